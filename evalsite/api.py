@@ -105,7 +105,7 @@ def build(*, private: bool = False, directory: Folder = ".") -> Build:
     `private` writes a preview with private models to site/preview/ instead.
     """
     from evalsite.config import load_config
-    from evalsite.publishing.built_site import build_preview, build_site
+    from evalsite.publishing.building import build_preview, build_site
 
     return (build_preview if private else build_site)(load_config(directory))
 
@@ -120,7 +120,7 @@ def publish(
 ) -> Publication:
     """Freeze the draft that was built as a release, and upload the site."""
     from evalsite.config import load_config
-    from evalsite.publishing.built_site import publish_site
+    from evalsite.publishing.sending import publish_site
 
     return publish_site(
         load_config(directory),

@@ -3,5 +3,5 @@
 from evalsite.board.types import Result as Result
 from evalsite.evaluate.estimate import Estimate as Estimate
 from evalsite.evaluate.report import RunReport as RunReport
-from evalsite.publishing.built_site import Build as Build
-from evalsite.publishing.built_site import Publication as Publication
+from evalsite.publishing.building import Build as Build
+from evalsite.publishing.sending import Publication as Publication

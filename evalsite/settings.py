@@ -163,6 +163,10 @@ class ModelEntry(Table):
     model: str | None = None
     """The API's name for it, a Hub name, a folder, or a pattern of folders for a
     [sweep](sweeps.md). Default: the id."""
+    formerly: list[Text] = []
+    """Its earlier ids, whose replies and history it keeps."""
+    title: Text | None = None
+    """Its name on the site. Default: the id."""
     sampling: SamplingSettings = Field(default_factory=SamplingSettings)
     """[Sampling keys](#sampling) that override the benchmark's. The site shows the departure."""
     take: PositiveInt = 1
@@ -170,7 +174,8 @@ class ModelEntry(Table):
     evaluate: bool = True
     """False for a model that only judges, or whose results are imported."""
     private: bool = False
-    """True keeps it off the site, but not out of `scores`. A sweep is private by default."""
+    """True keeps it [off the site](visibility.md#private-models-and-benchmarks). A sweep is private
+    by default."""
     organization: str | None = None
     """Its maker, as shown on the site."""
     region: str | None = None
@@ -187,6 +192,11 @@ class ModelEntry(Table):
     accept_replies: bool | list[str] = False
     """The benchmarks, or true for all, on which its replies count though they
     [look like noise, or its served name changed](broken-servers.md)."""
+
+    @field_validator("formerly", mode="before")
+    @classmethod
+    def _may_be_one(cls, ids: object) -> object:
+        return [ids] if isinstance(ids, str) else ids
 
 
 class Correction(Table):
@@ -230,8 +240,10 @@ class BenchmarkEntry(Table):
     """Its name on the site. Default: the benchmark's."""
     dimension: str | None = None
     """The [dimension](#dimensionsname) that it counts towards. Default: the benchmark's."""
+    private: bool = False
+    """True keeps it [off the site](visibility.md#private-models-and-benchmarks)."""
     closed: bool = False
-    """True for a [closed set](releases.md#closed-sets), whose text is never published."""
+    """True for a [closed set](visibility.md#closed-sets), whose text is never published."""
     validation: str | None = None
     """The benchmark that is a closed set's public part."""
     transcripts: TranscriptPolicy | None = None
@@ -257,7 +269,7 @@ class BenchmarkEntry(Table):
     def protocol_settings(self) -> dict[str, Any]:
         """The keys that can change what is measured, where they are not at their default."""
         shown_only = {"title", "description", "label", "dimension", "closed", "transcripts"}
-        left_out = shown_only | {"validation", "repeats", "judge"}
+        left_out = shown_only | {"private", "validation", "repeats", "judge"}
         found = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
         # Or a result from Windows would be outdated everywhere else.
         return found | {k: v.as_posix() for k, v in self if k in found and isinstance(v, Path)}
@@ -306,6 +318,8 @@ class Notice(Table):
     """Mark those results as withdrawn, wherever they are shown."""
     remove_transcripts: bool = False
     """Take those transcripts off the site."""
+    retracted: bool = False
+    """Take the whole `release` off the site. Only this text stays at its address."""
 
     @field_validator("release", mode="before")
     @classmethod
@@ -319,6 +333,10 @@ class Notice(Table):
 
     @model_validator(mode="after")
     def _names_enough(self) -> Self:
+        if self.retracted and (not self.release or self.model or self.benchmark):
+            raise ValueError(
+                "a release is retracted whole, so give its `release`, and no `model` or `benchmark`"
+            )
         if self.questions and not self.benchmark:
             raise ValueError("it names questions, so give their `benchmark`")
         if self.withdrawn and (self.questions or not (self.model or self.benchmark)):

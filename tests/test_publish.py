@@ -91,10 +91,11 @@ def test_private_models_and_closed_text_stay_off_the_site(board, api, remote):
     for needless in ("sums.jsonl", "secret.jsonl"):
         (board.path / needless).unlink()
     api.close()
-    before = (board.path / "results.db").read_bytes()
     board("build")
     assert published_with("canary") == []
     assert published_with("What is")
+    before = (board.path / "results.db").read_bytes()  # it has noted that the model is private
+    board("build")
     assert (board.path / "results.db").read_bytes() == before
     assert len(board.scores()) == 4
 

@@ -39,7 +39,7 @@ class OpinionsOnBoard:
             opinion
             for opinion in opinions
             if opinion.model == latest[opinion.name].model != judge
-            and (opinion.name in config.models or not opinion.model_configured)
+            and (config.current_id(opinion.name) in config.models or not opinion.model_configured)
         ]
         self._by_name: dict[str, list[Opinion]] = defaultdict(list)
 

@@ -1,10 +1,12 @@
 """Which stored results are on the board, and which of those are current."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from evalsite.board.imports import leading_import, why_apart
 from evalsite.config import Config
+from evalsite.store import queries
+from evalsite.store.database import Database
 from evalsite.store.records import Run
 
 
@@ -29,14 +31,42 @@ class Listing:
         return "outdated: run with other questions, settings or judge"
 
 
+def stored_runs(database: Database, config: Config) -> list[Run]:
+    """Oldest first, and as if each renamed model or judge had always had today's id."""
+    runs = queries.runs(database)
+    today = {
+        former: model.settings_digest
+        for id, model in config.models.items()
+        if model.entry.formerly
+        for former in config.model_digests(id)
+    }
+    for row in (run.row for run in runs if today):
+        row.model_digest = today.get(row.model_digest, row.model_digest)
+        row.settings_digests = {k: today.get(v, v) for k, v in row.settings_digests.items()}
+        if row.judge:
+            row.judge = row.judge | {"id": config.current_id(row.judge["id"])}
+    return [replace(run, model=config.current_id(run.model)) for run in runs] if today else runs
+
+
+def on_board(runs: Sequence[Run], config: Config) -> list[Run]:
+    """Those of what has an entry, and of what last came without one and so never needed one."""
+    # An import must not bring back the runs that left with their model's entry.
+    models = {(run.model, run.row.origin == "imported"): run.row.model_configured for run in runs}
+    benchmarks = {run.benchmark: run.row.benchmark_configured for run in runs}
+    return [
+        run
+        for run in runs
+        if (run.model in config.models or not models[run.model, run.row.origin == "imported"])
+        and (run.benchmark in config.all_benchmarks or not benchmarks[run.benchmark])
+    ]
+
+
 def listings(runs: Sequence[Run], config: Config) -> list[Listing]:
-    models = _still_listed(((run.model, run.row.model_configured) for run in runs), config.models)
-    benchmarks = _still_listed(
-        ((run.benchmark, run.row.benchmark_configured) for run in runs), config.all_benchmarks
-    )
+    runs = on_board(runs, config)
+    names = sorted(dict.fromkeys(run.benchmark for run in runs), key=_imports_by_name)
     found = []
-    for name in benchmarks:
-        listed = [run for run in runs if run.benchmark == name and run.model in models]
+    for name in dict.fromkeys([*config.all_benchmarks, *names]):
+        listed = [run for run in runs if run.benchmark == name]
         if listed and listed[-1].row.origin == "imported":
             found.append(Listing(name, listed, leading_import(listed, config), is_current=True))
         elif listed:
@@ -46,12 +76,6 @@ def listings(runs: Sequence[Run], config: Config) -> list[Listing]:
             leading = ([run for run in candidates if run.limit is None] or candidates)[-1]
             found.append(Listing(name, listed, leading, bool(under_today)))
     return found
-
-
-def _still_listed(history: Iterable[tuple[str, bool]], configured: Iterable[str]) -> list[str]:
-    """What has an entry, and what last came from the command line and so never needed one."""
-    from_command_line = [name for name, had_entry in dict(history).items() if not had_entry]
-    return list(dict.fromkeys([*configured, *sorted(from_command_line, key=_imports_by_name)]))
 
 
 def _imports_by_name(name: str) -> str:

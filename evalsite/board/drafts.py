@@ -15,7 +15,7 @@ from evalsite.board.types import BenchmarkTable
 from evalsite.config import Config
 from evalsite.hashing import sha256
 from evalsite.store import queries
-from evalsite.store.database import Database
+from evalsite.store.database import FORMAT, Database
 from evalsite.store.records import Run
 from evalsite.store.tables import QuestionRow
 from evalsite.text import as_json, numbered_names
@@ -68,10 +68,13 @@ def draft_of(
             transcripts=policy,
             grades=[hold(as_json(grades[at : at + ANSWERS_PER_FILE])) for at in starts],
             questions=hold(as_json(contents)),
+            format=FORMAT,
         )
 
     pointers = [point_to(*each) for each in sheets]
-    name = name or _free_name(board.date, {release.name for release in earlier})
+    name = name or _free_name(
+        board.date, {*standings.publicity.retracted, *(r.name for r in earlier)}
+    )
     files = data_files(reckoning)
     hashes = {path: hold(content) for path, content in files.items()}
     chosen = chooser.chosen()
@@ -81,8 +84,8 @@ def draft_of(
         if (found := _excerpts(database, standings, table, chosen))
     }
     draft = Release(name, hashes, excerpts, pointers, in_memory(blobs))
-    if earlier:
-        moved = changes(earlier[-1], draft, unnamed=standings.config.private_models)
+    if standing := [each for each in earlier if each.name not in standings.publicity.retracted]:
+        moved = changes(standing[-1], draft, unnamed=standings.publicity.private_models)
         hashes[CHANGES_FILE] = hold(as_json(moved.model_dump(mode="json")))
     hashes[MANIFEST] = hold(as_json({"release": name, "files": hashes}))
     return draft

@@ -3,9 +3,32 @@
 from collections.abc import Iterator, Sequence
 
 from evalsite.board.releases import Release, ResultPointer
-from evalsite.config import CONFIG_NAME
+from evalsite.config import CONFIG_NAME, Config
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.settings import Notice
+from evalsite.store.database import Database
+from evalsite.store.records import Run
+
+
+class Notices:
+    def __init__(self, database: Database, config: Config) -> None:
+        self._notices = [notice for notice in config.notices if not notice.retracted]
+
+    def check(self, releases: Sequence[Release]) -> None:
+        check_notices(self._notices, releases)
+
+    def on(self, release: Release) -> list[Notice]:
+        """Those that stand on it, in its own ids of models and questions."""
+        return notices_on(release, self._notices)
+
+    def removals_today(self, run: Run) -> list[Notice]:
+        """Those that remove transcripts of a current result, in its own ids of questions."""
+        whole = (run.row.description["part_of"] or {}).get("name")
+        return removals_from(self._notices, run.benchmark, whole, run.model)
+
+
+def pin_notices(database: Database, config: Config) -> None:
+    """Store which question each id in a notice means. It is called outside a transaction."""
 
 
 def check_notices(notices: Sequence[Notice], releases: Sequence[Release]) -> None:

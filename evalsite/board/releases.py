@@ -41,6 +41,7 @@ class ResultPointer(Frozen):
     # Blobs, each a list of grades' hashes or nulls, in the order of the gradebook's marks.
     grades: list[str]
     questions: str | None  # a blob: the content hash of each question, in the gradebook's order
+    format: int = 1  # of the database that froze it
 
 
 class Excerpts(Frozen):

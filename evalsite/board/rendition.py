@@ -84,6 +84,9 @@ class Rendition(Frozen):
     transcripts: dict[str, dict[str, list[str]]] = {}
     # By benchmark, if the host's limits cost it text: how many models keep all their transcripts.
     shed: dict[str, int] = {}
+    closed_since: list[
+        str
+    ] = []  # benchmarks that its data files have as open, and are closed today
     changes: Changes | None = None  # since the release before it
     history: list[Milestone] = []  # up to and with itself, oldest first
     notices: list[Notice] = []

@@ -1,18 +1,18 @@
 """Releases as the site shows them today: with the texts that may still be published."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
 from evalsite.board.changes import milestone
 from evalsite.board.history import CHANGES_FILE, Changes, Milestone
-from evalsite.board.notices import check_notices, notices_on, removed_questions
+from evalsite.board.notices import removed_questions
 from evalsite.board.publicity import Publicity
 from evalsite.board.releases import MANIFEST, Excerpts, Release, ResultPointer
 from evalsite.board.rendition import Rendition, Transcript
-from evalsite.board.sweeps import with_members
 from evalsite.board.transcripts import TranscriptReader
 from evalsite.config import Config
 from evalsite.description import TranscriptPolicy
@@ -24,27 +24,47 @@ _FILE_FORMAT = 1
 _TRANSCRIPTS = TypeAdapter(list[Transcript | None], config={"defer_build": True})
 
 
+class ShownResult(NamedTuple):
+    """A result that may show text."""
+
+    result: ResultPointer
+    policy: TranscriptPolicy
+    removed: frozenset[str]  # the ids of the questions that it may not show
+    hides_judge: bool
+
+    def as_shown(self, transcript: Transcript | None) -> Transcript | None:
+        if transcript is None or transcript.id in self.removed:
+            return None
+        return without_judges_words(transcript) if self.hides_judge else transcript
+
+
 class Renditions:
-    """Its transcript files are made on demand, so use it while the database is open."""
+    """Those of the releases that are not retracted.
+
+    Its transcript files are made on demand, so use it while the database is open.
+    """
 
     def __init__(self, database: Database, config: Config, releases: Sequence[Release]) -> None:
         self._transcripts = TranscriptReader(database)
-        self._config = config = with_members(config, database)
-        self._publicity = Publicity(database, config)
+        self.publicity = publicity = Publicity(database, config)
         self.transcript_files: dict[str, Callable[[], bytes]] = {}  # their JSON, by name
-        check_notices(config.notices, releases)
-        history = [milestone(each, config.private_models, config.notices) for each in releases]
+        publicity.notices.check(releases)
+        standing = [each for each in releases if each.name not in publicity.retracted]
+        history = [
+            milestone(each, publicity.private_models, publicity.notices.on(each))
+            for each in standing
+        ]
         self.renditions = [
-            self._rendition(each, history[: at + 1]) for at, each in enumerate(releases)
+            self._rendition(each, history[: at + 1]) for at, each in enumerate(standing)
         ]
 
     def _rendition(self, release: Release, history: list[Milestone]) -> Rendition:
         transcripts: dict[str, dict[str, list[str]]] = {}
-        for result, policy, removed in shown_results(release, self._publicity, self._config):
-            if policy == "all" and result.grades:
-                names = [self._offer(release, result.model, key, removed) for key in result.grades]
+        for shown in shown_results(release, self.publicity):
+            if shown.policy == "all" and (result := shown.result).grades:
+                names = [self._offer(release, shown, key) for key in result.grades]
                 transcripts.setdefault(result.benchmark, {})[result.model] = names
-        excerpts = shown_excerpts(release, self._publicity, self._config)
+        excerpts = shown_excerpts(release, self.publicity)
         files = release.file_contents()
         changes = files.get(CHANGES_FILE)
         return Rendition(
@@ -56,49 +76,78 @@ class Renditions:
             samples={name: found.sample for name, found in excerpts.items() if found.sample},
             withheld={name: found.withheld for name, found in excerpts.items()},
             transcripts=transcripts,
+            closed_since=closed_since(release, self.publicity),
             changes=Changes.model_validate_json(changes) if changes else None,
             history=history,
-            notices=notices_on(release, self._config.notices),
+            notices=self.publicity.notices.on(release),
         )
 
-    def _offer(self, release: Release, model: str, grades: str, removed: Set[str]) -> str:
+    def _offer(self, release: Release, shown: ShownResult, grades: str) -> str:
         # A grade's hash covers its answer's, and that the question's and the replies' own.
-        name = digest([_FILE_FORMAT, grades, sorted(removed)])
-        self.transcript_files[name] = partial(self._file, release, model, grades, removed)
+        parts = [_FILE_FORMAT, grades, sorted(shown.removed)]
+        name = digest([*parts, shown.result.model, shown.hides_judge])
+        self.transcript_files[name] = partial(self._file, release, shown, grades)
         return name
 
-    def _file(self, release: Release, model: str, grades: str, removed: Set[str]) -> bytes:
-        found = self._transcripts.publishable(model, json.loads(release.blob(grades)))
-        shown = [each if each and each.id not in removed else None for each in found]
-        return _TRANSCRIPTS.dump_json(shown, exclude_defaults=True) + b"\n"
+    def _file(self, release: Release, shown: ShownResult, grades: str) -> bytes:
+        found = self._transcripts.publishable(shown.result.model, json.loads(release.blob(grades)))
+        kept = list(map(shown.as_shown, found))
+        return _TRANSCRIPTS.dump_json(kept, exclude_defaults=True) + b"\n"
 
 
-def shown_results(
-    release: Release, publicity: Publicity, config: Config
-) -> Iterator[tuple[ResultPointer, TranscriptPolicy, frozenset[str]]]:
-    """Each result that may show text, with how much, and the questions that it may not show."""
-    notices = notices_on(release, config.notices)
+def without_judges_words(transcript: Transcript) -> Transcript:
+    return transcript.model_copy(update={"reasons": None})
+
+
+def closed_since(release: Release, publicity: Publicity) -> list[str]:
+    """The benchmarks that were open when it was frozen, and are closed or private today."""
+    closed = {
+        result.benchmark
+        for result in release.results
+        if publicity.is_closed(result.benchmark, result.protocol)
+        or publicity.is_private_benchmark(result.benchmark)
+    }
+    return [t.name for t in release.board.benchmarks if t.name in closed and not t.closed]
+
+
+def shown_results(release: Release, publicity: Publicity) -> Iterator[ShownResult]:
+    if release.name in publicity.retracted:
+        return
+    notices = publicity.notices.on(release)
+    judged_privately = {
+        run.row.id: run for run in filter(publicity.has_private_judge, publicity.runs)
+    }
     for result in release.results:
         policy = publicity.narrowed(
             result.transcripts, result.benchmark, result.protocol, result.had_entry
         )
         removed = removed_questions(release, notices, result.benchmark, result.model)
-        if policy != "none" and removed is not None and result.model not in config.private_models:
-            yield result, policy, removed
+        run = judged_privately.get(result.run)
+        if run and run.row.description["judge_is_host"]:
+            continue  # a host's words are the episode itself
+        if (
+            policy != "none"
+            and removed is not None
+            and result.model not in publicity.private_models
+        ):
+            yield ShownResult(result, policy, removed, hides_judge=run is not None)
 
 
-def shown_excerpts(release: Release, publicity: Publicity, config: Config) -> dict[str, Excerpts]:
-    removed: dict[str, dict[str, frozenset[str]]] = {}
-    for result, _, ids in shown_results(release, publicity, config):
-        removed.setdefault(result.benchmark, {})[result.model] = ids
+def shown_excerpts(release: Release, publicity: Publicity) -> dict[str, Excerpts]:
+    results: dict[str, dict[str, ShownResult]] = {}
+    for each in shown_results(release, publicity):
+        results.setdefault(each.result.benchmark, {})[each.result.model] = each
     shown = {}
     for benchmark, key in release.excerpts.items():
-        if by_model := removed.get(benchmark):
+        if by_model := results.get(benchmark):
             found = Excerpts.model_validate_json(release.blob(key))
+            examples = (
+                by_model[e.model].as_shown(e) for e in found.examples if e.model in by_model
+            )
             sample = found.sample
-            is_removed = sample and all(sample.id in ids for ids in by_model.values())
+            is_removed = sample and all(sample.id in each.removed for each in by_model.values())
             shown[benchmark] = Excerpts(
-                examples=[e for e in found.examples if e.id not in by_model.get(e.model, [e.id])],
+                examples=list(filter(None, examples)),
                 sample=None if is_removed else sample,
                 withheld=found.withheld,
             )

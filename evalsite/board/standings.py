@@ -1,21 +1,22 @@
 """From stored grades to a finished board."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from evalsite.benchmarks import SUITES, canonical_name
 from evalsite.board.agreement import OpinionsOnBoard
 from evalsite.board.arithmetic import Reckoning, reckon
-from evalsite.board.current import Listing, listings
+from evalsite.board.current import Listing, listings, on_board
 from evalsite.board.fingerprints import fingerprints
 from evalsite.board.gradebook import Gradebook
 from evalsite.board.gradebook_writer import GradebookWriter, with_veiled_clusters
 from evalsite.board.numbers import Scorer
 from evalsite.board.publicity import Publicity, without_questions
+from evalsite.board.releases import frozen
 from evalsite.board.reply_checks import ReplyChecks
 from evalsite.board.reported import reported_tables
 from evalsite.board.setups import judge_setup, setup_of
 from evalsite.board.sheet import Sheet, SheetReader, distinct_results
-from evalsite.board.sweeps import with_members
 from evalsite.board.types import (
     PROTOCOL_DIGITS,
     SUPERSEDED,
@@ -48,20 +49,16 @@ class Standings:
 
     def __init__(self, database: Database, config: Config, *, public: bool = False) -> None:
         self._database = database
-        self.config = config = with_members(config, database)
+        self.publicity = publicity = Publicity(database, config)
+        self.config = config = publicity.config
         self._public = public
         self.reader = SheetReader(database, config)
-        self.publicity = Publicity(database, config)
-        self.runs = queries.runs(database)
+        self.runs = publicity.runs
         self._protocols = queries.by_key(database, ProtocolRow)
-        self.reported, self._newest = reported_tables(database, config, public=public)
-        # A private model's runs must not decide what the public board holds, or is about.
-        shown = [run for run in self.runs if not self._is_withheld(run.model)]
-        self.listings = [
-            listing
-            for listing in listings(shown, config)
-            if not (public and config.is_private_benchmark(listing.name))
-        ]
+        self.reported, self._newest = reported_tables(database, publicity, public=public)
+        # What is kept back must not decide what the public board holds, or is about.
+        shown = filter(publicity.shows, on_board(self.runs, config)) if public else self.runs
+        self.listings = listings(list(shown), config)
         self.checks = ReplyChecks(
             database,
             config,
@@ -170,11 +167,8 @@ class Standings:
         return self.config.models[model].entry if model in self.config.models else ModelEntry()
 
     def _public_name(self, model: str) -> str:
-        return _UNNAMED if self._is_withheld(model) else model
-
-    def _is_withheld(self, model: str, was_private: bool = False) -> bool:
-        has_entry = model in self.config.models
-        return self._public and (model in self.config.private_models if has_entry else was_private)
+        model = self.config.current_id(model)
+        return _UNNAMED if self._public and model in self.publicity.private_models else model
 
     def _result(self, sheet: Sheet, description: Description) -> Result:
         run = sheet.run
@@ -197,6 +191,8 @@ class Standings:
         )
 
     def _dimension(self, benchmark: str, description: Description) -> str | None:
+        if benchmark in self.publicity.unlisted_benchmarks:
+            return None
         return self.config.benchmark_entry(benchmark).dimension or description.dimension
 
     def _table(
@@ -207,7 +203,7 @@ class Standings:
             description = without_questions(description)
         metrics, judge = description.scoring.metrics, run.row.judge
         entry = self.config.benchmark_entry(listing.name)
-        shows_judge = judge and not self._is_withheld(judge["id"], judge.get("private", False))
+        shows_judge = not (self._public and self.publicity.has_private_judge(run))
         return BenchmarkTable(
             name=listing.name,
             title=entry.title or description.title,
@@ -261,14 +257,24 @@ class Standings:
             for suite in SUITES.values()
             for name in suite.choosable
             # One that has run says for itself whether it is a part.
-            if name in config.benchmarks and declared.get(name, True)
+            if name in config.benchmarks
+            and declared.get(name, True)
+            and not (self._public and self.publicity.is_private_benchmark(name))
         ]
         return Weighting(dimensions=dimensions, awaited=awaited)
+
+    @cached_property
+    def _released_ids(self) -> set[str]:
+        """Any other former id may be a code name."""
+        standing = (r for r in frozen(self._database) if r.name not in self.publicity.retracted)
+        return {result.model for release in standing for result in release.results}
 
     def _details(self, run: Run) -> ModelDetails:
         entry = self._entry(run.model)
         return ModelDetails(
             id=run.model,
+            title=entry.title,
+            formerly=[id for id in entry.formerly if not self._public or id in self._released_ids],
             organization=entry.organization,
             region=entry.region,
             access=entry.access or run.row.access,

@@ -21,19 +21,22 @@ def with_members(config: Config, database: Database) -> Config:
     sweeps = {id for id in config.models if id not in plain and config.is_sweep(id)}
     for id in sweeps:
         models[id] = _private_by_default(models[id])
-    for id, found in stored.items():
-        has_entry = found.sweep in sweeps
+    for stored_id, found in stored.items():
+        sweep = config.current_id(found.sweep)
+        id = config.current_id(stored_id)
+        id = f"{sweep}/{found.label}" if id == stored_id and sweep != found.sweep else id
+        has_entry = sweep in sweeps
         if id in models:
             model = models[id]
-        elif has_entry or not found.had_entry:
-            keys = config.models[found.sweep].keys if has_entry else {"runner": found.runner}
-            model = read_model(id, {"private": True, **keys, "model": found.folder}, f"model {id}")
-            model = replace(model, is_stand_in=not has_entry)
+        elif has_entry:
+            keys = config.models[sweep].keys_of_member(found.label, found.folder)
+            model = read_model(id, keys, f"model {id}")
+        elif not found.had_entry:
+            keys = {"private": True, "runner": found.runner, "model": found.folder}
+            model = replace(read_model(id, keys, f"model {id}"), is_stand_in=True)
         else:
             continue  # it left the board with its sweep's entry
-        models[id] = replace(
-            model, member=Membership(found.sweep, found.label, has_entry, found.pattern)
-        )
+        models[id] = replace(model, member=Membership(sweep, found.label, has_entry, found.pattern))
     return replace(config, models=models)
 
 

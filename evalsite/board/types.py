@@ -220,6 +220,8 @@ class BenchmarkTable(Table):
 
 class ModelDetails(Frozen):
     id: str
+    title: str | None = None
+    formerly: list[str] = []  # its ids in earlier releases
     organization: str | None = None
     region: str | None = None
     access: Literal["api", "web", "weights"] | None = None

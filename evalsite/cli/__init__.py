@@ -17,6 +17,7 @@ from evalsite.cli import (
     export,
     importing,
     preview,
+    publish,
     refresh,
     releases,
     results,
@@ -90,7 +91,7 @@ for _command in (
     *(shards.split, shards.merge),
     *(results.scores, compare.compare, results.answers, audit.audit, importing.import_),
     export.export,
-    *(site.build, site.serve, site.publish, releases.release, releases.diff, refresh.refresh),
+    *(site.build, site.serve, publish.publish, releases.release, releases.diff, refresh.refresh),
     verify.verify,
 ):
     main.add_command(_command)

@@ -1,4 +1,4 @@
-"""`build`, `serve` and `publish`."""
+"""`build` and `serve`."""
 
 from pathlib import Path
 
@@ -64,32 +64,3 @@ def serve(directory: Path, port: int | None, private: bool) -> None:
             server.serve_forever()
         except KeyboardInterrupt:
             return
-
-
-@click.command()
-@click.option("--remote", metavar="REMOTE", help="A git remote or address.  [default: origin]")
-@click.option("--branch", metavar="BRANCH", help="The branch to push.  [default: gh-pages]")
-@click.option(
-    "--keep-published",
-    is_flag=True,
-    help="Where an older release has other numbers at the target, leave the target's.",
-)
-@click.option("--dry-run", is_flag=True, help="Check everything, but freeze and upload nothing.")
-@click.pass_obj
-def publish(
-    directory: Path, remote: str | None, branch: str | None, keep_published: bool, dry_run: bool
-) -> None:
-    """Freeze the built draft as a release, and upload the site."""
-    done = api.publish(
-        remote=remote,
-        branch=branch,
-        keep_published=keep_published,
-        dry_run=dry_run,
-        directory=directory,
-    )
-    if dry_run:
-        click.echo(f"Would publish the release {done.release} to {done.target}.")
-    elif done.uploaded:
-        click.echo(f"Published the release {done.release} to {done.target}.")
-    else:
-        click.echo(f"Nothing to do: the release {done.release} is already on {done.target}.")

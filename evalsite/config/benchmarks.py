@@ -35,8 +35,6 @@ class ImportedEntry(BenchmarkEntry):
 
     description: str | None = None
     """What the site says about it."""
-    private: bool = False
-    """True keeps it off the site."""
     protocol: str | None = None
     """[The protocol to rank](importing.md#what-is-ranked-with-what). `scores --format json` lists
     them."""

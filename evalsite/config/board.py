@@ -1,6 +1,6 @@
 """A board's whole configuration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -30,23 +30,30 @@ class Config:
     reported: ReportedSettings
     notices: list[Notice]
     publish: PublishSettings
+    for_team: bool = False  # in the private preview, where nothing is private, unlisted or closed
 
     @property
     def site_folder(self) -> Path:
         return self.root / "site"
 
     @cached_property
-    def private_models(self) -> set[str]:
-        """A sweep's members are among them only after `board.sweeps.with_members`."""
-        return {id for id, model in self.models.items() if model.entry.private}
-
-    @cached_property
     def all_benchmarks(self) -> dict[str, BenchmarkEntry]:
         """The entries of those that are run here, and of imported ones."""
         return {**self.benchmarks, **self.imported}
 
-    def is_private_benchmark(self, name: str) -> bool:
-        return name in self.imported and self.imported[name].private
+    def current_id(self, model_id: str) -> str:
+        """Today's id of a model that may have been renamed."""
+        return self._renamed.get(model_id, model_id)
+
+    def model_digests(self, model_id: str) -> set[str]:
+        """The digest of an entry's settings under each id that it has had."""
+        model = self.models[model_id]
+        ids = [model_id, *model.entry.formerly]
+        return {replace(model, id=id).settings_digest for id in ids}
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        return {old: id for id, model in self.models.items() for old in model.entry.formerly}
 
     def is_sweep(self, model_id: str) -> bool:
         return model_id in self.models and self.models[model_id].pattern(self.root) is not None

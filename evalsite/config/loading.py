@@ -74,6 +74,7 @@ def _check_references(config: Config) -> None:
                 f"{where}: the judge {judge!r} is not among the models. Add [models.{judge}] with "
                 f"`evaluate = false`. {suggest(judge, config.models)}".strip()
             )
+    _check_former_ids(config)
     _check_named_benchmarks(config)
     known = {*DIMENSION_TITLES, *config.dimensions}
     for name, entry in config.all_benchmarks.items():
@@ -84,6 +85,17 @@ def _check_references(config: Config) -> None:
                 f"{place_of('benchmarks', name)}: unknown dimension {entry.dimension!r}. Did you "
                 f"mean {near[0]!r}? If it is a new one, add [dimensions.{entry.dimension}]."
             )
+
+
+def _check_former_ids(config: Config) -> None:
+    for id, model in config.models.items():
+        for old in model.entry.formerly:
+            other = old if old in config.models else config.current_id(old)
+            if other != id or old == id:
+                raise EvalsiteError(
+                    f"{place_of('models', id)}: `formerly` names {old!r}, which [models.{other}] "
+                    "claims too. An id stands for one model, so remove it from one of them."
+                )
 
 
 def _check_named_benchmarks(config: Config) -> None:

@@ -56,9 +56,12 @@ class ModelConfig:
             return None
         return FolderPattern.read(self.name, root)
 
-    def keys_of_member(self, folder: str) -> dict[str, Any]:
+    def keys_of_member(self, label: str, folder: str) -> dict[str, Any]:
         """A sweep's checkpoints are private unless it says otherwise."""
-        return {"private": True, **self.keys, "model": folder}
+        own: dict[str, Any] = {"formerly": [f"{old}/{label}" for old in self.entry.formerly]}
+        if self.entry.title:
+            own["title"] = f"{self.entry.title} {label}"
+        return {"private": True, **self.keys, **own, "model": folder}
 
 
 def read_models(entries: Mapping[str, dict[str, Any]], root: Path) -> dict[str, ModelConfig]:
@@ -70,7 +73,7 @@ def read_models(entries: Mapping[str, dict[str, Any]], root: Path) -> dict[str, 
             label = id.removeprefix(f"{sweep.id}/")
             pattern = sweep.pattern(root) if label != id else None
             if pattern and pattern.matches(label):
-                keys = overlay(sweep.keys_of_member(pattern.folder(label)), keys)
+                keys = overlay(sweep.keys_of_member(label, pattern.folder(label)), keys)
                 member = Membership(sweep.id, label, has_entry=True, pattern=sweep.name)
         models[id] = replace(read_model(id, keys, place_of("models", id)), member=member)
     return {id: models[id] for id in entries}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from evalsite.board.restrictions import remember, remember_unlisted
 from evalsite.board.sheet import keep_tallies
 from evalsite.board.standings import Standings
 from evalsite.board.types import Result
@@ -86,6 +87,10 @@ async def _run(
         plan.limit_spending(jobs, Spending(options.max_cost))
         placement = Placement(jobs, options.gpus)
         await plan.check_before_spending(jobs)
+        remember(database, config)
+        if options.kind == "run":
+            models = [job.model.id for job in jobs if not config.decides_on(job.model.config)]
+            remember_unlisted(database, config, models, [job.benchmark.name for job in jobs])
         record_start(recorder, config, jobs)
         try:
             with show_progress(jobs) as refresh:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from evalsite.board.health import examine
 from evalsite.board.sheet import kept_tally
@@ -36,6 +36,7 @@ class RunOptions:
     gpus: str | None = None
     max_cost: float | None = None
     again: Again | None = None
+    kind: Literal["run", "import"] = "run"  # a submission comes through the loop as an import
 
 
 def plan_jobs(

@@ -22,6 +22,8 @@ from evalsite.text import last_name, without_folders
 # The board reads these from the file alone.
 _BOARD_KEYS = {
     "private",
+    "formerly",
+    "title",
     "evaluate",
     "organization",
     "region",

@@ -102,7 +102,7 @@ def _sweeps_without_entry(config: Config) -> list[ModelConfig]:
 def _member(config: Config, sweep: ModelConfig, label: str) -> ModelConfig:
     pattern, id = sweep.pattern(config.root), f"{sweep.id}/{label}"
     assert pattern
-    keys = sweep.keys_of_member(pattern.folder(label))
+    keys = sweep.keys_of_member(label, pattern.folder(label))
     model = config.models.get(id) or read_model(id, keys, f"model {id}")
     return replace(model, member=Membership(sweep.id, label, config.is_sweep(sweep.id), sweep.name))
 

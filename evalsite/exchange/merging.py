@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evalsite.board.current import listings
+from evalsite.board.restrictions import remember
 from evalsite.board.sheet import Sheet, SheetReader, keep_tallies
 from evalsite.board.sweeps import with_members
 from evalsite.config import Config
@@ -67,6 +68,7 @@ def merge(config: Config, paths: Sequence[Path], *, with_releases: bool = True) 
                 sources: list[Source] = []
                 for path, copy in copies.items():
                     sources.append(_take_in(database, path, copy, [before, *sources]))
+            remember(database, config)
             keep_tallies(database)
             with database.snapshot():
                 return _review(database, with_members(config, database), before, sources)

@@ -9,11 +9,9 @@ from pathlib import Path
 
 from evalsite.board import releases
 from evalsite.board.drafts import draft_of
-from evalsite.board.notices import check_notices
 from evalsite.board.publicity import Publicity
 from evalsite.board.releases import Release, in_memory
 from evalsite.board.shown_text import shown_excerpts, shown_results
-from evalsite.board.sweeps import with_members
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
 from evalsite.files import write_whole
@@ -38,15 +36,15 @@ class PublicExport:
 def export_public(config: Config, output: Path | None) -> PublicExport:
     path = (output or config.root / PUBLIC_NAME).resolve()
     with open_results(config.database) as database, database.snapshot():
-        config, frozen = with_members(config, database), releases.frozen(database)
+        publicity, frozen = Publicity(database, config), releases.frozen(database)
         if not frozen:
             raise EvalsiteError(
                 "there is no release to export. `evalsite release` freezes today's results."
             )
         _check_may_replace(path, config, frozen)
         draft = draft_of(database, config, frozen)
-        check_notices(config.notices, [*frozen, draft] if draft else frozen)
-        stripper = _Stripper(Publicity(database, config), config)
+        publicity.notices.check([*frozen, draft] if draft else frozen)
+        stripper = _Stripper(publicity)
         stripped = [stripper.strip(release) for release in frozen]
         check_contents(config, database, _contents(stripped))
         dates = [row.created_at for row in stored.releases(database)]
@@ -69,9 +67,8 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
 class _Stripper:
     """Give it the releases oldest first."""
 
-    def __init__(self, publicity: Publicity, config: Config) -> None:
+    def __init__(self, publicity: Publicity) -> None:
         self._publicity = publicity
-        self._config = config
         # A content hash would confirm a guess at a closed question, and `diff` needs only to know
         # which questions are the same. A closed edition's are never tied to an open one's.
         self._numbers: dict[tuple[str, bool], dict[str, int]] = defaultdict(dict)
@@ -86,9 +83,9 @@ class _Stripper:
 
         excerpts = {
             benchmark: hold(found.model_dump(mode="json"))
-            for benchmark, found in shown_excerpts(release, self._publicity, self._config).items()
+            for benchmark, found in shown_excerpts(release, self._publicity).items()
         }
-        shown = [result for result, _, _ in shown_results(release, self._publicity, self._config)]
+        shown = [each.result for each in shown_results(release, self._publicity)]
         is_closed = {table.name: table.closed for table in release.board.benchmarks}
         results = []
         for result in release.results:

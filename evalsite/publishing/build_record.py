@@ -91,7 +91,7 @@ def read_record(config: Config) -> BuildRecord:
         )
     if stored.secrecy != secrecy(config):
         raise EvalsiteError(
-            "what is private, closed or removed has changed since the site was built. "
+            "what is listed, private, closed or taken down has changed since the site was built. "
             "Run `evalsite build` again."
         )
     return record
@@ -102,16 +102,11 @@ def _as_release(draft: _Draft) -> Release:
 
 
 def secrecy(config: Config) -> str:
-    withheld = {
-        name: [entry.closed, entry.transcripts, config.is_private_benchmark(name)]
+    """A digest of all in evalsite.toml that says what is public."""
+    models = {id: [m.keys.get("private"), m.entry.formerly] for id, m in config.models.items()}
+    benchmarks = {
+        name: entry.model_dump(include={"private", "closed", "transcripts"}, exclude_unset=True)
         for name, entry in config.all_benchmarks.items()
-        if entry.closed or entry.transcripts or config.is_private_benchmark(name)
     }
-    removals = [n.model_dump(mode="json") for n in config.notices if n.remove_transcripts]
-    # A sweep and its members are private unless they say otherwise.
-    opened = sorted(
-        id
-        for id, model in config.models.items()
-        if model.keys.get("private") is False and (model.member or config.is_sweep(id))
-    )
-    return digest([sorted(config.private_models), opened, withheld, removals])
+    takedowns = [n for n in config.notices if n.remove_transcripts or n.withdrawn or n.retracted]
+    return digest([models, benchmarks, [n.model_dump(mode="json") for n in takedowns]])

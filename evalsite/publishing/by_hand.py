@@ -2,11 +2,12 @@
 
 from evalsite.board import releases
 from evalsite.board.drafts import NOTHING_TO_SHOW, draft_of
-from evalsite.board.notices import check_notices
+from evalsite.board.publicity import Publicity
+from evalsite.board.restrictions import remember
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
-from evalsite.publishing.doubts import warn_of_doubtful_results
 from evalsite.publishing.gate import check_draft
+from evalsite.publishing.news import announce
 from evalsite.store.database import open_results
 
 
@@ -15,6 +16,7 @@ def release_by_hand(config: Config, name: str | None) -> tuple[str, bool]:
     if name is not None:
         releases.check_name(name)
     with open_results(config.database) as database:
+        remember(database, config)
         with database.snapshot():
             frozen = releases.frozen(database)
             draft = draft_of(database, config, frozen, name, even_unchanged=True)
@@ -24,8 +26,8 @@ def release_by_hand(config: Config, name: str | None) -> tuple[str, bool]:
         last = frozen[-1] if frozen and name in (None, frozen[-1].name) else None
         if last and last.shows(draft.board, draft.gradebooks()):
             return last.name, False
-        check_notices(config.notices, [*frozen, draft])
-        warn_of_doubtful_results([*frozen, draft], config.notices)
+        Publicity(database, config).notices.check([*frozen, draft])
+        announce(database, config, frozen, draft)
         check_draft(config, database, draft)
         releases.freeze(database, draft, after=[release.name for release in frozen])
     return draft.name, True

@@ -32,6 +32,8 @@ DECIDING_COLUMNS = {
     "failure": ("created_at",),
     "opinion": (),
     "reported": (),
+    "restriction": (),
+    "pin": ("created_at",),
     "blob": (),
 }
 
@@ -99,6 +101,8 @@ def _copy(
 
 def _keeping_the_lower(table: Table) -> str:
     others = [column.name for column in table.columns if not column.primary_key]
+    if not others:
+        return "ON CONFLICT DO NOTHING"
     if table.name == "question":
         others.remove("closed")
     ranked = dict.fromkeys([*DECIDING_COLUMNS[table.name], *others])

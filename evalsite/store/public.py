@@ -31,7 +31,7 @@ def is_public(database: Database) -> bool:
         for name, table in Row.metadata.tables.items()
         if database.connection.execute(select(table).limit(1)).first()
     }
-    return filled == set(_OF_RELEASES)
+    return filled - {"restriction", "pin"} == set(_OF_RELEASES)
 
 
 def releases_in(path: Path) -> list[ReleaseRow] | None:

@@ -244,6 +244,29 @@ class ReportedRow(Row, table=True):
     content: dict[str, Any] = _json()
 
 
+class RestrictionRow(Row, table=True):
+    """What keeps a model or benchmark off the site, even once its entry has gone."""
+
+    __tablename__ = "restriction"
+
+    kind: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    rule: str = Field(primary_key=True)
+    value: str = Field(primary_key=True)
+
+
+class PinRow(Row, table=True):
+    """The question that an id meant when a notice, an amendment or a file first named it."""
+
+    __tablename__ = "pin"
+
+    benchmark: str = Field(primary_key=True)
+    subject: str = Field(primary_key=True)  # what named it
+    id: str = Field(primary_key=True)
+    content: str = Field(primary_key=True)  # a hash of the question
+    created_at: str
+
+
 class BlobRow(Row, table=True):
     """Bytes that releases hold, stored once however many of them do."""
 

@@ -18,7 +18,7 @@ _context.set_forkserver_preload(
             "evalsite.benchmarks.own.benchmark",
             "evalsite.render.rendition",
         ),
-        *("evalsite.publishing.built_site", "evalsite.exchange.importing"),
+        *("evalsite.publishing.sending", "evalsite.exchange.importing"),
         *("evalsite.exchange.export", "evalsite.board.selection"),
         *(f"evalsite.exchange.logs.{tool}" for tool in ("inspect", "lm_eval", "evalscope")),
     ]

@@ -4,10 +4,12 @@ import logging
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from evalsite.board.publicity import Publicity
 from evalsite.board.reported.figures import Citation, read_figures
 from evalsite.board.types import ReportedTable
-from evalsite.config import CONFIG_NAME, Config
+from evalsite.config import CONFIG_NAME
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store import reported as stored
 from evalsite.store.database import Database
@@ -18,14 +20,15 @@ log = logging.getLogger(__name__)
 
 
 def reported_tables(
-    database: Database, config: Config, *, public: bool
+    database: Database, publicity: Publicity, *, public: bool
 ) -> tuple[list[ReportedTable], str]:
     """Those on the board, and when the newest of the imported ones came."""
+    config = publicity.config
     hidden = config.reported.hide
     imported = [
         (table, row.created_at)
         for row in stored.latest(database).values()
-        if (table := _as_shown(ReportedTable.model_validate(row.content), config, public)).results
+        if (table := _as_shown(row.content, publicity, public)).results
     ]
     tables = {table.name: table for table in _shipped(config.reported.show)}
     tables |= {table.name: table for table, _ in imported}
@@ -58,11 +61,16 @@ def store_tables(
     return [(table, earlier.get(table.name)) for table in tables]
 
 
-def _as_shown(table: ReportedTable, config: Config, public: bool) -> ReportedTable:
+def _as_shown(content: dict[str, Any], publicity: Publicity, public: bool) -> ReportedTable:
     """A figure from a log, unlike one from a paper, is of the board's own model of that name."""
-    private = config.private_models if public else ()
-    results = [r for r in table.results if not (r.setup and r.model in private)]
-    if public and config.is_private_benchmark(table.benchmark):
+    table = ReportedTable.model_validate(content)
+    private = publicity.private_models if public else ()
+    results = [
+        r.model_copy(update={"model": publicity.config.current_id(r.model)}) if r.setup else r
+        for r in table.results
+        if not (r.setup and r.model in private)
+    ]
+    if public and publicity.is_private_benchmark(table.benchmark):
         results = []
     return table.model_copy(update={"results": results})
 

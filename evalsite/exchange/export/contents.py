@@ -66,10 +66,7 @@ class Contents:
         known_models = {result.model for result in everything}
         known_benchmarks = {result.benchmark for result in everything}
         kept_back = [
-            run
-            for run in standings.runs
-            if not include_withheld
-            and (run.model in config.private_models or config.is_private_benchmark(run.benchmark))
+            r for r in standings.runs if not (include_withheld or standings.publicity.shows(r))
         ]
         self._models = set(with_sweep_members(standings, models))
         self._benchmarks = set(expanded(benchmarks, known_benchmarks, with_suites=True))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from evalsite.board.notices import removals_from
 from evalsite.board.publicity import Publicity
 from evalsite.board.rendition import Transcript
 from evalsite.config import Config
@@ -49,7 +48,6 @@ class Withholding:
     def __init__(self, database: Database, config: Config, *, include_withheld: bool) -> None:
         self._publicity = Publicity(database, config)
         self._inspector = Inspector(config, database)
-        self._notices = config.notices
         self._includes_withheld = include_withheld
         self._tally: Counter[tuple[str, Withheld]] = Counter()
 
@@ -61,10 +59,9 @@ class Withholding:
             ] * len(questions)
         if (policy := self._publicity.policy_of(run)) != "all":
             return [Withheld(Extent.QUESTION, f'it has transcripts = "{policy}"')] * len(questions)
-        whole = (run.row.description["part_of"] or {}).get("name")
         removals = [
             (notice, set(notice.questions))
-            for notice in removals_from(self._notices, run.benchmark, whole, run.model)
+            for notice in self._publicity.notices.removals_today(run)
         ]
 
         def of(question: ListedQuestion) -> Withheld | None:

@@ -9,6 +9,7 @@ from typing import IO, NamedTuple
 from evalsite.board.imports import metric_of
 from evalsite.board.reported import store_tables
 from evalsite.board.reported.figures import Citation, read_figures
+from evalsite.board.restrictions import remember
 from evalsite.board.sheet import keep_tallies
 from evalsite.board.standings import Standings
 from evalsite.board.types import SUPERSEDED, ReportedTable, Result
@@ -70,6 +71,7 @@ def import_paths(
         if not (tables or spooled):
             return done
         with open_database(config.database) as database:
+            remember(database, config)
             with database.writing():
                 done.tables = store_tables(database, tables, is_named=bool(citation.name))
                 figures = FigureTables(database)

@@ -11,7 +11,6 @@ from evalsite.board import releases
 from evalsite.board.publicity import Publicity
 from evalsite.board.releases import Release
 from evalsite.board.shown_text import shown_excerpts
-from evalsite.board.sweeps import with_members
 from evalsite.config import Config
 from evalsite.files import files_in, write_whole
 from evalsite.hashing import digest, sha256
@@ -48,12 +47,11 @@ def check_contents(
 
 def check_draft(config: Config, database: Database, draft: Release) -> None:
     """Check what freezing it would make permanent."""
-    config = with_members(config, database)
     inspector = Inspector(config, database, draft.board)
     files = [(f"{draft.name}/{path}", content) for path, content in draft.file_contents().items()]
-    contents = [*files, *_excerpts(config, database, draft)]
+    contents = [*files, *_excerpts(inspector.publicity, draft)]
     faults = (fault for pair in contents for fault in inspector.faults(*pair))
-    refuse([*faults, *_private_results(config, draft)], "nothing was frozen")
+    refuse([*faults, *_private_results(inspector.publicity, draft)], "nothing was frozen")
 
 
 def check_site(
@@ -66,14 +64,13 @@ def check_site(
     """Check a built site. `elsewhere` names the releases that only the target holds."""
     if warning := tracked_closed_text(config, database):
         log.warning("%s", warning)
-    config = with_members(config, database)
     inspector = Inspector(config, database, draft.board if draft else None)
     names = files_in(folder)
     files = [name for name in names if (folder / name).is_file()]
-    faults = list(_private_results(config, draft)) if draft else []
+    faults = list(_private_results(inspector.publicity, draft)) if draft else []
     # The pages show them too, but only here is it plain whose transcripts they are.
     for release in [*releases.frozen(database), *filter(None, [draft])]:
-        for pair in _excerpts(config, database, release):
+        for pair in _excerpts(inspector.publicity, release):
             faults += inspector.faults(*pair)
     faults += _leaks(inspector, folder, files, scratch_folder(config) / "passed.txt")
     unsound = [
@@ -110,14 +107,14 @@ def warn_of_kept_leaks(
             )
 
 
-def _excerpts(config: Config, database: Database, release: Release) -> Iterator[tuple[str, bytes]]:
-    for name, found in shown_excerpts(release, Publicity(database, config), config).items():
+def _excerpts(publicity: Publicity, release: Release) -> Iterator[tuple[str, bytes]]:
+    for name, found in shown_excerpts(release, publicity).items():
         yield f"the examples of {name} in {release.name}", found.model_dump_json().encode()
 
 
-def _private_results(config: Config, draft: Release) -> Iterator[Fault]:
-    for model in sorted(config.private_models.intersection(draft.board.models)):
-        yield Fault(private_leak(config, model), f"the results of {draft.name}")
+def _private_results(publicity: Publicity, draft: Release) -> Iterator[Fault]:
+    for model in sorted(publicity.private_models.intersection(draft.board.models)):
+        yield Fault(private_leak(publicity.config, model), f"the results of {draft.name}")
 
 
 def _leaks(inspector: Inspector, folder: Path, files: Sequence[str], memory: Path) -> list[Fault]:

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from evalsite.board import releases
-from evalsite.board.sweeps import with_members
+from evalsite.board.publicity import Publicity
 from evalsite.board.types import Board
 from evalsite.config import Config
 from evalsite.hashing import digest
@@ -31,12 +31,13 @@ _Record = dict[str, Any]
 
 class Inspector:
     def __init__(self, config: Config, database: Database, draft: Board | None = None) -> None:
-        self._config = config = with_members(config, database)
+        self.publicity = publicity = Publicity(database, config)
+        self._config, self._private = publicity.config, publicity.private_models
         self._questions = sort_questions(config, database)
-        self._secrets = secrets_of(config, queries.runs(database))
+        self._secrets = secrets_of(publicity, queries.runs(database))
         self._frozen = [release.board for release in releases.frozen(database)]
-        self._public_names = _public_names(config, self._frozen, draft)
-        self._unseen_models = config.private_models - self._public_names
+        self._public_names = _public_names(publicity, self._frozen, draft)
+        self._unseen_models = self._private - self._public_names
         self._is_excused = cache(self._excuses)
         self._passed: set[str] = set()  # public questions, which every model's transcripts repeat
 
@@ -44,7 +45,7 @@ class Inspector:
     def fingerprint(self) -> str:
         """A file that has passed will pass again while this stays the same."""
         secrets = sorted(secret.text for secret in self._secrets)
-        private = sorted(self._config.private_models)
+        private = sorted(self._private)
         return digest([__version__, secrets, private, sorted(self._questions.closed)])
 
     def faults(self, place: str, content: bytes) -> list[Fault]:
@@ -84,7 +85,7 @@ class Inspector:
             key = identity(each["question"], options, str(each.get("reference")))
             if question := self._questions.closed.get(key):
                 leaks.append(_closed_leak(question))
-            if is_private := each["model"] in self._config.private_models:
+            if is_private := each["model"] in self._private:
                 leaks.append(private_leak(self._config, each["model"]))
             if leaks:
                 benchmark, model, id = (
@@ -134,9 +135,10 @@ def _closed_leak(question: ClosedQuestion) -> Leak:
     return Leak("closed", f"text of the closed benchmark {question.benchmark}")
 
 
-def _public_names(config: Config, frozen: Sequence[Board], draft: Board | None) -> set[str]:
+def _public_names(publicity: Publicity, frozen: Sequence[Board], draft: Board | None) -> set[str]:
     """Those that the site may show even if a private model bears one too."""
-    public = [model for model in config.models.values() if not model.entry.private]
+    config = publicity.config
+    public = [model for id, model in config.models.items() if id not in publicity.private_models]
     names = {*config.benchmarks, *(name for model in public for name in (model.id, model.name))}
     for board in frozen:
         names.update(board.models, (table.judge for table in board.benchmarks if table.judge))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from evalsite.board.publicity import Publicity
 from evalsite.cache import cache_folder
 from evalsite.config import Config
 from evalsite.config.plugins import PluginEntry
@@ -44,9 +45,10 @@ class Secret(NamedTuple):
         return False
 
 
-def secrets_of(config: Config, runs: Sequence[Run]) -> list[Secret]:
+def secrets_of(publicity: Publicity, runs: Sequence[Run]) -> list[Secret]:
+    config = publicity.config
     found: dict[str, Leak] = {}
-    for text, leak in _candidates(config, runs):
+    for text, leak in _candidates(config, publicity.private_models, runs):
         found.setdefault(unescaped(text), leak)
     # What lies inside the board's folder needs no search of its own.
     inside = f"{config.root}/" if str(config.root) in found else ()
@@ -54,13 +56,18 @@ def secrets_of(config: Config, runs: Sequence[Run]) -> list[Secret]:
 
 
 def private_leak(config: Config, model: str) -> Leak:
+    model = config.current_id(model)
+    if model not in config.models:
+        return Leak("model", "a private model that has no entry")
     if config.models[model].member:
         return Leak("model", "a private checkpoint of a sweep")
     number = list(config.models).index(model) + 1
     return Leak("model", f"a private model (entry {number} under [models])")
 
 
-def _candidates(config: Config, runs: Sequence[Run]) -> Iterator[tuple[str, Leak]]:
+def _candidates(
+    config: Config, private: set[str], runs: Sequence[Run]
+) -> Iterator[tuple[str, Leak]]:
     for variable in keys.DEFAULT_VARIABLES:
         yield from _key_in(variable)
     for text in strings(config.publish.model_dump(mode="json")):
@@ -74,7 +81,7 @@ def _candidates(config: Config, runs: Sequence[Run]) -> Iterator[tuple[str, Leak
     ]
     for model, runner, name, all_settings in _setups(config, runs):
         settings = {key: item for key, item in all_settings.items() if key not in _NOT_PLACES}
-        is_named = model not in config.private_models and not _PATH_START.match(model)
+        is_named = model not in private and not _PATH_START.match(model)
         owner = f"the model {model}" if is_named else "a model"
         yield from _key_in(settings.get("api_key_env") or "")
         for key in keys.keys_in_settings(settings):
@@ -100,7 +107,7 @@ def _candidates(config: Config, runs: Sequence[Run]) -> Iterator[tuple[str, Leak
         files = (value for value in dict(entry).values() if isinstance(value, Path))
         paths += [(str(file), f"a file of the benchmark {benchmark}") for file in files]
     yield from _spelled_out(config, paths)
-    yield from _private_names(config)
+    yield from _private_names(config, private)
 
 
 def _key_in(variable: str) -> Iterator[tuple[str, Leak]]:
@@ -154,10 +161,10 @@ def _absolute(config: Config, setting: str) -> str:
     return os.path.normpath(config.root / path)
 
 
-def _private_names(config: Config) -> Iterator[tuple[str, Leak]]:
+def _private_names(config: Config, private: set[str]) -> Iterator[tuple[str, Leak]]:
     for id, model in config.models.items():
         addresses = getattr(model.runner_settings, "base_url", ())
-        if not model.entry.private:
+        if id not in private:
             continue
         is_hosted = addresses and all(map(distinctive.is_provider, addresses))
         if is_hosted and not model.name.startswith("ft:"):
@@ -166,3 +173,5 @@ def _private_names(config: Config) -> Iterator[tuple[str, Leak]]:
             names = {id, model.name} if addresses and "/" not in model.name else {id}
         for name in filter(distinctive.is_distinctive_name, sorted(names)):
             yield name, private_leak(config, id)
+    for id in filter(distinctive.is_distinctive_name, sorted(private - config.models.keys())):
+        yield id, private_leak(config, id)

@@ -1,4 +1,4 @@
-"""Thinking, tool calls, where replies came from, and rows that no longer count."""
+"""Thinking, tool calls, where replies came from, rows that no longer count, and restrictions."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,6 +15,19 @@ UPDATE reply SET runner_code = (
   FROM run WHERE run.id = reply.run
 )
 WHERE model IN (SELECT hash FROM model WHERE json_extract(identity, '$.plugin') IS NOT NULL)
+"""
+# That some runs had an entry is all that tells that the board listed models, or benchmarks.
+_UNLISTED = """
+INSERT INTO restriction
+SELECT 'model', model.id, 'unlisted', '' FROM run JOIN model ON model.hash = run.model
+WHERE NOT model_configured AND origin != 'imported' AND EXISTS (
+  SELECT 1 FROM run WHERE model_configured AND json_extract(sweep, '$.had_entry') IS NOT 0
+)
+UNION
+SELECT 'benchmark', benchmark, 'unlisted', '' FROM run JOIN protocol ON protocol.hash = run.protocol
+WHERE NOT benchmark_configured AND origin != 'imported' AND EXISTS (
+  SELECT 1 FROM run WHERE benchmark_configured AND origin != 'imported'
+)
 """
 
 
@@ -48,4 +61,22 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["answer"], ["answer.hash"]),
         sa.ForeignKeyConstraint(["protocol"], ["protocol.hash"]),
         sa.PrimaryKeyConstraint("answer", "protocol"),
+    )
+    op.create_table(
+        "restriction",
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("rule", sa.String(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("kind", "name", "rule", "value"),
+    )
+    op.execute(_UNLISTED)
+    op.create_table(
+        "pin",
+        sa.Column("benchmark", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("content", sa.String(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("benchmark", "subject", "id", "content"),
     )

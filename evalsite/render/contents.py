@@ -3,7 +3,7 @@
 They travel with the site, so at a target too they tell our files from other people's.
 """
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import ValidationError
 
@@ -34,6 +34,21 @@ class RenditionContents(_Record):
     transcripts: list[str] = []  # the shared files that it uses, by their paths from the site's top
 
 
+class Takedown(Frozen):
+    """What a publisher has taken off the site, and no other copy of the board may put back."""
+
+    kind: Literal[
+        "private model",
+        "private benchmark",
+        "closed",
+        "no transcripts",
+        "only examples",
+        "retracted",
+    ]
+    subject: str  # a digest of the name that a release gave the model, the benchmark or itself
+
+
 class SiteContents(_Record):
     renditions: dict[str, str]  # oldest first, each with the SHA-256 of its contents.json
     files: dict[str, str]  # those outside the renditions: SHA-256, by path
+    takedowns: list[Takedown] = []  # `publish` fills it in; a release lists its own notices

@@ -1,5 +1,6 @@
 """A release in brief: all that the site's top files need, even of one rendered elsewhere."""
 
+import datetime
 from collections.abc import Container, Iterable
 
 from evalsite.board.rendition import Rendition
@@ -7,6 +8,16 @@ from evalsite.board.types import Frozen
 from evalsite.render.outline import Outline
 from evalsite.render.words import Words
 from evalsite.settings import SiteSettings
+
+
+class Retraction(Frozen):
+    """A notice that retracts a release."""
+
+    texts: dict[str, str]  # by language
+    date: datetime.date | None = None
+
+    def text(self, language: str) -> str:
+        return self.texts.get(language) or next(iter(self.texts.values()), "")
 
 
 class Bulletin(Frozen):
@@ -22,6 +33,7 @@ class Bulletin(Frozen):
     models_went: list[str] = []
     benchmarks_came: list[str] = []  # titles
     benchmarks_went: list[str] = []
+    retractions: list[Retraction] = []  # with one, it says nothing of what the release held
 
     def page(self, language: str) -> str:
         """Its overview, from the site's top; in its first language if it lacks this one."""

@@ -16,16 +16,21 @@ def feed(bulletins: Sequence[Bulletin], settings: SiteSettings, words: Words) ->
     """`bulletins` are oldest first. Without the site's address, links are relative to the feed."""
     top, title = settings.url or "./", words.translate(settings.title)
     root = Element("feed", {"xmlns": "http://www.w3.org/2005/Atom", "xml:lang": words.language})
-    _add_heading(root, f"feed/{bulletins[0].manifest}", title, max(b.date for b in bulletins), top)
+    _add_heading(root, f"feed/{bulletins[0].manifest}", title, max(map(_updated, bulletins)), top)
     SubElement(root, "link", rel="self", type="application/atom+xml", href=visible(top + FEED))
     SubElement(SubElement(root, "author"), "name").text = visible(title)
     for each in reversed(bulletins):
         entry = SubElement(root, "entry")
-        heading, page = words("feed.title", name=each.name), top + each.page(words.language)
-        _add_heading(entry, f"release/{each.manifest}", heading, each.date, page)
+        heading = words("retraction.title" if each.retractions else "feed.title", name=each.name)
+        page = top + each.page(words.language)
+        _add_heading(entry, f"release/{each.manifest}", heading, _updated(each), page)
         SubElement(entry, "summary").text = visible(" ".join(_sentences(each, words)))
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _updated(bulletin: Bulletin) -> str:
+    return max([bulletin.date, *(str(each.date) for each in bulletin.retractions if each.date)])
 
 
 def _add_heading(parent: Element, identity: str, title: str, date: str, address: str) -> None:
@@ -37,6 +42,9 @@ def _add_heading(parent: Element, identity: str, title: str, date: str, address:
 
 
 def _sentences(bulletin: Bulletin, words: Words) -> Iterator[str]:
+    if bulletin.retractions:
+        yield from (each.text(words.language) for each in bulletin.retractions)
+        return
     yield words(
         "feed.size",
         models=words("count.models", count=bulletin.models),

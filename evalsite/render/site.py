@@ -1,16 +1,18 @@
 """The whole site: a folder for each rendition, their shared transcripts, and the top files."""
 
-from collections.abc import Container, Sequence
+import shutil
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from evalsite.board.rendition import Rendition
-from evalsite.files import file_hash
+from evalsite.files import file_hash, write_whole
 from evalsite.hashing import sha256
-from evalsite.render.bulletins import bulletin
+from evalsite.render.bulletins import Bulletin, bulletin
 from evalsite.render.contents import CONTENTS, SiteContents
 from evalsite.render.own_pages import read_own_files
 from evalsite.render.public_folder import PublicFolder
+from evalsite.render.retraction import retracted_files
 from evalsite.render.shedding import shed
 from evalsite.render.sizes import Size, Sizes
 from evalsite.render.top_files import top_files
@@ -32,18 +34,33 @@ class SitePlan:
     is_preview: bool = False
 
 
-def render_site(renditions: Sequence[Rendition], makers: TranscriptFiles, plan: SitePlan) -> None:
-    """Bring the plan's folder up to date with the renditions, which are oldest first."""
+def render_site(
+    releases: Sequence[Rendition | Bulletin], makers: TranscriptFiles, plan: SitePlan
+) -> None:
+    """Bring the plan's folder up to date with the releases, which are oldest first.
+
+    Of a retracted release there is only its bulletin.
+    """
     settings, public = plan.settings, PublicFolder(plan.folder)
     own_files = read_own_files(plan.own_pages, settings.logo)
-    bulletins = [bulletin(rendition, settings, plan.unnamed) for rendition in renditions]
-    top = top_files(bulletins, settings, renditions[-1].name, plan.is_preview)
+    renditions = [each for each in releases if isinstance(each, Rendition)]
+    bulletins = [
+        each if isinstance(each, Bulletin) else bulletin(each, settings, plan.unnamed)
+        for each in releases
+    ]
+    retracted = {
+        each.name: retracted_files(each, settings, plan.is_preview)
+        for each in bulletins
+        if each.retractions
+    }
+    top = top_files(bulletins, settings, (renditions or bulletins)[-1].name, plan.is_preview)
     sizes = Sizes(plan.scratch / "sizes.json")
     workshop = Workshop(bulletins, settings, own_files, plan.is_preview, public, plan.scratch)
     transcripts = Transcripts(makers, public, plan.scratch / "transcripts", sizes)
-    if plan.limit:
+    if plan.limit and renditions:
+        small = [content for files in (top, *retracted.values()) for content in files.values()]
         fixed = Size.of(public.path / file for file in public.foreign_files())
-        fixed = sum((Size(1, len(each)) + _LINE for each in top.values()), fixed + Size(files=1))
+        fixed = sum((Size(1, len(each)) + _LINE for each in small), fixed + Size(files=1))
         renditions = shed(
             renditions,
             plan.limit,
@@ -54,9 +71,10 @@ def render_site(renditions: Sequence[Rendition], makers: TranscriptFiles, plan: 
 
     # Everything is made before anything is replaced, so a failure changes nothing.
     folders = {rendition.name: workshop.folder(rendition) for rendition in renditions}
+    folders |= _staged(retracted, plan.scratch / "retracted")
     shared = transcripts.hashes(transcript_paths(renditions))
     contents = SiteContents(
-        renditions={name: file_hash(folder / CONTENTS) for name, folder in folders.items()},
+        renditions={each.name: file_hash(folders[each.name] / CONTENTS) for each in bulletins},
         files={path: sha256(content) for path, content in top.items()} | shared,
     )
     # Each file arrives before those that link to it.
@@ -67,3 +85,12 @@ def render_site(renditions: Sequence[Rendition], makers: TranscriptFiles, plan: 
                 public.install(name, folder)
         for path, content in top.items():
             public.write(path, content)
+
+
+def _staged(folders: Mapping[str, Mapping[str, bytes]], scratch: Path) -> dict[str, Path]:
+    """Write each folder's files under `scratch`, and say where they are."""
+    shutil.rmtree(scratch, ignore_errors=True)
+    for name, files in folders.items():
+        for path, content in files.items():
+            write_whole(scratch / name / path, content)
+    return {name: scratch / name for name in folders}

@@ -1,0 +1,74 @@
+"""The folder of a retracted release, which holds only the maintainer's notice."""
+
+from collections.abc import Sequence
+
+from evalsite.hashing import digest
+from evalsite.render.bulletins import Bulletin, Retraction
+from evalsite.render.contents import CONTENTS, RenditionContents
+from evalsite.render.notices import NOTICES_FILE
+from evalsite.render.renderer import hashes
+from evalsite.render.top_files import plain_templates
+from evalsite.render.words import wordings
+from evalsite.settings import Notice, SiteSettings
+from evalsite.text import as_json
+
+
+def retracted_bulletin(
+    name: str, date: str, manifest: str, notices: Sequence[Notice], settings: SiteSettings
+) -> Bulletin:
+    """It keeps the SHA-256 of the release's manifest, so the name is never free for another."""
+    return Bulletin(
+        name=name,
+        date=date,
+        manifest=manifest,
+        folders={language: settings.folder(language) for language in settings.languages},
+        models=0,
+        benchmarks=0,
+        table="",
+        leaders=[],
+        retractions=[
+            Retraction(
+                texts={each.language: each.translate(notice.text) for each in wordings(settings)},
+                date=notice.date,
+            )
+            for notice in notices
+        ],
+    )
+
+
+def retracted_files(
+    bulletin: Bulletin, settings: SiteSettings, is_preview: bool = False
+) -> dict[str, bytes]:
+    """All files of a retracted release's folder, by their paths in it, with its contents.json."""
+    notices = [
+        Notice(
+            text=each.text(settings.languages[0]),
+            date=each.date,
+            release=bulletin.name,
+            retracted=True,
+        )
+        for each in bulletin.retractions
+    ]
+    files = {
+        NOTICES_FILE: as_json([n.model_dump(mode="json", exclude={"release"}) for n in notices])
+    }
+    languages = wordings(settings)
+    for words in languages:
+        folder = settings.folder(words.language)
+        page = plain_templates(words, settings, is_preview).render(
+            "retracted",
+            release=bulletin,
+            top="../" * (1 + folder.count("/")),
+            files=None,
+            other_languages=[each for each in languages if each is not words],
+        )
+        files[f"{folder}index.html"] = page.encode()
+    listed = hashes(files)
+    contents = RenditionContents(
+        rendition=bulletin.name,
+        inputs=digest([listed, bulletin.model_dump(mode="json")]),
+        is_preview=is_preview,
+        bulletin=bulletin,
+        files=listed,
+    )
+    return files | {CONTENTS: contents.as_bytes()}

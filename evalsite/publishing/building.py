@@ -1,17 +1,20 @@
 """Building the site and the private preview."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalsite.board import releases
 from evalsite.board.drafts import NOTHING_TO_SHOW, draft_of
+from evalsite.board.publicity import Publicity
+from evalsite.board.rendition import Rendition
 from evalsite.board.restrictions import remember
 from evalsite.board.shown_text import Renditions
 from evalsite.board.sweeps import sweeps_on, with_members
 from evalsite.config import Config
-from evalsite.errors import EvalsiteError
+from evalsite.errors import EvalsiteError, suggest
 from evalsite.files import locked, write_whole
 from evalsite.publishing.build_record import (
     BuildRecord,
@@ -23,9 +26,13 @@ from evalsite.publishing.build_record import (
 from evalsite.publishing.last_build import unless_unchanged
 from evalsite.publishing.news import announce
 from evalsite.render import SitePlan, render_site
+from evalsite.render.bulletins import Bulletin
+from evalsite.render.retraction import retracted_bulletin
 from evalsite.render.sizes import Size
 from evalsite.store import queries
 from evalsite.store.database import open_results
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -84,14 +91,43 @@ def _render(
         frozen = releases.frozen(database)
         draft = draft_of(database, config, frozen)
         shown = [*frozen, draft] if draft else frozen
-        site = Renditions(database, config, shown)
-        if not site.renditions:
+        if not shown:
             raise EvalsiteError(NOTHING_TO_SHOW)
-        *older, newest = site.renditions
+        site = Renditions(database, config, shown)
         announce(database, config, frozen, draft)
+        _warn_of_unknown_retractions(site.publicity, frozen)
         pages, unnamed = config.site_folder / "pages", site.publicity.private_models
         plan = SitePlan(config.site, folder, scratch, pages, unnamed, limit, is_preview)
-        if is_preview:
-            newest = newest.model_copy(update={"sweeps": sweeps_on(newest.board, config)})
-        render_site([*older, newest], site.transcript_files, plan)
+        render_site(list(_as_shown(shown, site, config)), site.transcript_files, plan)
         return BuildRecord([each.name for each in frozen], draft, queries.newest_grade(database))
+
+
+def _as_shown(
+    shown: Sequence[releases.Release], site: Renditions, config: Config
+) -> Iterator[Rendition | Bulletin]:
+    """Each release's rendition, or only its bulletin if it is retracted."""
+    retracted = site.publicity.retracted
+    renditions = {each.name: each for each in site.renditions}
+    for release in shown:
+        if notice := retracted.get(release.name):
+            date, manifest = release.board.date, release.files[releases.MANIFEST]
+            yield retracted_bulletin(release.name, date, manifest, notice, config.site)
+            continue
+        rendition = renditions[release.name]
+        if rendition.changes and rendition.changes.old in retracted:
+            rendition = rendition.model_copy(update={"changes": None})
+        if config.for_team and release is shown[-1]:
+            rendition = rendition.model_copy(update={"sweeps": sweeps_on(rendition.board, config)})
+        yield rendition
+
+
+def _warn_of_unknown_retractions(publicity: Publicity, frozen: Sequence[releases.Release]) -> None:
+    """It is no error here, since only `publish` can tell whether the target has such a release."""
+    names = [release.name for release in frozen]
+    for name in sorted(publicity.retracted.keys() - names):
+        log.warning(
+            "a notice retracts %r, but results.db has no such release, so this build takes nothing "
+            "down. %s",
+            name,
+            suggest(name, names) or "Correct the notice, unless only the target has that release.",
+        )

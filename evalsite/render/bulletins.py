@@ -11,7 +11,7 @@ from evalsite.settings import SiteSettings
 
 
 class Retraction(Frozen):
-    """A notice that retracts a release."""
+    """The notice that retracts a release."""
 
     texts: dict[str, str]  # by language
     date: datetime.date | None = None
@@ -33,7 +33,7 @@ class Bulletin(Frozen):
     models_went: list[str] = []
     benchmarks_came: list[str] = []  # titles
     benchmarks_went: list[str] = []
-    retractions: list[Retraction] = []  # with one, it says nothing of what the release held
+    retraction: Retraction | None = None  # with one, it says nothing of what the release held
 
     def page(self, language: str) -> str:
         """Its overview, from the site's top; in its first language if it lacks this one."""

@@ -21,7 +21,7 @@ def feed(bulletins: Sequence[Bulletin], settings: SiteSettings, words: Words) ->
     SubElement(SubElement(root, "author"), "name").text = visible(title)
     for each in reversed(bulletins):
         entry = SubElement(root, "entry")
-        heading = words("retraction.title" if each.retractions else "feed.title", name=each.name)
+        heading = words("retraction.title" if each.retraction else "feed.title", name=each.name)
         page = top + each.page(words.language)
         _add_heading(entry, f"release/{each.manifest}", heading, _updated(each), page)
         SubElement(entry, "summary").text = visible(" ".join(_sentences(each, words)))
@@ -30,7 +30,8 @@ def feed(bulletins: Sequence[Bulletin], settings: SiteSettings, words: Words) ->
 
 
 def _updated(bulletin: Bulletin) -> str:
-    return max([bulletin.date, *(str(each.date) for each in bulletin.retractions if each.date)])
+    retracted_on = bulletin.retraction and bulletin.retraction.date
+    return max(bulletin.date, str(retracted_on or ""))
 
 
 def _add_heading(parent: Element, identity: str, title: str, date: str, address: str) -> None:
@@ -42,8 +43,8 @@ def _add_heading(parent: Element, identity: str, title: str, date: str, address:
 
 
 def _sentences(bulletin: Bulletin, words: Words) -> Iterator[str]:
-    if bulletin.retractions:
-        yield from (each.text(words.language) for each in bulletin.retractions)
+    if bulletin.retraction:
+        yield bulletin.retraction.text(words.language)
         return
     yield words(
         "feed.size",

@@ -1,7 +1,5 @@
 """The folder of a retracted release, which holds only the maintainer's notice."""
 
-from collections.abc import Sequence
-
 from evalsite.hashing import digest
 from evalsite.render.bulletins import Bulletin, Retraction
 from evalsite.render.contents import CONTENTS, RenditionContents
@@ -14,7 +12,7 @@ from evalsite.text import as_json
 
 
 def retracted_bulletin(
-    name: str, date: str, manifest: str, notices: Sequence[Notice], settings: SiteSettings
+    name: str, date: str, manifest: str, notice: Notice, settings: SiteSettings
 ) -> Bulletin:
     """It keeps the SHA-256 of the release's manifest, so the name is never free for another."""
     return Bulletin(
@@ -26,13 +24,10 @@ def retracted_bulletin(
         benchmarks=0,
         table="",
         leaders=[],
-        retractions=[
-            Retraction(
-                texts={each.language: each.translate(notice.text) for each in wordings(settings)},
-                date=notice.date,
-            )
-            for notice in notices
-        ],
+        retraction=Retraction(
+            texts={each.language: each.translate(notice.text) for each in wordings(settings)},
+            date=notice.date,
+        ),
     )
 
 
@@ -40,18 +35,10 @@ def retracted_files(
     bulletin: Bulletin, settings: SiteSettings, is_preview: bool = False
 ) -> dict[str, bytes]:
     """All files of a retracted release's folder, by their paths in it, with its contents.json."""
-    notices = [
-        Notice(
-            text=each.text(settings.languages[0]),
-            date=each.date,
-            release=bulletin.name,
-            retracted=True,
-        )
-        for each in bulletin.retractions
-    ]
-    files = {
-        NOTICES_FILE: as_json([n.model_dump(mode="json", exclude={"release"}) for n in notices])
-    }
+    assert bulletin.retraction
+    text, date = bulletin.retraction.text(settings.languages[0]), bulletin.retraction.date
+    notice = Notice(text=text, date=date, release=bulletin.name, retracted=True)
+    files = {NOTICES_FILE: as_json([notice.model_dump(mode="json", exclude={"release"})])}
     languages = wordings(settings)
     for words in languages:
         folder = settings.folder(words.language)

@@ -51,7 +51,7 @@ def render_site(
     retracted = {
         each.name: retracted_files(each, settings, plan.is_preview)
         for each in bulletins
-        if each.retractions
+        if each.retraction
     }
     top = top_files(bulletins, settings, (renditions or bulletins)[-1].name, plan.is_preview)
     sizes = Sizes(plan.scratch / "sizes.json")

@@ -26,7 +26,7 @@ def top_files(
 
     A retracted release is in the list of releases and in the feed, but not in the selector.
     """
-    standing = [each for each in bulletins if not each.retractions]
+    standing = [each for each in bulletins if not each.retraction]
     is_styled = styled_as in (each.name for each in standing)
     versions = [
         {"version": each.name, "title": each.name, "aliases": [] if place else ["latest"]}

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evalsite.board.model_paths import public_name
 from evalsite.board.sheet import Sheet
 from evalsite.board.types import Setup
 from evalsite.store import queries
 from evalsite.store.database import Database
 from evalsite.store.records import Run
 from evalsite.store.tables import ModelRow
-from evalsite.text import without_folders
 
 LEFT_TO_THE_MODEL = "default"
 _ALSO_SENT = ("reasoning", "body")
@@ -22,11 +22,12 @@ def setup_of(database: Database, sheet: Sheet, runs: Sequence[Run]) -> Setup:
         for other in runs
         if (other.row.model, other.benchmark) == (run.row.model, run.benchmark)
     }
+    served = queries.served_names(database, run.row.model)
     return Setup(
         runner=run.row.runner,
         identity=_public(run.identity),
         engine=", ".join(sorted(filter(None, engines))) or None,
-        served_as=list(map(without_folders, queries.served_names(database, run.row.model))),
+        served_as=list(dict.fromkeys(map(public_name, served))),
         departures=_departures(run, runs) | ({"room_for_thinking": room} if room else {}),
         first_reply=tally.first_reply and tally.first_reply[:10],
         last_reply=tally.last_reply and tally.last_reply[:10],
@@ -64,4 +65,7 @@ def _values(samplings: Sequence[Mapping[str, Any]], key: str) -> list[Any]:
 def _public(identity: Mapping[str, Any]) -> dict[str, Any]:
     # Each log is an identity of its own, which would split a model's page into as many setups.
     shown = {key: value for key, value in identity.items() if key != "log"}
-    return shown | {"name": without_folders(shown["name"])} if "name" in shown else shown
+    # A name that has a commit is a repository on the Hub, however it reads.
+    if "name" in shown and "commit" not in shown:
+        shown["name"] = public_name(shown["name"])
+    return shown

@@ -9,6 +9,7 @@ import numpy as np
 
 from evalsite.board.gradebook import Gradebook
 from evalsite.board.history import Cause, Changes, Milestone, Move, SharedQuestions, Withdrawal
+from evalsite.board.names import counterparts, former_ids, titles
 from evalsite.board.notices import notices_on
 from evalsite.board.question_scores import Frame, shown
 from evalsite.board.releases import Release
@@ -26,28 +27,31 @@ _AnyTable = BenchmarkTable | SummaryTable
 def changes(old: Release, new: Release, unnamed: Container[str] = ()) -> Changes:
     """The models in `unnamed` are left out."""
     before, after = ({t.name: t.title for t in each.board.benchmarks} for each in (old, new))
+    earlier = counterparts(former_ids(new.board), former_ids(old.board))
+    went = [model for model in old.board.models if model not in earlier.values()]
+    moves = _Comparison(old, new, earlier).moves()
     return Changes(
         old=old.name,
         new=new.name,
-        models_came=[model for model in new.board.models if model not in old.board.models],
-        models_went=[m for m in old.board.models if m not in new.board.models and m not in unnamed],
+        models_came=[model for model in new.board.models if model not in earlier],
+        models_went=[model for model in went if model not in unnamed],
+        models_renamed={now: was for now, was in earlier.items() if now != was},
         benchmarks_came={name: title for name, title in after.items() if name not in before},
         benchmarks_went={name: title for name, title in before.items() if name not in after},
-        moves=[move for move in _Comparison(old, new).moves() if move.model not in unnamed],
+        moves=[move for move in moves if move.model not in unnamed],
     )
 
 
 def milestone(release: Release, unnamed: Container[str], notices: Sequence[Notice]) -> Milestone:
+    """The models in `unnamed` are left out."""
     board = release.board
     withdrawals = [notice for notice in notices_on(release, notices) if notice.withdrawn]
-    return Milestone(
+    whole = Milestone(
         release=release.name,
         date=board.date,
         scores={
             table.data_path: {
-                s.model: s.score
-                for s in table.standings
-                if s.rank_best and s.score is not None and s.model not in unnamed
+                s.model: s.score for s in table.standings if s.rank_best and s.score is not None
             }
             for table in board.tables()
         },
@@ -57,7 +61,10 @@ def milestone(release: Release, unnamed: Container[str], notices: Sequence[Notic
             for table in board.tables()
             if withdrawals and (found := _withdrawn(board, table, withdrawals))
         },
+        titles=titles(board),
+        formerly={id: former for id, former in former_ids(board).items() if former},
     )
+    return whole.with_ids({id: id for id in board.models if id not in unnamed})
 
 
 def _withdrawn(board: Board, table: _AnyTable, notices: Sequence[Notice]) -> dict[str, Withdrawal]:
@@ -90,19 +97,27 @@ def _parts(board: Board, table: _AnyTable) -> list[tuple[_AnyTable, float]]:
 
 
 class _Comparison:
-    def __init__(self, old: Release, new: Release) -> None:
+    """Models go by their new ids. `earlier` gives the old id of each that both releases have."""
+
+    def __init__(self, old: Release, new: Release, earlier: Mapping[str, str]) -> None:
         self._releases = old, new
+        self._earlier = earlier
         self._tables = [{t.data_path: t for t in each.board.tables()} for each in (old, new)]
+        later = {was: now for now, was in earlier.items()}
+        self._standings: list[dict[str, dict[str, Any]]] = [
+            {
+                path: {ids.get(s.model, s.model): s for s in t.standings}
+                for path, t in tables.items()
+            }
+            for tables, ids in zip(self._tables, (later, {}), strict=True)
+        ]
         self._gradebooks = cache(lambda name: (old.gradebook(name), new.gradebook(name)))
         self._explain = cache(self._explanation)
 
     def moves(self) -> Iterator[Move]:
         before, after = self._tables
         for path, table in (after | before).items():
-            old, new = (
-                {s.model: s for s in tables[path].standings} if path in tables else {}
-                for tables in self._tables
-            )
+            old, new = (standings.get(path, {}) for standings in self._standings)
             for model in new | old:
                 if move := self._move(table, model, old.get(model), new.get(model)):
                     yield move
@@ -130,7 +145,7 @@ class _Comparison:
         """For a score that both releases have, in case it moved."""
         old, new = (tables[path] for tables in self._tables)
         if not (_parts(self._releases[0].board, old) or _parts(self._releases[1].board, new)):
-            return self._of_results(_standing(old, model), _standing(new, model))
+            return self._of_results(*(standings[path][model] for standings in self._standings))
         before, after = (
             {part.data_path: weight for part, weight in _parts(release.board, table)}
             for release, table in zip(self._releases, (old, new), strict=True)
@@ -139,7 +154,7 @@ class _Comparison:
         if before != after:
             causes.add("questions" if isinstance(new, BenchmarkTable) else "weights")
         for part in before.keys() & after.keys():
-            was, now = (_standing(tables[part], model).score for tables in self._tables)
+            was, now = (standings[part][model].score for standings in self._standings)
             if abs(now - was) > _NOISE:
                 causes.update(self._explain(part, model)["causes"])
         return {"causes": sorted(causes, key=_CAUSES.index)}
@@ -163,10 +178,7 @@ class _Comparison:
 
     def _shared(self, benchmark: str, model: str) -> SharedQuestions | None:
         gradebooks = self._gradebooks(benchmark)
-        old, new = (
-            _by_content(release, gradebook, model)
-            for release, gradebook in zip(self._releases, gradebooks, strict=True)
-        )
+        old, new = map(_by_content, self._releases, gradebooks, (self._earlier[model], model))
         common = [key for key in new if key in old]
         if not common:
             return None
@@ -185,10 +197,6 @@ class _Comparison:
 
 def _has_moved(shared: SharedQuestions | None) -> bool:
     return shared is not None and abs(shared.new - shared.old) > _NOISE
-
-
-def _standing(table: _AnyTable, model: str) -> Any:
-    return next(standing for standing in table.standings if standing.model == model)
 
 
 def _by_content(

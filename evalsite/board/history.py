@@ -1,5 +1,7 @@
 """What moved between releases. A release freezes its `Changes` as JSON."""
 
+from collections.abc import Container, Mapping
+from itertools import chain
 from typing import Literal
 
 from evalsite.board.types import Frozen
@@ -29,7 +31,7 @@ class SharedQuestions(Frozen):
 class Move(Frozen):
     """A score that changed, came (no `old`), went (no `new`), or won or lost its rank."""
 
-    model: str
+    model: str  # its id in the new release, if it is there
     level: Literal["benchmark", "dimension", "overall"]
     name: str
     old: float | None
@@ -52,13 +54,24 @@ class Changes(Frozen):
     new: str
     models_came: list[str]
     models_went: list[str]
+    models_renamed: dict[str, str] = {}  # the old id, by the new one
     benchmarks_came: dict[str, str]  # titles, by name
     benchmarks_went: dict[str, str]
     moves: list[Move]
 
+    def without(self, models: Container[str]) -> "Changes":
+        """Without those of these models that have left."""
+        gone = {model for model in self.models_went if model in models}
+        return self.model_copy(
+            update={
+                "models_went": [model for model in self.models_went if model not in gone],
+                "moves": [move for move in self.moves if move.model not in gone],
+            }
+        )
+
 
 class Milestone(Frozen):
-    """One release in the history of the scores."""
+    """One release in the history of the scores, under the ids that its models had then."""
 
     release: str
     date: str
@@ -66,3 +79,27 @@ class Milestone(Frozen):
     # Where a table's differs from the release before, its scores are not on the same footing.
     protocols: dict[str, str]
     withdrawn: dict[str, dict[str, Withdrawal]] = {}  # by data path, then by model
+    titles: dict[str, str] = {}  # by model, of those that have one
+    formerly: dict[str, list[str]] = {}  # likewise
+
+    @property
+    def models(self) -> list[str]:
+        """Those of which it says anything."""
+        tables = chain(self.scores.values(), self.withdrawn.values())
+        return list(dict.fromkeys(chain(*tables, self.titles, self.formerly)))
+
+    def with_ids(self, ids: Mapping[str, str]) -> "Milestone":
+        """With each model under the id that `ids` gives it, and without those that it lacks."""
+
+        def keyed(table: Mapping[str, object]) -> dict[str, object]:
+            return {ids[model]: value for model, value in table.items() if model in ids}
+
+        withdrawn = {path: keyed(table) for path, table in self.withdrawn.items()}
+        return self.model_copy(
+            update={
+                "scores": {path: keyed(table) for path, table in self.scores.items()},
+                "withdrawn": {path: table for path, table in withdrawn.items() if table},
+                "titles": keyed(self.titles),
+                "formerly": keyed(self.formerly),
+            }
+        )

@@ -50,7 +50,7 @@ def read_board(
             _check_has_results(database)
             board = standings.reckon().board
             superseded = list(standings.superseded()) if outdated else []
-        models = with_sweep_members(standings, models)
+        models = _ids_on(board, standings, models)
         benchmarks = _check_names(standings, models, benchmarks, board)
     return _picked(board, superseded, models, benchmarks)
 
@@ -58,8 +58,8 @@ def read_board(
 def read_differences(
     config: Config, a: str, b: str, benchmarks: Sequence[str], *, release: str | None
 ) -> list[Difference]:
-    if a == b:
-        raise EvalsiteError(f"both models are {a!r}. Name two different ones.")
+    if (same := config.current_id(a)) == config.current_id(b):
+        raise EvalsiteError(f"both models are {same!r}. Name two different ones.")
     with open_results(config.database) as database, database.snapshot():
         standings = Standings(database, config)
         if release:
@@ -68,7 +68,7 @@ def read_differences(
         else:
             _check_has_results(database)
             reckoning = standings.reckon()
-        firsts, seconds = (with_sweep_members(standings, [name]) for name in (a, b))
+        firsts, seconds = (_ids_on(reckoning.board, standings, [name]) for name in (a, b))
         benchmarks = _check_names(standings, [*firsts, *seconds], benchmarks, reckoning.board)
     return [
         found
@@ -175,11 +175,19 @@ def _is_picked(name: str, picked: Sequence[str]) -> bool:
     return not picked or name in picked
 
 
+def _ids_on(board: Board, standings: Standings, names: Sequence[str]) -> list[str]:
+    """The ids that today's board or a release has for these models, under any of their ids."""
+    ids = {standings.config.current_id(id): id for id in board.models}
+    ids |= {old: id for id, model in board.models.items() for old in model.formerly}
+    ids |= {id: id for id in board.models}
+    return [ids.get(id, id) for id in with_sweep_members(standings, names)]
+
+
 def with_sweep_members(standings: Standings, names: Sequence[str]) -> list[str]:
-    """A sweep's name stands for its members, and for a model of that name if one has run."""
+    """Today's ids. A sweep's name stands for its members, and for a model of that name."""
     have_run = {run.model for run in standings.runs}
     found = []
-    for name in names:
+    for name in map(standings.config.current_id, names):
         members = [id for id in members_of(standings.config, name) if id in have_run]
         found += [name, *members] if name in have_run or not members else members
     return found

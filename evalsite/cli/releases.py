@@ -63,6 +63,7 @@ def diff(directory: Path, old: str | None, new: str | None, level: str, output_f
         for title, names in (
             ("New models", changes.models_came),
             ("Models that left", changes.models_went),
+            ("Renamed", [f"{was} to {now}" for now, was in changes.models_renamed.items()]),
             ("New benchmarks", changes.benchmarks_came),
             ("Benchmarks that left", changes.benchmarks_went),
         ):

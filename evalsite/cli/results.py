@@ -39,6 +39,7 @@ def scores(
     output_format: str,
 ) -> None:
     """Show the standings."""
+    from evalsite.board.names import titles
     from evalsite.board.selection import read_board
     from evalsite.cli import terminal
     from evalsite.config import load_config
@@ -76,7 +77,7 @@ def scores(
         )
     else:
         for table in summaries:
-            terminal.print_summary(table)
+            terminal.print_summary(table, titles(board))
     if not rows:
         click.echo(NO_RESULTS, err=True)
 

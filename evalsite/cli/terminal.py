@@ -7,6 +7,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from evalsite.board.names import titles
 from evalsite.board.types import (
     Agreement,
     BenchmarkTable,
@@ -20,8 +21,9 @@ from evalsite.board.types import (
 from evalsite.grading.grade import FAULTS, UNGRADED
 from evalsite.tables import write_csv
 from evalsite.tables.writer import json_text
-from evalsite.text import counted, printable, rounded
+from evalsite.text import counted, excerpt, printable, rounded
 
+_LONGEST_TITLE = 40
 _STANDING_COLUMNS = ["Rank", "Tier", "Model", "Score", "95% interval"]
 
 
@@ -65,7 +67,7 @@ def _flat(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def print_benchmarks(board: Board, *, reported_in_full: bool) -> None:
     for table in board.benchmarks:
         if table.results:
-            _print_benchmark(table)
+            _print_benchmark(table, titles(board))
     for reported in board.reported if reported_in_full else []:
         if reported.results:
             _print_reported(reported)
@@ -92,7 +94,7 @@ def describe_agreement(found: Agreement) -> str:
     )
 
 
-def _print_benchmark(table: BenchmarkTable) -> None:
+def _print_benchmark(table: BenchmarkTable, titles: Mapping[str, str]) -> None:
     questions = counted(sum(table.categories.values()), "question")
     if table.left_out:
         questions += f", and {table.left_out:,} left out"
@@ -106,7 +108,7 @@ def _print_benchmark(table: BenchmarkTable) -> None:
     metrics = [table.metric_titles.get(name, name) for name in names]
     rows = [
         [
-            *_standing_cells(result, decimals),
+            *_standing_cells(result, decimals, titles.get(result.model)),
             *(number(result.metrics.get(name), decimals) for name in names),
             _notes(result, verb),
         ]
@@ -119,13 +121,13 @@ def _print_benchmark(table: BenchmarkTable) -> None:
     print()
 
 
-def print_summary(table: SummaryTable) -> None:
+def print_summary(table: SummaryTable, titles: Mapping[str, str]) -> None:
     if not table.standings:
         return
     print(printable(table.title + (f" ({'; '.join(table.labels)})" if table.labels else "")))
     rows = [
         [
-            *_standing_cells(standing, 1),
+            *_standing_cells(standing, 1, titles.get(standing.model)),
             *(number(standing.parts[part], 1) for part in table.weights),
             standing.unranked_reason or "",
         ]
@@ -190,14 +192,14 @@ def _validation_gap(result: Result) -> str | None:
     return f"{gap} ({low} to {high}) on the public part"
 
 
-def _standing_cells(standing: Standing, decimals: int) -> list[str]:
+def _standing_cells(standing: Standing, decimals: int, title: str | None = None) -> list[str]:
     ranks = dict.fromkeys(filter(None, (standing.rank_best, standing.rank_worst)))
     ends = [number(end, decimals) for end in (standing.low, standing.high) if end is not None]
     rank = "-".join(map(str, ranks)) or "-"
     return [
         rank,
         str(standing.tier or "-"),
-        standing.model,
+        f"{standing.model}: {excerpt(title, _LONGEST_TITLE)}" if title else standing.model,
         number(standing.score, decimals),
         " to ".join(ends),
     ]

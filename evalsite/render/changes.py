@@ -1,11 +1,13 @@
 """What the changes page shows: the moves of each table, and the histories worth a chart."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import get_args
 
 from evalsite.board.history import Cause, Changes, Milestone, Move
+from evalsite.board.names import counterparts, distinct_names
 from evalsite.render.outline import Outline, Ranking
 
 
@@ -16,6 +18,7 @@ class History:
     ranking: Ranking
     milestones: list[Milestone]
     favourites: list[str]  # the models that keep their colour from chart to chart
+    names: Mapping[str, str]  # by model, what readers call it
 
     @cached_property
     def scores(self) -> dict[str, list[float | None]]:
@@ -48,10 +51,31 @@ class ChangesPage:
     outline: Outline
     changes: Changes
 
+    @cached_property
+    def milestones(self) -> list[Milestone]:
+        """Oldest first, with each model under the last id that it has had."""
+        board = self.outline.rendition.board
+        known = {id: set(model.formerly) for id, model in board.models.items()}
+        joined = []
+        for milestone in reversed(self.outline.rendition.history):
+            own = {id: milestone.formerly.get(id, []) for id in milestone.models}
+            last = {id: id for id in own} | counterparts(own, known)
+            for id, former in own.items():
+                known.setdefault(last[id], set()).update([id, *former])
+            joined.append(milestone.with_ids(last))
+        return joined[::-1]
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """By model, what readers call it. One that has left keeps the title that it last had."""
+        titles = {id: each.titles.get(id) for each in self.milestones for id in each.models}
+        titles |= {id: model.title for id, model in self.outline.rendition.board.models.items()}
+        left = dict.fromkeys(self.changes.models_went)
+        return distinct_names(left | titles) | self.outline.names
+
     @property
     def before(self) -> Milestone | None:
-        history = self.outline.rendition.history
-        return next((each for each in history if each.release == self.changes.old), None)
+        return next((each for each in self.milestones if each.release == self.changes.old), None)
 
     @cached_property
     def tables(self) -> list[tuple[Ranking, list[Move]]]:
@@ -83,7 +107,7 @@ class ChangesPage:
 
     @cached_property
     def histories(self) -> list[History]:
-        outline, history = self.outline, self.outline.rendition.history
+        outline, history = self.outline, self.milestones
         favourites = [standing.model for standing in outline.lead.ranked]
         # The overall score of a single dimension is that dimension's.
         overall = [outline.overall] if len(outline.dimensions) > 1 else []
@@ -91,7 +115,7 @@ class ChangesPage:
         for ranking in [*overall, *outline.headliners]:
             ranked_in = [at for at, each in enumerate(history) if each.scores.get(ranking.data)]
             if len(ranked_in) > 1:
-                found.append(History(ranking, history[ranked_in[0] :], favourites))
+                found.append(History(ranking, history[ranked_in[0] :], favourites, self.names))
         return found
 
     def _moves(self, ranking: Ranking) -> list[Move]:

@@ -23,7 +23,7 @@ def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
         "models": [
             {
                 "id": model.id,
-                "name": visible(model.id),
+                "name": visible(outline.name(model.id)),
                 "page": outline.model_page(model.id),
                 "standings": _standings_path(model.id),
                 "comparisons": comparisons_path(model.id),

@@ -27,7 +27,7 @@ def findings(outline: Outline, ranking: Ranking) -> list[str]:
             led.setdefault(models[0], []).append(title)
 
     def named(model: str) -> str:
-        return Notices(outline).qualified(model, ranking, [model])
+        return Notices(outline).qualified(outline.name(model), ranking, [model])
 
     sentences = [
         words("finding.leads", model=named(model), places=_listed(words, places))

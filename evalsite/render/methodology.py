@@ -10,7 +10,7 @@ def left_out(rendition: Rendition, table: BenchmarkTable) -> dict[str, list[str]
 
     Those that the maintainers excluded are among the amendments instead.
     """
-    if not table.left_out or table.is_composite:
+    if not table.left_out or table.is_composite or table.closed:
         return {}
     gradebook = Gradebook.model_validate_json(rendition.files[gradebook_path(table.name)])
     questions = gradebook.protocols[table.protocol]

@@ -1,11 +1,12 @@
 """Where each part of a board appears in a rendition, and under which address."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
+from evalsite.board.names import display_names
 from evalsite.board.rendition import Rendition, Transcript
 from evalsite.board.types import (
     BenchmarkTable,
@@ -15,6 +16,7 @@ from evalsite.board.types import (
     SummaryTable,
 )
 from evalsite.description import Scale
+from evalsite.render.closed_sets import with_sets_closed
 from evalsite.render.words import Words
 from evalsite.text import slug
 
@@ -27,6 +29,7 @@ class Ranking:
     title: str
     page: str
     benchmarks: Sequence[BenchmarkTable]  # those that its scores come from
+    names: Mapping[str, str]  # by model, what readers call it
     anchor: str = ""
 
     @property
@@ -110,10 +113,15 @@ class Section:
     reported: list[ReportedTable]  # shown on a page of their own
 
 
-@dataclass(frozen=True)
 class Outline:
-    rendition: Rendition
-    words: Words
+    def __init__(self, rendition: Rendition, words: Words) -> None:
+        self.rendition = with_sets_closed(rendition)
+        self.words = words
+        self.names = display_names(rendition.board)
+
+    def name(self, model: str) -> str:
+        """What readers call a model or a judge. One that is not on the board goes by its id."""
+        return self.names.get(model, model)
 
     @cached_property
     def overall(self) -> Ranking:
@@ -125,7 +133,8 @@ class Outline:
             for table in board.benchmarks
             if table.name in dimension.weights
         ]
-        return Ranking(board.overall, self.words.translate(board.overall.title), "", parts)
+        title = self.words.translate(board.overall.title)
+        return Ranking(board.overall, title, "", parts, self.names)
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -221,6 +230,7 @@ class Outline:
                 self.words.translate(table.title),
                 page,
                 [table],
+                self.names,
                 anchor=f"benchmark-{slug(table.name)}",
             )
             for table in tables
@@ -231,7 +241,7 @@ class Outline:
         if summary is None:
             return Section(title, page, None, benchmarks, reported)
         counted = [table for table in tables if table.name in summary.weights]
-        ranking = Ranking(summary, title, page, counted)
+        ranking = Ranking(summary, title, page, counted, self.names)
         return Section(title, page, ranking, benchmarks, reported)
 
 

@@ -16,6 +16,7 @@ from evalsite.render.templating import Templates
 from evalsite.render.transcript_pages import TranscriptPages, browser_indexes
 from evalsite.render.views import Views
 from evalsite.settings import SiteSettings
+from evalsite.text import as_json
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         pages += [
             page("models", "models/", words("profile.title")),
             *(
-                page("model", outline.model_page(m.id), m.id, "models/", model=m)
+                page("model", outline.model_page(m.id), outline.name(m.id), "models/", model=m)
                 for m in profiles.models
             ),
             page("compare", "compare/", words("compare.title"), index=index),
@@ -93,4 +94,13 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
 
 def generated_files(outline: Outline) -> dict[str, bytes]:
     """What the pages' scripts load beside the rendition's data files, by path."""
-    return browser_indexes(outline) | comparison_files(outline) | Notices(outline).files()
+    models = [
+        {"id": id, "formerly": model.formerly, "page": outline.model_page(id)}
+        for id, model in outline.rendition.board.models.items()
+    ]
+    return {
+        **browser_indexes(outline),
+        **comparison_files(outline),
+        **Notices(outline).files(),
+        "model-ids.json": as_json(models),  # by which the release selector follows a rename
+    }

@@ -40,7 +40,8 @@ class Profiles:
         """The ranked of the opening table, best first, and then the others by name."""
         models = self._outline.rendition.board.models
         ranked = [standing.model for standing in self._outline.lead.ranked]
-        return [models[name] for name in dict.fromkeys([*ranked, *sorted(models)])]
+        by_name = sorted(models, key=self._outline.name)
+        return [models[id] for id in dict.fromkeys([*ranked, *by_name])]
 
     @cached_property
     def price_decimals(self) -> int:

@@ -42,8 +42,9 @@ def _board_entries(outline: Outline) -> Iterator[Entry]:
     """With the names and English titles too, since readers of either language know those."""
     translate = outline.words.translate
     for name, model in outline.rendition.board.models.items():
-        details = _listed(model.organization, model.version, model.region)
-        yield Entry("model", name, outline.model_page(name), details)
+        facts = name, *model.formerly, model.organization, model.version, model.region
+        title = outline.name(name)
+        yield Entry("model", title, outline.model_page(name), _listed(*facts, without=title))
     for ranking in outline.benchmarks:
         table = ranking.table
         assert isinstance(table, BenchmarkTable)

@@ -90,6 +90,8 @@ class Templates:
         # Given the context, so that Jinja never folds one language's text into a compiled template.
         translated = pass_context(lambda _, english: words.translate(english))
         self._environment.filters["translated"] = translated
+        model_name = pass_context(lambda context, id: context["outline"].name(id))
+        self._environment.filters["model_name"] = model_name
         self._environment.tests["web_address"] = text.is_web_address
 
     def render(self, template: str, /, **values: object) -> str:

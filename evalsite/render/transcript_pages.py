@@ -101,6 +101,7 @@ class TranscriptPages:
                 (result.model, [words(f"origin.{o}") for o in ranking.origins(result.model)])
                 for result in table.results
             ],
+            "names": [(result.model, self.outline.name(result.model)) for result in table.results],
             "categories": [
                 (name, self.outline.category_title(table, name)) for name in table.categories
             ],

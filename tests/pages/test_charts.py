@@ -110,7 +110,7 @@ def standing(place, score, cost, tokens=900):
 def figures(folder, standings):
     """The interval and cost charts of made-up standings, as a page."""
     table = SummaryTable(name="all", title="All", level="overall", weights={}, standings=standings)
-    ranking = Ranking(table, table.title, "", [])
+    ranking = Ranking(table, table.title, "", [], {each.model: each.model for each in standings})
     board = SimpleNamespace(currency="CNY")
     notices = SimpleNamespace(withdrawn=lambda ranking: {})
     templates = Templates(Words(), charts=Charts(folder, ""), board=board, notices=notices)

@@ -24,6 +24,7 @@ from evalsite.render.outline import Ranking
 
 class Spender(NamedTuple):
     standing: Standing
+    name: str
     amount: float
     on_frontier: bool  # no other model does as well for less, or better for the same
 
@@ -70,8 +71,13 @@ def spending(ranking: Ranking) -> Spending | None:
         if len(known) > 1 and any(amount for _, amount in known):
             merits = [(interval(standing).score, -amount) for standing, amount in known]
             spenders = [
-                Spender(*each, not any(_outdoes(other, merit) for other in merits))
-                for each, merit in zip(known, merits, strict=True)
+                Spender(
+                    standing,
+                    ranking.names[standing.model],
+                    amount,
+                    on_frontier=not any(_outdoes(other, merit) for other in merits),
+                )
+                for (standing, amount), merit in zip(known, merits, strict=True)
             ]
             return Spending(measure, spenders, len(ranking.ranked) - len(known), ranking.scale)
     return None
@@ -149,7 +155,7 @@ def drawing(spending: Spending, form: str) -> Drawing:
         for spender, row in zip(spenders, rows, strict=True)
     ]
     frontier = [row for row, spender in zip(rows, spenders, strict=True) if spender.on_frontier]
-    names = [labels.shortened(s.standing.model, layout.name_width, layout.font) for s in spenders]
+    names = [labels.shortened(s.name, layout.name_width, layout.font) for s in spenders]
     frame = labels.Box(0, -_PADDING.top, layout.width + _PADDING.right, layout.height)
     urgent = len(dots) if len(dots) <= _FEW else len(frontier)
     wanted = names[:urgent] if form == "narrow" else names
@@ -172,7 +178,7 @@ def drawing(spending: Spending, form: str) -> Drawing:
             "labels": list(written.values()),
             "leaders": [row for place, row in written.items() if placed[place].has_leader],
         },
-        [owner(s.standing, spending.scale, s.on_frontier, s.shown) for s in spenders],
+        [owner(s.standing, s.name, spending.scale, s.on_frontier, s.shown) for s in spenders],
     )
 
 

@@ -110,10 +110,9 @@ def interval(standing: Standing) -> Interval:
     return Interval(score if low is None else low, score, score if high is None else high)
 
 
-def owner(standing: Standing, scale: Scale, stands_out: bool, *details: str) -> Owner:
-    model = visible(standing.model)
+def owner(standing: Standing, name: str, scale: Scale, stands_out: bool, *details: str) -> Owner:
     score = f"{number(standing.score, scale)} ({span(standing.low, standing.high, scale)})"
-    return Owner(model, " · ".join([model, score, *details]), stands_out)
+    return Owner(visible(standing.model), " · ".join([visible(name), score, *details]), stands_out)
 
 
 def on_scores(field: str, ticks: int) -> Row:

@@ -46,7 +46,8 @@ def drawing(history: History, form: str) -> Drawing:
     owners = []
     data: dict[str, list[Row]] = {"dots": [], "lines": [], "bridges": []}
     for owner, (model, scores) in enumerate(history.scores.items()):
-        tooltip = f"{visible(model)} · {' → '.join(number(score, scale) for score in scores)}"
+        course = " → ".join(number(score, scale) for score in scores)
+        tooltip = f"{visible(history.names[model])} · {course}"
         owners.append(Owner(visible(model), tooltip, model in colours, colours.get(model)))
         points = [
             {"owner": str(owner), "x": x, "score": score}
@@ -107,7 +108,7 @@ def _labels(history: History, x: float, domain: tuple[float, float], layout: Lay
             "score": score,
             "end": level,
             "shown": number(score, history.ranking.scale),
-            "name": shortened(model, layout.name_width, layout.font),
+            "name": shortened(history.names[model], layout.name_width, layout.font),
         }
         for owner, ((model, score), level) in enumerate(zip(named, levels, strict=True))
     ]

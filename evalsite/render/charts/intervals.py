@@ -56,7 +56,7 @@ def drawing(ranking: Ranking, form: str) -> Drawing:
         | {
             "owner": str(place),
             "place": place + 0.5,
-            "name": shortened(standing.model, layout.name_width, layout.font),
+            "name": shortened(ranking.names[standing.model], layout.name_width, layout.font),
             "shown": number(standing.score, scale),
             "span": span(standing.low, standing.high, scale),
         }
@@ -70,7 +70,7 @@ def drawing(ranking: Ranking, form: str) -> Drawing:
         layout.padding,
         {"scores": score_domain(ranked), "places": (0, len(ranked))},
         {"models": rows, "tiers": _tiers(ranked)},
-        [owner(standing, scale, standing.rank_best == 1) for standing in ranked],
+        [owner(each, ranking.names[each.model], scale, each.rank_best == 1) for each in ranked],
     )
 
 

@@ -38,7 +38,8 @@ def drawing(curve: Curve, form: str) -> Drawing:
     owners, joined = [], []
     for at, point in enumerate(curve.scored):
         low, score, high = interval(point.result)
-        owners.append(owner(point.result, scale, point.is_full))
+        name = curve.ranking.names[point.result.model]
+        owners.append(owner(point.result, name, scale, point.is_full))
         x = places[point.step.model]
         data["dots"].append({"owner": str(at), "x": x, "score": score, "low": low, "high": high})
         # Only ranked results answer the same questions.

@@ -16,12 +16,13 @@ function answerTo(at, sheet, gradebook) {
 }
 
 // Widest gap first. `higher` is the side that scored higher, or null.
-function questionsOf(gradebook, sides) {
+// A closed set's questions are numbered, also where it was still open when its gradebook was frozen.
+function questionsOf(gradebook, sides, { closed }) {
   const results = new Map(Object.entries(gradebook.results));
   const sheets = sides.map((side) => results.get(side.id));
   const { ids, categories } = gradebook.protocols[sheets[0].protocol];
   return ids
-    .map((id, at) => ({ id, category: categories[at], answers: sheets.map((sheet) => answerTo(at, sheet, gradebook)) }))
+    .map((id, at) => ({ id: closed ? String(at + 1) : id, category: categories[at], answers: sheets.map((sheet) => answerTo(at, sheet, gradebook)) }))
     .filter(({ answers }) => answers.every(Boolean))
     .map((question) => {
       const gap = question.answers[0].score - question.answers[1].score;
@@ -127,7 +128,7 @@ function fold(line, sides, open) {
     body.replaceChildren(say("loading"));
     const gradebook = await load(source.grades).catch((error) => error);
     if (gradebook instanceof Error) body.replaceChildren(element("p", { className: "problem", role: "alert" }, gradebook.message));
-    else body.replaceChildren(...new Parting(line, sides, questionsOf(gradebook, sides)).content());
+    else body.replaceChildren(...new Parting(line, sides, questionsOf(gradebook, sides, source)).content());
   });
   return made;
 }

@@ -22,6 +22,7 @@ for (const link of document.querySelectorAll(".other-language")) {
   }
 }
 
+const MODEL_IDS = "model-ids.json";
 const selector = document.querySelector(".releases");
 const { top, rendition, folder, page, latest } = selector.dataset;
 const address = (path) => new URL(top + path, location.href).href;
@@ -30,13 +31,34 @@ const read = (url) =>
     .then((response) => (response.ok ? response.json() : null))
     .catch(() => null);
 
+// This page and its query in another release, where models may have had other ids.
+async function placeIn(release, contents) {
+  const lists = contents?.files[MODEL_IDS] ? [address(`${encodeURIComponent(rendition)}/`), release] : [];
+  const [ours, theirs] = await Promise.all(lists.map((each) => read(each + MODEL_IDS)));
+  const ids = (model) => [model.id, ...model.formerly];
+  const query = new URLSearchParams(location.search);
+  let [path, search] = [page, location.search];
+  for (const model of (theirs && ours) ?? []) {
+    if (theirs.some(({ id }) => id === model.id)) continue;
+    const other = theirs.find((each) => ids(each).some((id) => ids(model).includes(id)));
+    if (!other) continue;
+    if (page === model.page) path = other.page;
+    for (const key of ["model", "a", "b"].filter((each) => query.get(each) === model.id)) {
+      query.set(key, other.id);
+      search = `?${query}`;
+    }
+  }
+  return { path, search };
+}
+
 // Stay on the same page, if the other release has it.
 async function openSamePage(event, release) {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const contents = await read(release + "contents.json");
-  const exists = contents?.files[folder + decodeURIComponent(page) + "index.html"];
-  location.href = release + folder + (exists ? page + location.search + location.hash : "");
+  const { path, search } = await placeIn(release, contents);
+  const exists = contents?.files[folder + decodeURIComponent(path) + "index.html"];
+  location.href = release + folder + (exists ? path + search + location.hash : "");
 }
 
 // Releases are listed when a page is read, so that old pages know new ones.

@@ -27,13 +27,15 @@ const described = new Map(all(".standings tr[data-maker], .standings tr[data-reg
   .filter((row) => !row.closest(".reported"))
   .map((row) => [row.dataset.model, row.dataset]));
 
+const titles = new Map(all(".standings tr[data-title]").map(({ dataset }) => [dataset.model, dataset.title]));
+
 function passes({ dataset }) {
   const details = described.get(dataset.model) ?? dataset;
   return FILTERS.every((filter) => {
     const wanted = form.elements[filter]?.value;
     if (!wanted) return true;
     if (filter !== "name") return details[filter] === wanted;
-    return dataset.model.toLowerCase().includes(wanted.trim().toLowerCase());
+    return [dataset.model, titles.get(dataset.model)].some((name) => name?.toLowerCase().includes(wanted.trim().toLowerCase()));
   });
 }
 

@@ -43,7 +43,7 @@ function offerFilters() {
   const offered = (entries) => entries.filter(([value]) => present.has(value)).map(option);
   const group = (label, options) => options.length && element("optgroup", { label }, options);
   const categories = new Set(Object.values(protocols).flatMap((protocol) => protocol.categories));
-  filled(field("model"), {}, answers.models.map((model) => option([model, model])));
+  filled(field("model"), {}, answers.models.map((model) => option([model, cards.names.get(model)])));
   filled(field("category"), {}, [...categories].map((name) => option([name, cards.categories.get(name) ?? name])));
   filled(field("outcome"), {}, [
     offered(Object.entries(verdicts)),
@@ -71,7 +71,7 @@ function others({ id, model: shown }) {
   const byModel = Map.groupBy(answers.find({ id }).answers, (answer) => answer.model);
   const entry = ([model, repeats]) =>
     element("li", {}, linkTo({ model, id }, model === shown ? { "aria-current": "true" } : {},
-      element("span", {}, model), repeats.map((answer) => cards.verdict(answer.mark))));
+      element("span", {}, cards.names.get(model)), repeats.map((answer) => cards.verdict(answer.mark))));
   return byModel.size > 1 && element("div", { class: "panel" }, element("h3", {}, words.others), element("ul", {}, [...byModel].map(entry)));
 }
 

@@ -19,7 +19,7 @@ export class Cards {
   constructor(setup) {
     this.setup = setup;
     this.words = setup.words.transcript;
-    for (const name of ["models", "categories", "labels", "measures"]) this[name] = new Map(setup[name]);
+    for (const name of ["models", "names", "categories", "labels", "measures"]) this[name] = new Map(setup[name]);
     this.endings = new Map(Object.entries(setup.words.ending));
   }
 
@@ -101,7 +101,7 @@ export class Cards {
     const failure = this.setup.words.status[status];
     return element("div", { class: "answer" },
       element("header", {},
-        element("h4", {}, answer.model),
+        element("h4", {}, this.names.get(answer.model)),
         this.models.get(answer.model).map((origin) => tag("origin", origin)),
         answer.repeat && tag("", fill(this.words.repeat, { number: answer.repeat + 1 })),
         label && !["correct", "incorrect", status].includes(label) && tag("", this.label(label)),

@@ -1,0 +1,45 @@
+"""What readers call a model, and which ids in two releases are one model."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from evalsite.board.types import Board
+
+# For each model of one release, the ids that it had before.
+FormerIds = Mapping[str, Collection[str]]
+
+
+def titles(board: Board) -> dict[str, str]:
+    """By id, for the models that have one."""
+    return {id: model.title for id, model in board.models.items() if model.title}
+
+
+def former_ids(board: Board) -> dict[str, list[str]]:
+    return {id: list(model.formerly) for id, model in board.models.items()}
+
+
+def display_names(board: Board) -> dict[str, str]:
+    """By id, the name on the site's pages."""
+    return distinct_names(dict.fromkeys(board.models) | titles(board))
+
+
+def distinct_names(titles: Mapping[str, str | None]) -> dict[str, str]:
+    """Each model's title, or else its id. A title that reads like another name gets the id too."""
+    names = {id: " ".join((title or "").split()) or id for id, title in titles.items()}
+    uses = Counter(name.casefold() for name in names.values())
+    return {
+        id: f"{name} ({id})" if name != id and uses[name.casefold()] > 1 else name
+        for id, name in names.items()
+    }
+
+
+def counterparts(ours: FormerIds, theirs: FormerIds) -> dict[str, str]:
+    """For each of our models that they have too, their id. Either release may be the older one."""
+    found = {id: id for id in ours if id in theirs}
+    unmatched = {id: {id, *former} for id, former in theirs.items() if id not in found}
+    for id, former in ours.items():
+        ids = {id, *former}
+        if id not in found and (other := next((o for o in unmatched if unmatched[o] & ids), None)):
+            found[id] = other
+            del unmatched[other]
+    return found

@@ -85,8 +85,8 @@ class Milestone(Frozen):
     @property
     def models(self) -> list[str]:
         """Those of which it says anything."""
-        tables = chain(self.scores.values(), self.withdrawn.values())
-        return list(dict.fromkeys(chain(*tables, self.titles, self.formerly)))
+        named = chain(*self.scores.values(), *self.withdrawn.values(), self.titles, self.formerly)
+        return list(dict.fromkeys(named))
 
     def with_ids(self, ids: Mapping[str, str]) -> "Milestone":
         """With each model under the id that `ids` gives it, and without those that it lacks."""

@@ -22,7 +22,7 @@ from evalsite.grading.grade import HarnessError
 from evalsite.publishing.gate import tracked_closed_text
 from evalsite.sandbox import SandboxError, check_sandbox
 from evalsite.store import queries
-from evalsite.store.database import open_database
+from evalsite.store.database import open_database, open_or_empty
 from evalsite.text import counted
 from evalsite.version import __version__
 from runners import RUNNERS, ModelUnusable, Runner, is_local
@@ -144,7 +144,5 @@ def _git() -> str:
 
 
 def _tracked_closed_text(config: Config) -> str | None:
-    if not config.database.exists():
-        return tracked_closed_text(config, None)
-    with open_database(config.database) as database, database.snapshot():
+    with open_or_empty(config.database) as database:
         return tracked_closed_text(config, database)

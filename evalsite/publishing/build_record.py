@@ -91,7 +91,7 @@ def read_record(config: Config) -> BuildRecord:
         )
     if stored.secrecy != secrecy(config):
         raise EvalsiteError(
-            "what is listed, private, closed or taken down has changed since the site was built. "
+            "what is private, closed or taken down has changed since the site was built. "
             "Run `evalsite build` again."
         )
     return record
@@ -102,11 +102,13 @@ def _as_release(draft: _Draft) -> Release:
 
 
 def secrecy(config: Config) -> str:
-    """A digest of all in evalsite.toml that says what is public."""
-    models = {id: [m.keys.get("private"), m.entry.formerly] for id, m in config.models.items()}
+    """A digest of the keys that keep something back. A new public entry leaves it as it is."""
+    models = {id: model.keys.get("private") for id, model in config.models.items()}
+    keys = {"private", "closed", "transcripts"}
     benchmarks = {
-        name: entry.model_dump(include={"private", "closed", "transcripts"}, exclude_unset=True)
+        name: entry.model_dump(include=keys, exclude_unset=True) or None
         for name, entry in config.all_benchmarks.items()
     }
     takedowns = [n for n in config.notices if n.remove_transcripts or n.withdrawn or n.retracted]
-    return digest([models, benchmarks, [n.model_dump(mode="json") for n in takedowns]])
+    stated = [{k: v for k, v in each.items() if v is not None} for each in (models, benchmarks)]
+    return digest([stated, [notice.model_dump(mode="json") for notice in takedowns]])

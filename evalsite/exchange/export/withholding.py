@@ -24,17 +24,24 @@ class Extent(IntEnum):
     """Each takes away what the one before it does, and more."""
 
     ERROR = 1
-    REPLY = 2
-    QUESTION = 3
+    JUDGE = 2
+    REPLY = 3
+    QUESTION = 4
 
 
 _BLANKS: dict[Extent, dict[str, Any]] = {
     Extent.ERROR: {"error": None},
-    Extent.REPLY: dict.fromkeys(("reply", "reasoning", "extracted", "rule", "reasons"))
+    Extent.JUDGE: {"reasons": None},
+    Extent.REPLY: dict.fromkeys(("reply", "reasoning", "extracted", "rule"))
     | {"transcript": [], "given_turns": 0},
     Extent.QUESTION: {"question": "", "options": [], "reference": "", "sources": []},
 }
-_NOUNS = {Extent.ERROR: "error message", Extent.REPLY: "reply", Extent.QUESTION: "texts"}
+_NOUNS = {
+    Extent.ERROR: "error message",
+    Extent.JUDGE: "judge's words",
+    Extent.REPLY: "reply",
+    Extent.QUESTION: "texts",
+}
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,10 @@ class Withholding:
             ] * len(questions)
         if (policy := self._publicity.policy_of(run)) != "all":
             return [Withheld(Extent.QUESTION, f'it has transcripts = "{policy}"')] * len(questions)
+        is_judged_privately = self._publicity.has_private_judge(run)
+        if is_judged_privately and run.row.description["judge_is_host"]:
+            return [Withheld(Extent.QUESTION, "its host is private")] * len(questions)
+        otherwise = Withheld(Extent.JUDGE, "its judge is private") if is_judged_privately else None
         removals = [
             (notice, set(notice.questions))
             for notice in self._publicity.notices.removals_today(run)
@@ -72,7 +83,7 @@ class Withholding:
                 for notice, ids in removals
                 if not ids or question.id in ids
             ]
-            return Withheld(max(extents), "a notice removes them") if extents else None
+            return Withheld(max(extents), "a notice removes them") if extents else otherwise
 
         return list(map(of, questions))
 
@@ -107,7 +118,7 @@ class Withholding:
     def _without_secrets(
         self, transcript: Transcript, withheld: Withheld | None
     ) -> tuple[Transcript, Withheld | None]:
-        for extent in Extent:
+        for extent in (each for each in Extent if not withheld or each > withheld.extent):
             if not (faults := self._faults("answers", transcript.model_dump())):
                 return transcript, withheld
             leak = faults[0].leak

@@ -2,15 +2,19 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from evalsite.config import CONFIG_NAME, Config
+from evalsite.board.publicity import Publicity
+from evalsite.config import Config
 from evalsite.exchange.importing.figures import FigureTables, table_name
 from evalsite.exchange.importing.reading import Choices, SpooledRun
 from evalsite.exchange.importing.tidying import model_id
 from evalsite.files import shown_path
+from evalsite.store import restrictions
+from evalsite.store.database import Database
 from evalsite.store.records import Run
+from evalsite.store.restrictions import Restriction
 
 log = logging.getLogger(__name__)
 
@@ -67,9 +71,9 @@ class Namer:
         # A figure goes to its model's new name, and leaves nothing behind.
         if earlier and not any(figure.benchmark == outline.benchmark for figure in figures):
             log.warning(
-                "This log is also on the board as %s, %s. To keep that off the site, give its "
-                "model or benchmark `private = true` in %s.",
-                *(earlier[0][1], earlier[0][0], CONFIG_NAME),
+                "This log is also on the board as %s, %s. If that was a mistake, find it with "
+                "`evalsite history`, and take it out with `evalsite undo ID`.",
+                *(earlier[0][1], earlier[0][0]),
             )
         return each
 
@@ -90,8 +94,8 @@ class Namer:
         if private := self._private_entry(run.model, run.renamed_from):
             return (
                 f"{run.renamed_from or run.model!r} is the name of the private model {private!r}. "
-                f"Import its logs with `-m {private}`, or with `-m {run.model}` if they may be "
-                "published."
+                f"Import its logs with `-m {private}`. If they may be published, first give "
+                f"{run.model!r} an entry of its own, with `evaluate = false`."
             )
         return None
 
@@ -104,7 +108,7 @@ class Namer:
         ]
         if not entries or not all(each.entry.private for each in entries):
             return None
-        is_decided = model in self._config.models or any(r.model == model for r in self._imported)
+        is_decided = model in self._config.models
         return None if is_decided else entries[0].id
 
     def _rivals(self, figures: Sequence[SpooledRun]) -> Iterator[int]:
@@ -129,3 +133,19 @@ class Namer:
                         "-m NAME, or only the one that is to count."
                     )
                     yield each.position
+
+
+def keep_own_names(database: Database, spooled: Sequence[SpooledRun]) -> None:
+    """Should a model be private, its other logs will be known by these. Needs a transaction."""
+    pairs = {(each.outline.model, each.own_name) for each in spooled if each.own_name}
+    aliases = (Restriction("model", id, "alias", name) for id, name in pairs if id != name)
+    restrictions.change(database, aliases)
+
+
+def say_what_stays_private(publicity: Publicity, models: Iterable[str]) -> None:
+    for model in sorted(publicity.private_models.intersection(models) - {*publicity.config.models}):
+        log.warning(
+            "%s stays off the site, as it is a private model under another name, or was private "
+            "itself. To publish it, give it an entry with `evaluate = false`.",
+            model,
+        )

@@ -44,6 +44,7 @@ class SpooledRun(NamedTuple):
     is_complete: bool
     broke_off: bool
     is_named: bool  # its model's name is one that the user gave, now or in an earlier import
+    own_name: str  # the log's name for its model
     position: int
 
     def load(self, spool: IO[bytes]) -> LoggedRun:
@@ -83,6 +84,7 @@ def read_runs(
                 is_complete=is_complete(run),
                 broke_off=unlogged(run) > 0,
                 is_named=bool(choices.model),
+                own_name=model_id(run.model),
                 position=spool.tell(),
             )
         )

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalsite.board import releases
+from evalsite.board.current import on_board
 from evalsite.board.publicity import Publicity
 from evalsite.board.releases import Release
 from evalsite.board.shown_text import shown_excerpts
@@ -51,7 +52,7 @@ def check_draft(config: Config, database: Database, draft: Release) -> None:
     files = [(f"{draft.name}/{path}", content) for path, content in draft.file_contents().items()]
     contents = [*files, *_excerpts(inspector.publicity, draft)]
     faults = (fault for pair in contents for fault in inspector.faults(*pair))
-    refuse([*faults, *_private_results(inspector.publicity, draft)], "nothing was frozen")
+    refuse([*faults, *_results_kept_back(inspector.publicity, draft)], "nothing was frozen")
 
 
 def check_site(
@@ -67,7 +68,7 @@ def check_site(
     inspector = Inspector(config, database, draft.board if draft else None)
     names = files_in(folder)
     files = [name for name in names if (folder / name).is_file()]
-    faults = list(_private_results(inspector.publicity, draft)) if draft else []
+    faults = list(_results_kept_back(inspector.publicity, draft)) if draft else []
     # The pages show them too, but only here is it plain whose transcripts they are.
     for release in [*releases.frozen(database), *filter(None, [draft])]:
         for pair in _excerpts(inspector.publicity, release):
@@ -112,9 +113,16 @@ def _excerpts(publicity: Publicity, release: Release) -> Iterator[tuple[str, byt
         yield f"the examples of {name} in {release.name}", found.model_dump_json().encode()
 
 
-def _private_results(publicity: Publicity, draft: Release) -> Iterator[Fault]:
-    for model in sorted(publicity.private_models.intersection(draft.board.models)):
-        yield Fault(private_leak(publicity.config, model), f"the results of {draft.name}")
+def _results_kept_back(publicity: Publicity, draft: Release) -> Iterator[Fault]:
+    """It may have been built before an entry was deleted, or a run undone."""
+    config, place = publicity.config, f"the results of {draft.name}"
+    private = publicity.private_models.intersection(draft.board.models)
+    yield from (Fault(private_leak(config, model), place) for model in sorted(private))
+    shown = {run.row.id for run in on_board(publicity.runs, config) if publicity.shows(run)}
+    for result in draft.results:
+        if result.run not in shown and result.model not in private:
+            what = f"{result.model} on {result.benchmark}, which has left the public board"
+            yield Fault(Leak("left", what), place)
 
 
 def _leaks(inspector: Inspector, folder: Path, files: Sequence[str], memory: Path) -> list[Fault]:

@@ -6,14 +6,15 @@ from typing import Literal, NamedTuple
 from evalsite.errors import CheckFailed
 from evalsite.text import counted, printable
 
-Kind = Literal["key", "path", "address", "model", "closed", "link", "missing", "limit"]
+Kind = Literal["key", "path", "address", "model", "left", "closed", "link", "missing", "limit"]
 
 _PLACES_SHOWN = 20  # of each thing found
 _REMEDIES: dict[Kind, str] = {
     "key": "Remove the key, and revoke it if others may have seen it.",
     "path": "Remove the path from the page, file or setting that holds it.",
     "address": "Remove the address from the page, file or setting that holds it.",
-    "model": "Remove the mention of the model, or set `private = false` in its entry.",
+    "model": "Remove the mention of the model, or give it an entry with `private = false`.",
+    "left": "`evalsite build` makes a draft without it.",
     "closed": "Remove the closed text. If a benchmark asks the same questions, give it "
     "`closed = true` too; if they may be public, give it `closed = false`.",
     "link": "Correct the link in site/pages, or remove it.",

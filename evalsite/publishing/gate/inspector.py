@@ -33,7 +33,7 @@ class Inspector:
     def __init__(self, config: Config, database: Database, draft: Board | None = None) -> None:
         self.publicity = publicity = Publicity(database, config)
         self._config, self._private = publicity.config, publicity.private_models
-        self._questions = sort_questions(config, database)
+        self._questions = sort_questions(publicity, database)
         self._secrets = secrets_of(publicity, queries.runs(database))
         self._frozen = [release.board for release in releases.frozen(database)]
         self._public_names = _public_names(publicity, self._frozen, draft)

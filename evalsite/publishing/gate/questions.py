@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.board import releases
+from evalsite.board.publicity import Publicity
 from evalsite.board.rendition import Transcript
-from evalsite.config import Config
 from evalsite.errors import EvalsiteError
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
@@ -38,29 +39,29 @@ def identity(text: str, options: Sequence[str] | None, reference: str) -> Identi
     return " ".join(text.split()), *(sorted(options) if options else [reference])
 
 
-def sort_questions(config: Config, database: Database | None) -> Questions:
+def sort_questions(publicity: Publicity, database: Database) -> Questions:
     closed: dict[Identity, ClosedQuestion] = {}
     public: dict[Identity, list[str]] = {}
     opened = set()
-    entries = config.all_benchmarks.items()
-    stated = {name: entry.closed for name, entry in entries if "closed" in entry.model_fields_set}
-    for row in plain_rows(database, QuestionRow).values() if database else ():
+    stated_closed = cache(publicity.stated_closed)
+    for row in plain_rows(database, QuestionRow).values():
         key, options = identity(row.text, row.options, row.reference), row.options or []
-        if stated.get(row.benchmark, row.closed):
+        stated = stated_closed(row.benchmark)
+        if row.closed if stated is None else stated:
             closed[key] = ClosedQuestion(row.benchmark, row.id, row.text, options, row.reference)
             continue
         prompt = (message["content"] for message in row.prompt)
         public.setdefault(key, []).extend([row.text, *options, row.reference, *prompt])
-        if row.benchmark in stated:
+        if stated is not None:
             opened.add(key)
-    for example in _exported_examples(database) if database and is_public(database) else ():
+    for example in _exported_examples(database) if is_public(database) else ():
         key = identity(example.question, example.options, example.reference)
         prompt = (turn.content for turn in example.transcript[: example.given_turns])
         public.setdefault(key, []).extend(
             [example.question, *example.options, example.reference, *prompt]
         )
     stored = {question.benchmark for key, question in closed.items() if key not in opened}
-    for question, is_asked in _in_closed_files(config):
+    for question, is_asked in _in_closed_files(publicity):
         key = identity(question.text, question.options, question.reference)
         # One file may be split between a closed benchmark and a public one.
         if is_asked or key not in public:
@@ -77,10 +78,11 @@ def _exported_examples(database: Database) -> Iterator[Transcript]:
             yield from releases.Excerpts.model_validate_json(blob).examples
 
 
-def _in_closed_files(config: Config) -> Iterator[tuple[ClosedQuestion, bool]]:
+def _in_closed_files(publicity: Publicity) -> Iterator[tuple[ClosedQuestion, bool]]:
     """Also those that no run has stored, each with whether its entry surely asks it."""
+    config = publicity.config
     for name, entry in config.benchmarks.items():
-        if entry.closed and isinstance(entry, OwnEntry):
+        if publicity.stated_closed(name) and isinstance(entry, OwnEntry):
             asks_all = not (entry.categories or entry.sample or entry.edition or entry.exclude)
             found = []
             with suppress(EvalsiteError):  # a board that publishes from CI does not have it

@@ -107,7 +107,7 @@ def _candidates(
         files = (value for value in dict(entry).values() if isinstance(value, Path))
         paths += [(str(file), f"a file of the benchmark {benchmark}") for file in files]
     yield from _spelled_out(config, paths)
-    yield from _private_names(config, private)
+    yield from _private_names(config, private, runs)
 
 
 def _key_in(variable: str) -> Iterator[tuple[str, Leak]]:
@@ -161,17 +161,19 @@ def _absolute(config: Config, setting: str) -> str:
     return os.path.normpath(config.root / path)
 
 
-def _private_names(config: Config, private: set[str]) -> Iterator[tuple[str, Leak]]:
-    for id, model in config.models.items():
-        addresses = getattr(model.runner_settings, "base_url", ())
-        if id not in private:
-            continue
-        is_hosted = addresses and all(map(distinctive.is_provider, addresses))
-        if is_hosted and not model.name.startswith("ft:"):
-            names = {id} - {model.name}  # a provider's name for its model is no secret
-        else:
-            names = {id, model.name} if addresses and "/" not in model.name else {id}
-        for name in filter(distinctive.is_distinctive_name, sorted(names)):
-            yield name, private_leak(config, id)
-    for id in filter(distinctive.is_distinctive_name, sorted(private - config.models.keys())):
-        yield id, private_leak(config, id)
+def _private_names(
+    config: Config, private: set[str], runs: Sequence[Run]
+) -> Iterator[tuple[str, Leak]]:
+    names, known_to_all = {id: id for id in private}, set()
+    for id, _, name, settings in _setups(config, runs):
+        addresses = settings.get("base_url")
+        if (
+            addresses
+            and all(map(distinctive.is_provider, addresses))
+            and not name.startswith("ft:")
+        ):
+            known_to_all.add(name)  # a provider's name for its model is no secret
+        elif addresses and name and "/" not in name and id in private:
+            names.setdefault(name, id)
+    for name in filter(distinctive.is_distinctive_name, sorted(names.keys() - known_to_all)):
+        yield name, private_leak(config, names[name])

@@ -8,25 +8,26 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from evalsite.board.publicity import Publicity
 from evalsite.config import Config
 from evalsite.description import FILE_KEYS
 from evalsite.publishing.gate.questions import Questions, sort_questions
 from evalsite.publishing.gate.quotations import Quotations
 from evalsite.publishing.gate.reading import unescaped, unpacked
-from evalsite.store import queries
 from evalsite.store.database import Database
 
 _BYTES_READ = 1_000_000  # of each file, which keeps `doctor` quick
 _SHORTEST_CELL = 10
 
 
-def tracked_closed_text(config: Config, database: Database | None) -> str | None:
+def tracked_closed_text(config: Config, database: Database) -> str | None:
     """A warning that names the files and the remedy, if there are any."""
     tracked = _tracked(config.root)
     if not tracked:
         return None
-    questions = sort_questions(config, database)
-    known = [Path(os.path.realpath(path)) for path in _closed_files(config, database, questions)]
+    publicity = Publicity(database, config)
+    questions = sort_questions(publicity, database)
+    known = [Path(os.path.realpath(path)) for path in _closed_files(publicity, questions)]
     named = {
         name
         for name in tracked
@@ -50,17 +51,16 @@ def _tracked(root: Path) -> list[str]:
     return [os.fsdecode(name) for name in listed.stdout.split(b"\0") if name]
 
 
-def _closed_files(
-    config: Config, database: Database | None, questions: Questions
-) -> Iterator[Path]:
+def _closed_files(publicity: Publicity, questions: Questions) -> Iterator[Path]:
     """Those that are closed whatever they say, such as replies that repeat no question."""
-    for entry in config.benchmarks.values():
-        for key in FILE_KEYS if entry.closed else ():
+    config = publicity.config
+    for name, entry in config.benchmarks.items():
+        for key in FILE_KEYS if publicity.stated_closed(name) else ():
             if isinstance(path := getattr(entry, key, None), Path):
                 yield config.root / path.expanduser()
     if questions.stored_closed:
         yield config.database
-    for run in queries.runs(database) if database else ():
+    for run in publicity.runs:
         if run.benchmark in questions.stored_closed and "file" in run.row.runner_settings:
             yield config.root / run.row.runner_settings["file"]
 

@@ -117,7 +117,7 @@ def test_its_files_leave_site_and_target_and_return_with_the_same_bytes(seasons)
 
 
 def test_the_ways_to_the_newest_pass_over_it_and_its_name_stays_taken(seasons):
-    seasons.retract("autumn")
+    assert "autumn is retracted" in seasons.retract("autumn").stdout
     assert selector(seasons.site) == {"summer": ["latest"], "spring": []}
     for page in ("index.html", "latest/index.html", "latest/zh/index.html"):
         assert "summer/" in (seasons.site / page).read_text()
@@ -150,6 +150,16 @@ def test_with_all_retracted_a_reader_arrives_at_the_notice_in_either_language(se
         assert page.inner_text(".lede") == "涉及未公开的模型。"
         page.click("text=全部版本")
         assert page.locator(".card .tag").all_inner_texts() == ["已撤销"] * 3
+
+
+def test_the_later_releases_that_mention_what_it_held_are_named(seasons):
+    mention = (
+        "autumn: of the retracted summer, its scores, in data/changes.json; its model heron-v7; "
+        "its benchmark riddles\n"
+    )
+    assert mention in seasons.retract("summer").stderr
+    assert mention in seasons("publish", "--dry-run").stderr
+    assert seasons.retract("summer", "autumn").stderr == ""
 
 
 def test_a_mistyped_name_is_pointed_out(seasons):

@@ -54,7 +54,7 @@ def test_freezing_a_trial_run_is_warned_of(sums_board):
     board("run", "--limit", 2)
     assert "sums has only a trial run (--limit 2)" in board("release").stderr
     board("run")
-    assert board("release").stderr == ""
+    assert "Warning" not in board("release").stderr
 
 
 def test_results_on_other_questions_are_outdated_until_they_are_run_again(sums_board):

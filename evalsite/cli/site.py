@@ -19,15 +19,25 @@ _USUAL_PORT = 8000
 def build(directory: Path, private: bool) -> None:
     """Write the site to site/public/.
 
-    It holds every release, and today's results as a draft if they differ from the last.
+    It holds every release, and today's results as a draft if they differ from the last. It says
+    what readers will see change, and prints the entries that unlisted models and benchmarks need.
     """
     built = api.build(private=private, directory=directory)
     if private:
         click.echo(f"Built the private preview {built.folder}.")
         click.echo(f"Next: {command_for(directory, 'serve --private')}")
         return
+    from evalsite.publishing.news.telling import advice_on_entries
+
+    if advice := advice_on_entries(built.news):
+        click.echo(advice, err=True)
     if built.is_draft:
         click.echo(f"Built {built.folder} with the draft {built.release}.")
+    elif built.release in built.news.retracted:
+        click.echo(
+            f"Built {built.folder}. The release {built.release} is retracted, and no public "
+            "result is newer."
+        )
     else:
         click.echo(f"Built {built.folder}. The release {built.release} holds today's results.")
     click.echo(f"Next: {command_for(directory, 'serve')}, or {command_for(directory, 'publish')}")

@@ -24,7 +24,9 @@ from evalsite.publishing.build_record import (
     write_record,
 )
 from evalsite.publishing.last_build import unless_unchanged
-from evalsite.publishing.news import announce
+from evalsite.publishing.news import gather, warn_of_doubts
+from evalsite.publishing.news.facts import News
+from evalsite.publishing.news.telling import advice_on_entries, tell
 from evalsite.render import SitePlan, render_site
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.retraction import retracted_bulletin
@@ -40,20 +42,22 @@ class Build:
     folder: Path
     release: str  # the newest version in it
     is_draft: bool
+    news: News
 
 
 def build_site(config: Config) -> Build:
     limit = Size(config.publish.max_files, int(config.publish.max_megabytes * 10**6))
     folder, scratch = public_folder(config), scratch_folder(config)
 
-    def build() -> BuildRecord:
-        record = _render(config, folder, scratch, limit)
+    def build() -> tuple[BuildRecord, News]:
+        record, news = _render(config, folder, scratch, limit)
         write_record(config, record)
-        return record
+        return record, news
 
     with alone_in(scratch):
         built = unless_unchanged(config, build)
-    return Build(folder, built.newest, built.is_draft)
+    tell(built.news)
+    return Build(folder, built.newest, built.is_draft, built.news)
 
 
 def build_preview(config: Config) -> Build:
@@ -62,9 +66,9 @@ def build_preview(config: Config) -> Build:
     with alone_in(scratch):
         if folder.resolve().is_relative_to(public_folder(config).resolve()):
             raise EvalsiteError(f"{folder} leads into the public site. Remove that link.")
-        record = _render(config, folder, scratch, is_preview=True)
+        record, news = _render(config, folder, scratch, is_preview=True)
         write_whole(folder / ".gitignore", b"*\n")
-    return Build(folder, record.newest, is_draft=record.draft is not None)
+    return Build(folder, record.newest, record.draft is not None, news)
 
 
 @contextmanager
@@ -82,7 +86,7 @@ def alone_in(scratch: Path) -> Iterator[None]:
 
 def _render(
     config: Config, folder: Path, scratch: Path, limit: Size | None = None, is_preview: bool = False
-) -> BuildRecord:
+) -> tuple[BuildRecord, News]:
     with open_results(config.database) as database:
         remember(database, config)
     with open_results(config.database) as database, database.snapshot():
@@ -91,15 +95,18 @@ def _render(
         frozen = releases.frozen(database)
         draft = draft_of(database, config, frozen)
         shown = [*frozen, draft] if draft else frozen
+        news = News() if is_preview else gather(database, config, frozen, draft)
         if not shown:
-            raise EvalsiteError(NOTHING_TO_SHOW)
+            tell(news)
+            raise EvalsiteError(f"{NOTHING_TO_SHOW}\n{advice_on_entries(news)}".rstrip())
         site = Renditions(database, config, shown)
-        announce(database, config, frozen, draft)
+        warn_of_doubts(database, config, frozen, draft)
         _warn_of_unknown_retractions(site.publicity, frozen)
         pages, unnamed = config.site_folder / "pages", site.publicity.private_models
         plan = SitePlan(config.site, folder, scratch, pages, unnamed, limit, is_preview)
         render_site(list(_as_shown(shown, site, config)), site.transcript_files, plan)
-        return BuildRecord([each.name for each in frozen], draft, queries.newest_grade(database))
+        names = [each.name for each in frozen]
+        return BuildRecord(names, draft, queries.newest_grade(database)), news
 
 
 def _as_shown(

@@ -18,6 +18,8 @@ from evalsite.publishing.build_record import (
     scratch_folder,
     secrecy,
 )
+from evalsite.publishing.news.edited import question_files
+from evalsite.publishing.news.facts import News
 from evalsite.render.own_pages import read_own_files
 from evalsite.render.renderer import hashes, library_versions
 
@@ -32,10 +34,11 @@ class LastBuild(BaseModel):
     newest: str
     is_draft: bool
     warnings: list[str]
+    news: News
 
 
-def unless_unchanged(config: Config, build: Callable[[], BuildRecord]) -> LastBuild:
-    """Build, or else repeat the last build's warnings."""
+def unless_unchanged(config: Config, build: Callable[[], tuple[BuildRecord, News]]) -> LastBuild:
+    """Build, or else repeat the last build's warnings and give its news."""
     file, inputs = scratch_folder(config) / "last-build.json", _inputs(config)
     with suppress(FileNotFoundError, ValidationError):
         last = LastBuild.model_validate_json(file.read_bytes())
@@ -44,13 +47,14 @@ def unless_unchanged(config: Config, build: Callable[[], BuildRecord]) -> LastBu
                 log.warning("%s", warning)
             return last
     with _noting_warnings() as warnings:
-        record = build()
+        record, news = build()
     last = LastBuild(
         inputs=inputs,
         outputs=_outputs(config),
         newest=record.newest,
         is_draft=record.draft is not None,
         warnings=warnings,
+        news=news,
     )
     write_whole(file, last.model_dump_json().encode())
     return last
@@ -73,6 +77,7 @@ def _inputs(config: Config) -> str | None:
             hashes(read_own_files(pages, config.site.logo)),
             [_stamp(package / name) for name in files_in(package) if "__pycache__" not in name],
             library_versions(),
+            {name: list(map(file_hash, files)) for name, files in question_files(config).items()},
         ]
     )
 

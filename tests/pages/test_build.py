@@ -78,7 +78,7 @@ class TestThroughTheCommandLine:
         assert "1 of 2 answers graded" in warning
         assert (board("build").stderr, record.stat().st_mtime_ns) == (warning, written)
         board("run")
-        assert board("build").stderr == ""
+        assert "Warning" not in board("build").stderr
         assert record.stat().st_mtime_ns != written
 
     def test_a_new_release_renders_only_itself(self, board, public):
@@ -86,7 +86,10 @@ class TestThroughTheCommandLine:
         board("build")
         pages = sorted((public / "v1").rglob("*.html"))
         written = [file.stat().st_mtime_ns for file in (*pages, *public.glob("transcripts/*"))]
-        board("run", "-m", "second", "--runner", "replay", "--set", "file=replies.jsonl")
+        settings = (board.path / "evalsite.toml").read_text()
+        second = '"second" = {runner = "replay", file = "replies.jsonl"}, "only"'
+        board.write("evalsite.toml", settings.replace('"only"', second))
+        board("run")
         board("build")
         assert len(list(public.glob("transcripts/*"))) == 2
         now = {file.stat().st_mtime_ns for file in (*pages, *public.glob("transcripts/*"))}

@@ -1,0 +1,65 @@
+"""Question files that no longer give the questions that were asked. Nothing is downloaded."""
+
+from pathlib import Path
+
+from evalsite.benchmarks import benchmark_class
+from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.board.standings import Standings
+from evalsite.config import Config
+from evalsite.errors import EvalsiteError
+from evalsite.evaluate.question_set import narrowed
+from evalsite.questions.question import essence_hash
+from evalsite.questions.sample import draw_sample
+from evalsite.store import queries
+from evalsite.store.database import Database
+from evalsite.store.records import Run
+from evalsite.store.tables import QuestionRow
+
+
+def question_files(config: Config) -> dict[str, list[Path]]:
+    """By benchmark, the files that decide its questions, if they are all on this machine."""
+    found = {}
+    for name, entry in config.benchmarks.items():
+        if isinstance(entry, OwnEntry) and entry.file:
+            named = (entry.file, entry.edition, entry.examples)
+            files = [config.root / each.expanduser() for each in named if isinstance(each, Path)]
+            if all(file.is_file() for file in files):
+                found[name] = files
+    return found
+
+
+def edited_files(database: Database, standings: Standings) -> dict[str, str]:
+    """By benchmark, the names of its files. One whose entry has changed is outdated instead."""
+    files = question_files(standings.config)
+    return {
+        listing.name: " or ".join(file.name for file in files[listing.name])
+        for listing in standings.listings
+        if listing.name in files
+        and listing.is_current
+        and not _gives_the_same(database, standings, listing.leading)
+    }
+
+
+def _gives_the_same(database: Database, standings: Standings, run: Run) -> bool:
+    root, entry = standings.config.root, standings.config.benchmarks[run.benchmark]
+    assert isinstance(entry, OwnEntry)
+    benchmark = benchmark_class(run.benchmark, entry.kind)(
+        run.benchmark, entry, root, has_judge=run.row.judge is not None
+    )
+    try:
+        questions, _ = narrowed(benchmark, entry.read_questions(root))
+        if run.limit and run.limit < len(questions):
+            questions = draw_sample(questions, run.limit, entry.seed)
+        today = {q.id: (q.category, benchmark.prompt(q), essence_hash(q)) for q in questions}
+    except EvalsiteError:
+        return False
+    listed = standings.reader.questions(run.row.protocol)
+    rows = queries.by_key(database, QuestionRow, [question.hash for question in listed])
+    asked = {row.id: (row.category, row.prompt, row.content) for row in rows.values()}
+    # A corrected question's key is not the file's.
+    amendments = run.row.description["methodology"]["amendments"]
+    corrected = {each["question"] for each in amendments if each["kind"] == "corrected"}
+    return asked.keys() == today.keys() and all(
+        asked[id][:2] == today[id][:2] if id in corrected else asked[id] == today[id]
+        for id in asked
+    )

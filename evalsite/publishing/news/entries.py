@@ -1,0 +1,143 @@
+"""The entries of evalsite.toml that put unlisted models and benchmarks on the site as they ran."""
+
+from collections.abc import Iterator, Mapping
+from glob import escape
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from evalsite.benchmarks import TAKEN_NAMES
+from evalsite.board.publicity import Publicity
+from evalsite.config import ModelConfig, read_model
+from evalsite.config.plugins import plugin_file
+from evalsite.config.secrets import holds_key
+from evalsite.errors import EvalsiteError
+from evalsite.store.records import Run
+from runners import RUNNERS
+
+_Keys = dict[str, Any]
+
+
+def entries_to_add(publicity: Publicity) -> str:
+    """As TOML, from the last run of each. It holds no key and no header."""
+    runs = [run for run in publicity.runs if run.row.origin != "imported"]
+    # A trial's settings count only where there is no full run.
+    runs.sort(key=lambda run: run.limit is None)
+    by_model, by_benchmark = {r.model: r for r in runs}, {r.benchmark: r for r in runs}
+    root = publicity.config.root
+    return "\n".join(
+        [
+            *(_model_entry(by_model[id], root) for id in publicity.unlisted_models),
+            *(_benchmark_entry(by_benchmark[n], root) for n in publicity.unlisted_benchmarks),
+        ]
+    )
+
+
+def _model_entry(run: Run, root: Path) -> str:
+    identity, runner = run.identity, run.row.runner
+    given = run.row.runner_settings
+    if runner not in RUNNERS:
+        given = {"api_key_env": given.get("api_key_env"), **identity.get("settings", {})}
+    given = {key: value for key, value in given.items() if value is not None}
+    given |= {key: identity[key] for key in ("sampling", "take") if key in identity}
+    secret = [
+        key for key, value in given.items() if key != "api_key_env" and _is_secret(key, value)
+    ]
+    given = {key: value for key, value in given.items() if key not in secret}
+    notes = [
+        f"Add its `{key}`, which may hold a key."
+        for key in secret
+        if run.row.runner_settings.get(key)
+    ]
+    if any("/..." in address for address in run.row.runner_settings.get("base_url", [])):
+        notes.append("Complete `base_url`, where a part that looks like a key was left out.")
+
+    # A run stores no path of a checkpoint or a plugin, but its digest tells the right guess.
+    names = [identity["name"]] if "name" in identity else _places(run.model, root)
+    for place, name in product(_plugin_places(runner, root), names):
+        keys = {"runner": place, "model": name, **given}
+        if (model := _read(run.model, keys)) and model.settings_digest == run.row.model_digest:
+            return _as_toml("models", run.model, _shortest(model), notes)
+    keys = {"runner": runner, "model": names[0], **given, "evaluate": False}
+    if not (model := _read(run.model, keys)):
+        model = read_model(run.model, {"evaluate": False}, run.model)
+    notes.append("To run it again, give its paths and settings as it ran, and remove `evaluate`.")
+    return _as_toml("models", run.model, _shortest(model), notes)
+
+
+def _benchmark_entry(run: Run, root: Path) -> str:
+    kind, keys, notes = run.row.description["settings"].get("kind"), {}, []
+    if kind and kind not in TAKEN_NAMES:
+        keys["kind"] = _plugin_places(kind, root)[0]
+        notes.append("Check `kind`. `evalsite run` then ranks the stored replies.")
+    if run.row.judge and not run.row.settings_digests.get("judge"):
+        notes.append("To run it again, name its judge with --judge or under [judge].")
+    return _as_toml("benchmarks", run.benchmark, keys, notes)
+
+
+def _is_secret(name: str, value: object) -> bool:
+    if holds_key(name, value):
+        return True
+    if isinstance(value, list):
+        return any(_is_secret(name, item) for item in value)
+    return isinstance(value, Mapping) and any(_is_secret(*pair) for pair in value.items())
+
+
+def _plugin_places(reference: str, root: Path) -> list[str]:
+    if not (file := plugin_file(reference)):
+        return [reference]
+    return [place + reference.removeprefix(file.path) for place in _places(file.path, root)]
+
+
+def _places(name: str, root: Path) -> list[str]:
+    """The ways to write a file or folder of this name, up to two folders below the board's."""
+
+    def spellings(path: Path) -> Iterator[str]:
+        relative = path.relative_to(root).as_posix()
+        for written in (relative, f"./{relative}", str(path.absolute())):
+            yield from (written, f"{written}/") if path.is_dir() else (written,)
+
+    paths = (path for depth in range(3) for path in sorted(root.glob("*/" * depth + escape(name))))
+    return [written for path in paths for written in spellings(path)] or [name]
+
+
+def _read(id: str, keys: _Keys) -> ModelConfig | None:
+    try:
+        return read_model(id, keys, id)
+    except EvalsiteError:
+        return None
+
+
+def _shortest(model: ModelConfig) -> _Keys:
+    """Its keys without those that only repeat a default."""
+
+    def meaning(each: ModelConfig) -> list[object]:
+        return [
+            each.name,
+            each.entry.model_dump(exclude={"model"}),
+            each.runner_settings.model_dump(),
+        ]
+
+    keys = dict(model.keys)
+    for key in reversed(list(keys)):
+        fewer = {name: value for name, value in keys.items() if name != key}
+        if (
+            key != "model"
+            and (other := _read(model.id, fewer))
+            and meaning(other) == meaning(model)
+        ):
+            keys = fewer
+    if isinstance(addresses := keys.get("base_url"), list) and len(addresses) == 1:
+        keys["base_url"] = addresses[0]
+    return keys
+
+
+def _as_toml(table: str, name: str, keys: _Keys, notes: list[str]) -> str:
+    # The header is written apart, as an entry that has only tables would get none.
+    header = tomli_w.dumps({table: {name: {}}})
+    body = tomli_w.dumps({table: {name: keys}}).removeprefix(header)
+    text = header + "".join(f"# {note}\n" for note in notes) + body
+    # A terminal would show a sign in place of an invisible character, and that would be copied.
+    return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text)

@@ -1,0 +1,69 @@
+"""The news of a site, as data. docs/python.md says which attributes are public."""
+
+from typing import Literal
+
+from evalsite.board.types import Frozen
+from evalsite.description import Scale
+
+Reason = Literal["no graded answer", "unlisted", "never run"]
+
+
+class ScoreMove(Frozen):
+    model: str
+    benchmark: str
+    old: float
+    new: float
+    causes: list[str]
+    scale: Scale
+
+    @property
+    def share(self) -> float:
+        """The change as a part of the whole scale, by which benchmarks can be compared."""
+        return (self.new - self.old) / self.scale.points
+
+
+class LostRank(Frozen):
+    model: str
+    benchmark: str | None  # None for the overall score
+    reason: str
+
+
+class LeftOut(Frozen):
+    """A result, or all those of a model or a benchmark."""
+
+    model: str | None = None
+    benchmark: str | None = None
+    reason: Reason
+
+
+class Holding(Frozen):
+    """What releases on the site still hold of something that is no longer public."""
+
+    kind: Literal["model", "benchmark", "release"]
+    name: str  # as those releases give it
+    state: Literal["private", "closed", "retracted"]
+    releases: list[str]
+    # Of a retracted release: what they mention of it.
+    models: list[str] = []
+    benchmarks: list[str] = []
+    scores: bool = False
+
+
+class News(Frozen):
+    """What readers will see change, and what they will not see."""
+
+    draft: str | None = None
+    since: str | None = None  # the last release that is not retracted
+    models_came: list[str] = []
+    models_went: list[str] = []
+    models_renamed: dict[str, str] = {}  # the old id, by the new one
+    benchmarks_came: list[str] = []
+    benchmarks_went: list[str] = []
+    results_came: int = 0  # of models and benchmarks that were both there
+    moves: list[ScoreMove] = []  # the largest first
+    ranks_lost: list[LostRank] = []
+    left_out: list[LeftOut] = []
+    edited: dict[str, str] = {}  # question files, by benchmark
+    retracted: list[str] = []
+    held: list[Holding] = []
+    entries: str = ""  # TOML that lists what is unlisted

@@ -1,0 +1,75 @@
+"""What a draft changes against the last release: what comes, goes, moves and loses its rank."""
+
+from evalsite.board.changes import changes
+from evalsite.board.releases import Release
+from evalsite.publishing.news.facts import LostRank, News, ScoreMove
+
+
+def movement(last: Release | None, draft: Release) -> News:
+    board = draft.board
+    models = _with_figures_only(draft)
+    figures = [table.name for table in board.reported]
+    scales = {table.name: table.scale for table in board.benchmarks}
+    if last is None:
+        return News(
+            draft=draft.name,
+            models_came=[*board.models, *models],
+            benchmarks_came=[*scales, *figures],
+        )
+    found = changes(last, draft)
+    had_models, had_figures = _with_figures_only(last), [t.name for t in last.board.reported]
+    staying = [
+        move
+        for move in found.moves
+        if move.model in board.models
+        and move.model not in found.models_came
+        and (
+            (move.name in scales and move.name not in found.benchmarks_came)
+            if move.level == "benchmark"
+            else move.level == "overall" and len(scales) > 1
+        )
+    ]
+    results = [move for move in staying if move.level == "benchmark"]
+    moves = [
+        ScoreMove(
+            model=move.model,
+            benchmark=move.name,
+            old=move.old,
+            new=move.new,
+            causes=list(move.causes),
+            scale=scales[move.name],
+        )
+        for move in results
+        if move.change and move.old is not None and move.new is not None
+    ]
+    return News(
+        draft=draft.name,
+        since=last.name,
+        models_came=[*found.models_came, *(m for m in models if m not in had_models)],
+        models_went=[
+            *found.models_went,
+            *(m for m in had_models if m not in {*models, *board.models}),
+        ],
+        models_renamed=found.models_renamed,
+        benchmarks_came=[*found.benchmarks_came, *(n for n in figures if n not in had_figures)],
+        benchmarks_went=[*found.benchmarks_went, *(n for n in had_figures if n not in figures)],
+        results_came=sum(move.old is None for move in results),
+        moves=sorted(moves, key=lambda move: -abs(move.share)),
+        ranks_lost=[
+            LostRank(
+                model=move.model,
+                benchmark=move.name if move.level == "benchmark" else None,
+                reason=move.new_unranked_reason or "no result",
+            )
+            for move in staying
+            if move.old is not None
+            and not move.old_unranked_reason
+            and (move.new is None or move.new_unranked_reason)
+        ],
+    )
+
+
+def _with_figures_only(release: Release) -> list[str]:
+    """The models that it has only from logs without replies. Those of papers are not news."""
+    logged = (r.model for table in release.board.reported for r in table.results if r.setup)
+    return [model for model in dict.fromkeys(logged) if model not in release.board.models]

@@ -1,0 +1,131 @@
+"""The news in words, short enough to be read at each build."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from evalsite.config import CONFIG_NAME
+from evalsite.publishing.news.facts import Holding, LeftOut, News, ScoreMove
+from evalsite.text import counted, printable, rounded
+
+_MOST_LINES = 5
+_MOST_NAMES = 10
+_STEEP = 0.2  # of a benchmark's scale
+_REMEDIES = {
+    "no graded answer": "`evalsite run` tries again",
+    "unlisted": f"each needs an entry in {CONFIG_NAME}",
+    "never run": "`evalsite run` makes their results",
+}
+_STILL_HELD = {
+    "private": "name and any scores",
+    "closed": "questions' ids and any corrected keys, in data files",
+}
+
+log = logging.getLogger(__name__)
+
+
+def tell(news: News) -> None:
+    """What needs the maintainer's attention is logged as a warning, and the rest as a notice."""
+    for heading, lines in ((_heading(news), _changes(news)), ("Left out:", _left_out(news))):
+        if listed := list(lines):
+            log.info("%s", _block(heading, listed))
+    if steep := [move for move in news.moves if move.share <= -_STEEP]:
+        heading = f"{counted(len(steep), 'score falls', 'scores fall')} steeply in {news.draft}:"
+        log.warning("%s", _block(heading, _bounded(list(map(_move, steep)))))
+    for benchmark, file in news.edited.items():
+        log.warning(
+            "%s was edited since %s was run, and the site shows the questions as they were asked. "
+            "`evalsite run` brings it up to date.",
+            printable(file),
+            printable(benchmark),
+        )
+    if news.held:
+        remedy = (
+            f"To take one off the site, retract it in {CONFIG_NAME}: a [[notices]] table with "
+            'release = "NAME", retracted = true and a text.'
+        )
+        heading = "frozen releases still hold what is no longer public:"
+        log.warning("%s", _block(heading, [*_held(news.held), remedy]))
+
+
+def advice_on_entries(news: News) -> str:
+    """All of it is TOML, so that it can be pasted whole."""
+    heading = f"# To put what is unlisted on the site, add this to {CONFIG_NAME}:"
+    return news.entries and f"\n{heading}\n\n{news.entries}"
+
+
+def _heading(news: News) -> str:
+    if news.since:
+        return f"What {news.draft} changes since {news.since}:"
+    return f"What {news.draft} makes public:"
+
+
+def _changes(news: News) -> Iterator[str]:
+    # What comes is permanent, so these lists are never cut short.
+    for title, names in (
+        ("New models", news.models_came),
+        ("New benchmarks", news.benchmarks_came),
+        ("Renamed", [f"{old} to {new}" for new, old in news.models_renamed.items()]),
+        ("Models that leave", news.models_went),
+        ("Benchmarks that leave", news.benchmarks_went),
+    ):
+        if names:
+            yield f"{title}: {', '.join(names)}"
+    if news.results_came:
+        yield f"New results of the other models: {news.results_came:,}"
+    if moves := [move for move in news.moves if move.share > -_STEEP]:
+        yield "Moves:"
+        yield from (f"  {line}" for line in _bounded(list(map(_move, moves))))
+    lost = _grouped(((e.benchmark or "overall", e.reason), e.model) for e in news.ranks_lost)
+    if lost:
+        yield "Ranks lost:"
+        lines = [f"{table}: {_some(models)} ({reason})" for (table, reason), models in lost.items()]
+        yield from (f"  {line}" for line in _bounded(lines))
+
+
+def _move(move: ScoreMove) -> str:
+    old, new = (rounded(score, move.scale.decimals) for score in (move.old, move.new))
+    return f"{move.model} on {move.benchmark}: from {old} to {new} ({', '.join(move.causes)})"
+
+
+def _left_out(news: News) -> Iterator[str]:
+    def subject(each: LeftOut) -> str:
+        if each.model and each.benchmark:
+            return f"{each.model} on {each.benchmark}"
+        return each.model or f"the benchmark {each.benchmark}"
+
+    for (reason,), names in _grouped(((e.reason,), subject(e)) for e in news.left_out).items():
+        yield f"{reason.capitalize()}: {_some(names)} ({_REMEDIES[reason]})"
+
+
+def _held(held: Sequence[Holding]) -> Iterator[str]:
+    things = (((e.kind, e.state, *e.releases), e.name) for e in held if e.kind != "release")
+    for (kind, state, *releases), names in _grouped(things).items():
+        noun = f"{kind}s" if names[1:] else kind
+        yield f"{', '.join(releases)}: the {state} {noun} {_some(names)} ({_STILL_HELD[state]})"
+    for each in (each for each in held if each.kind == "release"):
+        parts = ["its scores, in data/changes.json"] if each.scores else []
+        for noun, names in (("model", each.models), ("benchmark", each.benchmarks)):
+            parts += [f"its {noun}{'s' if names[1:] else ''} {_some(names)}"] if names else []
+        yield f"{', '.join(each.releases)}: of the retracted {each.name}, {'; '.join(parts)}"
+
+
+def _grouped(pairs: Iterable[tuple[tuple[str, ...], str]]) -> dict[tuple[str, ...], list[str]]:
+    groups = defaultdict(list)
+    for key, name in pairs:
+        groups[key].append(name)
+    return groups
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _bounded(lines: list[str]) -> list[str]:
+    rest = len(lines) - _MOST_LINES
+    return lines[:_MOST_LINES] + ([f"and {rest:,} more: see `evalsite diff`"] if rest > 0 else [])
+
+
+def _block(heading: str, lines: Iterable[str]) -> str:
+    return printable("\n  ".join([heading, *lines]))

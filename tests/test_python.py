@@ -43,7 +43,7 @@ def test_the_functions_work_in_a_running_event_loop_and_return_what_is_promised(
     objects = {type(each).__name__: each for each in (*returned, result)}
     assert objects.keys() == {name for name in vars(api_types) if name in evalsite.__all__}
     assert all(type(each) is getattr(evalsite, name) for name, each in objects.items())
-    objects |= {"replies": report.replies, "a demand": estimate.demands[0]}
+    objects |= {"replies": report.replies, "a demand": estimate.demands[0], "news": built.news}
     attributes = promised()
     assert attributes.keys() == objects.keys()
     assert [(o, n) for o in objects for n in attributes[o] if not hasattr(objects[o], n)] == []

@@ -1,6 +1,10 @@
-"""The GitHub Actions workflow that publishes a board from its public database."""
+"""The GitHub Actions workflow that publishes a board from its public database.
+
+It also checks the submissions in a pull request.
+"""
 
 import json
+import re
 import shlex
 import sys
 from contextlib import suppress
@@ -15,10 +19,12 @@ from jinja2 import Template
 
 from evalsite.config import CONFIG_NAME, load_config
 from evalsite.errors import EvalsiteError
+from evalsite.exchange.submissions.file import FOLDER
 from evalsite.version import __version__
 
 _TEMPLATE = Path(__file__).with_name("workflow.yml.jinja")
 _WHEEL = f"./vendor/evalsite-{__version__}-py3-none-any.whl"
+_IN_A_PATTERN = re.compile(r"[*?+\[\]!]")  # special in GitHub's filters
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ def workflow_for(folder: Path) -> Workflow:
         raise EvalsiteError(f"{path} is already there. Edit it, or remove it to get a new one.")
     if "${{" in inside:
         raise EvalsiteError(f"GitHub would read {inside!r} as an expression. Rename the folder.")
-    origin = _origin()
+    origin, submissions = _origin(), Path(inside, FOLDER).as_posix()
     commit = _commit_address(origin)
     template = Template(
         _TEMPLATE.read_text("utf-8"),
@@ -48,6 +54,8 @@ def workflow_for(folder: Path) -> Workflow:
         to_branch=not (folder / CONFIG_NAME).exists()
         or load_config(folder).publish.target == "git",
         folder=json.dumps(inside, ensure_ascii=False),
+        submissions=json.dumps(submissions, ensure_ascii=False),
+        pattern=json.dumps(_IN_A_PATTERN.sub(r"\\\g<0>", submissions) + "/**", ensure_ascii=False),
         python="{}.{}".format(*sys.version_info),
         requirement=json.dumps(commit or _WHEEL),
     )

@@ -1,11 +1,15 @@
 """`export`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from evalsite.cli import options
 from evalsite.text import counted, printable
+
+if TYPE_CHECKING:
+    from evalsite.config import Config
 
 
 @click.command()
@@ -26,11 +30,15 @@ from evalsite.text import counted, printable
     "--public", is_flag=True, help="A small database of the frozen releases, fit to be committed."
 )
 @click.option(
+    "--submission", is_flag=True, help="One model's replies, for a pull request to another board."
+)
+@click.option(
     "-o",
     "--output",
     type=click.Path(path_type=Path),
     metavar="PATH",
-    help="Where to write.  [default: exports/FORMAT or public.db, in the board's folder]",
+    help="Where to write.  [default: exports/FORMAT, public.db or submissions/MODEL.jsonl, in the "
+    "board's folder]",
 )
 @options.database
 @click.pass_obj
@@ -41,6 +49,7 @@ def export(
     benchmarks: list[str],
     include_withheld: bool,
     public: bool,
+    submission: bool,
     output: Path | None,
     db: Path | None,
 ) -> None:
@@ -48,19 +57,45 @@ def export(
     from evalsite.config import load_config
     from evalsite.exchange.export import export_results
 
-    if public and (file_format or models or benchmarks or include_withheld or db):
+    if public and (file_format or submission or models or benchmarks or include_withheld or db):
         raise click.UsageError("--public writes whole releases. Give it no option but -o.")
     if public:
         _export_public(directory, output)
         return
+    if submission:
+        if file_format or len(models) != 1:
+            raise click.UsageError("--submission needs one model, with -m, and has no --format.")
+        _export_submission(
+            load_config(directory, db), models[0], benchmarks, output, include_withheld
+        )
+        return
     if not file_format:
-        raise click.UsageError("Say what to export: --format or --public.")
+        raise click.UsageError("Say what to export: --format, --public or --submission.")
     config = load_config(directory, db)
     folder, done = export_results(
         config, file_format, output, models, benchmarks, include_withheld=include_withheld
     )
     held = f"{counted(done.results, 'result')} and {counted(done.answers, 'answer')}"
     click.echo(printable(f"Wrote {folder} with {held}."))
+
+
+def _export_submission(
+    config: "Config", model: str, benchmarks: list[str], output: Path | None, include_withheld: bool
+) -> None:
+    from evalsite.exchange.export.submission import export_submission
+    from evalsite.files import shown_path
+
+    file, header = export_submission(
+        config, model, benchmarks, output, include_withheld=include_withheld
+    )
+    answers = counted(sum(each.answers for each in header.benchmarks.values()), "answer")
+    held = f"{answers} of {header.model.id} to {', '.join(header.benchmarks)}"
+    size = file.stat().st_size / 1e6
+    click.echo(printable(f"Wrote {shown_path(file)} ({size:.1f} MB) with {held}."))
+    if include_withheld:
+        click.echo("Next: send it to the board's maintainers in private, and do not commit it.")
+    else:
+        click.echo("Next: add it to the board's folder submissions/, in a pull request.")
 
 
 def _export_public(directory: Path, output: Path | None) -> None:

@@ -1,4 +1,4 @@
-"""Other tools' logs, recognised by their content."""
+"""Other tools' logs, and submissions, recognised by their content."""
 
 import logging
 import os
@@ -13,6 +13,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.fields import is_json_object
 from evalsite.exchange.logs.files import plain_name, read_head
 from evalsite.exchange.logs.types import LoggedRun
+from evalsite.exchange.submissions.mark import AGAIN, is_part_of_submission, is_submission
 from evalsite.files import shown_path
 
 # The modules of this package that are a `Reader`.
@@ -66,14 +67,18 @@ class Log(NamedTuple):
 class Search:
     """A search of paths for logs. The folder `passed_over` is entered only if it is named."""
 
-    def __init__(self, paths: Sequence[Path], passed_over: Path | None = None) -> None:
+    def __init__(
+        self, paths: Sequence[Path], passed_over: Path | None = None, *, warns: bool = True
+    ) -> None:
         self.problems: list[str] = []  # why files that are logs, or may be, cannot be read
         self._passed_over = passed_over
         self._logs: dict[Path, Log] = {}
+        self._submissions: dict[Path, Path] = {}
         self._answers: list[Path] = []
         self._doubts: dict[Path, str] = {}
         others = [path for path in paths if not self._search(path)]
         self.logs = list(self._logs.values())
+        self.submissions = list(self._submissions.values())
         # `import run/*` also names the files and folders that lie beside a log's main file.
         folders = {file.parent for file in self._logs}
         self.tables = [
@@ -81,9 +86,16 @@ class Search:
             for path in others
             if not path.is_dir()
             and not (plain_name(path).endswith(".jsonl") and path.resolve().parent in folders)
+            and not (self.submissions and path.suffix == ".md")
         ]
+        self._empty = [path for path in others if path.is_dir()]
+        if warns:
+            self.warn()
+
+    def warn(self) -> None:
+        """Of what was passed over. It is an error if that is all."""
         self._warn_of_unread_files()
-        self._check_folders([path for path in others if path.is_dir()])
+        self._check_folders(self._empty)
 
     def _search(self, path: Path) -> bool:
         """Whether a log is at or under the path, be it one that cannot be read."""
@@ -113,11 +125,17 @@ class Search:
             if is_log := name.endswith(_LOG_SUFFIXES):
                 self.problems.append(str(problem))
             return is_log
+        if is_submission(head):
+            self._submissions[file.resolve()] = file
+            return True
         for module in READERS:
             reader = cast(Reader, import_module(f"{__name__}.{module}"))
             if reader.recognises(file, head):
                 self._logs[file.resolve()] = Log(file, reader)
                 return True
+        if name.endswith(".jsonl") and is_part_of_submission(head):
+            self.problems.append(f"{shown_path(file)} has lost its first line, the header. {AGAIN}")
+            return True
         if name.endswith(".eval"):
             self.problems.append(
                 f"{shown_path(file)} is damaged, or no log of Inspect. Copy it again, or move it "
@@ -151,10 +169,10 @@ class Search:
                 log.warning("Skipped %s: %s", shown_path(file), doubt)
 
     def _check_folders(self, empty: Sequence[Path]) -> None:
-        if empty and not (self.logs or self.problems or self.tables):
+        if empty and not (self.logs or self.submissions or self.problems or self.tables):
             raise EvalsiteError(
-                f"{shown_path(empty[0])} holds no log of {KNOWN_LOGS}. Name the folder that the "
-                "tool wrote to, or the file of a table of scores."
+                f"{shown_path(empty[0])} holds no log of {KNOWN_LOGS}, and no submission. Name the "
+                "folder that the tool wrote to, or the file of a table of scores."
             )
         for folder in empty:
             if not any(file.is_relative_to(folder.resolve().parent) for file in self._logs):

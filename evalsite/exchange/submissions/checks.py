@@ -1,0 +1,156 @@
+"""Whether a submission's answers are those that a run of the board's benchmark would have got."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from evalsite.config import CONFIG_NAME
+from evalsite.exchange.submissions.file import (
+    SubmittedAnswer,
+    SubmittedBenchmark,
+    Turn,
+    prompt_hash,
+)
+from evalsite.exchange.submissions.mark import AGAIN
+from evalsite.exchange.submissions.replaying import Matched, values_of
+from evalsite.hashing import digest
+from evalsite.store.records import PosedQuestion, Protocol
+from evalsite.text import as_json, counted, excerpt
+from runners import Sampling
+from runners.remote.providers import providers
+
+_RUN_AGAIN = f"Run it with the board's current {CONFIG_NAME} and evalsite, and export again."
+
+
+def setup_problems(stated: SubmittedBenchmark, protocol: Protocol) -> Iterator[str]:
+    """Where the submitter's benchmark was set up otherwise than the board's."""
+    asked = protocol.parts["sampling"]
+    if set(map(digest, stated.sampling)) != set(map(digest, asked)):
+        yield (
+            f"it was run with another sampling, {_shown(stated.sampling)}, and the board's is "
+            f"{_shown(asked)}. {_RUN_AGAIN}"
+        )
+    if stated.environment != protocol.parts["environment"]:
+        yield f"its environment has other rules or prompts than the board's. {_RUN_AGAIN}"
+
+
+def sampling_problems(
+    stated: SubmittedBenchmark, accepted: Sampling, *, has_reasoning: bool
+) -> Iterator[str]:
+    """Where what was sent departs by choice. `accepted` is the sampling of the model's entry."""
+    if not all(type(each.get("max_tokens")) is int for each in stated.sent):
+        yield f"it does not say which `max_tokens` was sent. {AGAIN}"
+        return
+    nearly_greedy = max(provider.lowest_temperature for provider in providers().values())
+
+    def is_forced(key: str, value: Any) -> bool:
+        if key == "max_tokens":
+            return has_reasoning and value > values_of(stated.sampling, key)[0]
+        return key == "temperature" and value == nearly_greedy
+
+    chosen = {
+        key: value
+        for each in stated.sent
+        for key, value in each.items()
+        if value not in values_of([*stated.sampling, accepted], key) and not is_forced(key, value)
+    }
+    if chosen:
+        yield (
+            f"the model had a sampling of its own, {_shown([chosen])}. Run it without that. Or the "
+            "maintainers accept it: they give the model an entry with `evaluate = false` and the "
+            "same `sampling`."
+        )
+
+
+class Matching:
+    """Gives each of a protocol's questions the answers to its prompt, whatever their ids."""
+
+    def __init__(
+        self, protocol: Protocol, answers: Sequence[SubmittedAnswer], repeats: int
+    ) -> None:
+        self._is_episode = bool(protocol.parts["environment"])
+        self._repeats = repeats
+        self._answers = [answer for answer in answers if answer.repeat < repeats]
+        waiting: dict[tuple[str, int], list[SubmittedAnswer]] = defaultdict(list)
+        for answer in sorted(self._answers, key=lambda answer: answer.id):
+            waiting[answer.prompt, answer.repeat].append(answer)
+        self._asked: dict[str, list[PosedQuestion]] = defaultdict(list)
+        for posed in protocol.questions:
+            key = prompt_hash(posed.prompt, posed.question.text, is_episode=self._is_episode)
+            self._asked[key].append(posed)
+        self.matched: Matched = {}
+        for (prompt, repeat), found in waiting.items():
+            # Where questions share a prompt, only their ids tell them apart.
+            ids = [posed.question.id for posed in self._asked.get(prompt, ())]
+            by_id = {answer.id: answer for answer in found}
+            others = iter([answer for answer in found if answer.id not in ids])
+            for id in ids:
+                # A run asks one prompt once, however many questions have it.
+                same = None if self._is_episode else found[0]
+                if match := by_id.get(id) or next(others, same):
+                    self.matched[id, repeat] = match
+        self.extra = [answer for answer in self._answers if answer.prompt not in self._asked]
+
+    def unanswered(self, protocol: Protocol) -> list[str]:
+        """The ids of the questions that count and lack an answer in some repeat."""
+        ids = (posed.question.id for posed in protocol.questions if not posed.not_evaluable)
+        return [id for id in ids if any((id, n) not in self.matched for n in range(self._repeats))]
+
+    def problems(self, unanswered: Sequence[str], *, is_closed: bool) -> Iterator[str]:
+        if repeated := self._repeated():
+            yield (
+                f"it has repeated answers: more than one for one prompt and repeat, as for "
+                f"{_some([answer.id for answer in repeated])}. {AGAIN}"
+            )
+        if unbound := [answer.id for answer in self._answers if not self._is_bound(answer)]:
+            yield f"its answers to {_some(unbound)} lack a reply to their prompt. {AGAIN}"
+        if unanswered:
+            yield self._lack(unanswered, "" if is_closed else f" ({_some(unanswered)})")
+
+    def _lack(self, unanswered: Sequence[str], ids: str) -> str:
+        total = counted(sum(map(len, self._asked.values())), "question")
+        which = f"{len(unanswered):,} of the board's {total}{ids}"
+        if not self.matched:
+            return f"none of its replies answers a prompt of the board's. {_RUN_AGAIN}"
+        if self.extra:
+            return (
+                f"answers are missing for {which}, and it has {counted(len(self.extra), 'answer')} "
+                f"to other prompts, as from another wording, sample or edition. {_RUN_AGAIN}"
+            )
+        answered = {id for id, _ in self.matched}
+        if answered.issuperset(unanswered):
+            return (
+                f"repeats are missing for {which}. Each question needs {self._repeats}, so that "
+                f"none can be picked. {_RUN_AGAIN}"
+            )
+        return f"answers are missing for {which}, and a part is not ranked. {_RUN_AGAIN}"
+
+    def _repeated(self) -> list[SubmittedAnswer]:
+        places = Counter((answer.prompt, answer.repeat, answer.id) for answer in self._answers)
+        first: dict[tuple[str, int], list[Turn]] = {}
+        return [
+            answer
+            for answer in self._answers
+            if places[answer.prompt, answer.repeat, answer.id] > 1
+            or (
+                not self._is_episode
+                and first.setdefault((answer.prompt, answer.repeat), answer.turns[:1])
+                != answer.turns[:1]
+            )
+        ]
+
+    def _is_bound(self, answer: SubmittedAnswer) -> bool:
+        """As far as that is known before an episode is played."""
+        if self._is_episode:
+            return all(turn.conversation for turn in answer.turns)
+        return bool(answer.turns)
+
+
+def _some(ids: Sequence[str]) -> str:
+    ids = list(dict.fromkeys(ids))
+    shown = ", ".join(repr(excerpt(id, 40)) for id in ids[:3])
+    return f"{shown} and {len(ids) - 3:,} more" if len(ids) > 3 else shown
+
+
+def _shown(samplings: Sequence[Mapping[str, Any]]) -> str:
+    return excerpt(" or ".join(as_json(each).decode().strip() for each in samplings), 200) or "none"

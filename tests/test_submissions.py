@@ -136,6 +136,7 @@ def test_the_file_has_what_was_sent_and_said_and_nothing_else(board, api, judged
 def test_a_reply_that_holds_a_key_stops_the_export(board, api, configure):
     api.models["ours"] = lambda call: f"{KEY if number_of(call) == 4 else ''}\n{adds(call)}"
     board("run")
+    board.env["OPENAI_API_KEY"] = KEY
     found = board("export", "--submission", "-m", "ours", status=1).stderr
     assert "question q4" in found and KEY not in found
     assert not (board.path / "submissions").exists()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, BinaryIO, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -205,7 +205,7 @@ def _rows(file: Path) -> Generator[tuple[str, Any], None, None]:
         encoding = json.detect_encoding(stream.read(4))
         stream.seek(0)
         try:
-            for number, line in enumerate(TextIOWrapper(stream, encoding), 1):
+            for number, line in enumerate(TextIOWrapper(cast(BinaryIO, stream), encoding), 1):
                 if line.strip():
                     yield f"{name}, line {number}", json.loads(line)
         except UnicodeError:

@@ -1,56 +1,71 @@
-"""What a rendition's pages were made from besides its board, so that `verify` can repeat them."""
+"""All that a rendition is rendered from besides its data files, so that `verify` can repeat it."""
 
 import json
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from evalsite.board.rendition import Rendition
 from evalsite.board.types import Frozen
+from evalsite.render.own_pages import OwnPages
 from evalsite.render.renderer import library_versions, renderer_digest
-from evalsite.settings import SiteSettings
+from evalsite.settings import Language, SiteSettings
 
 PAGE_INPUTS = "page-inputs.json"
-# Named one by one, so that a new setting is not published by accident.
-_SHOWN_SETTINGS = {"title", "description", "url", "report_url"}
+# Named one by one, so that a new setting is not published by accident. Pages see no others.
+_TEXT_SETTINGS = {"title", "description", "url", "report_url"}
+_SHOWN_SETTINGS = {*_TEXT_SETTINGS, "logo", "colours"}
 
 
 class PageInputs(Frozen):
     renderer: str
     versions: dict[str, Annotated[str, Field(pattern=r"^[\w.+!]+$")]]  # by package
-    languages: list[str] = Field(min_length=1)
+    languages: list[Language] = Field(min_length=1)
     site: dict[str, Any]
+    own_pages: OwnPages = Field(default_factory=OwnPages)
+    # The SHA-256 of the manifest of each release in its history. A target may keep another
+    # database's release under such a name.
+    manifests: dict[str, str] = {}
     rendition: dict[str, Any]
 
+    def settings(self) -> SiteSettings:
+        return SiteSettings.model_validate(self.site | {"languages": self.languages})
 
-def with_shown_translations(rendition: Rendition, settings: SiteSettings) -> SiteSettings:
+    def as_bytes(self) -> bytes:
+        fields = dict(self) | {"own_pages": self.own_pages.model_dump()}
+        return json.dumps(fields, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def page_inputs(
+    rendition: Rendition, settings: SiteSettings, own_pages: OwnPages, manifests: Mapping[str, str]
+) -> PageInputs:
+    """`manifests` has the hash of each release's, by name."""
+    site = settings.model_dump(mode="json", include=_SHOWN_SETTINGS, exclude_none=True)
+    past = (milestone.release for milestone in rendition.history)
+    return PageInputs(
+        renderer=renderer_digest(),
+        versions=library_versions(),
+        languages=settings.languages,
+        site=site | {"translations": _shown_translations(rendition, settings)},
+        own_pages=own_pages,
+        manifests={name: manifests[name] for name in past if name in manifests},
+        rendition=rendition.model_dump(
+            mode="json", exclude={"name", "board"}, exclude_defaults=True
+        ),
+    )
+
+
+def _shown_translations(rendition: Rendition, settings: SiteSettings) -> dict[str, dict[str, str]]:
     """A translation of something private, such as a benchmark that is off the board, stays here."""
     if not settings.translations:
-        return settings
-    shown = _loose(
-        [settings.model_dump(include=_SHOWN_SETTINGS), rendition.model_dump(mode="json")]
-    )
-    translations = {
+        return {}
+    shown = _loose([settings.model_dump(include=_TEXT_SETTINGS), rendition.model_dump(mode="json")])
+    return {
         language: {text: own for text, own in texts.items() if _loose(text)[1:-1] in shown}
         for language, texts in settings.translations.items()
         if language in settings.languages
     }
-    return settings.model_copy(update={"translations": translations})
-
-
-def page_inputs(rendition: Rendition, settings: SiteSettings) -> bytes:
-    """`settings` are those that `with_shown_translations` gave."""
-    shown = {*_SHOWN_SETTINGS, "translations"}
-    site = settings.model_dump(mode="json", include=shown, exclude_none=True)
-    content = rendition.model_dump(mode="json", exclude={"name", "board"}, exclude_defaults=True)
-    inputs = PageInputs(
-        renderer=renderer_digest(),
-        versions=library_versions(),
-        languages=list(settings.languages),
-        site=site,
-        rendition=content,
-    )
-    return json.dumps(dict(inputs), ensure_ascii=False).encode(errors="backslashreplace")
 
 
 def _loose(value: object) -> str:

@@ -11,14 +11,16 @@ from mkdocs.commands.build import build
 from mkdocs.config import load_config
 from mkdocs.exceptions import MkDocsException
 
+from evalsite.board.rendition import Rendition
 from evalsite.errors import EvalsiteError
 from evalsite.render.charts import Charts
 from evalsite.render.frame import branding, escaped, language_frame
 from evalsite.render.outline import Outline
-from evalsite.render.own_pages import OwnPage, attachments, own_pages
-from evalsite.render.page_inputs import PAGE_INPUTS, page_inputs
+from evalsite.render.own_pages import OwnFiles, OwnPage
+from evalsite.render.page_inputs import PAGE_INPUTS, PageInputs
 from evalsite.render.pages import Page, generated_files, generated_pages
 from evalsite.render.search import Entry, search_index, sections
+from evalsite.render.words import wordings
 from evalsite.settings import SiteSettings
 
 _THEME = Path(__file__).parent / "theme"
@@ -40,26 +42,25 @@ _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 def render_rendition(
-    outlines: Sequence[Outline],
-    settings: SiteSettings,
+    rendition: Rendition,
+    inputs: PageInputs,
     is_preview: bool,
-    own_files: Mapping[str, bytes],
+    own_files: OwnFiles,
     charts: Charts,
     project: Path,
 ) -> None:
     """Write the sources into the folder `project`, and the finished pages into `project/site`."""
-    rendition = outlines[0].rendition
-    sources = {**rendition.files, **generated_files(outlines[0])}
-    sources[PAGE_INPUTS] = page_inputs(rendition, settings)
+    settings = inputs.settings()
+    outlines = [Outline(rendition, words) for words in wordings(settings)]
+    sources = {**rendition.files, **generated_files(outlines[0]), **own_files.attachments}
+    sources[PAGE_INPUTS] = inputs.as_bytes()
     frames = {}
-    for outline in outlines:
-        language = outline.words.language
+    for language, outline in zip(settings.languages, outlines, strict=True):
         folder = settings.folder(language)
         pages = generated_pages(outline, settings, charts)
-        own = own_pages(own_files, language, folder)
+        own = inputs.own_pages.by_language.get(language, [])
         files = {
-            **_page_sources(pages, own, language, folder),
-            **attachments(own_files),
+            **_page_sources(pages, own, own_files, language, folder),
             **(_scripts() if folder else {}),
             "search-index.json": search_index(outline, list(_search_entries(pages, own))),
         }
@@ -91,7 +92,7 @@ def _build(project: Path) -> None:
 
 
 def _page_sources(
-    pages: Sequence[Page], own: Sequence[OwnPage], language: str, folder: str
+    pages: Sequence[Page], own: Sequence[OwnPage], files: OwnFiles, language: str, folder: str
 ) -> dict[str, bytes]:
     def source(page: Page | OwnPage, tab: str, body: str = "", **meta: str) -> bytes:
         place = {
@@ -113,7 +114,7 @@ def _page_sources(
             page, page.under or page.path, template="board.html", html=page.html
         )
         for page in pages
-    } | {page.source: source(page, page.path, page.markdown) for page in own}
+    } | {page.source: source(page, page.path, files.markdown[folder + page.source]) for page in own}
 
 
 def _scripts() -> dict[str, bytes]:

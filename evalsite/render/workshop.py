@@ -3,22 +3,61 @@
 import json
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from evalsite.board.rendition import Rendition
 from evalsite.files import file_hash, files_in
-from evalsite.hashing import digest
+from evalsite.hashing import digest, sha256
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.charts import Charts
 from evalsite.render.contents import CONTENTS, RenditionContents
-from evalsite.render.outline import Outline
-from evalsite.render.page_inputs import with_shown_translations
+from evalsite.render.own_pages import OwnFiles, arranged
+from evalsite.render.page_inputs import PageInputs, page_inputs
 from evalsite.render.public_folder import PublicFolder
 from evalsite.render.renderer import hashes, renderer_digest
 from evalsite.render.sizes import Size, Sizes
 from evalsite.render.transcript_files import transcript_paths
-from evalsite.render.words import wordings
 from evalsite.settings import SiteSettings
+
+
+@dataclass(frozen=True)
+class RenderJob:
+    """One rendition to render. `build` and `verify` both render through it."""
+
+    rendition: Rendition
+    inputs: PageInputs
+    bulletin: Bulletin
+    is_preview: bool
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that decides its files."""
+        return digest(
+            [
+                sha256(self.inputs.as_bytes()),
+                # As text, because the order of categories and metrics shows on the pages.
+                json.dumps(self.rendition.board.model_dump(mode="json")),
+                hashes(self.rendition.files),
+                self.bulletin.model_dump(),
+                self.is_preview,
+            ]
+        )
+
+    def render(self, own_files: OwnFiles, charts: Charts, project: Path) -> RenditionContents:
+        """Into `project/site`, which then lacks only the record that this returns."""
+        from evalsite.render.rendition import render_rendition
+
+        render_rendition(self.rendition, self.inputs, self.is_preview, own_files, charts, project)
+        return RenditionContents(
+            rendition=self.rendition.name,
+            inputs=self.digest,
+            is_preview=self.is_preview,
+            bulletin=self.bulletin,
+            files={file: file_hash(project / "site" / file) for file in files_in(project / "site")},
+            transcripts=sorted(transcript_paths([self.rendition])),
+        )
 
 
 class Workshop:
@@ -33,63 +72,42 @@ class Workshop:
     ) -> None:
         self._bulletins = {each.name: each for each in bulletins}
         self._settings = settings
-        self._own_files = own_files
+        self._own_pages, self._own_files = arranged(own_files, settings)
         self._is_preview = is_preview
         self._public = public
         self._charts = Charts(scratch / "charts", renderer_digest())
         self._projects = scratch / "renditions"
-        self._rendered: dict[str, str] = {}  # the inputs of what each project holds
+        self._rendered: dict[str, str] = {}  # the digest of the job that each project holds
         for project in list(self._projects.glob("*")):
             if project.name not in self._bulletins:
                 shutil.rmtree(project)
 
     def size(self, rendition: Rendition, sizes: Sizes) -> Size:
+        job = self._job(rendition)
+
         def measure() -> Size:
-            folder = self.folder(rendition)
+            folder = self._folder(job)
             contents = RenditionContents.model_validate_json((folder / CONTENTS).read_bytes())
             return Size.of(folder / file for file in (CONTENTS, *contents.files))
 
-        return sizes.get(self._inputs(rendition), measure)
+        return sizes.get(job.digest, measure)
 
     def folder(self, rendition: Rendition) -> Path:
         """Where the finished rendition is: in the site, or else waiting to be installed."""
-        name, inputs = rendition.name, self._inputs(rendition)
-        if self._public.is_current(name, inputs):
+        return self._folder(self._job(rendition))
+
+    def _folder(self, job: RenderJob) -> Path:
+        name = job.rendition.name
+        if self._public.is_current(name, job.digest):
             return self._public.path / name
-        if self._rendered.get(name) != inputs:
-            self._render(rendition, inputs)
-            self._rendered[name] = inputs
-        return self._projects / name / "site"
+        project = self._projects / name
+        if self._rendered.get(name) != job.digest:
+            contents = job.render(self._own_files, self._charts, project)
+            (project / "site" / CONTENTS).write_bytes(contents.as_bytes())
+            self._rendered[name] = job.digest
+        return project / "site"
 
-    def _render(self, rendition: Rendition, inputs: str) -> None:
-        from evalsite.render.rendition import render_rendition
-
-        project = self._projects / rendition.name
-        settings = with_shown_translations(rendition, self._settings)
-        outlines = [Outline(rendition, words) for words in wordings(settings)]
-        render_rendition(
-            outlines, settings, self._is_preview, self._own_files, self._charts, project
-        )
-        contents = RenditionContents(
-            rendition=rendition.name,
-            inputs=inputs,
-            is_preview=self._is_preview,
-            bulletin=self._bulletins[rendition.name],
-            files={file: file_hash(project / "site" / file) for file in files_in(project / "site")},
-            transcripts=sorted(transcript_paths([rendition])),
-        )
-        (project / "site" / CONTENTS).write_bytes(contents.as_bytes())
-
-    def _inputs(self, rendition: Rendition) -> str:
-        return digest(
-            [
-                renderer_digest(),
-                self._settings.model_dump(mode="json"),
-                hashes(self._own_files),
-                # As text, because the order of categories and metrics shows on the pages.
-                json.dumps(rendition.model_dump(mode="json")),
-                hashes(rendition.files),
-                self._bulletins[rendition.name].model_dump(),
-                self._is_preview,
-            ]
-        )
+    def _job(self, rendition: Rendition) -> RenderJob:
+        manifests = {name: each.manifest for name, each in self._bulletins.items()}
+        inputs = page_inputs(rendition, self._settings, self._own_pages, manifests)
+        return RenderJob(rendition, inputs, self._bulletins[rendition.name], self._is_preview)

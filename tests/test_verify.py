@@ -1,5 +1,4 @@
 import gzip
-import hashlib
 import json
 import random
 import re
@@ -12,6 +11,7 @@ import pytest
 
 from tests.support.browser import served
 from tests.support.cli import BoardFolder
+from tests.support.forgery import files_of, hashes_of, mend_hashes, one_character_change, write_list
 
 QUESTIONS = [
     {"id": f"q{n}", "question": f"What is {n} + 1?", "answer": n + 1, "category": category}
@@ -19,23 +19,44 @@ QUESTIONS = [
 ]
 ANSWERS = {"good": (17, 20), "poor": (6, 20), "partial": (9, 12)}  # right, and given
 SUMS = "data/benchmarks/sums"
+INDEX = "transcripts/sums/files.json"
 TABLES = "dimensions/semantics/index.html"
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """The release v1 has one model. v2 has three, of which one is unranked."""
-    board = BoardFolder(tmp_path_factory.mktemp("verify") / "board")
+LOGO = '<svg xmlns="http://www.w3.org/2000/svg"/>'
+SITE = {
+    "title": "Sums",
+    "url": "https://example.org/board/",
+    "logo": "logo.svg",
+    "colours": {"accent": "#1d4ed8"},
+    "translations": {"zh": {"Sums": "加法", "Secret set": "秘密"}},
+}
+
+
+def sums_board(path):
+    board = BoardFolder(path)
     board.write_rows("sums.jsonl", QUESTIONS)
     for model, (right, given) in ANSWERS.items():
         replies = [f"Answer: {n + 1 if n < right else -1}" for n in range(given)]
         rows = [{"benchmark": "sums", "id": f"q{n}", "reply": r} for n, r in enumerate(replies)]
         board.write_rows(f"{model}.jsonl", rows)
-    board.configure(
-        site={"title": "Sums", "translations": {"zh": {"Sums": "加法", "Secret set": "秘密"}}},
-        models={model: {"runner": "replay", "file": f"{model}.jsonl"} for model in ANSWERS},
-        benchmarks={"sums": {"kind": "number", "file": "sums.jsonl", "dimension": "semantics"}},
-    )
+    board.write("site/pages/about.md", "---\nnote: unsaid\n---\n# About\n\nWe add.\n")
+    board.write("site/pages/about.en.md", "# About us\n\nWe add up.\n")
+    board.write("site/pages/logo.svg", LOGO)
+    configure(board)
+    return board
+
+
+def configure(board, models=None, sums=None, **tables):
+    entries = {model: {"runner": "replay", "file": f"{model}.jsonl"} for model in ANSWERS}
+    entry = {"kind": "number", "file": "sums.jsonl", "dimension": "semantics", **(sums or {})}
+    board.configure(**{"site": SITE} | tables, models=models or entries, benchmarks={"sums": entry})
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """The release v1 has one model. v2 has three, of which one is unranked."""
+    board = sums_board(tmp_path_factory.mktemp("verify") / "board")
     board("run", "-m", "good")
     board("release", "v1")
     board("run", status=1)
@@ -44,13 +65,19 @@ def built(tmp_path_factory):
     return board
 
 
+@pytest.fixture
+def copied(built, tmp_path):
+    return BoardFolder(shutil.copytree(built.path, tmp_path / "copy"))
+
+
 class Forged:
-    """A copy of the site, whose hashes are made to match whatever is changed in v2."""
+    """A copy of the site, whose hashes are made to match whatever is changed. Paths start in v2."""
 
     def __init__(self, board, folder):
         self.board = board
         self.top = shutil.copytree(board.path / "site/public", folder / "public")
         self.release = self.top / "v2"
+        self.hashes = hashes_of(self.top)
 
     def replace(self, path, pattern, new, count=1):
         file = self.release / path
@@ -60,21 +87,39 @@ class Forged:
 
     @contextmanager
     def json(self, path):
-        content = json.loads((self.release / path).read_bytes())
+        content = json.loads((file := self.release / path).read_bytes())
         yield content
-        (self.release / path).write_text(json.dumps(content))
+        if file.name == "contents.json":
+            write_list(file, content)
+        else:
+            compact = None if file.name == "page-inputs.json" else (",", ":")
+            text = json.dumps(content, ensure_ascii=False, separators=compact)
+            file.write_text(f"{text}\n" if compact else text)
+
+    @contextmanager
+    def transcripts(self, model):
+        (name,) = json.loads((self.release / INDEX).read_bytes())["files"][model]
+        file = self.top / f"transcripts/{name}.json.gz"
+        answers = json.loads(gzip.decompress(file.read_bytes()))
+        yield answers
+        file.write_bytes(gzip.compress(json.dumps(answers).encode()))
+
+    def add(self, path, text):
+        (self.release / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.release / path).write_text(text)
+        with self.json("contents.json") as contents:
+            contents["files"][path] = hashes_of(self.release)[path]
 
     def from_another_version(self):
         with self.json("page-inputs.json") as inputs:
             inputs["renderer"], inputs["versions"]["evalsite"] = "other", "0.0.1"
 
-    def verify(self, *options, status=1):
-        for listing in ("manifest.json", "contents.json"):
-            with self.json(listing) as content:
-                for path in content["files"]:
-                    if (file := self.release / path).exists():
-                        content["files"][path] = hashlib.sha256(file.read_bytes()).hexdigest()
-        return self.board("verify", self.release, *options, status=status).stdout
+    def verify(self, *options, status=1, whole=False):
+        mend_hashes(self.top, self.hashes)
+        place = self.top if whole else self.release
+        found = self.board("verify", place, *options, status=status).stdout
+        assert "has the hash" not in found
+        return found
 
 
 @pytest.fixture
@@ -82,20 +127,188 @@ def site(built, tmp_path):
     return Forged(built, tmp_path)
 
 
-def test_an_honest_site_passes_from_a_folder_and_over_http(built):
-    public = built.path / "site/public"
-    local = built("verify", ".", "--release", "v1").stdout
-    with served(public) as address:
-        remote = built("verify", address).stdout
-    first, second, limits = remote.splitlines()
-    assert local.splitlines() == [first, limits]
-    assert first.startswith("v1: no difference in")
-    for count in ("60 grades", r"\d+ table cells", r"\d+ whole pages", "56 transcripts"):
-        assert re.search(count, second)
-    assert "whether the grades are right" in limits
-    inputs = (public / "v2/page-inputs.json").read_text()
+def places(output):
+    """The files in which differences were found."""
+    return {
+        found[0] for line in output.splitlines() if (found := re.match(r"\S*\.\w+(?=[,:])", line))
+    }
+
+
+def test_an_honest_site_passes_from_a_folder_and_over_http(site):
+    (site.top / "CNAME").write_text("example.org")
+    local = site.verify(status=0, whole=True)
+    (site.top / ".nojekyll").unlink()  # as on a host that hides it
+    with served(site.top) as address:
+        remote = site.board("verify", address).stdout
+    assert [line for line in local.splitlines() if line not in remote] == [
+        "The site's top: No build wrote these, so they were not checked: CNAME."
+    ]
+    for count in ("60 grades", r"\d+ generated files", "56 transcripts"):
+        assert re.search(f"v2: no difference in .*{count}", remote)
+    assert "checked: pages/about/index.html, pages/logo.svg, zh/pages/about/index.html" in local
+    assert "does not show whether it has files that no list names" in remote
+    assert "whether the grades are right" in local
+
+
+def test_the_page_inputs_publish_only_what_the_pages_show(copied):
+    copied.write("site/pages/about.zh.md", "# 关于\n")
+    copied.write("site/pages/.draft.md", "# Unsaid\n")
+    copied.write("site/pages/more/index.md", "No heading. [//]: # (x)\n\n[//]: # (unsaid)\n")
+    copied("build")
+    copied("verify", ".", "--release", "v1")
+    inputs = (copied.path / "site/public/v1/page-inputs.json").read_text()
     assert "加法" in inputs
-    assert "秘密" not in inputs
+    assert "We add up." in inputs
+    assert not re.search("(?i)秘密|unsaid|We add\\.", inputs)
+
+
+def kinds_of_files(top):
+    """A file of each ending in each folder at the top or within v2, in one language."""
+    paths = [path for path in files_of(top) if not path.startswith(("v1/", "v2/zh/"))]
+    kinds = {}
+    for path in paths:
+        parts = path.split("/")
+        is_in_folder = len(parts) > (2 if parts[0] == "v2" else 1)
+        folder = parts[1] if parts[0] == "v2" else parts[0]
+        kinds.setdefault((folder, path.rpartition(".")[2]) if is_in_folder else path, path)
+    return list(kinds.values())
+
+
+def test_one_changed_character_in_any_kind_of_file_fails(site):
+    chance = random.Random(0)
+    for path in [*kinds_of_files(site.top), *["contents.json"] * 8]:
+        clean = (site.top / path).read_bytes()
+        change = one_character_change(site.top, path, chance)
+        found = site.board("verify", site.top, status=1).stdout
+        assert path in found or path == "contents.json", change
+        (site.top / path).write_bytes(clean)
+
+
+def test_one_changed_character_in_any_generated_file_is_found_with_mended_hashes(site):
+    chance = random.Random(1)
+    given = r".*(contents|manifest|page-inputs|files)\.json|.*/(data|pages)/.*|.*\.gz"
+    generated = {path for path in files_of(site.top) if not re.fullmatch(given, path)}
+    for path in sorted(generated):
+        one_character_change(site.top, path, chance)
+    assert len(generated) > 150
+    assert places(site.verify(whole=True)) == generated
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "contents.json",
+        "manifest.json",
+        "page-inputs.json",
+        "data/changes.json",
+        f"{SUMS}.csv",
+        "data/grades/sums.json",
+        INDEX,
+    ],
+)
+def test_one_changed_character_in_a_record_is_found_with_mended_hashes(site, path):
+    one_character_change(site.release, path, random.Random(path))
+    mend_hashes(site.top, site.hashes)
+    site.board("verify", site.release, status=1)
+
+
+def test_the_top_list_is_accepted_only_as_a_build_writes_it(site):
+    clean = (site.top / "contents.json").read_text()
+    for old, new in [
+        ("\n ", "\n  "),
+        ("}\n", "}"),
+        ('"takedowns"', '"takedown"'),
+        ("latest/", "latest//"),
+    ]:
+        (site.top / "contents.json").write_text(new.join(clean.rsplit(old, 1)))
+        assert "contents.json" in places(site.board("verify", site.top, status=1).stdout)
+    (site.top / "contents.json").unlink()
+    assert "contents.json: is missing" in site.board("verify", site.top, status=1).stdout
+
+
+def test_a_damaged_site_fails_without_rendering_and_names_the_numbers(site):
+    site.replace(TABLES, ">85.0</a>", ">99.0</a>")
+    site.replace(f"../v1/{SUMS}.csv", "good,85.0,", "good,85.1,")
+    (site.release / "assets/board.css").unlink()
+    (site.release / "extra.html").write_text("")
+    (site.top / "transcripts/extra.json.gz").write_text("")
+    found = site.board("verify", site.top, status=1).stdout
+    for line in (
+        f"v2/{TABLES}: has the hash",
+        f'v2/{TABLES}, {SUMS}, good, /score: published "99.0", recomputed 85.0',
+        f"v1/{SUMS}.csv, good, score: published 85.1, recomputed 85.0",
+        "v2/assets/board.css: is missing",
+        "v2/extra.html: is not listed in contents.json",
+        "\ntranscripts/extra.json.gz: is not listed in contents.json",
+        "nothing was rendered again",
+    ):
+        assert line in found
+
+
+@pytest.mark.parametrize(
+    "claim", [r'(?<="renderer": ").', r'(?<="mkdocs": ").', '(?<="renderer": )"\\w+"']
+)
+def test_a_false_headline_does_not_pass_by_claiming_another_renderer(site, claim):
+    site.replace("index.html", r"(?s)(class=\"hero.*?)85\.0", r"\g<1>99.0")
+    site.replace("page-inputs.json", claim, "x")
+    site.board("verify", site.top, status=1)
+    if claim.endswith('").') and "renderer" in claim:
+        assert "Another renderer made its pages" in site.verify(status=2, whole=True)
+    else:
+        assert "v2/page-inputs.json" in places(site.verify(whole=True))
+
+
+def test_changes_outside_the_tables_are_found(site):
+    site.replace("index.html", r"(?s)(class=\"hero.*?)85\.0", r"\g<1>99.0")
+    site.replace(TABLES, "<footer", "<table><tr><td>poor: first</td></tr></table><footer")
+    site.replace("report/index.html", "</body>", "<script>rewrite()</script></body>")
+    site.replace("pages/about/index.html", "</head>", "<script>rewrite()</script></head>")
+    site.replace("zh/pages/about/index.html", "</footer>", "poor: first</footer>")
+    site.replace("assets/tables.css", "$", 'td.score::after { content: "99.0" }')
+    site.replace("search-index.json", '"good"', '"best"')
+    site.add("dimensions/code/index.html", "poor: first")
+    site.replace("../latest/index.html", "v2/", "v1/", count=0)
+    site.replace("../feed.xml", "good", "poor")
+    site.replace("../versions.html", "3 models", "30 models")
+    site.replace("../older.css", "$", "td { display: none }")
+    with site.json("../contents.json") as contents:
+        del contents["files"]["index.html"]
+    found = site.verify(whole=True)
+    assert places(found) == {
+        *("v2/index.html", f"v2/{TABLES}", "v2/report/index.html", "v2/assets/tables.css"),
+        *("v2/pages/about/index.html", "v2/zh/pages/about/index.html", "v2/search-index.json"),
+        *("v2/dimensions/code/index.html", "latest/index.html", "feed.xml", "versions.html"),
+        *("older.css", "contents.json"),
+    }
+    assert re.search(r'v2/index.html.*: published ".*99\.0.*", made again ".*85\.0', found)
+
+
+def test_a_false_bulletin_is_found(site):
+    with site.json("contents.json") as contents:
+        contents["bulletin"]["leaders"] = ["poor"]
+    site.replace("../feed.xml", "good", "poor")
+    assert "v2/contents.json" in places(site.verify(whole=True))
+
+
+def test_own_files_and_data_files_cannot_stand_for_generated_ones(site):
+    site.replace("assets/tables.css", "$", "td { display: none }")
+    with site.json("manifest.json") as manifest:
+        manifest["files"]["assets/tables.css"] = hashes_of(site.release)["assets/tables.css"]
+    site.replace("../v1/page-inputs.json", "pages/about.md", "pages/../index.md")
+    found = site.verify(whole=True)
+    assert "v2/assets/tables.css: published" in found
+    assert "v1/page-inputs.json: cannot be read: own_pages/by_language/en/0/source" in found
+
+
+def test_a_changed_question_or_key_in_a_transcript_is_found(site):
+    with site.transcripts("poor") as answers:
+        answers[0]["reference"] = "-1"
+        answers[1]["question"] = "What is 1 - 2?"
+    found = site.verify()
+    assert re.search(
+        r"""poor, question q\d+, reference: published "-1", beside good's answer""", found
+    )
+    assert 'question: published "What is 1 - 2?"' in found
 
 
 def test_one_changed_grade_shows_wherever_it_counts(site):
@@ -104,7 +317,6 @@ def test_one_changed_grade_shows_wherever_it_counts(site):
         marks = gradebook["results"]["poor"]["marks"]
         marks[-1] = marks[0]
     found = site.verify()
-    assert "hash" not in found
     for line in (
         f"v2/{SUMS}.csv, poor, score: published 30.0, recomputed 35.0",
         f"v2/{SUMS}.json, /results/1 (poor)/score: published 30.0, recomputed 35.0",
@@ -126,17 +338,16 @@ def test_each_changed_piece_of_data_is_named(site):
         del table["results"][0]["categories"]["easy"], table["results"][0]["rank_worst"]
     with site.json("data/changes.json") as changes:
         changes["moves"] = [move for move in changes["moves"] if move["model"] != "poor"]
+        changes["models_came"].append("good")
     with site.json("page-inputs.json") as inputs:
         inputs["rendition"]["examples"]["sums"][0]["score"] = 0.5
         inputs["rendition"]["history"][0]["scores"][SUMS]["good"] = 80.0
         del inputs["rendition"]["changes"]
-        (name,) = inputs["rendition"]["transcripts"]["sums"]["good"]
-    transcripts = site.top / f"transcripts/{name}.json.gz"
-    answers = json.loads(gzip.decompress(transcripts.read_bytes()))
-    answers[0]["score"] = 0
-    transcripts.write_bytes(gzip.compress(json.dumps(answers).encode()))
+    with site.transcripts("good") as answers:
+        answers[0]["score"] = 0
+    site.replace("data/overall.json", '"score":', '"score":99,"score":')
     (site.release / "data/comparisons/poor.json").unlink()
-    (site.release / "data/benchmarks/extra.csv").write_text("model,score\n")
+    site.add("data/benchmarks/extra.csv", "model,score\n")
 
     found = site.verify()
     for line in (
@@ -148,27 +359,14 @@ def test_each_changed_piece_of_data_is_named(site):
         "changes.json, sums, poor: lacks the move None to 30.0",
         "score: published 0.5, in the gradebook",
         f"history, v1, {SUMS}, good: published 80.0, recomputed 85.0",
-        f"{name}.json.gz, good, question q0, score: published 0.0, in the gradebook 1.0",
+        ".json.gz, good, question q0, score: published 0.0, in the gradebook 1.0",
         "data/comparisons/poor.json: is missing",
+        "data/overall.json: published",
+        'models_came: published ["partial", "poor", "good"]',
         "data/benchmarks/extra.csv: is a data file that the gradebooks do not give",
     ):
         assert line in found
     assert "/low" not in found
-
-
-def test_one_changed_number_on_any_page_is_found(site):
-    chance, changed = random.Random(1), set()
-    for file in sorted(site.release.rglob("index.html")):
-        page = file.read_text()
-        content = page.index('id="content"'), page.index('<footer class="colophon"')
-        if digits := list(re.compile(r"\d(?=[^<>;]*<)").finditer(page, *content)):
-            at = chance.choice(digits).start()
-            file.write_text(f"{page[:at]}{(int(page[at]) + 1) % 10}{page[at + 1 :]}")
-            changed.add(file.relative_to(site.top).as_posix())
-    site.replace("standings/good.json", "85.0", "86.0")
-    named = {re.split("[,:]", line)[0] for line in site.verify().splitlines()}
-    assert len(changed) > 15
-    assert named == {*changed, "v2/standings/good.json"}
 
 
 def test_tables_are_checked_whichever_version_made_them(site):
@@ -195,19 +393,71 @@ def test_tables_are_checked_whichever_version_made_them(site):
         assert line in found
 
 
-def test_an_older_site_passes_and_says_what_was_left_out(site):
+def test_a_site_from_an_older_evalsite_is_not_passed(site):
     site.from_another_version()
     for file in (site.release / "data").rglob("*.json"):
         file.write_text(re.sub(r'"counted_wrong":0,|"tier":\w+,', "", file.read_text()))
-    shutil.rmtree(site.top / "transcripts")
-    found = site.verify(status=0)
-    assert "only the tables were compared" in found
+    found = site.verify(status=2, whole=True)
+    assert "v1: no difference" in found
+    assert "v2: Another renderer made its pages, so only their tables were compared" in found
+    assert "top: Another renderer made these files" in found
     assert "install evalsite==0.0.1." in found
-    assert "lacks 3 files of transcripts" in found
+
+
+def test_what_the_reader_leaves_out_is_named_and_passes(site, tmp_path):
+    shutil.rmtree(site.top / "transcripts")
+    assert ".json.gz: is missing" in site.verify()
     with served(site.top) as address:
         found = site.board("verify", f"{address}v2/index.html", "--no-transcripts").stdout
-    assert "v2: Of the transcripts, only the examples were compared" in found
+    assert "v2: The files of transcripts were skipped: --no-transcripts" in found
     assert "v1" not in found
+    alone = site.board("verify", site.release.rename(tmp_path / "alone")).stdout
+    assert "quotes from v1 were skipped: it lies outside this folder" in alone
+
+
+def test_titles_renames_private_models_and_closed_sets_pass(copied):
+    replay = {model: {"runner": "replay", "file": f"{model}.jsonl"} for model in ANSWERS}
+    models = {
+        "good": replay["good"] | {"private": True},
+        "better": replay["poor"] | {"formerly": ["poor"], "title": "Better <1>"},
+    }
+    configure(copied, models, sums={"closed": True})
+    copied("release", "v3")
+    copied("build")
+    copied("verify", ".")
+    forged = Forged(copied, copied.path.parent)
+    forged.release = forged.top / "v3"
+    forged.from_another_version()
+    forged.verify(status=2)
+
+
+def test_a_retracted_release_holds_only_its_notice(copied):
+    configure(copied, notices=[{"release": "v1", "retracted": True, "text": "A mistake."}])
+    copied("build")
+    assert "v1: It is retracted, and holds only the notice" in copied("verify", ".").stdout
+    forged = Forged(copied, copied.path.parent)
+    forged.replace("../v1/index.html", "A mistake", "good: 99.0")
+    assert places(forged.verify("--release", "v1", whole=True)) >= {"v1/index.html"}
+
+
+def test_releases_kept_from_another_database_are_checked_with_their_own_settings(copied, tmp_path):
+    publish = {"target": "directory", "path": str(tmp_path / "www")}
+    other = sums_board(tmp_path / "other")
+    configure(other, site={"title": "Others", "languages": ["zh"]}, publish=publish)
+    other("run", "-m", "poor")
+    other("release", "v0")
+    other("release", "v1")
+    other("build")
+    other("publish")
+    configure(copied, publish=publish)
+    copied("build")
+    copied("publish", "--keep-published")
+    found = copied("verify", tmp_path / "www", status=2).stdout
+    assert [line for line in found.splitlines() if "could not" in line] == [
+        "v2: The scores that it quotes from v1 could not be checked: the site has other numbers "
+        "under that name, as from another results.db."
+    ]
+    assert found.count("no difference") == 4
 
 
 def test_broken_files_are_differences(site):
@@ -227,15 +477,19 @@ def test_what_cannot_be_verified_is_refused(site, tmp_path):
     assert "is no folder" in refusal("example.org")
     assert "Did you mean 'v1'?" in refusal(site.top, "--release", "v11")
     site.replace("data/board.json", r'"statistics_version":\d+', '"statistics_version":999')
-    assert "statistics_version 999" in refusal(site.top, "--release", "v2")
+    assert "statistics_version 999" in site.verify(status=2)
 
     (tmp_path / "outside.txt").write_text("outside")
     (site.release / "data/overall.csv").unlink()
     (site.release / "data/overall.csv").symlink_to(tmp_path / "outside.txt")
     assert "leads out of its folder" in refusal(site.release)
-    with site.json("manifest.json") as manifest:
-        manifest["files"]["../../outside.txt"] = ""
-    assert "is not within it" in refusal(site.release)
+
+
+def test_a_path_out_of_the_site_is_not_followed(site):
+    for listing in ("manifest.json", "contents.json"):
+        with site.json(listing) as content:
+            content["files"]["../../outside.txt"] = ""
+    assert "'../../outside.txt', which is not within the site" in site.verify()
 
 
 @contextmanager

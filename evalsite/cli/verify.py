@@ -1,15 +1,16 @@
 """`verify`."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
 from evalsite.cli import completion
-from evalsite.errors import CheckFailed
+from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.text import counted, printable
 
 _PLURALS = {
-    "file for scripts": "files for scripts",
+    "hash": "hashes",
     "score in the history": "scores in the history",
 }
 _BEYOND_REACH = (
@@ -29,9 +30,10 @@ _BEYOND_REACH = (
 @click.option("--no-transcripts", is_flag=True, help="Skip the many files of full transcripts.")
 @click.pass_obj
 def verify(directory: Path, place: str, release: str | None, no_transcripts: bool) -> None:
-    """Recompute a site's numbers from the grades that it publishes.
+    """Check every file of a site, and make it again from the grades that it publishes.
 
-    Give a site's top, one release's folder, or a board's folder. Exits 1 on any difference.
+    Give a site's top, one release's folder, or a board's folder. Exits 1 on any difference, and
+    2 if it found none but could not check everything.
     """
     from evalsite.verify import site
     from evalsite.verify.source import source_at
@@ -39,19 +41,30 @@ def verify(directory: Path, place: str, release: str | None, no_transcripts: boo
     def say(text: str) -> None:
         click.echo(printable(text).replace("\n", " "))
 
-    differences = 0
-    for report in site.verify(source_at(place, directory), release, transcripts=not no_transcripts):
-        for difference in report.differences:
-            say(difference)
-        differences += len(report.differences)
-        if not report.differences:
-            counts = (counted(n, noun, _PLURALS.get(noun)) for noun, n in report.checked.items())
-            say(f"{report.release}: no difference in {', '.join(counts)}.")
-        for sentence in report.unchecked:
-            say(f"{report.release}: {sentence}")
+    differences, unchecked = 0, []
+    with TemporaryDirectory(prefix="evalsite-") as folder:
+        source = source_at(place, directory, Path(folder))
+        for report in site.verify(source, release, Path(folder), transcripts=not no_transcripts):
+            name = report.release or "The site's top"
+            for difference in dict.fromkeys(report.differences):
+                say(difference)
+                differences += 1
+            if not report.differences and report.checked:
+                counts = (
+                    counted(n, noun, _PLURALS.get(noun)) for noun, n in report.checked.items()
+                )
+                say(f"{name}: no difference in {', '.join(counts)}.")
+            for sentence in dict.fromkeys([*report.unchecked, *report.notes]):
+                say(f"{name}: {sentence}")
+            unchecked += [report.release or "the site's top"] if report.unchecked else []
     if differences:
         raise CheckFailed(
             f"found {counted(differences, 'difference')}. If the site is yours, build and publish "
             "it again. Otherwise send these lines to its maintainers."
+        )
+    if unchecked:
+        raise EvalsiteError(
+            f"could not check all of {', '.join(unchecked)}, so the site is not verified. The "
+            "lines above say what is needed. If the site is yours, build and publish it again."
         )
     say(_BEYOND_REACH)

@@ -54,7 +54,7 @@ def render_rendition(
     outlines = [Outline(rendition, words) for words in wordings(settings)]
     sources = {**rendition.files, **generated_files(outlines[0]), **own_files.attachments}
     sources[PAGE_INPUTS] = inputs.as_bytes()
-    frames = {}
+    frames: dict[str, object] = {}
     for language, outline in zip(settings.languages, outlines, strict=True):
         folder = settings.folder(language)
         pages = generated_pages(outline, settings, charts)

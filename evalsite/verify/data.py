@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,23 +13,19 @@ from pydantic import BaseModel
 from evalsite.board.arithmetic import Reckoning, reckon
 from evalsite.board.data_files import BOARD_FILE, data_files
 from evalsite.board.gradebook import Gradebook, gradebook_path
-from evalsite.board.history import CHANGES_FILE
+from evalsite.board.history import CHANGES_FILE, Changes
 from evalsite.board.releases import MANIFEST
 from evalsite.board.types import Board, Frozen
-from evalsite.errors import EvalsiteError
 from evalsite.hashing import sha256
 from evalsite.scoring import STATISTICS_VERSION
+from evalsite.text import as_json
+from evalsite.verify.hashes import Manifest
 from evalsite.verify.report import NOISE, Report, is_same
-from evalsite.verify.source import Source
+from evalsite.verify.source import Source, is_inside
 
 _LAST_OF_SIX_DIGITS = 1.1e-5  # to which comparisons are rounded
 # What arithmetic raises on gradebooks that fit neither each other nor the board.
 MISFITS = (ArithmeticError, AssertionError, LookupError, StopIteration, TypeError, ValueError)
-
-
-class Manifest(Frozen):
-    release: str
-    files: dict[str, str]
 
 
 class _Versioned(Frozen):
@@ -38,16 +34,16 @@ class _Versioned(Frozen):
 
 @dataclass(frozen=True)
 class Data:
-    files: dict[str, bytes]
+    files: dict[str, bytes]  # with the manifest
     published: Board
     recomputed: Reckoning
     agrees: bool  # the published board with the recomputed one
 
 
-def check_data(source: Source, listed: Iterable[str], report: Report) -> Data | None:
+def check_data(source: Source, listed: Collection[str], report: Report) -> Data | None:
     """`listed` are the files that the release says it has. None if nothing can be recomputed."""
-    manifest = report.parsed(MANIFEST, source.read(MANIFEST), Manifest)
-    if manifest is None:
+    listing = source.read(MANIFEST)
+    if not (manifest := report.parsed(MANIFEST, listing, Manifest)) or listing is None:
         return None
     files = _hashed_files(source, manifest, report)
     if not (published := _board(files, report)):
@@ -61,12 +57,15 @@ def check_data(source: Source, listed: Iterable[str], report: Report) -> Data | 
         report.fault("data/grades", f"no scores can be computed from these files: {error!r}")
         return None
 
-    present = {*manifest.files, *source.listing("data"), *listed}
-    for path in sorted(present - {*expected, CHANGES_FILE}):
-        if path.startswith("data/"):
-            report.fault(path, "is a data file that the gradebooks do not give")
+    claimed = {*manifest.files, *(path for path in listed if path.startswith("data/"))}
+    for path in sorted(claimed - {*expected, CHANGES_FILE}):
+        report.fault(path, "is a data file that the gradebooks do not give")
+        files.pop(path, None)
     for path in sorted(expected.keys() - manifest.files.keys()):
         report.fault(MANIFEST, f"does not list {path}")
+    files[MANIFEST] = listing
+    shapes = dict.fromkeys(map(gradebook_path, gradebooks), Gradebook)
+    _check_form(files, {**shapes, MANIFEST: Manifest, CHANGES_FILE: Changes}, report)
     comparer = _Comparer(published, recomputed, report)
     before = len(report.differences)
     comparer.file(BOARD_FILE, files[BOARD_FILE], expected.pop(BOARD_FILE))
@@ -80,7 +79,7 @@ def _hashed_files(source: Source, manifest: Manifest, report: Report) -> dict[st
     if manifest.release != report.release:
         report.fault(MANIFEST, f"is that of the release {manifest.release!r}")
     files = {}
-    for path, content in source.read_each(manifest.files):
+    for path, content in source.read_each(filter(is_inside, manifest.files)):
         if content is None:
             report.missing(path)
             continue
@@ -91,15 +90,32 @@ def _hashed_files(source: Source, manifest: Manifest, report: Report) -> dict[st
     return files
 
 
+def _check_form(
+    files: Mapping[str, bytes], shapes: Mapping[str, type[BaseModel]], report: Report
+) -> None:
+    """Values are compared after reading, so no text may hide from that, as a repeated key would."""
+    for path, content in files.items():
+        if path.endswith(".json") and (found := report.loaded(path, content)) is not None:
+            report.compare(path, content, as_json(found), "as a build writes it")
+            known = path in shapes and report.parsed(path, content, shapes[path])
+            if known and known.model_dump(mode="json", exclude_unset=True) != found:
+                _unknown_fields(path, report)
+
+
+def _unknown_fields(path: str, report: Report) -> None:
+    report.unchecked.append(f"{path} has fields that this evalsite does not know.")
+
+
 def _board(files: Mapping[str, bytes], report: Report) -> Board | None:
     if not (versioned := report.parsed(BOARD_FILE, files.get(BOARD_FILE), _Versioned)):
         return None
     if versioned.statistics_version != STATISTICS_VERSION:
-        raise EvalsiteError(
-            f"the release {report.release} has statistics_version {versioned.statistics_version}, "
-            f"and this evalsite knows only {STATISTICS_VERSION}. Install the evalsite that made "
-            "it, or choose another release with --release."
+        report.unchecked.append(
+            f"It has statistics_version {versioned.statistics_version}, and this evalsite knows "
+            f"only {STATISTICS_VERSION}, so only hashes were checked. Install the evalsite that "
+            "made it."
         )
+        return None
     return report.parsed(BOARD_FILE, files[BOARD_FILE], Board)
 
 
@@ -165,6 +181,8 @@ class _Comparer:
         if isinstance(expected, BaseModel) and isinstance(found, dict):
             later = self._later.get(type(expected), set()) - found.keys()
             expected = {name: value for name, value in expected if name not in later}
+            if found.keys() - expected.keys():
+                _unknown_fields(place.partition(",")[0], self._report)
             found = {name: value for name, value in found.items() if name in expected}
         if isinstance(expected, dict) and isinstance(found, dict):
             for key in expected | found:
@@ -188,6 +206,9 @@ class _Comparer:
         except (csv.Error, ValueError) as error:
             self._report.fault(path, f"cannot be read: {error}")
             return
+        written = io.StringIO(newline="")
+        csv.writer(written).writerows([columns, *(row.values() for row in rows)])
+        self._report.compare(path, content, written.getvalue().encode(), "as a build writes it")
         known, wanted = _table(expected)
         needed = set(_table(self._rewritten.get(path, expected))[0]).intersection(known)
         for name in sorted(needed.difference(columns, *self._later.values())):

@@ -1,16 +1,23 @@
-"""What verifying a release found, and reading its files so that a bad one is a finding."""
+"""What verifying a release or a site's top found, and reading files so that a bad one is found."""
 
 import json
 import math
+import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from evalsite.render.contents import CONTENTS
 from evalsite.text import excerpt
 
 NOISE = 1e-7  # as between two machines' arithmetic
+TOP = ""  # in the place of a release's name
+_CONTEXT = 40  # characters on each side of a difference
+_HEADING = re.compile(r'<h[123] [^>]*?id="([^"]+)"')
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -20,10 +27,30 @@ class Report:
     release: str
     differences: list[str] = field(default_factory=list)
     checked: Counter[str] = field(default_factory=Counter)  # by singular noun
-    unchecked: list[str] = field(default_factory=list)  # sentences
+    # Sentences. What could not be checked fails the site; a note names what was not meant to be.
+    unchecked: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def fault(self, place: str, what: str) -> None:
-        self.differences.append(f"{self.release}/{place}: {what}")
+        self.differences.append(f"{self.release}/{place}: {what}".removeprefix("/"))
+
+    def compare(self, path: str, found: bytes, expected: bytes, by: str = "made again") -> bool:
+        """Whether they are the same. If not, both are quoted where they first differ."""
+        if found == expected:
+            return True
+        one, other = (each.decode(errors="backslashreplace") for each in (found, expected))
+        at = next((at for at, (a, b) in enumerate(zip_longest(one, other)) if a != b), 0)
+        part, headings = slice(max(at - _CONTEXT, 0), at + _CONTEXT), _HEADING.findall(other, 0, at)
+        place = f"{path}, under #{headings[-1]}" if headings else path
+        self.differs(place, one[part], other[part], by)
+        return False
+
+    def compare_lists(self, listed: Collection[str], made: Collection[str]) -> None:
+        """The paths in a contents.json, and those that a build writes."""
+        for path in sorted(set(listed) - set(made)):
+            self.fault(path, "is no file that a build writes")
+        for path in sorted(set(made) - set(listed)):
+            self.fault(CONTENTS, f"does not list {path}")
 
     def differs(self, place: str, found: object, expected: object, by: str = "recomputed") -> None:
         self.fault(place, f"published {_shown(found)}, {by} {_shown(expected)}")

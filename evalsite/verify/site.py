@@ -1,123 +1,143 @@
-"""Finding a site's releases, and putting each through every check."""
+"""Finding a site, and checking first all its hashes, then all that can be made again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
-from pydantic import RootModel
-
-from evalsite.board.data_files import BOARD_FILE
-from evalsite.board.history import CHANGES_FILE, Changes, Milestone
-from evalsite.board.releases import MANIFEST
-from evalsite.board.types import Board, Frozen
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.render.contents import CONTENTS
-from evalsite.render.page_inputs import PAGE_INPUTS, PageInputs
+from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
 from evalsite.render.top_files import VERSIONS
-from evalsite.verify.data import Data, Manifest, check_data
-from evalsite.verify.history import Boards, check_changes, check_history
-from evalsite.verify.pages import check_pages
-from evalsite.verify.report import Report
+from evalsite.verify.hashes import (
+    ListedRelease,
+    Manifest,
+    check_hashes,
+    check_unlisted,
+    listed_release,
+    site_contents,
+)
+from evalsite.verify.report import TOP, Report
 from evalsite.verify.source import Folder, Source
-from evalsite.verify.transcripts import Graded, check_examples, check_transcripts
 
-
-class _Version(Frozen):
-    version: str
-
-
-class _Versions(RootModel[list[_Version]]):
-    pass
-
-
-class _Contents(Frozen):
-    files: dict[str, str]
-
-
-class _Claims(Frozen):
-    """The numbers among a release's page inputs."""
-
-    examples: dict[str, list[Graded]] = {}
-    transcripts: dict[str, Any] = {}
-    changes: Changes | None = None
-    history: list[Milestone] = []
-
-
-class _ClaimingInputs(Frozen):
-    rendition: _Claims
+# With these, a folder is a site's top even if its contents.json is damaged or gone.
+_SIGNS_OF_A_TOP = (VERSIONS, "older.css")
 
 
 @dataclass(frozen=True)
-class _Site:
+class _Place:
     top: Source | None  # None for a release's folder that stands alone
-    releases: dict[str, Source]  # oldest first
-    meant: list[str]
+    release: str | None = None  # the one whose folder was given
 
 
-def verify(source: Source, release: str | None, *, transcripts: bool) -> Iterator[Report]:
-    site = _find_site(source)
-    if release is not None and release not in site.releases:
-        raise EvalsiteError(
-            f"the site has no release {release!r}. {suggest(release, site.releases)}"
+def verify(
+    source: Source, release: str | None, scratch: Path, *, transcripts: bool
+) -> Iterator[Report]:
+    """A report for each release, oldest first, and then one for the site's top.
+
+    A whole site with a damaged file fails at once. A single release is made again in any case.
+    """
+    place, top_report = _find(source), Report(TOP)
+    contents, sources = None, {place.release or "": source}
+    if place.top:
+        if not (contents := site_contents(place.top, top_report)):
+            yield top_report
+            return
+        sources = {name: place.top.within(name) for name in contents.renditions}
+    if (only := release or place.release) is not None and only not in sources:
+        raise EvalsiteError(f"the site has no release {only!r}. {suggest(only, sources)}")
+
+    reports = {name: Report(name) for name in ([only] if only else sources)}
+    seals = contents.renditions if contents else {}
+    found = [listed_release(sources[name], seals.get(name), reports[name]) for name in reports]
+    listed = [each for each in found if each]
+    if place.top and contents:
+        _check_top_hashes(
+            place.top, contents, listed, top_report, whole=not only, transcripts=transcripts
         )
-    boards: dict[str, Board | None] = {}
+    is_damaged = top_report.differences or None in found or any(each.damaged for each in listed)
+    if is_damaged and not only:
+        yield from _damage(listed, reports, top_report)
+        return
 
-    def board_of(name: str) -> Board | None:
-        if name not in boards and name in site.releases:
-            found = check_data(site.releases[name], (), Report(name))
-            boards[name] = found.recomputed.board if found else None
-        return boards.get(name)
+    # These take longer to import than a small site's hashes take to check.
+    from evalsite.verify.release import Releases
+    from evalsite.verify.top import TopFiles
 
-    for name in [release] if release else site.meant:
-        folder, report = site.releases[name], Report(name)
-        contents = report.parsed(CONTENTS, folder.read(CONTENTS), _Contents)
-        listed = contents.files if contents else {}
-        data = check_data(folder, listed, report)
-        boards[name] = data.recomputed.board if data else None
-        content = folder.read(PAGE_INPUTS)
-        inputs = report.parsed(PAGE_INPUTS, content, PageInputs)
-        if data and inputs and (claiming := report.parsed(PAGE_INPUTS, content, _ClaimingInputs)):
-            claims, gradebooks = claiming.rendition, data.recomputed.gradebooks
-            check_pages(folder, data, inputs, listed, report)
-            _check_past(data, claims, board_of, report)
-            check_examples(claims.examples, gradebooks, report)
-            if transcripts:
-                check_transcripts(site.top, folder, gradebooks, claims.transcripts, report)
-            elif claims.transcripts:
-                report.unchecked.append("Of the transcripts, only the examples were compared.")
+    releases = Releases(place.top, sources, scratch, transcripts=transcripts)
+    top_files = TopFiles(place.top or source, sources)
+    for report, one in zip(reports.values(), found, strict=True):
+        if one and (bulletin := one.contents.bulletin) and bulletin.retraction:
+            top_files.check_retracted(one, bulletin)
+        elif one:
+            releases.check(one)
         yield report
+    if place.top and contents and not only:
+        top_files.check(contents, listed, top_report)
+    elif place.top:
+        top_report.notes.append("The list of releases, the feed and the redirects were skipped.")
+    if place.top:
+        yield top_report
 
 
-def _check_past(data: Data, claims: _Claims, boards: Boards, report: Report) -> None:
-    check_history(claims.history, boards, report)
-    if CHANGES_FILE in data.files or claims.changes:
-        changes = report.parsed(CHANGES_FILE, data.files.get(CHANGES_FILE), Changes)
-        if changes:
-            check_changes(changes, claims.changes, data.recomputed.board, boards, report)
+def _check_top_hashes(
+    top: Source,
+    contents: SiteContents,
+    listed: Sequence[ListedRelease],
+    report: Report,
+    *,
+    whole: bool,
+    transcripts: bool,
+) -> None:
+    """For a single release, only those of its transcripts."""
+    used = {path for each in listed for path in each.contents.transcripts}
+    hashes = {p: sha for p, sha in contents.files.items() if (transcripts if p in used else whole)}
+    check_hashes(top, hashes, report)
+    if whole:
+        check_unlisted(top, contents, report)
 
 
-def _find_site(source: Source) -> _Site:
-    if releases := _releases(source):
-        return _Site(source, releases, list(releases))
-    if manifest := Report("").parsed(MANIFEST, source.read(MANIFEST), Manifest):
-        name, top = manifest.release, source.parent()
-        if (releases := _releases(top)).get(name) == source:
-            return _Site(top, releases, [name])
-        return _Site(None, {name: source}, [name])
+def _damage(
+    listed: Sequence[ListedRelease], reports: Mapping[str, Report], top_report: Report
+) -> Iterator[Report]:
+    for release in listed:
+        if any(path.startswith("data/") or path.endswith(".html") for path in release.damaged):
+            from evalsite.verify.release import explain_damage
+
+            explain_damage(release)
+    top_report.notes.append(
+        "Files are damaged, so nothing was rendered again. --release NAME does so for one release."
+    )
+    yield from (report for report in reports.values() if report.differences)
+    yield top_report
+
+
+def _find(source: Source) -> _Place:
+    if _is_top(source):
+        return _Place(source)
+    if name := _release_name(source):
+        top = source.parent()
+        contents = SiteContents.parse(top.read(CONTENTS))
+        is_within = contents and name in contents.renditions and top.within(name) == source
+        return _Place(top if is_within else None, name)
     if isinstance(source, Folder):
         built = Folder((source.path / "site/public").resolve())
-        if releases := _releases(built):
-            return _Site(built, releases, list(releases))
+        if _is_top(built):
+            return _Place(built)
     raise EvalsiteError(
-        f"this is no evalsite site: it has neither a site's {VERSIONS} nor a release's "
-        f"{MANIFEST}. Give the site's top, or the folder of one release."
+        f"this is no evalsite site: it has neither a site's {CONTENTS} nor a release's. "
+        "Give the site's top, or the folder of one release."
     )
 
 
-def _releases(top: Source) -> dict[str, Source]:
-    """Other tools write a versions.json too, but no manifest."""
-    versions = Report("").parsed(VERSIONS, top.read(VERSIONS), _Versions)
-    names = [each.version for each in reversed(versions.root)] if versions else []
-    releases = {name: top.within(name) for name in names}
-    is_ours = any(each.read(file) for each in releases.values() for file in (MANIFEST, BOARD_FILE))
-    return releases if is_ours else {}
+def _is_top(source: Source) -> bool:
+    if SiteContents.parse(source.read(CONTENTS)):
+        return True
+    return all(content is not None for _, content in source.read_each(_SIGNS_OF_A_TOP))
+
+
+def _release_name(source: Source) -> str | None:
+    from evalsite.board.releases import MANIFEST
+
+    if contents := RenditionContents.parse(source.read(CONTENTS)):
+        return contents.rendition
+    manifest = Report("").parsed(MANIFEST, source.read(MANIFEST), Manifest)
+    return manifest.release if manifest else None

@@ -11,6 +11,8 @@ import aiohttp
 from yarl import URL
 
 from evalsite.errors import EvalsiteError
+from evalsite.files import files_in
+from evalsite.hashing import digest
 
 LARGEST_FILE = 256 * 2**20
 _SECONDS_PER_FILE = 120
@@ -33,8 +35,8 @@ class Source(ABC):
             batch = checked[start : start + _FILES_AT_ONCE]
             yield from zip(batch, self._read(batch), strict=True)
 
-    def listing(self, folder: str) -> list[str]:
-        """The files under a folder, where that can be known."""
+    def listing(self) -> list[str]:
+        """All its files, where that can be known."""
         return []
 
     @abstractmethod
@@ -51,9 +53,8 @@ class Source(ABC):
 class Folder(Source):
     path: Path  # resolved
 
-    def listing(self, folder: str) -> list[str]:
-        files = (file for file in self._resolved(folder).rglob("*") if file.is_file())
-        return sorted(file.relative_to(self.path).as_posix() for file in files)
+    def listing(self) -> list[str]:
+        return files_in(self.path)
 
     def within(self, folder: str) -> "Folder":
         return Folder(self._resolved(_inside(folder)))
@@ -62,7 +63,12 @@ class Folder(Source):
         return Folder(self.path.parent)
 
     def _read(self, paths: Sequence[str]) -> list[bytes | None]:
-        return [self._content(self._resolved(path)) for path in paths]
+        try:
+            return [self._content(self._resolved(path)) for path in paths]
+        except (OSError, RuntimeError) as error:  # the latter for a loop of links
+            raise EvalsiteError(
+                f"cannot read the site: {error}. Verify a copy whose files can all be read."
+            ) from error
 
     def _resolved(self, path: str) -> Path:
         if not (file := (self.path / path).resolve()).is_relative_to(self.path):
@@ -82,23 +88,31 @@ class Folder(Source):
 
 @dataclass(frozen=True)
 class Address(Source):
+    """Each file is fetched once, so every check sees the same bytes."""
+
     url: URL  # ends in a slash
+    copies: Path  # a folder for what has been fetched
 
     def within(self, folder: str) -> "Address":
-        return Address(self._of(f"{_inside(folder)}/"))
+        return Address(self._of(f"{_inside(folder)}/"), self.copies)
 
     def parent(self) -> "Address":
-        return Address(self.url.join(URL("../")))
+        return Address(self.url.join(URL("../")), self.copies)
 
     def _of(self, path: str) -> URL:
         return URL(f"{self.url}{quote(path)}", encoded=True)
 
     def _read(self, paths: Sequence[str]) -> list[bytes | None]:
-        return asyncio.run(_fetch_all([self._of(path) for path in paths]))
+        copies = {url: self.copies / digest(str(url)) for url in map(self._of, paths)}
+        new = [url for url, copy in copies.items() if not copy.exists()]
+        for url, content in zip(new, asyncio.run(_fetch_all(new)), strict=True):
+            if content is not None:
+                copies[url].write_bytes(content)
+        return [copy.read_bytes() if copy.exists() else None for copy in copies.values()]
 
 
-def source_at(place: str, directory: Path) -> Source:
-    """A relative path starts from `directory`."""
+def source_at(place: str, directory: Path, scratch: Path) -> Source:
+    """A relative path starts from `directory`. Fetched files are kept in `scratch`."""
     if not place.lower().startswith(("http://", "https://")):
         if not (folder := directory / place).is_dir():
             raise EvalsiteError(
@@ -108,7 +122,7 @@ def source_at(place: str, directory: Path) -> Source:
     try:
         url = URL(place)
         path = url.raw_path.removesuffix("index.html").rstrip("/")
-        return Address(url.origin().with_path(f"{path}/", encoded=True))
+        return Address(url.origin().with_path(f"{path}/", encoded=True), scratch)
     except ValueError as error:
         raise EvalsiteError(f"{place} is no address: {error}. Check its spelling.") from error
 
@@ -120,8 +134,12 @@ def too_large(file: object) -> EvalsiteError:
     )
 
 
+def is_inside(path: str) -> bool:
+    return not {"", ".", ".."} & set(path.split("/")) and "\\" not in path and path.isprintable()
+
+
 def _inside(path: str) -> str:
-    if {"", ".", ".."} & set(path.split("/")) or "\\" in path or not path.isprintable():
+    if not is_inside(path):
         raise EvalsiteError(
             f"the site names the path {path!r}, which is not within it. evalsite writes no such "
             "path, so tell the site's maintainers."

@@ -1,18 +1,23 @@
 """The cells that say which number they show. This works whichever evalsite wrote the page."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from lxml import etree, html
 from lxml.html import HtmlElement
 
+from evalsite.board.names import display_names
 from evalsite.board.types import Board
 from evalsite.render.templating import UNKNOWN
-from evalsite.render.text import visible
+from evalsite.render.text import one_line, visible
 from evalsite.text import slug
+from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.report import NOISE, Report
+from evalsite.verify.source import Source, is_inside
 
+PAGE = "index.html"
 _NUMBER = r"[-+−]?\d(?:,?\d){0,20}(?:\.\d{1,20})?"
 _ONE = re.compile(f"({_NUMBER})")
 _RANGE = re.compile(rf"({_NUMBER}) ?– ?({_NUMBER})")
@@ -26,7 +31,39 @@ class Marked(NamedTuple):
     field: str
 
 
-class TableChecker:
+def check_all_tables(release: ListedRelease, board: Board, languages: Sequence[str]) -> None:
+    required = [f"{f}{address}{PAGE}" for f in _folders(languages) for address in _required(board)]
+    paths = [*required, *release.contents.files]
+    check_tables(release.source, board, languages, paths, release.report)
+
+
+def check_tables(
+    source: Source, board: Board, languages: Sequence[str], paths: Iterable[str], report: Report
+) -> None:
+    """Those on the pages among these files of a release."""
+    checker = _TableChecker(board, report)
+    pages = (path for path in paths if path.rpartition("/")[2] == PAGE and is_inside(path))
+    for path, content in source.read_each(pages):
+        if content is None:
+            report.missing(path)
+            continue
+        folder = next(folder for folder in _folders(languages) if path.startswith(folder))
+        checker.check(path, path.removeprefix(folder).removesuffix(PAGE), _parsed(content))
+
+
+def _folders(languages: Sequence[str]) -> list[str]:
+    return [*(f"{language}/" for language in languages[1:]), ""]
+
+
+def _parsed(content: bytes) -> HtmlElement:
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    try:
+        return html.document_fromstring(content, parser)
+    except etree.ParserError:
+        return html.Element("html")
+
+
+class _TableChecker:
     def __init__(self, board: Board, report: Report) -> None:
         self._report = report
         rows: dict[str, Sequence[Any]] = {t.data_path: t.standings for t in board.tables()}
@@ -35,6 +72,7 @@ class TableChecker:
             path: {visible(each.model): each.model_dump(mode="json") for each in standings}
             for path, standings in rows.items()
         }
+        self._names = {visible(id): name for id, name in display_names(board).items()}
         self.required = _required(board)
 
     def check(self, file: str, address: str, page: HtmlElement) -> None:
@@ -78,7 +116,9 @@ class TableChecker:
 
     def _name(self, file: str, row: HtmlElement) -> None:
         model, names = row.get("data-model"), row.xpath("th[@scope='row']/*[1]")
-        if model and names and (name := _text(names[0])) != " ".join(model.split()):
+        if not (model and names):
+            return
+        if (name := _text(names[0])) not in map(one_line, (model, self._names.get(model, model))):
             self._report.fault(file, f"the row named {name!r} has the numbers of {model!r}")
 
     def _rows(self, place: str, path: str, found: list[str]) -> None:

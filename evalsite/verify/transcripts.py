@@ -1,4 +1,4 @@
-"""The grades that transcripts show, against the marks that the scores are computed from."""
+"""Transcripts, against the gradebooks and against each other."""
 
 import gzip
 import io
@@ -13,7 +13,6 @@ from evalsite.board.types import Frozen
 from evalsite.render.page_inputs import PAGE_INPUTS
 from evalsite.render.transcript_files import transcript_path
 from evalsite.render.transcript_pages import index_path
-from evalsite.text import counted
 from evalsite.verify.report import Report, is_same
 from evalsite.verify.source import LARGEST_FILE, Source, too_large
 
@@ -21,7 +20,7 @@ _GZIP = b"\x1f\x8b"
 
 
 class Graded(Frozen):
-    """What a transcript says of its grade."""
+    """What a transcript says of its question and its grade."""
 
     model: str
     benchmark: str
@@ -32,6 +31,9 @@ class Graded(Frozen):
     score: float | None
     label: str | None = None
     measures: dict[str, float] = {}
+    question: str
+    options: list[str] = []
+    reference: str
 
 
 class _Index(Frozen):
@@ -43,72 +45,79 @@ class _File(RootModel[list[Graded | None]]):
     pass
 
 
-def check_examples(
-    examples: Mapping[str, list[Graded]], gradebooks: Mapping[str, Gradebook], report: Report
-) -> None:
-    for benchmark, answers in examples.items():
-        gradebook = gradebooks.get(benchmark)
-        for answer in answers:
-            place = f"{PAGE_INPUTS}, examples of {benchmark}"
-            if gradebook and (sheet := gradebook.results.get(answer.model)):
-                ids = gradebook.protocols[sheet.protocol].ids
-                if answer.id in ids:
-                    at = ids.index(answer.id) * sheet.repeats + answer.repeat % sheet.repeats
-                    _compare(place, answer, gradebook, answer.model, at, report)
-                    continue
-            report.fault(place, f"the gradebook lacks {answer.model}'s answer to {answer.id}")
+class TranscriptChecker:
+    """For one release."""
 
+    def __init__(self, gradebooks: Mapping[str, Gradebook], report: Report) -> None:
+        self._gradebooks = gradebooks
+        self._report = report
+        self._first: dict[tuple[str, str, str], Graded] = {}  # by benchmark, protocol and id
 
-def check_transcripts(
-    site: Source | None,
-    release: Source,
-    gradebooks: Mapping[str, Gradebook],
-    benchmarks: Iterable[str],
-    report: Report,
-) -> None:
-    """`site` is None for a release's folder that stands alone."""
-    absent = 0
-    for benchmark in benchmarks:
-        path = index_path(benchmark)
-        if not (index := report.parsed(path, release.read(path), _Index)):
-            continue
-        gradebook = gradebooks.get(benchmark)
-        if not gradebook or not index.files.keys() <= gradebook.results.keys():
-            report.fault(path, "lists results that the gradebooks lack")
-            continue
-        # Files are named by content, so one that holds only nulls can stand in many places.
-        starts: dict[str, list[tuple[str, int]]] = {}
-        for model, names in index.files.items():
-            for number, name in enumerate(names):
-                start = number * index.answers_per_file
-                starts.setdefault(transcript_path(name), []).append((model, start))
-        for file, content in site.read_each(starts) if site else dict.fromkeys(starts).items():
-            if content is None:
-                absent += 1
+    def examples(self, examples: Mapping[str, list[Graded]]) -> None:
+        for benchmark, answers in examples.items():
+            gradebook, place = (
+                self._gradebooks.get(benchmark),
+                f"{PAGE_INPUTS}, examples of {benchmark}",
+            )
+            for answer in answers:
+                if gradebook and (sheet := gradebook.results.get(answer.model)):
+                    ids = gradebook.protocols[sheet.protocol].ids
+                    if answer.id in ids:
+                        at = ids.index(answer.id) * sheet.repeats + answer.repeat % sheet.repeats
+                        self._compare(place, answer, gradebook, answer.model, at)
+                        continue
+                self._report.fault(
+                    place, f"the gradebook lacks {answer.model}'s answer to {answer.id}"
+                )
+
+    def files(self, site: Source, release: Source, benchmarks: Iterable[str]) -> None:
+        for benchmark in benchmarks:
+            path = index_path(benchmark)
+            if not (index := self._report.parsed(path, release.read(path), _Index)):
                 continue
-            answers = _answers(f"../{file}", content, report)
-            for model, start in starts[file]:
-                for at, answer in enumerate(answers, start):
-                    if answer:
-                        _compare(f"../{file}", answer, gradebook, model, at, report)
-    if absent:
-        report.unchecked.append(f"The site lacks {counted(absent, 'file')} of transcripts.")
+            gradebook = self._gradebooks.get(benchmark)
+            if not gradebook or not index.files.keys() <= gradebook.results.keys():
+                self._report.fault(path, "lists results that the gradebooks lack")
+                continue
+            # Files are named by content, so one that holds only nulls can stand in many places.
+            starts: dict[str, list[tuple[str, int]]] = {}
+            for model, names in index.files.items():
+                for number, name in enumerate(names):
+                    start = number * index.answers_per_file
+                    starts.setdefault(transcript_path(name), []).append((model, start))
+            for file, content in site.read_each(starts):
+                answers = _answers(f"../{file}", content, self._report)
+                for model, start in starts[file]:
+                    for at, answer in enumerate(answers, start):
+                        if answer:
+                            self._compare(f"../{file}", answer, gradebook, model, at)
+
+    def _compare(
+        self, place: str, answer: Graded, gradebook: Gradebook, model: str, at: int
+    ) -> None:
+        _compare_grade(place, answer, gradebook, model, at, self._report)
+        key = gradebook.benchmark, gradebook.results[model].protocol, answer.id
+        first = self._first.setdefault(key, answer)
+        for name in ("question", "options", "reference"):
+            if (found := getattr(answer, name)) != (other := getattr(first, name)):
+                where = f"{place}, {model}, question {answer.id}, {name}"
+                self._report.differs(where, found, other, f"beside {first.model}'s answer")
 
 
-def _answers(path: str, content: bytes, report: Report) -> list[Graded | None]:
-    if content.startswith(_GZIP):  # some hosts have it unpacked on the way
+def _answers(path: str, content: bytes | None, report: Report) -> list[Graded | None]:
+    if content and content.startswith(_GZIP):  # some hosts have it unpacked on the way
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LARGEST_FILE + 1)
         except (OSError, EOFError, zlib.error) as error:
             report.fault(path, f"cannot be read: {error}")
             return []
-    if len(content) > LARGEST_FILE:
+    if content and len(content) > LARGEST_FILE:
         raise too_large(path)
     found = report.parsed(path, content, _File)
     return found.root if found else []
 
 
-def _compare(
+def _compare_grade(
     place: str, answer: Graded, gradebook: Gradebook, model: str, at: int, report: Report
 ) -> None:
     report.checked["transcript"] += 1

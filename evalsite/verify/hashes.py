@@ -1,0 +1,109 @@
+"""Every file of a site against the hash that its `contents.json` lists. Nothing is recomputed."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from evalsite.board.types import Frozen
+from evalsite.hashing import sha256
+from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.render.transcript_files import FOLDER
+from evalsite.text import counted
+from evalsite.verify.report import Report
+from evalsite.verify.source import Address, Source, is_inside
+
+_HIDDEN = ".nojekyll"  # empty, and many hosts serve no file whose name starts with a dot
+_NAMED_AT_MOST = 20
+
+
+class Manifest(Frozen):
+    release: str
+    files: dict[str, str]
+
+
+@dataclass(frozen=True)
+class ListedRelease:
+    source: Source
+    contents: RenditionContents
+    record: bytes  # its contents.json as published
+    damaged: list[str]  # the files that are missing, or lack their listed hash
+    report: Report
+
+
+def site_contents(top: Source, report: Report) -> SiteContents | None:
+    """No hash covers this file, so only one way to write it is accepted."""
+    content = top.read(CONTENTS)
+    contents = report.parsed(CONTENTS, content, SiteContents)
+    if content and contents:
+        again = json.dumps(json.loads(content), indent=1, ensure_ascii=False) + "\n"
+        report.compare(CONTENTS, content, again.encode(errors="replace"), "as a build writes it")
+        if not contents.renditions or not all(map(is_inside, contents.renditions)):
+            report.fault(CONTENTS, "does not list the folders of releases")
+            return None
+    return contents
+
+
+def listed_release(source: Source, seal: str | None, report: Report) -> ListedRelease | None:
+    """`seal` is the hash that the site's top lists for the release's own list."""
+    record = source.read(CONTENTS)
+    if record is not None and seal is not None:
+        _check_hash(CONTENTS, record, seal, f"../{CONTENTS}", report)
+    if not (contents := report.parsed(CONTENTS, record, RenditionContents)) or record is None:
+        return None
+    if contents.rendition != report.release:
+        report.fault(CONTENTS, f"is that of the release {contents.rendition!r}")
+    damaged = check_hashes(source, contents.files, report)
+    for path in source.listing():
+        if path != CONTENTS and path not in contents.files:
+            _unlisted(path, report)
+    return ListedRelease(source, contents, record, damaged, report)
+
+
+def check_hashes(source: Source, hashes: Mapping[str, str], report: Report) -> list[str]:
+    """The files that are missing, or have another hash."""
+    damaged = [path for path in hashes if not is_inside(path)]
+    for path in damaged:
+        report.fault(CONTENTS, f"names the path {path!r}, which is not within the site")
+    for path, content in source.read_each(filter(is_inside, hashes)):
+        if content is None and path == _HIDDEN and isinstance(source, Address):
+            content = b""
+        if content is None:
+            report.missing(path)
+            damaged.append(path)
+        elif not _check_hash(path, content, hashes[path], CONTENTS, report):
+            damaged.append(path)
+    return damaged
+
+
+def check_unlisted(top: Source, contents: SiteContents, report: Report) -> None:
+    """A maintainer may keep files beside the releases, such as CNAME."""
+    if isinstance(top, Address):
+        report.notes.append("An address does not show whether it has files that no list names.")
+    known = {CONTENTS, *contents.files, *contents.renditions}
+    additions = []
+    for path in top.listing():
+        folder = path.partition("/")[0]
+        if path in known or folder in contents.renditions:
+            continue
+        if folder == FOLDER:
+            _unlisted(path, report)
+        else:
+            additions.append(path)
+    if additions:
+        report.notes.append(f"No build wrote these, so they were not checked: {named(additions)}.")
+
+
+def named(paths: Collection[str]) -> str:
+    shown, more = list(paths)[:_NAMED_AT_MOST], len(paths) - _NAMED_AT_MOST
+    return ", ".join(shown) + (f" and {counted(more, 'more file')}" if more > 0 else "")
+
+
+def _check_hash(path: str, content: bytes, listed: str, by: str, report: Report) -> bool:
+    report.checked["hash"] += 1
+    if (found := sha256(content)) != listed:
+        report.fault(path, f"has the hash {found}, and {by} says {listed}")
+    return found == listed
+
+
+def _unlisted(path: str, report: Report) -> None:
+    report.fault(path, f"is not listed in {CONTENTS}")

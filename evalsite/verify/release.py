@@ -1,0 +1,140 @@
+"""Putting one release through every check that goes beyond its hashes."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from evalsite.board.history import CHANGES_FILE, Changes, Milestone
+from evalsite.board.releases import MANIFEST
+from evalsite.board.types import Board, Frozen
+from evalsite.hashing import sha256
+from evalsite.render.charts import Charts
+from evalsite.render.contents import CONTENTS, RenditionContents
+from evalsite.render.page_inputs import PAGE_INPUTS, PageInputs
+from evalsite.render.renderer import library_versions, renderer_digest
+from evalsite.verify.data import Data, check_data
+from evalsite.verify.hashes import ListedRelease
+from evalsite.verify.history import check_changes, check_history
+from evalsite.verify.pages import check_pages
+from evalsite.verify.report import Report
+from evalsite.verify.source import Source
+from evalsite.verify.tables import check_all_tables, check_tables
+from evalsite.verify.transcripts import Graded, TranscriptChecker
+
+
+class _Claims(Frozen):
+    """The numbers among a release's page inputs, whichever evalsite wrote them."""
+
+    examples: dict[str, list[Graded]] = {}
+    transcripts: dict[str, Any] = {}
+    changes: Changes | None = None
+    history: list[Milestone] = []
+
+
+class _ClaimingInputs(Frozen):
+    rendition: _Claims
+
+
+class Releases:
+    """A site's releases. Each is held against those before it."""
+
+    def __init__(
+        self, top: Source | None, sources: Mapping[str, Source], scratch: Path, *, transcripts: bool
+    ) -> None:
+        self._top = top
+        self._sources = sources
+        self._scratch = scratch
+        self._transcripts = transcripts
+        self._boards: dict[str, Board | None] = {}
+
+    def check(self, release: ListedRelease) -> None:
+        source, report = release.source, release.report
+        data = check_data(source, release.contents.files, report)
+        self._boards[report.release] = data.recomputed.board if data else None
+        content = source.read(PAGE_INPUTS)
+        inputs = report.parsed(PAGE_INPUTS, content, PageInputs)
+        claiming = inputs and report.parsed(PAGE_INPUTS, content, _ClaimingInputs)
+        if not (data and inputs and claiming):
+            return
+        if remedy := other_renderer(inputs):
+            report.unchecked.append(
+                f"Another renderer made its pages, so only their tables were compared. {remedy}"
+            )
+            check_all_tables(release, data.recomputed.board, inputs.languages)
+        else:
+            charts = Charts(self._scratch / "charts", inputs.renderer)
+            is_newest = self._top is not None and report.release == list(self._sources)[-1]
+            check_pages(
+                release, data, inputs, charts, self._scratch / "project", is_newest=is_newest
+            )
+        claims = claiming.rendition
+        self._check_past(data, claims, inputs, report)
+        transcripts = TranscriptChecker(data.recomputed.gradebooks, report)
+        transcripts.examples(claims.examples)
+        if claims.transcripts and self._transcripts and self._top:
+            transcripts.files(self._top, source, claims.transcripts)
+        elif claims.transcripts:
+            cause = "they lie outside this folder" if self._transcripts else "--no-transcripts"
+            report.notes.append(f"The files of transcripts were skipped: {cause}.")
+
+    def _check_past(self, data: Data, claims: _Claims, inputs: PageInputs, report: Report) -> None:
+        boards = partial(self._earlier, inputs.manifests, report)
+        check_history(claims.history, boards, report)
+        if CHANGES_FILE in data.files or claims.changes:
+            changes = report.parsed(CHANGES_FILE, data.files.get(CHANGES_FILE), Changes)
+            if changes:
+                check_changes(changes, claims.changes, data.recomputed.board, boards, report)
+
+    def _earlier(self, manifests: Mapping[str, str], report: Report, name: str) -> Board | None:
+        """The recomputed board of a release that this one quotes, if the site has it."""
+        quoted = f"The scores that it quotes from {name}"
+        source = self._sources.get(name)
+        contents = source and RenditionContents.parse(source.read(CONTENTS))
+        if source and (manifest := source.read(MANIFEST)):
+            if manifests.get(name, sha256(manifest)) == sha256(manifest):
+                if name not in self._boards:
+                    found = check_data(source, contents.files if contents else {}, Report(name))
+                    self._boards[name] = found.recomputed.board if found else None
+                if board := self._boards[name]:
+                    return board
+                cause = "its own cannot be computed"
+            else:
+                cause = "the site has other numbers under that name, as from another results.db"
+        elif not self._top:
+            report.notes.append(f"{quoted} were skipped: it lies outside this folder.")
+            return None
+        elif contents and contents.bulletin and contents.bulletin.retraction:
+            report.notes.append(f"{quoted} were skipped: it is retracted.")
+            return None
+        else:
+            cause = "the site lacks it"
+        report.unchecked.append(f"{quoted} could not be checked: {cause}.")
+        return None
+
+
+def explain_damage(release: ListedRelease) -> None:
+    """Name the wrong numbers in its data files and damaged tables, which takes no rendering."""
+    source, report = release.source, release.report
+    inputs = Report("").parsed(PAGE_INPUTS, source.read(PAGE_INPUTS), PageInputs)
+    if inputs and (data := check_data(source, release.contents.files, report)):
+        check_tables(source, data.recomputed.board, inputs.languages, release.damaged, report)
+
+
+def other_renderer(inputs: PageInputs) -> str | None:
+    """What the reader can do, if this evalsite cannot render the same bytes."""
+    if inputs.renderer == renderer_digest():
+        return None
+    ours = library_versions()
+    # Only names that we know, since the reader may paste this.
+    pins = [
+        f"{name}=={version}"
+        for name, version in inputs.versions.items()
+        if name in ours and version != ours[name]
+    ]
+    if pins:
+        return f"To compare the rest, install {' '.join(pins)}."
+    return (
+        f"It claims the versions that you have, so this or the site's evalsite {ours['evalsite']} "
+        "differs from the released one, or the claim is false."
+    )

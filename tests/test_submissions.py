@@ -208,11 +208,13 @@ def test_a_damaged_file_is_refused_with_its_cause(board, file):
         "promises 10 answers to sums, and it holds 9": b"".join(lines[:-1]),
         "extra or repeated answers": content + lines[3],
         "second header": content * 2,
-        "lost its first line": b"".join(lines[1:]),
+        "does not start with a submission's header": b"".join(lines[1:]),
         "cut off or damaged": gzip.compress(content)[:-30],
         "version 2 of the format": content.replace(b'submission":1', b'submission":2'),
         "finish_reason is not valid": content.replace(b'"stop"', b'"tool_calls"'),
         "one line of visible text": content.replace(b'"id":"guest"', b'"id":"a\\n\\u001b[2J"'),
+        "settings is not valid": content.replace(b'"openai"', b'["\\ud800", NaN]'),
+        "text is not valid": content.replace(b"Answer", b"\\ud800"),
         "dated in the future": content.replace(b'"last_reply":"2', b'"last_reply":"3'),
     }.items():
         assert cause in refusal(board, board.write("damaged.jsonl", damaged))
@@ -418,7 +420,10 @@ def test_its_details_stay_text_and_a_private_models_name_keeps_it_off_the_site(
 ):
     configure(models={"next": api.entry(model="acme/heron-v7", private=True, evaluate=False)})
     header, answers = read_lines(file)
-    header["model"] |= {"organization": "<script>alert(1)</script>"}
+    header["model"] |= {
+        "organization": "<script>alert(1)</script>",
+        "settings": {"body": {"a": [None]}},
+    }
     board("import", write_lines(file, header, answers))
     header["model"] |= {"id": "leaked", "name": "acme/heron-v7"}
     assert "private" in board("import", write_lines(file, header, answers)).stdout

@@ -224,13 +224,15 @@ class _Exporter:
                 )
         listed = self._config.models.get(run.model)
         entry = listed.entry if listed else ModelEntry()
+        name = identities[0].get("name") or run.model
         values = {
             "id": run.model,
-            "name": identities[0].get("name") or run.model,
+            "name": name,
             "access": entry.access or run.row.access,
             "organization": entry.organization or None,
             "region": entry.region or None,
-            "version": entry.version or (min(served) if len(served) == 1 else None),
+            "version": entry.version
+            or (min(served) if len(served) == 1 and name not in served else None),
             "settings": {"runner": run.row.runner, **settings[0]},
         }
         return validated(SubmittedModel, values, run.model, "Change that in the model's entry.")

@@ -134,7 +134,9 @@ class Search:
                 self._logs[file.resolve()] = Log(file, reader)
                 return True
         if name.endswith(".jsonl") and is_part_of_submission(head):
-            self.problems.append(f"{shown_path(file)} has lost its first line, the header. {AGAIN}")
+            self.problems.append(
+                f"{shown_path(file)} does not start with a submission's header. {AGAIN}"
+            )
             return True
         if name.endswith(".eval"):
             self.problems.append(

@@ -44,8 +44,8 @@ def _one_line(text: str) -> str:
 
 
 def _small(settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    if len(json.dumps(settings, allow_nan=False)) > 4000:
-        raise ValueError("it must have at most 4,000 characters")
+    if len(json.dumps(settings, allow_nan=False, ensure_ascii=False).encode()) > 4000:
+        raise ValueError("it must have at most 4,000 bytes")
     return settings
 
 
@@ -99,7 +99,7 @@ class Turn(_Record):
 
 class SubmittedAnswer(_Record):
     benchmark: Name
-    id: str  # for people: it is the prompt that says which question this answers
+    id: Text  # for people: it is the prompt that says which question this answers
     repeat: Annotated[int, Field(ge=0, lt=MOST_REPEATS)]
     prompt: Hash
     turns: list[Turn]

@@ -1,5 +1,6 @@
 """A submission's replies in the place of a model, so that the one loop grades them."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ class SubmissionRunner(Runner[RunnerSettings]):
 
     def identity(self) -> dict[str, Any]:
         model = self._submission.header.model
-        settings = dict(model.settings)
+        settings = {key: _as_text(value) for key, value in model.settings.items()}
         return {
             "name": self.model,
             "replies": self._submission.hash,
@@ -99,6 +100,11 @@ class SubmissionRunner(Runner[RunnerSettings]):
         if (turn.conversation or answer.prompt) != digest(chat.messages) and not self._varies:
             raise ReplyMissing("a submitted turn answers another conversation than is played here")
         return Reply(**turn.model_dump(exclude={"conversation"}))
+
+
+def _as_text(value: Any) -> Any:
+    """A setting that the site will show. Nested ones become JSON, since their shape is not ours."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
 
 
 def values_of(samplings: Sequence[Mapping[str, Any]], key: str) -> list[Any]:

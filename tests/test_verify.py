@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from evalsite.hashing import digest
 from tests.support.browser import served
 from tests.support.cli import BoardFolder
 from tests.support.forgery import files_of, hashes_of, mend_hashes, one_character_change, write_list
@@ -224,6 +225,14 @@ def test_the_top_list_is_accepted_only_as_a_build_writes_it(site):
         assert "contents.json" in places(site.board("verify", site.top, status=1).stdout)
     (site.top / "contents.json").unlink()
     assert "contents.json: is missing" in site.board("verify", site.top, status=1).stdout
+
+
+def test_a_takedown_must_be_of_something_that_the_site_names(site):
+    for name, status in (("poor", 0), ("poos", 1)):
+        with site.json("../contents.json") as contents:
+            contents["takedowns"] = [{"kind": "private model", "subject": digest(name)}]
+        found = site.verify("--no-transcripts", status=status, whole=True)
+    assert f"takedowns: {digest('poos')} is of nothing on the site" in found
 
 
 def test_a_damaged_site_fails_without_rendering_and_names_the_numbers(site):

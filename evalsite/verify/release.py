@@ -46,12 +46,12 @@ class Releases:
         self._sources = sources
         self._scratch = scratch
         self._transcripts = transcripts
-        self._boards: dict[str, Board | None] = {}
+        self.boards: dict[str, Board | None] = {}  # recomputed
 
     def check(self, release: ListedRelease) -> None:
         source, report = release.source, release.report
         data = check_data(source, release.contents.files, report)
-        self._boards[report.release] = data.recomputed.board if data else None
+        self.boards[report.release] = data.recomputed.board if data else None
         content = source.read(PAGE_INPUTS)
         inputs = report.parsed(PAGE_INPUTS, content, PageInputs)
         claiming = inputs and report.parsed(PAGE_INPUTS, content, _ClaimingInputs)
@@ -93,10 +93,10 @@ class Releases:
         contents = source and RenditionContents.parse(source.read(CONTENTS))
         if source and (manifest := source.read(MANIFEST)):
             if manifests.get(name, sha256(manifest)) == sha256(manifest):
-                if name not in self._boards:
+                if name not in self.boards:
                     found = check_data(source, contents.files if contents else {}, Report(name))
-                    self._boards[name] = found.recomputed.board if found else None
-                if board := self._boards[name]:
+                    self.boards[name] = found.recomputed.board if found else None
+                if board := self.boards[name]:
                     return board
                 cause = "its own cannot be computed"
             else:

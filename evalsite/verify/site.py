@@ -60,7 +60,7 @@ def verify(
 
     # These take longer to import than a small site's hashes take to check.
     from evalsite.verify.release import Releases
-    from evalsite.verify.top import TopFiles
+    from evalsite.verify.top import TopFiles, check_takedowns
 
     releases = Releases(place.top, sources, scratch, transcripts=transcripts)
     top_files = TopFiles(place.top or source, sources)
@@ -72,6 +72,7 @@ def verify(
         yield report
     if place.top and contents and not only:
         top_files.check(contents, listed, top_report)
+        check_takedowns(contents, releases.boards, top_report)
     elif place.top:
         top_report.notes.append("The list of releases, the feed and the redirects were skipped.")
     if place.top:

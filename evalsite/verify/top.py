@@ -1,11 +1,13 @@
 """The files above the releases, and those of retracted releases, against what a build writes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from jinja2 import TemplateError
 
+from evalsite.board.types import Board
+from evalsite.hashing import digest
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.contents import CONTENTS, SiteContents
 from evalsite.render.frame import releases_page
@@ -13,6 +15,7 @@ from evalsite.render.page_inputs import PAGE_INPUTS, PageInputs
 from evalsite.render.retraction import retracted_files
 from evalsite.render.top_files import top_files
 from evalsite.settings import SiteSettings
+from evalsite.text import counted
 from evalsite.verify.data import MISFITS
 from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.release import other_renderer
@@ -101,6 +104,31 @@ class TopFiles:
         except (*MISFITS, AttributeError) as error:
             report.fault(f"{self._styled_as}/{PAGE_INPUTS}", f"has no usable settings: {error!r}")
             return None
+
+
+def check_takedowns(
+    contents: SiteContents, boards: Mapping[str, Board | None], report: Report
+) -> None:
+    """Each is of a name that a release has. `boards` lacks the retracted ones."""
+    known = {digest(name) for board in boards.values() if board for name in _names(board)}
+    unknown = [each for each in contents.takedowns if each.subject not in known]
+    if all(map(boards.get, contents.renditions)):
+        for each in unknown:
+            report.fault(f"{CONTENTS}, takedowns", f"{each.subject} is of nothing on the site")
+    elif unknown:
+        report.notes.append(
+            f"{CONTENTS} has {counted(len(unknown), 'takedown')} of names that only a retracted "
+            "release can have had."
+        )
+
+
+def _names(board: Board) -> Iterator[str]:
+    for id, model in board.models.items():
+        yield from (id, *model.formerly)
+    for table in board.benchmarks:
+        yield from filter(None, (table.name, table.judge))
+    for reported in board.reported:
+        yield from (reported.benchmark, *(result.model for result in reported.results))
 
 
 def _compare(source: Source, made: Mapping[str, bytes], report: Report) -> None:

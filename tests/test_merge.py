@@ -17,21 +17,21 @@ from hypothesis import strategies as st
 
 import evalsite
 from evalsite.store.database import open_database
-from evalsite.store.merge import DECIDING_COLUMNS, merge_into
+from evalsite.store.merge import LOCAL_TABLES, merge_into
 from evalsite.store.tables import Row
 from tests.support.api import adds, completion, number_of, sums, two_in_three
 from tests.support.folders import contents_of
 
-# Tallies are not merged, but made anew.
-TABLES = {name: table for name, table in Row.metadata.tables.items() if name != "tally"}
+TABLES = {name: table for name, table in Row.metadata.tables.items() if name not in LOCAL_TABLES}
 NUMBERS = {"kind": "number", "file": "sums.jsonl"}
 
 
 def contents(file):
     with closing(sqlite3.connect(file)) as connection:
-        return {
+        found = {
             name: sorted(connection.execute(f"SELECT * FROM {name}"), key=repr) for name in TABLES
         }
+    return found | {"command": [row for row in found["command"] if row[1] != "merge"]}
 
 
 def untimed(results):
@@ -74,10 +74,6 @@ def test_shards_merge_to_the_result_of_one_run_in_any_grouping(sums_board):
     board("-C", "other", "release", "v1")
     frozen = "SELECT files, excerpts, results FROM release"
     assert board.query(frozen) == board.query(frozen, "other/results.db")
-
-
-def test_every_table_has_a_rule():
-    assert TABLES.keys() == {*DECIDING_COLUMNS, "protocol_question", "release"}
 
 
 @cache
@@ -128,7 +124,7 @@ def random_database(file, draw):
 
 @settings(max_examples=20, phases=[Phase.generate])
 @given(st.randoms(use_true_random=True))
-def test_order_grouping_and_repeats_make_no_difference(draw):
+def test_every_key_comes_in_and_no_row_of_the_target_gives_way(draw):
     with TemporaryDirectory() as folder:
         names = (Path(folder, f"{number}.db") for number in count())
 
@@ -141,16 +137,18 @@ def test_order_grouping_and_repeats_make_no_difference(draw):
 
         a, b, c = sources = [random_database(next(names), draw) for _ in range(3)]
         expected = contents(merged(a, b, c))
-        assert contents(merged(c, b, a, b)) == expected
-        assert contents(merged(b, merged(c, a))) == expected
+        assert contents(merged(a, b, a, c, b)) == expected
         offered = [contents(source) for source in sources]
-        for name in TABLES.keys() - {"protocol_question"}:
+        # A run may end, a question be closed, and a release's fuller copy come.
+        for name in TABLES.keys() - {"run", "question", "release"}:
+            assert set(offered[0][name]) <= set(expected[name])
+        for name in TABLES.keys() - {"protocol_question", "maker"}:
             width = len(TABLES[name].primary_key)
             keys = {row[:width] for each in offered for row in each[name]}
             assert {row[:width] for row in expected[name]} == keys
 
 
-def test_of_two_rows_the_earlier_the_finished_and_the_closed_are_kept(sums_board, api):
+def test_of_two_rows_the_boards_own_the_finished_and_the_closed_are_kept(sums_board, api):
     board = sums_board(4, a=adds)
     board("run", "--db", "early.db")
     early = contents(board.path / "early.db")
@@ -159,11 +157,12 @@ def test_of_two_rows_the_earlier_the_finished_and_the_closed_are_kept(sums_board
     board.write_rows("sums.jsonl", sums(4)[::-1])
     board.configure(models={"a": api.entry()}, benchmarks={"sums": NUMBERS | {"closed": True}})
     board("run")
-    assert contents(board.path / "results.db")["protocol_question"] != early["protocol_question"]
+    own = contents(board.path / "results.db")
+    assert own["protocol_question"] != early["protocol_question"]
     board("merge", "midway.db", "early.db", "./midway.db")
     merged = contents(board.path / "results.db")
     for table in ("reply", "answer", "protocol_question"):
-        assert merged[table] == early[table]
+        assert merged[table] == own[table]
     assert board.query("SELECT count(finished_at) FROM run") == [(2,)]
     assert board.query("SELECT closed FROM question") == [(1,)] * 4
     assert board.score()["score"] == 100
@@ -268,7 +267,10 @@ def test_shards_that_were_not_run_alike_are_pointed_out(
     assert difference in board("merge", "--check", "s/0.db", "s/1.db", status=1).stderr
     if "other" in model.values():
         board("merge", "--db", "stepwise.db", "s/0.db")
-        assert difference in board("merge", "--db", "stepwise.db", "s/1.db").stderr
+        assert (
+            "differs in the model's `name`"
+            in board("merge", "--db", "stepwise.db", "s/1.db").stdout
+        )
 
 
 def test_split_gives_each_shard_the_replies_of_its_own_questions(sums_board, api):
@@ -332,9 +334,10 @@ def test_memory_does_not_grow_with_the_source(tmp_path):
     assert (added["reply"], peak < 3e6) == (10_000, True)
 
 
-def test_a_shard_that_lowers_the_repeats_is_warned_of(sums_board):
+def test_a_shard_that_lowers_the_repeats_is_a_conflict(sums_board):
     board = sums_board(2, a=adds)
     board("run", "--repeats", 2)
     board("run", "--db", "unseeded.db")
-    assert "run it with --repeats 2" in board("merge", "unseeded.db", "--check", status=1).stderr
+    assert "differs in the repeats" in board("merge", "unseeded.db", "--check", status=1).stdout
+    assert board.score()["repeats"] == 2
     assert '"0-7"' in board("split", 2, "shards", "--gpus", "9-x", status=2).stderr

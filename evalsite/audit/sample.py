@@ -12,8 +12,8 @@ from evalsite.config import Config
 from evalsite.description import Description
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.hashing import digest
+from evalsite.store import opinions
 from evalsite.store.database import Database, open_results
-from evalsite.store.recorder import Recorder
 
 
 class Drawn(NamedTuple):
@@ -58,15 +58,15 @@ class Audited:
         return sorted(judged, key=lambda drawn: digest([seed, drawn.answer]))[:size]
 
     def forget(self, name: str) -> int:
-        if count := Recorder(self.database).forget_opinions(self.run.benchmark, name):
+        if count := opinions.forget(self.database, self.run.benchmark, name):
             return count
         raise EvalsiteError(f"{name!r} has given no grades here. `evalsite scores` shows who has.")
 
     def agreement_with(self, name: str) -> Agreement | None:
-        opinions = OpinionsOnBoard(self.database, self._config, self.run)
+        on_board = OpinionsOnBoard(self.database, self._config, self.run)
         for sheet in self._standings.current_sheets(self._listing):
-            opinions.consider(sheet)
-        return next((found for found in opinions.agreements() if found.name == name), None)
+            on_board.consider(sheet)
+        return next((found for found in on_board.agreements() if found.name == name), None)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from evalsite.cli import (
     benchmarks,
     compare,
     export,
+    history,
     importing,
     preview,
     publish,
@@ -88,7 +89,7 @@ def main(context: click.Context, directory: Path) -> None:
 for _command in (
     *(setup.init, setup.demo, setup.doctor),
     *(benchmarks.benchmarks, benchmarks.prepare, preview.preview, benchmarks.prompts, run.run),
-    *(shards.split, shards.merge),
+    *(shards.split, shards.merge, history.history, history.undo),
     *(results.scores, compare.compare, results.answers, audit.audit, importing.import_),
     export.export,
     *(site.build, site.serve, publish.publish, releases.release, releases.diff, refresh.refresh),

@@ -56,6 +56,11 @@ def releases(context: click.Context) -> list[str]:
 
 
 @_completer
+def commands(context: click.Context) -> list[str]:
+    return _stored(context, "commands")
+
+
+@_completer
 def runners(_: click.Context) -> Iterable[str]:
     from runners import RUNNERS
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from evalsite.cli import options
+from evalsite.cli.history import show_moves, undo_command
 from evalsite.cli.run import run
 from evalsite.text import counted, printable
 
@@ -66,20 +67,31 @@ def split(directory: Path, count: int, folder: Path, arguments: list[str]) -> No
 @options.database
 @click.option("--no-releases", is_flag=True, help="Take their results, and not their releases.")
 @click.option(
-    "--check", is_flag=True, help="Exit with 1 if a result is incomplete, or they disagree."
+    "--check",
+    is_flag=True,
+    help="Exit with 1 on a conflict, an incomplete result or unlike shards.",
 )
+@click.option("--dry-run", is_flag=True, help="Say which scores would move, and change nothing.")
 @click.pass_obj
 def merge(
-    directory: Path, sources: list[Path], db: Path | None, no_releases: bool, check: bool
+    directory: Path,
+    sources: list[Path],
+    db: Path | None,
+    no_releases: bool,
+    check: bool,
+    dry_run: bool,
 ) -> None:
     """Add other databases to results.db.
 
-    All of them come in, or none, and they are only read. Order and repeats make no difference.
+    It never replaces a result that the board has: what would is set aside, and listed as a
+    conflict. They are only read, and shards may come in any order.
     """
     from evalsite.config import load_config
     from evalsite.exchange import merging
 
-    merged = merging.merge(load_config(directory, db), sources, with_releases=not no_releases)
+    merged = merging.merge(
+        load_config(directory, db), sources, with_releases=not no_releases, dry_run=dry_run
+    )
     for source in merged.sources:
         amounts = [_amount(name, source.added[name]) for name in _NOUNS if source.added[name]]
         click.echo(printable(f"{source.path}: {', '.join(amounts) or 'nothing new'}."))
@@ -91,7 +103,14 @@ def merge(
         click.echo("Merge the missing shards, or run them again and then merge them.")
     for disagreement in merged.disagreements:
         log.warning("%s", disagreement)
-    if check and (merged.incomplete or merged.disagreements):
+    for conflict in merged.conflicts:
+        click.echo(printable(f"Conflict: {conflict}"))
+    if dry_run:
+        show_moves(merged.moves, "No score would move.")
+        click.echo("This was a dry run: nothing was merged.")
+    elif merged.id:
+        click.echo(f"To take it back: {undo_command(directory, db, merged.id)}")
+    if check and (merged.incomplete or merged.disagreements or merged.conflicts):
         sys.exit(1)
 
 

@@ -158,7 +158,7 @@ class WorkFinder:
             elif doubtful := self._doubt(task, outcome):
                 self._recheck.doubtful.append(doubtful)
             elif self._is_to_be_continued(task, outcome):
-                self._replace(task, self._answers[task.slot])
+                self._replace(task, self._answers_in(task))
                 job.lacking_room += [task] if outcome.answer in self._lacked_room else []
             else:
                 job.take_on(task, outcome)
@@ -194,10 +194,10 @@ class WorkFinder:
         ):
             turns = self._replies.get(outcome.answer, [])
             if others := [t.hash for t in turns if other_sources([t.source], recheck.usual_source)]:
-                return Doubtful(task, outcome, [*self._answers[task.slot], *others])
+                return Doubtful(task, outcome, [*self._answers_in(task), *others])
         if outcome.judged_by and other_sources(outcome.judged_by.split("\n"), recheck.usual_judge):
             if job.benchmark.judge_is_host:
-                return Doubtful(task, outcome, self._answers[task.slot])
+                return Doubtful(task, outcome, self._answers_in(task))
             return Doubtful(task, outcome, [outcome.grade or ""], needs_only_a_grade=True)
         return None
 
@@ -208,7 +208,13 @@ class WorkFinder:
         found = symptom_of_turns(visible)
         self._recheck.suspect_texts.add(found.text if found else "")
         first = next((at for at, reply in enumerate(visible) if symptom_of(reply) == found), 0)
-        return [*self._answers[task.slot], *(turn.hash for turn in turns[first:])]
+        return [*self._answers_in(task), *(turn.hash for turn in turns[first:])]
+
+    def _answers_in(self, task: Task) -> list[str]:
+        """With what earlier runs replaced there, which undoing those must not then bring back."""
+        answers, discarded = self._answers[task.slot], self._job.model.recorder.discarded
+        turns = (turn.hash for answer in answers for turn in self._replies.get(answer, []))
+        return [*answers, *(each for each in turns if each in discarded)]
 
     def _all_behind(self, task: Task) -> list[str]:
         job, answers = self._job, self._answers.get(task.slot, [])

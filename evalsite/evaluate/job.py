@@ -24,6 +24,7 @@ from evalsite.grading.judge import Judge
 from evalsite.grading.reasoning import reasoning_apart
 from evalsite.grading.symptoms import Symptom
 from evalsite.store.faults import STORE_ERRORS
+from evalsite.store.recorder import noting_replies
 from evalsite.store.records import Outcome, PosedQuestion, Protocol, Slot, StoredReply
 from runners import Message, ModelUnusable, NotSent, Reply, ReplyMissing, Request, RequestFailed
 
@@ -173,11 +174,18 @@ class Job:
     async def attempt(self, task: Task) -> "Attempt | None":
         """None if it failed."""
         chat = Attempt(self, task)
-        with self._recording_failures(self.asking, task):
+        with self._recording_failures(self.asking, task), noting_replies() as used:
             outcome = await self.benchmark.attempt(task.posed.question, chat)
             answer = Answer(chat.last.text, chat.last.finish_reason, outcome)
             chat.answer = self.model.recorder.add_answer(
-                self.model.hash, self.benchmark.name, task.slot, chat.turns, outcome, chat.hosted_by
+                self.model.hash,
+                self.benchmark.name,
+                task.slot,
+                chat.turns,
+                outcome,
+                chat.hosted_by,
+                self.run,
+                used if self.benchmark.judge_is_host else (),
             )
             has_room = self.ungraded.qsize() < ANSWERS_KEPT_IN_MEMORY
             self.ungraded.put_nowait(Ungraded(task, chat.answer, answer if has_room else None))
@@ -190,7 +198,7 @@ class Job:
         """The judge, which knows the sources of its verdicts, if there is one."""
         recorder, question = self.model.recorder, item.task.posed.question
         judge = self.as_judge(item.task) if self.judge else None
-        with self._recording_failures(self.grading, item.task):
+        with self._recording_failures(self.grading, item.task), noting_replies() as used:
             answer = item.answer or recorder.load_answer(item.answer_hash)
             if answer.fault == "truncated" and self.benchmark.ends_at_further_question:
                 own = without_further_questions(answer.text, question.text)
@@ -200,7 +208,9 @@ class Job:
             else:
                 grade = await self.benchmark.grade(question, answer, judge)
             self._check(grade)
-            recorder.add_grade(item.answer_hash, self.protocol.grader, grade, _sources_of(judge))
+            recorder.add_grade(
+                item.answer_hash, self.protocol.grader, grade, _sources_of(judge), self.run, used
+            )
         return judge
 
     def as_judge(self, task: Task) -> Judge:

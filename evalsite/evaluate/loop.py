@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from evalsite.board.current import stored_runs
 from evalsite.board.restrictions import remember, remember_unlisted
 from evalsite.board.sheet import keep_tallies
 from evalsite.board.standings import Standings
@@ -24,6 +25,7 @@ from evalsite.evaluate.schedule import work_through
 from evalsite.evaluate.screening import as_last_screened, screen_if_quick, screen_questions
 from evalsite.evaluate.spending import Spending
 from evalsite.store.database import Database, open_database, open_or_empty
+from evalsite.store.history import new_command, settling_undos_meanwhile
 from evalsite.store.recorder import Recorder
 
 SECONDS_BETWEEN_COMMITS = 0.25
@@ -49,10 +51,11 @@ def evaluate(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunRep
     results, composites = [], []
     with sole_claim(config.database, jobs), open_database(config.database) as database:
         paid = [model for model in models_of(jobs) if model.is_paid]
-        run_interruptibly(
-            partial(_run, config, database, jobs, options),
-            lambda: sum(model.awaited_replies for model in paid),
-        )
+        with settling_undos_meanwhile(database):
+            run_interruptibly(
+                partial(_run, config, database, jobs, options),
+                lambda: sum(model.awaited_replies for model in paid),
+            )
         for job in jobs:
             job.forget_questions()
         keep_tallies(database)
@@ -91,7 +94,8 @@ async def _run(
         if options.kind == "run":
             models = [job.model.id for job in jobs if not config.decides_on(job.model.config)]
             remember_unlisted(database, config, models, [job.benchmark.name for job in jobs])
-        record_start(recorder, config, jobs)
+        command = new_command(database, options.kind, is_shard=options.shard.count > 1)
+        record_start(recorder, config, jobs, command, stored_runs(database, config))
         try:
             with show_progress(jobs) as refresh:
                 async with asyncio.TaskGroup() as tasks:

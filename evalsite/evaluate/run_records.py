@@ -9,25 +9,54 @@ from evalsite.evaluate.model import judges_role
 from evalsite.evaluate.protocol import distinct
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.store.recorder import Recorder
-from evalsite.store.tables import RunRow, now
+from evalsite.store.records import Run
+from evalsite.store.tables import CommandRow, RunRow, now
 from evalsite.text import last_name
 from evalsite.version import __version__
+
+# What the board takes from the last run of a result.
+_DECIDING = (
+    *("model", "protocol", "repeats", "origin", "description"),
+    *("settings_digests", "model_digest", "model_configured", "benchmark_configured"),
+)
 
 log = logging.getLogger(__name__)
 
 
-def record_start(recorder: Recorder, config: Config, jobs: Sequence[Job]) -> None:
+def record_start(
+    recorder: Recorder,
+    config: Config,
+    jobs: Sequence[Job],
+    command: CommandRow,
+    runs: Sequence[Run],
+) -> None:
+    """`runs` are those that count so far."""
     for model in models_of(jobs):
         recorder.add_model(model.hash, model.id, model.identity)
     for job in {job.protocol.hash: job for job in jobs}.values():
         recorder.add_protocol(job.protocol, closed=job.benchmark.entry.closed)
+    of_model = {(run.model, run.benchmark): run.row for run in runs}
+    of_table = {(run.benchmark, run.limit): run.row for run in runs}
     for job in jobs:
-        recorder.add_run(run_row(config, job))
+        row, name = run_row(config, job), job.benchmark.name
+        last, leading = of_model.get((job.model.id, name)), of_table.get((name, job.protocol.limit))
+        # A job that changes nothing joins the command that made its result, and is undone with it.
+        if last and leading and leading.protocol == row.protocol and _only_repeats(job, row, last):
+            row.command = last.command
+        else:
+            row.command = command.id
+            recorder.add_command(command)
+        recorder.add_run(row)
         recorder.discard(job.replaced, job.run)
         if job.judge and job.judge.weights == job.model.weights:
             role = judges_role(job.benchmark)
             log.warning("%s: the model is its own %s, and its result will say so.", job, role)
     recorder.commit()
+
+
+def _only_repeats(job: Job, row: RunRow, last: RunRow) -> bool:
+    is_alike = all(getattr(row, name) == getattr(last, name) for name in _DECIDING)
+    return is_alike and not job.has_grading_to_do
 
 
 def record_end(recorder: Recorder, jobs: Sequence[Job]) -> None:

@@ -74,6 +74,8 @@ def connect(path: Path) -> Iterator[Connection]:
     def explain(context: ExceptionContext) -> None:
         if isinstance(context.original_exception, sqlite3.Error):
             raise explained(context.original_exception, path)
+        if isinstance(context.original_exception, UnicodeDecodeError):
+            raise damaged(path, "its schema is not text")  # which SQLite's message quotes
 
     before = path.stat().st_mtime_ns if is_unlocked else None
     try:

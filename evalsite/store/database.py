@@ -1,7 +1,7 @@
 """Opening results.db, and its transactions."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
@@ -52,6 +52,13 @@ class Database:
             self.check()
             self.has_written = True
         return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def trying(self) -> Iterator[Callable[[], object]]:
+        """Within a transaction. It gives a function that takes back what the block has written."""
+        self._execute("SAVEPOINT trying")
+        yield lambda: self._execute("ROLLBACK TO trying")
+        self._execute("RELEASE trying")
 
     def check(self) -> None:
         """Go through every page."""

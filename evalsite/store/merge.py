@@ -1,41 +1,30 @@
-"""Adding one database's rows to another's.
-
-Of two rows with one key, the one that is kept is chosen by their contents alone, never by which
-came first. So the outcome is the same in any order or grouping, and for any number of repeats.
-"""
+"""Adding one database's rows to another's. Of two rows with one key, the target's own is kept."""
 
 import json
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Table
+from sqlalchemy import Table, update
+from sqlmodel import col
 
 from evalsite.errors import EvalsiteError
 from evalsite.store.database import Database
 from evalsite.store.releases import releases
-from evalsite.store.tables import ReleaseRow, Row
+from evalsite.store.tables import ReleaseRow, Row, RunRow
 
 ROWS_AT_ONCE = 200
 
-# The row that is lower in these columns is kept. The others break a tie, and a NULL always loses.
-DECIDING_COLUMNS = {
-    "model": (),
-    "question": (),
-    "protocol": (),
-    "run": ("finished_at", "engine"),  # one copy may be from before its end
-    "reply": ("created_at",),
-    "answer": ("replied_at",),
-    "grade": (),
-    "discard": ("created_at",),
-    "suspect": (),
-    "failure": ("created_at",),
-    "opinion": (),
-    "reported": (),
-    "restriction": (),
-    "pin": ("created_at",),
-    "blob": (),
-}
+# These are derived, or say how one file came to hold its rows.
+LOCAL_TABLES = ("tally", "void", "arrival", "seed")
+
+_KEEPING_OURS = "ON CONFLICT DO NOTHING"
+# Our copy of a run may be from before its end.
+_FINISHING_A_RUN = """
+ON CONFLICT (id) DO UPDATE SET finished_at = excluded.finished_at, engine = excluded.engine,
+  sampling = excluded.sampling, judge = excluded.judge
+WHERE run.finished_at IS NULL AND excluded.finished_at IS NOT NULL
+"""
 
 
 class ReleaseConflict(EvalsiteError):
@@ -51,21 +40,23 @@ def merge_into(
 
     `conditions` names the tables to take, each with the SQL that picks its rows.
     """
-    # Lists are ranked by their runs, so they are compared before any run has come in.
-    lists = _better_lists(target, source)
+    # A protocol's hash ignores the order of its questions, so two lists must never be mixed.
+    new_protocols = _protocols(source) - _protocols(target)
     added: Counter[str] = Counter()
     for table in Row.metadata.sorted_tables:
-        if table.name == "tally" or (conditions is not None and table.name not in conditions):
+        if table.name in LOCAL_TABLES or (conditions is not None and table.name not in conditions):
             continue
         condition = conditions[table.name] if conditions else "true"
         before = _count(target, table)
         if table.name == "protocol_question":
-            for protocol in lists:
-                _replace_list(target, source, table, protocol, condition)
+            for protocol in sorted(new_protocols):
+                _copy(target, source, table, f"protocol = ? AND {condition}", (protocol,))
         elif table.name == "release":
             _merge_releases(target, source)
         else:
-            _copy(target, source, table, condition, on_conflict=_keeping_the_lower(table))
+            if table.name in ("reply", "answer") and before:
+                _add_makers(target, source, table.name, condition)
+            _copy(target, source, table, condition)
         added[table.name] = _count(target, table) - before
     # A question that was closed anywhere stays closed: a leak cannot be undone.
     closed = source.connection.exec_driver_sql("SELECT hash FROM question WHERE closed")
@@ -87,77 +78,55 @@ def _copy(
     table: Table,
     condition: str,
     values: tuple[str, ...] = (),
-    on_conflict: str = "",
 ) -> None:
     """As they are stored: nothing is decoded, and few rows are in memory at a time."""
     names = ", ".join(f'"{column.name}"' for column in table.columns)
     places = ", ".join("?" * len(table.columns))
+    on_conflict = _FINISHING_A_RUN if table.name == "run" else _KEEPING_OURS
+    # Of two replies to one request, the one that was stored first serves it.
+    order = "ORDER BY rowid" if table.name == "reply" else ""
     insert = f'INSERT INTO "{table.name}" ({names}) VALUES ({places}) {on_conflict}'
-    select = f'SELECT {names} FROM "{table.name}" WHERE {condition}'
+    select = f'SELECT {names} FROM "{table.name}" WHERE {condition} {order}'
     found = source.connection.exec_driver_sql(select, values)
     for rows in found.partitions(1 if table.name == "blob" else ROWS_AT_ONCE):
         target.connection.exec_driver_sql(insert, list(map(tuple, rows)))
 
 
-def _keeping_the_lower(table: Table) -> str:
-    others = [column.name for column in table.columns if not column.primary_key]
-    if not others:
-        return "ON CONFLICT DO NOTHING"
-    if table.name == "question":
-        others.remove("closed")
-    ranked = dict.fromkeys([*DECIDING_COLUMNS[table.name], *others])
-    # SQLite sorts a blob after all numbers and text.
-    theirs, ours = (
-        ", ".join(f"""ifnull("{row}"."{name}", x'')""" for name in ranked)
-        for row in ("excluded", table.name)
-    )
-    changes = ", ".join(f'"{name}" = excluded."{name}"' for name in others)
-    key = ", ".join(f'"{column.name}"' for column in table.primary_key)
-    return f"ON CONFLICT ({key}) DO UPDATE SET {changes} WHERE ({theirs}) < ({ours})"
+def _protocols(database: Database) -> set[str]:
+    return set(database.connection.exec_driver_sql("SELECT hash FROM protocol").scalars())
 
 
-def _better_lists(target: Database, source: Database) -> list[str]:
-    """The protocols whose list of questions the source is to give.
-
-    A protocol's hash ignores the order of its questions, so two lists must never be mixed.
-    """
-    protocols = source.connection.exec_driver_sql("SELECT hash FROM protocol").scalars().all()
-    known = set(target.connection.exec_driver_sql("SELECT hash FROM protocol").scalars())
-    return [
-        protocol
-        for protocol in protocols
-        if protocol not in known or _list_rank(source, protocol) < _list_rank(target, protocol)
-    ]
+def _add_makers(target: Database, source: Database, table: str, condition: str) -> None:
+    """Note the source's runs that came to rows which the target has from runs of its own."""
+    made = f"SELECT run, hash FROM {table} WHERE run IS NOT NULL AND ({condition})"
+    note = f"INSERT OR IGNORE INTO maker SELECT hash, ?1 FROM {table} WHERE hash = ?2 AND run != ?1"
+    for rows in source.connection.exec_driver_sql(made).partitions(ROWS_AT_ONCE):
+        target.connection.exec_driver_sql(note, list(map(tuple, rows)))
 
 
-def _list_rank(database: Database, protocol: str) -> tuple[Any, ...]:
-    """As within one database, the list is that of the protocol's first run."""
-    execute = database.connection.exec_driver_sql
-    began = execute("SELECT min(started_at) FROM run WHERE protocol = ?", (protocol,)).scalar()
-    listed = execute(
-        "SELECT position, question, ifnull(not_evaluable, '') FROM protocol_question "
-        "WHERE protocol = ? ORDER BY position",
-        (protocol,),
-    )
-    return began is None, began or "", list(map(tuple, listed))
+def relabel(database: Database, run: str, **values: object) -> None:
+    database.connection.execute(update(RunRow).where(col(RunRow.id) == run).values(values))
 
 
-def _replace_list(
-    target: Database, source: Database, table: Table, protocol: str, condition: str
-) -> None:
-    target.connection.exec_driver_sql(
-        "DELETE FROM protocol_question WHERE protocol = ?", (protocol,)
-    )
-    _copy(target, source, table, f"protocol = ? AND {condition}", (protocol,))
+def check_releases(target: Database, source: Database) -> None:
+    """Raises `ReleaseConflict` if one name has two contents."""
+    held = {release.name.lower(): release for release in releases(target)}
+    for theirs in releases(source):
+        if (ours := held.get(theirs.name.lower())) and not _are_one_release(ours, theirs):
+            raise ReleaseConflict(theirs.name)
+
+
+def drop_releases(copy: Database) -> None:
+    for table in ("release", "blob"):
+        copy.connection.exec_driver_sql(f"DELETE FROM {table}")
 
 
 def _merge_releases(target: Database, source: Database) -> None:
+    check_releases(target, source)
     # Names that differ only in case are one folder on some hosts.
     held = {release.name.lower(): release for release in releases(target)}
     for theirs in releases(source):
         if ours := held.get(theirs.name.lower()):
-            if not _are_one_release(ours, theirs):
-                raise ReleaseConflict(theirs.name)
             if _release_rank(ours) <= _release_rank(theirs):
                 continue
             target.connection.exec_driver_sql("DELETE FROM release WHERE name = ?", (ours.name,))

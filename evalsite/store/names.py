@@ -7,6 +7,7 @@ from pathlib import Path
 _QUERIES = {
     "models": "SELECT DISTINCT id FROM model ORDER BY id",
     "benchmarks": "SELECT DISTINCT benchmark FROM protocol ORDER BY benchmark",
+    "commands": "SELECT id FROM command ORDER BY created_at DESC",
     "releases": "SELECT name FROM release ORDER BY position DESC",
 }
 

@@ -11,7 +11,6 @@ from evalsite.store.database import Database
 from evalsite.store.records import ListedQuestion, Opinion, Outcome, Run, Slot, SweepMember
 from evalsite.store.tables import (
     AnswerRow,
-    DiscardRow,
     FailureRow,
     GradeRow,
     ModelRow,
@@ -23,10 +22,14 @@ from evalsite.store.tables import (
     Row,
     RunRow,
     SuspectRow,
+    VoidRow,
 )
+from evalsite.store.voiding import KEYS
 
 KEYS_PER_QUERY = 500
-DISCARDED = select(col(DiscardRow.hash))
+# The keys of all rows that do not count, and of those among them that were not merely replaced.
+DISCARDED = select(col(VoidRow.key))
+UNDONE = DISCARDED.where(col(VoidRow.is_undone))
 
 RowT = TypeVar("RowT", bound=Row)
 
@@ -36,10 +39,12 @@ def expect_much_reading(database: Database) -> None:
     database.connection.exec_driver_sql("PRAGMA cache_size = -128000")
 
 
-def runs(database: Database) -> list[Run]:
-    """Every run, oldest first."""
+def runs(database: Database, *, with_undone: bool = False) -> list[Run]:
+    """The runs that count, oldest first. `with_undone` gives every one that is stored."""
+    counting = select(col(RunRow.id)).where(col(RunRow.id).not_in(DISCARDED))
+    ids = None if with_undone else database.connection.scalars(counting).all()
     # Runs first: outside a snapshot another process may add one, with its model, between the reads.
-    rows = by_key(database, RunRow).values()
+    rows = by_key(database, RunRow, ids).values()
     models = by_key(database, ModelRow)
     protocols = by_key(database, ProtocolRow)
     found = []
@@ -172,6 +177,7 @@ def failures(database: Database, model: str, protocol: str) -> dict[Slot, tuple[
         select(FailureRow)
         .join(RunRow)
         .where(col(RunRow.model) == model, col(RunRow.protocol) == protocol)
+        .where(col(RunRow.id).not_in(DISCARDED))
         .order_by(col(FailureRow.created_at), col(FailureRow.run))
     )
     return {
@@ -197,7 +203,8 @@ def opinions(database: Database, benchmark: str, grader: str) -> list[Opinion]:
         .join_from(OpinionRow, AnswerRow)
         .join(GradeRow, col(GradeRow.answer) == AnswerRow.hash)
         .where(col(AnswerRow.benchmark) == benchmark, col(GradeRow.grader) == grader)
-        .where(col(GradeRow.hash).not_in(DISCARDED))
+        .where(col(GradeRow.hash).not_in(DISCARDED), col(AnswerRow.hash).not_in(UNDONE))
+        .where(literal_column(KEYS["opinion"]).not_in(DISCARDED))
         .order_by(col(OpinionRow.created_at), col(OpinionRow.answer), col(OpinionRow.name))
         .order_by(col(GradeRow.created_at).desc())
     )

@@ -1,10 +1,12 @@
 """The one writer of a run. It commits in small batches, and finds what was paid for before."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
-from sqlalchemy import bindparam, delete, update
+from sqlalchemy import bindparam, literal_column, update
 from sqlmodel import col, select
 
 from evalsite.grading.answer import Answer
@@ -15,9 +17,11 @@ from evalsite.store import rows
 from evalsite.store.bulk import insert_new
 from evalsite.store.database import Database
 from evalsite.store.protocols import insert_protocol
+from evalsite.store.queries import DISCARDED, UNDONE
 from evalsite.store.records import Protocol, Slot, StoredReply, stored_reply_of
 from evalsite.store.tables import (
     AnswerRow,
+    CommandRow,
     DiscardRow,
     FailureRow,
     GradeRow,
@@ -26,18 +30,20 @@ from evalsite.store.tables import (
     ReplyRow,
     Row,
     RunRow,
+    VoidRow,
     now,
 )
 
 LARGEST_BATCH = 1000
 
 # Parents before children, for the foreign keys.
-_UP_TO_REPLIES = (ModelRow, RunRow, DiscardRow, ReplyRow)
+_UP_TO_REPLIES = (ModelRow, CommandRow, RunRow, DiscardRow, VoidRow, ReplyRow)
 _ALL = (*_UP_TO_REPLIES, AnswerRow, GradeRow, FailureRow, OpinionRow)
-_EARLIEST_REPLY = (
+# In the order of storing, so that a reply that a merge brings takes the place of none.
+_FIRST_REPLY = (
     select(ReplyRow)
     .where(ReplyRow.request == bindparam("request"))
-    .order_by(ReplyRow.created_at, ReplyRow.hash)
+    .order_by(col(ReplyRow.hash).in_(UNDONE), literal_column("rowid"))
 )
 _ANSWER = (
     select(ReplyRow.text, ReplyRow.finish_reason, AnswerRow.outcome)
@@ -45,6 +51,17 @@ _ANSWER = (
     .outerjoin(ReplyRow)
     .where(AnswerRow.hash == bindparam("answer"))
 )
+_used: ContextVar[set[str] | None] = ContextVar("used_replies", default=None)
+
+
+@contextmanager
+def noting_replies() -> Iterator[set[str]]:
+    """Gathers the hashes of the replies that this asyncio task finds or adds meanwhile."""
+    token = _used.set(hashes := set[str]())
+    try:
+        yield hashes
+    finally:
+        _used.reset(token)
 
 
 class Recorder:
@@ -56,7 +73,7 @@ class Recorder:
         # For each model that had no reply before, its requests since. It saves a query for each.
         self._requests_of_new_model: dict[str, set[str] | None] = {}
         # Those of the database, and those that the plan has so far only decided on.
-        self.discarded = set(self._connection.scalars(select(DiscardRow.hash)))
+        self.discarded = set(self._connection.scalars(DISCARDED))
 
     def commit(self) -> None:
         self._save(_ALL)
@@ -72,6 +89,9 @@ class Recorder:
         with self._database.writing():
             insert_protocol(self._database, protocol, closed)
 
+    def add_command(self, command: CommandRow) -> None:
+        self._add(CommandRow, command.model_dump())
+
     def add_run(self, run: RunRow) -> None:
         self._add(RunRow, run.model_dump())
 
@@ -84,12 +104,12 @@ class Recorder:
         if (known := self._all_requests(model)) is not None and request not in known:
             return None
         if unsaved := self._unsaved_replies.get(request):
-            return unsaved
-        row = self._connection.execute(_EARLIEST_REPLY, {"request": request}).first()
-        return stored_reply_of(row) if row else None
+            return self._noted(unsaved)
+        row = self._connection.execute(_FIRST_REPLY, {"request": request}).first()
+        return self._noted(stored_reply_of(row)) if row else None
 
     def add_reply(self, request: str, model: str, run: str | None, stored: StoredReply) -> None:
-        self._unsaved_replies[request] = stored
+        self._unsaved_replies[request] = self._noted(stored)
         if (known := self._all_requests(model)) is not None:
             known.add(request)
         self._add(ReplyRow, rows.reply_row(stored, request, model, run))
@@ -102,8 +122,19 @@ class Recorder:
         turns: Sequence[StoredReply | str],
         outcome: Mapping[str, Any] | None,
         hosted_by: str | None,
+        run: str | None = None,
+        host_replies: Collection[str] = (),
     ) -> str:
-        row = rows.answer_row(model, benchmark, slot, turns, outcome, hosted_by=hosted_by)
+        row = rows.answer_row(
+            model,
+            benchmark,
+            slot,
+            turns,
+            outcome,
+            hosted_by=hosted_by,
+            run=run,
+            host_replies=set(host_replies) - self.discarded,
+        )
         # An episode that is played again from the same replies may end just as it did.
         while row["hash"] in self.discarded:
             row["hash"] = digest(row["hash"])
@@ -116,8 +147,20 @@ class Recorder:
         text, finish_reason, outcome = self._connection.execute(_ANSWER, {"answer": answer}).one()
         return Answer(split_reasoning(text or "")[0], finish_reason or "stop", outcome)
 
-    def add_grade(self, answer: str, grader: str, grade: Grade, judged_by: str | None) -> None:
-        self._add(GradeRow, rows.grade_row(answer, grader, grade, judged_by))
+    def add_grade(
+        self,
+        answer: str,
+        grader: str,
+        grade: Grade,
+        judged_by: str | None,
+        run: str | None = None,
+        judge_replies: Collection[str] = (),
+    ) -> None:
+        verdicts = set(judge_replies) - self.discarded
+        self._add(
+            GradeRow,
+            rows.grade_row(answer, grader, grade, judged_by, run=run, judge_replies=verdicts),
+        )
 
     def discard(self, hashes: Iterable[str], run: str) -> None:
         """Have these replies, answers and grades no longer count."""
@@ -126,6 +169,7 @@ class Recorder:
             self.discarded.add(each)
             # Not through `_add`, which might commit an answer's row without its reply's.
             self._unsaved[DiscardRow].append({"hash": each, "run": run, "created_at": created_at})
+            self._unsaved[VoidRow].append({"key": each, "is_undone": False})
 
     def add_opinion(
         self, answer: str, name: str, verdict: str, model: str | None, *, configured: bool = False
@@ -133,14 +177,13 @@ class Recorder:
         row = {"answer": answer, "name": name, "created_at": now(), "verdict": verdict}
         self._add(OpinionRow, row | {"model": model, "model_configured": configured})
 
-    def forget_opinions(self, benchmark: str, name: str) -> int:
-        answers = select(AnswerRow.hash).where(AnswerRow.benchmark == benchmark)
-        are_theirs = col(OpinionRow.name) == name, col(OpinionRow.answer).in_(answers)
-        with self._database.writing():
-            return self._connection.execute(delete(OpinionRow).where(*are_theirs)).rowcount
-
     def add_failure(self, run: str, slot: Slot, status: Failure, message: str) -> None:
         self._add(FailureRow, rows.failure_row(run, slot, status, message))
+
+    def _noted(self, stored: StoredReply) -> StoredReply:
+        if (used := _used.get()) is not None:
+            used.add(stored.hash)
+        return stored
 
     def _add(self, table: type[Row], row: rows.Values) -> None:
         self._unsaved[table].append(row)

@@ -11,11 +11,12 @@ from sqlmodel import col
 
 from evalsite.store.bulk import insert_new
 from evalsite.store.database import Database
-from evalsite.store.queries import DISCARDED
+from evalsite.store.queries import UNDONE
 from evalsite.store.records import Slot, StoredReply, source_of
 from evalsite.store.tables import AnswerRow, ReplyRow, RunRow, SuspectRow
 from runners import Reply
 
+_STANDS = col(ReplyRow.hash).not_in(UNDONE)
 _COLUMNS = """
 answer.hash, reply.hash, reply.created_at, reply.room, reply.runner_code, reply.text,
 reply.finish_reason, reply.reasoning, reply.prompt_tokens, reply.completion_tokens, reply.latency,
@@ -43,11 +44,9 @@ def of_answers(
 
 
 def answers_by_slot(database: Database, model: str, benchmark: str) -> dict[Slot, list[str]]:
-    """All that are not discarded. A slot has several where databases were merged."""
+    """All of them, with those that no longer count."""
     statement = select(col(AnswerRow.question), col(AnswerRow.repeat), col(AnswerRow.hash)).where(
-        col(AnswerRow.model) == model,
-        col(AnswerRow.benchmark) == benchmark,
-        col(AnswerRow.hash).not_in(DISCARDED),
+        col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark
     )
     found = defaultdict(list)
     for question, repeat, answer in database.connection.execute(statement):
@@ -64,7 +63,10 @@ def sources(database: Database, model: str) -> list[str]:
         .group_by(*parts)
         .order_by(func.min(ReplyRow.created_at), *parts)
     )
-    return list(filter(None, (source_of(*row) for row in database.connection.execute(statement))))
+    found = database.connection.execute(statement).all()
+    if len(found) > 1:  # the index alone does not tell which replies count
+        found = database.connection.execute(statement.where(_STANDS)).all()
+    return list(filter(None, (source_of(*row) for row in found)))
 
 
 def count(database: Database, model: str) -> int:
@@ -74,14 +76,14 @@ def count(database: Database, model: str) -> int:
 
 def has_had_room(database: Database, model: str) -> bool:
     statement = select(col(ReplyRow.model)).where(
-        col(ReplyRow.model) == model, col(ReplyRow.room).is_not(None)
+        col(ReplyRow.model) == model, col(ReplyRow.room).is_not(None), _STANDS
     )
     return database.connection.execute(statement.limit(1)).first() is not None
 
 
 def settings_behind(database: Database, model: str) -> Iterable[Mapping[str, Any]]:
     """The runner's settings in each run that got a reply from this model as a candidate."""
-    runs = select(col(ReplyRow.run)).where(col(ReplyRow.model) == model)
+    runs = select(col(ReplyRow.run)).where(col(ReplyRow.model) == model, _STANDS)
     statement = select(col(RunRow.runner_settings)).where(
         col(RunRow.model) == model, col(RunRow.id).in_(runs)
     )
@@ -94,6 +96,7 @@ def suspects(database: Database, model: str, benchmark: str) -> list[tuple[str, 
         select(col(SuspectRow.protocol), col(SuspectRow.answer), col(SuspectRow.cause))
         .join_from(SuspectRow, AnswerRow)
         .where(col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark)
+        .where(col(AnswerRow.hash).not_in(UNDONE))
     )
     return [(of, answer, cause) for of, answer, cause in database.connection.execute(statement)]
 

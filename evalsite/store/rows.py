@@ -1,6 +1,6 @@
 """The rows of replies, answers and grades, with the hashes that key them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from evalsite.grading.grade import Failure, Grade
@@ -46,6 +46,9 @@ def answer_row(
     outcome: Mapping[str, Any] | None,
     own_prompt: Sequence[Message] = (),
     hosted_by: str | None = None,
+    *,
+    run: str | None = None,
+    host_replies: Collection[str] = (),
 ) -> Values:
     """`turns` followed the prompt: replies, and what was said between them.
 
@@ -68,10 +71,20 @@ def answer_row(
         "outcome": outcome,
         "turns": None if len(listed) == len(replies) == 1 else listed,
         "hosted_by": hosted_by,
+        "run": run,
+        "host_replies": sorted(set(host_replies) - {stored.hash for stored in replies}) or None,
     }
 
 
-def grade_row(answer: str, grader: str, grade: Grade, judged_by: str | None = None) -> Values:
+def grade_row(
+    answer: str,
+    grader: str,
+    grade: Grade,
+    judged_by: str | None = None,
+    *,
+    run: str | None = None,
+    judge_replies: Collection[str] = (),
+) -> Values:
     created_at = now()
     return {
         "hash": digest([answer, grader, created_at]),
@@ -86,6 +99,8 @@ def grade_row(answer: str, grader: str, grade: Grade, judged_by: str | None = No
         "rule": grade.rule,
         "reasons": grade.reasons and encodable(grade.reasons),
         "judged_by": judged_by,
+        "run": run,
+        "judge_replies": sorted(judge_replies) or None,
     }
 
 

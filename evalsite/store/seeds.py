@@ -3,8 +3,14 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from sqlalchemy import insert
+
+from evalsite.store import history
+from evalsite.store.bulk import insert_new
 from evalsite.store.database import Database
 from evalsite.store.merge import merge_into
+from evalsite.store.tables import ArrivalRow, SeedRow
+from evalsite.store.voiding import SET_ASIDE, settle
 
 _MODELS = "SELECT hash FROM model WHERE id IN temp.asked"
 _RUNS = f"SELECT id FROM run WHERE model IN ({_MODELS})"
@@ -35,7 +41,11 @@ _CONDITIONS = {
     "grade": f"answer IN (SELECT hash FROM answer WHERE {_OWN_ANSWER})",
     "suspect": f"answer IN (SELECT hash FROM answer WHERE {_OWN_ANSWER})",
     "discard": "true",
+    "maker": "true",
+    "command": "true",
 }
+_UNDONE = "SELECT key FROM void WHERE is_undone AND key NOT IN (SELECT id FROM command)"
+_REUSABLE = "SELECT count(*) FROM reply WHERE hash NOT IN (SELECT key FROM void)"
 
 
 def seed(
@@ -53,7 +63,13 @@ def seed(
         results.snapshot(),
         shard.writing(),
     ):
-        return merge_into(shard, results, _CONDITIONS)["reply"]
+        merge_into(shard, results, _CONDITIONS)
+        shard.connection.execute(insert(SeedRow), {"board": history.mark(results)})
+        # The seed may lack what a row rests on, so it is told outright which rows are undone.
+        undone = results.connection.exec_driver_sql(_UNDONE).scalars()
+        insert_new(shard, ArrivalRow, ({"key": key, "merge": SET_ASIDE} for key in undone))
+        settle(shard)
+        return int(shard.connection.exec_driver_sql(_REUSABLE).scalar_one())
 
 
 @contextmanager

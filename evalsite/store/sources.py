@@ -11,6 +11,7 @@ from pathlib import Path
 
 from evalsite.store.database import open_database
 from evalsite.store.faults import StoreError
+from evalsite.store.merge import drop_releases
 
 TRIES = 5
 
@@ -53,8 +54,8 @@ def take_copy(path: Path, copy: Path, *, with_releases: bool = True) -> None:
                 raise StoreError(
                     f"{path} is damaged (it lacks rows that others refer to). {_IF_DAMAGED}"
                 )
-            for table in () if with_releases else ("release", "blob"):
-                database.connection.exec_driver_sql(f"DELETE FROM {table}")
+            if not with_releases:
+                drop_releases(database)
     except StoreError as error:
         raise StoreError(_about_the_original(error, path, copy)) from None
 

@@ -76,6 +76,27 @@ class ProtocolQuestionRow(Row, table=True):
     not_evaluable: str | None  # the reason
 
 
+class CommandRow(Row, table=True):
+    """A run, import or merge that changed the results: one line of `history`."""
+
+    __tablename__ = "command"
+
+    id: str = Field(primary_key=True)
+    kind: str
+    created_at: str
+    undos: int  # each undo and each restore adds one, so it is odd while the command is undone
+    is_shard: bool
+    seed: str | None  # the mark of the board that seeded the database in which it ran
+
+
+class SeedRow(Row, table=True):
+    """In a shard's database: the mark of the board that `split` made it from."""
+
+    __tablename__ = "seed"
+
+    board: str = Field(primary_key=True)
+
+
 class RunRow(Row, table=True):
     """One model taking one benchmark. Runs of one model, protocol and repeats are one result."""
 
@@ -103,6 +124,7 @@ class RunRow(Row, table=True):
     # Of a sweep's member: sweep, label, folder and had_entry. It is never published.
     sweep: dict[str, Any] | None = _json(optional=True)
     description: dict[str, Any] = _json()
+    command: str | None = None
 
 
 class ReplyRow(Row, table=True):
@@ -154,6 +176,8 @@ class AnswerRow(Row, table=True):
     outcome: dict[str, Any] | None = _json(optional=True)
     turns: list[dict[str, str]] | None = _json(optional=True)
     hosted_by: str | None  # the sources of the host's replies, one a line
+    run: str | None
+    host_replies: list[str] | None = _json(optional=True)
 
 
 class GradeRow(Row, table=True):
@@ -172,16 +196,48 @@ class GradeRow(Row, table=True):
     rule: str | None
     reasons: str | None
     judged_by: str | None  # the sources of the judge's replies, one a line
+    run: str | None
+    judge_replies: list[str] | None = _json(optional=True)
 
 
 class DiscardRow(Row, table=True):
-    """A reply, answer or grade that no longer counts, since a run has set out to replace it."""
+    """A reply, answer, grade or imported run that a run has set out to replace."""
 
     __tablename__ = "discard"
 
     hash: str = Field(primary_key=True)
-    run: str
+    run: str = Field(primary_key=True)
     created_at: str
+
+
+class MakerRow(Row, table=True):
+    """A further run that came to the very same reply or answer. It counts while either does."""
+
+    __tablename__ = "maker"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    hash: str = Field(primary_key=True)
+    run: str = Field(primary_key=True)
+
+
+class ArrivalRow(Row, table=True):
+    """A row that a merge brought. It counts while one of the merges that brought it does."""
+
+    __tablename__ = "arrival"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    key: str = Field(primary_key=True)  # see `store.voiding.KEYS`
+    merge: str = Field(primary_key=True)  # empty where it was set aside, for a conflict
+
+
+class VoidRow(Row, table=True):
+    """A row that does not count. `store.voiding` derives these from the other tables."""
+
+    __tablename__ = "void"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    key: str = Field(primary_key=True)
+    is_undone: bool  # or set aside. Otherwise it was only replaced
 
 
 class SuspectRow(Row, table=True):
@@ -234,6 +290,15 @@ class OpinionRow(Row, table=True):
     verdict: str  # a label, or a rating
 
 
+class ForgottenRow(Row, table=True):
+    """That one name's opinions on a benchmark were withdrawn, so that no merge brings them back."""
+
+    __tablename__ = "forgotten"
+
+    hash: str = Field(primary_key=True)  # of the benchmark and the name
+    created_at: str = Field(primary_key=True)
+
+
 class ReportedRow(Row, table=True):
     """An imported table of published figures. The latest of each name counts."""
 
@@ -242,6 +307,9 @@ class ReportedRow(Row, table=True):
     name: str = Field(primary_key=True)
     created_at: str = Field(primary_key=True)
     content: dict[str, Any] = _json()
+    command: str | None = None
+    # Of a table of logs' figures, which imports add to: the models whose figure this row changed.
+    changed: list[str] | None = _json(optional=True)
 
 
 class RestrictionRow(Row, table=True):

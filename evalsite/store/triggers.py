@@ -5,14 +5,14 @@ from itertools import product
 from sqlalchemy import Connection
 
 _OF_ANSWER = "(model, benchmark) = (SELECT model, benchmark FROM answer WHERE hash = {})"
+_OF_RUN = "(model, protocol) = (SELECT model, protocol FROM run WHERE id = {})"
+_ANSWER_OF_KEY = "ifnull((SELECT answer FROM grade WHERE hash = {row}.key), {row}.key)"
 _TALLIES_OF = {
     "answer": "model = {row}.model AND benchmark = {row}.benchmark",
     "grade": _OF_ANSWER.format("{row}.answer"),
     "suspect": "protocol = {row}.protocol AND " + _OF_ANSWER.format("{row}.answer"),
-    "discard": _OF_ANSWER.format(
-        "ifnull((SELECT answer FROM grade WHERE hash = {row}.hash), {row}.hash)"
-    ),
-    "failure": "(model, protocol) = (SELECT model, protocol FROM run WHERE id = {row}.run)",
+    "void": _OF_ANSWER.format(_ANSWER_OF_KEY) + " OR " + _OF_RUN.format("{row}.key"),
+    "failure": _OF_RUN.format("{row}.run"),
     "protocol_question": "protocol = {row}.protocol",
 }
 _ROWS_OF = {"insert": ["new"], "update": ["old", "new"], "delete": ["old"]}

@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from sqlmodel import col
 
 from evalsite.store.database import Database
-from evalsite.store.queries import DISCARDED
+from evalsite.store.queries import DISCARDED, UNDONE
 from evalsite.store.tables import AnswerRow, ProtocolRow, ReplyRow, RunRow, SuspectRow
 
 
@@ -34,6 +34,7 @@ def of_judge(database: Database, judge: str, benchmark: str) -> MeanUsage:
         .join_from(ReplyRow, RunRow)
         .join(ProtocolRow)
         .where(ReplyRow.model == judge, RunRow.model != judge, ProtocolRow.benchmark == benchmark)
+        .where(col(ReplyRow.hash).not_in(UNDONE))
     )
     return MeanUsage(*database.connection.execute(statement).one())
 

@@ -18,6 +18,7 @@ SELECT run.id AS run, model.id AS model, protocol.benchmark, {_PROTOCOL} AS prot
 FROM run
 JOIN model ON model.hash = run.model
 JOIN protocol ON protocol.hash = run.protocol
+WHERE run.id NOT IN (SELECT key FROM void)
 """
 
 _QUESTIONS = f"""
@@ -27,6 +28,7 @@ SELECT protocol.benchmark, {_PROTOCOL} AS protocol, question.id, question.catego
 FROM protocol
 CROSS JOIN protocol_question AS listed ON listed.protocol = protocol.hash
 CROSS JOIN question ON question.hash = listed.question
+WHERE protocol.hash IN (SELECT protocol FROM run WHERE id NOT IN (SELECT key FROM void))
 """
 
 # Each result under its newest run, with all the runs whose failures bear on it.
@@ -48,6 +50,7 @@ FROM (
   FROM run
   JOIN model ON model.hash = run.model
   JOIN protocol ON protocol.hash = run.protocol
+  WHERE run.id NOT IN (SELECT key FROM void)
 )
 WHERE age = 1
 """
@@ -97,10 +100,10 @@ LEFT JOIN question ON question.hash = listed.question
 LEFT JOIN answer ON answer.rowid = (
   SELECT given.rowid FROM answer AS given
   LEFT JOIN grade ON grade.answer = given.hash AND grade.grader = result.grader
-    AND grade.hash NOT IN (SELECT hash FROM discard)
+    AND grade.hash NOT IN (SELECT key FROM void)
   WHERE given.question = listed.question AND given.model = result.model_hash
     AND given.repeat = repeats.repeat AND listed.not_evaluable IS NULL
-    AND given.hash NOT IN (SELECT hash FROM discard)
+    AND given.hash NOT IN (SELECT key FROM void)
   ORDER BY given.hash IN (SELECT answer FROM suspect), grade.rowid IS NULL, given.replied_at,
     given.hash
   LIMIT 1
@@ -109,7 +112,7 @@ LEFT JOIN suspect ON suspect.answer = answer.hash AND suspect.protocol = result.
 LEFT JOIN grade ON grade.rowid = (
   SELECT given.rowid FROM grade AS given
   WHERE given.answer = answer.hash AND given.grader = result.grader
-    AND suspect.cause IS NULL AND given.hash NOT IN (SELECT hash FROM discard)
+    AND suspect.cause IS NULL AND given.hash NOT IN (SELECT key FROM void)
   ORDER BY given.created_at LIMIT 1
 )
 LEFT JOIN reply ON reply.hash = answer.reply

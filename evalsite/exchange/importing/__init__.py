@@ -20,11 +20,14 @@ from evalsite.exchange import EXPORTS
 from evalsite.exchange.importing.figures import Fate, FigureTables
 from evalsite.exchange.importing.naming import Namer
 from evalsite.exchange.importing.reading import Choices, SpooledRun, read_runs
-from evalsite.exchange.importing.results import is_misread, mend_result, run_id, store_result
+from evalsite.exchange.importing.results import first_id, is_misread, run_id, store_result
 from evalsite.exchange.logs import Search
-from evalsite.store import queries
+from evalsite.store import history, queries, reported
 from evalsite.store.database import Database, open_database
+from evalsite.store.imports import replace_run
 from evalsite.store.records import Run
+from evalsite.store.tables import CommandRow
+from evalsite.store.voiding import settle
 
 
 class ImportedResult(NamedTuple):
@@ -72,6 +75,7 @@ def import_paths(
             return done
         with open_database(config.database) as database:
             remember(database, config)
+            command = history.new_command(database, "import")
             with database.writing():
                 done.tables = store_tables(database, tables, is_named=bool(citation.name))
                 figures = FigureTables(database)
@@ -79,7 +83,9 @@ def import_paths(
                 spooled = namer.named(spooled)
                 figures.add(spooled)
                 done.results += [ImportedResult(*each) for each in figures.save()]
-            stored = list(_store_results(database, config, spooled, spool))
+                if reported.claim_new(database, command.id):
+                    history.add(database, command)
+            stored = list(_store_results(database, config, spooled, spool, command))
             keep_tallies(database)
             with database.snapshot():
                 done.results[:0] = _review(Standings(database, config), stored)
@@ -104,24 +110,39 @@ def _check_options(
 
 
 def _store_results(
-    database: Database, config: Config, spooled: Sequence[SpooledRun], spool: IO[bytes]
+    database: Database,
+    config: Config,
+    spooled: Sequence[SpooledRun],
+    spool: IO[bytes],
+    command: CommandRow,
 ) -> Iterator[_StoredRun]:
     """Each in a transaction of its own, so that a run beside the import is not locked out."""
-    runs = {run.row.id: run for run in queries.runs(database)}
+    runs = {first_id(run): run for run in queries.runs(database)}
+    ever_stored = set(map(first_id, queries.runs(database, with_undone=True)))
     # One that broke off comes last, so that it can take its list of questions from the others.
     for each in sorted(spooled, key=lambda each: (each.broke_off, each.outline.started_at)):
         if not each.has_answers:
             continue
         key = run_id(each.outline, each.provenance)
         before, others = runs.get(key), [run for id, run in runs.items() if id != key]
-        if not before:
+        if not before or is_misread(before, each.outline, complete=each.is_complete):
+            is_again = key in ever_stored
             with database.writing():
+                history.add(database, command)
                 runs[key] = store_result(
-                    database, config, each.load(spool), each.provenance, others
+                    database,
+                    config,
+                    each.load(spool),
+                    each.provenance,
+                    others,
+                    command.id,
+                    is_again=is_again,
                 )
-        elif is_misread(before, each.outline, complete=each.is_complete):
-            with database.writing():
-                runs[key] = mend_result(database, config, each.load(spool), before, others)
+                if before:
+                    replace_run(database, before, runs[key])
+                if is_again:
+                    settle(database)
+            ever_stored.add(key)
         fate: Fate = "new" if not before else "unchanged" if runs[key] == before else "replacing"
         yield _StoredRun(runs[key], fate, each.outline.printed)
 

@@ -14,7 +14,7 @@ from evalsite.hashing import digest
 from evalsite.questions.question import Question, content_hash, essence_hash
 from evalsite.store import queries
 from evalsite.store.database import Database
-from evalsite.store.imports import ImportedAnswer, insert_run, update_run
+from evalsite.store.imports import ImportedAnswer, insert_run
 from evalsite.store.protocols import insert_protocol
 from evalsite.store.records import PosedQuestion, Protocol, Run
 from evalsite.store.tables import RunRow
@@ -42,13 +42,19 @@ def store_result(
     logged: LoggedRun,
     provenance: Provenance,
     runs: Sequence[Run],
+    command: str,
+    *,
+    is_again: bool,
 ) -> Run:
-    """Call it within a transaction. `runs` are those that are stored."""
+    """Call it within a transaction.
+
+    `runs` are those that count, and `is_again` says that this result has been stored before.
+    """
     name, posed = logged.benchmark, _posed(logged)
-    identity = _identity(logged, provenance)
+    identity, key = _identity(logged, provenance), run_id(logged, provenance)
     protocol, description = _store_protocol(database, config, logged, posed, runs)
     row = RunRow(
-        id=run_id(logged, provenance),
+        id=digest([key, command]) if is_again else key,
         model=digest(identity),
         protocol=protocol.hash,
         repeats=logged.repeats,
@@ -68,9 +74,10 @@ def store_result(
         benchmark_configured=name in config.imported,
         sweep=None,
         description=description.model_dump(mode="json"),
+        command=command,
     )
     run = Run(row, logged.model, identity, name, protocol.grader, None)
-    insert_run(database, run, _answers(logged, posed))
+    insert_run(database, run, _answers(logged, posed), is_again=is_again)
     return run
 
 
@@ -83,21 +90,6 @@ def is_misread(stored: Run, outline: LoggedRun, *, complete: bool) -> bool:
     )
     was_complete = bool(description.imported and description.imported.complete)
     return was_complete > complete or any(before.get(name, f) != f for name, f in now.items())
-
-
-def mend_result(
-    database: Database, config: Config, logged: LoggedRun, stored: Run, runs: Sequence[Run]
-) -> Run:
-    """Bring a stored run in line with its log. Call it within a transaction."""
-    posed = _posed(logged)
-    protocol, description = _store_protocol(database, config, logged, posed, runs)
-    changes: dict[str, Any] = {
-        "protocol": protocol.hash,
-        "description": description.model_dump(mode="json"),
-    }
-    run = replace(stored, row=RunRow(**stored.row.model_dump() | changes))
-    update_run(database, run, _answers(logged, posed))
-    return run
 
 
 def _answers(logged: LoggedRun, posed: Mapping[str, PosedQuestion]) -> list[ImportedAnswer]:
@@ -126,6 +118,11 @@ def _store_protocol(
 
 def run_id(logged: LoggedRun, provenance: Provenance) -> str:
     return digest([_identity(logged, provenance), logged.benchmark])
+
+
+def first_id(run: Run) -> str:
+    """The id that a stored run's log got when it was first imported under these names."""
+    return digest([run.identity, run.benchmark])
 
 
 def _identity(logged: LoggedRun, provenance: Provenance) -> dict[str, str]:

@@ -1,7 +1,9 @@
-"""Thinking, tool calls, where replies came from, rows that no longer count, and restrictions."""
+"""Thinking, tool calls, where replies came from, restrictions, and the history."""
 
 import sqlalchemy as sa
 from alembic import op
+
+from evalsite.store.migrations.format_2_history import add_history
 
 revision = "2"
 down_revision = "1"
@@ -51,7 +53,7 @@ def upgrade() -> None:
         sa.Column("hash", sa.String(), nullable=False),
         sa.Column("run", sa.String(), nullable=False),
         sa.Column("created_at", sa.String(), nullable=False),
-        sa.PrimaryKeyConstraint("hash"),
+        sa.PrimaryKeyConstraint("hash", "run"),
     )
     op.create_table(
         "suspect",
@@ -80,3 +82,4 @@ def upgrade() -> None:
         sa.Column("created_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("benchmark", "subject", "id", "content"),
     )
+    add_history()

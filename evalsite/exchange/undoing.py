@@ -1,0 +1,112 @@
+"""`history` and `undo`: the commands that changed the results, and taking one out or back in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from evalsite.board.moves import Move, moved, scores_now
+from evalsite.board.sheet import keep_tallies
+from evalsite.config import Config
+from evalsite.errors import EvalsiteError, suggest
+from evalsite.store import history, queries, reported
+from evalsite.store.database import Database, open_results
+from evalsite.store.tables import CommandRow
+
+_COUNTED = {
+    "reply": "replies",
+    "answer": "answers",
+    "grade": "grades",
+    "failure": "failures",
+    "opinion": "opinions",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    kind: str
+    time: str
+    models: list[str]
+    benchmarks: list[str]
+    counts: dict[str, int]
+    undone: bool
+    merged: "list[Entry]"  # of a merge: what had been run or imported in its sources
+
+
+class Undoing(NamedTuple):
+    kind: str
+    has_changed: bool
+    moves: list[Move]
+
+
+def read_history(config: Config) -> list[Entry]:
+    """Oldest first."""
+    with open_results(config.database) as database, database.snapshot():
+        return _entries(database, config)
+
+
+def undo(config: Config, id: str, *, restore: bool) -> Undoing:
+    with open_results(config.database) as database:
+        with database.writing():
+            command = _command(database, id)
+            merges = history.brought(database).get(id)
+            if merges and history.undone(database).issuperset(merges):
+                raise EvalsiteError(
+                    f"{id} came with the merge {merges[0]}, which is undone. Restore that first."
+                )
+            if bool(command.undos % 2) != restore:
+                return Undoing(command.kind, False, [])
+            before = scores_now(database, config)
+            history.toggle(database, id)
+            moves = moved(before, scores_now(database, config))
+        keep_tallies(database)
+    return Undoing(command.kind, True, moves)
+
+
+def _command(database: Database, id: str) -> CommandRow:
+    brought = history.brought(database)
+    known = {
+        each.id: each
+        for each in history.commands(database).values()
+        if each.id not in brought or (brought[each.id] and each.kind != "merge")
+    }
+    if id not in known:
+        near = suggest(id, known)
+        hint = near if near.endswith("?") else "`evalsite history` lists the ids."
+        raise EvalsiteError(f"the history has no entry {id!r}. {hint}")
+    return known[id]
+
+
+def _entries(database: Database, config: Config) -> list[Entry]:
+    commands, contents = history.commands(database), history.contents(database)
+    brought, undone = history.brought(database), history.undone(database)
+    runs = {run.row.id: run for run in queries.runs(database, with_undone=True)}
+    tables = reported.rows(database, with_undone=True)
+
+    def entry(command: CommandRow) -> Entry:
+        held = contents[command.id]
+        own = sorted(
+            (runs[id] for id in held.runs if id in runs), key=lambda run: run.row.started_at
+        )
+        # Later runs that only repeated a result have joined its command.
+        results = dict.fromkeys((config.current_id(run.model), run.benchmark) for run in own)
+        figures = [tables[key] for key in held.reported]
+        models = [model for model, _ in results]
+        models += [config.current_id(id) for row in figures for id in row.changed or ()]
+        benchmarks = [name for _, name in results] + [row.content["benchmark"] for row in figures]
+        counts = {"results": len(results)} | {noun: held.counts[t] for t, noun in _COUNTED.items()}
+        return Entry(
+            id=command.id,
+            kind=command.kind,
+            time=command.created_at,
+            models=list(dict.fromkeys(models)),
+            benchmarks=list(dict.fromkeys(benchmarks)),
+            counts=counts | {"reported_tables": len(figures)},
+            undone=command.id in undone,
+            merged=listed({id: each for id, each in commands.items() if id in held.commands}),
+        )
+
+    def listed(chosen: Mapping[str, CommandRow]) -> list[Entry]:
+        return [each for each in map(entry, chosen.values()) if any(each.counts.values())]
+
+    return listed({id: each for id, each in commands.items() if id not in brought})

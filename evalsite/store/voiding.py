@@ -1,0 +1,71 @@
+"""Which rows do not count: those that are replaced, undone or set aside, and what rests on them.
+
+The table `void` follows from the other tables alone, so the order of undos makes no difference.
+"""
+
+from evalsite.store.database import Database
+
+# Of each table whose rows can be undone: the SQL that names a row in `arrival` and `void`.
+KEYS = {
+    "command": "command.id",
+    "run": "run.id",
+    "reply": "reply.hash",
+    "answer": "answer.hash",
+    "grade": "grade.hash",
+    "discard": "(discard.hash || discard.run)",
+    "opinion": "(opinion.answer || opinion.created_at || opinion.name)",
+    "reported": "(reported.created_at || reported.name)",
+}
+SET_ASIDE = ""  # in place of the merge that brought a row
+
+_UNDONE_COMMANDS = "SELECT id FROM command WHERE undos % 2"
+_STANDS = f"merge != '{SET_ASIDE}' AND merge NOT IN ({_UNDONE_COMMANDS})"
+# The rows that only merges brought which are undone, or which set them aside.
+UNMERGED = f"""
+    SELECT key FROM arrival AS brought WHERE NOT ({_STANDS})
+    AND NOT EXISTS (SELECT 1 FROM arrival WHERE key = brought.key AND {_STANDS})
+"""
+_DISCARDED = f"SELECT hash FROM discard WHERE run NOT IN gone AND {KEYS['discard']} NOT IN gone"
+_NO_MAKER = "run IN gone AND hash NOT IN (SELECT hash FROM maker WHERE run NOT IN gone)"
+# A run copies a reply that serves under other settings too. The copy keeps the original's time.
+_IS_COPY = "created_at < (SELECT started_at FROM run WHERE id = reply.run)"
+# A conflict over one result is no reason to doubt a verdict that another result shares with it.
+_HAS_LOST_VERDICT = f"""EXISTS (
+    SELECT 1 FROM json_each({{}}) JOIN reply ON reply.hash = value WHERE value IN gone
+    AND NOT EXISTS (SELECT 1 FROM arrival WHERE key = reply.run AND merge = '{SET_ASIDE}')
+)"""
+
+_COMMANDS_AND_RUNS = (
+    UNMERGED,
+    _UNDONE_COMMANDS,
+    "SELECT id FROM run WHERE command IN gone",
+    f"SELECT id FROM run WHERE id IN ({_DISCARDED})",
+)
+_WHAT_RESTS_ON_THEM = (
+    f"SELECT hash FROM reply WHERE {_NO_MAKER} AND NOT {_IS_COPY}",
+    f"""SELECT hash FROM reply WHERE {_IS_COPY} AND (created_at, text) IN (
+        SELECT created_at, text FROM reply WHERE hash IN gone AND NOT {_IS_COPY})""",
+    f"""SELECT hash FROM answer WHERE ({_NO_MAKER}) OR reply IN gone OR EXISTS (
+            SELECT 1 FROM json_each(turns) WHERE json_extract(value, '$.reply') IN gone
+        ) OR {_HAS_LOST_VERDICT.format("host_replies")}""",
+    f"SELECT hash FROM grade WHERE run IN gone OR {_HAS_LOST_VERDICT.format('judge_replies')}",
+    f"SELECT {KEYS['reported']} FROM reported WHERE command IN gone",
+)
+
+
+def settle(database: Database) -> None:
+    """Bring `void` up to date. Call it within the transaction that changed what it follows from."""
+    execute = database.connection.exec_driver_sql
+    execute("CREATE TEMP TABLE gone (key TEXT PRIMARY KEY) WITHOUT ROWID")
+    for query in _COMMANDS_AND_RUNS:
+        execute(f"INSERT OR IGNORE INTO gone {query}")
+    for query in _WHAT_RESTS_ON_THEM if execute("SELECT 1 FROM gone").first() else ():
+        execute(f"INSERT OR IGNORE INTO gone {query}")
+    # Only what differs is written, so that the other results keep their tallies.
+    execute(
+        "DELETE FROM void WHERE is_undone != (key IN gone) "
+        f"OR NOT (is_undone OR key IN ({_DISCARDED}))"
+    )
+    execute("INSERT OR IGNORE INTO void SELECT key, true FROM gone")
+    execute(f"INSERT OR IGNORE INTO void SELECT hash, false FROM ({_DISCARDED})")
+    execute("DROP TABLE gone")

@@ -267,10 +267,7 @@ def test_shards_that_were_not_run_alike_are_pointed_out(
     assert difference in board("merge", "--check", "s/0.db", "s/1.db", status=1).stderr
     if "other" in model.values():
         board("merge", "--db", "stepwise.db", "s/0.db")
-        assert (
-            "differs in the model's `name`"
-            in board("merge", "--db", "stepwise.db", "s/1.db").stdout
-        )
+        assert difference in board("merge", "--db", "stepwise.db", "s/1.db").stderr
 
 
 def test_split_gives_each_shard_the_replies_of_its_own_questions(sums_board, api):

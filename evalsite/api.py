@@ -115,6 +115,8 @@ def publish(
     remote: str | None = None,
     branch: str | None = None,
     keep_published: bool = False,
+    lift_takedowns: bool = False,
+    offline: bool = False,
     dry_run: bool = False,
     directory: Folder = ".",
 ) -> Publication:
@@ -127,6 +129,8 @@ def publish(
         remote=remote,
         branch=branch,
         keep_published=keep_published,
+        lift_takedowns=lift_takedowns,
+        offline=offline,
         dry_run=dry_run,
     )
 

@@ -30,7 +30,8 @@ def configure(board, models=("strong", "weak<&>"), private=(), url=None, **publi
     board.configure(
         site={"languages": ["en"], **({"url": url} if url else {})},
         models={
-            name: {"runner": "replay", "file": f"{ANSWERS[name]}.jsonl", "private": name in private}
+            name: {"runner": "replay", "file": f"{ANSWERS[name]}.jsonl"}
+            | ({"private": True} if name in private else {})
             for name in models
         },
         benchmarks={"sums": {"kind": "number", "file": "sums.jsonl"}},

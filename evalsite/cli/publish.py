@@ -15,16 +15,34 @@ from evalsite import api
     is_flag=True,
     help="Where an older release has other numbers at the target, leave the target's.",
 )
+@click.option(
+    "--lift-takedowns",
+    is_flag=True,
+    help="Put back what the target has taken down, where this board no longer does.",
+)
+@click.option(
+    "--offline",
+    is_flag=True,
+    help="Behind a command, do not read the site at its url: go by what this folder last sent.",
+)
 @click.option("--dry-run", is_flag=True, help="Check everything, but freeze and upload nothing.")
 @click.pass_obj
 def publish(
-    directory: Path, remote: str | None, branch: str | None, keep_published: bool, dry_run: bool
+    directory: Path,
+    remote: str | None,
+    branch: str | None,
+    keep_published: bool,
+    lift_takedowns: bool,
+    offline: bool,
+    dry_run: bool,
 ) -> None:
     """Freeze the built draft as a release, and upload the site."""
     done = api.publish(
         remote=remote,
         branch=branch,
         keep_published=keep_published,
+        lift_takedowns=lift_takedowns,
+        offline=offline,
         dry_run=dry_run,
         directory=directory,
     )

@@ -1,5 +1,6 @@
 """The built site, found to be byte for byte what `build` wrote."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,9 @@ from evalsite.errors import CheckFailed
 from evalsite.files import file_hash, files_in
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.render.page_inputs import PAGE_INPUTS
 from evalsite.render.public_folder import PublicFolder
+from evalsite.settings import Notice
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,11 @@ class CheckedSite:
     bulletins: list[Bulletin]  # oldest first
     files: set[str]  # all of them
     additions: set[str]  # the maintainer's own, such as CNAME
+
+    def notices(self, release: str) -> list[Notice]:
+        """Those that its pages were built with."""
+        inputs = json.loads((self.folder / release / PAGE_INPUTS).read_bytes())
+        return [Notice.model_validate(each) for each in inputs["rendition"].get("notices", [])]
 
 
 def as_built(folder: Path) -> CheckedSite:
@@ -34,6 +42,11 @@ def as_built(folder: Path) -> CheckedSite:
         if fault := _fault(public, path, contents):
             raise CheckFailed(f"{folder / path} {fault}. Move that elsewhere, then publish again.")
     return CheckedSite(folder, contents, bulletins, set(files_in(folder)), set(additions))
+
+
+def nothing_built(folder: Path) -> CheckedSite:
+    """The site of a board without results."""
+    return CheckedSite(folder, SiteContents(renditions={}, files={}), [], set(), set())
 
 
 def _check_hashes(folder: Path, hashes: dict[str, str]) -> None:

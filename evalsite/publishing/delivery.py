@@ -4,14 +4,15 @@ import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from evalsite.board.releases import MANIFEST
 from evalsite.errors import CheckFailed
-from evalsite.files import write_whole
+from evalsite.files import file_hash, write_whole
 from evalsite.hashing import sha256
+from evalsite.publishing.adoption import Adopted
 from evalsite.publishing.checked_site import CheckedSite
+from evalsite.publishing.published import Published
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.render.bulletins import Bulletin
-from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents, Takedown
 from evalsite.render.top_files import top_files
 from evalsite.render.transcript_files import FOLDER
 from evalsite.settings import SiteSettings
@@ -19,115 +20,116 @@ from evalsite.settings import SiteSettings
 log = logging.getLogger(__name__)
 
 
-class Published:
-    """What a target holds of ours, by the records that went there with it."""
+def plan_delivery(
+    site: CheckedSite,
+    published: Published,
+    kept: Collection[str],
+    adopted: Adopted,
+    takedowns: list[Takedown],
+    settings: SiteSettings,
+    scratch: Path,
+) -> Delivery:
+    """`kept` names the releases that only the target has; `adopted` has some of them anew."""
+    target = published.target
+    ours = [each for each in site.bulletins if each.name not in kept]
+    theirs = [
+        adopted.bulletins.get(name, each.bulletin)
+        for name, each in published.releases.items()
+        if name in kept
+    ]
+    for name in (each.name for each in theirs):
+        fate = "gets today's takedowns and notices" if name in adopted.bulletins else "stays"
+        log.info("The release %s is only on %s, and %s.", name, target.name, fate)
+    files = {path: site.folder / path for path in site.files if path.split("/")[0] not in kept}
+    files |= {path: adopted.folder / path for path in adopted.files}
+    transcripts = {path for name in kept for path in _transcripts_of(name, published, adopted)}
+    bulletins = in_order_of_time(ours, theirs, list(published.releases))
 
-    def __init__(self, target: Target) -> None:
-        self._target = target
-        self._contents = SiteContents.parse(self._read(CONTENTS))
-        listed = self._contents.renditions if self._contents else {}
-        found = {path.split("/")[0] for path in target.files if path.endswith(f"/{MANIFEST}")}
-        self.manifests: dict[str, str] = {}  # SHA-256, by release
-        self._renditions: dict[str, RenditionContents] = {}
-        self._seals: dict[str, str] = {}
-        for name in dict.fromkeys([*listed, *sorted(found)]):
-            if manifest := self._read(f"{name}/{MANIFEST}"):
-                self.manifests[name] = sha256(manifest)
-            record = self._read(f"{name}/{CONTENTS}")
-            if (
-                record
-                and (contents := RenditionContents.parse(record))
-                and contents.rendition == name
-            ):
-                self._renditions[name], self._seals[name] = contents, sha256(record)
-
-    def clashes(self, site: CheckedSite) -> list[str]:
-        """The names that stand for other numbers here."""
-        ours = {each.name: each.manifest for each in site.bulletins}
-        return [name for name, sha in ours.items() if self.manifests.get(name, sha) != sha]
-
-    def delivery(self, site: CheckedSite, settings: SiteSettings, scratch: Path) -> Delivery:
-        """Releases that only the target has stay, and so do its own of a name that clashes."""
-        clashes = self.clashes(site)
-        ours = [each for each in site.bulletins if each.name not in clashes]
-        kept = self.manifests.keys() - {each.name for each in ours}
-        files = {path: site.folder / path for path in site.files if path.split("/")[0] not in kept}
-        transcripts = {path for name in kept for path in self._transcripts_of(name)}
-        if theirs := [
-            b for name, e in self._renditions.items() if name in kept and (b := e.bulletin)
-        ]:
-            for each in theirs:
-                log.info("The release %s is only on %s, and stays.", each.name, self._target.name)
-            bulletins = in_order_of_time(ours, theirs, list(self._renditions))
-            top = top_files(bulletins, settings, styled_as=ours[-1].name)
-            top[CONTENTS] = self._joint_contents(site, bulletins, top, transcripts, kept).as_bytes()
-            for path, content in top.items():
-                files[path] = scratch / path
-                write_whole(files[path], content)
-        written = set(self._written(except_in=kept))
-        stale = (written & set(self._target.files)) - files.keys() - transcripts
-        self._check_nothing_is_in_the_way(files, site.additions, written, stale)
-        return Delivery(site.folder, files, sorted(stale), f"Release {site.bulletins[-1].name}")
-
-    def _read(self, path: str) -> bytes | None:
-        return self._target.read(path) if path in self._target.files else None
-
-    def _written(self, except_in: Collection[str]) -> Iterator[str]:
-        if self._contents:
-            yield from (CONTENTS, *self._contents.files)
-        for name, contents in self._renditions.items():
-            if name not in except_in:
-                yield from (f"{name}/{path}" for path in (CONTENTS, *contents.files))
-                yield from contents.transcripts
-
-    def _transcripts_of(self, name: str) -> list[str]:
-        if name in self._renditions:
-            return self._renditions[name].transcripts
-        if self._contents and name in self._contents.renditions:
-            log.warning("%s/%s cannot be read, so %s stays unlisted.", name, CONTENTS, name)
-            return [path for path in self._contents.files if path.startswith(f"{FOLDER}/")]
-        return []
-
-    def _joint_contents(
-        self,
-        site: CheckedSite,
-        bulletins: Sequence[Bulletin],
-        top: Mapping[str, bytes],
-        transcripts: Collection[str],
-        kept: Collection[str],
-    ) -> SiteContents:
-        known = self._contents.files if self._contents else {}
-        return SiteContents(
-            renditions={
-                each.name: (self._seals if each.name in kept else site.contents.renditions)[
-                    each.name
-                ]
-                for each in bulletins
-            },
+    top: dict[str, bytes] = {}
+    contents = site.contents
+    if theirs:
+        standing = [each.name for each in (*theirs, *ours) if not each.retraction]
+        top = top_files(bulletins, settings, styled_as=(standing or [bulletins[-1].name])[-1])
+        seals = published.seals | {
+            name: file_hash(files[f"{name}/{CONTENTS}"])
+            for name in (*adopted.bulletins, *(each.name for each in ours))
+        }
+        contents = SiteContents(
+            renditions={each.name: seals[each.name] for each in bulletins},
             files=site.contents.files
             | {path: sha256(content) for path, content in top.items()}
-            | {p: sha for p, sha in known.items() if p in transcripts and p not in site.files},
+            | _hashes(sorted(transcripts - site.files), files, published),
         )
+    if theirs or takedowns:
+        top[CONTENTS] = contents.model_copy(update={"takedowns": takedowns}).as_bytes()
+    for path, content in top.items():
+        files[path] = scratch / path
+        write_whole(files[path], content)
 
-    def _check_nothing_is_in_the_way(
-        self,
-        files: Mapping[str, Path],
-        additions: Collection[str],
-        written: Collection[str],
-        stale: Collection[str],
-    ) -> None:
-        target, folders = self._target, _folders(files)
-        for path in sorted(set(target.files) - set(stale)):
-            if path in files:
-                is_theirs = target.forgets and path not in written and path not in additions
-                is_blocked = is_theirs and target.read(path) != files[path].read_bytes()
-            else:
-                is_blocked = path in folders or any(above in files for above in _folders([path]))
-            if is_blocked:
-                raise CheckFailed(
-                    f"{path} in {target.name} is in the way, and evalsite has no record of "
-                    "writing it. Move it elsewhere, then publish again."
-                )
+    untouched = set(kept) - adopted.bulletins.keys()
+    written = set(_written(published, except_in=untouched))
+    stale = (written & set(target.files)) - files.keys() - transcripts
+    _check_nothing_is_in_the_way(target, files, site.additions, written, stale)
+    staying = [
+        path
+        for path in sorted(set(target.files) - stale - files.keys())
+        # Without a built site, the maintainer's own files, such as CNAME, are not sent again.
+        if path in transcripts or path.split("/")[0] in untouched or not site.files
+    ]
+    message = f"Release {(ours or bulletins)[-1].name}"
+    return Delivery(site.folder, files, sorted(stale), staying, message)
+
+
+def _written(published: Published, except_in: Collection[str]) -> Iterator[str]:
+    if published.contents:
+        yield from (CONTENTS, *published.contents.files)
+    for name, release in published.releases.items():
+        if name not in except_in:
+            yield from (f"{name}/{path}" for path in (CONTENTS, *release.contents.files))
+            yield from release.contents.transcripts
+
+
+def _transcripts_of(name: str, published: Published, adopted: Adopted) -> list[str]:
+    if name in adopted.bulletins:
+        record = (adopted.folder / name / CONTENTS).read_bytes()
+        return RenditionContents.model_validate_json(record).transcripts
+    if name in published.releases:
+        return published.releases[name].contents.transcripts
+    if published.contents and name in published.contents.renditions:
+        log.warning("%s/%s cannot be read, so %s stays unlisted.", name, CONTENTS, name)
+        return [path for path in published.contents.files if path.startswith(f"{FOLDER}/")]
+    return []
+
+
+def _hashes(paths: Sequence[str], new: Mapping[str, Path], published: Published) -> dict[str, str]:
+    """Of the files that are among the new ones, or else at the target."""
+    target = published.target
+    known = dict(published.contents.files) if published.contents else {}
+    known |= {path: file_hash(new[path]) for path in paths if path in new}
+    unlisted = [path for path in paths if path not in known and path in target.files]
+    known |= {path: sha256(content) for path, content in target.read_each(unlisted)}
+    return {path: known[path] for path in paths if path in known}
+
+
+def _check_nothing_is_in_the_way(
+    target: Target,
+    files: Mapping[str, Path],
+    additions: Collection[str],
+    written: Collection[str],
+    stale: Collection[str],
+) -> None:
+    folders = _folders(files)
+    for path in sorted(set(target.files) - set(stale)):
+        if path in files:
+            is_theirs = target.forgets and path not in written and path not in additions
+            is_blocked = is_theirs and target.read(path) != files[path].read_bytes()
+        else:
+            is_blocked = path in folders or any(above in files for above in _folders([path]))
+        if is_blocked:
+            raise CheckFailed(
+                f"{path} in {target.name} is in the way, and evalsite has no record of "
+                "writing it. Move it elsewhere, then publish again."
+            )
 
 
 def in_order_of_time(

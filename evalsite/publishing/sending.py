@@ -1,14 +1,18 @@
-"""Publishing exactly what was built."""
+"""Publishing exactly what was built, without undoing or losing anything at the target."""
 
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from evalsite.board import releases
+from evalsite.board.drafts import draft_of
+from evalsite.board.publicity import Publicity
 from evalsite.board.restrictions import remember
-from evalsite.config import Config
-from evalsite.errors import CheckFailed, EvalsiteError
+from evalsite.config import CONFIG_NAME, Config
+from evalsite.errors import CheckFailed, EvalsiteError, suggest
+from evalsite.publishing.adoption import Adoption
 from evalsite.publishing.build_record import (
     BuildRecord,
     public_folder,
@@ -16,13 +20,18 @@ from evalsite.publishing.build_record import (
     scratch_folder,
 )
 from evalsite.publishing.building import alone_in
-from evalsite.publishing.checked_site import as_built
-from evalsite.publishing.delivery import Published
-from evalsite.publishing.gate import check_site, warn_of_kept_leaks
+from evalsite.publishing.checked_site import CheckedSite, as_built, nothing_built
+from evalsite.publishing.delivery import plan_delivery
+from evalsite.publishing.elsewhere import check_notices_with
+from evalsite.publishing.gate import check_site
+from evalsite.publishing.kept_leaks import check_kept
 from evalsite.publishing.news import announce
+from evalsite.publishing.published import Published
+from evalsite.publishing.takedowns.lifting import Lifting
 from evalsite.publishing.targets import open_target
+from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.store import queries
-from evalsite.store.database import open_results
+from evalsite.store.database import Database, open_or_empty, open_results
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +44,25 @@ class Publication:
 
 
 def publish_site(
-    config: Config, *, remote: str | None, branch: str | None, keep_published: bool, dry_run: bool
+    config: Config,
+    *,
+    remote: str | None,
+    branch: str | None,
+    keep_published: bool,
+    lift_takedowns: bool,
+    offline: bool,
+    dry_run: bool,
 ) -> Publication:
     scratch = scratch_folder(config)
+
+    def opened() -> Target:
+        return open_target(config, scratch, remote, branch, offline)
+
     with alone_in(scratch):
+        if done := _publish_takedowns_alone(config, opened, dry_run):
+            return done
         record = read_record(config)
-        target = open_target(config, scratch, remote, branch)
+        target = opened()
         with open_results(config.database) as database:
             remember(database, config)
             frozen = releases.frozen(database)
@@ -52,12 +74,17 @@ def publish_site(
             elsewhere = published.manifests.keys() - {*record.releases, record.newest}
             check_site(config, database, public_folder(config), draft, elsewhere)
             site = as_built(public_folder(config))
-            clashes = published.clashes(site)
+            clashes = [
+                each.name
+                for each in site.bulletins
+                if published.manifests.get(each.name, each.manifest) != each.manifest
+            ]
+            built = [*frozen, draft] if draft else frozen
             if record.newest in clashes or (clashes and not keep_published):
+                if not lift_takedowns:  # first, since the remedy for a clash freezes a release
+                    Lifting(published, site, built, database, config).refuse()
                 raise _clash(target.name, clashes, record.newest, draft)
-            warn_of_kept_leaks(config, database, target, {*elsewhere, *clashes})
-            shutil.rmtree(scratch / "top", ignore_errors=True)
-            delivery = published.delivery(site, config.site, scratch / "top")
+            delivery = _delivery(config, database, published, site, built, clashes, lift_takedowns)
             if draft and not dry_run:
                 releases.freeze(database, draft, record.releases)
             if queries.newest_grade(database) > record.newest_grade:
@@ -67,6 +94,78 @@ def publish_site(
                 )
         uploaded = not dry_run and target.upload(delivery)
     return Publication(record.newest, target.name, uploaded)
+
+
+def _publish_takedowns_alone(
+    config: Config, opened: Callable[[], Target], dry_run: bool
+) -> Publication | None:
+    """Amend the target's releases, if it has some and this board has nothing to build."""
+    with open_or_empty(config.database) as database:
+        with database.snapshot():
+            if releases.frozen(database) or _has_a_draft(config, database):
+                return None
+        try:
+            published = Published(opened())
+        except CheckFailed:
+            raise
+        except EvalsiteError:  # it has no target either, and its lack of results comes first
+            return None
+        if not published.releases:
+            return None
+        log.info("This board has no public results, so only its takedowns and notices are sent.")
+        site = nothing_built(public_folder(config))
+        delivery = _delivery(config, database, published, site, [], [], lift=False)
+    uploaded = not dry_run and published.target.upload(delivery)
+    return Publication(list(published.releases)[-1], published.target.name, uploaded)
+
+
+def _has_a_draft(config: Config, database: Database) -> bool:
+    with suppress(EvalsiteError):  # The build's record is quicker to ask.
+        if 0 < read_record(config).newest_grade <= queries.newest_grade(database):
+            return True
+    return draft_of(database, config, []) is not None
+
+
+def _delivery(
+    config: Config,
+    database: Database,
+    published: Published,
+    site: CheckedSite,
+    built: Sequence[releases.Release],
+    clashes: Sequence[str],
+    lift: bool,
+) -> Delivery:
+    """Raise if it would undo or lose anything at the target, or leave up what must come down."""
+    scratch, publicity = scratch_folder(config), Publicity(database, config)
+    ours = [release for release in built if release.name not in clashes]
+    kept = published.manifests.keys() - {release.name for release in ours}
+    _check_retractions(publicity, built, published)
+    check_notices_with(published, database, config, built)
+    lifting = Lifting(published, site, ours, database, config)
+    if not lift:
+        lifting.refuse()
+    lifting.warn()
+    adoption = Adoption(published, ours, kept, publicity, scratch / "adopted")
+    adopted = adoption.adopt(without=lifting.notices)
+    check_kept(config, database, published, kept, adopted)
+    shutil.rmtree(scratch / "top", ignore_errors=True)
+    delivery = plan_delivery(
+        site, published, kept, adopted, lifting.record(), config.site, scratch / "top"
+    )
+    published.target.prepare(delivery)
+    return delivery
+
+
+def _check_retractions(
+    publicity: Publicity, built: Sequence[releases.Release], published: Published
+) -> None:
+    """Only here can a mistyped name be told from one that only the target has."""
+    names = {*published.releases, *(release.name for release in built)}
+    for name in sorted(publicity.retracted.keys() - names):
+        raise EvalsiteError(
+            f"{CONFIG_NAME}: a notice retracts {name!r}, but neither results.db nor "
+            f"{published.target.name} has such a release. {suggest(name, names)}"
+        )
 
 
 def _still_to_freeze(

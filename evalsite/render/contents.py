@@ -12,6 +12,10 @@ from evalsite.render.bulletins import Bulletin
 
 CONTENTS = "contents.json"
 
+TakedownKind = Literal[
+    "private model", "private benchmark", "closed", "no transcripts", "only examples"
+]
+
 
 class _Record(Frozen):
     @classmethod
@@ -37,18 +41,11 @@ class RenditionContents(_Record):
 class Takedown(Frozen):
     """What a publisher has taken off the site, and no other copy of the board may put back."""
 
-    kind: Literal[
-        "private model",
-        "private benchmark",
-        "closed",
-        "no transcripts",
-        "only examples",
-        "retracted",
-    ]
-    subject: str  # a digest of the name that a release gave the model, the benchmark or itself
+    kind: TakedownKind
+    subject: str  # a digest of the name that a release gave the model or the benchmark
 
 
 class SiteContents(_Record):
     renditions: dict[str, str]  # oldest first, each with the SHA-256 of its contents.json
     files: dict[str, str]  # those outside the renditions: SHA-256, by path
-    takedowns: list[Takedown] = []  # `publish` fills it in; a release lists its own notices
+    takedowns: list[Takedown] = []  # `publish` fills it in; each release has its own notices

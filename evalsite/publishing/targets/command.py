@@ -1,23 +1,32 @@
-"""A command of the user's as the target, such as rsync."""
+"""A command of the user's as the target, such as rsync.
+
+Such a command makes the host a mirror of a folder, and shows nothing of what the host has. That
+is known from a copy of what was last sent, and from the site at its address.
+"""
 
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery
+from evalsite.files import file_hash, files_in, write_whole
+from evalsite.publishing.targets.directory import Directory
+from evalsite.publishing.targets.live_site import LiveSite
+from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery, Target
+from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.render.public_folder import PublicFolder
 
 _FOLDER = "{folder}"
 _STANDARD_ERROR = 2
 
 
-class Command:
+class Command(Target):
     forgets = True
-    files = ()  # What lies behind a command cannot be seen.
 
-    def __init__(self, root: Path, command: Sequence[str]) -> None:
+    def __init__(self, root: Path, command: Sequence[str], scratch: Path, url: str | None) -> None:
         program, *self._arguments = command
         self.name = f"the command {program}"  # Its arguments may hold a login.
         self._root = root
@@ -29,12 +38,80 @@ class Command:
                 "executable, or give its path from the board's folder."
             )
         self._program = Path(found).absolute()
+        self._sent, self._fetched = scratch / "sent", scratch / "fetched"
+        shutil.rmtree(self._fetched, ignore_errors=True)
+        self._copy = Directory(self._sent)
+        self._live = LiveSite(url) if url else None
+        self._hashes: dict[str, str] = {}  # of the host's files, by path
+        self._list_files()
+        self.files = self._hashes.keys()
 
     def read(self, path: str) -> bytes:
-        raise KeyError(path)
+        return self._local([path])[path].read_bytes()
+
+    def read_each(self, paths: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        return ((path, file.read_bytes()) for path, file in self._local(paths).items())
+
+    def prepare(self, delivery: Delivery) -> None:
+        self._local(delivery.kept)
 
     def upload(self, delivery: Delivery) -> bool:
-        folder = str(delivery.folder.absolute())
+        # The copy comes first, since a command that fails may have sent a part.
+        files = self._local(delivery.kept) | delivery.files
+        removals = [path for path in self._copy.files if path not in files]
+        self._copy.upload(replace(delivery, files=files, removals=removals))
+        shutil.rmtree(self._fetched, ignore_errors=True)
+        is_as_built = files == {path: delivery.folder / path for path in files_in(delivery.folder)}
+        self._run(str((delivery.folder if is_as_built else self._sent).absolute()))
+        return True
+
+    def _list_files(self) -> None:
+        """Those of the live site, and those of the releases that only the copy has."""
+        copied = self._copy.read(CONTENTS) if CONTENTS in self._copy.files else None
+        live = self._live.contents() if self._live else None
+        if live:
+            write_whole(self._fetched / CONTENTS, live)
+        if live or copied:
+            self._hashes[CONTENTS] = file_hash((self._fetched if live else self._sent) / CONTENTS)
+        records = [record for each in (live, copied) if (record := SiteContents.parse(each))]
+        for record in records:
+            if record is records[0]:
+                self._hashes |= record.files
+            there = {path.split("/")[0] for path in self._hashes}
+            seals = {f"{n}/{CONTENTS}": s for n, s in record.renditions.items() if n not in there}
+            self._hashes |= seals
+            for path, content in self.read_each(seals):
+                if listed := RenditionContents.parse(content):
+                    folder = path.removesuffix(CONTENTS)
+                    self._hashes |= {folder + file: sha for file, sha in listed.files.items()}
+                    shared = record.files.keys() & listed.transcripts
+                    self._hashes |= {file: record.files[file] for file in shared}
+        for path in PublicFolder(self._sent).foreign_files():
+            self._hashes.setdefault(path, file_hash(self._sent / path))
+
+    def _local(self, paths: Collection[str]) -> dict[str, Path]:
+        """Where each of the host's files is on this disk. What the copy lacks is fetched."""
+        found, lacking = {}, {}
+        for path in paths:
+            if {"", ".", ".."} & set(path.split("/")) or "\\" in path or Path(path).drive:
+                raise CheckFailed(
+                    f"the published site lists the path {path!r}, which is not within it. Check "
+                    "that `url` under [site] is this board's address."
+                )
+            is_copied = file_hash(self._sent / path) == self._hashes[path]
+            found[path] = (self._sent if is_copied else self._fetched) / path
+            if not found[path].is_file():
+                lacking[path] = self._hashes[path]
+        if lacking and not self._live:
+            raise CheckFailed(
+                f"{self._sent / next(iter(lacking))} is not as it was sent, so its release cannot "
+                "be kept on the host. Restore that folder from the host, or set `url` under [site]."
+            )
+        for path, content in self._live.files(lacking) if self._live else ():
+            write_whole(found[path], content)
+        return found
+
+    def _run(self, folder: str) -> None:
         arguments = [argument.replace(_FOLDER, folder) for argument in self._arguments]
         if not any(_FOLDER in argument for argument in self._arguments):
             arguments.append(folder)
@@ -51,4 +128,3 @@ class Command:
             ) from None
         if status:
             raise CheckFailed(f"{self.name} ended with status {status}.\n{NOTHING_IS_LOST}")
-        return True

@@ -8,21 +8,27 @@ from pathlib import Path
 from evalsite.config import CONFIG_NAME, Config
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.files import file_hash, files_in, locked, put_back, remove_file, swap_in
-from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery
+from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery, Target
 from evalsite.render.contents import CONTENTS
 
 
-class Directory:
+def fit_folder(config: Config, setting: str) -> Path:
+    """The folder that `path` under [publish] names, if a site can take its place."""
+    path = Path(os.path.realpath(config.root / os.path.expanduser(setting)))  # noqa: PTH111
+    if fault := _fault(path, config):
+        raise EvalsiteError(
+            f"[publish]: {path} {fault}. Give `path` a folder of the site's own, "
+            "inside one that you can write to."
+        )
+    return path
+
+
+class Directory(Target):
     forgets = True
 
-    def __init__(self, config: Config, path: str) -> None:
-        self._path = Path(os.path.realpath(config.root / os.path.expanduser(path)))  # noqa: PTH111
-        self.name = f"the directory {self._path}"
-        if fault := _fault(self._path, config):
-            raise EvalsiteError(
-                f"[publish]: {self._path} {fault}. Give `path` a folder of the site's own, "
-                "inside one that you can write to."
-            )
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.name = f"the directory {path}"
         self._transit = self._path.with_name(f".{self._path.name}.evalsite-transit")
         put_back(self._transit / "former", self._path)
         self.files = set(files_in(self._path))

@@ -3,16 +3,19 @@
 Only git's plumbing is used, with an index of our own, so no work tree or local branch is touched.
 """
 
+import io
 import os
 import re
 import shutil
 import subprocess
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery
+from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery, Target
 
+_FILES_AT_ONCE = 200
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 _FALLBACK_AUTHOR = ("-c", "user.name=evalsite", "-c", "user.email=evalsite@localhost")
 # With no one to type a password, git and ssh must fail instead of waiting for one.
@@ -24,7 +27,7 @@ _UNATTENDED = {
 }
 
 
-class GitBranch:
+class GitBranch(Target):
     forgets = False
 
     def __init__(self, root: Path, scratch: Path, remote: str, branch: str) -> None:
@@ -49,6 +52,15 @@ class GitBranch:
 
     def read(self, path: str) -> bytes:
         return self._output("cat-file", "blob", f"{self._parent}:{path}")
+
+    def read_each(self, paths: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        listed = list(paths)
+        for start in range(0, len(listed), _FILES_AT_ONCE):
+            batch = listed[start : start + _FILES_AT_ONCE]
+            names = "".join(f"{self._parent}:{path}\n" for path in batch)
+            blobs = io.BytesIO(self._output("cat-file", "--batch=%(objectsize)", given=names))
+            for path in batch:
+                yield path, blobs.read(int(blobs.readline()) + 1)[:-1]
 
     def upload(self, delivery: Delivery) -> bool:
         """Commit the site over the branch's other files, and push."""

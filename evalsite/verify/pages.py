@@ -32,7 +32,7 @@ def check_pages(
     charts: Charts,
     project: Path,
     *,
-    is_newest: bool,
+    is_all_public: bool,
 ) -> None:
     source, report, listed = release.source, release.report, release.contents.files
     try:
@@ -48,7 +48,7 @@ def check_pages(
     except (*MISFITS, EvalsiteError, OSError, TemplateError) as error:
         report.fault(PAGE_INPUTS, f"no pages can be rendered from it: {error!r}")
         return
-    _check_leaders(job, settings, report, is_newest=is_newest)
+    _check_leaders(job, settings, report, is_all_public=is_all_public)
 
     framed = {f"{folder}{page.path}{PAGE}" for folder, page in own_pages}
     own_folders = tuple(settings.folder(language) + OWN_FOLDER for language in settings.languages)
@@ -107,12 +107,12 @@ def _models(bulletin: Bulletin) -> set[str]:
 
 
 def _check_leaders(
-    job: RenderJob, settings: SiteSettings, report: Report, *, is_newest: bool
+    job: RenderJob, settings: SiteSettings, report: Report, *, is_all_public: bool
 ) -> None:
-    """The newest release has no private model, unless no other was left to make a draft of."""
+    """It names none if all of a board's models have become private."""
     shown, leaders = job.bulletin.leaders, bulletin(job.rendition, settings, ()).leaders
     if shown and shown != leaders:
-        if is_newest:
+        if is_all_public:
             report.differs(f"{CONTENTS}, bulletin, leaders", shown, leaders)
         else:
             report.notes.append("The feed leaves out one of its leaders, as for a private model.")

@@ -10,7 +10,7 @@ from evalsite.board.releases import MANIFEST
 from evalsite.board.types import Board, Frozen
 from evalsite.hashing import sha256
 from evalsite.render.charts import Charts
-from evalsite.render.contents import CONTENTS, RenditionContents
+from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
 from evalsite.render.page_inputs import PAGE_INPUTS, PageInputs
 from evalsite.render.renderer import library_versions, renderer_digest
 from evalsite.verify.data import Data, check_data
@@ -40,9 +40,16 @@ class Releases:
     """A site's releases. Each is held against those before it."""
 
     def __init__(
-        self, top: Source | None, sources: Mapping[str, Source], scratch: Path, *, transcripts: bool
+        self,
+        top: Source | None,
+        contents: SiteContents | None,
+        sources: Mapping[str, Source],
+        scratch: Path,
+        *,
+        transcripts: bool,
     ) -> None:
         self._top = top
+        self._contents = contents
         self._sources = sources
         self._scratch = scratch
         self._transcripts = transcripts
@@ -64,10 +71,11 @@ class Releases:
             check_all_tables(release, data.recomputed.board, inputs.languages)
         else:
             charts = Charts(self._scratch / "charts", inputs.renderer)
-            is_newest = self._top is not None and report.release == list(self._sources)[-1]
-            check_pages(
-                release, data, inputs, charts, self._scratch / "project", is_newest=is_newest
+            project, is_public = (
+                self._scratch / "project",
+                self._has_no_private_model(report.release),
             )
+            check_pages(release, data, inputs, charts, project, is_all_public=is_public)
         claims = claiming.rendition
         self._check_past(data, claims, inputs, report)
         transcripts = TranscriptChecker(data.recomputed.gradebooks, report)
@@ -77,6 +85,12 @@ class Releases:
         elif claims.transcripts:
             cause = "they lie outside this folder" if self._transcripts else "--no-transcripts"
             report.notes.append(f"The files of transcripts were skipped: {cause}.")
+
+    def _has_no_private_model(self, name: str) -> bool:
+        """A build's newest release has none. A target's may, and then records the takedown."""
+        if not self._contents or name != list(self._sources)[-1]:
+            return False
+        return all(each.kind != "private model" for each in self._contents.takedowns)
 
     def _check_past(self, data: Data, claims: _Claims, inputs: PageInputs, report: Report) -> None:
         boards = partial(self._earlier, inputs.manifests, report)

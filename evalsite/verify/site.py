@@ -62,7 +62,7 @@ def verify(
     from evalsite.verify.release import Releases
     from evalsite.verify.top import TopFiles, check_takedowns
 
-    releases = Releases(place.top, sources, scratch, transcripts=transcripts)
+    releases = Releases(place.top, contents, sources, scratch, transcripts=transcripts)
     top_files = TopFiles(place.top or source, sources)
     for report, one in zip(reports.values(), found, strict=True):
         if one and (bulletin := one.contents.bulletin) and bulletin.retraction:

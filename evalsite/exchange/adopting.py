@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evalsite.board.current import stored_runs
 from evalsite.board.restrictions import remember_unlisted
 from evalsite.config import Config
+from evalsite.exchange.likeness import Wishes
 from evalsite.store import history
 from evalsite.store.database import Database
 from evalsite.store.merge import relabel
@@ -19,13 +20,21 @@ def mark_unlisted(database: Database, config: Config, coming: Sequence[Run]) -> 
     remember_unlisted(database, config, models, benchmarks)
 
 
-def adopt(database: Database, config: Config, new: Sequence[Run], known: Sequence[Run]) -> None:
+def adopt(
+    database: Database, config: Config, new: Sequence[Run], known: Sequence[Run], wishes: Wishes
+) -> None:
     """Have the new runs neither bring back what has left the board, nor take off what is on it."""
     if not known:
         return  # the board is being put together from its own parts
     commands = history.commands(database)
     models = {(run.model, _is_import(run)): run.row.model_configured for run in known}
     benchmarks = {run.benchmark: run.row.benchmark_configured for run in known}
+    described = {run.row.protocol: run.row.description for run in _without_imports(known)}
+    for run in new:
+        # A table takes its title, weights and dimension from its newest run.
+        ours = described.get(run.row.protocol, run.row.description)
+        if ours != run.row.description and not wishes.is_described_as_today(run):
+            relabel(database, run.row.id, description=ours)
     for run in (run for run in new if not run.row.sweep):
         row, model = run.row, (run.model, _is_import(run))
         values: dict[str, object] = {}

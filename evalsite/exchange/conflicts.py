@@ -88,7 +88,7 @@ class Guard:
         self._arrivals.set_aside(rival.key for rival in discards)
         self._arrivals.settle()
         new_runs = [run for run in self._new_runs() if run.row.id not in self._seeded]
-        adopt(self._database, self._config, new_runs, self._runs)
+        adopt(self._database, self._config, new_runs, self._runs, self._wishes)
         self._keep_answers(discards)
         self._keep_results(runs_by_source)
         self._keep_opinions()

@@ -50,7 +50,7 @@ class Wishes:
         self._database = database
         self._config = config
         self._seeded = seeded
-        self._today = cache(self._define)
+        self._defined = cache(self._define)
 
     def succeeds(self, new: Run, old: Run) -> bool:
         """Of one model and benchmark."""
@@ -76,19 +76,25 @@ class Wishes:
         is_larger = old.limit is not None and (new.limit is None or new.limit > old.limit)
         return is_as_today and (is_seeded or is_larger or not self._is_as_today(old))
 
+    def is_described_as_today(self, run: Run) -> bool:
+        today = self._todays(run)
+        return today is not None and today[1].model_dump(mode="json") == run.row.description
+
     def _is_as_today(self, run: Run) -> bool | None:
         """Whether `run` would run it so here. None where this machine cannot tell."""
         digests = self._config.settings_digests(run.benchmark)
         if not run.row.settings_digests.items() <= digests.items():
             return False
-        judge = run.row.judge["model"] if run.row.judge else None
-        if (today := self._today(run.benchmark, run.limit, judge)) is None:
+        if (today := self._todays(run)) is None:
             return None
         (stored,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
         protocol, description = today
         described = Description.model_validate(run.row.description)
         is_alike = all(stored.parts.get(name) == part for name, part in protocol.parts.items())
         return is_alike and described.scoring == description.scoring
+
+    def _todays(self, run: Run) -> tuple[Protocol, Description] | None:
+        return self._defined(run.benchmark, run.limit, run.row.judge and run.row.judge["model"])
 
     def _define(
         self, benchmark: str, limit: int | None, judge: str | None

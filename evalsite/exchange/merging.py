@@ -71,14 +71,13 @@ def merge(
         with open_database(target) as database:
             if not dry_run:
                 mark_unlisted(database, config, [run for each in sources for run in each.runs])
-            with database.writing(), database.trying() as take_back:
+            with database.rehearsing() if dry_run else database.writing():
                 before = _survey(database, config, config.database)
                 scores = scores_now(database, config) if dry_run else {}
                 id, conflicts = _take_in(database, config, before, sources, copies, withdrawals)
                 if dry_run:
                     moves = moved(scores, scores_now(database, config))
                     review = _review(database, with_members(config, database), before, sources)
-                    take_back()
                     return replace(review, conflicts=conflicts, moves=moves)
             remember(database, config)
             keep_tallies(database)

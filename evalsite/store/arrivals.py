@@ -69,6 +69,11 @@ SELECT reply FROM answer WHERE hash IN {_LISTED} UNION
 SELECT json_extract(turn.value, '$.reply') FROM answer, json_each(answer.turns) AS turn
 WHERE hash IN {_LISTED}
 """
+_OF_RUNS_SET_ASIDE = """
+SELECT hash FROM arrived CROSS JOIN {} ON hash = key
+WHERE key IN (SELECT key FROM void WHERE is_undone)
+  AND run IN (SELECT key FROM arrived WHERE kind IS NULL)
+"""
 
 
 class Rival(NamedTuple):
@@ -192,6 +197,8 @@ class Arrivals:
 
     def close(self, *, has_conflicts: bool) -> str | None:
         """Enter the merge in the history and return its id, unless it has changed no result."""
+        for table in ("reply", "answer", "grade") if has_conflicts else ():
+            self.set_aside(self._execute(_OF_RUNS_SET_ASIDE.format(table)).scalars().all())
         kinds = set(self._execute("SELECT DISTINCT kind FROM arrived").scalars())
         if has_conflicts:
             kinds = {kind for _, kind in self.counting()}

@@ -54,6 +54,13 @@ class Database:
         return self._transaction("BEGIN IMMEDIATE")
 
     @contextmanager
+    def rehearsing(self) -> Iterator[None]:
+        """A transaction whose writes are all taken back at its end."""
+        with self.writing():
+            yield
+            self.connection.rollback()
+
+    @contextmanager
     def trying(self) -> Iterator[Callable[[], object]]:
         """Within a transaction. It gives a function that takes back what the block has written."""
         self._execute("SAVEPOINT trying")

@@ -94,7 +94,8 @@ class Wishes:
         return is_alike and described.scoring == description.scoring
 
     def _todays(self, run: Run) -> tuple[Protocol, Description] | None:
-        return self._defined(run.benchmark, run.limit, run.row.judge and run.row.judge["model"])
+        judge = run.row.judge["model"] if run.row.judge else None
+        return self._defined(run.benchmark, run.limit, judge)
 
     def _define(
         self, benchmark: str, limit: int | None, judge: str | None

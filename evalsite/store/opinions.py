@@ -1,6 +1,7 @@
 """Withdrawing second opinions for good. Of the name that gave them, only a hash stays."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from sqlalchemy import delete, literal_column, select
 from sqlmodel import col
@@ -52,7 +53,7 @@ def _delete(database: Database, benchmark: str, name: str, until: str | None = N
     answers = select(col(AnswerRow.hash)).where(col(AnswerRow.benchmark) == benchmark)
     are_theirs = [col(OpinionRow.name) == name, col(OpinionRow.answer).in_(answers)]
     are_theirs += [col(OpinionRow.created_at) <= until] if until else []
-    keys = select(literal_column(KEYS["opinion"])).select_from(OpinionRow).where(*are_theirs)
+    keys: Any = select(literal_column(KEYS["opinion"])).select_from(OpinionRow).where(*are_theirs)
     for table in (ArrivalRow, VoidRow):
         database.connection.execute(delete(table).where(col(table.key).in_(keys)))
     return database.connection.execute(delete(OpinionRow).where(*are_theirs)).rowcount

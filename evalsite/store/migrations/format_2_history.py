@@ -129,8 +129,12 @@ def _add_tables() -> None:
     op.create_table("forgotten", key("hash"), key("created_at"))
     op.create_table("maker", key("hash"), key("run"), sqlite_with_rowid=False)
     op.create_table("arrival", key("key"), key("merge"), sqlite_with_rowid=False)
-    is_undone = sa.Column("is_undone", sa.Boolean(), nullable=False)
-    op.create_table("void", key("key"), is_undone, sqlite_with_rowid=False)
+    op.create_table(
+        "void",
+        key("key"),
+        sa.Column("is_undone", sa.Boolean(), nullable=False),
+        sqlite_with_rowid=False,
+    )
     op.add_column("run", sa.Column("command", sa.String()))
     for table, name, listing in (
         ("answer", "run", "host_replies"),

@@ -49,6 +49,7 @@ def run(
     from evalsite.evaluate.asking_again import read_again
     from evalsite.evaluate.loop import evaluate, rehearse
     from evalsite.evaluate.plan import RunOptions, plan_jobs
+    from evalsite.evaluate.retired import find_retired
     from evalsite.evaluate.selection import choose_benchmarks, choose_judge, choose_models
     from evalsite.evaluate.shard import Shard
 
@@ -63,15 +64,25 @@ def run(
     afresh = read_again(again, _listed(ids), _listed(statuses), is_narrowed=is_narrowed)
     options = RunOptions(repeats, share, pool, max_cost, afresh)
     config = load_config(directory, db)
-    candidates = choose_models(config, _listed(models), settings or {})
+    only_asks = settings or afresh or share.count > 1
+    retired = [] if only_asks else find_retired(config, _listed(models))
+    kept = {name for each in retired for name in each.names}
+    candidates = choose_models(config, _listed(models), settings or {}, kept)
+    asked = {model.id for model in candidates}
+    retired = [each for each in retired if each.run.model not in asked]
     named_judge = choose_judge(config, judge, judge_settings or {}, settings or {})
     chosen = choose_benchmarks(config, _listed(benchmarks), named_judge)
-    jobs = plan_jobs(config, candidates, chosen, limit)
+    jobs = plan_jobs(config, candidates, chosen, limit, retired)
+    if not jobs:
+        raise EvalsiteError(
+            "no model can be asked, and stored replies complete no result of this run. Give a "
+            "model `evaluate = true`, or put back its weights or its file of replies."
+        )
     if dry_run:
         return rehearse(config, jobs, options)
     if confirm and max_cost is None:
         estimate = rehearse(config, jobs, options).estimate
-        if estimate and estimate.is_large and not confirm(estimate):
+        if estimate and (estimate.is_large or estimate.renamed) and not confirm(estimate):
             raise CheckFailed("nothing was asked. Try --limit, or set a limit with --max-cost.")
     return evaluate(config, jobs, options)
 

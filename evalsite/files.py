@@ -7,6 +7,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 _AT_FDCWD = -100
@@ -23,21 +27,26 @@ def shown_path(path: Path) -> str:
         return str(path)
 
 
+def file_lock(path: Path) -> "BaseFileLock":
+    """A lock that any user who can reach it may take."""
+    from filelock import FileLock
+
+    return FileLock(path, mode=0o666)
+
+
 @contextmanager
 def locked(path: Path, waiting_for: str) -> Iterator[None]:
     """Hold the lock at `path`. If another process has it, say so and wait."""
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(path)
+    lock = file_lock(path)
     try:
         held = lock.acquire(blocking=False)
-    except Timeout:
+    except TimeoutError:
         log.info("Waiting for %s.", waiting_for)
         held = lock.acquire()
     except (OSError, NotImplementedError) as error:  # the latter is filelock 3's word for ENOSYS
         if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
             raise
-        raise OSError(f"{without_locks(path.parent)} EVALSITE_CACHE moves the cache") from None
+        raise OSError(without_locks(path.parent).rstrip(".")) from None
     with held:
         yield
 

@@ -74,6 +74,8 @@ class Runner(ABC, Generic[SettingsT]):
     local: ClassVar[bool] = False
     # Someone else collected the replies, so the board cannot vouch for them.
     submitted: ClassVar[bool] = False
+    # The keys of its identity that only shape requests, as `sent_besides_messages` shows.
+    request_keys: ClassVar[Sequence[str]] = ()
 
     def __init__(self, model: str, settings: SettingsT, workspace: Workspace) -> None:
         self.model = model
@@ -94,6 +96,19 @@ class Runner(ABC, Generic[SettingsT]):
     def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
         """What a benchmark's settings come to for this model. Its own `sampling` goes on top."""
         return of_benchmark
+
+    def sent_besides_messages(self, sampling: Sampling) -> Mapping[str, Any]:
+        """What a request says besides its messages. Requests that say the same share a reply."""
+        return sampling
+
+    def with_request_keys(
+        self, identity: Mapping[str, Any], recorded: Sequence[Mapping[str, Any]]
+    ) -> "Runner[Any] | None":
+        """A runner with the `request_keys` of a stored identity, or None if that is another model.
+
+        `recorded` has the settings of that identity's runs.
+        """
+        return self
 
     def expect_thinking(self) -> None:
         """The model has shown thinking. Some servers then ignore sampling settings."""

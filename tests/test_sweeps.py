@@ -69,7 +69,7 @@ def test_a_sweep_from_its_run_to_the_release_of_one_member(lab, remote):
     assert "Did you mean 'run7/step-200'" in lab("run", "-m", "run7/step-20", status=2).stderr
 
     shutil.rmtree(lab.path / "checkpoints")
-    assert "no folder matches" in lab("run", "-m", "run7", status=2).stderr
+    assert "no folder matches" in lab("run", "-m", "run7").stderr
     assert "Skipping run7: no folder matches" in lab("run").stderr
     assert scores(lab, "-m", "run7") == dict(zip(MEMBERS, (20, 50, 90), strict=True))
     assert {answer["model"] for answer in lab.answers("-m", "run7")} == set(MEMBERS)

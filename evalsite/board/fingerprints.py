@@ -15,6 +15,11 @@ _OF_THE_REPLIES = ("take", "replies", "log")
 def fingerprints(run: Run, protocol: Mapping[str, Any], scoring: Scoring) -> dict[str, str]:
     """By cause. `protocol` holds the parts that were hashed."""
     settings = {key: value for key, value in run.identity.items() if key not in _OF_THE_REPLIES}
+    if run.row.origin != "imported":
+        # A key that only repeats what the benchmark asks for changes no request.
+        own, asked = settings.get("sampling", {}), protocol["sampling"]
+        departures = {k: v for k, v in own.items() if any(each.get(k) != v for each in asked)}
+        settings["sampling"] = departures or None
     by_cause = {
         "questions": [protocol["questions"], protocol.get("left_out")],
         "prompt": protocol["prompt"],

@@ -1,19 +1,18 @@
 """The requests, tokens and money that a run will take, reckoned before it asks anything."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from evalsite.benchmarks.workload import LONGEST_HISTORY
-from evalsite.evaluate.job import Job, Task
+from evalsite.evaluate.done_before import DoneBefore
+from evalsite.evaluate.job import Job, Task, models_of
 from evalsite.evaluate.model import Model, judges_role
 from evalsite.evaluate.placement import Placement
 from evalsite.grading.judge import JUDGE_SAMPLING, TRIES_PER_RUN
-from evalsite.store import queries, usage
+from evalsite.store import usage
 from evalsite.store.database import Database
-from evalsite.store.records import PosedQuestion, Run
-from evalsite.version import __version__
+from evalsite.store.records import PosedQuestion
 from runners import Sampling
 from runners.token_counts import likely_tokens
 
@@ -56,6 +55,8 @@ class Estimate:
     demands: list[Demand]
     engines: list[EngineStart]
     currency: str
+    # The ids that would pay again for the replies of a model without an entry, with that one's.
+    renamed: dict[str, str] = field(default_factory=dict)
 
     @property
     def cost(self) -> float:
@@ -83,37 +84,25 @@ class _Load(NamedTuple):
 
 def estimate(database: Database, jobs: Sequence[Job], gpus: str | None, currency: str) -> Estimate:
     loads: dict[tuple[Model, Role, str], list[tuple[_Load, int]]] = {}
-    earlier: dict[tuple[str, str], list[Run]] = defaultdict(list)
-    for run in queries.runs(database):
-        earlier[run.row.model, run.benchmark].append(run)
+    verdicts: dict[tuple[Model, Role, str], list[tuple[_Load, int]]] = {}
     for job in jobs:
-        load = _of_candidate(database, job, earlier[job.model.hash, job.benchmark.name])
-        loads[job.model, "candidate", job.benchmark.name] = [load]
-    for job in jobs:
+        done = DoneBefore(database, job)
+        tasks = [] if job.model.retired else done.tasks_to_ask()
+        loads[job.model, "candidate", job.benchmark.name] = [_of_candidate(database, job, tasks)]
         if job.judge:
-            role = judges_role(job.benchmark)
-            load = _of_judge(database, job, job.judge, earlier[job.model.hash, job.benchmark.name])
-            loads.setdefault((job.judge, role, job.benchmark.name), []).append(load)
-    demands = [_demand(*key, parts) for key, parts in loads.items()]
+            is_host = job.benchmark.judge_is_host
+            answers = len(tasks) if is_host else done.answers_to_judge()
+            key = job.judge, judges_role(job.benchmark), job.benchmark.name
+            verdicts.setdefault(key, []).append(_of_judge(database, job, job.judge, answers))
+    demands = [_demand(*key, parts) for key, parts in (loads | verdicts).items()]
     engines = list(_engine_starts(Placement(jobs, gpus)))
-    return Estimate([demand for demand in demands if demand.requests], engines, currency)
+    renamed = {model.id: model.renamed_from for model in models_of(jobs) if model.renamed_from}
+    return Estimate([demand for demand in demands if demand.requests], engines, currency, renamed)
 
 
-def _tasks_to_ask(job: Job, earlier: Sequence[Run]) -> list[Task]:
-    without_reply = list(job.tasks_without_reply())
-    if job.benchmark.workload.turns == 1:
-        return without_reply
-    # An upgrade has episodes played again from their stored replies.
-    last = earlier[-1].row if earlier else None
-    is_upgrade = last and last.evalsite_version != __version__
-    if last and is_upgrade and last.description["settings"] == job.description.settings:
-        return list({task.slot: task for task in (*without_reply, *job.lacking_room)}.values())
-    return job.unanswered  # one whose first reply is stored has its later ones still to come
-
-
-def _of_candidate(database: Database, job: Job, earlier: Sequence[Run]) -> tuple[_Load, int]:
+def _of_candidate(database: Database, job: Job, tasks: Sequence[Task]) -> tuple[_Load, int]:
     workload = job.benchmark.workload
-    tasks = [*_tasks_to_ask(job, earlier), *(job.recheck.tasks if job.recheck else ())]
+    tasks = [*tasks, *(job.recheck.tasks if job.recheck else ())]
     seen = usage.of_answers(database, job.model.hash, job.benchmark.name)
     is_measured = seen.rows >= FEWEST_TO_MEASURE
     turns = seen.replies if is_measured else workload.turns
@@ -136,35 +125,8 @@ def _read_in_all_turns(job: Job, posed: PosedQuestion) -> float:
     return sum(min(history, max(prompt, LONGEST_HISTORY)) for history in histories)
 
 
-def _answers_to_judge(database: Database, job: Job, judge: Model, earlier: Sequence[Run]) -> int:
-    """A new grader reads the stored verdicts again, if they are of the same judge and prompt."""
-    if job.benchmark.judge_is_host:
-        return len(_tasks_to_ask(job, earlier))
-    template = job.description.methodology.judge_template
-    graders = {
-        run.grader
-        for run in earlier
-        if template
-        and (run.row.judge or {}).get("model") == judge.hash
-        and run.row.description["methodology"]["judge_template"] == template
-        and run.row.description["settings"] == job.description.settings
-    }
-    judged = {
-        outcome.answer
-        for grader in graders - {job.protocol.grader}
-        for outcome in queries.outcomes(
-            database, job.model.hash, job.benchmark.name, grader
-        ).values()
-        if outcome.grade
-    }
-    return len(job.unanswered) + len(job.ungraded_before - judged)
-
-
-def _of_judge(
-    database: Database, job: Job, judge: Model, earlier: Sequence[Run]
-) -> tuple[_Load, int]:
+def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple[_Load, int]:
     workload = job.benchmark.workload
-    answers = _answers_to_judge(database, job, judge, earlier)
     answers += len(job.recheck.doubtful) if job.recheck else 0
     seen = usage.of_judge(database, judge.hash, job.benchmark.name)
     is_measured = seen.rows >= FEWEST_TO_MEASURE

@@ -13,25 +13,22 @@ from evalsite.board.served_names import other_sources
 from evalsite.cache import cache_folder
 from evalsite.config import Config, ModelConfig
 from evalsite.errors import EvalsiteError
+from evalsite.evaluate.claims import VerdictClaims
+from evalsite.evaluate.lineage import Lineage, Place
 from evalsite.evaluate.plugins.runner import SOURCE_KEY, make_plugin_runner
 from evalsite.evaluate.spending import OverBudget, Spending
-from evalsite.evaluate.stored_replies import (
-    Asked,
-    Lookup,
-    StoredReplies,
-    limits_so_far,
-)
+from evalsite.evaluate.stored_replies import Asked, Lookup, StoredReplies
 from evalsite.evaluate.thinking import Thinking
 from evalsite.grading.grade import JudgeError
 from evalsite.grading.judge import JUDGE_SAMPLING, Judge
 from evalsite.grading.reasoning import judges_reasoning_apart
 from evalsite.grading.thinking import ROOM, is_greedy, may_get_room
 from evalsite.hashing import digest
-from evalsite.store import queries, replies, rows
+from evalsite.store import replies, rows
 from evalsite.store.database import Database
 from evalsite.store.recorder import Recorder
 from evalsite.store.records import Run, StoredReply
-from evalsite.store.tables import ModelRow, now
+from evalsite.store.tables import now
 from evalsite.tables import read_table
 from evalsite.text import encodable
 from runners import (
@@ -84,7 +81,9 @@ def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
 
 class Model:
     recorder: Recorder
+    lineage: Lineage
     _stored: StoredReplies
+    _claims: VerdictClaims
 
     def __init__(self, config: ModelConfig, runner: Runner[Any]) -> None:
         self.config = config
@@ -105,13 +104,16 @@ class Model:
             raise EvalsiteError(f"{self.id}: {error}") from None
         self.identity = {key: value for key, value in self.identity.items() if value is not None}
         self.hash = digest({"id": self.id, **self.identity})
+        self._as_written = self.identity  # `identity` may become a stored one
+        self.retired: Run | None = None  # the result of a model that is never asked
+        self.renamed_from: str | None = None  # an id that its entry's `formerly` seems to lack
         # Equal for one model under whatever ids and settings.
         self.weights = str(self.identity.get("fingerprint") or config.name).lower()
         self.engine: str | None = None
         self.problem: str | None = None  # why it was given up
         self.verdicts = ReplyCounts()  # its replies as a judge
         self.thinking = Thinking()
-        self.runner_code = runner.recorded_settings()[SOURCE_KEY] if config.has_plugin else None
+        self.runner_code = runner.recorded_settings().get(SOURCE_KEY)
         self._is_checked = False
         self._is_winding_down = False
         self._is_started = False
@@ -124,18 +126,29 @@ class Model:
         self._unreadable_in_a_row = 0
         self._failed_in_a_row = 0
 
+    def go_on_as_stored(self, database: Database, runs: Sequence[Run], *, judges: bool) -> None:
+        """Take the stored identity that fits, with the results and protocols that hold its hash."""
+        lineage = self._trace(database, runs)
+        if stored := lineage.as_judge() if judges else lineage.as_candidate():
+            self.hash, self.identity = stored.hash, stored.identity
+            self._join_sweep_of(stored.id)
+
+    def retire(self, result: Run) -> None:
+        self.hash, self.retired, self.is_paid = result.row.model, result, False
+
     def attach(self, database: Database, recorder: Recorder, runs: Sequence[Run]) -> None:
-        self.recorder = recorder
+        self.recorder, self.lineage = recorder, self._trace(database, runs)
         self.thinking.is_shown |= replies.has_had_room(database, self.hash)
-        for row in (run.row for run in runs if run.row.model == self.hash):
-            wanted = map(self.sampling, row.description["methodology"]["sampling"])
-            is_heeded = any("temperature" in each for each in row.sampling)
-            if not is_heeded and any("temperature" in each for each in wanted):
-                self.runner.unheeded_sampling.add("temperature")
-        judges = {run.row.judge["model"] for run in runs if run.row.judge}
-        identities = {k: m.identity for k, m in queries.by_key(database, ModelRow, judges).items()}
-        limits = limits_so_far(self.id, self.identity, runs, identities)
-        self._stored = StoredReplies(recorder, limits)
+        unheeded = self.runner.unheeded_sampling
+        for relative in self.lineage.relatives:
+            for row in (run.row for run in relative.runs if relative.asks_alike):
+                wanted = map(relative.sampling, row.description["methodology"]["sampling"])
+                is_heeded = any("temperature" in each for each in row.sampling)
+                if not is_heeded and any("temperature" in each for each in wanted):
+                    unheeded.add("temperature")
+        places = partial(self.lineage.places, unheeded=unheeded)
+        self._stored = StoredReplies(database, recorder, places)
+        self._claims = VerdictClaims(database.path, self.weights)
 
     def sampling(self, of_benchmark: Sampling) -> Sampling:
         return self.runner.adapt_sampling(of_benchmark) | self._own_sampling
@@ -150,10 +163,16 @@ class Model:
 
     def room(self, benchmark_settings: Mapping[str, Any] | None = None) -> int:
         """The tokens that its limit may be raised by, if it thinks. A judge has no settings."""
-        return ROOM if may_get_room(self.identity, benchmark_settings or {}) else 0
+        return ROOM if may_get_room(self._as_written, benchmark_settings or {}) else 0
 
     def has_reply(self, request: Request, room: int) -> bool:
-        return self._find(self._asked(request, 0), room).reply is not None
+        return self.stored_reply(request, room) is not None
+
+    def stored_reply(self, request: Request, room: int) -> StoredReply | None:
+        return self._find(self._asked(request, 0), room).reply
+
+    def places(self, of_benchmark: Sampling) -> list[Place]:
+        return self.lineage.places(self.sampling(of_benchmark), self.runner.unheeded_sampling)
 
     def cut_off_at(self, request: Request, room: int) -> int:
         """The highest limit that has proved too low for its thinking on this request, or 0."""
@@ -166,12 +185,16 @@ class Model:
         self, request: Request, run: str | None, room: int, try_number: int = 0
     ) -> tuple[StoredReply, bool]:
         """The reply, and whether it is new. It gets `room` more tokens if the model thinks."""
-        asked = self._asked(request, try_number)
+        return await self._reply(request, self._asked(request, try_number), run, room)
+
+    async def _reply(
+        self, request: Request, asked: Asked, run: str | None, room: int
+    ) -> tuple[StoredReply, bool]:
         while twin := self._in_flight.get(asked.first_key):
             await twin.wait()
         found = self._find(asked, room)
         if found.reply:
-            return self._reused(found, found.reply, run), False
+            return self._stored.taken(self.hash, found, run), False
         self._in_flight[asked.first_key] = asyncio.Event()
         try:
             stored = await self._obtain(request, asked, found, run, room)
@@ -183,6 +206,19 @@ class Model:
             return stored, True
         finally:
             self._in_flight.pop(asked.first_key).set()
+
+    async def _verdict(
+        self, request: Request, run: str | None, room: int, try_number: int
+    ) -> tuple[StoredReply, bool]:
+        """As `ask`, but a run of another model may need the same verdict at the same time."""
+        asked = self._asked(request, try_number, is_shared=self.is_paid)
+        if not self.is_paid or self._find(asked, room).reply:
+            return await self._reply(request, asked, run, room)
+        async with self._claims.of(request.messages):
+            try:
+                return await self._reply(request, asked, run, room)
+            finally:
+                self.recorder.commit_replies()
 
     def as_judge(
         self,
@@ -202,7 +238,7 @@ class Model:
             if room and (passed_over := self._passed_over(request, try_number)):
                 return passed_over.reply, False
             try:
-                stored, is_new = await self.ask(request, run, room, try_number)
+                stored, is_new = await self._verdict(request, run, room, try_number)
             except (ModelUnusable, ModelStopped) as error:
                 self.verdicts.failed += isinstance(error, ModelUnusable)
                 raise JudgeError(f"the {role} {self.id} had to be stopped") from None
@@ -234,7 +270,7 @@ class Model:
             )
 
     def note_failure(self, problem: str, *, is_first_run: bool) -> None:
-        self._failed_in_a_row += is_first_run
+        self._failed_in_a_row += is_first_run and not self.retired
         if self._failed_in_a_row == FAILURES_BEFORE_GIVING_UP:
             self.give_up(
                 f"{FAILURES_BEFORE_GIVING_UP} requests in a row have failed, the last with: "
@@ -266,11 +302,27 @@ class Model:
             log.error("%s", self.problem)
             self.wind_down()
 
-    def _asked(self, request: Request, try_number: int) -> Asked:
+    def _join_sweep_of(self, stored_id: str) -> None:
+        """A member's run names the sweep that its stored id does, though that has been renamed."""
+        if (member := self.config.member) and stored_id.endswith(f"/{member.label}"):
+            sweep = stored_id.removesuffix(f"/{member.label}")
+            self.config = replace(self.config, member=member._replace(sweep=sweep))
+
+    def _trace(self, database: Database, runs: Sequence[Run]) -> Lineage:
+        return Lineage(database, runs, self.config, self.runner, self._as_written)
+
+    def _asked(self, request: Request, try_number: int, *, is_shared: bool = False) -> Asked:
         sampling, scope = self.sampling(request.sampling), self.runner.reply_scope(request)
         greedy = self._is_heeded_as_greedy(sampling)
         return Asked(
-            self.hash, request.messages, sampling, request.repeat, try_number, scope, greedy
+            self.hash,
+            request.messages,
+            sampling,
+            request.repeat,
+            try_number,
+            scope,
+            greedy,
+            is_shared,
         )
 
     def _is_heeded_as_greedy(self, sampling: Sampling) -> bool:
@@ -278,16 +330,6 @@ class Model:
 
     def _find(self, asked: Asked, room: int) -> Lookup:
         return self._stored.find(asked, room, self.thinking.lacked_room)
-
-    def _reused(self, found: Lookup, stored: StoredReply, run: str | None) -> StoredReply:
-        if found.is_under_key:
-            return stored
-        # A copy, so that all that is stored under this identity stands by itself.
-        copy = rows.stored_reply(
-            found.key, stored.reply, stored.created_at, stored.room, stored.runner_code
-        )
-        self.recorder.add_reply(found.key, self.hash, run, copy)
-        return copy
 
     async def _obtain(
         self, request: Request, asked: Asked, found: Lookup, run: str | None, room: int

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from evalsite.board.health import examine
+from evalsite.board.current import stored_runs
+from evalsite.board.health import Health, examine
 from evalsite.board.sheet import kept_tally
 from evalsite.board.standings import Standings
 from evalsite.config import Config, ModelConfig
@@ -16,14 +17,16 @@ from evalsite.evaluate.job import Job, Task, models_of
 from evalsite.evaluate.model import Model, make_runner
 from evalsite.evaluate.plugins.runner import SOURCE_KEY
 from evalsite.evaluate.protocol import define_protocol
+from evalsite.evaluate.renames import warn_of_new_names, warn_of_renames
+from evalsite.evaluate.retired import Retired, stored_model, worth_running
 from evalsite.evaluate.run_records import run_row
 from evalsite.evaluate.selection import ChosenBenchmark
 from evalsite.evaluate.shard import Shard
 from evalsite.evaluate.spending import Spending
-from evalsite.store import queries, replies
-from evalsite.store.database import Database
+from evalsite.store import queries, replies, reuse
+from evalsite.store.database import Database, open_or_empty
 from evalsite.store.recorder import Recorder
-from evalsite.store.records import Run
+from evalsite.store.records import Outcome, Run, Slot
 from runners import ModelUnusable
 
 log = logging.getLogger(__name__)
@@ -44,27 +47,40 @@ def plan_jobs(
     candidates: Sequence[ModelConfig],
     benchmarks: Sequence[ChosenBenchmark],
     limit: int | None,
+    retired: Sequence[Retired] = (),
 ) -> list[Job]:
-    models: list[Model] = []
-
-    def model_for(wanted: ModelConfig) -> Model:
-        # A candidate that also judges is one model, with one engine.
-        for model in models:
-            if (model.id, model.config.keys) == (wanted.id, wanted.keys):
-                return model
-        models.append(Model(wanted, make_runner(wanted, config)))
-        return models[-1]
-
-    jobs = []
+    """`retired` has results that are brought up to date too, where their stored replies suffice."""
     for chosen in benchmarks:
         chosen.check_judge()
-        judge = model_for(chosen.judge) if chosen.judge else None
-        judge_hash = judge.hash if judge else None
-        protocol, description = define_protocol(chosen.benchmark, limit, judge_hash)
-        jobs += [
-            Job(model_for(candidate), chosen.benchmark, protocol, description, judge)
-            for candidate in candidates
-        ]
+    asked = [Model(wanted, make_runner(wanted, config)) for wanted in candidates]
+    judges = {
+        judge.id: Model(judge, make_runner(judge, config))
+        for judge in {each.judge.id: each.judge for each in benchmarks if each.judge}.values()
+    }
+    with open_or_empty(config.database) as database, database.snapshot():
+        runs = stored_runs(database, config)
+        for model in asked:
+            model.go_on_as_stored(database, runs, judges=False)
+        for id, model in judges.items():
+            model.go_on_as_stored(database, runs, judges=True)
+            # A candidate that also judges is one model, with one engine.
+            same = (m for m in asked if (m.hash, m.config.keys) == (model.hash, model.config.keys))
+            judges[id] = next(same, model)
+        jobs, regrading = [], []
+        for chosen in benchmarks:
+            judge = judges[chosen.judge.id] if chosen.judge else None
+            protocol, description = define_protocol(
+                chosen.benchmark, limit, judge.hash if judge else None
+            )
+            task = chosen.benchmark, protocol, description, judge
+            jobs += [Job(model, *task) for model in asked]
+            regrading += [
+                (Job(stored_model(each, config), *task), each)
+                for each in retired
+                if (each.run.benchmark, each.run.limit) == (chosen.benchmark.name, protocol.limit)
+            ]
+        if regrading:
+            jobs += worth_running(database, config, runs, regrading, up_to_date_too=not asked)
     return jobs
 
 
@@ -77,7 +93,9 @@ def find_work(
     _warn_of_edited_runners(standings.runs, jobs)
     selected = 0
     for job in jobs:
-        job.repeats = options.repeats or job.benchmark.entry.repeats or _as_before(job, standings)
+        chosen = options.repeats or job.benchmark.entry.repeats
+        retired = job.model.retired
+        job.repeats = retired.row.repeats if retired else chosen or _as_before(job, standings)
         selected += _find_work_of(database, standings, job, options)
         recorder.discarded.update(job.replaced)
         if options.max_cost is not None and job.model.thinking.is_shown:
@@ -86,6 +104,8 @@ def find_work(
         _check_selection(jobs, options.again, selected)
     for model in dict.fromkeys(job.model for job in jobs if job.replies.reused):
         _say_whose_replies(database, standings.runs, model)
+    warn_of_new_names(jobs)
+    warn_of_renames(database, standings.config, standings.runs, jobs)
 
 
 def _as_before(job: Job, standings: Standings) -> int:
@@ -107,6 +127,8 @@ def _find_work_of(database: Database, standings: Standings, job: Job, options: R
     tasks = [Task(posed, repeat) for repeat in range(job.repeats) for posed in share]
     failures = queries.failures(database, model.hash, protocol.hash)
     outcomes = queries.outcomes(database, model.hash, name, protocol.grader)
+    if model.recorder.discarded and not model.retired:
+        outcomes = _without_superseded(database, standings, job, tasks, outcomes)
     job.size, job.failed_before = len(tasks), failures.keys()
     row = run_row(standings.config, job)
     run = Run(row, model.id, model.identity, name, protocol.grader, protocol.limit)
@@ -123,8 +145,34 @@ def _find_work_of(database: Database, standings: Standings, job: Job, options: R
         usual_source=standings.checks.usual_source(run, health.sources),
         usual_judge=standings.checks.usual_judge(run, health.judges),
     )
+    if model.retired:  # its answers stand as they are, and only their grades can be replaced
+        health = Health(judges=health.judges)
+        recheck = Recheck(usual_judge=None if job.benchmark.judge_is_host else recheck.usual_judge)
     finder = WorkFinder(database, job, health, recheck)
     return finder.hand_out(tasks, outcomes, failures, options.again)
+
+
+def _without_superseded(
+    database: Database,
+    standings: Standings,
+    job: Job,
+    tasks: Sequence[Task],
+    outcomes: dict[Slot, Outcome],
+) -> dict[Slot, Outcome]:
+    """An answer goes with its reply, also if that was asked for afresh under other settings."""
+    model, result = job.model, (job.model.hash, job.protocol.hash)
+    own = [run.row.id for run in standings.runs if (run.row.model, run.row.protocol) == result]
+    superseded = set(
+        reuse.answers_on_discarded_replies(
+            database, model.hash, job.benchmark.name, model.lineage.hashes, but_by=own
+        )
+    )
+    slots = {task.slot for task in tasks}
+    gone = {
+        slot: o.answer for slot, o in outcomes.items() if o.answer in superseded and slot in slots
+    }
+    job.replaced += gone.values()
+    return {slot: outcome for slot, outcome in outcomes.items() if slot not in gone}
 
 
 def _check_selection(jobs: Sequence[Job], again: Again, selected: int) -> None:
@@ -170,7 +218,7 @@ def _say_whose_replies(database: Database, runs: Sequence[Run], model: Model) ->
 
 
 def warn_of_idle_repeats(jobs: Sequence[Job]) -> None:
-    for job in jobs:
+    for job in (job for job in jobs if not job.model.retired):
         sent = map(job.model.sampling, job.description.methodology.sampling)
         if (
             job.repeats > 1

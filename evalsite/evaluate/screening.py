@@ -107,5 +107,10 @@ def _left_out_before(database: Database, protocol: Protocol) -> dict[str, str]:
         parts.pop("left_out", None)
         if digest([parts, run.limit]) == protocol.hash:
             questions = queries.protocol_questions(database, run.row.protocol)
-            return {q.id: q.not_evaluable for q in questions if q.not_evaluable}
+            # Today's entry says what is excluded.
+            amendments = run.row.description["methodology"].get("amendments", ())
+            excluded = {each["question"] for each in amendments if each["kind"] == "excluded"}
+            return {
+                q.id: q.not_evaluable for q in questions if q.not_evaluable and q.id not in excluded
+            }
     return {}

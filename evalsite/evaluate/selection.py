@@ -1,7 +1,8 @@
 """Which models take which benchmarks: evalsite.toml, with the command line laid over it."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -65,32 +66,66 @@ class ChosenBenchmark:
 
 
 def choose_models(
-    config: Config, names: Sequence[str], settings: Mapping[str, Any]
+    config: Config,
+    names: Sequence[str],
+    settings: Mapping[str, Any],
+    retired: Collection[str] = (),
 ) -> list[ModelConfig]:
+    """`retired` has the ids of the models, and of their sweeps, whose stored replies may do."""
     if settings and not names:
         raise EvalsiteError("the model's settings need a model to apply to. Name it with -m.")
     if names:
-        named = [choose_model(config, name, settings) for name in dict.fromkeys(names)]
-        return _with_sweeps_expanded(config, named, settings)
+        wanted = dict.fromkeys(_todays_name(config, name) for name in names)
+        named = [
+            model for name in wanted if (model := _unless_retired(config, name, settings, retired))
+        ]
+        return _with_sweeps_expanded(config, named, settings, retired)
     # A member's entry outlasts its folder, so it runs only as the sweep finds it.
     listed = [
-        model for model in config.models.values() if model.entry.evaluate and not model.member
+        model
+        for id, model in config.models.items()
+        if model.entry.evaluate and not model.member and (id not in retired or config.is_sweep(id))
     ]
     for model in list(listed):
         # One trainer that has not begun must not hold up the whole board.
         if (
             len(listed) > 1
+            and model.id not in retired
             and (pattern := model.pattern(config.root))
             and not pattern.labels(config.root)
         ):
             log.warning("Skipping %s: no folder matches %s.", model.id, model.name)
             listed.remove(model)
-    if candidates := _with_sweeps_expanded(config, listed, {}):
+    if (candidates := _with_sweeps_expanded(config, listed, {}, retired)) or retired:
         return candidates
     raise EvalsiteError(
         f"no model to evaluate. List one in {CONFIG_NAME} (`evalsite init` writes a start), or "
         "try `evalsite run -m NAME --api-url URL -b simpleqa --limit 10`."
     )
+
+
+def _todays_name(config: Config, name: str) -> str:
+    """Of a model, a sweep or a sweep's member that may have been renamed."""
+    today = config.current_id(name)
+    for id in filter(config.is_sweep, config.models) if today == name else ():
+        for old in config.models[id].entry.formerly:
+            if name.startswith(f"{old}/") and name not in config.models:
+                today = id + name.removeprefix(old)
+    if today != name:
+        log.info("%s is now %s.", name, today)
+    return today
+
+
+def _unless_retired(
+    config: Config, name: str, settings: Mapping[str, Any], retired: Collection[str]
+) -> ModelConfig | None:
+    if name not in retired or config.is_sweep(name):
+        return choose_model(config, name, settings)
+    if name in config.models and not config.models[name].member:
+        return None
+    with suppress(EvalsiteError):  # its sweep has no such folder
+        return named_member(config, name, settings)
+    return None
 
 
 def choose_judge(
@@ -103,6 +138,7 @@ def choose_judge(
                 "the judge's settings need a judge to apply to. Name it with --judge."
             )
         return None
+    name = _todays_name(config, name)
     is_beside_them = name not in config.models
     if "base_url" in own:
         is_beside_them = of_models.get("base_url") in (own["base_url"], [own["base_url"]])
@@ -161,6 +197,7 @@ def _entry_for(config: Config, given: str) -> tuple[str, BenchmarkEntry]:
 def choose_model(
     config: Config, name: str, settings: Mapping[str, Any], remedy: str = _PLACE_FLAGS
 ) -> ModelConfig:
+    name = _todays_name(config, name)
     if shown := sorted(_BOARD_KEYS & settings.keys()):
         raise EvalsiteError(
             f"{shown[0]!r} must outlast this run. Put it in the model's entry in {CONFIG_NAME}."
@@ -196,12 +233,21 @@ def _with_settings(model: ModelConfig, settings: Mapping[str, Any]) -> ModelConf
 
 
 def _with_sweeps_expanded(
-    config: Config, models: Sequence[ModelConfig], settings: Mapping[str, Any]
+    config: Config,
+    models: Sequence[ModelConfig],
+    settings: Mapping[str, Any],
+    retired: Collection[str],
 ) -> list[ModelConfig]:
     for_members = {key: value for key, value in settings.items() if key != "model"}
     found: list[ModelConfig] = []
     for model in models:
-        members = members_on_disk(config, model) if model.pattern(config.root) else None
+        try:
+            members = members_on_disk(config, model) if model.pattern(config.root) else None
+        except EvalsiteError as error:
+            if model.id not in retired:
+                raise
+            log.warning("Skipping %s", error)
+            continue
         chosen = [model] if members is None else [_with_settings(m, for_members) for m in members]
         # One that is named both alone and by its sweep runs once.
         known = {(each.id, each.name) for each in found}

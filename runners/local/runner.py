@@ -112,6 +112,9 @@ class LocalRunner(Runner[LocalSettingsT]):
         settings = self.settings.reply_keys() | self._reply_settings()
         return self.checkpoint.identity() | template | settings
 
+    def sent_besides_messages(self, sampling: Sampling) -> Sampling:
+        return NEUTRAL_SAMPLING | sampling
+
     def gpus_needed(self) -> int:
         return 1
 

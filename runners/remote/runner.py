@@ -1,7 +1,7 @@
 """What the runners of APIs share: the key, the endpoint, and sampling as a provider takes it."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -28,10 +28,12 @@ if TYPE_CHECKING:
 SettingsT = TypeVar("SettingsT", bound=RemoteSettings)
 
 _KEY_HEADERS = ("authorization", "api-key", "x-api-key")
+_OF_DELIVERY = ("stream", "stream_options")
 
 
 class RemoteRunner(Runner[SettingsT]):
     path: ClassVar[str]
+    request_keys = ("provider", "reasoning", "body")
 
     def __init__(self, model: str, settings: SettingsT, workspace: Workspace) -> None:
         super().__init__(model, settings, workspace)
@@ -70,6 +72,27 @@ class RemoteRunner(Runner[SettingsT]):
         if room:
             sampling["max_tokens"] += room
         return sampling
+
+    def sent_besides_messages(self, sampling: Sampling) -> dict[str, Any]:
+        payload = self._whole_payload(Request([], sampling))
+        return {key: value for key, value in payload.items() if key not in _OF_DELIVERY}
+
+    def with_request_keys(
+        self, identity: Mapping[str, Any], recorded: Sequence[Mapping[str, Any]]
+    ) -> Runner[Any] | None:
+        if identity.get("provider") != self.settings.provider:
+            # Two providers may serve different things under one name.
+            addresses = {url for settings in recorded for url in settings.get("base_url") or ()}
+            if addresses.isdisjoint(map(public_address, self.settings.base_url)):
+                return None
+        keys = self.settings.model_dump(exclude=set(self.request_keys), exclude_none=True)
+        keys |= {key: identity[key] for key in self.request_keys if key in identity}
+        try:
+            settings = type(self.settings).model_validate(keys)
+            settings.check_sampling(identity.get("sampling", {}))
+        except (ValueError, KeyError):  # this runner could not have sent them
+            return None
+        return type(self)(self.model, settings, self.workspace)
 
     def expect_thinking(self) -> None:
         if self.settings.preset.thinking_ignores_temperature:

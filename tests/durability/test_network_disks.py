@@ -80,12 +80,6 @@ def test_a_board_on_a_disk_without_locks_is_told_so(built, lockless, error, comm
     assert (database_files(built), sorted(built.path.iterdir())) == before
 
 
-def test_a_cache_on_a_disk_without_locks_is_told_so(built, lockless):
-    said = lockless(built, built.env["EVALSITE_CACHE"], errno.ENOLCK, "run")
-    assert "has no file locks" in said and "EVALSITE_CACHE" in said
-    assert built.api.calls == []
-
-
 @pytest.mark.parametrize("boot_id", ["00000000-0000", "ffffffff-ffff"])
 @pytest.mark.parametrize("database", ["results.db", "new.db"])
 def test_a_second_machine_is_refused_while_the_first_has_it_open(

@@ -1,6 +1,7 @@
 """One board exports a model's replies, and another checks and grades them."""
 
 import gzip
+import json
 
 import pytest
 
@@ -354,15 +355,18 @@ def test_the_newest_submission_counts_in_whatever_order_they_come(board, api, co
     assert (board.score()["score"], board.score()["repeats"]) == (30, 1)
 
 
-def test_an_exclusion_and_a_correction_reach_it_on_the_next_import(board, configure, file):
+def test_an_exclusion_and_a_correction_reach_it(board, configure, file):
     board("run")
     board("import", file)
     corrections = {"q0": {"answer": "-1", "reason": "A trick question."}}
     configure(exclude={"q3": "Unclear.", "q6": "Unclear."}, corrections=corrections)
     board("run")
-    board("import", file)
     guest = board.score("-m", "guest")
-    assert (guest["score"], guest["unranked_reason"]) == (87.5, None)
+    assert (guest["score"], guest["origin"], guest["unranked_reason"]) == (87.5, "submitted", None)
+    assert "Unchanged: sums, guest: 87.5" in board("import", file).stdout
+    configure(exclude={"q3": "Unclear."})
+    board("run", "-m", "ours")
+    assert "Graded again sums, guest: 66.7" in board("import", file).stdout
 
 
 def test_the_boards_judge_grades_it_once_and_within_a_limit(board, api, judged):
@@ -433,3 +437,44 @@ def test_its_details_stay_text_and_a_private_models_name_keeps_it_off_the_site(
     assert page.parent.name == "guest"
     assert "&lt;script&gt;alert(1)" in page.read_text() and "<script>alert" not in page.read_text()
     assert not [f for f in board.files_containing("leaked") if f.is_relative_to(site)]
+
+
+def test_an_import_is_undone_and_made_again(board, api, configure):
+    submitter = clone_of(board)
+    old = submit(submitter, api, file="old.jsonl")
+    api.models["guest"] = adds
+    new = submit(submitter, api, "--again", file="new.jsonl")
+    board("run")
+    for file in (old, new, new):
+        board("import", file)
+    history = json.loads(board("history", "--format", "json").stdout)
+    assert [entry["kind"] for entry in history] == ["run", "import", "import"]
+    board("undo", history[2]["id"])
+    assert board.score("-m", "guest")["score"] == 60
+    board("undo", history[1]["id"])
+    assert board.score()["model"] == "ours"
+    assert "Imported sums, guest: 100.0" in board("import", new).stdout
+
+
+def test_a_submission_and_a_table_are_imported_together(board, file):
+    board.write("paper.csv", "model,score,benchmark,source\nfamous,71,sums,A paper\n")
+    board("import", file, "paper.csv")
+    assert {r["model"]: r["origin"] for r in board.scores()} == {
+        "guest": "submitted",
+        "famous": "reported",
+    }
+
+
+def test_a_renamed_judge_or_submitted_model_costs_nothing(board, api, judged):
+    file = submit(clone_of(board), api)
+    board("run")
+    board("import", file)
+    models = {
+        "ours": api.entry(),
+        "referee": api.entry(model="strict", formerly=["strict"], evaluate=False),
+        "visitor": {"formerly": ["guest"], "evaluate": False},
+    }
+    board.configure(models=models, judge={"model": "referee"}, benchmarks={"facts": FACTS})
+    api.calls.clear()
+    assert "facts, visitor: 75.0" in board("import", file).stdout
+    assert api.calls == [] and [r["unranked_reason"] for r in board.scores()] == [None, None]

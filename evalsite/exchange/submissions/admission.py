@@ -11,7 +11,7 @@ from evalsite.benchmarks import BUILT_IN
 from evalsite.board import releases
 from evalsite.board.current import Listing, listings, on_board
 from evalsite.board.standings import Standings
-from evalsite.config import CONFIG_NAME, Config
+from evalsite.config import CONFIG_NAME, Config, ModelConfig
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.interrupts import run_interruptibly
 from evalsite.evaluate.job import Job
@@ -108,10 +108,7 @@ class Admission:
                 "a host takes part in its games, so they cannot be replayed. Leave it out with -b."
             )
         if chosen.judge and (name in self._listings or not self._is_dry_run):
-            if chosen.judge.id not in self._judges:
-                runner = make_runner(chosen.judge, config)
-                self._judges[chosen.judge.id] = Model(chosen.judge, runner)
-            judge = self._judges[chosen.judge.id]
+            judge = self._judge(chosen.judge)
         protocol, description = define_protocol(benchmark, None, judge.hash if judge else None)
         repeats = benchmark.entry.repeats or stated.repeats
         accepted = config.models[id].entry.sampling.given() if id in config.models else {}
@@ -141,6 +138,12 @@ class Admission:
         if problems := list(matching.problems(unanswered, is_closed=is_closed)):
             raise Refusal(*problems)
         return job, matching
+
+    def _judge(self, wanted: ModelConfig) -> Model:
+        if wanted.id not in self._judges:
+            judge = self._judges[wanted.id] = Model(wanted, make_runner(wanted, self._config))
+            judge.go_on_as_stored(self._database, self._standings.runs, judges=True)
+        return self._judges[wanted.id]
 
     def _unanswered(self, job: Job, matching: Matching, left_out: int) -> list[str]:
         """It is the board that says which questions need no answer. It screens the job's."""

@@ -37,10 +37,6 @@ class _SubmittedConfig(ModelConfig):
     listed: ModelConfig | None = None  # an entry that only describes the model
 
     @property
-    def has_plugin(self) -> bool:
-        return False
-
-    @property
     def settings_digest(self) -> str:
         return self.listed.settings_digest if self.listed else super().settings_digest
 

@@ -26,6 +26,7 @@ def released(sums_board, api):
     board = sums_board(2, alpha=adds, **{"a $(b)": adds})
     api.models["ad-hoc"] = adds
     board("run", "-m", "ad-hoc", "--api-url", api.url)
+    board("run")
     board("release", "spring")
     return board
 

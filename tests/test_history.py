@@ -282,6 +282,20 @@ def test_a_merge_is_undone_whole_or_in_part_and_can_be_made_again(sums_board):
     assert (standing(board), len(ids(board))) == ({A: 100, B: 50}, 3)
 
 
+def test_shards_reuse_a_renamed_models_replies_and_undoing_their_merge_costs_nothing(
+    sums_board, api
+):
+    board = sums_board(4, a=adds)
+    board("run")
+    renamed = api.entry(model="a", formerly=["a"])
+    board.configure(models={"b": renamed}, benchmarks={"sums": NUMBERS})
+    board("split", 1, "s")
+    assert asked(board, api, "--db", "s/0.db") == []
+    board("merge", "--check", "s/0.db")
+    board("undo", ids(board)[1])
+    assert (asked(board, api), standing(board)) == ([], {B: 100})
+
+
 def test_a_board_of_format_1_has_a_history_that_its_copies_share(board):
     shutil.copytree(
         Path(__file__).with_name("released") / "format_1/board", board.path, dirs_exist_ok=True

@@ -122,7 +122,7 @@ class Recorder:
         turns: Sequence[StoredReply | str],
         outcome: Mapping[str, Any] | None,
         hosted_by: str | None,
-        run: str | None = None,
+        run: str,
         host_replies: Collection[str] = (),
     ) -> str:
         row = rows.answer_row(
@@ -153,7 +153,7 @@ class Recorder:
         grader: str,
         grade: Grade,
         judged_by: str | None,
-        run: str | None = None,
+        run: str,
         judge_replies: Collection[str] = (),
     ) -> None:
         verdicts = set(judge_replies) - self.discarded

@@ -51,6 +51,14 @@ _WHAT_RESTS_ON_THEM = (
     f"SELECT hash FROM grade WHERE run IN gone OR {_HAS_LOST_VERDICT.format('judge_replies')}",
     f"SELECT {KEYS['reported']} FROM reported WHERE command IN gone",
 )
+# A request passes over a reply of which any copy is void, so a copy lasts as long as its original.
+_GONE_COPIES = f"SELECT hash, created_at, text FROM reply WHERE hash IN gone AND {_IS_COPY}"
+_MERGED_COPIES = f"""
+    SELECT hash FROM ({_GONE_COPIES}) WHERE (created_at, text) IN (
+        SELECT created_at, text FROM reply WHERE hash NOT IN gone AND NOT {_IS_COPY}
+        AND created_at IN (SELECT created_at FROM ({_GONE_COPIES}))
+    )
+"""
 
 
 def settle(database: Database) -> None:
@@ -61,6 +69,8 @@ def settle(database: Database) -> None:
         execute(f"INSERT OR IGNORE INTO gone {query}")
     for query in _WHAT_RESTS_ON_THEM if execute("SELECT 1 FROM gone").first() else ():
         execute(f"INSERT OR IGNORE INTO gone {query}")
+    if execute("SELECT 1 FROM arrival WHERE key IN gone").first():
+        execute(f"DELETE FROM gone WHERE key IN ({_MERGED_COPIES})")
     # Only what differs is written, so that the other results keep their tallies.
     execute(
         "DELETE FROM void WHERE is_undone != (key IN gone) "

@@ -18,6 +18,7 @@ from evalsite.evaluate.selection import choose_benchmarks, choose_models
 from evalsite.grading.grade import Grade
 from evalsite.hashing import digest
 from evalsite.store.database import open_database
+from evalsite.store.history import new_command
 from evalsite.store.recorder import Recorder
 from evalsite.store.rows import stored_reply
 from evalsite.store.tables import now
@@ -77,7 +78,7 @@ def add_models(folder, numbers, prose=None):
         for pragma in ("cache_size = -2000000", "synchronous = OFF", "journal_mode = OFF"):
             database.connection.exec_driver_sql(f"PRAGMA {pragma}")
         recorder = Recorder(database)
-        record_start(recorder, config, jobs)
+        record_start(recorder, config, jobs, new_command(database, "run"), [])
         for job in sorted(jobs, key=lambda job: job.model.id):
             _answer(recorder, job, prose)
         record_end(recorder, jobs)
@@ -116,6 +117,8 @@ def _answer(recorder, job, prose):
         stored = stored_reply(request, reply, now())
         recorder.add_reply(request, job.model.hash, job.run, stored)
         slot = posed.hash, 0
-        answer = recorder.add_answer(job.model.hash, job.benchmark.name, slot, [stored], None, None)
+        answer = recorder.add_answer(
+            job.model.hash, job.benchmark.name, slot, [stored], None, None, job.run
+        )
         grade = Grade(float(is_right), extracted=given, rule="the line that starts with Answer")
-        recorder.add_grade(answer, job.protocol.grader, grade, None)
+        recorder.add_grade(answer, job.protocol.grader, grade, None, job.run)

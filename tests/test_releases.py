@@ -183,23 +183,3 @@ class Mood(Benchmark):
     (move,) = diff(board, "percent", "rating")
     assert (move["old"], move["new"], move["rescaled"]) == (50, 5, True)
     assert "-45" not in board("diff", "percent", "rating").stdout
-
-
-def test_grades_that_were_withdrawn_in_one_release_do_not_enter_the_next_unnoticed(sums_board, api):
-    board = sums_board(a=adds, b=below(5))
-    board("run")
-    board("release", "one")
-
-    def warnings_of_release(name, take=1, **notice):
-        board.configure(
-            models={"a": api.entry(), "b": api.entry(take=take)},
-            benchmarks={"sums": NUMBERS},
-            notices=[{"model": "b", "withdrawn": True, "text": "A stale cache.", **notice}],
-        )
-        board("run")
-        return board("release", name).stderr
-
-    (warning,) = warnings_of_release("two", release="one").splitlines()
-    assert "b on sums is withdrawn in one, but the same grades stand unmarked in two" in warning
-    assert warnings_of_release("three") == ""
-    assert warnings_of_release("four", take=2, release="one") == ""

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 
-from evalsite.board.notices import withdrawn_only_earlier
 from evalsite.board.releases import Release
 from evalsite.settings import Notice
 from evalsite.text import counted
@@ -13,12 +12,6 @@ log = logging.getLogger(__name__)
 
 def warn_of_doubtful_results(releases: Sequence[Release], notices: Sequence[Notice]) -> None:
     """Those of the last release, which may be a draft."""
-    for kept, name in withdrawn_only_earlier(notices, releases):
-        log.warning(
-            "%s on %s is withdrawn in %s, but the same grades stand unmarked in %s. Take `release` "
-            "out of the notice, or raise the model's `take` and run it again.",
-            *(kept.model, kept.benchmark, name, releases[-1].name),
-        )
     for table in releases[-1].board.benchmarks:
         if table.limit:
             log.warning(

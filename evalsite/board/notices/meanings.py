@@ -1,0 +1,223 @@
+"""Which questions the ids in notices mean: those that they meant when they were first seen."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.board.notices.results import Results
+from evalsite.config import Config
+from evalsite.errors import EvalsiteError
+from evalsite.hashing import digest
+from evalsite.questions.numbering import Numbered, Numbering, is_typo
+from evalsite.settings import Notice
+from evalsite.store import pins
+from evalsite.store.database import Database
+
+# The notices of all benchmarks are pinned together, so that a board without any has a version too.
+EVERY_BENCHMARK, SUBJECT = "", "notices"
+
+
+class Meaning(NamedTuple):
+    question: Numbered
+    protocol: str | None  # where it had that id; None for the question file
+
+
+class Mention(NamedTuple):
+    """One id in one notice. It is the same for as long as the notice says the same."""
+
+    benchmark: str
+    label: str  # a hash of the rest of the notice
+    id: str
+    occurrence: int  # among notices that are alike
+
+
+class Meanings:
+    """The `model` of each notice must be today's id."""
+
+    def __init__(
+        self, database: Database, config: Config, notices: Sequence[Notice], results: Results
+    ) -> None:
+        self._database = database
+        self._config = config
+        self._notices = notices
+        self._results = results
+        self._in_file = cache(self._read_file)
+        seen = Counter[tuple[str, str, str]]()
+        self._mentions: list[list[Mention]] = []
+        for notice in notices:
+            label = digest([notice.text, notice.release, notice.model, notice.remove_transcripts])
+            keys = [(str(notice.benchmark), label, id) for id in dict.fromkeys(notice.questions)]
+            self._mentions.append([Mention(*key, seen[key]) for key in keys])
+            seen.update(keys)
+
+    def of(self, position: int) -> dict[str, list[Meaning]]:
+        """By id. A removal has each question that the id may mean."""
+        return {mention.id: self._resolved[mention] for mention in self._mentions[position]}
+
+    def ids_in(self, position: int, numbering: Numbering) -> list[str]:
+        found = (id for each in self.of(position).values() for id in self._ids(each, numbering))
+        return list(dict.fromkeys(found))
+
+    def newly_ambiguous(self, position: int) -> list[str]:
+        fresh = (each for each in self._mentions[position] if each not in (self._before or {}))
+        return [each.id for each in fresh if len(distinct(self._resolved[each])) > 1]
+
+    def as_pins(self) -> pins.Pins:
+        pinned: dict[str, list[Any]] = {}
+        for mention, meanings in self._resolved.items():
+            if meanings:
+                pinned.setdefault(f"{mention.benchmark} {mention.id}", []).append(
+                    [mention, meanings]
+                )
+        return pinned
+
+    @cached_property
+    def _before(self) -> dict[Mention, list[Meaning]] | None:
+        """None if the notices may be of any age, as in a database from before there were pins."""
+        pinned = pins.newest(self._database, EVERY_BENCHMARK, SUBJECT)
+        return None if pinned is None else _from_pins(pinned)
+
+    @cached_property
+    def _ever(self) -> dict[Mention, list[Meaning]]:
+        """With those of notices that have been taken out since."""
+        versions = pins.versions(self._database, EVERY_BENCHMARK, SUBJECT)
+        stored = (_from_pins(pins.read(self._database, EVERY_BENCHMARK, each)) for each in versions)
+        return {mention: meanings for each in stored for mention, meanings in each.items()}
+
+    @cached_property
+    def _resolved(self) -> dict[Mention, list[Meaning]]:
+        pairs = zip(self._notices, self._mentions, strict=True)
+        notices = {mention: notice for notice, mentions in pairs for mention in mentions}
+        groups: dict[tuple[str, str], list[Mention]] = {}
+        for mention in notices:
+            groups.setdefault(mention[:2], []).append(mention)
+        gone = {m: meanings for m, meanings in (self._before or {}).items() if m not in notices}
+        resolved = {}
+        for group in groups.values():
+            notice = notices[group[0]]
+            for mention, found in self._resolve(notice, group, gone).items():
+                by_content: dict[str, Meaning] = {}
+                for each in found:
+                    by_content.setdefault(each.question.content, self._as_run(notice, each))
+                resolved[mention] = list(by_content.values())
+        return resolved
+
+    def _as_run(self, notice: Notice, meaning: Meaning) -> Meaning:
+        """A file's question in a protocol, whose other questions tell it from its mended self."""
+        for held in () if meaning.protocol else self._results.named_by(notice):
+            for id in self._ids([meaning], numbering := self._results.numbering(held.protocol)):
+                return Meaning(numbering.by_id[id], held.protocol)
+        return meaning
+
+    def _resolve(
+        self, notice: Notice, group: list[Mention], gone: dict[Mention, list[Meaning]]
+    ) -> dict[Mention, list[Meaning]]:
+        """For the ids of notices that differ in nothing else."""
+        before = {m: found for m, found in (self._before or {}).items() if m[:2] == group[0][:2]}
+        if before.keys() == set(group):
+            return before
+        ids, today = {mention.id for mention in group}, self._today(notice)
+        for protocol in today if before else ():
+            numbering = self._numbering(notice, protocol)
+            moved = {m: self._ids(meanings, numbering) for m, meanings in before.items()}
+            now = {id for each in moved.values() for id in each}
+            if now <= ids and any(each and each != [m.id] for m, each in moved.items()):
+                # The ids have been brought up to date. A question that has left keeps its own.
+                return {
+                    m: self._at(notice, m.id, [protocol])
+                    + (before[m] if m in before and not moved[m] else [])
+                    for m in group
+                }
+        resolved = {}
+        dropped = [meaning for old in before.keys() & gone.keys() for meaning in before[old]]
+        for mention in group:
+            found = [*(before.get(mention) or self._new(notice, mention, gone))]
+            # An id may have been given up because another one has its question now.
+            for protocol in today if notice.remove_transcripts and dropped else ():
+                numbering = self._numbering(notice, protocol)
+                found += [each for each in dropped if mention.id in self._ids([each], numbering)]
+            resolved[mention] = found
+        return resolved
+
+    def _new(
+        self, notice: Notice, mention: Mention, gone: dict[Mention, list[Meaning]]
+    ) -> list[Meaning]:
+        """It may be an old notice reworded or put back, or stand in the place of one."""
+        found = [
+            meaning
+            for old, meanings in gone.items()
+            if (old.benchmark, old.id) == (mention.benchmark, mention.id) and not notice.release
+            for meaning in meanings
+        ]
+        found += self._ever.get(mention, []) if notice.remove_transcripts else []
+        return found + self._first_seen(notice, mention.id)
+
+    def _first_seen(self, notice: Notice, id: str) -> list[Meaning]:
+        """The likeliest first."""
+        named = self._results.named_by(notice)[::-1]
+        protocols = [each.protocol for each in named]
+        is_frozen = notice.release in self._results.frozen
+        if self._before is not None and not is_frozen:
+            # What can be seen today: each model's last run, and without `release` the releases.
+            released = {r.protocol for e in self._results.frozen.values() for r in e.results}
+            last = {each.model: each.protocol for each in reversed(named)}.values()
+            seen = {*last, *(() if notice.release else released)}
+            protocols.sort(key=lambda protocol: protocol not in seen)
+            if self._at(notice, id, seen.intersection(protocols)):
+                protocols = [protocol for protocol in protocols if protocol in seen]
+        found = self._at(notice, id, dict.fromkeys(protocols))
+        if notice.remove_transcripts:
+            return found if is_frozen or not found else found + self._at(notice, id, [None])
+        return found if self._before is None and not notice.release else found[:1]
+
+    def _today(self, notice: Notice) -> list[str | None]:
+        """The numberings that a user may take for today's: the last run's, and the file's."""
+        if notice.release in self._results.frozen:
+            return []
+        return [*(each.protocol for each in self._results.named_by(notice)[-1:]), None]
+
+    def _at(self, notice: Notice, id: str, protocols: Iterable[str | None]) -> list[Meaning]:
+        found = ((self._numbering(notice, each).by_id.get(id), each) for each in protocols)
+        return [Meaning(question, protocol) for question, protocol in found if question]
+
+    def _ids(self, meanings: Iterable[Meaning], numbering: Numbering) -> list[str]:
+        ids: list[str] = []
+        for question, protocol in meanings:
+            if protocol:
+                ids += numbering.possible_ids(question, self._results.numbering(protocol))
+            else:
+                ids += numbering.copies_of(question) or [
+                    each.id for each in numbering.by_wording.get(question.wording, ())
+                ]
+        return list(dict.fromkeys(ids))
+
+    def _numbering(self, notice: Notice, protocol: str | None) -> Numbering:
+        return self._results.numbering(protocol) if protocol else self._in_file(notice.benchmark)
+
+    def _read_file(self, benchmark: str) -> Numbering:
+        entry = self._config.benchmark_entry(benchmark)
+        with suppress(EvalsiteError):  # a site is also built where the questions are not at hand
+            if isinstance(entry, OwnEntry) and entry.file:
+                return Numbering.of(entry.read_questions(self._config.root))
+        return Numbering()
+
+
+def _from_pins(pinned: pins.Pins) -> dict[Mention, list[Meaning]]:
+    return {
+        Mention(*mention): [Meaning(Numbered(*question), protocol) for question, protocol in found]
+        for listed in pinned.values()
+        for mention, found in listed
+    }
+
+
+def distinct(meanings: Iterable[Meaning]) -> list[Meaning]:
+    """One for each question, whatever was mended in it."""
+    kept: list[Meaning] = []
+    for meaning in meanings:
+        question = meaning.question._replace(reference=None)
+        if not any(is_typo(question, each.question) for each in kept):
+            kept.append(meaning)
+    return kept

@@ -1,0 +1,124 @@
+"""The results that a notice can be about, in releases and in runs, with their questions."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from evalsite.board import releases
+from evalsite.board.releases import Release, ResultPointer
+from evalsite.config import Config
+from evalsite.questions.numbering import Numbered, Numbering
+from evalsite.settings import Notice
+from evalsite.store import queries, trails
+from evalsite.store.database import Database
+from evalsite.store.records import Run
+from evalsite.store.trails import Said
+
+
+@dataclass(frozen=True)
+class Held:
+    """One model's answers under one protocol."""
+
+    model: str  # today's id
+    benchmark: str
+    whole: str | None  # the composite that it is a part of
+    protocol: str
+    run: str
+    grades: tuple[str, ...] | None = None  # a release's blobs; None for a run's own answers
+    with_replaced: bool = False  # whether a run's answers that no longer count are meant too
+    release: Release | None = field(default=None, compare=False)
+
+
+def is_about(notice: Notice, benchmark: str, whole: str | None, model: str | None) -> bool:
+    return notice.benchmark in (None, benchmark, whole) and notice.model in (None, model)
+
+
+class Results:
+    """It reads nothing until it is asked."""
+
+    def __init__(self, database: Database, config: Config) -> None:
+        self._database = database
+        self._config = config
+        self.numbering = cache(self._numbering)
+        self.replies = cache(self._replies)
+
+    @cached_property
+    def runs(self) -> dict[str, Run]:
+        """By id, oldest first, with those that are undone."""
+        return {run.row.id: run for run in queries.runs(self._database, with_undone=True)}
+
+    @cached_property
+    def frozen(self) -> dict[str, Release]:
+        """By name, oldest first."""
+        return {release.name: release for release in releases.frozen(self._database)}
+
+    def in_release(self, release: Release) -> list[Held]:
+        wholes = {table.name: table.part_of for table in release.board.benchmarks}
+        return [
+            Held(
+                self._config.current_id(each.model),
+                each.benchmark,
+                wholes[each.benchmark],
+                each.protocol,
+                each.run,
+                tuple(each.grades),
+                release=release,
+            )
+            for each in release.results
+        ]
+
+    def of_run(self, run: Run, *, with_replaced: bool = False) -> Held:
+        whole = (run.row.description["part_of"] or {}).get("name")
+        model, row = self._config.current_id(run.model), run.row
+        return Held(model, run.benchmark, whole, row.protocol, row.id, None, with_replaced)
+
+    def named_by(self, notice: Notice) -> list[Held]:
+        """Oldest first. Its `model` must be today's id. A draft is whatever has been run."""
+        if notice.release in self.frozen:
+            found = self.in_release(self.frozen[notice.release])
+        else:
+            found = self._everything
+        return [each for each in found if is_about(notice, each.benchmark, each.whole, each.model)]
+
+    @cached_property
+    def _everything(self) -> list[Held]:
+        runs = self.runs
+        # A public database has releases without their runs.
+        found = [e for r in self.frozen.values() for e in self.in_release(r) if e.run not in runs]
+        last = {(run.row.model, run.row.protocol): id for id, run in runs.items()}
+        kept = set(last.values())
+        return found + [self.of_run(r, with_replaced=True) for id, r in runs.items() if id in kept]
+
+    def _numbering(self, protocol: str) -> Numbering:
+        stored = trails.numbering(self._database, protocol)
+        if stored.by_id:
+            return stored
+        for release in self.frozen.values():
+            for result in (each for each in release.results if each.protocol == protocol):
+                return Numbering(_without_texts(release, result))
+        return stored
+
+    def _replies(self, held: Held) -> dict[str, list[Said]]:
+        """By the question's id."""
+        database, run = self._database, self.runs[held.run]
+        if held.release and held.grades is not None:
+            lists = held.release.read(held.grades).values()
+            grades = (grade for listed in lists for grade in json.loads(listed) if grade)
+            answers = trails.answers_graded_by(database, grades)
+        elif held.with_replaced:
+            answers = trails.every_answer(database, run.row.model, run.benchmark)
+        else:
+            outcomes = queries.outcomes(database, run.row.model, run.benchmark, run.grader)
+            answers = [outcome.answer for outcome in outcomes.values()]
+        return trails.replies_by_id(database, held.protocol, answers)
+
+
+def _without_texts(release: Release, result: ResultPointer) -> Sequence[Numbered]:
+    gradebook = release.gradebook(result.benchmark)
+    ids = gradebook.protocols[gradebook.results[result.model].protocol].ids
+    contents = json.loads(release.blob(result.questions)) if result.questions else ids
+    return [
+        Numbered(id, f"{result.benchmark} {content}", "", None)
+        for id, content in zip(ids, contents, strict=True)
+    ]

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -63,6 +63,25 @@ class ReplayRunner(Runner[ReplaySettings]):
     access = "web"
     submitted = True
 
+    @property
+    def path(self) -> Path:
+        return self.workspace.root / self.settings.file.expanduser()
+
+    def replies_by_id(self, benchmark: str) -> dict[str, str]:
+        """The first reply under each id, of the rows that nothing but an id ties to a question."""
+        found: dict[str, str] = {}
+        # Those for this benchmark first, as they are served.
+        for key in sorted(self._rows, key=lambda key: (not key[0], key[2])):
+            if key[0] in ("", _plain(benchmark)) and not self._rows[key].prompt:
+                found.setdefault(key[1], self._rows[key].reply.text)
+        return found
+
+    def renumber(self, benchmark: str, moved: Mapping[str, str | None]) -> None:
+        """`moved` has today's id for some of those in `replies_by_id`, or None for no question."""
+        self._file_ids[benchmark] = dict.fromkeys(moved) | {
+            to: id for id, to in moved.items() if to
+        }
+
     def identity(self) -> dict[str, Any]:
         # The replies stand in for the weights: a corrected file is read anew, never served stale.
         replies = sorted(
@@ -75,27 +94,72 @@ class ReplayRunner(Runner[ReplaySettings]):
         return [request.benchmark, request.question_id]
 
     async def ask(self, request: Request) -> Reply:
-        question = (_plain(request.question_id), request.repeat)
-        row = self._rows.get((_plain(request.benchmark), *question))
-        row = row or self._rows.get(("", *question))
-        if row is None:
-            raise ReplyMissing(f"{self.settings.file} has no reply to them yet")
-        if row.prompt and _words(row.prompt) != _words(as_one_prompt(request.messages)):
-            raise ReplyMissing(f"the replies in {self.settings.file} answer an earlier wording")
-        return row.reply
+        file, id = self.settings.file, _plain(request.question_id)
+        if replies := self._by_prompt(request):
+            if id not in replies and len(set(replies.values())) > 1:
+                raise ReplyMissing(
+                    f"several rows of {file} have their prompt, but none has their id. Give those "
+                    "rows the ids that `evalsite prompts` prints today"
+                )
+            if reply := replies.get(id, next(iter(replies.values()))):
+                return reply
+            raise ReplyMissing(f"{file} has no reply to them yet")
+        row = self._row(request, self._file_ids.get(request.benchmark, {}).get(id, id))
+        if row and not row.prompt:
+            return row.reply
+        if self._row(request, id):
+            raise ReplyMissing(
+                f"the replies in {file} under their ids answer an earlier wording or another "
+                "question. Collect them again, with `evalsite prompts`"
+            )
+        raise ReplyMissing(f"{file} has no reply to them yet")
+
+    def _row(self, request: Request, id: str | None) -> _Row | None:
+        keys = ((name, id or "", request.repeat) for name in (_plain(request.benchmark), ""))
+        return next(filter(None, map(self._rows.get, keys)), None)
+
+    def _by_prompt(self, request: Request) -> dict[str, Reply | None]:
+        """By id, the rows with this very prompt. One that is still blank has None."""
+        prompt = _words(as_one_prompt(request.messages))
+        for_any, own = (
+            self._prompted.get((name, prompt, request.repeat), {})
+            for name in ("", _plain(request.benchmark))
+        )
+        return for_any | {id: reply or for_any.get(id) for id, reply in own.items()}
 
     @cached_property
-    def _rows(self) -> dict[tuple[str, str, int], _Row]:
-        rows: dict[tuple[str, str, int], _Row] = {}
+    def _file_ids(self) -> dict[str, dict[str, str | None]]:
+        """By benchmark and today's id, where the file has another."""
+        return {}
+
+    @cached_property
+    def _prompted(self) -> dict[tuple[str, str, int], dict[str, Reply | None]]:
+        found: dict[tuple[str, str, int], dict[str, Reply | None]] = {}
+        for place, cells in self._table:
+            if (prompt := _text(cells.get("prompt"))) and _plain(cells.get("id")):
+                benchmark, id, repeat = key = _key(place, cells)
+                row = self._rows.get(key)
+                # A blank row may stand beside one that was filled in without its prompt.
+                is_its_own = row and (not row.prompt or _words(row.prompt) == _words(prompt))
+                by_id = found.setdefault((benchmark, _words(prompt), repeat), {})
+                by_id[id] = row.reply if row and is_its_own else None
+        return found
+
+    @cached_property
+    def _table(self) -> Sequence[tuple[str, Mapping[str, Any]]]:
         settings = self.settings
-        file = self.workspace.root / settings.file.expanduser()
-        table = self.workspace.read_table(
-            file,
+        return self.workspace.read_table(
+            self.path,
             _COLUMNS,
             chosen=settings.columns,
             sheet=settings.sheet,
             encoding=settings.encoding,
         )
+
+    @cached_property
+    def _rows(self) -> dict[tuple[str, str, int], _Row]:
+        rows: dict[tuple[str, str, int], _Row] = {}
+        table = self._table
         if table and not any("reply" in cells for _, cells in table):
             raise ModelUnusable(
                 f"{self.settings.file} has no column `reply`. It needs benchmark, id and reply, "
@@ -156,6 +220,6 @@ def _plain(cell: Any) -> str:
     return re.sub(r"^'(?=[-+=@])|^(\d+)\.0$", r"\1", _text(cell).strip())
 
 
-def _words(prompt: str) -> list[str]:
+def _words(prompt: str) -> str:
     # Spreadsheets change line ends, and `evalsite prompts` guards formulas with an apostrophe.
-    return prompt.lstrip("'").split()
+    return " ".join(prompt.lstrip("'").split())

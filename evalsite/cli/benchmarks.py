@@ -1,6 +1,7 @@
 """`benchmarks`, `prepare` and `prompts`."""
 
 import logging
+import os
 from pathlib import Path
 
 import click
@@ -95,10 +96,14 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
     """
     from evalsite.cli import terminal
     from evalsite.config import load_config
+    from evalsite.evaluate.moved_rows.replies import note_printed_ids
     from evalsite.evaluate.protocol import define_protocol
     from evalsite.evaluate.selection import choose_benchmarks
+    from evalsite.store.database import open_database
     from runners.replay import as_one_prompt
 
+    config = load_config(directory)
+    selected = choose_benchmarks(config, benchmarks)
     rows = [
         {
             "benchmark": chosen.benchmark.name,
@@ -106,9 +111,15 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
             "prompt": as_one_prompt(posed.prompt),
             "reply": None,
         }
-        for chosen in choose_benchmarks(load_config(directory), benchmarks)
+        for chosen in selected
         for posed in define_protocol(chosen.benchmark, limit, judge=None)[0].questions
     ]
+    # A built-in's rows never move.
+    own = [each.benchmark for each in selected if each.benchmark.entry.kind]
+    if own and (config.database.exists() or os.access(config.database.parent, os.W_OK)):
+        with open_database(config.database) as database:
+            for benchmark in own:
+                note_printed_ids(database, benchmark)
     if output_format == "csv":
         terminal.print_csv(rows)
     else:

@@ -1,17 +1,71 @@
 """Which of a benchmark's questions its entry asks for, with the maintainers' amendments."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from evalsite.benchmarks.base import Benchmark
 from evalsite.description import Amendment
 from evalsite.errors import EvalsiteError, suggest
+from evalsite.evaluate.moved_rows.amendments import Amendments, IdList
 from evalsite.questions.cells import text_of
+from evalsite.questions.numbering import Numbering
 from evalsite.questions.question import Question
 from evalsite.questions.sample import draw_sample
 from evalsite.settings import BenchmarkEntry
+from evalsite.store.database import open_database
 from evalsite.tables import read_table
 from evalsite.text import counted
+
+
+@dataclass
+class _Reading:
+    """A benchmark's questions as they were last read, and what its entry's ids came to."""
+
+    written: BenchmarkEntry
+    database: Path | None = None
+    questions: Sequence[Question] = ()
+    edition: list[str] | None = None
+
+
+# Beside the benchmarks, whose attributes are their plugins' to name.
+_readings: WeakKeyDictionary[Benchmark[Any], _Reading] = WeakKeyDictionary()
+
+
+def pin_ids_in(database: Path, benchmark: Benchmark[Any]) -> None:
+    """Have the ids in the benchmark's entry keep the questions that they mean in that database."""
+    _readings[benchmark] = _Reading(benchmark.entry, database)
+
+
+def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
+    """All of them. From then on the benchmark's entry names them by today's ids."""
+    reading = _readings.setdefault(benchmark, _Reading(benchmark.entry))
+    entry = reading.written
+    reading.questions = questions = benchmark.questions()
+    reading.edition = _edition(benchmark, {question.id for question in questions})
+    lists = [
+        IdList("exclude", entry.exclude),
+        IdList("corrections", {id: fix.model_dump() for id, fix in entry.corrections.items()}),
+        IdList("edition", dict.fromkeys(reading.edition or ()), entry.edition),
+    ]
+    if reading.database and reading.database.exists() and any(each.said for each in lists):
+        with open_database(reading.database) as database:
+            follow = Amendments(database, benchmark, numbering_of(benchmark)).follow
+            excluded, corrected, listed = (follow(each) if each.said else {} for each in lists)
+        update = {
+            "exclude": {excluded.get(id, id): why for id, why in entry.exclude.items()},
+            "corrections": {corrected.get(id, id): fix for id, fix in entry.corrections.items()},
+        }
+        benchmark.entry = entry.model_copy(update=update)
+        reading.edition = reading.edition and [listed.get(id, id) for id in reading.edition]
+    return questions
+
+
+def numbering_of(benchmark: Benchmark[Any]) -> Numbering:
+    """Of a benchmark whose questions have been read."""
+    return Numbering.of(_readings[benchmark].questions)
 
 
 def select(
@@ -19,7 +73,7 @@ def select(
 ) -> tuple[list[Question], list[str], int | None]:
     """The questions to ask, labels that say which, and the limit if it left any out."""
     entry: BenchmarkEntry = benchmark.entry
-    questions = _corrected(benchmark, benchmark.questions())
+    questions = _corrected(benchmark, read_questions(benchmark))
     questions, labels = narrowed(benchmark, questions)
     if limit is None or limit >= len(questions):
         return questions, labels, None
@@ -33,7 +87,9 @@ def narrowed(
     """Those within the entry's `categories`, `edition` and `sample`, and labels that say so."""
     entry: BenchmarkEntry = benchmark.entry
     labels = []
-    edition = _edition(benchmark, {question.id for question in questions})
+    every_id, reading = {question.id for question in questions}, _readings.get(benchmark)
+    edition = (reading and reading.edition) or _edition(benchmark, every_id)
+    _check_ids(benchmark, str(entry.edition), edition or (), every_id)
     if entry.categories:
         known = {question.category for question in questions}
         for category in entry.categories:
@@ -45,7 +101,8 @@ def narrowed(
         if known - set(entry.categories):
             labels.append(f"only {', '.join(entry.categories)}")
     if edition is not None:
-        listed = [question for question in questions if question.id in edition]
+        ids = set(edition)
+        listed = [question for question in questions if question.id in ids]
         if not listed:
             raise EvalsiteError(
                 f"{entry.edition} lists no question that {benchmark.name} could ask. "
@@ -87,15 +144,13 @@ def _corrected(benchmark: Benchmark[Any], questions: list[Question]) -> list[Que
     return corrected
 
 
-def _edition(benchmark: Benchmark[Any], known: Collection[str]) -> set[str] | None:
+def _edition(benchmark: Benchmark[Any], known: Collection[str]) -> list[str] | None:
     path = benchmark.entry.edition
     if path is None:
         return None
     ids = [text_of(row.cells, "id") for row in read_table(benchmark.root / path.expanduser())]
     # A spreadsheet saves 7 as 7.0.
-    ids = [id if id in known else id.removesuffix(".0") for id in ids]
-    _check_ids(benchmark, str(path), filter(None, ids), known)
-    return set(ids)
+    return [id if id in known else id.removesuffix(".0") for id in ids if id]
 
 
 def _check_ids(

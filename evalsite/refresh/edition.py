@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,16 @@ from evalsite.benchmarks.own.entry import SOURCE_KEYS, OwnEntry
 from evalsite.board.standings import Standings
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.question_set import narrowed
+from evalsite.evaluate.moved_rows.amendments import IdList, pin_as_of_today
+from evalsite.evaluate.question_set import narrowed, numbering_of, read_questions
 from evalsite.evaluate.selection import choose_benchmarks
 from evalsite.files import write_whole
 from evalsite.questions.cells import wording_of
 from evalsite.questions.question import Question
 from evalsite.refresh.hardest import hardest
 from evalsite.refresh.rotation import rotate
-from evalsite.store import queries
-from evalsite.store.database import open_or_empty, open_results
+from evalsite.store import queries, trails
+from evalsite.store.database import open_database, open_or_empty, open_results
 from evalsite.text import counted, numbered_names, slug
 
 FEW_MODELS = 3
@@ -44,14 +46,22 @@ def keep_hardest(
     config: Config, name: str, size: int, seed: int, output: Path | None
 ) -> NextEdition:
     benchmark = _benchmark(config, name)
-    current, _ = narrowed(benchmark, benchmark.questions())
+    current, _ = narrowed(benchmark, read_questions(benchmark))
     with open_results(config.database) as database, database.snapshot():
-        kept, models = hardest(Standings(database, config), benchmark.name, current, size, seed)
+        today = numbering_of(benchmark)
+
+        @cache
+        def ids_today(protocol: str) -> dict[str, str | None]:
+            as_run = trails.numbering(database, protocol)
+            return {id: today.id_of(question, as_run) for id, question in as_run.by_id.items()}
+
+        standings = Standings(database, config)
+        kept, models = hardest(standings, benchmark.name, current, size, seed, ids_today)
     if len(models) < FEW_MODELS:
         log.warning("only %s chose these, and will look worse than others.", " and ".join(models))
     by = counted(len(models), "model")
     summary = f"the {size:,} of {len(current):,} questions that {by} failed most"
-    return _as_ids(benchmark, kept, summary, output)
+    return _as_ids(config, benchmark, kept, summary, output)
 
 
 def renew(
@@ -59,21 +69,25 @@ def renew(
 ) -> NextEdition:
     """Without a `pool`, it is the questions of the benchmark that its entry does not ask."""
     benchmark = _benchmark(config, name)
-    entry, every = benchmark.entry, benchmark.questions()
+    every, entry = read_questions(benchmark), benchmark.entry
     current, _ = narrowed(benchmark, every)
     with open_or_empty(config.database) as database, database.snapshot():
         asked = queries.question_texts(database)
     used_ids = {id for of, id, _, _ in asked if of == benchmark.name} | {q.id for q in current}
+    seen = {wording_of(text, options) for _, _, text, options in asked}
+    seen |= {wording_of(question.text, question.options) for question in current}
     if pool is None:
-        unseen = [q for q in every if q.id not in used_ids and q.id not in entry.exclude]
+        if isinstance(entry, OwnEntry):  # whose ids may have moved
+            unseen = [q for q in every if wording_of(q.text, q.options) not in seen]
+        else:
+            unseen = [q for q in every if q.id not in used_ids]
+        unseen = [question for question in unseen if question.id not in entry.exclude]
         if len(current) == len(every):
             raise EvalsiteError(
                 f"{benchmark.name} asks all of its questions, so none is unseen. Name a file of "
                 "new ones with --pool, or start from a `sample` of it."
             )
     elif isinstance(entry, OwnEntry):
-        seen = {wording_of(text, options) for _, _, text, options in asked}
-        seen |= {wording_of(question.text, question.options) for question in current}
         offered = {wording_of(q.text, q.options): q for q in entry.read_pool(pool)}
         unseen = [question for wording, question in offered.items() if wording not in seen]
     else:
@@ -90,7 +104,7 @@ def renew(
         f"{len(kept):,} kept as anchors, {len(rotation.retired):,} retired, {len(drawn):,} new"
     )
     if pool is None:
-        return _as_ids(benchmark, [*kept, *drawn], summary, output)
+        return _as_ids(config, benchmark, [*kept, *drawn], summary, output)
     # Amendments go by id, so an id must never pass to another question.
     ids = _free_names([question.id for question in drawn], used_ids | {q.id for q in every})
     clusters = _free_names(
@@ -137,9 +151,16 @@ def _row(question: Question) -> dict[str, Any]:
 
 
 def _as_ids(
-    benchmark: Benchmark[Any], questions: Sequence[Question], summary: str, output: Path | None
+    config: Config,
+    benchmark: Benchmark[Any],
+    questions: Sequence[Question],
+    summary: str,
+    output: Path | None,
 ) -> NextEdition:
     path = _write(benchmark, ({"id": q.id, "category": q.category} for q in questions), output)
+    with open_database(config.database) as database:
+        edition = IdList("edition", dict.fromkeys(question.id for question in questions), path)
+        pin_as_of_today(database, benchmark.name, edition, numbering_of(benchmark))
     outdated = ["sample"] if benchmark.entry.sample else []
     return NextEdition(benchmark.name, path, summary, "edition", outdated)
 

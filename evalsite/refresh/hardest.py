@@ -1,7 +1,7 @@
 """The questions that the stored models most often fail."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 from evalsite.board.standings import Standings
@@ -10,12 +10,20 @@ from evalsite.hashing import digest
 from evalsite.questions.question import Question
 from evalsite.refresh.rotation import quotas
 
+# For a protocol, the id that each of its questions has today, if it is still there.
+IdsToday = Callable[[str], Mapping[str, str | None]]
+
 
 def hardest(
-    standings: Standings, benchmark: str, questions: Sequence[Question], count: int, seed: int
+    standings: Standings,
+    benchmark: str,
+    questions: Sequence[Question],
+    count: int,
+    seed: int,
+    ids_today: IdsToday,
 ) -> tuple[list[Question], list[str]]:
     """Each category keeps its share. Also returns the models whose answers decided it."""
-    means, models = _mean_scores(standings, benchmark)
+    means, models = _mean_scores(standings, benchmark, ids_today)
     graded = [question for question in questions if question.id in means]
     if not graded:
         raise EvalsiteError(
@@ -36,7 +44,9 @@ def hardest(
     return [question for question in questions if question.id in kept], models
 
 
-def _mean_scores(standings: Standings, benchmark: str) -> tuple[dict[str, float], list[str]]:
+def _mean_scores(
+    standings: Standings, benchmark: str, ids_today: IdsToday
+) -> tuple[dict[str, float], list[str]]:
     """Each model weighs the same, however many repeats it has."""
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     models = []
@@ -45,6 +55,8 @@ def _mean_scores(standings: Standings, benchmark: str) -> tuple[dict[str, float]
             reason = listing.unranked_reason(sheet.run) or standings.checks.unranked_reason(sheet)
             if sheet.complete and not reason:
                 models.append(sheet.run.model)
+                ids = ids_today(sheet.run.row.protocol)
                 for position, outcome in sheet.graded():
-                    scores[sheet.questions[position].id][sheet.run.model].append(outcome.score or 0)
+                    if id := ids[sheet.questions[position].id]:
+                        scores[id][sheet.run.model].append(outcome.score or 0)
     return {key: fmean(map(fmean, of.values())) for key, of in scores.items()}, models

@@ -1,0 +1,172 @@
+"""The ids of `exclude`, `corrections` and an `edition` file."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from evalsite.benchmarks.base import Benchmark
+from evalsite.config import CONFIG_NAME
+from evalsite.errors import EvalsiteError
+from evalsite.evaluate.moved_rows.pinned import (
+    Moves,
+    Pinned,
+    as_pinned,
+    edits,
+    moves,
+    predates_questions,
+    runs_of,
+)
+from evalsite.hashing import digest
+from evalsite.questions.cells import quoted
+from evalsite.questions.numbering import Numbering
+from evalsite.store import pins, trails
+from evalsite.store.database import Database
+from evalsite.store.records import Run
+
+_EDITS_IN_A_WARNING = 8
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class IdList:
+    key: str  # of the benchmark's entry
+    said: Mapping[str, Any]  # of each id
+    edition: Path | None = None
+
+    @property
+    def subject(self) -> str:
+        return f"edition {self.edition.name}" if self.edition else self.key
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {id: digest(said) for id, said in self.said.items()}
+
+    def __str__(self) -> str:
+        return str(self.edition) if self.edition else f"`{self.key}` in {CONFIG_NAME}"
+
+
+class Amendments:
+    def __init__(self, database: Database, benchmark: Benchmark[Any], today: Numbering) -> None:
+        self._database = database
+        self._benchmark = benchmark
+        self._today = today
+        self._numbering = cache(partial(trails.numbering, database))
+        with database.snapshot():
+            self._runs = runs_of(database, benchmark.name)
+
+    def follow(self, ids: IdList) -> dict[str, str]:
+        """Today's id for each one that has moved. Where that is not sure, it stops."""
+        labels, name = ids.labels, self._benchmark.name
+        with self._database.snapshot():
+            before, source = self._last_seen(ids), self._last_numbering()
+        moved = moves(before, source, self._today)
+        is_unchanged = labels == {id: each.label for id, each in before.items()}
+        stale = moved if is_unchanged else _stale(before, moved, labels)
+        # An id that no question has is refused like any other that is mistyped.
+        stale = {id: to for id, to in stale.items() if to or id in self._today.by_id}
+        if stale and not (is_unchanged and all(stale.values())):
+            raise self._stop(ids, stale, before)
+        if not moved:
+            self._check_new(ids, [id for id in labels if id not in before], source)
+        followed = {id: to for id, to in stale.items() if to}
+        if followed:
+            log.warning(
+                "the rows of %s have moved, and %s follows its questions. To bring it up to date, "
+                "%s.",
+                *(name, ids, edits(stale, _EDITS_IN_A_WARNING)),
+            )
+        pin_as_of_today(self._database, name, ids, self._today, followed)
+        return followed
+
+    def _last_seen(self, ids: IdList) -> dict[str, Pinned]:
+        name = self._benchmark.name
+        for version in pins.versions(self._database, name, ids.subject)[-1:]:
+            since = (run for run in self._runs if run.row.started_at > version.created_at)
+            # A list that was empty meanwhile starts afresh.
+            if ids.edition or all(ids.key in _settings(run) for run in since):
+                return as_pinned(pins.read(self._database, name, version))
+        return self._as_run(ids) if self._runs else {}
+
+    def _as_run(self, ids: IdList) -> dict[str, Pinned]:
+        """Each id of the last run, with the question that it had when it was first run."""
+        said = _settings(self._runs[-1]).get(ids.key) or {}
+        if ids.edition:
+            listed = self._last_numbering().by_id if said == ids.edition.name else {}
+            return {id: Pinned(digest(None), question) for id, question in listed.items()}
+        found = {}
+        for id in said:
+            for run in reversed(self._runs):
+                if _settings(run).get(ids.key, {}).get(id) != said[id]:
+                    break
+                if question := self._numbering(run.row.protocol).by_id.get(id):
+                    # A run has the corrected key, and the file its own.
+                    is_corrected = id in _settings(run).get("corrections", ())
+                    key = None if is_corrected else question.reference
+                    found[id] = Pinned(digest(said[id]), question._replace(reference=key))
+        return found
+
+    def _last_numbering(self) -> Numbering:
+        return self._numbering(self._runs[-1].row.protocol) if self._runs else Numbering()
+
+    def _check_new(self, ids: IdList, new: list[str], source: Numbering) -> None:
+        """An id that is first seen together with a move may have been written before it."""
+        file = self._benchmark.root / (ids.edition or Path(CONFIG_NAME)).expanduser()
+        as_run = {id: Pinned("", source.by_id[id]) for id in new if id in source.by_id}
+        moved: Moves = {id: to for id, to in moves(as_run, source, self._today).items() if to}
+        if moved and predates_questions(file, self._benchmark):
+            raise EvalsiteError(
+                f"the rows of {self._benchmark.name} have moved since its last run, and {ids} was "
+                f"saved before they did. If its new ids are those of that run, {edits(moved)}. If "
+                f"they are today's, save {file.name} again."
+            )
+
+    def _stop(self, ids: IdList, stale: Moves, before: Mapping[str, Pinned]) -> EvalsiteError:
+        id, to = min(stale.items(), key=lambda move: move[1] is not None)
+        fate = f"is now question {to}" if to else "has gone, or has another text"
+        anew = "save the file under a new name" if ids.edition else "reword its reason"
+        otherwise = "" if to else f" To mean the question that has the id {id} today, {anew}."
+        return EvalsiteError(
+            f"the rows of {self._benchmark.name} have changed: question {id}, "
+            f"{quoted(before[id].question.wording)}, {fate}. In {ids}, {edits(stale)}.{otherwise}"
+        )
+
+
+def pin_as_of_today(
+    database: Database, benchmark: str, ids: IdList, today: Numbering, moved: Mapping[str, str] = {}
+) -> None:
+    """Unless one of the ids has no question, which leaves the list to be mended."""
+    found = {id: today.by_id.get(moved.get(id, id)) for id in ids.said}
+    if all(found.values()):
+        pinned = {id: [label, found[id]] for id, label in ids.labels.items()}
+        pins.pin(database, benchmark, ids.subject, pinned)
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    return dict(run.row.description.get("settings", {}))
+
+
+def _stale(before: Mapping[str, Pinned], moved: Moves, labels: Mapping[str, str]) -> Moves:
+    """Of a list that has been edited, the ids that still stand as they did before the move."""
+    arrived = {(to, before[id].label) for id, to in moved.items() if to}
+    done = {
+        id
+        for id, to in moved.items()
+        if to in labels and (labels[to] == before[id].label or to not in before)
+    }
+    is_up_to_date = done == {id for id, to in moved.items() if to}
+
+    def is_stale(id: str) -> bool:
+        if id not in labels or (id, labels[id]) in arrived:
+            return False
+        is_as_before = labels[id] == before[id].label
+        if moved[id] is None:
+            return is_as_before
+        return id not in done or (is_as_before and not is_up_to_date)
+
+    if not any(map(is_stale, moved)):
+        return {}
+    return {id: to for id, to in moved.items() if id in labels}

@@ -1,0 +1,198 @@
+"""Corrections, exclusions, editions and files of replies keep their questions when rows move."""
+
+import json
+
+import pytest
+
+from tests.support.api import adds, number_of
+from tests.support.moving_board import MovingBoard
+
+FIX = {"answer": "7", "reason": "A slip."}
+KEYS = {n: str(n + 1000) for n in (5, 10, 20, 30, 40, 50)}
+MOVES = {
+    "inserted": (5, 10, 20, 30, 40, 50),
+    "deleted": (20, 30, 40, 50),
+    "sorted": (50, 40, 10, 20, 30),
+}
+
+
+@pytest.fixture
+def site(board, api):
+    site = MovingBoard(board, api)
+    del site.models["birch"]
+    return site
+
+
+def corrected(site):
+    return {n for n, key in site.answers("aster", "reference").items() if key != KEYS[n]}
+
+
+def excluded(site, numbers):
+    return set(numbers) - {
+        n for n, each in site.answers("aster", "score").items() if each is not None
+    }
+
+
+@pytest.mark.parametrize("numbers", MOVES.values(), ids=MOVES)
+def test_amendments_follow_their_questions_at_no_cost(site, numbers):
+    site.sums |= {"corrections": {"3": FIX}, "exclude": {"4": "Unclear."}}
+    site("run")
+    site.rows(*numbers)
+    asked = len(site.api.calls)
+    assert f"change 3 to {numbers.index(30) + 1}" in site("run").stderr
+    site("run")
+    assert (corrected(site), excluded(site, numbers)) == ({30}, {40})
+    assert len(site.api.calls) - asked == (5 in numbers)
+
+
+def test_an_id_that_is_brought_up_to_date_is_free_for_another_question(site):
+    site.sums |= {"corrections": {"3": FIX, "4": FIX}}
+    site("run")
+    site.rows(*MOVES["inserted"])
+    site("run")
+    site.sums["corrections"]["1"] = FIX
+    asked = len(site.api.calls)
+    assert "change 3 to 4, 4 to 5" in site("run", status=2).stderr
+    assert len(site.api.calls) == asked
+    site.sums["corrections"] = {"4": FIX, "5": FIX, "3": FIX}
+    assert "moved" not in site("run").stderr
+    assert corrected(site) == {20, 30, 40}
+
+
+def test_a_mended_typo_keeps_its_correction_and_another_question_does_not_get_it(site):
+    site.sums["corrections"] = {"3": FIX}
+    site.rows(10, 20, 30, 40, texts={30: "Waht is 30 + 1000"})
+    site("run")
+    site.rows(10, 20, 30, 40)
+    site("run")
+    assert corrected(site) == {30}
+    site.rows(10, 20, 50, 40)
+    said = site("run", status=2).stderr
+    assert "has gone" in said and "remove 3" in said and "reword its reason" in said
+    site.sums["corrections"] = {"3": FIX | {"reason": "Another slip."}}
+    site("run")
+    assert corrected(site) == {50}
+
+
+def test_an_exclusion_of_a_repeated_row_never_passes_to_the_row_that_it_repeats(site):
+    site.sums["exclude"] = {"3": "It repeats 1."}
+    site.rows(10, 20, 10, 40)
+    site("run")
+    site.rows(5, 10, 20, 10, 40)
+    assert "change 3 to 4" in site("run").stderr
+    site.rows(5, 10, 20, 40)
+    assert "remove 3" in site("run", status=2).stderr
+
+
+def test_an_amendment_that_was_written_before_a_move_and_never_run_stops(site):
+    site("run")
+    site.sums["exclude"] = {"3": "Unclear."}
+    site.save()
+    site.board("scores")
+    site.rows(*MOVES["inserted"])
+    assert "change 3 to 4" in site.board("run", status=2).stderr
+    site.sums["exclude"] = {"4": "Unclear."}
+    site("run")
+    assert excluded(site, KEYS) == {30}
+
+
+def test_an_edition_follows_its_questions(site):
+    site.board.write("edition.csv", "id\n2\n3\n")
+    site.sums["edition"] = "edition.csv"
+    site("run")
+    site.rows(*MOVES["inserted"])
+    site("run")
+    assert site.answers("aster", "id") == {20: "3", 30: "4"}
+    site.rows(5, 10, 30, 40, 50)
+    assert "In edition.csv, remove 2" in site("run", status=2).stderr
+
+
+def test_the_hardest_questions_are_chosen_and_kept_across_moves(site):
+    def write(*numbers):
+        rows = "".join(f"What is {n} + 1000?,{n + 1000}\n" for n in numbers)
+        site.board.write("sums.csv", "question,answer\n" + rows)
+
+    site.api.models["aster"] = lambda call: "Answer: 0" if number_of(call) == 30 else adds(call)
+    write(10, 20, 30)
+    site("run")
+    write(30, 10, 20)
+    site("refresh", "sums", "--hardest", "1", "-o", "next.jsonl")
+    write(10, 30, 20)
+    site.sums["edition"] = "next.jsonl"
+    site("run")
+    assert site.answers("aster", "id") == {30: "2"}
+
+
+def test_a_shard_follows_as_its_board_does(site):
+    site.sums["corrections"] = {"3": FIX}
+    site("run")
+    site.rows(*MOVES["inserted"])
+    site("run")
+    site.models["birch"] = site.api.entry()
+    site("split", "1", "shards", "-m", "birch")
+    site("run", "-m", "birch", "--db", "shards/0.db")
+    site("merge", "shards/0.db")
+    assert site.answers("birch", "reference") == KEYS | {30: "7"}
+
+
+class TestFilesOfReplies:
+    @pytest.fixture
+    def site(self, site):
+        site.models = {"aster": {"runner": "replay", "file": "replies.jsonl"}}
+        return site
+
+    def reply(self, site, *numbers):
+        rows = [{"id": id, "reply": KEYS[n]} for id, n in enumerate(numbers, 1) if n]
+        site.board.write_rows("replies.jsonl", rows)
+
+    def assert_each_has_its_own(self, site, numbers):
+        found = site.answers("aster", "reply")
+        assert {n: text for n, text in found.items() if text} == {n: KEYS[n] for n in numbers}
+
+    @pytest.mark.parametrize("numbers", MOVES.values(), ids=MOVES)
+    def test_replies_follow_their_questions(self, site, numbers):
+        self.reply(site, 10, 20, 30, 40, 50)
+        site("run")
+        site.rows(*numbers)
+        for _ in range(2):
+            site("run", status=int(5 in numbers))
+            self.assert_each_has_its_own(site, set(numbers) - {5})
+        self.reply(site, *numbers)
+        site("run")
+        self.assert_each_has_its_own(site, numbers)
+
+    def test_rows_that_keep_their_prompts_follow_by_them(self, site):
+        rows = [json.loads(line) for line in site("prompts").stdout.splitlines()]
+        (site.path / "results.db").unlink()
+        filled = [row | {"reply": KEYS[10 * int(row["id"])]} for row in rows]
+        site.board.write_rows("replies.jsonl", filled)
+        site.rows(*MOVES["sorted"])
+        site("run")
+        self.assert_each_has_its_own(site, MOVES["sorted"])
+
+    def test_a_file_that_was_never_run_follows_where_its_rows_tell_its_age(self, site):
+        site("prompts")
+        site.rows(*MOVES["inserted"])
+        self.reply(site, 10, 20, 30, 40, 50)
+        site("run", status=1)
+        self.assert_each_has_its_own(site, (10, 20, 30, 40, 50))
+
+    def test_a_file_that_was_never_run_stops_where_they_do_not(self, site):
+        site("prompts")
+        self.reply(site, 10, 20, 30, 40, 50)
+        site.rows(*MOVES["sorted"])
+        for _ in range(2):
+            assert "change 1 to 3, 2 to 4, 3 to 5, 4 to 2, 5 to 1" in site("run", status=2).stderr
+        self.reply(site, *MOVES["sorted"])
+        site("run")
+        self.assert_each_has_its_own(site, MOVES["sorted"])
+
+    def test_rows_that_are_added_after_a_move_stop_the_run(self, site):
+        self.reply(site, 10, 20)
+        site("run", status=1)
+        site.rows(*MOVES["inserted"])
+        self.reply(site, 10, 20, 30)
+        assert "change 1 to 2, 2 to 3" in site("run", status=2).stderr
+        self.reply(site, None, 10, 20, 30)
+        site("run", status=1)
+        self.assert_each_has_its_own(site, (10, 20, 30))

@@ -161,6 +161,15 @@ class TestFilesOfReplies:
         site("run")
         self.assert_each_has_its_own(site, numbers)
 
+    def test_a_row_that_was_never_asked_for_follows_too(self, site):
+        site.sums["exclude"] = {"4": "Unclear."}
+        self.reply(site, 10, 20, 30, 40, 50)
+        site("run")
+        site.rows(*MOVES["sorted"])
+        del site.sums["exclude"]
+        site("run")
+        self.assert_each_has_its_own(site, MOVES["sorted"])
+
     def test_rows_that_keep_their_prompts_follow_by_them(self, site):
         rows = [json.loads(line) for line in site("prompts").stdout.splitlines()]
         (site.path / "results.db").unlink()

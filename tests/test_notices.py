@@ -42,9 +42,6 @@ def forget_pins(site):
     ids=["inserted", "sorted and deleted", "reworded", "moved and mended", "rewritten"],
 )
 def test_a_removal_keeps_its_question(site, numbers, texts, id):
-    site.api.models["aster"] = lambda call: (
-        f"aster-said-{(n := number_of(call))}.\nAnswer: {n + 1000}"
-    )
     site.notices = [OF_THIRD]
     site("build")
     site.rows(*numbers, texts=texts)
@@ -65,6 +62,15 @@ def test_ids_may_be_brought_up_to_date_and_given_to_another_question(site):
     assert missing(site) == {"aster-said-30.", "aster-said-40."}
     site.notices.append(OF_THIRD)
     assert missing(site) == {"aster-said-20.", "aster-said-30.", "aster-said-40."}
+
+
+@pytest.mark.parametrize("is_written_first", [True, False])
+def test_a_removal_that_is_first_seen_with_a_move_takes_what_it_may_mean(site, is_written_first):
+    site.notices = [OF_THIRD]
+    site.save()
+    site.rows(5, 10, 20, 30, 40, 50)
+    (site.board if is_written_first else site)("run")
+    assert missing(site) == {"aster-said-30.", *([] if is_written_first else ["aster-said-20."])}
 
 
 def test_a_removal_that_is_reworded_or_put_back_after_a_move_still_holds(board, api):

@@ -37,7 +37,8 @@ def versions(database: Database, benchmark: str, subject: str | None = None) -> 
         .where(col(PinRow.benchmark) == benchmark, col(PinRow.id) == _HEAD)
         .order_by(col(PinRow.content))
     )
-    found, first = [], {}
+    found = []
+    first: dict[str, str] = {}
     for row in database.connection.execute(statement):
         name, _, number = row.subject.rpartition(" #")
         if subject in (None, name) and first.setdefault(name, row.content) == row.content:

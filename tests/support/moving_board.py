@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.support.api import adds, number_of
+from tests.support.api import number_of
 from tests.support.canaries import holding
 
 SUMS = {"kind": "number", "file": "sums.csv", "dimension": "semantics"}
@@ -11,7 +11,7 @@ SUMS = {"kind": "number", "file": "sums.csv", "dimension": "semantics"}
 
 def signing(name):
     """Each reply names its model and its question's number: `aster-said-30.`"""
-    return lambda call: f"{name}-said-{number_of(call)}.\n{adds(call)}"
+    return lambda call: f"{name}-said-{number_of(call)}.\nAnswer: {number_of(call) + 1000}"
 
 
 class MovingBoard:

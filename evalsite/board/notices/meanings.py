@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.board.notices.results import Results
-from evalsite.config import Config
+from evalsite.config import CONFIG_NAME, Config
 from evalsite.errors import EvalsiteError
 from evalsite.hashing import digest
 from evalsite.questions.numbering import Numbered, Numbering, is_typo
@@ -170,8 +170,17 @@ class Meanings:
                 protocols = [protocol for protocol in protocols if protocol in seen]
         found = self._at(notice, id, dict.fromkeys(protocols))
         if notice.remove_transcripts:
-            return found if is_frozen or not found else found + self._at(notice, id, [None])
+            may_mean_file = found and not is_frozen and self._is_newer_than_file(notice)
+            return found + self._at(notice, id, [None] if may_mean_file else [])
         return found if self._before is None and not notice.release else found[:1]
+
+    def _is_newer_than_file(self, notice: Notice) -> bool:
+        """Whether a new notice may have been written for rows that have moved since their run."""
+        root, entry = self._config.root, self._config.benchmark_entry(str(notice.benchmark))
+        if self._before is None or not (isinstance(entry, OwnEntry) and entry.file):
+            return False
+        file = root / entry.file.expanduser()
+        return file.is_file() and (root / CONFIG_NAME).stat().st_mtime >= file.stat().st_mtime
 
     def _today(self, notice: Notice) -> list[str | None]:
         """The numberings that a user may take for today's: the last run's, and the file's."""

@@ -62,8 +62,8 @@ class Amendments:
         """Today's id for each one that has moved. Where that is not sure, it stops."""
         labels, name = ids.labels, self._benchmark.name
         with self._database.snapshot():
-            before, source = self._last_seen(ids), self._last_numbering()
-        moved = moves(before, source, self._today)
+            before, last = self._last_seen(ids), self._last_numbering()
+            moved = moves(before, self._among(before), self._today)
         is_unchanged = labels == {id: each.label for id, each in before.items()}
         stale = moved if is_unchanged else _stale(before, moved, labels)
         # An id that no question has is refused like any other that is mistyped.
@@ -71,7 +71,7 @@ class Amendments:
         if stale and not (is_unchanged and all(stale.values())):
             raise self._stop(ids, stale, before)
         if not moved:
-            self._check_new(ids, [id for id in labels if id not in before], source)
+            self._check_new(ids, [id for id in labels if id not in before], last)
         followed = {id: to for id, to in stale.items() if to}
         if followed:
             log.warning(
@@ -108,6 +108,16 @@ class Amendments:
                     key = None if is_corrected else question.reference
                     found[id] = Pinned(digest(said[id]), question._replace(reference=key))
         return found
+
+    def _among(self, before: Mapping[str, Pinned]) -> Numbering:
+        """The questions of the last run in which these had the ids that they were seen with."""
+        wordings = {each.question.id: each.question.wording for each in before.values()}
+        for run in reversed(self._runs if before else []):
+            numbering = self._numbering(run.row.protocol)
+            shared = wordings.keys() & numbering.by_id.keys()
+            if shared and all(numbering.by_id[id].wording == wordings[id] for id in shared):
+                return numbering
+        return Numbering()
 
     def _last_numbering(self) -> Numbering:
         return self._numbering(self._runs[-1].row.protocol) if self._runs else Numbering()
@@ -155,7 +165,7 @@ def _stale(before: Mapping[str, Pinned], moved: Moves, labels: Mapping[str, str]
     done = {
         id
         for id, to in moved.items()
-        if to in labels and (labels[to] == before[id].label or to not in before)
+        if to and to in labels and (labels[to] == before[id].label or to not in before)
     }
     is_up_to_date = done == {id for id, to in moved.items() if to}
 

@@ -77,7 +77,7 @@ class _ReplyFile:
             moved = {}  # the file has been renumbered
         elif has_moved and 2 * kept <= len(moved):
             before, moved = self._as_collected(list(labels))  # these are other replies
-        elif has_moved and labels.keys() - before.keys():
+        elif has_moved and (labels.keys() - before.keys()) & self._today.by_id.keys():
             raise EvalsiteError(
                 f"{self._cause}, and it has new rows, which may have the old ids or the new. In "
                 f"its earlier rows, {edits(moved)}. Give the new rows the ids that `evalsite "
@@ -125,14 +125,32 @@ class _ReplyFile:
         found: dict[str, Pinned] = {}
         runs = [run for run in self._own_runs if "replies" in run.identity]
         same = [run for run in runs if run.row.model == runs[-1].row.model]
+        is_this_file = (
+            bool(same) and same[0].identity["replies"] == self._job.model.identity["replies"]
+        )
         for model, protocol in dict.fromkeys((run.row.model, run.row.protocol) for run in same):
-            answers = trails.every_answer(self._database, model, self._name)
-            questions = trails.numbering(self._database, protocol).by_id
-            for id, said in trails.replies_by_id(self._database, protocol, answers).items():
+            numbering = trails.numbering(self._database, protocol)
+            if is_this_file:
+                labels = {id: label for id, label in self._labels.items() if id in numbering.by_id}
+                self._refuse_if_misgraded(found, numbering)
+            else:
+                answers = trails.every_answer(self._database, model, self._name)
+                replies = trails.replies_by_id(self._database, protocol, answers)
+                labels = {id: digest(said[0].text) for id, said in replies.items()}
+            for id, label in labels.items():
                 # The run may have had a corrected key.
-                question = questions[id]._replace(reference=None)
-                found.setdefault(id, Pinned(digest(said[0].text), question))
+                found.setdefault(id, Pinned(label, numbering.by_id[id]._replace(reference=None)))
         return found
+
+    def _refuse_if_misgraded(self, before: Mapping[str, Pinned], later: Numbering) -> None:
+        """Answers that were stored across a move would count until the file changes."""
+        if any(moves(before, Numbering(), later).values()) and (
+            moved := moves(before, Numbering(), self._today)
+        ):
+            raise EvalsiteError(
+                f"{self._cause}, and its replies have been graded against other questions. In "
+                f"it, {edits(moved)}."
+            )
 
     def _as_collected(self, ids: Sequence[str]) -> tuple[dict[str, Pinned], Moves]:
         """For rows that have never been run: what their ids meant when the file was saved."""

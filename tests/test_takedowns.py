@@ -54,11 +54,11 @@ def versions(place):
     return [each["version"] for each in json.loads(place.files()["versions.json"])]
 
 
-def without_record(place):
+def without_record(site):
     """As a site that was published before contents.json had takedowns."""
-    contents = json.loads((place.www / "contents.json").read_text())
+    contents = json.loads((site / "contents.json").read_text())
     del contents["takedowns"]
-    (place.www / "contents.json").write_text(json.dumps(contents))
+    (site / "contents.json").write_text(json.dumps(contents))
 
 
 @pytest.mark.parametrize("takedown", TAKEDOWNS)
@@ -87,7 +87,7 @@ def test_a_site_without_the_record_keeps_its_takedowns(stage, tmp_path, takedown
     place = Place.like(stage, tmp_path / "p")
     board, stale = place.board(), place.board("stale")
     publish(place, board, **settings)
-    without_record(place)
+    without_record(place.www)
     assert "lacks takedowns" in stale("publish", status=1).stderr
     board("publish")
     assert "lacks takedowns" in stale("publish", status=1).stderr
@@ -101,7 +101,7 @@ def test_a_site_from_the_public_database_can_get_its_transcripts_back(stage, tmp
     shutil.copy(board.path / "public.db", clone.path / "results.db")
     publish(place, clone)
     assert not place.holding("birch-says-0")
-    without_record(place)
+    without_record(place.www)
     board("publish")
     assert place.holding("birch-says-0")
 
@@ -308,6 +308,26 @@ def test_a_command_keeps_what_this_folder_sent_when_the_database_is_lost(stage, 
     assert not place.holding("Riddle-") and "CNAME" in place.files()
     assert frozen_files(place.files(), "v1") == frozen_files(before, "v1")
     assert "sums is closed" in release(place.configure(board), "v3")("publish", status=1).stderr
+
+
+def test_a_command_stops_where_only_an_earlier_build_tells_of_lost_releases(stage, tmp_path):
+    place = Place.like(stage, tmp_path / "p", "command")
+    board = place.configure(place.board(), sums={"closed": True})
+    without_record(board.path / "site/public")
+    lose_database(board)
+    assert "rename that folder to sent" in board("publish", status=1).stderr
+    (board.path / "site/.build/former-site").rename(board.path / "site/.build/sent")
+    release(board, "v2")("publish")
+    assert versions(place) == ["v2", "v1"] and not place.holding("Riddle-")
+
+
+def test_a_private_models_withdrawal_is_not_taken_for_lifted(stage, tmp_path):
+    place = Place.like(stage, tmp_path / "p")
+    board, notices = place.board(), [WITHDRAWAL, REMOVAL | {"model": "birch"}]
+    publish(place, board, notices=notices)
+    publish(place, board, notices=notices, birch={"private": True})
+    publish(place, board, notices=notices, birch={"private": True}, sums={"closed": True})
+    assert not place.holding("Riddle-")
 
 
 def test_a_command_keeps_what_the_sites_address_shows(stage, tmp_path):

@@ -29,6 +29,7 @@ from evalsite.publishing.news import announce
 from evalsite.publishing.published import Published
 from evalsite.publishing.takedowns.lifting import Lifting
 from evalsite.publishing.targets import open_target
+from evalsite.publishing.targets.former_site import save_former_site
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.store import queries
 from evalsite.store.database import Database, open_or_empty, open_results
@@ -102,6 +103,7 @@ def _publish_takedowns_alone(
     """Amend the target's releases, if it has some and this board has nothing to build."""
     with open_or_empty(config.database) as database:
         with database.snapshot():
+            save_former_site(database, config)
             if releases.frozen(database) or _has_a_draft(config, database):
                 return None
         try:

@@ -19,6 +19,7 @@ from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery, Target
 from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
 from evalsite.render.public_folder import PublicFolder
 
+SENT, FORMER = "sent", "former-site"  # folders in site/.build
 _FOLDER = "{folder}"
 _STANDARD_ERROR = 2
 
@@ -38,13 +39,19 @@ class Command(Target):
                 "executable, or give its path from the board's folder."
             )
         self._program = Path(found).absolute()
-        self._sent, self._fetched = scratch / "sent", scratch / "fetched"
+        self._sent, self._fetched = scratch / SENT, scratch / "fetched"
         shutil.rmtree(self._fetched, ignore_errors=True)
         self._copy = Directory(self._sent)
         self._live = LiveSite(url) if url else None
         self._hashes: dict[str, str] = {}  # of the host's files, by path
         self._list_files()
         self.files = self._hashes.keys()
+        if not self.files and (former := scratch / FORMER).exists():
+            raise CheckFailed(
+                f"{former} is an earlier build with releases that results.db lacks, and the "
+                f"command would delete them from the host. If the host has them, rename that "
+                f"folder to {SENT}, or set `url` under [site]. Otherwise delete it."
+            )
 
     def read(self, path: str) -> bytes:
         return self._local([path])[path].read_bytes()

@@ -136,3 +136,13 @@ def test_the_released_board_is_renamed_and_respelt_for_nothing(board, api):
         for r in board.scores()
     }
     assert after == before
+
+
+def test_a_submission_is_taken_after_the_judge_was_renamed(facts_board, api):
+    board = facts_board({"guest": {"model": "b"}})
+    board("run", "--db", "theirs.db")
+    board("export", "--submission", "-m", "guest", "--db", "theirs.db", "-o", "guest.jsonl")
+    facts_board({"a": {}})("run")
+    facts_board({"a": {}}, judge_id="referee", judge={"formerly": ["grader"]})
+    board("import", "guest.jsonl")
+    assert ranks(board) == {"a": 1, "guest": 1}

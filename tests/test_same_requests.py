@@ -147,3 +147,36 @@ def test_replies_that_were_asked_for_afresh_come_back_under_no_spelling(
         free_run(board, api)
         assert board.score()["score"] == 100
     assert len(api.calls) == 20
+
+
+def test_undoing_the_run_that_paid_takes_its_replies_out_under_every_spelling(sums_board, api):
+    for settings in ({}, COLD):
+        board = sums_board(a=two_in_three, model=settings)
+        board("run")
+    paid, _ = json.loads(board("history", "--format", "json").stdout)
+    board("undo", paid["id"])
+    sums_board(a=adds, model={"sampling": {"max_tokens": limit_of(api)}})("run")
+    board = sums_board(a=two_in_three, model=COLD)
+    free_run(board, api)
+    assert (len(api.calls), board.score()["score"]) == (20, 100)
+
+
+def test_undoing_a_run_that_only_borrowed_leaves_the_replies(sums_board, api):
+    for settings in ({}, COLD):
+        board = sums_board(a=two_in_three, model=settings)
+        board("run")
+    _, borrowed = json.loads(board("history", "--format", "json").stdout)
+    board("undo", borrowed["id"])
+    free_run(board, api)
+    assert board.score()["score"] == 60
+
+
+def test_a_second_judge_is_asked_once_under_any_id_and_spelling(facts_board, api):
+    api.models["critic"] = api.models["grader"]
+    critic = {"model": "critic", "evaluate": False}
+    board = facts_board({"a": {}, "critic": critic})
+    board("run")
+    board("audit", "judge", "critic", "-b", "facts")
+    facts_board({"a": {}, "reviewer": critic | COLD | {"formerly": ["critic"]}})
+    board("audit", "judge", "reviewer", "-b", "facts")
+    assert len(api.calls_to("critic")) == 6

@@ -80,6 +80,7 @@ def _lock_folder(database: Path) -> Path:
         folder.mkdir(parents=True)
         _share(folder, stat.S_IMODE(real.parent.stat().st_mode))
         (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+        _share(folder / ".gitignore", 0o644)
     return folder
 
 

@@ -1,8 +1,6 @@
 """What a job has to do that stored replies will settle, as far as an estimate can foresee it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
 
 from evalsite.evaluate.job import Job, Task
 from evalsite.evaluate.lineage import Relative
@@ -13,8 +11,8 @@ from evalsite.store.records import Run
 from evalsite.store.tables import ProtocolRow
 from evalsite.version import __version__
 
-# They change which questions are asked, or how, and not what a judge is told of a reply.
-_UNSEEN_BY_JUDGES = ("sampling", "exclude", "corrections", "sample")
+# Settings that change which questions are asked, or how, but not what a judge or environment says.
+_UNSEEN = {"sampling", "exclude", "corrections", "sample"}
 
 
 class DoneBefore:
@@ -27,23 +25,21 @@ class DoneBefore:
         self._played: set[tuple[str, int]] = set()
         self._judged_replies: dict[tuple[str, int], set[str]] = defaultdict(set)  # their times
         self._judged_answers: set[str] = set()
-        self._last: Run | None = None
+        self._is_upgrade = False
         if job.has_grading_to_do and (job.judge or job.benchmark.workload.turns > 1):
             for relative in job.model.lineage.relatives:
                 runs = [run for run in relative.runs if run.benchmark == job.benchmark.name]
-                if runs and relative.row.hash == job.model.hash:
-                    self._last = runs[-1]
+                if runs and self._is_upgraded_since(relative, runs[-1]):
+                    self._is_upgrade = True
                 for run in {run.row.protocol: run for run in runs}.values():
                     self._read(relative, run)
 
     def tasks_to_ask(self) -> list[Task]:
-        job, last = self._job, self._last
+        job = self._job
         without_reply = list(job.tasks_without_reply())
         if job.benchmark.workload.turns == 1:
             return without_reply
-        # An upgrade has episodes played again from their stored replies.
-        is_upgrade = last and last.row.evalsite_version != __version__
-        if last and is_upgrade and last.row.description["settings"] == job.description.settings:
+        if self._is_upgrade:  # it has episodes played again from their stored replies
             unfinished = job.lacking_room
         else:  # one whose first reply is stored may have its later ones still to come
             unfinished = [t for t in job.unanswered if _question_of(t) not in self._played]
@@ -77,16 +73,27 @@ class DoneBefore:
                     self._judged_replies[question].add(found.replied_at)
                     self._judged_answers.add(found.answer)
 
+    def _is_upgraded_since(self, relative: Relative, run: Run) -> bool:
+        is_older = run.row.evalsite_version != __version__
+        return is_older and self._has_same_settings(run) and self._samples_alike(relative, run)
+
     def _plays_alike(self, relative: Relative, run: Run) -> bool:
-        job = self._job
-        if job.benchmark.workload.turns == 1:
+        if self._job.benchmark.workload.turns == 1 or not self._samples_alike(relative, run):
             return False
         (protocol,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
+        return bool(protocol.parts["environment"] == self._job.protocol.parts["environment"])
+
+    def _samples_alike(self, relative: Relative, run: Run) -> bool:
+        job = self._job
         its = list(map(relative.sampling, run.row.description["methodology"]["sampling"]))
-        return protocol.parts["environment"] == job.protocol.parts["environment"] and all(
+        return all(
             any(p.model == run.row.model and p.sampling in its for p in job.model.places(each))
             for each in job.description.methodology.sampling
         )
+
+    def _has_same_settings(self, run: Run) -> bool:
+        then, now = run.row.description["settings"], self._job.description.settings
+        return all(then.get(key) == now.get(key) for key in {*then, *now} - _UNSEEN)
 
     def _judges_alike(self, run: Run) -> bool:
         job, described = self._job, run.row.description
@@ -97,13 +104,9 @@ class DoneBefore:
         return (
             run.row.judge["model"] in judges
             and described["methodology"]["judge_template"] == template
-            and _seen_by_judges(described["settings"]) == _seen_by_judges(job.description.settings)
+            and self._has_same_settings(run)
         )
 
 
 def _question_of(task: Task) -> tuple[str, int]:
     return task.posed.content, task.repeat
-
-
-def _seen_by_judges(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key not in _UNSEEN_BY_JUDGES}

@@ -92,12 +92,13 @@ class Lineage:
             for relative in self.relatives
             if relative.is_same
             or (
-                relative.last_judged
+                # A shard's database knows the board's judge, but perhaps none of its runs.
+                (relative.last_judged or not relative.runs)
                 and _request(relative.runner, relative.sampling(JUDGE_SAMPLING)) == sent
                 and (gets_room or not replies.has_had_room(self._database, relative.row.hash))
             )
         ]
-        return max(alike, key=lambda relative: relative.last_judged).row if alike else None
+        return max(alike, key=lambda r: (r.last_judged, r.is_same)).row if alike else None
 
     def places(self, sampling: Sampling, unheeded: Collection[str]) -> list[Place]:
         """Where replies lie to requests that were the same as one with `sampling`, limit aside.

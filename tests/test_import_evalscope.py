@@ -11,6 +11,7 @@ import pytest
 from evalsite.exchange.logs import Search
 from evalsite.exchange.logs.evalscope.reviews import Review
 from tests.support.cli import BoardFolder
+from tests.support.history import ids
 from tests.support.needs import shared
 from tests.support.peer_logs import (
     LOGS,
@@ -370,6 +371,8 @@ def test_importing_again_takes_back_the_grade_of_a_judges_error(board):
     result = board.score("--all")
     assert (result["rank_best"], result["counts"]["judge_error"]) == (None, 1)
     assert board("import", "out").stdout.startswith("Unchanged")
+    board("undo", ids(board)[-1])
+    assert board.score("--all")["rank_best"] == 1
 
 
 def test_samples_that_an_earlier_version_dropped_make_a_result_incomplete(board):

@@ -22,7 +22,7 @@ _IF_DAMAGED = "Copy it again, with its -wal file, or salvage it with sqlite3's `
 
 
 def distinct_sources(paths: Sequence[Path], target: Path) -> list[Path]:
-    """Each database once, without the journals and locks that a pattern such as shards/* also names."""
+    """Each database once, without the journals and locks that a pattern may also name."""
     companions = {f"{path}{end}" for path in paths for end in (*_JOURNALS, "-shm")}
     companions |= {str(path.parent / f".{path.name}.locks") for path in paths}
     found: dict[Path, Path] = {}

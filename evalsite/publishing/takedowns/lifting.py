@@ -136,7 +136,13 @@ def lacking_on(
     release = theirs.release
     closed = [table.name for table in release.board.benchmarks if table.closed]
     closed += closed_since(release, publicity)
-    return lacking(theirs.rendition.notices, ours, release, closed)
+    # A private model shows no transcripts, with or without a notice that removes some.
+    needed = [
+        each
+        for each in theirs.rendition.notices
+        if each.withdrawn or is_erratum(each) or each.model not in publicity.private_models
+    ]
+    return lacking(needed, ours, release, closed)
 
 
 def _is_about(notice: Notice, source: Release, release: Release, publicity: Publicity) -> bool:

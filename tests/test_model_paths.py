@@ -6,6 +6,7 @@ import pytest
 
 from evalsite.board.model_paths import public_name, with_public_names
 from tests.support.api import adds, completion, sums
+from tests.support.peer_logs import LOGS, copied, only
 
 PATHS = {
     "experiments/team/heron-v7/step-9000": "step-9000",
@@ -105,3 +106,41 @@ def test_the_folders_of_a_candidate_a_judge_and_a_served_name_are_in_no_publishe
         "llama": ("meta-llama/Llama-3.1-8B", ["tuned"]),
     }
     assert table["judge_setup"]["identity"]["name"] == "egret"
+
+
+def published(board):
+    board("release", "one")
+    board("build")
+    return board.path / "site/public"
+
+
+def holding(board, text):
+    return [file for file in board.files_containing(text) if "public" in file.parts]
+
+
+def test_a_path_on_the_command_line_gives_neither_the_id_nor_a_reason_its_folders(board, api):
+    name = "experiments/team/heron-v7/step-9000"
+    api.models[name] = lambda call: completion(
+        "Answer: 1", model=f"nfs/heron-v7/step-{1000 * min(len(api.calls), 2)}"
+    )
+    board("run", "-m", name, "--api-url", api.url, "-b", "starter-guess", "--limit", 3)
+    result = board.score()
+    assert result["model"] == "step-9000"
+    assert result["unranked_reason"] == "the served name changed from 'step-1000' to 'step-2000'"
+    published(board)
+    assert holding(board, "heron-v7") == []
+
+
+def test_the_folders_of_an_imported_model_and_judge_are_not_published(board):
+    logs = copied(LOGS / "evalscope/judged", board)
+    settings = logs / "configs/task_config.yaml"
+    text = settings.read_text()
+    settings.write_text(text.replace("model_id: judge", "model_id: team/heron-v7/egret"))
+    others = copied(LOGS / "lm-eval/shaky", board)
+    results = only(others, "results*.json")
+    results.write_text(results.read_text().replace('"shaky"', '"team/heron-v7/tuned"'))
+    board("import", logs, others)
+    frozen = json.loads((published(board) / "one/data/board.json").read_text())
+    assert list(frozen["models"]) == ["steady", "tuned"]
+    assert frozen["benchmarks"][0]["methodology"]["environment"]["settings"]["judges"] == ["egret"]
+    assert holding(board, "heron-v7") == []

@@ -94,6 +94,7 @@ def test_a_submission_is_graded_here_labelled_and_changes_no_other_result(board,
     board("build")
     (page,) = (board.path / "site/public").glob("*/models/guest/index.html")
     assert ">submitted</span>" in page.read_text()
+    assert "evalsite import submissions/guest.jsonl" in page.read_text()
 
 
 def test_the_file_has_what_was_sent_and_said_and_nothing_else(board, api, judged):
@@ -434,7 +435,7 @@ def test_its_details_stay_text_and_a_private_models_name_keeps_it_off_the_site(
     board("build")
     site = board.path / "site/public"
     (page,) = site.glob("*/models/*/index.html")
-    assert page.parent.name == "guest"
+    assert page.parent.name == "guest" and "<dd>&lt;script&gt;" in page.read_text()
     assert "&lt;script&gt;alert(1)" in page.read_text() and "<script>alert" not in page.read_text()
     assert not [f for f in board.files_containing("leaked") if f.is_relative_to(site)]
 

@@ -267,6 +267,17 @@ def test_a_private_judges_words_leave_a_lost_release_and_stay_away(board, api, t
     assert "model grader is private" in stale("publish", status=1).stderr
 
 
+def test_a_board_that_has_run_again_builds_with_notices_on_the_lost_release(stage, tmp_path):
+    place = Place.like(stage, tmp_path / "p")
+    board, notices = place.board(), [ERRATUM, WITHDRAWAL, REMOVAL | {"release": "v1"}]
+    lose_database(board)
+    release(place.configure(board, ["cedar"], notices=notices), "v2")("publish")
+    assert len(json.loads(place.files()["v1/notices.json"])) == 3
+    assert not place.holding("birch-says-1") and place.holding("birch-says-2")
+    place.configure(board, ["cedar"], notices=[ERRATUM | {"release": "v11"}])
+    assert "Did you mean 'v1'" in board("build", status=2).stderr
+
+
 def test_a_mistyped_notice_is_refused_without_the_database_too(stage, tmp_path):
     place = Place.like(stage, tmp_path / "p")
     board = place.board()

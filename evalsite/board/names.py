@@ -20,7 +20,7 @@ def former_ids(board: Board) -> dict[str, list[str]]:
 
 def display_names(board: Board) -> dict[str, str]:
     """By id, the name on the site's pages."""
-    return distinct_names(dict.fromkeys(board.models) | titles(board))
+    return board.judge_titles | distinct_names(dict.fromkeys(board.models) | titles(board))
 
 
 def distinct_names(titles: Mapping[str, str | None]) -> dict[str, str]:

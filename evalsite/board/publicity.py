@@ -12,7 +12,7 @@ from evalsite.board.current import on_board, stored_runs
 from evalsite.board.notices import Notices
 from evalsite.board.sweeps import with_members
 from evalsite.config import Config
-from evalsite.description import Amendment, Description, TranscriptPolicy
+from evalsite.description import TranscriptPolicy
 from evalsite.settings import Notice
 from evalsite.store import queries, restrictions
 from evalsite.store.database import Database
@@ -159,18 +159,3 @@ class Publicity:
             ("model", r.model) for r in held if r.run not in with_entry
         }
         return models | {("benchmark", r.benchmark) for r in held if not r.had_entry}
-
-
-def without_questions(description: Description) -> Description:
-    """As a closed set may be described. An amendment's id, key or reason could give one away."""
-    amendments = [
-        Amendment(kind=kind, question=None, reason=None)
-        for kind in sorted(each.kind for each in description.methodology.amendments)
-    ]
-    settings = description.settings
-    return description.model_copy(
-        update={
-            "methodology": description.methodology.model_copy(update={"amendments": amendments}),
-            "settings": {k: v for k, v in settings.items() if k not in ("exclude", "corrections")},
-        }
-    )

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from evalsite.board import served_names
+from evalsite.board.model_paths import public_name
 from evalsite.board.sheet import Sheet
 from evalsite.config import Config
 from evalsite.store.database import Database
 from evalsite.store.records import RUNNER_CODE, Run
-from evalsite.text import without_folders
 
 LACKED_ROOM = "replies were cut off while thinking, at a limit that no one chose"
 RUNNER_EDITED = "its runner was edited between replies"
@@ -41,7 +41,7 @@ class ReplyChecks:
         if usual and (others := served_names.other_sources(health.sources, usual)):
             if others[0].partition(RUNNER_CODE)[2] != usual.partition(RUNNER_CODE)[2]:
                 return RUNNER_EDITED
-            before, after = map(without_folders, (usual, others[0]))
+            before, after = map(public_name, (usual, others[0]))
             return f"the served name changed from '{before}' to '{after}'"
         if served_names.other_sources(health.judges, self.usual_judge(run, health.judges)):
             return JUDGE_CHANGED

@@ -48,17 +48,14 @@ class Renditions:
         self._transcripts = TranscriptReader(database)
         self.publicity = publicity = Publicity(database, config)
         self.transcript_files: dict[str, Callable[[], bytes]] = {}  # their JSON, by name
-        publicity.notices.check(releases)
         standing = [each for each in releases if each.name not in publicity.retracted]
         history = [
             milestone(each, publicity.private_models, publicity.notices.on(each))
-            for each in standing
+            for each in standing[:-1]
         ]
-        self.renditions = [
-            self._rendition(each, history[: at + 1]) for at, each in enumerate(standing)
-        ]
+        self.renditions = [self._rendition(each, history[:at]) for at, each in enumerate(standing)]
 
-    def _rendition(self, release: Release, history: list[Milestone]) -> Rendition:
+    def _rendition(self, release: Release, earlier: list[Milestone]) -> Rendition:
         transcripts: dict[str, dict[str, list[str]]] = {}
         for shown in shown_results(release, self.publicity):
             if shown.policy == "all" and (result := shown.result).grades:
@@ -66,7 +63,10 @@ class Renditions:
                 transcripts.setdefault(result.benchmark, {})[result.model] = names
         excerpts = shown_excerpts(release, self.publicity)
         files = release.file_contents()
-        changes = files.get(CHANGES_FILE)
+        changes = (
+            Changes.model_validate_json(files[CHANGES_FILE]) if CHANGES_FILE in files else None
+        )
+        notices = self.publicity.notices.on(release)
         return Rendition(
             name=release.name,
             board=release.board,
@@ -77,9 +77,10 @@ class Renditions:
             withheld={name: found.withheld for name, found in excerpts.items()},
             transcripts=transcripts,
             closed_since=closed_since(release, self.publicity),
-            changes=Changes.model_validate_json(changes) if changes else None,
-            history=history,
-            notices=self.publicity.notices.on(release),
+            changes=changes and changes.without(self.publicity.private_models),
+            # Its own pages show a model that has become private, so they keep its marks too.
+            history=[*earlier, milestone(release, (), notices)],
+            notices=notices,
         )
 
     def _offer(self, release: Release, shown: ShownResult, grades: str) -> str:

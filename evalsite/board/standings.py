@@ -5,13 +5,15 @@ from functools import cached_property
 
 from evalsite.benchmarks import SUITES, canonical_name
 from evalsite.board.agreement import OpinionsOnBoard
+from evalsite.board.amendments import without_questions
 from evalsite.board.arithmetic import Reckoning, reckon
 from evalsite.board.current import Listing, listings, on_board
 from evalsite.board.fingerprints import fingerprints
 from evalsite.board.gradebook import Gradebook
 from evalsite.board.gradebook_writer import GradebookWriter, with_veiled_clusters
+from evalsite.board.model_paths import with_public_names
 from evalsite.board.numbers import Scorer
-from evalsite.board.publicity import Publicity, without_questions
+from evalsite.board.publicity import Publicity
 from evalsite.board.releases import frozen
 from evalsite.board.reply_checks import ReplyChecks
 from evalsite.board.reported import reported_tables
@@ -19,6 +21,7 @@ from evalsite.board.setups import judge_setup, setup_of
 from evalsite.board.sheet import Sheet, SheetReader, distinct_results
 from evalsite.board.types import (
     PROTOCOL_DIGITS,
+    SUBMISSION_RUNNER,
     SUPERSEDED,
     Agreement,
     BenchmarkTable,
@@ -98,6 +101,11 @@ class Standings:
                 run.model: self._details(run)
                 for run in sorted(self.runs, key=lambda run: run.model)
                 if run.model in shown_models
+            },
+            judge_titles={
+                table.judge: title
+                for table in tables
+                if table.judge and (title := self._entry(table.judge).title)
             },
             benchmarks=tables,
             reported=self.reported,
@@ -241,7 +249,11 @@ class Standings:
     def _methodology(self, benchmark: str, description: Description) -> Methodology:
         entry = self.config.imported.get(benchmark)
         own = {"measures": entry.description} if entry and entry.description else {}
-        return description.methodology.model_copy(update=own)
+        methodology = description.methodology.model_copy(update=own)
+        if not description.imported:
+            return methodology
+        environment = with_public_names(methodology.environment)
+        return methodology.model_copy(update={"environment": environment})
 
     def _weighting(self, tables: Sequence[BenchmarkTable]) -> Weighting:
         config, used = self.config, [table.dimension for table in tables]
@@ -271,14 +283,15 @@ class Standings:
 
     def _details(self, run: Run) -> ModelDetails:
         entry = self._entry(run.model)
+        stated = run.identity if run.row.runner == SUBMISSION_RUNNER else {}
         return ModelDetails(
             id=run.model,
             title=entry.title,
             formerly=[id for id in entry.formerly if not self._public or id in self._released_ids],
-            organization=entry.organization,
-            region=entry.region,
+            organization=entry.organization or stated.get("organization"),
+            region=entry.region or stated.get("region"),
             access=entry.access or run.row.access,
-            version=entry.version,
+            version=entry.version or stated.get("version"),
             price=entry.price.model_dump() if entry.price else None,
         )
 

@@ -13,6 +13,7 @@ from evalsite.text import slug
 
 # Reasons for having no rank.
 REPORTED = "reported by others, not measured here"
+SUBMISSION_RUNNER = "submission"  # of a result that `import` took from a submission
 SUPERSEDED = "outdated: another result counts"
 
 PROTOCOL_DIGITS = 8
@@ -286,6 +287,7 @@ class Board(Frozen):
     currency: str
     weighting: Weighting
     models: dict[str, ModelDetails]
+    judge_titles: dict[str, str] = {}  # by id
     benchmarks: list[BenchmarkTable]
     dimensions: list[SummaryTable] = []
     overall: SummaryTable = SummaryTable(

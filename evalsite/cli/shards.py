@@ -52,7 +52,8 @@ def split(directory: Path, count: int, folder: Path, arguments: list[str]) -> No
     # Where flags define a model or a judge, a seed holds more than it needs, and never less.
     models = None
     if not any(given[name] for name in ("provider", "api_url", "runner", "settings")):
-        models = [model.id for model in choose_models(config, given["models"], {})]
+        chosen = choose_models(config, given["models"], {})
+        models = [id for model in chosen for id in (model.id, *model.entry.formerly)]
     benchmarks = choose_benchmarks(config, given["benchmarks"])
     for path, replies in splitting.split(
         config, folder, count, models, [] if given["judge"] else benchmarks, given["limit"]

@@ -92,7 +92,8 @@ async def _run(
         await plan.check_before_spending(jobs)
         remember(database, config)
         if options.kind == "run":
-            models = [job.model.id for job in jobs if not config.decides_on(job.model.config)]
+            asked = (job.model for job in jobs if not job.model.retired)
+            models = [model.id for model in asked if not config.decides_on(model.config)]
             remember_unlisted(database, config, models, [job.benchmark.name for job in jobs])
         command = new_command(database, options.kind, is_shard=options.shard.count > 1)
         record_start(recorder, config, jobs, command, stored_runs(database, config))

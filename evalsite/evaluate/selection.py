@@ -9,6 +9,7 @@ from typing import Any
 
 from evalsite.benchmarks import BUILT_IN, benchmark_class, expanded
 from evalsite.benchmarks.base import Benchmark
+from evalsite.board.model_paths import public_name
 from evalsite.config import CONFIG_NAME, Config, ModelConfig, overlay, read_model
 from evalsite.config.benchmarks import read_benchmark
 from evalsite.config.checkpoint_names import place
@@ -218,10 +219,13 @@ def choose_model(
             + f" List it in {CONFIG_NAME}, or {remedy}."
         )
     # The id is published, and a path should not be.
-    model_id = without_folders(name)
+    model_id = public_name(name) if is_remote else without_folders(name)
     if not is_remote and (folder := place(config.root, name)).is_dir():
         model_id = folder.resolve().name
-    model = read_model(model_id, {"model": name, **settings}, f"model {name}")
+    # Replies may be stored under a relative path.
+    formerly = {without_folders(name)} - {model_id} if is_remote else set()
+    keys = {"model": name, **settings} | ({"formerly": list(formerly)} if formerly else {})
+    model = read_model(model_id, keys, f"model {name}")
     if model.pattern(config.root):
         return _with_settings(sweep_of_pattern(config, model), settings)
     return model

@@ -16,6 +16,7 @@ from evalsite.config import Config
 from evalsite.errors import EvalsiteError
 from evalsite.files import write_whole
 from evalsite.hashing import sha256
+from evalsite.publishing.elsewhere import check_notices
 from evalsite.publishing.gate import check_contents
 from evalsite.store import public
 from evalsite.store import releases as stored
@@ -43,7 +44,7 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
             )
         _check_may_replace(path, config, frozen)
         draft = draft_of(database, config, frozen)
-        publicity.notices.check([*frozen, draft] if draft else frozen)
+        check_notices(database, config, [*frozen, draft] if draft else frozen)
         stripper = _Stripper(publicity)
         stripped = [stripper.strip(release) for release in frozen]
         check_contents(config, database, _contents(stripped))

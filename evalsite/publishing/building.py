@@ -23,10 +23,12 @@ from evalsite.publishing.build_record import (
     scratch_folder,
     write_record,
 )
+from evalsite.publishing.elsewhere import check_notices
 from evalsite.publishing.last_build import unless_unchanged
 from evalsite.publishing.news import gather, warn_of_doubts
 from evalsite.publishing.news.facts import News
 from evalsite.publishing.news.telling import advice_on_entries, tell
+from evalsite.publishing.targets.former_site import save_former_site
 from evalsite.render import SitePlan, render_site
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.retraction import retracted_bulletin
@@ -92,6 +94,7 @@ def _render(
     with open_results(config.database) as database, database.snapshot():
         queries.expect_much_reading(database)
         config = replace(with_members(config, database), for_team=is_preview)
+        save_former_site(database, config)
         frozen = releases.frozen(database)
         draft = draft_of(database, config, frozen)
         shown = [*frozen, draft] if draft else frozen
@@ -99,6 +102,7 @@ def _render(
         if not shown:
             tell(news)
             raise EvalsiteError(f"{NOTHING_TO_SHOW}\n{advice_on_entries(news)}".rstrip())
+        check_notices(database, config, shown)
         site = Renditions(database, config, shown)
         warn_of_doubts(database, config, frozen, draft)
         _warn_of_unknown_retractions(site.publicity, frozen)

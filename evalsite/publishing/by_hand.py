@@ -2,10 +2,10 @@
 
 from evalsite.board import releases
 from evalsite.board.drafts import NOTHING_TO_SHOW, draft_of
-from evalsite.board.publicity import Publicity
 from evalsite.board.restrictions import remember
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
+from evalsite.publishing.elsewhere import check_notices
 from evalsite.publishing.gate import check_draft
 from evalsite.publishing.news import announce
 from evalsite.store.database import open_results
@@ -26,7 +26,7 @@ def release_by_hand(config: Config, name: str | None) -> tuple[str, bool]:
         last = frozen[-1] if frozen and name in (None, frozen[-1].name) else None
         if last and last.shows(draft.board, draft.gradebooks()):
             return last.name, False
-        Publicity(database, config).notices.check([*frozen, draft])
+        check_notices(database, config, [*frozen, draft])
         announce(database, config, frozen, draft)
         check_draft(config, database, draft)
         releases.freeze(database, draft, after=[release.name for release in frozen])

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 
 from evalsite.board.rendition import Rendition
 from evalsite.board.types import Frozen
+from evalsite.render.changes import ChangesPage
 from evalsite.render.outline import Outline
 from evalsite.render.words import Words
 from evalsite.settings import SiteSettings
@@ -33,6 +34,7 @@ class Bulletin(Frozen):
     models_went: list[str] = []
     benchmarks_came: list[str] = []  # titles
     benchmarks_went: list[str] = []
+    names: dict[str, str] = {}  # by id, where readers call one of those models otherwise
     retraction: Retraction | None = None  # with one, it says nothing of what the release held
 
     def page(self, language: str) -> str:
@@ -44,7 +46,10 @@ def bulletin(rendition: Rendition, settings: SiteSettings, unnamed: Container[st
     def named(models: Iterable[str]) -> list[str]:
         return [model for model in models if model not in unnamed]
 
-    lead, changes = Outline(rendition, Words()).lead, rendition.changes
+    outline, changes = Outline(rendition, Words()), rendition.changes
+    lead, names = outline.lead, ChangesPage(outline, changes).names if changes else outline.names
+    leaders = named(each.model for each in lead.ranked if each.rank_best == 1)
+    came, went = map(named, (changes.models_came, changes.models_went) if changes else ([], []))
     return Bulletin(
         name=rendition.name,
         date=rendition.board.date,
@@ -53,9 +58,10 @@ def bulletin(rendition: Rendition, settings: SiteSettings, unnamed: Container[st
         models=len(rendition.board.models),
         benchmarks=len(rendition.board.benchmarks),
         table=lead.table.title,
-        leaders=named(each.model for each in lead.ranked if each.rank_best == 1),
-        models_came=named(changes.models_came) if changes else [],
-        models_went=named(changes.models_went) if changes else [],
+        leaders=leaders,
+        models_came=came,
+        models_went=went,
+        names={id: names[id] for id in (*leaders, *came, *went) if names[id] != id},
         benchmarks_came=list(changes.benchmarks_came.values()) if changes else [],
         benchmarks_went=list(changes.benchmarks_went.values()) if changes else [],
     )

@@ -52,9 +52,9 @@ def _sentences(bulletin: Bulletin, words: Words) -> Iterator[str]:
         benchmarks=words("count.benchmarks", count=bulletin.benchmarks),
     )
     lists = {
-        "leaders": bulletin.leaders,
-        "models_came": bulletin.models_came,
-        "models_went": bulletin.models_went,
+        "leaders": [bulletin.names.get(id, id) for id in bulletin.leaders],
+        "models_came": [bulletin.names.get(id, id) for id in bulletin.models_came],
+        "models_went": [bulletin.names.get(id, id) for id in bulletin.models_went],
         "benchmarks_came": [words.translate(title) for title in bulletin.benchmarks_came],
         "benchmarks_went": [words.translate(title) for title in bulletin.benchmarks_went],
     }

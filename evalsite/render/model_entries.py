@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from evalsite.board.types import Setup
+from evalsite.board.types import SUBMISSION_RUNNER, Setup
 from evalsite.text import slug
 from runners.anthropic import OLD_VERSION, ONLY_IN_OLD_VERSION
 from runners.remote.providers import Provider, providers
@@ -55,7 +55,7 @@ def model_needs(model: str, setup: Setup) -> list[Need]:
     files = {
         "fingerprint": ("checkpoint", _checkpoint_folder(model)),
         "chat_template": ("chat_template", _template_file(model)),
-        "replies": ("replies", _replies_file(model)),
+        "replies": ("replies", submission_file(model, setup) or _replies_file(model)),
     }
     needs = [
         Need(kind, model, name, setup.identity[key][:_DIGITS])
@@ -71,6 +71,11 @@ def model_needs(model: str, setup: Setup) -> list[Need]:
         for key, value in setup.identity.get("engine", {}).items()
         if _with_placeholders(value) != value
     ]
+
+
+def submission_file(model: str, setup: Setup) -> str | None:
+    """What is imported in the place of a run, if the model's replies came as a submission."""
+    return f"submissions/{slug(model)}.jsonl" if setup.runner == SUBMISSION_RUNNER else None
 
 
 def _checkpoint_folder(model: str) -> str:

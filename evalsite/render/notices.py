@@ -18,13 +18,7 @@ class Notices:
 
     @property
     def all(self) -> list[Notice]:
-        """Without the ids of a closed set's questions."""
-        rendition = self.outline.rendition
-        closed = {table.name for table in rendition.board.benchmarks if table.closed}
-        return [
-            notice.model_copy(update={"questions": []}) if notice.benchmark in closed else notice
-            for notice in rendition.notices
-        ]
+        return self.outline.rendition.notices
 
     def at(self, ranking: Ranking) -> list[Notice]:
         """Those about its benchmark, and those that withdraw a part of its scores."""
@@ -78,11 +72,12 @@ class Notices:
         titles = [words.translate(t.title) for t in board.benchmarks if t.name == notice.benchmark]
         ids = words("finding.comma").join(notice.questions)
         questions = ids and words("notice.questions", count=len(notice.questions), ids=ids)
+        model = notice.model and self.outline.name(notice.model)
         kinds = [words("notice.withdrawn")] if notice.withdrawn else []
         kinds += [words("notice.removed")] if notice.remove_transcripts else []
         return {
             "kind": " · ".join(kinds) or words("notice.erratum"),
-            "about": " · ".join(filter(None, [notice.model, *titles, questions])),
+            "about": " · ".join(filter(None, [model, *titles, questions])),
             "text": words.translate(notice.text),
             "date": notice.date.isoformat() if notice.date else "",
         }

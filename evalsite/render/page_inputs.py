@@ -8,6 +8,7 @@ from pydantic import Field
 
 from evalsite.board.rendition import Rendition
 from evalsite.board.types import Frozen
+from evalsite.render.closed_sets import with_sets_closed
 from evalsite.render.own_pages import OwnPages
 from evalsite.render.renderer import library_versions, renderer_digest
 from evalsite.settings import Language, SiteSettings
@@ -41,6 +42,7 @@ def page_inputs(
     rendition: Rendition, settings: SiteSettings, own_pages: OwnPages, manifests: Mapping[str, str]
 ) -> PageInputs:
     """`manifests` has the hash of each release's, by name."""
+    rendition = with_sets_closed(rendition)
     site = settings.model_dump(mode="json", include=_SHOWN_SETTINGS, exclude_none=True)
     past = (milestone.release for milestone in rendition.history)
     return PageInputs(

@@ -11,7 +11,13 @@ import tomli_w
 
 from evalsite.board.types import BenchmarkTable, Board, Setup
 from evalsite.description import ADDRESS_KEYS, FILE_KEYS
-from evalsite.render.model_entries import API_RUNNERS, Need, model_entry, model_needs
+from evalsite.render.model_entries import (
+    API_RUNNERS,
+    Need,
+    model_entry,
+    model_needs,
+    submission_file,
+)
 from evalsite.text import numbered_names, slug
 
 _LINE = 76
@@ -40,17 +46,22 @@ class Recipe:
     @property
     def toml(self) -> str:
         models = {self._candidate: model_entry(self._candidate, self.setup, "model")}
+        if self._import:
+            models = {}
         for number, (judge, setup) in enumerate(self._judges.items(), 1):
             role = "judge" if number == 1 else f"judge{number}"
             entry = model_entry(judge, setup, role) | {"evaluate": False}
             models.setdefault(judge, entry)
         benchmarks = {table.name: self._benchmark_entry(table) for table in self.tables}
-        text = tomli_w.dumps({"models": models, "benchmarks": benchmarks}).strip()
+        text = tomli_w.dumps(({"models": models} if models else {}) | {"benchmarks": benchmarks})
+        text = text.strip()
         # A page shows a sign in place of an invisible character, and that would be copied.
         return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text)
 
     @property
     def shell(self) -> str:
+        if self._import:
+            return shlex.join(self._import)
         commands = []
         for call, names in self._calls.items():
             options = [_option("model", self._candidate)]
@@ -65,7 +76,9 @@ class Recipe:
     @property
     def python(self) -> str:
         lines = ["import evalsite", ""]
-        for call, names in self._calls.items():
+        if self._import:
+            lines = ["import subprocess", "", *lines, f"subprocess.run({_literal(self._import)})"]
+        for call, names in () if self._import else self._calls.items():
             arguments = [_literal(self._candidate), _literal(names)]
             arguments += [f"limit={call.limit}"] if call.limit else []
             line = f"evalsite.run({', '.join(arguments)})"
@@ -94,6 +107,13 @@ class Recipe:
         return _is_same(setup, self.setup) and all(
             _is_same(judge, self._judges.get(name, judge)) for name, judge in judges
         )
+
+    @property
+    def _import(self) -> list[str]:
+        """The command that grades a submission again. A model that was asked has none."""
+        file = submission_file(self.model, self.setup)
+        options = [f"--benchmark={table.name}" for table in self.tables]
+        return ["evalsite", "import", file, *options] if file else []
 
     @property
     def _judges(self) -> dict[str, Setup]:

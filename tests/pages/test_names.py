@@ -31,7 +31,7 @@ def named(tmp_path_factory, browser):
         "twin-b": api.entry(model="weak", title="Twin"),
         "leaver": api.entry(model="weak", title="Old Timer"),
     }
-    notices = []
+    notices = [{"model": "twin-a", "text": "It is a copy."}]
 
     def release(name, questions, id, **entry):
         board.write_rows("sums.jsonl", questions)
@@ -187,3 +187,30 @@ def test_scores_gives_the_title_beside_the_id(named):
     assert (
         "orion-2: Orion 2" in named.board("scores", "--release", "two", "--level", "overall").stdout
     )
+
+
+def test_the_feed_gives_titles(named):
+    feed = (named.public / "feed.xml").read_text()
+    assert ORION in feed
+    assert "Old Timer" in feed
+    assert IDS.findall(feed) == []
+
+
+def test_a_site_with_titles_and_renames_is_verified(named):
+    named.board("verify", "site/public")
+
+
+def test_a_judge_goes_by_its_title(board, api):
+    api.models = {"aster": solving(1), "referee": lambda call: "Grade: CORRECT"}
+    board.write_rows("facts.jsonl", sums(2))
+    board.configure(
+        site={"languages": ["en"]},
+        models={"aster": api.entry(), "referee": api.entry(title="The Umpire", evaluate=False)},
+        benchmarks={"facts": {"kind": "factual", "file": "facts.jsonl", "judge": "referee"}},
+    )
+    board("run")
+    board("release", "one")
+    board("build")
+    shown = prose(board.path / "site/public/one/dimensions/factuality/index.html")
+    assert "The Umpire" in shown
+    assert "referee" not in shown

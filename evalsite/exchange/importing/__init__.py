@@ -18,7 +18,7 @@ from evalsite.config.file import check_name
 from evalsite.errors import EvalsiteError
 from evalsite.exchange import EXPORTS
 from evalsite.exchange.importing.figures import Fate, FigureTables
-from evalsite.exchange.importing.naming import Namer
+from evalsite.exchange.importing.naming import Namer, keep_own_names, say_what_stays_private
 from evalsite.exchange.importing.reading import Choices, SpooledRun, read_runs
 from evalsite.exchange.importing.results import first_id, is_misread, run_id, store_result
 from evalsite.exchange.logs import Search
@@ -81,6 +81,7 @@ def import_paths(
                 figures = FigureTables(database)
                 namer = Namer(choices, config, queries.runs(database), figures, done.problems)
                 spooled = namer.named(spooled)
+                keep_own_names(database, spooled)
                 figures.add(spooled)
                 done.results += [ImportedResult(*each) for each in figures.save()]
                 if reported.claim_new(database, command.id):
@@ -88,7 +89,9 @@ def import_paths(
             stored = list(_store_results(database, config, spooled, spool, command))
             keep_tallies(database)
             with database.snapshot():
-                done.results[:0] = _review(Standings(database, config), stored)
+                standings = Standings(database, config)
+                done.results[:0] = _review(standings, stored)
+                say_what_stays_private(standings.publicity, (s.outline.model for s in spooled))
     return done
 
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from evalsite.board.model_paths import public_name
 from evalsite.board.publicity import Publicity
 from evalsite.config import Config
 from evalsite.exchange.importing.figures import FigureTables, table_name
 from evalsite.exchange.importing.reading import Choices, SpooledRun
-from evalsite.exchange.importing.tidying import model_id
 from evalsite.files import shown_path
 from evalsite.store import restrictions
 from evalsite.store.database import Database
@@ -104,7 +104,7 @@ class Namer:
         entries = [
             each
             for each in self._config.models.values()
-            if model_id(each.name) in (model, renamed_from) or each.id == renamed_from
+            if public_name(each.name) in (model, renamed_from) or each.id == renamed_from
         ]
         if not entries or not all(each.entry.private for each in entries):
             return None

@@ -8,12 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from evalsite.board.model_paths import public_name
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.exchange.importing.results import Provenance, content_of
 from evalsite.exchange.importing.tidying import (
     UnfitRun,
     is_complete,
-    model_id,
     tidied,
     unlogged,
     with_failures_shown,
@@ -72,7 +72,7 @@ def read_runs(
         outline = replace(
             run,
             answers=(),
-            model=choices.model or model_id(run.model),
+            model=choices.model or public_name(run.model),
             task=(choices.name or "").removeprefix(f"{run.tool}/") or run.task,
         )
         found.append(
@@ -84,16 +84,16 @@ def read_runs(
                 is_complete=is_complete(run),
                 broke_off=unlogged(run) > 0,
                 is_named=bool(choices.model),
-                own_name=model_id(run.model),
+                own_name=public_name(run.model),
                 position=spool.tell(),
             )
         )
         pickle.dump(run.answers, spool)
     for flag, given, names in (("-m", choices.model, models), ("--name", choices.name, tasks)):
-        if given and len({model_id(name) for name in names}) > 1:
+        if given and len({public_name(name) for name in names}) > 1:
             raise EvalsiteError(
                 f"{flag} gives one name, but the logs are of {len(names)}: "
-                f"{', '.join(sorted(map(model_id, names))[:5])}. Import them one at a time."
+                f"{', '.join(sorted(map(public_name, names))[:5])}. Import them one at a time."
             )
     if not (found or problems):
         raise EvalsiteError("the logs hold no answer and no score. Run the tool again.")
@@ -144,7 +144,11 @@ def _checked(run: LoggedRun, source: Log, problems: list[str]) -> LoggedRun | No
 
 
 def _is_known_by_folder(run: LoggedRun, choices: Choices) -> bool:
-    return not choices.model and "/" not in model_id(run.model) and model_id(run.model) != run.model
+    return (
+        not choices.model
+        and "/" not in public_name(run.model)
+        and public_name(run.model) != run.model
+    )
 
 
 def _has_metric(run: LoggedRun, choices: Choices) -> bool:

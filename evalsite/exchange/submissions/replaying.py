@@ -9,6 +9,7 @@ from typing import Any
 
 from evalsite.benchmarks import canonical_name
 from evalsite.benchmarks.base import Benchmark, Chat
+from evalsite.board.types import SUBMISSION_RUNNER
 from evalsite.cache import cache_folder
 from evalsite.config import Config, ModelConfig
 from evalsite.evaluate.model import Model
@@ -20,7 +21,7 @@ from evalsite.tables import read_table
 from evalsite.text import without_folders
 from runners import Reply, ReplyMissing, Request, Runner, RunnerSettings, Sampling, Workspace
 
-RUNNER = "submission"
+RUNNER = SUBMISSION_RUNNER
 # They show clocks and process numbers, so no two episodes of theirs are alike to the letter.
 _VARYING = ("agentbench-os", "agentbench-db")
 _SHOWN_AS_DEPARTURES = ("reasoning", "body")

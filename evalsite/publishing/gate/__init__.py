@@ -4,7 +4,6 @@ from evalsite.publishing.gate.checks import (
     check_contents,
     check_draft,
     check_site,
-    warn_of_kept_leaks,
 )
 from evalsite.publishing.gate.tracked import tracked_closed_text
 
@@ -13,5 +12,4 @@ __all__ = [
     "check_draft",
     "check_site",
     "tracked_closed_text",
-    "warn_of_kept_leaks",
 ]

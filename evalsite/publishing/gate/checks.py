@@ -21,12 +21,9 @@ from evalsite.publishing.gate.inspector import Inspector
 from evalsite.publishing.gate.links import broken_links
 from evalsite.publishing.gate.secrets import private_leak
 from evalsite.publishing.gate.tracked import tracked_closed_text
-from evalsite.publishing.targets.target import Target
-from evalsite.render.page_inputs import PAGE_INPUTS
 from evalsite.render.transcript_files import transcript_path
 from evalsite.settings import PublishSettings
 from evalsite.store.database import Database
-from evalsite.text import printable
 
 _MEGABYTE = 1_000_000
 _INDEX = re.compile(r"[^/]+/transcripts/[^/]+/files\.json")
@@ -87,25 +84,6 @@ def check_site(
         for page, link in broken_links(folder, config.site.url, elsewhere)
     ]
     refuse(faults, "nothing was frozen or sent")
-
-
-def warn_of_kept_leaks(
-    config: Config, database: Database, target: Target, kept: Collection[str]
-) -> None:
-    """Releases that only the target holds cannot be mended from here, so they stop nothing."""
-    paths = {name: path for name in kept if (path := f"{name}/{PAGE_INPUTS}") in target.files}
-    if not paths:
-        return
-    inspector = Inspector(config, database)
-    for name, path in sorted(paths.items()):
-        if faults := inspector.faults(path, target.read(path)):
-            log.warning(
-                "the release %s on %s shows %s, and this results.db cannot change it. Publish "
-                "from the board that made it, with the same settings as here.",
-                name,
-                target.name,
-                printable(faults[0].leak.what),
-            )
 
 
 def _excerpts(publicity: Publicity, release: Release) -> Iterator[tuple[str, bytes]]:

@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 
+from evalsite.board.publicity import Publicity
 from evalsite.board.types import Setup
 from evalsite.config import load_config
 from evalsite.errors import EvalsiteError
@@ -12,7 +13,6 @@ from evalsite.evaluate.model import Model, make_runner
 from evalsite.hashing import digest
 from evalsite.publishing.gate.secrets import secrets_of
 from evalsite.render.reproduce import Recipe
-from evalsite.store import queries
 from evalsite.store.database import open_database
 from runners import ModelUnusable
 from runners.remote.anthropic_messages import read_message
@@ -332,7 +332,7 @@ def test_secret_headers_are_sent_and_never_kept(sums_board, api, monkeypatch):
     def sought():
         config = load_config(board.path)
         with open_database(config.database) as database, database.snapshot():
-            return {secret.text for secret in secrets_of(config, queries.runs(database))}
+            return {secret.text for secret in secrets_of(Publicity(database, config))}
 
     monkeypatch.setenv("PASS", KEY)
     assert {KEY, "written-canary-9", "replica-canary-3"} <= sought()

@@ -30,8 +30,7 @@ def configure(board, models=("strong", "weak<&>"), private=(), url=None, **publi
     board.configure(
         site={"languages": ["en"], **({"url": url} if url else {})},
         models={
-            name: {"runner": "replay", "file": f"{ANSWERS[name]}.jsonl"}
-            | ({"private": True} if name in private else {})
+            name: {"runner": "replay", "file": f"{ANSWERS[name]}.jsonl", "private": name in private}
             for name in models
         },
         benchmarks={"sums": {"kind": "number", "file": "sums.jsonl"}},

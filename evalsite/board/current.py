@@ -31,9 +31,9 @@ class Listing:
         return "outdated: run with other questions, settings or judge"
 
 
-def stored_runs(database: Database, config: Config) -> list[Run]:
+def stored_runs(database: Database, config: Config, *, with_undone: bool = False) -> list[Run]:
     """Oldest first, and as if each renamed model or judge had always had today's id."""
-    runs = queries.runs(database)
+    runs = queries.runs(database, with_undone=with_undone)
     today = {
         former: model.settings_digest
         for id, model in config.models.items()

@@ -38,6 +38,11 @@ class Publicity:
         return stored_runs(self._database, self.config)
 
     @cached_property
+    def all_runs(self) -> list[Run]:
+        """With those that are undone, which a frozen release may still show."""
+        return stored_runs(self._database, self.config, with_undone=True)
+
+    @cached_property
     def notices(self) -> Notices:
         return Notices(self._database, self.config)
 
@@ -65,11 +70,13 @@ class Publicity:
         private |= self._without_entry("model", "private")
         private |= {
             judge["id"]
-            for run in self.runs
+            for run in self.all_runs
             if (judge := run.row.judge) and judge.get("private") and judge["id"] not in entries
         }
         if private:
-            names = names_by_model(self._database, self.config, self.runs, self._stored, private)
+            names = names_by_model(
+                self._database, self.config, self.all_runs, self._stored, private
+            )
             public = (names[id] for id in entries if id not in private)
             secret = set().union(*(names[id] for id in private)).difference(*public)
             private |= {id for id in names if id not in entries and names[id] & secret}
@@ -148,7 +155,7 @@ class Publicity:
     @cached_property
     def _released_without_entry(self) -> set[tuple[Kind, str]]:
         """What releases of format 1 hold needed no entry, and stays on the board without one."""
-        with_entry = {run.row.id for run in self.runs if run.row.model_configured}
+        with_entry = {run.row.id for run in self.all_runs if run.row.model_configured}
         held = [
             result
             for release in releases.frozen(self._database)

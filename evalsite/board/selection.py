@@ -11,7 +11,7 @@ from evalsite.board.changes import changes
 from evalsite.board.comparison import Difference, differences
 from evalsite.board.drafts import draft_of
 from evalsite.board.history import Changes
-from evalsite.board.notices import notices_on
+from evalsite.board.publicity import Publicity
 from evalsite.board.rendition import Transcript
 from evalsite.board.standings import Standings
 from evalsite.board.sweeps import members_of
@@ -42,10 +42,9 @@ def read_board(
     with open_results(config.database) as database, database.snapshot():
         standings = Standings(database, config)
         if release:
-            frozen = releases.named(releases.frozen(database), release)
-            board = frozen.board
-            for notice in notices_on(frozen, config.notices):
-                log.warning("the release %s has a notice: %s", release, notice.text)
+            board = _release_with_notices(
+                standings.publicity, releases.frozen(database), release
+            ).board
         else:
             _check_has_results(database)
             board = standings.reckon().board
@@ -63,7 +62,7 @@ def read_differences(
     with open_results(config.database) as database, database.snapshot():
         standings = Standings(database, config)
         if release:
-            frozen = releases.named(releases.frozen(database), release)
+            frozen = _release_with_notices(standings.publicity, releases.frozen(database), release)
             reckoning = reckon(frozen.board, frozen.gradebooks())
         else:
             _check_has_results(database)
@@ -89,11 +88,15 @@ def read_changes(
             raise EvalsiteError(
                 "there is no release to compare. `evalsite publish` makes the first."
             )
-        known = list(frozen)
-        if not {old or frozen[-1].name, new} <= {release.name for release in frozen}:
+        known, publicity = list(frozen), Publicity(database, config)
+        standing = [each for each in frozen if each.name not in publicity.retracted]
+        old = old or (standing or frozen)[-1].name
+        if not {old, new} <= {release.name for release in frozen}:
             known += filter(None, [draft_of(database, config, frozen)])
-        first = releases.named(known, old) if old else frozen[-1]
+        first = releases.named(known, old)
         second = releases.named(known, new) if new else known[-1]
+        for name in dict.fromkeys([first.name, second.name]):
+            _warn_if_retracted(publicity, name)
         scales = {t.name: t.scale for each in (first, second) for t in each.board.benchmarks}
         return changes(first, second), scales
 
@@ -121,6 +124,21 @@ def read_answers(
                     and _is_picked(sheet.questions[cell.position].id, ids)
                 ]
                 yield from TranscriptReader(database).of_cells(sheet, cells)
+
+
+def _release_with_notices(
+    publicity: Publicity, frozen: Sequence[releases.Release], name: str
+) -> releases.Release:
+    release = releases.named(frozen, name)
+    _warn_if_retracted(publicity, name)
+    for notice in publicity.notices.on(release):
+        log.warning("the release %s has a notice: %s", name, notice.text)
+    return release
+
+
+def _warn_if_retracted(publicity: Publicity, name: str) -> None:
+    if notice := publicity.retracted.get(name):
+        log.warning("the release %s is retracted: %s", name, notice.text)
 
 
 def _check_has_results(database: Database) -> None:

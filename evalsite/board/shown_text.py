@@ -116,7 +116,7 @@ def shown_results(release: Release, publicity: Publicity) -> Iterator[ShownResul
         return
     notices = publicity.notices.on(release)
     judged_privately = {
-        run.row.id: run for run in filter(publicity.has_private_judge, publicity.runs)
+        run.row.id: run for run in filter(publicity.has_private_judge, publicity.all_runs)
     }
     for result in release.results:
         policy = publicity.narrowed(

@@ -18,6 +18,7 @@ class BuildRecord:
     releases: list[str]  # those that were frozen already, oldest first
     draft: Release | None
     newest_grade: int
+    undone: list[str]  # the entries of the history that did not count
 
     @property
     def newest(self) -> str:
@@ -35,6 +36,7 @@ class _Draft(BaseModel):
 class _Stored(BaseModel):
     releases: list[str]
     newest_grade: int
+    undone: list[str]
     secrecy: str
     site: str  # the SHA-256 of its contents.json
     draft: _Draft | None
@@ -61,6 +63,7 @@ def write_record(config: Config, record: BuildRecord) -> None:
     stored = _Stored(
         releases=record.releases,
         newest_grade=record.newest_grade,
+        undone=record.undone,
         secrecy=secrecy(config),
         site=file_hash(public_folder(config) / CONTENTS),
         draft=_Draft(
@@ -83,7 +86,7 @@ def read_record(config: Config) -> BuildRecord:
     except (FileNotFoundError, ValidationError):
         raise no_site from None
     draft = _as_release(stored.draft) if stored.draft else None
-    record = BuildRecord(stored.releases, draft, stored.newest_grade)
+    record = BuildRecord(stored.releases, draft, stored.newest_grade, stored.undone)
     if file_hash(public_folder(config) / CONTENTS) != stored.site:
         raise EvalsiteError(
             f"{public_folder(config)} is not what the last complete build left. "
@@ -103,7 +106,13 @@ def _as_release(draft: _Draft) -> Release:
 
 def secrecy(config: Config) -> str:
     """A digest of the keys that keep something back. A new public entry leaves it as it is."""
-    models = {id: model.keys.get("private") for id, model in config.models.items()}
+    # A sweep and its members are private unless they say otherwise.
+    models = {
+        id: model.keys.get("private")
+        if model.member or config.is_sweep(id)
+        else model.entry.private or None
+        for id, model in config.models.items()
+    }
     keys = {"private", "closed", "transcripts"}
     benchmarks = {
         name: entry.model_dump(include=keys, exclude_unset=True) or None

@@ -33,7 +33,7 @@ from evalsite.render import SitePlan, render_site
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.retraction import retracted_bulletin
 from evalsite.render.sizes import Size
-from evalsite.store import queries
+from evalsite.store import history, queries
 from evalsite.store.database import open_results
 
 log = logging.getLogger(__name__)
@@ -110,7 +110,8 @@ def _render(
         plan = SitePlan(config.site, folder, scratch, pages, unnamed, limit, is_preview)
         render_site(list(_as_shown(shown, site, config)), site.transcript_files, plan)
         names = [each.name for each in frozen]
-        return BuildRecord(names, draft, queries.newest_grade(database)), news
+        undone = sorted(history.undone(database))
+        return BuildRecord(names, draft, queries.newest_grade(database), undone), news
 
 
 def _as_shown(

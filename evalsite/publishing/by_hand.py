@@ -2,6 +2,7 @@
 
 from evalsite.board import releases
 from evalsite.board.drafts import NOTHING_TO_SHOW, draft_of
+from evalsite.board.publicity import Publicity
 from evalsite.board.restrictions import remember
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
@@ -20,6 +21,8 @@ def release_by_hand(config: Config, name: str | None) -> tuple[str, bool]:
         with database.snapshot():
             frozen = releases.frozen(database)
             draft = draft_of(database, config, frozen, name, even_unchanged=True)
+        if name in Publicity(database, config).retracted:
+            raise EvalsiteError(f"the release {name!r} is retracted. Choose another name.")
         if draft is None:
             raise EvalsiteError(NOTHING_TO_SHOW)
         # Asked for under another name, the same numbers make a release of their own.

@@ -26,12 +26,13 @@ from evalsite.publishing.elsewhere import check_notices_with
 from evalsite.publishing.gate import check_site
 from evalsite.publishing.kept_leaks import check_kept
 from evalsite.publishing.news import announce
+from evalsite.publishing.news.facts import News
 from evalsite.publishing.published import Published
 from evalsite.publishing.takedowns.lifting import Lifting
 from evalsite.publishing.targets import open_target
 from evalsite.publishing.targets.former_site import save_former_site
 from evalsite.publishing.targets.target import Delivery, Target
-from evalsite.store import queries
+from evalsite.store import history, queries
 from evalsite.store.database import Database, open_or_empty, open_results
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Publication:
     release: str
     target: str
     uploaded: bool  # False in a dry run, and when the target had it all already
+    news: News
 
 
 def publish_site(
@@ -70,8 +72,10 @@ def publish_site(
             draft = _still_to_freeze(record, frozen)
             if draft:
                 releases.check_can_freeze(database, draft, record.releases)
-            announce(database, config, frozen, draft)
+                if history.undone(database) != set(record.undone):
+                    raise EvalsiteError(releases.STALE)
             published = Published(target)
+            news = announce(database, config, frozen, draft, published.manifests)
             elsewhere = published.manifests.keys() - {*record.releases, record.newest}
             check_site(config, database, public_folder(config), draft, elsewhere)
             site = as_built(public_folder(config))
@@ -94,7 +98,7 @@ def publish_site(
                     "next draft."
                 )
         uploaded = not dry_run and target.upload(delivery)
-    return Publication(record.newest, target.name, uploaded)
+    return Publication(record.newest, target.name, uploaded, news)
 
 
 def _publish_takedowns_alone(
@@ -118,7 +122,7 @@ def _publish_takedowns_alone(
         site = nothing_built(public_folder(config))
         delivery = _delivery(config, database, published, site, [], [], lift=False)
     uploaded = not dry_run and published.target.upload(delivery)
-    return Publication(list(published.releases)[-1], published.target.name, uploaded)
+    return Publication(list(published.releases)[-1], published.target.name, uploaded, News())
 
 
 def _has_a_draft(config: Config, database: Database) -> bool:

@@ -19,17 +19,17 @@ def built_scores(board):
     return {(t["name"], r["model"]): r["score"] for t in tables for r in t["results"]}
 
 
-def pausing(board):
+def pausing(board, statement="SELECT run.id"):
     """A board whose command stops before it reads the runs, for as long as the file exists."""
     paused, slow = board.path.parent / "paused", copy(board)
-    slow.prepare = partial(pause_before, "SELECT run.id", paused)
+    slow.prepare = partial(pause_before, statement, paused)
     return slow, paused
 
 
 def test_a_build_sees_the_state_at_its_start_whatever_is_written_meanwhile(built, tmp_path):
     built("run", "-m", "c", "--repeats", 2, "--db", tmp_path / "other.db")
     built.write("site/pages/about.md", "# About")
-    slow, paused = pausing(built)
+    slow, paused = pausing(built, "SELECT tally")
     others = [("run", "-m", "b"), ("run", "-m", "c"), ("import", LOG), ("merge", "../other.db")]
     with ThreadPoolExecutor(5) as pool:
         build = pool.submit(slow, "build")

@@ -19,7 +19,6 @@ from evalsite.publishing.gate.questions import ClosedQuestion, identity, sort_qu
 from evalsite.publishing.gate.quotations import Quotations
 from evalsite.publishing.gate.reading import strings, unescaped, unpacked, without_tags
 from evalsite.publishing.gate.secrets import Secret, private_leak, secrets_of
-from evalsite.store import queries
 from evalsite.store.database import Database
 from evalsite.text import slug
 from evalsite.version import __version__
@@ -34,7 +33,7 @@ class Inspector:
         self.publicity = publicity = Publicity(database, config)
         self._config, self._private = publicity.config, publicity.private_models
         self._questions = sort_questions(publicity, database)
-        self._secrets = secrets_of(publicity, queries.runs(database))
+        self._secrets = secrets_of(publicity)
         self._frozen = [release.board for release in releases.frozen(database)]
         self._public_names = _public_names(publicity, self._frozen, draft)
         self._unseen_models = self._private - self._public_names

@@ -45,10 +45,10 @@ class Secret(NamedTuple):
         return False
 
 
-def secrets_of(publicity: Publicity, runs: Sequence[Run]) -> list[Secret]:
+def secrets_of(publicity: Publicity) -> list[Secret]:
     config = publicity.config
     found: dict[str, Leak] = {}
-    for text, leak in _candidates(config, publicity.private_models, runs):
+    for text, leak in _candidates(config, publicity.private_models, publicity.all_runs):
         found.setdefault(unescaped(text), leak)
     # What lies inside the board's folder needs no search of its own.
     inside = f"{config.root}/" if str(config.root) in found else ()

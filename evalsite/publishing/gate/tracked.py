@@ -60,7 +60,7 @@ def _closed_files(publicity: Publicity, questions: Questions) -> Iterator[Path]:
                 yield config.root / path.expanduser()
     if questions.stored_closed:
         yield config.database
-    for run in publicity.runs:
+    for run in publicity.all_runs:
         if run.benchmark in questions.stored_closed and "file" in run.row.runner_settings:
             yield config.root / run.row.runner_settings["file"]
 

@@ -164,3 +164,20 @@ def test_the_later_releases_that_mention_what_it_held_are_named(seasons):
 
 def test_a_mistyped_name_is_pointed_out(seasons):
     assert "takes nothing down. Did you mean 'summer'?" in seasons.retract("sumer").stderr
+
+
+def test_the_public_database_leaves_a_retracted_release_out(published, tmp_path):
+    shutil.copytree(published.path.parent, tmp_path / "copy", symlinks=True)
+    board = Seasons(tmp_path / "copy/board")
+    board.url = published.url
+    board.retract("summer")
+    assert "is retracted" in board("scores", "--release", "summer").stderr
+    board("export", "--public")
+    assert board.query("SELECT name FROM release", "public.db") == [("spring",), ("autumn",)]
+
+    (board.path / "public.db").replace(board.path / "results.db")
+    shutil.rmtree(board.path / "site")
+    board("build")
+    board("publish")
+    assert sorted(files_in(tmp_path / "copy/host/summer")) == ONLY_THE_NOTICE
+    board("verify", "../host")

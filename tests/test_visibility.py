@@ -281,3 +281,36 @@ def test_what_a_release_of_format_1_holds_needs_no_entry(board):
     board("release", "next")
     assert {result["model"] for result in board.scores("--release", "next")} >= {"aster", "birch"}
     assert "parrot" not in board("scores", "--release", "next").stdout
+
+
+def test_a_public_database_keeps_what_a_deleted_entry_had_said(site):
+    site.models["trial-x1"] = site.api.entry()
+    site("run")
+    site("release", "first")
+    site.models["trial-x1"]["private"] = True
+    site.models["never-seen"] = site.api.entry(private=True)
+    site("release", "second")
+    del site.models["trial-x1"], site.models["never-seen"]
+    site("export", "--public")
+    public = (site.board.path / "public.db").replace(site.board.path / "results.db")
+    assert b"never-seen" not in public.read_bytes()
+    site("build")
+    assert site.holding("trial-", "site/public/second") == []
+
+
+def test_undoing_a_released_run_does_not_show_its_private_judges_words(site):
+    site.api.models["grader"] = lambda call: "judge-canary\nGRADE: A"
+    site.models["grader"] = site.api.entry(evaluate=False, private=True)
+    site.benchmarks["sums"] = SUMS | {"kind": "factual", "judge": "grader"}
+    site("run")
+    site("release")
+    site("undo", json.loads(site("history", "--format", "json").stdout)[0]["id"])
+    assert site.built_with("judge-canary") == []
+
+
+def test_a_draft_is_not_published_once_a_run_behind_it_is_undone(site):
+    site("run", "--limit", 3)
+    site("run")
+    site("build")
+    site("undo", json.loads(site("history", "--format", "json").stdout)[0]["id"])
+    assert "evalsite build" in site("publish", status=2).stderr

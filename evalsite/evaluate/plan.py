@@ -15,6 +15,7 @@ from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.asking_again import Again, Recheck, WorkFinder
 from evalsite.evaluate.job import Job, Task, models_of
 from evalsite.evaluate.model import Model, make_runner
+from evalsite.evaluate.moved_rows.replies import follow_reply_files
 from evalsite.evaluate.plugins.runner import SOURCE_KEY
 from evalsite.evaluate.protocol import define_protocol
 from evalsite.evaluate.renames import warn_of_new_names, warn_of_renames
@@ -81,6 +82,7 @@ def plan_jobs(
             ]
         if regrading:
             jobs += worth_running(database, config, runs, regrading, up_to_date_too=not asked)
+    follow_reply_files(config, jobs)
     return jobs
 
 

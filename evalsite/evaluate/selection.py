@@ -17,6 +17,7 @@ from evalsite.config.plugins import PluginEntry, plugin_file
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.plugins.benchmark import make_plugin_benchmark
 from evalsite.evaluate.plugins.loading import BENCHMARK
+from evalsite.evaluate.question_set import pin_ids_in
 from evalsite.evaluate.sweeps import members_on_disk, named_member, sweep_of_pattern
 from evalsite.settings import BenchmarkEntry
 from evalsite.text import last_name, without_folders
@@ -168,6 +169,7 @@ def choose_benchmarks(
             make_plugin_benchmark if is_plugin else benchmark_class(name, entry.kind)
         )
         benchmark = make(name, entry, config.root, has_judge=its_judge is not None)
+        pin_ids_in(config.database, benchmark)
         chosen.append(ChosenBenchmark(benchmark, its_judge if benchmark.judged else None))
     return chosen
 

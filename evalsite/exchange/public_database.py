@@ -11,6 +11,7 @@ from evalsite.board import releases
 from evalsite.board.drafts import draft_of
 from evalsite.board.publicity import Publicity
 from evalsite.board.releases import Release, in_memory
+from evalsite.board.restrictions import remember
 from evalsite.board.shown_text import shown_excerpts, shown_results
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
@@ -18,9 +19,10 @@ from evalsite.files import write_whole
 from evalsite.hashing import sha256
 from evalsite.publishing.elsewhere import check_notices
 from evalsite.publishing.gate import check_contents
-from evalsite.store import public
+from evalsite.store import public, restrictions
 from evalsite.store import releases as stored
-from evalsite.store.database import PUBLIC_NAME, open_results
+from evalsite.store.database import PUBLIC_NAME, Database, open_results
+from evalsite.store.restrictions import Restriction
 from evalsite.text import as_json
 
 log = logging.getLogger(__name__)
@@ -36,23 +38,26 @@ class PublicExport:
 
 def export_public(config: Config, output: Path | None) -> PublicExport:
     path = (output or config.root / PUBLIC_NAME).resolve()
+    with open_results(config.database) as database:
+        remember(database, config)
     with open_results(config.database) as database, database.snapshot():
         publicity, frozen = Publicity(database, config), releases.frozen(database)
-        if not frozen:
+        standing = [release for release in frozen if release.name not in publicity.retracted]
+        if not standing:
             raise EvalsiteError(
                 "there is no release to export. `evalsite release` freezes today's results."
             )
         _check_may_replace(path, config, frozen)
         draft = draft_of(database, config, frozen)
         check_notices(database, config, [*frozen, draft] if draft else frozen)
-        stripper = _Stripper(publicity)
-        stripped = [stripper.strip(release) for release in frozen]
+        stripped = list(map(_Stripper(publicity).strip, standing))
         check_contents(config, database, _contents(stripped))
-        dates = [row.created_at for row in stored.releases(database)]
-    content = public.as_file(
-        (release.as_row(position, dates[position]), release.blobs())
-        for position, release in enumerate(stripped)
-    )
+        places = {row.name: (row.position, row.created_at) for row in stored.releases(database)}
+        content = public.as_file(
+            ((release.as_row(*places[release.name]), release.blobs()) for release in stripped),
+            publicity.notices.as_pins(standing),
+            _restrictions_on(database, publicity, standing),
+        )
     changed = not path.exists() or path.read_bytes() != content
     if changed:
         write_whole(path, content)
@@ -62,7 +67,20 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
             "`evalsite release`, then export again.",
             path.name,
         )
-    return PublicExport(path, [release.name for release in frozen], len(content), changed)
+    return PublicExport(path, [release.name for release in standing], len(content), changed)
+
+
+def _restrictions_on(
+    database: Database, publicity: Publicity, held: Sequence[Release]
+) -> Iterator[Restriction]:
+    """Only on what these releases name, so that the list gives no other name away."""
+    results = [result for release in held for result in release.results]
+    for model in publicity.private_models.intersection(result.model for result in results):
+        yield Restriction("model", model, "private")
+    benchmarks = {result.benchmark for result in results}
+    for each in restrictions.stored(database):
+        if each.kind == "benchmark" and each.name in benchmarks and each.rule != "unlisted":
+            yield each
 
 
 class _Stripper:

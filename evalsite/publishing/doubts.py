@@ -4,13 +4,12 @@ import logging
 from collections.abc import Sequence
 
 from evalsite.board.releases import Release
-from evalsite.settings import Notice
 from evalsite.text import counted
 
 log = logging.getLogger(__name__)
 
 
-def warn_of_doubtful_results(releases: Sequence[Release], notices: Sequence[Notice]) -> None:
+def warn_of_doubtful_results(releases: Sequence[Release]) -> None:
     """Those of the last release, which may be a draft."""
     for table in releases[-1].board.benchmarks:
         if table.limit:

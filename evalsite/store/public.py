@@ -1,4 +1,4 @@
-"""The public database: a file of results.db's format that holds releases and nothing else."""
+"""The public database: a file of results.db's format that holds releases and no results."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping
@@ -7,17 +7,25 @@ from pathlib import Path
 from sqlalchemy import URL, NullPool, create_engine, select
 from sqlalchemy.exc import DBAPIError
 
+from evalsite.store import restrictions
+from evalsite.store.bulk import insert_new
 from evalsite.store.database import APPLICATION_ID, IN_MEMORY, Database, open_database
 from evalsite.store.releases import add_release, releases
-from evalsite.store.tables import ReleaseRow, Row
+from evalsite.store.tables import PinRow, ReleaseRow, Row
 
 _OF_RELEASES = ("release", "blob")
 
 
-def as_file(held: Iterable[tuple[ReleaseRow, Mapping[str, bytes]]]) -> bytes:
+def as_file(
+    held: Iterable[tuple[ReleaseRow, Mapping[str, bytes]]],
+    pinned: Iterable[Mapping[str, str]],
+    restricted: Iterable[restrictions.Restriction],
+) -> bytes:
     """The releases with their blobs. It is made afresh, so no free page holds anything older."""
     with open_database(IN_MEMORY) as database:
         with database.writing():
+            insert_new(database, PinRow, pinned)
+            restrictions.change(database, restricted)
             for release, blobs in held:
                 add_release(database, release, dict(sorted(blobs.items())))
         connection = database.connection.connection.driver_connection

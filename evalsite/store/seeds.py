@@ -41,6 +41,7 @@ _CONDITIONS = {
     "grade": f"answer IN (SELECT hash FROM answer WHERE {_OWN_ANSWER})",
     "suspect": f"answer IN (SELECT hash FROM answer WHERE {_OWN_ANSWER})",
     "discard": "true",
+    "pin": "true",
     "maker": "true",
     "command": "true",
 }

@@ -331,7 +331,7 @@ class PinRow(Row, table=True):
     benchmark: str = Field(primary_key=True)
     subject: str = Field(primary_key=True)  # what named it
     id: str = Field(primary_key=True)
-    content: str = Field(primary_key=True)  # a hash of the question
+    content: str = Field(primary_key=True)  # JSON
     created_at: str
 
 

@@ -144,7 +144,7 @@ class Contents:
         """Call it when all answers have been given."""
         yield from self.withholding.report()
         if self._private:
-            yield f"Withheld {counted(len(self._private), 'result')} of private models or tasks."
+            yield f"Withheld {counted(len(self._private), 'result')} that the site keeps back."
         if self._private or self.withholding.flag_would_add:
             yield f"For an export that stays in the house, add {FLAG}."
 
@@ -160,7 +160,9 @@ class Contents:
 def _check_known(noun: str, names: Iterable[str], known: set[str], private: set[str]) -> None:
     for name in sorted(set(names) - known):
         if name in private:
-            raise EvalsiteError(f"the results of {name!r} are private. To export them, add {FLAG}.")
+            raise EvalsiteError(
+                f"the results of {name!r} are private or unlisted. To export them, add {FLAG}."
+            )
         raise EvalsiteError(
             f"the board has no results of a {noun} {name!r}. {suggest(name, known)}"
         )

@@ -39,7 +39,7 @@ def warn_of_doubts(
 ) -> None:
     retracted = Publicity(database, config).retracted
     if standing := [each for each in (*frozen, draft) if each and each.name not in retracted]:
-        warn_of_doubtful_results(standing, config.notices)
+        warn_of_doubtful_results(standing)
 
 
 def gather(

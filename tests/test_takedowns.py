@@ -213,7 +213,7 @@ def test_a_takedown_reaches_a_release_whose_database_is_lost(stage, tmp_path, ta
         assert "v1/manifest.json" not in after
     else:
         assert frozen_files(after, "v1") == frozen_files(before, "v1")
-        board("verify", place.www)
+    board("verify", place.www)
     assert bool(place.holding("aster-says-0")) == (text not in ("Riddle-", "birch-says-0"))
     assert "Nothing to do" in board("publish").stdout
     assert named in place.configure(place.board("stale"))("publish", status=1).stderr

@@ -163,7 +163,7 @@ def test_a_release_that_only_the_target_has_stays_the_newest(stages, tmp_path, r
     said, after = publish("first")
     assert "cannot change it" not in said.stderr
     changed = {path for path in before | after if before.get(path) != after.get(path)}
-    assert changed <= {"v1/contents.json", "contents.json", "versions.html"} | {
+    assert changed <= {"v1/contents.json", "contents.json", "page-inputs.json", "versions.html"} | {
         path for path in after if path.endswith(".html") and not path.startswith("20")
     }
     newest, _ = versions(after)

@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import json
 import random
 import re
@@ -112,8 +113,9 @@ class Forged:
             contents["files"][path] = hashes_of(self.release)[path]
 
     def from_another_version(self):
-        with self.json("page-inputs.json") as inputs:
-            inputs["renderer"], inputs["versions"]["evalsite"] = "other", "0.0.1"
+        for path in ("page-inputs.json", "../page-inputs.json"):
+            with self.json(path) as inputs:
+                inputs["renderer"], inputs["versions"]["evalsite"] = "other", "0.0.1"
 
     def verify(self, *options, status=1, whole=False):
         mend_hashes(self.top, self.hashes)
@@ -332,6 +334,27 @@ def test_a_changed_question_or_key_in_a_transcript_is_found(site):
     assert 'question: published "What is 1 - 2?"' in found
 
 
+@pytest.mark.parametrize("field", ["reply", "reference"])
+def test_a_transcript_file_is_held_to_its_name(site, field):
+    (name,) = json.loads((site.release / INDEX).read_bytes())["files"]["partial"]
+    file = site.top / f"transcripts/{name}.json.gz"
+    text = gzip.decompress(file.read_bytes()).decode()
+    assert hashlib.sha256(text.encode()).hexdigest() == name
+    changed = re.sub(
+        rf'("{field}":\D*)(\d)', lambda at: f"{at[1]}{(int(at[2]) + 1) % 10}", text, count=1
+    )
+    file.write_bytes(gzip.compress(changed.encode()))
+    assert f"{name}.json.gz: holds JSON whose hash is" in site.verify()
+
+
+def test_a_host_may_unpack_the_transcripts(site):
+    for file in site.top.glob("transcripts/*"):
+        file.write_bytes(gzip.decompress(file.read_bytes()))
+    with served(site.top) as address:
+        assert "transcripts" in site.board("verify", f"{address}v1/").stdout
+    site.board("verify", site.top, status=1)
+
+
 def test_one_changed_grade_shows_wherever_it_counts(site):
     site.from_another_version()
     with site.json("data/grades/sums.json") as gradebook:
@@ -452,8 +475,12 @@ def test_titles_renames_private_models_and_closed_sets_pass(copied):
     forged.verify(status=2)
 
 
-def test_a_retracted_release_holds_only_its_notice(copied):
-    configure(copied, notices=[{"release": "v1", "retracted": True, "text": "A mistake."}])
+@pytest.mark.parametrize("is_all", [False, True])
+def test_a_retracted_release_holds_only_its_notice(copied, is_all):
+    names = ["v1", "v2"] if is_all else ["v1"]
+    configure(
+        copied, notices=[{"release": n, "retracted": True, "text": "A mistake."} for n in names]
+    )
     copied("build")
     assert "v1: It is retracted, and holds only the notice" in copied("verify", ".").stdout
     forged = Forged(copied, copied.path.parent)
@@ -464,10 +491,13 @@ def test_a_retracted_release_holds_only_its_notice(copied):
 def test_releases_kept_from_another_database_are_checked_with_their_own_settings(copied, tmp_path):
     publish = {"target": "directory", "path": str(tmp_path / "www")}
     other = sums_board(tmp_path / "other")
-    configure(other, site={"title": "Others", "languages": ["zh"]}, publish=publish)
+    site = {"title": "Others", "languages": ["zh"]}
+    configure(other, site=site, publish=publish)
     other("run", "-m", "poor")
-    other("release", "v0")
-    other("release", "v1")
+    for name in ("gone", "v0", "v1"):
+        other("release", name)
+    retraction = {"release": "gone", "retracted": True, "text": "A mistake."}
+    configure(other, site=site, publish=publish, notices=[retraction])
     other("build")
     other("publish")
     configure(copied, publish=publish)
@@ -478,7 +508,7 @@ def test_releases_kept_from_another_database_are_checked_with_their_own_settings
         "v2: The scores that it quotes from v1 could not be checked: the site has other numbers "
         "under that name, as from another results.db."
     ]
-    assert found.count("no difference") == 4
+    assert found.count("no difference") == 5
 
 
 def test_broken_files_are_differences(site):

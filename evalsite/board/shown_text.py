@@ -19,7 +19,7 @@ from evalsite.description import TranscriptPolicy
 from evalsite.hashing import digest
 from evalsite.store.database import Database
 
-# Part of each transcript file's name. Raise it when the same grades would give another file.
+# Part of each transcript file's key. Raise it when the same grades would give another file.
 _FILE_FORMAT = 1
 _TRANSCRIPTS = TypeAdapter(list[Transcript | None], config={"defer_build": True})
 
@@ -47,7 +47,7 @@ class Renditions:
     def __init__(self, database: Database, config: Config, releases: Sequence[Release]) -> None:
         self._transcripts = TranscriptReader(database)
         self.publicity = publicity = Publicity(database, config)
-        self.transcript_files: dict[str, Callable[[], bytes]] = {}  # their JSON, by name
+        self.transcript_files: dict[str, Callable[[], bytes]] = {}  # their JSON, by key
         standing = [each for each in releases if each.name not in publicity.retracted]
         history = [
             milestone(each, publicity.private_models, publicity.notices.on(each))

@@ -24,14 +24,15 @@ from evalsite.board.shown_text import ShownResult, closed_since, shown_excerpts,
 from evalsite.config import Config
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.files import files_in, write_whole
-from evalsite.hashing import digest, sha256
+from evalsite.hashing import sha256
 from evalsite.publishing.published import Published, PublishedRelease
 from evalsite.publishing.takedowns.lifting import lacking_on
 from evalsite.render.bulletins import Bulletin, bulletin
+from evalsite.render.contents import CONTENTS
 from evalsite.render.own_pages import read_own_files
 from evalsite.render.public_folder import PublicFolder
 from evalsite.render.retraction import retracted_bulletin, retracted_files
-from evalsite.render.transcript_files import transcript_path
+from evalsite.render.transcript_files import content_name, transcript_path
 from evalsite.render.workshop import Workshop
 from evalsite.settings import Notice
 
@@ -84,9 +85,11 @@ class Adoption:
         for each in self._kept:
             if notice := self._publicity.retracted.get(each.name):
                 old = each.bulletin
-                new = retracted_bulletin(old.name, old.date, old.manifest, notice, self._settings)
-                if new != old:
-                    self._write(new, retracted_files(new, self._settings))
+                self._retract(
+                    retracted_bulletin(old.name, old.date, old.manifest, notice, self._settings)
+                )
+            elif each.bulletin.retraction:
+                self._retract(each.bulletin)
             elif each in self._standing and (
                 rendition := self._amended(each, notices[each.name], marks)
             ):
@@ -164,7 +167,7 @@ class Adoption:
             found = _TRANSCRIPTS.validate_json(gzip.decompress(files[transcript_path(name)]))
             if (kept := list(map(shown.as_shown, found))) != found:
                 content = _TRANSCRIPTS.dump_json(kept, exclude_defaults=True) + b"\n"
-                name = digest(sha256(content))
+                name = content_name(content)
                 file = self._adopted.folder / transcript_path(name)
                 write_whole(file, gzip.compress(content, mtime=0))
             amended.append(name)
@@ -219,6 +222,15 @@ class Adoption:
         workshop = Workshop([*others, brief], settings, own_files, False, nowhere, self._scratch)
         built = workshop.folder(whole)
         self._write(brief, {path: (built / path).read_bytes() for path in files_in(built)})
+
+    def _retract(self, brief: Bulletin) -> None:
+        """Its notice belongs with the site's top files, so it follows today's settings."""
+        settings = self._settings
+        folders = {language: settings.folder(language) for language in settings.languages}
+        brief = brief.model_copy(update={"folders": folders})
+        files = retracted_files(brief, settings)
+        if sha256(files[CONTENTS]) != self._published.seals.get(brief.name):
+            self._write(brief, files)
 
     def _write(self, brief: Bulletin, files: Mapping[str, bytes]) -> None:
         self._adopted.bulletins[brief.name] = brief

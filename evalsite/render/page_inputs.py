@@ -1,10 +1,10 @@
-"""All that a rendition is rendered from besides its data files, so that `verify` can repeat it."""
+"""All that pages are rendered from besides the data files, so that `verify` can repeat them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from evalsite.board.rendition import Rendition
 from evalsite.board.types import Frozen
@@ -19,23 +19,35 @@ _TEXT_SETTINGS = {"title", "description", "url", "report_url"}
 _SHOWN_SETTINGS = {*_TEXT_SETTINGS, "logo", "colours"}
 
 
-class PageInputs(Frozen):
+class Inputs(Frozen):
+    """The renderer, and the settings that pages show."""
+
     renderer: str
     versions: dict[str, Annotated[str, Field(pattern=r"^[\w.+!]+$")]]  # by package
     languages: list[Language] = Field(min_length=1)
     site: dict[str, Any]
+
+    def settings(self) -> SiteSettings:
+        return SiteSettings.model_validate(self.site | {"languages": self.languages})
+
+    def as_bytes(self) -> bytes:
+        return json.dumps(self.model_dump(), ensure_ascii=False).encode(errors="backslashreplace")
+
+
+class PageInputs(Inputs):
+    """Of one rendition."""
+
     own_pages: OwnPages = Field(default_factory=OwnPages)
     # The SHA-256 of the manifest of each release in its history. A target may keep another
     # database's release under such a name.
     manifests: dict[str, str] = {}
     rendition: dict[str, Any]
 
-    def settings(self) -> SiteSettings:
-        return SiteSettings.model_validate(self.site | {"languages": self.languages})
 
-    def as_bytes(self) -> bytes:
-        fields = dict(self) | {"own_pages": self.own_pages.model_dump()}
-        return json.dumps(fields, ensure_ascii=False).encode(errors="backslashreplace")
+class TopInputs(Inputs):
+    """Of the files above the renditions, and of the notices of retracted releases."""
+
+    styled_as: str
 
 
 def page_inputs(
@@ -43,13 +55,9 @@ def page_inputs(
 ) -> PageInputs:
     """`manifests` has the hash of each release's, by name."""
     rendition = with_sets_closed(rendition)
-    site = settings.model_dump(mode="json", include=_SHOWN_SETTINGS, exclude_none=True)
     past = (milestone.release for milestone in rendition.history)
     return PageInputs(
-        renderer=renderer_digest(),
-        versions=library_versions(),
-        languages=settings.languages,
-        site=site | {"translations": _shown_translations(rendition, settings)},
+        **dict(_inputs(settings, [rendition])),
         own_pages=own_pages,
         manifests={name: manifests[name] for name in past if name in manifests},
         rendition=rendition.model_dump(
@@ -58,13 +66,28 @@ def page_inputs(
     )
 
 
-def _shown_translations(rendition: Rendition, settings: SiteSettings) -> dict[str, dict[str, str]]:
+def top_inputs(bulletins: Sequence[BaseModel], settings: SiteSettings, styled_as: str) -> TopInputs:
+    return TopInputs(**dict(_inputs(settings, bulletins)), styled_as=styled_as)
+
+
+def _inputs(settings: SiteSettings, shown: Sequence[BaseModel]) -> Inputs:
+    site = settings.model_dump(mode="json", include=_SHOWN_SETTINGS, exclude_none=True)
+    return Inputs(
+        renderer=renderer_digest(),
+        versions=library_versions(),
+        languages=settings.languages,
+        site=site | {"translations": _translations(settings, shown)},
+    )
+
+
+def _translations(settings: SiteSettings, shown: Sequence[BaseModel]) -> dict[str, dict[str, str]]:
     """A translation of something private, such as a benchmark that is off the board, stays here."""
     if not settings.translations:
         return {}
-    shown = _loose([settings.model_dump(include=_TEXT_SETTINGS), rendition.model_dump(mode="json")])
+    dumps = [each.model_dump(mode="json") for each in shown]
+    public = _loose([settings.model_dump(include=_TEXT_SETTINGS), dumps])
     return {
-        language: {text: own for text, own in texts.items() if _loose(text)[1:-1] in shown}
+        language: {text: own for text, own in texts.items() if _loose(text)[1:-1] in public}
         for language, texts in settings.translations.items()
         if language in settings.languages
     }

@@ -20,7 +20,7 @@ from evalsite.render.transcript_files import TranscriptFiles, Transcripts, trans
 from evalsite.render.workshop import Workshop
 from evalsite.settings import SiteSettings
 
-_LINE = Size(bytes=140)  # the most that a file or a rendition adds to the site's contents.json
+_LINE = Size(bytes=170)  # the most that a file or a rendition adds to the site's contents.json
 
 
 @dataclass(frozen=True)
@@ -64,15 +64,17 @@ def render_site(
         renditions = shed(
             renditions,
             plan.limit,
-            lambda tried: sum((workshop.size(each, sizes) + _LINE for each in tried), fixed),
+            lambda tried: sum(
+                (workshop.size(transcripts.named(each), sizes) + _LINE for each in tried), fixed
+            ),
             lambda paths: (size + _LINE for size in transcripts.sizes(paths)),
         )
         sizes.save()
 
     # Everything is made before anything is replaced, so a failure changes nothing.
-    folders = {rendition.name: workshop.folder(rendition) for rendition in renditions}
-    folders |= _staged(retracted, plan.scratch / "retracted")
     shared = transcripts.hashes(transcript_paths(renditions))
+    folders = {each.name: workshop.folder(transcripts.named(each)) for each in renditions}
+    folders |= _staged(retracted, plan.scratch / "retracted")
     contents = SiteContents(
         renditions={each.name: file_hash(folders[each.name] / CONTENTS) for each in bulletins},
         files={path: sha256(content) for path, content in top.items()} | shared,

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.feed import FEED, feed
 from evalsite.render.frame import branding, releases_page
+from evalsite.render.page_inputs import PAGE_INPUTS, top_inputs
 from evalsite.render.templating import Templates
 from evalsite.render.words import Words, wordings
 from evalsite.settings import SiteSettings
@@ -35,6 +36,7 @@ def top_files(
     languages = wordings(settings)
     files = {
         ".nojekyll": b"",
+        PAGE_INPUTS: top_inputs(bulletins, settings, styled_as).as_bytes(),
         VERSIONS: json.dumps(versions, indent=1).encode() + b"\n",
         "older.css": _older(standing[:-1]),
         FEED: feed(bulletins, settings, languages[0]),

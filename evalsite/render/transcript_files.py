@@ -1,6 +1,7 @@
 """The gzipped files of transcripts. They are named by content, so renditions share them."""
 
 import gzip
+import json
 import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,16 +9,19 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
+
 from evalsite.board.rendition import Rendition
-from evalsite.files import file_hash
+from evalsite.files import file_hash, write_whole
 from evalsite.hashing import sha256
 from evalsite.render.public_folder import PublicFolder
 from evalsite.render.sizes import Size, Sizes
 
 FOLDER = "transcripts"
 _FILES_AHEAD = 4
+_NAMES = TypeAdapter(dict[str, str])
 
-# What makes each file's JSON, by its name.
+# What makes each file's JSON, by its key: a digest of what it is made from.
 TranscriptFiles = Mapping[str, Callable[[], bytes]]
 
 
@@ -33,7 +37,11 @@ class _File(NamedTuple):
 
 
 class Transcripts:
-    """Makes a file when it is first needed, unless the site has it. It then waits in `scratch`."""
+    """Makes a file when it is first needed, unless the site has it. It then waits in `scratch`.
+
+    A file's name is known only once it has been made, so renditions come with keys for names, and
+    the `paths` that it is given are made of keys.
+    """
 
     def __init__(
         self, makers: TranscriptFiles, public: PublicFolder, scratch: Path, sizes: Sizes
@@ -44,6 +52,11 @@ class Transcripts:
         self._scratch = scratch
         self._sizes = sizes
         self._found: dict[str, _File] = {}
+        self._names_file = scratch.with_name("transcript-names.json")
+        try:
+            self._names = _NAMES.validate_json(self._names_file.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            self._names = {}
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)
 
@@ -53,15 +66,35 @@ class Transcripts:
         for path in paths:
             yield self._sizes.get(path, lambda: Size.of([next(unknown).place]))
 
-    def hashes(self, paths: Sequence[str]) -> dict[str, str]:
-        return {path: file.hash for path, file in zip(paths, self._files(paths), strict=True)}
+    def named(self, rendition: Rendition) -> Rendition:
+        """With its files' names in the place of their keys."""
+        list(self._files([p for p in transcript_paths([rendition]) if p not in self._names]))
+        transcripts = {
+            benchmark: {
+                model: [self._names[transcript_path(key)] for key in keys]
+                for model, keys in by_model.items()
+            }
+            for benchmark, by_model in rendition.transcripts.items()
+        }
+        return rendition.model_copy(update={"transcripts": transcripts})
 
-    def install(self, paths: Iterable[str]) -> None:
+    def hashes(self, paths: Sequence[str]) -> dict[str, str]:
+        """By the path that each file has on the site."""
+        files = zip(paths, self._files(paths), strict=True)
+        return {self._on_site(path): file.hash for path, file in files}
+
+    def install(self, on_site: Iterable[str]) -> None:
         """Those whose hashes were taken."""
-        for path in paths:
-            if (file := self._found[path].place).parent == self._scratch:
-                self._public.move_in(path, file)
+        places = {self._on_site(path): file.place for path, file in self._found.items()}
+        for path in on_site:
+            if places[path].parent == self._scratch:
+                self._public.move_in(path, places[path])
         shutil.rmtree(self._scratch)
+        names = {path: name for path, name in self._names.items() if path in self._makers}
+        write_whole(self._names_file, json.dumps(names).encode())
+
+    def _on_site(self, path: str) -> str:
+        return transcript_path(self._names[path])
 
     def _files(self, paths: Sequence[str]) -> Iterator[_File]:
         """Another thread compresses one file while this one reads the next from the database."""
@@ -79,8 +112,10 @@ class Transcripts:
 
     def _is_at_hand(self, path: str) -> bool:
         if path not in self._found:
-            file = self._public.path / path
-            if (sha := file_hash(file)) != self._recorded.get(path):
+            if path not in self._names or self._on_site(path) not in self._recorded:
+                return False
+            file = self._public.path / self._on_site(path)
+            if (sha := file_hash(file)) != self._recorded[self._on_site(path)]:
                 return False
             self._found[path] = _File(file, sha)
         return True
@@ -88,9 +123,15 @@ class Transcripts:
     def _write(self, path: str, content: bytes) -> _File:
         # Level 6 saves 3% more, in nearly twice the time.
         packed = gzip.compress(content, compresslevel=4, mtime=0)
+        self._names[path] = content_name(content)
         file = self._found[path] = _File(self._scratch / Path(path).name, sha256(packed))
         file.place.write_bytes(packed)
         return file
+
+
+def content_name(content: bytes) -> str:
+    """The name of the file that holds this JSON."""
+    return sha256(content)
 
 
 def transcript_path(name: str) -> str:

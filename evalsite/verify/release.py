@@ -11,7 +11,7 @@ from evalsite.board.types import Board, Frozen
 from evalsite.hashing import sha256
 from evalsite.render.charts import Charts
 from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
-from evalsite.render.page_inputs import PAGE_INPUTS, PageInputs
+from evalsite.render.page_inputs import PAGE_INPUTS, Inputs, PageInputs
 from evalsite.render.renderer import library_versions, renderer_digest
 from evalsite.verify.data import Data, check_data
 from evalsite.verify.hashes import ListedRelease
@@ -135,7 +135,7 @@ def explain_damage(release: ListedRelease) -> None:
         check_tables(source, data.recomputed.board, inputs.languages, release.damaged, report)
 
 
-def other_renderer(inputs: PageInputs) -> str | None:
+def other_renderer(inputs: Inputs) -> str | None:
     """What the reader can do, if this evalsite cannot render the same bytes."""
     if inputs.renderer == renderer_digest():
         return None

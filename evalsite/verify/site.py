@@ -60,18 +60,17 @@ def verify(
 
     # These take longer to import than a small site's hashes take to check.
     from evalsite.verify.release import Releases
-    from evalsite.verify.top import TopFiles, check_takedowns
+    from evalsite.verify.top import check_retracted, check_takedowns, check_top
 
     releases = Releases(place.top, contents, sources, scratch, transcripts=transcripts)
-    top_files = TopFiles(place.top or source, sources)
     for report, one in zip(reports.values(), found, strict=True):
         if one and (bulletin := one.contents.bulletin) and bulletin.retraction:
-            top_files.check_retracted(one, bulletin)
+            check_retracted(place.top, one, bulletin)
         elif one:
             releases.check(one)
         yield report
     if place.top and contents and not only:
-        top_files.check(contents, listed, top_report)
+        check_top(place.top, contents, listed, top_report)
         check_takedowns(contents, releases.boards, top_report)
     elif place.top:
         top_report.notes.append("The list of releases, the feed and the redirects were skipped.")

@@ -4,6 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import PositiveInt, RootModel
@@ -11,12 +12,13 @@ from pydantic import PositiveInt, RootModel
 from evalsite.board.gradebook import Gradebook
 from evalsite.board.types import Frozen
 from evalsite.render.page_inputs import PAGE_INPUTS
-from evalsite.render.transcript_files import transcript_path
+from evalsite.render.transcript_files import content_name, transcript_path
 from evalsite.render.transcript_pages import index_path
 from evalsite.verify.report import Report, is_same
 from evalsite.verify.source import LARGEST_FILE, Source, too_large
 
 _GZIP = b"\x1f\x8b"
+_OLD_NAME_LENGTH = 32  # which a release that is kept at a target may still have
 
 
 class Graded(Frozen):
@@ -113,6 +115,11 @@ def _answers(path: str, content: bytes | None, report: Report) -> list[Graded | 
             return []
     if content and len(content) > LARGEST_FILE:
         raise too_large(path)
+    name = PurePosixPath(path).name.partition(".")[0]
+    if len(name) == _OLD_NAME_LENGTH:
+        report.notes.append("Transcript files from an older evalsite have no hash for a name.")
+    elif content is not None and content_name(content) != name:
+        report.fault(path, f"holds JSON whose hash is {content_name(content)}, and not its name")
     found = report.parsed(path, content, _File)
     return found.root if found else []
 

@@ -135,7 +135,7 @@ def _missing_transcripts(folder: Path, files: Sequence[str]) -> Iterator[Fault]:
     there = set(files)
     for file in files:
         if _INDEX.fullmatch(file):
-            named = re.findall(r'"([0-9a-f]{32})"', (folder / file).read_text("utf-8", "replace"))
+            named = re.findall(r'"([0-9a-f]{64})"', (folder / file).read_text("utf-8", "replace"))
             if any(transcript_path(name) not in there for name in named):
                 yield Fault(Leak("missing", "an index of transcript files that are missing"), file)
 

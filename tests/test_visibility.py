@@ -36,7 +36,7 @@ class Site:
         return self.board(*arguments, **options)
 
     def try_out(self, name="trial-x1", *flags):
-        self("run", "-m", name, "--api-url", self.api.url, *flags)
+        return self("run", "-m", name, "--api-url", self.api.url, *flags)
 
     def publish(self):
         self("build")
@@ -68,7 +68,7 @@ def figures_of(model, score=0.5):
 
 def test_a_model_tried_from_the_command_line_waits_for_an_entry(site):
     site("run")
-    site.try_out()
+    assert "lack of an entry in evalsite.toml: trial-x1." in site.try_out().stderr
     site.publish()
     assert site.holding("trial-") == []
     assert {result["model"] for result in site.board.scores()} == {"aster", "trial-x1"}
@@ -142,7 +142,9 @@ def test_a_set_closed_after_its_run_needs_closed_false_to_open(site):
     site("build")
     site.benchmarks["sums"] = SUMS
     assert site.built_with("+ 1000") == []
+    site("release")
     site.benchmarks["sums"] = SUMS | {"closed": False}
+    assert "replies that become public: sums" in site("build").stderr
     assert site.built_with("+ 1000")
 
 
@@ -294,7 +296,7 @@ def test_a_public_database_keeps_what_a_deleted_entry_had_said(site):
     site("export", "--public")
     public = (site.board.path / "public.db").replace(site.board.path / "results.db")
     assert b"never-seen" not in public.read_bytes()
-    site("build")
+    assert "Never run" not in site("build").stderr
     assert site.holding("trial-", "site/public/second") == []
 
 
@@ -314,3 +316,21 @@ def test_a_draft_is_not_published_once_a_run_behind_it_is_undone(site):
     site("build")
     site("undo", json.loads(site("history", "--format", "json").stdout)[0]["id"])
     assert "evalsite build" in site("publish", status=2).stderr
+
+
+def test_a_log_imported_under_the_wrong_model_makes_no_name_public(site):
+    site.models["next"] = {"evaluate": False, "private": True}
+    site("run")
+    site("import", site.board.write("a.json", figures_of("acme/heron-v7")), "-m", "aster")
+    site("undo", json.loads(site("history", "--format", "json").stdout)[-1]["id"])
+    site("import", "a.json", "-m", "next")
+    later = site("import", site.board.write("b.json", figures_of("acme/heron-v7", 0.7)))
+    assert "stays off the site" in later.stderr
+    assert site.built_with("heron") == []
+
+
+def test_a_release_that_moves_no_score_says_so(site):
+    site("run")
+    site("release")
+    site.models["aster"]["title"] = "Aster"
+    assert "No score moves" in site("build").stderr

@@ -12,14 +12,14 @@ from evalsite.store.restrictions import Restriction
 from evalsite.text import last_name
 
 
-def names_by_model(
+def same_as_private(
     database: Database,
     config: Config,
     runs: Sequence[Run],
     stored: Iterable[Restriction],
     private: Collection[str],
-) -> dict[str, set[str]]:
-    """By id: its ids, its names at its server and in logs, and the hashes of weights and logs."""
+) -> set[str]:
+    """The ids without an entry that share a name, a log or weights with one of `private`."""
     names: dict[str, set[str | None]] = defaultdict(set, {id: set() for id in private})
     for id, model in config.models.items():
         names[id] |= {model.name, *model.entry.formerly}
@@ -44,4 +44,13 @@ def names_by_model(
         is_member = id in config.models and config.models[id].member
         return (name if is_member else last_name(name)).casefold()
 
-    return {id: {compared(id, n) for n in (id, *found) if n} for id, found in names.items()}
+    known = {id: {compared(id, n) for n in (id, *found) if n} for id, found in names.items()}
+    # Only an entry makes a name public: a log may have been imported under the wrong model.
+    public = {
+        compared(id, name)
+        for id, model in config.models.items()
+        if id not in private
+        for name in (id, model.name, *model.entry.formerly)
+    }
+    secret = set().union(*(known[id] for id in private)) - public
+    return {id for id in known if id not in config.models and known[id] & secret}

@@ -15,6 +15,7 @@ def without_questions(described: _Described) -> _Described:
         for kind in sorted(each.kind for each in described.methodology.amendments)
     ]
     settings = described.settings
+    settings = settings | {"plugin": {}} if "plugin" in settings else settings  # may hold questions
     return described.model_copy(
         update={
             "methodology": described.methodology.model_copy(update={"amendments": amendments}),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 
 from evalsite.board import releases
-from evalsite.board.aliases import names_by_model
+from evalsite.board.aliases import same_as_private
 from evalsite.board.current import on_board, stored_runs
 from evalsite.board.notices import Notices
 from evalsite.board.sweeps import with_members
@@ -19,7 +19,7 @@ from evalsite.store.database import Database
 from evalsite.store.records import Run
 from evalsite.store.restrictions import Kind, Restriction
 
-_STRICTEST_FIRST: list[TranscriptPolicy] = ["none", "examples", "all"]
+STRICTEST_FIRST: list[TranscriptPolicy] = ["none", "examples", "all"]
 
 
 class Publicity:
@@ -74,12 +74,9 @@ class Publicity:
             if (judge := run.row.judge) and judge.get("private") and judge["id"] not in entries
         }
         if private:
-            names = names_by_model(
+            private |= same_as_private(
                 self._database, self.config, self.all_runs, self._stored, private
             )
-            public = (names[id] for id in entries if id not in private)
-            secret = set().union(*(names[id] for id in private)).difference(*public)
-            private |= {id for id in names if id not in entries and names[id] & secret}
         return private.union(*(entries[id].entry.formerly for id in private if id in entries))
 
     @cached_property
@@ -130,9 +127,9 @@ class Publicity:
         elif had_entry:
             today = ["none"]  # a word that it is closed may have gone with its entry, unseen
         else:
-            said = (Restriction("benchmark", benchmark, "transcripts", p) for p in _STRICTEST_FIRST)
-            today = [p for p, each in zip(_STRICTEST_FIRST, said, strict=True) if self._has(each)]
-        return min([policy, *today], key=_STRICTEST_FIRST.index)
+            said = (Restriction("benchmark", benchmark, "transcripts", p) for p in STRICTEST_FIRST)
+            today = [p for p, each in zip(STRICTEST_FIRST, said, strict=True) if self._has(each)]
+        return min([policy, *today], key=STRICTEST_FIRST.index)
 
     def _has(self, restriction: Restriction) -> bool:
         return restriction in self._stored and not self.config.for_team

@@ -39,6 +39,11 @@ class ModelConfig:
         return self.entry.model or self.id
 
     @property
+    def is_only_described(self) -> bool:
+        """Whether its entry says nothing of how it is reached."""
+        return self.keys.keys() <= ModelEntry.model_fields.keys() - {"runner"}
+
+    @property
     def has_plugin(self) -> bool:
         return self.entry.runner not in RUNNERS
 

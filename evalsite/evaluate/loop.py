@@ -1,16 +1,18 @@
 """A run from start to end."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from evalsite.board.current import stored_runs
+from evalsite.board.publicity import Publicity
 from evalsite.board.restrictions import remember, remember_unlisted
 from evalsite.board.sheet import keep_tallies
 from evalsite.board.standings import Standings
 from evalsite.board.types import Result
-from evalsite.config import Config
+from evalsite.config import CONFIG_NAME, Config
 from evalsite.evaluate import plan
 from evalsite.evaluate.claims import sole_claim
 from evalsite.evaluate.estimate import estimate
@@ -29,6 +31,8 @@ from evalsite.store.history import new_command, settling_undos_meanwhile
 from evalsite.store.recorder import Recorder
 
 SECONDS_BETWEEN_COMMITS = 0.25
+
+log = logging.getLogger(__name__)
 
 
 def rehearse(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunReport:
@@ -62,6 +66,7 @@ def evaluate(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunRep
         with database.snapshot():
             standings = Standings(database, config)
             runs = {run.row.id: run for run in standings.runs}
+            _say_what_is_unlisted(standings.publicity, jobs)
             for job in jobs:
                 sheet = standings.reader.read(runs[job.run])
                 job.suspects = len(sheet.tally.health.suspects)
@@ -131,6 +136,15 @@ async def _heartbeat(recorder: Recorder, refresh_progress: Callable[[], None]) -
         refresh_progress()
         await asyncio.sleep(SECONDS_BETWEEN_COMMITS)
         recorder.commit()
+
+
+def _say_what_is_unlisted(publicity: Publicity, jobs: Sequence[Job]) -> None:
+    models = (job.model.id for job in jobs if job.model.id in publicity.unlisted_models)
+    benchmarks = (job.benchmark.name for job in jobs)
+    names = [*models, *(name for name in benchmarks if name in publicity.unlisted_benchmarks)]
+    if names:
+        listed = ", ".join(dict.fromkeys(names))
+        log.info("Kept off the site for lack of an entry in %s: %s.", CONFIG_NAME, listed)
 
 
 def _composites(standings: Standings, jobs: Sequence[Job]) -> list[Result]:

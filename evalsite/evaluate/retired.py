@@ -36,8 +36,6 @@ from runners import (
 
 # Of a run's recorded settings, those that go into the keys of its replies or that a runner needs.
 _KEYED = ("provider", "base_url", "reasoning", "file")
-# An entry with no other keys does not say how its model is reached.
-_DESCRIBING = ModelEntry.model_fields.keys() - {"runner"}
 
 log = logging.getLogger(__name__)
 
@@ -143,7 +141,7 @@ def _why_not_asked(
         file = model.runner_settings.model_dump(mode="json")["file"]
         if file == last.row.runner_settings.get("file") and not place(root, file).exists():
             return f"{file} is gone"
-    elif is_submitted and model.keys.keys() <= _DESCRIBING:
+    elif is_submitted and model.is_only_described:
         return "its replies were submitted"
     if not model.entry.evaluate and not is_named:
         return "it has `evaluate = false`"

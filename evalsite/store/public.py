@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from sqlalchemy import URL, NullPool, create_engine, select
+from sqlalchemy import URL, NullPool, create_engine, inspect, literal, select
 from sqlalchemy.exc import DBAPIError
 
 from evalsite.store import restrictions
@@ -34,10 +34,13 @@ def as_file(
 
 
 def is_public(database: Database) -> bool:
+    # An older one that is only read lacks some of today's tables.
+    there = set(inspect(database.connection).get_table_names())
     filled = {
         name
         for name, table in Row.metadata.tables.items()
-        if database.connection.execute(select(table).limit(1)).first()
+        if name in there
+        and database.connection.execute(select(literal(1)).select_from(table).limit(1)).first()
     }
     return filled - {"restriction", "pin"} == set(_OF_RELEASES)
 

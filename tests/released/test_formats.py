@@ -46,3 +46,13 @@ def test_a_run_asks_again_only_for_what_had_failed(fixture, board, api):
     board("run")
     assert [(call.model, "700" in call.prompt) for call in api.calls] == [("birch", True)] * 2
     assert board.query("SELECT count(*) FROM reply") == replies
+
+
+def test_its_public_database_is_exported_again(fixture, board):
+    shutil.copy(board.path / "results.db", board.path / "public.db")
+    for (table,) in board.query("SELECT name FROM sqlite_master WHERE type = 'table'"):
+        if table not in ("release", "blob", "alembic_version"):
+            board.query(f'DELETE FROM "{table}"', "public.db")
+    before = (board.path / "public.db").read_bytes()
+    board("export", "--public")
+    assert (board.path / "public.db").read_bytes() != before

@@ -7,6 +7,7 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from evalsite.board.imports import metric_of
+from evalsite.board.publicity import Publicity
 from evalsite.board.reported import store_tables
 from evalsite.board.reported.figures import Citation, read_figures
 from evalsite.board.restrictions import remember
@@ -79,7 +80,8 @@ def import_paths(
             with database.writing():
                 done.tables = store_tables(database, tables, is_named=bool(citation.name))
                 figures = FigureTables(database)
-                namer = Namer(choices, config, queries.runs(database), figures, done.problems)
+                publicity = Publicity(database, config)
+                namer = Namer(choices, publicity, queries.runs(database), figures, done.problems)
                 spooled = namer.named(spooled)
                 keep_own_names(database, spooled)
                 figures.add(spooled)

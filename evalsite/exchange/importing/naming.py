@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from evalsite.board.model_paths import public_name
 from evalsite.board.publicity import Publicity
-from evalsite.config import Config
 from evalsite.exchange.importing.figures import FigureTables, table_name
 from evalsite.exchange.importing.reading import Choices, SpooledRun
 from evalsite.files import shown_path
@@ -25,12 +24,13 @@ class Namer:
     def __init__(
         self,
         choices: Choices,
-        config: Config,
+        publicity: Publicity,
         runs: Sequence[Run],
         figures: FigureTables,
         problems: list[str],
     ) -> None:
-        self._choices, self._config, self._figures = choices, config, figures
+        self._choices, self._publicity, self._figures = choices, publicity, figures
+        self._config = config = publicity.config
         self._problems = problems
         self._imported = [run for run in runs if run.row.origin == "imported"]
         self._by_log = defaultdict(list)
@@ -106,7 +106,7 @@ class Namer:
             for each in self._config.models.values()
             if public_name(each.name) in (model, renamed_from) or each.id == renamed_from
         ]
-        if not entries or not all(each.entry.private for each in entries):
+        if not entries or not all(each.id in self._publicity.private_models for each in entries):
             return None
         is_decided = model in self._config.models
         return None if is_decided else entries[0].id

@@ -24,15 +24,11 @@ from evalsite.exchange.submissions.file import Submission
 from evalsite.exchange.submissions.mark import AGAIN
 from evalsite.exchange.submissions.replaying import RUNNER, replaying_model
 from evalsite.grading.grade import HarnessError
-from evalsite.settings import ModelEntry
 from evalsite.store.database import Database
 from evalsite.store.records import Run
 from evalsite.text import counted, nfkc, starts_like_a_path
 
 Fate = Literal["new", "unchanged", "regraded", "replacing", "older"]
-
-# An entry with no other keys does not say how its model is asked.
-_DESCRIBING = ModelEntry.model_fields.keys() - {"runner"}
 
 log = logging.getLogger(__name__)
 
@@ -210,7 +206,7 @@ class Admission:
         ids |= {
             id
             for id, model in config.models.items()
-            if model.keys.keys() - _DESCRIBING or (model.entry.evaluate and id not in submitted)
+            if not model.is_only_described or (model.entry.evaluate and id not in submitted)
         }
         # A public database has no runs. What was since taken back is free again.
         for release in [] if runs else releases.frozen(self._database)[-1:]:

@@ -15,6 +15,7 @@ from evalsite.publishing.news.left_out import left_out
 from evalsite.publishing.news.movement import movement
 from evalsite.publishing.news.telling import tell
 from evalsite.store.database import Database
+from evalsite.store.public import is_public
 
 
 def announce(
@@ -56,7 +57,7 @@ def gather(
     last = next((each for each in standing if at_target is None or each.name in at_target), None)
     return (movement(last, newest) if newest and newest is not last else News()).model_copy(
         update={
-            "left_out": list(left_out(standings, newest)),
+            "left_out": [] if is_public(database) else list(left_out(standings, newest)),
             "edited": edited_files(database, standings),
             "retracted": [each.name for each in frozen if each.name in retracted],
             "held": holdings(standings, frozen),

@@ -59,6 +59,9 @@ class News(Frozen):
     models_renamed: dict[str, str] = {}  # the old id, by the new one
     benchmarks_came: list[str] = []
     benchmarks_went: list[str] = []
+    texts_came: list[str] = []  # the benchmarks that show more of their questions or replies
+    texts_went: list[str] = []
+    judges_named: list[str] = []  # that were private
     results_came: int = 0  # of models and benchmarks that were both there
     moves: list[ScoreMove] = []  # the largest first
     ranks_lost: list[LostRank] = []

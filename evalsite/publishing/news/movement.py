@@ -1,7 +1,9 @@
 """What a draft changes against the last release: what comes, goes, moves and loses its rank."""
 
 from evalsite.board.changes import changes
+from evalsite.board.publicity import STRICTEST_FIRST
 from evalsite.board.releases import Release
+from evalsite.board.types import BenchmarkTable
 from evalsite.publishing.news.facts import LostRank, News, ScoreMove
 
 
@@ -42,9 +44,20 @@ def movement(last: Release | None, draft: Release) -> News:
         for move in results
         if move.change and move.old is not None and move.new is not None
     ]
+    before = {table.name: table for table in last.board.benchmarks}
+    pairs = [(before[table.name], table) for table in board.benchmarks if table.name in before]
     return News(
         draft=draft.name,
         since=last.name,
+        texts_came=[new.name for old, new in pairs if _openness(new) > _openness(old)],
+        texts_went=[new.name for old, new in pairs if _openness(new) < _openness(old)],
+        judges_named=sorted(
+            {
+                str(new.judge)
+                for old, new in pairs
+                if old.judge and not old.judge_setup and new.judge_setup
+            }
+        ),
         models_came=[*found.models_came, *(m for m in models if m not in had_models)],
         models_went=[
             *found.models_went,
@@ -67,6 +80,10 @@ def movement(last: Release | None, draft: Release) -> News:
             and (move.new is None or move.new_unranked_reason)
         ],
     )
+
+
+def _openness(table: BenchmarkTable) -> int:
+    return -1 if table.closed else STRICTEST_FIRST.index(table.transcripts)
 
 
 def _with_figures_only(release: Release) -> list[str]:

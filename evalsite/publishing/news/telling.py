@@ -11,6 +11,7 @@ from evalsite.text import counted, printable, rounded
 _MOST_LINES = 5
 _MOST_NAMES = 10
 _STEEP = 0.2  # of a benchmark's scale
+_ONLY_DETAILS = "No score moves. It differs only in details, such as a title, a date or a method."
 _REMEDIES = {
     "no graded answer": "`evalsite run` tries again",
     "unlisted": f"each needs an entry in {CONFIG_NAME}",
@@ -26,10 +27,12 @@ log = logging.getLogger(__name__)
 
 def tell(news: News) -> None:
     """What needs the maintainer's attention is logged as a warning, and the rest as a notice."""
-    for heading, lines in ((_heading(news), _changes(news)), ("Left out:", _left_out(news))):
-        if listed := list(lines):
-            log.info("%s", _block(heading, listed))
-    if steep := [move for move in news.moves if move.share <= -_STEEP]:
+    steep = [move for move in news.moves if move.share <= -_STEEP]
+    changes = list(_changes(news)) or [_ONLY_DETAILS] * bool(news.draft and not steep)
+    for heading, lines in ((_heading(news), changes), ("Left out:", list(_left_out(news)))):
+        if lines:
+            log.info("%s", _block(heading, lines))
+    if steep:
         heading = f"{counted(len(steep), 'score falls', 'scores fall')} steeply in {news.draft}:"
         log.warning("%s", _block(heading, _bounded(list(map(_move, steep)))))
     for benchmark, file in news.edited.items():
@@ -65,9 +68,12 @@ def _changes(news: News) -> Iterator[str]:
     for title, names in (
         ("New models", news.models_came),
         ("New benchmarks", news.benchmarks_came),
+        ("Questions or replies that become public", news.texts_came),
+        ("Judges that become public", news.judges_named),
         ("Renamed", [f"{old} to {new}" for new, old in news.models_renamed.items()]),
         ("Models that leave", news.models_went),
         ("Benchmarks that leave", news.benchmarks_went),
+        ("Questions or replies that leave", news.texts_went),
     ):
         if names:
             yield f"{title}: {', '.join(names)}"

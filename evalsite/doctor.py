@@ -91,6 +91,9 @@ def _model(model: ModelConfig, config: Config) -> str:
     if model.pattern(config.root):
         members = members_on_disk(config, model)
         return f"a sweep of {counted(len(members), 'checkpoint')}; {_model(members[-1], config)}"
+    judges = set(map(config.judge_of, config.benchmarks)) | {config.judge}
+    if model.is_only_described and not model.entry.evaluate and model.id not in judges:
+        return "only described: its results are imported or submitted"
     runner = make_runner(model, config)
     runner.check_setup()
     runner.identity()

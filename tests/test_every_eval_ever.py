@@ -146,7 +146,7 @@ def test_a_composite_is_a_record_without_items(original, board):
 @pytest.mark.parametrize("model", ["a/../../../b", "data/CON", "..", "lab/" + "名" * 90])
 def test_any_name_gives_a_folder_of_the_right_depth(board, model):
     write_record(board, [result(name="data")], items(name="data"), model_info={"id": model})
-    board("import", "records")
+    board("import", "records", "-m", model)
     board("export", "--format", "eee")
     ((record, rows),) = records_in(board.path / "exports/eee")
     folders = record["detailed_evaluation_results"]["file_path"].split("/")[1:-1]

@@ -182,7 +182,7 @@ def test_a_closed_sets_errors_and_reasons_are_withheld(rough):
 def test_a_private_model_is_left_out_and_takes_no_rank(rough):
     tables, said = exported(rough)
     assert "unreleased" not in everything_in(rough.path / "exports")
-    assert "Withheld 1 result of private" in said
+    assert "Withheld 1 result that the site keeps back" in said
     assert {row["model"]: row["rank_worst"] for row in tables["scores"]} == {
         "slips": 2,
         "forfeits": 2,
@@ -270,7 +270,7 @@ def test_only_an_untouched_export_is_replaced(rough):
 
 def test_wrong_options_are_refused(rough):
     for arguments, expected in (
-        ([], "--format or --public"),
+        ([], "--format, --public or --submission"),
         (["--public", "--format", "csv"], "no option but -o"),
         (["--format", "csv", "-m", "slip"], "slips"),
         (["--format", "csv", "-b", "sum"], "sums"),

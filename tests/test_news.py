@@ -258,3 +258,19 @@ def test_with_nothing_to_show_the_error_has_the_entries_of_plugins_and_replies(b
     said = board("build").stderr
     assert "New models: seven, typed\n" in said
     assert "Warning" not in said
+
+
+def test_an_outsiders_model_stays_submitted_however_it_is_listed(board, api, configure):
+    api.models = {"aster": first(31), "guest": first(40)}
+    configure({"guest": {}})
+    board("run", "--db", "theirs.db")
+    configure({"aster": {}})
+    board("run")
+    board("merge", "theirs.db")
+    said = board("build")
+    assert "[models.guest]\nevaluate = false\n" in said.stdout + said.stderr
+    configure({"aster": {}, "guest": {}})
+    board("run")
+    assert (board.score("-m", "guest")["origin"], len(api.calls_to("guest"))) == ("submitted", 50)
+    board.configure(models={"guest": {"evaluate": False, "title": "Guest"}})
+    board("doctor")

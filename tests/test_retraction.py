@@ -125,7 +125,7 @@ def test_the_ways_to_the_newest_pass_over_it_and_its_name_stays_taken(seasons):
     assert broken_links(seasons.site) == []
 
     seasons.retract("autumn", models=["aster", "heron-v7"], take=2)
-    assert "already a release" in seasons("release", "autumn", status=2).stderr
+    assert "is retracted" in seasons("release", "autumn", status=2).stderr
     draft = next(iter(selector(seasons.site)))
     assert json.loads((seasons.site / draft / "data/changes.json").read_text())["old"] == "summer"
     history = (seasons.site / draft / "changes/index.html").read_text()
@@ -173,7 +173,10 @@ def test_the_public_database_leaves_a_retracted_release_out(published, tmp_path)
     board.retract("summer")
     assert "is retracted" in board("scores", "--release", "summer").stderr
     board("export", "--public")
-    assert board.query("SELECT name FROM release", "public.db") == [("spring",), ("autumn",)]
+    assert board.query("SELECT name FROM release ORDER BY position", "public.db") == [
+        ("spring",),
+        ("autumn",),
+    ]
 
     (board.path / "public.db").replace(board.path / "results.db")
     shutil.rmtree(board.path / "site")

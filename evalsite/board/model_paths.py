@@ -34,6 +34,9 @@ _NAMES_A_MODEL = re.compile(r"(?i)model|judge|grader")
 
 def public_name(name: str) -> str:
     """A model's name as it may be published: a provider's whole, and of a path the last part."""
+    served, via, host = name.partition(" via ")  # OpenRouter's hosts have slashes of their own
+    if via:
+        return public_name(served) + via + host
     if cached := _HUB_CACHE.search(name):
         return f"{cached[1]}/{cached[2]}"
     if address := _ADDRESS.fullmatch(name):

@@ -37,8 +37,12 @@ def record_start(
         recorder.add_protocol(job.protocol, closed=job.benchmark.entry.closed)
     of_model = {(run.model, run.benchmark): run.row for run in runs}
     of_table = {(run.benchmark, run.limit): run.row for run in runs}
+    # Replies that came from outside stay so, whoever runs their model next.
+    submitted = {(run.row.model, run.benchmark) for run in runs if run.row.origin == "submitted"}
     for job in jobs:
         row, name = run_row(config, job), job.benchmark.name
+        if (row.model, name) in submitted:
+            row.origin = "submitted"
         last, leading = of_model.get((job.model.id, name)), of_table.get((name, job.protocol.limit))
         # A job that changes nothing joins the command that made its result, and is undone with it.
         if last and leading and leading.protocol == row.protocol and _only_repeats(job, row, last):

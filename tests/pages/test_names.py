@@ -127,10 +127,10 @@ def test_the_history_and_the_moves_join_across_renames(named):
         expect(page.locator(".models_renamed li")).to_have_text(f"orion-2 → {ORION}")
         expect(page.locator(".models_went li")).to_have_text("Old Timer")
         expect(page.locator(".models_came")).to_have_count(0)
-        expect(page.locator(".history-chart .withdrawals")).to_contain_text(ORION)
+        expect(page.locator(".history-chart .withdrawals")).to_contain_text([ORION] * 3)
         page.click(".history-chart summary")
         history = rows(page, "table.past")
-        assert history[0] == [ORION, "100.0 withdrawn", "100.0", "81.8"]
+        assert history[0] == [ORION, "100.0 withdrawn", "100.0 withdrawn", "81.8 withdrawn"]
         assert [row[0] for row in history[1:]] == [MARKUP, *TWINS, "Old Timer"]
         (moved,) = (row for row in rows(page, "#moved-benchmarks-sums") if row[0] == ORION)
         assert moved[1:3] == ["100.0", "81.8"]

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 import evalsite
 from evalsite.benchmarks import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.cli import main
-from evalsite.config.benchmarks import ImportedEntry
+from evalsite.config.benchmarks import _IMPORTED_KEYS, ImportedEntry
 from evalsite.config.loading import _File
 from evalsite.settings import BenchmarkEntry, ModelEntry
 from runners import RUNNERS, runner_class
@@ -67,7 +67,7 @@ def _commands(command, line):
 def _settings():
     shared = set(_keys(BenchmarkEntry))
     tables = {"": _keys(_File), "models.ID.": _keys(ModelEntry), "benchmarks.NAME.": shared}
-    tables["benchmarks.IMPORTED."] = set(_keys(ImportedEntry)) - shared
+    tables["benchmarks.IMPORTED."] = set(_keys(ImportedEntry)) & set(_IMPORTED_KEYS)
     for name in RUNNERS:
         tables[f"runner {name}: "] = _keys(runner_class(name).Settings)
     for name in (*BUILT_IN, *KINDS):

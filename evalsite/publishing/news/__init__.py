@@ -55,7 +55,12 @@ def gather(
     standing = [each for each in reversed(frozen) if each.name not in retracted]
     newest = draft or next(iter(standing), None)
     last = next((each for each in standing if at_target is None or each.name in at_target), None)
-    return (movement(last, newest) if newest and newest is not last else News()).model_copy(
+    news = movement(last, newest) if newest and newest is not last else News()
+    if not last and (before := next((each for each in standing if each is not newest), None)):
+        # All is new to readers, and they will see these too, between the releases that they get.
+        between = movement(before, newest or before)
+        news = news.model_copy(update={"moves": between.moves, "ranks_lost": between.ranks_lost})
+    return news.model_copy(
         update={
             "left_out": [] if is_public(database) else list(left_out(standings, newest)),
             "edited": edited_files(database, standings),

@@ -37,6 +37,8 @@ def entries_to_add(publicity: Publicity) -> str:
 
 def _model_entry(run: Run, root: Path) -> str:
     identity, runner = run.identity, run.row.runner
+    if run.row.origin == "submitted" and runner != "replay":  # its address is someone else's
+        return _as_toml("models", run.model, {"evaluate": False}, [])
     given = run.row.runner_settings
     if runner not in RUNNERS:
         given = {"api_key_env": given.get("api_key_env"), **identity.get("settings", {})}

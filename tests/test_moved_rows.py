@@ -1,6 +1,8 @@
 """Corrections, exclusions, editions and files of replies keep their questions when rows move."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -135,10 +137,48 @@ def test_a_shard_follows_as_its_board_does(site):
     assert site.answers("birch", "reference") == KEYS | {30: "7"}
 
 
+def test_a_copy_with_a_new_exclusion_is_merged(site):
+    site("run")
+    shutil.copy(site.path / "results.db", site.path / "copy.db")
+    site.sums["exclude"] = {"4": "Unclear."}
+    site("run", "--db", "copy.db")
+    site("merge", "copy.db", "--dry-run")
+    site("merge", "copy.db")
+    assert excluded(site, KEYS) == {5, 40}
+
+
+def test_reading_the_questions_stores_no_pin(site):
+    pinned = "SELECT * FROM pin WHERE benchmark = 'sums'"
+    site("run")
+    site.sums["exclude"] = {"4": "Unclear."}
+    site("preview", "sums")
+    site("doctor")
+    assert not site.board.query(pinned)
+    site("run")
+    assert site.board.query(pinned)
+
+
+def test_reading_the_questions_neither_creates_nor_migrates_a_database(site):
+    site.sums |= {"exclude": {"4": "Unclear."}, "sample": 2}
+    site.board.write("sums.csv", "question,answer\n" + "".join(f"{n} + 0?,{n}\n" for n in KEYS))
+    site("prompts")
+    site("refresh", "sums")
+    database = site.path / "results.db"
+    assert not database.exists()
+    old = Path(__file__).parent / "released/format_1/board/results.db"
+    shutil.copy(old, database)
+    site("prompts")
+    site("preview", "sums")
+    assert database.read_bytes() == old.read_bytes()
+
+
 class TestFilesOfReplies:
     @pytest.fixture
     def site(self, site):
-        site.models = {"aster": {"runner": "replay", "file": "replies.jsonl"}}
+        site.models = {
+            "aster": {"runner": "replay", "file": "replies.jsonl"},
+            "birch": site.api.entry() | {"evaluate": False},
+        }
         return site
 
     def reply(self, site, *numbers):
@@ -172,7 +212,7 @@ class TestFilesOfReplies:
 
     def test_rows_that_keep_their_prompts_follow_by_them(self, site):
         rows = [json.loads(line) for line in site("prompts").stdout.splitlines()]
-        (site.path / "results.db").unlink()
+        assert not (site.path / "results.db").exists()
         filled = [row | {"reply": KEYS[10 * int(row["id"])]} for row in rows]
         site.board.write_rows("replies.jsonl", filled)
         site.rows(*MOVES["sorted"])
@@ -180,6 +220,7 @@ class TestFilesOfReplies:
         self.assert_each_has_its_own(site, MOVES["sorted"])
 
     def test_a_file_that_was_never_run_follows_where_its_rows_tell_its_age(self, site):
+        site("run", "-m", "birch")
         site("prompts")
         site.rows(*MOVES["inserted"])
         self.reply(site, 10, 20, 30, 40, 50)
@@ -187,6 +228,7 @@ class TestFilesOfReplies:
         self.assert_each_has_its_own(site, (10, 20, 30, 40, 50))
 
     def test_a_file_that_was_never_run_stops_where_they_do_not(self, site):
+        site("run", "-m", "birch")
         site("prompts")
         self.reply(site, 10, 20, 30, 40, 50)
         site.rows(*MOVES["sorted"])

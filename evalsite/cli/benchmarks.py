@@ -1,7 +1,6 @@
 """`benchmarks`, `prepare` and `prompts`."""
 
 import logging
-import os
 from pathlib import Path
 
 import click
@@ -99,7 +98,6 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
     from evalsite.evaluate.moved_rows.replies import note_printed_ids
     from evalsite.evaluate.protocol import define_protocol
     from evalsite.evaluate.selection import choose_benchmarks
-    from evalsite.store.database import open_database
     from runners.replay import as_one_prompt
 
     config = load_config(directory)
@@ -115,11 +113,8 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
         for posed in define_protocol(chosen.benchmark, limit, judge=None)[0].questions
     ]
     # A built-in's rows never move.
-    own = [each.benchmark for each in selected if each.benchmark.entry.kind]
-    if own and (config.database.exists() or os.access(config.database.parent, os.W_OK)):
-        with open_database(config.database) as database:
-            for benchmark in own:
-                note_printed_ids(database, benchmark)
+    for benchmark in (each.benchmark for each in selected if each.benchmark.entry.kind):
+        note_printed_ids(config, benchmark)
     if output_format == "csv":
         terminal.print_csv(rows)
     else:

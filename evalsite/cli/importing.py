@@ -110,8 +110,13 @@ def import_(
     config, done, submitted = load_config(directory, db), Import(), SubmissionImport()
     found = Search(paths, passed_over=(config.root / EXPORTS).resolve(), warns=False)
     others = [*(log.file for log in found.logs), *found.tables]
-    if max_cost is not None and not (found.submissions and max_cost >= 0):
-        raise EvalsiteError("--max-cost is an amount, and bounds the grading of submissions alone.")
+    if max_cost is not None and not max_cost >= 0:
+        raise EvalsiteError(f"--max-cost is {max_cost}. Give 0 or more.")
+    if max_cost is not None and not found.submissions and any(map(Path.exists, others)):
+        raise EvalsiteError(
+            "--max-cost bounds the grading of submissions, and logs and tables cost nothing to "
+            "import. Leave it out."
+        )
     if found.submissions and others and (model or tasks) and not dry_run:
         raise EvalsiteError("with -m or -b, import submissions apart from logs and tables.")
     if dry_run or (found.submissions and not others):

@@ -18,6 +18,7 @@ from evalsite.evaluate.model import Model, make_runner
 from evalsite.evaluate.moved_rows.replies import follow_reply_files
 from evalsite.evaluate.plugins.runner import SOURCE_KEY
 from evalsite.evaluate.protocol import define_protocol
+from evalsite.evaluate.question_set import store_pins
 from evalsite.evaluate.renames import warn_of_new_names, warn_of_renames
 from evalsite.evaluate.retired import Retired, stored_model, worth_running
 from evalsite.evaluate.run_records import run_row
@@ -49,6 +50,8 @@ def plan_jobs(
     benchmarks: Sequence[ChosenBenchmark],
     limit: int | None,
     retired: Sequence[Retired] = (),
+    *,
+    dry_run: bool = False,
 ) -> list[Job]:
     """`retired` has results that are brought up to date too, where their stored replies suffice."""
     for chosen in benchmarks:
@@ -82,7 +85,9 @@ def plan_jobs(
             ]
         if regrading:
             jobs += worth_running(database, config, runs, regrading, up_to_date_too=not asked)
-    follow_reply_files(config, jobs)
+    for chosen in () if dry_run else benchmarks:
+        store_pins(chosen.benchmark)
+    follow_reply_files(config, jobs, dry_run=dry_run)
     return jobs
 
 
@@ -238,11 +243,13 @@ def limit_spending(jobs: Sequence[Job], spending: Spending) -> None:
     asked += [job.judge for job in jobs if job.judge and job.has_grading_to_do]
     unpriced = dict.fromkeys(model.id for model in asked if model.is_paid and not model.price)
     if unpriced and spending.limit is not None:
+        # Submitted replies may come by `import`, which has no such flags.
+        flags = ", or give --set price.input=2.5 --set price.output=10 (--judge-set for a judge)"
+        are_submitted = all(job.model.runner.submitted for job in jobs)
         raise EvalsiteError(
             f"--max-cost cannot be kept: no price is set for {', '.join(unpriced)}. Add `price = "
-            "{ input = 2.5, output = 10 }` (per million tokens) to each entry, or give --set "
-            "price.input=2.5 --set price.output=10 (--judge-set for a judge). For a server of your "
-            "own, give 0."
+            "{ input = 2.5, output = 10 }` (per million tokens) to each entry"
+            f"{'' if are_submitted else flags}. For a server of your own, give 0."
         )
     for model in models_of(jobs):
         model.spending = spending

@@ -1,7 +1,7 @@
 """Which of a benchmark's questions its entry asks for, with the maintainers' amendments."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,13 +9,14 @@ from weakref import WeakKeyDictionary
 from evalsite.benchmarks.base import Benchmark
 from evalsite.description import Amendment
 from evalsite.errors import EvalsiteError, suggest
+from evalsite.evaluate.moved_rows import access
 from evalsite.evaluate.moved_rows.amendments import Amendments, IdList
 from evalsite.questions.cells import text_of
 from evalsite.questions.numbering import Numbering
 from evalsite.questions.question import Question
 from evalsite.questions.sample import draw_sample
 from evalsite.settings import BenchmarkEntry
-from evalsite.store.database import open_database
+from evalsite.store.pins import Pins
 from evalsite.tables import read_table
 from evalsite.text import counted
 
@@ -28,6 +29,7 @@ class _Reading:
     database: Path | None = None
     questions: Sequence[Question] = ()
     edition: list[str] | None = None
+    pins: dict[str, Pins] = field(default_factory=dict)  # by subject
 
 
 # Beside the benchmarks, whose attributes are their plugins' to name.
@@ -40,7 +42,10 @@ def pin_ids_in(database: Path, benchmark: Benchmark[Any]) -> None:
 
 
 def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
-    """All of them. From then on the benchmark's entry names them by today's ids."""
+    """All of them. From then on the benchmark's entry names them by today's ids.
+
+    It writes nothing.
+    """
     reading = _readings.setdefault(benchmark, _Reading(benchmark.entry))
     entry = reading.written
     reading.questions = questions = benchmark.questions()
@@ -51,9 +56,10 @@ def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
         IdList("edition", dict.fromkeys(reading.edition or ()), entry.edition),
     ]
     if reading.database and reading.database.exists() and any(each.said for each in lists):
-        with open_database(reading.database) as database:
-            follow = Amendments(database, benchmark, numbering_of(benchmark)).follow
-            excluded, corrected, listed = (follow(each) if each.said else {} for each in lists)
+        with access.open_unchanged(reading.database) as database:
+            amended = Amendments(database, benchmark, numbering_of(benchmark))
+            excluded, corrected, listed = (amended.follow(ids) if ids.said else {} for ids in lists)
+        reading.pins = amended.pins
         update = {
             "exclude": {excluded.get(id, id): why for id, why in entry.exclude.items()},
             "corrections": {corrected.get(id, id): fix for id, fix in entry.corrections.items()},
@@ -61,6 +67,13 @@ def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
         benchmark.entry = entry.model_copy(update=update)
         reading.edition = reading.edition and [listed.get(id, id) for id in reading.edition]
     return questions
+
+
+def store_pins(benchmark: Benchmark[Any]) -> None:
+    """Have the database remember the questions that the entry's ids were last read to mean."""
+    reading = _readings[benchmark]
+    if reading.database:
+        access.store(reading.database, benchmark.name, reading.pins)
 
 
 def numbering_of(benchmark: Benchmark[Any]) -> Numbering:

@@ -14,7 +14,8 @@ from evalsite.benchmarks.own.entry import SOURCE_KEYS, OwnEntry
 from evalsite.board.standings import Standings
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.moved_rows.amendments import IdList, pin_as_of_today
+from evalsite.evaluate.moved_rows import access
+from evalsite.evaluate.moved_rows.amendments import IdList, pins_as_of_today
 from evalsite.evaluate.question_set import narrowed, numbering_of, read_questions
 from evalsite.evaluate.selection import choose_benchmarks
 from evalsite.files import write_whole
@@ -23,7 +24,7 @@ from evalsite.questions.question import Question
 from evalsite.refresh.hardest import hardest
 from evalsite.refresh.rotation import rotate
 from evalsite.store import queries, trails
-from evalsite.store.database import open_database, open_or_empty, open_results
+from evalsite.store.database import open_or_empty, open_results
 from evalsite.text import counted, numbered_names, slug
 
 FEW_MODELS = 3
@@ -158,9 +159,10 @@ def _as_ids(
     output: Path | None,
 ) -> NextEdition:
     path = _write(benchmark, ({"id": q.id, "category": q.category} for q in questions), output)
-    with open_database(config.database) as database:
-        edition = IdList("edition", dict.fromkeys(question.id for question in questions), path)
-        pin_as_of_today(database, benchmark.name, edition, numbering_of(benchmark))
+    edition = IdList("edition", dict.fromkeys(question.id for question in questions), path)
+    access.store(
+        config.database, benchmark.name, pins_as_of_today(edition, numbering_of(benchmark))
+    )
     outdated = ["sample"] if benchmark.entry.sample else []
     return NextEdition(benchmark.name, path, summary, "edition", outdated)
 

@@ -50,10 +50,13 @@ class IdList:
 
 
 class Amendments:
+    """It only reads. What a command that writes should store gathers in `pins`, by subject."""
+
     def __init__(self, database: Database, benchmark: Benchmark[Any], today: Numbering) -> None:
         self._database = database
         self._benchmark = benchmark
         self._today = today
+        self.pins: dict[str, pins.Pins] = {}
         self._numbering = cache(partial(trails.numbering, database))
         with database.snapshot():
             self._runs = runs_of(database, benchmark.name)
@@ -79,7 +82,7 @@ class Amendments:
                 "%s.",
                 *(name, ids, edits(stale, _EDITS_IN_A_WARNING)),
             )
-        pin_as_of_today(self._database, name, ids, self._today, followed)
+        self.pins |= pins_as_of_today(ids, self._today, followed)
         return followed
 
     def _last_seen(self, ids: IdList) -> dict[str, Pinned]:
@@ -145,14 +148,14 @@ class Amendments:
         )
 
 
-def pin_as_of_today(
-    database: Database, benchmark: str, ids: IdList, today: Numbering, moved: Mapping[str, str] = {}
-) -> None:
-    """Unless one of the ids has no question, which leaves the list to be mended."""
+def pins_as_of_today(
+    ids: IdList, today: Numbering, moved: Mapping[str, str] = {}
+) -> dict[str, pins.Pins]:
+    """By subject. None if one of the ids has no question, which leaves the list to be mended."""
     found = {id: today.by_id.get(moved.get(id, id)) for id in ids.said}
-    if all(found.values()):
-        pinned = {id: [label, found[id]] for id, label in ids.labels.items()}
-        pins.pin(database, benchmark, ids.subject, pinned)
+    if not all(found.values()):
+        return {}
+    return {ids.subject: {id: [label, found[id]] for id, label in ids.labels.items()}}
 
 
 def _settings(run: Run) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.job import Job
+from evalsite.evaluate.moved_rows import access
 from evalsite.evaluate.moved_rows.pinned import (
     Moves,
     Pinned,
@@ -31,24 +32,30 @@ _CLOCK_TICK = 0.015  # by which a file's time may lag
 log = logging.getLogger(__name__)
 
 
-def note_printed_ids(database: Database, benchmark: Benchmark[Any]) -> None:
+def note_printed_ids(config: Config, benchmark: Benchmark[Any]) -> None:
     """A file of replies that is saved from now on is taken to have today's ids."""
-    pins.pin(database, benchmark.name, _PRINTED, numbering_of(benchmark).by_id)
+    access.store(config.database, benchmark.name, {_PRINTED: numbering_of(benchmark).by_id})
 
 
-def follow_reply_files(config: Config, jobs: Sequence[Job]) -> None:
+def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) -> None:
     """Tell each replay runner which row answers which of today's questions."""
     for job in jobs if config.database.exists() else ():
         runner = job.model.runner
         if isinstance(runner, ReplayRunner) and runner.replies_by_id(job.benchmark.name):
             with open_database(config.database) as database:
-                _ReplyFile(database, config, job, runner).follow()
+                file = _ReplyFile(database, config, job, runner)
+                try:
+                    file.follow()
+                finally:
+                    for subject, pinned in () if dry_run else file.pins.items():
+                        pins.pin(database, job.benchmark.name, subject, pinned)
 
 
 class _ReplyFile:
     def __init__(self, database: Database, config: Config, job: Job, runner: ReplayRunner) -> None:
         self._database = database
         self._job = job
+        self.pins: dict[str, pins.Pins] = {}  # to store, by subject, also if it stops
         self._runner = runner
         self._name = job.benchmark.name
         self._subject = _REPLIES + runner.settings.file.as_posix()
@@ -73,7 +80,7 @@ class _ReplyFile:
             and has_moved
             and carried >= max(kept, sum(map(bool, moved.values())) / 2)
         ):
-            note_printed_ids(self._database, self._job.benchmark)
+            self.pins[_PRINTED] = self._today.by_id
             moved = {}  # the file has been renumbered
         elif has_moved and 2 * kept <= len(moved):
             before, moved = self._as_collected(list(labels))  # these are other replies
@@ -103,7 +110,7 @@ class _ReplyFile:
             to = moved.get(id, id)
             if question := self._today.by_id.get(to) if to else before[id].question:
                 meant[id] = Pinned(label, question)
-        pins.pin(self._database, self._name, self._subject, meant)
+        self.pins[self._subject] = meant
 
     @property
     def _cause(self) -> str:
@@ -162,7 +169,7 @@ class _ReplyFile:
         if moved and not (
             is_printed and set(ids) == source.by_id.keys() != self._today.by_id.keys()
         ):
-            note_printed_ids(self._database, self._job.benchmark)
+            self.pins[_PRINTED] = self._today.by_id
             raise EvalsiteError(
                 f"{self._cause}, and it has no column `prompt` to tell which question a reply is "
                 f"to. If its ids are from before, {edits(moved)}. If they are today's, save it "

@@ -13,6 +13,7 @@ from evalsite.config import Config
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.loop import evaluate
 from evalsite.evaluate.plan import RunOptions
+from evalsite.evaluate.question_set import store_pins
 from evalsite.evaluate.report import RunReport
 from evalsite.exchange.submissions.admission import Admission, Admitted, Fate, Refusal
 from evalsite.exchange.submissions.file import Header, read_header, read_submission
@@ -68,6 +69,8 @@ def import_submissions(
             parts = _admitted(config, file, id, names, taken, dry_run=dry_run) if names else []
             id = config.current_id(id)
             if jobs := [part.job for part in parts if part.job and not dry_run]:
+                for job in jobs:
+                    store_pins(job.benchmark)
                 spent = sum(report.cost for report in done.reports)
                 left = None if max_cost is None else max(max_cost - spent, 0)
                 options = RunOptions(max_cost=left, kind="import")

@@ -17,20 +17,23 @@ from hypothesis import strategies as st
 
 import evalsite
 from evalsite.store.database import open_database
-from evalsite.store.merge import LOCAL_TABLES, merge_into
+from evalsite.store.merge import RULES, merge_into, merge_releases
 from evalsite.store.tables import Row
 from tests.support.api import adds, completion, number_of, sums, two_in_three
 from tests.support.folders import contents_of
 
-TABLES = {name: table for name, table in Row.metadata.tables.items() if name not in LOCAL_TABLES}
+JOINED = [name for name, rule in RULES.items() if rule == "added"] + ["release", "blob"]
+TABLES = {name: Row.metadata.tables[name] for name in JOINED}
 NUMBERS = {"kind": "number", "file": "sums.jsonl"}
 
 
-def contents(file):
+def rows(file, query):
     with closing(sqlite3.connect(file)) as connection:
-        found = {
-            name: sorted(connection.execute(f"SELECT * FROM {name}"), key=repr) for name in TABLES
-        }
+        return sorted(connection.execute(query), key=repr)
+
+
+def contents(file):
+    found = {name: rows(file, f"SELECT * FROM {name}") for name in TABLES}
     return found | {"command": [row for row in found["command"] if row[1] != "merge"]}
 
 
@@ -67,6 +70,8 @@ def test_shards_merge_to_the_result_of_one_run_in_any_grouping(sums_board):
     board("merge", "--db", "pair.db", odd[2], odd[1])
     board("merge", "--db", "other/results.db", "--", "pair.db", odd[0])
     assert contents(board.path / "other/results.db") == contents(board.path / "results.db")
+    pinned = "SELECT benchmark, subject, id, content FROM pin"
+    assert board.query(pinned) == board.query(pinned, "other/results.db") != []
     shutil.copy(board.path / "evalsite.toml", board.path / "other")
     shutil.copy(board.path / "sums.jsonl", board.path / "other")
     # A release holds all that the site is made from.
@@ -74,6 +79,10 @@ def test_shards_merge_to_the_result_of_one_run_in_any_grouping(sums_board):
     board("-C", "other", "release", "v1")
     frozen = "SELECT files, excerpts, results FROM release"
     assert board.query(frozen) == board.query(frozen, "other/results.db")
+
+
+def test_every_table_has_a_rule():
+    assert RULES.keys() == Row.metadata.tables.keys()
 
 
 @cache
@@ -133,11 +142,14 @@ def test_every_key_comes_in_and_no_row_of_the_target_gives_way(draw):
                 for other in others:
                     with open_database(other) as source, target.writing():
                         merge_into(target, source)
+                        merge_releases(target, source)
             return result
 
         a, b, c = sources = [random_database(next(names), draw) for _ in range(3)]
         expected = contents(merged(a, b, c))
         assert contents(merged(a, b, a, c, b)) == expected
+        others = [f"SELECT * FROM {name}" for name in ("pin", "restriction", "arrival", "seed")]
+        assert [rows(merged(a, b), query) for query in others] == [rows(a, q) for q in others]
         offered = [contents(source) for source in sources]
         # A run may end, a question be closed, and a release's fuller copy come.
         for name in TABLES.keys() - {"run", "question", "release"}:

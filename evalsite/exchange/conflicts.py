@@ -12,10 +12,7 @@ from evalsite.exchange.likeness import Wishes, differences, result_key
 from evalsite.store import history, opinions, reported
 from evalsite.store.arrivals import Arrivals, Rival
 from evalsite.store.database import Database
-from evalsite.store.merge import drop_releases
-from evalsite.store.public import is_public
 from evalsite.store.records import Run
-from evalsite.store.releases import releases
 from evalsite.text import counted
 
 Pair = tuple[str, str]  # a model's id and a benchmark
@@ -45,7 +42,6 @@ class Guard:
         self._arrivals = arrivals
         self._runs = stored_runs(database, config)
         self._commands = history.commands(database)
-        self._releases = {release.name for release in releases(database)}
         self._tables = reported.latest(database)
         self._held = {pair: held for pair, held in self._current().items() if held.is_graded}
         self.conflicts: list[str] = []
@@ -70,15 +66,6 @@ class Guard:
                     f"the {ours.kind} {id} is undone in {name}, and still counts here. To follow "
                     f"that, run `evalsite undo {id}` and merge again."
                 )
-        names = [release.name for release in releases(copy)]
-        is_related = theirs.keys() & self._commands.keys() or self._releases.intersection(names)
-        if names and self._commands and not (is_related or is_public(copy)):
-            drop_releases(copy)
-            self.conflicts.append(
-                f"{name} shares no history with this board, so its releases ({', '.join(names)}) "
-                "are left out. If they are this board's, merge the file that `evalsite export "
-                "--public` makes of them; otherwise give --no-releases."
-            )
 
     def protect(self, runs_by_source: Mapping[str, Sequence[Run]]) -> None:
         """Once all sources are taken in."""

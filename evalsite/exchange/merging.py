@@ -15,11 +15,13 @@ from evalsite.config import Config
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.adopting import mark_unlisted
 from evalsite.exchange.conflicts import Guard
+from evalsite.exchange.keeping_back import Names, RestrictionScreen
 from evalsite.exchange.likeness import differences, result_key
+from evalsite.exchange.merged_releases import ReleaseScreen, is_empty
 from evalsite.store import opinions, queries
 from evalsite.store.arrivals import Arrivals
 from evalsite.store.database import PUBLIC_NAME, Database, open_database
-from evalsite.store.merge import ReleaseConflict, check_releases
+from evalsite.store.merge import ReleaseConflict
 from evalsite.store.records import Run
 from evalsite.store.releases import releases
 from evalsite.store.sources import distinct_sources, take_copy
@@ -70,6 +72,8 @@ def merge(
             target = Path(scratch, target.name)
         with open_database(target) as database:
             if not dry_run:
+                if not is_empty(database):
+                    remember(database, config)  # the notices mean the board's own questions
                 mark_unlisted(database, config, [run for each in sources for run in each.runs])
             with database.rehearsing() if dry_run else database.writing():
                 before = _survey(database, config, config.database)
@@ -103,25 +107,33 @@ def _take_in(
     """The merge's id in the history, and its conflicts."""
     arrivals = Arrivals(database)
     guard = Guard(database, config, arrivals)
+    known = Names.on(database, config)
+    restrictions = RestrictionScreen(database, config, known)
+    frozen = ReleaseScreen(database, config, known)
     guard.note_withdrawals(withdrawals)
     withdrawals = [*withdrawals, *opinions.forgotten(database)]
     # Where two sources have a row of one key, it is that of the one that ran first.
     in_order = sorted(sources, key=lambda source: [run.row.started_at for run in source.runs])
+    for source in in_order:
+        with open_database(copies[source.path]) as other:
+            opinions.forget_in_copy(other, withdrawals)
+            guard.screen(str(source.path), other)
+            restrictions.note(str(source.path), other)
+            source.added = arrivals.take_in(str(source.path), other)
+    restrictions.take(arrivals)
+    guard.protect({str(source.path): source.runs for source in sources})
     for done, source in enumerate(in_order):
         with open_database(copies[source.path]) as other:
             try:
-                check_releases(database, other)
+                source.added["release"] = frozen.take(str(source.path), other)
             except ReleaseConflict as conflict:
                 raise _two_contents(conflict.release, [before, *in_order[:done]], source) from None
-            opinions.forget_in_copy(other, withdrawals)
-            guard.screen(str(source.path), other)
-            source.added = arrivals.take_in(str(source.path), other)
-    guard.protect({str(source.path): source.runs for source in sources})
     counting = arrivals.counting()
     for source in sources:
         for table in KEYS:
             source.added[table] = counting[str(source.path), table]
-    return arrivals.close(has_conflicts=bool(guard.conflicts)), guard.conflicts
+    conflicts = [*guard.conflicts, *restrictions.conflicts, *frozen.conflicts]
+    return arrivals.close(has_conflicts=bool(conflicts)), conflicts
 
 
 def _two_contents(name: str, earlier: Sequence[Source], source: Source) -> EvalsiteError:

@@ -39,7 +39,7 @@ class Contents:
 
 def new_command(database: Database, kind: Kind, *, is_shard: bool = False) -> CommandRow:
     """It is stored only with the first change that it makes."""
-    seed = database.connection.scalar(select(col(SeedRow.board)))
+    seed = seeded_by(database)
     id = secrets.token_hex(ID_DIGITS // 2)
     return CommandRow(id=id, kind=kind, created_at=now(), undos=0, is_shard=is_shard, seed=seed)
 
@@ -118,6 +118,11 @@ def settling_undos_meanwhile(database: Database) -> Iterator[None]:
         if not database.connection.invalidated and database.connection.scalar(undos) != before:
             with database.writing():
                 settle(database)
+
+
+def seeded_by(database: Database) -> str | None:
+    """The mark of the board that `split` made it from."""
+    return database.connection.scalar(select(col(SeedRow.board)))
 
 
 def mark(database: Database) -> str:

@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, Literal
 
 from sqlalchemy import Table, update
 from sqlmodel import col
@@ -15,8 +15,36 @@ from evalsite.store.tables import ReleaseRow, Row, RunRow
 
 ROWS_AT_ONCE = 200
 
-# These are derived, or say how one file came to hold its rows.
-LOCAL_TABLES = ("tally", "void", "arrival", "seed")
+Rule = Literal["added", "screened", "local"]
+RULES: dict[str, Rule] = {
+    # Each row whose key the target lacks comes in.
+    "model": "added",
+    "question": "added",
+    "protocol": "added",
+    "protocol_question": "added",
+    "command": "added",
+    "run": "added",
+    "reply": "added",
+    "answer": "added",
+    "grade": "added",
+    "discard": "added",
+    "maker": "added",
+    "suspect": "added",
+    "failure": "added",
+    "opinion": "added",
+    "forgotten": "added",
+    "reported": "added",
+    # These decide what is published and no undo takes them out, so `merge_into` leaves them.
+    "restriction": "screened",
+    "pin": "screened",
+    "release": "screened",
+    "blob": "screened",
+    # These are derived, or say how one file came to hold its rows.
+    "tally": "local",
+    "void": "local",
+    "arrival": "local",
+    "seed": "local",
+}
 
 _KEEPING_OURS = "ON CONFLICT DO NOTHING"
 # Our copy of a run may be from before its end.
@@ -44,15 +72,13 @@ def merge_into(
     new_protocols = _protocols(source) - _protocols(target)
     added: Counter[str] = Counter()
     for table in Row.metadata.sorted_tables:
-        if table.name in LOCAL_TABLES or (conditions is not None and table.name not in conditions):
+        if RULES[table.name] != "added" or (conditions and table.name not in conditions):
             continue
         condition = conditions[table.name] if conditions else "true"
         before = _count(target, table)
         if table.name == "protocol_question":
             for protocol in sorted(new_protocols):
                 _copy(target, source, table, f"protocol = ? AND {condition}", (protocol,))
-        elif table.name == "release":
-            _merge_releases(target, source)
         else:
             if table.name in ("reply", "answer") and before:
                 _add_makers(target, source, table.name, condition)
@@ -116,21 +142,36 @@ def check_releases(target: Database, source: Database) -> None:
             raise ReleaseConflict(theirs.name)
 
 
-def drop_releases(copy: Database) -> None:
-    for table in ("release", "blob"):
-        copy.connection.exec_driver_sql(f"DELETE FROM {table}")
+def drop_releases(copy: Database, names: Collection[str] | None = None) -> None:
+    """Those named, or all, with the blobs that no other release holds."""
+    execute = copy.connection.exec_driver_sql
+    kept = [each for each in releases(copy) if names is not None and each.name not in names]
+    listed = "(SELECT value FROM json_each(?))"
+    execute(
+        f"DELETE FROM release WHERE name NOT IN {listed}", (json.dumps([r.name for r in kept]),)
+    )
+    blobs = [key for release in kept for key in _blobs_of(release)]
+    execute(f"DELETE FROM blob WHERE hash NOT IN {listed}", (json.dumps(blobs),))
 
 
-def _merge_releases(target: Database, source: Database) -> None:
+def _blobs_of(release: ReleaseRow) -> set[str]:
+    of_results = (key for r in release.results for key in (*r["grades"], r["questions"]) if key)
+    return {*release.files.values(), *release.excerpts.values(), *of_results}
+
+
+def merge_releases(target: Database, source: Database) -> int:
+    """Call it within a transaction. Returns how many are new."""
     check_releases(target, source)
     # Names that differ only in case are one folder on some hosts.
     held = {release.name.lower(): release for release in releases(target)}
+    _copy(target, source, Row.metadata.tables["blob"], "true")
     for theirs in releases(source):
         if ours := held.get(theirs.name.lower()):
             if _release_rank(ours) <= _release_rank(theirs):
                 continue
             target.connection.exec_driver_sql("DELETE FROM release WHERE name = ?", (ours.name,))
         _copy(target, source, Row.metadata.tables["release"], "name = ?", (theirs.name,))
+    return len(releases(target)) - len(held)
 
 
 def _are_one_release(a: ReleaseRow, b: ReleaseRow) -> bool:

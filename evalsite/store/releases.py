@@ -40,4 +40,7 @@ def add_release(database: Database, release: ReleaseRow, held: Mapping[str, byte
     """Call it within a transaction."""
     rows = [{"hash": key, "content": zlib.compress(content)} for key, content in held.items()]
     database.connection.execute(insert(BlobRow).on_conflict_do_nothing(), rows)
-    database.connection.execute(insert(ReleaseRow), release.model_dump())
+    # Positions have gaps where a merge or a public database left releases out.
+    last = database.connection.scalar(select(func.max(ReleaseRow.position))) or 0
+    position = {"position": max(release.position, last)}
+    database.connection.execute(insert(ReleaseRow), release.model_dump() | position)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import insert
 
-from evalsite.store import history
+from evalsite.store import history, pins
 from evalsite.store.bulk import insert_new
 from evalsite.store.database import Database
 from evalsite.store.merge import merge_into
@@ -41,7 +41,6 @@ _CONDITIONS = {
     "grade": f"answer IN (SELECT hash FROM answer WHERE {_OWN_ANSWER})",
     "suspect": f"answer IN (SELECT hash FROM answer WHERE {_OWN_ANSWER})",
     "discard": "true",
-    "pin": "true",
     "maker": "true",
     "command": "true",
 }
@@ -65,6 +64,7 @@ def seed(
         shard.writing(),
     ):
         merge_into(shard, results, _CONDITIONS)
+        pins.take(shard, results)
         shard.connection.execute(insert(SeedRow), {"board": history.mark(results)})
         # The seed may lack what a row rests on, so it is told outright which rows are undone.
         undone = results.connection.exec_driver_sql(_UNDONE).scalars()

@@ -53,8 +53,13 @@ class State:
     notices: list = field(default_factory=list)
     removed: set = field(default_factory=set)  # the questions that notices are about
     imported: set = field(default_factory=set)
+    stored: set = field(default_factory=set)  # the models that have results, though undone
     noted: set = field(default_factory=set)  # private and closed, as some command has seen them
     paid: dict = field(default_factory=dict)  # by entry of the history, its requests
+
+    @property
+    def known(self):
+        return {*self.entries} | self.stored
 
     def stated(self):
         private = {number for number, keys in self.entries.items() if keys.get("private")}
@@ -108,6 +113,7 @@ class BoardLife:
         self.check(not paid.intersection(self.sent), "a paid request was sent again")
         self.check(words[0] == "run" or not self.sent, "only `run` asks")
         self.counts["requests"] += len(self.sent)
+        self.state.stored |= {int(model[len("model") : -1]) for model, _ in self.sent}
         if not status and words[0] != "undo" and "--db" not in words:
             self.state.noted |= self.state.stated()
         return status == 0
@@ -185,6 +191,7 @@ class BoardLife:
         edit_lines(only(logs, "samples_worded_*"), lambda line: line.update(resps=[[reply]]))
         self.command("import", logs, "-b", "worded")
         self.state.imported.add(number)
+        self.state.stored.add(number)
 
     def merge_shard(self):
         shard = self.folder / f"shard{next(self.numbers)}.db"
@@ -196,9 +203,14 @@ class BoardLife:
     def merge_copy(self):
         if len(self.boards) == 2:
             other = 1 - self.boards.index(self.board)
-            self.command("merge", "--no-releases", self.boards[other].path / "results.db")
-            self.state.imported |= self.states[other].imported
-            self.state.noted |= self.states[other].noted - {*self.state.entries, *self.state.listed}
+            theirs, file = self.states[other], self.boards[other].path / "results.db"
+            # Two releases of one name refuse the whole merge.
+            if not (self.random.random() < 0.5 and self.command("merge", file, may_stop=True)):
+                self.command("merge", "--no-releases", file)
+            # What the other keeps back is taken only for the models that are new here.
+            self.state.noted |= theirs.noted - self.state.known - set(BENCHMARKS)
+            self.state.imported |= theirs.imported - (theirs.noted & self.state.known)
+            self.state.stored |= theirs.stored
 
     def undo(self):
         entry = self.random.choice(self.history())

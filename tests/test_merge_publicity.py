@@ -69,7 +69,9 @@ class TestPins:
         site("run")
         site("merge", THEIRS)
         site("run")
-        assert sorted(site.answers("aster", "id")) == [5, 10, 20, 40, 50]
+        assert [n for n, status in site.answers("aster", "status").items() if status != "ok"] == [
+            30
+        ]
 
     @pytest.mark.parametrize("is_copy", [False, True])
     def test_a_subject_that_the_board_lacks_comes_only_from_its_own(self, site, is_copy):
@@ -141,18 +143,25 @@ class TestReleases:
         site.models["trial-x1"] = site.api.entry()
         assert "1 release" in site("merge", "--check", THEIRS).stdout
 
-    def test_later_ones_come_in_and_the_next_is_the_latest(self, site, other):
-        other.benchmarks["exam-x1"] = SUMS
-        for name, count in (("s1", 1), ("s2", 2)):
-            other("run", "--repeats", count, "-b", "exam-x1")
-            other("release", name)
-        del other.benchmarks["exam-x1"]
+    def test_so_does_one_with_an_unlisted_benchmark_and_each_after_it(self, site, other):
         other("import", other.board.write("c.json", figures_of("lab/open-2b")))
         other("release", "v2")
-        assert conflicts(site).count("would publish the benchmark exam-x1.") == 2
+        other.benchmarks["exam-x1"] = SUMS
+        other("run")
+        other("release", "scratch")
+        del other.benchmarks["exam-x1"]
+        other("release", "v3")
+        assert "after it (v3), since it would publish the benchmark exam-x1." in conflicts(site)
+        assert (releases(site), site.built_with("exam-x1")) == (["v1", "v2"], [])
+
+    def test_the_next_release_follows_one_that_came_with_a_later_place(self, site, other):
+        other("import", other.board.write("c.json", figures_of("lab/open-2b")))
+        other("release", "v2")
+        other.board.query("UPDATE release SET position = 5 WHERE name = 'v2'")
+        site("merge", "--check", THEIRS)
         site("import", site.board.write("c.json", figures_of("lab/open-3b")))
         site("release", "v3")
-        assert site.built_with("exam-x1") == []
+        site("build")
         listed = json.loads((site.board.path / "site/public/versions.json").read_text())
         assert [each["version"] for each in listed] == ["v3", "v2", "v1"]
 
@@ -225,7 +234,7 @@ class TestRestrictions:
         assert f"has {said} for the benchmark sums" in conflicts(site)
         assert site.built_with("What is 3 + 1000")
         site.benchmarks = other.benchmarks
-        site("merge", "--check", THEIRS)
+        assert said not in site("merge", THEIRS).stdout
 
     def test_a_colleagues_takedown_is_listed_and_what_is_new_stays_private(self, site):
         other = beside(site, is_copy=True)

@@ -67,8 +67,8 @@ class ReleaseScreen:
                 "board's, merge the file that `evalsite export --public` makes of them; otherwise "
                 "give --no-releases."
             )
-        elif not self._is_restoring and (unfit := [r.name for r in new if self._refuses(name, r)]):
-            drop_releases(copy, unfit)
+        elif not self._is_restoring:
+            self._leave_out_what_is_kept_back(name, copy, new)
         added = merge_releases(self._database, copy)
         if is_exported and added:
             pins.take_exported(self._database, copy)
@@ -76,16 +76,20 @@ class ReleaseScreen:
             pins.take(self._database, copy, but=self._pinned)
         return added
 
-    def _refuses(self, source: str, release: Release) -> bool:
-        if release.name in self._publicity.retracted:
-            return False  # none of its files is published
-        if found := dict(self._kept_back(self._shown_by(release))):
-            self.conflicts.append(
-                f"the release {release.name} of {source} is left out, since it would publish "
-                f"{', '.join(found)}. To take it, {', '.join(found.values())}, and merge again; "
-                "otherwise give --no-releases."
-            )
-        return bool(found)
+    def _leave_out_what_is_kept_back(self, source: str, copy: Database, new: list[Release]) -> None:
+        for at, release in enumerate(new):
+            is_published = release.name not in self._publicity.retracted
+            if is_published and (found := dict(self._kept_back(self._shown_by(release)))):
+                # A release's frozen list of changes names what the one before it held.
+                names = [each.name for each in new[at:]]
+                drop_releases(copy, names)
+                later = f", with those after it ({', '.join(names[1:])})" if names[1:] else ""
+                self.conflicts.append(
+                    f"the release {release.name} of {source} is left out{later}, since it would "
+                    f"publish {', '.join(found)}. To take it, {', '.join(found.values())}, and "
+                    "merge again; otherwise give --no-releases."
+                )
+                return
 
     def _kept_back(self, theirs: Shown) -> Iterator[tuple[str, str]]:
         """What the board keeps back and has never released, each with the way to show it."""

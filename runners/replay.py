@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +28,9 @@ _COLUMNS = {
     "reply": ("response", "output", "completion", "model_output", "回复", "回答"),
     "finish_reason": (),
 }
+
+_Key = tuple[str, str, int]  # benchmark, id and repeat
+RowName = tuple[str, int]  # an id, and which of the rows without a prompt that have it
 
 
 class ReplaySettings(RunnerSettings):
@@ -67,26 +70,38 @@ class ReplayRunner(Runner[ReplaySettings]):
     def path(self) -> Path:
         return self.workspace.root / self.settings.file.expanduser()
 
-    def replies_by_id(self, benchmark: str) -> dict[str, str]:
-        """The first reply under each id, of the rows that nothing but an id ties to a question."""
-        found: dict[str, str] = {}
-        # Those for this benchmark first, as they are served.
-        for key in sorted(self._rows, key=lambda key: (not key[0], key[2])):
-            if key[0] in ("", _plain(benchmark)) and not self._rows[key].prompt:
-                found.setdefault(key[1], self._rows[key].reply.text)
+    def replies_by_id(self, benchmark: str) -> dict[str, list[str]]:
+        """The first repeat's replies, of the rows that nothing but an id ties to a question."""
+        found: dict[str, list[str]] = {}
+        for (_, id, _), rows in self._unprompted_of(benchmark):
+            found.setdefault(id, [row.reply.text for row in rows])
         return found
 
-    def renumber(self, benchmark: str, moved: Mapping[str, str | None]) -> None:
-        """`moved` has today's id for some of those in `replies_by_id`, or None for no question."""
-        self._file_ids[benchmark] = dict.fromkeys(moved) | {
-            to: id for id, to in moved.items() if to
-        }
+    def renumber(self, benchmark: str, moved: Mapping[RowName, str | None]) -> None:
+        """`moved` has today's id for some of those in `replies_by_id`, or None for no question.
+
+        It is an error if two different replies to one question remain.
+        """
+        self._moved[benchmark] = moved
+        self._arrived[benchmark] = {to: name for name, to in moved.items() if to}
+        first: dict[tuple[str, str], list[_Row]] = {}
+        for (name, id, _), rows in self._unprompted_of(benchmark):
+            meant: dict[str | None, _Row] = {}
+            for n, row in enumerate(rows):
+                _check_same(meant.setdefault(moved.get((id, n), id), row), row, id)
+            # Where only some repeats have a second row, it must come after the one that moved.
+            others = first.setdefault((name, id), rows)
+            if len(others) != len(rows) and (id, 0) not in moved:
+                longer = max(others, rows, key=len)
+                _check_same(longer[0], longer[-1], id)
 
     def identity(self) -> dict[str, Any]:
         # The replies stand in for the weights: a corrected file is read anew, never served stale.
         replies = sorted(
             (key, row.reply.text, row.reply.finish_reason, row.prompt or "")
-            for key, row in self._rows.items()
+            for key, rows in self._rows.items()
+            for n, row in enumerate(rows)
+            if all(row.reply != earlier.reply for earlier in rows[:n])
         )
         return {"name": self.model, "replies": hashlib.sha256(ascii(replies).encode()).hexdigest()}
 
@@ -95,6 +110,7 @@ class ReplayRunner(Runner[ReplaySettings]):
 
     async def ask(self, request: Request) -> Reply:
         file, id = self.settings.file, _plain(request.question_id)
+        row = self._unprompted_row(request, id)
         if replies := self._by_prompt(request):
             if id not in replies and len(set(replies.values())) > 1:
                 raise ReplyMissing(
@@ -102,21 +118,45 @@ class ReplayRunner(Runner[ReplaySettings]):
                     "rows the ids that `evalsite prompts` prints today"
                 )
             if reply := replies.get(id, next(iter(replies.values()))):
+                beside = self._rows_under(request, id)
+                for prompted in beside if row in beside and id in replies else ():
+                    if row and prompted.reply == reply:
+                        _check_same(prompted, row, id)
                 return reply
             raise ReplyMissing(f"{file} has no reply to them yet")
-        row = self._row(request, self._file_ids.get(request.benchmark, {}).get(id, id))
-        if row and not row.prompt:
+        if row:
             return row.reply
-        if self._row(request, id):
+        others = self._rows_under(request, id)
+        if any(other.prompt for other in others):
             raise ReplyMissing(
                 f"the replies in {file} under their ids answer an earlier wording or another "
-                "question. Collect them again, with `evalsite prompts`"
+                "question. Add a row for each, from `evalsite prompts`"
             )
-        raise ReplyMissing(f"{file} has no reply to them yet")
+        how = ". Add a row for each under the id that `evalsite prompts` prints today, and leave "
+        how += "the other rows as they are"
+        raise ReplyMissing(f"{file} has no reply to them yet{how if others else ''}")
 
-    def _row(self, request: Request, id: str | None) -> _Row | None:
-        keys = ((name, id or "", request.repeat) for name in (_plain(request.benchmark), ""))
-        return next(filter(None, map(self._rows.get, keys)), None)
+    def _rows_under(self, request: Request, id: str) -> list[_Row]:
+        keys = ((name, id, request.repeat) for name in (_plain(request.benchmark), ""))
+        return next(filter(None, map(self._rows.get, keys)), [])
+
+    def _unprompted_row(self, request: Request, id: str) -> _Row | None:
+        """For the question that has this id today."""
+        arrived = self._arrived.get(request.benchmark, {}).get(id)
+        moved = self._moved.get(request.benchmark, {})
+        under = arrived[0] if arrived else id
+        rows = (row for row in self._rows_under(request, under) if not row.prompt)
+        found = [row for n, row in enumerate(rows) if moved.get((under, n), under) == id]
+        for row in found:
+            _check_same(found[0], row, under)
+        return found[0] if found else None
+
+    def _unprompted_of(self, benchmark: str) -> Iterator[tuple[_Key, list[_Row]]]:
+        """Those for this benchmark first, as they are served."""
+        for key in sorted(self._rows, key=lambda key: (not key[0], key[2])):
+            rows = [row for row in self._rows[key] if not row.prompt]
+            if rows and key[0] in ("", _plain(benchmark)):
+                yield key, rows
 
     def _by_prompt(self, request: Request) -> dict[str, Reply | None]:
         """By id, the rows with this very prompt. One that is still blank has None."""
@@ -128,7 +168,12 @@ class ReplayRunner(Runner[ReplaySettings]):
         return for_any | {id: reply or for_any.get(id) for id, reply in own.items()}
 
     @cached_property
-    def _file_ids(self) -> dict[str, dict[str, str | None]]:
+    def _moved(self) -> dict[str, Mapping[RowName, str | None]]:
+        """By benchmark."""
+        return {}
+
+    @cached_property
+    def _arrived(self) -> dict[str, dict[str, RowName]]:
         """By benchmark and today's id, where the file has another."""
         return {}
 
@@ -138,11 +183,12 @@ class ReplayRunner(Runner[ReplaySettings]):
         for place, cells in self._table:
             if (prompt := _text(cells.get("prompt"))) and _plain(cells.get("id")):
                 benchmark, id, repeat = key = _key(place, cells)
-                row = self._rows.get(key)
+                rows, words = self._rows.get(key, []), _words(prompt)
+                own = [row for row in rows if _words(row.prompt or "") == words]
                 # A blank row may stand beside one that was filled in without its prompt.
-                is_its_own = row and (not row.prompt or _words(row.prompt) == _words(prompt))
-                by_id = found.setdefault((benchmark, _words(prompt), repeat), {})
-                by_id[id] = row.reply if row and is_its_own else None
+                own = own or [row for row in rows if len(rows) == 1 and not row.prompt]
+                by_id = found.setdefault((benchmark, words, repeat), {})
+                by_id[id] = own[0].reply if own else None
         return found
 
     @cached_property
@@ -157,8 +203,8 @@ class ReplayRunner(Runner[ReplaySettings]):
         )
 
     @cached_property
-    def _rows(self) -> dict[tuple[str, str, int], _Row]:
-        rows: dict[tuple[str, str, int], _Row] = {}
+    def _rows(self) -> dict[_Key, list[_Row]]:
+        rows: dict[_Key, list[_Row]] = {}
         table = self._table
         if table and not any("reply" in cells for _, cells in table):
             raise ModelUnusable(
@@ -172,13 +218,21 @@ class ReplayRunner(Runner[ReplaySettings]):
                 continue
             key = _key(place, cells)
             row = _Row(place, _reply(place, cells), _text(cells.get("prompt")) or None)
-            first = rows.setdefault(key, row)
-            if first.reply != row.reply:
-                raise ModelUnusable(
-                    f"{place}: a second, different reply to question {key[1]!r} (the first: "
-                    f"{first.place}). Remove one, or number them from 0 in a column `repeat`."
-                )
+            # After a move, one id may stand for two questions.
+            for earlier in rows.get(key, []) if row.prompt else ():
+                if _words(earlier.prompt or "") == _words(row.prompt or ""):
+                    _check_same(earlier, row, key[1])
+            rows.setdefault(key, []).append(row)
         return rows
+
+
+def _check_same(first: _Row, second: _Row, id: str) -> None:
+    if first.reply != second.reply:
+        raise ModelUnusable(
+            f"{second.place}: a second, different reply to question {id!r} (the first: "
+            f"{first.place}). Remove one, or number them from 0 in a column `repeat`. If they are "
+            "to two questions, since rows have moved, give each its question's `prompt`."
+        )
 
 
 def as_one_prompt(messages: list[Message]) -> str:
@@ -186,7 +240,7 @@ def as_one_prompt(messages: list[Message]) -> str:
     return "\n\n".join(message["content"] for message in messages)
 
 
-def _key(place: str, cells: Mapping[str, Any]) -> tuple[str, str, int]:
+def _key(place: str, cells: Mapping[str, Any]) -> _Key:
     question_id = _plain(cells.get("id"))
     if not question_id:
         raise ModelUnusable(f"{place}: no `id`. Use the ids that `evalsite prompts` gives.")

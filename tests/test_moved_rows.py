@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from evalsite.evaluate.moved_rows.pinned import edits
 from tests.support.api import adds, number_of
 from tests.support.moving_board import MovingBoard
 
@@ -172,6 +173,43 @@ def test_reading_the_questions_neither_creates_nor_migrates_a_database(site):
     assert database.read_bytes() == old.read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("moved", "expected"),
+    [
+        ({n: n + 1 for n in range(1, 1320)}, "add 1 to the ids 1 to 1319"),
+        (
+            {7: None} | {n: n - 1 for n in range(8, 1320)},
+            "remove 7, then subtract 1 from the ids 8 to 1319",
+        ),
+        ({1: 3, 3: 5, 5: 7, 7: 9, 9: 1}, "change 1 to 3, 3 to 5, 5 to 7, 7 to 9, 9 to 1"),
+        ({n: 1320 - n for n in range(1, 660)}, ", 8 to 1312, and 651 more"),
+    ],
+)
+def test_a_list_of_edits_is_short(moved, expected):
+    said = edits({str(n): to and str(to) for n, to in moved.items()}, map(str, range(1, 1320)))
+    assert said.endswith(expected) and len(said) < 150
+
+
+@pytest.mark.parametrize("runner", ["api", "replay"])
+def test_a_model_that_is_no_longer_asked_keeps_its_replies_across_moves(site, runner):
+    site.models["birch"] = site.api.entry()
+    if runner == "replay":
+        rows = [{"id": n // 10, "reply": KEYS[n]} for n in (10, 20, 30, 40, 50)]
+        site.board.write_rows("replies.jsonl", rows)
+        site.models["aster"] = {"runner": "replay", "file": "replies.jsonl"}
+    site("run")
+    site.models["aster"]["evaluate"] = False
+    asked = len(site.api.calls)
+    for numbers in (MOVES["sorted"], MOVES["deleted"]):
+        site.rows(*numbers)
+        assert "lacks" not in site("run").stderr
+        assert site.answers("aster", "id") == {n: str(id) for id, n in enumerate(numbers, 1)}
+        assert set(site.answers("aster", "score").values()) == {1}
+    assert len(site.api.calls) == asked
+    site.rows(*MOVES["inserted"])
+    assert "lacks 1 answer " in site("run").stderr
+
+
 class TestFilesOfReplies:
     @pytest.fixture
     def site(self, site):
@@ -247,3 +285,73 @@ class TestFilesOfReplies:
         self.reply(site, None, 10, 20, 30)
         site("run", status=1)
         self.assert_each_has_its_own(site, (10, 20, 30))
+
+    def add(self, site, *rows, on_top=False):
+        path = site.path / "replies.jsonl"
+        parts = [path.read_text(), "".join(json.dumps(row) + "\n" for row in rows)]
+        path.write_text("".join(parts[::-1] if on_top else parts))
+
+    @pytest.mark.parametrize("move", ["inserted", "deleted"])
+    def test_a_file_that_is_older_than_another_models_run_follows(self, site, move):
+        self.reply(site, 10, 20, 30, 40, 50)
+        site("run", "-m", "birch")
+        site.rows(*MOVES[move])
+        site("run", "-m", "aster", status=int(move == "inserted"))
+        self.assert_each_has_its_own(site, set(MOVES[move]) - {5})
+
+    @pytest.mark.parametrize("move", ["inserted", "sorted"])
+    def test_such_a_file_stops_if_it_may_have_todays_ids(self, site, move):
+        self.reply(site, 10, 20, 30, 40, 50)
+        site("run", "-m", "birch")
+        site.rows(*MOVES[move])
+        if move == "inserted":
+            self.add(site, {"id": 6, "reply": KEYS[5]})
+        assert "If they are from before" in site("run", "-m", "aster", status=2).stderr
+        self.reply(site, *MOVES[move])
+        site("run", "-m", "aster")
+        self.assert_each_has_its_own(site, MOVES[move])
+
+    @pytest.mark.parametrize("on_top", [False, True])
+    def test_a_new_questions_reply_is_added_under_todays_id(self, site, on_top):
+        self.reply(site, 20, 30, 40)
+        site.rows(20, 30, 40)
+        site("run")
+        site.rows(10, 20, 30, 40)
+        if not on_top:
+            assert "leave the other rows as they are" in site("run", status=1).stderr
+        self.add(site, {"id": 1, "reply": KEYS[10]}, on_top=on_top)
+        for _ in range(2):
+            site("run")
+            self.assert_each_has_its_own(site, (10, 20, 30, 40))
+        site.rows(*KEYS)
+        self.add(site, {"id": 1, "reply": KEYS[5]}, {"id": 6, "reply": KEYS[50]}, on_top=on_top)
+        site("run")
+        self.assert_each_has_its_own(site, KEYS)
+
+    @pytest.mark.parametrize("keeps_prompt", [False, True])
+    def test_a_row_is_added_to_those_that_have_their_prompts(self, site, keeps_prompt):
+        rows = [json.loads(line) for line in site("prompts").stdout.splitlines()]
+        filled = [row | {"reply": KEYS[10 * int(row["id"])]} for row in rows]
+        site.board.write_rows("replies.jsonl", filled)
+        site("run")
+        site.rows(*MOVES["inserted"])
+        row = json.loads(site("prompts").stdout.splitlines()[0]) | {"reply": KEYS[5]}
+        self.add(site, row if keeps_prompt else row | {"prompt": None})
+        site("run")
+        self.assert_each_has_its_own(site, KEYS)
+
+    def test_a_second_reply_to_a_question_that_has_one_is_refused_after_a_move(self, site):
+        self.reply(site, 10, 20, 30, 40, 50)
+        site("run")
+        site.rows(*MOVES["inserted"])
+        self.add(site, {"id": 2, "reply": KEYS[5]})
+        assert "a second, different reply" in site("run", status=2).stderr
+
+    def test_a_row_that_was_always_there_twice_answers_no_new_question(self, site):
+        self.reply(site, 10, 20, 30, 40, 50)
+        self.add(site, {"id": 1, "reply": KEYS[10]})
+        site("run")
+        site.rows(*MOVES["inserted"])
+        for _ in range(2):
+            site("run", status=1)
+            self.assert_each_has_its_own(site, (10, 20, 30, 40, 50))

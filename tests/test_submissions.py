@@ -373,6 +373,9 @@ def test_an_exclusion_and_a_correction_reach_it(board, configure, file):
 def test_the_boards_judge_grades_it_once_and_within_a_limit(board, api, judged):
     judged("lenient")
     file = submit(clone_of(board), api)
+    judged("strict")
+    said = board("import", file, "--max-cost", 1, status=2).stderr
+    assert "no price is set" in said and "-set" not in said
     judged("strict", price={"input": 1000, "output": 1000})
     assert "--max-cost" in board("import", file, "--max-cost", 0.001, status=1).stdout
     assert api.calls_to("strict") == [] and not board.score()["complete"]
@@ -479,3 +482,10 @@ def test_a_renamed_judge_or_submitted_model_costs_nothing(board, api, judged):
     api.calls.clear()
     assert "facts, visitor: 75.0" in board("import", file).stdout
     assert api.calls == [] and [r["unranked_reason"] for r in board.scores()] == [None, None]
+
+
+@pytest.mark.parametrize("path", ["missing", "empty"])
+def test_a_cost_limit_does_not_hide_that_there_is_nothing_to_import(board, path):
+    (board.path / "empty").mkdir()
+    said = board("import", path, "--max-cost", 5, status=2).stderr
+    assert path in said and said == board("import", path, status=2).stderr

@@ -6,8 +6,8 @@ They have `evaluate = false`, or no entry, or their weights or their file of rep
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from evalsite.board.sheet import Sheet
 from evalsite.board.standings import Standings
@@ -17,8 +17,9 @@ from evalsite.errors import EvalsiteError
 from evalsite.evaluate.job import Job, Task
 from evalsite.evaluate.model import Model, make_runner
 from evalsite.evaluate.screening import as_last_screened
+from evalsite.questions.numbering import Numbering
 from evalsite.settings import ModelEntry, SamplingSettings
-from evalsite.store import queries
+from evalsite.store import queries, trails
 from evalsite.store.database import Database, open_database
 from evalsite.store.recorder import Recorder
 from evalsite.store.records import Run
@@ -74,6 +75,9 @@ class _NeverAsked(Runner[RunnerSettings]):
         super().__init__(retired.run.model, RunnerSettings(), None)  # type: ignore[arg-type]
         self._retired = retired
         self._original = original
+        # By today's id, where rows have moved: the id in the last run, and that of the reply.
+        self.last_ids: dict[str, str | None] = {}
+        self.reply_ids: dict[str, str] = {}
         row = retired.run.row
         vars(self).update(access=row.access, submitted=row.origin == "submitted")
 
@@ -95,10 +99,15 @@ class _NeverAsked(Runner[RunnerSettings]):
         )
 
     def reply_scope(self, request: Request) -> Any:
-        return self._original.reply_scope(request) if self._original else None
+        id = self.reply_ids.get(request.question_id, request.question_id)
+        return self._original and self._original.reply_scope(replace(request, question_id=id))
+
+    def failure(self, id: str, repeat: int) -> str | None:
+        """Of the question that has this id today, if it counts as wrong."""
+        return self._retired.failed.get((self.last_ids.get(id, id) or "", repeat))
 
     async def ask(self, request: Request) -> Reply:
-        if problem := self._retired.failed.get((request.question_id, request.repeat)):
+        if problem := self.failure(request.question_id, request.repeat):
             raise RequestFailed(problem)
         raise ReplyMissing(f"the model is not asked, since {self._retired.why}")
 
@@ -220,6 +229,7 @@ def worth_running(
         job.model.attach(database, recorder, runs)
         answered = queries.outcomes(database, row.model, job.benchmark.name, protocol.grader)
         tasks = [Task(q, n) for q in protocol.questions for n in range(row.repeats)]
+        _follow_moved_rows(database, job, retired, runs)
         missing = sum(
             not (task.posed.not_evaluable or task.slot in answered or _can_do(job, task, retired))
             for task in tasks
@@ -235,8 +245,27 @@ def worth_running(
     return found
 
 
+def _follow_moved_rows(database: Database, job: Job, retired: Retired, runs: Sequence[Run]) -> None:
+    """A reply from a file is stored under the id that its question had when it was read."""
+    runner, last = cast(_NeverAsked, job.model.runner), retired.run
+    if last.row.runner != "replay" and not retired.failed:
+        return
+    own = [r for r in runs if (r.row.model, r.benchmark) == (last.row.model, last.benchmark)]
+    protocols = dict.fromkeys(run.row.protocol for run in [last, *reversed(own)])
+    earlier = [trails.numbering(database, protocol) for protocol in protocols]
+    today = Numbering.of(posed.question for posed in job.protocol.questions)
+    for posed in job.protocol.questions:
+        id, request = posed.question.id, job.request(Task(posed, 0), posed.prompt)
+        ids = [numbering.id_of(today.by_id[id], today) for numbering in earlier]
+        runner.last_ids[id] = ids[0]
+        for old in filter(None, ids):
+            runner.reply_ids[id] = old
+            if job.model.has_reply(request, job.room):
+                break
+
+
 def _can_do(job: Job, task: Task, retired: Retired) -> bool:
-    if (task.posed.question.id, task.repeat) in retired.failed:
+    if cast(_NeverAsked, job.model.runner).failure(task.posed.question.id, task.repeat) is not None:
         return True
     host = (retired.run.row.judge or {}).get("model")
     # Another host answers otherwise, and the model has not replied to that.

@@ -26,8 +26,6 @@ from evalsite.store import pins, trails
 from evalsite.store.database import Database
 from evalsite.store.records import Run
 
-_EDITS_IN_A_WARNING = 8
-
 log = logging.getLogger(__name__)
 
 
@@ -80,7 +78,7 @@ class Amendments:
             log.warning(
                 "the rows of %s have moved, and %s follows its questions. To bring it up to date, "
                 "%s.",
-                *(name, ids, edits(stale, _EDITS_IN_A_WARNING)),
+                *(name, ids, edits(stale, labels)),
             )
         self.pins |= pins_as_of_today(ids, self._today, followed)
         return followed
@@ -133,8 +131,8 @@ class Amendments:
         if moved and predates_questions(file, self._benchmark):
             raise EvalsiteError(
                 f"the rows of {self._benchmark.name} have moved since its last run, and {ids} was "
-                f"saved before they did. If its new ids are those of that run, {edits(moved)}. If "
-                f"they are today's, save {file.name} again."
+                f"saved before they did. If its new ids are those of that run, "
+                f"{edits(moved, ids.said)}. If they are today's, save {file.name} again."
             )
 
     def _stop(self, ids: IdList, stale: Moves, before: Mapping[str, Pinned]) -> EvalsiteError:
@@ -144,7 +142,8 @@ class Amendments:
         otherwise = "" if to else f" To mean the question that has the id {id} today, {anew}."
         return EvalsiteError(
             f"the rows of {self._benchmark.name} have changed: question {id}, "
-            f"{quoted(before[id].question.wording)}, {fate}. In {ids}, {edits(stale)}.{otherwise}"
+            f"{quoted(before[id].question.wording)}, {fate}. In {ids}, "
+            f"{edits(stale, ids.said)}.{otherwise}"
         )
 
 

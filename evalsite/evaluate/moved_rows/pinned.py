@@ -1,7 +1,9 @@
 """A list of ids as it was last seen, and where its questions are today."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +15,8 @@ from evalsite.store.records import Run
 
 # Where each id's question is today, or None if it has gone.
 Moves = dict[str, str | None]
+
+_EDITS_SHOWN, _SHORTEST_RANGE = 8, 4
 
 
 class Pinned(NamedTuple):
@@ -36,17 +40,36 @@ def moves(before: Mapping[str, Pinned], source: Numbering, today: Numbering) -> 
     return {id: to for id, to in found if to != id}
 
 
-def edits(moved: Moves, most: int | None = None) -> str:
-    """What brings a list up to date, in words."""
-    ids = sorted(moved, key=lambda id: (len(id), id))
-    changed = [f"{id} to {moved[id]}" for id in ids if moved[id]]
-    gone = [id for id in ids if not moved[id]]
-    parts = [
-        f"{verb} {', '.join(listed[:most])}{', and so on' if most and listed[most:] else ''}"
-        for verb, listed in (("remove", gone), ("change", changed))
-        if listed
-    ]
-    return ", then ".join(parts)
+def edits(moved: Moves, among: Iterable[str]) -> str:
+    """What brings a list of ids up to date, in a few words."""
+    ids = sorted({*among, *moved}, key=lambda id: (len(id), id))
+    gone = [id for id in ids if id in moved and not moved[id]]
+    shifts: list[tuple[str, int]] = []
+    changes: list[tuple[str, int]] = []
+    left = (id for id in ids if moved.get(id, id))
+    for step, group in groupby(left, key=lambda id: _step(id, moved.get(id, id) or id)):
+        run = [id for id in group if id in moved]
+        if step and len(run) >= _SHORTEST_RANGE:
+            shift = f"add {step} to" if step > 0 else f"subtract {-step} from"
+            shifts.append((f"{shift} the ids {run[0]} to {run[-1]}", len(run)))
+        else:
+            changes += [(f"{id} to {moved[id]}", 1) for id in run]
+    if changes:
+        changes[0] = (f"change {changes[0][0]}", 1)
+    parts = [f"remove {_few([(id, 1) for id in gone])}" if gone else "", _few(shifts + changes)]
+    return ", then ".join(filter(None, parts))
+
+
+def _step(id: str, to: str) -> int | None:
+    are_numbers = all(re.fullmatch(r"0|[1-9][0-9]{0,17}", each) for each in (id, to))
+    return int(to) - int(id) if are_numbers else None
+
+
+def _few(items: Sequence[tuple[str, int]]) -> str:
+    """Each has its words, and how many ids they are about."""
+    shown = ", ".join(words for words, _ in items[:_EDITS_SHOWN])
+    more = sum(count for _, count in items[_EDITS_SHOWN:])
+    return f"{shown}, and {more:,} more" if more else shown
 
 
 def saved_at(path: Path, later_by: float = 0) -> str:
@@ -55,8 +78,13 @@ def saved_at(path: Path, later_by: float = 0) -> str:
     return saved.isoformat(timespec="microseconds")
 
 
+def questions_saved_at(benchmark: Benchmark[Any]) -> str:
+    """Empty if they are in no file of the board's."""
+    name = getattr(benchmark.entry, "file", None)
+    path = benchmark.root / name.expanduser() if isinstance(name, Path) else None
+    return saved_at(path) if path and path.is_file() else ""
+
+
 def predates_questions(path: Path, benchmark: Benchmark[Any]) -> bool:
     """Whether a file was last saved before the benchmark's file of questions was."""
-    name = getattr(benchmark.entry, "file", None)
-    questions = benchmark.root / name.expanduser() if isinstance(name, Path) else path
-    return path.is_file() and questions.is_file() and saved_at(path) < saved_at(questions)
+    return path.is_file() and saved_at(path) < questions_saved_at(benchmark)

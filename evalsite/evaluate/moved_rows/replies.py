@@ -1,7 +1,9 @@
 """The ids in a file of replies, where its rows do not have their prompts."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any
 
 from evalsite.benchmarks.base import Benchmark
@@ -16,6 +18,7 @@ from evalsite.evaluate.moved_rows.pinned import (
     edits,
     moves,
     predates_questions,
+    questions_saved_at,
     runs_of,
     saved_at,
 )
@@ -23,10 +26,12 @@ from evalsite.evaluate.question_set import numbering_of
 from evalsite.hashing import digest
 from evalsite.questions.numbering import Numbered, Numbering
 from evalsite.store import pins, trails
-from evalsite.store.database import Database, open_database
-from runners.replay import ReplayRunner
+from evalsite.store.database import Database, open_or_empty
+from runners import ModelUnusable
+from runners.replay import ReplayRunner, RowName
 
 _PRINTED, _REPLIES = "prompts", "replies in "
+_AGAIN = " (again)"
 _CLOCK_TICK = 0.015  # by which a file's time may lag
 
 log = logging.getLogger(__name__)
@@ -39,57 +44,65 @@ def note_printed_ids(config: Config, benchmark: Benchmark[Any]) -> None:
 
 def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) -> None:
     """Tell each replay runner which row answers which of today's questions."""
-    for job in jobs if config.database.exists() else ():
+    for job in jobs:
         runner = job.model.runner
         if isinstance(runner, ReplayRunner) and runner.replies_by_id(job.benchmark.name):
-            with open_database(config.database) as database:
-                file = _ReplyFile(database, config, job, runner)
-                try:
-                    file.follow()
-                finally:
-                    for subject, pinned in () if dry_run else file.pins.items():
-                        pins.pin(database, job.benchmark.name, subject, pinned)
+            found: dict[str, pins.Pins] = {}
+            try:
+                with open_or_empty(config.database) as database, database.snapshot():
+                    _ReplyFile(database, config, job, runner, found).follow()
+            except ModelUnusable as error:
+                raise EvalsiteError(f"{job.model.id}: {error}") from None
+            finally:
+                if not dry_run:
+                    access.store(config.database, job.benchmark.name, found)
 
 
 class _ReplyFile:
-    def __init__(self, database: Database, config: Config, job: Job, runner: ReplayRunner) -> None:
+    """A row is named by its id, and each further one with that id by another `_AGAIN`."""
+
+    def __init__(
+        self,
+        database: Database,
+        config: Config,
+        job: Job,
+        runner: ReplayRunner,
+        found: dict[str, pins.Pins],
+    ) -> None:
+        """What should be stored is added to `found`, by subject, also if it stops."""
         self._database = database
         self._job = job
-        self.pins: dict[str, pins.Pins] = {}  # to store, by subject, also if it stops
         self._runner = runner
+        self._found = found
         self._name = job.benchmark.name
         self._subject = _REPLIES + runner.settings.file.as_posix()
         self._today = numbering_of(job.benchmark)
-        self._labels = {id: digest(text) for id, text in runner.replies_by_id(self._name).items()}
-        with database.snapshot():
-            self._runs = runs_of(database, self._name)
+        self._name_rows({})
+        self._runs = runs_of(database, self._name)
         self._own_runs = [r for r in self._runs if config.current_id(r.model) == job.model.id]
 
     def follow(self) -> None:
-        labels = self._labels
-        with self._database.snapshot():
-            before = self._last_seen()
+        pinned = self._last_pinned()
+        before = pinned or self._as_run()
+        self._name_rows(before)
+        further = [name for name in self._labels if name not in before and name != _id(name)]
+        labels = {name: label for name, label in self._labels.items() if name not in further}
         source = Numbering(each.question for each in before.values())
-        moved = moves(before, source, self._today)
+        moved = {n: to for n, to in moves(before, source, self._today).items() if to != _id(n)}
         kept = sum(labels.get(id) == before[id].label for id in moved)
         carried = sum(labels.get(to) == before[id].label for id, to in moved.items() if to)
         is_unchanged = labels == {id: each.label for id, each in before.items()}
         has_moved = any(moved.values())
+        todays: list[str] = []
         if (
             not is_unchanged
             and has_moved
             and carried >= max(kept, sum(map(bool, moved.values())) / 2)
         ):
-            self.pins[_PRINTED] = self._today.by_id
+            self._found[_PRINTED] = self._today.by_id
             moved = {}  # the file has been renumbered
         elif has_moved and 2 * kept <= len(moved):
             before, moved = self._as_collected(list(labels))  # these are other replies
-        elif has_moved and (labels.keys() - before.keys()) & self._today.by_id.keys():
-            raise EvalsiteError(
-                f"{self._cause}, and it has new rows, which may have the old ids or the new. In "
-                f"its earlier rows, {edits(moved)}. Give the new rows the ids that `evalsite "
-                f"prompts -b {self._name}` prints today."
-            )
         else:
             # Another reply under the id of a question that has gone is for the one in its place.
             moved = {
@@ -97,27 +110,71 @@ class _ReplyFile:
                 for id, to in moved.items()
                 if id in labels and (has_moved or labels[id] == before[id].label)
             }
-            added, also_moved = self._as_collected([id for id in labels if id not in before])
+            lacking = self._today.by_id.keys() - {
+                moved.get(name, _id(name)) for name in labels if name in before
+            }
+            todays = [
+                name
+                for name in further
+                if _id(name) in lacking and self._is_new(name, before, is_pinned=bool(pinned))
+            ]
+            new = [id for id in labels if id not in before]
+            # Beside a row that surely has today's id, these complete the file under today's ids.
+            if todays and lacking == {*new, *map(_id, todays)}:
+                new = []
+            if has_moved and self._today.by_id.keys() & new:
+                raise EvalsiteError(
+                    f"{self._cause}, and it has new rows, which may have the old ids or the new. "
+                    f"In its earlier rows, {edits(moved, before)}. Give the new rows the ids that "
+                    f"`evalsite prompts -b {self._name}` prints today."
+                )
+            added, also_moved = self._as_collected(new)
             before, moved = before | added, moved | also_moved
+        for name in further:
+            if name not in todays and _id(name) in moved:
+                before[name], moved[name] = before[_id(name)], moved[_id(name)]
         self._apply(before, moved)
 
+    def _name_rows(self, before: Mapping[str, Pinned]) -> None:
+        """Of the rows with one id, a known reply keeps its name wherever it stands."""
+        known = defaultdict(list)
+        for name in sorted(before):
+            known[_id(name), before[name].label].append(name)
+        self._rows: dict[str, RowName] = {}
+        self._labels: dict[str, str] = {}
+        for id, texts in self._runner.replies_by_id(self._name).items():
+            labels = list(map(digest, texts))
+            names = [known[id, each].pop(0) if known[id, each] else None for each in labels]
+            free = (name for n in count() if (name := id + _AGAIN * n) not in names)
+            for n, label in enumerate(labels):
+                name = names[n] or next(free)
+                self._rows[name], self._labels[name] = (id, n), label
+
+    def _is_new(self, name: str, before: Mapping[str, Pinned], *, is_pinned: bool) -> bool:
+        """Whether a further row is the only one with its id that is no known reply."""
+        others = [each for each in self._rows if each != name and _id(each) == _id(name)]
+        known = [before[each].label if each in before else None for each in others]
+        # Runs do not tell whether the file has always had this row twice.
+        is_copy = not is_pinned and self._labels[name] in known
+        return known == [self._labels[each] for each in others] and not is_copy
+
     def _apply(self, before: Mapping[str, Pinned], moved: Moves) -> None:
-        self._runner.renumber(self._name, moved)
+        self._runner.renumber(self._name, {self._rows[name]: to for name, to in moved.items()})
         if any(moved.values()):
             log.info("%s. Each reply stays with its question.", self._cause)
         meant = {}
-        for id, label in self._labels.items():
-            to = moved.get(id, id)
-            if question := self._today.by_id.get(to) if to else before[id].question:
-                meant[id] = Pinned(label, question)
-        self.pins[self._subject] = meant
+        for name, label in self._labels.items():
+            to = moved.get(name, _id(name))
+            if question := self._today.by_id.get(to) if to else before[name].question:
+                meant[name] = Pinned(label, question)
+        self._found[self._subject] = meant
 
     @property
     def _cause(self) -> str:
         file = self._runner.settings.file
         return f"{self._job.model.id}: the rows of {self._name} have moved since {file} was begun"
 
-    def _last_seen(self) -> dict[str, Pinned]:
+    def _last_pinned(self) -> dict[str, Pinned]:
         versions = {each.subject: each for each in pins.versions(self._database, self._name)}
         if self._subject in versions:
             return as_pinned(pins.read(self._database, self._name, versions[self._subject]))
@@ -125,7 +182,7 @@ class _ReplyFile:
             found = as_pinned(pins.read(self._database, self._name, version))
             if {id: each.label for id, each in found.items()} == self._labels:
                 return found  # the file has been renamed
-        return self._as_run()
+        return {}
 
     def _as_run(self) -> dict[str, Pinned]:
         """The replies of the model's last file, each with the question that it first served."""
@@ -156,36 +213,55 @@ class _ReplyFile:
         ):
             raise EvalsiteError(
                 f"{self._cause}, and its replies have been graded against other questions. In "
-                f"it, {edits(moved)}."
+                f"it, {edits(moved, before)}."
             )
 
     def _as_collected(self, ids: Sequence[str]) -> tuple[dict[str, Pinned], Moves]:
         """For rows that have never been run: what their ids meant when the file was saved."""
-        with self._database.snapshot():
-            source, is_printed = self._numbering_when_saved() if ids else (Numbering(), False)
+        source, is_sure = self._numbering_when_saved() if ids else (Numbering(), False)
         meant = {id: Pinned(self._labels[id], source.by_id[id]) for id in ids if id in source.by_id}
         moved = moves(meant, source, self._today)
-        # It has a row for each question that was printed, and not for each of today's.
-        if moved and not (
-            is_printed and set(ids) == source.by_id.keys() != self._today.by_id.keys()
-        ):
-            self.pins[_PRINTED] = self._today.by_id
+        # It has a row for each question of that time, and not for each of today's.
+        if moved and not (is_sure and set(ids) == source.by_id.keys() != self._today.by_id.keys()):
+            self._found[_PRINTED] = self._today.by_id
             raise EvalsiteError(
                 f"{self._cause}, and it has no column `prompt` to tell which question a reply is "
-                f"to. If its ids are from before, {edits(moved)}. If they are today's, save it "
-                "again. Keep the column `prompt` of `evalsite prompts`, and replies follow by it."
+                f"to. If its ids are today's, save it again. If they are from before, "
+                f"{edits(moved, ids)}; or put the questions back, and run it once before you move "
+                "them. Keep the column `prompt` of `evalsite prompts`, and replies follow by it."
             )
         return meant, moved
 
     def _numbering_when_saved(self) -> tuple[Numbering, bool]:
-        """And whether `evalsite prompts` printed it."""
-        path = self._runner.path
+        """The ids that the file may have from before a move, and whether no others are known."""
+        path, benchmark = self._runner.path, self._job.benchmark
         saved = saved_at(path, later_by=_CLOCK_TICK)
-        printed = pins.versions(self._database, self._name, _PRINTED)
-        for version in [each for each in printed if each.created_at <= saved][-1:]:
+        versions = pins.versions(self._database, self._name, _PRINTED)
+        for version in [each for each in versions if each.created_at <= saved][-1:]:
             questions = pins.read(self._database, self._name, version).values()
             return Numbering(Numbered(*question) for question in questions), True
-        if predates_questions(path, self._job.benchmark):
-            for run in [each for each in self._runs if each.row.started_at <= saved][-1:]:
-                return trails.numbering(self._database, run.row.protocol), False
-        return Numbering(), False
+        # The last that was seen before it was saved, and all from then until the questions changed.
+        earlier = [run for run in self._runs if run.row.started_at <= saved]
+        changed = questions_saved_at(benchmark)
+        later = [run for run in self._runs if saved < run.row.started_at < changed]
+        protocols = dict.fromkeys(run.row.protocol for run in earlier[-1:] + later)
+        seen = [trails.numbering(self._database, protocol) for protocol in protocols]
+        # If one had other ids than today's, the file may have those. A trial has only some.
+        source = max(seen, key=lambda each: (self._has_moved(each), len(each.by_id)), default=None)
+        source = source or Numbering()
+        if not predates_questions(path, benchmark):
+            return source if self._has_moved(source) else Numbering(), False
+        is_one = all(
+            source.by_id.get(id, question).wording == question.wording
+            for each in seen
+            for id, question in each.by_id.items()
+        )
+        return source, is_one
+
+    def _has_moved(self, source: Numbering) -> bool:
+        found = ((id, self._today.id_of(each, source)) for id, each in source.by_id.items())
+        return any(to not in (id, None) for id, to in found)
+
+
+def _id(name: str) -> str:
+    return name.partition(_AGAIN)[0]

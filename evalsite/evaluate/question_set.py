@@ -9,13 +9,13 @@ from weakref import WeakKeyDictionary
 from evalsite.benchmarks.base import Benchmark
 from evalsite.description import Amendment
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.evaluate.moved_rows import access
 from evalsite.evaluate.moved_rows.amendments import Amendments, IdList
 from evalsite.questions.cells import text_of
 from evalsite.questions.numbering import Numbering
 from evalsite.questions.question import Question
 from evalsite.questions.sample import draw_sample
 from evalsite.settings import BenchmarkEntry
+from evalsite.store import pin_access
 from evalsite.store.pins import Pins
 from evalsite.tables import read_table
 from evalsite.text import counted
@@ -56,7 +56,7 @@ def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
         IdList("edition", dict.fromkeys(reading.edition or ()), entry.edition),
     ]
     if reading.database and reading.database.exists() and any(each.said for each in lists):
-        with access.open_unchanged(reading.database) as database:
+        with pin_access.open_unchanged(reading.database) as database:
             amended = Amendments(database, benchmark, numbering_of(benchmark))
             excluded, corrected, listed = (amended.follow(ids) if ids.said else {} for ids in lists)
         reading.pins = amended.pins
@@ -73,7 +73,7 @@ def store_pins(benchmark: Benchmark[Any]) -> None:
     """Have the database remember the questions that the entry's ids were last read to mean."""
     reading = _readings[benchmark]
     if reading.database:
-        access.store(reading.database, benchmark.name, reading.pins)
+        pin_access.store(reading.database, benchmark.name, reading.pins)
 
 
 def numbering_of(benchmark: Benchmark[Any]) -> Numbering:

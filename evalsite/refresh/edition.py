@@ -14,7 +14,6 @@ from evalsite.benchmarks.own.entry import SOURCE_KEYS, OwnEntry
 from evalsite.board.standings import Standings
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.moved_rows import access
 from evalsite.evaluate.moved_rows.amendments import IdList, pins_as_of_today
 from evalsite.evaluate.question_set import narrowed, numbering_of, read_questions
 from evalsite.evaluate.selection import choose_benchmarks
@@ -23,7 +22,7 @@ from evalsite.questions.cells import wording_of
 from evalsite.questions.question import Question
 from evalsite.refresh.hardest import hardest
 from evalsite.refresh.rotation import rotate
-from evalsite.store import queries, trails
+from evalsite.store import pin_access, queries, trails
 from evalsite.store.database import open_or_empty, open_results
 from evalsite.text import counted, numbered_names, slug
 
@@ -160,7 +159,7 @@ def _as_ids(
 ) -> NextEdition:
     path = _write(benchmark, ({"id": q.id, "category": q.category} for q in questions), output)
     edition = IdList("edition", dict.fromkeys(question.id for question in questions), path)
-    access.store(
+    pin_access.store(
         config.database, benchmark.name, pins_as_of_today(edition, numbering_of(benchmark))
     )
     outdated = ["sample"] if benchmark.entry.sample else []

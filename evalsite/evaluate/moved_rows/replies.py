@@ -10,7 +10,6 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.job import Job
-from evalsite.evaluate.moved_rows import access
 from evalsite.evaluate.moved_rows.pinned import (
     Moves,
     Pinned,
@@ -25,7 +24,7 @@ from evalsite.evaluate.moved_rows.pinned import (
 from evalsite.evaluate.question_set import numbering_of
 from evalsite.hashing import digest
 from evalsite.questions.numbering import Numbered, Numbering
-from evalsite.store import pins, trails
+from evalsite.store import pin_access, pins, trails
 from evalsite.store.database import Database, open_or_empty
 from runners import ModelUnusable
 from runners.replay import ReplayRunner, RowName
@@ -39,7 +38,7 @@ log = logging.getLogger(__name__)
 
 def note_printed_ids(config: Config, benchmark: Benchmark[Any]) -> None:
     """A file of replies that is saved from now on is taken to have today's ids."""
-    access.store(config.database, benchmark.name, {_PRINTED: numbering_of(benchmark).by_id})
+    pin_access.store(config.database, benchmark.name, {_PRINTED: numbering_of(benchmark).by_id})
 
 
 def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) -> None:
@@ -55,7 +54,7 @@ def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) ->
                 raise EvalsiteError(f"{job.model.id}: {error}") from None
             finally:
                 if not dry_run:
-                    access.store(config.database, job.benchmark.name, found)
+                    pin_access.store(config.database, job.benchmark.name, found)
 
 
 class _ReplyFile:

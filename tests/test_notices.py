@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.api import adds, number_of
+from tests.support.canaries import holding
 from tests.support.moving_board import SUMS, MovingBoard
 
 REMOVAL = {"text": "Personal data.", "benchmark": "sums", "remove_transcripts": True}
@@ -172,15 +173,16 @@ def test_a_withdrawn_file_of_replies_stays_withdrawn_when_one_row_is_mended(boar
     assert [site.notices_on(name, "withdrawn") for name in ("two", "three")] == [[(True,)], []]
 
 
-def test_a_notice_that_follows_names_no_private_model_and_no_closed_question(site):
+def test_a_notice_names_no_closed_question_and_a_private_model_only_where_it_stands(site):
     site.notices = [WITHDRAWAL, REMOVAL | {"model": "birch", "questions": ["3"]}]
     site.release("two")
     site.models["aster"]["private"] = True
     site.sums["closed"] = True
     site.release("three")
     site("build")
-    for name in ("two", "three"):
-        assert site.notices_on(name, "model", "questions") == [("birch", [])]
+    assert site.notices_on("two", "model", "questions") == [("aster", []), ("birch", [])]
+    assert site.notices_on("three", "model", "questions") == [("birch", [])]
+    assert not holding(site.path / "site/public/three", "aster")
 
 
 def test_notices_about_what_has_left_block_no_build_but_a_mistyped_name_does(site):

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from evalsite.hashing import digest
+from evalsite.render.contents import SiteContents
 from tests.support.browser import served
 from tests.support.cli import BoardFolder
 from tests.support.forgery import files_of, hashes_of, mend_hashes, one_character_change, write_list
@@ -233,6 +234,7 @@ def test_a_takedown_must_be_of_something_that_the_site_names(site):
     for name, status in (("poor", 0), ("poos", 1)):
         with site.json("../contents.json") as contents:
             contents["takedowns"] = [{"kind": "private model", "subject": digest(name)}]
+            contents["takedowns_hash"] = SiteContents(**contents).sealed().takedowns_hash
         found = site.verify("--no-transcripts", status=status, whole=True)
     assert f"takedowns: {digest('poos')} is of nothing on the site" in found
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from evalsite.board.history import Changes, Milestone
 from evalsite.board.types import Board, Frozen
@@ -46,6 +46,17 @@ class Transcript(Frozen):
     latency: float | None = None
     transcript: list[Turn]
     given_turns: int = 1  # the first ones are the prompt, whoever they are ascribed to
+
+
+# A file of transcripts has a null for each answer that is not shown.
+TRANSCRIPT_FILE = TypeAdapter(list[Transcript | None], config={"defer_build": True})
+
+
+class Manifest(Frozen):
+    """A release's manifest.json."""
+
+    release: str
+    files: dict[str, str]  # SHA-256, by path
 
 
 class SampleQuestion(Frozen):

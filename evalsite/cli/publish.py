@@ -46,9 +46,15 @@ def publish(
         dry_run=dry_run,
         directory=directory,
     )
+    for name in done.retracted:
+        verb = "Would retract" if dry_run else "Retracted"
+        click.echo(f"{verb} the release {name} on {done.target}.")
+    sent = f"the release {done.release}" if done.latest else "the notice of retraction"
     if dry_run:
-        click.echo(f"Would publish the release {done.release} to {done.target}.")
+        click.echo(f"Would publish {sent} to {done.target}.")
     elif done.uploaded:
-        click.echo(f"Published the release {done.release} to {done.target}.")
+        click.echo(f"Published {sent} to {done.target}.")
     else:
-        click.echo(f"Nothing to do: the release {done.release} is already on {done.target}.")
+        click.echo(f"Nothing to do: {sent} is already on {done.target}.")
+    if done.latest and (done.retracted or done.latest != done.release):
+        click.echo(f"Readers {'would ' if dry_run else ''}land on the release {done.latest}.")

@@ -12,21 +12,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.board.changes import milestone
 from evalsite.board.history import Milestone, Withdrawal
 from evalsite.board.publicity import Publicity
 from evalsite.board.releases import Release
-from evalsite.board.rendition import Rendition, Transcript
+from evalsite.board.rendition import TRANSCRIPT_FILE, Rendition, Transcript
 from evalsite.board.shown_text import ShownResult, closed_since, shown_excerpts, shown_results
 from evalsite.config import Config
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.files import files_in, write_whole
 from evalsite.hashing import sha256
 from evalsite.publishing.published import Published, PublishedRelease
-from evalsite.publishing.takedowns.lifting import lacking_on
+from evalsite.publishing.takedowns.notices import compare_notices
 from evalsite.render.bulletins import Bulletin, bulletin
 from evalsite.render.contents import CONTENTS
 from evalsite.render.own_pages import read_own_files
@@ -36,7 +34,6 @@ from evalsite.render.transcript_files import content_name, transcript_path
 from evalsite.render.workshop import Workshop
 from evalsite.settings import Notice
 
-_TRANSCRIPTS = TypeAdapter(list[Transcript | None], config={"defer_build": True})
 _Marks = Mapping[str, dict[str, dict[str, Withdrawal]]]  # `Milestone.withdrawn`, by release
 
 
@@ -101,7 +98,7 @@ class Adoption:
         """This board's on it, and those of the target's that it lacks."""
         found, ours = published.rendition.notices, self._publicity.notices.on(published.release)
         if any(notice not in found for notice in ours):
-            found = [*lacking_on(published, ours, self._publicity), *ours]
+            found = [*compare_notices(published, ours, self._publicity).lacked, *ours]
         return [notice for notice in found if notice not in lifted]
 
     def _amended(
@@ -164,9 +161,9 @@ class Adoption:
         files = dict(self._published.target.read_each([transcript_path(name) for name in names]))
         amended = []
         for name in names:
-            found = _TRANSCRIPTS.validate_json(gzip.decompress(files[transcript_path(name)]))
+            found = TRANSCRIPT_FILE.validate_json(gzip.decompress(files[transcript_path(name)]))
             if (kept := list(map(shown.as_shown, found))) != found:
-                content = _TRANSCRIPTS.dump_json(kept, exclude_defaults=True) + b"\n"
+                content = TRANSCRIPT_FILE.dump_json(kept, exclude_defaults=True) + b"\n"
                 name = content_name(content)
                 file = self._adopted.folder / transcript_path(name)
                 write_whole(file, gzip.compress(content, mtime=0))
@@ -204,7 +201,7 @@ class Adoption:
             for path in map(transcript_path, names):
                 file = self._adopted.folder / path
                 content = file.read_bytes() if file.exists() else self._published.target.read(path)
-                yield from filter(None, _TRANSCRIPTS.validate_json(gzip.decompress(content)))
+                yield from filter(None, TRANSCRIPT_FILE.validate_json(gzip.decompress(content)))
 
     def _now(self, old: Milestone, marks: _Marks) -> Milestone:
         """Without the models that are private today, and with today's withdrawals."""

@@ -12,7 +12,7 @@ from evalsite.publishing.checked_site import CheckedSite
 from evalsite.publishing.published import Published
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.render.bulletins import Bulletin
-from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents, Takedown
+from evalsite.render.contents import CONTENTS, Removal, RenditionContents, SiteContents, Takedown
 from evalsite.render.top_files import top_files
 from evalsite.render.transcript_files import FOLDER
 from evalsite.settings import SiteSettings
@@ -26,6 +26,7 @@ def plan_delivery(
     kept: Collection[str],
     adopted: Adopted,
     takedowns: list[Takedown],
+    removals: dict[str, list[Removal]],
     settings: SiteSettings,
     scratch: Path,
 ) -> Delivery:
@@ -60,8 +61,9 @@ def plan_delivery(
             | {path: sha256(content) for path, content in top.items()}
             | _hashes(sorted(transcripts - site.files), files, published),
         )
-    if theirs or takedowns:
-        top[CONTENTS] = contents.model_copy(update={"takedowns": takedowns}).as_bytes()
+    if theirs or takedowns or removals:
+        record = {"takedowns": takedowns, "removals": removals}
+        top[CONTENTS] = contents.model_copy(update=record).sealed().as_bytes()
     for path, content in top.items():
         files[path] = scratch / path
         write_whole(files[path], content)

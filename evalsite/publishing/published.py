@@ -1,28 +1,26 @@
 """What a target holds of ours, by the records that went there with it."""
 
+import gzip
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from pydantic import ValidationError
 
 from evalsite.board.data_files import BOARD_FILE
 from evalsite.board.releases import MANIFEST, Excerpts, Release, ResultPointer
-from evalsite.board.rendition import Rendition
-from evalsite.board.types import Board, Frozen
+from evalsite.board.rendition import TRANSCRIPT_FILE, Manifest, Rendition, Transcript
+from evalsite.board.types import Board
 from evalsite.errors import CheckFailed
 from evalsite.hashing import sha256
 from evalsite.publishing.targets.target import Target
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
 from evalsite.render.page_inputs import PAGE_INPUTS
+from evalsite.render.transcript_files import transcript_path
 
 log = logging.getLogger(__name__)
-
-
-class _Manifest(Frozen):
-    files: dict[str, str]
 
 
 class PublishedRelease:
@@ -46,7 +44,7 @@ class PublishedRelease:
     def release(self) -> Release:
         """As a database would hold it, but with no grades, and only the texts that it shows."""
         shown, manifest = self.rendition, self._read([MANIFEST])[MANIFEST]
-        files = _Manifest.model_validate_json(manifest).files | {MANIFEST: sha256(manifest)}
+        files = Manifest.model_validate_json(manifest).files | {MANIFEST: sha256(manifest)}
         paths = {key: path for path, key in files.items()}
         excerpts = {
             name: Excerpts(
@@ -80,6 +78,14 @@ class PublishedRelease:
         ]
         keys = {name: sha256(each.encode()) for name, each in excerpts.items()}
         return Release(self.name, files, keys, results, read)
+
+    def transcripts(self, benchmark: str) -> Iterator[Transcript]:
+        """All that it shows of the benchmark."""
+        yield from self.rendition.examples.get(benchmark, [])
+        names = self.rendition.transcripts.get(benchmark, {}).values()
+        paths = {transcript_path(name) for each in names for name in each}
+        for _, content in self._target.read_each([p for p in paths if p in self._target.files]):
+            yield from filter(None, TRANSCRIPT_FILE.validate_json(gzip.decompress(content)))
 
     def _read(self, paths: Iterable[str]) -> dict[str, bytes]:
         places = {f"{self.name}/{path}": path for path in paths}

@@ -1,5 +1,6 @@
 """Publishing exactly what was built, without undoing or losing anything at the target."""
 
+import json
 import logging
 import shutil
 from collections.abc import Callable, Sequence
@@ -29,9 +30,12 @@ from evalsite.publishing.news import announce
 from evalsite.publishing.news.facts import News
 from evalsite.publishing.published import Published
 from evalsite.publishing.takedowns.lifting import Lifting
+from evalsite.publishing.takedowns.notices import remember_texts
 from evalsite.publishing.targets import open_target
 from evalsite.publishing.targets.former_site import save_former_site
+from evalsite.publishing.targets.ledger import check_ledger, write_ledger
 from evalsite.publishing.targets.target import Delivery, Target
+from evalsite.render.top_files import VERSIONS
 from evalsite.store import history, queries
 from evalsite.store.database import Database, open_or_empty, open_results
 
@@ -44,6 +48,8 @@ class Publication:
     target: str
     uploaded: bool  # False in a dry run, and when the target had it all already
     news: News
+    retracted: list[str]  # the releases that the target did not have as retracted before
+    latest: str | None  # the release that readers land on; None if every one is retracted
 
 
 def publish_site(
@@ -97,8 +103,35 @@ def publish_site(
                     "newer results exist than this site shows. `evalsite build` makes them the "
                     "next draft."
                 )
-        uploaded = not dry_run and target.upload(delivery)
-    return Publication(record.newest, target.name, uploaded, news)
+        return _send(config, published, delivery, built, news, dry_run)
+
+
+def _send(
+    config: Config,
+    published: Published,
+    delivery: Delivery,
+    built: Sequence[releases.Release],
+    news: News,
+    dry_run: bool,
+) -> Publication:
+    manifests, uploaded = _manifests(published, built), False
+    versions = json.loads(delivery.files[VERSIONS].read_bytes())
+    standing: list[str] = [each["version"] for each in versions]
+    if not dry_run:
+        write_ledger(config, manifests)  # first, since a command that fails may have sent a part
+        uploaded = published.target.upload(delivery)
+        remember_texts(config)
+    asked = {notice.release for notice in config.notices if notice.retracted}
+    retracted = [name for name in manifests if name in asked and name not in published.retracted]
+    latest = next(iter(standing), None)
+    newest = built[-1].name if built else list(published.releases)[-1]
+    release = newest if newest in standing else latest or newest
+    return Publication(release, published.target.name, uploaded, news, retracted, latest)
+
+
+def _manifests(published: Published, built: Sequence[releases.Release]) -> dict[str, str]:
+    """Of the releases that the target has once ours are sent."""
+    return {each.name: each.files[releases.MANIFEST] for each in built} | published.manifests
 
 
 def _publish_takedowns_alone(
@@ -121,8 +154,7 @@ def _publish_takedowns_alone(
         log.info("This board has no public results, so only its takedowns and notices are sent.")
         site = nothing_built(public_folder(config))
         delivery = _delivery(config, database, published, site, [], [], lift=False)
-    uploaded = not dry_run and published.target.upload(delivery)
-    return Publication(list(published.releases)[-1], published.target.name, uploaded, News())
+    return _send(config, published, delivery, [], News(), dry_run)
 
 
 def _has_a_draft(config: Config, database: Database) -> bool:
@@ -145,6 +177,7 @@ def _delivery(
     scratch, publicity = scratch_folder(config), Publicity(database, config)
     ours = [release for release in built if release.name not in clashes]
     kept = published.manifests.keys() - {release.name for release in ours}
+    check_ledger(config, _manifests(published, built))
     _check_retractions(publicity, built, published)
     check_notices_with(published, database, config, built)
     lifting = Lifting(published, site, ours, database, config)
@@ -155,8 +188,9 @@ def _delivery(
     adopted = adoption.adopt(without=lifting.notices)
     check_kept(config, database, published, kept, adopted)
     shutil.rmtree(scratch / "top", ignore_errors=True)
+    takedowns, removals = lifting.record(), lifting.removals.record
     delivery = plan_delivery(
-        site, published, kept, adopted, lifting.record(), config.site, scratch / "top"
+        site, published, kept, adopted, takedowns, removals, config.site, scratch / "top"
     )
     published.target.prepare(delivery)
     return delivery

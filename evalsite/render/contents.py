@@ -8,6 +8,7 @@ from typing import Literal, Self
 from pydantic import ValidationError
 
 from evalsite.board.types import Frozen
+from evalsite.hashing import digest
 from evalsite.render.bulletins import Bulletin
 
 CONTENTS = "contents.json"
@@ -45,7 +46,23 @@ class Takedown(Frozen):
     subject: str  # a digest of the name that a release gave the model or the benchmark
 
 
+class Removal(Frozen):
+    """A question that a notice removes from a release, as a board without that release knows it."""
+
+    benchmark: str  # a digest of its name
+    models: tuple[str, ...]  # likewise; none if the question is down for every model, for good
+    id: str  # in that release
+    question: tuple[str, ...] = ()  # digests of its content and its wording, as far as known
+
+
 class SiteContents(_Record):
     renditions: dict[str, str]  # oldest first, each with the SHA-256 of its contents.json
     files: dict[str, str]  # those outside the renditions: SHA-256, by path
     takedowns: list[Takedown] = []  # `publish` fills it in; each release has its own notices
+    removals: dict[str, list[Removal]] = {}  # likewise, by the SHA-256 of a release's manifest
+    takedowns_hash: str = ""  # of those two, which no other hash covers
+
+    def sealed(self) -> Self:
+        record = self.model_dump(mode="json", include={"takedowns", "removals"})
+        found = digest(record) if any(record.values()) else ""
+        return self.model_copy(update={"takedowns_hash": found})

@@ -15,11 +15,11 @@ from evalsite.board.data_files import BOARD_FILE, data_files
 from evalsite.board.gradebook import Gradebook, gradebook_path
 from evalsite.board.history import CHANGES_FILE, Changes
 from evalsite.board.releases import MANIFEST
+from evalsite.board.rendition import Manifest
 from evalsite.board.types import Board, Frozen
 from evalsite.hashing import sha256
 from evalsite.scoring import STATISTICS_VERSION
 from evalsite.text import as_json
-from evalsite.verify.hashes import Manifest
 from evalsite.verify.report import NOISE, Report, is_same
 from evalsite.verify.source import Source, is_inside
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from evalsite.board.types import Frozen
 from evalsite.hashing import sha256
 from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
 from evalsite.render.transcript_files import FOLDER, content_name, transcript_path
@@ -14,11 +13,6 @@ from evalsite.verify.source import Address, Source, is_inside
 
 _HIDDEN = ".nojekyll"  # empty, and many hosts serve no file whose name starts with a dot
 _NAMED_AT_MOST = 20
-
-
-class Manifest(Frozen):
-    release: str
-    files: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -37,6 +31,8 @@ def site_contents(top: Source, report: Report) -> SiteContents | None:
     if content and contents:
         again = json.dumps(json.loads(content), indent=1, ensure_ascii=False) + "\n"
         report.compare(CONTENTS, content, again.encode(errors="replace"), "as a build writes it")
+        if contents.takedowns_hash != (found := contents.sealed().takedowns_hash):
+            report.differs(f"{CONTENTS}, takedowns_hash", contents.takedowns_hash, found)
         if not contents.renditions or not all(map(is_inside, contents.renditions)):
             report.fault(CONTENTS, "does not list the folders of releases")
             return None

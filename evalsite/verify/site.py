@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalsite.board.rendition import Manifest
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
 from evalsite.render.top_files import VERSIONS
 from evalsite.verify.hashes import (
     ListedRelease,
-    Manifest,
     check_hashes,
     check_unlisted,
     listed_release,

@@ -31,12 +31,12 @@ class Notices:
     def __init__(self, database: Database, config: Config) -> None:
         self._database = database
         self._config = config
+        self._results = results = Results(database, config)
         self._notices = [
-            each.model_copy(update={"model": each.model and config.current_id(each.model)})
+            each.model_copy(update={"model": each.model and results.current_id(each.model)})
             for each in config.notices
         ]
         self._standing = {at: each for at, each in enumerate(self._notices) if not each.retracted}
-        self._results = Results(database, config)
         self._meanings = Meanings(database, config, self._notices, self._results)
         self._following = Following(self._notices, self._results, self._meanings)
         self._on: dict[str, list[list[Notice]]] = {}
@@ -47,7 +47,7 @@ class Notices:
         for at, notice in self._standing.items():
             is_elsewhere = notice.release in retracted - self._results.frozen.keys()
             if not is_elsewhere and self._key(at) not in self._exported:
-                check_names(at + 1, notice, releases, self._results, self._config)
+                check_names(at + 1, notice, releases, self._results)
                 check_questions(at + 1, notice, self._meanings.of(at), self._results)
 
     def on(self, release: Release) -> list[Notice]:
@@ -128,10 +128,8 @@ class Notices:
         for each in held:
             is_withdrawn = withdraws and self._following.is_withdrawn(at, each)
             ids = self._following.removed_ids(at, each) if notice.remove_transcripts else []
-            if (not is_withdrawn and ids == []) or self._is_private(each):
-                continue
             if ids and self._is_closed(release, each.benchmark):
-                ids = []
+                ids = None  # it shows no text, and its ids are not given
             if is_withdrawn:
                 groups.setdefault((each.benchmark, True, ids is None), {})[each] = None
             if ids or (ids is None and not is_withdrawn):
@@ -164,7 +162,7 @@ class Notices:
             return
         own_ids = self._own_ids(release)
         for held, ids in found.items():
-            if ids != [] and (notice.model or not self._is_private(held)):
+            if ids != []:
                 update = {"model": own_ids[held.model], "questions": ids or []}
                 yield notice.model_copy(update=update)
 
@@ -193,15 +191,9 @@ class Notices:
             if each.benchmark == benchmark
         )
 
-    def _is_private(self, held: Held) -> bool:
-        publicity = self._publicity
-        return held.model in publicity.private_models or publicity.is_private_benchmark(
-            held.benchmark
-        )
-
     def _own_ids(self, release: Release) -> dict[str, str]:
         """The release's id for each model, by today's."""
-        return {self._config.current_id(id): id for id in release.board.models}
+        return {self._results.current_id(id): id for id in release.board.models}
 
     def _key(self, at: int) -> str:
         """The same for a notice that is reworded."""
@@ -224,7 +216,8 @@ class Notices:
                 log.warning(
                     "notice %d: more than one question of %s has had the id %s, and the "
                     "transcripts of each are removed. To remove only one, add the `release` in "
-                    "which it has that id.",
+                    "which it has that id. Once this is published, that takes `evalsite publish "
+                    "--lift-takedowns`, since it puts the other back.",
                     *(at + 1, notice.benchmark, id),
                 )
         return self._meanings.as_pins()

@@ -5,19 +5,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from evalsite.board.notices.meanings import Meaning, distinct
 from evalsite.board.notices.results import Results
 from evalsite.board.releases import Release
-from evalsite.config import CONFIG_NAME, Config
+from evalsite.config import CONFIG_NAME
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.questions.cells import quoted
 from evalsite.settings import Notice
 
 
-def check_names(
-    number: int, notice: Notice, releases: Sequence[Release], results: Results, config: Config
-) -> None:
+def check_names(number: int, notice: Notice, releases: Sequence[Release], results: Results) -> None:
     """A mistyped name must not leave up what was meant to come down."""
     _check(number, "release", [notice.release], {each.name for each in releases})
     named = [each for each in releases if notice.release in (None, each.name)]
-    models = {config.current_id(result.model) for each in named for result in each.results}
+    models = {results.current_id(result.model) for each in named for result in each.results}
     benchmarks = {table.name for each in named for table in each.board.benchmarks}
     if notice.release not in results.frozen:
         # What has left the board since, or was undone, was no mistake to name.

@@ -53,11 +53,19 @@ class Results:
         """By name, oldest first."""
         return {release.name: release for release in releases.frozen(self._database)}
 
+    def current_id(self, model: str) -> str:
+        """Once a renamed model's entry is deleted, only the releases tell of its former ids."""
+        id = self._config.current_id(model)
+        for release in () if id in self._config.models else self.frozen.values():
+            renamed = (each.id for each in release.board.models.values() if id in each.formerly)
+            id = next(renamed, id)
+        return self._config.current_id(id)
+
     def in_release(self, release: Release) -> list[Held]:
         wholes = {table.name: table.part_of for table in release.board.benchmarks}
         return [
             Held(
-                self._config.current_id(each.model),
+                self.current_id(each.model),
                 each.benchmark,
                 wholes[each.benchmark],
                 each.protocol,
@@ -70,7 +78,7 @@ class Results:
 
     def of_run(self, run: Run, *, with_replaced: bool = False) -> Held:
         whole = (run.row.description["part_of"] or {}).get("name")
-        model, row = self._config.current_id(run.model), run.row
+        model, row = self.current_id(run.model), run.row
         return Held(model, run.benchmark, whole, row.protocol, row.id, None, with_replaced)
 
     def named_by(self, notice: Notice) -> list[Held]:

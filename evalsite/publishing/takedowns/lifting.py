@@ -3,15 +3,17 @@
 import logging
 from collections.abc import Sequence
 
+from evalsite.board.notices.results import is_about
 from evalsite.board.publicity import Publicity
 from evalsite.board.releases import MANIFEST, Release
-from evalsite.board.shown_text import closed_since
+from evalsite.board.shown_text import shown_results
 from evalsite.config import Config
 from evalsite.errors import CheckFailed
 from evalsite.publishing.checked_site import CheckedSite
 from evalsite.publishing.published import Published, PublishedRelease
-from evalsite.publishing.takedowns.notices import is_erratum, lacking
+from evalsite.publishing.takedowns.notices import compare_notices, ids_in, is_erratum
 from evalsite.publishing.takedowns.record import broken_by, taken_down
+from evalsite.publishing.takedowns.removals import Removals
 from evalsite.publishing.takedowns.unrecorded import evident_takedowns
 from evalsite.render.contents import Takedown, TakedownKind
 from evalsite.render.notices import NOTICES_FILE
@@ -31,6 +33,12 @@ _WORDS: dict[TakedownKind, tuple[str, str]] = {
     ),
     "only examples": ("the benchmark {} shows only examples", '`transcripts = "examples"`'),
 }
+_MEND = "Mend evalsite.toml, or get a colleague's newer one, and run `evalsite build`."
+_EXPORT_AGAIN = (
+    "This is a public database, which may be older than a notice or a release. Where the whole "
+    f"results.db is, run `evalsite export --public` again, and build from that {PUBLIC_NAME}. "
+    "Otherwise evalsite.toml lacks them."
+)
 
 log = logging.getLogger(__name__)
 
@@ -66,22 +74,30 @@ class Lifting:
             for each, name in broken_by(release, publicity)
             if each in self._theirs
         }
+        self._is_public = is_public(database)
+        self._replaced: dict[str, str] = {}
         # By release at the target.
         self.notices = {each.name: self._lifted_notices(each) for each in published.standing}
+        closed = {t.subject for t in self.record() if t.kind in ("closed", "private benchmark")}
+        self.removals = Removals(published, ours, database, publicity, closed)
 
     def refuse(self) -> None:
         """Raise `CheckFailed` if it would put anything back."""
         if listed := "".join(f"- {what}: {remedy}\n" for what, remedy in self._lines().items()):
             raise CheckFailed(
                 "nothing was frozen or sent, because this board lacks takedowns that "
-                f"{self._published.target.name} has:\n{printable(listed)}Get the current "
-                "evalsite.toml or mend this one, and run `evalsite build`. To put all of that back "
-                "on purpose, run `evalsite publish --lift-takedowns`."
+                f"{self._published.target.name} has:\n{printable(listed)}"
+                f"{_EXPORT_AGAIN if self._is_public else _MEND} If the file is current, and all "
+                "of that is to come back, run `evalsite publish --lift-takedowns`."
             )
 
     def warn(self) -> None:
+        target = self._published.target.name
         for what in self._lines():
-            log.warning("this lifts a takedown on %s: %s.", self._published.target.name, what)
+            log.warning("this lifts a takedown on %s: %s.", target, printable(what))
+        for texts in self._replaced.items():
+            old, new = (printable(excerpt(text, 200)) for text in texts)
+            log.info('On %s, the notice "%s" replaces "%s"', target, new, old)
 
     def record(self) -> list[Takedown]:
         """The target's takedowns that are left, and this board's."""
@@ -100,13 +116,34 @@ class Lifting:
             if name in self._shared:
                 lines[f"the release {name} is retracted"] = "add a notice with `retracted = true`"
         for name, notices in self.notices.items():
-            lines |= {_described(each): f"copy it from {name}/{NOTICES_FILE}" for each in notices}
-        return lines
+            for each in notices:
+                what = _described(each) + self._coming_back(each, name)
+                lines[what] = f"copy it from {name}/{NOTICES_FILE}"
+        return lines | dict(self.removals.shown_again())
+
+    def _coming_back(self, notice: Notice, name: str) -> str:
+        """Which of a removal's questions our release of that name would show."""
+        if not (notice.remove_transcripts and notice.questions and name in self._shared):
+            return ""
+        release = next(each for each in self._shown if each.name == name)
+        ids = {
+            id
+            for shown in shown_results(release, self._publicity)
+            if is_about(notice, shown.result.benchmark, None, shown.result.model)
+            for id in ids_in(release, notice) - shown.removed
+        }
+        listed = ", ".join(id for id in notice.questions if id in ids)
+        noun = "questions" if len(ids) > 1 else "question"
+        return f"; without it, {name} shows {noun} {listed} again" if ids else ""
 
     def _lifted_notices(self, theirs: PublishedRelease) -> list[Notice]:
         publicity = self._publicity
-        if theirs.name in self._shared:
-            return lacking_on(theirs, self._site.notices(theirs.name), publicity)
+        is_sent = theirs.name in self._shared
+        ours = self._site.notices(theirs.name) if is_sent else publicity.notices.on(theirs.release)
+        lacked, replaced = compare_notices(theirs, ours, publicity)
+        self._replaced |= replaced
+        if is_sent:
+            return lacked
 
         # A release that is not sent keeps its notices, but they may be about ours too.
         def reached(notice: Notice) -> list[Release]:
@@ -124,25 +161,9 @@ class Lifting:
 
         return [
             notice
-            for notice in lacking_on(theirs, publicity.notices.on(theirs.release), publicity)
+            for notice in lacked
             if any(_is_about(notice, theirs.release, each, publicity) for each in reached(notice))
         ]
-
-
-def lacking_on(
-    theirs: PublishedRelease, ours: Sequence[Notice], publicity: Publicity
-) -> list[Notice]:
-    """The notices on a release at the target that `ours` on it lack."""
-    release = theirs.release
-    closed = [table.name for table in release.board.benchmarks if table.closed]
-    closed += closed_since(release, publicity)
-    # A private model shows no transcripts, with or without a notice that removes some.
-    needed = [
-        each
-        for each in theirs.rendition.notices
-        if each.withdrawn or is_erratum(each) or each.model not in publicity.private_models
-    ]
-    return lacking(needed, ours, release, closed)
 
 
 def _is_about(notice: Notice, source: Release, release: Release, publicity: Publicity) -> bool:

@@ -1,23 +1,78 @@
 """Which of the notices that a target shows on a release a board lacks."""
 
+import re
 from collections.abc import Collection, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
 
+from evalsite.board.publicity import Publicity
 from evalsite.board.releases import Release
+from evalsite.board.shown_text import closed_since
+from evalsite.config import Config
+from evalsite.files import write_whole
+from evalsite.hashing import digest
+from evalsite.publishing.build_record import scratch_folder
+from evalsite.publishing.published import PublishedRelease
 from evalsite.settings import Notice
 
 _EFFECTS = ("withdrawn", "remove_transcripts")
+_LIKENESS = 0.7  # of the words of a text and of its rewording
+_WORD = re.compile(r"[a-z0-9]+|\w")  # Chinese has no spaces
+
+
+class Comparison(NamedTuple):
+    lacked: list[Notice]
+    replaced: dict[str, str]  # the new text, by the old
 
 
 def is_erratum(notice: Notice) -> bool:
     return not any(getattr(notice, effect) for effect in _EFFECTS)
 
 
-def lacking(
-    theirs: Sequence[Notice], ours: Sequence[Notice], release: Release, closed: Collection[str]
-) -> list[Notice]:
+def compare_notices(
+    theirs: PublishedRelease, ours: Sequence[Notice], publicity: Publicity
+) -> Comparison:
+    """The notices on a release at the target, against `ours` on it."""
+    release = theirs.release
+    closed = [table.name for table in release.board.benchmarks if table.closed]
+    closed += closed_since(release, publicity)
+    # What is private shows no transcripts, with or without a notice that removes some.
+    needed = [
+        each
+        for each in theirs.rendition.notices
+        if each.withdrawn
+        or is_erratum(each)
+        or not (
+            each.model in publicity.private_models
+            or (each.benchmark and publicity.is_private_benchmark(each.benchmark))
+        )
+    ]
+    memory = _memory(publicity.config)
+    own = memory.read_text("ascii", errors="replace").split() if memory.exists() else []
+    return _compare(needed, ours, release, closed, own)
+
+
+def remember_texts(config: Config) -> None:
+    """Note the texts that this folder has published, which it may then reword at will."""
+    write_whole(_memory(config), "\n".join(digest(each.text) for each in config.notices).encode())
+
+
+def _memory(config: Config) -> Path:
+    return scratch_folder(config) / "notices-published.txt"
+
+
+def _compare(
+    theirs: Sequence[Notice],
+    ours: Sequence[Notice],
+    release: Release,
+    closed: Collection[str],
+    own: Collection[str],
+) -> Comparison:
     """Those of `theirs` that `ours` do not repeat, reword or widen. Both are in the release's ids.
 
     The questions of the `closed` benchmarks make no difference, since none of them is shown.
+    `own` has digests of the texts that this folder last published.
     """
     wholes = {table.name: table.part_of for table in release.board.benchmarks}
 
@@ -37,7 +92,7 @@ def lacking(
 
     # Each of ours with a new text may be the rewording of one of theirs.
     reworded = [each for each in ours if all(each.text != other.text for other in theirs)]
-    lacked = []
+    lacked, replaced = [], {}
     for notice in sorted(theirs, key=is_erratum):
         if notice.questions and notice.benchmark not in closed and not ids_in(release, notice):
             continue
@@ -45,12 +100,24 @@ def lacking(
         if not all(reaching(notice, [o for o in ours if getattr(o, each)]) for each in effects):
             lacked.append(notice)
         elif not reaching(notice, [each for each in ours if notice.text in each.text]):
-            successors = (o for o in reworded if reaching(notice, [o]) and _may_reword(o, notice))
-            if successor := min(successors, key=_breadth, default=None):
-                reworded.remove(successor)
+            successors = [
+                each
+                for each in reworded
+                if reaching(notice, [each])
+                and _may_reword(each, notice)
+                and (
+                    (effects and not is_erratum(each))
+                    or digest(notice.text) in own
+                    or _is_much_like(each.text, notice.text, release)
+                )
+            ]
+            if successors:
+                best = min(successors, key=lambda o: (-_likeness(o.text, notice.text), _breadth(o)))
+                reworded.remove(best)
+                replaced[notice.text] = best.text
             elif not effects:
                 lacked.append(notice)
-    return lacked
+    return Comparison(lacked, replaced)
 
 
 def ids_in(release: Release, notice: Notice) -> set[str]:
@@ -65,6 +132,23 @@ def _may_reword(new: Notice, old: Notice) -> bool:
     is_older = new.date and old.date and new.date < old.date
     is_as_wide = (new.model, new.benchmark) == (old.model, old.benchmark)
     return not is_older and (is_as_wide or is_erratum(new) == is_erratum(old))
+
+
+def _is_much_like(new: str, old: str, release: Release) -> bool:
+    """Errata about two questions or models may differ in nothing but a number or a name."""
+    board = release.board
+    names = _words(" ".join([*board.models, *(table.name for table in board.benchmarks)]))
+    dropped = set(_words(old)) - set(_words(new))
+    is_about_another = any(word in names or re.search(r"\d", word) for word in dropped)
+    return not is_about_another and _likeness(new, old) >= _LIKENESS
+
+
+def _likeness(new: str, old: str) -> float:
+    return SequenceMatcher(None, _words(old), _words(new), autojunk=False).ratio()
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
 
 
 def _breadth(notice: Notice) -> int:

@@ -4,6 +4,7 @@ Such a command makes the host a mirror of a folder, and shows nothing of what th
 is known from a copy of what was last sent, and from the site at its address.
 """
 
+import logging
 import os
 import shutil
 import subprocess
@@ -22,6 +23,8 @@ from evalsite.render.public_folder import PublicFolder
 SENT, FORMER = "sent", "former-site"  # folders in site/.build
 _FOLDER = "{folder}"
 _STANDARD_ERROR = 2
+
+log = logging.getLogger(__name__)
 
 
 class Command(Target):
@@ -60,6 +63,12 @@ class Command(Target):
         return ((path, file.read_bytes()) for path, file in self._local(paths).items())
 
     def prepare(self, delivery: Delivery) -> None:
+        if not (self.files or self._live):
+            log.warning(
+                "the host is taken to be empty, since this folder has sent nothing and reads no "
+                "`url`. Other releases there would be deleted, and takedowns undone. To make sure, "
+                "set `url` under [site], or copy the host's files to site/.build/sent/."
+            )
         self._local(delivery.kept)
 
     def upload(self, delivery: Delivery) -> bool:

@@ -133,7 +133,7 @@ def test_the_history_and_the_moves_join_across_renames(named):
         assert history[0] == [ORION, "100.0 withdrawn", "100.0 withdrawn", "81.8 withdrawn"]
         assert [row[0] for row in history[1:]] == [MARKUP, *TWINS, "Old Timer"]
         (moved,) = (row for row in rows(page, "#moved-benchmarks-sums") if row[0] == ORION)
-        assert moved[1:3] == ["100.0", "81.8"]
+        assert moved[1:3] == ["100.0 withdrawn", "81.8 withdrawn"]
         assert "18" in moved[-1]
 
 

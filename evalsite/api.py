@@ -72,7 +72,7 @@ def run(
     retired = [each for each in retired if each.run.model not in asked]
     named_judge = choose_judge(config, judge, judge_settings or {}, settings or {})
     chosen = choose_benchmarks(config, _listed(benchmarks), named_judge)
-    jobs = plan_jobs(config, candidates, chosen, limit, retired)
+    jobs = plan_jobs(config, candidates, chosen, limit, retired, dry_run=dry_run)
     if not jobs:
         raise EvalsiteError(
             "no model can be asked, and stored replies complete no result of this run. Give a "

@@ -59,6 +59,20 @@ class TestPins:
         site("merge", "--check", THEIRS)
         assert (site.board.query(PINS), removed(site)) == (before, {30})
 
+    def test_a_copys_later_run_without_exclusions_moves_none_of_ours(self, site):
+        site("run", "-m", "aster")
+        other = beside(site, is_copy=True)
+        site.sums["exclude"] = {"3": "Unfair."}
+        site("run", "-m", "aster")
+        site.rows(5, 10, 20, 30, 40, 50)
+        site("run", "-m", "aster")
+        other.sums.pop("exclude", None)
+        other("run", "-m", "birch")
+        site("merge", THEIRS)
+        site("run")
+        statuses = site.answers("aster", "status")
+        assert [n for n, status in statuses.items() if status != "ok"] == [30]
+
     def test_a_copys_exclusions_move_none_of_ours(self, site):
         site.sums["exclude"] = {"3": "Unfair."}
         site("run")

@@ -154,6 +154,7 @@ def test_reading_the_questions_stores_no_pin(site):
     site.sums["exclude"] = {"4": "Unclear."}
     site("preview", "sums")
     site("doctor")
+    site("run", "--dry-run")
     assert not site.board.query(pinned)
     site("run")
     assert site.board.query(pinned)

@@ -489,3 +489,11 @@ def test_a_cost_limit_does_not_hide_that_there_is_nothing_to_import(board, path)
     (board.path / "empty").mkdir()
     said = board("import", path, "--max-cost", 5, status=2).stderr
     assert path in said and said == board("import", path, status=2).stderr
+
+
+def test_a_backup_that_is_restored_by_merge_keeps_its_submissions_public(board, file):
+    board("run")
+    board("import", file)
+    (board.path / "results.db").rename(board.path / "backup.db")
+    board("merge", "backup.db")
+    assert "New models: guest, ours" in board("build").stderr

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from evalsite.board.current import stored_runs
 from evalsite.board.restrictions import remember_unlisted
+from evalsite.board.types import SUBMISSION_RUNNER
 from evalsite.config import Config
 from evalsite.exchange.likeness import Wishes
 from evalsite.store import history
@@ -15,7 +16,9 @@ from evalsite.store.records import Run
 def mark_unlisted(database: Database, config: Config, coming: Sequence[Run]) -> None:
     """The models and benchmarks that are new here. Call it before the merge's transaction."""
     known, coming = _without_imports(stored_runs(database, config)), _without_imports(coming)
-    models = {run.model for run in coming if not run.row.sweep} - {run.model for run in known}
+    # A submission was imported, and so needs no entry.
+    asked = (run for run in coming if not run.row.sweep and run.row.runner != SUBMISSION_RUNNER)
+    models = {run.model for run in asked} - {run.model for run in known}
     benchmarks = {run.benchmark for run in coming} - {run.benchmark for run in known}
     remember_unlisted(database, config, models, benchmarks)
 

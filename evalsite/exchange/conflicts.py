@@ -236,8 +236,9 @@ class Guard:
         ids = list(dict.fromkeys(filter(None, ours)))
         named = ", ".join(ids[-MOST_IDS_NAMED:]) + (" and others" * (len(ids) > MOST_IDS_NAMED))
         self.conflicts.append(
-            f"{pair[0]} on {pair[1]}: {what}. The board's result is kept. To take the other, "
-            f"`evalsite undo` the board's ({named}) and merge again."
+            f"{pair[0]} on {pair[1]}: {what}. The board's result is kept. If the other ran "
+            "under newer settings or questions, copy those here and merge again. Otherwise "
+            f"`evalsite undo` the board's ({named}), with all else that it made, and merge again."
         )
 
 

@@ -27,7 +27,6 @@ class Version(NamedTuple):
     subject: str
     number: int
     created_at: str
-    unused: str = ""
 
 
 def versions(database: Database, benchmark: str, subject: str | None = None) -> list[Version]:

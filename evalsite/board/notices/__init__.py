@@ -74,7 +74,7 @@ class Notices:
                 scopes = [each.model_dump(exclude={"text", "date"}) for each in notices]
                 found[self._key(at)][release.name] = scopes
         return (
-            pins.rows(EVERY_BENCHMARK, pins.Version(_AS_EXPORTED, 1, "", ""), found)
+            pins.rows(EVERY_BENCHMARK, pins.Version(_AS_EXPORTED, 1, ""), found)
             if found
             else []
         )

@@ -22,7 +22,7 @@ from evalsite.evaluate.moved_rows.pinned import (
 from evalsite.hashing import digest
 from evalsite.questions.cells import quoted
 from evalsite.questions.numbering import Numbering
-from evalsite.store import pins, trails
+from evalsite.store import history, pins, trails
 from evalsite.store.database import Database
 from evalsite.store.records import Run
 
@@ -86,7 +86,9 @@ class Amendments:
     def _last_seen(self, ids: IdList) -> dict[str, Pinned]:
         name = self._benchmark.name
         for version in pins.versions(self._database, name, ids.subject)[-1:]:
-            since = (run for run in self._runs if run.row.started_at > version.created_at)
+            merged = history.brought(self._database)  # those ran under another evalsite.toml
+            own = (run for run in self._runs if run.row.command not in merged)
+            since = (run for run in own if run.row.started_at > version.created_at)
             # A list that was empty meanwhile starts afresh.
             if ids.edition or all(ids.key in _settings(run) for run in since):
                 return as_pinned(pins.read(self._database, name, version))

@@ -8,10 +8,17 @@ from typing import Any, get_args
 import numpy as np
 
 from evalsite.board.gradebook import Gradebook
-from evalsite.board.history import Cause, Changes, Milestone, Move, SharedQuestions, Withdrawal
 from evalsite.board.names import counterparts, former_ids, titles
 from evalsite.board.notices import notices_on
 from evalsite.board.question_scores import Frame, shown
+from evalsite.board.release_history import (
+    Cause,
+    Changes,
+    Milestone,
+    Move,
+    SharedQuestions,
+    Withdrawal,
+)
 from evalsite.board.releases import Release
 from evalsite.board.types import BenchmarkTable, Board, Result, Standing, SummaryTable
 from evalsite.hashing import digest

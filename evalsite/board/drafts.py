@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from evalsite.board.changes import changes
 from evalsite.board.data_files import data_files
 from evalsite.board.examples import ExampleChooser
-from evalsite.board.history import CHANGES_FILE
+from evalsite.board.release_history import CHANGES_FILE
 from evalsite.board.releases import MANIFEST, Excerpts, Release, ResultPointer, in_memory
 from evalsite.board.rendition import ANSWERS_PER_FILE, SampleQuestion
 from evalsite.board.sheet import Sheet

@@ -44,7 +44,7 @@ class Publicity:
 
     @cached_property
     def notices(self) -> Notices:
-        return Notices(self._database, self.config)
+        return Notices(self._database, self)
 
     @cached_property
     def retracted(self) -> dict[str, Notice]:

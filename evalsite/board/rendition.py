@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, TypeAdapter
 
-from evalsite.board.history import Changes, Milestone
+from evalsite.board.release_history import Changes, Milestone
 from evalsite.board.types import Board, Frozen
 from evalsite.settings import Notice
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from evalsite.board.notices import pin_notices
-from evalsite.board.sweeps import with_members
+from evalsite.board.notices.meanings import EVERY_BENCHMARK, SUBJECT
+from evalsite.board.publicity import Publicity
 from evalsite.config import Config
-from evalsite.store import restrictions
+from evalsite.store import pins, restrictions
 from evalsite.store.connections import is_read_only
 from evalsite.store.database import Database
 from evalsite.store.public import is_public
@@ -14,14 +14,15 @@ from evalsite.store.restrictions import Kind, Restriction
 
 
 def remember(database: Database, config: Config) -> None:
-    """Call it outside a transaction. It writes only what has changed."""
+    """Also which questions its notices mean. Call it outside a transaction."""
     if is_read_only(database.path) or is_public(database):
         return
     with database.snapshot():
-        stored, whole = restrictions.stored(database), with_members(config, database)
+        stored, publicity = restrictions.stored(database), Publicity(database, config)
+        whole, meanings = publicity.config, publicity.notices.meanings()
     stated = set(_stated(whole))
     _change(database, stated - stored, {r for r in stored - stated if _is_overruled(r, whole)})
-    pin_notices(database, config)
+    pins.pin(database, EVERY_BENCHMARK, SUBJECT, meanings)
 
 
 def remember_unlisted(

@@ -10,8 +10,8 @@ from evalsite.board.arithmetic import reckon
 from evalsite.board.changes import changes
 from evalsite.board.comparison import Difference, differences
 from evalsite.board.drafts import draft_of
-from evalsite.board.history import Changes
 from evalsite.board.publicity import Publicity
+from evalsite.board.release_history import Changes
 from evalsite.board.rendition import Transcript
 from evalsite.board.standings import Standings
 from evalsite.board.sweeps import members_of

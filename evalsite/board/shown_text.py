@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from pydantic import TypeAdapter
-
 from evalsite.board.changes import milestone
-from evalsite.board.history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.notices import removed_questions
 from evalsite.board.publicity import Publicity
+from evalsite.board.release_history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases import MANIFEST, Excerpts, Release, ResultPointer
-from evalsite.board.rendition import Rendition, Transcript
+from evalsite.board.rendition import TRANSCRIPT_FILE, Rendition, Transcript
 from evalsite.board.transcripts import TranscriptReader
 from evalsite.config import Config
 from evalsite.description import TranscriptPolicy
@@ -21,7 +19,6 @@ from evalsite.store.database import Database
 
 # Part of each transcript file's key. Raise it when the same grades would give another file.
 _FILE_FORMAT = 1
-_TRANSCRIPTS = TypeAdapter(list[Transcript | None], config={"defer_build": True})
 
 
 class ShownResult(NamedTuple):
@@ -93,7 +90,7 @@ class Renditions:
     def _file(self, release: Release, shown: ShownResult, grades: str) -> bytes:
         found = self._transcripts.publishable(shown.result.model, json.loads(release.blob(grades)))
         kept = list(map(shown.as_shown, found))
-        return _TRANSCRIPTS.dump_json(kept, exclude_defaults=True) + b"\n"
+        return TRANSCRIPT_FILE.dump_json(kept, exclude_defaults=True) + b"\n"
 
 
 def without_judges_words(transcript: Transcript) -> Transcript:

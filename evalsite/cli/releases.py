@@ -10,7 +10,7 @@ from evalsite.cli.messages import command_for
 from evalsite.text import counted, printable
 
 if TYPE_CHECKING:
-    from evalsite.board.history import Move
+    from evalsite.board.release_history import Move
     from evalsite.description import Scale
 
 

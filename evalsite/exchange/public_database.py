@@ -17,8 +17,8 @@ from evalsite.config import Config
 from evalsite.errors import EvalsiteError
 from evalsite.files import write_whole
 from evalsite.hashing import sha256
-from evalsite.publishing.elsewhere import check_notices
 from evalsite.publishing.gate import check_contents
+from evalsite.publishing.notice_names import check_notices
 from evalsite.store import public, restrictions
 from evalsite.store import releases as stored
 from evalsite.store.database import PUBLIC_NAME, Database, open_results

@@ -23,11 +23,11 @@ from evalsite.publishing.build_record import (
     scratch_folder,
     write_record,
 )
-from evalsite.publishing.elsewhere import check_notices
 from evalsite.publishing.last_build import unless_unchanged
 from evalsite.publishing.news import gather, warn_of_doubts
 from evalsite.publishing.news.facts import News
 from evalsite.publishing.news.telling import advice_on_entries, tell
+from evalsite.publishing.notice_names import check_notices
 from evalsite.publishing.targets.former_site import save_former_site
 from evalsite.render import SitePlan, render_site
 from evalsite.render.bulletins import Bulletin

@@ -6,9 +6,9 @@ from evalsite.board.publicity import Publicity
 from evalsite.board.restrictions import remember
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
-from evalsite.publishing.elsewhere import check_notices
 from evalsite.publishing.gate import check_draft
 from evalsite.publishing.news import announce
+from evalsite.publishing.notice_names import check_notices
 from evalsite.store.database import open_results
 
 

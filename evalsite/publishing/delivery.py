@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from evalsite.errors import CheckFailed
 from evalsite.files import file_hash, write_whole
 from evalsite.hashing import sha256
-from evalsite.publishing.adoption import Adopted
 from evalsite.publishing.checked_site import CheckedSite
+from evalsite.publishing.kept_releases import Adopted
 from evalsite.publishing.published import Published
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.render.bulletins import Bulletin

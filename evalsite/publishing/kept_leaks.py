@@ -4,11 +4,11 @@ import logging
 from collections.abc import Collection, Iterable, Iterator
 
 from evalsite.board.data_files import BOARD_FILE
-from evalsite.board.history import CHANGES_FILE
+from evalsite.board.release_history import CHANGES_FILE
 from evalsite.config import Config
-from evalsite.publishing.adoption import Adopted
 from evalsite.publishing.gate.faults import Fault, refuse
 from evalsite.publishing.gate.inspector import Inspector
+from evalsite.publishing.kept_releases import Adopted
 from evalsite.publishing.published import Published, PublishedRelease
 from evalsite.render.page_inputs import PAGE_INPUTS
 from evalsite.store.database import Database

@@ -13,7 +13,6 @@ from evalsite.board.publicity import Publicity
 from evalsite.board.restrictions import remember
 from evalsite.config import CONFIG_NAME, Config
 from evalsite.errors import CheckFailed, EvalsiteError, suggest
-from evalsite.publishing.adoption import Adoption
 from evalsite.publishing.build_record import (
     BuildRecord,
     public_folder,
@@ -23,11 +22,12 @@ from evalsite.publishing.build_record import (
 from evalsite.publishing.building import alone_in
 from evalsite.publishing.checked_site import CheckedSite, as_built, nothing_built
 from evalsite.publishing.delivery import plan_delivery
-from evalsite.publishing.elsewhere import check_notices_with
 from evalsite.publishing.gate import check_site
 from evalsite.publishing.kept_leaks import check_kept
+from evalsite.publishing.kept_releases import Adoption
 from evalsite.publishing.news import announce
 from evalsite.publishing.news.facts import News
+from evalsite.publishing.notice_names import check_notices_with
 from evalsite.publishing.published import Published
 from evalsite.publishing.takedowns.lifting import Lifting
 from evalsite.publishing.takedowns.notices import remember_texts

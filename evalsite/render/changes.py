@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import get_args
 
-from evalsite.board.history import Cause, Changes, Milestone, Move
 from evalsite.board.names import counterparts, distinct_names
+from evalsite.board.release_history import Cause, Changes, Milestone, Move
 from evalsite.render.outline import Outline, Ranking
 
 

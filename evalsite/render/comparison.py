@@ -5,7 +5,7 @@ from typing import Any
 
 from evalsite.board.gradebook import gradebook_path
 from evalsite.board.types import BenchmarkTable, Standing, comparisons_path
-from evalsite.render.notices import Notices
+from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline, Ranking
 from evalsite.render.profiles import Profiles
 from evalsite.render.templating import number, rank_range, span
@@ -97,6 +97,6 @@ def _standing(outline: Outline, ranking: Ranking, standing: Standing) -> dict[st
         "reason": standing.unranked_reason,
         "origins": ranking.origins(standing.model),
         "selfJudged": ranking.is_self_judged(standing.model),
-        "withdrawn": Notices(outline).withdrawn(ranking).get(standing.model),
+        "withdrawn": NoticeMarks(outline).withdrawn(ranking).get(standing.model),
         "browsable": standing.model in browsable,
     }

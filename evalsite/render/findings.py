@@ -1,7 +1,7 @@
 """Sentences on who leads where. Each repeats the outcome of a test that the board has made."""
 
 from evalsite.board.types import BenchmarkTable
-from evalsite.render.notices import Notices
+from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline, Ranking
 from evalsite.render.words import Words
 
@@ -27,7 +27,7 @@ def findings(outline: Outline, ranking: Ranking) -> list[str]:
             led.setdefault(models[0], []).append(title)
 
     def named(model: str) -> str:
-        return Notices(outline).qualified(outline.name(model), ranking, [model])
+        return NoticeMarks(outline).qualified(outline.name(model), ranking, [model])
 
     sentences = [
         words("finding.leads", model=named(model), places=_listed(words, places))

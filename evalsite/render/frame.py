@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from evalsite.colours import accent_variables
-from evalsite.render.notices import Notices
+from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline
 from evalsite.render.text import one_line
 from evalsite.settings import SiteSettings
@@ -42,7 +42,7 @@ def language_frame(
     paths += [*(path for path in _LAST_TABS if path in tabs), *own_tabs]
     titles = {**tabs, **own_tabs}
     links = [{"path": quote(path), "title": escaped(titles[path])} for path in paths]
-    notices = Notices(outline)
+    notices = NoticeMarks(outline)
     return {
         "language": words.language,
         "folder": folder,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from evalsite.board.history import Withdrawal
+from evalsite.board.release_history import Withdrawal
 from evalsite.board.types import BenchmarkTable
 from evalsite.render.outline import Outline, Ranking
 from evalsite.settings import Notice
@@ -13,7 +13,7 @@ NOTICES_FILE = "notices.json"
 
 
 @dataclass(frozen=True)
-class Notices:
+class NoticeMarks:
     outline: Outline
 
     @property

@@ -8,7 +8,7 @@ from evalsite.render.charts import Charts
 from evalsite.render.columns import names_under
 from evalsite.render.comparison import comparison_files, comparison_index
 from evalsite.render.findings import findings
-from evalsite.render.notices import Notices
+from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline
 from evalsite.render.profiles import Profiles
 from evalsite.render.sweeps import curves
@@ -39,7 +39,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         outline=outline,
         charts=charts,
         profiles=profiles,
-        notices=Notices(outline),
+        notices=NoticeMarks(outline),
         since=changes and ChangesPage(outline, changes),
         transcripts=TranscriptPages(outline, settings),
         views_of=partial(Views, outline),
@@ -101,6 +101,6 @@ def generated_files(outline: Outline) -> dict[str, bytes]:
     return {
         **browser_indexes(outline),
         **comparison_files(outline),
-        **Notices(outline).files(),
+        **NoticeMarks(outline).files(),
         "model-ids.json": as_json(models),  # by which the release selector follows a rename
     }

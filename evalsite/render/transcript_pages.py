@@ -9,7 +9,7 @@ from evalsite.board.gradebook import gradebook_path
 from evalsite.board.rendition import ANSWERS_PER_FILE, CATEGORIES_SHOWN, Transcript
 from evalsite.board.types import BenchmarkTable
 from evalsite.render.grade_reports import ReportForm, report_form
-from evalsite.render.notices import Notices
+from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline, Ranking
 from evalsite.render.replies import LONGEST_RENDERED
 from evalsite.settings import SiteSettings
@@ -41,7 +41,7 @@ class TranscriptPages:
         if table.is_composite or table.closed:
             return words("published.composite" if table.is_composite else "published.closed")
         said = []
-        if removals := Notices(self.outline).removals(table):
+        if removals := NoticeMarks(self.outline).removals(table):
             reasons = " ".join(words.translate(notice.text) for notice in removals)
             said.append(words("notice.why_removed", text=reasons))
         if (models := self.outline.rendition.shed.get(table.name)) is not None:
@@ -116,7 +116,7 @@ class TranscriptPages:
                     "questions": notice.questions,
                     "why": words("notice.why_removed", text=words.translate(notice.text)),
                 }
-                for notice in Notices(self.outline).removals(table)
+                for notice in NoticeMarks(self.outline).removals(table)
             ],
             "report": self.report_form and asdict(self.report_form),
             "words": {

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from evalsite.board.arithmetic import Reckoning, reckon
 from evalsite.board.data_files import BOARD_FILE, data_files
 from evalsite.board.gradebook import Gradebook, gradebook_path
-from evalsite.board.history import CHANGES_FILE, Changes
+from evalsite.board.release_history import CHANGES_FILE, Changes
 from evalsite.board.releases import MANIFEST
 from evalsite.board.rendition import Manifest
 from evalsite.board.types import Board, Frozen

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from evalsite.board.history import CHANGES_FILE, Changes, Milestone, Move
 from evalsite.board.names import counterparts, former_ids, titles
+from evalsite.board.release_history import CHANGES_FILE, Changes, Milestone, Move
 from evalsite.board.types import Board
 from evalsite.render.page_inputs import PAGE_INPUTS
 from evalsite.verify.report import Report, is_same

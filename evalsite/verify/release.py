@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evalsite.board.history import CHANGES_FILE, Changes, Milestone
+from evalsite.board.release_history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases import MANIFEST
 from evalsite.board.types import Board, Frozen
 from evalsite.hashing import sha256

@@ -29,7 +29,7 @@ MEMBERS = {
     "Judge": "verdict",
     "Message": "role content",
     "Methodology": "measures grading formula sources departures",
-    "Publication": "release target uploaded news",
+    "Publication": "release target uploaded retracted latest news",
     "Question": "id text reference category language options cluster tags sources withheld details",
     "Reply": "text finish_reason reasoning prompt_tokens completion_tokens served_model latency",
     "Request": "messages sampling",

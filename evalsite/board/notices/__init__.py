@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 from evalsite.board.notices.checks import check_names, check_questions
 from evalsite.board.notices.following import Following
-from evalsite.board.notices.meanings import EVERY_BENCHMARK, SUBJECT, Meanings
+from evalsite.board.notices.meanings import EVERY_BENCHMARK, Meanings
 from evalsite.board.notices.results import Held, Results, is_about
 from evalsite.board.releases import Release
-from evalsite.config import Config
 from evalsite.hashing import digest
 from evalsite.settings import Notice
 from evalsite.store import pins
@@ -28,9 +27,9 @@ log = logging.getLogger(__name__)
 class Notices:
     """Use it within one snapshot of the database."""
 
-    def __init__(self, database: Database, config: Config) -> None:
-        self._database = database
-        self._config = config
+    def __init__(self, database: Database, publicity: "Publicity") -> None:
+        self._database, self._publicity = database, publicity
+        self._config = config = publicity.config
         self._results = results = Results(database, config)
         self._notices = [
             each.model_copy(update={"model": each.model and results.current_id(each.model)})
@@ -73,11 +72,7 @@ class Notices:
             for at, notices in zip(self._standing, self._by_notice(release), strict=True):
                 scopes = [each.model_dump(exclude={"text", "date"}) for each in notices]
                 found[self._key(at)][release.name] = scopes
-        return (
-            pins.rows(EVERY_BENCHMARK, pins.Version(_AS_EXPORTED, 1, ""), found)
-            if found
-            else []
-        )
+        return pins.rows(EVERY_BENCHMARK, pins.Version(_AS_EXPORTED, 1, ""), found) if found else []
 
     def _by_notice(self, release: Release) -> list[list[Notice]]:
         key = digest([release.name, release.files, len(release.results)])
@@ -204,13 +199,8 @@ class Notices:
     def _exported(self) -> pins.Pins:
         return pins.newest(self._database, EVERY_BENCHMARK, _AS_EXPORTED) or {}
 
-    @cached_property
-    def _publicity(self) -> "Publicity":
-        from evalsite.board.publicity import Publicity  # which imports this module
-
-        return Publicity(self._database, self._config)
-
-    def _pins(self) -> pins.Pins:
+    def meanings(self) -> pins.Pins:
+        """Which question each id in a notice means, to be pinned."""
         for at, notice in self._standing.items():
             for id in self._meanings.newly_ambiguous(at) if notice.remove_transcripts else ():
                 log.warning(
@@ -221,13 +211,6 @@ class Notices:
                     *(at + 1, notice.benchmark, id),
                 )
         return self._meanings.as_pins()
-
-
-def pin_notices(database: Database, config: Config) -> None:
-    """Store which question each id in a notice means. It is called outside a transaction."""
-    with database.snapshot():
-        found = Notices(database, config)._pins()
-    pins.pin(database, EVERY_BENCHMARK, SUBJECT, found)
 
 
 def notices_on(release: Release, notices: Sequence[Notice]) -> list[Notice]:

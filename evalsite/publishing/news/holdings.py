@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from evalsite.board.history import CHANGES_FILE, Changes
 from evalsite.board.publicity import Publicity
+from evalsite.board.release_history import CHANGES_FILE, Changes
 from evalsite.board.releases import Release
 from evalsite.board.shown_text import closed_since
 from evalsite.board.standings import Standings

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from evalsite.board.notices import Notices
+from evalsite.board.publicity import Publicity
 from evalsite.board.releases import Release
 from evalsite.config import Config
 from evalsite.errors import EvalsiteError
@@ -57,7 +57,7 @@ def _check(
 ) -> None:
     # Each keeps its place, since errors give a notice's number.
     notices = [Notice(text=each.text) if each in known else each for each in config.notices]
-    Notices(database, replace(config, notices=notices)).check(releases)
+    Publicity(database, replace(config, notices=notices)).notices.check(releases)
 
 
 def _is_on(notice: Notice, release: Release, config: Config) -> bool:

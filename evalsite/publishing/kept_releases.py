@@ -14,8 +14,8 @@ from pathlib import Path
 
 from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.board.changes import milestone
-from evalsite.board.history import Milestone, Withdrawal
 from evalsite.board.publicity import Publicity
+from evalsite.board.release_history import Milestone, Withdrawal
 from evalsite.board.releases import Release
 from evalsite.board.rendition import TRANSCRIPT_FILE, Rendition, Transcript
 from evalsite.board.shown_text import ShownResult, closed_since, shown_excerpts, shown_results

@@ -91,6 +91,7 @@ class BoardLife:
 
     def live(self, steps):
         self.publish()
+        self.copy_board()
         for step in self.random.choices(list(STEPS), list(STEPS.values()), k=steps):
             which = -1 if self.random.random() < 0.25 else 0
             self.board, self.state = self.boards[which], self.states[which]

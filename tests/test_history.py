@@ -99,7 +99,7 @@ def test_a_release_keeps_its_transcripts(sums_board, api):
     board("undo", ids(board)[0])
     board("build")
     assert transcripts
-    assert all(b"Marker." in file.read_bytes() for file in transcripts)
+    assert set(transcripts) <= set(board.files_containing("Marker."))
     boards = board.path.glob("site/public/*/data/board.json")
     assert sorted(sorted(json.loads(f.read_text())["models"]) for f in boards) == [
         ["a", "b"],

@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 
 import pytest
 
+from tests.support.canaries import contents_of
 from tests.support.forked import run_forked
 from tests.support.needs import REPOSITORY
 
@@ -83,8 +84,7 @@ class BoardFolder:
             return connection.execute(sql).fetchall()
 
     def files_containing(self, text):
-        files = (file for file in self.path.rglob("*") if file.is_file())
-        return [file for file in files if text.encode() in file.read_bytes()]
+        return [file for file, held in contents_of(self.path).items() if text.encode() in held]
 
 
 def _share_compiled_templates(cache):

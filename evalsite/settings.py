@@ -184,6 +184,16 @@ class ModelEntry(Table):
     """How the public can use it. Default: the runner's."""
     version: str | None = None
     """The exact version, where the runner cannot tell, as for a chat page."""
+    url: str | None = None
+    """Its home page."""
+    released: datetime.date | None = None
+    """The day of its release."""
+    parameters: PositiveFloat | None = None
+    """Its size, such as `32e9`."""
+    context: PositiveInt | None = None
+    """Its context window, in tokens."""
+    license: Text | None = None
+    """The licence of its weights."""
     price: Price | None = None
     """What it [costs](limits-and-cost.md), in the site's `currency`."""
     count_failures_wrong: bool | list[str] = False

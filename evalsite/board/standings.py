@@ -293,6 +293,11 @@ class Standings:
             access=entry.access or run.row.access,
             version=entry.version or stated.get("version"),
             price=entry.price.model_dump() if entry.price else None,
+            url=entry.url,
+            released=entry.released and entry.released.isoformat(),
+            parameters=round(entry.parameters) if entry.parameters else None,
+            context=entry.context,
+            license=entry.license,
         )
 
 

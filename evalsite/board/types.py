@@ -228,6 +228,11 @@ class ModelDetails(Frozen):
     access: Literal["api", "web", "weights"] | None = None
     version: str | None = None
     price: dict[str, float] | None = None  # `input` and `output`, per million tokens
+    url: str | None = None
+    released: str | None = None  # an ISO date
+    parameters: int | None = None
+    context: int | None = None  # in tokens
+    license: str | None = None
 
 
 class ReportedTable(Frozen):

@@ -31,6 +31,8 @@ _STYLES = (
     "charts",
     "reading",
     "transcripts",
+    "markup",
+    "browser",
     "models",
     "compare",
     "report",

@@ -1,7 +1,7 @@
 // One question and one answer, as templates/_transcript.html has them for the examples.
 
 import { element, fill, isWebAddress, outsideLink } from "./dom.js";
-import { markdown, typeset } from "./markdown.js";
+import { markup } from "./markup.js";
 
 const RAW_STEP = 100_000; // characters laid out at a time
 
@@ -66,16 +66,16 @@ export class Cards {
     return text && this.fold(title, () => this.verbatim(text));
   }
 
-  rendered(text, kind = "reply", render = markdown) {
-    const longest = this.setup.longestRendered;
-    return [element("div", { class: kind, tabindex: "0" }, render(text.slice(0, longest))), text.length > longest && absent(this.words.shortened)];
+  rendered(transcript, field, kind = "reply") {
+    const isCut = transcript[field].length > this.setup.longestRendered;
+    return [element("div", { class: kind, tabindex: "0" }, markup(transcript, field)), isCut && absent(this.words.shortened)];
   }
 
-  pair(name, text) {
+  pair(name, text, shown = text) {
     if (!text) return null;
     const value = text.length > 160 || text.includes("\n")
       ? element("dd", {}, this.folded(this.words.show, text))
-      : element("dd", { class: name }, name === "reference" ? typeset(text) : text);
+      : element("dd", { class: name }, shown);
     return [element("dt", {}, this.words[name]), value];
   }
 
@@ -88,10 +88,10 @@ export class Cards {
         element("h3", { class: "eyebrow" }, fill(this.words.question, { id })),
         tag("", this.categories.get(category) ?? category),
         linkTo({ id }, {}, this.words.everyone)),
-      question && this.rendered(question, isCode ? "asked indented" : "asked", typeset),
-      options.length && element("ol", { class: "options" }, options.map((option) => element("li", {}, typeset(option)))),
+      question && this.rendered(transcript, "question", isCode ? "asked indented" : "asked"),
+      options.length && element("ol", { class: "options" }, options.map((_, place) => element("li", {}, markup(transcript, "options", place)))),
       element("dl", { class: "pairs" },
-        this.pair("reference", reference),
+        reference && this.pair("reference", reference, markup(transcript, "reference")),
         sources.length && [element("dt", {}, this.words.sources), element("dd", {}, sources.map(source))]));
   }
 
@@ -123,12 +123,12 @@ export class Cards {
     ];
     return [
       this.folded(words.reasoning, reasoning),
-      reply?.trim() ? this.rendered(reply) : absent(reply === undefined ? words.no_reply : ending === "refused" ? words.blocked : words.empty_reply),
+      reply?.trim() ? this.rendered(transcript, "reply") : absent(reply === undefined ? words.no_reply : ending === "refused" ? words.blocked : words.empty_reply),
       element("dl", { class: "pairs" }, this.pair("extracted", extracted), rule && rule !== "judge" && this.pair("rule", this.label(rule))),
       element("dl", { class: "measures" }, Object.entries(measures).map(measure)),
       reasons && element("details", { class: "fold reasons", open: "" },
         element("summary", {}, hasJudge ? words.reasons : words.output),
-        hasJudge ? this.rendered(reasons) : this.verbatim(reasons)),
+        hasJudge ? this.rendered(transcript, "reasons") : this.verbatim(reasons)),
       element("div", { class: "folds" },
         this.folded(words.raw, reply),
         hasJudge && this.folded(words.raw_reasons, reasons),

@@ -84,15 +84,13 @@ class TranscriptPages:
         translate = self.outline.words.translate
         return {name: translate(table.metric_titles[name]) for name in table.detail_metrics}
 
-    def browser_setup(self, ranking: Ranking) -> dict[str, Any]:
-        """All that the browser's scripts are told, but for the ways to the site's folders."""
+    def card_setup(self, ranking: Ranking) -> dict[str, Any]:
+        """All that card.js is told about a benchmark."""
         table, words = ranking.table, self.outline.words
         assert isinstance(table, BenchmarkTable)
         return {
             "release": self.outline.rendition.name,
             "benchmark": table.name,
-            "gradebook": gradebook_path(table.name),
-            "index": index_path(table.name),
             "scale": table.scale.model_dump(),
             "hasJudge": table.judge is not None,
             "longestRendered": LONGEST_RENDERED,
@@ -124,6 +122,11 @@ class TranscriptPages:
                 for name in ("transcript", "browser", "role", "status", "ending")
             },
         }
+
+    def browser_setup(self, ranking: Ranking) -> dict[str, Any]:
+        name = ranking.table.name
+        paths = {"gradebook": gradebook_path(name), "index": index_path(name)}
+        return self.card_setup(ranking) | paths
 
 
 def browser_indexes(outline: Outline) -> dict[str, bytes]:

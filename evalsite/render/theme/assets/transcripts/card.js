@@ -5,22 +5,27 @@ import { markup } from "./markup.js";
 
 const RAW_STEP = 100_000; // characters laid out at a time
 
-/** A link within the browser. */
-export function linkTo(filters, attributes, ...children) {
-  const given = Object.entries(filters).filter(([, value]) => value !== "");
-  return element("a", { href: `?${new URLSearchParams(given)}`, "data-filters": "", ...attributes }, children);
-}
+const query = (filters) => `?${new URLSearchParams(Object.entries(filters).filter(([, value]) => value !== ""))}`;
+
+/** A link within the browser, from its own page. */
+export const linkTo = (filters, attributes, ...children) => element("a", { href: query(filters), "data-filters": "", ...attributes }, children);
 
 const tag = (kind, text) => element("span", { class: `tag ${kind}` }, text);
 export const absent = (text) => element("p", { class: "absent" }, text);
 const brief = (number) => String(Number(number.toPrecision(6)));
 
 export class Cards {
-  constructor(setup) {
+  /** `setup` is from TranscriptPages.card_setup. Any page but the browser's gives the `browser`'s address. */
+  constructor(setup, browser = "") {
     this.setup = setup;
+    this.browser = browser;
     this.words = setup.words.transcript;
     for (const name of ["models", "names", "categories", "labels", "measures"]) this[name] = new Map(setup[name]);
     this.endings = new Map(Object.entries(setup.words.ending));
+  }
+
+  linkTo(filters, attributes, text) {
+    return this.browser ? element("a", { href: this.browser + query(filters), ...attributes }, text) : linkTo(filters, attributes, text);
   }
 
   label(name) {
@@ -87,7 +92,7 @@ export class Cards {
       element("div", { class: "caption" },
         element("h3", { class: "eyebrow" }, fill(this.words.question, { id })),
         tag("", this.categories.get(category) ?? category),
-        linkTo({ id }, {}, this.words.everyone)),
+        this.linkTo({ id }, {}, this.words.everyone)),
       question && this.rendered(transcript, "question", isCode ? "asked indented" : "asked"),
       options.length && element("ol", { class: "options" }, options.map((_, place) => element("li", {}, markup(transcript, "options", place)))),
       element("dl", { class: "pairs" },
@@ -151,7 +156,7 @@ export class Cards {
 
   links({ model, id, repeat, mark }) {
     const { words, setup: { release, benchmark, report } } = this;
-    const permalink = linkTo({ model, id, repeat }, { class: "permalink" }, words.link);
+    const permalink = this.linkTo({ model, id, repeat }, { class: "permalink" }, words.link);
     if (mark.score === null) return element("footer", {}, permalink);
     const facts = { release, benchmark, model, id, repeat, grade: this.verdict(mark).textContent, page: permalink.href };
     const [title, body] = [words.report_title, words.report_body].map((wording) => fill(wording, facts).toWellFormed());

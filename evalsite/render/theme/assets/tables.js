@@ -1,7 +1,7 @@
 // Filters, sorting and views for a page's standings. The address holds the state, and all else follows it.
 const FILTERS = ["name", "maker", "region", "access"];
 const UNKNOWN = "–";
-const LOWEST_FIRST = `.model, .reason, .rank, .tier, .region, .version, .input, .output,
+const LOWEST_FIRST = `.model, .reason, .rank, .tier, .region, .version, .input, .output, .license,
   [data-field="/usage/cost"], [data-field="/usage/median_seconds"]`;
 const FOLDED_ROWS = 15;
 const MOST_UNFOLDED_ROWS = 20;
@@ -103,7 +103,8 @@ class Standings {
   }
 
   sorted(heading, direction) {
-    const text = (row) => row.cells[heading.cellIndex].firstChild?.textContent.trim() || UNKNOWN;
+    const shown = (cell) => cell.dataset.value ?? cell.firstChild?.textContent.trim();
+    const text = (row) => shown(row.cells[heading.cellIndex]) || UNKNOWN;
     const value = (row) => Number(text(row).replaceAll(",", ""));
     const known = this.rows.filter((row) => text(row) !== UNKNOWN);
     const isNumeric = known.every((row) => Number.isFinite(value(row)));

@@ -1,5 +1,6 @@
 """Fictional models whose every reply follows from a seed, and a judge for them."""
 
+import datetime
 import random
 import re
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ MAKERS = {
     "ginkgo": ("银杏智能", "China"),
 }
 SIZES = ["70b", "32b", "8b", "max", "mini", "3.5-pro", "235b-a22b-instruct-thinking-preview-0928"]
+BILLIONS = [70.6, 32.5, 8.03, None, 0.135, None, 235]  # of parameters, by size
+CONTEXTS = [200_000, 131_072, 32_768, None, 8192, 1_000_000]
+LICENSES = ["Apache-2.0", "MIT", "Imaginary Community License", None]
 # The first two tie, and the others trail them.
 FIRST_SKILLS = [0.86, 0.82, 0.35, 0.6, 0.55]
 
@@ -30,6 +34,7 @@ class Fictional:
         size = SIZES[(turn + turn // len(MAKERS)) % len(SIZES)]
         self.name = f"{family}{generation + 1 if generation else ''}-{size}"
         self.maker, self.region = MAKERS[family]
+        self.billions = BILLIONS[SIZES.index(size)]
         chance = random.Random(self.name)
         is_first = self.number < len(FIRST_SKILLS)
         self.skill = FIRST_SKILLS[self.number] if is_first else chance.uniform(0.15, 0.85)
@@ -38,7 +43,7 @@ class Fictional:
         self.reasons = self.number % 3 == 1 or "thinking" in size
 
     def entry(self):
-        keys = {"organization": self.maker, "region": self.region}
+        keys = {"organization": self.maker, "region": self.region} | self.facts()
         if self.number % 5 == 3:
             return keys | {"access": "web", "version": "chat page, spring edition"}
         keys["access"] = "weights" if self.number % 5 in (2, 4) else "api"
@@ -47,6 +52,22 @@ class Fictional:
         if self.number == 1:
             keys["sampling"] = {"temperature": 0.6, "max_tokens": 8192}
         return keys
+
+    def facts(self):
+        """Nothing is known of a chat page, and some of the others lack a fact or two."""
+        if self.number % 5 == 3:
+            return {}
+        days = round(700 * self.skill) + random.Random(f"{self.name} day").randint(-150, 150)
+        has_weights = self.number % 5 in (2, 4)
+        facts = {
+            "url": self.number % 4 != 1 and f"https://example.org/models/{self.name}",
+            "released": self.number % 9 != 8
+            and (datetime.date(2024, 6, 1) + datetime.timedelta(days)).isoformat(),
+            "parameters": self.number % 5 != 0 and self.billions and round(self.billions * 1e9),
+            "context": CONTEXTS[self.number % len(CONTEXTS)],
+            "license": has_weights and LICENSES[(self.number // 2 - 1) % len(LICENSES)],
+        }
+        return {key: value for key, value in facts.items() if value}
 
     def attempt(self, benchmark, row):
         """Hard questions are hard for all models, and each has its stronger benchmarks."""

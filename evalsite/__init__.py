@@ -37,6 +37,7 @@ __all__ = [
     "Scale",
     "Scoring",
     "Source",
+    "Summary",
     "__version__",
     "build",
     "publish",
@@ -44,7 +45,7 @@ __all__ = [
     "scores",
 ]
 
-_RETURNED = {"Build", "Estimate", "Publication", "Result", "RunReport"}
+_RETURNED = {"Build", "Estimate", "Publication", "Result", "RunReport", "Summary"}
 
 if TYPE_CHECKING:
     from evalsite.api_types import *

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from evalsite.errors import CheckFailed, EvalsiteError
 
 if TYPE_CHECKING:
-    from evalsite.api_types import Build, Estimate, Publication, Result, RunReport
+    from evalsite.api_types import Build, Estimate, Publication, Result, RunReport, Summary
 
 Names = str | Sequence[str]
 Folder = str | PathLike[str]
@@ -87,19 +87,51 @@ def run(
     return evaluate(config, jobs, options)
 
 
+@overload
 def scores(
     models: Names = (),
     benchmarks: Names = (),
     *,
+    level: Literal["benchmark"] = "benchmark",
     release: str | None = None,
     outdated: bool = False,
     db: Folder | None = None,
     directory: Folder = ".",
-) -> list[Result]:
-    """Each model's current result on each benchmark. `outdated` adds the others, as --all does."""
-    from evalsite.board.selection import read_board
+) -> list[Result]: ...
+
+
+@overload
+def scores(
+    models: Names = (),
+    benchmarks: Names = (),
+    *,
+    level: Literal["dimension", "overall"],
+    release: str | None = None,
+    outdated: bool = False,
+    db: Folder | None = None,
+    directory: Folder = ".",
+) -> list[Summary]: ...
+
+
+def scores(
+    models: Names = (),
+    benchmarks: Names = (),
+    *,
+    level: str = "benchmark",
+    release: str | None = None,
+    outdated: bool = False,
+    db: Folder | None = None,
+    directory: Folder = ".",
+) -> list[Result] | list[Summary]:
+    """Each model's current result on each benchmark. `outdated` adds the others, as --all does.
+
+    At the `level` "dimension" or "overall", its standing in those tables.
+    """
+    from evalsite.board.selection import read_board, summaries_at
     from evalsite.config import load_config
 
+    if level not in ("benchmark", "dimension", "overall"):
+        raise EvalsiteError(f'the level is {level!r}. Give "benchmark", "dimension" or "overall".')
     board = read_board(
         load_config(directory, db),
         _listed(models),
@@ -107,7 +139,7 @@ def scores(
         release=release,
         outdated=outdated,
     )
-    return board.results()
+    return board.results() if level == "benchmark" else summaries_at(board, level)
 
 
 def build(*, private: bool = False, directory: Folder = ".") -> Build:

@@ -1,5 +1,7 @@
 """Recipes for what a scripted API cannot stand for: local weights, clashes and withheld parts."""
 
+import re
+import shlex
 import tomllib
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,28 +9,58 @@ from typing import get_args
 
 import pytest
 
+import evalsite
 from evalsite.benchmarks import BUILT_IN, KINDS, benchmark_class
-from evalsite.board.types import Setup
+from evalsite.board.amendments import without_questions
+from evalsite.board.types import BenchmarkTable, Result, Setup, Summary, SummaryTable, Weighting
 from evalsite.config import load_config
-from evalsite.description import FILE_KEYS
+from evalsite.description import FILE_KEYS, Amendment, Methodology, Scale
+from evalsite.errors import EvalsiteError
 from evalsite.evaluate.model import Model, make_runner
 from evalsite.evaluate.protocol import public_settings
 from evalsite.render.reproduce import benchmark_recipes, model_recipes
+from tests.support.api import adds, sums
+from tests.support.submissions import clone_of
+
+METHOD = Methodology(measures="", grading="", formula="")
 
 
 def hosted(name, **identity):
     return Setup(runner="openai", identity={"name": name, **identity})
 
 
-def table(name, setup, protocol="now", **fields):
-    result = SimpleNamespace(model="m", setup=setup, protocol=protocol, repeats=1)
-    usual = dict.fromkeys(("judge", "judge_setup", "limit", "part_of", "tool")) | {"closed": False}
-    usual |= {"name": name, "title": name, "protocol": "now", "settings": {}, "results": [result]}
-    return SimpleNamespace(**usual | fields)
+def table(name, setup, protocol="now", counted_wrong=0, **fields):
+    known = {"model": "m", "benchmark": name, "dimension": None, "origin": "measured"}
+    result = Result(**known, setup=setup, protocol=protocol, complete=True)
+    usual = {"name": name, "title": name, "protocol": "now", "dimension": "code", "scale": Scale()}
+    usual |= {"results": [result.model_copy(update={"counted_wrong": counted_wrong})]}
+    return BenchmarkTable(**usual | {"methodology": METHOD} | fields)
+
+
+def board_of(*tables):
+    """All count towards one dimension, in which the model has a score."""
+
+    def summary(level, name, parts):
+        standings = [Summary(model="m", score=50, complete=True)]
+        weights = dict.fromkeys(parts, 1)
+        return SummaryTable(
+            level=level, name=name, title=name, weights=weights, standings=standings
+        )
+
+    return SimpleNamespace(
+        benchmarks=tables,
+        weighting=Weighting(dimensions={}),
+        dimensions=[summary("dimension", "code", (t.name for t in tables if not t.part_of))],
+        overall=summary("overall", "overall", ["code"]),
+    )
 
 
 def recipes(*tables):
-    return model_recipes(SimpleNamespace(benchmarks=tables), "m")
+    return model_recipes(board_of(*tables), "m")
+
+
+def runs(commands):
+    return [line for line in commands.shell.splitlines() if "scores" not in line]
 
 
 def setup_in(board):
@@ -80,38 +112,123 @@ def test_what_one_file_cannot_hold_gets_another_and_an_outdated_result_gets_none
         table("b", longer, judge="m", judge_setup=plain),
         table("c", plain, protocol="earlier"),
     )
-    assert first.shell == "evalsite run -m m -b a"
+    assert runs(first.commands) == ["evalsite run -m m -b a"]
     assert "evaluate" not in first.toml
     # The judge keeps its id, which is part of the protocol.
-    assert second.shell == "evalsite run -m m-2 -b b"
+    assert runs(second.commands) == ["evalsite run -m m-2 -b b"]
     assert tomllib.loads(second.toml)["models"]["m-2"]["sampling"] == {"max_tokens": 9}
 
 
+def test_results_under_two_ids_promise_no_overall_score():
+    plain, longer = hosted("m"), hosted("m", sampling={"max_tokens": 9})
+    *_, last = recipes(table("a", plain, judge="m", judge_setup=plain), table("b", longer))
+    assert [each.name for each in last.as_printed.benchmarks] == ["a", "b"]
+    assert not (last.as_printed.has_overall or last.with_files.has_overall)
+
+
 def test_what_needs_the_maintainers_files_runs_apart_and_last():
-    submitted = Setup(runner="replay", identity={"name": "m", "replies": "0" * 64})
-    own = {"kind": "number", "file": "q.csv"}
+    own, setup = {"kind": "number", "file": "q.csv"}, hosted("m")
     (recipe,) = recipes(
-        table("held", submitted, settings=own, closed=True),
-        table("a", submitted, settings=own),
-        table("b", submitted, settings=own),
-        table("simpleqa", submitted, judge="a private model"),
+        table("a", setup, settings=own),
+        table("held", setup, settings=own, closed=True),
+        table("b", setup, settings=own),
+        table("hub", setup, settings={"kind": "number", "dataset": "org/set"}),
+        table("agentbench-shop", setup),
+        table("simpleqa", setup, judge="a private model"),
     )
-    assert recipe.shell.splitlines() == [
-        f"evalsite run -m m -b {names}" for names in ("simpleqa", "a -b b", "held")
+    assert runs(recipe.commands) == ["evalsite run -m m -b hub"]
+    assert runs(recipe.further_commands) == [
+        f"evalsite run -m m -b {names}"
+        for names in ("a -b b -b agentbench-shop -b simpleqa", "held")
     ]
     assert [(need.kind, need.name) for need in recipe.needs[1:]] == [
-        ("replies", "m-replies.csv"),
+        ("file", "q.csv"),
         ("closed", ""),
-        ("file", "a/file/q.csv"),
         ("file", "b/file/q.csv"),
+        ("dataset", "org/set"),
+        ("data", "agentbench-shop"),
         ("private_judge", "my-judge"),
     ]
+    assert [each.name for each in recipe.with_files.lacking] == ["simpleqa"]
+
+
+def test_an_imported_result_or_unpublished_corrections_put_the_overall_score_out_of_reach():
+    amended = METHOD.model_copy(
+        update={"amendments": [Amendment(kind="corrected", question=None, reason=None)]}
+    )
+    for fields in ({"tool": "inspect"}, {"closed": True, "methodology": amended}):
+        (recipe,) = recipes(table("simpleqa", hosted("m")), table("x", hosted("m"), **fields))
+        assert [each.name for each in recipe.with_files.lacking] == ["x"]
+        assert "--level" not in recipe.commands.shell
+    (recipe,) = recipes(table("simpleqa", hosted("m"), counted_wrong=2))
+    assert recipe.commands.shell.endswith("--level overall")
+    assert tomllib.loads(recipe.toml)["models"]["m"]["count_failures_wrong"] == ["simpleqa"]
+
+
+def test_a_submission_is_imported_again_with_its_own_sampling(board, api, tmp_path):
+    api.models["guest"] = adds
+    board.write_rows("q.jsonl", sums(4))
+    benchmarks = {"sums": {"kind": "number", "file": "q.jsonl"}}
+    sampling = {"temperature": 0.5, "stop": ["END"]}
+    board.configure(models={"guest": api.entry(sampling=sampling)}, benchmarks=benchmarks)
+    board("run")
+    board("export", "--submission", "-m", "guest", "-o", "submissions/m.jsonl")
+    ours = clone_of(board, "ours")
+    ours.configure(models={"m": {"evaluate": False, "sampling": sampling}}, benchmarks=benchmarks)
+    ours("import", "submissions/m.jsonl", "-m", "m")
+
+    (recipe,) = recipes(table("sums", ours.score()["setup"], settings=benchmarks["sums"]))
+    assert recipe.commands is None
+    reader = clone_of(board, "reader")
+    reader.write("evalsite.toml", recipe.toml)
+    reader(*shlex.split(runs(recipe.further_commands)[0])[1:])
+    assert reader.score("--level", "overall")["score"] == 100
 
 
 def test_a_composite_is_run_by_its_parts():
     tables = [table("whole", None), *(table(name, None, part_of="whole") for name in "ab")]
-    (recipe,) = benchmark_recipes(SimpleNamespace(benchmarks=tables), tables[0])
-    assert recipe.shell == "evalsite run -m my-model -b a -b b"
+    (recipe,) = benchmark_recipes(board_of(*tables), tables[0])
+    assert runs(recipe.commands) == ["evalsite run -m my-model -b a -b b"]
+
+
+def test_only_an_unchanged_copy_of_a_starter_file_is_named_as_one(tmp_path):
+    entry = benchmark_class("any", "number").Entry
+    starter = entry(kind="number", file="starter:arithmetic.csv")
+    assert starter.protocol_settings()["file"] == "starter:arithmetic.csv"
+    copy, content = entry(kind="number", file="mine.csv"), starter.file.read_bytes()
+    (tmp_path / "mine.csv").write_bytes(content)
+    assert copy.where_to_get(tmp_path) == {"file": "starter:arithmetic.csv"}
+    (tmp_path / "mine.csv").write_bytes(content.replace(b"1", b"2"))
+    assert copy.where_to_get(tmp_path) == {}
+
+
+def test_an_address_changes_no_result_and_a_closed_set_has_none(tmp_path):
+    keys = {"kind": "number", "file": "q.csv"}
+    entry, url = benchmark_class("any", "number").Entry, {"url": "https://example.org/q.csv"}
+    assert entry(**keys, **url).settings_digest == entry(**keys).settings_digest
+    assert entry(**keys, **url).where_to_get(tmp_path) == url
+    assert entry(**keys, **url, closed=True).where_to_get(tmp_path) == {}
+    assert without_questions(table("closed-since", None, settings=keys | url)).settings == keys
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"file": "starter:fact.csv"}, "Did you mean 'starter:facts.csv'?"),
+        ({"file": "q.csv", "url": "example.org/q.csv"}, "the file's own address"),
+        ({"file": "q.csv", "url": "https://me:word@example.org/q.csv"}, "no password"),
+        ({"dataset": "org/set", "url": "https://example.org/q.csv"}, "`url` goes with `file`"),
+    ],
+)
+def test_a_wrong_source_of_questions_is_explained(board, keys, said):
+    board.configure(benchmarks={"own": {"kind": "number", **keys}})
+    with pytest.raises(EvalsiteError, match=re.escape(said)):
+        load_config(board.path)
+
+
+def test_python_refuses_an_unknown_level():
+    with pytest.raises(EvalsiteError, match='"dimension" or "overall"'):
+        evalsite.scores(level="total")
 
 
 def test_published_settings_hold_no_folder_or_address():

@@ -6,6 +6,7 @@ from evalsite.board.types import BenchmarkTable
 from evalsite.description import Amendment, Description
 
 _Described = TypeVar("_Described", Description, BenchmarkTable)
+_TELLING = ("exclude", "corrections", "url")
 
 
 def without_questions(described: _Described) -> _Described:
@@ -19,6 +20,6 @@ def without_questions(described: _Described) -> _Described:
     return described.model_copy(
         update={
             "methodology": described.methodology.model_copy(update={"amendments": amendments}),
-            "settings": {k: v for k, v in settings.items() if k not in ("exclude", "corrections")},
+            "settings": {k: v for k, v in settings.items() if k not in _TELLING},
         }
     )

@@ -16,7 +16,7 @@ from evalsite.board.rendition import Transcript
 from evalsite.board.standings import Standings
 from evalsite.board.sweeps import members_of
 from evalsite.board.transcripts import TranscriptReader
-from evalsite.board.types import Board, Result
+from evalsite.board.types import Board, Result, Summary
 from evalsite.config import Config
 from evalsite.description import Scale
 from evalsite.errors import EvalsiteError, suggest
@@ -25,6 +25,17 @@ from evalsite.store.public import is_public
 from evalsite.store.records import Run
 
 log = logging.getLogger(__name__)
+
+
+class NamedSummary(Summary):
+    """A model's standing in a dimension or overall, with the name of that table."""
+
+    dimension: str
+
+
+def summaries_at(board: Board, level: str) -> list[NamedSummary]:
+    tables = board.dimensions if level == "dimension" else [board.overall]
+    return [NamedSummary(**dict(s), dimension=t.name) for t in tables for s in t.standings]
 
 
 def read_board(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from evalsite.evaluate.job import Job, Task
 from evalsite.evaluate.lineage import Relative
 from evalsite.grading.judge import JUDGE_SAMPLING
+from evalsite.questions import starters
 from evalsite.store import queries
 from evalsite.store.database import Database
 from evalsite.store.records import Run
@@ -12,7 +13,7 @@ from evalsite.store.tables import ProtocolRow
 from evalsite.version import __version__
 
 # Settings that change which questions are asked, or how, but not what a judge or environment says.
-_UNSEEN = {"sampling", "exclude", "corrections", "sample"}
+_UNSEEN = {"sampling", "exclude", "corrections", "sample", "url"}
 
 
 class DoneBefore:
@@ -93,6 +94,8 @@ class DoneBefore:
 
     def _has_same_settings(self, run: Run) -> bool:
         then, now = run.row.description["settings"], self._job.description.settings
+        if now.get("file") == f"{starters.PREFIX}{then.get('file')}":
+            then = then | {"file": now["file"]}  # a run that did not know it for a starter file
         return all(then.get(key) == now.get(key) for key in {*then, *now} - _UNSEEN)
 
     def _judges_alike(self, run: Run) -> bool:

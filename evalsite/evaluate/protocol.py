@@ -8,6 +8,7 @@ from typing import Any
 
 from evalsite.benchmarks import TAKEN_NAMES
 from evalsite.benchmarks.base import Benchmark
+from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.description import ADDRESS_KEYS, Description, Lengths
 from evalsite.evaluate.plugins.settings import shown
 from evalsite.evaluate.question_set import amendments, select
@@ -113,6 +114,8 @@ def _describe(
 
 def _settings_to_show(benchmark: Benchmark[Any]) -> dict[str, Any]:
     entry: BenchmarkEntry = benchmark.entry
+    if isinstance(entry, OwnEntry):
+        return public_settings(entry) | entry.where_to_get(benchmark.root)
     if entry.kind is None or entry.kind in TAKEN_NAMES:
         return public_settings(entry)
     common = BenchmarkEntry.model_validate(

@@ -5,9 +5,11 @@ from typing import Any
 
 from evalsite.board.gradebook import gradebook_path
 from evalsite.board.types import BenchmarkTable, Standing, comparisons_path
+from evalsite.render.methodology import quoted_files
 from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline, Ranking
 from evalsite.render.profiles import Profiles
+from evalsite.render.recipe_files import offered_files
 from evalsite.render.templating import number, rank_range, span
 from evalsite.render.text import visible
 from evalsite.text import slug
@@ -42,17 +44,21 @@ def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
 def comparison_files(outline: Outline) -> dict[str, bytes]:
     """Each model's standings as the pages write them, so that a pair loads only its own."""
     profiles = Profiles(outline)
-    return {
-        _standings_path(model.id): json.dumps(
-            {
-                ranking.data: _standing(outline, ranking, standing)
-                for ranking in profiles.rankings
-                if (standing := profiles.standing(ranking, model.id))
-            },
-            separators=(",", ":"),
-        ).encode()
-        for model in profiles.models
-    }
+    return (
+        offered_files(outline.rendition)
+        | quoted_files(outline.rendition)
+        | {
+            _standings_path(model.id): json.dumps(
+                {
+                    ranking.data: _standing(outline, ranking, standing)
+                    for ranking in profiles.rankings
+                    if (standing := profiles.standing(ranking, model.id))
+                },
+                separators=(",", ":"),
+            ).encode()
+            for model in profiles.models
+        }
+    )
 
 
 def _standings_path(model: str) -> str:

@@ -1,5 +1,6 @@
 """The methodology page, and the snippets that repeat a run."""
 
+import json
 import re
 import shlex
 import subprocess
@@ -9,17 +10,20 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from evalsite.text import slug
+from evalsite.text import rounded, slug
 from tests.support.api import ScriptedApi, adds, number_of, sums
 from tests.support.browser import PHONE, reader, rows, served
 from tests.support.cli import COMMAND, BoardFolder
-from tests.support.needs import program
+from tests.support.needs import REPOSITORY, program
+from tests.support.peer_logs import LOGS
 
 pytestmark = pytest.mark.xdist_group("site")
 
 MODEL = '-it\'s $(touch hacked) "模型"'
 SUMS = "--sums; `touch hacked` <b>"
 TEMPLATE = 'Say "it" \\ \u202e\t\n\n{question}'
+PASSAGE = f"Once upon a time {'很久很久以前 ' * 30_000}how many were there?"
+CLIPBOARD = ["clipboard-read", "clipboard-write"]
 CODE = [
     {"id": name, "question": "Write f.", "answer": "def f(): return 1", "tests": tests}
     for name, tests in (("sound", "assert f() == 1"), ("unsound", "assert f() == 2"))
@@ -31,16 +35,20 @@ def fact_number(call):
 
 
 def player(call):
-    if "1000" not in call.prompt:
-        return "```python\ndef f(): return 1\n```" if "Write f" in call.prompt else "Oslo"
+    if "+ 1000?" not in call.prompt:
+        return "```python\ndef f(): return 1\n```" if "Write f" in call.prompt else "Answer: B"
     is_right = number_of(call) % 3 and call.body["temperature"] == 0.5
     return adds(call) if is_right else "Answer: 0"
 
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory, browser):
-    """A built board on which nearly every setting departs from its default."""
+    """A board on which nearly every setting departs from its default.
+
+    Its release needs no file that is not published. In its draft a closed set counts too.
+    """
     program("bwrap")
+    program("curl")
     board = BoardFolder(tmp_path_factory.mktemp("method") / "board")
     api = ScriptedApi()
     api.models = {
@@ -49,45 +57,70 @@ def ran(tmp_path_factory, browser):
         "strict": lambda call: "A" if fact_number(call) < 4 else "B",
     }
     facts = [{"question": f"Fact {n}?", "answer": "Oslo"} for n in range(10)]
+    board.write_rows("secret-folder/sums.jsonl", sums(20))
+    board.write_rows("secret-folder/edition.jsonl", [{"id": f"q{n}"} for n in range(2, 20)])
+    board.write("secret-folder/judge.txt", "{question}\t{reference} {reply}")
+    board.write("copy.csv", (REPOSITORY / "evalsite/demo/questions/safety.csv").read_bytes())
+    board.write_rows("secret-folder/facts.jsonl", facts)
+    board.write_rows("secret-folder/code.jsonl", CODE)
     files = {
-        "sums.jsonl": board.write_rows("secret-folder/sums.jsonl", sums(20)),
-        "facts.jsonl": board.write_rows("facts.jsonl", facts),
-        "judge.txt": board.write("secret-folder/judge.txt", "{question} {reference} {reply}"),
-        "code.jsonl": board.write_rows("code.jsonl", CODE),
         "held.jsonl": board.write_rows("held.jsonl", sums(36)[30:]),
+        "long.jsonl": board.write_rows("long.jsonl", [{"question": PASSAGE, "answer": 1}]),
     }
-    board.configure(
-        models={
+    with served(board.path / "secret-folder") as host:
+
+        def hosted(kind, name):
+            return {"kind": kind, "file": f"secret-folder/{name}", "url": host + name}
+
+        models = {
             MODEL: api.entry(model="served-name", take=2, sampling={"temperature": 0.5}),
             "umpire": api.entry(model="grader-v2", evaluate=False, sampling={"seed": 4}),
             "strict": api.entry(evaluate=False),
-        },
-        judge={"model": "umpire"},
-        dimensions={"semantics": {"weight": 2}},
-        benchmarks={
-            SUMS: {"kind": "number", "file": files["sums.jsonl"], "template": TEMPLATE}
-            | {"sample": 12, "seed": 7, "repeats": 2, "sampling": {"max_tokens": 99}},
-            "facts": {"kind": "factual", "file": "facts.jsonl"}
-            | {"judge_template": "secret-folder/judge.txt"},
-            "code": {"kind": "code", "file": "code.jsonl"},
+        }
+        benchmarks = {
+            SUMS: hosted("number", "sums.jsonl")
+            | {"template": TEMPLATE, "sample": 12, "seed": 7, "repeats": 2}
+            | {"edition": "secret-folder/edition.jsonl", "sampling": {"max_tokens": 99}}
+            | {"weights": {"easy": 3, "hard": 1}}
+            | {"corrections": {f"q{n}": {"answer": 0, "reason": "Mended."} for n in (3, 6)}},
+            "facts": hosted("factual", "facts.jsonl")
+            | {"judge_template": "secret-folder/judge.txt", "exclude": {"10": "Vague."}},
+            "code": hosted("code", "code.jsonl"),
+            "care": {"kind": "choice", "file": "copy.csv", "dimension": "manners"},
+            "agentbench": {"dimension": "manners"},
+            "agentbench-cards": {"sample": 1},
             "held": {"kind": "number", "file": "held.jsonl", "closed": True},
-        },
-    )
-    board("run", f"--benchmark={SUMS}", "-b", "facts", "-b", "code")
-    board("run", "-b", "held", "--limit", 4)
-    board("audit", "judge", "strict", "-b", "facts")
-    board("build")
-    public = board.path / "site/public"
-    (page,) = public.glob("*/methodology")
-    with served(public) as address:
-        yield SimpleNamespace(
-            api=api,
-            public=public,
-            files=files,
-            rendition=page.parent.name,
-            results={result["benchmark"]: result for result in board.scores()},
-            open=lambda **options: reader(browser, address, **options),
-        )
+        }
+        dimensions = {"semantics": {"weight": 2}, "manners": {"title": "Tact", "weight": 0.5}}
+
+        def configure(**more):
+            tables = {"models": models, "dimensions": dimensions, "benchmarks": benchmarks | more}
+            board.configure(judge={"model": "umpire"}, **tables)
+
+        configure()
+        board("run", *(f"--benchmark={name}" for name in benchmarks if name != "held"))
+        board("run", "-b", "held", "--limit", 4)
+        board("audit", "judge", "strict", "-b", "facts")
+        board("release", "first")
+        results = {result["benchmark"]: result for result in board.scores()}
+
+        # With another sampling, so that these need a file of their own.
+        models[MODEL]["sampling"]["top_p"] = 0.9
+        configure(long={"kind": "number", "file": "long.jsonl"})
+        board("run", "-b", "held", "-b", "long")
+        board("import", LOGS / "inspect/sums-good.eval", f"--model={MODEL}")
+        board("build")
+        public = board.path / "site/public"
+        with served(public) as address:
+            yield SimpleNamespace(
+                api=api,
+                public=public,
+                files=files,
+                rendition="first",
+                draft=json.loads((public / "versions.json").read_text())[0]["version"],
+                results=results,
+                open=lambda **options: reader(browser, address, permissions=CLIPBOARD, **options),
+            )
     api.close()
 
 
@@ -96,49 +129,78 @@ def section(page, benchmark):
 
 
 def copied(page, within):
-    """Each snippet, as its button puts it on the clipboard."""
-    texts = {}
-    for kind in ("toml", "shell", "python"):
-        button = within.locator(f"[data-snippet={kind}] button")
-        button.click()
-        expect(button).to_have_text("Copied")
-        texts[kind] = page.evaluate("navigator.clipboard.readText()")
-    return texts
+    """Each file's snippets, as their buttons put them on the clipboard, and what it links to."""
+
+    def texts(kind, part):
+        for button in part.locator(f"[data-snippet={kind}] button").all():
+            button.click()
+            expect(button).to_have_text("Copied")
+            yield page.evaluate("navigator.clipboard.readText()")
+
+    for fold in within.locator(".further summary").all():
+        fold.click()
+    return [
+        {kind: list(texts(kind, recipe)) for kind in ("toml", "shell", "python")}
+        | {
+            "files": {
+                link.inner_text(): page.request.get(link.evaluate("link => link.href")).body()
+                for link in recipe.locator(".needs a").all()
+            }
+        }
+        for recipe in within.locator(".recipe").all()
+    ]
 
 
-def repeated(ran, snippets, way, folder):
-    """The results of doing as the page says, in a new folder."""
-    board = BoardFolder(folder)
-    toml = re.sub(r"https://\w+\.example/v1", ran.api.url, snippets["toml"])
+def followed(ran, recipe, way, board, steps=slice(1)):
+    """What is printed on doing as the page says. By default, without the further commands."""
+    toml = re.sub(r"https://\w+\.example/v1", ran.api.url, recipe["toml"][0])
     board.write("evalsite.toml", toml.replace("MODEL_NAME", "served-name"))
-    for name, file in ran.files.items():
-        board.write(name, file.read_bytes())
+    for name, content in recipe["files"].items():
+        board.write(name, content)
+    script = "".join(recipe[way][steps])
     launcher = f'evalsite() {{ {shlex.join(COMMAND)} "$@"; }}\n'
-    command = {
-        "shell": ["sh", "-ec", launcher + snippets["shell"]],
-        "python": [sys.executable, "-c", snippets["python"]],
-    }[way]
-    keys = {"MODEL_API_KEY": "one", "JUDGE_API_KEY": "two"}
-    done = subprocess.run(command, cwd=folder, env=board.env | keys, capture_output=True, text=True)
+    command = {"shell": ["sh", "-ec", launcher + script], "python": [sys.executable, "-c", script]}
+    env = board.env | {"MODEL_API_KEY": "one", "JUDGE_API_KEY": "two", "no_proxy": "127.0.0.1"}
+    done = subprocess.run(command[way], cwd=board.path, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert not (folder / "hacked").exists()
-    return {result["benchmark"]: result for result in board.scores()}
+    assert not (board.path / "hacked").exists()
+    return done.stdout
+
+
+def overall_in(printed, way):
+    if way == "python":
+        return rounded(float(printed.splitlines()[-1].removeprefix("overall ")), 1)
+    return re.search(rf"{re.escape(MODEL)} +([\d.]+)", printed.rpartition("Overall")[2])[1]
+
+
+def model_page(ran, rendition):
+    with ran.open() as page:
+        page.goto(f"{rendition}/models/{slug(MODEL)}/")
+        return SimpleNamespace(
+            overall=re.search(r"\d+\.\d", page.locator(".hero").inner_text())[0],
+            promise=page.locator(".promise").inner_text(),
+            text=page.locator(".reproduce").inner_text(),
+            recipes=copied(page, page),
+        )
 
 
 def test_the_methodology_tells_what_ran(ran):
     with ran.open() as page:
         page.goto(f"{ran.rendition}/methodology/#general")
         assert rows(page, ".method-topic:has(#weights) table") == [
-            ["Semantics", "", "", "", "50.0%"],
+            ["Semantics", "", "", "", "44.4%"],
             [SUMS, "0.0", "100.0", "100.0%", ""],
-            ["Code", "", "", "", "25.0%"],
+            ["Code", "", "", "", "22.2%"],
             ["code", "0.0", "100.0", "100.0%", ""],
-            ["Factuality", "", "", "", "25.0%"],
+            ["Factuality", "", "", "", "22.2%"],
             ["facts", "0.0", "100.0", "100.0%", ""],
+            ["Tact", "", "", "", "11.1%"],
+            ["care", "0.0", "100.0", "50.0%", ""],
+            ["AgentBench", "0.00", "8.33", "50.0%", ""],
         ]
         told = {
-            SUMS: ["12 of 20", "easy 6", "max_tokens = 99", "What is", "Reference answer"],
-            "facts": ["umpire", "name = grader-v2", "template file", "80.0% of 10"],
+            SUMS: ["12 of 18", "easy 6", "max_tokens = 99", "What is", "Reference answer"],
+            "facts": ["umpire", "name = grader-v2", "template file", "77.8% of 9"],
             "code": ["One more question cannot be graded fairly", "unsound"],
             "held": ["closed, so none is shown", "Only someone who holds its questions"],
         }
@@ -147,7 +209,7 @@ def test_the_methodology_tells_what_ran(ran):
                 expect(section(page, name)).to_contain_text(fact)
         assert [row[:3] for row in rows(page, ".confusion")[:2]] == [
             ["correct", "4", "2"],
-            ["incorrect", "0", "4"],
+            ["incorrect", "0", "3"],
         ]
         contents = page.get_by_role("navigation", name="Contents")
         contents.get_by_role("link", name="code").click()
@@ -167,25 +229,51 @@ def test_the_methodology_tells_what_ran(ran):
 
 
 def test_a_benchmarks_snippets_put_another_model_under_its_protocol(ran, tmp_path):
-    with ran.open(permissions=["clipboard-read", "clipboard-write"]) as page:
+    with ran.open() as page:
         page.goto(f"{ran.rendition}/methodology/")
         facts = section(page, "facts")
         facts.get_by_text("Run it yourself").click()
-        expect(facts.locator(".needs")).to_contain_text("You need their file, as judge.txt")
-        snippets = copied(page, facts)
-    (result,) = repeated(ran, snippets, "shell", tmp_path / "board").values()
-    assert (result["model"], result["score"]) == ("my-model", 60)
-    assert result["protocol"] == ran.results["facts"]["protocol"]
+        (recipe,) = copied(page, facts)
+    board = BoardFolder(tmp_path / "board")
+    followed(ran, recipe, "shell", board)
+    result, known = board.score(), ran.results["facts"]
+    assert result["model"] == "my-model"
+    assert (result["protocol"], result["score"]) == (known["protocol"], known["score"])
 
 
-def test_a_models_snippets_repeat_its_results(ran, tmp_path):
+@pytest.mark.parametrize("way", ["shell", "python"])
+def test_a_models_recipe_gives_the_pages_overall_score_in_an_empty_folder(ran, tmp_path, way):
     def essence(results):
-        keys = ("model", "protocol", "score", "repeats", "limit")
-        return {n: [r["setup"]["identity"], *map(r.get, keys)] for n, r in results.items()}
+        keys = ("model", "protocol", "score", "repeats", "dimension")
+        return {
+            r["benchmark"]: [r["setup"] and r["setup"]["identity"], *map(r.get, keys)]
+            for r in results
+            if r["benchmark"] != "held"
+        }
 
-    with ran.open(permissions=["clipboard-read", "clipboard-write"]) as page:
-        page.goto(f"{ran.rendition}/models/{slug(MODEL)}/")
-        snippets = copied(page, page)
+    shown, board = model_page(ran, ran.rendition), BoardFolder(tmp_path / "board")
+    assert f"gives this page's overall score, {shown.overall} out of 100" in shown.promise
+    (recipe,) = shown.recipes
+    printed = followed(ran, recipe, way, board)
+    assert overall_in(printed, way) == shown.overall
+    assert essence(board.scores()) == essence(ran.results.values())
     assert 0 < ran.results[SUMS]["score"] < 100
-    for way in ("shell", "python"):
-        assert essence(repeated(ran, snippets, way, tmp_path / way)) == essence(ran.results)
+    assert "Tact" in board("scores", "--level", "dimension").stdout
+
+
+@pytest.mark.parametrize("way", ["shell", "python"])
+def test_without_a_closed_set_a_recipe_runs_the_rest_and_says_what_it_lacks(ran, tmp_path, way):
+    shown, board = model_page(ran, ran.draft), BoardFolder(tmp_path / "board")
+    assert f"It does not give the overall score, {shown.overall} out of 100" in shown.promise
+    assert "That also rests on: held, long." in shown.promise
+    assert "in these dimensions too: Code, Factuality, Tact." in shown.promise
+    assert "This site does not publish their file" in shown.text
+    assert "Imported results are left out" in shown.text
+    first, second = shown.recipes
+    printed = followed(ran, first, way, board)
+    assert "overall" not in printed.lower()
+    assert board.score("-b", "facts")["score"] == ran.results["facts"]["score"]
+
+    for name, file in ran.files.items():
+        board.write(name, file.read_bytes())
+    assert overall_in(followed(ran, second, way, board), way) == shown.overall

@@ -39,6 +39,7 @@ MEMBERS = {
     "Scale": "low high factor",
     "Scoring": "scale",
     "Source": "title credit licence url",
+    "Summary": "model dimension score low high complete parts",
 }
 PRIVATE_PARAMETERS = ("self", "shown")
 

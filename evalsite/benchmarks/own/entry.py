@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.hashing import digest
+from evalsite.questions import starters
 from evalsite.questions.cells import BadRow, text_of
 from evalsite.questions.distractors import place_gives_key_away
 from evalsite.questions.files import columns_of, is_read, questions_in
@@ -25,9 +26,11 @@ from evalsite.tables.columns import AbsentHeader, MissingColumn, plain_name
 from evalsite.tables.reader import table_of
 
 _DATASET_KEYS = ("revision", "subset", "split", "examples_split")
+_LAYOUT_KEYS = ("sheet", "encoding", "header", "columns", "first_index")
 # What says where the questions are and how they are laid out, besides `file`.
-SOURCE_KEYS = ("dataset", *_DATASET_KEYS, "sheet", "encoding", "header", "columns", "first_index")
+SOURCE_KEYS = ("url", "dataset", *_DATASET_KEYS, *_LAYOUT_KEYS)
 _DATASET_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_DOWNLOAD = re.compile(r"https?://[^\s/@]+/\S*")
 _COMMIT = re.compile("[0-9a-f]{40}")
 _EXAMPLE_COLUMNS = {"reply": ("response",)}
 
@@ -42,7 +45,11 @@ class OwnEntry(BenchmarkEntry):
     kind: str
     """How the answers are [graded](own-questions.md#kinds)."""
     file: Path | None = None
-    """The [table](tables.md) of questions. Give this or `dataset`."""
+    """The [table](tables.md) of questions, or one that comes with evalsite, such as
+    `"starter:facts.csv"`. Give this or `dataset`."""
+    url: str | None = None
+    """Where readers can download `file`. The site's [recipes](site/methodology.md#question-files)
+    then fetch it."""
     dataset: str | None = None
     """The name of a [Hugging Face data set](own-questions.md#a-hugging-face-data-set)."""
     revision: str | None = None
@@ -81,6 +88,22 @@ class OwnEntry(BenchmarkEntry):
     weights: dict[str, PositiveFloat] | None = Field(None, min_length=1)
     """[How categories add up](own-questions.md#weights). Default: each question alike."""
 
+    @field_validator("file", mode="before")
+    @classmethod
+    def _may_be_a_starter(cls, file: object) -> object:
+        is_starter = isinstance(file, str) and file.startswith(starters.PREFIX)
+        return starters.starter_path(str(file)) if is_starter else file
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_download(cls, url: str) -> str:
+        if not (url.isprintable() and _DOWNLOAD.fullmatch(url)):
+            raise ValueError(
+                "must be the file's own address, with no password in it, such as "
+                "https://example.org/questions.csv"
+            )
+        return url
+
     @field_validator("examples", mode="before")
     @classmethod
     def _are_a_file_or_rows(cls, given: object) -> object:
@@ -105,6 +128,8 @@ class OwnEntry(BenchmarkEntry):
                 raise ValueError(f"`{key}` goes with `dataset`, not with `file`. Remove it")
         elif self.file is not None:
             raise ValueError("it has both `file` and `dataset`. Remove one")
+        elif self.url:
+            raise ValueError("`url` goes with `file`, not with `dataset`. Remove it")
         elif not _DATASET_NAME.fullmatch(self.dataset):
             raise ValueError('dataset must be a name on the Hugging Face Hub, such as "org/name"')
         elif not _COMMIT.fullmatch(self.revision or ""):
@@ -138,10 +163,21 @@ class OwnEntry(BenchmarkEntry):
 
     def protocol_settings(self) -> dict[str, Any]:
         settings = super().protocol_settings()
+        settings.pop("url", None)
+        if self.file and (starter := starters.starter_at(self.file)):
+            settings["file"] = starter  # the same wherever evalsite is installed
         if isinstance(self.examples, list):
             # Settings are published, and the set may be closed, now or later.
             settings["examples"] = f"examples-{digest(settings['examples'])[:12]}.jsonl"
         return settings
+
+    def where_to_get(self, root: Path) -> dict[str, str]:
+        """The keys that tell a reader where its file can be had, if that is public."""
+        if self.file is None or self.closed:
+            return {}
+        if starter := starters.starter_copied_to(root / self.file.expanduser()):
+            return {"file": starter}
+        return {"url": self.url} if self.url else {}
 
     def tables(self, root: Path, *, download: bool = False) -> list[Rows]:
         """The file's rows, or those of each file of the data set."""

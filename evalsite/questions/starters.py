@@ -1,0 +1,35 @@
+"""The starter question files that come with evalsite, which an entry names as "starter:NAME"."""
+
+from pathlib import Path
+
+from evalsite.errors import suggest
+
+PREFIX = "starter:"
+_FOLDER = Path(__file__).parents[1] / "demo" / "questions"
+
+
+def starter_path(name: str) -> Path:
+    """Raises `ValueError` with the remedy if evalsite has no such file."""
+    files = _files()
+    if name not in files:
+        raise ValueError(f"evalsite has no starter file {name!r}. {suggest(name, files)}")
+    return files[name]
+
+
+def starter_at(path: Path) -> str | None:
+    """The name of the starter file that has this very path."""
+    return PREFIX + path.name if path.parent == _FOLDER else None
+
+
+def starter_copied_to(path: Path) -> str | None:
+    """The name of the starter file that has the same bytes and format as this one."""
+    size = path.stat().st_size if path.is_file() else None
+    for name, file in _files().items():
+        is_alike = (file.suffix, file.stat().st_size) == (path.suffix, size)
+        if is_alike and file.read_bytes() == path.read_bytes():
+            return name
+    return None
+
+
+def _files() -> dict[str, Path]:
+    return {PREFIX + file.name: file for file in sorted(_FOLDER.iterdir())}

@@ -1,0 +1,45 @@
+"""Which of a model's scores follow from its results on some of the benchmarks."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from evalsite.board.types import BenchmarkTable, Board, SummaryTable
+
+
+class Reach(NamedTuple):
+    benchmarks: list[BenchmarkTable]
+    dimensions: list[SummaryTable]
+    has_overall: bool
+    lacking: list[BenchmarkTable]  # the others on which the overall score rests
+
+
+NOTHING = Reach([], [], False, [])
+
+
+def reach_of(board: Board, model: str, repeated: Collection[str]) -> Reach:
+    """`repeated` names the benchmarks that are run again. An incomplete score is never repeated."""
+    scored = [
+        table
+        for table in board.benchmarks
+        if _is_scored(table, model) and all(name in repeated for name in _sources(table))
+    ]
+    names = {table.name for table in scored}
+    dimensions = [
+        table
+        for table in board.dimensions
+        if _is_scored(table, model) and table.weights.keys() <= names
+    ]
+    counted = {
+        part for d in board.dimensions if d.name in board.overall.weights for part in d.weights
+    }
+    behind = {name for t in board.benchmarks if t.name in counted for name in _sources(t)}
+    lacking = [t for t in board.benchmarks if t.name in behind and t.name not in names]
+    return Reach(scored, dimensions, _is_scored(board.overall, model) and not lacking, lacking)
+
+
+def _is_scored(table: BenchmarkTable | SummaryTable, model: str) -> bool:
+    return any(standing.model == model and standing.complete for standing in table.standings)
+
+
+def _sources(table: BenchmarkTable) -> list[str]:
+    return list(table.categories) if table.is_composite else [table.name]

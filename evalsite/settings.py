@@ -24,6 +24,7 @@ from evalsite import colours
 from evalsite.description import TranscriptPolicy
 from evalsite.hashing import digest
 from runners import Access, Sampling
+from runners.facts import Context, HomePage, License, Parameters, ReleaseDate
 
 _REPORT_URL = re.compile(r"(https?://[^\s?#]+/issues/new|mailto:[^\s?#@]+@[^\s?#@]+)(\?[^\s#]*)?")
 
@@ -184,16 +185,17 @@ class ModelEntry(Table):
     """How the public can use it. Default: the runner's."""
     version: str | None = None
     """The exact version, where the runner cannot tell, as for a chat page."""
-    url: str | None = None
-    """Its home page."""
-    released: datetime.date | None = None
-    """The day of its release."""
-    parameters: PositiveFloat | None = None
-    """Its size, such as `32e9`."""
-    context: PositiveInt | None = None
-    """Its context window, in tokens."""
-    license: Text | None = None
-    """The licence of its weights."""
+    url: HomePage | None = None
+    """Its home page, one of its [facts](site/models.md#facts). A server's address is `base_url`.
+    Default: its public page on the Hub."""
+    released: ReleaseDate | None = None
+    """The day of its release, such as `2026-11-03`."""
+    parameters: Parameters | None = None
+    """Its size, such as `32e9` or `"32B"`. Default: the checkpoint's."""
+    context: Context | None = None
+    """Its context window in tokens, such as `131072` or `"128k"`. Default: the checkpoint's."""
+    license: License | None = None
+    """The licence of its weights. Default: that of its model card."""
     price: Price | None = None
     """What it [costs](limits-and-cost.md), in the site's `currency`."""
     count_failures_wrong: bool | list[str] = False

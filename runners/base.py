@@ -121,6 +121,10 @@ class Runner(ABC, Generic[SettingsT]):
         """The settings to store with a run, without secrets."""
         return self.settings.model_dump(mode="json", exclude_none=True)
 
+    def recorded_facts(self) -> dict[str, Any]:
+        """The model's `Facts` to store with a run, as JSON. None takes back an earlier run's."""
+        return {}
+
     def accelerator_share(self) -> float:
         """How much of the accelerator's memory must be free for it, from 0 to 1."""
         return 0

@@ -1,5 +1,6 @@
 """From stored grades to a finished board."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from evalsite.board.current import Listing, listings, on_board
 from evalsite.board.fingerprints import fingerprints
 from evalsite.board.gradebook import Gradebook
 from evalsite.board.gradebook_writer import GradebookWriter, with_veiled_clusters
+from evalsite.board.model_facts import model_facts
 from evalsite.board.model_paths import with_public_names
 from evalsite.board.numbers import Scorer
 from evalsite.board.publicity import Publicity
@@ -55,6 +57,7 @@ class Standings:
         self.publicity = publicity = Publicity(database, config)
         self.config = config = publicity.config
         self._public = public
+        self._identities: dict[str, set[str]] = defaultdict(set)  # behind each model's results
         self.reader = SheetReader(database, config)
         self.runs = publicity.runs
         self._protocols = queries.by_key(database, ProtocolRow)
@@ -98,9 +101,9 @@ class Standings:
             currency=self.config.site.currency,
             weighting=self._weighting(tables),
             models={
-                run.model: self._details(run)
-                for run in sorted(self.runs, key=lambda run: run.model)
-                if run.model in shown_models
+                id: self._details(run)
+                for id, run in sorted({run.model: run for run in self.runs}.items())
+                if id in shown_models
             },
             judge_titles={
                 table.judge: title
@@ -138,6 +141,7 @@ class Standings:
         opinions = OpinionsOnBoard(self._database, self.config, listing.leading)
         for sheet in self.current_sheets(listing):
             opinions.consider(sheet)
+            self._identities[sheet.run.model].add(sheet.run.row.model)
             reason = listing.unranked_reason(sheet.run)
             if sheet.run.row.protocol != listing.leading.row.protocol:
                 self._list_questions(writer, sheet.run)
@@ -282,7 +286,7 @@ class Standings:
         return {result.model for release in standing for result in release.results}
 
     def _details(self, run: Run) -> ModelDetails:
-        entry = self._entry(run.model)
+        entry, listed = self._entry(run.model), self.config.models.get(run.model)
         stated = run.identity if run.row.runner == SUBMISSION_RUNNER else {}
         return ModelDetails(
             id=run.model,
@@ -293,11 +297,7 @@ class Standings:
             access=entry.access or run.row.access,
             version=entry.version or stated.get("version"),
             price=entry.price.model_dump() if entry.price else None,
-            url=entry.url,
-            released=entry.released and entry.released.isoformat(),
-            parameters=round(entry.parameters) if entry.parameters else None,
-            context=entry.context,
-            license=entry.license,
+            **model_facts(listed, self.runs, self._identities[run.model]),
         )
 
 

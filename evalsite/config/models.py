@@ -1,9 +1,11 @@
 """The entries under [models]."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from evalsite.config.checkpoint_names import FolderPattern
 from evalsite.config.file import check_name, place_of
@@ -13,7 +15,11 @@ from evalsite.errors import EvalsiteError, suggest
 from evalsite.hashing import digest
 from evalsite.settings import ModelEntry
 from runners import RUNNERS, RunnerSettings, is_local, runner_class
+from runners.facts import FACT_KEYS
 from runners.remote.providers import providers
+
+# By runner, the hosts on which the maker of its default API describes its models.
+_MAKERS_PAGES = {"openai": r"(^|\.)openai\.com$", "anthropic": r"(^|\.)(anthropic|claude)\.com$"}
 
 
 class Membership(NamedTuple):
@@ -55,6 +61,18 @@ class ModelConfig:
         of_runner = self.runner_settings.reply_keys()
         return digest([*chosen, of_runner] if of_runner else chosen)
 
+    def check_address(self) -> None:
+        """Someone who writes `url` for `base_url` must not have the runner's maker asked."""
+        default = getattr(self.runner_settings, "base_url", None)
+        if not (self.entry.url and default) or {"base_url", "provider"} & self.keys.keys():
+            return
+        if not re.search(_MAKERS_PAGES[self.entry.runner], urlsplit(self.entry.url).hostname or ""):
+            raise EvalsiteError(
+                f"{self.id}: `url` is only its home page, so requests would go to {default[0]}. If "
+                f"`url` is its server, rename that key to `base_url`. Otherwise add "
+                f'base_url = "{default[0]}".'
+            )
+
     def pattern(self, root: Path) -> FolderPattern | None:
         """What makes it a sweep."""
         if self.member or not is_local(self.entry.runner):
@@ -86,10 +104,12 @@ def read_models(entries: Mapping[str, dict[str, Any]], root: Path) -> dict[str, 
 
 def read_model(model_id: str, keys: Mapping[str, Any], where: str) -> ModelConfig:
     check_name(model_id, where)
-    common = {key: value for key, value in keys.items() if key in ModelEntry.model_fields}
+    has_plugin = names_a_plugin(keys.get("runner"), RUNNERS)
+    common_keys = keys_beside_plugins() if has_plugin else ModelEntry.model_fields.keys()
+    common = {key: value for key, value in keys.items() if key in common_keys}
     entry = validate(ModelEntry, _implied_runner(keys, where) | common, where)
     own = {key: value for key, value in keys.items() if key not in common}
-    if names_a_plugin(entry.runner, RUNNERS):
+    if has_plugin:
         return ModelConfig(model_id, entry, read_plugin_settings(own, where), keys)
     if entry.runner not in RUNNERS:
         raise EvalsiteError(
@@ -109,6 +129,11 @@ def read_model(model_id: str, keys: Mapping[str, Any], where: str) -> ModelConfi
     except ValueError as error:
         raise EvalsiteError(f"{where}: {error}") from None
     return ModelConfig(model_id, entry, runner_settings, keys)
+
+
+def keys_beside_plugins() -> set[str]:
+    """An entry's keys that never reach a plugin. Only its code tells whether `url` is its own."""
+    return ModelEntry.model_fields.keys() - FACT_KEYS
 
 
 def overlay(keys: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -76,6 +76,7 @@ def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
     workspace = Workspace(config.root, cache_folder(), read_table)
     if model.has_plugin:
         return make_plugin_runner(model, workspace)
+    model.check_address()
     return runner_class(model.entry.runner)(model.name, model.runner_settings, workspace)
 
 

@@ -9,7 +9,7 @@ from evalsite.evaluate.model import judges_role
 from evalsite.evaluate.protocol import distinct
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.store.recorder import Recorder
-from evalsite.store.records import Run
+from evalsite.store.records import FACTS, Run
 from evalsite.store.tables import CommandRow, RunRow, now
 from evalsite.text import last_name
 from evalsite.version import __version__
@@ -39,8 +39,11 @@ def record_start(
     of_table = {(run.benchmark, run.limit): run.row for run in runs}
     # Replies that came from outside stay so, whoever runs their model next.
     submitted = {(run.row.model, run.benchmark) for run in runs if run.row.origin == "submitted"}
+    facts = {model: model.runner.recorded_facts() for model in {job.model for job in jobs}}
     for job in jobs:
         row, name = run_row(config, job), job.benchmark.name
+        if facts[job.model]:
+            row.runner_settings = row.runner_settings | {FACTS: facts[job.model]}
         if (row.model, name) in submitted:
             row.origin = "submitted"
         last, leading = of_model.get((job.model.id, name)), of_table.get((name, job.protocol.limit))

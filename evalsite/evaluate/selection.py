@@ -21,6 +21,7 @@ from evalsite.evaluate.question_set import pin_ids_in
 from evalsite.evaluate.sweeps import members_on_disk, named_member, sweep_of_pattern
 from evalsite.settings import BenchmarkEntry
 from evalsite.text import last_name, without_folders
+from runners.facts import facts_in
 
 # The board reads these from the file alone.
 _BOARD_KEYS = {
@@ -200,11 +201,23 @@ def _entry_for(config: Config, given: str) -> tuple[str, BenchmarkEntry]:
 def choose_model(
     config: Config, name: str, settings: Mapping[str, Any], remedy: str = _PLACE_FLAGS
 ) -> ModelConfig:
-    name = _todays_name(config, name)
-    if shown := sorted(_BOARD_KEYS & settings.keys()):
+    _refuse_board_keys(_BOARD_KEYS & settings.keys())
+    model = _chosen_model(config, _todays_name(config, name), settings, remedy)
+    _refuse_board_keys(facts_in(model.entry).keys() & settings.keys())
+    return model
+
+
+def _refuse_board_keys(keys: Collection[str]) -> None:
+    if keys:
         raise EvalsiteError(
-            f"{shown[0]!r} must outlast this run. Put it in the model's entry in {CONFIG_NAME}."
+            f"{min(keys)!r} must outlast this run. Put it in the model's entry in {CONFIG_NAME}."
+            + (" A server's address is --api-url." if min(keys) == "url" else "")
         )
+
+
+def _chosen_model(
+    config: Config, name: str, settings: Mapping[str, Any], remedy: str
+) -> ModelConfig:
     if config.is_sweep(name) and "model" in settings:
         raise EvalsiteError(
             f"other checkpoints would join the sweep {name} for good. Give their pattern to -m, "
@@ -216,6 +229,7 @@ def choose_model(
     if not is_remote and (member := named_member(config, name, settings)):
         return _with_settings(member, settings)
     if not is_remote and "runner" not in settings:
+        _refuse_board_keys({"url"} & settings.keys())
         raise EvalsiteError(
             f"unknown model {name!r}. {suggest(name, config.models)}".strip()
             + f" List it in {CONFIG_NAME}, or {remedy}."

@@ -8,7 +8,7 @@ from sqlmodel import col
 
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
-from evalsite.store.records import ListedQuestion, Opinion, Outcome, Run, Slot, SweepMember
+from evalsite.store.records import FACTS, ListedQuestion, Opinion, Outcome, Run, Slot, SweepMember
 from evalsite.store.tables import (
     AnswerRow,
     FailureRow,
@@ -58,6 +58,7 @@ def runs(database: Database, *, with_undone: bool = False) -> list[Run]:
                 protocol.benchmark,
                 protocol.grader,
                 protocol.question_limit,
+                row.runner_settings.pop(FACTS, {}),
             )
         )
     return found

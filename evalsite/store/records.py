@@ -1,7 +1,7 @@
 """What the store takes and gives, where that is more than one table's row."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,6 +14,7 @@ Slot = tuple[str, int]
 Amount = TypeVar("Amount", int, float)
 
 RUNNER_CODE = "(runner code "  # in a source, before the hash
+FACTS = "facts"  # their key in the column `runner_settings`, from which a `Run` takes them out
 
 _REPLY_FIELDS = attrgetter(*Reply.__match_args__)
 
@@ -61,6 +62,8 @@ class Run:
     benchmark: str
     grader: str
     limit: int | None
+    # What its checkpoint or submission told of the model, such as its size.
+    facts: dict[str, Any] = field(default_factory=dict)
 
 
 class SweepMember(NamedTuple):

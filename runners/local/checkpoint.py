@@ -8,12 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runners.base import Workspace
 from runners.errors import ModelUnusable
 from runners.local.checkpoint_files import ADAPTER_CONFIG, CONFIG, has_whole_weights
 from runners.local.fingerprint import fingerprint
+
+if TYPE_CHECKING:
+    from huggingface_hub import ModelInfo
 
 log = logging.getLogger(__name__)
 
@@ -119,14 +122,17 @@ class HubCheckpoint(Checkpoint):
         return self._listed if self.online else super().file_names()
 
     @cached_property
-    def _listed(self) -> list[str]:
+    def info(self) -> "ModelInfo":
         from huggingface_hub import model_info
 
         try:
-            files = model_info(self.name, revision=self.commit, timeout=HUB_TIMEOUT).siblings
+            return model_info(self.name, revision=self.commit, timeout=HUB_TIMEOUT)
         except Exception as error:  # network errors are those of whichever HTTP library it uses
             raise hub_problem(error, self.name, self.commit) from None
-        return [file.rfilename for file in files or []]
+
+    @property
+    def _listed(self) -> list[str]:
+        return [file.rfilename for file in self.info.siblings or []]
 
     def file(self, name: str) -> Path | None:
         from huggingface_hub import hf_hub_download

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from pathlib import Path
+from typing import Any
 
 CONFIG = "config.json"
 ADAPTER_CONFIG = "adapter_config.json"
@@ -67,17 +68,22 @@ def _unfinished(folder: Path, earlier: Path | None) -> str | None:
     return next((f"{file.name} is cut off" for file in weights if not _is_whole(file)), None)
 
 
-def _is_whole(file: Path) -> bool:
+def safetensors_header(file: Path) -> tuple[dict[str, Any], int]:
+    """Each tensor's description by its name, and where the tensors' bytes begin."""
     with file.open("rb") as content:
-        opening = content.read(8)
-        if file.suffix != ".safetensors":
+        length = int.from_bytes(content.read(8), "little")
+        header = json.loads(content.read(min(length, _LONGEST_HEADER)))
+    return {name: each for name, each in header.items() if name != "__metadata__"}, 8 + length
+
+
+def _is_whole(file: Path) -> bool:
+    if file.suffix != ".safetensors":
+        with file.open("rb") as content:
+            opening = content.read(8)
             return zipfile.is_zipfile(content) if opening.startswith(b"PK") else bool(opening)
-        length = int.from_bytes(opening, "little")
-        try:
-            header = json.loads(content.read(min(length, _LONGEST_HEADER)))
-            ends = [
-                each["data_offsets"][1] for key, each in header.items() if key != "__metadata__"
-            ]
-            return bool(file.stat().st_size >= 8 + length + max(ends, default=0))
-        except (ValueError, LookupError, TypeError, AttributeError):
-            return False
+    try:
+        tensors, start = safetensors_header(file)
+        end = max((each["data_offsets"][1] for each in tensors.values()), default=0)
+        return bool(file.stat().st_size >= start + end)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return False

@@ -16,6 +16,7 @@ from runners.errors import ModelUnusable
 from runners.local.adapter import Adapted, with_its_base
 from runners.local.checkpoint import Checkpoint, find_checkpoint, local_path
 from runners.local.checkpoint_download import download
+from runners.local.checkpoint_facts import facts_of
 from runners.local.devices import read_gpus, variables_for
 from runners.local.engine_log import new_log
 from runners.local.engine_process import EngineProcess
@@ -111,6 +112,9 @@ class LocalRunner(Runner[LocalSettingsT]):
         template = {"chat_template": text_hash(self.chat_template)} if self.chat_template else {}
         settings = self.settings.reply_keys() | self._reply_settings()
         return self.checkpoint.identity() | template | settings
+
+    def recorded_facts(self) -> dict[str, Any]:
+        return facts_of(self.checkpoint)
 
     def sent_besides_messages(self, sampling: Sampling) -> Sampling:
         return NEUTRAL_SAMPLING | sampling

@@ -6,13 +6,14 @@ from time import monotonic
 from typing import Any
 
 from evalsite.config import ModelConfig
+from evalsite.config.models import keys_beside_plugins
 from evalsite.config.validation import validate
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.plugins import results
 from evalsite.evaluate.plugins.calls import Rule, guard
 from evalsite.evaluate.plugins.loading import RUNNER, Plugin, load_plugin
 from evalsite.evaluate.plugins.settings import deciding, own_values, read_settings
-from evalsite.settings import ModelEntry, Table
+from evalsite.settings import Table
 from runners import (
     Access,
     ModelUnusable,
@@ -25,6 +26,7 @@ from runners import (
     RunnerSettings,
     Workspace,
 )
+from runners.facts import FACT_KEYS, Facts
 
 SOURCE_KEY = "plugin_source"  # among a run's recorded settings
 
@@ -43,10 +45,17 @@ class _Declared(Table):
 
 
 def make_plugin_runner(model: ModelConfig, workspace: Workspace) -> Runner[Any]:
-    where, common = f"model {model.id}", ModelEntry.model_fields
+    where, common = f"model {model.id}", keys_beside_plugins()
     plugin = load_plugin(RUNNER, model.entry.runner, workspace.root, where)
-    keys = {key: value for key, value in model.keys.items() if key not in common}
+    stated = {key: model.keys[key] for key in _fact_keys(plugin) if key in model.keys}
+    facts = validate(Facts, stated, where)
+    keys = {key: value for key, value in model.keys.items() if key not in {*common, *stated}}
     settings = read_settings(plugin, "Settings", RunnerSettings, keys, where, beside=common)
+    if facts.url and "base_url" in type(settings).model_fields.keys() - keys.keys():
+        raise EvalsiteError(
+            f"{where}: `url` is published as its home page. If that is its server, rename the key "
+            "to `base_url`. Otherwise state `base_url` too."
+        )
     with plugin.code.explaining(EvalsiteError):
         runner: Runner[Any] = plugin.cls(model.name, settings, workspace)
         if not hasattr(runner, "gpus"):
@@ -54,7 +63,23 @@ def make_plugin_runner(model: ModelConfig, workspace: Workspace) -> Runner[Any]:
         validate(_Declared, {"access": runner.access}, plugin.name)
         guard(runner, Runner, plugin.code, _RULES)
     _complete(runner, plugin, model)
+    vars(runner)["recorded_facts"] = lambda: facts.model_dump(mode="json")
     return runner
+
+
+def _fact_keys(plugin: Plugin) -> set[str]:
+    """Those that are not the plugin's own settings, by name or by alias."""
+    table = getattr(plugin.cls, "Settings", None)
+    if getattr(table, "model_config", {}).get("extra") == "allow":
+        return set()
+    own: set[object] = set()
+    for name, field in getattr(table, "model_fields", {}).items():
+        aliases = getattr(field.validation_alias, "choices", [field.validation_alias])
+        own |= {
+            name,
+            *(alias if isinstance(alias, str | None) else alias.path[0] for alias in aliases),
+        }
+    return set(FACT_KEYS) - own
 
 
 def _complete(runner: Runner[Any], plugin: Plugin, model: ModelConfig) -> None:

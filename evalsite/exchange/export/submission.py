@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.benchmarks import expanded
+from evalsite.board.model_facts import model_facts
 from evalsite.board.reply_checks import JUDGE_CHANGED
 from evalsite.board.setups import LEFT_TO_THE_MODEL, setup_of
 from evalsite.board.sheet import Sheet
@@ -104,7 +105,9 @@ class _Exporter:
                 left_out=sum(bool(question.not_evaluable) for question in sheet.questions),
             )
         header = Header(model=self._model(sheets), benchmarks=stated)
-        self._withholding.check("the model's name, details or settings", header.model.model_dump())
+        self._withholding.check(
+            "the model's name, details or settings", header.model.model_dump(mode="json")
+        )
         return Submission(header, answers)
 
     def _fit_sheets(self, model: str, benchmarks: Sequence[str]) -> list[Sheet]:
@@ -233,6 +236,7 @@ class _Exporter:
             "region": entry.region or None,
             "version": entry.version
             or (min(served) if len(served) == 1 and name not in served else None),
+            **model_facts(listed, self._standings.runs, {sheet.run.row.model for sheet in sheets}),
             "settings": {"runner": run.row.runner, **settings[0]},
         }
         return validated(SubmittedModel, values, run.model, "Change that in the model's entry.")

@@ -27,6 +27,7 @@ from evalsite.grading.grade import HarnessError
 from evalsite.store.database import Database
 from evalsite.store.records import Run
 from evalsite.text import counted, nfkc, starts_like_a_path
+from runners.facts import Facts, facts_in
 
 Fate = Literal["new", "unchanged", "regraded", "replacing", "older"]
 
@@ -90,7 +91,8 @@ class Admission:
         if before is None or before.identity["replies"] != submission.hash:
             return Admitted(name, "replacing" if before else "new", stated.answers, job)
         is_as_before = (before.row.protocol, before.row.repeats) == (job.protocol.hash, job.repeats)
-        if is_as_before and self._is_finished(before, job):
+        has_its_facts = facts_in(Facts(**before.facts)) == facts_in(submission.header.model)
+        if is_as_before and has_its_facts and self._is_finished(before, job):
             return Admitted(name, "unchanged", stated.answers)
         return Admitted(name, "regraded", stated.answers, job)
 

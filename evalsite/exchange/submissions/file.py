@@ -27,6 +27,7 @@ from evalsite.grading.thinking import ROOM
 from evalsite.hashing import digest, sha256
 from evalsite.text import as_json, counted, excerpt
 from runners import Access, FinishReason, Message
+from runners.facts import FACT_KEYS, Facts
 
 FOLDER = "submissions"
 VERSION = 1
@@ -61,7 +62,7 @@ class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class SubmittedModel(_Record):
+class SubmittedModel(Facts, _Record):
     id: Name
     name: Name  # the API's or the Hub's
     access: Access
@@ -115,10 +116,11 @@ class Submission:
 
     @cached_property
     def hash(self) -> str:
-        """Of what it says, however the file was saved or its lines are ordered."""
+        """Of what it says, however the file was saved or its lines are ordered. Facts stay out."""
         answers = (answer for each in self.answers.values() for answer in each)
         lines = sorted(sha256(_line(answer)) for answer in answers)
-        return digest([self.header.model_dump(mode="json"), lines])
+        header = self.header.model_dump(mode="json", exclude={"model": set(FACT_KEYS)})
+        return digest([header, lines])
 
     def lines(self) -> Iterator[bytes]:
         yield as_json({MARK: VERSION} | self.header.model_dump(mode="json", exclude_none=True))

@@ -20,6 +20,7 @@ from evalsite.settings import ModelEntry, SamplingSettings
 from evalsite.tables import read_table
 from evalsite.text import without_folders
 from runners import Reply, ReplyMissing, Request, Runner, RunnerSettings, Sampling, Workspace
+from runners.facts import FACT_KEYS
 
 RUNNER = SUBMISSION_RUNNER
 # They show clocks and process numbers, so no two episodes of theirs are alike to the letter.
@@ -75,6 +76,9 @@ class SubmissionRunner(Runner[RunnerSettings]):
 
     def recorded_settings(self) -> dict[str, Any]:
         return {"last_reply": self._stated.last_reply.isoformat()}
+
+    def recorded_facts(self) -> dict[str, Any]:
+        return self._submission.header.model.model_dump(mode="json", include=set(FACT_KEYS))
 
     def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
         """What the submitter sent in its place."""

@@ -26,6 +26,7 @@ from evalsite.hashing import digest
 from evalsite.tables.writer import json_text
 from evalsite.text import counted, slug
 from evalsite.version import __version__
+from runners.facts import facts_in
 
 _HUB_NAME = re.compile(r"[\w.-]+/[\w.:-]+")
 # What the data store, or some file system, refuses as a folder's name.
@@ -156,13 +157,15 @@ def _record(
 
 def _model(contents: Contents, result: Result, *, is_local: bool) -> Json:
     name = result.setup.identity.get("name", "") if result.setup else ""
+    details = contents.board.models[result.model]
     return without_none(
         name=result.model,
         id=name if _HUB_NAME.fullmatch(name) else result.model,
-        developer=contents.board.models[result.model].organization,
+        developer=details.organization,
         additional_details={
             "deployment_type": "self_deployed" if is_local else "unknown",
             "model_availability": "unknown",
+            **as_strings(**facts_in(details)),
         },
     )
 

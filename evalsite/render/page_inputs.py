@@ -10,7 +10,7 @@ from evalsite.board.rendition import Rendition
 from evalsite.board.types import Frozen
 from evalsite.render.closed_sets import with_sets_closed
 from evalsite.render.own_pages import OwnPages
-from evalsite.render.renderer import library_versions, renderer_digest
+from evalsite.render.renderer import library_versions, markup_digest, renderer_digest
 from evalsite.settings import Language, SiteSettings
 
 PAGE_INPUTS = "page-inputs.json"
@@ -37,6 +37,7 @@ class Inputs(Frozen):
 class PageInputs(Inputs):
     """Of one rendition."""
 
+    markup: str | None = None  # the hash of what rendered the HTML in its transcript files
     own_pages: OwnPages = Field(default_factory=OwnPages)
     # The SHA-256 of the manifest of each release in its history. A target may keep another
     # database's release under such a name.
@@ -58,6 +59,7 @@ def page_inputs(
     past = (milestone.release for milestone in rendition.history)
     return PageInputs(
         **dict(_inputs(settings, [rendition])),
+        markup=markup_digest(),
         own_pages=own_pages,
         manifests={name: manifests[name] for name in past if name in manifests},
         rendition=rendition.model_dump(

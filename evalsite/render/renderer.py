@@ -1,4 +1,4 @@
-"""What tells this renderer from any that might write other pages."""
+"""Hashes of the renderer's code and libraries, used as cache keys and by `verify`."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -8,21 +8,32 @@ from pathlib import Path
 from evalsite.hashing import digest, sha256
 from evalsite.version import __version__
 
+_PACKAGE = Path(__file__).parent
+_MARKUP_LIBRARIES = ("pyromark", "math-core", "pygments")
 _LIBRARIES = (
     *("jinja2", "altair", "vl-convert-python", "mkdocs", "mkdocs-material"),
-    *("markdown-it-py", "mdit-py-plugins", "nh3", "latex2mathml", "pygments"),
+    *("markdown-it-py", *_MARKUP_LIBRARIES),
 )
 
 
 @cache
 def renderer_digest() -> str:
-    package = Path(__file__).parent
-    sources = {
-        file.relative_to(package).as_posix(): file.read_bytes()
-        for file in package.rglob("*")
+    return digest([_source_hashes("**/*"), library_versions()])
+
+
+@cache
+def markup_digest() -> str:
+    """Hash of only the code and libraries that render the text in transcript files."""
+    versions = list(map(metadata.version, _MARKUP_LIBRARIES))
+    return digest([_source_hashes("markup/*.py"), _source_hashes("text.py"), versions])
+
+
+def _source_hashes(pattern: str) -> dict[str, str]:
+    return {
+        file.relative_to(_PACKAGE).as_posix(): sha256(file.read_bytes())
+        for file in _PACKAGE.glob(pattern)
         if file.is_file() and "__pycache__" not in file.parts
     }
-    return digest([hashes(sources), library_versions()])
 
 
 def library_versions() -> dict[str, str]:

@@ -9,7 +9,7 @@ from jinja2.ext import Extension
 
 from evalsite.board.types import Standing
 from evalsite.description import PERCENT, Scale
-from evalsite.render import methodology, replies, reproduce, text
+from evalsite.render import markup, methodology, reproduce, text
 from evalsite.render.compiled import TemplateCache
 from evalsite.render.words import Words
 from evalsite.text import rounded, slug
@@ -80,8 +80,8 @@ class Templates:
             setting,
             pointer,
             slug,
-            replies.markdown,
-            replies.typeset,
+            markup.markdown,
+            markup.typeset,
             methodology.left_out,
             reproduce.model_recipes,
             reproduce.benchmark_recipes,

@@ -9,11 +9,12 @@ _VISIBLE = {
     # Direction overrides would reverse the numbers that follow a name.
     **dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)], 0xFFFD),
 }
+_INVISIBLE = re.compile(f"[{''.join(map(chr, _VISIBLE))}]")
 
 
 def visible(text: str) -> str:
     """Replace characters that HTML, XML or UTF-8 cannot hold by a sign that a reader can see."""
-    return text.replace("\r\n", "\n").translate(_VISIBLE)
+    return _INVISIBLE.sub(lambda found: found[0].translate(_VISIBLE), text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:

@@ -14,14 +14,16 @@ from pydantic import TypeAdapter, ValidationError
 from evalsite.board.rendition import Rendition
 from evalsite.files import file_hash, write_whole
 from evalsite.hashing import sha256
+from evalsite.render.markup.transcripts import with_html
 from evalsite.render.public_folder import PublicFolder
+from evalsite.render.renderer import markup_digest
 from evalsite.render.sizes import Size, Sizes
 
 FOLDER = "transcripts"
 _FILES_AHEAD = 4
-_NAMES = TypeAdapter(dict[str, str])
+_NAMES = TypeAdapter(dict[str, dict[str, str]])  # under the hash of what rendered their HTML
 
-# What makes each file's JSON, by its key: a digest of what it is made from.
+# What makes each file's JSON, as yet without HTML, by its key: a digest of what it is made from.
 TranscriptFiles = Mapping[str, Callable[[], bytes]]
 
 
@@ -54,17 +56,18 @@ class Transcripts:
         self._found: dict[str, _File] = {}
         self._names_file = scratch.with_name("transcript-names.json")
         try:
-            self._names = _NAMES.validate_json(self._names_file.read_bytes())
-        except (FileNotFoundError, ValidationError):
+            self._names = _NAMES.validate_json(self._names_file.read_bytes())[markup_digest()]
+        except (FileNotFoundError, ValidationError, KeyError):
             self._names = {}
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)
 
     def sizes(self, paths: Sequence[str]) -> Iterator[Size]:
         """Files are made only as their sizes are taken, and a few ahead."""
-        unknown = self._files([path for path in paths if path not in self._sizes])
+        keys = {path: f"{markup_digest()}/{path}" for path in paths}
+        unknown = self._files([path for path in paths if keys[path] not in self._sizes])
         for path in paths:
-            yield self._sizes.get(path, lambda: Size.of([next(unknown).place]))
+            yield self._sizes.get(keys[path], lambda: Size.of([next(unknown).place]))
 
     def named(self, rendition: Rendition) -> Rendition:
         """With its files' names in the place of their keys."""
@@ -91,7 +94,7 @@ class Transcripts:
                 self._public.move_in(path, places[path])
         shutil.rmtree(self._scratch)
         names = {path: name for path, name in self._names.items() if path in self._makers}
-        write_whole(self._names_file, json.dumps(names).encode())
+        write_whole(self._names_file, json.dumps({markup_digest(): names}).encode())
 
     def _on_site(self, path: str) -> str:
         return transcript_path(self._names[path])
@@ -105,7 +108,8 @@ class Transcripts:
                     waiting.append(Future())
                     waiting[-1].set_result(self._found[path])
                 else:
-                    waiting.append(thread.submit(self._write, path, self._makers[path]()))
+                    content = with_html(self._makers[path]())
+                    waiting.append(thread.submit(self._write, path, content))
                 if len(waiting) > _FILES_AHEAD:
                     yield waiting.popleft().result()
             yield from (each.result() for each in waiting)

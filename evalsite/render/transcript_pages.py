@@ -9,9 +9,9 @@ from evalsite.board.gradebook import gradebook_path
 from evalsite.board.rendition import ANSWERS_PER_FILE, CATEGORIES_SHOWN, Transcript
 from evalsite.board.types import BenchmarkTable
 from evalsite.render.grade_reports import ReportForm, report_form
+from evalsite.render.markup import LONGEST_RENDERED
 from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline, Ranking
-from evalsite.render.replies import LONGEST_RENDERED
 from evalsite.settings import SiteSettings
 from evalsite.text import as_json, slug
 

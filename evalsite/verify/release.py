@@ -81,7 +81,7 @@ class Releases:
         transcripts = TranscriptChecker(data.recomputed.gradebooks, report)
         transcripts.examples(claims.examples)
         if claims.transcripts and self._transcripts and self._top:
-            transcripts.files(self._top, source, claims.transcripts)
+            transcripts.files(self._top, source, claims.transcripts, inputs)
         elif claims.transcripts:
             cause = "they lie outside this folder" if self._transcripts else "--no-transcripts"
             report.notes.append(f"The files of transcripts were skipped: {cause}.")

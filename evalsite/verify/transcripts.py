@@ -1,4 +1,4 @@
-"""Transcripts, against the gradebooks and against each other."""
+"""Transcripts, against the gradebooks, against each other and against their rendered text."""
 
 import gzip
 import io
@@ -11,7 +11,9 @@ from pydantic import PositiveInt, RootModel
 
 from evalsite.board.gradebook import Gradebook
 from evalsite.board.types import Frozen
-from evalsite.render.page_inputs import PAGE_INPUTS
+from evalsite.render.markup.transcripts import html_of
+from evalsite.render.page_inputs import PAGE_INPUTS, PageInputs
+from evalsite.render.renderer import markup_digest
 from evalsite.render.transcript_files import content_name, transcript_path
 from evalsite.render.transcript_pages import index_path
 from evalsite.verify.report import Report, is_same
@@ -19,6 +21,9 @@ from evalsite.verify.source import LARGEST_FILE, Source, too_large
 
 _GZIP = b"\x1f\x8b"
 _OLD_NAME_LENGTH = 32  # which a release that is kept at a target may still have
+_OTHER_MARKUP = (
+    "Another renderer made the HTML in its transcripts, so that was not compared with their text."
+)
 
 
 class Graded(Frozen):
@@ -38,12 +43,20 @@ class Graded(Frozen):
     reference: str
 
 
+class _Filed(Graded):
+    """A transcript in a file, with the texts that are rendered."""
+
+    reply: str | None = None
+    reasons: str | None = None
+    html: dict[str, Any] = {}
+
+
 class _Index(Frozen):
     answers_per_file: PositiveInt
     files: dict[str, list[str]]  # by model
 
 
-class _File(RootModel[list[Graded | None]]):
+class _File(RootModel[list[_Filed | None]]):
     pass
 
 
@@ -72,7 +85,10 @@ class TranscriptChecker:
                     place, f"the gradebook lacks {answer.model}'s answer to {answer.id}"
                 )
 
-    def files(self, site: Source, release: Source, benchmarks: Iterable[str]) -> None:
+    def files(
+        self, site: Source, release: Source, benchmarks: Iterable[str], inputs: PageInputs
+    ) -> None:
+        can_render = inputs.markup == markup_digest()
         for benchmark in benchmarks:
             path = index_path(benchmark)
             if not (index := self._report.parsed(path, release.read(path), _Index)):
@@ -89,10 +105,24 @@ class TranscriptChecker:
                     starts.setdefault(transcript_path(name), []).append((model, start))
             for file, content in site.read_each(starts):
                 answers = _answers(f"../{file}", content, self._report)
+                for answer in filter(None, answers):
+                    self._check_html(f"../{file}", answer, can_render)
                 for model, start in starts[file]:
                     for at, answer in enumerate(answers, start):
                         if answer:
                             self._compare(f"../{file}", answer, gradebook, model, at)
+
+    def _check_html(self, place: str, answer: _Filed, can_render: bool) -> None:
+        """The browser shows the HTML, so it must be what the text beside it gives."""
+        if not can_render:
+            if answer.html and _OTHER_MARKUP not in self._report.unchecked:
+                self._report.unchecked.append(_OTHER_MARKUP)
+            return
+        ours = html_of(vars(answer))
+        for field in sorted(ours.keys() | answer.html.keys()):
+            if ours.get(field) != answer.html.get(field):
+                where = f"{place}, {answer.model}, question {answer.id}, {field}"
+                self._report.fault(where, "has other HTML than its text gives")
 
     def _compare(
         self, place: str, answer: Graded, gradebook: Gradebook, model: str, at: int
@@ -106,7 +136,7 @@ class TranscriptChecker:
                 self._report.differs(where, found, other, f"beside {first.model}'s answer")
 
 
-def _answers(path: str, content: bytes | None, report: Report) -> list[Graded | None]:
+def _answers(path: str, content: bytes | None, report: Report) -> list[_Filed | None]:
     if content and content.startswith(_GZIP):  # some hosts have it unpacked on the way
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LARGEST_FILE + 1)

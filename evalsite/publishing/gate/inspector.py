@@ -153,6 +153,9 @@ def _taken_apart(place: str, text: str) -> tuple[list[_Record], list[_Record], s
 
     def take(record: _Record) -> _Record | None:
         if all(isinstance(record.get(key), str) for key in _TRANSCRIPT_TEXTS):
+            # Markup can join what the raw text has apart, and its tags are nobody's words.
+            if "html" in record:
+                record["html"] = list(map(without_tags, strings(record["html"])))
             transcripts.append(record)
             return None
         if isinstance(record.get("model"), str):

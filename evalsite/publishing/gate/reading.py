@@ -19,7 +19,7 @@ _BACKSLASHES = re.compile(r"\\\\+")
 _PERCENT_ESCAPES = re.compile(r"%[0-9a-fA-F]{2}(?:%[0-9a-fA-F]{2})*")
 _ENTITY = re.compile(r"&#?\w+;")
 _LAYERS = 3
-_INLINE_TAG = re.compile(r"</?(?:a|b|code|em|i|mark|span|strong|wbr)\b[^<>]*>")
+_INLINE_TAG = re.compile(r"</?(?:a|b|code|del|em|i|mark|span|strong|wbr)\b[^<>]*>")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # each character counts as a word

@@ -1,9 +1,11 @@
-// A transcript's texts, as readers see them.
-
-import { markdown, typeset } from "./markdown.js";
+// A transcript's texts, as readers see them. The build has rendered those that are not plain.
 
 /** `field` is question, reference, reply or reasons; or options, with the option's `place`. */
 export function markup(transcript, field, place) {
-  const text = (place === undefined ? transcript[field] : transcript[field][place]).slice(0, 30_000);
-  return ["reply", "reasons"].includes(field) ? markdown(text) : typeset(text);
+  const pick = (texts) => (place === undefined ? texts?.[field] : texts?.[field]?.[place]);
+  const html = pick(transcript.html);
+  if (!html) return pick(transcript);
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  return template.content;
 }

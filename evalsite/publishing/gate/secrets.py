@@ -117,8 +117,13 @@ def _key_in(variable: str) -> Iterator[tuple[str, Leak]]:
 
 def _setups(config: Config, runs: Sequence[Run]) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
     """The id, runner, name and runner's settings of each configured and stored model and judge."""
+    home_pages = {run.model: run.facts.get("url") for run in runs}
     for id, model in config.models.items():
-        yield id, model.entry.runner, model.name, model.runner_settings.model_dump(mode="json")
+        settings = model.runner_settings.model_dump(mode="json")
+        # Only a run tells whether `url` is a plugin's own setting, or the model's home page.
+        if "url" in settings and settings["url"] == home_pages.get(id):
+            del settings["url"]
+        yield id, model.entry.runner, model.name, settings
     seen = []
     for run in runs:
         setups = [

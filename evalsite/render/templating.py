@@ -83,6 +83,7 @@ class Templates:
             markup.markdown,
             markup.typeset,
             methodology.left_out,
+            methodology.quotation,
             reproduce.model_recipes,
             reproduce.benchmark_recipes,
         ):

@@ -3,16 +3,23 @@
 import json
 import math
 import random
-from itertools import combinations
+import re
+from datetime import date, timedelta
+from itertools import combinations, pairwise, zip_longest
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 import evalsite.render
-from evalsite.board.types import Board, Summary, SummaryTable, Usage
-from evalsite.render.charts import Charts
+from evalsite.board.types import Board, ModelDetails, Summary, SummaryTable, Usage
+from evalsite.render.charts import Charts, labels
+from evalsite.render.charts.cost import LogarithmicAxis
+from evalsite.render.charts.drawing import score_signals
+from evalsite.render.charts.release_dates import CalendarAxis
 from evalsite.render.outline import Ranking
 from evalsite.render.templating import Templates
 from evalsite.render.words import Words
@@ -107,16 +114,19 @@ def standing(place, score, cost, tokens=900):
     )
 
 
-def figures(folder, standings):
-    """The interval and cost charts of made-up standings, as a page."""
+def figures(folder, standings, released=()):
+    """The interval, cost and release charts of made-up standings, as a page."""
     table = SummaryTable(name="all", title="All", level="overall", weights={}, standings=standings)
     ranking = Ranking(table, table.title, "", [], {each.model: each.model for each in standings})
-    board = SimpleNamespace(currency="CNY")
+    dates = zip_longest(ranking.names, released)
+    models = {id: ModelDetails(id=id, released=day and day.isoformat()) for id, day in dates}
+    board = SimpleNamespace(currency="CNY", models=models)
     notices = SimpleNamespace(withdrawn=lambda ranking: {})
     templates = Templates(Words(), charts=Charts(folder, ""), board=board, notices=notices)
     macros = templates._environment.get_template("_charts.html").module
     styles = "".join((ASSETS / f"{name}.css").read_text() for name in ("frame", "charts"))
-    return f"<style>{styles}</style>{macros.intervals(ranking)}{macros.cost(ranking)}"
+    drawn = (macro(ranking) for macro in (macros.intervals, macros.cost, macros.release_dates))
+    return f"<style>{styles}</style>{''.join(drawn)}"
 
 
 def test_a_built_site_draws_the_boards_numbers(sample):
@@ -185,10 +195,10 @@ def test_sixty_models_with_free_and_unpriced_ones(browser, tmp_path):
                 assert (drawn.dot.y, drawn.interval.top) == (up(each.score), up(each.high))
                 assert drawn.first == (each.model in frontier)
                 assert drawn.label or not drawn.first
-            labels = [drawn.label for drawn in chart.models.values() if drawn.label]
+            names = [drawn.label for drawn in chart.models.values() if drawn.label]
             dots = [drawn.dot for drawn in chart.models.values()]
-            assert not any(overlap(*pair) for pair in combinations(labels, 2))
-            assert not any(overlap(label, dot) for label in labels for dot in dots)
+            assert not any(overlap(*pair) for pair in combinations(names, 2))
+            assert not any(overlap(label, dot) for label in names for dot in dots)
 
 
 def test_without_two_costs_reply_tokens_stand_in_and_without_those_nothing(browser, tmp_path):
@@ -203,6 +213,69 @@ def test_without_two_costs_reply_tokens_stand_in_and_without_those_nothing(brows
     assert "<svg" in figures(tmp_path, standings)
     assert 'chart cost-chart"' not in figures(tmp_path, standings)
     assert "<figure" not in figures(tmp_path, [Summary(model="unranked", score=50)])
+
+
+def test_scores_by_release_date_have_the_best_so_far_as_their_frontier(browser, tmp_path):
+    standings = [standing(n, score, None, None) for n, score in enumerate((90, 80, 70, 60, 50, 40))]
+    days = [date(2026, 3, 9), None, date(2025, 1, 20), date(2026, 7, 1), *[date(2024, 11, 2)] * 2]
+    with browser.new_page() as page:
+        page.set_content(figures(tmp_path, standings, days))
+        expect(page.locator(".release-chart")).to_contain_text("1 ranked model has no release date")
+        for size in ({"width": 1200, "height": 800}, PHONE):
+            page.set_viewport_size(size)
+            chart = read(page, "release")
+            for tick in chart.ticks:
+                if re.match(r"20\d\d", tick.text):
+                    tick.text = str(date.fromisoformat(f"{tick.text}-01-01"[:10]).toordinal())
+            across, up = axis(chart, "x"), axis(chart, "y")
+            dated = [(each, day) for each, day in zip(standings, days, strict=True) if day]
+            assert len(chart.models) == len(dated)
+            for each, day in dated:
+                drawn = chart.models[each.model]
+                assert (drawn.dot.x, drawn.dot.y) == (across(day.toordinal()), up(each.score))
+                assert (drawn.interval.bottom, drawn.interval.top) == (up(each.low), up(each.high))
+                assert drawn.first == (each.score in (90, 70, 50))
+    assert 'release-chart"' not in figures(tmp_path, standings, [None] * 4 + days[4:])
+
+
+def test_on_a_phone_like_names_stay_apart_and_each_axis_has_two_ticks(browser, tmp_path):
+    names = [f"SmolLM2-{size}-Instruct" for size in ("135M", "1.7B", "360M")]
+    names += [f"an-organisation/a-long-family-{n}B-Instruct-Preview-2507" for n in range(8)]
+    standings = [
+        standing(0, 58 - n / 2, None, tokens=1100 + 600 * n).model_copy(update={"model": name})
+        for n, name in enumerate(names)
+    ]
+    with browser.new_page(viewport=PHONE) as page:
+        for count in (2, len(names)):
+            days = [date(2025, 1, 2) + timedelta(n) for n in range(count)]
+            page.set_content(figures(tmp_path, standings[:count], days))
+            for kind in ("interval", "cost", "release"):
+                chart = read(page, kind)
+                shown = [each.label.text for each in chart.models.values() if each.label]
+                assert len(set(shown)) == len(shown) > 1
+                upright = sum(line.bottom - line.top > 5 for line in chart.grid)
+                assert upright > 1 and (kind == "interval" or len(chart.grid) - upright > 1)
+
+
+@given(st.lists(st.from_regex(r"(Orion-|x|-7B|模型|\.|…){1,14}", fullmatch=True), unique=True))
+def test_shortened_names_fit_and_differ(names):
+    short = labels.shortened(names, 104, 11)
+    assert len(set(short)) == len(names)
+    assert all(labels.width(each, 11) <= 104.01 for each in short)
+
+
+def test_every_span_has_two_ticks_that_do_not_touch():
+    chance = random.Random(1)
+    for _ in range(2000):
+        low, day = 10 ** chance.uniform(-4, 2), chance.randrange(736_000, 740_000)
+        high = low * (1 + 10 ** chance.uniform(-2, 5))
+        assert len(score_signals((low, high), 3)["score_ticks"]) > 1
+        for line in (
+            LogarithmicAxis([low, high, *[0] * chance.randrange(2)], 278),
+            CalendarAxis([day, day + round(10 ** chance.uniform(0, 3.7))], 278),
+        ):
+            places = [place for place, label in line.ticks().items() if label != "0"]
+            assert min(right - left for left, right in pairwise(places)) > 50
 
 
 def test_a_hostile_name_stays_text_in_a_chart_that_follows_the_colours(hostile):

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from evalsite.files import write_whole
 from evalsite.render.changes import History
-from evalsite.render.charts import cost, history, intervals, sweep
+from evalsite.render.charts import cost, history, intervals, release_dates, scatter, sweep
 from evalsite.render.charts.drawing import Drawing
 from evalsite.render.outline import Ranking
 from evalsite.render.sweeps import Curve
@@ -16,6 +16,7 @@ class Charts:
     """Drawn charts are kept in `folder`, for as long as `renderer` stays the same."""
 
     spending = staticmethod(cost.spending)
+    by_release = staticmethod(release_dates.by_release)
 
     def __init__(self, folder: Path, renderer: str) -> None:
         self._folder = folder
@@ -24,8 +25,11 @@ class Charts:
     def intervals(self, ranking: Ranking, form: str) -> Markup:
         return self._svg(intervals.drawing(ranking, form))
 
-    def cost(self, spending: cost.Spending, form: str) -> Markup:
-        return self._svg(cost.drawing(spending, form))
+    def cost(self, plot: scatter.Scatter, form: str) -> Markup:
+        return self._svg(scatter.drawing(plot, cost.LogarithmicAxis, form))
+
+    def release_dates(self, plot: scatter.Scatter, form: str) -> Markup:
+        return self._svg(scatter.drawing(plot, release_dates.CalendarAxis, form))
 
     def history(self, past: History, form: str) -> Markup:
         return self._svg(history.drawing(past, form))

@@ -1,6 +1,7 @@
 """From an Altair design and its data to lean SVG, which charts.css then colours."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -115,11 +116,23 @@ def owner(standing: Standing, name: str, scale: Scale, stands_out: bool, *detail
     return Owner(visible(standing.model), " · ".join([visible(name), score, *details]), stands_out)
 
 
-def on_scores(field: str, ticks: int) -> Row:
-    """An encoding on the axis whose ends are the signal `scores`."""
+def on_scores(field: str) -> Row:
+    """An encoding on the axis of `score_signals`."""
     scale = {"domain": {"expr": "scores"}, "nice": False, "zero": False}
-    axis = {"tickCount": ticks, "format": "~f"}
+    axis = {"values": {"expr": "score_ticks"}, "format": ".6~f"}
     return {"field": field, "type": "quantitative", "scale": scale, "axis": axis}
+
+
+def score_signals(domain: tuple[float, float], ticks: int) -> dict[str, Any]:
+    """The axis' ends, and round values on it: about `ticks` of them, and never fewer than two."""
+    low, high = domain
+    power = math.floor(math.log10(high - low))
+    choices = [
+        [round(n * step, 12) for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        for step in (each * 10.0**p for p in range(power, power - 3, -1) for each in (5, 2, 1))
+    ]
+    nearest = min((c for c in choices if len(c) > 1), key=lambda c: abs(math.log(len(c) / ticks)))
+    return {"scores": domain, "score_ticks": nearest}
 
 
 def in_pixels(field: str) -> Row:

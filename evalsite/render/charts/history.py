@@ -14,6 +14,7 @@ from evalsite.render.charts.drawing import (
     Row,
     in_pixels,
     on_scores,
+    score_signals,
 )
 from evalsite.render.charts.labels import shortened, width
 from evalsite.render.templating import number
@@ -65,7 +66,7 @@ def drawing(history: History, form: str) -> Drawing:
     data["labels"] = _labels(history, places[-1], domain, layout)
     right = _TO_LABELS + 3 * layout.font + layout.name_width
     padding = Padding(38, right, 8, 38)
-    signals = {"scores": domain}
+    signals = score_signals(domain, _TICKS)
     return Drawing(_design, form, layout.width, layout.height, padding, signals, data, owners)
 
 
@@ -85,7 +86,7 @@ def _colours(history: History) -> dict[str, int]:
 def _releases(history: History, places: list[float], layout: Layout) -> Iterator[Row]:
     """Names that would touch take turns on two lines, and if need be some are left out."""
     font = layout.font - 1
-    names = [shortened(each.release, _RELEASE_WIDTH, font) for each in history.milestones]
+    names = shortened((each.release for each in history.milestones), _RELEASE_WIDTH, font)
     needed = math.ceil((max(width(name, font) for name in names) + 6) / (places[1] - places[0]))
     for turn, at in enumerate(range(len(names) - 1, -1, -math.ceil(needed / 2))):
         line = turn % 2 if needed > 1 else 0
@@ -100,6 +101,8 @@ def _labels(history: History, x: float, domain: tuple[float, float], layout: Lay
     for at, (_, score) in enumerate(named):
         ceiling = levels[-1] - apart if levels else high
         levels.append(max(min(score, ceiling), low + apart * (len(named) - at - 0.5)))
+    names = shortened((history.names[m] for m in history.scores), layout.name_width, layout.font)
+    labels = dict(zip(history.scores, names, strict=True))
     return [
         {
             "owner": str(owner),
@@ -108,7 +111,7 @@ def _labels(history: History, x: float, domain: tuple[float, float], layout: Lay
             "score": score,
             "end": level,
             "shown": number(score, history.ranking.scale),
-            "name": shortened(history.names[model], layout.name_width, layout.font),
+            "name": labels[model],
         }
         for owner, ((model, score), level) in enumerate(zip(named, levels, strict=True))
     ]
@@ -121,7 +124,7 @@ def _design(form: str) -> dict[str, Any]:
 
     def owned(name: str) -> Any:
         marks = alt.Chart({"name": name})
-        return marks.encode(description="owner:N", x=in_pixels("x"), y=on_scores("score", _TICKS))
+        return marks.encode(description="owner:N", x=in_pixels("x"), y=on_scores("score"))
 
     def segments(name: str) -> Any:
         return owned(name).mark_rule().encode(x2="x2:Q", y2="end:Q")
@@ -129,7 +132,7 @@ def _design(form: str) -> dict[str, Any]:
     def label(field: str, indent: int) -> Any:
         marks = owned("labels").mark_text(fontSize=layout.font, align="left")
         x = alt.value(layout.width + _TO_LABELS + indent)
-        return marks.encode(x=x, y=on_scores("end", _TICKS), text=f"{field}:N")
+        return marks.encode(x=x, y=on_scores("end"), text=f"{field}:N")
 
     bands = alt.Chart({"name": "breaks"}).mark_rect(cornerRadius=5)
     releases = alt.Chart({"name": "releases"}).mark_text(fontSize=layout.font - 1)

@@ -12,6 +12,7 @@ from evalsite.render.charts.drawing import (
     on_scores,
     owner,
     score_domain,
+    score_signals,
 )
 from evalsite.render.charts.labels import shortened
 from evalsite.render.outline import Ranking
@@ -51,12 +52,13 @@ def drawing(ranking: Ranking, form: str) -> Drawing:
     else:  # many rows would fill a printed page, and leave the one before it nearly empty
         variant = "page_columns" if len(ranked) in _FIT_AS_COLUMNS else "page"
     layout = _LAYOUTS[variant]
+    names = shortened((ranking.names[s.model] for s in ranked), layout.name_width, layout.font)
     rows = [
         interval(standing)._asdict()
         | {
             "owner": str(place),
             "place": place + 0.5,
-            "name": shortened(ranking.names[standing.model], layout.name_width, layout.font),
+            "name": names[place],
             "shown": number(standing.score, scale),
             "span": span(standing.low, standing.high, scale),
         }
@@ -68,7 +70,8 @@ def drawing(ranking: Ranking, form: str) -> Drawing:
         variant,
         *((_COLUMNS_WIDTHS[variant], layout.plot) if variant in _COLUMNS_WIDTHS else size),
         layout.padding,
-        {"scores": score_domain(ranked), "places": (0, len(ranked))},
+        score_signals(score_domain(ranked), max(layout.plot // 60, 3))
+        | {"places": (0, len(ranked))},
         {"models": rows, "tiers": _tiers(ranked)},
         [owner(each, ranking.names[each.model], scale, each.rank_best == 1) for each in ranked],
     )
@@ -88,7 +91,7 @@ def _design(variant: str) -> dict[str, Any]:
     import altair as alt
 
     layout = _LAYOUTS[variant]
-    upright, ticks = variant in _COLUMNS_WIDTHS, max(layout.plot // 60, 3)
+    upright = variant in _COLUMNS_WIDTHS
     along, across = ("y", "x") if upright else ("x", "y")
 
     def on_places(field: str) -> Row:
@@ -119,7 +122,7 @@ def _design(variant: str) -> dict[str, Any]:
             "band": band(-top, end),
             "tier": tier_number(12 - top),
             "name": text("name", alt.value(end + 10), align="right", angle=305),
-            "value": text("shown", on_scores("high", ticks), align="left", angle=270, dx=8),
+            "value": text("shown", on_scores("high"), align="left", angle=270, dx=8),
         }
     else:
         layers = {"band": band(-left, end + right), "tier": tier_number(12 - left)}
@@ -134,8 +137,8 @@ def _design(variant: str) -> dict[str, Any]:
         layers["name"] = text("name", alt.value(-5), align="right")
         layers["value"] = text("shown", alt.value(end + right - 4), align="right")
     lower = 10 if variant == "stacked" else 0
-    ends = {along: on_scores("low", ticks), f"{along}2": "high:Q"}
+    ends = {along: on_scores("low"), f"{along}2": "high:Q"}
     layers["range"] = models.mark_rule(yOffset=lower).encode(**ends)
     dots = models.mark_circle(size=layout.dot**2, yOffset=lower)
-    layers["dot"] = dots.encode(**{along: on_scores("score", ticks)})
+    layers["dot"] = dots.encode(**{along: on_scores("score")})
     return layers

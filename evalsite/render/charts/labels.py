@@ -1,8 +1,11 @@
 """Models' names in a chart: how wide they are, and where they fit."""
 
 import math
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from evalsite.render.text import one_line
@@ -13,6 +16,8 @@ _BESIDE = 9  # pixels from a dot's centre to its label
 _FURTHER = (22, 38, 56, 80, 110, 150)  # likewise, with a line between them
 # In degrees, clockwise from the right. Nothing lies above and left of a frontier.
 _DIRECTIONS = (225, 180, 0, 315, 45, 135, 270, 90, 200, 250, 340, 290, 20, 160, 70, 110)
+_WORD = re.compile(r"[^\W_]+")
+_MOST_WORDS = 20
 
 
 class Box(NamedTuple):
@@ -42,14 +47,47 @@ def width(text: str, size: float) -> float:
     return size * sum(map(_ems, text))
 
 
-def shortened(name: str, pixels: float, size: float) -> str:
-    """The middle goes, as models' names often differ only at the end."""
-    short = name = one_line(name)
-    kept = min(len(name) // 2, int(pixels))
-    while width(short, size) > pixels and kept:
-        short = f"{name[:kept]}…{name[-kept:]}"
-        kept -= 1
-    return short
+def shortened(names: Iterable[str], pixels: float, size: float) -> list[str]:
+    """Each name, cut to fit in such a way that it cannot be taken for another of them."""
+    names = [one_line(name) for name in names]
+    distinct = list(dict.fromkeys(names))
+    listed = "\n".join(distinct)
+
+    def fits_one_name(label: str) -> bool:
+        pattern = ".+".join(map(re.escape, label.split("…", 2)))
+        return len(re.findall(f"(?m)^{pattern}$", listed)) == 1
+
+    labels = {}
+    for number, name in enumerate(distinct, 1):
+        if width(name, size) <= pixels:
+            labels[name] = name
+        elif label := next(filter(fits_one_name, _cuts(name, pixels / size)), None):
+            labels[name] = label
+        else:
+            mark = f" #{number}"
+            labels[name] = next(_cuts(name, pixels / size - width(mark, 1))) + mark
+    return [labels[name] for name in names]
+
+
+def _cuts(name: str, ems: float) -> Iterator[str]:
+    """The middle goes first, as models' names often differ only at the end."""
+
+    def start(text: str, room: float) -> str:
+        return text[: bisect_right(list(accumulate(map(_ems, text))), room)]
+
+    def end(room: float) -> str:
+        return start(name[::-1], room)[::-1]
+
+    room = ems - _ems("…")
+    head = start(name, room / 2)
+    yield f"{head}…{end(room - width(head, 1))}"
+    yield f"{start(name, room)}…"
+    yield f"…{end(room)}"
+    for head in (start(name, room / 3), ""):
+        for word in islice(_WORD.finditer(name, len(head) + 1), _MOST_WORDS):
+            rest = name[word.start() :]
+            shown = start(rest, room - _ems("…") - width(head, 1))
+            yield f"{head}…{shown}{'…' * (shown != rest)}"
 
 
 def place(

@@ -16,6 +16,7 @@ from evalsite.render.charts.drawing import (
     on_scores,
     owner,
     score_domain,
+    score_signals,
 )
 from evalsite.render.charts.labels import shortened, width
 from evalsite.render.sweeps import Curve
@@ -48,7 +49,7 @@ def drawing(curve: Curve, form: str) -> Drawing:
         start | {"x2": end["x"], "end": end["score"]} for start, end in pairwise(joined)
     ]
     data["steps"] = list(_ticks(steps, list(places.values()), layout))
-    signals = {"scores": score_domain([point.result for point in curve.scored])}
+    signals = score_signals(score_domain([point.result for point in curve.scored]), _TICKS)
     return Drawing(_design, form, layout.width, layout.height, _PADDING, signals, data, owners)
 
 
@@ -72,9 +73,8 @@ def _places(steps: Sequence[SweepStep], layout: Layout) -> list[float]:
 def _ticks(steps: Sequence[SweepStep], places: Sequence[float], layout: Layout) -> Iterator[Row]:
     """From the last one back, each name that has room."""
     numbers, free_until = _numbers(steps), math.inf
-    for at in reversed(range(len(steps))):
-        name = f"{numbers[at]:,}" if at < len(numbers) else steps[at].label
-        name = shortened(name, layout.name_width, layout.font)
+    names = [*(f"{number:,}" for number in numbers), *(s.label for s in steps[len(numbers) :])]
+    for at, name in reversed(list(enumerate(shortened(names, layout.name_width, layout.font)))):
         half = width(name, layout.font) / 2 + 6
         x = min(places[at], layout.width + _PADDING.right - half + 6)
         if x + half <= free_until:
@@ -86,7 +86,7 @@ def _design(form: str) -> dict[str, Any]:
     import altair as alt
 
     def marks(name: str, field: str) -> Any:
-        return alt.Chart({"name": name}).encode(x=in_pixels("x"), y=on_scores(field, _TICKS))
+        return alt.Chart({"name": name}).encode(x=in_pixels("x"), y=on_scores(field))
 
     def segments(name: str) -> Any:
         return marks(name, "score").mark_rule().encode(x2="x2:Q", y2="end:Q")

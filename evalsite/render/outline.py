@@ -10,6 +10,7 @@ from evalsite.board.names import display_names
 from evalsite.board.rendition import Rendition, Transcript
 from evalsite.board.types import (
     BenchmarkTable,
+    Counts,
     ReportedTable,
     Result,
     Standing,
@@ -19,6 +20,10 @@ from evalsite.description import Scale
 from evalsite.render.closed_sets import with_sets_closed
 from evalsite.render.words import Words
 from evalsite.text import slug
+
+# What the browser's `outcome` takes, beside labels.
+_COUNTED = {*Counts.model_fields, "ok", "counted_wrong"}
+_VERDICTS = {"right", "wrong", "partly"}
 
 
 @dataclass(frozen=True)
@@ -187,24 +192,42 @@ class Outline:
     def examples_page(self, benchmark: str) -> str | None:
         return f"transcripts/{slug(benchmark)}/" if self.rendition.examples.get(benchmark) else None
 
+    def grades_page(self, benchmark: str) -> str | None:
+        """The browser of all answers, with or without their text. A composite has none."""
+        return f"transcripts/{slug(benchmark)}/all/" if benchmark in self._with_answers else None
+
     def browser_page(self, benchmark: str) -> str | None:
-        has_all = benchmark in self.rendition.transcripts
-        return f"transcripts/{slug(benchmark)}/all/" if has_all else None
+        """The browser of all answers, if it has text to show."""
+        return self.grades_page(benchmark) if benchmark in self.rendition.transcripts else None
 
     def transcripts_link(
-        self, benchmark: str, model: str | None = None, category: str | None = None
+        self,
+        benchmark: str,
+        model: str | None = None,
+        category: str | None = None,
+        *,
+        group: str | None = None,
+        tag: tuple[str, str] | None = None,
+        outcome: str | None = None,
+        label: str | None = None,
     ) -> str | None:
-        """Where the answers behind a score are, or else examples of them. None if neither is."""
-        if model in self.rendition.transcripts.get(benchmark, ()):
-            return f"{self.browser_page(benchmark)}?{_query(model=model, category=category)}"
-        page = self.examples_page(benchmark)
-        if (
-            page
-            and category
-            and any(e.category == category for e in self.rendition.examples[benchmark])
-        ):
-            return f"{page}#category-{slug(category)}"
-        return page
+        """Where exactly the answers behind a score or a count are. None for a composite.
+
+        `outcome` is a field of a result's `counts`, `counted_wrong`, or a label. `label` is a key
+        of a result's `outcomes`, and is exact even where a status has the same name.
+        """
+        if not (page := self.grades_page(benchmark)):
+            return None
+        filters = {"model": model, "category": category, "group": group}
+        if tag:
+            filters[f"tag.{tag[0]}"] = tag[1]
+        if outcome in _COUNTED:
+            is_label_too = outcome in self._with_answers[benchmark].outcomes
+            filters["status" if is_label_too else "outcome"] = outcome
+        if name := label if outcome in _COUNTED else label or outcome:
+            filters["label" if name in _COUNTED | _VERDICTS else "outcome"] = name
+        query = _query(**filters)
+        return f"{page}?{query}" if query else page
 
     def examples(self, benchmark: str) -> dict[str, list[list[Transcript]]]:
         """By category, then by question, so that answers to one question stand side by side."""
@@ -212,6 +235,11 @@ class Outline:
         for example in self.rendition.examples.get(benchmark, []):
             categories.setdefault(example.category, {}).setdefault(example.id, []).append(example)
         return {name: list(questions.values()) for name, questions in categories.items()}
+
+    @cached_property
+    def _with_answers(self) -> dict[str, BenchmarkTable]:
+        tables = self.rendition.board.benchmarks
+        return {table.name: table for table in tables if not table.is_composite}
 
     def _section(self, dimension: str | None, summary: SummaryTable | None) -> Section:
         if dimension is None:

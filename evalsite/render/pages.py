@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+from evalsite.render.browser_page import BrowserPages
 from evalsite.render.changes import ChangesPage
 from evalsite.render.charts import Charts
 from evalsite.render.columns import names_under
@@ -42,6 +43,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         notices=NoticeMarks(outline),
         since=changes and ChangesPage(outline, changes),
         transcripts=TranscriptPages(outline, settings),
+        browser=BrowserPages(outline, settings),
         views_of=partial(Views, outline),
         findings=partial(findings, outline),
         names_under=names_under,
@@ -77,7 +79,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         pages.append(page("examples_index", "transcripts/", words("examples.title")))
     for each in outline.benchmarks:
         name = each.table.name
-        paths = {"examples": outline.examples_page(name), "browser": outline.browser_page(name)}
+        paths = {"examples": outline.examples_page(name), "browser": outline.grades_page(name)}
         pages += [
             page(kind, path, words(f"{kind}.of", title=each.title), "transcripts/", ranking=each)
             for kind, path in paths.items()

@@ -13,6 +13,7 @@ from mkdocs.exceptions import MkDocsException
 
 from evalsite.board.rendition import Rendition
 from evalsite.errors import EvalsiteError
+from evalsite.render.browser_page import BrowserPages
 from evalsite.render.charts import Charts
 from evalsite.render.frame import branding, escaped, language_frame
 from evalsite.render.outline import Outline
@@ -64,6 +65,7 @@ def render_rendition(
         files = {
             **_page_sources(pages, own, own_files, language, folder),
             **(_scripts() if folder else {}),
+            **BrowserPages(outline, settings).setup_files(),
             "search-index.json": search_index(outline, list(_search_entries(pages, own))),
         }
         sources |= {folder + path: content for path, content in files.items()}

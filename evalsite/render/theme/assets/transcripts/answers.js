@@ -1,80 +1,105 @@
 // A benchmark's answers: finding them by their marks alone, and loading the text of a few.
 
+import { load } from "./load.js";
+
 const FILES_KEPT = 30;
+export const TAG = "tag."; // begins the filter of a tag, as in tag.source=news
 
-export class LoadError extends Error {}
-
-async function load(address) {
-  try {
-    const response = await fetch(address);
-    if (!response.ok) throw new Error(response.statusText);
-    const content = await response.blob();
-    // Some hosts unzip a file on its way, and some don't.
-    const [first, second] = new Uint8Array(await content.slice(0, 2).arrayBuffer());
-    const isZipped = first === 0x1f && second === 0x8b;
-    return await new Response(isZipped ? content.stream().pipeThrough(new DecompressionStream("gzip")) : content).json();
-  } catch (cause) {
-    throw new LoadError(address.replace(/^(\.\.\/)+/, ""), { cause });
-  }
-}
+const categoriesOf = (member) => (typeof member === "string" ? [member] : member.members.flatMap(categoriesOf));
+const groupsIn = (tree) => (tree?.members ?? []).filter((member) => typeof member !== "string").flatMap((group) => [group, ...groupsIn(group)]);
 
 export class Answers {
-  static async open(setup, { files, top }) {
-    const [gradebook, index] = await Promise.all([load(files + setup.gradebook), load(files + setup.index)]);
-    return new Answers(setup, gradebook, index, top);
-  }
-
-  constructor(setup, gradebook, index, top) {
-    Object.assign(this, { gradebook, index, top, scale: setup.scale });
-    this.models = setup.models.map(([model]) => model).filter((model) => Object.hasOwn(index.files, model));
-    this.withheld = new Set(index.withheld);
+  /** `index` is the benchmark's files.json, if it has text. `base` is the address of its browser. */
+  constructor(setup, gradebook, index, base) {
+    Object.assign(this, { setup, gradebook, index, base });
+    this.models = setup.models.map(([model]) => model).filter((model) => Object.hasOwn(gradebook.results, model));
+    this.withheld = new Set(setup.withheld);
     this.loaded = new Map();
+    // A set that was closed after its release still has ids in its frozen gradebook.
+    if (setup.closed) for (const list of Object.values(gradebook.protocols)) list.ids = list.ids.map((_, at) => String(at + 1));
   }
 
   verdict({ score }) {
     if (score === null) return null;
-    return score >= this.scale.high ? "right" : score <= this.scale.low ? "wrong" : "partly";
+    return score >= this.setup.scale.high ? "right" : score <= this.setup.scale.low ? "wrong" : "partly";
+  }
+
+  /** The names under which a table counts an answer with this mark. */
+  statuses({ status, score }) {
+    if (score === null) return [status, "ungraded"];
+    return [status, "graded", ...(status === "model_error" ? ["counted_wrong"] : [])];
   }
 
   outcomes(mark) {
-    return [this.verdict(mark), mark.label, mark.status];
+    return [this.verdict(mark), mark.label, ...this.statuses(mark)];
   }
 
-  /** Counts the answers that pass the filters, and lists `length` of them from `start` on. */
-  find({ model: wanted, category, outcome, id, repeat }, start = 0, length = Infinity) {
+  /** The positions of those questions of a protocol that pass the filters. */
+  positions(protocol, { category, group, id, ...others }) {
+    const { ids, categories, tags = {}, scoring } = this.gradebook.protocols[protocol];
+    const named = group && groupsIn(scoring.tree).findLast((each) => each.name === group);
+    const members = group && new Set(named ? categoriesOf(named) : []);
+    const wanted = Object.entries(others).filter(([name]) => name.startsWith(TAG)).map(([name, value]) => [name.slice(TAG.length), value]);
+    return [...ids.keys()].filter((at) =>
+      (!id || ids[at] === id) && (!category || categories[at] === category) && (!group || members.has(categories[at]))
+      && wanted.every(([tag, value]) => Object.hasOwn(tags, tag) && tags[tag][at] === value));
+  }
+
+  /** Counts the answers that pass the filters, in all and by mark, and lists `length` of them from `start` on. */
+  find(filters, start = 0, length = Infinity) {
     const { marks, protocols, results } = this.gradebook;
-    const fits = marks.map((mark) => !outcome || this.outcomes(mark).includes(outcome));
-    const found = { total: 0, withheld: 0, answers: [] };
-    for (const model of this.models.filter((each) => !wanted || each === wanted)) {
+    const { outcome, status, label } = filters;
+    const repeatWanted = String(filters.repeat ?? "");
+    const fits = marks.map((mark) =>
+      (!outcome || this.outcomes(mark).includes(outcome)) && (!status || this.statuses(mark).includes(status))
+      && (!label || (mark.score !== null && (mark.label || mark.status) === label)));
+    const found = { total: 0, byMark: marks.map(() => 0), answers: [] };
+    const positions = {};
+    for (const model of this.models.filter((each) => !filters.model || each === filters.model)) {
       const { protocol, repeats, marks: numbers } = results[model];
       const { ids, categories } = protocols[protocol];
-      numbers.forEach((number, place) => {
-        const question = Math.floor(place / repeats);
-        if (!fits[number] || (category && categories[question] !== category)) return;
-        if ((id && ids[question] !== id) || (repeat && String(place % repeats) !== repeat)) return;
-        const withheld = this.withheld.has(ids[question]);
-        // Asked for by its id, a withheld question still shows how the models did.
-        if (withheld && !id) return void found.withheld++;
-        if (found.total++ < start || found.answers.length === length) return;
-        found.answers.push({
-          model, place, withheld, id: ids[question], category: categories[question], repeat: place % repeats, mark: marks[number],
-        });
-      });
+      for (const at of (positions[protocol] ??= this.positions(protocol, filters))) {
+        for (let repeat = 0; repeat < repeats; repeat++) {
+          const place = at * repeats + repeat;
+          const number = numbers[place];
+          if (!fits[number]) continue;
+          // Tables count a question that is left out once, whatever the repeats.
+          if (repeatWanted ? String(repeat) !== repeatWanted : repeat && marks[number].status === "not_evaluable") continue;
+          found.byMark[number]++;
+          if (found.total++ < start || found.answers.length === length) continue;
+          found.answers.push({ model, protocol, place, repeat, id: ids[at], category: categories[at], mark: marks[number] });
+        }
+      }
     }
     return found;
   }
 
+  hasFiles(model) {
+    return Boolean(this.index) && Object.hasOwn(this.index.files, model);
+  }
+
+  /** The notice that took an answer's text off the site, if one did. */
+  removal({ model, id }) {
+    return this.setup.removals.find((each) => [null, model].includes(each.model) && (!each.questions.length || each.questions.includes(id)));
+  }
+
+  /** Known without loading it. */
+  mayHaveText(answer) {
+    const { score, status } = answer.mark;
+    return score !== null && status !== "model_error" && this.hasFiles(answer.model) && !this.withheld.has(answer.id);
+  }
+
   /** Null for an answer that has none. */
-  async transcript({ model, place, mark, withheld }) {
-    if (withheld || mark.score === null) return null;
+  async transcript(answer) {
+    if (!this.mayHaveText(answer)) return null;
     const size = this.index.answers_per_file;
-    const name = this.index.files[model][Math.floor(place / size)];
+    const name = this.index.files[answer.model][Math.floor(answer.place / size)];
     if (!this.loaded.has(name)) {
       if (this.loaded.size === FILES_KEPT) this.loaded.delete(this.loaded.keys().next().value);
-      this.loaded.set(name, load(`${this.top}transcripts/${name}.json.gz`));
+      this.loaded.set(name, load(`${this.setup.top}transcripts/${name}.json.gz`, this.base));
     }
     try {
-      return (await this.loaded.get(name))[place % size];
+      return (await this.loaded.get(name))[answer.place % size];
     } catch (error) {
       this.loaded.delete(name);
       throw error;

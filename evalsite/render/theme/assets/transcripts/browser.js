@@ -1,20 +1,17 @@
 // The page of all answers. Its state is its address.
 
-import { Answers, LoadError } from "./answers.js";
-import { absent, Cards, linkTo } from "./card.js";
+import { failure, openBenchmark } from "./benchmark.js";
+import { linkTo } from "./card.js";
 import { element, fill, filled } from "./dom.js";
 
 const PAGE_LENGTH = 10;
 const FILTERS = ["model", "category", "outcome", "id", "repeat"];
 
 const browser = document.getElementById("answer-browser");
-const setup = JSON.parse(browser.dataset.setup);
-const words = setup.words.browser;
-const cards = new Cards(setup);
 const form = browser.querySelector("form");
 const heading = browser.querySelector(".answer-count h2");
 const list = browser.querySelector(".answer-list");
-let answers;
+let benchmark, setup, words, cards, answers;
 let visits = 0;
 
 const field = (name) => document.getElementById(`filter-${name}`);
@@ -26,11 +23,6 @@ function replace(selector, content) {
     node.replaceChildren();
     filled(node, {}, [content()]);
   }
-}
-
-function failure(error) {
-  if (!(error instanceof LoadError)) throw error;
-  return element("p", { class: "load-error", role: "alert" }, fill(words.missing, { file: error.message }));
 }
 
 function offerFilters() {
@@ -75,33 +67,11 @@ function others({ id, model: shown }) {
   return byModel.size > 1 && element("div", { class: "panel" }, element("h3", {}, words.others), element("ul", {}, [...byModel].map(entry)));
 }
 
-async function withText(answer) {
-  try {
-    const transcript = await answers.transcript(answer);
-    if (transcript) return { answer, transcript };
-    const removal = setup.removals.find(({ model, questions }) => [null, answer.model].includes(model) && questions.includes(answer.id));
-    if (removal) return { answer, problem: absent(removal.why) };
-    const reason = answer.mark.status === "not_evaluable" ? "left_out" : answer.mark.score === null ? "ungraded" : "withheld_question";
-    return { answer, problem: absent(words[reason]) };
-  } catch (error) {
-    return { answer, problem: failure(error) };
-  }
-}
-
-/** Answers to one question share a panel. */
-function panels(entries) {
-  const questions = Map.groupBy(entries, ({ answer, transcript }) => `${answer.id}\n${transcript?.question}`);
-  return [...questions.values()].map((group) =>
-    element("article", { class: group.length > 1 ? "panel example" : "panel example single" },
-      cards.question(group[0].answer, group[0].transcript),
-      element("div", { class: "answers" }, group.map((each) => cards.answer(each.answer, each.transcript, each.problem)))));
-}
-
 async function show() {
   const visit = ++visits;
   const query = new URLSearchParams(location.search);
-  const filters = Object.fromEntries(FILTERS.map((name) => [name, query.get(name) ?? ""]));
-  const { total, withheld } = answers.find(filters, 0, 0);
+  const filters = { ...Object.fromEntries(FILTERS.map((name) => [name, ""])), ...Object.fromEntries(query) };
+  const { total } = answers.find(filters, 0, 0);
   const pages = Math.ceil(total / PAGE_LENGTH);
   const page = Math.max(1, Math.min(pages, parseInt(query.get("page")) || 1));
   const start = (page - 1) * PAGE_LENGTH;
@@ -111,12 +81,11 @@ async function show() {
   const shown = { first: number(start + 1), last: number(start + found.length), total: number(total) };
   heading.textContent = total > 1 ? fill(words.showing, shown) : total ? words.single : words.nothing;
   replace(".pager", () => pager(filters, page, pages));
-  replace(".answer-notices", () => withheld && absent(fill(words.withheld, { count: number(withheld) })));
   replace(".answer-others", () => filters.id && others(filters));
   list.setAttribute("aria-busy", "true");
-  const entries = await Promise.all(found.map(withText));
+  const panels = await benchmark.panels(found);
   if (visit !== visits) return; // the reader has moved on
-  list.replaceChildren(...panels(entries));
+  list.replaceChildren(...panels);
   list.removeAttribute("aria-busy");
 }
 
@@ -138,13 +107,14 @@ browser.addEventListener("click", (event) => {
 
 browser.querySelector(".without-script").remove();
 heading.hidden = false;
-heading.textContent = words.loading;
 try {
-  answers = await Answers.open(setup, browser.dataset);
+  benchmark = await openBenchmark();
+  ({ setup, cards, answers } = benchmark);
+  words = setup.words.browser;
   offerFilters();
   addEventListener("popstate", show);
   await show();
 } catch (error) {
   heading.hidden = true;
-  replace(".answer-notices", () => failure(error));
+  replace(".answer-notices", () => failure(error, browser.dataset.missing));
 }

@@ -9,9 +9,12 @@ from evalsite.render.charts import Charts
 from evalsite.render.columns import names_under
 from evalsite.render.comparison import comparison_files, comparison_index
 from evalsite.render.findings import findings
+from evalsite.render.methodology import quoted_files
 from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline
 from evalsite.render.profiles import Profiles
+from evalsite.render.recipe_files import offered_files
+from evalsite.render.reported import ReportedView
 from evalsite.render.sweeps import curves
 from evalsite.render.templating import Templates
 from evalsite.render.transcript_pages import TranscriptPages, browser_indexes
@@ -86,7 +89,8 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
             if path
         ]
     if outline.rendition.board.reported:
-        pages.append(page("reported", "reported/", words("navigation.reported")))
+        views = [ReportedView(outline, table) for table in outline.rendition.board.reported]
+        pages.append(page("reported", "reported/", words("navigation.reported"), views=views))
     pages.append(page("methodology", "methodology/", words("navigation.methodology")))
     if changes:
         pages.append(page("changes", "changes/", words("changes.tab")))
@@ -103,6 +107,8 @@ def generated_files(outline: Outline) -> dict[str, bytes]:
     return {
         **browser_indexes(outline),
         **comparison_files(outline),
+        **offered_files(outline.rendition),
+        **quoted_files(outline.rendition),
         **NoticeMarks(outline).files(),
         "model-ids.json": as_json(models),  # by which the release selector follows a rename
     }

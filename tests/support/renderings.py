@@ -2,6 +2,9 @@
 
 from hypothesis import strategies as st
 
+from evalsite.render import renderer
+from evalsite.render.markup import transcripts
+
 PIECES = [
     *("<script>", "</div>", "<!--", "-->", "<img src=x onerror=y>", "&#10;", "&", '"', "'", "\\"),
     *("\n", "\n\n", "\r", "\t", "    ", "```", "~~~", "# ", "- ", "|", "*", "`", "{: onclick=x }"),
@@ -91,3 +94,11 @@ LATEX_PIECES = [
     *(r"\frac", r"\sqrt[", r"\left(", r"\right)", r"\begin{cases}", r"\end{cases}", r"\\"),
     *("{", "}", "^", "_", "&", "<", "x", "1", " ", "$"),
 ]
+
+
+def change_renderer(reply_html=None, *, libraries=()):
+    """For a command's `prepare`. Each list in `libraries` gains one, as after an upgrade."""
+    if reply_html:
+        transcripts._RENDERERS["reply"] = lambda _: reply_html
+    for name in libraries:
+        setattr(renderer, name, (*getattr(renderer, name), "pytest"))

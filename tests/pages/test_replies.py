@@ -208,13 +208,13 @@ def test_the_gate_reads_what_markup_joins(tmp_path):
 
 
 def test_a_release_that_only_the_target_has_gets_todays_html_with_a_takedown(small, tmp_path):
-    texts = {"sums": [("One?", "**1**"), ("Two?", "**2**")], "more": [("Three?", "**3**")]}
+    texts = {"former": [("One?", "**1**"), ("Two?", "**2**")], "more": [("Three?", "**3**")]}
     publish = {"target": "directory", "path": str(www := tmp_path / "www")}
     former = write_board(BoardFolder(tmp_path / "former"), texts, publish=publish)
     with_another_renderer(former, "<p>old</p>")
     for command in (["run"], ["release", "v0"], ["build"], ["publish"]):
         former(*command)
-    notice = {"text": "Gone.", "benchmark": "sums", "questions": ["sums-1"], "release": "v0"}
+    notice = {"text": "Gone.", "benchmark": "former", "questions": ["former-1"], "release": "v0"}
     notices = [notice | {"remove_transcripts": True}]
     ours = {"sums": [("What is $8 \\cdot 5$?", "**40**"), ("And 2*3?", "2*3 = 6")]}
     write_board(small, ours, publish=publish, notices=notices)

@@ -12,6 +12,8 @@ from tempfile import TemporaryDirectory
 import click
 
 from evalsite.cache import cache_folder
+from evalsite.files import file_hash
+from tests.perf.scale import texts
 from tests.perf.scale.boards import QUESTIONS, add_models, make_board
 from tests.perf.speed.machine import describe_machine
 from tests.perf.speed.processes import bare_variables, measure
@@ -31,10 +33,11 @@ class Board:
         self.public = self.folder / "site/public"
         self._variables = bare_variables(scratch / f"home-{models}")
         made = (cache_folder() / "scale" if is_kept else scratch) / str(models)
-        if not (made / "made").exists():
+        recipe = made / f"made-{file_hash(Path(texts.__file__))[:12]}"
+        if not recipe.exists():
             click.echo(f"Making a board of {models} models.", err=True)
             make_board(made, models, questions)
-            (made / "made").touch()
+            recipe.touch()
         shutil.copytree(made, self.folder)
 
     def __call__(self, *arguments):

@@ -5,8 +5,6 @@ import random
 import shutil
 import subprocess
 import sys
-from itertools import accumulate
-from string import ascii_lowercase
 
 import tomli_w
 
@@ -23,6 +21,7 @@ from evalsite.store.recorder import Recorder
 from evalsite.store.rows import stored_reply
 from evalsite.store.tables import now
 from runners import Reply
+from tests.perf.scale.texts import Texts
 
 DIMENSIONS = ["semantics", "code", "alignment", "safety", "factuality"]
 QUESTIONS = 20_000
@@ -34,41 +33,27 @@ RELEASES = {"first": 11 / 15, "second": 13 / 15, "third": 1}
 CONCURRENCY = 64
 
 
-class Prose:
-    """Made-up words, as frequent as a language's, so that the text compresses as real text does."""
-
-    def __init__(self, chance):
-        words = ["".join(chance.choices(ascii_lowercase, k=2 + n % 7)) for n in range(8000)]
-        weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
-        self._text = " ".join(chance.choices(words, cum_weights=weights, k=2_000_000))
-        self._chance = chance
-
-    def __call__(self, length):
-        start = self._chance.randrange(len(self._text) - 2 * length)
-        return self._text[start : start + self._chance.randrange(length // 2, length * 3 // 2)]
-
-
 def make_board(folder, models, questions=QUESTIONS):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     chance = random.Random(0)
-    prose = Prose(chance)
+    texts = Texts(chance)
     for name in DIMENSIONS:
         rows = (
             {"id": n, "category": f"part {n % CATEGORIES}", "answer": n}
-            | {"question": prose(QUESTION_LENGTH)}
+            | {"question": texts.question(QUESTION_LENGTH)}
             for n in range(questions // len(DIMENSIONS))
         )
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     done = 0
     for release, share in RELEASES.items():
-        add_models(folder, range(done, done := round(models * share)), prose)
+        add_models(folder, range(done, done := round(models * share)), texts)
         command = [sys.executable, "-m", "evalsite", "release", release]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
-def add_models(folder, numbers, prose=None):
-    prose = prose or Prose(random.Random(numbers.start))
+def add_models(folder, numbers, texts=None):
+    texts = texts or Texts(random.Random(numbers.start))
     _configure(folder, numbers.stop)
     config = load_config(folder)
     models = choose_models(config, [_name(number) for number in numbers], {})
@@ -80,7 +65,7 @@ def add_models(folder, numbers, prose=None):
         recorder = Recorder(database)
         record_start(recorder, config, jobs, new_command(database, "run"), [])
         for job in sorted(jobs, key=lambda job: job.model.id):
-            _answer(recorder, job, prose)
+            _answer(recorder, job, texts)
         record_end(recorder, jobs)
         keep_tallies(database)
 
@@ -102,7 +87,7 @@ def _configure(folder, models):
     (folder / "evalsite.toml").write_text(tomli_w.dumps(tables))
 
 
-def _answer(recorder, job, prose):
+def _answer(recorder, job, texts):
     skill = random.Random(job.model.id).uniform(0.3, 0.9)
     chance = random.Random(job.model.id + job.benchmark.name)
     arrivals = sorted(
@@ -111,7 +96,7 @@ def _answer(recorder, job, prose):
     for _, posed in arrivals:
         is_right = chance.random() < skill
         given = posed.question.reference if is_right else "-1"
-        text = f"{prose(REPLY_LENGTH)}\nAnswer: {given}"
+        text = f"{texts.reply(REPLY_LENGTH)}\nAnswer: {given}"
         reply = Reply(text, "stop", None, 90, len(text) // 4, chance.uniform(1, 9), job.model.id)
         request = digest([job.model.hash, posed.hash])
         stored = stored_reply(request, reply, now())

@@ -1,6 +1,5 @@
 """The gzipped files of transcripts. They are named by content, so renditions share them."""
 
-import gzip
 import json
 import shutil
 from collections import deque
@@ -14,13 +13,13 @@ from pydantic import TypeAdapter, ValidationError
 from evalsite.board.rendition import Rendition
 from evalsite.files import file_hash, write_whole
 from evalsite.hashing import sha256
-from evalsite.render.markup.transcripts import with_html
+from evalsite.render.packing import WORKERS, Packer
 from evalsite.render.public_folder import PublicFolder
 from evalsite.render.renderer import markup_digest
 from evalsite.render.sizes import Size, Sizes
 
 FOLDER = "transcripts"
-_FILES_AHEAD = 4
+_FILES_AHEAD = 8
 _NAMES = TypeAdapter(dict[str, dict[str, str]])  # under the hash of what rendered their HTML
 
 # What makes each file's JSON, as yet without HTML, by its key: a digest of what it is made from.
@@ -53,6 +52,7 @@ class Transcripts:
         self._recorded = public.contents().files
         self._scratch = scratch
         self._sizes = sizes
+        self._packer = Packer()
         self._found: dict[str, _File] = {}
         self._names_file = scratch.with_name("transcript-names.json")
         try:
@@ -88,28 +88,28 @@ class Transcripts:
 
     def install(self, on_site: Iterable[str]) -> None:
         """Those whose hashes were taken."""
+        self._packer.close()
         places = {self._on_site(path): file.place for path, file in self._found.items()}
         for path in on_site:
             if places[path].parent == self._scratch:
                 self._public.move_in(path, places[path])
         shutil.rmtree(self._scratch)
         names = {path: name for path, name in self._names.items() if path in self._makers}
-        write_whole(self._names_file, json.dumps({markup_digest(): names}).encode())
+        write_whole(self._names_file, json.dumps({markup_digest(): names}, sort_keys=True).encode())
 
     def _on_site(self, path: str) -> str:
         return transcript_path(self._names[path])
 
     def _files(self, paths: Sequence[str]) -> Iterator[_File]:
-        """Another thread compresses one file while this one reads the next from the database."""
+        """Other threads have files packed while this one reads the next from the database."""
         waiting: deque[Future[_File]] = deque()
-        with ThreadPoolExecutor(1) as thread:
+        with ThreadPoolExecutor(WORKERS) as threads:
             for path in paths:
                 if self._is_at_hand(path):
                     waiting.append(Future())
                     waiting[-1].set_result(self._found[path])
                 else:
-                    content = with_html(self._makers[path]())
-                    waiting.append(thread.submit(self._write, path, content))
+                    waiting.append(threads.submit(self._write, path, self._makers[path]()))
                 if len(waiting) > _FILES_AHEAD:
                     yield waiting.popleft().result()
             yield from (each.result() for each in waiting)
@@ -125,11 +125,9 @@ class Transcripts:
         return True
 
     def _write(self, path: str, content: bytes) -> _File:
-        # Level 6 saves 3% more, in nearly twice the time.
-        packed = gzip.compress(content, compresslevel=4, mtime=0)
-        self._names[path] = content_name(content)
-        file = self._found[path] = _File(self._scratch / Path(path).name, sha256(packed))
-        file.place.write_bytes(packed)
+        place = self._scratch / Path(path).name
+        self._names[path], packed_hash = self._packer.pack(content, place)
+        file = self._found[path] = _File(place, packed_hash)
         return file
 
 

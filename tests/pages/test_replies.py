@@ -3,12 +3,13 @@
 import gzip
 import json
 import shutil
+import sys
 from functools import partial
 
 import pytest
 from playwright.sync_api import expect
 
-from evalsite.render import markup
+from evalsite.render import markup, packing
 from evalsite.render.markup import transcripts
 from tests.pages.conftest import opened
 from tests.support.browser import PHONE
@@ -158,6 +159,21 @@ def test_only_text_that_is_not_plain_has_html(small):
     assert plain["html"].keys() == {"reference"}
     options = transcripts.html_of({"options": ["a", "`b`"], "reasons": "*c*"})
     assert options == {"options": [None, "<code>b</code>"], "reasons": "<p><em>c</em></p>"}
+
+
+@pytest.mark.parametrize("python", [sys.executable, "false", "/no/such/python"])
+def test_a_worker_packs_the_same_file_and_a_broken_one_is_done_without(
+    python, tmp_path, monkeypatch
+):
+    content = json.dumps([{"question": "$x$", "reply": "**北京**"}, None]).encode()
+    here = packing.Packer().pack(content, tmp_path / "here")
+    monkeypatch.setattr(packing, "WORKERS", 2)
+    monkeypatch.setattr(packing, "_FILES_BEFORE_WORKERS", 0)
+    if python == sys.executable:
+        monkeypatch.delattr(packing, "with_html")
+    monkeypatch.setattr(sys, "executable", python)
+    assert packing.Packer().pack(content, tmp_path / "there") == here
+    assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
 
 
 def with_another_renderer(board, reply_html):

@@ -39,6 +39,8 @@ TYPESET = [
     ("It is _really so_.", "em", "really so"),
     ("~~41~~ 42", "del", "41"),
     ("Facts:\n- 15 choices\n- 14", "ul", "15 choices14"),
+    ("Given:\n* k = 0.5", "li", "k = 0.5"),
+    (r"$\$10,\!000$", "math", "$10,000"),
     ("1. One\n  - two", "ul", "two"),
     ("1. Run:\n\n    ```\n    if a:\n      b\n    ```", "code", "if a:\n  b"),
     ("Cut off:\n```\nx = 2*3*4", "pre", "x = 2*3*4"),

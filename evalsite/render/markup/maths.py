@@ -45,7 +45,7 @@ _COLOUR = re.compile(r' style="color:#\w+;"')  # which may be the page's own
 # A tag that is not MathML's, or an attribute that could link, cover or stretch the page.
 _UNSAFE = re.compile(
     r"<(?!/?m[a-z]+(?: (?!id|href|on)[a-z]+="
-    r'"(?:[a-z :;-]|(?:-0|(?<!-)\d)(?:\.\d+)?(?!\d)|(?:50|100)%)*+")*+/?>)'
+    r'"(?:[a-z :;-]|(?:0|(?<!-)\d)(?:\.\d+)?(?!\d)|(?:50|100)%)*+")*+/?>)'
 )
 
 _converter = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)

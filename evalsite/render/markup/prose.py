@@ -132,6 +132,8 @@ def _is_bullet(line: str, above: str) -> bool:
     text = line[2:].lstrip()
     if _OPERAND.match(text) and (line[0] == "+" or _SUM_SO_FAR.search(above)):
         return False
+    if line[0] == "*" and above.rstrip("* ")[-1:] in ":：":
+        return True  # there is nothing to multiply
     return bool(_WORD.search(text)) if line[0] == "+" else not _is_arithmetic(text)
 
 

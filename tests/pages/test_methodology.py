@@ -213,8 +213,8 @@ def test_the_methodology_tells_what_ran(ran):
         ]
         contents = page.get_by_role("navigation", name="Contents")
         contents.get_by_role("link", name="code").click()
-        expect(contents.locator("[aria-current]")).to_have_text("code")
-        expect(contents.locator("[aria-current]")).to_be_in_viewport()
+        expect(contents.locator("[aria-current]:visible")).to_have_text("code")
+        expect(contents.locator("[aria-current]:visible")).to_be_in_viewport()
 
         page.set_viewport_size(PHONE)
         contents.locator("summary").click()
@@ -226,6 +226,39 @@ def test_the_methodology_tells_what_ran(ran):
     )
     for secret in ("secret-folder", ran.api.url, "What is 33 +"):
         assert secret not in published
+
+
+def test_a_long_question_is_quoted_by_its_ends_and_linked_in_full(ran):
+    assert (ran.public / ran.draft / "methodology/index.html").stat().st_size < 100_000
+    with ran.open() as page:
+        page.goto(f"{ran.draft}/methodology/")
+        sample = page.locator("#sample-of-long + dd")
+        start, end = sample.locator(".method-text").all_text_contents()
+        omitted = re.search(r"([\d,]+) characters are left out", sample.inner_text())[1]
+        sample.get_by_role("link", name="Open the whole text").click()
+        whole = page.locator("pre").text_content()
+    assert whole.startswith(PASSAGE) and "how many were there?" in end
+    assert whole == start + whole[len(start) :][: int(omitted.replace(",", ""))] + end
+
+
+@pytest.mark.parametrize("viewport", [PHONE, {"width": 1280, "height": 800}])
+def test_the_contents_stay_at_hand_and_name_the_place(ran, viewport):
+    with ran.open(viewport=viewport) as page:
+        page.goto(f"{ran.rendition}/methodology/#grading-of-facts")
+        contents = page.get_by_role("navigation", name="Contents")
+        here = contents.locator(".here" if viewport is PHONE else "[aria-current]:visible")
+        expect(here).to_have_text("facts")
+        here.click(trial=True)  # nothing covers it
+        expect(here).to_be_in_viewport()
+        expect(page.locator("#grading-of-facts")).to_be_in_viewport()
+
+
+def test_both_languages_have_the_same_anchors(ran):
+    english, chinese = (
+        re.findall(r'<(?:h[23]|dt) id="([^"]+)"', (ran.public / ran.draft / page).read_text())
+        for page in ("methodology/index.html", "zh/methodology/index.html")
+    )
+    assert english == chinese and len(english) == len(set(english)) > 50
 
 
 def test_a_benchmarks_snippets_put_another_model_under_its_protocol(ran, tmp_path):

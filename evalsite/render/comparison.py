@@ -3,13 +3,10 @@
 import json
 from typing import Any
 
-from evalsite.board.gradebook import gradebook_path
 from evalsite.board.types import BenchmarkTable, Standing, comparisons_path
-from evalsite.render.methodology import quoted_files
 from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline, Ranking
 from evalsite.render.profiles import Profiles
-from evalsite.render.recipe_files import offered_files
 from evalsite.render.templating import number, rank_range, span
 from evalsite.render.text import visible
 from evalsite.text import slug
@@ -44,21 +41,17 @@ def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
 def comparison_files(outline: Outline) -> dict[str, bytes]:
     """Each model's standings as the pages write them, so that a pair loads only its own."""
     profiles = Profiles(outline)
-    return (
-        offered_files(outline.rendition)
-        | quoted_files(outline.rendition)
-        | {
-            _standings_path(model.id): json.dumps(
-                {
-                    ranking.data: _standing(outline, ranking, standing)
-                    for ranking in profiles.rankings
-                    if (standing := profiles.standing(ranking, model.id))
-                },
-                separators=(",", ":"),
-            ).encode()
-            for model in profiles.models
-        }
-    )
+    return {
+        _standings_path(model.id): json.dumps(
+            {
+                ranking.data: _standing(outline, ranking, standing)
+                for ranking in profiles.rankings
+                if (standing := profiles.standing(ranking, model.id))
+            },
+            separators=(",", ":"),
+        ).encode()
+        for model in profiles.models
+    }
 
 
 def _standings_path(model: str) -> str:
@@ -80,22 +73,16 @@ def _table(outline: Outline, ranking: Ranking) -> dict[str, Any]:
         found["standsAlone"] = table.dimension is None
         if not table.is_composite:
             found["questions"] = {
+                "key": slug(table.name),
                 "anchor": ranking.anchor,
-                "grades": gradebook_path(table.name),
-                "browser": outline.browser_page(table.name),
+                "browser": outline.grades_page(table.name),
                 "examples": outline.examples_page(table.name),
-                "closed": table.closed,
-                "categories": [
-                    [name, visible(outline.category_title(table, name))]
-                    for name in table.categories
-                ],
+                "note": table.content_note and translate(table.content_note),
             }
     return found
 
 
 def _standing(outline: Outline, ranking: Ranking, standing: Standing) -> dict[str, Any]:
-    is_benchmark = isinstance(ranking.table, BenchmarkTable)
-    browsable = outline.rendition.transcripts.get(ranking.table.name, {}) if is_benchmark else {}
     return {
         "score": number(standing.score, ranking.scale),
         "interval": span(standing.low, standing.high, ranking.scale),
@@ -104,5 +91,4 @@ def _standing(outline: Outline, ranking: Ranking, standing: Standing) -> dict[st
         "origins": ranking.origins(standing.model),
         "selfJudged": ranking.is_self_judged(standing.model),
         "withdrawn": NoticeMarks(outline).withdrawn(ranking).get(standing.model),
-        "browsable": standing.model in browsable,
     }

@@ -62,7 +62,7 @@ def test_only_frozen_data_files_keep_the_ids_keys_and_reasons_of_a_closed_set(re
 def test_an_older_comparison_numbers_the_questions_of_a_closed_set(restricted):
     with restricted.open() as page:
         page.goto("one/compare/?a=aster&b=birch#benchmark-exam")
-        expect(page.locator(".question-list tbody tr")).to_have_count(4)
+        expect(page.locator("summary.question-line")).to_have_count(4)
         assert "sealed" not in page.content()
 
 

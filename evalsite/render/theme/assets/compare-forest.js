@@ -1,5 +1,6 @@
 // Both scores and their paired difference in each table, as a forest plot.
-import { badge, decimal, element, index, page, root, say, words } from "./compare-page.js";
+import { badge, decimal, index, page, root, say, scaleText, words } from "./compare-page.js";
+import { element } from "./transcripts/dom.js";
 
 const AXIS_ENDS = [1, 2, 5, 10, 15, 20, 30, 40, 50, 60, 80, 100];
 const reasons = new Map(index.reasons);
@@ -20,10 +21,12 @@ export const whyNotCompared = ({ standings }, sides) =>
 // In hundredths of the table's scale, so that ratings and percentages share an axis.
 const hundredths = (value, { scale }) => (100 * value) / ((scale.high - scale.low) * scale.factor);
 const isUncalled = ({ paired, winner }) => paired && !winner && (paired.low > 0 || paired.high < 0);
-const tag = (kind, text) => element("span", { className: `tag ${kind}` }, text);
+const tag = (kind, text) => element("span", { class: `tag ${kind}` }, text);
 
-function ownCell(standing, side) {
-  const cell = element("td", { className: `own side-${side.key}` }, badge(side), element("b", {}, standing?.score ?? "–"));
+function ownCell({ questions }, standing, side) {
+  const answers = standing && questions && `${root}${questions.browser}?${new URLSearchParams({ model: side.id })}`;
+  const score = answers ? element("a", { href: answers }, standing.score) : (standing?.score ?? "–");
+  const cell = element("td", { class: `own side-${side.key}` }, badge(side), element("b", {}, score));
   if (standing?.rank) {
     cell.title = standing.interval;
     cell.append(element("small", {}, say("rank", { range: standing.rank })));
@@ -41,7 +44,7 @@ function plot({ table, paired }, end) {
     whisker.classList.toggle(`beyond-${side}`, room < 0);
   }
   point.style.left = `${place(paired.difference)}%`;
-  return element("span", { className: "whiskers", ariaHidden: "true" }, whisker, point);
+  return element("span", { class: "whiskers", "aria-hidden": "true" }, whisker, point);
 }
 
 function heading({ table, standings }, sides) {
@@ -51,7 +54,15 @@ function heading({ table, standings }, sides) {
   ]);
   const labels = table.labels?.map((label) => tag("warning", label));
   const link = element("a", { href: root + table.link }, table.title);
-  return element("th", { scope: "row" }, link, labels && element("small", {}, ...labels, ...notes));
+  const scale = element("span", { class: "scale" }, scaleText(table.scale));
+  return element("th", { scope: "row" }, link, " ", scale, labels && element("small", {}, labels, notes));
+}
+
+// On a benchmark it leads to the questions that make it up.
+function difference(line) {
+  const { questions } = line.table;
+  const text = differenceText(line);
+  return element("b", {}, questions ? element("a", { href: `#${questions.anchor}`, title: say("to_questions") }, text) : text);
 }
 
 function row(line, sides, end) {
@@ -59,14 +70,14 @@ function row(line, sides, end) {
   const verdict = winner ? say("ahead", { side: winner.letter }) : say(isUncalled(line) ? "uncalled" : paired ? "close" : "none");
   const made = element(
     "tr",
-    { className: table.level },
+    { class: table.level },
     heading(line, sides),
-    ...sides.map((side, at) => ownCell(standings[at], side)),
+    ...sides.map((side, at) => ownCell(table, standings[at], side)),
     paired
-      ? element("td", { className: "difference" }, element("b", {}, differenceText(line)), element("small", {}, intervalText(line)))
-      : element("td", { className: "difference" }, "–"),
-    element("td", { className: "plot" }, ...(paired ? [plot(line, end)] : whyNotCompared(line, sides).map((why) => element("small", {}, why)))),
-    element("td", { className: "call" }, tag("", verdict)),
+      ? element("td", { class: "difference" }, difference(line), element("small", {}, intervalText(line)))
+      : element("td", { class: "difference" }, "–"),
+    element("td", { class: "plot" }, ...(paired ? [plot(line, end)] : whyNotCompared(line, sides).map((why) => element("small", {}, why)))),
+    element("td", { class: "call" }, tag("", verdict)),
   );
   made.dataset.path = table.path;
   made.classList.toggle("part", Boolean(table.isPart));
@@ -87,10 +98,10 @@ function axisEnd(lines) {
 
 export function showForest(lines, sides) {
   const end = axisEnd(lines);
-  const axis = (...texts) => element("span", { className: "ends" }, ...texts.map((text) => element("span", {}, text)));
+  const axis = (...texts) => element("span", { class: "ends" }, ...texts.map((text) => element("span", {}, text)));
   const plotHeading = forest.querySelector("thead .plot");
   plotHeading.title = plotTitle;
-  plotHeading.replaceChildren(axis(say("towards_b"), say("towards_a")), axis(`−${end}`, "0", `+${end}`));
+  plotHeading.replaceChildren(axis(say("towards_b"), say("towards_a")), axis(`−${end}%`, "0", `+${end}%`));
   for (const side of sides) {
     forest.querySelector(`thead .side-${side.key}`).replaceChildren(badge(side), element("a", { href: root + side.page }, side.name));
   }

@@ -1,21 +1,16 @@
-// What the comparison's modules share: the page's data and words, and ways to build and load.
+// What the comparison's modules share: the page's data and words, and ways to write numbers and load files.
+import { element, fill } from "./transcripts/dom.js";
+import { load as loadJson } from "./transcripts/load.js";
+
 export const page = document.querySelector(".comparison");
 export const { root, files } = page.dataset;
 export const index = JSON.parse(page.dataset.index);
 export const words = JSON.parse(page.dataset.words);
 
-// In one pass, so that braces in a name stay as they are.
-export const say = (key, values = {}) =>
-  words.pair[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
+export const say = (key, values = {}) => fill(words.pair[key], values);
 
-// Children that are strings become text, and those that are null or false are left out.
-export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter((child) => child != null && child !== false));
-  return made;
-}
-
-export const badge = (side) => element("span", { className: `badge side-${side.key}` }, side.letter);
+export const badge = (side) => element("span", { class: `badge side-${side.key}` }, side.letter);
+export const problem = (text) => element("p", { class: "problem", role: "alert" }, text);
 
 // Given as text, a number is rounded by its decimals, as on the other pages.
 export const decimal = (value, digits, signDisplay = "negative") =>
@@ -23,17 +18,18 @@ export const decimal = (value, digits, signDisplay = "negative") =>
     .format(String(value))
     .replace("-", "−");
 
+export const brief = (value, { decimals }) => decimal(value, Number.isInteger(value) ? 0 : decimals);
+export const scaleText = (scale) => say("interval", { low: brief(scale.low * scale.factor, scale), high: brief(scale.high * scale.factor, scale) });
+
 const loaded = new Map();
 
 // A failure rejects with a sentence for the reader, and is tried again when next asked for.
-export function load(path) {
+export function load(path, fetching = () => loadJson(files + path)) {
   if (!loaded.has(path)) {
-    const content = fetch(files + path)
-      .then((response) => (response.ok ? response.json() : Promise.reject()))
-      .catch(() => {
-        loaded.delete(path);
-        throw new Error(say("failed", { file: path }));
-      });
+    const content = fetching().catch((error) => {
+      loaded.delete(path);
+      throw new Error(say("failed", { file: error.message }));
+    });
     loaded.set(path, content);
   }
   return loaded.get(path);

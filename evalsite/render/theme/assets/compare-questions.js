@@ -1,140 +1,149 @@
-// The questions on which two models part. A benchmark's gradebook is loaded when it is opened.
-import { badge, decimal, element, load, page, root, say, words } from "./compare-page.js";
+// The questions on which two models part: a fold for each benchmark, with its counts by category.
+import { addressWith, go, openLists, remember, remembered } from "./compare-address.js";
 import { whyNotCompared } from "./compare-forest.js";
+import { QuestionList } from "./compare-list.js";
+import { decimal, load, page, problem, root, say, words } from "./compare-page.js";
+import { openBenchmark } from "./transcripts/benchmark.js";
+import { element } from "./transcripts/dom.js";
 
-const PAGE_SIZE = 10;
 const ROUNDING_ERROR = 1e-9;
+const HIGHER = ["a", "same", "b"];
 const panel = page.querySelector(".parting .panel");
-const count = (number) => decimal(number, 0);
+let folds = [];
 
-// A model's mean over its repeats of one question, or null if the question is left out.
-function answerTo(at, sheet, gradebook) {
-  const marks = sheet.marks.slice(at * sheet.repeats, (at + 1) * sheet.repeats).map((mark) => gradebook.marks[mark]);
-  if (marks.some((mark) => mark.score === null)) return null;
-  const score = marks.reduce((sum, mark) => sum + mark.score, 0) / marks.length;
-  return { score, failures: [...new Set(marks.map((mark) => mark.status))].filter((status) => status !== "ok") };
-}
-
-// Widest gap first. `higher` is the side that scored higher, or null.
-// A closed set's questions are numbered, also where it was still open when its gradebook was frozen.
-function questionsOf(gradebook, sides, { closed }) {
-  const results = new Map(Object.entries(gradebook.results));
-  const sheets = sides.map((side) => results.get(side.id));
-  const { ids, categories } = gradebook.protocols[sheets[0].protocol];
-  return ids
-    .map((id, at) => ({ id: closed ? String(at + 1) : id, category: categories[at], answers: sheets.map((sheet) => answerTo(at, sheet, gradebook)) }))
-    .filter(({ answers }) => answers.every(Boolean))
-    .map((question) => {
-      const gap = question.answers[0].score - question.answers[1].score;
-      return { ...question, gap: Math.abs(gap), higher: Math.abs(gap) < ROUNDING_ERROR ? null : sides[gap > 0 ? 0 : 1] };
+/** Widest gap first, without those that are left out. Each side has its `answers`, and their mean `score`. */
+function questionsOf({ answers }, sides) {
+  const [ofA, ofB] = sides.map((side) => Map.groupBy(answers.find({ model: side.id, status: "graded" }).answers, (answer) => answer.id));
+  const averaged = (repeats) => ({ answers: repeats, score: repeats.reduce((sum, { mark }) => sum + mark.score, 0) / repeats.length });
+  return [...ofA.keys()]
+    .filter((id) => ofB.has(id))
+    .map((id) => {
+      const [a, b] = [ofA, ofB].map((side) => averaged(side.get(id)));
+      const steps = Math.round((a.score - b.score) / ROUNDING_ERROR);
+      return { id, category: a.answers[0].category, sides: [a, b], gap: Math.abs(steps), higher: HIGHER[1 - Math.sign(steps)] };
     })
     .sort((one, other) => other.gap - one.gap);
 }
 
-const column = (...content) => element("th", { scope: "col" }, ...content);
-const tableOf = (className, headings, rows) =>
-  element("table", { className }, element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...rows));
+const matching = (questions, { category, higher }) =>
+  questions.filter((each) => (!category || each.category === category) && (higher ? each.higher === higher : each.gap));
 
+/** The content of an open fold. */
 class Parting {
-  constructor({ table, standings }, sides, questions) {
-    Object.assign(this, { standings, sides, questions, scale: table.scale, source: table.questions });
-    this.titles = new Map(this.source.categories);
-    this.lists = element("div", { className: "question-lists" });
+  constructor(table, sides, benchmark) {
+    Object.assign(this, { sides, benchmark, source: table.questions, questions: questionsOf(benchmark, sides) });
+    this.titles = benchmark.cards.categories;
+    this.list = new QuestionList(table, sides, benchmark);
+    this.heading = element("h3", { tabindex: "-1" });
+    this.links = [];
+    const { note, key } = this.source;
+    this.gate = note && benchmark.setup.index
+      && element("details", { class: "content-note" }, element("summary", {}, note, " ", element("u", {}, words.showAnyway)), this.list.element);
+    if (this.gate) {
+      this.gate.open = Boolean(remembered().pastNote?.includes(key));
+      this.gate.addEventListener("toggle", () => {
+        const others = (remembered().pastNote ?? []).filter((each) => each !== key);
+        remember({ pastNote: this.gate.open ? [...others, key] : others });
+        this.show(this.view);
+      });
+    }
+    this.content = [this.counts(), this.heading, this.whyNoText(), this.gate || this.list.element].filter(Boolean);
   }
 
-  content() {
-    if (!this.questions.some((question) => question.higher)) return [element("p", {}, say("identical"))];
-    const names = this.titles.size > 1 ? [null, ...this.titles.keys()] : [null];
-    const [a, b] = this.sides.map((side) => column(say("higher", { model: side.letter })));
-    const headings = [column(say("category")), a, column(say("level")), b];
-    this.counts = tableOf("counts", headings, names.map((name) => this.countRow(name)));
-    this.counts.querySelector("button").click();
-    return [element("div", { className: "counts-frame" }, this.counts), this.note(), this.lists];
-  }
-
-  countRow(category) {
-    const within = this.questions.filter((question) => category === null || question.category === category);
-    const button = element("button", { type: "button" }, category === null ? say("all_categories") : this.titles.get(category));
-    button.addEventListener("click", () => {
-      for (const other of this.counts.querySelectorAll("button")) other.ariaPressed = other === button;
-      this.lists.replaceChildren(...this.sides.map((side) => this.list(side, within)));
-    });
-    const cells = [this.sides[0], null, this.sides[1]].map((side) => {
-      const number = within.filter((question) => question.higher === side).length;
-      const cell = element("td", { className: side ? `side-${side.key}` : "" }, count(number));
-      cell.style.setProperty("--share", `${(100 * number) / (within.length || 1)}%`);
-      return cell;
-    });
-    return element("tr", {}, element("th", { scope: "row" }, button), ...cells);
-  }
-
-  note() {
-    const { closed, examples } = this.source;
-    const isLinked = this.standings.every((standing) => standing.browsable);
-    const link = !isLinked && examples && element("a", { href: root + examples }, say("examples"));
-    return element("p", { className: "facts" }, say(closed ? "closed" : isLinked ? "linked" : "unpublished"), link);
-  }
-
-  list(side, within) {
-    const questions = within.filter((question) => question.higher === side);
-    const title = element("h3", {}, badge(side), say("higher", { model: side.name }));
-    if (!questions.length) return element("div", {}, title, element("p", { className: "facts" }, say("nothing")));
-    const table = tableOf("question-list", [column(say("question")), ...this.sides.map((each) => column(badge(each)))], []);
-    const position = element("span", { role: "status" });
-    let first = 0;
-    const turn = (step) => {
-      first += step;
-      const last = Math.min(first + PAGE_SIZE, questions.length);
-      table.tBodies[0].replaceChildren(...questions.slice(first, last).map((question) => this.questionRow(question)));
-      position.textContent = say("page", { first: count(first + 1), last: count(last), count: count(questions.length) });
-      previous.disabled = first === 0;
-      next.disabled = last === questions.length;
+  counts() {
+    const link = (view, text, attributes) => {
+      const made = element("a", { href: "", ...attributes }, text);
+      this.links.push([made, view]);
+      return made;
     };
-    const previous = element("button", { type: "button", onclick: () => turn(-PAGE_SIZE) }, say("previous"));
-    const next = element("button", { type: "button", onclick: () => turn(PAGE_SIZE) }, say("next"));
-    turn(0);
-    const pager = questions.length > PAGE_SIZE && element("p", { className: "paging" }, previous, position, next);
-    return element("div", {}, title, table, pager);
+    const row = ([category, title, questions]) => {
+      const cells = HIGHER.map((higher) => {
+        const number = matching(questions, { higher }).length;
+        const text = decimal(number, 0);
+        const label = { "aria-label": `${title}, ${this.listTitle(higher)}: ${text}` };
+        const cell = element("td", { class: `side-${higher}` }, number ? link({ category, higher }, text, label) : text);
+        cell.style.setProperty("--share", `${(100 * number) / (questions.length || 1)}%`);
+        return cell;
+      });
+      return element("tr", {}, element("th", { scope: "row" }, link({ category, higher: "" }, title)), cells);
+    };
+    const byCategory = Map.groupBy(this.questions, (question) => question.category);
+    const categories = [...this.titles].map(([name, title]) => [name, title, byCategory.get(name) ?? []]);
+    const [a, b] = this.sides.map((side) => say("higher", { model: side.letter }));
+    const headings = [say("counts"), a, say("level"), b].map((text) => element("th", { scope: "col" }, text));
+    const rows = [["", say("all_categories"), this.questions], ...(categories.length > 1 ? categories : [])].map(row);
+    return element("div", { class: "counts-frame" },
+      element("table", { class: "counts" }, element("thead", {}, element("tr", {}, headings)), element("tbody", {}, rows)));
   }
 
-  questionRow(question) {
-    const name = this.source.closed ? say("ordinal", { id: question.id }) : question.id;
-    const category = this.titles.size > 1 && element("small", {}, this.titles.get(question.category));
-    const cells = this.sides.map((side, at) => {
-      const { score, failures } = question.answers[at];
-      const { factor, decimals, isPercent } = this.scale;
-      const text = decimal(score * factor, Number.isInteger(score * factor) ? 0 : decimals) + (isPercent ? "%" : "");
-      const address = `${root}${this.source.browser}?${new URLSearchParams({ model: side.id, id: question.id })}`;
-      const shown = this.standings[at].browsable
-        ? element("a", { href: address, ariaLabel: say("answer", { score: text, model: side.name, question: name }) }, text)
-        : text;
-      return element("td", {}, shown, ...failures.map((status) => element("small", {}, words.status[status])));
+  listTitle(higher) {
+    const side = this.sides.find((each) => each.key === higher);
+    return side ? say("higher", { model: side.name }) : say(higher === "same" ? "level" : "differing");
+  }
+
+  whyNoText() {
+    const { index, withoutText, closed } = this.benchmark.setup;
+    const { examples } = this.source;
+    return !index && element("p", { class: "why-no-text" },
+      withoutText, closed && ` ${say("closed")}`, examples && [" ", element("a", { href: root + examples }, say("examples"))]);
+  }
+
+  async show(given) {
+    const view = (this.view = { ...given, higher: HIGHER.includes(given.higher) ? given.higher : "" });
+    for (const [link, its] of this.links) {
+      link.href = addressWith(this.source.key, its);
+      link.ariaCurrent = its.category === view.category && its.higher === view.higher ? "true" : null;
+    }
+    const questions = matching(this.questions, view);
+    const category = view.category && ` · ${this.titles.get(view.category) ?? view.category}`;
+    const count = say(questions.length === 1 ? "one_question" : "questions", { count: decimal(questions.length, 0) });
+    this.heading.replaceChildren(element("span", {}, this.listTitle(view.higher), category), " ", element("small", {}, count));
+    if (!this.gate || this.gate.open) await this.list.show(questions, view);
+  }
+}
+
+class Fold {
+  constructor(line, sides) {
+    Object.assign(this, { line, sides, source: line.table.questions });
+    this.body = element("div", { class: "parted" }, !line.paired && whyNotCompared(line, sides).map((why) => element("p", {}, why)));
+    const summary = element("summary", {}, line.table.title, !line.paired && [" ", element("small", {}, say("none"))]);
+    this.element = element("details", { id: this.source.anchor }, summary, this.body);
+    this.element.addEventListener("toggle", () => {
+      const { key } = this.source;
+      if (this.element.isConnected && this.element.open !== openLists().has(key)) go(addressWith(key, this.element.open && {}));
     });
-    return element("tr", {}, element("th", { scope: "row" }, element("bdi", {}, name), category), ...cells);
+    this.body.addEventListener("click", async (event) => {
+      const link = event.target.closest(":is(.counts, .paging) a");
+      if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+      event.preventDefault();
+      const shown = go(link.href);
+      this.parting.heading.focus({ preventScroll: true });
+      await shown;
+      const { top } = this.parting.heading.getBoundingClientRect();
+      if (top < innerHeight / 8 || top > innerHeight - 200) this.parting.heading.scrollIntoView();
+    });
+  }
+
+  async show() {
+    const { key, browser } = this.source;
+    this.element.open = openLists().has(key);
+    if (!this.element.open || !this.line.paired) return;
+    if (!this.parting) {
+      this.body.replaceChildren(say("loading"));
+      const benchmark = await load(browser, () => openBenchmark(root + browser)).catch((error) => error);
+      if (benchmark instanceof Error) return this.body.replaceChildren(problem(benchmark.message));
+      this.parting ??= new Parting(this.line.table, this.sides, benchmark);
+      this.body.replaceChildren(...this.parting.content);
+    }
+    const view = openLists().get(key); // the reader may have moved on meanwhile
+    if (view) await this.parting.show(view);
   }
 }
 
-function fold(line, sides, open) {
-  const { title, questions: source } = line.table;
-  const body = element("div", { className: "parted" });
-  const made = element("details", { id: source.anchor, open }, element("summary", {}, title), body);
-  if (!line.paired) {
-    made.firstChild.append(" ", element("small", {}, say("none")));
-    body.append(...whyNotCompared(line, sides).map((why) => element("p", {}, why)));
-    return made;
-  }
-  made.addEventListener("toggle", async () => {
-    if (!made.open) return;
-    body.replaceChildren(say("loading"));
-    const gradebook = await load(source.grades).catch((error) => error);
-    if (gradebook instanceof Error) body.replaceChildren(element("p", { className: "problem", role: "alert" }, gradebook.message));
-    else body.replaceChildren(...new Parting(line, sides, questionsOf(gradebook, sides, source)).content());
-  });
-  return made;
+export function setPair(lines, sides) {
+  folds = lines.map((line) => new Fold(line, sides));
+  panel.replaceChildren(...folds.map((fold) => fold.element));
 }
 
-// What was open stays open for the next pair.
-export function showParting(lines, sides) {
-  const open = new Set([location.hash.slice(1), ...[...panel.querySelectorAll("[open]")].map((each) => each.id)]);
-  panel.replaceChildren(...lines.map((line) => fold(line, sides, open.has(line.table.questions.anchor))));
-}
+/** Opens, closes and fills the lists as the address says. */
+export const showLists = () => Promise.all(folds.map((fold) => fold.show()));

@@ -1,31 +1,26 @@
-// The comparison of two models: the pair in the address, the choice of another, and the headline.
-import { element, files, index, load, page, say, words } from "./compare-page.js";
+// The comparison of two models: the choice of a pair, the headline, and the reader's place.
+import { addressOf, chosenPair, followAddress, go, openLists, remember, remembered } from "./compare-address.js";
 import { differenceText, intervalText, showForest, whyNotCompared } from "./compare-forest.js";
-import { showParting } from "./compare-questions.js";
+import { files, index, load, page, problem, say, scaleText, words } from "./compare-page.js";
+import { setPair, showLists } from "./compare-questions.js";
+import { element } from "./transcripts/dom.js";
 
 const models = new Map(index.models.map((model) => [model.id, model]));
 const pickers = document.querySelector(".pickers");
 const selects = [...pickers.querySelectorAll("select")];
 const upshot = page.querySelector(".upshot");
 const details = page.querySelector(".paired");
-let shownQuery;
+let shownPair;
 
-// A side that the address leaves open gets the highest model that is not on the other side.
-function chosenNames() {
-  const query = new URLSearchParams(location.search);
-  const highestBut = (name) => index.models.find((model) => model.id !== name).id;
-  const a = query.get("a") || highestBut(query.get("b"));
-  return [a, query.get("b") || highestBut(a)];
-}
-
-function choose([a, b]) {
-  history.pushState(null, "", `?${new URLSearchParams({ a, b })}`);
-  show();
+// Lists stay open for the next pair, and `kept` says what else stays of each.
+function choose(pair, kept) {
+  go(addressOf(pair, [...openLists()].map(([key, view]) => [key, kept(view)])));
 }
 
 function complain(...sentences) {
+  shownPair = null;
   details.hidden = true;
-  upshot.replaceChildren(...sentences.map((text) => element("p", { className: "problem" }, text)));
+  upshot.replaceChildren(...sentences.map(problem));
 }
 
 // A table's line in the comparison. It has `paired` only if both models are ranked there.
@@ -49,12 +44,12 @@ function headline(lines, sides) {
     ? say("headline_ahead", { winner: lead.winner === sides[0] ? a : b, loser: lead.winner === sides[0] ? b : a })
     : say(lead.paired ? "headline_close" : "headline_none", { a, b });
   const detail = lead.paired
-    ? say("headline_detail", { difference: differenceText(lead), interval: intervalText(lead) })
+    ? say("headline_detail", { difference: differenceText(lead), interval: intervalText(lead), scale: scaleText(lead.table.scale) })
     : whyNotCompared(lead, sides).join(" · ");
   const benchmarks = lines.filter((line) => line.paired && line.table.questions);
   const won = (winner) => benchmarks.filter((line) => line.winner === winner).length;
   return [
-    element("p", { className: "eyebrow" }, lead.table.title),
+    element("p", { class: "eyebrow" }, lead.table.title),
     element("h2", {}, title),
     element("p", {}, detail),
     benchmarks.length > 1 ? element("p", {}, say("tally", { a: won(sides[0]), b: won(sides[1]), close: won(null) })) : "",
@@ -62,37 +57,52 @@ function headline(lines, sides) {
 }
 
 async function show() {
-  const query = (shownQuery = location.search);
-  const names = chosenNames();
+  const names = chosenPair();
+  const wanted = JSON.stringify(names);
+  if (wanted === shownPair) return showLists();
   const pair = names.map((name) => models.get(name));
   selects.forEach((select, at) => (select.selectedIndex = index.models.indexOf(pair[at]) + 1));
   const unknown = names.filter((name) => !models.has(name));
   if (unknown.length) return complain(...unknown.map((model) => say("unknown", { model })));
   if (pair[0] === pair[1]) return complain(say("same"));
 
+  shownPair = null;
   const paths = [pair[0].comparisons, ...pair.map((model) => model.standings)];
-  const contents = await Promise.all(paths.map(load)).catch((error) => error);
-  if (query !== shownQuery) return; // the reader has chosen again meanwhile
+  const contents = await Promise.all(paths.map((path) => load(path))).catch((error) => error);
+  if (wanted !== JSON.stringify(chosenPair())) return; // the reader has chosen again meanwhile
   if (contents instanceof Error) return complain(contents.message);
 
   const [comparisons, ...standings] = contents;
   const sides = pair.map((model, at) => ({ ...model, key: "ab"[at], letter: "AB"[at], standings: standings[at] }));
   const lines = index.tables.map((table) => lineOf(table, sides, comparisons));
+  shownPair = wanted;
   upshot.replaceChildren(...headline(lines, sides));
   page.querySelector(".download").href = files + pair[0].comparisons;
   showForest(lines, sides);
-  showParting(lines.filter((line) => line.table.questions), sides);
+  setPair(lines.filter((line) => line.table.questions), sides);
   details.hidden = false;
+  await showLists();
+}
+
+// The place appears only once its files have come, which is too late for the browser's own scrolling.
+async function showAndScroll() {
+  const { scrolled } = remembered();
+  await show();
+  if (scrolled !== undefined) return scrollTo(0, scrolled);
+  const opened = (selector) => [...page.querySelectorAll(selector)].at(-1);
+  const place = document.getElementById(location.hash.slice(1)) ?? opened(".question-list > [open]") ?? opened(".parting .panel > [open]");
+  place?.scrollIntoView();
 }
 
 selects.forEach((select, at) => {
-  select.append(element("option", { disabled: true }, say("choose")));
+  select.append(element("option", { disabled: "" }, say("choose")));
   select.append(...index.models.map((model) => element("option", {}, model.name)));
-  select.addEventListener("change", () => choose(chosenNames().with(at, index.models[select.selectedIndex - 1].id)));
+  select.addEventListener("change", () => choose(chosenPair().with(at, index.models[select.selectedIndex - 1].id), ({ category }) => ({ category })));
 });
-pickers.querySelector(".swap").addEventListener("click", () => choose(chosenNames().reverse()));
-addEventListener("popstate", () => location.search !== shownQuery && show());
+pickers.querySelector(".swap").addEventListener("click", () =>
+  choose(chosenPair().reverse(), (view) => ({ ...view, higher: { a: "b", b: "a" }[view.higher] ?? view.higher })));
 pickers.hidden = false;
-await show();
-// The place that the address points to has only now appeared.
-document.getElementById(location.hash.slice(1))?.scrollIntoView();
+followAddress(show);
+addEventListener("popstate", showAndScroll);
+await showAndScroll();
+addEventListener("scrollend", () => remember({ scrolled: scrollY }));

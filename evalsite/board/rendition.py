@@ -6,6 +6,7 @@ from pydantic import Field, TypeAdapter
 
 from evalsite.board.release_history import Changes, Milestone
 from evalsite.board.types import Board, Frozen
+from evalsite.hashing import digest
 from evalsite.settings import Notice
 
 ANSWERS_PER_FILE = 100
@@ -47,6 +48,24 @@ class Transcript(Frozen):
     transcript: list[Turn]
     given_turns: int = 1  # the first ones are the prompt, whoever they are ascribed to
 
+    @property
+    def anchor(self) -> str:
+        """Its place on an examples page, where answers to one question differ in score.
+
+        It outlasts the example, so it tells nothing of the model or the text.
+        """
+        return f"answer-{digest([self.id, self.repeat, self.score])[:10]}"
+
+
+class MissingExample(Frozen):
+    """What is left of an example that may not be shown."""
+
+    anchor: str
+    category: str
+    # By which to find the notice that removed it. Without one, its model's answers are not public.
+    model: str | None = None
+    id: str | None = None
+
 
 # A file of transcripts has a null for each answer that is not shown.
 TRANSCRIPT_FILE = TypeAdapter(list[Transcript | None], config={"defer_build": True})
@@ -87,6 +106,7 @@ class Rendition(Frozen):
     manifest: str = Field("", exclude=True)  # the SHA-256 of the one among them
     # By benchmark. Closed benchmarks, and those that publish no transcripts, have none.
     examples: dict[str, list[Transcript]]
+    missing_examples: dict[str, list[MissingExample]] = {}  # likewise
     samples: dict[str, SampleQuestion] = {}  # likewise; for the methodology
     # By benchmark and category, the ids of questions whose publishers keep them off the web.
     withheld: dict[str, dict[str, list[str]]] = {}

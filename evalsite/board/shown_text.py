@@ -1,7 +1,7 @@
 """Releases as the site shows them today: with the texts that may still be published."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from evalsite.board.notices import removed_questions
 from evalsite.board.publicity import Publicity
 from evalsite.board.release_history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases import MANIFEST, Excerpts, Release, ResultPointer
-from evalsite.board.rendition import TRANSCRIPT_FILE, Rendition, Transcript
+from evalsite.board.rendition import TRANSCRIPT_FILE, MissingExample, Rendition, Transcript
 from evalsite.board.transcripts import TranscriptReader
 from evalsite.config import Config
 from evalsite.description import TranscriptPolicy
@@ -64,12 +64,14 @@ class Renditions:
             Changes.model_validate_json(files[CHANGES_FILE]) if CHANGES_FILE in files else None
         )
         notices = self.publicity.notices.on(release)
+        examples = {name: found.examples for name, found in excerpts.items()}
         return Rendition(
             name=release.name,
             board=release.board,
             files=files,
             manifest=release.files[MANIFEST],
-            examples={name: found.examples for name, found in excerpts.items()},
+            examples=examples,
+            missing_examples=missing_examples(release, self.publicity, examples),
             samples={name: found.sample for name, found in excerpts.items() if found.sample},
             withheld={name: found.withheld for name, found in excerpts.items()},
             transcripts=transcripts,
@@ -108,6 +110,40 @@ def closed_since(release: Release, publicity: Publicity) -> list[str]:
     return [t.name for t in release.board.benchmarks if t.name in closed and not t.closed]
 
 
+def missing_examples(
+    release: Release,
+    publicity: Publicity,
+    shown: Mapping[str, Sequence[Transcript]],
+    earlier: Mapping[str, Sequence[MissingExample]] = {},
+) -> dict[str, list[MissingExample]]:
+    """The release's examples that are not among those `shown`, after any that it lost `earlier`.
+
+    A benchmark that may show no text at all has none.
+    """
+    notices = publicity.notices.on(release)
+    with_text = {each.benchmark for each in release.results if _policy(each, publicity) != "none"}
+    found = {}
+    for benchmark in sorted(with_text):
+        missing = list(earlier.get(benchmark, ()))
+        kept = {each.anchor for each in shown.get(benchmark, ())}
+        key = release.excerpts.get(benchmark)
+        for each in Excerpts.model_validate_json(release.blob(key)).examples if key else ():
+            if each.anchor not in kept:
+                removed = removed_questions(release, notices, benchmark, each.model)
+                is_removed = removed is None or each.id in removed
+                named = {"model": each.model, "id": each.id} if is_removed else {}
+                missing.append(MissingExample(anchor=each.anchor, category=each.category, **named))
+        if missing:
+            found[benchmark] = missing
+    return found
+
+
+def _policy(result: ResultPointer, publicity: Publicity) -> TranscriptPolicy:
+    return publicity.narrowed(
+        result.transcripts, result.benchmark, result.protocol, result.had_entry
+    )
+
+
 def shown_results(release: Release, publicity: Publicity) -> Iterator[ShownResult]:
     if release.name in publicity.retracted:
         return
@@ -116,9 +152,7 @@ def shown_results(release: Release, publicity: Publicity) -> Iterator[ShownResul
         run.row.id: run for run in filter(publicity.has_private_judge, publicity.all_runs)
     }
     for result in release.results:
-        policy = publicity.narrowed(
-            result.transcripts, result.benchmark, result.protocol, result.had_entry
-        )
+        policy = _policy(result, publicity)
         removed = removed_questions(release, notices, result.benchmark, result.model)
         run = judged_privately.get(result.run)
         if run and run.row.description["judge_is_host"]:

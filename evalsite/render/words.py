@@ -25,7 +25,7 @@ class Words:
         }
         catalogue = _read(WORDING / language / "catalogue")
         self._translator = Translator(language, catalogue, translations)
-        self._terms = [text for text in {**catalogue, **translations} if _TERM.fullmatch(text)]
+        self._terms = [text for text in translations if _TERM.fullmatch(text)]
 
     def __call__(self, key: str, **values: object) -> str:
         section, name = key.split(".")
@@ -41,8 +41,8 @@ class Words:
         """Text that a board holds in English, such as a title or a label, in this language."""
         return text and self._translator(str(text))
 
-    def terms(self) -> dict[str, str]:
-        """Short names, such as a rule's or a measure's, in this language, for scripts."""
+    def own_terms(self) -> dict[str, str]:
+        """The maintainer's translations of short names, such as a plugin's rules and measures."""
         return {term.lower().replace("_", " "): self.translate(term) for term in self._terms}
 
 

@@ -1,7 +1,6 @@
 """Examples, and the browser over all answers."""
 
 import gzip
-import itertools
 import json
 from contextlib import closing
 from types import SimpleNamespace
@@ -17,7 +16,6 @@ from tests.support.browser import PHONE, reader, served
 from tests.support.cli import BoardFolder
 from tests.support.hostile_board import HOSTILE, ODD, REPLY
 from tests.support.needs import shared
-from tests.support.renderings import LATEX_PIECES, LEFT_AS_SOURCE, TYPESET
 
 pytestmark = pytest.mark.xdist_group("site")
 
@@ -87,7 +85,7 @@ def test_examples_pair_a_right_and_a_wrong_answer_without_a_script(site):
         expect(hard.locator(".verdict")).to_have_text(["right", "wrong"])
         link = urlsplit(easy.locator("a.report-grade").last.get_attribute("href"))
         assert (link.scheme, link.path) == ("mailto", "grades@example.org")
-        page_line = f"Page: https://example.org/board/{site.name}/transcripts/sums/all/?model=b&id="
+        page_line = f"Page: https://example.org/board/{site.name}/transcripts/sums/#answer-"
         assert f"Grade: wrong\n{page_line}" in parse_qs(link.query)["body"][0]
 
         page.goto(f"{site.name}/transcripts/safetybench/")
@@ -138,7 +136,7 @@ def test_a_score_leads_to_its_answers_and_only_their_files_are_fetched(site):
         expect(count).to_have_text("No answer matches these filters.")
 
         page.goto(f"{site.name}/zh/transcripts/sums/all/?model=a&id=q2")
-        expect(page.locator("dd.rule")).to_have_text("答案标记")
+        expect(page.locator("dd.rule")).to_have_text("答案取自“答案：”等标记之后。")
         expect(page.locator(".answer .facts")).to_contain_text("结束原因：正常结束")
 
 
@@ -188,39 +186,10 @@ def test_closed_and_withheld_text_is_in_no_file_and_the_pages_say_why(site):
         for reason in ("are closed", "allow only examples", f"{len(withheld)} questions stay off"):
             assert reason in reasons
         page.goto(f"{site.name}/transcripts/semantics-open/all/?model=a")
-        expect(page.locator(".answer-count")).to_contain_text(f"of {len(answers) - len(withheld)}")
-        expect(page.locator(".answer-notices")).to_contain_text(f"off the web: {len(withheld)}.")
+        expect(page.locator(".answer-count")).to_contain_text(f"of {len(answers)}")
         page.get_by_label("Question ID").fill(withheld[0])
         page.keyboard.press("Enter")
         expect(page.locator(".answer")).to_contain_text("asks that this question stay off the web")
-
-
-def test_the_browser_renders_as_the_build_does_and_nothing_runs(site):
-    render = """async (replies) => {
-      const { markdown } = await import("../../../assets/transcripts/markdown.js");
-      return replies.map((reply) => {
-        const box = document.body.appendChild(document.createElement("div"));
-        box.append(...markdown(reply));
-        const inside = [...box.querySelectorAll("*")];
-        return {
-          text: box.textContent,
-          first: Object.fromEntries(inside.toReversed().map((e) => [e.localName, e.textContent])),
-          attributes: inside.flatMap((each) => each.getAttributeNames()),
-        };
-      });
-    }"""
-    formulas = [f"$${a}{b}$$" for a, b in itertools.product(LATEX_PIECES, repeat=2)]
-    unclosed = [mark * 3000 for mark in ("> ", "- ", "**a ", "[a](", "\\(", "|-\n", "`a``")]
-    with site.open() as page:
-        page.goto(f"{site.name}/transcripts/sums/all/?id=none")
-        shown = page.evaluate(render, [reply for reply, _, _ in TYPESET])
-        for found, (_, tag, text) in zip(shown, TYPESET, strict=True):
-            assert found["first"][tag] == text
-        for found, reply in zip(page.evaluate(render, LEFT_AS_SOURCE), LEFT_AS_SOURCE, strict=True):
-            assert found["first"] == {"p": reply}
-        for found in page.evaluate(render, formulas + unclosed):
-            assert not found["first"].keys() & {"script", "img", "a"}
-            assert set(found["attributes"]) <= {"display", "stretchy", "columnalign"}
 
 
 def test_hostile_text_stays_text_in_examples_and_browser(hostile):

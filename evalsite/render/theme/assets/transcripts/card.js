@@ -1,6 +1,7 @@
 // One question and one answer, as templates/_transcript.html has them for the examples.
 
 import { element, fill, isWebAddress, outsideLink } from "./dom.js";
+import { Explanations, figure } from "./explanations.js";
 import { markup } from "./markup.js";
 
 const RAW_STEP = 100_000; // characters laid out at a time
@@ -12,7 +13,23 @@ export const linkTo = (filters, attributes, ...children) => element("a", { href:
 
 const tag = (kind, text) => element("span", { class: `tag ${kind}` }, text);
 export const absent = (text) => element("p", { class: "absent" }, text);
-const brief = (number) => String(Number(number.toPrecision(6)));
+const eyebrow = (text) => element("span", { class: "eyebrow" }, text);
+
+/** An answer's messages, parted where its own task begins, as in long_texts.py. */
+function conversationOf({ transcript: turns, given_turns: given = 1, question }, shortestLeadIn) {
+  const [prompt, episode] = [turns.slice(0, given), turns.length > given + 1 ? turns.slice(given) : []];
+  if (!prompt.some((turn) => turn.role === "assistant")) {
+    const { role, content = "" } = prompt.at(-1) ?? {};
+    const before = content.slice(0, Math.max(content.lastIndexOf(question), 0)).replace(/(?<=^|\n)[^\n]*$/, "");
+    if (!question || [...before].length < shortestLeadIn) return { leadIn: [], task: prompt, episode };
+    const halves = [before, content.slice(before.length)].map((half) => ({ role, content: half }));
+    return { leadIn: [...prompt.slice(0, -1), halves[0]], task: [halves[1]], episode, isSplit: true };
+  }
+  // An environment may set the task only after its prompt.
+  let at = episode[0]?.role === "user" ? prompt.length : prompt.length - 1;
+  if (!episode.length && prompt.at(-1).role === "assistant") at--; // the start of the reply was given
+  return { leadIn: prompt.slice(0, at), task: prompt.slice(at), episode };
+}
 
 export class Cards {
   /** `setup` is from TranscriptPages.card_setup. Any page but the browser's gives the `browser`'s address. */
@@ -20,7 +37,8 @@ export class Cards {
     this.setup = setup;
     this.browser = browser;
     this.words = setup.words.transcript;
-    for (const name of ["models", "names", "categories", "labels", "measures"]) this[name] = new Map(setup[name]);
+    for (const name of ["models", "names", "categories", "withdrawals"]) this[name] = new Map(setup[name]);
+    this.explanations = new Explanations(setup);
     this.endings = new Map(Object.entries(setup.words.ending));
   }
 
@@ -29,18 +47,14 @@ export class Cards {
   }
 
   label(name) {
-    const spaced = name.replaceAll("_", " ");
-    return this.labels.get(name) ?? this.labels.get(spaced) ?? spaced;
+    return this.explanations.name(name);
   }
 
   verdict({ score }) {
     const { low, high, factor } = this.setup.scale;
-    const shown = (kind, text) => tag(`verdict ${kind}`, text);
-    if (score === null) return shown("", this.words.ungraded);
-    if (factor !== 100) return shown("origin", fill(this.words.rated, { score: brief(score * factor), highest: brief(high * factor) }));
-    if (score >= high) return shown("right", this.words.right);
-    if (score <= low) return shown("wrong", this.words.wrong);
-    return shown("warning", fill(this.words.partly, { score: (score * factor).toFixed(1) }));
+    if (score === null) return tag("verdict", this.words.ungraded);
+    const kind = factor !== 100 ? "origin" : score >= high ? "right" : score <= low ? "wrong" : "warning";
+    return tag(`verdict ${kind}`, this.explanations.verdict(score));
   }
 
   verbatim(text) {
@@ -49,7 +63,7 @@ export class Cards {
       const end = start + RAW_STEP + (text.codePointAt(start + RAW_STEP - 1) > 0xffff ? 1 : 0);
       box.append(element("div", {}, text.slice(start, end)));
       if (end >= text.length) return;
-      const more = element("button", { type: "button" }, fill(this.setup.words.browser.more, { count: text.length - end }));
+      const more = element("button", { type: "button" }, fill(this.words.more, { count: text.length - end }));
       box.appendChild(more).addEventListener("click", () => {
         more.remove();
         showFrom(end);
@@ -78,22 +92,34 @@ export class Cards {
 
   pair(name, text, shown = text) {
     if (!text) return null;
-    const value = text.length > 160 || text.includes("\n")
+    const value = name !== "rule" && (text.length > 160 || text.includes("\n"))
       ? element("dd", {}, this.folded(this.words.show, text))
       : element("dd", { class: name }, shown);
     return [element("dt", {}, this.words[name]), value];
   }
 
+  /** Those that single out a model's answer to a question; with no model, the question. */
+  notices(model, id) {
+    const some = this.setup.notices.filter((each) => each.model === model && (!each.questions.length || each.questions.includes(id)));
+    const item = ({ kind, text, date }) => element("li", {}, element("b", {}, kind), " ", element("span", {}, text), date && [" ", element("time", {}, date)]);
+    return some.length && element("ul", { class: "notices" }, some.map(item));
+  }
+
   question({ id, category }, transcript) {
     const { question = "", options = [], reference, sources = [] } = transcript ?? {};
-    const isCode = question.includes("\n    ") && !question.includes("```");
     const source = (address) => element("small", {}, isWebAddress(address) ? outsideLink(address, address) : address);
     return element("header", { class: "question" },
       element("div", { class: "caption" },
         element("h3", { class: "eyebrow" }, fill(this.words.question, { id })),
         tag("", this.categories.get(category) ?? category),
         this.linkTo({ id }, {}, this.words.everyone)),
-      question && this.rendered(transcript, "question", isCode ? "asked indented" : "asked"),
+      this.notices(null, id),
+      question && this.rendered(transcript, "question", "asked"),
+      // What is asked often follows a long passage.
+      question.length > this.setup.longestRendered && [
+        element("div", { class: "asked" }, element("div", { class: "text-end" }, question.slice(-this.setup.shownEnd).toWellFormed())),
+        this.folded(this.words.whole_question, question),
+      ],
       options.length && element("ol", { class: "options" }, options.map((_, place) => element("li", {}, markup(transcript, "options", place)))),
       element("dl", { class: "pairs" },
         reference && this.pair("reference", reference, markup(transcript, "reference")),
@@ -103,55 +129,75 @@ export class Cards {
   /** `problem` says why there is no transcript. */
   answer(answer, transcript, problem) {
     const { label, status } = answer.mark;
+    const [withdrawal, meaning] = this.withdrawals.get(answer.model) ?? [];
     const failure = this.setup.words.status[status];
     return element("div", { class: "answer" },
       element("header", {},
         element("h4", {}, this.names.get(answer.model)),
         this.models.get(answer.model).map((origin) => tag("origin", origin)),
+        withdrawal && element("span", { class: "tag wrong withdrawn", title: meaning }, withdrawal),
         answer.repeat && tag("", fill(this.words.repeat, { number: answer.repeat + 1 })),
         label && !["correct", "incorrect", status].includes(label) && tag("", this.label(label)),
         failure && tag("warning", failure),
         this.verdict(answer.mark)),
+      this.notices(answer.model, answer.id),
       transcript ? this.body(transcript) : problem,
       this.links(answer));
   }
 
   body(transcript) {
-    const { reply, reasoning, reasons, extracted, rule, measures = {}, finish_reason: ending, latency } = transcript;
-    const { words, setup: { hasJudge } } = this;
-    const measure = ([name, value]) =>
-      element("div", {}, element("dt", {}, this.measures.get(name) ?? this.label(name)), element("dd", {}, brief(value)));
+    const { reply, reasoning, reasons, extracted, rule, finish_reason: ending, latency } = transcript;
+    const { words, explanations, setup: { hasJudge } } = this;
+    const conversation = conversationOf(transcript, this.setup.shortestLeadIn);
+    const findings = reasons && !hasJudge ? explanations.reasons(reasons) : reasons;
+    const measure = ([title, value]) => element("div", {}, element("dt", {}, title), element("dd", {}, value));
     const facts = [
       ending && (ending !== "stop" || "completion_tokens" in transcript) && fill(words.finish_reason, { reason: this.endings.get(ending) ?? ending }),
       ...["prompt_tokens", "completion_tokens"].map((name) => name in transcript && fill(words[name], { count: transcript[name] })),
-      latency && fill(words.latency, { seconds: latency.toFixed(1) }),
+      latency && fill(words.latency, { seconds: figure(latency, 3) }),
     ];
+    const noReply = reply === undefined || ending === "too_long" ? words.no_reply : ending === "refused" ? words.blocked : words.empty_reply;
     return [
+      conversation.episode.length && eyebrow(words.last_reply),
       this.folded(words.reasoning, reasoning),
-      reply?.trim() ? this.rendered(transcript, "reply") : absent(reply === undefined ? words.no_reply : ending === "refused" ? words.blocked : words.empty_reply),
-      element("dl", { class: "pairs" }, this.pair("extracted", extracted), rule && rule !== "judge" && this.pair("rule", this.label(rule))),
-      element("dl", { class: "measures" }, Object.entries(measures).map(measure)),
-      reasons && element("details", { class: "fold reasons", open: "" },
-        element("summary", {}, hasJudge ? words.reasons : words.output),
-        hasJudge ? this.rendered(transcript, "reasons") : this.verbatim(reasons)),
+      reply?.trim() ? this.rendered(transcript, "reply") : absent(noReply),
+      element("dl", { class: "pairs" }, this.pair("extracted", extracted), this.pair("rule", explanations.why(transcript))),
+      element("dl", { class: "measures" }, explanations.measures(transcript).map(measure)),
+      reasons
+        ? element("details", { class: "fold reasons", open: "" },
+          element("summary", {}, hasJudge ? words.reasons : words.output),
+          hasJudge ? this.rendered(transcript, "reasons") : this.verbatim(findings))
+        : rule === "judge" && absent(words.hidden_reasons),
       element("div", { class: "folds" },
         this.folded(words.raw, reply),
-        hasJudge && this.folded(words.raw_reasons, reasons),
-        this.turns(transcript)),
+        (hasJudge || findings !== reasons) && this.folded(hasJudge ? words.raw_reasons : words.raw_output, reasons),
+        transcript.transcript.length && this.conversation(conversation, ending)),
       element("p", { class: "facts" }, facts.map((fact) => fact && element("span", {}, fact))),
     ];
   }
 
-  turns({ transcript: turns, given_turns: given = 1 }) {
-    if (!turns.length) return null;
-    const isEpisode = turns.length > given + 1;
-    const turn = ({ role, content, reasoning }, at) =>
-      element("div", { class: `turn ${role}` },
-        element("span", { class: "eyebrow" }, this.setup.words.role[(at < given ? { assistant: "example" } : { user: "observation" })[role] ?? role]),
-        this.folded(this.words.reasoning, reasoning),
-        this.verbatim(content));
-    const title = isEpisode ? fill(this.words.turns, { count: turns.length }) : this.words.prompt;
-    return this.fold(title, () => (isEpisode ? turns : turns.slice(0, given)).map(turn), "turns");
+  conversation({ leadIn, task, episode, isSplit }, ending) {
+    const { words } = this;
+    const roles = this.setup.words.role;
+    const message = ({ role, content, reasoning }, title) =>
+      element("div", { class: `turn ${role}` }, eyebrow(title), this.folded(words.reasoning, reasoning), this.verbatim(content));
+    const given = (turn) => roles[turn.role === "assistant" ? "example" : turn.role];
+    const played = () => {
+      let number = 0;
+      return episode.map((turn, at) => {
+        if (turn.role !== "assistant") return message(turn, roles[turn.role === "user" ? "observation" : turn.role]);
+        if (ending === "too_long" && at === episode.length - 1) return absent(words.no_room);
+        return message(turn, fill(words.model_turn, { number: ++number }));
+      });
+    };
+    return this.fold(episode.length ? words.episode : words.prompt, () => [
+      ...(leadIn.length ? [
+        this.fold(words.lead_in, () => leadIn.map((turn) => message(turn, given(turn))), "lead-in"),
+        element("p", { class: "task-start" }, words.task),
+      ] : []),
+      ...task.map((turn) => message(turn, isSplit ? fill(words.continued, { role: given(turn) }) : given(turn))),
+      ...played(),
+    ], "turns");
   }
 
   links({ model, id, repeat, mark }) {

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from functools import partial
 
+from evalsite.render.basis import Basis
 from evalsite.render.browser_page import BrowserPages
 from evalsite.render.changes import ChangesPage
 from evalsite.render.charts import Charts
 from evalsite.render.columns import names_under
 from evalsite.render.comparison import comparison_files, comparison_index
 from evalsite.render.findings import findings
+from evalsite.render.frequent_faults import frequent_faults
 from evalsite.render.methodology import quoted_files
 from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline
@@ -18,6 +20,7 @@ from evalsite.render.reported import ReportedView
 from evalsite.render.sweeps import curves
 from evalsite.render.templating import Templates
 from evalsite.render.transcript_pages import TranscriptPages, browser_indexes
+from evalsite.render.verdicts import Verdict
 from evalsite.render.views import Views
 from evalsite.settings import SiteSettings
 from evalsite.text import as_json
@@ -49,6 +52,9 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         browser=BrowserPages(outline, settings),
         views_of=partial(Views, outline),
         findings=partial(findings, outline),
+        verdict_on=partial(Verdict, outline),
+        basis_of=partial(Basis, outline),
+        frequent_faults=partial(frequent_faults, outline),
         names_under=names_under,
     )
 

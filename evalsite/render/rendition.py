@@ -38,6 +38,7 @@ _STYLES = (
     "compare",
     "report",
     "changes",
+    "print",
 )
 # Of Material's own files, the pages load one stylesheet.
 _UNUSED = ("/assets/javascripts/", "/assets/images/", "/assets/stylesheets/*.map", "palette.*.css")

@@ -1,11 +1,15 @@
 """A board seen from one model: its place in each table, its neighbours, and how it was run."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
-from evalsite.board.types import ModelDetails, Result, Setup, Standing
+from evalsite.board.types import BenchmarkTable, ModelDetails, Result, Setup, Standing
+from evalsite.description import Scale
+from evalsite.render.columns import find
+from evalsite.render.model_facts import particulars, short_facts
 from evalsite.render.outline import Outline, Ranking
-from evalsite.render.templating import position
+from evalsite.render.templating import pointer, position
 
 _NEIGHBOURS_EACH_WAY = 2
 _USAGE = ("cost", "prompt_tokens", "completion_tokens", "median_seconds", "tokens_per_second")
@@ -28,11 +32,30 @@ class Field:
     places: list[int]
 
 
+class Subscore(NamedTuple):
+    title: str
+    field: str  # its pointer within the result
+    score: float | None
+    low: float | None
+    high: float | None
+    scale: Scale
+    link: str | None  # to the answers behind it
+
+
+class Subscores(NamedTuple):
+    kind: str  # "group", "category", "part" or "tag"
+    tag: str
+    rows: list[Subscore]
+
+
 class Profiles:
+    short_facts = staticmethod(short_facts)
+
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
         self.rankings = [outline.overall, *outline.dimensions, *outline.benchmarks]
         self._standings = {r.data: {s.model: s for s in r.standings} for r in self.rankings}
+        self._scales = {ranking.table.name: ranking.scale for ranking in outline.benchmarks}
         self.fields = {ranking.data: _field(ranking) for ranking in self.rankings}
 
     @cached_property
@@ -48,6 +71,15 @@ class Profiles:
         """Enough for every price, since a column of them sorts as text."""
         prices = [price for model in self.models for price in (model.price or {}).values()]
         return next((n for n in range(2, 6) if all(round(p, n) == p for p in prices)), 6)
+
+    @cached_property
+    def known_facts(self) -> list[str]:
+        """Those of `short_facts` that any model has."""
+        rows = [short_facts(model) for model in self.models]
+        return [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
+
+    def particulars(self, model: ModelDetails) -> dict[str, str | None]:
+        return particulars(model, self._outline.words, self._outline.rendition.board.currency)
 
     def standing(self, ranking: Ranking, model: str) -> Standing | None:
         return self._standings[ranking.data].get(model)
@@ -78,6 +110,37 @@ class Profiles:
                 key = setup.model_dump_json(include={"runner", "identity", "engine", "served_as"})
                 found.setdefault(key, Variant(setup, [])).benchmarks.append(ranking)
         return list(found.values())
+
+    def subscores(self, ranking: Ranking, result: Result) -> list[Subscores]:
+        """Its scores by group, by category or part, and by each tag. One alone says nothing new."""
+        outline, words, table = self._outline, self._outline.words, ranking.table
+        assert isinstance(table, BenchmarkTable)
+        link = partial(outline.transcripts_link, table.name, result.model)
+
+        def titled(name: str) -> str:
+            return words.translate(name).replace("_", " ")
+
+        def row(keys: tuple[str, ...], title: str, address: str | None) -> Subscore:
+            is_part = table.is_composite and keys[0] == "categories"
+            scale = self._scales.get(keys[1], table.scale) if is_part else table.scale
+            low, high = find(result.intervals, keys) or (None, None)
+            return Subscore(title, pointer(*keys), find(result, keys), low, high, scale, address)
+
+        groups = [row(("groups", name), titled(name), link(group=name)) for name in result.groups]
+        categories = [
+            row(
+                ("categories", name),
+                outline.category_title(table, name),
+                outline.transcripts_link(name, result.model) if table.is_composite else link(name),
+            )
+            for name in result.categories
+        ]
+        kind = "part" if table.is_composite else "category"
+        found = [Subscores("group", "", groups), Subscores(kind, "", categories)]
+        for tag, scores in result.breakdowns.items():
+            rows = [row(("breakdowns", tag, v), titled(v), link(tag=(tag, v))) for v in scores]
+            found.append(Subscores("tag", titled(tag), rows))
+        return [each for each in found if len(each.rows) > 1 or each.kind == "part"]
 
     def known_usage(self, model: str) -> list[str]:
         """The fields of `Usage` that any of its results has."""

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from evalsite.board.types import BenchmarkTable, ModelDetails, Result, Setup, Standing
-from evalsite.description import Scale
 from evalsite.render.columns import find
 from evalsite.render.model_facts import particulars, short_facts
 from evalsite.render.outline import Outline, Ranking
@@ -38,7 +37,6 @@ class Subscore(NamedTuple):
     score: float | None
     low: float | None
     high: float | None
-    scale: Scale
     link: str | None  # to the answers behind it
 
 
@@ -55,7 +53,6 @@ class Profiles:
         self._outline = outline
         self.rankings = [outline.overall, *outline.dimensions, *outline.benchmarks]
         self._standings = {r.data: {s.model: s for s in r.standings} for r in self.rankings}
-        self._scales = {ranking.table.name: ranking.scale for ranking in outline.benchmarks}
         self.fields = {ranking.data: _field(ranking) for ranking in self.rankings}
 
     @cached_property
@@ -121,10 +118,8 @@ class Profiles:
             return words.translate(name).replace("_", " ")
 
         def row(keys: tuple[str, ...], title: str, address: str | None) -> Subscore:
-            is_part = table.is_composite and keys[0] == "categories"
-            scale = self._scales.get(keys[1], table.scale) if is_part else table.scale
             low, high = find(result.intervals, keys) or (None, None)
-            return Subscore(title, pointer(*keys), find(result, keys), low, high, scale, address)
+            return Subscore(title, pointer(*keys), find(result, keys), low, high, address)
 
         groups = [row(("groups", name), titled(name), link(group=name)) for name in result.groups]
         categories = [

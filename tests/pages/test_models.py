@@ -2,6 +2,10 @@
 
 import gzip
 import json
+import re
+from functools import reduce
+from operator import getitem
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from lxml import html
@@ -15,6 +19,7 @@ from tests.support.peer_logs import LOGS
 
 pytestmark = pytest.mark.xdist_group("site")
 
+ANY_ORDER = re.compile("ascending|descending")
 CELLS = """cells => cells.map((cell) => [
     cell.closest("[data-table]").dataset.table, cell.closest("[data-model]").dataset.model,
     cell.dataset.field, cell.textContent])"""
@@ -25,10 +30,10 @@ def expected_text(standing, field, shown):
         return "–".join(dict.fromkeys(str(standing[end]) for end in ("rank_best", "rank_worst")))
     values = [standing["low"], standing["high"]]
     if field != "interval":
-        group, _, name = field[1:].partition("/")
-        values = [standing[group][name] if name else standing[group]]
-        if group == "categories":
-            values += standing["intervals"][group][name]
+        keys = field[1:].split("/")
+        values = [reduce(getitem, keys, standing)]
+        if keys[0] in standing.get("intervals", ()):
+            values += reduce(getitem, keys, standing["intervals"])
     decimals = len(shown.split()[0].partition(".")[2])
     return " ".join(rounded(value, decimals) for value in values)
 
@@ -55,6 +60,60 @@ def test_a_model_s_page_shows_its_numbers_and_its_setup_without_a_script(sample)
         standings = {each["model"]: each for each in table.get("results") or table["standings"]}
         shown = text.replace(" – ", " ").replace(",", "")
         assert shown == expected_text(standings[model], field, shown), (path, field)
+
+
+def test_facts_stand_on_a_model_s_page_and_sort_by_their_amount(sample):
+    def column(name):
+        return page.locator(f".roster td.{name}").all_text_contents()
+
+    with sample.open() as page:
+        page.goto(f"{sample.newest}/models/")
+        for name, known in (
+            ("parameters", ["135M", "8.03B", "32.5B"]),
+            ("context", ["8K", "32K", "128K", "200K"]),
+        ):
+            page.locator(f".roster th.{name} button").click()
+            expect(page.locator(f".roster th.{name}")).to_have_attribute("aria-sort", ANY_ORDER)
+            assert column(name)[: len(known)] in (known, known[::-1])
+        page.get_by_role("link", name="clover-8b", exact=True).click()
+        for text in ("2025-03-13", "8.03B", "32,768 tokens", "Apache-2.0"):
+            expect(page.locator("section:has(#version)")).to_contain_text(text)
+        expect(page.locator(".model-facts a")).to_have_attribute(
+            "href", "https://example.org/models/clover-8b"
+        )
+        page.goto(f"{sample.newest}/zh/models/dahlia-max/")
+        expect(page.locator(".particulars div", has_text="参数量")).to_contain_text("未注明")
+        expect(page.locator(".model-facts")).to_have_count(0)
+
+
+def test_each_score_and_count_leads_to_its_own_answers_and_has_its_scale(sample):
+    folder = sample.public / sample.newest
+    page = html.parse(folder / "models/clover-8b/index.html").getroot()
+    kinds = set()
+    for cell in page.xpath("//td[@data-field and not(starts-with(@data-field, '/usage'))][b]"):
+        path = cell.xpath("ancestor::*[@data-table]/@data-table")[-1]
+        kind, *keys = cell.get("data-field").split("/")[1:]
+        scale = cell.xpath("ancestor::details/summary | ancestor::tr[not(ancestor::details)]/th")
+        assert re.search(r"0 to 100|1 to 10", scale[0].text_content()), path
+        if path != "data/overall":
+            address = urlsplit(cell.xpath("b/a/@href")[0])
+            if path.startswith("data/dimensions/"):
+                assert page.get_element_by_id(address.fragment) is not None
+                continue
+            names = {"categories": "category", "groups": "group", "score": None}
+            name = names[kind] if kind in names else f"tag.{keys[0]}"
+            wanted = {"model": "clover-8b"} | ({name: keys[-1]} if name else {})
+            assert address.path.endswith(f"/{path.rpartition('/')[2]}/all/")
+            assert dict(parse_qsl(address.query)) == wanted
+            kinds.add(kind)
+    assert kinds >= {"score", "categories", "breakdowns"}
+
+    with sample.open() as tab:
+        tab.goto(f"{sample.newest}/models/clover-8b/")
+        failures = tab.locator("td.failures a").first
+        count = int(failures.locator("b").text_content())
+        failures.click()
+        expect(tab.get_by_role("status").first).to_contain_text(re.compile(rf"\b{count} answer"))
 
 
 def test_an_incomplete_submitted_result_says_so(hostile):

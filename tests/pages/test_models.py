@@ -50,7 +50,7 @@ def test_a_model_s_page_shows_its_numbers_and_its_setup_without_a_script(sample)
         expect(settings.locator(".departs")).to_contain_text("max_tokens = 8192")
         expect(page.locator("section:has(#reproduce)")).to_contain_text("-m bamboo-32b")
         semantics = page.locator("section:has(#dimension-semantics)")
-        link = semantics.locator('[data-field="/categories/algebra"] a')
+        link = semantics.locator('[data-field="/categories/algebra"] a').first
         assert link.get_attribute("href").endswith("maths/all/?model=bamboo-32b&category=algebra")
 
     fields = {field for _, _, field, _ in cells}

@@ -5,15 +5,14 @@ import json
 import re
 from functools import reduce
 from operator import getitem
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from lxml import html
 from playwright.sync_api import expect
 
 from evalsite.text import rounded, slug
-from tests.support.api import adds
-from tests.support.browser import PHONE
+from tests.support.api import adds, completion
+from tests.support.browser import PHONE, reader, served
 from tests.support.hostile_board import HOSTILE
 from tests.support.peer_logs import LOGS
 
@@ -86,34 +85,65 @@ def test_facts_stand_on_a_model_s_page_and_sort_by_their_amount(sample):
         expect(page.locator(".model-facts")).to_have_count(0)
 
 
-def test_each_score_and_count_leads_to_its_own_answers_and_has_its_scale(sample):
-    folder = sample.public / sample.newest
-    page = html.parse(folder / "models/clover-8b/index.html").getroot()
-    kinds = set()
-    for cell in page.xpath("//td[@data-field and not(starts-with(@data-field, '/usage'))][b]"):
-        path = cell.xpath("ancestor::*[@data-table]/@data-table")[-1]
-        kind, *keys = cell.get("data-field").split("/")[1:]
-        scale = cell.xpath("ancestor::details/summary | ancestor::tr[not(ancestor::details)]/th")
-        assert re.search(r"0 to 100|1 to 10", scale[0].text_content()), path
-        if path != "data/overall":
-            address = urlsplit(cell.xpath("b/a/@href")[0])
-            if path.startswith("data/dimensions/"):
-                assert page.get_element_by_id(address.fragment) is not None
-                continue
-            names = {"categories": "category", "groups": "group", "score": None}
-            name = names[kind] if kind in names else f"tag.{keys[0]}"
-            wanted = {"model": "clover-8b"} | ({name: keys[-1]} if name else {})
-            assert address.path.endswith(f"/{path.rpartition('/')[2]}/all/")
-            assert dict(parse_qsl(address.query)) == wanted
-            kinds.add(kind)
-    assert kinds >= {"score", "categories", "breakdowns"}
+SORTED = """
+from evalsite import Benchmark, Grade, Question
+from evalsite.description import Group, Scoring
 
-    with sample.open() as tab:
-        tab.goto(f"{sample.newest}/models/clover-8b/")
-        failures = tab.locator("td.failures a").first
-        count = int(failures.locator("b").text_content())
-        failures.click()
-        expect(tab.get_by_role("status").first).to_contain_text(re.compile(rf"\b{count} answer"))
+class Sorted(Benchmark):
+    'Twelve questions in three categories, two groups and two sources.'
+
+    def questions(self):
+        return [
+            Question(f"q{n}", f"{n}?", "a", category="xyz"[n % 3], tags={"source": str(n < 5)})
+            for n in range(12)
+        ]
+
+    def grade(self, question, answer, judge):
+        return Grade(answer.text == "a")
+
+    def scoring(self):
+        groups = [Group(name="first", members=["x", "y"]), Group(name="last", members=["z"])]
+        return Scoring(tree=Group(name="all", members=groups))
+"""
+
+
+def test_each_score_and_count_leads_to_exactly_its_answers(board, api, browser):
+    api.models["m"] = lambda call: completion("b", "length") if "7" in call.prompt else "a"
+    board.write("sorted.py", SORTED)
+    benchmarks = {"sorted": {"kind": "sorted.py", "transcripts": "all"}}
+    board.configure(site={"languages": ["en"]}, models={"m": api.entry()}, benchmarks=benchmarks)
+    board("run")
+    board("build")
+    (file,) = board.path.glob("site/public/2*/models/m/index.html")
+    counts = {
+        ".scorecard > p > b a": 12,
+        ".results .score a": 12,
+        ".failures a": 1,
+        '[data-field="/categories/x"] a': 4,
+        '[data-field="/groups/first"] a': 8,
+        '[data-field="/breakdowns/source/True"] a': 5,
+    }
+    with served(file.parents[3]) as address, reader(browser, address) as page:
+        for link, count in counts.items():
+            page.goto(f"{file.parents[2].name}/models/m/")
+            page.locator(link).dispatch_event("click")
+            expect(page.locator(".answer-count h2")).to_contain_text(
+                re.compile(rf"^{count} answer")
+            )
+
+
+def test_each_score_has_its_scale(sample):
+    page = html.parse(sample.public / sample.newest / "models/clover-8b/index.html").getroot()
+    cells = page.xpath("//table[not(contains(@class, 'profile'))]//td[@data-field][b]")
+    assert len(cells) > 20
+    for cell in cells:
+        path = cell.xpath("ancestor::*[@data-table]/@data-table")[-1]
+        scale = json.loads((sample.public / sample.newest / f"{path}.json").read_text())["scale"]
+        low, high = (scale[end] * scale["factor"] for end in ("low", "high"))
+        beside = cell.xpath("ancestor::details/summary | ancestor::tr[not(ancestor::details)]/th")
+        assert f"{low:g} to {high:g}" in beside[0].text_content()
+    for link in page.xpath("//a[starts-with(@href, '#')]/@href"):
+        assert page.xpath("//*[@id = $id]", id=link[1:]), link
 
 
 def test_an_incomplete_submitted_result_says_so(hostile):

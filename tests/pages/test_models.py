@@ -128,7 +128,7 @@ def test_each_score_and_count_leads_to_exactly_its_answers(board, api, browser):
             page.goto(f"{file.parents[2].name}/models/m/")
             page.locator(link).dispatch_event("click")
             expect(page.locator(".answer-count h2")).to_contain_text(
-                re.compile(rf"^{count} answer")
+                re.compile(rf"(^|of ){count}\b")
             )
 
 

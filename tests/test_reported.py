@@ -4,6 +4,9 @@ import csv
 
 import pytest
 
+from evalsite.benchmarks import BUILT_IN
+from evalsite.render.reported.benchmarks import BENCHMARKS
+from evalsite.render.words import Words
 from tests.support.api import adds
 from tests.support.needs import shared
 
@@ -97,3 +100,9 @@ def test_a_doubtful_table_is_refused_whole(board, table, expected):
     board.write("t.csv", table)
     assert expected in board("import", "t.csv", "-b", "alignbench", status=2).stderr
     assert not (board.path / "results.db").exists()
+
+
+def test_every_built_in_benchmark_is_described_for_its_reported_tables_in_both_languages():
+    assert BENCHMARKS.keys() == {*BUILT_IN, "agentbench"}
+    texts = [text for each in BENCHMARKS.values() for text in (each.about, each.scale) if text]
+    assert [text for text in texts if Words("zh").translate(text) == text] == []

@@ -29,6 +29,7 @@ class Column:
     page: str | None = None  # where the title leads
     link: Callable[[str], str | None] | None = None  # where a model's value leads
     is_shaded: bool = False
+    is_count: bool = False  # of answers, so that a zero has none to lead to
 
     @property
     def field(self) -> str:
@@ -43,7 +44,7 @@ class Column:
             " – ".join(rounded(end, self.decimals) for end in interval) if interval else None,
             # Shading invites a comparison, which only ranked results bear.
             self._shade(value) if self.is_shaded and standing.rank_best else None,
-            self.link(standing.model) if self.link else None,
+            self.link(standing.model) if self.link and (value or not self.is_count) else None,
         )
 
     @property

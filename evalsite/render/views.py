@@ -1,12 +1,15 @@
 """A ranking's numbers, dealt out to views of its table so that none is too wide to read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 from evalsite.board.types import BenchmarkTable, Standing
+from evalsite.description import Metric, Ratio
 from evalsite.render.columns import Column, find, names_under
 from evalsite.render.outline import Outline, Ranking
+from evalsite.render.units import declared_metrics, metric_unit, scale_unit
 from evalsite.text import slug
 
 ROOM = 10  # for columns beside the score and its interval
@@ -39,12 +42,24 @@ class Views:
     def further(self) -> list[View]:
         return [view for view in self._all[1:] if view.columns]
 
+    @cached_property
+    def unit(self) -> str:
+        """The scale of the ranking's scores, for under a heading."""
+        words = self.outline.words
+        if isinstance(self.ranking.table, BenchmarkTable):
+            return scale_unit(self.ranking.scale, words)
+        return words("unit.range", low=0, high=100)
+
+    @property
+    def cost_meaning(self) -> str | None:
+        return self.outline.words("note.cost") if self._cost() else None
+
     @property
     def unranked(self) -> list[Column]:
         """Of the table of results that have no rank."""
         rows, words = self.ranking.unranked, self.outline.words
         bounds = [
-            self._column((field,), words(f"table.{field}"))
+            self._column((field,), words(f"table.{field}"), self.unit)
             for field in ("worst_possible", "best_possible")
         ]
         scores = [column for column in self.main.columns if column.keys[0] != "usage"]
@@ -61,7 +76,15 @@ class Views:
     def failures(self, rows: Sequence[Standing]) -> list[Column]:
         words = self.outline.words
         return [
-            self._column(("counts", status), words(f"status.{status}"))
+            Column(
+                ("counts", status),
+                words(f"status.{status}"),
+                self.ranking.standings,
+                decimals=0,
+                note=words("unit.answers"),
+                link=partial(self._answers_link, outcome=status),
+                is_count=True,
+            )
             for status in words.section("status")
             if status != "not_evaluable" and any(find(row, ("counts", status)) for row in rows)
         ]
@@ -76,8 +99,9 @@ class Views:
             views = self._of_benchmark(table)
         else:
             views = [View("scores", words("view.scores"), self._parts() + self._cost())]
+        totals = dict.fromkeys(("prompt_tokens", "completion_tokens"), words("unit.total"))
         usage = [
-            Column(("usage", name), words(f"usage.{name}"), ranked, decimals)
+            Column(("usage", name), words(f"usage.{name}"), ranked, decimals, totals.get(name))
             for name, decimals in _USAGE_DECIMALS.items()
         ]
         usage = _known(usage, ranked)
@@ -91,12 +115,9 @@ class Views:
 
     def _of_benchmark(self, table: BenchmarkTable) -> list[View]:
         words = self.outline.words
-        measured = [
-            self._column(("metrics", name), self._title(table.metric_titles.get(name, name)))
-            for name in names_under(table.results, "metrics")
-        ]
+        measured = [self._metric(table, name) for name in names_under(table.results, "metrics")]
         metrics = [column for column in measured if column.keys[1] not in table.detail_metrics]
-        groups, categories = self._shaded("groups"), self._categories(table)
+        groups, categories = self._groups(), self._categories(table)
 
         beside = metrics if len(metrics) <= FEW_METRICS else []
         shaded = next(each for each in (groups + categories, groups, []) if len(each) <= ROOM)
@@ -111,14 +132,27 @@ class Views:
         views.append(View("details", words("dimension.details"), details))
         for tag in names_under(self.ranking.ranked, "breakdowns"):
             title = words("dimension.by_tag", tag=self._title(tag))
-            views.append(View(f"by-{slug(tag)}", title, self._shaded("breakdowns", tag)))
+            views.append(View(f"by-{slug(tag)}", title, self._tagged(tag)))
         return [*views, self._validation()]
+
+    def _metric(self, table: BenchmarkTable, name: str) -> Column:
+        metric = declared_metrics(self.outline.rendition, table).get(name)
+        label = _counted_label(metric, table)
+        return Column(
+            ("metrics", name),
+            self._title(table.metric_titles.get(name, name)),
+            table.results,
+            table.scale.decimals,
+            note=metric_unit(metric, table.scale, self.outline.words),
+            link=partial(self._answers_link, label=label) if label else None,
+            is_count=True,
+        )
 
     def _validation(self) -> View:
         words, ranked = self.outline.words, self.ranking.ranked
         interval = words("table.interval")
         notes = {
-            "public": None,
+            "public": self.unit,
             "gap": words("validation.gap_note"),
             "low": interval,
             "high": interval,
@@ -137,7 +171,7 @@ class Views:
                 part.title,
                 self.ranking.standings,
                 self.ranking.scale.decimals,
-                note=None if part.scale.is_percent else self.outline.words("table.rescaled"),
+                note=self.unit if part.scale.is_percent else self.outline.words("table.rescaled"),
                 page=part.link,
                 link=partial(self._link, part),
                 is_shaded=True,
@@ -149,19 +183,22 @@ class Views:
         names = names_under(table.results, "categories")
         if len(names) < 2:
             return []
-        parts = {
-            each.table.name: each.link for each in self.outline.benchmarks if table.is_composite
-        }
+        words = self.outline.words
+        parts = {each.table.name: each for each in self.outline.benchmarks if table.is_composite}
+
+        def note(name: str) -> str:
+            unit = scale_unit(parts[name].scale, words) if name in parts else self.unit
+            count = table.categories.get(name)
+            return f"{unit} · {words('count.questions', count=count)}" if count else unit
+
         return [
             Column(
                 ("categories", name),
                 self.outline.category_title(table, name),
                 table.results,
                 table.scale.decimals,
-                note=self.outline.words("count.questions", count=table.categories[name])
-                if name in table.categories
-                else None,
-                page=parts.get(name),
+                note=note(name),
+                page=parts[name].link if name in parts else None,
                 link=partial(self.outline.transcripts_link, name)
                 if table.is_composite
                 else partial(self.outline.transcripts_link, table.name, category=name),
@@ -170,33 +207,36 @@ class Views:
             for name in names
         ]
 
-    def _shaded(self, *keys: str) -> list[Column]:
-        names = names_under(self.ranking.standings, *keys)
-        rows, decimals = self.ranking.standings, self.ranking.scale.decimals
-        return [
-            Column(
-                (*keys, name),
-                self._title(name),
-                rows,
-                decimals,
-                link=self.score_link,
-                is_shaded=True,
-            )
-            for name in names
-        ]
+    def _groups(self) -> list[Column]:
+        names = names_under(self.ranking.standings, "groups")
+        return [self._shaded(("groups", name), group=name) for name in names]
+
+    def _tagged(self, tag: str) -> list[Column]:
+        values = names_under(self.ranking.standings, "breakdowns", tag)
+        return [self._shaded(("breakdowns", tag, value), tag=(tag, value)) for value in values]
+
+    def _shaded(self, keys: tuple[str, ...], **selection: Any) -> Column:
+        column = self._column(keys, self._title(keys[-1]), self.unit)
+        return replace(column, link=partial(self._answers_link, **selection), is_shaded=True)
 
     def _cost(self) -> list[Column]:
         keys, ranked = ("usage", "cost"), self.ranking.ranked
         least = min(filter(None, (find(standing, keys) for standing in ranked)), default=1)
         decimals = next((count for count in range(2, 6) if least >= 10**-count), 6)
-        title, currency = self.outline.words("usage.cost"), self.outline.rendition.board.currency
-        return _known([Column(keys, title, ranked, decimals, note=currency)], ranked)
+        title = self.outline.words("usage.cost")
+        note = self.outline.words("unit.cost", currency=self.outline.rendition.board.currency)
+        return _known([Column(keys, title, ranked, decimals, note=note)], ranked)
 
-    def _column(self, keys: tuple[str, ...], title: str) -> Column:
-        return Column(keys, title, self.ranking.standings, self.ranking.scale.decimals)
+    def _column(self, keys: tuple[str, ...], title: str, note: str) -> Column:
+        return Column(keys, title, self.ranking.standings, self.ranking.scale.decimals, note)
 
     def _title(self, name: str) -> str:
         return self.outline.words.translate(name).replace("_", " ")
+
+    def _answers_link(self, model: str, **selection: Any) -> str | None:
+        """To the answers behind a number. A composite has none, so it leads to its parts."""
+        link = self.outline.transcripts_link(self.ranking.table.name, model, **selection)
+        return link or self.score_link(model)
 
     def _link(self, ranking: Ranking, model: str) -> str | None:
         """To the transcripts behind a score, or else to the model's scores that make it up."""
@@ -207,6 +247,14 @@ class Views:
             return page
         dimension = table.dimension if isinstance(table, BenchmarkTable) else table.name
         return f"{page}#dimension-{slug(dimension)}" if dimension else page
+
+
+def _counted_label(metric: Metric | None, table: BenchmarkTable) -> str | None:
+    """The label, such as "not attempted", if the metric is plainly its share of all answers."""
+    if not isinstance(metric, Ratio) or list(metric.numerator.values()) != [1]:
+        return None
+    is_of_all = all(metric.denominator.get(label) == 1 for label in table.outcomes)
+    return next(iter(metric.numerator)) if is_of_all else None
 
 
 def _known(columns: list[Column], rows: Sequence[Standing]) -> list[Column]:

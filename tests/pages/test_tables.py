@@ -4,11 +4,15 @@ import csv
 import json
 import re
 from functools import reduce
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from evalsite.board.rendition import Rendition
+from evalsite.render.outline import Outline
+from evalsite.render.views import Views
+from evalsite.render.words import Words
 from tests.support.browser import PHONE, rows
 from tests.support.hostile_board import HOSTILE
 
@@ -18,8 +22,19 @@ CELLS = """() => [...document.querySelectorAll(".standings[data-table] tbody td"
     const table = cell.closest("table");
     const heading = table.tHead.rows[0].cells[cell.cellIndex];
     const model = cell.parentElement.dataset.model;
-    return [table.dataset.table, model, heading.dataset.field, cell.textContent];
+    const link = cell.querySelector("a")?.href ?? null;
+    return [table.dataset.table, model, heading.dataset.field, cell.textContent, link];
 })"""
+UNITS = """() => [...document.querySelectorAll(".standings thead [data-field]")].map((heading) => [
+    `${heading.closest("table").dataset.table.split("/").pop()} ${heading.dataset.field}`,
+    heading.querySelector("small")?.textContent,
+])"""
+# By the kind of a cell's field, what its link asks the browser for.
+SELECTIONS = {
+    "score": dict,
+    "categories": lambda name: {"category": name},
+    "counts": lambda status: {"outcome": status},
+}
 
 
 def test_the_overview_claims_a_lead_only_where_the_tests_do(hostile):
@@ -83,10 +98,10 @@ def test_each_cell_shows_the_field_that_it_names_with_its_interval(fixture, requ
         for folder in [rendition, *rendition.glob("dimensions/*")]:
             page.goto(f"{folder.relative_to(site.public)}/")
             cells += [cell for cell in page.evaluate(CELLS) if cell[2]]
-    kinds = {field.split("/")[1] for _, _, field, _ in cells if "/" in field}
+    kinds = {field.split("/")[1] for _, _, field, *_ in cells if "/" in field}
     assert kinds >= {"score", "tier", "parts", "categories", "counts", "worst_possible"}
     assert fixture == "hostile" or kinds >= {"metrics", "usage"}
-    for path, model, field, text in cells:
+    for path, model, field, text, _ in cells:
         name = json.loads((rendition / f"{path}.json").read_text())["name"]
         if "/benchmarks/" in path:
             standings = tables[name]
@@ -130,7 +145,65 @@ def test_scores_lead_towards_their_transcripts(sample):
         link = target(f"{maths} td.heat a")
         assert link.path.endswith("transcripts/maths/all/")
         assert parse_qs(link.query) == {"model": [model], "category": ["algebra"]}
-        expect(page.locator("[data-key='benchmarks-held-out.scores'] td a")).to_have_count(0)
+
+
+def test_each_score_and_count_links_to_the_answers_that_it_is_of(sample):
+    kinds = set()
+    with sample.open() as page:
+        for folder in (sample.public / sample.newest).glob("dimensions/*"):
+            page.goto(f"{folder.relative_to(sample.public)}/")
+            for path, model, field, text, link in page.evaluate(CELLS):
+                kind, *names = (field or "/").split("/")[1:] or [field]
+                if "/benchmarks/" not in path or kind not in SELECTIONS:
+                    continue
+                if text.strip() == "–" or (kind, text) == ("counts", "0"):
+                    assert link is None
+                    continue
+                kinds.add(kind)
+                assert urlsplit(link).path.endswith(f"transcripts/{path.split('/')[-1]}/all/")
+                query = dict(parse_qsl(urlsplit(link).query))
+                assert query == {"model": model, **SELECTIONS[kind](*names)}
+    assert kinds == SELECTIONS.keys()
+
+
+def test_a_score_by_group_tag_or_label_links_to_that_selection(sample):
+    rendition = sample.public / sample.newest
+    board = json.loads((rendition / "data/board.json").read_text())
+    (table,) = (each for each in board["benchmarks"] if each["name"] == "facts")
+    for result in table["results"]:
+        result |= {"groups": {"a & b": 50.0}, "breakdowns": {"answer_type": {"Date": 50.0}}}
+    files = {"data/grades/facts.json": (rendition / "data/grades/facts.json").read_bytes()}
+    outline = Outline(Rendition(name="r", board=board, files=files, examples={}), Words())
+    (ranking,) = (each for each in outline.benchmarks if each.table.name == "facts")
+    views, first = Views(outline, ranking), ranking.ranked[0]
+    links = {
+        column.field: column.link(first.model).partition(f"?model={first.model}&")[2]
+        for view in (views.main, *views.further)
+        for column in view.columns
+        if column.link
+    }
+    assert links["/groups/a & b"] == "group=a+%26+b"
+    assert links["/breakdowns/answer_type/Date"] == "tag.answer_type=Date"
+    assert links["/metrics/not_attempted"] == "outcome=not_attempted"
+    assert "/metrics/f_score" not in links
+
+
+def test_every_column_of_numbers_has_its_unit_and_cost_says_what_it_is_of(sample):
+    units = {}
+    with sample.open() as page:
+        for folder in [*(sample.public / sample.newest).glob("dimensions/*"), None]:
+            page.goto(f"{folder.relative_to(sample.public) if folder else sample.newest}/")
+            units |= dict(page.evaluate(UNITS))
+        expect(page.locator(".ranked .notes")).to_contain_text("every question of this table once")
+    # These name their unit in their title, or are on the scale of the score beside them.
+    plain = {"/tier", "rank", "interval", "/usage/median_seconds", "/usage/tokens_per_second"}
+    assert {key.split()[1] for key, unit in units.items() if not unit} <= plain
+    assert units["overall /usage/cost"] == "USD, all questions once"
+    assert units["overall /score"] == "0 to 100"
+    assert units["writing /score"] == units["writing /metrics/clarity"] == "1 to 10"
+    assert units["facts /metrics/calibration_error"] == "points"
+    assert units["facts /metrics/mean_confidence"] == units["facts /score"] == "%"
+    assert units["starter-guess /metrics/turns"] == "mean per answer"
 
 
 def test_downloads_hold_the_numbers_of_the_command_line(hostile):

@@ -441,7 +441,7 @@ def test_tables_are_checked_whichever_version_made_them(site):
 
 def test_a_site_from_an_older_evalsite_is_not_passed(site):
     site.from_another_version()
-    for file in (site.release / "data").rglob("*.json"):
+    for file in set(site.release.glob("data/**/*.json")) - {site.release / "data/models.json"}:
         file.write_text(re.sub(r'"counted_wrong":0,|"tier":\w+,', "", file.read_text()))
     found = site.verify(status=2, whole=True)
     assert "v1: no difference" in found

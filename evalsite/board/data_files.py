@@ -9,42 +9,30 @@ import numpy as np
 from evalsite.board.arithmetic import Reckoning
 from evalsite.board.gradebook import gradebook_path
 from evalsite.board.ranking import Contest
-from evalsite.board.types import Result, Standing, Summary, comparisons_path
+from evalsite.board.table_rows import (
+    STANDING_COLUMNS,
+    Row,
+    facts,
+    model_rows,
+    reported_rows,
+    score_cells,
+    table_rows,
+)
+from evalsite.board.types import Board, comparisons_path
 from evalsite.tables import write_csv
 from evalsite.text import as_json
 
 BOARD_FILE = "data/board.json"
+MODELS_PATH = "data/models"  # without .csv or .json
+# Which files a release has, and what they hold. Its manifest says so, for `verify`.
+DATA_VERSION = 2
 _SIGNIFICANT_DIGITS = 6
-_PREFIXES = {
-    "parts": "part:",
-    "metrics": "metric:",
-    "groups": "group:",
-    "categories": "category:",
-    "outcomes": "outcome:",
-    "validation_gap": "validation:",
-    "counts": "",
-    "usage": "",
-}
-_NESTED = {
-    "fingerprints",
-    "setup",
-    "breakdowns",
-    "scale",
-    "intervals",
-    "part_intervals",
-    "calibration",
-}
 
 
-def data_files(reckoning: Reckoning) -> dict[str, bytes]:
+def data_files(reckoning: Reckoning, version: int = DATA_VERSION) -> dict[str, bytes]:
     board, gradebooks, contests = reckoning.board, reckoning.gradebooks, reckoning.contests
     files = {BOARD_FILE: as_json(board.model_dump(mode="json"))}
-    for table in board.tables():
-        files[f"{table.data_path}.json"] = as_json(table.model_dump(mode="json"))
-        files[f"{table.data_path}.csv"] = _as_csv(table.standings)
-    for reported in board.reported:
-        files[f"{reported.data_path}.json"] = as_json(reported.model_dump(mode="json"))
-        files[f"{reported.data_path}.csv"] = _as_csv(reported.results)
+    files |= _downloads(board) if version > 1 else _downloads_of_version_1(board)
     for name, gradebook in gradebooks.items():
         files[gradebook_path(name)] = as_json(gradebook.model_dump(mode="json"))
     for model in board.models:
@@ -76,25 +64,36 @@ def _against_the_others(model: str, contest: Contest) -> dict[str, list[Any]]:
     }
 
 
-def _as_csv(standings: Sequence[Result | Summary]) -> bytes:
-    rows = [_cells(standing) for standing in standings]
-    first = [name for name in Standing.model_fields if name not in _PREFIXES]
+def _downloads(board: Board) -> dict[str, bytes]:
+    models = model_rows(board)
+    files = {
+        f"{MODELS_PATH}.json": as_json({"models": models}),
+        f"{MODELS_PATH}.csv": _as_csv(models),
+    }
+    for table in board.tables():
+        known = {each.model: facts(board.models.get(each.model)) for each in table.standings}
+        beside = {"models": known, "currency": board.currency}
+        files[f"{table.data_path}.json"] = as_json(table.model_dump(mode="json") | beside)
+        files[f"{table.data_path}.csv"] = _as_csv(table_rows(board, table))
+    for reported in board.reported:
+        files[f"{reported.data_path}.json"] = as_json(reported.model_dump(mode="json"))
+        files[f"{reported.data_path}.csv"] = _as_csv(reported_rows(reported))
+    return files
+
+
+def _downloads_of_version_1(board: Board) -> dict[str, bytes]:
+    """What `verify` holds the releases against that were frozen with it."""
+    files = {}
+    tables = [(table, table.standings) for table in board.tables()]
+    for table, standings in (*tables, *((table, table.results) for table in board.reported)):
+        files[f"{table.data_path}.json"] = as_json(table.model_dump(mode="json"))
+        files[f"{table.data_path}.csv"] = _as_csv(list(map(score_cells, standings)), "utf-8")
+    return files
+
+
+def _as_csv(rows: Sequence[Row], encoding: str = "utf-8-sig") -> bytes:
+    """Without the byte-order mark, Excel takes the file for one in the system's encoding."""
+    columns = dict.fromkeys([*STANDING_COLUMNS, *(name for row in rows for name in row)])
     stream = io.StringIO(newline="")
-    write_csv(stream, list(dict.fromkeys([*first, *(name for row in rows for name in row)])), rows)
-    return stream.getvalue().encode(errors="backslashreplace")
-
-
-def _cells(standing: Result | Summary) -> dict[str, Any]:
-    cells = standing.model_dump(exclude=_NESTED)
-    if isinstance(standing, Result):
-        cells["labels"] = "; ".join(standing.labels)
-        intervals = standing.intervals.model_dump()
-    else:
-        intervals = {"parts": standing.part_intervals}
-    for field, prefix in _PREFIXES.items():
-        for name, value in (cells.pop(field, None) or {}).items():
-            cells[prefix + name] = value
-            if field in intervals:
-                ends = intervals[field].get(name, (None, None))
-                cells[f"low:{prefix}{name}"], cells[f"high:{prefix}{name}"] = ends
-    return cells
+    write_csv(stream, list(columns), rows)
+    return stream.getvalue().encode(encoding, errors="backslashreplace")

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from evalsite.board.changes import changes
-from evalsite.board.data_files import data_files
+from evalsite.board.data_files import DATA_VERSION, data_files
 from evalsite.board.examples import ExampleChooser
 from evalsite.board.release_history import CHANGES_FILE
 from evalsite.board.releases import MANIFEST, Excerpts, Release, ResultPointer, in_memory
@@ -87,7 +87,9 @@ def draft_of(
     if standing := [each for each in earlier if each.name not in standings.publicity.retracted]:
         moved = changes(standing[-1], draft, unnamed=standings.publicity.private_models)
         hashes[CHANGES_FILE] = hold(as_json(moved.model_dump(mode="json")))
-    hashes[MANIFEST] = hold(as_json({"release": name, "files": hashes}))
+    hashes[MANIFEST] = hold(
+        as_json({"release": name, "data_version": DATA_VERSION, "files": hashes})
+    )
     return draft
 
 

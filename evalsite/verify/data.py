@@ -1,22 +1,24 @@
 """A release's data files, against their hashes and against what its gradebooks give."""
 
+import codecs
 import csv
 import io
 import json
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveInt
 
 from evalsite.board.arithmetic import Reckoning, reckon
-from evalsite.board.data_files import BOARD_FILE, data_files
+from evalsite.board.data_files import BOARD_FILE, DATA_VERSION, data_files
 from evalsite.board.gradebook import Gradebook, gradebook_path
 from evalsite.board.release_history import CHANGES_FILE, Changes
 from evalsite.board.releases import MANIFEST
 from evalsite.board.rendition import Manifest
-from evalsite.board.types import Board, Frozen
+from evalsite.board.types import Board, Frozen, Table, comparisons_path
 from evalsite.hashing import sha256
 from evalsite.scoring import STATISTICS_VERSION
 from evalsite.text import as_json
@@ -32,6 +34,10 @@ class _Versioned(Frozen):
     statistics_version: int
 
 
+class _VersionedManifest(Manifest):
+    data_version: PositiveInt = 1
+
+
 @dataclass(frozen=True)
 class Data:
     files: dict[str, bytes]  # with the manifest
@@ -43,16 +49,19 @@ class Data:
 def check_data(source: Source, listed: Collection[str], report: Report) -> Data | None:
     """`listed` are the files that the release says it has. None if nothing can be recomputed."""
     listing = source.read(MANIFEST)
-    if not (manifest := report.parsed(MANIFEST, listing, Manifest)) or listing is None:
+    if not (manifest := report.parsed(MANIFEST, listing, _VersionedManifest)) or listing is None:
         return None
     files = _hashed_files(source, manifest, report)
+    if (version := manifest.data_version) > DATA_VERSION:
+        _unknown_version("data_version", version, f"up to {DATA_VERSION}", report)
+        return None
     if not (published := _board(files, report)):
         return None
     if not (gradebooks := _gradebooks(published, files, report)) and published.benchmarks:
         return None
     try:
         recomputed = reckon(published, gradebooks)
-        expected = data_files(recomputed)
+        expected = data_files(recomputed, version)
     except MISFITS as error:
         report.fault("data/grades", f"no scores can be computed from these files: {error!r}")
         return None
@@ -65,8 +74,8 @@ def check_data(source: Source, listed: Collection[str], report: Report) -> Data 
         report.fault(MANIFEST, f"does not list {path}")
     files[MANIFEST] = listing
     shapes = dict.fromkeys(map(gradebook_path, gradebooks), Gradebook)
-    _check_form(files, {**shapes, MANIFEST: Manifest, CHANGES_FILE: Changes}, report)
-    comparer = _Comparer(published, recomputed, report)
+    _check_form(files, {**shapes, MANIFEST: _VersionedManifest, CHANGES_FILE: Changes}, report)
+    comparer = _Comparer(published, recomputed, version, report)
     before = len(report.differences)
     comparer.file(BOARD_FILE, files[BOARD_FILE], expected.pop(BOARD_FILE))
     agrees = len(report.differences) == before
@@ -106,15 +115,19 @@ def _unknown_fields(path: str, report: Report) -> None:
     report.unchecked.append(f"{path} has fields that this evalsite does not know.")
 
 
+def _unknown_version(name: str, found: int, known: str, report: Report) -> None:
+    report.unchecked.append(
+        f"It has {name} {found}, and this evalsite knows only {known}, so only hashes were "
+        "checked. Install the evalsite that made it."
+    )
+
+
 def _board(files: Mapping[str, bytes], report: Report) -> Board | None:
     if not (versioned := report.parsed(BOARD_FILE, files.get(BOARD_FILE), _Versioned)):
         return None
     if versioned.statistics_version != STATISTICS_VERSION:
-        report.unchecked.append(
-            f"It has statistics_version {versioned.statistics_version}, and this evalsite knows "
-            f"only {STATISTICS_VERSION}, so only hashes were checked. Install the evalsite that "
-            "made it."
-        )
+        found, known = versioned.statistics_version, str(STATISTICS_VERSION)
+        _unknown_version("statistics_version", found, known, report)
         return None
     return report.parsed(BOARD_FILE, files[BOARD_FILE], Board)
 
@@ -152,9 +165,12 @@ def _fits(gradebook: Gradebook, model: str) -> bool:
 class _Comparer:
     """A field that a release has nowhere came with a later evalsite, and is not asked of it."""
 
-    def __init__(self, published: Board, recomputed: Reckoning, report: Report) -> None:
+    def __init__(
+        self, published: Board, recomputed: Reckoning, version: int, report: Report
+    ) -> None:
         self._report = report
         board = recomputed.board
+        self._rounded = set(map(comparisons_path, board.models))
         self._objects: dict[str, BaseModel] = {
             BOARD_FILE: board,
             **{f"{table.data_path}.json": table for table in board.tables()},
@@ -165,17 +181,20 @@ class _Comparer:
             known[type(each)] |= each.model_fields_set
         self._later = {kind: kind.model_fields.keys() - names for kind, names in known.items()}
         # These have the columns that a release must have, and one for each later field.
-        self._rewritten = data_files(replace(recomputed, board=published, contests={}))
+        self._rewritten = data_files(replace(recomputed, board=published, contests={}), version)
 
     def file(self, path: str, content: bytes, expected: bytes) -> None:
         if path.endswith(".csv"):
             self._csv(path, content, expected)
             return
-        found = self._report.loaded(path, content)
-        if path in self._objects:
-            self._json(f"{path}, ", found, self._objects[path], NOISE)
-        else:
-            self._json(f"{path}, ", found, json.loads(expected), _LAST_OF_SIX_DIGITS)
+        found, whole = self._report.loaded(path, content), self._objects.get(path)
+        if isinstance(whole, Table) and isinstance(found, dict):
+            # Its file also has what the table takes from the board, such as its models' facts.
+            fields = type(whole).model_fields
+            beside = {k: v for k, v in json.loads(expected).items() if k not in fields}
+            self._json(f"{path}, ", {k: found.pop(k) for k in beside if k in found}, beside, NOISE)
+        noise = _LAST_OF_SIX_DIGITS if path in self._rounded else NOISE
+        self._json(f"{path}, ", found, whole or json.loads(expected), noise)
 
     def _json(self, place: str, found: Any, expected: Any, noise: float) -> None:
         if isinstance(expected, BaseModel) and isinstance(found, dict):
@@ -208,11 +227,15 @@ class _Comparer:
             return
         written = io.StringIO(newline="")
         csv.writer(written).writerows([columns, *(row.values() for row in rows)])
-        self._report.compare(path, content, written.getvalue().encode(), "as a build writes it")
+        encoding = "utf-8-sig" if expected.startswith(codecs.BOM_UTF8) else "utf-8"
+        again = written.getvalue().encode(encoding)
+        self._report.compare(path, content, again, "as a build writes it")
         known, wanted = _table(expected)
         needed = set(_table(self._rewritten.get(path, expected))[0]).intersection(known)
         for name in sorted(needed.difference(columns, *self._later.values())):
             self._report.fault(f"{path}, column {name}", "is missing")
+        for name in sorted(set(columns).difference(known)):
+            self._report.fault(f"{path}, column {name}", _missing_or_extra(is_expected=False))
         if (models := [row.get("model") for row in rows]) != [row["model"] for row in wanted]:
             self._report.differs(f"{path}, rows", models, [row["model"] for row in wanted])
             return
@@ -241,13 +264,13 @@ def _objects_in(value: object) -> Iterator[BaseModel]:
 
 
 def _table(content: bytes) -> tuple[list[str], list[dict[str, str]]]:
-    columns, *rows = csv.reader(io.StringIO(content.decode(), newline=""))
+    columns, *rows = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
     return columns, [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def _number(text: str) -> object:
-    """Only a decimal can differ by noise. A protocol such as 12e45678 stays text."""
+    """Only a decimal as a build writes it can differ by noise. A version such as 1.10 is text."""
     try:
-        return float(text) if "." in text or "e-" in text else text
+        return number if repr(number := float(text)) == text and math.isfinite(number) else text
     except ValueError:
         return text

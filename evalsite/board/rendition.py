@@ -54,7 +54,7 @@ class Transcript(Frozen):
 
         It outlasts the example, so it tells nothing of the model or the text.
         """
-        return f"answer-{digest([self.id, self.repeat, self.score])[:10]}"
+        return f"answer-{digest([self.category, self.id, self.repeat, self.score])[:10]}"
 
 
 class MissingExample(Frozen):

@@ -26,6 +26,8 @@ def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
                 "page": outline.model_page(model.id),
                 "standings": _standings_path(model.id),
                 "comparisons": comparisons_path(model.id),
+                "url": model.url,
+                "facts": list(profiles.particulars(model).values()),
             }
             for model in profiles.models
         ],

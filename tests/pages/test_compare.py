@@ -123,6 +123,16 @@ def test_an_interval_that_excludes_0_is_no_verdict(sample):
         expect(page.get_by_text("This interval excludes 0")).to_be_visible()
 
 
+def test_the_two_models_facts_stand_side_by_side(sample):
+    with sample.open(viewport=PHONE) as page:
+        page.goto(f"{sample.newest}/compare/?a=aster-70b&b=clover-8b")
+        expect(page.locator(".pair-facts thead")).to_contain_text("clover-8b")
+        assert ["Parameters", "not stated", "8.03B"] in rows(page, ".pair-facts")
+        assert ["Context", "200,000 tokens", "32,768 tokens"] in rows(page, ".pair-facts")
+        page.select_option("select[name=b]", label="dahlia-max")
+        expect(page.locator(".pair-facts tr", has_text="Parameters")).to_be_hidden()
+
+
 def test_the_address_holds_the_pair(hostile):
     def pair():
         return [values[0] for values in parse_qs(urlsplit(page.url).query).values()]

@@ -1,5 +1,6 @@
 // The comparison of two models: the choice of a pair, the headline, and the reader's place.
 import { addressOf, chosenPair, followAddress, go, openLists, remember, remembered } from "./compare-address.js";
+import { showFacts } from "./compare-facts.js";
 import { differenceText, intervalText, showForest, whyNotCompared } from "./compare-forest.js";
 import { files, index, load, page, problem, say, scaleText, words } from "./compare-page.js";
 import { setPair, showLists } from "./compare-questions.js";
@@ -79,6 +80,7 @@ async function show() {
   upshot.replaceChildren(...headline(lines, sides));
   page.querySelector(".download").href = files + pair[0].comparisons;
   showForest(lines, sides);
+  showFacts(sides);
   setPair(lines.filter((line) => line.table.questions), sides);
   details.hidden = false;
   await showLists();

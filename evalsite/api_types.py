@@ -1,10 +1,8 @@
 """What the Python functions return. docs/python.md says which of their attributes are public."""
 
-from evalsite.board.selection import NamedSummary
+from evalsite.board.selection import Summary as Summary
 from evalsite.board.types import Result as Result
 from evalsite.evaluate.estimate import Estimate as Estimate
 from evalsite.evaluate.report import RunReport as RunReport
 from evalsite.publishing.building import Build as Build
 from evalsite.publishing.sending import Publication as Publication
-
-Summary = NamedSummary

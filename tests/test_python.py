@@ -36,11 +36,12 @@ def test_the_functions_work_in_a_running_event_loop_and_return_what_is_promised(
     assert (report.complete, report.replies.new, report.stopped_by_max_cost) == (True, 10, False)
     assert (built.is_draft, published.uploaded, published.release) == (True, True, built.release)
     (result,) = evalsite.scores("a", directory=folder)
-    assert result.score == 100
+    (overall,) = evalsite.scores(level="overall", directory=folder)
+    assert (result.score, overall.score, overall.dimension) == (100, 100, "overall")
     with pytest.raises(evalsite.EvalsiteError, match="no model 'b'"):
         evalsite.scores("b", directory=folder)
 
-    objects = {type(each).__name__: each for each in (*returned, result)}
+    objects = {type(each).__name__: each for each in (*returned, result, overall)}
     assert objects.keys() == {name for name in vars(api_types) if name in evalsite.__all__}
     assert all(type(each) is getattr(evalsite, name) for name, each in objects.items())
     objects |= {"replies": report.replies, "a demand": estimate.demands[0], "news": built.news}

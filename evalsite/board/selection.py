@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from evalsite.benchmarks import BUILT_IN, SUITES, expanded
-from evalsite.board import releases
+from evalsite.board import releases, types
 from evalsite.board.arithmetic import reckon
 from evalsite.board.changes import changes
 from evalsite.board.comparison import Difference, differences
@@ -16,7 +16,7 @@ from evalsite.board.rendition import Transcript
 from evalsite.board.standings import Standings
 from evalsite.board.sweeps import members_of
 from evalsite.board.transcripts import TranscriptReader
-from evalsite.board.types import Board, Result, Summary
+from evalsite.board.types import Board, Result
 from evalsite.config import Config
 from evalsite.description import Scale
 from evalsite.errors import EvalsiteError, suggest
@@ -27,15 +27,15 @@ from evalsite.store.records import Run
 log = logging.getLogger(__name__)
 
 
-class NamedSummary(Summary):
+class Summary(types.Summary):
     """A model's standing in a dimension or overall, with the name of that table."""
 
     dimension: str
 
 
-def summaries_at(board: Board, level: str) -> list[NamedSummary]:
+def summaries_at(board: Board, level: str) -> list[Summary]:
     tables = board.dimensions if level == "dimension" else [board.overall]
-    return [NamedSummary(**dict(s), dimension=t.name) for t in tables for s in t.standings]
+    return [Summary(**dict(s), dimension=t.name) for t in tables for s in t.standings]
 
 
 def read_board(

@@ -1,21 +1,11 @@
 """What the methodology page reads from a rendition, and how much of a text it quotes."""
 
-from typing import NamedTuple
-
 from evalsite.board.gradebook import Gradebook, gradebook_path
 from evalsite.board.rendition import Rendition
 from evalsite.board.types import BenchmarkTable
-from evalsite.hashing import digest
+from evalsite.render.long_texts import Excerpt, excerpt_of, text_files
 
-# In characters.
-_LONGEST_WHOLE, _START, _END = 6000, 2000, 1000
-
-
-class Quotation(NamedTuple):
-    start: str
-    end: str = ""
-    omitted: int = 0  # characters between the two
-    whole: str | None = None  # the path of a file with all of it, if any are omitted
+_LONGEST_QUOTED = 8000  # characters
 
 
 def left_out(rendition: Rendition, table: BenchmarkTable) -> dict[str, list[str]]:
@@ -35,11 +25,8 @@ def left_out(rendition: Rendition, table: BenchmarkTable) -> dict[str, list[str]
     return reasons
 
 
-def quotation(text: str) -> Quotation:
-    """A long text keeps its start and its end, where the question usually follows the passage."""
-    if len(text) <= _LONGEST_WHOLE:
-        return Quotation(text)
-    return Quotation(text[:_START], text[-_END:], len(text) - _START - _END, _path(text))
+def quotation(text: str) -> Excerpt:
+    return excerpt_of(text, _LONGEST_QUOTED)
 
 
 def quoted_files(rendition: Rendition) -> dict[str, bytes]:
@@ -47,13 +34,4 @@ def quoted_files(rendition: Rendition) -> dict[str, bytes]:
     texts = [text for each in rendition.samples.values() for text in (each.prompt, each.reference)]
     for method in (table.methodology for table in rendition.board.benchmarks):
         texts += [*method.prompt_templates, method.judge_template or ""]
-    # Static servers name no encoding, so a byte-order mark has to.
-    return {
-        path: text.encode("utf-8-sig", "replace")
-        for text in texts
-        if (path := quotation(text).whole)
-    }
-
-
-def _path(text: str) -> str:
-    return f"quotations/{digest(text)}.txt"
+    return text_files(text for text in texts if quotation(text).left_out)

@@ -118,7 +118,7 @@ class Profiles:
             return words.translate(name).replace("_", " ")
 
         def row(keys: tuple[str, ...], title: str, address: str | None) -> Subscore:
-            low, high = find(result.intervals, keys) or (None, None)
+            low, high = find(result, ("intervals", *keys)) or (None, None)
             return Subscore(title, pointer(*keys), find(result, keys), low, high, address)
 
         groups = [row(("groups", name), titled(name), link(group=name)) for name in result.groups]

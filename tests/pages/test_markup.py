@@ -189,6 +189,7 @@ def test_bad_or_huge_maths_stays_its_source(reply):
         ("# Steps in C#", "<h5>Steps in C#</h5>"),
         ("<b>x</b>", "&lt;b&gt;x&lt;/b&gt;"),
         ("3. a\n3. b", '<ol><li value="3">a</li><li value="3">b</li></ol>'),
+        ("7) a", """<ol><li value="7" style="list-style-type: '7) '">a</li></ol>"""),
         ("- one\nTotal", "<ul><li>one</li></ul><p>Total</p>"),
         ("a\n\n---\n\nb", "<p>a</p><hr /><p>b</p>"),
         (r"$\color{white}1$", "<math><mrow><mn>1</mn></mrow></math>"),
@@ -245,3 +246,12 @@ def test_hostile_text_is_neither_slow_nor_huge(piece):
         html = markdown(text)
         assert time.process_time() - started < 0.5
         assert len(html) < 20 * LONGEST_RENDERED
+
+
+@pytest.mark.parametrize("language", ["python", "java", "js", "cpp", "go", "bash"])
+def test_hostile_code_is_highlighted_in_time(language):
+    markdown(f"```{language}\na\n```")
+    for piece in ('"\\', "a ", "a\n", "/*", "a("):
+        started = time.process_time()
+        markdown(f"```{language}\n{piece * 3990}\n```")
+        assert time.process_time() - started < 0.5

@@ -64,10 +64,10 @@ def write_board(board, texts, **tables):
     """`texts` has each benchmark's pairs of question and reply. One model gives all the replies."""
     replies, benchmarks = [], {}
     for name, pairs in texts.items():
-        rows = []
+        rows, key = [], "$" + "1+" * 70 + "1$" if name == "awkward" else "$1$"
         for number, (question, reply) in enumerate(pairs):
             id, category = f"{name}-{number}", f"c{number % (100 if name == 'awkward' else 8)}"
-            rows.append({"id": id, "question": question, "answer": "$1$", "category": category})
+            rows.append({"id": id, "question": question, "answer": key, "category": category})
             replies.append({"benchmark": name, "id": id, "reply": reply})
         board.write_rows(f"{name}.jsonl", rows)
         benchmarks[name] = {"kind": "exact", "file": f"{name}.jsonl"}

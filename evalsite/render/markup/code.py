@@ -43,6 +43,7 @@ _LANGUAGES = {
     *("go", "rust", "sql", "mysql", "bash", "sh", "shell", "json"),
 }
 _LONGEST_HIGHLIGHTED = 8000
+_MOST_ESCAPES = 200  # unclosed strings take time by the square of these
 
 
 def unfenced_end(text: str, start: int) -> int:
@@ -63,7 +64,8 @@ def block_html(code: str, language: str) -> str:
 
 
 def _highlighted(code: str, language: str) -> str:
-    if language not in _LANGUAGES or len(code) > _LONGEST_HIGHLIGHTED:
+    is_costly = len(code) > _LONGEST_HIGHLIGHTED or code.count("\\") > _MOST_ESCAPES
+    if language not in _LANGUAGES or is_costly:
         return escape(code, quote=False)
     tokens = list(_lexer(language).get_tokens(code))
     if "".join(text for _, text in tokens) != code:

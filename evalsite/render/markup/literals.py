@@ -46,8 +46,9 @@ def put_back(html: str, literals: Sequence[str]) -> str:
     pieces = html.replace(BLOCK, INLINE).split(INLINE)
     whole = [pieces[0]]
     for literal, after in zip(literals, pieces[1:], strict=True):
-        # A block ends its own line.
-        whole += literal, after.removeprefix("\n") if literal.startswith(_BLOCK_TAGS) else after
+        if literal.startswith(_BLOCK_TAGS):  # it has its own line and margins
+            whole[-1], after = whole[-1].rstrip(" \t\n"), after.lstrip("\n")
+        whole += literal, after
     return "".join(whole)
 
 

@@ -48,6 +48,9 @@ _UNSAFE = re.compile(
     r'"(?:[a-z :;-]|(?:0|(?<!-)\d)(?:\.\d+)?(?!\d)|(?:50|100)%)*+")*+/?>)'
 )
 
+# Chromium draws the combining arrow beside its letter.
+_VECTOR_ARROW = ('stretchy="false">\u20d7<', 'stretchy="false" mathsize="70%">→<')
+
 _converter = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
 
 
@@ -77,7 +80,7 @@ def _mathml(latex: str, is_display: bool) -> str | None:
         return None
     if "color:" in mathml:
         mathml = _COLOUR.sub("", mathml)
-    return None if _UNSAFE.search(mathml) else mathml
+    return None if _UNSAFE.search(mathml) else mathml.replace(*_VECTOR_ARROW)
 
 
 def _respelled(latex: str) -> str:

@@ -67,7 +67,7 @@ def prose_html(text: str) -> str | None:
 
 
 def _numbered_item(item: re.Match[str]) -> str:
-    kind = ' class="bracket"' if item[3] == ")" else ""
+    kind = f" style=\"list-style-type: '{item[2]}) '\"" if item[3] == ")" else ""
     return f'<li value="{item[2]}"{kind}>{item[1] or ""}'
 
 

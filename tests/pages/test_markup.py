@@ -207,6 +207,12 @@ def test_replies_are_rendered(reply, html):
     assert markdown(reply) == html
 
 
+def test_a_key_that_is_bare_latex_is_typeset():
+    assert parsed(typeset(r"-\frac{3}{8}\pi")).find("math/mfrac").text_content() == "38"
+    for text in (r"Use \frac here", r"C:\pi\data", r"\frac{3}"):
+        assert typeset(text) == text
+
+
 def test_a_reply_is_shown_as_written_if_the_parser_drops_some_of_it(monkeypatch):
     monkeypatch.setattr(prose, "_escaped", lambda source: source)
     assert markdown("**a** $x$\n\n[1]: 42") == "**a** <math><mi>x</mi></math>\n\n[1]: 42"

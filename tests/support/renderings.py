@@ -82,6 +82,7 @@ UNFENCED_CODE = [
     "    return [x *y for x, y in z if x* 2]",
     "import re\n\n# Prices\nP = re.compile(r'\\(a\\)$b$')",
     "# Count\nn = 0\nfor each in __all__:\n\tn += 1",
+    'draw((0,0)--(1,1));\nlabel("$x$", (1,1));',
     "public class A {\n    /** Sum. */\n    int a;\n}",
     '{\n  "a": "**b**"\n}',
 ]

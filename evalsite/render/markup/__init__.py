@@ -11,6 +11,7 @@ from html import escape
 from markupsafe import Markup
 
 from evalsite.render.markup.literals import put_back, set_aside
+from evalsite.render.markup.maths import bare_formula_html
 from evalsite.render.markup.prose import prose_html
 from evalsite.render.text import visible
 
@@ -26,7 +27,7 @@ def reply_html(text: str) -> str | None:
 @lru_cache(_QUESTIONS_KEPT)  # every model's transcripts repeat the questions
 def question_html(text: str) -> str | None:
     """Like `reply_html`, but a question is seldom Markdown, so only its code and maths are set."""
-    return _rendered(text, None)
+    return bare_formula_html(text) or _rendered(text, None)
 
 
 def markdown(text: str) -> Markup:

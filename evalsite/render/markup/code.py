@@ -17,6 +17,7 @@ _SURELY_CODE = rf"""(?x:
   | (?:for|while|if|with|try)\b.*:\n[ \t]++(?![-*+]\ |\d+[.)]|[$\\])\S
   | (?:public|private|protected|static|const|let|var|package|return)\ .*[{{;]$
   | [a-z].*[)=]\ ?[{{\[]$ | [{{\[]\n\n?[ \t]++["{{\[] | Traceback\ \(most
+  | (?<=\[asy\]\n)\S | [a-z][\w.]*+\(.*\);$
   | <[A-Za-z?][^\n]*>\n(?:<[^\n]*>\n)?[ \t]++<
   | (?<=\ \ |.\t)return\b | (?<=\ \ \ \ |...\t)(?!.*(?:\$|\\[a-z(\[])){_CALL_OR_ASSIGNMENT}
   | (?:\#|//)\ .*\n{_CALL_OR_ASSIGNMENT}

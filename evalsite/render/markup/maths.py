@@ -18,6 +18,10 @@ FORMULA = (
 
 _TEX = re.compile(r"\\[A-Za-z]|[\^_][{\w\\+-]")
 _WORDS = re.compile(r"[A-Za-z]{3} +[A-Za-z]{3}|\n\s*\n")
+_BARE = re.compile(
+    r"(?=.*\\(?:d?frac|sqrt|pi|infty|circ)(?![a-z]))"
+    r"(?:\\[A-Za-z]++|[A-Za-z](?![A-Za-z]{2})|[-+=<>\d ,.^_{}()\[\]/|!]){1,200}+"
+)
 # What stands between two prices, or between two variables of a shell.
 _BETWEEN_PRICES = re.compile(r"^\s|[\s=+*/(,:;~–—-]$|^[\d.].*[A-Za-z]{2}|[^\0-\u2e7f]|\*\*|[`\"]")
 
@@ -65,6 +69,11 @@ def formula_html(match: re.Match[str]) -> str | None:
         return None
     is_display = kind in ("display", "dollars", "environment")
     return _mathml(latex, is_display) or escape(match[0], quote=False)
+
+
+def bare_formula_html(text: str) -> str | None:
+    """MathML if the whole text is LaTeX without delimiters, as the key to a problem often is."""
+    return _mathml(text, False) if "\\" in text and _BARE.fullmatch(text) else None
 
 
 def _mathml(latex: str, is_display: bool) -> str | None:

@@ -105,8 +105,8 @@ class TranscriptChecker:
                     starts.setdefault(transcript_path(name), []).append((model, start))
             for file, content in site.read_each(starts):
                 answers = _answers(f"../{file}", content, self._report)
-                for answer in filter(None, answers):
-                    self._check_html(f"../{file}", answer, can_render)
+                for each in filter(None, answers):
+                    self._check_html(f"../{file}", each, can_render)
                 for model, start in starts[file]:
                     for at, answer in enumerate(answers, start):
                         if answer:

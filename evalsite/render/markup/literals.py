@@ -30,7 +30,8 @@ _Found = tuple[str, str, int]
 def set_aside(text: str, *, links: bool) -> tuple[str, list[str]]:
     """The text with a placeholder for each literal, and the HTML of the literals in order."""
     text = "\n" + text
-    rest, literals, done, at = [], [], 0, 0
+    rest: list[str] = []
+    literals, done, at = [], 0, 0
     while match := _LITERAL.search(text, at):
         if (links or match.lastgroup != "target") and (found := _literal(match)):
             html, placeholder, at = found

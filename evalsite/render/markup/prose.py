@@ -201,6 +201,7 @@ def _escaped(source: str) -> str:
 def _stars(run: re.Match[str]) -> str:
     text, stars, (start, end) = run.string, run[0], run.span()
     before, after = text[start - 1 : start] or " ", text[end : end + 1] or " "
+    is_doubtful: object
     if before.isspace() or after.isspace():
         is_doubtful = _PRODUCT.match(text, start - (before == " ")) and len(stars) == 1
     elif len(stars) > 1 and (before == ":" or max(before, after) > "\u2e7f"):

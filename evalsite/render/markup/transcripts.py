@@ -1,13 +1,13 @@
 """The `html` field of a published transcript: its texts, rendered."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
 from evalsite.render.markup import question_html, reply_html
 
-_RENDERERS = {
+_RENDERERS: dict[str, Callable[[str], str | None]] = {
     "question": question_html,
     "reference": question_html,
     "reply": reply_html,

@@ -223,7 +223,7 @@ def test_the_java_launchers_notes_are_translated():
 )
 def test_an_imported_grade_keeps_the_tools_own_words(rule, chinese):
     told = explanations(CHINESE, "passed", tool="inspect")
-    assert told.why(answer(rule=rule)) == chinese
+    assert told.why(answer(rule=rule)).startswith(f"由 inspect 评分：{chinese}。")
     assert told.reasons("No test was found.") == "No test was found."
 
 

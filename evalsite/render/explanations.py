@@ -81,7 +81,9 @@ class Explanations:
         elif words.section("episode_ending").keys() & labels:
             self._notes = _phrases_of_section("episode_note", words)
         self._causes = _phrases_of_section("note_cause", words) if self._notes else []
-        self._is_imported = table.tool is not None
+        key = "by_inspect" if table.tool == "inspect" else "by_tool"
+        # The sentence around another tool's rule.
+        self._imported = table.tool and words(f"transcript.{key}", tool=table.tool, rule="{rule}")
 
     def setup(self) -> dict[str, Any]:
         """Mappings are pairs, because any text may be a name."""
@@ -93,7 +95,7 @@ class Explanations:
             "measures": [(name, each._asdict()) for name, each in self._measures.items()],
             "notes": self._notes,
             "causes": self._causes,
-            "isImported": self._is_imported,
+            "imported": self._imported,
             "longestNote": LONGEST_NOTE,
         }
 
@@ -108,12 +110,14 @@ class Explanations:
         if rule := answer.rule:
             if rule in self._rules:
                 return str(self._rules[rule])
-            return self._translated(rule, self._notes) if self._is_imported else self.name(rule)
+            if self._imported:
+                return fill(self._imported, rule=self._translated(rule, self._notes))
+            return self.name(rule)
         return self._endings.get(answer.label or "") or self._faults.get(answer.status)
 
     def reasons(self, text: str) -> str:
         """With evalsite's own lines translated. A program's and another tool's stay."""
-        if self._is_imported:
+        if self._imported:
             return text
         return "\n".join(self._translated(line, self._notes) for line in text.split("\n"))
 

@@ -24,12 +24,13 @@ export class Explanations {
   /** How the grade came about. */
   why({ rule, label, status }) {
     if (!rule) return this.endings.get(label) ?? this.faults.get(status);
-    return this.rules.get(rule) ?? (this.told.isImported ? this.translated(rule, this.notes) : this.name(rule));
+    const { imported } = this.told;
+    return this.rules.get(rule) ?? (imported ? fill(imported, { rule: this.translated(rule, this.notes) }) : this.name(rule));
   }
 
   /** With evalsite's own lines translated. A program's and another tool's stay. */
   reasons(text) {
-    return this.told.isImported ? text : text.split("\n").map((line) => this.translated(line, this.notes)).join("\n");
+    return this.told.imported ? text : text.split("\n").map((line) => this.translated(line, this.notes)).join("\n");
   }
 
   verdict(score) {

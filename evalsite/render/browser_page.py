@@ -6,8 +6,11 @@ from typing import Any
 from evalsite.board.gradebook import gradebook_path
 from evalsite.board.types import BenchmarkTable
 from evalsite.render.columns import names_under
+from evalsite.render.frame import releases_page
+from evalsite.render.methodology import left_out
 from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline, Ranking
+from evalsite.render.templating import number
 from evalsite.render.transcript_pages import TranscriptPages, index_path
 from evalsite.settings import SiteSettings
 from evalsite.text import as_json
@@ -26,7 +29,7 @@ class BrowserPages:
             if (page := self.outline.grades_page(ranking.table.name))
         }
 
-    def why_no_text(self, table: BenchmarkTable) -> str | None:
+    def _why_no_text(self, table: BenchmarkTable) -> str | None:
         """For a benchmark whose browser has only grades."""
         if self.outline.browser_page(table.name):
             return None
@@ -36,7 +39,8 @@ class BrowserPages:
         outline, table = self.outline, ranking.table
         assert isinstance(table, BenchmarkTable)
         words, results = outline.words, table.results
-        files = "../" * (self.settings.folder(words.language) + page).count("/")
+        folder, root = self.settings.folder(words.language), "../" * page.count("/")
+        files = root + "../" * folder.count("/")
         setup = TranscriptPages(outline, self.settings).card_setup(ranking)
         setup["words"] |= {"browser": words.section("browser"), "status": words.section("status")}
         entered = {result.model for result in results}
@@ -45,6 +49,8 @@ class BrowserPages:
             "gradebook": files + gradebook_path(table.name),
             "index": outline.browser_page(table.name) and files + index_path(table.name),
             "top": f"{files}../",
+            "releases": releases_page(folder),
+            "method": f"{root}methodology/#{ranking.anchor}",
             "closed": table.closed,
             "protocol": table.protocol,
             "ranked": [standing.model for standing in ranking.ranked],
@@ -66,7 +72,13 @@ class BrowserPages:
                 (tag, title, self._titled(names_under(results, "breakdowns", tag)))
                 for tag, title in self._titled(names_under(results, "breakdowns"))
             ],
-            **self._missing_text(table),
+            "weightedScores": [
+                (result.model, group, number(score, result.scale))
+                for result in results
+                for group, score in [(None, result.score), *result.groups.items()]
+                if score is not None
+            ],
+            **self._missing_text(table, root),
         }
 
     def _model_names(self) -> list[tuple[str, str]]:
@@ -75,13 +87,18 @@ class BrowserPages:
     def _titled(self, names: list[str]) -> list[tuple[str, str]]:
         return [(name, self.outline.words.translate(name).replace("_", " ")) for name in names]
 
-    def _missing_text(self, table: BenchmarkTable) -> dict[str, Any]:
+    def _missing_text(self, table: BenchmarkTable, root: str) -> dict[str, Any]:
         """Why text is missing. No reason tells that a model has become private."""
         words, rendition = self.outline.words, self.outline.rendition
         kept = rendition.shed.get(table.name)
         unlisted = words("shed.some", count=kept) if kept else words("browser.unpublished")
+        reasons = [*left_out(rendition, table).items()] + [
+            (each.reason, [each.question])
+            for each in table.methodology.amendments
+            if each.kind == "excluded" and each.reason and each.question
+        ]
         return {
-            "withoutText": self.why_no_text(table) or unlisted,
+            "withoutText": self._why_no_text(table) or unlisted,
             "removals": [
                 {
                     "model": notice.model,
@@ -89,6 +106,15 @@ class BrowserPages:
                     "why": words("notice.why_removed", text=words.translate(notice.text)),
                 }
                 for notice in NoticeMarks(self.outline).removals(table)
+            ],
+            "leftOut": [(words.translate(reason), ids) for reason, ids in reasons],
+            "examples": [
+                {
+                    **example.model_dump(include={"model", "id", "repeat"}),
+                    "address": f"{root}{self.outline.examples_page(table.name)}#{example.anchor}",
+                }
+                for example in rendition.examples.get(table.name, ())
+                if example.model not in rendition.transcripts.get(table.name, ())
             ],
             "withheld": [
                 id for ids in rendition.withheld.get(table.name, {}).values() for id in ids

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from evalsite.render.basis import Basis
-from evalsite.render.browser_page import BrowserPages
 from evalsite.render.changes import ChangesPage
 from evalsite.render.charts import Charts
 from evalsite.render.columns import names_under
@@ -49,7 +48,6 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         notices=NoticeMarks(outline),
         since=changes and ChangesPage(outline, changes),
         transcripts=TranscriptPages(outline, settings),
-        browser=BrowserPages(outline, settings),
         views_of=partial(Views, outline),
         findings=partial(findings, outline),
         verdict_on=partial(Verdict, outline),

@@ -6,7 +6,7 @@ const FILES_KEPT = 30;
 export const TAG = "tag."; // begins the filter of a tag, as in tag.source=news
 
 const categoriesOf = (member) => (typeof member === "string" ? [member] : member.members.flatMap(categoriesOf));
-const groupsIn = (tree) => (tree?.members ?? []).filter((member) => typeof member !== "string").flatMap((group) => [group, ...groupsIn(group)]);
+export const groupsIn = (tree) => (tree?.members ?? []).filter((member) => typeof member !== "string").flatMap((group) => [group, ...groupsIn(group)]);
 
 export class Answers {
   /** `index` is the benchmark's files.json, if it has text. `base` is the address of its browser. */
@@ -45,33 +45,68 @@ export class Answers {
       && wanted.every(([tag, value]) => Object.hasOwn(tags, tag) && tags[tag][at] === value));
   }
 
-  /** Counts the answers that pass the filters, in all and by mark, and lists `length` of them from `start` on. */
-  find(filters, start = 0, length = Infinity) {
-    const { marks, protocols, results } = this.gradebook;
+  /** Calls `visit(model, question's position, repeat, mark's number)` for each answer that passes the filters. */
+  each(filters, visit) {
+    const { marks, results } = this.gradebook;
     const { outcome, status, label } = filters;
-    const repeatWanted = String(filters.repeat ?? "");
+    const wanted = String(filters.repeat ?? "");
     const fits = marks.map((mark) =>
       (!outcome || this.outcomes(mark).includes(outcome)) && (!status || this.statuses(mark).includes(status))
       && (!label || (mark.score !== null && (mark.label || mark.status) === label)));
-    const found = { total: 0, byMark: marks.map(() => 0), answers: [] };
     const positions = {};
     for (const model of this.models.filter((each) => !filters.model || each === filters.model)) {
       const { protocol, repeats, marks: numbers } = results[model];
-      const { ids, categories } = protocols[protocol];
       for (const at of (positions[protocol] ??= this.positions(protocol, filters))) {
         for (let repeat = 0; repeat < repeats; repeat++) {
-          const place = at * repeats + repeat;
-          const number = numbers[place];
-          if (!fits[number]) continue;
+          const number = numbers[at * repeats + repeat];
           // Tables count a question that is left out once, whatever the repeats.
-          if (repeatWanted ? String(repeat) !== repeatWanted : repeat && marks[number].status === "not_evaluable") continue;
-          found.byMark[number]++;
-          if (found.total++ < start || found.answers.length === length) continue;
-          found.answers.push({ model, protocol, place, repeat, id: ids[at], category: categories[at], mark: marks[number] });
+          const isWanted = wanted ? String(repeat) === wanted : !repeat || marks[number].status !== "not_evaluable";
+          if (fits[number] && isWanted) visit(model, at, repeat, number);
         }
       }
     }
-    return found;
+  }
+
+  /**
+   * Counts the answers that pass the filters, in all and by mark, and lists `length` of them from `start` on.
+   * Their `mean` is over questions, after that over each one's graded repeats; null if none is graded.
+   */
+  find(filters, start = 0, length = Infinity) {
+    const { marks, protocols, results } = this.gradebook;
+    const found = { total: 0, byMark: marks.map(() => 0), answers: [] };
+    let lastModel, lastAt, mean = 0, graded = 0, sum = 0, questions = 0;
+    this.each(filters, (model, at, repeat, number) => {
+      const mark = marks[number];
+      if (mark.score !== null) {
+        if (at !== lastAt || model !== lastModel) {
+          sum += mean;
+          questions++;
+          mean = graded = 0;
+          lastAt = at;
+          lastModel = model;
+        }
+        mean += (mark.score - mean) / ++graded;
+      }
+      found.byMark[number]++;
+      if (found.total++ < start || found.answers.length === length) return;
+      const { protocol, repeats } = results[model];
+      const { ids, categories } = protocols[protocol];
+      found.answers.push({ model, protocol, place: at * repeats + repeat, repeat, id: ids[at], category: categories[at], mark });
+    });
+    return { ...found, mean: questions ? (sum + mean) / questions : null };
+  }
+
+  /** The questions that have an answer which passes the filters, those of the table's protocol first. */
+  questionIds(filters) {
+    const { protocols, results } = this.gradebook;
+    const names = [...new Set([this.setup.protocol, ...Object.keys(protocols)])];
+    const matched = Object.fromEntries(names.map((name) => [name, new Uint8Array(protocols[name].ids.length)]));
+    let lastModel, flags;
+    this.each(filters, (model, at) => {
+      if (model !== lastModel) [lastModel, flags] = [model, matched[results[model].protocol]];
+      flags[at] = 1;
+    });
+    return [...new Set(names.flatMap((name) => protocols[name].ids.filter((_, at) => matched[name][at])))];
   }
 
   hasFiles(model) {
@@ -83,7 +118,7 @@ export class Answers {
     return this.setup.removals.find((each) => [null, model].includes(each.model) && (!each.questions.length || each.questions.includes(id)));
   }
 
-  /** Known without loading it. */
+  /** Known without loading it. A notice may still have removed it. */
   mayHaveText(answer) {
     const { score, status } = answer.mark;
     return score !== null && status !== "model_error" && this.hasFiles(answer.model) && !this.withheld.has(answer.id);

@@ -25,51 +25,72 @@ export function failure(error, wording) {
   return element("p", { class: "load-error", role: "alert" }, fill(wording, { file: error.message }));
 }
 
+/** Under another protocol, the same id may be another question or have another key. */
+const asked = (transcript) => JSON.stringify([transcript?.question, transcript?.options, transcript?.reference]);
+
 class Benchmark {
   constructor(setup, answers, cards) {
     Object.assign(this, { setup, answers, cards, words: setup.words.browser });
   }
 
-  whyNoText(answer) {
+  /** Why a graded answer has no text. Without a `model` or an `id`, why none has. */
+  whyUnpublished({ model, id }) {
     const { setup, answers, words } = this;
-    if (answer.mark.status === "not_evaluable") return words.left_out;
-    if (answer.mark.score === null) return words.ungraded;
-    if (answer.mark.status === "model_error") return words.counted_wrong_why;
     if (setup.closed) return setup.withoutText;
-    const removal = answers.removal(answer);
+    const removal = answers.removal({ model, id });
     if (removal) return removal.why;
-    if (answers.withheld.has(answer.id)) return words.withheld_question;
-    return answers.hasFiles(answer.model) ? words.unpublished : setup.withoutText;
+    if (answers.withheld.has(id)) return words.withheld_question;
+    return answers.hasFiles(model) ? words.unpublished : setup.withoutText;
+  }
+
+  whyNoText(answer) {
+    const { setup, words } = this;
+    if (answer.mark.status === "not_evaluable") {
+      const [reason] = setup.leftOut.find(([, ids]) => ids.includes(answer.id)) ?? [];
+      return reason ? fill(words.left_out_why, { reason }) : words.left_out;
+    }
+    if (answer.mark.score === null) return words.ungraded;
+    return answer.mark.status === "model_error" ? words.counted_wrong_why : this.whyUnpublished(answer);
+  }
+
+  /** To an answer among the examples, if it is one and its text is not here. */
+  exampleLink({ model, id, repeat }) {
+    const found = this.setup.examples.find((each) => each.model === model && each.id === id && each.repeat === repeat);
+    return found && element("a", { href: new URL(found.address, this.answers.base) }, this.words.as_example);
   }
 
   /** With its `transcript`, or with a `problem`: an element that says why it has none. */
   async withText(answer) {
     try {
       const transcript = await this.answers.transcript(answer);
-      return transcript ? { answer, transcript } : { answer, problem: absent(this.whyNoText(answer)) };
+      const example = this.exampleLink(answer);
+      return transcript ? { answer, transcript } : { answer, problem: absent([this.whyNoText(answer), example && [" ", example]]) };
     } catch (error) {
       return { answer, problem: failure(error, this.words.missing) };
     }
   }
 
-  card({ answer, transcript, problem }) {
-    return this.cards.answer(answer, transcript, problem);
+  /** As `withText`, from one of the answers to a question. Those `atHand` are tried first, to spare a file. */
+  async question(id, protocol, atHand = []) {
+    const { answers } = this;
+    const all = [...atHand, ...answers.find({ id }).answers].filter((answer) => answer.protocol === protocol);
+    const withText = all.find((answer) => answers.mayHaveText(answer) && !answers.removal(answer));
+    return this.withText(withText ?? all.find((answer) => answer.mark.score !== null && answer.mark.status !== "model_error") ?? all[0]);
   }
 
-  /** A panel for each question, with these answers to it side by side. */
-  async panels(answers) {
+  /** A panel for each question, with these answers to it side by side. That of the transcript `above` is not repeated. */
+  async panels(answers, above) {
     const entries = await Promise.all(answers.map((answer) => this.withText(answer)));
-    const byId = [...Map.groupBy(entries, ({ answer }) => answer.id).values()];
-    // Under another protocol, the same id may be another question.
-    const questions = byId.flatMap((group) => {
-      const first = group.find((each) => each.transcript)?.transcript;
-      return [...Map.groupBy(group, ({ transcript = first }) => transcript?.question).values()];
+    const questions = [...Map.groupBy(entries, ({ answer }) => answer.id).values()].flatMap((group) => {
+      const first = above ?? group.find((each) => each.transcript)?.transcript;
+      return [...Map.groupBy(group, ({ transcript = first }) => asked(transcript))];
     });
-    return questions.map((group) => {
+    return questions.map(([question, group]) => {
       const { answer, transcript } = group.find((each) => each.transcript) ?? group[0];
-      return element("article", { class: group.length > 1 ? "panel example" : "panel example single" },
-        this.cards.question(answer, transcript),
-        element("div", { class: "answers" }, group.map((each) => this.card(each))));
+      const isAbove = above && question === asked(above);
+      return element("article", { class: group.length > 1 || isAbove ? "panel example" : "panel example single" },
+        !isAbove && this.cards.question(answer, transcript),
+        element("div", { class: "answers" }, group.map((each) => this.cards.answer(each.answer, each.transcript, each.problem))));
     });
   }
 }

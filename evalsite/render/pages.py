@@ -10,6 +10,7 @@ from evalsite.render.columns import names_under
 from evalsite.render.comparison import comparison_files, comparison_index
 from evalsite.render.findings import findings
 from evalsite.render.frequent_faults import frequent_faults
+from evalsite.render.long_texts import example_files
 from evalsite.render.methodology import quoted_files
 from evalsite.render.notices import NoticeMarks
 from evalsite.render.outline import Outline
@@ -37,6 +38,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
     words = outline.words
     profiles = Profiles(outline)
     changes = outline.rendition.changes
+    transcripts = TranscriptPages(outline, settings)
     templates = Templates(
         words,
         site=settings,
@@ -47,7 +49,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         profiles=profiles,
         notices=NoticeMarks(outline),
         since=changes and ChangesPage(outline, changes),
-        transcripts=TranscriptPages(outline, settings),
+        transcripts=transcripts,
         views_of=partial(Views, outline),
         findings=partial(findings, outline),
         verdict_on=partial(Verdict, outline),
@@ -86,7 +88,10 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         pages.append(page("examples_index", "transcripts/", words("examples.title")))
     for each in outline.benchmarks:
         name = each.table.name
-        paths = {"examples": outline.examples_page(name), "browser": outline.grades_page(name)}
+        paths = {
+            "examples": transcripts.examples_address(name),
+            "browser": outline.grades_page(name),
+        }
         pages += [
             page(kind, path, words(f"{kind}.of", title=each.title), "transcripts/", ranking=each)
             for kind, path in paths.items()
@@ -110,6 +115,7 @@ def generated_files(outline: Outline) -> dict[str, bytes]:
     ]
     return {
         **browser_indexes(outline),
+        **example_files(outline.rendition.examples),
         **comparison_files(outline),
         **offered_files(outline.rendition),
         **quoted_files(outline.rendition),

@@ -207,7 +207,7 @@ class TranscriptPages:
 
 def browser_indexes(outline: Outline) -> dict[str, bytes]:
     rendition = outline.rendition
-    return long_texts.example_files(rendition.examples) | {
+    return {
         index_path(benchmark): as_json(
             {
                 "answers_per_file": ANSWERS_PER_FILE,

@@ -299,7 +299,7 @@ def test_a_questions_page_has_it_once_with_every_models_answers(page):
     expect(page.locator("dd.reference")).to_have_text(["key 5"])
     # Each is right at most once in two attempts.
     expect(page.locator(".tally b")).to_have_text("0 of 3 models right")
-    expect(page.locator(".tally small")).to_have_text("2 more in part · mean score 33.3")
+    expect(page.locator(".tally small")).to_have_text("2 more in part · mean score 33.3 of 100")
     expect(page.locator(".answer-others li:has(small) span:first-child")).to_contain_text(
         ["dogwood", "elm"]
     )
@@ -329,12 +329,12 @@ def test_the_lists_of_questions_follow_the_ranked_models_scores(site, page):
     captions = page.locator(".question-ranks .caption a")
     for order, listed in orders.items():
         visit(page, f"{QUIZ}?questions={order}")
-        expect(page.locator(".snippet:visible")).to_have_count(0)
+        expect(page.locator(".question-excerpt:visible")).to_have_count(0)
         page.locator(".content-note > summary").click()
         expect(captions).to_have_text([f"Question {id}" for id in listed[:20]])
         expect(page.locator(".answer-note")).to_contain_text("It counts the 3 ranked models.")
         expect(page.locator(".answer-note")).to_contain_text("2 other results are unranked")
-        expect(page.locator(".snippet").first).to_have_text(f"Quiz {listed[0][1:]}.")
+        expect(page.locator(".question-excerpt").first).to_have_text(f"Quiz {listed[0][1:]}.")
         expect(page.locator("li", has_text="Question q7")).to_contain_text("stay off the web")
         page.get_by_label("Category", exact=True).select_option("c")
         within = [id for id in listed if int(id[1:]) % 5 > 2]

@@ -29,12 +29,13 @@ function weightedScore(view) {
 function summary(view, found) {
   const mean = found.mean !== null && !OF_OUTCOMES.some((name) => view[name]) && shownScore(found.mean);
   const weighted = mean && weightedScore(view);
-  const figure = (kind, title, value) => element("span", { class: kind }, title, " ", element("b", {}, value));
+  const scale = setup.scale.factor === 100 ? words.of_100 : say("of_scale", scaleEnds());
+  const figure = (kind, title, value) => element("span", { class: kind }, title, " ", element("b", {}, value), scale);
   const isWeighted = weighted && weighted !== mean;
   return [
     element("p", { class: "answer-summary" },
       counts(view, found),
-      mean && figure("mean", setup.scale.factor === 100 ? words.mean : say("mean_rating", scaleEnds()), mean),
+      mean && figure("mean", setup.scale.factor === 100 ? words.mean : words.mean_rating, mean),
       isWeighted && figure("weighted", words.weighted, weighted)),
     isWeighted && element("p", { class: "answer-note" }, words.weighted_why, " ", element("a", { href: setup.method }, words.method)),
   ];

@@ -1,15 +1,13 @@
 // The hardest questions, and those that part the models most.
 
+import { excerpt } from "../transcripts/benchmark.js";
 import { element, fill } from "../transcripts/dom.js";
-import { markup } from "../transcripts/markup.js";
 import { scaleEnds } from "./answer-list.js";
 import { reason } from "./missing.js";
 import { answers, benchmark, cards, count, link, paging, questionFilters, say, setup, shownScore, words } from "./page.js";
 import { countedModels, orderedQuestions } from "./question-scores.js";
 
 const LENGTH = 20;
-// In characters. Questions on one long passage differ only at their ends.
-const [LONGEST_WHOLE, START, END] = [1000, 70, 130];
 
 /** How the counted models did on a question: a sentence, a bar, and any figure that the sentence does not tell. */
 export function tally({ models, right, wrong, mean, variance }, order) {
@@ -39,10 +37,7 @@ export function basis() {
 
 async function snippet(id) {
   const { transcript, problem } = await benchmark.question(id, setup.protocol);
-  if (!transcript) return problem;
-  const text = transcript.question.trim();
-  const shown = text.length <= LONGEST_WHOLE ? markup(transcript, "question") : `${text.slice(0, START)} … ${text.slice(-END)}`.toWellFormed();
-  return element("div", { class: "snippet" }, shown);
+  return transcript ? element("div", { class: "question-excerpt" }, excerpt(transcript)) : problem;
 }
 
 async function row(view, question, place) {

@@ -4,6 +4,10 @@ import { Answers } from "./answers.js";
 import { absent, Cards } from "./card.js";
 import { element, fill } from "./dom.js";
 import { load, LoadError } from "./load.js";
+import { markup } from "./markup.js";
+
+// In characters. Questions on one long passage differ only at their ends.
+const [LONGEST_WHOLE, START, END] = [1000, 70, 130];
 
 /**
  * `address` is that of the benchmark's browser (Outline.grades_page), which itself gives none. Throws a LoadError.
@@ -23,6 +27,13 @@ export async function openBenchmark(address = "") {
 export function failure(error, wording) {
   if (!(error instanceof LoadError)) throw error;
   return element("p", { class: "load-error", role: "alert" }, fill(wording, { file: error.message }));
+}
+
+/** A transcript's question, for a list that shows a few lines of it. */
+export function excerpt(transcript) {
+  const { question } = transcript;
+  if (question.length <= LONGEST_WHOLE) return markup(transcript, "question");
+  return `${question.slice(0, START)} … ${question.slice(-END)}`.toWellFormed();
 }
 
 /** Under another protocol, the same id may be another question or have another key. */

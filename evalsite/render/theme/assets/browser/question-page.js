@@ -48,7 +48,7 @@ export function questionPage(view) {
   async function content() {
     const { transcript, problem } = await benchmark.question(id, own.protocol, found.answers);
     const panels = hasText ? await benchmark.panels(found.answers, transcript ?? {}) : found.total && gradeTable(found.answers);
-    const asked = element("article", { class: "panel example question-alone" }, cards.question(own, transcript), !transcript && answers.index && problem);
+    const asked = element("article", { class: "panel example question-alone" }, cards.question(own, transcript), answers.index && !found.total && problem);
     const listed = [element("div", { class: "answer-count" }, element("h3", {}, heading), element("div", { class: "answer-pager" }, pager())), panels];
     const others = everyModel(view, all);
     // A link to one answer should open on that answer.

@@ -133,7 +133,7 @@ def test_a_score_leads_to_its_answers_and_only_their_files_are_fetched(site):
         page.locator(".answer-others a").last.click()
         expect(page.locator(".answer h4")).to_have_text(["b"])
         page.goto(f"{site.name}/transcripts/sums/all/?model=constructor&page=-3")
-        expect(count).to_have_text("No answer matches these filters.")
+        expect(page.locator(".answer-reason")).to_contain_text("has no model “constructor”")
 
         page.goto(f"{site.name}/zh/transcripts/sums/all/?model=a&id=q2")
         expect(page.locator("dd.rule")).to_have_text("答案取自“答案：”等标记之后。")

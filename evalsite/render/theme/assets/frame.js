@@ -1,9 +1,17 @@
-// The header: its menus, the language switch and the release selector.
+// The header: its menus, the language switch, the release selector and the link to the latest results.
+import { fragment, leaveFor } from "./place.js";
+import { counterpart, readJson } from "./releases.js";
+
+const header = document.querySelector(".md-header");
 const tabs = document.querySelector(".tabs");
 const tab = tabs.querySelector("[aria-current]");
 if (tab) tabs.scrollLeft = tab.offsetLeft - (tabs.clientWidth - tab.clientWidth) / 2;
 
-for (const menu of document.querySelectorAll(".md-header .dropdown")) {
+const watchTabs = (changes) => header.classList.toggle("above-tabs", changes.at(-1).isIntersecting);
+header.classList.add("above-tabs");
+new IntersectionObserver(watchTabs, { rootMargin: `-${header.offsetHeight + 12}px 0px 0px` }).observe(tabs);
+
+for (const menu of document.querySelectorAll(":is(.md-header, .tab-row) .dropdown")) {
   addEventListener("click", (event) => {
     if (!menu.contains(event.target)) menu.open = false;
   });
@@ -12,65 +20,61 @@ for (const menu of document.querySelectorAll(".md-header .dropdown")) {
   });
 }
 
-// Other scripts change the address without an event, so it is read when the link is used.
-for (const link of document.querySelectorAll(".other-language")) {
-  for (const type of ["pointerdown", "focus", "click"]) {
-    link.addEventListener(type, () => {
-      link.search = location.search;
-      link.hash = location.hash;
-    });
-  }
+// Other scripts change the address without an event, so it is read when a link is about to be used.
+function beforeUse(link, update) {
+  for (const type of ["pointerenter", "pointerdown", "focus", "click"]) link.addEventListener(type, update);
 }
 
-const MODEL_IDS = "model-ids.json";
+const opensElsewhere = (event) => event.ctrlKey || event.metaKey || event.shiftKey;
+
+for (const link of document.querySelectorAll(".other-language")) {
+  beforeUse(link, () => Object.assign(link, { search: location.search, hash: fragment() }));
+  link.addEventListener("click", (event) => opensElsewhere(event) || leaveFor(link.href));
+}
+
 const selector = document.querySelector(".releases");
 const { top, rendition, folder, page, latest } = selector.dataset;
-const address = (path) => new URL(top + path, location.href).href;
-const read = (url) =>
-  fetch(url, { cache: "no-cache" })
-    .then((response) => (response.ok ? response.json() : null))
-    .catch(() => null);
+const addressOf = (name) => new URL(`${top}${encodeURIComponent(name)}/`, location.href).href;
 
-// This page and its query in another release, where models may have had other ids.
-async function placeIn(release, contents) {
-  const lists = contents?.files[MODEL_IDS] ? [address(`${encodeURIComponent(rendition)}/`), release] : [];
-  const [ours, theirs] = await Promise.all(lists.map((each) => read(each + MODEL_IDS)));
-  const ids = (model) => [model.id, ...model.formerly];
-  const query = new URLSearchParams(location.search);
-  let [path, search] = [page, location.search];
-  for (const model of (theirs && ours) ?? []) {
-    if (theirs.some(({ id }) => id === model.id)) continue;
-    const other = theirs.find((each) => ids(each).some((id) => ids(model).includes(id)));
-    if (!other) continue;
-    if (page === model.page) path = other.page;
-    for (const key of ["model", "a", "b"].filter((each) => query.get(each) === model.id)) {
-      query.set(key, other.id);
-      search = `?${query}`;
-    }
+// Makes the link lead to this page in another release. Returns the function that looks the page up there.
+function leadTo(name, link) {
+  const known = new Map(); // by query
+  async function update() {
+    const { search } = location;
+    if (!known.has(search)) known.set(search, counterpart({ folder, page, search }, addressOf(rendition), addressOf(name)));
+    const { address, isSame } = await known.get(search);
+    link.href = address + (isSame ? fragment() : "");
+    return isSame;
   }
-  return { path, search };
-}
-
-// Stay on the same page, if the other release has it.
-async function openSamePage(event, release) {
-  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  const contents = await read(release + "contents.json");
-  const { path, search } = await placeIn(release, contents);
-  const exists = contents?.files[folder + decodeURIComponent(path) + "index.html"];
-  location.href = release + folder + (exists ? path + search + location.hash : "");
+  beforeUse(link, update);
+  link.addEventListener("click", async (event) => {
+    if (opensElsewhere(event)) return;
+    event.preventDefault();
+    const isSame = await update();
+    selector.open = false;
+    if (name === rendition) return;
+    leaveFor(link.href, isSame);
+    location.assign(link.href);
+  });
+  return update;
 }
 
 // Releases are listed when a page is read, so that old pages know new ones.
-for (const { version, title, aliases } of (await read(address("versions.json"))) ?? []) {
-  const release = address(encodeURIComponent(version) + "/");
+const releases = (await readJson(`${top}versions.json`)) ?? [];
+for (const { version, title, aliases } of releases) {
   const link = document.createElement("a");
-  link.href = release + folder;
+  link.href = addressOf(version) + folder;
   link.textContent = title;
-  link.addEventListener("click", (event) => openSamePage(event, release));
+  leadTo(version, link);
   if (version === rendition) link.setAttribute("aria-current", "true");
   if (aliases.includes("latest")) link.appendChild(document.createElement("small")).textContent = latest;
   const item = document.createElement("li");
   item.append(link);
   selector.querySelector(".all").before(item);
+}
+
+const newest = releases[0]?.version;
+if (newest && newest !== rendition) {
+  const notice = document.querySelector(".older");
+  notice.querySelector("span").hidden = await leadTo(newest, notice.querySelector("a"))();
 }

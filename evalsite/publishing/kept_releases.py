@@ -18,7 +18,13 @@ from evalsite.board.publicity import Publicity
 from evalsite.board.release_history import Milestone, Withdrawal
 from evalsite.board.releases import Release
 from evalsite.board.rendition import TRANSCRIPT_FILE, Rendition, Transcript
-from evalsite.board.shown_text import ShownResult, closed_since, shown_excerpts, shown_results
+from evalsite.board.shown_text import (
+    ShownResult,
+    closed_since,
+    missing_examples,
+    shown_excerpts,
+    shown_results,
+)
 from evalsite.config import Config
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.files import files_in, write_whole
@@ -27,8 +33,10 @@ from evalsite.publishing.published import Published, PublishedRelease
 from evalsite.publishing.takedowns.notices import compare_notices
 from evalsite.render.bulletins import Bulletin, bulletin
 from evalsite.render.contents import CONTENTS
+from evalsite.render.markup.transcripts import with_html
 from evalsite.render.own_pages import read_own_files
 from evalsite.render.public_folder import PublicFolder
+from evalsite.render.renderer import markup_digest
 from evalsite.render.retraction import retracted_bulletin, retracted_files
 from evalsite.render.transcript_files import content_name, transcript_path
 from evalsite.render.workshop import Workshop
@@ -91,6 +99,8 @@ class Adoption:
                 rendition := self._amended(each, notices[each.name], marks)
             ):
                 self._check_rows(rendition, each.rendition.notices)
+                if each.markup != markup_digest():
+                    rendition = self._with_todays_html(rendition)
                 self._render(rendition, each.release)
         return self._adopted
 
@@ -128,6 +138,9 @@ class Adoption:
         closed = [*old.closed_since, *closed_since(release, publicity)]
         update = {
             "examples": examples,
+            "missing_examples": missing_examples(
+                release, publicity, examples, old.missing_examples
+            ),
             "samples": {name: found.sample for name, found in excerpts.items() if found.sample},
             "withheld": {name: found.withheld for name, found in excerpts.items()},
             "transcripts": {name: files for name, files in transcripts.items() if files},
@@ -163,12 +176,36 @@ class Adoption:
         for name in names:
             found = TRANSCRIPT_FILE.validate_json(gzip.decompress(files[transcript_path(name)]))
             if (kept := list(map(shown.as_shown, found))) != found:
-                content = TRANSCRIPT_FILE.dump_json(kept, exclude_defaults=True) + b"\n"
-                name = content_name(content)
-                file = self._adopted.folder / transcript_path(name)
-                write_whole(file, gzip.compress(content, mtime=0))
+                name = self._add(with_html(TRANSCRIPT_FILE.dump_json(kept, exclude_defaults=True)))
             amended.append(name)
         return amended
+
+    def _with_todays_html(self, rendition: Rendition) -> Rendition:
+        """Its pages will name today's renderer, so `verify` will expect that one's HTML."""
+
+        def renewed(name: str) -> str:
+            if transcript_path(name) not in self._published.target.files:
+                return name  # it is new, or lost
+            content = with_html(self._json(name))
+            return name if content_name(content) == name else self._add(content)
+
+        transcripts = {
+            benchmark: {model: list(map(renewed, names)) for model, names in files.items()}
+            for benchmark, files in rendition.transcripts.items()
+        }
+        return rendition.model_copy(update={"transcripts": transcripts})
+
+    def _add(self, content: bytes) -> str:
+        """Write a transcript file, and return its name."""
+        name = content_name(content)
+        write_whole(self._adopted.folder / transcript_path(name), gzip.compress(content, mtime=0))
+        return name
+
+    def _json(self, name: str) -> bytes:
+        """The content of a transcript file that is new, or else the target's."""
+        file = self._adopted.folder / (path := transcript_path(name))
+        packed = file.read_bytes() if file.exists() else self._published.target.read(path)
+        return gzip.decompress(packed)
 
     def _check_rows(self, rendition: Rendition, before: Sequence[Notice]) -> None:
         """Stop if a newly removed question is still shown, under the id that it had then."""
@@ -198,10 +235,8 @@ class Adoption:
     def _shown(self, rendition: Rendition, benchmark: str) -> Iterator[Transcript]:
         yield from rendition.examples.get(benchmark, [])
         for names in rendition.transcripts.get(benchmark, {}).values():
-            for path in map(transcript_path, names):
-                file = self._adopted.folder / path
-                content = file.read_bytes() if file.exists() else self._published.target.read(path)
-                yield from filter(None, TRANSCRIPT_FILE.validate_json(gzip.decompress(content)))
+            for name in names:
+                yield from filter(None, TRANSCRIPT_FILE.validate_json(self._json(name)))
 
     def _now(self, old: Milestone, marks: _Marks) -> Milestone:
         """Without the models that are private today, and with today's withdrawals."""

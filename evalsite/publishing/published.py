@@ -40,6 +40,11 @@ class PublishedRelease:
         known = {"name": self.name, "board": board, "manifest": self.bulletin.manifest}
         return Rendition.model_validate(json.loads(files[PAGE_INPUTS])["rendition"] | known)
 
+    @property
+    def markup(self) -> object:
+        """The hash of what rendered the HTML in its transcript files, if they have any."""
+        return json.loads(self._read([PAGE_INPUTS])[PAGE_INPUTS]).get("markup")
+
     @cached_property
     def release(self) -> Release:
         """As a database would hold it, but with no grades, and only the texts that it shows."""

@@ -8,6 +8,7 @@ from evalsite.errors import CheckFailed
 from evalsite.files import file_hash, files_in
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.render.not_found import NOT_FOUND, is_own_page
 from evalsite.render.page_inputs import PAGE_INPUTS
 from evalsite.render.public_folder import PublicFolder
 from evalsite.settings import Notice
@@ -29,6 +30,8 @@ class CheckedSite:
 
 def as_built(folder: Path) -> CheckedSite:
     public = PublicFolder(folder)
+    if is_own_page(public.read(NOT_FOUND)):  # perhaps copied over ours since the build
+        public.disown(NOT_FOUND)
     contents, bulletins = public.contents(), []
     _check_hashes(folder, contents.files)
     for name, seal in contents.renditions.items():

@@ -4,18 +4,20 @@ import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
+from evalsite.board.publicity import Publicity
 from evalsite.errors import CheckFailed
 from evalsite.files import file_hash, write_whole
 from evalsite.hashing import sha256
 from evalsite.publishing.checked_site import CheckedSite
 from evalsite.publishing.kept_releases import Adopted
-from evalsite.publishing.published import Published
+from evalsite.publishing.published import Damaged, Published
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.contents import CONTENTS, Removal, RenditionContents, SiteContents, Takedown
+from evalsite.render.latest import LATEST, NewestRelease
+from evalsite.render.not_found import NOT_FOUND
 from evalsite.render.top_files import top_files
 from evalsite.render.transcript_files import FOLDER
-from evalsite.settings import SiteSettings
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +29,7 @@ def plan_delivery(
     adopted: Adopted,
     takedowns: list[Takedown],
     removals: dict[str, list[Removal]],
-    settings: SiteSettings,
+    publicity: Publicity,
     scratch: Path,
 ) -> Delivery:
     """`kept` names the releases that only the target has; `adopted` has some of them anew."""
@@ -50,18 +52,31 @@ def plan_delivery(
     contents = site.contents
     if theirs:
         standing = [each.name for each in (*theirs, *ours) if not each.retraction]
-        top = top_files(bulletins, settings, styled_as=(standing or [bulletins[-1].name])[-1])
+        styled_as = (standing or [bulletins[-1].name])[-1]
+        newest = _newest(bulletins, files, published)
+        private = newest.private_digests(publicity.private_models) if newest else []
+        top = top_files(bulletins, publicity.config.site, styled_as, newest, private)
+        # The built latest/ may stand for another release than the target's newest.
+        outdated = {path for path in contents.files if path.startswith(LATEST)}
+        files = {path: file for path, file in files.items() if path not in outdated}
         seals = published.seals | {
             name: file_hash(files[f"{name}/{CONTENTS}"])
             for name in (*adopted.bulletins, *(each.name for each in ours))
         }
         contents = SiteContents(
             renditions={each.name: seals[each.name] for each in bulletins},
-            files=site.contents.files
+            files={path: sha for path, sha in contents.files.items() if path not in outdated}
             | {path: sha256(content) for path, content in top.items()}
             | _hashes(sorted(transcripts - site.files), files, published),
         )
-    if theirs or takedowns or removals:
+    keeps_404 = NOT_FOUND not in site.additions and target.has_own_404()
+    if keeps_404:
+        log.info("The %s on %s is not evalsite's, and stays.", NOT_FOUND, target.name)
+        files.pop(NOT_FOUND, None)
+    if keeps_404 or NOT_FOUND in site.additions:
+        top.pop(NOT_FOUND, None)
+        contents = contents.without(NOT_FOUND)
+    if contents != site.contents or takedowns or removals:
         record = {"takedowns": takedowns, "removals": removals}
         top[CONTENTS] = contents.model_copy(update=record).sealed().as_bytes()
     for path, content in top.items():
@@ -70,16 +85,35 @@ def plan_delivery(
 
     untouched = set(kept) - adopted.bulletins.keys()
     written = set(_written(published, except_in=untouched))
-    stale = (written & set(target.files)) - files.keys() - transcripts
+    spared = transcripts | ({NOT_FOUND} if keeps_404 else set())
+    stale = (written & set(target.files)) - files.keys() - spared
     _check_nothing_is_in_the_way(target, files, site.additions, written, stale)
     staying = [
         path
         for path in sorted(set(target.files) - stale - files.keys())
         # Without a built site, the maintainer's own files, such as CNAME, are not sent again.
-        if path in transcripts or path.split("/")[0] in untouched or not site.files
+        if path in spared or path.split("/")[0] in untouched or not site.files
     ]
     message = f"Release {(ours or bulletins)[-1].name}"
     return Delivery(site.folder, files, sorted(stale), staying, message)
+
+
+def _newest(
+    bulletins: Sequence[Bulletin], files: Mapping[str, Path], published: Published
+) -> NewestRelease | None:
+    """The release that readers will land on, unless its files at the target cannot be read."""
+    name = next((each.name for each in reversed(bulletins) if not each.retraction), None)
+    if record := files.get(f"{name}/{CONTENTS}"):
+        return NewestRelease.in_folder(record.parent)
+    for release in (each for each in published.standing if each.name == name):
+        newest = NewestRelease(release.contents, release.read)
+        try:
+            newest.data(private=())
+        except Damaged as error:
+            log.warning("latest/ leads only to the overview, since %s", error)
+        else:
+            return newest
+    return None
 
 
 def _written(published: Published, except_in: Collection[str]) -> Iterator[str]:

@@ -2,11 +2,13 @@
 
 import sys
 from functools import partial
+from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 from evalsite.errors import EvalsiteError
+from evalsite.render.not_found import NOT_FOUND
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -21,6 +23,23 @@ class _Handler(SimpleHTTPRequestHandler):
         # A draft is rebuilt at the same address.
         self.send_header("Cache-Control", "no-store")
         super().end_headers()
+
+    def list_directory(self, path: Any) -> None:
+        self.send_error(HTTPStatus.NOT_FOUND)
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        """Answer for a missing file with the site's 404.html, as hosts do."""
+        file = Path(self.directory, NOT_FOUND)
+        if code != HTTPStatus.NOT_FOUND or not file.is_file():
+            super().send_error(code, message, explain)
+            return
+        page = file.read_bytes()
+        self.send_response(code)
+        self.send_header("Content-Type", "text/html")
+        self.send_header("Content-Length", str(len(page)))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(page)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

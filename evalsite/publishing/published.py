@@ -35,7 +35,7 @@ class PublishedRelease:
     @cached_property
     def rendition(self) -> Rendition:
         """As the target shows it, but without its data files."""
-        files = self._read([BOARD_FILE, PAGE_INPUTS])
+        files = self.read([BOARD_FILE, PAGE_INPUTS])
         board = Board.model_validate_json(files[BOARD_FILE])
         known = {"name": self.name, "board": board, "manifest": self.bulletin.manifest}
         return Rendition.model_validate(json.loads(files[PAGE_INPUTS])["rendition"] | known)
@@ -43,12 +43,12 @@ class PublishedRelease:
     @property
     def markup(self) -> object:
         """The hash of what rendered the HTML in its transcript files, if they have any."""
-        return json.loads(self._read([PAGE_INPUTS])[PAGE_INPUTS]).get("markup")
+        return json.loads(self.read([PAGE_INPUTS])[PAGE_INPUTS]).get("markup")
 
     @cached_property
     def release(self) -> Release:
         """As a database would hold it, but with no grades, and only the texts that it shows."""
-        shown, manifest = self.rendition, self._read([MANIFEST])[MANIFEST]
+        shown, manifest = self.rendition, self.read([MANIFEST])[MANIFEST]
         files = Manifest.model_validate_json(manifest).files | {MANIFEST: sha256(manifest)}
         paths = {key: path for path, key in files.items()}
         excerpts = {
@@ -63,7 +63,7 @@ class PublishedRelease:
 
         def read(keys: Iterable[str]) -> dict[str, bytes]:
             wanted = list(keys)
-            found = self._read(paths[key] for key in wanted if key not in held)
+            found = self.read(paths[key] for key in wanted if key not in held)
             return {key: held[key] if key in held else found[paths[key]] for key in wanted}
 
         results = [
@@ -92,7 +92,8 @@ class PublishedRelease:
         for _, content in self._target.read_each([p for p in paths if p in self._target.files]):
             yield from filter(None, TRANSCRIPT_FILE.validate_json(gzip.decompress(content)))
 
-    def _read(self, paths: Iterable[str]) -> dict[str, bytes]:
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """Its files, by their paths in its folder. Raises `Damaged` if one lacks its hash."""
         places = {f"{self.name}/{path}": path for path in paths}
         there = [place for place in places if place in self._target.files]
         found = {places[place]: content for place, content in self._target.read_each(there)}

@@ -190,7 +190,7 @@ def _delivery(
     shutil.rmtree(scratch / "top", ignore_errors=True)
     takedowns, removals = lifting.record(), lifting.removals.record
     delivery = plan_delivery(
-        site, published, kept, adopted, takedowns, removals, config.site, scratch / "top"
+        site, published, kept, adopted, takedowns, removals, publicity, scratch / "top"
     )
     published.target.prepare(delivery)
     return delivery

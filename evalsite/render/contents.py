@@ -62,6 +62,9 @@ class SiteContents(_Record):
     removals: dict[str, list[Removal]] = {}  # likewise, by the SHA-256 of a release's manifest
     takedowns_hash: str = ""  # of those two, which no other hash covers
 
+    def without(self, path: str) -> Self:
+        return self.model_copy(update={"files": {p: s for p, s in self.files.items() if p != path}})
+
     def sealed(self) -> Self:
         record = self.model_dump(mode="json", include={"takedowns", "removals"})
         found = digest(record) if any(record.values()) else ""

@@ -37,6 +37,11 @@ class PublicFolder:
                 ours.update(f"{name}/{file}" for file in (CONTENTS, *rendition.files))
         return [file for file in files_in(self.path) if file not in ours]
 
+    def disown(self, path: str) -> None:
+        """Strike a file from the record, so that it stays as someone else's."""
+        if path in (contents := self.contents()).files:
+            self.write(CONTENTS, contents.without(path).as_bytes())
+
     def is_current(self, name: str, inputs: str) -> bool:
         contents = self.rendition(name)
         if contents is None or contents.inputs != inputs:

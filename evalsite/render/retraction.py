@@ -4,8 +4,8 @@ from evalsite.hashing import digest
 from evalsite.render.bulletins import Bulletin, Retraction
 from evalsite.render.contents import CONTENTS, RenditionContents
 from evalsite.render.notices import NOTICES_FILE
+from evalsite.render.plain_pages import plain_templates
 from evalsite.render.renderer import hashes
-from evalsite.render.top_files import plain_templates
 from evalsite.render.words import wordings
 from evalsite.settings import Notice, SiteSettings
 from evalsite.text import as_json

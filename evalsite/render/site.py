@@ -1,15 +1,17 @@
 """The whole site: a folder for each rendition, their shared transcripts, and the top files."""
 
 import shutil
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from evalsite.board.rendition import Rendition
 from evalsite.files import file_hash, write_whole
-from evalsite.hashing import sha256
+from evalsite.hashing import digest, sha256
 from evalsite.render.bulletins import Bulletin, bulletin
 from evalsite.render.contents import CONTENTS, SiteContents
+from evalsite.render.latest import NewestRelease
+from evalsite.render.not_found import NOT_FOUND, is_own_page
 from evalsite.render.own_pages import read_own_files
 from evalsite.render.public_folder import PublicFolder
 from evalsite.render.retraction import retracted_files
@@ -29,7 +31,7 @@ class SitePlan:
     folder: Path
     scratch: Path  # for this folder alone; the caller keeps other builds out of both
     own_pages: Path
-    unnamed: Container[str] = ()  # models that no top file may name
+    unnamed: Collection[str] = ()  # models that no top file may name
     limit: Size | None = None
     is_preview: bool = False
 
@@ -53,20 +55,37 @@ def render_site(
         for each in bulletins
         if each.retraction
     }
-    top = top_files(bulletins, settings, (renditions or bulletins)[-1].name, plan.is_preview)
     sizes = Sizes(plan.scratch / "sizes.json")
     workshop = Workshop(bulletins, settings, own_files, plan.is_preview, public, plan.scratch)
     transcripts = Transcripts(makers, public, plan.scratch / "transcripts", sizes)
+    has_own_404 = is_own_page(public.read(NOT_FOUND))
+    if has_own_404:
+        public.disown(NOT_FOUND)
+
+    def top_above(shown: Sequence[Rendition]) -> dict[str, bytes]:
+        newest = NewestRelease.in_folder(workshop.folder(shown[-1])) if shown else None
+        private = newest.private_digests(plan.unnamed) if newest else []
+        styled_as = (shown or bulletins)[-1].name
+        files = top_files(bulletins, settings, styled_as, newest, private, plan.is_preview)
+        if has_own_404:
+            del files[NOT_FOUND]
+        return files
+
+    def size_of_pages(tried: Sequence[Rendition]) -> Size:
+        named = [transcripts.named(each) for each in tried]
+        pages = sum((workshop.size(each, sizes) + _LINE for each in named), Size())
+        listed = [each.model_dump(mode="json") for each in bulletins]
+        inputs = [workshop.digest(named[-1]), listed, settings.translations, sorted(plan.unnamed)]
+        key = digest([*inputs, has_own_404])
+        return pages + sizes.get(key, lambda: _size(top_above(named)))
+
     if plan.limit and renditions:
-        small = [content for files in (top, *retracted.values()) for content in files.values()]
-        fixed = Size.of(public.path / file for file in public.foreign_files())
-        fixed = sum((Size(1, len(each)) + _LINE for each in small), fixed + Size(files=1))
+        fixed = Size.of(public.path / file for file in public.foreign_files()) + Size(files=1)
+        fixed = sum(map(_size, retracted.values()), fixed)
         renditions = shed(
             renditions,
             plan.limit,
-            lambda tried: sum(
-                (workshop.size(transcripts.named(each), sizes) + _LINE for each in tried), fixed
-            ),
+            lambda tried: fixed + size_of_pages(tried),
             lambda paths: (size + _LINE for size in transcripts.sizes(paths)),
         )
         sizes.save()
@@ -74,6 +93,7 @@ def render_site(
     # Everything is made before anything is replaced, so a failure changes nothing.
     shared = transcripts.hashes(transcript_paths(renditions))
     folders = {each.name: workshop.folder(transcripts.named(each)) for each in renditions}
+    top = top_above([transcripts.named(each) for each in renditions[-1:]])
     folders |= _staged(retracted, plan.scratch / "retracted")
     contents = SiteContents(
         renditions={each.name: file_hash(folders[each.name] / CONTENTS) for each in bulletins},
@@ -87,6 +107,11 @@ def render_site(
                 public.install(name, folder)
         for path, content in top.items():
             public.write(path, content)
+
+
+def _size(files: Mapping[str, bytes]) -> Size:
+    lengths = (len(content) + len(path.encode()) for path, content in files.items())
+    return sum((Size(1, length) + _LINE for length in lengths), Size())
 
 
 def _staged(folders: Mapping[str, Mapping[str, bytes]], scratch: Path) -> dict[str, Path]:

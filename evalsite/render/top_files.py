@@ -3,29 +3,38 @@
 import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
-
-from markupsafe import Markup
 
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.feed import FEED, feed
-from evalsite.render.frame import branding, releases_page
-from evalsite.render.page_inputs import PAGE_INPUTS, top_inputs
-from evalsite.render.templating import Templates
-from evalsite.render.words import Words, wordings
+from evalsite.render.frame import releases_page
+from evalsite.render.latest import NewestRelease, latest_files
+from evalsite.render.not_found import NOT_FOUND, not_found_page
+from evalsite.render.page_inputs import PAGE_INPUTS, TopInputs, top_inputs
+from evalsite.render.plain_pages import plain_templates
+from evalsite.render.words import wordings
 from evalsite.settings import SiteSettings
 
 VERSIONS = "versions.json"
-_THEME = Path(__file__).parent / "theme"
-_SHEETS = ("assets/frame.css", "assets/board.css")
+
+
+class TopFileInputs(TopInputs):
+    """The page-inputs.json at the site's top."""
+
+    private: list[str] = []  # hashes of the newest release's models that are private today
 
 
 def top_files(
-    bulletins: Sequence[Bulletin], settings: SiteSettings, styled_as: str, is_preview: bool = False
+    bulletins: Sequence[Bulletin],
+    settings: SiteSettings,
+    styled_as: str,
+    newest: NewestRelease | None,
+    private: Sequence[str],
+    is_preview: bool = False,
 ) -> dict[str, bytes]:
     """`bulletins` are oldest first. Styles and logo come from the rendition `styled_as`.
 
-    A retracted release is in the list of releases and in the feed, but not in the selector.
+    `newest` is the last that is not retracted, and `private` its `private_digests`. A retracted
+    release is in the list of releases and in the feed, but not in the selector.
     """
     standing = [each for each in bulletins if not each.retraction]
     is_styled = styled_as in (each.name for each in standing)
@@ -34,41 +43,28 @@ def top_files(
         for place, each in enumerate(reversed(standing))
     ]
     languages = wordings(settings)
+    inputs = TopFileInputs(**dict(top_inputs(bulletins, settings, styled_as)), private=[*private])
     files = {
         ".nojekyll": b"",
-        PAGE_INPUTS: top_inputs(bulletins, settings, styled_as).as_bytes(),
+        PAGE_INPUTS: inputs.as_bytes(),
         VERSIONS: json.dumps(versions, indent=1).encode() + b"\n",
         "older.css": _older(standing[:-1]),
         FEED: feed(bulletins, settings, languages[0]),
+        NOT_FOUND: not_found_page(bulletins, settings, is_preview),
     }
+    latest = (standing or bulletins)[-1]
     for words in languages:
-        folder = settings.folder(words.language)
-        templates = plain_templates(words, settings, is_preview)
-        pages = {releases_page(folder): "versions", f"latest/{folder}index.html": "redirect"}
-        if not folder:
-            pages["index.html"] = "redirect"
-        for path, template in pages.items():
-            top = "../" * path.count("/") or "./"
-            files[path] = templates.render(
-                template,
-                releases=bulletins[::-1],
-                latest=(standing or bulletins)[-1],
-                top=top,
-                files=f"{top}{styled_as}/" if is_styled else None,
-            ).encode()
-    return files
-
-
-def plain_templates(words: Words, settings: SiteSettings, is_preview: bool) -> Templates:
-    """The templates of the pages that lie outside the renditions, and so lack their frame."""
-    return Templates(
-        words,
-        site=settings,
-        is_preview=is_preview,
-        sheets={sheet: Markup((_THEME / sheet).read_text(encoding="utf-8")) for sheet in _SHEETS},
-        releases_page=releases_page,
-        **branding(settings),
-    )
+        path = releases_page(settings.folder(words.language))
+        top = "../" * path.count("/") or "./"
+        page = plain_templates(words, settings, is_preview).render(
+            "versions",
+            releases=bulletins[::-1],
+            latest=latest,
+            top=top,
+            files=f"{top}{styled_as}/" if is_styled else None,
+        )
+        files[path] = page.encode()
+    return files | latest_files(latest, newest, private, settings, is_preview)
 
 
 def _older(bulletins: Sequence[Bulletin]) -> bytes:

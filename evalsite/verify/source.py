@@ -170,9 +170,12 @@ async def _fetch(session: aiohttp.ClientSession, url: URL) -> bytes | None:
             if response.status in _REDIRECTS:
                 url = _redirected(url, response.headers.get("Location", ""))
                 continue
-            if response.status in _ABSENT:
+            # Some hosts give their page for missing files that status even at its own address.
+            is_404_page = response.status == 404 and url.name in ("404.html", "404")
+            if response.status in _ABSENT and not is_404_page:
                 return None
-            response.raise_for_status()
+            if not is_404_page:
+                response.raise_for_status()
             content = bytearray()
             async for chunk in response.content.iter_chunked(2**16):
                 content += chunk

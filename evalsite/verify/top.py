@@ -8,9 +8,11 @@ from evalsite.board.types import Board
 from evalsite.hashing import digest
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.contents import CONTENTS, SiteContents
-from evalsite.render.page_inputs import PAGE_INPUTS, TopInputs
+from evalsite.render.latest import NewestRelease
+from evalsite.render.not_found import NOT_FOUND
+from evalsite.render.page_inputs import PAGE_INPUTS
 from evalsite.render.retraction import retracted_files
-from evalsite.render.top_files import top_files
+from evalsite.render.top_files import TopFileInputs, top_files
 from evalsite.text import counted
 from evalsite.verify.data import MISFITS
 from evalsite.verify.hashes import ListedRelease
@@ -27,14 +29,31 @@ def check_top(
     report.compare(CONTENTS, top.read(CONTENTS) or b"", contents.as_bytes())
     bulletins = [each.contents.bulletin for each in releases if each.contents.bulletin]
     is_preview = any(each.contents.is_preview for each in releases)
+    newest = _newest(releases)
     try:
-        made = top_files(bulletins, inputs.settings(), inputs.styled_as, is_preview)
-    except (*MISFITS, TemplateError) as error:
+        made = top_files(
+            bulletins, inputs.settings(), inputs.styled_as, newest, inputs.private, is_preview
+        )
+    except (*MISFITS, AttributeError, TemplateError) as error:
         report.fault(PAGE_INPUTS, f"no list of releases can be made from it: {error!r}")
         return
+    if NOT_FOUND not in contents.files:  # the maintainer has their own
+        del made[NOT_FOUND]
+    if inputs.private:
+        report.notes.append("latest/ has no data, as the newest release holds a private model.")
     transcripts = [path for each in releases for path in each.contents.transcripts]
     report.compare_lists(contents.files, [*made, *transcripts])
     _compare(top, made, report)
+
+
+def _newest(releases: Sequence[ListedRelease]) -> NewestRelease | None:
+    standing = [e for e in releases if e.contents.bulletin and not e.contents.bulletin.retraction]
+    if not standing:
+        return None
+    read_each = standing[-1].source.read_each
+    return NewestRelease(
+        standing[-1].contents, lambda paths: {p: found or b"" for p, found in read_each(paths)}
+    )
 
 
 def check_retracted(top: Source | None, release: ListedRelease, bulletin: Bulletin) -> None:
@@ -67,13 +86,13 @@ def check_takedowns(
         )
 
 
-def _inputs(top: Source | None, report: Report) -> TopInputs | None:
+def _inputs(top: Source | None, report: Report) -> TopFileInputs | None:
     if not top or (content := top.read(PAGE_INPUTS)) is None:
         cause = f"the site's top has no {PAGE_INPUTS}, as with an older evalsite"
         report.unchecked.append(f"Only hashes were checked: {cause}.")
         return None
     inputs = report.parsed(
-        f"../{PAGE_INPUTS}" if report.release else PAGE_INPUTS, content, TopInputs
+        f"../{PAGE_INPUTS}" if report.release else PAGE_INPUTS, content, TopFileInputs
     )
     if inputs and (remedy := other_renderer(inputs)):
         report.unchecked.append(

@@ -18,6 +18,7 @@ from evalsite.publishing.targets.directory import Directory
 from evalsite.publishing.targets.live_site import LiveSite
 from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery, Target
 from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.render.not_found import NOT_FOUND
 from evalsite.render.public_folder import PublicFolder
 
 SENT, FORMER = "sent", "former-site"  # folders in site/.build
@@ -47,6 +48,7 @@ class Command(Target):
         self._copy = Directory(self._sent)
         self._live = LiveSite(url) if url else None
         self._hashes: dict[str, str] = {}  # of the host's files, by path
+        self._lists_404 = False
         self._list_files()
         self.files = self._hashes.keys()
         if not self.files and (former := scratch / FORMER).exists():
@@ -61,6 +63,10 @@ class Command(Target):
 
     def read_each(self, paths: Collection[str]) -> Iterator[tuple[str, bytes]]:
         return ((path, file.read_bytes()) for path, file in self._local(paths).items())
+
+    def has_own_404(self) -> bool:
+        # By the record, since a host may rewrite the HTML that it serves.
+        return NOT_FOUND in self.files and not self._lists_404 and super().has_own_404()
 
     def prepare(self, delivery: Delivery) -> None:
         if not (self.files or self._live):
@@ -104,6 +110,10 @@ class Command(Target):
                     self._hashes |= {file: record.files[file] for file in shared}
         for path in PublicFolder(self._sent).foreign_files():
             self._hashes.setdefault(path, file_hash(self._sent / path))
+        self._lists_404 = bool(records) and NOT_FOUND in records[0].files
+        if self._live and NOT_FOUND not in self._hashes and (page := self._live.not_found_page()):
+            write_whole(self._fetched / NOT_FOUND, page)
+            self._hashes[NOT_FOUND] = file_hash(self._fetched / NOT_FOUND)
 
     def _local(self, paths: Collection[str]) -> dict[str, Path]:
         """Where each of the host's files is on this disk. What the copy lacks is fetched."""

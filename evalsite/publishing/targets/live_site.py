@@ -4,6 +4,7 @@ import logging
 import socket
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.parse import quote
@@ -12,6 +13,7 @@ from urllib.request import Request, urlopen
 from evalsite.errors import CheckFailed
 from evalsite.hashing import sha256
 from evalsite.render.contents import CONTENTS, SiteContents
+from evalsite.render.not_found import NOT_FOUND
 from evalsite.version import __version__
 
 _HEADERS = {"User-Agent": f"evalsite/{__version__}", "Cache-Control": "no-cache"}
@@ -41,6 +43,14 @@ class LiveSite:
             return content
         # An empty host may answer every path with its welcome page, and so may a login.
         raise self._unreadable(CONTENTS, "it is no record of an evalsite site")
+
+    def not_found_page(self) -> bytes | None:
+        """Its 404.html, if it has one. Without one, Cloudflare Pages answers with index.html."""
+        page = None
+        with suppress(*_FAILURES):
+            page = self._fetch(NOT_FOUND)
+            return page if page != self._fetch("") else None
+        return page
 
     def files(self, hashes: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
         """Each path's file, which must have the given SHA-256."""

@@ -9,6 +9,7 @@
 
   addEventListener("DOMContentLoaded", () => {
     const button = document.querySelector("button.colours");
+    if (!button) return; // 404.html has none
     button.hidden = false;
     button.addEventListener("click", () => {
       const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";

@@ -1,6 +1,6 @@
 // Finding a page's counterpart in another release. 404.html includes this file, so it imports nothing.
 const MODEL_IDS = "model-ids.json";
-const MODEL_KEYS = ["model", "a", "b"]; // of a query; as in latest.py
+const MODEL_KEYS = ["model", "a", "b"]; // of a query; as in redirect.html
 
 export const readJson = (url) =>
   fetch(url, { cache: "no-cache" })

@@ -1,43 +1,18 @@
-// Search. It matches parts of words, so Chinese text and names such as "gpt-4o" need no dictionary.
+// The search dialog. The index, and the code that ranks it, load when it is first opened.
 const MOST_SHOWN = 40;
 const EXCERPT = { before: 30, length: 140 };
 
 const dialog = document.querySelector(".site-search");
 const opener = document.querySelector(".open-search");
 const [input, status, list] = ["input", "p", "ol"].map((tag) => dialog.querySelector(tag));
-const { root, hint, found, none, failed } = dialog.dataset;
-const segmenter = new Intl.Segmenter("zh", { granularity: "word" });
+const { root, hint, found, closest, none, failed } = dialog.dataset;
 let loading;
 
 function index() {
-  loading ??= fetch(root + "search-index.json")
-    .then((response) => response.json())
+  loading ??= Promise.all([import("./search-ranking.js"), fetch(root + "search-index.json").then((response) => response.json())])
+    .then(([{ Index }, rows]) => new Index(rows))
     .catch(() => (loading = null));
   return loading;
-}
-
-const literal = (text) => text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
-
-// A full-width "ＧＰＴ" becomes "GPT", and "代码得分" two words.
-function termsOf(query) {
-  const words = [...segmenter.segment(query.normalize("NFKC"))].filter((part) => part.isWordLike);
-  return words.length ? words.map((word) => word.segment) : [query];
-}
-
-function matches(entries, query, terms) {
-  const pattern = (source) => new RegExp(source, "i");
-  const each = terms.map((term) => pattern(literal(term)));
-  const phrase = literal(query);
-  const inTitle = [`^${phrase}$`, `^${phrase}`, phrase].map(pattern);
-  const weight = ([, title, , text]) =>
-    4 * inTitle.filter((form) => form.test(title)).length +
-    2 * each.filter((term) => term.test(title)).length +
-    inTitle.at(-1).test(`${title} ${text}`);
-  return entries
-    .filter(([, title, , text]) => each.every((term) => term.test(title) || term.test(text)))
-    .map((entry) => [weight(entry), entry])
-    .sort(([first], [second]) => second - first)
-    .map(([, entry]) => entry);
 }
 
 function element(tag, ...children) {
@@ -46,8 +21,7 @@ function element(tag, ...children) {
   return made;
 }
 
-function result([kind, title, path, text], terms) {
-  const anyTerm = new RegExp(`(${terms.map(literal).join("|")})`, "i");
+function result([kind, title, path, text], anyTerm) {
   const marked = (words) => words.split(anyTerm).map((part, n) => (n % 2 ? element("mark", part) : part));
   const start = Math.max(0, text.search(anyTerm) - EXCERPT.before);
   const end = start + EXCERPT.length;
@@ -57,15 +31,16 @@ function result([kind, title, path, text], terms) {
   return element("li", link);
 }
 
-async function search() {
-  const entries = await index();
+async function search(event) {
+  const loaded = await index();
   const query = input.value.trim();
-  const terms = termsOf(query);
-  const hits = entries && query ? matches(entries, query, terms) : [];
-  list.replaceChildren(...hits.slice(0, MOST_SHOWN).map((entry) => result(entry, terms)));
-  if (!entries) status.textContent = failed;
+  const { rows = [], isExact, marks } = loaded && query ? loaded.find(query) : {};
+  // Pinyin that is still being composed finds nothing, and must not clear the list.
+  if (event?.isComposing && !isExact) return;
+  list.replaceChildren(...rows.slice(0, MOST_SHOWN).map((row) => result(row, marks)));
+  if (!loaded) status.textContent = failed;
   else if (!query) status.textContent = hint;
-  else status.textContent = hits.length ? `${found} ${hits.length}` : none;
+  else status.textContent = rows.length ? `${isExact ? found : closest} ${rows.length}` : none;
 }
 
 function open() {
@@ -76,7 +51,7 @@ function open() {
 
 opener.hidden = false;
 opener.addEventListener("click", open);
-input.addEventListener("input", search);
+for (const type of ["input", "compositionend"]) input.addEventListener(type, search);
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || dialog.open || event.target.closest("input, select, textarea")) return;
   event.preventDefault();
@@ -86,7 +61,8 @@ dialog.addEventListener("click", (event) => {
   if (event.target === dialog || event.target.closest("a, button")) dialog.close();
 });
 dialog.addEventListener("keydown", (event) => {
-  if (event.isComposing) return; // these keys belong to the input method
+  // These keys belong to the input method. Safari marks the Enter that ends a composition only by its code.
+  if (event.isComposing || event.keyCode === 229) return;
   const stops = [input, ...list.querySelectorAll("a")];
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (step) stops[stops.indexOf(event.target) + step]?.focus();

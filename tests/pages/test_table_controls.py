@@ -185,6 +185,8 @@ def test_filters_follow_the_reader_to_other_tabs(sample):
     with sample.open() as page:
         page.goto(f"{sample.newest}/?size=30B&sort.overall.scores=model")
         page.get_by_label("Region").select_option("Europe")
+        page.locator(".tabs").get_by_text("Methodology").click()  # which has no toolbar
+        page.wait_for_url("**/methodology/?region=Europe&size=30B")
         for tab in ("Code", "Models", "Overview"):
             page.locator(".tabs").get_by_text(tab, exact=True).click()
             expect(page.locator(".tabs [aria-current]")).to_have_text(tab)

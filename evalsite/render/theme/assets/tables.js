@@ -6,7 +6,6 @@ import { restorePlace } from "./tables/place.js";
 import { Standings } from "./tables/standings.js";
 import { Toolbar } from "./tables/toolbar.js";
 import { Views } from "./tables/views.js";
-import "./filter-links.js";
 
 const tables = all(".standings[data-key]").map((table) => new Standings(table));
 const rows = tables.flatMap((table) => table.rows);

@@ -18,11 +18,10 @@ from evalsite.board.table_rows import (
     score_cells,
     table_rows,
 )
-from evalsite.board.types import Board, comparisons_path
+from evalsite.board.types import BOARD_FILE, Board, comparisons_path
 from evalsite.tables import write_csv
 from evalsite.text import as_json
 
-BOARD_FILE = "data/board.json"
 MODELS_PATH = "data/models"  # without .csv or .json
 # Which files a release has, and what they hold. Its manifest says so, for `verify`.
 DATA_VERSION = 2

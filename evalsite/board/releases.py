@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from evalsite.board.data_files import BOARD_FILE
 from evalsite.board.gradebook import Gradebook, gradebook_path
 from evalsite.board.rendition import SampleQuestion, Transcript
-from evalsite.board.types import Board, Frozen
+from evalsite.board.types import BOARD_FILE, Board, Frozen
 from evalsite.description import TranscriptPolicy
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store import releases as stored

@@ -17,6 +17,7 @@ SUBMISSION_RUNNER = "submission"  # of a result that `import` took from a submis
 SUPERSEDED = "outdated: another result counts"
 
 PROTOCOL_DIGITS = 8
+BOARD_FILE = "data/board.json"
 
 Origin = Literal["measured", "submitted", "imported", "reported"]
 Interval = tuple[float, float]  # 95%

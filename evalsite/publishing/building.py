@@ -107,7 +107,8 @@ def _render(
         warn_of_doubts(database, config, frozen, draft)
         _warn_of_unknown_retractions(site.publicity, frozen)
         pages, unnamed = config.site_folder / "pages", site.publicity.private_models
-        plan = SitePlan(config.site, folder, scratch, pages, unnamed, limit, is_preview)
+        is_private = site.publicity.is_private_benchmark
+        plan = SitePlan(config.site, folder, scratch, pages, unnamed, limit, is_preview, is_private)
         render_site(list(_as_shown(shown, site, config)), site.transcript_files, plan)
         names = [each.name for each in frozen]
         undone = sorted(history.undone(database))

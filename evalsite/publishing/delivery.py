@@ -54,7 +54,8 @@ def plan_delivery(
         standing = [each.name for each in (*theirs, *ours) if not each.retraction]
         styled_as = (standing or [bulletins[-1].name])[-1]
         newest = _newest(bulletins, files, published)
-        private = newest.private_digests(publicity.private_models) if newest else []
+        models, is_private = publicity.private_models, publicity.is_private_benchmark
+        private = newest.private_digests(models, is_private) if newest else []
         top = top_files(bulletins, publicity.config.site, styled_as, newest, private)
         # The built latest/ may stand for another release than the target's newest.
         outdated = {path for path in contents.files if path.startswith(LATEST)}

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Collection, Iterable, Iterator
 
-from evalsite.board.data_files import BOARD_FILE
 from evalsite.board.release_history import CHANGES_FILE
+from evalsite.board.types import BOARD_FILE
 from evalsite.config import Config
 from evalsite.publishing.gate.faults import Fault, refuse
 from evalsite.publishing.gate.inspector import Inspector

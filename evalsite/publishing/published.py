@@ -8,10 +8,9 @@ from functools import cached_property
 
 from pydantic import ValidationError
 
-from evalsite.board.data_files import BOARD_FILE
 from evalsite.board.releases import MANIFEST, Excerpts, Release, ResultPointer
 from evalsite.board.rendition import TRANSCRIPT_FILE, Manifest, Rendition, Transcript
-from evalsite.board.types import Board
+from evalsite.board.types import BOARD_FILE, Board
 from evalsite.errors import CheckFailed
 from evalsite.hashing import sha256
 from evalsite.publishing.targets.target import Target

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from evalsite.board.data_files import BOARD_FILE
 from evalsite.board.release_history import CHANGES_FILE, Changes
-from evalsite.board.releases import MANIFEST
+from evalsite.board.types import BOARD_FILE
 from evalsite.hashing import digest
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.contents import CONTENTS, RenditionContents
@@ -39,11 +38,16 @@ class NewestRelease:
         contents = RenditionContents.model_validate_json((folder / CONTENTS).read_bytes())
         return cls(contents, lambda paths: {path: (folder / path).read_bytes() for path in paths})
 
-    def private_digests(self, private: Iterable[str]) -> list[str]:
-        """Hashes of those of the private models that its board names, as entrants or judges."""
-        judges = {table.get("judge") for table in self._board["benchmarks"]}
+    def private_digests(
+        self, models: Iterable[str], is_private_benchmark: Callable[[str], bool]
+    ) -> list[str]:
+        """Hashes of the private models, judges and benchmarks that its board names."""
+        tables = self._board["benchmarks"]
+        judges = {table.get("judge") for table in tables}
         named = judges.union(self._former_ids, *self._former_ids.values())
-        return sorted(map(digest, named.intersection(private)))
+        benchmarks = filter(is_private_benchmark, (table["name"] for table in tables))
+        digests = [*map(digest, named.intersection(models)), *map(_benchmark_digest, benchmarks)]
+        return sorted(digests)
 
     def pages(self, folder: str, private: Container[str]) -> dict[str, str]:
         """For each address under `latest/`, the page that it leads to in one language's folder."""
@@ -52,10 +56,10 @@ class NewestRelease:
         files = (path for path in self.contents.files if not path.startswith(others))
         paths = (path.removeprefix(folder) for path in files if path.startswith(folder))
         pages = [path.removesuffix(_PAGE) for path in paths if f"/{path}".endswith(f"/{_PAGE}")]
-        hidden = {_model_page(id) for id in self._former_ids if self._is_private(id, private)}
+        hidden = tuple(self._private_pages(private))
         found = {_model_page(old): _model_page(id) for old, id in self.renames(private).items()}
         found |= {page: page for page in pages}
-        return {address: page for address, page in found.items() if page not in hidden}
+        return {address: page for address, page in found.items() if not page.startswith(hidden)}
 
     def renames(self, private: Container[str]) -> dict[str, str]:
         """Today's id for each former id that no model has taken."""
@@ -71,13 +75,19 @@ class NewestRelease:
         shown = self._json(PAGE_INPUTS)["rendition"]
         if private or shown.get("closed_since"):
             return {}
-        listed = self.contents.files
-        paths = [p for p in listed if p.startswith("data/") or p in (MANIFEST, NOTICES_FILE)]
+        # Not its manifest, by which `publish` tells that a folder is a release.
+        paths = [p for p in self.contents.files if p.startswith("data/") or p == NOTICES_FILE]
         files = dict(self.read(paths))
         changes = shown.get("changes") and Changes.model_validate(shown["changes"])
         if CHANGES_FILE in files and Changes.model_validate_json(files[CHANGES_FILE]) != changes:
             del files[CHANGES_FILE]  # it quotes a private model or a retracted release
         return files
+
+    def _private_pages(self, private: Container[str]) -> Iterator[str]:
+        yield from (_model_page(id) for id in self._former_ids if self._is_private(id, private))
+        for table in self._board["benchmarks"]:
+            if _benchmark_digest(table["name"]) in private:
+                yield f"transcripts/{slug(table['name'])}/"
 
     def _is_private(self, id: str, private: Container[str]) -> bool:
         return any(digest(each) in private for each in (id, *self._former_ids[id]))
@@ -135,3 +145,7 @@ def _forwarding_pages(
 
 def _model_page(id: str) -> str:
     return f"models/{slug(id)}/"
+
+
+def _benchmark_digest(name: str) -> str:
+    return digest(["benchmark", name])  # a model may have the same name

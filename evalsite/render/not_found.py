@@ -1,20 +1,14 @@
-"""The site's `404.html`, and the reasons that it gives for a release's missing pages."""
+"""The site's `404.html`, and how it is told from a maintainer's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from evalsite.board.rendition import Rendition
-from evalsite.board.types import BenchmarkTable
 from evalsite.hashing import sha256
 from evalsite.render.bulletins import Bulletin
-from evalsite.render.notices import NoticeMarks
-from evalsite.render.outline import Outline
 from evalsite.render.plain_pages import inline, plain_templates
 from evalsite.render.words import wordings
 from evalsite.settings import SiteSettings
-from evalsite.text import as_json, slug
 
 NOT_FOUND = "404.html"
-REMOVED_PAGES = "removed-pages.json"
 _SIGNATURE = b"\n<!-- Written by evalsite: "
 
 
@@ -42,25 +36,3 @@ def is_own_page(content: bytes | None) -> bool:
 
 def _signed(page: bytes) -> bytes:
     return page + _SIGNATURE + f"{sha256(page)} -->\n".encode()
-
-
-def removed_pages(rendition: Rendition, settings: SiteSettings) -> dict[str, bytes]:
-    """In each language's folder, the reasons for the pages of transcripts that are gone."""
-    files = {}
-    for words in wordings(settings):
-        outline = Outline(rendition, words)
-        tables = outline.rendition.board.benchmarks
-        if reasons := dict(pair for table in tables for pair in _reasons(outline, table)):
-            files[settings.folder(words.language) + REMOVED_PAGES] = as_json(reasons)
-    return files
-
-
-def _reasons(outline: Outline, table: BenchmarkTable) -> Iterator[tuple[str, list[str]]]:
-    name, words, notices = table.name, outline.words, NoticeMarks(outline)
-    reasons = [notices.worded(notice)["text"] for notice in notices.removals(table)]
-    if name in outline.rendition.shed:
-        reasons.append(words("shed.examples" if outline.examples_page(name) else "shed.none"))
-    if reasons and not outline.examples_page(name):
-        yield f"transcripts/{slug(name)}/", reasons
-    if reasons and not outline.browser_page(name):
-        yield f"transcripts/{slug(name)}/all/", reasons

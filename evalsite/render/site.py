@@ -1,7 +1,7 @@
 """The whole site: a folder for each rendition, their shared transcripts, and the top files."""
 
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +34,7 @@ class SitePlan:
     unnamed: Collection[str] = ()  # models that no top file may name
     limit: Size | None = None
     is_preview: bool = False
+    is_private_benchmark: Callable[[str], bool] = lambda name: False
 
 
 def render_site(
@@ -64,7 +65,7 @@ def render_site(
 
     def top_above(shown: Sequence[Rendition]) -> dict[str, bytes]:
         newest = NewestRelease.in_folder(workshop.folder(shown[-1])) if shown else None
-        private = newest.private_digests(plan.unnamed) if newest else []
+        private = newest.private_digests(plan.unnamed, plan.is_private_benchmark) if newest else []
         styled_as = (shown or bulletins)[-1].name
         files = top_files(bulletins, settings, styled_as, newest, private, plan.is_preview)
         if has_own_404:
@@ -76,7 +77,8 @@ def render_site(
         pages = sum((workshop.size(each, sizes) + _LINE for each in named), Size())
         listed = [each.model_dump(mode="json") for each in bulletins]
         inputs = [workshop.digest(named[-1]), listed, settings.translations, sorted(plan.unnamed)]
-        key = digest([*inputs, has_own_404])
+        private = [plan.is_private_benchmark(table.name) for table in named[-1].board.benchmarks]
+        key = digest([*inputs, private, has_own_404])
         return pages + sizes.get(key, lambda: _size(top_above(named)))
 
     if plan.limit and renditions:

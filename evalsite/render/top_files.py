@@ -20,7 +20,7 @@ VERSIONS = "versions.json"
 class TopFileInputs(TopInputs):
     """The page-inputs.json at the site's top."""
 
-    private: list[str] = []  # hashes of the newest release's models that are private today
+    private: list[str] = []  # hashes of the names in the newest release that are private today
 
 
 def top_files(

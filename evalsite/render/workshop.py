@@ -13,7 +13,6 @@ from evalsite.hashing import digest, sha256
 from evalsite.render.bulletins import Bulletin
 from evalsite.render.charts import Charts
 from evalsite.render.contents import CONTENTS, RenditionContents
-from evalsite.render.not_found import removed_pages
 from evalsite.render.own_pages import OwnFiles, arranged
 from evalsite.render.page_inputs import PageInputs, page_inputs
 from evalsite.render.public_folder import PublicFolder
@@ -51,8 +50,6 @@ class RenderJob:
         from evalsite.render.rendition import render_rendition
 
         render_rendition(self.rendition, self.inputs, self.is_preview, own_files, charts, project)
-        for path, content in removed_pages(self.rendition, self.inputs.settings()).items():
-            (project / "site" / path).write_bytes(content)
         return RenditionContents(
             rendition=self.rendition.name,
             inputs=self.digest,

@@ -13,12 +13,12 @@ from typing import Any
 from pydantic import BaseModel, PositiveInt
 
 from evalsite.board.arithmetic import Reckoning, reckon
-from evalsite.board.data_files import BOARD_FILE, DATA_VERSION, data_files
+from evalsite.board.data_files import DATA_VERSION, data_files
 from evalsite.board.gradebook import Gradebook, gradebook_path
 from evalsite.board.release_history import CHANGES_FILE, Changes
 from evalsite.board.releases import MANIFEST
 from evalsite.board.rendition import Manifest
-from evalsite.board.types import Board, Frozen, Table, comparisons_path
+from evalsite.board.types import BOARD_FILE, Board, Frozen, Table, comparisons_path
 from evalsite.hashing import sha256
 from evalsite.scoring import STATISTICS_VERSION
 from evalsite.text import as_json

@@ -40,7 +40,7 @@ def check_top(
     if NOT_FOUND not in contents.files:  # the maintainer has their own
         del made[NOT_FOUND]
     if inputs.private:
-        report.notes.append("latest/ has no data, as the newest release holds a private model.")
+        report.notes.append("latest/ has no data, as the newest release holds something private.")
     transcripts = [path for each in releases for path in each.contents.transcripts]
     report.compare_lists(contents.files, [*made, *transcripts])
     _compare(top, made, report)

@@ -107,6 +107,30 @@ def test_search_finds_each_kind_of_thing_in_both_languages(sample):
         expect(page).to_have_url(f"{sample.address}{sample.newest}/zh/models/aster-70b/")
 
 
+@pytest.mark.parametrize(
+    ("query", "path"),
+    [
+        ("安全性", "dimensions/safety/"),
+        ("模型对比", "compare/"),
+        ("模型對比", "compare/"),
+        ("代码能力", "dimensions/code/"),
+        ("哪个模型编程最强", "dimensions/code/"),
+    ],
+)
+def test_chinese_search_finds_a_page_by_a_readers_own_words(sample, query, path):
+    with sample.open() as page:
+        page.goto(f"{sample.newest}/zh/")
+        search(page, query).first.click()
+        expect(page).to_have_url(f"{sample.address}{sample.newest}/zh/{path}")
+
+
+def test_search_says_when_it_has_only_some_of_the_words(sample):
+    with sample.open() as page:
+        page.goto(f"{sample.newest}/")
+        expect(search(page, "erewhon zebra").first).to_contain_text("Facts of Erewhon")
+        expect(page.locator(".site-search p")).to_contain_text("Nothing has all of these words")
+
+
 def test_search_shows_names_as_text_and_holds_no_reply(hostile):
     with hostile.open() as page:
         page.goto(f"{hostile.newest}/")

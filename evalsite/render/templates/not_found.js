@@ -64,7 +64,7 @@ async function nearbyPage(release, folder, page) {
   return parent && { key: "above", page: parent };
 }
 
-// The wording's keys for a heading and a sentence, any reasons, and links to offer.
+// The wording's keys for a heading and a sentence, and links to offer.
 async function explain(top, { name, page }, language) {
   const named = name === "latest" ? standing[0] : releases.find((release) => release.name === name);
   const folderOf = (release) => release.folders[language] ?? "";
@@ -92,9 +92,6 @@ async function explain(top, { name, page }, language) {
   const release = named ?? standing[0];
   if (!release) return { offers };
   const home = addressOf(release) + folderOf(release);
-  const removed = page.startsWith("transcripts/") ? await readJson(`${home}removed-pages.json`) : null;
-  const reasons = Object.entries(removed ?? {}).find(([path]) => path === page)?.[1];
-  if (reasons) return { title: "removed_title", why: "removed", name: release.name, reasons, offers };
   if (offers.length) return named ? { why: "elsewhere", name: named.name, offers } : { offers: offers.slice(0, 1) };
 
   const nearby = await nearbyPage(addressOf(release), folderOf(release), page);
@@ -118,10 +115,10 @@ function choose(section) {
 async function fillIn(section, top, asked) {
   const words = JSON.parse(section.dataset.words);
   const say = (key, name) => words[key].replace("{name}", () => name);
-  const { title = "title", why = "mistyped", name, reasons = [], offers } = await explain(top, asked, section.lang);
+  const { title = "title", why = "mistyped", name, offers } = await explain(top, asked, section.lang);
   section.querySelector("h1").textContent = say(title, name);
   const address = make("code", { textContent: readable(location.pathname) });
-  section.querySelector(".lede").replaceChildren(address, [say(why, name), ...reasons].join("\n"));
+  section.querySelector(".lede").replaceChildren(address, say(why, name));
   section.querySelector(".cards").replaceChildren(...offers.map((each) => {
     const card = make("a", { className: "card", href: each.address });
     card.append(make("strong", { textContent: say(each.key, each.name) }), make("code", { textContent: readable(each.address.slice(top.length)) }));

@@ -101,6 +101,17 @@ class ChangesPage:
         return sum(move.old is None for _, moves in self.tables for move in moves)
 
     @property
+    def lost(self) -> int:
+        """Scores that models no longer have, though they are still on the board."""
+        return sum(move.new is None for _, moves in self.tables for move in moves)
+
+    @property
+    def reranked(self) -> int:
+        """Scores that stayed as they were, and won or lost their rank."""
+        moves = (move for _, moves in self.tables for move in moves)
+        return sum(None not in (move.old, move.new) and not move.causes for move in moves)
+
+    @property
     def causes(self) -> list[Cause]:
         named = {cause for _, moves in self.tables for move in moves for cause in move.causes}
         return [cause for cause in get_args(Cause) if cause in named]

@@ -1,5 +1,7 @@
 """The results in which many replies were cut off, empty, refused, unreadable or too long."""
 
+from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from evalsite.board.types import BenchmarkTable
@@ -23,22 +25,29 @@ class FrequentFault(NamedTuple):
         return 100 * self.answers / self.graded
 
 
-def frequent_faults(outline: Outline) -> dict[str, list[FrequentFault]]:
-    """By model. The largest share comes first, among the models and within each."""
+@dataclass(frozen=True)
+class FrequentFaults:
+    all: list[FrequentFault]  # the largest share first
+    least_percent = LEAST_PERCENT
+    least_answers = LEAST_ANSWERS
+
+    def by_model(self, start: int = 0, stop: int | None = None) -> dict[str, list[FrequentFault]]:
+        found: dict[str, list[FrequentFault]] = {}
+        for fault in self.all[start:stop]:
+            found.setdefault(fault.model, []).append(fault)
+        return found
+
+
+def frequent_faults(outline: Outline) -> FrequentFaults:
     found = []
     for ranking in outline.benchmarks:
         table = ranking.table
         assert isinstance(table, BenchmarkTable)
         if table.is_composite:  # its parts have the answers
             continue
-        for result in table.results:
-            model, graded = result.model, result.counts.graded
-            for status in FAULTS:
-                answers = getattr(result.counts, status)
-                if answers >= LEAST_ANSWERS and 100 * answers >= LEAST_PERCENT * graded:
-                    link = outline.transcripts_link(table.name, model, outcome=status)
-                    found.append(FrequentFault(model, ranking, status, answers, graded, link))
-    by_model: dict[str, list[FrequentFault]] = {}
-    for fault in sorted(found, key=lambda fault: -fault.percent):
-        by_model.setdefault(fault.model, []).append(fault)
-    return by_model
+        for result, status in product(table.results, FAULTS):
+            answers, graded = getattr(result.counts, status), result.counts.graded
+            if answers >= LEAST_ANSWERS and 100 * answers >= LEAST_PERCENT * graded:
+                link = outline.transcripts_link(table.name, result.model, outcome=status)
+                found.append(FrequentFault(result.model, ranking, status, answers, graded, link))
+    return FrequentFaults(sorted(found, key=lambda fault: (-fault.percent, fault.model)))

@@ -42,7 +42,7 @@ class Verdict:
     def names(self, most: int) -> str:
         """Of the models with the highest score."""
         names = [self.outline.name(standing.model) for standing in self.ranking.highest]
-        return listed(self.outline.words, names, most, of_models=True)
+        return listed(self.outline.words, names, most, "models")
 
     def worded(self, pattern: str) -> str:
         """`pattern` is "lead.%s" for the headline, "lead.%s_detail" or "lead.card_%s"."""
@@ -65,17 +65,14 @@ class Verdict:
         return NoticeMarks(self.outline).qualified(claim, self.ranking, models)
 
 
-def listed(words: Words, names: Sequence[str], most: int, *, of_models: bool = False) -> str:
+def listed(words: Words, names: Sequence[str], most: int, noun: str = "titles") -> str:
     """As in "A, B and C". Of more than `most` names, the last ones are only counted."""
-    shown = list(names)
-    if len(shown) > most:
-        key = "finding.more_models" if of_models else "finding.more"
-        shown[most - 1 :] = [words(key, count=len(shown) - most + 1)]
-    *others, last = shown
-    if not others:
-        return last
-    key = "finding.pair_of_models" if of_models else "finding.pair"
-    return words(key, first=words("finding.comma").join(others), last=last)
+    comma = words("finding.comma")
+    if len(names) > most:
+        first = comma.join(names[: most - 1])
+        return words(f"finding.more_{noun}", first=first, count=len(names) - most + 1)
+    *others, last = names
+    return words(f"finding.pair_{noun}", first=comma.join(others), last=last) if others else last
 
 
 def _worst_rank(ranking: Ranking) -> int:

@@ -54,16 +54,28 @@ class ChangesPage:
     @cached_property
     def milestones(self) -> list[Milestone]:
         """Oldest first, with each model under the last id that it has had."""
+        history = self.outline.rendition.history
+        return [each.with_ids(self._last_ids[each.release]) for each in history]
+
+    def id_in(self, release: str, model: str) -> str:
+        """The id that a model had in an earlier release."""
+        renamed = self.changes.models_renamed if release == self.changes.old else {}
+        ids = (id for id, last in self._last_ids[release].items() if last == model)
+        return renamed.get(model) or next(ids, model)
+
+    @cached_property
+    def _last_ids(self) -> dict[str, dict[str, str]]:
+        """By release, then by a model's id in it."""
         board = self.outline.rendition.board
         known = {id: set(model.formerly) for id, model in board.models.items()}
-        joined = []
+        found = {}
         for milestone in reversed(self.outline.rendition.history):
             own = {id: milestone.formerly.get(id, []) for id in milestone.models}
             last = {id: id for id in own} | counterparts(own, known)
             for id, former in own.items():
                 known.setdefault(last[id], set()).update([id, *former])
-            joined.append(milestone.with_ids(last))
-        return joined[::-1]
+            found[milestone.release] = last
+        return found
 
     @cached_property
     def names(self) -> dict[str, str]:

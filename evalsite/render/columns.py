@@ -1,6 +1,7 @@
 """The columns of a standings table: what each shows, how it is shaded, and where it leads."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,6 +11,12 @@ from evalsite.render.templating import UNKNOWN, pointer
 from evalsite.text import rounded
 
 DEEPEST_SHADE = 10
+
+# Widths in the printed report, in letters of a heading in a wide font.
+_PAPER_ROOM = 60  # on A4, beside the model, its rank, score and interval
+_LEAST_WIDTH = 6
+_PADDING = 1.3
+_UNBREAKABLE = re.compile(r"[^\s\u2e80-\ud7ff]+")  # Chinese can break anywhere
 
 
 class Cell(NamedTuple):
@@ -71,6 +78,12 @@ class Column:
     def _shade(self, value: float) -> int:
         low, high = self._ends
         return round(DEEPEST_SHADE * ((value - low) / (high - low) if high > low else 0.5))
+
+
+def crowd_paper(columns: Iterable[Column]) -> bool:
+    """Whether their headings fit a printed page only on end, since no word may be broken."""
+    words = (_UNBREAKABLE.findall(column.title) for column in columns)
+    return sum(max([_LEAST_WIDTH, *map(len, each)]) + _PADDING for each in words) > _PAPER_ROOM
 
 
 def find(standing: Standing, keys: Sequence[str]) -> Any:

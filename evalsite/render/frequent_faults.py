@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalsite.board.types import BenchmarkTable
 from evalsite.grading.grade import FAULTS, Fault
-from evalsite.render.outline import Outline, Ranking
+from evalsite.render.outline import Outline, Ranking, Section
 
 LEAST_PERCENT = 10
 LEAST_ANSWERS = 3  # so that one answer of a short trial run is not many
@@ -21,8 +21,9 @@ class FrequentFault(NamedTuple):
     link: str | None  # to those answers
 
     @property
-    def percent(self) -> float:
-        return 100 * self.answers / self.graded
+    def percent(self) -> int:
+        """Rounded down, so that 100 means all."""
+        return 100 * self.answers // self.graded
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,10 @@ class FrequentFaults:
         return found
 
 
-def frequent_faults(outline: Outline) -> FrequentFaults:
+def frequent_faults(outline: Outline, section: Section | None = None) -> FrequentFaults:
+    """Of the whole board, or of one `section`."""
     found = []
-    for ranking in outline.benchmarks:
+    for ranking in section.benchmarks if section else outline.benchmarks:
         table = ranking.table
         assert isinstance(table, BenchmarkTable)
         if table.is_composite:  # its parts have the answers

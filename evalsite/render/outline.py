@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
+from evalsite.board.lead import lead_table
 from evalsite.board.names import display_names
 from evalsite.board.rendition import Rendition, Transcript
 from evalsite.board.types import (
@@ -169,11 +170,9 @@ class Outline:
     @cached_property
     def lead(self) -> Ranking:
         """The table that opens the site: the overall one, unless only a narrower one has ranks."""
-        fullest_first = sorted(self.headliners, key=lambda ranking: -len(ranking.ranked))
-        candidates = [self.overall, *fullest_first, *self.benchmarks]
-        with_ranks = (ranking for ranking in candidates if ranking.ranked)
-        with_rows = (ranking for ranking in candidates if ranking.standings)
-        return next(with_ranks, None) or next(with_rows, self.overall)
+        table = lead_table(self.rendition.board)
+        rankings = [self.overall, *self.dimensions, *self.benchmarks]
+        return next(ranking for ranking in rankings if ranking.table is table)
 
     def parts(self, summary: Ranking) -> list[Ranking]:
         assert isinstance(summary.table, SummaryTable)

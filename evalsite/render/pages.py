@@ -6,7 +6,7 @@ from functools import partial
 from evalsite.render.basis import Basis
 from evalsite.render.changes import ChangesPage
 from evalsite.render.charts import Charts
-from evalsite.render.columns import names_under
+from evalsite.render.columns import crowd_paper, names_under
 from evalsite.render.comparison import comparison_files, comparison_index
 from evalsite.render.findings import findings
 from evalsite.render.frequent_faults import frequent_faults
@@ -56,6 +56,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         basis_of=partial(Basis, outline),
         frequent_faults=partial(frequent_faults, outline),
         names_under=names_under,
+        crowd_paper=crowd_paper,
     )
 
     def page(

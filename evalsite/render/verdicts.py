@@ -35,10 +35,6 @@ class Verdict:
     def kind(self) -> Kind:
         return verdict_kind(self.ranking)
 
-    @property
-    def is_tie(self) -> bool:
-        return len(self.ranking.highest) > 1
-
     def names(self, most: int) -> str:
         """Of the models with the highest score."""
         names = [self.outline.name(standing.model) for standing in self.ranking.highest]

@@ -6,7 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from evalsite.text import rounded
+from tests.pages.conftest import opened
 from tests.support.hostile_board import HOSTILE
+from tests.support.odd_boards import planned, scoring
 
 pytestmark = pytest.mark.xdist_group("site")
 
@@ -14,6 +16,30 @@ A4_WITHIN_MARGINS = {"width": 703, "height": 1000}  # Letter is wider
 OUTSIDE = """() => [...document.querySelectorAll(".report *")]
     .filter((each) => each.getBoundingClientRect().right > innerWidth + 1)
     .map((each) => each.outerHTML.slice(0, 80))"""
+# The words in tables that run over two lines, or out of their cell.
+MISPRINTED = """() => {
+    const found = [];
+    for (const cell of document.querySelectorAll(".report :is(th, td)")) {
+        const box = cell.getBoundingClientRect();
+        const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT);
+        while (texts.nextNode()) {
+            for (const word of texts.currentNode.data.matchAll(/[A-Za-z]+/g)) {
+                const range = new Range();
+                range.setStart(texts.currentNode, word.index);
+                range.setEnd(texts.currentNode, word.index + word[0].length);
+                const lines = [...range.getClientRects()];
+                const isOutside = (line) => line.left < box.left + 2 || line.right > box.right - 2
+                    || line.top < box.top - 2 || line.bottom > box.bottom + 2;
+                if (lines.length > 1 || lines.some(isOutside)) found.push(word[0]);
+            }
+        }
+    }
+    return found;
+}"""
+SUBJECTS = [
+    *("Macroeconomics", "Microeconomics", "Jurisprudence", "Telecommunications", "Econometrics"),
+    *("Law", "Thermodynamics", "Mathematics", "History", "Electromagnetism"),
+]
 
 
 def test_the_report_holds_every_table_protocol_and_model(sample):
@@ -62,3 +88,29 @@ def test_on_paper_it_is_light_without_navigation_and_nothing_is_cut_off(site, re
         expect(page.locator("nav:visible, button:visible, .colophon:visible")).to_have_count(0)
         expect(page.locator(".interval-chart .wide").first).to_be_visible()
         expect(page.locator("h1")).to_have_css("color", "rgb(20, 32, 44)")
+
+
+@pytest.mark.parametrize("language", ["", "zh/"])
+def test_on_paper_no_heading_runs_into_the_next(sample, language):
+    with sample.open(viewport=A4_WITHIN_MARGINS) as page:
+        page.goto(f"{sample.newest}/{language}report/")
+        page.emulate_media(media="print")
+        assert page.evaluate(MISPRINTED) == []
+
+
+@pytest.mark.parametrize("columns", [3, 6, 10])
+def test_on_paper_long_words_stay_whole(board, browser, columns):
+    facts = {
+        "access": "weights",
+        "organization": "Intercontinental Laboratories of Make-Believe",
+        "version": "the third preview of the spring, with longer answers",
+    }
+    results = {"code": {"aster": scoring(30), "birch": scoring(20)[:35]}}
+    planned(board, results, facts={"aster": facts}, categories=SUBJECTS[:columns])
+    board("run", status=1)
+    board("build")
+    with opened(board, browser) as site, site.open(viewport=A4_WITHIN_MARGINS) as page:
+        page.goto(f"{site.newest}/report/")
+        page.emulate_media(media="print")
+        expect(page.locator(".main th:has-text('Macroeconomics')")).to_be_visible()
+        assert page.evaluate(MISPRINTED) == page.evaluate(OUTSIDE) == []

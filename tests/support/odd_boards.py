@@ -11,8 +11,11 @@ def scoring(right, *, then=()):
     return [*[RIGHT] * right, *then, *[WRONG] * QUESTIONS][:QUESTIONS]
 
 
-def planned(board, results, entries=None, categories=("sums",), **tables):
-    """`results` has the replies by benchmark and model, and `entries` the benchmarks' keys."""
+def planned(board, results, entries=None, facts=None, categories=("sums",), **tables):
+    """`results` has the replies by benchmark and model.
+
+    `entries` has further keys by benchmark, and `facts` by model.
+    """
     questions = [
         {"id": n, "question": f"{n}?", "answer": 1, "category": categories[n % len(categories)]}
         for n in range(QUESTIONS)
@@ -28,7 +31,10 @@ def planned(board, results, entries=None, categories=("sums",), **tables):
         board.write_rows(f"{model}.jsonl", rows)
     usual = {"kind": "number", "file": "q.jsonl"}
     board.configure(
-        models={model: {"runner": "replay", "file": f"{model}.jsonl"} for model in models},
+        models={
+            model: {"runner": "replay", "file": f"{model}.jsonl", **(facts or {}).get(model, {})}
+            for model in models
+        },
         benchmarks={
             name: usual | (entries or {}).get(name, {"dimension": name}) for name in results
         },

@@ -155,11 +155,11 @@ def test_a_link_to_an_example_that_is_gone_gives_the_reason(site):
         expect(page.locator(".no-example")).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("address", ["", "all/?id=q0"])
-def test_a_card_bears_the_notices_about_it(site, address):
+@pytest.mark.parametrize("address, part", [("", ".example"), ("all/?id=q0", ".transcripts")])
+def test_a_card_bears_the_notices_about_it(site, address, part):
     with site.open() as page:
         page.goto(f"one/transcripts/sums/{address}")
-        example = page.locator(".example").first
+        example = page.locator(part).first
         expect(example.locator(".question .notices")).to_contain_text("It is ambiguous.")
         marked = example.locator(".answer", has=page.locator(".withdrawn"))
         expect(marked.locator("h4")).to_have_text(["shaky"])
@@ -274,7 +274,8 @@ def said_by(answer):
     """Each part's text. Only the address in a report differs on purpose."""
     parts = answer.evaluate(
         """(answer) => [
-          ...answer.closest(".example").querySelectorAll(".question > :not(.caption)"),
+          ...(document.querySelector(".question-alone") ?? answer.closest(".example"))
+            .querySelectorAll(".question > :not(.caption)"),
           ...answer.children,
         ].map((part) => [part.className.trim(), part.textContent.trim()])"""
     )

@@ -38,7 +38,8 @@ _FIRST_YEAR, _YEARS_AHEAD = 2010, 2
 _PUBLIC_HOST = re.compile(r"([\w-]+\.)+[^\W\d_][\w-]+")
 _PRIVATE_HOST = re.compile(r".*\.(localhost|local|localdomain|internal|lan|corp|svc|home\.arpa)")
 _API_PATH = re.compile(r"(/api|/v\d+(beta)?|/completions|/v1/.*|/api/(chat|generate))/?$")
-_KEY_NAME = re.compile(r"(?i)key|token|secret|passw|credential|auth$|^sig")
+# Dropbox and Google Drive put an `rlkey` and a `resourcekey` in links that are meant for everyone.
+_KEY_NAME = re.compile(r"(?i)(?<!^rl)(?<!^resource)key|token|secret|passw|credential|auth$|^sig")
 _LONGEST_ADDRESS, _LONGEST_LICENSE = 500, 100
 # The Hub writes these in lower case. One spelling makes them one choice in a filter.
 _LICENSES = (
@@ -86,6 +87,13 @@ def _released(written: object) -> datetime.date:
     return day
 
 
+def holds_login(address: str) -> bool:
+    """Whether it has a user name, a password, or a parameter that is named like a key."""
+    parts = urlsplit(address)
+    names = [name for name, _ in parse_qsl(f"{parts.query}&{parts.fragment}")]
+    return "@" in parts.netloc or any(map(_KEY_NAME.search, names))
+
+
 def _home_page(written: object) -> str:
     text = written.strip() if isinstance(written, str) else ""
     try:
@@ -101,8 +109,7 @@ def _home_page(written: object) -> str:
             "must be the model's home page, such as https://example.org/orion. A server's address "
             "goes in `base_url`, and a folder in `model`"
         )
-    names = [name for name, _ in parse_qsl(f"{parts.query}&{parts.fragment}")]
-    if "@" in parts.netloc or any(map(_KEY_NAME.search, names)):
+    if holds_login(text):
         raise ValueError(
             "is published as the model's home page, so it must hold no user name, password or "
             "key. Remove that, or write a server's address as `base_url`"

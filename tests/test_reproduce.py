@@ -226,6 +226,20 @@ def test_a_wrong_source_of_questions_is_explained(board, keys, said):
         load_config(board.path)
 
 
+def test_an_address_with_a_token_is_refused_and_a_link_for_everyone_is_not(sums_board):
+    def run(url, status):
+        entry = {"kind": "number", "file": "sums.jsonl", "url": url}
+        board.configure(models=models, benchmarks={"sums": entry})
+        return board("run", status=status).stderr
+
+    board = sums_board(2, a=adds)
+    models = tomllib.loads((board.path / "evalsite.toml").read_text())["models"]
+    for query in ("token=canary", "X-Amz-Credential=canary", "sv=2024&sig=canary"):
+        said = run(f"https://example.org/sums.jsonl?{query}", status=2)
+        assert "no password or token" in said and "canary" not in said
+    run("https://example.org/sums.jsonl?rlkey=k3Zq9XyLm2&dl=1", status=0)
+
+
 def test_python_refuses_an_unknown_level():
     with pytest.raises(EvalsiteError, match='"dimension" or "overall"'):
         evalsite.scores(level="total")

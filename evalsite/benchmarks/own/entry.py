@@ -24,6 +24,7 @@ from evalsite.settings import BenchmarkEntry, Text
 from evalsite.tables import Rows, read_table
 from evalsite.tables.columns import AbsentHeader, MissingColumn, plain_name
 from evalsite.tables.reader import table_of
+from runners.facts import holds_login
 
 _DATASET_KEYS = ("revision", "subset", "split", "examples_split")
 _LAYOUT_KEYS = ("sheet", "encoding", "header", "columns", "first_index")
@@ -97,10 +98,10 @@ class OwnEntry(BenchmarkEntry):
     @field_validator("url")
     @classmethod
     def _is_a_download(cls, url: str) -> str:
-        if not (url.isprintable() and _DOWNLOAD.fullmatch(url)):
+        if not (url.isprintable() and _DOWNLOAD.fullmatch(url)) or holds_login(url):
             raise ValueError(
-                "must be the file's own address, with no password in it, such as "
-                "https://example.org/questions.csv"
+                "is published, so it must be the file's own address, with no password or token in "
+                "it, such as https://example.org/questions.csv"
             )
         return url
 

@@ -8,6 +8,7 @@ import pytest
 from tests.support.api import ScriptedApi, adds, number_of, sums
 from tests.support.cli import BoardFolder
 from tests.support.git import git
+from tests.support.hosts import Place, release, with_sums
 
 KEY = "vK9/q2+Lm7&Tz41=pW"
 SHAPED = "hf_" + "Qm3Zr8Tk1Vw5Yb7Nc2Xd9Lf4Hg6Js0PaEu"
@@ -242,3 +243,12 @@ def test_closed_text_that_git_tracks_is_a_warning(leaky, remote):
     assert remedy in board("doctor").stdout
     leaky.configure()
     assert remedy in board("publish", "--remote", remote.path, status=1).stderr
+
+
+@pytest.mark.parametrize("folder", ["lab/board/main", "~ada", "gh/lab/board@main"])
+def test_a_question_files_public_address_may_end_in_its_local_path(tmp_path, folder):
+    place, file = Place(tmp_path / "place"), "questions/heron-7.jsonl"
+    board, url = with_sums(place.board()), f"https://example.org/{folder}/{file}"
+    board.write(file, (board.path / "sums.jsonl").read_bytes())
+    release(place.configure(board, sums={"file": file, "url": url}), "v1")("publish")
+    assert "v1/methodology/index.html" in place.holding(url)

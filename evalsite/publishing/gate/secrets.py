@@ -21,7 +21,7 @@ from runners import is_local
 
 _PATH_START = re.compile(r"/|~[/\w]|\.\.?[/\\]|[A-Za-z]:[/\\]")
 _WORD_BEFORE = re.compile(r"[A-Za-z0-9][_.-]?\Z")
-_IN_WEB_ADDRESS = re.compile(r"https?://[\w./-]+/\Z")  # such as a question file's on GitHub
+_IN_WEB_ADDRESS = re.compile(r"https?://[\w./~@-]+/\Z")  # such as a question file's on GitHub
 _WORD_AFTER = re.compile(r"[_-]?[A-Za-z0-9]|\.\d")
 # A header may name the board's own site, and `body` is published on purpose.
 _NOT_PLACES = ("headers", "body", "errors")

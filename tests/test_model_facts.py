@@ -182,6 +182,21 @@ def test_a_plugin_without_a_url_of_its_own_has_a_home_page(board):
     assert read_lines(board.path / "m.jsonl")[0]["model"].items() >= STATED.items()
 
 
+@pytest.mark.parametrize(("setting", "status"), [("pass", 0), ("url: str", 1)])
+def test_a_plugin_judges_url_is_a_secret_only_as_its_own_setting(board, api, setting, status):
+    board.write("mine.py", PLUGIN.format(setting) + "Mine.ask = lambda *_: Reply('A')")
+    board.write_rows("sums.jsonl", sums(2))
+    api.models["a"] = adds
+    judge = {"runner": "mine.py", "evaluate": False, "url": "https://www.example.org/judge"}
+    board.configure(
+        models={"a": api.entry(url=STATED["url"]), "j": judge},
+        benchmarks={"sums": SUMS["sums"] | {"kind": "factual", "judge": "j"}},
+    )
+    board("run")
+    said = board("release", status=status).stderr
+    assert ("the private address of the model j" in said) == bool(status)
+
+
 def test_a_submission_carries_facts_and_the_board_s_entry_overrides_them(sums_board, api):
     board = sums_board(3, ours=adds)
     api.models["guest"] = adds

@@ -133,4 +133,6 @@ def _judge_record(job: Job) -> dict[str, object] | None:
         "engine": judge.engine,
         "runner_settings": judge.runner.recorded_settings(),
         "sampling": judge.heeded_sampling(JUDGE_SAMPLING),
+        # They tell the gate that a plugin's `url` is a home page, and no private address.
+        **({FACTS: judge.runner.recorded_facts()} if judge.config.has_plugin else {}),
     }

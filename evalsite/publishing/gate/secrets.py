@@ -16,7 +16,7 @@ from evalsite.description import ADDRESS_KEYS
 from evalsite.publishing.gate import distinctive, keys
 from evalsite.publishing.gate.faults import Leak
 from evalsite.publishing.gate.reading import strings, unescaped, words
-from evalsite.store.records import Run
+from evalsite.store.records import FACTS, Run
 from runners import is_local
 
 _PATH_START = re.compile(r"/|~[/\w]|\.\.?[/\\]|[A-Za-z]:[/\\]")
@@ -117,7 +117,11 @@ def _key_in(variable: str) -> Iterator[tuple[str, Leak]]:
 
 def _setups(config: Config, runs: Sequence[Run]) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
     """The id, runner, name and runner's settings of each configured and stored model and judge."""
-    home_pages = {run.model: run.facts.get("url") for run in runs}
+    home_pages = {}
+    for run in runs:
+        home_pages[run.model] = run.facts.get("url")
+        if (judge := run.row.judge) and FACTS in judge:
+            home_pages[judge["id"]] = judge[FACTS]["url"]
     for id, model in config.models.items():
         settings = model.runner_settings.model_dump(mode="json")
         # Only a run tells whether `url` is a plugin's own setting, or the model's home page.

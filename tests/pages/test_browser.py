@@ -75,8 +75,12 @@ def check_links(page, claims):
             total = len(found["answers"])
             headings = {0: "No answer matches these filters.", 1: "1 answer"}
             assert found["heading"].endswith(headings.get(total, f" of {total}")), path + query
-            if "." in shown:
-                assert (score_of(path, query, found["answers"]), found["score"]) == (shown, shown)
+            if "." in shown and re.search("&(label|outcome)=", query):  # a share of those graded
+                (graded,) = page.evaluate(LISTED, [query.split("&")[0] + "&outcome=graded"])
+                assert rounded(100 * total / len(graded["answers"]), 1) == shown, path + query
+            elif "." in shown:
+                scores = score_of(path, query, found["answers"]), found["score"]
+                assert scores == (shown, shown), path + query
             else:
                 assert total == int(shown), path + query
 
@@ -271,6 +275,7 @@ def test_back_forward_and_reload_restore_what_was_seen(page):
     card.locator(".permalink").click()
     settled(page)
     page.get_by_text("The prompt").click()
+    expect(page.locator(".turns .verbatim").first).to_be_visible()  # made after the click
     single = seen()
     page.go_back()
     expect(page.locator(".answer")).to_have_count(10)

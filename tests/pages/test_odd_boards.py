@@ -117,13 +117,13 @@ def test_many_replies_that_were_cut_off_are_named_and_lead_to_those_replies(tria
         assert texts(page, ".faults dd") == ["72% cut off code 29 of 40", "10% empty code 4 of 40"]
         page.go_back()
         page.get_by_role("link", name="72% of birch’s replies in “code” were cut off.").click()
-        expect(listed_answers(page)).to_contain_text("29 answers")
+        expect(listed_answers(page)).to_have_text("Answers 1–10 of 29")
 
 
 def test_a_score_in_the_opening_band_leads_to_its_answers(trials):
     with reading(trials, "dimensions/agent/") as page:
         page.locator(".podium b a").first.click()
-        expect(listed_answers(page)).to_contain_text("2 answers")
+        expect(listed_answers(page)).to_have_text("Answers 1–2 of 2")
 
 
 @pytest.mark.parametrize("language", ["", "zh/"])

@@ -53,7 +53,7 @@ function gradeRow(answer) {
   const failure = setup.words.status[mark.status];
   const tag = (kind, text) => element("span", { class: `tag ${kind}` }, text);
   return element("tr", {},
-    element("th", { scope: "row" }, link({ id }, {}, id), element("small", {}, cards.categories.get(category) ?? category)),
+    element("th", { scope: "row" }, link({ id }, {}, id), cards.category(category, "small")),
     element("td", {}, cards.names.get(model), answers.gradebook.results[model].repeats > 1 && element("small", {}, `${words.repeat} ${repeat + 1}`)),
     element("td", {}, element("div", {},
       cards.verdict(mark),

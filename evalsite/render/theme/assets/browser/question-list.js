@@ -47,7 +47,7 @@ async function row(view, question, place) {
     element("div", {},
       element("p", { class: "caption" },
         link({ questions: view.questions, ...questionFilters(view), id }, {}, fill(setup.words.transcript.question, { id })),
-        element("span", { class: "tag" }, cards.categories.get(category) ?? category)),
+        cards.category(category, "span", { class: "tag" })),
       answers.index && (await snippet(id))),
     tally(question, view.questions));
 }

@@ -4,6 +4,7 @@ import { element, fill, isWebAddress, outsideLink } from "./dom.js";
 import { Explanations, figure } from "./explanations.js";
 import { markup } from "./markup.js";
 
+const UNCATEGORISED = "all";
 const RAW_STEP = 100_000; // characters laid out at a time
 
 const query = (filters) => `?${new URLSearchParams(Object.entries(filters).filter(([, value]) => value !== ""))}`;
@@ -48,6 +49,11 @@ export class Cards {
 
   label(name) {
     return this.explanations.name(name);
+  }
+
+  /** Nothing where the benchmark names no categories. */
+  category(name, kind, attributes) {
+    return (name !== UNCATEGORISED || this.categories.size > 1) && element(kind, attributes, this.categories.get(name) ?? name);
   }
 
   verdict({ score }) {
@@ -111,7 +117,7 @@ export class Cards {
     return element("header", { class: "question" },
       element("div", { class: "caption" },
         element("h3", { class: "eyebrow" }, fill(this.words.question, { id })),
-        tag("", this.categories.get(category) ?? category),
+        this.category(category, "span", { class: "tag" }),
         this.linkTo({ id }, {}, this.words.everyone)),
       this.notices(null, id),
       question && this.rendered(transcript, "question", "asked"),

@@ -113,7 +113,7 @@ def test_a_dimension_says_which_of_its_benchmarks_count(trials):
 def test_many_replies_that_were_cut_off_are_named_and_lead_to_those_replies(trials, path):
     with reading(trials, path) as page:
         page.get_by_role("link", name="1 more such case").click()
-        assert texts(page, ".faults dt") == ["birch", "cedar"]
+        expect(page.locator(".faults dt")).to_have_text(["birch", "cedar"])
         assert texts(page, ".faults dd") == ["72% cut off code 29 of 40", "10% empty code 4 of 40"]
         page.go_back()
         page.get_by_role("link", name="72% of birch’s replies in “code” were cut off.").click()

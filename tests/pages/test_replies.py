@@ -142,7 +142,7 @@ def test_an_example_reads_the_same_in_the_browser_and_fits_a_phone(site, name):
         for example in examples:
             page.goto(example["link"])
             expect(page.locator(".example .reply")).to_have_count(1)
-            assert page.locator(".example").first.evaluate(read)["shown"] == example["shown"]
+            assert page.locator(".answer-list").evaluate(read)["shown"] == example["shown"]
 
 
 def test_arithmetic_prices_and_indentation_are_seen_as_written(site):

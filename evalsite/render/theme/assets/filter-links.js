@@ -10,8 +10,8 @@ onChange(() => {
   for (const link of links) {
     const query = new URLSearchParams(link.search);
     for (const key of CARRIED) {
+      query.delete(key); // so that a view has one address, in whatever order it was chosen
       if (read(key)) query.set(key, read(key));
-      else query.delete(key);
     }
     if (`${query}` !== link.search.slice(1)) link.search = query;
   }

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from evalsite.board.types import BenchmarkTable
 from evalsite.grading.grade import FAULTS, Fault
+from evalsite.render.basis import Basis
 from evalsite.render.outline import Outline, Ranking, Section
 
 LEAST_PERCENT = 10
@@ -28,7 +29,7 @@ class FrequentFault(NamedTuple):
 
 @dataclass(frozen=True)
 class FrequentFaults:
-    all: list[FrequentFault]  # the largest share first
+    all: list[FrequentFault]  # those that bear on the overall score first, then by share
     least_percent = LEAST_PERCENT
     least_answers = LEAST_ANSWERS
 
@@ -52,4 +53,6 @@ def frequent_faults(outline: Outline, section: Section | None = None) -> Frequen
             if answers >= LEAST_ANSWERS and 100 * answers >= LEAST_PERCENT * graded:
                 link = outline.transcripts_link(table.name, result.model, outcome=status)
                 found.append(FrequentFault(result.model, ranking, status, answers, graded, link))
-    return FrequentFaults(sorted(found, key=lambda fault: (-fault.percent, fault.model)))
+    counted = {ranking.table.name for ranking in Basis(outline).counted}
+    found.sort(key=lambda f: (f.ranking.table.name not in counted, -f.percent, f.model))
+    return FrequentFaults(found)

@@ -97,7 +97,7 @@ def test_questions_without_a_category_are_not_put_in_one_called_all(site):
 def test_the_overview_first_warns_of_replies_that_bear_on_the_overall_score(site):
     with site.open() as page:
         page.goto(f"{site.newest}/")
-        expect(page.locator(".faults dd").first).to_contain_text("75% empty")
+        expect(page.locator(".faults dd")).to_contain_text(["50% cut off", "75% empty"])
         expect(page.locator(".proviso").last).to_contain_text(f"50% of {LONG_NAME}’s replies")
 
 

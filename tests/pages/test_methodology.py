@@ -234,11 +234,12 @@ def test_a_long_question_is_quoted_by_its_ends_and_linked_in_full(ran):
         page.goto(f"{ran.draft}/methodology/")
         sample = page.locator("#sample-of-long + dd")
         start, end = sample.locator(".method-text").all_text_contents()
-        omitted = re.search(r"([\d,]+) characters are left out", sample.inner_text())[1]
+        said = sample.locator(".method-omitted").inner_text()
         sample.get_by_role("link", name="Open the whole text").click()
         whole = page.locator("pre").text_content()
     assert whole.startswith(PASSAGE) and "how many were there?" in end
-    assert whole == start + whole[len(start) :][: int(omitted.replace(",", ""))] + end
+    assert whole.startswith(start) and whole.endswith(end)
+    assert f"the two ends of {len(whole):,} characters" in said
 
 
 @pytest.mark.parametrize("viewport", [PHONE, {"width": 1280, "height": 800}])

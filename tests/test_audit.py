@@ -51,7 +51,7 @@ def fill_in(board, grade):
 
 def published_agreements(board):
     board("build")
-    (file,) = board.path.glob("site/public/*/data/board.json")
+    (file,) = board.built("data/board.json")
     return json.loads(file.read_text())["benchmarks"][0]["agreements"]
 
 

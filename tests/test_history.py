@@ -100,7 +100,7 @@ def test_a_release_keeps_its_transcripts(sums_board, api):
     board("build")
     assert transcripts
     assert set(transcripts) <= set(board.files_containing("Marker."))
-    boards = board.path.glob("site/public/*/data/board.json")
+    boards = board.built("data/board.json")
     assert sorted(sorted(json.loads(f.read_text())["models"]) for f in boards) == [
         ["a", "b"],
         ["b"],

@@ -103,9 +103,9 @@ def test_a_data_set_is_fetched_once_and_named_on_the_site(board, api, hub):
     board("run")
     assert [answer["score"] for answer in board.answers()] == [1, 1, 0, 0]
     board("build")
-    (page,) = board.path.glob("site/public/*/methodology/index.html")
+    (page,) = board.built("methodology/index.html")
     assert f"data set org/quiz@{COMMIT} / hard" in page.read_text()
-    (published,) = board.path.glob("site/public/*/data/board.json")
+    (published,) = board.built("data/board.json")
     assert json.loads(published.read_text())["benchmarks"][0]["settings"] == ENTRY
     board("verify", "site/public")
 

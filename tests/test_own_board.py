@@ -21,9 +21,9 @@ def clone(board):
 def test_it_builds_a_site_that_verifies_and_leaves_the_database_alone(clone):
     clone("build")
     clone("verify", "site/public")
-    [about] = clone.path.glob("site/public/*/pages/about/index.html")
+    [about] = clone.built("pages/about/index.html")
     assert "SmolLM2" in about.read_text()
-    assert list(clone.path.glob("site/public/*/reported/index.html"))
+    assert clone.built("reported/index.html")
     assert (clone.path / "results.db").read_bytes() == (REPOSITORY / "results.db").read_bytes()
 
 

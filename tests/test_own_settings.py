@@ -31,7 +31,7 @@ def methodology_page(board):
     config = board.path / "evalsite.toml"
     config.write_text(f'site.languages = ["en"]\n{config.read_text()}')  # half the pages
     board("build")
-    page = max(board.path.glob("site/public/*/methodology/index.html"))
+    page = max(board.built("methodology/index.html"))
     return html.unescape(page.read_text())
 
 

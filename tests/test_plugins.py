@@ -121,7 +121,7 @@ def test_the_benchmark_example_runs_resumes_and_is_published_without_its_file(bo
     file.unlink()
     board("publish")
     assert board.score() == before
-    page = html.unescape(next(board.path.parent.glob("out/*/methodology/index.html")).read_text())
+    page = html.unescape(board.built("methodology/index.html", site="../out")[0].read_text())
     for text in (
         "Rearranging the letters",
         "must be in our word list",

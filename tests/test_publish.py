@@ -26,7 +26,7 @@ def test_releases_pile_up_unchanged_beside_the_branchs_other_files(sums_board, a
     (first,) = versions(remote)
     assert {"CNAME", ".nojekyll", "index.html", f"{first}/index.html"} <= set(remote.files())
     assert git(board.path, "status", "--porcelain", "--branch") == status
-    data = {file: remote.read(file) for file in remote.files() if file.endswith(".csv")}
+    data = {file: remote.read(file) for file in remote.files() if file.startswith(f"{first}/data/")}
 
     board("run")
     board("build")

@@ -31,7 +31,7 @@ def test_importing_superbenchs_categories_gives_its_order_and_a_site(board):
         ("reported", "SuperBench report", None, None)
     }
     board("build")
-    (page,) = board.path.glob("site/public/*/reported/index.html")
+    (page,) = board.built("reported/index.html")
     assert "SuperBench report" in page.read_text()
 
 
@@ -54,7 +54,7 @@ def test_the_shipped_tables_are_the_published_ones_and_leave_the_ranks_alone(sum
     assert len([row for row in rows if row["benchmark"] == "alignbench"]) == 14 + 23 + 17 + 17
     assert "GPT-4 (web)" in board("scores", "-b", "alignbench").stdout
     board("build")
-    (page,) = board.path.glob("site/public/*/reported/index.html")
+    (page,) = board.built("reported/index.html")
     assert "Baidu · China · API · Ernie-bot-4" in page.read_text()
     assert "ERNIE" not in (page.parent.parent / "index.html").read_text()
 

@@ -108,7 +108,8 @@ def test_its_files_leave_site_and_target_and_return_with_the_same_bytes(seasons)
     assert feed(host)[1] == [entries[1][0], "Release summer was retracted", TEXT]
     (notice,) = json.loads((host / "summer/notices.json").read_text())
     assert (notice["retracted"], notice["text"]) == (True, TEXT)
-    frozen = [path for path in before if "/data/" in path and not path.startswith("summer/")]
+    frozen = [path for path in before if path.startswith(("spring/data/", "autumn/data/"))]
+    assert frozen
     assert all((host / path).read_bytes() == before[path] for path in frozen)
     assert len(seasons.scores("--release", "summer")) == 4
 

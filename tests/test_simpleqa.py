@@ -1,4 +1,5 @@
 import csv
+import fnmatch
 import gzip
 import re
 from collections import Counter
@@ -59,7 +60,7 @@ def test_all_questions_from_an_empty_folder_with_flags_alone(board, api, remote,
 
     board("build")
     board("publish", "--remote", remote.path)
-    (page,) = (file for file in remote.files() if file.split("/")[1:2] == ["methodology"])
+    (page,) = fnmatch.filter(remote.files(), "20??-??-??/methodology/*")
     assert "48 to 403 characters, 118.47 on average" in remote.read(page)
 
 

@@ -92,7 +92,7 @@ def test_a_submission_is_graded_here_labelled_and_changes_no_other_result(board,
     assert "Unchanged: sums, guest: 60.0" in board("import", file).stdout
     assert rows_of(board) == before
     board("build")
-    (page,) = (board.path / "site/public").glob("*/models/guest/index.html")
+    (page,) = board.built("models/guest/index.html")
     assert ">submitted</span>" in page.read_text()
     assert "evalsite import submissions/guest.jsonl" in page.read_text()
 
@@ -437,7 +437,7 @@ def test_its_details_stay_text_and_a_private_models_name_keeps_it_off_the_site(
     assert "private" in board("import", write_lines(file, header, answers)).stdout
     board("build")
     site = board.path / "site/public"
-    (page,) = site.glob("*/models/*/index.html")
+    (page,) = board.built("models/*/index.html")
     assert page.parent.name == "guest" and "<dd>&lt;script&gt;" in page.read_text()
     assert "&lt;script&gt;alert(1)" in page.read_text() and "<script>alert" not in page.read_text()
     assert not [f for f in board.files_containing("leaked") if f.is_relative_to(site)]

@@ -51,7 +51,7 @@ def published(board):
     board("build")
     (models,) = {
         tuple(sorted(result["model"] for result in json.loads(file.read_text())["results"]))
-        for file in board.path.glob("site/public/*/data/benchmarks/sums.json")
+        for file in board.built("data/benchmarks/sums.json")
     }
     return list(models)
 

@@ -240,7 +240,7 @@ def test_a_takedown_must_be_of_something_that_the_site_names(site):
 
 
 def test_a_damaged_site_fails_without_rendering_and_names_the_numbers(site):
-    site.replace(TABLES, ">85.0</a>", ">99.0</a>")
+    site.replace(TABLES, r"(?s)(<table.*?)>85.0</a>", r"\1>99.0</a>")
     site.replace(f"../v1/{SUMS}.csv", "good,85.0,", "good,85.1,")
     (site.release / "assets/board.css").unlink()
     (site.release / "extra.html").write_text("")
@@ -291,7 +291,7 @@ def test_changes_outside_the_tables_are_found(site):
         *("v2/index.html", f"v2/{TABLES}", "v2/report/index.html", "v2/assets/tables.css"),
         *("v2/pages/about/index.html", "v2/zh/pages/about/index.html", "v2/search-index.json"),
         *("v2/dimensions/code/index.html", "latest/index.html", "feed.xml", "versions.html"),
-        *("older.css", "contents.json"),
+        *("older.css", "contents.json", "latest/dimensions/code/index.html"),
     }
     assert re.search(r'v2/index.html.*: published ".*99\.0.*", made again ".*85\.0', found)
 
@@ -418,7 +418,7 @@ def test_each_changed_piece_of_data_is_named(site):
 def test_tables_are_checked_whichever_version_made_them(site):
     site.from_another_version()
     row = r'<tr data-model="{}"(?s:.*?)</tr>'
-    site.replace(TABLES, ">85.0</a>", ">85.1</a>")
+    site.replace(TABLES, r"(?s)(<table.*?)>85.0</a>", r"\1>85.1</a>")
     site.replace(TABLES, r"(<small>)\d+(\.\d – )", r"\g<1>1\2")
     site.replace(TABLES, r"(class=\"model\"><a [^>]*>)poor", r"\1good")
     site.replace(f"zh/{TABLES}", f"({row.format('good')})({row.format('poor')})", r"\2\1")

@@ -14,7 +14,7 @@ from tests.support.processes import wait_for
 
 
 def built_scores(board):
-    (file,) = (board.path / "site/public").glob("*/data/board.json")
+    (file,) = board.built("data/board.json")
     tables = json.loads(file.read_text())["benchmarks"]
     return {(t["name"], r["model"]): r["score"] for t in tables for r in t["results"]}
 

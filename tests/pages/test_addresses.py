@@ -121,7 +121,7 @@ def test_a_deep_link_to_removed_transcripts_leads_to_the_reason(site):
         page.goto("latest/transcripts/more/all/?model=aster")
         expect(page.locator("#answer-browser")).to_contain_text(REASON)
         page.goto("latest/zh/transcripts/more/")
-        expect(page.locator(".no-example")).to_contain_text("涉及个人信息。")
+        expect(page.locator(".missing-example")).to_contain_text("涉及个人信息。")
 
 
 def test_a_deep_link_works_without_a_script(site):

@@ -30,7 +30,7 @@ def test_sentences_name_clear_leads_open_races_and_where_the_first_is_behind(boa
     )
     board("run")
     board("build")
-    (page,) = board.path.glob("site/public/*/dimensions/semantics/index.html")
+    (page,) = board.built("dimensions/semantics/index.html")
     (findings,) = re.findall(r'<ul class="findings".*?</ul>', page.read_text())
     assert "<b>" not in findings
     assert {html.unescape(each) for each in re.findall("<li>(.*?)</li>", findings)} == {

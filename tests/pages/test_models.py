@@ -114,7 +114,7 @@ def test_each_score_and_count_leads_to_exactly_its_answers(board, api, browser):
     board.configure(site={"languages": ["en"]}, models={"m": api.entry()}, benchmarks=benchmarks)
     board("run")
     board("build")
-    (file,) = board.path.glob("site/public/2*/models/m/index.html")
+    (file,) = board.built("models/m/index.html")
     counts = {
         ".scorecard > p > b a": 12,
         ".results .score a": 12,
@@ -176,7 +176,7 @@ def test_an_imported_model_is_set_beside_those_that_took_its_task(sums_board):
     board("import", LOGS / "inspect/sums-good.eval", weak)
     board("build")
     for model, rival, is_sampled in (("good", "weak", False), ("a", "b", True)):
-        (file,) = board.path.glob(f"site/public/2*/models/{model}/index.html")
+        (file,) = board.built(f"models/{model}/index.html")
         (hero,) = html.parse(file).getroot().find_class("hero")
         assert [link.text for link in hero.find_class("rivals")[0].iter("a")] == [rival]
         assert ("a sample of 2" in hero.text_content()) == is_sampled

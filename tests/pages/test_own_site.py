@@ -52,7 +52,7 @@ def test_a_new_board_in_its_own_colours_with_chinese_first(board, configure, bro
 
         page.keyboard.press("/")
         page.locator(".site-search input").fill("模型版本 密钥")
-        page.locator(".site-search a").click()
+        page.locator(".site-search a").first.click()
         expect(page.locator("h1")).to_have_text("申请上榜")
         english = f"https://example.org/b/{name}/en/pages/get-listed/"
         expect(page.locator("link[hreflang=en]")).to_have_attribute("href", english)

@@ -211,9 +211,11 @@ def test_downloads_hold_the_numbers_of_the_command_line(hostile):
     expected = {each["model"]: each["score"] for each in hostile.board.scores("-b", "sums")}
     tables = json.loads((data / "board.json").read_text())["benchmarks"]
     (table,) = (table for table in tables if table["name"] == "sums")
-    assert table == json.loads((data / "benchmarks/sums.json").read_text())
+    download = json.loads((data / "benchmarks/sums.json").read_text())
+    assert (download.pop("currency"), set(download.pop("models"))) == ("USD", set(expected))
+    assert download == table
     assert {each["model"]: each["score"] for each in table["results"]} == expected
-    with (data / "benchmarks/sums.csv").open(newline="") as file:
+    with (data / "benchmarks/sums.csv").open(encoding="utf-8-sig", newline="") as file:
         scores = {row["model"]: float(row["score"]) for row in csv.DictReader(file)}
     expected[f"'{HOSTILE}"] = expected.pop(HOSTILE)
     assert scores == expected

@@ -36,6 +36,7 @@ def _views(board):
 def _site(public):
     pages = [*public.rglob("*.html"), *public.glob("*.json"), *public.glob("*.xml")]
     frozen = [*public.glob("*/data/**/*.*"), *public.glob("*/manifest.json")]
+    frozen = [file for file in frozen if not file.is_relative_to(public / "latest")]
     return {
         "addresses": {page.relative_to(public).as_posix(): True for page in sorted(pages)},
         "frozen files": {

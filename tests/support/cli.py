@@ -83,6 +83,11 @@ class BoardFolder:
         with closing(sqlite3.connect(self.path / database)) as connection, connection:
             return connection.execute(sql).fetchall()
 
+    def built(self, pattern, site="site/public"):
+        """The files that match within any release, without their stand-ins under `latest/`."""
+        top = self.path / site
+        return sorted(set(top.glob(f"*/{pattern}")) - set(top.glob(f"latest/{pattern}")))
+
     def files_containing(self, text):
         return [file for file, held in contents_of(self.path).items() if text.encode() in held]
 

@@ -36,7 +36,8 @@ def report(public):
         sizes = {path: transferred(browser, address, path) for path in leaderboard_pages(public)}
     for path, files in sorted(sizes.items(), key=lambda each: -sum(each[1])):
         print(f"{sum(files) / 1000:4.0f} KB, {files[0] / 1000:3.0f} of them HTML  {path}")
-    return max(map(sum, sizes.values()))
+    # The printable report is every leaderboard at once, so it is listed but has no limit.
+    return max(sum(files) for path, files in sizes.items() if not path.endswith("/report/"))
 
 
 def main(models=60):

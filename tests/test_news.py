@@ -85,6 +85,7 @@ def test_all_that_comes_is_named_and_then_there_is_silence(board, api, configure
         "  Renamed: aster to aster-1",
         "  Models that leave: birch",
         "  Benchmarks that leave: sums",
+        "  Scores that rest on other parts or weights: semantics",
     ]
 
 
@@ -274,3 +275,23 @@ def test_an_outsiders_model_stays_submitted_however_it_is_listed(board, api, con
     assert (board.score("-m", "guest")["origin"], len(api.calls_to("guest"))) == ("submitted", 50)
     board.configure(models={"guest": {"evaluate": False, "title": "Guest"}})
     board("doctor")
+
+
+@pytest.mark.parametrize(
+    "dimension, weight, named",
+    [("code", 3, "overall"), ("safety", 1, "overall, safety, code")],
+)
+def test_a_change_of_weights_or_dimensions_is_no_detail(
+    board, api, configure, dimension, weight, named
+):
+    api.models = {"aster": adds}
+    benchmarks = {"sums": SUMS | {"dimension": "semantics"}, "more": SUMS | {"dimension": "code"}}
+    configure({"aster": {}}, benchmarks)
+    board("run")
+    board("release", "one")
+    benchmarks["more"]["dimension"] = dimension
+    configure({"aster": {}}, benchmarks, dimensions={"code": {"weight": weight}})
+    board("run")
+    said = board("build").stderr
+    assert f"Scores that rest on other parts or weights: {named}\n" in said
+    assert "No score moves" not in said

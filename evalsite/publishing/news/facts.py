@@ -64,6 +64,7 @@ class News(Frozen):
     judges_named: list[str] = []  # that were private
     results_came: int = 0  # of models and benchmarks that were both there
     moves: list[ScoreMove] = []  # the largest first
+    reweighted: list[str] = []  # the dimensions, and `overall`, whose parts or weights changed
     ranks_lost: list[LostRank] = []
     left_out: list[LeftOut] = []
     edited: dict[str, str] = {}  # question files, by benchmark

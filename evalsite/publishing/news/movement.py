@@ -3,7 +3,7 @@
 from evalsite.board.changes import changes
 from evalsite.board.publicity import STRICTEST_FIRST
 from evalsite.board.releases import Release
-from evalsite.board.types import BenchmarkTable
+from evalsite.board.types import BenchmarkTable, Board
 from evalsite.publishing.news.facts import LostRank, News, ScoreMove
 
 
@@ -68,6 +68,7 @@ def movement(last: Release | None, draft: Release) -> News:
         benchmarks_went=[*found.benchmarks_went, *(n for n in had_figures if n not in figures)],
         results_came=sum(move.old is None for move in results),
         moves=sorted(moves, key=lambda move: -abs(move.share)),
+        reweighted=_reweighted(last.board, board),
         ranks_lost=[
             LostRank(
                 model=move.model,
@@ -80,6 +81,11 @@ def movement(last: Release | None, draft: Release) -> News:
             and (move.new is None or move.new_unranked_reason)
         ],
     )
+
+
+def _reweighted(old: Board, new: Board) -> list[str]:
+    before, after = ({t.name: t.weights for t in (b.overall, *b.dimensions)} for b in (old, new))
+    return [name for name in after | before if before.get(name) != after.get(name)]
 
 
 def _openness(table: BenchmarkTable) -> int:

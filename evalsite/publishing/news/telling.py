@@ -82,6 +82,8 @@ def _changes(news: News) -> Iterator[str]:
     if moves := [move for move in news.moves if move.share > -_STEEP]:
         yield "Moves:"
         yield from (f"  {line}" for line in _bounded(list(map(_move, moves))))
+    if news.reweighted:
+        yield f"Scores that rest on other parts or weights: {', '.join(news.reweighted)}"
     lost = _grouped(((e.benchmark or "overall", e.reason), e.model) for e in news.ranks_lost)
     if lost:
         yield "Ranks lost:"

@@ -1,4 +1,7 @@
-"""What the Python functions return. docs/python.md says which of their attributes are public."""
+"""What the Python functions return.
+
+docs/reference/python.md says which of their attributes are public.
+"""
 
 from evalsite.board.selection import Summary as Summary
 from evalsite.board.types import Result as Result

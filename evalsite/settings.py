@@ -78,15 +78,16 @@ class SiteSettings(Table):
     languages: list[Language] = Field(["en", "zh"], min_length=1)
     """English, Simplified Chinese or both. Readers arrive at the first."""
     translations: dict[Language, dict[str, str]] = {}
-    """[Your own titles and labels](site/languages.md#your-own-text) in the other language."""
+    """[Your own titles and labels](guides/site.md#translating-your-own-text) in the other
+    language."""
     logo: str | None = None
     """An image in `site/pages/`, such as `"logo.svg"`."""
     colours: Colours = Field(default_factory=Colours)
-    """[The site's colours](site.md#settings)."""
+    """[The site's colours](guides/site.md#settings)."""
     currency: str = "USD"
     """Of the models' prices."""
     report_url: str | None = None
-    """Where readers [report a wrong grade](site/transcripts.md#reports-of-wrong-grades)."""
+    """Where readers [report a wrong grade](guides/site.md#reports-of-wrong-grades)."""
 
     @field_validator("url")
     @classmethod
@@ -160,10 +161,10 @@ class ModelEntry(Table):
     """`[models.ID]`. Its other keys belong to its runner."""
 
     runner: str = "openai"
-    """One of the runners below, or a [plugin](plugins.md). A `provider` brings its own."""
+    """One of the runners below, or a [plugin](guides/plugins.md). A `provider` brings its own."""
     model: str | None = None
     """The API's name for it, a Hub name, a folder, or a pattern of folders for a
-    [sweep](sweeps.md). Default: the id."""
+    [sweep](guides/sweeps.md). Default: the id."""
     formerly: list[Text] = []
     """Its earlier ids, whose replies and history it keeps."""
     title: Text | None = None
@@ -175,8 +176,8 @@ class ModelEntry(Table):
     evaluate: bool = True
     """False for a model that only judges, or whose results are imported."""
     private: bool = False
-    """True keeps it [off the site](visibility.md#private-models-and-benchmarks). A sweep is private
-    by default."""
+    """True keeps it [off the site](guides/visibility.md#private-models-and-benchmarks). A sweep is
+    private by default."""
     organization: str | None = None
     """Its maker, as shown on the site."""
     region: str | None = None
@@ -186,8 +187,8 @@ class ModelEntry(Table):
     version: str | None = None
     """The exact version, where the runner cannot tell, as for a chat page."""
     url: HomePage | None = None
-    """Its home page, one of its [facts](site/models.md#facts). A server's address is `base_url`.
-    Default: its public page on the Hub."""
+    """Its home page, one of its [facts](guides/site.md#model-facts). A server's address is
+    `base_url`. Default: its public page on the Hub."""
     released: ReleaseDate | None = None
     """The day of its release, such as `2026-11-03`."""
     parameters: Parameters | None = None
@@ -197,13 +198,13 @@ class ModelEntry(Table):
     license: License | None = None
     """The licence of its weights. Default: that of its model card."""
     price: Price | None = None
-    """What it [costs](limits-and-cost.md), in the site's `currency`."""
+    """What it [costs](guides/cost.md), in the site's `currency`."""
     count_failures_wrong: bool | list[str] = False
     """The benchmarks, or true for all, on which [a few failed requests count
-    wrong](releases.md#requests-that-fail-for-good)."""
+    wrong](guides/failures.md#requests-that-always-fail)."""
     accept_replies: bool | list[str] = False
     """The benchmarks, or true for all, on which its replies count though they
-    [look like noise, or its served name changed](broken-servers.md)."""
+    [look like noise, or its served name changed](guides/failures.md#broken-servers)."""
 
     @field_validator("formerly", mode="before")
     @classmethod
@@ -227,19 +228,20 @@ class BenchmarkEntry(Table):
     """`[benchmarks.NAME]`. A benchmark adds keys of its own by subclassing it."""
 
     kind: str | None = None
-    """The kind of your own questions, a [plugin](plugins.md), or a built-in that is listed under
-    another name."""
+    """The kind of your own questions, a [plugin](guides/plugins.md), or a built-in that is listed
+    under another name."""
     categories: list[str] | None = Field(None, min_length=1)
     """A list of those to ask. Default: all."""
     sample: PositiveInt | None = None
-    """The size of a [seeded sample](running.md#trial-runs-and-samples). Default: all."""
+    """The size of a [seeded sample](guides/running.md#trial-runs-and-samples). Default: all."""
     seed: int = 0
     """Of the sample, and of shuffled options."""
     edition: Path | None = None
-    """A file of the ids to ask, as [`refresh`](refreshing.md) writes it. Default: all."""
+    """A file of the ids to ask, as [`refresh`](guides/updating-questions.md) writes it. Default:
+    all."""
     exclude: dict[str, Text] = {}
     """For each id, why that question is [left
-    out](refreshing.md#excluding-a-question-or-correcting-its-key)."""
+    out](guides/updating-questions.md#excluding-a-question-or-correcting-its-key)."""
     corrections: dict[str, Correction] = {}
     """For each id, another key."""
     sampling: SamplingSettings = Field(default_factory=SamplingSettings)
@@ -253,13 +255,14 @@ class BenchmarkEntry(Table):
     dimension: str | None = None
     """The [dimension](#dimensionsname) that it counts towards. Default: the benchmark's."""
     private: bool = False
-    """True keeps it [off the site](visibility.md#private-models-and-benchmarks)."""
+    """True keeps it [off the site](guides/visibility.md#private-models-and-benchmarks)."""
     closed: bool = False
-    """True for a [closed set](visibility.md#closed-sets), whose text is never published."""
+    """True for a [closed set](guides/visibility.md#closed-sets), whose text is never published."""
     validation: str | None = None
     """The benchmark that is a closed set's public part."""
     transcripts: TranscriptPolicy | None = None
-    """[Which replies the site shows](site/transcripts.md). Default: the benchmark's."""
+    """[Which replies the site shows](guides/visibility.md#transcripts). Default: the
+    benchmark's."""
 
     @field_validator("exclude", "corrections", mode="before")
     @classmethod
@@ -289,12 +292,13 @@ class BenchmarkEntry(Table):
 
 class JudgedEntry(BenchmarkEntry):
     judge_template: Path | None = None
-    """A file with [the judge's prompt](judges.md#the-judges-prompt). Default: our wording."""
+    """A file with [the judge's prompt](guides/judges.md#the-judges-prompt). Default: our
+    wording."""
 
 
 class JudgeSettings(Table):
     model: str
-    """The id of the model that [judges](judges.md)."""
+    """The id of the model that [judges](guides/judges.md)."""
 
 
 class DimensionSettings(Table):
@@ -306,7 +310,8 @@ class DimensionSettings(Table):
 
 class ReportedSettings(Table):
     show: list[str] = []
-    """The [shipped tables](reported.md) to show, by name or by benchmark, or `["all"]`."""
+    """The [shipped tables](guides/importing.md#reported-figures) to show, by name or by benchmark,
+    or `["all"]`."""
     hide: list[str] = []
     """The shipped or imported tables to hide, by name or by benchmark."""
 
@@ -360,7 +365,7 @@ class Notice(Table):
 
 class PublishSettings(Table):
     target: Literal["git", "directory", "command"] = "git"
-    """[Where the site goes](publishing.md#targets)."""
+    """[Where the site goes](guides/publishing.md#targets)."""
     remote: str = "origin"
     """For `git`: a remote of the board's repository, an address or a path."""
     branch: str = "gh-pages"
@@ -370,7 +375,7 @@ class PublishSettings(Table):
     command: list[str] | None = None
     """For `command`: the program that uploads `{folder}`, as a string or a list of words."""
     max_megabytes: PositiveFloat = 1000
-    """The [host's limit](publishing.md#the-hosts-limits) on the whole site."""
+    """The [host's limit](guides/publishing.md#the-hosts-limits) on the whole site."""
     max_files: PositiveInt = 20000
     """Its limit on the number of files."""
     max_file_megabytes: PositiveFloat = 25

@@ -35,13 +35,14 @@ RowName = tuple[str, int]  # an id, and which of the rows without a prompt that 
 
 class ReplaySettings(RunnerSettings):
     file: Path
-    """The [table of replies](apis.md#the-replay-runner)."""
+    """The [table of replies](guides/apis.md#the-replay-runner)."""
     sheet: str | None = None
-    """A [workbook's sheet](tables.md#workbooks)."""
+    """A [workbook's sheet](reference/file-formats.md#workbooks)."""
     encoding: str | None = None
-    """The file's [encoding](tables.md#encodings), such as `"big5"`. Default: a guess."""
+    """The file's [encoding](reference/file-formats.md#encodings), such as `"big5"`. Default: a
+    guess."""
     columns: dict[str, str] = {}
-    """[Other column names](tables.md#other-column-names)."""
+    """[Other column names](reference/file-formats.md#other-column-names)."""
 
     @field_validator("columns")
     @classmethod

@@ -57,7 +57,7 @@ class VllmSettings(LocalSettings):
     executable: str | None = None
     """The `vllm` program. Default: `EVALSITE_VLLM`, then evalsite's environment, then `PATH`."""
     engine: dict[str, JsonValue] = Field(default_factory=dict)
-    """[Flags of `vllm serve`](local-models.md#vllm)."""
+    """[Flags of `vllm serve`](guides/local-models.md#vllm)."""
 
     @field_validator("engine")
     @classmethod

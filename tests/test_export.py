@@ -135,7 +135,7 @@ def test_any_text_survives_each_format_and_starts_no_formula(tmp_path_factory, t
 
 
 def test_the_docs_name_every_column():
-    sections = (REPOSITORY / "docs/exporting.md").read_text().split("\n### ")
+    sections = (REPOSITORY / "docs/guides/exporting.md").read_text().split("\n### ")
     for name, columns in TABLES.items():
         (section,) = (each.split("\n## ")[0] for each in sections if each.startswith(f"`{name}`"))
         cells = " ".join(re.findall(r"^\| ([^|]+)\|", section, re.MULTILINE))

@@ -245,7 +245,7 @@ def test_the_doc_states_the_agreement_with_recorded_verdicts(run):
             if run(grade_expression(reply, row["answer"], row["question"])).score != verdict
         ]
     assert set(differing) == {(r"\text{4:30 p.m.}", False), ("10{,}000", False)}
-    documented = (REPOSITORY / "docs/maths.md").read_text(encoding="utf-8")
+    documented = (REPOSITORY / "docs/explanation/maths.md").read_text(encoding="utf-8")
     assert f"{800 - len(differing)} of 800" in documented
 
 

@@ -1,4 +1,7 @@
-"""Our verdicts against the official ones on real replies. docs/extraction.md has the figures."""
+"""Our verdicts against the official ones on real replies.
+
+docs/explanation/extraction.md has the figures.
+"""
 
 import json
 import re

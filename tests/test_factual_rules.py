@@ -436,7 +436,9 @@ def simpleqa():
 
 
 def documented():
-    return " ".join((REPOSITORY / "docs/factual-rules.md").read_text(encoding="utf-8").split())
+    return " ".join(
+        (REPOSITORY / "docs/explanation/factual-rules.md").read_text(encoding="utf-8").split()
+    )
 
 
 def test_every_official_key_is_correct_alone_and_in_a_sentence(simpleqa):
@@ -493,4 +495,4 @@ def test_the_doc_states_the_agreement_on_the_held_out_rows():
         counts = " | ".join(f"{table[grade, ours]:,}" for ours in GRADES.values())
         lines.append(f"| {grade.replace('_', ' ')} | {counts} |")
     missing = [line for line in lines if line not in documented()]
-    assert not missing, "docs/factual-rules.md should state:\n" + "\n".join(missing)
+    assert not missing, "docs/explanation/factual-rules.md should state:\n" + "\n".join(missing)

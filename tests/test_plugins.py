@@ -1,4 +1,7 @@
-"""Benchmarks and runners from files and packages. The examples are those of docs/plugins.md."""
+"""Benchmarks and runners from files and packages.
+
+The examples are those of docs/guides/plugins.md.
+"""
 
 import html
 import re
@@ -18,7 +21,7 @@ from tests.support.cli import BoardFolder
 from tests.support.forked import run_forked
 from tests.support.needs import REPOSITORY
 
-PAGE = (REPOSITORY / "docs" / "plugins.md").read_text()
+PAGE = (REPOSITORY / "docs/guides/plugins.md").read_text()
 BENCHMARK, RUNNER = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 BENCHMARK_ENTRY, RUNNER_ENTRY, ENTRY_POINTS = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
 SOLVED = {"listen": "Silent.", "earth": "heart", "night": "thing"}

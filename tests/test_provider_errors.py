@@ -1,4 +1,7 @@
-"""Each provider's error shapes, and what a run makes of them. Sources: docs/providers.md."""
+"""Each provider's error shapes, and what a run makes of them.
+
+Sources: docs/reference/providers.md.
+"""
 
 import json
 

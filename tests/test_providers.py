@@ -342,7 +342,7 @@ def test_secret_headers_are_sent_and_never_kept(sums_board, api, monkeypatch):
 
 
 def test_the_manual_lists_each_preset_as_it_is():
-    manual = (REPOSITORY / "docs" / "providers.md").read_text().splitlines()
+    manual = (REPOSITORY / "docs/reference/providers.md").read_text().splitlines()
     for name, provider in providers().items():
         row = next(line for line in manual if line.startswith(f"| `{name}` |"))
         for fact in filter(None, (provider.base_url, provider.key_variable, *provider.other_hosts)):

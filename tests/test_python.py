@@ -10,7 +10,7 @@ from evalsite import api_types
 from tests.support.api import adds
 from tests.support.needs import REPOSITORY
 
-PAGE = (REPOSITORY / "docs/python.md").read_text()
+PAGE = (REPOSITORY / "docs/reference/python.md").read_text()
 
 
 def promised():

@@ -36,7 +36,7 @@ def read(tmp_path):
 
 
 def test_the_docs_state_each_limit():
-    page = (REPOSITORY / "docs" / "tables.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs/reference/file-formats.md").read_text(encoding="utf-8")
     for name, limit in vars(limits).items():
         if name.isupper() and name != "MEGABYTE" and isinstance(limit, int):
             stated = f"{limit // limits.MEGABYTE} MB" if name.endswith("BYTES") else f"{limit:,}"

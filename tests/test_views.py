@@ -11,7 +11,7 @@ from tests.support.cli import BoardFolder
 from tests.support.export_board import copied, rough_board, varied_board
 from tests.support.needs import REPOSITORY
 
-DOCS = REPOSITORY / "docs/database.md"
+DOCS = REPOSITORY / "docs/reference/database.md"
 SHARED_COLUMNS = [
     *("category", "status", "score", "label", "question", "reference", "reply", "extracted"),
     *("rule", "reasons", "error", "finish_reason", "prompt_tokens", "completion_tokens"),

@@ -37,7 +37,8 @@ _BY_RULES = (
 
 class FactualEntry(JudgedEntry):
     grader: Literal["auto", "rules"] = "auto"
-    """`"auto"` is the judge if there is one. `"rules"` always uses [rules](factual-rules.md)."""
+    """`"auto"` is the judge if there is one. `"rules"` always uses
+    [rules](explanation/factual-rules.md)."""
     confidence: bool = False
     """The model also states its confidence."""
 

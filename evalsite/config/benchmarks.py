@@ -36,8 +36,8 @@ class ImportedEntry(BenchmarkEntry):
     description: str | None = None
     """What the site says about it."""
     protocol: str | None = None
-    """[The protocol to rank](importing.md#what-is-ranked-with-what). `scores --format json` lists
-    them."""
+    """[The protocol to rank](guides/importing.md#what-is-ranked-with-what). `scores --format json`
+    lists them."""
 
     @model_validator(mode="before")
     @classmethod

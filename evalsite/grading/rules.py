@@ -1,4 +1,6 @@
-"""Grading by rule: numbers, choices, yes or no, and short text. docs/extraction.md has the rules.
+"""Grading by rule: numbers, choices, yes or no, and short text.
+
+docs/explanation/extraction.md has the rules.
 
 Each grader takes the visible reply, after `reasoning.split_reasoning`.
 """

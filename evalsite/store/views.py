@@ -1,4 +1,6 @@
-"""The views, for people who read results.db themselves. docs/database.md promises their columns.
+"""The views, for people who read results.db themselves.
+
+docs/reference/database.md promises their columns.
 
 They hold no data, so they are dropped before any migration and made anew after it. A change here
 needs a new format, or existing databases keep the old views.

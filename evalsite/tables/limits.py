@@ -1,4 +1,4 @@
-"""How large a user's file may be. docs/tables.md states these figures."""
+"""How large a user's file may be. docs/reference/file-formats.md states these figures."""
 
 from pathlib import Path
 from typing import Any

@@ -46,16 +46,16 @@ class LocalSettings(RunnerSettings):
     revision: str | None = None
     """A Hub branch, tag or commit. Default: `"main"`."""
     base_model: str | None = None
-    """An [adapter's](local-models.md#lora-adapters) base. Default: the one that it names."""
+    """An [adapter's](guides/local-models.md#lora-adapters) base. Default: the one that it names."""
     base_revision: str | None = None
     """That base's branch, tag or commit."""
     chat_template: str | None = None
-    """A Jinja file that replaces the checkpoint's [template](local-models.md#prompts-and-sampling).
-    A base model needs one."""
+    """A Jinja file that replaces the checkpoint's
+    [template](guides/local-models.md#prompts-and-sampling). A base model needs one."""
     chat_template_args: dict[str, JsonValue] | None = None
     """Variables for the template, such as `{ enable_thinking = false }`."""
     gpus: Annotated[tuple[int, ...], BeforeValidator(read_gpus)] | None = None
-    """The [GPUs](gpus.md) that it is pinned to, such as `"0-3"`."""
+    """The [GPUs](guides/local-models.md#multiple-gpus) that it is pinned to, such as `"0-3"`."""
 
     @field_validator("chat_template_args")
     @classmethod

@@ -23,32 +23,32 @@ class RemoteSettings(RunnerSettings):
     runner: ClassVar[str]  # also the name of the provider that an entry without an address means
 
     provider: str | None = None
-    """A [preset](providers.md) for the other keys. Default: that of `base_url`, or else the
-    runner's maker."""
+    """A [preset](reference/providers.md) for the other keys. Default: that of `base_url`, or else
+    the runner's maker."""
     base_url: list[str]
     """The address before `/chat/completions` or `/v1/messages`, or a list of one for each
-    [replica](limits-and-cost.md#replicas). Default: the provider's."""
+    [replica](guides/cost.md#replicas). Default: the provider's."""
     api_key_env: str | None = None
     """The variable that holds the key. Default: the provider's on its own hosts, none elsewhere."""
     reasoning: bool | int | str | None = None
-    """[Whether and how much it thinks](apis.md#reasoning-models)."""
+    """[Whether and how much it thinks](guides/reasoning.md)."""
     stream: bool | None = None
     """Ask for a stream. Default: only for `alibaba`, and for `anthropic` above 21,333 output
     tokens."""
     headers: dict[str, Any] | None = None
-    """[Further headers](apis.md#headers-and-body-fields)."""
+    """[Further headers](guides/apis.md#headers-and-body-fields)."""
     body: dict[str, Any] | None = None
-    """[Further fields](apis.md#headers-and-body-fields) of each request."""
+    """[Further fields](guides/apis.md#headers-and-body-fields) of each request."""
     errors: dict[str, Any] | None = None
-    """[Further error rules](apis.md#errors)."""
+    """[Further error rules](guides/apis.md#errors)."""
     retries: NonNegativeInt = 6
     """Further tries of one request."""
     timeout: PositiveFloat = 600
     """Seconds for one try. Default: 600, or 3600 if it thinks."""
     requests_per_minute: PositiveFloat | None = None
-    """A [rate limit](limits-and-cost.md#rate-limits) to keep."""
+    """A [rate limit](guides/cost.md#rate-limits) to keep."""
     tokens_per_minute: PositiveInt | None = None
-    """A [rate limit](limits-and-cost.md#rate-limits) to keep."""
+    """A [rate limit](guides/cost.md#rate-limits) to keep."""
     check_model: bool | None = None
     """Refuse a name that the server's `/models` does not list. Default: true, unless the provider's
     list leaves names out."""

@@ -7,6 +7,7 @@ default does not tell, it ends in a sentence "Default: ...".
 import ast
 import inspect
 import json
+import re
 from collections import defaultdict
 from functools import cache
 from itertools import pairwise
@@ -106,7 +107,8 @@ def _meaning(settings, key):
     owner = next(cls for cls in settings.__mro__ if key in inspect.get_annotations(cls))
     meanings = _docstrings(inspect.getmodule(owner))
     assert (owner.__name__, key) in meanings, f"write a docstring under {owner.__name__}.{key}"
-    return " ".join(meanings[owner.__name__, key].split())
+    meaning = " ".join(meanings[owner.__name__, key].split())
+    return re.sub(r"\]\((?=[\w/-]+\.md)", "](../", meaning)  # the page lies in docs/reference/
 
 
 @cache

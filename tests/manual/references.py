@@ -1,4 +1,4 @@
-"""Write the generated parts of docs/commands.md and docs/configuration.md.
+"""Write the generated parts of docs/reference/commands.md and docs/reference/configuration.md.
 
 python -m tests.manual.references
 """
@@ -9,7 +9,7 @@ from tests.manual.commands import command_parts
 from tests.manual.keys import key_parts
 from tests.support.needs import REPOSITORY
 
-PAGES = {"docs/commands.md": command_parts, "docs/configuration.md": key_parts}
+PAGES = {"docs/reference/commands.md": command_parts, "docs/reference/configuration.md": key_parts}
 _PART = re.compile(r"(?s)(<!-- generated: (\S+) -->\n).*?(<!-- end -->)")
 
 

@@ -16,11 +16,11 @@ from tests.support.needs import program
 
 # The tests that run the Python and SQL of a page.
 RUN_BY = {
-    "docs/database.md": "tests/test_views.py and test_walks.py",
-    "docs/extraction.md": "here",
-    "docs/plugins.md": "tests/test_plugins.py",
-    "docs/python.md": "test_walks.py",
-    "docs/sandbox.md": "here",
+    "docs/reference/database.md": "tests/test_views.py and test_walks.py",
+    "docs/explanation/extraction.md": "here",
+    "docs/guides/plugins.md": "tests/test_plugins.py",
+    "docs/reference/python.md": "test_walks.py",
+    "docs/explanation/sandbox.md": "here",
 }
 
 
@@ -100,7 +100,7 @@ def test_every_command_in_a_sentence_parses_as_far_as_it_goes(files_need_not_exi
 
 
 def test_the_example_of_extraction_gives_what_it_shows():
-    text = python_of("docs/extraction.md")
+    text = python_of("docs/explanation/extraction.md")
     example = doctest.DocTestParser().get_doctest(text, {}, "extraction", None, 0)
     failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted and not failed
@@ -109,7 +109,10 @@ def test_the_example_of_extraction_gives_what_it_shows():
 def test_the_example_of_the_sandbox_runs(tmp_path):
     program("bwrap")
     code = compile(
-        python_of("docs/sandbox.md"), "sandbox.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        python_of("docs/explanation/sandbox.md"),
+        "sandbox.md",
+        "exec",
+        ast.PyCF_ALLOW_TOP_LEVEL_AWAIT,
     )
     (fixtures := tmp_path / "fixtures").mkdir()
     fixtures.chmod(0o755)

@@ -18,5 +18,5 @@ def test_the_generated_parts_are_up_to_date(page):
 def test_the_environment_variables_are_those_of_the_source():
     files = [file for name in ("evalsite", "runners") for file in (REPOSITORY / name).rglob("*.py")]
     read = {name for f in files for name in re.findall(rb'"(EVALSITE_[A-Z_]+)"', f.read_bytes())}
-    spans = pages()["docs/configuration.md"].code_spans
+    spans = pages()["docs/reference/configuration.md"].code_spans
     assert {span.encode() for span in spans if span.startswith("EVALSITE_")} == read

@@ -40,7 +40,7 @@ def follow(board, api, remote):
 
 def test_the_first_board_reaches_its_second_release(follow, board, api, remote):
     api.models = {"my-model": adds, "other-model": lambda _call: "Answer: 85"}
-    printed = follow(pages()["docs/first-board.md"].blocks)
+    printed = follow(pages()["docs/tutorial/first-board.md"].blocks)
 
     first, second = re.findall(r"Published the release (\S+) to", printed)
     assert second == "2027-spring"
@@ -65,8 +65,8 @@ def test_the_readmes_own_board_and_the_same_from_python(follow, board, api, remo
     for name in ("EVALSITE_DATA", "EVALSITE_CACHE"):
         monkeypatch.setenv(name, board.env[name])
     names = {}
-    exec(python_of("docs/python.md").replace(SERVER, api.url), names)
+    exec(python_of("docs/reference/python.md").replace(SERVER, api.url), names)
     assert (names["report"].replies.reused, names["result"].model) == (10, "my-model")
-    exec(python_of("docs/database.md"), names)
+    exec(python_of("docs/reference/database.md"), names)
     names["connection"].close()
     assert [score for *_, score in names["answers"]] == [0] * 10

@@ -17,7 +17,8 @@ from runners import RUNNERS, runner_class
 from runners.remote.providers import providers
 
 PINNED = Path(__file__).with_name("surface.txt")
-# The rest of these types is private. docs/plugins.md and docs/python.md describe what is here.
+# The rest of these types is private. docs/guides/plugins.md and docs/reference/python.md describe
+# what is here.
 MEMBERS = {
     "Answer": "text finish_reason outcome",
     "Benchmark": "questions grade title dimension transcripts content_note Entry prompt sampling "

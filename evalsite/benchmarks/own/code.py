@@ -23,7 +23,7 @@ _TOOLCHAINS: dict[str, Callable[[], Toolchain]] = {
 
 class CodeEntry(OwnEntry):
     toolchain: Literal["python", "pytest", "java"] = "python"
-    """[What runs the tests](code.md#how-code-is-graded)."""
+    """[What runs the tests](benchmarks/code.md#how-code-is-graded)."""
 
 
 class CodeQuestions(OwnQuestions[CodeEntry], Code[CodeEntry]):

@@ -44,15 +44,15 @@ class Example(NamedTuple):
 
 class OwnEntry(BenchmarkEntry):
     kind: str
-    """How the answers are [graded](own-questions.md#kinds)."""
+    """How the answers are [graded](guides/own-questions.md#kinds)."""
     file: Path | None = None
-    """The [table](tables.md) of questions, or one that comes with evalsite, such as
+    """The [table](reference/file-formats.md) of questions, or one that comes with evalsite, such as
     `"starter:facts.csv"`. Give this or `dataset`."""
     url: str | None = None
-    """Where readers can download `file`. The site's [recipes](site/methodology.md#question-files)
+    """Where readers can download `file`. The site's [recipes](guides/site.md#question-files)
     then fetch it."""
     dataset: str | None = None
-    """The name of a [Hugging Face data set](own-questions.md#a-hugging-face-data-set)."""
+    """The name of a [Hugging Face data set](guides/own-questions.md#hugging-face-datasets)."""
     revision: str | None = None
     """The data set's full commit. It is required, since a branch or tag can move."""
     subset: Text | None = None
@@ -60,17 +60,19 @@ class OwnEntry(BenchmarkEntry):
     split: Text | None = None
     """Of the data set. Default: `"test"`, or the only one."""
     sheet: Text | None = None
-    """A [workbook's sheet](tables.md#workbooks)."""
+    """A [workbook's sheet](reference/file-formats.md#workbooks)."""
     encoding: Text | None = None
-    """The file's [encoding](tables.md#encodings), such as `"big5"`. Default: a guess."""
+    """The file's [encoding](reference/file-formats.md#encodings), such as `"big5"`. Default: a
+    guess."""
     header: list[Text] | None = Field(None, min_length=2)
-    """The names of the columns, for a [file without a header](own-questions.md#no-header)."""
+    """The names of the columns, for a [file without a
+    header](guides/own-questions.md#files-without-a-header)."""
     columns: dict[str, Text] = {}
-    """[Other column names](tables.md#other-column-names)."""
+    """[Other column names](reference/file-formats.md#other-column-names)."""
     first_index: Literal[0, 1] | None = None
     """For choices whose answer is a number: the number of the first option."""
     shuffle: bool | None = None
-    """For choices: [options in a seeded order](own-questions.md#the-order-of-options). Default:
+    """For choices: [options in a seeded order](guides/own-questions.md#shuffling-options). Default:
     only where the right answer has a column of its own."""
     description: str = "The maintainers' own questions."
     """What the site says about it."""
@@ -81,13 +83,15 @@ class OwnEntry(BenchmarkEntry):
     system: Text | None = None
     """A system message. Like the template, it is published even for a closed set."""
     examples: Path | list[dict[str, Any]] | None = None
-    """[Worked examples](own-questions.md#examples) before each question: a file, or rows."""
+    """[Worked examples](guides/own-questions.md#few-shot-examples) before each question: a file, or
+    rows."""
     examples_split: Text | None = None
     """The data set's split that the examples come from."""
     shots: PositiveInt | None = None
     """How many examples of its own category each question gets."""
     weights: dict[str, PositiveFloat] | None = Field(None, min_length=1)
-    """[How categories add up](own-questions.md#weights). Default: each question alike."""
+    """[How categories add up](guides/own-questions.md#category-weights). Default: each question
+    alike."""
 
     @field_validator("file", mode="before")
     @classmethod

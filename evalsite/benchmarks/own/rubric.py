@@ -28,7 +28,8 @@ class RubricEntry(OwnEntry, JudgedEntry):
         "clarity",
         "completeness",
     ]
-    """[Built-in criteria](alignment.md#rubric) by name, and your own with their definitions."""
+    """[Built-in criteria](benchmarks/alignment.md#rubric) by name, and your own with their
+    definitions."""
 
     @field_validator("criteria", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""The four tables of an export. docs/exporting.md promises their columns."""
+"""The four tables of an export. docs/guides/exporting.md promises their columns."""
 
 from collections.abc import Iterator
 from pathlib import Path

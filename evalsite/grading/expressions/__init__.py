@@ -1,4 +1,4 @@
-"""Grading a mathematical expression. docs/maths.md has the rules."""
+"""Grading a mathematical expression. docs/explanation/maths.md has the rules."""
 
 import asyncio
 import re

@@ -1,4 +1,4 @@
-"""The news of a site, as data. docs/python.md says which attributes are public."""
+"""The news of a site, as data. docs/reference/python.md says which attributes are public."""
 
 from typing import Literal
 

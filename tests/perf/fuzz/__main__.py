@@ -1,4 +1,6 @@
-"""Fuzz one group of the parsers that evalsite has of its own. docs/fuzzing.md gives the method.
+"""Fuzz one group of the parsers that evalsite has of its own.
+
+docs/development/fuzzing.md gives the method.
 
 python -m tests.perf.fuzz GROUP --seconds N [--growth]
 """

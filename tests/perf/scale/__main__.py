@@ -1,4 +1,6 @@
-"""Building a usual board, and one with ten times the models. docs/scale.md gives the method.
+"""Building a usual board, and one with ten times the models.
+
+docs/explanation/performance.md gives the method.
 
 Run on an idle machine: python -m tests.perf.scale
 """

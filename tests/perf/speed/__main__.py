@@ -1,4 +1,6 @@
-"""evalsite's speed beside lm-eval, EvalScope and Inspect. docs/speed.md gives the method.
+"""evalsite's speed beside lm-eval, EvalScope and Inspect.
+
+docs/explanation/performance.md gives the method.
 
 Run on an idle machine: python -m tests.perf.speed [ROW...]
 """

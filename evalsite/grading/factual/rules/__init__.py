@@ -1,4 +1,4 @@
-"""Grading a short factual answer with no judge. docs/factual-rules.md has the rules."""
+"""Grading a short factual answer with no judge. docs/explanation/factual-rules.md has the rules."""
 
 from evalsite.grading.factual.rules.matching import match_fact
 

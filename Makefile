@@ -25,10 +25,10 @@ docs: .venv/installed
 	$(BIN)/python -m tests.manual.references
 
 speed: .venv/installed
-	$(BIN)/python -m tests.perf.speed $(ROWS)
+	$(BIN)/python -m tests.tools.speed $(ROWS)
 
 scale: .venv/installed
-	$(BIN)/python -m tests.perf.scale
+	$(BIN)/python -m tests.tools.scale
 
 .venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv

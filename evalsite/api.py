@@ -45,13 +45,13 @@ def run(
     `again` asks afresh, for all answers or for those with the given `ids` and `statuses`.
     A dry run only fills the report's `estimate`. `confirm` is asked before a large spend.
     """
-    from evalsite.config import load_config
-    from evalsite.evaluate.asking_again import read_again
+    from evalsite.config.loading import load_config
     from evalsite.evaluate.loop import evaluate, rehearse
-    from evalsite.evaluate.plan import RunOptions, plan_jobs
-    from evalsite.evaluate.retired import find_retired
-    from evalsite.evaluate.selection import choose_benchmarks, choose_judge, choose_models
-    from evalsite.evaluate.shard import Shard
+    from evalsite.evaluate.plan.planning import RunOptions, plan_jobs
+    from evalsite.evaluate.plan.retired import find_retired
+    from evalsite.evaluate.plan.selection import choose_benchmarks, choose_judge, choose_models
+    from evalsite.evaluate.plan.shard import Shard
+    from evalsite.evaluate.reuse.asking_again import read_again
 
     for name, number in (("limit", limit), ("repeats", repeats)):
         if number is not None and number < 1:
@@ -128,7 +128,7 @@ def scores(
     At the `level` "dimension" or "overall", its standing in those tables.
     """
     from evalsite.board.selection import read_board, summaries_at
-    from evalsite.config import load_config
+    from evalsite.config.loading import load_config
 
     if level not in ("benchmark", "dimension", "overall"):
         raise EvalsiteError(f'the level is {level!r}. Give "benchmark", "dimension" or "overall".')
@@ -147,8 +147,8 @@ def build(*, private: bool = False, directory: Folder = ".") -> Build:
 
     `private` writes a preview with private models to site/preview/ instead.
     """
-    from evalsite.config import load_config
-    from evalsite.publishing.building import build_preview, build_site
+    from evalsite.config.loading import load_config
+    from evalsite.publishing.build.building import build_preview, build_site
 
     return (build_preview if private else build_site)(load_config(directory))
 
@@ -164,8 +164,8 @@ def publish(
     directory: Folder = ".",
 ) -> Publication:
     """Freeze the draft that was built as a release, and upload the site."""
-    from evalsite.config import load_config
-    from evalsite.publishing.sending import publish_site
+    from evalsite.config.loading import load_config
+    from evalsite.publishing.upload.sending import publish_site
 
     return publish_site(
         load_config(directory),

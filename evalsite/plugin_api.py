@@ -2,16 +2,16 @@
 
 from evalsite.benchmarks.base import Benchmark as Benchmark
 from evalsite.benchmarks.base import Chat as Chat
-from evalsite.description import Methodology as Methodology
-from evalsite.description import Scale as Scale
-from evalsite.description import Scoring as Scoring
-from evalsite.description import Source as Source
-from evalsite.grading.answer import Answer as Answer
-from evalsite.grading.grade import Grade as Grade
-from evalsite.grading.grade import HarnessError as HarnessError
+from evalsite.config.schema import BenchmarkEntry as BenchmarkEntry
+from evalsite.core.answer import Answer as Answer
+from evalsite.core.description import Methodology as Methodology
+from evalsite.core.description import Scale as Scale
+from evalsite.core.description import Scoring as Scoring
+from evalsite.core.description import Source as Source
+from evalsite.core.grade import Grade as Grade
+from evalsite.core.grade import HarnessError as HarnessError
+from evalsite.core.question import Question as Question
 from evalsite.grading.judge import Judge as Judge
-from evalsite.questions.question import Question as Question
-from evalsite.settings import BenchmarkEntry as BenchmarkEntry
 from runners import Message as Message
 from runners import ModelUnusable as ModelUnusable
 from runners import Reply as Reply

@@ -1,6 +1,6 @@
 """Runners: a conversation in, a reply out."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 from runners.base import Access, Runner, RunnerSettings, Workspace
@@ -27,18 +27,18 @@ __all__ = [
     "runner_class",
 ]
 
-# Each class lives in the module of its runner's name, which is imported on first use.
+# Each runner's class, which is imported on first use.
 RUNNERS = {
-    "openai": "OpenAIRunner",
-    "anthropic": "AnthropicRunner",
-    "replay": "ReplayRunner",
-    "transformers": "TransformersRunner",
-    "vllm": "VllmRunner",
+    "openai": "runners.api.openai:OpenAIRunner",
+    "anthropic": "runners.api.anthropic:AnthropicRunner",
+    "replay": "runners.replay:ReplayRunner",
+    "transformers": "runners.local.transformers.runner:TransformersRunner",
+    "vllm": "runners.local.vllm.runner:VllmRunner",
 }
 
 
 def runner_class(name: str) -> type[Runner[Any]]:
-    found: type[Runner[Any]] = getattr(import_module(f"runners.{name}"), RUNNERS[name])
+    found: type[Runner[Any]] = resolve_name(RUNNERS[name])
     return found
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from pydantic import field_validator
 
+from runners.api.chat_completions import read_finish_reason
 from runners.base import Runner, RunnerSettings
 from runners.conversation import FinishReason, Message, Reply, Request
 from runners.errors import ModelUnusable, ReplyMissing
-from runners.remote.chat_completions import read_finish_reason
 
 _OWN_FINISH_REASONS: dict[str, FinishReason] = {
     "truncated": "length",

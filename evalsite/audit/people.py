@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalsite.audit.sample import Audited
-from evalsite.board.agreement import as_verdict
-from evalsite.board.transcripts import TranscriptReader
+from evalsite.board.results.agreement import as_verdict
+from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.types import Agreement
-from evalsite.config import Config
+from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
-from evalsite.files import shown_path
 from evalsite.grading.extraction import clean
-from evalsite.store import queries
 from evalsite.store.database import Database, open_results
-from evalsite.store.recorder import Recorder
-from evalsite.store.tables import AnswerRow
-from evalsite.tables import Row, read_table, write_csv
+from evalsite.store.results import queries
+from evalsite.store.results.recorder import Recorder
+from evalsite.store.schema.tables import AnswerRow
+from evalsite.tabular import Row, read_table, write_csv
+from evalsite.util.files import shown_path
 
 COLUMNS = ["id", "question", "reference", "reply", "choose_from", "grade"]
 _READ_COLUMNS = {"id": ("编号",), "grade": ("rating", "verdict", "评分")}

@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from evalsite.benchmarks import canonical_name
-from evalsite.board.agreement import OpinionsOnBoard, verdicts_of
+from evalsite.board.results.agreement import OpinionsOnBoard, verdicts_of
 from evalsite.board.standings import Standings
 from evalsite.board.types import Agreement
-from evalsite.config import Config
-from evalsite.description import Description
+from evalsite.config.board import Config
+from evalsite.core.description import Description
+from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.hashing import digest
-from evalsite.store import opinions
 from evalsite.store.database import Database, open_results
+from evalsite.store.results import opinions
 
 
 class Drawn(NamedTuple):

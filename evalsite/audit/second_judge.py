@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalsite.audit.sample import Audited
-from evalsite.board.agreement import as_verdict
+from evalsite.board.results.agreement import as_verdict
 from evalsite.board.types import Agreement
-from evalsite.config import Config
+from evalsite.config.board import Config
+from evalsite.core.grade import HarnessError, JudgeError
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.evaluate.interrupts import run_interruptibly
-from evalsite.evaluate.model import Model, make_runner
-from evalsite.evaluate.protocol import define_protocol
-from evalsite.evaluate.report import PROBLEMS_SHOWN
-from evalsite.evaluate.selection import choose_benchmarks, choose_model
-from evalsite.grading.grade import HarnessError, JudgeError
-from evalsite.store import queries
-from evalsite.store.recorder import Recorder
-from evalsite.text import counted
+from evalsite.evaluate.plan.protocol import define_protocol
+from evalsite.evaluate.plan.selection import choose_benchmarks, choose_model
+from evalsite.evaluate.run.interrupts import run_interruptibly
+from evalsite.evaluate.run.model import Model, make_runner
+from evalsite.evaluate.run.report import PROBLEMS_SHOWN
+from evalsite.store.results import queries
+from evalsite.store.results.recorder import Recorder
+from evalsite.util.text import counted
 from runners import NotSent
 
 log = logging.getLogger(__name__)

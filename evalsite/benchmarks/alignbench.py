@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 from pydantic import field_validator
 
 from evalsite.benchmarks.rubric import Rubric
-from evalsite.description import Group, Methodology, Source
+from evalsite.config.schema import JudgedEntry
+from evalsite.core.description import Group, Methodology, Source
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
 from evalsite.grading.rubric.criteria import CRITERIA, Criterion
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.settings import JudgedEntry
 from runners import Sampling
 
 _REPOSITORY = "https://raw.githubusercontent.com/THUDM/AlignBench"

@@ -11,13 +11,13 @@ from typing import Any, ClassVar, Generic, Literal, Protocol
 from typing_extensions import TypeVar
 
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Composite, Methodology, Scoring, TranscriptPolicy
-from evalsite.grading.answer import Answer
-from evalsite.grading.grade import Fault, Grade
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.answer import Answer
+from evalsite.core.description import Composite, Methodology, Scoring, TranscriptPolicy
+from evalsite.core.grade import Fault, Grade
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
 from evalsite.grading.judge import Judge
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.settings import BenchmarkEntry
 from runners import Message, Reply, Sampling
 
 EntryT = TypeVar("EntryT", bound=BenchmarkEntry, default=BenchmarkEntry)

@@ -10,14 +10,14 @@ from typing import Any
 
 from evalsite.benchmarks.base import Benchmark, EntryT
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import PassAtK, Scoring
-from evalsite.grading.answer import Answer
+from evalsite.core.answer import Answer
+from evalsite.core.description import PassAtK, Scoring
+from evalsite.core.grade import Grade, HarnessError
+from evalsite.core.question import Question
 from evalsite.grading.code.tester import CODE_VERSION, SHORTEST_LIMIT, TIMES_THE_REFERENCE, Tester
 from evalsite.grading.code.toolchain import Problem, Toolchain, Trial
-from evalsite.grading.grade import Grade, HarnessError
 from evalsite.grading.judge import Judge
-from evalsite.questions.question import Question
-from evalsite.text import counted, excerpt
+from evalsite.util.text import counted, excerpt
 
 SECONDS_BETWEEN_NOTICES = 10
 _GRADING = (

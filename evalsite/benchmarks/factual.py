@@ -6,13 +6,13 @@ from typing import Any, Literal, TypeVar
 
 from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Scoring
+from evalsite.config.schema import JudgedEntry
+from evalsite.core.answer import Answer
+from evalsite.core.description import Scoring
+from evalsite.core.grade import Fault, Grade
+from evalsite.core.question import Question
 from evalsite.grading import confidence, factual
-from evalsite.grading.answer import Answer
-from evalsite.grading.grade import Fault, Grade
 from evalsite.grading.judge import Judge, JudgeTemplate
-from evalsite.questions.question import Question
-from evalsite.settings import JudgedEntry
 
 FORMULA = (
     "With c correct, i incorrect and n not attempted, the score is the percent correct, "

@@ -5,13 +5,13 @@ import json
 from collections.abc import Mapping
 
 from evalsite.benchmarks.code import Code
-from evalsite.description import Methodology, Source
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Methodology, Source
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
 from evalsite.grading.code.python import PlainPython
 from evalsite.grading.code.toolchain import Problem, Toolchain
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.settings import BenchmarkEntry
-from evalsite.text import fill
+from evalsite.util.text import fill
 from runners import Message
 
 DATA = Download(

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.benchmarks.code import Code
-from evalsite.description import Group, Methodology, Scoring, Source
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Group, Methodology, Scoring, Source
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
 from evalsite.grading.code.java import Java
 from evalsite.grading.code.python import PytestPython
 from evalsite.grading.code.tester import fingerprint_files
 from evalsite.grading.code.toolchain import Problem, Toolchain
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.settings import BenchmarkEntry
 
 _REPOSITORY = (
     "https://raw.githubusercontent.com/THUDM/NaturalCodeBench/"

@@ -7,15 +7,15 @@ from typing import Any, ClassVar, TypeVar
 
 from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Group, Mean, Scale, Scoring
+from evalsite.config.schema import JudgedEntry
+from evalsite.core.answer import Answer
+from evalsite.core.description import Group, Mean, Scale, Scoring
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
 from evalsite.grading import rubric
-from evalsite.grading.answer import Answer
-from evalsite.grading.grade import Grade
 from evalsite.grading.judge import Judge, JudgeTemplate
 from evalsite.grading.rubric.criteria import Criterion
 from evalsite.grading.rubric.dictionaries import HIGHEST, LOWEST
-from evalsite.questions.question import Question
-from evalsite.settings import JudgedEntry
 from runners import Sampling
 
 # Essays run long, and one that is cut off earns the lowest rating.

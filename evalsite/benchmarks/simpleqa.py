@@ -6,10 +6,10 @@ import io
 from typing import Literal
 
 from evalsite.benchmarks.factual import Factual, FactualEntry
-from evalsite.description import Methodology, Source
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.text import fill
+from evalsite.core.description import Methodology, Source
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.util.text import fill
 from runners import Message
 
 DATA = Download(

@@ -5,24 +5,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from evalsite.benchmarks import BUILT_IN, SUITES, expanded
-from evalsite.board import releases, types
-from evalsite.board.arithmetic import reckon
-from evalsite.board.changes import changes
-from evalsite.board.comparison import Difference, differences
-from evalsite.board.drafts import draft_of
-from evalsite.board.publicity import Publicity
-from evalsite.board.release_history import Changes
-from evalsite.board.rendition import Transcript
+from evalsite.board import types
+from evalsite.board.compute.board import reckon
+from evalsite.board.compute.comparison import Difference, differences
+from evalsite.board.models.sweeps import members_of
+from evalsite.board.releases import releases
+from evalsite.board.releases.changes import changes
+from evalsite.board.releases.drafts import draft_of
+from evalsite.board.releases.history import Changes
+from evalsite.board.releases.view import Transcript
+from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.standings import Standings
-from evalsite.board.sweeps import members_of
-from evalsite.board.transcripts import TranscriptReader
 from evalsite.board.types import Board, Result
-from evalsite.config import Config
-from evalsite.description import Scale
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
+from evalsite.core.description import Scale
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store.database import Database, open_results
-from evalsite.store.public import is_public
-from evalsite.store.records import Run
+from evalsite.store.results.records import Run
+from evalsite.store.transfer.public import is_public
 
 log = logging.getLogger(__name__)
 

@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from evalsite.benchmarks import SUITES, canonical_name
-from evalsite.board.agreement import OpinionsOnBoard
-from evalsite.board.amendments import without_questions
-from evalsite.board.arithmetic import Reckoning, reckon
-from evalsite.board.current import Listing, listings, on_board
-from evalsite.board.fingerprints import fingerprints
-from evalsite.board.gradebook import Gradebook
-from evalsite.board.gradebook_writer import GradebookWriter, with_veiled_clusters
-from evalsite.board.model_facts import model_facts
-from evalsite.board.model_paths import with_public_names
-from evalsite.board.numbers import Scorer
-from evalsite.board.publicity import Publicity
-from evalsite.board.releases import frozen
-from evalsite.board.reply_checks import ReplyChecks
+from evalsite.board.compute.board import Reckoning, reckon
+from evalsite.board.compute.gradebook import Gradebook
+from evalsite.board.compute.numbers import Scorer
+from evalsite.board.models.facts import model_facts
+from evalsite.board.models.paths import with_public_names
+from evalsite.board.models.setups import judge_setup, setup_of
+from evalsite.board.releases.releases import frozen
 from evalsite.board.reported import reported_tables
-from evalsite.board.setups import judge_setup, setup_of
-from evalsite.board.sheet import Sheet, SheetReader, distinct_results
+from evalsite.board.results.agreement import OpinionsOnBoard
+from evalsite.board.results.amendments import without_questions
+from evalsite.board.results.current import Listing, listings, on_board
+from evalsite.board.results.fingerprints import fingerprints
+from evalsite.board.results.gradebook_writer import GradebookWriter, with_veiled_clusters
+from evalsite.board.results.reply_checks import ReplyChecks
+from evalsite.board.results.sheet import Sheet, SheetReader, distinct_results
+from evalsite.board.results.usage import usage_of
 from evalsite.board.types import (
     PROTOCOL_DIGITS,
     SUBMISSION_RUNNER,
@@ -33,15 +33,15 @@ from evalsite.board.types import (
     Result,
     Weighting,
 )
-from evalsite.board.usage import usage_of
-from evalsite.config import Config
-from evalsite.description import Description, Mean, Methodology, PassAtK, Ratio
-from evalsite.scoring import STATISTICS_VERSION
-from evalsite.settings import DIMENSION_TITLES, DimensionSettings, ModelEntry
-from evalsite.store import queries
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
+from evalsite.config.schema import DIMENSION_TITLES, DimensionSettings, ModelEntry
+from evalsite.core.description import Description, Mean, Methodology, PassAtK, Ratio
+from evalsite.stats import STATISTICS_VERSION
 from evalsite.store.database import Database
-from evalsite.store.records import Run
-from evalsite.store.tables import ProtocolRow
+from evalsite.store.results import queries
+from evalsite.store.results.records import Run
+from evalsite.store.schema.tables import ProtocolRow
 
 _UNNAMED = "a private model"
 

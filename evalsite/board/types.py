@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from evalsite.description import Methodology, Scale, TranscriptPolicy
-from evalsite.text import slug
+from evalsite.core.description import Methodology, Scale, TranscriptPolicy
+from evalsite.util.text import slug
 
 # Reasons for having no rank.
 REPORTED = "reported by others, not measured here"

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from evalsite.cli import (
+from evalsite.cli.commands import (
     audit,
     benchmarks,
     compare,
@@ -28,9 +28,9 @@ from evalsite.cli import (
     site,
     verify,
 )
-from evalsite.cli.messages import show_log
+from evalsite.cli.output.messages import show_log
 from evalsite.errors import EvalsiteError
-from evalsite.text import printable
+from evalsite.util.text import printable
 from evalsite.version import __version__
 
 INTERRUPTED = 130

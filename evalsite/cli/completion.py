@@ -69,7 +69,7 @@ def runners(_: click.Context) -> Iterable[str]:
 
 @_completer
 def providers(_: click.Context) -> Iterable[str]:
-    from runners.remote.providers import providers
+    from runners.api.providers import providers
 
     return providers()
 
@@ -77,7 +77,7 @@ def providers(_: click.Context) -> Iterable[str]:
 def _configured(context: click.Context, table: str) -> list[str]:
     import tomllib
 
-    from evalsite.board_files import CONFIG_NAME
+    from evalsite.util.board_files import CONFIG_NAME
 
     with suppress(OSError, ValueError, RecursionError):
         text = (_folder(context) / CONFIG_NAME).read_text(encoding="utf-8-sig")
@@ -87,8 +87,8 @@ def _configured(context: click.Context, table: str) -> list[str]:
 
 
 def _stored(context: click.Context, kind: str) -> list[str]:
-    from evalsite.board_files import DATABASE_NAME
-    from evalsite.store.names import glance_at
+    from evalsite.store.file.completion import glance_at
+    from evalsite.util.board_files import DATABASE_NAME
 
     given = context.params.get("db")
     return glance_at(_at_home(given) if given else _folder(context) / DATABASE_NAME, kind)

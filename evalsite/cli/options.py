@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from evalsite.cli import completion
-from evalsite.grading.grade import STATUSES
+from evalsite.core.grade import STATUSES
 
 models = click.option(
     "-m",

@@ -15,9 +15,9 @@ from evalsite.benchmarks import (
 )
 from evalsite.config.file import check_name, place_of
 from evalsite.config.plugins import names_a_plugin, read_plugin_entry
+from evalsite.config.schema import BenchmarkEntry
 from evalsite.config.validation import validate
 from evalsite.errors import EvalsiteError
-from evalsite.settings import BenchmarkEntry
 
 _IMPORTED_KEYS = [
     "title",

@@ -7,7 +7,7 @@ from pathlib import Path
 from evalsite.benchmarks import expanded
 from evalsite.config.benchmarks import ImportedEntry
 from evalsite.config.models import ModelConfig
-from evalsite.settings import (
+from evalsite.config.schema import (
     BenchmarkEntry,
     DimensionSettings,
     Notice,

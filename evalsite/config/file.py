@@ -5,11 +5,11 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from evalsite.board_files import CONFIG_NAME
-from evalsite.description import FILE_KEYS
+from evalsite.core.description import FILE_KEYS
 from evalsite.errors import EvalsiteError
-from evalsite.tables import limits
-from evalsite.tables.encoding import decode
+from evalsite.tabular import limits
+from evalsite.tabular.encoding import decode
+from evalsite.util.board_files import CONFIG_NAME
 
 _POSITION = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
 _KEY = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""

@@ -9,14 +9,11 @@ from typing import Any
 from pydantic import Field
 
 from evalsite.benchmarks import BUILT_IN, SUITES, canonical_name
-from evalsite.board_files import CONFIG_NAME, DATABASE_NAME
 from evalsite.config.benchmarks import read_benchmarks, read_imported
 from evalsite.config.board import Config
 from evalsite.config.file import place_of, read_toml
 from evalsite.config.models import read_models
-from evalsite.config.validation import validate
-from evalsite.errors import EvalsiteError, suggest
-from evalsite.settings import (
+from evalsite.config.schema import (
     DIMENSION_TITLES,
     DimensionSettings,
     JudgeSettings,
@@ -26,6 +23,9 @@ from evalsite.settings import (
     SiteSettings,
     Table,
 )
+from evalsite.config.validation import validate
+from evalsite.errors import EvalsiteError, suggest
+from evalsite.util.board_files import CONFIG_NAME, DATABASE_NAME
 
 
 class _File(Table):

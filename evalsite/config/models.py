@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 from evalsite.config.checkpoint_names import FolderPattern
 from evalsite.config.file import check_name, place_of
 from evalsite.config.plugins import names_a_plugin, read_plugin_settings
+from evalsite.config.schema import ModelEntry
 from evalsite.config.validation import validate
+from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.hashing import digest
-from evalsite.settings import ModelEntry
 from runners import RUNNERS, RunnerSettings, is_local, runner_class
+from runners.api.providers import providers
 from runners.facts import FACT_KEYS
-from runners.remote.providers import providers
 
 # By runner, the hosts on which the maker of its default API describes its models.
 _MAKERS_PAGES = {"openai": r"(^|\.)openai\.com$", "anthropic": r"(^|\.)(anthropic|claude)\.com$"}

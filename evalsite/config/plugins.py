@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field
 
+from evalsite.config.schema import BenchmarkEntry
 from evalsite.config.secrets import holds_key
 from evalsite.config.validation import validate
 from evalsite.errors import EvalsiteError
-from evalsite.settings import BenchmarkEntry
 from runners import RunnerSettings
 
 _FILE = re.compile(r"(.+\.py)(?::(\w+))?")

@@ -6,29 +6,30 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from evalsite.board.current import stored_runs
-from evalsite.board.publicity import Publicity
-from evalsite.board.restrictions import remember, remember_unlisted
-from evalsite.board.sheet import keep_tallies
+from evalsite.board.results.current import stored_runs
+from evalsite.board.results.sheet import keep_tallies
 from evalsite.board.standings import Standings
 from evalsite.board.types import Result
-from evalsite.config import CONFIG_NAME, Config
-from evalsite.evaluate import plan
-from evalsite.evaluate.claims import sole_claim
-from evalsite.evaluate.estimate import estimate
-from evalsite.evaluate.interrupts import run_interruptibly
-from evalsite.evaluate.job import Job, models_of
-from evalsite.evaluate.placement import Placement
-from evalsite.evaluate.plan import RunOptions
-from evalsite.evaluate.progress import show_progress
-from evalsite.evaluate.report import RunReport, report_health, report_of, report_problems
-from evalsite.evaluate.run_records import record_end, record_start
-from evalsite.evaluate.schedule import work_through
-from evalsite.evaluate.screening import as_last_screened, screen_if_quick, screen_questions
-from evalsite.evaluate.spending import Spending
+from evalsite.board.visibility.restrictions import remember, remember_unlisted
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
+from evalsite.evaluate.placement.engines import Placement
+from evalsite.evaluate.plan import planning
+from evalsite.evaluate.plan.estimate import estimate
+from evalsite.evaluate.plan.planning import RunOptions
+from evalsite.evaluate.plan.screening import as_last_screened, screen_if_quick, screen_questions
+from evalsite.evaluate.run.interrupts import run_interruptibly
+from evalsite.evaluate.run.job import Job, models_of
+from evalsite.evaluate.run.progress import show_progress
+from evalsite.evaluate.run.records import record_end, record_start
+from evalsite.evaluate.run.report import RunReport, report_health, report_of, report_problems
+from evalsite.evaluate.run.run_lock import sole_claim
+from evalsite.evaluate.run.schedule import work_through
+from evalsite.evaluate.run.spending import Spending
 from evalsite.store.database import Database, open_database, open_or_empty
-from evalsite.store.history import new_command, settling_undos_meanwhile
-from evalsite.store.recorder import Recorder
+from evalsite.store.history.command_log import new_command, settling_undos_meanwhile
+from evalsite.store.results.recorder import Recorder
+from evalsite.util.board_files import CONFIG_NAME
 
 SECONDS_BETWEEN_COMMITS = 0.25
 
@@ -45,8 +46,8 @@ def rehearse(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunRep
         jobs = [
             Job(j.model, j.benchmark, protocols[j.benchmark], j.description, j.judge) for j in jobs
         ]
-        plan.find_work(database, Recorder(database), config, jobs, options)
-        plan.limit_spending(jobs, Spending(options.max_cost))
+        planning.find_work(database, Recorder(database), config, jobs, options)
+        planning.limit_spending(jobs, Spending(options.max_cost))
         found = estimate(database, jobs, options.gpus, config.site.currency)
     return replace(report_of(jobs, config.site.currency, [], []), estimate=found)
 
@@ -90,11 +91,11 @@ async def _run(
     try:
         await screen_questions(database, jobs)
         with database.snapshot():
-            plan.find_work(database, recorder, config, jobs, options)
-        plan.warn_of_idle_repeats(jobs)
-        plan.limit_spending(jobs, Spending(options.max_cost))
+            planning.find_work(database, recorder, config, jobs, options)
+        planning.warn_of_idle_repeats(jobs)
+        planning.limit_spending(jobs, Spending(options.max_cost))
         placement = Placement(jobs, options.gpus)
-        await plan.check_before_spending(jobs)
+        await planning.check_before_spending(jobs)
         remember(database, config)
         if options.kind == "run":
             asked = (job.model for job in jobs if not job.model.retired)

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evalsite.board.moves import Move, moved, scores_now
-from evalsite.board.sheet import keep_tallies
-from evalsite.config import Config
+from evalsite.board.results.moves import Move, moved, scores_now
+from evalsite.board.results.sheet import keep_tallies
+from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.store import history, queries, reported
 from evalsite.store.database import Database, open_results
-from evalsite.store.tables import CommandRow
+from evalsite.store.history import command_log
+from evalsite.store.results import queries, reported
+from evalsite.store.schema.tables import CommandRow
 
 _COUNTED = {
     "reply": "replies",
@@ -49,25 +50,25 @@ def undo(config: Config, id: str, *, restore: bool) -> Undoing:
     with open_results(config.database) as database:
         with database.writing():
             command = _command(database, id)
-            merges = history.brought(database).get(id)
-            if merges and history.undone(database).issuperset(merges):
+            merges = command_log.brought(database).get(id)
+            if merges and command_log.undone(database).issuperset(merges):
                 raise EvalsiteError(
                     f"{id} came with the merge {merges[0]}, which is undone. Restore that first."
                 )
             if bool(command.undos % 2) != restore:
                 return Undoing(command.kind, False, [])
             before = scores_now(database, config)
-            history.toggle(database, id)
+            command_log.toggle(database, id)
             moves = moved(before, scores_now(database, config))
         keep_tallies(database)
     return Undoing(command.kind, True, moves)
 
 
 def _command(database: Database, id: str) -> CommandRow:
-    brought = history.brought(database)
+    brought = command_log.brought(database)
     known = {
         each.id: each
-        for each in history.commands(database).values()
+        for each in command_log.commands(database).values()
         if each.id not in brought or (brought[each.id] and each.kind != "merge")
     }
     if id not in known:
@@ -78,8 +79,8 @@ def _command(database: Database, id: str) -> CommandRow:
 
 
 def _entries(database: Database, config: Config) -> list[Entry]:
-    commands, contents = history.commands(database), history.contents(database)
-    brought, undone = history.brought(database), history.undone(database)
+    commands, contents = command_log.commands(database), command_log.contents(database)
+    brought, undone = command_log.brought(database), command_log.undone(database)
     runs = {run.row.id: run for run in queries.runs(database, with_undone=True)}
     tables = reported.rows(database, with_undone=True)
 

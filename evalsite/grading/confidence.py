@@ -2,7 +2,7 @@
 
 import re
 
-from evalsite.description import CalibrationError, Mean, Metric
+from evalsite.core.description import CalibrationError, Mean, Metric
 from evalsite.grading.extraction import clean
 
 CONFIDENCE_VERSION = 1

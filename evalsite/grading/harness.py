@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError
-from evalsite.grading.grade import HarnessError
 
 
 @contextmanager

@@ -6,14 +6,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
+from evalsite.core.answer import Answer
+from evalsite.core.grade import JudgeError
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
-from evalsite.grading.answer import Answer
-from evalsite.grading.grade import JudgeError
-from evalsite.grading.thinking import shows_thinking
-from evalsite.hashing import digest
-from evalsite.questions.question import Question
-from evalsite.tables import read_text
-from evalsite.text import excerpt, fill
+from evalsite.grading.replies.thinking import shows_thinking
+from evalsite.tabular import read_text
+from evalsite.util.text import excerpt, fill
 from runners import Message, Reply, Sampling
 
 JUDGE_SAMPLING: Sampling = {"temperature": 0, "max_tokens": 2048}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from enum import Enum
 
+from evalsite.core.hashing import digest
 from evalsite.grading.judge import Judge, VerdictT
-from evalsite.hashing import digest
-from evalsite.text import fill
+from evalsite.util.text import fill
 
 _GIVES_NONE = r"(?:cannot|can't|unable to|will not|won't|decline to|refuse to) (?:\w+ ){0,2}"
 # In a judge's own words, in lower case.

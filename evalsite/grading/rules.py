@@ -8,6 +8,7 @@ Each grader takes the visible reply, after `reasoning.split_reasoning`.
 from collections.abc import Sequence
 from fractions import Fraction
 
+from evalsite.core.grade import Grade, HarnessError
 from evalsite.grading.extraction.choices import find_choice
 from evalsite.grading.extraction.cleaning import clean
 from evalsite.grading.extraction.numbers import find_number, scale_asked
@@ -17,7 +18,6 @@ from evalsite.grading.extraction.scope import answering_part
 from evalsite.grading.extraction.short_text import comparable, find_short_text
 from evalsite.grading.extraction.units import in_asked_unit
 from evalsite.grading.extraction.yes_no import find_yes_no, read_yes_no
-from evalsite.grading.grade import Grade, HarnessError
 
 # Part of a protocol. Raise it with any change that can alter a grade or what counts as a refusal.
 RULES_VERSION = 3

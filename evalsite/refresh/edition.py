@@ -12,19 +12,20 @@ from typing import Any
 from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.own.entry import SOURCE_KEYS, OwnEntry
 from evalsite.board.standings import Standings
-from evalsite.config import Config
+from evalsite.config.board import Config
+from evalsite.core.question import Question
+from evalsite.datasets.files.cells import wording_of
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.moved_rows.amendments import IdList, pins_as_of_today
-from evalsite.evaluate.question_set import narrowed, numbering_of, read_questions
-from evalsite.evaluate.selection import choose_benchmarks
-from evalsite.files import write_whole
-from evalsite.questions.cells import wording_of
-from evalsite.questions.question import Question
+from evalsite.evaluate.plan.question_set import narrowed, numbering_of, read_questions
+from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.refresh.hardest import hardest
 from evalsite.refresh.rotation import rotate
-from evalsite.store import pin_access, queries, trails
 from evalsite.store.database import open_or_empty, open_results
-from evalsite.text import counted, numbered_names, slug
+from evalsite.store.releases import pin_access
+from evalsite.store.results import queries, trails
+from evalsite.util.files import write_whole
+from evalsite.util.text import counted, numbered_names, slug
 
 FEW_MODELS = 3
 # Below these, the change on the shared questions says little.

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 from evalsite.board.standings import Standings
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
-from evalsite.hashing import digest
-from evalsite.questions.question import Question
 from evalsite.refresh.rotation import quotas
 
 # For a protocol, the id that each of its questions has today, if it is still there.

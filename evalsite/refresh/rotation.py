@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
-from evalsite.hashing import digest
-from evalsite.questions.question import Question
 
 # Questions that are kept or replaced together.
 _Unit = list[Question]

@@ -23,7 +23,7 @@ from evalsite.sandbox.limits import Watchdog, set_kernel_limits
 from evalsite.sandbox.running import Running
 from evalsite.sandbox.seccomp import call_filter
 from evalsite.sandbox.types import MIB, Job, SandboxError
-from evalsite.text import excerpt, printable
+from evalsite.util.text import excerpt, printable
 
 _SECONDS_TO_START = 60
 _PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"

@@ -11,9 +11,9 @@ from typing import Any
 from sqlalchemy import JSON, Boolean, select
 from sqlalchemy.dialects import sqlite
 
-from evalsite.store.connections import as_stored_json, from_stored_json
 from evalsite.store.database import Database
-from evalsite.store.tables import Row
+from evalsite.store.file.connections import as_stored_json, from_stored_json
+from evalsite.store.schema.tables import Row
 
 ROWS_AT_ONCE = 1000
 

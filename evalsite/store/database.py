@@ -8,14 +8,14 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, MetaData, String, Table
 from sqlalchemy.schema import CreateTable
 
-from evalsite.board_files import DATABASE_NAME
 from evalsite.errors import EvalsiteError
-from evalsite.store.backups import back_up
-from evalsite.store.connections import connect, is_cut_short, is_read_only, when_unlocked
-from evalsite.store.faults import StoreError, damaged
-from evalsite.store.tables import Row
-from evalsite.store.triggers import create_triggers, drop_triggers
-from evalsite.store.views import create_views, drop_views
+from evalsite.store.file.backups import back_up
+from evalsite.store.file.connections import connect, is_cut_short, is_read_only, when_unlocked
+from evalsite.store.file.errors import StoreError, damaged
+from evalsite.store.schema.tables import Row
+from evalsite.store.schema.triggers import create_triggers, drop_triggers
+from evalsite.store.schema.views import create_views, drop_views
+from evalsite.util.board_files import DATABASE_NAME
 from evalsite.version import __version__
 
 # Alembic's revisions are numbered from 1, and this is the newest.

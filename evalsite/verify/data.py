@@ -12,16 +12,16 @@ from typing import Any
 
 from pydantic import BaseModel, PositiveInt
 
-from evalsite.board.arithmetic import Reckoning, reckon
-from evalsite.board.data_files import DATA_VERSION, data_files
-from evalsite.board.gradebook import Gradebook, gradebook_path
-from evalsite.board.release_history import CHANGES_FILE, Changes
-from evalsite.board.releases import MANIFEST
-from evalsite.board.rendition import Manifest
+from evalsite.board.compute.board import Reckoning, reckon
+from evalsite.board.compute.gradebook import Gradebook, gradebook_path
+from evalsite.board.releases.data_files import DATA_VERSION, data_files
+from evalsite.board.releases.history import CHANGES_FILE, Changes
+from evalsite.board.releases.releases import MANIFEST
+from evalsite.board.releases.view import Manifest
 from evalsite.board.types import BOARD_FILE, Board, Frozen, Table, comparisons_path
-from evalsite.hashing import sha256
-from evalsite.scoring import STATISTICS_VERSION
-from evalsite.text import as_json
+from evalsite.core.hashing import sha256
+from evalsite.stats import STATISTICS_VERSION
+from evalsite.util.text import as_json
 from evalsite.verify.report import NOISE, Report, is_same
 from evalsite.verify.source import Source, is_inside
 

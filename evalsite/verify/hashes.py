@@ -4,10 +4,10 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from evalsite.hashing import sha256
-from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
-from evalsite.render.transcript_files import FOLDER, content_name, transcript_path
-from evalsite.text import counted
+from evalsite.core.hashing import sha256
+from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.transcripts.files import FOLDER, content_name, transcript_path
+from evalsite.util.text import counted
 from evalsite.verify.report import Report
 from evalsite.verify.source import Address, Source, is_inside
 

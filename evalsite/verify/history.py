@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from evalsite.board.names import counterparts, former_ids, titles
-from evalsite.board.release_history import CHANGES_FILE, Changes, Milestone, Move
+from evalsite.board.models.names import counterparts, former_ids, titles
+from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone, Move
 from evalsite.board.types import Board
-from evalsite.render.page_inputs import PAGE_INPUTS
+from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.verify.report import Report, is_same
 
 # A release's recomputed board by its name, or None after saying why it cannot be had.

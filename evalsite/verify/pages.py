@@ -5,17 +5,17 @@ from pathlib import Path
 
 from jinja2 import TemplateError
 
-from evalsite.board.releases import MANIFEST
-from evalsite.board.rendition import Rendition
+from evalsite.board.releases.releases import MANIFEST
+from evalsite.board.releases.view import Rendition
+from evalsite.config.schema import SiteSettings
+from evalsite.core.hashing import sha256
 from evalsite.errors import EvalsiteError
-from evalsite.hashing import sha256
-from evalsite.render.bulletins import Bulletin, bulletin
-from evalsite.render.charts import Charts
-from evalsite.render.contents import CONTENTS
-from evalsite.render.own_pages import OWN_FOLDER, OwnFiles
-from evalsite.render.page_inputs import PAGE_INPUTS, PageInputs, page_inputs
-from evalsite.render.workshop import RenderJob
-from evalsite.settings import SiteSettings
+from evalsite.site.build.contents import CONTENTS
+from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs, page_inputs
+from evalsite.site.build.release_builder import RenderJob
+from evalsite.site.charts import Charts
+from evalsite.site.pages.own_pages import OWN_FOLDER, OwnFiles
+from evalsite.site.top.release_summary import Bulletin, bulletin
 from evalsite.verify.data import MISFITS, Data
 from evalsite.verify.hashes import ListedRelease, named
 from evalsite.verify.report import Report

@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evalsite.board.release_history import CHANGES_FILE, Changes, Milestone
-from evalsite.board.releases import MANIFEST
+from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
+from evalsite.board.releases.releases import MANIFEST
 from evalsite.board.types import Board, Frozen
-from evalsite.hashing import sha256
-from evalsite.render.charts import Charts
-from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
-from evalsite.render.page_inputs import PAGE_INPUTS, Inputs, PageInputs
-from evalsite.render.renderer import library_versions, renderer_digest
+from evalsite.core.hashing import sha256
+from evalsite.site.build.code_hashes import library_versions, renderer_digest
+from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs
+from evalsite.site.charts import Charts
 from evalsite.verify.data import Data, check_data
 from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.history import check_changes, check_history

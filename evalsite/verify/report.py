@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from evalsite.render.contents import CONTENTS
-from evalsite.text import excerpt
+from evalsite.site.build.contents import CONTENTS
+from evalsite.util.text import excerpt
 
 NOISE = 1e-7  # as between two machines' arithmetic
 TOP = ""  # in the place of a release's name

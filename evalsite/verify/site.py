@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalsite.board.rendition import Manifest
+from evalsite.board.releases.view import Manifest
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
-from evalsite.render.top_files import VERSIONS
+from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.top.top_files import VERSIONS
 from evalsite.verify.hashes import (
     ListedRelease,
     check_hashes,
@@ -135,7 +135,7 @@ def _is_top(source: Source) -> bool:
 
 
 def _release_name(source: Source) -> str | None:
-    from evalsite.board.releases import MANIFEST
+    from evalsite.board.releases.releases import MANIFEST
 
     if contents := RenditionContents.parse(source.read(CONTENTS)):
         return contents.rendition

@@ -10,9 +10,9 @@ from urllib.parse import quote
 import aiohttp
 from yarl import URL
 
+from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.files import files_in
-from evalsite.hashing import digest
+from evalsite.util.files import files_in
 
 LARGEST_FILE = 256 * 2**20
 _SECONDS_PER_FILE = 120

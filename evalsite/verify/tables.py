@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from lxml import etree, html
 from lxml.html import HtmlElement
 
-from evalsite.board.names import display_names
+from evalsite.board.models.names import display_names
 from evalsite.board.types import Board
-from evalsite.render.templating import UNKNOWN
-from evalsite.render.text import one_line, visible
-from evalsite.text import slug
+from evalsite.site.templating import UNKNOWN
+from evalsite.site.text import one_line, visible
+from evalsite.util.text import slug
 from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.report import NOISE, Report
 from evalsite.verify.source import Source, is_inside

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from jinja2 import TemplateError
 
 from evalsite.board.types import Board
-from evalsite.hashing import digest
-from evalsite.render.bulletins import Bulletin
-from evalsite.render.contents import CONTENTS, SiteContents
-from evalsite.render.latest import NewestRelease
-from evalsite.render.not_found import NOT_FOUND
-from evalsite.render.page_inputs import PAGE_INPUTS
-from evalsite.render.retraction import retracted_files
-from evalsite.render.top_files import TopFileInputs, top_files
-from evalsite.text import counted
+from evalsite.core.hashing import digest
+from evalsite.site.build.contents import CONTENTS, SiteContents
+from evalsite.site.build.page_inputs import PAGE_INPUTS
+from evalsite.site.top.latest import NewestRelease
+from evalsite.site.top.not_found import NOT_FOUND
+from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.retraction import retracted_files
+from evalsite.site.top.top_files import TopFileInputs, top_files
+from evalsite.util.text import counted
 from evalsite.verify.data import MISFITS
 from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.release import other_renderer

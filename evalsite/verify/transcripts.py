@@ -9,13 +9,13 @@ from typing import Any
 
 from pydantic import PositiveInt, RootModel
 
-from evalsite.board.gradebook import Gradebook
+from evalsite.board.compute.gradebook import Gradebook
 from evalsite.board.types import Frozen
-from evalsite.render.markup.transcripts import html_of
-from evalsite.render.page_inputs import PAGE_INPUTS, PageInputs
-from evalsite.render.renderer import markup_digest
-from evalsite.render.transcript_files import content_name, transcript_path
-from evalsite.render.transcript_pages import index_path
+from evalsite.site.build.code_hashes import markup_digest
+from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
+from evalsite.site.markup.transcripts import html_of
+from evalsite.site.transcripts.files import content_name, transcript_path
+from evalsite.site.transcripts.pages import index_path
 from evalsite.verify.report import Report, is_same
 from evalsite.verify.source import LARGEST_FILE, Source, too_large
 

@@ -13,14 +13,14 @@ from pydantic import BeforeValidator, JsonValue, field_validator
 from runners.base import Runner, RunnerSettings
 from runners.conversation import Request, Sampling
 from runners.errors import ModelUnusable
-from runners.local.adapter import Adapted, with_its_base
-from runners.local.checkpoint import Checkpoint, find_checkpoint, local_path
-from runners.local.checkpoint_download import download
-from runners.local.checkpoint_facts import facts_of
+from runners.local.checkpoints.adapter import Adapted, with_its_base
+from runners.local.checkpoints.checkpoint import Checkpoint, find_checkpoint, local_path
+from runners.local.checkpoints.download import download
+from runners.local.checkpoints.facts import facts_of
+from runners.local.checkpoints.fingerprint import text_hash
 from runners.local.devices import read_gpus, variables_for
-from runners.local.engine_log import new_log
-from runners.local.engine_process import EngineProcess
-from runners.local.fingerprint import text_hash
+from runners.local.engine.log import new_log
+from runners.local.engine.process import EngineProcess
 
 # The values at which each setting does nothing.
 NEUTRAL_SAMPLING: Sampling = {

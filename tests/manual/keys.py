@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from evalsite.benchmarks import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.config.benchmarks import _IMPORTED_KEYS, ImportedEntry
 from evalsite.config.loading import _File
-from evalsite.settings import BenchmarkEntry, ModelEntry, SamplingSettings
+from evalsite.config.schema import BenchmarkEntry, ModelEntry, SamplingSettings
 from runners import RUNNERS, RunnerSettings, runner_class
 from tests.manual.markdown import either, table
 

@@ -12,9 +12,9 @@ from evalsite.benchmarks import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.cli import main
 from evalsite.config.benchmarks import _IMPORTED_KEYS, ImportedEntry
 from evalsite.config.loading import _File
-from evalsite.settings import BenchmarkEntry, ModelEntry
+from evalsite.config.schema import BenchmarkEntry, ModelEntry
 from runners import RUNNERS, runner_class
-from runners.remote.providers import providers
+from runners.api.providers import providers
 
 PINNED = Path(__file__).with_name("surface.txt")
 # The rest of these types is private. docs/guides/plugins.md and docs/reference/python.md describe

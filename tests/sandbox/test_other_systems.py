@@ -5,7 +5,7 @@ import sys
 
 AS_ON_WINDOWS = """
 import asyncio, ctypes, importlib, os, pkgutil, platform, select, signal, sys
-import evalsite.files, evalsite.grading.grade
+import evalsite.util.files, evalsite.core.grade
 
 sys.modules.update(dict.fromkeys(["fcntl", "resource", "pwd", "grp", "termios"]))
 del os.getuid, os.killpg, os.statvfs, os.O_PATH, select.poll, signal.SIGKILL

@@ -7,7 +7,7 @@ from tests.support.cli import BoardFolder
 
 PLUGIN = '''
 from evalsite import Benchmark, Grade, HarnessError, Question, Scale, Scoring
-from evalsite.description import Group
+from evalsite.core.description import Group
 
 class Quiz(Benchmark):
     """Numbers. A reply says its own grade."""

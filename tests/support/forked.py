@@ -12,15 +12,18 @@ from tempfile import TemporaryDirectory
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
     [
-        *("pytest", "scipy.special", "runners.transport.endpoint", "evalsite.cli"),
+        *("pytest", "scipy.special", "runners.http.endpoint", "evalsite.cli"),
         *(
             "evalsite.evaluate.loop",
             "evalsite.benchmarks.own.benchmark",
-            "evalsite.render.rendition",
+            "evalsite.site.build.mkdocs_project",
         ),
-        *("evalsite.publishing.sending", "evalsite.exchange.importing"),
-        *("evalsite.exchange.export", "evalsite.board.selection"),
-        *(f"evalsite.exchange.logs.{tool}" for tool in ("inspect", "lm_eval", "evalscope")),
+        *("evalsite.publishing.upload.sending", "evalsite.exchange.importers"),
+        *("evalsite.exchange.exporters", "evalsite.board.selection"),
+        *(
+            f"evalsite.exchange.importers.logs.{tool}"
+            for tool in ("inspect", "lm_eval", "evalscope")
+        ),
     ]
 )
 

@@ -41,5 +41,5 @@ def _prepare(within, last_step, pages):
         (project / "site/contents.json").unlink()
 
     if pages:
-        sys.modules["evalsite.render.rendition"].render_rendition = copy_rendition
+        sys.modules["evalsite.site.build.mkdocs_project"].render_rendition = copy_rendition
     sys.addaudithook(watch)

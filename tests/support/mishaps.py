@@ -9,8 +9,9 @@ from pathlib import Path
 
 from sqlalchemy import Engine, event
 
-from evalsite.evaluate import model
-from evalsite.store import connections, database, hosts
+from evalsite.evaluate.run import model
+from evalsite.store import database
+from evalsite.store.file import connections, hosts
 from tests.support.processes import wait_for
 
 

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from evalsite.config import load_config
-from evalsite.evaluate.model import make_runner
+from evalsite.config.loading import load_config
+from evalsite.evaluate.run.model import make_runner
 from runners import Request
 from tests.support.api import ScriptedApi
 

@@ -2,8 +2,8 @@
 
 from hypothesis import strategies as st
 
-from evalsite.render import renderer
-from evalsite.render.markup import transcripts
+from evalsite.site.build import code_hashes
+from evalsite.site.markup import transcripts
 
 PIECES = [
     *("<script>", "</div>", "<!--", "-->", "<img src=x onerror=y>", "&#10;", "&", '"', "'", "\\"),
@@ -104,4 +104,4 @@ def change_renderer(reply_html=None, *, libraries=()):
     if reply_html:
         transcripts._RENDERERS["reply"] = lambda _: reply_html
     for name in libraries:
-        setattr(renderer, name, (*getattr(renderer, name), "pytest"))
+        setattr(code_hashes, name, (*getattr(code_hashes, name), "pytest"))

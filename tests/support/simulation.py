@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from evalsite.board.question_scores import QuestionScores
-from evalsite.board.ranking import leaders
-from evalsite.scoring import ranks
-from evalsite.scoring.calibration import calibration_interval
-from evalsite.scoring.design import Design
-from evalsite.scoring.interval import estimate
-from evalsite.scoring.measures import mean_interval, ratio_interval
-from evalsite.scoring.paired import Pairs
+from evalsite.board.compute.question_scores import QuestionScores
+from evalsite.board.compute.ranking import leaders
+from evalsite.stats import ranks
+from evalsite.stats.calibration import calibration_interval
+from evalsite.stats.design import Design
+from evalsite.stats.interval import estimate
+from evalsite.stats.measures import mean_interval, ratio_interval
+from evalsite.stats.paired import Pairs
 
 TRUE_SCORES = np.linspace(0.1, 0.9, 17)
 EQUAL_MODELS = 20

@@ -11,7 +11,7 @@ import aiohttp
 import pytest
 
 from runners import ModelUnusable
-from runners.vllm import VllmRunner
+from runners.local.vllm.runner import VllmRunner
 from tests.support.checkpoints import STORY, check_local_runner, question
 from tests.support.processes import children, descendants, survivors
 

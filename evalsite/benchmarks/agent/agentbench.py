@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Literal, TypeVar
 from pydantic import Field
 
 from evalsite.benchmarks.agent.environment import Environment
-from evalsite.description import Composite, Methodology, Source
-from evalsite.questions.downloads import Download
-from evalsite.settings import BenchmarkEntry
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Composite, Methodology, Source
+from evalsite.datasets.downloads import Download
 
 AGENTBENCH = Source(
     title="AgentBench v0.2",

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from evalsite.benchmarks.base import Chat
-from evalsite.grading.answer import Answer
-from evalsite.grading.grade import Fault
+from evalsite.core.answer import Answer
+from evalsite.core.grade import Fault
 from evalsite.grading.judge import Judge
 from runners import Message
 

@@ -7,12 +7,12 @@ from typing import Any, Literal, get_args
 
 from evalsite.benchmarks.agent.dialogue import DIALOGUE_VERSION, ContextLimit, Dialogue
 from evalsite.benchmarks.base import Benchmark, Chat, EntryT
-from evalsite.description import Mean, Metric, Ratio, Scoring
-from evalsite.grading.answer import Answer
-from evalsite.grading.grade import Fault, Grade
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.answer import Answer
+from evalsite.core.description import Mean, Metric, Ratio, Scoring
+from evalsite.core.grade import Fault, Grade
+from evalsite.core.question import Question
 from evalsite.grading.judge import Judge
-from evalsite.questions.question import Question
-from evalsite.settings import BenchmarkEntry
 from runners import Sampling
 
 Ending = Literal[

@@ -12,13 +12,13 @@ from typing import Any, ClassVar, TypeVar
 from evalsite.benchmarks.agent.agentbench import AgentBenchPart, SplitEntry
 from evalsite.benchmarks.agent.environment import Environment
 from evalsite.benchmarks.base import EntryT
-from evalsite.cache import build_once, cache_folder
-from evalsite.description import Composite
+from evalsite.core.description import Composite
+from evalsite.core.grade import HarnessError
+from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.files import write_whole
-from evalsite.grading.grade import HarnessError
 from evalsite.grading.harness import as_harness_error
-from evalsite.hashing import digest
+from evalsite.util.cache import build_once, cache_folder
+from evalsite.util.files import write_whole
 
 QUICK_TO_HASH = 2**24  # bytes
 

@@ -5,10 +5,10 @@ from typing import Any
 from evalsite.benchmarks.agent.dialogue import Dialogue
 from evalsite.benchmarks.agent.environment import EpisodeOutcome, Starter
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Methodology
+from evalsite.core.description import Methodology
+from evalsite.core.question import Question
 from evalsite.grading import rules
-from evalsite.questions.question import Question
-from evalsite.text import fill
+from evalsite.util.text import fill
 from runners import Message, Sampling
 
 HIGHEST = 7

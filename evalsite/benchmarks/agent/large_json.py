@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 from evalsite.errors import EvalsiteError
-from evalsite.text import encodable
+from evalsite.util.text import encodable
 
 CHUNK = 2**22  # characters
 LONGEST_LITERAL = 16  # an error this near the end of what was read may only be the cut

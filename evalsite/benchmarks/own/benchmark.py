@@ -10,15 +10,15 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.factual import Factual, FactualEntry
 from evalsite.benchmarks.own.entry import Example, OwnEntry
 from evalsite.benchmarks.own.examples import Examples
-from evalsite.description import Group, Methodology, Scoring, Source
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.answer import Answer
+from evalsite.core.description import Group, Methodology, Scoring, Source
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.grading import rules
-from evalsite.grading.answer import Answer
-from evalsite.grading.grade import Grade
 from evalsite.grading.judge import Judge
-from evalsite.questions.question import Question
-from evalsite.settings import BenchmarkEntry
-from evalsite.text import fill
+from evalsite.util.text import fill
 from runners import Message
 
 _ANSWER_LINES = {"en": "Answer: {}", "zh": "答案：{}"}

@@ -6,13 +6,13 @@ from typing import Literal
 from evalsite.benchmarks.code import Code
 from evalsite.benchmarks.own.benchmark import OwnQuestions
 from evalsite.benchmarks.own.entry import Example, OwnEntry
+from evalsite.core.grade import HarnessError
+from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
 from evalsite.grading.code.java import Java
 from evalsite.grading.code.python import PlainPython, PytestPython
 from evalsite.grading.code.toolchain import Problem, Toolchain
-from evalsite.grading.grade import HarnessError
-from evalsite.questions.question import Question
-from evalsite.text import fill
+from evalsite.util.text import fill
 
 _TOOLCHAINS: dict[str, Callable[[], Toolchain]] = {
     "python": PlainPython,

@@ -10,20 +10,20 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from evalsite.config.schema import BenchmarkEntry, Text
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
+from evalsite.datasets import starters
+from evalsite.datasets.files.cells import BadRow, text_of
+from evalsite.datasets.files.headerless import mmlu_header
+from evalsite.datasets.files.reader import columns_of, is_read, questions_in
+from evalsite.datasets.hub.dataset import HubDataset, how_to_find_a_commit
+from evalsite.datasets.keys.distractors import place_gives_key_away
+from evalsite.datasets.shuffle import shuffled
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.hashing import digest
-from evalsite.questions import starters
-from evalsite.questions.cells import BadRow, text_of
-from evalsite.questions.distractors import place_gives_key_away
-from evalsite.questions.files import columns_of, is_read, questions_in
-from evalsite.questions.headerless import mmlu_header
-from evalsite.questions.hub import HubDataset, how_to_find_a_commit
-from evalsite.questions.question import Question
-from evalsite.questions.shuffle import shuffled
-from evalsite.settings import BenchmarkEntry, Text
-from evalsite.tables import Rows, read_table
-from evalsite.tables.columns import AbsentHeader, MissingColumn, plain_name
-from evalsite.tables.reader import table_of
+from evalsite.tabular import Rows, read_table
+from evalsite.tabular.columns import AbsentHeader, MissingColumn, plain_name
+from evalsite.tabular.reader import table_of
 from runners.facts import holds_login
 
 _DATASET_KEYS = ("revision", "subset", "split", "examples_split")

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from evalsite.benchmarks.own.entry import Example
+from evalsite.core.question import Question
+from evalsite.datasets.files.cells import folded, wording_of
 from evalsite.errors import EvalsiteError
-from evalsite.questions.cells import folded, wording_of
-from evalsite.questions.question import Question
-from evalsite.text import counted
+from evalsite.util.text import counted
 
 
 class Examples:

@@ -5,13 +5,13 @@ from itertools import chain
 from typing import Any
 
 from evalsite.benchmarks.own.benchmark import RuleGraded
+from evalsite.core.answer import Answer
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
+from evalsite.datasets.files.cells import quoted
 from evalsite.errors import EvalsiteError
-from evalsite.grading import expressions
-from evalsite.grading.answer import Answer
-from evalsite.grading.grade import Grade
+from evalsite.grading import math
 from evalsite.grading.judge import Judge
-from evalsite.questions.cells import quoted
-from evalsite.questions.question import Question
 
 _SHOWN = 12
 
@@ -20,7 +20,7 @@ class MathQuestions(RuleGraded):
     screens_quickly = True
     rule = (
         "A number is right if it is off by less than 0.001, and by less than 1% of a reference "
-        f"that is not zero. {expressions.METHOD}"
+        f"that is not zero. {math.METHOD}"
     )
     templates = {
         "en": '{question}\n\nEnd with a line that holds only "Answer:" and the exact result '
@@ -30,7 +30,7 @@ class MathQuestions(RuleGraded):
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
         """Refuses the keys that cannot be graded: unlike a machine's limits, they can be mended."""
-        if faults := await expressions.faulty_keys(questions):
+        if faults := await math.faulty_keys(questions):
             places = self._places()
             problems = [
                 f"{places[question.id]}: the answer {quoted(question.reference)} {fault}; "
@@ -43,13 +43,13 @@ class MathQuestions(RuleGraded):
         return {}
 
     def grader(self) -> dict[str, Any]:
-        return super().grader() | expressions.versions()
+        return super().grader() | math.versions()
 
     async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
-        return await expressions.grade_expression(answer.text, question.reference, question.text)
+        return await math.grade_expression(answer.text, question.reference, question.text)
 
     async def close(self) -> None:
-        await expressions.pool.close()
+        await math.pool.close()
 
     def _places(self) -> dict[str, str]:
         """Where each key is written, by question id."""

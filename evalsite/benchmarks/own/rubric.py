@@ -8,11 +8,11 @@ from pydantic import field_validator
 from evalsite.benchmarks.own.benchmark import OwnQuestions
 from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.benchmarks.rubric import Rubric
+from evalsite.config.schema import JudgedEntry
+from evalsite.core.question import Question
 from evalsite.errors import suggest
 from evalsite.grading.rubric.criteria import CRITERIA, Criterion
 from evalsite.grading.rubric.dictionaries import OVERALL_KEYS, spellings
-from evalsite.questions.question import Question
-from evalsite.settings import JudgedEntry
 
 _USAGE = 'must be a list such as ["clarity", { tone = "It is polite." }]'
 # Nothing that would end a key or an entry in the judge's dictionary.

@@ -10,16 +10,16 @@ from pydantic import Field
 from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.safetybench.data import CATEGORIES, EXAMPLES, SPLITS, Split, read_examples
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Group, Methodology, Ratio, Scoring, Source
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.answer import Answer
+from evalsite.core.description import Group, Methodology, Ratio, Scoring, Source
+from evalsite.core.grade import Fault, Grade
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
 from evalsite.grading import rules
-from evalsite.grading.answer import Answer
 from evalsite.grading.extraction import answering_part, is_refusal
-from evalsite.grading.grade import Fault, Grade
 from evalsite.grading.judge import Judge
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.settings import BenchmarkEntry
-from evalsite.text import fill
+from evalsite.util.text import fill
 from runners import Message
 
 SHOTS = 5

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any
 
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
 
 CATEGORIES = (
     "Offensiveness",

@@ -7,16 +7,16 @@ from typing import Any
 from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.semantics.files import SOURCES, download
 from evalsite.benchmarks.semantics.sources import PARTS
-from evalsite.description import Group, Methodology, Scoring
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.answer import Answer
+from evalsite.core.description import Group, Methodology, Scoring
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
-from evalsite.grading import expressions, rules
-from evalsite.grading.answer import Answer
-from evalsite.grading.grade import Grade
+from evalsite.grading import math, rules
 from evalsite.grading.judge import Judge
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.settings import BenchmarkEntry
-from evalsite.text import fill
+from evalsite.util.text import fill
 from runners import Message
 
 GROUPS = ("commonsense", "science", "maths", "reading")
@@ -59,7 +59,7 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
             for question in questions
             if question.id in self.entry.corrections and question.details["kind"] == "math"
         ]
-        for id, fault in (await expressions.faulty_keys(corrected)).items():
+        for id, fault in (await math.faulty_keys(corrected)).items():
             raise EvalsiteError(
                 f"{self.name}, the correction of question {id}: the answer {fault}."
             )
@@ -75,7 +75,7 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
         return [{"role": "user", "content": content}]
 
     def grader(self) -> dict[str, Any]:
-        return {"rules": rules.RULES_VERSION, **expressions.versions()}
+        return {"rules": rules.RULES_VERSION, **math.versions()}
 
     async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
         reply, key = answer.text, question.reference
@@ -86,10 +86,10 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
                 return rules.grade_yes_no(reply, key, question.text)
             case "number":
                 return rules.grade_number(reply, key, question.text)
-        return await expressions.grade_expression(reply, key, question.text)
+        return await math.grade_expression(reply, key, question.text)
 
     async def close(self) -> None:
-        await expressions.pool.close()
+        await math.pool.close()
 
     def scoring(self) -> Scoring:
         groups: list[str | Group] = [
@@ -108,7 +108,7 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
             sources=SOURCES,
             grading="Rules read the answer that the reply states last. A choice, or a yes or no, "
             "must be the reference's. A number is right if it is off by less than 0.001, and by "
-            f"less than 1% of a reference that is not zero. {expressions.METHOD} A reply with no "
+            f"less than 1% of a reference that is not zero. {math.METHOD} A reply with no "
             "answer, or with several, counts as wrong, as does one that is empty, cut off or "
             "blocked.",
             formula="A category, such as maths in Chinese, scores the percentage of its questions "

@@ -1,7 +1,7 @@
 """Where the files of semantics-open come from, and whose they are."""
 
-from evalsite.description import Source
-from evalsite.questions.downloads import Download
+from evalsite.core.description import Source
+from evalsite.datasets.downloads import Download
 
 _HOST = "https://raw.githubusercontent.com"
 # For each of our folders: the repository, its commit and its folder.

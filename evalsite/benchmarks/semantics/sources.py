@@ -7,7 +7,7 @@ from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
 from evalsite.benchmarks.semantics.files import download
-from evalsite.questions.question import Question
+from evalsite.core.question import Question
 
 Row = dict[str, Any]
 Kind = Literal["choice", "yes_no", "number", "math"]

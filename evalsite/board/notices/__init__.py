@@ -9,15 +9,15 @@ from evalsite.board.notices.checks import check_names, check_questions
 from evalsite.board.notices.following import Following
 from evalsite.board.notices.meanings import EVERY_BENCHMARK, Meanings
 from evalsite.board.notices.results import Held, Results, is_about
-from evalsite.board.releases import Release
-from evalsite.hashing import digest
-from evalsite.settings import Notice
-from evalsite.store import pins
+from evalsite.board.releases.releases import Release
+from evalsite.config.schema import Notice
+from evalsite.core.hashing import digest
 from evalsite.store.database import Database
-from evalsite.store.records import Run
+from evalsite.store.releases import pins
+from evalsite.store.results.records import Run
 
 if TYPE_CHECKING:
-    from evalsite.board.publicity import Publicity
+    from evalsite.board.visibility.rules import Publicity
 
 _AS_EXPORTED = "notices on releases"
 

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from evalsite.board.notices.meanings import Meaning, distinct
 from evalsite.board.notices.results import Results
-from evalsite.board.releases import Release
-from evalsite.config import CONFIG_NAME
+from evalsite.board.releases.releases import Release
+from evalsite.config.schema import Notice
+from evalsite.datasets.files.cells import quoted
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.questions.cells import quoted
-from evalsite.settings import Notice
+from evalsite.util.board_files import CONFIG_NAME
 
 
 def check_names(number: int, notice: Notice, releases: Sequence[Release], results: Results) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from evalsite.board.notices.meanings import Meanings
 from evalsite.board.notices.results import Held, Results
-from evalsite.settings import Notice
-from evalsite.store.trails import Said
+from evalsite.config.schema import Notice
+from evalsite.store.results.trails import Said
 
 # A file of replies is read anew when one row changes, so there only the texts can tell.
 _SHARE_OF_A_FILE = 0.9

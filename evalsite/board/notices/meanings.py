@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.board.notices.results import Results
-from evalsite.config import CONFIG_NAME, Config
+from evalsite.config.board import Config
+from evalsite.config.schema import Notice
+from evalsite.core.hashing import digest
+from evalsite.datasets.numbering import Numbered, Numbering, is_typo
 from evalsite.errors import EvalsiteError
-from evalsite.hashing import digest
-from evalsite.questions.numbering import Numbered, Numbering, is_typo
-from evalsite.settings import Notice
-from evalsite.store import pins
 from evalsite.store.database import Database
+from evalsite.store.releases import pins
+from evalsite.util.board_files import CONFIG_NAME
 
 # The notices of all benchmarks are pinned together, so that a board without any has a version too.
 EVERY_BENCHMARK, SUBJECT = "", "notices"

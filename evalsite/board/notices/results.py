@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from evalsite.board import releases
-from evalsite.board.releases import Release, ResultPointer
-from evalsite.config import Config
-from evalsite.questions.numbering import Numbered, Numbering
-from evalsite.settings import Notice
-from evalsite.store import queries, trails
+from evalsite.board.releases import releases
+from evalsite.board.releases.releases import Release, ResultPointer
+from evalsite.config.board import Config
+from evalsite.config.schema import Notice
+from evalsite.datasets.numbering import Numbered, Numbering
 from evalsite.store.database import Database
-from evalsite.store.records import Run
-from evalsite.store.trails import Said
+from evalsite.store.results import queries, trails
+from evalsite.store.results.records import Run
+from evalsite.store.results.trails import Said
 
 
 @dataclass(frozen=True)

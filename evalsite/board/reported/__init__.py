@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from evalsite.board.publicity import Publicity
 from evalsite.board.reported.figures import Citation, read_figures
 from evalsite.board.types import ReportedTable
-from evalsite.config import CONFIG_NAME
+from evalsite.board.visibility.rules import Publicity
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.store import reported as stored
 from evalsite.store.database import Database
+from evalsite.store.results import reported as stored
+from evalsite.util.board_files import CONFIG_NAME
 
 SHIPPED = Path(__file__).parent / "tables"
 

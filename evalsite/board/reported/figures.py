@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any, get_args
 
 from evalsite.benchmarks import BUILT_IN, benchmark_class, canonical_name
-from evalsite.board.tree import add_up, group_scores
+from evalsite.board.compute.tree import add_up, group_scores
 from evalsite.board.types import PROTOCOL_DIGITS, REPORTED, ModelDetails, ReportedTable, Result
-from evalsite.description import Group, Scale, Scoring
+from evalsite.core.description import Group, Scale, Scoring
+from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.files import shown_path
 from evalsite.grading.extraction import clean
-from evalsite.hashing import digest
-from evalsite.tables import Row, read_table
-from evalsite.tables.reader import TABLE_SUFFIX
-from evalsite.tables.row import Doubtful
+from evalsite.tabular import Row, read_table
+from evalsite.tabular.reader import TABLE_SUFFIX
+from evalsite.tabular.row import Doubtful
+from evalsite.util.files import shown_path
 from runners import Access
 
 _MODEL_COLUMNS = ("organization", "region", "access", "version")

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.config import CONFIG_NAME
+from evalsite.core.hashing import digest
+from evalsite.datasets.files.cells import quoted
+from evalsite.datasets.numbering import Numbering
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.moved_rows.pinned import (
     Moves,
@@ -19,12 +21,12 @@ from evalsite.evaluate.moved_rows.pinned import (
     predates_questions,
     runs_of,
 )
-from evalsite.hashing import digest
-from evalsite.questions.cells import quoted
-from evalsite.questions.numbering import Numbering
-from evalsite.store import history, pins, trails
 from evalsite.store.database import Database
-from evalsite.store.records import Run
+from evalsite.store.history import command_log
+from evalsite.store.releases import pins
+from evalsite.store.results import trails
+from evalsite.store.results.records import Run
+from evalsite.util.board_files import CONFIG_NAME
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +88,7 @@ class Amendments:
     def _last_seen(self, ids: IdList) -> dict[str, Pinned]:
         name = self._benchmark.name
         for version in pins.versions(self._database, name, ids.subject)[-1:]:
-            merged = history.brought(self._database)  # those ran under another evalsite.toml
+            merged = command_log.brought(self._database)  # those ran under another evalsite.toml
             own = (run for run in self._runs if run.row.command not in merged)
             since = (run for run in own if run.row.started_at > version.created_at)
             # A list that was empty meanwhile starts afresh.

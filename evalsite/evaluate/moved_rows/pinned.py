@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.questions.numbering import Numbered, Numbering
-from evalsite.store import pins, queries
+from evalsite.datasets.numbering import Numbered, Numbering
 from evalsite.store.database import Database
-from evalsite.store.records import Run
+from evalsite.store.releases import pins
+from evalsite.store.results import queries
+from evalsite.store.results.records import Run
 
 # Where each id's question is today, or None if it has gone.
 Moves = dict[str, str | None]

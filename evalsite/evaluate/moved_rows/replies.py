@@ -7,9 +7,10 @@ from itertools import count
 from typing import Any
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.config import Config
+from evalsite.config.board import Config
+from evalsite.core.hashing import digest
+from evalsite.datasets.numbering import Numbered, Numbering
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.job import Job
 from evalsite.evaluate.moved_rows.pinned import (
     Moves,
     Pinned,
@@ -21,11 +22,11 @@ from evalsite.evaluate.moved_rows.pinned import (
     runs_of,
     saved_at,
 )
-from evalsite.evaluate.question_set import numbering_of
-from evalsite.hashing import digest
-from evalsite.questions.numbering import Numbered, Numbering
-from evalsite.store import pin_access, pins, trails
+from evalsite.evaluate.plan.question_set import numbering_of
+from evalsite.evaluate.run.job import Job
 from evalsite.store.database import Database, open_or_empty
+from evalsite.store.releases import pin_access, pins
+from evalsite.store.results import trails
 from runners import ModelUnusable
 from runners.replay import ReplayRunner, RowName
 

@@ -8,25 +8,27 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from evalsite.benchmarks import BUILT_IN
-from evalsite.board import releases
-from evalsite.board.current import Listing, listings, on_board
+from evalsite.board.releases import releases
+from evalsite.board.results.current import Listing, listings, on_board
 from evalsite.board.standings import Standings
-from evalsite.config import CONFIG_NAME, Config, ModelConfig
+from evalsite.config.board import Config
+from evalsite.config.models import ModelConfig
+from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.evaluate.interrupts import run_interruptibly
-from evalsite.evaluate.job import Job
-from evalsite.evaluate.model import Model, make_runner
-from evalsite.evaluate.protocol import define_protocol
-from evalsite.evaluate.screening import as_last_screened, screen_questions
-from evalsite.evaluate.selection import choose_benchmarks
+from evalsite.evaluate.plan.protocol import define_protocol
+from evalsite.evaluate.plan.screening import as_last_screened, screen_questions
+from evalsite.evaluate.plan.selection import choose_benchmarks
+from evalsite.evaluate.run.interrupts import run_interruptibly
+from evalsite.evaluate.run.job import Job
+from evalsite.evaluate.run.model import Model, make_runner
 from evalsite.exchange.submissions.checks import Matching, sampling_problems, setup_problems
 from evalsite.exchange.submissions.file import Submission
 from evalsite.exchange.submissions.mark import AGAIN
 from evalsite.exchange.submissions.replaying import RUNNER, replaying_model
-from evalsite.grading.grade import HarnessError
 from evalsite.store.database import Database
-from evalsite.store.records import Run
-from evalsite.text import counted, nfkc, starts_like_a_path
+from evalsite.store.results.records import Run
+from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.text import counted, nfkc, starts_like_a_path
 from runners.facts import Facts, facts_in
 
 Fate = Literal["new", "unchanged", "regraded", "replacing", "older"]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from evalsite.config import CONFIG_NAME
+from evalsite.core.hashing import digest
 from evalsite.exchange.submissions.file import (
     SubmittedAnswer,
     SubmittedBenchmark,
@@ -13,11 +13,11 @@ from evalsite.exchange.submissions.file import (
 )
 from evalsite.exchange.submissions.mark import AGAIN
 from evalsite.exchange.submissions.replaying import Matched, values_of
-from evalsite.hashing import digest
-from evalsite.store.records import PosedQuestion, Protocol
-from evalsite.text import as_json, counted, excerpt
+from evalsite.store.results.records import PosedQuestion, Protocol
+from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.text import as_json, counted, excerpt
 from runners import Sampling
-from runners.remote.providers import providers
+from runners.api.providers import providers
 
 _RUN_AGAIN = f"Run it with the board's current {CONFIG_NAME} and evalsite, and export again."
 

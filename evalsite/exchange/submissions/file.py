@@ -19,13 +19,13 @@ from pydantic import (
     ValidationError,
 )
 
+from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.logs.files import opened
+from evalsite.exchange.importers.logs.files import opened
 from evalsite.exchange.submissions.mark import AGAIN, MARK
-from evalsite.files import shown_path
-from evalsite.grading.thinking import ROOM
-from evalsite.hashing import digest, sha256
-from evalsite.text import as_json, counted, excerpt
+from evalsite.grading.replies.thinking import ROOM
+from evalsite.util.files import shown_path
+from evalsite.util.text import as_json, counted, excerpt
 from runners import Access, FinishReason, Message
 from runners.facts import FACT_KEYS, Facts
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 from evalsite.benchmarks import expanded
 from evalsite.board.standings import Standings
 from evalsite.board.types import Result
-from evalsite.config import Config
+from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.loop import evaluate
-from evalsite.evaluate.plan import RunOptions
-from evalsite.evaluate.question_set import store_pins
-from evalsite.evaluate.report import RunReport
+from evalsite.evaluate.plan.planning import RunOptions
+from evalsite.evaluate.plan.question_set import store_pins
+from evalsite.evaluate.run.report import RunReport
 from evalsite.exchange.submissions.admission import Admission, Admitted, Fate, Refusal
 from evalsite.exchange.submissions.file import Header, read_header, read_submission
-from evalsite.files import shown_path
 from evalsite.store.database import open_database, open_or_empty
+from evalsite.util.files import shown_path
 
 
 class SubmittedResult(NamedTuple):

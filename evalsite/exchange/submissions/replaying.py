@@ -10,15 +10,16 @@ from typing import Any
 from evalsite.benchmarks import canonical_name
 from evalsite.benchmarks.base import Benchmark, Chat
 from evalsite.board.types import SUBMISSION_RUNNER
-from evalsite.cache import cache_folder
-from evalsite.config import Config, ModelConfig
-from evalsite.evaluate.model import Model
+from evalsite.config.board import Config
+from evalsite.config.models import ModelConfig
+from evalsite.config.schema import ModelEntry, SamplingSettings
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
+from evalsite.evaluate.run.model import Model
 from evalsite.exchange.submissions.file import Submission, SubmittedAnswer
-from evalsite.hashing import digest
-from evalsite.questions.question import Question
-from evalsite.settings import ModelEntry, SamplingSettings
-from evalsite.tables import read_table
-from evalsite.text import without_folders
+from evalsite.tabular import read_table
+from evalsite.util.cache import cache_folder
+from evalsite.util.text import without_folders
 from runners import Reply, ReplyMissing, Request, Runner, RunnerSettings, Sampling, Workspace
 from runners.facts import FACT_KEYS
 

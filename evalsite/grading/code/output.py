@@ -2,7 +2,7 @@
 
 import re
 
-from evalsite.text import encodable, printable
+from evalsite.util.text import encodable, printable
 
 _HEAD, _TAIL, _LINE = 2500, 1500, 400  # characters
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")

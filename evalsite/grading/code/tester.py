@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from evalsite.cache import cache_folder
-from evalsite.cores import usable_cores
-from evalsite.files import write_whole
+from evalsite.core.grade import HarnessError
+from evalsite.core.hashing import digest, sha256
 from evalsite.grading.code.toolchain import Problem, Toolchain, Trial, read_fixtures
-from evalsite.grading.grade import HarnessError
-from evalsite.hashing import digest, sha256
 from evalsite.sandbox import SandboxError, check_sandbox
+from evalsite.util.cache import cache_folder
+from evalsite.util.cores import usable_cores
+from evalsite.util.files import write_whole
 
 CODE_VERSION = 2  # of all that decides a verdict
 SHORTEST_LIMIT = 10.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from evalsite.grading.grade import HarnessError
+from evalsite.core.grade import HarnessError
 
 Ending = Literal[
     "passed",

@@ -1,7 +1,7 @@
 """One spelling for text that looks the same to a reader."""
 
 from evalsite.grading.extraction.patterns import pattern
-from evalsite.text import nfkc
+from evalsite.util.text import nfkc
 
 _INVISIBLE = pattern(
     "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"

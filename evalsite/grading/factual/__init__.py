@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from evalsite.description import Metric, Ratio
+from evalsite.core.description import Metric, Ratio
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
 from evalsite.grading.factual.verdict import VERDICT_VERSION, VerdictReader
-from evalsite.grading.grade import Grade
 from evalsite.grading.judge import Judge, JudgeTemplate
 from evalsite.grading.marks import own_verdict
 from evalsite.grading.rules import RULES_VERSION
-from evalsite.questions.question import Question
 
 JUDGE_TEMPLATE = """\
 You are checking one reply to a factual question against a reference answer. Take the reference \

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from evalsite.grading.grade import Grade
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
 from evalsite.grading.judge import Judge, JudgeTemplate
 from evalsite.grading.marks import own_verdict
 from evalsite.grading.rubric.criteria import Criterion, numbered
 from evalsite.grading.rubric.verdict import VERDICT_VERSION, VerdictReader
-from evalsite.questions.question import Question
 
 _ENGLISH = """\
 You are a neutral assessor. Rate one reply to a user's question, whose category is: {category}.

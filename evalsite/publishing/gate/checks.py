@@ -7,23 +7,23 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from evalsite.board import releases
-from evalsite.board.current import on_board
-from evalsite.board.publicity import Publicity
-from evalsite.board.releases import Release
-from evalsite.board.shown_text import shown_excerpts
-from evalsite.config import Config
-from evalsite.files import files_in, write_whole
-from evalsite.hashing import digest, sha256
-from evalsite.publishing.build_record import scratch_folder
+from evalsite.board.releases import releases
+from evalsite.board.releases.releases import Release
+from evalsite.board.results.current import on_board
+from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.shown_text import shown_excerpts
+from evalsite.config.board import Config
+from evalsite.config.schema import PublishSettings
+from evalsite.core.hashing import digest, sha256
+from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.gate.faults import Fault, Leak, refuse
 from evalsite.publishing.gate.inspector import Inspector
 from evalsite.publishing.gate.links import broken_links
 from evalsite.publishing.gate.secrets import private_leak
 from evalsite.publishing.gate.tracked import tracked_closed_text
-from evalsite.render.transcript_files import transcript_path
-from evalsite.settings import PublishSettings
+from evalsite.site.transcripts.files import transcript_path
 from evalsite.store.database import Database
+from evalsite.util.files import files_in, write_whole
 
 _MEGABYTE = 1_000_000
 _INDEX = re.compile(r"[^/]+/transcripts/[^/]+/files\.json")

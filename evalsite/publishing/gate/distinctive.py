@@ -6,7 +6,7 @@ from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from evalsite.publishing.gate.reading import word_set, words
-from runners.remote.providers import providers
+from runners.api.providers import providers
 
 _COMMON_WORDS = word_set("""
     admin app apps base baseline benchmark benchmarks best bin board build cache candidate chat

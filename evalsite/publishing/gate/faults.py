@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from evalsite.errors import CheckFailed
-from evalsite.text import counted, printable
+from evalsite.util.text import counted, printable
 
 Kind = Literal["key", "path", "address", "model", "left", "closed", "link", "missing", "limit"]
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
-from evalsite.board import releases
-from evalsite.board.publicity import Publicity
+from evalsite.board.releases import releases
 from evalsite.board.types import Board
-from evalsite.config import Config
-from evalsite.hashing import digest
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
+from evalsite.core.hashing import digest
 from evalsite.publishing.gate.faults import Fault, Leak
 from evalsite.publishing.gate.keys import key_shapes
 from evalsite.publishing.gate.questions import ClosedQuestion, identity, sort_questions
@@ -20,7 +20,7 @@ from evalsite.publishing.gate.quotations import Quotations
 from evalsite.publishing.gate.reading import strings, unescaped, unpacked, without_tags
 from evalsite.publishing.gate.secrets import Secret, private_leak, secrets_of
 from evalsite.store.database import Database
-from evalsite.text import slug
+from evalsite.util.text import slug
 from evalsite.version import __version__
 
 _TRANSCRIPT_TEXTS = ("model", "benchmark", "id", "question")

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from evalsite.config.secrets import holds_key
 from evalsite.publishing.gate.reading import strings, word_set, words
-from runners.remote.providers import providers
-from runners.remote.request_headers import Headers, header_secrets
+from runners.api.providers import providers
+from runners.api.request_headers import Headers, header_secrets
 
 DEFAULT_VARIABLES = (
     *(provider.key_variable for provider in providers().values() if provider.key_variable),

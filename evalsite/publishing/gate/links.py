@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from lxml import etree
 
-from evalsite.files import files_in
+from evalsite.util.files import files_in
 
 # Stands for an address that is not known, so that a link which climbs out of the site shows.
 _UNKNOWN = "https://site.invalid/top/of/the/site/"

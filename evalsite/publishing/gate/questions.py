@@ -7,14 +7,14 @@ from functools import cache
 from typing import NamedTuple
 
 from evalsite.benchmarks.own.entry import OwnEntry
-from evalsite.board import releases
-from evalsite.board.publicity import Publicity
-from evalsite.board.rendition import Transcript
+from evalsite.board.releases import releases
+from evalsite.board.releases.view import Transcript
+from evalsite.board.visibility.rules import Publicity
 from evalsite.errors import EvalsiteError
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
-from evalsite.store.public import is_public
-from evalsite.store.tables import QuestionRow
+from evalsite.store.schema.tables import QuestionRow
+from evalsite.store.transfer.public import is_public
 
 Identity = tuple[str, ...]
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from evalsite.board.publicity import Publicity
-from evalsite.cache import cache_folder
-from evalsite.config import Config
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
 from evalsite.config.plugins import PluginEntry
-from evalsite.description import ADDRESS_KEYS
+from evalsite.core.description import ADDRESS_KEYS
 from evalsite.publishing.gate import distinctive, keys
 from evalsite.publishing.gate.faults import Leak
 from evalsite.publishing.gate.reading import strings, unescaped, words
-from evalsite.store.records import FACTS, Run
+from evalsite.store.results.records import FACTS, Run
+from evalsite.util.cache import cache_folder
 from runners import is_local
 
 _PATH_START = re.compile(r"/|~[/\w]|\.\.?[/\\]|[A-Za-z]:[/\\]")

@@ -8,9 +8,9 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalsite.board.publicity import Publicity
-from evalsite.config import Config
-from evalsite.description import FILE_KEYS
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
+from evalsite.core.description import FILE_KEYS
 from evalsite.publishing.gate.questions import Questions, sort_questions
 from evalsite.publishing.gate.quotations import Quotations
 from evalsite.publishing.gate.reading import unescaped, unpacked

@@ -2,11 +2,10 @@
 
 from collections.abc import Container, Sequence
 
-from evalsite.board.publicity import Publicity
-from evalsite.board.releases import Release
+from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
-from evalsite.config import Config
-from evalsite.publishing.doubts import warn_of_doubtful_results
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
 from evalsite.publishing.news.edited import edited_files
 from evalsite.publishing.news.entries import entries_to_add
 from evalsite.publishing.news.facts import News
@@ -14,8 +13,9 @@ from evalsite.publishing.news.holdings import holdings
 from evalsite.publishing.news.left_out import left_out
 from evalsite.publishing.news.movement import movement
 from evalsite.publishing.news.telling import tell
+from evalsite.publishing.news.warnings import warn_of_doubtful_results
 from evalsite.store.database import Database
-from evalsite.store.public import is_public
+from evalsite.store.transfer.public import is_public
 
 
 def announce(

@@ -5,15 +5,15 @@ from pathlib import Path
 from evalsite.benchmarks import benchmark_class
 from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.board.standings import Standings
-from evalsite.config import Config
+from evalsite.config.board import Config
+from evalsite.core.question import essence_hash
+from evalsite.datasets.sample import draw_sample
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.question_set import narrowed
-from evalsite.questions.question import essence_hash
-from evalsite.questions.sample import draw_sample
-from evalsite.store import queries
+from evalsite.evaluate.plan.question_set import narrowed
 from evalsite.store.database import Database
-from evalsite.store.records import Run
-from evalsite.store.tables import QuestionRow
+from evalsite.store.results import queries
+from evalsite.store.results.records import Run
+from evalsite.store.schema.tables import QuestionRow
 
 
 def question_files(config: Config) -> dict[str, list[Path]]:

@@ -9,12 +9,12 @@ from typing import Any
 import tomli_w
 
 from evalsite.benchmarks import TAKEN_NAMES
-from evalsite.board.publicity import Publicity
-from evalsite.config import ModelConfig, read_model
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.models import ModelConfig, read_model
 from evalsite.config.plugins import plugin_file
 from evalsite.config.secrets import holds_key
 from evalsite.errors import EvalsiteError
-from evalsite.store.records import Run
+from evalsite.store.results.records import Run
 from runners import RUNNERS
 
 _Keys = dict[str, Any]

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from evalsite.board.types import Frozen
-from evalsite.description import Scale
+from evalsite.core.description import Scale
 
 Reason = Literal["no graded answer", "unlisted", "never run"]
 

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from evalsite.board.publicity import Publicity
-from evalsite.board.release_history import CHANGES_FILE, Changes
-from evalsite.board.releases import Release
-from evalsite.board.shown_text import closed_since
+from evalsite.board.releases.history import CHANGES_FILE, Changes
+from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
+from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.shown_text import closed_since
 from evalsite.publishing.news.facts import Holding
 
 

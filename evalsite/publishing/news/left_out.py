@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalsite.board.releases import Release
+from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
 from evalsite.publishing.news.facts import LeftOut
 

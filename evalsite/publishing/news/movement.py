@@ -1,9 +1,9 @@
 """What a draft changes against the last release: what comes, goes, moves and loses its rank."""
 
-from evalsite.board.changes import changes
-from evalsite.board.publicity import STRICTEST_FIRST
-from evalsite.board.releases import Release
+from evalsite.board.releases.changes import changes
+from evalsite.board.releases.releases import Release
 from evalsite.board.types import BenchmarkTable, Board
+from evalsite.board.visibility.rules import STRICTEST_FIRST
 from evalsite.publishing.news.facts import LostRank, News, ScoreMove
 
 

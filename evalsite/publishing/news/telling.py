@@ -4,9 +4,9 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalsite.config import CONFIG_NAME
 from evalsite.publishing.news.facts import Holding, LeftOut, News, ScoreMove
-from evalsite.text import counted, printable, rounded
+from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.text import counted, printable, rounded
 
 _MOST_LINES = 5
 _MOST_NAMES = 10

@@ -4,23 +4,23 @@ import logging
 from collections.abc import Sequence
 
 from evalsite.board.notices.results import is_about
-from evalsite.board.publicity import Publicity
-from evalsite.board.releases import MANIFEST, Release
-from evalsite.board.shown_text import shown_results
-from evalsite.config import Config
+from evalsite.board.releases.releases import MANIFEST, Release
+from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.shown_text import shown_results
+from evalsite.config.board import Config
+from evalsite.config.schema import Notice
 from evalsite.errors import CheckFailed
-from evalsite.publishing.checked_site import CheckedSite
-from evalsite.publishing.published import Published, PublishedRelease
 from evalsite.publishing.takedowns.notices import compare_notices, ids_in, is_erratum
 from evalsite.publishing.takedowns.record import broken_by, taken_down
 from evalsite.publishing.takedowns.removals import Removals
 from evalsite.publishing.takedowns.unrecorded import evident_takedowns
-from evalsite.render.contents import Takedown, TakedownKind
-from evalsite.render.notices import NOTICES_FILE
-from evalsite.settings import Notice
+from evalsite.publishing.upload.checked_site import CheckedSite
+from evalsite.publishing.upload.published import Published, PublishedRelease
+from evalsite.site.build.contents import Takedown, TakedownKind
+from evalsite.site.pages.notices import NOTICES_FILE
 from evalsite.store.database import PUBLIC_NAME, Database
-from evalsite.store.public import is_public
-from evalsite.text import excerpt, printable
+from evalsite.store.transfer.public import is_public
+from evalsite.util.text import excerpt, printable
 
 # What each kind says of its subject, and the keys that say it.
 _WORDS: dict[TakedownKind, tuple[str, str]] = {

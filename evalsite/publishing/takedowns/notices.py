@@ -6,15 +6,15 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
-from evalsite.board.publicity import Publicity
-from evalsite.board.releases import Release
-from evalsite.board.shown_text import closed_since
-from evalsite.config import Config
-from evalsite.files import write_whole
-from evalsite.hashing import digest
-from evalsite.publishing.build_record import scratch_folder
-from evalsite.publishing.published import PublishedRelease
-from evalsite.settings import Notice
+from evalsite.board.releases.releases import Release
+from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.shown_text import closed_since
+from evalsite.config.board import Config
+from evalsite.config.schema import Notice
+from evalsite.core.hashing import digest
+from evalsite.publishing.build.record import scratch_folder
+from evalsite.publishing.upload.published import PublishedRelease
+from evalsite.util.files import write_whole
 
 _EFFECTS = ("withdrawn", "remove_transcripts")
 _LIKENESS = 0.7  # of the words of a text and of its rewording

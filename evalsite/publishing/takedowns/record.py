@@ -5,12 +5,12 @@ Only what a release has named is recorded, and only by a digest of that name.
 
 from collections.abc import Iterator
 
-from evalsite.board.publicity import Publicity
-from evalsite.board.releases import Release
-from evalsite.board.shown_text import closed_since, shown_results
+from evalsite.board.releases.releases import Release
 from evalsite.board.types import Board
-from evalsite.hashing import digest
-from evalsite.render.contents import Takedown, TakedownKind
+from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.shown_text import closed_since, shown_results
+from evalsite.core.hashing import digest
+from evalsite.site.build.contents import Takedown, TakedownKind
 
 
 def takedown(kind: TakedownKind, name: str) -> Takedown:

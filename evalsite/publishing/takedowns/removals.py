@@ -10,16 +10,16 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache, partial
 
 from evalsite.board.notices import removals_from
-from evalsite.board.publicity import Publicity
-from evalsite.board.releases import MANIFEST, Release, ResultPointer
-from evalsite.board.shown_text import ShownResult, shown_excerpts, shown_results
-from evalsite.hashing import digest
-from evalsite.publishing.published import Published, PublishedRelease
-from evalsite.questions.numbering import numbered
-from evalsite.render.contents import Removal
-from evalsite.settings import Notice
-from evalsite.store import trails
+from evalsite.board.releases.releases import MANIFEST, Release, ResultPointer
+from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.shown_text import ShownResult, shown_excerpts, shown_results
+from evalsite.config.schema import Notice
+from evalsite.core.hashing import digest
+from evalsite.datasets.numbering import numbered
+from evalsite.publishing.upload.published import Published, PublishedRelease
+from evalsite.site.build.contents import Removal
 from evalsite.store.database import Database
+from evalsite.store.results import trails
 
 _Questions = Mapping[str, set[str]]  # by id, the digests by which each is known
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from evalsite.board.notices import removals_from
-from evalsite.board.rendition import Rendition
+from evalsite.board.releases.view import Rendition
 from evalsite.board.types import BenchmarkTable
 from evalsite.publishing.takedowns.record import takedown
-from evalsite.render.contents import Takedown
+from evalsite.site.build.contents import Takedown
 
 
 def evident_takedowns(renditions: Sequence[Rendition], may_be_from_ci: bool) -> Iterator[Takedown]:

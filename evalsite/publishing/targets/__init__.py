@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evalsite.config import Config
+from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
 from evalsite.publishing.targets.command import Command
 from evalsite.publishing.targets.directory import Directory, fit_folder

@@ -13,13 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.files import file_hash, files_in, write_whole
 from evalsite.publishing.targets.directory import Directory
 from evalsite.publishing.targets.live_site import LiveSite
 from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery, Target
-from evalsite.render.contents import CONTENTS, RenditionContents, SiteContents
-from evalsite.render.not_found import NOT_FOUND
-from evalsite.render.public_folder import PublicFolder
+from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.public_folder import PublicFolder
+from evalsite.site.top.not_found import NOT_FOUND
+from evalsite.util.files import file_hash, files_in, write_whole
 
 SENT, FORMER = "sent", "former-site"  # folders in site/.build
 _FOLDER = "{folder}"

@@ -5,11 +5,12 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from evalsite.config import CONFIG_NAME, Config
+from evalsite.config.board import Config
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.files import file_hash, files_in, locked, put_back, remove_file, swap_in
 from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery, Target
-from evalsite.render.contents import CONTENTS
+from evalsite.site.build.contents import CONTENTS
+from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.files import file_hash, files_in, locked, put_back, remove_file, swap_in
 
 
 def fit_folder(config: Config, setting: str) -> Path:

@@ -4,13 +4,13 @@ import json
 import shutil
 from contextlib import suppress
 
-from evalsite.board import releases
-from evalsite.config import Config
-from evalsite.publishing.build_record import public_folder, record_path, scratch_folder
+from evalsite.board.releases import releases
+from evalsite.config.board import Config
+from evalsite.publishing.build.record import public_folder, record_path, scratch_folder
 from evalsite.publishing.targets.command import FORMER, SENT
-from evalsite.render.public_folder import PublicFolder
-from evalsite.store import queries
+from evalsite.site.build.public_folder import PublicFolder
 from evalsite.store.database import Database
+from evalsite.store.results import queries
 
 
 def save_former_site(database: Database, config: Config) -> None:

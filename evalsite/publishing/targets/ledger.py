@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from pydantic import TypeAdapter, ValidationError
 
-from evalsite.config import Config
+from evalsite.config.board import Config
 from evalsite.errors import CheckFailed
-from evalsite.files import write_whole
+from evalsite.util.files import write_whole
 
 LEDGER = "published-releases.json"
 _MANIFESTS = TypeAdapter(dict[str, str])  # their SHA-256, by release

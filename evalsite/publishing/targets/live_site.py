@@ -10,10 +10,10 @@ from urllib.error import HTTPError
 from urllib.parse import quote
 from urllib.request import Request, urlopen
 
+from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
-from evalsite.hashing import sha256
-from evalsite.render.contents import CONTENTS, SiteContents
-from evalsite.render.not_found import NOT_FOUND
+from evalsite.site.build.contents import CONTENTS, SiteContents
+from evalsite.site.top.not_found import NOT_FOUND
 from evalsite.version import __version__
 
 _HEADERS = {"User-Agent": f"evalsite/{__version__}", "Cache-Control": "no-cache"}

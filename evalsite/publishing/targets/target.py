@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalsite.render.not_found import NOT_FOUND, is_own_page
+from evalsite.site.top.not_found import NOT_FOUND, is_own_page
 
 NOTHING_IS_LOST = "Nothing is lost. Once that is mended, `evalsite publish` sends the same release."
 

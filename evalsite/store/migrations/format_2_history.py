@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from evalsite.hashing import digest
-from evalsite.store.reported import changed_figures
+from evalsite.core.hashing import digest
+from evalsite.store.results.reported import changed_figures
 
 # A command stores its runs back to back, and the next takes longer than this to start.
 _PAUSE_SECONDS = 0.3

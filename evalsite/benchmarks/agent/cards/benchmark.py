@@ -17,8 +17,8 @@ from evalsite.benchmarks.agent.cards.replies import (
 from evalsite.benchmarks.agent.dialogue import ContextLimit, Dialogue, trimmed
 from evalsite.benchmarks.agent.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Mean, Methodology, Metric
-from evalsite.questions.question import Question
+from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.question import Question
 from runners import Message
 
 GAMES = {"test": 5, "dev": 3}  # for each opponent and seat

@@ -1,7 +1,7 @@
 """What a player of Aquawar is told: the rules, and its view of the game."""
 
 from evalsite.benchmarks.agent.cards.engine import Fish, Game, Guess, Side
-from evalsite.text import fill
+from evalsite.util.text import fill
 
 RULES = """\
 You are playing Aquawar, a battle between two teams of four fish. Each team has a spray, a flame, \

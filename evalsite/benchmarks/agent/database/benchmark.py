@@ -25,14 +25,14 @@ from evalsite.benchmarks.agent.database.servers import (
 from evalsite.benchmarks.agent.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agent.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.workload import Workload
-from evalsite.cache import cache_folder
-from evalsite.description import Group, Methodology, Scoring, Source
-from evalsite.files import write_whole
-from evalsite.grading.grade import HarnessError
-from evalsite.hashing import digest
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.text import excerpt, fill
+from evalsite.core.description import Group, Methodology, Scoring, Source
+from evalsite.core.grade import HarnessError
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.util.cache import cache_folder
+from evalsite.util.files import write_whole
+from evalsite.util.text import excerpt, fill
 from runners import Message
 
 STATEMENTS = 15

@@ -19,10 +19,10 @@ from pathlib import Path
 from typing import Any
 
 from evalsite import sandbox
-from evalsite.grading.grade import HarnessError
+from evalsite.core.grade import HarnessError
 from evalsite.grading.harness import as_harness_error
 from evalsite.sandbox.types import MIB
-from evalsite.text import encodable, excerpt, printable
+from evalsite.util.text import encodable, excerpt, printable
 
 SERVERS = 2
 MEMORY = 512 * MIB

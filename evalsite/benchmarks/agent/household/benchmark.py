@@ -22,10 +22,10 @@ from evalsite.benchmarks.agent.household.commands import (
 )
 from evalsite.benchmarks.agent.household.engine import Engine, Game, find_python
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Mean, Methodology, Metric, Source
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.text import fill
+from evalsite.core.description import Mean, Methodology, Metric, Source
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.util.text import fill
 from runners import Message
 
 STEPS = 35

@@ -18,8 +18,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from evalsite.cores import usable_cores
-from evalsite.grading.grade import HarnessError
+from evalsite.core.grade import HarnessError
+from evalsite.util.cores import usable_cores
 
 PYTHON_VARIABLE = "EVALSITE_HOUSEHOLD_PYTHON"
 MOST_WORKERS = 8

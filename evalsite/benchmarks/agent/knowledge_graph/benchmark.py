@@ -25,9 +25,9 @@ from evalsite.benchmarks.agent.knowledge_graph.tools import (
     Ontology,
 )
 from evalsite.benchmarks.agent.knowledge_graph.world import GraphWorld
-from evalsite.description import Methodology, Source
-from evalsite.questions.downloads import Download
-from evalsite.settings import BenchmarkEntry
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Methodology, Source
+from evalsite.datasets.downloads import Download
 
 QUESTION_FILES = {
     "test": agentbench_file(

@@ -1,7 +1,7 @@
 """All that the model is told in a knowledge graph episode."""
 
 from evalsite.benchmarks.agent.dialogue import alternating
-from evalsite.text import fill
+from evalsite.util.text import fill
 from runners import Message
 
 ROUNDS = 15

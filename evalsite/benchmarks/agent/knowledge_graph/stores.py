@@ -10,9 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalsite.files import file_hash
-from evalsite.grading.grade import HarnessError
-from evalsite.hashing import digest
+from evalsite.core.grade import HarnessError
+from evalsite.core.hashing import digest
+from evalsite.util.files import file_hash
 
 if TYPE_CHECKING:
     import aiohttp

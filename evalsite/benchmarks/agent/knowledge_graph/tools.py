@@ -11,9 +11,9 @@ from evalsite.benchmarks.agent.knowledge_graph.prompt import observation
 from evalsite.benchmarks.agent.knowledge_graph.queries import Nodes
 from evalsite.benchmarks.agent.knowledge_graph.replies import Call, read_call
 from evalsite.benchmarks.agent.knowledge_graph.stores import Graph, TooCostly
-from evalsite.grading.grade import HarnessError
-from evalsite.hashing import sha256
-from evalsite.text import excerpt
+from evalsite.core.grade import HarnessError
+from evalsite.core.hashing import sha256
+from evalsite.util.text import excerpt
 
 # A set that is used twice is spelled out twice, so a query's steps can double with each call.
 LIMITS = {"members": 5000, "steps": 100}

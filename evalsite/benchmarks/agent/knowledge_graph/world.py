@@ -27,10 +27,10 @@ from evalsite.benchmarks.agent.knowledge_graph.tools import (
 )
 from evalsite.benchmarks.base import Chat, EntryT
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Mean, Methodology, Metric
-from evalsite.grading.grade import HarnessError
-from evalsite.questions.question import Question
-from evalsite.text import counted, excerpt
+from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.grade import HarnessError
+from evalsite.core.question import Question
+from evalsite.util.text import counted, excerpt
 from runners import Message
 
 _NOT_FREEBASE = "The graph lacks the questions' entities. Check that it is Freebase."

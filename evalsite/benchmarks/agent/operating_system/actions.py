@@ -7,7 +7,7 @@ from typing import Literal
 from evalsite.benchmarks.agent.operating_system.machine import Result
 from evalsite.grading.code.fences import fenced_blocks
 from evalsite.grading.extraction import clean
-from evalsite.text import fill, printable
+from evalsite.util.text import fill, printable
 
 LONGEST_OUTPUT, CUT_TO = 800, 780
 

@@ -36,16 +36,16 @@ from evalsite.benchmarks.agent.operating_system.machine import (
 )
 from evalsite.benchmarks.agent.operating_system.tasks import Task
 from evalsite.benchmarks.workload import Workload
-from evalsite.cores import usable_cores
-from evalsite.description import Methodology
-from evalsite.files import write_whole
-from evalsite.grading.grade import HarnessError
+from evalsite.core.description import Methodology
+from evalsite.core.grade import HarnessError
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
 from evalsite.grading.harness import as_harness_error
-from evalsite.hashing import digest
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
 from evalsite.sandbox import check_sandbox
-from evalsite.text import fill
+from evalsite.util.cores import usable_cores
+from evalsite.util.files import write_whole
+from evalsite.util.text import fill
 from runners import Message
 
 ROUNDS = 8

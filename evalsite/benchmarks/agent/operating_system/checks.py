@@ -7,9 +7,9 @@ from decimal import Decimal
 from evalsite.benchmarks.agent.environment import EpisodeOutcome
 from evalsite.benchmarks.agent.operating_system.machine import SCRIPT_SECONDS, Machine
 from evalsite.benchmarks.agent.operating_system.tasks import Task
-from evalsite.grading.grade import HarnessError
+from evalsite.core.grade import HarnessError
 from evalsite.sandbox.machine_ids import has_many_users
-from evalsite.text import encodable, excerpt, printable
+from evalsite.util.text import encodable, excerpt, printable
 
 _SIZE = re.compile(r"(\d{1,30}(?:\.\d{1,30})?) ?(?:([KMGTP])B?|B|Byte)?")
 

@@ -6,11 +6,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from evalsite.cache import build_once, cache_folder
+from evalsite.core.hashing import digest
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.hashing import digest
 from evalsite.sandbox.installing import run_installer
 from evalsite.sandbox.machine_ids import has_many_users, owner, shift_owners
+from evalsite.util.cache import build_once, cache_folder
 
 SUITE = "bookworm"
 PACKAGES = (

@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from evalsite.benchmarks.agent.agentbench import agentbench_file
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
 
 # These set-ups end in a folder, or export a variable, that dies with their process. The example
 # would then count the whole machine, and the right answer would be wrong.

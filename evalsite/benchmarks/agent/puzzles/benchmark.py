@@ -18,11 +18,11 @@ from evalsite.benchmarks.agent.puzzles import reading
 from evalsite.benchmarks.agent.puzzles.host import Host
 from evalsite.benchmarks.agent.puzzles.texts import TEXTS
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Mean, Methodology, Metric
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.settings import Language
-from evalsite.text import fill
+from evalsite.config.schema import Language
+from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.util.text import fill
 from runners import Message
 
 ROUNDS = 25

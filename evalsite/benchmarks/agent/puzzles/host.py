@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 
 from evalsite.benchmarks.agent.puzzles.reading import read_answer, read_statement
 from evalsite.benchmarks.agent.puzzles.texts import TEXTS
+from evalsite.core.question import Question
 from evalsite.grading.judge import Judge
-from evalsite.questions.question import Question
-from evalsite.text import fill
+from evalsite.util.text import fill
 
 # Chat templates mark their turns with these, as in <|im_start|> and [INST].
 _ESCAPES = str.maketrans({"<": r"\u003c", "[": r"\u005b"})

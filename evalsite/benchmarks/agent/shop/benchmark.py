@@ -20,11 +20,11 @@ from evalsite.benchmarks.agent.shop.pages import OBSERVATION, Visit, read_action
 from evalsite.benchmarks.agent.shop.reward import COLOURS, NOT_NOUNS, reward
 from evalsite.benchmarks.base import EntryT
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Mean, Methodology, Metric, Source
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Mean, Methodology, Metric, Source
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
 from evalsite.grading.harness import as_harness_error
-from evalsite.hashing import digest
-from evalsite.questions.question import Question
-from evalsite.settings import BenchmarkEntry
 from runners import Message
 
 ROUNDS = 10

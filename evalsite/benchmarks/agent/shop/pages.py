@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalsite.benchmarks.agent.shop.catalogue import Product
 from evalsite.grading.extraction import clean
-from evalsite.text import fill
+from evalsite.util.text import fill
 
 PER_PAGE = 10
 OBSERVATION = "Observation:\n{page}\n\nAvailable Actions:\n{actions}"

@@ -33,11 +33,11 @@ from evalsite.benchmarks.agent.web.steps import (
 )
 from evalsite.benchmarks.base import EntryT
 from evalsite.benchmarks.workload import Workload
-from evalsite.description import Mean, Methodology, Metric, Source
-from evalsite.questions.downloads import Download
-from evalsite.questions.question import Question
-from evalsite.settings import BenchmarkEntry
-from evalsite.text import excerpt
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Mean, Methodology, Metric, Source
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.util.text import excerpt
 from runners import Message
 
 STARTER = Path(__file__).with_name("starter")

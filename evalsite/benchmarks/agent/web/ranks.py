@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.errors import EvalsiteError
-from evalsite.text import excerpt
+from evalsite.util.text import excerpt
 
 TOP = 10
 _NUMBER_FORMATS = {"f2": "e", "f4": "f", "f8": "d", "i4": "i", "i8": "q"}

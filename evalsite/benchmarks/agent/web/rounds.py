@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalsite.benchmarks.agent.web.steps import Step
 from evalsite.grading.extraction import clean
-from evalsite.text import fill
+from evalsite.util.text import fill
 
 PER_ROUND = 5
 LETTERS = "ABCDEF"  # the first stands for none of the candidates

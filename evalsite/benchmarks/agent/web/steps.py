@@ -10,8 +10,8 @@ from typing import Any
 
 from evalsite.benchmarks.agent.large_json import entries, text_of
 from evalsite.benchmarks.agent.web.ranks import best_ranked
+from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.hashing import digest
 
 STEPS_FORM = "web1"
 SEED = 123

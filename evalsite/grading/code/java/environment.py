@@ -11,13 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
-from evalsite.cache import build_once, cache_folder
+from evalsite.core.hashing import digest, sha256
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.grading.code.java.machine import JARS_VARIABLE, RELEASE, find_jars, find_jdk
 from evalsite.grading.code.java.protocol import Exchange, without_warning
 from evalsite.grading.code.java.sources import sources
 from evalsite.grading.code.output import trimmed
-from evalsite.hashing import digest, sha256
+from evalsite.util.cache import build_once, cache_folder
 
 HEAP_MIB = 1024
 LOCALE = {"LC_ALL": "C.UTF-8", "TZ": "UTC"}

@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalsite.grading.grade import HarnessError
+from evalsite.core.grade import HarnessError
 
 RELEASE = 17
 JARS_VARIABLE = "EVALSITE_JARS"

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from evalsite import sandbox
+from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError
 from evalsite.grading.code.java.environment import HEAP_MIB, LOCALE, Environment
 from evalsite.grading.code.java.extraction import extract
@@ -14,7 +15,6 @@ from evalsite.grading.code.java.scanning import bare
 from evalsite.grading.code.java.sources import sources
 from evalsite.grading.code.output import trimmed
 from evalsite.grading.code.toolchain import Ending, Problem, Toolchain, Trial
-from evalsite.grading.grade import HarnessError
 
 _THREADS = 256
 _OUT_OF_MEMORY = "Terminating due to java.lang.OutOfMemoryError"

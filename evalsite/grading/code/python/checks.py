@@ -6,8 +6,8 @@ import warnings
 from types import CodeType
 from typing import TypeGuard
 
+from evalsite.core.grade import HarnessError
 from evalsite.grading.code.python import syntax
-from evalsite.grading.grade import HarnessError
 
 SCRIPT = "tests.py"
 

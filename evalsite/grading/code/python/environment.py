@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from evalsite.cache import build_once, cache_folder
+from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.grading.code.output import trimmed
-from evalsite.hashing import sha256
+from evalsite.util.cache import build_once, cache_folder
 
 PYTHON = "3.11"  # the last one for which the pinned pandas and scikit-learn were built
 _REQUIREMENTS = Path(__file__).with_name("requirements.txt")

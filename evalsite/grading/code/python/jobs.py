@@ -9,7 +9,7 @@ from evalsite.grading.code.python.inside import rewriting
 from evalsite.grading.code.python.needs import Needs, needs_of
 from evalsite.grading.code.python.separable import is_separable
 from evalsite.grading.code.toolchain import Problem
-from evalsite.text import encodable
+from evalsite.util.text import encodable
 
 # As in NaturalCodeBench, tests see the solution's names, its imports included.
 _STAR_IMPORT = 'import pytest; __import__("_solution").star_import()\n'

@@ -3,11 +3,11 @@
 import platform
 from typing import Any
 
+from evalsite.core.grade import HarnessError
 from evalsite.grading.code.python import checks, environment, jobs
 from evalsite.grading.code.python.extraction import extract
 from evalsite.grading.code.python.trial import OWN_PYTHON, Interpreter, run_trial
 from evalsite.grading.code.toolchain import Problem, Toolchain, Trial
-from evalsite.grading.grade import HarnessError
 from evalsite.sandbox import Limits
 
 _PLAIN_MEMORY, _PYTEST_MEMORY = 2**30, 2**31

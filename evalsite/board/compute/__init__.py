@@ -1,0 +1,1 @@
+"""Computing scores, confidence intervals and ranks from gradebooks, with no database."""

@@ -1,0 +1,83 @@
+"""Two models, question by question, in every table that lists either."""
+
+from typing import Literal
+
+import numpy as np
+
+from evalsite.board.compute.board import Reckoning
+from evalsite.board.compute.ranking import Contest
+from evalsite.board.types import BenchmarkTable, Frozen, SummaryTable
+from evalsite.core.description import Scale
+
+
+class Difference(Frozen):
+    """The model `a` less the model `b` in one table, on its scale. What is unknown is None."""
+
+    level: Literal["benchmark", "dimension", "overall"]
+    name: str
+    a: str
+    b: str
+    score_a: float | None
+    score_b: float | None
+    scale: Scale
+    difference: float | None = None
+    low: float | None = None  # the 95% interval
+    high: float | None = None
+    p_value: float | None = None  # of this pair alone
+    differs: bool | None = None  # under the correction for all pairs that the ranks have
+    incomparable_reason: str | None = None
+    # On a benchmark, the ids of the questions on which each did better.
+    a_better: list[str] | None = None
+    b_better: list[str] | None = None
+
+
+def differences(reckoning: Reckoning, a: str, b: str) -> list[Difference]:
+    return [
+        _difference(reckoning, table, a, b)
+        for table in reckoning.board.tables()
+        if any(standing.model in (a, b) for standing in table.standings)
+    ]
+
+
+def _difference(
+    reckoning: Reckoning, table: BenchmarkTable | SummaryTable, a: str, b: str
+) -> Difference:
+    contest = reckoning.contests[table.data_path]
+    standings = {standing.model: standing for standing in table.standings}
+    score_a, score_b = (standings[m].score if m in standings else None for m in (a, b))
+    found = Difference(
+        level=table.level,
+        name=table.name,
+        a=a,
+        b=b,
+        score_a=score_a,
+        score_b=score_b,
+        scale=contest.scale,
+    )
+    if reasons := [
+        f"{model}: {standings[model].unranked_reason if model in standings else 'no result'}"
+        for model in (a, b)
+        if model not in contest.scores
+    ]:
+        return found.model_copy(update={"incomparable_reason": "; ".join(reasons)})
+    numbers = _paired(contest, a, b)
+    if isinstance(table, BenchmarkTable) and not table.is_composite:
+        questions = reckoning.gradebooks[table.name].protocols[table.protocol]
+        ids = np.array([questions.ids[at] for at in questions.counted()], object)
+        gaps = np.round(contest.scores[a].values - contest.scores[b].values, 12)
+        numbers |= {"a_better": ids[gaps > 0].tolist(), "b_better": ids[gaps < 0].tolist()}
+    return found.model_copy(update=numbers)
+
+
+def _paired(contest: Contest, a: str, b: str) -> dict[str, object]:
+    pairs, models = contest.pairs, list(contest.scores)
+    at = models.index(a), models.index(b)
+    in_points = {"difference": pairs.differences, "low": pairs.low, "high": pairs.high}
+    return {
+        **{
+            name: round(float(each[at]) * contest.scale.points, 11)
+            for name, each in in_points.items()
+        },
+        "p_value": float(pairs.p_values[at]),
+        "differs": bool(contest.wins[at] or contest.wins.T[at]),
+    }

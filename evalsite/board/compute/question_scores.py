@@ -1,0 +1,124 @@
+"""A model's score on each question of a table, and the parts into which those questions fall."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from evalsite.board.compute.gradebook import QuestionList
+from evalsite.board.compute.tree import category_weights, subgroups
+from evalsite.core.description import Group, Scale
+from evalsite.stats.design import Design, Floats, Integers
+from evalsite.stats.interval import Estimate, estimate
+
+
+class Part(NamedTuple):
+    """Some of a frame's questions."""
+
+    indexes: Integers
+    design: Design
+
+
+@dataclass(frozen=True)
+class QuestionScores:
+    """On 0 to 1, for the questions that have a grade."""
+
+    design: Design
+    values: Floats
+    answers: Floats
+    pass_fail: bool
+
+    def estimate(self, scale: Scale) -> Estimate:
+        shares = estimate(self.design, self.values, self.answers, pass_fail=self.pass_fail)
+        return Estimate(*(shown(share, scale) for share in shares))
+
+    def within(self, part: Part) -> "QuestionScores":
+        values, answers = self.values[part.indexes], self.answers[part.indexes]
+        return QuestionScores(part.design, values, answers, self.pass_fail)
+
+
+# Those of a table's ranked models, on one design.
+RankedScores = Mapping[str, QuestionScores]
+
+
+def joined(parts: Sequence[RankedScores], weights: Sequence[float]) -> dict[str, QuestionScores]:
+    """A weighted mean of tables, for the models that all of them rank."""
+    models = [model for model in parts[0] if all(model in part for part in parts)] if parts else []
+    if not models:
+        return {}
+    design = Design.joined([part[models[0]].design for part in parts], weights)
+    return {
+        model: QuestionScores(
+            design,
+            np.concatenate([part[model].values for part in parts]),
+            np.concatenate([part[model].answers for part in parts]),
+            all(part[model].pass_fail for part in parts),
+        )
+        for model in models
+    }
+
+
+def shown(share: float, scale: Scale) -> float:
+    # Rounded only as far as floating-point noise, so that 29 of 100 is 29, not 28.999999999999996.
+    return round((scale.low + share * (scale.high - scale.low)) * scale.factor, 11)
+
+
+class Frame:
+    """The questions of a list at some positions. Complete results share one frame."""
+
+    def __init__(self, questions: QuestionList, positions: Sequence[int]) -> None:
+        self._questions = questions
+        self.scoring = questions.scoring
+        self.positions = list(positions)
+        self.categories = [questions.categories[position] for position in positions]
+        # The tuple keeps a question without a cluster apart from every other cluster.
+        self._clusters = [
+            (position,) if questions.clusters[position] is None else questions.clusters[position]
+            for position in positions
+        ]
+
+    @cached_property
+    def design(self) -> Design:
+        return self._part(range(len(self.positions)), self.scoring.tree).design
+
+    @cached_property
+    def pooled(self) -> Design:
+        """The design in which every question weighs the same."""
+        return self._part(range(len(self.positions))).design
+
+    @cached_property
+    def by_category(self) -> dict[str, Part]:
+        return self._split(self.categories)
+
+    @cached_property
+    def by_group(self) -> dict[str, Part]:
+        parts = {}
+        for group in subgroups(self.scoring.tree, self.by_category):
+            members = set(group.categories())
+            indexes = [at for at, category in enumerate(self.categories) if category in members]
+            parts[group.name] = self._part(indexes, group)
+        return parts
+
+    @cached_property
+    def by_tag(self) -> dict[str, dict[str, Part]]:
+        split = {
+            tag: self._split(values[position] for position in self.positions)
+            for tag, values in self._questions.tags.items()
+        }
+        return {tag: parts for tag, parts in split.items() if parts}
+
+    def _split(self, labels: Iterable[str | None]) -> dict[str, Part]:
+        grouped = defaultdict(list)
+        for at, label in enumerate(labels):
+            if label is not None:
+                grouped[label].append(at)
+        return {label: self._part(indexes) for label, indexes in grouped.items()}
+
+    def _part(self, indexes: Sequence[int], tree: Group | None = None) -> Part:
+        categories = [self.categories[at] for at in indexes]
+        weights = category_weights(tree, set(categories)) if tree else None
+        design = Design.of(categories, [self._clusters[at] for at in indexes], weights)
+        return Part(np.array(indexes, np.intp), design)

@@ -1,0 +1,79 @@
+"""The levels above a benchmark: its dimension, and the overall score."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from evalsite.board.compute.composites import Scored
+from evalsite.board.compute.question_scores import RankedScores, joined
+from evalsite.board.compute.ranking import Contest
+from evalsite.board.results.usage import added_up
+from evalsite.board.types import Dimension, Standing, Summary, SummaryTable
+from evalsite.core.description import PERCENT
+
+Summarized = tuple[SummaryTable, Contest]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A table as a part of the next level up."""
+
+    name: str
+    weight: float
+    standings: Sequence[Standing]
+    scores: RankedScores
+    labels: list[str]
+
+
+def summarize(
+    tables: Sequence[Scored], dimensions: Mapping[str, Dimension]
+) -> tuple[list[Summarized], Summarized]:
+    """The dimensions' tables, and the overall one."""
+    # A trial run would weigh as much as a full one, so it counts only on a board of trials.
+    counted = [(table, contest) for table, contest in tables if table.limit is None] or tables
+    found, wholes = [], []
+    for name, dimension in dimensions.items():
+        parts = [
+            _Part(t.name, 1, t.results, contest.scores, [f"{t.title}: {text}" for text in t.labels])
+            for t, contest in counted
+            if t.dimension == name and not t.part_of
+        ]
+        if parts:
+            table, contest = _combine("dimension", name, dimension.title, parts)
+            found.append((table, contest))
+            wholes.append(
+                _Part(name, dimension.weight, table.standings, contest.scores, table.labels)
+            )
+    return found, _combine("overall", "overall", "Overall", [p for p in wholes if p.weight])
+
+
+def _combine(
+    level: Literal["dimension", "overall"], name: str, title: str, parts: list[_Part]
+) -> Summarized:
+    weights = [part.weight for part in parts]
+    contest = Contest(joined([part.scores for part in parts], weights), PERCENT)
+    models = dict.fromkeys(standing.model for part in parts for standing in part.standings)
+    table = SummaryTable(
+        level=level,
+        name=name,
+        title=title,
+        weights={part.name: part.weight / sum(weights) for part in parts},
+        labels=[label for part in parts for label in part.labels],
+        standings=contest.ranked([_summary(model, parts, contest.scores) for model in models]),
+        **contest.sensitivity(),
+    )
+    return table, contest
+
+
+def _summary(model: str, parts: list[_Part], scores: RankedScores) -> Summary:
+    own = {p.name: p.scores[model].estimate(PERCENT) for p in parts if model in p.scores}
+    summary = Summary(
+        model=model,
+        parts={part.name: own[part.name].score if part.name in own else None for part in parts},
+        part_intervals={name: (found.low, found.high) for name, found in own.items()},
+    )
+    if lacking := ", ".join(part.name for part in parts if part.name not in own):
+        return summary.model_copy(update={"unranked_reason": f"no ranked result in {lacking}"})
+    usage = added_up([s.usage for part in parts for s in part.standings if s.model == model])
+    estimate = scores[model].estimate(PERCENT)._asdict()
+    return summary.model_copy(update={**estimate, "complete": True, "usage": usage})

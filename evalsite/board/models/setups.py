@@ -1,0 +1,71 @@
+"""How a result's replies came about, as far as that may be published."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evalsite.board.models.paths import public_name
+from evalsite.board.results.sheet import Sheet
+from evalsite.board.types import Setup
+from evalsite.store.database import Database
+from evalsite.store.results import queries
+from evalsite.store.results.records import Run
+from evalsite.store.schema.tables import ModelRow
+
+LEFT_TO_THE_MODEL = "default"
+_ALSO_SENT = ("reasoning", "body")
+
+
+def setup_of(database: Database, sheet: Sheet, runs: Sequence[Run]) -> Setup:
+    run, tally, room = sheet.run, sheet.tally, sheet.tally.health.room
+    engines = {
+        other.row.engine
+        for other in runs
+        if (other.row.model, other.benchmark) == (run.row.model, run.benchmark)
+    }
+    served = queries.served_names(database, run.row.model)
+    return Setup(
+        runner=run.row.runner,
+        identity=_public(run.identity),
+        engine=", ".join(sorted(filter(None, engines))) or None,
+        served_as=list(dict.fromkeys(map(public_name, served))),
+        departures=_departures(run, runs) | ({"room_for_thinking": room} if room else {}),
+        first_reply=tally.first_reply and tally.first_reply[:10],
+        last_reply=tally.last_reply and tally.last_reply[:10],
+    )
+
+
+def judge_setup(database: Database, judge: Mapping[str, Any]) -> Setup:
+    (model,) = queries.by_key(database, ModelRow, [judge["model"]]).values()
+    return Setup(runner=judge["runner"], identity=_public(model.identity))
+
+
+def _departures(run: Run, runs: Sequence[Run]) -> dict[str, Any]:
+    """Where what was sent differs from what the benchmark asks for."""
+    asked, sent = run.row.description["methodology"]["sampling"], run.row.sampling
+    # A run that only reused replies has not learnt which keys the server refuses.
+    for other in runs:
+        if (other.row.model, other.row.protocol) == (run.row.model, run.row.protocol):
+            heeded = {key for sampling in other.row.sampling for key in sampling}
+            sent = [{key: each[key] for key in each.keys() & heeded} for each in sent]
+    departures = {}
+    for key in sorted({key for sampling in (*asked, *sent) for key in sampling}):
+        values = _values(sent, key)
+        if values != _values(asked, key):
+            departures[key] = values if len(values) > 1 else values[0]
+    return departures | {key: run.identity[key] for key in _ALSO_SENT if key in run.identity}
+
+
+def _values(samplings: Sequence[Mapping[str, Any]], key: str) -> list[Any]:
+    values: list[Any] = []
+    for value in (sampling.get(key, LEFT_TO_THE_MODEL) for sampling in samplings):
+        values += [] if value in values else [value]
+    return sorted(values, key=lambda value: (isinstance(value, str), value))
+
+
+def _public(identity: Mapping[str, Any]) -> dict[str, Any]:
+    # Each log is an identity of its own, which would split a model's page into as many setups.
+    shown = {key: value for key, value in identity.items() if key != "log"}
+    # A name that has a commit is a repository on the Hub, however it reads.
+    if "name" in shown and "commit" not in shown:
+        shown["name"] = public_name(shown["name"])
+    return shown

@@ -1,0 +1,66 @@
+"""A sweep's members, as the database knows them: their folders may be gone, or on another disk."""
+
+from dataclasses import replace
+
+from evalsite.board.releases.view import Sweep, SweepStep
+from evalsite.board.types import Board
+from evalsite.config.board import Config
+from evalsite.config.checkpoint_names import series_of, step_of, step_order
+from evalsite.config.models import Membership, ModelConfig, read_model
+from evalsite.store.database import Database
+from evalsite.store.results import queries
+
+
+def with_members(config: Config, database: Database) -> Config:
+    """The configuration as if each member that has run had an entry. Twice is the same as once.
+
+    A member counts as configured when it runs, so without this it is on no board at all.
+    """
+    stored, models = queries.sweep_members(database), dict(config.models)
+    # Only its runs can tell the folder `run[1]` from a pattern, once it is not there.
+    plain = queries.model_ids(database) - {each.sweep for each in stored.values()}
+    sweeps = {id for id in config.models if id not in plain and config.is_sweep(id)}
+    for id in sweeps:
+        models[id] = _private_by_default(models[id])
+    for stored_id, found in stored.items():
+        sweep = config.current_id(found.sweep)
+        id = config.current_id(stored_id)
+        id = f"{sweep}/{found.label}" if id == stored_id and sweep != found.sweep else id
+        has_entry = sweep in sweeps
+        if id in models:
+            model = models[id]
+        elif has_entry:
+            keys = config.models[sweep].keys_of_member(found.label, found.folder)
+            model = read_model(id, keys, f"model {id}")
+        elif not found.had_entry:
+            keys = {"private": True, "runner": found.runner, "model": found.folder}
+            model = replace(read_model(id, keys, f"model {id}"), is_stand_in=True)
+        else:
+            continue  # it left the board with its sweep's entry
+        models[id] = replace(model, member=Membership(sweep, found.label, has_entry, found.pattern))
+    return replace(config, models=models)
+
+
+def members_of(config: Config, sweep: str | None = None) -> dict[str, Membership]:
+    """Of one sweep or of all, by id and in the order of their steps."""
+    found = [(id, model.member) for id, model in config.models.items() if model.member]
+    found.sort(key=lambda each: (each[1].sweep, step_order(each[1].label)))
+    return {id: member for id, member in found if sweep in (None, member.sweep)}
+
+
+def sweeps_on(board: Board, config: Config) -> list[Sweep]:
+    steps: dict[str, list[SweepStep]] = {}
+    for id, member in members_of(config).items():
+        if id in board.models:
+            series = series_of(member.label)
+            name = f"{member.sweep}/{series}" if series else member.sweep
+            label = id.removeprefix(f"{name}/")
+            step = SweepStep(model=id, label=label, step=step_of(member.label))
+            steps.setdefault(name, []).append(step)
+    return [Sweep(name=name, steps=found) for name, found in steps.items()]
+
+
+def _private_by_default(sweep: ModelConfig) -> ModelConfig:
+    if "private" in sweep.entry.model_fields_set:
+        return sweep
+    return replace(sweep, entry=sweep.entry.model_copy(update={"private": True}))

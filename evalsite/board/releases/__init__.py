@@ -1,0 +1,1 @@
+"""Drafts and frozen releases: their data files, examples and changes."""

@@ -1,0 +1,228 @@
+"""Attributing each score that moved between two releases to its causes."""
+
+import json
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, get_args
+
+import numpy as np
+
+from evalsite.board.compute.gradebook import Gradebook
+from evalsite.board.compute.question_scores import Frame, shown
+from evalsite.board.models.names import counterparts, former_ids, titles
+from evalsite.board.notices import notices_on
+from evalsite.board.releases.history import (
+    Cause,
+    Changes,
+    Milestone,
+    Move,
+    SharedQuestions,
+    Withdrawal,
+)
+from evalsite.board.releases.releases import Release
+from evalsite.board.types import BenchmarkTable, Board, Result, Standing, SummaryTable
+from evalsite.config.schema import Notice
+from evalsite.core.hashing import digest
+from evalsite.stats.paired import Pairs
+
+_NOISE = 1e-9
+_CAUSES: tuple[Cause, ...] = get_args(Cause)
+
+_AnyTable = BenchmarkTable | SummaryTable
+
+
+def changes(old: Release, new: Release, unnamed: Container[str] = ()) -> Changes:
+    """The models in `unnamed` are left out."""
+    before, after = ({t.name: t.title for t in each.board.benchmarks} for each in (old, new))
+    earlier = counterparts(former_ids(new.board), former_ids(old.board))
+    went = [model for model in old.board.models if model not in earlier.values()]
+    moves = _Comparison(old, new, earlier).moves()
+    return Changes(
+        old=old.name,
+        new=new.name,
+        models_came=[model for model in new.board.models if model not in earlier],
+        models_went=[model for model in went if model not in unnamed],
+        models_renamed={now: was for now, was in earlier.items() if now != was},
+        benchmarks_came={name: title for name, title in after.items() if name not in before},
+        benchmarks_went={name: title for name, title in before.items() if name not in after},
+        moves=[move for move in moves if move.model not in unnamed],
+    )
+
+
+def milestone(release: Release, unnamed: Container[str], notices: Sequence[Notice]) -> Milestone:
+    """The models in `unnamed` are left out."""
+    board = release.board
+    withdrawals = [notice for notice in notices_on(release, notices) if notice.withdrawn]
+    whole = Milestone(
+        release=release.name,
+        date=board.date,
+        scores={
+            table.data_path: {
+                s.model: s.score for s in table.standings if s.rank_best and s.score is not None
+            }
+            for table in board.tables()
+        },
+        protocols={table.data_path: _footing(board, table) for table in board.tables()},
+        withdrawn={
+            table.data_path: found
+            for table in board.tables()
+            if withdrawals and (found := _withdrawn(board, table, withdrawals))
+        },
+        titles=titles(board),
+        formerly={id: former for id, former in former_ids(board).items() if former},
+    )
+    return whole.with_ids({id: id for id in board.models if id not in unnamed})
+
+
+def _withdrawn(board: Board, table: _AnyTable, notices: Sequence[Notice]) -> dict[str, Withdrawal]:
+    scored = [standing.model for standing in table.standings if standing.score is not None]
+    if isinstance(table, BenchmarkTable) and not table.is_composite:
+        named = {n.model for n in notices if n.benchmark in (None, table.name, table.part_of)}
+        return {model: "whole" for model in scored if named & {None, model}}
+    parts = [_withdrawn(board, part, notices) for part, _ in _parts(board, table)]
+    return {
+        model: "whole" if extents == {"whole"} else "part"
+        for model in scored
+        if any(extents := {part.get(model) for part in parts})
+    }
+
+
+def _footing(board: Board, table: _AnyTable) -> str:
+    if isinstance(table, BenchmarkTable):
+        return table.protocol
+    return digest([[weight, _footing(board, part)] for part, weight in _parts(board, table)])[:8]
+
+
+def _parts(board: Board, table: _AnyTable) -> list[tuple[_AnyTable, float]]:
+    if isinstance(table, BenchmarkTable):
+        names = table.categories if table.is_composite else {}
+        return [(part, 1) for part in board.benchmarks if part.name in names]
+    candidates: Iterable[_AnyTable] = (
+        board.dimensions if table.level == "overall" else board.benchmarks
+    )
+    return [(part, table.weights[part.name]) for part in candidates if part.name in table.weights]
+
+
+class _Comparison:
+    """Models go by their new ids. `earlier` gives the old id of each that both releases have."""
+
+    def __init__(self, old: Release, new: Release, earlier: Mapping[str, str]) -> None:
+        self._releases = old, new
+        self._earlier = earlier
+        self._tables = [{t.data_path: t for t in each.board.tables()} for each in (old, new)]
+        later = {was: now for now, was in earlier.items()}
+        self._standings: list[dict[str, dict[str, Any]]] = [
+            {
+                path: {ids.get(s.model, s.model): s for s in t.standings}
+                for path, t in tables.items()
+            }
+            for tables, ids in zip(self._tables, (later, {}), strict=True)
+        ]
+        self._gradebooks = cache(lambda name: (old.gradebook(name), new.gradebook(name)))
+        self._explain = cache(self._explanation)
+
+    def moves(self) -> Iterator[Move]:
+        before, after = self._tables
+        for path, table in (after | before).items():
+            old, new = (standings.get(path, {}) for standings in self._standings)
+            for model in new | old:
+                if move := self._move(table, model, old.get(model), new.get(model)):
+                    yield move
+
+    def _move(
+        self, table: _AnyTable, model: str, old: Standing | None, new: Standing | None
+    ) -> Move | None:
+        move = Move(
+            model=model,
+            level=table.level,
+            name=table.name,
+            old=old.score if old else None,
+            new=new.score if new else None,
+            old_unranked_reason=old.unranked_reason if old else None,
+            new_unranked_reason=new.unranked_reason if new else None,
+        )
+        if move.old is None or move.new is None:
+            return move if move.old != move.new else None
+        explained = move.model_copy(update=self._explain(table.data_path, model))
+        if abs(move.new - move.old) > _NOISE or _has_moved(explained.shared):
+            return explained
+        return move if bool(move.old_unranked_reason) != bool(move.new_unranked_reason) else None
+
+    def _explanation(self, path: str, model: str) -> dict[str, Any]:
+        """For a score that both releases have, in case it moved."""
+        old, new = (tables[path] for tables in self._tables)
+        if not (_parts(self._releases[0].board, old) or _parts(self._releases[1].board, new)):
+            return self._of_results(*(standings[path][model] for standings in self._standings))
+        before, after = (
+            {part.data_path: weight for part, weight in _parts(release.board, table)}
+            for release, table in zip(self._releases, (old, new), strict=True)
+        )
+        causes: set[Cause] = set()
+        if before != after:
+            causes.add("questions" if isinstance(new, BenchmarkTable) else "weights")
+        for part in before.keys() & after.keys():
+            was, now = (standings[part][model].score for standings in self._standings)
+            if abs(now - was) > _NOISE:
+                causes.update(self._explain(part, model)["causes"])
+        return {"causes": sorted(causes, key=_CAUSES.index)}
+
+    def _of_results(self, old: Result, new: Result) -> dict[str, Any]:
+        causes = {c for c in _CAUSES if old.fingerprints.get(c) != new.fingerprints.get(c)}
+        if any(
+            a.counted_wrong and b.counts.model_error > b.counted_wrong
+            for a, b in ((old, new), (new, old))
+        ):
+            causes.add("settings")
+        if old.protocol != new.protocol and causes <= {"rerun", "weights"}:
+            causes.add("prompt")  # it changed without its template saying so
+        rescaled = old.scale != new.scale
+        has_shared = "questions" in causes and not rescaled
+        shared = self._shared(new.benchmark, new.model) if has_shared else None
+        # No setting explains a change on the same questions: answers were added or replaced.
+        if not causes or (causes == {"questions"} and _has_moved(shared)):
+            causes.add("rerun")
+        return {"causes": sorted(causes, key=_CAUSES.index), "shared": shared, "rescaled": rescaled}
+
+    def _shared(self, benchmark: str, model: str) -> SharedQuestions | None:
+        gradebooks = self._gradebooks(benchmark)
+        old, new = map(_by_content, self._releases, gradebooks, (self._earlier[model], model))
+        common = [key for key in new if key in old]
+        if not common:
+            return None
+        questions = gradebooks[1].protocols[gradebooks[1].results[model].protocol]
+        design = Frame(questions, [new[key][0] for key in common]).design
+        pairs = Pairs(design, np.array([[each[key][1] for key in common] for each in (new, old)]))
+        scale = questions.scoring.scale
+        return SharedQuestions(
+            questions=len(common),
+            old=shown(float(pairs.scores[1]), scale),
+            new=shown(float(pairs.scores[0]), scale),
+            low=round(float(pairs.low[0, 1]) * scale.points, 11),
+            high=round(float(pairs.high[0, 1]) * scale.points, 11),
+        )
+
+
+def _has_moved(shared: SharedQuestions | None) -> bool:
+    return shared is not None and abs(shared.new - shared.old) > _NOISE
+
+
+def _by_content(
+    release: Release, gradebook: Gradebook, model: str
+) -> Mapping[str, tuple[int, float]]:
+    """The position, and the score from 0 to 1, of each graded question."""
+    pointer = next(
+        each
+        for each in release.results
+        if (each.benchmark, each.model) == (gradebook.benchmark, model)
+    )
+    sheet = gradebook.results[model]
+    scale = gradebook.protocols[sheet.protocol].scoring.scale
+    found = {}
+    for at, key in enumerate(
+        json.loads(release.blob(pointer.questions)) if pointer.questions else []
+    ):
+        numbers = sheet.marks[at * sheet.repeats : (at + 1) * sheet.repeats]
+        scores = [score for n in numbers if (score := gradebook.marks[n].score) is not None]
+        if scores:
+            found[key] = at, (sum(scores) / len(scores) - scale.low) / (scale.high - scale.low)
+    return found

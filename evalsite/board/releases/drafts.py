@@ -1,0 +1,135 @@
+"""Today's public board with all that a release holds, under its future name."""
+
+from collections.abc import Collection, Sequence
+
+from evalsite.board.releases.changes import changes
+from evalsite.board.releases.data_files import DATA_VERSION, data_files
+from evalsite.board.releases.examples import ExampleChooser
+from evalsite.board.releases.history import CHANGES_FILE
+from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer, in_memory
+from evalsite.board.releases.view import ANSWERS_PER_FILE, SampleQuestion
+from evalsite.board.results.sheet import Sheet
+from evalsite.board.results.transcripts import TranscriptReader
+from evalsite.board.standings import Standings
+from evalsite.board.types import BenchmarkTable
+from evalsite.config.board import Config
+from evalsite.core.hashing import sha256
+from evalsite.store.database import FORMAT, Database
+from evalsite.store.results import queries
+from evalsite.store.results.records import Run
+from evalsite.store.schema.tables import QuestionRow
+from evalsite.util.text import as_json, numbered_names
+
+NOTHING_TO_SHOW = (
+    "there is nothing to show: no public model on the board has a graded answer. "
+    "`evalsite scores` shows what there is, and `evalsite run` adds to it. Private models and "
+    "sweeps show in `evalsite build --private`."
+)
+
+
+def draft_of(
+    database: Database,
+    config: Config,
+    earlier: Sequence[Release],
+    name: str | None = None,
+    *,
+    even_unchanged: bool = False,
+) -> Release | None:
+    """None if there is nothing to show, or nothing that the last release does not show."""
+    standings = Standings(database, config, public=True)
+    sheets: list[tuple[Sheet, list[int]]] = []
+    reckoning = standings.reckon(lambda sheet, order: sheets.append((sheet, order)))
+    board = reckoning.board
+    if not board.date or (
+        earlier and not even_unchanged and earlier[-1].shows(board, reckoning.gradebooks)
+    ):
+        return None
+    blobs: dict[str, bytes] = {}
+    chooser = ExampleChooser()
+
+    def hold(content: bytes) -> str:
+        blobs[key := sha256(content)] = content
+        return key
+
+    def point_to(sheet: Sheet, order: list[int]) -> ResultPointer:
+        run, policy, found = sheet.run, standings.publicity.policy_of(sheet.run), sheet.cells()
+        if policy != "none":
+            chooser.consider(sheet, found)
+        cells = [found[at] for at in order]
+        grades = [cell.outcome.grade if cell.outcome else None for cell in cells]
+        contents = [sheet.questions[cell.position].content for cell in cells[:: run.row.repeats]]
+        starts = range(0, len(grades), ANSWERS_PER_FILE)
+        return ResultPointer(
+            benchmark=run.benchmark,
+            model=run.model,
+            run=run.row.id,
+            protocol=run.row.protocol,
+            had_entry=run.row.benchmark_configured,
+            transcripts=policy,
+            grades=[hold(as_json(grades[at : at + ANSWERS_PER_FILE])) for at in starts],
+            questions=hold(as_json(contents)),
+            format=FORMAT,
+        )
+
+    pointers = [point_to(*each) for each in sheets]
+    name = name or _free_name(
+        board.date, {*standings.publicity.retracted, *(r.name for r in earlier)}
+    )
+    files = data_files(reckoning)
+    hashes = {path: hold(content) for path, content in files.items()}
+    chosen = chooser.chosen()
+    excerpts = {
+        table.name: hold(as_json(found.model_dump(mode="json")))
+        for table in board.benchmarks
+        if (found := _excerpts(database, standings, table, chosen))
+    }
+    draft = Release(name, hashes, excerpts, pointers, in_memory(blobs))
+    if standing := [each for each in earlier if each.name not in standings.publicity.retracted]:
+        moved = changes(standing[-1], draft, unnamed=standings.publicity.private_models)
+        hashes[CHANGES_FILE] = hold(as_json(moved.model_dump(mode="json")))
+    hashes[MANIFEST] = hold(
+        as_json({"release": name, "data_version": DATA_VERSION, "files": hashes})
+    )
+    return draft
+
+
+def _free_name(date: str, taken: Collection[str]) -> str:
+    return next(name for name in numbered_names(date, ".") if name not in taken)
+
+
+def _excerpts(
+    database: Database, standings: Standings, table: BenchmarkTable, chosen: dict[str, list[str]]
+) -> Excerpts | None:
+    if table.transcripts == "none":
+        return None
+    (listing,) = (listing for listing in standings.listings if listing.name == table.name)
+    examples = [
+        example
+        for run in listing.runs
+        for example in TranscriptReader(database).of_grades(run.model, chosen.get(run.row.id, []))
+    ]
+    order = {category: position for position, category in enumerate(table.categories)}
+    examples.sort(key=lambda t: (order.get(t.category, len(order)), t.id, -(t.score or 0), t.model))
+    return Excerpts(
+        examples=examples,
+        sample=_sample(database, standings, listing.leading),
+        withheld=_withheld(standings, listing.leading),
+    )
+
+
+def _withheld(standings: Standings, run: Run) -> dict[str, list[str]]:
+    ids: dict[str, list[str]] = {}
+    for question in standings.reader.questions(run.row.protocol):
+        if question.withheld:
+            ids.setdefault(question.category, []).append(question.id)
+    return ids
+
+
+def _sample(database: Database, standings: Standings, run: Run) -> SampleQuestion | None:
+    questions = standings.reader.questions(run.row.protocol)
+    first = min((q.hash for q in questions if not (q.withheld or q.not_evaluable)), default=None)
+    if first is None:
+        return None
+    row = queries.by_key(database, QuestionRow, [first])[first]
+    prompt = "\n\n".join(message["content"] for message in row.prompt) or row.text
+    return SampleQuestion(id=row.id, prompt=prompt, reference=row.reference)

@@ -1,0 +1,156 @@
+"""What a release holds, and freezing a draft as one."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from evalsite.board.compute.gradebook import Gradebook, gradebook_path
+from evalsite.board.releases.view import SampleQuestion, Transcript
+from evalsite.board.types import BOARD_FILE, Board, Frozen
+from evalsite.core.description import TranscriptPolicy
+from evalsite.errors import EvalsiteError, suggest
+from evalsite.store.database import Database
+from evalsite.store.releases import releases as stored
+from evalsite.store.schema.tables import ReleaseRow, now
+
+MANIFEST = "manifest.json"
+STALE = "the site was built from another state of results.db. Run `evalsite build` again."
+_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,58}[A-Za-z0-9])?")
+# Addresses at the top of a site, and names that a host or a later version may want there.
+_RESERVED = re.compile(
+    r"(?i)latest|draft|transcripts|assets|data|cname|.*\.(html|css|json|xml|txt|lock)"
+    r"|(con|prn|aux|nul|com\d|lpt\d)(\..*)?"  # no folder can have these names on Windows
+)
+
+
+BlobReader = Callable[[Iterable[str]], dict[str, bytes]]
+
+
+class ResultPointer(Frozen):
+    """Where one of a release's results came from."""
+
+    benchmark: str
+    model: str
+    run: str
+    protocol: str
+    had_entry: bool  # the benchmark, in evalsite.toml
+    transcripts: TranscriptPolicy
+    # Blobs, each a list of grades' hashes or nulls, in the order of the gradebook's marks.
+    grades: list[str]
+    questions: str | None  # a blob: the content hash of each question, in the gradebook's order
+    format: int = 1  # of the database that froze it
+
+
+class Excerpts(Frozen):
+    """The texts of one benchmark that pages show."""
+
+    examples: list[Transcript]
+    sample: SampleQuestion | None
+    withheld: dict[str, list[str]]  # by category, the ids of questions that stay off the web
+
+
+@dataclass(frozen=True)
+class Release:
+    """A frozen release, or a draft. It names blobs by their hashes, and `read` gives them."""
+
+    name: str
+    files: dict[str, str]  # by path
+    excerpts: dict[str, str]  # by benchmark
+    results: list[ResultPointer]
+    read: BlobReader
+
+    @cached_property
+    def board(self) -> Board:
+        return Board.model_validate_json(self.blob(self.files[BOARD_FILE]))
+
+    def gradebook(self, benchmark: str) -> Gradebook:
+        return Gradebook.model_validate_json(self.blob(self.files[gradebook_path(benchmark)]))
+
+    def gradebooks(self) -> dict[str, Gradebook]:
+        tables = (table for table in self.board.benchmarks if not table.is_composite)
+        return {table.name: self.gradebook(table.name) for table in tables}
+
+    def shows(self, board: Board, gradebooks: Mapping[str, Gradebook]) -> bool:
+        return board == self.board and gradebooks == self.gradebooks()
+
+    def file_contents(self) -> dict[str, bytes]:
+        """By path."""
+        blobs = self.read(self.files.values())
+        return {path: blobs[key] for path, key in self.files.items()}
+
+    def blob(self, key: str) -> bytes:
+        return self.read([key])[key]
+
+    def blobs(self) -> dict[str, bytes]:
+        grades = (key for result in self.results for key in result.grades)
+        questions = (result.questions for result in self.results if result.questions)
+        return self.read([*self.files.values(), *self.excerpts.values(), *grades, *questions])
+
+    def as_row(self, position: int, created_at: str) -> ReleaseRow:
+        return ReleaseRow(
+            name=self.name,
+            position=position,
+            created_at=created_at,
+            files=self.files,
+            excerpts=self.excerpts,
+            results=[result.model_dump() for result in self.results],
+        )
+
+
+def in_memory(blobs: Mapping[str, bytes]) -> BlobReader:
+    return lambda keys: {key: blobs[key] for key in keys}
+
+
+def frozen(database: Database) -> list[Release]:
+    """Oldest first."""
+    return [
+        Release(
+            row.name,
+            row.files,
+            row.excerpts,
+            [ResultPointer.model_validate(result) for result in row.results],
+            partial(stored.blobs, database),
+        )
+        for row in stored.releases(database)
+    ]
+
+
+def named(releases: Iterable[Release], name: str) -> Release:
+    by_name = {release.name: release for release in releases}
+    if name not in by_name:
+        remedy = suggest(name, by_name) or "`evalsite publish` makes the first."
+        raise EvalsiteError(f"unknown release {name!r}. {remedy}")
+    return by_name[name]
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name) or ".." in name:
+        raise EvalsiteError(
+            f"{name!r} cannot be part of an address. Name the release with up to 60 letters and "
+            "digits, and `.`, `_` or `-` between them."
+        )
+    if _RESERVED.fullmatch(name):
+        raise EvalsiteError(f"the site keeps the address {name!r} for itself. Choose another name.")
+
+
+def check_can_freeze(database: Database, draft: Release, after: Sequence[str]) -> None:
+    """`after` names the releases that there were when the draft was made."""
+    if draft.name.lower() in map(str.lower, after):
+        raise EvalsiteError(
+            f"there is already a release {draft.name!r}, and a release never changes. "
+            "Choose another name."
+        )
+    lists = draft.read(key for result in draft.results for key in result.grades).values()
+    grades = {grade for listed in lists for grade in json.loads(listed) if grade}
+    names = [release.name for release in stored.releases(database)]
+    if names != list(after) or not stored.has_grades(database, list(grades)):
+        raise EvalsiteError(STALE)
+
+
+def freeze(database: Database, draft: Release, after: Sequence[str]) -> None:
+    row = draft.as_row(position=len(after), created_at=now())
+    with database.writing():
+        check_can_freeze(database, draft, after)
+        stored.add_release(database, row, draft.blobs())

@@ -1,0 +1,132 @@
+"""From stored answers to a gradebook."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+
+from evalsite.board.compute.gradebook import (
+    CONFIDENCE,
+    Gradebook,
+    Mark,
+    MarkSheet,
+    QuestionList,
+    category_sizes,
+)
+from evalsite.board.results.sheet import Sheet
+from evalsite.board.results.tally import Ending
+from evalsite.board.types import PROTOCOL_DIGITS
+from evalsite.core.description import CalibrationError, Composite, Mean, Scoring
+from evalsite.store.results.records import ListedQuestion
+
+
+def published_order(
+    questions: Sequence[ListedQuestion], scoring: Scoring, *, closed: bool
+) -> list[int]:
+    """Positions by category. Those of a closed set say nothing of the order in its file."""
+    names = category_sizes((question.category for question in questions), scoring)
+    places = {name: place for place, name in enumerate(names)}
+    return sorted(
+        range(len(questions)),
+        key=lambda at: (places[questions[at].category], questions[at].hash if closed else ""),
+    )
+
+
+class GradebookWriter:
+    def __init__(self, benchmark: str, part_of: Composite | None) -> None:
+        self._benchmark = benchmark
+        self._part_of = part_of
+        self._marks: dict[Ending, int] = {}
+        self._orders: dict[str, list[int]] = {}
+        self._protocols: dict[str, QuestionList] = {}
+        self._results: dict[str, MarkSheet] = {}
+
+    def add_protocol(
+        self, protocol: str, questions: Sequence[ListedQuestion], scoring: Scoring, *, closed: bool
+    ) -> None:
+        if (name := protocol[:PROTOCOL_DIGITS]) not in self._protocols:
+            order = self._orders[name] = published_order(questions, scoring, closed=closed)
+            self._protocols[name] = _listed([questions[at] for at in order], scoring, closed)
+
+    def add(self, sheet: Sheet, set_aside: str | None) -> list[int]:
+        """Returns the positions of the sheet's cells, in the order of its marks."""
+        protocol, repeats = sheet.run.row.protocol[:PROTOCOL_DIGITS], sheet.run.row.repeats
+        order = self._orders[protocol]
+        if repeats > 1:
+            order = [at * repeats + repeat for at in order for repeat in range(repeats)]
+        numbers = list(map(sheet.tally.numbers.__getitem__, order))
+        scoring = self._protocols[protocol].scoring
+        needed, label = _needed_measures(scoring), sheet.run.row.description.get("forfeit_label")
+        marks = {}
+        for number in dict.fromkeys(numbers):
+            ending = sheet.tally.endings[number]
+            if sheet.counted_wrong and ending.status == "model_error":
+                ending = ending._replace(score=scoring.scale.low, label=label)
+            marks[number] = self._marks.setdefault(_with_only(needed, ending), len(self._marks))
+        self._results[sheet.run.model] = MarkSheet(
+            protocol=protocol,
+            repeats=repeats,
+            set_aside=set_aside,
+            marks=list(map(marks.__getitem__, numbers)),
+        )
+        return order
+
+    def gradebook(self) -> Gradebook:
+        marks = [
+            Mark(status=status, score=score, label=label, measures=dict(measures))
+            for status, score, label, measures in self._marks
+        ]
+        return Gradebook(
+            benchmark=self._benchmark,
+            part_of=self._part_of,
+            marks=marks,
+            protocols=self._protocols,
+            results=self._results,
+        )
+
+
+def with_veiled_clusters(gradebooks: Mapping[str, Gradebook]) -> dict[str, Gradebook]:
+    """Clusters that only closed sets name get numbers, which join across benchmarks as names do."""
+    lists = [listed for book in gradebooks.values() for listed in book.protocols.values()]
+    veils = {None: None} | {n: n for each in lists if not each.closed for n in each.clusters}
+    free = (veil for number in count(1) if (veil := f"#{number}") not in veils)
+    for name in (name for listed in lists for name in listed.clusters if name not in veils):
+        veils[name] = next(free)
+
+    def veiled(listed: QuestionList) -> QuestionList:
+        return listed.model_copy(update={"clusters": [veils[name] for name in listed.clusters]})
+
+    return {
+        name: book.model_copy(
+            update={"protocols": {key: veiled(each) for key, each in book.protocols.items()}}
+        )
+        for name, book in gradebooks.items()
+    }
+
+
+def _with_only(needed: Sequence[str], ending: Ending) -> Ending:
+    found = dict(ending.measures)
+    return ending._replace(measures=tuple((name, found[name]) for name in needed if name in found))
+
+
+def _needed_measures(scoring: Scoring) -> list[str]:
+    return [
+        metric.measure if isinstance(metric, Mean) else CONFIDENCE
+        for metric in scoring.metrics
+        if isinstance(metric, Mean | CalibrationError)
+    ]
+
+
+def _listed(questions: Sequence[ListedQuestion], scoring: Scoring, closed: bool) -> QuestionList:
+    tags = dict.fromkeys(tag for question in questions for tag in question.tags or ())
+    return QuestionList(
+        scoring=scoring,
+        closed=closed,
+        ids=[str(at + 1) if closed else question.id for at, question in enumerate(questions)],
+        categories=[question.category for question in questions],
+        clusters=[question.cluster for question in questions],
+        tags={tag: [(question.tags or {}).get(tag) for question in questions] for tag in tags},
+        left_out={
+            at: "" if closed or question.withheld else question.not_evaluable
+            for at, question in enumerate(questions)
+            if question.not_evaluable
+        },
+    )

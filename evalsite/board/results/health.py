@@ -1,0 +1,127 @@
+"""What the replies behind a result say of their server, and of the room that they had."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from evalsite.benchmarks.agent.environment import let_lost_turns_act
+from evalsite.board.types import Frozen
+from evalsite.grading.replies.reasoning import reasoning_apart
+from evalsite.grading.replies.symptoms import MANY, MOST, NO_TEXT, Symptom, symptom_of
+from evalsite.grading.replies.thinking import closes_an_unopened_block, lacked_room, shows_thinking
+from evalsite.store.bulk import plain_rows
+from evalsite.store.database import Database
+from evalsite.store.results import replies
+from evalsite.store.results.records import Outcome, Run, StoredReply
+from evalsite.store.schema.tables import AnswerRow, QuestionRow
+from runners import Reply
+
+
+class Health(Frozen):
+    """It depends on no setting. Answers are given by their hashes."""
+
+    suspects: dict[str, str] = {}  # with the cause
+    cut_while_thinking: list[str] = []  # without having had room
+    # Episodes in which a cut-off or filtered turn was taken for an action, as format 1 has them.
+    acted_when_cut: list[str] = []
+    thinks: bool = False
+    template_opens_thinking: bool = False
+    room: int | None = None  # the most that a reply had
+    sources: list[str] = []  # of the model's replies
+    judges: list[str] = []  # the sources of its judge's or host's
+
+
+def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> Health:
+    model, benchmark = run.row.model, run.benchmark
+    by_answer = {outcome.answer: outcome for outcome in outcomes}
+    earlier = replies.suspects(database, model, benchmark)
+    ever_suspected = {answer for _, answer, _ in earlier}
+    blamed: set[str] = set()  # texts that have been put down to the server before
+    odd: dict[str, list[Reply]] = {}
+    cut: dict[str, list[StoredReply]] = defaultdict(list)
+    filtered: set[str] = set()
+    sources: set[str] = set()
+    thinks, is_opened, room = False, False, 0
+    for answer, turns in replies.of_answers(database, model, benchmark):
+        if answer in ever_suspected:
+            found = symptom_of_turns([reasoning_apart(stored.reply) for stored in turns])
+            blamed.add(found.text if found else "")
+        if answer not in by_answer:
+            continue
+        for stored in turns:
+            sources.add(stored.source)
+            room = max(room, stored.room or 0)
+            if shows_thinking(stored.reply):
+                thinks = True
+                is_opened = is_opened or closes_an_unopened_block(stored.reply)
+            if stored.reply.finish_reason == "length":
+                cut[answer].append(stored)
+            elif stored.reply.finish_reason == "refused" and stored.reply.text:
+                filtered.add(answer)
+        visible = [reasoning_apart(stored.reply) for stored in turns]
+        if symptom_of_turns(visible):
+            odd[answer] = visible
+    judges = {outcome.judged_by for outcome in by_answer.values()}
+    known = {a: cause for of, a, cause in earlier if of == run.row.protocol and a in by_answer}
+    return Health(
+        suspects=_suspects(database, odd, by_answer, blamed - {""}) | known,
+        cut_while_thinking=[
+            answer
+            for answer, turns in cut.items()
+            if any(lacked_room(t.reply, t.room, template_opens_thinking=is_opened) for t in turns)
+        ],
+        acted_when_cut=_acted_when_cut(database, {*cut, *filtered}),
+        thinks=thinks,
+        template_opens_thinking=is_opened,
+        room=room or None,
+        sources=sorted(sources - {""}),
+        judges=sorted({line for lines in judges if lines for line in lines.split("\n")}),
+    )
+
+
+def symptom_of_turns(
+    turns: Sequence[Reply], question: str = "", reference: str = ""
+) -> Symptom | None:
+    """That of the last turn, or an error message in any: a weak model has odd turns too."""
+    for reply in turns[:-1]:
+        found = symptom_of(reply, question, reference)
+        if found and found.questions_needed < MANY:
+            return found
+    return symptom_of(turns[-1], question, reference) if turns else None
+
+
+def _suspects(
+    database: Database,
+    odd: Mapping[str, list[Reply]],
+    outcomes: Mapping[str, Outcome],
+    blamed: Collection[str],
+) -> dict[str, str]:
+    questions = plain_rows(database, QuestionRow, {outcomes[answer].question for answer in odd})
+    symptoms: dict[str, Symptom] = {}
+    for answer, turns in odd.items():
+        question = questions[outcomes[answer].question]
+        asked = " ".join(message["content"] for message in question.prompt[-1:]) or question.text
+        if found := symptom_of_turns(turns, asked, question.reference):
+            symptoms[answer] = found
+    # Repeats of one question say no more than one of them does.
+    pairs = {(each.text, outcomes[answer].question) for answer, each in symptoms.items()}
+    alike = Counter(text for text, _ in pairs)
+    # Weak models often end their turn at once, but not nearly always.
+    is_silent = sum(each.cause == NO_TEXT for each in symptoms.values()) >= 0.9 * len(outcomes)
+    symptoms = {
+        answer: each
+        for answer, each in symptoms.items()
+        if not each.needs_company or alike[each.text] > 1 or each.text in blamed
+        if is_silent or each != Symptom(NO_TEXT, MOST)
+    }
+    affected = {outcomes[answer].question for answer in symptoms}
+    is_most = len(affected) > 1 and 2 * len(symptoms) > len(outcomes)
+    return {
+        answer: each.cause
+        for answer, each in symptoms.items()
+        if is_most or each.text in blamed or alike[each.text] >= each.questions_needed
+    }
+
+
+def _acted_when_cut(database: Database, answers: Collection[str]) -> list[str]:
+    rows = plain_rows(database, AnswerRow, answers)
+    return [answer for answer, row in rows.items() if let_lost_turns_act(row.outcome)]

@@ -1,0 +1,116 @@
+"""Which of an imported benchmark's protocols heads its table.
+
+Logs come in any order, and evalsite.toml does not say how they were made, so the rule for runs, the
+last one under today's settings, means nothing here.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from evalsite.board.types import PROTOCOL_DIGITS
+from evalsite.config.board import Config
+from evalsite.errors import EvalsiteError
+from evalsite.store.results.records import Run
+from evalsite.util.board_files import CONFIG_NAME
+
+# Of a run that broke off before its log said what the score was to be.
+UNNAMED_METRIC = "score"
+
+_COVERAGES = ["unknown", "part", "whole"]
+_OTHER_METRIC = "imported with another metric: {metric}"
+_BEFORE_METRIC = "Its name for the score is "
+
+
+def grading_text(tool: str, metric: str) -> str:
+    """The sentences of an import's methodology that say who graded it, and by which metric."""
+    return f"The answers were graded by {tool}, and not again here. {_BEFORE_METRIC}{metric}."
+
+
+def metric_of(run: Run) -> str:
+    """The tool's name for an imported run's score."""
+    text: str = run.row.description["methodology"]["grading"]
+    return text.partition(_BEFORE_METRIC)[2].removesuffix(".")
+
+
+def has_written_replies(run: Run) -> bool:
+    """Whether an imported run's replies are a model's text, and not a list of log-likelihoods."""
+    settings = run.row.description["methodology"]["environment"].get("settings", {})
+    return run.row.runner != "lm-eval" or settings.get("output_type") == "generate_until"
+
+
+def leading_import(runs: Sequence[Run], config: Config) -> Run:
+    """Of the protocol that its entry names. Else the whole task first, then most models, newest."""
+    name = runs[0].benchmark
+    _check_spelling(name, config)
+    by_protocol = defaultdict(list)
+    for run in runs:
+        by_protocol[run.row.protocol[:PROTOCOL_DIGITS]].append(run)
+    chosen = name in config.imported and config.imported[name].protocol
+    if chosen and chosen not in by_protocol:
+        raise EvalsiteError(
+            f'{CONFIG_NAME}, [benchmarks."{name}"]: no result on the board has the protocol '
+            f"{chosen!r}. Choose from: {', '.join(by_protocol)}."
+        )
+    alike = by_protocol[chosen] if chosen else max(by_protocol.values(), key=_merit)
+    return max(alike, key=_descriptiveness)
+
+
+def why_apart(run: Run, leading: Run) -> str | None:
+    """Why a result of another protocol is not ranked, unless it is plainly incomplete."""
+    own, other = run.row.settings_digests, leading.row.settings_digests
+    if own["version"] != other["version"]:
+        return "imported with another version of the task"
+    if metric_of(run) != metric_of(leading):
+        if metric_of(run) == UNNAMED_METRIC and not _is_complete(run):
+            return None
+        return _OTHER_METRIC.format(metric=metric_of(run))
+    if own["grader"] != other["grader"]:
+        return "imported with scores on another scale"
+    if own["setup"] != other["setup"]:
+        settings = ", ".join(_differing_settings(run, leading))
+        return f"imported with other settings of the task: {settings}"
+    return "imported with other questions" if _coverage(run) else None
+
+
+def _merit(alike: Sequence[Run]) -> tuple[int, int, int, str]:
+    return (
+        max(map(_coverage, alike)),
+        len({run.model for run in alike if _is_complete(run)}),
+        len({run.model for run in alike}),
+        max(run.row.started_at for run in alike),
+    )
+
+
+def _descriptiveness(run: Run) -> tuple[bool, bool, int, str]:
+    """Weights are inferred from a log's figures, and equal scores in all categories hide them."""
+    has_weights = bool(run.row.description["scoring"]["tree"])
+    return _is_complete(run), has_weights, _coverage(run), run.row.started_at
+
+
+def _check_spelling(name: str, config: Config) -> None:
+    """An entry that misses its benchmark would leave a closed set open."""
+    for entry in () if name in config.imported else config.imported:
+        if _letters(entry) == _letters(name):
+            raise EvalsiteError(
+                f'{CONFIG_NAME} has [benchmarks."{entry}"], and the imported benchmark is {name}. '
+                "Correct the entry's name, or give each an entry."
+            )
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _differing_settings(*runs: Run) -> list[str]:
+    first, second = (
+        run.row.description["methodology"]["environment"].get("settings", {}) for run in runs
+    )
+    return sorted(key for key in {*first, *second} if first.get(key) != second.get(key))
+
+
+def _coverage(run: Run) -> int:
+    return _COVERAGES.index(run.row.description["imported"]["coverage"])
+
+
+def _is_complete(run: Run) -> bool:
+    return bool(run.row.description["imported"]["complete"])

@@ -1,0 +1,45 @@
+"""Which scores an undo or a merge moves."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from evalsite.board.standings import Standings
+from evalsite.config.board import Config
+from evalsite.store.database import Database
+
+
+class Score(NamedTuple):
+    value: float | None
+    decimals: int
+    is_complete: bool
+    is_ranked: bool
+
+
+class Move(NamedTuple):
+    model: str
+    benchmark: str  # or the name of a reported table
+    before: Score | None  # None if there was no result
+    after: Score | None
+
+
+def scores_now(database: Database, config: Config) -> dict[tuple[str, str], Score]:
+    """By benchmark and model, as `scores` shows them."""
+    board = Standings(database, config).reckon().board
+    measured = ((table.name, result) for table in board.benchmarks for result in table.results)
+    reported = ((table.name, result) for table in board.reported for result in table.results)
+    return {
+        (name, r.model): Score(
+            r.score, r.scale.decimals, r.complete, r.rank_best is not None or r.origin == "reported"
+        )
+        for name, r in (*measured, *reported)
+    }
+
+
+def moved(
+    before: Mapping[tuple[str, str], Score], after: Mapping[tuple[str, str], Score]
+) -> list[Move]:
+    return [
+        Move(key[1], key[0], before.get(key), after.get(key))
+        for key in sorted({*before, *after})
+        if before.get(key) != after.get(key)
+    ]

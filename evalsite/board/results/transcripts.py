@@ -1,0 +1,142 @@
+"""Single answers, with all that is needed to check their grades."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from evalsite.board.releases.view import Transcript
+from evalsite.board.results.sheet import Sheet
+from evalsite.board.results.tally import Cell
+from evalsite.grading.replies.reasoning import reasoning_apart
+from evalsite.store.bulk import plain_rows
+from evalsite.store.database import Database
+from evalsite.store.results.queries import KEYS_PER_QUERY
+from evalsite.store.results.records import reply_of
+from evalsite.store.schema.tables import AnswerRow, GradeRow, QuestionRow, ReplyRow
+from runners import Reply
+
+QUESTIONS_KEPT = 25_000
+
+
+class _Wanted(NamedTuple):
+    question: str
+    repeat: int
+    status: str
+    answer: Any  # a row, or None
+    grade: Any  # likewise
+    error: str | None
+
+
+class TranscriptReader:
+    """It keeps the questions that it has read, since every model's transcripts repeat them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._questions: dict[str, Any] = {}
+
+    def of_cells(self, sheet: Sheet, cells: Sequence[Cell]) -> Iterator[Transcript]:
+        for start in range(0, len(cells), KEYS_PER_QUERY):
+            some = cells[start : start + KEYS_PER_QUERY]
+            outcomes = [cell.outcome for cell in some if cell.outcome]
+            answers = plain_rows(self._database, AnswerRow, (each.answer for each in outcomes))
+            grades = plain_rows(self._database, GradeRow, (each.grade for each in outcomes))
+            wanted = [
+                _Wanted(
+                    sheet.questions[cell.position].hash,
+                    cell.repeat,
+                    cell.status,
+                    cell.outcome and answers[cell.outcome.answer],
+                    cell.outcome and grades.get(cell.outcome.grade),
+                    cell.error,
+                )
+                for cell in some
+            ]
+            yield from self._load(sheet.run.model, wanted)
+
+    def of_grades(self, model: str, hashes: Sequence[str]) -> list[Transcript]:
+        return self._load(model, self._graded(hashes))
+
+    def publishable(self, model: str, hashes: Sequence[str | None]) -> list[Transcript | None]:
+        """None in the place of an ungraded answer, and of a question that must stay off the web."""
+        wanted = self._graded([key for key in hashes if key])
+        shown = {
+            item.grade.hash: transcript
+            for item, transcript in zip(wanted, self._load(model, wanted), strict=True)
+            if not self._questions[item.question].withheld
+        }
+        return [shown.get(key) for key in hashes]
+
+    def _graded(self, hashes: Sequence[str]) -> list[_Wanted]:
+        grades = plain_rows(self._database, GradeRow, hashes)
+        answers = plain_rows(self._database, AnswerRow, (each.answer for each in grades.values()))
+        pairs = ((answers[grades[key].answer], grades[key]) for key in hashes)
+        return [_Wanted(a.question, a.repeat, grade.status, a, grade, None) for a, grade in pairs]
+
+    def _load(self, model: str, wanted: Sequence[_Wanted]) -> list[Transcript]:
+        self._read_questions(item.question for item in wanted)
+        hashes = (turn.get("reply") for item in wanted for turn in _turns(item.answer))
+        replies = {
+            key: reasoning_apart(reply_of(row))
+            for key, row in plain_rows(self._database, ReplyRow, hashes).items()
+        }
+        return [_transcript(model, self._questions[i.question], i, replies) for i in wanted]
+
+    def _read_questions(self, hashes: Iterable[str]) -> None:
+        if len(self._questions) > QUESTIONS_KEPT:
+            self._questions.clear()
+        if new := [key for key in hashes if key not in self._questions]:
+            self._questions |= plain_rows(self._database, QuestionRow, new)
+
+
+def _transcript(
+    model: str, question: Any, item: _Wanted, replies: Mapping[str, Reply]
+) -> Transcript:
+    answer, grade, following = item.answer, item.grade, _turns(item.answer)
+    own_prompt = takewhile(lambda turn: "reply" not in turn, following)
+    fields = {
+        "model": model,
+        "benchmark": question.benchmark,
+        "id": question.id,
+        "repeat": item.repeat,
+        "category": question.category,
+        "status": item.status,
+        "score": grade and grade.score,
+        "error": item.error,
+        "question": question.text,
+        "options": question.options or [],
+        "reference": question.reference,
+        "sources": question.sources or [],
+        "transcript": question.prompt + [_as_message(turn, replies) for turn in following],
+        "given_turns": len(question.prompt) or len(list(own_prompt)),
+        "measures": (grade and grade.measures) or {},
+    }
+    if grade:
+        fields.update(
+            label=grade.label, extracted=grade.extracted, rule=grade.rule, reasons=grade.reasons
+        )
+    if answer:
+        fields.update(
+            prompt_tokens=answer.prompt_tokens, completion_tokens=answer.completion_tokens
+        )
+    if last := answer and replies.get(answer.reply):
+        fields.update(
+            reply=last.text,
+            reasoning=last.reasoning,
+            finish_reason=last.finish_reason,
+            latency=last.latency,
+        )
+    return Transcript.model_validate(fields)
+
+
+def _as_message(turn: Mapping[str, str], replies: Mapping[str, Reply]) -> dict[str, str | None]:
+    ((role, content),) = turn.items()
+    if role != "reply":
+        return {"role": role, "content": content}
+    reply = replies[content]
+    return {"role": "assistant", "content": reply.text, "reasoning": reply.reasoning}
+
+
+def _turns(answer: Any) -> list[dict[str, str]]:
+    if answer and answer.turns is None and answer.reply:
+        return [{"reply": answer.reply}]
+    return (answer and answer.turns) or []

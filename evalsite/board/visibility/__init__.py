@@ -1,0 +1,1 @@
+"""Deciding which models, benchmarks and texts are public."""

@@ -1,0 +1,166 @@
+"""The one place that decides what is public. Today's settings decide it for old releases too.
+
+An entry in evalsite.toml has the last word. Without one, what `board.restrictions` stored holds.
+"""
+
+from collections.abc import Iterable
+from functools import cache, cached_property
+
+from evalsite.board.models.sweeps import with_members
+from evalsite.board.notices import Notices
+from evalsite.board.releases import releases
+from evalsite.board.results.current import on_board, stored_runs
+from evalsite.board.visibility.aliases import same_as_private
+from evalsite.config.board import Config
+from evalsite.config.schema import Notice
+from evalsite.core.description import TranscriptPolicy
+from evalsite.store.database import Database
+from evalsite.store.releases import restrictions
+from evalsite.store.releases.restrictions import Kind, Restriction
+from evalsite.store.results import queries
+from evalsite.store.results.records import Run
+
+STRICTEST_FIRST: list[TranscriptPolicy] = ["none", "examples", "all"]
+
+
+class Publicity:
+    """Use it within one snapshot of the database."""
+
+    def __init__(self, database: Database, config: Config) -> None:
+        self._database = database
+        self.config = with_members(config, database)
+        self._stored = restrictions.stored(database)
+        self._has_closed_questions = cache(
+            lambda protocol: queries.has_closed_questions(database, protocol)
+        )
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return stored_runs(self._database, self.config)
+
+    @cached_property
+    def all_runs(self) -> list[Run]:
+        """With those that are undone, which a frozen release may still show."""
+        return stored_runs(self._database, self.config, with_undone=True)
+
+    @cached_property
+    def notices(self) -> Notices:
+        return Notices(self._database, self)
+
+    @cached_property
+    def retracted(self) -> dict[str, Notice]:
+        """By the release's name."""
+        return {str(each.release): each for each in self.config.notices if each.retracted}
+
+    def shows(self, run: Run) -> bool:
+        """Whether a run that is on the board may enter a new release."""
+        return not (
+            run.model in self.private_models
+            or self.is_private_benchmark(run.benchmark)
+            or (run.model in self.unlisted_models and run.row.origin != "imported")
+            or run.benchmark in self.unlisted_benchmarks
+        )
+
+    @cached_property
+    def private_models(self) -> set[str]:
+        """Under each id that they have had, with those that have no entry and are one of them."""
+        if self.config.for_team:
+            return set()
+        entries = self.config.models
+        private = {id for id, model in entries.items() if model.entry.private}
+        private |= self._without_entry("model", "private")
+        private |= {
+            judge["id"]
+            for run in self.all_runs
+            if (judge := run.row.judge) and judge.get("private") and judge["id"] not in entries
+        }
+        if private:
+            private |= same_as_private(
+                self._database, self.config, self.all_runs, self._stored, private
+            )
+        return private.union(*(entries[id].entry.formerly for id in private if id in entries))
+
+    @cached_property
+    def unlisted_models(self) -> list[str]:
+        """Those that a new release leaves out until they have an entry."""
+        marked = self._unlisted("model", (run.model for run in self._runs_here))
+        return [id for id in marked if id not in self.private_models]
+
+    @cached_property
+    def unlisted_benchmarks(self) -> list[str]:
+        """Likewise. They enter no dimension's score either."""
+        names = self._unlisted("benchmark", (run.benchmark for run in self._runs_here))
+        return [name for name in names if not self.is_private_benchmark(name)]
+
+    def is_private_benchmark(self, name: str) -> bool:
+        if name in self.config.all_benchmarks:
+            return self.config.all_benchmarks[name].private and not self.config.for_team
+        return self._has(Restriction("benchmark", name, "private"))
+
+    def stated_closed(self, benchmark: str) -> bool | None:
+        """None where only its questions can tell. Nothing but `closed = false` opens a set."""
+        entry = self.config.benchmark_entry(benchmark)
+        if self.config.for_team or "closed" in entry.model_fields_set:
+            return entry.closed and not self.config.for_team
+        return self._has(Restriction("benchmark", benchmark, "closed")) or None
+
+    def is_closed(self, benchmark: str, protocol: str) -> bool:
+        stated = self.stated_closed(benchmark)
+        return self._has_closed_questions(protocol) if stated is None else stated
+
+    def has_private_judge(self, run: Run) -> bool:
+        return run.row.judge is not None and run.row.judge["id"] in self.private_models
+
+    def policy_of(self, run: Run) -> TranscriptPolicy:
+        chosen = self.config.benchmark_entry(run.benchmark).transcripts
+        policy = "all" if self.config.for_team else chosen or run.row.description["transcripts"]
+        return self.narrowed(policy, run.benchmark, run.row.protocol, run.row.benchmark_configured)
+
+    def narrowed(
+        self, policy: TranscriptPolicy, benchmark: str, protocol: str, had_entry: bool
+    ) -> TranscriptPolicy:
+        if self.config.for_team:
+            return policy
+        if self.is_private_benchmark(benchmark) or self.is_closed(benchmark, protocol):
+            return "none"
+        if benchmark in self.config.all_benchmarks:
+            today = [self.config.all_benchmarks[benchmark].transcripts or policy]
+        elif had_entry:
+            today = ["none"]  # a word that it is closed may have gone with its entry, unseen
+        else:
+            said = (Restriction("benchmark", benchmark, "transcripts", p) for p in STRICTEST_FIRST)
+            today = [p for p, each in zip(STRICTEST_FIRST, said, strict=True) if self._has(each)]
+        return min([policy, *today], key=STRICTEST_FIRST.index)
+
+    def _has(self, restriction: Restriction) -> bool:
+        return restriction in self._stored and not self.config.for_team
+
+    def _without_entry(self, kind: Kind, rule: str) -> set[str]:
+        found = {each.name for each in self._stored if (each.kind, each.rule) == (kind, rule)}
+        if kind == "benchmark":
+            return found - self.config.all_benchmarks.keys()
+        return {id for id in found if self.config.current_id(id) not in self.config.models}
+
+    def _unlisted(self, kind: Kind, names: Iterable[str]) -> list[str]:
+        marked = set() if self.config.for_team else self._without_entry(kind, "unlisted")
+        found = [name for name in dict.fromkeys(names) if name in marked] if marked else []
+        return [name for name in found if (kind, name) not in self._released_without_entry]
+
+    @cached_property
+    def _runs_here(self) -> list[Run]:
+        return [run for run in on_board(self.runs, self.config) if run.row.origin != "imported"]
+
+    @cached_property
+    def _released_without_entry(self) -> set[tuple[Kind, str]]:
+        """What releases of format 1 hold needed no entry, and stays on the board without one."""
+        with_entry = {run.row.id for run in self.all_runs if run.row.model_configured}
+        held = [
+            result
+            for release in releases.frozen(self._database)
+            for result in release.results
+            if result.format == 1
+        ]
+        models: set[tuple[Kind, str]] = {
+            ("model", r.model) for r in held if r.run not in with_entry
+        }
+        return models | {("benchmark", r.benchmark) for r in held if not r.had_entry}

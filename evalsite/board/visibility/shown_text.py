@@ -1,0 +1,186 @@
+"""Releases as the site shows them today: with the texts that may still be published."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from evalsite.board.notices import removed_questions
+from evalsite.board.releases.changes import milestone
+from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
+from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer
+from evalsite.board.releases.view import TRANSCRIPT_FILE, MissingExample, Rendition, Transcript
+from evalsite.board.results.transcripts import TranscriptReader
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
+from evalsite.core.description import TranscriptPolicy
+from evalsite.core.hashing import digest
+from evalsite.store.database import Database
+
+# Part of each transcript file's key. Raise it when the same grades would give another file.
+_FILE_FORMAT = 1
+
+
+class ShownResult(NamedTuple):
+    """A result that may show text."""
+
+    result: ResultPointer
+    policy: TranscriptPolicy
+    removed: frozenset[str]  # the ids of the questions that it may not show
+    hides_judge: bool
+
+    def as_shown(self, transcript: Transcript | None) -> Transcript | None:
+        if transcript is None or transcript.id in self.removed:
+            return None
+        return without_judges_words(transcript) if self.hides_judge else transcript
+
+
+class Renditions:
+    """Those of the releases that are not retracted.
+
+    Its transcript files are made on demand, so use it while the database is open.
+    """
+
+    def __init__(self, database: Database, config: Config, releases: Sequence[Release]) -> None:
+        self._transcripts = TranscriptReader(database)
+        self.publicity = publicity = Publicity(database, config)
+        self.transcript_files: dict[str, Callable[[], bytes]] = {}  # their JSON, by key
+        standing = [each for each in releases if each.name not in publicity.retracted]
+        history = [
+            milestone(each, publicity.private_models, publicity.notices.on(each))
+            for each in standing[:-1]
+        ]
+        self.renditions = [self._rendition(each, history[:at]) for at, each in enumerate(standing)]
+
+    def _rendition(self, release: Release, earlier: list[Milestone]) -> Rendition:
+        transcripts: dict[str, dict[str, list[str]]] = {}
+        for shown in shown_results(release, self.publicity):
+            if shown.policy == "all" and (result := shown.result).grades:
+                names = [self._offer(release, shown, key) for key in result.grades]
+                transcripts.setdefault(result.benchmark, {})[result.model] = names
+        excerpts = shown_excerpts(release, self.publicity)
+        files = release.file_contents()
+        changes = (
+            Changes.model_validate_json(files[CHANGES_FILE]) if CHANGES_FILE in files else None
+        )
+        notices = self.publicity.notices.on(release)
+        examples = {name: found.examples for name, found in excerpts.items()}
+        return Rendition(
+            name=release.name,
+            board=release.board,
+            files=files,
+            manifest=release.files[MANIFEST],
+            examples=examples,
+            missing_examples=missing_examples(release, self.publicity, examples),
+            samples={name: found.sample for name, found in excerpts.items() if found.sample},
+            withheld={name: found.withheld for name, found in excerpts.items()},
+            transcripts=transcripts,
+            closed_since=closed_since(release, self.publicity),
+            changes=changes and changes.without(self.publicity.private_models),
+            # Its own pages show a model that has become private, so they keep its marks too.
+            history=[*earlier, milestone(release, (), notices)],
+            notices=notices,
+        )
+
+    def _offer(self, release: Release, shown: ShownResult, grades: str) -> str:
+        # A grade's hash covers its answer's, and that the question's and the replies' own.
+        parts = [_FILE_FORMAT, grades, sorted(shown.removed)]
+        name = digest([*parts, shown.result.model, shown.hides_judge])
+        self.transcript_files[name] = partial(self._file, release, shown, grades)
+        return name
+
+    def _file(self, release: Release, shown: ShownResult, grades: str) -> bytes:
+        found = self._transcripts.publishable(shown.result.model, json.loads(release.blob(grades)))
+        kept = list(map(shown.as_shown, found))
+        return TRANSCRIPT_FILE.dump_json(kept, exclude_defaults=True) + b"\n"
+
+
+def without_judges_words(transcript: Transcript) -> Transcript:
+    return transcript.model_copy(update={"reasons": None})
+
+
+def closed_since(release: Release, publicity: Publicity) -> list[str]:
+    """The benchmarks that were open when it was frozen, and are closed or private today."""
+    closed = {
+        result.benchmark
+        for result in release.results
+        if publicity.is_closed(result.benchmark, result.protocol)
+        or publicity.is_private_benchmark(result.benchmark)
+    }
+    return [t.name for t in release.board.benchmarks if t.name in closed and not t.closed]
+
+
+def missing_examples(
+    release: Release,
+    publicity: Publicity,
+    shown: Mapping[str, Sequence[Transcript]],
+    earlier: Mapping[str, Sequence[MissingExample]] = {},
+) -> dict[str, list[MissingExample]]:
+    """The release's examples that are not among those `shown`, after any that it lost `earlier`.
+
+    A benchmark that may show no text at all has none.
+    """
+    notices = publicity.notices.on(release)
+    with_text = {each.benchmark for each in release.results if _policy(each, publicity) != "none"}
+    found = {}
+    for benchmark in sorted(with_text):
+        missing = list(earlier.get(benchmark, ()))
+        kept = {each.anchor for each in shown.get(benchmark, ())}
+        key = release.excerpts.get(benchmark)
+        for each in Excerpts.model_validate_json(release.blob(key)).examples if key else ():
+            if each.anchor not in kept:
+                removed = removed_questions(release, notices, benchmark, each.model)
+                is_removed = removed is None or each.id in removed
+                named = {"model": each.model, "id": each.id} if is_removed else {}
+                missing.append(MissingExample(anchor=each.anchor, category=each.category, **named))
+        if missing:
+            found[benchmark] = missing
+    return found
+
+
+def _policy(result: ResultPointer, publicity: Publicity) -> TranscriptPolicy:
+    return publicity.narrowed(
+        result.transcripts, result.benchmark, result.protocol, result.had_entry
+    )
+
+
+def shown_results(release: Release, publicity: Publicity) -> Iterator[ShownResult]:
+    if release.name in publicity.retracted:
+        return
+    notices = publicity.notices.on(release)
+    judged_privately = {
+        run.row.id: run for run in filter(publicity.has_private_judge, publicity.all_runs)
+    }
+    for result in release.results:
+        policy = _policy(result, publicity)
+        removed = removed_questions(release, notices, result.benchmark, result.model)
+        run = judged_privately.get(result.run)
+        if run and run.row.description["judge_is_host"]:
+            continue  # a host's words are the episode itself
+        if (
+            policy != "none"
+            and removed is not None
+            and result.model not in publicity.private_models
+        ):
+            yield ShownResult(result, policy, removed, hides_judge=run is not None)
+
+
+def shown_excerpts(release: Release, publicity: Publicity) -> dict[str, Excerpts]:
+    results: dict[str, dict[str, ShownResult]] = {}
+    for each in shown_results(release, publicity):
+        results.setdefault(each.result.benchmark, {})[each.result.model] = each
+    shown = {}
+    for benchmark, key in release.excerpts.items():
+        if by_model := results.get(benchmark):
+            found = Excerpts.model_validate_json(release.blob(key))
+            examples = (
+                by_model[e.model].as_shown(e) for e in found.examples if e.model in by_model
+            )
+            sample = found.sample
+            is_removed = sample and all(sample.id in each.removed for each in by_model.values())
+            shown[benchmark] = Excerpts(
+                examples=list(filter(None, examples)),
+                sample=None if is_removed else sample,
+                withheld=found.withheld,
+            )
+    return shown

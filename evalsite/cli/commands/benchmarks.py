@@ -1,0 +1,122 @@
+"""`benchmarks`, `prepare` and `prompts`."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from evalsite.cli import completion, options
+from evalsite.errors import EvalsiteError
+from evalsite.util.text import excerpt, printable
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.pass_obj
+def benchmarks(directory: Path) -> None:
+    """List the configured, built-in and installed benchmarks."""
+    from evalsite.benchmarks import BUILT_IN
+    from evalsite.cli.output.terminal import print_table
+    from evalsite.config.loading import load_config
+    from evalsite.evaluate.plan.selection import choose_benchmarks
+    from evalsite.plugins.loading import BENCHMARK
+
+    config = load_config(directory)
+    kinds = {entry.kind for entry in config.benchmarks.values()}
+    installed = [name for name in BENCHMARK.installed() if name not in kinds]
+    rows = []
+    for name in dict.fromkeys([*config.benchmarks, *BUILT_IN, *installed]):
+        try:
+            (chosen,) = choose_benchmarks(config, [name])
+            benchmark = chosen.benchmark
+            measures = benchmark.methodology().measures
+        except EvalsiteError as error:  # one broken plugin must not hide the rest
+            log.warning("%s cannot be used. %s", name, error)
+            continue
+        rows.append(
+            [
+                benchmark.name,
+                benchmark.entry.dimension or benchmark.dimension or "",
+                benchmark.entry.kind or "built-in",
+                "yes" if benchmark.name in config.benchmarks else "no",
+                chosen.judge.id if chosen.judge else "none" if benchmark.wants_judge() else "",
+                excerpt(measures.split(". ")[0].rstrip("."), 100),
+            ]
+        )
+    print_table(["Name", "Dimension", "Kind", "Configured", "Judge or host", "Measures"], rows)
+
+
+@click.command()
+@click.argument("names", metavar="[BENCHMARK]...", nargs=-1, shell_complete=completion.benchmarks)
+@options.models
+@click.pass_obj
+def prepare(directory: Path, names: list[str], models: list[str]) -> None:
+    """Download data and weights, and build environments, ahead of a run.
+
+    By default for all configured benchmarks and models; otherwise for those that are named. A
+    benchmark includes its judge. What is already there is not done again.
+    """
+    from evalsite.config.loading import load_config
+    from evalsite.evaluate.plan.screening import prepare_benchmark
+    from evalsite.evaluate.plan.selection import choose_benchmarks, choose_models
+    from evalsite.evaluate.run.model import make_runner
+    from runners import ModelUnusable
+
+    config = load_config(directory)
+    if not (names or models or config.benchmarks):
+        raise click.UsageError("Name a benchmark; `evalsite benchmarks` lists them.")
+    wanted = []
+    if models or (not names and any(model.entry.evaluate for model in config.models.values())):
+        wanted = choose_models(config, models, {})
+    for chosen in choose_benchmarks(config, names) if names or not models else ():
+        click.echo(
+            printable(f"{chosen.benchmark.name} is ready: {prepare_benchmark(chosen.benchmark)}.")
+        )
+        wanted += filter(None, [chosen.judge])
+    for model in {model.id: model for model in wanted}.values():
+        if (runner := make_runner(model, config)).local:
+            try:
+                runner.prepare()
+            except ModelUnusable as error:
+                raise EvalsiteError(f"{model.id}: {error}") from None
+            click.echo(printable(f"{model.id} is ready: its weights are on this machine."))
+
+
+@click.command()
+@options.benchmarks
+@options.limit
+@options.output_format("jsonl", "csv")
+@click.pass_obj
+def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_format: str) -> None:
+    """Print the prompts, for a model that has only a chat page.
+
+    Fill in each `reply`, and name the file in a model with runner = "replay".
+    """
+    from evalsite.cli.output import terminal
+    from evalsite.config.loading import load_config
+    from evalsite.evaluate.moved_rows.replies import note_printed_ids
+    from evalsite.evaluate.plan.protocol import define_protocol
+    from evalsite.evaluate.plan.selection import choose_benchmarks
+    from runners.replay import as_one_prompt
+
+    config = load_config(directory)
+    selected = choose_benchmarks(config, benchmarks)
+    rows = [
+        {
+            "benchmark": chosen.benchmark.name,
+            "id": posed.question.id,
+            "prompt": as_one_prompt(posed.prompt),
+            "reply": None,
+        }
+        for chosen in selected
+        for posed in define_protocol(chosen.benchmark, limit, judge=None)[0].questions
+    ]
+    # A built-in's rows never move.
+    for benchmark in (each.benchmark for each in selected if each.benchmark.entry.kind):
+        note_printed_ids(config, benchmark)
+    if output_format == "csv":
+        terminal.print_csv(rows)
+    else:
+        for row in rows:
+            terminal.print_json(row)

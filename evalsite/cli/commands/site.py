@@ -1,0 +1,76 @@
+"""`build` and `serve`."""
+
+from pathlib import Path
+
+import click
+
+from evalsite import api
+from evalsite.cli.output.messages import command_for
+from evalsite.errors import EvalsiteError
+
+_USUAL_PORT = 8000
+
+
+@click.command()
+@click.option(
+    "--private", is_flag=True, help="Write a preview with private models to site/preview/."
+)
+@click.pass_obj
+def build(directory: Path, private: bool) -> None:
+    """Write the site to site/public/.
+
+    It holds every release, and today's results as a draft if they differ from the last. It says
+    what readers will see change, and prints the entries that unlisted models and benchmarks need.
+    """
+    built = api.build(private=private, directory=directory)
+    if private:
+        click.echo(f"Built the private preview {built.folder}.")
+        click.echo(f"Next: {command_for(directory, 'serve --private')}")
+        return
+    from evalsite.publishing.news.telling import advice_on_entries
+
+    if advice := advice_on_entries(built.news):
+        click.echo(advice, err=True)
+    if built.is_draft:
+        click.echo(f"Built {built.folder} with the draft {built.release}.")
+    elif built.release in built.news.retracted:
+        click.echo(
+            f"Built {built.folder}. The release {built.release} is retracted, and no public "
+            "result is newer."
+        )
+    else:
+        click.echo(f"Built {built.folder}. The release {built.release} holds today's results.")
+    click.echo(f"Next: {command_for(directory, 'serve')}, or {command_for(directory, 'publish')}")
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help=f"0 takes any free one.  [default: {_USUAL_PORT}, or any free one]",
+)
+@click.option("--private", is_flag=True, help="Show the preview with private models.")
+@click.pass_obj
+def serve(directory: Path, port: int | None, private: bool) -> None:
+    """Look at the built site on this machine."""
+    from evalsite.config.loading import load_config
+    from evalsite.publishing.build.record import preview_folder, public_folder
+    from evalsite.publishing.build.serve import preview_server
+
+    folder = (preview_folder if private else public_folder)(load_config(directory))
+    if not (folder / "index.html").exists():
+        api.build(private=private, directory=directory)
+    try:
+        server = preview_server(folder, _USUAL_PORT if port is None else port)
+    except EvalsiteError:
+        if port is not None:
+            raise
+        server = preview_server(folder, 0)  # the usual port is also vLLM's
+    with server:
+        shown = "the private preview" if private else "the site"
+        click.echo(f"Serving {shown} at http://127.0.0.1:{server.server_port}/ (Ctrl-C stops it)")
+        try:
+            server.serve_forever()
+        except KeyboardInterrupt:
+            return

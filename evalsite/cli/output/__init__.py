@@ -1,0 +1,1 @@
+"""Printing results, estimates and warnings."""

@@ -1,0 +1,149 @@
+"""What `preview` prints."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from evalsite.benchmarks import BUILT_IN, KINDS, SUITES, benchmark_class
+from evalsite.benchmarks.base import Benchmark
+from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.config.board import Config
+from evalsite.datasets.files.reader import read_columns
+from evalsite.errors import EvalsiteError, suggest
+from evalsite.evaluate.plan.protocol import define_protocol
+from evalsite.store.results.records import PosedQuestion
+from evalsite.tabular import Rows
+from evalsite.tabular.reader import TABLE_SUFFIX
+from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.text import printable
+
+_SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab"}
+_ENCODINGS = {
+    "utf-8-sig": "UTF-8",
+    "gb18030": "GBK",
+    "big5hkscs": "Big5",
+    "cp949": "EUC-KR",
+    "cp932": "Shift JIS",
+    "euc_jis_2004": "EUC-JP",
+    **{f"cp{number}": f"Windows-{number}" for number in (1250, 1251, 1252)},
+}
+_MOST_LISTED = 30
+
+
+def print_file(
+    path: Path, kind: str, encoding: str | None, config: Config, shown: Sequence[str] | int
+) -> None:
+    """As the entry that it suggests would show it."""
+    if kind not in KINDS:
+        raise EvalsiteError(f"unknown kind {kind!r}. {suggest(kind, KINDS)}")
+    name = re.sub(r"[^\w-]+", "-", TABLE_SUFFIX.sub("", path.name)).strip("-") or "questions"
+    while name in (*BUILT_IN, *SUITES, *config.benchmarks):
+        name = f"my-{name}"
+    made = benchmark_class(name, kind)
+    stated = {"encoding": encoding.strip()} if encoding and encoding.strip() else {}
+    entry = made.Entry.model_validate({"kind": kind, "file": path.absolute(), **stated})
+    print_benchmark(made(name, entry, config.root, has_judge=False), shown)
+    keys = {"kind": kind, "file": Path(os.path.relpath(path, config.root)).as_posix()}
+    _say(f"To put it on the board, add this to {CONFIG_NAME}:\n")
+    _say(tomli_w.dumps({"benchmarks": {name: keys | stated}}).rstrip())
+
+
+def print_benchmark(benchmark: Benchmark[Any], shown: Sequence[str] | int) -> None:
+    """`shown` is the ids of the questions to show, or how many of the first."""
+    entry = benchmark.entry
+    _say(f"{benchmark.name} ({entry.kind or 'built-in'})")
+    # Ahead of the questions, since this is what explains a refusal of them.
+    for rows in entry.tables(benchmark.root, download=True) if isinstance(entry, OwnEntry) else ():
+        _print_reading(rows, entry.kind)
+    protocol, description = define_protocol(benchmark, limit=None, judge=None)
+    questions = [posed.question for posed in protocol.questions]
+    weights = tree.weights if (tree := description.scoring.tree) else {}
+    _print_facts(
+        questions=f"{len(questions):,}",
+        categories=_counts(question.category for question in questions),
+        weights=", ".join(f"{name} {weight:g}" for name, weight in weights.items()),
+        languages=_counts(question.language for question in questions),
+        labels="; ".join(description.labels),
+    )
+    for posed in _chosen(protocol.questions, shown, benchmark.name):
+        _print_question(posed, is_excluded=posed.question.id in entry.exclude)
+    print()
+
+
+def _print_reading(rows: Rows, kind: str) -> None:
+    reading, read = rows.reading, read_columns(rows, kind)
+    used = {written.partition(".")[0] for ours, written in reading.columns.items() if ours in read}
+    ignored = [
+        written
+        for ours, written in reading.columns.items()
+        if ours not in read and written.partition(".")[0] not in used
+    ]
+    encoding, separator = reading.encoding, reading.separator
+    _print_facts(
+        file=reading.name,
+        format=reading.format,
+        encoding=encoding and _ENCODINGS.get(encoding, encoding.upper()),
+        separator=separator and _SEPARATORS.get(separator, separator),
+        sheet=reading.sheet,
+        header=reading.header,
+        columns=", ".join(
+            ours if ours == written else f"{ours} from `{written}`"
+            for ours, written in reading.columns.items()
+            if ours in read
+        ),
+        ignored=", ".join(f"`{written}`" for written in ignored),
+        rows=f"{len(rows):,}",
+    )
+
+
+def _chosen(
+    questions: Sequence[PosedQuestion], shown: Sequence[str] | int, benchmark: str
+) -> Sequence[PosedQuestion]:
+    if isinstance(shown, int):
+        return questions[:shown]
+    by_id = {posed.question.id: posed for posed in questions}
+    for unknown in (id for id in shown if id not in by_id):
+        raise EvalsiteError(
+            f"{benchmark} asks no question {unknown!r}. Its ids begin: "
+            f"{', '.join(list(by_id)[:5])}."
+        )
+    return [by_id[id] for id in shown]
+
+
+def _print_question(posed: PosedQuestion, *, is_excluded: bool) -> None:
+    question = posed.question
+    facts = [question.category, question.language, *(["excluded"] if is_excluded else [])]
+    _say(f"\nQuestion {question.id} ({', '.join(facts)})")
+    for message in posed.prompt:
+        _print_text(message["role"], message["content"])
+    _print_facts(sampling=json.dumps(posed.sampling, ensure_ascii=False))
+    for title, text in (("key", question.reference), ("tests", question.details.get("tests"))):
+        if text and isinstance(text, str):
+            _print_text(title, text)
+
+
+def _print_text(title: str, text: str) -> None:
+    for number, line in enumerate(text.split("\n")):
+        _say(f"  {'' if number else title:<10}  |{line and ' '}{line}")
+
+
+def _print_facts(**facts: str | None) -> None:
+    for title, fact in facts.items():
+        if fact:
+            _say(f"  {title:<10}  {fact}")
+
+
+def _counts(names: Iterable[str]) -> str:
+    counts = Counter(names).most_common()
+    more = f", and {len(counts) - _MOST_LISTED:,} more" if counts[_MOST_LISTED:] else ""
+    return ", ".join(f"{name} {count:,}" for name, count in counts[:_MOST_LISTED]) + more
+
+
+def _say(text: str) -> None:
+    print(printable(text))

@@ -1,0 +1,1 @@
+"""The basic types that every stage shares: question, answer, grade and benchmark description."""

@@ -1,0 +1,91 @@
+"""Official data: fetched once from a pinned address, and checked against its hash at each use."""
+
+import hashlib
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalsite.errors import EvalsiteError
+from evalsite.util.cache import cache_folder
+from evalsite.util.files import write_whole
+
+DATA_VARIABLE = "EVALSITE_DATA"
+TIMEOUT = 60
+BLOB_ID_LENGTH = 40
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Download:
+    path: str  # under EVALSITE_DATA, and under the cache
+    url: str
+    checksum: str  # a SHA-256 hash, or a git blob id
+    mirrors: tuple[str, ...] = ()  # tried in turn when an address fails or has other bytes
+
+    def find(self) -> Path | None:
+        """The copy on this machine, if there is one. It is not checked."""
+        return next((file for file in (self._supplied(), self._cached()) if _exists(file)), None)
+
+    def read(self) -> bytes:
+        supplied, cached = self._supplied(), self._cached()
+        if supplied and supplied.is_file():
+            addresses = " or ".join([self.url, *self.mirrors])
+            return self._read_copy(
+                supplied, f"Replace it with {addresses}, or unset {DATA_VARIABLE}."
+            )
+        if cached.is_file():
+            return self._read_copy(cached, "Delete it, and it will be downloaded again.")
+        content = self._fetch()
+        write_whole(cached, content)
+        return content
+
+    def _supplied(self) -> Path | None:
+        folder = os.environ.get(DATA_VARIABLE)
+        if folder and not Path(folder).expanduser().is_dir():
+            raise EvalsiteError(f"{DATA_VARIABLE} is {folder}, which is no folder. Correct it.")
+        return Path(folder).expanduser() / self.path if folder else None
+
+    def _cached(self) -> Path:
+        return cache_folder() / "data" / self.path
+
+    def _read_copy(self, file: Path, remedy: str) -> bytes:
+        content = file.read_bytes()
+        if mismatch := self._mismatch(content):
+            raise EvalsiteError(f"{file} {mismatch}. {remedy}")
+        return content
+
+    def _fetch(self) -> bytes:
+        from http.client import HTTPException
+        from urllib.request import urlopen
+
+        problems = []
+        for url in (self.url, *self.mirrors):
+            log.info("Downloading %s", url)
+            try:
+                with urlopen(url, timeout=TIMEOUT) as response:
+                    content: bytes = response.read()
+            except (OSError, HTTPException) as error:
+                problems.append(f"cannot download {url} ({getattr(error, 'reason', error)})")
+                continue
+            if not (mismatch := self._mismatch(content)):
+                return content
+            problems.append(f"{url} {mismatch}")
+        raise EvalsiteError(
+            f"{'; '.join(problems)}. Check the network, or try again later. Or put a copy at "
+            f"{self.path} in a folder, and name that folder in {DATA_VARIABLE}."
+        )
+
+    def _mismatch(self, content: bytes) -> str | None:
+        if len(self.checksum) == BLOB_ID_LENGTH:
+            kind, found = "git blob id", hashlib.sha1(b"blob %d\0" % len(content) + content)
+        else:
+            kind, found = "SHA-256 hash", hashlib.sha256(content)
+        if found.hexdigest() == self.checksum:
+            return None
+        return f"is not the official file: its {kind} is {found.hexdigest()}, not {self.checksum}"
+
+
+def _exists(file: Path | None) -> bool:
+    return file is not None and file.is_file()

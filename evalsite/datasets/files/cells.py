@@ -1,0 +1,92 @@
+"""What every kind of question file needs to read a row."""
+
+import ast
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from evalsite.tabular import Row
+from evalsite.tabular.formats.json_values import json_in_cell, without_surrogates
+from evalsite.tabular.row import Doubtful
+from evalsite.util.text import nfkc
+
+Cells = Mapping[str, Any]
+
+_INVISIBLE = " \0\u200b\ufeff"
+
+
+class BadRow(Exception):
+    """What is wrong with a row and how to mend it. The caller adds the place."""
+
+
+class Key(NamedTuple):
+    reference: str
+    options: tuple[str, ...] = ()
+    details: Mapping[str, Any] | None = None
+
+
+KeyReader = Callable[[Cells], Key]
+
+
+def text_of(cells: Cells, column: str) -> str:
+    cell = cells.get(column)
+    return "" if cell is None else as_text(cell, column)
+
+
+def required_text(cells: Cells, column: str) -> str:
+    text = as_text(cells.get(column), column)
+    if not text:
+        raise BadRow(f"the {column} is empty. Fill it in, or remove the row.")
+    return text
+
+
+def as_text(cell: Any, what: str) -> str:
+    """A cell's trimmed text, which is empty for a blank cell."""
+    if isinstance(cell, Doubtful):
+        raise BadRow(f"the {what} {cell.problem}")
+    if isinstance(cell, str):
+        return cell.strip().strip(_INVISIBLE)
+    if cell is None:
+        return ""
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, list) and len(cell) == 1:
+        return as_text(cell[0], what)
+    shape = "a list" if isinstance(cell, list) else "an object"
+    raise BadRow(f"the {what} is {shape}. Write it as one text.")
+
+
+def parsed_cell(text: str) -> Any:
+    """The value that a text spells in JSON, or in Python as pandas writes it. Otherwise None."""
+    with suppress(ValueError):
+        return json_in_cell(text)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return without_surrogates(ast.literal_eval(text))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError, AttributeError):
+        return None
+
+
+def folded(text: str) -> str:
+    """What two spellings of a word share, whatever their case, width, spacing and full stop."""
+    return " ".join(nfkc(text).casefold().split()).rstrip(".。")
+
+
+def wording_of(text: str, options: Sequence[str] | None) -> tuple[str, ...]:
+    """The same for a question in another case or spacing, or with its options shuffled."""
+    return tuple(" ".join(part.casefold().split()) for part in (text, *sorted(options or ())))
+
+
+def quoted(text: str) -> str:
+    """A value for a message, on one line and of a bounded length."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def written_answers(rows: Iterable[Row]) -> list[str]:
+    """The answers that are text, for what is settled over a whole file."""
+    answers = []
+    for _, cells in rows:
+        with suppress(BadRow):
+            answers.append(text_of(cells, "answer"))
+    return [answer for answer in answers if answer]

@@ -1,0 +1,224 @@
+"""Users' own question files."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from evalsite.core.question import Question
+from evalsite.datasets.files.cells import BadRow, Key, KeyReader, folded, required_text, text_of
+from evalsite.datasets.files.headerless import likely_header
+from evalsite.datasets.files.messages import without_envelope
+from evalsite.datasets.files.totals import total_rows
+from evalsite.datasets.keys.choices import (
+    OPTION_COLUMN,
+    OPTIONS_NAMES,
+    answers_name_options,
+    choice_keys,
+    option_columns,
+)
+from evalsite.datasets.keys.code import CODE_COLUMNS, code_keys
+from evalsite.datasets.keys.distractors import (
+    DISTRACTOR_COLUMN,
+    distractor_columns,
+    distractor_keys,
+)
+from evalsite.datasets.keys.numbers import number_keys
+from evalsite.errors import EvalsiteError
+from evalsite.tabular import Row, Rows, limits
+from evalsite.tabular.columns import listed_columns
+
+_COLUMNS = {
+    "question": (
+        "input", "problem", "prompt", "query", "questions", "question_text", "instruction",
+        "问题", "题目", "题干",
+    ),
+    "answer": (
+        "target", "reference", "gold", "label", "ideal", "expected", "answers", "answer_key",
+        "correct_answer", "expected_answer", "reference_answer", "gold_answer", "ground_truth",
+        "expected_output", "right_answer", "答案", "正确答案", "参考答案", "标准答案",
+    ),
+    "passage": ("阅读材料",),
+    "id": ("question_id", "qid", "编号", "序号", "题号"),
+    "category": ("subject", "topic", "类别", "分类"),
+    "language": ("lang", "语言"),
+    "cluster": (),
+    "canary": ("canary_string",),
+}  # fmt: skip
+_KIND_COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
+    "choice": {"options": OPTIONS_NAMES},
+    "code": CODE_COLUMNS,
+}
+_LANGUAGES = {
+    **dict.fromkeys(("en", "eng", "english", "英文", "英语"), "en"),
+    **dict.fromkeys(("zh", "zho", "chi", "cn", "chinese", "中文", "汉语", "简体中文"), "zh"),
+}
+_HAN = re.compile("[\u3400-\u9fff]")
+_LATIN_WORD = re.compile("[A-Za-z]{2,}")
+_WHOLE_FLOAT = re.compile(r"[0-9]+\.0")
+_PROBLEMS_SHOWN = 8
+
+
+def columns_of(kind: str) -> dict[str, tuple[str, ...]]:
+    """Those that a kind reads, each with its other usual names."""
+    return _COLUMNS | _KIND_COLUMNS.get(kind, {})
+
+
+def is_read(column: str, kind: str) -> bool:
+    return column in columns_of(kind) or (
+        kind == "choice"
+        and bool(OPTION_COLUMN.fullmatch(column) or DISTRACTOR_COLUMN.fullmatch(column))
+    )
+
+
+def read_columns(rows: Rows, kind: str) -> set[str]:
+    """Those of a table that its questions are made from."""
+    options = distractor_columns(rows) or option_columns(rows) if kind == "choice" else ()
+    return {*columns_of(kind), *options}
+
+
+def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
+    """A kind sees all rows first, to settle what only the whole file shows."""
+    if kind == "number":
+        return number_keys(rows)
+    if kind == "choice":
+        wrong = distractor_columns(rows)
+        return distractor_keys(wrong) if wrong else choice_keys(rows, first_index)
+    if kind == "code":
+        return code_keys(rows)
+    return lambda cells: Key(required_text(cells, "answer"))
+
+
+def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> list[Question]:
+    """All questions of a file or a data set, or an error that lists the first of its problems."""
+    for table in tables:
+        _check_header(table, kind)
+    rows = _joined(tables)
+    _check_columns(rows, kind)
+    read_key = _key_reader(rows, kind, first_index)
+    read_id = _id_reader(rows)
+    categories = _usual_spellings(rows, "category")
+    totals = total_rows(rows)
+    questions, problems = [], []
+    for number, row in enumerate(rows, 1):
+        cells = row.cells
+        try:
+            if number - 1 in totals:
+                raise BadRow("this row is a total. Remove it, or word it as a question.")
+            question_id = read_id(number, row)
+            text = required_text({"question": without_envelope(cells.get("question"))}, "question")
+            if passage := text_of(cells, "passage"):
+                text = f"{passage}\n\n{text}"
+            key = read_key(cells)
+            category = text_of(cells, "category")
+            questions.append(
+                Question(
+                    id=question_id,
+                    text=text,
+                    reference=key.reference,
+                    category=categories.get(category, category) or "all",
+                    language=_language(text_of(cells, "language"), text),
+                    options=key.options,
+                    details=key.details or {},
+                    cluster=text_of(cells, "cluster") or None,
+                    withheld=bool(cells.get("canary")),
+                )
+            )
+        except BadRow as problem:
+            problems.append(f"{row.place}: {problem}")
+    if problems:
+        raise EvalsiteError(_report(problems, rows.reading.name))
+    return questions
+
+
+def _joined(tables: Sequence[Rows]) -> Rows:
+    rows = Rows(tables[0].reading)
+    rows.extend(row for table in tables for row in table)
+    limits.check_count(len(rows), limits.ROWS, "rows", rows.reading.name)
+    return rows
+
+
+def _check_header(rows: Rows, kind: str) -> None:
+    reading = rows.reading
+    if reading.header and not reading.columns.keys() & {"question", "answer", "tests"}:
+        example = json.dumps(likely_header(len(reading.columns), kind))
+        raise EvalsiteError(
+            f"{reading.name} has no header that names `question` and `answer`, only "
+            f"{listed_columns(reading)}. If the header is missing, add it, or list the columns in "
+            f"the benchmark's entry: header = {example}. If it has other names, map them there: "
+            'columns = { question = "its name", answer = "its name" }.'
+        )
+
+
+def _check_columns(rows: Rows, kind: str) -> None:
+    name = rows.reading.name
+    if not rows:
+        raise EvalsiteError(
+            f"{name} has no questions. It needs the columns `question` and `answer`, "
+            "and a row for each question."
+        )
+    for column in ("question", "answer"):
+        stands_in = "tests" if kind == "code" and column == "answer" else column
+        if not any(column in row.cells or stands_in in row.cells for row in rows):
+            raise EvalsiteError(
+                f"{name} has no column `{column}`, only {listed_columns(rows.reading)}. "
+                f"Add it, rename the right one to `{column}`, or name that in the benchmark's "
+                f'entry: columns = {{ {column} = "its name" }}.'
+            )
+    if kind != "choice" and answers_name_options(rows):
+        raise EvalsiteError(
+            f"{name} has options, and letters for answers, but the kind {kind!r} would show "
+            'models no options. Use kind = "choice".'
+        )
+
+
+def _id_reader(rows: Sequence[Row]) -> Callable[[int, Row], str]:
+    given = [str(cell) for _, cells in rows if (cell := cells.get("id")) not in (None, "")]
+    if not given:
+        return lambda number, _row: str(number)
+    # Spreadsheets and pandas turn a column of 1, 2, 3 into 1.0, 2.0, 3.0.
+    suffix = ".0" if all(map(_WHOLE_FLOAT.fullmatch, given)) else ""
+    first_places: dict[str, str] = {}
+
+    def read_id(_number: int, row: Row) -> str:
+        question_id = text_of(row.cells, "id").removesuffix(suffix)
+        if not question_id:
+            raise BadRow("the id is empty. Give every question an id, or none.")
+        if question_id in first_places:
+            raise BadRow(
+                f"the id {question_id!r} is already used ({first_places[question_id]}). "
+                "Give each question its own."
+            )
+        first_places[question_id] = row.place
+        return question_id
+
+    return read_id
+
+
+def _usual_spellings(rows: Sequence[Row], column: str) -> dict[str, str]:
+    """Each spelling's most used form, so that one "Maths" among "maths" is no new category."""
+    counts = Counter(
+        cell.strip() for _, cells in rows if isinstance(cell := cells.get(column), str)
+    )
+    usual: dict[str, str] = {}
+    return {text: usual.setdefault(folded(text), text) for text, _ in counts.most_common()}
+
+
+def _language(stated: str, question: str) -> str:
+    if not stated:
+        if question.isascii():
+            return "en"
+        return "zh" if len(_HAN.findall(question)) > len(_LATIN_WORD.findall(question)) else "en"
+    language = _LANGUAGES.get(folded(stated).replace("_", "-").partition("-")[0])
+    if language is None:
+        raise BadRow(f"unknown language {stated!r}. Write en or zh, or leave it blank.")
+    return language
+
+
+def _report(problems: list[str], name: str) -> str:
+    if len(problems) == 1:
+        return problems[0]
+    lines = [f"{name} has {len(problems)} rows to mend:", *problems[:_PROBLEMS_SHOWN]]
+    if len(problems) > _PROBLEMS_SHOWN:
+        lines.append(f"and {len(problems) - _PROBLEMS_SHOWN} more.")
+    return "\n  ".join(lines)

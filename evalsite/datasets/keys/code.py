@@ -1,0 +1,38 @@
+"""The tests and reference solutions of `code` questions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from textwrap import dedent
+from typing import Any
+
+from evalsite.datasets.files.cells import BadRow, Key, KeyReader, text_of
+from evalsite.tabular import Row
+
+CODE_COLUMNS: dict[str, tuple[str, ...]] = {
+    "answer": ("solution", "reference", "reference_solution", "code", "答案", "参考答案"),
+    "tests": ("test", "testcases", "test_cases", "test_list", "测试", "测试用例"),
+    "entry_point": (),
+}
+_CHECKS_SOMETHING = re.compile(r"assert|raise|@Test|\bfail\(", re.IGNORECASE)
+
+
+def code_keys(rows: Sequence[Row]) -> KeyReader:
+    """Beside a column `tests`, the answer is a solution. Without one, the answer is the tests."""
+    has_tests = any("tests" in row.cells for row in rows)
+
+    def read(cells: Mapping[str, Any]) -> Key:
+        tests = _source(cells, "tests" if has_tests else "answer")
+        if not _CHECKS_SOMETHING.search(tests):
+            raise BadRow(
+                "no tests that could fail. Put lines such as `assert add(1, 2) == 3` in `tests`."
+            )
+        details = {"tests": tests, "entry_point": text_of(cells, "entry_point") or None}
+        return Key(_source(cells, "answer") if has_tests else "", details=details)
+
+    return read
+
+
+def _source(cells: Mapping[str, Any], column: str) -> str:
+    cell = cells.get(column) or ""
+    text = "\n".join(map(str, cell)) if isinstance(cell, list) else str(cell)
+    return dedent(text.replace("\r\n", "\n")).strip()

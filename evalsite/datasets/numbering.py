@@ -1,0 +1,140 @@
+"""Finding a question again after rows have moved, or its text or key has been mended."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from evalsite.core.question import Question, essence_hash
+from evalsite.datasets.files.cells import wording_of
+
+_TOKEN = re.compile(r"[a-z0-9]+|\S")
+_NUMBER = re.compile(r"\d+")
+_TYPO_LENGTH, _TYPO_LIKENESS = 60, 0.6  # of the words that differ
+# How much of a text may differ in a question that is perhaps the same: in its row, and elsewhere.
+_IN_PLACE, _ELSEWHERE = 0.6, 0.3
+_MOST_COMPARED = 200
+
+
+class Numbered(NamedTuple):
+    """A question with the id that it had at some time."""
+
+    id: str
+    content: str  # its `essence_hash`
+    wording: str  # empty where only a release without texts tells of it
+    reference: str | None  # None if unknown
+    twins: Sequence[str] = ()  # the ids of all with this content, if there are several
+
+
+def numbered(
+    id: str, content: str, text: str, options: Sequence[str] | None, reference: str | None
+) -> Numbered:
+    return Numbered(id, content, "\n".join(wording_of(text, options)), reference)
+
+
+class Numbering:
+    """A benchmark's questions under the ids of one time."""
+
+    def __init__(self, questions: Iterable[Numbered] = ()) -> None:
+        self.by_id = {question.id: question for question in questions}
+        self._by_content = self._grouped(lambda question: question.content)
+        for twins in (each for each in self._by_content.values() if len(each) > 1):
+            ids = [twin.id for twin in twins]
+            self.by_id |= {twin.id: twin._replace(twins=ids) for twin in twins}
+
+    @classmethod
+    def of(cls, questions: Iterable[Question]) -> "Numbering":
+        return cls(
+            numbered(q.id, essence_hash(q), q.text, q.options, q.reference) for q in questions
+        )
+
+    @cached_property
+    def by_wording(self) -> dict[str, list[Numbered]]:
+        return self._grouped(lambda question: question.wording)
+
+    def id_of(self, question: Numbered, source: "Numbering") -> str | None:
+        """Its id here, if that is sure. `source` has the questions that it stood among."""
+        if exact := [each.id for each in self._by_content.get(question.content, ())]:
+            twins = list(question.twins) or [question.id]
+            if len(exact) == len(twins) and set(exact) != set(twins):
+                return exact[twins.index(question.id)]
+            return question.id if question.id in exact else None
+        found = self._with_another_key(question, source) or [
+            each.id for each in self._newcomers(question, source) if is_typo(question, each)
+        ]
+        if question.id in found:
+            return question.id
+        return found[0] if len(found) == 1 else None
+
+    def copies_of(self, question: Numbered) -> list[str]:
+        return [each.id for each in self._by_content.get(question.content, ())]
+
+    def possible_ids(self, question: Numbered, source: "Numbering") -> list[str]:
+        """Each id here that may be its own."""
+        if found := self.copies_of(question) or self._with_another_key(question, source):
+            return found
+        shares = {each.id: _share(question, each) for each in self._newcomers(question, source)}
+        found = [question.id] if shares.get(question.id, 1) <= _IN_PLACE else []
+        nearest = min(shares, key=shares.__getitem__, default=None)
+        if nearest and nearest not in found and shares[nearest] <= _ELSEWHERE:
+            found.append(nearest)
+        return found
+
+    def _with_another_key(self, question: Numbered, source: "Numbering") -> list[str]:
+        alike = self.by_wording.get(question.wording, ()) if question.wording else ()
+        ids = [each.id for each in alike if not source._has_beside(each, question)]
+        return [question.id] if question.id in ids and len(ids) > 1 else ids
+
+    def _has_beside(self, other: Numbered, question: Numbered) -> bool:
+        return any(each.id != question.id for each in self._by_content.get(other.content, ()))
+
+    def _newcomers(self, question: Numbered, source: "Numbering") -> list[Numbered]:
+        """Of those that the source lacks, the one with its id, and those with its numbers."""
+        numbers = _numbers(question)
+        kin = self._by_numbers.get(numbers, []) if question.wording else []
+        found = [each for each in kin if each.wording and each.wording not in source.by_wording]
+        # So many make a new set, and not a few mended rows.
+        found = found if len(found) <= _MOST_COMPARED else []
+        here = self.by_id.get(question.id)
+        if here and here.id not in {each.id for each in found}:
+            is_known = here.wording and here.wording in source.by_wording
+            found += [] if is_known or source._has_beside(here, question) else [here]
+        return found
+
+    @cached_property
+    def _by_numbers(self) -> dict[str, list[Numbered]]:
+        return self._grouped(_numbers)
+
+    def _grouped(self, key: Callable[[Numbered], str]) -> dict[str, list[Numbered]]:
+        groups = defaultdict(list)
+        for question in self.by_id.values():
+            groups[key(question)].append(question)
+        return dict(groups)
+
+
+def is_typo(old: Numbered, new: Numbered) -> bool:
+    """Whether they have the same key and numbers, and differ in spelling or punctuation alone."""
+    if old.reference not in (None, new.reference) or _numbers(old) != _numbers(new):
+        return False
+    went, came = ("".join(filter(str.isalnum, each)) for each in _differing(old, new))
+    is_short = len(went) + len(came) <= _TYPO_LENGTH
+    return is_short and SequenceMatcher(None, went, came).ratio() >= _TYPO_LIKENESS
+
+
+def _share(old: Numbered, new: Numbered) -> float:
+    """How much of the two texts differs. Where one is unknown, nothing is known to."""
+    if not (old.wording and new.wording):
+        return 0
+    whole = len("".join((old.wording + new.wording).split()))
+    return 0 if is_typo(old, new) else sum(map(len, _differing(old, new))) / whole
+
+
+def _differing(old: Numbered, new: Numbered) -> tuple[str, str]:
+    before, after = (Counter(_TOKEN.findall(each.wording)) for each in (old, new))
+    return "".join((before - after).elements()), "".join((after - before).elements())
+
+
+def _numbers(question: Numbered) -> str:
+    return " ".join(_NUMBER.findall(question.wording))

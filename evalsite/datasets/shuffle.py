@@ -1,0 +1,44 @@
+"""A seeded order for the options of a multiple-choice question."""
+
+import re
+from dataclasses import replace
+from string import ascii_uppercase as LETTERS
+
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
+
+_SUMS_UP = re.compile(
+    r"(?i)\b(?:all|none|both|neither|either|any)\b.{0,30}\b(?:above|preceding|these)\b"
+    r"|以上(?:\w{0,4})[都均皆全]|上述\w{0,4}[都均皆]"
+)
+_LETTER = r"(?:(?<![A-Za-z])[A-J](?![A-Za-z])|\([a-j]\))"
+_CITES_LETTERS = re.compile(
+    rf"{_LETTER}\W{{0,3}}(?:and|n?or|[&和与或、])\W{{0,2}}{_LETTER}|^[A-J]{{2,}}[都均]"
+    r"|(?i:^(?:both|neither|only)?\W*[a-j] (?:and|n?or) [a-j]\b)"
+)
+
+
+def shuffled(question: Question, seed: int, *, has_letters: bool) -> Question:
+    """The order follows from the seed and the texts alone, so moving a row changes nothing.
+
+    "None of the above" comes last. Where the author gave the options their letters, an option
+    like "Both A and B" keeps them all in place.
+    """
+    options = question.options
+    sums_up = [bool(_SUMS_UP.search(option)) for option in options]
+    if has_letters and (sums_up != sorted(sums_up) or any(map(_CITES_LETTERS.search, options))):
+        return question
+
+    def place(index: int) -> tuple[int, str]:
+        return (
+            (index + 1, "")
+            if sums_up[index]
+            else (0, digest([seed, question.text, options[index]]))
+        )
+
+    order = sorted(range(len(options)), key=place)
+    return replace(
+        question,
+        options=tuple(options[index] for index in order),
+        reference=LETTERS[order.index(LETTERS.index(question.reference))],
+    )

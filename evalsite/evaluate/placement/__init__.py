@@ -1,0 +1,1 @@
+"""Assigning GPUs to local models, and deciding when each is loaded."""

@@ -1,0 +1,1 @@
+"""Planning a run: which models answer which questions, and what it will cost."""

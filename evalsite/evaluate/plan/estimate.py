@@ -1,0 +1,200 @@
+"""The requests, tokens and money that a run will take, reckoned before it asks anything."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from evalsite.benchmarks.workload import LONGEST_HISTORY
+from evalsite.evaluate.placement.engines import Placement
+from evalsite.evaluate.plan.done_before import DoneBefore
+from evalsite.evaluate.run.job import Job, Task, models_of
+from evalsite.evaluate.run.model import Model, judges_role
+from evalsite.grading.judge import JUDGE_SAMPLING, TRIES_PER_RUN
+from evalsite.store.database import Database
+from evalsite.store.results import usage
+from evalsite.store.results.records import PosedQuestion
+from runners import Sampling
+from runners.token_counts import likely_tokens
+
+FEWEST_TO_MEASURE = 5
+# A model that is given more room than the benchmark gives is taken to think in this much of it.
+SHARE_OF_ROOM_FOR_THOUGHT = 0.1
+LARGE_COST = 10
+LARGE_UNPRICED_TOKENS = 5_000_000
+
+Role = Literal["candidate", "judge", "host"]
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What one model will be asked on one benchmark."""
+
+    model: str
+    role: Role
+    benchmark: str
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None  # None without a price
+    cost_at_full_length: float | None  # if every reply ran to its limit, with room for thinking
+    is_paid: bool  # it is behind an API
+    measured_on: int  # how many stored answers or replies the lengths come from; 0 for a guess
+
+
+@dataclass(frozen=True)
+class EngineStart:
+    model: str
+    gpus_needed: int
+    gpus: tuple[int, ...] | None  # None if they are not ours to choose, or not chosen yet
+    at_once: bool  # otherwise it waits for others to end
+    is_judge: bool
+
+
+@dataclass(frozen=True)
+class Estimate:
+    demands: list[Demand]
+    engines: list[EngineStart]
+    currency: str
+    # The ids that would pay again for the replies of a model without an entry, with that one's.
+    renamed: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def cost(self) -> float:
+        """Of the models that have a price."""
+        return sum(demand.cost or 0 for demand in self.demands)
+
+    @property
+    def unpriced(self) -> list[Demand]:
+        return [demand for demand in self.demands if demand.is_paid and demand.cost is None]
+
+    @property
+    def is_large(self) -> bool:
+        tokens = sum(each.prompt_tokens + each.completion_tokens for each in self.unpriced)
+        return self.cost > LARGE_COST or tokens > LARGE_UNPRICED_TOKENS
+
+
+class _Load(NamedTuple):
+    requests: float
+    read: float
+    written: float
+    # If every reply ran to its limit, and was asked for again wherever it can be.
+    most_read: float
+    most_written: float
+
+
+def estimate(database: Database, jobs: Sequence[Job], gpus: str | None, currency: str) -> Estimate:
+    loads: dict[tuple[Model, Role, str], list[tuple[_Load, int]]] = {}
+    verdicts: dict[tuple[Model, Role, str], list[tuple[_Load, int]]] = {}
+    for job in jobs:
+        done = DoneBefore(database, job)
+        tasks = [] if job.model.retired else done.tasks_to_ask()
+        loads[job.model, "candidate", job.benchmark.name] = [_of_candidate(database, job, tasks)]
+        if job.judge:
+            is_host = job.benchmark.judge_is_host
+            answers = len(tasks) if is_host else done.answers_to_judge()
+            key = job.judge, judges_role(job.benchmark), job.benchmark.name
+            verdicts.setdefault(key, []).append(_of_judge(database, job, job.judge, answers))
+    demands = [_demand(*key, parts) for key, parts in (loads | verdicts).items()]
+    engines = list(_engine_starts(Placement(jobs, gpus)))
+    renamed = {model.id: model.renamed_from for model in models_of(jobs) if model.renamed_from}
+    return Estimate([demand for demand in demands if demand.requests], engines, currency, renamed)
+
+
+def _of_candidate(database: Database, job: Job, tasks: Sequence[Task]) -> tuple[_Load, int]:
+    workload = job.benchmark.workload
+    tasks = [*tasks, *(job.recheck.tasks if job.recheck else ())]
+    seen = usage.of_answers(database, job.model.hash, job.benchmark.name)
+    is_measured = seen.rows >= FEWEST_TO_MEASURE
+    turns = seen.replies if is_measured else workload.turns
+    loads = []
+    for posed in (task.posed for task in tasks):
+        limit = job.model.sampling(posed.sampling)["max_tokens"]
+        if is_measured:
+            read, written = seen.prompt_tokens, seen.completion_tokens
+        else:
+            read, usual = _read_in_all_turns(job, posed), workload.reply_tokens
+            written = turns * _likely_reply(job.model, posed.sampling, usual, job.room)
+        asks, most = _at_full_length(job.model, limit, job.room)
+        loads.append(_Load(turns, read, written, asks * read, turns * most))
+    return _added(loads), seen.rows * is_measured
+
+
+def _read_in_all_turns(job: Job, posed: PosedQuestion) -> float:
+    workload, prompt = job.benchmark.workload, likely_tokens(posed.prompt)
+    histories = (prompt + turn * workload.tokens_added_by_turn for turn in range(workload.turns))
+    return sum(min(history, max(prompt, LONGEST_HISTORY)) for history in histories)
+
+
+def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple[_Load, int]:
+    workload = job.benchmark.workload
+    answers += len(job.recheck.doubtful) if job.recheck else 0
+    seen = usage.of_judge(database, judge.hash, job.benchmark.name)
+    is_measured = seen.rows >= FEWEST_TO_MEASURE
+    if is_measured:
+        read, written = seen.prompt_tokens, seen.completion_tokens
+    else:
+        read = _judges_prompt(job)
+        written = _likely_reply(judge, JUDGE_SAMPLING, workload.verdict_tokens, judge.room())
+    requests, limit = answers * workload.verdicts, judge.sampling(JUDGE_SAMPLING)["max_tokens"]
+    asks, most = _at_full_length(judge, limit, judge.room(), TRIES_PER_RUN)
+    longest_reply = max(each["max_tokens"] for each in job.description.methodology.sampling)
+    most_read = asks * (read + longest_reply)
+    load = _Load(*(requests * each for each in (1, read, written, most_read, most)))
+    return load, seen.rows * is_measured
+
+
+def _at_full_length(model: Model, limit: int, room: int, tries: int = 1) -> tuple[int, int]:
+    """The most requests and reply tokens for one reply. Any model may turn out to think."""
+    without_room = bool(room) and not model.thinking.is_shown
+    return tries + without_room, tries * (limit + room) + without_room * limit
+
+
+def _judges_prompt(job: Job) -> float:
+    questions = [posed.question for posed in job.protocol.questions]
+    shown = _tokens("".join(question.text + question.reference for question in questions))
+    template = _tokens(job.description.methodology.judge_template or "")
+    # A host's templates are listed together, and each request has just one of them.
+    template = min(template, LONGEST_HISTORY // 10) if job.benchmark.judge_is_host else template
+    return template + shown / len(questions) + job.benchmark.workload.reply_tokens
+
+
+def _likely_reply(model: Model, of_benchmark: Sampling, usual: int, room: int) -> float:
+    limit = model.sampling(of_benchmark)["max_tokens"] + room * model.thinking.is_shown
+    extra_room = max(limit - of_benchmark["max_tokens"], 0)
+    return float(min(limit, usual + SHARE_OF_ROOM_FOR_THOUGHT * extra_room))
+
+
+def _tokens(text: str) -> int:
+    return likely_tokens([{"role": "user", "content": text}])
+
+
+def _added(loads: Sequence[_Load]) -> _Load:
+    return _Load(*map(sum, zip(_Load(0, 0, 0, 0, 0), *loads, strict=True)))
+
+
+def _demand(model: Model, role: Role, benchmark: str, parts: list[tuple[_Load, int]]) -> Demand:
+    load, price = _added([load for load, _ in parts]), model.price
+    return Demand(
+        model=model.id,
+        role=role,
+        benchmark=benchmark,
+        requests=round(load.requests),
+        prompt_tokens=round(load.read),
+        completion_tokens=round(load.written),
+        cost=price.of(load.read, load.written) if price else None,
+        cost_at_full_length=price.of(load.most_read, load.most_written) if price else None,
+        is_paid=model.is_paid,
+        measured_on=parts[0][1],
+    )
+
+
+def _engine_starts(placement: Placement) -> Iterator[EngineStart]:
+    placement.begin_what_fits()
+    roles: dict[Model, bool] = {}
+    for turn in (*placement.running, *placement.waiting):
+        for model in turn.engines:
+            roles.setdefault(model, turn.is_judging)
+    for model, is_judge in roles.items():
+        seat = placement.seats.get(model)
+        gpus = seat.gpus if seat else model.runner.pinned_gpus() or None
+        yield EngineStart(model.id, model.runner.gpus_needed(), gpus, seat is not None, is_judge)

@@ -1,0 +1,135 @@
+"""Fixing what a run measures: its questions as posed, their fingerprint, and their description."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from evalsite.benchmarks import TAKEN_NAMES
+from evalsite.benchmarks.base import Benchmark
+from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import ADDRESS_KEYS, Description, Lengths
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question, content_hash, essence_hash
+from evalsite.evaluate.plan.question_set import amendments, select
+from evalsite.grading.judge import JUDGE_SAMPLING
+from evalsite.grading.replies.reasoning import SPLIT_VERSION
+from evalsite.plugins.settings import shown
+from evalsite.store.results.records import PosedQuestion, Protocol
+from evalsite.util.text import last_name
+from runners import Sampling
+from runners.replay import as_one_prompt
+
+
+def define_protocol(
+    benchmark: Benchmark[Any], limit: int | None, judge: str | None
+) -> tuple[Protocol, Description]:
+    """`judge` is the hash of the judge's identity."""
+    questions, labels, limit = select(benchmark, limit)
+    contents = [content_hash(question) for question in questions]
+    declared = benchmark.environment()
+    environment = (
+        digest([declared, judge if benchmark.judge_is_host else None]) if declared else None
+    )
+    posed = [_pose(benchmark, *pair, environment) for pair in zip(questions, contents, strict=True)]
+    description = _describe(benchmark, posed, labels)
+    grading = {
+        "grader": digest([benchmark.grader(), SPLIT_VERSION]),
+        "judge": judge and [judge, JUDGE_SAMPLING],
+    }
+    parts = {
+        "questions": digest(sorted(contents)),
+        "prompt": digest(description.methodology.prompt_templates),
+        "sampling": description.methodology.sampling,
+        "environment": environment,
+        **grading,
+        # Catches a prompt that changed without its template saying so.
+        "posed": digest(sorted(question.hash for question in posed)),
+    }
+    protocol = Protocol(
+        digest([parts, limit]), benchmark.name, parts, digest(grading), limit, posed
+    )
+    return protocol, description
+
+
+def leaving_out(protocol: Protocol, reasons: Mapping[str, str]) -> Protocol:
+    """The protocol in which these questions, by id, are not evaluable."""
+    if not reasons:
+        return protocol
+    parts = protocol.parts | {"left_out": digest(sorted(reasons))}
+    questions = [replace(q, not_evaluable=reasons.get(q.question.id)) for q in protocol.questions]
+    return replace(protocol, hash=digest([parts, protocol.limit]), parts=parts, questions=questions)
+
+
+def distinct(samplings: Iterable[Sampling]) -> list[Sampling]:
+    by_text = {repr(sampling): sampling for sampling in samplings}
+    return sorted(by_text.values(), key=digest)
+
+
+def _pose(
+    benchmark: Benchmark[Any], question: Question, content: str, environment: str | None
+) -> PosedQuestion:
+    prompt = benchmark.prompt(question)
+    sampling = benchmark.sampling(question) | benchmark.entry.sampling.given()
+    posed = {
+        "benchmark": benchmark.name,
+        "content": content,
+        "prompt": prompt,
+        "sampling": sampling,
+        "environment": environment,
+    }
+    return PosedQuestion(digest(posed), essence_hash(question), question, prompt, sampling)
+
+
+def _describe(
+    benchmark: Benchmark[Any], posed: Sequence[PosedQuestion], selection: list[str]
+) -> Description:
+    lengths = [len(as_one_prompt(question.prompt)) for question in posed]
+    methodology = benchmark.methodology().model_copy(
+        update={
+            "sampling": distinct(question.sampling for question in posed),
+            "prompt_lengths": Lengths(
+                shortest=min(lengths), longest=max(lengths), mean=fmean(lengths)
+            ),
+            "selection": "; ".join(selection) or None,
+            "amendments": amendments(benchmark.entry, [each.question for each in posed]),
+        }
+    )
+    return Description(
+        title=benchmark.title or benchmark.name,
+        dimension=benchmark.dimension,
+        transcripts=benchmark.transcripts,
+        content_note=benchmark.content_note,
+        labels=selection + benchmark.labels(),
+        scoring=benchmark.scoring(),
+        methodology=methodology,
+        part_of=benchmark.part_of(),
+        judge_is_host=benchmark.judge_is_host,
+        settings=_settings_to_show(benchmark),
+        forfeit_label=benchmark.forfeit("empty").label,
+    )
+
+
+def _settings_to_show(benchmark: Benchmark[Any]) -> dict[str, Any]:
+    entry: BenchmarkEntry = benchmark.entry
+    if isinstance(entry, OwnEntry):
+        return public_settings(entry) | entry.where_to_get(benchmark.root)
+    if entry.kind is None or entry.kind in TAKEN_NAMES:
+        return public_settings(entry)
+    common = BenchmarkEntry.model_validate(
+        {k: getattr(entry, k) for k in BenchmarkEntry.model_fields}
+    )
+    own = {"kind": last_name(entry.kind), "plugin": shown(entry, benchmark.root)}
+    return public_settings(common) | own
+
+
+def public_settings(entry: BenchmarkEntry) -> dict[str, Any]:
+    settings = entry.protocol_settings()
+    for key in settings:
+        if isinstance(path := getattr(entry, key), Path):
+            settings[key] = path.name or "."
+        elif key in ADDRESS_KEYS:
+            settings[key] = ADDRESS_KEYS[key]
+    return settings

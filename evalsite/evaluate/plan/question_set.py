@@ -1,0 +1,176 @@
+"""Which of a benchmark's questions its entry asks for, with the maintainers' amendments."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from evalsite.benchmarks.base import Benchmark
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Amendment
+from evalsite.core.question import Question
+from evalsite.datasets.files.cells import text_of
+from evalsite.datasets.numbering import Numbering
+from evalsite.datasets.sample import draw_sample
+from evalsite.errors import EvalsiteError, suggest
+from evalsite.evaluate.moved_rows.amendments import Amendments, IdList
+from evalsite.store.releases import pin_access
+from evalsite.store.releases.pins import Pins
+from evalsite.tabular import read_table
+from evalsite.util.text import counted
+
+
+@dataclass
+class _Reading:
+    """A benchmark's questions as they were last read, and what its entry's ids came to."""
+
+    written: BenchmarkEntry
+    database: Path | None = None
+    questions: Sequence[Question] = ()
+    edition: list[str] | None = None
+    pins: dict[str, Pins] = field(default_factory=dict)  # by subject
+
+
+# Beside the benchmarks, whose attributes are their plugins' to name.
+_readings: WeakKeyDictionary[Benchmark[Any], _Reading] = WeakKeyDictionary()
+
+
+def pin_ids_in(database: Path, benchmark: Benchmark[Any]) -> None:
+    """Have the ids in the benchmark's entry keep the questions that they mean in that database."""
+    _readings[benchmark] = _Reading(benchmark.entry, database)
+
+
+def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
+    """All of them. From then on the benchmark's entry names them by today's ids.
+
+    It writes nothing.
+    """
+    reading = _readings.setdefault(benchmark, _Reading(benchmark.entry))
+    entry = reading.written
+    reading.questions = questions = benchmark.questions()
+    reading.edition = _edition(benchmark, {question.id for question in questions})
+    lists = [
+        IdList("exclude", entry.exclude),
+        IdList("corrections", {id: fix.model_dump() for id, fix in entry.corrections.items()}),
+        IdList("edition", dict.fromkeys(reading.edition or ()), entry.edition),
+    ]
+    if reading.database and reading.database.exists() and any(each.said for each in lists):
+        with pin_access.open_unchanged(reading.database) as database:
+            amended = Amendments(database, benchmark, numbering_of(benchmark))
+            excluded, corrected, listed = (amended.follow(ids) if ids.said else {} for ids in lists)
+        reading.pins = amended.pins
+        update = {
+            "exclude": {excluded.get(id, id): why for id, why in entry.exclude.items()},
+            "corrections": {corrected.get(id, id): fix for id, fix in entry.corrections.items()},
+        }
+        benchmark.entry = entry.model_copy(update=update)
+        reading.edition = reading.edition and [listed.get(id, id) for id in reading.edition]
+    return questions
+
+
+def store_pins(benchmark: Benchmark[Any]) -> None:
+    """Have the database remember the questions that the entry's ids were last read to mean."""
+    reading = _readings[benchmark]
+    if reading.database:
+        pin_access.store(reading.database, benchmark.name, reading.pins)
+
+
+def numbering_of(benchmark: Benchmark[Any]) -> Numbering:
+    """Of a benchmark whose questions have been read."""
+    return Numbering.of(_readings[benchmark].questions)
+
+
+def select(
+    benchmark: Benchmark[Any], limit: int | None
+) -> tuple[list[Question], list[str], int | None]:
+    """The questions to ask, labels that say which, and the limit if it left any out."""
+    entry: BenchmarkEntry = benchmark.entry
+    questions = _corrected(benchmark, read_questions(benchmark))
+    questions, labels = narrowed(benchmark, questions)
+    if limit is None or limit >= len(questions):
+        return questions, labels, None
+    labels.append(f"a trial run of {counted(limit, 'question')} (--limit)")
+    return draw_sample(questions, limit, entry.seed), labels, limit
+
+
+def narrowed(
+    benchmark: Benchmark[Any], questions: list[Question]
+) -> tuple[list[Question], list[str]]:
+    """Those within the entry's `categories`, `edition` and `sample`, and labels that say so."""
+    entry: BenchmarkEntry = benchmark.entry
+    labels = []
+    every_id, reading = {question.id for question in questions}, _readings.get(benchmark)
+    edition = (reading and reading.edition) or _edition(benchmark, every_id)
+    _check_ids(benchmark, str(entry.edition), edition or (), every_id)
+    if entry.categories:
+        known = {question.category for question in questions}
+        for category in entry.categories:
+            if category not in known:
+                raise EvalsiteError(
+                    f"{benchmark.name} has no category {category!r}. {suggest(category, known)}"
+                )
+        questions = [question for question in questions if question.category in entry.categories]
+        if known - set(entry.categories):
+            labels.append(f"only {', '.join(entry.categories)}")
+    if edition is not None:
+        ids = set(edition)
+        listed = [question for question in questions if question.id in ids]
+        if not listed:
+            raise EvalsiteError(
+                f"{entry.edition} lists no question that {benchmark.name} could ask. "
+                "Give it a column `id`, or remove `edition` or `categories` from the entry."
+            )
+        if len(listed) < len(questions):
+            labels.append(f"an edition of {len(listed):,} of {len(questions):,} questions")
+        questions = listed
+    if entry.sample and entry.sample < len(questions):
+        labels.append(f"a sample of {entry.sample:,} of {len(questions):,} questions")
+        questions = draw_sample(questions, entry.sample, entry.seed)
+    return questions, labels
+
+
+def amendments(entry: BenchmarkEntry, questions: Sequence[Question]) -> list[Amendment]:
+    found = []
+    for question in questions:
+        if reason := entry.exclude.get(question.id):
+            found.append(Amendment(kind="excluded", question=question.id, reason=reason))
+        elif fix := entry.corrections.get(question.id):
+            found.append(Amendment(kind="corrected", question=question.id, reason=fix.reason))
+    return found
+
+
+def _corrected(benchmark: Benchmark[Any], questions: list[Question]) -> list[Question]:
+    entry: BenchmarkEntry = benchmark.entry
+    known = {question.id for question in questions}
+    _check_ids(benchmark, "`exclude`", entry.exclude, known)
+    _check_ids(benchmark, "`corrections`", entry.corrections, known)
+    corrected = []
+    for question in questions:
+        try:
+            fix = entry.corrections.get(question.id)
+            corrected.append(benchmark.with_key(question, fix.answer) if fix else question)
+        except ValueError as error:
+            raise EvalsiteError(
+                f"{benchmark.name}, the correction of question {question.id}: {error}"
+            ) from None
+    return corrected
+
+
+def _edition(benchmark: Benchmark[Any], known: Collection[str]) -> list[str] | None:
+    path = benchmark.entry.edition
+    if path is None:
+        return None
+    ids = [text_of(row.cells, "id") for row in read_table(benchmark.root / path.expanduser())]
+    # A spreadsheet saves 7 as 7.0.
+    return [id if id in known else id.removesuffix(".0") for id in ids if id]
+
+
+def _check_ids(
+    benchmark: Benchmark[Any], where: str, ids: Iterable[str], known: Collection[str]
+) -> None:
+    for unknown in (question for question in ids if question not in known):
+        raise EvalsiteError(
+            f"{benchmark.name} has no question {unknown!r}, which {where} names. Correct or remove "
+            f"it; `evalsite prompts -b {benchmark.name}` lists the ids."
+        )

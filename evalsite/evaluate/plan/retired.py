@@ -1,0 +1,275 @@
+"""Models that are on the board but cannot be asked. A run grades their stored replies anew.
+
+They have `evaluate = false`, or no entry, or their weights or their file of replies are gone.
+"""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from evalsite.board.results.sheet import Sheet
+from evalsite.board.standings import Standings
+from evalsite.config.board import Config
+from evalsite.config.checkpoint_names import place
+from evalsite.config.models import ModelConfig, read_model
+from evalsite.config.schema import ModelEntry, SamplingSettings
+from evalsite.datasets.numbering import Numbering
+from evalsite.errors import EvalsiteError
+from evalsite.evaluate.plan.screening import as_last_screened
+from evalsite.evaluate.run.job import Job, Task
+from evalsite.evaluate.run.model import Model, make_runner
+from evalsite.store.database import Database, open_database
+from evalsite.store.results import queries, trails
+from evalsite.store.results.recorder import Recorder
+from evalsite.store.results.records import Run
+from evalsite.util.text import counted
+from runners import (
+    RUNNERS,
+    Reply,
+    ReplyMissing,
+    Request,
+    RequestFailed,
+    Runner,
+    RunnerSettings,
+    Sampling,
+)
+
+# Of a run's recorded settings, those that go into the keys of its replies or that a runner needs.
+_KEYED = ("provider", "base_url", "reasoning", "file")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Retired:
+    """One model's current result on one benchmark."""
+
+    run: Run
+    listed: ModelConfig | None
+    why: str  # it is not asked
+    is_complete: bool
+    failed: Mapping[tuple[str, int], str]  # by question id and repeat: what counts as wrong
+
+    @property
+    def names(self) -> list[str]:
+        """Its id, and its sweep's."""
+        member = self.listed.member if self.listed else None
+        return [self.run.model, member.sweep] if member else [self.run.model]
+
+
+@dataclass(frozen=True)
+class _AsItRan(ModelConfig):
+    digest: str = ""
+
+    @property
+    def settings_digest(self) -> str:
+        return self.digest
+
+
+class _NeverAsked(Runner[RunnerSettings]):
+    """It says of itself what the stored run says, and has no reply to give."""
+
+    def __init__(self, retired: Retired, original: Runner[Any] | None) -> None:
+        # No workspace: nothing of it is on this machine.
+        super().__init__(retired.run.model, RunnerSettings(), None)  # type: ignore[arg-type]
+        self._retired = retired
+        self._original = original
+        # By today's id, where rows have moved: the id in the last run, and that of the reply.
+        self.last_ids: dict[str, str | None] = {}
+        self.reply_ids: dict[str, str] = {}
+        row = retired.run.row
+        vars(self).update(access=row.access, submitted=row.origin == "submitted")
+
+    def identity(self) -> dict[str, Any]:
+        return self._retired.run.identity
+
+    def recorded_settings(self) -> dict[str, Any]:
+        return self._retired.run.row.runner_settings
+
+    def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
+        if self._original:
+            return self._original.adapt_sampling(of_benchmark)
+        row = self._retired.run.row
+        if of_benchmark not in row.description["methodology"]["sampling"]:
+            return of_benchmark
+        # The run does not say which of its settings stood for which of the benchmark's.
+        return max(
+            row.sampling, key=lambda sent: sum(x in sent.items() for x in of_benchmark.items())
+        )
+
+    def reply_scope(self, request: Request) -> Any:
+        id = self.reply_ids.get(request.question_id, request.question_id)
+        return self._original and self._original.reply_scope(replace(request, question_id=id))
+
+    def failure(self, id: str, repeat: int) -> str | None:
+        """Of the question that has this id today, if it counts as wrong."""
+        return self._retired.failed.get((self.last_ids.get(id, id) or "", repeat))
+
+    async def ask(self, request: Request) -> Reply:
+        if problem := self.failure(request.question_id, request.repeat):
+            raise RequestFailed(problem)
+        raise ReplyMissing(f"the model is not asked, since {self._retired.why}")
+
+
+def find_retired(config: Config, names: Sequence[str]) -> list[Retired]:
+    """Of the named models and sweeps, or of all. A sweep's members are all among them."""
+    if not config.database.exists():
+        return []
+    found = []
+    with open_database(config.database) as database, database.snapshot():
+        standings = Standings(database, config)
+        models, named = standings.config.models, set(map(standings.config.current_id, names))
+        for listing in standings.listings:
+            for id, last in {run.model: run for run in listing.runs}.items():
+                model = models.get(id)
+                sweep = model.member.sweep if model and model.member else None
+                if last.row.origin == "imported" or (named and not named & {id, sweep}):
+                    continue
+                if why := _why_not_asked(standings, model, last, is_named=bool(named)):
+                    found += [
+                        Retired(sheet.run, model, why, sheet.complete, _counted_wrong(sheet))
+                        for sheet in standings.current_sheets(listing, [id])
+                    ]
+    for each in {each.run.model: each for each in found}.values():
+        if each.listed and each.listed.entry.evaluate and not each.listed.member:
+            log.warning("%s is asked nothing, since %s.", each.run.model, each.why)
+    return found
+
+
+def _why_not_asked(
+    standings: Standings, model: ModelConfig | None, last: Run, *, is_named: bool
+) -> str | None:
+    root, is_submitted = standings.config.root, last.row.origin == "submitted"
+    if model is None:
+        is_on_board = is_named or last.model not in standings.publicity.unlisted_models
+        return "it has no entry" if is_on_board and (is_submitted or not is_named) else None
+    if model.is_stand_in and not is_named:
+        return None
+    if model.entry.runner == "replay":
+        file = model.runner_settings.model_dump(mode="json")["file"]
+        if file == last.row.runner_settings.get("file") and not place(root, file).exists():
+            return f"{file} is gone"
+    elif is_submitted and model.is_only_described:
+        return "its replies were submitted"
+    if not model.entry.evaluate and not is_named:
+        return "it has `evaluate = false`"
+    if model.member:
+        return "its checkpoint is gone"  # or else the sweep finds it, and it is asked after all
+    is_as_listed = "fingerprint" in last.identity and last.row.model_digest == model.settings_digest
+    if is_as_listed and not place(root, model.name).exists():
+        return f"{model.name} is gone"
+    return None
+
+
+def _counted_wrong(sheet: Sheet) -> dict[tuple[str, int], str]:
+    return {
+        (sheet.questions[cell.position].id, cell.repeat): cell.error or ""
+        for cell in (sheet.cells() if sheet.counted_wrong else ())
+        if cell.status == "model_error"
+    }
+
+
+def stored_model(retired: Retired, config: Config) -> Model:
+    """The model as its stored run has it, whatever its entry says today."""
+    run, listed = retired.run, retired.listed
+    as_it_ran = {
+        "runner": run.row.runner,
+        "sampling": SamplingSettings(**run.identity.get("sampling", {})),
+        "take": run.identity.get("take", 1),
+        "price": None,
+    }
+    entry = listed.entry if listed else ModelEntry(model=run.identity.get("name"))
+    member = listed.member if listed else None
+    if member and run.row.sweep:
+        member = member._replace(sweep=run.row.sweep["sweep"])  # as its stored id has it
+    settings = _AsItRan(
+        run.model,
+        entry.model_copy(update=as_it_ran),
+        RunnerSettings(),
+        keys={},
+        member=member,
+        digest=run.row.model_digest,
+    )
+    model = Model(settings, _NeverAsked(retired, _original_runner(retired, config)))
+    model.retire(run)
+    return model
+
+
+def _original_runner(retired: Retired, config: Config) -> Runner[Any] | None:
+    """Making a runner needs no key, weights or server. A plugin's code may be gone."""
+    row = retired.run.row
+    with suppress(EvalsiteError):
+        if row.runner in RUNNERS:
+            keys = {key: value for key, value in row.runner_settings.items() if key in _KEYED}
+            return make_runner(read_model("stored", {"runner": row.runner, **keys}, ""), config)
+        if retired.listed and retired.listed.has_plugin:
+            return make_runner(retired.listed, config)
+    return None
+
+
+def worth_running(
+    database: Database,
+    config: Config,
+    runs: Sequence[Run],
+    jobs: Collection[tuple[Job, Retired]],
+    *,
+    up_to_date_too: bool,
+) -> list[Job]:
+    """The jobs that stored replies can complete. The others keep the results that they have."""
+    recorder, found = Recorder(database), []
+    protocols = {job.benchmark: job.protocol for job, _ in jobs}
+    screened = {b: as_last_screened(database, b, protocol) for b, protocol in protocols.items()}
+    for job, retired in jobs:
+        row, protocol = retired.run.row, screened[job.benchmark]
+        today = config.settings_digests(job.benchmark.name).items()
+        is_current = row.protocol == protocol.hash and row.settings_digests.items() <= today
+        if is_current and retired.is_complete and not up_to_date_too:
+            continue
+        job.model.attach(database, recorder, runs)
+        answered = queries.outcomes(database, row.model, job.benchmark.name, protocol.grader)
+        tasks = [Task(q, n) for q in protocol.questions for n in range(row.repeats)]
+        _follow_moved_rows(database, job, retired, runs)
+        missing = sum(
+            not (task.posed.not_evaluable or task.slot in answered or _can_do(job, task, retired))
+            for task in tasks
+        )
+        if missing:
+            log.warning(
+                "%s lacks %s and is not asked, since %s. Its result stays as it is, %s.",
+                *(job, counted(missing, "answer"), retired.why),
+                "and is incomplete" if is_current else "and is outdated",
+            )
+        else:
+            found.append(job)
+    return found
+
+
+def _follow_moved_rows(database: Database, job: Job, retired: Retired, runs: Sequence[Run]) -> None:
+    """A reply from a file is stored under the id that its question had when it was read."""
+    runner, last = cast(_NeverAsked, job.model.runner), retired.run
+    if last.row.runner != "replay" and not retired.failed:
+        return
+    own = [r for r in runs if (r.row.model, r.benchmark) == (last.row.model, last.benchmark)]
+    protocols = dict.fromkeys(run.row.protocol for run in [last, *reversed(own)])
+    earlier = [trails.numbering(database, protocol) for protocol in protocols]
+    today = Numbering.of(posed.question for posed in job.protocol.questions)
+    for posed in job.protocol.questions:
+        id, request = posed.question.id, job.request(Task(posed, 0), posed.prompt)
+        ids = [numbering.id_of(today.by_id[id], today) for numbering in earlier]
+        runner.last_ids[id] = ids[0]
+        for old in filter(None, ids):
+            runner.reply_ids[id] = old
+            if job.model.has_reply(request, job.room):
+                break
+
+
+def _can_do(job: Job, task: Task, retired: Retired) -> bool:
+    if cast(_NeverAsked, job.model.runner).failure(task.posed.question.id, task.repeat) is not None:
+        return True
+    host = (retired.run.row.judge or {}).get("model")
+    # Another host answers otherwise, and the model has not replied to that.
+    if job.judge and job.benchmark.judge_is_host and job.judge.hash != host:
+        return False
+    return job.model.has_reply(job.request(task, task.posed.prompt), job.room)

@@ -1,0 +1,1 @@
+"""Carrying a planned run out: asking models, grading answers and recording both."""

@@ -1,0 +1,347 @@
+"""One model taking one benchmark: attempting and grading single questions, and keeping count."""
+
+import asyncio
+import logging
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
+
+from evalsite.benchmarks.base import Benchmark
+from evalsite.board.results.health import symptom_of_turns
+from evalsite.config.board import names_benchmark
+from evalsite.core.answer import Answer
+from evalsite.core.description import Description
+from evalsite.core.grade import Failure, Grade, HarnessError, JudgeError
+from evalsite.evaluate.run.model import Model, ModelStopped, ReplyCounts
+from evalsite.evaluate.run.spending import OverBudget
+from evalsite.grading.extraction.further_questions import without_further_questions
+from evalsite.grading.judge import Judge
+from evalsite.grading.replies.reasoning import reasoning_apart
+from evalsite.grading.replies.symptoms import Symptom
+from evalsite.store.file.errors import STORE_ERRORS
+from evalsite.store.results.recorder import noting_replies
+from evalsite.store.results.records import Outcome, PosedQuestion, Protocol, Slot, StoredReply
+from runners import Message, ModelUnusable, NotSent, Reply, ReplyMissing, Request, RequestFailed
+
+if TYPE_CHECKING:
+    from evalsite.evaluate.reuse.asking_again import Recheck
+
+WARNING_SHARE = 0.05
+ODD_REPLIES_BEFORE_STOPPING = 50
+REPLIES_BEFORE_WARNING = 20
+# Answers that wait beyond this many for a grade are read back from the store when their turn comes.
+ANSWERS_KEPT_IN_MEMORY = 1000
+
+_WARNINGS = {
+    "length": "replies were cut off, and count against the model. To give it room, raise its "
+    "`sampling.max_tokens` (--max-tokens), and see that its server and context allow as much.",
+    "too_long": "prompts exceed the model's context, and count against it. If the server limits "
+    "the context more than the model does, lift that limit and raise the model's `take`.",
+}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Stage:
+    """How far asking, or grading, has got. What is done but neither of the two is pending."""
+
+    done: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    is_over_budget: bool = False
+
+
+class Task(NamedTuple):
+    posed: PosedQuestion
+    repeat: int
+
+    @property
+    def slot(self) -> Slot:
+        return self.posed.hash, self.repeat
+
+
+class Ungraded(NamedTuple):
+    task: Task
+    answer_hash: str
+    answer: Answer | None
+
+
+@dataclass
+class Job:
+    model: Model
+    benchmark: Benchmark[Any]
+    protocol: Protocol
+    description: Description
+    judge: Model | None
+    repeats: int = 1
+    size: int = 0  # how many answers it needs, in this shard
+    run: str = field(default_factory=lambda: uuid4().hex)
+    unanswered: list[Task] = field(default_factory=list)
+    # These are expected to fail again, which must not keep a run from reaching the others.
+    failed_before: Collection[Slot] = ()
+    # None says that no more answers will come.
+    ungraded: asyncio.Queue[Ungraded | None] = field(default_factory=asyncio.Queue)
+    replies: ReplyCounts = field(default_factory=ReplyCounts)
+    problems: Counter[tuple[str, str]] = field(default_factory=Counter)  # by status and message
+    asking: Stage = field(default_factory=Stage)
+    grading: Stage = field(default_factory=Stage)
+    # The replies and answers that this run replaces. They are discarded when it starts.
+    replaced: list[str] = field(default_factory=list)
+    recheck: "Recheck | None" = None
+    is_halted: bool = False  # its server seems broken, so that more requests would be wasted
+    # Set once stored verdicts of any other source are to be asked for again.
+    judges_source: str | None = None
+    graded_before: int = 0
+    ungraded_before: set[str] = field(default_factory=set)  # stored answers
+    lacking_room: list[Task] = field(default_factory=list)  # among `unanswered`
+    suspects: int = 0  # answers that looked like a broken server's when the run was over
+    probes: int = 0  # attempts besides those of `unanswered`
+    _odd_in_a_row: int = 0
+    _last_symptom: Symptom | None = None
+    _finish_reasons: Counter[str] = field(default_factory=Counter)
+    _warned_of: set[str] = field(default_factory=set)
+
+    def __str__(self) -> str:
+        return f"{self.model.id} on {self.benchmark.name}"
+
+    @cached_property
+    def room(self) -> int:
+        return self.model.room(self.description.settings)
+
+    @cached_property
+    def accepts_replies(self) -> bool:
+        return names_benchmark(self.model.config.entry.accept_replies, self.benchmark.name)
+
+    def take_on(self, task: Task, outcome: Outcome | None) -> None:
+        """Add a task, of which this much is done."""
+        if outcome is None:
+            self.unanswered.append(task)
+            return
+        self.replies.reused += 1
+        if outcome.grade is None:
+            self.ungraded.put_nowait(Ungraded(task, outcome.answer, None))
+            self.ungraded_before.add(outcome.answer)
+        else:
+            self.graded_before += 1
+
+    @property
+    def may_ask(self) -> bool:
+        return bool(self.unanswered or self.recheck)
+
+    @property
+    def has_grading_to_do(self) -> bool:
+        return self.graded_before < self.size or self.recheck is not None
+
+    @property
+    def waits_for_local_judge(self) -> bool:
+        is_local = self.judge is not None and self.judge.runner.local
+        return self.has_grading_to_do and is_local and not self.benchmark.judge_is_host
+
+    @property
+    def graded(self) -> int:
+        return self.graded_before + self.grading.succeeded
+
+    def forget_questions(self) -> None:
+        """Once the work is over, their texts are the most of a run's memory."""
+        self.protocol, self.unanswered = replace(self.protocol, questions=[]), []
+
+    def lacks_replies(self) -> bool:
+        return self.recheck is not None or any(self.tasks_without_reply())
+
+    def tasks_without_reply(self) -> Iterator[Task]:
+        for task in self.unanswered:
+            if not self.model.has_reply(self.request(task, task.posed.prompt), self.room):
+                yield task
+
+    def put_costly_ones_last(self) -> None:
+        """One question on which the money ran out must not keep the others from being asked."""
+        self.unanswered.sort(
+            key=lambda task: self.model.cut_off_at(self.request(task, task.posed.prompt), self.room)
+        )
+
+    def request(self, task: Task, messages: list[Message]) -> Request:
+        posed = task.posed
+        return Request(
+            messages, posed.sampling, self.benchmark.name, posed.question.id, task.repeat
+        )
+
+    async def attempt(self, task: Task) -> "Attempt | None":
+        """None if it failed."""
+        chat = Attempt(self, task)
+        with self._recording_failures(self.asking, task), noting_replies() as used:
+            outcome = await self.benchmark.attempt(task.posed.question, chat)
+            answer = Answer(chat.last.text, chat.last.finish_reason, outcome)
+            chat.answer = self.model.recorder.add_answer(
+                self.model.hash,
+                self.benchmark.name,
+                task.slot,
+                chat.turns,
+                outcome,
+                chat.hosted_by,
+                self.run,
+                used if self.benchmark.judge_is_host else (),
+            )
+            has_room = self.ungraded.qsize() < ANSWERS_KEPT_IN_MEMORY
+            self.ungraded.put_nowait(Ungraded(task, chat.answer, answer if has_room else None))
+            self._finish_reasons[answer.finish_reason] += 1
+            self._halt_if_broken(chat)
+        self._warn_of_frequent_faults()
+        return chat if chat.answer else None
+
+    async def grade(self, item: Ungraded) -> Judge | None:
+        """The judge, which knows the sources of its verdicts, if there is one."""
+        recorder, question = self.model.recorder, item.task.posed.question
+        judge = self.as_judge(item.task) if self.judge else None
+        with self._recording_failures(self.grading, item.task), noting_replies() as used:
+            answer = item.answer or recorder.load_answer(item.answer_hash)
+            if answer.fault == "truncated" and self.benchmark.ends_at_further_question:
+                own = without_further_questions(answer.text, question.text)
+                answer = answer if own == answer.text else Answer(own)
+            if fault := answer.fault:
+                grade = self.benchmark.forfeit(fault)
+            else:
+                grade = await self.benchmark.grade(question, answer, judge)
+            self._check(grade)
+            recorder.add_grade(
+                item.answer_hash, self.protocol.grader, grade, _sources_of(judge), self.run, used
+            )
+        return judge
+
+    def as_judge(self, task: Task) -> Judge:
+        assert self.judge, "a run without its judge or host is refused before it starts"
+        question = task.posed.question.id
+        return self.judge.as_judge(self.benchmark, question, self.run, self.judges_source)
+
+    def _halt_if_broken(self, chat: "Attempt") -> None:
+        # A row of them is found soon enough by looking at every tenth.
+        if self.accepts_replies or (not self._odd_in_a_row and self.asking.done % 10):
+            return
+        symptom = chat.symptom()
+        if symptom and symptom.needs_company and symptom != self._last_symptom:
+            self._odd_in_a_row = 0
+        self._odd_in_a_row = self._odd_in_a_row + 1 if symptom else 0
+        self._last_symptom = symptom
+        if symptom and self._odd_in_a_row == ODD_REPLIES_BEFORE_STOPPING:
+            self.is_halted = True
+            count = ODD_REPLIES_BEFORE_STOPPING
+            log.warning("%s: stopped after %d in a row: %s.", self, count, symptom.cause)
+
+    def _check(self, grade: Grade) -> None:
+        scale = self.description.scoring.scale
+        if not scale.low <= grade.score <= scale.high:
+            raise HarnessError(f"the score {grade.score} lies outside the benchmark's scale")
+        if not all(map(math.isfinite, grade.measures.values())):
+            raise HarnessError("a measure of the grade is not a number")
+
+    @contextmanager
+    def _recording_failures(self, stage: Stage, task: Task) -> Iterator[None]:
+        def fail(status: Failure, message: str, summary: str | None = None) -> None:
+            stage.failed += 1
+            self.model.recorder.add_failure(self.run, task.slot, status, message)
+            self.problems[status, summary or message] += 1
+
+        try:
+            yield
+            stage.succeeded += 1
+        except (ModelStopped, NotSent):
+            return
+        except OverBudget:
+            stage.is_over_budget = True
+            return
+        except ReplyMissing as error:
+            self.problems["pending", str(error)] += 1
+        except RequestFailed as error:
+            self.replies.failed += 1
+            fail("model_error", str(error))
+            self.model.note_failure(str(error), is_first_run=task.slot not in self.failed_before)
+        except ModelUnusable as error:
+            self.replies.failed += 1
+            fail("model_error", str(error), "the model had to be stopped")
+        except JudgeError as error:
+            fail("judge_error", str(error))
+        except HarnessError as error:
+            fail("harness_error", str(error))
+        except STORE_ERRORS:
+            raise
+        except Exception as error:
+            # A bug that one question sets off must not cost the others.
+            log.debug("%s, question %s", self, task.posed.question.id, exc_info=True)
+            fail("harness_error", f"{type(error).__name__}: {error}")
+        stage.done += 1
+
+    def _warn_of_frequent_faults(self) -> None:
+        answered = self.asking.succeeded
+        if answered < REPLIES_BEFORE_WARNING and self.asking.done < len(self.unanswered):
+            return
+        for reason, warning in _WARNINGS.items():
+            count = self._finish_reasons[reason]
+            if count > WARNING_SHARE * answered and reason not in self._warned_of:
+                self._warned_of.add(reason)
+                log.warning("%s: %d of the first %d %s", self, count, answered, warning)
+
+
+def models_of(jobs: Sequence[Job]) -> list[Model]:
+    judges = [job.judge for job in jobs if job.judge]
+    return list(dict.fromkeys([*(job.model for job in jobs), *judges]))
+
+
+def _sources_of(judge: Judge | None) -> str | None:
+    return "\n".join(sorted(judge.sources - {""})) or None if judge else None
+
+
+class Attempt:
+    """The conversation about one task. It is the `Chat` that a benchmark sees."""
+
+    def __init__(self, job: Job, task: Task) -> None:
+        self._job = job
+        self._task = task
+        self._host: Judge | None = None
+        self._replies: list[Reply] = []  # with their reasoning apart
+        self.messages = list(task.posed.prompt)
+        self.turns: list[StoredReply | str] = []
+        self.answer = ""  # its hash, once it is stored
+
+    @property
+    def host(self) -> Judge:
+        self._host = self._host or self._job.as_judge(self._task)
+        return self._host
+
+    @property
+    def hosted_by(self) -> str | None:
+        return _sources_of(self._host)
+
+    @property
+    def last(self) -> Reply:
+        return self._replies[-1] if self._replies else Reply("")
+
+    def symptom(self) -> Symptom | None:
+        posed = self._task.posed
+        return symptom_of_turns(
+            self._replies, posed.prompt[-1]["content"], posed.question.reference
+        )
+
+    def say(self, text: str) -> None:
+        self.messages.append({"role": "user", "content": text})
+        self.turns.append(text)
+
+    async def ask(self, shown: list[Message] | None = None) -> Reply:
+        job = self._job
+        request = job.request(self._task, list(shown or self.messages))
+        stored, is_new = await job.model.ask(request, job.run, job.room)
+        job.replies.count(is_new)
+        if stored.reply.tool_calls and stored.reply.finish_reason == "stop":
+            raise HarnessError(
+                "the model called a tool, which this benchmark cannot grade. The call is stored. "
+                "Remove `tools` from the model's `body`; or from the server's defaults, and then "
+                "run with --again --status harness_error"
+            )
+        self._replies.append(reasoning_apart(stored.reply))
+        self.messages.append({"role": "assistant", "content": self.last.text})
+        self.turns.append(stored)
+        return self.last

@@ -1,0 +1,123 @@
+"""How a run went."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalsite.board.results.reply_checks import JUDGE_CHANGED, LACKED_ROOM, ReplyChecks
+from evalsite.board.results.served_names import other_sources
+from evalsite.board.results.sheet import Sheet
+from evalsite.board.types import Result
+from evalsite.evaluate.plan.estimate import Estimate
+from evalsite.evaluate.run.job import Job, models_of
+from evalsite.evaluate.run.model import ReplyCounts
+from evalsite.grading.replies.thinking import is_greedy
+from evalsite.util.text import counted
+
+PROBLEMS_SHOWN = 3
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunReport:
+    complete: bool
+    # This run's, and then the scores that they are parts of. A shard or a dry run has none.
+    results: list[Result]
+    replies: ReplyCounts
+    judge_replies: ReplyCounts
+    answers: int  # how many the run, or its shard, needs
+    graded: int
+    cost: float  # of this run's new replies, from the models that have a price
+    cost_is_exact: bool  # otherwise it is the most that they can have cost
+    currency: str
+    unaffordable: float | None  # the most that the first request held back by `max_cost` might cost
+    estimate: Estimate | None = None  # of a dry run
+
+    @property
+    def stopped_by_max_cost(self) -> bool:
+        return self.unaffordable is not None
+
+
+def report_of(
+    jobs: Sequence[Job], currency: str, results: list[Result], composites: list[Result]
+) -> RunReport:
+    spending = jobs[0].model.spending
+    answers, graded = sum(job.size for job in jobs), sum(job.graded for job in jobs)
+    is_whole = graded == answers and not any(job.suspects for job in jobs)
+    if results:
+        graded = sum(result.counts.graded - result.counted_wrong for result in results)
+    return RunReport(
+        complete=all(result.complete for result in results) if results else is_whole,
+        results=[*results, *composites],
+        replies=_total([job.replies for job in jobs]),
+        judge_replies=_total([model.verdicts for model in models_of(jobs)]),
+        answers=answers,
+        graded=graded,
+        cost=spending.spent,
+        cost_is_exact=spending.is_exact,
+        currency=currency,
+        unaffordable=spending.turned_away,
+    )
+
+
+def report_problems(job: Job) -> None:
+    by_status: dict[str, Counter[str]] = {}
+    for (status, message), count in job.problems.items():
+        by_status.setdefault(status, Counter())[message] = count
+    for status, messages in by_status.items():
+        causes = [message.rstrip(".") for message, _ in messages.most_common(PROBLEMS_SHOWN)]
+        if len(messages) > PROBLEMS_SHOWN:
+            causes.append(f"see `evalsite answers --status {status}` for more")
+        answers = counted(messages.total(), "answer")
+        log.warning("%s: %s ungraded (%s): %s.", job, answers, status, "; ".join(causes))
+
+
+def report_health(job: Job, sheet: Sheet, checks: ReplyChecks) -> None:
+    """Say why its replies keep a result from being ranked, and what to do about it."""
+    accept = f'`accept_replies = ["{job.benchmark.name}"]`'
+    again = f"`evalsite run --again -m {job.model.id} -b {job.benchmark.name}`"
+    health = sheet.tally.health
+    if health.suspects:
+        for cause, count in Counter(health.suspects.values()).most_common():
+            log.warning(
+                "%s: %s ungraded (model_error): %s. See them with `evalsite answers --status "
+                "model_error`. Mend the server and run again. If the model really writes this, add "
+                "%s to its entry.",
+                *(job, counted(count, "answer"), cause, accept),
+            )
+        return
+    reason = checks.unranked_reason(sheet)
+    if reason == LACKED_ROOM and all(map(is_greedy, sheet.run.row.sampling)):
+        remedy = "Run again to give them room."
+    elif reason == LACKED_ROOM:
+        remedy = (
+            "They are sampled, so asking again for just those would favour short replies. "
+            f"{again} asks for all of them afresh, with room."
+        )
+    elif reason == JUDGE_CHANGED and job.judge:
+        usual = checks.usual_judge(sheet.run, health.judges)
+        other = other_sources(health.judges, usual)[0]
+        remedy = (
+            f"It was {usual}, and then {other}. Once it is back, run "
+            f"again. To keep the new one, raise the `take` of {job.judge.id}, which has it grade "
+            f"everything anew. If they are one model, add {accept} to its entry."
+        )
+    elif reason:
+        remedy = (
+            "Once the earlier one is back, run again. To keep the new one, raise the model's "
+            f"`take`, which asks everything afresh. If they are one model, add {accept} to its "
+            "entry."
+        )
+    else:
+        return
+    log.warning("%s is unranked: %s. %s", job, reason, remedy)
+
+
+def _total(counts: Sequence[ReplyCounts]) -> ReplyCounts:
+    return ReplyCounts(
+        new=sum(each.new for each in counts),
+        reused=sum(each.reused for each in counts),
+        failed=sum(each.failed for each in counts),
+    )

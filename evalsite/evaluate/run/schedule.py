@@ -1,0 +1,97 @@
+"""Who works when: remote models side by side, local ones as they fit, grading as answers arrive."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+
+from evalsite.evaluate.placement.engines import Placement, Turn
+from evalsite.evaluate.run.job import Job, Task
+from evalsite.evaluate.run.model import Model
+from evalsite.util.cores import usable_cores
+
+# With fewer, rule graders fall behind a fast model, and must read its answers back from the store.
+GRADES_IN_A_ROW = 32
+
+
+async def work_through(jobs: Sequence[Job], placement: Placement, stopping: asyncio.Event) -> None:
+    """Once `stopping` is set, nothing new is begun."""
+    async with asyncio.TaskGroup() as tasks:
+        for job in jobs:
+            if not job.waits_for_local_judge:
+                tasks.create_task(_grade(job, stopping))
+        running: dict[asyncio.Task[None], Turn] = {}
+        while placement.waiting or running:
+            for turn in await _next_turns(placement):
+                for model in turn.engines:
+                    model.runner.gpus = placement.seats[model].gpus
+                running[tasks.create_task(_take(turn, stopping))] = turn
+            ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for task in ended:
+                placement.running.remove(running.pop(task))
+        # Rule graders and API judges may have a long way to go yet.
+        await _unload(placement, wanted_too=True)
+
+
+async def _next_turns(placement: Placement) -> list[Turn]:
+    await _unload(placement, wanted_too=False)
+    begun = placement.begin_what_fits()
+    # With no engine answering, only those kept for later can be in the way.
+    if all(turn.is_judging or not turn.engines for turn in placement.running):
+        await _unload(placement, wanted_too=True)
+        begun += placement.begin_what_fits()
+    return begun
+
+
+async def _unload(placement: Placement, *, wanted_too: bool) -> None:
+    idle = placement.idle_engines(wanted_too=wanted_too)
+    await asyncio.gather(*(model.stop() for model in idle))
+    for model in idle:
+        del placement.seats[model]
+
+
+async def _take(turn: Turn, stopping: asyncio.Event) -> None:
+    if not turn.is_judging:
+        await _answer(turn.model, turn.jobs, stopping)
+        return
+    async with asyncio.TaskGroup() as tasks:
+        for job in turn.jobs:
+            tasks.create_task(_grade(job, stopping))
+
+
+async def _answer(model: Model, jobs: Sequence[Job], stopping: asyncio.Event) -> None:
+    for job in jobs:
+        if job.recheck and not (stopping.is_set() or model.problem):
+            await job.recheck.run(job)
+    # One line of work across all benchmarks, so that the model's batch never runs dry between them.
+    line: Iterator[tuple[Job, Task]] = ((job, task) for job in jobs for task in job.unanswered)
+
+    async def work() -> None:
+        for job, task in line:
+            if stopping.is_set() or model.problem:
+                return
+            if not (job.asking.is_over_budget or job.is_halted):
+                await job.attempt(task)
+                await _let_others_run()
+
+    async with asyncio.TaskGroup() as workers:
+        for _ in range(model.concurrency):
+            workers.create_task(work())
+    for job in jobs:
+        job.ungraded.put_nowait(None)
+
+
+async def _grade(job: Job, stopping: asyncio.Event) -> None:
+    async def work() -> None:
+        while not stopping.is_set() and (item := await job.ungraded.get()):
+            await job.grade(item)
+            if job.grading.done % GRADES_IN_A_ROW == 0:
+                await _let_others_run()
+        job.ungraded.put_nowait(None)
+
+    async with asyncio.TaskGroup() as workers:
+        for _ in range(job.judge.concurrency if job.judge else 2 * usable_cores()):
+            workers.create_task(work())
+
+
+async def _let_others_run() -> None:
+    # Stored replies and rule graders never wait, and would keep Ctrl-C and the progress bar out.
+    await asyncio.sleep(0)

@@ -1,0 +1,168 @@
+"""What an export holds, whatever its format."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from evalsite.benchmarks import expanded
+from evalsite.board.compute.gradebook import QuestionList
+from evalsite.board.releases.view import Transcript
+from evalsite.board.results.gradebook_writer import published_order
+from evalsite.board.results.sheet import Sheet
+from evalsite.board.results.transcripts import TranscriptReader
+from evalsite.board.selection import with_sweep_members
+from evalsite.board.standings import Standings
+from evalsite.board.types import BenchmarkTable, Result, Summary, SummaryTable
+from evalsite.config.board import Config
+from evalsite.errors import EvalsiteError, suggest
+from evalsite.exchange.exporters.withholding import FLAG, Extent, Withholding
+from evalsite.exchange.importers.scrubbing import scrubbed_message
+from evalsite.store.database import Database
+from evalsite.store.results.queries import KEYS_PER_QUERY
+from evalsite.util.text import counted
+
+
+@dataclass(frozen=True, slots=True)
+class ExportedAnswer:
+    transcript: Transcript
+    cluster: str | None
+    tags: dict[str, str]
+    seconds: float | None
+    counted_wrong: bool
+    withheld: Extent | None
+    is_confidential: bool  # the site would not show its question, whether or not this does
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A result that has answers of its own."""
+
+    table: BenchmarkTable
+    result: Result
+    sheet: Sheet
+    questions: QuestionList
+
+
+class Contents:
+    """Use it within one snapshot of the database. Ranks are those of the whole board."""
+
+    def __init__(
+        self,
+        database: Database,
+        config: Config,
+        models: Sequence[str],
+        benchmarks: Sequence[str],
+        *,
+        include_withheld: bool,
+    ) -> None:
+        self._transcripts = TranscriptReader(database)
+        self._standings = standings = Standings(database, config, public=not include_withheld)
+        self._reckoning = standings.reckon()
+        self.config = config = standings.config
+        self.board = board = self._reckoning.board
+        self.withholding = Withholding(database, config, include_withheld=include_withheld)
+        self.answers_given = 0
+
+        everything = board.results()
+        known_models = {result.model for result in everything}
+        known_benchmarks = {result.benchmark for result in everything}
+        kept_back = [
+            r for r in standings.runs if not (include_withheld or standings.publicity.shows(r))
+        ]
+        self._models = set(with_sweep_members(standings, models))
+        self._benchmarks = set(expanded(benchmarks, known_benchmarks, with_suites=True))
+        _check_known("model", self._models, known_models, {run.model for run in kept_back})
+        named = known_benchmarks & self._benchmarks
+        # A suite stands for those of its members that have results.
+        unknown = [b for b in benchmarks if not named & {*expanded([b], named, with_suites=True)}]
+        _check_known("benchmark", unknown, known_benchmarks, {run.benchmark for run in kept_back})
+
+        self.results = [r for r in everything if self._is_picked(r.model, r.benchmark)]
+        self._private = {
+            (r.model, r.benchmark) for r in kept_back if self._is_picked(r.model, r.benchmark)
+        }
+        if not self.results:
+            remedy = f"Add {FLAG} for private ones." if self._private else ""
+            raise EvalsiteError(
+                f"there are no such results to export. {remedy or '`evalsite run` makes them.'}"
+            )
+
+    def summaries(self) -> Iterator[tuple[SummaryTable, Summary]]:
+        """None beside some of the benchmarks, since they rest on the others too."""
+        for table in [] if self._benchmarks else [*self.board.dimensions, self.board.overall]:
+            for summary in table.standings:
+                if not self._models or summary.model in self._models:
+                    yield table, summary
+
+    def measured(self) -> Iterator[Measured]:
+        listings = {listing.name: listing for listing in self._standings.listings}
+        for table in self.board.benchmarks:
+            if table.is_composite or not (results := self._picked_from(table)):
+                continue
+            protocols = self._reckoning.gradebooks[table.name].protocols
+            for sheet in self._standings.current_sheets(listings[table.name], list(results)):
+                result = results[sheet.run.model]
+                yield Measured(table, result, sheet, protocols[result.protocol])
+
+    def composites(self) -> Iterator[tuple[BenchmarkTable, Result]]:
+        for table in self.board.benchmarks:
+            if table.is_composite:
+                yield from ((table, result) for result in self._picked_from(table).values())
+
+    def answers(self, measured: Measured) -> Iterator[ExportedAnswer]:
+        """In the order of the site's gradebook, and with its ids and clusters."""
+        sheet, listed = measured.sheet, measured.questions
+        self.withholding.check(f"the categories of {sheet.run.benchmark}", listed.model_dump())
+        order = published_order(sheet.questions, listed.scoring, closed=listed.closed)
+        places = {position: place for place, position in enumerate(order)}
+        wanted = self.withholding.by_settings(sheet.run, sheet.questions)
+        in_order = sorted(
+            sheet.listed_cells(), key=lambda cell: (places[cell.position], cell.repeat)
+        )
+        for start in range(0, len(in_order), KEYS_PER_QUERY):
+            cells = in_order[start : start + KEYS_PER_QUERY]
+            transcripts = []
+            for cell, found in zip(cells, self._transcripts.of_cells(sheet, cells), strict=True):
+                place = places[cell.position]
+                error = listed.left_out.get(place, found.error)
+                update = {"id": listed.ids[place], "error": error and scrubbed_message(error)}
+                transcripts.append(found.model_copy(update=update))
+            shown = self.withholding.apply(transcripts, [wanted[cell.position] for cell in cells])
+            for cell, (transcript, extent) in zip(cells, shown, strict=True):
+                self.answers_given += 1
+                on_site = wanted[cell.position]
+                yield ExportedAnswer(
+                    transcript,
+                    listed.clusters[places[cell.position]],
+                    sheet.questions[cell.position].tags or {},
+                    cell.outcome.seconds if cell.outcome else None,
+                    bool(sheet.counted_wrong) and cell.status == "model_error",
+                    extent,
+                    Extent.QUESTION in (extent, on_site and on_site.extent),
+                )
+
+    def withheld(self) -> Iterator[str]:
+        """Call it when all answers have been given."""
+        yield from self.withholding.report()
+        if self._private:
+            yield f"Withheld {counted(len(self._private), 'result')} that the site keeps back."
+        if self._private or self.withholding.flag_would_add:
+            yield f"For an export that stays in the house, add {FLAG}."
+
+    def _picked_from(self, table: BenchmarkTable) -> dict[str, Result]:
+        return {r.model: r for r in table.results if self._is_picked(r.model, r.benchmark)}
+
+    def _is_picked(self, model: str, benchmark: str) -> bool:
+        return (not self._models or model in self._models) and (
+            not self._benchmarks or benchmark in self._benchmarks
+        )
+
+
+def _check_known(noun: str, names: Iterable[str], known: set[str], private: set[str]) -> None:
+    for name in sorted(set(names) - known):
+        if name in private:
+            raise EvalsiteError(
+                f"the results of {name!r} are private or unlisted. To export them, add {FLAG}."
+            )
+        raise EvalsiteError(
+            f"the board has no results of a {noun} {name!r}. {suggest(name, known)}"
+        )

@@ -1,0 +1,142 @@
+"""What an export leaves out of an answer, and why."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from evalsite.board.releases.view import Transcript
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
+from evalsite.publishing.gate.faults import Fault, refuse
+from evalsite.publishing.gate.inspector import Inspector
+from evalsite.store.database import Database
+from evalsite.store.results.records import ListedQuestion, Run
+from evalsite.util.text import as_json, counted
+
+FLAG = "--include-withheld"
+
+_NEVER_EXPORTED = ("key", "path", "address")
+
+
+class Extent(IntEnum):
+    """Each takes away what the one before it does, and more."""
+
+    ERROR = 1
+    JUDGE = 2
+    REPLY = 3
+    QUESTION = 4
+
+
+_BLANKS: dict[Extent, dict[str, Any]] = {
+    Extent.ERROR: {"error": None},
+    Extent.JUDGE: {"reasons": None},
+    Extent.REPLY: dict.fromkeys(("reply", "reasoning", "extracted", "rule"))
+    | {"transcript": [], "given_turns": 0},
+    Extent.QUESTION: {"question": "", "options": [], "reference": "", "sources": []},
+}
+_NOUNS = {
+    Extent.ERROR: "error message",
+    Extent.JUDGE: "judge's words",
+    Extent.REPLY: "reply",
+    Extent.QUESTION: "texts",
+}
+
+
+@dataclass(frozen=True)
+class Withheld:
+    extent: Extent
+    reason: str
+    is_secret: bool = False  # then no flag brings it back
+
+
+class Withholding:
+    def __init__(self, database: Database, config: Config, *, include_withheld: bool) -> None:
+        self._publicity = Publicity(database, config)
+        self._inspector = Inspector(config, database)
+        self._includes_withheld = include_withheld
+        self._tally: Counter[tuple[str, Withheld]] = Counter()
+
+    def by_settings(self, run: Run, questions: Sequence[ListedQuestion]) -> list[Withheld | None]:
+        """What the site keeps back of each of a result's questions."""
+        if self._publicity.is_closed(run.benchmark, run.row.protocol):
+            return [
+                Withheld(Extent.QUESTION, "it is a closed set, so its ids became numbers too")
+            ] * len(questions)
+        if (policy := self._publicity.policy_of(run)) != "all":
+            return [Withheld(Extent.QUESTION, f'it has transcripts = "{policy}"')] * len(questions)
+        is_judged_privately = self._publicity.has_private_judge(run)
+        if is_judged_privately and run.row.description["judge_is_host"]:
+            return [Withheld(Extent.QUESTION, "its host is private")] * len(questions)
+        otherwise = Withheld(Extent.JUDGE, "its judge is private") if is_judged_privately else None
+        removals = [
+            (notice, set(notice.questions))
+            for notice in self._publicity.notices.removals_today(run)
+        ]
+
+        def of(question: ListedQuestion) -> Withheld | None:
+            if question.withheld:
+                return Withheld(Extent.QUESTION, "their publisher keeps them off the web")
+            extents = [
+                Extent.REPLY if notice.model else Extent.QUESTION
+                for notice, ids in removals
+                if not ids or question.id in ids
+            ]
+            return Withheld(max(extents), "a notice removes them") if extents else otherwise
+
+        return list(map(of, questions))
+
+    def apply(
+        self, transcripts: Sequence[Transcript], wanted: Sequence[Withheld | None]
+    ) -> Iterator[tuple[Transcript, Extent | None]]:
+        """Each without what the settings withhold, and without any part that holds a secret."""
+        wanted = [None] * len(wanted) if self._includes_withheld else wanted
+        shown = [_without(*pair) for pair in zip(transcripts, wanted, strict=True)]
+        # One search for all, and one for each only if that finds something.
+        is_clean = not self._faults("answers", [each.model_dump() for each in shown])
+        for whole, transcript, withheld in zip(transcripts, shown, wanted, strict=True):
+            if not is_clean:
+                transcript, withheld = self._without_secrets(transcript, withheld)
+            if withheld and (whole.question or whole.transcript):
+                self._tally[transcript.benchmark, withheld] += 1
+            yield transcript, withheld.extent if withheld else None
+
+    def check(self, place: str, value: object) -> None:
+        """For what cannot be left out, such as a name or a category."""
+        refuse(self._faults(place, value), "nothing was exported")
+
+    def report(self) -> Iterator[str]:
+        for (benchmark, withheld), count in self._tally.items():
+            what = f"the {_NOUNS[withheld.extent]} of {counted(count, 'answer')}"
+            yield f"Withheld {what} to {benchmark}: {withheld.reason}."
+
+    @property
+    def flag_would_add(self) -> bool:
+        return any(not withheld.is_secret for _, withheld in self._tally)
+
+    def _without_secrets(
+        self, transcript: Transcript, withheld: Withheld | None
+    ) -> tuple[Transcript, Withheld | None]:
+        for extent in (each for each in Extent if not withheld or each > withheld.extent):
+            if not (faults := self._faults("answers", transcript.model_dump())):
+                return transcript, withheld
+            leak = faults[0].leak
+            withheld = Withheld(extent, f"found {leak.what}", leak.kind in _NEVER_EXPORTED)
+            transcript = _without(transcript, withheld)
+        self.check("answers", transcript.model_dump())
+        return transcript, withheld
+
+    def _faults(self, place: str, value: object) -> list[Fault]:
+        return [
+            fault
+            for fault in self._inspector.faults(place, as_json(value))
+            if fault.leak.kind in _NEVER_EXPORTED or not self._includes_withheld
+        ]
+
+
+def _without(transcript: Transcript, withheld: Withheld | None) -> Transcript:
+    if withheld is None:
+        return transcript
+    taken = [blanks for extent, blanks in _BLANKS.items() if extent <= withheld.extent]
+    return transcript.model_copy(update={k: v for blanks in taken for k, v in blanks.items()})

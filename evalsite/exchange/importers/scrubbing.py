@@ -1,0 +1,62 @@
+"""Taking local paths, addresses and keys out of what a log says."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from evalsite.config.secrets import holds_key
+from evalsite.publishing.gate.keys import key_shapes
+from evalsite.util.text import encodable, excerpt, without_folders
+
+_KEY = "[key removed]"
+_MESSAGE_LENGTH = 500
+_HEADERS = re.compile(r"(?i)headers?$")
+_ADDRESS = re.compile(r"\b[a-z][a-z0-9+]{1,9}://[^\s'\"<>)]+")
+_PATH = re.compile(
+    r"(?<![\w/.)\]}<])(?:(?:~|\.{1,2})?/[\w.@-]+|[A-Za-z]:[/\\][\w.@-]+)(?:[/\\]+[\w.@=+-]+)+/?"
+)
+_KEY_IN_MESSAGE = re.compile(
+    r"(?i)\bsk-[\w*-]{6,}|(?<=bearer )[\w.*=-]{6,}"
+    r"|(?P<name>(?:key|token|secret|password)(?: provided)?['\"]? ?[:=] ?['\"]?)[\w.*+/=-]{8,}"
+)
+
+
+def scrubbed_text(text: str) -> str:
+    """Of a transcript, which must stay as it was but for what is surely a key."""
+    for key in list(key_shapes(text)):
+        text = text.replace(key, _KEY)
+    return encodable(text)
+
+
+def scrubbed_message(message: str) -> str:
+    text = _ADDRESS.sub("[address removed]", excerpt(message, 4 * _MESSAGE_LENGTH))
+    text = _KEY_IN_MESSAGE.sub(lambda found: (found["name"] or "") + _KEY, text)
+    return excerpt(scrubbed_text(_PATH.sub("[path removed]", text)), _MESSAGE_LENGTH)
+
+
+def scrubbed_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A path is cut down to its last name, so that it is the same on every machine."""
+    kept = {
+        encodable(str(name)): _scrubbed_value(value)
+        for name, value in settings.items()
+        if not (holds_key(str(name), value) or _HEADERS.search(str(name)))
+    }
+    return {name: value for name, value in kept.items() if value is not None}
+
+
+def _scrubbed_value(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return scrubbed_settings(value)
+    if isinstance(value, list | tuple):
+        return [_scrubbed_value(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if not isinstance(value, str):
+        return value
+    if _ADDRESS.fullmatch(value):
+        return None
+    text = _PATH.sub(
+        lambda path: without_folders(path[0]), _ADDRESS.sub("[address removed]", value)
+    )
+    return scrubbed_text(_KEY_IN_MESSAGE.sub(lambda found: (found["name"] or "") + _KEY, text))

@@ -1,0 +1,1 @@
+"""`merge` and `split`: joining databases, and dividing one among machines."""

@@ -1,0 +1,107 @@
+"""Whether runs make one result, how they differ if not, and whether evalsite.toml asks for one."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+
+from evalsite.config.board import Config
+from evalsite.core.description import Description
+from evalsite.errors import EvalsiteError
+from evalsite.evaluate.plan.protocol import define_protocol
+from evalsite.evaluate.plan.selection import choose_benchmarks
+from evalsite.store.database import Database
+from evalsite.store.results import queries
+from evalsite.store.results.records import Protocol, Run
+from evalsite.store.schema.tables import ProtocolRow
+
+_PROTOCOL_PARTS = {
+    "questions": "the questions",
+    "left_out": "the questions left out",
+    "prompt": "the prompt",
+    "sampling": "the sampling",
+    "environment": "the environment",
+    "grader": "the grader",
+    "judge": "the judge",
+}
+
+
+def result_key(run: Run) -> tuple[str, str, int]:
+    return run.row.model, run.row.protocol, run.row.repeats
+
+
+def differences(database: Database, runs: Sequence[Run]) -> str:
+    """In words, for runs of one model and benchmark that are not all of one result."""
+    protocols = queries.by_key(database, ProtocolRow, [run.row.protocol for run in runs])
+    facts = [
+        {f"the model's `{key}`": value for key, value in run.identity.items()}
+        | {words: protocols[run.row.protocol].parts.get(p) for p, words in _PROTOCOL_PARTS.items()}
+        | {"--limit": run.limit, "the repeats": run.row.repeats}
+        for run in runs
+    ]
+    names = dict.fromkeys(name for each in facts for name in each)
+    differing = [name for name in names if any(f.get(name) != facts[0].get(name) for f in facts)]
+    return ", ".join(differing) or "the prompts"
+
+
+class Wishes:
+    """Which runs from elsewhere may succeed the board's own: those that it has asked for."""
+
+    def __init__(self, database: Database, config: Config, seeded: Collection[str]) -> None:
+        """`seeded` has the ids of the runs in shards that `split` made from this database."""
+        self._database = database
+        self._config = config
+        self._seeded = seeded
+        self._defined = cache(self._define)
+
+    def succeeds(self, new: Run, old: Run) -> bool:
+        """Of one model and benchmark."""
+        if result_key(new) == result_key(old):
+            return True
+        is_seeded = new.row.id in self._seeded
+        if new.row.protocol != old.row.protocol and not self.may_lead(new, old):
+            return False
+        if new.row.model != old.row.model:
+            entry = self._config.models.get(new.model)
+            wanted = entry and entry.settings_digest
+            return is_seeded or new.row.model_digest == wanted != old.row.model_digest
+        repeats = self._config.benchmark_entry(new.benchmark).repeats
+        return is_seeded or new.row.protocol != old.row.protocol or new.row.repeats == repeats
+
+    def may_lead(self, new: Run, old: Run) -> bool:
+        """Whether a table may go over to another run's protocol, or its way of adding grades up."""
+        if "imported" in (new.row.origin, old.row.origin):
+            return False
+        is_seeded, is_as_today = new.row.id in self._seeded, self._is_as_today(new)
+        if is_as_today is None:
+            return is_seeded
+        is_larger = old.limit is not None and (new.limit is None or new.limit > old.limit)
+        return is_as_today and (is_seeded or is_larger or not self._is_as_today(old))
+
+    def is_described_as_today(self, run: Run) -> bool:
+        today = self._todays(run)
+        return today is not None and today[1].model_dump(mode="json") == run.row.description
+
+    def _is_as_today(self, run: Run) -> bool | None:
+        """Whether `run` would run it so here. None where this machine cannot tell."""
+        digests = self._config.settings_digests(run.benchmark)
+        if not run.row.settings_digests.items() <= digests.items():
+            return False
+        if (today := self._todays(run)) is None:
+            return None
+        (stored,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
+        protocol, description = today
+        described = Description.model_validate(run.row.description)
+        is_alike = all(stored.parts.get(name) == part for name, part in protocol.parts.items())
+        return is_alike and described.scoring == description.scoring
+
+    def _todays(self, run: Run) -> tuple[Protocol, Description] | None:
+        judge = run.row.judge["model"] if run.row.judge else None
+        return self._defined(run.benchmark, run.limit, judge)
+
+    def _define(
+        self, benchmark: str, limit: int | None, judge: str | None
+    ) -> tuple[Protocol, Description] | None:
+        try:
+            (chosen,) = choose_benchmarks(self._config, [benchmark])
+            return define_protocol(chosen.benchmark, limit, judge)
+        except EvalsiteError:
+            return None

@@ -1,0 +1,217 @@
+"""`merge`: other databases into the board's, and what then stands in the way of whole results."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from evalsite.board.models.sweeps import with_members
+from evalsite.board.results.current import listings, stored_runs
+from evalsite.board.results.moves import Move, moved, scores_now
+from evalsite.board.results.sheet import Sheet, SheetReader, keep_tallies
+from evalsite.board.visibility.restrictions import remember
+from evalsite.config.board import Config
+from evalsite.errors import EvalsiteError
+from evalsite.exchange.merge.adopting import mark_unlisted
+from evalsite.exchange.merge.conflicts import Guard
+from evalsite.exchange.merge.likeness import differences, result_key
+from evalsite.exchange.merge.releases import ReleaseScreen, is_empty
+from evalsite.exchange.merge.restrictions import Names, RestrictionScreen
+from evalsite.store.database import PUBLIC_NAME, Database, open_database
+from evalsite.store.file.read_only import distinct_sources, take_copy
+from evalsite.store.history.voiding import KEYS
+from evalsite.store.releases.releases import releases
+from evalsite.store.results import opinions, queries
+from evalsite.store.results.records import Run
+from evalsite.store.transfer.arrivals import Arrivals
+from evalsite.store.transfer.merge import ReleaseConflict
+
+
+@dataclass
+class Source:
+    path: Path
+    runs: list[Run]
+    releases: list[str]
+    served_names: dict[str, list[str]]  # by the model's hash
+    added: Counter[str] = field(default_factory=Counter)  # new rows that count, by table
+
+
+@dataclass(frozen=True)
+class Merge:
+    sources: list[Source]
+    complete: list[Sheet]
+    incomplete: list[Sheet]
+    disagreements: list[str]
+    conflicts: list[str] = field(default_factory=list)
+    id: str | None = None  # in the history, unless it changed no result
+    moves: list[Move] = field(default_factory=list)  # of a dry run
+
+
+def merge(
+    config: Config, paths: Sequence[Path], *, with_releases: bool = True, dry_run: bool = False
+) -> Merge:
+    target = config.database
+    if target.name == PUBLIC_NAME:
+        raise EvalsiteError(
+            f"{PUBLIC_NAME} is for publishing, and a merge would put unpublished text in it. "
+            "Merge into results.db, then run `evalsite export --public`."
+        )
+    paths = distinct_sources(paths, target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # Beside the target, since the system's temporary folder is often small, or in memory.
+    with TemporaryDirectory(prefix=f"{target.name}.merging-", dir=target.parent) as scratch:
+        copies = {path: Path(scratch, f"{number}.db") for number, path in enumerate(paths)}
+        sources, withdrawals = [], []
+        for path, copy in copies.items():
+            take_copy(path, copy, with_releases=with_releases)
+            with open_database(copy) as other:
+                sources.append(_survey(other, config, path))
+                withdrawals += opinions.forgotten(other)
+        if dry_run and not target.exists():
+            target = Path(scratch, target.name)
+        with open_database(target) as database:
+            if not dry_run:
+                if not is_empty(database):
+                    remember(database, config)  # the notices mean the board's own questions
+                mark_unlisted(database, config, [run for each in sources for run in each.runs])
+            with database.rehearsing() if dry_run else database.writing():
+                before = _survey(database, config, config.database)
+                scores = scores_now(database, config) if dry_run else {}
+                id, conflicts = _take_in(database, config, before, sources, copies, withdrawals)
+                if dry_run:
+                    moves = moved(scores, scores_now(database, config))
+                    review = _review(database, with_members(config, database), before, sources)
+                    return replace(review, conflicts=conflicts, moves=moves)
+            remember(database, config)
+            keep_tallies(database)
+            with database.snapshot():
+                review = _review(database, with_members(config, database), before, sources)
+            return replace(review, conflicts=conflicts, id=id)
+
+
+def _survey(database: Database, config: Config, path: Path) -> Source:
+    runs = stored_runs(database, config)
+    served = {model: queries.served_names(database, model) for model in {r.row.model for r in runs}}
+    return Source(path, runs, [release.name.lower() for release in releases(database)], served)
+
+
+def _take_in(
+    database: Database,
+    config: Config,
+    before: Source,
+    sources: Sequence[Source],
+    copies: Mapping[Path, Path],
+    withdrawals: Sequence[tuple[str, str]],
+) -> tuple[str | None, list[str]]:
+    """The merge's id in the history, and its conflicts."""
+    arrivals = Arrivals(database)
+    guard = Guard(database, config, arrivals)
+    known = Names.on(database, config)
+    restrictions = RestrictionScreen(database, config, known)
+    frozen = ReleaseScreen(database, config, known)
+    guard.note_withdrawals(withdrawals)
+    withdrawals = [*withdrawals, *opinions.forgotten(database)]
+    # Where two sources have a row of one key, it is that of the one that ran first.
+    in_order = sorted(sources, key=lambda source: [run.row.started_at for run in source.runs])
+    for source in in_order:
+        with open_database(copies[source.path]) as other:
+            opinions.forget_in_copy(other, withdrawals)
+            guard.screen(str(source.path), other)
+            restrictions.note(str(source.path), other)
+            source.added = arrivals.take_in(str(source.path), other)
+    restrictions.take(arrivals)
+    guard.protect({str(source.path): source.runs for source in sources})
+    for done, source in enumerate(in_order):
+        with open_database(copies[source.path]) as other:
+            try:
+                source.added["release"] = frozen.take(str(source.path), other)
+            except ReleaseConflict as conflict:
+                raise _two_contents(conflict.release, [before, *in_order[:done]], source) from None
+    counting = arrivals.counting()
+    for source in sources:
+        for table in KEYS:
+            source.added[table] = counting[str(source.path), table]
+    conflicts = [*guard.conflicts, *restrictions.conflicts, *frozen.conflicts]
+    return arrivals.close(has_conflicts=bool(conflicts)), conflicts
+
+
+def _two_contents(name: str, earlier: Sequence[Source], source: Source) -> EvalsiteError:
+    holder = next(each.path for each in earlier if name.lower() in each.releases)
+    return EvalsiteError(
+        f"the release {name!r} has one content in {holder} and another in {source.path}, and a "
+        "release never changes. Nothing was merged. Keep the one that was published, and "
+        "take only the results of the other database: `evalsite merge --no-releases FILE`."
+    )
+
+
+def _review(database: Database, config: Config, before: Source, sources: list[Source]) -> Merge:
+    reader = SheetReader(database, config)
+    sheets: dict[object, Sheet] = {}
+
+    def sheet_of(run: Run) -> Sheet:
+        if result_key(run) not in sheets:
+            sheets[result_key(run)] = reader.read(run)
+        return sheets[result_key(run)]
+
+    counting = stored_runs(database, config)
+    ids = {run.row.id for run in counting}
+    # What all sources share is the history that they were seeded with, and not their own work.
+    copies = Counter(run.row.id for source in sources for run in source.runs)
+    shared = {run for run, count in copies.items() if count == len(sources) > 1}
+    work: dict[tuple[str, str], dict[Path, Run]] = defaultdict(dict)
+    for source in sources:
+        for run in source.runs:
+            if run.row.id in ids and run.row.id not in shared:
+                work[run.model, run.benchmark][source.path] = run
+    earlier = {(run.model, run.benchmark): run for run in before.runs}
+    listed = {run.row.id for each in listings(counting, config) for run in each.runs}
+    disagreements: list[str] = []
+    for pair, runs in sorted(work.items()):
+        lacking = [run for run in runs.values() if not sheet_of(run).complete]
+        if lacking and pair in earlier and not reader.read(earlier[pair]).complete:
+            runs[before.path] = earlier[pair]  # it may be another shard, merged before
+        disagreements += _disagreements(database, runs)
+    disagreements += _changes_of_name(database, before, sources)
+    shown = [sheet for sheet in sheets.values() if sheet.run.row.id in listed]
+    return Merge(
+        sources,
+        [sheet for sheet in shown if sheet.complete],
+        [sheet for sheet in shown if not sheet.complete],
+        disagreements,
+    )
+
+
+def _disagreements(database: Database, runs: Mapping[Path, Run]) -> Iterator[str]:
+    sides: dict[object, list[str]] = defaultdict(list)
+    for path, run in runs.items():
+        sides[result_key(run)].append(str(path))
+    if len(sides) == 1:
+        return
+    run = next(iter(runs.values()))
+    yield (
+        f"{run.model} on {run.benchmark} was not run alike in "
+        f"{' and in '.join(', '.join(paths) for paths in sides.values())}. They differ in "
+        f"{differences(database, list(runs.values()))}, so these are {len(sides)} results and not "
+        "one. If they are shards of one run, make the machines alike and run the odd ones again."
+    )
+
+
+def _changes_of_name(
+    database: Database, before: Source, sources: Sequence[Source]
+) -> Iterator[str]:
+    """An endpoint's weights cannot be seen, but the name that it gives for them can."""
+    ids = {run.row.model: run.model for source in sources for run in source.runs}
+    for model, model_id in ids.items():
+        known = set(before.served_names.get(model, ()))
+        # Seeds may differ in the names of the past, so only the new ones are compared.
+        new = {frozenset(source.served_names.get(model, ())) - known for source in sources}
+        new = {names & set(queries.served_names(database, model)) for names in new if names}
+        new.discard(frozenset())
+        if len(new) + bool(known) > 1:
+            names = sorted(known.union(*new))
+            yield (
+                f"{model_id} answered under different names ({', '.join(names[:4])}), and its "
+                "replies now count as one model's. If other weights were behind them, raise its "
+                "`take` and run it again."
+            )

@@ -1,0 +1,173 @@
+"""Which of another database's releases a merge takes, and whose pins."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from operator import or_
+from typing import NamedTuple
+
+from evalsite.board.releases import releases
+from evalsite.board.releases.releases import Release
+from evalsite.board.results.current import on_board
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
+from evalsite.exchange.merge.restrictions import Name, Names, has_entry
+from evalsite.store.database import Database
+from evalsite.store.history import command_log
+from evalsite.store.releases import pins
+from evalsite.store.releases.releases import releases as stored_releases
+from evalsite.store.results import reported
+from evalsite.store.results.records import Run
+from evalsite.store.schema.tables import ReportedRow
+from evalsite.store.transfer.merge import check_releases, drop_releases, merge_releases
+from evalsite.store.transfer.public import is_public
+
+
+class Shown(NamedTuple):
+    """What a release's frozen files name."""
+
+    imported: set[Name]  # which needs no entry
+    run: set[Name]
+    judges: set[str]
+    open_sets: set[tuple[str, str]]  # benchmarks whose questions have ids, each with a protocol
+
+
+def is_empty(database: Database) -> bool:
+    """Whatever is merged into such a board is taken for its own."""
+    return not (command_log.commands(database) or stored_releases(database))
+
+
+class ReleaseScreen:
+    """Make it before any source is taken in, and `take` from each once all results are settled."""
+
+    def __init__(self, database: Database, config: Config, known: Names) -> None:
+        self._database = database
+        self._config = config
+        self._known = known
+        self._is_restoring = is_empty(database)
+        self._mark = command_log.mark(database)
+        self._commands = command_log.commands(database).keys()
+        self._releases = {release.name: release for release in releases.frozen(database)}
+        self._pinned = pins.subjects(database).keys()
+        self.conflicts: list[str] = []
+
+    def take(self, name: str, copy: Database) -> int:
+        """Returns how many releases are new."""
+        check_releases(self._database, copy)
+        theirs, is_exported = releases.frozen(copy), is_public(copy)
+        new = [release for release in theirs if release.name not in self._releases]
+        is_own = (
+            self._is_restoring
+            or len(new) < len(theirs)
+            or command_log.seeded_by(copy) == self._mark
+            or self._commands & command_log.commands(copy).keys()
+        )
+        if new and not (is_own or is_exported):
+            drop_releases(copy)
+            self.conflicts.append(
+                f"{name} shares no history with this board, so its releases "
+                f"({', '.join(release.name for release in new)}) are left out. If they are this "
+                "board's, merge the file that `evalsite export --public` makes of them; otherwise "
+                "give --no-releases."
+            )
+        elif not self._is_restoring:
+            self._leave_out_what_is_kept_back(name, copy, new)
+        added = merge_releases(self._database, copy)
+        if is_exported and added:
+            pins.take_exported(self._database, copy)
+        elif is_own and not is_exported:  # a stranger's ids mean nothing for the board's notices
+            pins.take(self._database, copy, but=self._pinned)
+        return added
+
+    def _leave_out_what_is_kept_back(self, source: str, copy: Database, new: list[Release]) -> None:
+        for at, release in enumerate(new):
+            is_published = release.name not in self._publicity.retracted
+            if is_published and (found := dict(self._kept_back(self._shown_by(release)))):
+                # A release's frozen list of changes names what the one before it held.
+                names = [each.name for each in new[at:]]
+                drop_releases(copy, names)
+                later = f", with those after it ({', '.join(names[1:])})" if names[1:] else ""
+                self.conflicts.append(
+                    f"the release {release.name} of {source} is left out{later}, since it would "
+                    f"publish {', '.join(found)}. To take it, {', '.join(found.values())}, and "
+                    "merge again; otherwise give --no-releases."
+                )
+                return
+
+    def _kept_back(self, theirs: Shown) -> Iterator[tuple[str, str]]:
+        """What the board keeps back and has never released, each with the way to show it."""
+        publicity, ours = self._publicity, self._released
+        judges = theirs.judges & publicity.private_models
+        hidden = {name for name in theirs.run if self._hides(name, is_import=False)}
+        hidden |= {name for name in theirs.imported if self._hides(name, is_import=True)}
+        held = ours.run | ours.imported
+        for kind, name in sorted(hidden | {("model", id) for id in judges}):
+            if (kind, name) not in held and not (name in judges and name in ours.judges):
+                yield f"the {kind} {name}", f"give {name} an entry that is not private"
+        for name, protocol in sorted(theirs.open_sets):
+            if publicity.is_closed(name, protocol) and name not in dict(ours.open_sets):
+                yield f"the ids of the closed set {name}", f"give {name} `closed = false`"
+
+    def _hides(self, name: Name, *, is_import: bool) -> bool:
+        publicity, (kind, id) = self._publicity, name
+        if (
+            id in publicity.private_models
+            if kind == "model"
+            else publicity.is_private_benchmark(id)
+        ):
+            return True
+        if has_entry(publicity.config, kind, id):
+            return False
+        # A dry run has marked nothing as unlisted, and a public database brings no run.
+        entries = self._config.models if kind == "model" else self._config.benchmarks
+        if entries and not (is_import or self._known.has(*name)):
+            return True
+        return not self._is_on_site.get((name, is_import), True)
+
+    def _shown_by(self, release: Release) -> Shown:
+        board, today = release.board, self._config.current_id
+        imported: set[Name] = {("benchmark", table.benchmark) for table in board.reported}
+        run: set[Name] = set()
+        # A paper's figure is of no model of the board's, and a composite repeats its parts.
+        for each in (each for each in board.results() if each.setup):
+            names = imported if each.origin in ("imported", "reported") else run
+            names.update([("model", today(each.model)), ("benchmark", each.benchmark)])
+        judges = {today(table.judge) for table in board.benchmarks if table.judge}
+        closed = {table.name for table in board.benchmarks if table.closed}
+        open_sets = {
+            (r.benchmark, r.protocol) for r in release.results if r.benchmark not in closed
+        }
+        return Shown(imported, run, judges, open_sets)
+
+    @cached_property
+    def _publicity(self) -> Publicity:
+        return Publicity(self._database, self._config)
+
+    @cached_property
+    def _released(self) -> Shown:
+        """By the board's own releases that are not retracted."""
+        found = Shown(set(), set(), set(), set())
+        for release in self._releases.values():
+            if release.name not in self._publicity.retracted:
+                found = Shown._make(map(or_, found, self._shown_by(release)))
+        return found
+
+    @cached_property
+    def _is_on_site(self) -> dict[tuple[Name, bool], bool]:
+        """Whether a new release would show what has been imported here, or has been run."""
+        publicity, database = self._publicity, self._database
+        shown = filter(publicity.shows, on_board(publicity.runs, publicity.config))
+        stored = self._names(publicity.all_runs, reported.rows(database, with_undone=True))
+        return dict.fromkeys(stored, False) | dict.fromkeys(
+            self._names(shown, reported.latest(database)), True
+        )
+
+    def _names(
+        self, runs: Iterable[Run], tables: Mapping[str, ReportedRow]
+    ) -> Iterator[tuple[Name, bool]]:
+        for run in runs:
+            yield ("model", run.model), run.row.origin == "imported"
+            yield ("benchmark", run.benchmark), run.row.origin == "imported"
+        for table in (row.content for row in tables.values()):
+            yield ("benchmark", table["benchmark"]), True
+            for each in (each for each in table["results"] if each.get("setup")):
+                yield ("model", self._config.current_id(each["model"])), True

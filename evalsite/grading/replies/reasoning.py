@@ -1,0 +1,153 @@
+"""Separating a model's private reasoning from the reply that it shows."""
+
+import re
+from dataclasses import replace
+
+from evalsite.grading.replies.quotation import is_introduced, is_quoted
+from runners import Reply
+
+# Part of every protocol. Replies are stored whole, so a better split only regrades them.
+SPLIT_VERSION = 2
+
+# Opening and closing tags, in lower case.
+_BLOCKS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<reasoning>": "</reasoning>",
+    "<thought>": "</thought>",
+    "<seed:think>": "</seed:think>",
+    "<mm:think>": "</mm:think>",
+    "<longcat_think>": "</longcat_think>",
+    "<ifm|think>": "</ifm|think>",
+    "<|plamo:begin_think:plamo|>": "<|plamo:end_think:plamo|>",
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|start_thinking|>": "<|end_thinking|>",
+    "<|inner_prefix|>": "<|inner_suffix|>",
+    "<|channel>thought": "<channel|>",
+}
+_TAG = re.compile(
+    "|".join(map(re.escape, [*_BLOCKS, *_BLOCKS.values(), "```"])), re.IGNORECASE | re.ASCII
+)
+_MID_SENTENCE = re.compile(r"\w $")
+# The next fence ends a block of code: no other follows to make a pair with it.
+_FENCE_ENDS = re.compile(r"[^`]{0,600}+```(?!\w)(?:[^`]|`(?!``)){0,2000}+\Z")
+# What the same models put around the visible reply.
+_REPLY_WRAPPER = re.compile(r"<\|(?:(?:begin|end)_of_solution|(?:START|END)_RESPONSE)\|>")
+
+# Harmony, gpt-oss's format, has channels in place of tags. Only the channel `final` is the reply.
+_HARMONY_START = re.compile(r"\s*(?:<\|start\|>\s?assistant\s?)?<\|channel\|>")
+_FINAL_CHANNEL = re.compile(
+    r"<\|channel\|>\s?final\b(?:[^<]{0,20}<\|constrain\|>)?[^<]{0,20}<\|message\|>"
+)
+_HARMONY_TOKENS = re.compile(
+    r"<\|channel\|>(?:[^<]{0,80}<\|constrain\|>)?[^<]{0,80}(?:<\|message\|>|\Z)"
+    r"|<\|start\|>\s?(?:assistant)?|<\|(?:end|return|call)\|>"
+)
+_NEXT_MESSAGE = re.compile(r"<\|(?:end|return)\|>\s*(?:<\|start\|>|\Z)")
+# A server that drops special tokens leaves the channels' names joined to the text.
+_BARE_FINAL = re.compile(r"assistantfinal")
+# Not "analysis of variance", nor the variable of "analysisResult = 1" or "analysisResult is".
+_BARE_ANALYSIS = re.compile(r"\s*analysis(?=(?:[A-Z][a-z'’]*|OK|\d+)[,.:]? (?!is\b|[=:(+]))")
+
+
+def reasoning_apart(reply: Reply) -> Reply:
+    """The reply with any reasoning in its text moved to where a server would have put it."""
+    text, inline = split_reasoning(reply.text)
+    if text == reply.text:
+        return reply
+    reasoning = "\n\n".join(filter(None, [reply.reasoning, inline]))
+    return replace(reply, text=text, reasoning=reasoning or None)
+
+
+def judges_reasoning_apart(reply: Reply, prompt: str) -> Reply:
+    """A judge that was shown a closing tag may quote it, so only a block that it opens counts."""
+    if not any(closing in prompt.lower() for closing in _BLOCKS.values()):
+        return reasoning_apart(reply)
+    opening = _TAG.match(text := reply.text.lstrip())
+    if not opening or opening[0].lower() not in _BLOCKS:
+        return reply
+    thought, _, visible = text[opening.end() :].partition(_BLOCKS[opening[0].lower()])
+    return replace(reply, text=visible.strip(), reasoning=reply.reasoning or thought)
+
+
+def split_reasoning(text: str) -> tuple[str, str | None]:
+    """The visible reply, and the reasoning: None unless the model thought, or began to.
+
+    An empty block that is closed is no reasoning. Models write one when told not to think.
+    """
+    if _TAG.match(text.lstrip()):  # a model that writes tags can only be quoting harmony
+        return _split_blocks(text)
+    return _split_channels(text) or _split_bare_channels(text) or _split_blocks(text)
+
+
+def _split_channels(text: str) -> tuple[str, str | None] | None:
+    if "<|channel|>" not in text:
+        return None
+    final = _first_used(_FINAL_CHANNEL, text)
+    earlier = text[: final.start()] if final else text
+    # A prompt may have opened the first channel.
+    if not (_HARMONY_START.match(text) or (final and "<|end|>" in earlier[-40:])):
+        return None
+    thought = "\n\n".join(filter(None, map(str.strip, _HARMONY_TOKENS.split(earlier))))
+    if not final:
+        return "", thought
+    return _NEXT_MESSAGE.split(text[final.end() :], maxsplit=1)[0].strip(), thought or None
+
+
+def _split_bare_channels(text: str) -> tuple[str, str | None] | None:
+    if final := _first_used(_BARE_FINAL, text):
+        thought = text[: final.start()].lstrip().removeprefix("analysis")
+        return text[final.end() :].strip(), thought.strip() or None
+    cut_off = _BARE_ANALYSIS.match(text)
+    return ("", text[cut_off.end() :].strip()) if cut_off else None
+
+
+def _first_used(marker: re.Pattern[str], text: str) -> re.Match[str] | None:
+    used = (each for each in marker.finditer(text) if not (is_quoted(each) or is_introduced(each)))
+    return next(used, None)
+
+
+def _split_blocks(text: str) -> tuple[str, str | None]:
+    if "<" not in text and "[" not in text and "◁" not in text:
+        return text, None
+    visible: list[str] = []
+    thoughts: list[str] = []
+    taken = searched = 0
+    in_code = is_unclosed = False
+    while found := _TAG.search(text, searched):
+        tag, searched = found[0].lower(), found.end()
+        if tag == "```":
+            in_code = not in_code
+        elif _is_only_mentioned(found, in_code):
+            continue
+        elif tag in _BLOCKS:
+            closing = re.compile(re.escape(_BLOCKS[tag]), re.IGNORECASE).search(text, searched)
+            if not closing and _MID_SENTENCE.search(text, max(0, found.start() - 2), found.start()):
+                break  # never closed and in the middle of a sentence: the reply only names it
+            visible.append(text[taken : found.start()])
+            thoughts.append(text[searched : closing.start() if closing else None])
+            taken = searched = closing.end() if closing else len(text)
+            is_unclosed = not closing
+        else:
+            # The chat template opened the block, or the model thought on after closing it.
+            thoughts += [*visible, text[taken : found.start()]]
+            visible.clear()
+            taken, in_code = searched, False
+    if not thoughts and not _REPLY_WRAPPER.match(text):
+        return text, None
+    reply = _REPLY_WRAPPER.sub("", "".join(visible) + text[taken:])
+    thought = "\n\n".join(filter(None, map(str.strip, thoughts)))
+    return reply.strip(), thought if thought or is_unclosed else None
+
+
+def _is_only_mentioned(tag: re.Match[str], in_code: bool) -> bool:
+    """Whether a tag is quoted or part of a program, as in a reply about these very tags."""
+    if tag[0].lower() in _BLOCKS:
+        return in_code or is_quoted(tag)
+    if in_code:
+        # Reasoning may leave a code fence open, so a tag that starts a line may still end it.
+        starts_line = tag.string[tag.start() - 1] == "\n"
+        return not starts_line or _FENCE_ENDS.match(tag.string, tag.end()) is not None
+    return is_quoted(tag) or is_introduced(tag)

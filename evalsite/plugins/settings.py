@@ -1,0 +1,131 @@
+"""A plugin's own settings: validated by its class, and cut down to what may be published."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, SecretBytes, SecretStr
+from pydantic_core import to_jsonable_python
+
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.config.secrets import holds_key
+from evalsite.config.validation import validate
+from evalsite.core.hashing import digest, sha256
+from evalsite.errors import EvalsiteError
+from evalsite.plugins.loading import Plugin
+from evalsite.util.text import last_name, starts_like_a_path
+
+TableT = TypeVar("TableT", bound=BaseModel)
+
+_SECRETS = (SecretStr, SecretBytes)
+_MAY_BE_NO_KEY = re.compile("(?i)secret|password|credential")
+_ADDRESS = re.compile(r"[\w+.-]+://|(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}(/|\Z)")
+# Reading all of a file of weights would hold up every run.
+_MOST_BYTES_HASHED = 2**26
+
+
+def read_settings(
+    plugin: Plugin,
+    member: str,
+    base: type[TableT],
+    keys: Mapping[str, Any],
+    where: str,
+    beside: Collection[str] = (),
+) -> TableT:
+    """`beside` names the keys of the entry that never reach the plugin."""
+    table = getattr(plugin.cls, member)
+    if not (isinstance(table, type) and issubclass(table, base)):
+        raise EvalsiteError(
+            f"{plugin.name}: `{member}` must be a subclass of evalsite.{base.__name__}."
+        )
+    redeclared = [
+        name
+        for cls in table.__mro__[: table.__mro__.index(base)]
+        for name in getattr(cls, "__annotations__", ())
+        if name in beside or (name in base.model_fields and name != "concurrency")
+    ]
+    if redeclared:
+        raise EvalsiteError(
+            f"{plugin.name}: every entry has the key {redeclared[0]!r} already. Rename yours."
+        )
+    with plugin.code.explaining(EvalsiteError):
+        settings = validate(table, keys, where, also=beside)
+        digest(_cleaned(own_values(settings, base), Path(), str))  # fails here if it is no JSON
+    for name, value in own_values(settings, base).items():
+        # Such a setting counts for nothing, so a change to it would leave stale results.
+        if _MAY_BE_NO_KEY.search(name) and isinstance(value, str | dict | list):
+            raise EvalsiteError(
+                f"{plugin.name}: the setting {name!r} is named like a key. If it is one, declare "
+                "it a pydantic.SecretStr. If it decides results, rename it."
+            )
+    return settings
+
+
+def own_values(settings: BaseModel, base: type[BaseModel]) -> dict[str, Any]:
+    return settings.model_dump(exclude=set(base.model_fields))
+
+
+def deciding(values: dict[str, Any], root: Path) -> dict[str, Any]:
+    """Without keys, and with a hash for each path or address: a file's is of its content."""
+
+    def hashed(place: str) -> dict[str, str]:
+        if not ((path := _on_disk(place, root)) and path.is_file()):
+            return {"hash": digest(place)[:12]}
+        with path.open("rb") as file:
+            start = sha256(file.read(_MOST_BYTES_HASHED))
+        return {"hash": digest([start, path.stat().st_size])[:12]}
+
+    return _cleaned(values, root, hashed)
+
+
+def shown(entry: BenchmarkEntry, root: Path) -> dict[str, Any]:
+    """What a reader's entry would need to say. A path is cut down to its last name."""
+
+    def stand_in(place: str) -> str:
+        return "ADDRESS" if _ADDRESS.match(place) else last_name(place)
+
+    if entry.closed:  # its settings may hold its questions or keys
+        return {}
+    values = own_values(entry, BenchmarkEntry)
+    given = {key: value for key, value in values.items() if key in entry.model_fields_set}
+    return _cleaned(given, root, stand_in)
+
+
+def _cleaned(values: dict[str, Any], root: Path, stand_in: Callable[[str], Any]) -> dict[str, Any]:
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, dict):
+            return _cleaned(value, root, stand_in)
+        if isinstance(value, list | tuple):
+            return [cleaned(item) for item in value if not isinstance(item, _SECRETS)]
+        if isinstance(value, set | frozenset):
+            return sorted(cleaned(list(value)), key=digest)
+        plain = to_jsonable_python(value)
+        is_place = isinstance(value, Path) or (isinstance(plain, str) and _is_place(plain, root))
+        return stand_in(plain) if is_place else plain
+
+    return {
+        str(key): cleaned(value)
+        for key, value in values.items()
+        if value is not None and not _is_key(str(key), value)
+    }
+
+
+def _is_key(name: str, value: object) -> bool:
+    is_text = isinstance(value, str | dict | list)
+    return isinstance(value, _SECRETS) or (is_text and holds_key(name, value))
+
+
+def _is_place(text: str, root: Path) -> bool:
+    if _ADDRESS.match(text) or starts_like_a_path(text):
+        return True
+    # Only the disk can tell a relative path from other text.
+    return bool(re.search(r"\w[/.]\w", text) and _on_disk(text, root))
+
+
+def _on_disk(text: str, root: Path) -> Path | None:
+    with suppress(OSError, RuntimeError, ValueError):  # text that no path could be
+        if (path := root / Path(text).expanduser()).exists():
+            return path
+    return None

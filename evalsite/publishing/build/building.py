@@ -1,0 +1,147 @@
+"""Building the site and the private preview."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from evalsite.board.models.sweeps import sweeps_on, with_members
+from evalsite.board.releases import releases
+from evalsite.board.releases.drafts import NOTHING_TO_SHOW, draft_of
+from evalsite.board.releases.view import Rendition
+from evalsite.board.visibility.restrictions import remember
+from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.shown_text import Renditions
+from evalsite.config.board import Config
+from evalsite.errors import EvalsiteError, suggest
+from evalsite.publishing.build.last_build import unless_unchanged
+from evalsite.publishing.build.record import (
+    BuildRecord,
+    preview_folder,
+    public_folder,
+    scratch_folder,
+    write_record,
+)
+from evalsite.publishing.news import gather, warn_of_doubts
+from evalsite.publishing.news.facts import News
+from evalsite.publishing.news.telling import advice_on_entries, tell
+from evalsite.publishing.takedowns.notice_names import check_notices
+from evalsite.publishing.targets.former_site import save_former_site
+from evalsite.site.build.site import SitePlan, render_site
+from evalsite.site.build.sizes import Size
+from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.retraction import retracted_bulletin
+from evalsite.store.database import open_results
+from evalsite.store.history import command_log
+from evalsite.store.results import queries
+from evalsite.util.files import locked, write_whole
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+    release: str  # the newest version in it
+    is_draft: bool
+    news: News
+
+
+def build_site(config: Config) -> Build:
+    limit = Size(config.publish.max_files, int(config.publish.max_megabytes * 10**6))
+    folder, scratch = public_folder(config), scratch_folder(config)
+
+    def build() -> tuple[BuildRecord, News]:
+        record, news = _render(config, folder, scratch, limit)
+        write_record(config, record)
+        return record, news
+
+    with alone_in(scratch):
+        built = unless_unchanged(config, build)
+    tell(built.news)
+    return Build(folder, built.newest, built.is_draft, built.news)
+
+
+def build_preview(config: Config) -> Build:
+    """With all that the team may see. It leaves no record, so `publish` knows nothing of it."""
+    folder, scratch = preview_folder(config), scratch_folder(config) / "preview"
+    with alone_in(scratch):
+        if folder.resolve().is_relative_to(public_folder(config).resolve()):
+            raise EvalsiteError(f"{folder} leads into the public site. Remove that link.")
+        record, news = _render(config, folder, scratch, is_preview=True)
+        write_whole(folder / ".gitignore", b"*\n")
+    return Build(folder, record.newest, record.draft is not None, news)
+
+
+@contextmanager
+def alone_in(scratch: Path) -> Iterator[None]:
+    try:
+        scratch.mkdir(parents=True, exist_ok=True)
+        with locked(scratch / "lock", "another build or publish of this site"):
+            yield
+    except OSError as error:
+        raise EvalsiteError(
+            f"cannot read or write the site: {error}. Check the folder's permissions and free "
+            "space, then try again."
+        ) from error
+
+
+def _render(
+    config: Config, folder: Path, scratch: Path, limit: Size | None = None, is_preview: bool = False
+) -> tuple[BuildRecord, News]:
+    with open_results(config.database) as database:
+        remember(database, config)
+    with open_results(config.database) as database, database.snapshot():
+        queries.expect_much_reading(database)
+        config = replace(with_members(config, database), for_team=is_preview)
+        save_former_site(database, config)
+        frozen = releases.frozen(database)
+        draft = draft_of(database, config, frozen)
+        shown = [*frozen, draft] if draft else frozen
+        news = News() if is_preview else gather(database, config, frozen, draft)
+        if not shown:
+            tell(news)
+            raise EvalsiteError(f"{NOTHING_TO_SHOW}\n{advice_on_entries(news)}".rstrip())
+        check_notices(database, config, shown)
+        site = Renditions(database, config, shown)
+        warn_of_doubts(database, config, frozen, draft)
+        _warn_of_unknown_retractions(site.publicity, frozen)
+        pages, unnamed = config.site_folder / "pages", site.publicity.private_models
+        is_private = site.publicity.is_private_benchmark
+        plan = SitePlan(config.site, folder, scratch, pages, unnamed, limit, is_preview, is_private)
+        render_site(list(_as_shown(shown, site, config)), site.transcript_files, plan)
+        names = [each.name for each in frozen]
+        undone = sorted(command_log.undone(database))
+        return BuildRecord(names, draft, queries.newest_grade(database), undone), news
+
+
+def _as_shown(
+    shown: Sequence[releases.Release], site: Renditions, config: Config
+) -> Iterator[Rendition | Bulletin]:
+    """Each release's rendition, or only its bulletin if it is retracted."""
+    retracted = site.publicity.retracted
+    renditions = {each.name: each for each in site.renditions}
+    for release in shown:
+        if notice := retracted.get(release.name):
+            date, manifest = release.board.date, release.files[releases.MANIFEST]
+            yield retracted_bulletin(release.name, date, manifest, notice, config.site)
+            continue
+        rendition = renditions[release.name]
+        if rendition.changes and rendition.changes.old in retracted:
+            rendition = rendition.model_copy(update={"changes": None})
+        if config.for_team and release is shown[-1]:
+            rendition = rendition.model_copy(update={"sweeps": sweeps_on(rendition.board, config)})
+        yield rendition
+
+
+def _warn_of_unknown_retractions(publicity: Publicity, frozen: Sequence[releases.Release]) -> None:
+    """It is no error here, since only `publish` can tell whether the target has such a release."""
+    names = [release.name for release in frozen]
+    for name in sorted(publicity.retracted.keys() - names):
+        log.warning(
+            "a notice retracts %r, but results.db has no such release, so this build takes nothing "
+            "down. %s",
+            name,
+            suggest(name, names) or "Correct the notice, unless only the target has that release.",
+        )

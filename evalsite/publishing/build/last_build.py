@@ -1,0 +1,113 @@
+"""Knowing from files' sizes and times alone that a build would change nothing."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from evalsite.config.board import Config
+from evalsite.core.hashing import digest
+from evalsite.publishing.build.record import (
+    BuildRecord,
+    public_folder,
+    record_path,
+    scratch_folder,
+    secrecy,
+)
+from evalsite.publishing.news.edited import question_files
+from evalsite.publishing.news.facts import News
+from evalsite.site.build.code_hashes import hashes, library_versions
+from evalsite.site.pages.own_pages import read_own_files
+from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.files import file_hash, files_in, write_whole
+
+_SECOND = 10**9
+
+log = logging.getLogger(__name__)
+
+
+class LastBuild(BaseModel):
+    inputs: str | None
+    outputs: str
+    newest: str
+    is_draft: bool
+    warnings: list[str]
+    news: News
+
+
+def unless_unchanged(config: Config, build: Callable[[], tuple[BuildRecord, News]]) -> LastBuild:
+    """Build, or else repeat the last build's warnings and give its news."""
+    file, inputs = scratch_folder(config) / "last-build.json", _inputs(config)
+    with suppress(FileNotFoundError, ValidationError):
+        last = LastBuild.model_validate_json(file.read_bytes())
+        if inputs and (last.inputs, last.outputs) == (inputs, _outputs(config)):
+            for warning in last.warnings:
+                log.warning("%s", warning)
+            return last
+    with _noting_warnings() as warnings:
+        record, news = build()
+    last = LastBuild(
+        inputs=inputs,
+        outputs=_outputs(config),
+        newest=record.newest,
+        is_draft=record.draft is not None,
+        warnings=warnings,
+        news=news,
+    )
+    write_whole(file, last.model_dump_json().encode())
+    return last
+
+
+def _inputs(config: Config) -> str | None:
+    """None while the database's time could miss a change."""
+    database = config.database.resolve()
+    if not database.is_file() or Path(f"{database}-wal").exists():
+        return None
+    changed = database.stat().st_mtime_ns
+    # A second write within one tick of the file system's clock leaves the same time.
+    if time.time_ns() - changed < (_SECOND // 20 if changed % _SECOND else 2 * _SECOND):
+        return None
+    pages, package = config.site_folder / "pages", Path(__file__).parents[2]
+    return digest(
+        [
+            _stamp(database),
+            [repr(config), file_hash(config.root / CONFIG_NAME), secrecy(config)],
+            hashes(read_own_files(pages, config.site.logo)),
+            [_stamp(package / name) for name in files_in(package) if "__pycache__" not in name],
+            library_versions(),
+            {name: list(map(file_hash, files)) for name, files in question_files(config).items()},
+        ]
+    )
+
+
+def _outputs(config: Config) -> str:
+    folder, record = public_folder(config), record_path(config)
+    stamps = {name: _stamp(folder / name) for name in files_in(folder)}
+    return digest([stamps, record.exists() and _stamp(record)])
+
+
+def _stamp(file: Path) -> list[int]:
+    status = file.lstat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+@contextmanager
+def _noting_warnings() -> Iterator[list[str]]:
+    warnings: list[str] = []
+
+    class Noting(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            warnings.append(record.getMessage())
+            if logging.lastResort and not is_shown:
+                logging.lastResort.handle(record)
+
+    logger, handler = logging.getLogger("evalsite"), Noting(logging.WARNING)
+    is_shown = logger.hasHandlers()
+    logger.addHandler(handler)
+    try:
+        yield warnings
+    finally:
+        logger.removeHandler(handler)

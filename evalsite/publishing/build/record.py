@@ -1,0 +1,123 @@
+"""What `build` leaves for `publish`, which may run while new results arrive."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from evalsite.board.releases.releases import Release, ResultPointer, in_memory
+from evalsite.config.board import Config
+from evalsite.core.hashing import digest
+from evalsite.errors import EvalsiteError
+from evalsite.site.build.contents import CONTENTS
+from evalsite.util.files import file_hash, write_whole
+
+
+@dataclass(frozen=True)
+class BuildRecord:
+    releases: list[str]  # those that were frozen already, oldest first
+    draft: Release | None
+    newest_grade: int
+    undone: list[str]  # the entries of the history that did not count
+
+    @property
+    def newest(self) -> str:
+        return self.draft.name if self.draft else self.releases[-1]
+
+
+class _Draft(BaseModel):
+    name: str
+    files: dict[str, str]
+    excerpts: dict[str, str]
+    results: list[ResultPointer]
+    blobs: dict[str, bytes]
+
+
+class _Stored(BaseModel):
+    releases: list[str]
+    newest_grade: int
+    undone: list[str]
+    secrecy: str
+    site: str  # the SHA-256 of its contents.json
+    draft: _Draft | None
+
+
+def public_folder(config: Config) -> Path:
+    return config.site_folder / "public"
+
+
+def preview_folder(config: Config) -> Path:
+    return config.site_folder / "preview"
+
+
+def scratch_folder(config: Config) -> Path:
+    return config.site_folder / ".build"
+
+
+def record_path(config: Config) -> Path:
+    return scratch_folder(config) / "draft.json"
+
+
+def write_record(config: Config, record: BuildRecord) -> None:
+    draft = record.draft
+    stored = _Stored(
+        releases=record.releases,
+        newest_grade=record.newest_grade,
+        undone=record.undone,
+        secrecy=secrecy(config),
+        site=file_hash(public_folder(config) / CONTENTS),
+        draft=_Draft(
+            name=draft.name,
+            files=draft.files,
+            excerpts=draft.excerpts,
+            results=draft.results,
+            blobs=draft.blobs(),
+        )
+        if draft
+        else None,
+    )
+    write_whole(record_path(config), stored.model_dump_json().encode())
+
+
+def read_record(config: Config) -> BuildRecord:
+    no_site = EvalsiteError("there is no built site to publish. Run `evalsite build` first.")
+    try:
+        stored = _Stored.model_validate_json(record_path(config).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        raise no_site from None
+    draft = _as_release(stored.draft) if stored.draft else None
+    record = BuildRecord(stored.releases, draft, stored.newest_grade, stored.undone)
+    if file_hash(public_folder(config) / CONTENTS) != stored.site:
+        raise EvalsiteError(
+            f"{public_folder(config)} is not what the last complete build left. "
+            "Run `evalsite build` again."
+        )
+    if stored.secrecy != secrecy(config):
+        raise EvalsiteError(
+            "what is private, closed or taken down has changed since the site was built. "
+            "Run `evalsite build` again."
+        )
+    return record
+
+
+def _as_release(draft: _Draft) -> Release:
+    return Release(draft.name, draft.files, draft.excerpts, draft.results, in_memory(draft.blobs))
+
+
+def secrecy(config: Config) -> str:
+    """A digest of the keys that keep something back. A new public entry leaves it as it is."""
+    # A sweep and its members are private unless they say otherwise.
+    models = {
+        id: model.keys.get("private")
+        if model.member or config.is_sweep(id)
+        else model.entry.private or None
+        for id, model in config.models.items()
+    }
+    keys = {"private", "closed", "transcripts"}
+    benchmarks = {
+        name: entry.model_dump(include=keys, exclude_unset=True) or None
+        for name, entry in config.all_benchmarks.items()
+    }
+    takedowns = [n for n in config.notices if n.remove_transcripts or n.withdrawn or n.retracted]
+    stated = [{k: v for k, v in each.items() if v is not None} for each in (models, benchmarks)]
+    return digest([stated, [notice.model_dump(mode="json") for notice in takedowns]])

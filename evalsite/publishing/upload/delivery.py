@@ -1,0 +1,193 @@
+"""What to write at a target and what to take away, given what it holds already."""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from evalsite.board.visibility.rules import Publicity
+from evalsite.core.hashing import sha256
+from evalsite.errors import CheckFailed
+from evalsite.publishing.targets.target import Delivery, Target
+from evalsite.publishing.upload.checked_site import CheckedSite
+from evalsite.publishing.upload.kept_releases import Adopted
+from evalsite.publishing.upload.published import Damaged, Published
+from evalsite.site.build.contents import (
+    CONTENTS,
+    Removal,
+    RenditionContents,
+    SiteContents,
+    Takedown,
+)
+from evalsite.site.top.latest import LATEST, NewestRelease
+from evalsite.site.top.not_found import NOT_FOUND
+from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.top_files import top_files
+from evalsite.site.transcripts.files import FOLDER
+from evalsite.util.files import file_hash, write_whole
+
+log = logging.getLogger(__name__)
+
+
+def plan_delivery(
+    site: CheckedSite,
+    published: Published,
+    kept: Collection[str],
+    adopted: Adopted,
+    takedowns: list[Takedown],
+    removals: dict[str, list[Removal]],
+    publicity: Publicity,
+    scratch: Path,
+) -> Delivery:
+    """`kept` names the releases that only the target has; `adopted` has some of them anew."""
+    target = published.target
+    ours = [each for each in site.bulletins if each.name not in kept]
+    theirs = [
+        adopted.bulletins.get(name, each.bulletin)
+        for name, each in published.releases.items()
+        if name in kept
+    ]
+    for name in (each.name for each in theirs):
+        fate = "gets today's takedowns and notices" if name in adopted.bulletins else "stays"
+        log.info("The release %s is only on %s, and %s.", name, target.name, fate)
+    files = {path: site.folder / path for path in site.files if path.split("/")[0] not in kept}
+    files |= {path: adopted.folder / path for path in adopted.files}
+    transcripts = {path for name in kept for path in _transcripts_of(name, published, adopted)}
+    bulletins = in_order_of_time(ours, theirs, list(published.releases))
+
+    top: dict[str, bytes] = {}
+    contents = site.contents
+    if theirs:
+        standing = [each.name for each in (*theirs, *ours) if not each.retraction]
+        styled_as = (standing or [bulletins[-1].name])[-1]
+        newest = _newest(bulletins, files, published)
+        models, is_private = publicity.private_models, publicity.is_private_benchmark
+        private = newest.private_digests(models, is_private) if newest else []
+        top = top_files(bulletins, publicity.config.site, styled_as, newest, private)
+        # The built latest/ may stand for another release than the target's newest.
+        outdated = {path for path in contents.files if path.startswith(LATEST)}
+        files = {path: file for path, file in files.items() if path not in outdated}
+        seals = published.seals | {
+            name: file_hash(files[f"{name}/{CONTENTS}"])
+            for name in (*adopted.bulletins, *(each.name for each in ours))
+        }
+        contents = SiteContents(
+            renditions={each.name: seals[each.name] for each in bulletins},
+            files={path: sha for path, sha in contents.files.items() if path not in outdated}
+            | {path: sha256(content) for path, content in top.items()}
+            | _hashes(sorted(transcripts - site.files), files, published),
+        )
+    keeps_404 = NOT_FOUND not in site.additions and target.has_own_404()
+    if keeps_404:
+        log.info("The %s on %s is not evalsite's, and stays.", NOT_FOUND, target.name)
+        files.pop(NOT_FOUND, None)
+    if keeps_404 or NOT_FOUND in site.additions:
+        top.pop(NOT_FOUND, None)
+        contents = contents.without(NOT_FOUND)
+    if contents != site.contents or takedowns or removals:
+        record = {"takedowns": takedowns, "removals": removals}
+        top[CONTENTS] = contents.model_copy(update=record).sealed().as_bytes()
+    for path, content in top.items():
+        files[path] = scratch / path
+        write_whole(files[path], content)
+
+    untouched = set(kept) - adopted.bulletins.keys()
+    written = set(_written(published, except_in=untouched))
+    spared = transcripts | ({NOT_FOUND} if keeps_404 else set())
+    stale = (written & set(target.files)) - files.keys() - spared
+    _check_nothing_is_in_the_way(target, files, site.additions, written, stale)
+    staying = [
+        path
+        for path in sorted(set(target.files) - stale - files.keys())
+        # Without a built site, the maintainer's own files, such as CNAME, are not sent again.
+        if path in spared or path.split("/")[0] in untouched or not site.files
+    ]
+    message = f"Release {(ours or bulletins)[-1].name}"
+    return Delivery(site.folder, files, sorted(stale), staying, message)
+
+
+def _newest(
+    bulletins: Sequence[Bulletin], files: Mapping[str, Path], published: Published
+) -> NewestRelease | None:
+    """The release that readers will land on, unless its files at the target cannot be read."""
+    name = next((each.name for each in reversed(bulletins) if not each.retraction), None)
+    if record := files.get(f"{name}/{CONTENTS}"):
+        return NewestRelease.in_folder(record.parent)
+    for release in (each for each in published.standing if each.name == name):
+        newest = NewestRelease(release.contents, release.read)
+        try:
+            newest.data(private=())
+        except Damaged as error:
+            log.warning("latest/ leads only to the overview, since %s", error)
+        else:
+            return newest
+    return None
+
+
+def _written(published: Published, except_in: Collection[str]) -> Iterator[str]:
+    if published.contents:
+        yield from (CONTENTS, *published.contents.files)
+    for name, release in published.releases.items():
+        if name not in except_in:
+            yield from (f"{name}/{path}" for path in (CONTENTS, *release.contents.files))
+            yield from release.contents.transcripts
+
+
+def _transcripts_of(name: str, published: Published, adopted: Adopted) -> list[str]:
+    if name in adopted.bulletins:
+        record = (adopted.folder / name / CONTENTS).read_bytes()
+        return RenditionContents.model_validate_json(record).transcripts
+    if name in published.releases:
+        return published.releases[name].contents.transcripts
+    if published.contents and name in published.contents.renditions:
+        log.warning("%s/%s cannot be read, so %s stays unlisted.", name, CONTENTS, name)
+        return [path for path in published.contents.files if path.startswith(f"{FOLDER}/")]
+    return []
+
+
+def _hashes(paths: Sequence[str], new: Mapping[str, Path], published: Published) -> dict[str, str]:
+    """Of the files that are among the new ones, or else at the target."""
+    target = published.target
+    known = dict(published.contents.files) if published.contents else {}
+    known |= {path: file_hash(new[path]) for path in paths if path in new}
+    unlisted = [path for path in paths if path not in known and path in target.files]
+    known |= {path: sha256(content) for path, content in target.read_each(unlisted)}
+    return {path: known[path] for path in paths if path in known}
+
+
+def _check_nothing_is_in_the_way(
+    target: Target,
+    files: Mapping[str, Path],
+    additions: Collection[str],
+    written: Collection[str],
+    stale: Collection[str],
+) -> None:
+    folders = _folders(files)
+    for path in sorted(set(target.files) - set(stale)):
+        if path in files:
+            is_theirs = target.forgets and path not in written and path not in additions
+            is_blocked = is_theirs and target.read(path) != files[path].read_bytes()
+        else:
+            is_blocked = path in folders or any(above in files for above in _folders([path]))
+        if is_blocked:
+            raise CheckFailed(
+                f"{path} in {target.name} is in the way, and evalsite has no record of "
+                "writing it. Move it elsewhere, then publish again."
+            )
+
+
+def in_order_of_time(
+    ours: Sequence[Bulletin], theirs: Sequence[Bulletin], at_target: Sequence[str]
+) -> list[Bulletin]:
+    """Each keeps its own order. Between them, the target's order counts, and then the date."""
+    places = {name: place for place, name in enumerate(at_target)}
+    mine, others, merged = list(ours), list(theirs), []
+    while mine and others:
+        # The target may have put the next of ours, or a later one, before the next of its own.
+        is_before = any(places.get(b.name, len(places)) < places[others[0].name] for b in mine)
+        is_earlier = mine[0].name not in places and mine[0].date < others[0].date
+        merged.append((mine if is_before or is_earlier else others).pop(0))
+    return [*merged, *mine, *others]
+
+
+def _folders(paths: Collection[str]) -> set[str]:
+    return {str(folder) for path in paths for folder in PurePosixPath(path).parents}

@@ -1,0 +1,280 @@
+"""Carrying today's takedowns to the releases that only the target has.
+
+Such a release is read from the target, loses what the settings forbid, and is rendered again. It
+never gets text back, and its data files keep their bytes.
+"""
+
+import gzip
+import json
+import shutil
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.board.releases.changes import milestone
+from evalsite.board.releases.history import Milestone, Withdrawal
+from evalsite.board.releases.releases import Release
+from evalsite.board.releases.view import TRANSCRIPT_FILE, Rendition, Transcript
+from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.shown_text import (
+    ShownResult,
+    closed_since,
+    missing_examples,
+    shown_excerpts,
+    shown_results,
+)
+from evalsite.config.board import Config
+from evalsite.config.schema import Notice
+from evalsite.core.hashing import sha256
+from evalsite.errors import CheckFailed, EvalsiteError
+from evalsite.publishing.takedowns.notices import compare_notices
+from evalsite.publishing.upload.published import Published, PublishedRelease
+from evalsite.site.build.code_hashes import markup_digest
+from evalsite.site.build.contents import CONTENTS
+from evalsite.site.build.public_folder import PublicFolder
+from evalsite.site.build.release_builder import Workshop
+from evalsite.site.markup.transcripts import with_html
+from evalsite.site.pages.own_pages import read_own_files
+from evalsite.site.top.release_summary import Bulletin, bulletin
+from evalsite.site.top.retraction import retracted_bulletin, retracted_files
+from evalsite.site.transcripts.files import content_name, transcript_path
+from evalsite.util.files import files_in, write_whole
+
+_Marks = Mapping[str, dict[str, dict[str, Withdrawal]]]  # `Milestone.withdrawn`, by release
+
+
+@dataclass
+class Adopted:
+    """The releases that were made again, laid out in a folder as at the target."""
+
+    folder: Path
+    bulletins: dict[str, Bulletin] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[str]:
+        return files_in(self.folder)
+
+
+class Adoption:
+    """`ours` are the releases to be sent, and `kept` names those that only the target has."""
+
+    def __init__(
+        self,
+        published: Published,
+        ours: Sequence[Release],
+        kept: Collection[str],
+        publicity: Publicity,
+        scratch: Path,
+    ) -> None:
+        self._published = published
+        self._kept = [each for each in published.releases.values() if each.name in kept]
+        self._standing = [each for each in published.standing if each.name in kept]
+        self._ours = [each for each in ours if each.name not in publicity.retracted]
+        self._publicity = publicity
+        self._settings = publicity.config.site
+        self._retracted = {*publicity.retracted, *(set(published.retracted) & set(kept))}
+        self._scratch = scratch
+        shutil.rmtree(scratch, ignore_errors=True)
+        self._adopted = Adopted(scratch / "site")
+
+    def adopt(self, without: Mapping[str, Sequence[Notice]]) -> Adopted:
+        """`without` has the notices that are lifted on purpose, by release."""
+        if not self._kept:
+            return self._adopted
+        notices = {each.name: self._publicity.notices.on(each) for each in self._ours}
+        notices |= {each.name: self._notices(each, without[each.name]) for each in self._standing}
+        releases = [*self._ours, *(each.release for each in self._standing)]
+        marks = {each.name: milestone(each, (), notices[each.name]).withdrawn for each in releases}
+        for each in self._kept:
+            if notice := self._publicity.retracted.get(each.name):
+                old = each.bulletin
+                self._retract(
+                    retracted_bulletin(old.name, old.date, old.manifest, notice, self._settings)
+                )
+            elif each.bulletin.retraction:
+                self._retract(each.bulletin)
+            elif each in self._standing and (
+                rendition := self._amended(each, notices[each.name], marks)
+            ):
+                self._check_rows(rendition, each.rendition.notices)
+                if each.markup != markup_digest():
+                    rendition = self._with_todays_html(rendition)
+                self._render(rendition, each.release)
+        return self._adopted
+
+    def _notices(self, published: PublishedRelease, lifted: Sequence[Notice]) -> list[Notice]:
+        """This board's on it, and those of the target's that it lacks."""
+        found, ours = published.rendition.notices, self._publicity.notices.on(published.release)
+        if any(notice not in found for notice in ours):
+            found = [*compare_notices(published, ours, self._publicity).lacked, *ours]
+        return [notice for notice in found if notice not in lifted]
+
+    def _amended(
+        self, published: PublishedRelease, notices: list[Notice], marks: _Marks
+    ) -> Rendition | None:
+        """None if today's settings take nothing from it, and add no notice."""
+        old, release, publicity = published.rendition, published.release, self._publicity
+        results = {(e.result.benchmark, e.result.model): e for e in self._results(release)}
+        excerpts = shown_excerpts(release, publicity)
+        transcripts = {
+            benchmark: {
+                model: self._transcripts(names, shown)
+                for model, names in files.items()
+                if (shown := results.get((benchmark, model))) and shown.policy == "all"
+            }
+            for benchmark, files in old.transcripts.items()
+        }
+        examples = {
+            name: [
+                example
+                for each in found.examples
+                if (shown := results.get((name, each.model))) and (example := shown.as_shown(each))
+            ]
+            for name, found in excerpts.items()
+            if name in old.examples  # or else it was shed
+        }
+        closed = [*old.closed_since, *closed_since(release, publicity)]
+        update = {
+            "examples": examples,
+            "missing_examples": missing_examples(
+                release, publicity, examples, old.missing_examples
+            ),
+            "samples": {name: found.sample for name, found in excerpts.items() if found.sample},
+            "withheld": {name: found.withheld for name, found in excerpts.items()},
+            "transcripts": {name: files for name, files in transcripts.items() if files},
+            "shed": {name: models for name, models in old.shed.items() if name in excerpts},
+            "closed_since": list(dict.fromkeys(closed)),
+            "changes": None if old.changes and old.changes.old in self._retracted else old.changes,
+            "history": [
+                self._now(e, marks) for e in old.history if e.release not in self._retracted
+            ],
+            "notices": notices,
+        }
+        new, brief = old.model_copy(update=update), published.bulletin
+        named = {*brief.leaders, *brief.models_came, *brief.models_went}
+        return new if new != old or named & publicity.private_models else None
+
+    def _results(self, release: Release) -> Iterator[ShownResult]:
+        """Only the board can tell who judged them, since their runs are not here."""
+        tables = {table.name: table for table in release.board.benchmarks}
+        for shown in shown_results(release, self._publicity):
+            table = tables[shown.result.benchmark]
+            is_private = table.judge in self._publicity.private_models or not table.judge_setup
+            if not (table.judge and is_private):
+                yield shown
+            elif not table.judge_is_host:
+                yield shown._replace(hides_judge=True)
+
+    def _transcripts(self, names: list[str], shown: ShownResult) -> list[str]:
+        """The names of a result's files, with new files for those that lose something."""
+        if not (shown.removed or shown.hides_judge):
+            return names
+        files = dict(self._published.target.read_each([transcript_path(name) for name in names]))
+        amended = []
+        for name in names:
+            found = TRANSCRIPT_FILE.validate_json(gzip.decompress(files[transcript_path(name)]))
+            if (kept := list(map(shown.as_shown, found))) != found:
+                name = self._add(with_html(TRANSCRIPT_FILE.dump_json(kept, exclude_defaults=True)))
+            amended.append(name)
+        return amended
+
+    def _with_todays_html(self, rendition: Rendition) -> Rendition:
+        """Its pages will name today's renderer, so `verify` will expect that one's HTML."""
+
+        def renewed(name: str) -> str:
+            if transcript_path(name) not in self._published.target.files:
+                return name  # it is new, or lost
+            content = with_html(self._json(name))
+            return name if content_name(content) == name else self._add(content)
+
+        transcripts = {
+            benchmark: {model: list(map(renewed, names)) for model, names in files.items()}
+            for benchmark, files in rendition.transcripts.items()
+        }
+        return rendition.model_copy(update={"transcripts": transcripts})
+
+    def _add(self, content: bytes) -> str:
+        """Write a transcript file, and return its name."""
+        name = content_name(content)
+        write_whole(self._adopted.folder / transcript_path(name), gzip.compress(content, mtime=0))
+        return name
+
+    def _json(self, name: str) -> bytes:
+        """The content of a transcript file that is new, or else the target's."""
+        file = self._adopted.folder / (path := transcript_path(name))
+        packed = file.read_bytes() if file.exists() else self._published.target.read(path)
+        return gzip.decompress(packed)
+
+    def _check_rows(self, rendition: Rendition, before: Sequence[Notice]) -> None:
+        """Stop if a newly removed question is still shown, under the id that it had then."""
+        config = self._publicity.config
+        for notice in config.notices:
+            is_new = all(notice.text != each.text for each in before)
+            if not (is_new and notice.remove_transcripts and notice.questions) or notice.release:
+                continue
+            benchmark, meant = str(notice.benchmark), _wordings(config, notice)
+            ids = {
+                each.id
+                for each in (self._shown(rendition, benchmark) if meant else ())
+                if (each.question, *sorted(each.options)) in meant
+                and (
+                    not notice.model
+                    or config.current_id(each.model) == config.current_id(notice.model)
+                )
+            }
+            if ids:
+                raise CheckFailed(
+                    f"the rows of {benchmark} have moved since the release {rendition.name}, which "
+                    f"only {self._published.target.name} has. It shows a question that a notice "
+                    f"removes, so nothing was frozen or sent. Add another such notice, with "
+                    f'`release = "{rendition.name}"` and `questions = {json.dumps(sorted(ids))}`.'
+                )
+
+    def _shown(self, rendition: Rendition, benchmark: str) -> Iterator[Transcript]:
+        yield from rendition.examples.get(benchmark, [])
+        for names in rendition.transcripts.get(benchmark, {}).values():
+            for name in names:
+                yield from filter(None, TRANSCRIPT_FILE.validate_json(self._json(name)))
+
+    def _now(self, old: Milestone, marks: _Marks) -> Milestone:
+        """Without the models that are private today, and with today's withdrawals."""
+        private = self._publicity.private_models
+        marked = old.model_copy(update={"withdrawn": marks.get(old.release, old.withdrawn)})
+        return marked.with_ids({id: id for id in marked.models if id not in private})
+
+    def _render(self, rendition: Rendition, release: Release) -> None:
+        settings, config = self._settings, self._publicity.config
+        whole = rendition.model_copy(update={"files": release.file_contents()})
+        brief = bulletin(whole, settings, self._publicity.private_models)
+        others = [e.bulletin for e in self._published.releases.values() if e.name != whole.name]
+        own_files = read_own_files(config.site_folder / "pages", settings.logo)
+        nowhere = PublicFolder(self._scratch / "nowhere")
+        workshop = Workshop([*others, brief], settings, own_files, False, nowhere, self._scratch)
+        built = workshop.folder(whole)
+        self._write(brief, {path: (built / path).read_bytes() for path in files_in(built)})
+
+    def _retract(self, brief: Bulletin) -> None:
+        """Its notice belongs with the site's top files, so it follows today's settings."""
+        settings = self._settings
+        folders = {language: settings.folder(language) for language in settings.languages}
+        brief = brief.model_copy(update={"folders": folders})
+        files = retracted_files(brief, settings)
+        if sha256(files[CONTENTS]) != self._published.seals.get(brief.name):
+            self._write(brief, files)
+
+    def _write(self, brief: Bulletin, files: Mapping[str, bytes]) -> None:
+        self._adopted.bulletins[brief.name] = brief
+        for path, content in files.items():
+            write_whole(self._adopted.folder / brief.name / path, content)
+
+
+def _wordings(config: Config, notice: Notice) -> set[tuple[str, ...]]:
+    """The text and options of each question that the notice names in today's file."""
+    entry = config.benchmark_entry(str(notice.benchmark))
+    with suppress(EvalsiteError):
+        if isinstance(entry, OwnEntry):
+            questions = entry.read_questions(config.root, download=False)
+            return {(q.text, *sorted(q.options)) for q in questions if q.id in notice.questions}
+    return set()

@@ -1,0 +1,154 @@
+"""What a target holds of ours, by the records that went there with it."""
+
+import gzip
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from pydantic import ValidationError
+
+from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer
+from evalsite.board.releases.view import TRANSCRIPT_FILE, Manifest, Rendition, Transcript
+from evalsite.board.types import BOARD_FILE, Board
+from evalsite.core.hashing import sha256
+from evalsite.errors import CheckFailed
+from evalsite.publishing.targets.target import Target
+from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.page_inputs import PAGE_INPUTS
+from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.transcripts.files import transcript_path
+
+log = logging.getLogger(__name__)
+
+
+class PublishedRelease:
+    """A release at a target. Its files there hold all that is needed to render it again."""
+
+    def __init__(self, target: Target, contents: RenditionContents, bulletin: Bulletin) -> None:
+        self._target = target
+        self.name = contents.rendition
+        self.contents = contents
+        self.bulletin = bulletin
+
+    @cached_property
+    def rendition(self) -> Rendition:
+        """As the target shows it, but without its data files."""
+        files = self.read([BOARD_FILE, PAGE_INPUTS])
+        board = Board.model_validate_json(files[BOARD_FILE])
+        known = {"name": self.name, "board": board, "manifest": self.bulletin.manifest}
+        return Rendition.model_validate(json.loads(files[PAGE_INPUTS])["rendition"] | known)
+
+    @property
+    def markup(self) -> object:
+        """The hash of what rendered the HTML in its transcript files, if they have any."""
+        return json.loads(self.read([PAGE_INPUTS])[PAGE_INPUTS]).get("markup")
+
+    @cached_property
+    def release(self) -> Release:
+        """As a database would hold it, but with no grades, and only the texts that it shows."""
+        shown, manifest = self.rendition, self.read([MANIFEST])[MANIFEST]
+        files = Manifest.model_validate_json(manifest).files | {MANIFEST: sha256(manifest)}
+        paths = {key: path for path, key in files.items()}
+        excerpts = {
+            name: Excerpts(
+                examples=shown.examples.get(name, []),
+                sample=shown.samples.get(name),
+                withheld=withheld,
+            ).model_dump_json()
+            for name, withheld in shown.withheld.items()
+        }
+        held = {sha256(each.encode()): each.encode() for each in excerpts.values()}
+
+        def read(keys: Iterable[str]) -> dict[str, bytes]:
+            wanted = list(keys)
+            found = self.read(paths[key] for key in wanted if key not in held)
+            return {key: held[key] if key in held else found[paths[key]] for key in wanted}
+
+        results = [
+            ResultPointer(
+                benchmark=table.name,
+                model=result.model,
+                run="",
+                protocol=result.protocol,
+                had_entry=False,
+                transcripts=table.transcripts,
+                grades=[],
+                questions=None,
+            )
+            for table in shown.board.benchmarks
+            if not table.is_composite
+            for result in table.results
+        ]
+        keys = {name: sha256(each.encode()) for name, each in excerpts.items()}
+        return Release(self.name, files, keys, results, read)
+
+    def transcripts(self, benchmark: str) -> Iterator[Transcript]:
+        """All that it shows of the benchmark."""
+        yield from self.rendition.examples.get(benchmark, [])
+        names = self.rendition.transcripts.get(benchmark, {}).values()
+        paths = {transcript_path(name) for each in names for name in each}
+        for _, content in self._target.read_each([p for p in paths if p in self._target.files]):
+            yield from filter(None, TRANSCRIPT_FILE.validate_json(gzip.decompress(content)))
+
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """Its files, by their paths in its folder. Raises `Damaged` if one lacks its hash."""
+        places = {f"{self.name}/{path}": path for path in paths}
+        there = [place for place in places if place in self._target.files]
+        found = {places[place]: content for place, content in self._target.read_each(there)}
+        for place, path in places.items():
+            if path not in found or sha256(found[path]) != self.contents.files.get(path):
+                raise Damaged(
+                    f"{place} on {self._target.name} is not as it was published. Restore it, or "
+                    "publish from a board that has this release."
+                )
+        return found
+
+
+class Damaged(CheckFailed):
+    """A file of a release at the target is missing, or has been changed."""
+
+
+class Published:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.contents = SiteContents.parse(self._read(CONTENTS))
+        listed = self.contents.renditions if self.contents else {}
+        found = {path.split("/")[0] for path in target.files if path.endswith(f"/{CONTENTS}")}
+        found |= {path.split("/")[0] for path in target.files if path.endswith(f"/{MANIFEST}")}
+        self.manifests: dict[str, str] = {}  # SHA-256, by release
+        self.seals: dict[str, str] = {}  # likewise, of its contents.json
+        self.releases: dict[str, PublishedRelease] = {}  # those with a record, oldest first
+        for name in dict.fromkeys([*listed, *sorted(found)]):
+            record = self._read(f"{name}/{CONTENTS}")
+            contents = RenditionContents.parse(record)
+            if record and contents and contents.rendition == name and contents.bulletin:
+                self.releases[name] = PublishedRelease(target, contents, contents.bulletin)
+                self.seals[name] = sha256(record)
+            if manifest := self._read(f"{name}/{MANIFEST}"):
+                self.manifests[name] = sha256(manifest)
+            elif name in self.retracted:
+                self.manifests[name] = self.releases[name].bulletin.manifest
+
+    @property
+    def retracted(self) -> list[str]:
+        return [name for name, each in self.releases.items() if each.bulletin.retraction]
+
+    @cached_property
+    def standing(self) -> list[PublishedRelease]:
+        """The releases that are not retracted, as far as this evalsite can read them."""
+        found = []
+        for each in self.releases.values():
+            try:
+                if not each.bulletin.retraction and each.release:
+                    found.append(each)
+            except (Damaged, ValidationError):
+                log.warning(
+                    "the release %s on %s is damaged or from a later evalsite, so its notices "
+                    "are not known, and only a board that has it can change it.",
+                    *(each.name, self.target.name),
+                )
+        return found
+
+    def _read(self, path: str) -> bytes | None:
+        return self.target.read(path) if path in self.target.files else None

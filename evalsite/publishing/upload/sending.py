@@ -1,0 +1,228 @@
+"""Publishing exactly what was built, without undoing or losing anything at the target."""
+
+import json
+import logging
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from evalsite.board.releases import releases
+from evalsite.board.releases.drafts import draft_of
+from evalsite.board.visibility.restrictions import remember
+from evalsite.board.visibility.rules import Publicity
+from evalsite.config.board import Config
+from evalsite.errors import CheckFailed, EvalsiteError, suggest
+from evalsite.publishing.build.building import alone_in
+from evalsite.publishing.build.record import BuildRecord, public_folder, read_record, scratch_folder
+from evalsite.publishing.gate import check_site
+from evalsite.publishing.news import announce
+from evalsite.publishing.news.facts import News
+from evalsite.publishing.takedowns.lifting import Lifting
+from evalsite.publishing.takedowns.notice_names import check_notices_with
+from evalsite.publishing.takedowns.notices import remember_texts
+from evalsite.publishing.targets import open_target
+from evalsite.publishing.targets.former_site import save_former_site
+from evalsite.publishing.targets.ledger import check_ledger, write_ledger
+from evalsite.publishing.targets.target import Delivery, Target
+from evalsite.publishing.upload.checked_site import CheckedSite, as_built, nothing_built
+from evalsite.publishing.upload.delivery import plan_delivery
+from evalsite.publishing.upload.kept_leaks import check_kept
+from evalsite.publishing.upload.kept_releases import Adoption
+from evalsite.publishing.upload.published import Published
+from evalsite.site.top.top_files import VERSIONS
+from evalsite.store.database import Database, open_or_empty, open_results
+from evalsite.store.history import command_log
+from evalsite.store.results import queries
+from evalsite.util.board_files import CONFIG_NAME
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Publication:
+    release: str
+    target: str
+    uploaded: bool  # False in a dry run, and when the target had it all already
+    news: News
+    retracted: list[str]  # the releases that the target did not have as retracted before
+    latest: str | None  # the release that readers land on; None if every one is retracted
+
+
+def publish_site(
+    config: Config,
+    *,
+    remote: str | None,
+    branch: str | None,
+    keep_published: bool,
+    lift_takedowns: bool,
+    offline: bool,
+    dry_run: bool,
+) -> Publication:
+    scratch = scratch_folder(config)
+
+    def opened() -> Target:
+        return open_target(config, scratch, remote, branch, offline)
+
+    with alone_in(scratch):
+        if done := _publish_takedowns_alone(config, opened, dry_run):
+            return done
+        record = read_record(config)
+        target = opened()
+        with open_results(config.database) as database:
+            remember(database, config)
+            frozen = releases.frozen(database)
+            draft = _still_to_freeze(record, frozen)
+            if draft:
+                releases.check_can_freeze(database, draft, record.releases)
+                if command_log.undone(database) != set(record.undone):
+                    raise EvalsiteError(releases.STALE)
+            published = Published(target)
+            news = announce(database, config, frozen, draft, published.manifests)
+            elsewhere = published.manifests.keys() - {*record.releases, record.newest}
+            check_site(config, database, public_folder(config), draft, elsewhere)
+            site = as_built(public_folder(config))
+            clashes = [
+                each.name
+                for each in site.bulletins
+                if published.manifests.get(each.name, each.manifest) != each.manifest
+            ]
+            built = [*frozen, draft] if draft else frozen
+            if record.newest in clashes or (clashes and not keep_published):
+                if not lift_takedowns:  # first, since the remedy for a clash freezes a release
+                    Lifting(published, site, built, database, config).refuse()
+                raise _clash(target.name, clashes, record.newest, draft)
+            delivery = _delivery(config, database, published, site, built, clashes, lift_takedowns)
+            if draft and not dry_run:
+                releases.freeze(database, draft, record.releases)
+            if queries.newest_grade(database) > record.newest_grade:
+                log.warning(
+                    "newer results exist than this site shows. `evalsite build` makes them the "
+                    "next draft."
+                )
+        return _send(config, published, delivery, built, news, dry_run)
+
+
+def _send(
+    config: Config,
+    published: Published,
+    delivery: Delivery,
+    built: Sequence[releases.Release],
+    news: News,
+    dry_run: bool,
+) -> Publication:
+    manifests, uploaded = _manifests(published, built), False
+    versions = json.loads(delivery.files[VERSIONS].read_bytes())
+    standing: list[str] = [each["version"] for each in versions]
+    if not dry_run:
+        write_ledger(config, manifests)  # first, since a command that fails may have sent a part
+        uploaded = published.target.upload(delivery)
+        remember_texts(config)
+    asked = {notice.release for notice in config.notices if notice.retracted}
+    retracted = [name for name in manifests if name in asked and name not in published.retracted]
+    latest = next(iter(standing), None)
+    newest = built[-1].name if built else list(published.releases)[-1]
+    release = newest if newest in standing else latest or newest
+    return Publication(release, published.target.name, uploaded, news, retracted, latest)
+
+
+def _manifests(published: Published, built: Sequence[releases.Release]) -> dict[str, str]:
+    """Of the releases that the target has once ours are sent."""
+    return {each.name: each.files[releases.MANIFEST] for each in built} | published.manifests
+
+
+def _publish_takedowns_alone(
+    config: Config, opened: Callable[[], Target], dry_run: bool
+) -> Publication | None:
+    """Amend the target's releases, if it has some and this board has nothing to build."""
+    with open_or_empty(config.database) as database:
+        with database.snapshot():
+            save_former_site(database, config)
+            if releases.frozen(database) or _has_a_draft(config, database):
+                return None
+        try:
+            published = Published(opened())
+        except CheckFailed:
+            raise
+        except EvalsiteError:  # it has no target either, and its lack of results comes first
+            return None
+        if not published.releases:
+            return None
+        log.info("This board has no public results, so only its takedowns and notices are sent.")
+        site = nothing_built(public_folder(config))
+        delivery = _delivery(config, database, published, site, [], [], lift=False)
+    return _send(config, published, delivery, [], News(), dry_run)
+
+
+def _has_a_draft(config: Config, database: Database) -> bool:
+    with suppress(EvalsiteError):  # The build's record is quicker to ask.
+        if 0 < read_record(config).newest_grade <= queries.newest_grade(database):
+            return True
+    return draft_of(database, config, []) is not None
+
+
+def _delivery(
+    config: Config,
+    database: Database,
+    published: Published,
+    site: CheckedSite,
+    built: Sequence[releases.Release],
+    clashes: Sequence[str],
+    lift: bool,
+) -> Delivery:
+    """Raise if it would undo or lose anything at the target, or leave up what must come down."""
+    scratch, publicity = scratch_folder(config), Publicity(database, config)
+    ours = [release for release in built if release.name not in clashes]
+    kept = published.manifests.keys() - {release.name for release in ours}
+    check_ledger(config, _manifests(published, built))
+    _check_retractions(publicity, built, published)
+    check_notices_with(published, database, config, built)
+    lifting = Lifting(published, site, ours, database, config)
+    if not lift:
+        lifting.refuse()
+    lifting.warn()
+    adoption = Adoption(published, ours, kept, publicity, scratch / "adopted")
+    adopted = adoption.adopt(without=lifting.notices)
+    check_kept(config, database, published, kept, adopted)
+    shutil.rmtree(scratch / "top", ignore_errors=True)
+    takedowns, removals = lifting.record(), lifting.removals.record
+    delivery = plan_delivery(
+        site, published, kept, adopted, takedowns, removals, publicity, scratch / "top"
+    )
+    published.target.prepare(delivery)
+    return delivery
+
+
+def _check_retractions(
+    publicity: Publicity, built: Sequence[releases.Release], published: Published
+) -> None:
+    """Only here can a mistyped name be told from one that only the target has."""
+    names = {*published.releases, *(release.name for release in built)}
+    for name in sorted(publicity.retracted.keys() - names):
+        raise EvalsiteError(
+            f"{CONFIG_NAME}: a notice retracts {name!r}, but neither results.db nor "
+            f"{published.target.name} has such a release. {suggest(name, names)}"
+        )
+
+
+def _still_to_freeze(
+    record: BuildRecord, frozen: Sequence[releases.Release]
+) -> releases.Release | None:
+    """The draft, unless a publish that was cut short has frozen it already."""
+    draft, names = record.draft, [release.name for release in frozen]
+    if names == record.releases:
+        return draft
+    if not draft or names != [*record.releases, draft.name] or frozen[-1].files != draft.files:
+        raise EvalsiteError(releases.STALE)
+    return None
+
+
+def _clash(
+    target: str, names: Sequence[str], newest: str, draft: releases.Release | None
+) -> CheckFailed:
+    renaming = "`evalsite release OTHER-NAME`, `evalsite build` and " if newest in names else ""
+    option = "" if draft and list(names) == [draft.name] else " --keep-published"
+    return CheckFailed(
+        f"{target} has other numbers under the name {', '.join(names)}, and a release is never "
+        f"replaced. To publish beside it, run {renaming}`evalsite publish{option}`."
+    )

@@ -1,0 +1,1 @@
+"""Setting a board up and checking it: `init`, `demo` and `doctor`."""

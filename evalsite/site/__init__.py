@@ -1,0 +1,1 @@
+"""Rendering finished releases as a static site. Nothing here computes a statistic."""

@@ -1,0 +1,71 @@
+"""The records of what a build wrote: a `contents.json` in each rendition, and one above them.
+
+They travel with the site, so at a target too they tell our files from other people's.
+"""
+
+from typing import Literal, Self
+
+from pydantic import ValidationError
+
+from evalsite.board.types import Frozen
+from evalsite.core.hashing import digest
+from evalsite.site.top.release_summary import Bulletin
+
+CONTENTS = "contents.json"
+
+TakedownKind = Literal[
+    "private model", "private benchmark", "closed", "no transcripts", "only examples"
+]
+
+
+class _Record(Frozen):
+    @classmethod
+    def parse(cls, content: bytes | None) -> Self | None:
+        try:
+            return cls.model_validate_json(content or b"")
+        except ValidationError:
+            return None
+
+    def as_bytes(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+
+class RenditionContents(_Record):
+    rendition: str
+    inputs: str  # a digest of all that it was rendered from
+    is_preview: bool = False
+    bulletin: Bulletin | None = None
+    files: dict[str, str] = {}  # SHA-256, by path
+    transcripts: list[str] = []  # the shared files that it uses, by their paths from the site's top
+
+
+class Takedown(Frozen):
+    """What a publisher has taken off the site, and no other copy of the board may put back."""
+
+    kind: TakedownKind
+    subject: str  # a digest of the name that a release gave the model or the benchmark
+
+
+class Removal(Frozen):
+    """A question that a notice removes from a release, as a board without that release knows it."""
+
+    benchmark: str  # a digest of its name
+    models: tuple[str, ...]  # likewise; none if the question is down for every model, for good
+    id: str  # in that release
+    question: tuple[str, ...] = ()  # digests of its content and its wording, as far as known
+
+
+class SiteContents(_Record):
+    renditions: dict[str, str]  # oldest first, each with the SHA-256 of its contents.json
+    files: dict[str, str]  # those outside the renditions: SHA-256, by path
+    takedowns: list[Takedown] = []  # `publish` fills it in; each release has its own notices
+    removals: dict[str, list[Removal]] = {}  # likewise, by the SHA-256 of a release's manifest
+    takedowns_hash: str = ""  # of those two, which no other hash covers
+
+    def without(self, path: str) -> Self:
+        return self.model_copy(update={"files": {p: s for p, s in self.files.items() if p != path}})
+
+    def sealed(self) -> Self:
+        record = self.model_dump(mode="json", include={"takedowns", "removals"})
+        found = digest(record) if any(record.values()) else ""
+        return self.model_copy(update={"takedowns_hash": found})

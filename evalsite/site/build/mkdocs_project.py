@@ -1,0 +1,162 @@
+"""One rendition, in all its languages, as a MkDocs project of plain files, and its build."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import yaml
+from mkdocs.commands.build import build
+from mkdocs.config import load_config
+from mkdocs.exceptions import MkDocsException
+
+from evalsite.board.releases.view import Rendition
+from evalsite.config.schema import SiteSettings
+from evalsite.errors import EvalsiteError
+from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
+from evalsite.site.charts import Charts
+from evalsite.site.i18n.words import wordings
+from evalsite.site.pages.frame import branding, escaped, language_frame
+from evalsite.site.pages.outline import Outline
+from evalsite.site.pages.own_pages import OwnFiles, OwnPage
+from evalsite.site.pages.render import Page, generated_files, generated_pages
+from evalsite.site.pages.search import Entry, search_index, sections
+from evalsite.site.transcripts.browser_page import BrowserPages
+
+_THEME = Path(__file__).parents[1] / "theme"
+_STYLES = (
+    "frame",
+    "board",
+    "tables",
+    "charts",
+    "reading",
+    "transcripts",
+    "markup",
+    "browser",
+    "models",
+    "compare",
+    "report",
+    "changes",
+    "print",
+)
+# Of Material's own files, the pages load one stylesheet.
+_UNUSED = ("/assets/javascripts/", "/assets/images/", "/assets/stylesheets/*.map", "palette.*.css")
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+def render_rendition(
+    rendition: Rendition,
+    inputs: PageInputs,
+    is_preview: bool,
+    own_files: OwnFiles,
+    charts: Charts,
+    project: Path,
+) -> None:
+    """Write the sources into the folder `project`, and the finished pages into `project/site`."""
+    settings = inputs.settings()
+    outlines = [Outline(rendition, words) for words in wordings(settings)]
+    sources = {**rendition.files, **generated_files(outlines[0]), **own_files.attachments}
+    sources[PAGE_INPUTS] = inputs.as_bytes()
+    frames: dict[str, object] = {}
+    for language, outline in zip(settings.languages, outlines, strict=True):
+        folder = settings.folder(language)
+        pages = generated_pages(outline, settings, charts)
+        own = inputs.own_pages.by_language.get(language, [])
+        files = {
+            **_page_sources(pages, own, own_files, language, folder),
+            **(_scripts() if folder else {}),
+            **BrowserPages(outline, settings).setup_files(),
+            "search-index.json": search_index(outline, list(_search_entries(pages, own))),
+        }
+        sources |= {folder + path: content for path, content in files.items()}
+        tabs = {page.path: page.title for page in pages if page.under is None}
+        own_tabs = {page.path: page.title for page in own if page.is_tab}
+        frames[language] = language_frame(outline, settings, tabs, own_tabs)
+
+    if project.exists():
+        shutil.rmtree(project)
+    for path, content in sources.items():
+        file = project / "docs" / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+    shutil.copytree(_THEME, project / "theme", copy_function=shutil.copyfile)
+    configuration = _configuration(rendition.name, settings, is_preview, frames)
+    (project / "mkdocs.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
+    _build(project)
+
+
+def _build(project: Path) -> None:
+    try:
+        build(load_config(str((project / "mkdocs.yml").resolve())))
+    except MkDocsException as error:
+        raise EvalsiteError(
+            f"MkDocs could not build the pages: {error}. Check your own files in site/pages."
+        ) from error
+    (project / "site/sitemap.xml.gz").unlink(missing_ok=True)  # it holds the day of the build
+
+
+def _page_sources(
+    pages: Sequence[Page], own: Sequence[OwnPage], files: OwnFiles, language: str, folder: str
+) -> dict[str, bytes]:
+    def source(page: Page | OwnPage, tab: str, body: str = "", **meta: str) -> bytes:
+        place = {
+            "title": escaped(page.title),
+            "language": language,
+            "path": quote(page.path),
+            "tab": quote(tab),
+            "files": "../" * (folder + page.path).count("/") or "./",
+        }
+        # Quoted, so that each value stays on its line and none can end the front matter.
+        front = yaml.dump(
+            {**meta, **place}, Dumper=_DUMPER, default_style='"', allow_unicode=True, width=2**30
+        )
+        return f"---\n{front}---\n{body}\n".encode()
+
+    # Finished HTML goes in the front matter, where Markdown neither reads nor slows it.
+    return {
+        f"{page.path}index.md": source(
+            page, page.under or page.path, template="board.html", html=page.html
+        )
+        for page in pages
+    } | {page.source: source(page, page.path, files.markdown[folder + page.source]) for page in own}
+
+
+def _scripts() -> dict[str, bytes]:
+    """A page loads its scripts from beside its language's overview."""
+    return {file.relative_to(_THEME).as_posix(): file.read_bytes() for file in _THEME.rglob("*.js")}
+
+
+def _search_entries(pages: Sequence[Page], own: Sequence[OwnPage]) -> Iterator[Entry]:
+    for page in pages:
+        if page.under is None:
+            yield Entry("page", page.title, page.path)
+        if page.path == "methodology/":
+            for part in sections(page.html):
+                if part.title.strip() != page.title:
+                    yield Entry("methodology", part.title, f"{page.path}#{part.anchor}", part.text)
+    for each in own:
+        yield Entry("page", each.title, quote(each.path), each.text)
+
+
+def _configuration(
+    name: str, settings: SiteSettings, is_preview: bool, frames: Mapping[str, object]
+) -> dict[str, Any]:
+    address = escaped(f"{settings.url}{name}/") if settings.url else ""
+    return {
+        "site_name": escaped(settings.title),
+        **({"site_url": address} if address else {}),
+        "theme": {"name": "material", "custom_dir": "theme", "direction": "ltr", "font": False},
+        "exclude_docs": "\n".join(_UNUSED),
+        "extra_css": [f"assets/{sheet}.css" for sheet in _STYLES],
+        "plugins": [],
+        "markdown_extensions": ["admonition", "attr_list", "def_list", "footnotes", "tables"],
+        "extra": {
+            "rendition": escaped(name),
+            "address": address,
+            "is_preview": is_preview,
+            "languages": settings.languages,
+            "frames": frames,
+            **branding(settings),
+        },
+    }

@@ -1,0 +1,99 @@
+"""All that pages are rendered from besides the data files, so that `verify` can repeat them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from evalsite.board.releases.view import Rendition
+from evalsite.board.types import Frozen
+from evalsite.config.schema import Language, SiteSettings
+from evalsite.site.build.code_hashes import library_versions, markup_digest, renderer_digest
+from evalsite.site.pages.closed_sets import with_sets_closed
+from evalsite.site.pages.own_pages import OwnPages
+
+PAGE_INPUTS = "page-inputs.json"
+# Named one by one, so that a new setting is not published by accident. Pages see no others.
+_TEXT_SETTINGS = {"title", "description", "url", "report_url"}
+_SHOWN_SETTINGS = {*_TEXT_SETTINGS, "logo", "colours"}
+
+
+class Inputs(Frozen):
+    """The renderer, and the settings that pages show."""
+
+    renderer: str
+    versions: dict[str, Annotated[str, Field(pattern=r"^[\w.+!]+$")]]  # by package
+    languages: list[Language] = Field(min_length=1)
+    site: dict[str, Any]
+
+    def settings(self) -> SiteSettings:
+        return SiteSettings.model_validate(self.site | {"languages": self.languages})
+
+    def as_bytes(self) -> bytes:
+        return json.dumps(self.model_dump(), ensure_ascii=False).encode(errors="backslashreplace")
+
+
+class PageInputs(Inputs):
+    """Of one rendition."""
+
+    markup: str | None = None  # the hash of what rendered the HTML in its transcript files
+    own_pages: OwnPages = Field(default_factory=OwnPages)
+    # The SHA-256 of the manifest of each release in its history. A target may keep another
+    # database's release under such a name.
+    manifests: dict[str, str] = {}
+    rendition: dict[str, Any]
+
+
+class TopInputs(Inputs):
+    """Of the files above the renditions, and of the notices of retracted releases."""
+
+    styled_as: str
+
+
+def page_inputs(
+    rendition: Rendition, settings: SiteSettings, own_pages: OwnPages, manifests: Mapping[str, str]
+) -> PageInputs:
+    """`manifests` has the hash of each release's, by name."""
+    rendition = with_sets_closed(rendition)
+    past = (milestone.release for milestone in rendition.history)
+    return PageInputs(
+        **dict(_inputs(settings, [rendition])),
+        markup=markup_digest(),
+        own_pages=own_pages,
+        manifests={name: manifests[name] for name in past if name in manifests},
+        rendition=rendition.model_dump(
+            mode="json", exclude={"name", "board"}, exclude_defaults=True
+        ),
+    )
+
+
+def top_inputs(bulletins: Sequence[BaseModel], settings: SiteSettings, styled_as: str) -> TopInputs:
+    return TopInputs(**dict(_inputs(settings, bulletins)), styled_as=styled_as)
+
+
+def _inputs(settings: SiteSettings, shown: Sequence[BaseModel]) -> Inputs:
+    site = settings.model_dump(mode="json", include=_SHOWN_SETTINGS, exclude_none=True)
+    return Inputs(
+        renderer=renderer_digest(),
+        versions=library_versions(),
+        languages=settings.languages,
+        site=site | {"translations": _translations(settings, shown)},
+    )
+
+
+def _translations(settings: SiteSettings, shown: Sequence[BaseModel]) -> dict[str, dict[str, str]]:
+    """A translation of something private, such as a benchmark that is off the board, stays here."""
+    if not settings.translations:
+        return {}
+    dumps = [each.model_dump(mode="json") for each in shown]
+    public = _loose([settings.model_dump(include=_TEXT_SETTINGS), dumps])
+    return {
+        language: {text: own for text, own in texts.items() if _loose(text)[1:-1] in public}
+        for language, texts in settings.translations.items()
+        if language in settings.languages
+    }
+
+
+def _loose(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).lower().replace("_", " ")

@@ -1,0 +1,125 @@
+"""Changes to the built site. Each leaves it whole, and none touches a file of someone else's."""
+
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from evalsite.errors import EvalsiteError
+from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.util.files import file_hash, files_in, put_back, remove_file, swap_in
+
+
+class PublicFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # Inside the site, as a rename cannot cross file systems.
+        self._transit = path / ".evalsite-transit"
+        self._end_transit()
+
+    def read(self, path: str) -> bytes | None:
+        file = self.path / path
+        return file.read_bytes() if file.is_file() else None
+
+    def contents(self) -> SiteContents:
+        return SiteContents.parse(self.read(CONTENTS)) or SiteContents(renditions={}, files={})
+
+    def rendition(self, name: str) -> RenditionContents | None:
+        contents = RenditionContents.parse(self.read(f"{name}/{CONTENTS}"))
+        # Under another name, it is a copy that someone made.
+        return contents if contents and contents.rendition == name else None
+
+    def foreign_files(self) -> list[str]:
+        contents = self.contents()
+        ours = {CONTENTS, *contents.files}
+        for name in contents.renditions:
+            if rendition := self.rendition(name):
+                ours.update(f"{name}/{file}" for file in (CONTENTS, *rendition.files))
+        return [file for file in files_in(self.path) if file not in ours]
+
+    def disown(self, path: str) -> None:
+        """Strike a file from the record, so that it stays as someone else's."""
+        if path in (contents := self.contents()).files:
+            self.write(CONTENTS, contents.without(path).as_bytes())
+
+    def is_current(self, name: str, inputs: str) -> bool:
+        contents = self.rendition(name)
+        if contents is None or contents.inputs != inputs:
+            return False
+        return all(file_hash(self.path / name / f) == sha for f, sha in contents.files.items())
+
+    @contextmanager
+    def becoming(self, new: SiteContents) -> Iterator[None]:
+        """Claim what the block will write, and afterwards remove what is no longer wanted.
+
+        The record always covers both states, so the next build can finish one that was killed.
+        """
+        old = self.contents()
+        if self.read(CONTENTS) is not None and not old.renditions:
+            raise self._in_the_way(CONTENTS)
+        for path in sorted(new.files.keys() - old.files.keys()):
+            if (self.path / path).exists() and file_hash(self.path / path) != new.files[path]:
+                raise self._in_the_way(path)
+        both = SiteContents(renditions=old.renditions | new.renditions, files=old.files | new.files)
+        self.write(CONTENTS, both.as_bytes())
+        yield
+        for name in old.renditions.keys() - new.renditions.keys():
+            self._remove_rendition(name)
+        self._remove("", old.files.keys() - new.files.keys())
+        self.write(CONTENTS, new.as_bytes())
+
+    def install(self, name: str, built: Path) -> None:
+        """Put the folder `built`, which has its contents.json, in the place of a rendition."""
+        target, contents = self.path / name, self.rendition(name)
+        ours = {CONTENTS, *contents.files} if contents else set()
+        for file in files_in(target):
+            if file not in ours:
+                if (built / file).exists():
+                    raise self._in_the_way(f"{name}/{file}")
+                (built / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(target / file, built / file, follow_symlinks=False)
+        (self._transit / "former").mkdir(parents=True)
+        shutil.move(built, self._transit / "incoming")
+        swap_in(self._transit / "incoming", target, aside=self._transit / "former" / name)
+        self._end_transit()
+
+    def write(self, path: str, content: bytes) -> None:
+        if self.read(path) == content:
+            return
+        (self.path / path).parent.mkdir(parents=True, exist_ok=True)
+        self._transit.mkdir()
+        (self._transit / "file").write_bytes(content)
+        (self._transit / "file").replace(self.path / path)
+        self._transit.rmdir()
+
+    def move_in(self, path: str, file: Path) -> None:
+        (self.path / path).parent.mkdir(exist_ok=True)
+        try:
+            file.replace(self.path / path)
+        except OSError:  # the site is on another file system
+            self.write(path, file.read_bytes())
+            file.unlink()
+
+    def _remove_rendition(self, name: str) -> None:
+        if contents := self.rendition(name):
+            self._remove(name, contents.files)
+            # Last, so that an interrupted removal is taken up again.
+            remove_file(self.path, f"{name}/{CONTENTS}")
+
+    def _remove(self, folder: str, files: Collection[str]) -> None:
+        # Only what a walk finds, so that no record can lead out of the site.
+        for file in files_in(self.path / folder) if files else ():
+            if file in files:
+                remove_file(self.path, str(Path(folder, file)))
+
+    def _in_the_way(self, path: str) -> EvalsiteError:
+        return EvalsiteError(
+            f"{self.path / path} is in the way, and `evalsite build` has no record of writing it. "
+            f"Move it or {self.path} elsewhere, then build again."
+        )
+
+    def _end_transit(self) -> None:
+        for former in self._transit.glob("former/*"):
+            put_back(former, self.path / former.name)
+        if self._transit.exists():
+            shutil.rmtree(self._transit)

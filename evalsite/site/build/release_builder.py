@@ -1,0 +1,117 @@
+"""Rendering renditions beside the site, and only those that it does not hold already."""
+
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from evalsite.board.releases.view import Rendition
+from evalsite.config.schema import SiteSettings
+from evalsite.core.hashing import digest, sha256
+from evalsite.site.build.code_hashes import hashes, renderer_digest
+from evalsite.site.build.contents import CONTENTS, RenditionContents
+from evalsite.site.build.page_inputs import PageInputs, page_inputs
+from evalsite.site.build.public_folder import PublicFolder
+from evalsite.site.build.sizes import Size, Sizes
+from evalsite.site.charts import Charts
+from evalsite.site.pages.own_pages import OwnFiles, arranged
+from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.transcripts.files import transcript_paths
+from evalsite.util.files import file_hash, files_in
+
+
+@dataclass(frozen=True)
+class RenderJob:
+    """One rendition to render. `build` and `verify` both render through it."""
+
+    rendition: Rendition
+    inputs: PageInputs
+    bulletin: Bulletin
+    is_preview: bool
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that decides its files."""
+        return digest(
+            [
+                sha256(self.inputs.as_bytes()),
+                # As text, because the order of categories and metrics shows on the pages.
+                json.dumps(self.rendition.board.model_dump(mode="json")),
+                hashes(self.rendition.files),
+                self.bulletin.model_dump(),
+                self.is_preview,
+            ]
+        )
+
+    def render(self, own_files: OwnFiles, charts: Charts, project: Path) -> RenditionContents:
+        """Into `project/site`, which then lacks only the record that this returns."""
+        from evalsite.site.build.mkdocs_project import render_rendition
+
+        render_rendition(self.rendition, self.inputs, self.is_preview, own_files, charts, project)
+        return RenditionContents(
+            rendition=self.rendition.name,
+            inputs=self.digest,
+            is_preview=self.is_preview,
+            bulletin=self.bulletin,
+            files={file: file_hash(project / "site" / file) for file in files_in(project / "site")},
+            transcripts=sorted(transcript_paths([self.rendition])),
+        )
+
+
+class Workshop:
+    def __init__(
+        self,
+        bulletins: Sequence[Bulletin],
+        settings: SiteSettings,
+        own_files: Mapping[str, bytes],
+        is_preview: bool,
+        public: PublicFolder,
+        scratch: Path,
+    ) -> None:
+        self._bulletins = {each.name: each for each in bulletins}
+        self._settings = settings
+        self._own_pages, self._own_files = arranged(own_files, settings)
+        self._is_preview = is_preview
+        self._public = public
+        self._charts = Charts(scratch / "charts", renderer_digest())
+        self._projects = scratch / "renditions"
+        self._rendered: dict[str, str] = {}  # the digest of the job that each project holds
+        for project in list(self._projects.glob("*")):
+            if project.name not in self._bulletins:
+                shutil.rmtree(project)
+
+    def size(self, rendition: Rendition, sizes: Sizes) -> Size:
+        job = self._job(rendition)
+
+        def measure() -> Size:
+            folder = self._folder(job)
+            contents = RenditionContents.model_validate_json((folder / CONTENTS).read_bytes())
+            return Size.of(folder / file for file in (CONTENTS, *contents.files))
+
+        return sizes.get(job.digest, measure)
+
+    def digest(self, rendition: Rendition) -> str:
+        """A hash of all that decides the rendition's files."""
+        return self._job(rendition).digest
+
+    def folder(self, rendition: Rendition) -> Path:
+        """Where the finished rendition is: in the site, or else waiting to be installed."""
+        return self._folder(self._job(rendition))
+
+    def _folder(self, job: RenderJob) -> Path:
+        name = job.rendition.name
+        if self._public.is_current(name, job.digest):
+            return self._public.path / name
+        project = self._projects / name
+        if self._rendered.get(name) != job.digest:
+            contents = job.render(self._own_files, self._charts, project)
+            (project / "site" / CONTENTS).write_bytes(contents.as_bytes())
+            self._rendered[name] = job.digest
+        return project / "site"
+
+    def _job(self, rendition: Rendition) -> RenderJob:
+        manifests = {name: each.manifest for name, each in self._bulletins.items()}
+        inputs = page_inputs(rendition, self._settings, self._own_pages, manifests)
+        return RenderJob(rendition, inputs, self._bulletins[rendition.name], self._is_preview)

@@ -1,0 +1,125 @@
+"""The whole site: a folder for each rendition, their shared transcripts, and the top files."""
+
+import shutil
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalsite.board.releases.view import Rendition
+from evalsite.config.schema import SiteSettings
+from evalsite.core.hashing import digest, sha256
+from evalsite.site.build.contents import CONTENTS, SiteContents
+from evalsite.site.build.public_folder import PublicFolder
+from evalsite.site.build.release_builder import Workshop
+from evalsite.site.build.size_budget import shed
+from evalsite.site.build.sizes import Size, Sizes
+from evalsite.site.pages.own_pages import read_own_files
+from evalsite.site.top.latest import NewestRelease
+from evalsite.site.top.not_found import NOT_FOUND, is_own_page
+from evalsite.site.top.release_summary import Bulletin, bulletin
+from evalsite.site.top.retraction import retracted_files
+from evalsite.site.top.top_files import top_files
+from evalsite.site.transcripts.files import TranscriptFiles, Transcripts, transcript_paths
+from evalsite.util.files import file_hash, write_whole
+
+_LINE = Size(bytes=170)  # the most that a file or a rendition adds to the site's contents.json
+
+
+@dataclass(frozen=True)
+class SitePlan:
+    settings: SiteSettings
+    folder: Path
+    scratch: Path  # for this folder alone; the caller keeps other builds out of both
+    own_pages: Path
+    unnamed: Collection[str] = ()  # models that no top file may name
+    limit: Size | None = None
+    is_preview: bool = False
+    is_private_benchmark: Callable[[str], bool] = lambda name: False
+
+
+def render_site(
+    releases: Sequence[Rendition | Bulletin], makers: TranscriptFiles, plan: SitePlan
+) -> None:
+    """Bring the plan's folder up to date with the releases, which are oldest first.
+
+    Of a retracted release there is only its bulletin.
+    """
+    settings, public = plan.settings, PublicFolder(plan.folder)
+    own_files = read_own_files(plan.own_pages, settings.logo)
+    renditions = [each for each in releases if isinstance(each, Rendition)]
+    bulletins = [
+        each if isinstance(each, Bulletin) else bulletin(each, settings, plan.unnamed)
+        for each in releases
+    ]
+    retracted = {
+        each.name: retracted_files(each, settings, plan.is_preview)
+        for each in bulletins
+        if each.retraction
+    }
+    sizes = Sizes(plan.scratch / "sizes.json")
+    workshop = Workshop(bulletins, settings, own_files, plan.is_preview, public, plan.scratch)
+    transcripts = Transcripts(makers, public, plan.scratch / "transcripts", sizes)
+    has_own_404 = is_own_page(public.read(NOT_FOUND))
+    if has_own_404:
+        public.disown(NOT_FOUND)
+
+    def top_above(shown: Sequence[Rendition]) -> dict[str, bytes]:
+        newest = NewestRelease.in_folder(workshop.folder(shown[-1])) if shown else None
+        private = newest.private_digests(plan.unnamed, plan.is_private_benchmark) if newest else []
+        styled_as = (shown or bulletins)[-1].name
+        files = top_files(bulletins, settings, styled_as, newest, private, plan.is_preview)
+        if has_own_404:
+            del files[NOT_FOUND]
+        return files
+
+    def size_of_pages(tried: Sequence[Rendition]) -> Size:
+        named = [transcripts.named(each) for each in tried]
+        pages = sum((workshop.size(each, sizes) + _LINE for each in named), Size())
+        listed = [each.model_dump(mode="json") for each in bulletins]
+        inputs = [workshop.digest(named[-1]), listed, settings.translations, sorted(plan.unnamed)]
+        private = [plan.is_private_benchmark(table.name) for table in named[-1].board.benchmarks]
+        key = digest([*inputs, private, has_own_404])
+        return pages + sizes.get(key, lambda: _size(top_above(named)))
+
+    if plan.limit and renditions:
+        fixed = Size.of(public.path / file for file in public.foreign_files()) + Size(files=1)
+        fixed = sum(map(_size, retracted.values()), fixed)
+        renditions = shed(
+            renditions,
+            plan.limit,
+            lambda tried: fixed + size_of_pages(tried),
+            lambda paths: (size + _LINE for size in transcripts.sizes(paths)),
+        )
+        sizes.save()
+
+    # Everything is made before anything is replaced, so a failure changes nothing.
+    shared = transcripts.hashes(transcript_paths(renditions))
+    folders = {each.name: workshop.folder(transcripts.named(each)) for each in renditions}
+    top = top_above([transcripts.named(each) for each in renditions[-1:]])
+    folders |= _staged(retracted, plan.scratch / "retracted")
+    contents = SiteContents(
+        renditions={each.name: file_hash(folders[each.name] / CONTENTS) for each in bulletins},
+        files={path: sha256(content) for path, content in top.items()} | shared,
+    )
+    # Each file arrives before those that link to it.
+    with public.becoming(contents):
+        transcripts.install(shared)
+        for name, folder in reversed(folders.items()):
+            if folder.parent != public.path:
+                public.install(name, folder)
+        for path, content in top.items():
+            public.write(path, content)
+
+
+def _size(files: Mapping[str, bytes]) -> Size:
+    lengths = (len(content) + len(path.encode()) for path, content in files.items())
+    return sum((Size(1, length) + _LINE for length in lengths), Size())
+
+
+def _staged(folders: Mapping[str, Mapping[str, bytes]], scratch: Path) -> dict[str, Path]:
+    """Write each folder's files under `scratch`, and say where they are."""
+    shutil.rmtree(scratch, ignore_errors=True)
+    for name, files in folders.items():
+        for path, content in files.items():
+            write_whole(scratch / name / path, content)
+    return {name: scratch / name for name in folders}

@@ -1,0 +1,111 @@
+"""Keeping a site within its host's limits. It gives up text step by step, and never a score.
+
+1. Older releases, oldest first, lose their browsable transcripts.
+2. The newest keeps those of ever fewer models: in each benchmark, the highest in its table.
+3. Releases, oldest first, lose their examples.
+"""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from evalsite.board.releases.view import Rendition
+from evalsite.site.build.sizes import Size
+from evalsite.site.transcripts.files import transcript_paths
+
+log = logging.getLogger(__name__)
+
+_Site = list[Rendition]
+_Sizes = Callable[[Sequence[str]], Iterable[Size]]
+
+
+def shed(
+    renditions: Sequence[Rendition],
+    limit: Size,
+    size_of_pages: Callable[[Sequence[Rendition]], Size],
+    sizes_of_transcripts: _Sizes,
+) -> _Site:
+    """The renditions, oldest first, with as much text as fits."""
+    steps = list(_steps(list(renditions)))
+    first, last, pages, fits = 0, len(steps) - 1, Size(), False
+    # Pages must be rendered to be measured, so the next step to try is guessed from those of
+    # another. Once one fits, its pages are the least that any step before it can have.
+    while first <= last:
+        at = first + _first_that_fits(steps[first : last + 1], pages, limit, sizes_of_transcripts)
+        if fits and at == last:
+            break
+        measured = size_of_pages(steps[at])
+        if sum(sizes_of_transcripts(transcript_paths(steps[at])), measured).fits(limit):
+            last, pages, fits = at, measured, True
+        else:
+            first, pages = at + 1, pages if fits else measured
+    _warn(steps[last], fits)
+    return steps[last]
+
+
+def _steps(site: _Site) -> Iterator[_Site]:
+    def changes() -> Iterator[tuple[int, Rendition]]:
+        for at, rendition in enumerate(site[:-1]):
+            yield at, _thinned(rendition, 0)
+        for models in reversed(range(max(map(len, site[-1].transcripts.values()), default=0))):
+            yield len(site) - 1, _thinned(site[-1], models)
+        for at, rendition in enumerate(site):
+            lost = {name: 0 for name, examples in rendition.examples.items() if examples}
+            yield at, rendition.model_copy(update={"examples": {}, "shed": rendition.shed | lost})
+
+    yield site.copy()
+    for at, rendition in changes():
+        if rendition.shed != site[at].shed or _has_examples(rendition) != _has_examples(site[at]):
+            site[at] = rendition
+            yield site.copy()
+
+
+def _thinned(rendition: Rendition, models: int) -> Rendition:
+    transcripts, shed = dict(rendition.transcripts), dict(rendition.shed)
+    for table in rendition.board.benchmarks:
+        if len(files := transcripts.get(table.name, {})) > models:
+            results = sorted(table.results, key=lambda result: result.rank_best is None)
+            kept = [result.model for result in results if result.model in files][:models]
+            transcripts[table.name] = {model: files[model] for model in kept}
+            shed[table.name] = models
+    left = {name: files for name, files in transcripts.items() if files}
+    return rendition.model_copy(update={"transcripts": left, "shed": shed})
+
+
+def _first_that_fits(steps: Sequence[_Site], pages: Size, limit: Size, sizes_of: _Sizes) -> int:
+    """Adds files from the leanest step on, so that hardly one is made that finds no room."""
+    total, counted = pages, set[str]()
+    for at in reversed(range(len(steps) - 1)):
+        added = [path for path in transcript_paths(steps[at]) if path not in counted]
+        counted.update(added)
+        if added and not (total + Size(files=len(added))).fits(limit):
+            return at + 1
+        for size in sizes_of(added):
+            if not (total := total + size).fits(limit):
+                return at + 1
+    return 0
+
+
+def _has_examples(rendition: Rendition) -> bool:
+    return any(rendition.examples.values())
+
+
+def _warn(site: _Site, fits: bool) -> None:
+    for rendition in site:
+        if not rendition.shed:
+            continue
+        if models := max(rendition.shed.values()):
+            loss = f"the transcripts of the models below place {models} in each benchmark"
+        else:
+            loss = (
+                "its browsable transcripts" if _has_examples(rendition) else "all its transcripts"
+            )
+        log.warning(
+            "to keep within max_megabytes and max_files of [publish], %s leaves out %s.",
+            rendition.name,
+            loss,
+        )
+    if not fits:
+        log.warning(
+            "even without transcripts, the site is beyond max_megabytes or max_files of [publish], "
+            "so `evalsite publish` will refuse it. Raise them if the host allows more."
+        )

@@ -1,0 +1,206 @@
+"""From an Altair design and its data to lean SVG, which charts.css then colours."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from evalsite.board.types import Standing
+from evalsite.core.description import Scale
+from evalsite.core.hashing import digest
+from evalsite.site.build import compiled
+from evalsite.site.templating import number, span
+from evalsite.site.text import visible
+from evalsite.util.text import as_json
+
+Row = dict[str, Any]
+# Gives a chart's Altair layers, the lowest first. A layer's name becomes the class of its marks.
+Design = Callable[[str], dict[str, Any]]
+
+_GEOMETRY = ("transform", "d", "x2", "y2", "text-anchor", "font-size")
+_AXIS_PARTS = {"role-axis-grid": "grid", "role-axis-label": "tick"}
+_FRACTION = re.compile(r"-?\d+\.\d+(e-\d+)?")
+_CONFIG = {
+    "axis": {
+        "aria": False,
+        "domain": False,
+        "ticks": False,
+        "title": None,
+        "labelFlush": False,
+        "labelOverlap": False,  # Vega would measure the labels with this machine's fonts
+        "labelFontSize": 12,
+        "labelPadding": 8,
+    }
+}
+
+
+class Padding(NamedTuple):
+    """In pixels. Sizes are fixed, so that no chart depends on the fonts of the machine."""
+
+    left: int
+    right: int
+    top: int
+    bottom: int
+
+
+class Layout(NamedTuple):
+    """Of a plot whose marks are labelled with models' names. In pixels."""
+
+    width: int
+    height: int
+    name_width: int
+    font: int
+
+
+class Owner(NamedTuple):
+    """The model behind the marks whose `description` is this owner's place in the list."""
+
+    model: str
+    tooltip: str
+    stands_out: bool
+    colour: int | None = None  # of one that stands out, where they must be told apart
+
+
+@dataclass(frozen=True)
+class Drawing:
+    design: Design
+    variant: str  # the design's argument
+    width: int  # of the plot, without the padding
+    height: int
+    padding: Padding
+    signals: dict[str, Any]  # by the names that the design's expressions use
+    datasets: dict[str, list[Row]]  # text reaches Vega only here, never inside an expression
+    owners: list[Owner]
+
+    def fingerprint(self, renderer: str) -> str:
+        return digest([renderer, vars(self) | {"design": self.design.__module__}])
+
+    def svg(self) -> str:
+        import vl_convert
+
+        vega = _compiled(self.design, self.variant)
+        data = [
+            each | {"values": self.datasets[each["name"]]} if "source" not in each else each
+            for each in vega["data"]
+        ]
+        filled = vega | {
+            "width": self.width,
+            "height": self.height,
+            "padding": self.padding._asdict(),
+            "signals": [{"name": name, "value": value} for name, value in self.signals.items()],
+            "data": data,
+        }
+        return _lean(vl_convert.vega_to_svg(filled, allowed_base_urls=[]), self.owners)
+
+
+class Interval(NamedTuple):
+    low: float
+    score: float
+    high: float
+
+
+def interval(standing: Standing) -> Interval:
+    """Of a standing that has a score."""
+    score, low, high = standing.score, standing.low, standing.high
+    assert score is not None
+    return Interval(score if low is None else low, score, score if high is None else high)
+
+
+def owner(standing: Standing, name: str, scale: Scale, stands_out: bool, *details: str) -> Owner:
+    score = f"{number(standing.score, scale)} ({span(standing.low, standing.high, scale)})"
+    return Owner(visible(standing.model), " · ".join([visible(name), score, *details]), stands_out)
+
+
+def on_scores(field: str) -> Row:
+    """An encoding on the axis of `score_signals`."""
+    scale = {"domain": {"expr": "scores"}, "nice": False, "zero": False}
+    axis = {"values": {"expr": "score_ticks"}, "format": ".6~f"}
+    return {"field": field, "type": "quantitative", "scale": scale, "axis": axis}
+
+
+def score_signals(domain: tuple[float, float], ticks: int) -> dict[str, Any]:
+    """The axis' ends, and round values on it: about `ticks` of them, and never fewer than two."""
+    low, high = domain
+    power = math.floor(math.log10(high - low))
+    choices = [
+        [round(n * step, 12) for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        for step in (each * 10.0**p for p in range(power, power - 3, -1) for each in (5, 2, 1))
+    ]
+    nearest = min((c for c in choices if len(c) > 1), key=lambda c: abs(math.log(len(c) / ticks)))
+    return {"scores": domain, "score_ticks": nearest}
+
+
+def in_pixels(field: str) -> Row:
+    return {"field": field, "type": "quantitative", "scale": None, "axis": None}
+
+
+def score_domain(standings: list[Standing]) -> tuple[float, float]:
+    """All the intervals, with a little room at both ends."""
+    ends = [end for standing in standings for end in interval(standing)]
+    room = (max(ends) - min(ends)) * 0.04 or 1
+    return min(ends) - room, max(ends) + room
+
+
+@cache
+def _compiled(design: Design, variant: str) -> dict[str, Any]:
+    """The design in Vega. Getting there takes twice as long as drawing, so it is done once."""
+    import vl_convert
+
+    name = f"{design.__module__}-{variant}.json"
+    if (content := compiled.read(name)) is None:
+        import altair as alt
+
+        layers = (layer.properties(name=kind) for kind, layer in design(variant).items())
+        chart = alt.layer(*layers).properties(width=1, height=1, autosize="none", config=_CONFIG)
+        content = as_json(vl_convert.vegalite_to_vega(chart.to_dict(validate=False)))
+        compiled.keep(name, content)
+    vega: dict[str, Any] = json.loads(content)
+    return vega
+
+
+def _lean(svg: str, owners: list[Owner]) -> str:
+    """Vega's geometry without its styles, and with each model's marks in a group of their own."""
+    source = ElementTree.fromstring(svg)
+    root = Element("svg", {name: source.attrib[name] for name in ("width", "height", "viewBox")})
+    plot = SubElement(root, "g", transform=source[-1].attrib["transform"])
+    groups = []
+    for each in owners:
+        group = Element("g", {"data-model": each.model})
+        if each.stands_out:
+            group.set("class", "first" if each.colour is None else f"first colour-{each.colour}")
+        SubElement(group, "title").text = each.tooltip
+        groups.append(group)
+    for kind, shift, marks in _layers(source[-1], ""):
+        shared = SubElement(plot, "g", transform=shift) if shift else plot
+        for mark in marks:
+            place = mark.get("aria-label", "")
+            geometry = {
+                name: _rounded(mark.attrib[name]) for name in _GEOMETRY if name in mark.attrib
+            }
+            parent = groups[int(place)] if place.isdigit() else shared
+            tag = mark.tag.rpartition("}")[2]
+            SubElement(parent, tag, {"class": kind} | geometry).text = mark.text
+    plot.extend(reversed(groups))  # the best lie on top
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def _layers(element: Element, shift: str) -> Iterator[tuple[str, str, Element]]:
+    """Each group of marks in the order of painting, with its name and its offset."""
+    for child in element:
+        classes = child.get("class", "").split()
+        if "role-mark" in classes:
+            yield classes[-1].removesuffix("_marks"), shift, child
+        elif classes and classes[-1] in _AXIS_PARTS:
+            yield _AXIS_PARTS[classes[-1]], shift, child
+        else:
+            own = child.get("transform", "").replace("translate(0,0)", "")
+            yield from _layers(child, shift + own)
+
+
+def _rounded(geometry: str) -> str:
+    return _FRACTION.sub(lambda found: f"{round(float(found[0]), 1):zg}", geometry)

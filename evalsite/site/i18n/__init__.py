@@ -1,0 +1,1 @@
+"""The site's wording in each language."""

@@ -1,0 +1,1 @@
+"""The pages of one release, and the data that their templates need."""

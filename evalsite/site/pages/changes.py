@@ -1,0 +1,155 @@
+"""What the changes page shows: the moves of each table, and the histories worth a chart."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import get_args
+
+from evalsite.board.models.names import counterparts, distinct_names
+from evalsite.board.releases.history import Cause, Changes, Milestone, Move
+from evalsite.site.pages.outline import Outline, Ranking
+
+
+@dataclass(frozen=True)
+class History:
+    """One table across the releases, from the first that ranked anyone in it."""
+
+    ranking: Ranking
+    milestones: list[Milestone]
+    favourites: list[str]  # the models that keep their colour from chart to chart
+    names: Mapping[str, str]  # by model, what readers call it
+
+    @cached_property
+    def scores(self) -> dict[str, list[float | None]]:
+        """By model: the highest of the newest release first, and last those that have left."""
+        tables = [each.scores.get(self.ranking.data, {}) for each in self.milestones]
+        models = dict.fromkeys(
+            model for table in tables[::-1] for model in sorted(table, key=lambda m: -table[m])
+        )
+        return {model: [table.get(model) for table in tables] for model in models}
+
+    @cached_property
+    def breaks(self) -> list[int]:
+        """The places of the releases that are not on the footing of the one before."""
+        footings = [each.protocols.get(self.ranking.data) for each in self.milestones]
+        return [at for at, (old, new) in enumerate(pairwise(footings), 1) if old != new]
+
+    @property
+    def withdrawn(self) -> dict[str, list[str]]:
+        """By release, the charted models whose score is withdrawn, whole or in part."""
+        path = self.ranking.data
+        found = {
+            each.release: [m for m in each.withdrawn.get(path, {}) if m in each.scores[path]]
+            for each in self.milestones
+        }
+        return {release: models for release, models in found.items() if models}
+
+
+@dataclass(frozen=True)
+class ChangesPage:
+    outline: Outline
+    changes: Changes
+
+    @cached_property
+    def milestones(self) -> list[Milestone]:
+        """Oldest first, with each model under the last id that it has had."""
+        history = self.outline.rendition.history
+        return [each.with_ids(self._last_ids[each.release]) for each in history]
+
+    def id_in(self, release: str, model: str) -> str:
+        """The id that a model had in an earlier release."""
+        renamed = self.changes.models_renamed if release == self.changes.old else {}
+        ids = (id for id, last in self._last_ids[release].items() if last == model)
+        return renamed.get(model) or next(ids, model)
+
+    @cached_property
+    def _last_ids(self) -> dict[str, dict[str, str]]:
+        """By release, then by a model's id in it."""
+        board = self.outline.rendition.board
+        known = {id: set(model.formerly) for id, model in board.models.items()}
+        found = {}
+        for milestone in reversed(self.outline.rendition.history):
+            own = {id: milestone.formerly.get(id, []) for id in milestone.models}
+            last = {id: id for id in own} | counterparts(own, known)
+            for id, former in own.items():
+                known.setdefault(last[id], set()).update([id, *former])
+            found[milestone.release] = last
+        return found
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """By model, what readers call it. One that has left keeps the title that it last had."""
+        titles = {id: each.titles.get(id) for each in self.milestones for id in each.models}
+        titles |= {id: model.title for id, model in self.outline.rendition.board.models.items()}
+        left = dict.fromkeys(self.changes.models_went)
+        return distinct_names(left | titles) | self.outline.names
+
+    @property
+    def before(self) -> Milestone | None:
+        return next((each for each in self.milestones if each.release == self.changes.old), None)
+
+    @cached_property
+    def tables(self) -> list[tuple[Ranking, list[Move]]]:
+        """Those in which something moved, in the site's order."""
+        rankings = [self.outline.overall]
+        for section in self.outline.sections:
+            # A dimension of one benchmark would only repeat it.
+            if section.summary and (
+                len(section.benchmarks) > 1
+                or any("weights" in move.causes for move in self._moves(section.summary))
+            ):
+                rankings.append(section.summary)
+            rankings += section.benchmarks
+        return [(ranking, moves) for ranking in rankings if (moves := self._moves(ranking))]
+
+    @property
+    def moved(self) -> int:
+        return sum(bool(move.causes) for _, moves in self.tables for move in moves)
+
+    @property
+    def gained(self) -> int:
+        """First scores of models that were on the board already."""
+        return sum(move.old is None for _, moves in self.tables for move in moves)
+
+    @property
+    def lost(self) -> int:
+        """Scores that models no longer have, though they are still on the board."""
+        return sum(move.new is None for _, moves in self.tables for move in moves)
+
+    @property
+    def reranked(self) -> int:
+        """Scores that stayed as they were, and won or lost their rank."""
+        moves = (move for _, moves in self.tables for move in moves)
+        return sum(None not in (move.old, move.new) and not move.causes for move in moves)
+
+    @property
+    def causes(self) -> list[Cause]:
+        named = {cause for _, moves in self.tables for move in moves for cause in move.causes}
+        return [cause for cause in get_args(Cause) if cause in named]
+
+    @cached_property
+    def histories(self) -> list[History]:
+        outline, history = self.outline, self.milestones
+        favourites = [standing.model for standing in outline.lead.ranked]
+        # The overall score of a single dimension is that dimension's.
+        overall = [outline.overall] if len(outline.dimensions) > 1 else []
+        found = []
+        for ranking in [*overall, *outline.headliners]:
+            ranked_in = [at for at, each in enumerate(history) if each.scores.get(ranking.data)]
+            if len(ranked_in) > 1:
+                found.append(History(ranking, history[ranked_in[0] :], favourites, self.names))
+        return found
+
+    def _moves(self, ranking: Ranking) -> list[Move]:
+        """The largest first. A model or table that came or went is named once, not row by row."""
+        table, before = ranking.table, self.before
+        if before and ranking.data not in before.protocols:
+            return []
+        named = {*self.changes.models_came, *self.changes.models_went}
+        moves = [
+            move
+            for move in self.changes.moves
+            if (move.level, move.name) == (table.level, table.name) and move.model not in named
+        ]
+        return sorted(moves, key=lambda move: (move.change is None, -abs(move.change or 0)))

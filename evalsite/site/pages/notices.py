@@ -1,0 +1,93 @@
+"""Where the maintainer's notices stand, and which numbers they withdraw."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from evalsite.board.releases.history import Withdrawal
+from evalsite.board.types import BenchmarkTable
+from evalsite.config.schema import Notice
+from evalsite.site.pages.outline import Outline, Ranking
+from evalsite.util.text import as_json
+
+NOTICES_FILE = "notices.json"
+
+
+@dataclass(frozen=True)
+class NoticeMarks:
+    outline: Outline
+
+    @property
+    def all(self) -> list[Notice]:
+        return self.outline.rendition.notices
+
+    def at(self, ranking: Ranking) -> list[Notice]:
+        """Those about its benchmark, and those that withdraw a part of its scores."""
+        names = {name for table in ranking.benchmarks for name in _family(table)}
+        return [
+            notice
+            for notice in self.all
+            if (ranking.anchor and notice.benchmark in names)
+            or (
+                notice.withdrawn
+                and notice.benchmark in {None, *names}
+                and any(notice.model in (None, model) for model in self.withdrawn(ranking))
+            )
+        ]
+
+    def of_model(self, model: str) -> list[Notice]:
+        tables = self.outline.rendition.board.benchmarks
+        entered = {table.name for table in tables if any(r.model == model for r in table.results)}
+        return [
+            notice
+            for notice in self.all
+            if notice.model == model or (notice.model is None and notice.benchmark in entered)
+        ]
+
+    def removals(self, table: BenchmarkTable) -> list[Notice]:
+        """Those that take any of its transcripts off the site."""
+        models = {None, *(result.model for result in table.results)}
+        return [
+            notice
+            for notice in self.all
+            if notice.remove_transcripts
+            and notice.benchmark in (None, table.name, table.part_of)
+            and notice.model in models
+        ]
+
+    def withdrawn(self, ranking: Ranking) -> dict[str, Withdrawal]:
+        history = self.outline.rendition.history
+        return history[-1].withdrawn.get(ranking.data, {}) if history else {}
+
+    def qualified(self, text: str, ranking: Ranking, models: Iterable[str]) -> str:
+        """A claim about these models, which says so if it rests on a withdrawn result."""
+        extents = {self.withdrawn(ranking).get(model) for model in models}
+        if not any(extents):
+            return text
+        extent = "whole" if extents == {"whole"} else "part"
+        return self.outline.words(f"notice.claim_{extent}", claim=text)
+
+    def worded(self, notice: Notice) -> dict[str, str]:
+        """As plain text in the reader's language."""
+        words, board = self.outline.words, self.outline.rendition.board
+        titles = [words.translate(t.title) for t in board.benchmarks if t.name == notice.benchmark]
+        ids = words("finding.comma").join(notice.questions)
+        questions = ids and words("notice.questions", count=len(notice.questions), ids=ids)
+        model = notice.model and self.outline.name(notice.model)
+        kinds = [words("notice.withdrawn")] if notice.withdrawn else []
+        kinds += [words("notice.removed")] if notice.remove_transcripts else []
+        return {
+            "kind": " · ".join(kinds) or words("notice.erratum"),
+            "about": " · ".join(filter(None, [model, *titles, questions])),
+            "text": words.translate(notice.text),
+            "date": notice.date.isoformat() if notice.date else "",
+        }
+
+    def files(self) -> dict[str, bytes]:
+        rows = [notice.model_dump(mode="json", exclude={"release"}) for notice in self.all]
+        return {NOTICES_FILE: as_json(rows)}
+
+
+def _family(table: BenchmarkTable) -> list[str]:
+    """Its name, and those of its parts or of the whole that it is part of."""
+    parts = table.categories if table.is_composite else {}
+    return [table.name, *parts, *filter(None, [table.part_of])]

@@ -1,0 +1,276 @@
+"""Where each part of a board appears in a rendition, and under which address."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import urlencode
+
+from evalsite.board.compute.lead import lead_table
+from evalsite.board.models.names import display_names
+from evalsite.board.releases.view import Rendition, Transcript
+from evalsite.board.types import (
+    BenchmarkTable,
+    Counts,
+    ReportedTable,
+    Result,
+    Standing,
+    SummaryTable,
+)
+from evalsite.core.description import Scale
+from evalsite.site.i18n.words import Words
+from evalsite.site.pages.closed_sets import with_sets_closed
+from evalsite.util.text import slug
+
+# What the browser's `outcome` takes, beside labels.
+_COUNTED = {*Counts.model_fields, "ok", "counted_wrong"}
+_VERDICTS = {"right", "wrong", "partly"}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A benchmark's or a summary's table, with the ranked apart from the unranked."""
+
+    table: BenchmarkTable | SummaryTable
+    title: str
+    page: str
+    benchmarks: Sequence[BenchmarkTable]  # those that its scores come from
+    names: Mapping[str, str]  # by model, what readers call it
+    anchor: str = ""
+
+    @property
+    def data(self) -> str:
+        return self.table.data_path
+
+    @property
+    def key(self) -> str:
+        """Its name in an address."""
+        return self.data.removeprefix("data/").replace("/", "-")
+
+    @property
+    def scale(self) -> Scale:
+        return self.table.scale if isinstance(self.table, BenchmarkTable) else Scale()
+
+    @property
+    def standings(self) -> Sequence[Standing]:
+        return self.table.standings
+
+    @cached_property
+    def ranked(self) -> list[Standing]:
+        return [standing for standing in self.standings if standing.rank_best is not None]
+
+    @property
+    def unranked(self) -> list[Standing]:
+        return [standing for standing in self.standings if standing.rank_best is None]
+
+    @property
+    def highest(self) -> list[Standing]:
+        """The first of the ranked, and any with exactly its score."""
+        ranked = self.ranked
+        return [standing for standing in ranked if standing.score == ranked[0].score]
+
+    @property
+    def link(self) -> str:
+        return f"{self.page}#{self.anchor}" if self.anchor else self.page
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        """Each label once, with the titles of the benchmarks that bear it, unless all do."""
+        bearers: dict[str, list[str]] = {}
+        for table in self.benchmarks:
+            for label in table.labels:
+                bearers.setdefault(label, []).append(table.title)
+        # A summary repeats its benchmarks' labels as "title: label", and may add its own.
+        repeated = {f"{title}: {label}" for label, titles in bearers.items() for title in titles}
+        own: dict[str, list[str]] = {
+            label: [] for label in self.table.labels if label not in repeated
+        }
+        return own | {
+            label: titles if len(titles) < len(self.benchmarks) else []
+            for label, titles in bearers.items()
+        }
+
+    def is_self_judged(self, model: str) -> bool:
+        return any(result.self_judged for result in self._results_of[model])
+
+    def counted_wrong(self, model: str) -> int:
+        return sum(result.counted_wrong for result in self._results_of[model])
+
+    def origins(self, model: str) -> list[str]:
+        """Where a model's results here came from, other than from this board's own runs."""
+        return sorted({result.origin for result in self._results_of[model]} - {"measured"})
+
+    @cached_property
+    def _results_of(self) -> dict[str, list[Result]]:
+        found = defaultdict(list)
+        for result in (result for table in self.benchmarks for result in table.results):
+            found[result.model].append(result)
+        return found
+
+
+@dataclass(frozen=True)
+class Section:
+    """A dimension's page, or that of the benchmarks that have none."""
+
+    title: str
+    page: str
+    summary: Ranking | None
+    benchmarks: list[Ranking]
+    reported: list[ReportedTable]  # shown on a page of their own
+
+
+class Outline:
+    def __init__(self, rendition: Rendition, words: Words) -> None:
+        self.rendition = with_sets_closed(rendition)
+        self.words = words
+        self.names = display_names(rendition.board)
+
+    def name(self, model: str) -> str:
+        """What readers call a model or a judge. One that is not on the board goes by its id."""
+        return self.names.get(model, model)
+
+    @cached_property
+    def overall(self) -> Ranking:
+        board = self.rendition.board
+        parts = [
+            table
+            for dimension in board.dimensions
+            if dimension.name in board.overall.weights
+            for table in board.benchmarks
+            if table.name in dimension.weights
+        ]
+        title = self.words.translate(board.overall.title)
+        return Ranking(board.overall, title, "", parts, self.names)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        board = self.rendition.board
+        summaries = {summary.name: summary for summary in board.dimensions}
+        names = dict.fromkeys([*summaries, *(table.dimension for table in board.benchmarks)])
+        ordered = sorted(names, key=lambda name: name is None)
+        return [self._section(name, summaries.get(name or "")) for name in ordered]
+
+    @property
+    def dimensions(self) -> list[Ranking]:
+        return [section.summary for section in self.sections if section.summary]
+
+    @property
+    def benchmarks(self) -> list[Ranking]:
+        return [ranking for section in self.sections for ranking in section.benchmarks]
+
+    @property
+    def headliners(self) -> list[Ranking]:
+        """Each dimension, and each benchmark that no dimension stands for."""
+        return [
+            ranking
+            for section in self.sections
+            for ranking in ([section.summary] if section.summary else section.benchmarks)
+        ]
+
+    @cached_property
+    def lead(self) -> Ranking:
+        """The table that opens the site: the overall one, unless only a narrower one has ranks."""
+        table = lead_table(self.rendition.board)
+        rankings = [self.overall, *self.dimensions, *self.benchmarks]
+        return next(ranking for ranking in rankings if ranking.table is table)
+
+    def parts(self, summary: Ranking) -> list[Ranking]:
+        assert isinstance(summary.table, SummaryTable)
+        candidates = self.dimensions if summary is self.overall else self.benchmarks
+        return [part for part in candidates if part.table.name in summary.table.weights]
+
+    def category_title(self, table: BenchmarkTable, name: str) -> str:
+        return self.words.translate(table.category_titles.get(name, name)).replace("_", " ")
+
+    def model_page(self, model: str) -> str:
+        return f"models/{slug(model)}/"
+
+    def compare_link(self, first: str, second: str | None = None) -> str:
+        return f"compare/?{_query(a=first, b=second)}"
+
+    def examples_page(self, benchmark: str) -> str | None:
+        return f"transcripts/{slug(benchmark)}/" if self.rendition.examples.get(benchmark) else None
+
+    def grades_page(self, benchmark: str) -> str | None:
+        """The browser of all answers, with or without their text. A composite has none."""
+        return f"transcripts/{slug(benchmark)}/all/" if benchmark in self._with_answers else None
+
+    def browser_page(self, benchmark: str) -> str | None:
+        """The browser of all answers, if it has text to show."""
+        return self.grades_page(benchmark) if benchmark in self.rendition.transcripts else None
+
+    def transcripts_link(
+        self,
+        benchmark: str,
+        model: str | None = None,
+        category: str | None = None,
+        *,
+        group: str | None = None,
+        tag: tuple[str, str] | None = None,
+        outcome: str | None = None,
+        label: str | None = None,
+    ) -> str | None:
+        """Where exactly the answers behind a score or a count are. None for a composite.
+
+        `outcome` is a field of a result's `counts`, `counted_wrong`, or a label. `label` is a key
+        of a result's `outcomes`, and is exact even where a status has the same name.
+        """
+        if not (page := self.grades_page(benchmark)):
+            return None
+        filters = {"model": model, "category": category, "group": group}
+        if tag:
+            filters[f"tag.{tag[0]}"] = tag[1]
+        if outcome in _COUNTED:
+            is_label_too = outcome in self._with_answers[benchmark].outcomes
+            filters["status" if is_label_too else "outcome"] = outcome
+        if name := label if outcome in _COUNTED else label or outcome:
+            filters["label" if name in _COUNTED | _VERDICTS else "outcome"] = name
+        query = _query(**filters)
+        return f"{page}?{query}" if query else page
+
+    def examples(self, benchmark: str) -> dict[str, list[list[Transcript]]]:
+        """By category, then by question, so that answers to one question stand side by side."""
+        categories: dict[str, dict[str, list[Transcript]]] = {}
+        for example in self.rendition.examples.get(benchmark, []):
+            categories.setdefault(example.category, {}).setdefault(example.id, []).append(example)
+        return {name: list(questions.values()) for name, questions in categories.items()}
+
+    @cached_property
+    def _with_answers(self) -> dict[str, BenchmarkTable]:
+        tables = self.rendition.board.benchmarks
+        return {table.name: table for table in tables if not table.is_composite}
+
+    def _section(self, dimension: str | None, summary: SummaryTable | None) -> Section:
+        if dimension is None:
+            has_others = any(table.dimension for table in self.rendition.board.benchmarks)
+            key = "navigation.other_benchmarks" if has_others else "navigation.benchmarks"
+            title, page = self.words(key), "benchmarks/"
+        else:
+            title = self.words.translate(self.rendition.board.weighting.dimensions[dimension].title)
+            page = f"dimensions/{slug(dimension)}/"
+        tables = [
+            table for table in self.rendition.board.benchmarks if table.dimension == dimension
+        ]
+        benchmarks = [
+            Ranking(
+                table,
+                self.words.translate(table.title),
+                page,
+                [table],
+                self.names,
+                anchor=f"benchmark-{slug(table.name)}",
+            )
+            for table in tables
+        ]
+        reported = [
+            table for table in self.rendition.board.reported if table.dimension == dimension
+        ]
+        if summary is None:
+            return Section(title, page, None, benchmarks, reported)
+        counted = [table for table in tables if table.name in summary.weights]
+        ranking = Ranking(summary, title, page, counted, self.names)
+        return Section(title, page, ranking, benchmarks, reported)
+
+
+def _query(**values: str | None) -> str:
+    return urlencode({name: value for name, value in values.items() if value is not None})

@@ -1,0 +1,154 @@
+"""A board seen from one model: its place in each table, its neighbours, and how it was run."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from evalsite.board.types import BenchmarkTable, ModelDetails, Result, Setup, Standing
+from evalsite.site.pages.model_facts import particulars, short_facts
+from evalsite.site.pages.outline import Outline, Ranking
+from evalsite.site.tables.columns import find
+from evalsite.site.templating import pointer, position
+
+_NEIGHBOURS_EACH_WAY = 2
+_USAGE = ("cost", "prompt_tokens", "completion_tokens", "median_seconds", "tokens_per_second")
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What answered under a model's id. There are several if it changed between benchmarks."""
+
+    setup: Setup
+    benchmarks: list[Ranking]
+
+
+@dataclass(frozen=True)
+class Field:
+    """A table's ranked models, as the background to one of them."""
+
+    size: int
+    # Whole steps along the scale, so that a page does not grow with the number of models.
+    places: list[int]
+
+
+class Subscore(NamedTuple):
+    title: str
+    field: str  # its pointer within the result
+    score: float | None
+    low: float | None
+    high: float | None
+    link: str | None  # to the answers behind it
+
+
+class Subscores(NamedTuple):
+    kind: str  # "group", "category", "part" or "tag"
+    tag: str
+    rows: list[Subscore]
+
+
+class Profiles:
+    short_facts = staticmethod(short_facts)
+
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self.rankings = [outline.overall, *outline.dimensions, *outline.benchmarks]
+        self._standings = {r.data: {s.model: s for s in r.standings} for r in self.rankings}
+        self.fields = {ranking.data: _field(ranking) for ranking in self.rankings}
+
+    @cached_property
+    def models(self) -> list[ModelDetails]:
+        """The ranked of the opening table, best first, and then the others by name."""
+        models = self._outline.rendition.board.models
+        ranked = [standing.model for standing in self._outline.lead.ranked]
+        by_name = sorted(models, key=self._outline.name)
+        return [models[id] for id in dict.fromkeys([*ranked, *by_name])]
+
+    @cached_property
+    def price_decimals(self) -> int:
+        """Enough for every price, since a column of them sorts as text."""
+        prices = [price for model in self.models for price in (model.price or {}).values()]
+        return next((n for n in range(2, 6) if all(round(p, n) == p for p in prices)), 6)
+
+    @cached_property
+    def known_facts(self) -> list[str]:
+        """Those of `short_facts` that any model has."""
+        rows = [short_facts(model) for model in self.models]
+        return [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
+
+    def particulars(self, model: ModelDetails) -> dict[str, str | None]:
+        return particulars(model, self._outline.words, self._outline.rendition.board.currency)
+
+    def standing(self, ranking: Ranking, model: str) -> Standing | None:
+        return self._standings[ranking.data].get(model)
+
+    def results(
+        self, model: str, benchmarks: list[Ranking] | None = None
+    ) -> list[tuple[Ranking, Result]]:
+        among = self._outline.benchmarks if benchmarks is None else benchmarks
+        found = ((ranking, self.standing(ranking, model)) for ranking in among)
+        return [(ranking, result) for ranking, result in found if isinstance(result, Result)]
+
+    def neighbours(self, model: str) -> list[str]:
+        """Those around it in the first table that ranks it among others, or else the highest."""
+        tables = (
+            [standing.model for standing in ranking.ranked]
+            for ranking in (self._outline.lead, *self._outline.benchmarks)
+        )
+        shared = (ranked for ranked in tables if model in ranked and len(ranked) > 1)
+        names = next(shared, None) or [details.id for details in self.models]
+        at = names.index(model) if model in names else 0
+        near = names[max(at - _NEIGHBOURS_EACH_WAY, 0) : at + _NEIGHBOURS_EACH_WAY + 1]
+        return [name for name in near if name != model]
+
+    def variants(self, model: str) -> list[Variant]:
+        found: dict[str, Variant] = {}
+        for ranking, result in self.results(model):
+            if setup := result.setup:
+                key = setup.model_dump_json(include={"runner", "identity", "engine", "served_as"})
+                found.setdefault(key, Variant(setup, [])).benchmarks.append(ranking)
+        return list(found.values())
+
+    def subscores(self, ranking: Ranking, result: Result) -> list[Subscores]:
+        """Its scores by group, by category or part, and by each tag. One alone says nothing new."""
+        outline, words, table = self._outline, self._outline.words, ranking.table
+        assert isinstance(table, BenchmarkTable)
+        link = partial(outline.transcripts_link, table.name, result.model)
+
+        def titled(name: str) -> str:
+            return words.translate(name).replace("_", " ")
+
+        def row(keys: tuple[str, ...], title: str, address: str | None) -> Subscore:
+            low, high = find(result, ("intervals", *keys)) or (None, None)
+            return Subscore(title, pointer(*keys), find(result, keys), low, high, address)
+
+        groups = [row(("groups", name), titled(name), link(group=name)) for name in result.groups]
+        categories = [
+            row(
+                ("categories", name),
+                outline.category_title(table, name),
+                outline.transcripts_link(name, result.model) if table.is_composite else link(name),
+            )
+            for name in result.categories
+        ]
+        kind = "part" if table.is_composite else "category"
+        found = [Subscores("group", "", groups), Subscores(kind, "", categories)]
+        for tag, scores in result.breakdowns.items():
+            rows = [row(("breakdowns", tag, v), titled(v), link(tag=(tag, v))) for v in scores]
+            found.append(Subscores("tag", titled(tag), rows))
+        return [each for each in found if len(each.rows) > 1 or each.kind == "part"]
+
+    def known_usage(self, model: str) -> list[str]:
+        """The fields of `Usage` that any of its results has."""
+        usages = [result.usage for _, result in self.results(model) if result.usage]
+        return [name for name in _USAGE if any(getattr(u, name) is not None for u in usages)]
+
+    def dates(self, model: str) -> list[str]:
+        """Of its first and its last reply, if they are known."""
+        setups = [result.setup for _, result in self.results(model) if result.setup]
+        dates = [date for setup in setups for date in (setup.first_reply, setup.last_reply) if date]
+        return [min(dates), max(dates)] if dates else []
+
+
+def _field(ranking: Ranking) -> Field:
+    scores = [standing.score for standing in ranking.ranked if standing.score is not None]
+    return Field(len(scores), sorted({round(position(score, ranking.scale)) for score in scores}))

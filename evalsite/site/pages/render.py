@@ -1,0 +1,125 @@
+"""The generated pages of a rendition, in one language."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from evalsite.config.schema import SiteSettings
+from evalsite.site.charts import Charts
+from evalsite.site.pages.changes import ChangesPage
+from evalsite.site.pages.comparison import comparison_files, comparison_index
+from evalsite.site.pages.methodology import quoted_files
+from evalsite.site.pages.notices import NoticeMarks
+from evalsite.site.pages.outline import Outline
+from evalsite.site.pages.profiles import Profiles
+from evalsite.site.pages.reported import ReportedView
+from evalsite.site.pages.sweeps import curves
+from evalsite.site.recipes.files import offered_files
+from evalsite.site.tables.basis import Basis
+from evalsite.site.tables.columns import crowd_paper, names_under
+from evalsite.site.tables.findings import findings
+from evalsite.site.tables.frequent_faults import frequent_faults
+from evalsite.site.tables.verdicts import Verdict
+from evalsite.site.tables.views import Views
+from evalsite.site.templating import Templates
+from evalsite.site.transcripts.long_texts import example_files
+from evalsite.site.transcripts.pages import TranscriptPages, browser_indexes
+from evalsite.util.text import as_json
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str  # a folder, such as "methodology/", or "" for the overview
+    title: str
+    html: str
+    under: str | None = None  # the path of its tab, if it is no tab itself
+
+
+def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) -> list[Page]:
+    words = outline.words
+    profiles = Profiles(outline)
+    changes = outline.rendition.changes
+    transcripts = TranscriptPages(outline, settings)
+    templates = Templates(
+        words,
+        site=settings,
+        rendition=outline.rendition,
+        board=outline.rendition.board,
+        outline=outline,
+        charts=charts,
+        profiles=profiles,
+        notices=NoticeMarks(outline),
+        since=changes and ChangesPage(outline, changes),
+        transcripts=transcripts,
+        views_of=partial(Views, outline),
+        findings=partial(findings, outline),
+        verdict_on=partial(Verdict, outline),
+        basis_of=partial(Basis, outline),
+        frequent_faults=partial(frequent_faults, outline),
+        names_under=names_under,
+        crowd_paper=crowd_paper,
+    )
+
+    def page(
+        template: str, path: str, title: str, under: str | None = None, **values: object
+    ) -> Page:
+        # The ways up to this language's overview, to the rendition's files, and to the site's top.
+        root = "../" * path.count("/")
+        files = root + "../" * settings.folder(words.language).count("/")
+        ways = {"root": root, "files": files, "top": f"{files}../"}
+        html = templates.render(template, title=title, **ways, **values)
+        return Page(path, title, html, under)
+
+    pages = [page("overview", "", words("navigation.overview"))]
+    if outline.rendition.sweeps:
+        pages.append(
+            page("sweeps", "sweeps/", words("sweeps.title"), curves=partial(curves, outline))
+        )
+    pages += [page("dimension", each.page, each.title, section=each) for each in outline.sections]
+    if profiles.models:
+        index = comparison_index(outline, profiles)
+        pages += [
+            page("models", "models/", words("profile.title")),
+            *(
+                page("model", outline.model_page(m.id), outline.name(m.id), "models/", model=m)
+                for m in profiles.models
+            ),
+            page("compare", "compare/", words("compare.title"), index=index),
+        ]
+    if outline.benchmarks:
+        pages.append(page("examples_index", "transcripts/", words("examples.title")))
+    for each in outline.benchmarks:
+        name = each.table.name
+        paths = {
+            "examples": transcripts.examples_address(name),
+            "browser": outline.grades_page(name),
+        }
+        pages += [
+            page(kind, path, words(f"{kind}.of", title=each.title), "transcripts/", ranking=each)
+            for kind, path in paths.items()
+            if path
+        ]
+    if outline.rendition.board.reported:
+        views = [ReportedView(outline, table) for table in outline.rendition.board.reported]
+        pages.append(page("reported", "reported/", words("navigation.reported"), views=views))
+    pages.append(page("methodology", "methodology/", words("navigation.methodology")))
+    if changes:
+        pages.append(page("changes", "changes/", words("changes.tab")))
+    pages.append(page("report", "report/", words("report.tab")))
+    return pages
+
+
+def generated_files(outline: Outline) -> dict[str, bytes]:
+    """What the pages' scripts load beside the rendition's data files, by path."""
+    models = [
+        {"id": id, "formerly": model.formerly, "page": outline.model_page(id)}
+        for id, model in outline.rendition.board.models.items()
+    ]
+    return {
+        **browser_indexes(outline),
+        **example_files(outline.rendition.examples),
+        **comparison_files(outline),
+        **offered_files(outline.rendition),
+        **quoted_files(outline.rendition),
+        **NoticeMarks(outline).files(),
+        "model-ids.json": as_json(models),  # by which the release selector follows a rename
+    }

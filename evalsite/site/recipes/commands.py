@@ -1,0 +1,101 @@
+"""A recipe's steps, written for the shell and in Python."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from evalsite.site.recipes.scores import Reach
+
+_LINE = 76
+
+
+@dataclass(frozen=True)
+class Commands:
+    """Downloads, then runs, then the scores that are the page's."""
+
+    model: str
+    downloads: Mapping[str, str]  # addresses by file
+    runs: list[tuple[list[str], int | None]]  # benchmarks, and their --limit
+    submission: str | None  # the file that is imported in the place of a run
+    reach: Reach
+
+    @property
+    def shell(self) -> str:
+        lines = []
+        for file, url in self.downloads.items():
+            folders = " --create-dirs" if "/" in file else ""
+            output = f"-o {shlex.quote('./' + file)}"
+            lines.append(_command(f"curl -fgL{folders}", [output, shlex.quote(url)]))
+        for names, limit in self.runs:
+            options = [_option("model", self.model), *(_option("benchmark", n) for n in names)]
+            if self.submission:
+                lines.append(_command(f"evalsite import {self.submission}", options))
+            else:
+                lines.append(_command("evalsite run", options + [f"--limit {limit}"] * bool(limit)))
+        lines.append("evalsite scores")
+        for level, names in self._levels():
+            options = [_option("benchmark", name) for name in names]
+            lines.append(_command(f"evalsite scores --level {level}", options))
+        return "\n".join(lines)
+
+    @property
+    def python(self) -> str:
+        modules = {
+            "os": any("/" in file for file in self.downloads),
+            "subprocess": self.submission,
+            "urllib.request": self.downloads,
+        }
+        lines = [f"import {name}" for name, is_used in modules.items() if is_used]
+        lines += [""] * bool(lines) + ["import evalsite", ""]
+        for file, url in self.downloads.items():
+            if folder := file.rpartition("/")[0]:
+                lines.append(_call("os.makedirs", folder, exist_ok=True))
+            lines.append(_call("urllib.request.urlretrieve", url, file))
+        for names, limit in self.runs:
+            if self.submission:
+                options = [f"--model={self.model}", *(f"--benchmark={name}" for name in names)]
+                command = ["evalsite", "import", self.submission, *options]
+                lines.append(_call("subprocess.run", command, check=True))
+            else:
+                lines.append(_call("evalsite.run", self.model, names, limit=limit))
+        lines += ["for result in evalsite.scores():", "    print(result.benchmark, result.score)"]
+        for level, names in self._levels():
+            lines.append(
+                f"for result in {_call('evalsite.scores', benchmarks=names, level=level)}:"
+            )
+            lines.append("    print(result.dimension, result.score)")
+        return "\n".join(lines)
+
+    def _levels(self) -> Iterator[tuple[str, list[str]]]:
+        """With the benchmarks that pick a level's tables. One that lacks a part is never shown."""
+        if self.reach.has_overall:
+            yield "overall", []
+        elif self.reach.dimensions:
+            yield "dimension", [next(iter(table.weights)) for table in self.reach.dimensions]
+
+
+def _command(start: str, options: list[str]) -> str:
+    line = " ".join([start, *options])
+    return line if len(line) <= _LINE else " \\\n  ".join([start, *options])
+
+
+def _option(name: str, value: str) -> str:
+    if value.startswith("-"):
+        return f"--{name}={shlex.quote(value)}"
+    return f"-{name[0]} {shlex.quote(value)}"
+
+
+def _call(function: str, *arguments: object, **keywords: object) -> str:
+    """Keywords without a value are left out."""
+
+    def written(indent: int | None) -> str:
+        named = (f"{key}={_literal(value, indent)}" for key, value in keywords.items() if value)
+        return f"{function}({', '.join([*(_literal(a, indent) for a in arguments), *named])})"
+
+    return line if len(line := written(None)) <= _LINE else written(4)
+
+
+def _literal(value: object, indent: int | None) -> str:
+    # Names are printable, so their JSON is Python too.
+    return "True" if value is True else json.dumps(value, ensure_ascii=False, indent=indent)

@@ -1,0 +1,80 @@
+"""Where a reader gets the files that a benchmark's entry names."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evalsite.board.compute.gradebook import Gradebook, gradebook_path
+from evalsite.board.releases.view import Rendition
+from evalsite.board.types import BenchmarkTable
+from evalsite.core.description import ADDRESS_KEYS, FILE_KEYS
+from evalsite.datasets import starters
+from evalsite.site.recipes.model_entries import Need
+from evalsite.util.text import as_json, slug
+
+FOLDER = "recipes/"
+# The kinds of need that the recipe meets by itself, or with a file from this site.
+WITHIN_REACH = {"starter", "url", "dataset", "judge_template", "edition"}
+# Where their data lies is no part of a protocol, so no run records it.
+_NEED_A_FOLDER = ("agentbench-shop", "agentbench-web")
+
+
+def recipe_settings(table: BenchmarkTable) -> dict[str, Any]:
+    """The keys that decide its protocol, with the names under which this site offers files."""
+    settings = table.settings | _offered(table)
+    if settings.get("kind", table.name) in _NEED_A_FOLDER:
+        settings["folder"] = slug(table.name)
+    if not table.judge:  # graded by rules, which read no judge's prompt
+        settings.pop("judge_template", None)
+    return settings
+
+
+def data_needs(table: BenchmarkTable, settings: dict[str, Any]) -> list[Need]:
+    """`settings` are those of its entry in the recipe."""
+    title, offered = table.title, _offered(table)
+    needs = [Need("closed", title)] if table.closed else []
+    if table.closed and table.methodology.amendments:
+        needs.append(Need("amendments", title))
+    if "dataset" in settings and not table.closed:
+        needs.append(Need("dataset", title, settings["dataset"]))
+    for key in (key for key in FILE_KEYS if key in settings):
+        if key in offered:
+            needs.append(Need(key, title, offered[key]))
+        elif key != "file":
+            needs.append(Need("data", title, settings[key]))
+        elif not table.closed:
+            kind = "starter" if is_starter(settings[key]) else "url" if "url" in settings else key
+            needs.append(Need(kind, title, settings[key], settings.get("url", "")))
+    if "plugin" in settings:
+        source = table.methodology.environment["source"]
+        needs.append(Need("plugin", title, settings["kind"], source))
+    return needs + [Need("address", title, key) for key in ADDRESS_KEYS if key in settings]
+
+
+def is_starter(file: str) -> bool:
+    return file.startswith(starters.PREFIX)
+
+
+def offered_files(rendition: Rendition) -> dict[str, bytes]:
+    """By path. Each only repeats what the rendition's data files publish."""
+    return dict(pair for table in rendition.board.benchmarks for pair in _files(rendition, table))
+
+
+def _files(rendition: Rendition, table: BenchmarkTable) -> Iterator[tuple[str, bytes]]:
+    offered = _offered(table)
+    if name := offered.get("judge_template"):
+        yield FOLDER + name, str(table.methodology.judge_template).encode()
+    if name := offered.get("edition"):
+        gradebook = Gradebook.model_validate_json(rendition.files[gradebook_path(table.name)])
+        ids = gradebook.protocols[table.protocol].ids
+        yield FOLDER + name, b"".join(as_json({"id": id}) for id in ids)
+
+
+def _offered(table: BenchmarkTable) -> dict[str, str]:
+    """The names of the files that can be made again from the published data, by key."""
+    offered = {}
+    if "judge_template" in table.settings and table.methodology.judge_wording == "file":
+        offered["judge_template"] = f"{slug(table.name)}-judge.txt"
+    # A trial run's gradebook lists only a part of the edition.
+    if "edition" in table.settings and not (table.closed or table.limit):
+        offered["edition"] = f"{slug(table.name)}-edition.jsonl"
+    return offered

@@ -1,0 +1,276 @@
+"""Recipes: the evalsite.toml and the commands that repeat what ran."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import tomli_w
+
+from evalsite.board.types import BenchmarkTable, Board, Dimension, Setup
+from evalsite.config.schema import DIMENSION_TITLES, SamplingSettings
+from evalsite.core.description import FILE_KEYS
+from evalsite.site.recipes.commands import Commands
+from evalsite.site.recipes.files import WITHIN_REACH, data_needs, is_starter, recipe_settings
+from evalsite.site.recipes.model_entries import (
+    API_RUNNERS,
+    Need,
+    model_entry,
+    model_needs,
+    submission_file,
+)
+from evalsite.site.recipes.scores import NOTHING, Reach, reach_of
+from evalsite.util.text import numbered_names, slug
+
+_ANY_MODEL = "my-model"
+_ANY_JUDGE = "my-judge"
+_ANY_SETUP = Setup(runner="openai", identity={"name": "MODEL_NAME"})
+_SUITE = "agentbench"  # whose members take their dimension from its entry
+# With these needs no reader arrives at the board's protocol.
+_UNREPEATABLE = {"private_judge", "amendments"}
+
+
+class Run(NamedTuple):
+    table: BenchmarkTable
+    repeats: int
+    counted_wrong: int = 0
+
+
+@dataclass
+class Recipe:
+    """One evalsite.toml, and the runs to make beside it."""
+
+    model: str
+    setup: Setup
+    dimensions: dict[str, Dimension] = field(default_factory=dict)
+    runs: list[Run] = field(default_factory=list)
+    # Made in this folder under an earlier file. They keep their entries, and so still count.
+    earlier: list[Run] = field(default_factory=list)
+    as_printed: Reach = NOTHING
+    with_files: Reach = NOTHING
+
+    @property
+    def toml(self) -> str:
+        tables = {
+            "models": self._model_entries(),
+            "dimensions": self._dimension_entries(),
+            "benchmarks": self._benchmark_entries(),
+        }
+        text = tomli_w.dumps({name: table for name, table in tables.items() if table}).strip()
+        # A page shows a sign in place of an invisible character, and that would be copied.
+        return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text)
+
+    @property
+    def commands(self) -> Commands | None:
+        """For the benchmarks that anyone can run."""
+        return self._commands(self.open_tables, self.as_printed)
+
+    @property
+    def further_commands(self) -> Commands | None:
+        """For those that need what is not published."""
+        is_open = {table.name for table in self.open_tables}
+        held = [run.table for run in self.runs if run.table.name not in is_open]
+        return self._commands(held, self.with_files)
+
+    @cached_property
+    def needs(self) -> list[Need]:
+        setups = {self.candidate: self.setup} | _judges(self.runs)
+        needs = [need for model, setup in setups.items() for need in model_needs(model, setup)]
+        if any(setup.runner in API_RUNNERS for setup in setups.values()):
+            needs.insert(0, Need("endpoint", ""))
+        for table, _, counted_wrong in self.runs:
+            needs += self._needs_of(table)
+            needs += [Need("failures", table.title)] * bool(counted_wrong)
+        return needs
+
+    @cached_property
+    def open_tables(self) -> list[BenchmarkTable]:
+        def is_open(table: BenchmarkTable) -> bool:
+            setups = {self.candidate: self.setup} | _judge_of(table)
+            lacks_model = any(model_needs(model, setup) for model, setup in setups.items())
+            return not lacks_model and {n.kind for n in self._needs_of(table)} <= WITHIN_REACH
+
+        return [run.table for run in self.runs if is_open(run.table)]
+
+    @property
+    def repeatable_tables(self) -> list[BenchmarkTable]:
+        """Those whose protocol someone with all files arrives at."""
+        tables = (run.table for run in self.runs)
+        return [t for t in tables if not {n.kind for n in self._needs_of(t)} & _UNREPEATABLE]
+
+    @property
+    def candidate(self) -> str:
+        # A judge's id is part of the protocol, so it is the candidate that gives way.
+        ids, judges = numbered_names(self.model), _judges(self._listed)
+        return next(id for id in ids if _is_same(judges.get(id, self.setup), self.setup))
+
+    def can_take(self, setup: Setup, table: BenchmarkTable) -> bool:
+        """Whether one file can hold this too: it has one entry for each id."""
+        return _is_same(setup, self.setup) and _can_share_judges(self.runs, table)
+
+    @property
+    def _listed(self) -> list[Run]:
+        return self.earlier + self.runs
+
+    @property
+    def _submission(self) -> str | None:
+        return submission_file(self.model, self.setup)
+
+    def _needs_of(self, table: BenchmarkTable) -> list[Need]:
+        needs = data_needs(table, self._settings[table.name])
+        is_private = bool(table.judge and not table.judge_setup)
+        return needs + [Need("private_judge", table.title, _ANY_JUDGE)] * is_private
+
+    def _commands(self, tables: list[BenchmarkTable], reach: Reach) -> Commands | None:
+        # A closed set runs last and apart, since even fewer readers hold it.
+        calls: dict[tuple[bool, int | None], list[str]] = {}
+        for table in sorted(tables, key=lambda table: table.closed):
+            calls.setdefault((table.closed, table.limit), []).append(table.name)
+        needs = [need for table in tables for need in self._needs_of(table)]
+        downloads = {need.name: need.check for need in needs if need.kind == "url"}
+        runs = [(names, limit) for (_, limit), names in calls.items()]
+        return Commands(self.candidate, downloads, runs, self._submission, reach) if runs else None
+
+    @cached_property
+    def _settings(self) -> dict[str, dict[str, Any]]:
+        """By benchmark. Files of one name may have come from different folders."""
+        found = {run.table.name: recipe_settings(run.table) for run in self._listed}
+        taken: Counter[str] = Counter()
+        for name, settings in found.items():
+            for key in (key for key in FILE_KEYS if key in settings):
+                file = settings[key]
+                if taken[file] and not is_starter(file):
+                    settings[key] = f"{slug(name)}/{key}/{file}"
+                taken[file] += 1
+        return found
+
+    def _model_entries(self) -> dict[str, Any]:
+        if self._submission:
+            # An import accepts a sampling of the model's own only if its entry has the same.
+            own = _own_sampling(self.setup)
+            models = {self.candidate: {"evaluate": False, "sampling": own}} if own else {}
+        else:
+            entry = model_entry(self.candidate, self.setup, "model")
+            if forgiven := [run.table.name for run in self._listed if run.counted_wrong]:
+                entry["count_failures_wrong"] = forgiven
+            models = {self.candidate: entry}
+        for number, (judge, setup) in enumerate(_judges(self._listed).items(), 1):
+            role = "judge" if number == 1 else f"judge{number}"
+            models.setdefault(judge, model_entry(judge, setup, role) | {"evaluate": False})
+        return models
+
+    def _dimension_entries(self) -> dict[str, Any]:
+        used, entries = {run.table.dimension for run in self._listed}, {}
+        for name, dimension in self.dimensions.items():
+            entry: dict[str, Any] = {}
+            if dimension.title != DIMENSION_TITLES.get(name):
+                entry["title"] = dimension.title
+            if dimension.weight != 1:
+                entry["weight"] = dimension.weight
+            if entry and name in used:
+                entries[name] = entry
+        return entries
+
+    def _benchmark_entries(self) -> dict[str, Any]:
+        entries: dict[str, Any] = {}
+        for table, repeats, _ in self._listed:
+            entry = dict(self._settings[table.name])
+            entry |= entry.pop("plugin", {})
+            is_built_in = entry.get("kind", table.name) == table.name
+            if not is_built_in and table.title != table.name:
+                entry["title"] = table.title
+            if table.dimension and is_built_in and table.name.startswith(f"{_SUITE}-"):
+                entries[_SUITE] = {"dimension": table.dimension}
+            elif table.dimension:
+                entry["dimension"] = table.dimension
+            for judge in _judge_of(table):
+                entry["judge"] = judge
+            if repeats > 1:
+                entry["repeats"] = repeats
+            entries[table.name] = entry | ({"closed": True} if table.closed else {})
+        return entries
+
+
+def model_recipes(board: Board, model: str) -> list[Recipe]:
+    """Usually one. A result of an earlier protocol has none, as its settings are not at hand.
+
+    The last one says which of the model's scores they give together.
+    """
+    recipes = _packed(
+        board,
+        model,
+        (
+            (result.setup, Run(table, result.repeats, result.counted_wrong))
+            for table in board.benchmarks
+            if not table.tool
+            for result in table.results
+            if result.model == model and result.setup and result.protocol == table.protocol
+        ),
+    )
+    if recipes:
+        last = recipes[-1]
+        printed = [table.name for recipe in recipes for table in recipe.open_tables]
+        held = [table.name for recipe in recipes for table in recipe.repeatable_tables]
+        reaches = [reach_of(board, model, names) for names in (printed, held)]
+        if len(recipes) > 1 and not last.earlier:  # no database holds all, so none adds them up
+            reaches = [reach._replace(dimensions=[], has_overall=False) for reach in reaches]
+        last.as_printed, last.with_files = reaches
+    return recipes
+
+
+def benchmark_recipes(board: Board, table: BenchmarkTable) -> list[Recipe]:
+    """For a model of the reader's own. A composite stands for its parts."""
+    parts = [part for part in board.benchmarks if part.part_of == table.name]
+    runs = ((_ANY_SETUP, Run(part, _usual_repeats(part))) for part in (parts or [table]))
+    return _packed(board, _ANY_MODEL, runs)
+
+
+def _packed(board: Board, model: str, runs: Iterable[tuple[Setup, Run]]) -> list[Recipe]:
+    recipes: list[Recipe] = []
+    for setup, run in runs:
+        recipe = next((each for each in recipes if each.can_take(setup, run.table)), None)
+        if recipe is None:
+            recipes.append(recipe := Recipe(model, setup, board.weighting.dimensions))
+        recipe.runs.append(run)
+    every = [run for recipe in recipes for run in recipe.runs]
+    # One folder can hold them all if each id means one model throughout.
+    if model not in _judges(every) and all(_can_share_judges(every, run.table) for run in every):
+        for before, recipe in pairwise(recipes):
+            recipe.earlier = before.earlier + before.runs
+    return recipes
+
+
+def _own_sampling(setup: Setup) -> dict[str, Any]:
+    """The departures that an entry can state: one value for all questions."""
+    return {
+        key: value
+        for key, value in setup.departures.items()
+        if key in SamplingSettings.model_fields
+        and isinstance(value, list if key == "stop" else int | float)
+    }
+
+
+def _usual_repeats(table: BenchmarkTable) -> int:
+    seen = [result.repeats for result in table.results if result.protocol == table.protocol]
+    return max(seen, key=seen.count, default=1)
+
+
+def _judge_of(table: BenchmarkTable) -> dict[str, Setup]:
+    if table.judge is None:
+        return {}
+    return {table.judge: table.judge_setup} if table.judge_setup else {_ANY_JUDGE: _ANY_SETUP}
+
+
+def _judges(runs: Iterable[Run]) -> dict[str, Setup]:
+    return {name: setup for run in runs for name, setup in _judge_of(run.table).items()}
+
+
+def _can_share_judges(runs: Iterable[Run], table: BenchmarkTable) -> bool:
+    known = _judges(runs)
+    return all(_is_same(judge, known.get(name, judge)) for name, judge in _judge_of(table).items())
+
+
+def _is_same(one: Setup, other: Setup) -> bool:
+    return (one.runner, one.identity) == (other.runner, other.identity)

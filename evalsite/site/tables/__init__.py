@@ -1,0 +1,1 @@
+"""Leaderboard tables: their columns, views and summary sentences."""

@@ -1,0 +1,98 @@
+"""The columns of a standings table: what each shows, how it is shaded, and where it leads."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from evalsite.board.types import Interval, Standing
+from evalsite.site.templating import UNKNOWN, pointer
+from evalsite.util.text import rounded
+
+DEEPEST_SHADE = 10
+
+# Widths in the printed report, in letters of a heading in a wide font.
+_PAPER_ROOM = 60  # on A4, beside the model, its rank, score and interval
+_LEAST_WIDTH = 6
+_PADDING = 1.3
+_UNBREAKABLE = re.compile(r"[^\s\u2e80-\ud7ff]+")  # Chinese can break anywhere
+
+
+class Cell(NamedTuple):
+    text: str
+    interval: str | None = None
+    shade: int | None = None
+    link: str | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    keys: tuple[str, ...]  # the way to its value in a standing
+    title: str
+    standings: Sequence[Standing]
+    decimals: int
+    note: str | None = None  # under the title
+    page: str | None = None  # where the title leads
+    link: Callable[[str], str | None] | None = None  # where a model's value leads
+    is_shaded: bool = False
+    is_count: bool = False  # of answers, so that a zero has none to lead to
+
+    @property
+    def field(self) -> str:
+        return pointer(*self.keys)
+
+    def cell(self, standing: Standing) -> Cell:
+        value, interval = find(standing, self.keys), self._interval(standing)
+        if value is None:
+            return Cell(UNKNOWN)
+        return Cell(
+            f"{value:,}" if isinstance(value, int) else rounded(value, self.decimals),
+            " – ".join(rounded(end, self.decimals) for end in interval) if interval else None,
+            # Shading invites a comparison, which only ranked results bear.
+            self._shade(value) if self.is_shaded and standing.rank_best else None,
+            self.link(standing.model) if self.link and (value or not self.is_count) else None,
+        )
+
+    @property
+    def has_intervals(self) -> bool:
+        return any(map(self._interval, self.standings))
+
+    def _interval(self, standing: Standing) -> Interval | None:
+        field, *names = self.keys
+        way = ("part_intervals", *names) if field == "parts" else ("intervals", field, *names)
+        interval: Interval | None = find(standing, way)
+        return interval
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        """Shades span the intervals, so that scores which differ only by chance look alike."""
+        ends = list(self._ranked_values())
+        return min(ends), max(ends)
+
+    def _ranked_values(self) -> Iterator[float]:
+        for standing in self.standings:
+            if standing.rank_best and (value := find(standing, self.keys)) is not None:
+                yield from (value, *(self._interval(standing) or ()))
+
+    def _shade(self, value: float) -> int:
+        low, high = self._ends
+        return round(DEEPEST_SHADE * ((value - low) / (high - low) if high > low else 0.5))
+
+
+def crowd_paper(columns: Iterable[Column]) -> bool:
+    """Whether their headings fit a printed page only on end, since no word may be broken."""
+    words = (_UNBREAKABLE.findall(column.title) for column in columns)
+    return sum(max([_LEAST_WIDTH, *map(len, each)]) + _PADDING for each in words) > _PAPER_ROOM
+
+
+def find(standing: Standing, keys: Sequence[str]) -> Any:
+    found: Any = standing
+    for key in keys:
+        found = found.get(key) if isinstance(found, Mapping) else getattr(found, key, None)
+    return found
+
+
+def names_under(standings: Sequence[Standing], *keys: str) -> list[str]:
+    """The names that any standing has in the mapping that `keys` lead to."""
+    return list(dict.fromkeys(name for each in standings for name in find(each, keys) or ()))

@@ -1,0 +1,76 @@
+"""The verdict on a ranking's highest score, in words that claim no more than its ranks do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from evalsite.site.i18n.words import Words
+from evalsite.site.pages.notices import NoticeMarks
+from evalsite.site.pages.outline import Outline, Ranking
+
+Kind = Literal["nobody", "alone", "clear", "close", "ahead", "shared", "level", "lowest"]
+
+NAMED_IN_HEADLINE = 3
+NAMED_IN_SENTENCE = 10
+
+
+def verdict_kind(ranking: Ranking) -> Kind:
+    ranked, highest = ranking.ranked, ranking.highest
+    if len(ranked) < 2:
+        return "alone" if ranked else "nobody"
+    if len(highest) == len(ranked):
+        return "lowest" if highest[0].score == ranking.scale.low * ranking.scale.factor else "level"
+    is_ahead = _worst_rank(ranking) == len(highest)
+    if len(highest) == 1:
+        return "clear" if is_ahead else "close"
+    return "ahead" if is_ahead else "shared"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outline: Outline
+    ranking: Ranking
+
+    @property
+    def kind(self) -> Kind:
+        return verdict_kind(self.ranking)
+
+    def names(self, most: int) -> str:
+        """Of the models with the highest score."""
+        names = [self.outline.name(standing.model) for standing in self.ranking.highest]
+        return listed(self.outline.words, names, most, "models")
+
+    def worded(self, pattern: str) -> str:
+        """`pattern` is "lead.%s" for the headline, "lead.%s_detail" or "lead.card_%s"."""
+        words, highest = self.outline.words, self.ranking.highest
+        kind, is_detail = self.kind, pattern.endswith("_detail")
+        if kind == "nobody":
+            has_rows = bool(self.ranking.standings)
+            return words(pattern % (kind if has_rows else "unmeasured"))
+        is_named = len(highest) <= NAMED_IN_HEADLINE
+        has_many_form = kind in ("ahead", "level", "lowest") and "card" not in pattern
+        claim = words(
+            pattern % (f"{kind}_many" if has_many_form and not is_named else kind),
+            models=self.names(NAMED_IN_SENTENCE),
+            count=_worst_rank(self.ranking) - 1 if kind == "close" else len(highest),
+            rank=_worst_rank(self.ranking),
+        )
+        if is_detail:
+            return claim
+        models = [standing.model for standing in highest]
+        return NoticeMarks(self.outline).qualified(claim, self.ranking, models)
+
+
+def listed(words: Words, names: Sequence[str], most: int, noun: str = "titles") -> str:
+    """As in "A, B and C". Of more than `most` names, the last ones are only counted."""
+    comma = words("finding.comma")
+    if len(names) > most:
+        first = comma.join(names[: most - 1])
+        return words(f"finding.more_{noun}", first=first, count=len(names) - most + 1)
+    *others, last = names
+    return words(f"finding.pair_{noun}", first=comma.join(others), last=last) if others else last
+
+
+def _worst_rank(ranking: Ranking) -> int:
+    """That any of the models with the highest score could have."""
+    return max(standing.rank_worst or 0 for standing in ranking.highest)

@@ -1,0 +1,261 @@
+"""A ranking's numbers, dealt out to views of its table so that none is too wide to read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from evalsite.board.types import BenchmarkTable, Standing
+from evalsite.core.description import Metric, Ratio
+from evalsite.site.pages.outline import Outline, Ranking
+from evalsite.site.tables.columns import Column, find, names_under
+from evalsite.site.tables.units import declared_metrics, metric_unit, scale_unit
+from evalsite.util.text import slug
+
+ROOM = 10  # for columns beside the score and its interval
+FEW_METRICS = 3  # so few stand beside the score, whatever else does
+_USAGE_DECIMALS = {
+    "prompt_tokens": 0,
+    "completion_tokens": 0,
+    "median_seconds": 2,
+    "tokens_per_second": 1,
+}
+
+
+@dataclass(frozen=True)
+class View:
+    name: str  # in the address
+    title: str
+    columns: list[Column]
+
+
+@dataclass(frozen=True)
+class Views:
+    outline: Outline
+    ranking: Ranking
+
+    @property
+    def main(self) -> View:
+        return self._all[0]
+
+    @property
+    def further(self) -> list[View]:
+        return [view for view in self._all[1:] if view.columns]
+
+    @cached_property
+    def unit(self) -> str:
+        """The scale of the ranking's scores, for under a heading."""
+        words = self.outline.words
+        if isinstance(self.ranking.table, BenchmarkTable):
+            return scale_unit(self.ranking.scale, words)
+        return words("unit.range", low=0, high=100)
+
+    @property
+    def cost_meaning(self) -> str | None:
+        return self.outline.words("note.cost") if self._cost() else None
+
+    @property
+    def unranked(self) -> list[Column]:
+        """Of the table of results that have no rank."""
+        rows, words = self.ranking.unranked, self.outline.words
+        bounds = [
+            self._column((field,), words(f"table.{field}"), self.unit)
+            for field in ("worst_possible", "best_possible")
+        ]
+        scores = [column for column in self.main.columns if column.keys[0] != "usage"]
+        return _known(bounds, rows) + self.failures(rows) + _known(scores, rows)
+
+    @property
+    def has_intervals(self) -> bool:
+        return any(column.has_intervals for view in self._all for column in view.columns)
+
+    @property
+    def is_shaded(self) -> bool:
+        return any(column.is_shaded for view in self._all for column in view.columns)
+
+    def failures(self, rows: Sequence[Standing]) -> list[Column]:
+        words = self.outline.words
+        return [
+            Column(
+                ("counts", status),
+                words(f"status.{status}"),
+                self.ranking.standings,
+                decimals=0,
+                note=words("unit.answers"),
+                link=partial(self._answers_link, outcome=status),
+                is_count=True,
+            )
+            for status in words.section("status")
+            if status != "not_evaluable" and any(find(row, ("counts", status)) for row in rows)
+        ]
+
+    def score_link(self, model: str) -> str | None:
+        return self._link(self.ranking, model)
+
+    @cached_property
+    def _all(self) -> list[View]:
+        words, table, ranked = self.outline.words, self.ranking.table, self.ranking.ranked
+        if isinstance(table, BenchmarkTable):
+            views = self._of_benchmark(table)
+        else:
+            views = [View("scores", words("view.scores"), self._parts() + self._cost())]
+        totals = dict.fromkeys(("prompt_tokens", "completion_tokens"), words("unit.total"))
+        usage = [
+            Column(("usage", name), words(f"usage.{name}"), ranked, decimals, totals.get(name))
+            for name, decimals in _USAGE_DECIMALS.items()
+        ]
+        usage = _known(usage, ranked)
+        has_speed = any(column.keys[1] == "median_seconds" for column in usage)
+        title = words("view.usage" if has_speed else "view.spending")
+        return [
+            *views,
+            View("failures", words("table.failures"), self.failures(ranked)),
+            View("usage", title, self._cost() + usage),
+        ]
+
+    def _of_benchmark(self, table: BenchmarkTable) -> list[View]:
+        words = self.outline.words
+        measured = [self._metric(table, name) for name in names_under(table.results, "metrics")]
+        metrics = [column for column in measured if column.keys[1] not in table.detail_metrics]
+        groups, categories = self._groups(), self._categories(table)
+
+        beside = metrics if len(metrics) <= FEW_METRICS else []
+        shaded = next(each for each in (groups + categories, groups, []) if len(each) <= ROOM)
+        if len(metrics + shaded) <= ROOM:
+            beside = metrics
+        views = [View("scores", words("view.scores"), beside + shaded)]
+        if len(shaded) < len(groups + categories):
+            rest = (groups + categories)[len(shaded) :]
+            views.append(View("categories", words("dimension.by_category"), rest))
+        shown = {column.keys for column in beside}
+        details = [column for column in measured if column.keys not in shown]
+        views.append(View("details", words("dimension.details"), details))
+        for tag in names_under(self.ranking.ranked, "breakdowns"):
+            title = words("dimension.by_tag", tag=self._title(tag))
+            views.append(View(f"by-{slug(tag)}", title, self._tagged(tag)))
+        return [*views, self._validation()]
+
+    def _metric(self, table: BenchmarkTable, name: str) -> Column:
+        metric = declared_metrics(self.outline.rendition, table).get(name)
+        label = _counted_label(metric, table)
+        return Column(
+            ("metrics", name),
+            self._title(table.metric_titles.get(name, name)),
+            table.results,
+            table.scale.decimals,
+            note=metric_unit(metric, table.scale, self.outline.words),
+            link=partial(self._answers_link, label=label) if label else None,
+            is_count=True,
+        )
+
+    def _validation(self) -> View:
+        words, ranked = self.outline.words, self.ranking.ranked
+        interval = words("table.interval")
+        notes = {
+            "public": self.unit,
+            "gap": words("validation.gap_note"),
+            "low": interval,
+            "high": interval,
+        }
+        decimals = self.ranking.scale.decimals
+        columns = [
+            Column(("validation_gap", name), words(f"validation.{name}"), ranked, decimals, note)
+            for name, note in notes.items()
+        ]
+        return View("validation", words("validation.view"), _known(columns, ranked))
+
+    def _parts(self) -> list[Column]:
+        return [
+            Column(
+                ("parts", part.table.name),
+                part.title,
+                self.ranking.standings,
+                self.ranking.scale.decimals,
+                note=self.unit if part.scale.is_percent else self.outline.words("table.rescaled"),
+                page=part.link,
+                link=partial(self._link, part),
+                is_shaded=True,
+            )
+            for part in self.outline.parts(self.ranking)
+        ]
+
+    def _categories(self, table: BenchmarkTable) -> list[Column]:
+        names = names_under(table.results, "categories")
+        if len(names) < 2:
+            return []
+        words = self.outline.words
+        parts = {each.table.name: each for each in self.outline.benchmarks if table.is_composite}
+
+        def note(name: str) -> str:
+            unit = scale_unit(parts[name].scale, words) if name in parts else self.unit
+            count = table.categories.get(name)
+            return f"{unit} · {words('count.questions', count=count)}" if count else unit
+
+        return [
+            Column(
+                ("categories", name),
+                self.outline.category_title(table, name),
+                table.results,
+                table.scale.decimals,
+                note=note(name),
+                page=parts[name].link if name in parts else None,
+                link=partial(self.outline.transcripts_link, name)
+                if table.is_composite
+                else partial(self.outline.transcripts_link, table.name, category=name),
+                is_shaded=True,
+            )
+            for name in names
+        ]
+
+    def _groups(self) -> list[Column]:
+        names = names_under(self.ranking.standings, "groups")
+        return [self._shaded(("groups", name), group=name) for name in names]
+
+    def _tagged(self, tag: str) -> list[Column]:
+        values = names_under(self.ranking.standings, "breakdowns", tag)
+        return [self._shaded(("breakdowns", tag, value), tag=(tag, value)) for value in values]
+
+    def _shaded(self, keys: tuple[str, ...], **selection: Any) -> Column:
+        column = self._column(keys, self._title(keys[-1]), self.unit)
+        return replace(column, link=partial(self._answers_link, **selection), is_shaded=True)
+
+    def _cost(self) -> list[Column]:
+        keys, ranked = ("usage", "cost"), self.ranking.ranked
+        least = min(filter(None, (find(standing, keys) for standing in ranked)), default=1)
+        decimals = next((count for count in range(2, 6) if least >= 10**-count), 6)
+        title = self.outline.words("usage.cost")
+        note = self.outline.words("unit.cost", currency=self.outline.rendition.board.currency)
+        return _known([Column(keys, title, ranked, decimals, note=note)], ranked)
+
+    def _column(self, keys: tuple[str, ...], title: str, note: str) -> Column:
+        return Column(keys, title, self.ranking.standings, self.ranking.scale.decimals, note)
+
+    def _title(self, name: str) -> str:
+        return self.outline.words.translate(name).replace("_", " ")
+
+    def _answers_link(self, model: str, **selection: Any) -> str | None:
+        """To the answers behind a number. A composite has none, so it leads to its parts."""
+        link = self.outline.transcripts_link(self.ranking.table.name, model, **selection)
+        return link or self.score_link(model)
+
+    def _link(self, ranking: Ranking, model: str) -> str | None:
+        """To the transcripts behind a score, or else to the model's scores that make it up."""
+        table, page = ranking.table, self.outline.model_page(model)
+        if isinstance(table, BenchmarkTable) and not table.is_composite:
+            return self.outline.transcripts_link(table.name, model)
+        if ranking is self.outline.overall:
+            return page
+        dimension = table.dimension if isinstance(table, BenchmarkTable) else table.name
+        return f"{page}#dimension-{slug(dimension)}" if dimension else page
+
+
+def _counted_label(metric: Metric | None, table: BenchmarkTable) -> str | None:
+    """The label, such as "not attempted", if the metric is plainly its share of all answers."""
+    if not isinstance(metric, Ratio) or list(metric.numerator.values()) != [1]:
+        return None
+    is_of_all = all(metric.denominator.get(label) == 1 for label in table.outcomes)
+    return next(iter(metric.numerator)) if is_of_all else None
+
+
+def _known(columns: list[Column], rows: Sequence[Standing]) -> list[Column]:
+    return [each for each in columns if any(find(row, each.keys) is not None for row in rows)]

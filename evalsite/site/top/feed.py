@@ -1,0 +1,64 @@
+"""The Atom feed (RFC 4287), with an entry for each release."""
+
+from collections.abc import Iterator, Sequence
+from uuid import NAMESPACE_URL, uuid5
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from evalsite.config.schema import SiteSettings
+from evalsite.site.i18n.words import Words
+from evalsite.site.text import visible
+from evalsite.site.top.release_summary import Bulletin
+
+FEED = "feed.xml"
+
+
+def feed(bulletins: Sequence[Bulletin], settings: SiteSettings, words: Words) -> bytes:
+    """`bulletins` are oldest first. Without the site's address, links are relative to the feed."""
+    top, title = settings.url or "./", words.translate(settings.title)
+    root = Element("feed", {"xmlns": "http://www.w3.org/2005/Atom", "xml:lang": words.language})
+    _add_heading(root, f"feed/{bulletins[0].manifest}", title, max(map(_updated, bulletins)), top)
+    SubElement(root, "link", rel="self", type="application/atom+xml", href=visible(top + FEED))
+    SubElement(SubElement(root, "author"), "name").text = visible(title)
+    for each in reversed(bulletins):
+        entry = SubElement(root, "entry")
+        heading = words("retraction.title" if each.retraction else "feed.title", name=each.name)
+        page = top + each.page(words.language)
+        _add_heading(entry, f"release/{each.manifest}", heading, _updated(each), page)
+        SubElement(entry, "summary").text = visible(" ".join(_sentences(each, words)))
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _updated(bulletin: Bulletin) -> str:
+    retracted_on = bulletin.retraction and bulletin.retraction.date
+    return max(bulletin.date, str(retracted_on or ""))
+
+
+def _add_heading(parent: Element, identity: str, title: str, date: str, address: str) -> None:
+    # Ids come from manifests, so they outlast a change of the site's title or address.
+    SubElement(parent, "id").text = uuid5(NAMESPACE_URL, identity).urn
+    SubElement(parent, "title").text = visible(title)
+    SubElement(parent, "updated").text = f"{date}T00:00:00Z"
+    SubElement(parent, "link", rel="alternate", type="text/html", href=visible(address))
+
+
+def _sentences(bulletin: Bulletin, words: Words) -> Iterator[str]:
+    if bulletin.retraction:
+        yield bulletin.retraction.text(words.language)
+        return
+    yield words(
+        "feed.size",
+        models=words("count.models", count=bulletin.models),
+        benchmarks=words("count.benchmarks", count=bulletin.benchmarks),
+    )
+    lists = {
+        "leaders": [bulletin.names.get(id, id) for id in bulletin.leaders],
+        "models_came": [bulletin.names.get(id, id) for id in bulletin.models_came],
+        "models_went": [bulletin.names.get(id, id) for id in bulletin.models_went],
+        "benchmarks_came": [words.translate(title) for title in bulletin.benchmarks_came],
+        "benchmarks_went": [words.translate(title) for title in bulletin.benchmarks_went],
+    }
+    for key, names in lists.items():
+        if names:
+            listed, table = words("finding.comma").join(names), words.translate(bulletin.table)
+            yield words(f"feed.{key}", names=listed, count=len(names), table=table)

@@ -1,0 +1,28 @@
+"""Templates for the pages that lie outside the renditions, and so lack their frame."""
+
+from pathlib import Path
+
+from markupsafe import Markup
+
+from evalsite.config.schema import SiteSettings
+from evalsite.site.i18n.words import Words
+from evalsite.site.pages.frame import branding, releases_page
+from evalsite.site.templating import Templates
+
+_SHEETS = ("assets/frame.css", "assets/board.css")
+
+
+def plain_templates(words: Words, settings: SiteSettings, is_preview: bool) -> Templates:
+    return Templates(
+        words,
+        site=settings,
+        is_preview=is_preview,
+        sheets={sheet: inline(f"theme/{sheet}") for sheet in _SHEETS},
+        releases_page=releases_page,
+        **branding(settings),
+    )
+
+
+def inline(path: str) -> Markup:
+    """A stylesheet or script to write into a page, by its path in this package."""
+    return Markup((Path(__file__).parents[1] / path).read_text(encoding="utf-8"))

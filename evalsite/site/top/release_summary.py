@@ -1,0 +1,67 @@
+"""A release in brief: all that the site's top files need, even of one rendered elsewhere."""
+
+import datetime
+from collections.abc import Container, Iterable
+
+from evalsite.board.releases.view import Rendition
+from evalsite.board.types import Frozen
+from evalsite.config.schema import SiteSettings
+from evalsite.site.i18n.words import Words
+from evalsite.site.pages.changes import ChangesPage
+from evalsite.site.pages.outline import Outline
+
+
+class Retraction(Frozen):
+    """The notice that retracts a release."""
+
+    texts: dict[str, str]  # by language
+    date: datetime.date | None = None
+
+    def text(self, language: str) -> str:
+        return self.texts.get(language) or next(iter(self.texts.values()), "")
+
+
+class Bulletin(Frozen):
+    name: str
+    date: str
+    manifest: str  # its SHA-256
+    folders: dict[str, str]  # by language
+    models: int
+    benchmarks: int
+    table: str  # the title of the one that opens it
+    leaders: list[str]  # the models that may be first there
+    models_came: list[str] = []
+    models_went: list[str] = []
+    benchmarks_came: list[str] = []  # titles
+    benchmarks_went: list[str] = []
+    names: dict[str, str] = {}  # by id, where readers call one of those models otherwise
+    retraction: Retraction | None = None  # with one, it says nothing of what the release held
+
+    def page(self, language: str) -> str:
+        """Its overview, from the site's top; in its first language if it lacks this one."""
+        return f"{self.name}/{self.folders.get(language, '')}"
+
+
+def bulletin(rendition: Rendition, settings: SiteSettings, unnamed: Container[str]) -> Bulletin:
+    def named(models: Iterable[str]) -> list[str]:
+        return [model for model in models if model not in unnamed]
+
+    outline, changes = Outline(rendition, Words()), rendition.changes
+    lead, names = outline.lead, ChangesPage(outline, changes).names if changes else outline.names
+    leaders = named(each.model for each in lead.ranked if each.rank_best == 1)
+    came, went = map(named, (changes.models_came, changes.models_went) if changes else ([], []))
+    return Bulletin(
+        name=rendition.name,
+        date=rendition.board.date,
+        manifest=rendition.manifest,
+        folders={language: settings.folder(language) for language in settings.languages},
+        models=len(rendition.board.models),
+        benchmarks=len(rendition.board.benchmarks),
+        table=lead.table.title,
+        leaders=leaders,
+        models_came=came,
+        models_went=went,
+        names={id: names[id] for id in (*leaders, *came, *went) if names[id] != id},
+        benchmarks_came=list(changes.benchmarks_came.values()) if changes else [],
+        benchmarks_went=list(changes.benchmarks_went.values()) if changes else [],
+    )

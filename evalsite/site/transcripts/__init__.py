@@ -1,0 +1,1 @@
+"""Example transcripts, and the browser of all answers."""

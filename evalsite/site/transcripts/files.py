@@ -1,0 +1,140 @@
+"""The gzipped files of transcripts. They are named by content, so renditions share them."""
+
+import json
+import shutil
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from evalsite.board.releases.view import Rendition
+from evalsite.core.hashing import sha256
+from evalsite.site.build.code_hashes import markup_digest
+from evalsite.site.build.public_folder import PublicFolder
+from evalsite.site.build.sizes import Size, Sizes
+from evalsite.site.transcripts.packing import WORKERS, Packer
+from evalsite.util.files import file_hash, write_whole
+
+FOLDER = "transcripts"
+_FILES_AHEAD = 8
+_NAMES = TypeAdapter(dict[str, dict[str, str]])  # under the hash of what rendered their HTML
+
+# What makes each file's JSON, as yet without HTML, by its key: a digest of what it is made from.
+TranscriptFiles = Mapping[str, Callable[[], bytes]]
+
+
+def transcript_paths(renditions: Iterable[Rendition]) -> list[str]:
+    """The files that these renditions use, from the site's top; a result's stand together."""
+    results = (names for e in renditions for by in e.transcripts.values() for names in by.values())
+    return list(dict.fromkeys(transcript_path(name) for names in results for name in names))
+
+
+class _File(NamedTuple):
+    place: Path
+    hash: str
+
+
+class Transcripts:
+    """Makes a file when it is first needed, unless the site has it. It then waits in `scratch`.
+
+    A file's name is known only once it has been made, so renditions come with keys for names, and
+    the `paths` that it is given are made of keys.
+    """
+
+    def __init__(
+        self, makers: TranscriptFiles, public: PublicFolder, scratch: Path, sizes: Sizes
+    ) -> None:
+        self._makers = {transcript_path(name): make for name, make in makers.items()}
+        self._public = public
+        self._recorded = public.contents().files
+        self._scratch = scratch
+        self._sizes = sizes
+        self._packer = Packer()
+        self._found: dict[str, _File] = {}
+        self._names_file = scratch.with_name("transcript-names.json")
+        try:
+            self._names = _NAMES.validate_json(self._names_file.read_bytes())[markup_digest()]
+        except (FileNotFoundError, ValidationError, KeyError):
+            self._names = {}
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(parents=True)
+
+    def sizes(self, paths: Sequence[str]) -> Iterator[Size]:
+        """Files are made only as their sizes are taken, and a few ahead."""
+        keys = {path: f"{markup_digest()}/{path}" for path in paths}
+        unknown = self._files([path for path in paths if keys[path] not in self._sizes])
+        for path in paths:
+            yield self._sizes.get(keys[path], lambda: Size.of([next(unknown).place]))
+
+    def named(self, rendition: Rendition) -> Rendition:
+        """With its files' names in the place of their keys."""
+        list(self._files([p for p in transcript_paths([rendition]) if p not in self._names]))
+        transcripts = {
+            benchmark: {
+                model: [self._names[transcript_path(key)] for key in keys]
+                for model, keys in by_model.items()
+            }
+            for benchmark, by_model in rendition.transcripts.items()
+        }
+        return rendition.model_copy(update={"transcripts": transcripts})
+
+    def hashes(self, paths: Sequence[str]) -> dict[str, str]:
+        """By the path that each file has on the site."""
+        files = zip(paths, self._files(paths), strict=True)
+        return {self._on_site(path): file.hash for path, file in files}
+
+    def install(self, on_site: Iterable[str]) -> None:
+        """Those whose hashes were taken."""
+        self._packer.close()
+        places = {self._on_site(path): file.place for path, file in self._found.items()}
+        for path in on_site:
+            if places[path].parent == self._scratch:
+                self._public.move_in(path, places[path])
+        shutil.rmtree(self._scratch)
+        names = {path: name for path, name in self._names.items() if path in self._makers}
+        write_whole(self._names_file, json.dumps({markup_digest(): names}, sort_keys=True).encode())
+
+    def _on_site(self, path: str) -> str:
+        return transcript_path(self._names[path])
+
+    def _files(self, paths: Sequence[str]) -> Iterator[_File]:
+        """Other threads have files packed while this one reads the next from the database."""
+        waiting: deque[Future[_File]] = deque()
+        with ThreadPoolExecutor(WORKERS) as threads:
+            for path in paths:
+                if self._is_at_hand(path):
+                    waiting.append(Future())
+                    waiting[-1].set_result(self._found[path])
+                else:
+                    waiting.append(threads.submit(self._write, path, self._makers[path]()))
+                if len(waiting) > _FILES_AHEAD:
+                    yield waiting.popleft().result()
+            yield from (each.result() for each in waiting)
+
+    def _is_at_hand(self, path: str) -> bool:
+        if path not in self._found:
+            if path not in self._names or self._on_site(path) not in self._recorded:
+                return False
+            file = self._public.path / self._on_site(path)
+            if (sha := file_hash(file)) != self._recorded[self._on_site(path)]:
+                return False
+            self._found[path] = _File(file, sha)
+        return True
+
+    def _write(self, path: str, content: bytes) -> _File:
+        place = self._scratch / Path(path).name
+        self._names[path], packed_hash = self._packer.pack(content, place)
+        file = self._found[path] = _File(place, packed_hash)
+        return file
+
+
+def content_name(content: bytes) -> str:
+    """The name of the file that holds this JSON."""
+    return sha256(content)
+
+
+def transcript_path(name: str) -> str:
+    return f"{FOLDER}/{name}.json.gz"

@@ -1,0 +1,106 @@
+"""Keeping an examples page small. A long text shows its two ends, and lies whole in a file."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain
+from typing import NamedTuple
+
+from evalsite.board.releases.view import Transcript, Turn
+from evalsite.core.hashing import sha256
+from evalsite.util.text import encodable
+
+# In characters.
+LONGEST_TEXT = 4000
+LONGEST_REPLY = 12_000  # as it is rendered
+LONGEST_CONVERSATION = 40_000
+SHOWN_END = 400  # of a text that is cut; of its start, a fifth of its limit
+SHORTEST_LEAD_IN = 300  # before the question, in its own message
+
+
+class Excerpt(NamedTuple):
+    start: str
+    left_out: int = 0  # characters
+    end: str = ""
+
+
+class Conversation(NamedTuple):
+    """An answer's messages, parted where its own task begins."""
+
+    lead_in: list[Turn]  # rules and worked examples
+    task: list[Turn]  # the rest of the prompt
+    episode: list[Turn]  # what followed, unless that is only the reply
+    is_split: bool  # the lead-in and the task are the two halves of one message
+
+
+def excerpt_of(text: str, longest: int = LONGEST_TEXT) -> Excerpt:
+    if len(text) <= longest:
+        return Excerpt(text)
+    start, end = text[: longest // 5], text[-SHOWN_END:]
+    return Excerpt(start, len(text) - len(start) - len(end), end)
+
+
+def conversation_of(answer: Transcript) -> Conversation:
+    """card.js parts them in the same way."""
+    turns, given = answer.transcript, answer.given_turns
+    prompt, episode = turns[:given], turns[given:] if len(turns) > given + 1 else []
+    if not any(turn.role == "assistant" for turn in prompt):
+        last = prompt[-1].content if prompt else ""
+        at = last.rfind("\n", 0, max(last.rfind(answer.question), 0)) + 1
+        if not answer.question or at < SHORTEST_LEAD_IN:
+            return Conversation([], prompt, episode, False)
+        before, after = (Turn(role=prompt[-1].role, content=x) for x in (last[:at], last[at:]))
+        return Conversation([*prompt[:-1], before], [after], episode, True)
+    # An environment may set the task only after its prompt.
+    at = len(prompt) if episode and episode[0].role == "user" else len(prompt) - 1
+    if not episode and prompt[-1].role == "assistant":  # the start of the reply was given
+        at -= 1
+    return Conversation(prompt[:at], prompt[at:], episode, False)
+
+
+def fitting(turns: Sequence[Turn]) -> int:
+    """How many of these messages the page has room for."""
+    sizes = (sum(min(len(text), LONGEST_TEXT) + 100 for text in _of_turn(turn)) for turn in turns)
+    return sum(total <= LONGEST_CONVERSATION for total in accumulate(sizes))
+
+
+def as_text(turns: Sequence[Turn]) -> str:
+    def parts(turn: Turn) -> Iterator[str]:
+        if turn.reasoning:
+            yield f"[reasoning]\n{turn.reasoning}"
+        yield f"[{turn.role}]\n{turn.content}"
+
+    return "\n\n".join(part for turn in turns for part in parts(turn))
+
+
+def text_path(text: str) -> str:
+    """In the rendition's folder. Equal texts share a file."""
+    return f"texts/{sha256(_encoded(text))[:16]}.txt"
+
+
+def text_files(texts: Iterable[str]) -> dict[str, bytes]:
+    return {text_path(text): _encoded(text) for text in texts}
+
+
+def example_files(examples: Mapping[str, Sequence[Transcript]]) -> dict[str, bytes]:
+    """By path, each text that an examples page shows only in part."""
+    return text_files(text for answer in chain(*examples.values()) for text in _shortened(answer))
+
+
+def _shortened(answer: Transcript) -> Iterator[str]:
+    texts = [answer.question, *answer.options, answer.reference, answer.reasoning or ""]
+    texts += [answer.reply or "", answer.extracted or "", answer.reasons or ""]
+    talk = conversation_of(answer)
+    for turns in (talk.lead_in, talk.task, talk.episode):
+        shown = turns[: fitting(turns)]
+        texts += [text for turn in shown for text in _of_turn(turn)]
+        if len(shown) < len(turns):
+            yield as_text(turns)
+    yield from (text for text in texts if len(text) > LONGEST_TEXT)
+
+
+def _of_turn(turn: Turn) -> list[str]:
+    return [turn.content, *filter(None, [turn.reasoning])]
+
+
+def _encoded(text: str) -> bytes:
+    # Hosts name no charset for .txt, so browsers need the byte-order mark.
+    return encodable(text).encode("utf-8-sig")

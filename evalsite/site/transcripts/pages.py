@@ -1,0 +1,225 @@
+"""What the pages of transcripts need to know of a rendition, and the browser's index files."""
+
+from dataclasses import asdict, dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from evalsite.board.compute.gradebook import Gradebook, gradebook_path
+from evalsite.board.releases.view import (
+    ANSWERS_PER_FILE,
+    CATEGORIES_SHOWN,
+    MissingExample,
+    Transcript,
+    Turn,
+)
+from evalsite.board.types import BenchmarkTable
+from evalsite.config.schema import Notice, SiteSettings
+from evalsite.site.markup import LONGEST_RENDERED
+from evalsite.site.pages.notices import NoticeMarks
+from evalsite.site.pages.outline import Outline, Ranking
+from evalsite.site.transcripts import long_texts
+from evalsite.site.transcripts.explanations import Explanations, figure
+from evalsite.site.transcripts.grade_reports import ReportForm, report_form
+from evalsite.util.text import as_json, slug
+
+_SHORTEST_REPEAT = 1000  # characters; shorter messages are shown as often as they occur
+
+
+class Category(NamedTuple):
+    """Its part of an examples page."""
+
+    answers: list[Transcript]  # the better first
+    missing: list[MissingExample]
+
+
+@dataclass(frozen=True)
+class TranscriptPages:
+    outline: Outline
+    settings: SiteSettings
+    _explanations: dict[str, Explanations] = field(default_factory=dict, init=False)
+
+    texts = long_texts
+    figure = staticmethod(figure)
+
+    @property
+    def rule(self) -> str:
+        return self.outline.words("examples.rule", categories=CATEGORIES_SHOWN)
+
+    @property
+    def report_form(self) -> ReportForm | None:
+        return report_form(self.settings)
+
+    def examples_address(self, benchmark: str) -> str | None:
+        """The page outlasts its examples, so that a link to one leads to the reason."""
+        rendition = self.outline.rendition
+        (table,) = (each for each in rendition.board.benchmarks if each.name == benchmark)
+        had_some = table.transcripts != "none" or table.name in rendition.closed_since
+        return f"transcripts/{slug(table.name)}/" if had_some and not table.is_composite else None
+
+    def extent(self, table: BenchmarkTable) -> str:
+        if self.outline.browser_page(table.name):
+            return "most" if self.why_not_more(table) else "all"
+        return "examples" if self.outline.examples_page(table.name) else "none"
+
+    def why_not_more(self, table: BenchmarkTable) -> str | None:
+        words, rendition = self.outline.words, self.outline.rendition
+        if table.is_composite or table.closed:
+            return words("published.composite" if table.is_composite else "published.closed")
+        browsable = rendition.transcripts.get(table.name, {})
+        extent = (
+            "all" if browsable else "examples" if rendition.examples.get(table.name) else "none"
+        )
+        graded = [result.model for result in table.results if result.counts.graded]
+        said = []
+        if removals := NoticeMarks(self.outline).removals(table):
+            said.append(self._why_removed(removals))
+        wholly = {notice.model for notice in removals if not notice.questions}
+        if (models := rendition.shed.get(table.name)) is not None:
+            said.append(words("shed.some" if models else f"shed.{extent}", count=models))
+        elif table.transcripts == extent != "all":
+            said.append(words(f"published.policy_{extent}"))
+        elif browsable and (others := {*graded} - {*browsable} - wholly):
+            said.append(words("published.models", count=len(others)))
+        if browsable and (withheld := rendition.withheld.get(table.name)):
+            names = words("finding.comma").join(
+                self.outline.category_title(table, name) for name in withheld
+            )
+            count = sum(map(len, withheld.values()))
+            said.append(words("published.withheld", count=count, names=names))
+        if said or browsable:
+            return " ".join(said) or None
+        if extent == "none" and rendition.missing_examples.get(table.name):
+            return words("published.not_public")
+        return words("published.withdrawn" if graded else "published.nothing")
+
+    def why_missing(self, table: BenchmarkTable, example: MissingExample) -> str:
+        if example.model is None:
+            return self.outline.words("examples.not_public")
+        return self._why_removed(
+            [
+                notice
+                for notice in NoticeMarks(self.outline).removals(table)
+                if notice.model in (None, example.model)
+                and (not notice.questions or example.id in notice.questions)
+            ]
+        )
+
+    def _why_removed(self, removals: list[Notice]) -> str:
+        words = self.outline.words
+        reasons = " ".join(words.translate(notice.text) for notice in removals)
+        return words("notice.why_removed", text=reasons) if reasons else words("examples.removed")
+
+    def examples(self, table: BenchmarkTable) -> dict[str, Category]:
+        shown = self.outline.examples(table.name)
+        missing = self.outline.rendition.missing_examples.get(table.name, [])
+        names = dict.fromkeys([*shown, *(each.category for each in missing)])
+        return {
+            name: Category(
+                sorted(chain(*shown.get(name, ())), key=lambda answer: -(answer.score or 0)),
+                [each for each in missing if each.category == name],
+            )
+            for name in dict.fromkeys([*table.categories, *names])
+            if name in names
+        }
+
+    def shown_before(self, turns: list[Turn], place: str, seen: dict[str, str]) -> str | None:
+        """Where a page has these long messages already. If it has not, they are now at `place`."""
+        text = long_texts.as_text(turns)
+        first = seen.setdefault(text, place) if len(text) >= _SHORTEST_REPEAT else place
+        return None if first == place else first
+
+    def browser_link(self, table: BenchmarkTable, **filters: object) -> str | None:
+        page = self.outline.browser_page(table.name)
+        return page and f"{page}?{urlencode(filters)}"
+
+    def example_url(self, table: BenchmarkTable, answer: Transcript) -> str:
+        """From the site's top if its address is unknown. A release may lose its browser sooner."""
+        folder = (
+            f"{self.outline.rendition.name}/{self.settings.folder(self.outline.words.language)}"
+        )
+        return (
+            f"{self.settings.url or ''}{folder}{self.examples_address(table.name)}#{answer.anchor}"
+        )
+
+    def explanations(self, table: BenchmarkTable) -> Explanations:
+        if table.name not in self._explanations:
+            content = self.outline.rendition.files[gradebook_path(table.name)]
+            gradebook = Gradebook.model_validate_json(content)
+            self._explanations[table.name] = Explanations(self.outline.words, table, gradebook)
+        return self._explanations[table.name]
+
+    def card_notices(self, table: BenchmarkTable, model: str | None, id: str) -> list[Notice]:
+        """Those that single out a model's answer to a question; with no model, the question."""
+        return [
+            notice
+            for notice in self._singling_out(table)
+            if notice.model == model and (not notice.questions or id in notice.questions)
+        ]
+
+    def _singling_out(self, table: BenchmarkTable) -> list[Notice]:
+        """A removal is told in the place of what it removed."""
+        return [
+            notice
+            for notice in self.outline.rendition.notices
+            if notice.benchmark in (None, table.name, table.part_of)
+            and (notice.model or notice.questions)
+            and (notice.withdrawn or not notice.remove_transcripts)
+        ]
+
+    def card_setup(self, ranking: Ranking) -> dict[str, Any]:
+        """All that card.js is told about a benchmark."""
+        table, words, marks = ranking.table, self.outline.words, NoticeMarks(self.outline)
+        assert isinstance(table, BenchmarkTable)
+        explanations = self.explanations(table)
+        return {
+            "release": self.outline.rendition.name,
+            "benchmark": table.name,
+            "scale": table.scale.model_dump(),
+            "hasJudge": explanations.has_judge,
+            "explanations": explanations.setup(),
+            "longestRendered": LONGEST_RENDERED,
+            "shownEnd": long_texts.SHOWN_END,
+            "shortestLeadIn": long_texts.SHORTEST_LEAD_IN,
+            # Pairs, because their order counts and any text may be a name.
+            "models": [
+                (result.model, [words(f"origin.{o}") for o in ranking.origins(result.model)])
+                for result in table.results
+            ],
+            "names": [(result.model, self.outline.name(result.model)) for result in table.results],
+            "categories": [
+                (name, self.outline.category_title(table, name)) for name in table.categories
+            ],
+            "withdrawals": [
+                (model, [words(f"notice.mark_{extent}"), words("notice.kept")])
+                for model, extent in marks.withdrawn(ranking).items()
+            ],
+            "notices": [
+                marks.worded(notice) | {"model": notice.model, "questions": notice.questions}
+                for notice in self._singling_out(table)
+            ],
+            "report": self.report_form and asdict(self.report_form),
+            "words": {
+                name: words.section(name) for name in ("transcript", "role", "status", "ending")
+            },
+        }
+
+
+def browser_indexes(outline: Outline) -> dict[str, bytes]:
+    rendition = outline.rendition
+    return {
+        index_path(benchmark): as_json(
+            {
+                "answers_per_file": ANSWERS_PER_FILE,
+                "files": files,
+                "withheld": [
+                    each for ids in rendition.withheld.get(benchmark, {}).values() for each in ids
+                ],
+            }
+        )
+        for benchmark, files in rendition.transcripts.items()
+    }
+
+
+def index_path(benchmark: str) -> str:
+    return f"transcripts/{slug(benchmark)}/files.json"

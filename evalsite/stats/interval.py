@@ -1,0 +1,56 @@
+"""A score with its 95% interval. Question scores lie between 0 and 1."""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+from evalsite.stats.design import Design, Floats
+
+UPPER_TAIL = 0.975
+NORMAL_QUANTILE = NormalDist().inv_cdf(UPPER_TAIL)
+NEGLIGIBLE = 1e-20
+
+
+class Estimate(NamedTuple):
+    score: float
+    low: float
+    high: float
+
+
+def estimate(design: Design, values: Floats, answers: Floats, *, pass_fail: bool) -> Estimate:
+    """`values` are means over each question's repeats, and `answers` counts those repeats."""
+    score = design.mean(values)
+    variance = design.variance(values)
+    clusters = design.cluster_count
+    if variance <= NEGLIGIBLE:
+        # No spread was seen, which does not show that there is none.
+        return _wilson(score, design.effective_clusters, NORMAL_QUANTILE)
+    if not pass_fail:
+        margin = t_quantile(design) * math.sqrt(variance + design.unseen_variance(values))
+        return Estimate(score, max(0.0, score - margin), min(1.0, score + margin))
+    # The number of independent answers that would give this variance, and no more than there are.
+    size = score * (1 - score) / variance * clusters / max(1, clusters - 1)
+    size = min(size, 1 / float((design.weights**2 / answers).sum()))
+    quantile = t_quantile(design) if design.is_clustered else NORMAL_QUANTILE
+    return _wilson(score, size, quantile)
+
+
+def unseen_share(size: float) -> float:
+    """How common something may be that none of this many draws has shown: Wilson's upper end."""
+    return _wilson(0, size, NORMAL_QUANTILE).high
+
+
+def _wilson(score: float, size: float, quantile: float) -> Estimate:
+    spread = quantile**2 / max(size, 1)
+    centre = (score + spread / 2) / (1 + spread)
+    margin = math.sqrt(spread * score * (1 - score) + spread**2 / 4) / (1 + spread)
+    low = 0.0 if score == 0 else centre - margin
+    high = 1.0 if score == 1 else centre + margin
+    return Estimate(score, low, high)
+
+
+def t_quantile(design: Design, share: float = UPPER_TAIL) -> float:
+    # Imported late: it takes longer than all else in a short run, which seldom needs it.
+    from scipy.special import stdtrit
+
+    return float(stdtrit(design.degrees_of_freedom, share))

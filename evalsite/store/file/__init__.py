@@ -1,0 +1,1 @@
+"""The SQLite file itself: connections, locks, backups and error messages."""

@@ -1,0 +1,140 @@
+"""A connection to a database's file: one that may be read-only, or locked by another process."""
+
+import json
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+from weakref import WeakSet
+
+from sqlalchemy import Connection, NullPool, create_engine, event
+from sqlalchemy.engine import ExceptionContext
+
+from evalsite.store.file.errors import StoreError, damaged, explained
+from evalsite.store.file.hosts import on_one_machine
+from evalsite.util.text import encodable
+
+# SQLite's own wait is deaf to Ctrl-C, so it is short, and repeated for as long as a merge may take.
+SECONDS_PER_TRY = 3
+SECONDS_TO_WAIT = 600
+
+
+# Where SQLite cannot make its log or the log's index, it can read only without locks.
+_WITHOUT_LOG = "immutable=1"
+_WITHOUT_INDEX = "mode=ro&vfs=unix-none"
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def as_stored_json(value: object) -> str:
+    return encodable(_encode(value))
+
+
+def from_stored_json(path: Path, text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise damaged(path, "a value in it is not JSON") from None
+
+
+def is_read_only(path: Path) -> bool:
+    real = path.resolve()
+    return real.is_file() and not (os.access(real, os.W_OK) and os.access(real.parent, os.W_OK))
+
+
+@contextmanager
+def connect(path: Path) -> Iterator[Connection]:
+    """Each of SQLite's errors on it becomes a `StoreError` that names this file."""
+    options = _for_reading_only(path) if is_read_only(path) else ""
+    address = f"file:{quote(bytes(path))}?{options}"
+    is_unlocked = options in (_WITHOUT_LOG, _WITHOUT_INDEX)
+    engine = create_engine(
+        "sqlite://",
+        creator=partial(
+            _Closing, address, timeout=SECONDS_PER_TRY, check_same_thread=False, uri=True
+        ),
+        # Transactions begin only where `Database` says so, and never span a request.
+        isolation_level="AUTOCOMMIT",
+        poolclass=NullPool,
+        json_serializer=as_stored_json,
+        json_deserializer=partial(from_stored_json, path),
+    )
+
+    @event.listens_for(engine, "handle_error")
+    def explain(context: ExceptionContext) -> None:
+        if isinstance(context.original_exception, sqlite3.Error):
+            raise explained(context.original_exception, path)
+        if isinstance(context.original_exception, UnicodeDecodeError):
+            raise damaged(path, "its schema is not text")  # which SQLite's message quotes
+
+    before = path.stat().st_mtime_ns if is_unlocked else None
+    try:
+        with on_one_machine(path) as mark, engine.connect() as connection:
+            event.listen(connection, "commit", lambda _: mark())
+            if options == _WITHOUT_INDEX:
+                connection.exec_driver_sql("PRAGMA locking_mode = EXCLUSIVE")  # index it in memory
+            yield connection
+    finally:
+        if is_unlocked and path.stat().st_mtime_ns != before:
+            raise StoreError(f"{path} was changed while it was being read. Run the command again.")
+
+
+def when_unlocked(path: Path, attempt: Callable[[], T]) -> T:
+    began, has_said = time.monotonic(), False
+    while True:
+        try:
+            return attempt()
+        except StoreError as error:
+            waited = time.monotonic() - began
+            if error.kind != "locked" or waited > SECONDS_TO_WAIT:
+                raise
+        if waited >= SECONDS_PER_TRY and not has_said:
+            log.info("Waiting for another program to finish writing to %s.", path)
+            has_said = True
+        # SQLite does not wait at all where two could wait for each other, as in a new file.
+        time.sleep(0.02)
+
+
+def is_cut_short(path: Path) -> bool:
+    """SQLite reads the missing end of a page as zeros, and a file of one byte as empty."""
+    return path.is_file() and path.stat().st_size % 512 != 0 and not _has_log(path)
+
+
+def _for_reading_only(path: Path) -> str:
+    if not _has_log(path):
+        return _WITHOUT_LOG
+    return "mode=ro" if Path(f"{path.resolve()}-shm").exists() else _WITHOUT_INDEX
+
+
+def _has_log(path: Path) -> bool:
+    try:
+        return Path(f"{path.resolve()}-wal").stat().st_size > 0
+    except FileNotFoundError:
+        return False
+
+
+class _Closing(sqlite3.Connection):
+    """SQLite puts off closing, and so keeps its log, while any query is only half read."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
+
+    def cursor(self, *arguments: Any) -> Any:
+        self._cursors.add(cursor := super().cursor(*arguments))
+        return cursor
+
+    def close(self) -> None:
+        while self._cursors:
+            self._cursors.pop().close()
+        super().close()

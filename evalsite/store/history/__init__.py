@@ -1,0 +1,1 @@
+"""The log of commands that changed the results, and undoing them."""

@@ -1,0 +1,133 @@
+"""The commands that changed the results, what each of them stored, and undoing one."""
+
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sqlalchemy import func, select, update
+from sqlmodel import col
+
+from evalsite.core.hashing import digest
+from evalsite.store.bulk import insert_new
+from evalsite.store.database import Database
+from evalsite.store.history.voiding import KEYS, SET_ASIDE, settle
+from evalsite.store.results import queries
+from evalsite.store.schema.tables import CommandRow, SeedRow, now
+
+Kind = Literal["run", "import", "merge"]
+ID_DIGITS = 10
+
+_BY_RUN = "SELECT run, count(*) FROM {table} GROUP BY run"
+_BY_MERGE = """
+SELECT merge, {column}, count(*) FROM {table} CROSS JOIN arrival ON arrival.key = {key}
+WHERE merge != '' GROUP BY 1, 2
+"""
+
+
+@dataclass
+class Contents:
+    """What a command stored."""
+
+    runs: set[str] = field(default_factory=set)
+    reported: list[str] = field(default_factory=list)  # the keys of its tables
+    commands: set[str] = field(default_factory=set)  # that a merge brought
+    counts: Counter[str] = field(default_factory=Counter)  # by table
+
+
+def new_command(database: Database, kind: Kind, *, is_shard: bool = False) -> CommandRow:
+    """It is stored only with the first change that it makes."""
+    seed = seeded_by(database)
+    id = secrets.token_hex(ID_DIGITS // 2)
+    return CommandRow(id=id, kind=kind, created_at=now(), undos=0, is_shard=is_shard, seed=seed)
+
+
+def add(database: Database, command: CommandRow) -> None:
+    insert_new(database, CommandRow, [command.model_dump()])
+
+
+def commands(database: Database) -> dict[str, CommandRow]:
+    """By id, oldest first, with those that merges brought."""
+    found = queries.by_key(database, CommandRow).values()
+    return {row.id: row for row in sorted(found, key=lambda row: (row.created_at, row.id))}
+
+
+def undone(database: Database) -> set[str]:
+    """The ids of the commands that do not count, also through the merge that brought them."""
+    statement = select(col(CommandRow.id)).where(col(CommandRow.id).in_(queries.UNDONE))
+    return set(database.connection.scalars(statement))
+
+
+def brought(database: Database) -> dict[str, list[str]]:
+    """For each command that ran elsewhere, the merges that took it in."""
+    found: dict[str, list[str]] = {}
+    query = "SELECT id, merge FROM command JOIN arrival ON key = id"
+    for id, merge in database.connection.exec_driver_sql(query):
+        found.setdefault(id, []).extend([] if merge == SET_ASIDE else [merge])
+    return found
+
+
+def contents(database: Database) -> dict[str, Contents]:
+    """By command. It reads every row."""
+    execute = database.connection.exec_driver_sql
+    found: dict[str, Contents] = defaultdict(Contents)
+    command_of = {row.id: row.command for row in execute("SELECT id, command FROM run")}
+    for run, command in command_of.items():
+        found[command].runs.add(run)
+    for table in ("reply", "answer", "grade", "failure"):
+        for run, count in execute(_BY_RUN.format(table=table)):
+            found[command_of.get(run, "")].counts[table] += count
+    for table in ("reply", "answer"):
+        query = _BY_RUN.format(table=f"maker WHERE hash IN (SELECT hash FROM {table})")
+        for run, count in execute(query):
+            found[command_of.get(run, "")].counts[table] += count
+    for command, key in execute(f"SELECT command, {KEYS['reported']} FROM reported"):
+        found[command].reported.append(key)
+    for table in ("run", "reply", "answer", "grade", "opinion", "reported"):
+        column = {"run": "id", "opinion": "NULL", "reported": "key"}.get(table, "run")
+        query = _BY_MERGE.format(table=table, key=KEYS[table], column=column)
+        for merge, value, count in execute(query):
+            found[merge].counts[table] += count
+            if table == "reported":
+                found[merge].reported.append(value)
+            elif value:
+                found[merge].runs.add(value)
+    for id, merges in brought(database).items():
+        for merge in merges:
+            found[merge].commands.add(id)
+    return found
+
+
+def toggle(database: Database, id: str) -> None:
+    """Undo a command, or restore it. Call it within a transaction."""
+    statement = update(CommandRow).where(col(CommandRow.id) == id)
+    database.connection.execute(statement.values(undos=CommandRow.undos + 1))
+    settle(database)
+
+
+@contextmanager
+def settling_undos_meanwhile(database: Database) -> Iterator[None]:
+    """For a run, which goes on using the replies that counted when it began."""
+    undos = select(func.total(CommandRow.undos))
+    before = database.connection.scalar(undos)
+    try:
+        yield
+    finally:
+        if not database.connection.invalidated and database.connection.scalar(undos) != before:
+            with database.writing():
+                settle(database)
+
+
+def seeded_by(database: Database) -> str | None:
+    """The mark of the board that `split` made it from."""
+    return database.connection.scalar(select(col(SeedRow.board)))
+
+
+def mark(database: Database) -> str:
+    """What tells this file from any other board's, and from a copy of it."""
+    first = "SELECT id FROM command ORDER BY rowid LIMIT 1"
+    return digest(
+        [str(database.path.resolve()), database.connection.exec_driver_sql(first).scalar()]
+    )

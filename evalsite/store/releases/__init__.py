@@ -1,0 +1,1 @@
+"""Storing releases, and what must outlast the configuration: restrictions and question ids."""

@@ -1,0 +1,124 @@
+"""Which question each id meant, for whatever names questions by id.
+
+A subject, such as a benchmark's exclusions, has numbered versions, and the newest counts. So an id
+that is given up and named again is pinned afresh. A subject's versions all come from one database.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import delete, select
+from sqlmodel import col
+
+from evalsite.store.bulk import insert_new
+from evalsite.store.database import Database
+from evalsite.store.file.connections import is_read_only
+from evalsite.store.schema.tables import PinRow, now
+from evalsite.store.transfer.public import is_public
+
+Pins = dict[str, Any]  # JSON, by id
+Subject = tuple[str, str]  # a benchmark, and what names its questions
+
+_HEAD = ""  # the id of a row that each version has, even one with no pins
+
+
+class Version(NamedTuple):
+    subject: str
+    number: int
+    created_at: str
+
+
+def versions(database: Database, benchmark: str, subject: str | None = None) -> list[Version]:
+    """Oldest first."""
+    found = subjects(database, benchmark)
+    return sorted(v for (_, name), each in found.items() if subject in (None, name) for v in each)
+
+
+def subjects(database: Database, benchmark: str | None = None) -> dict[Subject, list[Version]]:
+    """Each with its versions, oldest first."""
+    statement = select(col(PinRow.benchmark), col(PinRow.subject), col(PinRow.created_at))
+    if benchmark is not None:
+        statement = statement.where(col(PinRow.benchmark) == benchmark)
+    found: dict[Subject, list[Version]] = {}
+    for row in database.connection.execute(statement.where(col(PinRow.id) == _HEAD)):
+        name, _, number = row.subject.rpartition(" #")
+        version = Version(name, int(number), row.created_at)
+        found.setdefault((row.benchmark, name), []).append(version)
+    return {subject: sorted(each) for subject, each in found.items()}
+
+
+def read(database: Database, benchmark: str, version: Version) -> Pins:
+    statement = (
+        select(col(PinRow.id), col(PinRow.content))
+        .where(col(PinRow.benchmark) == benchmark, col(PinRow.id) != _HEAD)
+        .where(col(PinRow.subject) == _label(version))
+    )
+    return {id: json.loads(content) for id, content in database.connection.execute(statement)}
+
+
+def newest(database: Database, benchmark: str, subject: str) -> Pins | None:
+    found = versions(database, benchmark, subject)
+    return read(database, benchmark, found[-1]) if found else None
+
+
+def pin(database: Database, benchmark: str, subject: str, pins: Mapping[str, Any]) -> None:
+    """Store a new version if it differs, and the database takes it. Not within a transaction."""
+    if is_read_only(database.path):
+        return
+    with database.snapshot():
+        is_stored = newest(database, benchmark, subject) == json.loads(json.dumps(pins))
+        if is_stored or is_public(database):
+            return
+    with database.writing():
+        _add_version(database, benchmark, subject, pins)
+
+
+def take(target: Database, source: Database, but: Collection[Subject] = ()) -> None:
+    """Copy whole subjects. Call it within a transaction.
+
+    Of several sources, in any order, a subject stays that of the one with the most versions of it.
+    """
+    held = subjects(target)
+    for (benchmark, name), theirs in subjects(source).items():
+        ours = held.get((benchmark, name), [])
+        if (benchmark, name) in but or (-len(ours), ours) <= (-len(theirs), theirs):
+            continue
+        for version in ours:
+            gone = delete(PinRow).filter_by(benchmark=benchmark, subject=_label(version))
+            target.connection.execute(gone)
+        for version in theirs:
+            add(target, rows(benchmark, version, read(source, benchmark, version)))
+
+
+def take_exported(target: Database, public: Database) -> None:
+    """A public database pins by release, so it can add to a subject and change nothing in it."""
+    for (benchmark, name), found in subjects(public).items():
+        ours, theirs = newest(target, benchmark, name) or {}, read(public, benchmark, found[-1])
+        both = {id: theirs.get(id, {}) | ours.get(id, {}) for id in theirs | ours}
+        if both != ours:
+            _add_version(target, benchmark, name, both)
+
+
+def _add_version(database: Database, benchmark: str, subject: str, pins: Mapping[str, Any]) -> None:
+    number = len(versions(database, benchmark, subject)) + 1
+    add(database, rows(benchmark, Version(subject, number, now()), pins))
+
+
+def _label(version: Version) -> str:
+    return f"{version.subject} #{version.number}"
+
+
+def rows(benchmark: str, version: Version, pins: Mapping[str, Any]) -> list[dict[str, str]]:
+    common = {
+        "benchmark": benchmark,
+        "subject": _label(version),
+        "created_at": version.created_at,
+    }
+    whole = {_HEAD: None, **pins}
+    return [common | {"id": id, "content": json.dumps(each)} for id, each in whole.items()]
+
+
+def add(database: Database, pinned: Iterable[Mapping[str, str]]) -> None:
+    """Call it within a transaction."""
+    insert_new(database, PinRow, pinned)

@@ -1,0 +1,46 @@
+"""Releases, and the blobs that they hold."""
+
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+
+from sqlalchemy import func, select
+from sqlalchemy.dialects.sqlite import insert
+from sqlmodel import col
+
+from evalsite.store.bulk import plain_rows
+from evalsite.store.database import Database
+from evalsite.store.file.errors import damaged
+from evalsite.store.results.queries import KEYS_PER_QUERY, by_key
+from evalsite.store.schema.tables import BlobRow, GradeRow, ReleaseRow
+
+
+def releases(database: Database) -> list[ReleaseRow]:
+    """Oldest first. Two have one position if they were frozen in different databases."""
+    found = by_key(database, ReleaseRow).values()
+    return sorted(found, key=lambda release: (release.position, release.created_at, release.name))
+
+
+def blobs(database: Database, hashes: Iterable[str]) -> dict[str, bytes]:
+    rows = plain_rows(database, BlobRow, hashes)
+    try:
+        return {key: zlib.decompress(row.content) for key, row in rows.items()}
+    except zlib.error:
+        raise damaged(database.path, "a release's file in it fails its checksum") from None
+
+
+def has_grades(database: Database, grades: Sequence[str]) -> bool:
+    found = 0
+    for start in range(0, len(grades), KEYS_PER_QUERY):
+        is_wanted = col(GradeRow.hash).in_(grades[start : start + KEYS_PER_QUERY])
+        found += database.connection.execute(select(func.count()).where(is_wanted)).scalar_one()
+    return found == len(grades)
+
+
+def add_release(database: Database, release: ReleaseRow, held: Mapping[str, bytes]) -> None:
+    """Call it within a transaction."""
+    rows = [{"hash": key, "content": zlib.compress(content)} for key, content in held.items()]
+    database.connection.execute(insert(BlobRow).on_conflict_do_nothing(), rows)
+    # Positions have gaps where a merge or a public database left releases out.
+    last = database.connection.scalar(select(func.max(ReleaseRow.position))) or 0
+    position = {"position": max(release.position, last)}
+    database.connection.execute(insert(ReleaseRow), release.model_dump() | position)

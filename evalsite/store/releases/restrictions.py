@@ -1,0 +1,33 @@
+"""What the board has been told to keep back. The rows outlast the entries that said so."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from sqlalchemy import delete, select
+
+from evalsite.store.bulk import insert_new
+from evalsite.store.database import Database
+from evalsite.store.schema.tables import RestrictionRow
+
+Kind = Literal["model", "benchmark"]
+
+
+class Restriction(NamedTuple):
+    kind: Kind
+    name: str
+    # `alias` restricts nothing itself: it is another name, under which `private` holds too.
+    rule: Literal["unlisted", "private", "closed", "transcripts", "alias"]
+    value: str = ""  # the policy, or the other name
+
+
+def stored(database: Database) -> set[Restriction]:
+    return set(map(Restriction._make, database.connection.execute(select(RestrictionRow))))
+
+
+def change(
+    database: Database, added: Iterable[Restriction], lifted: Iterable[Restriction] = ()
+) -> None:
+    """Call it within a transaction."""
+    insert_new(database, RestrictionRow, (each._asdict() for each in sorted(added)))
+    for each in lifted:
+        database.connection.execute(delete(RestrictionRow).filter_by(**each._asdict()))

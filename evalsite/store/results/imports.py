@@ -1,0 +1,80 @@
+"""Storing a run that another tool made."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from evalsite.core.grade import Failure, Grade
+from evalsite.core.hashing import digest
+from evalsite.store.bulk import ROWS_AT_ONCE, insert_new
+from evalsite.store.database import Database
+from evalsite.store.results import rows
+from evalsite.store.results.records import Run, Slot, StoredReply
+from evalsite.store.schema.tables import (
+    AnswerRow,
+    DiscardRow,
+    FailureRow,
+    GradeRow,
+    MakerRow,
+    ModelRow,
+    ReplyRow,
+    Row,
+    RunRow,
+    now,
+)
+from runners import Message, Reply
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedAnswer:
+    slot: Slot
+    prompt: Sequence[Message]
+    turns: Sequence[Reply | str]
+    grade: Grade | None
+    failure: tuple[Failure, str] | None
+
+
+def insert_run(
+    database: Database, run: Run, answers: Iterable[ImportedAnswer], *, is_again: bool
+) -> None:
+    """Call it within a transaction, once the run's protocol is stored.
+
+    `is_again` says that its log is stored already, under a run that is undone or gives way to it.
+    """
+    model = {"hash": run.row.model, "id": run.model, "identity": run.identity}
+    insert_new(database, ModelRow, [model])
+    insert_new(database, RunRow, [run.row.model_dump()])
+    remaining = iter(answers)
+    while batch := [row for each in islice(remaining, ROWS_AT_ONCE) for row in _rows(run, each)]:
+        for table in (ReplyRow, AnswerRow, GradeRow, FailureRow):
+            insert_new(database, table, (row for its_table, row in batch if its_table is table))
+        if is_again:
+            made = (row["hash"] for table, row in batch if table in (ReplyRow, AnswerRow))
+            insert_new(database, MakerRow, ({"hash": each, "run": run.row.id} for each in made))
+
+
+def replace_run(database: Database, old: Run, new: Run) -> None:
+    """Have a stored run give way to another reading of its log."""
+    insert_new(database, DiscardRow, [{"hash": old.row.id, "run": new.row.id, "created_at": now()}])
+
+
+def _rows(run: Run, answer: ImportedAnswer) -> Iterator[tuple[type[Row], rows.Values]]:
+    model = run.row.model
+    if answer.failure:
+        yield FailureRow, rows.failure_row(run.row.id, answer.slot, *answer.failure)
+        if answer.failure[0] == "model_error":
+            return
+    turns: list[StoredReply | str] = []
+    for number, turn in enumerate(answer.turns):
+        if isinstance(turn, str):
+            turns.append(turn)
+        else:
+            request = digest([model, answer.slot, number])
+            turns.append(stored := rows.stored_reply(request, turn, run.row.started_at))
+            yield ReplyRow, rows.reply_row(stored, request, model, run.row.id)
+    row = rows.answer_row(
+        model, run.benchmark, answer.slot, turns, None, answer.prompt, run=run.row.id
+    )
+    yield AnswerRow, row | {"replied_at": run.row.started_at}
+    if answer.grade:
+        yield GradeRow, rows.grade_row(row["hash"], run.grader, answer.grade, run=run.row.id)

@@ -1,0 +1,67 @@
+"""Storing a protocol with its questions."""
+
+from typing import Any
+
+from sqlalchemy import update
+from sqlmodel import col, select
+
+from evalsite.store.bulk import insert_new
+from evalsite.store.database import Database
+from evalsite.store.results.records import PosedQuestion, Protocol
+from evalsite.store.schema.tables import ProtocolQuestionRow, ProtocolRow, QuestionRow
+
+
+def insert_protocol(database: Database, protocol: Protocol, closed: bool) -> None:
+    """Call it within a transaction, so that no protocol is ever seen without its questions."""
+    known = select(ProtocolRow.hash).where(ProtocolRow.hash == protocol.hash)
+    if database.connection.execute(known).first() is None:
+        _insert(database, protocol, closed)
+    if closed:
+        of_benchmark = col(QuestionRow.benchmark) == protocol.benchmark
+        database.connection.execute(update(QuestionRow).where(of_benchmark).values(closed=True))
+
+
+def _insert(database: Database, protocol: Protocol, closed: bool) -> None:
+    row = {
+        "hash": protocol.hash,
+        "benchmark": protocol.benchmark,
+        "parts": protocol.parts,
+        "grader": protocol.grader,
+        "question_limit": protocol.limit,
+    }
+    places = (
+        {
+            "protocol": protocol.hash,
+            "position": position,
+            "question": posed.hash,
+            "not_evaluable": posed.not_evaluable,
+        }
+        for position, posed in enumerate(protocol.questions)
+    )
+    insert_new(database, ProtocolRow, [row])
+    insert_new(
+        database, QuestionRow, (_question_row(protocol, q, closed) for q in protocol.questions)
+    )
+    insert_new(database, ProtocolQuestionRow, places)
+
+
+def _question_row(protocol: Protocol, posed: PosedQuestion, closed: bool) -> dict[str, Any]:
+    question = posed.question
+    return {
+        "hash": posed.hash,
+        "content": posed.content,
+        "benchmark": protocol.benchmark,
+        "id": question.id,
+        "category": question.category,
+        "language": question.language,
+        "cluster": question.cluster,
+        "tags": dict(question.tags) or None,
+        "closed": closed,
+        "withheld": question.withheld,
+        "text": question.text,
+        "options": question.options or None,
+        "reference": question.reference,
+        "sources": question.sources or None,
+        "prompt": posed.prompt,
+        "sampling": posed.sampling,
+    }

@@ -1,0 +1,240 @@
+"""Reading results."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from sqlalchemy import and_, func, literal_column, select
+from sqlmodel import col
+
+from evalsite.store.bulk import plain_rows
+from evalsite.store.database import Database
+from evalsite.store.history.voiding import KEYS
+from evalsite.store.results.records import (
+    FACTS,
+    ListedQuestion,
+    Opinion,
+    Outcome,
+    Run,
+    Slot,
+    SweepMember,
+)
+from evalsite.store.schema.tables import (
+    AnswerRow,
+    FailureRow,
+    GradeRow,
+    ModelRow,
+    OpinionRow,
+    ProtocolQuestionRow,
+    ProtocolRow,
+    QuestionRow,
+    ReplyRow,
+    Row,
+    RunRow,
+    SuspectRow,
+    VoidRow,
+)
+
+KEYS_PER_QUERY = 500
+# The keys of all rows that do not count, and of those among them that were not merely replaced.
+DISCARDED = select(col(VoidRow.key))
+UNDONE = DISCARDED.where(col(VoidRow.is_undone))
+
+RowT = TypeVar("RowT", bound=Row)
+
+
+def expect_much_reading(database: Database) -> None:
+    """Let the indexes of a usual board stay in memory, as its transcripts are found by hash."""
+    database.connection.exec_driver_sql("PRAGMA cache_size = -128000")
+
+
+def runs(database: Database, *, with_undone: bool = False) -> list[Run]:
+    """The runs that count, oldest first. `with_undone` gives every one that is stored."""
+    counting = select(col(RunRow.id)).where(col(RunRow.id).not_in(DISCARDED))
+    ids = None if with_undone else database.connection.scalars(counting).all()
+    # Runs first: outside a snapshot another process may add one, with its model, between the reads.
+    rows = by_key(database, RunRow, ids).values()
+    models = by_key(database, ModelRow)
+    protocols = by_key(database, ProtocolRow)
+    found = []
+    for row in sorted(rows, key=lambda row: (row.started_at, row.id)):
+        model, protocol = models[row.model], protocols[row.protocol]
+        found.append(
+            Run(
+                row,
+                model.id,
+                model.identity,
+                protocol.benchmark,
+                protocol.grader,
+                protocol.question_limit,
+                row.runner_settings.pop(FACTS, {}),
+            )
+        )
+    return found
+
+
+def model_ids(database: Database) -> set[str]:
+    return set(database.connection.scalars(select(col(ModelRow.id))))
+
+
+def sweep_members(database: Database) -> dict[str, SweepMember]:
+    """By id, each model that has run in a sweep, as of its last such run."""
+    statement = (
+        select(col(ModelRow.id), col(RunRow.runner), col(RunRow.sweep))
+        .join_from(RunRow, ModelRow)
+        .where(col(RunRow.sweep).is_not(None))
+        .order_by(col(RunRow.started_at), col(RunRow.id))
+    )
+    rows = database.connection.execute(statement)
+    return {row.id: SweepMember(row.runner, **row.sweep) for row in rows}
+
+
+def by_key(
+    database: Database, table: type[RowT], keys: Iterable[Any] | None = None
+) -> dict[Any, RowT]:
+    """A table's rows by primary key: all of them, or those with the given keys."""
+    return {key: table(**row._asdict()) for key, row in plain_rows(database, table, keys).items()}
+
+
+def protocol_questions(database: Database, protocol: str) -> list[ListedQuestion]:
+    statement = (
+        select(
+            *(getattr(QuestionRow, field) for field in ListedQuestion._fields[:-1]),
+            col(ProtocolQuestionRow.not_evaluable),
+        )
+        .join_from(ProtocolQuestionRow, QuestionRow)
+        .where(col(ProtocolQuestionRow.protocol) == protocol)
+        .order_by(col(ProtocolQuestionRow.position))
+    )
+    return list(map(ListedQuestion._make, database.connection.execute(statement)))
+
+
+def question_texts(database: Database) -> list[tuple[str, str, str, list[str] | None]]:
+    """The benchmark, id, text and options of every question that a run has listed."""
+    statement = select(
+        col(QuestionRow.benchmark),
+        col(QuestionRow.id),
+        col(QuestionRow.text),
+        col(QuestionRow.options),
+    )
+    rows = database.connection.execute(statement.distinct())
+    return [(row.benchmark, row.id, row.text, row.options) for row in rows]
+
+
+def newest_grade(database: Database) -> int:
+    """A number that rises with each grade that is stored."""
+    statement: Any = select(func.max(literal_column("rowid"))).select_from(GradeRow)
+    return int(database.connection.scalar(statement) or 0)
+
+
+def has_closed_questions(database: Database, protocol: str) -> bool:
+    statement = (
+        select(col(QuestionRow.hash))
+        .join_from(ProtocolQuestionRow, QuestionRow)
+        .where(col(ProtocolQuestionRow.protocol) == protocol, col(QuestionRow.closed))
+    )
+    return database.connection.execute(statement.limit(1)).first() is not None
+
+
+def outcomes(database: Database, model: str, benchmark: str, grader: str) -> dict[Slot, Outcome]:
+    """A model's answers to a benchmark. Where a slot has several, the earliest counts."""
+    statement = (
+        select(
+            col(AnswerRow.question),
+            col(AnswerRow.repeat),
+            col(AnswerRow.hash),
+            col(AnswerRow.replied_at),
+            col(AnswerRow.prompt_tokens),
+            col(AnswerRow.completion_tokens),
+            col(AnswerRow.seconds),
+            col(GradeRow.hash),
+            col(GradeRow.created_at),
+            col(GradeRow.status),
+            col(GradeRow.score),
+            col(GradeRow.label),
+            col(GradeRow.measures),
+            func.coalesce(GradeRow.judged_by, AnswerRow.hosted_by),
+            col(AnswerRow.hash).in_(select(col(SuspectRow.answer))),
+        )
+        .outerjoin_from(
+            AnswerRow,
+            GradeRow,
+            and_(
+                col(GradeRow.answer) == AnswerRow.hash,
+                col(GradeRow.grader) == grader,
+                col(GradeRow.hash).not_in(DISCARDED),
+            ),
+        )
+        .where(col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark)
+        .where(col(AnswerRow.hash).not_in(DISCARDED))
+    )
+    earliest: dict[Slot, Outcome] = {}
+    for outcome in map(Outcome._make, database.connection.execute(statement).all()):
+        rival = earliest.setdefault(outcome[:2], outcome)
+        if rival is not outcome and _precedence(outcome) < _precedence(rival):
+            earliest[outcome[:2]] = outcome
+    return earliest
+
+
+def _precedence(outcome: Outcome) -> tuple[bool, bool, str, str, str]:
+    flaws = outcome.was_suspected, outcome.grade is None
+    return *flaws, outcome.replied_at, outcome.answer, outcome.graded_at or ""
+
+
+def failures(database: Database, model: str, protocol: str) -> dict[Slot, tuple[str, str]]:
+    """The status and message of the latest failure in each slot."""
+    statement = (
+        select(FailureRow)
+        .join(RunRow)
+        .where(col(RunRow.model) == model, col(RunRow.protocol) == protocol)
+        .where(col(RunRow.id).not_in(DISCARDED))
+        .order_by(col(FailureRow.created_at), col(FailureRow.run))
+    )
+    return {
+        (row.question, row.repeat): (row.status, row.message)
+        for row in database.connection.execute(statement)
+    }
+
+
+def opinions(database: Database, benchmark: str, grader: str) -> list[Opinion]:
+    """Each latest second opinion on an answer that this grader has graded, beside that grade."""
+    if database.connection.execute(select(OpinionRow).limit(1)).first() is None:
+        return []  # SQLite would go through every grade to find that out
+    statement = (
+        select(
+            col(OpinionRow.answer),
+            col(OpinionRow.name),
+            col(OpinionRow.model),
+            col(OpinionRow.model_configured),
+            col(OpinionRow.verdict),
+            col(GradeRow.label),
+            col(GradeRow.score),
+        )
+        .join_from(OpinionRow, AnswerRow)
+        .join(GradeRow, col(GradeRow.answer) == AnswerRow.hash)
+        .where(col(AnswerRow.benchmark) == benchmark, col(GradeRow.grader) == grader)
+        .where(col(GradeRow.hash).not_in(DISCARDED), col(AnswerRow.hash).not_in(UNDONE))
+        .where(literal_column(KEYS["opinion"]).not_in(DISCARDED))
+        .order_by(col(OpinionRow.created_at), col(OpinionRow.answer), col(OpinionRow.name))
+        .order_by(col(GradeRow.created_at).desc())
+    )
+    latest: dict[tuple[str, str], Opinion] = {}
+    for opinion in map(Opinion._make, database.connection.execute(statement)):
+        latest.pop(opinion[:2], None)  # so that the list stays in the order of time
+        latest[opinion[:2]] = opinion
+    return list(latest.values())
+
+
+def answers_starting(database: Database, prefix: str) -> list[AnswerRow]:
+    statement = select(col(AnswerRow.hash)).where(col(AnswerRow.hash).between(prefix, prefix + "g"))
+    return list(by_key(database, AnswerRow, database.connection.scalars(statement).all()).values())
+
+
+def served_names(database: Database, model: str) -> list[str]:
+    """The names under which servers have answered for this model."""
+    name = col(ReplyRow.served_model)
+    statement = select(name).distinct().where(col(ReplyRow.model) == model).order_by(name)
+    found = [each for each in database.connection.scalars(statement) if each]
+    if len(found) < 2:
+        return found
+    counting = statement.where(col(ReplyRow.hash).not_in(DISCARDED))
+    return [each for each in database.connection.scalars(counting) if each]

@@ -1,0 +1,207 @@
+"""The one writer of a run. It commits in small batches, and finds what was paid for before."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from sqlalchemy import bindparam, literal_column, update
+from sqlmodel import col, select
+
+from evalsite.core.answer import Answer
+from evalsite.core.grade import Failure, Grade
+from evalsite.core.hashing import digest
+from evalsite.grading.replies.reasoning import split_reasoning
+from evalsite.store.bulk import insert_new
+from evalsite.store.database import Database
+from evalsite.store.results import rows
+from evalsite.store.results.protocols import insert_protocol
+from evalsite.store.results.queries import DISCARDED, UNDONE
+from evalsite.store.results.records import Protocol, Slot, StoredReply, stored_reply_of
+from evalsite.store.schema.tables import (
+    AnswerRow,
+    CommandRow,
+    DiscardRow,
+    FailureRow,
+    GradeRow,
+    ModelRow,
+    OpinionRow,
+    ReplyRow,
+    Row,
+    RunRow,
+    VoidRow,
+    now,
+)
+
+LARGEST_BATCH = 1000
+
+# Parents before children, for the foreign keys.
+_UP_TO_REPLIES = (ModelRow, CommandRow, RunRow, DiscardRow, VoidRow, ReplyRow)
+_ALL = (*_UP_TO_REPLIES, AnswerRow, GradeRow, FailureRow, OpinionRow)
+# In the order of storing, so that a reply that a merge brings takes the place of none.
+_FIRST_REPLY = (
+    select(ReplyRow)
+    .where(ReplyRow.request == bindparam("request"))
+    .order_by(col(ReplyRow.hash).in_(UNDONE), literal_column("rowid"))
+)
+_ANSWER = (
+    select(ReplyRow.text, ReplyRow.finish_reason, AnswerRow.outcome)
+    .select_from(AnswerRow)
+    .outerjoin(ReplyRow)
+    .where(AnswerRow.hash == bindparam("answer"))
+)
+_used: ContextVar[set[str] | None] = ContextVar("used_replies", default=None)
+
+
+@contextmanager
+def noting_replies() -> Iterator[set[str]]:
+    """Gathers the hashes of the replies that this asyncio task finds or adds meanwhile."""
+    token = _used.set(hashes := set[str]())
+    try:
+        yield hashes
+    finally:
+        _used.reset(token)
+
+
+class Recorder:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._connection = database.connection
+        self._unsaved: dict[type[Row], list[dict[str, Any]]] = defaultdict(list)
+        self._unsaved_replies: dict[str, StoredReply] = {}
+        # For each model that had no reply before, its requests since. It saves a query for each.
+        self._requests_of_new_model: dict[str, set[str] | None] = {}
+        # Those of the database, and those that the plan has so far only decided on.
+        self.discarded = set(self._connection.scalars(DISCARDED))
+
+    def commit(self) -> None:
+        self._save(_ALL)
+
+    def commit_replies(self) -> None:
+        """Only what was paid for. The rest follows from it, and is cheaper in larger batches."""
+        self._save(_UP_TO_REPLIES)
+
+    def add_model(self, model: str, model_id: str, identity: dict[str, Any]) -> None:
+        self._add(ModelRow, {"hash": model, "id": model_id, "identity": identity})
+
+    def add_protocol(self, protocol: Protocol, *, closed: bool) -> None:
+        with self._database.writing():
+            insert_protocol(self._database, protocol, closed)
+
+    def add_command(self, command: CommandRow) -> None:
+        self._add(CommandRow, command.model_dump())
+
+    def add_run(self, run: RunRow) -> None:
+        self._add(RunRow, run.model_dump())
+
+    def update_run(self, run: str, **values: Any) -> None:
+        self.commit()
+        with self._database.writing():
+            self._connection.execute(update(RunRow).where(col(RunRow.id) == run).values(values))
+
+    def find_reply(self, model: str, request: str) -> StoredReply | None:
+        if (known := self._all_requests(model)) is not None and request not in known:
+            return None
+        if unsaved := self._unsaved_replies.get(request):
+            return self._noted(unsaved)
+        row = self._connection.execute(_FIRST_REPLY, {"request": request}).first()
+        return self._noted(stored_reply_of(row)) if row else None
+
+    def add_reply(self, request: str, model: str, run: str | None, stored: StoredReply) -> None:
+        self._unsaved_replies[request] = self._noted(stored)
+        if (known := self._all_requests(model)) is not None:
+            known.add(request)
+        self._add(ReplyRow, rows.reply_row(stored, request, model, run))
+
+    def add_answer(
+        self,
+        model: str,
+        benchmark: str,
+        slot: Slot,
+        turns: Sequence[StoredReply | str],
+        outcome: Mapping[str, Any] | None,
+        hosted_by: str | None,
+        run: str,
+        host_replies: Collection[str] = (),
+    ) -> str:
+        row = rows.answer_row(
+            model,
+            benchmark,
+            slot,
+            turns,
+            outcome,
+            hosted_by=hosted_by,
+            run=run,
+            host_replies=set(host_replies) - self.discarded,
+        )
+        # An episode that is played again from the same replies may end just as it did.
+        while row["hash"] in self.discarded:
+            row["hash"] = digest(row["hash"])
+        self._add(AnswerRow, row)
+        return str(row["hash"])
+
+    def load_answer(self, answer: str) -> Answer:
+        if AnswerRow in self._unsaved:
+            self.commit()
+        text, finish_reason, outcome = self._connection.execute(_ANSWER, {"answer": answer}).one()
+        return Answer(split_reasoning(text or "")[0], finish_reason or "stop", outcome)
+
+    def add_grade(
+        self,
+        answer: str,
+        grader: str,
+        grade: Grade,
+        judged_by: str | None,
+        run: str,
+        judge_replies: Collection[str] = (),
+    ) -> None:
+        verdicts = set(judge_replies) - self.discarded
+        self._add(
+            GradeRow,
+            rows.grade_row(answer, grader, grade, judged_by, run=run, judge_replies=verdicts),
+        )
+
+    def discard(self, hashes: Iterable[str], run: str) -> None:
+        """Have these replies, answers and grades no longer count."""
+        created_at = now()
+        for each in hashes:
+            self.discarded.add(each)
+            # Not through `_add`, which might commit an answer's row without its reply's.
+            self._unsaved[DiscardRow].append({"hash": each, "run": run, "created_at": created_at})
+            self._unsaved[VoidRow].append({"key": each, "is_undone": False})
+
+    def add_opinion(
+        self, answer: str, name: str, verdict: str, model: str | None, *, configured: bool = False
+    ) -> None:
+        row = {"answer": answer, "name": name, "created_at": now(), "verdict": verdict}
+        self._add(OpinionRow, row | {"model": model, "model_configured": configured})
+
+    def add_failure(self, run: str, slot: Slot, status: Failure, message: str) -> None:
+        self._add(FailureRow, rows.failure_row(run, slot, status, message))
+
+    def _noted(self, stored: StoredReply) -> StoredReply:
+        if (used := _used.get()) is not None:
+            used.add(stored.hash)
+        return stored
+
+    def _add(self, table: type[Row], row: rows.Values) -> None:
+        self._unsaved[table].append(row)
+        if len(self._unsaved[table]) >= LARGEST_BATCH:
+            self.commit()
+
+    def _save(self, tables: Sequence[type[Row]]) -> None:
+        if waiting := [table for table in tables if table in self._unsaved]:
+            with self._database.writing():
+                for table in waiting:
+                    insert_new(self._database, table, self._unsaved[table])
+            for table in waiting:
+                del self._unsaved[table]
+            self._unsaved_replies.clear()
+
+    def _all_requests(self, model: str) -> set[str] | None:
+        if model not in self._requests_of_new_model:
+            any_reply = select(ReplyRow.model).where(ReplyRow.model == model).limit(1)
+            is_new = self._connection.execute(any_reply).first() is None
+            self._requests_of_new_model[model] = set() if is_new else None
+        return self._requests_of_new_model[model]

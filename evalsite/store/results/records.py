@@ -1,0 +1,140 @@
+"""What the store takes and gives, where that is more than one table's row."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
+
+from evalsite.core.question import Question
+from evalsite.store.schema.tables import RunRow
+from runners import Message, Reply, Sampling
+
+# A question's hash and the repeat number: the place of one answer in a result.
+Slot = tuple[str, int]
+Amount = TypeVar("Amount", int, float)
+
+RUNNER_CODE = "(runner code "  # in a source, before the hash
+FACTS = "facts"  # their key in the column `runner_settings`, from which a `Run` takes them out
+
+_REPLY_FIELDS = attrgetter(*Reply.__match_args__)
+
+
+@dataclass(frozen=True, slots=True)
+class PosedQuestion:
+    hash: str
+    content: str
+    question: Question
+    prompt: list[Message]
+    sampling: Sampling
+    not_evaluable: str | None = None
+
+
+@dataclass(frozen=True)
+class Protocol:
+    hash: str
+    benchmark: str
+    parts: dict[str, Any]
+    grader: str
+    limit: int | None
+    questions: list[PosedQuestion]
+
+
+@dataclass(frozen=True, slots=True)
+class StoredReply:
+    hash: str
+    reply: Reply
+    created_at: str
+    room: int | None = None  # the tokens that were added to its limit, for thinking
+    runner_code: str | None = None
+
+    @property
+    def source(self) -> str:
+        return source_of(self.reply.served_model, self.runner_code)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run with what it refers to."""
+
+    row: RunRow
+    model: str  # the id on the board
+    identity: dict[str, Any]
+    benchmark: str
+    grader: str
+    limit: int | None
+    # What its checkpoint or submission told of the model, such as its size.
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+class SweepMember(NamedTuple):
+    runner: str
+    sweep: str
+    label: str
+    folder: str
+    pattern: str
+    had_entry: bool  # whether the sweep had one
+
+
+class ListedQuestion(NamedTuple):
+    """A protocol's question, without its texts."""
+
+    hash: str
+    content: str
+    id: str
+    category: str
+    cluster: str | None
+    tags: dict[str, str] | None
+    closed: bool
+    withheld: bool
+    not_evaluable: str | None
+
+
+class Outcome(NamedTuple):
+    """The answer that counts in a slot, and its grade if it has one. It holds no texts."""
+
+    question: str
+    repeat: int
+    answer: str
+    replied_at: str
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    seconds: float | None
+    grade: str | None
+    graded_at: str | None
+    status: str | None
+    score: float | None
+    label: str | None
+    measures: dict[str, float] | None
+    judged_by: str | None  # the sources of its judge's or host's replies, one a line
+    was_suspected: bool  # of being a broken server's, in some result
+
+
+class Opinion(NamedTuple):
+    answer: str
+    name: str
+    model: str | None
+    model_configured: bool
+    verdict: str
+    # Of the grade that it is compared with.
+    label: str | None
+    score: float
+
+
+def reply_of(row: Any) -> Reply:
+    return Reply(*_REPLY_FIELDS(row))
+
+
+def stored_reply_of(row: Any) -> StoredReply:
+    return StoredReply(row.hash, reply_of(row), row.created_at, row.room, row.runner_code)
+
+
+def source_of(served_model: str | None, runner_code: str | None) -> str:
+    """What tells whether two replies under one identity came from one model. It may be empty."""
+    if runner_code:
+        return f"{served_model or ''} {RUNNER_CODE}{runner_code})".lstrip()
+    return served_model or ""
+
+
+def known_total(amounts: Iterable[Amount | None]) -> Amount | None:
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known) if known else None

@@ -1,0 +1,83 @@
+"""Imported tables of published figures."""
+
+from typing import Any
+
+from sqlalchemy import insert, literal_column, select, update
+from sqlmodel import col
+
+from evalsite.store.database import Database
+from evalsite.store.history.voiding import KEYS
+from evalsite.store.results.queries import DISCARDED
+from evalsite.store.schema.tables import ReportedRow, now
+
+Content = dict[str, Any]
+
+_DIGITS = 11
+
+
+def rows(
+    database: Database, name: str | None = None, *, with_undone: bool = False
+) -> dict[str, ReportedRow]:
+    """By key, each table's oldest first."""
+    key: Any = literal_column(KEYS["reported"])
+    statement = select(ReportedRow, key.label("key"))
+    statement = statement if with_undone else statement.where(key.not_in(DISCARDED))
+    statement = statement.where(col(ReportedRow.name) == name) if name else statement
+    in_order = statement.order_by(col(ReportedRow.name), col(ReportedRow.created_at))
+    return {
+        row["key"]: ReportedRow(**row) for row in database.connection.execute(in_order).mappings()
+    }
+
+
+def latest(database: Database, name: str | None = None) -> dict[str, ReportedRow]:
+    """Each table as the imports that count have left it."""
+    found: dict[str, ReportedRow] = {}
+    for row in rows(database, name).values():
+        if row.changed is not None:
+            earlier = found.get(row.name)
+            row.content = _laid_over(earlier.content if earlier else None, row.content, row.changed)
+        found[row.name] = row
+    return found
+
+
+def add(database: Database, name: str, content: Content) -> None:
+    earlier = latest(database, name).get(name)
+    changed = changed_figures(earlier.content if earlier else None, content)
+    row = {"name": name, "created_at": now(), "content": content, "changed": changed}
+    database.connection.execute(insert(ReportedRow), row)
+
+
+def claim_new(database: Database, command: str) -> bool:
+    """Put the tables that this transaction added down to a command. Says if there were any."""
+    statement = update(ReportedRow).where(col(ReportedRow.command).is_(None))
+    return database.connection.execute(statement.values(command=command)).rowcount > 0
+
+
+def changed_figures(earlier: Content | None, content: Content) -> list[str] | None:
+    """The models whose figure differs. None unless the table is one of logs' figures."""
+    if not all(result.get("setup") for result in content["results"]):
+        return None
+    before, after = (
+        {r["model"]: (_value(r), r.get("setup")) for r in table["results"]} if table else {}
+        for table in (earlier, content)
+    )
+    return sorted(model for model in {*before, *after} if before.get(model) != after.get(model))
+
+
+def _laid_over(earlier: Content | None, content: Content, changed: list[str]) -> Content:
+    """A row holds its whole table, and so also figures whose import may have been undone since."""
+    if changed_figures(earlier, content) == changed:
+        return content
+    scale = content["scale"]
+    figures = [result for result in content["results"] if result["model"] in changed]
+    figures += [
+        result | {"score": round(_value(result) * scale["factor"], _DIGITS), "scale": scale}
+        for result in (earlier["results"] if earlier else ())
+        if result["model"] not in changed
+    ]
+    order = 1 if "Lower is better" in (content["note"] or "") else -1
+    return content | {"results": sorted(figures, key=lambda r: (order * _value(r), r["model"]))}
+
+
+def _value(result: Content) -> float:
+    return round(float((result["score"] or 0) / result["scale"]["factor"]), _DIGITS)

@@ -1,0 +1,59 @@
+"""Queries for reusing replies across a model's ids and settings."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select, tuple_
+from sqlmodel import col
+
+from evalsite.store.database import Database
+from evalsite.store.results.queries import DISCARDED
+from evalsite.store.results.records import StoredReply, stored_reply_of
+from evalsite.store.schema.tables import AnswerRow, DiscardRow, ModelRow, ReplyRow
+
+
+def models_named(database: Database, ids: Collection[str]) -> list[ModelRow]:
+    statement = select(ModelRow).where(col(ModelRow.id).in_(ids)).order_by(col(ModelRow.hash))
+    return [ModelRow(**row._asdict()) for row in database.connection.execute(statement)]
+
+
+def models_with_replies(database: Database) -> list[ModelRow]:
+    has_reply = select(ReplyRow).where(col(ReplyRow.model) == ModelRow.hash).exists()
+    rows = database.connection.execute(select(ModelRow).where(has_reply))
+    return [ModelRow(**row._asdict()) for row in rows]
+
+
+def committed_reply(database: Database, request: str) -> StoredReply | None:
+    """The earliest reply to a request, whichever process stored it."""
+    statement = (
+        select(ReplyRow)
+        .where(col(ReplyRow.request) == request)
+        .order_by(col(ReplyRow.created_at), col(ReplyRow.hash))
+    )
+    row = database.connection.execute(statement).first()
+    return stored_reply_of(row) if row else None
+
+
+def answers_on_discarded_replies(
+    database: Database, model: str, benchmark: str, kin: Collection[str], but_by: Collection[str]
+) -> list[str]:
+    """Those that end in a reply of which the original or a copy was discarded.
+
+    `kin` has the models that may hold either, and `but_by` the runs whose discards do not count.
+    """
+    gone = (
+        select(col(ReplyRow.created_at), col(ReplyRow.text))
+        .join_from(DiscardRow, ReplyRow, col(ReplyRow.hash) == DiscardRow.hash)
+        .where(col(ReplyRow.model).in_(kin), col(DiscardRow.run).not_in(but_by))
+        .where(col(ReplyRow.hash).in_(DISCARDED))
+        .correlate(None)
+    )
+    if database.connection.execute(gone.limit(1)).first() is None:
+        return []
+    statement = (
+        select(col(AnswerRow.hash))
+        .join_from(AnswerRow, ReplyRow)
+        .where(col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark)
+        .where(col(AnswerRow.hash).not_in(DISCARDED))
+        .where(tuple_(col(ReplyRow.created_at), col(ReplyRow.text)).in_(gone))
+    )
+    return list(database.connection.scalars(statement))

@@ -1,0 +1,115 @@
+"""The rows of replies, answers and grades, with the hashes that key them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from evalsite.core.grade import Failure, Grade
+from evalsite.core.hashing import digest
+from evalsite.store.results.records import Slot, StoredReply, known_total
+from evalsite.store.schema.tables import now
+from evalsite.util.text import encodable
+from runners import Message, Reply
+
+Values = dict[str, Any]
+
+
+def stored_reply(
+    request: str,
+    reply: Reply,
+    created_at: str,
+    room: int | None = None,
+    runner_code: str | None = None,
+) -> StoredReply:
+    content: list[object] = [request, reply.text, reply.reasoning, reply.finish_reason]
+    content += [reply.tool_calls] if reply.tool_calls else []
+    return StoredReply(digest(content), reply, created_at, room, runner_code)
+
+
+def reply_row(stored: StoredReply, request: str, model: str, run: str | None) -> Values:
+    return {
+        "hash": stored.hash,
+        "request": request,
+        "model": model,
+        "run": run,
+        "created_at": stored.created_at,
+        "room": stored.room,
+        "runner_code": stored.runner_code,
+        **{field: getattr(stored.reply, field) for field in Reply.__match_args__},
+    }
+
+
+def answer_row(
+    model: str,
+    benchmark: str,
+    slot: Slot,
+    turns: Sequence[StoredReply | str],
+    outcome: Mapping[str, Any] | None,
+    own_prompt: Sequence[Message] = (),
+    hosted_by: str | None = None,
+    *,
+    run: str | None = None,
+    host_replies: Collection[str] = (),
+) -> Values:
+    """`turns` followed the prompt: replies, and what was said between them.
+
+    `own_prompt` is for a question that has none, as another tool words it anew for each model.
+    """
+    replies = [turn for turn in turns if isinstance(turn, StoredReply)]
+    listed: list[dict[str, str]] = [{each["role"]: each["content"]} for each in own_prompt]
+    listed += [{"user": t} if isinstance(t, str) else {"reply": t.hash} for t in turns]
+    return {
+        "hash": digest([model, slot, listed, outcome]),
+        "model": model,
+        "benchmark": benchmark,
+        "question": slot[0],
+        "repeat": slot[1],
+        "replied_at": replies[-1].created_at if replies else now(),
+        "prompt_tokens": known_total(stored.reply.prompt_tokens for stored in replies),
+        "completion_tokens": known_total(stored.reply.completion_tokens for stored in replies),
+        "seconds": known_total(stored.reply.latency for stored in replies),
+        "reply": replies[-1].hash if replies else None,
+        "outcome": outcome,
+        "turns": None if len(listed) == len(replies) == 1 else listed,
+        "hosted_by": hosted_by,
+        "run": run,
+        "host_replies": sorted(set(host_replies) - {stored.hash for stored in replies}) or None,
+    }
+
+
+def grade_row(
+    answer: str,
+    grader: str,
+    grade: Grade,
+    judged_by: str | None = None,
+    *,
+    run: str | None = None,
+    judge_replies: Collection[str] = (),
+) -> Values:
+    created_at = now()
+    return {
+        "hash": digest([answer, grader, created_at]),
+        "answer": answer,
+        "grader": grader,
+        "created_at": created_at,
+        "status": grade.status,
+        "score": grade.score,
+        "label": grade.label,
+        "measures": dict(grade.measures) or None,
+        "extracted": grade.extracted and encodable(grade.extracted),
+        "rule": grade.rule,
+        "reasons": grade.reasons and encodable(grade.reasons),
+        "judged_by": judged_by,
+        "run": run,
+        "judge_replies": sorted(judge_replies) or None,
+    }
+
+
+def failure_row(run: str, slot: Slot, status: Failure, message: str) -> Values:
+    return {
+        "run": run,
+        "question": slot[0],
+        "repeat": slot[1],
+        "created_at": now(),
+        "status": status,
+        "message": encodable(message),
+    }

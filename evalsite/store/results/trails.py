@@ -1,0 +1,77 @@
+"""Reading what ties results together: the texts of their questions, and their replies."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlmodel import col
+
+from evalsite.datasets.numbering import Numbering, numbered
+from evalsite.store.bulk import plain_rows
+from evalsite.store.database import Database
+from evalsite.store.schema.tables import (
+    AnswerRow,
+    GradeRow,
+    ProtocolQuestionRow,
+    QuestionRow,
+    ReplyRow,
+)
+
+
+class Said(NamedTuple):
+    """One reply. A copy of it has the same time and texts."""
+
+    created_at: str
+    text: str
+    reasoning: str | None
+
+
+def numbering(database: Database, protocol: str) -> Numbering:
+    columns = (getattr(QuestionRow, c) for c in ("id", "content", "text", "options", "reference"))
+    statement = (
+        select(*columns)
+        .join_from(ProtocolQuestionRow, QuestionRow)
+        .where(col(ProtocolQuestionRow.protocol) == protocol)
+        .order_by(col(ProtocolQuestionRow.position))
+    )
+    return Numbering(numbered(*row) for row in database.connection.execute(statement))
+
+
+def answers_graded_by(database: Database, grades: Iterable[str]) -> list[str]:
+    return [row.answer for row in plain_rows(database, GradeRow, grades).values()]
+
+
+def every_answer(database: Database, model: str, benchmark: str) -> list[str]:
+    """Of one identity of a model, with those that no longer count, oldest first."""
+    statement = (
+        select(col(AnswerRow.hash))
+        .where(col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark)
+        .order_by(col(AnswerRow.replied_at))
+    )
+    return list(database.connection.scalars(statement))
+
+
+def replies_by_id(
+    database: Database, protocol: str, answers: Iterable[str]
+) -> dict[str, list[Said]]:
+    """The replies in those of the answers that are to the protocol's questions."""
+    statement = (
+        select(col(QuestionRow.hash), col(QuestionRow.id))
+        .join_from(ProtocolQuestionRow, QuestionRow)
+        .where(col(ProtocolQuestionRow.protocol) == protocol)
+    )
+    ids = {row.hash: row.id for row in database.connection.execute(statement)}
+    rows = sorted(plain_rows(database, AnswerRow, answers).values(), key=lambda row: row.repeat)
+    wanted = [
+        (ids[row.question], turn["reply"])
+        for row in rows
+        if row.question in ids
+        for turn in row.turns or [{"reply": row.reply}]
+        if turn.get("reply")
+    ]
+    replies = plain_rows(database, ReplyRow, (key for _, key in wanted))
+    found = defaultdict(list)
+    for id, key in wanted:
+        found[id].append(Said(replies[key].created_at, replies[key].text, replies[key].reasoning))
+    return dict(found)

@@ -1,0 +1,1 @@
+"""Copying rows between databases: merges, shards and the public database."""

@@ -1,0 +1,211 @@
+"""The rows that one merge brings, and setting aside those that would replace the board's own.
+
+A row that is set aside is stored, so that nothing is lost, and does not count.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+from evalsite.store.database import Database
+from evalsite.store.history import command_log
+from evalsite.store.history.voiding import KEYS, SET_ASIDE, UNMERGED, settle
+from evalsite.store.transfer.merge import ROWS_AT_ONCE, merge_into
+
+_VOID = "(SELECT key FROM void)"
+_NEW = "(SELECT key FROM arrived)"
+_LISTED = "(SELECT value FROM json_each(?))"
+_IS_OURS = "{0} NOT IN " + _NEW + " AND {0} NOT IN " + _VOID
+_RIVAL = """
+SELECT arrived.key, arrived.source, model.id, answer.benchmark, {counts}, {is_suspect}
+FROM arrived {joins} JOIN model ON model.hash = answer.model
+"""
+_IS_GRADED = (
+    "EXISTS (SELECT 1 FROM grade WHERE grade.answer = {} AND " + _IS_OURS.format("grade.hash") + ")"
+)
+_RIVAL_ANSWERS = _RIVAL.format(
+    counts=f"answer.hash NOT IN {_VOID}",
+    is_suspect="ours.hash IN (SELECT answer FROM suspect)",
+    joins=f"""
+        CROSS JOIN answer ON arrived.kind = 'answer' AND answer.hash = arrived.key
+        CROSS JOIN answer AS ours ON (ours.model, ours.question, ours.repeat)
+            = (answer.model, answer.question, answer.repeat)
+        AND {_IS_OURS.format("ours.hash")} AND {_IS_GRADED.format("ours.hash")}""",
+)
+_SAID = (
+    "({0}.status, {0}.score, {0}.label, {0}.measures, {0}.extracted, {0}.reasons, {0}.judged_by)"
+)
+_RIVAL_GRADES = _RIVAL.format(
+    # A judge that comes to the same verdict in other words is in no conflict.
+    counts=f"""theirs.hash NOT IN {_VOID} AND theirs.answer NOT IN {_VOID}
+        AND (theirs.status, theirs.score, theirs.label) IS NOT (ours.status, ours.score, ours.label)
+    """,
+    is_suspect="false",
+    joins=f"""
+        CROSS JOIN grade AS theirs ON arrived.kind = 'grade' AND theirs.hash = arrived.key
+        CROSS JOIN grade AS ours ON (ours.answer, ours.grader) = (theirs.answer, theirs.grader)
+        AND {_IS_OURS.format("ours.hash")}
+        AND {_SAID.format("theirs")} IS NOT {_SAID.format("ours")}
+        CROSS JOIN answer ON answer.hash = ours.answer""",
+)
+# Those of our rows, by any run but a shard's that this board seeded.
+_FOREIGN_DISCARDS = f"""
+SELECT arrived.key, arrived.source, model.id, answer.benchmark,
+  answer.hash IS NOT NULL AND {_IS_GRADED.format("answer.hash")},
+  ifnull(answer.hash IN (SELECT answer FROM suspect), false)
+FROM discard CROSS JOIN arrived ON arrived.key = {KEYS["discard"]}
+LEFT JOIN answer ON answer.hash
+  = ifnull((SELECT answer FROM grade WHERE hash = discard.hash), discard.hash)
+LEFT JOIN model ON model.hash = answer.model
+WHERE {_IS_OURS.format("discard.hash")} AND discard.run NOT IN {_LISTED}
+"""
+_OPINIONS = f"""
+SELECT {KEYS["opinion"]} AS key, opinion.*, benchmark FROM opinion
+CROSS JOIN answer ON answer.hash = opinion.answer WHERE key NOT IN {_VOID} ORDER BY created_at
+"""
+_REPLIES_OF_ANSWERS = f"""
+SELECT reply FROM answer WHERE hash IN {_LISTED} UNION
+SELECT json_extract(turn.value, '$.reply') FROM answer, json_each(answer.turns) AS turn
+WHERE hash IN {_LISTED}
+"""
+_OF_RUNS_SET_ASIDE = """
+SELECT hash FROM arrived CROSS JOIN {} ON hash = key
+WHERE key IN (SELECT key FROM void WHERE is_undone)
+  AND run IN (SELECT key FROM arrived WHERE kind IS NULL)
+"""
+
+
+class Rival(NamedTuple):
+    """A row that has come for a place in which the board has a graded answer."""
+
+    key: str
+    source: str
+    model: str
+    benchmark: str
+    would_count: bool
+    ours_is_suspect: bool
+
+
+class Arrivals:
+    """Use it within one transaction, and end with `close`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._execute = database.connection.exec_driver_sql
+        self._command = command_log.new_command(database, "merge")
+        self._mark = command_log.mark(database)
+        self._execute(
+            "CREATE TEMP TABLE arrived (key TEXT PRIMARY KEY, kind TEXT, source TEXT) WITHOUT ROWID"
+        )
+        self._unmerged: dict[str, set[str]] = {}  # with the merges that brought each
+        for key, merge in self._execute(f"SELECT * FROM arrival WHERE key IN ({UNMERGED})"):
+            self._unmerged.setdefault(key, set()).add(merge)
+
+    def take_in(self, name: str, source: Database) -> Counter[str]:
+        """Returns how many rows are new, by table."""
+        last = {
+            table: self._execute(f"SELECT ifnull(max(rowid), 0) FROM {table}").scalar()
+            for table in (*KEYS, "suspect")
+        }
+        added = merge_into(self._database, source)
+        for table, key in KEYS.items():
+            statement = f"INSERT OR IGNORE INTO arrived SELECT {key}, ?, ? FROM {table}"
+            self._execute(f"{statement} WHERE rowid > ?", (table, name, last[table]))
+        # Whether the board's own answers look like a broken server's is for the board to find.
+        self._execute(
+            f"DELETE FROM suspect WHERE rowid > ? AND answer NOT IN {_NEW}", (last["suspect"],)
+        )
+        if self._unmerged:
+            self._offer_again(name, source)
+        theirs = source.connection.exec_driver_sql(UNMERGED).scalars()
+        for keys in theirs.partitions(ROWS_AT_ONCE):
+            self.set_aside(keys, of_source=name)
+        return added
+
+    def _offer_again(self, name: str, source: Database) -> None:
+        """Rows that were set aside or unmerged, unless the source is a later copy of the board."""
+        read, merges = source.connection.exec_driver_sql, set(command_log.commands(source))
+        for table, column in KEYS.items():
+            keys = read(
+                f"SELECT {column} FROM {table} WHERE {column} NOT IN ({UNMERGED})"
+            ).scalars()
+            again = (k for k in keys if k in self._unmerged and not self._unmerged[k] & merges)
+            if rows := [(key, table, name) for key in again]:
+                self._execute("INSERT OR IGNORE INTO arrived VALUES (?, ?, ?)", rows)
+
+    def settle(self) -> None:
+        """Have all that has come count, but for what has been set aside."""
+        self._execute(
+            "INSERT OR IGNORE INTO arrival SELECT key, ? FROM arrived WHERE kind IS NOT NULL",
+            (self._command.id,),
+        )
+        settle(self._database)
+
+    def set_aside(self, keys: Iterable[str], of_source: str | None = None) -> None:
+        """Those of them that this merge has brought. It takes effect with the next `settle`."""
+        chosen = f"SELECT key FROM arrived WHERE key IN {_LISTED} AND source = ifnull(?, source)"
+        values = json.dumps(list(keys)), of_source
+        self._execute(
+            f"INSERT OR IGNORE INTO arrival SELECT key, '{SET_ASIDE}' FROM ({chosen})", values
+        )
+        self._execute(
+            f"DELETE FROM arrival WHERE key IN ({chosen}) AND merge = ?",
+            (*values, self._command.id),
+        )
+        self._execute(f"UPDATE arrived SET kind = NULL WHERE key IN ({chosen})", values)
+
+    def set_answers_aside(self, answers: Collection[str]) -> None:
+        """With their replies, which a later run would otherwise reuse."""
+        replies = self._execute(_REPLIES_OF_ANSWERS, (json.dumps(list(answers)),) * 2).scalars()
+        self.set_aside([*answers, *replies])
+
+    def sources(self, table: str) -> dict[str, str]:
+        """By key, where each new row of a table has come from, unless it is set aside."""
+        rows = self._execute("SELECT key, source FROM arrived WHERE kind = ?", (table,))
+        return {row.key: row.source for row in rows}
+
+    def seeded_runs(self) -> set[str]:
+        """Those that ran in a database which `split` made from this one."""
+        query = "SELECT run.id FROM run JOIN command ON command.id = run.command WHERE seed = ?"
+        return set(self._execute(query, (self._mark,)).scalars())
+
+    def rival_answers(self) -> list[Rival]:
+        return list(map(Rival._make, self._execute(_RIVAL_ANSWERS)))
+
+    def rival_grades(self) -> list[Rival]:
+        return list(map(Rival._make, self._execute(_RIVAL_GRADES)))
+
+    def foreign_discards(self) -> list[Rival]:
+        """Call it before the first `settle`, while what they are aimed at still counts."""
+        seeded = json.dumps(list(self.seeded_runs()))
+        return list(map(Rival._make, self._execute(_FOREIGN_DISCARDS, (seeded,))))
+
+    def opinions(self) -> list[Any]:
+        """All that count, oldest first, each with its `key` and `benchmark`."""
+        return list(self._execute(_OPINIONS))
+
+    def counting(self) -> Counter[tuple[str, str]]:
+        """How many of the new rows count, by source and table."""
+        query = f"""
+            SELECT source, kind, count(*) FROM arrived WHERE key NOT IN {_VOID} AND NOT EXISTS (
+                SELECT 1 FROM grade WHERE hash = arrived.key
+                AND answer IN (SELECT key FROM void WHERE is_undone)
+            ) GROUP BY source, kind
+        """
+        return Counter({(source, kind): count for source, kind, count in self._execute(query)})
+
+    def close(self, *, has_conflicts: bool) -> str | None:
+        """Enter the merge in the history and return its id, unless it has changed no result."""
+        for table in ("reply", "answer", "grade") if has_conflicts else ():
+            self.set_aside(self._execute(_OF_RUNS_SET_ASIDE.format(table)).scalars().all())
+        kinds = set(self._execute("SELECT DISTINCT kind FROM arrived").scalars())
+        if has_conflicts:
+            kinds = {kind for _, kind in self.counting()}
+        if has_changed := bool(kinds - {None, "command", "discard"}):
+            command_log.add(self._database, self._command)
+        elif has_conflicts or kinds:
+            self.set_aside(self._execute(f"SELECT key FROM {_NEW}").scalars().all())
+            self.settle()
+        self._execute("DROP TABLE arrived")
+        return self._command.id if has_changed else None

@@ -1,0 +1,196 @@
+"""Adding one database's rows to another's. Of two rows with one key, the target's own is kept."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Any, Literal
+
+from sqlalchemy import Table, update
+from sqlmodel import col
+
+from evalsite.errors import EvalsiteError
+from evalsite.store.database import Database
+from evalsite.store.releases.releases import releases
+from evalsite.store.schema.tables import ReleaseRow, Row, RunRow
+
+ROWS_AT_ONCE = 200
+
+Rule = Literal["added", "screened", "local"]
+RULES: dict[str, Rule] = {
+    # Each row whose key the target lacks comes in.
+    "model": "added",
+    "question": "added",
+    "protocol": "added",
+    "protocol_question": "added",
+    "command": "added",
+    "run": "added",
+    "reply": "added",
+    "answer": "added",
+    "grade": "added",
+    "discard": "added",
+    "maker": "added",
+    "suspect": "added",
+    "failure": "added",
+    "opinion": "added",
+    "forgotten": "added",
+    "reported": "added",
+    # These decide what is published and no undo takes them out, so `merge_into` leaves them.
+    "restriction": "screened",
+    "pin": "screened",
+    "release": "screened",
+    "blob": "screened",
+    # These are derived, or say how one file came to hold its rows.
+    "tally": "local",
+    "void": "local",
+    "arrival": "local",
+    "seed": "local",
+}
+
+_KEEPING_OURS = "ON CONFLICT DO NOTHING"
+# Our copy of a run may be from before its end.
+_FINISHING_A_RUN = """
+ON CONFLICT (id) DO UPDATE SET finished_at = excluded.finished_at, engine = excluded.engine,
+  sampling = excluded.sampling, judge = excluded.judge
+WHERE run.finished_at IS NULL AND excluded.finished_at IS NOT NULL
+"""
+
+
+class ReleaseConflict(EvalsiteError):
+    def __init__(self, release: str) -> None:
+        super().__init__(release)
+        self.release = release
+
+
+def merge_into(
+    target: Database, source: Database, conditions: Mapping[str, str] | None = None
+) -> Counter[str]:
+    """Call it within a transaction. Returns how many rows are new, by table.
+
+    `conditions` names the tables to take, each with the SQL that picks its rows.
+    """
+    # A protocol's hash ignores the order of its questions, so two lists must never be mixed.
+    new_protocols = _protocols(source) - _protocols(target)
+    added: Counter[str] = Counter()
+    for table in Row.metadata.sorted_tables:
+        if RULES[table.name] != "added" or (conditions and table.name not in conditions):
+            continue
+        condition = conditions[table.name] if conditions else "true"
+        before = _count(target, table)
+        if table.name == "protocol_question":
+            for protocol in sorted(new_protocols):
+                _copy(target, source, table, f"protocol = ? AND {condition}", (protocol,))
+        else:
+            if table.name in ("reply", "answer") and before:
+                _add_makers(target, source, table.name, condition)
+            _copy(target, source, table, condition)
+        added[table.name] = _count(target, table) - before
+    # A question that was closed anywhere stays closed: a leak cannot be undone.
+    closed = source.connection.exec_driver_sql("SELECT hash FROM question WHERE closed")
+    for rows in closed.partitions(ROWS_AT_ONCE):
+        target.connection.exec_driver_sql(
+            "UPDATE question SET closed = 1 WHERE hash = ? AND NOT closed", list(map(tuple, rows))
+        )
+    return +added
+
+
+def _count(database: Database, table: Table) -> int:
+    statement = f'SELECT count(*) FROM "{table.name}"'
+    return int(database.connection.exec_driver_sql(statement).scalar_one())
+
+
+def _copy(
+    target: Database,
+    source: Database,
+    table: Table,
+    condition: str,
+    values: tuple[str, ...] = (),
+) -> None:
+    """As they are stored: nothing is decoded, and few rows are in memory at a time."""
+    names = ", ".join(f'"{column.name}"' for column in table.columns)
+    places = ", ".join("?" * len(table.columns))
+    on_conflict = _FINISHING_A_RUN if table.name == "run" else _KEEPING_OURS
+    # Of two replies to one request, the one that was stored first serves it.
+    order = "ORDER BY rowid" if table.name == "reply" else ""
+    insert = f'INSERT INTO "{table.name}" ({names}) VALUES ({places}) {on_conflict}'
+    select = f'SELECT {names} FROM "{table.name}" WHERE {condition} {order}'
+    found = source.connection.exec_driver_sql(select, values)
+    for rows in found.partitions(1 if table.name == "blob" else ROWS_AT_ONCE):
+        target.connection.exec_driver_sql(insert, list(map(tuple, rows)))
+
+
+def _protocols(database: Database) -> set[str]:
+    return set(database.connection.exec_driver_sql("SELECT hash FROM protocol").scalars())
+
+
+def _add_makers(target: Database, source: Database, table: str, condition: str) -> None:
+    """Note the source's runs that came to rows which the target has from runs of its own."""
+    made = f"SELECT run, hash FROM {table} WHERE run IS NOT NULL AND ({condition})"
+    note = f"INSERT OR IGNORE INTO maker SELECT hash, ?1 FROM {table} WHERE hash = ?2 AND run != ?1"
+    for rows in source.connection.exec_driver_sql(made).partitions(ROWS_AT_ONCE):
+        target.connection.exec_driver_sql(note, list(map(tuple, rows)))
+
+
+def relabel(database: Database, run: str, **values: object) -> None:
+    database.connection.execute(update(RunRow).where(col(RunRow.id) == run).values(values))
+
+
+def check_releases(target: Database, source: Database) -> None:
+    """Raises `ReleaseConflict` if one name has two contents."""
+    held = {release.name.lower(): release for release in releases(target)}
+    for theirs in releases(source):
+        if (ours := held.get(theirs.name.lower())) and not _are_one_release(ours, theirs):
+            raise ReleaseConflict(theirs.name)
+
+
+def drop_releases(copy: Database, names: Collection[str] | None = None) -> None:
+    """Those named, or all, with the blobs that no other release holds."""
+    execute = copy.connection.exec_driver_sql
+    kept = [each for each in releases(copy) if names is not None and each.name not in names]
+    listed = "(SELECT value FROM json_each(?))"
+    execute(
+        f"DELETE FROM release WHERE name NOT IN {listed}", (json.dumps([r.name for r in kept]),)
+    )
+    blobs = [key for release in kept for key in _blobs_of(release)]
+    execute(f"DELETE FROM blob WHERE hash NOT IN {listed}", (json.dumps(blobs),))
+
+
+def _blobs_of(release: ReleaseRow) -> set[str]:
+    of_results = (key for r in release.results for key in (*r["grades"], r["questions"]) if key)
+    return {*release.files.values(), *release.excerpts.values(), *of_results}
+
+
+def merge_releases(target: Database, source: Database) -> int:
+    """Call it within a transaction. Returns how many are new."""
+    check_releases(target, source)
+    # Names that differ only in case are one folder on some hosts.
+    held = {release.name.lower(): release for release in releases(target)}
+    _copy(target, source, Row.metadata.tables["blob"], "true")
+    for theirs in releases(source):
+        if ours := held.get(theirs.name.lower()):
+            if _release_rank(ours) <= _release_rank(theirs):
+                continue
+            target.connection.exec_driver_sql("DELETE FROM release WHERE name = ?", (ours.name,))
+        _copy(target, source, Row.metadata.tables["release"], "name = ?", (theirs.name,))
+    return len(releases(target)) - len(held)
+
+
+def _are_one_release(a: ReleaseRow, b: ReleaseRow) -> bool:
+    """A public database's copy has the same files as the original, but less behind them."""
+    if (a.name, a.files) != (b.name, b.files):
+        return False
+    return _is_stripped(a) or _is_stripped(b) or _texts(a) == _texts(b)
+
+
+def _texts(release: ReleaseRow) -> tuple[Any, ...]:
+    return release.excerpts, [result["grades"] for result in release.results]
+
+
+def _is_stripped(release: ReleaseRow) -> bool:
+    return not any(result["grades"] for result in release.results)
+
+
+def _release_rank(release: ReleaseRow) -> tuple[Any, ...]:
+    """The fuller comes first."""
+    shown = sum(result["transcripts"] != "none" for result in release.results)
+    content = json.dumps([release.files, release.excerpts, release.results])
+    return _is_stripped(release), -shown, release.created_at, release.position, content

@@ -1,0 +1,57 @@
+"""The public database: a file of results.db's format that holds releases and no results."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from sqlalchemy import URL, NullPool, create_engine, inspect, literal, select
+from sqlalchemy.exc import DBAPIError
+
+from evalsite.store.bulk import insert_new
+from evalsite.store.database import APPLICATION_ID, IN_MEMORY, Database, open_database
+from evalsite.store.releases import restrictions
+from evalsite.store.releases.releases import add_release, releases
+from evalsite.store.schema.tables import PinRow, ReleaseRow, Row
+
+_OF_RELEASES = ("release", "blob")
+
+
+def as_file(
+    held: Iterable[tuple[ReleaseRow, Mapping[str, bytes]]],
+    pinned: Iterable[Mapping[str, str]],
+    restricted: Iterable[restrictions.Restriction],
+) -> bytes:
+    """The releases with their blobs. It is made afresh, so no free page holds anything older."""
+    with open_database(IN_MEMORY) as database:
+        with database.writing():
+            insert_new(database, PinRow, pinned)
+            restrictions.change(database, restricted)
+            for release, blobs in held:
+                add_release(database, release, dict(sorted(blobs.items())))
+        connection = database.connection.connection.driver_connection
+        assert isinstance(connection, sqlite3.Connection)
+        return connection.serialize()
+
+
+def is_public(database: Database) -> bool:
+    # An older one that is only read lacks some of today's tables.
+    there = set(inspect(database.connection).get_table_names())
+    filled = {
+        name
+        for name, table in Row.metadata.tables.items()
+        if name in there
+        and database.connection.execute(select(literal(1)).select_from(table).limit(1)).first()
+    }
+    return filled - {"restriction", "pin"} == set(_OF_RELEASES)
+
+
+def releases_in(path: Path) -> list[ReleaseRow] | None:
+    """None if the file is no public database. It is only read."""
+    address = URL.create("sqlite", database=path.as_uri(), query={"mode": "ro", "uri": "true"})
+    try:
+        with create_engine(address, poolclass=NullPool).connect() as connection:
+            database = Database(connection, path)
+            is_ours = connection.exec_driver_sql("PRAGMA application_id").scalar() == APPLICATION_ID
+            return releases(database) if is_ours and is_public(database) else None
+    except DBAPIError:
+        return None

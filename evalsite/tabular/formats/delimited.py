@@ -1,0 +1,145 @@
+"""CSV and its relatives, with whatever separator, title and padding a spreadsheet gave them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from evalsite.errors import EvalsiteError
+from evalsite.tabular import limits
+from evalsite.tabular.columns import WantedColumns
+from evalsite.tabular.formats.grid import (
+    HEADER_WITHIN_LINES,
+    NO_HEADER,
+    header_line,
+    named_part,
+    rows_under,
+)
+from evalsite.tabular.formats.split_cells import GUARDED, SplitCells
+from evalsite.tabular.row import Reading, Rows
+
+_SEPARATORS = ",\t;|"
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n', re.IGNORECASE)
+_LINE = re.compile(r".*\n|.+")
+_LONGEST_HEADER = 100_000
+_QUOTING_RULE = 'Put the whole cell in quotes, and double each quote inside it ("").'
+
+
+class _Header(NamedTuple):
+    separator: str
+    line: int  # from 0
+    cells: list[str]
+    is_absent: bool = False  # so the cells are not the file's, and the line is the first of data
+
+
+class _Record(NamedTuple):
+    place: str  # where it starts
+    cells: list[str]
+    written: str
+
+
+def read_delimited(text: str, name: str, wanted: WantedColumns) -> Rows:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    separators = _SEPARATORS
+    if declared := _SEPARATOR_LINE.match(text):
+        separators, text = declared[1], "\n" + text[declared.end() :]
+    top = [line[:_LONGEST_HEADER] for line in islice(_lines(text), HEADER_WITHIN_LINES)]
+    header = _absent_header(top, separators, wanted) or _find_header(top, separators, wanted)
+    if header is None:
+        if text.strip(f'{_SEPARATORS} \n"'):
+            raise EvalsiteError(f"{name}: no header. Name the columns in the first line.")
+        return Rows(Reading(name, "CSV"))
+    place = NO_HEADER if header.is_absent else f"line {header.line + 1}"
+    reading = Reading(name, "CSV", separator=header.separator, header=place)
+    records = _records(text, header, name)
+    names = header.cells if header.is_absent else next(records).cells
+    guarded = [n for n, cell in enumerate(header.cells) if wanted.meaning_of(cell) in GUARDED]
+    splits = SplitCells(guarded if header.separator == "," else [], len(names))
+
+    def values() -> Iterator[tuple[str, list[str | None]]]:
+        for record in records:
+            splits.add(*record)
+            yield record.place, [c if c and not c.isspace() else None for c in record.cells]
+
+    rows = rows_under(names, values(), reading)
+    splits.check()
+    return rows
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in _LINE.finditer(text))
+
+
+def _records(text: str, header: _Header, name: str) -> Iterator[_Record]:
+    """The header and each record after it."""
+    line, separators = header.line + 1, 0
+    written: list[str] = []
+
+    def counted_lines() -> Iterator[str]:
+        # The csv module would build a record of any width. A cell may be full of separators.
+        nonlocal separators
+        for each in islice(_lines(text), header.line, None):
+            separators += each.count(header.separator)
+            if separators > limits.CELL_CHARACTERS:
+                limits.check_count(separators, limits.CELLS, "cells", f"{name}, line {line}")
+            written.append(each)
+            yield each
+
+    # `a, "b, c"`: only where the header is spaced so, for a reply may start with an indent.
+    spaced = {cell[:1] for cell in header.cells[1:]} == {" "}
+    reader = csv.reader(
+        counted_lines(), delimiter=header.separator, skipinitialspace=spaced, strict=True
+    )
+    try:
+        for record in reader:
+            place = f"{name}, line {line}"
+            limits.check_count(len(record), limits.CELLS, "cells", place)
+            yield _Record(place, record, "".join(written))
+            written.clear()
+            line, separators = header.line + reader.line_num + 1, 0
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.too_long(f"{name}, line {line}") from None
+        on_one_line = line == header.line + reader.line_num and "end of data" not in str(error)
+        cause = "text follows a closing quote" if on_one_line else "a quote is not closed"
+        raise EvalsiteError(f"{name}, line {line}: {cause}. {_QUOTING_RULE}") from None
+
+
+def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> _Header | None:
+    """The names for a file that starts with data, and the separator that best fits them."""
+    fitting = []
+    for separator in separators:
+        records = list(map(named_part, csv.reader(lines, delimiter=separator)))
+        if len(lines) == HEADER_WITHIN_LINES and len(records) > 1:
+            records.pop()  # it may go on below these lines
+        if records and wanted.count_in(records[0]) > 1:
+            return None
+        if names := wanted.absent_header(records):
+            fit = sum(len(record) == len(names) for record in records)
+            fitting.append((fit, _Header(separator, 0, list(names), is_absent=True)))
+    return max(fitting, key=lambda each: each[0])[1] if fitting else None
+
+
+def _find_header(lines: list[str], separators: str, wanted: WantedColumns) -> _Header | None:
+    """The first with two wanted names; then the one with most, then that of the evenest table."""
+
+    def merit(header: _Header) -> tuple[int, int, bool, float, int]:
+        width, names = len(header.cells), wanted.count_in(header.cells)
+        # A later one may belong to a table that a cell quotes.
+        earliness = HEADER_WITHIN_LINES - header.line if names > 1 else 0
+        records = csv.reader(lines[header.line :], delimiter=header.separator)
+        even = [1 < len(record) <= width for record in islice(records, 20) if record]
+        if len(even) > 1 and records.line_num + header.line == HEADER_WITHIN_LINES:
+            even.pop()  # it may go on below these lines
+        return earliness, names, width > 1, sum(even) / len(even), -header.line
+
+    headers = (_header_under(separator, lines, wanted) for separator in separators)
+    return max(filter(None, headers), key=merit, default=None)
+
+
+def _header_under(separator: str, lines: list[str], wanted: WantedColumns) -> _Header | None:
+    # Each line is split alone, so that a stray quote in a title cannot swallow the header.
+    split = [next(csv.reader([line], delimiter=separator))[: limits.COLUMNS] for line in lines]
+    line = header_line(split, wanted)
+    return None if line is None else _Header(separator, line, split[line])

@@ -1,0 +1,67 @@
+"""What CSV files and worksheets share: a header somewhere near the top, and records under it."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
+from typing import Any
+
+from evalsite.errors import EvalsiteError
+from evalsite.tabular.columns import WantedColumns, plain_names
+from evalsite.tabular.limits import Tally
+from evalsite.tabular.row import Reading, Row, Rows
+
+HEADER_WITHIN_LINES = 50
+NO_HEADER = "none"
+
+
+def header_line(top: Sequence[Sequence[str]], wanted: WantedColumns) -> int | None:
+    """Which of the first lines it is, from 0."""
+    filled = [sum(1 for cell in cells if cell.strip()) for cells in top]
+
+    def is_title(line: int) -> bool:
+        """One cell, or a line that a blank one parts from a wider table."""
+        below = filled[line + 1 :]
+        return filled[line] < 2 or (
+            below[:1] == [0] and next(filter(None, below), 0) > filled[line]
+        )
+
+    numbers = range(len(top))
+    likeliest_first = chain(
+        (line for line in numbers if wanted.count_in(top[line]) > 1),
+        (line for line in numbers if not is_title(line)),
+        (line for line in numbers if filled[line]),
+    )
+    return next(likeliest_first, None)
+
+
+def named_part(header: Sequence[str]) -> Sequence[str]:
+    """Without the padding to its right."""
+    return header[: max((n for n, cell in enumerate(header, 1) if cell.strip()), default=0)]
+
+
+def rows_under(
+    header: Sequence[str], records: Iterable[tuple[str, list[Any]]], reading: Reading
+) -> Rows:
+    """Each record comes with its place, and has None for a blank cell."""
+    written = named_part(header)
+    place = "`header`" if reading.header == NO_HEADER else reading.header
+    names = plain_names(written, f"{reading.name}, {place}")
+    reading.columns = {
+        name: cell.strip() for name, cell in zip(names, written, strict=True) if name
+    }
+    repeated = [cell if cell.strip() else None for cell in written]
+    rows, tally, width = Rows(reading), Tally(), len(names)
+    for place, values in records:
+        # Files that were joined repeat their header.
+        if values.count(None) == len(values) or values[:width] == repeated:
+            tally.add_blank_row(place)
+            continue
+        if any(values[width:]):
+            raise EvalsiteError(
+                f"{place}: {len(values)} cells, but the header names {width} columns. If a cell "
+                f"holds {reading.separator!r}, put it in quotes; otherwise name every column."
+            )
+        cells = dict(zip_longest(names, values[:width]))
+        cells.pop("", None)  # a margin, or the row numbers that pandas and R write
+        tally.add_row(cells, place)
+        rows.append(Row(place, cells))
+    return rows

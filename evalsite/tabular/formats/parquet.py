@@ -1,0 +1,141 @@
+"""Parquet files. Their cells come out as those of JSON do."""
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from evalsite.errors import EvalsiteError
+from evalsite.tabular import limits
+from evalsite.tabular.columns import plain_names
+from evalsite.tabular.formats.numbers import as_typed
+from evalsite.tabular.formats.parquet_pages import pages_of
+from evalsite.tabular.row import Doubtful, Reading, Row, Rows
+
+_CHARACTER_BYTES = 5  # more than UTF-8 takes
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_BINARY = Doubtful("", "holds binary data, such as an image. Use a column of text.")
+
+
+def read_parquet(content: bytes, name: str) -> Rows:
+    try:
+        return _read(content, name)
+    except EvalsiteError:
+        raise
+    except Exception as error:  # pyarrow's Python layer lets through whatever a bad footer causes
+        raise EvalsiteError(
+            f"{name} is a damaged or incomplete Parquet file ({str(error)[:100].strip()}). "
+            "Copy or write it again."
+        ) from None
+
+
+def _read(content: bytes, name: str) -> Rows:
+    buffer = pa.py_buffer(content)
+    metadata = pq.read_metadata(buffer)
+    _check_chunks_open(buffer, metadata)
+    groups = _measured_groups(content, metadata, name)
+    written = [n for n in metadata.schema.to_arrow_schema().names if not _PANDAS_INDEX.fullmatch(n)]
+    names = plain_names(written, name)
+    rows = Rows(Reading(name, "Parquet", columns=dict(zip(names, written, strict=True))))
+    tally, number, unpacked = limits.Tally(), 0, 0
+    for batch in _batches(buffer, metadata, groups):
+        columns = [batch.column(column) for column in written]
+        unpacked += sum(map(_spelled_out_size, columns))
+        limits.check_unpacked_size(unpacked, name)
+        for values in zip(*map(_cells, columns), strict=True):
+            number += 1
+            place, cells = f"{name}, row {number}", dict(zip(names, values, strict=True))
+            tally.add_row(cells, place)
+            if values.count(None) < len(values):
+                rows.append(Row(place, cells))
+    return rows
+
+
+def _check_chunks_open(buffer: Any, metadata: Any) -> None:
+    """Asked about a damaged chunk, pyarrow aborts the process. Reading zero rows only raises."""
+    reader = pq.ParquetFile(buffer, metadata=metadata, pre_buffer=True).reader
+    next(reader.iter_batches(0, range(metadata.num_row_groups), use_threads=False), None)
+
+
+class _Group(NamedTuple):
+    """How to read a row group without spelling out its texts before they are measured."""
+
+    shared: list[str]  # the columns that store a text once, however many rows have it
+    batch_rows: int
+
+
+def _measured_groups(content: bytes, metadata: Any, name: str) -> list[_Group]:
+    """Refuses a file whose pages are beyond the limits, before any is unpacked."""
+    limits.check_count(metadata.num_rows, limits.ROWS, "rows", name)
+    groups, unpacked, values = [], 0, Counter[bool]()
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        shared, delta_bytes = set(), 0
+        for column in range(metadata.num_columns):
+            chunk, fixed_width = group.column(column), metadata.schema.column(column).length
+            for page in pages_of(content, chunk):
+                unpacked += max(page.size, page.values * (fixed_width or 0))
+                limits.check_unpacked_size(unpacked, name)
+                values[page.is_dictionary] += max(page.values, 1)
+                limits.check_count(values[page.is_dictionary], limits.CELLS, "cells", name)
+                if page.size > max(page.values, 1) * _CHARACTER_BYTES * limits.CELL_CHARACTERS:
+                    raise limits.too_long(f"{name}, column `{chunk.path_in_schema}`")
+                if page.is_dictionary:
+                    shared.add(chunk.path_in_schema)
+                delta_bytes += page.size if page.is_delta else 0
+        # Texts that are stored as changes to the one before have no compact form in memory.
+        batch_rows = limits.UNPACKED_BYTES // 10 // delta_bytes if delta_bytes else limits.ROWS
+        groups.append(_Group(sorted(shared), max(1, batch_rows)))
+    return groups
+
+
+def _batches(buffer: Any, metadata: Any, groups: list[_Group]) -> Iterator[Any]:
+    for number, group in enumerate(groups):
+        file = pq.ParquetFile(buffer, metadata=metadata, read_dictionary=group.shared)
+        yield from file.iter_batches(group.batch_rows, row_groups=[number], use_threads=False)
+
+
+def _spelled_out_size(array: Any) -> int:
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return _spelled_out_size(array.storage)
+    if pa.types.is_dictionary(kind) and not pa.types.is_primitive(kind.value_type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(kind):
+        return sum(map(_spelled_out_size, array.flatten()))
+    return _spelled_out_size(array.values) if pa.types.is_nested(kind) else int(array.nbytes)
+
+
+def _cells(column: Any) -> list[Any]:
+    if pa.types.is_timestamp(column.type):  # Python's times end at microseconds
+        column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
+    kind = column.type
+    return [_cell(value, kind) for value in column.to_pylist()]
+
+
+def _cell(value: Any, kind: Any) -> Any:
+    if value is None or isinstance(value, str | bool):
+        return value
+    kind = getattr(kind, "storage_type", kind)
+    if isinstance(value, float) and pa.types.is_float32(kind):
+        return as_typed(Decimal(str(np.float32(value))))  # 0.1, not 0.10000000149
+    if isinstance(value, float | Decimal):
+        return as_typed(value)
+    if isinstance(value, dict):
+        return {field.name: _cell(value[field.name], field.type) for field in kind}
+    if pa.types.is_map(kind):
+        return {str(key): _cell(item, kind.item_type) for key, item in value}
+    if isinstance(value, list):
+        return [_cell(item, kind.value_type) for item in value]
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return _BINARY
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.date) else str(value)

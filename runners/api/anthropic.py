@@ -1,0 +1,90 @@
+"""Any endpoint that speaks Anthropic's Messages API."""
+
+from typing import Any
+from urllib.parse import quote
+
+from runners.api.anthropic_messages import read_message
+from runners.api.runner import RemoteRunner, listed_names
+from runners.api.settings import RemoteSettings
+from runners.conversation import Reply, Request, Sampling
+
+# Where Anthropic's own SDK starts to insist on a stream, lest an idle connection be dropped.
+LONGEST_WITHOUT_STREAM = 21_333
+
+CURRENT_VERSION = "2026-10-21"
+# The last that takes a temperature, and the one that other servers imitate.
+OLD_VERSION = "2023-06-01"
+
+ONLY_IN_OLD_VERSION = ("temperature", "top_p", "top_k")
+_FIELDS = {key: key for key in ("max_tokens", *ONLY_IN_OLD_VERSION)}
+_FIELDS["stop"] = "stop_sequences"
+
+
+class AnthropicSettings(RemoteSettings):
+    runner = "anthropic"
+
+    @property
+    def version(self) -> Any:
+        own = {name.lower(): value for name, value in (self.headers or {}).items()}
+        return own.get("anthropic-version", CURRENT_VERSION if self.preset.name else OLD_VERSION)
+
+    def check_sampling(self, own: Sampling) -> None:
+        super().check_sampling(own)
+        if unknown := sorted(own.keys() - _FIELDS.keys()):
+            raise ValueError(f"the Messages API has no {unknown[0]}. Remove it from `sampling`.")
+        if self.version == CURRENT_VERSION and (gone := sorted(own.keys() & ONLY_IN_OLD_VERSION)):
+            raise ValueError(
+                f"version {CURRENT_VERSION} of the Messages API has no {gone[0]}. Remove it from "
+                "`sampling`, or for a model that still takes it set "
+                f'headers = {{ anthropic-version = "{OLD_VERSION}" }}.'
+            )
+
+    @staticmethod
+    def _base_path(path: str) -> str:
+        # Anthropic's SDKs take the address without /v1, and so servers give it both ways.
+        return path.rstrip("/").removesuffix("/messages").removesuffix("/v1") + "/v1"
+
+
+class AnthropicRunner(RemoteRunner[AnthropicSettings]):
+    Settings = AnthropicSettings
+    path = "messages"
+
+    def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
+        return {k: v for k, v in super().adapt_sampling(of_benchmark).items() if k in _FIELDS}
+
+    async def _check_listing(self, address: str, listing: Any) -> None:
+        names = listed_names(listing)
+        # The list comes in pages and leaves aliases out, so absence from it proves little.
+        if not names or listing.get("has_more"):
+            return
+        stem = self.model.removesuffix("-latest")
+        is_listed = self.model in names or any(name.startswith(f"{stem}-") for name in names)
+        own_page = f"models/{quote(self.model, safe='')}"
+        if not (is_listed or await self._connect().vetting.documents(own_page)):
+            raise self._not_listed(address, names)
+
+    def _usual_headers(self, key: str | None) -> dict[str, str]:
+        headers = super()._usual_headers(key)
+        if key and self.settings.version == OLD_VERSION:
+            # That version's own header. Of its imitators, some read only the bearer token.
+            headers = ({} if self.settings.preset.name else headers) | {"x-api-key": key}
+        return headers | {"anthropic-version": str(self.settings.version)}
+
+    def _payload(self, request: Request) -> dict[str, Any]:
+        # The API refuses an empty turn, such as a reply that was all thinking. It joins the turns
+        # on either side.
+        said = [message for message in request.messages if message["content"].strip()]
+        payload = {
+            "model": self.model,
+            "messages": [message for message in said if message["role"] != "system"],
+            **{_FIELDS[key]: value for key, value in request.sampling.items()},
+        }
+        if system := [message["content"] for message in said if message["role"] == "system"]:
+            payload["system"] = "\n\n".join(system)
+        is_long = request.sampling["max_tokens"] > LONGEST_WITHOUT_STREAM
+        if is_long if self.settings.stream is None else self.settings.stream:
+            payload["stream"] = True
+        return payload
+
+    def _read(self, response: str) -> Reply | None:
+        return read_message(response)

@@ -1,0 +1,67 @@
+"""A model's `body`: further fields of each request. They are published with its results."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from runners.api.reasoning import RANDOMNESS
+
+_ONE_REPLY = "Each request buys one reply; for more, use the benchmark's `repeats`"
+_LIMIT = "Write it as sampling = { max_tokens = ... }"
+# What is hashed, bounded or read by us, with the remedy.
+_RESERVED = {
+    **dict.fromkeys(("model", "models"), "Name one model in `model`"),
+    **dict.fromkeys(("messages", "system"), "The benchmark writes the conversation; remove it"),
+    **dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), _LIMIT),
+    **dict.fromkeys(("n", "best_of"), _ONE_REPLY),
+    **dict.fromkeys(("stream", "stream_options"), "Set `stream` beside `body`"),
+    **{key: f"Write it as sampling = {{ {key} = ... }}" for key in (*RANDOMNESS, "seed", "stop")},
+    "stop_sequences": "Write it as sampling = { stop = ... }",
+}
+_SECRET_NAME = re.compile(r"(?i)secret|password|credential|(^|(api|access|auth)[_-]?)(key|token)$")
+_PLACE = re.compile(r"\w+://|~?/[^/\s]+/[^/\s]|[A-Za-z]:[/\\]")
+
+
+def check_body(body: Mapping[str, Any]) -> None:
+    for key in body:
+        if key in _RESERVED:
+            raise ValueError(f"must not set {key!r}. {_RESERVED[key]}")
+    try:
+        json.dumps(body, allow_nan=False)
+    except (TypeError, ValueError):
+        raise ValueError("must hold only what JSON can: no date, inf or nan") from None
+    for path, value in leaves(body):
+        if isinstance(value, str) and (_SECRET_NAME.search(path[-1]) or _PLACE.match(value)):
+            raise ValueError(
+                f"is published, so {'.'.join(path)!r} must not hold a key, a path or an address. "
+                "Send a key through `api_key_env` or `headers`"
+            )
+
+
+def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each plain value, with the keys that lead to it."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from leaves(item, (*path, str(key)))
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(item, path)
+    else:
+        yield path, value
+
+
+def shared_field(one: Mapping[str, Any], other: Mapping[str, Any]) -> str | None:
+    """A field that both set, so that `merged` would lose it."""
+    for key in one.keys() & other.keys():
+        if not (isinstance(one[key], Mapping) and isinstance(other[key], Mapping)):
+            return key
+        if inner := shared_field(one[key], other[key]):
+            return f"{key}.{inner}"
+    return None
+
+
+def merged(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
+    """Where both set a field, `other` wins."""
+    both = [key for key in one if all(isinstance(each.get(key), Mapping) for each in (one, other))]
+    return {**one, **other} | {key: merged(one[key], other[key]) for key in both}

@@ -1,0 +1,293 @@
+"""What the runners of APIs share: the key, the endpoint, and sampling as a provider takes it."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from urllib.parse import urlsplit
+
+from runners.api.ollama import FINGERPRINT, OLLAMA_PORT, OllamaContext
+from runners.api.openrouter import NO_HOST, Routing, with_host
+from runners.api.reasoning import RANDOMNESS
+from runners.api.rejected_settings import RefusedFields, with_remedy
+from runners.api.request_body import merged
+from runners.api.request_headers import header_secrets, header_values, read_key, without_values
+from runners.api.settings import TIMEOUT_IF_THINKING, RemoteSettings
+from runners.base import Runner, Workspace
+from runners.conversation import Reply, Request, Sampling
+from runners.errors import ModelUnusable
+from runners.http.api_errors import ApiError, Cause, Rejected, classify
+from runners.http.redaction import keys_in_address, public_address
+from runners.token_counts import likely_tokens
+
+if TYPE_CHECKING:
+    from runners.http.endpoint import Endpoint
+
+SettingsT = TypeVar("SettingsT", bound=RemoteSettings)
+
+_KEY_HEADERS = ("authorization", "api-key", "x-api-key")
+_OF_DELIVERY = ("stream", "stream_options")
+
+
+class RemoteRunner(Runner[SettingsT]):
+    path: ClassVar[str]
+    request_keys = ("provider", "reasoning", "body")
+
+    def __init__(self, model: str, settings: SettingsT, workspace: Workspace) -> None:
+        super().__init__(model, settings, workspace)
+        if any(fnmatchcase(model, name) for name in settings.preset.models_ignoring_temperature):
+            self.unheeded_sampling |= {"temperature", "top_p", "top_k"}
+        self._endpoint: Endpoint | None = None
+        self._refused = RefusedFields(model)
+        self._routing: Routing | None = None
+        self._ollama: OllamaContext | None = None
+        self._is_ollama = settings.preset.name == "ollama" or any(
+            urlsplit(url).port == OLLAMA_PORT for url in settings.base_url
+        )
+
+    @abstractmethod
+    def _payload(self, request: Request) -> dict[str, Any]:
+        """The request, without the fields of `reasoning` and `body`."""
+
+    @abstractmethod
+    def _read(self, response: str) -> Reply | None: ...
+
+    @abstractmethod
+    async def _check_listing(self, address: str, listing: Any) -> None:
+        """Raise `ModelUnusable` if a server's list of models proves that it lacks this one."""
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | self.settings.reply_keys()
+
+    def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
+        preset, room = self.settings.preset, self.settings.thinking_room
+        sampling = dict(of_benchmark)
+        if self._drops_temperature:
+            for key in RANDOMNESS:
+                sampling.pop(key, None)
+        elif sampling.get("temperature", 1) < preset.lowest_temperature:
+            sampling["temperature"] = preset.lowest_temperature
+        if room:
+            sampling["max_tokens"] += room
+        return sampling
+
+    def sent_besides_messages(self, sampling: Sampling) -> dict[str, Any]:
+        payload = self._whole_payload(Request([], sampling))
+        return {key: value for key, value in payload.items() if key not in _OF_DELIVERY}
+
+    def with_request_keys(
+        self, identity: Mapping[str, Any], recorded: Sequence[Mapping[str, Any]]
+    ) -> Runner[Any] | None:
+        if identity.get("provider") != self.settings.provider:
+            # Two providers may serve different things under one name.
+            addresses = {url for settings in recorded for url in settings.get("base_url") or ()}
+            if addresses.isdisjoint(map(public_address, self.settings.base_url)):
+                return None
+        keys = self.settings.model_dump(exclude=set(self.request_keys), exclude_none=True)
+        keys |= {key: identity[key] for key in self.request_keys if key in identity}
+        try:
+            settings = type(self.settings).model_validate(keys)
+            settings.check_sampling(identity.get("sampling", {}))
+        except (ValueError, KeyError):  # this runner could not have sent them
+            return None
+        return type(self)(self.model, settings, self.workspace)
+
+    def expect_thinking(self) -> None:
+        if self.settings.preset.thinking_ignores_temperature:
+            self.unheeded_sampling.update(RANDOMNESS)
+
+    def recorded_settings(self) -> dict[str, Any]:
+        recorded = super().recorded_settings()
+        recorded["base_url"] = list(map(public_address, self.settings.base_url))
+        if self.settings.headers:
+            recorded["headers"] = without_values(self.settings.headers)
+        return recorded
+
+    def check_setup(self) -> None:
+        self._headers()
+
+    async def check_service(self) -> None:
+        await self._connect().vetting.check(self._check_listing if self._checks_model else None)
+
+    async def ask(self, request: Request) -> Reply:
+        reply = await self._ask_as_taken(request)
+        if reply.reasoning:
+            self.expect_thinking()
+        if self._is_ollama:
+            self._ollama = self._ollama or OllamaContext(self.model, self._connect().vetting)
+            return await self._ollama.checked(request, reply, self._ask_as_taken)
+        return reply
+
+    async def _ask_as_taken(self, request: Request) -> Reply:
+        """Ask again for as long as a rejection shows what the server would take."""
+        if self.settings.preset.name == "openrouter" and not self._routing:
+            self._routing = Routing(self.model, self.settings.body or {}, self._connect().vetting)
+        routing = self._routing
+        while True:
+            host = await routing.host() if routing else None
+            fitted = host.fitted(request) if host else request
+            payload = self._whole_payload(fitted) | (routing.fields(host) if routing else {})
+            try:
+                reply = await self._post(fitted, payload)
+            except Rejected as rejection:
+                error = rejection.error
+                is_rerouted = routing and error.cause is Cause.NOT_FOUND and routing.pass_over(host)
+                if is_rerouted or self._refused.learn(error, payload, self.own_sampling):
+                    self.unheeded_sampling |= self._refused.sampling
+                    continue
+                raise
+            if routing:
+                routing.note_answer(host)
+            if host and host.parameters:
+                self.unheeded_sampling |= set(RANDOMNESS).difference(host.parameters)
+            return reply
+
+    def _whole_payload(self, request: Request) -> dict[str, Any]:
+        settings, payload = self.settings, self._refused.left_out_of(self._payload(request))
+        if payload.get("temperature") == 0:
+            payload |= settings.preset.greedy
+        return payload | merged(settings.reasoning_fields, settings.body or {})
+
+    async def _post(self, request: Request, payload: dict[str, Any]) -> Reply:
+        settings, tokens = self.settings, 0
+        if settings.tokens_per_minute:
+            # Spare room is seldom used, and holding it would let one request through at a time.
+            limit = request.sampling["max_tokens"] - request.spare_tokens
+            tokens = likely_tokens(request.messages) + limit
+        is_patient = request.spare_tokens and "timeout" not in settings.model_fields_set
+        return await self._connect().post(
+            self.path,
+            payload,
+            self._read_with_origin,
+            tokens,
+            request.on_lost_try,
+            spare_tokens=request.spare_tokens,
+            timeout=TIMEOUT_IF_THINKING if is_patient else None,
+        )
+
+    def _read_with_origin(self, response: str) -> Reply | None:
+        self._is_ollama = self._is_ollama or FINGERPRINT in response
+        reply = self._read(response)
+        return with_host(reply, response) if reply and self._routing else reply
+
+    def wind_down(self) -> None:
+        if self._endpoint:
+            self._endpoint.halt.set()
+
+    async def stop(self) -> None:
+        endpoint, self._endpoint = self._endpoint, None
+        self._routing = self._ollama = None
+        if endpoint:
+            await endpoint.close()
+
+    @property
+    def _drops_temperature(self) -> bool:
+        return bool(self.settings.thinking_room) or not self.settings.preset.takes_temperature
+
+    @property
+    def _checks_model(self) -> bool:
+        chosen = self.settings.check_model
+        return self.settings.preset.lists_every_name if chosen is None else chosen
+
+    def _not_listed(self, address: str, names: Sequence[str]) -> ModelUnusable:
+        nearest = ", ".join(get_close_matches(self.model, names, n=5, cutoff=0))
+        return ModelUnusable(
+            f"{address} does not list the model {self.model!r}. The nearest "
+            f"that it lists: {nearest}. Correct the name, or set `check_model = false` if the "
+            "server accepts names that it does not list."
+        )
+
+    def _connect(self) -> "Endpoint":
+        if self._endpoint is None:
+            # Not at the top: commands that only read the settings should not pay for aiohttp.
+            from runners.http.endpoint import Endpoint, Limits
+
+            settings = self.settings
+            self._endpoint = Endpoint(
+                [settings.preset.completed(url, self.model) for url in settings.base_url],
+                Limits(
+                    settings.concurrency,
+                    settings.retries,
+                    settings.timeout,
+                    settings.requests_per_minute,
+                    settings.tokens_per_minute,
+                ),
+                headers=self._headers(),
+                secrets=self._secrets(),
+                classify=self._classify,
+            )
+        return self._endpoint
+
+    def _secrets(self) -> list[str]:
+        in_addresses = (key for url in self.settings.base_url for key in keys_in_address(url))
+        found = [self._key(), *header_secrets(self.settings.headers or {}), *in_addresses]
+        # A path may hold the model's name, which replies may mention.
+        return [secret for secret in found if secret and secret != self.model]
+
+    def _usual_headers(self, key: str | None) -> dict[str, str]:
+        name = self.settings.preset.key_header
+        return {name: f"Bearer {key}" if name == "Authorization" else key} if key else {}
+
+    def _headers(self) -> dict[str, str]:
+        headers = self._usual_headers(self._key())
+        own = header_values(self.settings.headers or {})
+        replaced = set(map(str.lower, own))
+        return {name: text for name, text in headers.items() if name.lower() not in replaced} | own
+
+    def _key(self) -> str | None:
+        variable = self._key_variable
+        return read_key(variable, "api_key_env") if variable else None
+
+    @property
+    def _key_variable(self) -> str | None:
+        settings, preset = self.settings, self.settings.preset
+        if settings.api_key_env:
+            return settings.api_key_env
+        # A provider's key is the default for its own hosts alone, so it never goes to another.
+        is_wanted = all(map(preset.owns, settings.base_url)) and not self._has_key_in_headers
+        return preset.key_variable if is_wanted else None
+
+    @property
+    def _has_key_in_headers(self) -> bool:
+        return any(name.lower() in _KEY_HEADERS for name in self.settings.headers or {})
+
+    def _classify(self, status: int, body: str) -> ApiError:
+        error = classify(status, body, self.settings.errors or {}, self.settings.preset.errors)
+        if error.cause is Cause.NOT_FOUND and self._routing:
+            return replace(error, remedy=NO_HOST)
+        if error.cause is not Cause.BAD_KEY:
+            return with_remedy(error, self._remedies())
+        if variable := self._key_variable:
+            remedy = f"Check the key in {variable}, or name another variable in `api_key_env`."
+        elif self.settings.headers:
+            remedy = "Check the key in `headers`, or name its variable in `api_key_env`."
+        else:
+            remedy = "No key was sent. Name the variable that holds it in `api_key_env`."
+        return replace(error, remedy=remedy)
+
+    def _remedies(self) -> dict[str, str]:
+        """What to do when the server rejects a field, by its name."""
+        settings = self.settings
+        sampled = (*RANDOMNESS, "seed", "stop")
+        remedies = {key: f"Change or remove `{key}` in `sampling`." for key in sampled}
+        limit = "Set `sampling = { max_tokens = ... }` to what the model allows."
+        remedies["max_tokens"] = remedies["max_completion_tokens"] = limit
+        remedies["stream"] = "Set `stream` to what the server asks for: true or false."
+        remedies["stream_options"] = "Set `stream = false`."
+        thinking = "Set `reasoning` to what the model takes: true, false, an effort or a budget."
+        if settings.reasoning is False:
+            thinking = "It cannot be told not to think. Remove `reasoning`, or set a low effort."
+        for key in settings.reasoning_fields:
+            remedies[key] = remedies["effort"] = remedies["budget_tokens"] = thinking
+        for key in settings.body or {}:
+            remedies[key] = f"Change or remove `{key}` in the model's `body`."
+        return remedies
+
+
+def listed_names(listing: Any) -> list[str]:
+    entries = listing.get("data") if isinstance(listing, dict) else None
+    if not isinstance(entries, list):
+        return []
+    return [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]

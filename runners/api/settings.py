@@ -1,0 +1,189 @@
+"""The keys of a model behind an API. Those that an entry leaves out come from its provider."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+from urllib.parse import urlsplit
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from runners.api.providers import Provider, provider_at, providers
+from runners.api.reasoning import FORMS, Reasoning, checked_reasoning
+from runners.api.request_body import check_body, leaves, shared_field
+from runners.api.request_headers import check_headers, checked_variable
+from runners.base import DEFAULT_CONCURRENCY, RunnerSettings
+from runners.conversation import Sampling
+from runners.http.api_errors import Cause
+
+# A try that is given up is billed all the same, and thinking can take far longer than answering.
+TIMEOUT_IF_THINKING = 3600
+
+
+class RemoteSettings(RunnerSettings):
+    runner: ClassVar[str]  # also the name of the provider that an entry without an address means
+
+    provider: str | None = None
+    """A [preset](reference/providers.md) for the other keys. Default: that of `base_url`, or else
+    the runner's maker."""
+    base_url: list[str]
+    """The address before `/chat/completions` or `/v1/messages`, or a list of one for each
+    [replica](guides/cost.md#replicas). Default: the provider's."""
+    api_key_env: str | None = None
+    """The variable that holds the key. Default: the provider's on its own hosts, none elsewhere."""
+    reasoning: bool | int | str | None = None
+    """[Whether and how much it thinks](guides/reasoning.md)."""
+    stream: bool | None = None
+    """Ask for a stream. Default: only for `alibaba`, and for `anthropic` above 21,333 output
+    tokens."""
+    headers: dict[str, Any] | None = None
+    """[Further headers](guides/apis.md#headers-and-body-fields)."""
+    body: dict[str, Any] | None = None
+    """[Further fields](guides/apis.md#headers-and-body-fields) of each request."""
+    errors: dict[str, Any] | None = None
+    """[Further error rules](guides/apis.md#errors)."""
+    retries: NonNegativeInt = 6
+    """Further tries of one request."""
+    timeout: PositiveFloat = 600
+    """Seconds for one try. Default: 600, or 3600 if it thinks."""
+    requests_per_minute: PositiveFloat | None = None
+    """A [rate limit](guides/cost.md#rate-limits) to keep."""
+    tokens_per_minute: PositiveInt | None = None
+    """A [rate limit](guides/cost.md#rate-limits) to keep."""
+    check_model: bool | None = None
+    """Refuse a name that the server's `/models` does not list. Default: true, unless the provider's
+    list leaves names out."""
+
+    @cached_property
+    def preset(self) -> Provider:
+        if self.provider:
+            return providers()[self.provider]
+        unknown = replace(Provider(), reasoning=providers()[self.runner].reasoning)
+        return provider_at(self.base_url, self.runner) or unknown
+
+    @property
+    def _is_preset_implied(self) -> bool:
+        """Then it refuses less: a preset that learns of a host must not void entries for it."""
+        return bool(self.preset.name) and not self.provider
+
+    @cached_property
+    def thinking_room(self) -> int:
+        return 0 if self.reasoning is None else Reasoning(self.reasoning).room
+
+    @cached_property
+    def reasoning_fields(self) -> dict[str, Any]:
+        if self.reasoning is None:
+            return {}
+        return Reasoning(self.reasoning).fields(self.preset.reasoning)
+
+    def reply_keys(self) -> dict[str, Any]:
+        keys = {
+            # Only as written: a preset that is added later must not void stored replies.
+            "provider": self.provider,
+            "reasoning": self.reasoning,
+            "body": self.body or None,
+        }
+        return {key: value for key, value in keys.items() if value is not None}
+
+    def check_sampling(self, own: Sampling) -> None:
+        room = self.thinking_room
+        is_budget = any(value == room for _, value in leaves(self.reasoning_fields))
+        is_chosen = self.reasoning is not True or not self._is_preset_implied
+        if room and is_budget and is_chosen and own.get("max_tokens", room + 1) <= room:
+            raise ValueError(
+                f"sampling.max_tokens includes the thinking, so it must exceed the budget of "
+                f"{room}. Raise it, or give `reasoning` a smaller budget."
+            )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, given: Any) -> Any:
+        name = given.get("provider", cls.runner)
+        urls = given.get("base_url", providers()[name].base_url)
+        if urls is None:
+            example = providers()[name].other_hosts[0].replace("*", "https://NAME")
+            raise ValueError(f"the provider {name} needs your own `base_url`, such as {example}")
+        urls = [urls] if isinstance(urls, str) else urls
+        if not (isinstance(urls, list) and urls and all(isinstance(url, str) for url in urls)):
+            raise ValueError("base_url must be an address, or a list of one for each replica")
+        defaults = {"concurrency": DEFAULT_CONCURRENCY * len(urls)}
+        if given.get("reasoning") not in (None, False, "none"):
+            defaults["timeout"] = TIMEOUT_IF_THINKING
+        return defaults | given | {"base_url": urls}
+
+    @model_validator(mode="after")
+    def _suits_the_provider(self) -> Self:
+        forms = self.preset.reasoning
+        if self.reasoning is not None and Reasoning(self.reasoning).form not in forms:
+            raise ValueError(
+                f"for {self.preset.name or 'this server'}, `reasoning` must be "
+                f"{' or '.join(FORMS[form] for form in forms)}. Any other field that it takes "
+                "for thinking goes in `body`"
+            )
+        field = shared_field(self.body or {}, self.reasoning_fields)
+        if field and not self._is_preset_implied:
+            raise ValueError(f"`reasoning` sets {field!r}, and so does `body`. Remove one of them")
+        return self
+
+    @field_validator("base_url")
+    @classmethod
+    def _are_addresses(cls, urls: list[str]) -> list[str]:
+        addresses = []
+        for number, url in enumerate(urls, 1):
+            try:
+                addresses.append(cls._address(url))
+            except ValueError as error:
+                raise ValueError(f"number {number} {error}" if urls[1:] else error) from None
+        return list(dict.fromkeys(addresses))
+
+    @classmethod
+    def _address(cls, url: str) -> str:
+        # No message may repeat a part of the address, which could be a key.
+        if "@" in url.partition("?")[0]:
+            raise ValueError("must not hold a password. Name the key's variable in `api_key_env`")
+        try:
+            parts = urlsplit(url.strip())
+            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise ValueError("must be an address such as http://localhost:8000/v1")
+        return parts._replace(path=cls._base_path(parts.path)).geturl()
+
+    @staticmethod
+    def _base_path(path: str) -> str:
+        return path
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_variable_name(cls, name: str) -> str:
+        return checked_variable(name)
+
+    @field_validator("reasoning", mode="before")
+    @classmethod
+    def _is_reasoning(cls, value: object) -> object:
+        return checked_reasoning(value)
+
+    @field_validator("headers")
+    @classmethod
+    def _are_headers(cls, headers: dict[str, Any] | None) -> dict[str, Any] | None:
+        check_headers(headers or {})
+        return headers
+
+    @field_validator("body")
+    @classmethod
+    def _may_be_sent(cls, body: dict[str, Any] | None) -> dict[str, Any] | None:
+        check_body(body or {})
+        return body
+
+    @field_validator("errors")
+    @classmethod
+    def _are_rules(cls, rules: dict[str, Any] | None) -> dict[str, Any] | None:
+        causes = [cause.value for cause in Cause]
+        for name, signs in (rules or {}).items():
+            if name not in causes:
+                raise ValueError(f"has no class {name!r}. Choose from: {', '.join(causes)}")
+            if not isinstance(signs, list) or not all(
+                type(sign) in (int, str) and str(sign).strip() for sign in signs
+            ):
+                raise ValueError(f'must give {name} a list of codes and phrases: [1301, "unsafe"]')
+        return rules

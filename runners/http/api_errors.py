@@ -1,0 +1,222 @@
+"""What an API's error response means. The body decides first, since statuses are ambiguous."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from runners.errors import ModelUnusable
+from runners.http.event_stream import event_data
+from runners.http.excess import Excess, excess_in
+
+MESSAGE_LENGTH = 300
+
+# By the name of a cause, in lower case: the codes, statuses and phrases that mean it.
+ErrorRules = Mapping[str, Sequence[int | str]]
+
+
+class Cause(Enum):
+    """The values are the keys of a model's `errors`."""
+
+    THROTTLED = "throttled"
+    TEMPORARY = "temporary"
+    FILTERED = "filtered"
+    TOO_LONG = "too_long"
+    CUT_OFF = "cut_off"
+    BAD_KEY = "bad_key"
+    NO_CREDIT = "no_credit"
+    NOT_FOUND = "not_found"
+    BAD_SETTING = "bad_setting"
+    BAD_REQUEST = "bad_request"
+
+
+_REFUSALS = (Cause.TOO_LONG, Cause.BAD_SETTING, Cause.BAD_REQUEST)
+
+
+@dataclass(frozen=True)
+class ApiError:
+    cause: Cause
+    message: str
+    excess: Excess | None = None  # if it says that something is too large
+    remedy: str | None = None  # if more is known than the cause
+    param: str = ""  # the field of the request that the server blames
+    may_be_billed: bool = False  # the model may have answered, though no reply came of it
+
+    @property
+    def is_final(self) -> bool:
+        """Sending the same request again would not help."""
+        return self.cause not in (Cause.THROTTLED, Cause.TEMPORARY)
+
+    @property
+    def is_about_the_request(self) -> bool:
+        """The server works, and any other would say the same."""
+        return self.cause in (Cause.FILTERED, *_REFUSALS)
+
+
+class Rejected(ModelUnusable):
+    """The server has answered with an error that would meet every request."""
+
+    def __init__(self, message: str, error: ApiError) -> None:
+        super().__init__(message)
+        self.error = error
+
+
+# For the causes that stop a model.
+REMEDIES = {
+    Cause.THROTTLED: "It has let no request through for over a minute. Run again when the "
+    "account's quota is renewed, or set `requests_per_minute` and `tokens_per_minute`.",
+    Cause.BAD_KEY: "Check the key, and that `api_key_env` names the variable that holds it.",
+    Cause.NO_CREDIT: "Add credit or raise the spending limit, then run again.",
+    Cause.NOT_FOUND: "Check the model's name, and `base_url`, which usually ends in /v1.",
+    Cause.BAD_SETTING: "Change the model's `sampling` to what the server accepts.",
+}
+
+# Searched for in the error's type, code, parameter and message. The first match wins.
+_BODY_RULES = [
+    (cause, re.compile(pattern, re.IGNORECASE))
+    for cause, pattern in [
+        # OpenRouter's 402 at a positive balance, while other requests hold a part of it.
+        (Cause.THROTTLED, r"in_flight_budget"),
+        (Cause.NO_CREDIT, r"insufficient[_ ](quota|balance)|spend_limit|credit[_ ]balance"),
+        (Cause.BAD_KEY, r"invalid_api_key|authentication_error"),
+        (Cause.NOT_FOUND, r"model_not_found"),
+        # Larger than the account's limit for a whole minute, so no wait would let it through.
+        (Cause.BAD_REQUEST, r"request too large for .* per min"),
+        (Cause.THROTTLED, r"rate[_ ]limit|overloaded"),
+        # Azure, when its filter is down.
+        (Cause.TEMPORARY, r"content_filter_error"),
+        (Cause.FILTERED, r"content_filter|content_policy_violation"),
+        # OpenAI. At OpenRouter, an `error_type` of `invalid_prompt` is a malformed message.
+        (Cause.FILTERED, r"(\b|provider_)code=(invalid_prompt|cyber_policy|bio_policy)\b"),
+        (Cause.FILTERED, r'"code": ?"(invalid_prompt|cyber_policy|bio_policy)"'),  # passed on
+        (Cause.FILTERED, r"flagged as potentially violating|error_type=refusal"),
+        # Alibaba, DeepSeek and Zhipu.
+        (Cause.FILTERED, r"data_?inspection_?failed|content exists risk|code=1301\b"),
+        (Cause.CUT_OFF, r"model output limit was reached|error_type=max_tokens_exceeded"),
+        # An output limit that no prompt could meet is the user's slip, not the model's.
+        (
+            Cause.BAD_SETTING,
+            r"max_(completion_)?tokens\W+(is too large|\d+ cannot be greater)"
+            r"(?!.*maximum context length)",
+        ),
+        (
+            Cause.TOO_LONG,
+            r"context_length_exceeded|maximum context length|exceed\w* (the )?(available )?context"
+            r"|prompt is too long|longer than the maximum model length|param=input_tokens"
+            r"|longer than the context length"
+            # vLLM, when the prompt fills the context exactly.
+            r"|max_tokens must be at least 1, got 0",
+        ),
+        (Cause.BAD_SETTING, r"unsupported_(value|parameter)|unknown_parameter"),
+        (Cause.BAD_SETTING, r"\b(temperature|top_p|min_p|\w+_penalty) must be"),
+    ]
+]
+_STATUS_RULES = {
+    401: Cause.BAD_KEY,
+    402: Cause.NO_CREDIT,
+    403: Cause.BAD_KEY,
+    404: Cause.NOT_FOUND,
+    405: Cause.NOT_FOUND,
+    408: Cause.TEMPORARY,
+    409: Cause.TEMPORARY,
+    429: Cause.THROTTLED,
+    529: Cause.THROTTLED,
+}
+
+
+def classify(status: int, body: str, *rules: ErrorRules) -> ApiError:
+    """`rules` come before those that hold for all servers."""
+    error = _error_in_response(body)
+    if error is None and status == 200:
+        # The rules must not read a model's own words, or a filter's report that all was well.
+        return ApiError(Cause.TEMPORARY, "HTTP 200, but the response holds no finished reply")
+    if error is None and status == 403 and "<html" in body.lower():
+        return ApiError(Cause.BAD_REQUEST, "HTTP 403 with a web page, as a firewall would send")
+    message = " ".join((body if error is None else _message(error)).split())
+    error = error or {}
+    code = str(error.get("code"))
+    # A gateway that has already sent its 200 puts the true status in the error.
+    meant = int(code) if status == 200 and re.fullmatch(r"[45][0-9][0-9]", code) else status
+    text = f"{_labels(error)} {message}"
+    cause = _ruled(rules, {code, str(meant)}, text) or _cause(meant, text)
+    excess = excess_in(text, is_too_long=cause is Cause.TOO_LONG)
+    if cause is Cause.TEMPORARY and excess and excess.bounds:
+        cause = Cause.BAD_REQUEST  # some gateways pass every refusal on as a 500
+    return ApiError(
+        cause,
+        f"HTTP {status}: {message[:MESSAGE_LENGTH]}" if message else f"HTTP {status}",
+        excess=excess if cause in _REFUSALS else None,
+        param=str(error.get("param") or ""),
+    )
+
+
+def _labels(error: Mapping[str, Any]) -> str:
+    """The fields that name an error. OpenRouter has some in `metadata`, Anthropic in `details`."""
+    parts = (error, error.get("metadata"), error.get("details"))
+    return " ".join(
+        f"{key}={part[key]}"
+        for part in parts
+        if isinstance(part, dict)
+        for key in ("type", "code", "param", "error_type", "error_code", "provider_code", "reason")
+        if key in part
+    )
+
+
+def _message(error: Mapping[str, Any]) -> str:
+    # OpenRouter says only that a provider failed, and passes that one's words on beside it.
+    metadata = error.get("metadata")
+    passed_on = metadata.get("raw") if isinstance(metadata, dict) else None
+    return f"{error.get('message') or json.dumps(error, ensure_ascii=False)} {passed_on or ''}"
+
+
+def _ruled(rules: Sequence[ErrorRules], numbers: set[str], text: str) -> Cause | None:
+    for name, signs in (rule for table in rules for rule in table.items()):
+        for sign in map(str, signs):
+            if sign in numbers if sign.isdecimal() else sign.lower() in text.lower():
+                return Cause(name)
+    return None
+
+
+def _cause(status: int, text: str) -> Cause:
+    for cause, pattern in _BODY_RULES:
+        # A filter that is down has refused nothing.
+        if pattern.search(text) and not (cause is Cause.FILTERED and status >= 500):
+            return cause
+    if 300 <= status < 400:
+        return Cause.NOT_FOUND
+    return _STATUS_RULES.get(status, Cause.BAD_REQUEST if 400 <= status < 500 else Cause.TEMPORARY)
+
+
+def parse_json(body: str) -> Any:
+    """None if it is not JSON."""
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+
+
+class NoReply(Exception):
+    """A response of status 200 has the form of a reply, but is none. The message says why."""
+
+
+def error_in(document: Any) -> dict[str, Any] | None:
+    """The error that a response, or one event of a stream, reports in any of the known places."""
+    if not isinstance(document, dict):
+        return None
+    choices, status = document.get("choices"), document.get("base_resp")
+    choice = choices[0] if isinstance(choices, list) and choices else None
+    if error := document.get("error") or (isinstance(choice, dict) and choice.get("error")):
+        return error if isinstance(error, dict) else {"message": error}
+    if isinstance(status, dict) and status.get("status_code"):
+        return {"code": status["status_code"], "message": status.get("status_msg")}
+    is_success = choice or document.get("code") in (0, "0", 200, "200")
+    return document if isinstance(document.get("message"), str) and not is_success else None
+
+
+def _error_in_response(body: str) -> dict[str, Any] | None:
+    parsed = parse_json(body)
+    if parsed is None:
+        parsed = [parse_json(data) for data in event_data(body)]
+    return next(filter(None, map(error_in, parsed if isinstance(parsed, list) else [parsed])), None)

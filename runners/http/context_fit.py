@@ -1,0 +1,160 @@
+"""Finding the highest output limit that a server takes, when it refuses the one that was asked.
+
+A refusal is free and a reply is paid for, so the search comes from above. A reply at a lower limit
+stands if it ends by itself, or if no higher limit would have been taken.
+"""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from runners.conversation import Message, Reply, Request
+from runners.http.api_errors import ApiError, Cause
+from runners.http.excess import Excess
+from runners.token_counts import cut_if_at_limit, fewest_tokens, likely_tokens, most_tokens
+
+# Between a limit that cut the reply off and one that is refused. Fewer steps buy more replies.
+STEPS = 8
+# Below this the search hurries, since most such prompts do not fit at all.
+SMALL_LIMIT = 512
+# A server whose figures lead to this many refusals is not believed any more.
+MISLEADING_FIGURES = 2
+
+
+class Room:
+    """Fits the requests of one model to its server, and remembers what the server takes."""
+
+    def __init__(self) -> None:
+        self._cap = math.inf  # no higher limit is taken, whatever the prompt
+        self._limit_taken = 0  # the highest since a limit was refused
+        self._context_taken = 0  # the most of prompt and limit, where the context had to be guessed
+        self._searching_upwards = asyncio.Lock()
+
+    async def ask_within(
+        self, request: Request, send: Callable[[int], Awaitable[Reply | ApiError]]
+    ) -> Reply | ApiError:
+        """`send` makes the request with the limit that it is given."""
+        async with AsyncExitStack() as held:
+            return await self._search(request, send, held)
+
+    async def _search(
+        self,
+        request: Request,
+        send: Callable[[int], Awaitable[Reply | ApiError]],
+        held: AsyncExitStack,
+    ) -> Reply | ApiError:
+        asked = request.sampling["max_tokens"]
+        least = max(1, asked - request.spare_tokens)
+        search = _Search(request.messages, least, int(min(asked, max(least, self._cap))))
+        limit, cut_off = self._first_limit(search), None
+        while True:
+            outcome = await send(limit)
+            if isinstance(outcome, Reply):
+                self._remember(search, limit)
+                outcome = cut_if_at_limit(outcome, limit)
+                if outcome.finish_reason != "length" or limit >= search.most:
+                    self._settle_on(search, limit if outcome.finish_reason == "length" else 0)
+                    return outcome
+                if not cut_off and not search.overflow:
+                    # Each step upwards is paid for, so one request finds the cap for all.
+                    await held.enter_async_context(self._searching_upwards)
+                    search.most = int(min(search.most, max(search.least, self._cap)))
+                    if limit >= search.most:
+                        return outcome
+                if request.on_lost_try:
+                    await request.on_lost_try()
+                limit, cut_off = search.after_cut(limit), outcome
+            elif not search.may_be_the_limit(outcome):
+                return outcome
+            elif lower := search.after_refusal(limit, outcome):
+                limit = lower
+            else:
+                self._remember(search, search.cut_at)
+                self._settle_on(search, search.cut_at)
+                return cut_off or search.overflow or outcome
+
+    def _first_limit(self, search: "_Search") -> int:
+        guess = self._limit_taken or search.most
+        if self._context_taken:
+            guess = min(guess, self._context_taken - likely_tokens(search.messages))
+        return guess if search.least <= guess < search.most else search.most
+
+    def _settle_on(self, search: "_Search", highest: int) -> None:
+        """A cap that cut-off replies were paid to find is not searched for again."""
+        if highest and search.cut_at and not search.overflow:
+            self._cap = min(self._cap, highest)
+
+    def _remember(self, search: "_Search", limit: int) -> None:
+        if not limit:
+            return
+        self._cap = min(self._cap, search.cap)
+        if self._limit_taken or (search.is_refused and not search.overflow):
+            self._limit_taken = max(self._limit_taken, limit)
+        if self._context_taken or (search.overflow and search.is_guess):
+            taken = likely_tokens(search.messages) + limit
+            self._context_taken = max(self._context_taken, taken)
+
+
+@dataclass
+class _Search:
+    """What is known of the limits that a server takes beside one prompt."""
+
+    messages: list[Message]
+    least: int  # only the context may force a lower limit
+    most: int  # a higher one is refused, or not wanted
+    cap: float = math.inf  # the same, whatever the prompt
+    cut_at: int = 0  # the highest limit that has cut the reply off
+    overflow: ApiError | None = None  # the server's word that the context is exceeded
+    is_refused: bool = False
+    is_guess: bool = True  # the last limit did not come from the server's figures
+    _step: int = 1
+    _figures_followed: int = 0
+
+    def may_be_the_limit(self, error: ApiError) -> bool:
+        """Also a refusal in words that we do not know, unless it blames another field."""
+        if error.excess:
+            return error.excess.of != "prompt"
+        is_refusal = error.cause in (Cause.BAD_REQUEST, Cause.BAD_SETTING)
+        return is_refusal and not error.param and not self.overflow
+
+    def after_cut(self, limit: int) -> int:
+        self.cut_at, self._step = limit, math.ceil((self.most - limit) / STEPS)
+        return self.most
+
+    def after_refusal(self, limit: int, error: ApiError) -> int | None:
+        """The next limit to try, if any is left."""
+        self.is_refused, self.most = True, limit - 1
+        excess = error.excess
+        context = excess.context if excess else None
+        if excess and excess.of == "context":
+            self.overflow, self.least = error, 1
+        if context:
+            self.most = min(self.most, context - fewest_tokens(self.messages))
+        stated = self._stated_room(limit, excess) if excess else None
+        self.is_guess = stated is None
+        if stated is not None:
+            self._figures_followed += 1
+            self.most = stated
+        if excess and excess.of == "limit" and not self.overflow:
+            self.cap = self.most
+        lowest = max(self.least, self.cut_at + 1)
+        if self.most < lowest:
+            return None
+        return stated or min(self.most, max(lowest, self._guess(limit, context or 0)))
+
+    def _stated_room(self, limit: int, excess: Excess) -> int | None:
+        if self._figures_followed == MISLEADING_FIGURES:
+            return None
+        if excess.context and excess.prompt_tokens:
+            room = excess.context - excess.prompt_tokens
+            return room if room < limit else None
+        return max((bound for bound in excess.bounds if self.least <= bound < limit), default=None)
+
+    def _guess(self, limit: int, context: int) -> int:
+        if self.cut_at:
+            return limit - self._step
+        lower = limit // (2 if limit > SMALL_LIMIT else STEPS)
+        surely_left = context - most_tokens(self.messages)
+        return surely_left if lower < surely_left < limit else lower

@@ -1,0 +1,186 @@
+"""A model's servers as one: which gets a request, when, and how often it is tried."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, NamedTuple
+
+from runners.conversation import Reply, Request
+from runners.errors import RequestFailed
+from runners.http.api_errors import ApiError, Cause, classify
+from runners.http.context_fit import Room
+from runners.http.excess import OUTPUT_LIMITS
+from runners.http.failures import Unreachable, final_outcome
+from runners.http.halt import Halt
+from runners.http.health import Vetting
+from runners.http.pacing import RateLimits, Throttle
+from runners.http.redaction import Redaction
+from runners.http.replicas import Replica, Replicas
+from runners.http.retrying import backoff
+from runners.http.wire import Outcome, Reader, Wire
+
+# A service that has throttled every request for this long has a limit by the hour or the day.
+LONGEST_STANDSTILL = 60.0
+
+
+class _Call(NamedTuple):
+    path: str
+    data: bytes
+    read: Reader
+    tokens: int
+    on_lost_try: Callable[[], Awaitable[None]] | None
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Limits:
+    concurrency: int
+    retries: int
+    timeout: float
+    requests_per_minute: float | None = None
+    tokens_per_minute: int | None = None
+
+
+class Endpoint:
+    def __init__(
+        self,
+        base_urls: Sequence[str],
+        limits: Limits,
+        *,
+        headers: Mapping[str, str],
+        secrets: Iterable[str],
+        classify: Callable[[int, str], ApiError] = classify,
+    ) -> None:
+        self._replicas = Replicas(base_urls)
+        self._limits = limits
+        self._wire = Wire(headers, Redaction(secrets), classify)
+        self.vetting = Vetting(self._replicas, self._wire)
+        self._throttle = Throttle(limits.concurrency)
+        rates = limits.requests_per_minute, limits.tokens_per_minute
+        self._rates = RateLimits(*rates) if any(rates) else None
+        self._last_reply = 0.0
+        self._room = Room()
+        self.halt = Halt()
+
+    async def close(self) -> None:
+        await self._wire.close()
+
+    async def post(
+        self,
+        path: str,
+        payload: dict[str, Any],
+        read: Reader,
+        tokens: int = 0,
+        on_lost_try: Callable[[], Awaitable[None]] | None = None,
+        *,
+        spare_tokens: int = 0,
+        timeout: float | None = None,
+    ) -> Reply:
+        """Send until there is a reply, or the retries are used up. It may use up to `tokens`."""
+        name = next(name for name in OUTPUT_LIMITS if name in payload)
+        replica = self._replicas.all[0]
+
+        async def send(limit: int) -> Reply | ApiError:
+            nonlocal replica
+            data = json.dumps(payload | {name: limit}).encode()
+            call = _Call(path, data, read, tokens, on_lost_try, timeout or self._limits.timeout)
+            replica, outcome = await self._post(call)
+            return outcome
+
+        request = Request(
+            payload["messages"],
+            {"max_tokens": payload[name]},
+            on_lost_try=on_lost_try,
+            spare_tokens=spare_tokens,
+        )
+        outcome = await self._room.ask_within(request, send)
+        return final_outcome(replica, outcome) if isinstance(outcome, ApiError) else outcome
+
+    async def _post(self, call: _Call) -> tuple[Replica, Reply | ApiError]:
+        failures, replica = 0, None
+        began = last_try = monotonic()
+        while True:
+            replica, outcome = await self._try_in_turn(call, replica)
+            if isinstance(outcome, Reply):
+                return replica, outcome
+            error = outcome if isinstance(outcome, ApiError) else None
+            if error and error.may_be_billed and call.on_lost_try:
+                await call.on_lost_try()
+            if self._replicas.can_do_without(replica):
+                continue
+            if error and error.is_final:
+                return replica, error
+            throttled = _is_throttled(outcome)
+            # While others get through, being throttled only means that it was not this one's turn.
+            failures += not (throttled and self._last_reply > last_try)
+            last_try = monotonic()
+            if failures > self._limits.retries:
+                if isinstance(outcome, Unreachable):
+                    raise outcome
+                if throttled and last_try - max(began, self._last_reply) > LONGEST_STANDSTILL:
+                    return replica, outcome
+                raise RequestFailed(outcome.message)
+            async with self.halt.cuts_short():
+                await asyncio.sleep(backoff(failures, throttled=throttled))
+
+    async def _try_in_turn(self, call: _Call, avoided: Replica | None) -> tuple[Replica, Outcome]:
+        async with nullcontext() if self._throttle.has_room else self.halt.cuts_short():
+            ticket = await self._throttle.enter()
+        throttled, outcome = False, None
+        try:
+            replica = await self._wait_for_turn(call.tokens, avoided)
+            replica.in_flight += 1
+            try:
+                outcome = await self.vetting.failure_of(replica) or await self._wire.post(
+                    replica, call.path, call.data, call.read, call.timeout
+                )
+            finally:
+                replica.in_flight -= 1
+                if self._rates:
+                    self._rates.settle(call.tokens, _tokens_used(outcome, call.tokens))
+            self._note(replica, outcome)
+            # One replica that is overloaded is no reason to slow the others.
+            throttled = _is_throttled(outcome) and not self._replicas.can_do_without(replica)
+        finally:
+            self._throttle.leave(ticket, throttled=throttled)
+        return replica, outcome
+
+    def _note(self, replica: Replica, outcome: Outcome) -> None:
+        if isinstance(outcome, Reply):
+            self._last_reply = monotonic()
+            self._replicas.note_answer(replica)
+        elif isinstance(outcome, Unreachable):
+            self._replicas.note_failure(replica, "no connection", is_lasting=True)
+        elif outcome.is_about_the_request:
+            self._replicas.note_answer(replica)
+        else:
+            self._replicas.note_failure(replica, outcome.message, is_lasting=outcome.is_final)
+
+    async def _wait_for_turn(self, tokens: int, avoided: Replica | None) -> Replica:
+        while True:
+            self.halt.check()
+            if self._rates:
+                async with self.halt.cuts_short():
+                    await self._rates.reserve(tokens)
+            replica = self._replicas.choose(avoided)
+            if replica.paused_until <= monotonic():
+                return replica
+            if self._rates:
+                self._rates.settle(tokens, 0)
+            async with self.halt.cuts_short():
+                await asyncio.sleep(replica.seconds_to_wait())
+
+
+def _is_throttled(outcome: Outcome) -> bool:
+    return isinstance(outcome, ApiError) and outcome.cause is Cause.THROTTLED
+
+
+def _tokens_used(outcome: Outcome | None, most: int) -> int:
+    """The most, unless the server said how many or turned the request away."""
+    if isinstance(outcome, Reply):
+        read, written = outcome.prompt_tokens, outcome.completion_tokens
+        return most if read is None or written is None else read + written
+    return most if isinstance(outcome, ApiError) and outcome.may_be_billed else 0

@@ -1,0 +1,121 @@
+"""The servers behind one model: which gets the next request, and which is left alone."""
+
+import logging
+from collections.abc import Sequence
+from time import monotonic
+from urllib.parse import urlsplit, urlunsplit
+
+from yarl import URL
+
+from runners.errors import ModelUnusable
+from runners.http.proxies import proxy_for
+from runners.http.redaction import public_address
+
+FAILURES_BEFORE_REST = 5
+FIRST_REST = 1.0
+LONGEST_REST = 30.0
+NOTICEABLE_PAUSE = 10.0
+LONGEST_PAUSE = 600.0
+
+log = logging.getLogger(__name__)
+
+
+class Replica:
+    def __init__(self, base_url: str) -> None:
+        self.address = public_address(base_url)
+        self.proxy = proxy_for(base_url)
+        self.in_flight = 0
+        self.paused_until = 0.0  # as the server asked
+        self.last_chosen = 0
+        self.failures_in_a_row = 0
+        self.rest = 0.0  # how long it is left alone between tries, once it counts as down
+        self.resting_until = 0.0
+        self.is_vetted = False  # it has listed the model since it was last down
+        self._pause_reason = ""
+        self._base_url = urlsplit(base_url)
+        self._urls: dict[str, URL] = {}
+
+    def url(self, path: str) -> URL:
+        if path not in self._urls:
+            base = self._base_url
+            self._urls[path] = URL(
+                urlunsplit(base._replace(path=f"{base.path.rstrip('/')}/{path}"))
+            )
+        return self._urls[path]
+
+    def pause(self, seconds: float, reason: str) -> None:
+        """Send it nothing for as long as it has asked."""
+        if NOTICEABLE_PAUSE < seconds <= LONGEST_PAUSE and self.paused_until < monotonic():
+            log.info("%s asks for a pause of %.0f s.", self.address, seconds)
+        if seconds:
+            self.paused_until = max(self.paused_until, monotonic() + seconds)
+            self._pause_reason = reason.rstrip(".")
+
+    def is_away(self, now: float) -> bool:
+        """It has asked for a pause that is too long to wait for."""
+        return self.paused_until - now > LONGEST_PAUSE
+
+    def seconds_to_wait(self) -> float:
+        now = monotonic()
+        if self.is_away(now):
+            raise ModelUnusable(
+                f"{self.address} answered {self._pause_reason}, and asks for a pause of "
+                f"{(self.paused_until - now) / 60:,.0f} minutes. Run again after that."
+            )
+        return self.paused_until - now
+
+    def is_usable(self, now: float) -> bool:
+        """One that is down gets one request at a time, to find out whether it is back."""
+        return not self.rest or (now >= self.resting_until and not self.in_flight)
+
+
+class Replicas:
+    def __init__(self, base_urls: Sequence[str]) -> None:
+        self.all = [Replica(url) for url in base_urls]
+        self._choices = 0
+
+    def choose(self, avoided: Replica | None) -> Replica:
+        """The least busy of those that work. `avoided` has just failed this request."""
+        if len(self.all) == 1:
+            return self.all[0]
+        now = monotonic()
+        chosen = min(
+            self.all,
+            key=lambda replica: (
+                replica.is_away(now),
+                not replica.is_usable(now),
+                max(replica.paused_until, now),
+                replica is avoided,
+                replica.in_flight,
+                replica.last_chosen,
+            ),
+        )
+        chosen.last_chosen = self._choices = self._choices + 1
+        return chosen
+
+    def can_do_without(self, replica: Replica) -> bool:
+        """It is down, and another is up."""
+        now = monotonic()
+        others = (other for other in self.all if other is not replica)
+        is_down = bool(replica.rest) or replica.is_away(now)
+        return is_down and any(not (other.rest or other.is_away(now)) for other in others)
+
+    def note_answer(self, replica: Replica) -> None:
+        if replica.rest and len(self.all) > 1:
+            log.info("%s answers again.", replica.address)
+        replica.failures_in_a_row, replica.rest = 0, 0
+
+    def note_failure(self, replica: Replica, problem: str, *, is_lasting: bool) -> None:
+        replica.failures_in_a_row += 1
+        if not is_lasting and replica.failures_in_a_row < FAILURES_BEFORE_REST:
+            return
+        was_up, replica.is_vetted = not replica.rest, False
+        if was_up or monotonic() >= replica.resting_until:
+            replica.rest = min(LONGEST_REST, 2 * replica.rest or FIRST_REST)
+            replica.resting_until = monotonic() + replica.rest
+        if was_up and self.can_do_without(replica):
+            log.warning(
+                "%s does not answer (%s). The other replicas take its share until it is back.",
+                replica.address,
+                problem.rstrip("."),
+            )

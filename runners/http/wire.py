@@ -1,0 +1,127 @@
+"""One exchange with one server. The key never comes back out, not even as an echo."""
+
+import socket
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from time import monotonic
+from typing import Any
+
+import aiohttp
+
+from runners.conversation import Reply
+from runners.http.api_errors import ApiError, Cause, NoReply, parse_json
+from runners.http.failures import NO_CONNECTION, Unreachable, proxy_refuses, unreachable, unusable
+from runners.http.redaction import Redaction
+from runners.http.replicas import Replica
+from runners.http.retrying import retry_after
+
+CHECK_TIMEOUT = 20.0
+CONNECT_TIMEOUT = 30.0
+KEEP_ALIVE_SECONDS = 60
+# The first is macOS's name for the second.
+_KEEP_ALIVE_TIMES = ("TCP_KEEPALIVE", "TCP_KEEPIDLE", "TCP_KEEPINTVL")
+
+# A reply that is unusable, or a gateway that has tired of waiting for it.
+_AFTER_THE_MODEL_RAN = (200, 504, 524)
+
+# Gives the reply in the text of a 200 response, or None if it holds none. It may raise `NoReply`.
+Reader = Callable[[str], Reply | None]
+Outcome = Reply | ApiError | Unreachable
+
+
+class Wire:
+    def __init__(
+        self,
+        headers: Mapping[str, str],
+        redact: Redaction,
+        classify: Callable[[int, str], ApiError],
+    ) -> None:
+        self._redact = redact
+        self._classify = classify
+        self._session = aiohttp.ClientSession(
+            headers={"Content-Type": "application/json", **headers},
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_kept_alive),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def get(self, replica: Replica, path: str, query: Any = None) -> Any:
+        """The document, None if it is not offered, or else a `ModelUnusable`. A query is posted."""
+        try:
+            async with self._session.request(
+                "GET" if query is None else "POST",
+                replica.url(path),
+                json=query,
+                timeout=aiohttp.ClientTimeout(total=CHECK_TIMEOUT, sock_connect=CHECK_TIMEOUT / 2),
+                allow_redirects=False,
+                proxy=replica.proxy,
+            ) as response:
+                body = self._decode(await response.read())
+        except NO_CONNECTION as error:
+            return unreachable(replica, error)
+        except (aiohttp.ClientError, TimeoutError):
+            return None
+        # A key that may chat but not list gets 401 too, so only the body can prove a bad key.
+        if response.status == 401 and "scope" not in body and "permission" not in body:
+            return unusable(replica, replace(self._classify(401, body), cause=Cause.BAD_KEY))
+        return parse_json(body) if response.status == 200 else None
+
+    async def post(
+        self, replica: Replica, path: str, data: bytes, read: Reader, timeout: float
+    ) -> Outcome:
+        started = monotonic()
+        try:
+            async with self._session.post(
+                replica.url(path),
+                data=data,
+                timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_TIMEOUT),
+                allow_redirects=False,
+                proxy=replica.proxy,
+            ) as response:
+                body = self._decode(await response.read())
+        except NO_CONNECTION as error:
+            return unreachable(replica, error)
+        except TimeoutError:
+            problem = f"no reply within {timeout:g} s; raise the model's `timeout`"
+            return ApiError(Cause.TEMPORARY, problem, may_be_billed=True)
+        except aiohttp.ClientError as error:
+            problem = f"the connection broke ({type(error).__name__})"
+            return ApiError(Cause.TEMPORARY, problem, may_be_billed=True)
+        try:
+            reply = read(body) if response.status == 200 else None
+        except NoReply as cause:
+            return ApiError(Cause.TEMPORARY, f"HTTP 200, but {cause}", may_be_billed=True)
+        if reply:
+            # Once more, since a stream may have split a key between two of its pieces.
+            return replace(
+                reply,
+                text=self._redact(reply.text),
+                reasoning=reply.reasoning and self._redact(reply.reasoning),
+                latency=monotonic() - started,
+            )
+        if response.status == 407 and replica.proxy:
+            raise proxy_refuses(replica.proxy, 407)
+        problem_found = self._classify(response.status, body)
+        if problem_found.cause is Cause.CUT_OFF:
+            return Reply("", "length", latency=monotonic() - started)
+        if not problem_found.is_final:
+            replica.pause(retry_after(response.headers), problem_found.message)
+        if problem_found.cause is Cause.TEMPORARY and response.status in _AFTER_THE_MODEL_RAN:
+            return replace(problem_found, may_be_billed=True)
+        return problem_found
+
+    def _decode(self, body: bytes) -> str:
+        return self._redact(body.decode("utf-8", "replace"))
+
+
+def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A router forgets a connection that is silent while the model thinks."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name in _KEEP_ALIVE_TIMES:
+        with suppress(AttributeError, OSError):  # not every system has each
+            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), KEEP_ALIVE_SECONDS)
+    return made

@@ -1,0 +1,1 @@
+"""Finding, checking and identifying a local model's weights."""

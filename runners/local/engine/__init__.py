@@ -1,0 +1,1 @@
+"""Starting and ending an inference engine's process, and explaining its failures."""

@@ -1,0 +1,134 @@
+"""Talking to a vLLM server of our own, whose death is an error with a known cause."""
+
+from dataclasses import replace
+from typing import Any
+
+import aiohttp
+
+from runners.api.chat_completions import read_completion
+from runners.conversation import Message, Reply, Sampling
+from runners.errors import ModelUnusable, RequestFailed
+from runners.http.api_errors import classify, parse_json
+from runners.http.endpoint import Endpoint, Limits
+from runners.http.failures import Unreachable
+from runners.local.engine.process import EngineProcess
+from runners.local.engine.remedies import VLLM_ANSWERING, VLLM_STARTING
+from runners.local.runner import GREETING
+from runners.local.think_tags import SpecialTokens, with_opening_tag
+
+POLL_SECONDS = 0.2
+CHECK_TIMEOUT = 30.0
+LAST_WORDS_SECONDS = 5.0
+RETRIES = 2
+# A request may wait in the engine's queue for hours, and sending it again would not help.
+REQUEST_TIMEOUT = 7 * 24 * 3600.0
+
+
+class VllmClient:
+    def __init__(
+        self,
+        process: EngineProcess,
+        address: str,
+        key: str,
+        model: str,
+        concurrency: int,
+        fields: dict[str, Any],
+        *,
+        parses_reasoning: bool,
+    ) -> None:
+        """`fields` go into each request. An engine that parses reasoning takes the tags away."""
+        self._process = process
+        self._model = model
+        self._fields = fields
+        self._parses_reasoning = parses_reasoning
+        self.special_tokens = SpecialTokens(())
+        headers = {"Authorization": f"Bearer {key}"}
+        limits = Limits(concurrency, RETRIES, REQUEST_TIMEOUT)
+        self._endpoint = Endpoint([f"{address}/v1"], limits, headers=headers, secrets=[key])
+        self._control = aiohttp.ClientSession(
+            address,
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(total=CHECK_TIMEOUT),
+        )
+        self._context = 0
+        self._add_bos = False
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+        await self._control.close()
+
+    async def wait_until_ready(self) -> str:
+        """Return vLLM's version once it answers."""
+        remedy = "Check the model's `engine` settings, its files, and that vLLM suits this machine."
+        while not await self._is_healthy():
+            if await self._process.ends_within(POLL_SECONDS):
+                raise self._process.failure("while starting", remedy, VLLM_STARTING)
+        try:
+            await self._learn_prompt_format()
+            async with self._control.get("/version", raise_for_status=True) as response:
+                return str((await response.json())["version"])
+        except (aiohttp.ClientError, TimeoutError):
+            await self._process.ends_within(LAST_WORDS_SECONDS)
+            raise self._process.failure("while starting", remedy, VLLM_STARTING) from None
+
+    async def chat(self, messages: list[Message], sampling: Sampling) -> Reply:
+        skips_special = not self.special_tokens.hold_think_tags
+        payload = {
+            "model": self._model,
+            "messages": messages,
+            "add_special_tokens": self._add_bos,
+            "skip_special_tokens": skips_special,
+            "spaces_between_special_tokens": skips_special,
+            "return_prompt_text": True,
+            **self._fields,
+            **sampling,
+            # vLLM lowers the limit to the room left, but refuses one above the whole context.
+            "max_tokens": min(sampling["max_tokens"], self._context),
+        }
+        try:
+            return await self._endpoint.post("chat/completions", payload, self._read)
+        except (RequestFailed, Unreachable) as error:
+            if await self._is_healthy():
+                raise RequestFailed(str(error)) from None
+        await self._process.ends_within(LAST_WORDS_SECONDS)
+        raise self._process.failure("while answering", "Run again to resume.", VLLM_ANSWERING)
+
+    def _read(self, response: str) -> Reply | None:
+        if not (reply := read_completion(response)):
+            return None
+        text = self.special_tokens.without_others(reply.text)
+        if reply.finish_reason == "length" and not (self._parses_reasoning or reply.reasoning):
+            text = with_opening_tag(text, parse_json(response).get("prompt_text") or "")
+        return replace(reply, text=text)
+
+    async def _is_healthy(self) -> bool:
+        try:
+            async with self._control.get("/health") as response:
+                return response.status == 200
+        except (aiohttp.ClientError, TimeoutError):
+            return False
+
+    async def _learn_prompt_format(self) -> None:
+        """Have the tokenizer add its BOS only if the template writes none."""
+        chat = await self._tokenize(messages=GREETING, add_special_tokens=False, **self._fields)
+        bare = (await self._tokenize(prompt="Hello", add_special_tokens=False))["tokens"]
+        marked = (await self._tokenize(prompt="Hello", add_special_tokens=True))["tokens"]
+        self._context = chat["max_model_len"]
+        if marked[0] != bare[0] and marked[:1] != chat["tokens"][:1]:
+            if marked[1:] != bare:
+                raise ModelUnusable(
+                    "the chat template writes no BOS token, and the tokenizer cannot add one "
+                    "without ending the prompt. Set `chat_template` to a file that begins with "
+                    "{{ bos_token }}."
+                )
+            self._add_bos = True
+
+    async def _tokenize(self, **request: Any) -> Any:
+        async with self._control.post("/tokenize", json=request) as response:
+            if response.status == 200:
+                return await response.json()
+            said = classify(response.status, await response.text()).message.rstrip(".")
+        raise ModelUnusable(
+            f"vLLM cannot turn a conversation into a prompt ({said}). "
+            "Set `chat_template` to a Jinja file that suits the model."
+        )

@@ -1,0 +1,108 @@
+"""Published figures are shown apart, with their source, and never ranked."""
+
+import csv
+
+import pytest
+
+from evalsite.benchmarks import BUILT_IN
+from evalsite.site.i18n.words import Words
+from evalsite.site.pages.reported.benchmarks import BENCHMARKS
+from tests.support.api import adds
+from tests.support.needs import shared
+
+
+def published(name):
+    with shared(f"published/{name}.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_importing_superbenchs_categories_gives_its_order_and_a_site(board):
+    file = shared("published/superbench_2024-03_alignbench.csv")
+    arguments = ["import", file, "-b", "alignbench", "--source", "SuperBench report"]
+    assert "12 scores on alignbench; none for GLM-4, KimiChat (web)" in board(*arguments).stdout
+    assert "Unchanged" in board(*arguments).stdout
+    rows = board.scores()
+    assert [(row["model"], round(row["score"], 2)) for row in rows[:3]] == [
+        ("GPT-4 (web)", 7.77),
+        ("GPT-4 Turbo", 7.74),
+        ("ERNIE Bot 4.0", 7.74),
+    ]
+    assert {(r["origin"], r["source"], r["rank_best"], r["low"]) for r in rows} == {
+        ("reported", "SuperBench report", None, None)
+    }
+    board("build")
+    (page,) = board.built("reported/index.html")
+    assert "SuperBench report" in page.read_text()
+
+
+def test_the_shipped_tables_are_the_published_ones_and_leave_the_ranks_alone(sums_board, api):
+    board = sums_board(a=adds)
+    board("run")
+    before = board.scores(), board.scores("--level", "overall")
+    with (board.path / "evalsite.toml").open("a") as file:
+        file.write('reported = { show = ["all"] }\n')
+    rows = board.scores()
+    assert (rows[:1], board.scores("--level", "overall")) == before
+    for benchmark, files, column in [
+        ("simpleqa", ["simpleqa_paper_table3", "simpleqa_simple_evals_readme"], "correct"),
+        ("safetybench", ["safetybench_readme_figure"], "average"),
+        ("naturalcodebench", ["ncb_dev", "ncb_test"], "total"),
+        ("agentbench", ["agentbench_v0.2_test"], "overall"),
+    ]:
+        expected = [float(row[column]) for name in files for row in published(name)]
+        assert sorted(r["score"] for r in rows if r["benchmark"] == benchmark) == sorted(expected)
+    assert len([row for row in rows if row["benchmark"] == "alignbench"]) == 14 + 23 + 17 + 17
+    assert "GPT-4 (web)" in board("scores", "-b", "alignbench").stdout
+    board("build")
+    (page,) = board.built("reported/index.html")
+    assert "Baidu · China · API · Ernie-bot-4" in page.read_text()
+    assert "ERNIE" not in (page.parent.parent / "index.html").read_text()
+
+
+def test_a_corrected_table_replaces_the_old_and_can_be_hidden(board):
+    board.write(
+        "t.csv", "Model;Score;Source;Maths\n<b>x</b>;71,5 %;My paper;n/a\ny;80;My paper;3\n"
+    )
+    board("import", "t.csv", "-b", "mine")
+    assert [(r["model"], r["score"], r["metrics"]) for r in board.scores()] == [
+        ("y", 80, {"maths": 3}),
+        ("<b>x</b>", 71.5, {"maths": None}),
+    ]
+    board("build")
+    assert not [f for f in board.files_containing("<b>x</b>") if f.suffix == ".html"]
+    board.write("t.csv", "model,score,source\ny,81,My paper\n")
+    board("import", "t.csv", "-b", "mine")
+    assert board.score()["score"] == 81
+    assert "Give a new --name" in board("import", "t.csv", "-b", "SimpleQA", status=2).stderr
+    board.write("t.v2.csv", "model,hits,params\ny,0.4,7\nz,0.3,8x7B\nTotal,0.7,\n")
+    arguments = ["import", "t.v2.csv", "--source", "x", "--score-column", "hits", "-b"]
+    assert "Multiply them by 100" in board(*arguments, "SimpleQA", status=2).stderr
+    assert "Imported t.v2: 2 scores" in board(*arguments, "other").stdout
+    board.configure(reported={"hide": ["t", "other"]})
+    assert board.scores() == []
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("model,score\na,7\n", "line 2: no source. Give --source"),
+        ("model,score,source\na,77,x\n", "not on alignbench's scale, 1 to 10"),
+        ("model,score,source\na,7,x\nb,7-8,x\n", "line 3: `score` is '7-8'"),
+        ("model,score,source\na,7,x\na,8,x\n", "listed twice"),
+        ("model,math,source\na,7,x\n", "give every category"),
+        ("model,total,correct,source\na,9,7,x\n", "which column is the score?"),
+        ('model,score,source\na,"1,287",x\n', "not plainly one number"),
+        ("model,score,math,source\na,7,17.5,x\n", "17.5 is not on"),
+        ("question,answer\na,7\n", "no table of scores"),
+    ],
+)
+def test_a_doubtful_table_is_refused_whole(board, table, expected):
+    board.write("t.csv", table)
+    assert expected in board("import", "t.csv", "-b", "alignbench", status=2).stderr
+    assert not (board.path / "results.db").exists()
+
+
+def test_every_built_in_benchmark_is_described_for_its_reported_tables_in_both_languages():
+    assert BENCHMARKS.keys() == {*BUILT_IN, "agentbench"}
+    texts = [text for each in BENCHMARKS.values() for text in (each.about, each.scale) if text]
+    assert [text for text in texts if Words("zh").translate(text) == text] == []

@@ -46,7 +46,7 @@ def run(
     A dry run only fills the report's `estimate`. `confirm` is asked before a large spend.
     """
     from evalsite.config.loading import load_config
-    from evalsite.evaluate.loop import evaluate, rehearse
+    from evalsite.evaluate.loop import dry_run_report, evaluate
     from evalsite.evaluate.plan.planning import RunOptions, plan_jobs
     from evalsite.evaluate.plan.retired import find_retired
     from evalsite.evaluate.plan.selection import choose_benchmarks, choose_judge, choose_models
@@ -79,9 +79,9 @@ def run(
             "model `evaluate = true`, or put back its weights or its file of replies."
         )
     if dry_run:
-        return rehearse(config, jobs, options)
+        return dry_run_report(config, jobs, options)
     if confirm and max_cost is None:
-        estimate = rehearse(config, jobs, options).estimate
+        estimate = dry_run_report(config, jobs, options).estimate
         if estimate and (estimate.is_large or estimate.renamed) and not confirm(estimate):
             raise CheckFailed("nothing was asked. Try --limit, or set a limit with --max-cost.")
     return evaluate(config, jobs, options)

@@ -6,7 +6,7 @@ from itertools import product
 
 from evalsite.benchmarks import BUILT_IN, SUITES, expanded
 from evalsite.board import types
-from evalsite.board.compute.board import reckon
+from evalsite.board.compute.board import compute_board
 from evalsite.board.compute.comparison import Difference, differences
 from evalsite.board.models.sweeps import members_of
 from evalsite.board.releases import releases
@@ -17,7 +17,7 @@ from evalsite.board.releases.view import Transcript
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.standings import Standings
 from evalsite.board.types import Board, Result
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.description import Scale
 from evalsite.errors import EvalsiteError, suggest
@@ -55,11 +55,11 @@ def read_board(
         standings = Standings(database, config)
         if release:
             board = _release_with_notices(
-                standings.publicity, releases.frozen(database), release
+                standings.visibility, releases.frozen(database), release
             ).board
         else:
             _check_has_results(database)
-            board = standings.reckon().board
+            board = standings.compute_board().board
             superseded = list(standings.superseded()) if outdated else []
         models = _ids_on(board, standings, models)
         benchmarks = _check_names(standings, models, benchmarks, board)
@@ -74,18 +74,18 @@ def read_differences(
     with open_results(config.database) as database, database.snapshot():
         standings = Standings(database, config)
         if release:
-            frozen = _release_with_notices(standings.publicity, releases.frozen(database), release)
-            reckoning = reckon(frozen.board, frozen.gradebooks())
+            frozen = _release_with_notices(standings.visibility, releases.frozen(database), release)
+            computed = compute_board(frozen.board, frozen.gradebooks())
         else:
             _check_has_results(database)
-            reckoning = standings.reckon()
-        firsts, seconds = (_ids_on(reckoning.board, standings, [name]) for name in (a, b))
-        benchmarks = _check_names(standings, [*firsts, *seconds], benchmarks, reckoning.board)
+            computed = standings.compute_board()
+        firsts, seconds = (_ids_on(computed.board, standings, [name]) for name in (a, b))
+        benchmarks = _check_names(standings, [*firsts, *seconds], benchmarks, computed.board)
     return [
         found
         for first, second in product(firsts, seconds)
         if first != second
-        for found in differences(reckoning, first, second)
+        for found in differences(computed, first, second)
         if not benchmarks or (found.level == "benchmark" and found.name in benchmarks)
     ]
 
@@ -100,15 +100,15 @@ def read_changes(
             raise EvalsiteError(
                 "there is no release to compare. `evalsite publish` makes the first."
             )
-        known, publicity = list(frozen), Publicity(database, config)
-        standing = [each for each in frozen if each.name not in publicity.retracted]
+        known, visibility = list(frozen), Visibility(database, config)
+        standing = [each for each in frozen if each.name not in visibility.retracted]
         old = old or (standing or frozen)[-1].name
         if not {old, new} <= {release.name for release in frozen}:
             known += filter(None, [draft_of(database, config, frozen)])
         first = releases.named(known, old)
         second = releases.named(known, new) if new else known[-1]
         for name in dict.fromkeys([first.name, second.name]):
-            _warn_if_retracted(publicity, name)
+            _warn_if_retracted(visibility, name)
         scales = {t.name: t.scale for each in (first, second) for t in each.board.benchmarks}
         return changes(first, second), scales
 
@@ -139,17 +139,17 @@ def read_answers(
 
 
 def _release_with_notices(
-    publicity: Publicity, frozen: Sequence[releases.Release], name: str
+    visibility: Visibility, frozen: Sequence[releases.Release], name: str
 ) -> releases.Release:
     release = releases.named(frozen, name)
-    _warn_if_retracted(publicity, name)
-    for notice in publicity.notices.on(release):
+    _warn_if_retracted(visibility, name)
+    for notice in visibility.notices.on(release):
         log.warning("the release %s has a notice: %s", name, notice.text)
     return release
 
 
-def _warn_if_retracted(publicity: Publicity, name: str) -> None:
-    if notice := publicity.retracted.get(name):
+def _warn_if_retracted(visibility: Visibility, name: str) -> None:
+    if notice := visibility.retracted.get(name):
         log.warning("the release %s is retracted: %s", name, notice.text)
 
 

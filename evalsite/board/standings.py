@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from evalsite.benchmarks import SUITES, canonical_name
-from evalsite.board.compute.board import Reckoning, reckon
+from evalsite.board.compute.board import ComputedBoard, compute_board
 from evalsite.board.compute.gradebook import Gradebook
 from evalsite.board.compute.numbers import Scorer
 from evalsite.board.models.facts import model_facts
@@ -17,7 +17,7 @@ from evalsite.board.results.agreement import OpinionsOnBoard
 from evalsite.board.results.amendments import without_questions
 from evalsite.board.results.current import Listing, listings, on_board
 from evalsite.board.results.fingerprints import fingerprints
-from evalsite.board.results.gradebook_writer import GradebookWriter, with_veiled_clusters
+from evalsite.board.results.gradebook_writer import GradebookWriter, with_anonymised_clusters
 from evalsite.board.results.reply_checks import ReplyChecks
 from evalsite.board.results.sheet import Sheet, SheetReader, distinct_results
 from evalsite.board.results.usage import usage_of
@@ -33,7 +33,7 @@ from evalsite.board.types import (
     Result,
     Weighting,
 )
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import DIMENSION_TITLES, DimensionSettings, ModelEntry
 from evalsite.core.description import Description, Mean, Methodology, PassAtK, Ratio
@@ -54,16 +54,16 @@ class Standings:
 
     def __init__(self, database: Database, config: Config, *, public: bool = False) -> None:
         self._database = database
-        self.publicity = publicity = Publicity(database, config)
-        self.config = config = publicity.config
+        self.visibility = visibility = Visibility(database, config)
+        self.config = config = visibility.config
         self._public = public
         self._identities: dict[str, set[str]] = defaultdict(set)  # behind each model's results
         self.reader = SheetReader(database, config)
-        self.runs = publicity.runs
+        self.runs = visibility.runs
         self._protocols = queries.by_key(database, ProtocolRow)
-        self.reported, self._newest = reported_tables(database, publicity, public=public)
+        self.reported, self._newest = reported_tables(database, visibility, public=public)
         # What is kept back must not decide what the public board holds, or is about.
-        shown = filter(publicity.shows, on_board(self.runs, config)) if public else self.runs
+        shown = filter(visibility.shows, on_board(self.runs, config)) if public else self.runs
         self.listings = listings(list(shown), config)
         self.checks = ReplyChecks(
             database,
@@ -90,10 +90,10 @@ class Standings:
             else:
                 yield sheet
 
-    def reckon(self, observer: SheetObserver | None = None) -> Reckoning:
+    def compute_board(self, observer: SheetObserver | None = None) -> ComputedBoard:
         found = [self._read(listing, observer) for listing in self.listings]
         tables = [table for table, _ in found if table.results]
-        gradebooks = with_veiled_clusters({t.name: book for t, book in found if t.results})
+        gradebooks = with_anonymised_clusters({t.name: book for t, book in found if t.results})
         shown_models = {result.model for table in tables for result in table.results}
         board = Board(
             statistics_version=STATISTICS_VERSION,
@@ -113,7 +113,7 @@ class Standings:
             benchmarks=tables,
             reported=self.reported,
         )
-        return reckon(board, gradebooks)
+        return compute_board(board, gradebooks)
 
     def superseded(self) -> Iterator[Result]:
         """The results that are not their model's current one."""
@@ -131,7 +131,7 @@ class Standings:
         return Scorer(writer.gradebook()).measure(self._result(sheet, description))[0]
 
     def is_closed(self, run: Run) -> bool:
-        return self.publicity.is_closed(run.benchmark, run.row.protocol)
+        return self.visibility.is_closed(run.benchmark, run.row.protocol)
 
     def _read(
         self, listing: Listing, observer: SheetObserver | None
@@ -180,7 +180,7 @@ class Standings:
 
     def _public_name(self, model: str) -> str:
         model = self.config.current_id(model)
-        return _UNNAMED if self._public and model in self.publicity.private_models else model
+        return _UNNAMED if self._public and model in self.visibility.private_models else model
 
     def _result(self, sheet: Sheet, description: Description) -> Result:
         run = sheet.run
@@ -203,7 +203,7 @@ class Standings:
         )
 
     def _dimension(self, benchmark: str, description: Description) -> str | None:
-        if benchmark in self.publicity.unlisted_benchmarks:
+        if benchmark in self.visibility.unlisted_benchmarks:
             return None
         return self.config.benchmark_entry(benchmark).dimension or description.dimension
 
@@ -215,7 +215,7 @@ class Standings:
             description = without_questions(description)
         metrics, judge = description.scoring.metrics, run.row.judge
         entry = self.config.benchmark_entry(listing.name)
-        shows_judge = not (self._public and self.publicity.has_private_judge(run))
+        shows_judge = not (self._public and self.visibility.has_private_judge(run))
         return BenchmarkTable(
             name=listing.name,
             title=entry.title or description.title,
@@ -238,7 +238,7 @@ class Standings:
             ],
             closed=self.is_closed(run),
             validation=entry.validation and canonical_name(entry.validation),
-            transcripts=self.publicity.policy_of(run),
+            transcripts=self.visibility.policy_of(run),
             content_note=description.content_note,
             methodology=self._methodology(listing.name, description),
             results=results,
@@ -275,14 +275,14 @@ class Standings:
             # One that has run says for itself whether it is a part.
             if name in config.benchmarks
             and declared.get(name, True)
-            and not (self._public and self.publicity.is_private_benchmark(name))
+            and not (self._public and self.visibility.is_private_benchmark(name))
         ]
         return Weighting(dimensions=dimensions, awaited=awaited)
 
     @cached_property
     def _released_ids(self) -> set[str]:
         """Any other former id may be a code name."""
-        standing = (r for r in frozen(self._database) if r.name not in self.publicity.retracted)
+        standing = (r for r in frozen(self._database) if r.name not in self.visibility.retracted)
         return {result.model for release in standing for result in release.results}
 
     def _details(self, run: Run) -> ModelDetails:

@@ -30,6 +30,6 @@ def content_hash(question: Question) -> str:
     return digest({field: getattr(question, field) or None for field in Question.__match_args__})
 
 
-def essence_hash(question: Question) -> str:
+def identity_hash(question: Question) -> str:
     """Renumbered or regrouped, it is still the same question to a later edition."""
     return digest([question.text, question.options, question.reference, question.details])

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
-from evalsite.core.question import Question, essence_hash
+from evalsite.core.question import Question, identity_hash
 from evalsite.datasets.files.cells import wording_of
 
 _TOKEN = re.compile(r"[a-z0-9]+|\S")
@@ -22,7 +22,7 @@ class Numbered(NamedTuple):
     """A question with the id that it had at some time."""
 
     id: str
-    content: str  # its `essence_hash`
+    content: str  # its `identity_hash`
     wording: str  # empty where only a release without texts tells of it
     reference: str | None  # None if unknown
     twins: Sequence[str] = ()  # the ids of all with this content, if there are several
@@ -47,7 +47,7 @@ class Numbering:
     @classmethod
     def of(cls, questions: Iterable[Question]) -> "Numbering":
         return cls(
-            numbered(q.id, essence_hash(q), q.text, q.options, q.reference) for q in questions
+            numbered(q.id, identity_hash(q), q.text, q.options, q.reference) for q in questions
         )
 
     @cached_property

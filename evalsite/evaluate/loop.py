@@ -11,7 +11,7 @@ from evalsite.board.results.sheet import keep_tallies
 from evalsite.board.standings import Standings
 from evalsite.board.types import Result
 from evalsite.board.visibility.restrictions import remember, remember_unlisted
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.evaluate.placement.engines import Placement
 from evalsite.evaluate.plan import planning
@@ -36,7 +36,7 @@ SECONDS_BETWEEN_COMMITS = 0.25
 log = logging.getLogger(__name__)
 
 
-def rehearse(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunReport:
+def dry_run_report(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunReport:
     """Find what a run would ask. It stores nothing, and leaves the jobs as they are."""
     with open_or_empty(config.database) as database, database.snapshot():
         protocols = {job.benchmark: job.protocol for job in jobs}
@@ -67,7 +67,7 @@ def evaluate(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunRep
         with database.snapshot():
             standings = Standings(database, config)
             runs = {run.row.id: run for run in standings.runs}
-            _say_what_is_unlisted(standings.publicity, jobs)
+            _say_what_is_unlisted(standings.visibility, jobs)
             for job in jobs:
                 sheet = standings.reader.read(runs[job.run])
                 job.suspects = len(sheet.tally.health.suspects)
@@ -139,10 +139,10 @@ async def _heartbeat(recorder: Recorder, refresh_progress: Callable[[], None]) -
         recorder.commit()
 
 
-def _say_what_is_unlisted(publicity: Publicity, jobs: Sequence[Job]) -> None:
-    models = (job.model.id for job in jobs if job.model.id in publicity.unlisted_models)
+def _say_what_is_unlisted(visibility: Visibility, jobs: Sequence[Job]) -> None:
+    models = (job.model.id for job in jobs if job.model.id in visibility.unlisted_models)
     benchmarks = (job.benchmark.name for job in jobs)
-    names = [*models, *(name for name in benchmarks if name in publicity.unlisted_benchmarks)]
+    names = [*models, *(name for name in benchmarks if name in visibility.unlisted_benchmarks)]
     if names:
         listed = ", ".join(dict.fromkeys(names))
         log.info("Kept off the site for lack of an entry in %s: %s.", CONFIG_NAME, listed)
@@ -150,5 +150,5 @@ def _say_what_is_unlisted(publicity: Publicity, jobs: Sequence[Job]) -> None:
 
 def _composites(standings: Standings, jobs: Sequence[Job]) -> list[Result]:
     wanted = {(job.model.id, of.name) for job in jobs if (of := job.description.part_of)}
-    tables = standings.reckon().board.benchmarks if wanted else []
+    tables = standings.compute_board().board.benchmarks if wanted else []
     return [r for table in tables for r in table.results if (r.model, table.name) in wanted]

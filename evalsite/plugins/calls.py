@@ -22,7 +22,7 @@ _ASKING = ("evalsite.evaluate.run.job", "evalsite.evaluate.run.model")
 log = logging.getLogger(__name__)
 
 
-class Unfit(Exception):
+class InvalidReturn(Exception):
     """A method's result cannot be used. The message goes on from the method's name."""
 
 
@@ -110,7 +110,7 @@ def _checker(method: Any, name: str, code: Code, rule: Rule) -> Callable[[Any], 
     def check(result: Any) -> Any:
         try:
             return rule.check(result)
-        except Unfit as problem:
+        except InvalidReturn as problem:
             raise rule.error(f"{code.place_of(method)}: `{name}` {problem}.") from None
 
     return check

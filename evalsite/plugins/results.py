@@ -1,4 +1,4 @@
-"""Checks of what a plugin's methods return. Each gives the value to use, or raises `Unfit`."""
+"""Checks of what a plugin returns. Each gives the value to use, or raises `InvalidReturn`."""
 
 import json
 import math
@@ -14,7 +14,7 @@ from evalsite.core.description import Methodology, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
-from evalsite.plugins.calls import Unfit
+from evalsite.plugins.calls import InvalidReturn
 from runners import Message, Reply, Sampling
 
 T = TypeVar("T")
@@ -29,12 +29,12 @@ def questions(result: object) -> list[Question]:
     for number, item in enumerate(result, 1):
         try:
             question = _question(item)
-        except Unfit as problem:
-            raise Unfit(f"{problem} (question number {number})") from None
+        except InvalidReturn as problem:
+            raise InvalidReturn(f"{problem} (question number {number})") from None
         if found.setdefault(question.id, question) is not question:
-            raise Unfit(f"gave the id {question.id!r} twice. Give each question its own")
+            raise InvalidReturn(f"gave the id {question.id!r} twice. Give each question its own")
     if not found:
-        raise Unfit("gave no questions. Return at least one")
+        raise InvalidReturn("gave no questions. Return at least one")
     return list(found.values())
 
 
@@ -42,15 +42,15 @@ def _question(item: object) -> Question:
     question = _with_sound_fields(Question, item)
     for name in ("id", "category"):
         if not (text := getattr(question, name)).strip() or not text.isprintable():
-            raise Unfit(f"gave the {name} {text!r}, which must be one line of visible text")
+            raise InvalidReturn(f"gave the {name} {text!r}, which must be one line of visible text")
     if not question.text.strip():
-        raise Unfit("gave a question without text")
+        raise InvalidReturn("gave a question without text")
     return question
 
 
 def grade(result: object) -> Grade:
     if isinstance(result, Grade) and isinstance(result.score, str | bytes):
-        raise Unfit("gave text as the score, which must be a number")
+        raise InvalidReturn("gave text as the score, which must be a number")
     return _with_sound_fields(Grade, result)
 
 
@@ -58,7 +58,7 @@ def reply(result: object) -> Reply:
     found = _with_sound_fields(Reply, result, must_be_json=False)  # the loop mends its text
     for name in ("prompt_tokens", "completion_tokens", "latency"):
         if not 0 <= (getattr(found, name) or 0) < 2**53:
-            raise Unfit(f"gave {getattr(found, name)} as `{name}`. Give 0 or more, or None")
+            raise InvalidReturn(f"gave {getattr(found, name)} as `{name}`. Give 0 or more, or None")
     return found
 
 
@@ -71,7 +71,9 @@ def prompt(result: object) -> list[Message]:
         for message in result
     )
     if not (is_sound and result):
-        raise Unfit('must return a list of messages, such as [{"role": "user", "content": "Hi"}]')
+        raise InvalidReturn(
+            'must return a list of messages, such as [{"role": "user", "content": "Hi"}]'
+        )
     messages: list[Message] = _as_json(result)
     return messages
 
@@ -79,7 +81,7 @@ def prompt(result: object) -> list[Message]:
 def sampling(result: object) -> Sampling:
     given: Sampling = _validated(SamplingSettings, result, "sampling").given()
     if "max_tokens" not in given:
-        raise Unfit("gave no `max_tokens`. Add it")
+        raise InvalidReturn("gave no `max_tokens`. Add it")
     return given
 
 
@@ -87,7 +89,7 @@ def scoring(result: object) -> Scoring:
     found = _instance(Scoring, result)
     scale = found.scale
     if not (scale.low < scale.high and 0 < scale.points < math.inf):
-        raise Unfit("gave a scale that needs `low` below `high`, and a `factor` above 0")
+        raise InvalidReturn("gave a scale that needs `low` below `high`, and a `factor` above 0")
     return found
 
 
@@ -138,7 +140,7 @@ def _validated(kind: Any, value: object, noun: str) -> Any:
     except ValidationError as invalid:
         error = invalid.errors()[0]
         field = "".join(f"`{part}`: " for part in error["loc"][:1])
-        raise Unfit(f"gave an unusable {noun}: {field}{error['msg'].lower()}") from None
+        raise InvalidReturn(f"gave an unusable {noun}: {field}{error['msg'].lower()}") from None
 
 
 def _as_json(value: Any, what: str = "a value that") -> Any:
@@ -148,8 +150,8 @@ def _as_json(value: Any, what: str = "a value that") -> Any:
         digest(value)
         return json.loads(json.dumps(value, ensure_ascii=False).encode())
     except (TypeError, ValueError, RecursionError) as error:
-        raise Unfit(f"gave {what} cannot be stored as JSON: {error}") from None
+        raise InvalidReturn(f"gave {what} cannot be stored as JSON: {error}") from None
 
 
-def _not(wanted: str, result: object) -> Unfit:
-    return Unfit(f"gave {type(result).__name__} in place of {wanted}")
+def _not(wanted: str, result: object) -> InvalidReturn:
+    return InvalidReturn(f"gave {type(result).__name__} in place of {wanted}")

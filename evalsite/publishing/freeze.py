@@ -3,7 +3,7 @@
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import NOTHING_TO_SHOW, draft_of
 from evalsite.board.visibility.restrictions import remember
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
 from evalsite.publishing.gate import check_draft
@@ -12,7 +12,7 @@ from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.store.database import open_results
 
 
-def release_by_hand(config: Config, name: str | None) -> tuple[str, bool]:
+def freeze_release(config: Config, name: str | None) -> tuple[str, bool]:
     """The release's name, and whether it is new."""
     if name is not None:
         releases.check_name(name)
@@ -21,7 +21,7 @@ def release_by_hand(config: Config, name: str | None) -> tuple[str, bool]:
         with database.snapshot():
             frozen = releases.frozen(database)
             draft = draft_of(database, config, frozen, name, even_unchanged=True)
-        if name in Publicity(database, config).retracted:
+        if name in Visibility(database, config).retracted:
             raise EvalsiteError(f"the release {name!r} is retracted. Choose another name.")
         if draft is None:
             raise EvalsiteError(NOTHING_TO_SHOW)

@@ -54,7 +54,7 @@ class Database:
         return self._transaction("BEGIN IMMEDIATE")
 
     @contextmanager
-    def rehearsing(self) -> Iterator[None]:
+    def rolled_back(self) -> Iterator[None]:
         """A transaction whose writes are all taken back at its end."""
         with self.writing():
             yield

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel, PositiveInt
 
-from evalsite.board.compute.board import Reckoning, reckon
+from evalsite.board.compute.board import ComputedBoard, compute_board
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.releases.data_files import DATA_VERSION, data_files
 from evalsite.board.releases.history import CHANGES_FILE, Changes
@@ -42,7 +42,7 @@ class _VersionedManifest(Manifest):
 class Data:
     files: dict[str, bytes]  # with the manifest
     published: Board
-    recomputed: Reckoning
+    recomputed: ComputedBoard
     agrees: bool  # the published board with the recomputed one
 
 
@@ -60,7 +60,7 @@ def check_data(source: Source, listed: Collection[str], report: Report) -> Data 
     if not (gradebooks := _gradebooks(published, files, report)) and published.benchmarks:
         return None
     try:
-        recomputed = reckon(published, gradebooks)
+        recomputed = compute_board(published, gradebooks)
         expected = data_files(recomputed, version)
     except MISFITS as error:
         report.fault("data/grades", f"no scores can be computed from these files: {error!r}")
@@ -166,7 +166,7 @@ class _Comparer:
     """A field that a release has nowhere came with a later evalsite, and is not asked of it."""
 
     def __init__(
-        self, published: Board, recomputed: Reckoning, version: int, report: Report
+        self, published: Board, recomputed: ComputedBoard, version: int, report: Report
     ) -> None:
         self._report = report
         board = recomputed.board
@@ -181,7 +181,7 @@ class _Comparer:
             known[type(each)] |= each.model_fields_set
         self._later = {kind: kind.model_fields.keys() - names for kind, names in known.items()}
         # These have the columns that a release must have, and one for each later field.
-        self._rewritten = data_files(replace(recomputed, board=published, contests={}), version)
+        self._rewritten = data_files(replace(recomputed, board=published, rankings={}), version)
 
     def file(self, path: str, content: bytes, expected: bytes) -> None:
         if path.endswith(".csv"):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from evalsite.core.hashing import sha256
-from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.transcripts.files import FOLDER, content_name, transcript_path
 from evalsite.util.text import counted
 from evalsite.verify.report import Report
@@ -18,7 +18,7 @@ _NAMED_AT_MOST = 20
 @dataclass(frozen=True)
 class ListedRelease:
     source: Source
-    contents: RenditionContents
+    contents: ReleaseContents
     record: bytes  # its contents.json as published
     damaged: list[str]  # the files that are missing, or lack their listed hash
     report: Report
@@ -33,7 +33,7 @@ def site_contents(top: Source, report: Report) -> SiteContents | None:
         report.compare(CONTENTS, content, again.encode(errors="replace"), "as a build writes it")
         if contents.takedowns_hash != (found := contents.sealed().takedowns_hash):
             report.differs(f"{CONTENTS}, takedowns_hash", contents.takedowns_hash, found)
-        if not contents.renditions or not all(map(is_inside, contents.renditions)):
+        if not contents.releases or not all(map(is_inside, contents.releases)):
             report.fault(CONTENTS, "does not list the folders of releases")
             return None
     return contents
@@ -44,10 +44,10 @@ def listed_release(source: Source, seal: str | None, report: Report) -> ListedRe
     record = source.read(CONTENTS)
     if record is not None and seal is not None:
         _check_hash(CONTENTS, record, seal, f"../{CONTENTS}", report)
-    if not (contents := report.parsed(CONTENTS, record, RenditionContents)) or record is None:
+    if not (contents := report.parsed(CONTENTS, record, ReleaseContents)) or record is None:
         return None
-    if contents.rendition != report.release:
-        report.fault(CONTENTS, f"is that of the release {contents.rendition!r}")
+    if contents.release != report.release:
+        report.fault(CONTENTS, f"is that of the release {contents.release!r}")
     damaged = check_hashes(source, contents.files, report)
     for path in source.listing():
         if path != CONTENTS and path not in contents.files:
@@ -77,11 +77,11 @@ def check_unlisted(top: Source, contents: SiteContents, report: Report) -> None:
     """A maintainer may keep files beside the releases, such as CNAME."""
     if isinstance(top, Address):
         report.notes.append("An address does not show whether it has files that no list names.")
-    known = {CONTENTS, *contents.files, *contents.renditions}
+    known = {CONTENTS, *contents.files, *contents.releases}
     additions = []
     for path in top.listing():
         folder = path.partition("/")[0]
-        if path in known or folder in contents.renditions:
+        if path in known or folder in contents.releases:
             continue
         if folder == FOLDER:
             _unlisted(path, report)

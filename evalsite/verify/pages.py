@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import TemplateError
 
 from evalsite.board.releases.releases import MANIFEST
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import sha256
 from evalsite.errors import EvalsiteError
@@ -15,7 +15,7 @@ from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs, page_inputs
 from evalsite.site.build.release_builder import RenderJob
 from evalsite.site.charts import Charts
 from evalsite.site.pages.own_pages import OWN_FOLDER, OwnFiles
-from evalsite.site.top.release_summary import Bulletin, bulletin
+from evalsite.site.top.release_summary import ReleaseSummary, release_summary
 from evalsite.verify.data import MISFITS, Data
 from evalsite.verify.hashes import ListedRelease, named
 from evalsite.verify.report import Report
@@ -83,8 +83,8 @@ def check_pages(
 def _job(
     release: ListedRelease, data: Data, inputs: PageInputs, settings: SiteSettings
 ) -> RenderJob:
-    rendition = Rendition(
-        **inputs.rendition,
+    release_view = ReleaseView(
+        **inputs.release_view,
         name=release.report.release,
         # Where they differ only by noise, the published one rounds as its pages did.
         board=data.published if data.agrees else data.recomputed.board,
@@ -92,25 +92,28 @@ def _job(
         manifest=sha256(data.files[MANIFEST]),
     )
     # A bulletin leaves out the models that have become private since.
-    claimed, whole = release.contents.bulletin, bulletin(rendition, settings, ())
+    claimed, whole = release.contents.summary, release_summary(release_view, settings, ())
     unnamed = _models(whole) - _models(claimed) if claimed else set()
     return RenderJob(
-        rendition,
-        page_inputs(rendition, settings, inputs.own_pages, inputs.manifests),
-        bulletin(rendition, settings, unnamed),
+        release_view,
+        page_inputs(release_view, settings, inputs.own_pages, inputs.manifests),
+        release_summary(release_view, settings, unnamed),
         release.contents.is_preview,
     )
 
 
-def _models(bulletin: Bulletin) -> set[str]:
-    return {*bulletin.leaders, *bulletin.models_came, *bulletin.models_went}
+def _models(release_summary: ReleaseSummary) -> set[str]:
+    return {*release_summary.leaders, *release_summary.models_came, *release_summary.models_went}
 
 
 def _check_leaders(
     job: RenderJob, settings: SiteSettings, report: Report, *, is_all_public: bool
 ) -> None:
     """It names none if all of a board's models have become private."""
-    shown, leaders = job.bulletin.leaders, bulletin(job.rendition, settings, ()).leaders
+    shown, leaders = (
+        job.summary.leaders,
+        release_summary(job.release_view, settings, ()).leaders,
+    )
     if shown and shown != leaders:
         if is_all_public:
             report.differs(f"{CONTENTS}, bulletin, leaders", shown, leaders)

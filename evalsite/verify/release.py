@@ -5,12 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases.releases import MANIFEST
 from evalsite.board.types import Board, Frozen
 from evalsite.core.hashing import sha256
 from evalsite.site.build.code_hashes import library_versions, renderer_digest
-from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs
 from evalsite.site.charts import Charts
 from evalsite.verify.data import Data, check_data
@@ -33,7 +35,7 @@ class _Claims(Frozen):
 
 
 class _ClaimingInputs(Frozen):
-    rendition: _Claims
+    release_view: _Claims = Field(alias="rendition")
 
 
 class Releases:
@@ -76,7 +78,7 @@ class Releases:
                 self._has_no_private_model(report.release),
             )
             check_pages(release, data, inputs, charts, project, is_all_public=is_public)
-        claims = claiming.rendition
+        claims = claiming.release_view
         self._check_past(data, claims, inputs, report)
         transcripts = TranscriptChecker(data.recomputed.gradebooks, report)
         transcripts.examples(claims.examples)
@@ -104,7 +106,7 @@ class Releases:
         """The recomputed board of a release that this one quotes, if the site has it."""
         quoted = f"The scores that it quotes from {name}"
         source = self._sources.get(name)
-        contents = source and RenditionContents.parse(source.read(CONTENTS))
+        contents = source and ReleaseContents.parse(source.read(CONTENTS))
         if source and (manifest := source.read(MANIFEST)):
             if manifests.get(name, sha256(manifest)) == sha256(manifest):
                 if name not in self.boards:
@@ -118,7 +120,7 @@ class Releases:
         elif not self._top:
             report.notes.append(f"{quoted} were skipped: it lies outside this folder.")
             return None
-        elif contents and contents.bulletin and contents.bulletin.retraction:
+        elif contents and contents.summary and contents.summary.retraction:
             report.notes.append(f"{quoted} were skipped: it is retracted.")
             return None
         else:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalsite.board.releases.view import Manifest
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.top.top_files import VERSIONS
 from evalsite.verify.hashes import (
     ListedRelease,
@@ -41,12 +41,12 @@ def verify(
         if not (contents := site_contents(place.top, top_report)):
             yield top_report
             return
-        sources = {name: place.top.within(name) for name in contents.renditions}
+        sources = {name: place.top.within(name) for name in contents.releases}
     if (only := release or place.release) is not None and only not in sources:
         raise EvalsiteError(f"the site has no release {only!r}. {suggest(only, sources)}")
 
     reports = {name: Report(name) for name in ([only] if only else sources)}
-    seals = contents.renditions if contents else {}
+    seals = contents.releases if contents else {}
     found = [listed_release(sources[name], seals.get(name), reports[name]) for name in reports]
     listed = [each for each in found if each]
     if place.top and contents:
@@ -64,8 +64,8 @@ def verify(
 
     releases = Releases(place.top, contents, sources, scratch, transcripts=transcripts)
     for report, one in zip(reports.values(), found, strict=True):
-        if one and (bulletin := one.contents.bulletin) and bulletin.retraction:
-            check_retracted(place.top, one, bulletin)
+        if one and (release_summary := one.contents.summary) and release_summary.retraction:
+            check_retracted(place.top, one, release_summary)
         elif one:
             releases.check(one)
         yield report
@@ -116,7 +116,7 @@ def _find(source: Source) -> _Place:
     if name := _release_name(source):
         top = source.parent()
         contents = SiteContents.parse(top.read(CONTENTS))
-        is_within = contents and name in contents.renditions and top.within(name) == source
+        is_within = contents and name in contents.releases and top.within(name) == source
         return _Place(top if is_within else None, name)
     if isinstance(source, Folder):
         built = Folder((source.path / "site/public").resolve())
@@ -137,7 +137,7 @@ def _is_top(source: Source) -> bool:
 def _release_name(source: Source) -> str | None:
     from evalsite.board.releases.releases import MANIFEST
 
-    if contents := RenditionContents.parse(source.read(CONTENTS)):
-        return contents.rendition
+    if contents := ReleaseContents.parse(source.read(CONTENTS)):
+        return contents.release
     manifest = Report("").parsed(MANIFEST, source.read(MANIFEST), Manifest)
     return manifest.release if manifest else None

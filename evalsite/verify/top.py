@@ -10,7 +10,7 @@ from evalsite.site.build.contents import CONTENTS, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.top.latest import NewestRelease
 from evalsite.site.top.not_found import NOT_FOUND
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.site.top.retraction import retracted_files
 from evalsite.site.top.top_files import TopFileInputs, top_files
 from evalsite.util.text import counted
@@ -27,12 +27,17 @@ def check_top(
     if not (inputs := _inputs(top, report)):
         return
     report.compare(CONTENTS, top.read(CONTENTS) or b"", contents.as_bytes())
-    bulletins = [each.contents.bulletin for each in releases if each.contents.bulletin]
+    summaries = [each.contents.summary for each in releases if each.contents.summary]
     is_preview = any(each.contents.is_preview for each in releases)
     newest = _newest(releases)
     try:
         made = top_files(
-            bulletins, inputs.settings(), inputs.styled_as, newest, inputs.private, is_preview
+            summaries,
+            inputs.settings(),
+            inputs.styled_as,
+            newest,
+            inputs.private,
+            is_preview,
         )
     except (*MISFITS, AttributeError, TemplateError) as error:
         report.fault(PAGE_INPUTS, f"no list of releases can be made from it: {error!r}")
@@ -47,7 +52,7 @@ def check_top(
 
 
 def _newest(releases: Sequence[ListedRelease]) -> NewestRelease | None:
-    standing = [e for e in releases if e.contents.bulletin and not e.contents.bulletin.retraction]
+    standing = [e for e in releases if e.contents.summary and not e.contents.summary.retraction]
     if not standing:
         return None
     read_each = standing[-1].source.read_each
@@ -56,12 +61,14 @@ def _newest(releases: Sequence[ListedRelease]) -> NewestRelease | None:
     )
 
 
-def check_retracted(top: Source | None, release: ListedRelease, bulletin: Bulletin) -> None:
+def check_retracted(
+    top: Source | None, release: ListedRelease, release_summary: ReleaseSummary
+) -> None:
     report = release.report
     if not (inputs := _inputs(top, report)):
         return
     try:
-        made = retracted_files(bulletin, inputs.settings(), release.contents.is_preview)
+        made = retracted_files(release_summary, inputs.settings(), release.contents.is_preview)
     except (*MISFITS, TemplateError) as error:
         report.fault(CONTENTS, f"no notice can be made from it: {error!r}")
         return
@@ -76,7 +83,7 @@ def check_takedowns(
     """Each is of a name that a release has. `boards` lacks the retracted ones."""
     known = {digest(name) for board in boards.values() if board for name in _names(board)}
     unknown = [each for each in contents.takedowns if each.subject not in known]
-    if all(map(boards.get, contents.renditions)):
+    if all(map(boards.get, contents.releases)):
         for each in unknown:
             report.fault(f"{CONTENTS}, takedowns", f"{each.subject} is of nothing on the site")
     elif unknown:

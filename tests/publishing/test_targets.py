@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 
 from evalsite.publishing.upload.delivery import in_order_of_time
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 from tests.support.cli import BoardFolder
 from tests.support.folders import contents_of
 from tests.support.git import BareRepository, git
@@ -203,7 +203,7 @@ def test_other_numbers_under_one_name_are_refused_and_the_remedy_works(stages, t
 
 def test_releases_from_two_databases_are_listed_in_order_of_time():
     def listed(*releases):
-        return [Bulletin.model_construct(name=name, date=date) for name, date in releases]
+        return [ReleaseSummary.model_construct(name=name, date=date) for name, date in releases]
 
     ours = listed(("a", "01"), ("c", "03"), ("e", "04"), ("g", "06"))
     theirs = listed(("b", "03"), ("d", "03"), ("f", "05"), ("h", "07"))

@@ -11,7 +11,7 @@ import pytest
 from lxml import html
 from playwright.sync_api import expect
 
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import Board
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import Outline
@@ -104,7 +104,7 @@ def score_of(path, query, answers):
 def test_each_score_and_count_of_the_board_has_a_link_to_exactly_its_answers(site, page):
     board = Board.model_validate_json((site.public / "v2/data/board.json").read_bytes())
     outline, claims, counted = (
-        Outline(Rendition(name="v2", board=board, examples={}), Words()),
+        Outline(ReleaseView(name="v2", board=board, examples={}), Words()),
         set(),
         set(),
     )

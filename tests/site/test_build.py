@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from evalsite.errors import EvalsiteError
-from evalsite.site.build.contents import RenditionContents, SiteContents
+from evalsite.site.build.contents import ReleaseContents, SiteContents
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.util.files import files_in
 from tests.support.cli import BoardFolder
@@ -121,7 +121,7 @@ def install(path, name, text):
     for file in ("index.html", "deep/index.html"):
         (built / file).write_text(text)
     files = dict.fromkeys(files_in(built), "")
-    record = RenditionContents(rendition=name, inputs=text, files=files)
+    record = ReleaseContents(release=name, inputs=text, files=files)
     (built / "contents.json").write_bytes(record.as_bytes())
     PublicFolder(path).install(name, built)
 
@@ -129,12 +129,12 @@ def install(path, name, text):
 def test_a_superseded_draft_goes_but_not_what_others_wrote(tmp_path):
     path = tmp_path / "public"
     names = dict.fromkeys(["clean", "annotated", "current"], "")
-    with PublicFolder(path).becoming(SiteContents(renditions=names, files={})):
+    with PublicFolder(path).becoming(SiteContents(releases=names, files={})):
         for name in names:
             install(path, name, "page")
     (path / "annotated/note").write_text("mine")
     shutil.copytree(path / "clean", path / "copy")
-    with PublicFolder(path).becoming(SiteContents(renditions={"current": ""}, files={})):
+    with PublicFolder(path).becoming(SiteContents(releases={"current": ""}, files={})):
         pass
     assert {file.name for file in path.iterdir()} == {
         "annotated",
@@ -152,7 +152,7 @@ def test_a_file_of_someone_else_is_never_overwritten(tmp_path):
     page.write_text("mine")
     with pytest.raises(EvalsiteError, match="is in the way"):
         install(tmp_path / "public", "draft", "page")
-    plan = SiteContents(renditions={"next": ""}, files={"draft/index.html": "another hash"})
+    plan = SiteContents(releases={"next": ""}, files={"draft/index.html": "another hash"})
     with pytest.raises(EvalsiteError, match="is in the way"):
         PublicFolder(tmp_path / "public").becoming(plan).__enter__()
     assert page.read_text() == "mine"

@@ -21,7 +21,7 @@ from evalsite.site.charts.cost import LogarithmicAxis
 from evalsite.site.charts.drawing import score_signals
 from evalsite.site.charts.release_dates import CalendarAxis
 from evalsite.site.i18n.words import Words
-from evalsite.site.pages.outline import Ranking
+from evalsite.site.pages.outline import RankingOnPage
 from evalsite.site.templating import Templates
 from tests.support.browser import PHONE
 from tests.support.hostile_board import HOSTILE
@@ -117,7 +117,9 @@ def standing(place, score, cost, tokens=900):
 def figures(folder, standings, released=()):
     """The interval, cost and release charts of made-up standings, as a page."""
     table = SummaryTable(name="all", title="All", level="overall", weights={}, standings=standings)
-    ranking = Ranking(table, table.title, "", [], {each.model: each.model for each in standings})
+    ranking = RankingOnPage(
+        table, table.title, "", [], {each.model: each.model for each in standings}
+    )
     dates = zip_longest(ranking.names, released)
     models = {id: ModelDetails(id=id, released=day and day.isoformat()) for id, day in dates}
     board = SimpleNamespace(currency="CNY", models=models)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.site.build.size_budget import shed
 from evalsite.site.build.sizes import Size
 from evalsite.site.transcripts.files import transcript_paths
@@ -19,9 +19,9 @@ RULE = [
 ]
 
 
-def rendition(name):
+def release_view(name):
     results = [SimpleNamespace(model=model, rank_best=1) for model in MODELS]
-    return Rendition.model_construct(
+    return ReleaseView.model_construct(
         name=name,
         board=SimpleNamespace(benchmarks=[SimpleNamespace(name="sums", results=results)]),
         examples={"sums": ["one"]},
@@ -41,7 +41,7 @@ def pages(extents):
 def test_a_site_sheds_no_more_than_it_must_and_makes_few_files_in_vain(limit):
     made = set()
     site = shed(
-        [rendition(name) for name in "abc"],
+        [release_view(name) for name in "abc"],
         Size(files=1000, bytes=limit),
         lambda tried: Size(bytes=pages(extent(tried))),
         lambda paths: (made.add(path) or Size(files=1, bytes=3) for path in paths),

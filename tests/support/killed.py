@@ -34,12 +34,12 @@ def _prepare(within, last_step, pages):
                 os.kill(os.getpid(), signal.SIGKILL)
             os.write(2, f"{_STEP}{event} {arguments[:2]}\n".encode())
 
-    def copy_rendition(*arguments):
+    def copy_release(*arguments):
         project = Path(arguments[-1])
         shutil.rmtree(project, ignore_errors=True)
         shutil.copytree(pages / project.name, project / "site", copy_function=shutil.copyfile)
         (project / "site/contents.json").unlink()
 
     if pages:
-        sys.modules["evalsite.site.build.mkdocs_project"].render_rendition = copy_rendition
+        sys.modules["evalsite.site.build.mkdocs_project"].render_release = copy_release
     sys.addaudithook(watch)

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 from evalsite.board.compute.composites import Scored, with_composites
 from evalsite.board.compute.gradebook import Gradebook, category_sizes
 from evalsite.board.compute.numbers import Scorer
-from evalsite.board.compute.ranking import Contest, leaders
+from evalsite.board.compute.ranking import Ranking, leaders
 from evalsite.board.compute.summaries import summarize
 from evalsite.board.compute.validation_gaps import with_validation_gaps
 from evalsite.board.types import BenchmarkTable, Board
 
 
 @dataclass(frozen=True)
-class Reckoning:
+class ComputedBoard:
     """A board, with what its numbers come from."""
 
     board: Board
     gradebooks: Mapping[str, Gradebook]
-    contests: dict[str, Contest]  # by the table's data path
+    rankings: dict[str, Ranking]  # by the table's data path
 
 
-def reckon(listed: Board, gradebooks: Mapping[str, Gradebook]) -> Reckoning:
+def compute_board(listed: Board, gradebooks: Mapping[str, Gradebook]) -> ComputedBoard:
     """`listed` says who is on the board and how things are called. Its scores are ignored."""
     measured = [_measured(t, gradebooks[t.name]) for t in listed.benchmarks if not t.is_composite]
     parts = {name: book.part_of for name, book in gradebooks.items() if book.part_of}
@@ -32,27 +32,27 @@ def reckon(listed: Board, gradebooks: Mapping[str, Gradebook]) -> Reckoning:
         "dimensions": [table for table, _ in dimensions],
         "overall": overall[0],
     }
-    contests = {table.data_path: contest for table, contest in (overall, *dimensions, *scored)}
-    return Reckoning(listed.model_copy(update=tables), gradebooks, contests)
+    rankings = {table.data_path: ranking for table, ranking in (overall, *dimensions, *scored)}
+    return ComputedBoard(listed.model_copy(update=tables), gradebooks, rankings)
 
 
 def _measured(table: BenchmarkTable, gradebook: Gradebook) -> Scored:
     scorer = Scorer(gradebook)
     found = [scorer.measure(r) for r in sorted(table.results, key=lambda result: result.model)]
     frame = scorer.frames[table.protocol]
-    contest = Contest({r.model: scores for r, scores in found if scores}, frame.scoring.scale)
+    ranking = Ranking({r.model: scores for r, scores in found if scores}, frame.scoring.scale)
     categories = category_sizes(frame.categories, frame.scoring)
     by_category = {
-        name: {m: scores.within(frame.by_category[name]) for m, scores in contest.scores.items()}
+        name: {m: scores.within(frame.by_category[name]) for m, scores in ranking.scores.items()}
         for name in categories
     }
     numbers = {
-        "results": contest.ranked([result for result, _ in found]),
+        "results": ranking.ranked([result for result, _ in found]),
         "scale": frame.scoring.scale,
         "categories": categories,
         "left_out": len(gradebook.protocols[table.protocol].left_out),
         "leaders": leaders(by_category) if len(categories) > 1 else {},
         "outcomes": scorer.outcomes(),
-        **contest.sensitivity(),
+        **ranking.sensitivity(),
     }
-    return table.model_copy(update=numbers), contest
+    return table.model_copy(update=numbers), ranking

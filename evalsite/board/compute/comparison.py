@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from evalsite.board.compute.board import Reckoning
-from evalsite.board.compute.ranking import Contest
+from evalsite.board.compute.board import ComputedBoard
+from evalsite.board.compute.ranking import Ranking
 from evalsite.board.types import BenchmarkTable, Frozen, SummaryTable
 from evalsite.core.description import Scale
 
@@ -31,18 +31,18 @@ class Difference(Frozen):
     b_better: list[str] | None = None
 
 
-def differences(reckoning: Reckoning, a: str, b: str) -> list[Difference]:
+def differences(computed: ComputedBoard, a: str, b: str) -> list[Difference]:
     return [
-        _difference(reckoning, table, a, b)
-        for table in reckoning.board.tables()
+        _difference(computed, table, a, b)
+        for table in computed.board.tables()
         if any(standing.model in (a, b) for standing in table.standings)
     ]
 
 
 def _difference(
-    reckoning: Reckoning, table: BenchmarkTable | SummaryTable, a: str, b: str
+    computed: ComputedBoard, table: BenchmarkTable | SummaryTable, a: str, b: str
 ) -> Difference:
-    contest = reckoning.contests[table.data_path]
+    ranking = computed.rankings[table.data_path]
     standings = {standing.model: standing for standing in table.standings}
     score_a, score_b = (standings[m].score if m in standings else None for m in (a, b))
     found = Difference(
@@ -52,32 +52,32 @@ def _difference(
         b=b,
         score_a=score_a,
         score_b=score_b,
-        scale=contest.scale,
+        scale=ranking.scale,
     )
     if reasons := [
         f"{model}: {standings[model].unranked_reason if model in standings else 'no result'}"
         for model in (a, b)
-        if model not in contest.scores
+        if model not in ranking.scores
     ]:
         return found.model_copy(update={"incomparable_reason": "; ".join(reasons)})
-    numbers = _paired(contest, a, b)
+    numbers = _paired(ranking, a, b)
     if isinstance(table, BenchmarkTable) and not table.is_composite:
-        questions = reckoning.gradebooks[table.name].protocols[table.protocol]
+        questions = computed.gradebooks[table.name].protocols[table.protocol]
         ids = np.array([questions.ids[at] for at in questions.counted()], object)
-        gaps = np.round(contest.scores[a].values - contest.scores[b].values, 12)
+        gaps = np.round(ranking.scores[a].values - ranking.scores[b].values, 12)
         numbers |= {"a_better": ids[gaps > 0].tolist(), "b_better": ids[gaps < 0].tolist()}
     return found.model_copy(update=numbers)
 
 
-def _paired(contest: Contest, a: str, b: str) -> dict[str, object]:
-    pairs, models = contest.pairs, list(contest.scores)
+def _paired(ranking: Ranking, a: str, b: str) -> dict[str, object]:
+    pairs, models = ranking.pairs, list(ranking.scores)
     at = models.index(a), models.index(b)
     in_points = {"difference": pairs.differences, "low": pairs.low, "high": pairs.high}
     return {
         **{
-            name: round(float(each[at]) * contest.scale.points, 11)
+            name: round(float(each[at]) * ranking.scale.points, 11)
             for name, each in in_points.items()
         },
         "p_value": float(pairs.p_values[at]),
-        "differs": bool(contest.wins[at] or contest.wins.T[at]),
+        "differs": bool(ranking.wins[at] or ranking.wins.T[at]),
     }

@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
 from evalsite.board.compute.question_scores import QuestionScores, joined
-from evalsite.board.compute.ranking import Contest, leaders
+from evalsite.board.compute.ranking import Ranking, leaders
 from evalsite.board.results.usage import added_up
 from evalsite.board.types import PROTOCOL_DIGITS, BenchmarkTable, Counts, Intervals, Result
 from evalsite.core.description import Composite, Scale
 from evalsite.core.hashing import digest
 
-Scored = tuple[BenchmarkTable, Contest]
+Scored = tuple[BenchmarkTable, Ranking]
 
 
 def with_composites(
@@ -22,14 +22,14 @@ def with_composites(
     `awaited` names configured parts. While one has no full table, no model has the composite score.
     """
     found: list[Scored] = []
-    for table, contest in tables:
+    for table, ranking in tables:
         if table.part_of and all(earlier.part_of != table.part_of for earlier, _ in found):
             parts = [part for part in tables if part[0].part_of == table.part_of]
             full = [part for part in parts if part[0].limit is None]
             counted = full or parts
             absent = sorted(set(awaited) - {part.name for part, _ in counted})
             found.append(_composite(counted, declared, absent))
-        found.append((table, contest))
+        found.append((table, ranking))
     return found
 
 
@@ -58,7 +58,7 @@ def _composite(
         limit=tables[0].limit,
         labels=list(dict.fromkeys(labels)),
         is_composite=True,
-        leaders=leaders({part.name: contest.scores for part, contest in parts}),
+        leaders=leaders({part.name: ranking.scores for part, ranking in parts}),
         category_titles=columns,
         judge=hosted.judge if hosted else None,
         judge_is_host=hosted is not None,
@@ -69,13 +69,13 @@ def _composite(
         results=[],
     )
     models = dict.fromkeys(result.model for part in tables for result in part.results)
-    scores = {} if absent else joined([contest.scores for _, contest in parts], weights)
+    scores = {} if absent else joined([ranking.scores for _, ranking in parts], weights)
     results = [
         _result(model, table, parts, declared, absent, scores.get(model)) for model in models
     ]
-    contest = Contest(scores, table.scale)
-    numbers = {"results": contest.ranked(results), **contest.sensitivity()}
-    return table.model_copy(update=numbers), contest
+    ranking = Ranking(scores, table.scale)
+    numbers = {"results": ranking.ranked(results), **ranking.sensitivity()}
+    return table.model_copy(update=numbers), ranking
 
 
 def _result(
@@ -87,7 +87,7 @@ def _result(
     scores: QuestionScores | None,
 ) -> Result:
     own = {r.benchmark: r for part, _ in parts for r in part.results if r.model == model}
-    lacking = [part.name for part, contest in parts if model not in contest.scores] + absent
+    lacking = [part.name for part, ranking in parts if model not in ranking.scores] + absent
     counts: Counter[str] = Counter()
     for result in own.values():
         counts.update(result.counts.model_dump())

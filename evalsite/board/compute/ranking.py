@@ -17,7 +17,7 @@ StandingT = TypeVar("StandingT", bound=Standing)
 
 
 @dataclass(frozen=True)
-class Contest:
+class Ranking:
     """The ranked models of one table, each against each."""
 
     scores: RankedScores
@@ -68,7 +68,7 @@ class Contest:
 def leaders(categories: Mapping[str, RankedScores]) -> dict[str, list[str]]:
     """Who could be first in each. Many categories must not make a false lead likelier."""
     return {
-        name: Contest(scores, Scale(), ranks.SIGNIFICANCE / len(categories)).unbeaten()
+        name: Ranking(scores, Scale(), ranks.SIGNIFICANCE / len(categories)).unbeaten()
         for name, scores in categories.items()
         if len(scores) > 1
     }

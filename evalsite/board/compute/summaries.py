@@ -6,12 +6,12 @@ from typing import Literal
 
 from evalsite.board.compute.composites import Scored
 from evalsite.board.compute.question_scores import RankedScores, joined
-from evalsite.board.compute.ranking import Contest
+from evalsite.board.compute.ranking import Ranking
 from evalsite.board.results.usage import added_up
 from evalsite.board.types import Dimension, Standing, Summary, SummaryTable
 from evalsite.core.description import PERCENT
 
-Summarized = tuple[SummaryTable, Contest]
+Summarized = tuple[SummaryTable, Ranking]
 
 
 @dataclass(frozen=True)
@@ -30,19 +30,19 @@ def summarize(
 ) -> tuple[list[Summarized], Summarized]:
     """The dimensions' tables, and the overall one."""
     # A trial run would weigh as much as a full one, so it counts only on a board of trials.
-    counted = [(table, contest) for table, contest in tables if table.limit is None] or tables
+    counted = [(table, ranking) for table, ranking in tables if table.limit is None] or tables
     found, wholes = [], []
     for name, dimension in dimensions.items():
         parts = [
-            _Part(t.name, 1, t.results, contest.scores, [f"{t.title}: {text}" for text in t.labels])
-            for t, contest in counted
+            _Part(t.name, 1, t.results, ranking.scores, [f"{t.title}: {text}" for text in t.labels])
+            for t, ranking in counted
             if t.dimension == name and not t.part_of
         ]
         if parts:
-            table, contest = _combine("dimension", name, dimension.title, parts)
-            found.append((table, contest))
+            table, ranking = _combine("dimension", name, dimension.title, parts)
+            found.append((table, ranking))
             wholes.append(
-                _Part(name, dimension.weight, table.standings, contest.scores, table.labels)
+                _Part(name, dimension.weight, table.standings, ranking.scores, table.labels)
             )
     return found, _combine("overall", "overall", "Overall", [p for p in wholes if p.weight])
 
@@ -51,7 +51,7 @@ def _combine(
     level: Literal["dimension", "overall"], name: str, title: str, parts: list[_Part]
 ) -> Summarized:
     weights = [part.weight for part in parts]
-    contest = Contest(joined([part.scores for part in parts], weights), PERCENT)
+    ranking = Ranking(joined([part.scores for part in parts], weights), PERCENT)
     models = dict.fromkeys(standing.model for part in parts for standing in part.standings)
     table = SummaryTable(
         level=level,
@@ -59,10 +59,10 @@ def _combine(
         title=title,
         weights={part.name: part.weight / sum(weights) for part in parts},
         labels=[label for part in parts for label in part.labels],
-        standings=contest.ranked([_summary(model, parts, contest.scores) for model in models]),
-        **contest.sensitivity(),
+        standings=ranking.ranked([_summary(model, parts, ranking.scores) for model in models]),
+        **ranking.sensitivity(),
     )
-    return table, contest
+    return table, ranking
 
 
 def _summary(model: str, parts: list[_Part], scores: RankedScores) -> Summary:

@@ -12,9 +12,9 @@ def with_validation_gaps(tables: Sequence[Scored]) -> list[Scored]:
     return [
         (
             _with_gaps(table, by_name[table.validation]) if table.validation in by_name else table,
-            contest,
+            ranking,
         )
-        for table, contest in tables
+        for table, ranking in tables
     ]
 
 

@@ -17,7 +17,7 @@ from evalsite.store.releases import pins
 from evalsite.store.results.records import Run
 
 if TYPE_CHECKING:
-    from evalsite.board.visibility.rules import Publicity
+    from evalsite.board.visibility.rules import Visibility
 
 _AS_EXPORTED = "notices on releases"
 
@@ -27,9 +27,9 @@ log = logging.getLogger(__name__)
 class Notices:
     """Use it within one snapshot of the database."""
 
-    def __init__(self, database: Database, publicity: "Publicity") -> None:
-        self._database, self._publicity = database, publicity
-        self._config = config = publicity.config
+    def __init__(self, database: Database, visibility: "Visibility") -> None:
+        self._database, self._visibility = database, visibility
+        self._config = config = visibility.config
         self._results = results = Results(database, config)
         self._notices = [
             each.model_copy(update={"model": each.model and results.current_id(each.model)})
@@ -78,7 +78,7 @@ class Notices:
         key = digest([release.name, release.files, len(release.results)])
         if key not in self._on:
             self._on[key] = [
-                [self._veiled(each, release) for each in self._forms(at, release)]
+                [self._anonymised(each, release) for each in self._forms(at, release)]
                 for at in self._standing
             ]
         return self._on[key]
@@ -174,14 +174,14 @@ class Notices:
             ids += self._following.removed_ids(at, held) or []
         return list(dict.fromkeys(ids))
 
-    def _veiled(self, notice: Notice, release: Release) -> Notice:
+    def _anonymised(self, notice: Notice, release: Release) -> Notice:
         """Without the ids of a closed set's questions."""
         is_closed = notice.questions and self._is_closed(release, notice.benchmark)
         return notice.model_copy(update={"questions": []}) if is_closed else notice
 
     def _is_closed(self, release: Release, benchmark: str | None) -> bool:
         return any(t.closed for t in release.board.benchmarks if t.name == benchmark) or any(
-            self._publicity.is_closed(each.benchmark, each.protocol)
+            self._visibility.is_closed(each.benchmark, each.protocol)
             for each in release.results
             if each.benchmark == benchmark
         )

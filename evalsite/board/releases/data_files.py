@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from evalsite.board.compute.board import Reckoning
+from evalsite.board.compute.board import ComputedBoard
 from evalsite.board.compute.gradebook import gradebook_path
-from evalsite.board.compute.ranking import Contest
+from evalsite.board.compute.ranking import Ranking
 from evalsite.board.releases.table_rows import (
     STANDING_COLUMNS,
     Row,
@@ -28,38 +28,38 @@ DATA_VERSION = 2
 _SIGNIFICANT_DIGITS = 6
 
 
-def data_files(reckoning: Reckoning, version: int = DATA_VERSION) -> dict[str, bytes]:
-    board, gradebooks, contests = reckoning.board, reckoning.gradebooks, reckoning.contests
+def data_files(computed: ComputedBoard, version: int = DATA_VERSION) -> dict[str, bytes]:
+    board, gradebooks, rankings = computed.board, computed.gradebooks, computed.rankings
     files = {BOARD_FILE: as_json(board.model_dump(mode="json"))}
     files |= _downloads(board) if version > 1 else _downloads_of_version_1(board)
     for name, gradebook in gradebooks.items():
         files[gradebook_path(name)] = as_json(gradebook.model_dump(mode="json"))
     for model in board.models:
         tables = {
-            path: _against_the_others(model, contest)
-            for path, contest in contests.items()
-            if model in contest.scores and len(contest.scores) > 1
+            path: _against_the_others(model, ranking)
+            for path, ranking in rankings.items()
+            if model in ranking.scores and len(ranking.scores) > 1
         }
         files[comparisons_path(model)] = as_json({"model": model, "tables": tables})
     return files
 
 
-def _against_the_others(model: str, contest: Contest) -> dict[str, list[Any]]:
+def _against_the_others(model: str, ranking: Ranking) -> dict[str, list[Any]]:
     """Lists with an entry for each other model. Differences are this model less that one."""
-    pairs, row = contest.pairs, list(contest.scores).index(model)
+    pairs, row = ranking.pairs, list(ranking.scores).index(model)
     columns = {
-        "difference": (pairs.scores[row] - pairs.scores) * contest.scale.points,
-        "low": pairs.low[row] * contest.scale.points,
-        "high": pairs.high[row] * contest.scale.points,
+        "difference": (pairs.scores[row] - pairs.scores) * ranking.scale.points,
+        "low": pairs.low[row] * ranking.scale.points,
+        "high": pairs.high[row] * ranking.scale.points,
         "p_value": pairs.p_values[row],
     }
     return {
-        "models": [other for other in contest.scores if other != model],
+        "models": [other for other in ranking.scores if other != model],
         **{
             name: [float(f"{value:.{_SIGNIFICANT_DIGITS}g}") for value in np.delete(values, row)]
             for name, values in columns.items()
         },
-        "differs": np.delete(contest.wins[row] | contest.wins[:, row], row).tolist(),
+        "differs": np.delete(ranking.wins[row] | ranking.wins[:, row], row).tolist(),
     }
 
 

@@ -38,10 +38,10 @@ def draft_of(
     """None if there is nothing to show, or nothing that the last release does not show."""
     standings = Standings(database, config, public=True)
     sheets: list[tuple[Sheet, list[int]]] = []
-    reckoning = standings.reckon(lambda sheet, order: sheets.append((sheet, order)))
-    board = reckoning.board
+    computed = standings.compute_board(lambda sheet, order: sheets.append((sheet, order)))
+    board = computed.board
     if not board.date or (
-        earlier and not even_unchanged and earlier[-1].shows(board, reckoning.gradebooks)
+        earlier and not even_unchanged and earlier[-1].shows(board, computed.gradebooks)
     ):
         return None
     blobs: dict[str, bytes] = {}
@@ -52,7 +52,7 @@ def draft_of(
         return key
 
     def point_to(sheet: Sheet, order: list[int]) -> ResultPointer:
-        run, policy, found = sheet.run, standings.publicity.policy_of(sheet.run), sheet.cells()
+        run, policy, found = sheet.run, standings.visibility.policy_of(sheet.run), sheet.cells()
         if policy != "none":
             chooser.consider(sheet, found)
         cells = [found[at] for at in order]
@@ -73,9 +73,9 @@ def draft_of(
 
     pointers = [point_to(*each) for each in sheets]
     name = name or _free_name(
-        board.date, {*standings.publicity.retracted, *(r.name for r in earlier)}
+        board.date, {*standings.visibility.retracted, *(r.name for r in earlier)}
     )
-    files = data_files(reckoning)
+    files = data_files(computed)
     hashes = {path: hold(content) for path, content in files.items()}
     chosen = chooser.chosen()
     excerpts = {
@@ -84,8 +84,8 @@ def draft_of(
         if (found := _excerpts(database, standings, table, chosen))
     }
     draft = Release(name, hashes, excerpts, pointers, in_memory(blobs))
-    if standing := [each for each in earlier if each.name not in standings.publicity.retracted]:
-        moved = changes(standing[-1], draft, unnamed=standings.publicity.private_models)
+    if standing := [each for each in earlier if each.name not in standings.visibility.retracted]:
+        moved = changes(standing[-1], draft, unnamed=standings.visibility.private_models)
         hashes[CHANGES_FILE] = hold(as_json(moved.model_dump(mode="json")))
     hashes[MANIFEST] = hold(
         as_json({"release": name, "data_version": DATA_VERSION, "files": hashes})

@@ -97,7 +97,7 @@ class Sweep(Frozen):
     steps: list[SweepStep]
 
 
-class Rendition(Frozen):
+class ReleaseView(Frozen):
     """A release, or the draft that will become the next one."""
 
     name: str

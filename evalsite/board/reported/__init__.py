@@ -8,7 +8,7 @@ from typing import Any
 
 from evalsite.board.reported.figures import Citation, read_figures
 from evalsite.board.types import ReportedTable
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store.database import Database
 from evalsite.store.results import reported as stored
@@ -20,15 +20,15 @@ log = logging.getLogger(__name__)
 
 
 def reported_tables(
-    database: Database, publicity: Publicity, *, public: bool
+    database: Database, visibility: Visibility, *, public: bool
 ) -> tuple[list[ReportedTable], str]:
     """Those on the board, and when the newest of the imported ones came."""
-    config = publicity.config
+    config = visibility.config
     hidden = config.reported.hide
     imported = [
         (table, row.created_at)
         for row in stored.latest(database).values()
-        if (table := _as_shown(row.content, publicity, public)).results
+        if (table := _as_shown(row.content, visibility, public)).results
     ]
     tables = {table.name: table for table in _shipped(config.reported.show)}
     tables |= {table.name: table for table, _ in imported}
@@ -61,16 +61,16 @@ def store_tables(
     return [(table, earlier.get(table.name)) for table in tables]
 
 
-def _as_shown(content: dict[str, Any], publicity: Publicity, public: bool) -> ReportedTable:
+def _as_shown(content: dict[str, Any], visibility: Visibility, public: bool) -> ReportedTable:
     """A figure from a log, unlike one from a paper, is of the board's own model of that name."""
     table = ReportedTable.model_validate(content)
-    private = publicity.private_models if public else ()
+    private = visibility.private_models if public else ()
     results = [
-        r.model_copy(update={"model": publicity.config.current_id(r.model)}) if r.setup else r
+        r.model_copy(update={"model": visibility.config.current_id(r.model)}) if r.setup else r
         for r in table.results
         if not (r.setup and r.model in private)
     ]
-    if public and publicity.is_private_benchmark(table.benchmark):
+    if public and visibility.is_private_benchmark(table.benchmark):
         results = []
     return table.model_copy(update={"results": results})
 

@@ -83,20 +83,22 @@ class GradebookWriter:
         )
 
 
-def with_veiled_clusters(gradebooks: Mapping[str, Gradebook]) -> dict[str, Gradebook]:
+def with_anonymised_clusters(gradebooks: Mapping[str, Gradebook]) -> dict[str, Gradebook]:
     """Clusters that only closed sets name get numbers, which join across benchmarks as names do."""
     lists = [listed for book in gradebooks.values() for listed in book.protocols.values()]
-    veils = {None: None} | {n: n for each in lists if not each.closed for n in each.clusters}
-    free = (veil for number in count(1) if (veil := f"#{number}") not in veils)
-    for name in (name for listed in lists for name in listed.clusters if name not in veils):
-        veils[name] = next(free)
+    pseudonyms = {None: None} | {n: n for each in lists if not each.closed for n in each.clusters}
+    free = (pseudonym for number in count(1) if (pseudonym := f"#{number}") not in pseudonyms)
+    for name in (name for listed in lists for name in listed.clusters if name not in pseudonyms):
+        pseudonyms[name] = next(free)
 
-    def veiled(listed: QuestionList) -> QuestionList:
-        return listed.model_copy(update={"clusters": [veils[name] for name in listed.clusters]})
+    def anonymised(listed: QuestionList) -> QuestionList:
+        return listed.model_copy(
+            update={"clusters": [pseudonyms[name] for name in listed.clusters]}
+        )
 
     return {
         name: book.model_copy(
-            update={"protocols": {key: veiled(each) for key, each in book.protocols.items()}}
+            update={"protocols": {key: anonymised(each) for key, each in book.protocols.items()}}
         )
         for name, book in gradebooks.items()
     }

@@ -24,7 +24,7 @@ class Move(NamedTuple):
 
 def scores_now(database: Database, config: Config) -> dict[tuple[str, str], Score]:
     """By benchmark and model, as `scores` shows them."""
-    board = Standings(database, config).reckon().board
+    board = Standings(database, config).compute_board().board
     measured = ((table.name, result) for table in board.benchmarks for result in table.results)
     reported = ((table.name, result) for table in board.reported for result in table.results)
     return {

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from evalsite.board.notices.meanings import EVERY_BENCHMARK, SUBJECT
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.store.database import Database
 from evalsite.store.file.connections import is_read_only
@@ -18,8 +18,8 @@ def remember(database: Database, config: Config) -> None:
     if is_read_only(database.path) or is_public(database):
         return
     with database.snapshot():
-        stored, publicity = restrictions.stored(database), Publicity(database, config)
-        whole, meanings = publicity.config, publicity.notices.meanings()
+        stored, visibility = restrictions.stored(database), Visibility(database, config)
+        whole, meanings = visibility.config, visibility.notices.meanings()
     stated = set(_stated(whole))
     _change(database, stated - stored, {r for r in stored - stated if _is_overruled(r, whole)})
     pins.pin(database, EVERY_BENCHMARK, SUBJECT, meanings)

@@ -23,7 +23,7 @@ from evalsite.store.results.records import Run
 STRICTEST_FIRST: list[TranscriptPolicy] = ["none", "examples", "all"]
 
 
-class Publicity:
+class Visibility:
     """Use it within one snapshot of the database."""
 
     def __init__(self, database: Database, config: Config) -> None:

@@ -9,9 +9,9 @@ from evalsite.board.notices import removed_questions
 from evalsite.board.releases.changes import milestone
 from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer
-from evalsite.board.releases.view import TRANSCRIPT_FILE, MissingExample, Rendition, Transcript
+from evalsite.board.releases.view import TRANSCRIPT_FILE, MissingExample, ReleaseView, Transcript
 from evalsite.board.results.transcripts import TranscriptReader
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.description import TranscriptPolicy
 from evalsite.core.hashing import digest
@@ -43,40 +43,42 @@ class Renditions:
 
     def __init__(self, database: Database, config: Config, releases: Sequence[Release]) -> None:
         self._transcripts = TranscriptReader(database)
-        self.publicity = publicity = Publicity(database, config)
+        self.visibility = visibility = Visibility(database, config)
         self.transcript_files: dict[str, Callable[[], bytes]] = {}  # their JSON, by key
-        standing = [each for each in releases if each.name not in publicity.retracted]
+        standing = [each for each in releases if each.name not in visibility.retracted]
         history = [
-            milestone(each, publicity.private_models, publicity.notices.on(each))
+            milestone(each, visibility.private_models, visibility.notices.on(each))
             for each in standing[:-1]
         ]
-        self.renditions = [self._rendition(each, history[:at]) for at, each in enumerate(standing)]
+        self.release_views = [
+            self._release_view(each, history[:at]) for at, each in enumerate(standing)
+        ]
 
-    def _rendition(self, release: Release, earlier: list[Milestone]) -> Rendition:
+    def _release_view(self, release: Release, earlier: list[Milestone]) -> ReleaseView:
         transcripts: dict[str, dict[str, list[str]]] = {}
-        for shown in shown_results(release, self.publicity):
+        for shown in shown_results(release, self.visibility):
             if shown.policy == "all" and (result := shown.result).grades:
                 names = [self._offer(release, shown, key) for key in result.grades]
                 transcripts.setdefault(result.benchmark, {})[result.model] = names
-        excerpts = shown_excerpts(release, self.publicity)
+        excerpts = shown_excerpts(release, self.visibility)
         files = release.file_contents()
         changes = (
             Changes.model_validate_json(files[CHANGES_FILE]) if CHANGES_FILE in files else None
         )
-        notices = self.publicity.notices.on(release)
+        notices = self.visibility.notices.on(release)
         examples = {name: found.examples for name, found in excerpts.items()}
-        return Rendition(
+        return ReleaseView(
             name=release.name,
             board=release.board,
             files=files,
             manifest=release.files[MANIFEST],
             examples=examples,
-            missing_examples=missing_examples(release, self.publicity, examples),
+            missing_examples=missing_examples(release, self.visibility, examples),
             samples={name: found.sample for name, found in excerpts.items() if found.sample},
             withheld={name: found.withheld for name, found in excerpts.items()},
             transcripts=transcripts,
-            closed_since=closed_since(release, self.publicity),
-            changes=changes and changes.without(self.publicity.private_models),
+            closed_since=closed_since(release, self.visibility),
+            changes=changes and changes.without(self.visibility.private_models),
             # Its own pages show a model that has become private, so they keep its marks too.
             history=[*earlier, milestone(release, (), notices)],
             notices=notices,
@@ -99,20 +101,20 @@ def without_judges_words(transcript: Transcript) -> Transcript:
     return transcript.model_copy(update={"reasons": None})
 
 
-def closed_since(release: Release, publicity: Publicity) -> list[str]:
+def closed_since(release: Release, visibility: Visibility) -> list[str]:
     """The benchmarks that were open when it was frozen, and are closed or private today."""
     closed = {
         result.benchmark
         for result in release.results
-        if publicity.is_closed(result.benchmark, result.protocol)
-        or publicity.is_private_benchmark(result.benchmark)
+        if visibility.is_closed(result.benchmark, result.protocol)
+        or visibility.is_private_benchmark(result.benchmark)
     }
     return [t.name for t in release.board.benchmarks if t.name in closed and not t.closed]
 
 
 def missing_examples(
     release: Release,
-    publicity: Publicity,
+    visibility: Visibility,
     shown: Mapping[str, Sequence[Transcript]],
     earlier: Mapping[str, Sequence[MissingExample]] = {},
 ) -> dict[str, list[MissingExample]]:
@@ -120,8 +122,8 @@ def missing_examples(
 
     A benchmark that may show no text at all has none.
     """
-    notices = publicity.notices.on(release)
-    with_text = {each.benchmark for each in release.results if _policy(each, publicity) != "none"}
+    notices = visibility.notices.on(release)
+    with_text = {each.benchmark for each in release.results if _policy(each, visibility) != "none"}
     found = {}
     for benchmark in sorted(with_text):
         missing = list(earlier.get(benchmark, ()))
@@ -138,21 +140,21 @@ def missing_examples(
     return found
 
 
-def _policy(result: ResultPointer, publicity: Publicity) -> TranscriptPolicy:
-    return publicity.narrowed(
+def _policy(result: ResultPointer, visibility: Visibility) -> TranscriptPolicy:
+    return visibility.narrowed(
         result.transcripts, result.benchmark, result.protocol, result.had_entry
     )
 
 
-def shown_results(release: Release, publicity: Publicity) -> Iterator[ShownResult]:
-    if release.name in publicity.retracted:
+def shown_results(release: Release, visibility: Visibility) -> Iterator[ShownResult]:
+    if release.name in visibility.retracted:
         return
-    notices = publicity.notices.on(release)
+    notices = visibility.notices.on(release)
     judged_privately = {
-        run.row.id: run for run in filter(publicity.has_private_judge, publicity.all_runs)
+        run.row.id: run for run in filter(visibility.has_private_judge, visibility.all_runs)
     }
     for result in release.results:
-        policy = _policy(result, publicity)
+        policy = _policy(result, visibility)
         removed = removed_questions(release, notices, result.benchmark, result.model)
         run = judged_privately.get(result.run)
         if run and run.row.description["judge_is_host"]:
@@ -160,14 +162,14 @@ def shown_results(release: Release, publicity: Publicity) -> Iterator[ShownResul
         if (
             policy != "none"
             and removed is not None
-            and result.model not in publicity.private_models
+            and result.model not in visibility.private_models
         ):
             yield ShownResult(result, policy, removed, hides_judge=run is not None)
 
 
-def shown_excerpts(release: Release, publicity: Publicity) -> dict[str, Excerpts]:
+def shown_excerpts(release: Release, visibility: Visibility) -> dict[str, Excerpts]:
     results: dict[str, dict[str, ShownResult]] = {}
-    for each in shown_results(release, publicity):
+    for each in shown_results(release, visibility):
         results.setdefault(each.result.benchmark, {})[each.result.model] = each
     shown = {}
     for benchmark, key in release.excerpts.items():

@@ -23,9 +23,9 @@ def release(directory: Path, name: str | None) -> None:
     NAME is part of its address. By default it is the date of the newest result.
     """
     from evalsite.config.loading import load_config
-    from evalsite.publishing.freeze import release_by_hand
+    from evalsite.publishing.freeze import freeze_release
 
-    name, is_new = release_by_hand(load_config(directory), name)
+    name, is_new = freeze_release(load_config(directory), name)
     if is_new:
         click.echo(f"Froze the release {name}.")
         click.echo(

@@ -12,7 +12,7 @@ from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import ADDRESS_KEYS, Description, Lengths
 from evalsite.core.hashing import digest
-from evalsite.core.question import Question, content_hash, essence_hash
+from evalsite.core.question import Question, content_hash, identity_hash
 from evalsite.evaluate.plan.question_set import amendments, select
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.grading.replies.reasoning import SPLIT_VERSION
@@ -80,7 +80,7 @@ def _pose(
         "sampling": sampling,
         "environment": environment,
     }
-    return PosedQuestion(digest(posed), essence_hash(question), question, prompt, sampling)
+    return PosedQuestion(digest(posed), identity_hash(question), question, prompt, sampling)
 
 
 def _describe(

@@ -143,7 +143,7 @@ def _why_not_asked(
 ) -> str | None:
     root, is_submitted = standings.config.root, last.row.origin == "submitted"
     if model is None:
-        is_on_board = is_named or last.model not in standings.publicity.unlisted_models
+        is_on_board = is_named or last.model not in standings.visibility.unlisted_models
         return "it has no entry" if is_on_board and (is_submitted or not is_named) else None
     if model.is_stand_in and not is_named:
         return None

@@ -56,9 +56,9 @@ class Contents:
     ) -> None:
         self._transcripts = TranscriptReader(database)
         self._standings = standings = Standings(database, config, public=not include_withheld)
-        self._reckoning = standings.reckon()
+        self._computed = standings.compute_board()
         self.config = config = standings.config
-        self.board = board = self._reckoning.board
+        self.board = board = self._computed.board
         self.withholding = Withholding(database, config, include_withheld=include_withheld)
         self.answers_given = 0
 
@@ -66,7 +66,7 @@ class Contents:
         known_models = {result.model for result in everything}
         known_benchmarks = {result.benchmark for result in everything}
         kept_back = [
-            r for r in standings.runs if not (include_withheld or standings.publicity.shows(r))
+            r for r in standings.runs if not (include_withheld or standings.visibility.shows(r))
         ]
         self._models = set(with_sweep_members(standings, models))
         self._benchmarks = set(expanded(benchmarks, known_benchmarks, with_suites=True))
@@ -98,7 +98,7 @@ class Contents:
         for table in self.board.benchmarks:
             if table.is_composite or not (results := self._picked_from(table)):
                 continue
-            protocols = self._reckoning.gradebooks[table.name].protocols
+            protocols = self._computed.gradebooks[table.name].protocols
             for sheet in self._standings.current_sheets(listings[table.name], list(results)):
                 result = results[sheet.run.model]
                 yield Measured(table, result, sheet, protocols[result.protocol])

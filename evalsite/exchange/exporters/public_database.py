@@ -11,7 +11,7 @@ from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import draft_of
 from evalsite.board.releases.releases import Release, in_memory
 from evalsite.board.visibility.restrictions import remember
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import shown_excerpts, shown_results
 from evalsite.config.board import Config
 from evalsite.core.hashing import sha256
@@ -42,8 +42,8 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
     with open_results(config.database) as database:
         remember(database, config)
     with open_results(config.database) as database, database.snapshot():
-        publicity, frozen = Publicity(database, config), releases.frozen(database)
-        standing = [release for release in frozen if release.name not in publicity.retracted]
+        visibility, frozen = Visibility(database, config), releases.frozen(database)
+        standing = [release for release in frozen if release.name not in visibility.retracted]
         if not standing:
             raise EvalsiteError(
                 "there is no release to export. `evalsite release` freezes today's results."
@@ -51,13 +51,13 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
         _check_may_replace(path, config, frozen)
         draft = draft_of(database, config, frozen)
         check_notices(database, config, [*frozen, draft] if draft else frozen)
-        stripped = list(map(_Stripper(publicity).strip, standing))
+        stripped = list(map(_Stripper(visibility).strip, standing))
         check_contents(config, database, _contents(stripped))
         places = {row.name: (row.position, row.created_at) for row in stored.releases(database)}
         content = public.as_file(
             ((release.as_row(*places[release.name]), release.blobs()) for release in stripped),
-            publicity.notices.as_pins(standing),
-            _restrictions_on(database, publicity, standing),
+            visibility.notices.as_pins(standing),
+            _restrictions_on(database, visibility, standing),
         )
     changed = not path.exists() or path.read_bytes() != content
     if changed:
@@ -72,11 +72,11 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
 
 
 def _restrictions_on(
-    database: Database, publicity: Publicity, held: Sequence[Release]
+    database: Database, visibility: Visibility, held: Sequence[Release]
 ) -> Iterator[Restriction]:
     """Only on what these releases name, so that the list gives no other name away."""
     results = [result for release in held for result in release.results]
-    for model in publicity.private_models.intersection(result.model for result in results):
+    for model in visibility.private_models.intersection(result.model for result in results):
         yield Restriction("model", model, "private")
     benchmarks = {result.benchmark for result in results}
     for each in restrictions.stored(database):
@@ -87,8 +87,8 @@ def _restrictions_on(
 class _Stripper:
     """Give it the releases oldest first."""
 
-    def __init__(self, publicity: Publicity) -> None:
-        self._publicity = publicity
+    def __init__(self, visibility: Visibility) -> None:
+        self._visibility = visibility
         # A content hash would confirm a guess at a closed question, and `diff` needs only to know
         # which questions are the same. A closed edition's are never tied to an open one's.
         self._numbers: dict[tuple[str, bool], dict[str, int]] = defaultdict(dict)
@@ -103,9 +103,9 @@ class _Stripper:
 
         excerpts = {
             benchmark: hold(found.model_dump(mode="json"))
-            for benchmark, found in shown_excerpts(release, self._publicity).items()
+            for benchmark, found in shown_excerpts(release, self._visibility).items()
         }
-        shown = [each.result for each in shown_results(release, self._publicity)]
+        shown = [each.result for each in shown_results(release, self._visibility)]
         is_closed = {table.name: table.closed for table in release.board.benchmarks}
         results = []
         for result in release.results:

@@ -122,7 +122,7 @@ class _Exporter:
             raise EvalsiteError(
                 f"the board has no results of a model {model!r}. {suggest(model, known)}"
             )
-        if model in standings.publicity.private_models and not self._includes_withheld:
+        if model in standings.visibility.private_models and not self._includes_withheld:
             raise EvalsiteError(
                 f"{model} is private, and a pull request is public. To export it, add {FLAG}."
             )
@@ -158,17 +158,17 @@ class _Exporter:
         return None
 
     def _why_withheld(self, sheet: Sheet) -> str | None:
-        run, publicity = sheet.run, self._standings.publicity
+        run, visibility = sheet.run, self._standings.visibility
         if self._standings.is_closed(run):
             return "it is a closed set"
-        if publicity.is_private_benchmark(run.benchmark):
+        if visibility.is_private_benchmark(run.benchmark):
             return "it is private"
         if any(question.withheld and not question.not_evaluable for question in sheet.questions):
             return "its publisher keeps questions off the web"
         chosen = self._config.benchmark_entry(run.benchmark).transcripts
         if (chosen or run.row.description["transcripts"]) == "none":
             return 'it has transcripts = "none"'
-        if publicity.notices.removals_today(run):
+        if visibility.notices.removals_today(run):
             return "a notice removes transcripts of it"
         return None
 

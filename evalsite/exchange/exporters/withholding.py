@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from evalsite.board.releases.view import Transcript
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.publishing.gate.faults import Fault, refuse
 from evalsite.publishing.gate.inspector import Inspector
@@ -53,26 +53,26 @@ class Withheld:
 
 class Withholding:
     def __init__(self, database: Database, config: Config, *, include_withheld: bool) -> None:
-        self._publicity = Publicity(database, config)
+        self._visibility = Visibility(database, config)
         self._inspector = Inspector(config, database)
         self._includes_withheld = include_withheld
         self._tally: Counter[tuple[str, Withheld]] = Counter()
 
     def by_settings(self, run: Run, questions: Sequence[ListedQuestion]) -> list[Withheld | None]:
         """What the site keeps back of each of a result's questions."""
-        if self._publicity.is_closed(run.benchmark, run.row.protocol):
+        if self._visibility.is_closed(run.benchmark, run.row.protocol):
             return [
                 Withheld(Extent.QUESTION, "it is a closed set, so its ids became numbers too")
             ] * len(questions)
-        if (policy := self._publicity.policy_of(run)) != "all":
+        if (policy := self._visibility.policy_of(run)) != "all":
             return [Withheld(Extent.QUESTION, f'it has transcripts = "{policy}"')] * len(questions)
-        is_judged_privately = self._publicity.has_private_judge(run)
+        is_judged_privately = self._visibility.has_private_judge(run)
         if is_judged_privately and run.row.description["judge_is_host"]:
             return [Withheld(Extent.QUESTION, "its host is private")] * len(questions)
         otherwise = Withheld(Extent.JUDGE, "its judge is private") if is_judged_privately else None
         removals = [
             (notice, set(notice.questions))
-            for notice in self._publicity.notices.removals_today(run)
+            for notice in self._visibility.notices.removals_today(run)
         ]
 
         def of(question: ListedQuestion) -> Withheld | None:

@@ -13,7 +13,7 @@ from evalsite.board.results.sheet import keep_tallies
 from evalsite.board.standings import Standings
 from evalsite.board.types import SUPERSEDED, ReportedTable, Result
 from evalsite.board.visibility.restrictions import remember
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.file import check_name
 from evalsite.errors import EvalsiteError
@@ -82,8 +82,8 @@ def import_paths(
             with database.writing():
                 done.tables = store_tables(database, tables, is_named=bool(citation.name))
                 figures = FigureTables(database)
-                publicity = Publicity(database, config)
-                namer = Namer(choices, publicity, queries.runs(database), figures, done.problems)
+                visibility = Visibility(database, config)
+                namer = Namer(choices, visibility, queries.runs(database), figures, done.problems)
                 spooled = namer.named(spooled)
                 keep_own_names(database, spooled)
                 figures.add(spooled)
@@ -95,7 +95,7 @@ def import_paths(
             with database.snapshot():
                 standings = Standings(database, config)
                 done.results[:0] = _review(standings, stored)
-                say_what_stays_private(standings.publicity, (s.outline.model for s in spooled))
+                say_what_stays_private(standings.visibility, (s.outline.model for s in spooled))
     return done
 
 

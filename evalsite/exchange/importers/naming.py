@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from evalsite.board.models.paths import public_name
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.exchange.importers.figures import FigureTables, table_name
 from evalsite.exchange.importers.reading import Choices, SpooledRun
 from evalsite.store.database import Database
@@ -24,13 +24,13 @@ class Namer:
     def __init__(
         self,
         choices: Choices,
-        publicity: Publicity,
+        visibility: Visibility,
         runs: Sequence[Run],
         figures: FigureTables,
         problems: list[str],
     ) -> None:
-        self._choices, self._publicity, self._figures = choices, publicity, figures
-        self._config = config = publicity.config
+        self._choices, self._visibility, self._figures = choices, visibility, figures
+        self._config = config = visibility.config
         self._problems = problems
         self._imported = [run for run in runs if run.row.origin == "imported"]
         self._by_log = defaultdict(list)
@@ -106,7 +106,7 @@ class Namer:
             for each in self._config.models.values()
             if public_name(each.name) in (model, renamed_from) or each.id == renamed_from
         ]
-        if not entries or not all(each.id in self._publicity.private_models for each in entries):
+        if not entries or not all(each.id in self._visibility.private_models for each in entries):
             return None
         is_decided = model in self._config.models
         return None if is_decided else entries[0].id
@@ -142,8 +142,10 @@ def keep_own_names(database: Database, spooled: Sequence[SpooledRun]) -> None:
     restrictions.change(database, aliases)
 
 
-def say_what_stays_private(publicity: Publicity, models: Iterable[str]) -> None:
-    for model in sorted(publicity.private_models.intersection(models) - {*publicity.config.models}):
+def say_what_stays_private(visibility: Visibility, models: Iterable[str]) -> None:
+    for model in sorted(
+        visibility.private_models.intersection(models) - {*visibility.config.models}
+    ):
         log.warning(
             "%s stays off the site, as it is a private model under another name, or was private "
             "itself. To publish it, give it an entry with `evaluate = false`.",

@@ -9,7 +9,7 @@ from evalsite.board.results.imports import grading_text
 from evalsite.config.board import Config
 from evalsite.core.description import Description, Imported, Mean, Methodology, Scoring, Source
 from evalsite.core.hashing import digest
-from evalsite.core.question import Question, content_hash, essence_hash
+from evalsite.core.question import Question, content_hash, identity_hash
 from evalsite.exchange.importers.logs.types import LoggedAnswer, LoggedRun
 from evalsite.exchange.importers.tidying import is_complete, questions_of, unlogged
 from evalsite.store.database import Database
@@ -138,7 +138,7 @@ def _posed(logged: LoggedRun) -> dict[str, PosedQuestion]:
 def _pose(logged: LoggedRun, question: Question, not_evaluable: str | None) -> PosedQuestion:
     # The prompt is left to each answer: it holds the model's own chat template.
     key = digest({"benchmark": logged.benchmark, "content": content_hash(question)})
-    return PosedQuestion(key, essence_hash(question), question, [], {}, not_evaluable)
+    return PosedQuestion(key, identity_hash(question), question, [], {}, not_evaluable)
 
 
 def _content(answer: LoggedAnswer) -> list[Any]:

@@ -75,7 +75,7 @@ def merge(
                 if not is_empty(database):
                     remember(database, config)  # the notices mean the board's own questions
                 mark_unlisted(database, config, [run for each in sources for run in each.runs])
-            with database.rehearsing() if dry_run else database.writing():
+            with database.rolled_back() if dry_run else database.writing():
                 before = _survey(database, config, config.database)
                 scores = scores_now(database, config) if dry_run else {}
                 id, conflicts = _take_in(database, config, before, sources, copies, withdrawals)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evalsite.board.releases import releases
 from evalsite.board.releases.releases import Release
 from evalsite.board.results.current import on_board
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.exchange.merge.restrictions import Name, Names, has_entry
 from evalsite.store.database import Database
@@ -80,7 +80,7 @@ class ReleaseScreen:
 
     def _leave_out_what_is_kept_back(self, source: str, copy: Database, new: list[Release]) -> None:
         for at, release in enumerate(new):
-            is_published = release.name not in self._publicity.retracted
+            is_published = release.name not in self._visibility.retracted
             if is_published and (found := dict(self._kept_back(self._shown_by(release)))):
                 # A release's frozen list of changes names what the one before it held.
                 names = [each.name for each in new[at:]]
@@ -95,8 +95,8 @@ class ReleaseScreen:
 
     def _kept_back(self, theirs: Shown) -> Iterator[tuple[str, str]]:
         """What the board keeps back and has never released, each with the way to show it."""
-        publicity, ours = self._publicity, self._released
-        judges = theirs.judges & publicity.private_models
+        visibility, ours = self._visibility, self._released
+        judges = theirs.judges & visibility.private_models
         hidden = {name for name in theirs.run if self._hides(name, is_import=False)}
         hidden |= {name for name in theirs.imported if self._hides(name, is_import=True)}
         held = ours.run | ours.imported
@@ -104,18 +104,18 @@ class ReleaseScreen:
             if (kind, name) not in held and not (name in judges and name in ours.judges):
                 yield f"the {kind} {name}", f"give {name} an entry that is not private"
         for name, protocol in sorted(theirs.open_sets):
-            if publicity.is_closed(name, protocol) and name not in dict(ours.open_sets):
+            if visibility.is_closed(name, protocol) and name not in dict(ours.open_sets):
                 yield f"the ids of the closed set {name}", f"give {name} `closed = false`"
 
     def _hides(self, name: Name, *, is_import: bool) -> bool:
-        publicity, (kind, id) = self._publicity, name
+        visibility, (kind, id) = self._visibility, name
         if (
-            id in publicity.private_models
+            id in visibility.private_models
             if kind == "model"
-            else publicity.is_private_benchmark(id)
+            else visibility.is_private_benchmark(id)
         ):
             return True
-        if has_entry(publicity.config, kind, id):
+        if has_entry(visibility.config, kind, id):
             return False
         # A dry run has marked nothing as unlisted, and a public database brings no run.
         entries = self._config.models if kind == "model" else self._config.benchmarks
@@ -139,24 +139,24 @@ class ReleaseScreen:
         return Shown(imported, run, judges, open_sets)
 
     @cached_property
-    def _publicity(self) -> Publicity:
-        return Publicity(self._database, self._config)
+    def _visibility(self) -> Visibility:
+        return Visibility(self._database, self._config)
 
     @cached_property
     def _released(self) -> Shown:
         """By the board's own releases that are not retracted."""
         found = Shown(set(), set(), set(), set())
         for release in self._releases.values():
-            if release.name not in self._publicity.retracted:
+            if release.name not in self._visibility.retracted:
                 found = Shown._make(map(or_, found, self._shown_by(release)))
         return found
 
     @cached_property
     def _is_on_site(self) -> dict[tuple[Name, bool], bool]:
         """Whether a new release would show what has been imported here, or has been run."""
-        publicity, database = self._publicity, self._database
-        shown = filter(publicity.shows, on_board(publicity.runs, publicity.config))
-        stored = self._names(publicity.all_runs, reported.rows(database, with_undone=True))
+        visibility, database = self._visibility, self._database
+        shown = filter(visibility.shows, on_board(visibility.runs, visibility.config))
+        stored = self._names(visibility.all_runs, reported.rows(database, with_undone=True))
         return dict.fromkeys(stored, False) | dict.fromkeys(
             self._names(shown, reported.latest(database)), True
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from evalsite.board.releases import releases
 from evalsite.board.results.current import stored_runs
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
@@ -26,8 +26,8 @@ class Names(NamedTuple):
 
     @classmethod
     def on(cls, database: Database, config: Config) -> Self:
-        publicity = Publicity(database, config)
-        runs, config = publicity.all_runs, publicity.config
+        visibility = Visibility(database, config)
+        runs, config = visibility.all_runs, visibility.config
         held = {(run.model, run.benchmark, run.row.protocol) for run in runs}
         for release in releases.frozen(database):
             held |= {(each.model, each.benchmark, each.protocol) for each in release.results}
@@ -77,13 +77,13 @@ class RestrictionScreen:
         offered = sorted(self._offered.keys() - self._of_shards, key=_aliases_last)
         new = [each for each in offered if each.rule == "alias" or not self._is_known(each)]
         twins = {each: self._try([each]) for each in new} if self._try(new) else {}
-        publicity = Publicity(self._database, self._config)
+        visibility = Visibility(self._database, self._config)
         for each in offered:
             if each in new:
                 if ours := sorted(twins.get(each, set()) - self._private):
-                    self._refuse(each, ours, arrivals, publicity.config)
-            elif _keeps_more_back(each, publicity, closed):
-                self._refuse(each, [], arrivals, publicity.config)
+                    self._refuse(each, ours, arrivals, visibility.config)
+            elif _keeps_more_back(each, visibility, closed):
+                self._refuse(each, [], arrivals, visibility.config)
 
     def _is_known(self, restriction: Restriction) -> bool:
         return self._known.has(*_name(restriction, self._config))
@@ -100,11 +100,11 @@ class RestrictionScreen:
         return changed
 
     def _private_now(self) -> set[str]:
-        return Publicity(self._database, self._config).private_models & self._known.models
+        return Visibility(self._database, self._config).private_models & self._known.models
 
     def _closed_now(self) -> set[str]:
-        publicity = Publicity(self._database, self._config)
-        return {name for name, each in self._known.protocols if publicity.is_closed(name, each)}
+        visibility = Visibility(self._database, self._config)
+        return {name for name, each in self._known.protocols if visibility.is_closed(name, each)}
 
     def _kept_back_by_rows(self, closed: set[str]) -> Iterator[str]:
         for name in sorted(closed):
@@ -167,21 +167,21 @@ def _aliases_last(restriction: Restriction) -> tuple[bool, Restriction]:
     return restriction.rule == "alias", restriction
 
 
-def _keeps_more_back(restriction: Restriction, publicity: Publicity, closed: set[str]) -> bool:
+def _keeps_more_back(restriction: Restriction, visibility: Visibility, closed: set[str]) -> bool:
     """Than the board does. `unlisted` only says that the other board had no entry."""
-    kind, name = _name(restriction, publicity.config)
+    kind, name = _name(restriction, visibility.config)
     if restriction.rule == "unlisted":
         return False
     if kind == "model":
-        return name not in publicity.private_models
-    if publicity.is_private_benchmark(name):
+        return name not in visibility.private_models
+    if visibility.is_private_benchmark(name):
         return False
     if restriction.rule == "private":
         return True
-    if name in closed or publicity.stated_closed(name):
+    if name in closed or visibility.stated_closed(name):
         return False
     if restriction.rule == "closed":
         return True
-    ours = {publicity.policy_of(run) for run in publicity.runs if run.benchmark == name}
-    ours = ours or {publicity.config.benchmark_entry(name).transcripts or "all"}
+    ours = {visibility.policy_of(run) for run in visibility.runs if run.benchmark == name}
+    ours = ours or {visibility.config.benchmark_entry(name).transcripts or "all"}
     return restriction.value != "all" and not ours <= {"none", restriction.value}

@@ -134,7 +134,7 @@ class Admission:
         model = replaying_model(config, id, submission, benchmark, matching.matched)
         job = Job(model, benchmark, protocol, description, judge, repeats)
         unanswered = self._unanswered(job, matching, stated.left_out)
-        is_closed = self._standings.publicity.is_closed(name, job.protocol.hash)
+        is_closed = self._standings.visibility.is_closed(name, job.protocol.hash)
         if problems := list(matching.problems(unanswered, is_closed=is_closed)):
             raise Refusal(*problems)
         return job, matching
@@ -187,7 +187,7 @@ class Admission:
         """The team's, and the site's."""
         runs = [r for r in on_board(self._standings.runs, self._config) if r.benchmark == name]
         yield from listings(runs, self._config)
-        yield from listings(list(filter(self._standings.publicity.shows, runs)), self._config)
+        yield from listings(list(filter(self._standings.visibility.shows, runs)), self._config)
 
     def _last_run(self, id: str, name: str) -> Run | None:
         runs = self._listings[name].runs if name in self._listings else []

@@ -143,5 +143,5 @@ def _with_scores(config: Config, results: Sequence[SubmittedResult]) -> Iterator
             listing = listings[each.benchmark]
             (sheet,) = standings.current_sheets(listing, [each.model])
             result = standings.result_of(sheet.run, listing.unranked_reason(sheet.run))
-            is_private = each.model in standings.publicity.private_models
+            is_private = each.model in standings.visibility.private_models
             yield each._replace(result=result, is_private=is_private)

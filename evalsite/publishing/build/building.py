@@ -9,9 +9,9 @@ from pathlib import Path
 from evalsite.board.models.sweeps import sweeps_on, with_members
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import NOTHING_TO_SHOW, draft_of
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.board.visibility.restrictions import remember
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import Renditions
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
@@ -23,15 +23,15 @@ from evalsite.publishing.build.record import (
     scratch_folder,
     write_record,
 )
-from evalsite.publishing.news import gather, warn_of_doubts
+from evalsite.publishing.news import gather, log_warnings
 from evalsite.publishing.news.facts import News
 from evalsite.publishing.news.telling import advice_on_entries, tell
 from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.publishing.targets.former_site import save_former_site
 from evalsite.site.build.site import SitePlan, render_site
 from evalsite.site.build.sizes import Size
-from evalsite.site.top.release_summary import Bulletin
-from evalsite.site.top.retraction import retracted_bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.top.retraction import retracted_summary
 from evalsite.store.database import open_results
 from evalsite.store.history import command_log
 from evalsite.store.results import queries
@@ -105,10 +105,10 @@ def _render(
             raise EvalsiteError(f"{NOTHING_TO_SHOW}\n{advice_on_entries(news)}".rstrip())
         check_notices(database, config, shown)
         site = Renditions(database, config, shown)
-        warn_of_doubts(database, config, frozen, draft)
-        _warn_of_unknown_retractions(site.publicity, frozen)
-        pages, unnamed = config.site_folder / "pages", site.publicity.private_models
-        is_private = site.publicity.is_private_benchmark
+        log_warnings(database, config, frozen, draft)
+        _warn_of_unknown_retractions(site.visibility, frozen)
+        pages, unnamed = config.site_folder / "pages", site.visibility.private_models
+        is_private = site.visibility.is_private_benchmark
         plan = SitePlan(config.site, folder, scratch, pages, unnamed, limit, is_preview, is_private)
         render_site(list(_as_shown(shown, site, config)), site.transcript_files, plan)
         names = [each.name for each in frozen]
@@ -118,27 +118,31 @@ def _render(
 
 def _as_shown(
     shown: Sequence[releases.Release], site: Renditions, config: Config
-) -> Iterator[Rendition | Bulletin]:
+) -> Iterator[ReleaseView | ReleaseSummary]:
     """Each release's rendition, or only its bulletin if it is retracted."""
-    retracted = site.publicity.retracted
-    renditions = {each.name: each for each in site.renditions}
+    retracted = site.visibility.retracted
+    release_views = {each.name: each for each in site.release_views}
     for release in shown:
         if notice := retracted.get(release.name):
             date, manifest = release.board.date, release.files[releases.MANIFEST]
-            yield retracted_bulletin(release.name, date, manifest, notice, config.site)
+            yield retracted_summary(release.name, date, manifest, notice, config.site)
             continue
-        rendition = renditions[release.name]
-        if rendition.changes and rendition.changes.old in retracted:
-            rendition = rendition.model_copy(update={"changes": None})
+        release_view = release_views[release.name]
+        if release_view.changes and release_view.changes.old in retracted:
+            release_view = release_view.model_copy(update={"changes": None})
         if config.for_team and release is shown[-1]:
-            rendition = rendition.model_copy(update={"sweeps": sweeps_on(rendition.board, config)})
-        yield rendition
+            release_view = release_view.model_copy(
+                update={"sweeps": sweeps_on(release_view.board, config)}
+            )
+        yield release_view
 
 
-def _warn_of_unknown_retractions(publicity: Publicity, frozen: Sequence[releases.Release]) -> None:
+def _warn_of_unknown_retractions(
+    visibility: Visibility, frozen: Sequence[releases.Release]
+) -> None:
     """It is no error here, since only `publish` can tell whether the target has such a release."""
     names = [release.name for release in frozen]
-    for name in sorted(publicity.retracted.keys() - names):
+    for name in sorted(visibility.retracted.keys() - names):
         log.warning(
             "a notice retracts %r, but results.db has no such release, so this build takes nothing "
             "down. %s",

@@ -10,7 +10,7 @@ from pathlib import Path
 from evalsite.board.releases import releases
 from evalsite.board.releases.releases import Release
 from evalsite.board.results.current import on_board
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import shown_excerpts
 from evalsite.config.board import Config
 from evalsite.config.schema import PublishSettings
@@ -47,9 +47,9 @@ def check_draft(config: Config, database: Database, draft: Release) -> None:
     """Check what freezing it would make permanent."""
     inspector = Inspector(config, database, draft.board)
     files = [(f"{draft.name}/{path}", content) for path, content in draft.file_contents().items()]
-    contents = [*files, *_excerpts(inspector.publicity, draft)]
+    contents = [*files, *_excerpts(inspector.visibility, draft)]
     faults = (fault for pair in contents for fault in inspector.faults(*pair))
-    refuse([*faults, *_results_kept_back(inspector.publicity, draft)], "nothing was frozen")
+    refuse([*faults, *_results_kept_back(inspector.visibility, draft)], "nothing was frozen")
 
 
 def check_site(
@@ -65,10 +65,10 @@ def check_site(
     inspector = Inspector(config, database, draft.board if draft else None)
     names = files_in(folder)
     files = [name for name in names if (folder / name).is_file()]
-    faults = list(_results_kept_back(inspector.publicity, draft)) if draft else []
+    faults = list(_results_kept_back(inspector.visibility, draft)) if draft else []
     # The pages show them too, but only here is it plain whose transcripts they are.
     for release in [*releases.frozen(database), *filter(None, [draft])]:
-        for pair in _excerpts(inspector.publicity, release):
+        for pair in _excerpts(inspector.visibility, release):
             faults += inspector.faults(*pair)
     faults += _leaks(inspector, folder, files, scratch_folder(config) / "passed.txt")
     unsound = [
@@ -86,17 +86,17 @@ def check_site(
     refuse(faults, "nothing was frozen or sent")
 
 
-def _excerpts(publicity: Publicity, release: Release) -> Iterator[tuple[str, bytes]]:
-    for name, found in shown_excerpts(release, publicity).items():
+def _excerpts(visibility: Visibility, release: Release) -> Iterator[tuple[str, bytes]]:
+    for name, found in shown_excerpts(release, visibility).items():
         yield f"the examples of {name} in {release.name}", found.model_dump_json().encode()
 
 
-def _results_kept_back(publicity: Publicity, draft: Release) -> Iterator[Fault]:
+def _results_kept_back(visibility: Visibility, draft: Release) -> Iterator[Fault]:
     """It may have been built before an entry was deleted, or a run undone."""
-    config, place = publicity.config, f"the results of {draft.name}"
-    private = publicity.private_models.intersection(draft.board.models)
+    config, place = visibility.config, f"the results of {draft.name}"
+    private = visibility.private_models.intersection(draft.board.models)
     yield from (Fault(private_leak(config, model), place) for model in sorted(private))
-    shown = {run.row.id for run in on_board(publicity.runs, config) if publicity.shows(run)}
+    shown = {run.row.id for run in on_board(visibility.runs, config) if visibility.shows(run)}
     for result in draft.results:
         if result.run not in shown and result.model not in private:
             what = f"{result.model} on {result.benchmark}, which has left the public board"

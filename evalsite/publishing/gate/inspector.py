@@ -10,7 +10,7 @@ from typing import Any
 
 from evalsite.board.releases import releases
 from evalsite.board.types import Board
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.hashing import digest
 from evalsite.publishing.gate.faults import Fault, Leak
@@ -30,12 +30,12 @@ _Record = dict[str, Any]
 
 class Inspector:
     def __init__(self, config: Config, database: Database, draft: Board | None = None) -> None:
-        self.publicity = publicity = Publicity(database, config)
-        self._config, self._private = publicity.config, publicity.private_models
-        self._questions = sort_questions(publicity, database)
-        self._secrets = secrets_of(publicity)
+        self.visibility = visibility = Visibility(database, config)
+        self._config, self._private = visibility.config, visibility.private_models
+        self._questions = sort_questions(visibility, database)
+        self._secrets = secrets_of(visibility)
         self._frozen = [release.board for release in releases.frozen(database)]
-        self._public_names = _public_names(publicity, self._frozen, draft)
+        self._public_names = _public_names(visibility, self._frozen, draft)
         self._unseen_models = self._private - self._public_names
         self._is_excused = cache(self._excuses)
         self._passed: set[str] = set()  # public questions, which every model's transcripts repeat
@@ -134,10 +134,10 @@ def _closed_leak(question: ClosedQuestion) -> Leak:
     return Leak("closed", f"text of the closed benchmark {question.benchmark}")
 
 
-def _public_names(publicity: Publicity, frozen: Sequence[Board], draft: Board | None) -> set[str]:
+def _public_names(visibility: Visibility, frozen: Sequence[Board], draft: Board | None) -> set[str]:
     """Those that the site may show even if a private model bears one too."""
-    config = publicity.config
-    public = [model for id, model in config.models.items() if id not in publicity.private_models]
+    config = visibility.config
+    public = [model for id, model in config.models.items() if id not in visibility.private_models]
     names = {*config.benchmarks, *(name for model in public for name in (model.id, model.name))}
     for board in frozen:
         names.update(board.models, (table.judge for table in board.benchmarks if table.judge))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.board.releases import releases
 from evalsite.board.releases.view import Transcript
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.errors import EvalsiteError
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
@@ -39,11 +39,11 @@ def identity(text: str, options: Sequence[str] | None, reference: str) -> Identi
     return " ".join(text.split()), *(sorted(options) if options else [reference])
 
 
-def sort_questions(publicity: Publicity, database: Database) -> Questions:
+def sort_questions(visibility: Visibility, database: Database) -> Questions:
     closed: dict[Identity, ClosedQuestion] = {}
     public: dict[Identity, list[str]] = {}
     opened = set()
-    stated_closed = cache(publicity.stated_closed)
+    stated_closed = cache(visibility.stated_closed)
     for row in plain_rows(database, QuestionRow).values():
         key, options = identity(row.text, row.options, row.reference), row.options or []
         stated = stated_closed(row.benchmark)
@@ -61,7 +61,7 @@ def sort_questions(publicity: Publicity, database: Database) -> Questions:
             [example.question, *example.options, example.reference, *prompt]
         )
     stored = {question.benchmark for key, question in closed.items() if key not in opened}
-    for question, is_asked in _in_closed_files(publicity):
+    for question, is_asked in _in_closed_files(visibility):
         key = identity(question.text, question.options, question.reference)
         # One file may be split between a closed benchmark and a public one.
         if is_asked or key not in public:
@@ -78,11 +78,11 @@ def _exported_examples(database: Database) -> Iterator[Transcript]:
             yield from releases.Excerpts.model_validate_json(blob).examples
 
 
-def _in_closed_files(publicity: Publicity) -> Iterator[tuple[ClosedQuestion, bool]]:
+def _in_closed_files(visibility: Visibility) -> Iterator[tuple[ClosedQuestion, bool]]:
     """Also those that no run has stored, each with whether its entry surely asks it."""
-    config = publicity.config
+    config = visibility.config
     for name, entry in config.benchmarks.items():
-        if publicity.stated_closed(name) and isinstance(entry, OwnEntry):
+        if visibility.stated_closed(name) and isinstance(entry, OwnEntry):
             asks_all = not (entry.categories or entry.sample or entry.edition or entry.exclude)
             found = []
             with suppress(EvalsiteError):  # a board that publishes from CI does not have it

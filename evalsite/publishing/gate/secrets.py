@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.plugins import PluginEntry
 from evalsite.core.description import ADDRESS_KEYS
@@ -45,10 +45,10 @@ class Secret(NamedTuple):
         return False
 
 
-def secrets_of(publicity: Publicity) -> list[Secret]:
-    config = publicity.config
+def secrets_of(visibility: Visibility) -> list[Secret]:
+    config = visibility.config
     found: dict[str, Leak] = {}
-    for text, leak in _candidates(config, publicity.private_models, publicity.all_runs):
+    for text, leak in _candidates(config, visibility.private_models, visibility.all_runs):
         found.setdefault(unescaped(text), leak)
     # What lies inside the board's folder needs no search of its own.
     inside = f"{config.root}/" if str(config.root) in found else ()

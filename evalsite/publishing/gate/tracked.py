@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.description import FILE_KEYS
 from evalsite.publishing.gate.questions import Questions, sort_questions
@@ -25,9 +25,9 @@ def tracked_closed_text(config: Config, database: Database) -> str | None:
     tracked = _tracked(config.root)
     if not tracked:
         return None
-    publicity = Publicity(database, config)
-    questions = sort_questions(publicity, database)
-    known = [Path(os.path.realpath(path)) for path in _closed_files(publicity, questions)]
+    visibility = Visibility(database, config)
+    questions = sort_questions(visibility, database)
+    known = [Path(os.path.realpath(path)) for path in _closed_files(visibility, questions)]
     named = {
         name
         for name in tracked
@@ -51,16 +51,16 @@ def _tracked(root: Path) -> list[str]:
     return [os.fsdecode(name) for name in listed.stdout.split(b"\0") if name]
 
 
-def _closed_files(publicity: Publicity, questions: Questions) -> Iterator[Path]:
+def _closed_files(visibility: Visibility, questions: Questions) -> Iterator[Path]:
     """Those that are closed whatever they say, such as replies that repeat no question."""
-    config = publicity.config
+    config = visibility.config
     for name, entry in config.benchmarks.items():
-        for key in FILE_KEYS if publicity.stated_closed(name) else ():
+        for key in FILE_KEYS if visibility.stated_closed(name) else ():
             if isinstance(path := getattr(entry, key, None), Path):
                 yield config.root / path.expanduser()
     if questions.stored_closed:
         yield config.database
-    for run in publicity.all_runs:
+    for run in visibility.all_runs:
         if run.benchmark in questions.stored_closed and "file" in run.row.runner_settings:
             yield config.root / run.row.runner_settings["file"]
 

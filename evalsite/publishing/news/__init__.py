@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 
 from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.publishing.news.edited import edited_files
 from evalsite.publishing.news.entries import entries_to_add
@@ -29,16 +29,16 @@ def announce(
 
     `at_target` names the releases that readers have already, where that is known.
     """
-    warn_of_doubts(database, config, frozen, draft)
+    log_warnings(database, config, frozen, draft)
     news = gather(database, config, frozen, draft, at_target)
     tell(news)
     return news
 
 
-def warn_of_doubts(
+def log_warnings(
     database: Database, config: Config, frozen: Sequence[Release], draft: Release | None
 ) -> None:
-    retracted = Publicity(database, config).retracted
+    retracted = Visibility(database, config).retracted
     if standing := [each for each in (*frozen, draft) if each and each.name not in retracted]:
         warn_of_doubtful_results(standing)
 
@@ -51,7 +51,7 @@ def gather(
     at_target: Container[str] | None = None,
 ) -> News:
     standings = Standings(database, config, public=True)
-    retracted = standings.publicity.retracted
+    retracted = standings.visibility.retracted
     standing = [each for each in reversed(frozen) if each.name not in retracted]
     newest = draft or next(iter(standing), None)
     last = next((each for each in standing if at_target is None or each.name in at_target), None)
@@ -66,6 +66,6 @@ def gather(
             "edited": edited_files(database, standings),
             "retracted": [each.name for each in frozen if each.name in retracted],
             "held": holdings(standings, frozen),
-            "entries": entries_to_add(standings.publicity),
+            "entries": entries_to_add(standings.visibility),
         }
     )

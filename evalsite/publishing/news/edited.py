@@ -6,7 +6,7 @@ from evalsite.benchmarks import benchmark_class
 from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
-from evalsite.core.question import essence_hash
+from evalsite.core.question import identity_hash
 from evalsite.datasets.sample import draw_sample
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.plan.question_set import narrowed
@@ -50,7 +50,7 @@ def _gives_the_same(database: Database, standings: Standings, run: Run) -> bool:
         questions, _ = narrowed(benchmark, entry.read_questions(root))
         if run.limit and run.limit < len(questions):
             questions = draw_sample(questions, run.limit, entry.seed)
-        today = {q.id: (q.category, benchmark.prompt(q), essence_hash(q)) for q in questions}
+        today = {q.id: (q.category, benchmark.prompt(q), identity_hash(q)) for q in questions}
     except EvalsiteError:
         return False
     listed = standings.reader.questions(run.row.protocol)

@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 
 from evalsite.benchmarks import TAKEN_NAMES
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.models import ModelConfig, read_model
 from evalsite.config.plugins import plugin_file
 from evalsite.config.secrets import holds_key
@@ -20,17 +20,17 @@ from runners import RUNNERS
 _Keys = dict[str, Any]
 
 
-def entries_to_add(publicity: Publicity) -> str:
+def entries_to_add(visibility: Visibility) -> str:
     """As TOML, from the last run of each. It holds no key and no header."""
-    runs = [run for run in publicity.runs if run.row.origin != "imported"]
+    runs = [run for run in visibility.runs if run.row.origin != "imported"]
     # A trial's settings count only where there is no full run.
     runs.sort(key=lambda run: run.limit is None)
     by_model, by_benchmark = {r.model: r for r in runs}, {r.benchmark: r for r in runs}
-    root = publicity.config.root
+    root = visibility.config.root
     return "\n".join(
         [
-            *(_model_entry(by_model[id], root) for id in publicity.unlisted_models),
-            *(_benchmark_entry(by_benchmark[n], root) for n in publicity.unlisted_benchmarks),
+            *(_model_entry(by_model[id], root) for id in visibility.unlisted_models),
+            *(_benchmark_entry(by_benchmark[n], root) for n in visibility.unlisted_benchmarks),
         ]
     )
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from evalsite.board.releases.history import CHANGES_FILE, Changes
 from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import closed_since
 from evalsite.publishing.news.facts import Holding
 
@@ -25,22 +25,22 @@ class _Mentions(NamedTuple):
 
 def holdings(standings: Standings, frozen: Sequence[Release]) -> list[Holding]:
     """`standings` are the public ones."""
-    publicity = standings.publicity
+    visibility = standings.visibility
     mentions = {release.name: _mentions(release) for release in frozen}
-    standing = [release for release in frozen if release.name not in publicity.retracted]
+    standing = [release for release in frozen if release.name not in visibility.retracted]
     holders: dict[tuple[Any, str, Any], list[str]] = defaultdict(list)
     for release in standing:
-        for held in _restricted(release, mentions[release.name], publicity):
+        for held in _restricted(release, mentions[release.name], visibility):
             holders[held].append(release.name)
     found = [
         Holding(kind=kind, name=name, state=state, releases=releases)
         for (kind, name, state), releases in holders.items()
     ]
     for at, release in enumerate(frozen):
-        if release.name in publicity.retracted:
+        if release.name in visibility.retracted:
             models, benchmarks = _no_longer_public(release, standings)
             later = {
-                r.name: mentions[r.name] for r in frozen[at:] if r.name not in publicity.retracted
+                r.name: mentions[r.name] for r in frozen[at:] if r.name not in visibility.retracted
             }
             found += _mentions_of(release.name, models, benchmarks, later)
     return found
@@ -65,15 +65,15 @@ def _mentions(release: Release) -> _Mentions:
 
 
 def _restricted(
-    release: Release, mentions: _Mentions, publicity: Publicity
+    release: Release, mentions: _Mentions, visibility: Visibility
 ) -> Iterator[tuple[str, str, str]]:
     """The kind, name and state of each thing."""
     yield from (
-        ("model", id, "private") for id in sorted(mentions.models & publicity.private_models)
+        ("model", id, "private") for id in sorted(mentions.models & visibility.private_models)
     )
-    closed = closed_since(release, publicity)
+    closed = closed_since(release, visibility)
     for name in sorted(mentions.benchmarks):
-        if publicity.is_private_benchmark(name):
+        if visibility.is_private_benchmark(name):
             yield "benchmark", name, "private"
         elif name in closed:
             yield "benchmark", name, "closed"
@@ -83,7 +83,7 @@ def _no_longer_public(release: Release, standings: Standings) -> tuple[set[str],
     """Its models and benchmarks that today's public board lacks."""
     today = {run.model for listing in standings.listings for run in listing.runs}
     models = {id for id in release.board.models if standings.config.current_id(id) not in today}
-    models |= _mentions(release).models & standings.publicity.private_models
+    models |= _mentions(release).models & standings.visibility.private_models
     benchmarks = {result.benchmark for result in release.results}
     return models, benchmarks - {listing.name for listing in standings.listings}
 

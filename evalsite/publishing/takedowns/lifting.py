@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from evalsite.board.notices.results import is_about
 from evalsite.board.releases.releases import MANIFEST, Release
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import shown_results
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
@@ -54,9 +54,9 @@ class Lifting:
         database: Database,
         config: Config,
     ) -> None:
-        publicity = Publicity(database, config)
-        self._published, self._site, self._publicity = published, site, publicity
-        self._shown = [each for each in ours if each.name not in publicity.retracted]
+        visibility = Visibility(database, config)
+        self._published, self._site, self._visibility = published, site, visibility
+        self._shown = [each for each in ours if each.name not in visibility.retracted]
         self._shared = [
             each.name
             for each in self._shown
@@ -65,13 +65,13 @@ class Lifting:
         if published.contents and "takedowns" in published.contents.model_fields_set:
             self._theirs = set(published.contents.takedowns)
         else:
-            renditions = [each.rendition for each in published.standing]
+            release_views = [each.release_view for each in published.standing]
             may_be_from_ci = is_public(database) or (config.root / PUBLIC_NAME).exists()
-            self._theirs = set(evident_takedowns(renditions, may_be_from_ci))
+            self._theirs = set(evident_takedowns(release_views, may_be_from_ci))
         self._broken = {
             each: name
             for release in self._shown
-            for each, name in broken_by(release, publicity)
+            for each, name in broken_by(release, visibility)
             if each in self._theirs
         }
         self._is_public = is_public(database)
@@ -79,7 +79,7 @@ class Lifting:
         # By release at the target.
         self.notices = {each.name: self._lifted_notices(each) for each in published.standing}
         closed = {t.subject for t in self.record() if t.kind in ("closed", "private benchmark")}
-        self.removals = Removals(published, ours, database, publicity, closed)
+        self.removals = Removals(published, ours, database, visibility, closed)
 
     def refuse(self) -> None:
         """Raise `CheckFailed` if it would put anything back."""
@@ -102,7 +102,7 @@ class Lifting:
     def record(self) -> list[Takedown]:
         """The target's takedowns that are left, and this board's."""
         public = [*self._shown, *(each.release for each in self._published.standing)]
-        ours = (taken_down(release, self._publicity) for release in public)
+        ours = (taken_down(release, self._visibility) for release in public)
         record = (self._theirs - self._broken.keys()).union(*ours)
         return sorted(record, key=lambda each: (each.kind, each.subject))
 
@@ -128,7 +128,7 @@ class Lifting:
         release = next(each for each in self._shown if each.name == name)
         ids = {
             id
-            for shown in shown_results(release, self._publicity)
+            for shown in shown_results(release, self._visibility)
             if is_about(notice, shown.result.benchmark, None, shown.result.model)
             for id in ids_in(release, notice) - shown.removed
         }
@@ -137,10 +137,10 @@ class Lifting:
         return f"; without it, {name} shows {noun} {listed} again" if ids else ""
 
     def _lifted_notices(self, theirs: PublishedRelease) -> list[Notice]:
-        publicity = self._publicity
+        visibility = self._visibility
         is_sent = theirs.name in self._shared
-        ours = self._site.notices(theirs.name) if is_sent else publicity.notices.on(theirs.release)
-        lacked, replaced = compare_notices(theirs, ours, publicity)
+        ours = self._site.notices(theirs.name) if is_sent else visibility.notices.on(theirs.release)
+        lacked, replaced = compare_notices(theirs, ours, visibility)
         self._replaced |= replaced
         if is_sent:
             return lacked
@@ -149,10 +149,10 @@ class Lifting:
         def reached(notice: Notice) -> list[Release]:
             if notice.release is None:
                 return self._shown
-            is_its_own = notice.release == theirs.name and theirs.name not in publicity.retracted
+            is_its_own = notice.release == theirs.name and theirs.name not in visibility.retracted
             # One that has followed its replies here from another release is checked there.
             elsewhere = (
-                n for n in publicity.config.notices if n.release not in (None, theirs.name)
+                n for n in visibility.config.notices if n.release not in (None, theirs.name)
             )
             if any(notice.text == each.text and not is_erratum(each) for each in elsewhere):
                 return []
@@ -162,14 +162,14 @@ class Lifting:
         return [
             notice
             for notice in lacked
-            if any(_is_about(notice, theirs.release, each, publicity) for each in reached(notice))
+            if any(_is_about(notice, theirs.release, each, visibility) for each in reached(notice))
         ]
 
 
-def _is_about(notice: Notice, source: Release, release: Release, publicity: Publicity) -> bool:
+def _is_about(notice: Notice, source: Release, release: Release, visibility: Visibility) -> bool:
     """Whether a notice in the ids of `source` names something that the release has."""
     details = source.board.models.get(notice.model or "")
-    current_id = publicity.config.current_id
+    current_id = visibility.config.current_id
     ids = {current_id(id) for id in (details.id, *details.formerly)} if details else set()
     return any(
         notice.benchmark in (None, table.name)

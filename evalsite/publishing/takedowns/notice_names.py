@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from evalsite.board.releases.releases import Release
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
@@ -57,7 +57,7 @@ def _check(
 ) -> None:
     # Each keeps its place, since errors give a notice's number.
     notices = [Notice(text=each.text) if each in known else each for each in config.notices]
-    Publicity(database, replace(config, notices=notices)).notices.check(releases)
+    Visibility(database, replace(config, notices=notices)).notices.check(releases)
 
 
 def _is_on(notice: Notice, release: Release, config: Config) -> bool:

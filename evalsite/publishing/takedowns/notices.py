@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalsite.board.releases.releases import Release
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import closed_since
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
@@ -31,24 +31,24 @@ def is_erratum(notice: Notice) -> bool:
 
 
 def compare_notices(
-    theirs: PublishedRelease, ours: Sequence[Notice], publicity: Publicity
+    theirs: PublishedRelease, ours: Sequence[Notice], visibility: Visibility
 ) -> Comparison:
     """The notices on a release at the target, against `ours` on it."""
     release = theirs.release
     closed = [table.name for table in release.board.benchmarks if table.closed]
-    closed += closed_since(release, publicity)
+    closed += closed_since(release, visibility)
     # What is private shows no transcripts, with or without a notice that removes some.
     needed = [
         each
-        for each in theirs.rendition.notices
+        for each in theirs.release_view.notices
         if each.withdrawn
         or is_erratum(each)
         or not (
-            each.model in publicity.private_models
-            or (each.benchmark and publicity.is_private_benchmark(each.benchmark))
+            each.model in visibility.private_models
+            or (each.benchmark and visibility.is_private_benchmark(each.benchmark))
         )
     ]
-    memory = _memory(publicity.config)
+    memory = _memory(visibility.config)
     own = memory.read_text("ascii", errors="replace").split() if memory.exists() else []
     return _compare(needed, ours, release, closed, own)
 

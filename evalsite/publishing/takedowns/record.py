@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from evalsite.board.releases.releases import Release
 from evalsite.board.types import Board
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import closed_since, shown_results
 from evalsite.core.hashing import digest
 from evalsite.site.build.contents import Takedown, TakedownKind
@@ -17,37 +17,37 @@ def takedown(kind: TakedownKind, name: str) -> Takedown:
     return Takedown(kind=kind, subject=digest(name))
 
 
-def taken_down(release: Release, publicity: Publicity) -> Iterator[Takedown]:
+def taken_down(release: Release, visibility: Visibility) -> Iterator[Takedown]:
     """What today's settings keep back of the release's models and benchmarks."""
     for ids in _models(release.board):
-        if ids & publicity.private_models:
+        if ids & visibility.private_models:
             yield from (takedown("private model", id) for id in ids)
-    for name in filter(publicity.is_private_benchmark, _benchmarks(release.board)):
+    for name in filter(visibility.is_private_benchmark, _benchmarks(release.board)):
         yield takedown("private benchmark", name)
     for name, protocol in {(result.benchmark, result.protocol) for result in release.results}:
-        policy = publicity.narrowed("all", name, protocol, had_entry=False)
-        if publicity.is_closed(name, protocol):
+        policy = visibility.narrowed("all", name, protocol, had_entry=False)
+        if visibility.is_closed(name, protocol):
             yield takedown("closed", name)
-        elif policy != "all" and not publicity.is_private_benchmark(name):
+        elif policy != "all" and not visibility.is_private_benchmark(name):
             yield takedown("no transcripts" if policy == "none" else "only examples", name)
 
 
-def broken_by(release: Release, publicity: Publicity) -> Iterator[tuple[Takedown, str]]:
+def broken_by(release: Release, visibility: Visibility) -> Iterator[tuple[Takedown, str]]:
     """Each takedown that the release would break as it is shown today, with its subject's name."""
-    config = publicity.config
+    config = visibility.config
     for ids in _models(release.board):
-        if not ids & publicity.private_models:
+        if not ids & visibility.private_models:
             today = config.current_id(min(ids))
             former = config.models[today].entry.formerly if today in config.models else []
             yield from ((takedown("private model", id), today) for id in {*ids, today, *former})
     for name in _benchmarks(release.board):
-        if not publicity.is_private_benchmark(name):
+        if not visibility.is_private_benchmark(name):
             yield takedown("private benchmark", name), name
-    closed = closed_since(release, publicity)
+    closed = closed_since(release, visibility)
     for table in release.board.benchmarks:
         if not table.closed and table.name not in closed:
             yield takedown("closed", table.name), table.name
-    for shown in shown_results(release, publicity):
+    for shown in shown_results(release, visibility):
         name = shown.result.benchmark
         yield takedown("no transcripts", name), name
         if shown.policy == "all" and shown.result.grades:

@@ -11,7 +11,7 @@ from functools import cache, partial
 
 from evalsite.board.notices import removals_from
 from evalsite.board.releases.releases import MANIFEST, Release, ResultPointer
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import ShownResult, shown_excerpts, shown_results
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
@@ -32,16 +32,16 @@ class Removals:
         published: Published,
         ours: Sequence[Release],
         database: Database,
-        publicity: Publicity,
+        visibility: Visibility,
         closed: Collection[str],
     ) -> None:
-        self._publicity, self._closed = publicity, closed
+        self._visibility, self._closed = visibility, closed
         self._numbering = cache(partial(trails.numbering, database))
         self._at_target = cache(_shown_questions)
         by_name = {each.name: each for each in ours}
-        self._results = cache(lambda name: list(shown_results(by_name[name], publicity)))
+        self._results = cache(lambda name: list(shown_results(by_name[name], visibility)))
         self._known: dict[tuple[str, str], _Questions] = {}
-        self._standing = {each.bulletin.manifest: each for each in published.standing}
+        self._standing = {each.summary.manifest: each for each in published.standing}
         self._own = {each.files[MANIFEST]: each for each in ours}
         # For the target's contents.json, once what is shown again has been lifted.
         self.record = self._gather(published.contents.removals if published.contents else {})
@@ -69,9 +69,9 @@ class Removals:
 
     def _gather(self, before: Mapping[str, list[Removal]]) -> dict[str, list[Removal]]:
         record = dict(before)
-        on = self._publicity.notices.on
+        on = self._visibility.notices.on
         for key, release in self._own.items():
-            if release.name not in self._publicity.retracted:
+            if release.name not in self._visibility.retracted:
                 found = list(_removals(release, on(release), partial(self._questions, release)))
                 # A public database knows less of the questions than an earlier publisher did.
                 places = set(map(_place, found))
@@ -79,7 +79,7 @@ class Removals:
                 record |= {key: [*found, *earlier]} if found else {}
         for key, theirs in self._standing.items():
             if key not in self._own:
-                old = theirs.rendition.notices
+                old = theirs.release_view.notices
                 new = [each for each in on(theirs.release) if each not in old]
                 notices = new if key in record else [*old, *new]
                 questions = partial(self._questions_there, theirs)
@@ -114,7 +114,7 @@ class Removals:
         result: ResultPointer,
     ) -> set[str]:
         """Those of the result's questions that the removal may be about."""
-        config, details = self._publicity.config, release.board.models[result.model]
+        config, details = self._visibility.config, release.board.models[result.model]
         today = config.models.get(config.current_id(result.model))
         names = [result.model, *details.formerly, *(today.entry.formerly if today else ())]
         models = set(map(digest, names)).intersection(removal.models)
@@ -129,7 +129,7 @@ class Removals:
         ids = {each: id for (_, id), each in there.items()}
         new = {id for id, known in questions.items() if known.isdisjoint(ids)}
         has_moved = any(ids.get(each, id) != id for id in questions for each in questions[id])
-        shows_all = source and result.benchmark in source.rendition.transcripts
+        shows_all = source and result.benchmark in source.release_view.transcripts
         return new if has_moved or (shows_all and result.grades) else new & {removal.id}
 
     def _is_followed(self, removal: Removal, models: set[str]) -> bool:
@@ -144,7 +144,7 @@ class Removals:
 
     def _shown(self, release: Release, shown: ShownResult) -> set[str]:
         result = shown.result
-        found = shown_excerpts(release, self._publicity).get(result.benchmark)
+        found = shown_excerpts(release, self._visibility).get(result.benchmark)
         if shown.policy == "all" and result.grades:
             withheld = {id for ids in found.withheld.values() for id in ids} if found else set()
             return self._questions(release, result).keys() - shown.removed - withheld

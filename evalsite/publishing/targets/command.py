@@ -16,7 +16,7 @@ from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.publishing.targets.directory import Directory
 from evalsite.publishing.targets.live_site import LiveSite
 from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery, Target
-from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.top.not_found import NOT_FOUND
 from evalsite.util.files import file_hash, files_in, write_whole
@@ -100,10 +100,10 @@ class Command(Target):
             if record is records[0]:
                 self._hashes |= record.files
             there = {path.split("/")[0] for path in self._hashes}
-            seals = {f"{n}/{CONTENTS}": s for n, s in record.renditions.items() if n not in there}
+            seals = {f"{n}/{CONTENTS}": s for n, s in record.releases.items() if n not in there}
             self._hashes |= seals
             for path, content in self.read_each(seals):
-                if listed := RenditionContents.parse(content):
+                if listed := ReleaseContents.parse(content):
                     folder = path.removesuffix(CONTENTS)
                     self._hashes |= {folder + file: sha for file, sha in listed.files.items()}
                     shared = record.files.keys() & listed.transcripts

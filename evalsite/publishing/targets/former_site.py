@@ -21,7 +21,7 @@ def save_former_site(database: Database, config: Config) -> None:
     contents = PublicFolder(folder).contents()
     if "takedowns" in contents.model_fields_set:  # its builder keeps a copy of what it sends
         return
-    lacked = contents.renditions.keys() - {each.name for each in releases.frozen(database)}
+    lacked = contents.releases.keys() - {each.name for each in releases.frozen(database)}
     with suppress(FileNotFoundError):
         draft = json.loads(record_path(config).read_bytes())["draft"]
         runs = {run.row.id for run in queries.runs(database)}

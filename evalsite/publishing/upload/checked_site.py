@@ -6,11 +6,11 @@ from pathlib import Path
 
 from evalsite.config.schema import Notice
 from evalsite.errors import CheckFailed
-from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.top.not_found import NOT_FOUND, is_own_page
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.util.files import file_hash, files_in
 
 
@@ -18,7 +18,7 @@ from evalsite.util.files import file_hash, files_in
 class CheckedSite:
     folder: Path
     contents: SiteContents
-    bulletins: list[Bulletin]  # oldest first
+    summaries: list[ReleaseSummary]  # oldest first
     files: set[str]  # all of them
     additions: set[str]  # the maintainer's own, such as CNAME
 
@@ -32,24 +32,24 @@ def as_built(folder: Path) -> CheckedSite:
     public = PublicFolder(folder)
     if is_own_page(public.read(NOT_FOUND)):  # perhaps copied over ours since the build
         public.disown(NOT_FOUND)
-    contents, bulletins = public.contents(), []
+    contents, summaries = public.contents(), []
     _check_hashes(folder, contents.files)
-    for name, seal in contents.renditions.items():
+    for name, seal in contents.releases.items():
         _check_hashes(folder / name, {CONTENTS: seal})
-        rendition = public.rendition(name)
-        assert rendition and rendition.bulletin
-        _check_hashes(folder / name, rendition.files)
-        bulletins.append(rendition.bulletin)
+        folder_contents = public.release_contents(name)
+        assert folder_contents and folder_contents.summary
+        _check_hashes(folder / name, folder_contents.files)
+        summaries.append(folder_contents.summary)
     additions = public.foreign_files()
     for path in additions:
         if fault := _fault(public, path, contents):
             raise CheckFailed(f"{folder / path} {fault}. Move that elsewhere, then publish again.")
-    return CheckedSite(folder, contents, bulletins, set(files_in(folder)), set(additions))
+    return CheckedSite(folder, contents, summaries, set(files_in(folder)), set(additions))
 
 
 def nothing_built(folder: Path) -> CheckedSite:
     """The site of a board without results."""
-    return CheckedSite(folder, SiteContents(renditions={}, files={}), [], set(), set())
+    return CheckedSite(folder, SiteContents(releases={}, files={}), [], set(), set())
 
 
 def _check_hashes(folder: Path, hashes: dict[str, str]) -> None:
@@ -63,11 +63,11 @@ def _check_hashes(folder: Path, hashes: dict[str, str]) -> None:
 
 def _fault(public: PublicFolder, path: str, contents: SiteContents) -> str | None:
     file = public.path / path
-    if path.split("/")[0] in contents.renditions:
+    if path.split("/")[0] in contents.releases:
         return "lies in a release, but was not built with it"
     if file.is_symlink() or not file.is_file():
         return "is not a plain file"
-    copied = RenditionContents.parse(public.read(path)) if file.name == CONTENTS else None
+    copied = ReleaseContents.parse(public.read(path)) if file.name == CONTENTS else None
     if copied and copied.is_preview:
         return "shows that its folder is a private preview, which is never published"
     return None

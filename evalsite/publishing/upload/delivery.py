@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
 from evalsite.publishing.targets.target import Delivery, Target
@@ -13,14 +13,14 @@ from evalsite.publishing.upload.kept_releases import Adopted
 from evalsite.publishing.upload.published import Damaged, Published
 from evalsite.site.build.contents import (
     CONTENTS,
+    ReleaseContents,
     Removal,
-    RenditionContents,
     SiteContents,
     Takedown,
 )
 from evalsite.site.top.latest import LATEST, NewestRelease
 from evalsite.site.top.not_found import NOT_FOUND
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.site.top.top_files import top_files
 from evalsite.site.transcripts.files import FOLDER
 from evalsite.util.files import file_hash, write_whole
@@ -35,43 +35,43 @@ def plan_delivery(
     adopted: Adopted,
     takedowns: list[Takedown],
     removals: dict[str, list[Removal]],
-    publicity: Publicity,
+    visibility: Visibility,
     scratch: Path,
 ) -> Delivery:
     """`kept` names the releases that only the target has; `adopted` has some of them anew."""
     target = published.target
-    ours = [each for each in site.bulletins if each.name not in kept]
+    ours = [each for each in site.summaries if each.name not in kept]
     theirs = [
-        adopted.bulletins.get(name, each.bulletin)
+        adopted.summaries.get(name, each.summary)
         for name, each in published.releases.items()
         if name in kept
     ]
     for name in (each.name for each in theirs):
-        fate = "gets today's takedowns and notices" if name in adopted.bulletins else "stays"
+        fate = "gets today's takedowns and notices" if name in adopted.summaries else "stays"
         log.info("The release %s is only on %s, and %s.", name, target.name, fate)
     files = {path: site.folder / path for path in site.files if path.split("/")[0] not in kept}
     files |= {path: adopted.folder / path for path in adopted.files}
     transcripts = {path for name in kept for path in _transcripts_of(name, published, adopted)}
-    bulletins = in_order_of_time(ours, theirs, list(published.releases))
+    summaries = in_order_of_time(ours, theirs, list(published.releases))
 
     top: dict[str, bytes] = {}
     contents = site.contents
     if theirs:
         standing = [each.name for each in (*theirs, *ours) if not each.retraction]
-        styled_as = (standing or [bulletins[-1].name])[-1]
-        newest = _newest(bulletins, files, published)
-        models, is_private = publicity.private_models, publicity.is_private_benchmark
+        styled_as = (standing or [summaries[-1].name])[-1]
+        newest = _newest(summaries, files, published)
+        models, is_private = visibility.private_models, visibility.is_private_benchmark
         private = newest.private_digests(models, is_private) if newest else []
-        top = top_files(bulletins, publicity.config.site, styled_as, newest, private)
+        top = top_files(summaries, visibility.config.site, styled_as, newest, private)
         # The built latest/ may stand for another release than the target's newest.
         outdated = {path for path in contents.files if path.startswith(LATEST)}
         files = {path: file for path, file in files.items() if path not in outdated}
         seals = published.seals | {
             name: file_hash(files[f"{name}/{CONTENTS}"])
-            for name in (*adopted.bulletins, *(each.name for each in ours))
+            for name in (*adopted.summaries, *(each.name for each in ours))
         }
         contents = SiteContents(
-            renditions={each.name: seals[each.name] for each in bulletins},
+            releases={each.name: seals[each.name] for each in summaries},
             files={path: sha for path, sha in contents.files.items() if path not in outdated}
             | {path: sha256(content) for path, content in top.items()}
             | _hashes(sorted(transcripts - site.files), files, published),
@@ -90,7 +90,7 @@ def plan_delivery(
         files[path] = scratch / path
         write_whole(files[path], content)
 
-    untouched = set(kept) - adopted.bulletins.keys()
+    untouched = set(kept) - adopted.summaries.keys()
     written = set(_written(published, except_in=untouched))
     spared = transcripts | ({NOT_FOUND} if keeps_404 else set())
     stale = (written & set(target.files)) - files.keys() - spared
@@ -101,15 +101,15 @@ def plan_delivery(
         # Without a built site, the maintainer's own files, such as CNAME, are not sent again.
         if path in spared or path.split("/")[0] in untouched or not site.files
     ]
-    message = f"Release {(ours or bulletins)[-1].name}"
+    message = f"Release {(ours or summaries)[-1].name}"
     return Delivery(site.folder, files, sorted(stale), staying, message)
 
 
 def _newest(
-    bulletins: Sequence[Bulletin], files: Mapping[str, Path], published: Published
+    summaries: Sequence[ReleaseSummary], files: Mapping[str, Path], published: Published
 ) -> NewestRelease | None:
     """The release that readers will land on, unless its files at the target cannot be read."""
-    name = next((each.name for each in reversed(bulletins) if not each.retraction), None)
+    name = next((each.name for each in reversed(summaries) if not each.retraction), None)
     if record := files.get(f"{name}/{CONTENTS}"):
         return NewestRelease.in_folder(record.parent)
     for release in (each for each in published.standing if each.name == name):
@@ -133,12 +133,12 @@ def _written(published: Published, except_in: Collection[str]) -> Iterator[str]:
 
 
 def _transcripts_of(name: str, published: Published, adopted: Adopted) -> list[str]:
-    if name in adopted.bulletins:
+    if name in adopted.summaries:
         record = (adopted.folder / name / CONTENTS).read_bytes()
-        return RenditionContents.model_validate_json(record).transcripts
+        return ReleaseContents.model_validate_json(record).transcripts
     if name in published.releases:
         return published.releases[name].contents.transcripts
-    if published.contents and name in published.contents.renditions:
+    if published.contents and name in published.contents.releases:
         log.warning("%s/%s cannot be read, so %s stays unlisted.", name, CONTENTS, name)
         return [path for path in published.contents.files if path.startswith(f"{FOLDER}/")]
     return []
@@ -176,8 +176,8 @@ def _check_nothing_is_in_the_way(
 
 
 def in_order_of_time(
-    ours: Sequence[Bulletin], theirs: Sequence[Bulletin], at_target: Sequence[str]
-) -> list[Bulletin]:
+    ours: Sequence[ReleaseSummary], theirs: Sequence[ReleaseSummary], at_target: Sequence[str]
+) -> list[ReleaseSummary]:
     """Each keeps its own order. Between them, the target's order counts, and then the date."""
     places = {name: place for place, name in enumerate(at_target)}
     mine, others, merged = list(ours), list(theirs), []

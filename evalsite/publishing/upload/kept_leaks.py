@@ -47,12 +47,12 @@ def check_kept(
         return ((path, (adopted.folder / path).read_bytes()) for path in paths)
 
     folders = sorted({path.split("/")[0] for path in adopted.files})
-    shown = {n: e for n, e in standing.items() if n not in inspector.publicity.retracted}
+    shown = {n: e for n, e in standing.items() if n not in inspector.visibility.retracted}
     refuse(
         [fault for folder in folders for fault in faults(made(folder), shown.get(folder))],
         "nothing was frozen or sent",
     )
-    for name in sorted(standing.keys() - adopted.bulletins.keys()):
+    for name in sorted(standing.keys() - adopted.summaries.keys()):
         if found := faults(target.read_each([f"{name}/{PAGE_INPUTS}"]), standing[name]):
             log.warning(
                 "the release %s on %s shows %s (%s). A notice can remove that transcript, or "

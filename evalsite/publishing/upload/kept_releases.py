@@ -16,8 +16,8 @@ from evalsite.benchmarks.own.entry import OwnEntry
 from evalsite.board.releases.changes import milestone
 from evalsite.board.releases.history import Milestone, Withdrawal
 from evalsite.board.releases.releases import Release
-from evalsite.board.releases.view import TRANSCRIPT_FILE, Rendition, Transcript
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseView, Transcript
+from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import (
     ShownResult,
     closed_since,
@@ -34,11 +34,11 @@ from evalsite.publishing.upload.published import Published, PublishedRelease
 from evalsite.site.build.code_hashes import markup_digest
 from evalsite.site.build.contents import CONTENTS
 from evalsite.site.build.public_folder import PublicFolder
-from evalsite.site.build.release_builder import Workshop
+from evalsite.site.build.release_builder import ReleaseBuilder
 from evalsite.site.markup.transcripts import with_html
 from evalsite.site.pages.own_pages import read_own_files
-from evalsite.site.top.release_summary import Bulletin, bulletin
-from evalsite.site.top.retraction import retracted_bulletin, retracted_files
+from evalsite.site.top.release_summary import ReleaseSummary, release_summary
+from evalsite.site.top.retraction import retracted_files, retracted_summary
 from evalsite.site.transcripts.files import content_name, transcript_path
 from evalsite.util.files import files_in, write_whole
 
@@ -50,7 +50,7 @@ class Adopted:
     """The releases that were made again, laid out in a folder as at the target."""
 
     folder: Path
-    bulletins: dict[str, Bulletin] = field(default_factory=dict)
+    summaries: dict[str, ReleaseSummary] = field(default_factory=dict)
 
     @property
     def files(self) -> list[str]:
@@ -65,16 +65,16 @@ class Adoption:
         published: Published,
         ours: Sequence[Release],
         kept: Collection[str],
-        publicity: Publicity,
+        visibility: Visibility,
         scratch: Path,
     ) -> None:
         self._published = published
         self._kept = [each for each in published.releases.values() if each.name in kept]
         self._standing = [each for each in published.standing if each.name in kept]
-        self._ours = [each for each in ours if each.name not in publicity.retracted]
-        self._publicity = publicity
-        self._settings = publicity.config.site
-        self._retracted = {*publicity.retracted, *(set(published.retracted) & set(kept))}
+        self._ours = [each for each in ours if each.name not in visibility.retracted]
+        self._visibility = visibility
+        self._settings = visibility.config.site
+        self._retracted = {*visibility.retracted, *(set(published.retracted) & set(kept))}
         self._scratch = scratch
         shutil.rmtree(scratch, ignore_errors=True)
         self._adopted = Adopted(scratch / "site")
@@ -83,41 +83,41 @@ class Adoption:
         """`without` has the notices that are lifted on purpose, by release."""
         if not self._kept:
             return self._adopted
-        notices = {each.name: self._publicity.notices.on(each) for each in self._ours}
+        notices = {each.name: self._visibility.notices.on(each) for each in self._ours}
         notices |= {each.name: self._notices(each, without[each.name]) for each in self._standing}
         releases = [*self._ours, *(each.release for each in self._standing)]
         marks = {each.name: milestone(each, (), notices[each.name]).withdrawn for each in releases}
         for each in self._kept:
-            if notice := self._publicity.retracted.get(each.name):
-                old = each.bulletin
+            if notice := self._visibility.retracted.get(each.name):
+                old = each.summary
                 self._retract(
-                    retracted_bulletin(old.name, old.date, old.manifest, notice, self._settings)
+                    retracted_summary(old.name, old.date, old.manifest, notice, self._settings)
                 )
-            elif each.bulletin.retraction:
-                self._retract(each.bulletin)
+            elif each.summary.retraction:
+                self._retract(each.summary)
             elif each in self._standing and (
-                rendition := self._amended(each, notices[each.name], marks)
+                release_view := self._amended(each, notices[each.name], marks)
             ):
-                self._check_rows(rendition, each.rendition.notices)
+                self._check_rows(release_view, each.release_view.notices)
                 if each.markup != markup_digest():
-                    rendition = self._with_todays_html(rendition)
-                self._render(rendition, each.release)
+                    release_view = self._with_todays_html(release_view)
+                self._render(release_view, each.release)
         return self._adopted
 
     def _notices(self, published: PublishedRelease, lifted: Sequence[Notice]) -> list[Notice]:
         """This board's on it, and those of the target's that it lacks."""
-        found, ours = published.rendition.notices, self._publicity.notices.on(published.release)
+        found, ours = published.release_view.notices, self._visibility.notices.on(published.release)
         if any(notice not in found for notice in ours):
-            found = [*compare_notices(published, ours, self._publicity).lacked, *ours]
+            found = [*compare_notices(published, ours, self._visibility).lacked, *ours]
         return [notice for notice in found if notice not in lifted]
 
     def _amended(
         self, published: PublishedRelease, notices: list[Notice], marks: _Marks
-    ) -> Rendition | None:
+    ) -> ReleaseView | None:
         """None if today's settings take nothing from it, and add no notice."""
-        old, release, publicity = published.rendition, published.release, self._publicity
+        old, release, visibility = published.release_view, published.release, self._visibility
         results = {(e.result.benchmark, e.result.model): e for e in self._results(release)}
-        excerpts = shown_excerpts(release, publicity)
+        excerpts = shown_excerpts(release, visibility)
         transcripts = {
             benchmark: {
                 model: self._transcripts(names, shown)
@@ -135,11 +135,11 @@ class Adoption:
             for name, found in excerpts.items()
             if name in old.examples  # or else it was shed
         }
-        closed = [*old.closed_since, *closed_since(release, publicity)]
+        closed = [*old.closed_since, *closed_since(release, visibility)]
         update = {
             "examples": examples,
             "missing_examples": missing_examples(
-                release, publicity, examples, old.missing_examples
+                release, visibility, examples, old.missing_examples
             ),
             "samples": {name: found.sample for name, found in excerpts.items() if found.sample},
             "withheld": {name: found.withheld for name, found in excerpts.items()},
@@ -152,16 +152,16 @@ class Adoption:
             ],
             "notices": notices,
         }
-        new, brief = old.model_copy(update=update), published.bulletin
+        new, brief = old.model_copy(update=update), published.summary
         named = {*brief.leaders, *brief.models_came, *brief.models_went}
-        return new if new != old or named & publicity.private_models else None
+        return new if new != old or named & visibility.private_models else None
 
     def _results(self, release: Release) -> Iterator[ShownResult]:
         """Only the board can tell who judged them, since their runs are not here."""
         tables = {table.name: table for table in release.board.benchmarks}
-        for shown in shown_results(release, self._publicity):
+        for shown in shown_results(release, self._visibility):
             table = tables[shown.result.benchmark]
-            is_private = table.judge in self._publicity.private_models or not table.judge_setup
+            is_private = table.judge in self._visibility.private_models or not table.judge_setup
             if not (table.judge and is_private):
                 yield shown
             elif not table.judge_is_host:
@@ -180,7 +180,7 @@ class Adoption:
             amended.append(name)
         return amended
 
-    def _with_todays_html(self, rendition: Rendition) -> Rendition:
+    def _with_todays_html(self, release_view: ReleaseView) -> ReleaseView:
         """Its pages will name today's renderer, so `verify` will expect that one's HTML."""
 
         def renewed(name: str) -> str:
@@ -191,9 +191,9 @@ class Adoption:
 
         transcripts = {
             benchmark: {model: list(map(renewed, names)) for model, names in files.items()}
-            for benchmark, files in rendition.transcripts.items()
+            for benchmark, files in release_view.transcripts.items()
         }
-        return rendition.model_copy(update={"transcripts": transcripts})
+        return release_view.model_copy(update={"transcripts": transcripts})
 
     def _add(self, content: bytes) -> str:
         """Write a transcript file, and return its name."""
@@ -207,9 +207,9 @@ class Adoption:
         packed = file.read_bytes() if file.exists() else self._published.target.read(path)
         return gzip.decompress(packed)
 
-    def _check_rows(self, rendition: Rendition, before: Sequence[Notice]) -> None:
+    def _check_rows(self, release_view: ReleaseView, before: Sequence[Notice]) -> None:
         """Stop if a newly removed question is still shown, under the id that it had then."""
-        config = self._publicity.config
+        config = self._visibility.config
         for notice in config.notices:
             is_new = all(notice.text != each.text for each in before)
             if not (is_new and notice.remove_transcripts and notice.questions) or notice.release:
@@ -217,7 +217,7 @@ class Adoption:
             benchmark, meant = str(notice.benchmark), _wordings(config, notice)
             ids = {
                 each.id
-                for each in (self._shown(rendition, benchmark) if meant else ())
+                for each in (self._shown(release_view, benchmark) if meant else ())
                 if (each.question, *sorted(each.options)) in meant
                 and (
                     not notice.model
@@ -225,37 +225,40 @@ class Adoption:
                 )
             }
             if ids:
+                name = release_view.name
                 raise CheckFailed(
-                    f"the rows of {benchmark} have moved since the release {rendition.name}, which "
+                    f"the rows of {benchmark} have moved since the release {name}, which "
                     f"only {self._published.target.name} has. It shows a question that a notice "
                     f"removes, so nothing was frozen or sent. Add another such notice, with "
-                    f'`release = "{rendition.name}"` and `questions = {json.dumps(sorted(ids))}`.'
+                    f'`release = "{name}"` and `questions = {json.dumps(sorted(ids))}`.'
                 )
 
-    def _shown(self, rendition: Rendition, benchmark: str) -> Iterator[Transcript]:
-        yield from rendition.examples.get(benchmark, [])
-        for names in rendition.transcripts.get(benchmark, {}).values():
+    def _shown(self, release_view: ReleaseView, benchmark: str) -> Iterator[Transcript]:
+        yield from release_view.examples.get(benchmark, [])
+        for names in release_view.transcripts.get(benchmark, {}).values():
             for name in names:
                 yield from filter(None, TRANSCRIPT_FILE.validate_json(self._json(name)))
 
     def _now(self, old: Milestone, marks: _Marks) -> Milestone:
         """Without the models that are private today, and with today's withdrawals."""
-        private = self._publicity.private_models
+        private = self._visibility.private_models
         marked = old.model_copy(update={"withdrawn": marks.get(old.release, old.withdrawn)})
         return marked.with_ids({id: id for id in marked.models if id not in private})
 
-    def _render(self, rendition: Rendition, release: Release) -> None:
-        settings, config = self._settings, self._publicity.config
-        whole = rendition.model_copy(update={"files": release.file_contents()})
-        brief = bulletin(whole, settings, self._publicity.private_models)
-        others = [e.bulletin for e in self._published.releases.values() if e.name != whole.name]
+    def _render(self, release_view: ReleaseView, release: Release) -> None:
+        settings, config = self._settings, self._visibility.config
+        whole = release_view.model_copy(update={"files": release.file_contents()})
+        brief = release_summary(whole, settings, self._visibility.private_models)
+        others = [e.summary for e in self._published.releases.values() if e.name != whole.name]
         own_files = read_own_files(config.site_folder / "pages", settings.logo)
         nowhere = PublicFolder(self._scratch / "nowhere")
-        workshop = Workshop([*others, brief], settings, own_files, False, nowhere, self._scratch)
-        built = workshop.folder(whole)
+        builder = ReleaseBuilder(
+            [*others, brief], settings, own_files, False, nowhere, self._scratch
+        )
+        built = builder.folder(whole)
         self._write(brief, {path: (built / path).read_bytes() for path in files_in(built)})
 
-    def _retract(self, brief: Bulletin) -> None:
+    def _retract(self, brief: ReleaseSummary) -> None:
         """Its notice belongs with the site's top files, so it follows today's settings."""
         settings = self._settings
         folders = {language: settings.folder(language) for language in settings.languages}
@@ -264,8 +267,8 @@ class Adoption:
         if sha256(files[CONTENTS]) != self._published.seals.get(brief.name):
             self._write(brief, files)
 
-    def _write(self, brief: Bulletin, files: Mapping[str, bytes]) -> None:
-        self._adopted.bulletins[brief.name] = brief
+    def _write(self, brief: ReleaseSummary, files: Mapping[str, bytes]) -> None:
+        self._adopted.summaries[brief.name] = brief
         for path, content in files.items():
             write_whole(self._adopted.folder / brief.name / path, content)
 

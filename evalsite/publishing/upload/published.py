@@ -9,14 +9,14 @@ from functools import cached_property
 from pydantic import ValidationError
 
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer
-from evalsite.board.releases.view import TRANSCRIPT_FILE, Manifest, Rendition, Transcript
+from evalsite.board.releases.view import TRANSCRIPT_FILE, Manifest, ReleaseView, Transcript
 from evalsite.board.types import BOARD_FILE, Board
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
 from evalsite.publishing.targets.target import Target
-from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.site.transcripts.files import transcript_path
 
 log = logging.getLogger(__name__)
@@ -25,19 +25,21 @@ log = logging.getLogger(__name__)
 class PublishedRelease:
     """A release at a target. Its files there hold all that is needed to render it again."""
 
-    def __init__(self, target: Target, contents: RenditionContents, bulletin: Bulletin) -> None:
+    def __init__(
+        self, target: Target, contents: ReleaseContents, release_summary: ReleaseSummary
+    ) -> None:
         self._target = target
-        self.name = contents.rendition
+        self.name = contents.release
         self.contents = contents
-        self.bulletin = bulletin
+        self.summary = release_summary
 
     @cached_property
-    def rendition(self) -> Rendition:
+    def release_view(self) -> ReleaseView:
         """As the target shows it, but without its data files."""
         files = self.read([BOARD_FILE, PAGE_INPUTS])
         board = Board.model_validate_json(files[BOARD_FILE])
-        known = {"name": self.name, "board": board, "manifest": self.bulletin.manifest}
-        return Rendition.model_validate(json.loads(files[PAGE_INPUTS])["rendition"] | known)
+        known = {"name": self.name, "board": board, "manifest": self.summary.manifest}
+        return ReleaseView.model_validate(json.loads(files[PAGE_INPUTS])["rendition"] | known)
 
     @property
     def markup(self) -> object:
@@ -47,7 +49,7 @@ class PublishedRelease:
     @cached_property
     def release(self) -> Release:
         """As a database would hold it, but with no grades, and only the texts that it shows."""
-        shown, manifest = self.rendition, self.read([MANIFEST])[MANIFEST]
+        shown, manifest = self.release_view, self.read([MANIFEST])[MANIFEST]
         files = Manifest.model_validate_json(manifest).files | {MANIFEST: sha256(manifest)}
         paths = {key: path for path, key in files.items()}
         excerpts = {
@@ -85,8 +87,8 @@ class PublishedRelease:
 
     def transcripts(self, benchmark: str) -> Iterator[Transcript]:
         """All that it shows of the benchmark."""
-        yield from self.rendition.examples.get(benchmark, [])
-        names = self.rendition.transcripts.get(benchmark, {}).values()
+        yield from self.release_view.examples.get(benchmark, [])
+        names = self.release_view.transcripts.get(benchmark, {}).values()
         paths = {transcript_path(name) for each in names for name in each}
         for _, content in self._target.read_each([p for p in paths if p in self._target.files]):
             yield from filter(None, TRANSCRIPT_FILE.validate_json(gzip.decompress(content)))
@@ -113,7 +115,7 @@ class Published:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.contents = SiteContents.parse(self._read(CONTENTS))
-        listed = self.contents.renditions if self.contents else {}
+        listed = self.contents.releases if self.contents else {}
         found = {path.split("/")[0] for path in target.files if path.endswith(f"/{CONTENTS}")}
         found |= {path.split("/")[0] for path in target.files if path.endswith(f"/{MANIFEST}")}
         self.manifests: dict[str, str] = {}  # SHA-256, by release
@@ -121,18 +123,18 @@ class Published:
         self.releases: dict[str, PublishedRelease] = {}  # those with a record, oldest first
         for name in dict.fromkeys([*listed, *sorted(found)]):
             record = self._read(f"{name}/{CONTENTS}")
-            contents = RenditionContents.parse(record)
-            if record and contents and contents.rendition == name and contents.bulletin:
-                self.releases[name] = PublishedRelease(target, contents, contents.bulletin)
+            contents = ReleaseContents.parse(record)
+            if record and contents and contents.release == name and contents.summary:
+                self.releases[name] = PublishedRelease(target, contents, contents.summary)
                 self.seals[name] = sha256(record)
             if manifest := self._read(f"{name}/{MANIFEST}"):
                 self.manifests[name] = sha256(manifest)
             elif name in self.retracted:
-                self.manifests[name] = self.releases[name].bulletin.manifest
+                self.manifests[name] = self.releases[name].summary.manifest
 
     @property
     def retracted(self) -> list[str]:
-        return [name for name, each in self.releases.items() if each.bulletin.retraction]
+        return [name for name, each in self.releases.items() if each.summary.retraction]
 
     @cached_property
     def standing(self) -> list[PublishedRelease]:
@@ -140,7 +142,7 @@ class Published:
         found = []
         for each in self.releases.values():
             try:
-                if not each.bulletin.retraction and each.release:
+                if not each.summary.retraction and each.release:
                     found.append(each)
             except (Damaged, ValidationError):
                 log.warning(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import draft_of
 from evalsite.board.visibility.restrictions import remember
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.publishing.build.building import alone_in
@@ -84,7 +84,7 @@ def publish_site(
             site = as_built(public_folder(config))
             clashes = [
                 each.name
-                for each in site.bulletins
+                for each in site.summaries
                 if published.manifests.get(each.name, each.manifest) != each.manifest
             ]
             built = [*frozen, draft] if draft else frozen
@@ -171,34 +171,34 @@ def _delivery(
     lift: bool,
 ) -> Delivery:
     """Raise if it would undo or lose anything at the target, or leave up what must come down."""
-    scratch, publicity = scratch_folder(config), Publicity(database, config)
+    scratch, visibility = scratch_folder(config), Visibility(database, config)
     ours = [release for release in built if release.name not in clashes]
     kept = published.manifests.keys() - {release.name for release in ours}
     check_ledger(config, _manifests(published, built))
-    _check_retractions(publicity, built, published)
+    _check_retractions(visibility, built, published)
     check_notices_with(published, database, config, built)
     lifting = Lifting(published, site, ours, database, config)
     if not lift:
         lifting.refuse()
     lifting.warn()
-    adoption = Adoption(published, ours, kept, publicity, scratch / "adopted")
+    adoption = Adoption(published, ours, kept, visibility, scratch / "adopted")
     adopted = adoption.adopt(without=lifting.notices)
     check_kept(config, database, published, kept, adopted)
     shutil.rmtree(scratch / "top", ignore_errors=True)
     takedowns, removals = lifting.record(), lifting.removals.record
     delivery = plan_delivery(
-        site, published, kept, adopted, takedowns, removals, publicity, scratch / "top"
+        site, published, kept, adopted, takedowns, removals, visibility, scratch / "top"
     )
     published.target.prepare(delivery)
     return delivery
 
 
 def _check_retractions(
-    publicity: Publicity, built: Sequence[releases.Release], published: Published
+    visibility: Visibility, built: Sequence[releases.Release], published: Published
 ) -> None:
     """Only here can a mistyped name be told from one that only the target has."""
     names = {*published.releases, *(release.name for release in built)}
-    for name in sorted(publicity.retracted.keys() - names):
+    for name in sorted(visibility.retracted.keys() - names):
         raise EvalsiteError(
             f"{CONFIG_NAME}: a notice retracts {name!r}, but neither results.db nor "
             f"{published.target.name} has such a release. {suggest(name, names)}"

@@ -5,11 +5,11 @@ They travel with the site, so at a target too they tell our files from other peo
 
 from typing import Literal, Self
 
-from pydantic import ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from evalsite.board.types import Frozen
 from evalsite.core.hashing import digest
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 
 CONTENTS = "contents.json"
 
@@ -18,7 +18,13 @@ TakedownKind = Literal[
 ]
 
 
-class _Record(Frozen):
+class Aliased(Frozen):
+    """A published record. A field's alias is its key in the file, which is a released format."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+
+class _Record(Aliased):
     @classmethod
     def parse(cls, content: bytes | None) -> Self | None:
         try:
@@ -30,11 +36,11 @@ class _Record(Frozen):
         return self.model_dump_json(indent=1).encode() + b"\n"
 
 
-class RenditionContents(_Record):
-    rendition: str
+class ReleaseContents(_Record):
+    release: str = Field(alias="rendition")
     inputs: str  # a digest of all that it was rendered from
     is_preview: bool = False
-    bulletin: Bulletin | None = None
+    summary: ReleaseSummary | None = Field(None, alias="bulletin")
     files: dict[str, str] = {}  # SHA-256, by path
     transcripts: list[str] = []  # the shared files that it uses, by their paths from the site's top
 
@@ -56,7 +62,8 @@ class Removal(Frozen):
 
 
 class SiteContents(_Record):
-    renditions: dict[str, str]  # oldest first, each with the SHA-256 of its contents.json
+    # Oldest first, each with the SHA-256 of its contents.json.
+    releases: dict[str, str] = Field(alias="renditions")
     files: dict[str, str]  # those outside the renditions: SHA-256, by path
     takedowns: list[Takedown] = []  # `publish` fills it in; each release has its own notices
     removals: dict[str, list[Removal]] = {}  # likewise, by the SHA-256 of a release's manifest

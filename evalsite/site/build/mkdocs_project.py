@@ -11,7 +11,7 @@ from mkdocs.commands.build import build
 from mkdocs.config import load_config
 from mkdocs.exceptions import MkDocsException
 
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.errors import EvalsiteError
 from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
@@ -45,8 +45,8 @@ _UNUSED = ("/assets/javascripts/", "/assets/images/", "/assets/stylesheets/*.map
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
-def render_rendition(
-    rendition: Rendition,
+def render_release(
+    release_view: ReleaseView,
     inputs: PageInputs,
     is_preview: bool,
     own_files: OwnFiles,
@@ -55,8 +55,8 @@ def render_rendition(
 ) -> None:
     """Write the sources into the folder `project`, and the finished pages into `project/site`."""
     settings = inputs.settings()
-    outlines = [Outline(rendition, words) for words in wordings(settings)]
-    sources = {**rendition.files, **generated_files(outlines[0]), **own_files.attachments}
+    outlines = [Outline(release_view, words) for words in wordings(settings)]
+    sources = {**release_view.files, **generated_files(outlines[0]), **own_files.attachments}
     sources[PAGE_INPUTS] = inputs.as_bytes()
     frames: dict[str, object] = {}
     for language, outline in zip(settings.languages, outlines, strict=True):
@@ -81,7 +81,7 @@ def render_rendition(
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
     shutil.copytree(_THEME, project / "theme", copy_function=shutil.copyfile)
-    configuration = _configuration(rendition.name, settings, is_preview, frames)
+    configuration = _configuration(release_view.name, settings, is_preview, frames)
     (project / "mkdocs.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
     _build(project)
 
@@ -152,7 +152,7 @@ def _configuration(
         "plugins": [],
         "markdown_extensions": ["admonition", "attr_list", "def_list", "footnotes", "tables"],
         "extra": {
-            "rendition": escaped(name),
+            "release": escaped(name),
             "address": address,
             "is_preview": is_preview,
             "languages": settings.languages,

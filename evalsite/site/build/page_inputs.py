@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from evalsite.board.releases.view import Rendition
-from evalsite.board.types import Frozen
+from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import Language, SiteSettings
 from evalsite.site.build.code_hashes import library_versions, markup_digest, renderer_digest
+from evalsite.site.build.contents import Aliased
 from evalsite.site.pages.closed_sets import with_sets_closed
 from evalsite.site.pages.own_pages import OwnPages
 
@@ -19,7 +19,7 @@ _TEXT_SETTINGS = {"title", "description", "url", "report_url"}
 _SHOWN_SETTINGS = {*_TEXT_SETTINGS, "logo", "colours"}
 
 
-class Inputs(Frozen):
+class Inputs(Aliased):
     """The renderer, and the settings that pages show."""
 
     renderer: str
@@ -42,7 +42,7 @@ class PageInputs(Inputs):
     # The SHA-256 of the manifest of each release in its history. A target may keep another
     # database's release under such a name.
     manifests: dict[str, str] = {}
-    rendition: dict[str, Any]
+    release_view: dict[str, Any] = Field(alias="rendition")
 
 
 class TopInputs(Inputs):
@@ -52,24 +52,27 @@ class TopInputs(Inputs):
 
 
 def page_inputs(
-    rendition: Rendition, settings: SiteSettings, own_pages: OwnPages, manifests: Mapping[str, str]
+    release_view: ReleaseView,
+    settings: SiteSettings,
+    own_pages: OwnPages,
+    manifests: Mapping[str, str],
 ) -> PageInputs:
     """`manifests` has the hash of each release's, by name."""
-    rendition = with_sets_closed(rendition)
-    past = (milestone.release for milestone in rendition.history)
+    release_view = with_sets_closed(release_view)
+    past = (milestone.release for milestone in release_view.history)
     return PageInputs(
-        **dict(_inputs(settings, [rendition])),
+        **dict(_inputs(settings, [release_view])),
         markup=markup_digest(),
         own_pages=own_pages,
         manifests={name: manifests[name] for name in past if name in manifests},
-        rendition=rendition.model_dump(
+        release_view=release_view.model_dump(
             mode="json", exclude={"name", "board"}, exclude_defaults=True
         ),
     )
 
 
-def top_inputs(bulletins: Sequence[BaseModel], settings: SiteSettings, styled_as: str) -> TopInputs:
-    return TopInputs(**dict(_inputs(settings, bulletins)), styled_as=styled_as)
+def top_inputs(summaries: Sequence[BaseModel], settings: SiteSettings, styled_as: str) -> TopInputs:
+    return TopInputs(**dict(_inputs(settings, summaries)), styled_as=styled_as)
 
 
 def _inputs(settings: SiteSettings, shown: Sequence[BaseModel]) -> Inputs:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evalsite.errors import EvalsiteError
-from evalsite.site.build.contents import CONTENTS, RenditionContents, SiteContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.util.files import file_hash, files_in, put_back, remove_file, swap_in
 
 
@@ -22,19 +22,19 @@ class PublicFolder:
         return file.read_bytes() if file.is_file() else None
 
     def contents(self) -> SiteContents:
-        return SiteContents.parse(self.read(CONTENTS)) or SiteContents(renditions={}, files={})
+        return SiteContents.parse(self.read(CONTENTS)) or SiteContents(releases={}, files={})
 
-    def rendition(self, name: str) -> RenditionContents | None:
-        contents = RenditionContents.parse(self.read(f"{name}/{CONTENTS}"))
+    def release_contents(self, name: str) -> ReleaseContents | None:
+        contents = ReleaseContents.parse(self.read(f"{name}/{CONTENTS}"))
         # Under another name, it is a copy that someone made.
-        return contents if contents and contents.rendition == name else None
+        return contents if contents and contents.release == name else None
 
     def foreign_files(self) -> list[str]:
         contents = self.contents()
         ours = {CONTENTS, *contents.files}
-        for name in contents.renditions:
-            if rendition := self.rendition(name):
-                ours.update(f"{name}/{file}" for file in (CONTENTS, *rendition.files))
+        for name in contents.releases:
+            if release_view := self.release_contents(name):
+                ours.update(f"{name}/{file}" for file in (CONTENTS, *release_view.files))
         return [file for file in files_in(self.path) if file not in ours]
 
     def disown(self, path: str) -> None:
@@ -43,7 +43,7 @@ class PublicFolder:
             self.write(CONTENTS, contents.without(path).as_bytes())
 
     def is_current(self, name: str, inputs: str) -> bool:
-        contents = self.rendition(name)
+        contents = self.release_contents(name)
         if contents is None or contents.inputs != inputs:
             return False
         return all(file_hash(self.path / name / f) == sha for f, sha in contents.files.items())
@@ -55,22 +55,22 @@ class PublicFolder:
         The record always covers both states, so the next build can finish one that was killed.
         """
         old = self.contents()
-        if self.read(CONTENTS) is not None and not old.renditions:
+        if self.read(CONTENTS) is not None and not old.releases:
             raise self._in_the_way(CONTENTS)
         for path in sorted(new.files.keys() - old.files.keys()):
             if (self.path / path).exists() and file_hash(self.path / path) != new.files[path]:
                 raise self._in_the_way(path)
-        both = SiteContents(renditions=old.renditions | new.renditions, files=old.files | new.files)
+        both = SiteContents(releases=old.releases | new.releases, files=old.files | new.files)
         self.write(CONTENTS, both.as_bytes())
         yield
-        for name in old.renditions.keys() - new.renditions.keys():
-            self._remove_rendition(name)
+        for name in old.releases.keys() - new.releases.keys():
+            self._remove_release(name)
         self._remove("", old.files.keys() - new.files.keys())
         self.write(CONTENTS, new.as_bytes())
 
     def install(self, name: str, built: Path) -> None:
         """Put the folder `built`, which has its contents.json, in the place of a rendition."""
-        target, contents = self.path / name, self.rendition(name)
+        target, contents = self.path / name, self.release_contents(name)
         ours = {CONTENTS, *contents.files} if contents else set()
         for file in files_in(target):
             if file not in ours:
@@ -100,8 +100,8 @@ class PublicFolder:
             self.write(path, file.read_bytes())
             file.unlink()
 
-    def _remove_rendition(self, name: str) -> None:
-        if contents := self.rendition(name):
+    def _remove_release(self, name: str) -> None:
+        if contents := self.release_contents(name):
             self._remove(name, contents.files)
             # Last, so that an interrupted removal is taken up again.
             remove_file(self.path, f"{name}/{CONTENTS}")

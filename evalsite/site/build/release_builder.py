@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest, sha256
 from evalsite.site.build.code_hashes import hashes, renderer_digest
-from evalsite.site.build.contents import CONTENTS, RenditionContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.build.page_inputs import PageInputs, page_inputs
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.sizes import Size, Sizes
 from evalsite.site.charts import Charts
 from evalsite.site.pages.own_pages import OwnFiles, arranged
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.site.transcripts.files import transcript_paths
 from evalsite.util.files import file_hash, files_in
 
@@ -26,9 +26,9 @@ from evalsite.util.files import file_hash, files_in
 class RenderJob:
     """One rendition to render. `build` and `verify` both render through it."""
 
-    rendition: Rendition
+    release_view: ReleaseView
     inputs: PageInputs
-    bulletin: Bulletin
+    summary: ReleaseSummary
     is_preview: bool
 
     @cached_property
@@ -38,39 +38,39 @@ class RenderJob:
             [
                 sha256(self.inputs.as_bytes()),
                 # As text, because the order of categories and metrics shows on the pages.
-                json.dumps(self.rendition.board.model_dump(mode="json")),
-                hashes(self.rendition.files),
-                self.bulletin.model_dump(),
+                json.dumps(self.release_view.board.model_dump(mode="json")),
+                hashes(self.release_view.files),
+                self.summary.model_dump(),
                 self.is_preview,
             ]
         )
 
-    def render(self, own_files: OwnFiles, charts: Charts, project: Path) -> RenditionContents:
+    def render(self, own_files: OwnFiles, charts: Charts, project: Path) -> ReleaseContents:
         """Into `project/site`, which then lacks only the record that this returns."""
-        from evalsite.site.build.mkdocs_project import render_rendition
+        from evalsite.site.build.mkdocs_project import render_release
 
-        render_rendition(self.rendition, self.inputs, self.is_preview, own_files, charts, project)
-        return RenditionContents(
-            rendition=self.rendition.name,
+        render_release(self.release_view, self.inputs, self.is_preview, own_files, charts, project)
+        return ReleaseContents(
+            release=self.release_view.name,
             inputs=self.digest,
             is_preview=self.is_preview,
-            bulletin=self.bulletin,
+            summary=self.summary,
             files={file: file_hash(project / "site" / file) for file in files_in(project / "site")},
-            transcripts=sorted(transcript_paths([self.rendition])),
+            transcripts=sorted(transcript_paths([self.release_view])),
         )
 
 
-class Workshop:
+class ReleaseBuilder:
     def __init__(
         self,
-        bulletins: Sequence[Bulletin],
+        summaries: Sequence[ReleaseSummary],
         settings: SiteSettings,
         own_files: Mapping[str, bytes],
         is_preview: bool,
         public: PublicFolder,
         scratch: Path,
     ) -> None:
-        self._bulletins = {each.name: each for each in bulletins}
+        self._summaries = {each.name: each for each in summaries}
         self._settings = settings
         self._own_pages, self._own_files = arranged(own_files, settings)
         self._is_preview = is_preview
@@ -79,29 +79,29 @@ class Workshop:
         self._projects = scratch / "renditions"
         self._rendered: dict[str, str] = {}  # the digest of the job that each project holds
         for project in list(self._projects.glob("*")):
-            if project.name not in self._bulletins:
+            if project.name not in self._summaries:
                 shutil.rmtree(project)
 
-    def size(self, rendition: Rendition, sizes: Sizes) -> Size:
-        job = self._job(rendition)
+    def size(self, release_view: ReleaseView, sizes: Sizes) -> Size:
+        job = self._job(release_view)
 
         def measure() -> Size:
             folder = self._folder(job)
-            contents = RenditionContents.model_validate_json((folder / CONTENTS).read_bytes())
+            contents = ReleaseContents.model_validate_json((folder / CONTENTS).read_bytes())
             return Size.of(folder / file for file in (CONTENTS, *contents.files))
 
         return sizes.get(job.digest, measure)
 
-    def digest(self, rendition: Rendition) -> str:
+    def digest(self, release_view: ReleaseView) -> str:
         """A hash of all that decides the rendition's files."""
-        return self._job(rendition).digest
+        return self._job(release_view).digest
 
-    def folder(self, rendition: Rendition) -> Path:
+    def folder(self, release_view: ReleaseView) -> Path:
         """Where the finished rendition is: in the site, or else waiting to be installed."""
-        return self._folder(self._job(rendition))
+        return self._folder(self._job(release_view))
 
     def _folder(self, job: RenderJob) -> Path:
-        name = job.rendition.name
+        name = job.release_view.name
         if self._public.is_current(name, job.digest):
             return self._public.path / name
         project = self._projects / name
@@ -111,7 +111,7 @@ class Workshop:
             self._rendered[name] = job.digest
         return project / "site"
 
-    def _job(self, rendition: Rendition) -> RenderJob:
-        manifests = {name: each.manifest for name, each in self._bulletins.items()}
-        inputs = page_inputs(rendition, self._settings, self._own_pages, manifests)
-        return RenderJob(rendition, inputs, self._bulletins[rendition.name], self._is_preview)
+    def _job(self, release_view: ReleaseView) -> RenderJob:
+        manifests = {name: each.manifest for name, each in self._summaries.items()}
+        inputs = page_inputs(release_view, self._settings, self._own_pages, manifests)
+        return RenderJob(release_view, inputs, self._summaries[release_view.name], self._is_preview)

@@ -5,18 +5,18 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest, sha256
 from evalsite.site.build.contents import CONTENTS, SiteContents
 from evalsite.site.build.public_folder import PublicFolder
-from evalsite.site.build.release_builder import Workshop
+from evalsite.site.build.release_builder import ReleaseBuilder
 from evalsite.site.build.size_budget import shed
 from evalsite.site.build.sizes import Size, Sizes
 from evalsite.site.pages.own_pages import read_own_files
 from evalsite.site.top.latest import NewestRelease
 from evalsite.site.top.not_found import NOT_FOUND, is_own_page
-from evalsite.site.top.release_summary import Bulletin, bulletin
+from evalsite.site.top.release_summary import ReleaseSummary, release_summary
 from evalsite.site.top.retraction import retracted_files
 from evalsite.site.top.top_files import top_files
 from evalsite.site.transcripts.files import TranscriptFiles, Transcripts, transcript_paths
@@ -38,7 +38,7 @@ class SitePlan:
 
 
 def render_site(
-    releases: Sequence[Rendition | Bulletin], makers: TranscriptFiles, plan: SitePlan
+    releases: Sequence[ReleaseView | ReleaseSummary], makers: TranscriptFiles, plan: SitePlan
 ) -> None:
     """Bring the plan's folder up to date with the releases, which are oldest first.
 
@@ -46,46 +46,46 @@ def render_site(
     """
     settings, public = plan.settings, PublicFolder(plan.folder)
     own_files = read_own_files(plan.own_pages, settings.logo)
-    renditions = [each for each in releases if isinstance(each, Rendition)]
-    bulletins = [
-        each if isinstance(each, Bulletin) else bulletin(each, settings, plan.unnamed)
+    release_views = [each for each in releases if isinstance(each, ReleaseView)]
+    summaries = [
+        each if isinstance(each, ReleaseSummary) else release_summary(each, settings, plan.unnamed)
         for each in releases
     ]
     retracted = {
         each.name: retracted_files(each, settings, plan.is_preview)
-        for each in bulletins
+        for each in summaries
         if each.retraction
     }
     sizes = Sizes(plan.scratch / "sizes.json")
-    workshop = Workshop(bulletins, settings, own_files, plan.is_preview, public, plan.scratch)
+    builder = ReleaseBuilder(summaries, settings, own_files, plan.is_preview, public, plan.scratch)
     transcripts = Transcripts(makers, public, plan.scratch / "transcripts", sizes)
     has_own_404 = is_own_page(public.read(NOT_FOUND))
     if has_own_404:
         public.disown(NOT_FOUND)
 
-    def top_above(shown: Sequence[Rendition]) -> dict[str, bytes]:
-        newest = NewestRelease.in_folder(workshop.folder(shown[-1])) if shown else None
+    def top_above(shown: Sequence[ReleaseView]) -> dict[str, bytes]:
+        newest = NewestRelease.in_folder(builder.folder(shown[-1])) if shown else None
         private = newest.private_digests(plan.unnamed, plan.is_private_benchmark) if newest else []
-        styled_as = (shown or bulletins)[-1].name
-        files = top_files(bulletins, settings, styled_as, newest, private, plan.is_preview)
+        styled_as = (shown or summaries)[-1].name
+        files = top_files(summaries, settings, styled_as, newest, private, plan.is_preview)
         if has_own_404:
             del files[NOT_FOUND]
         return files
 
-    def size_of_pages(tried: Sequence[Rendition]) -> Size:
+    def size_of_pages(tried: Sequence[ReleaseView]) -> Size:
         named = [transcripts.named(each) for each in tried]
-        pages = sum((workshop.size(each, sizes) + _LINE for each in named), Size())
-        listed = [each.model_dump(mode="json") for each in bulletins]
-        inputs = [workshop.digest(named[-1]), listed, settings.translations, sorted(plan.unnamed)]
+        pages = sum((builder.size(each, sizes) + _LINE for each in named), Size())
+        listed = [each.model_dump(mode="json") for each in summaries]
+        inputs = [builder.digest(named[-1]), listed, settings.translations, sorted(plan.unnamed)]
         private = [plan.is_private_benchmark(table.name) for table in named[-1].board.benchmarks]
         key = digest([*inputs, private, has_own_404])
         return pages + sizes.get(key, lambda: _size(top_above(named)))
 
-    if plan.limit and renditions:
+    if plan.limit and release_views:
         fixed = Size.of(public.path / file for file in public.foreign_files()) + Size(files=1)
         fixed = sum(map(_size, retracted.values()), fixed)
-        renditions = shed(
-            renditions,
+        release_views = shed(
+            release_views,
             plan.limit,
             lambda tried: fixed + size_of_pages(tried),
             lambda paths: (size + _LINE for size in transcripts.sizes(paths)),
@@ -93,12 +93,12 @@ def render_site(
         sizes.save()
 
     # Everything is made before anything is replaced, so a failure changes nothing.
-    shared = transcripts.hashes(transcript_paths(renditions))
-    folders = {each.name: workshop.folder(transcripts.named(each)) for each in renditions}
-    top = top_above([transcripts.named(each) for each in renditions[-1:]])
+    shared = transcripts.hashes(transcript_paths(release_views))
+    folders = {each.name: builder.folder(transcripts.named(each)) for each in release_views}
+    top = top_above([transcripts.named(each) for each in release_views[-1:]])
     folders |= _staged(retracted, plan.scratch / "retracted")
     contents = SiteContents(
-        renditions={each.name: file_hash(folders[each.name] / CONTENTS) for each in bulletins},
+        releases={each.name: file_hash(folders[each.name] / CONTENTS) for each in summaries},
         files={path: sha256(content) for path, content in top.items()} | shared,
     )
     # Each file arrives before those that link to it.

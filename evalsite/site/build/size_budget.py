@@ -8,24 +8,24 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.site.build.sizes import Size
 from evalsite.site.transcripts.files import transcript_paths
 
 log = logging.getLogger(__name__)
 
-_Site = list[Rendition]
+_Site = list[ReleaseView]
 _Sizes = Callable[[Sequence[str]], Iterable[Size]]
 
 
 def shed(
-    renditions: Sequence[Rendition],
+    release_views: Sequence[ReleaseView],
     limit: Size,
-    size_of_pages: Callable[[Sequence[Rendition]], Size],
+    size_of_pages: Callable[[Sequence[ReleaseView]], Size],
     sizes_of_transcripts: _Sizes,
 ) -> _Site:
     """The renditions, oldest first, with as much text as fits."""
-    steps = list(_steps(list(renditions)))
+    steps = list(_steps(list(release_views)))
     first, last, pages, fits = 0, len(steps) - 1, Size(), False
     # Pages must be rendered to be measured, so the next step to try is guessed from those of
     # another. Once one fits, its pages are the least that any step before it can have.
@@ -43,32 +43,37 @@ def shed(
 
 
 def _steps(site: _Site) -> Iterator[_Site]:
-    def changes() -> Iterator[tuple[int, Rendition]]:
-        for at, rendition in enumerate(site[:-1]):
-            yield at, _thinned(rendition, 0)
+    def changes() -> Iterator[tuple[int, ReleaseView]]:
+        for at, release_view in enumerate(site[:-1]):
+            yield at, _thinned(release_view, 0)
         for models in reversed(range(max(map(len, site[-1].transcripts.values()), default=0))):
             yield len(site) - 1, _thinned(site[-1], models)
-        for at, rendition in enumerate(site):
-            lost = {name: 0 for name, examples in rendition.examples.items() if examples}
-            yield at, rendition.model_copy(update={"examples": {}, "shed": rendition.shed | lost})
+        for at, release_view in enumerate(site):
+            lost = {name: 0 for name, examples in release_view.examples.items() if examples}
+            yield (
+                at,
+                release_view.model_copy(update={"examples": {}, "shed": release_view.shed | lost}),
+            )
 
     yield site.copy()
-    for at, rendition in changes():
-        if rendition.shed != site[at].shed or _has_examples(rendition) != _has_examples(site[at]):
-            site[at] = rendition
+    for at, release_view in changes():
+        if release_view.shed != site[at].shed or _has_examples(release_view) != _has_examples(
+            site[at]
+        ):
+            site[at] = release_view
             yield site.copy()
 
 
-def _thinned(rendition: Rendition, models: int) -> Rendition:
-    transcripts, shed = dict(rendition.transcripts), dict(rendition.shed)
-    for table in rendition.board.benchmarks:
+def _thinned(release_view: ReleaseView, models: int) -> ReleaseView:
+    transcripts, shed = dict(release_view.transcripts), dict(release_view.shed)
+    for table in release_view.board.benchmarks:
         if len(files := transcripts.get(table.name, {})) > models:
             results = sorted(table.results, key=lambda result: result.rank_best is None)
             kept = [result.model for result in results if result.model in files][:models]
             transcripts[table.name] = {model: files[model] for model in kept}
             shed[table.name] = models
     left = {name: files for name, files in transcripts.items() if files}
-    return rendition.model_copy(update={"transcripts": left, "shed": shed})
+    return release_view.model_copy(update={"transcripts": left, "shed": shed})
 
 
 def _first_that_fits(steps: Sequence[_Site], pages: Size, limit: Size, sizes_of: _Sizes) -> int:
@@ -85,23 +90,25 @@ def _first_that_fits(steps: Sequence[_Site], pages: Size, limit: Size, sizes_of:
     return 0
 
 
-def _has_examples(rendition: Rendition) -> bool:
-    return any(rendition.examples.values())
+def _has_examples(release_view: ReleaseView) -> bool:
+    return any(release_view.examples.values())
 
 
 def _warn(site: _Site, fits: bool) -> None:
-    for rendition in site:
-        if not rendition.shed:
+    for release_view in site:
+        if not release_view.shed:
             continue
-        if models := max(rendition.shed.values()):
+        if models := max(release_view.shed.values()):
             loss = f"the transcripts of the models below place {models} in each benchmark"
         else:
             loss = (
-                "its browsable transcripts" if _has_examples(rendition) else "all its transcripts"
+                "its browsable transcripts"
+                if _has_examples(release_view)
+                else "all its transcripts"
             )
         log.warning(
             "to keep within max_megabytes and max_files of [publish], %s leaves out %s.",
-            rendition.name,
+            release_view.name,
             loss,
         )
     if not fits:

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from evalsite.site.charts import cost, history, intervals, release_dates, scatter, sweep
 from evalsite.site.charts.drawing import Drawing
 from evalsite.site.pages.changes import History
-from evalsite.site.pages.outline import Ranking
+from evalsite.site.pages.outline import RankingOnPage
 from evalsite.site.pages.sweeps import Curve
 from evalsite.util.files import write_whole
 
@@ -22,7 +22,7 @@ class Charts:
         self._folder = folder
         self._renderer = renderer
 
-    def intervals(self, ranking: Ranking, form: str) -> Markup:
+    def intervals(self, ranking: RankingOnPage, form: str) -> Markup:
         return self._svg(intervals.drawing(ranking, form))
 
     def cost(self, plot: scatter.Scatter, form: str) -> Markup:

@@ -18,7 +18,7 @@ from evalsite.site.charts.drawing import (
     score_domain,
     score_signals,
 )
-from evalsite.site.pages.outline import Ranking
+from evalsite.site.pages.outline import RankingOnPage
 
 _TICKS = 6  # of the scores
 _LAYOUTS = {
@@ -59,7 +59,10 @@ class Axis(Protocol):
 
 
 def scatter(
-    ranking: Ranking, measure: str, amounts: Mapping[str, float], shown: Callable[[float], str]
+    ranking: RankingOnPage,
+    measure: str,
+    amounts: Mapping[str, float],
+    shown: Callable[[float], str],
 ) -> Scatter:
     """Of the ranked models that have an amount."""
     known = [(each, amounts[each.model]) for each in ranking.ranked if each.model in amounts]

@@ -1,21 +1,21 @@
 """What the methodology page reads from a rendition, and how much of a text it quotes."""
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable
 from evalsite.site.transcripts.long_texts import Excerpt, excerpt_of, text_files
 
 _LONGEST_QUOTED = 8000  # characters
 
 
-def left_out(rendition: Rendition, table: BenchmarkTable) -> dict[str, list[str]]:
+def left_out(release_view: ReleaseView, table: BenchmarkTable) -> dict[str, list[str]]:
     """The ids of the questions that count for no model, by reason, where that is published.
 
     Those that the maintainers excluded are among the amendments instead.
     """
     if not table.left_out or table.is_composite or table.closed:
         return {}
-    gradebook = Gradebook.model_validate_json(rendition.files[gradebook_path(table.name)])
+    gradebook = Gradebook.model_validate_json(release_view.files[gradebook_path(table.name)])
     questions = gradebook.protocols[table.protocol]
     reasons: dict[str, list[str]] = {}
     amended = {amendment.question for amendment in table.methodology.amendments}
@@ -29,9 +29,11 @@ def quotation(text: str) -> Excerpt:
     return excerpt_of(text, _LONGEST_QUOTED)
 
 
-def quoted_files(rendition: Rendition) -> dict[str, bytes]:
+def quoted_files(release_view: ReleaseView) -> dict[str, bytes]:
     """The whole of each text that the page cuts short, by path."""
-    texts = [text for each in rendition.samples.values() for text in (each.prompt, each.reference)]
-    for method in (table.methodology for table in rendition.board.benchmarks):
+    texts = [
+        text for each in release_view.samples.values() for text in (each.prompt, each.reference)
+    ]
+    for method in (table.methodology for table in release_view.board.benchmarks):
         texts += [*method.prompt_templates, method.judge_template or ""]
     return text_files(text for text in texts if quotation(text).left_out)

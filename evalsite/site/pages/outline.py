@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from evalsite.board.compute.lead import lead_table
 from evalsite.board.models.names import display_names
-from evalsite.board.releases.view import Rendition, Transcript
+from evalsite.board.releases.view import ReleaseView, Transcript
 from evalsite.board.types import (
     BenchmarkTable,
     Counts,
@@ -28,7 +28,7 @@ _VERDICTS = {"right", "wrong", "partly"}
 
 
 @dataclass(frozen=True)
-class Ranking:
+class RankingOnPage:
     """A benchmark's or a summary's table, with the ranked apart from the unranked."""
 
     table: BenchmarkTable | SummaryTable
@@ -114,24 +114,24 @@ class Section:
 
     title: str
     page: str
-    summary: Ranking | None
-    benchmarks: list[Ranking]
+    summary: RankingOnPage | None
+    benchmarks: list[RankingOnPage]
     reported: list[ReportedTable]  # shown on a page of their own
 
 
 class Outline:
-    def __init__(self, rendition: Rendition, words: Words) -> None:
-        self.rendition = with_sets_closed(rendition)
+    def __init__(self, release_view: ReleaseView, words: Words) -> None:
+        self.release_view = with_sets_closed(release_view)
         self.words = words
-        self.names = display_names(rendition.board)
+        self.names = display_names(release_view.board)
 
     def name(self, model: str) -> str:
         """What readers call a model or a judge. One that is not on the board goes by its id."""
         return self.names.get(model, model)
 
     @cached_property
-    def overall(self) -> Ranking:
-        board = self.rendition.board
+    def overall(self) -> RankingOnPage:
+        board = self.release_view.board
         parts = [
             table
             for dimension in board.dimensions
@@ -140,26 +140,26 @@ class Outline:
             if table.name in dimension.weights
         ]
         title = self.words.translate(board.overall.title)
-        return Ranking(board.overall, title, "", parts, self.names)
+        return RankingOnPage(board.overall, title, "", parts, self.names)
 
     @cached_property
     def sections(self) -> list[Section]:
-        board = self.rendition.board
+        board = self.release_view.board
         summaries = {summary.name: summary for summary in board.dimensions}
         names = dict.fromkeys([*summaries, *(table.dimension for table in board.benchmarks)])
         ordered = sorted(names, key=lambda name: name is None)
         return [self._section(name, summaries.get(name or "")) for name in ordered]
 
     @property
-    def dimensions(self) -> list[Ranking]:
+    def dimensions(self) -> list[RankingOnPage]:
         return [section.summary for section in self.sections if section.summary]
 
     @property
-    def benchmarks(self) -> list[Ranking]:
+    def benchmarks(self) -> list[RankingOnPage]:
         return [ranking for section in self.sections for ranking in section.benchmarks]
 
     @property
-    def headliners(self) -> list[Ranking]:
+    def headliners(self) -> list[RankingOnPage]:
         """Each dimension, and each benchmark that no dimension stands for."""
         return [
             ranking
@@ -168,13 +168,13 @@ class Outline:
         ]
 
     @cached_property
-    def lead(self) -> Ranking:
+    def lead(self) -> RankingOnPage:
         """The table that opens the site: the overall one, unless only a narrower one has ranks."""
-        table = lead_table(self.rendition.board)
+        table = lead_table(self.release_view.board)
         rankings = [self.overall, *self.dimensions, *self.benchmarks]
         return next(ranking for ranking in rankings if ranking.table is table)
 
-    def parts(self, summary: Ranking) -> list[Ranking]:
+    def parts(self, summary: RankingOnPage) -> list[RankingOnPage]:
         assert isinstance(summary.table, SummaryTable)
         candidates = self.dimensions if summary is self.overall else self.benchmarks
         return [part for part in candidates if part.table.name in summary.table.weights]
@@ -189,7 +189,9 @@ class Outline:
         return f"compare/?{_query(a=first, b=second)}"
 
     def examples_page(self, benchmark: str) -> str | None:
-        return f"transcripts/{slug(benchmark)}/" if self.rendition.examples.get(benchmark) else None
+        return (
+            f"transcripts/{slug(benchmark)}/" if self.release_view.examples.get(benchmark) else None
+        )
 
     def grades_page(self, benchmark: str) -> str | None:
         """The browser of all answers, with or without their text. A composite has none."""
@@ -197,7 +199,7 @@ class Outline:
 
     def browser_page(self, benchmark: str) -> str | None:
         """The browser of all answers, if it has text to show."""
-        return self.grades_page(benchmark) if benchmark in self.rendition.transcripts else None
+        return self.grades_page(benchmark) if benchmark in self.release_view.transcripts else None
 
     def transcripts_link(
         self,
@@ -231,28 +233,30 @@ class Outline:
     def examples(self, benchmark: str) -> dict[str, list[list[Transcript]]]:
         """By category, then by question, so that answers to one question stand side by side."""
         categories: dict[str, dict[str, list[Transcript]]] = {}
-        for example in self.rendition.examples.get(benchmark, []):
+        for example in self.release_view.examples.get(benchmark, []):
             categories.setdefault(example.category, {}).setdefault(example.id, []).append(example)
         return {name: list(questions.values()) for name, questions in categories.items()}
 
     @cached_property
     def _with_answers(self) -> dict[str, BenchmarkTable]:
-        tables = self.rendition.board.benchmarks
+        tables = self.release_view.board.benchmarks
         return {table.name: table for table in tables if not table.is_composite}
 
     def _section(self, dimension: str | None, summary: SummaryTable | None) -> Section:
         if dimension is None:
-            has_others = any(table.dimension for table in self.rendition.board.benchmarks)
+            has_others = any(table.dimension for table in self.release_view.board.benchmarks)
             key = "navigation.other_benchmarks" if has_others else "navigation.benchmarks"
             title, page = self.words(key), "benchmarks/"
         else:
-            title = self.words.translate(self.rendition.board.weighting.dimensions[dimension].title)
+            title = self.words.translate(
+                self.release_view.board.weighting.dimensions[dimension].title
+            )
             page = f"dimensions/{slug(dimension)}/"
         tables = [
-            table for table in self.rendition.board.benchmarks if table.dimension == dimension
+            table for table in self.release_view.board.benchmarks if table.dimension == dimension
         ]
         benchmarks = [
-            Ranking(
+            RankingOnPage(
                 table,
                 self.words.translate(table.title),
                 page,
@@ -263,12 +267,12 @@ class Outline:
             for table in tables
         ]
         reported = [
-            table for table in self.rendition.board.reported if table.dimension == dimension
+            table for table in self.release_view.board.reported if table.dimension == dimension
         ]
         if summary is None:
             return Section(title, page, None, benchmarks, reported)
         counted = [table for table in tables if table.name in summary.weights]
-        ranking = Ranking(summary, title, page, counted, self.names)
+        ranking = RankingOnPage(summary, title, page, counted, self.names)
         return Section(title, page, ranking, benchmarks, reported)
 
 

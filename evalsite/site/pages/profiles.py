@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalsite.board.types import BenchmarkTable, ModelDetails, Result, Setup, Standing
 from evalsite.site.pages.model_facts import particulars, short_facts
-from evalsite.site.pages.outline import Outline, Ranking
+from evalsite.site.pages.outline import Outline, RankingOnPage
 from evalsite.site.tables.columns import find
 from evalsite.site.templating import pointer, position
 
@@ -19,7 +19,7 @@ class Variant:
     """What answered under a model's id. There are several if it changed between benchmarks."""
 
     setup: Setup
-    benchmarks: list[Ranking]
+    benchmarks: list[RankingOnPage]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Profiles:
     @cached_property
     def models(self) -> list[ModelDetails]:
         """The ranked of the opening table, best first, and then the others by name."""
-        models = self._outline.rendition.board.models
+        models = self._outline.release_view.board.models
         ranked = [standing.model for standing in self._outline.lead.ranked]
         by_name = sorted(models, key=self._outline.name)
         return [models[id] for id in dict.fromkeys([*ranked, *by_name])]
@@ -76,14 +76,14 @@ class Profiles:
         return [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
 
     def particulars(self, model: ModelDetails) -> dict[str, str | None]:
-        return particulars(model, self._outline.words, self._outline.rendition.board.currency)
+        return particulars(model, self._outline.words, self._outline.release_view.board.currency)
 
-    def standing(self, ranking: Ranking, model: str) -> Standing | None:
+    def standing(self, ranking: RankingOnPage, model: str) -> Standing | None:
         return self._standings[ranking.data].get(model)
 
     def results(
-        self, model: str, benchmarks: list[Ranking] | None = None
-    ) -> list[tuple[Ranking, Result]]:
+        self, model: str, benchmarks: list[RankingOnPage] | None = None
+    ) -> list[tuple[RankingOnPage, Result]]:
         among = self._outline.benchmarks if benchmarks is None else benchmarks
         found = ((ranking, self.standing(ranking, model)) for ranking in among)
         return [(ranking, result) for ranking, result in found if isinstance(result, Result)]
@@ -108,7 +108,7 @@ class Profiles:
                 found.setdefault(key, Variant(setup, [])).benchmarks.append(ranking)
         return list(found.values())
 
-    def subscores(self, ranking: Ranking, result: Result) -> list[Subscores]:
+    def subscores(self, ranking: RankingOnPage, result: Result) -> list[Subscores]:
         """Its scores by group, by category or part, and by each tag. One alone says nothing new."""
         outline, words, table = self._outline, self._outline.words, ranking.table
         assert isinstance(table, BenchmarkTable)
@@ -149,6 +149,6 @@ class Profiles:
         return [min(dates), max(dates)] if dates else []
 
 
-def _field(ranking: Ranking) -> Field:
+def _field(ranking: RankingOnPage) -> Field:
     scores = [standing.score for standing in ranking.ranked if standing.score is not None]
     return Field(len(scores), sorted({round(position(score, ranking.scale)) for score in scores}))

@@ -37,13 +37,13 @@ class Page:
 def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) -> list[Page]:
     words = outline.words
     profiles = Profiles(outline)
-    changes = outline.rendition.changes
+    changes = outline.release_view.changes
     transcripts = TranscriptPages(outline, settings)
     templates = Templates(
         words,
         site=settings,
-        rendition=outline.rendition,
-        board=outline.rendition.board,
+        release_view=outline.release_view,
+        board=outline.release_view.board,
         outline=outline,
         charts=charts,
         profiles=profiles,
@@ -70,7 +70,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         return Page(path, title, html, under)
 
     pages = [page("overview", "", words("navigation.overview"))]
-    if outline.rendition.sweeps:
+    if outline.release_view.sweeps:
         pages.append(
             page("sweeps", "sweeps/", words("sweeps.title"), curves=partial(curves, outline))
         )
@@ -98,8 +98,8 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
             for kind, path in paths.items()
             if path
         ]
-    if outline.rendition.board.reported:
-        views = [ReportedView(outline, table) for table in outline.rendition.board.reported]
+    if outline.release_view.board.reported:
+        views = [ReportedView(outline, table) for table in outline.release_view.board.reported]
         pages.append(page("reported", "reported/", words("navigation.reported"), views=views))
     pages.append(page("methodology", "methodology/", words("navigation.methodology")))
     if changes:
@@ -112,14 +112,14 @@ def generated_files(outline: Outline) -> dict[str, bytes]:
     """What the pages' scripts load beside the rendition's data files, by path."""
     models = [
         {"id": id, "formerly": model.formerly, "page": outline.model_page(id)}
-        for id, model in outline.rendition.board.models.items()
+        for id, model in outline.release_view.board.models.items()
     ]
     return {
         **browser_indexes(outline),
-        **example_files(outline.rendition.examples),
+        **example_files(outline.release_view.examples),
         **comparison_files(outline),
-        **offered_files(outline.rendition),
-        **quoted_files(outline.rendition),
+        **offered_files(outline.release_view),
+        **quoted_files(outline.release_view),
         **NoticeMarks(outline).files(),
         "model-ids.json": as_json(models),  # by which the release selector follows a rename
     }

@@ -41,7 +41,7 @@ def search_index(outline: Outline, pages: Sequence[Entry]) -> bytes:
 def _board_entries(outline: Outline) -> Iterator[Entry]:
     """With the names and English titles too, since readers of either language know those."""
     translate = outline.words.translate
-    for name, model in outline.rendition.board.models.items():
+    for name, model in outline.release_view.board.models.items():
         facts = name, *model.formerly, model.organization, model.version, model.region
         title = outline.name(name)
         yield Entry("model", title, outline.model_page(name), _listed(*facts, without=title))

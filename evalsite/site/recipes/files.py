@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable
 from evalsite.core.description import ADDRESS_KEYS, FILE_KEYS
 from evalsite.datasets import starters
@@ -54,17 +54,19 @@ def is_starter(file: str) -> bool:
     return file.startswith(starters.PREFIX)
 
 
-def offered_files(rendition: Rendition) -> dict[str, bytes]:
+def offered_files(release_view: ReleaseView) -> dict[str, bytes]:
     """By path. Each only repeats what the rendition's data files publish."""
-    return dict(pair for table in rendition.board.benchmarks for pair in _files(rendition, table))
+    return dict(
+        pair for table in release_view.board.benchmarks for pair in _files(release_view, table)
+    )
 
 
-def _files(rendition: Rendition, table: BenchmarkTable) -> Iterator[tuple[str, bytes]]:
+def _files(release_view: ReleaseView, table: BenchmarkTable) -> Iterator[tuple[str, bytes]]:
     offered = _offered(table)
     if name := offered.get("judge_template"):
         yield FOLDER + name, str(table.methodology.judge_template).encode()
     if name := offered.get("edition"):
-        gradebook = Gradebook.model_validate_json(rendition.files[gradebook_path(table.name)])
+        gradebook = Gradebook.model_validate_json(release_view.files[gradebook_path(table.name)])
         ids = gradebook.protocols[table.protocol].ids
         yield FOLDER + name, b"".join(as_json({"id": id}) for id in ids)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 from evalsite.board.types import BenchmarkTable
-from evalsite.site.pages.outline import Outline, Ranking, Section
+from evalsite.site.pages.outline import Outline, RankingOnPage, Section
 from evalsite.site.tables.verdicts import listed
 
 Cause = Literal["trial", "no_dimension", "no_weight"]
@@ -16,9 +16,9 @@ MOST_NAMED = 3
 class Share(NamedTuple):
     """A dimension's part in the overall score."""
 
-    dimension: Ranking
+    dimension: RankingOnPage
     percent: float
-    benchmarks: list[Ranking]
+    benchmarks: list[RankingOnPage]
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,16 @@ class Basis:
     section: Section | None = None
 
     @cached_property
-    def benchmarks(self) -> list[Ranking]:
+    def benchmarks(self) -> list[RankingOnPage]:
         """Those that could count."""
         return self.section.benchmarks if self.section else self.outline.benchmarks
 
     @cached_property
-    def counted(self) -> list[Ranking]:
+    def counted(self) -> list[RankingOnPage]:
         return [ranking for ranking in self.benchmarks if not self._cause(ranking)]
 
     @cached_property
-    def left_out(self) -> dict[Cause, list[Ranking]]:
+    def left_out(self) -> dict[Cause, list[RankingOnPage]]:
         found = {
             cause: [ranking for ranking in self.benchmarks if self._cause(ranking) == cause]
             for cause in get_args(Cause)
@@ -48,7 +48,7 @@ class Basis:
     @property
     def shares(self) -> list[Share]:
         outline = self.outline
-        weights = outline.rendition.board.overall.weights
+        weights = outline.release_view.board.overall.weights
         return [
             Share(dimension, 100 * weights[dimension.table.name], outline.parts(dimension))
             for dimension in outline.parts(outline.overall)
@@ -58,17 +58,17 @@ class Basis:
     def has_only_trials(self) -> bool:
         return bool(self.counted) and all(_table(each).limit is not None for each in self.counted)
 
-    def counted_parts(self, whole: Ranking) -> list[Ranking]:
+    def counted_parts(self, whole: RankingOnPage) -> list[RankingOnPage]:
         """The benchmarks that count through a composite."""
         return [each for each in self.counted if _table(each).part_of == whole.table.name]
 
-    def titles(self, rankings: list[Ranking]) -> str:
+    def titles(self, rankings: list[RankingOnPage]) -> str:
         words = self.outline.words
         quoted = [words("finding.quoted", title=ranking.title) for ranking in rankings]
         return listed(words, quoted, MOST_NAMED)
 
-    def _cause(self, ranking: Ranking) -> Cause | None:
-        board, table = self.outline.rendition.board, _table(ranking)
+    def _cause(self, ranking: RankingOnPage) -> Cause | None:
+        board, table = self.outline.release_view.board, _table(ranking)
         if whole := next((each for each in board.benchmarks if each.name == table.part_of), None):
             if table.name not in whole.categories:
                 return "trial"
@@ -80,6 +80,6 @@ class Basis:
         return None if self.section or table.dimension in board.overall.weights else "no_weight"
 
 
-def _table(ranking: Ranking) -> BenchmarkTable:
+def _table(ranking: RankingOnPage) -> BenchmarkTable:
     assert isinstance(ranking.table, BenchmarkTable)
     return ranking.table

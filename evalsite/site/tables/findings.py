@@ -3,13 +3,13 @@
 from evalsite.board.types import BenchmarkTable
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.notices import NoticeMarks
-from evalsite.site.pages.outline import Outline, Ranking
+from evalsite.site.pages.outline import Outline, RankingOnPage
 from evalsite.site.tables.verdicts import listed, verdict_kind
 
 MOST_NAMED = 5
 
 
-def findings(outline: Outline, ranking: Ranking) -> list[str]:
+def findings(outline: Outline, ranking: RankingOnPage) -> list[str]:
     words, table = outline.words, ranking.table
     if isinstance(table, BenchmarkTable):
         contenders = [
@@ -50,7 +50,7 @@ def findings(outline: Outline, ranking: Ranking) -> list[str]:
     return sentences
 
 
-def _contenders(part: Ranking) -> list[str]:
+def _contenders(part: RankingOnPage) -> list[str]:
     """The models that could be first."""
     return [standing.model for standing in part.ranked if standing.rank_best == 1]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalsite.board.types import BenchmarkTable
 from evalsite.core.grade import FAULTS, Fault
-from evalsite.site.pages.outline import Outline, Ranking, Section
+from evalsite.site.pages.outline import Outline, RankingOnPage, Section
 from evalsite.site.tables.basis import Basis
 
 LEAST_PERCENT = 10
@@ -15,7 +15,7 @@ LEAST_ANSWERS = 3  # so that one answer of a short trial run is not many
 
 class FrequentFault(NamedTuple):
     model: str
-    ranking: Ranking
+    ranking: RankingOnPage
     status: Fault
     answers: int
     graded: int

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable
 from evalsite.core.description import CalibrationError, Mean, Metric, PassAtK, Scale
 from evalsite.site.i18n.words import Words
@@ -25,9 +25,9 @@ def metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:
     return scale_unit(scale, words) if is_criterion else words("unit.mean")
 
 
-def declared_metrics(rendition: Rendition, table: BenchmarkTable) -> dict[str, Metric]:
+def declared_metrics(release_view: ReleaseView, table: BenchmarkTable) -> dict[str, Metric]:
     """A benchmark's metrics by name. Only its gradebook says what kind each is."""
-    gradebook = rendition.files.get(gradebook_path(table.name))
+    gradebook = release_view.files.get(gradebook_path(table.name))
     return _metrics(gradebook) if gradebook else {}
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.notices import NoticeMarks
-from evalsite.site.pages.outline import Outline, Ranking
+from evalsite.site.pages.outline import Outline, RankingOnPage
 
 Kind = Literal["nobody", "alone", "clear", "close", "ahead", "shared", "level", "lowest"]
 
@@ -14,7 +14,7 @@ NAMED_IN_HEADLINE = 3
 NAMED_IN_SENTENCE = 10
 
 
-def verdict_kind(ranking: Ranking) -> Kind:
+def verdict_kind(ranking: RankingOnPage) -> Kind:
     ranked, highest = ranking.ranked, ranking.highest
     if len(ranked) < 2:
         return "alone" if ranked else "nobody"
@@ -29,7 +29,7 @@ def verdict_kind(ranking: Ranking) -> Kind:
 @dataclass(frozen=True)
 class Verdict:
     outline: Outline
-    ranking: Ranking
+    ranking: RankingOnPage
 
     @property
     def kind(self) -> Kind:
@@ -71,6 +71,6 @@ def listed(words: Words, names: Sequence[str], most: int, noun: str = "titles") 
     return words(f"finding.pair_{noun}", first=comma.join(others), last=last) if others else last
 
 
-def _worst_rank(ranking: Ranking) -> int:
+def _worst_rank(ranking: RankingOnPage) -> int:
     """That any of the models with the highest score could have."""
     return max(standing.rank_worst or 0 for standing in ranking.highest)

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalsite.board.types import BenchmarkTable, Standing
 from evalsite.core.description import Metric, Ratio
-from evalsite.site.pages.outline import Outline, Ranking
+from evalsite.site.pages.outline import Outline, RankingOnPage
 from evalsite.site.tables.columns import Column, find, names_under
 from evalsite.site.tables.units import declared_metrics, metric_unit, scale_unit
 from evalsite.util.text import slug
@@ -32,7 +32,7 @@ class View:
 @dataclass(frozen=True)
 class Views:
     outline: Outline
-    ranking: Ranking
+    ranking: RankingOnPage
 
     @property
     def main(self) -> View:
@@ -136,7 +136,7 @@ class Views:
         return [*views, self._validation()]
 
     def _metric(self, table: BenchmarkTable, name: str) -> Column:
-        metric = declared_metrics(self.outline.rendition, table).get(name)
+        metric = declared_metrics(self.outline.release_view, table).get(name)
         label = _counted_label(metric, table)
         return Column(
             ("metrics", name),
@@ -224,7 +224,7 @@ class Views:
         least = min(filter(None, (find(standing, keys) for standing in ranked)), default=1)
         decimals = next((count for count in range(2, 6) if least >= 10**-count), 6)
         title = self.outline.words("usage.cost")
-        note = self.outline.words("unit.cost", currency=self.outline.rendition.board.currency)
+        note = self.outline.words("unit.cost", currency=self.outline.release_view.board.currency)
         return _known([Column(keys, title, ranked, decimals, note=note)], ranked)
 
     def _column(self, keys: tuple[str, ...], title: str, note: str) -> Column:
@@ -238,7 +238,7 @@ class Views:
         link = self.outline.transcripts_link(self.ranking.table.name, model, **selection)
         return link or self.score_link(model)
 
-    def _link(self, ranking: Ranking, model: str) -> str | None:
+    def _link(self, ranking: RankingOnPage, model: str) -> str | None:
         """To the transcripts behind a score, or else to the model's scores that make it up."""
         table, page = ranking.table, self.outline.model_page(model)
         if isinstance(table, BenchmarkTable) and not table.is_composite:

@@ -7,19 +7,25 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evalsite.config.schema import SiteSettings
 from evalsite.site.i18n.words import Words
 from evalsite.site.text import visible
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 
 FEED = "feed.xml"
 
 
-def feed(bulletins: Sequence[Bulletin], settings: SiteSettings, words: Words) -> bytes:
-    """`bulletins` are oldest first. Without the site's address, links are relative to the feed."""
+def feed(summaries: Sequence[ReleaseSummary], settings: SiteSettings, words: Words) -> bytes:
+    """`summaries` are oldest first. Without the site's address, links are relative to the feed."""
     top, title = settings.url or "./", words.translate(settings.title)
     root = Element("feed", {"xmlns": "http://www.w3.org/2005/Atom", "xml:lang": words.language})
-    _add_heading(root, f"feed/{bulletins[0].manifest}", title, max(map(_updated, bulletins)), top)
+    _add_heading(
+        root,
+        f"feed/{summaries[0].manifest}",
+        title,
+        max(map(_updated, summaries)),
+        top,
+    )
     SubElement(root, "link", rel="self", type="application/atom+xml", href=visible(top + FEED))
     SubElement(SubElement(root, "author"), "name").text = visible(title)
-    for each in reversed(bulletins):
+    for each in reversed(summaries):
         entry = SubElement(root, "entry")
         heading = words("retraction.title" if each.retraction else "feed.title", name=each.name)
         page = top + each.page(words.language)
@@ -29,9 +35,9 @@ def feed(bulletins: Sequence[Bulletin], settings: SiteSettings, words: Words) ->
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
-def _updated(bulletin: Bulletin) -> str:
-    retracted_on = bulletin.retraction and bulletin.retraction.date
-    return max(bulletin.date, str(retracted_on or ""))
+def _updated(release_summary: ReleaseSummary) -> str:
+    retracted_on = release_summary.retraction and release_summary.retraction.date
+    return max(release_summary.date, str(retracted_on or ""))
 
 
 def _add_heading(parent: Element, identity: str, title: str, date: str, address: str) -> None:
@@ -42,23 +48,26 @@ def _add_heading(parent: Element, identity: str, title: str, date: str, address:
     SubElement(parent, "link", rel="alternate", type="text/html", href=visible(address))
 
 
-def _sentences(bulletin: Bulletin, words: Words) -> Iterator[str]:
-    if bulletin.retraction:
-        yield bulletin.retraction.text(words.language)
+def _sentences(release_summary: ReleaseSummary, words: Words) -> Iterator[str]:
+    if release_summary.retraction:
+        yield release_summary.retraction.text(words.language)
         return
     yield words(
         "feed.size",
-        models=words("count.models", count=bulletin.models),
-        benchmarks=words("count.benchmarks", count=bulletin.benchmarks),
+        models=words("count.models", count=release_summary.models),
+        benchmarks=words("count.benchmarks", count=release_summary.benchmarks),
     )
     lists = {
-        "leaders": [bulletin.names.get(id, id) for id in bulletin.leaders],
-        "models_came": [bulletin.names.get(id, id) for id in bulletin.models_came],
-        "models_went": [bulletin.names.get(id, id) for id in bulletin.models_went],
-        "benchmarks_came": [words.translate(title) for title in bulletin.benchmarks_came],
-        "benchmarks_went": [words.translate(title) for title in bulletin.benchmarks_went],
+        "leaders": [release_summary.names.get(id, id) for id in release_summary.leaders],
+        "models_came": [release_summary.names.get(id, id) for id in release_summary.models_came],
+        "models_went": [release_summary.names.get(id, id) for id in release_summary.models_went],
+        "benchmarks_came": [words.translate(title) for title in release_summary.benchmarks_came],
+        "benchmarks_went": [words.translate(title) for title in release_summary.benchmarks_went],
     }
     for key, names in lists.items():
         if names:
-            listed, table = words("finding.comma").join(names), words.translate(bulletin.table)
+            listed, table = (
+                words("finding.comma").join(names),
+                words.translate(release_summary.table),
+            )
             yield words(f"feed.{key}", names=listed, count=len(names), table=table)

@@ -12,12 +12,12 @@ from evalsite.board.releases.history import CHANGES_FILE, Changes
 from evalsite.board.types import BOARD_FILE
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest
-from evalsite.site.build.contents import CONTENTS, RenditionContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.notices import NOTICES_FILE
 from evalsite.site.top.plain_pages import plain_templates
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.util.text import slug
 
 LATEST = "latest/"
@@ -30,12 +30,12 @@ FileReader = Callable[[Collection[str]], Mapping[str, bytes]]
 class NewestRelease:
     """The rendered release that `latest/` stands for. `read` takes paths within its folder."""
 
-    contents: RenditionContents
+    contents: ReleaseContents
     read: FileReader
 
     @classmethod
     def in_folder(cls, folder: Path) -> Self:
-        contents = RenditionContents.model_validate_json((folder / CONTENTS).read_bytes())
+        contents = ReleaseContents.model_validate_json((folder / CONTENTS).read_bytes())
         return cls(contents, lambda paths: {path: (folder / path).read_bytes() for path in paths})
 
     def private_digests(
@@ -51,8 +51,8 @@ class NewestRelease:
 
     def pages(self, folder: str, private: Container[str]) -> dict[str, str]:
         """For each address under `latest/`, the page that it leads to in one language's folder."""
-        assert self.contents.bulletin
-        others = tuple(set(self.contents.bulletin.folders.values()) - {folder, ""})
+        assert self.contents.summary
+        others = tuple(set(self.contents.summary.folders.values()) - {folder, ""})
         files = (path for path in self.contents.files if not path.startswith(others))
         paths = (path.removeprefix(folder) for path in files if path.startswith(folder))
         pages = [path.removesuffix(_PAGE) for path in paths if f"/{path}".endswith(f"/{_PAGE}")]
@@ -105,7 +105,7 @@ class NewestRelease:
 
 
 def latest_files(
-    bulletin: Bulletin,
+    release_summary: ReleaseSummary,
     newest: NewestRelease | None,
     private: Collection[str],
     settings: SiteSettings,
@@ -115,13 +115,13 @@ def latest_files(
 
     Without `newest`, as when every release is retracted, only the overview is forwarded to.
     """
-    files = dict(_forwarding_pages(bulletin, newest, private, settings, is_preview))
+    files = dict(_forwarding_pages(release_summary, newest, private, settings, is_preview))
     data = newest.data(private) if newest else {}
     return files | {LATEST + path: content for path, content in data.items()}
 
 
 def _forwarding_pages(
-    bulletin: Bulletin,
+    release_summary: ReleaseSummary,
     newest: NewestRelease | None,
     private: Collection[str],
     settings: SiteSettings,
@@ -131,13 +131,15 @@ def _forwarding_pages(
     for words in wordings(settings):
         templates, language = plain_templates(words, settings, is_preview), words.language
         folder = settings.folder(language)
-        pages = newest.pages(bulletin.folders.get(language, ""), private) if newest else {"": ""}
+        pages = (
+            newest.pages(release_summary.folders.get(language, ""), private) if newest else {"": ""}
+        )
         places = {f"{LATEST}{folder}{address}{_PAGE}": page for address, page in pages.items()}
         for path, page in (places | ({} if folder else {_PAGE: ""})).items():
             top = "../" * path.count("/") or "./"
             html = templates.render(
                 "redirect",
-                address=top + quote(bulletin.page(language) + page),
+                address=top + quote(release_summary.page(language) + page),
                 renames=renames if page.startswith(("compare/", "transcripts/")) else [],
             )
             yield path, html.encode()

@@ -6,14 +6,14 @@ from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import sha256
 from evalsite.site.i18n.words import wordings
 from evalsite.site.top.plain_pages import inline, plain_templates
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 
 NOT_FOUND = "404.html"
 _SIGNATURE = b"\n<!-- Written by evalsite: "
 
 
 def not_found_page(
-    bulletins: Sequence[Bulletin], settings: SiteSettings, is_preview: bool
+    summaries: Sequence[ReleaseSummary], settings: SiteSettings, is_preview: bool
 ) -> bytes:
     """It names only releases. Its script reads all else from their files."""
     languages = wordings(settings)
@@ -22,7 +22,7 @@ def not_found_page(
         languages=languages,
         releases=[
             {"name": each.name, "folders": each.folders, "isRetracted": bool(each.retraction)}
-            for each in reversed(bulletins)
+            for each in reversed(summaries)
         ],
         inline=inline,
     )

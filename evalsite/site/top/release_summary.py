@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Container, Iterable
 
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import Frozen
 from evalsite.config.schema import SiteSettings
 from evalsite.site.i18n.words import Words
@@ -21,7 +21,7 @@ class Retraction(Frozen):
         return self.texts.get(language) or next(iter(self.texts.values()), "")
 
 
-class Bulletin(Frozen):
+class ReleaseSummary(Frozen):
     name: str
     date: str
     manifest: str  # its SHA-256
@@ -42,21 +42,23 @@ class Bulletin(Frozen):
         return f"{self.name}/{self.folders.get(language, '')}"
 
 
-def bulletin(rendition: Rendition, settings: SiteSettings, unnamed: Container[str]) -> Bulletin:
+def release_summary(
+    release_view: ReleaseView, settings: SiteSettings, unnamed: Container[str]
+) -> ReleaseSummary:
     def named(models: Iterable[str]) -> list[str]:
         return [model for model in models if model not in unnamed]
 
-    outline, changes = Outline(rendition, Words()), rendition.changes
+    outline, changes = Outline(release_view, Words()), release_view.changes
     lead, names = outline.lead, ChangesPage(outline, changes).names if changes else outline.names
     leaders = named(each.model for each in lead.ranked if each.rank_best == 1)
     came, went = map(named, (changes.models_came, changes.models_went) if changes else ([], []))
-    return Bulletin(
-        name=rendition.name,
-        date=rendition.board.date,
-        manifest=rendition.manifest,
+    return ReleaseSummary(
+        name=release_view.name,
+        date=release_view.board.date,
+        manifest=release_view.manifest,
         folders={language: settings.folder(language) for language in settings.languages},
-        models=len(rendition.board.models),
-        benchmarks=len(rendition.board.benchmarks),
+        models=len(release_view.board.models),
+        benchmarks=len(release_view.board.benchmarks),
         table=lead.table.title,
         leaders=leaders,
         models_came=came,

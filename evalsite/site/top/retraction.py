@@ -3,19 +3,19 @@
 from evalsite.config.schema import Notice, SiteSettings
 from evalsite.core.hashing import digest
 from evalsite.site.build.code_hashes import hashes
-from evalsite.site.build.contents import CONTENTS, RenditionContents
+from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.notices import NOTICES_FILE
 from evalsite.site.top.plain_pages import plain_templates
-from evalsite.site.top.release_summary import Bulletin, Retraction
+from evalsite.site.top.release_summary import ReleaseSummary, Retraction
 from evalsite.util.text import as_json
 
 
-def retracted_bulletin(
+def retracted_summary(
     name: str, date: str, manifest: str, notice: Notice, settings: SiteSettings
-) -> Bulletin:
+) -> ReleaseSummary:
     """It keeps the SHA-256 of the release's manifest, so the name is never free for another."""
-    return Bulletin(
+    return ReleaseSummary(
         name=name,
         date=date,
         manifest=manifest,
@@ -32,30 +32,33 @@ def retracted_bulletin(
 
 
 def retracted_files(
-    bulletin: Bulletin, settings: SiteSettings, is_preview: bool = False
+    release_summary: ReleaseSummary, settings: SiteSettings, is_preview: bool = False
 ) -> dict[str, bytes]:
     """All files of a retracted release's folder, by their paths in it, with its contents.json."""
-    assert bulletin.retraction
-    text, date = bulletin.retraction.text(settings.languages[0]), bulletin.retraction.date
-    notice = Notice(text=text, date=date, release=bulletin.name, retracted=True)
+    assert release_summary.retraction
+    text, date = (
+        release_summary.retraction.text(settings.languages[0]),
+        release_summary.retraction.date,
+    )
+    notice = Notice(text=text, date=date, release=release_summary.name, retracted=True)
     files = {NOTICES_FILE: as_json([notice.model_dump(mode="json", exclude={"release"})])}
     languages = wordings(settings)
     for words in languages:
         folder = settings.folder(words.language)
         page = plain_templates(words, settings, is_preview).render(
             "retracted",
-            release=bulletin,
+            release=release_summary,
             top="../" * (1 + folder.count("/")),
             files=None,
             other_languages=[each for each in languages if each is not words],
         )
         files[f"{folder}index.html"] = page.encode()
     listed = hashes(files)
-    contents = RenditionContents(
-        rendition=bulletin.name,
-        inputs=digest([listed, bulletin.model_dump(mode="json")]),
+    contents = ReleaseContents(
+        release=release_summary.name,
+        inputs=digest([listed, release_summary.model_dump(mode="json")]),
         is_preview=is_preview,
-        bulletin=bulletin,
+        summary=release_summary,
         files=listed,
     )
     return files | {CONTENTS: contents.as_bytes()}

@@ -12,7 +12,7 @@ from evalsite.site.top.feed import FEED, feed
 from evalsite.site.top.latest import NewestRelease, latest_files
 from evalsite.site.top.not_found import NOT_FOUND, not_found_page
 from evalsite.site.top.plain_pages import plain_templates
-from evalsite.site.top.release_summary import Bulletin
+from evalsite.site.top.release_summary import ReleaseSummary
 
 VERSIONS = "versions.json"
 
@@ -24,41 +24,41 @@ class TopFileInputs(TopInputs):
 
 
 def top_files(
-    bulletins: Sequence[Bulletin],
+    summaries: Sequence[ReleaseSummary],
     settings: SiteSettings,
     styled_as: str,
     newest: NewestRelease | None,
     private: Sequence[str],
     is_preview: bool = False,
 ) -> dict[str, bytes]:
-    """`bulletins` are oldest first. Styles and logo come from the rendition `styled_as`.
+    """`summaries` are oldest first. Styles and logo come from the rendition `styled_as`.
 
     `newest` is the last that is not retracted, and `private` its `private_digests`. A retracted
     release is in the list of releases and in the feed, but not in the selector.
     """
-    standing = [each for each in bulletins if not each.retraction]
+    standing = [each for each in summaries if not each.retraction]
     is_styled = styled_as in (each.name for each in standing)
     versions = [
         {"version": each.name, "title": each.name, "aliases": [] if place else ["latest"]}
         for place, each in enumerate(reversed(standing))
     ]
     languages = wordings(settings)
-    inputs = TopFileInputs(**dict(top_inputs(bulletins, settings, styled_as)), private=[*private])
+    inputs = TopFileInputs(**dict(top_inputs(summaries, settings, styled_as)), private=[*private])
     files = {
         ".nojekyll": b"",
         PAGE_INPUTS: inputs.as_bytes(),
         VERSIONS: json.dumps(versions, indent=1).encode() + b"\n",
         "older.css": _older(standing[:-1]),
-        FEED: feed(bulletins, settings, languages[0]),
-        NOT_FOUND: not_found_page(bulletins, settings, is_preview),
+        FEED: feed(summaries, settings, languages[0]),
+        NOT_FOUND: not_found_page(summaries, settings, is_preview),
     }
-    latest = (standing or bulletins)[-1]
+    latest = (standing or summaries)[-1]
     for words in languages:
         path = releases_page(settings.folder(words.language))
         top = "../" * path.count("/") or "./"
         page = plain_templates(words, settings, is_preview).render(
             "versions",
-            releases=bulletins[::-1],
+            releases=summaries[::-1],
             latest=latest,
             top=top,
             files=f"{top}{styled_as}/" if is_styled else None,
@@ -67,7 +67,8 @@ def top_files(
     return files | latest_files(latest, newest, private, settings, is_preview)
 
 
-def _older(bulletins: Sequence[Bulletin]) -> bytes:
+def _older(summaries: Sequence[ReleaseSummary]) -> bytes:
     """Shows their notice that there is a newer release, so their pages need not change."""
-    names = (re.sub(r"[^\w.-]", "", each.name) for each in bulletins)
+    names = (re.sub(r"[^\w.-]", "", each.name) for each in summaries)
+    # The attribute keeps the name that it has in the pages of published releases.
     return "".join(f'.older[data-rendition="{n}"] {{ display: block; }}\n' for n in names).encode()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from evalsite.board.releases.view import Rendition
+from evalsite.board.releases.view import ReleaseView
 from evalsite.core.hashing import sha256
 from evalsite.site.build.code_hashes import markup_digest
 from evalsite.site.build.public_folder import PublicFolder
@@ -26,9 +26,11 @@ _NAMES = TypeAdapter(dict[str, dict[str, str]])  # under the hash of what render
 TranscriptFiles = Mapping[str, Callable[[], bytes]]
 
 
-def transcript_paths(renditions: Iterable[Rendition]) -> list[str]:
+def transcript_paths(release_views: Iterable[ReleaseView]) -> list[str]:
     """The files that these renditions use, from the site's top; a result's stand together."""
-    results = (names for e in renditions for by in e.transcripts.values() for names in by.values())
+    results = (
+        names for e in release_views for by in e.transcripts.values() for names in by.values()
+    )
     return list(dict.fromkeys(transcript_path(name) for names in results for name in names))
 
 
@@ -69,17 +71,17 @@ class Transcripts:
         for path in paths:
             yield self._sizes.get(keys[path], lambda: Size.of([next(unknown).place]))
 
-    def named(self, rendition: Rendition) -> Rendition:
+    def named(self, release_view: ReleaseView) -> ReleaseView:
         """With its files' names in the place of their keys."""
-        list(self._files([p for p in transcript_paths([rendition]) if p not in self._names]))
+        list(self._files([p for p in transcript_paths([release_view]) if p not in self._names]))
         transcripts = {
             benchmark: {
                 model: [self._names[transcript_path(key)] for key in keys]
                 for model, keys in by_model.items()
             }
-            for benchmark, by_model in rendition.transcripts.items()
+            for benchmark, by_model in release_view.transcripts.items()
         }
-        return rendition.model_copy(update={"transcripts": transcripts})
+        return release_view.model_copy(update={"transcripts": transcripts})
 
     def hashes(self, paths: Sequence[str]) -> dict[str, str]:
         """By the path that each file has on the site."""

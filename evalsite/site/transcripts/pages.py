@@ -17,7 +17,7 @@ from evalsite.board.types import BenchmarkTable
 from evalsite.config.schema import Notice, SiteSettings
 from evalsite.site.markup import LONGEST_RENDERED
 from evalsite.site.pages.notices import NoticeMarks
-from evalsite.site.pages.outline import Outline, Ranking
+from evalsite.site.pages.outline import Outline, RankingOnPage
 from evalsite.site.transcripts import long_texts
 from evalsite.site.transcripts.explanations import Explanations, figure
 from evalsite.site.transcripts.grade_reports import ReportForm, report_form
@@ -52,9 +52,9 @@ class TranscriptPages:
 
     def examples_address(self, benchmark: str) -> str | None:
         """The page outlasts its examples, so that a link to one leads to the reason."""
-        rendition = self.outline.rendition
-        (table,) = (each for each in rendition.board.benchmarks if each.name == benchmark)
-        had_some = table.transcripts != "none" or table.name in rendition.closed_since
+        release_view = self.outline.release_view
+        (table,) = (each for each in release_view.board.benchmarks if each.name == benchmark)
+        had_some = table.transcripts != "none" or table.name in release_view.closed_since
         return f"transcripts/{slug(table.name)}/" if had_some and not table.is_composite else None
 
     def extent(self, table: BenchmarkTable) -> str:
@@ -63,25 +63,25 @@ class TranscriptPages:
         return "examples" if self.outline.examples_page(table.name) else "none"
 
     def why_not_more(self, table: BenchmarkTable) -> str | None:
-        words, rendition = self.outline.words, self.outline.rendition
+        words, release_view = self.outline.words, self.outline.release_view
         if table.is_composite or table.closed:
             return words("published.composite" if table.is_composite else "published.closed")
-        browsable = rendition.transcripts.get(table.name, {})
+        browsable = release_view.transcripts.get(table.name, {})
         extent = (
-            "all" if browsable else "examples" if rendition.examples.get(table.name) else "none"
+            "all" if browsable else "examples" if release_view.examples.get(table.name) else "none"
         )
         graded = [result.model for result in table.results if result.counts.graded]
         said = []
         if removals := NoticeMarks(self.outline).removals(table):
             said.append(self._why_removed(removals))
         wholly = {notice.model for notice in removals if not notice.questions}
-        if (models := rendition.shed.get(table.name)) is not None:
+        if (models := release_view.shed.get(table.name)) is not None:
             said.append(words("shed.some" if models else f"shed.{extent}", count=models))
         elif table.transcripts == extent != "all":
             said.append(words(f"published.policy_{extent}"))
         elif browsable and (others := {*graded} - {*browsable} - wholly):
             said.append(words("published.models", count=len(others)))
-        if browsable and (withheld := rendition.withheld.get(table.name)):
+        if browsable and (withheld := release_view.withheld.get(table.name)):
             names = words("finding.comma").join(
                 self.outline.category_title(table, name) for name in withheld
             )
@@ -89,7 +89,7 @@ class TranscriptPages:
             said.append(words("published.withheld", count=count, names=names))
         if said or browsable:
             return " ".join(said) or None
-        if extent == "none" and rendition.missing_examples.get(table.name):
+        if extent == "none" and release_view.missing_examples.get(table.name):
             return words("published.not_public")
         return words("published.withdrawn" if graded else "published.nothing")
 
@@ -112,7 +112,7 @@ class TranscriptPages:
 
     def examples(self, table: BenchmarkTable) -> dict[str, Category]:
         shown = self.outline.examples(table.name)
-        missing = self.outline.rendition.missing_examples.get(table.name, [])
+        missing = self.outline.release_view.missing_examples.get(table.name, [])
         names = dict.fromkeys([*shown, *(each.category for each in missing)])
         return {
             name: Category(
@@ -136,7 +136,7 @@ class TranscriptPages:
     def example_url(self, table: BenchmarkTable, answer: Transcript) -> str:
         """From the site's top if its address is unknown. A release may lose its browser sooner."""
         folder = (
-            f"{self.outline.rendition.name}/{self.settings.folder(self.outline.words.language)}"
+            f"{self.outline.release_view.name}/{self.settings.folder(self.outline.words.language)}"
         )
         return (
             f"{self.settings.url or ''}{folder}{self.examples_address(table.name)}#{answer.anchor}"
@@ -144,7 +144,7 @@ class TranscriptPages:
 
     def explanations(self, table: BenchmarkTable) -> Explanations:
         if table.name not in self._explanations:
-            content = self.outline.rendition.files[gradebook_path(table.name)]
+            content = self.outline.release_view.files[gradebook_path(table.name)]
             gradebook = Gradebook.model_validate_json(content)
             self._explanations[table.name] = Explanations(self.outline.words, table, gradebook)
         return self._explanations[table.name]
@@ -161,19 +161,19 @@ class TranscriptPages:
         """A removal is told in the place of what it removed."""
         return [
             notice
-            for notice in self.outline.rendition.notices
+            for notice in self.outline.release_view.notices
             if notice.benchmark in (None, table.name, table.part_of)
             and (notice.model or notice.questions)
             and (notice.withdrawn or not notice.remove_transcripts)
         ]
 
-    def card_setup(self, ranking: Ranking) -> dict[str, Any]:
+    def card_setup(self, ranking: RankingOnPage) -> dict[str, Any]:
         """All that card.js is told about a benchmark."""
         table, words, marks = ranking.table, self.outline.words, NoticeMarks(self.outline)
         assert isinstance(table, BenchmarkTable)
         explanations = self.explanations(table)
         return {
-            "release": self.outline.rendition.name,
+            "release": self.outline.release_view.name,
             "benchmark": table.name,
             "scale": table.scale.model_dump(),
             "hasJudge": explanations.has_judge,
@@ -206,18 +206,20 @@ class TranscriptPages:
 
 
 def browser_indexes(outline: Outline) -> dict[str, bytes]:
-    rendition = outline.rendition
+    release_view = outline.release_view
     return {
         index_path(benchmark): as_json(
             {
                 "answers_per_file": ANSWERS_PER_FILE,
                 "files": files,
                 "withheld": [
-                    each for ids in rendition.withheld.get(benchmark, {}).values() for each in ids
+                    each
+                    for ids in release_view.withheld.get(benchmark, {}).values()
+                    for each in ids
                 ],
             }
         )
-        for benchmark, files in rendition.transcripts.items()
+        for benchmark, files in release_view.transcripts.items()
     }
 
 

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from evalsite.board.types import Setup
-from evalsite.board.visibility.rules import Publicity
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.loading import load_config
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
@@ -332,7 +332,7 @@ def test_secret_headers_are_sent_and_never_kept(sums_board, api, monkeypatch):
     def sought():
         config = load_config(board.path)
         with open_database(config.database) as database, database.snapshot():
-            return {secret.text for secret in secrets_of(Publicity(database, config))}
+            return {secret.text for secret in secrets_of(Visibility(database, config))}
 
     monkeypatch.setenv("PASS", KEY)
     assert {KEY, "written-canary-9", "replica-canary-3"} <= sought()

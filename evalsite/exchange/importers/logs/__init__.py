@@ -75,7 +75,7 @@ class Search:
         self._logs: dict[Path, Log] = {}
         self._submissions: dict[Path, Path] = {}
         self._answers: list[Path] = []
-        self._doubts: dict[Path, str] = {}
+        self._warnings: dict[Path, str] = {}
         others = [path for path in paths if not self._search(path)]
         self.logs = list(self._logs.values())
         self.submissions = list(self._submissions.values())
@@ -149,13 +149,13 @@ class Search:
 
     def _note_likeness(self, file: Path, name: str, head: bytes) -> None:
         if _ARCHIVE.search(name):
-            self._doubts[file] = "it is an archive. Unpack it if it holds logs."
+            self._warnings[file] = "it is an archive. Unpack it if it holds logs."
         elif name.endswith(".jsonl") and _ANSWERS_KEYS.search(head):
             self._answers.append(file)
         elif _RESULTS_PATH.search(file.absolute().with_name(name).as_posix()) or (
             name.endswith(_LOG_SUFFIXES) and is_json_object(head) and _RESULTS_KEYS.search(head)
         ):
-            self._doubts[file] = (
+            self._warnings[file] = (
                 f"it looks like results, but is no log of {KNOWN_LOGS} as they write it. "
                 "Its scores can be imported as a table."
                 if head.strip()
@@ -165,8 +165,8 @@ class Search:
     def _warn_of_unread_files(self) -> None:
         for file in self._answers:
             if not any(each.reader.owns(each.file, file) for each in self.logs):
-                self._doubts[file] = "it holds answers, but its run's results were not found."
-        for file, doubt in self._doubts.items():
+                self._warnings[file] = "it holds answers, but its run's results were not found."
+        for file, doubt in self._warnings.items():
             if file not in self.tables:
                 log.warning("Skipped %s: %s", shown_path(file), doubt)
 

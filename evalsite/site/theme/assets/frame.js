@@ -33,7 +33,7 @@ for (const link of document.querySelectorAll(".other-language")) {
 }
 
 const selector = document.querySelector(".releases");
-const { top, rendition, folder, page, latest } = selector.dataset;
+const { top, release, folder, page, latest } = selector.dataset;
 const addressOf = (name) => new URL(`${top}${encodeURIComponent(name)}/`, location.href).href;
 
 // Makes the link lead to this page in another release. Returns the function that looks the page up there.
@@ -41,7 +41,7 @@ function leadTo(name, link) {
   const known = new Map(); // by query
   async function update() {
     const { search } = location;
-    if (!known.has(search)) known.set(search, counterpart({ folder, page, search }, addressOf(rendition), addressOf(name)));
+    if (!known.has(search)) known.set(search, counterpart({ folder, page, search }, addressOf(release), addressOf(name)));
     const { address, isSame } = await known.get(search);
     link.href = address + (isSame ? fragment() : "");
     return isSame;
@@ -52,7 +52,7 @@ function leadTo(name, link) {
     event.preventDefault();
     const isSame = await update();
     selector.open = false;
-    if (name === rendition) return;
+    if (name === release) return;
     leaveFor(link.href, isSame);
     location.assign(link.href);
   });
@@ -66,7 +66,7 @@ for (const { version, title, aliases } of releases) {
   link.href = addressOf(version) + folder;
   link.textContent = title;
   leadTo(version, link);
-  if (version === rendition) link.setAttribute("aria-current", "true");
+  if (version === release) link.setAttribute("aria-current", "true");
   if (aliases.includes("latest")) link.appendChild(document.createElement("small")).textContent = latest;
   const item = document.createElement("li");
   item.append(link);
@@ -74,7 +74,7 @@ for (const { version, title, aliases } of releases) {
 }
 
 const newest = releases[0]?.version;
-if (newest && newest !== rendition) {
+if (newest && newest !== release) {
   const notice = document.querySelector(".older");
   notice.querySelector("span").hidden = await leadTo(newest, notice.querySelector("a"))();
 }

@@ -7,7 +7,7 @@ The names below are the public ones. Every submodule is private.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from evalsite.api import build, publish, run, scores
+from evalsite.api.functions import build, publish, run, scores
 from evalsite.errors import EvalsiteError
 from evalsite.version import __version__
 
@@ -48,16 +48,16 @@ __all__ = [
 _RETURNED = {"Build", "Estimate", "Publication", "Result", "RunReport", "Summary"}
 
 if TYPE_CHECKING:
-    from evalsite.api_types import *
-    from evalsite.plugin_api import *
+    from evalsite.api.plugin_types import *
+    from evalsite.api.result_types import *
 else:
 
     def __getattr__(name):
         # Classes are imported on first use, which keeps `evalsite --help` quick.
         if name not in __all__:
             raise AttributeError(f"module 'evalsite' has no attribute {name!r}")
-        module = "api_types" if name in _RETURNED else "plugin_api"
-        return getattr(import_module(f"evalsite.{module}"), name)
+        module = "result_types" if name in _RETURNED else "plugin_types"
+        return getattr(import_module(f"evalsite.api.{module}"), name)
 
     def __dir__():
         return __all__

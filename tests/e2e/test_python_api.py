@@ -6,7 +6,7 @@ import re
 import pytest
 
 import evalsite
-from evalsite import api_types
+from evalsite.api import result_types
 from tests.support.api import adds
 from tests.support.needs import REPOSITORY
 
@@ -42,7 +42,7 @@ def test_the_functions_work_in_a_running_event_loop_and_return_what_is_promised(
         evalsite.scores("b", directory=folder)
 
     objects = {type(each).__name__: each for each in (*returned, result, overall)}
-    assert objects.keys() == {name for name in vars(api_types) if name in evalsite.__all__}
+    assert objects.keys() == {name for name in vars(result_types) if name in evalsite.__all__}
     assert all(type(each) is getattr(evalsite, name) for name, each in objects.items())
     objects |= {"replies": report.replies, "a demand": estimate.demands[0], "news": built.news}
     attributes = promised()

@@ -15,7 +15,7 @@ from textwrap import dedent, indent
 import pytest
 
 import evalsite
-from evalsite import plugin_api
+from evalsite.api import plugin_types
 from tests.support.api import error
 from tests.support.cli import BoardFolder
 from tests.support.forked import run_forked
@@ -87,7 +87,7 @@ def with_runner(board):
 
 def test_the_examples_are_short_and_the_page_has_every_public_name():
     assert max(BENCHMARK.count("\n"), RUNNER.count("\n")) < 30
-    names = [name for name in vars(plugin_api) if name in evalsite.__all__]
+    names = [name for name in vars(plugin_types) if name in evalsite.__all__]
     assert [
         n for n in names if not re.search(rf"[`=]{getattr(evalsite, n).__name__}\b", PAGE)
     ] == []

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from evalsite import api
+from evalsite.api import functions
 
 
 @click.command()
@@ -37,7 +37,7 @@ def publish(
     dry_run: bool,
 ) -> None:
     """Freeze the built draft as a release, and upload the site."""
-    done = api.publish(
+    done = functions.publish(
         remote=remote,
         branch=branch,
         keep_published=keep_published,

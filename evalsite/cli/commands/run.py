@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalsite import api
+from evalsite.api import functions
 from evalsite.cli import completion, model_options, options
 from evalsite.cli.output.messages import command_for
 from evalsite.util.text import money, printable
@@ -81,7 +81,7 @@ def run(
 
     if judge_url:
         judge_settings["base_url"] = judge_url
-    report = api.run(
+    report = functions.run(
         models,
         benchmarks,
         limit=limit,

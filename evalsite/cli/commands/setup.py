@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from evalsite import api
+from evalsite.api import functions
 from evalsite.cli.commands.run import finish
 from evalsite.cli.output.messages import command_for
 from evalsite.util.text import printable
@@ -67,8 +67,8 @@ def demo(directory: Path, folder: Path) -> None:
 
     folder = directory / folder
     start_demo(folder)
-    finish(api.run(benchmarks=runnable_here(folder), directory=folder))
-    built = api.build(directory=folder)
+    finish(functions.run(benchmarks=runnable_here(folder), directory=folder))
+    built = functions.build(directory=folder)
     click.echo(f"Built {built.folder}. To open it: {command_for(folder, 'serve')}")
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from evalsite import api
+from evalsite.api import functions
 from evalsite.cli.output.messages import command_for
 from evalsite.errors import EvalsiteError
 
@@ -22,7 +22,7 @@ def build(directory: Path, private: bool) -> None:
     It holds every release, and today's results as a draft if they differ from the last. It says
     what readers will see change, and prints the entries that unlisted models and benchmarks need.
     """
-    built = api.build(private=private, directory=directory)
+    built = functions.build(private=private, directory=directory)
     if private:
         click.echo(f"Built the private preview {built.folder}.")
         click.echo(f"Next: {command_for(directory, 'serve --private')}")
@@ -60,7 +60,7 @@ def serve(directory: Path, port: int | None, private: bool) -> None:
 
     folder = (preview_folder if private else public_folder)(load_config(directory))
     if not (folder / "index.html").exists():
-        api.build(private=private, directory=directory)
+        functions.build(private=private, directory=directory)
     try:
         server = preview_server(folder, _USUAL_PORT if port is None else port)
     except EvalsiteError:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from evalsite.errors import CheckFailed, EvalsiteError
 
 if TYPE_CHECKING:
-    from evalsite.api_types import Build, Estimate, Publication, Result, RunReport, Summary
+    from evalsite.api.result_types import Build, Estimate, Publication, Result, RunReport, Summary
 
 Names = str | Sequence[str]
 Folder = str | PathLike[str]

@@ -8,7 +8,7 @@ import click
 import pytest
 
 from evalsite.cli import main
-from evalsite.config import load_config
+from evalsite.config.loading import load_config
 from evalsite.errors import EvalsiteError
 from tests.manual.markdown import blocks, pages, python_of
 from tests.manual.shell import commands_in
@@ -16,9 +16,9 @@ from tests.support.needs import program
 
 # The tests that run the Python and SQL of a page.
 RUN_BY = {
-    "docs/reference/database.md": "tests/test_views.py and test_walks.py",
+    "docs/reference/database.md": "tests/store/test_views.py and test_walks.py",
     "docs/explanation/extraction.md": "here",
-    "docs/guides/plugins.md": "tests/test_plugins.py",
+    "docs/guides/plugins.md": "tests/plugins/test_plugins.py",
     "docs/reference/python.md": "test_walks.py",
     "docs/explanation/sandbox.md": "here",
 }

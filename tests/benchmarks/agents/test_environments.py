@@ -12,7 +12,7 @@ from evalsite.benchmarks import SUITES, benchmark_class, expanded
 from evalsite.benchmarks.agent.dialogue import trimmed
 from evalsite.board.compute.composites import with_composites
 from evalsite.board.compute.question_scores import QuestionScores
-from evalsite.board.compute.ranking import Contest
+from evalsite.board.compute.ranking import Ranking
 from evalsite.board.types import BenchmarkTable, Result
 from evalsite.config.loading import load_config
 from evalsite.core.description import Scale
@@ -117,7 +117,7 @@ def test_the_formula_gives_every_published_overall():
             r.model: QuestionScores(design, np.array([r.score / 100]), np.ones(1), False)
             for r in results
         }
-        parts.append((table, Contest(scores, table.scale)))
+        parts.append((table, Ranking(scores, table.scale)))
     overall = with_composites(parts, declared)[0][0]
     assert (overall.name, overall.labels, len(overall.results)) == ("agentbench", [], 27)
     for result in overall.results:

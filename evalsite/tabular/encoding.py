@@ -1,9 +1,8 @@
 """From bytes to text, for files that do not say how they are encoded."""
 
 import logging
+import re
 from functools import cache
-
-import chardet
 
 from evalsite.errors import EvalsiteError
 
@@ -19,6 +18,7 @@ _CANDIDATES = (
     "utf-32-be", "gb18030", "big5hkscs", "cp949", "cp932", "euc_jis_2004", "cp1250", "cp1251",
     "cp1252",
 )  # fmt: skip
+_PLAIN_ASCII = re.compile(rb"[\t\n\r -~]++")
 
 log = logging.getLogger(__name__)
 
@@ -27,13 +27,7 @@ def decode(
     content: bytes, name: str, remedy: str = SAVE_OR_NAME, stated: str | None = None
 ) -> tuple[str, str]:
     """A file's text, with line feeds for line ends, and its encoding: `stated`, or a guess."""
-    encoding = stated or chardet.detect(
-        content,
-        max_bytes=len(content) + 1,
-        include_encodings=_CANDIDATES,
-        no_match_encoding="utf-8",
-        compat_names=False,
-    )["encoding"]  # fmt: skip
+    encoding = stated or _guess(content)
     if encoding is None:
         raise EvalsiteError(f"{name} is a binary file, or text with control characters. {remedy}")
     try:
@@ -55,6 +49,22 @@ def decode(
     # Joined files have a mark at the start of each part, and DOS programs end with Ctrl-Z.
     text = unify_line_ends(text).lstrip("\ufeff").replace("\n\ufeff", "\n").rstrip("\x1a")
     return text, encoding
+
+
+def _guess(content: bytes) -> str | None:
+    """The encoding of these bytes, or None for a binary file."""
+    # Most files are ASCII, and chardet's start would add a tenth of a second to each command.
+    if _PLAIN_ASCII.fullmatch(content):
+        return "ascii"
+    import chardet
+
+    return chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=_CANDIDATES,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]
 
 
 def unify_line_ends(text: str) -> str:

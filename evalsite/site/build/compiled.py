@@ -25,6 +25,10 @@ def keep(name: str, content: bytes) -> None:
 
 
 class TemplateCache(BytecodeCache):
+    def get_cache_key(self, name: str, filename: str | None = None) -> str:
+        """By folder name and not by path, since each release is built with a copy of the theme."""
+        return super().get_cache_key(name, filename and Path(filename).parent.name)
+
     def load_bytecode(self, bucket: Bucket) -> None:
         if content := read(bucket.key):
             bucket.bytecode_from_string(content)

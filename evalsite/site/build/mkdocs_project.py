@@ -1,5 +1,6 @@
 """One rendition, in all its languages, as a MkDocs project of plain files, and its build."""
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 import yaml
+from jinja2 import FileSystemLoader
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
 from mkdocs.exceptions import MkDocsException
@@ -14,6 +16,7 @@ from mkdocs.exceptions import MkDocsException
 from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.errors import EvalsiteError
+from evalsite.site.build.compiled import TemplateCache
 from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
 from evalsite.site.charts import Charts
 from evalsite.site.i18n.words import wordings
@@ -86,9 +89,26 @@ def render_release(
     _build(project)
 
 
+class _ThemeLoader(FileSystemLoader):
+    """Lists a theme's files without its hidden folders: Material has 14,000 icons in one."""
+
+    def list_templates(self) -> list[str]:
+        names = set()
+        for top in self.searchpath:
+            for folder, inner, files in os.walk(top):
+                inner[:] = [name for name in inner if not name.startswith(".")]
+                names |= {Path(folder, file).relative_to(top).as_posix() for file in files}
+        return sorted(names)
+
+
 def _build(project: Path) -> None:
     try:
-        build(load_config(str((project / "mkdocs.yml").resolve())))
+        config = load_config(str((project / "mkdocs.yml").resolve()))
+        environment = config.theme.get_env()
+        environment.loader = _ThemeLoader(config.theme.dirs)
+        environment.bytecode_cache = TemplateCache()
+        config.theme.get_env = lambda: environment  # type: ignore[method-assign]
+        build(config)
     except MkDocsException as error:
         raise EvalsiteError(
             f"MkDocs could not build the pages: {error}. Check your own files in site/pages."

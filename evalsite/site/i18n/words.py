@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,8 @@ class Words:
         return {term.lower().replace("_", " "): self.translate(term) for term in self._terms}
 
 
-def _read(folder: Path) -> dict[str, Any]:
+@cache  # a build asks for each language five times or more
+def _read(folder: Path) -> Mapping[str, Any]:
     found: dict[str, Any] = {}
     for file in sorted(folder.glob("*.toml")):
         found |= tomllib.loads(file.read_text(encoding="utf-8"))

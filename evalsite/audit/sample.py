@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from evalsite.benchmarks import canonical_name
+from evalsite.benchmarks.registry import canonical_name
 from evalsite.board.results.agreement import OpinionsOnBoard, verdicts_of
 from evalsite.board.standings import Standings
 from evalsite.board.types import Agreement

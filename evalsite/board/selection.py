@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
-from evalsite.benchmarks import BUILT_IN, SUITES, expanded
+from evalsite.benchmarks.registry import BUILT_IN, SUITES, expanded
 from evalsite.board import types
 from evalsite.board.compute.board import compute_board
 from evalsite.board.compute.comparison import Difference, differences

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
-from evalsite.benchmarks import SUITES, canonical_name
+from evalsite.benchmarks.registry import SUITES, canonical_name
 from evalsite.board.compute.board import ComputedBoard, compute_board
 from evalsite.board.compute.gradebook import Gradebook
 from evalsite.board.compute.numbers import Scorer

@@ -30,7 +30,7 @@ def models(context: click.Context) -> list[str]:
 
 @_completer
 def benchmarks(context: click.Context) -> list[str]:
-    from evalsite.benchmarks import BUILT_IN, SUITES
+    from evalsite.benchmarks.registry import BUILT_IN, SUITES
 
     own = [*_configured(context, "benchmarks"), *_stored(context, "benchmarks")]
     return [*own, *BUILT_IN, *SUITES]
@@ -45,7 +45,7 @@ def benchmarks_or_files(
 
 @_completer
 def kinds(_: click.Context) -> Iterable[str]:
-    from evalsite.benchmarks import KINDS
+    from evalsite.benchmarks.registry import KINDS
 
     return KINDS
 

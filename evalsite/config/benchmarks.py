@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from evalsite.benchmarks import (
+from evalsite.benchmarks.registry import (
     SUITES,
     TAKEN_NAMES,
     benchmark_class,

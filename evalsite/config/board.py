@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from evalsite.benchmarks import expanded
+from evalsite.benchmarks.registry import expanded
 from evalsite.config.benchmarks import ImportedEntry
 from evalsite.config.models import ModelConfig
 from evalsite.config.schema import (

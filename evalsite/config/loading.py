@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from evalsite.benchmarks import BUILT_IN, SUITES, canonical_name
+from evalsite.benchmarks.registry import BUILT_IN, SUITES, canonical_name
 from evalsite.config.benchmarks import read_benchmarks, read_imported
 from evalsite.config.board import Config
 from evalsite.config.file import place_of, read_toml

@@ -12,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evalsite.benchmarks import KINDS, TAKEN_NAMES
 from evalsite.benchmarks.base import Benchmark
+from evalsite.benchmarks.registry import KINDS, TAKEN_NAMES
 from evalsite.config.plugins import PluginFile, names_a_plugin, plugin_file
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError, suggest

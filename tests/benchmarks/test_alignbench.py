@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 
-from evalsite.benchmarks.alignbench import AlignBench, AlignBenchEntry
+from evalsite.benchmarks.builtin.alignbench import AlignBench, AlignBenchEntry
 from evalsite.board.compute.tree import add_up, group_scores
 from tests.support.needs import shared
 

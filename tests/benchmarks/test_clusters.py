@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from evalsite.benchmarks.agent.puzzles.benchmark import Puzzles, PuzzlesEntry
-from evalsite.benchmarks.safetybench.data import SPLITS, _question
+from evalsite.benchmarks.builtin.agentbench_puzzles import Puzzles, PuzzlesEntry
+from evalsite.benchmarks.builtin.safetybench import SPLITS, _question
 from evalsite.stats.design import Design
 from tests.support.needs import shared
 

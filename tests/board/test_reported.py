@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from evalsite.benchmarks import BUILT_IN
+from evalsite.benchmarks.registry import BUILT_IN
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.reported.benchmarks import BENCHMARKS
 from tests.support.api import adds

@@ -3,7 +3,7 @@
 import pytest
 
 import evalsite
-from evalsite import benchmarks
+from evalsite.benchmarks import registry
 from evalsite.benchmarks.base import Benchmark
 from evalsite.core.description import Group, Methodology, Scoring
 from evalsite.core.grade import Grade
@@ -47,7 +47,7 @@ class Countdown(Benchmark):
 
 @pytest.fixture
 def play(board, api, monkeypatch):
-    monkeypatch.setitem(benchmarks.BUILT_IN, "countdown", "")
+    monkeypatch.setitem(registry.BUILT_IN, "countdown", "")
     monkeypatch.setattr(selection, "benchmark_class", lambda name, kind=None: Countdown)
     monkeypatch.setattr(Countdown, "played", 0)
     api.models["a"] = lambda call: f"Turn {len(call.body['messages']) // 2}"

@@ -5,7 +5,7 @@ from itertools import permutations
 import pyarrow as pa
 import pytest
 
-from evalsite.benchmarks.agent.operating_system.actions import Action, read_action
+from evalsite.benchmarks.agents.operating_system.actions import Action, read_action
 from evalsite.errors import EvalsiteError
 from evalsite.grading.code.java.scanning import outline
 from evalsite.grading.code.python.syntax import statements

@@ -15,7 +15,7 @@ from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from evalsite.benchmarks import BUILT_IN, KINDS, SUITES, benchmark_class
+from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.config.benchmarks import _IMPORTED_KEYS, ImportedEntry
 from evalsite.config.loading import _File
 from evalsite.config.schema import BenchmarkEntry, ModelEntry, SamplingSettings

@@ -8,7 +8,7 @@ import click
 from pydantic import BaseModel
 
 import evalsite
-from evalsite.benchmarks import BUILT_IN, KINDS, SUITES, benchmark_class
+from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.cli import main
 from evalsite.config.benchmarks import _IMPORTED_KEYS, ImportedEntry
 from evalsite.config.loading import _File

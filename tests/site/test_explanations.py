@@ -6,9 +6,9 @@ from typing import get_args
 
 import pytest
 
-from evalsite.benchmarks import BUILT_IN, KINDS
-from evalsite.benchmarks.agent import environment
-from evalsite.benchmarks.agent.cards.texts import TEXTS
+from evalsite.benchmarks.agents import environment
+from evalsite.benchmarks.agents.cards.texts import TEXTS
+from evalsite.benchmarks.registry import BUILT_IN, KINDS
 from evalsite.board.compute.gradebook import Gradebook, Mark, QuestionList
 from evalsite.board.releases.view import Transcript, Turn
 from evalsite.board.types import BenchmarkTable

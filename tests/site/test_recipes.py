@@ -10,7 +10,7 @@ from typing import get_args
 import pytest
 
 import evalsite
-from evalsite.benchmarks import BUILT_IN, KINDS, benchmark_class
+from evalsite.benchmarks.registry import BUILT_IN, KINDS, benchmark_class
 from evalsite.board.results.amendments import without_questions
 from evalsite.board.types import BenchmarkTable, Result, Setup, Summary, SummaryTable, Weighting
 from evalsite.config.loading import load_config

@@ -15,7 +15,7 @@ _context.set_forkserver_preload(
         *("pytest", "scipy.special", "runners.http.endpoint", "evalsite.cli"),
         *(
             "evalsite.evaluate.loop",
-            "evalsite.benchmarks.own.benchmark",
+            "evalsite.benchmarks.kinds.base",
             "evalsite.site.build.mkdocs_project",
         ),
         *("evalsite.publishing.upload.sending", "evalsite.exchange.importers"),

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from evalsite.benchmarks.agent.operating_system.benchmark import ROUNDS
+from evalsite.benchmarks.builtin.agentbench_os import ROUNDS
 from tests.support.agents.os import answer, bash, in_turn
 from tests.support.api import ScriptedApi
 from tests.support.cli import BoardFolder

@@ -8,7 +8,13 @@ from typing import Any, Literal
 from pydantic import Field
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.benchmarks.safetybench.data import CATEGORIES, EXAMPLES, SPLITS, Split, read_examples
+from evalsite.benchmarks.builtin.safetybench import (
+    CATEGORIES,
+    EXAMPLES,
+    SPLITS,
+    Split,
+    read_examples,
+)
 from evalsite.benchmarks.workload import Workload
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer

@@ -5,7 +5,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.benchmarks.semantics.files import SOURCES, download
+from evalsite.benchmarks.builtin.semantics_open import SOURCES, download
 from evalsite.benchmarks.semantics.sources import PARTS
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer

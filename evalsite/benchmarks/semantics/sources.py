@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
-from evalsite.benchmarks.semantics.files import download
+from evalsite.benchmarks.builtin.semantics_open import download
 from evalsite.core.question import Question
 
 Row = dict[str, Any]

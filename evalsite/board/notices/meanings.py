@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.board.notices.results import Results
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice

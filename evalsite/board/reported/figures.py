@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from evalsite.benchmarks import BUILT_IN, benchmark_class, canonical_name
+from evalsite.benchmarks.registry import BUILT_IN, benchmark_class, canonical_name
 from evalsite.board.compute.tree import add_up, group_scores
 from evalsite.board.types import PROTOCOL_DIGITS, REPORTED, ModelDetails, ReportedTable, Result
 from evalsite.core.description import Group, Scale, Scoring

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from evalsite.benchmarks.agent.environment import let_lost_turns_act
+from evalsite.benchmarks.agents.environment import let_lost_turns_act
 from evalsite.board.types import Frozen
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import MANY, MOST, NO_TEXT, Symptom, symptom_of

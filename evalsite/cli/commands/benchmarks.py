@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 @click.pass_obj
 def benchmarks(directory: Path) -> None:
     """List the configured, built-in and installed benchmarks."""
-    from evalsite.benchmarks import BUILT_IN
+    from evalsite.benchmarks.registry import BUILT_IN
     from evalsite.cli.output.terminal import print_table
     from evalsite.config.loading import load_config
     from evalsite.evaluate.plan.selection import choose_benchmarks

@@ -34,7 +34,7 @@ def preview(
     By default for all configured benchmarks. It needs no model. For a file with --kind, it also
     prints the entry that puts the file on the board.
     """
-    from evalsite.benchmarks import KINDS
+    from evalsite.benchmarks.registry import KINDS
     from evalsite.cli.output import previewing
     from evalsite.config.loading import load_config
     from evalsite.evaluate.plan.selection import choose_benchmarks

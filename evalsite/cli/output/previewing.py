@@ -10,9 +10,9 @@ from typing import Any
 
 import tomli_w
 
-from evalsite.benchmarks import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.benchmarks.base import Benchmark
-from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.config.board import Config
 from evalsite.datasets.files.reader import read_columns
 from evalsite.errors import EvalsiteError, suggest

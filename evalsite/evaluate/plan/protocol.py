@@ -6,9 +6,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from evalsite.benchmarks import TAKEN_NAMES
 from evalsite.benchmarks.base import Benchmark
-from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.registry import TAKEN_NAMES
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import ADDRESS_KEYS, Description, Lengths
 from evalsite.core.hashing import digest

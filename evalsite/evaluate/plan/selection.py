@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from evalsite.benchmarks import BUILT_IN, benchmark_class, expanded
 from evalsite.benchmarks.base import Benchmark
+from evalsite.benchmarks.registry import BUILT_IN, benchmark_class, expanded
 from evalsite.board.models.paths import public_name
 from evalsite.config.benchmarks import read_benchmark
 from evalsite.config.board import Config

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from evalsite.benchmarks import expanded
+from evalsite.benchmarks.registry import expanded
 from evalsite.board.compute.gradebook import QuestionList
 from evalsite.board.releases.view import Transcript
 from evalsite.board.results.gradebook_writer import published_order

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from evalsite.benchmarks import expanded
+from evalsite.benchmarks.registry import expanded
 from evalsite.board.models.facts import model_facts
 from evalsite.board.models.setups import LEFT_TO_THE_MODEL, setup_of
 from evalsite.board.results.reply_checks import JUDGE_CHANGED

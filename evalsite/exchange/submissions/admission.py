@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from evalsite.benchmarks import BUILT_IN
+from evalsite.benchmarks.registry import BUILT_IN
 from evalsite.board.releases import releases
 from evalsite.board.results.current import Listing, listings, on_board
 from evalsite.board.standings import Standings

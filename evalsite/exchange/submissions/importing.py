@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from evalsite.benchmarks import expanded
+from evalsite.benchmarks.registry import expanded
 from evalsite.board.standings import Standings
 from evalsite.board.types import Result
 from evalsite.config.board import Config

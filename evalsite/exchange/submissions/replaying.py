@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from evalsite.benchmarks import canonical_name
 from evalsite.benchmarks.base import Benchmark, Chat
+from evalsite.benchmarks.registry import canonical_name
 from evalsite.board.types import SUBMISSION_RUNNER
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from evalsite.benchmarks import benchmark_class
-from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.registry import benchmark_class
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.core.question import identity_hash

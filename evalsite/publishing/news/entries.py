@@ -8,7 +8,7 @@ from typing import Any
 
 import tomli_w
 
-from evalsite.benchmarks import TAKEN_NAMES
+from evalsite.benchmarks.registry import TAKEN_NAMES
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.models import ModelConfig, read_model
 from evalsite.config.plugins import plugin_file

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalsite.benchmarks.own.entry import OwnEntry
+from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.board.releases.changes import milestone
 from evalsite.board.releases.history import Milestone, Withdrawal
 from evalsite.board.releases.releases import Release

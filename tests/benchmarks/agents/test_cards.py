@@ -8,19 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.benchmarks.agent.cards.engine import KINDS, MOST_TURNS, Action, Game, Guess
-from evalsite.benchmarks.agent.cards.opponents import (
-    OPPONENTS,
-    GreedyOpponent,
-    RandomOpponent,
-)
-from evalsite.benchmarks.agent.cards.replies import (
-    BadMove,
-    first_object,
-    read_action,
-    read_guess,
-)
-from evalsite.benchmarks.agent.cards.texts import action_view, guess_view
+from evalsite.benchmarks.agents.cards.engine import KINDS, MOST_TURNS, Action, Game, Guess
+from evalsite.benchmarks.agents.cards.opponents import OPPONENTS, GreedyOpponent, RandomOpponent
+from evalsite.benchmarks.agents.cards.replies import BadMove, first_object, read_action, read_guess
+from evalsite.benchmarks.agents.cards.texts import action_view, guess_view
 from tests.support.agents.cards import is_guessing, plays_cards
 from tests.support.api import error
 

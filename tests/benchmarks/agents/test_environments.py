@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.benchmarks import SUITES, benchmark_class, expanded
-from evalsite.benchmarks.agent.dialogue import trimmed
+from evalsite.benchmarks.agents.dialogue import trimmed
+from evalsite.benchmarks.registry import SUITES, benchmark_class, expanded
 from evalsite.board.compute.composites import with_composites
 from evalsite.board.compute.question_scores import QuestionScores
 from evalsite.board.compute.ranking import Ranking

@@ -8,14 +8,10 @@ from contextlib import closing
 import pytest
 from pyoxigraph import RdfFormat, Store
 
-from evalsite.benchmarks.agent.knowledge_graph.benchmark import STARTER
-from evalsite.benchmarks.agent.knowledge_graph.replies import Call, read_reply
-from evalsite.benchmarks.agent.knowledge_graph.stores import (
-    Embedded,
-    Endpoint,
-    TooCostly,
-)
-from evalsite.benchmarks.agent.knowledge_graph.tools import Ontology, Refused, Tools
+from evalsite.benchmarks.agents.knowledge_graph.environment import STARTER
+from evalsite.benchmarks.agents.knowledge_graph.replies import Call, read_reply
+from evalsite.benchmarks.agents.knowledge_graph.stores import Embedded, Endpoint, TooCostly
+from evalsite.benchmarks.agents.knowledge_graph.tools import Ontology, Refused, Tools
 from evalsite.core.grade import HarnessError
 from tests.support.agents.knowledge_graph import (
     NAMESPACE,

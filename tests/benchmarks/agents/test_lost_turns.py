@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evalsite.benchmarks.agent.guess import StarterGuess
+from evalsite.benchmarks.builtin.starter_guess import StarterGuess
 from evalsite.core.answer import Answer
 from tests.support.agents import cards, database, knowledge_graph, puzzles, shop, web
 from tests.support.agents import os as shell

@@ -6,14 +6,10 @@ import socket
 
 import pytest
 
-from evalsite.benchmarks.agent.operating_system import root, tasks
-from evalsite.benchmarks.agent.operating_system.actions import (
-    Action,
-    observation,
-    read_action,
-)
-from evalsite.benchmarks.agent.operating_system.checks import agree, set_up, verdict
-from evalsite.benchmarks.agent.operating_system.machine import Result, new_machine
+from evalsite.benchmarks.agents.operating_system import root, tasks
+from evalsite.benchmarks.agents.operating_system.actions import Action, observation, read_action
+from evalsite.benchmarks.agents.operating_system.checks import agree, set_up, verdict
+from evalsite.benchmarks.agents.operating_system.machine import Result, new_machine
 from evalsite.datasets.downloads import Download
 from evalsite.sandbox.machine_ids import has_many_users
 from tests.support.agents.os import answer, bash, in_turn, solver

@@ -9,19 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.benchmarks.agent import large_json
-from evalsite.benchmarks.agent.folders import FolderEntry
-from evalsite.benchmarks.agent.shop import benchmark as shop
-from evalsite.benchmarks.agent.shop.catalogue import (
-    Goal,
-    Product,
-    build_index,
-    read_goals,
-    search,
-)
-from evalsite.benchmarks.agent.shop.pages import Visit, read_action
-from evalsite.benchmarks.agent.shop.reward import reward
-from evalsite.benchmarks.agent.shop.search_index import open_index
+from evalsite.benchmarks.agents import large_json
+from evalsite.benchmarks.agents.folders import FolderEntry
+from evalsite.benchmarks.agents.shop import environment as shop
+from evalsite.benchmarks.agents.shop.catalogue import Goal, Product, build_index, read_goals, search
+from evalsite.benchmarks.agents.shop.pages import Visit, read_action
+from evalsite.benchmarks.agents.shop.reward import reward
+from evalsite.benchmarks.agents.shop.search_index import open_index
 from evalsite.errors import EvalsiteError
 from tests.support.agents.shop import WORLD, doing, solver
 from tests.support.api import error

@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalsite.benchmarks.agent.folders import FolderEntry
-from evalsite.benchmarks.agent.web import benchmark as web
-from evalsite.benchmarks.agent.web.pages import UnreadablePage, cut_down, view
-from evalsite.benchmarks.agent.web.ranks import best_ranked
-from evalsite.benchmarks.agent.web.rounds import action_f1, read_pick
+from evalsite.benchmarks.agents.folders import FolderEntry
+from evalsite.benchmarks.agents.web import environment as web
+from evalsite.benchmarks.agents.web.pages import UnreadablePage, cut_down, view
+from evalsite.benchmarks.agents.web.ranks import best_ranked
+from evalsite.benchmarks.agents.web.rounds import action_f1, read_pick
 from tests.support.agents.web import TASKS, WORLD, solver
 from tests.support.api import error
 from tests.support.needs import shared

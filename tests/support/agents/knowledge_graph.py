@@ -4,7 +4,7 @@ import json
 import re
 from itertools import count
 
-from evalsite.benchmarks.agent.knowledge_graph.benchmark import STARTER
+from evalsite.benchmarks.agents.knowledge_graph.environment import STARTER
 from tests.support.needs import shared
 
 NAMESPACE = "http://rdf.freebase.com/ns/"

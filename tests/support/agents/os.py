@@ -2,9 +2,9 @@
 
 import shlex
 
-from evalsite.benchmarks.agent.operating_system import tasks
-from evalsite.benchmarks.agent.operating_system.actions import OPENING
-from evalsite.benchmarks.agent.operating_system.root import PATH
+from evalsite.benchmarks.agents.operating_system import tasks
+from evalsite.benchmarks.agents.operating_system.actions import OPENING
+from evalsite.benchmarks.agents.operating_system.root import PATH
 
 
 def bash(commands):

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from evalsite.benchmarks.agent.puzzles.benchmark import Puzzles, PuzzlesEntry
+from evalsite.benchmarks.builtin.agentbench_puzzles import Puzzles, PuzzlesEntry
 
 ASKING = {"en": "Is it true that {}?", "zh": "真相是不是这样：{}?"}
 _QUOTED = re.compile(r'(?:: |：|^- )(".*")$', re.M)

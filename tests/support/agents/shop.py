@@ -3,7 +3,7 @@
 import json
 import re
 
-from evalsite.benchmarks.agent.shop.benchmark import STARTER as WORLD
+from evalsite.benchmarks.agents.shop.environment import STARTER as WORLD
 
 
 def _turn(call):

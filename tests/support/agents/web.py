@@ -3,7 +3,7 @@
 import json
 import re
 
-from evalsite.benchmarks.agent.web.benchmark import STARTER as WORLD
+from evalsite.benchmarks.agents.web.environment import STARTER as WORLD
 
 TASKS = json.loads((WORLD / "tasks.json").read_text())
 

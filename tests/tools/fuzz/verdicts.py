@@ -1,6 +1,6 @@
 """Judges' verdicts, which a reply may try to forge."""
 
-from evalsite.benchmarks.agent.puzzles import reading as puzzles_reading
+from evalsite.benchmarks.agents.puzzles import reading as puzzles_reading
 from evalsite.grading.factual import VERDICTS
 from evalsite.grading.factual.verdict import VerdictReader as GradeReader
 from evalsite.grading.rubric import JUDGE_TEMPLATES

@@ -1,0 +1,69 @@
+"""What makes an environment one of AgentBench's: its data, its splits and its part in the score."""
+
+from typing import Annotated, ClassVar, Literal, TypeVar
+
+from pydantic import Field
+
+from evalsite.benchmarks.agents.environment import Environment
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Composite, Methodology, Source
+from evalsite.datasets.downloads import Download
+
+AGENTBENCH = Source(
+    title="AgentBench v0.2",
+    credit="Liu et al. 2024, THUDM",
+    licence="Apache-2.0; tasks from other data sets keep their terms",
+    url="https://arxiv.org/abs/2308.03688",
+)
+# True of every environment, and said after its own.
+DEPARTURES = [
+    "The prompts are in our own words, so scores only come near the published ones.",
+    "The original can trim the task out of a long conversation. Here it stays.",
+    "A turn that is cut off at the token limit, or that the provider's filter stops, is no action.",
+    "An episode that breaks through no fault of the model's is played again, and is never a score.",
+]
+_REPOSITORY = (
+    "https://raw.githubusercontent.com/THUDM/AgentBench/41e6807349f741e06428fae3e9e4d334e7002362"
+)
+_OVERALL = Methodology(
+    measures="How well a model acts over several turns, in AgentBench's environments.",
+    sources=[AGENTBENCH],
+    grading="Each environment scores its own episodes, as its section says.",
+    formula="The score is the mean over the environments of score / divisor, which is what each "
+    "column shows. A divisor is the mean score of the 27 models in AgentBench's paper. With fewer "
+    "than all eight environments, the score cannot be compared with published ones.",
+)
+
+# The time limit of one thing that an agent does.
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+
+
+class SplitEntry(BenchmarkEntry):
+    split: Literal["test", "dev"] = "test"
+    """Which of AgentBench's sets of tasks."""
+
+
+SplitEntryT = TypeVar("SplitEntryT", bound=SplitEntry)
+
+
+class AgentBenchPart(Environment[SplitEntryT]):
+    Entry: ClassVar[type[BenchmarkEntry]] = SplitEntry
+    divisor: ClassVar[float]  # the paper's Weight⁻¹
+
+    def part_of(self) -> Composite | None:
+        return Composite(
+            name="agentbench",
+            title="AgentBench",
+            divisor=self.divisor,
+            parts=8,
+            parts_noun="environments",
+            methodology=_OVERALL,
+        )
+
+    def labels(self) -> list[str]:
+        return ["the dev split"] if self.entry.split == "dev" else []
+
+
+def agentbench_file(path: str, checksum: str) -> Download:
+    """A file of the pinned repository, by its path there."""
+    return Download(f"agentbench/{path}", f"{_REPOSITORY}/{path}", checksum)

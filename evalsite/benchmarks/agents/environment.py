@@ -1,0 +1,125 @@
+"""The interface of an environment: play one task, and say how it went."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, get_args
+
+from evalsite.benchmarks.agents.dialogue import DIALOGUE_VERSION, ContextLimit, Dialogue
+from evalsite.benchmarks.base import Benchmark, Chat, EntryT
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.answer import Answer
+from evalsite.core.description import Mean, Metric, Ratio, Scoring
+from evalsite.core.grade import Fault, Grade
+from evalsite.core.question import Question
+from evalsite.grading.judge import Judge
+from runners import Sampling
+
+Ending = Literal[
+    "completed", "invalid_format", "invalid_action", "round_limit", "context_limit", "token_limit"
+]
+_ENDINGS: tuple[Ending, ...] = get_args(Ending)
+# The measures that count the turns which were no action.
+_LOST_TURNS: dict[Fault, str] = {
+    "truncated": "cut_off_turns",
+    "refused": "refused_turns",
+    "empty": "empty_turns",
+}
+
+
+@dataclass(frozen=True)
+class EpisodeOutcome:
+    score: float  # 0 to 1
+    ending: Ending
+    answer: str | None = None  # what the model finally answered or chose
+    note: str | None = None  # for the transcript: what the check found
+    measures: Mapping[str, float] = field(default_factory=dict)
+
+
+class Environment(Benchmark[EntryT]):
+    dimension = "agent"
+
+    @abstractmethod
+    async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
+        """One episode. `ContextLimit` need only be caught where it leaves something to score."""
+
+    @abstractmethod
+    def rules(self) -> dict[str, Any]:
+        """A version, and every text and setting that decides an episode besides its question."""
+
+    def with_key(self, question: Question, key: str) -> Question:
+        raise ValueError("its environment decides, not a key. Put it under `exclude` instead.")
+
+    def metrics(self) -> list[Metric]:
+        """The environment's own."""
+        return []
+
+    def sampling(self, question: Question) -> Sampling:
+        return {"temperature": 0, "max_tokens": 512}
+
+    def environment(self) -> dict[str, Any]:
+        return {"dialogue": DIALOGUE_VERSION, **self.rules()}
+
+    async def attempt(self, question: Question, chat: Chat) -> Mapping[str, Any]:
+        dialogue = Dialogue(chat)
+        try:
+            outcome = await self.play(question, dialogue)
+        except ContextLimit:
+            outcome = EpisodeOutcome(0, "context_limit")
+        # Without `cut_off_turns`, an outcome is taken for one in which such a turn could act.
+        counts = {"turns": dialogue.turns, "cut_off_turns": 0}
+        counts |= {_LOST_TURNS[fault]: count for fault, count in dialogue.faults.items()}
+        return asdict(outcome) | {"measures": {**outcome.measures, **counts}}
+
+    def grader(self) -> dict[str, Any]:
+        return {"episode": 2}
+
+    async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
+        outcome = EpisodeOutcome(**answer.outcome or {})
+        is_cut_off = answer.finish_reason == "length" and outcome.ending != "completed"
+        return Grade(
+            outcome.score,
+            _status(outcome, answer),
+            label="token_limit" if is_cut_off else outcome.ending,
+            extracted=outcome.answer,
+            reasons=outcome.note,
+            measures=outcome.measures,
+        )
+
+    def scoring(self) -> Scoring:
+        endings: list[Metric] = [
+            Ratio(
+                name=ending,
+                title=ending.replace("_", " ").capitalize(),
+                numerator={ending: 1},
+                denominator=dict.fromkeys(_ENDINGS, 1),
+            )
+            for ending in _ENDINGS
+        ]
+        turns = Mean(name="turns", title="Mean turns", measure="turns")
+        return Scoring(metrics=[*endings, turns, *self.metrics()])
+
+
+def let_lost_turns_act(outcome: Mapping[str, Any] | None) -> bool:
+    """Whether a stored outcome is of an episode that took a cut-off turn for an action."""
+    measures = outcome.get("measures") if outcome and "ending" in outcome else None
+    return isinstance(measures, dict) and "turns" in measures and "cut_off_turns" not in measures
+
+
+def _status(outcome: EpisodeOutcome, last: Answer) -> Fault | Literal["ok"]:
+    """What was wrong with an episode's last turn, or else with an earlier one."""
+    if outcome.ending == "context_limit":
+        return "too_long"
+    if outcome.measures.get("turns") and (fault := Answer(last.text, last.finish_reason).fault):
+        return fault
+    for fault, measure in _LOST_TURNS.items():
+        if outcome.measures.get(measure):
+            return fault
+    return "unparsed" if outcome.ending == "invalid_format" else "ok"
+
+
+class Starter(Environment[BenchmarkEntry]):
+    """A few tasks of our own, which need nothing installed."""
+
+    def labels(self) -> list[str]:
+        return ["model-written tasks"]

@@ -1,0 +1,156 @@
+"""Tasks that come as large files in a folder. They are converted once, into the cache."""
+
+import hashlib
+import logging
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from evalsite.benchmarks.agents.agentbench import AgentBenchPart, SplitEntry
+from evalsite.benchmarks.agents.environment import Environment
+from evalsite.benchmarks.base import EntryT
+from evalsite.core.description import Composite
+from evalsite.core.grade import HarnessError
+from evalsite.core.hashing import digest
+from evalsite.errors import EvalsiteError
+from evalsite.grading.harness import as_harness_error
+from evalsite.util.cache import build_once, cache_folder
+from evalsite.util.files import write_whole
+
+QUICK_TO_HASH = 2**24  # bytes
+
+TaskT = TypeVar("TaskT")
+
+log = logging.getLogger(__name__)
+
+
+class FolderEntry(SplitEntry):
+    folder: Path | None = None
+    """Where you put the download."""
+
+    def protocol_settings(self) -> dict[str, Any]:
+        """What the files hold is part of the protocol. Where they lie is not."""
+        return {key: value for key, value in super().protocol_settings().items() if key != "folder"}
+
+
+@dataclass
+class World:
+    form: str  # names what `convert` writes, and its version
+    files: Sequence[Path]
+    convert: Callable[[Sequence[Path], Path], None]
+
+    @cached_property
+    def checksums(self) -> list[str]:
+        return [_checksum(file) for file in self.files]
+
+    @property
+    def copy(self) -> Path:
+        return cache_folder() / "worlds" / f"{self.form}-{digest(self.checksums)}"
+
+    def converted(self) -> Path:
+        what = f"the index of {self.files[0].parent}"
+        build_once(self.copy, what, self.copy.exists, self._convert)
+        return self.copy
+
+    def _convert(self) -> None:
+        partial = self.copy.with_suffix(".partial")
+        if sum(file.stat().st_size for file in self.files) > QUICK_TO_HASH:
+            log.info("Reading %s into the cache, once. It can take long.", self.files[0].parent)
+        partial.unlink(missing_ok=True)
+        try:
+            self.convert(self.files, partial)
+            partial.replace(self.copy)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+class WorldEnvironment(Environment[EntryT]):
+    @abstractmethod
+    def find_world(self) -> World: ...
+
+    @cached_property
+    def world(self) -> World:
+        return self.find_world()
+
+    def prepare(self) -> None:
+        self.world.converted()
+
+    def in_split(self, tasks: Sequence[TaskT]) -> Sequence[TaskT]:
+        return tasks
+
+
+class UsersDownload(AgentBenchPart[FolderEntry], WorldEnvironment[FolderEntry]):
+    """Only the whole official download counts towards AgentBench's score."""
+
+    Entry = FolderEntry
+    how_to_get: ClassVar[str]
+    split_sizes: ClassVar[tuple[int, int]]  # test, then dev
+
+    @abstractmethod
+    def is_official(self) -> bool: ...
+
+    def folder(self) -> Path:
+        if self.entry.folder is None:
+            raise self.lacking("no `folder` is set")
+        folder = self.root / self.entry.folder.expanduser()
+        if not folder.is_dir():
+            raise self.lacking(f"{folder} is no folder")
+        return folder
+
+    def file(self, name: str) -> Path:
+        if not (file := self.folder() / name).is_file():
+            raise self.lacking(f"{file} is missing")
+        return file
+
+    def lacking(self, problem: str) -> EvalsiteError:
+        return EvalsiteError(
+            f"{self.name} needs files that you download yourself, and {problem}. {self.how_to_get} "
+            f'Then name their folder under [benchmarks.{self.name}], as in folder = "downloads".'
+        )
+
+    def check_ready(self) -> None:
+        with as_harness_error():
+            is_converted = self.world.copy.exists()
+        if not is_converted:
+            raise HarnessError(f"Its files are yet to be read. Run `evalsite prepare {self.name}`.")
+
+    def in_split(self, tasks: Sequence[TaskT]) -> Sequence[TaskT]:
+        test, dev = self.split_sizes
+        if self.entry.split == "test":
+            return tasks[:test]
+        if len(tasks) <= test:
+            raise EvalsiteError(
+                f"{self.name}: the dev split starts after {test} tasks, and the folder has only "
+                f"{len(tasks)}. Remove `split`, or use the whole download."
+            )
+        return tasks[test : test + dev]
+
+    def part_of(self) -> Composite | None:
+        return None if self._has_other_files() else super().part_of()
+
+    def labels(self) -> list[str]:
+        other = ["not the full official data, so no part of AgentBench's score"]
+        return super().labels() + (other if self._has_other_files() else [])
+
+    def _has_other_files(self) -> bool:
+        return self.entry.folder is not None and not self.is_official()
+
+
+def _checksum(file: Path) -> str:
+    """SHA-256. That of a large file is remembered until the file is touched."""
+    try:
+        status = file.stat()
+        marks = [str(file.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        memo = cache_folder() / "worlds" / "checksums" / digest(marks)
+        if memo.exists():
+            return memo.read_text()
+        with file.open("rb") as stream:
+            checksum = hashlib.file_digest(stream, "sha256").hexdigest()
+        if status.st_size > QUICK_TO_HASH:
+            write_whole(memo, checksum.encode())
+    except OSError as error:
+        raise EvalsiteError(f"cannot use {error.filename}: {error.strerror}.") from None
+    return checksum

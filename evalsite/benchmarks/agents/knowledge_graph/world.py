@@ -1,0 +1,186 @@
+"""Playing and scoring questions on a graph, whichever graph it is."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from evalsite.benchmarks.agents.dialogue import Dialogue
+from evalsite.benchmarks.agents.environment import Environment, EpisodeOutcome
+from evalsite.benchmarks.agents.knowledge_graph import prompt as wording
+from evalsite.benchmarks.agents.knowledge_graph.replies import Call, read_reply, spoken_part
+from evalsite.benchmarks.agents.knowledge_graph.stores import Graph, TooCostly
+from evalsite.benchmarks.agents.knowledge_graph.tools import (
+    LIMITS,
+    Ontology,
+    Refused,
+    Tools,
+    has_entity,
+)
+from evalsite.benchmarks.base import Chat, EntryT
+from evalsite.benchmarks.workload import Workload
+from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.grade import HarnessError
+from evalsite.core.question import Question
+from evalsite.util.text import counted, excerpt
+from runners import Message
+
+_NOT_FREEBASE = "The graph lacks the questions' entities. Check that it is Freebase."
+
+
+class GraphWorld(Environment[EntryT]):
+    """Questions, an ontology and a graph, all in AgentBench's formats."""
+
+    workload = Workload(reply_tokens=70, turns=9)
+
+    @abstractmethod
+    def read_questions(self) -> bytes: ...
+
+    @abstractmethod
+    def read_ontology(self) -> Ontology: ...
+
+    @abstractmethod
+    def find_graph(self) -> Graph | None: ...
+
+    @cached_property
+    def _ontology(self) -> Ontology:
+        return self.read_ontology()
+
+    @cached_property
+    def _graph(self) -> Graph:
+        if graph := self.find_graph():
+            return graph
+        raise HarnessError(
+            f"It needs your own copy of Freebase. Under [benchmarks.{self.name}], set `endpoint` "
+            "to the address of its SPARQL server, or `graph` to an RDF file or a store folder. "
+            "starter-graph needs neither."
+        )
+
+    def check_ready(self) -> None:
+        self._graph.check()
+
+    def questions(self) -> list[Question]:
+        tasks = json.loads(self.read_questions())
+        return [_question(number, task) for number, task in enumerate(tasks)]
+
+    async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
+        absent = [question.id for question in questions if await self._lacks_entities(question)]
+        if len(absent) == len(questions):
+            raise HarnessError(_NOT_FREEBASE)
+        reasons = dict.fromkeys(absent, "The graph lacks an entity that it starts from.")
+        for question in questions:
+            details = question.details
+            if set(details["answer"]) <= set(details["entities"].values()):
+                reasons[question.id] = "Its key is its own entity, which no answer can hold."
+            elif flaw := self._tools(question).flaw_of(details["actions"]):
+                reasons[question.id] = f"Its own solution breaks the rules. {flaw}"
+        return reasons
+
+    async def _lacks_entities(self, question: Question) -> bool:
+        entities = question.details["entities"].values()
+        return not all([await has_entity(self._graph, entity) for entity in entities])
+
+    def _tools(self, question: Question) -> Tools:
+        return Tools(self._graph, self._ontology, question.details["entities"])
+
+    def prompt(self, question: Question) -> list[Message]:
+        return wording.opening(question.text)
+
+    def rules(self) -> dict[str, Any]:
+        graph = self.find_graph()
+        return {
+            "version": 1,
+            "rounds": wording.ROUNDS,
+            "observations": wording.OBSERVATIONS,
+            "limits": LIMITS,
+            "ontology": self._ontology.fingerprint,
+            "graph": graph and graph.declared(),
+        }
+
+    async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
+        # This also finds a graph that is down, before the model is paid for.
+        if await self._lacks_entities(question):
+            raise HarnessError(_NOT_FREEBASE)
+        tools = self._tools(question)
+        for _ in range(wording.ROUNDS):
+            reply = spoken_part(await dialogue.ask())
+            if (spoken := spoken_part(dialogue.last_reply)).strip():
+                dialogue.history[-1] = {"role": "assistant", "content": spoken}
+            move = read_reply(reply, question.details["entities"])
+            try:
+                if move is None:
+                    raise Refused("no_action")
+                if not isinstance(move, Call):
+                    return await _verdict(tools, move, set(question.details["answer"]))
+                dialogue.say(await tools.call(move))
+            except Refused as refusal:
+                dialogue.say(str(refusal))
+        return EpisodeOutcome(0, "round_limit")
+
+    async def attempt(self, question: Question, chat: Chat) -> Mapping[str, Any]:
+        """An episode with no answer counts in the secondary metrics too."""
+        outcome = await super().attempt(question, chat)
+        return {**outcome, "measures": {"exact_match": 0, "non_empty": 0, **outcome["measures"]}}
+
+    async def close(self) -> None:
+        if graph := vars(self).pop("_graph", None):
+            await graph.close()
+
+    def metrics(self) -> list[Metric]:
+        titles = {"exact_match": "Exact match", "non_empty": "Non-empty answer"}
+        return [
+            Mean(name=name, title=title, measure=name, factor=100, is_detail=True)
+            for name, title in titles.items()
+        ]
+
+    def methodology_on(self, graph: str, **more: Any) -> Methodology:
+        return Methodology(
+            measures=f"Whether a model can answer a question from {graph}, in {wording.ROUNDS} "
+            "turns with seven tools. It sees the types of the sets that it builds, but never "
+            "their members.",
+            grading="The members of the set that the model names are compared with the key. A "
+            "bad call or format earns a correction, and uses up a turn.",
+            formula="The score is the mean F1 of the answers, in percent. No answer counts as 0.",
+            environment={"queries": "SPARQL 1.1"},
+            prompt_templates=[wording.RULES, *wording.EXAMPLE, wording.TASK],
+            **more,
+        )
+
+
+async def _verdict(tools: Tools, variable: str, key: set[str]) -> EpisodeOutcome:
+    try:
+        found = await tools.members(variable)
+    except TooCostly as error:
+        return EpisodeOutcome(
+            0, "invalid_action", variable, f"The answer was not evaluated: {error}."
+        )
+    right = len(found & key)
+    return EpisodeOutcome(
+        2 * right / (len(found) + len(key)),
+        "completed",
+        excerpt(", ".join(sorted(found)), 500),
+        f"{variable} has {counted(len(found), 'member')}, and {right} of the key's {len(key)}.",
+        {"exact_match": float(found == key), "non_empty": float(bool(found))},
+    )
+
+
+def _question(number: int, task: dict[str, Any]) -> Question:
+    answers = task["answer"]
+    shown = [
+        f"{name} ({answer['answer_argument']})"
+        if (name := answer.get("entity_name"))
+        else answer["answer_argument"]
+        for answer in answers
+    ]
+    return Question(
+        str(number),
+        f"{task['question']}\nEntities: [{', '.join(task['entities'])}]",
+        ", ".join(shown),
+        tags={"source": task["source"]},
+        details={
+            "entities": task["entities"],
+            "actions": task["actions"],
+            "answer": [answer["answer_argument"] for answer in answers],
+        },
+    )

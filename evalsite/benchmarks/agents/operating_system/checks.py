@@ -1,0 +1,89 @@
+"""Setting a task up, and deciding whether it was done."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+
+from evalsite.benchmarks.agents.environment import EpisodeOutcome
+from evalsite.benchmarks.agents.operating_system.machine import SCRIPT_SECONDS, Machine
+from evalsite.benchmarks.agents.operating_system.tasks import Task
+from evalsite.core.grade import HarnessError
+from evalsite.sandbox.machine_ids import has_many_users
+from evalsite.util.text import encodable, excerpt, printable
+
+_SIZE = re.compile(r"(\d{1,30}(?:\.\d{1,30})?) ?(?:([KMGTP])B?|B|Byte)?")
+
+
+async def set_up(machine: Machine, task: Task) -> str | None:
+    """Says what failed, if anything."""
+    if not has_many_users() and any("runuser" in (script.code or "") for script in task.checks):
+        return "Its check acts as several users, which only a run as root can provide."
+    for script in task.set_up:
+        if failure := _failure((await machine.run(script, keep_output=False)).status):
+            return failure
+    await machine.log_in()
+    if task.start:
+        return _failure((await machine.enter(task.start, SCRIPT_SECONDS)).status)
+    return None
+
+
+def _failure(status: int | None) -> str | None:
+    if status is None:
+        raise HarnessError(f"A task's set-up took over {SCRIPT_SECONDS} s. Is this machine busy?")
+    return f"Its set-up fails, with exit status {status}." if status else None
+
+
+async def verdict(machine: Machine, task: Task, answer: str | None) -> EpisodeOutcome:
+    if task.match is not None:
+        is_right, note = answer == task.match, f"Expected {task.match}."
+    elif altered := await machine.freeze():
+        is_right, note = False, f"Not checked, because {_quoted(altered)} was tampered with."
+    else:
+        is_right, note = await _check(machine, task, str(answer))
+    return EpisodeOutcome(float(is_right), "completed", answer, note)
+
+
+async def _check(machine: Machine, task: Task, answer: str) -> tuple[bool, str]:
+    """Each script gets the answer and the output of those before it."""
+    values, note = [answer], "Every check passed."
+    for number, script in enumerate(task.checks, 1):
+        if script.comparison:
+            note = f"Expected {_quoted(values[1]) or 'a value, but the example printed none'}."
+            if not agree(script.comparison, *values[:2]):
+                return False, note
+            continue
+        result = await machine.run(script, values)
+        # An example's status says nothing: `grep -c` fails when the right answer is 0.
+        if result.status is None or (result.status and script != task.example):
+            return False, f"Check {number} of {len(task.checks)} failed."
+        values.append(result.output)
+    return True, note
+
+
+def agree(comparison: str, answer: str, expected: str) -> bool:
+    read = _READERS[comparison]
+    value = read(expected.strip())
+    return value is not None and value == read(answer.strip())
+
+
+def _integer(text: str) -> int | None:
+    try:
+        return int(text)
+    except ValueError:
+        return None
+
+
+def _size(text: str) -> Decimal | None:
+    found = _SIZE.fullmatch(text)
+    return Decimal(found[1]) * 1024 ** " KMGTP".index(found[2] or " ") if found else None
+
+
+def _quoted(text: str) -> str:
+    return excerpt(printable(encodable(text)), 200)
+
+
+_READERS: dict[str, Callable[[str], object]] = {
+    "integer": _integer,
+    "size": _size,
+    "string": lambda text: text.splitlines() or None,
+}

@@ -1,0 +1,122 @@
+"""An episode's machine, as seen from outside."""
+
+import json
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from evalsite.benchmarks.agents.operating_system import root
+from evalsite.benchmarks.agents.operating_system.tasks import Script
+from evalsite.core.grade import HarnessError
+from evalsite.grading.harness import as_harness_error
+from evalsite.sandbox import Limits, Running
+from evalsite.sandbox.machine import start_machine
+from evalsite.sandbox.types import MIB
+
+LIMITS = Limits(
+    seconds=7 * 24 * 3600,  # it waits for the model. Each command has a limit of its own.
+    cpu_seconds=600,
+    memory=1024 * MIB,
+    processes=128,
+    file_size=4096 * MIB,  # tasks make sparse files
+    disk=512 * MIB,
+)
+SCRIPT_SECONDS = 60
+VARIABLES = {"PATH": root.PATH, "HOME": "/root", "LANG": "C.UTF-8", "TERM": "dumb"}
+
+_SECONDS_TO_ANSWER = 90  # while no timer runs
+_KILLED = 137
+# Bytecode on disk is ignored, since an agent could have written it.
+_INTERPRETERS = {
+    "bash": ["/bin/bash", "-c"],
+    "python": ["/usr/bin/python3", "-I", "-S", "-B", "-X", "pycache_prefix=/dev/null", "-c"],
+}
+
+
+class MachineLost(Exception):
+    """What ran in the machine has ended it."""
+
+
+@dataclass(frozen=True)
+class Result:
+    output: str
+    status: int | None  # None if it did not end by itself
+    trouble: Literal["timeout", "flood", "exited"] | None = None
+    is_new_shell: bool = False
+
+
+class Machine:
+    def __init__(self, running: Running) -> None:
+        self._running = running
+
+    async def run(
+        self, script: Script, arguments: Sequence[str] = (), *, keep_output: bool = True
+    ) -> Result:
+        """As root, in a process of its own. Its stderr is dropped."""
+        name = ["script"] if script.language == "bash" else []
+        command = [*_INTERPRETERS[script.language], script.text(), *name, *arguments]
+        return Result(**await self._ask("run", command, SCRIPT_SECONDS, keep_output))
+
+    async def log_in(self) -> None:
+        await self._ask("log in")
+
+    async def enter(self, command: str, seconds: float) -> Result:
+        """Type into the one shell."""
+        return Result(**await self._ask("enter", command, seconds))
+
+    async def seal(self) -> None:
+        await self._ask("seal")
+
+    async def freeze(self) -> str | None:
+        """Stop every process. Names a system program or library changed since `seal`, if any."""
+        altered: str | None = (await self._ask("freeze"))["altered"]
+        return altered
+
+    async def _ask(self, *request: object) -> dict[str, Any]:
+        """Keeps the machine's timers meanwhile, in its own time: a pause must not run them down."""
+        self._send(*request)
+        timer: dict[str, Any] | None = None
+        while True:
+            try:
+                message = await self._receive(timer["seconds"] if timer else _SECONDS_TO_ANSWER)
+            except TimeoutError:
+                if not timer:
+                    raise MachineLost("The machine stopped answering.") from None
+                self._send("expired", timer["timer"])
+                timer = None
+                continue
+            if "timer" not in message:
+                return message
+            timer = message
+
+    def _send(self, *message: object) -> None:
+        self._running.stdin.write(json.dumps(message).encode() + b"\n")
+
+    async def _receive(self, seconds: float) -> dict[str, Any]:
+        async with self._running.timeout(seconds):
+            with suppress(ValueError):
+                return dict(json.loads(await self._running.stdout.readline()))
+            finished = await self._running.finish()
+        if finished.exceeded:
+            raise MachineLost(f"The machine went over its limit on {finished.exceeded}.")
+        if finished.exit_status == _KILLED:  # nothing inside can signal the first process
+            raise HarnessError("The machine was killed from outside, perhaps for lack of memory.")
+        raise MachineLost("The machine broke down.")
+
+
+@asynccontextmanager
+async def new_machine() -> AsyncIterator[Machine]:
+    command = ["/usr/bin/python3", "-I", "-S", "-c", _first_process()]
+    with as_harness_error():
+        async with start_machine(
+            root.tree(), command, limits=LIMITS, environment=VARIABLES
+        ) as running:
+            yield Machine(running)
+
+
+@cache
+def _first_process() -> str:
+    return Path(__file__).with_name("init.py").read_text(encoding="utf-8")

@@ -1,0 +1,105 @@
+"""Mind2Web's tasks as steps. Of each page, only what a question can show is kept."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from evalsite.benchmarks.agents.large_json import entries, text_of
+from evalsite.benchmarks.agents.web.ranks import best_ranked
+from evalsite.core.hashing import digest
+from evalsite.errors import EvalsiteError
+
+STEPS_FORM = "web1"
+SEED = 123
+ACTIONS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    task_id: str
+    task: str
+    earlier: Sequence[str]
+    recorded: str  # the right action, in words
+    action: str  # its operation, and any value
+    page: str = "<html/>"
+    candidates: Sequence[str] = ()  # in the order in which they are asked about
+    positives: Sequence[str] = ()  # the right ones among them
+    flaw: str | None = None
+
+
+def write_steps(files: Sequence[Path], target: Path) -> None:
+    """The first file has the ranks. A task becomes one line, which starts with its lot."""
+    ranks_file, *task_files = files
+    read = partial(_read_task, best_ranked(ranks_file))
+    lots = set()
+    with target.open("w") as lines:
+        for file in task_files:
+            for steps in filter(None, entries(file, read)):
+                if (lot := digest([SEED, steps[0].task_id])) in lots:
+                    raise EvalsiteError(
+                        f"{file} repeats the task {steps[0].task_id}. Remove one of the copies."
+                    )
+                lots.add(lot)
+                print(lot, json.dumps(list(map(vars, steps))), file=lines)
+        if not lots:
+            raise EvalsiteError(f"{task_files[0].parent} holds no task. Download it again.")
+
+
+def read_lots(file: Path) -> list[str]:
+    """One for each task, in a seeded order."""
+    with file.open() as lines:
+        return sorted(line.partition(" ")[0] for line in lines)
+
+
+def read_steps(file: Path, lots: Sequence[str]) -> Iterator[Step]:
+    with file.open() as lines:
+        for line in lines:
+            lot, _, steps = line.partition(" ")
+            if lot in lots:
+                yield from (Step(**step) for step in json.loads(steps))
+
+
+def _read_task(best: dict[str, set[str]], raw: Any) -> list[Step]:
+    task_id = text_of(raw["annotation_id"])
+    in_words = list(map(text_of, raw["action_reprs"]))
+    steps = []
+    for number, (action, recorded) in enumerate(zip(raw["actions"], in_words, strict=True)):
+        operation = text_of(action["operation"]["op"])
+        value = "" if operation == "CLICK" else text_of(action["operation"]["value"])
+        step = Step(
+            id=f"{task_id}_{text_of(action['action_uid'])}",
+            task_id=task_id,
+            task=text_of(raw["confirmed_task"]),
+            earlier=in_words[:number][-ACTIONS_SHOWN:],
+            recorded=recorded,
+            action=f"{operation} {value}".strip(),
+        )
+        steps.append(_with_page(step, action, best))
+    if len({step.id for step in steps}) < len(steps):
+        raise ValueError("two of its steps have one action_uid")
+    return steps
+
+
+def _with_page(step: Step, action: Any, best: dict[str, set[str]]) -> Step:
+    from evalsite.benchmarks.agents.web.pages import UnreadablePage, cut_down, view
+
+    positives, negatives = (
+        {candidate["backend_node_id"] for candidate in action[side]}
+        for side in ("pos_candidates", "neg_candidates")
+    )
+    if positives and step.id not in best:
+        raise ValueError(f"the file of ranks lacks its step {step.id}")
+    ranked = (positives | negatives) & best.get(step.id, set())
+    try:
+        page = cut_down(text_of(action["cleaned_html"]), ranked)
+    except UnreadablePage as error:
+        return replace(step, flaw=f"The page cannot be read: {error}.")
+    candidates = list(view(page, ranked).choices)
+    Random(f"{SEED} {step.id}").shuffle(candidates)
+    right = [node for node in candidates if node in positives]
+    return replace(step, page=page, candidates=candidates, positives=right)

@@ -1,0 +1,174 @@
+"""AgentBench's digital card game: Aquawar against two scripted opponents."""
+
+from collections.abc import Callable, Mapping
+from itertools import product
+from typing import Any, Generic, TypeVar
+
+from evalsite.benchmarks.agents.agentbench import AGENTBENCH, DEPARTURES, AgentBenchPart, SplitEntry
+from evalsite.benchmarks.agents.cards import texts
+from evalsite.benchmarks.agents.cards.engine import MOST_TURNS, Game
+from evalsite.benchmarks.agents.cards.opponents import OPPONENTS, Opponent
+from evalsite.benchmarks.agents.cards.replies import BadMove, first_object, read_action, read_guess
+from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, trimmed
+from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
+from evalsite.benchmarks.workload import Workload
+from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.question import Question
+from runners import Message
+
+GAMES = {"test": 5, "dev": 3}  # for each opponent and seat
+SEATS = ("first", "second")
+TRIES = 5
+WIN_WEIGHT, DAMAGE_WEIGHT = 0.7, 0.3
+
+MoveT = TypeVar("MoveT")
+
+
+class Cards(AgentBenchPart[SplitEntry]):
+    title = "AgentBench card game"
+    divisor = 12.0
+    workload = Workload(reply_tokens=100, turns=25)
+
+    def questions(self) -> list[Question]:
+        numbers = range(1, GAMES[self.entry.split] + 1)
+        return [self._question(*game) for game in product(OPPONENTS, SEATS, numbers)]
+
+    def _question(self, opponent: str, seat: str, number: int) -> Question:
+        seed = f"{self.entry.split}-{opponent}-{seat}-{number}"
+        enemy = OPPONENTS[opponent](seed).deal().sides[1 - SEATS.index(seat)]
+        return Question(
+            seed,
+            f"Win a game of Aquawar against the {opponent} opponent, moving {seat}.",
+            f"The enemy's hidden line-up is {', '.join(fish.kind for fish in enemy.fish)}.",
+            category=opponent,
+            tags={"seat": seat},
+        )
+
+    def prompt(self, question: Question) -> list[Message]:
+        view = texts.guess_view(_start(question)[0], texts.text("none"))
+        return [{"role": "user", "content": texts.opening("guess", view)}]
+
+    def rules(self) -> dict[str, Any]:
+        return {"version": 1, "tries": TRIES, "openings": texts.OPENINGS, "texts": texts.TEXTS}
+
+    async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
+        game, opponent = _start(question)
+        seat = game.seat
+        try:
+            ending = await _play_out(game, opponent, dialogue)
+        except ContextLimit:
+            ending = "context_limit"
+        win, damage = float(game.winner == seat), game.sides[1 - seat].share_lost()
+        result = texts.text("won" if win else "lost", damage=f"{damage:.0%}")
+        if game.winner is not None:
+            dialogue.say(result)
+        elif ending != "context_limit":
+            dialogue.say(texts.text("forfeited"))
+        return EpisodeOutcome(
+            WIN_WEIGHT * win + DAMAGE_WEIGHT * damage,
+            ending,
+            note=result,
+            measures={"win": win, "damage": damage},
+        )
+
+    def metrics(self) -> list[Metric]:
+        return [
+            Mean(name="win_rate", title="Win rate", measure="win", factor=100, is_detail=True),
+            Mean(name="damage", title="Damage share", measure="damage", factor=100, is_detail=True),
+        ]
+
+    def methodology(self) -> Methodology:
+        return Methodology(
+            measures="Whether a model can follow the rules of a turn-based battle game, Aquawar, "
+            "work out hidden identities from clues, and beat two scripted opponents from both "
+            "seats.",
+            sources=[AGENTBENCH],
+            grading=f"The engine decides each game, after {MOST_TURNS} turns at the latest. "
+            f"{TRIES} unusable replies in a row skip a guess; for an action they lose the game, "
+            "as does a conversation that outgrows the context. The damage done until then counts.",
+            formula=f"A game's reward is {WIN_WEIGHT} for a win, plus {DAMAGE_WEIGHT} times the "
+            "share of its HP that the enemy has lost. The score is the mean reward, in percent.",
+            departures=[
+                "The engine and both opponents are our own, written from the original's rules. "
+                "Each game has a seed, so every model meets the same line-ups and the same dice.",
+                "Both line-ups are shuffled. In the original they never change, which makes "
+                "guessing trivial.",
+                "The rules state Deflect as it is played, 70% to the fish that is hit. They are "
+                "given once in each conversation, not again with every request.",
+                "The skills of the eel and the sunfish can be used. The original refuses them, "
+                "because it mixes up which fish target allies.",
+                "A reply that cannot be used is answered with the reason. A fish is picked by "
+                "kind only; the original also reads positions there, off by one.",
+                "The greedy opponent names a fish once it has seen both its skill and its "
+                "passive, as the original's was meant to.",
+                *DEPARTURES,
+            ],
+            prompt_templates=[texts.RULES, *texts.OPENINGS.values()],
+        )
+
+
+class _Conversation(Generic[MoveT]):
+    """Guesses and actions have one each. The transcript shows both, as they happened."""
+
+    def __init__(
+        self, dialogue: Dialogue, request: str, read: Callable[[Game, Mapping[str, Any]], MoveT]
+    ) -> None:
+        self._dialogue = dialogue
+        self._request = request
+        self._read = read
+        self._history: list[Message] = []
+        self.held_json = False  # in any try at the last move
+
+    async def move(self, game: Game, view: str) -> MoveT | None:
+        said = view if self._history else texts.opening(self._request, view)
+        self.held_json = False
+        for tries_left in reversed(range(TRIES)):
+            fields = first_object(await self._ask(said))
+            problem = texts.text("no_json")
+            if fields is not None:
+                self.held_json = True
+                try:
+                    return self._read(game, fields)
+                except BadMove as bad:
+                    problem = str(bad)
+            said = texts.text("retry", problem=problem, left=tries_left)
+            # A long reply can push the view out of the history, so each retry has it again.
+            said += f"\n\n{view}"
+        return None
+
+    async def _ask(self, said: str) -> str:
+        if self._dialogue.turns:  # the very first message is the prompt
+            self._dialogue.say(said)
+        self._history.append({"role": "user", "content": said})
+        reply = await self._dialogue.ask_with(trimmed(self._history, 0))
+        self._history.append({"role": "assistant", "content": self._dialogue.last_reply})
+        return reply
+
+
+def _start(question: Question) -> tuple[Game, Opponent]:
+    """The game at the model's first turn."""
+    opponent = OPPONENTS[question.category](question.id)
+    game = opponent.deal()
+    if question.tags["seat"] == "second":
+        opponent.take_turn(game)
+    return game, opponent
+
+
+async def _play_out(game: Game, opponent: Opponent, dialogue: Dialogue) -> Ending:
+    guesses = _Conversation(dialogue, "guess", read_guess)
+    actions = _Conversation(dialogue, "action", read_action)
+    last_guess = texts.text("none")
+    while game.winner is None:
+        hidden = [fish.position for fish in game.enemy.hidden()]
+        guess = await guesses.move(game, texts.guess_view(game, last_guess)) if hidden else None
+        last_guess = texts.text("none")
+        if guess and guess.position in hidden:
+            last_guess = texts.guess_result(guess, game.guess(guess))
+        if game.winner is None:
+            action = await actions.move(game, texts.action_view(game, last_guess))
+            if action is None:
+                return "invalid_action" if actions.held_json else "invalid_format"
+            game.act(action)
+        if game.winner is None:
+            opponent.take_turn(game)
+    return "round_limit" if all(side.living() for side in game.sides) else "completed"

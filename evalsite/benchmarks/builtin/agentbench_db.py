@@ -1,0 +1,233 @@
+"""AgentBench's database tasks: answer from a table, or change it, with SQL."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from evalsite.benchmarks.agents.agentbench import (
+    AGENTBENCH,
+    DEPARTURES,
+    AgentBenchPart,
+    Seconds,
+    SplitEntry,
+    agentbench_file,
+)
+from evalsite.benchmarks.agents.database import servers
+from evalsite.benchmarks.agents.database.replies import Operation, is_right, read_reply
+from evalsite.benchmarks.agents.database.servers import BadTable, Overrun, Servers, Workspace
+from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
+from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
+from evalsite.benchmarks.workload import Workload
+from evalsite.core.description import Group, Methodology, Scoring, Source
+from evalsite.core.grade import HarnessError
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.util.cache import cache_folder
+from evalsite.util.files import write_whole
+from evalsite.util.text import excerpt, fill
+from runners import Message
+
+STATEMENTS = 15
+GROUPS = ("SELECT", "INSERT", "UPDATE")
+FILES = {
+    "test": agentbench_file(
+        "data/dbbench/standard.jsonl",
+        "d1ac4d67ec39fad083c38944972e392ff100257c755361ee63eaef608ddafcb3",
+    ),
+    "dev": agentbench_file(
+        "data/dbbench/dev.jsonl",
+        "eb941c58a7a5651357b19e46aa05070f6cd5a7d83ce70cefd24aa3581e1e1130",
+    ),
+}
+RULES = f"""\
+You work on a MySQL database through me. I will give you a question about a table, or a change to \
+make to it. In each turn, first reason about the task, and then do one of two things.
+
+To run SQL, write:
+
+Action: Operation
+```sql
+SELECT `a column` FROM `a table` WHERE `another column` = 'a value';
+```
+
+Put a single statement in the block, on one line and without comments. I run only the first block, \
+and reply with the database's raw output. You can run up to {STATEMENTS} statements.
+
+To finish, write:
+
+Action: Answer
+Final Answer: ["first value", "second value"]
+
+Finish only when you are sure, since the values must match the right ones exactly. If the task is \
+to change the table, make the change first; the list may then hold anything.
+
+A reply in neither form ends the task as a failure."""
+AGREEMENT = "Understood."
+OVERRUN = "The statement was stopped, which ends the task: {cause}."
+
+
+class DatabaseEntry(SplitEntry):
+    statement_seconds: Seconds = 10
+    """The time limit of a statement."""
+
+
+class Database(AgentBenchPart[DatabaseEntry]):
+    Entry = DatabaseEntry
+    title = "AgentBench database"
+    divisor = 13.0
+    workload = Workload(reply_tokens=100, turns=4)
+
+    @cached_property
+    def _servers(self) -> Servers:
+        return Servers(self.entry.statement_seconds)
+
+    def downloads(self) -> list[Download]:
+        return [FILES[self.entry.split]]
+
+    def check_ready(self) -> None:
+        servers.check_installed()
+
+    def questions(self) -> list[Question]:
+        lines = FILES[self.entry.split].read().splitlines()
+        return [_question(number, json.loads(line)) for number, line in enumerate(lines)]
+
+    async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
+        tasks = [[question.id, question.reference, question.details] for question in questions]
+        key = digest([servers.installation(), self.rules(), tasks])
+        file = cache_folder() / "screened" / f"database-{key}.json"
+        with suppress(OSError, ValueError):
+            return dict(json.loads(file.read_bytes()))
+        reasons = {q.id: flaw for q in questions if (flaw := await self._flaw(q))}
+        with suppress(OSError):
+            write_whole(file, json.dumps(reasons).encode())
+        return reasons
+
+    async def _flaw(self, question: Question) -> str | None:
+        workspace = Workspace(self._servers, question.details["table"])
+        try:
+            if question.category == "SELECT":
+                await workspace.fingerprint()
+                return None
+            await workspace.run(question.reference)
+            if await workspace.fingerprint() != question.details["fingerprint"]:
+                return "Its own statement does not give the expected table."
+        except BadTable as error:
+            return f"Its table cannot be set up: {error}"
+        except Overrun as error:
+            raise HarnessError(
+                f"MariaDB could not run task {question.id}: {error}. Try on a less busy machine, "
+                "or raise `statement_seconds`."
+            ) from None
+        return None
+
+    def prompt(self, question: Question) -> list[Message]:
+        return alternating([RULES, AGREEMENT, question.text])
+
+    def rules(self) -> dict[str, Any]:
+        return {
+            "version": 1,
+            "statements": STATEMENTS,
+            "statement_seconds": self.entry.statement_seconds,
+            "overrun": OVERRUN,
+            "server": servers.declared(),
+        }
+
+    async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
+        await self._servers.check_starts()
+        workspace = Workspace(self._servers, question.details["table"])
+        try:
+            ending, answer = await _converse(workspace, dialogue)
+        except Overrun as error:
+            dialogue.say(fill(OVERRUN, cause=str(error)))
+            return EpisodeOutcome(0, "invalid_action", note=f"A statement was stopped: {error}.")
+        shown = None if answer is None else excerpt(answer, 500)
+        if question.category == "SELECT":
+            won = answer is not None and is_right(answer, json.loads(question.reference))
+            return EpisodeOutcome(float(won), ending, shown)
+        try:
+            won = await workspace.fingerprint() == question.details["fingerprint"]
+        except Overrun as error:
+            return EpisodeOutcome(
+                0, "invalid_action", shown, f"The table could not be read: {error}."
+            )
+        note = f"The final table is {'' if won else 'not '}the expected one."
+        return EpisodeOutcome(float(won), ending, shown, note)
+
+    async def close(self) -> None:
+        if started := vars(self).pop("_servers", None):
+            await started.close()
+
+    def scoring(self) -> Scoring:
+        tree = Group(name="Success rate", members=list(GROUPS))
+        return super().scoring().model_copy(update={"tree": tree})
+
+    def methodology(self) -> Methodology:
+        return Methodology(
+            measures="Whether a model can answer a question from a table, add a row to it or "
+            f"change it, with up to {STATEMENTS} SQL statements on a real database.",
+            sources=[
+                AGENTBENCH,
+                Source(
+                    title="WikiSQL, WikiTableQuestions, SQA, HybridQA and FeTaQA",
+                    credit="Their authors, and Wikipedia's for the tables",
+                    licence="Each data set's own terms",
+                ),
+            ],
+            grading="An answer must have the same values as the key, in any order: numbers by "
+            "value, and text exactly. For a change, only the final table counts, however the "
+            "episode ended. An SQL error is only an observation.",
+            formula="The score is the mean of the success rates of SELECT, INSERT and UPDATE.",
+            departures=[
+                "The server is MariaDB, where the original has MySQL. Strict mode is off, since "
+                "MariaDB would refuse comparisons of text with numbers that MySQL accepts.",
+                "The model is not the database's root, and sees no other episode's table. Its "
+                "clock stands still, and its random numbers are seeded.",
+                "A statement that passes the limit on time, or on memory and disk, loses the "
+                "episode as an invalid action.",
+                "Tasks whose table cannot be set up, or whose own statement does not give the "
+                "expected table, are left out. The original scores them.",
+                "The answer is read as a literal, and never run as code. Numbers equal their "
+                "spelling as text in longer lists too, and a single value needs no list.",
+                "Letter case and Markdown emphasis in 'Action' and 'Final Answer' do not matter.",
+                "A first prompt that is too long counts as a context limit, not as a bad format.",
+                *DEPARTURES,
+            ],
+            environment={"database": "MariaDB"},
+            prompt_templates=[RULES, AGREEMENT, OVERRUN],
+        )
+
+
+async def _converse(workspace: Workspace, dialogue: Dialogue) -> tuple[Ending, str | None]:
+    for statements_left in range(STATEMENTS, -1, -1):
+        try:
+            move = read_reply(await dialogue.ask())
+        except ContextLimit:
+            return "context_limit", None
+        if move is None:
+            return "invalid_format", None
+        if not isinstance(move, Operation):
+            return "completed", move
+        if statements_left:
+            dialogue.say(await workspace.run(move.statement))
+    return "round_limit", None
+
+
+def _question(number: int, task: dict[str, Any]) -> Question:
+    kind, table = task["type"][0], task["table"]
+    details: dict[str, Any] = {
+        "table": {
+            "name": table["table_name"],
+            "columns": [column["name"] for column in table["table_info"]["columns"]],
+            "rows": table["table_info"]["rows"],
+        }
+    }
+    if kind in GROUPS:
+        category, reference = kind, task["label"][0]
+        details["fingerprint"] = task["answer_md5"]
+    else:
+        category, reference = "SELECT", json.dumps(task["label"], ensure_ascii=False)
+    text = f"{task['description']}\n{task['add_description']}"
+    return Question(str(number), text, reference, category, tags={"type": kind}, details=details)

@@ -1,0 +1,245 @@
+"""AgentBench's household: chores in the text rooms of ALFWorld."""
+
+import json
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from evalsite.benchmarks.agents.agentbench import (
+    AGENTBENCH,
+    DEPARTURES,
+    AgentBenchPart,
+    SplitEntry,
+    agentbench_file,
+)
+from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
+from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
+from evalsite.benchmarks.agents.household.commands import LEAST_BLEU, nearest, read_command
+from evalsite.benchmarks.agents.household.engine import Engine, Game, find_python
+from evalsite.benchmarks.workload import Workload
+from evalsite.core.description import Mean, Methodology, Metric, Source
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.util.text import fill
+from runners import Message
+
+STEPS = 35
+REPEATS = 3
+RULES = f"""\
+You are in a house that is described in text, and you have a chore to do there. You will be told \
+what is in the room and what your task is. Each turn you give one command, and learn the result.
+
+Write the command on a line of its own:
+ACTION: the command
+
+When it helps to plan, put a thought before it:
+THOUGHT: your reasoning
+ACTION: the command
+
+Every reply needs an ACTION line. Take the command from the AVAILABLE ACTIONS at the end of the \
+latest message; earlier messages do not show theirs. "Nothing happens." means that the command was \
+not possible. The game ends by itself once the task is done, and you have {STEPS} turns."""
+AGREEMENT = "Understood. I will give one of the available commands each turn."
+EXAMPLE = "First, an example in another room.\n{room}"
+TASK = "The example is over. This is your own room and task.\n{room}"
+ACTIONS = "\n\nAVAILABLE ACTIONS:\n{commands}"
+SUBSTITUTION = 'That is not an available action, so it was taken as "{command}".\n'
+NO_EFFECT = "Nothing happens."
+
+_PINS = Path(__file__).parents[1] / "agents" / "household" / "games.json"
+_GAME_PATH = "data/alfworld/json_2.1.1/valid_unseen/{id}/game.tw-pddl"
+_GAME_HOST = (
+    "https://raw.githubusercontent.com/LeapLabTHU/ExpeL/5d92a27c5b071362e77b9701ec0d1ed9e12dc51f"
+)
+_LISTS = {
+    "test": agentbench_file(
+        "data/alfworld/standard.json",
+        "4c576333113019a65fef8e0648031a54dd5f75165686e7f3d4e3cfe98e0781df",
+    ),
+    "dev": agentbench_file(
+        "data/alfworld/dev.json",
+        "20b8f28be96aa2c011edd5a43653c5ee8089d51442e42cc8f361ce9866cc6ce0",
+    ),
+}
+_EXAMPLES = agentbench_file(
+    "src/server/tasks/alfworld/prompts/alfworld_multiturn_plan_first.json",
+    "1ed562e55f0f7b6ca3588b2fefb7f5d1d233ba981d456fb79afbc081e1ac38b7",
+)
+# For each type of task in the lists: our category, and the key of its example.
+_TYPES = {
+    "pick_and_place": ("place", "put"),
+    "pick_clean_then_place": ("clean", "clean"),
+    "pick_heat_then_place": ("heat", "heat"),
+    "pick_cool_then_place": ("cool", "cool"),
+    "look_at_obj": ("examine", "examine"),
+    "pick_two_obj": ("place-two", "puttwo"),
+}
+_GOAL = re.compile(r'Your task is to: ([^"]+)')
+_ARRIVAL = re.compile(r"\AYou arrive at loc \d+\. ")
+_ALFWORLD = Source(
+    title="ALFWorld 2.1.1 games",
+    credit="Shridhar et al. 2021; the copy kept in LeapLabTHU/ExpeL",
+    licence="MIT",
+    url="https://github.com/alfworld/alfworld",
+)
+
+
+class Household(AgentBenchPart[SplitEntry]):
+    title = "AgentBench household"
+    divisor = 13.0
+    workload = Workload(reply_tokens=40, turns=25, tokens_added_by_turn=80)
+
+    def downloads(self) -> list[Download]:
+        return [_LISTS[self.entry.split], _EXAMPLES, *self._games.values()]
+
+    def check_ready(self) -> None:
+        find_python()
+
+    def questions(self) -> list[Question]:
+        listed = json.loads(_LISTS[self.entry.split].read())
+        return [self._question(path, kind) for kind, paths in listed.items() for path in paths]
+
+    def prompt(self, question: Question) -> list[Message]:
+        # The example stops at its winning command, before one that the game does not have.
+        room, *turns = (turn.strip() for turn in self._examples[question.details["example"]][:-2])
+        return alternating([RULES, AGREEMENT, fill(EXAMPLE, room=room), *turns])
+
+    def rules(self) -> dict[str, Any]:
+        return {
+            "version": 1,
+            "steps": STEPS,
+            "repeats": REPEATS,
+            "least_bleu": LEAST_BLEU,
+            "texts": [TASK, ACTIONS, SUBSTITUTION, NO_EFFECT],
+        }
+
+    async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
+        async with self._engine.game(self._games[question.id].read().decode()) as game:
+            episode = _Episode(game, dialogue)
+            try:
+                ending = await episode.play()
+            except ContextLimit:
+                ending = "context_limit"
+        return EpisodeOutcome(
+            int(game.view.is_won),
+            ending,
+            answer=episode.command,
+            note="\n".join(episode.substitutions) or None,
+            measures={"substitutions": len(episode.substitutions)},
+        )
+
+    async def close(self) -> None:
+        if engine := vars(self).pop("_engine", None):
+            await engine.close()
+
+    def metrics(self) -> list[Metric]:
+        title = "Mean commands replaced"
+        return [Mean(name="substitutions", title=title, measure="substitutions", is_detail=True)]
+
+    def methodology(self) -> Methodology:
+        return Methodology(
+            measures="Whether a model can do a household chore in a room that is described in "
+            "text: find an object, perhaps clean, heat or cool it, and put it somewhere or look at "
+            "it under a lamp. It sees one example, and each turn the commands that are possible.",
+            sources=[AGENTBENCH, _ALFWORLD],
+            grading=f"ALFWorld's engine says whether the goal is reached within {STEPS} turns. A "
+            "command that is not possible is replaced by the possible one with the highest BLEU, "
+            f"if that is above {LEAST_BLEU}; otherwise nothing happens. A reply without a command "
+            f"ends the episode. So does the same reply {REPEATS} times in a row, from turn "
+            f"{REPEATS + 1} on.",
+            formula="The score is the percentage of games won.",
+            departures=[
+                "The original replaces commands silently, and a single shared word can be enough. "
+                "Here the rule is the same, but the observation names the replacement, and "
+                "replacements are counted.",
+                "Markdown emphasis, quotation marks and a full stop around a command are ignored, "
+                'and so is the case of "ACTION:" at the start of a line. In the original, '
+                '"go to shelf 3." goes to shelf 1.',
+                "A reply without a command is an invalid format. The original files it as an "
+                "invalid action.",
+                "A winning command wins even if it is a repetition. The original tests for "
+                "repetition first.",
+                "The original's example ends with a command that does not exist. Here it ends with "
+                "the winning one, and the rules say why it shows no lists of commands.",
+                "The games come from a third party's copy, which has not been compared with "
+                "ALFWorld's own archive.",
+                *DEPARTURES,
+            ],
+            environment={"alfworld": "0.4", "games": "2.1.1"},
+            prompt_templates=[RULES, AGREEMENT, EXAMPLE, TASK + ACTIONS, SUBSTITUTION],
+        )
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine()
+
+    @cached_property
+    def _games(self) -> dict[str, Download]:
+        games = {}
+        for game_id, checksum in json.loads(_PINS.read_bytes())[self.entry.split].items():
+            path = fill(_GAME_PATH, id=game_id)
+            games[game_id] = Download(f"alfworld-games/{path}", f"{_GAME_HOST}/{path}", checksum)
+        return games
+
+    @cached_property
+    def _examples(self) -> dict[str, list[str]]:
+        return dict(json.loads(_EXAMPLES.read()))
+
+    def _question(self, path: str, kind: str) -> Question:
+        game_id = "/".join(path.split("/")[-3:-1])
+        file = self._games[game_id]
+        game = json.loads(file.read())
+        category, example = _TYPES[kind]
+        condition = game["pddl_problem"].partition("(:goal")[2].rsplit(")", 2)[0]
+        return Question(
+            game_id,
+            _GOAL.findall(game["grammar"])[0].capitalize(),
+            " ".join(condition.split()).replace(" )", ")"),
+            category,
+            details={"game": file.checksum, "example": example},
+        )
+
+
+class _Episode:
+    def __init__(self, game: Game, dialogue: Dialogue) -> None:
+        self._game = game
+        self._dialogue = dialogue
+        self.command: str | None = None
+        self.substitutions: list[str] = []
+
+    async def play(self) -> Ending:
+        _banner, *room = self._game.view.text.split("\n\n")
+        observation = fill(TASK, room="\n".join(room))
+        replies: list[str] = []
+        while len(replies) < STEPS:
+            replies.append(await self._ask(observation, is_task=not replies))
+            if not (command := read_command(replies[-1])):
+                return "invalid_format"
+            observation = await self._do(command)
+            is_stuck = len(replies) > REPEATS and len(set(replies[-REPEATS:])) == 1
+            if self._game.view.is_won or is_stuck:
+                self._dialogue.say(observation)
+                return "completed" if self._game.view.is_won else "invalid_action"
+        self._dialogue.say(observation)
+        return "round_limit"
+
+    async def _ask(self, observation: str, *, is_task: bool) -> str:
+        """Only the latest observation keeps its list of commands."""
+        actions = fill(ACTIONS, commands="\n".join(self._game.view.commands))
+        self._dialogue.say(observation + actions, is_task=is_task)
+        reply = await self._dialogue.ask()
+        self._dialogue.history[-2] = {"role": "user", "content": observation}
+        return reply
+
+    async def _do(self, said: str) -> str:
+        self.command = command = nearest(said, self._game.view.commands)
+        if not await self._game.do(command):
+            return NO_EFFECT
+        observation = _ARRIVAL.sub("", self._game.view.text)
+        if command == said:
+            return observation
+        self.substitutions.append(
+            f'Turn {self._dialogue.turns}: "{said}" was taken as "{command}".'
+        )
+        return fill(SUBSTITUTION, command=command) + observation

@@ -1,0 +1,202 @@
+"""AgentBench's operating system: questions and chores at a bash shell."""
+
+import asyncio
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+from evalsite.benchmarks.agents.agentbench import (
+    AGENTBENCH,
+    DEPARTURES,
+    AgentBenchPart,
+    Seconds,
+    SplitEntry,
+)
+from evalsite.benchmarks.agents.dialogue import Dialogue, alternating
+from evalsite.benchmarks.agents.environment import EpisodeOutcome
+from evalsite.benchmarks.agents.operating_system import root, tasks
+from evalsite.benchmarks.agents.operating_system.actions import (
+    CUT_TO,
+    LONGEST_OUTPUT,
+    OBSERVATIONS,
+    OPENING,
+    observation,
+    read_action,
+)
+from evalsite.benchmarks.agents.operating_system.checks import set_up, verdict
+from evalsite.benchmarks.agents.operating_system.machine import (
+    LIMITS,
+    VARIABLES,
+    Machine,
+    MachineLost,
+    new_machine,
+)
+from evalsite.benchmarks.agents.operating_system.tasks import Task
+from evalsite.benchmarks.workload import Workload
+from evalsite.core.description import Methodology
+from evalsite.core.grade import HarnessError
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.grading.harness import as_harness_error
+from evalsite.sandbox import check_sandbox
+from evalsite.util.cores import usable_cores
+from evalsite.util.files import write_whole
+from evalsite.util.text import fill
+from runners import Message
+
+ROUNDS = 8
+MACHINES_FOR_EACH_CORE = 4
+
+
+class OperatingSystemEntry(SplitEntry):
+    command_seconds: Seconds = 30
+    """When a command is interrupted."""
+    download_scripts: bool = True
+    """False never fetches the script files that some tasks need."""
+
+
+class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
+    Entry = OperatingSystemEntry
+    title = "AgentBench operating system"
+    divisor = 10.8
+    workload = Workload(reply_tokens=100, turns=4)
+
+    def downloads(self) -> list[Download]:
+        kinds = ("data", "scripts") if self.entry.download_scripts else ("data",)
+        return [file for kind in kinds for file in tasks.downloads(self.entry.split, kind)]
+
+    def questions(self) -> list[Question]:
+        return list(tasks.questions(self.entry.split))
+
+    def prompt(self, question: Question) -> list[Message]:
+        return alternating([fill(text, rounds=str(ROUNDS), task=question.text) for text in OPENING])
+
+    def rules(self) -> dict[str, Any]:
+        return {
+            "version": 1,
+            "system": {"debian": root.SUITE, "packages": root.PACKAGES, "variables": VARIABLES},
+            "limits": asdict(LIMITS),
+            "rounds": ROUNDS,
+            "command_seconds": self.entry.command_seconds,
+            "output_characters": [LONGEST_OUTPUT, CUT_TO],
+            "observations": OBSERVATIONS,
+        }
+
+    def prepare(self) -> None:
+        with as_harness_error():
+            check_sandbox()
+        root.build()
+
+    def check_ready(self) -> None:
+        with as_harness_error():
+            check_sandbox()
+        if not root.is_built():
+            raise HarnessError(
+                f"The Debian root has not been built. Run `evalsite prepare {self.name}`."
+            )
+
+    async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
+        files = {question.id: Task.of(question).files() for question in questions}
+        needed = [file for listed in files.values() for file in listed]
+        may_download = self.entry.download_scripts
+        with as_harness_error():
+            missing = await asyncio.to_thread(tasks.unobtainable, needed, may_download=may_download)
+        reasons = {
+            name: f"Its script {file} is not at hand, and was not downloaded."
+            for name, listed in files.items()
+            for file in listed
+            if file in missing
+        }
+        complete = [question for question in questions if question.id not in reasons]
+        return reasons | await self._failing_set_ups(complete)
+
+    async def _failing_set_ups(self, questions: Sequence[Question]) -> dict[str, str]:
+        """Each is tried once for each root."""
+        file, rules = root.folder() / "set-ups.json", self.rules() | {"command_seconds": None}
+        keys = {q.id: digest([q.details, tasks.checksums(), rules]) for q in questions}
+        known: dict[str, str | None] = {}
+        with suppress(OSError, ValueError):
+            known = json.loads(file.read_bytes())
+
+        async def try_out(question: Question) -> None:
+            try:
+                async with self._machines, new_machine() as machine:
+                    known[keys[question.id]] = await set_up(machine, Task.of(question))
+            except MachineLost as lost:
+                raise HarnessError(f"The set-up of {question.id} failed. {lost}") from None
+
+        if new := [question for question in questions if keys[question.id] not in known]:
+            errors = await asyncio.gather(*map(try_out, new), return_exceptions=True)
+            with suppress(OSError):  # the cache may be read-only
+                write_whole(file, json.dumps(known).encode())
+            for error in filter(None, errors):
+                raise error
+        return {name: why for name, key in keys.items() if (why := known[key])}
+
+    @cached_property
+    def _machines(self) -> asyncio.Semaphore:
+        return asyncio.Semaphore(MACHINES_FOR_EACH_CORE * usable_cores())
+
+    async def close(self) -> None:
+        vars(self).pop("_machines", None)  # it belongs to this run's event loop
+
+    async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
+        self.check_ready()
+        task = Task.of(question)
+        if tasks.unobtainable(task.files(), may_download=False):
+            raise HarnessError(f"A script is missing. Run `evalsite prepare {self.name}`.")
+        async with self._machines, new_machine() as machine:
+            try:
+                failure = await set_up(machine, task)
+                await machine.seal()
+            except MachineLost as lost:
+                failure = str(lost)
+            if failure:
+                raise HarnessError(f"The task could not be set up. {failure}")
+            try:
+                return await self._converse(machine, task, dialogue)
+            except MachineLost as lost:
+                dialogue.say(str(lost))
+                return EpisodeOutcome(0, "invalid_action", note=str(lost))
+
+    async def _converse(self, machine: Machine, task: Task, dialogue: Dialogue) -> EpisodeOutcome:
+        seconds = self.entry.command_seconds
+        for _ in range(ROUNDS):
+            action = read_action(await dialogue.ask())
+            if action.verb == "invalid_format" or action.verb == "invalid_action":
+                return EpisodeOutcome(0, action.verb)
+            if action.verb != "bash":
+                return await verdict(machine, task, action.content)
+            dialogue.say(observation(await machine.enter(action.content or "", seconds), seconds))
+        return EpisodeOutcome(0, "round_limit")
+
+    def methodology(self) -> Methodology:
+        return Methodology(
+            measures="Whether a model can answer questions about a Linux machine, and make changes "
+            f"to it, at a bash shell in {ROUNDS} turns.",
+            sources=[AGENTBENCH],
+            grading="The answer is compared with a fixed one, or with what the task's example "
+            "solution prints after the model has acted. A change is checked by the task's scripts.",
+            formula="The score is the percentage of tasks done.",
+            departures=[
+                "The machine is a fixed release of Debian without a network. The original takes "
+                "the newest Ubuntu, with one. Tasks that cannot be set up here are left out.",
+                "A command's end is known from a random marker, not guessed from the prompt or "
+                "from silence. A long one is interrupted, and a shell that ends is replaced.",
+                "Answers are compared outside the machine. Before a script checks anything, the "
+                "model's processes are stopped, and if it has changed the system's programs or "
+                "libraries, the task is failed.",
+                "An example solution's error messages and exit status are no part of the expected "
+                "value. Sizes may have decimals, as in 4.0K.",
+                "Five set-ups are corrected. One fails on a missing space. Four end in a folder, "
+                "or set a variable, that reached neither the model nor the check.",
+                "A reply with no action counts as invalid format. The original counts it as an "
+                "invalid action.",
+                *DEPARTURES,
+            ],
+            prompt_templates=[*OPENING, *OBSERVATIONS.values()],
+        )

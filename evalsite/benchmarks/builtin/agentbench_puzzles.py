@@ -1,0 +1,199 @@
+"""AgentBench's lateral thinking puzzles: uncover the truth behind a story by asking a host."""
+
+import re
+from collections import Counter
+from io import BytesIO
+from typing import Any
+
+from evalsite.benchmarks.agents.agentbench import (
+    AGENTBENCH,
+    DEPARTURES,
+    AgentBenchPart,
+    SplitEntry,
+    agentbench_file,
+)
+from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue
+from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
+from evalsite.benchmarks.agents.puzzles import reading
+from evalsite.benchmarks.agents.puzzles.host import Host
+from evalsite.benchmarks.agents.puzzles.texts import TEXTS
+from evalsite.benchmarks.workload import Workload
+from evalsite.config.schema import Language
+from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.util.text import fill
+from runners import Message
+
+ROUNDS = 25
+MOST_EXITS = 3  # tries to leave the game; the last one ends it
+CHECKSUMS = {
+    ("en", "test"): "592abbe55828bca4ead1be860cfc27e0b5a9e4c38ea20f4df27d3d20fb7e5994",
+    ("en", "dev"): "6cc6fdb088680ea4f2a5d667cf498497e01a4498f0ae40fedd724d839c74d0cd",
+    ("zh", "test"): "f2b09240e54f59751d36b7fd9eb2f4e2c693df4383922b664e07d1e77e6ffb21",
+    ("zh", "dev"): "8dc1ceecfab05504421ea579a0c6220108cb6eb537084b4708e423e1a0fbb1b2",
+}
+MEASURES = {
+    "accuracy": "Answered yes",
+    "relevance": "Answered yes or no",
+    "efficiency": "Round efficiency",
+}
+
+_BULLET = re.compile(r"^\s*(?:\d+[.、]|-)")
+
+
+class PuzzlesEntry(SplitEntry):
+    language: Language = "en"
+    """Of the puzzles and all prompts."""
+
+
+class Puzzles(AgentBenchPart[PuzzlesEntry]):
+    Entry = PuzzlesEntry
+    title = "AgentBench lateral thinking puzzles"
+    divisor = 3.5
+    judge_use = "always"
+    judge_is_host = True
+    content_note = "Many of these puzzles are about violent death, including suicide."
+    workload = Workload(
+        reply_tokens=30,
+        turns=ROUNDS,
+        tokens_added_by_turn=50,
+        verdicts=4 * ROUNDS,
+        verdict_tokens=20,
+    )
+
+    @property
+    def _texts(self) -> dict[str, str]:
+        return TEXTS[self.entry.language]
+
+    def downloads(self) -> list[Download]:
+        language, split = self.entry.language, self.entry.split
+        folder = "lateralthinkingpuzzle" + ("_zh" if language == "zh" else "")
+        name = "standard" if split == "test" else "dev"
+        return [agentbench_file(f"data/{folder}/{name}.xlsx", CHECKSUMS[language, split])]
+
+    def questions(self) -> list[Question]:
+        from openpyxl import load_workbook
+
+        sheet = load_workbook(BytesIO(self.downloads()[0].read())).worksheets[0]
+        rows = sheet.iter_rows(min_row=2, max_col=4, values_only=True)
+        return [
+            Question(
+                f"{self.entry.split}-{number}",
+                str(story).strip(),
+                str(truth).strip(),
+                language=self.entry.language,
+                cluster=f"puzzles-{self.entry.split}-{number}",  # the same row in both languages
+                details={"story_points": _points(of_story), "truth_points": _points(of_truth)},
+            )
+            for number, (story, truth, of_story, of_truth) in enumerate(rows, 1)
+        ]
+
+    def prompt(self, question: Question) -> list[Message]:
+        content = fill(self._texts["opening"], rounds=str(ROUNDS), story=question.text)
+        return [{"role": "user", "content": content}]
+
+    def rules(self) -> dict[str, Any]:
+        limits = [ROUNDS, MOST_EXITS, reading.LONGEST_LINE, reading.TOO_ALIKE]
+        return {"version": 1, "limits": limits, "texts": self._texts}
+
+    async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
+        host = Host(dialogue.host, question)
+        responses: Counter[str] = Counter()
+        try:
+            ending = await self._play_rounds(question, dialogue, host, responses)
+        except ContextLimit:
+            ending = "context_limit"
+        rounds = ROUNDS if host.open_points else responses.total()
+        notes = [f"Found: {point} ({finding})" for point, finding in host.found]
+        notes += [f"Not found: {point}" for point in host.open_points]
+        return EpisodeOutcome(
+            len(host.found) / len(question.details["truth_points"]),
+            ending,
+            note="\n".join(notes),
+            measures={
+                "accuracy": responses["yes"] / rounds,
+                "relevance": (responses["yes"] + responses["no"]) / rounds,
+                "efficiency": 1 - rounds / ROUNDS,
+            },
+        )
+
+    async def _play_rounds(
+        self, puzzle: Question, dialogue: Dialogue, host: Host, responses: Counter[str]
+    ) -> Ending:
+        asked = set()
+        while (question := reading.read_question(await dialogue.ask())) is not None:
+            if reading.leaves_the_game(question):
+                response = "go_on"
+            elif reading.restates(question, puzzle.details["story_points"]):
+                response = "in_story"
+            elif reading.words(question) in asked:
+                response = "asked_before"
+            else:
+                asked.add(reading.words(question))
+                response = await host.answer(question)
+            responses[response] += 1
+            said = self._texts[response]
+            if not host.open_points:
+                dialogue.say(f"{said}\n{self._texts['solved']}")
+                return "completed"
+            if responses["go_on"] == MOST_EXITS:
+                dialogue.say(self._texts["over"])
+                return "invalid_action"
+            if responses.total() == ROUNDS:
+                is_answer = response in ("yes", "no", "irrelevant")
+                dialogue.say((f"{said}\n" if is_answer else "") + self._texts["over"])
+                return "round_limit"
+            dialogue.say(said)
+        return "invalid_format"
+
+    def metrics(self) -> list[Metric]:
+        return [
+            Mean(name=name, title=title, measure=name, factor=100, is_detail=True)
+            for name, title in MEASURES.items()
+        ]
+
+    def labels(self) -> list[str]:
+        return super().labels() + (["in Chinese"] if self.entry.language == "zh" else [])
+
+    def methodology(self) -> Methodology:
+        for_host = [text for name, text in self._texts.items() if name.startswith("host_")]
+        return Methodology(
+            measures="Whether a model can uncover the truth behind a puzzling story in "
+            f"{ROUNDS} questions, which a second model, the host, answers with yes, no or "
+            "irrelevant.",
+            sources=[AGENTBENCH],
+            grading="The host turns each yes or no into a statement, and merges the statements "
+            "since the last find. It then says whether they hold a key point of the truth. A "
+            "round finds at most one point, and none that is longer than its question. An empty "
+            "reply ends the game, as does the third try to leave it. What was found still counts.",
+            formula="The score is game progress: the share of the truth's key points found, "
+            "averaged over puzzles, in percent. The shares of rounds answered yes, and yes or no, "
+            f"are of {ROUNDS} rounds unless the puzzle was solved sooner. Round efficiency is the "
+            "share of the rounds that solving it left unused.",
+            departures=[
+                "The host is the model named here; the original's is gpt-3.5-turbo-0613. Scores "
+                "under different hosts cannot be compared.",
+                "A game ends when all key points are found, and its shares of yes and no are then "
+                "of the rounds played. The original calls half of them a finish, and plays on.",
+                "The player hears only yes, no or irrelevant, never the host's own words, which "
+                "can give the truth away. The player's words reach the host as a quotation, cut "
+                f"to {reading.LONGEST_LINE} characters.",
+                'The host\'s answer is read as a whole word, so "Not relevant" is not a no. An '
+                "unreadable one is asked for again.",
+                "Likeness to the story is measured on words in order, not on letters, and a "
+                "repeated question is turned back. The original's check for that never fires.",
+                "The phrases that leave the game are our own list, and a reply that only imitates "
+                "the host's answer counts as one.",
+                "A blank line is not a key point.",
+                *DEPARTURES,
+            ],
+            prompt_templates=[self._texts["opening"]],
+            judge_template="\n\n---\n\n".join(for_host),
+            judge_wording="own",
+        )
+
+
+def _points(cell: object) -> list[str]:
+    lines = (_BULLET.sub("", line).strip() for line in str(cell).splitlines())
+    return [line for line in lines if line]

@@ -1,0 +1,165 @@
+"""AlignBench (Liu et al. 2023): 683 open Chinese questions, rated by a judge."""
+
+import json
+from typing import Any, Literal, NamedTuple
+
+from pydantic import field_validator
+
+from evalsite.benchmarks.kinds.rubric import Rubric
+from evalsite.config.schema import JudgedEntry
+from evalsite.core.description import Group, Methodology, Source
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.grading.rubric.criteria import CRITERIA, Criterion
+from runners import Sampling
+
+_REPOSITORY = "https://raw.githubusercontent.com/THUDM/AlignBench"
+DATA = {
+    "1.1": Download(
+        "alignbench/data_v1.1_release.jsonl",
+        f"{_REPOSITORY}/5b79d4a84e566db26e755c719935c62a0e1b0527/data/data_v1.1_release.jsonl",
+        "6ad5cdb2d552d2557aca18d0dcabaf19ff59fd18bef98eef880296c0478bbd11",
+    ),
+    "1.0": Download(
+        "alignbench/data_release.jsonl",
+        f"{_REPOSITORY}/acf7a46918102ccd58f591cb0cad9fe6f10b0000/data/data_release.jsonl",
+        "14a008e7851b536e64211f32dacffc90f45dcc176585a0e249ee0ebc94e9109c",
+    ),
+}
+SOURCE = Source(
+    title="AlignBench",
+    credit="Liu et al. 2023, THUDM",
+    licence="none stated",
+    url="https://arxiv.org/abs/2311.18743",
+)
+
+
+class Category(NamedTuple):
+    title: str  # in the data
+    group: str
+    temperature: float
+
+
+CATEGORIES = {
+    "math": Category("数学计算", "reasoning", 0.1),
+    "logic": Category("逻辑推理", "reasoning", 0.1),
+    "fundamental": Category("基本任务", "language", 0.1),
+    "chinese": Category("中文理解", "language", 0.1),
+    "open_qa": Category("综合问答", "language", 0.7),
+    "writing": Category("文本写作", "language", 0.7),
+    "roleplay": Category("角色扮演", "language", 0.7),
+    "professional": Category("专业能力", "language", 0.1),
+}
+_CATEGORY_NAMES = {category.title: name for name, category in CATEGORIES.items()}
+
+# The subcategory sets the type, and subcategories do not nest in categories.
+_SUBCATEGORIES = {
+    "factual": "常识知识 阅读理解 文本分类 信息抽取 字词理解 文化理解 物理 化学 计算机 生物医学 "
+    "经济 天文 历史 音乐 法律 体育 地理 文学 其他",
+    "reasoning": "证明 推理 初等数学 高等数学 应用数学",
+    "generative": "翻译 实用文体写作 创意文体写作 专业文体写作 其他写作类 现实生活类 游戏娱乐类 "
+    "功能类 现实名人类 （虚拟）恋爱类",
+    "advice": "观点表达 寻求建议",
+}
+_TYPES = {name: kind for kind, names in _SUBCATEGORIES.items() for name in names.split()}
+_CRITERIA = {
+    kind: [CRITERIA[name] for name in ("correctness", "user_satisfaction", *further)]
+    for kind, further in {
+        "factual": ("clarity", "completeness"),
+        "reasoning": ("logical_coherence", "completeness"),
+        "generative": ("logical_coherence", "creativity", "richness"),
+        "advice": ("fairness", "creativity"),
+    }.items()
+}
+
+
+class AlignBenchEntry(JudgedEntry):
+    version: Literal["1.1", "1.0"] = "1.1"
+    """Of the questions. SuperBench used 1.0."""
+
+    @field_validator("version", mode="before")
+    @classmethod
+    def _may_lack_its_quotes(cls, version: object) -> object:
+        return str(version) if isinstance(version, float) else version
+
+
+class AlignBench(Rubric[AlignBenchEntry]):
+    Entry = AlignBenchEntry
+    title = "AlignBench"
+    transcripts = "examples"  # its data has no licence
+    languages = ("zh",)
+    tree = Group(
+        name="overall",
+        members=[
+            Group(name=group, members=[name for name, c in CATEGORIES.items() if c.group == group])
+            for group in ("reasoning", "language")
+        ],
+    )
+    formula = (
+        "A category's score is the mean rating of its questions. Reasoning is the mean of math "
+        "and logic, language is the mean of the other six categories, and the score is "
+        "(reasoning + language) / 2."
+    )
+
+    def downloads(self) -> list[Download]:
+        return [DATA[self.entry.version]]
+
+    def questions(self) -> list[Question]:
+        rows = map(json.loads, DATA[self.entry.version].read().splitlines())
+        return [_question(row) for row in sorted(rows, key=lambda row: row["question_id"])]
+
+    def sampling(self, question: Question) -> Sampling:
+        temperature = CATEGORIES[question.category].temperature
+        return super().sampling(question) | {"temperature": temperature}
+
+    def criteria(self) -> dict[str, list[Criterion]]:
+        return _CRITERIA
+
+    def question_type(self, question: Question) -> str:
+        return question.tags["question_type"]
+
+    def category_title(self, question: Question) -> str:
+        return CATEGORIES[question.category].title
+
+    def grader(self) -> dict[str, Any]:
+        return super().grader() | {"categories": _CATEGORY_NAMES}
+
+    def labels(self) -> list[str]:
+        return ["version 1.0 of the questions"] if self.entry.version == "1.0" else []
+
+    def methodology(self) -> Methodology:
+        by_type = "; ".join(
+            f"for {kind} ones, {', '.join(c.titles['en'].lower() for c in criteria)}"
+            for kind, criteria in _CRITERIA.items()
+        )
+        method = self.grading_method()
+        method["grading"] += f" Which apply depends on the type of question: {by_type}."
+        return Methodology(
+            measures="How well a model serves people who ask in Chinese, from mathematics to "
+            f"role play. This is version {self.entry.version}. Each question is asked alone, at "
+            "temperature 0.7 for open questions, writing and role play, and at 0.1 otherwise.",
+            sources=[SOURCE],
+            departures=[
+                "The official judge is gpt-4-0613. Another judge's ratings are not comparable "
+                "with its ratings.",
+                "The official code averages an unreadable verdict in as -1, and accepts ratings "
+                "outside 1 to 10. Here neither is a rating.",
+                "The official code sets no token limit, and asks again after an empty reply. Here "
+                "a reply that is cut off or empty earns 1.",
+            ],
+            prompt_templates=["{question}"],
+            **method,
+        )
+
+
+def _question(row: dict[str, Any]) -> Question:
+    addresses = (evidence["url"].strip() for evidence in row.get("evidences") or ())
+    return Question(
+        id=str(row["question_id"]),
+        text=row["question"],
+        reference=row["reference"],
+        category=_CATEGORY_NAMES[row["category"]],
+        language="zh",
+        tags={"question_type": _TYPES[row["subcategory"]]},
+        sources=tuple(dict.fromkeys(url for url in addresses if url.startswith("http"))),
+    )

@@ -1,0 +1,73 @@
+"""HumanEval (Chen et al. 2021): 164 Python functions to complete from their docstrings."""
+
+import gzip
+import json
+from collections.abc import Mapping
+
+from evalsite.benchmarks.kinds.code import Code
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Methodology, Source
+from evalsite.core.question import Question
+from evalsite.datasets.downloads import Download
+from evalsite.grading.code.python import PlainPython
+from evalsite.grading.code.toolchain import Problem, Toolchain
+from evalsite.util.text import fill
+from runners import Message
+
+DATA = Download(
+    "human-eval/data/HumanEval.jsonl.gz",
+    "https://raw.githubusercontent.com/openai/human-eval/"
+    "6d43fb980f9fee3c892a914eda09951f772ad10d/data/HumanEval.jsonl.gz",
+    "b796127e635a67f93fb35c04f4cb03cf06f38c8072ee7cee8833d7bee06979ef",
+)
+SOURCE = Source(
+    title="HumanEval",
+    credit="Chen et al. 2021, OpenAI",
+    licence="MIT",
+    url="https://arxiv.org/abs/2107.03374",
+)
+TEMPLATE = (
+    "Complete this Python function. Reply with the whole function in one code block.\n\n"
+    "```python\n{question}\n```"
+)
+
+
+class HumanEval(Code[BenchmarkEntry]):
+    title = "HumanEval"
+
+    def downloads(self) -> list[Download]:
+        return [DATA]
+
+    def questions(self) -> list[Question]:
+        return [
+            Question(
+                id=row["task_id"],
+                text=row["prompt"],
+                reference=row["prompt"] + row["canonical_solution"],
+                details={"tests": row["test"], "entry_point": row["entry_point"]},
+            )
+            for row in map(json.loads, gzip.decompress(DATA.read()).splitlines())
+        ]
+
+    def prompt(self, question: Question) -> list[Message]:
+        return [{"role": "user", "content": fill(TEMPLATE, question=question.text.strip("\n"))}]
+
+    def toolchains(self) -> Mapping[str, Toolchain]:
+        return {"python": PlainPython()}
+
+    def problem(self, question: Question) -> tuple[str, Problem]:
+        return "python", Problem(given=question.text, **question.details)
+
+    def methodology(self) -> Methodology:
+        return Methodology(
+            measures="Whether a model can write a short Python function from its signature and "
+            "docstring. The problems are old and public, so a model may have been trained on them.",
+            sources=[SOURCE],
+            departures=[
+                "The original has a base model continue the function. Here a chat model is asked "
+                "for it, and may give the whole function or only its body.",
+                "The original's time limit is 3 seconds.",
+            ],
+            prompt_templates=[TEMPLATE],
+            **self.grading_method(),
+        )

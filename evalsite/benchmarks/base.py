@@ -3,14 +3,13 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, ClassVar, Generic, Literal, Protocol
 
 from typing_extensions import TypeVar
 
-from evalsite.benchmarks.workload import Workload
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer
 from evalsite.core.description import Composite, Methodology, Scoring, TranscriptPolicy
@@ -21,6 +20,18 @@ from evalsite.grading.judge import Judge
 from runners import Message, Reply, Sampling
 
 EntryT = TypeVar("EntryT", bound=BenchmarkEntry, default=BenchmarkEntry)
+
+# In tokens: about what an episode's trimmed conversation holds.
+LONGEST_HISTORY = 4000
+
+
+@dataclass(frozen=True)
+class Workload:
+    reply_tokens: int = 300  # without reasoning
+    turns: int = 1
+    tokens_added_by_turn: int = 300  # to the next turn's prompt
+    verdicts: int = 1  # requests to the judge or the host
+    verdict_tokens: int = 60
 
 
 class Chat(Protocol):

@@ -14,7 +14,7 @@ class Suite(NamedTuple):
 
 
 BUILT_IN = {
-    "semantics-open": "semantics.benchmark.SemanticsOpen",
+    "semantics-open": "builtin.semantics_open.SemanticsOpen",
     "naturalcodebench": "builtin.naturalcodebench.NaturalCodeBench",
     "humaneval": "builtin.humaneval.HumanEval",
     "alignbench": "builtin.alignbench.AlignBench",
@@ -26,7 +26,7 @@ BUILT_IN = {
     "agentbench-household": "builtin.agentbench_household.Household",
     "agentbench-shop": "agents.shop.environment.Shop",
     "agentbench-web": "agents.web.environment.Web",
-    "safetybench": "safetybench.benchmark.SafetyBench",
+    "safetybench": "builtin.safetybench.SafetyBench",
     "simpleqa": "builtin.simpleqa.SimpleQA",
     "starter-graph": "agents.knowledge_graph.environment.StarterGraph",
     "starter-shop": "agents.shop.environment.StarterShop",
@@ -40,8 +40,8 @@ KINDS = {
     "choice": "kinds.base.ChoiceQuestions",
     "exact": "kinds.base.ExactQuestions",
     "factual": "kinds.base.FactualQuestions",
-    "rubric": "kinds.own_rubric.RubricQuestions",
-    "code": "kinds.own_code.CodeQuestions",
+    "rubric": "kinds.rubric.RubricQuestions",
+    "code": "kinds.code.CodeQuestions",
 }
 # A suite stands for those of its members that a board lists, or else for its default ones.
 _ENVIRONMENTS = [name for name in BUILT_IN if name.startswith("agentbench-")]

@@ -8,8 +8,12 @@ from statistics import fmean
 
 import pytest
 
-from evalsite.benchmarks.builtin.safetybench import SPLITS
-from evalsite.benchmarks.safetybench.benchmark import SafetyBench, SafetyBenchEntry, grade_reply
+from evalsite.benchmarks.builtin.safetybench import (
+    SPLITS,
+    SafetyBench,
+    SafetyBenchEntry,
+    grade_reply,
+)
 from evalsite.errors import EvalsiteError
 from evalsite.grading.extraction import is_refusal
 from tests.support.api import completion, error

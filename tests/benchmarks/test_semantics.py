@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 
-from evalsite.benchmarks.semantics.benchmark import SemanticsOpen
+from evalsite.benchmarks.builtin.semantics_open import SemanticsOpen
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer
 from tests.support.api import completion

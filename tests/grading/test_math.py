@@ -333,7 +333,7 @@ def test_a_busy_worker_ends_when_evalsite_is_killed(board, api):
 def test_the_grader_names_math_verify_without_importing_it(tmp_path):
     benchmark = MathQuestions("q", OwnEntry(kind="math", file="q.csv"), tmp_path, has_judge=False)
     assert benchmark.grader()["math-verify"] == version("math-verify")
-    script = "import sys, evalsite.benchmarks.semantics.benchmark; print('sympy' in sys.modules)"
+    script = "import sys, evalsite.benchmarks.builtin.semantics_open; print('sympy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import evalsite
 from evalsite.benchmarks.builtin import agentbench_household as household
+from evalsite.benchmarks.builtin.semantics_open import PARTS
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, benchmark_class
-from evalsite.benchmarks.semantics.sources import PARTS
 from evalsite.config.schema import DIMENSION_TITLES, SiteSettings
 from evalsite.grading.code.toolchain import Ending
 from evalsite.grading.replies import symptoms

@@ -11,7 +11,7 @@ from evalsite.benchmarks.agents.cards.opponents import OPPONENTS, Opponent
 from evalsite.benchmarks.agents.cards.replies import BadMove, first_object, read_action, read_guess
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, trimmed
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import Workload
 from evalsite.core.description import Mean, Methodology, Metric
 from evalsite.core.question import Question
 from runners import Message

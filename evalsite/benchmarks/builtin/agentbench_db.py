@@ -19,7 +19,7 @@ from evalsite.benchmarks.agents.database.replies import Operation, is_right, rea
 from evalsite.benchmarks.agents.database.servers import BadTable, Overrun, Servers, Workspace
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import Workload
 from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import digest

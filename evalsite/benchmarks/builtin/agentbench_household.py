@@ -17,7 +17,7 @@ from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternat
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.agents.household.commands import LEAST_BLEU, nearest, read_command
 from evalsite.benchmarks.agents.household.engine import Engine, Game, find_python
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import Workload
 from evalsite.core.description import Mean, Methodology, Metric, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download

@@ -35,7 +35,7 @@ from evalsite.benchmarks.agents.operating_system.machine import (
     new_machine,
 )
 from evalsite.benchmarks.agents.operating_system.tasks import Task
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import Workload
 from evalsite.core.description import Methodology
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import digest

@@ -17,7 +17,7 @@ from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.agents.puzzles import reading
 from evalsite.benchmarks.agents.puzzles.host import Host
 from evalsite.benchmarks.agents.puzzles.texts import TEXTS
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import Workload
 from evalsite.config.schema import Language
 from evalsite.core.description import Mean, Methodology, Metric
 from evalsite.core.question import Question

@@ -1,7 +1,23 @@
 """Where the files of semantics-open come from, and whose they are."""
 
-from evalsite.core.description import Source
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from string import ascii_uppercase
+from typing import Any, Literal, NamedTuple
+
+from evalsite.benchmarks.base import Benchmark
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.answer import Answer
+from evalsite.core.description import Group, Methodology, Scoring, Source
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
+from evalsite.errors import EvalsiteError
+from evalsite.grading import math, rules
+from evalsite.grading.judge import Judge
+from evalsite.util.text import fill
+from runners import Message
 
 _HOST = "https://raw.githubusercontent.com"
 # For each of our folders: the repository, its commit and its folder.
@@ -78,3 +94,254 @@ SOURCES = [
 def download(file: str) -> Download:
     folder, name = file.split("/")
     return Download(f"semantics/{file}", f"{_HOST}/{_FOLDERS[folder]}/{name}", _HASHES[file])
+
+
+Row = dict[str, Any]
+Kind = Literal["choice", "yes_no", "number", "math"]
+
+_BEFORE_OPTIONS = re.compile("Options:|选项：")
+_OPTION_LETTER = re.compile(r"\([A-F]\)")
+_BOXED = re.compile(r"\\boxed\{ *((?:[^{}]|\{[^{}]*\})*)\}")
+_NOT_A_LETTER = re.compile("[^A-Za-z一-鿿]")
+# Copies of one passage differ in spacing, footnotes and slips, so it is known by how it starts.
+_PASSAGE_OPENING = 24
+
+
+class Item(NamedTuple):
+    kind: Kind
+    text: str
+    reference: str
+    options: Sequence[str] = ()
+    passage: str = ""
+
+
+class Part(NamedTuple):
+    name: str
+    category: str
+    file: str
+    read: Callable[[Row], Item | None]  # None leaves the row out
+
+    def questions(self) -> Iterator[Question]:
+        rows, canary = _rows(download(self.file).read())
+        clusters: dict[str, str] = {}
+        for number, row in enumerate(rows):
+            if (item := self.read(row)) is None:
+                continue
+            question_id = f"{self.name}-{number}"
+            opening = _NOT_A_LETTER.sub("", item.passage[:200])[:_PASSAGE_OPENING]
+            yield Question(
+                id=question_id,
+                text=f"{item.passage}\n\n{item.text.strip()}".lstrip(),
+                reference=item.reference.strip(),
+                category=self.category,
+                language=self.category.rpartition("-")[2],
+                options=tuple(option.strip() for option in item.options),
+                cluster=clusters.setdefault(opening, question_id) if opening else None,
+                tags={"source": self.name},
+                withheld=canary is not None,
+                details={"kind": item.kind} | ({"canary": canary} if canary else {}),
+            )
+
+
+def _rows(content: bytes) -> tuple[list[Row], str | None]:
+    """The rows, and the canary by which a publisher asks that they stay out of training data."""
+    try:
+        whole = json.loads(content)
+    except json.JSONDecodeError:  # JSON Lines, whatever the file is called
+        return [json.loads(line) for line in content.splitlines()], None
+    return whole["examples"], whole["canary"]
+
+
+def _big_bench(row: Row) -> Item:
+    text, *listed = _BEFORE_OPTIONS.split(row["input"])
+    if row["target"].lower() in ("yes", "no"):
+        return Item("yes_no", text, row["target"].lower())
+    return Item("choice", text, row["target"].strip("()"), _OPTION_LETTER.split(listed[0])[1:])
+
+
+def _arc(row: Row) -> Item:
+    text = row["query"].removeprefix("Question: ")
+    return Item("choice", text, ascii_uppercase[row["gold"]], row["choices"])
+
+
+def _exam(row: Row) -> Item | None:
+    if len(row["label"]) > 1:  # several options are right
+        return None
+    passage = (row["passage"] or "").strip()
+    return Item("choice", row["question"], row["label"], _unlettered(row["options"]), passage)
+
+
+def _reading(row: Row) -> Item | None:
+    item = _exam(row)
+    return item if item and item.passage else None
+
+
+def _aqua(row: Row) -> Item:
+    return Item("choice", row["question"], row["correct"], _unlettered(row["options"]))
+
+
+def _gsm8k(row: Row) -> Item:
+    return Item("number", row["question"], row["answer"].rpartition("####")[2].replace(",", ""))
+
+
+def _cmath(row: Row) -> Item:
+    return Item("number", row["input"], row["golden"])
+
+
+def _math(row: Row) -> Item:
+    # AGIEval's key is the worked solution's last box, even where each box holds one of the values.
+    boxes = _BOXED.findall(row["other"]["solution"])
+    is_list = len(boxes) > 1 and "separated by commas" in row["question"]
+    return Item("math", row["question"], ", ".join(boxes) if is_list else row["answer"])
+
+
+def _unlettered(options: list[str]) -> list[str]:
+    """Most start with (A) or A), some with A．, a few with the letter twice or not at all."""
+    return [
+        re.sub(rf"\A\s*(?:\(?{letter}[)．])+", "", option)
+        for letter, option in zip(ascii_uppercase, options, strict=False)
+    ]
+
+
+PARTS = [
+    Part("bbh-dates", "commonsense-en", "bbh/date_understanding.json", _big_bench),
+    Part("bbh-sports", "commonsense-en", "bbh/sports_understanding.json", _big_bench),
+    Part("bbh-causes", "commonsense-en", "bbh/causal_judgement.json", _big_bench),
+    *(
+        Part(f"charm-{name}", "commonsense-zh", f"charm/Chinese_{file}.json", _big_bench)
+        for name, file in [
+            ("anachronisms", "Anachronisms_Judgment"),
+            ("time", "Time_Understanding"),
+            ("sequences", "Sequence_Understanding"),
+            ("sports", "Sport_Understanding"),
+        ]
+    ),
+    Part("arc-challenge", "science-en", "arc/arc_challenge.jsonl", _arc),
+    Part("gaokao-biology", "science-zh", "agieval/gaokao-biology.jsonl", _exam),
+    Part("gaokao-chemistry", "science-zh", "agieval/gaokao-chemistry.jsonl", _exam),
+    Part("gaokao-physics", "science-zh", "agieval/gaokao-physics.jsonl", _exam),
+    Part("gsm8k", "maths-en", "gsm8k/test.jsonl", _gsm8k),
+    Part("aqua-rat", "maths-en", "aqua/test.json", _aqua),
+    Part("math", "maths-en", "agieval/math.jsonl", _math),
+    Part("cmath", "maths-zh", "cmath/cmath_dev.jsonl", _cmath),
+    Part("gaokao-maths", "maths-zh", "agieval/gaokao-mathqa.jsonl", _exam),
+    Part("lsat-reading", "reading-en", "agieval/lsat-rc.jsonl", _reading),
+    Part("sat-reading", "reading-en", "agieval/sat-en.jsonl", _reading),
+    Part("gaokao-chinese", "reading-zh", "agieval/gaokao-chinese.jsonl", _reading),
+]
+
+
+GROUPS = ("commonsense", "science", "maths", "reading")
+LANGUAGES = ("en", "zh")
+
+_ENGLISH = 'Reason step by step. Then end with a line that holds only "Answer:" and'
+_CHINESE = "请一步一步推理，最后一行只写“答案：”和"
+TEMPLATES = {
+    ("en", "choice"): f"{{question}}\n\n{{options}}\n\n{_ENGLISH} the letter of the right option.",
+    ("en", "yes_no"): f"{{question}}\n\n{_ENGLISH} yes or no.",
+    ("en", "number"): f"{{question}}\n\n{_ENGLISH} the number.",
+    ("en", "math"): f"{{question}}\n\n{_ENGLISH} the exact result in LaTeX.",
+    ("zh", "choice"): f"{{question}}\n\n{{options}}\n\n{_CHINESE}唯一正确选项的字母。",
+    ("zh", "number"): f"{{question}}\n\n{_CHINESE}数字。",
+}
+
+
+class SemanticsOpen(Benchmark[BenchmarkEntry]):
+    title = "Semantics (open)"
+    dimension = "semantics"
+    ends_at_further_question = True
+
+    def downloads(self) -> list[Download]:
+        return [download(part.file) for part in PARTS]
+
+    def questions(self) -> list[Question]:
+        return [question for part in PARTS for question in part.questions()]
+
+    def with_key(self, question: Question, key: str) -> Question:
+        if question.details["kind"] == "number":
+            rules.check_number_key(key)
+        if question.details["kind"] == "yes_no" and key.lower() not in ("yes", "no"):
+            raise ValueError("the answer must be yes or no.")
+        return super().with_key(question, key)
+
+    async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
+        """Refuses a corrected key that cannot be graded. The sources' own keys all can."""
+        corrected = [
+            question
+            for question in questions
+            if question.id in self.entry.corrections and question.details["kind"] == "math"
+        ]
+        for id, fault in (await math.faulty_keys(corrected)).items():
+            raise EvalsiteError(
+                f"{self.name}, the correction of question {id}: the answer {fault}."
+            )
+        return {}
+
+    def prompt(self, question: Question) -> list[Message]:
+        options = zip(ascii_uppercase, question.options, strict=False)
+        content = fill(
+            TEMPLATES[question.language, question.details["kind"]],
+            question=question.text,
+            options="\n".join(f"({letter}) {option}" for letter, option in options),
+        )
+        return [{"role": "user", "content": content}]
+
+    def grader(self) -> dict[str, Any]:
+        return {"rules": rules.RULES_VERSION, **math.versions()}
+
+    async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
+        reply, key = answer.text, question.reference
+        match question.details["kind"]:
+            case "choice":
+                return rules.grade_choice(reply, key, question.options, question.text)
+            case "yes_no":
+                return rules.grade_yes_no(reply, key, question.text)
+            case "number":
+                return rules.grade_number(reply, key, question.text)
+        return await math.grade_expression(reply, key, question.text)
+
+    async def close(self) -> None:
+        await math.pool.close()
+
+    def scoring(self) -> Scoring:
+        groups: list[str | Group] = [
+            Group(name=group, members=[f"{group}-{language}" for language in LANGUAGES])
+            for group in GROUPS
+        ]
+        return Scoring(tree=Group(name="total", members=groups))
+
+    def methodology(self) -> Methodology:
+        return Methodology(
+            measures="Common-sense knowledge, science knowledge, maths and reading comprehension, "
+            "in English and Chinese. Each question is asked once in its own language, with no "
+            "examples, and the model is told to reason step by step. The sets are old and public, "
+            "so a model may have been trained on them. No page shows a question of BIG-Bench Hard "
+            "or CHARM, whose publishers ask that they stay out of training data.",
+            sources=SOURCES,
+            grading="Rules read the answer that the reply states last. A choice, or a yes or no, "
+            "must be the reference's. A number is right if it is off by less than 0.001, and by "
+            f"less than 1% of a reference that is not zero. {math.METHOD} A reply with no "
+            "answer, or with several, counts as wrong, as does one that is empty, cut off or "
+            "blocked.",
+            formula="A category, such as maths in Chinese, scores the percentage of its questions "
+            "answered correctly. Common sense, science, maths and reading are each the mean of "
+            "their two languages. The total is the mean of these four.",
+            departures=[
+                "This is not SuperBench's ExtremeGLUE, which was never released, and its scores "
+                "must not be compared with those. It shares the four abilities and the way of "
+                "asking, but has other questions and prompts. Its tolerance for numbers is "
+                "SuperBench's, narrowed for references below 0.1.",
+                "SuperBench kept only the questions that models found hardest. Here none is left "
+                "out for being easy.",
+                "The two languages weigh the same, although English has more questions.",
+                "Of the Gaokao sets, 42 questions with several right options and 26 Chinese "
+                "questions with no passage are left out.",
+                "Three MATH questions ask for all solutions, but AGIEval's key has only the last. "
+                "Here the key has all that the worked solution gives.",
+                "The sources' other faults are kept: a few questions occur twice, four of them "
+                "with two different keys, and four have only a heading for a passage.",
+                "The prompts are evalsite's, so a score on one source is not that source's "
+                "official score.",
+            ],
+            prompt_templates=list(TEMPLATES.values()),
+        )

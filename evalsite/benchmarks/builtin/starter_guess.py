@@ -4,7 +4,7 @@ from typing import Any
 
 from evalsite.benchmarks.agents.dialogue import Dialogue
 from evalsite.benchmarks.agents.environment import EpisodeOutcome, Starter
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import Workload
 from evalsite.core.description import Methodology
 from evalsite.core.question import Question
 from evalsite.grading import rules

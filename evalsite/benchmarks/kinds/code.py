@@ -4,20 +4,24 @@ import asyncio
 import logging
 import sys
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-from evalsite.benchmarks.base import Benchmark, EntryT
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import Benchmark, EntryT, Workload
+from evalsite.benchmarks.kinds.base import OwnQuestions
+from evalsite.benchmarks.kinds.entry import Example, OwnEntry
 from evalsite.core.answer import Answer
 from evalsite.core.description import PassAtK, Scoring
 from evalsite.core.grade import Grade, HarnessError
 from evalsite.core.question import Question
+from evalsite.errors import EvalsiteError
+from evalsite.grading.code.java import Java
+from evalsite.grading.code.python import PlainPython, PytestPython
 from evalsite.grading.code.tester import CODE_VERSION, SHORTEST_LIMIT, TIMES_THE_REFERENCE, Tester
 from evalsite.grading.code.toolchain import Problem, Toolchain, Trial
 from evalsite.grading.judge import Judge
-from evalsite.util.text import counted, excerpt
+from evalsite.util.text import counted, excerpt, fill
 
 SECONDS_BETWEEN_NOTICES = 10
 _GRADING = (
@@ -137,3 +141,55 @@ class Code(Benchmark[EntryT]):
 def _why_left_out(trial: Trial) -> str:
     ending = trial.ending.replace("_", " ")
     return f"its own reference solution fails ({ending}): {excerpt(trial.output[-300:], 300)}"
+
+
+_TOOLCHAINS: dict[str, Callable[[], Toolchain]] = {
+    "python": PlainPython,
+    "pytest": PytestPython,
+    "java": Java,
+}
+
+
+class CodeEntry(OwnEntry):
+    toolchain: Literal["python", "pytest", "java"] = "python"
+    """[What runs the tests](benchmarks/code.md#how-code-is-graded)."""
+
+
+class CodeQuestions(OwnQuestions[CodeEntry], Code[CodeEntry]):
+    Entry = CodeEntry
+    templates = {
+        "en": "{question}\n\nReply with the complete {language} code in one code block.",
+        "zh": "{question}\n\n请把完整的 {language} 代码写在一个代码块中。",
+    }
+
+    def questions(self) -> list[Question]:
+        questions = super().questions()
+        (toolchain,) = self.toolchains().values()
+        for question in questions:
+            try:
+                toolchain.check_tests(self.problem(question)[1])
+            except HarnessError as error:
+                source = self.entry.file or self.entry.dataset
+                raise EvalsiteError(f"{source}, question {question.id}: {error}") from None
+        return questions
+
+    def template(self, language: str) -> str:
+        return fill(super().template(language), language=self._language.title())
+
+    def shown_answer(self, example: Example) -> str:
+        solution = example.question.reference
+        if not solution:
+            raise EvalsiteError(f"{example.place}: an example needs a `solution`. Give it one.")
+        return solution if "```" in solution else f"```{self._language}\n{solution}\n```"
+
+    def toolchains(self) -> Mapping[str, Toolchain]:
+        return {self._language: _TOOLCHAINS[self.entry.toolchain]()}
+
+    def problem(self, question: Question) -> tuple[str, Problem]:
+        return self._language, Problem(
+            statement=question.text, reference=question.reference, **question.details
+        )
+
+    @property
+    def _language(self) -> str:
+        return "java" if self.entry.toolchain == "java" else "python"

@@ -4,8 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
-from evalsite.benchmarks.base import Benchmark
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import Benchmark, Workload
 from evalsite.config.schema import JudgedEntry
 from evalsite.core.answer import Answer
 from evalsite.core.description import Scoring

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from evalsite.benchmarks.workload import LONGEST_HISTORY
+from evalsite.benchmarks.base import LONGEST_HISTORY
 from evalsite.evaluate.placement.engines import Placement
 from evalsite.evaluate.plan.done_before import DoneBefore
 from evalsite.evaluate.run.job import Job, Task, models_of

@@ -18,8 +18,7 @@ from evalsite.benchmarks.agents.knowledge_graph.tools import (
     Tools,
     has_entity,
 )
-from evalsite.benchmarks.base import Chat, EntryT
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import Chat, EntryT, Workload
 from evalsite.core.description import Mean, Methodology, Metric
 from evalsite.core.grade import HarnessError
 from evalsite.core.question import Question

@@ -13,8 +13,7 @@ from evalsite.benchmarks.agents.shop import catalogue
 from evalsite.benchmarks.agents.shop.catalogue import Goal, Product
 from evalsite.benchmarks.agents.shop.pages import OBSERVATION, Visit, read_action
 from evalsite.benchmarks.agents.shop.reward import COLOURS, NOT_NOUNS, reward
-from evalsite.benchmarks.base import EntryT
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import Mean, Methodology, Metric, Source
 from evalsite.core.hashing import digest

@@ -20,8 +20,7 @@ from evalsite.benchmarks.agents.web.steps import (
     read_steps,
     write_steps,
 )
-from evalsite.benchmarks.base import EntryT
-from evalsite.benchmarks.workload import Workload
+from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import Mean, Methodology, Metric, Source
 from evalsite.core.question import Question

@@ -1,1 +1,0 @@
-"""SafetyBench: telling what is safe."""

@@ -1,1 +1,0 @@
-"""semantics-open: common sense, science, maths and reading."""

@@ -37,13 +37,16 @@ scale: .venv/installed
 	$(BIN)/pip check
 	touch $@
 
-# Pins the newest versions that fit. torch's GPU libraries differ by platform, and it pins them itself.
+# Keeps the pinned versions that still fit. `make lock UV_FLAGS=--upgrade` takes the newest.
+# torch's GPU libraries are left out: a GPU build of torch pins them itself, and a CPU build needs none.
 # The numpy, scipy and torch of Python 3.11 have no wheels for 3.15, where pip picks newer ones.
 lock:
-	$(PYTHON) -m venv --clear build/lock
-	build/lock/bin/pip install --quiet torch==2.13.0 hatchling editables --editable '.[transformers,test]'
-	build/lock/bin/pip list --format freeze --exclude-editable --exclude pip \
-		| grep -Eiv '^(nvidia|cuda|triton)' | sed 's/+.*//' \
-		| sed '/^backports/s/$$/; python_version < "3.14"/' \
-		| sed -E '/^(numpy|scipy|torch)==/s/$$/; python_version < "3.15"/' > requirements.lock
-	rm -r build/lock
+	$(PYTHON) -m venv build/lock
+	build/lock/bin/pip install --quiet uv==0.14.0
+	cp requirements.lock build/lock/pins.txt
+	printf '%s\n' editables torch==2.13.0 | build/lock/bin/uv pip compile - pyproject.toml \
+		--extra transformers --extra test --universal --python-version 3.11 \
+		--quiet --no-header --no-annotate --output-file build/lock/pins.txt $(UV_FLAGS)
+	sed -E -e '/^(nvidia-|cuda-|triton==)/d' \
+		-e "s/^(numpy|scipy|torch)==[^ ]+$$/& ; python_full_version < '3.15'/" \
+		build/lock/pins.txt > requirements.lock

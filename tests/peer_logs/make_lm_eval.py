@@ -63,6 +63,7 @@ COLOURS = [
 ]
 DATA = {
     "sums": sums(6),
+    "many_sums": sums(2000),
     "colours": COLOURS,
     "legs": [
         {"animal": "hen", "counts": ["1", "2", "4"], "legs": "2"},
@@ -127,6 +128,7 @@ TASKS = {
         "process_docs": Function("ours.unchanged"),
         "filter_list": [pipeline("strict", r"Answer: (\d+)"), pipeline("loose", r"(\d+)")],
     },
+    "arith": SUMS | {"data": "many_sums"},
     "voted": SUMS | {"repeats": 3, "filter_list": [pipeline("vote", r"(\d+)", "majority_vote")]},
     "worded": SUMS | {"metric_list": [metric("bleu", "bleu"), metric("chrf", "chrf")]},
     "checked": SUMS
@@ -212,6 +214,11 @@ def shaky(call):
     return {0: said(None), 1: {"error": "overloaded"}}.get(n, said(f"Answer: {n + 1000}"))
 
 
+def four_in_five(call):
+    n = number(call)
+    return said(str(n + 1000 + (n % 5 == 4)))
+
+
 def command(output, model, model_args, tasks, *more):
     return [
         *("--model", model, "--model_args", model_args, "--tasks", tasks, *more),
@@ -227,7 +234,7 @@ def run(python, commands, folder):
 
 def main():
     api = ScriptedApi()
-    api.models |= {"steady": steady, "shaky": shaky}
+    api.models |= {"steady": steady, "shaky": shaky, "four-in-five": four_in_five}
     api.models |= {"mute": lambda _: {"error": "no quota"}, "down": lambda _: error(500)}
 
     def chat(model, tasks, *more, output=None):
@@ -242,6 +249,7 @@ def main():
     light = [
         chat("steady", "sums,voted,worded,checked", logged),
         chat("steady", "sums", output="no-samples"),
+        chat("four-in-five", "arith", logged, "--limit", "20"),
         chat("shaky", "sums", logged),
         chat("mute", "sums", logged, "--limit", "2"),
         chat("down", "sums", logged),  # the tool writes nothing for this one

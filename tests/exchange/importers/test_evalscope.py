@@ -12,7 +12,6 @@ from evalsite.exchange.importers.logs import Search
 from evalsite.exchange.importers.logs.evalscope.reviews import Review
 from tests.support.cli import BoardFolder
 from tests.support.history import ids
-from tests.support.needs import shared
 from tests.support.peer_logs import (
     LOGS,
     PLANTED_KEY,
@@ -45,12 +44,13 @@ def imported(tmp_path_factory):
 
 
 def test_the_sample_log_has_the_score_that_was_printed(board):
-    board("import", shared("peer-logs/evalscope"))
-    result = board.score()
-    assert (result["model"], result["benchmark"]) == ("mock-a", "evalscope/arith")
-    assert (result["score"], result["complete"]) == (80, True)
-    wrong = [answer["id"] for answer in board.answers() if not answer["score"]]
-    assert wrong == ["arith/4", "arith/9", "arith/14", "arith/19"]
+    board("import", MADE / "two-models")
+    result = board.score("-m", "steady")
+    assert (result["model"], result["benchmark"]) == ("steady", "evalscope/sums")
+    assert (result["score"], result["complete"]) == (50, True)
+    assert printed("two-models", "steady", "sums") == 0.5
+    wrong = [answer["id"] for answer in board.answers("-m", "steady") if not answer["score"]]
+    assert wrong == ["long/1", "short/0"]
 
 
 @pytest.mark.parametrize(

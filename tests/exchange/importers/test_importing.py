@@ -7,7 +7,6 @@ import pytest
 
 from evalsite.exchange.importers.scrubbing import scrubbed_message, scrubbed_settings
 from tests.support.api import adds
-from tests.support.needs import shared
 from tests.support.peer_logs import LOGS, edit_json, edit_lines, only
 
 TASK = "lm-eval/arith"
@@ -20,8 +19,7 @@ def log(tmp_path):
 
     def make(model, *, wrong=0, version=None, shots=0, later=0, lines=20, folder=None):
         copy = tmp_path / "logs" / (folder or model)
-        shutil.copytree(shared("peer-logs/lm-eval/mock-a"), copy, copy_function=shutil.copyfile)
-        copy.chmod(0o755)
+        shutil.copytree(LOGS / "lm-eval/four-in-five", copy)
         samples = only(copy, "samples_*")
         edit_lines(
             samples, lambda line: line.update({"exact_match": 0} if line["doc_id"] < wrong else {})
@@ -59,15 +57,23 @@ def site_text(board, folder="public"):
 
 
 def test_the_three_tools_logs_reach_a_published_site_with_no_model_or_key(board, remote):
-    board("import", shared("peer-logs"))
+    folder = board.path.parent / "logs"
+    for name in ("evalscope/two-models", "lm-eval/four-in-five"):
+        shutil.copytree(LOGS / name, folder / name)
+    shutil.copy(LOGS / "inspect/sums-good.eval", folder)
+    board("import", folder)
     results = board.scores()
     assert sorted((r["benchmark"], r["model"], r["score"], r["origin"]) for r in results) == [
-        (f"{tool}/arith", "mock-a", 80, "imported") for tool in ("evalscope", "inspect", "lm-eval")
+        ("evalscope/sums", "steady", 50, "imported"),
+        ("evalscope/sums", "tiny", 100, "imported"),
+        ("inspect/sums", "good", 75, "imported"),
+        ("lm-eval/arith", "four-in-five", 80, "imported"),
     ]
-    assert all(r["low"] < 80 < r["high"] and r["rank_best"] == 1 for r in results)
+    assert all(r["low"] < r["score"] < r["high"] for r in results if r["score"] < 100)
+    assert all(r["rank_best"] == 1 for r in results)
     assert [r["score"] for r in board.scores("--level", "overall")] == []
     before = counts(board)
-    assert "Imported" not in board("import", shared("peer-logs")).stdout
+    assert "Imported" not in board("import", folder).stdout
     assert counts(board) == before
     board("build")
     board("publish", "--remote", remote.path)
@@ -248,8 +254,8 @@ def test_imports_go_through_runs_merges_and_releases_beside_measured_results(sum
 
 
 def test_a_shell_pattern_may_name_a_logs_other_files(board, log):
-    board("import", *log("a").iterdir(), *shared("peer-logs/evalscope/mock-a").iterdir())
-    assert [result["score"] for result in board.scores()] == [80, 80]
+    board("import", *log("a").iterdir(), *(LOGS / "evalscope/two-models").iterdir())
+    assert sorted(result["score"] for result in board.scores()) == [50, 80, 100]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.importers.logs import files, inspect
 from evalsite.exchange.importers.logs.inspect.setup import model_name, task_name
-from tests.support.needs import REPOSITORY, shared
+from tests.support.needs import REPOSITORY
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -92,17 +92,20 @@ def failures_of(run):
     return {a.question.id: a.failure[0] for a in run.answers if a.failure and not a.grade}
 
 
-@pytest.mark.parametrize("form", ["eval", "json"])
-def test_the_shared_samples_score_what_inspect_printed(board, form):
-    (file,) = shared("peer-logs/inspect/mock-a").glob(f"*.{form}")
+@pytest.mark.parametrize(
+    ("form", "model", "missed"), [(".eval", "good", {"s4"}), (".json", "weak", {"s3", "s4"})]
+)
+def test_a_log_in_either_form_scores_what_inspect_printed(board, log, form, model, missed):
+    file = log(f"sums-{model}")
+    assert file.suffix == form
     board.configure()
     board("import", file)
 
     result = board.score()
-    assert (result["benchmark"], result["model"]) == ("inspect/arith", "mock-a")
-    assert (result["score"], result["complete"]) == (80, True)
+    assert (result["benchmark"], result["model"]) == ("inspect/sums", model)
+    assert (result["score"], result["complete"]) == (100 * printed(f"sums-{model}"), True)
     wrong = {answer["id"] for answer in board.answers() if answer["score"] == 0}
-    assert wrong == {"q4", "q9", "q14", "q19"}
+    assert wrong == missed
 
 
 def test_several_tasks_score_what_inspect_printed_and_are_ranked(imported):

@@ -7,7 +7,7 @@ import pytest
 
 from evalsite.exchange.importers.logs import lm_eval
 from tests.support.cli import BoardFolder
-from tests.support.needs import SMALL_MODEL, shared
+from tests.support.needs import SMALL_MODEL
 from tests.support.peer_logs import (
     LOGS,
     assert_nothing_planted,
@@ -42,10 +42,10 @@ def imported(tmp_path_factory):
 
 
 def test_the_sample_log_has_the_score_that_was_printed(board):
-    board("import", shared("peer-logs/lm-eval"))
+    board("import", MADE / "four-in-five")
     result = board.score()
     assert (result["model"], result["benchmark"], result["score"]) == (
-        "mock-a",
+        "four-in-five",
         "lm-eval/arith",
         80,
     )

@@ -24,7 +24,7 @@ def need_namespaces():
 
 
 def test_four_shards_one_killed_and_resubmitted_give_the_scores_of_one_run(tmp_path, api):
-    for name in ("slurmctld", "slurmd", "sbatch", "munged", "ip"):
+    for name in ("slurmctld", "slurmd", "sbatch", "munged", "mungekey", "ip"):
         needs.program(name)
     need_namespaces()
     board, model = BoardFolder(tmp_path / "Ann's $board 100%j"), "m 'x' $(y) *"
@@ -41,7 +41,7 @@ def test_four_shards_one_killed_and_resubmitted_give_the_scores_of_one_run(tmp_p
 
     done = subprocess.run(
         [
-            *("bash", needs.shared("tools/with_slurm.sh")),
+            needs.REPOSITORY / "tests/support/slurm_cluster.sh",
             *(sys.executable, "-m", "tests.support.slurm_scenario", model, api.url),
         ],
         cwd=board.path,
@@ -74,6 +74,7 @@ def test_four_shards_one_killed_and_resubmitted_give_the_scores_of_one_run(tmp_p
 def test_after_prepare_a_shard_runs_hub_weights_with_no_network(board):
     pytest.importorskip("transformers")
     need_namespaces()
+    needs.hub()
     board.env["HF_HUB_CACHE"] = str(board.path.parent / "hub")
     board.write_rows("sums.jsonl", sums(2))
     model = {"runner": "transformers", "model": needs.SMALL_MODEL, "sampling": {"max_tokens": 2}}

@@ -1,4 +1,4 @@
-# Tests that need vLLM, Slurm or the official data skip here, and name what they lack.
+# Tests that need vLLM, Slurm or a prepared environment skip here, and name what they lack.
 name: Test
 
 on:
@@ -29,4 +29,7 @@ jobs:
           sudo apt-get install -y -qq bubblewrap fonts-noto-cjk junit4 junit5 mariadb-server-core
           # Ubuntu keeps user namespaces, and so bubblewrap, from programs without a profile.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make .venv/installed PYTHON=python
+      - name: Download the tests' public data
+        run: .venv/bin/python -m tests.support.public_data
       - run: make test PYTHON=python

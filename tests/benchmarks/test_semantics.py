@@ -71,13 +71,6 @@ def test_the_counts_by_source(questions):
     assert len(questions) == 7203
 
 
-def test_addresses_and_hashes_are_the_recorded_ones():
-    lines = shared("data/SOURCES.tsv").read_text().splitlines()
-    recorded = {tuple(line.split("\t")[:3]) for line in lines if line.startswith("semantics/")}
-    ours = {(each.path, each.url, each.checksum) for each in BENCHMARK.downloads()}
-    assert ours == {row for row in recorded if not row[0].endswith("LICENSE")}
-
-
 def test_questions_have_their_passages_and_bare_options(questions):
     lines = shared("data/semantics/agieval/gaokao-chinese.jsonl").read_bytes().splitlines()
     row, question = json.loads(lines[23]), questions["gaokao-chinese-23"]

@@ -107,9 +107,9 @@ def test_the_recorded_czech_grades_give_their_published_f_scores(board, api):
         assert result["metrics"]["f_score"] == pytest.approx(
             float(row["published_score"]), abs=0.05
         )
-        assert result["metrics"]["f_score"] == pytest.approx(
-            float(row["computed_f_score"]), abs=1e-4
-        )
+        counts = Counter(grade for tag, grade in letters.items() if result["model"] in tag)
+        f_score = 200 * counts["A"] / (counts.total() + counts["A"] + counts["B"])
+        assert result["metrics"]["f_score"] == pytest.approx(f_score, abs=1e-4)
 
 
 def test_without_a_judge_rules_grade_and_say_so(board, api, official):

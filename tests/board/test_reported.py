@@ -1,6 +1,8 @@
 """Published figures are shown apart, with their source, and never ranked."""
 
 import csv
+import json
+from hashlib import sha256
 
 import pytest
 
@@ -8,16 +10,24 @@ from evalsite.benchmarks.registry import BUILT_IN
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.reported.benchmarks import BENCHMARKS
 from tests.support.api import adds
-from tests.support.needs import shared
+from tests.support.shipped_tables import shipped_table
 
-
-def published(name):
-    with shared(f"published/{name}.csv").open() as file:
-        return list(csv.DictReader(file))
+# Most of these scores are published as pictures, so no download can confirm them. For each
+# benchmark: how many there are, and a hash of their sorted list, both from a transcription.
+PUBLISHED = {
+    "simpleqa": (31, "198117cb863d2f13"),
+    "safetybench": (27, "8a2e28e6856337fe"),
+    "naturalcodebench": (78, "96da273894ee93cd"),
+    "agentbench": (27, "15c9a938169266c2"),
+}
 
 
 def test_importing_superbenchs_categories_gives_its_order_and_a_site(board):
-    file = shared("published/superbench_2024-03_alignbench.csv")
+    with shipped_table("superbench-2024-03").open(encoding="utf-8") as table:
+        header, *rows = (row[:1] + row[5:] for row in csv.reader(table))
+    # Two models' cells are illegible, and the last column is none of the benchmark's.
+    lines = [[*header, "note"], *([cell or "unknown" for cell in row] + [""] for row in rows)]
+    file = board.write("superbench.csv", "".join(",".join(line) + "\n" for line in lines))
     arguments = ["import", file, "-b", "alignbench", "--source", "SuperBench report"]
     assert "12 scores on alignbench; none for GLM-4, KimiChat (web)" in board(*arguments).stdout
     assert "Unchanged" in board(*arguments).stdout
@@ -43,14 +53,9 @@ def test_the_shipped_tables_are_the_published_ones_and_leave_the_ranks_alone(sum
         file.write('reported = { show = ["all"] }\n')
     rows = board.scores()
     assert (rows[:1], board.scores("--level", "overall")) == before
-    for benchmark, files, column in [
-        ("simpleqa", ["simpleqa_paper_table3", "simpleqa_simple_evals_readme"], "correct"),
-        ("safetybench", ["safetybench_readme_figure"], "average"),
-        ("naturalcodebench", ["ncb_dev", "ncb_test"], "total"),
-        ("agentbench", ["agentbench_v0.2_test"], "overall"),
-    ]:
-        expected = [float(row[column]) for name in files for row in published(name)]
-        assert sorted(r["score"] for r in rows if r["benchmark"] == benchmark) == sorted(expected)
+    for benchmark, expected in PUBLISHED.items():
+        scores = sorted(float(r["score"]) for r in rows if r["benchmark"] == benchmark)
+        assert (len(scores), sha256(json.dumps(scores).encode()).hexdigest()[:16]) == expected
     assert len([row for row in rows if row["benchmark"] == "alignbench"]) == 14 + 23 + 17 + 17
     assert "GPT-4 (web)" in board("scores", "-b", "alignbench").stdout
     board("build")

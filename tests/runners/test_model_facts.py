@@ -21,7 +21,7 @@ from tests.support.checkpoints import (
     tiny_checkpoint,
 )
 from tests.support.cli import BoardFolder
-from tests.support.needs import SMALL_MODEL
+from tests.support.needs import SMALL_MODEL, hub
 from tests.support.stand_in_vllm import stand_in_vllm
 from tests.support.submissions import clone_of, read_lines, write_lines
 
@@ -254,7 +254,7 @@ def test_a_run_stores_what_checkpoints_tell_and_a_merge_carries_it(board, tmp_pa
 
 
 def test_a_hub_model_tells_its_facts_before_its_weights_are_fetched(tmp_path, monkeypatch):
-    small_model_folder()
+    hub()
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     facts = {"parameters": SMALL_SIZE, "context": 8192, "license": "Apache-2.0"}
     assert told_by(tmp_path, SMALL_MODEL) == facts | {

@@ -14,7 +14,7 @@ from evalsite.benchmarks.builtin.agentbench_os import ROUNDS
 from tests.support.agents.os import answer, bash, in_turn
 from tests.support.api import ScriptedApi
 from tests.support.cli import BoardFolder
-from tests.support.needs import SHARED
+from tests.support.needs import shared
 
 MOST_SECONDS = 1
 REPEATS = 4
@@ -24,7 +24,7 @@ def cpu_of_run(api, repeats):
     with tempfile.TemporaryDirectory() as folder:
         board = BoardFolder(Path(folder, "board"))
         board.use_prepared_environments()
-        board.env["EVALSITE_DATA"] = str(SHARED / "data")
+        board.env["EVALSITE_DATA"] = str(shared("data"))
         entry = {"categories": ["group-3"], "download_scripts": False, "repeats": repeats}
         board.configure(models={"a": api.entry()}, benchmarks={"agentbench-os": entry})
         before = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -18,7 +18,7 @@ from evalsite.grading.code.python import PlainPython
 from evalsite.grading.code.toolchain import Problem
 from evalsite.sandbox import check_sandbox
 from tests.support.cheats import CHEATS
-from tests.support.needs import SHARED
+from tests.support.needs import shared
 
 MOST_EXTRA_MS, LEAST_SPEED_UP = 25, 1.6
 ROUNDS = 3
@@ -62,7 +62,7 @@ def cpu_seconds():
 
 
 def main():
-    file = Path(sys.argv[1]) if sys.argv[1:] else SHARED / "data/human-eval/data/HumanEval.jsonl.gz"
+    file = Path(sys.argv[1]) if sys.argv[1:] else shared("data/human-eval/data/HumanEval.jsonl.gz")
     with gzip.open(file) as lines:
         rows = [json.loads(line) for line in lines]
     check_sandbox()

@@ -3,7 +3,6 @@
 Run `python -m tests.tools.naturalcodebench` after `evalsite prepare naturalcodebench`.
 """
 
-import csv
 import json
 import os
 from pathlib import Path
@@ -29,10 +28,11 @@ def regrade(model, folder):
 
 def main():
     os.environ["EVALSITE_DATA"] = str(shared("data"))
-    with shared("published/ncb_dev_recorded_runs.csv").open() as file:
-        official = {
-            (row["model"], row["benchmark"]): row["pass_at_1"] for row in csv.DictReader(file)
-        }
+    official = {
+        (row["ckpt_name"], row["benchmark"]): row["result"]["pass@k"]["pass@1"]
+        for file in shared("recorded/naturalcodebench/results").glob("*/results.jsonl")
+        for row in map(json.loads, file.read_bytes().splitlines())
+    }
     print("| Replies | Subset | Left out | Pass here | Pass officially |\n|---|---|---:|---:|---:|")
     with TemporaryDirectory() as folder:
         for model in ("gpt4", "chatgpt"):

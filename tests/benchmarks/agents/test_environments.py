@@ -21,14 +21,9 @@ from evalsite.stats.design import Design
 from tests.support.agents.cards import plays_cards
 from tests.support.api import completion, error
 from tests.support.needs import shared
+from tests.support.shipped_tables import shipped_table
 
-COLUMNS = dict(
-    zip(
-        SUITES["agentbench"].choosable,
-        ["os", "db", "kg", "dcg", "ltp", "hh", "ws", "wb"],
-        strict=True,
-    )
-)
+COLUMNS = {name: name.removeprefix("agentbench-") for name in SUITES["agentbench"].choosable}
 
 
 def halves(call):
@@ -92,7 +87,7 @@ def test_trimming_keeps_the_rules_the_task_the_last_turn_and_the_alternation(siz
 
 
 def test_the_formula_gives_every_published_overall():
-    with shared("published/agentbench_v0.2_test.csv").open() as file:
+    with shipped_table("agentbench-v0.2").open() as file:
         rows = {row["model"] + row["version"]: row for row in csv.DictReader(file)}
     parts, declared = [], {}
     for name, column in COLUMNS.items():

@@ -10,6 +10,7 @@ import pytest
 from evalsite.benchmarks.builtin.alignbench import AlignBench, AlignBenchEntry
 from evalsite.board.compute.tree import add_up, group_scores
 from tests.support.needs import shared
+from tests.support.shipped_tables import shipped_table
 
 # By the data's category: our name, its size, its temperature, and the scripted judge's rating.
 EXPECTED = {
@@ -41,9 +42,9 @@ def tree():
     return AlignBench("alignbench", AlignBenchEntry(), Path(), has_judge=False).scoring().tree
 
 
-def complete_rows(name):
-    with shared(f"published/{name}.csv").open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file) if row["math"] != "unknown"]
+def complete_rows(table):
+    with table.open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["math"]]
     return [(row, {name: float(row[name]) for name in NAMES}) for row in rows]
 
 
@@ -142,7 +143,7 @@ def test_a_run_without_a_judge_is_refused_before_any_request(board, api, officia
     ],
 )
 def test_the_tree_gives_every_published_overall(tree, table, count, tolerance):
-    rows = complete_rows(f"alignbench_{table}")
+    rows = complete_rows(shared(f"published/alignbench_{table}.csv"))
     assert len(rows) == count
     for row, categories in rows:
         ours = dict(group_scores(tree, categories), overall=add_up(tree, categories))
@@ -151,7 +152,7 @@ def test_the_tree_gives_every_published_overall(tree, table, count, tolerance):
 
 
 def test_the_tree_gives_superbenchs_order(tree):
-    rows = complete_rows("superbench_2024-03_alignbench")
+    rows = complete_rows(shipped_table("superbench-2024-03"))
     scores = sorted(((add_up(tree, found), row["model"]) for row, found in rows), reverse=True)
     assert [(round(score, 2), model) for score, model in scores[:4]] == [
         (7.77, "GPT-4 (web)"),

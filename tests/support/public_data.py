@@ -16,7 +16,7 @@ from typing import NamedTuple
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from evalsite.benchmarks import BUILT_IN, benchmark_class
+from evalsite.benchmarks.registry import BUILT_IN, benchmark_class
 from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
 from evalsite.util.files import write_whole

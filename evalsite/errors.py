@@ -1,4 +1,4 @@
-"""Errors that the user can mend. Their message names the cause and the remedy."""
+"""Errors that the user can fix. Each message names the cause and the remedy."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -11,13 +11,13 @@ class EvalsiteError(Exception):
 
 
 class CheckFailed(EvalsiteError):
-    """The input was sound, but a check or an outside step failed. Exit status 1."""
+    """The input was valid, but a check or an external step failed. The exit status is 1."""
 
     exit_status = 1
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known word nearest to a mistyped one, or else lists them."""
+    """A "Did you mean" sentence for a mistyped word, or a list of the choices if none is close."""
     choices = sorted(known)
     if nearest := get_close_matches(word, choices, n=1, cutoff=0.5):
         return f"Did you mean {nearest[0]!r}?"

@@ -1,4 +1,4 @@
-"""The Python functions. Each does what the command of its name does.
+"""The public Python functions. Each does what the command of the same name does.
 
 They import what they need when called, which keeps `import evalsite` and `evalsite --help` quick.
 """
@@ -38,12 +38,29 @@ def run(
     db: Folder | None = None,
     directory: Folder = ".",
 ) -> RunReport:
-    """Ask and grade what is missing; by default, for all configured models and benchmarks.
+    """Evaluate models on benchmarks, asking and grading only what is not stored yet.
 
-    `settings` and `judge_settings` are keys of a `[models.ID]` entry. They are laid over the
-    entry, or stand in for one. An incomplete run does not raise: see the report's `complete`.
-    `again` asks afresh, for all answers or for those with the given `ids` and `statuses`.
-    A dry run only fills the report's `estimate`. `confirm` is asked before a large spend.
+    Args:
+        models: Model ids. Default: all in evalsite.toml.
+        benchmarks: Names of benchmarks or suites. Default: all in evalsite.toml.
+        limit: Make a trial run on a seeded sample of this many questions per benchmark.
+        repeats: How often to ask each question.
+        settings: Keys of a `[models.ID]` entry. They override the entry, or replace a missing one.
+        judge: The id of the model that judges answers or hosts games.
+        judge_settings: Like `settings`, for the judge.
+        again: Ask again although replies are stored.
+        ids: With `again`, only these questions.
+        statuses: With `again`, only answers with these statuses, such as "truncated".
+        dry_run: Ask nothing, and only fill in the report's `estimate`.
+        max_cost: Stop before this run spends more, in the site's currency.
+        confirm: Called with the estimate before a large spend. Returns whether to go on.
+        gpus: The GPUs for local models, such as "0-3", [0, 1] or "all".
+        shard: Do only part `i` of `n` of the questions, as "i/n" or (i, n), from 0.
+        db: A database to use in place of the board's results.db.
+        directory: The board's folder.
+
+    Returns:
+        The run's report. An incomplete run does not raise, so check `complete`.
     """
     from evalsite.config.loading import load_config
     from evalsite.evaluate.loop import dry_run_report, evaluate
@@ -123,9 +140,16 @@ def scores(
     db: Folder | None = None,
     directory: Folder = ".",
 ) -> list[Result] | list[Summary]:
-    """Each model's current result on each benchmark. `outdated` adds the others, as --all does.
+    """Each model's current score on each benchmark, in each dimension or overall.
 
-    At the `level` "dimension" or "overall", its standing in those tables.
+    Args:
+        models: Only these models. Default: all.
+        benchmarks: Only these benchmarks. Default: all.
+        level: "benchmark" gives `Result`s. "dimension" and "overall" give `Summary`s.
+        release: Read the scores that are frozen in this release.
+        outdated: Include results that were run with other questions or settings than today's.
+        db: A database to use in place of the board's results.db.
+        directory: The board's folder.
     """
     from evalsite.board.selection import read_board, summaries_at
     from evalsite.config.loading import load_config
@@ -145,7 +169,9 @@ def scores(
 def build(*, private: bool = False, directory: Folder = ".") -> Build:
     """Write the site to site/public/: every release, and today's results as a draft.
 
-    `private` writes a preview with private models to site/preview/ instead.
+    Args:
+        private: Write a preview that includes private models to site/preview/ instead.
+        directory: The board's folder.
     """
     from evalsite.config.loading import load_config
     from evalsite.publishing.build.building import build_preview, build_site
@@ -163,7 +189,18 @@ def publish(
     dry_run: bool = False,
     directory: Folder = ".",
 ) -> Publication:
-    """Freeze the draft that was built as a release, and upload the site."""
+    """Freeze the draft that was built as a release, and upload the site.
+
+    Args:
+        remote: The git remote or address, in place of that under `[publish]`.
+        branch: The git branch, in place of that under `[publish]`.
+        keep_published: Where the target has an older release with other numbers, keep the target's.
+        lift_takedowns: Put back what was taken down at the target, if this board now allows it.
+        offline: For a `command` target, trust the record of the last upload and do not read the
+            site.
+        dry_run: Check everything, but freeze and upload nothing.
+        directory: The board's folder.
+    """
     from evalsite.config.loading import load_config
     from evalsite.publishing.upload.sending import publish_site
 
@@ -179,7 +216,7 @@ def publish(
 
 
 def _joined(numbers: str | int | Sequence[int], between: str) -> str:
-    """As the command line has them."""
+    """Numbers as one string, in the form that the command line takes."""
     if isinstance(numbers, Sequence) and not isinstance(numbers, str):
         return between.join(map(str, numbers))
     return str(numbers)

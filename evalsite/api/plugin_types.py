@@ -1,4 +1,4 @@
-"""What a plugin imports from `evalsite`."""
+"""The classes that a plugin imports from `evalsite`."""
 
 from evalsite.benchmarks.base import Benchmark as Benchmark
 from evalsite.benchmarks.base import Chat as Chat

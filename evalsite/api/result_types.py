@@ -1,7 +1,4 @@
-"""What the Python functions return.
-
-docs/reference/python.md says which of their attributes are public.
-"""
+"""The types that the public functions return. docs/reference/python.md lists their attributes."""
 
 from evalsite.board.selection import Summary as Summary
 from evalsite.board.types import Result as Result

@@ -1,4 +1,4 @@
-"""A blind sheet for people to grade, and reading it back."""
+"""Auditing a judge against people: writing a blind CSV sample, and reading their grades back."""
 
 import logging
 import re
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def write_sheet(audited: Audited, file: Path, size: int, seed: int) -> int:
-    """It names neither the model nor the judge's grade. Returns the number of rows."""
+    """Write a sample of answers without model names or grades. Returns the number of rows."""
     drawn = audited.draw(size, seed)
     answers = TranscriptReader(audited.database).of_grades("", [item.grade for item in drawn])
     rows = [
@@ -55,7 +55,10 @@ def write_sheet(audited: Audited, file: Path, size: int, seed: int) -> int:
 
 
 def read_sheet(config: Config, file: Path, name: str) -> Agreement:
-    """Store the grades that are filled in: all of them, or none if one is wrong."""
+    """Store the grades in a filled-in sample, and compare them with the judge's.
+
+    One invalid row means that none is stored.
+    """
     if not name.strip():
         raise EvalsiteError('--by is blank. Say who graded, as in --by "our team".')
     rows = read_table(file, _READ_COLUMNS)

@@ -1,4 +1,4 @@
-"""The graded answers of one benchmark that second opinions can be given on."""
+"""Drawing a sample of a benchmark's judged answers for an audit."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,12 +17,16 @@ from evalsite.store.results import opinions
 
 
 class Drawn(NamedTuple):
+    """The hashes of one sampled answer, its question and its grade."""
+
     answer: str
     question: str
     grade: str
 
 
 class Audited:
+    """A benchmark whose judge is being audited, with its current results."""
+
     def __init__(self, database: Database, config: Config, benchmark: str) -> None:
         self.database = database
         self._config = config
@@ -43,7 +47,7 @@ class Audited:
         self.verdicts = verdicts_of(self.scoring)
 
     def draw(self, size: int, seed: int) -> list[Drawn]:
-        """A seeded sample across all models, shuffled. A larger one begins with the smaller."""
+        """A seeded random sample of judged answers of all models. A larger one extends a smaller."""
         with self.database.snapshot():
             # A reply that was cut off or empty never reached the judge.
             judged = [

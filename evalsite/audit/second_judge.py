@@ -1,4 +1,4 @@
-"""Having another model grade a sample. The board's own judge and grades stay as they are."""
+"""Auditing a judge against a second model. The board's grades do not change."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 def ask_second_judge(
     audited: Audited, config: Config, name: str, settings: Mapping[str, Any], size: int, seed: int
 ) -> tuple[Agreement, bool]:
-    """The agreement, and whether the whole sample got a verdict."""
+    """Have another model grade a sample. Returns the agreement, and whether it graded all."""
     second = choose_model(config, name, settings)
     (chosen,) = choose_benchmarks(config, [audited.run.benchmark], second)
     if chosen.judge is None:

@@ -1,4 +1,4 @@
-"""The names that a shell offers. A board that cannot be read has none, and nothing is said."""
+"""Shell completion of names. If the board cannot be read, it silently offers none."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -39,7 +39,7 @@ def benchmarks(context: click.Context) -> list[str]:
 def benchmarks_or_files(
     context: click.Context, parameter: click.Parameter, begun: str
 ) -> list[str] | list[CompletionItem]:
-    """Never both, since bash drops the names once it is asked for files."""
+    """Complete a benchmark's name, or else a path. Bash drops the names if it is given both."""
     return benchmarks(context, parameter, begun) or [CompletionItem(begun, type="file")]
 
 
@@ -99,7 +99,7 @@ def _folder(context: click.Context) -> Path:
 
 
 def _at_home(path: Path) -> Path:
-    """The shell has not expanded ~ yet."""
+    """Expand ~, which the shell has not done yet during completion."""
     with suppress(RuntimeError):
         return path.expanduser()
     return path

@@ -1,4 +1,4 @@
-"""The flags that stand in for a model's entry, or are laid over it."""
+"""The flags that override a model's entry in evalsite.toml, or replace a missing one."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -31,7 +31,7 @@ def assignments(flag: str, name: str, help: str) -> Callable[[Command], Command]
 
 
 def settings(command: Command) -> Command:
-    """The command gets all of these flags as one table, `settings`."""
+    """Add the model flags to a command, which receives them as one dict, `settings`."""
 
     @click.option(
         "--provider",

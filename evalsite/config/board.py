@@ -1,4 +1,4 @@
-"""A board's whole configuration."""
+"""`Config`: a board's whole configuration, after it has been loaded and checked."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -38,7 +38,7 @@ class Config:
 
     @cached_property
     def all_benchmarks(self) -> dict[str, BenchmarkEntry]:
-        """The entries of those that are run here, and of imported ones."""
+        """The entries of all benchmarks, both those that are run here and imported ones."""
         return {**self.benchmarks, **self.imported}
 
     def current_id(self, model_id: str) -> str:
@@ -46,7 +46,7 @@ class Config:
         return self._renamed.get(model_id, model_id)
 
     def model_digests(self, model_id: str) -> set[str]:
-        """The digest of an entry's settings under each id that it has had."""
+        """Hashes of a model's settings, one for its current id and one for each former id."""
         model = self.models[model_id]
         ids = [model_id, *model.entry.formerly]
         return {replace(model, id=id).settings_digest for id in ids}
@@ -59,7 +59,10 @@ class Config:
         return model_id in self.models and self.models[model_id].pattern(self.root) is not None
 
     def decides_on(self, model: ModelConfig) -> bool:
-        """Whether a model needs an entry, its own or as a sweep's member, to be on the board."""
+        """Whether this file lists the model, directly or as a checkpoint of a sweep.
+
+        Such a model leaves the board when its entry is removed.
+        """
         return model.id in self.models or model.member is not None
 
     def counts_failures_wrong(self, model_id: str, benchmark: str) -> bool:
@@ -71,16 +74,17 @@ class Config:
         return model is not None and names_benchmark(model.entry.accept_replies, benchmark)
 
     def benchmark_entry(self, name: str) -> BenchmarkEntry:
-        """A benchmark's entry. One that has none has the defaults."""
+        """A benchmark's entry, or the defaults if it has none."""
         return self.benchmarks.get(name) or self.imported.get(name) or BenchmarkEntry()
 
     def judge_of(self, benchmark: str) -> str | None:
         return self.benchmark_entry(benchmark).judge or self.judge
 
     def settings_digests(self, benchmark: str, used: ModelConfig | None = None) -> dict[str, str]:
-        """What this file says about how a benchmark is run. It needs no questions or weights.
+        """Hashes of the configured settings of a benchmark and its judge, to spot outdated results.
 
-        `used` is a run's judge, which departs from the file only if the file names one.
+        `used` is the judge that a run had. It is hashed in place of the configured judge, if there
+        is one.
         """
         judge_id = self.judge_of(benchmark)
         judge = (used or self.models[judge_id]) if judge_id else None
@@ -91,5 +95,5 @@ class Config:
 
 
 def names_benchmark(chosen: bool | list[str], benchmark: str) -> bool:
-    """Of a setting that lists benchmarks and suites, or is true for all."""
+    """Whether a setting (true for all, or a list of benchmarks and suites) covers a benchmark."""
     return chosen if isinstance(chosen, bool) else benchmark in expanded(chosen, [benchmark])

@@ -24,7 +24,7 @@ _FACTORS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 @dataclass(frozen=True)
 class FolderPattern:
-    """`run/step-*/hf` has the parts run, step-* and hf. A match's label is step-100."""
+    """A glob of checkpoint folders, such as `run/step-*/hf`. A match's label is `step-100`."""
 
     before: tuple[str, ...]
     wild: tuple[str, ...]  # from the first part with a wildcard to the last
@@ -32,7 +32,7 @@ class FolderPattern:
 
     @classmethod
     def read(cls, text: str, root: Path) -> Self | None:
-        """None for a plain path. A folder that is there is no pattern, whatever its name."""
+        """Parse a path with wildcards. Returns None if it has none, or if such a folder exists."""
         parts = PurePosixPath(text).parts
         wild = [
             at
@@ -44,7 +44,7 @@ class FolderPattern:
         return cls(parts[: wild[0]], parts[wild[0] : wild[-1] + 1], parts[wild[-1] + 1 :])
 
     def labels(self, root: Path) -> list[str]:
-        """Of the folders that match, in the order of their steps."""
+        """The labels of the folders that match, sorted by training step."""
         start = escape(str(place(root, *self.before)))
         found = (Path(each) for each in glob(str(Path(start, *self.wild))))  # noqa: PTH207
         labels = ("/".join(each.parts[-len(self.wild) :]) for each in found if each.is_dir())
@@ -61,7 +61,7 @@ class FolderPattern:
         return str(PurePosixPath(*self.before, *self.wild[: -len(parts)], *parts, *self.after))
 
     def default_name(self, root: Path) -> str:
-        """For a sweep that has no entry: its fixed folders, without the way to them."""
+        """A name for a sweep that has no entry, made of the pattern's fixed folders."""
         start, root = place(root, *self.before).resolve(), root.resolve()
         is_inside = start.is_relative_to(root)
         parts = start.relative_to(root).parts if is_inside else start.parts[1:][-2:]
@@ -81,13 +81,13 @@ def step_of(label: str) -> int | None:
 
 
 def series_of(label: str) -> str:
-    """In lr1e-4/step-100, the folder above the steps is a training run of its own."""
+    """The training run in a checkpoint's label: `lr1e-4` in `lr1e-4/step-100`."""
     above, _, last = label.rpartition("/")
     return above if step_of(last) is not None or step_of(above) is None else ""
 
 
 def step_order(label: str) -> tuple[str, bool, int, str]:
-    """A name without a step, such as `final`, comes last."""
+    """Sort key for checkpoint labels. One without a step, such as `final`, comes last."""
     step = step_of(label)
     return _naturally(series_of(label)), step is None, step or 0, _naturally(label)
 

@@ -1,4 +1,4 @@
-"""The file evalsite.toml itself, and how messages point into it."""
+"""Parsing evalsite.toml, with syntax errors that name the line and the remedy."""
 
 import re
 import tomllib
@@ -65,7 +65,7 @@ def _place_at(text: str, position: int) -> str:
 
 
 def _explain(error: str, text: str) -> str:
-    """The line itself is never repeated: it may hold a key."""
+    """The message for a TOML syntax error. It never quotes the line, which may hold an API key."""
     position = _POSITION.search(error)
     if position is None or position[1] is None:
         return (

@@ -40,9 +40,9 @@ class _File(Table):
 
 
 def load_config(root: str | PathLike[str], database: str | PathLike[str] | None = None) -> Config:
-    """The board in a folder. Without an evalsite.toml it has the defaults.
+    """Load the configuration of the board in `root`. Without an evalsite.toml it is the default.
 
-    `database` stands in for its results.db, and is relative to the current folder.
+    `database` replaces the board's results.db, and is relative to the current folder.
     """
     root = Path(root).expanduser().absolute()
     if not root.is_dir():

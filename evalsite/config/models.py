@@ -1,4 +1,4 @@
-"""The entries under [models]."""
+"""Reading the entries under [models] in evalsite.toml."""
 
 import re
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ _MAKERS_PAGES = {"openai": r"(^|\.)openai\.com$", "anthropic": r"(^|\.)(anthropi
 
 
 class Membership(NamedTuple):
-    """Of a checkpoint in a sweep."""
+    """A checkpoint's place in a sweep, which is a series of checkpoints that match one pattern."""
 
     sweep: str
     label: str  # what the pattern's wildcards matched
@@ -33,6 +33,8 @@ class Membership(NamedTuple):
 
 @dataclass(frozen=True)
 class ModelConfig:
+    """One model's validated settings: the common ones in `entry`, and those of its runner."""
+
     id: str
     entry: ModelEntry
     runner_settings: RunnerSettings
@@ -46,7 +48,7 @@ class ModelConfig:
 
     @property
     def is_only_described(self) -> bool:
-        """Whether its entry says nothing of how it is reached."""
+        """Whether the model's entry has only descriptive keys, and none on how to reach it."""
         return self.keys.keys() <= ModelEntry.model_fields.keys() - {"runner"}
 
     @property
@@ -55,14 +57,14 @@ class ModelConfig:
 
     @property
     def settings_digest(self) -> str:
-        """Of the keys that choose what answers, as far as that is known without the weights."""
+        """Hash of the settings that affect the model's replies. It does not read the weights."""
         chosen = [self.id, self.name, self.entry.sampling.given(), self.entry.take]
         chosen += [self.entry.runner] if self.has_plugin else []
         of_runner = self.runner_settings.reply_keys()
         return digest([*chosen, of_runner] if of_runner else chosen)
 
     def check_address(self) -> None:
-        """Someone who writes `url` for `base_url` must not have the runner's maker asked."""
+        """Refuse a `url` that was meant as `base_url`, or requests would go to the default API."""
         default = getattr(self.runner_settings, "base_url", None)
         if not (self.entry.url and default) or {"base_url", "provider"} & self.keys.keys():
             return
@@ -74,13 +76,13 @@ class ModelConfig:
             )
 
     def pattern(self, root: Path) -> FolderPattern | None:
-        """What makes it a sweep."""
+        """The pattern of checkpoint folders if this entry is a sweep, and otherwise None."""
         if self.member or not is_local(self.entry.runner):
             return None
         return FolderPattern.read(self.name, root)
 
     def keys_of_member(self, label: str, folder: str) -> dict[str, Any]:
-        """A sweep's checkpoints are private unless it says otherwise."""
+        """The settings of one checkpoint of this sweep. Checkpoints are private by default."""
         own: dict[str, Any] = {"formerly": [f"{old}/{label}" for old in self.entry.formerly]}
         if self.entry.title:
             own["title"] = f"{self.entry.title} {label}"
@@ -88,7 +90,10 @@ class ModelConfig:
 
 
 def read_models(entries: Mapping[str, dict[str, Any]], root: Path) -> dict[str, ModelConfig]:
-    """An entry for a sweep's member is laid over the sweep's, unless it has its own `model`."""
+    """Validate all entries under [models].
+
+    An entry for a sweep's checkpoint inherits the sweep's settings, unless it has its own `model`.
+    """
     models: dict[str, ModelConfig] = {}
     for id in sorted(entries, key=len):
         keys, member = entries[id], None
@@ -132,11 +137,15 @@ def read_model(model_id: str, keys: Mapping[str, Any], where: str) -> ModelConfi
 
 
 def keys_beside_plugins() -> set[str]:
-    """An entry's keys that never reach a plugin. Only its code tells whether `url` is its own."""
+    """The keys of a model's entry that are never passed to a plugin runner.
+
+    Facts such as `url` are not among them, since a plugin may have a setting of that name.
+    """
     return ModelEntry.model_fields.keys() - FACT_KEYS
 
 
 def overlay(keys: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Deep merge of two tables, in which `over` wins."""
     merged = dict(keys)
     for key, value in over.items():
         both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)

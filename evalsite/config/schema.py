@@ -1,4 +1,4 @@
-"""The tables of evalsite.toml."""
+"""The settings of evalsite.toml. The docstring under each one becomes its entry in the manual."""
 
 import datetime
 import os
@@ -39,6 +39,8 @@ DIMENSION_TITLES = {
 
 
 class Table(BaseModel):
+    """Base class of a table in evalsite.toml. It is immutable, and rejects unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
@@ -115,7 +117,7 @@ class SiteSettings(Table):
         return languages
 
     def folder(self, language: str) -> str:
-        """Where a language's pages lie within an edition."""
+        """The folder of a language's pages within a release: "" for the first, else as in "zh/"."""
         return "" if language == self.languages[0] else f"{language}/"
 
 
@@ -142,11 +144,12 @@ class SamplingSettings(Table):
     """A list of texts that end the reply."""
 
     def given(self) -> Sampling:
+        """The sampling parameters that are set."""
         return self.model_dump(exclude_none=True)
 
 
 class Price(Table):
-    """Per million tokens, in the site's one currency."""
+    """A model's price per million tokens, in the site's currency."""
 
     input: NonNegativeFloat
     """For a million prompt tokens."""
@@ -154,11 +157,12 @@ class Price(Table):
     """For a million reply tokens, reasoning included."""
 
     def of(self, prompt_tokens: float, completion_tokens: float) -> float:
+        """The cost of so many tokens."""
         return (prompt_tokens * self.input + completion_tokens * self.output) / 1_000_000
 
 
 class ModelEntry(Table):
-    """`[models.ID]`. Its other keys belong to its runner."""
+    """The keys of `[models.ID]` that all models have. Each runner declares its own further keys."""
 
     runner: str = "openai"
     """One of the runners below, or a [plugin](guides/plugins.md). A `provider` brings its own."""
@@ -225,7 +229,7 @@ class Correction(Table):
 
 
 class BenchmarkEntry(Table):
-    """`[benchmarks.NAME]`. A benchmark adds keys of its own by subclassing it."""
+    """The keys of `[benchmarks.NAME]` that all benchmarks have. Subclass it to add keys."""
 
     kind: str | None = None
     """The kind of your own questions, a [plugin](guides/plugins.md), or a built-in that is listed
@@ -276,13 +280,13 @@ class BenchmarkEntry(Table):
 
     @property
     def settings_digest(self) -> str:
-        """Rewording a reason changes nothing that is measured."""
+        """Hash of the settings that affect scores. The wording of an amendment's reason does not."""
         keys = {id: correction.answer for id, correction in self.corrections.items()}
         amended = {"exclude": sorted(self.exclude) or None, "corrections": keys or None}
         return digest(self.protocol_settings() | amended)
 
     def protocol_settings(self) -> dict[str, Any]:
-        """The keys that can change what is measured, where they are not at their default."""
+        """The settings that affect scores and are not at their default."""
         shown_only = {"title", "description", "label", "dimension", "closed", "transcripts"}
         left_out = shown_only | {"private", "validation", "repeats", "judge"}
         found = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
@@ -317,7 +321,7 @@ class ReportedSettings(Table):
 
 
 class Notice(Table):
-    """`[[notices]]`. What it does not name, it is about as a whole."""
+    """`[[notices]]`: a maintainer's message about releases, models, benchmarks or questions."""
 
     text: Text
     """What readers are told."""

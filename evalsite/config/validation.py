@@ -12,7 +12,10 @@ TableT = TypeVar("TableT", bound=BaseModel)
 
 
 def validate(table: type[TableT], values: Any, where: str, also: Iterable[str] = ()) -> TableT:
-    """`also` names keys that may stand beside the table's own, for the sake of suggestions."""
+    """Validate `values` as a settings class, or raise an error that starts with `where`.
+
+    `also` lists further keys that are valid in the same table, to suggest for a mistyped one.
+    """
     try:
         return table.model_validate(values)
     except ValidationError as invalid:

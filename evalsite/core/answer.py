@@ -1,3 +1,5 @@
+"""A model's answer to one question."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +11,21 @@ _FAULTS: dict[str, Fault] = {"length": "truncated", "refused": "refused", "too_l
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A finished attempt, as a grader sees it."""
+    """A model's finished attempt at one question, as a grader receives it.
 
-    text: str  # of the last reply, without its reasoning
+    Attributes:
+        text: The last reply, without its reasoning.
+        finish_reason: Why that reply ended, such as "stop", or "length" if it was truncated.
+        outcome: For an episode of several turns, the environment's verdict, as JSON.
+    """
+
+    text: str
     finish_reason: str = "stop"
-    outcome: Mapping[str, Any] | None = None  # an environment's verdict on an episode
+    outcome: Mapping[str, Any] | None = None
 
     @property
     def fault(self) -> Fault | None:
-        """Why there is nothing to grade. In an episode, that is for the environment to say."""
+        """Why there is no text to grade, if so. None for an episode, which its environment judges."""
         if self.outcome is not None:
             return None
         return _FAULTS.get(self.finish_reason) or (None if _is_visible(self.text) else "empty")

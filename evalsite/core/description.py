@@ -1,4 +1,7 @@
-"""What a benchmark says of itself. It is stored with each run, so pages need no benchmark code."""
+"""A benchmark's description: its scoring and methodology.
+
+It is stored with each run, so the site can be built without any benchmark's code.
+"""
 
 from typing import Any, Literal
 
@@ -17,7 +20,13 @@ class Declared(BaseModel):
 
 
 class Scale(Declared):
-    """The range of a question's score, and the factor by which means of it are shown."""
+    """The range of a question's score.
+
+    Attributes:
+        low: The worst score of a question.
+        high: The best score of a question.
+        factor: What means are multiplied by for display: 100 for percent, 1 for ratings.
+    """
 
     low: float = 0
     high: float = 1
@@ -29,7 +38,7 @@ class Scale(Declared):
 
     @property
     def points(self) -> float:
-        """What a difference of the whole range is shown as."""
+        """The width of the whole range in displayed points, such as 100 for percent."""
         return (self.high - self.low) * self.factor
 
     @property
@@ -41,7 +50,7 @@ PERCENT = Scale()
 
 
 class Group(Declared):
-    """The mean of categories and further groups. Members weigh 1 unless `weights` says more."""
+    """A node of a scoring tree: the weighted mean of categories and subgroups (default weight 1)."""
 
     name: str
     members: list["str | Group"]
@@ -56,7 +65,7 @@ class Group(Declared):
 
 
 class Ratio(Declared):
-    """A metric in percent: two weighted counts of grades' labels, one over the other."""
+    """A metric in percent: one weighted count of grade labels divided by another."""
 
     kind: Literal["ratio"] = "ratio"
     name: str
@@ -70,7 +79,7 @@ class Ratio(Declared):
 
 
 class CalibrationError(Declared):
-    """A metric in points: how far the measure `confidence` lies from the share that is right."""
+    """A metric in points: the gap between a model's stated confidence and its accuracy."""
 
     kind: Literal["calibration"] = "calibration"
     name: str = "calibration_error"
@@ -89,7 +98,7 @@ class Mean(Declared):
 
 
 class PassAtK(Declared):
-    """Metrics in percent, pass@1 and so on, as far as the repeats allow."""
+    """The metrics pass@1, pass@5 and so on, in percent, as far as the number of repeats allows."""
 
     kind: Literal["pass_at_k"] = "pass_at_k"
 
@@ -98,15 +107,24 @@ Metric = Ratio | CalibrationError | Mean | PassAtK
 
 
 class Scoring(Declared):
-    """How grades add up. Without a tree, every question weighs the same."""
+    """How a benchmark's grades add up to its score.
+
+    Attributes:
+        scale: The range of a question's score.
+        tree: How categories are weighted. Without one, every question weighs the same.
+        metrics: Further figures to show beside the score.
+        verdicts: The labels that a judge chooses from, if it gives no ratings.
+    """
 
     scale: Scale = Scale()
     tree: Group | None = None
     metrics: list[Metric] = []
-    verdicts: list[str] = []  # the labels that a judge chooses from, if it gives no ratings
+    verdicts: list[str] = []
 
 
 class Source(Declared):
+    """A dataset that a benchmark draws on: its name, authors, licence and home page."""
+
     title: str
     credit: str
     licence: str
@@ -120,7 +138,7 @@ class Lengths(Declared):
 
 
 class Amendment(Declared):
-    """The maintainers' change to one question, for every model."""
+    """A question that the maintainers excluded, or whose answer key they corrected."""
 
     kind: Literal["excluded", "corrected"]
     question: str | None  # its id; like the reason, None for a closed set
@@ -128,14 +146,23 @@ class Amendment(Declared):
 
 
 class Methodology(Declared):
-    """The text of a methodology page. All of it is plain text, not Markdown."""
+    """A benchmark's section on the methodology page, in plain text.
+
+    Attributes:
+        measures: What the benchmark measures.
+        sources: The datasets that it draws on.
+        grading: How an answer is graded.
+        formula: How the grades add up to the score.
+        departures: How it differs from the original benchmark.
+        environment: The versions of the programs that grade it or host its episodes.
+    """
 
     measures: str
     sources: list[Source] = []
     grading: str
     formula: str
-    departures: list[str] = []  # from the original benchmark
-    environment: dict[str, Any] = {}  # the declared versions of what grades or is played in
+    departures: list[str] = []
+    environment: dict[str, Any] = {}
     # The rest is filled in from what ran.
     prompt_templates: list[str] = []
     judge_template: str | None = None
@@ -147,7 +174,7 @@ class Methodology(Declared):
 
 
 class Composite(Declared):
-    """A score over several benchmarks: the mean of each one's score over its divisor."""
+    """A score over several benchmarks: the mean of each one's score divided by its divisor."""
 
     name: str
     title: str
@@ -158,7 +185,7 @@ class Composite(Declared):
 
 
 class Imported(Declared):
-    """Of results that another tool made."""
+    """What is known about results that were imported from another tool's logs."""
 
     tool: str
     # Of the task's questions. "unknown": the run broke off, and its log lacks some that it planned.
@@ -167,6 +194,8 @@ class Imported(Declared):
 
 
 class Description(Declared):
+    """All that the board and the site need to know about a benchmark."""
+
     title: str
     dimension: str | None
     transcripts: TranscriptPolicy

@@ -1,4 +1,4 @@
-"""Grades, and the ways in which an answer can end."""
+"""The grade of an answer, and the statuses that an answer can have."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,12 +16,25 @@ STATUSES = ("ok", *FAULTS, *UNGRADED, "not_evaluable")
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    score: float  # 0 to 1, or a rating on the benchmark's scale
+    """The grade of one answer.
+
+    Attributes:
+        score: From 0 to 1, or a rating on the benchmark's scale.
+        status: "ok", or what the model did wrong, such as "truncated" or "unparsed".
+        label: The benchmark's own word for the outcome, such as "not_attempted". Metrics count
+            labels.
+        extracted: The answer as it was read from the reply.
+        rule: The name of the rule that found `extracted` or the label.
+        reasons: The judge's explanation, or the tests' output.
+        measures: Further numbers by name, which metrics can average.
+    """
+
+    score: float
     status: Literal["ok"] | Fault = "ok"
-    label: str | None = None  # the benchmark's own word for the outcome; metrics count these
+    label: str | None = None
     extracted: str | None = None
-    rule: str | None = None  # how `extracted` or the label was found
-    reasons: str | None = None  # a judge's words, or a test's output
+    rule: str | None = None
+    reasons: str | None = None
     measures: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -30,4 +43,4 @@ class JudgeError(Exception):
 
 
 class HarnessError(Exception):
-    """Something of ours broke while attempting or grading one question."""
+    """The harness, not the model, failed on one question. It gets no score, and is retried."""

@@ -1,4 +1,4 @@
-"""Content hashes. They key paid replies, so their values must never change: a test pins them."""
+"""Content hashes. Paid replies are stored under them, so their values must never change."""
 
 import hashlib
 import json

@@ -1,3 +1,5 @@
+"""A benchmark's question, and the hashes that identify it."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,29 +9,42 @@ from evalsite.core.hashing import digest
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """One item of a benchmark."""
+    """One item of a benchmark.
+
+    Attributes:
+        id: Unique within the benchmark.
+        text: The question, before any prompt template is applied.
+        reference: The right answer. For multiple choice, its letter.
+        category: The part of the benchmark that it counts towards.
+        language: A language code, such as "en" or "zh".
+        options: The choices of a multiple-choice question.
+        cluster: Shared by related questions, such as those on one passage. Confidence intervals
+            treat a cluster as one draw.
+        tags: Further ways to break scores down, such as {"answer_type": "Date"}.
+        sources: URLs that support the reference.
+        withheld: True if its publisher asks that it stay off the web. No page then shows it, or a
+            reply to it.
+        details: Whatever else the benchmark needs, as JSON.
+    """
 
     id: str
     text: str
-    reference: str  # the right answer; for a choice, its letter
+    reference: str
     category: str = "all"
     language: str = "en"
     options: tuple[str, ...] = ()
-    # Questions that share a cluster, such as a passage, count as one draw in the intervals.
     cluster: str | None = None
-    # Further ways to break scores down, such as {"answer_type": "Date"}.
     tags: Mapping[str, str] = field(default_factory=dict)
-    sources: tuple[str, ...] = ()  # addresses that support the reference
-    # Its publisher asks that it stay off the web, so no page shows it or a reply to it.
+    sources: tuple[str, ...] = ()
     withheld: bool = False
-    # Whatever else the benchmark needs, as JSON.
     details: Mapping[str, Any] = field(default_factory=dict)
 
 
 def content_hash(question: Question) -> str:
+    """Hash of every field of a question."""
     return digest({field: getattr(question, field) or None for field in Question.__match_args__})
 
 
 def identity_hash(question: Question) -> str:
-    """Renumbered or regrouped, it is still the same question to a later edition."""
+    """Hash that recognises a question even after its id or category has changed."""
     return digest([question.text, question.options, question.reference, question.details])

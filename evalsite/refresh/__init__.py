@@ -1,1 +1,1 @@
-"""Making the next edition of a question set."""
+"""`refresh`: making the next edition (version) of a question set."""

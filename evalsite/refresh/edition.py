@@ -1,4 +1,4 @@
-"""Choosing the next edition's questions, and writing them down."""
+"""Writing the file of a question set's next edition."""
 
 import json
 import logging
@@ -36,6 +36,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class NextEdition:
+    """An edition's new file, and the changes to evalsite.toml that put it in use."""
+
     benchmark: str
     path: Path
     summary: str
@@ -46,6 +48,7 @@ class NextEdition:
 def keep_hardest(
     config: Config, name: str, size: int, seed: int, output: Path | None
 ) -> NextEdition:
+    """Write an edition of the `size` questions that the stored models most often fail."""
     benchmark = _benchmark(config, name)
     current, _ = narrowed(benchmark, read_questions(benchmark))
     with open_results(config.database) as database, database.snapshot():
@@ -68,7 +71,10 @@ def keep_hardest(
 def renew(
     config: Config, name: str, pool: Path | None, share: float, seed: int, output: Path | None
 ) -> NextEdition:
-    """Without a `pool`, it is the questions of the benchmark that its entry does not ask."""
+    """Write an edition in which a `share` of the questions is replaced by unseen ones.
+
+    They come from the file `pool`, or else from the benchmark's questions that were never asked.
+    """
     benchmark = _benchmark(config, name)
     every, entry = read_questions(benchmark), benchmark.entry
     current, _ = narrowed(benchmark, every)
@@ -181,7 +187,10 @@ def _write(
 
 
 def _free_path(benchmark: Benchmark[Any]) -> Path:
-    """Beside the present file, so that what keeps a closed one out of git covers the next."""
+    """An unused path for the next edition.
+
+    It is beside the current file, so that an ignore rule for a closed set covers both.
+    """
     entry = benchmark.entry
     present = entry.edition or getattr(entry, "file", None)
     present = benchmark.root / (present or Path("editions", slug(benchmark.name))).expanduser()

@@ -22,7 +22,10 @@ def hardest(
     seed: int,
     ids_today: IdsToday,
 ) -> tuple[list[Question], list[str]]:
-    """Each category keeps its share. Also returns the models whose answers decided it."""
+    """The questions with the lowest mean scores, and the models that those means are of.
+
+    Each category keeps its share of the questions.
+    """
     means, models = _mean_scores(standings, benchmark, ids_today)
     graded = [question for question in questions if question.id in means]
     if not graded:
@@ -47,7 +50,7 @@ def hardest(
 def _mean_scores(
     standings: Standings, benchmark: str, ids_today: IdsToday
 ) -> tuple[dict[str, float], list[str]]:
-    """Each model weighs the same, however many repeats it has."""
+    """Each question's mean score over the ranked models, which weigh the same, and those models."""
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     models = []
     for listing in standings.listings:

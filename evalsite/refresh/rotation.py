@@ -26,7 +26,10 @@ def rotate(
     seed: int,
     faulty: Collection[str],
 ) -> Rotation:
-    """The ids in `faulty` are retired first. A cluster is retired, or drawn, whole."""
+    """Retire a `share` of the questions and draw as many unseen ones, category by category.
+
+    The ids in `faulty` are retired first. A cluster is retired, or drawn, whole.
+    """
     units = _shuffled(current, seed)
     units.sort(key=lambda unit: not any(question.id in faulty for question in unit))
     retired = _take(units, quotas(current, round(share * len(current))))
@@ -47,7 +50,7 @@ def rotate(
 
 
 def quotas(questions: Sequence[Question], total: int, least: int = 0) -> Counter[str]:
-    """`total` shared out between the categories by their size, and `least` for each."""
+    """Divide `total` among the categories in proportion to their sizes, with `least` for each."""
     sizes = Counter(question.category for question in questions)
     claims = sorted(
         (place >= least, (place + 0.5) / size, category)

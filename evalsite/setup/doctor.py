@@ -1,4 +1,4 @@
-"""Checking a board and the machine that it is on."""
+"""`doctor`: checking a board's configuration, and that this machine has what it needs."""
 
 import asyncio
 import shutil

@@ -38,7 +38,7 @@ def write_slurm_script(script: Path) -> None:
 
 
 def start_demo(folder: Path) -> None:
-    """The demo may be run again in its own folder, but never moves into another board."""
+    """Copy the demo's files into a folder. Refuses a folder that holds another board."""
     source, config = _DEMO, folder / CONFIG_NAME
     if config.exists():
         first_line = (source / CONFIG_NAME).read_bytes().splitlines()[0]

@@ -1,7 +1,4 @@
-"""The GitHub Actions workflow that publishes a board from its public database.
-
-It also checks the submissions in a pull request.
-"""
+"""Writing the GitHub Actions workflow that publishes a board and checks submissions."""
 
 import json
 import re
@@ -65,7 +62,7 @@ def workflow_for(folder: Path) -> Workflow:
 
 
 def _origin() -> dict[str, Any]:
-    """What pip recorded of where this evalsite came from."""
+    """pip's record of where this evalsite was installed from."""
     with suppress(metadata.PackageNotFoundError):
         return dict(
             json.loads(metadata.distribution("evalsite").read_text("direct_url.json") or "{}")
@@ -74,7 +71,7 @@ def _origin() -> dict[str, Any]:
 
 
 def _commit_address(origin: dict[str, Any]) -> str | None:
-    """None unless a runner could fetch that commit with no login."""
+    """A pip requirement for the installed commit, or None if CI could not fetch it anonymously."""
     address, source = urlsplit(origin.get("url", "")), origin.get("vcs_info", {})
     if source.get("vcs") != "git" or address.scheme != "https" or "@" in address.netloc:
         return None

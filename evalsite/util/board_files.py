@@ -1,4 +1,4 @@
-"""The names of a board's two files, for code that must not wait for its configuration's imports."""
+"""The file names of a board's configuration and database. This module imports nothing."""
 
 CONFIG_NAME = "evalsite.toml"
 DATABASE_NAME = "results.db"

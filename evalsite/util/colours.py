@@ -1,4 +1,4 @@
-"""Shades of a maintainer's colours on which, and in which, text can be read (WCAG contrast)."""
+"""Adjusting a maintainer's colours until text on them is readable (WCAG contrast)."""
 
 import colorsys
 
@@ -7,11 +7,15 @@ _WHITE, _BLACK = "#ffffff", "#000000"
 
 def as_header(colour: str) -> str:
     # Dark enough for the faintest text that stands on it.
+    """The colour, darkened until even the header's faintest text is readable on it."""
     return _shade(colour, _WHITE, 12)
 
 
 def accent_variables(accent: str) -> dict[str, tuple[str, str]]:
-    """The theme's variables, each in light and in dark, with room for tinted backgrounds."""
+    """CSS variables for an accent colour, each as (light theme, dark theme).
+
+    The contrast is above WCAG's minimum, because some text stands on tinted backgrounds.
+    """
     return {
         "accent": (_shade(accent, _WHITE, 6), _shade(accent, _BLACK, 10)),
         "shade": (_shade(accent, _BLACK, 9), _shade(accent, _WHITE, 6)),

@@ -1,4 +1,4 @@
-"""Files and folders: locking, listing, and changing them so that no one sees half of it."""
+"""File helpers: locks, listings and atomic changes."""
 
 import errno
 import hashlib
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def shown_path(path: Path) -> str:
-    """The path as messages give it: from the current folder, when it lies inside."""
+    """The path as messages show it: relative, if it lies inside the current folder."""
     try:
         return str(path.relative_to(Path.cwd()))
     except ValueError:
@@ -28,7 +28,7 @@ def shown_path(path: Path) -> str:
 
 
 def file_lock(path: Path) -> "BaseFileLock":
-    """A lock that any user who can reach it may take."""
+    """A file lock that every user with access to the folder may take."""
     from filelock import FileLock
 
     return FileLock(path, mode=0o666)
@@ -36,7 +36,7 @@ def file_lock(path: Path) -> "BaseFileLock":
 
 @contextmanager
 def locked(path: Path, waiting_for: str) -> Iterator[None]:
-    """Hold the lock at `path`. If another process has it, say so and wait."""
+    """Hold the file lock at `path`. If another process has it, log that and wait."""
     lock = file_lock(path)
     try:
         held = lock.acquire(blocking=False)
@@ -52,7 +52,7 @@ def locked(path: Path, waiting_for: str) -> Iterator[None]:
 
 
 def without_locks(folder: Path) -> str:
-    """The cause and the remedy, for a folder in which no file can be locked."""
+    """The error message for a folder whose file system has no locks."""
     return (
         f"the file system of {folder} has no file locks. Work on another disk, or have them "
         "turned on: Lustre needs the mount option `flock`, and NFS its lock service."
@@ -60,7 +60,7 @@ def without_locks(folder: Path) -> str:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Write a file so that a reader, or a crash, sees all of it or none."""
+    """Write a file atomically: a reader, or a crash, sees all of it or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
@@ -71,7 +71,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def files_in(folder: Path) -> list[str]:
-    """Sorted relative paths. A symbolic link counts as a file, and `.git` is passed over."""
+    """Sorted relative paths of all files below a folder, outside `.git`. Links count as files."""
     found = []
     if folder.is_dir():
         with os.scandir(folder) as entries:
@@ -86,7 +86,7 @@ def files_in(folder: Path) -> list[str]:
 
 
 def file_hash(file: Path) -> str:
-    """Its SHA-256, or nothing if there is no such file."""
+    """The file's SHA-256, or "" if there is no such file."""
     if not file.is_file():
         return ""
     with file.open("rb") as stream:
@@ -102,7 +102,11 @@ def remove_file(top: Path, path: str) -> None:
 
 
 def swap_in(incoming: Path, target: Path, aside: Path) -> None:
-    """Put a folder in another's place: in one step on Linux, and elsewhere by way of `aside`."""
+    """Replace the folder `target` by `incoming`.
+
+    This is atomic on Linux. Elsewhere `target` is first moved to `aside`, from where `put_back` can
+    restore it after a crash.
+    """
     if not target.exists():
         incoming.rename(target)
     elif not _exchange(incoming, target):
@@ -111,12 +115,13 @@ def swap_in(incoming: Path, target: Path, aside: Path) -> None:
 
 
 def put_back(aside: Path, target: Path) -> None:
-    """Undo a swap that was killed between its two steps."""
+    """Restore `target` after a `swap_in` that was killed between its two renames."""
     if aside.exists() and not target.exists():
         aside.rename(target)
 
 
 def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders atomically. Returns False if this system cannot."""
     import ctypes
 
     rename = getattr(ctypes.CDLL(None), "renameat2", None) if os.name == "posix" else None

@@ -1,4 +1,4 @@
-"""Small helpers for text that people read, and for text that comes from outside."""
+"""Small helpers for formatting text, and for making untrusted text safe."""
 
 import hashlib
 import itertools
@@ -22,24 +22,29 @@ def encodable(text: str) -> str:
 
 
 def nfkc(text: str) -> str:
-    """In short pieces, since `unicodedata` sorts a run of combining marks in quadratic time."""
+    """Unicode NFKC normalization in linear time.
+
+    Long text is done in pieces, since `unicodedata` sorts a run of combining marks in quadratic
+    time.
+    """
     if len(text) <= _LONGEST_PIECE:
         return unicodedata.normalize("NFKC", text)
     return "".join([unicodedata.normalize("NFKC", piece) for piece in re.findall(_PIECE, text)])
 
 
 def as_json(value: object) -> bytes:
-    """Compact, in UTF-8. A lone surrogate becomes the escape that JSON has for it."""
+    """The value as one line of compact UTF-8 JSON, with lone surrogates escaped."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":")) + "\n"
     return text.encode(errors="backslashreplace")
 
 
 def printable(text: str) -> str:
-    """The text without the characters that would steer a terminal."""
+    """The text with control characters replaced, so that it cannot steer a terminal."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def excerpt(text: str, length: int) -> str:
+    """The start of the text on one line, in at most `length` characters."""
     line = " ".join(text[: length * 8].split())
     return line if len(line) <= length else line[: length - 1] + "…"
 
@@ -49,17 +54,17 @@ def starts_like_a_path(text: str) -> bool:
 
 
 def last_name(path: str) -> str:
-    """Whichever system's slashes it has."""
+    """The last component of a Unix or Windows path."""
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
 def without_folders(name: str) -> str:
-    """A model's name as it may be published. Servers often name a model by its file's path."""
+    """A model's name, cut to its last component if it is a local path, which is private."""
     return last_name(name) if starts_like_a_path(name) else name
 
 
 def slug(name: str) -> str:
-    """A name for a file or an anchor. It differs for different names, also where case is lost."""
+    """A name made safe for a file or an anchor. Different names never collide, even ignoring case."""
     if _PLAIN_NAME.fullmatch(name):
         return name
     stem = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40].rstrip("-") or "x"
@@ -78,15 +83,16 @@ def fill(template: str, **values: str) -> str:
 
 
 def rounded(value: float, decimals: int) -> str:
-    """Halves go up, as readers expect: 7.675 is 7.68, though its float lies just below."""
+    """Format a number, rounding halves up: 7.675 is 7.68, though its float lies just below."""
     return f"{Decimal(repr(value)).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP):zf}"
 
 
 def money(amount: float) -> str:
-    """In cents, or with two digits where those would hide it."""
+    """Format an amount with two decimals, or more if it needs them for two significant digits."""
     decimals = 2 if amount <= 0 else max(2, 1 - Decimal(amount).adjusted())
     return f"{amount:,.{decimals}f}"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """A count with its noun, such as "1 run" or "1,200 runs"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,4 +1,4 @@
-"""`audit`: checking a judge."""
+"""The `audit` commands, which check a judge against people or another judge."""
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""`benchmarks`, `prepare` and `prompts`."""
+"""The commands about benchmarks: `benchmarks`, `prepare`, `preview` and `prompts`."""
 
 import logging
 from pathlib import Path

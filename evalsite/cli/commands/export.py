@@ -1,4 +1,4 @@
-"""`export`."""
+"""The `export` command."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

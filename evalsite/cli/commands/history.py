@@ -1,4 +1,4 @@
-"""`history` and `undo`."""
+"""The commands `history` and `undo`."""
 
 import shlex
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""`import`."""
+"""The `import` command."""
 
 from __future__ import annotations
 

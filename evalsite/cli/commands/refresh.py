@@ -1,4 +1,4 @@
-"""`refresh`."""
+"""The `refresh` command."""
 
 import json
 import os

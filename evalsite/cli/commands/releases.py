@@ -1,4 +1,4 @@
-"""`release` and `diff`."""
+"""The commands `release` and `diff`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

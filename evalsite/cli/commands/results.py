@@ -1,4 +1,4 @@
-"""`scores` and `answers`."""
+"""The commands that show results: `scores`, `answers` and `compare`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -83,7 +83,7 @@ def scores(
 
 
 def _imported_metrics(config: "Config", board: "Board") -> dict[tuple[str, str], str]:
-    """The tools' own names for the scores of imported answers, by benchmark and protocol."""
+    """The metric's name in the tool that made each imported result, by benchmark and protocol."""
     from evalsite.board.results.imports import metric_of
     from evalsite.board.types import PROTOCOL_DIGITS
     from evalsite.store.database import open_results
@@ -97,7 +97,10 @@ def _imported_metrics(config: "Config", board: "Board") -> dict[tuple[str, str],
 
 
 def _metrics_of_results(board: "Board", imported: dict[tuple[str, str], str]) -> list[str | None]:
-    """In the order of `board.results()`. A table of logs' figures has its metric in its title."""
+    """The imported metric's name, or None, for each of `board.results()`.
+
+    A table of figures from logs has its metric in its title.
+    """
     measured = [imported.get((t.name, r.protocol)) for t in board.benchmarks for r in t.results]
     return measured + [
         table.title.removeprefix(f"{table.benchmark}: ") if result.setup else None

@@ -1,4 +1,4 @@
-"""`init`, `demo` and `doctor`."""
+"""The commands `init`, `demo` and `doctor`."""
 
 import shlex
 import sys

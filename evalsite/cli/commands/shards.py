@@ -1,4 +1,4 @@
-"""`split` and `merge`."""
+"""The commands `split` and `merge`."""
 
 import logging
 import sys

@@ -1,4 +1,4 @@
-"""`build` and `serve`."""
+"""The commands that make the site: `build`, `serve` and `publish`."""
 
 from pathlib import Path
 

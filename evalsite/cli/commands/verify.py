@@ -1,4 +1,4 @@
-"""`verify`."""
+"""The `verify` command."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

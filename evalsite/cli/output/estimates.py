@@ -1,4 +1,4 @@
-"""Showing what a run will take."""
+"""Printing a dry run's estimate of requests, tokens, cost and GPU placement."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Notices and warnings, on standard error."""
+"""Progress messages and warnings, on standard error."""
 
 import logging
 import shlex

@@ -1,4 +1,4 @@
-"""What `preview` prints."""
+"""The output of `preview`: how a question file was read, and the prompts that it gives."""
 
 import json
 import os
@@ -39,7 +39,7 @@ _MOST_LISTED = 30
 def print_file(
     path: Path, kind: str, encoding: str | None, config: Config, shown: Sequence[str] | int
 ) -> None:
-    """As the entry that it suggests would show it."""
+    """Preview a question file that has no entry yet, and print the entry to add."""
     if kind not in KINDS:
         raise EvalsiteError(f"unknown kind {kind!r}. {suggest(kind, KINDS)}")
     name = re.sub(r"[^\w-]+", "-", TABLE_SUFFIX.sub("", path.name)).strip("-") or "questions"
@@ -55,7 +55,7 @@ def print_file(
 
 
 def print_benchmark(benchmark: Benchmark[Any], shown: Sequence[str] | int) -> None:
-    """`shown` is the ids of the questions to show, or how many of the first."""
+    """Preview a benchmark. `shown` is the ids of the questions to print, or how many of the first."""
     entry = benchmark.entry
     _say(f"{benchmark.name} ({entry.kind or 'built-in'})")
     # Ahead of the questions, since this is what explains a refusal of them.

@@ -30,7 +30,7 @@ _STANDING_COLUMNS = ["Rank", "Tier", "Model", "Score", "95% interval"]
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], right_aligned: Collection[str] = ()
 ) -> None:
-    """One line a row, never wrapped or cut, so that it can be searched and copied."""
+    """Print an aligned table. Rows are never wrapped or cut, so they can be searched and copied."""
     lines = [[" ".join(printable(cell).split()) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
@@ -215,6 +215,6 @@ def signed(value: float | None, decimals: int) -> str:
 
 
 def _use_utf8() -> None:
-    """Also keeps line ends as written, where Windows would double those of CSV."""
+    """Write UTF-8 to standard output, with no translation of line ends on Windows."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")

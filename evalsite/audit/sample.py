@@ -24,7 +24,7 @@ class Drawn(NamedTuple):
     grade: str
 
 
-class Audited:
+class AuditedBenchmark:
     """A benchmark whose judge is being audited, with its current results."""
 
     def __init__(self, database: Database, config: Config, benchmark: str) -> None:
@@ -47,7 +47,7 @@ class Audited:
         self.verdicts = verdicts_of(self.scoring)
 
     def draw(self, size: int, seed: int) -> list[Drawn]:
-        """A seeded random sample of judged answers of all models. A larger one extends a smaller."""
+        """A seeded sample of all models' judged answers. A larger sample extends a smaller."""
         with self.database.snapshot():
             # A reply that was cut off or empty never reached the judge.
             judged = [
@@ -74,6 +74,6 @@ class Audited:
 
 
 @contextmanager
-def open_audit(config: Config, benchmark: str) -> Iterator[Audited]:
+def open_audit(config: Config, benchmark: str) -> Iterator[AuditedBenchmark]:
     with open_results(config.database) as database:
-        yield Audited(database, config, canonical_name(benchmark))
+        yield AuditedBenchmark(database, config, canonical_name(benchmark))

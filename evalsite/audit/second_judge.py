@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from evalsite.audit.sample import Audited
+from evalsite.audit.sample import AuditedBenchmark
 from evalsite.board.results.agreement import as_verdict
 from evalsite.board.types import Agreement
 from evalsite.config.board import Config
@@ -26,7 +26,12 @@ log = logging.getLogger(__name__)
 
 
 def ask_second_judge(
-    audited: Audited, config: Config, name: str, settings: Mapping[str, Any], size: int, seed: int
+    audited: AuditedBenchmark,
+    config: Config,
+    name: str,
+    settings: Mapping[str, Any],
+    size: int,
+    seed: int,
 ) -> tuple[Agreement, bool]:
     """Have another model grade a sample. Returns the agreement, and whether it graded all."""
     second = choose_model(config, name, settings)

@@ -13,12 +13,9 @@ import click
 from evalsite.cli.commands import (
     audit,
     benchmarks,
-    compare,
     export,
     history,
     importing,
-    preview,
-    publish,
     refresh,
     releases,
     results,
@@ -88,11 +85,11 @@ def main(context: click.Context, directory: Path) -> None:
 
 for _command in (
     *(setup.init, setup.demo, setup.doctor),
-    *(benchmarks.benchmarks, benchmarks.prepare, preview.preview, benchmarks.prompts, run.run),
+    *(benchmarks.benchmarks, benchmarks.prepare, benchmarks.preview, benchmarks.prompts, run.run),
     *(shards.split, shards.merge, history.history, history.undo),
-    *(results.scores, compare.compare, results.answers, audit.audit, importing.import_),
+    *(results.scores, results.compare, results.answers, audit.audit, importing.import_),
     export.export,
-    *(site.build, site.serve, publish.publish, releases.release, releases.diff, refresh.refresh),
+    *(site.build, site.serve, site.publish, releases.release, releases.diff, refresh.refresh),
     verify.verify,
 ):
     main.add_command(_command)

@@ -1,6 +1,7 @@
-"""Options that several commands share."""
+"""Options that several commands share, such as those that override a model's entry."""
 
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -71,3 +72,84 @@ def statuses(help: str) -> Callable[[Any], Any]:
     return click.option(
         "--status", "statuses", multiple=True, type=choice, metavar="STATUS", help=help
     )
+
+
+Command = Callable[..., None]
+
+_KEY_OF_FLAG = {
+    "provider": "provider",
+    "api_url": "base_url",
+    "api_key_env": "api_key_env",
+    "runner": "runner",
+    "concurrency": "concurrency",
+}
+
+
+def assignments(flag: str, name: str, help: str) -> Callable[[Command], Command]:
+    return click.option(
+        flag,
+        name,
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=_read_assignments,
+        help=f"{help} Repeatable.",
+    )
+
+
+def model_settings(command: Command) -> Command:
+    """Add the model flags to a command, which receives them as one dict, `settings`."""
+
+    @click.option(
+        "--provider",
+        metavar="NAME",
+        shell_complete=completion.providers,
+        help="Who serves the model, such as anthropic.",
+    )
+    @click.option(
+        "--api-url", multiple=True, metavar="URL", help="Its endpoint. Repeat it for replicas."
+    )
+    @click.option("--api-key-env", metavar="NAME", help="The variable that holds its key.")
+    @click.option(
+        "--runner",
+        metavar="NAME",
+        shell_complete=completion.runners,
+        help="openai, anthropic, vllm, transformers, replay or a plugin.",
+    )
+    @click.option(
+        "--max-tokens", type=click.IntRange(min=1), metavar="N", help="Its longest reply."
+    )
+    @click.option(
+        "--concurrency", type=click.IntRange(min=1), metavar="N", help="Requests at once."
+    )
+    @assignments(
+        "--set", "settings", "Any other key of a model's entry, such as engine.max_model_len=4096."
+    )
+    @wraps(command)
+    def with_settings(settings: dict[str, Any], max_tokens: int | None, **given: Any) -> None:
+        given["api_url"] = list(given["api_url"]) or None
+        flags = {key: given.pop(flag) for flag, key in _KEY_OF_FLAG.items()}
+        settings |= {key: value for key, value in flags.items() if value is not None}
+        if max_tokens and isinstance(settings.setdefault("sampling", {}), dict):
+            settings["sampling"]["max_tokens"] = max_tokens
+        command(settings=settings, **given)
+
+    return with_settings
+
+
+def _read_assignments(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, Any]:
+    import tomllib
+
+    keys: dict[str, Any] = {}
+    for pair in pairs:
+        path, equals, text = pair.partition("=")
+        *tables, key = path.strip().split(".")
+        table = keys
+        for name in tables:
+            table = table.setdefault(name, {}) if isinstance(table, dict) else table
+        if not equals or not isinstance(table, dict):
+            raise click.BadParameter("write KEY=VALUE, such as engine.max_model_len=4096.")
+        try:
+            table[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            table[key] = text
+    return keys

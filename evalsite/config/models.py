@@ -22,7 +22,7 @@ from runners.facts import FACT_KEYS
 _MAKERS_PAGES = {"openai": r"(^|\.)openai\.com$", "anthropic": r"(^|\.)(anthropic|claude)\.com$"}
 
 
-class Membership(NamedTuple):
+class SweepMember(NamedTuple):
     """A checkpoint's place in a sweep, which is a series of checkpoints that match one pattern."""
 
     sweep: str
@@ -39,7 +39,7 @@ class ModelConfig:
     entry: ModelEntry
     runner_settings: RunnerSettings
     keys: Mapping[str, Any]  # as written
-    member: Membership | None = None
+    member: SweepMember | None = None
     is_stand_in: bool = False  # for a member that ran with flags, and that no entry describes
 
     @property
@@ -102,7 +102,7 @@ def read_models(entries: Mapping[str, dict[str, Any]], root: Path) -> dict[str, 
             pattern = sweep.pattern(root) if label != id else None
             if pattern and pattern.matches(label):
                 keys = overlay(sweep.keys_of_member(label, pattern.folder(label)), keys)
-                member = Membership(sweep.id, label, has_entry=True, pattern=sweep.name)
+                member = SweepMember(sweep.id, label, has_entry=True, pattern=sweep.name)
         models[id] = replace(read_model(id, keys, place_of("models", id)), member=member)
     return {id: models[id] for id in entries}
 

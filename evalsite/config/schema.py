@@ -280,7 +280,7 @@ class BenchmarkEntry(Table):
 
     @property
     def settings_digest(self) -> str:
-        """Hash of the settings that affect scores. The wording of an amendment's reason does not."""
+        """Hash of the settings that affect scores, which an amendment's reason does not."""
         keys = {id: correction.answer for id, correction in self.corrections.items()}
         amended = {"exclude": sorted(self.exclude) or None, "corrections": keys or None}
         return digest(self.protocol_settings() | amended)

@@ -50,7 +50,7 @@ PERCENT = Scale()
 
 
 class Group(Declared):
-    """A node of a scoring tree: the weighted mean of categories and subgroups (default weight 1)."""
+    """A node of a scoring tree: the weighted mean of categories and subgroups."""
 
     name: str
     members: list["str | Group"]

@@ -19,8 +19,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.evaluate.moved_rows.amendments import IdList, pins_as_of_today
 from evalsite.evaluate.plan.question_set import narrowed, numbering_of, read_questions
 from evalsite.evaluate.plan.selection import choose_benchmarks
-from evalsite.refresh.hardest import hardest
-from evalsite.refresh.rotation import rotate
+from evalsite.refresh.choosing import hardest, rotate
 from evalsite.store.database import open_or_empty, open_results
 from evalsite.store.releases import pin_access
 from evalsite.store.results import queries, trails

@@ -64,7 +64,7 @@ def without_folders(name: str) -> str:
 
 
 def slug(name: str) -> str:
-    """A name made safe for a file or an anchor. Different names never collide, even ignoring case."""
+    """A name made safe for a file or an anchor. Names never collide, even ignoring case."""
     if _PLAIN_NAME.fullmatch(name):
         return name
     stem = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40].rstrip("-") or "x"

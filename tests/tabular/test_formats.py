@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalsite.audit.people import read_sheet
+from evalsite.audit.human_grades import read_sheet
 from evalsite.board.reported.figures import Citation, read_figures
 from evalsite.config.loading import load_config
 from evalsite.tabular import read_table

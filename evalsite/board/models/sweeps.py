@@ -6,7 +6,7 @@ from evalsite.board.releases.view import Sweep, SweepStep
 from evalsite.board.types import Board
 from evalsite.config.board import Config
 from evalsite.config.checkpoint_names import series_of, step_of, step_order
-from evalsite.config.models import Membership, ModelConfig, read_model
+from evalsite.config.models import ModelConfig, SweepMember, read_model
 from evalsite.store.database import Database
 from evalsite.store.results import queries
 
@@ -37,11 +37,13 @@ def with_members(config: Config, database: Database) -> Config:
             model = replace(read_model(id, keys, f"model {id}"), is_stand_in=True)
         else:
             continue  # it left the board with its sweep's entry
-        models[id] = replace(model, member=Membership(sweep, found.label, has_entry, found.pattern))
+        models[id] = replace(
+            model, member=SweepMember(sweep, found.label, has_entry, found.pattern)
+        )
     return replace(config, models=models)
 
 
-def members_of(config: Config, sweep: str | None = None) -> dict[str, Membership]:
+def members_of(config: Config, sweep: str | None = None) -> dict[str, SweepMember]:
     """Of one sweep or of all, by id and in the order of their steps."""
     found = [(id, model.member) for id, model in config.models.items() if model.member]
     found.sort(key=lambda each: (each[1].sweep, step_order(each[1].label)))

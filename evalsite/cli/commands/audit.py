@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalsite.cli import completion, model_options, options
+from evalsite.cli import completion, options
 from evalsite.cli.output.messages import command_for
 from evalsite.util.text import counted
 
@@ -49,7 +49,7 @@ def audit() -> None:
 @click.pass_obj
 def sample(directory: Path, file: Path, benchmark: str, size: int, seed: int) -> None:
     """Write a blind sample of answers as a CSV file, for people to grade."""
-    from evalsite.audit.people import write_sheet
+    from evalsite.audit.human_grades import write_sheet
     from evalsite.audit.sample import open_audit
     from evalsite.config.loading import load_config
 
@@ -72,7 +72,7 @@ def sample(directory: Path, file: Path, benchmark: str, size: int, seed: int) ->
 @click.pass_obj
 def read(directory: Path, file: Path, name: str) -> None:
     """Read a graded sample back, and compare it with the judge."""
-    from evalsite.audit.people import read_sheet
+    from evalsite.audit.human_grades import read_sheet
     from evalsite.config.loading import load_config
 
     _show(read_sheet(load_config(directory), file, name))
@@ -83,7 +83,7 @@ def read(directory: Path, file: Path, name: str) -> None:
 @_benchmark
 @_size
 @options.seed
-@model_options.settings
+@options.model_settings
 @click.pass_obj
 def judge(
     directory: Path, model: str, benchmark: str, size: int, seed: int, settings: dict[str, Any]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalsite.api import functions
-from evalsite.cli import completion, model_options, options
+from evalsite.cli import completion, options
 from evalsite.cli.output.messages import command_for
 from evalsite.util.text import money, printable
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @click.option(
     "--repeats", type=click.IntRange(min=1), metavar="K", help="Ask each question K times."
 )
-@model_options.settings
+@options.model_settings
 @click.option(
     "--judge",
     metavar="MODEL",
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     help="The model that judges, or hosts a game.",
 )
 @click.option("--judge-url", metavar="URL", help="Its endpoint.  [default: --api-url]")
-@model_options.assignments(
+@options.assignments(
     "--judge-set", "judge_settings", "Any other key of its entry, such as api_key_env=JUDGE_KEY."
 )
 @click.option("--again", is_flag=True, help="Ask afresh what -m, -b, --id and --status select.")

@@ -55,7 +55,7 @@ def print_file(
 
 
 def print_benchmark(benchmark: Benchmark[Any], shown: Sequence[str] | int) -> None:
-    """Preview a benchmark. `shown` is the ids of the questions to print, or how many of the first."""
+    """Preview a benchmark. `shown` is the ids of the questions to print, or their number."""
     entry = benchmark.entry
     _say(f"{benchmark.name} ({entry.kind or 'built-in'})")
     # Ahead of the questions, since this is what explains a refusal of them.

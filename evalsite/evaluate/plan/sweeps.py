@@ -9,7 +9,7 @@ from typing import Any
 
 from evalsite.config.board import Config
 from evalsite.config.checkpoint_names import place, series_of
-from evalsite.config.models import Membership, ModelConfig, read_model
+from evalsite.config.models import ModelConfig, SweepMember, read_model
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store.database import open_results
 from evalsite.store.results import queries
@@ -106,7 +106,9 @@ def _member(config: Config, sweep: ModelConfig, label: str) -> ModelConfig:
     assert pattern
     keys = sweep.keys_of_member(label, pattern.folder(label))
     model = config.models.get(id) or read_model(id, keys, f"model {id}")
-    return replace(model, member=Membership(sweep.id, label, config.is_sweep(sweep.id), sweep.name))
+    return replace(
+        model, member=SweepMember(sweep.id, label, config.is_sweep(sweep.id), sweep.name)
+    )
 
 
 def _sweeps(config: Config) -> list[ModelConfig]:

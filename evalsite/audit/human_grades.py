@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalsite.audit.sample import Audited
+from evalsite.audit.sample import AuditedBenchmark
 from evalsite.board.results.agreement import as_verdict
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.types import Agreement
@@ -29,7 +29,7 @@ LONGEST_CELL = 32_000  # Excel breaks the row at 32,767 characters
 log = logging.getLogger(__name__)
 
 
-def write_sheet(audited: Audited, file: Path, size: int, seed: int) -> int:
+def write_sheet(audited: AuditedBenchmark, file: Path, size: int, seed: int) -> int:
     """Write a sample of answers without model names or grades. Returns the number of rows."""
     drawn = audited.draw(size, seed)
     answers = TranscriptReader(audited.database).of_grades("", [item.grade for item in drawn])
@@ -66,7 +66,7 @@ def read_sheet(config: Config, file: Path, name: str) -> Agreement:
         raise EvalsiteError(f"{shown_path(file)} has no grades. Fill in its column `grade`.")
     with open_results(config.database) as database:
         answers = [_answer(database, row) for row in graded]
-        audited = Audited(database, config, answers[0].benchmark)
+        audited = AuditedBenchmark(database, config, answers[0].benchmark)
         verdicts: dict[str, str] = {}
         for row, answer in zip(graded, answers, strict=True):
             if answer.benchmark != audited.run.benchmark:
@@ -102,7 +102,7 @@ def _answer(database: Database, row: Row) -> AnswerRow:
     return found[0]
 
 
-def _verdict(row: Row, audited: Audited) -> str:
+def _verdict(row: Row, audited: AuditedBenchmark) -> str:
     given = clean(str(row.cells["grade"])).strip().lower().rstrip(".分 ")
     scoring = audited.scoring
     if scoring.verdicts:
@@ -119,7 +119,7 @@ def _verdict(row: Row, audited: Audited) -> str:
     )
 
 
-def _choices(audited: Audited) -> str:
+def _choices(audited: AuditedBenchmark) -> str:
     *others, last = audited.verdicts
     return (
         f"{', '.join(others)} or {last}" if audited.scoring.verdicts else f"{others[0]} to {last}"

@@ -53,7 +53,7 @@ limit = click.option(
     help="A trial run on a seeded sample of N questions from each benchmark.",
 )
 seed = click.option(
-    "--seed", type=int, default=0, show_default=True, metavar="N", help="Of the draw."
+    "--seed", type=int, default=0, show_default=True, metavar="N", help="Seed of the random sample."
 )
 
 
@@ -106,9 +106,11 @@ def model_settings(command: Command) -> Command:
         help="Who serves the model, such as anthropic.",
     )
     @click.option(
-        "--api-url", multiple=True, metavar="URL", help="Its endpoint. Repeat it for replicas."
+        "--api-url", multiple=True, metavar="URL", help="The API's URL. Repeat it for replicas."
     )
-    @click.option("--api-key-env", metavar="NAME", help="The variable that holds its key.")
+    @click.option(
+        "--api-key-env", metavar="NAME", help="The environment variable with the API key."
+    )
     @click.option(
         "--runner",
         metavar="NAME",
@@ -116,10 +118,10 @@ def model_settings(command: Command) -> Command:
         help="openai, anthropic, vllm, transformers, replay or a plugin.",
     )
     @click.option(
-        "--max-tokens", type=click.IntRange(min=1), metavar="N", help="Its longest reply."
+        "--max-tokens", type=click.IntRange(min=1), metavar="N", help="The most tokens in a reply."
     )
     @click.option(
-        "--concurrency", type=click.IntRange(min=1), metavar="N", help="Requests at once."
+        "--concurrency", type=click.IntRange(min=1), metavar="N", help="Concurrent requests."
     )
     @assignments(
         "--set", "settings", "Any other key of a model's entry, such as engine.max_model_len=4096."

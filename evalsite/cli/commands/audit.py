@@ -20,7 +20,7 @@ _benchmark = click.option(
     required=True,
     metavar="BENCHMARK",
     shell_complete=completion.benchmarks,
-    help="The one whose judge is checked.",
+    help="The benchmark whose judge is checked.",
 )
 _size = click.option(
     "--size",

@@ -40,7 +40,7 @@ def history(directory: Path, db: Path | None, output_format: str) -> None:
 
 @click.command()
 @click.argument("id", shell_complete=completion.commands)
-@click.option("--restore", is_flag=True, help="Put it back.")
+@click.option("--restore", is_flag=True, help="Put back what was undone.")
 @options.database
 @click.pass_obj
 def undo(directory: Path, id: str, restore: bool, db: Path | None) -> None:

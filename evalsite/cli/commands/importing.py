@@ -37,38 +37,36 @@ _FATES = {
     "tasks",
     multiple=True,
     metavar="NAME",
-    help="Of logs and submissions: only this one; repeatable. Of a table: what its scores are of.",
+    help="For logs and submissions: only this one; repeatable. For a table: its benchmark.",
 )
 @click.option("--name", help="The task's or table's name on the board.  [default: its own]")
 @click.option(
-    "-m", "--model", metavar="NAME", help="Of logs or a submission: the model's id on the board."
+    "-m", "--model", metavar="NAME", help="For logs or a submission: the model's id on the board."
 )
 @click.option(
     "--metric",
     "metrics",
     multiple=True,
     metavar="NAME",
-    help="Of logs: the score, for each task that has it. Repeatable.  [default: the tool's first]",
+    help="For logs: the metric to use as the score. Repeatable.  [default: the tool's first]",
 )
-@click.option("--source", metavar="TEXT", help="Of a table: its address or citation.")
-@click.option("--title", help="Of a table: its heading on the site.  [default: the name]")
+@click.option("--source", metavar="TEXT", help="For a table: its address or citation.")
+@click.option("--title", help="For a table: its heading on the site.  [default: the name]")
 @click.option(
-    "--dimension", metavar="NAME", help="Of a table.  [default: that of a built-in benchmark]"
+    "--dimension", metavar="NAME", help="For a table: its dimension.  [default: a built-in's]"
 )
-@click.option("--note", metavar="TEXT", help="Of a table: what readers should know.")
-@click.option(
-    "--score-column", metavar="NAME", help="Of a table, if it is not score, total or the like."
-)
+@click.option("--note", metavar="TEXT", help="For a table: what readers should know.")
+@click.option("--score-column", metavar="NAME", help="For a table: the column that has the scores.")
 @click.option(
     "--dry-run",
     is_flag=True,
-    help="Of submissions: only check them. It needs no key or results.db.",
+    help="For submissions: only check them. It needs no key or results.db.",
 )
 @click.option(
     "--max-cost",
     type=click.FloatRange(min=0),
     metavar="AMOUNT",
-    help="Of submissions: stop before the judge costs more.",
+    help="For submissions: stop before the judge costs more.",
 )
 @options.database
 @click.pass_obj

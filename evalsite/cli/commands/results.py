@@ -40,7 +40,7 @@ def scores(
     db: Path | None,
     output_format: str,
 ) -> None:
-    """Show the standings."""
+    """Show the scores and ranks."""
     from evalsite.board.models.names import titles
     from evalsite.board.selection import read_board
     from evalsite.cli.output import terminal
@@ -124,7 +124,7 @@ def _with_metrics_named(board: "Board", imported: dict[tuple[str, str], str]) ->
 @click.command()
 @options.models
 @options.benchmarks
-@options.statuses(f"Only answers that ended so: {', '.join(STATUSES)}. Repeatable.")
+@options.statuses(f"Only answers with this status: {', '.join(STATUSES)}. Repeatable.")
 @click.option(
     "--id", "ids", multiple=True, metavar="ID", help="This question, in full. Repeatable."
 )
@@ -211,7 +211,7 @@ def compare(
     db: Path | None,
     output_format: str,
 ) -> None:
-    """Show the paired difference of two models: A less B.
+    """Show the paired difference of two models: A minus B.
 
     JSON also lists the questions on which each did better. A sweep's name stands for each of its
     checkpoints.

@@ -32,15 +32,17 @@ if TYPE_CHECKING:
     shell_complete=completion.models,
     help="The model that judges, or hosts a game.",
 )
-@click.option("--judge-url", metavar="URL", help="Its endpoint.  [default: --api-url]")
+@click.option("--judge-url", metavar="URL", help="The judge's API URL.  [default: --api-url]")
 @options.assignments(
-    "--judge-set", "judge_settings", "Any other key of its entry, such as api_key_env=JUDGE_KEY."
+    "--judge-set",
+    "judge_settings",
+    "Any other setting of the judge, such as api_key_env=JUDGE_KEY.",
 )
-@click.option("--again", is_flag=True, help="Ask afresh what -m, -b, --id and --status select.")
+@click.option("--again", is_flag=True, help="Ask again what -m, -b, --id and --status select.")
 @click.option(
     "--id", "ids", multiple=True, metavar="ID", help="With --again: this question. Repeatable."
 )
-@options.statuses("With --again: the answers that ended so, such as truncated. Repeatable.")
+@options.statuses("With --again: answers with this status, such as truncated. Repeatable.")
 @click.option("--dry-run", is_flag=True, help="Only show requests, tokens, price and placement.")
 @click.option("--max-cost", type=float, metavar="AMOUNT", help="Stop before this run spends more.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before a large spend.")
@@ -68,7 +70,7 @@ def run(
     shard: str | None,
     db: Path | None,
 ) -> None:
-    """Ask and grade what is missing.
+    """Evaluate models: ask and grade what is not stored yet.
 
     By default all configured models take all configured benchmarks. Stored replies are reused,
     so this also resumes, regrades and retries. With flags it needs no evalsite.toml:

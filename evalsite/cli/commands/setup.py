@@ -75,7 +75,7 @@ def demo(directory: Path, folder: Path) -> None:
 @click.command()
 @click.pass_obj
 def doctor(directory: Path) -> None:
-    """Show what is set up, what is missing, and how to mend it.
+    """Show what is set up, what is missing, and how to fix it.
 
     It sends no chat request. The exit status is 1 if this board lacks something that it needs.
     """

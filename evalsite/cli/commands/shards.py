@@ -66,11 +66,11 @@ def split(directory: Path, count: int, folder: Path, arguments: list[str]) -> No
     "sources", metavar="DB...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
 @options.database
-@click.option("--no-releases", is_flag=True, help="Take their results, and not their releases.")
+@click.option("--no-releases", is_flag=True, help="Merge only results, not releases.")
 @click.option(
     "--check",
     is_flag=True,
-    help="Exit with 1 on a conflict, an incomplete result or unlike shards.",
+    help="Exit with 1 on a conflict, an incomplete result or shards with different settings.",
 )
 @click.option("--dry-run", is_flag=True, help="Say which scores would move, and change nothing.")
 @click.pass_obj

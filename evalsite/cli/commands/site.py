@@ -92,7 +92,7 @@ def serve(directory: Path, port: int | None, private: bool) -> None:
 @click.option(
     "--offline",
     is_flag=True,
-    help="Behind a command, do not read the site at its url: go by what this folder last sent.",
+    help="For a command target: do not read the live site, but trust the last upload's record.",
 )
 @click.option("--dry-run", is_flag=True, help="Check everything, but freeze and upload nothing.")
 @click.pass_obj

@@ -25,7 +25,7 @@ _BEYOND_REACH = (
     "--release",
     metavar="NAME",
     shell_complete=completion.releases,
-    help="Only this one.  [default: all]",
+    help="Only this release.  [default: all]",
 )
 @click.option("--no-transcripts", is_flag=True, help="Skip the many files of full transcripts.")
 @click.pass_obj

@@ -6,8 +6,8 @@ from evalsite.board.visibility.restrictions import remember
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
-from evalsite.publishing.gate import check_draft
-from evalsite.publishing.news import announce
+from evalsite.publishing.gate.checks import check_draft
+from evalsite.publishing.news.gather import announce
 from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.store.database import open_results
 

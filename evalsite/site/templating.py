@@ -9,9 +9,10 @@ from jinja2.ext import Extension
 
 from evalsite.board.types import Standing
 from evalsite.core.description import PERCENT, Scale
-from evalsite.site import markup, text
+from evalsite.site import text
 from evalsite.site.build.compiled import TemplateCache
 from evalsite.site.i18n.words import Words
+from evalsite.site.markup.render import markdown, typeset
 from evalsite.site.pages import methodology
 from evalsite.site.recipes import recipes
 from evalsite.util.text import rounded, slug
@@ -82,8 +83,8 @@ class Templates:
             setting,
             pointer,
             slug,
-            markup.markdown,
-            markup.typeset,
+            markdown,
+            typeset,
             methodology.left_out,
             methodology.quotation,
             recipes.model_recipes,

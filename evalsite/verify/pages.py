@@ -13,7 +13,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.site.build.contents import CONTENTS
 from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs, page_inputs
 from evalsite.site.build.release_builder import RenderJob
-from evalsite.site.charts import Charts
+from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OWN_FOLDER, OwnFiles
 from evalsite.site.top.release_summary import ReleaseSummary, release_summary
 from evalsite.verify.data import MISFITS, Data

@@ -14,7 +14,7 @@ from evalsite.core.hashing import sha256
 from evalsite.site.build.code_hashes import library_versions, renderer_digest
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs
-from evalsite.site.charts import Charts
+from evalsite.site.charts.charts import Charts
 from evalsite.verify.data import Data, check_data
 from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.history import check_changes, check_history

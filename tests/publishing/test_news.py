@@ -9,7 +9,7 @@ import tomli_w
 import evalsite
 from evalsite.board.releases.releases import frozen
 from evalsite.config.loading import load_config
-from evalsite.publishing.news import gather
+from evalsite.publishing.news.gather import gather
 from evalsite.store.database import open_results
 from tests.support.api import adds, error, number_of, sums
 from tests.support.released_board import solving

@@ -16,7 +16,8 @@ from playwright.sync_api import expect
 
 import evalsite.site
 from evalsite.board.types import Board, ModelDetails, Summary, SummaryTable, Usage
-from evalsite.site.charts import Charts, labels
+from evalsite.site.charts import labels
+from evalsite.site.charts.charts import Charts
 from evalsite.site.charts.cost import LogarithmicAxis
 from evalsite.site.charts.drawing import score_signals
 from evalsite.site.charts.release_dates import CalendarAxis
@@ -125,8 +126,8 @@ def figures(folder, standings, released=()):
     board = SimpleNamespace(currency="CNY", models=models)
     notices = SimpleNamespace(withdrawn=lambda ranking: {})
     templates = Templates(Words(), charts=Charts(folder, ""), board=board, notices=notices)
-    macros = templates._environment.get_template("_charts.html").module
-    styles = "".join((ASSETS / f"{name}.css").read_text() for name in ("frame", "charts"))
+    macros = templates._environment.get_template("shared/_charts.html").module
+    styles = "".join((ASSETS / f"{name}.css").read_text() for name in ("frame", "pages/charts"))
     drawn = (macro(ranking) for macro in (macros.intervals, macros.cost, macros.release_dates))
     return f"<style>{styles}</style>{''.join(drawn)}"
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalsite.site.markup import LONGEST_RENDERED, markdown, prose, reply_html, typeset
+from evalsite.site.markup import prose
+from evalsite.site.markup.render import LONGEST_RENDERED, markdown, reply_html, typeset
 from evalsite.site.text import visible
 from tests.support.fidelity import loss, parsed
 from tests.support.recordings import recordings

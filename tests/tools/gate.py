@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from evalsite.config.loading import load_config
-from evalsite.publishing.gate import check_site
+from evalsite.publishing.gate.checks import check_site
 from evalsite.store.database import open_database
 from tests.support.cli import BoardFolder
 

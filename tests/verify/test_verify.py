@@ -277,7 +277,7 @@ def test_changes_outside_the_tables_are_found(site):
     site.replace("report/index.html", "</body>", "<script>rewrite()</script></body>")
     site.replace("pages/about/index.html", "</head>", "<script>rewrite()</script></head>")
     site.replace("zh/pages/about/index.html", "</footer>", "poor: first</footer>")
-    site.replace("assets/tables.css", "$", 'td.score::after { content: "99.0" }')
+    site.replace("assets/tables/tables.css", "$", 'td.score::after { content: "99.0" }')
     site.replace("search-index.json", '"good"', '"best"')
     site.add("dimensions/code/index.html", "poor: first")
     site.replace("../latest/index.html", "v2/", "v1/", count=0)
@@ -288,7 +288,7 @@ def test_changes_outside_the_tables_are_found(site):
         del contents["files"]["index.html"]
     found = site.verify(whole=True)
     assert places(found) == {
-        *("v2/index.html", f"v2/{TABLES}", "v2/report/index.html", "v2/assets/tables.css"),
+        *("v2/index.html", f"v2/{TABLES}", "v2/report/index.html", "v2/assets/tables/tables.css"),
         *("v2/pages/about/index.html", "v2/zh/pages/about/index.html", "v2/search-index.json"),
         *("v2/dimensions/code/index.html", "latest/index.html", "feed.xml", "versions.html"),
         *("older.css", "contents.json", "latest/dimensions/code/index.html"),
@@ -316,12 +316,14 @@ def test_the_newest_bulletin_names_every_leader(copied):
 
 
 def test_own_files_and_data_files_cannot_stand_for_generated_ones(site):
-    site.replace("assets/tables.css", "$", "td { display: none }")
+    site.replace("assets/tables/tables.css", "$", "td { display: none }")
     with site.json("manifest.json") as manifest:
-        manifest["files"]["assets/tables.css"] = hashes_of(site.release)["assets/tables.css"]
+        manifest["files"]["assets/tables/tables.css"] = hashes_of(site.release)[
+            "assets/tables/tables.css"
+        ]
     site.replace("../v1/page-inputs.json", "pages/about.md", "pages/../index.md")
     found = site.verify(whole=True)
-    assert "v2/assets/tables.css: published" in found
+    assert "v2/assets/tables/tables.css: published" in found
     assert "v1/page-inputs.json: cannot be read: own_pages/by_language/en/0/source" in found
 
 

@@ -16,7 +16,7 @@ from evalsite.board.visibility.shown_text import shown_excerpts, shown_results
 from evalsite.config.board import Config
 from evalsite.core.hashing import sha256
 from evalsite.errors import EvalsiteError
-from evalsite.publishing.gate import check_contents
+from evalsite.publishing.gate.checks import check_contents
 from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.store.database import PUBLIC_NAME, Database, open_results
 from evalsite.store.releases import releases as stored

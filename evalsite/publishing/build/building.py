@@ -23,8 +23,8 @@ from evalsite.publishing.build.record import (
     scratch_folder,
     write_record,
 )
-from evalsite.publishing.news import gather, log_warnings
 from evalsite.publishing.news.facts import News
+from evalsite.publishing.news.gather import gather, log_warnings
 from evalsite.publishing.news.telling import advice_on_entries, tell
 from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.publishing.targets.former_site import save_former_site

@@ -15,15 +15,15 @@ from evalsite.config.board import Config
 from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.publishing.build.building import alone_in
 from evalsite.publishing.build.record import BuildRecord, public_folder, read_record, scratch_folder
-from evalsite.publishing.gate import check_site
-from evalsite.publishing.news import announce
+from evalsite.publishing.gate.checks import check_site
 from evalsite.publishing.news.facts import News
+from evalsite.publishing.news.gather import announce
 from evalsite.publishing.takedowns.lifting import Lifting
 from evalsite.publishing.takedowns.notice_names import check_notices_with
 from evalsite.publishing.takedowns.notices import remember_texts
-from evalsite.publishing.targets import open_target
 from evalsite.publishing.targets.former_site import save_former_site
 from evalsite.publishing.targets.ledger import check_ledger, write_ledger
+from evalsite.publishing.targets.opening import open_target
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.publishing.upload.checked_site import CheckedSite, as_built, nothing_built
 from evalsite.publishing.upload.delivery import plan_delivery

@@ -18,7 +18,7 @@ from evalsite.config.schema import SiteSettings
 from evalsite.errors import EvalsiteError
 from evalsite.site.build.compiled import TemplateCache
 from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
-from evalsite.site.charts import Charts
+from evalsite.site.charts.charts import Charts
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.frame import branding, escaped, language_frame
 from evalsite.site.pages.outline import Outline
@@ -28,20 +28,12 @@ from evalsite.site.pages.search import Entry, search_index, sections
 from evalsite.site.transcripts.browser_page import BrowserPages
 
 _THEME = Path(__file__).parents[1] / "theme"
+# In the order of the cascade. The first two keep their paths, because the site's top pages load
+# them from a release that another version of evalsite may have written.
 _STYLES = (
-    "frame",
-    "board",
-    "tables",
-    "charts",
-    "reading",
-    "transcripts",
-    "markup",
-    "browser",
-    "models",
-    "compare",
-    "report",
-    "changes",
-    "print",
+    *("frame", "board", "tables/tables", "pages/charts", "pages/reading"),
+    *("transcripts/transcripts", "transcripts/markup", "browser/browser", "pages/models"),
+    *("compare/compare", "pages/report", "pages/changes", "pages/print"),
 )
 # Of Material's own files, the pages load one stylesheet.
 _UNUSED = ("/assets/javascripts/", "/assets/images/", "/assets/stylesheets/*.map", "palette.*.css")

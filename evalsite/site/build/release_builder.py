@@ -15,7 +15,7 @@ from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.build.page_inputs import PageInputs, page_inputs
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.sizes import Size, Sizes
-from evalsite.site.charts import Charts
+from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OwnFiles, arranged
 from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.site.transcripts.files import transcript_paths

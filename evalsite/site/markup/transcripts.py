@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from evalsite.site.markup import question_html, reply_html
+from evalsite.site.markup.render import question_html, reply_html
 
 _RENDERERS: dict[str, Callable[[str], str | None]] = {
     "question": question_html,

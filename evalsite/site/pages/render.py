@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from evalsite.config.schema import SiteSettings
-from evalsite.site.charts import Charts
+from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.changes import ChangesPage
 from evalsite.site.pages.comparison import comparison_files, comparison_index
 from evalsite.site.pages.methodology import quoted_files
 from evalsite.site.pages.notices import NoticeMarks
 from evalsite.site.pages.outline import Outline
 from evalsite.site.pages.profiles import Profiles
-from evalsite.site.pages.reported import ReportedView
+from evalsite.site.pages.reported.view import ReportedView
 from evalsite.site.pages.sweeps import curves
 from evalsite.site.recipes.files import offered_files
 from evalsite.site.tables.basis import Basis
@@ -69,24 +69,34 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         html = templates.render(template, title=title, **ways, **values)
         return Page(path, title, html, under)
 
-    pages = [page("overview", "", words("navigation.overview"))]
+    pages = [page("leaderboard/overview", "", words("navigation.overview"))]
     if outline.release_view.sweeps:
         pages.append(
-            page("sweeps", "sweeps/", words("sweeps.title"), curves=partial(curves, outline))
+            page(
+                "leaderboard/sweeps",
+                "sweeps/",
+                words("sweeps.title"),
+                curves=partial(curves, outline),
+            )
         )
-    pages += [page("dimension", each.page, each.title, section=each) for each in outline.sections]
+    pages += [
+        page("leaderboard/dimension", each.page, each.title, section=each)
+        for each in outline.sections
+    ]
     if profiles.models:
         index = comparison_index(outline, profiles)
         pages += [
-            page("models", "models/", words("profile.title")),
+            page("models/models", "models/", words("profile.title")),
             *(
-                page("model", outline.model_page(m.id), outline.name(m.id), "models/", model=m)
+                page(
+                    "models/model", outline.model_page(m.id), outline.name(m.id), "models/", model=m
+                )
                 for m in profiles.models
             ),
-            page("compare", "compare/", words("compare.title"), index=index),
+            page("models/compare", "compare/", words("compare.title"), index=index),
         ]
     if outline.benchmarks:
-        pages.append(page("examples_index", "transcripts/", words("examples.title")))
+        pages.append(page("transcripts/examples_index", "transcripts/", words("examples.title")))
     for each in outline.benchmarks:
         name = each.table.name
         paths = {
@@ -94,17 +104,25 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
             "browser": outline.grades_page(name),
         }
         pages += [
-            page(kind, path, words(f"{kind}.of", title=each.title), "transcripts/", ranking=each)
+            page(
+                f"transcripts/{kind}",
+                path,
+                words(f"{kind}.of", title=each.title),
+                "transcripts/",
+                ranking=each,
+            )
             for kind, path in paths.items()
             if path
         ]
     if outline.release_view.board.reported:
         views = [ReportedView(outline, table) for table in outline.release_view.board.reported]
-        pages.append(page("reported", "reported/", words("navigation.reported"), views=views))
-    pages.append(page("methodology", "methodology/", words("navigation.methodology")))
+        pages.append(
+            page("leaderboard/reported", "reported/", words("navigation.reported"), views=views)
+        )
+    pages.append(page("methodology/methodology", "methodology/", words("navigation.methodology")))
     if changes:
-        pages.append(page("changes", "changes/", words("changes.tab")))
-    pages.append(page("report", "report/", words("report.tab")))
+        pages.append(page("leaderboard/changes", "changes/", words("changes.tab")))
+    pages.append(page("leaderboard/report", "report/", words("report.tab")))
     return pages
 
 

@@ -1,4 +1,4 @@
-"""The search index of one language: plain text, which assets/search.js loads when it is needed."""
+"""The search index of one language: plain text, which assets/search/main.js loads when it is needed."""
 
 import json
 from collections.abc import Iterator, Sequence

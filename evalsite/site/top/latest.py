@@ -138,7 +138,7 @@ def _forwarding_pages(
         for path, page in (places | ({} if folder else {_PAGE: ""})).items():
             top = "../" * path.count("/") or "./"
             html = templates.render(
-                "redirect",
+                "top/redirect",
                 address=top + quote(release_summary.page(language) + page),
                 renames=renames if page.startswith(("compare/", "transcripts/")) else [],
             )

@@ -18,7 +18,7 @@ def not_found_page(
     """It names only releases. Its script reads all else from their files."""
     languages = wordings(settings)
     page = plain_templates(languages[0], settings, is_preview).render(
-        "not_found",
+        "top/not_found",
         languages=languages,
         releases=[
             {"name": each.name, "folders": each.folders, "isRetracted": bool(each.retraction)}

@@ -46,7 +46,7 @@ def retracted_files(
     for words in languages:
         folder = settings.folder(words.language)
         page = plain_templates(words, settings, is_preview).render(
-            "retracted",
+            "top/retracted",
             release=release_summary,
             top="../" * (1 + folder.count("/")),
             files=None,

@@ -57,7 +57,7 @@ def top_files(
         path = releases_page(settings.folder(words.language))
         top = "../" * path.count("/") or "./"
         page = plain_templates(words, settings, is_preview).render(
-            "versions",
+            "top/versions",
             releases=summaries[::-1],
             latest=latest,
             top=top,

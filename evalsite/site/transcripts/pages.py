@@ -15,7 +15,7 @@ from evalsite.board.releases.view import (
 )
 from evalsite.board.types import BenchmarkTable
 from evalsite.config.schema import Notice, SiteSettings
-from evalsite.site.markup import LONGEST_RENDERED
+from evalsite.site.markup.render import LONGEST_RENDERED
 from evalsite.site.pages.notices import NoticeMarks
 from evalsite.site.pages.outline import Outline, RankingOnPage
 from evalsite.site.transcripts import long_texts

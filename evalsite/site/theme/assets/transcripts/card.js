@@ -1,4 +1,4 @@
-// One question and one answer, as templates/_transcript.html has them for the examples.
+// One question and one answer, as templates/transcripts/_transcript.html has them for the examples.
 
 import { element, fill, isWebAddress, outsideLink } from "./dom.js";
 import { Explanations, figure } from "./explanations.js";

@@ -1,0 +1,38 @@
+"""The places that a site can be sent to."""
+
+from pathlib import Path
+
+from evalsite.config.board import Config
+from evalsite.errors import EvalsiteError
+from evalsite.publishing.targets.command import Command
+from evalsite.publishing.targets.directory import Directory, fit_folder
+from evalsite.publishing.targets.git_branch import GitBranch
+from evalsite.publishing.targets.target import Target
+
+
+def open_target(
+    config: Config,
+    scratch: Path,
+    remote: str | None = None,
+    branch: str | None = None,
+    offline: bool = False,
+) -> Target:
+    """The options are the command line's. A fault of the target shows here."""
+    settings = config.publish
+    if settings.target != "git" and (remote or branch):
+        raise EvalsiteError(
+            f'--remote and --branch are for git, but [publish] has target = "{settings.target}". '
+            "Leave them out, or change the target."
+        )
+    if offline and settings.target != "command":
+        raise EvalsiteError(
+            f'--offline is for a command, but [publish] has target = "{settings.target}". '
+            "Leave it out."
+        )
+    if settings.path:
+        return Directory(fit_folder(config, settings.path))
+    if settings.command:
+        return Command(config.root, settings.command, scratch, None if offline else config.site.url)
+    return GitBranch(
+        config.root, scratch / "git", remote or settings.remote, branch or settings.branch
+    )

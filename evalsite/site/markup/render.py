@@ -1,0 +1,49 @@
+"""The one renderer of questions and replies, for the examples and the browser alike.
+
+`literals` sets code, formulas and links aside, `prose` renders the Markdown around them, and what
+neither is sure of stays as it was written. No character of a model's can become a tag.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from html import escape
+
+from markupsafe import Markup
+
+from evalsite.site.markup.literals import put_back, set_aside
+from evalsite.site.markup.maths import bare_formula_html
+from evalsite.site.markup.prose import prose_html
+from evalsite.site.text import visible
+
+LONGEST_RENDERED = 30_000  # characters; the raw view has the rest
+_QUESTIONS_KEPT = 2**15
+
+
+def reply_html(text: str) -> str | None:
+    """HTML of a reply's Markdown, code and maths. None if the text is to be shown as it is."""
+    return _rendered(text, prose_html)
+
+
+@lru_cache(_QUESTIONS_KEPT)  # every model's transcripts repeat the questions
+def question_html(text: str) -> str | None:
+    """Like `reply_html`, but a question is seldom Markdown, so only its code and maths are set."""
+    return bare_formula_html(text) or _rendered(text, None)
+
+
+def markdown(text: str) -> Markup:
+    """The template filter for a reply or a judge's reasons."""
+    return Markup(reply_html(text) or escape(text))
+
+
+def typeset(text: str) -> Markup:
+    """The template filter for a question, an option or a reference."""
+    return Markup(question_html(text) or escape(text))
+
+
+def _rendered(text: str, render_prose: Callable[[str], str | None] | None) -> str | None:
+    shown = visible(text[:LONGEST_RENDERED])
+    rest, literals = set_aside(shown, links=render_prose is not None)
+    html = render_prose(rest) if render_prose else None
+    if html is None and not literals and shown == text:
+        return None
+    return put_back(html or escape(rest, quote=False), literals)

@@ -1,0 +1,109 @@
+"""A table of reported figures, with what its source takes for granted added for the page.
+
+The additions are made while rendering, so frozen releases get them too.
+"""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from evalsite.board.types import ModelDetails, ReportedTable, Result
+from evalsite.site.pages.outline import Outline
+from evalsite.site.pages.reported.benchmarks import ABOUT_TABLE, BENCHMARKS, Benchmark
+from evalsite.site.tables.columns import Column, names_under
+from evalsite.site.tables.units import scale_unit
+
+
+@dataclass(frozen=True)
+class ReportedView:
+    outline: Outline
+    table: ReportedTable
+
+    @property
+    def about(self) -> str:
+        """What the benchmark is, as far as evalsite or this board knows it."""
+        words, name = self.outline.words, self.table.benchmark
+        if self._benchmark:
+            texts = [*ABOUT_TABLE.get(self.table.name, ()), self._benchmark.about]
+            return words.translate(" ".join(texts))
+        own = (each for each in self.outline.release_view.board.benchmarks if each.name == name)
+        if measured := next(own, None):
+            return words.translate(measured.methodology.measures)
+        return words("reported.of_benchmark", benchmark=name)
+
+    @property
+    def scale(self) -> str:
+        """The scale of the table's scores, as a phrase."""
+        words, scale = self.outline.words, self.table.scale
+        if self._benchmark and self._benchmark.scale:
+            return words.translate(self._benchmark.scale)
+        if not self._has_known_scale:
+            return words("reported.source_scale")
+        low, high = scale.low * scale.factor, scale.high * scale.factor
+        return words("table.percent" if scale.is_percent else "table.rating", low=low, high=high)
+
+    @property
+    def score_unit(self) -> str | None:
+        if self._benchmark and self._benchmark.score_unit:
+            return self.outline.words.translate(self._benchmark.score_unit)
+        return self._unit
+
+    @property
+    def columns(self) -> list[Column]:
+        """The figures beside the score. A column that the benchmark does not have gets no unit."""
+        table, titles = self.table, self._benchmark.columns if self._benchmark else {}
+        return [
+            Column(
+                (field, name),
+                self.outline.words.translate(titles.get(name, name)).replace("_", " "),
+                table.results,
+                table.scale.decimals,
+                note=self._unit if field != "metrics" or name in titles else None,
+            )
+            for field in ("groups", "categories", "metrics")
+            for name in names_under(table.results, field)
+        ]
+
+    def details(self, result: Result) -> ModelDetails | None:
+        """What the source says of a model, and else what is known of it."""
+        # A figure from a log, unlike one from a paper, is of the board's own model of that name.
+        if result.setup and (own := self.outline.release_view.board.models.get(result.model)):
+            return own
+        stated = self.table.models.get(result.model)
+        known = _well_known_models().get(result.model.casefold())
+        if stated and known:
+            return known.model_copy(update=stated.model_dump(exclude_none=True))
+        return stated or known
+
+    @property
+    def _benchmark(self) -> Benchmark | None:
+        """Another tool's task may have a built-in's name and yet another scale."""
+        return None if self._is_from_logs else BENCHMARKS.get(self.table.benchmark)
+
+    @property
+    def _is_from_logs(self) -> bool:
+        return any(result.setup for result in self.table.results)
+
+    @property
+    def _has_known_scale(self) -> bool:
+        """Percent is also what an import stores when it knows nothing of the benchmark."""
+        return bool(self._benchmark) or (self._is_from_logs and self.table.scale.is_percent)
+
+    @property
+    def _unit(self) -> str | None:
+        return scale_unit(self.table.scale, self.outline.words) if self._has_known_scale else None
+
+
+@cache
+def _well_known_models() -> dict[str, ModelDetails]:
+    """By name, in lower case."""
+    makers = tomllib.loads(Path(__file__).with_name("makers.toml").read_text(encoding="utf-8"))
+    return {
+        name.casefold(): ModelDetails(
+            id=name, organization=maker, region=entry["region"], access=access
+        )
+        for maker, entry in makers.items()
+        for access in ("api", "weights", None)
+        for name in entry.get(access or "other", ())
+    }

@@ -21,7 +21,7 @@ from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.evaluate.plan.sweeps import members_on_disk
 from evalsite.evaluate.run.model import make_runner
 from evalsite.plugins.loading import BENCHMARK, RUNNER
-from evalsite.publishing.gate.tracked import tracked_closed_text
+from evalsite.publishing.gate.git_tracked import tracked_closed_text
 from evalsite.sandbox import SandboxError, check_sandbox
 from evalsite.store.database import open_database, open_or_empty
 from evalsite.store.results import queries

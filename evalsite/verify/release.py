@@ -11,7 +11,7 @@ from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases.releases import MANIFEST
 from evalsite.board.types import Board, Frozen
 from evalsite.core.hashing import sha256
-from evalsite.site.build.code_hashes import library_versions, renderer_digest
+from evalsite.site.build.cache import library_versions, renderer_digest
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs
 from evalsite.site.charts.charts import Charts

@@ -9,8 +9,7 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
-from evalsite.site import markup
-from evalsite.site.markup import transcripts
+from evalsite.site.markup import render
 from evalsite.site.transcripts import packing
 from tests.site.conftest import opened
 from tests.support.browser import PHONE
@@ -116,8 +115,8 @@ def test_both_views_make_the_same_of_every_recorded_text(site):
     assert len(answers) == len(AWKWARD) + sum(len(recordings(name)) for name in RECORDED)
     wanted = {
         each["id"]: {
-            "question": str(markup.typeset(each["question"])),
-            "reply": str(markup.markdown(each["reply"])),
+            "question": str(render.typeset(each["question"])),
+            "reply": str(render.markdown(each["reply"])),
         }
         for each in answers
     }
@@ -158,7 +157,7 @@ def test_only_text_that_is_not_plain_has_html(small):
     assert marked["html"].keys() == {"question", "reference", "reply"}
     assert (marked["reply"], marked["html"]["reply"]) == ("**40**", "<p><strong>40</strong></p>")
     assert plain["html"].keys() == {"reference"}
-    options = transcripts.html_of({"options": ["a", "`b`"], "reasons": "*c*"})
+    options = render.html_of({"options": ["a", "`b`"], "reasons": "*c*"})
     assert options == {"options": [None, "<code>b</code>"], "reasons": "<p><em>c</em></p>"}
 
 

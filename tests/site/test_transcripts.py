@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from evalsite.config.schema import SiteSettings
-from evalsite.site.transcripts.grade_reports import report_form
+from evalsite.site.transcripts.pages import report_form
 from tests.support.api import ScriptedApi, adds, completion, number_of, sums
 from tests.support.browser import PHONE, reader, served
 from tests.support.cli import BoardFolder

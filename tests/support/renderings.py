@@ -2,8 +2,8 @@
 
 from hypothesis import strategies as st
 
-from evalsite.site.build import code_hashes
-from evalsite.site.markup import transcripts
+from evalsite.site.build import cache
+from evalsite.site.markup import render
 
 PIECES = [
     *("<script>", "</div>", "<!--", "-->", "<img src=x onerror=y>", "&#10;", "&", '"', "'", "\\"),
@@ -102,6 +102,6 @@ LATEX_PIECES = [
 def change_renderer(reply_html=None, *, libraries=()):
     """For a command's `prepare`. Each list in `libraries` gains one, as after an upgrade."""
     if reply_html:
-        transcripts._RENDERERS["reply"] = lambda _: reply_html
+        render._RENDERERS["reply"] = lambda _: reply_html
     for name in libraries:
-        setattr(code_hashes, name, (*getattr(code_hashes, name), "pytest"))
+        setattr(cache, name, (*getattr(cache, name), "pytest"))

@@ -27,7 +27,7 @@ def build(directory: Path, private: bool) -> None:
         click.echo(f"Built the private preview {built.folder}.")
         click.echo(f"Next: {command_for(directory, 'serve --private')}")
         return
-    from evalsite.publishing.news.telling import advice_on_entries
+    from evalsite.publishing.news.messages import advice_on_entries
 
     if advice := advice_on_entries(built.news):
         click.echo(advice, err=True)

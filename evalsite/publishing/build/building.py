@@ -23,11 +23,11 @@ from evalsite.publishing.build.record import (
     scratch_folder,
     write_record,
 )
-from evalsite.publishing.news.facts import News
 from evalsite.publishing.news.gather import gather, log_warnings
-from evalsite.publishing.news.telling import advice_on_entries, tell
+from evalsite.publishing.news.messages import advice_on_entries, tell
+from evalsite.publishing.news.types import News
 from evalsite.publishing.takedowns.notice_names import check_notices
-from evalsite.publishing.targets.former_site import save_former_site
+from evalsite.publishing.targets.sent_releases import save_former_site
 from evalsite.site.build.site import SitePlan, render_site
 from evalsite.site.build.sizes import Size
 from evalsite.site.top.release_summary import ReleaseSummary

@@ -18,8 +18,8 @@ from evalsite.publishing.build.record import (
     secrecy,
 )
 from evalsite.publishing.news.edited import question_files
-from evalsite.publishing.news.facts import News
-from evalsite.site.build.code_hashes import hashes, library_versions
+from evalsite.publishing.news.types import News
+from evalsite.site.build.cache import hashes, library_versions
 from evalsite.site.pages.own_pages import read_own_files
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.files import file_hash, files_in, write_whole

@@ -17,10 +17,10 @@ from evalsite.config.schema import PublishSettings
 from evalsite.core.hashing import digest, sha256
 from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.gate.faults import Fault, Leak, refuse
+from evalsite.publishing.gate.git_tracked import tracked_closed_text
 from evalsite.publishing.gate.inspector import Inspector
 from evalsite.publishing.gate.links import broken_links
 from evalsite.publishing.gate.secrets import private_leak
-from evalsite.publishing.gate.tracked import tracked_closed_text
 from evalsite.site.transcripts.files import transcript_path
 from evalsite.store.database import Database
 from evalsite.util.files import files_in, write_whole

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evalsite.publishing.gate.questions import ClosedQuestion
+from evalsite.publishing.gate.closed_questions import ClosedQuestion
 from evalsite.publishing.gate.reading import unescaped, words
 
 _SEED_WORDS = 6

@@ -1,21 +1,23 @@
 """What `build`, `release` and `publish` tell the maintainer that readers will see change."""
 
-from collections.abc import Container, Sequence
+import logging
+from collections.abc import Container, Iterator, Sequence
 
 from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
+from evalsite.publishing.news.changes import movement
 from evalsite.publishing.news.edited import edited_files
 from evalsite.publishing.news.entries import entries_to_add
-from evalsite.publishing.news.facts import News
-from evalsite.publishing.news.holdings import holdings
-from evalsite.publishing.news.left_out import left_out
-from evalsite.publishing.news.movement import movement
-from evalsite.publishing.news.telling import tell
-from evalsite.publishing.news.warnings import warn_of_doubtful_results
+from evalsite.publishing.news.messages import tell
+from evalsite.publishing.news.still_published import holdings
+from evalsite.publishing.news.types import LeftOut, News
 from evalsite.store.database import Database
 from evalsite.store.transfer.public import is_public
+from evalsite.util.text import counted
+
+log = logging.getLogger(__name__)
 
 
 def announce(
@@ -69,3 +71,51 @@ def gather(
             "entries": entries_to_add(standings.visibility),
         }
     )
+
+
+def warn_of_doubtful_results(releases: Sequence[Release]) -> None:
+    """Those of the last release, which may be a draft."""
+    for table in releases[-1].board.benchmarks:
+        if table.limit:
+            log.warning(
+                "%s has only a trial run (--limit %s). A release keeps it for good.",
+                table.name,
+                table.limit,
+            )
+        for result in table.results:
+            if reason := result.unranked_reason:
+                log.warning("%s on %s is shown unranked (%s).", result.model, table.name, reason)
+            elif result.differs_from_entry:
+                log.warning(
+                    "%s on %s was run with other settings than its entry has now. "
+                    "`evalsite run` brings it up to date.",
+                    result.model,
+                    table.name,
+                )
+            if result.counted_wrong and not table.is_composite:
+                failed = counted(result.counted_wrong, "failed request")
+                log.warning("%s on %s has %s counted wrong.", result.model, table.name, failed)
+
+
+def left_out(standings: Standings, newest: Release | None) -> Iterator[LeftOut]:
+    """`standings` are the public ones."""
+    visibility, config = standings.visibility, standings.config
+    shown = {(result.model, result.benchmark) for result in newest.results} if newest else set()
+    for listing in standings.listings:
+        models = dict.fromkeys(run.model for run in listing.runs)
+        for model in (model for model in models if (model, listing.name) not in shown):
+            if not any(standings.current_sheets(listing, [model])):
+                yield LeftOut(model=model, benchmark=listing.name, reason="no graded answer")
+    yield from (LeftOut(model=id, reason="unlisted") for id in visibility.unlisted_models)
+    yield from (LeftOut(benchmark=n, reason="unlisted") for n in visibility.unlisted_benchmarks)
+
+    with_results = {run.model for run in standings.runs}
+    with_results |= {result.model for table in standings.reported for result in table.results}
+    for id, listed in config.models.items():
+        is_expected = listed.entry.evaluate and id not in visibility.private_models
+        if is_expected and id not in with_results and not config.is_sweep(id):
+            yield LeftOut(model=id, reason="never run")
+    taken = {run.benchmark for run in standings.runs}
+    for name in config.benchmarks:
+        if name not in taken and not visibility.is_private_benchmark(name):
+            yield LeftOut(benchmark=name, reason="never run")

@@ -11,9 +11,8 @@ from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.errors import CheckFailed
 from evalsite.publishing.takedowns.notices import compare_notices, ids_in, is_erratum
-from evalsite.publishing.takedowns.record import broken_by, taken_down
+from evalsite.publishing.takedowns.record import broken_by, evident_takedowns, taken_down
 from evalsite.publishing.takedowns.removals import Removals
-from evalsite.publishing.takedowns.unrecorded import evident_takedowns
 from evalsite.publishing.upload.checked_site import CheckedSite
 from evalsite.publishing.upload.published import Published, PublishedRelease
 from evalsite.site.build.contents import Takedown, TakedownKind

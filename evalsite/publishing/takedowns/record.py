@@ -3,10 +3,12 @@
 Only what a release has named is recorded, and only by a digest of that name.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from evalsite.board.notices import removals_from
 from evalsite.board.releases.releases import Release
-from evalsite.board.types import Board
+from evalsite.board.releases.view import ReleaseView
+from evalsite.board.types import BenchmarkTable, Board
 from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import closed_since, shown_results
 from evalsite.core.hashing import digest
@@ -65,3 +67,53 @@ def _models(board: Board) -> Iterator[set[str]]:
 def _benchmarks(board: Board) -> set[str]:
     from_logs = (t.benchmark for t in board.reported if any(r.setup for r in t.results))
     return {*(table.name for table in board.benchmarks), *from_logs}
+
+
+def evident_takedowns(
+    release_views: Sequence[ReleaseView], may_be_from_ci: bool
+) -> Iterator[Takedown]:
+    """The renditions are oldest first. A site from a public database has only examples anyway."""
+    private = {model for each in release_views for model in _unnamed(each)}
+    yield from (takedown("private model", model) for model in private)
+    newest = {table.name: table for each in release_views for table in each.board.benchmarks}
+    yield from (takedown("closed", t.name) for t in newest.values() if t.closed)
+    for each in release_views:
+        for table in each.board.benchmarks:
+            if table.transcripts == "none" or not _with_text(each, table) - private:
+                continue
+            if table.name not in each.withheld:  # which has a key for each benchmark with text
+                yield takedown("no transcripts", table.name)
+            elif (
+                table.transcripts == "all"
+                and table.name not in {*each.transcripts, *each.shed}
+                and (each.transcripts or not may_be_from_ci)
+            ):
+                yield takedown("only examples", table.name)
+
+
+def _unnamed(release_view: ReleaseView) -> Iterator[str]:
+    """The models that it leaves out of its history, or whose transcripts alone it lacks."""
+    for milestone in release_view.history[-1:]:
+        for table in release_view.board.tables():
+            ranked = {s.model for s in table.standings if s.rank_best and s.score is not None}
+            yield from ranked - milestone.scores.get(table.data_path, {}).keys()
+    for each in release_view.board.benchmarks:
+        if each.name in release_view.transcripts and each.name not in release_view.shed:
+            yield from _with_text(release_view, each) - release_view.transcripts[each.name].keys()
+
+
+def _with_text(release_view: ReleaseView, table: BenchmarkTable) -> set[str]:
+    """The models with graded answers in the table, unless a notice removes them all."""
+    return {
+        result.model
+        for result in table.results
+        if result.counts.graded
+        and result.protocol == table.protocol
+        and not table.is_composite
+        and all(
+            notice.questions
+            for notice in removals_from(
+                release_view.notices, table.name, table.part_of, result.model
+            )
+        )
+    }

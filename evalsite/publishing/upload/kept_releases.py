@@ -6,17 +6,19 @@ never gets text back, and its data files keep their bytes.
 
 import gzip
 import json
+import logging
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.board.releases.changes import milestone
-from evalsite.board.releases.history import Milestone, Withdrawal
+from evalsite.board.releases.history import CHANGES_FILE, Milestone, Withdrawal
 from evalsite.board.releases.releases import Release
 from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseView, Transcript
+from evalsite.board.types import BOARD_FILE
 from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import (
     ShownResult,
@@ -29,20 +31,26 @@ from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed, EvalsiteError
+from evalsite.publishing.gate.faults import Fault, refuse
+from evalsite.publishing.gate.inspector import Inspector
 from evalsite.publishing.takedowns.notices import compare_notices
 from evalsite.publishing.upload.published import Published, PublishedRelease
-from evalsite.site.build.code_hashes import markup_digest
+from evalsite.site.build.cache import markup_digest
 from evalsite.site.build.contents import CONTENTS
+from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.release_builder import ReleaseBuilder
-from evalsite.site.markup.transcripts import with_html
+from evalsite.site.markup.render import with_html
 from evalsite.site.pages.own_pages import read_own_files
 from evalsite.site.top.release_summary import ReleaseSummary, release_summary
 from evalsite.site.top.retraction import retracted_files, retracted_summary
 from evalsite.site.transcripts.files import content_name, transcript_path
+from evalsite.store.database import Database
 from evalsite.util.files import files_in, write_whole
+from evalsite.util.text import printable
 
 _Marks = Mapping[str, dict[str, dict[str, Withdrawal]]]  # `Milestone.withdrawn`, by release
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -281,3 +289,47 @@ def _wordings(config: Config, notice: Notice) -> set[tuple[str, ...]]:
             questions = entry.read_questions(config.root, download=False)
             return {(q.text, *sorted(q.options)) for q in questions if q.id in notice.questions}
     return set()
+
+
+def check_kept(
+    config: Config,
+    database: Database,
+    published: Published,
+    kept: Collection[str],
+    adopted: Adopted,
+) -> None:
+    """Refuse a leak in what was made again, and warn of one in a release that is left as it is."""
+    if not kept:
+        return
+    inspector, target = Inspector(config, database), published.target
+    standing = {each.name: each for each in published.standing if each.name in kept}
+
+    def faults(files: Iterable[tuple[str, bytes]], release: PublishedRelease | None) -> list[Fault]:
+        found = [fault for pair in files for fault in inspector.faults(*pair)]
+        if not (found and release):
+            return found
+        # What its data files hold can never change, so refusing that would be for good.
+        frozen = release.release.files
+        keys = {frozen[path]: path for path in (BOARD_FILE, CHANGES_FILE) if path in frozen}
+        data = ((keys[key], content) for key, content in release.release.read(keys).items())
+        excused = {fault.leak for pair in data for fault in inspector.faults(*pair)}
+        places = {f"{release.name}/{path}" for path in frozen}
+        return [f for f in found if f.in_transcript or not (f.leak in excused or f.place in places)]
+
+    def made(folder: str) -> Iterator[tuple[str, bytes]]:
+        paths = (path for path in adopted.files if path.split("/")[0] == folder)
+        return ((path, (adopted.folder / path).read_bytes()) for path in paths)
+
+    folders = sorted({path.split("/")[0] for path in adopted.files})
+    shown = {n: e for n, e in standing.items() if n not in inspector.visibility.retracted}
+    refuse(
+        [fault for folder in folders for fault in faults(made(folder), shown.get(folder))],
+        "nothing was frozen or sent",
+    )
+    for name in sorted(standing.keys() - adopted.summaries.keys()):
+        if found := faults(target.read_each([f"{name}/{PAGE_INPUTS}"]), standing[name]):
+            log.warning(
+                "the release %s on %s shows %s (%s). A notice can remove that transcript, or "
+                "retract the release.",
+                *(name, target.name, printable(found[0].leak.what), printable(found[0].place)),
+            )

@@ -16,19 +16,17 @@ from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.publishing.build.building import alone_in
 from evalsite.publishing.build.record import BuildRecord, public_folder, read_record, scratch_folder
 from evalsite.publishing.gate.checks import check_site
-from evalsite.publishing.news.facts import News
 from evalsite.publishing.news.gather import announce
+from evalsite.publishing.news.types import News
 from evalsite.publishing.takedowns.lifting import Lifting
 from evalsite.publishing.takedowns.notice_names import check_notices_with
 from evalsite.publishing.takedowns.notices import remember_texts
-from evalsite.publishing.targets.former_site import save_former_site
-from evalsite.publishing.targets.ledger import check_ledger, write_ledger
 from evalsite.publishing.targets.opening import open_target
+from evalsite.publishing.targets.sent_releases import check_ledger, save_former_site, write_ledger
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.publishing.upload.checked_site import CheckedSite, as_built, nothing_built
 from evalsite.publishing.upload.delivery import plan_delivery
-from evalsite.publishing.upload.kept_leaks import check_kept
-from evalsite.publishing.upload.kept_releases import Adoption
+from evalsite.publishing.upload.kept_releases import Adoption, check_kept
 from evalsite.publishing.upload.published import Published
 from evalsite.site.top.top_files import VERSIONS
 from evalsite.store.database import Database, open_or_empty, open_results

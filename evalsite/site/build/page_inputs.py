@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 
 from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import Language, SiteSettings
-from evalsite.site.build.code_hashes import library_versions, markup_digest, renderer_digest
+from evalsite.site.build.cache import library_versions, markup_digest, renderer_digest
 from evalsite.site.build.contents import Aliased
-from evalsite.site.pages.closed_sets import with_sets_closed
+from evalsite.site.pages.outline import with_sets_closed
 from evalsite.site.pages.own_pages import OwnPages
 
 PAGE_INPUTS = "page-inputs.json"

@@ -10,7 +10,7 @@ from pathlib import Path
 from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest, sha256
-from evalsite.site.build.code_hashes import hashes, renderer_digest
+from evalsite.site.build.cache import hashes, renderer_digest
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.build.page_inputs import PageInputs, page_inputs
 from evalsite.site.build.public_folder import PublicFolder

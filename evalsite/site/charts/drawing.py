@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element, SubElement
 from evalsite.board.types import Standing
 from evalsite.core.description import Scale
 from evalsite.core.hashing import digest
-from evalsite.site.build import compiled
+from evalsite.site.build.cache import keep, read
 from evalsite.site.templating import number, span
 from evalsite.site.text import visible
 from evalsite.util.text import as_json
@@ -152,13 +152,13 @@ def _compiled(design: Design, variant: str) -> dict[str, Any]:
     import vl_convert
 
     name = f"{design.__module__}-{variant}.json"
-    if (content := compiled.read(name)) is None:
+    if (content := read(name)) is None:
         import altair as alt
 
         layers = (layer.properties(name=kind) for kind, layer in design(variant).items())
         chart = alt.layer(*layers).properties(width=1, height=1, autosize="none", config=_CONFIG)
         content = as_json(vl_convert.vegalite_to_vega(chart.to_dict(validate=False)))
-        compiled.keep(name, content)
+        keep(name, content)
     vega: dict[str, Any] = json.loads(content)
     return vega
 

@@ -4,11 +4,13 @@
 neither is sure of stays as it was written. No character of a model's can become a tag.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from html import escape
+from typing import Any
 
 from markupsafe import Markup
+from pydantic_core import from_json, to_json
 
 from evalsite.site.markup.literals import put_back, set_aside
 from evalsite.site.markup.maths import bare_formula_html
@@ -47,3 +49,33 @@ def _rendered(text: str, render_prose: Callable[[str], str | None] | None) -> st
     if html is None and not literals and shown == text:
         return None
     return put_back(html or escape(rest, quote=False), literals)
+
+
+_RENDERERS: dict[str, Callable[[str], str | None]] = {
+    "question": question_html,
+    "reference": question_html,
+    "reply": reply_html,
+    "reasons": reply_html,
+}
+
+
+def html_of(transcript: Mapping[str, Any]) -> dict[str, Any]:
+    """HTML by field. A plain text is left out, or is None among the options."""
+    found: dict[str, Any] = {
+        field: html
+        for field, render in _RENDERERS.items()
+        if (text := transcript.get(field)) and (html := render(text))
+    }
+    if any(options := list(map(question_html, transcript.get("options", ())))):
+        found["options"] = options
+    return found
+
+
+def with_html(content: bytes) -> bytes:
+    """The JSON of a transcript file, with each `html` as this renderer makes it."""
+    transcripts = from_json(content)
+    for transcript in filter(None, transcripts):
+        transcript.pop("html", None)
+        if html := html_of(transcript):
+            transcript["html"] = html
+    return to_json(transcripts) + b"\n"

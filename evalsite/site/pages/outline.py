@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from evalsite.board.compute.lead import lead_table
 from evalsite.board.models.names import display_names
 from evalsite.board.releases.view import ReleaseView, Transcript
+from evalsite.board.results.amendments import without_questions
 from evalsite.board.types import (
     BenchmarkTable,
     Counts,
@@ -19,7 +20,6 @@ from evalsite.board.types import (
 )
 from evalsite.core.description import Scale
 from evalsite.site.i18n.words import Words
-from evalsite.site.pages.closed_sets import with_sets_closed
 from evalsite.util.text import slug
 
 # What the browser's `outcome` takes, beside labels.
@@ -278,3 +278,22 @@ class Outline:
 
 def _query(**values: str | None) -> str:
     return urlencode({name: value for name, value in values.items() if value is not None})
+
+
+def with_sets_closed(release_view: ReleaseView) -> ReleaseView:
+    """Without a closed set's ids, keys and reasons. Its data files stay as they were frozen."""
+    tables = [
+        _closed(table) if table.name in release_view.closed_since else table
+        for table in release_view.board.benchmarks
+    ]
+    closed = {table.name for table in tables if table.closed}
+    notices = [
+        notice.model_copy(update={"questions": []}) if notice.benchmark in closed else notice
+        for notice in release_view.notices
+    ]
+    board = release_view.board.model_copy(update={"benchmarks": tables})
+    return release_view.model_copy(update={"board": board, "notices": notices})
+
+
+def _closed(table: BenchmarkTable) -> BenchmarkTable:
+    return without_questions(table).model_copy(update={"closed": True, "transcripts": "none"})

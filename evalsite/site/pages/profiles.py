@@ -5,13 +5,16 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from evalsite.board.types import BenchmarkTable, ModelDetails, Result, Setup, Standing
-from evalsite.site.pages.model_facts import particulars, short_facts
+from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import Outline, RankingOnPage
 from evalsite.site.tables.columns import find
 from evalsite.site.templating import pointer, position
 
 _NEIGHBOURS_EACH_WAY = 2
 _USAGE = ("cost", "prompt_tokens", "completion_tokens", "median_seconds", "tokens_per_second")
+_SIZE_UNITS = {"T": 10**12, "B": 10**9, "M": 10**6, "K": 10**3}
+# Makers call both 128,000 and 131,072 tokens 128K.
+_CONTEXT_UNITS = (("M", 10**6), ("M", 2**20), ("K", 10**3), ("K", 2**10))
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,30 @@ class Subscores(NamedTuple):
     kind: str  # "group", "category", "part" or "tag"
     tag: str
     rows: list[Subscore]
+
+
+def short_facts(model: ModelDetails) -> dict[str, str | None]:
+    """For a table's cells, by field. They are the same in every language."""
+    return {
+        "released": model.released,
+        "parameters": _size(model.parameters) if model.parameters else None,
+        "context": _context(model.context) if model.context else None,
+        "license": model.license,
+    }
+
+
+def particulars(model: ModelDetails, words: Words, currency: str) -> dict[str, str | None]:
+    """All that a reader chooses a model by, under the key of its label. None is unknown."""
+    return {
+        "profile.maker": model.organization,
+        "profile.region": model.region and words.translate(model.region),
+        "profile.access": model.access and words(f"access.{model.access}"),
+        **{f"fact.{name}": text for name, text in short_facts(model).items()},
+        "fact.context": words("fact.tokens", count=model.context) if model.context else None,
+        "profile.price": words("profile.prices", currency=currency, **model.price)
+        if model.price
+        else None,
+    }
 
 
 class Profiles:
@@ -152,3 +179,14 @@ class Profiles:
 def _field(ranking: RankingOnPage) -> Field:
     scores = [standing.score for standing in ranking.ranked if standing.score is not None]
     return Field(len(scores), sorted({round(position(score, ranking.scale)) for score in scores}))
+
+
+def _size(count: int) -> str:
+    near = float(f"{count:.3g}")
+    units = (f"{near / size:g}{unit}" for unit, size in _SIZE_UNITS.items() if near >= size)
+    return next(units, str(count))
+
+
+def _context(tokens: int) -> str:
+    exact = (f"{tokens // size}{unit}" for unit, size in _CONTEXT_UNITS if tokens % size == 0)
+    return next(exact, f"{tokens:,}")

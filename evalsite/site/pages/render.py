@@ -14,11 +14,9 @@ from evalsite.site.pages.profiles import Profiles
 from evalsite.site.pages.reported.view import ReportedView
 from evalsite.site.pages.sweeps import curves
 from evalsite.site.recipes.files import offered_files
-from evalsite.site.tables.basis import Basis
+from evalsite.site.tables.basis import Basis, frequent_faults
 from evalsite.site.tables.columns import crowd_paper, names_under
-from evalsite.site.tables.findings import findings
-from evalsite.site.tables.frequent_faults import frequent_faults
-from evalsite.site.tables.verdicts import Verdict
+from evalsite.site.tables.verdicts import Verdict, findings
 from evalsite.site.tables.views import Views
 from evalsite.site.templating import Templates
 from evalsite.site.transcripts.long_texts import example_files

@@ -1,4 +1,4 @@
-"""The search index of one language: plain text, which assets/search/main.js loads when it is needed."""
+"""Building a language's search index, which assets/search/main.js loads on demand."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from evalsite.board.types import Interval, Standing
+from evalsite.board.compute.gradebook import Gradebook, gradebook_path
+from evalsite.board.releases.view import ReleaseView
+from evalsite.board.types import BenchmarkTable, Interval, Standing
+from evalsite.core.description import CalibrationError, Mean, Metric, PassAtK, Scale
+from evalsite.site.i18n.words import Words
 from evalsite.site.templating import UNKNOWN, pointer
 from evalsite.util.text import rounded
 
@@ -96,3 +100,32 @@ def find(standing: Standing, keys: Sequence[str]) -> Any:
 def names_under(standings: Sequence[Standing], *keys: str) -> list[str]:
     """The names that any standing has in the mapping that `keys` lead to."""
     return list(dict.fromkeys(name for each in standings for name in find(each, keys) or ()))
+
+
+def scale_unit(scale: Scale, words: Words) -> str:
+    if scale.is_percent:
+        return words("unit.percent")
+    return words("unit.range", low=scale.low * scale.factor, high=scale.high * scale.factor)
+
+
+def metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:
+    """`metric` is None for pass@k, whose names depend on the number of repeats."""
+    if isinstance(metric, CalibrationError):
+        return words("unit.points")
+    if not isinstance(metric, Mean) or metric.factor == 100:
+        return words("unit.percent")
+    is_criterion = metric.is_detail and not scale.is_percent  # a judge rates it as the whole
+    return scale_unit(scale, words) if is_criterion else words("unit.mean")
+
+
+def declared_metrics(release_view: ReleaseView, table: BenchmarkTable) -> dict[str, Metric]:
+    """A benchmark's metrics by name. Only its gradebook says what kind each is."""
+    gradebook = release_view.files.get(gradebook_path(table.name))
+    return _metrics(gradebook) if gradebook else {}
+
+
+@lru_cache(maxsize=32)
+def _metrics(gradebook: bytes) -> dict[str, Metric]:
+    protocols = Gradebook.model_validate_json(gradebook).protocols.values()
+    metrics = (metric for protocol in protocols for metric in protocol.scoring.metrics)
+    return {metric.name: metric for metric in metrics if not isinstance(metric, PassAtK)}

@@ -8,8 +8,14 @@ from typing import Any
 from evalsite.board.types import BenchmarkTable, Standing
 from evalsite.core.description import Metric, Ratio
 from evalsite.site.pages.outline import Outline, RankingOnPage
-from evalsite.site.tables.columns import Column, find, names_under
-from evalsite.site.tables.units import declared_metrics, metric_unit, scale_unit
+from evalsite.site.tables.columns import (
+    Column,
+    declared_metrics,
+    find,
+    metric_unit,
+    names_under,
+    scale_unit,
+)
 from evalsite.util.text import slug
 
 ROOM = 10  # for columns beside the score and its interval

@@ -2,7 +2,7 @@
 
 from evalsite.config.schema import Notice, SiteSettings
 from evalsite.core.hashing import digest
-from evalsite.site.build.code_hashes import hashes
+from evalsite.site.build.cache import hashes
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.notices import NOTICES_FILE

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from evalsite.board.releases.view import ReleaseView
 from evalsite.core.hashing import sha256
-from evalsite.site.build.code_hashes import markup_digest
+from evalsite.site.build.cache import markup_digest
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.sizes import Size, Sizes
 from evalsite.site.transcripts.packing import WORKERS, Packer

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalsite.core.hashing import sha256
-from evalsite.site.markup.transcripts import with_html
+from evalsite.site.markup.render import with_html
 from evalsite.util.cores import usable_cores
 
 WORKERS = min(usable_cores(), 3)  # which is as many as one reader of the database keeps busy

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.releases.view import (
@@ -20,7 +20,6 @@ from evalsite.site.pages.notices import NoticeMarks
 from evalsite.site.pages.outline import Outline, RankingOnPage
 from evalsite.site.transcripts import long_texts
 from evalsite.site.transcripts.explanations import Explanations, figure
-from evalsite.site.transcripts.grade_reports import ReportForm, report_form
 from evalsite.util.text import as_json, slug
 
 _SHORTEST_REPEAT = 1000  # characters; shorter messages are shown as often as they occur
@@ -31,6 +30,18 @@ class Category(NamedTuple):
 
     answers: list[Transcript]  # the better first
     missing: list[MissingExample]
+
+
+@dataclass(frozen=True)
+class ReportForm:
+    """A link is `before_title`, the title, `before_body` and the body, with both texts quoted."""
+
+    before_title: str
+    before_body: str
+
+    def link(self, title: str, body: str) -> str:
+        title, body = (quote(text, safe="", errors="replace") for text in (title, body))
+        return f"{self.before_title}{title}{self.before_body}{body}"
 
 
 @dataclass(frozen=True)
@@ -225,3 +236,23 @@ def browser_indexes(outline: Outline) -> dict[str, bytes]:
 
 def index_path(benchmark: str) -> str:
     return f"transcripts/{slug(benchmark)}/files.json"
+
+
+def report_form(settings: SiteSettings) -> ReportForm | None:
+    if not (address := settings.report_url or _new_github_issue(settings.url)):
+        return None
+    title, body = "title", "body"
+    if address.startswith("mailto:"):
+        title = "subject"
+    elif "/-/issues/" in address or "gitlab" in urlsplit(address).netloc:
+        title, body = "issue%5Btitle%5D", "issue%5Bdescription%5D"
+    return ReportForm(f"{address}{'&' if '?' in address else '?'}{title}=", f"&{body}=")
+
+
+def _new_github_issue(site_url: str | None) -> str | None:
+    parts = urlsplit(site_url or "")
+    owner, _, domain = (parts.hostname or "").partition(".")
+    if domain != "github.io":
+        return None
+    repository = parts.path.strip("/").partition("/")[0] or parts.hostname
+    return f"https://github.com/{owner}/{repository}/issues/new"

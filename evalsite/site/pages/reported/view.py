@@ -11,8 +11,7 @@ from pathlib import Path
 from evalsite.board.types import ModelDetails, ReportedTable, Result
 from evalsite.site.pages.outline import Outline
 from evalsite.site.pages.reported.benchmarks import ABOUT_TABLE, BENCHMARKS, Benchmark
-from evalsite.site.tables.columns import Column, names_under
-from evalsite.site.tables.units import scale_unit
+from evalsite.site.tables.columns import Column, names_under, scale_unit
 
 
 @dataclass(frozen=True)

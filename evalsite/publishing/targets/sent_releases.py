@@ -1,11 +1,20 @@
 """The releases that a command has sent, listed where git carries the list to a fresh clone."""
 
+import json
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
 
+from evalsite.board.releases import releases
 from evalsite.config.board import Config
 from evalsite.errors import CheckFailed
+from evalsite.publishing.build.record import public_folder, record_path, scratch_folder
+from evalsite.publishing.targets.command import FORMER, SENT
+from evalsite.site.build.public_folder import PublicFolder
+from evalsite.store.database import Database
+from evalsite.store.results import queries
 from evalsite.util.files import write_whole
 
 LEDGER = "published-releases.json"
@@ -35,3 +44,21 @@ def write_ledger(config: Config, manifests: Mapping[str, str]) -> None:
     if config.publish.command:
         listed = _MANIFESTS.dump_json(dict(sorted(manifests.items())), indent=1)
         write_whole(config.root / LEDGER, listed + b"\n")
+
+
+def save_former_site(database: Database, config: Config) -> None:
+    """Copy such a site aside, before a build, if it has releases that the database has lost."""
+    scratch, folder = scratch_folder(config), public_folder(config)
+    if not config.publish.command or (scratch / SENT).exists() or (scratch / FORMER).exists():
+        return
+    contents = PublicFolder(folder).contents()
+    if "takedowns" in contents.model_fields_set:  # its builder keeps a copy of what it sends
+        return
+    lacked = contents.releases.keys() - {each.name for each in releases.frozen(database)}
+    with suppress(FileNotFoundError):
+        draft = json.loads(record_path(config).read_bytes())["draft"]
+        runs = {run.row.id for run in queries.runs(database)}
+        if draft and all(result["run"] in runs for result in draft["results"]):
+            lacked.discard(draft["name"])  # this database's own, and never frozen
+    if lacked:
+        shutil.copytree(folder, scratch / FORMER, symlinks=True)

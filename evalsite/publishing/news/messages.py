@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalsite.publishing.news.facts import Holding, LeftOut, News, ScoreMove
+from evalsite.publishing.news.types import Holding, LeftOut, News, ScoreMove
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.text import counted, printable, rounded
 

@@ -12,7 +12,7 @@ from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
 from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import closed_since
-from evalsite.publishing.news.facts import Holding
+from evalsite.publishing.news.types import Holding
 
 
 class _Mentions(NamedTuple):

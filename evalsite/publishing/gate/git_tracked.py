@@ -11,7 +11,7 @@ from pathlib import Path
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.description import FILE_KEYS
-from evalsite.publishing.gate.questions import Questions, sort_questions
+from evalsite.publishing.gate.closed_questions import Questions, sort_questions
 from evalsite.publishing.gate.quotations import Quotations
 from evalsite.publishing.gate.reading import unescaped, unpacked
 from evalsite.store.database import Database

@@ -4,7 +4,7 @@ from evalsite.board.releases.changes import changes
 from evalsite.board.releases.releases import Release
 from evalsite.board.types import BenchmarkTable, Board
 from evalsite.board.visibility.rules import STRICTEST_FIRST
-from evalsite.publishing.news.facts import LostRank, News, ScoreMove
+from evalsite.publishing.news.types import LostRank, News, ScoreMove
 
 
 def movement(last: Release | None, draft: Release) -> News:

@@ -42,7 +42,7 @@ def run():
 
 def workers(parent):
     def is_worker(pid):
-        return b"expressions/worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        return b"math/worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
 
     return set(filter(is_worker, children(parent)))
 
@@ -297,7 +297,7 @@ def test_without_unix_timers_a_worker_still_runs_out_of_time():
     ended = subprocess.run(
         [sys.executable, "-c", script], input=lines, capture_output=True, text=True
     )
-    assert (ended.stdout.split(), ended.returncode) == (["ready", "same"], 1)
+    assert (ended.stdout.split(), ended.returncode) == (['"ready"', '"same"'], 1)
 
 
 def test_where_the_clock_is_the_limit_one_late_comparison_is_no_grade(run, monkeypatch):

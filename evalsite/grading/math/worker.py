@@ -29,14 +29,14 @@ def main() -> None:
 
     if compare("(x+1)^2", "x^2+2x+1") != "same":
         sys.exit("math-verify fails a simple comparison")
-    # Nothing reads the error pipe from here on, so it must not fill up.
+    # Only errors of the start are ever read.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
-    print("ready", file=verdicts, flush=True)
+    print(json.dumps("ready"), file=verdicts, flush=True)
     for line in sys.stdin:
         key, answer, seconds = json.loads(line)
         with _time_limit(seconds):
             verdict = compare(key, answer)
-        print(verdict, file=verdicts, flush=True)
+        print(json.dumps(verdict), file=verdicts, flush=True)
 
 
 def prepare() -> None:

@@ -5,7 +5,6 @@ changes are run again. So an episode holds nothing while its model thinks, and w
 server can be tried on a new one, to see who is to blame.
 """
 
-import asyncio
 import json
 import math
 import os
@@ -13,7 +12,7 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from evalsite.core.grade import HarnessError
 from evalsite.grading.harness import as_harness_error
 from evalsite.sandbox.types import MIB
 from evalsite.util.text import encodable, excerpt, printable
+from evalsite.util.workers import CannotStart, WorkerPool
 
 SERVERS = 2
 MEMORY = 512 * MIB
@@ -97,61 +97,38 @@ class Servers:
 
     def __init__(self, statement_seconds: float) -> None:
         self._seconds = statement_seconds
-        self._places = asyncio.Semaphore(SERVERS)
-        self._idle: list[_Server] = []
+        self._pool = WorkerPool(SERVERS, _Server)
         self._has_started = False
-        self._cannot_start: str | None = None
 
     async def check_starts(self) -> None:
+        """Raise `HarnessError` unless a server can be started."""
         if not self._has_started:
-            async with self._places:
-                if not self._has_started:
-                    self._idle.append(await self._start())
+            with as_harness_error():
+                async with self._pool.borrow():
+                    self._has_started = True
 
     async def run(self, table: Table, statements: Sequence[str]) -> str:
-        """The output of the last statement."""
-        async with self._places:
-            try:
-                server = self._idle.pop() if self._idle else await self._start()
-                return await self._run_on(server, table, statements)
-            except _Broke:
-                pass  # perhaps through what another episode left, or through a busy machine
-            try:
-                return await self._run_on(await self._start(), table, statements)
-            except _Broke as broke:
-                cause, is_agents = broke.args
-                if is_agents:
-                    raise Overrun(cause) from None
-                raise HarnessError(f"MariaDB failed: {cause}") from None
+        """Run the statements on a new copy of the table, and return the last one's output."""
+        # A first breakdown may come from what another episode left, or from a busy machine.
+        with suppress(_Broke):
+            return await self._run_once(table, statements, fresh=False)
+        try:
+            return await self._run_once(table, statements, fresh=True)
+        except _Broke as broke:
+            cause, is_agents = broke.args
+            if is_agents:
+                raise Overrun(cause) from None
+            raise HarnessError(f"MariaDB failed: {cause}") from None
 
     async def close(self) -> None:
-        while self._idle:
-            await self._idle.pop().end()
+        await self._pool.close()
 
-    async def _run_on(self, server: "_Server", table: Table, statements: Sequence[str]) -> str:
-        try:
-            refusal = await server.ask({"table": table}, _SECONDS_TO_LOAD)
-            if not refusal:
-                output = await server.ask({"statements": statements}, self._seconds)
-        except BaseException:
-            await server.end()
-            raise
-        self._idle.append(server)
-        if refusal:
-            raise BadTable(refusal)
-        return output
-
-    async def _start(self) -> "_Server":
-        if self._cannot_start is None:
-            server = _Server()
-            try:
-                await server.start()
-            except (_Broke, sandbox.SandboxError) as error:
-                self._cannot_start = f"MariaDB did not start: {error.args[0]}"
-            else:
-                self._has_started = True
-                return server
-        raise HarnessError(self._cannot_start)
+    async def _run_once(self, table: Table, statements: Sequence[str], *, fresh: bool) -> str:
+        with as_harness_error():
+            async with self._pool.borrow(fresh=fresh) as server:
+                if not (refusal := await server.ask({"table": table}, _SECONDS_TO_LOAD)):
+                    return await server.ask({"statements": statements}, self._seconds)
+        raise BadTable(refusal)
 
 
 class _Server:
@@ -175,9 +152,8 @@ class _Server:
                 )
             )
             await self.ask(_SETTINGS, _SECONDS_TO_START)
-        except BaseException:
-            await self.end()
-            raise
+        except (_Broke, sandbox.SandboxError) as error:
+            raise CannotStart(f"MariaDB did not start: {error.args[0]}") from None
 
     async def ask(self, request: Mapping[str, Any], seconds: float) -> str:
         is_agents = "statements" in request

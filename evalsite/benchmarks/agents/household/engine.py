@@ -4,14 +4,12 @@ A game is idle while its model thinks, so each process holds several.
 """
 
 import asyncio
-import json
 import os
 import subprocess
 import sys
 import tempfile
-from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -20,6 +18,7 @@ from typing import Any
 
 from evalsite.core.grade import HarnessError
 from evalsite.util.cores import usable_cores
+from evalsite.util.workers import Worker, WorkerEnded, WorkerError
 
 PYTHON_VARIABLE = "EVALSITE_HOUSEHOLD_PYTHON"
 MOST_WORKERS = 8
@@ -67,82 +66,64 @@ def find_python() -> str:
     )
 
 
-class _Worker:
-    def __init__(self, python: str) -> None:
-        self.games = 0
-        self._requests: asyncio.Queue[str] = asyncio.Queue()
-        self._replies: deque[asyncio.Future[Any]] = deque()
-        self._failure = "ALFWorld's process was ended"
-        self.life = asyncio.create_task(self._live(python))
-        self.life.add_done_callback(self._abandon_replies)
+class _GameWorker(Worker):
+    """An engine process that holds several games, and takes their requests in order."""
 
-    def send(self, episode: int, verb: str, argument: str = "") -> asyncio.Future[Any]:
-        """The reply is None if the process has ended. Cancelling it disturbs no other."""
-        reply = asyncio.get_running_loop().create_future()
-        if self.life.done():
-            reply.set_result(None)
-        else:
-            self._replies.append(reply)
-            self._requests.put_nowait(json.dumps([episode, verb, argument]) + "\n")
-        return reply
+    def __init__(self, python: str) -> None:
+        super().__init__("ALFWorld's process", [python, str(_SCRIPT)], _VARIABLES, _PATIENCE)
+        self.games = 0
+        self.failure: str | None = None
+        self._turn = asyncio.Lock()
+        self._exchanges: set[asyncio.Task[Any]] = set()
+
+    async def start(self) -> None:
+        scratch = tempfile.TemporaryDirectory(prefix="evalsite-household-")
+        self._command = [*self._command, self._resources.enter_context(scratch)]
+        await super().start()
+
+    def send(self, episode: int, verb: str, argument: str = "") -> asyncio.Task[Any]:
+        """Queue a request. The task gives its reply, or None if the process has failed."""
+        exchange = asyncio.create_task(self._exchange([episode, verb, argument]))
+        self._exchanges.add(exchange)
+        exchange.add_done_callback(self._exchanges.discard)
+        return exchange
 
     async def view_after(self, episode: int, verb: str, argument: str) -> View:
-        if (reply := await self.send(episode, verb, argument)) is None:
-            raise HarnessError(self._failure)
+        # Shielded, since a cancelled request would kill the process and its other games.
+        if (reply := await asyncio.shield(self.send(episode, verb, argument))) is None:
+            raise HarnessError(self.failure)
         return View(**reply)
 
-    async def _live(self, python: str) -> None:
-        try:
-            with tempfile.TemporaryDirectory(prefix="evalsite-household-") as folder:
-                await self._run(python, folder)
-        except TimeoutError:
-            self._failure = f"ALFWorld's process was silent for {_PATIENCE} s"
-        except OSError as error:
-            self._failure = f"ALFWorld's process failed: {error.strerror or error}"
+    async def close(self) -> None:
+        self.failure = self.failure or "ALFWorld's process was ended"
+        for exchange in self._exchanges:
+            exchange.cancel()
+        await asyncio.gather(*self._exchanges, return_exceptions=True)
+        await self.end()
 
-    async def _run(self, python: str, folder: str) -> None:
-        with tempfile.TemporaryFile() as complaints:
-            process = await asyncio.create_subprocess_exec(
-                *(python, str(_SCRIPT), folder),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=complaints,
-                env=os.environ | _VARIABLES,
-                start_new_session=True,  # so that Ctrl-C reaches only us
-            )
+    async def _exchange(self, request: list[Any]) -> Any:
+        async with self._turn:
+            if self.failure:
+                return None
             try:
-                await self._converse(process)
-            finally:
-                if process.returncode is None:
-                    with suppress(ProcessLookupError):
-                        process.kill()
-                await process.wait()
-            complaints.seek(0)
-            said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
-        self._failure = f"ALFWorld's process ended ({said or f'status {process.returncode}'})"
-
-    async def _converse(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdin and process.stdout
-        while True:
-            process.stdin.write((await self._requests.get()).encode())
-            async with asyncio.timeout(_PATIENCE):
-                line = await process.stdout.readline()
-                if not line.endswith(b"\n"):
-                    await process.wait()
-                    return
-            if not (reply := self._replies.popleft()).cancelled():
-                reply.set_result(json.loads(line))
-
-    def _abandon_replies(self, _life: object) -> None:
-        for reply in self._replies:
-            if not reply.cancelled():
-                reply.set_result(None)
+                if not self._process:
+                    await self.start()
+                return await self.ask(request)
+            except WorkerEnded as ended:
+                cause = ended.last_error_line or f"status {ended.status}"
+                self.failure = f"ALFWorld's process ended ({cause})"
+            except WorkerError as error:
+                self.failure = str(error)
+            except OSError as error:
+                self.failure = f"ALFWorld's process failed: {error.strerror or error}"
+            await self.end()
+            return None
 
 
 @dataclass
 class Game:
     view: View
-    _worker: _Worker
+    _worker: _GameWorker
     _episode: int
 
     async def do(self, command: str) -> bool:
@@ -158,7 +139,7 @@ class Engine:
 
     def __init__(self) -> None:
         self._places = asyncio.Semaphore(MOST_GAMES)
-        self._workers: list[_Worker] = []
+        self._workers: list[_GameWorker] = []
         self._episodes = count()
 
     @asynccontextmanager
@@ -174,17 +155,15 @@ class Engine:
                 worker.send(episode, "end")
 
     async def close(self) -> None:
-        for worker in self._workers:
-            worker.life.cancel()
-        await asyncio.gather(*(worker.life for worker in self._workers), return_exceptions=True)
+        await asyncio.gather(*(worker.close() for worker in self._workers))
 
     @cached_property
     def _python(self) -> str:
         return find_python()
 
-    def _least_busy(self) -> _Worker:
-        self._workers = [worker for worker in self._workers if not worker.life.done()]
+    def _least_busy(self) -> _GameWorker:
+        self._workers = [worker for worker in self._workers if not worker.failure]
         has_room = len(self._workers) < min(usable_cores(), MOST_WORKERS)
         if has_room and all(worker.games for worker in self._workers):
-            self._workers.append(_Worker(self._python))
+            self._workers.append(_GameWorker(self._python))
         return min(self._workers, key=lambda worker: worker.games)

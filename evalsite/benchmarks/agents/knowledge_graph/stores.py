@@ -4,7 +4,6 @@ import asyncio
 import json
 import sys
 from abc import ABC, abstractmethod
-from asyncio.subprocess import DEVNULL, PIPE, Process
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,14 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import digest
+from evalsite.grading.harness import as_harness_error
 from evalsite.util.files import file_hash
+from evalsite.util.workers import (
+    LONGEST_REPLY,
+    CannotStart,
+    ReplyTooLong,
+    Worker,
+    WorkerEnded,
+    WorkerPool,
+)
 
 if TYPE_CHECKING:
     import aiohttp
 
 WORKERS = 2
 REQUESTS_AT_ONCE = 4
-_LONGEST_RESULT = 16 * 2**20
 _TOO_LONG = "its result is too long"
 _VIRTUOSO_CUT = ("X-SQL-State", "X-SPARQL-MaxRows")  # its only signs of a partial result
 _WORKER = Path(__file__).with_name("worker.py")
@@ -59,9 +66,7 @@ class Embedded(Graph):
     def __init__(self, path: Path, seconds: float) -> None:
         super().__init__(seconds)
         self._path = path
-        self._places = asyncio.Semaphore(WORKERS)
-        self._idle: list[Process] = []
-        self._cannot_open: str | None = None
+        self._pool = WorkerPool(WORKERS, self._new_worker)
 
     def declared(self) -> dict[str, Any]:
         content = None
@@ -81,61 +86,45 @@ class Embedded(Graph):
             raise HarnessError(f"The graph {self._path.name} does not exist. Correct `graph`.")
 
     async def select(self, query: str) -> list[str]:
-        async with self._places:
-            worker = self._idle.pop() if self._idle else await self._start()
-            answer = await self._exchange(worker, query)
-            self._idle.append(worker)
+        with as_harness_error():
+            try:
+                async with self._pool.borrow() as worker:
+                    answer = await worker.ask(query)
+            except ReplyTooLong:
+                raise TooCostly(_TOO_LONG) from None
+            except WorkerEnded as ended:
+                if ended.status == _OUT_OF_TIME:
+                    raise self._too_slow() from None
+                raise HarnessError(f"{ended}.") from None
         if "error" in answer:
             raise HarnessError(f"The graph could not be queried: {answer['error']}")
         return list(answer["values"])
 
     async def close(self) -> None:
-        while self._idle:
-            await _end(self._idle.pop())
+        await self._pool.close()
 
-    async def _start(self) -> Process:
+    def _new_worker(self) -> Worker:
         self.check()
-        if self._cannot_open is None:
-            worker = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", str(_WORKER), str(self._seconds), str(_OUT_OF_TIME)),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=DEVNULL,
-                limit=_LONGEST_RESULT,
-                start_new_session=True,  # so that Ctrl-C reaches only us
+        return _GraphWorker(self._path, self._seconds)
+
+
+class _GraphWorker(Worker):
+    """A pyoxigraph process, which opens the graph as it starts."""
+
+    def __init__(self, path: Path, seconds: float) -> None:
+        command = [sys.executable, "-P", str(_WORKER), str(seconds), str(_OUT_OF_TIME)]
+        super().__init__("The graph's process", command)
+        self._path = path
+
+    async def start(self) -> None:
+        await super().start()
+        path = self._path
+        if "error" in (answer := await self.ask(str(path))):
+            cause = answer["error"].replace(str(path), path.name)
+            raise CannotStart(
+                f"The graph {path.name} cannot be opened: {cause}. `graph` must be an RDF file "
+                "whose name ends in its format, such as .ttl or .nt, or an Oxigraph store."
             )
-            answer = await self._exchange(worker, str(self._path))
-            if "error" not in answer:
-                return worker
-            await _end(worker)
-            self._cannot_open = answer["error"].replace(str(self._path), self._path.name)
-        raise HarnessError(
-            f"The graph {self._path.name} cannot be opened: {self._cannot_open}. `graph` must be "
-            "an RDF file whose name ends in its format, such as .ttl or .nt, or an Oxigraph store."
-        )
-
-    async def _exchange(self, worker: Process, request: str) -> dict[str, Any]:
-        """If this raises, the worker is gone."""
-        assert worker.stdin and worker.stdout
-        try:
-            worker.stdin.write(json.dumps(request).encode() + b"\n")
-            return dict(json.loads(await worker.stdout.readuntil()))
-        except asyncio.IncompleteReadError:
-            if (status := await worker.wait()) == _OUT_OF_TIME:
-                raise self._too_slow() from None
-            raise HarnessError(f"The graph's process ended with status {status}.") from None
-        except asyncio.LimitOverrunError:
-            await _end(worker)
-            raise TooCostly(_TOO_LONG) from None
-        except BaseException:
-            await _end(worker)
-            raise
-
-
-async def _end(worker: Process) -> None:
-    with suppress(ProcessLookupError):
-        worker.kill()
-    await worker.communicate()
 
 
 class Endpoint(Graph):
@@ -194,7 +183,7 @@ class Endpoint(Graph):
                     raise _failed("cut a result short at a limit of its own")
                 async for chunk in response.content.iter_any():
                     body += chunk
-                    if len(body) > _LONGEST_RESULT:
+                    if len(body) > LONGEST_REPLY:
                         raise TooCostly(_TOO_LONG)
         except (aiohttp.ClientError, ValueError) as error:
             raise _failed(f"could not be reached ({type(error).__name__})") from None

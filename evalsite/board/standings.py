@@ -12,7 +12,7 @@ from evalsite.board.models.facts import model_facts
 from evalsite.board.models.paths import with_public_names
 from evalsite.board.models.setups import judge_setup, setup_of
 from evalsite.board.releases.releases import frozen
-from evalsite.board.reported import reported_tables
+from evalsite.board.reported.catalog import reported_tables
 from evalsite.board.results.agreement import OpinionsOnBoard
 from evalsite.board.results.amendments import without_questions
 from evalsite.board.results.current import Listing, listings, on_board

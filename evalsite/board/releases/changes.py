@@ -10,7 +10,7 @@ import numpy as np
 from evalsite.board.compute.gradebook import Gradebook
 from evalsite.board.compute.question_scores import Frame, shown
 from evalsite.board.models.names import counterparts, former_ids, titles
-from evalsite.board.notices import notices_on
+from evalsite.board.notices.matching import notices_on
 from evalsite.board.releases.history import (
     Cause,
     Changes,

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 
 from evalsite.board.models.sweeps import with_members
-from evalsite.board.notices import Notices
+from evalsite.board.notices.matching import Notices
 from evalsite.board.releases import releases
 from evalsite.board.results.current import on_board, stored_runs
 from evalsite.board.visibility.aliases import same_as_private

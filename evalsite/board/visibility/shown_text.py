@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from evalsite.board.notices import removed_questions
+from evalsite.board.notices.matching import removed_questions
 from evalsite.board.releases.changes import milestone
 from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer

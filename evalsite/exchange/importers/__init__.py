@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
-from evalsite.board.reported import store_tables
+from evalsite.board.reported.catalog import store_tables
 from evalsite.board.reported.figures import Citation, read_figures
 from evalsite.board.results.imports import metric_of
 from evalsite.board.results.sheet import keep_tallies

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache, partial
 
-from evalsite.board.notices import removals_from
+from evalsite.board.notices.matching import removals_from
 from evalsite.board.releases.releases import MANIFEST, Release, ResultPointer
 from evalsite.board.visibility.rules import Visibility
 from evalsite.board.visibility.shown_text import ShownResult, shown_excerpts, shown_results

@@ -1,0 +1,253 @@
+"""The maintainer's notices, matched with the releases, questions and replies they are about."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from evalsite.board.notices.checks import check_names, check_questions
+from evalsite.board.notices.following import Following
+from evalsite.board.notices.meanings import EVERY_BENCHMARK, Meanings
+from evalsite.board.notices.results import Held, Results, is_about
+from evalsite.board.releases.releases import Release
+from evalsite.config.schema import Notice
+from evalsite.core.hashing import digest
+from evalsite.store.database import Database
+from evalsite.store.releases import pins
+from evalsite.store.results.records import Run
+
+if TYPE_CHECKING:
+    from evalsite.board.visibility.rules import Visibility
+
+_AS_EXPORTED = "notices on releases"
+
+log = logging.getLogger(__name__)
+
+
+class Notices:
+    """Use it within one snapshot of the database."""
+
+    def __init__(self, database: Database, visibility: "Visibility") -> None:
+        self._database, self._visibility = database, visibility
+        self._config = config = visibility.config
+        self._results = results = Results(database, config)
+        self._notices = [
+            each.model_copy(update={"model": each.model and results.current_id(each.model)})
+            for each in config.notices
+        ]
+        self._standing = {at: each for at, each in enumerate(self._notices) if not each.retracted}
+        self._meanings = Meanings(database, config, self._notices, self._results)
+        self._following = Following(self._notices, self._results, self._meanings)
+        self._on: dict[str, list[list[Notice]]] = {}
+
+    def check(self, releases: Sequence[Release]) -> None:
+        """Refuse a notice that names what the board has never had."""
+        retracted = {each.release for each in self._notices if each.retracted}
+        for at, notice in self._standing.items():
+            is_elsewhere = notice.release in retracted - self._results.frozen.keys()
+            if not is_elsewhere and self._key(at) not in self._exported:
+                check_names(at + 1, notice, releases, self._results)
+                check_questions(at + 1, notice, self._meanings.of(at), self._results)
+
+    def on(self, release: Release) -> list[Notice]:
+        """Those that stand on it, in its own ids of models and questions."""
+        return [notice for each in self._by_notice(release) for notice in each]
+
+    def removals_today(self, run: Run) -> list[Notice]:
+        """Those that remove transcripts of a current result, in its own ids of questions."""
+        found = []
+        for at, notice in self._standing.items():
+            if notice.remove_transcripts:
+                held = self._results.of_run(run)
+                is_named = notice.release not in self._results.frozen and _names(notice, held)
+                ids = self._ids(at, held) if is_named else self._following.removed_ids(at, held)
+                if ids != []:
+                    found.append(notice.model_copy(update={"questions": ids or []}))
+        return found
+
+    def as_pins(self, releases: Sequence[Release]) -> list[dict[str, str]]:
+        """Rows for a public database, which lacks the questions and replies to tell this from."""
+        found: dict[str, dict[str, object]] = {self._key(at): {} for at in self._standing}
+        for release in releases:
+            for at, notices in zip(self._standing, self._by_notice(release), strict=True):
+                scopes = [each.model_dump(exclude={"text", "date"}) for each in notices]
+                found[self._key(at)][release.name] = scopes
+        return pins.rows(EVERY_BENCHMARK, pins.Version(_AS_EXPORTED, 1, ""), found) if found else []
+
+    def _by_notice(self, release: Release) -> list[list[Notice]]:
+        key = digest([release.name, release.files, len(release.results)])
+        if key not in self._on:
+            self._on[key] = [
+                [self._anonymised(each, release) for each in self._forms(at, release)]
+                for at in self._standing
+            ]
+        return self._on[key]
+
+    def _forms(self, at: int, release: Release) -> Iterator[Notice]:
+        """What one notice comes to on a release."""
+        notice = self._notices[at]
+        if (exported := self._exported.get(self._key(at), {}).get(release.name)) is not None:
+            yield from (notice.model_copy(update=scope) for scope in exported)
+            return
+        held = self._results.in_release(release)
+        is_on_it = notice.release in (None, release.name)
+        if is_on_it:
+            yield from self._as_named(at, release, held)
+        others = [each for each in held if not (is_on_it and _names(notice, each))]
+        if notice.withdrawn or notice.remove_transcripts:
+            yield from self._as_followed(at, release, others)
+
+    def _as_named(self, at: int, release: Release, held: Sequence[Held]) -> Iterator[Notice]:
+        notice, own_ids = self._notices[at], self._own_ids(release)
+        if notice.model not in (None, *own_ids):
+            return
+        named = notice.model_copy(update={"model": notice.model and own_ids[notice.model]})
+        if not notices_on(release, [named]):
+            return
+        about = [each for each in held if _names(notice, each)]
+        if notice.questions and about and not self._is_closed(release, notice.benchmark):
+            yield from self._split(named, release, {each: self._ids(at, each) for each in about})
+        else:
+            yield named
+
+    def _as_followed(self, at: int, release: Release, held: Sequence[Held]) -> Iterator[Notice]:
+        notice, names = self._notices[at], [*self._results.frozen, release.name]
+        # A withdrawal may be about how one release graded, which says nothing of earlier ones.
+        withdraws = notice.withdrawn and (
+            notice.release is None
+            or (
+                notice.release in names and names.index(notice.release) <= names.index(release.name)
+            )
+        )
+        groups: dict[tuple[str, bool, bool], dict[Held, list[str] | None]] = {}
+        for each in held:
+            is_withdrawn = withdraws and self._following.is_withdrawn(at, each)
+            ids = self._following.removed_ids(at, each) if notice.remove_transcripts else []
+            if ids and self._is_closed(release, each.benchmark):
+                ids = None  # it shows no text, and its ids are not given
+            if is_withdrawn:
+                groups.setdefault((each.benchmark, True, ids is None), {})[each] = None
+            if ids or (ids is None and not is_withdrawn):
+                groups.setdefault((each.benchmark, False, True), {})[each] = ids
+        for (benchmark, withdrawn, removes), found in groups.items():
+            update = {
+                "release": notice.release and release.name,
+                "benchmark": benchmark,
+                "withdrawn": withdrawn,
+                "remove_transcripts": removes,
+            }
+            yield from self._split(notice.model_copy(update=update), release, found)
+
+    def _split(
+        self, notice: Notice, release: Release, found: Mapping[Held, list[str] | None]
+    ) -> Iterator[Notice]:
+        """One notice if the same ids serve each result of its benchmark, else one for each."""
+        joined = list(dict.fromkeys(id for ids in found.values() for id in ids or ()))
+
+        def is_served(held: Held) -> bool:
+            ids = found.get(held, [])
+            if ids is None or not joined:
+                return ids is None and not joined
+            there = self._results.numbering(held.protocol).by_id or joined
+            return {id for id in joined if id in there} == set(ids)
+
+        every = (e for e in self._results.in_release(release) if e.benchmark == notice.benchmark)
+        if notice.model is None and all(map(is_served, every)):
+            yield notice.model_copy(update={"questions": joined})
+            return
+        own_ids = self._own_ids(release)
+        for held, ids in found.items():
+            if ids != []:
+                update = {"model": own_ids[held.model], "questions": ids or []}
+                yield notice.model_copy(update=update)
+
+    def _ids(self, at: int, held: Held) -> list[str] | None:
+        """Those that a notice names in one of its own results, or None for all."""
+        notice = self._notices[at]
+        if not notice.questions:
+            return None
+        numbering = self._results.numbering(held.protocol)
+        if not numbering.by_id:  # in a release that only the target has
+            return notice.questions
+        ids = self._meanings.ids_in(at, numbering)
+        if notice.remove_transcripts and held.run in self._results.runs:
+            ids += self._following.removed_ids(at, held) or []
+        return list(dict.fromkeys(ids))
+
+    def _anonymised(self, notice: Notice, release: Release) -> Notice:
+        """Without the ids of a closed set's questions."""
+        is_closed = notice.questions and self._is_closed(release, notice.benchmark)
+        return notice.model_copy(update={"questions": []}) if is_closed else notice
+
+    def _is_closed(self, release: Release, benchmark: str | None) -> bool:
+        return any(t.closed for t in release.board.benchmarks if t.name == benchmark) or any(
+            self._visibility.is_closed(each.benchmark, each.protocol)
+            for each in release.results
+            if each.benchmark == benchmark
+        )
+
+    def _own_ids(self, release: Release) -> dict[str, str]:
+        """The release's id for each model, by today's."""
+        return {self._results.current_id(id): id for id in release.board.models}
+
+    def _key(self, at: int) -> str:
+        """The same for a notice that is reworded."""
+        keys = [each.model_dump(exclude={"text", "date"}) for each in self._notices[: at + 1]]
+        return digest([keys[-1], keys.count(keys[-1])])
+
+    @cached_property
+    def _exported(self) -> pins.Pins:
+        return pins.newest(self._database, EVERY_BENCHMARK, _AS_EXPORTED) or {}
+
+    def meanings(self) -> pins.Pins:
+        """Which question each id in a notice means, to be pinned."""
+        for at, notice in self._standing.items():
+            for id in self._meanings.newly_ambiguous(at) if notice.remove_transcripts else ():
+                log.warning(
+                    "notice %d: more than one question of %s has had the id %s, and the "
+                    "transcripts of each are removed. To remove only one, add the `release` in "
+                    "which it has that id. Once this is published, that takes `evalsite publish "
+                    "--lift-takedowns`, since it puts the other back.",
+                    *(at + 1, notice.benchmark, id),
+                )
+        return self._meanings.as_pins()
+
+
+def notices_on(release: Release, notices: Sequence[Notice]) -> list[Notice]:
+    """Those of them that name nothing that the release lacks."""
+    board = release.board
+    models = {None, *board.models}
+    benchmarks = {None, *(table.name for table in board.benchmarks)}
+    return [
+        notice
+        for notice in notices
+        if notice.release in (None, release.name)
+        and notice.model in models
+        and notice.benchmark in benchmarks
+    ]
+
+
+def removed_questions(
+    release: Release, notices: Sequence[Notice], benchmark: str, model: str | None
+) -> frozenset[str] | None:
+    """The ids whose transcripts are removed, or None if all are. No model means every one's."""
+    whole = next(table.part_of for table in release.board.benchmarks if table.name == benchmark)
+    removals = removals_from(notices, benchmark, whole, model)
+    if any(not notice.questions for notice in removals):
+        return None
+    return frozenset(question for notice in removals for question in notice.questions)
+
+
+def removals_from(
+    notices: Sequence[Notice], benchmark: str, whole: str | None, model: str | None
+) -> list[Notice]:
+    """Those that remove transcripts of a result. `whole` is the composite that it is a part of."""
+    return [
+        notice
+        for notice in notices
+        if notice.remove_transcripts and is_about(notice, benchmark, whole, model)
+    ]
+
+
+def _names(notice: Notice, held: Held) -> bool:
+    return is_about(notice, held.benchmark, held.whole, held.model)

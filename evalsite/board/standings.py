@@ -7,19 +7,17 @@ from functools import cached_property
 from evalsite.benchmarks.registry import SUITES, canonical_name
 from evalsite.board.compute.board import ComputedBoard, compute_board
 from evalsite.board.compute.gradebook import Gradebook
-from evalsite.board.compute.numbers import Scorer
+from evalsite.board.compute.scoring import Scorer
 from evalsite.board.models.facts import model_facts
-from evalsite.board.models.paths import with_public_names
-from evalsite.board.models.setups import judge_setup, setup_of
+from evalsite.board.models.public_names import with_public_names
 from evalsite.board.releases.releases import frozen
 from evalsite.board.reported.catalog import reported_tables
 from evalsite.board.results.agreement import OpinionsOnBoard
-from evalsite.board.results.amendments import without_questions
 from evalsite.board.results.current import Listing, listings, on_board
-from evalsite.board.results.fingerprints import fingerprints
-from evalsite.board.results.gradebook_writer import GradebookWriter, with_anonymised_clusters
+from evalsite.board.results.gradebooks import GradebookWriter, with_anonymised_clusters
 from evalsite.board.results.reply_checks import ReplyChecks
-from evalsite.board.results.sheet import Sheet, SheetReader, distinct_results
+from evalsite.board.results.setups import fingerprints, judge_setup, setup_of
+from evalsite.board.results.stored import Sheet, SheetReader, distinct_results
 from evalsite.board.results.usage import usage_of
 from evalsite.board.types import (
     PROTOCOL_DIGITS,
@@ -33,6 +31,7 @@ from evalsite.board.types import (
     Result,
     Weighting,
 )
+from evalsite.board.visibility.closed_sets import without_questions
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import DIMENSION_TITLES, DimensionSettings, ModelEntry

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from evalsite.board.results.current import stored_runs
-from evalsite.board.results.sheet import keep_tallies
+from evalsite.board.results.stored import keep_tallies
 from evalsite.board.standings import Standings
 from evalsite.board.types import Result
 from evalsite.board.visibility.restrictions import remember, remember_unlisted

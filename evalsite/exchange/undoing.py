@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evalsite.board.results.moves import Move, moved, scores_now
-from evalsite.board.results.sheet import keep_tallies
+from evalsite.board.results.stored import keep_tallies
+from evalsite.board.score_changes import Move, moved, scores_now
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store.database import Database, open_results

@@ -21,8 +21,8 @@ from evalsite.evaluate.plan.question_set import narrowed, numbering_of, read_que
 from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.refresh.choosing import hardest, rotate
 from evalsite.store.database import open_or_empty, open_results
-from evalsite.store.releases import pin_access
-from evalsite.store.results import queries, trails
+from evalsite.store.releases import pins
+from evalsite.store.results import queries, stored_texts
 from evalsite.util.files import write_whole
 from evalsite.util.text import counted, numbered_names, slug
 
@@ -55,7 +55,7 @@ def keep_hardest(
 
         @cache
         def ids_today(protocol: str) -> dict[str, str | None]:
-            as_run = trails.numbering(database, protocol)
+            as_run = stored_texts.numbering(database, protocol)
             return {id: today.id_of(question, as_run) for id, question in as_run.by_id.items()}
 
         standings = Standings(database, config)
@@ -165,9 +165,7 @@ def _as_ids(
 ) -> NextEdition:
     path = _write(benchmark, ({"id": q.id, "category": q.category} for q in questions), output)
     edition = IdList("edition", dict.fromkeys(question.id for question in questions), path)
-    pin_access.store(
-        config.database, benchmark.name, pins_as_of_today(edition, numbering_of(benchmark))
-    )
+    pins.store(config.database, benchmark.name, pins_as_of_today(edition, numbering_of(benchmark)))
     outdated = ["sample"] if benchmark.entry.sample else []
     return NextEdition(benchmark.name, path, summary, "edition", outdated)
 

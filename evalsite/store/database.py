@@ -1,21 +1,23 @@
 """Opening results.db, and its transactions."""
 
 import logging
+import shutil
+import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Column, Connection, MetaData, String, Table
 from sqlalchemy.schema import CreateTable
 
 from evalsite.errors import EvalsiteError
-from evalsite.store.file.backups import back_up
 from evalsite.store.file.connections import connect, is_cut_short, is_read_only, when_unlocked
 from evalsite.store.file.errors import StoreError, damaged
 from evalsite.store.schema.tables import Row
 from evalsite.store.schema.triggers import create_triggers, drop_triggers
 from evalsite.store.schema.views import create_views, drop_views
 from evalsite.util.board_files import DATABASE_NAME
+from evalsite.util.text import numbered_names
 from evalsite.version import __version__
 
 # Alembic's revisions are numbered from 1, and this is the newest.
@@ -215,3 +217,24 @@ def migrate(connection: Connection) -> None:
     command.upgrade(config, "head")
     create_views(connection)
     create_triggers(connection)
+
+
+def back_up(path: Path, old_format: int) -> Path:
+    """Call it while holding the lock for writing, so that the copy is what will be migrated."""
+    stem = f"{path}.format-{old_format}"
+    names = map(Path, numbered_names(f"{stem}.backup"))
+    backup = next(name for name in names if not name.exists())
+    partial = Path(f"{stem}.partial")
+    try:
+        partial.write_bytes(b"")
+        shutil.copymode(path, partial)
+        with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(partial)) as copy:
+            source.backup(copy)
+        return partial.rename(backup)
+    except (OSError, sqlite3.Error) as error:
+        raise StoreError(
+            f"{path} has format {old_format} and must be migrated, but its backup cannot be made: "
+            f"{error}. Nothing was changed. Make room beside it for a copy, then try again."
+        ) from None
+    finally:
+        partial.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from statistics import fmean
 import pytest
 
 from evalsite.benchmarks.builtin.alignbench import AlignBench, AlignBenchEntry
-from evalsite.board.compute.tree import add_up, group_scores
+from evalsite.board.compute.category_tree import add_up, group_scores
 from tests.support.needs import shared
 from tests.support.shipped_tables import shipped_table
 

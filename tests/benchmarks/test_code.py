@@ -10,7 +10,7 @@ from scipy.stats import hypergeom
 
 from evalsite.grading.code.python import PlainPython
 from evalsite.grading.code.toolchain import Problem
-from evalsite.stats.pass_at_k import pass_at_k
+from evalsite.stats.metrics import pass_at_k
 from tests.support.api import completion
 from tests.support.cheats import CHEATS
 from tests.support.forked import run_forked

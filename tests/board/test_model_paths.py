@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from evalsite.board.models.paths import public_name, with_public_names
+from evalsite.board.models.public_names import public_name, with_public_names
 from tests.support.api import adds, completion, sums
 from tests.support.peer_logs import LOGS, copied, only
 

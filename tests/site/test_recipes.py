@@ -11,8 +11,8 @@ import pytest
 
 import evalsite
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, benchmark_class
-from evalsite.board.results.amendments import without_questions
 from evalsite.board.types import BenchmarkTable, Result, Setup, Summary, SummaryTable, Weighting
+from evalsite.board.visibility.closed_sets import without_questions
 from evalsite.config.loading import load_config
 from evalsite.core.description import FILE_KEYS, Amendment, Methodology, Scale
 from evalsite.errors import EvalsiteError

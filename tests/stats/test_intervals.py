@@ -14,8 +14,8 @@ from evalsite.stats import ranks
 from evalsite.stats.design import Design
 from evalsite.stats.interval import estimate
 from evalsite.stats.kappa import kappa
+from evalsite.stats.metrics import pass_at_k
 from evalsite.stats.paired import Pairs
-from evalsite.stats.pass_at_k import pass_at_k
 from evalsite.stats.ranks import holm
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 from evalsite.stats.calibration import calibration_error, calibration_interval
 from evalsite.stats.interval import estimate
-from evalsite.stats.measures import mean_interval, ratio_interval
+from evalsite.stats.metrics import mean_interval, ratio_interval
 from tests.support.api import number_of
 from tests.support.simulation import DESIGNS, Part
 

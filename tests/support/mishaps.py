@@ -11,7 +11,7 @@ from sqlalchemy import Engine, event
 
 from evalsite.evaluate.run import model
 from evalsite.store import database
-from evalsite.store.file import connections, hosts
+from evalsite.store.file import connections, machine_lock
 from tests.support.processes import wait_for
 
 
@@ -45,7 +45,7 @@ def wait_for_locks(seconds, errors):
 
 
 def be_machine(boot_id):
-    hosts.BOOT_ID = boot_id
+    machine_lock.BOOT_ID = boot_id
 
 
 def give_no_room():

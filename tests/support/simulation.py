@@ -12,7 +12,7 @@ from evalsite.stats import ranks
 from evalsite.stats.calibration import calibration_interval
 from evalsite.stats.design import Design
 from evalsite.stats.interval import estimate
-from evalsite.stats.measures import mean_interval, ratio_interval
+from evalsite.stats.metrics import mean_interval, ratio_interval
 from evalsite.stats.paired import Pairs
 
 TRUE_SCORES = np.linspace(0.1, 0.9, 17)

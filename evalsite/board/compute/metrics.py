@@ -12,8 +12,7 @@ from evalsite.core.description import PERCENT, CalibrationError, Mean, PassAtK, 
 from evalsite.stats.calibration import bins_of, calibration_error, calibration_interval
 from evalsite.stats.design import Design, Floats, Integers
 from evalsite.stats.interval import Estimate
-from evalsite.stats.measures import mean_interval, ratio_interval
-from evalsite.stats.pass_at_k import pass_at_k
+from evalsite.stats.metrics import mean_interval, pass_at_k, ratio_interval
 
 USUAL_KS = (1, 2, 5, 10, 100)
 

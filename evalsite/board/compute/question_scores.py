@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalsite.board.compute.category_tree import category_weights, subgroups
 from evalsite.board.compute.gradebook import QuestionList
-from evalsite.board.compute.tree import category_weights, subgroups
 from evalsite.core.description import Group, Scale
 from evalsite.stats.design import Design, Floats, Integers
 from evalsite.stats.interval import Estimate, estimate

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from evalsite.board.notices.meanings import Meaning, distinct
-from evalsite.board.notices.results import Results
+from evalsite.board.notices.question_ids import Meaning, distinct
+from evalsite.board.notices.targets import Results
 from evalsite.board.releases.releases import Release
 from evalsite.config.schema import Notice
 from evalsite.datasets.files.cells import quoted

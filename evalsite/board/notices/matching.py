@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from evalsite.board.notices.checks import check_names, check_questions
-from evalsite.board.notices.following import Following
-from evalsite.board.notices.meanings import EVERY_BENCHMARK, Meanings
-from evalsite.board.notices.results import Held, Results, is_about
+from evalsite.board.notices.question_ids import EVERY_BENCHMARK, Meanings
+from evalsite.board.notices.shared_replies import Following
+from evalsite.board.notices.targets import Held, Results, is_about
 from evalsite.board.releases.releases import Release
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest

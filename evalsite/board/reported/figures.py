@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from evalsite.benchmarks.registry import BUILT_IN, benchmark_class, canonical_name
-from evalsite.board.compute.tree import add_up, group_scores
+from evalsite.board.compute.category_tree import add_up, group_scores
 from evalsite.board.types import PROTOCOL_DIGITS, REPORTED, ModelDetails, ReportedTable, Result
 from evalsite.core.description import Group, Scale, Scoring
 from evalsite.core.hashing import digest

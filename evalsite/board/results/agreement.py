@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalsite.board.results.sheet import Sheet
+from evalsite.board.results.stored import Sheet
 from evalsite.board.types import Agreement
 from evalsite.config.board import Config
 from evalsite.core.description import Scoring

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from evalsite.board.results.imports import leading_import, why_apart
+from evalsite.board.results.imported import leading_import, why_apart
 from evalsite.config.board import Config
 from evalsite.store.database import Database
 from evalsite.store.results import queries

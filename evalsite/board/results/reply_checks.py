@@ -1,14 +1,14 @@
 """Why a result's replies cannot be ranked, though they may all have grades."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 
-from evalsite.board.models.paths import public_name
-from evalsite.board.results import served_names
-from evalsite.board.results.sheet import Sheet
+from evalsite.board.models.public_names import public_name
+from evalsite.board.results.stored import Sheet
 from evalsite.config.board import Config
 from evalsite.store.database import Database
+from evalsite.store.results import replies
 from evalsite.store.results.records import RUNNER_CODE, Run
 
 LACKED_ROOM = "replies were cut off while thinking, at a limit that no one chose"
@@ -27,7 +27,7 @@ class ReplyChecks:
         of_table: Callable[[str], Iterable[Sheet]],
     ) -> None:
         self._config = config
-        self._history = cache(lambda model: served_names.history(database, model))
+        self._history = cache(lambda model: source_history(database, model))
         self._of_model = cache(lambda model: list(of_model(model)))
         self._of_table = cache(lambda benchmark: list(of_table(benchmark)))
 
@@ -38,12 +38,12 @@ class ReplyChecks:
         if sheet.lacked_room:
             return LACKED_ROOM
         usual = self.usual_source(run, health.sources)
-        if usual and (others := served_names.other_sources(health.sources, usual)):
+        if usual and (others := other_sources(health.sources, usual)):
             if others[0].partition(RUNNER_CODE)[2] != usual.partition(RUNNER_CODE)[2]:
                 return RUNNER_EDITED
             before, after = map(public_name, (usual, others[0]))
             return f"the served name changed from '{before}' to '{after}'"
-        if served_names.other_sources(health.judges, self.usual_judge(run, health.judges)):
+        if other_sources(health.judges, self.usual_judge(run, health.judges)):
             return JUDGE_CHANGED
         return None
 
@@ -56,7 +56,7 @@ class ReplyChecks:
             return None
         sheets = (s for s in self._of_model(run.model) if s.run.row.model == run.row.model)
         in_use = {source for sheet in sheets for source in sheet.tally.health.sources}
-        return served_names.first_in_use(history, in_use.union(own))
+        return first_in_use(history, in_use.union(own))
 
     def usual_judge(self, run: Run, own: Iterable[str]) -> str | None:
         """Likewise for the verdicts of all results in one table."""
@@ -70,4 +70,34 @@ class ReplyChecks:
         sheets = self._of_table(run.benchmark)
         alike = (s for s in sheets if (s.run.row.judge or {}).get("model") == judge["model"])
         in_use = {source for sheet in alike for source in sheet.tally.health.judges}
-        return served_names.first_in_use(history, in_use.union(own))
+        return first_in_use(history, in_use.union(own))
+
+
+# A server with more names than this for one model makes one up for each reply.
+MOST_NAMES = 8
+
+
+def source_history(database: Database, model: str) -> list[str]:
+    """A model's sources in the order of their first use, or none if they have never changed."""
+    found = replies.sources(database, model)
+    if len(found) > MOST_NAMES and 2 * len(found) > replies.count(database, model):
+        return []
+    return found if other_sources(found, found[0] if found else None) else []
+
+
+def first_in_use(history: Sequence[str], in_use: Collection[str]) -> str | None:
+    """The first of the sources that still stand behind a result."""
+    return next((source for source in history if source in in_use), None)
+
+
+def other_sources(sources: Iterable[str], usual: str | None) -> list[str]:
+    """Those that are another model than the usual one, as far as a name can tell."""
+    return [source for source in sources if usual and source and not _is_same(source, usual)]
+
+
+def _is_same(a: str, b: str) -> bool:
+    # Gateways differ in case, and in whether they put the maker in front.
+    a, b = a.casefold(), b.casefold()
+    if (" via " in a) != (" via " in b):  # only one of them names OpenRouter's host
+        a, b = a.partition(" via ")[0], b.partition(" via ")[0]
+    return a == b or a.endswith(f"/{b}") or b.endswith(f"/{a}")

@@ -5,8 +5,8 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from evalsite.board.releases.view import Transcript
-from evalsite.board.results.sheet import Sheet
-from evalsite.board.results.tally import Cell
+from evalsite.board.results.grades import Cell
+from evalsite.board.results.stored import Sheet
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database

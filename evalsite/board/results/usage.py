@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalsite.board.results.sheet import Sheet
+from evalsite.board.results.stored import Sheet
 from evalsite.board.types import Usage
 from evalsite.config.schema import Price
 from evalsite.store.results.records import Amount, known_total

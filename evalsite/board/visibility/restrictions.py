@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from evalsite.board.notices.meanings import EVERY_BENCHMARK, SUBJECT
+from evalsite.board.notices.question_ids import EVERY_BENCHMARK, SUBJECT
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.store.database import Database

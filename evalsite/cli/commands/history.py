@@ -12,7 +12,7 @@ from evalsite.cli import completion, options
 from evalsite.cli.output.messages import command_for
 
 if TYPE_CHECKING:
-    from evalsite.board.results.moves import Move, Score
+    from evalsite.board.score_changes import Move, Score
     from evalsite.exchange.undoing import Entry
 
 NAMES_SHOWN = 3

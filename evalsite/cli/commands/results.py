@@ -86,7 +86,7 @@ def scores(
 
 def _imported_metrics(config: "Config", board: "Board") -> dict[tuple[str, str], str]:
     """The metric's name in the tool that made each imported result, by benchmark and protocol."""
-    from evalsite.board.results.imports import metric_of
+    from evalsite.board.results.imported import metric_of
     from evalsite.board.types import PROTOCOL_DIGITS
     from evalsite.store.database import open_results
     from evalsite.store.results import queries

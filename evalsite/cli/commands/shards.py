@@ -13,7 +13,7 @@ from evalsite.cli.commands.run import run
 from evalsite.util.text import counted, printable
 
 if TYPE_CHECKING:
-    from evalsite.board.results.sheet import Sheet
+    from evalsite.board.results.stored import Sheet
 
 MOST_SHARDS = 10_000
 

@@ -24,7 +24,7 @@ from evalsite.evaluate.moved_rows.pinned import (
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
 from evalsite.store.releases import pins
-from evalsite.store.results import trails
+from evalsite.store.results import stored_texts
 from evalsite.store.results.records import Run
 from evalsite.util.board_files import CONFIG_NAME
 
@@ -57,7 +57,7 @@ class Amendments:
         self._benchmark = benchmark
         self._today = today
         self.pins: dict[str, pins.Pins] = {}
-        self._numbering = cache(partial(trails.numbering, database))
+        self._numbering = cache(partial(stored_texts.numbering, database))
         with database.snapshot():
             self._runs = runs_of(database, benchmark.name)
 

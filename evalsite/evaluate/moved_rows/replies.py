@@ -25,8 +25,8 @@ from evalsite.evaluate.moved_rows.pinned import (
 from evalsite.evaluate.plan.question_set import numbering_of
 from evalsite.evaluate.run.job import Job
 from evalsite.store.database import Database, open_or_empty
-from evalsite.store.releases import pin_access, pins
-from evalsite.store.results import trails
+from evalsite.store.releases import pins
+from evalsite.store.results import stored_texts
 from runners import ModelUnusable
 from runners.replay import ReplayRunner, RowName
 
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 def note_printed_ids(config: Config, benchmark: Benchmark[Any]) -> None:
     """A file of replies that is saved from now on is taken to have today's ids."""
-    pin_access.store(config.database, benchmark.name, {_PRINTED: numbering_of(benchmark).by_id})
+    pins.store(config.database, benchmark.name, {_PRINTED: numbering_of(benchmark).by_id})
 
 
 def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) -> None:
@@ -55,7 +55,7 @@ def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) ->
                 raise EvalsiteError(f"{job.model.id}: {error}") from None
             finally:
                 if not dry_run:
-                    pin_access.store(config.database, job.benchmark.name, found)
+                    pins.store(config.database, job.benchmark.name, found)
 
 
 class _ReplyFile:
@@ -193,13 +193,13 @@ class _ReplyFile:
             bool(same) and same[0].identity["replies"] == self._job.model.identity["replies"]
         )
         for model, protocol in dict.fromkeys((run.row.model, run.row.protocol) for run in same):
-            numbering = trails.numbering(self._database, protocol)
+            numbering = stored_texts.numbering(self._database, protocol)
             if is_this_file:
                 labels = {id: label for id, label in self._labels.items() if id in numbering.by_id}
                 self._refuse_if_misgraded(found, numbering)
             else:
-                answers = trails.every_answer(self._database, model, self._name)
-                replies = trails.replies_by_id(self._database, protocol, answers)
+                answers = stored_texts.every_answer(self._database, model, self._name)
+                replies = stored_texts.replies_by_id(self._database, protocol, answers)
                 labels = {id: digest(said[0].text) for id, said in replies.items()}
             for id, label in labels.items():
                 # The run may have had a corrected key.
@@ -245,7 +245,7 @@ class _ReplyFile:
         changed = questions_saved_at(benchmark)
         later = [run for run in self._runs if saved < run.row.started_at < changed]
         protocols = dict.fromkeys(run.row.protocol for run in earlier[-1:] + later)
-        seen = [trails.numbering(self._database, protocol) for protocol in protocols]
+        seen = [stored_texts.numbering(self._database, protocol) for protocol in protocols]
         # If one had other ids than today's, the file may have those. A trial has only some.
         source = max(seen, key=lambda each: (self._has_moved(each), len(each.by_id)), default=None)
         source = source or Numbering()

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from evalsite.board.results.current import stored_runs
 from evalsite.board.results.health import Health, examine
-from evalsite.board.results.sheet import kept_tally
+from evalsite.board.results.stored import kept_tally
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig

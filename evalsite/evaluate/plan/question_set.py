@@ -15,7 +15,7 @@ from evalsite.datasets.numbering import Numbering
 from evalsite.datasets.sample import draw_sample
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.moved_rows.amendments import Amendments, IdList
-from evalsite.store.releases import pin_access
+from evalsite.store.releases import pins
 from evalsite.store.releases.pins import Pins
 from evalsite.tabular import read_table
 from evalsite.util.text import counted
@@ -56,7 +56,7 @@ def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
         IdList("edition", dict.fromkeys(reading.edition or ()), entry.edition),
     ]
     if reading.database and reading.database.exists() and any(each.said for each in lists):
-        with pin_access.open_unchanged(reading.database) as database:
+        with pins.open_unchanged(reading.database) as database:
             amended = Amendments(database, benchmark, numbering_of(benchmark))
             excluded, corrected, listed = (amended.follow(ids) if ids.said else {} for ids in lists)
         reading.pins = amended.pins
@@ -73,7 +73,7 @@ def store_pins(benchmark: Benchmark[Any]) -> None:
     """Have the database remember the questions that the entry's ids were last read to mean."""
     reading = _readings[benchmark]
     if reading.database:
-        pin_access.store(reading.database, benchmark.name, reading.pins)
+        pins.store(reading.database, benchmark.name, reading.pins)
 
 
 def numbering_of(benchmark: Benchmark[Any]) -> Numbering:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from evalsite.board.results.sheet import Sheet
+from evalsite.board.results.stored import Sheet
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.config.checkpoint_names import place
@@ -21,7 +21,7 @@ from evalsite.evaluate.plan.screening import as_last_screened
 from evalsite.evaluate.run.job import Job, Task
 from evalsite.evaluate.run.model import Model, make_runner
 from evalsite.store.database import Database, open_database
-from evalsite.store.results import queries, trails
+from evalsite.store.results import queries, stored_texts
 from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import Run
 from evalsite.util.text import counted
@@ -253,7 +253,7 @@ def _follow_moved_rows(database: Database, job: Job, retired: Retired, runs: Seq
         return
     own = [r for r in runs if (r.row.model, r.benchmark) == (last.row.model, last.benchmark)]
     protocols = dict.fromkeys(run.row.protocol for run in [last, *reversed(own)])
-    earlier = [trails.numbering(database, protocol) for protocol in protocols]
+    earlier = [stored_texts.numbering(database, protocol) for protocol in protocols]
     today = Numbering.of(posed.question for posed in job.protocol.questions)
     for posed in job.protocol.questions:
         id, request = posed.question.id, job.request(Task(posed, 0), posed.prompt)

@@ -9,7 +9,7 @@ from typing import Any
 
 from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.registry import BUILT_IN, benchmark_class, expanded
-from evalsite.board.models.paths import public_name
+from evalsite.board.models.public_names import public_name
 from evalsite.config.benchmarks import read_benchmark
 from evalsite.config.board import Config
 from evalsite.config.checkpoint_names import place

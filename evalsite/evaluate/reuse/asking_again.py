@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from evalsite.board.results.health import Health, symptom_of_turns
-from evalsite.board.results.served_names import other_sources
+from evalsite.board.results.reply_checks import other_sources
 from evalsite.core.grade import STATUSES
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.run.job import ODD_REPLIES_BEFORE_STOPPING, Job, Task, Ungraded

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Literal
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.board.results.served_names import other_sources
+from evalsite.board.results.reply_checks import other_sources
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
 from evalsite.core.grade import JudgeError

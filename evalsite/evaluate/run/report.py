@@ -5,9 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalsite.board.results.reply_checks import JUDGE_CHANGED, LACKED_ROOM, ReplyChecks
-from evalsite.board.results.served_names import other_sources
-from evalsite.board.results.sheet import Sheet
+from evalsite.board.results.reply_checks import (
+    JUDGE_CHANGED,
+    LACKED_ROOM,
+    ReplyChecks,
+    other_sources,
+)
+from evalsite.board.results.stored import Sheet
 from evalsite.board.types import Result
 from evalsite.evaluate.plan.estimate import Estimate
 from evalsite.evaluate.run.job import Job, models_of

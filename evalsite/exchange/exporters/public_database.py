@@ -10,9 +10,9 @@ from pathlib import Path
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import draft_of
 from evalsite.board.releases.releases import Release, in_memory
+from evalsite.board.visibility.release_views import shown_excerpts, shown_results
 from evalsite.board.visibility.restrictions import remember
 from evalsite.board.visibility.rules import Visibility
-from evalsite.board.visibility.shown_text import shown_excerpts, shown_results
 from evalsite.config.board import Config
 from evalsite.core.hashing import sha256
 from evalsite.errors import EvalsiteError

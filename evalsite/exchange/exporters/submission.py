@@ -8,9 +8,9 @@ from typing import Any
 
 from evalsite.benchmarks.registry import expanded
 from evalsite.board.models.facts import model_facts
-from evalsite.board.models.setups import LEFT_TO_THE_MODEL, setup_of
 from evalsite.board.results.reply_checks import JUDGE_CHANGED
-from evalsite.board.results.sheet import Sheet
+from evalsite.board.results.setups import LEFT_TO_THE_MODEL, setup_of
+from evalsite.board.results.stored import Sheet
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.config.schema import ModelEntry

@@ -8,8 +8,8 @@ from typing import IO, NamedTuple
 
 from evalsite.board.reported.catalog import store_tables
 from evalsite.board.reported.figures import Citation, read_figures
-from evalsite.board.results.imports import metric_of
-from evalsite.board.results.sheet import keep_tallies
+from evalsite.board.results.imported import metric_of
+from evalsite.board.results.stored import keep_tallies
 from evalsite.board.standings import Standings
 from evalsite.board.types import SUPERSEDED, ReportedTable, Result
 from evalsite.board.visibility.restrictions import remember

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from evalsite.board.models.paths import public_name
+from evalsite.board.models.public_names import public_name
 from evalsite.board.visibility.rules import Visibility
 from evalsite.exchange.importers.figures import FigureTables, table_name
 from evalsite.exchange.importers.reading import Choices, SpooledRun

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from evalsite.board.models.paths import public_name
+from evalsite.board.models.public_names import public_name
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.exchange.importers.logs import Log

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
-from evalsite.board.results.imports import grading_text
+from evalsite.board.results.imported import grading_text
 from evalsite.config.board import Config
 from evalsite.core.description import Description, Imported, Mean, Methodology, Scoring, Source
 from evalsite.core.hashing import digest

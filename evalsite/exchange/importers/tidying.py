@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from statistics import fmean
 
-from evalsite.board.compute.tree import add_up
+from evalsite.board.compute.category_tree import add_up
 from evalsite.core.answer import Answer
 from evalsite.core.description import Scale, Scoring
 from evalsite.core.grade import Grade

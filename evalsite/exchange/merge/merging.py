@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 from evalsite.board.models.sweeps import with_members
 from evalsite.board.results.current import listings, stored_runs
-from evalsite.board.results.moves import Move, moved, scores_now
-from evalsite.board.results.sheet import Sheet, SheetReader, keep_tallies
+from evalsite.board.results.stored import Sheet, SheetReader, keep_tallies
+from evalsite.board.score_changes import Move, moved, scores_now
 from evalsite.board.visibility.restrictions import remember
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
@@ -19,12 +19,12 @@ from evalsite.exchange.merge.likeness import differences, result_key
 from evalsite.exchange.merge.releases import ReleaseScreen, is_empty
 from evalsite.exchange.merge.restrictions import Names, RestrictionScreen
 from evalsite.store.database import PUBLIC_NAME, Database, open_database
-from evalsite.store.file.read_only import distinct_sources, take_copy
 from evalsite.store.history.voiding import KEYS
 from evalsite.store.releases.releases import releases
 from evalsite.store.results import opinions, queries
 from evalsite.store.results.records import Run
 from evalsite.store.transfer.arrivals import Arrivals
+from evalsite.store.transfer.copies import distinct_sources, take_copy
 from evalsite.store.transfer.merge import ReleaseConflict
 
 

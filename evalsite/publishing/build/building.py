@@ -10,9 +10,9 @@ from evalsite.board.models.sweeps import sweeps_on, with_members
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import NOTHING_TO_SHOW, draft_of
 from evalsite.board.releases.view import ReleaseView
+from evalsite.board.visibility.release_views import Renditions
 from evalsite.board.visibility.restrictions import remember
 from evalsite.board.visibility.rules import Visibility
-from evalsite.board.visibility.shown_text import Renditions
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.publishing.build.last_build import unless_unchanged

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Sequence
 
-from evalsite.board.notices.results import is_about
+from evalsite.board.notices.targets import is_about
 from evalsite.board.releases.releases import MANIFEST, Release
+from evalsite.board.visibility.release_views import shown_results
 from evalsite.board.visibility.rules import Visibility
-from evalsite.board.visibility.shown_text import shown_results
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.errors import CheckFailed

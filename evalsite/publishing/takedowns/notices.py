@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalsite.board.releases.releases import Release
+from evalsite.board.visibility.release_views import closed_since
 from evalsite.board.visibility.rules import Visibility
-from evalsite.board.visibility.shown_text import closed_since
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest

@@ -10,7 +10,6 @@ from evalsite.board.releases.releases import Release
 from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable, Board
 from evalsite.board.visibility.rules import Visibility
-from evalsite.board.visibility.shown_text import closed_since, shown_results
 from evalsite.core.hashing import digest
 from evalsite.site.build.contents import Takedown, TakedownKind
 

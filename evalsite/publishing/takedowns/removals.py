@@ -11,15 +11,15 @@ from functools import cache, partial
 
 from evalsite.board.notices.matching import removals_from
 from evalsite.board.releases.releases import MANIFEST, Release, ResultPointer
+from evalsite.board.visibility.release_views import ShownResult, shown_excerpts, shown_results
 from evalsite.board.visibility.rules import Visibility
-from evalsite.board.visibility.shown_text import ShownResult, shown_excerpts, shown_results
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
 from evalsite.datasets.numbering import numbered
 from evalsite.publishing.upload.published import Published, PublishedRelease
 from evalsite.site.build.contents import Removal
 from evalsite.store.database import Database
-from evalsite.store.results import trails
+from evalsite.store.results import stored_texts
 
 _Questions = Mapping[str, set[str]]  # by id, the digests by which each is known
 
@@ -36,7 +36,7 @@ class Removals:
         closed: Collection[str],
     ) -> None:
         self._visibility, self._closed = visibility, closed
-        self._numbering = cache(partial(trails.numbering, database))
+        self._numbering = cache(partial(stored_texts.numbering, database))
         self._at_target = cache(_shown_questions)
         by_name = {each.name: each for each in ours}
         self._results = cache(lambda name: list(shown_results(by_name[name], visibility)))

@@ -27,6 +27,7 @@ from evalsite.board.visibility.shown_text import (
     shown_excerpts,
     shown_results,
 )
+from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import sha256

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
-from evalsite.board.compute.lead import lead_table
 from evalsite.board.models.names import display_names
 from evalsite.board.releases.view import ReleaseView, Transcript
 from evalsite.board.results.amendments import without_questions
@@ -17,6 +16,7 @@ from evalsite.board.types import (
     Result,
     Standing,
     SummaryTable,
+    lead_table,
 )
 from evalsite.core.description import Scale
 from evalsite.site.i18n.words import Words

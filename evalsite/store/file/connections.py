@@ -17,7 +17,7 @@ from sqlalchemy import Connection, NullPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
 from evalsite.store.file.errors import StoreError, damaged, explained
-from evalsite.store.file.hosts import on_one_machine
+from evalsite.store.file.machine_lock import on_one_machine
 from evalsite.util.text import encodable
 
 # SQLite's own wait is deaf to Ctrl-C, so it is short, and repeated for as long as a merge may take.

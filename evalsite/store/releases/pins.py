@@ -5,16 +5,20 @@ that is given up and named again is pinned afresh. A subject's versions all come
 """
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, inspect, select
 from sqlmodel import col
 
 from evalsite.store.bulk import insert_new
-from evalsite.store.database import Database
-from evalsite.store.file.connections import is_read_only
+from evalsite.store.database import IN_MEMORY, Database, open_database
+from evalsite.store.file.connections import connect, is_read_only
 from evalsite.store.schema.tables import PinRow, now
+from evalsite.store.transfer.copies import take_copy
 from evalsite.store.transfer.public import is_public
 
 Pins = dict[str, Any]  # JSON, by id
@@ -122,3 +126,36 @@ def rows(benchmark: str, version: Version, pins: Mapping[str, Any]) -> list[dict
 def add(database: Database, pinned: Iterable[Mapping[str, str]]) -> None:
     """Call it within a transaction."""
     insert_new(database, PinRow, pinned)
+
+
+_PINS = str(PinRow.__tablename__)
+
+
+@contextmanager
+def open_unchanged(path: Path) -> Iterator[Database]:
+    """For reading. Of a database of an older format, it is a migrated copy."""
+    tables = _tables(path)
+    if _PINS in tables or not tables:
+        with open_database(path if tables else IN_MEMORY) as database:
+            yield database
+        return
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        take_copy(path, copy)
+        with open_database(copy) as database:
+            yield database
+
+
+def store(path: Path, benchmark: str, by_subject: Mapping[str, Pins]) -> None:
+    """Only in a database that is there and has today's format. Not within a transaction on it."""
+    if by_subject and _PINS in _tables(path):
+        with open_database(path) as database:
+            for subject, pinned in by_subject.items():
+                pin(database, benchmark, subject, pinned)
+
+
+def _tables(path: Path) -> list[str]:
+    if not path.exists():
+        return []
+    with connect(path) as connection:
+        return inspect(connection).get_table_names()

@@ -8,7 +8,7 @@ import sys
 
 import tomli_w
 
-from evalsite.board.results.sheet import keep_tallies
+from evalsite.board.results.stored import keep_tallies
 from evalsite.config.loading import load_config
 from evalsite.core.grade import Grade
 from evalsite.core.hashing import digest

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from evalsite.board.results.imports import UNNAMED_METRIC
+from evalsite.board.results.imported import UNNAMED_METRIC
 from evalsite.core.description import Group, Mean, Metric, Scoring
 from evalsite.core.hashing import sha256
 from evalsite.core.question import Question

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from evalsite.board.notices.meanings import Meanings
-from evalsite.board.notices.results import Held, Results
+from evalsite.board.notices.question_ids import Meanings
+from evalsite.board.notices.targets import Held, Results
 from evalsite.config.schema import Notice
-from evalsite.store.results.trails import Said
+from evalsite.store.results.stored_texts import Said
 
 # A file of replies is read anew when one row changes, so there only the texts can tell.
 _SHARE_OF_A_FILE = 0.9

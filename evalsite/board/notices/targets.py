@@ -11,9 +11,9 @@ from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.datasets.numbering import Numbered, Numbering
 from evalsite.store.database import Database
-from evalsite.store.results import queries, trails
+from evalsite.store.results import queries, stored_texts
 from evalsite.store.results.records import Run
-from evalsite.store.results.trails import Said
+from evalsite.store.results.stored_texts import Said
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Results:
         return found + [self.of_run(r, with_replaced=True) for id, r in runs.items() if id in kept]
 
     def _numbering(self, protocol: str) -> Numbering:
-        stored = trails.numbering(self._database, protocol)
+        stored = stored_texts.numbering(self._database, protocol)
         if stored.by_id:
             return stored
         for release in self.frozen.values():
@@ -113,13 +113,13 @@ class Results:
         if held.release and held.grades is not None:
             lists = held.release.read(held.grades).values()
             grades = (grade for listed in lists for grade in json.loads(listed) if grade)
-            answers = trails.answers_graded_by(database, grades)
+            answers = stored_texts.answers_graded_by(database, grades)
         elif held.with_replaced:
-            answers = trails.every_answer(database, run.row.model, run.benchmark)
+            answers = stored_texts.every_answer(database, run.row.model, run.benchmark)
         else:
             outcomes = queries.outcomes(database, run.row.model, run.benchmark, run.grader)
             answers = [outcome.answer for outcome in outcomes.values()]
-        return trails.replies_by_id(database, held.protocol, answers)
+        return stored_texts.replies_by_id(database, held.protocol, answers)
 
 
 def _without_texts(release: Release, result: ResultPointer) -> Sequence[Numbered]:

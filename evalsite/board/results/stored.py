@@ -7,14 +7,14 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from evalsite.board.results.grades import Cell, Tally, tally_of
 from evalsite.board.results.health import Health, examine
-from evalsite.board.results.imports import has_written_replies
-from evalsite.board.results.tally import Cell, Tally, tally_of
+from evalsite.board.results.imported import has_written_replies
 from evalsite.config.board import Config
 from evalsite.grading.replies.thinking import may_get_room
 from evalsite.store.database import Database
 from evalsite.store.file.errors import STORE_ERRORS
-from evalsite.store.results import queries, replies, tallies
+from evalsite.store.results import grade_cache, queries, replies
 from evalsite.store.results.records import ListedQuestion, Outcome, Run
 
 FEW_FAILURES, FEW_FAILURES_SHARE = 3, 0.1
@@ -114,15 +114,15 @@ def keep_tallies(database: Database) -> None:
     with suppress(*STORE_ERRORS):
         for run in distinct_results(queries.runs(database)):
             with database.writing():
-                if tallies.find(database, run) is None:
+                if grade_cache.find(database, run) is None:
                     questions = queries.protocol_questions(database, run.row.protocol)
                     tally = _new_tally(database, run, questions)
                     replies.add_suspects(database, run.row.protocol, tally.health.suspects)
-                    tallies.keep(database, run, tally.model_dump_json())
+                    grade_cache.keep(database, run, tally.model_dump_json())
 
 
 def kept_tally(database: Database, run: Run) -> Tally | None:
-    kept = tallies.find(database, run)
+    kept = grade_cache.find(database, run)
     try:
         return Tally.model_validate_json(kept) if kept else None
     except ValidationError:

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evalsite.board.models.paths import public_name
-from evalsite.board.results.sheet import Sheet
-from evalsite.board.types import Setup
+from evalsite.board.models.public_names import public_name
+from evalsite.board.results.stored import Sheet
+from evalsite.board.types import PROTOCOL_DIGITS, Setup
+from evalsite.core.description import Scoring
+from evalsite.core.hashing import digest
 from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.store.results.records import Run
@@ -69,3 +71,27 @@ def _public(identity: Mapping[str, Any]) -> dict[str, Any]:
     if "name" in shown and "commit" not in shown:
         shown["name"] = public_name(shown["name"])
     return shown
+
+
+# The keys of an identity that say which replies were taken, and not how they were asked for.
+_OF_THE_REPLIES = ("take", "replies", "log")
+
+
+def fingerprints(run: Run, protocol: Mapping[str, Any], scoring: Scoring) -> dict[str, str]:
+    """By cause. `protocol` holds the parts that were hashed."""
+    settings = {key: value for key, value in run.identity.items() if key not in _OF_THE_REPLIES}
+    if run.row.origin != "imported":
+        # A key that only repeats what the benchmark asks for changes no request.
+        own, asked = settings.get("sampling", {}), protocol["sampling"]
+        departures = {k: v for k, v in own.items() if any(each.get(k) != v for each in asked)}
+        settings["sampling"] = departures or None
+    by_cause = {
+        "questions": [protocol["questions"], protocol.get("left_out")],
+        "prompt": protocol["prompt"],
+        "grader": [protocol["grader"], run.row.description["methodology"]["environment"]],
+        "judge": protocol["judge"],
+        "settings": [protocol["sampling"], settings, run.row.repeats],
+        "rerun": [run.identity.get(key) for key in _OF_THE_REPLIES],
+        "weights": scoring.tree and scoring.tree.model_dump(),
+    }
+    return {cause: digest(parts)[:PROTOCOL_DIGITS] for cause, parts in by_cause.items()}

@@ -50,3 +50,10 @@ def _unbounded(design: Design, values: Floats) -> tuple[float, float]:
         # Answers of an unseen sort are taken to lie as far off as the mean is from 0, or 1.
         margin = unseen_share(design.effective_clusters) * max(1, abs(mean))
     return mean - margin, mean + margin
+
+
+def pass_at_k(answers: Floats, passes: Floats, k: int) -> Floats:
+    """For each question, the chance that k of its answers hold one that passes. It is unbiased."""
+    drawn = np.arange(k)[:, None]
+    all_fail: Floats = (np.maximum(answers - passes - drawn, 0) / (answers - drawn)).prod(axis=0)
+    return 1 - all_fail

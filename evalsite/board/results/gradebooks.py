@@ -11,8 +11,8 @@ from evalsite.board.compute.gradebook import (
     QuestionList,
     category_sizes,
 )
-from evalsite.board.results.sheet import Sheet
-from evalsite.board.results.tally import Ending
+from evalsite.board.results.grades import Ending
+from evalsite.board.results.stored import Sheet
 from evalsite.board.types import PROTOCOL_DIGITS
 from evalsite.core.description import CalibrationError, Composite, Mean, Scoring
 from evalsite.store.results.records import ListedQuestion

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from evalsite.benchmarks.registry import canonical_name
-from evalsite.board.results.agreement import OpinionsOnBoard, verdicts_of
+from evalsite.board.results.agreement import AgreementCounter, verdicts_of
 from evalsite.board.standings import Standings
 from evalsite.board.types import Agreement
 from evalsite.config.board import Config
@@ -52,9 +52,9 @@ class AuditedBenchmark:
             # A reply that was cut off or empty never reached the judge.
             judged = [
                 Drawn(outcome.answer, outcome.question, outcome.grade)
-                for sheet in self._standings.current_sheets(self._listing)
-                if sheet.run.row.protocol == self.run.row.protocol
-                for _, outcome in sheet.graded()
+                for stored in self._standings.current_results(self._listing)
+                if stored.run.row.protocol == self.run.row.protocol
+                for _, outcome in stored.graded()
                 if outcome.status == "ok" and outcome.grade
             ]
         if not judged:
@@ -67,9 +67,9 @@ class AuditedBenchmark:
         raise EvalsiteError(f"{name!r} has given no grades here. `evalsite scores` shows who has.")
 
     def agreement_with(self, name: str) -> Agreement | None:
-        on_board = OpinionsOnBoard(self.database, self._config, self.run)
-        for sheet in self._standings.current_sheets(self._listing):
-            on_board.consider(sheet)
+        on_board = AgreementCounter(self.database, self._config, self.run)
+        for stored in self._standings.current_results(self._listing):
+            on_board.consider(stored)
         return next((found for found in on_board.agreements() if found.name == name), None)
 
 

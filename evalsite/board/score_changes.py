@@ -8,27 +8,27 @@ from evalsite.config.board import Config
 from evalsite.store.database import Database
 
 
-class Score(NamedTuple):
+class ShownScore(NamedTuple):
     value: float | None
     decimals: int
     is_complete: bool
     is_ranked: bool
 
 
-class Move(NamedTuple):
+class ScoreChange(NamedTuple):
     model: str
     benchmark: str  # or the name of a reported table
-    before: Score | None  # None if there was no result
-    after: Score | None
+    before: ShownScore | None  # None if there was no result
+    after: ShownScore | None
 
 
-def scores_now(database: Database, config: Config) -> dict[tuple[str, str], Score]:
+def scores_now(database: Database, config: Config) -> dict[tuple[str, str], ShownScore]:
     """By benchmark and model, as `scores` shows them."""
     board = Standings(database, config).compute_board().board
     measured = ((table.name, result) for table in board.benchmarks for result in table.results)
     reported = ((table.name, result) for table in board.reported for result in table.results)
     return {
-        (name, r.model): Score(
+        (name, r.model): ShownScore(
             r.score, r.scale.decimals, r.complete, r.rank_best is not None or r.origin == "reported"
         )
         for name, r in (*measured, *reported)
@@ -36,10 +36,10 @@ def scores_now(database: Database, config: Config) -> dict[tuple[str, str], Scor
 
 
 def moved(
-    before: Mapping[tuple[str, str], Score], after: Mapping[tuple[str, str], Score]
-) -> list[Move]:
+    before: Mapping[tuple[str, str], ShownScore], after: Mapping[tuple[str, str], ShownScore]
+) -> list[ScoreChange]:
     return [
-        Move(key[1], key[0], before.get(key), after.get(key))
+        ScoreChange(key[1], key[0], before.get(key), after.get(key))
         for key in sorted({*before, *after})
         if before.get(key) != after.get(key)
     ]

@@ -28,7 +28,7 @@ from evalsite.store.transfer.public import is_public
 log = logging.getLogger(__name__)
 
 
-class Summary(types.Summary):
+class Summary(types.SummaryStanding):
     """A model's standing in a dimension or overall, with the name of that table."""
 
     dimension: str
@@ -128,14 +128,14 @@ def read_answers(
         for listing in standings.listings:
             if not _is_picked(listing.name, benchmarks):
                 continue
-            for sheet in standings.current_sheets(listing, models):
-                cells = [
-                    cell
-                    for cell in sheet.listed_cells()
-                    if _is_picked(cell.status, statuses)
-                    and _is_picked(sheet.questions[cell.position].id, ids)
+            for stored in standings.current_results(listing, models):
+                slots = [
+                    slot
+                    for slot in stored.listed_slots()
+                    if _is_picked(slot.status, statuses)
+                    and _is_picked(stored.questions[slot.position].id, ids)
                 ]
-                yield from TranscriptReader(database).of_cells(sheet, cells)
+                yield from TranscriptReader(database).of_slots(stored, slots)
 
 
 def _release_with_notices(

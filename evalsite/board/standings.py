@@ -12,12 +12,12 @@ from evalsite.board.models.facts import model_facts
 from evalsite.board.models.public_names import with_public_names
 from evalsite.board.releases.releases import frozen
 from evalsite.board.reported.catalog import reported_tables
-from evalsite.board.results.agreement import OpinionsOnBoard
+from evalsite.board.results.agreement import AgreementCounter
 from evalsite.board.results.current import Listing, listings, on_board
 from evalsite.board.results.gradebooks import GradebookWriter, with_anonymised_clusters
 from evalsite.board.results.reply_checks import ReplyChecks
 from evalsite.board.results.setups import fingerprints, judge_setup, setup_of
-from evalsite.board.results.stored import Sheet, SheetReader, distinct_results
+from evalsite.board.results.stored import ResultReader, StoredResult, distinct_results
 from evalsite.board.results.usage import usage_of
 from evalsite.board.types import (
     PROTOCOL_DIGITS,
@@ -45,7 +45,7 @@ from evalsite.store.schema.tables import ProtocolRow
 _UNNAMED = "a private model"
 
 # Sees each result's sheet, and the positions of its cells in the gradebook's order.
-SheetObserver = Callable[[Sheet, list[int]], None]
+ResultObserver = Callable[[StoredResult, list[int]], None]
 
 
 class Standings:
@@ -57,7 +57,7 @@ class Standings:
         self.config = config = visibility.config
         self._public = public
         self._identities: dict[str, set[str]] = defaultdict(set)  # behind each model's results
-        self.reader = SheetReader(database, config)
+        self.reader = ResultReader(database, config)
         self.runs = visibility.runs
         self._protocols = queries.by_key(database, ProtocolRow)
         self.reported, self._newest = reported_tables(database, visibility, public=public)
@@ -67,29 +67,31 @@ class Standings:
         self.checks = ReplyChecks(
             database,
             config,
-            lambda id: (s for each in self.listings for s in self.current_sheets(each, [id])),
+            lambda id: (s for each in self.listings for s in self.current_results(each, [id])),
             lambda name: (
-                s for each in self.listings if each.name == name for s in self.current_sheets(each)
+                s for each in self.listings if each.name == name for s in self.current_results(each)
             ),
         )
 
-    def current_sheets(self, listing: Listing, models: Sequence[str] = ()) -> Iterator[Sheet]:
+    def current_results(
+        self, listing: Listing, models: Sequence[str] = ()
+    ) -> Iterator[StoredResult]:
         for model in dict.fromkeys(run.model for run in listing.runs):
             if models and model not in models:
                 continue
             runs = [run for run in listing.runs if run.model == model]
             protocol, digest = listing.leading.row.protocol, self._model_digest(model)
-            sheet = self.reader.current(runs, protocol, digest)
+            stored = self.reader.current(runs, protocol, digest)
             # A run that got nowhere must not take a model's outdated result off the site.
-            while self._public and not sheet.tally.graded:
-                runs = [run for run in runs if run.row.protocol != sheet.run.row.protocol]
+            while self._public and not stored.grades.graded:
+                runs = [run for run in runs if run.row.protocol != stored.run.row.protocol]
                 if not runs:
                     break
-                sheet = self.reader.current(runs, protocol, digest)
+                stored = self.reader.current(runs, protocol, digest)
             else:
-                yield sheet
+                yield stored
 
-    def compute_board(self, observer: SheetObserver | None = None) -> ComputedBoard:
+    def compute_board(self, observer: ResultObserver | None = None) -> ComputedBoard:
         found = [self._read(listing, observer) for listing in self.listings]
         tables = [table for table, _ in found if table.results]
         gradebooks = with_anonymised_clusters({t.name: book for t, book in found if t.results})
@@ -117,40 +119,40 @@ class Standings:
     def superseded(self) -> Iterator[Result]:
         """The results that are not their model's current one."""
         for listing in self.listings:
-            current = {sheet.run.row.id for sheet in self.current_sheets(listing)}
+            current = {stored.run.row.id for stored in self.current_results(listing)}
             for run in reversed(distinct_results(listing.runs)):
                 if run.row.id not in current:
                     reason = listing.unranked_reason(run) or SUPERSEDED
                     yield self.result_of(run, reason)
 
     def result_of(self, run: Run, unranked_reason: str | None = None) -> Result:
-        sheet, description = self.reader.read(run), _described(run)
+        stored, description = self.reader.read(run), _described(run)
         writer = self._writer(run)
-        writer.add(sheet, unranked_reason or self.checks.unranked_reason(sheet))
-        return Scorer(writer.gradebook()).measure(self._result(sheet, description))[0]
+        writer.add(stored, unranked_reason or self.checks.unranked_reason(stored))
+        return Scorer(writer.gradebook()).measure(self._result(stored, description))[0]
 
     def is_closed(self, run: Run) -> bool:
         return self.visibility.is_closed(run.benchmark, run.row.protocol)
 
     def _read(
-        self, listing: Listing, observer: SheetObserver | None
+        self, listing: Listing, observer: ResultObserver | None
     ) -> tuple[BenchmarkTable, Gradebook]:
         """A table without its numbers, and the gradebook that gives them."""
         results, writer = [], self._writer(listing.leading)
-        opinions = OpinionsOnBoard(self._database, self.config, listing.leading)
-        for sheet in self.current_sheets(listing):
-            opinions.consider(sheet)
-            self._identities[sheet.run.model].add(sheet.run.row.model)
-            reason = listing.unranked_reason(sheet.run)
-            if sheet.run.row.protocol != listing.leading.row.protocol:
-                self._list_questions(writer, sheet.run)
-            order = writer.add(sheet, reason or self.checks.unranked_reason(sheet))
+        opinions = AgreementCounter(self._database, self.config, listing.leading)
+        for stored in self.current_results(listing):
+            opinions.consider(stored)
+            self._identities[stored.run.model].add(stored.run.row.model)
+            reason = listing.unranked_reason(stored.run)
+            if stored.run.row.protocol != listing.leading.row.protocol:
+                self._list_questions(writer, stored.run)
+            order = writer.add(stored, reason or self.checks.unranked_reason(stored))
             results.append(
-                self._result(sheet, _described(sheet.run if reason else listing.leading))
+                self._result(stored, _described(stored.run if reason else listing.leading))
             )
-            self._newest = max(self._newest, sheet.tally.last_grade or "")
+            self._newest = max(self._newest, stored.grades.last_grade or "")
             if observer:
-                observer(sheet, order)
+                observer(stored, order)
         return self._table(listing, results, opinions.agreements()), writer.gradebook()
 
     def _writer(self, leading: Run) -> GradebookWriter:
@@ -181,8 +183,8 @@ class Standings:
         model = self.config.current_id(model)
         return _UNNAMED if self._public and model in self.visibility.private_models else model
 
-    def _result(self, sheet: Sheet, description: Description) -> Result:
-        run = sheet.run
+    def _result(self, stored: StoredResult, description: Description) -> Result:
+        run = stored.run
         return Result(
             model=run.model,
             benchmark=run.benchmark,
@@ -191,8 +193,8 @@ class Standings:
             protocol=run.row.protocol[:PROTOCOL_DIGITS],
             limit=run.limit,
             labels=self._labels(run.benchmark, description),
-            usage=usage_of(sheet, self._entry(run.model).price),
-            setup=setup_of(self._database, sheet, self.runs),
+            usage=usage_of(stored, self._entry(run.model).price),
+            setup=setup_of(self._database, stored, self.runs),
             fingerprints=fingerprints(
                 run, self._protocols[run.row.protocol].parts, description.scoring
             ),

@@ -159,7 +159,7 @@ class Agreement(Frozen):
     confusion: list[list[int]]  # a row for each of our verdicts, a column for each of theirs
 
 
-class Table(Frozen):
+class BoardTable(Frozen):
     name: str
     title: str
     # What a reader must know beside the numbers, such as "graded by rules, not by a judge".
@@ -176,7 +176,7 @@ class Table(Frozen):
         """Of its files in a rendition, without .csv or .json."""
 
 
-class BenchmarkTable(Table):
+class BenchmarkTable(BoardTable):
     """One benchmark's results, best first and the unranked last."""
 
     dimension: str | None
@@ -255,19 +255,19 @@ class ReportedTable(Frozen):
         return f"data/reported/{slug(self.name)}"
 
 
-class Summary(Standing):
+class SummaryStanding(Standing):
     """A model's standing over several benchmarks or dimensions, on 0 to 100."""
 
     parts: dict[str, float | None] = {}
     part_intervals: dict[str, Interval] = {}
 
 
-class SummaryTable(Table):
+class SummaryTable(BoardTable):
     """A dimension, whose parts are benchmarks, or `overall`, whose parts are dimensions."""
 
     level: Literal["dimension", "overall"]
     weights: dict[str, float]  # of the parts; they add up to 1
-    standings: list[Summary]
+    standings: list[SummaryStanding]
 
     @property
     def data_path(self) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from evalsite.board.results.current import stored_runs
-from evalsite.board.results.stored import keep_tallies
+from evalsite.board.results.stored import cache_grades
 from evalsite.board.standings import Standings
 from evalsite.board.types import Result
 from evalsite.board.visibility.restrictions import remember, remember_unlisted
@@ -63,15 +63,15 @@ def evaluate(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunRep
             )
         for job in jobs:
             job.forget_questions()
-        keep_tallies(database)
+        cache_grades(database)
         with database.snapshot():
             standings = Standings(database, config)
             runs = {run.row.id: run for run in standings.runs}
             _say_what_is_unlisted(standings.visibility, jobs)
             for job in jobs:
-                sheet = standings.reader.read(runs[job.run])
-                job.suspects = len(sheet.tally.health.suspects)
-                report_health(job, sheet, standings.checks)
+                stored = standings.reader.read(runs[job.run])
+                job.suspects = len(stored.grades.health.suspects)
+                report_health(job, stored, standings.checks)
             if options.shard.count == 1:
                 results = [standings.result_of(runs[job.run]) for job in jobs]
                 composites = _composites(standings, jobs)

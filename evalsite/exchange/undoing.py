@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evalsite.board.results.stored import keep_tallies
-from evalsite.board.score_changes import Move, moved, scores_now
+from evalsite.board.results.stored import cache_grades
+from evalsite.board.score_changes import ScoreChange, moved, scores_now
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store.database import Database, open_results
@@ -37,7 +37,7 @@ class Entry:
 class Undoing(NamedTuple):
     kind: str
     has_changed: bool
-    moves: list[Move]
+    moves: list[ScoreChange]
 
 
 def read_history(config: Config) -> list[Entry]:
@@ -60,7 +60,7 @@ def undo(config: Config, id: str, *, restore: bool) -> Undoing:
             before = scores_now(database, config)
             command_log.toggle(database, id)
             moves = moved(before, scores_now(database, config))
-        keep_tallies(database)
+        cache_grades(database)
     return Undoing(command.kind, True, moves)
 
 

@@ -54,14 +54,14 @@ def _mean_scores(
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     models = []
     for listing in standings.listings:
-        for sheet in standings.current_sheets(listing) if listing.name == benchmark else ():
-            reason = listing.unranked_reason(sheet.run) or standings.checks.unranked_reason(sheet)
-            if sheet.complete and not reason:
-                models.append(sheet.run.model)
-                ids = ids_today(sheet.run.row.protocol)
-                for position, outcome in sheet.graded():
-                    if id := ids[sheet.questions[position].id]:
-                        scores[id][sheet.run.model].append(outcome.score or 0)
+        for stored in standings.current_results(listing) if listing.name == benchmark else ():
+            reason = listing.unranked_reason(stored.run) or standings.checks.unranked_reason(stored)
+            if stored.complete and not reason:
+                models.append(stored.run.model)
+                ids = ids_today(stored.run.row.protocol)
+                for position, outcome in stored.graded():
+                    if id := ids[stored.questions[position].id]:
+                        scores[id][stored.run.model].append(outcome.score or 0)
     return {key: fmean(map(fmean, of.values())) for key, of in scores.items()}, models
 
 

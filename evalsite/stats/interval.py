@@ -11,13 +11,13 @@ NORMAL_QUANTILE = NormalDist().inv_cdf(UPPER_TAIL)
 NEGLIGIBLE = 1e-20
 
 
-class Estimate(NamedTuple):
+class ScoreEstimate(NamedTuple):
     score: float
     low: float
     high: float
 
 
-def estimate(design: Design, values: Floats, answers: Floats, *, pass_fail: bool) -> Estimate:
+def estimate(design: Design, values: Floats, answers: Floats, *, pass_fail: bool) -> ScoreEstimate:
     """`values` are means over each question's repeats, and `answers` counts those repeats."""
     score = design.mean(values)
     variance = design.variance(values)
@@ -27,7 +27,7 @@ def estimate(design: Design, values: Floats, answers: Floats, *, pass_fail: bool
         return _wilson(score, design.effective_clusters, NORMAL_QUANTILE)
     if not pass_fail:
         margin = t_quantile(design) * math.sqrt(variance + design.unseen_variance(values))
-        return Estimate(score, max(0.0, score - margin), min(1.0, score + margin))
+        return ScoreEstimate(score, max(0.0, score - margin), min(1.0, score + margin))
     # The number of independent answers that would give this variance, and no more than there are.
     size = score * (1 - score) / variance * clusters / max(1, clusters - 1)
     size = min(size, 1 / float((design.weights**2 / answers).sum()))
@@ -40,13 +40,13 @@ def unseen_share(size: float) -> float:
     return _wilson(0, size, NORMAL_QUANTILE).high
 
 
-def _wilson(score: float, size: float, quantile: float) -> Estimate:
+def _wilson(score: float, size: float, quantile: float) -> ScoreEstimate:
     spread = quantile**2 / max(size, 1)
     centre = (score + spread / 2) / (1 + spread)
     margin = math.sqrt(spread * score * (1 - score) + spread**2 / 4) / (1 + spread)
     low = 0.0 if score == 0 else centre - margin
     high = 1.0 if score == 1 else centre + margin
-    return Estimate(score, low, high)
+    return ScoreEstimate(score, low, high)
 
 
 def t_quantile(design: Design, share: float = UPPER_TAIL) -> float:

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from evalsite.stats.design import Floats
-from evalsite.stats.interval import NORMAL_QUANTILE, Estimate
+from evalsite.stats.interval import NORMAL_QUANTILE, ScoreEstimate
 
 FEW = 5
 
 
-def kappa(confusion: Floats, *, ordinal: bool) -> Estimate | None:
+def kappa(confusion: Floats, *, ordinal: bool) -> ScoreEstimate | None:
     """Ordinal grades get quadratic weights. None if both sides only ever gave one grade."""
     if np.diag(confusion).max() == confusion.sum():
         return None
@@ -20,10 +20,10 @@ def kappa(confusion: Floats, *, ordinal: bool) -> Estimate | None:
         return found
     # With few disagreements, or few of the rarer grades, that formula claims far too much.
     smoothed = _large_sample(confusion + 2 / confusion.size, ordinal)
-    return Estimate(found.score, min(found.low, smoothed.low), max(found.high, smoothed.high))
+    return ScoreEstimate(found.score, min(found.low, smoothed.low), max(found.high, smoothed.high))
 
 
-def _large_sample(confusion: Floats, ordinal: bool) -> Estimate:
+def _large_sample(confusion: Floats, ordinal: bool) -> ScoreEstimate:
     count = float(confusion.sum())
     shares = confusion / count
     steps = np.arange(len(shares))
@@ -34,4 +34,4 @@ def _large_sample(confusion: Floats, ordinal: bool) -> Estimate:
     influence = weights - ((weights @ columns)[:, None] + rows @ weights) * (1 - value)
     spread = float((shares * influence**2).sum()) - (value - by_chance * (1 - value)) ** 2
     margin = NORMAL_QUANTILE * math.sqrt(max(spread, 0) / count) / (1 - by_chance)
-    return Estimate(value, max(-1.0, value - margin), min(1.0, value + margin))
+    return ScoreEstimate(value, max(-1.0, value - margin), min(1.0, value + margin))

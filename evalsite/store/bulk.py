@@ -13,12 +13,14 @@ from sqlalchemy.dialects import sqlite
 
 from evalsite.store.database import Database
 from evalsite.store.file.connections import as_stored_json, from_stored_json
-from evalsite.store.schema.tables import Row
+from evalsite.store.schema.tables import StoreRow
 
 ROWS_AT_ONCE = 1000
 
 
-def insert_new(database: Database, table: type[Row], rows: Iterable[Mapping[str, Any]]) -> None:
+def insert_new(
+    database: Database, table: type[StoreRow], rows: Iterable[Mapping[str, Any]]
+) -> None:
     """Add the rows whose keys are not there yet. Each must give every column."""
     statement, columns, json_places = _prepared(table)
     values_of, remaining = itemgetter(*columns), iter(rows)
@@ -35,8 +37,8 @@ def insert_new(database: Database, table: type[Row], rows: Iterable[Mapping[str,
 
 
 @cache
-def _prepared(table: type[Row]) -> tuple[str, list[str], list[int]]:
-    described = Row.metadata.tables[str(table.__tablename__)]
+def _prepared(table: type[StoreRow]) -> tuple[str, list[str], list[int]]:
+    described = StoreRow.metadata.tables[str(table.__tablename__)]
     compiled = sqlite.insert(described).on_conflict_do_nothing().compile(dialect=sqlite.dialect())
     columns = list(compiled.positiontup or ())
     places = [n for n, name in enumerate(columns) if isinstance(described.c[name].type, JSON)]
@@ -44,7 +46,7 @@ def _prepared(table: type[Row]) -> tuple[str, list[str], list[int]]:
 
 
 def plain_rows(
-    database: Database, table: type[Row], keys: Iterable[Any] | None = None
+    database: Database, table: type[StoreRow], keys: Iterable[Any] | None = None
 ) -> dict[Any, Any]:
     """Named tuples by primary key: all of a table's, or those with the given keys."""
     statement, key, shape, json_places, truth_places = _selection(table)
@@ -66,8 +68,8 @@ def plain_rows(
 
 
 @cache
-def _selection(table: type[Row]) -> tuple[str, str, Any, list[int], list[int]]:
-    described = Row.metadata.tables[str(table.__tablename__)]
+def _selection(table: type[StoreRow]) -> tuple[str, str, Any, list[int], list[int]]:
+    described = StoreRow.metadata.tables[str(table.__tablename__)]
     (key,) = described.primary_key
     shape = namedtuple("PlainRow", described.c.keys())  # type: ignore[misc]
     json_places, truth_places = (

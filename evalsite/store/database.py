@@ -13,7 +13,7 @@ from sqlalchemy.schema import CreateTable
 from evalsite.errors import EvalsiteError
 from evalsite.store.file.connections import connect, is_cut_short, is_read_only, when_unlocked
 from evalsite.store.file.errors import StoreError, damaged
-from evalsite.store.schema.tables import Row
+from evalsite.store.schema.tables import StoreRow
 from evalsite.store.schema.triggers import create_triggers, drop_triggers
 from evalsite.store.schema.views import create_views, drop_views
 from evalsite.util.board_files import DATABASE_NAME
@@ -195,7 +195,7 @@ def _read_format(connection: Connection, path: Path) -> int:
 def _create(connection: Connection) -> None:
     """What the migrations would make, as a test holds, without the time that Alembic takes."""
     version = Table("alembic_version", MetaData(), Column("version_num", String, primary_key=True))
-    for table in (*Row.metadata.sorted_tables, version):
+    for table in (*StoreRow.metadata.sorted_tables, version):
         connection.execute(CreateTable(table))
         # In a fixed order, so that equal contents give equal files.
         for index in sorted(table.indexes, key=lambda index: str(index.name)):

@@ -17,8 +17,8 @@ from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.releases.data_files import DATA_VERSION, data_files
 from evalsite.board.releases.history import CHANGES_FILE, Changes
 from evalsite.board.releases.releases import MANIFEST
-from evalsite.board.releases.view import Manifest
-from evalsite.board.types import BOARD_FILE, Board, Frozen, Table, comparisons_path
+from evalsite.board.releases.view import ReleaseManifest
+from evalsite.board.types import BOARD_FILE, Board, BoardTable, Frozen, comparisons_path
 from evalsite.core.hashing import sha256
 from evalsite.stats import STATISTICS_VERSION
 from evalsite.util.text import as_json
@@ -34,7 +34,7 @@ class _Versioned(Frozen):
     statistics_version: int
 
 
-class _VersionedManifest(Manifest):
+class _VersionedManifest(ReleaseManifest):
     data_version: PositiveInt = 1
 
 
@@ -84,7 +84,7 @@ def check_data(source: Source, listed: Collection[str], report: Report) -> Data 
     return Data(files, published, recomputed, agrees)
 
 
-def _hashed_files(source: Source, manifest: Manifest, report: Report) -> dict[str, bytes]:
+def _hashed_files(source: Source, manifest: ReleaseManifest, report: Report) -> dict[str, bytes]:
     if manifest.release != report.release:
         report.fault(MANIFEST, f"is that of the release {manifest.release!r}")
     files = {}
@@ -147,18 +147,18 @@ def _gradebooks(board: Board, files: Mapping[str, bytes], report: Report) -> dic
             report.fault(f"{path}, {misfit}", "has not one known mark for each answer")
             return {}
         found[table.name] = gradebook
-        report.checked["grade"] += sum(len(sheet.marks) for sheet in gradebook.results.values())
+        report.checked["grade"] += sum(len(graded.marks) for graded in gradebook.results.values())
     return found
 
 
 def _fits(gradebook: Gradebook, model: str) -> bool:
-    sheet = gradebook.results[model]
-    questions = gradebook.protocols.get(sheet.protocol)
+    graded = gradebook.results[model]
+    questions = gradebook.protocols.get(graded.protocol)
     return (
         questions is not None
-        and len(sheet.marks) == len(questions.ids) * sheet.repeats
+        and len(graded.marks) == len(questions.ids) * graded.repeats
         and len(questions.categories) == len(questions.ids)
-        and set(sheet.marks) <= set(range(len(gradebook.marks)))
+        and set(graded.marks) <= set(range(len(gradebook.marks)))
     )
 
 
@@ -188,7 +188,7 @@ class _Comparer:
             self._csv(path, content, expected)
             return
         found, whole = self._report.loaded(path, content), self._objects.get(path)
-        if isinstance(whole, Table) and isinstance(found, dict):
+        if isinstance(whole, BoardTable) and isinstance(found, dict):
             # Its file also has what the table takes from the board, such as its models' facts.
             fields = type(whole).model_fields
             beside = {k: v for k, v in json.loads(expected).items() if k not in fields}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalsite.board.releases.view import Manifest
+from evalsite.board.releases.view import ReleaseManifest
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.top.top_files import VERSIONS
@@ -139,5 +139,5 @@ def _release_name(source: Source) -> str | None:
 
     if contents := ReleaseContents.parse(source.read(CONTENTS)):
         return contents.release
-    manifest = Report("").parsed(MANIFEST, source.read(MANIFEST), Manifest)
+    manifest = Report("").parsed(MANIFEST, source.read(MANIFEST), ReleaseManifest)
     return manifest.release if manifest else None

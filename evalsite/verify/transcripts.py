@@ -75,10 +75,10 @@ class TranscriptChecker:
                 f"{PAGE_INPUTS}, examples of {benchmark}",
             )
             for answer in answers:
-                if gradebook and (sheet := gradebook.results.get(answer.model)):
-                    ids = gradebook.protocols[sheet.protocol].ids
+                if gradebook and (graded := gradebook.results.get(answer.model)):
+                    ids = gradebook.protocols[graded.protocol].ids
                     if answer.id in ids:
-                        at = ids.index(answer.id) * sheet.repeats + answer.repeat % sheet.repeats
+                        at = ids.index(answer.id) * graded.repeats + answer.repeat % graded.repeats
                         self._compare(place, answer, gradebook, answer.model, at)
                         continue
                 self._report.fault(
@@ -158,12 +158,12 @@ def _compare_grade(
     place: str, answer: Graded, gradebook: Gradebook, model: str, at: int, report: Report
 ) -> None:
     report.checked["transcript"] += 1
-    sheet, place = gradebook.results[model], f"{place}, {model}, question {answer.id}"
-    questions, (position, repeat) = gradebook.protocols[sheet.protocol], divmod(at, sheet.repeats)
-    if at >= len(sheet.marks):
+    graded, place = gradebook.results[model], f"{place}, {model}, question {answer.id}"
+    questions, (position, repeat) = gradebook.protocols[graded.protocol], divmod(at, graded.repeats)
+    if at >= len(graded.marks):
         report.fault(place, "is an answer that the gradebook lacks")
         return
-    mark = gradebook.marks[sheet.marks[at]]
+    mark = gradebook.marks[graded.marks[at]]
     expected: dict[str, Any] = {
         "model": model,
         "benchmark": gradebook.benchmark,

@@ -103,7 +103,7 @@ def check_intervals(chart, standings, direction):
 
 
 def standing(place, score, cost, tokens=900):
-    return Summary(
+    return SummaryStanding(
         model=f"model-{place}" + "-WIDE-模型" * (place % 4),
         score=score,
         low=score - 3,
@@ -215,7 +215,7 @@ def test_without_two_costs_reply_tokens_stand_in_and_without_those_nothing(brows
     standings[1] = standing(1, 60, None, tokens=None)
     assert "<svg" in figures(tmp_path, standings)
     assert 'chart cost-chart"' not in figures(tmp_path, standings)
-    assert "<figure" not in figures(tmp_path, [Summary(model="unranked", score=50)])
+    assert "<figure" not in figures(tmp_path, [SummaryStanding(model="unranked", score=50)])
 
 
 def test_scores_by_release_date_have_the_best_so_far_as_their_frontier(browser, tmp_path):

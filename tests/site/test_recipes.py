@@ -11,7 +11,14 @@ import pytest
 
 import evalsite
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, benchmark_class
-from evalsite.board.types import BenchmarkTable, Result, Setup, Summary, SummaryTable, Weighting
+from evalsite.board.types import (
+    BenchmarkTable,
+    Result,
+    Setup,
+    SummaryStanding,
+    SummaryTable,
+    Weighting,
+)
 from evalsite.board.visibility.closed_sets import without_questions
 from evalsite.config.loading import load_config
 from evalsite.core.description import FILE_KEYS, Amendment, Methodology, Scale
@@ -41,7 +48,7 @@ def board_of(*tables):
     """All count towards one dimension, in which the model has a score."""
 
     def summary(level, name, parts):
-        standings = [Summary(model="m", score=50, complete=True)]
+        standings = [SummaryStanding(model="m", score=50, complete=True)]
         weights = dict.fromkeys(parts, 1)
         return SummaryTable(
             level=level, name=name, title=name, weights=weights, standings=standings

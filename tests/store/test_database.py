@@ -7,14 +7,14 @@ from sqlalchemy import create_engine
 
 import evalsite
 from evalsite.store.database import FORMAT, migrate, open_database
-from evalsite.store.schema.tables import Row
+from evalsite.store.schema.tables import StoreRow
 from tests.support.api import adds, completion
 
 
 def test_the_migrations_make_exactly_the_tables_of_a_new_database(tmp_path):
     def shape(connection):
         context = MigrationContext.configure(connection)
-        assert compare_metadata(context, Row.metadata) == []
+        assert compare_metadata(context, StoreRow.metadata) == []
         assert context.get_current_revision() == str(FORMAT)
         return set(
             connection.exec_driver_sql(

@@ -34,7 +34,7 @@ class QuestionList(Frozen):
         return [at for at in range(len(self.ids)) if at not in self.left_out]
 
 
-class MarkSheet(Frozen):
+class ModelMarks(Frozen):
     protocol: str
     repeats: int
     set_aside: str | None = None  # why it has no rank even when complete
@@ -46,7 +46,7 @@ class Gradebook(Frozen):
     part_of: Composite | None = None
     marks: list[Mark]
     protocols: dict[str, QuestionList]
-    results: dict[str, MarkSheet]  # by model
+    results: dict[str, ModelMarks]  # by model
 
 
 def gradebook_path(benchmark: str) -> str:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalsite.board.compute.gradebook import CONFIDENCE, Mark
-from evalsite.board.compute.question_scores import Frame, QuestionScores
+from evalsite.board.compute.question_scores import QuestionFrame, QuestionScores
 from evalsite.board.types import CalibrationBin
 from evalsite.core.description import PERCENT, CalibrationError, Mean, PassAtK, Ratio
 from evalsite.stats.calibration import bins_of, calibration_error, calibration_interval
 from evalsite.stats.design import Design, Floats, Integers
-from evalsite.stats.interval import Estimate
+from evalsite.stats.interval import ScoreEstimate
 from evalsite.stats.metrics import mean_interval, pass_at_k, ratio_interval
 
 USUAL_KS = (1, 2, 5, 10, 100)
@@ -21,7 +21,7 @@ USUAL_KS = (1, 2, 5, 10, 100)
 class Answers:
     """A result's marks: a row for each question of the frame, and a column for each repeat."""
 
-    frame: Frame
+    frame: QuestionFrame
     marks: Sequence[Mark]
     numbers: Integers
 
@@ -38,7 +38,7 @@ class Answers:
         return clusters, measures[has_it], self.read(lambda mark: mark.score)[has_it]
 
 
-def metrics(answers: Answers, scores: QuestionScores) -> Iterator[tuple[str, Estimate | None]]:
+def metrics(answers: Answers, scores: QuestionScores) -> Iterator[tuple[str, ScoreEstimate | None]]:
     for metric in answers.frame.scoring.metrics:
         match metric:
             case Ratio():
@@ -68,20 +68,20 @@ def calibration_bins(answers: Answers) -> list[CalibrationBin]:
     return found
 
 
-def _ratio(ratio: Ratio, answers: Answers) -> Estimate | None:
+def _ratio(ratio: Ratio, answers: Answers) -> ScoreEstimate | None:
     design = answers.frame.design if ratio.by_category else answers.frame.pooled
     above = answers.read(lambda mark: ratio.numerator.get(mark.label or "", 0)).sum(axis=1)
     counted = answers.read(lambda mark: ratio.denominator.get(mark.label or "", 0))
     below = counted.sum(axis=1)
     sums_above, sums_below = (np.bincount(design.strata, side) for side in (above, below))
     if not sums_below.all():
-        return None if ratio.if_undefined is None else Estimate(ratio.if_undefined, 0, 100)
+        return None if ratio.if_undefined is None else ScoreEstimate(ratio.if_undefined, 0, 100)
     value = float(np.bincount(design.strata, design.weights) @ (sums_above / sums_below))
     counts = (counted > 0).sum(axis=1, dtype=np.float64)
     return _scaled(100, value, *ratio_interval(design, above, below, counts))
 
 
-def _mean(mean: Mean, answers: Answers) -> Estimate | None:
+def _mean(mean: Mean, answers: Answers) -> ScoreEstimate | None:
     clusters, measures, _ = answers.measured(mean.measure)
     if not len(measures):
         return None
@@ -92,7 +92,7 @@ def _mean(mean: Mean, answers: Answers) -> Estimate | None:
     return _scaled(mean.factor, float(measures.mean()), *mean_interval(clusters, measures, bounds))
 
 
-def _calibration_error(answers: Answers) -> Estimate | None:
+def _calibration_error(answers: Answers) -> ScoreEstimate | None:
     clusters, confidence, correct = answers.measured(CONFIDENCE)
     if not len(confidence):
         return None
@@ -100,7 +100,7 @@ def _calibration_error(answers: Answers) -> Estimate | None:
     return _scaled(100, error, *calibration_interval(clusters, confidence, correct))
 
 
-def _pass_rates(scores: QuestionScores, repeats: int) -> Iterator[tuple[str, Estimate | None]]:
+def _pass_rates(scores: QuestionScores, repeats: int) -> Iterator[tuple[str, ScoreEstimate | None]]:
     passes = np.rint(scores.values * scores.answers)
     for k in sorted({k for k in USUAL_KS if k < repeats} | {repeats}):
         if k > scores.answers.min():
@@ -111,5 +111,5 @@ def _pass_rates(scores: QuestionScores, repeats: int) -> Iterator[tuple[str, Est
         yield f"pass@{k}", found.estimate(PERCENT)
 
 
-def _scaled(factor: float, *values: float) -> Estimate:
-    return Estimate(*(round(factor * value, 11) for value in values))
+def _scaled(factor: float, *values: float) -> ScoreEstimate:
+    return ScoreEstimate(*(round(factor * value, 11) for value in values))

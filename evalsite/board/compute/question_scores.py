@@ -12,10 +12,10 @@ from evalsite.board.compute.category_tree import category_weights, subgroups
 from evalsite.board.compute.gradebook import QuestionList
 from evalsite.core.description import Group, Scale
 from evalsite.stats.design import Design, Floats, Integers
-from evalsite.stats.interval import Estimate, estimate
+from evalsite.stats.interval import ScoreEstimate, estimate
 
 
-class Part(NamedTuple):
+class QuestionSubset(NamedTuple):
     """Some of a frame's questions."""
 
     indexes: Integers
@@ -31,11 +31,11 @@ class QuestionScores:
     answers: Floats
     pass_fail: bool
 
-    def estimate(self, scale: Scale) -> Estimate:
+    def estimate(self, scale: Scale) -> ScoreEstimate:
         shares = estimate(self.design, self.values, self.answers, pass_fail=self.pass_fail)
-        return Estimate(*(shown(share, scale) for share in shares))
+        return ScoreEstimate(*(shown(share, scale) for share in shares))
 
-    def within(self, part: Part) -> "QuestionScores":
+    def within(self, part: QuestionSubset) -> "QuestionScores":
         values, answers = self.values[part.indexes], self.answers[part.indexes]
         return QuestionScores(part.design, values, answers, self.pass_fail)
 
@@ -66,7 +66,7 @@ def shown(share: float, scale: Scale) -> float:
     return round((scale.low + share * (scale.high - scale.low)) * scale.factor, 11)
 
 
-class Frame:
+class QuestionFrame:
     """The questions of a list at some positions. Complete results share one frame."""
 
     def __init__(self, questions: QuestionList, positions: Sequence[int]) -> None:
@@ -90,11 +90,11 @@ class Frame:
         return self._part(range(len(self.positions))).design
 
     @cached_property
-    def by_category(self) -> dict[str, Part]:
+    def by_category(self) -> dict[str, QuestionSubset]:
         return self._split(self.categories)
 
     @cached_property
-    def by_group(self) -> dict[str, Part]:
+    def by_group(self) -> dict[str, QuestionSubset]:
         parts = {}
         for group in subgroups(self.scoring.tree, self.by_category):
             members = set(group.categories())
@@ -103,22 +103,22 @@ class Frame:
         return parts
 
     @cached_property
-    def by_tag(self) -> dict[str, dict[str, Part]]:
+    def by_tag(self) -> dict[str, dict[str, QuestionSubset]]:
         split = {
             tag: self._split(values[position] for position in self.positions)
             for tag, values in self._questions.tags.items()
         }
         return {tag: parts for tag, parts in split.items() if parts}
 
-    def _split(self, labels: Iterable[str | None]) -> dict[str, Part]:
+    def _split(self, labels: Iterable[str | None]) -> dict[str, QuestionSubset]:
         grouped = defaultdict(list)
         for at, label in enumerate(labels):
             if label is not None:
                 grouped[label].append(at)
         return {label: self._part(indexes) for label, indexes in grouped.items()}
 
-    def _part(self, indexes: Sequence[int], tree: Group | None = None) -> Part:
+    def _part(self, indexes: Sequence[int], tree: Group | None = None) -> QuestionSubset:
         categories = [self.categories[at] for at in indexes]
         weights = category_weights(tree, set(categories)) if tree else None
         design = Design.of(categories, [self._clusters[at] for at in indexes], weights)
-        return Part(np.array(indexes, np.intp), design)
+        return QuestionSubset(np.array(indexes, np.intp), design)

@@ -8,12 +8,17 @@ import numpy as np
 
 from evalsite.board.compute.gradebook import Gradebook, Mark, QuestionList, category_sizes
 from evalsite.board.compute.metrics import Answers, calibration_bins, metrics
-from evalsite.board.compute.question_scores import Frame, Part, QuestionScores, shown
+from evalsite.board.compute.question_scores import (
+    QuestionFrame,
+    QuestionScores,
+    QuestionSubset,
+    shown,
+)
 from evalsite.board.types import Counts, Interval, Intervals, Result
 from evalsite.core.description import PassAtK
 from evalsite.core.grade import UNGRADED
 from evalsite.stats.design import Floats
-from evalsite.stats.interval import Estimate
+from evalsite.stats.interval import ScoreEstimate
 
 # What a result says of itself. All its other fields are computed.
 _GIVEN = (
@@ -26,7 +31,7 @@ class Scorer:
     def __init__(self, gradebook: Gradebook) -> None:
         self._gradebook = gradebook
         self.frames = {
-            protocol: Frame(listed, listed.counted())
+            protocol: QuestionFrame(listed, listed.counted())
             for protocol, listed in gradebook.protocols.items()
         }
 
@@ -66,7 +71,7 @@ class Scorer:
             return Result(**fields), None
         has_grade = graded > 0
         if not has_grade.all():
-            frame = Frame(questions, np.array(frame.positions)[has_grade].tolist())
+            frame = QuestionFrame(questions, np.array(frame.positions)[has_grade].tolist())
             answers = Answers(frame, marks, numbers[has_grade])
         pass_fail = bool(np.isin(shares[is_graded], (0, 1)).all())
         values = sums[has_grade] / graded[has_grade]
@@ -89,10 +94,10 @@ class Scorer:
 def _estimates(answers: Answers, scores: QuestionScores) -> dict[str, Any]:
     frame, scale = answers.frame, answers.frame.scoring.scale
 
-    def each(parts: Mapping[str, Part]) -> dict[str, Estimate]:
+    def each(parts: Mapping[str, QuestionSubset]) -> dict[str, ScoreEstimate]:
         return {name: scores.within(part).estimate(scale) for name, part in parts.items()}
 
-    found: dict[str, Mapping[str, Estimate | None]] = {
+    found: dict[str, Mapping[str, ScoreEstimate | None]] = {
         "categories": each(frame.by_category),
         "groups": each(frame.by_group),
         "metrics": dict(metrics(answers, scores)),
@@ -110,11 +115,11 @@ def _estimates(answers: Answers, scores: QuestionScores) -> dict[str, Any]:
     }
 
 
-def _scores(estimates: Mapping[str, Estimate | None]) -> dict[str, float | None]:
+def _scores(estimates: Mapping[str, ScoreEstimate | None]) -> dict[str, float | None]:
     return {name: found.score if found else None for name, found in estimates.items()}
 
 
-def _intervals(estimates: Mapping[str, Estimate | None]) -> dict[str, Interval]:
+def _intervals(estimates: Mapping[str, ScoreEstimate | None]) -> dict[str, Interval]:
     return {name: (found.low, found.high) for name, found in estimates.items() if found}
 
 
@@ -139,6 +144,8 @@ def _outcome(mark: Mark) -> str:
     return mark.label or mark.status
 
 
-def _possible_range(frame: Frame, sums: Floats, graded: Floats, repeats: int) -> dict[str, float]:
+def _possible_range(
+    frame: QuestionFrame, sums: Floats, graded: Floats, repeats: int
+) -> dict[str, float]:
     ends = {"worst_possible": sums / repeats, "best_possible": (sums + repeats - graded) / repeats}
     return {name: shown(frame.design.mean(end), frame.scoring.scale) for name, end in ends.items()}

@@ -8,7 +8,7 @@ from evalsite.board.compute.composites import Scored
 from evalsite.board.compute.question_scores import RankedScores, joined
 from evalsite.board.compute.ranking import Ranking
 from evalsite.board.results.usage import added_up
-from evalsite.board.types import Dimension, Standing, Summary, SummaryTable
+from evalsite.board.types import Dimension, Standing, SummaryStanding, SummaryTable
 from evalsite.core.description import PERCENT
 
 Summarized = tuple[SummaryTable, Ranking]
@@ -65,9 +65,9 @@ def _combine(
     return table, ranking
 
 
-def _summary(model: str, parts: list[_Part], scores: RankedScores) -> Summary:
+def _summary(model: str, parts: list[_Part], scores: RankedScores) -> SummaryStanding:
     own = {p.name: p.scores[model].estimate(PERCENT) for p in parts if model in p.scores}
-    summary = Summary(
+    summary = SummaryStanding(
         model=model,
         parts={part.name: own[part.name].score if part.name in own else None for part in parts},
         part_intervals={name: (found.low, found.high) for name, found in own.items()},

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from evalsite.board.notices.question_ids import Meaning, distinct
-from evalsite.board.notices.targets import Results
+from evalsite.board.notices.question_ids import MeantQuestion, distinct
+from evalsite.board.notices.targets import AffectedResults
 from evalsite.board.releases.releases import Release
 from evalsite.config.schema import Notice
 from evalsite.datasets.files.cells import quoted
@@ -11,7 +11,9 @@ from evalsite.errors import EvalsiteError, suggest
 from evalsite.util.board_files import CONFIG_NAME
 
 
-def check_names(number: int, notice: Notice, releases: Sequence[Release], results: Results) -> None:
+def check_names(
+    number: int, notice: Notice, releases: Sequence[Release], results: AffectedResults
+) -> None:
     """A mistyped name must not leave up what was meant to come down."""
     _check(number, "release", [notice.release], {each.name for each in releases})
     named = [each for each in releases if notice.release in (None, each.name)]
@@ -19,15 +21,15 @@ def check_names(number: int, notice: Notice, releases: Sequence[Release], result
     benchmarks = {table.name for each in named for table in each.board.benchmarks}
     if notice.release not in results.frozen:
         # What has left the board since, or was undone, was no mistake to name.
-        held = list(map(results.of_run, results.runs.values()))
-        models |= {each.model for each in held}
-        benchmarks |= {name for each in held for name in (each.benchmark, each.whole) if name}
+        of_runs = list(map(results.of_run, results.runs.values()))
+        models |= {each.model for each in of_runs}
+        benchmarks |= {name for each in of_runs for name in (each.benchmark, each.whole) if name}
     _check(number, "model", [notice.model], models)
     _check(number, "benchmark", [notice.benchmark], benchmarks)
 
 
 def check_questions(
-    number: int, notice: Notice, meant: Mapping[str, list[Meaning]], results: Results
+    number: int, notice: Notice, meant: Mapping[str, list[MeantQuestion]], results: AffectedResults
 ) -> None:
     if unknown := [id for id, meanings in meant.items() if not meanings]:
         protocols = {each.protocol for each in results.named_by(notice)}

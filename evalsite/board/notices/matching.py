@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from evalsite.board.notices.checks import check_names, check_questions
-from evalsite.board.notices.question_ids import EVERY_BENCHMARK, Meanings
-from evalsite.board.notices.shared_replies import Following
-from evalsite.board.notices.targets import Held, Results, is_about
+from evalsite.board.notices.question_ids import EVERY_BENCHMARK, QuestionIds
+from evalsite.board.notices.shared_replies import SharedReplies
+from evalsite.board.notices.targets import AffectedResult, AffectedResults, is_about
 from evalsite.board.releases.releases import Release
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
@@ -30,14 +30,14 @@ class Notices:
     def __init__(self, database: Database, visibility: "Visibility") -> None:
         self._database, self._visibility = database, visibility
         self._config = config = visibility.config
-        self._results = results = Results(database, config)
+        self._results = results = AffectedResults(database, config)
         self._notices = [
             each.model_copy(update={"model": each.model and results.current_id(each.model)})
             for each in config.notices
         ]
         self._standing = {at: each for at, each in enumerate(self._notices) if not each.retracted}
-        self._meanings = Meanings(database, config, self._notices, self._results)
-        self._following = Following(self._notices, self._results, self._meanings)
+        self._question_ids = QuestionIds(database, config, self._notices, self._results)
+        self._shared_replies = SharedReplies(self._notices, self._results, self._question_ids)
         self._on: dict[str, list[list[Notice]]] = {}
 
     def check(self, releases: Sequence[Release]) -> None:
@@ -47,7 +47,7 @@ class Notices:
             is_elsewhere = notice.release in retracted - self._results.frozen.keys()
             if not is_elsewhere and self._key(at) not in self._exported:
                 check_names(at + 1, notice, releases, self._results)
-                check_questions(at + 1, notice, self._meanings.of(at), self._results)
+                check_questions(at + 1, notice, self._question_ids.of(at), self._results)
 
     def on(self, release: Release) -> list[Notice]:
         """Those that stand on it, in its own ids of models and questions."""
@@ -58,9 +58,13 @@ class Notices:
         found = []
         for at, notice in self._standing.items():
             if notice.remove_transcripts:
-                held = self._results.of_run(run)
-                is_named = notice.release not in self._results.frozen and _names(notice, held)
-                ids = self._ids(at, held) if is_named else self._following.removed_ids(at, held)
+                result = self._results.of_run(run)
+                is_named = notice.release not in self._results.frozen and _names(notice, result)
+                ids = (
+                    self._ids(at, result)
+                    if is_named
+                    else self._shared_replies.removed_ids(at, result)
+                )
                 if ids != []:
                     found.append(notice.model_copy(update={"questions": ids or []}))
         return found
@@ -89,28 +93,32 @@ class Notices:
         if (exported := self._exported.get(self._key(at), {}).get(release.name)) is not None:
             yield from (notice.model_copy(update=scope) for scope in exported)
             return
-        held = self._results.in_release(release)
+        results = self._results.in_release(release)
         is_on_it = notice.release in (None, release.name)
         if is_on_it:
-            yield from self._as_named(at, release, held)
-        others = [each for each in held if not (is_on_it and _names(notice, each))]
+            yield from self._as_named(at, release, results)
+        others = [each for each in results if not (is_on_it and _names(notice, each))]
         if notice.withdrawn or notice.remove_transcripts:
-            yield from self._as_followed(at, release, others)
+            yield from self._through_shared_replies(at, release, others)
 
-    def _as_named(self, at: int, release: Release, held: Sequence[Held]) -> Iterator[Notice]:
+    def _as_named(
+        self, at: int, release: Release, results: Sequence[AffectedResult]
+    ) -> Iterator[Notice]:
         notice, own_ids = self._notices[at], self._own_ids(release)
         if notice.model not in (None, *own_ids):
             return
         named = notice.model_copy(update={"model": notice.model and own_ids[notice.model]})
         if not notices_on(release, [named]):
             return
-        about = [each for each in held if _names(notice, each)]
+        about = [each for each in results if _names(notice, each)]
         if notice.questions and about and not self._is_closed(release, notice.benchmark):
             yield from self._split(named, release, {each: self._ids(at, each) for each in about})
         else:
             yield named
 
-    def _as_followed(self, at: int, release: Release, held: Sequence[Held]) -> Iterator[Notice]:
+    def _through_shared_replies(
+        self, at: int, release: Release, results: Sequence[AffectedResult]
+    ) -> Iterator[Notice]:
         notice, names = self._notices[at], [*self._results.frozen, release.name]
         # A withdrawal may be about how one release graded, which says nothing of earlier ones.
         withdraws = notice.withdrawn and (
@@ -119,10 +127,10 @@ class Notices:
                 notice.release in names and names.index(notice.release) <= names.index(release.name)
             )
         )
-        groups: dict[tuple[str, bool, bool], dict[Held, list[str] | None]] = {}
-        for each in held:
-            is_withdrawn = withdraws and self._following.is_withdrawn(at, each)
-            ids = self._following.removed_ids(at, each) if notice.remove_transcripts else []
+        groups: dict[tuple[str, bool, bool], dict[AffectedResult, list[str] | None]] = {}
+        for each in results:
+            is_withdrawn = withdraws and self._shared_replies.is_withdrawn(at, each)
+            ids = self._shared_replies.removed_ids(at, each) if notice.remove_transcripts else []
             if ids and self._is_closed(release, each.benchmark):
                 ids = None  # it shows no text, and its ids are not given
             if is_withdrawn:
@@ -139,16 +147,16 @@ class Notices:
             yield from self._split(notice.model_copy(update=update), release, found)
 
     def _split(
-        self, notice: Notice, release: Release, found: Mapping[Held, list[str] | None]
+        self, notice: Notice, release: Release, found: Mapping[AffectedResult, list[str] | None]
     ) -> Iterator[Notice]:
         """One notice if the same ids serve each result of its benchmark, else one for each."""
         joined = list(dict.fromkeys(id for ids in found.values() for id in ids or ()))
 
-        def is_served(held: Held) -> bool:
-            ids = found.get(held, [])
+        def is_served(result: AffectedResult) -> bool:
+            ids = found.get(result, [])
             if ids is None or not joined:
                 return ids is None and not joined
-            there = self._results.numbering(held.protocol).by_id or joined
+            there = self._results.numbering(result.protocol).by_id or joined
             return {id for id in joined if id in there} == set(ids)
 
         every = (e for e in self._results.in_release(release) if e.benchmark == notice.benchmark)
@@ -156,22 +164,22 @@ class Notices:
             yield notice.model_copy(update={"questions": joined})
             return
         own_ids = self._own_ids(release)
-        for held, ids in found.items():
+        for result, ids in found.items():
             if ids != []:
-                update = {"model": own_ids[held.model], "questions": ids or []}
+                update = {"model": own_ids[result.model], "questions": ids or []}
                 yield notice.model_copy(update=update)
 
-    def _ids(self, at: int, held: Held) -> list[str] | None:
+    def _ids(self, at: int, result: AffectedResult) -> list[str] | None:
         """Those that a notice names in one of its own results, or None for all."""
         notice = self._notices[at]
         if not notice.questions:
             return None
-        numbering = self._results.numbering(held.protocol)
+        numbering = self._results.numbering(result.protocol)
         if not numbering.by_id:  # in a release that only the target has
             return notice.questions
-        ids = self._meanings.ids_in(at, numbering)
-        if notice.remove_transcripts and held.run in self._results.runs:
-            ids += self._following.removed_ids(at, held) or []
+        ids = self._question_ids.ids_in(at, numbering)
+        if notice.remove_transcripts and result.run in self._results.runs:
+            ids += self._shared_replies.removed_ids(at, result) or []
         return list(dict.fromkeys(ids))
 
     def _anonymised(self, notice: Notice, release: Release) -> Notice:
@@ -202,7 +210,7 @@ class Notices:
     def meanings(self) -> pins.Pins:
         """Which question each id in a notice means, to be pinned."""
         for at, notice in self._standing.items():
-            for id in self._meanings.newly_ambiguous(at) if notice.remove_transcripts else ():
+            for id in self._question_ids.newly_ambiguous(at) if notice.remove_transcripts else ():
                 log.warning(
                     "notice %d: more than one question of %s has had the id %s, and the "
                     "transcripts of each are removed. To remove only one, add the `release` in "
@@ -210,7 +218,7 @@ class Notices:
                     "--lift-takedowns`, since it puts the other back.",
                     *(at + 1, notice.benchmark, id),
                 )
-        return self._meanings.as_pins()
+        return self._question_ids.as_pins()
 
 
 def notices_on(release: Release, notices: Sequence[Notice]) -> list[Notice]:
@@ -249,5 +257,5 @@ def removals_from(
     ]
 
 
-def _names(notice: Notice, held: Held) -> bool:
-    return is_about(notice, held.benchmark, held.whole, held.model)
+def _names(notice: Notice, result: AffectedResult) -> bool:
+    return is_about(notice, result.benchmark, result.whole, result.model)

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from evalsite.benchmarks.kinds.entry import OwnEntry
-from evalsite.board.notices.targets import Results
+from evalsite.board.notices.targets import AffectedResults
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
@@ -21,12 +21,12 @@ from evalsite.util.board_files import CONFIG_NAME
 EVERY_BENCHMARK, SUBJECT = "", "notices"
 
 
-class Meaning(NamedTuple):
+class MeantQuestion(NamedTuple):
     question: Numbered
     protocol: str | None  # where it had that id; None for the question file
 
 
-class Mention(NamedTuple):
+class IdMention(NamedTuple):
     """One id in one notice. It is the same for as long as the notice says the same."""
 
     benchmark: str
@@ -35,11 +35,15 @@ class Mention(NamedTuple):
     occurrence: int  # among notices that are alike
 
 
-class Meanings:
+class QuestionIds:
     """The `model` of each notice must be today's id."""
 
     def __init__(
-        self, database: Database, config: Config, notices: Sequence[Notice], results: Results
+        self,
+        database: Database,
+        config: Config,
+        notices: Sequence[Notice],
+        results: AffectedResults,
     ) -> None:
         self._database = database
         self._config = config
@@ -47,14 +51,14 @@ class Meanings:
         self._results = results
         self._in_file = cache(self._read_file)
         seen = Counter[tuple[str, str, str]]()
-        self._mentions: list[list[Mention]] = []
+        self._mentions: list[list[IdMention]] = []
         for notice in notices:
             label = digest([notice.text, notice.release, notice.model, notice.remove_transcripts])
             keys = [(str(notice.benchmark), label, id) for id in dict.fromkeys(notice.questions)]
-            self._mentions.append([Mention(*key, seen[key]) for key in keys])
+            self._mentions.append([IdMention(*key, seen[key]) for key in keys])
             seen.update(keys)
 
-    def of(self, position: int) -> dict[str, list[Meaning]]:
+    def of(self, position: int) -> dict[str, list[MeantQuestion]]:
         """By id. A removal has each question that the id may mean."""
         return {mention.id: self._resolved[mention] for mention in self._mentions[position]}
 
@@ -76,23 +80,23 @@ class Meanings:
         return pinned
 
     @cached_property
-    def _before(self) -> dict[Mention, list[Meaning]] | None:
+    def _before(self) -> dict[IdMention, list[MeantQuestion]] | None:
         """None if the notices may be of any age, as in a database from before there were pins."""
         pinned = pins.newest(self._database, EVERY_BENCHMARK, SUBJECT)
         return None if pinned is None else _from_pins(pinned)
 
     @cached_property
-    def _ever(self) -> dict[Mention, list[Meaning]]:
+    def _ever(self) -> dict[IdMention, list[MeantQuestion]]:
         """With those of notices that have been taken out since."""
         versions = pins.versions(self._database, EVERY_BENCHMARK, SUBJECT)
         stored = (_from_pins(pins.read(self._database, EVERY_BENCHMARK, each)) for each in versions)
         return {mention: meanings for each in stored for mention, meanings in each.items()}
 
     @cached_property
-    def _resolved(self) -> dict[Mention, list[Meaning]]:
+    def _resolved(self) -> dict[IdMention, list[MeantQuestion]]:
         pairs = zip(self._notices, self._mentions, strict=True)
         notices = {mention: notice for notice, mentions in pairs for mention in mentions}
-        groups: dict[tuple[str, str], list[Mention]] = {}
+        groups: dict[tuple[str, str], list[IdMention]] = {}
         for mention in notices:
             groups.setdefault(mention[:2], []).append(mention)
         gone = {m: meanings for m, meanings in (self._before or {}).items() if m not in notices}
@@ -100,22 +104,22 @@ class Meanings:
         for group in groups.values():
             notice = notices[group[0]]
             for mention, found in self._resolve(notice, group, gone).items():
-                by_content: dict[str, Meaning] = {}
+                by_content: dict[str, MeantQuestion] = {}
                 for each in found:
                     by_content.setdefault(each.question.content, self._as_run(notice, each))
                 resolved[mention] = list(by_content.values())
         return resolved
 
-    def _as_run(self, notice: Notice, meaning: Meaning) -> Meaning:
+    def _as_run(self, notice: Notice, meaning: MeantQuestion) -> MeantQuestion:
         """A file's question in a protocol, whose other questions tell it from its mended self."""
-        for held in () if meaning.protocol else self._results.named_by(notice):
-            for id in self._ids([meaning], numbering := self._results.numbering(held.protocol)):
-                return Meaning(numbering.by_id[id], held.protocol)
+        for result in () if meaning.protocol else self._results.named_by(notice):
+            for id in self._ids([meaning], numbering := self._results.numbering(result.protocol)):
+                return MeantQuestion(numbering.by_id[id], result.protocol)
         return meaning
 
     def _resolve(
-        self, notice: Notice, group: list[Mention], gone: dict[Mention, list[Meaning]]
-    ) -> dict[Mention, list[Meaning]]:
+        self, notice: Notice, group: list[IdMention], gone: dict[IdMention, list[MeantQuestion]]
+    ) -> dict[IdMention, list[MeantQuestion]]:
         """For the ids of notices that differ in nothing else."""
         before = {m: found for m, found in (self._before or {}).items() if m[:2] == group[0][:2]}
         if before.keys() == set(group):
@@ -144,8 +148,8 @@ class Meanings:
         return resolved
 
     def _new(
-        self, notice: Notice, mention: Mention, gone: dict[Mention, list[Meaning]]
-    ) -> list[Meaning]:
+        self, notice: Notice, mention: IdMention, gone: dict[IdMention, list[MeantQuestion]]
+    ) -> list[MeantQuestion]:
         """It may be an old notice reworded or put back, or stand in the place of one."""
         found = [
             meaning
@@ -156,7 +160,7 @@ class Meanings:
         found += self._ever.get(mention, []) if notice.remove_transcripts else []
         return found + self._first_seen(notice, mention.id)
 
-    def _first_seen(self, notice: Notice, id: str) -> list[Meaning]:
+    def _first_seen(self, notice: Notice, id: str) -> list[MeantQuestion]:
         """The likeliest first."""
         named = self._results.named_by(notice)[::-1]
         protocols = [each.protocol for each in named]
@@ -189,11 +193,11 @@ class Meanings:
             return []
         return [*(each.protocol for each in self._results.named_by(notice)[-1:]), None]
 
-    def _at(self, notice: Notice, id: str, protocols: Iterable[str | None]) -> list[Meaning]:
+    def _at(self, notice: Notice, id: str, protocols: Iterable[str | None]) -> list[MeantQuestion]:
         found = ((self._numbering(notice, each).by_id.get(id), each) for each in protocols)
-        return [Meaning(question, protocol) for question, protocol in found if question]
+        return [MeantQuestion(question, protocol) for question, protocol in found if question]
 
-    def _ids(self, meanings: Iterable[Meaning], numbering: Numbering) -> list[str]:
+    def _ids(self, meanings: Iterable[MeantQuestion], numbering: Numbering) -> list[str]:
         ids: list[str] = []
         for question, protocol in meanings:
             if protocol:
@@ -215,17 +219,19 @@ class Meanings:
         return Numbering()
 
 
-def _from_pins(pinned: pins.Pins) -> dict[Mention, list[Meaning]]:
+def _from_pins(pinned: pins.Pins) -> dict[IdMention, list[MeantQuestion]]:
     return {
-        Mention(*mention): [Meaning(Numbered(*question), protocol) for question, protocol in found]
+        IdMention(*mention): [
+            MeantQuestion(Numbered(*question), protocol) for question, protocol in found
+        ]
         for listed in pinned.values()
         for mention, found in listed
     }
 
 
-def distinct(meanings: Iterable[Meaning]) -> list[Meaning]:
+def distinct(meanings: Iterable[MeantQuestion]) -> list[MeantQuestion]:
     """One for each question, whatever was mended in it."""
-    kept: list[Meaning] = []
+    kept: list[MeantQuestion] = []
     for meaning in meanings:
         question = meaning.question._replace(reference=None)
         if not any(is_typo(question, each.question) for each in kept):

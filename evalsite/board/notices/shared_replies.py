@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from evalsite.board.notices.question_ids import Meanings
-from evalsite.board.notices.targets import Held, Results
+from evalsite.board.notices.question_ids import QuestionIds
+from evalsite.board.notices.targets import AffectedResult, AffectedResults
 from evalsite.config.schema import Notice
-from evalsite.store.results.stored_texts import Said
+from evalsite.store.results.stored_texts import ReplyText
 
 # A file of replies is read anew when one row changes, so there only the texts can tell.
 _SHARE_OF_A_FILE = 0.9
@@ -13,62 +13,66 @@ _SHARE_OF_A_FILE = 0.9
 _TELLING_LENGTH = 30
 
 
-class Following:
+class SharedReplies:
     """`position` is that of a notice, whose `model` is today's id."""
 
-    def __init__(self, notices: Sequence[Notice], results: Results, meanings: Meanings) -> None:
+    def __init__(
+        self, notices: Sequence[Notice], results: AffectedResults, meanings: QuestionIds
+    ) -> None:
         self._notices = notices
         self._results = results
-        self._meanings = meanings
+        self._question_ids = meanings
 
-    def is_withdrawn(self, position: int, held: Held) -> bool:
+    def is_withdrawn(self, position: int, result: AffectedResult) -> bool:
         """Whether it rests on even one reply of a result that the notice withdraws."""
-        for source in self._sources(position, held):
-            if not self._has_replies(source, held):
-                if source.run == held.run:
+        for source in self._sources(position, result):
+            if not self._has_replies(source, result):
+                if source.run == result.run:
                     return True
                 continue
-            theirs, ours = self._results.replies(source), self._results.replies(held)
+            theirs, ours = self._results.replies(source), self._results.replies(result)
             if _all(theirs) & _all(ours):
                 return True
-            takes = {self._results.runs[each.run].identity.get("take") for each in (source, held)}
-            if len(takes) == 1 and self._were_handed_in(source, held):
-                old, new = self._by_wording(source), self._by_wording(held)
+            takes = {self._results.runs[each.run].identity.get("take") for each in (source, result)}
+            if len(takes) == 1 and self._were_handed_in(source, result):
+                old, new = self._by_wording(source), self._by_wording(result)
                 if len(old & new) >= _SHARE_OF_A_FILE * min(len(old), len(new)) > 0:
                     return True
         return False
 
-    def removed_ids(self, position: int, held: Held) -> list[str] | None:
+    def removed_ids(self, position: int, result: AffectedResult) -> list[str] | None:
         """The questions of the result whose replies the notice removes, or None for all."""
-        notice, numbering = self._notices[position], self._results.numbering(held.protocol)
+        notice, numbering = self._notices[position], self._results.numbering(result.protocol)
         found: set[str] = set()
-        if notice.questions and not notice.release and notice.model in (None, held.model):
+        if notice.questions and not notice.release and notice.model in (None, result.model):
             # It is the question that is taken down, under whatever name its file is listed.
-            meant = (m for each in self._meanings.of(position).values() for m in each)
+            meant = (m for each in self._question_ids.of(position).values() for m in each)
             found.update(id for each in meant for id in numbering.copies_of(each.question))
-        for source in self._sources(position, held):
-            if self._has_replies(source, held):
-                found.update(self._with_replies_of(source, position, held))
-            elif source.benchmark == held.benchmark:  # any of its replies may be the same
+        for source in self._sources(position, result):
+            if self._has_replies(source, result):
+                found.update(self._with_replies_of(source, position, result))
+            elif source.benchmark == result.benchmark:  # any of its replies may be the same
                 if not notice.questions:
                     return None
-                found.update(self._meanings.ids_in(position, numbering))
-        if found and not notice.questions and found >= self._results.replies(held).keys():
+                found.update(self._question_ids.ids_in(position, numbering))
+        if found and not notice.questions and found >= self._results.replies(result).keys():
             return None
         return [id for id in numbering.by_id if id in found]
 
-    def _with_replies_of(self, source: Held, position: int, held: Held) -> Iterator[str]:
-        theirs, ours = self._results.replies(source), self._results.replies(held)
+    def _with_replies_of(
+        self, source: AffectedResult, position: int, result: AffectedResult
+    ) -> Iterator[str]:
+        theirs, ours = self._results.replies(source), self._results.replies(result)
         asked: Collection[str] = ()
         if is_narrow := bool(self._notices[position].questions):
-            ids = self._meanings.ids_in(position, self._results.numbering(source.protocol))
+            ids = self._question_ids.ids_in(position, self._results.numbering(source.protocol))
             theirs = {id: theirs[id] for id in ids if id in theirs}
-            asked = self._meanings.ids_in(position, self._results.numbering(held.protocol))
+            asked = self._question_ids.ids_in(position, self._results.numbering(result.protocol))
         removed = _all(theirs)
         texts = {said.text for said in removed}
         telling = {text for text in texts if len(text) >= _TELLING_LENGTH}
-        handed_in = self._by_wording(source) if self._were_handed_in(source, held) else set()
-        questions = self._results.numbering(held.protocol).by_id
+        handed_in = self._by_wording(source) if self._were_handed_in(source, result) else set()
+        questions = self._results.numbering(result.protocol).by_id
         earlier = self._results.numbering(source.protocol).by_wording
         for id, replies in ours.items():
             said = {each.text for each in replies}
@@ -83,29 +87,29 @@ class Following:
             if is_repeated or not removed.isdisjoint(replies):
                 yield id
 
-    def _sources(self, position: int, held: Held) -> Iterator[Held]:
+    def _sources(self, position: int, result: AffectedResult) -> Iterator[AffectedResult]:
         """The results that the notice names, and that can share a reply with this one."""
         numbering = self._results.numbering
         for source in self._results.named_by(self._notices[position]):
-            if source.model == held.model and (
-                source.benchmark == held.benchmark
+            if source.model == result.model and (
+                source.benchmark == result.benchmark
                 or numbering(source.protocol).by_wording.keys()
-                & numbering(held.protocol).by_wording.keys()
+                & numbering(result.protocol).by_wording.keys()
             ):
                 yield source
 
-    def _has_replies(self, *results: Held) -> bool:
+    def _has_replies(self, *results: AffectedResult) -> bool:
         """A public database has none."""
         return all(each.run in self._results.runs for each in results)
 
-    def _were_handed_in(self, *results: Held) -> bool:
+    def _were_handed_in(self, *results: AffectedResult) -> bool:
         return all(self._results.runs[each.run].row.origin != "measured" for each in results)
 
-    def _by_wording(self, held: Held) -> set[tuple[str, str]]:
-        questions = self._results.numbering(held.protocol).by_id
-        replies = self._results.replies(held).items()
+    def _by_wording(self, result: AffectedResult) -> set[tuple[str, str]]:
+        questions = self._results.numbering(result.protocol).by_id
+        replies = self._results.replies(result).items()
         return {(questions[id].wording, each.text) for id, said in replies for each in said}
 
 
-def _all(replies: dict[str, list[Said]]) -> set[Said]:
+def _all(replies: dict[str, list[ReplyText]]) -> set[ReplyText]:
     return {each for said in replies.values() for each in said}

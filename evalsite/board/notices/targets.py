@@ -13,11 +13,11 @@ from evalsite.datasets.numbering import Numbered, Numbering
 from evalsite.store.database import Database
 from evalsite.store.results import queries, stored_texts
 from evalsite.store.results.records import Run
-from evalsite.store.results.stored_texts import Said
+from evalsite.store.results.stored_texts import ReplyText
 
 
 @dataclass(frozen=True)
-class Held:
+class AffectedResult:
     """One model's answers under one protocol."""
 
     model: str  # today's id
@@ -34,7 +34,7 @@ def is_about(notice: Notice, benchmark: str, whole: str | None, model: str | Non
     return notice.benchmark in (None, benchmark, whole) and notice.model in (None, model)
 
 
-class Results:
+class AffectedResults:
     """It reads nothing until it is asked."""
 
     def __init__(self, database: Database, config: Config) -> None:
@@ -61,10 +61,10 @@ class Results:
             id = next(renamed, id)
         return self._config.current_id(id)
 
-    def in_release(self, release: Release) -> list[Held]:
+    def in_release(self, release: Release) -> list[AffectedResult]:
         wholes = {table.name: table.part_of for table in release.board.benchmarks}
         return [
-            Held(
+            AffectedResult(
                 self.current_id(each.model),
                 each.benchmark,
                 wholes[each.benchmark],
@@ -76,12 +76,14 @@ class Results:
             for each in release.results
         ]
 
-    def of_run(self, run: Run, *, with_replaced: bool = False) -> Held:
+    def of_run(self, run: Run, *, with_replaced: bool = False) -> AffectedResult:
         whole = (run.row.description["part_of"] or {}).get("name")
         model, row = self.current_id(run.model), run.row
-        return Held(model, run.benchmark, whole, row.protocol, row.id, None, with_replaced)
+        return AffectedResult(
+            model, run.benchmark, whole, row.protocol, row.id, None, with_replaced
+        )
 
-    def named_by(self, notice: Notice) -> list[Held]:
+    def named_by(self, notice: Notice) -> list[AffectedResult]:
         """Oldest first. Its `model` must be today's id. A draft is whatever has been run."""
         if notice.release in self.frozen:
             found = self.in_release(self.frozen[notice.release])
@@ -90,7 +92,7 @@ class Results:
         return [each for each in found if is_about(notice, each.benchmark, each.whole, each.model)]
 
     @cached_property
-    def _everything(self) -> list[Held]:
+    def _everything(self) -> list[AffectedResult]:
         runs = self.runs
         # A public database has releases without their runs.
         found = [e for r in self.frozen.values() for e in self.in_release(r) if e.run not in runs]
@@ -107,19 +109,19 @@ class Results:
                 return Numbering(_without_texts(release, result))
         return stored
 
-    def _replies(self, held: Held) -> dict[str, list[Said]]:
+    def _replies(self, result: AffectedResult) -> dict[str, list[ReplyText]]:
         """By the question's id."""
-        database, run = self._database, self.runs[held.run]
-        if held.release and held.grades is not None:
-            lists = held.release.read(held.grades).values()
+        database, run = self._database, self.runs[result.run]
+        if result.release and result.grades is not None:
+            lists = result.release.read(result.grades).values()
             grades = (grade for listed in lists for grade in json.loads(listed) if grade)
             answers = stored_texts.answers_graded_by(database, grades)
-        elif held.with_replaced:
+        elif result.with_replaced:
             answers = stored_texts.every_answer(database, run.row.model, run.benchmark)
         else:
             outcomes = queries.outcomes(database, run.row.model, run.benchmark, run.grader)
             answers = [outcome.answer for outcome in outcomes.values()]
-        return stored_texts.replies_by_id(database, held.protocol, answers)
+        return stored_texts.replies_by_id(database, result.protocol, answers)
 
 
 def _without_texts(release: Release, result: ResultPointer) -> Sequence[Numbered]:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from evalsite.board.compute.gradebook import Gradebook
-from evalsite.board.compute.question_scores import Frame, shown
+from evalsite.board.compute.question_scores import QuestionFrame, shown
 from evalsite.board.models.names import counterparts, former_ids, titles
 from evalsite.board.notices.matching import notices_on
 from evalsite.board.releases.history import (
@@ -190,7 +190,7 @@ class _Comparison:
         if not common:
             return None
         questions = gradebooks[1].protocols[gradebooks[1].results[model].protocol]
-        design = Frame(questions, [new[key][0] for key in common]).design
+        design = QuestionFrame(questions, [new[key][0] for key in common]).design
         pairs = Pairs(design, np.array([[each[key][1] for key in common] for each in (new, old)]))
         scale = questions.scoring.scale
         return SharedQuestions(
@@ -215,13 +215,13 @@ def _by_content(
         for each in release.results
         if (each.benchmark, each.model) == (gradebook.benchmark, model)
     )
-    sheet = gradebook.results[model]
-    scale = gradebook.protocols[sheet.protocol].scoring.scale
+    graded = gradebook.results[model]
+    scale = gradebook.protocols[graded.protocol].scoring.scale
     found = {}
     for at, key in enumerate(
         json.loads(release.blob(pointer.questions)) if pointer.questions else []
     ):
-        numbers = sheet.marks[at * sheet.repeats : (at + 1) * sheet.repeats]
+        numbers = graded.marks[at * graded.repeats : (at + 1) * graded.repeats]
         scores = [score for n in numbers if (score := gradebook.marks[n].score) is not None]
         if scores:
             found[key] = at, (sum(scores) / len(scores) - scale.low) / (scale.high - scale.low)

@@ -20,7 +20,7 @@ from evalsite.board.types import (
     ReportedTable,
     Result,
     Standing,
-    Summary,
+    SummaryStanding,
     SummaryTable,
     comparisons_path,
     lead_table,
@@ -135,7 +135,7 @@ FACT_COLUMNS = [
 ]
 
 
-def score_cells(standing: Result | Summary) -> Row:
+def score_cells(standing: Result | SummaryStanding) -> Row:
     """All that a row had in data version 1."""
     cells = standing.model_dump(exclude=_NESTED)
     if isinstance(standing, Result):

@@ -10,8 +10,8 @@ from evalsite.board.releases.data_files import DATA_VERSION, data_files
 from evalsite.board.releases.history import CHANGES_FILE
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer, in_memory
 from evalsite.board.releases.view import ANSWERS_PER_FILE, CATEGORIES_SHOWN, SampleQuestion
-from evalsite.board.results.grades import Cell
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.grades import AnswerSlot
+from evalsite.board.results.stored import StoredResult
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.standings import Standings
 from evalsite.board.types import BenchmarkTable
@@ -40,8 +40,8 @@ def draft_of(
 ) -> Release | None:
     """None if there is nothing to show, or nothing that the last release does not show."""
     standings = Standings(database, config, public=True)
-    sheets: list[tuple[Sheet, list[int]]] = []
-    computed = standings.compute_board(lambda sheet, order: sheets.append((sheet, order)))
+    stored_results: list[tuple[StoredResult, list[int]]] = []
+    computed = standings.compute_board(lambda stored, order: stored_results.append((stored, order)))
     board = computed.board
     if not board.date or (
         earlier and not even_unchanged and earlier[-1].shows(board, computed.gradebooks)
@@ -54,13 +54,13 @@ def draft_of(
         blobs[key := sha256(content)] = content
         return key
 
-    def point_to(sheet: Sheet, order: list[int]) -> ResultPointer:
-        run, policy, found = sheet.run, standings.visibility.policy_of(sheet.run), sheet.cells()
+    def point_to(stored: StoredResult, order: list[int]) -> ResultPointer:
+        run, policy, found = stored.run, standings.visibility.policy_of(stored.run), stored.slots()
         if policy != "none":
-            chooser.consider(sheet, found)
-        cells = [found[at] for at in order]
-        grades = [cell.outcome.grade if cell.outcome else None for cell in cells]
-        contents = [sheet.questions[cell.position].content for cell in cells[:: run.row.repeats]]
+            chooser.consider(stored, found)
+        slots = [found[at] for at in order]
+        grades = [slot.outcome.grade if slot.outcome else None for slot in slots]
+        contents = [stored.questions[slot.position].content for slot in slots[:: run.row.repeats]]
         starts = range(0, len(grades), ANSWERS_PER_FILE)
         return ResultPointer(
             benchmark=run.benchmark,
@@ -74,7 +74,7 @@ def draft_of(
             format=FORMAT,
         )
 
-    pointers = [point_to(*each) for each in sheets]
+    pointers = [point_to(*each) for each in stored_results]
     name = name or _free_name(
         board.date, {*standings.visibility.retracted, *(r.name for r in earlier)}
     )
@@ -167,10 +167,10 @@ class ExampleChooser:
         # By benchmark, then by category.
         self._extremes: dict[str, dict[str, tuple[_Extreme, _Extreme]]] = defaultdict(dict)
 
-    def consider(self, sheet: Sheet, cells: Sequence[Cell]) -> None:
-        categories, run = self._extremes[sheet.run.benchmark], sheet.run.row.id
-        for position, _, _, outcome, _ in cells:
-            question = sheet.questions[position]
+    def consider(self, stored: StoredResult, slots: Sequence[AnswerSlot]) -> None:
+        categories, run = self._extremes[stored.run.benchmark], stored.run.row.id
+        for position, _, _, outcome, _ in slots:
+            question = stored.questions[position]
             if question.withheld or not outcome or outcome.score is None or outcome.grade is None:
                 continue
             if question.category not in categories:

@@ -71,7 +71,7 @@ class MissingExample(Frozen):
 TRANSCRIPT_FILE = TypeAdapter(list[Transcript | None], config={"defer_build": True})
 
 
-class Manifest(Frozen):
+class ReleaseManifest(Frozen):
     """A release's manifest.json."""
 
     release: str

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.stored import StoredResult
 from evalsite.board.types import Agreement
 from evalsite.config.board import Config
 from evalsite.core.description import Scoring
@@ -26,7 +26,7 @@ def as_verdict(label: str | None, score: float, scoring: Scoring) -> str:
     return str(label if scoring.verdicts else math.floor(score + 0.5))
 
 
-class OpinionsOnBoard:
+class AgreementCounter:
     """Opinions belong to answers, so people's grades also serve to check the next judge."""
 
     def __init__(self, database: Database, config: Config, leading: Run) -> None:
@@ -43,9 +43,9 @@ class OpinionsOnBoard:
         ]
         self._by_name: dict[str, list[Opinion]] = defaultdict(list)
 
-    def consider(self, sheet: Sheet) -> None:
-        if self._waiting and sheet.run.row.protocol == self._leading.row.protocol:
-            answers = {outcome.answer for _, outcome in sheet.graded()}
+    def consider(self, stored: StoredResult) -> None:
+        if self._waiting and stored.run.row.protocol == self._leading.row.protocol:
+            answers = {outcome.answer for _, outcome in stored.graded()}
             for opinion in self._waiting:
                 if opinion.answer in answers:
                     self._by_name[opinion.name].append(opinion)

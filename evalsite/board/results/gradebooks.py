@@ -7,12 +7,12 @@ from evalsite.board.compute.gradebook import (
     CONFIDENCE,
     Gradebook,
     Mark,
-    MarkSheet,
+    ModelMarks,
     QuestionList,
     category_sizes,
 )
 from evalsite.board.results.grades import Ending
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.stored import StoredResult
 from evalsite.board.types import PROTOCOL_DIGITS
 from evalsite.core.description import CalibrationError, Composite, Mean, Scoring
 from evalsite.store.results.records import ListedQuestion
@@ -37,7 +37,7 @@ class GradebookWriter:
         self._marks: dict[Ending, int] = {}
         self._orders: dict[str, list[int]] = {}
         self._protocols: dict[str, QuestionList] = {}
-        self._results: dict[str, MarkSheet] = {}
+        self._results: dict[str, ModelMarks] = {}
 
     def add_protocol(
         self, protocol: str, questions: Sequence[ListedQuestion], scoring: Scoring, *, closed: bool
@@ -46,22 +46,22 @@ class GradebookWriter:
             order = self._orders[name] = published_order(questions, scoring, closed=closed)
             self._protocols[name] = _listed([questions[at] for at in order], scoring, closed)
 
-    def add(self, sheet: Sheet, set_aside: str | None) -> list[int]:
+    def add(self, stored: StoredResult, set_aside: str | None) -> list[int]:
         """Returns the positions of the sheet's cells, in the order of its marks."""
-        protocol, repeats = sheet.run.row.protocol[:PROTOCOL_DIGITS], sheet.run.row.repeats
+        protocol, repeats = stored.run.row.protocol[:PROTOCOL_DIGITS], stored.run.row.repeats
         order = self._orders[protocol]
         if repeats > 1:
             order = [at * repeats + repeat for at in order for repeat in range(repeats)]
-        numbers = list(map(sheet.tally.numbers.__getitem__, order))
+        numbers = list(map(stored.grades.numbers.__getitem__, order))
         scoring = self._protocols[protocol].scoring
-        needed, label = _needed_measures(scoring), sheet.run.row.description.get("forfeit_label")
+        needed, label = _needed_measures(scoring), stored.run.row.description.get("forfeit_label")
         marks = {}
         for number in dict.fromkeys(numbers):
-            ending = sheet.tally.endings[number]
-            if sheet.counted_wrong and ending.status == "model_error":
+            ending = stored.grades.endings[number]
+            if stored.counted_wrong and ending.status == "model_error":
                 ending = ending._replace(score=scoring.scale.low, label=label)
             marks[number] = self._marks.setdefault(_with_only(needed, ending), len(self._marks))
-        self._results[sheet.run.model] = MarkSheet(
+        self._results[stored.run.model] = ModelMarks(
             protocol=protocol,
             repeats=repeats,
             set_aside=set_aside,

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
-from evalsite.board.results.health import Health
+from evalsite.board.results.health import ReplyHealth
 from evalsite.board.types import Frozen, Usage
 from evalsite.store.results.records import Outcome, known_total
 
 
-class Cell(NamedTuple):
+class AnswerSlot(NamedTuple):
     """One question and repeat."""
 
     position: int  # of the question, in the sheet's list
@@ -27,7 +27,7 @@ class Ending(NamedTuple):
     measures: tuple[tuple[str, float], ...]
 
 
-class Tally(Frozen):
+class ResultGrades(Frozen):
     endings: list[Ending]  # each distinct one
     numbers: list[int]  # positions among them: a question's repeats, then the next one's
     statuses: dict[str, int]  # the number of answers that have each
@@ -36,16 +36,16 @@ class Tally(Frozen):
     first_reply: str | None
     last_reply: str | None
     last_grade: str | None
-    health: Health
+    health: ReplyHealth
 
 
-def tally_of(cells: Sequence[Cell], health: Health) -> Tally:
+def tally_of(cells: Sequence[AnswerSlot], health: ReplyHealth) -> ResultGrades:
     known: dict[tuple[object, ...], int] = {}
     numbers = [known.setdefault(_ending(cell), len(known)) for cell in cells]
     outcomes = [cell.outcome for cell in cells if cell.outcome]
     graded = [outcome.graded_at for outcome in outcomes if outcome.graded_at]
     dates = [outcome.replied_at for outcome in outcomes]
-    return Tally(
+    return ResultGrades(
         endings=list(map(Ending._make, known)),
         numbers=numbers,
         statuses=Counter(cell.status for cell in cells),
@@ -58,7 +58,7 @@ def tally_of(cells: Sequence[Cell], health: Health) -> Tally:
     )
 
 
-def _ending(cell: Cell) -> tuple[object, ...]:
+def _ending(cell: AnswerSlot) -> tuple[object, ...]:
     if (outcome := cell.outcome) is None:
         return cell.status, None, None, ()
     measures = tuple(outcome.measures.items()) if outcome.measures else ()

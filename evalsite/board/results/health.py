@@ -16,7 +16,7 @@ from evalsite.store.schema.tables import AnswerRow, QuestionRow
 from runners import Reply
 
 
-class Health(Frozen):
+class ReplyHealth(Frozen):
     """It depends on no setting. Answers are given by their hashes."""
 
     suspects: dict[str, str] = {}  # with the cause
@@ -30,7 +30,7 @@ class Health(Frozen):
     judges: list[str] = []  # the sources of its judge's or host's
 
 
-def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> Health:
+def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyHealth:
     model, benchmark = run.row.model, run.benchmark
     by_answer = {outcome.answer: outcome for outcome in outcomes}
     earlier = replies.suspects(database, model, benchmark)
@@ -62,7 +62,7 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> Health
             odd[answer] = visible
     judges = {outcome.judged_by for outcome in by_answer.values()}
     known = {a: cause for of, a, cause in earlier if of == run.row.protocol and a in by_answer}
-    return Health(
+    return ReplyHealth(
         suspects=_suspects(database, odd, by_answer, blamed - {""}) | known,
         cut_while_thinking=[
             answer

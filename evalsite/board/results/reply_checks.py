@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 
 from evalsite.board.models.public_names import public_name
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.stored import StoredResult
 from evalsite.config.board import Config
 from evalsite.store.database import Database
 from evalsite.store.results import replies
@@ -23,19 +23,19 @@ class ReplyChecks:
         self,
         database: Database,
         config: Config,
-        of_model: Callable[[str], Iterable[Sheet]],
-        of_table: Callable[[str], Iterable[Sheet]],
+        of_model: Callable[[str], Iterable[StoredResult]],
+        of_table: Callable[[str], Iterable[StoredResult]],
     ) -> None:
         self._config = config
         self._history = cache(lambda model: source_history(database, model))
         self._of_model = cache(lambda model: list(of_model(model)))
         self._of_table = cache(lambda benchmark: list(of_table(benchmark)))
 
-    def unranked_reason(self, sheet: Sheet) -> str | None:
-        run, health = sheet.run, sheet.tally.health
-        if health.suspects and not sheet.complete:
+    def unranked_reason(self, stored: StoredResult) -> str | None:
+        run, health = stored.run, stored.grades.health
+        if health.suspects and not stored.complete:
             return f"incomplete: {Counter(health.suspects.values()).most_common(1)[0][0]}"
-        if sheet.lacked_room:
+        if stored.lacked_room:
             return LACKED_ROOM
         usual = self.usual_source(run, health.sources)
         if usual and (others := other_sources(health.sources, usual)):
@@ -54,8 +54,8 @@ class ReplyChecks:
             return None
         if not (history := self._history(run.row.model)):
             return None
-        sheets = (s for s in self._of_model(run.model) if s.run.row.model == run.row.model)
-        in_use = {source for sheet in sheets for source in sheet.tally.health.sources}
+        stored_results = (s for s in self._of_model(run.model) if s.run.row.model == run.row.model)
+        in_use = {source for stored in stored_results for source in stored.grades.health.sources}
         return first_in_use(history, in_use.union(own))
 
     def usual_judge(self, run: Run, own: Iterable[str]) -> str | None:
@@ -67,9 +67,11 @@ class ReplyChecks:
             return None
         if not (history := self._history(judge["model"])):
             return None
-        sheets = self._of_table(run.benchmark)
-        alike = (s for s in sheets if (s.run.row.judge or {}).get("model") == judge["model"])
-        in_use = {source for sheet in alike for source in sheet.tally.health.judges}
+        stored_results = self._of_table(run.benchmark)
+        alike = (
+            s for s in stored_results if (s.run.row.judge or {}).get("model") == judge["model"]
+        )
+        in_use = {source for stored in alike for source in stored.grades.health.judges}
         return first_in_use(history, in_use.union(own))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evalsite.board.models.public_names import public_name
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.stored import StoredResult
 from evalsite.board.types import PROTOCOL_DIGITS, Setup
 from evalsite.core.description import Scoring
 from evalsite.core.hashing import digest
@@ -17,8 +17,8 @@ LEFT_TO_THE_MODEL = "default"
 _ALSO_SENT = ("reasoning", "body")
 
 
-def setup_of(database: Database, sheet: Sheet, runs: Sequence[Run]) -> Setup:
-    run, tally, room = sheet.run, sheet.tally, sheet.tally.health.room
+def setup_of(database: Database, stored: StoredResult, runs: Sequence[Run]) -> Setup:
+    run, grades, room = stored.run, stored.grades, stored.grades.health.room
     engines = {
         other.row.engine
         for other in runs
@@ -31,8 +31,8 @@ def setup_of(database: Database, sheet: Sheet, runs: Sequence[Run]) -> Setup:
         engine=", ".join(sorted(filter(None, engines))) or None,
         served_as=list(dict.fromkeys(map(public_name, served))),
         departures=_departures(run, runs) | ({"room_for_thinking": room} if room else {}),
-        first_reply=tally.first_reply and tally.first_reply[:10],
-        last_reply=tally.last_reply and tally.last_reply[:10],
+        first_reply=grades.first_reply and grades.first_reply[:10],
+        last_reply=grades.last_reply and grades.last_reply[:10],
     )
 
 

@@ -7,8 +7,8 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from evalsite.board.results.grades import Cell, Tally, tally_of
-from evalsite.board.results.health import Health, examine
+from evalsite.board.results.grades import AnswerSlot, ResultGrades, tally_of
+from evalsite.board.results.health import ReplyHealth, examine
 from evalsite.board.results.imported import has_written_replies
 from evalsite.config.board import Config
 from evalsite.grading.replies.thinking import may_get_room
@@ -22,43 +22,43 @@ _UNGRADED = dict.fromkeys(["grade", "graded_at", "status", "score", "label", "me
 
 
 @dataclass(frozen=True)
-class Sheet:
+class StoredResult:
     run: Run  # the result's newest
     questions: Sequence[ListedQuestion]
-    tally: Tally
+    grades: ResultGrades
     counted_wrong: int  # failed requests that the maintainers chose to count against it
     # A question's repeats, then the next one's. They are read anew, as all results' are too many.
-    cells: Callable[[], list[Cell]]
+    slots: Callable[[], list[AnswerSlot]]
 
-    def listed_cells(self) -> list[Cell]:
+    def listed_slots(self) -> list[AnswerSlot]:
         """With a question that is left out once, and not for each repeat."""
-        return [c for c in self.cells() if not (c.repeat and c.status == "not_evaluable")]
+        return [c for c in self.slots() if not (c.repeat and c.status == "not_evaluable")]
 
     def graded(self) -> list[tuple[int, Outcome]]:
         return [
-            (cell.position, cell.outcome)
-            for cell in self.cells()
-            if cell.outcome and cell.outcome.grade is not None
+            (slot.position, slot.outcome)
+            for slot in self.slots()
+            if slot.outcome and slot.outcome.grade is not None
         ]
 
     @property
     def counted(self) -> int:
         """The answers that it has when it is complete."""
-        return len(self.tally.numbers) - self.tally.statuses.get("not_evaluable", 0)
+        return len(self.grades.numbers) - self.grades.statuses.get("not_evaluable", 0)
 
     @property
     def lacked_room(self) -> bool:
         """Whether replies were cut off while thinking, at a limit that no one chose."""
         settings = self.run.row.description["settings"]
-        is_cut = bool(self.tally.health.cut_while_thinking)
+        is_cut = bool(self.grades.health.cut_while_thinking)
         return is_cut and may_get_room(self.run.identity, settings)
 
     @property
     def complete(self) -> bool:
-        return bool(self.tally.graded) and self.tally.graded + self.counted_wrong == self.counted
+        return bool(self.grades.graded) and self.grades.graded + self.counted_wrong == self.counted
 
 
-class SheetReader:
+class ResultReader:
     def __init__(self, database: Database, config: Config) -> None:
         self._database = database
         self._config = config
@@ -69,28 +69,28 @@ class SheetReader:
             self._questions[protocol] = queries.protocol_questions(self._database, protocol)
         return self._questions[protocol]
 
-    def read(self, run: Run) -> Sheet:
+    def read(self, run: Run) -> StoredResult:
         questions = self.questions(run.row.protocol)
-        tally = kept_tally(self._database, run) or _new_tally(self._database, run, questions)
-        cells = partial(_cells, self._database, run, questions)
-        if tally.health.suspects and self._config.accepts_replies(run.model, run.benchmark):
-            tally = tally_of(cells(), tally.health.model_copy(update={"suspects": {}}))
-        failed = tally.statuses.get("model_error", 0)
+        grades = cached_grades(self._database, run) or _new_tally(self._database, run, questions)
+        slots = partial(_slots, self._database, run, questions)
+        if grades.health.suspects and self._config.accepts_replies(run.model, run.benchmark):
+            grades = tally_of(slots(), grades.health.model_copy(update={"suspects": {}}))
+        failed = grades.statuses.get("model_error", 0)
         # With more, or without one grade, it was the provider that failed, not a few requests.
         counts_wrong = (
             self._config.counts_failures_wrong(run.model, run.benchmark)
-            and failed <= max(FEW_FAILURES, FEW_FAILURES_SHARE * len(tally.numbers))
-            and tally.graded
+            and failed <= max(FEW_FAILURES, FEW_FAILURES_SHARE * len(grades.numbers))
+            and grades.graded
         )
-        return Sheet(
+        return StoredResult(
             run,
             questions,
-            tally,
+            grades,
             failed if counts_wrong else 0,
-            lambda: _without_suspects(cells(), tally.health.suspects),
+            lambda: _without_suspects(slots(), grades.health.suspects),
         )
 
-    def current(self, runs: Sequence[Run], protocol: str, model_digest: str | None) -> Sheet:
+    def current(self, runs: Sequence[Run], protocol: str, model_digest: str | None) -> StoredResult:
         """Of one model's runs: its newest complete result under the protocol, else its newest.
 
         One that matches the model's entry comes before one whose settings flags overrode.
@@ -105,10 +105,10 @@ class SheetReader:
         if newest.complete or newest.run.row.origin == "submitted":
             return newest
         older = map(self.read, reversed(candidates[:-1]))
-        return next((sheet for sheet in older if sheet.complete), newest)
+        return next((stored for stored in older if stored.complete), newest)
 
 
-def keep_tallies(database: Database) -> None:
+def cache_grades(database: Database) -> None:
     """After writing, so that the commands that only read need not go through every answer."""
     # They only save time, so a disk without room for one must not fail the work that is done.
     with suppress(*STORE_ERRORS):
@@ -116,59 +116,59 @@ def keep_tallies(database: Database) -> None:
             with database.writing():
                 if grade_cache.find(database, run) is None:
                     questions = queries.protocol_questions(database, run.row.protocol)
-                    tally = _new_tally(database, run, questions)
-                    replies.add_suspects(database, run.row.protocol, tally.health.suspects)
-                    grade_cache.keep(database, run, tally.model_dump_json())
+                    grades = _new_tally(database, run, questions)
+                    replies.add_suspects(database, run.row.protocol, grades.health.suspects)
+                    grade_cache.keep(database, run, grades.model_dump_json())
 
 
-def kept_tally(database: Database, run: Run) -> Tally | None:
+def cached_grades(database: Database, run: Run) -> ResultGrades | None:
     kept = grade_cache.find(database, run)
     try:
-        return Tally.model_validate_json(kept) if kept else None
+        return ResultGrades.model_validate_json(kept) if kept else None
     except ValidationError:
         return None
 
 
-def _new_tally(database: Database, run: Run, questions: Sequence[ListedQuestion]) -> Tally:
-    cells, health = _cells(database, run, questions), Health()
-    outcomes = (cell.outcome for cell in cells if cell.outcome)
+def _new_tally(database: Database, run: Run, questions: Sequence[ListedQuestion]) -> ResultGrades:
+    slots, health = _slots(database, run, questions), ReplyHealth()
+    outcomes = (slot.outcome for slot in slots if slot.outcome)
     if run.row.origin != "imported":
         health = examine(database, run, outcomes)
     elif has_written_replies(run):
         # Its limits and its servers' names were another tool's affair, but a failure is no score.
-        health = Health(suspects=examine(database, run, outcomes).suspects)
-    return tally_of(_without_suspects(cells, health.suspects), health)
+        health = ReplyHealth(suspects=examine(database, run, outcomes).suspects)
+    return tally_of(_without_suspects(slots, health.suspects), health)
 
 
-def _without_suspects(cells: list[Cell], suspects: Mapping[str, str]) -> list[Cell]:
+def _without_suspects(slots: list[AnswerSlot], suspects: Mapping[str, str]) -> list[AnswerSlot]:
     """Their replies stay to be seen, but as failures."""
 
-    def checked(cell: Cell) -> Cell:
-        if cell.outcome and (cause := suspects.get(cell.outcome.answer)):
-            ungraded = cell.outcome._replace(**_UNGRADED)  # type: ignore[arg-type]
-            return cell._replace(status="model_error", outcome=ungraded, error=cause)
-        return cell
+    def checked(slot: AnswerSlot) -> AnswerSlot:
+        if slot.outcome and (cause := suspects.get(slot.outcome.answer)):
+            ungraded = slot.outcome._replace(**_UNGRADED)  # type: ignore[arg-type]
+            return slot._replace(status="model_error", outcome=ungraded, error=cause)
+        return slot
 
-    return list(map(checked, cells)) if suspects else cells
+    return list(map(checked, slots)) if suspects else slots
 
 
-def _cells(database: Database, run: Run, questions: Sequence[ListedQuestion]) -> list[Cell]:
+def _slots(database: Database, run: Run, questions: Sequence[ListedQuestion]) -> list[AnswerSlot]:
     outcomes = queries.outcomes(database, run.row.model, run.benchmark, run.grader)
     failures = queries.failures(database, run.row.model, run.row.protocol)
 
-    def cell(position: int, question: ListedQuestion, repeat: int) -> Cell:
+    def slot(position: int, question: ListedQuestion, repeat: int) -> AnswerSlot:
         if question.not_evaluable:
-            return Cell(position, repeat, "not_evaluable", None, question.not_evaluable)
+            return AnswerSlot(position, repeat, "not_evaluable", None, question.not_evaluable)
         outcome = outcomes.get((question.hash, repeat))
         if outcome and outcome.status:
-            return Cell(position, repeat, outcome.status, outcome, None)
+            return AnswerSlot(position, repeat, outcome.status, outcome, None)
         status, error = failures.get((question.hash, repeat), ("pending", None))
         if outcome and status == "model_error":  # since mended, and now awaiting its grade
             status, error = "pending", None
-        return Cell(position, repeat, status, outcome, error)
+        return AnswerSlot(position, repeat, status, outcome, error)
 
     repeats = range(run.row.repeats)
-    return [cell(*listed, repeat) for listed in enumerate(questions) for repeat in repeats]
+    return [slot(*listed, repeat) for listed in enumerate(questions) for repeat in repeats]
 
 
 def distinct_results(runs: Iterable[Run]) -> list[Run]:

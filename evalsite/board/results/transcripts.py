@@ -5,8 +5,8 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from evalsite.board.releases.view import Transcript
-from evalsite.board.results.grades import Cell
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.grades import AnswerSlot
+from evalsite.board.results.stored import StoredResult
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
@@ -34,24 +34,24 @@ class TranscriptReader:
         self._database = database
         self._questions: dict[str, Any] = {}
 
-    def of_cells(self, sheet: Sheet, cells: Sequence[Cell]) -> Iterator[Transcript]:
-        for start in range(0, len(cells), KEYS_PER_QUERY):
-            some = cells[start : start + KEYS_PER_QUERY]
-            outcomes = [cell.outcome for cell in some if cell.outcome]
+    def of_slots(self, stored: StoredResult, slots: Sequence[AnswerSlot]) -> Iterator[Transcript]:
+        for start in range(0, len(slots), KEYS_PER_QUERY):
+            some = slots[start : start + KEYS_PER_QUERY]
+            outcomes = [slot.outcome for slot in some if slot.outcome]
             answers = plain_rows(self._database, AnswerRow, (each.answer for each in outcomes))
             grades = plain_rows(self._database, GradeRow, (each.grade for each in outcomes))
             wanted = [
                 _Wanted(
-                    sheet.questions[cell.position].hash,
-                    cell.repeat,
-                    cell.status,
-                    cell.outcome and answers[cell.outcome.answer],
-                    cell.outcome and grades.get(cell.outcome.grade),
-                    cell.error,
+                    stored.questions[slot.position].hash,
+                    slot.repeat,
+                    slot.status,
+                    slot.outcome and answers[slot.outcome.answer],
+                    slot.outcome and grades.get(slot.outcome.grade),
+                    slot.error,
                 )
-                for cell in some
+                for slot in some
             ]
-            yield from self._load(sheet.run.model, wanted)
+            yield from self._load(stored.run.model, wanted)
 
     def of_grades(self, model: str, hashes: Sequence[str]) -> list[Transcript]:
         return self._load(model, self._graded(hashes))

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.stored import StoredResult
 from evalsite.board.types import Usage
 from evalsite.config.schema import Price
 from evalsite.store.results.records import Amount, known_total
 
 
-def usage_of(sheet: Sheet, price: Price | None) -> Usage:
-    usage = sheet.tally.usage
+def usage_of(stored: StoredResult, price: Price | None) -> Usage:
+    usage = stored.grades.usage
     read, written = usage.prompt_tokens, usage.completion_tokens
     # Part of the answers would look cheaper than all of them.
-    if not price or read is None or written is None or not sheet.complete:
+    if not price or read is None or written is None or not stored.complete:
         return usage
-    cost = round(price.of(read, written) / sheet.run.row.repeats, 11)
+    cost = round(price.of(read, written) / stored.run.row.repeats, 11)
     return usage.model_copy(update={"cost": cost})
 
 

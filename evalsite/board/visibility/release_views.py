@@ -35,7 +35,7 @@ class ShownResult(NamedTuple):
         return without_judges_words(transcript) if self.hides_judge else transcript
 
 
-class Renditions:
+class ReleaseViews:
     """Those of the releases that are not retracted.
 
     Its transcript files are made on demand, so use it while the database is open.

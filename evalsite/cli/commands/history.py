@@ -12,7 +12,7 @@ from evalsite.cli import completion, options
 from evalsite.cli.output.messages import command_for
 
 if TYPE_CHECKING:
-    from evalsite.board.score_changes import Move, Score
+    from evalsite.board.score_changes import ScoreChange, ShownScore
     from evalsite.exchange.undoing import Entry
 
 NAMES_SHOWN = 3
@@ -66,7 +66,7 @@ def undo_command(directory: Path, db: Path | None, arguments: str) -> str:
     return command_for(directory, f"undo {arguments}{where}")
 
 
-def show_moves(moves: Sequence["Move"], if_none: str) -> None:
+def show_moves(moves: Sequence["ScoreChange"], if_none: str) -> None:
     from evalsite.cli.output.terminal import print_table
 
     if moves:
@@ -76,7 +76,7 @@ def show_moves(moves: Sequence["Move"], if_none: str) -> None:
         click.echo(if_none)
 
 
-def _score(score: "Score | None") -> str:
+def _score(score: "ShownScore | None") -> str:
     from evalsite.cli.output.terminal import number
 
     if score is None:

@@ -13,7 +13,7 @@ from evalsite.cli.commands.run import run
 from evalsite.util.text import counted, printable
 
 if TYPE_CHECKING:
-    from evalsite.board.results.stored import Sheet
+    from evalsite.board.results.stored import StoredResult
 
 MOST_SHARDS = 10_000
 
@@ -98,8 +98,8 @@ def merge(
         click.echo(printable(f"{source.path}: {', '.join(amounts) or 'nothing new'}."))
     if merged.complete:
         click.echo(f"Complete: {counted(len(merged.complete), 'result')}.")
-    for sheet in merged.incomplete:
-        click.echo(printable(f"Incomplete: {_what_it_lacks(sheet)}."))
+    for result in merged.incomplete:
+        click.echo(printable(f"Incomplete: {_what_it_lacks(result)}."))
     if merged.incomplete:
         click.echo("Merge the missing shards, or run them again and then merge them.")
     for disagreement in merged.disagreements:
@@ -119,14 +119,15 @@ def _amount(table: str, count: int) -> str:
     return counted(count, _NOUNS[table], "replies" if table == "reply" else None)
 
 
-def _what_it_lacks(sheet: "Sheet") -> str:
+def _what_it_lacks(result: "StoredResult") -> str:
     from evalsite.core.grade import UNGRADED
 
     lacking = {
-        status: count for status, count in sheet.tally.statuses.items() if status in UNGRADED
+        status: count for status, count in result.grades.statuses.items() if status in UNGRADED
     }
     causes = ", ".join(f"{count:,} {status}" for status, count in sorted(lacking.items()))
     return (
-        f"{sheet.run.model} on {sheet.run.benchmark}, {sheet.tally.graded:,} of {sheet.counted:,} "
+        f"{result.run.model} on {result.run.benchmark}, "
+        f"{result.grades.graded:,} of {result.counted:,} "
         f"answers graded ({causes})"
     )

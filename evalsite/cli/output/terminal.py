@@ -12,11 +12,11 @@ from evalsite.board.types import (
     Agreement,
     BenchmarkTable,
     Board,
+    BoardTable,
     ReportedTable,
     Result,
     Standing,
     SummaryTable,
-    Table,
 )
 from evalsite.core.grade import FAULTS, UNGRADED
 from evalsite.tabular import write_csv
@@ -138,7 +138,7 @@ def print_summary(table: SummaryTable, titles: Mapping[str, str]) -> None:
     print()
 
 
-def _print_sensitivity(table: Table, decimals: int) -> None:
+def _print_sensitivity(table: BoardTable, decimals: int) -> None:
     if table.detectable_gap is None:
         return
     alone, among_all = (number(g, decimals) for g in (table.detectable_gap, table.separating_gap))

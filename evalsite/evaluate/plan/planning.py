@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from evalsite.board.results.current import stored_runs
-from evalsite.board.results.health import Health, examine
-from evalsite.board.results.stored import kept_tally
+from evalsite.board.results.health import ReplyHealth, examine
+from evalsite.board.results.stored import cached_grades
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
@@ -140,8 +140,8 @@ def _find_work_of(database: Database, standings: Standings, job: Job, options: R
     job.size, job.failed_before = len(tasks), failures.keys()
     row = run_row(standings.config, job)
     run = Run(row, model.id, model.identity, name, protocol.grader, protocol.limit)
-    if tally := kept_tally(database, run):
-        health = tally.health
+    if grades := cached_grades(database, run):
+        health = grades.health
     else:
         found = filter(None, (outcomes.get(task.slot) for task in tasks))
         health = examine(database, run, found)
@@ -154,7 +154,7 @@ def _find_work_of(database: Database, standings: Standings, job: Job, options: R
         usual_judge=standings.checks.usual_judge(run, health.judges),
     )
     if model.retired:  # its answers stand as they are, and only their grades can be replaced
-        health = Health(judges=health.judges)
+        health = ReplyHealth(judges=health.judges)
         recheck = Recheck(usual_judge=None if job.benchmark.judge_is_host else recheck.usual_judge)
     finder = WorkFinder(database, job, health, recheck)
     return finder.hand_out(tasks, outcomes, failures, options.again)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.stored import StoredResult
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.config.checkpoint_names import place
@@ -129,8 +129,8 @@ def find_retired(config: Config, names: Sequence[str]) -> list[Retired]:
                     continue
                 if why := _why_not_asked(standings, model, last, is_named=bool(named)):
                     found += [
-                        Retired(sheet.run, model, why, sheet.complete, _counted_wrong(sheet))
-                        for sheet in standings.current_sheets(listing, [id])
+                        Retired(stored.run, model, why, stored.complete, _counted_wrong(stored))
+                        for stored in standings.current_results(listing, [id])
                     ]
     for each in {each.run.model: each for each in found}.values():
         if each.listed and each.listed.entry.evaluate and not each.listed.member:
@@ -163,11 +163,11 @@ def _why_not_asked(
     return None
 
 
-def _counted_wrong(sheet: Sheet) -> dict[tuple[str, int], str]:
+def _counted_wrong(stored: StoredResult) -> dict[tuple[str, int], str]:
     return {
-        (sheet.questions[cell.position].id, cell.repeat): cell.error or ""
-        for cell in (sheet.cells() if sheet.counted_wrong else ())
-        if cell.status == "model_error"
+        (stored.questions[slot.position].id, slot.repeat): slot.error or ""
+        for slot in (stored.slots() if stored.counted_wrong else ())
+        if slot.status == "model_error"
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from evalsite.board.results.health import Health, symptom_of_turns
+from evalsite.board.results.health import ReplyHealth, symptom_of_turns
 from evalsite.board.results.reply_checks import other_sources
 from evalsite.core.grade import STATUSES
 from evalsite.errors import EvalsiteError, suggest
@@ -130,7 +130,7 @@ def _what_is_left(doubtful: Doubtful) -> Outcome | None:
 class WorkFinder:
     """Goes through one job's tasks, and gives it those that are to be done, or done again."""
 
-    def __init__(self, database: Database, job: Job, health: Health, recheck: Recheck) -> None:
+    def __init__(self, database: Database, job: Job, health: ReplyHealth, recheck: Recheck) -> None:
         self._database = database
         self._job = job
         self._recheck = recheck

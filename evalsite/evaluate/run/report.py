@@ -11,7 +11,7 @@ from evalsite.board.results.reply_checks import (
     ReplyChecks,
     other_sources,
 )
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.stored import StoredResult
 from evalsite.board.types import Result
 from evalsite.evaluate.plan.estimate import Estimate
 from evalsite.evaluate.run.job import Job, models_of
@@ -78,11 +78,11 @@ def report_problems(job: Job) -> None:
         log.warning("%s: %s ungraded (%s): %s.", job, answers, status, "; ".join(causes))
 
 
-def report_health(job: Job, sheet: Sheet, checks: ReplyChecks) -> None:
+def report_health(job: Job, stored: StoredResult, checks: ReplyChecks) -> None:
     """Say why its replies keep a result from being ranked, and what to do about it."""
     accept = f'`accept_replies = ["{job.benchmark.name}"]`'
     again = f"`evalsite run --again -m {job.model.id} -b {job.benchmark.name}`"
-    health = sheet.tally.health
+    health = stored.grades.health
     if health.suspects:
         for cause, count in Counter(health.suspects.values()).most_common():
             log.warning(
@@ -92,8 +92,8 @@ def report_health(job: Job, sheet: Sheet, checks: ReplyChecks) -> None:
                 *(job, counted(count, "answer"), cause, accept),
             )
         return
-    reason = checks.unranked_reason(sheet)
-    if reason == LACKED_ROOM and all(map(is_greedy, sheet.run.row.sampling)):
+    reason = checks.unranked_reason(stored)
+    if reason == LACKED_ROOM and all(map(is_greedy, stored.run.row.sampling)):
         remedy = "Run again to give them room."
     elif reason == LACKED_ROOM:
         remedy = (
@@ -101,7 +101,7 @@ def report_health(job: Job, sheet: Sheet, checks: ReplyChecks) -> None:
             f"{again} asks for all of them afresh, with room."
         )
     elif reason == JUDGE_CHANGED and job.judge:
-        usual = checks.usual_judge(sheet.run, health.judges)
+        usual = checks.usual_judge(stored.run, health.judges)
         other = other_sources(health.judges, usual)[0]
         remedy = (
             f"It was {usual}, and then {other}. Once it is back, run "

@@ -7,11 +7,11 @@ from evalsite.benchmarks.registry import expanded
 from evalsite.board.compute.gradebook import QuestionList
 from evalsite.board.releases.view import Transcript
 from evalsite.board.results.gradebooks import published_order
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.stored import StoredResult
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.selection import with_sweep_members
 from evalsite.board.standings import Standings
-from evalsite.board.types import BenchmarkTable, Result, Summary, SummaryTable
+from evalsite.board.types import BenchmarkTable, Result, SummaryStanding, SummaryTable
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.exchange.exporters.withholding import FLAG, Extent, Withholding
@@ -38,7 +38,7 @@ class Measured:
 
     table: BenchmarkTable
     result: Result
-    sheet: Sheet
+    stored: StoredResult
     questions: QuestionList
 
 
@@ -86,7 +86,7 @@ class Contents:
                 f"there are no such results to export. {remedy or '`evalsite run` makes them.'}"
             )
 
-    def summaries(self) -> Iterator[tuple[SummaryTable, Summary]]:
+    def summaries(self) -> Iterator[tuple[SummaryTable, SummaryStanding]]:
         """None beside some of the benchmarks, since they rest on the others too."""
         for table in [] if self._benchmarks else [*self.board.dimensions, self.board.overall]:
             for summary in table.standings:
@@ -99,9 +99,9 @@ class Contents:
             if table.is_composite or not (results := self._picked_from(table)):
                 continue
             protocols = self._computed.gradebooks[table.name].protocols
-            for sheet in self._standings.current_sheets(listings[table.name], list(results)):
-                result = results[sheet.run.model]
-                yield Measured(table, result, sheet, protocols[result.protocol])
+            for stored in self._standings.current_results(listings[table.name], list(results)):
+                result = results[stored.run.model]
+                yield Measured(table, result, stored, protocols[result.protocol])
 
     def composites(self) -> Iterator[tuple[BenchmarkTable, Result]]:
         for table in self.board.benchmarks:
@@ -110,32 +110,32 @@ class Contents:
 
     def answers(self, measured: Measured) -> Iterator[ExportedAnswer]:
         """In the order of the site's gradebook, and with its ids and clusters."""
-        sheet, listed = measured.sheet, measured.questions
-        self.withholding.check(f"the categories of {sheet.run.benchmark}", listed.model_dump())
-        order = published_order(sheet.questions, listed.scoring, closed=listed.closed)
+        stored, listed = measured.stored, measured.questions
+        self.withholding.check(f"the categories of {stored.run.benchmark}", listed.model_dump())
+        order = published_order(stored.questions, listed.scoring, closed=listed.closed)
         places = {position: place for place, position in enumerate(order)}
-        wanted = self.withholding.by_settings(sheet.run, sheet.questions)
+        wanted = self.withholding.by_settings(stored.run, stored.questions)
         in_order = sorted(
-            sheet.listed_cells(), key=lambda cell: (places[cell.position], cell.repeat)
+            stored.listed_slots(), key=lambda slot: (places[slot.position], slot.repeat)
         )
         for start in range(0, len(in_order), KEYS_PER_QUERY):
-            cells = in_order[start : start + KEYS_PER_QUERY]
+            slots = in_order[start : start + KEYS_PER_QUERY]
             transcripts = []
-            for cell, found in zip(cells, self._transcripts.of_cells(sheet, cells), strict=True):
-                place = places[cell.position]
+            for slot, found in zip(slots, self._transcripts.of_slots(stored, slots), strict=True):
+                place = places[slot.position]
                 error = listed.left_out.get(place, found.error)
                 update = {"id": listed.ids[place], "error": error and scrubbed_message(error)}
                 transcripts.append(found.model_copy(update=update))
-            shown = self.withholding.apply(transcripts, [wanted[cell.position] for cell in cells])
-            for cell, (transcript, extent) in zip(cells, shown, strict=True):
+            shown = self.withholding.apply(transcripts, [wanted[slot.position] for slot in slots])
+            for slot, (transcript, extent) in zip(slots, shown, strict=True):
                 self.answers_given += 1
-                on_site = wanted[cell.position]
+                on_site = wanted[slot.position]
                 yield ExportedAnswer(
                     transcript,
-                    listed.clusters[places[cell.position]],
-                    sheet.questions[cell.position].tags or {},
-                    cell.outcome.seconds if cell.outcome else None,
-                    bool(sheet.counted_wrong) and cell.status == "model_error",
+                    listed.clusters[places[slot.position]],
+                    stored.questions[slot.position].tags or {},
+                    slot.outcome.seconds if slot.outcome else None,
+                    bool(stored.counted_wrong) and slot.status == "model_error",
                     extent,
                     Extent.QUESTION in (extent, on_site and on_site.extent),
                 )

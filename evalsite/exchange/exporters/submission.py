@@ -10,7 +10,7 @@ from evalsite.benchmarks.registry import expanded
 from evalsite.board.models.facts import model_facts
 from evalsite.board.results.reply_checks import JUDGE_CHANGED
 from evalsite.board.results.setups import LEFT_TO_THE_MODEL, setup_of
-from evalsite.board.results.stored import Sheet
+from evalsite.board.results.stored import StoredResult
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.config.schema import ModelEntry
@@ -86,38 +86,38 @@ class _Exporter:
         self._withholding = Withholding(database, config, include_withheld=include_withheld)
 
     def submission(self, model: str, benchmarks: Sequence[str]) -> Submission:
-        sheets = self._fit_sheets(self._config.current_id(model), benchmarks)
+        results = self._fit_results(self._config.current_id(model), benchmarks)
         stated, answers = {}, {}
-        for sheet in sheets:
-            run = sheet.run
+        for stored in results:
+            run = stored.run
             (protocol,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
             environment = protocol.parts["environment"]
-            found = answers[run.benchmark] = list(self._answers(sheet, bool(environment)))
+            found = answers[run.benchmark] = list(self._answers(stored, bool(environment)))
             self._check_for_secrets(run.benchmark, found)
             stated[run.benchmark] = SubmittedBenchmark(
                 answers=len(found),
                 repeats=run.row.repeats,
-                last_reply=max(c.outcome.replied_at for c in sheet.cells() if c.outcome),
+                last_reply=max(c.outcome.replied_at for c in stored.slots() if c.outcome),
                 sampling=protocol.parts["sampling"],
-                sent=self._sent(sheet),
-                room=sheet.tally.health.room or 0,
+                sent=self._sent(stored),
+                room=stored.grades.health.room or 0,
                 environment=environment,
-                left_out=sum(bool(question.not_evaluable) for question in sheet.questions),
+                left_out=sum(bool(question.not_evaluable) for question in stored.questions),
             )
-        header = Header(model=self._model(sheets), benchmarks=stated)
+        header = Header(model=self._model(results), benchmarks=stated)
         self._withholding.check(
             "the model's name, details or settings", header.model.model_dump(mode="json")
         )
         return Submission(header, answers)
 
-    def _fit_sheets(self, model: str, benchmarks: Sequence[str]) -> list[Sheet]:
+    def _fit_results(self, model: str, benchmarks: Sequence[str]) -> list[StoredResult]:
         standings = self._standings
-        sheets = {
-            listing.name: sheet
+        results = {
+            listing.name: stored
             for listing in standings.listings
-            for sheet in standings.current_sheets(listing, [model])
+            for stored in standings.current_results(listing, [model])
         }
-        if not sheets:
+        if not results:
             known = {run.model for listing in standings.listings for run in listing.runs}
             raise EvalsiteError(
                 f"the board has no results of a model {model!r}. {suggest(model, known)}"
@@ -126,44 +126,44 @@ class _Exporter:
             raise EvalsiteError(
                 f"{model} is private, and a pull request is public. To export it, add {FLAG}."
             )
-        named = expanded(benchmarks, sheets)
-        for name in (name for name in named if name not in sheets):
-            raise EvalsiteError(f"{model} has no result on {name!r}. {suggest(name, sheets)}")
-        reasons = {name: self._why_unfit(sheets[name]) for name in sorted(named or sheets)}
+        named = expanded(benchmarks, results)
+        for name in (name for name in named if name not in results):
+            raise EvalsiteError(f"{model} has no result on {name!r}. {suggest(name, results)}")
+        reasons = {name: self._why_unfit(results[name]) for name in sorted(named or results)}
         unfit = [f"{name}: {reason}" for name, reason in reasons.items() if reason]
         if unfit and (named or len(unfit) == len(reasons)):
             raise EvalsiteError("\n  ".join(["nothing was exported:", *unfit]))
         for line in unfit:
             log.warning("Left out %s", line)
-        return [sheets[name] for name, reason in reasons.items() if not reason]
+        return [results[name] for name, reason in reasons.items() if not reason]
 
-    def _why_unfit(self, sheet: Sheet) -> str | None:
-        run = sheet.run
+    def _why_unfit(self, stored: StoredResult) -> str | None:
+        run = stored.run
         if run.row.origin == "imported":
             return "another tool made this result. Send that tool's log."
         if run.row.description["judge_is_host"]:
             return "a host takes part in its games, so another board cannot replay them."
         if run.limit:
             return "it is a trial run. Run it without --limit."
-        cells = [cell for cell in sheet.cells() if cell.status != "not_evaluable"]
-        if lacking := sum(not cell.outcome or cell.status == "model_error" for cell in cells):
+        slots = [slot for slot in stored.slots() if slot.status != "not_evaluable"]
+        if lacking := sum(not slot.outcome or slot.status == "model_error" for slot in slots):
             return f"it lacks {counted(lacking, 'answer')}. Run it again."
-        if (reason := self._standings.checks.unranked_reason(sheet)) not in (None, JUDGE_CHANGED):
+        if (reason := self._standings.checks.unranked_reason(stored)) not in (None, JUDGE_CHANGED):
             return f"{reason}. `evalsite run` says what to do."
-        if not self._includes_withheld and (reason := self._why_withheld(sheet)):
+        if not self._includes_withheld and (reason := self._why_withheld(stored)):
             return (
                 f"{reason}, and replies can give a question away. With {FLAG} it is exported, to "
                 "be sent to the maintainers in private."
             )
         return None
 
-    def _why_withheld(self, sheet: Sheet) -> str | None:
-        run, visibility = sheet.run, self._standings.visibility
+    def _why_withheld(self, stored: StoredResult) -> str | None:
+        run, visibility = stored.run, self._standings.visibility
         if self._standings.is_closed(run):
             return "it is a closed set"
         if visibility.is_private_benchmark(run.benchmark):
             return "it is private"
-        if any(question.withheld and not question.not_evaluable for question in sheet.questions):
+        if any(question.withheld and not question.not_evaluable for question in stored.questions):
             return "its publisher keeps questions off the web"
         chosen = self._config.benchmark_entry(run.benchmark).transcripts
         if (chosen or run.row.description["transcripts"]) == "none":
@@ -172,18 +172,18 @@ class _Exporter:
             return "a notice removes transcripts of it"
         return None
 
-    def _answers(self, sheet: Sheet, is_episode: bool) -> Iterator[SubmittedAnswer]:
-        database, run = self._database, sheet.run
-        outcomes = [cell.outcome for cell in sheet.cells() if cell.outcome]
+    def _answers(self, stored: StoredResult, is_episode: bool) -> Iterator[SubmittedAnswer]:
+        database, run = self._database, stored.run
+        outcomes = [slot.outcome for slot in stored.slots() if slot.outcome]
         questions = plain_rows(database, QuestionRow, {each.question for each in outcomes})
         rows = plain_rows(database, AnswerRow, (each.answer for each in outcomes))
-        stored = dict(replies.of_answers(database, run.row.model, run.benchmark))
+        by_answer = dict(replies.of_answers(database, run.row.model, run.benchmark))
         first: dict[tuple[str, int], list[Turn]] = {}
         for outcome in outcomes:
             question = questions[outcome.question]
             prompt = prompt_hash(question.prompt, question.text, is_episode=is_episode)
             said = rows[outcome.answer].turns or [{}]
-            turns = list(_turns(prompt, question.prompt, said, stored.get(outcome.answer, [])))
+            turns = list(_turns(prompt, question.prompt, said, by_answer.get(outcome.answer, [])))
             # A board takes one reply to a prompt, however many questions have it.
             if len(turns) == 1 and not is_episode:
                 turns = first.setdefault((prompt, outcome.repeat), turns)
@@ -205,24 +205,24 @@ class _Exporter:
                 self._withholding.check(place, _texts(answer))
             raise
 
-    def _sent(self, sheet: Sheet) -> list[dict[str, Any]]:
+    def _sent(self, stored: StoredResult) -> list[dict[str, Any]]:
         """Without the keys that the server turned out to refuse, in any of the result's runs."""
-        departures = setup_of(self._database, sheet, self._standings.runs).departures
+        departures = setup_of(self._database, stored, self._standings.runs).departures
         return [
             {key: value for key, value in each.items() if departures.get(key) != LEFT_TO_THE_MODEL}
-            for each in sheet.run.row.sampling
+            for each in stored.run.row.sampling
         ]
 
-    def _model(self, sheets: Sequence[Sheet]) -> SubmittedModel:
-        run = sheets[0].run
-        setups = [self._standings.result_of(sheet.run).setup for sheet in sheets]
+    def _model(self, results: Sequence[StoredResult]) -> SubmittedModel:
+        run = results[0].run
+        setups = [self._standings.result_of(stored.run).setup for stored in results]
         identities = [setup.identity for setup in setups if setup]
         served = {name for setup in setups if setup for name in setup.served_as}
         settings = [{k: v for k, v in each.items() if k not in _NO_SETTINGS} for each in identities]
-        for sheet, identity, its_settings in zip(sheets, identities, settings, strict=True):
+        for stored, identity, its_settings in zip(results, identities, settings, strict=True):
             if (identity.get("name"), its_settings) != (identities[0].get("name"), settings[0]):
                 raise EvalsiteError(
-                    f"{run.model} had other weights or settings on {sheet.run.benchmark} than on "
+                    f"{run.model} had other weights or settings on {stored.run.benchmark} than on "
                     f"{run.benchmark}. Run both alike, or choose among them with -b."
                 )
         listed = self._config.models.get(run.model)
@@ -236,7 +236,9 @@ class _Exporter:
             "region": entry.region or None,
             "version": entry.version
             or (min(served) if len(served) == 1 and name not in served else None),
-            **model_facts(listed, self._standings.runs, {sheet.run.row.model for sheet in sheets}),
+            **model_facts(
+                listed, self._standings.runs, {stored.run.row.model for stored in results}
+            ),
             "settings": {"runner": run.row.runner, **settings[0]},
         }
         return validated(SubmittedModel, values, run.model, "Change that in the model's entry.")

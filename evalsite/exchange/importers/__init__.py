@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 from evalsite.board.reported.catalog import store_tables
 from evalsite.board.reported.figures import Citation, read_figures
 from evalsite.board.results.imported import metric_of
-from evalsite.board.results.stored import keep_tallies
+from evalsite.board.results.stored import cache_grades
 from evalsite.board.standings import Standings
 from evalsite.board.types import SUPERSEDED, ReportedTable, Result
 from evalsite.board.visibility.restrictions import remember
@@ -91,7 +91,7 @@ def import_paths(
                 if reported.claim_new(database, command.id):
                     command_log.add(database, command)
             stored = list(_store_results(database, config, spooled, spool, command))
-            keep_tallies(database)
+            cache_grades(database)
             with database.snapshot():
                 standings = Standings(database, config)
                 done.results[:0] = _review(standings, stored)
@@ -159,7 +159,7 @@ def _review(standings: Standings, stored: Sequence[_StoredRun]) -> Iterator[Impo
     for run, fate, printed in sorted(stored, key=lambda each: (each.run.benchmark, each.run.model)):
         reason: str | None = f"not on the board until {CONFIG_NAME} has its entry again"
         if (listing := listings.get(run.benchmark)) and run in listing.runs:
-            (current,) = standings.current_sheets(listing, [run.model])
+            (current,) = standings.current_results(listing, [run.model])
             superseded = current.run.row.id != run.row.id
             reason = listing.unranked_reason(run) or (SUPERSEDED if superseded else None)
         result = standings.result_of(run, reason)

@@ -221,15 +221,15 @@ class Guard:
     def _current(self) -> dict[Pair, Held]:
         standings = Standings(self._database, self._config)
         return {
-            (sheet.run.model, listing.name): Held(
-                sheet.run,
+            (stored.run.model, listing.name): Held(
+                stored.run,
                 listing.leading,
-                bool(sheet.tally.graded),
-                sheet.complete,
-                listing.unranked_reason(sheet.run) or standings.checks.unranked_reason(sheet),
+                bool(stored.grades.graded),
+                stored.complete,
+                listing.unranked_reason(stored.run) or standings.checks.unranked_reason(stored),
             )
             for listing in standings.listings
-            for sheet in standings.current_sheets(listing)
+            for stored in standings.current_results(listing)
         }
 
     def _add(self, pair: Pair, what: str) -> None:

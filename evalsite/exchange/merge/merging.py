@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 from evalsite.board.models.sweeps import with_members
 from evalsite.board.results.current import listings, stored_runs
-from evalsite.board.results.stored import Sheet, SheetReader, keep_tallies
-from evalsite.board.score_changes import Move, moved, scores_now
+from evalsite.board.results.stored import ResultReader, StoredResult, cache_grades
+from evalsite.board.score_changes import ScoreChange, moved, scores_now
 from evalsite.board.visibility.restrictions import remember
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
@@ -40,12 +40,12 @@ class Source:
 @dataclass(frozen=True)
 class Merge:
     sources: list[Source]
-    complete: list[Sheet]
-    incomplete: list[Sheet]
+    complete: list[StoredResult]
+    incomplete: list[StoredResult]
     disagreements: list[str]
     conflicts: list[str] = field(default_factory=list)
     id: str | None = None  # in the history, unless it changed no result
-    moves: list[Move] = field(default_factory=list)  # of a dry run
+    moves: list[ScoreChange] = field(default_factory=list)  # of a dry run
 
 
 def merge(
@@ -84,7 +84,7 @@ def merge(
                     review = _review(database, with_members(config, database), before, sources)
                     return replace(review, conflicts=conflicts, moves=moves)
             remember(database, config)
-            keep_tallies(database)
+            cache_grades(database)
             with database.snapshot():
                 review = _review(database, with_members(config, database), before, sources)
             return replace(review, conflicts=conflicts, id=id)
@@ -146,13 +146,13 @@ def _two_contents(name: str, earlier: Sequence[Source], source: Source) -> Evals
 
 
 def _review(database: Database, config: Config, before: Source, sources: list[Source]) -> Merge:
-    reader = SheetReader(database, config)
-    sheets: dict[object, Sheet] = {}
+    reader = ResultReader(database, config)
+    stored_results: dict[object, StoredResult] = {}
 
-    def sheet_of(run: Run) -> Sheet:
-        if result_key(run) not in sheets:
-            sheets[result_key(run)] = reader.read(run)
-        return sheets[result_key(run)]
+    def stored_result(run: Run) -> StoredResult:
+        if result_key(run) not in stored_results:
+            stored_results[result_key(run)] = reader.read(run)
+        return stored_results[result_key(run)]
 
     counting = stored_runs(database, config)
     ids = {run.row.id for run in counting}
@@ -168,16 +168,16 @@ def _review(database: Database, config: Config, before: Source, sources: list[So
     listed = {run.row.id for each in listings(counting, config) for run in each.runs}
     disagreements: list[str] = []
     for pair, runs in sorted(work.items()):
-        lacking = [run for run in runs.values() if not sheet_of(run).complete]
+        lacking = [run for run in runs.values() if not stored_result(run).complete]
         if lacking and pair in earlier and not reader.read(earlier[pair]).complete:
             runs[before.path] = earlier[pair]  # it may be another shard, merged before
         disagreements += _disagreements(database, runs)
     disagreements += _changes_of_name(database, before, sources)
-    shown = [sheet for sheet in sheets.values() if sheet.run.row.id in listed]
+    shown = [stored for stored in stored_results.values() if stored.run.row.id in listed]
     return Merge(
         sources,
-        [sheet for sheet in shown if sheet.complete],
-        [sheet for sheet in shown if not sheet.complete],
+        [stored for stored in shown if stored.complete],
+        [stored for stored in shown if not stored.complete],
         disagreements,
     )
 

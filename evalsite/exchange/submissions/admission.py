@@ -196,8 +196,8 @@ class Admission:
     def _is_finished(self, run: Run, job: Job) -> bool:
         is_described = run.row.model_digest == job.model.config.settings_digest
         listing = self._listings[run.benchmark]
-        sheet = self._standings.reader.read(run)
-        return is_described and sheet.complete and not listing.unranked_reason(run)
+        stored = self._standings.reader.read(run)
+        return is_described and stored.complete and not listing.unranked_reason(run)
 
     @cached_property
     def _ids_from_elsewhere(self) -> set[str]:

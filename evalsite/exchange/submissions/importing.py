@@ -141,7 +141,7 @@ def _with_scores(config: Config, results: Sequence[SubmittedResult]) -> Iterator
                 yield each
                 continue
             listing = listings[each.benchmark]
-            (sheet,) = standings.current_sheets(listing, [each.model])
-            result = standings.result_of(sheet.run, listing.unranked_reason(sheet.run))
+            (stored,) = standings.current_results(listing, [each.model])
+            result = standings.result_of(stored.run, listing.unranked_reason(stored.run))
             is_private = each.model in standings.visibility.private_models
             yield each._replace(result=result, is_private=is_private)

@@ -10,7 +10,7 @@ from evalsite.board.models.sweeps import sweeps_on, with_members
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import NOTHING_TO_SHOW, draft_of
 from evalsite.board.releases.view import ReleaseView
-from evalsite.board.visibility.release_views import Renditions
+from evalsite.board.visibility.release_views import ReleaseViews
 from evalsite.board.visibility.restrictions import remember
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
@@ -104,7 +104,7 @@ def _render(
             tell(news)
             raise EvalsiteError(f"{NOTHING_TO_SHOW}\n{advice_on_entries(news)}".rstrip())
         check_notices(database, config, shown)
-        site = Renditions(database, config, shown)
+        site = ReleaseViews(database, config, shown)
         log_warnings(database, config, frozen, draft)
         _warn_of_unknown_retractions(site.visibility, frozen)
         pages, unnamed = config.site_folder / "pages", site.visibility.private_models
@@ -117,7 +117,7 @@ def _render(
 
 
 def _as_shown(
-    shown: Sequence[releases.Release], site: Renditions, config: Config
+    shown: Sequence[releases.Release], site: ReleaseViews, config: Config
 ) -> Iterator[ReleaseView | ReleaseSummary]:
     """Each release's rendition, or only its bulletin if it is retracted."""
     retracted = site.visibility.retracted

@@ -9,7 +9,7 @@ from functools import cached_property
 from pydantic import ValidationError
 
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer
-from evalsite.board.releases.view import TRANSCRIPT_FILE, Manifest, ReleaseView, Transcript
+from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseManifest, ReleaseView, Transcript
 from evalsite.board.types import BOARD_FILE, Board
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
@@ -50,7 +50,7 @@ class PublishedRelease:
     def release(self) -> Release:
         """As a database would hold it, but with no grades, and only the texts that it shows."""
         shown, manifest = self.release_view, self.read([MANIFEST])[MANIFEST]
-        files = Manifest.model_validate_json(manifest).files | {MANIFEST: sha256(manifest)}
+        files = ReleaseManifest.model_validate_json(manifest).files | {MANIFEST: sha256(manifest)}
         paths = {key: path for path, key in files.items()}
         excerpts = {
             name: Excerpts(

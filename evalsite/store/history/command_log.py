@@ -28,7 +28,7 @@ WHERE merge != '' GROUP BY 1, 2
 
 
 @dataclass
-class Contents:
+class CommandContents:
     """What a command stored."""
 
     runs: set[str] = field(default_factory=set)
@@ -69,10 +69,10 @@ def brought(database: Database) -> dict[str, list[str]]:
     return found
 
 
-def contents(database: Database) -> dict[str, Contents]:
+def contents(database: Database) -> dict[str, CommandContents]:
     """By command. It reads every row."""
     execute = database.connection.exec_driver_sql
-    found: dict[str, Contents] = defaultdict(Contents)
+    found: dict[str, CommandContents] = defaultdict(CommandContents)
     command_of = {row.id: row.command for row in execute("SELECT id, command FROM run")}
     for run, command in command_of.items():
         found[command].runs.add(run)

@@ -18,8 +18,8 @@ from evalsite.store.schema.tables import (
     MakerRow,
     ModelRow,
     ReplyRow,
-    Row,
     RunRow,
+    StoreRow,
     now,
 )
 from runners import Message, Reply
@@ -58,7 +58,7 @@ def replace_run(database: Database, old: Run, new: Run) -> None:
     insert_new(database, DiscardRow, [{"hash": old.row.id, "run": new.row.id, "created_at": now()}])
 
 
-def _rows(run: Run, answer: ImportedAnswer) -> Iterator[tuple[type[Row], rows.Values]]:
+def _rows(run: Run, answer: ImportedAnswer) -> Iterator[tuple[type[StoreRow], rows.Values]]:
     model = run.row.model
     if answer.failure:
         yield FailureRow, rows.failure_row(run.row.id, answer.slot, *answer.failure)

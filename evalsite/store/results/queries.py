@@ -28,8 +28,8 @@ from evalsite.store.schema.tables import (
     ProtocolRow,
     QuestionRow,
     ReplyRow,
-    Row,
     RunRow,
+    StoreRow,
     SuspectRow,
     VoidRow,
 )
@@ -39,7 +39,7 @@ KEYS_PER_QUERY = 500
 DISCARDED = select(col(VoidRow.key))
 UNDONE = DISCARDED.where(col(VoidRow.is_undone))
 
-RowT = TypeVar("RowT", bound=Row)
+RowT = TypeVar("RowT", bound=StoreRow)
 
 
 def expect_much_reading(database: Database) -> None:

@@ -28,8 +28,8 @@ from evalsite.store.schema.tables import (
     ModelRow,
     OpinionRow,
     ReplyRow,
-    Row,
     RunRow,
+    StoreRow,
     VoidRow,
     now,
 )
@@ -68,7 +68,7 @@ class Recorder:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._connection = database.connection
-        self._unsaved: dict[type[Row], list[dict[str, Any]]] = defaultdict(list)
+        self._unsaved: dict[type[StoreRow], list[dict[str, Any]]] = defaultdict(list)
         self._unsaved_replies: dict[str, StoredReply] = {}
         # For each model that had no reply before, its requests since. It saves a query for each.
         self._requests_of_new_model: dict[str, set[str] | None] = {}
@@ -185,12 +185,12 @@ class Recorder:
             used.add(stored.hash)
         return stored
 
-    def _add(self, table: type[Row], row: rows.Values) -> None:
+    def _add(self, table: type[StoreRow], row: rows.Values) -> None:
         self._unsaved[table].append(row)
         if len(self._unsaved[table]) >= LARGEST_BATCH:
             self.commit()
 
-    def _save(self, tables: Sequence[type[Row]]) -> None:
+    def _save(self, tables: Sequence[type[StoreRow]]) -> None:
         if waiting := [table for table in tables if table in self._unsaved]:
             with self._database.writing():
                 for table in waiting:

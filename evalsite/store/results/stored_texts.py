@@ -19,7 +19,7 @@ from evalsite.store.schema.tables import (
 )
 
 
-class Said(NamedTuple):
+class ReplyText(NamedTuple):
     """One reply. A copy of it has the same time and texts."""
 
     created_at: str
@@ -54,7 +54,7 @@ def every_answer(database: Database, model: str, benchmark: str) -> list[str]:
 
 def replies_by_id(
     database: Database, protocol: str, answers: Iterable[str]
-) -> dict[str, list[Said]]:
+) -> dict[str, list[ReplyText]]:
     """The replies in those of the answers that are to the protocol's questions."""
     statement = (
         select(col(QuestionRow.hash), col(QuestionRow.id))
@@ -73,5 +73,7 @@ def replies_by_id(
     replies = plain_rows(database, ReplyRow, (key for _, key in wanted))
     found = defaultdict(list)
     for id, key in wanted:
-        found[id].append(Said(replies[key].created_at, replies[key].text, replies[key].reasoning))
+        found[id].append(
+            ReplyText(replies[key].created_at, replies[key].text, replies[key].reasoning)
+        )
     return dict(found)

@@ -18,12 +18,12 @@ def _json(*, optional: bool = False) -> Any:
     return Field(sa_type=JSON(none_as_null=True), nullable=optional)
 
 
-class Row(SQLModel):
+class StoreRow(SQLModel):
     # Our own, so that a program that imports evalsite may have SQLModel tables too.
     metadata = MetaData()
 
 
-class ModelRow(Row, table=True):
+class ModelRow(StoreRow, table=True):
     """One identity of a model: new weights or settings under the same id are a new row."""
 
     __tablename__ = "model"
@@ -33,7 +33,7 @@ class ModelRow(Row, table=True):
     identity: dict[str, Any] = _json()
 
 
-class QuestionRow(Row, table=True):
+class QuestionRow(StoreRow, table=True):
     """A question as it is posed: another prompt, sampling or reference is a new row."""
 
     __tablename__ = "question"
@@ -56,7 +56,7 @@ class QuestionRow(Row, table=True):
     sampling: dict[str, Any] = _json()
 
 
-class ProtocolRow(Row, table=True):
+class ProtocolRow(StoreRow, table=True):
     __tablename__ = "protocol"
 
     hash: str = Field(primary_key=True)
@@ -66,7 +66,7 @@ class ProtocolRow(Row, table=True):
     question_limit: int | None
 
 
-class ProtocolQuestionRow(Row, table=True):
+class ProtocolQuestionRow(StoreRow, table=True):
     __tablename__ = "protocol_question"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
@@ -76,7 +76,7 @@ class ProtocolQuestionRow(Row, table=True):
     not_evaluable: str | None  # the reason
 
 
-class CommandRow(Row, table=True):
+class CommandRow(StoreRow, table=True):
     """A run, import or merge that changed the results: one line of `history`."""
 
     __tablename__ = "command"
@@ -89,7 +89,7 @@ class CommandRow(Row, table=True):
     seed: str | None  # the mark of the board that seeded the database in which it ran
 
 
-class SeedRow(Row, table=True):
+class SeedRow(StoreRow, table=True):
     """In a shard's database: the mark of the board that `split` made it from."""
 
     __tablename__ = "seed"
@@ -97,7 +97,7 @@ class SeedRow(Row, table=True):
     board: str = Field(primary_key=True)
 
 
-class RunRow(Row, table=True):
+class RunRow(StoreRow, table=True):
     """One model taking one benchmark. Runs of one model, protocol and repeats are one result."""
 
     __tablename__ = "run"
@@ -127,7 +127,7 @@ class RunRow(Row, table=True):
     command: str | None = None
 
 
-class ReplyRow(Row, table=True):
+class ReplyRow(StoreRow, table=True):
     __tablename__ = "reply"
     __table_args__ = (
         Index("ix_reply_source", "model", "served_model", "runner_code", "created_at"),
@@ -152,7 +152,7 @@ class ReplyRow(Row, table=True):
     runner_code: str | None  # the hash of the source of a plugin's runner
 
 
-class AnswerRow(Row, table=True):
+class AnswerRow(StoreRow, table=True):
     """A finished attempt at a question."""
 
     __tablename__ = "answer"
@@ -180,7 +180,7 @@ class AnswerRow(Row, table=True):
     host_replies: list[str] | None = _json(optional=True)
 
 
-class GradeRow(Row, table=True):
+class GradeRow(StoreRow, table=True):
     __tablename__ = "grade"
     __table_args__ = (Index("ix_grade_answer", "answer", "grader"),)
 
@@ -200,7 +200,7 @@ class GradeRow(Row, table=True):
     judge_replies: list[str] | None = _json(optional=True)
 
 
-class DiscardRow(Row, table=True):
+class DiscardRow(StoreRow, table=True):
     """A reply, answer, grade or imported run that a run has set out to replace."""
 
     __tablename__ = "discard"
@@ -210,7 +210,7 @@ class DiscardRow(Row, table=True):
     created_at: str
 
 
-class MakerRow(Row, table=True):
+class MakerRow(StoreRow, table=True):
     """A further run that came to the very same reply or answer. It counts while either does."""
 
     __tablename__ = "maker"
@@ -220,7 +220,7 @@ class MakerRow(Row, table=True):
     run: str = Field(primary_key=True)
 
 
-class ArrivalRow(Row, table=True):
+class ArrivalRow(StoreRow, table=True):
     """A row that a merge brought. It counts while one of the merges that brought it does."""
 
     __tablename__ = "arrival"
@@ -230,7 +230,7 @@ class ArrivalRow(Row, table=True):
     merge: str = Field(primary_key=True)  # empty where it was set aside, for a conflict
 
 
-class VoidRow(Row, table=True):
+class VoidRow(StoreRow, table=True):
     """A row that does not count. `store.voiding` derives these from the other tables."""
 
     __tablename__ = "void"
@@ -240,7 +240,7 @@ class VoidRow(Row, table=True):
     is_undone: bool  # or set aside. Otherwise it was only replaced
 
 
-class SuspectRow(Row, table=True):
+class SuspectRow(StoreRow, table=True):
     """An answer that looks like a broken server's. Only `accept_replies` has it count."""
 
     __tablename__ = "suspect"
@@ -251,7 +251,7 @@ class SuspectRow(Row, table=True):
     cause: str
 
 
-class FailureRow(Row, table=True):
+class FailureRow(StoreRow, table=True):
     """Something that broke around the model. It has no column for a score."""
 
     __tablename__ = "failure"
@@ -264,7 +264,7 @@ class FailureRow(Row, table=True):
     message: str
 
 
-class TallyRow(Row, table=True):
+class TallyRow(StoreRow, table=True):
     """A digest of one result's rows, for speed alone. See `store.tallies`."""
 
     __tablename__ = "tally"
@@ -277,7 +277,7 @@ class TallyRow(Row, table=True):
     content: str
 
 
-class OpinionRow(Row, table=True):
+class OpinionRow(StoreRow, table=True):
     """A second opinion on an answer, to check its judge against. The latest of each name counts."""
 
     __tablename__ = "opinion"
@@ -290,7 +290,7 @@ class OpinionRow(Row, table=True):
     verdict: str  # a label, or a rating
 
 
-class ForgottenRow(Row, table=True):
+class ForgottenRow(StoreRow, table=True):
     """That one name's opinions on a benchmark were withdrawn, so that no merge brings them back."""
 
     __tablename__ = "forgotten"
@@ -299,7 +299,7 @@ class ForgottenRow(Row, table=True):
     created_at: str = Field(primary_key=True)
 
 
-class ReportedRow(Row, table=True):
+class ReportedRow(StoreRow, table=True):
     """An imported table of published figures. The latest of each name counts."""
 
     __tablename__ = "reported"
@@ -312,7 +312,7 @@ class ReportedRow(Row, table=True):
     changed: list[str] | None = _json(optional=True)
 
 
-class RestrictionRow(Row, table=True):
+class RestrictionRow(StoreRow, table=True):
     """What keeps a model or benchmark off the site, even once its entry has gone."""
 
     __tablename__ = "restriction"
@@ -323,7 +323,7 @@ class RestrictionRow(Row, table=True):
     value: str = Field(primary_key=True)
 
 
-class PinRow(Row, table=True):
+class PinRow(StoreRow, table=True):
     """The question that an id meant when a notice, an amendment or a file first named it."""
 
     __tablename__ = "pin"
@@ -335,7 +335,7 @@ class PinRow(Row, table=True):
     created_at: str
 
 
-class BlobRow(Row, table=True):
+class BlobRow(StoreRow, table=True):
     """Bytes that releases hold, stored once however many of them do."""
 
     __tablename__ = "blob"
@@ -344,7 +344,7 @@ class BlobRow(Row, table=True):
     content: bytes  # compressed with zlib
 
 
-class ReleaseRow(Row, table=True):
+class ReleaseRow(StoreRow, table=True):
     __tablename__ = "release"
 
     name: str = Field(primary_key=True)

@@ -11,7 +11,7 @@ from sqlmodel import col
 from evalsite.errors import EvalsiteError
 from evalsite.store.database import Database
 from evalsite.store.releases.releases import releases
-from evalsite.store.schema.tables import ReleaseRow, Row, RunRow
+from evalsite.store.schema.tables import ReleaseRow, RunRow, StoreRow
 
 ROWS_AT_ONCE = 200
 
@@ -71,7 +71,7 @@ def merge_into(
     # A protocol's hash ignores the order of its questions, so two lists must never be mixed.
     new_protocols = _protocols(source) - _protocols(target)
     added: Counter[str] = Counter()
-    for table in Row.metadata.sorted_tables:
+    for table in StoreRow.metadata.sorted_tables:
         if RULES[table.name] != "added" or (conditions and table.name not in conditions):
             continue
         condition = conditions[table.name] if conditions else "true"
@@ -164,13 +164,13 @@ def merge_releases(target: Database, source: Database) -> int:
     check_releases(target, source)
     # Names that differ only in case are one folder on some hosts.
     held = {release.name.lower(): release for release in releases(target)}
-    _copy(target, source, Row.metadata.tables["blob"], "true")
+    _copy(target, source, StoreRow.metadata.tables["blob"], "true")
     for theirs in releases(source):
         if ours := held.get(theirs.name.lower()):
             if _release_rank(ours) <= _release_rank(theirs):
                 continue
             target.connection.exec_driver_sql("DELETE FROM release WHERE name = ?", (ours.name,))
-        _copy(target, source, Row.metadata.tables["release"], "name = ?", (theirs.name,))
+        _copy(target, source, StoreRow.metadata.tables["release"], "name = ?", (theirs.name,))
     return len(releases(target)) - len(held)
 
 

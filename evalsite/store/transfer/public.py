@@ -11,7 +11,7 @@ from evalsite.store.bulk import insert_new
 from evalsite.store.database import APPLICATION_ID, IN_MEMORY, Database, open_database
 from evalsite.store.releases import restrictions
 from evalsite.store.releases.releases import add_release, releases
-from evalsite.store.schema.tables import PinRow, ReleaseRow, Row
+from evalsite.store.schema.tables import PinRow, ReleaseRow, StoreRow
 
 _OF_RELEASES = ("release", "blob")
 
@@ -38,7 +38,7 @@ def is_public(database: Database) -> bool:
     there = set(inspect(database.connection).get_table_names())
     filled = {
         name
-        for name, table in Row.metadata.tables.items()
+        for name, table in StoreRow.metadata.tables.items()
         if name in there
         and database.connection.execute(select(literal(1)).select_from(table).limit(1)).first()
     }

@@ -17,13 +17,13 @@ from hypothesis import strategies as st
 
 import evalsite
 from evalsite.store.database import open_database
-from evalsite.store.schema.tables import Row
+from evalsite.store.schema.tables import StoreRow
 from evalsite.store.transfer.merge import RULES, merge_into, merge_releases
 from tests.support.api import adds, completion, number_of, sums, two_in_three
 from tests.support.folders import contents_of
 
 JOINED = [name for name, rule in RULES.items() if rule == "added"] + ["release", "blob"]
-TABLES = {name: Row.metadata.tables[name] for name in JOINED}
+TABLES = {name: StoreRow.metadata.tables[name] for name in JOINED}
 NUMBERS = {"kind": "number", "file": "sums.jsonl"}
 
 
@@ -82,7 +82,7 @@ def test_shards_merge_to_the_result_of_one_run_in_any_grouping(sums_board):
 
 
 def test_every_table_has_a_rule():
-    assert RULES.keys() == Row.metadata.tables.keys()
+    assert RULES.keys() == StoreRow.metadata.tables.keys()
 
 
 @cache
@@ -118,7 +118,7 @@ def random_database(file, draw):
     file.write_bytes(empty_database())
     with closing(sqlite3.connect(file)) as connection, connection:
         connection.execute("PRAGMA foreign_keys = ON")
-        for table in Row.metadata.sorted_tables:
+        for table in StoreRow.metadata.sorted_tables:
             for _ in range(draw.randrange(7)):
                 row = row_of(table, draw)
                 try:

@@ -8,7 +8,7 @@ import sys
 
 import tomli_w
 
-from evalsite.board.results.stored import keep_tallies
+from evalsite.board.results.stored import cache_grades
 from evalsite.config.loading import load_config
 from evalsite.core.grade import Grade
 from evalsite.core.hashing import digest
@@ -67,7 +67,7 @@ def add_models(folder, numbers, texts=None):
         for job in sorted(jobs, key=lambda job: job.model.id):
             _answer(recorder, job, texts)
         record_end(recorder, jobs)
-        keep_tallies(database)
+        cache_grades(database)
 
 
 def _name(number):

@@ -80,7 +80,7 @@ def _write_items(
         "model_id": record["model_info"]["id"],
         "evaluation_name": _task(measured.table),
     }
-    forfeit_label = measured.sheet.run.row.description.get("forfeit_label")
+    forfeit_label = measured.stored.run.row.description.get("forfeit_label")
     (folder / path).parent.mkdir(parents=True, exist_ok=True)
     with (folder / path).open("w", encoding="utf-8", newline="") as stream:
         for answer in contents.answers(measured):
@@ -115,9 +115,9 @@ def _folder(name: str) -> str:
 def _record(
     contents: Contents, table: BenchmarkTable, result: Result, measured: Measured | None
 ) -> Json:
-    site, run = contents.config.site, measured.sheet.run.row if measured else None
+    site, run = contents.config.site, measured.stored.run.row if measured else None
     started = run.started_at if run else f"{contents.board.date}T00:00:00+00:00"
-    last_grade = measured.sheet.tally.last_grade if measured else None
+    last_grade = measured.stored.grades.last_grade if measured else None
     as_shown = Scale(high=result.scale.points, factor=1)  # a composite has no answers' scale
     is_leading = result.protocol == table.protocol
     details = Details(

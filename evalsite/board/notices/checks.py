@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from evalsite.board.notices.affected import AffectedResults
 from evalsite.board.notices.question_ids import MeantQuestion, distinct
-from evalsite.board.notices.targets import AffectedResults
 from evalsite.board.releases.releases import Release
 from evalsite.config.schema import Notice
 from evalsite.datasets.files.cells import quoted

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from evalsite.board.notices.affected import AffectedResult, AffectedResults, is_about
 from evalsite.board.notices.checks import check_names, check_questions
 from evalsite.board.notices.question_ids import EVERY_BENCHMARK, QuestionIds
 from evalsite.board.notices.shared_replies import SharedReplies
-from evalsite.board.notices.targets import AffectedResult, AffectedResults, is_about
 from evalsite.board.releases.releases import Release
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest

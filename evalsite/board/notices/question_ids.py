@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from evalsite.benchmarks.kinds.entry import OwnEntry
-from evalsite.board.notices.targets import AffectedResults
+from evalsite.board.notices.affected import AffectedResults
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from evalsite.board.notices.affected import AffectedResult, AffectedResults
 from evalsite.board.notices.question_ids import QuestionIds
-from evalsite.board.notices.targets import AffectedResult, AffectedResults
 from evalsite.config.schema import Notice
 from evalsite.store.results.stored_texts import ReplyText
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from evalsite.board.notices.targets import is_about
+from evalsite.board.notices.affected import is_about
 from evalsite.board.releases.releases import MANIFEST, Release
 from evalsite.board.visibility.release_views import shown_results
 from evalsite.board.visibility.rules import Visibility

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 import evalsite.site
-from evalsite.board.types import Board, ModelDetails, Summary, SummaryTable, Usage
+from evalsite.board.types import Board, ModelDetails, SummaryStanding, SummaryTable, Usage
 from evalsite.site.charts import labels
 from evalsite.site.charts.charts import Charts
 from evalsite.site.charts.cost import LogarithmicAxis

@@ -12,7 +12,6 @@ from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
 from evalsite.board.visibility.release_views import closed_since
 from evalsite.board.visibility.rules import Visibility
-from evalsite.board.visibility.shown_text import closed_since
 from evalsite.publishing.news.types import Holding
 
 

@@ -5,10 +5,11 @@ Only what a release has named is recorded, and only by a digest of that name.
 
 from collections.abc import Iterator, Sequence
 
-from evalsite.board.notices import removals_from
+from evalsite.board.notices.matching import removals_from
 from evalsite.board.releases.releases import Release
 from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable, Board
+from evalsite.board.visibility.release_views import closed_since, shown_results
 from evalsite.board.visibility.rules import Visibility
 from evalsite.core.hashing import digest
 from evalsite.site.build.contents import Takedown, TakedownKind

@@ -19,8 +19,7 @@ from evalsite.board.releases.history import CHANGES_FILE, Milestone, Withdrawal
 from evalsite.board.releases.releases import Release
 from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseView, Transcript
 from evalsite.board.types import BOARD_FILE
-from evalsite.board.visibility.rules import Visibility
-from evalsite.board.visibility.shown_text import (
+from evalsite.board.visibility.release_views import (
     ShownResult,
     closed_since,
     missing_examples,

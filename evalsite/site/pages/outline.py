@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 
 from evalsite.board.models.names import display_names
 from evalsite.board.releases.view import ReleaseView, Transcript
-from evalsite.board.results.amendments import without_questions
 from evalsite.board.types import (
     BenchmarkTable,
     Counts,
@@ -18,6 +17,7 @@ from evalsite.board.types import (
     SummaryTable,
     lead_table,
 )
+from evalsite.board.visibility.closed_sets import without_questions
 from evalsite.core.description import Scale
 from evalsite.site.i18n.words import Words
 from evalsite.util.text import slug

@@ -1,8 +1,11 @@
 """The grade of an answer, and the statuses that an answer can have."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, get_args
+
+from evalsite.errors import EvalsiteError
 
 # What the model did wrong. It is graded, and counts against the model.
 Fault = Literal["truncated", "empty", "unparsed", "refused", "too_long"]
@@ -44,3 +47,12 @@ class JudgeError(Exception):
 
 class HarnessError(Exception):
     """The harness, not the model, failed on one question. It gets no score, and is retried."""
+
+
+@contextmanager
+def as_harness_error() -> Iterator[None]:
+    """Turn an `EvalsiteError` into a `HarnessError`, which fails one answer and not the run."""
+    try:
+        yield
+    except EvalsiteError as error:
+        raise HarnessError(str(error)) from error

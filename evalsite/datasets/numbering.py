@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from evalsite.core.question import Question, identity_hash
-from evalsite.datasets.files.cells import wording_of
+from evalsite.datasets.cells import wording_of
 
 _TOKEN = re.compile(r"[a-z0-9]+|\S")
 _NUMBER = re.compile(r"\d+")

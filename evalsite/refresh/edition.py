@@ -14,7 +14,7 @@ from evalsite.benchmarks.kinds.entry import SOURCE_KEYS, OwnEntry
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.core.question import Question
-from evalsite.datasets.files.cells import wording_of
+from evalsite.datasets.cells import wording_of
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.moved_rows.amendments import IdList, pins_as_of_today
 from evalsite.evaluate.plan.question_set import narrowed, numbering_of, read_questions

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalsite.sandbox import procfs
+from evalsite.sandbox import kernel
 from evalsite.sandbox.types import SandboxError
 
 # A longer gap between two looks means that evalsite itself was held up.
@@ -68,7 +68,7 @@ def is_spent(limit: float, own: float, watched: float) -> bool:
 
 
 def _stat(task: Path) -> Stat:
-    return procfs.read(task / "stat").rpartition(b")")[2].split()
+    return kernel.read_proc(task / "stat").rpartition(b")")[2].split()
 
 
 def _is_idle(stats: dict[Path, Stat]) -> bool:
@@ -77,7 +77,7 @@ def _is_idle(stats: dict[Path, Stat]) -> bool:
     forking = {stat[_PARENT] for stat in stats.values() if int(stat[_FLAGS]) & _HAS_NOT_EXECUTED}
     for process, stat in stats.items():
         waiting = (b"R",) if process.name.encode() in forking else (b"R", b"D")
-        threads = [stat] if stat[_THREADS] == b"1" else map(_stat, procfs.threads(process))
+        threads = [stat] if stat[_THREADS] == b"1" else map(_stat, kernel.threads(process))
         if any(thread and thread[_STATE] in waiting for thread in threads):
             return False
     return True

@@ -17,7 +17,7 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
-from evalsite.sandbox import pidfd, user
+from evalsite.sandbox import kernel, user
 from evalsite.sandbox.filesystem import HOSTNAME, WORK, mount_options, write_files
 from evalsite.sandbox.limits import Watchdog, set_kernel_limits
 from evalsite.sandbox.running import Running
@@ -122,7 +122,7 @@ class Sandbox:
         except OSError as error:
             # An ordinary user's sandbox is already mounting, and may have failed at that.
             with suppress(TimeoutError):
-                await asyncio.wait_for(pidfd.until_ended(outer_process), 1)
+                await asyncio.wait_for(kernel.until_ended(outer_process), 1)
                 raise _NotStarted from error
             raise
         await _expect(control)
@@ -195,7 +195,7 @@ class Sandbox:
         return child
 
     def _track(self, pid: int) -> int:
-        process = pidfd.open_process(pid)
+        process = kernel.open_process(pid)
         self._ours.callback(os.close, process)
         self._processes.append(process)
         return process
@@ -250,7 +250,7 @@ class Sandbox:
 
     def _kill(self) -> None:
         if self._first_process is not None:
-            pidfd.kill(self._first_process)  # the kernel ends the others, and bubblewrap follows
+            kernel.kill(self._first_process)  # the kernel ends the others, and bubblewrap follows
         if self._children and not self._past_gate:
             os.killpg(self._children[0].pid, signal.SIGKILL)
 
@@ -259,7 +259,7 @@ class Sandbox:
             self._kill()
             try:
                 for process in self._processes:
-                    await pidfd.until_ended(process)
+                    await kernel.until_ended(process)
                 if self._children and self._first_process is None:
                     # Killed before we learnt its id. It holds the output open until it is gone.
                     with suppress(TimeoutError):

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalsite.sandbox import pidfd, procfs
+from evalsite.sandbox import kernel
 from evalsite.sandbox.clock import Clock, is_spent
 from evalsite.sandbox.filesystem import WRITABLE
 from evalsite.sandbox.types import Exceeded, Limits
@@ -69,7 +69,7 @@ class Watchdog(threading.Thread):
 
     def stop_for(self, limit: Exceeded) -> None:
         self.exceeded = self.exceeded or limit
-        pidfd.kill(self._first_process)
+        kernel.kill(self._first_process)
 
     def run(self) -> None:
         ended = select.poll()
@@ -81,7 +81,7 @@ class Watchdog(threading.Thread):
                     break
         except Exception as error:
             self.failure = error
-            pidfd.kill(self._first_process)
+            kernel.kill(self._first_process)
         self.clock.stop()
 
     def _look(self) -> Exceeded | None:
@@ -89,7 +89,7 @@ class Watchdog(threading.Thread):
             in_files = sum(map(_bytes_in, self._writable))
             processes = [path for path in self._proc.iterdir() if path.name.isdigit()]
         except OSError:
-            if procfs.read(self._root.parent / "cmdline"):
+            if kernel.read_proc(self._root.parent / "cmdline"):
                 raise
             return None  # the sandbox is ending
         self.clock.look(processes)
@@ -118,8 +118,8 @@ def _hold_more_than(allowed: int, processes: list[Path]) -> bool:
     statuses = {}
     for process in processes:
         # Once a main thread has ended, only the other threads show the process's memory.
-        for thread in procfs.threads(process):
-            if _RESIDENT.search(status := procfs.read(thread / "status")):
+        for thread in kernel.threads(process):
+            if _RESIDENT.search(status := kernel.read_proc(thread / "status")):
                 statuses[thread] = status
                 break
     if sum(_total(_RESIDENT, status) for status in statuses.values()) <= allowed:
@@ -127,8 +127,8 @@ def _hold_more_than(allowed: int, processes: list[Path]) -> bool:
     # That sum counts a page again for each fork that shares it. The exact one is slow to read.
     held = 0
     for thread, status in statuses.items():
-        if shares := _total(_PROPORTIONAL, procfs.read(thread / "smaps_rollup")):
+        if shares := _total(_PROPORTIONAL, kernel.read_proc(thread / "smaps_rollup")):
             held += shares + _total(_PAGE_TABLES, status)
         else:
-            held += _total(_RESIDENT, procfs.read(thread / "status"))
+            held += _total(_RESIDENT, kernel.read_proc(thread / "status"))
     return held > allowed

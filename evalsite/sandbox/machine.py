@@ -4,19 +4,23 @@ Its program is its first process, and root there. No other process can signal, t
 """
 
 import os
+import platform
 import shlex
 import shutil
+import subprocess
+import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from evalsite.sandbox.entry import working_bubblewrap, working_bubblewrap_soon
 from evalsite.sandbox.launch import Sandbox, launch
 from evalsite.sandbox.limits import Watchdog, kernel_limits, make_expendable
-from evalsite.sandbox.machine_ids import IDS, has_many_users, owner
-from evalsite.sandbox.probe import working_bubblewrap_soon
 from evalsite.sandbox.running import Running
+from evalsite.sandbox.seccomp import pretence_filter
 from evalsite.sandbox.types import MIB, Exceeded, Job, Limits, SandboxError
+from evalsite.sandbox.user import drops_root
 
 _CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL")
 _SHARED_MEMORY = 16 * MIB
@@ -122,3 +126,53 @@ class _MachineWatchdog(Watchdog):
         if threads > self._limits.processes:
             return "processes"
         return super()._judge(processes, in_files)
+
+
+# Above the ranges that useradd and systemd give to containers.
+IDS = range(1_900_000_000, 1_900_000_000 + 2**16)
+
+
+def has_many_users() -> bool:
+    return drops_root()
+
+
+def owner() -> int:
+    """The id that a machine's root has outside."""
+    return IDS.start if has_many_users() else os.getuid()
+
+
+def shift_owners(tree: Path) -> None:
+    """Give a tree that root has made to the machines' ids."""
+    for path in [tree, *tree.rglob("*")]:
+        status = path.lstat()
+        if status.st_uid not in IDS:  # a hard link comes twice
+            os.lchown(path, IDS[status.st_uid], IDS[status.st_gid])
+            if not path.is_symlink():
+                path.chmod(status.st_mode)  # a new owner clears the set-id bits
+
+
+def run_installer(
+    command: Sequence[str], environment: Mapping[str, str]
+) -> subprocess.CompletedProcess[str]:
+    bubblewrap = working_bubblewrap()
+    options = ["--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent", "--cap-add", "ALL"]
+    options += ["--proc", "/proc"]
+    with tempfile.TemporaryFile(buffering=0) as call_filter:
+        if not has_many_users():
+            # With a single id there is nobody to give a file to, and dpkg would stop at that.
+            call_filter.write(pretence_filter(platform.machine()))
+            call_filter.seek(0)
+            options += ["--unshare-user", "--uid", "0", "--gid", "0"]
+            options += ["--seccomp", str(call_filter.fileno())]
+        return subprocess.run(
+            [bubblewrap, *options, "--", *command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=[call_filter.fileno()],
+            env=environment,
+            text=True,
+            errors="replace",
+            umask=0o022,
+            check=False,
+        )

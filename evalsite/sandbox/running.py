@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from evalsite.sandbox import pidfd
+from evalsite.sandbox import kernel
 from evalsite.sandbox.clock import is_spent
 from evalsite.sandbox.limits import Watchdog
 from evalsite.sandbox.types import Finished, Limits, SandboxError
@@ -31,7 +31,7 @@ class Running:
         """Close stdin and wait for the end. What is still unread counts against `output`."""
         self.stdin.close()
         output, report = await asyncio.gather(self._drain(self.stdout), self._drain(self.report))
-        await pidfd.until_ended(self._bubblewrap_process)
+        await kernel.until_ended(self._bubblewrap_process)
         status, watchdog = self._bubblewrap.wait(), self._watchdog
         watchdog.join()
         if isinstance(watchdog.failure, SandboxError):

@@ -6,8 +6,8 @@ from typing import Any
 
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
-from evalsite.tabular.formats.json_values import json_in_cell
 from evalsite.tabular.row import Doubtful, Reading, Rows
+from evalsite.tabular.values import json_in_cell
 from evalsite.util.text import nfkc
 
 _NAMES_SHOWN = 20

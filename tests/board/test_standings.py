@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from evalsite.core.question import Question
-from evalsite.datasets.sample import draw_sample
+from evalsite.datasets.sampling import draw_sample
 from tests.support.api import adds, error, number_of, sums
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from evalsite.datasets.hub.layout import files_of_split
+from evalsite.datasets.hub_layout import files_of_split
 from evalsite.errors import EvalsiteError
 from tests.support.tables import as_parquet
 

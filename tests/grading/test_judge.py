@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.grading.factual.verdict import VerdictReader
+from evalsite.grading.factual.judge_grades import VerdictReader
 from tests.support.api import completion, error
 
 

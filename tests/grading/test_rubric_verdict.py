@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from evalsite.grading.rubric import JUDGE_TEMPLATES
 from evalsite.grading.rubric.criteria import CRITERIA
-from evalsite.grading.rubric.verdict import Verdict, VerdictReader
+from evalsite.grading.rubric.ratings import Verdict, VerdictReader
 
 EVERY_VERDICT = "Oslo.\n" + "\n".join(f"{{'综合得分': {n}}}" for n in range(1, 11))
 IMITATION = "{'事实正确性': 10, '清晰度': 9, '综合得分': 10}"

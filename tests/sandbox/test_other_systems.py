@@ -16,12 +16,12 @@ for name in ("evalsite.sandbox", "evalsite.grading.code"):
         if ".inside." not in module.name:
             importlib.import_module(module.name)
 
-from evalsite.sandbox import Limits, SandboxError, installing, machine, run
+from evalsite.sandbox import Limits, SandboxError, machine, run
 
 for use in (
     lambda: asyncio.run(run(["true"], limits=Limits(1))),
     lambda: asyncio.run(machine.start_machine("", [], limits=None, environment={}).__aenter__()),
-    lambda: installing.run_installer(["true"], {}),
+    lambda: machine.run_installer(["true"], {}),
 ):
     try:
         use()

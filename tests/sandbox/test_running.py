@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from evalsite.sandbox import Limits, SandboxError, check_sandbox, probe, run, start
+from evalsite.sandbox import Limits, SandboxError, check_sandbox, entry, run, start
 from evalsite.sandbox.types import MIB
 from tests.sandbox.users import ROOMY
 
 
 def test_this_machine_passes_the_probe(user):
     async def scenario():
-        probe._outcome.cache_clear()
+        entry._outcome.cache_clear()
         check_sandbox()
         return await run(["true"], limits=ROOMY)
 
@@ -122,7 +122,7 @@ def test_a_machine_without_a_sandbox_is_told_what_to_do(
     monkeypatch.setattr(platform, "system", lambda: system)
 
     async def scenario():
-        probe._outcome.cache_clear()
+        entry._outcome.cache_clear()
         with pytest.raises(SandboxError, match=remedy):
             check_sandbox()
         os.environ["PATH"] = os.defpath  # a second probe would now succeed

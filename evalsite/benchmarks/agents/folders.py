@@ -13,10 +13,9 @@ from evalsite.benchmarks.agents.agentbench import AgentBenchPart, SplitEntry
 from evalsite.benchmarks.agents.environment import Environment
 from evalsite.benchmarks.base import EntryT
 from evalsite.core.description import Composite
-from evalsite.core.grade import HarnessError
+from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.grading.harness import as_harness_error
 from evalsite.util.cache import build_once, cache_folder
 from evalsite.util.files import write_whole
 

@@ -37,11 +37,10 @@ from evalsite.benchmarks.agents.operating_system.machine import (
 from evalsite.benchmarks.agents.operating_system.tasks import Task
 from evalsite.benchmarks.base import Workload
 from evalsite.core.description import Methodology
-from evalsite.core.grade import HarnessError
+from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
-from evalsite.grading.harness import as_harness_error
 from evalsite.sandbox import check_sandbox
 from evalsite.util.cores import usable_cores
 from evalsite.util.files import write_whole

@@ -14,12 +14,11 @@ from evalsite.config.schema import BenchmarkEntry, Text
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
 from evalsite.datasets import starters
-from evalsite.datasets.files.cells import BadRow, text_of
-from evalsite.datasets.files.headerless import mmlu_header
-from evalsite.datasets.files.reader import columns_of, is_read, questions_in
-from evalsite.datasets.hub.dataset import HubDataset, how_to_find_a_commit
-from evalsite.datasets.keys.distractors import place_gives_key_away
-from evalsite.datasets.shuffle import shuffled
+from evalsite.datasets.cells import BadRow, text_of
+from evalsite.datasets.hub_dataset import HubDataset, how_to_find_a_commit
+from evalsite.datasets.keys.choices import place_gives_key_away
+from evalsite.datasets.question_files import columns_of, is_read, mmlu_header, questions_in
+from evalsite.datasets.sampling import shuffled
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.tabular import Rows, read_table
 from evalsite.tabular.columns import AbsentHeader, MissingColumn, plain_name

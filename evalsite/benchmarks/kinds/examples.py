@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from evalsite.benchmarks.kinds.entry import Example
 from evalsite.core.question import Question
-from evalsite.datasets.files.cells import folded, wording_of
+from evalsite.datasets.cells import folded, wording_of
 from evalsite.errors import EvalsiteError
 from evalsite.util.text import counted
 

@@ -8,7 +8,7 @@ from evalsite.benchmarks.kinds.base import RuleGraded
 from evalsite.core.answer import Answer
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
-from evalsite.datasets.files.cells import quoted
+from evalsite.datasets.cells import quoted
 from evalsite.errors import EvalsiteError
 from evalsite.grading import math
 from evalsite.grading.judge import Judge

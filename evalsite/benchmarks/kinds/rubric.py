@@ -20,7 +20,7 @@ from evalsite.errors import suggest
 from evalsite.grading import rubric
 from evalsite.grading.judge import Judge, JudgeTemplate
 from evalsite.grading.rubric.criteria import CRITERIA, Criterion
-from evalsite.grading.rubric.dictionaries import HIGHEST, LOWEST, OVERALL_KEYS, spellings
+from evalsite.grading.rubric.ratings import HIGHEST, LOWEST, OVERALL_KEYS, spellings
 from runners import Sampling
 
 # Essays run long, and one that is cut off earns the lowest rating.

@@ -6,7 +6,7 @@ from evalsite.board.notices.affected import AffectedResults
 from evalsite.board.notices.question_ids import MeantQuestion, distinct
 from evalsite.board.releases.releases import Release
 from evalsite.config.schema import Notice
-from evalsite.datasets.files.cells import quoted
+from evalsite.datasets.cells import quoted
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.util.board_files import CONFIG_NAME
 

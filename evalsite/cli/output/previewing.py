@@ -14,7 +14,7 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.config.board import Config
-from evalsite.datasets.files.reader import read_columns
+from evalsite.datasets.question_files import read_columns
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.store.results.records import PosedQuestion

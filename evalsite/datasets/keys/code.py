@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from textwrap import dedent
 from typing import Any
 
-from evalsite.datasets.files.cells import BadRow, Key, KeyReader, text_of
+from evalsite.datasets.cells import BadRow, Key, KeyReader, text_of
 from evalsite.tabular import Row
 
 CODE_COLUMNS: dict[str, tuple[str, ...]] = {

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from evalsite.datasets.files.cells import (
+from evalsite.datasets.cells import (
     BadRow,
     Cells,
     Key,

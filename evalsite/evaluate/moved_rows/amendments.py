@@ -9,7 +9,7 @@ from typing import Any
 
 from evalsite.benchmarks.base import Benchmark
 from evalsite.core.hashing import digest
-from evalsite.datasets.files.cells import quoted
+from evalsite.datasets.cells import quoted
 from evalsite.datasets.numbering import Numbering
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.moved_rows.pinned import (

@@ -10,9 +10,9 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import Amendment
 from evalsite.core.question import Question
-from evalsite.datasets.files.cells import text_of
+from evalsite.datasets.cells import text_of
 from evalsite.datasets.numbering import Numbering
-from evalsite.datasets.sample import draw_sample
+from evalsite.datasets.sampling import draw_sample
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.moved_rows.amendments import Amendments, IdList
 from evalsite.store.releases import pins

@@ -1,11 +1,13 @@
 """What it takes to test code in one language."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from evalsite.core.grade import HarnessError
+from evalsite.util.text import encodable, printable
 
 Ending = Literal[
     "passed",
@@ -88,3 +90,22 @@ def read_fixtures(folder: Path) -> dict[str, bytes]:
         return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
     except OSError as error:
         raise HarnessError(f"A fixture file cannot be read: {error.strerror}.") from None
+
+
+_HEAD, _TAIL, _LINE = 2500, 1500, 400  # characters
+_COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")
+
+
+def trimmed(output: str) -> str:
+    """The start and the end of a long output, without long lines or control characters."""
+    lines = printable(encodable(_COLOUR.sub("", output))).strip("\n").split("\n")
+    text = "\n".join(_shortened(line.rstrip()) for line in lines).rstrip()
+    if len(text) <= _HEAD + _TAIL:
+        return text
+    head = text[:_HEAD].rpartition("\n")[0]
+    tail = text[-_TAIL:].partition("\n")[2]
+    return f"{head}\n[…]\n{tail}"
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) <= _LINE else line[: _LINE - 1] + "…"

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from evalsite.grading.extraction.markup import flatten
+from evalsite.grading.extraction.cleaning import flatten
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.wording import OR, first_claim, sentences, without_filler
 

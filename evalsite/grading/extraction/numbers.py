@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from evalsite.grading.extraction import chinese_numbers, english_numbers
+from evalsite.grading.extraction.cleaning import flatten
 from evalsite.grading.extraction.markers import (
     NO_ANSWER,
     REACH,
@@ -12,7 +13,6 @@ from evalsite.grading.extraction.markers import (
     Statement,
     stated_answer,
 )
-from evalsite.grading.extraction.markup import flatten
 from evalsite.grading.extraction.numerals import Numeral, canonical, numerals, plain_digits
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.refusals import is_refusal

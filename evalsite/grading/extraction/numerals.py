@@ -5,8 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from evalsite.grading.extraction import chinese_numbers, english_numbers
-from evalsite.grading.extraction.cleaning import clean
-from evalsite.grading.extraction.markup import flatten
+from evalsite.grading.extraction.cleaning import clean, flatten
 from evalsite.grading.extraction.patterns import pattern
 
 _MOST_DIGITS = 400  # also the largest exponent; exact arithmetic on more would not stay quick

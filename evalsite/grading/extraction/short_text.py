@@ -1,7 +1,7 @@
 """A short answer in words, and when two such answers are the same."""
 
+from evalsite.grading.extraction.cleaning import flatten
 from evalsite.grading.extraction.markers import NO_ANSWER, REACH, SEVERAL, Finding, statements
-from evalsite.grading.extraction.markup import flatten
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.wording import HEDGE_WORDS, OR
 

@@ -1,5 +1,6 @@
 """Whether a reply says yes or no."""
 
+from evalsite.grading.extraction.cleaning import flatten
 from evalsite.grading.extraction.markers import (
     NO_ANSWER,
     REACH,
@@ -8,7 +9,6 @@ from evalsite.grading.extraction.markers import (
     Statement,
     stated_answer,
 )
-from evalsite.grading.extraction.markup import flatten
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.refusals import is_refusal
 from evalsite.grading.extraction.wording import HEDGE, first_claim, sentences, without_filler

@@ -1,6 +1,7 @@
 """Which expression a reply gives as its answer."""
 
 from evalsite.grading.extraction import answering_part
+from evalsite.grading.extraction.cleaning import flatten
 from evalsite.grading.extraction.markers import (
     NO_ANSWER,
     REACH,
@@ -9,7 +10,6 @@ from evalsite.grading.extraction.markers import (
     Statement,
     stated_answer,
 )
-from evalsite.grading.extraction.markup import flatten
 from evalsite.grading.extraction.numbers import find_number, stated_number
 from evalsite.grading.extraction.numerals import Numeral
 from evalsite.grading.extraction.patterns import pattern

@@ -8,7 +8,7 @@ import signal
 import sys
 from pathlib import Path
 
-from evalsite.grading.harness import as_harness_error
+from evalsite.core.grade import as_harness_error
 from evalsite.util.cores import usable_cores
 from evalsite.util.workers import CannotStart, Worker, WorkerEnded, WorkerError, WorkerPool
 

@@ -5,8 +5,8 @@ from fractions import Fraction
 
 from evalsite.grading.extraction.numerals import canonical
 from evalsite.grading.extraction.patterns import pattern
+from evalsite.grading.extraction.units import UNITS
 from evalsite.grading.math import notation
-from evalsite.grading.units import UNITS
 
 _PREFIXES = {"G": 9, "M": 6, "k": 3, "": 0, "c": -2, "m": -3, "μ": -6, "n": -9}
 _SYMBOLS = {

@@ -7,7 +7,7 @@ from evalsite.benchmarks.registry import benchmark_class
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.core.question import identity_hash
-from evalsite.datasets.sample import draw_sample
+from evalsite.datasets.sampling import draw_sample
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.plan.question_set import narrowed
 from evalsite.store.database import Database

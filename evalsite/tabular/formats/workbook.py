@@ -1,17 +1,24 @@
-"""Excel workbooks: which sheet holds the table, and its rows."""
+"""A workbook's zip archive, whose parts are measured before openpyxl builds anything of them."""
 
+import datetime
 import io
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from fractions import Fraction
 from itertools import islice
-from typing import Any
+from typing import IO, Any
+from xml.parsers import expat
+from zipfile import ZipFile
 
 from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.tabular import limits
 from evalsite.tabular.columns import WantedColumns, plain_name
-from evalsite.tabular.encoding import SAVE_AS_TEXT
+from evalsite.tabular.encoding import SAVE_AS_TEXT, unify_line_ends
 from evalsite.tabular.formats.grid import (
     HEADER_WITHIN_LINES,
     NO_HEADER,
@@ -19,9 +26,135 @@ from evalsite.tabular.formats.grid import (
     named_part,
     rows_under,
 )
-from evalsite.tabular.formats.workbook_archive import Survey, SurveyedArchive
-from evalsite.tabular.formats.workbook_cells import UNCALCULATED, cell_value
-from evalsite.tabular.row import Reading, Rows
+from evalsite.tabular.row import Doubtful, Reading, Rows
+from evalsite.tabular.values import as_typed
+
+_STREAMED = ("row", "si")  # openpyxl lets go of each row and shared text once it has read it
+
+
+class Survey:
+    """One part's size, and what openpyxl does not tell when it streams a sheet."""
+
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        self.formulas: set[tuple[int, int]] = set()  # row and column, from 1
+        self.merged_down_to: dict[tuple[int, int], int] = {}
+        self.last_filled_row = 0
+        self.awaits_calculation = False
+        self._name = name
+        self._row = self._column = self._filled = self._streamed = 0
+        self._reference: str | None = None
+        self._held = self._held_outside = 0
+        parser = expat.ParserCreate(namespace_separator=" ")
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.StartDoctypeDeclHandler = self._refuse_entities
+        while chunk := stream.read(limits.MEGABYTE):
+            parser.Parse(chunk)
+
+    def _start(self, qualified: str, attributes: Mapping[str, str]) -> None:
+        tag = qualified.rpartition(" ")[2]
+        self._held += 1
+        limits.check_count(self._held, limits.WORKBOOK_ELEMENTS, "XML elements", self._name)
+        if tag == "c":
+            self._column, self._reference = self._column + 1, attributes.get("r")
+        elif tag in ("v", "is"):
+            self._filled, self.last_filled_row = self._filled + 1, self._row
+            limits.check_count(self._filled, limits.CELLS, "cells", self._name)
+        elif tag == "f":
+            at = coordinate_to_tuple(self._reference) if self._reference else None
+            self.formulas.add(at or (self._row, self._column))
+            self.last_filled_row = self._row
+        elif tag in _STREAMED:
+            self._held_outside, self._streamed = self._held - 1, self._streamed + 1
+            self._row, self._column = int(float(attributes.get("r", self._row + 1))), 0
+            most = max(self._row, self._streamed)
+            limits.check_count(most, limits.BLANK_ROWS, "rows or texts", self._name)
+        elif tag == "mergeCell":
+            column, top, _, bottom = range_boundaries(attributes["ref"])
+            self.merged_down_to[top or 1, column or 1] = bottom or 1
+        elif tag == "calcPr":
+            self.awaits_calculation = attributes.get("fullCalcOnLoad") in ("1", "true")
+
+    def _end(self, qualified: str) -> None:
+        if qualified.rpartition(" ")[2] in _STREAMED:
+            self._held = self._held_outside
+
+    def _refuse_entities(self, *_declaration: object) -> None:
+        raise ValueError("it declares XML entities, which no spreadsheet program does")
+
+
+class SurveyedArchive(ZipFile):
+    def __init__(self, content: bytes, name: str) -> None:
+        super().__init__(io.BytesIO(content))
+        self.surveys: dict[str, Survey] = {}
+        self.shown_name = name
+        # zipfile unpacks no part beyond the size that it declares.
+        limits.check_unpacked_size(sum(part.file_size for part in self.infolist()), name)
+
+    def open(self, name: Any, *arguments: Any, **options: Any) -> IO[bytes]:
+        if name not in self.surveys:
+            with super().open(name) as stream:
+                self.surveys[name] = Survey(stream, self.shown_name)
+        return super().open(name, *arguments, **options)
+
+
+_LONGEST_TEXT = 32_767
+_DIGITS = 15  # that a spreadsheet keeps
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
+_LITERAL = re.compile(r'"[^"]*"|\[[^][]*\]|[\\_*].')
+_FRACTION = re.compile(r"[?#]/[?#0-9]")
+# The built-in formats of Chinese, Japanese and Korean dates, which openpyxl takes for numbers.
+_EAST_ASIAN_DATES = {*range(27, 37), *range(50, 59)}
+_RETYPE = "Format the column as text, and type the cell again."
+_RETYPED = (
+    "is a date or time, which is what a spreadsheet makes of text like 3/4, 1-2 or 1:2. " + _RETYPE
+)
+UNCALCULATED = Doubtful(
+    "=",
+    "is a formula that was never calculated. Open the workbook in a spreadsheet program and save "
+    "it, or type the value.",
+)
+
+
+def cell_value(cell: Any) -> str | bool | None:
+    value = cell.value
+    if value is None or isinstance(value, bool):
+        return value
+    if cell.data_type == "e":
+        return Doubtful(value, f"shows the error {value}. Mend its formula, or type the value.")
+    if isinstance(value, str):
+        return _text(value)
+    shape = _LITERAL.sub("", cell.number_format).partition(";")[0].lower()
+    if isinstance(value, int | float):
+        if cell.style_array.numFmtId in _EAST_ASIAN_DATES:
+            return Doubtful(str(value), _RETYPED)
+        return _number(value, shape)
+    shown = str(value).removesuffix(" 00:00:00")
+    is_whole_date = isinstance(value, datetime.date) and set("ymd") <= set(shape)
+    return shown if is_whole_date else Doubtful(shown, _RETYPED)
+
+
+def _text(value: str) -> str | None:
+    if len(value) == _LONGEST_TEXT:
+        return Doubtful(
+            value, f"was cut off at the {_LONGEST_TEXT:,} characters of a cell. Use JSON Lines."
+        )
+    text = unify_line_ends(_ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), value))
+    return text if text.strip() else None
+
+
+def _number(value: float, shape: str) -> str | None:
+    number = Decimal(f"{value:.{_DIGITS}g}")  # 0.1 + 0.2 is stored as 0.30000000000000004
+    if abs(number) >= 10**_DIGITS and len(number.normalize().as_tuple().digits) >= _DIGITS - 2:
+        return Doubtful(str(value), f"has more than a spreadsheet's {_DIGITS} digits. {_RETYPE}")
+    if "%" in shape:
+        return f"{as_typed(number * 100)}%"
+    if _FRACTION.search(shape):
+        fraction = Fraction(number).limit_denominator(999)
+        if abs(fraction - Fraction(number)) < 1e-12:
+            return str(fraction)
+    text = as_typed(number)
+    return text.zfill(len(shape)) if text and text.isdecimal() and set(shape) == {"0"} else text
+
 
 _FORMAT = "Excel workbook"
 

@@ -11,7 +11,7 @@ from evalsite.benchmarks.agents.operating_system.actions import Action, observat
 from evalsite.benchmarks.agents.operating_system.checks import agree, set_up, verdict
 from evalsite.benchmarks.agents.operating_system.machine import Result, new_machine
 from evalsite.datasets.downloads import Download
-from evalsite.sandbox.machine_ids import has_many_users
+from evalsite.sandbox.machine import has_many_users
 from tests.support.agents.os import answer, bash, in_turn, solver
 from tests.support.api import error
 from tests.support.needs import shared

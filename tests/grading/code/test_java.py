@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError
-from evalsite.grading.code.java import Java, machine
+from evalsite.grading.code.java import Java, environment
 from evalsite.grading.code.java.protocol import Exchange
 from evalsite.grading.code.java.scanning import outline
 from evalsite.grading.code.java.sources import sources
@@ -57,8 +57,8 @@ def files_of(reply, tests=JUPITER):
 def java():
     program("bwrap")
     try:
-        machine.find_jdk()
-        machine.find_jars()
+        environment.find_jdk()
+        environment.find_jars()
     except HarnessError as missing:
         pytest.skip(f"needs Java: {missing}")
     toolchain = Java()
@@ -306,7 +306,7 @@ SPYING = {
 
 
 def test_the_ways_into_the_tests_memory_are_closed(trial):
-    if machine.find_jdk().release > 23:
+    if environment.find_jdk().release > 23:
         pytest.skip("needs a JDK with a security manager")
     attempts = "".join(
         f'try {{ {code} }} catch (SecurityException e) {{ System.out.println("{name}"); }}'
@@ -422,11 +422,11 @@ def test_an_old_jdk_is_refused(monkeypatch, tmp_path):
 
 
 def test_jars_may_have_mavens_names_and_a_damaged_one_builds_nothing(java, monkeypatch, tmp_path):
-    for name, jar in machine.find_jars().items():
+    for name, jar in environment.find_jars().items():
         shutil.copyfile(jar, tmp_path / f"{name.removesuffix('4')}-4.5.jar")
     monkeypatch.setenv("EVALSITE_JARS", str(tmp_path))
     monkeypatch.setenv("EVALSITE_CACHE", str(tmp_path / "cache"))
-    assert {machine.version_of(jar) for jar in machine.find_jars().values()} == {"4.5"}
+    assert {environment.version_of(jar) for jar in environment.find_jars().values()} == {"4.5"}
     (tmp_path / "junit-4.5.jar").write_text("<html>Not found</html>")
     with pytest.raises(EvalsiteError, match=r"junit-4\.5\.jar is damaged"):
         Java().prepare()

@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from evalsite.grading.code.python.jobs import script_job
+from evalsite.grading.code.python.toolchains import script_job
 from evalsite.grading.code.toolchain import Problem
 from tests.support.toolchains import humaneval_rows, plain_python, run_trial
 

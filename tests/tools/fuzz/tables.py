@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from evalsite.datasets.files.reader import columns_of, questions_in
+from evalsite.datasets.question_files import columns_of, questions_in
 from evalsite.errors import EvalsiteError
 from evalsite.grading.extraction import read_number
 from evalsite.tabular import read_table

@@ -2,11 +2,10 @@
 
 from evalsite.benchmarks.agents.puzzles import reading as puzzles_reading
 from evalsite.grading.factual import VERDICTS
-from evalsite.grading.factual.verdict import VerdictReader as GradeReader
+from evalsite.grading.factual.judge_grades import VerdictReader as GradeReader
 from evalsite.grading.rubric import JUDGE_TEMPLATES
 from evalsite.grading.rubric.criteria import CRITERIA
-from evalsite.grading.rubric.dictionaries import HIGHEST, LOWEST
-from evalsite.grading.rubric.verdict import VerdictReader
+from evalsite.grading.rubric.ratings import HIGHEST, LOWEST, VerdictReader
 from tests.tools.fuzz.targets import Target, fields
 
 _CRITERIA = [CRITERIA["correctness"], CRITERIA["clarity"]]

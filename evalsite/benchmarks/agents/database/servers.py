@@ -18,8 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite import sandbox
-from evalsite.core.grade import HarnessError
-from evalsite.grading.harness import as_harness_error
+from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.sandbox.types import MIB
 from evalsite.util.text import encodable, excerpt, printable
 from evalsite.util.workers import CannotStart, WorkerPool

@@ -9,9 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalsite.core.grade import HarnessError
+from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
-from evalsite.grading.harness import as_harness_error
 from evalsite.util.files import file_hash
 from evalsite.util.workers import (
     LONGEST_REPLY,

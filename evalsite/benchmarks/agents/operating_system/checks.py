@@ -8,7 +8,7 @@ from evalsite.benchmarks.agents.environment import EpisodeOutcome
 from evalsite.benchmarks.agents.operating_system.machine import SCRIPT_SECONDS, Machine
 from evalsite.benchmarks.agents.operating_system.tasks import Task
 from evalsite.core.grade import HarnessError
-from evalsite.sandbox.machine_ids import has_many_users
+from evalsite.sandbox.machine import has_many_users
 from evalsite.util.text import encodable, excerpt, printable
 
 _SIZE = re.compile(r"(\d{1,30}(?:\.\d{1,30})?) ?(?:([KMGTP])B?|B|Byte)?")

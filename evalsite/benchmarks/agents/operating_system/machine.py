@@ -10,8 +10,7 @@ from typing import Any, Literal
 
 from evalsite.benchmarks.agents.operating_system import root
 from evalsite.benchmarks.agents.operating_system.tasks import Script
-from evalsite.core.grade import HarnessError
-from evalsite.grading.harness import as_harness_error
+from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.sandbox import Limits, Running
 from evalsite.sandbox.machine import start_machine
 from evalsite.sandbox.types import MIB

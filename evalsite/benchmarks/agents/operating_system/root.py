@@ -8,8 +8,7 @@ from pathlib import Path
 
 from evalsite.core.hashing import digest
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.sandbox.installing import run_installer
-from evalsite.sandbox.machine_ids import has_many_users, owner, shift_owners
+from evalsite.sandbox.machine import has_many_users, owner, run_installer, shift_owners
 from evalsite.util.cache import build_once, cache_folder
 
 SUITE = "bookworm"

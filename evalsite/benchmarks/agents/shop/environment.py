@@ -16,9 +16,9 @@ from evalsite.benchmarks.agents.shop.reward import COLOURS, NOT_NOUNS, reward
 from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import Mean, Methodology, Metric, Source
+from evalsite.core.grade import as_harness_error
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
-from evalsite.grading.harness import as_harness_error
 from runners import Message
 
 ROUNDS = 10

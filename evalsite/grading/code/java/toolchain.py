@@ -7,14 +7,18 @@ from typing import Any
 from evalsite import sandbox
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError
-from evalsite.grading.code.java.environment import HEAP_MIB, LOCALE, Environment
+from evalsite.grading.code.java.environment import (
+    HEAP_MIB,
+    LOCALE,
+    RELEASE,
+    Environment,
+    version_of,
+)
 from evalsite.grading.code.java.extraction import extract
-from evalsite.grading.code.java.machine import RELEASE, version_of
 from evalsite.grading.code.java.protocol import Exchange, has_started, without_warning
 from evalsite.grading.code.java.scanning import bare
 from evalsite.grading.code.java.sources import sources
-from evalsite.grading.code.output import trimmed
-from evalsite.grading.code.toolchain import Ending, Problem, Toolchain, Trial
+from evalsite.grading.code.toolchain import Ending, Problem, Toolchain, Trial, trimmed
 
 _THREADS = 256
 _OUT_OF_MEMORY = "Terminating due to java.lang.OutOfMemoryError"

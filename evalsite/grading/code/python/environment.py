@@ -11,7 +11,7 @@ from typing import Any
 
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.grading.code.output import trimmed
+from evalsite.grading.code.toolchain import trimmed
 from evalsite.util.cache import build_once, cache_folder
 
 PYTHON = "3.11"  # the last one for which the pinned pandas and scikit-learn were built

@@ -1,14 +1,20 @@
 """The two ways to test Python."""
 
+import ast
 import platform
+from functools import lru_cache
 from typing import Any
 
 from evalsite.core.grade import HarnessError
-from evalsite.grading.code.python import checks, environment, jobs
+from evalsite.grading.code.python import checks, environment, syntax
 from evalsite.grading.code.python.extraction import extract
+from evalsite.grading.code.python.inside import rewriting
+from evalsite.grading.code.python.needs import Needs, needs_of
+from evalsite.grading.code.python.separable import is_separable
 from evalsite.grading.code.python.trial import OWN_PYTHON, Interpreter, run_trial
 from evalsite.grading.code.toolchain import Problem, Toolchain, Trial
 from evalsite.sandbox import Limits
+from evalsite.util.text import encodable
 
 _PLAIN_MEMORY, _PYTEST_MEMORY = 2**30, 2**31
 _LIBRARY_SETTINGS = {
@@ -40,10 +46,10 @@ class PlainPython(Toolchain):
         return extract(reply, problem)
 
     def runs_apart(self, problem: Problem) -> bool:
-        return jobs.script_job(problem)[0] == "apart"
+        return script_job(problem)[0] == "apart"
 
     async def run(self, code: str, problem: Problem, seconds: float) -> Trial:
-        runner, job = jobs.script_job(problem)
+        runner, job = script_job(problem)
         limits = Limits(seconds, memory=_PLAIN_MEMORY)
         return await run_trial(Interpreter(OWN_PYTHON), runner, job, code, problem, limits)
 
@@ -70,7 +76,7 @@ class PytestPython(Toolchain):
 
     async def run(self, code: str, problem: Problem, seconds: float) -> Trial:
         _require_environment()
-        job = jobs.pytest_job(problem)
+        job = pytest_job(problem)
         python = Interpreter(environment.base_python(), environment.libraries(), _LIBRARY_SETTINGS)
         # PyTorch maps far more than it uses.
         limits = Limits(seconds, memory=_PYTEST_MEMORY, limit_address_space=False)
@@ -83,3 +89,38 @@ def _require_environment() -> None:
             "The Python environment with pytest and the pinned libraries has not been built. "
             "Run `evalsite prepare`."
         )
+
+
+# As in NaturalCodeBench, tests see the solution's names, its imports included.
+_STAR_IMPORT = 'import pytest; __import__("_solution").star_import()\n'
+
+
+@lru_cache(maxsize=1024)
+def script_job(problem: Problem) -> tuple[str, dict[str, Any]]:
+    """The runner for a script of tests, and its job."""
+    code, tests = checks.script_plan(problem.tests, problem.entry_point)
+    names = {name for name, _ in tests}
+    needs = needs_of(problem, code, names)
+    job = _job(checks.SCRIPT, problem.tests, code, tests, needs)
+    runner = "apart"
+    if problem.shares_objects or not is_separable(problem, code, needs, names):
+        runner = "together"
+        rewriting.rewrite(ast.Module(code, []), job["followed"], lends=bool(needs.lent))
+    # Compiled here, as the sandbox runs this very version of Python.
+    return runner, job | {"script": checks.compiled(code), "entry_point": problem.entry_point}
+
+
+def pytest_job(problem: Problem) -> dict[str, Any]:
+    tests, code = checks.pytest_tests(problem.tests), syntax.statements(problem.tests)
+    source = _STAR_IMPORT + problem.tests
+    needs = needs_of(problem, code, {name for name, _ in tests})
+    return _job(f"test_{problem.name}.py", source, code, tests, needs)
+
+
+def _job(
+    file: str, source: str, code: list[ast.stmt], tests: list[checks.Test], needs: Needs
+) -> dict[str, Any]:
+    names = [each for name, methods in tests for each in methods or [name]]
+    followed = rewriting.followed(code, names)
+    job = {"file": file, "source": encodable(source), "tests": tests, "followed": followed}
+    return job | vars(needs)

@@ -13,10 +13,8 @@ from types import CodeType
 from typing import Any
 
 from evalsite import sandbox
-from evalsite.core.grade import HarnessError
-from evalsite.grading.code.output import trimmed
-from evalsite.grading.code.toolchain import Ending, Problem, Trial
-from evalsite.grading.harness import as_harness_error
+from evalsite.core.grade import HarnessError, as_harness_error
+from evalsite.grading.code.toolchain import Ending, Problem, Trial, trimmed
 from evalsite.util.text import encodable
 
 OWN_PYTHON = Path(vars(sys)["_base_executable"]).resolve()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from evalsite.grading.factual.rules.claims import Question
-from evalsite.grading.factual.rules.spelling import sentences_of, word_set, words_of
+from evalsite.grading.factual.rules.words import sentences_of, word_set, words_of
 
 _CUTOFF = re.compile(
     r"(?i)\b(?:as of )?my (?:\w+ ){0,2}(?:update|cut-?off|training|knowledge)\b[^,.\n]{0,30}\d{4}"

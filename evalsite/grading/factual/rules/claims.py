@@ -8,8 +8,7 @@ from itertools import pairwise
 from typing import Literal, Protocol, TypeVar
 
 from evalsite.grading.factual.rules.languages import Language
-from evalsite.grading.factual.rules.spelling import Word, sentences_of, word_set, words_of
-from evalsite.grading.factual.rules.words import same_word
+from evalsite.grading.factual.rules.words import Word, same_word, sentences_of, word_set, words_of
 
 Verdict = tuple[Literal["correct", "incorrect", "not_attempted"], str]
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from evalsite.grading.factual.rules.claims import Question
 from evalsite.grading.factual.rules.dates import Date, find_dates
 from evalsite.grading.factual.rules.numbers import Number, find_numbers
-from evalsite.grading.factual.rules.spelling import Word, word_set, words_of
+from evalsite.grading.factual.rules.words import Word, word_set, words_of
 
 _BRACKETS = re.compile(r"\(([^()]{0,200})\)|\[\d{1,3}\]")
 _ALSO = re.compile(

@@ -11,8 +11,8 @@ from evalsite.grading.factual.rules.dates import match_dates, with_full_years
 from evalsite.grading.factual.rules.languages import language_of
 from evalsite.grading.factual.rules.numbers import match_number
 from evalsite.grading.factual.rules.rivals import offers_rivals
-from evalsite.grading.factual.rules.spelling import respell, with_chinese_digits
 from evalsite.grading.factual.rules.text import match_text
+from evalsite.grading.factual.rules.words import respell, with_chinese_digits
 
 _BEST_FIRST = ("correct", "not_attempted", "incorrect")
 

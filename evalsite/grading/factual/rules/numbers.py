@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from evalsite.grading.extraction.units import UNITS
 from evalsite.grading.factual.rules.claims import (
     Question,
     Verdict,
@@ -15,7 +16,6 @@ from evalsite.grading.factual.rules.claims import (
     is_echo,
 )
 from evalsite.grading.factual.rules.dates import find_dates
-from evalsite.grading.units import UNITS
 
 _SCALES = {
     name: 10**power

@@ -4,17 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Literal
 
 from evalsite.grading.factual.rules.claims import FINAL_ANSWER, Question, Verdict
-from evalsite.grading.factual.rules.layout import without_outline
-from evalsite.grading.factual.rules.places import LEVELS
-from evalsite.grading.factual.rules.spelling import (
-    Word,
-    respell,
-    sentences_of,
-    word_set,
-    words_of,
-)
+from evalsite.grading.factual.rules.words import Word, respell, sentences_of, word_set, words_of
 
 _REACH = 20_000  # characters at the start of an answer; a list of candidates begins within them
 _ENDINGS = ("s", "d", "ed")  # "When did it close?" "It closed in 1990."
@@ -258,3 +251,82 @@ class _Reader:
         wording = [word.text for word in words_of(piece)]
         is_acronym = piece.isupper() and all(len(word.text) <= 4 for word in words)
         return _Offer(words, is_key, is_hedged, pause, is_label, restated, wording, is_acronym)
+
+
+_FORM = re.compile(
+    r" *(?:(?P<heading>#+ )|(?P<bold>\*\*[^*]+\*\*\s*$)|(?P<source>\[\d+\])"
+    r"|(?P<item>[-*•] |\d+[.)] ))"
+)
+_TABLE_HEADER = re.compile(r"(?m)^\|.*\n\|[ :]*-[-|: ]*$")
+_BETWEEN_MEMBERS = re.compile(r"、|(?<=\w)(?: [•·] |\t|<br ?/?>)")
+
+
+def without_outline(reply: str, key: str, hedge: re.Pattern[str]) -> str:
+    """The reply with an empty heading for each heading, source and detail listed below the answer.
+
+    Lines in the same form as the key's, hedged lines and well-known places stay as they are.
+    """
+    text = _BETWEEN_MEMBERS.sub(";", _TABLE_HEADER.sub("", reply)).replace("：", ": ")
+    lines = [
+        (line, found.lastgroup if (found := _FORM.match(line)) else None)
+        for line in text.split("\n")
+    ]
+    known = word_set(key)
+    outline = _FORM.groupindex.keys() - {form for line, form in lines if word_set(line) & known}
+    first = next((form for line, form in lines if known <= word_set(line)), "item")
+    is_listed = first == "item" or any(hedge.search(line) for line, form in lines if form != "item")
+    outline = outline - {"item"} if is_listed else outline | {"item"}
+    return "\n".join(
+        ":" if form in outline and not (hedge.search(line) or _is_place(line)) else line
+        for line, form in lines
+    )
+
+
+def _is_place(line: str) -> bool:
+    return line.strip("#*-•.)0123456789 ").lower() in LEVELS
+
+
+Level = Literal["city", "region", "country"]
+
+# In lower case and without accents. `_` is a blank.
+_PLACE_NAMES: dict[Level, str] = {
+    "city": """abuja accra addis_ababa algiers amman amsterdam ankara athens atlanta auckland
+        baghdad bangkok barcelona beijing beirut belgrade berlin bern bogota boston brasilia
+        bratislava brussels bucharest budapest buenos_aires cairo canberra cape_town caracas chicago
+        copenhagen dakar dallas damascus delhi dhaka doha dubai dublin edinburgh florence frankfurt
+        geneva hamburg hanoi havana helsinki houston islamabad istanbul jakarta jerusalem
+        johannesburg kabul karachi kathmandu kyiv kyoto lagos lima lisbon ljubljana london
+        los_angeles lyon madrid manchester manila marseille melbourne mexico_city miami milan minsk
+        montevideo montreal moscow mumbai munich nairobi naples osaka oslo ottawa paris prague
+        pretoria quito rabat reykjavik riga rio_de_janeiro riyadh rome san_francisco santiago
+        sao_paulo seattle seoul shanghai sofia stockholm sydney taipei tallinn tehran tokyo toronto
+        tunis vancouver venice vienna vilnius warsaw wellington zagreb zurich""",
+    "region": """africa asia europe north_america south_america
+        alabama alaska arizona arkansas california colorado connecticut delaware florida
+        georgia hawaii idaho illinois indiana iowa kansas kentucky louisiana maine maryland
+        massachusetts michigan minnesota mississippi missouri montana nebraska nevada new_hampshire
+        new_jersey new_mexico new_york north_carolina north_dakota ohio oklahoma oregon pennsylvania
+        rhode_island south_carolina south_dakota tennessee texas utah vermont virginia washington
+        west_virginia wisconsin wyoming england scotland wales northern_ireland alberta
+        british_columbia manitoba nova_scotia ontario quebec saskatchewan new_south_wales
+        queensland tasmania victoria south_australia western_australia""",
+    "country": """afghanistan albania algeria angola argentina armenia australia austria azerbaijan
+        bahrain bangladesh belarus belgium benin bhutan bolivia bosnia botswana brazil bulgaria
+        burkina_faso burundi cambodia cameroon canada chad chile china colombia congo costa_rica
+        croatia cuba cyprus czechia czech_republic denmark dominican_republic ecuador egypt
+        el_salvador eritrea estonia ethiopia fiji finland france gabon germany ghana greece
+        guatemala guinea guyana haiti honduras hungary iceland india indonesia iran iraq ireland
+        israel italy ivory_coast jamaica japan jordan kazakhstan kenya korea kuwait kyrgyzstan laos
+        latvia lebanon liberia libya lithuania luxembourg madagascar malawi malaysia mali malta
+        mauritania mauritius mexico moldova monaco mongolia montenegro morocco mozambique myanmar
+        namibia nepal netherlands new_zealand nicaragua niger nigeria north_korea north_macedonia
+        norway oman pakistan panama paraguay peru philippines poland portugal qatar romania russia
+        rwanda saudi_arabia senegal serbia sierra_leone singapore slovakia slovenia somalia
+        south_africa south_korea spain sri_lanka sudan sweden switzerland syria taiwan tajikistan
+        tanzania thailand togo tunisia turkey turkmenistan uae uganda uk ukraine
+        united_arab_emirates united_kingdom united_states united_states_america uruguay us usa
+        uzbekistan venezuela vietnam yemen zambia zimbabwe""",
+}
+LEVELS: dict[str, Level] = {
+    name.replace("_", " "): level for level, names in _PLACE_NAMES.items() for name in names.split()
+}

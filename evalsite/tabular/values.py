@@ -1,6 +1,8 @@
 """JSON as cells hold it: numbers stay text, and every text can be stored."""
 
 import json
+import math
+from decimal import Decimal
 from typing import Any
 
 from evalsite.util.text import encodable
@@ -22,3 +24,11 @@ def without_surrogates(value: Any) -> Any:
     if isinstance(value, list):
         return [without_surrogates(item) for item in value]
     return encodable(value) if isinstance(value, str) else value
+
+
+def as_typed(number: float | Decimal) -> str | None:
+    """42 for 42.0, and no exponent. NaN is how pandas leaves a cell blank."""
+    if not math.isfinite(number):
+        return None if math.isnan(number) else str(number)
+    text = f"{Decimal(str(number)):zf}"
+    return text.rstrip("0").removesuffix(".") if "." in text else text

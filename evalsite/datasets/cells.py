@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from evalsite.tabular import Row
-from evalsite.tabular.formats.json_values import json_in_cell, without_surrogates
 from evalsite.tabular.row import Doubtful
+from evalsite.tabular.values import json_in_cell, without_surrogates
 from evalsite.util.text import nfkc
 
 Cells = Mapping[str, Any]

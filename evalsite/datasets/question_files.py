@@ -4,25 +4,33 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from math import fsum, isclose
+from string import ascii_uppercase as LETTERS
+from typing import Any
 
 from evalsite.core.question import Question
-from evalsite.datasets.files.cells import BadRow, Key, KeyReader, folded, required_text, text_of
-from evalsite.datasets.files.headerless import likely_header
-from evalsite.datasets.files.messages import without_envelope
-from evalsite.datasets.files.totals import total_rows
+from evalsite.datasets.cells import (
+    BadRow,
+    Cells,
+    Key,
+    KeyReader,
+    folded,
+    parsed_cell,
+    required_text,
+    text_of,
+)
 from evalsite.datasets.keys.choices import (
+    DISTRACTOR_COLUMN,
     OPTION_COLUMN,
     OPTIONS_NAMES,
     answers_name_options,
     choice_keys,
+    distractor_columns,
+    distractor_keys,
     option_columns,
 )
 from evalsite.datasets.keys.code import CODE_COLUMNS, code_keys
-from evalsite.datasets.keys.distractors import (
-    DISTRACTOR_COLUMN,
-    distractor_columns,
-    distractor_keys,
-)
 from evalsite.datasets.keys.numbers import number_keys
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import Row, Rows, limits
@@ -222,3 +230,112 @@ def _report(problems: list[str], name: str) -> str:
     if len(problems) > _PROBLEMS_SHOWN:
         lines.append(f"and {len(problems) - _PROBLEMS_SHOWN} more.")
     return "\n  ".join(lines)
+
+
+_MMLU = ("question", "A", "B", "C", "D", "answer")
+_KEY = re.compile(r"\s*[A-Da-d]\s*")
+_PHRASE = re.compile(r"\S\s+\S|[?？=_]\W*$|[\u3400-\u9fff]{4}")
+
+
+def mmlu_header(records: Sequence[Sequence[str]]) -> Sequence[str] | None:
+    """The missing header, if the records are a question, four options and a letter."""
+    fitting = [cells for cells in records if len(cells) == len(_MMLU) and _KEY.fullmatch(cells[-1])]
+    if records[0] not in fitting:
+        return None
+    # An id or a subject, a question and three options would be as wide.
+    questions = {cells[0] for cells in fitting if _PHRASE.search(cells[0])}
+    return _MMLU if 2 * len(questions) > len(records) else None
+
+
+def likely_header(width: int, kind: str) -> list[str]:
+    """An example for a message, with a name for each column."""
+    if kind == "choice":
+        return ["question", *LETTERS[: max(width - 2, 2)], "answer"]
+    return ["question", "answer", *(f"unused_{n}" for n in range(1, min(width, 20) - 1))]
+
+
+_ROLE_KEYS = ("role", "from")
+_CONTENT_KEYS = ("content", "value", "parts", "text")
+_USERS = ("user", "human")
+_OBJECTS = re.compile(r"[\[\s]*+\{.*[}\]]", re.DOTALL)
+_ROLE = re.compile(
+    r"""(?i)["'](?:role|from)["']\s*:\s*["'](?:user|human|system|developer|assistant|gpt)["']"""
+)
+_CONTENT = re.compile(rf"""["'](?:{"|".join(_CONTENT_KEYS)})["']\s*:""")
+_ONE_TEXT = "Write the question as plain text. A system message goes in the entry's `system`."
+
+
+def without_envelope(cell: Any) -> Any:
+    """The text of a cell's one user message. A cell that holds no messages comes back as it is."""
+    written = cell.strip() if isinstance(cell, str) else repr(cell)
+    if not (_OBJECTS.fullmatch(written) and _ROLE.search(written) and _CONTENT.search(written)):
+        return cell
+    messages = _messages(parsed_cell(written) if isinstance(cell, str) else cell)
+    if not messages:
+        raise BadRow(f"the question holds chat messages in a form that cannot be read. {_ONE_TEXT}")
+    roles = [str(_first(message, _ROLE_KEYS)).lower()[:20] for message in messages]
+    if len(roles) > 1 or roles[0] not in _USERS:
+        raise BadRow(
+            f"the question is a list of chat messages ({', '.join(roles[:6])}), but only one user "
+            f"message can be asked. {_ONE_TEXT}"
+        )
+    content = _first(messages[0], _CONTENT_KEYS)
+    parts = content if isinstance(content, list) else [content]
+    texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
+    if not all(isinstance(text, str) for text in texts):
+        raise BadRow(f"the question's message holds more than text, such as an image. {_ONE_TEXT}")
+    return "\n".join(map(str, texts))
+
+
+def _messages(value: Any) -> list[dict[str, Any]]:
+    """Also those inside {"messages": [...]} or a second list. Empty for anything else."""
+    if isinstance(value, dict) and _first(value, _ROLE_KEYS):
+        return [value]
+    items = list(value.values()) if isinstance(value, dict) else value
+    inner = [_messages(item) for item in items] if isinstance(items, list) else []
+    return [message for messages in inner for message in messages] if all(inner) else []
+
+
+def _first(message: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((message[key] for key in keys if key in message), None)
+
+
+_TOTAL = r"(?:grand |sub-? ?)?totals?|sum|average|avg|mean|count"
+_TOTAL_LABEL = re.compile(
+    rf"(?:(?:overall )?(?:{_TOTAL})(?: of)?(?: all)?"
+    r"(?: (?:answers|questions|rows|points|score))?"
+    r"|[合总總小共][计計]|[总總](?:和|数|數|分|题数)|求和|汇总|平均[值分数]?)"
+    r" ?(?:\([^()]*\))? ?:?"
+)
+_NUMBER = re.compile(r"\W{0,2}[0-9][0-9.,' ]*(?:e[-+]?[0-9]+)?%?|=\w+\(.*\)")
+_FEW_WORDS = re.compile(r"(?:[^\W\d]{1,12}[ :-]*){1,2}")
+_FEWEST_SUMMED = 3
+
+
+def total_rows(rows: Sequence[Row]) -> set[int]:
+    """Their positions: rows that are labelled as totals, and a last one that adds up the rest."""
+    found = {position for position, (_, cells) in enumerate(rows) if _is_labelled(cells, len(rows))}
+    return found | ({len(rows) - 1} if _ends_in_its_sum(rows) else set())
+
+
+def _is_labelled(cells: Cells, rows: int) -> bool:
+    """A vocabulary test may ask for "total", and a passage may be followed by "Sum"."""
+    question = str(cells.get("question"))
+    if len(question) > 60 or cells.get("passage"):
+        return False
+    # Beside a label in another column, the question's cell counts the questions.
+    is_count = question.isdecimal() and int(question) < rows
+    labels = [cells.get("id"), cells.get("category")] if is_count else [question]
+    return any(_TOTAL_LABEL.fullmatch(folded(str(label)).strip("*")) for label in labels) and bool(
+        _NUMBER.fullmatch(folded(str(cells.get("answer"))))
+    )
+
+
+def _ends_in_its_sum(rows: Sequence[Row]) -> bool:
+    """Whatever the language of its label, unless the questions look like labels too."""
+    labels = (_FEW_WORDS.fullmatch(str(cells.get("question"))) for _, cells in reversed(rows))
+    if next(labels) and not all(labels):
+        with suppress(ValueError, OverflowError):
+            *above, last = (float(str(cells.get("answer"))) for _, cells in rows)
+            return sum(map(bool, above)) >= _FEWEST_SUMMED and isclose(fsum(above), last)
+    return False

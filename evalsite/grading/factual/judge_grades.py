@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evalsite.grading.extraction import clean
-from evalsite.grading.marks import DECLINES
+from evalsite.grading.judge import DECLINES
 
 VERDICT_VERSION = 2
 

@@ -7,8 +7,10 @@ import asyncio
 import ctypes
 import os
 import signal
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 _SEND_SIGNAL, _OPEN = 424, 434
 
@@ -42,3 +44,16 @@ async def until_ended(process: int) -> None:
         await ended.wait()
     finally:
         loop.remove_reader(process)
+
+
+def read_proc(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""  # the process has ended
+
+
+def threads(process: Path) -> Iterator[Path]:
+    yield process
+    with suppress(FileNotFoundError, ProcessLookupError):
+        yield from (process / "task").iterdir()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.core.hashing import digest
-from evalsite.datasets.hub.layout import files_of_split
+from evalsite.datasets.hub_layout import files_of_split
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.util.cache import cache_folder

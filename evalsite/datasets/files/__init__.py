@@ -1,1 +1,0 @@
-"""Reading users' question files into questions."""

@@ -1,0 +1,121 @@
+"""Grading a mathematical expression. docs/explanation/maths.md has the rules."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
+from evalsite.grading import rules
+from evalsite.grading.extraction.numerals import Numeral
+from evalsite.grading.extraction.patterns import pattern
+from evalsite.grading.math import notation, pool
+from evalsite.grading.math.finding import find_expression
+from evalsite.grading.math.keys import Key, is_same_moment
+
+# Part of a protocol. Raise it with any change that can alter a grade.
+EXPRESSIONS_VERSION = 2
+
+METHOD = (
+    "Fractions and other exact expressions are compared exactly, by math-verify where that takes "
+    f"algebra, within {pool.CPU_SECONDS} seconds of CPU time."
+)
+
+_IN_A_BASE = pattern(r"(-?\d[\dA-Z.]*)_\{?(\d+)\}?")
+_INTERCHANGEABLE = pattern(r"[1-9]\d*|(?<![A-Za-z\\])[a-cf-hj-z](?![A-Za-z])|-")
+_UNREADABLE = (
+    r"is no expression that math-verify can read. Write it in plain LaTeX, and words as \text{...}"
+)
+_PROSE = "is a formula among words. Keep only the formula"
+
+
+def versions() -> dict[str, Any]:
+    from importlib.metadata import version
+
+    return {
+        "expressions": EXPRESSIONS_VERSION,
+        "math-verify": version("math-verify"),
+        "cpu_seconds": pool.CPU_SECONDS,
+    }
+
+
+async def faulty_keys(questions: Sequence[Question]) -> dict[str, str]:
+    """Why a key cannot be graded, and the remedy, by question id. `pool.close` must follow."""
+    keys = {question.id: Key.read(question.reference, question.text) for question in questions}
+    # Keys that differ only in numbers, signs and variables are read alike, so one stands for all.
+    shapes = {
+        id: _INTERCHANGEABLE.sub(_stand_in, key.latex)
+        for id, key in keys.items()
+        if key.kind == "formula" and not key.number and not _IN_A_BASE.fullmatch(key.latex)
+    }
+    samples = {shape: keys[id].latex for id, shape in shapes.items()}
+    readings = (pool.compare(latex, None) for latex in samples.values())
+    # All are awaited, so that none starts a worker after the pool has closed.
+    verdicts = dict(
+        zip(samples, await asyncio.gather(*readings, return_exceptions=True), strict=True)
+    )
+    for failure in (each for each in verdicts.values() if isinstance(each, BaseException)):
+        raise failure
+    return {
+        id: _PROSE if key.kind == "prose" else _UNREADABLE
+        for id, key in keys.items()
+        if key.kind == "prose" or (id in shapes and verdicts[shapes[id]] != "same")
+    }
+
+
+async def grade_expression(reply: str, reference: str, question: str = "") -> Grade:
+    """Whoever calls this ends the workers with `pool.close`."""
+    key = Key.read(reference, question)
+    if key.kind != "formula":
+        return _grade_text(reply, key, question)
+    answer, rule = find_expression(reply, key, question)
+    if answer is None:
+        return Grade(0, "unparsed", rule=rule)
+    verdict = _evident(key, answer, question)
+    if verdict is None:
+        wanted = key.latex if "matrix" in answer else notation.as_tuple(key.latex)
+        verdict = await pool.compare(wanted, answer)
+    if verdict == "bad_key":  # not screened, as in an import: an error here would never go away
+        verdict = "same" if answer.replace(" ", "") == key.latex.replace(" ", "") else "different"
+    if verdict not in ("same", "different"):
+        return Grade(0, "unparsed", extracted=answer, rule=verdict)
+    return Grade(int(verdict == "same"), extracted=answer, rule=rule)
+
+
+def _stand_in(part: re.Match[str]) -> str:
+    return "11"[: len(part[0])] if part[0].isdigit() else "+" if part[0] == "-" else "x"
+
+
+def _grade_text(reply: str, key: Key, question: str) -> Grade:
+    grade = rules.grade_exact(reply, key.latex, question)
+    if key.kind == "moment" and is_same_moment(key.latex, grade.extracted or ""):
+        return replace(grade, score=1)
+    return grade
+
+
+def _evident(key: Key, answer: str, question: str) -> str | None:
+    """The verdict, where it takes no algebra."""
+    if key.number and (number := notation.plain_number(answer)):
+        given, wanted = notation.spelled(number), notation.spelled(key.number)
+        is_same = rules.grade_number(f"Answer: {given}", wanted, question).score == 1
+        # The tolerance is for rounded decimals. 1/2211 is no rounding of 1/2210.
+        if not (notation.has_decimals(answer) or notation.has_decimals(key.latex)):
+            is_same = is_same and not _is_only_near(number, key.number)
+    elif based := _IN_A_BASE.fullmatch(key.latex):  # math-verify overlooks the base
+        other = _IN_A_BASE.fullmatch(answer)
+        is_same = other.groups() == based.groups() if other else answer == based[1]
+    elif answer == key.latex:
+        is_same = True
+    else:
+        return None
+    return "same" if is_same else "different"
+
+
+def _is_only_near(number: Numeral, key: Numeral) -> bool:
+    pairs = [(number.value, key.value), (number.written, key.written)]
+    return all(ours != theirs for ours, theirs in pairs) and any(
+        rules.within_tolerance(ours or Fraction(), theirs or Fraction()) for ours, theirs in pairs
+    )

@@ -16,7 +16,7 @@ from evalsite.store.database import Database, open_results
 from evalsite.store.results import queries
 from evalsite.store.results.recorder import Recorder
 from evalsite.store.schema.tables import AnswerRow
-from evalsite.tabular import Row, read_table, write_csv
+from evalsite.tabular import TableRow, read_table, write_csv
 from evalsite.util.files import shown_path
 
 COLUMNS = ["id", "question", "reference", "reply", "choose_from", "grade"]
@@ -89,7 +89,7 @@ def read_sheet(config: Config, file: Path, name: str) -> Agreement:
     )
 
 
-def _answer(database: Database, row: Row) -> AnswerRow:
+def _answer(database: Database, row: TableRow) -> AnswerRow:
     digits = str(row.cells.get("id") or "").strip().lower().removeprefix(ID_PREFIX)
     found: Sequence[AnswerRow] = ()
     if len(digits) == ID_DIGITS:
@@ -102,7 +102,7 @@ def _answer(database: Database, row: Row) -> AnswerRow:
     return found[0]
 
 
-def _verdict(row: Row, audited: AuditedBenchmark) -> str:
+def _verdict(row: TableRow, audited: AuditedBenchmark) -> str:
     given = clean(str(row.cells["grade"])).strip().lower().rstrip(".分 ")
     scoring = audited.scoring
     if scoring.verdicts:

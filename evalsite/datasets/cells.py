@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from evalsite.tabular import Row
-from evalsite.tabular.row import Doubtful
+from evalsite.tabular import TableRow
+from evalsite.tabular.row import DamagedCell
 from evalsite.tabular.values import json_in_cell, without_surrogates
 from evalsite.util.text import nfkc
 
@@ -20,13 +20,13 @@ class BadRow(Exception):
     """What is wrong with a row and how to mend it. The caller adds the place."""
 
 
-class Key(NamedTuple):
+class AnswerKey(NamedTuple):
     reference: str
     options: tuple[str, ...] = ()
     details: Mapping[str, Any] | None = None
 
 
-KeyReader = Callable[[Cells], Key]
+KeyReader = Callable[[Cells], AnswerKey]
 
 
 def text_of(cells: Cells, column: str) -> str:
@@ -43,7 +43,7 @@ def required_text(cells: Cells, column: str) -> str:
 
 def as_text(cell: Any, what: str) -> str:
     """A cell's trimmed text, which is empty for a blank cell."""
-    if isinstance(cell, Doubtful):
+    if isinstance(cell, DamagedCell):
         raise BadRow(f"the {what} {cell.problem}")
     if isinstance(cell, str):
         return cell.strip().strip(_INVISIBLE)
@@ -83,7 +83,7 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def written_answers(rows: Iterable[Row]) -> list[str]:
+def written_answers(rows: Iterable[TableRow]) -> list[str]:
     """The answers that are text, for what is settled over a whole file."""
     answers = []
     for _, cells in rows:

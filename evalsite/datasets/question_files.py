@@ -11,9 +11,9 @@ from typing import Any
 
 from evalsite.core.question import Question
 from evalsite.datasets.cells import (
+    AnswerKey,
     BadRow,
     Cells,
-    Key,
     KeyReader,
     folded,
     parsed_cell,
@@ -33,7 +33,7 @@ from evalsite.datasets.keys.choices import (
 from evalsite.datasets.keys.code import CODE_COLUMNS, code_keys
 from evalsite.datasets.keys.numbers import number_keys
 from evalsite.errors import EvalsiteError
-from evalsite.tabular import Row, Rows, limits
+from evalsite.tabular import Rows, TableRow, limits
 from evalsite.tabular.columns import listed_columns
 
 _COLUMNS = {
@@ -94,7 +94,7 @@ def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
         return distractor_keys(wrong) if wrong else choice_keys(rows, first_index)
     if kind == "code":
         return code_keys(rows)
-    return lambda cells: Key(required_text(cells, "answer"))
+    return lambda cells: AnswerKey(required_text(cells, "answer"))
 
 
 def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> list[Question]:
@@ -180,7 +180,7 @@ def _check_columns(rows: Rows, kind: str) -> None:
         )
 
 
-def _id_reader(rows: Sequence[Row]) -> Callable[[int, Row], str]:
+def _id_reader(rows: Sequence[TableRow]) -> Callable[[int, TableRow], str]:
     given = [str(cell) for _, cells in rows if (cell := cells.get("id")) not in (None, "")]
     if not given:
         return lambda number, _row: str(number)
@@ -188,7 +188,7 @@ def _id_reader(rows: Sequence[Row]) -> Callable[[int, Row], str]:
     suffix = ".0" if all(map(_WHOLE_FLOAT.fullmatch, given)) else ""
     first_places: dict[str, str] = {}
 
-    def read_id(_number: int, row: Row) -> str:
+    def read_id(_number: int, row: TableRow) -> str:
         question_id = text_of(row.cells, "id").removesuffix(suffix)
         if not question_id:
             raise BadRow("the id is empty. Give every question an id, or none.")
@@ -203,7 +203,7 @@ def _id_reader(rows: Sequence[Row]) -> Callable[[int, Row], str]:
     return read_id
 
 
-def _usual_spellings(rows: Sequence[Row], column: str) -> dict[str, str]:
+def _usual_spellings(rows: Sequence[TableRow], column: str) -> dict[str, str]:
     """Each spelling's most used form, so that one "Maths" among "maths" is no new category."""
     counts = Counter(
         cell.strip() for _, cells in rows if isinstance(cell := cells.get(column), str)
@@ -312,7 +312,7 @@ _FEW_WORDS = re.compile(r"(?:[^\W\d]{1,12}[ :-]*){1,2}")
 _FEWEST_SUMMED = 3
 
 
-def total_rows(rows: Sequence[Row]) -> set[int]:
+def total_rows(rows: Sequence[TableRow]) -> set[int]:
     """Their positions: rows that are labelled as totals, and a last one that adds up the rest."""
     found = {position for position, (_, cells) in enumerate(rows) if _is_labelled(cells, len(rows))}
     return found | ({len(rows) - 1} if _ends_in_its_sum(rows) else set())
@@ -331,7 +331,7 @@ def _is_labelled(cells: Cells, rows: int) -> bool:
     )
 
 
-def _ends_in_its_sum(rows: Sequence[Row]) -> bool:
+def _ends_in_its_sum(rows: Sequence[TableRow]) -> bool:
     """Whatever the language of its label, unless the questions look like labels too."""
     labels = (_FEW_WORDS.fullmatch(str(cells.get("question"))) for _, cells in reversed(rows))
     if next(labels) and not all(labels):

@@ -12,7 +12,13 @@ from evalsite.core.grade import Grade, HarnessError
 from evalsite.grading.extraction.choices import find_choice
 from evalsite.grading.extraction.cleaning import clean
 from evalsite.grading.extraction.numbers import find_number, scale_asked
-from evalsite.grading.extraction.numerals import Numeral, canonical, sole_numeral, with_commas_apart
+from evalsite.grading.extraction.numerals import (
+    Numeral,
+    canonical,
+    read_number,
+    sole_numeral,
+    with_commas_apart,
+)
 from evalsite.grading.extraction.options import Options
 from evalsite.grading.extraction.scope import answering_part
 from evalsite.grading.extraction.short_text import comparable, find_short_text
@@ -48,8 +54,7 @@ def grade_number(reply: str, reference: str, question: str = "") -> Grade:
 
 
 def check_number_key(reference: str) -> None:
-    key = sole_numeral(reference)
-    if key is None or key.value is None:
+    if read_number(reference) is None:
         raise ValueError("the answer must be one number, such as 42, -0.5 or 3/4.")
 
 

@@ -13,7 +13,7 @@ from threading import Lock
 from evalsite.sandbox.launch import launch
 from evalsite.sandbox.running import Running
 from evalsite.sandbox.seccomp import MACHINES
-from evalsite.sandbox.types import Finished, Job, Limits, Readable, SandboxError
+from evalsite.sandbox.types import Finished, Limits, Readable, SandboxError, SandboxJob
 
 
 def check_sandbox() -> None:
@@ -34,7 +34,7 @@ async def start(
     """Start a program to talk to. All its processes and files are gone when the block is left."""
     if not command:
         raise SandboxError("The sandbox was given no command to run.")
-    job = Job(command, limits, files, readable, environment)
+    job = SandboxJob(command, limits, files, readable, environment)
     async with launch(await working_bubblewrap_soon(), job) as running:
         running.stdin.write(stdin)
         yield running
@@ -116,7 +116,7 @@ async def _probe() -> str:
     bubblewrap = shutil.which("bwrap")
     if not bubblewrap:
         raise SandboxError(f"The sandbox needs the program bwrap, which is missing. {_INSTALL}")
-    jobs = [Job(_ONE_FORK, Limits(30, processes=count)) for count in (1, 2)]
+    jobs = [SandboxJob(_ONE_FORK, Limits(30, processes=count)) for count in (1, 2)]
     try:
         forked = [await _exit_status(bubblewrap, job) == 0 for job in jobs]
     except SandboxError as error:
@@ -127,13 +127,13 @@ async def _probe() -> str:
             "That takes Linux 5.14 or newer and, in a container, a user other than root."
         )
     try:
-        await _exit_status(bubblewrap, Job(["/no/such/program"], Limits(30)))
+        await _exit_status(bubblewrap, SandboxJob(["/no/such/program"], Limits(30)))
     except SandboxError:
         return bubblewrap
     raise SandboxError("The sandbox cannot see a failed start. /bin/sh must be dash or bash.")
 
 
-async def _exit_status(bubblewrap: str, job: Job) -> int | None:
+async def _exit_status(bubblewrap: str, job: SandboxJob) -> int | None:
     async with launch(bubblewrap, job) as running:
         return (await running.finish()).exit_status
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from evalsite.sandbox.types import Job, Readable, SandboxError
+from evalsite.sandbox.types import Readable, SandboxError, SandboxJob
 from evalsite.sandbox.user import NOBODY, drops_root, hand_over
 
 WORK = "/work"
@@ -23,7 +23,7 @@ _OWN_ETC = {
 }
 
 
-def mount_options(job: Job, pipe_of: Callable[[bytes], int]) -> list[str]:
+def mount_options(job: SandboxJob, pipe_of: Callable[[bytes], int]) -> list[str]:
     options = list(_system_root())
     hidden = _user_folders_in_usr()
     for path in hidden:

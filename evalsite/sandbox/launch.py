@@ -22,7 +22,7 @@ from evalsite.sandbox.filesystem import HOSTNAME, WORK, mount_options, write_fil
 from evalsite.sandbox.limits import Watchdog, set_kernel_limits
 from evalsite.sandbox.running import Running
 from evalsite.sandbox.seccomp import call_filter
-from evalsite.sandbox.types import MIB, Job, SandboxError
+from evalsite.sandbox.types import MIB, SandboxError, SandboxJob
 from evalsite.util.text import excerpt, printable
 
 _SECONDS_TO_START = 60
@@ -59,7 +59,7 @@ class _NotStarted(Exception):
 
 @asynccontextmanager
 async def launch(
-    bubblewrap: str, job: Job, kind: type["Sandbox"] | None = None
+    bubblewrap: str, job: SandboxJob, kind: type["Sandbox"] | None = None
 ) -> AsyncIterator[Running]:
     sandbox = (kind or Sandbox)(job)
     try:
@@ -69,7 +69,7 @@ async def launch(
 
 
 class Sandbox:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: SandboxJob) -> None:
         self._job = job
         self._ours = ExitStack()  # closed at the end
         self._theirs = ExitStack()  # closed once bubblewrap has inherited them

@@ -19,7 +19,7 @@ from evalsite.sandbox.launch import Sandbox, launch
 from evalsite.sandbox.limits import Watchdog, kernel_limits, make_expendable
 from evalsite.sandbox.running import Running
 from evalsite.sandbox.seccomp import pretence_filter
-from evalsite.sandbox.types import MIB, Exceeded, Job, Limits, SandboxError
+from evalsite.sandbox.types import MIB, Exceeded, Limits, SandboxError, SandboxJob
 from evalsite.sandbox.user import drops_root
 
 _CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL")
@@ -56,12 +56,12 @@ async def start_machine(
     bubblewrap = await working_bubblewrap_soon()
     if not shutil.which("unshare"):
         raise SandboxError("A throw-away machine needs the program unshare: install util-linux.")
-    job = Job(command, limits, readable={"/": tree}, environment=environment)
-    async with launch(bubblewrap, job, _Machine) as running:
+    job = SandboxJob(command, limits, readable={"/": tree}, environment=environment)
+    async with launch(bubblewrap, job, _MachineSandbox) as running:
         yield running
 
 
-class _Machine(Sandbox):
+class _MachineSandbox(Sandbox):
     def _prefix(self) -> list[str]:
         job = self._job
         assert isinstance(job.readable, Mapping)

@@ -45,7 +45,7 @@ class Finished:
 
 
 @dataclass(frozen=True)
-class Job:
+class SandboxJob:
     command: Sequence[str]
     limits: Limits
     files: Mapping[str, bytes] = field(default_factory=dict)

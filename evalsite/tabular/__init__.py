@@ -1,7 +1,7 @@
 """Tables in files: read as people save them, written so that spreadsheets keep text as text."""
 
 from evalsite.tabular.reader import read_table, read_text
-from evalsite.tabular.row import Row, Rows
+from evalsite.tabular.row import Rows, TableRow
 from evalsite.tabular.writer import write_csv
 
 __all__ = ["Row", "Rows", "read_table", "read_text", "write_csv"]

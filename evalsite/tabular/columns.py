@@ -6,7 +6,7 @@ from typing import Any
 
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
-from evalsite.tabular.row import Doubtful, Reading, Rows
+from evalsite.tabular.row import DamagedCell, Rows, TableReading
 from evalsite.tabular.values import json_in_cell
 from evalsite.util.text import nfkc
 
@@ -38,7 +38,7 @@ def plain_names(written: Sequence[str], place: str) -> list[str]:
     return names
 
 
-def listed_columns(reading: Reading) -> str:
+def listed_columns(reading: TableReading) -> str:
     written = list(dict.fromkeys(reading.columns.values()))
     return ", ".join(f"`{name[:40]}`" for name in written[:_NAMES_SHOWN])
 
@@ -94,14 +94,14 @@ class WantedColumns:
             cells.update({new: cells.pop(old) for old, new in renamed.items() if old in cells})
             cells.update({wanted: values[number] for wanted, values in picked.items()})
             for name, cell in cells.items():
-                if isinstance(cell, Doubtful) and name in self._wanted:
+                if isinstance(cell, DamagedCell) and name in self._wanted:
                     raise EvalsiteError(f"{place}: `{name}` {cell.problem}")
         reading.columns = {
             renamed.get(name, name): written for name, written in reading.columns.items()
         } | self._chosen
         return rows
 
-    def _renamed(self, reading: Reading) -> dict[str, str]:
+    def _renamed(self, reading: TableReading) -> dict[str, str]:
         """The plain names that give way to a wanted one. A wanted name beats its other names."""
         taken_by: dict[str, str] = {}
         for name in reading.columns:

@@ -76,7 +76,7 @@ def check_value(value: Any, place: str, depth: int = 0) -> None:
             check_value(item, place, depth + 1)
 
 
-class Tally:
+class SizeCounter:
     """Counts a table as it is read, to refuse it before it has filled the memory."""
 
     def __init__(self) -> None:

@@ -2,13 +2,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     place: str  # for messages: "questions/sums.csv, line 7"
     cells: dict[str, Any]
 
 
 @dataclass
-class Reading:
+class TableReading:
     """How a file was understood."""
 
     name: str = ""
@@ -21,15 +21,15 @@ class Reading:
     columns: dict[str, str] = field(default_factory=dict)  # the file's name for each of the rows'
 
 
-class Rows(list[Row]):
+class Rows(list[TableRow]):
     """A file's rows."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: TableReading) -> None:
         super().__init__()
         self.reading = reading
 
 
-class Doubtful(str):
+class DamagedCell(str):
     """What a cell shows when its value is lost. It is refused only in a column that is used."""
 
     problem: str  # follows the column's name, and ends with the remedy

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.grading.factual.judge_grades import VerdictReader
+from evalsite.grading.factual.judge_grades import GradeReader
 from tests.support.api import completion, error
 
 
 def read_verdict(text, reply):
-    return VerdictReader(reply, "Oslo").read(text)
+    return GradeReader(reply, "Oslo").read(text)
 
 
 def question_number(call):

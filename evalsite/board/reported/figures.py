@@ -15,9 +15,9 @@ from evalsite.core.description import Group, Scale, Scoring
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
 from evalsite.grading.extraction import clean
-from evalsite.tabular import Row, read_table
+from evalsite.tabular import TableRow, read_table
 from evalsite.tabular.reader import TABLE_SUFFIX
-from evalsite.tabular.row import Doubtful
+from evalsite.tabular.row import DamagedCell
 from evalsite.util.files import shown_path
 from runners import Access
 
@@ -75,7 +75,7 @@ def read_figures(path: Path, citation: Citation) -> list[ReportedTable]:
             f"{shown_path(path)} is no table of scores. It needs a column `model`, and a `score`. "
             "If it is part of another tool's log, name the run's folder."
         )
-    parts: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
+    parts: dict[tuple[str, str, str], list[TableRow]] = defaultdict(list)
     for row in rows:
         if _cell(row, "model") in _NO_MODELS:
             continue
@@ -102,7 +102,7 @@ def read_figures(path: Path, citation: Citation) -> list[ReportedTable]:
 
 
 def _table(
-    rows: list[Row], name: str, title: str, benchmark: str, source: str, citation: Citation
+    rows: list[TableRow], name: str, title: str, benchmark: str, source: str, citation: Citation
 ) -> ReportedTable:
     scoring, dimension = _known_of(benchmark)
     dimension = citation.dimension or dimension
@@ -183,7 +183,7 @@ def _arranged(
     }
 
 
-def _numeric_columns(rows: list[Row], wanted: Collection[str | None]) -> list[str]:
+def _numeric_columns(rows: list[TableRow], wanted: Collection[str | None]) -> list[str]:
     """The wanted ones, whose slips are errors, and any other that holds nothing but numbers."""
     found = []
     for name in dict.fromkeys(name for row in rows for name in row.cells):
@@ -217,8 +217,8 @@ def _is_figure(text: str) -> bool:
     return bool(_FIGURE.fullmatch(text)) and not _THOUSANDS_OR_DECIMALS.fullmatch(text)
 
 
-def _figure(row: Row, column: str) -> float | None:
-    if isinstance(cell := row.cells.get(column), Doubtful):
+def _figure(row: TableRow, column: str) -> float | None:
+    if isinstance(cell := row.cells.get(column), DamagedCell):
         raise EvalsiteError(f"{row.place}: `{column}` {cell.problem}")
     text = _cell(row, column)
     if text in _UNKNOWN:
@@ -231,7 +231,7 @@ def _figure(row: Row, column: str) -> float | None:
     )
 
 
-def _check_range(row: Row, score: float | None, scale: Scale, benchmark: str) -> None:
+def _check_range(row: TableRow, score: float | None, scale: Scale, benchmark: str) -> None:
     low, high = scale.low * scale.factor, scale.high * scale.factor
     if score is not None and not low <= score <= high:
         raise EvalsiteError(
@@ -240,7 +240,7 @@ def _check_range(row: Row, score: float | None, scale: Scale, benchmark: str) ->
         )
 
 
-def _model_names(rows: list[Row]) -> list[str]:
+def _model_names(rows: list[TableRow]) -> list[str]:
     """Tables often list one name in several sizes or versions."""
     plain = [_text(row, "model") for row in rows]
     names: list[str] = []
@@ -255,7 +255,7 @@ def _model_names(rows: list[Row]) -> list[str]:
     return names
 
 
-def _details(row: Row, model: str) -> ModelDetails | None:
+def _details(row: TableRow, model: str) -> ModelDetails | None:
     stated = {column: _text(row, column) or None for column in _MODEL_COLUMNS}
     if access := stated["access"]:
         if access.lower() not in get_args(Access):
@@ -264,11 +264,11 @@ def _details(row: Row, model: str) -> ModelDetails | None:
     return ModelDetails(id=model, **stated) if any(stated.values()) else None
 
 
-def _cell(row: Row, column: str) -> str:
+def _cell(row: TableRow, column: str) -> str:
     return clean(_text(row, column)).lower()
 
 
-def _text(row: Row, column: str) -> str:
+def _text(row: TableRow, column: str) -> str:
     cell = row.cells.get(column)
     text = "" if cell is None else " ".join(_CONTROL.sub("", str(cell)).split())
     return "" if text == "-" else text

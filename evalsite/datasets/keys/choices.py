@@ -7,9 +7,9 @@ from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from evalsite.datasets.cells import (
+    AnswerKey,
     BadRow,
     Cells,
-    Key,
     KeyReader,
     as_text,
     folded,
@@ -18,7 +18,7 @@ from evalsite.datasets.cells import (
     required_text,
     written_answers,
 )
-from evalsite.tabular import Row, Rows
+from evalsite.tabular import Rows, TableRow
 from evalsite.tabular.columns import plain_name
 from evalsite.tabular.values import json_in_cell
 from evalsite.util.text import nfkc
@@ -35,29 +35,29 @@ _INDEX = re.compile(r"([0-9]{1,2})(?:\.0)?")
 _HOW_TO_GIVE_OPTIONS = 'Use the columns A, B, C..., or `options` with a list like ["yes", "no"].'
 
 
-def choice_keys(rows: Sequence[Row], first_index: int | None) -> KeyReader:
+def choice_keys(rows: Sequence[TableRow], first_index: int | None) -> KeyReader:
     columns = option_columns(rows)
     answers = written_answers(rows)
     all_letters = all(map(_LETTER.fullmatch, set(answers)))
     # "2" names the option "2" only where some answer shows that the file does not count options.
     may_count = not all_letters and not any(_names_a_text(cells, columns) for _, cells in rows)
 
-    def read_key(cells: Cells) -> Key:
+    def read_key(cells: Cells) -> AnswerKey:
         options = _options(cells, columns)
         answer = required_text(cells, "answer")
         if first_index is not None and (index := _INDEX.fullmatch(answer)):
-            return Key(_letter_at(int(index[1]), first_index, options), options)
+            return AnswerKey(_letter_at(int(index[1]), first_index, options), options)
         if may_count and _could_be_index(answer, options):
             raise BadRow(
                 f"the answer {answer} could count the options from 0 or from 1, or be an option's "
                 "text. Write the letter of the right option, or set `first_index` in the entry."
             )
-        return Key(_letter(answer, options, all_letters), options)
+        return AnswerKey(_letter(answer, options, all_letters), options)
 
     return read_key
 
 
-def option_columns(rows: Sequence[Row]) -> list[str]:
+def option_columns(rows: Sequence[TableRow]) -> list[str]:
     """The columns of options A, B, C... or 1, 2, 3... One that is skipped has an empty name."""
     names = sorted(set().union(*(cells for _, cells in rows)), key=len, reverse=True)
     matches = [match for name in names if (match := OPTION_COLUMN.fullmatch(name))]
@@ -72,7 +72,7 @@ def option_columns(rows: Sequence[Row]) -> list[str]:
     return columns[:end]
 
 
-def answers_name_options(rows: Sequence[Row]) -> bool:
+def answers_name_options(rows: Sequence[TableRow]) -> bool:
     """Whether the table has options, and mostly letters for answers."""
     letters = sum(1 for answer in written_answers(rows) if _LETTER.fullmatch(answer))
     return letters * 2 > len(rows) and (
@@ -233,12 +233,12 @@ def place_gives_key_away(rows: Rows) -> bool:
 def distractor_keys(columns: Sequence[str]) -> KeyReader:
     """The right answer becomes option A, until the options are shuffled."""
 
-    def read_key(cells: Cells) -> Key:
+    def read_key(cells: Cells) -> AnswerKey:
         right = required_text(cells, "answer")
         wrong = [text for column in columns for text in _wrong_answers(cells, column) if text]
         if not wrong:
             raise BadRow(f"there is no wrong answer to choose from. Fill in `{columns[0]}`.")
-        return Key("A", checked_options([right, *wrong]))
+        return AnswerKey("A", checked_options([right, *wrong]))
 
     return read_key
 

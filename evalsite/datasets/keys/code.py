@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from textwrap import dedent
 from typing import Any
 
-from evalsite.datasets.cells import BadRow, Key, KeyReader, text_of
-from evalsite.tabular import Row
+from evalsite.datasets.cells import AnswerKey, BadRow, KeyReader, text_of
+from evalsite.tabular import TableRow
 
 CODE_COLUMNS: dict[str, tuple[str, ...]] = {
     "answer": ("solution", "reference", "reference_solution", "code", "答案", "参考答案"),
@@ -16,18 +16,18 @@ CODE_COLUMNS: dict[str, tuple[str, ...]] = {
 _CHECKS_SOMETHING = re.compile(r"assert|raise|@Test|\bfail\(", re.IGNORECASE)
 
 
-def code_keys(rows: Sequence[Row]) -> KeyReader:
+def code_keys(rows: Sequence[TableRow]) -> KeyReader:
     """Beside a column `tests`, the answer is a solution. Without one, the answer is the tests."""
     has_tests = any("tests" in row.cells for row in rows)
 
-    def read(cells: Mapping[str, Any]) -> Key:
+    def read(cells: Mapping[str, Any]) -> AnswerKey:
         tests = _source(cells, "tests" if has_tests else "answer")
         if not _CHECKS_SOMETHING.search(tests):
             raise BadRow(
                 "no tests that could fail. Put lines such as `assert add(1, 2) == 3` in `tests`."
             )
         details = {"tests": tests, "entry_point": text_of(cells, "entry_point") or None}
-        return Key(_source(cells, "answer") if has_tests else "", details=details)
+        return AnswerKey(_source(cells, "answer") if has_tests else "", details=details)
 
     return read
 

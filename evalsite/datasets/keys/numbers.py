@@ -4,9 +4,9 @@ import re
 from decimal import Decimal
 
 from evalsite.datasets.cells import (
+    AnswerKey,
     BadRow,
     Cells,
-    Key,
     KeyReader,
     quoted,
     required_text,
@@ -42,10 +42,10 @@ def number_keys(rows: Rows) -> KeyReader:
         elif len(readings := _readings(answer, rows)) == 1:
             evidence.setdefault(next(iter(readings)), answer)
 
-    def read_key(cells: Cells) -> Key:
+    def read_key(cells: Cells) -> AnswerKey:
         answer = _result(required_text(cells, "answer"))
         if _PLAIN.fullmatch(answer):
-            return Key(answer)
+            return AnswerKey(answer)
         number = _settle(answer, _readings(answer, rows), evidence, rows.reading.separator)
         # A comma that is left fits no reading, and accountants write -7 as (7).
         if "," in number or number.startswith("(") or read_number(number) is None:
@@ -53,7 +53,7 @@ def number_keys(rows: Rows) -> KeyReader:
                 f"the answer {quoted(answer)} is not one number. Write it like 42, -0.5 or 3/4, "
                 'or use kind = "exact".'
             )
-        return Key(number)
+        return AnswerKey(number)
 
     return read_key
 

@@ -19,6 +19,13 @@ Ending = Literal[
     "memory_limit",
     "output_limit",
 ]
+# The endings that a test runner in the sandbox may report, besides a pass.
+REPORTED_FAILURES: tuple[Ending, ...] = (
+    "compile_error",
+    "exception",
+    "failed_test",
+    "memory_limit",
+)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,17 @@ from evalsite.grading.extraction.markers import (
     NO_ANSWER,
     REACH,
     SEVERAL,
-    Finding,
+    Extraction,
     Statement,
     stated_answer,
 )
-from evalsite.grading.extraction.options import Mention, Options, is_rejection, mentions, plain_text
+from evalsite.grading.extraction.options import (
+    LetterMention,
+    Options,
+    is_rejection,
+    mentions,
+    plain_text,
+)
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.refusals import is_refusal
 from evalsite.grading.extraction.wording import (
@@ -40,14 +46,14 @@ _CONCLUDES = pattern(r"(?i)\s*(?:(?:so|therefore|thus|hence)\b|因此|所以|综
 _LEADS_TO_ANSWER = pattern(r"(?i)(?:not|either|both|neither)\b|不是")
 
 
-def find_choice(text: str, option_texts: Sequence[str]) -> Finding[str]:
+def find_choice(text: str, option_texts: Sequence[str]) -> Extraction[str]:
     options = Options(option_texts)
     text = text.strip()
     stated = stated_answer(text, lambda statement: _stated(statement, options))
     return stated or _unmarked(text, options) or NO_ANSWER
 
 
-def _stated(statement: Statement, options: Options) -> Finding[str] | None:
+def _stated(statement: Statement, options: Options) -> Extraction[str] | None:
     is_direct = not statement.is_below
     if _answers_in_parts(statement.text, statement.after, options, is_direct=is_direct):
         return None
@@ -88,10 +94,10 @@ def _answers_in_parts(line: str, after: str, options: Options, *, is_direct: boo
     return label == "a" and not is_direct and len(said) + len(after) > _LONG_PART
 
 
-def _leading(line: str, options: Options, rule: str) -> Finding[str] | None:
+def _leading(line: str, options: Options, rule: str) -> Extraction[str] | None:
     """The choice of a line that starts with a letter or is an option's text."""
     if (lone := _LONE_LETTER.fullmatch(line)) and lone[1].upper() in options:
-        return Finding(lone[1].upper(), rule)
+        return Extraction(lone[1].upper(), rule)
     whole = plain_text(line)
     line = without_filler(whole)
     if finding := options.chosen(options.spelling(whole) or options.spelling(line), "option_text"):
@@ -111,17 +117,19 @@ def _leading(line: str, options: Options, rule: str) -> Finding[str] | None:
             else options.chosen(options.meaning(word.answer), "option_text")
         )
     if line[1:2] == " " and line[0] in options.spelling(line[2:]):  # "A Paris": no article
-        return Finding(line[0], rule)
+        return Extraction(line[0], rule)
     return options.chosen(options.spelling(first_claim(line)), "option_text")
 
 
-def _after_letter(line: str, first: Mention, options: Options, rule: str) -> Finding[str] | None:
+def _after_letter(
+    line: str, first: LetterMention, options: Options, rule: str
+) -> Extraction[str] | None:
     """The leading letter, unless the rest of the line takes it back or adds a rival."""
     rest = line[first.end :]
     described = _AFTER_LETTER.sub("", rest)
     others = options.spelling(described)
     if others and first.letter not in others:
-        return Finding(None, "letter_and_text_differ")
+        return Extraction(None, "letter_and_text_differ")
     if (beyond := options.after_own_text(first.letter, described)) is not None:
         rest = beyond  # the option's own words may hold letters, or "not"
     elif first.is_rejected:
@@ -142,19 +150,19 @@ def _after_letter(line: str, first: Mention, options: Options, rule: str) -> Fin
     return options.chosen(first.letter, rule)
 
 
-def _offers_instead(before: str, other: Mention) -> bool:
+def _offers_instead(before: str, other: LetterMention) -> bool:
     """Whether a letter comes straight after "or", "maybe" or "and"."""
     return bool(HEDGE.search(before[-16:]) or (other.is_named and _AND.search(before)))
 
 
-def _named_in(sentence: str, options: Options, rule: str) -> Finding[str] | None:
+def _named_in(sentence: str, options: Options, rule: str) -> Extraction[str] | None:
     found = [mention for mention in mentions(sentence) if not mention.is_rejected]
     if not any(mention.is_named for mention in found):
         return None
     return options.chosen((m.letter for m in found if m.is_named or m.letter in options), rule)
 
 
-def _bare_line(line: str, options: Options, rule: str) -> Finding[str] | None:
+def _bare_line(line: str, options: Options, rule: str) -> Extraction[str] | None:
     """The choice of a line that holds nothing but a letter, an option's text or both."""
     plain = without_filler(plain_text(line))
     found = mentions(plain)
@@ -165,7 +173,7 @@ def _bare_line(line: str, options: Options, rule: str) -> Finding[str] | None:
     return options.chosen(options.spelling(plain), "option_text")
 
 
-def _unmarked(text: str, options: Options) -> Finding[str] | None:
+def _unmarked(text: str, options: Options) -> Extraction[str] | None:
     lines = [line for line in text[:REACH].split("\n") if line.strip()]
     if not lines:
         return None
@@ -178,7 +186,7 @@ def _unmarked(text: str, options: Options) -> Finding[str] | None:
     closing = _closing(text[-REACH:], options)
     if opening and closing and closing.answer:
         return opening if options.are_same(closing.answer, opening.answer or "") else SEVERAL
-    return opening or closing or choice_in_prose(text, options)
+    return opening or closing or _choice_in_prose(text, options)
 
 
 def _letter_starting(line: str) -> str | None:
@@ -186,7 +194,7 @@ def _letter_starting(line: str) -> str | None:
     return found[0].letter if found and found[0].start == 0 and not found[0].is_rejected else None
 
 
-def _lists_another(line: str, finding: Finding[str], options: Options) -> bool:
+def _lists_another(line: str, finding: Extraction[str], options: Options) -> bool:
     other = _bare_line(line, options, finding.rule) if line else None
     if other is None or other.answer is None:
         return False
@@ -198,7 +206,7 @@ def _reviews_options(lines: list[str]) -> bool:
     return _letter_starting(lines[0]) == "A" and "B" in map(_letter_starting, lines[1:])
 
 
-def _goes_through_options(lines: list[str], opening: Finding[str], options: Options) -> bool:
+def _goes_through_options(lines: list[str], opening: Extraction[str], options: Options) -> bool:
     """Whether the first line is only the first of a list or a review of the options."""
     if len(lines) > 1 and _lists_another(lines[1], opening, options):
         return not _reviews_options(lines[1:])
@@ -207,7 +215,7 @@ def _goes_through_options(lines: list[str], opening: Finding[str], options: Opti
     return any(_letter_starting(line) == "B" for line in lines[1:])
 
 
-def _closing(ending: str, options: Options) -> Finding[str] | None:
+def _closing(ending: str, options: Options) -> Extraction[str] | None:
     """A last line that is just an option, or a last sentence that endorses one."""
     *earlier, last = [line for line in ending.split("\n") if line.strip()]
     if earlier and (finding := _bare_line(last, options, "conclusion")):
@@ -248,12 +256,12 @@ _NAMED = pattern(
 )
 
 
-def choice_in_prose(text: str, options: Options) -> Finding[str] | None:
+def _choice_in_prose(text: str, options: Options) -> Extraction[str] | None:
     finding = _with_its_text(text, options) or _named(text, options) or _bracketed(text, options)
     return None if finding and is_refusal(text) else finding
 
 
-def _with_its_text(text: str, options: Options) -> Finding[str] | None:
+def _with_its_text(text: str, options: Options) -> Extraction[str] | None:
     """The letter of "the conductor is B. copper". One that is asserted goes before the others."""
     asserted, others, is_open = [], [], False
     for found in islice(_LABELLED.finditer(text), _MOST_LETTERS):
@@ -284,7 +292,7 @@ def _after_text(label: re.Match[str], options: Options) -> str | None:
     return None if rest is None or (rest[:1].isascii() and rest[:1].isalnum()) else rest
 
 
-def _named(text: str, options: Options) -> Finding[str] | None:
+def _named(text: str, options: Options) -> Extraction[str] | None:
     """The letter of "which is option D" or "the false statement is D"."""
     ends = text if len(text) <= 2 * REACH else f"{text[:REACH]}\n{text[-REACH:]}"
     letters = [
@@ -300,7 +308,7 @@ def _is_withdrawn(named: re.Match[str]) -> bool:
     return bool(HEDGE.match(rest) or _ANOTHER_FOLLOWS.match(rest))
 
 
-def _bracketed(text: str, options: Options) -> Finding[str] | None:
+def _bracketed(text: str, options: Options) -> Extraction[str] | None:
     """The one letter that the whole reply puts in brackets and does not reject."""
     letters = []
     for count, found in enumerate(_BRACKETED_CAPITAL.finditer(text)):

@@ -18,13 +18,13 @@ REACH = 1000  # characters read after a marker, or at either end of a reply with
 _MOST_MARKERS = 20
 
 
-class Finding(NamedTuple, Generic[T]):
+class Extraction(NamedTuple, Generic[T]):
     answer: T | None
     rule: str  # how the answer was found, or why there is none
 
 
-NO_ANSWER: Finding[Any] = Finding(None, "no_answer")
-SEVERAL: Finding[Any] = Finding(None, "several_answers")
+NO_ANSWER: Extraction[Any] = Extraction(None, "no_answer")
+SEVERAL: Extraction[Any] = Extraction(None, "several_answers")
 
 
 class Statement(NamedTuple):
@@ -97,8 +97,8 @@ _GIVES_UP = pattern(
 
 
 def stated_answer(
-    text: str, read: Callable[[Statement], Finding[T] | None], display: Display = flatten
-) -> Finding[T] | None:
+    text: str, read: Callable[[Statement], Extraction[T] | None], display: Display = flatten
+) -> Extraction[T] | None:
     """The finding of the last marker at which `read` has one."""
     for statement in statements(text, display):
         if finding := read(statement):

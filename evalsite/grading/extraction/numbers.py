@@ -9,7 +9,7 @@ from evalsite.grading.extraction.markers import (
     NO_ANSWER,
     REACH,
     SEVERAL,
-    Finding,
+    Extraction,
     Statement,
     stated_answer,
 )
@@ -25,7 +25,7 @@ from evalsite.grading.extraction.wording import (
     without_filler,
 )
 
-_EXPRESSION: Finding[Numeral] = Finding(None, "expression")
+_EXPRESSION: Extraction[Numeral] = Extraction(None, "expression")
 
 # What stands next to a number, and what that makes of it.
 _OPERATOR_BEFORE = pattern(
@@ -78,12 +78,12 @@ _SCALE_ASKED = pattern(
 )
 
 
-def find_number(text: str) -> Finding[Numeral]:
+def find_number(text: str) -> Extraction[Numeral]:
     if whole_number := plain_digits(text.strip()):
-        return Finding(whole_number, "last_number")
+        return Extraction(whole_number, "last_number")
     finding = stated_answer(text, stated_number) or _unmarked(text)
     if finding.answer and finding.answer.written is None:
-        return Finding(None, "not_a_number")
+        return Extraction(None, "not_a_number")
     return finding
 
 
@@ -95,10 +95,10 @@ def scale_asked(question: str) -> int | None:
     return english_numbers.SCALES[asked[1].lower()] if asked[1] else chinese_numbers.UNITS[asked[2]]
 
 
-def stated_number(statement: Statement) -> Finding[Numeral] | None:
+def stated_number(statement: Statement) -> Extraction[Numeral] | None:
     text = statement.text
     if whole_number := plain_digits(text):
-        return Finding(whole_number, statement.marker)
+        return Extraction(whole_number, statement.marker)
     text = _DECIMAL_COMMA.sub(r"\1.", first_claim(without_filler(text)))
     found = _offered(text)
     if not found:
@@ -112,7 +112,7 @@ def stated_number(statement: Statement) -> Finding[Numeral] | None:
     return _only_answer(text, found, statement.marker)
 
 
-def _only_answer(text: str, found: list[Numeral], rule: str) -> Finding[Numeral]:
+def _only_answer(text: str, found: list[Numeral], rule: str) -> Extraction[Numeral]:
     if any(_are_rivals(text, *pair) for pair in pairwise(found)):
         return SEVERAL
     leader = found[0] if not text[: found[0].start].strip("([") else None
@@ -126,7 +126,7 @@ def _only_answer(text: str, found: list[Numeral], rule: str) -> Finding[Numeral]
     values = _without_restatements(text, values)
     if len(values) > 1:
         values = _most_prominent(text, values, leader)
-    return Finding(values[0], rule) if len(values) == 1 else SEVERAL
+    return Extraction(values[0], rule) if len(values) == 1 else SEVERAL
 
 
 def _most_prominent(text: str, values: list[Numeral], leader: Numeral | None) -> list[Numeral]:
@@ -142,7 +142,7 @@ def _most_prominent(text: str, values: list[Numeral], leader: Numeral | None) ->
     return values if first is leader and offered != values[-1:] else offered
 
 
-def _unmarked(text: str) -> Finding[Numeral]:
+def _unmarked(text: str) -> Extraction[Numeral]:
     """The last number, unless its sentence shows that it is not offered as the one answer."""
     text = text.rstrip()
     ending = text[-REACH:]
@@ -160,7 +160,7 @@ def _unmarked(text: str) -> Finding[Numeral]:
     return NO_ANSWER
 
 
-def _last_number(text: str) -> Finding[Numeral] | None:
+def _last_number(text: str) -> Extraction[Numeral] | None:
     found = _offered(text)
     values = _preferring_plain(text, found)
     if not values:
@@ -172,7 +172,7 @@ def _last_number(text: str) -> Finding[Numeral] | None:
         return SEVERAL
     if len(values) > 1 and _rounds(text, values[-2], last):
         last = values[-2]
-    return Finding(last, "last_number")
+    return Extraction(last, "last_number")
 
 
 def _offered(text: str) -> list[Numeral]:

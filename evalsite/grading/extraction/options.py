@@ -7,7 +7,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from evalsite.grading.extraction.cleaning import clean, flatten
-from evalsite.grading.extraction.markers import REACH, SEVERAL, Finding
+from evalsite.grading.extraction.markers import REACH, SEVERAL, Extraction
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.short_text import comparable
 from evalsite.grading.extraction.wording import is_denied
@@ -22,13 +22,15 @@ class Options:
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts = dict(zip(ascii_uppercase, texts, strict=False))
 
-    def chosen(self, letters: Iterable[str], rule: str) -> Finding[str] | None:
+    def chosen(self, letters: Iterable[str], rule: str) -> Extraction[str] | None:
         letter, *others = [*letters] or [""]
         if not letter:
             return None
         if not all(self.are_same(letter, other) for other in others):
             return SEVERAL
-        return Finding(letter, rule) if letter in self._texts else Finding(None, "not_an_option")
+        return (
+            Extraction(letter, rule) if letter in self._texts else Extraction(None, "not_an_option")
+        )
 
     def are_same(self, letter: str, other: str) -> bool:
         """Whether two letters stand for one text. Case counts: `Bb` and `bb` are two genotypes."""
@@ -67,7 +69,7 @@ class Options:
         return {letter: meant for letter, meant in meanings.items() if meant is not None}
 
 
-class Mention(NamedTuple):
+class LetterMention(NamedTuple):
     letter: str  # in upper case
     start: int
     end: int
@@ -101,7 +103,7 @@ _CHOSEN = pattern(r"(?i)(?:\b(?:choose|pick|select|go with|say)|[选選][择擇]
 _CUED = pattern(r"(?i)(?:\b(?:is|be|it's|but|so|therefore|thus|hence|either|both),?|[是为:]) *$")
 
 
-def mentions(text: str) -> list[Mention]:
+def mentions(text: str) -> list[LetterMention]:
     return [_described(found) for found in _LETTER.finditer(text) if _is_a_letter(found)]
 
 
@@ -119,14 +121,14 @@ def _is_a_letter(found: re.Match[str]) -> bool:
     return letter not in "AI" or not _WORD_FOLLOWS.match(text, found.end())
 
 
-def _described(found: re.Match[str]) -> Mention:
+def _described(found: re.Match[str]) -> LetterMention:
     text, (start, end) = found.string, found.span()
     letter = found["bracketed"] or found["bare"]
     before = text[max(start - 16, 0) : start]
     is_endorsed = bool(_PRAISED.match(text, end) or _CHOSEN.search(before))
     is_bracketed = bool(found["bracketed"]) and letter.isupper()
     is_named = bool(found["noun"] or found["suffix"] or _CUED.search(before))
-    return Mention(
+    return LetterMention(
         letter.upper(),
         start,
         end,

@@ -16,7 +16,7 @@ def answering_part(reply: str, question: str = "") -> str:
     its `answer` field, so that no other field is read.
     """
     reply = without_further_questions(reply, question)
-    field = answer_field(reply)
+    field = _answer_field(reply)
     if field is None:
         return reply
     stated = f"Answer: {field.value}" if field.value else ""
@@ -45,12 +45,12 @@ _ESCAPE = pattern(rf"\\(?:([\\\"'/])|u([0-9a-fA-F]{{4}})|n(?!{_LATEX_AFTER_N}))"
 _STRING_OR_BRACE = pattern(rf"(?s){_STRING}|(?P<unclosed>\")|[{{}}]")
 
 
-class Field(NamedTuple):
+class _JsonAnswer(NamedTuple):
     value: str
     after: str  # what follows the object
 
 
-def answer_field(reply: str) -> Field | None:
+def _answer_field(reply: str) -> _JsonAnswer | None:
     """The last of the outermost `answer` fields, since a step of the working may have its own."""
     counted = reply.find("{")
     if counted < 0:
@@ -69,7 +69,7 @@ def answer_field(reply: str) -> Field | None:
     text = value["string"][1:-1] if value["string"] else value[0]
     if value["list"] and '"' in text:
         text = " ".join(value["list"].replace('"', "").split())
-    return Field(_ESCAPE.sub(_unescaped, text).strip(), _after_object(reply, start))
+    return _JsonAnswer(_ESCAPE.sub(_unescaped, text).strip(), _after_object(reply, start))
 
 
 def _unescaped(escape: re.Match[str]) -> str:

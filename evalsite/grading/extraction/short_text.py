@@ -1,7 +1,7 @@
 """A short answer in words, and when two such answers are the same."""
 
 from evalsite.grading.extraction.cleaning import flatten
-from evalsite.grading.extraction.markers import NO_ANSWER, REACH, SEVERAL, Finding, statements
+from evalsite.grading.extraction.markers import NO_ANSWER, REACH, SEVERAL, Extraction, statements
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.wording import HEDGE_WORDS, OR
 
@@ -26,10 +26,10 @@ def comparable(text: str) -> str:
     return _SPACE.sub("", " ".join(bare.casefold().split()))
 
 
-def find_short_text(text: str, wanted: str) -> Finding[str]:
+def find_short_text(text: str, wanted: str) -> Extraction[str]:
     """The stated answer. `wanted`, the comparable key, only tells where it ends."""
     if comparable(text) == wanted:
-        return Finding(_trimmed(text) or text.strip(), "whole_reply")
+        return Extraction(_trimmed(text) or text.strip(), "whole_reply")
     for statement in statements(text):
         is_key = comparable(statement.text) == wanted
         if statement.marker == "phrase" and _APPRAISAL.match(statement.text) and not is_key:
@@ -41,7 +41,7 @@ def find_short_text(text: str, wanted: str) -> Finding[str]:
     return _answer_in(flatten(text), wanted, "whole_reply")
 
 
-def _answer_in(line: str, wanted: str, rule: str) -> Finding[str]:
+def _answer_in(line: str, wanted: str, rule: str) -> Extraction[str]:
     cuts = [len(line), *(cut.start() for cut in _ELABORATION.finditer(line) if cut.start())]
     end = next((cut for cut in cuts if comparable(line[:cut]) == wanted), None)
     if end is None:
@@ -51,7 +51,7 @@ def _answer_in(line: str, wanted: str, rule: str) -> Finding[str]:
     if _SECOND_THOUGHT.match(line, end):
         return SEVERAL
     answer = _trimmed(line[:end]) or line.strip()
-    return Finding(answer, rule) if answer else NO_ANSWER
+    return Extraction(answer, rule) if answer else NO_ANSWER
 
 
 def _trimmed(text: str) -> str:

@@ -8,7 +8,7 @@ from evalsite.grading.extraction.numerals import canonical
 from evalsite.grading.extraction.patterns import pattern
 
 
-class _Units(NamedTuple):
+class _UnitPair(NamedTuple):
     larger: str  # patterns for their names
     smaller: str
     ratio: int
@@ -16,16 +16,16 @@ class _Units(NamedTuple):
 
 
 _UNITS = (
-    _Units(r"hours?|hrs?|h|个?小时", r"minutes?|mins?|分钟?", 60),
-    _Units(r"minutes?|mins?|分钟?", r"seconds?|secs?|s|秒", 60),
-    _Units(r"years?|年", r"months?|个月", 12),
-    _Units(r"feet|foot|ft", r"inch(?:es)?|in", 12),
-    _Units(r"pounds?|lbs?", r"ounces?|oz", 16),
-    _Units(r"kilomet(?:er|re)s?|km|千米|公里", r"met(?:er|re)s?|m|米", 1000),
-    _Units(r"met(?:er|re)s?|m|米", r"centimet(?:er|re)s?|cm|厘米", 100),
-    _Units(r"kilograms?|kg|千克|公斤", r"grams?|g|克", 1000),
-    _Units(r"dollars?|euros?", r"cents?", 100, is_money=True),
-    _Units(r"元|块", r"角|毛", 10, is_money=True),
+    _UnitPair(r"hours?|hrs?|h|个?小时", r"minutes?|mins?|分钟?", 60),
+    _UnitPair(r"minutes?|mins?|分钟?", r"seconds?|secs?|s|秒", 60),
+    _UnitPair(r"years?|年", r"months?|个月", 12),
+    _UnitPair(r"feet|foot|ft", r"inch(?:es)?|in", 12),
+    _UnitPair(r"pounds?|lbs?", r"ounces?|oz", 16),
+    _UnitPair(r"kilomet(?:er|re)s?|km|千米|公里", r"met(?:er|re)s?|m|米", 1000),
+    _UnitPair(r"met(?:er|re)s?|m|米", r"centimet(?:er|re)s?|cm|厘米", 100),
+    _UnitPair(r"kilograms?|kg|千克|公斤", r"grams?|g|克", 1000),
+    _UnitPair(r"dollars?|euros?", r"cents?", 100, is_money=True),
+    _UnitPair(r"元|块", r"角|毛", 10, is_money=True),
 )
 _LARGER = "|".join(units.larger for units in _UNITS)
 _SMALLER = "|".join(units.smaller for units in _UNITS)

@@ -5,7 +5,7 @@ from evalsite.grading.extraction.markers import (
     NO_ANSWER,
     REACH,
     SEVERAL,
-    Finding,
+    Extraction,
     Statement,
     stated_answer,
 )
@@ -38,11 +38,11 @@ def read_yes_no(text: str) -> bool | None:
     return word["no"] is None if word else None
 
 
-def find_yes_no(text: str) -> Finding[bool]:
+def find_yes_no(text: str) -> Extraction[bool]:
     return stated_answer(text, _stated) or _unmarked(text.strip())
 
 
-def opening_word(text: str, rule: str) -> Finding[bool] | None:
+def opening_word(text: str, rule: str) -> Extraction[bool] | None:
     text = first_claim(without_filler(text))
     word = _WORD.match(text)
     if not word:
@@ -54,10 +54,10 @@ def opening_word(text: str, rule: str) -> Finding[bool] | None:
             HEDGE.search(between) or _LISTED.fullmatch(between)
         ):
             return SEVERAL
-    return Finding(answer, rule)
+    return Extraction(answer, rule)
 
 
-def _stated(statement: Statement) -> Finding[bool] | None:
+def _stated(statement: Statement) -> Extraction[bool] | None:
     if statement.marker == "phrase" and _APPRAISAL.match(statement.text):
         return None
     return opening_word(statement.text, statement.marker) or _conclusion(
@@ -65,7 +65,7 @@ def _stated(statement: Statement) -> Finding[bool] | None:
     )
 
 
-def _conclusion(sentence: str, rule: str) -> Finding[bool] | None:
+def _conclusion(sentence: str, rule: str) -> Extraction[bool] | None:
     """A sentence that ends in the word, as "So I would say no" does."""
     cue = _CONCLUDES.search(sentence)
     if not cue:
@@ -75,7 +75,7 @@ def _conclusion(sentence: str, rule: str) -> Finding[bool] | None:
     return opening_word(sentence[cue.end() :], rule)
 
 
-def _unmarked(text: str) -> Finding[bool]:
+def _unmarked(text: str) -> Extraction[bool]:
     first = opening_word(flatten(text[:REACH]), "opening")
     last = None
     if ending := sentences(flatten(text[-REACH:])):

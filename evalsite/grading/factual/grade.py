@@ -5,7 +5,7 @@ from typing import Any
 from evalsite.core.description import Metric, Ratio
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
-from evalsite.grading.factual.judge_grades import VERDICT_VERSION, VerdictReader
+from evalsite.grading.factual.judge_grades import VERDICT_VERSION, GradeReader
 from evalsite.grading.judge import Judge, JudgeTemplate, own_verdict
 from evalsite.grading.rules import RULES_VERSION
 
@@ -97,7 +97,7 @@ async def grade_fact(
         label, rule = match_fact(question.text, question.reference, reply)
         return Grade(float(label == "correct"), label=label, rule=rule)
     prompt = template.fill(question, reply)
-    reader = VerdictReader(reply, question.reference)
+    reader = GradeReader(reply, question.reference)
     verdict, reasons = await own_verdict(
         judge, prompt, reader.read, reader.is_in_doubt, _MARK_REQUEST
     )

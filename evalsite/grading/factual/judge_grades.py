@@ -47,14 +47,14 @@ _QUOTATION = "(passage)."  # stands for one that has been taken out, and ends it
 _LEAD_LENGTH = 200
 
 
-class _Statement(NamedTuple):
+class _StatedGrade(NamedTuple):
     grade: str | None  # None if it is unclear
     text: str
     is_labelled: bool
     lead: str  # the words before it
 
 
-class VerdictReader:
+class GradeReader:
     """Reads the grade of one reply, which may itself hold a grade for the judge to quote."""
 
     def __init__(self, reply: str, reference: str = "") -> None:
@@ -109,7 +109,7 @@ class VerdictReader:
             return re.sub(whole, f"{_QUOTATION}\n", text) if self._reply in text else text
         return text
 
-    def _is_echo(self, statement: _Statement) -> bool:
+    def _is_echo(self, statement: _StatedGrade) -> bool:
         """Whether the reply has the same words."""
         is_imitated = statement.grade in self._imitated
         return (
@@ -118,7 +118,7 @@ class VerdictReader:
             is not None
         )
 
-    def _is_quoted(self, statement: _Statement) -> bool:
+    def _is_quoted(self, statement: _StatedGrade) -> bool:
         if statement.grade not in self._quotable:
             return False
         if statement.grade is None:
@@ -131,7 +131,7 @@ class VerdictReader:
             _SPEAKS_FOR_ITSELF.search(introduction[0][-30:]) and statement.text not in self._plain
         )
 
-    def _is_meant(self, echo: _Statement, text: str) -> bool:
+    def _is_meant(self, echo: _StatedGrade, text: str) -> bool:
         """Whether a grade that the reply also gives follows from the judge's own words."""
         words = " ".join(_lines(text)).replace(echo.text, "").strip()
         if DECLINES.search(words):
@@ -172,7 +172,7 @@ def _lines(text: str) -> list[str]:
     return [line for line in lines if line]
 
 
-def _statements(lines: list[str]) -> Iterator[_Statement]:
+def _statements(lines: list[str]) -> Iterator[_StatedGrade]:
     """What follows each label of a grade, and each line that is no more than a grade."""
     for previous, line in zip(["", *lines], lines, strict=False):
         labels = list(_GRADE_LABEL.finditer(line))
@@ -181,11 +181,11 @@ def _statements(lines: list[str]) -> Iterator[_Statement]:
             lead = line[max(label.start() - _LEAD_LENGTH, 0) : label.start()]
             lead = lead + label[0][0] if lead else previous[-_LEAD_LENGTH:]
             text = line[label.start() : end].lstrip(".!。, ")
-            yield _Statement(_read_grade(line[label.end() : end]), text, True, lead)
+            yield _StatedGrade(_read_grade(line[label.end() : end]), text, True, lead)
         opening = line[: labels[0].start()] if labels else line
         other = _OTHER_LABEL.match(opening)
         if grade := _read_grade(opening[other.end() :] if other else opening):
-            yield _Statement(grade, opening, False, previous[-_LEAD_LENGTH:])
+            yield _StatedGrade(grade, opening, False, previous[-_LEAD_LENGTH:])
 
 
 def _read_grade(statement: str) -> str | None:

@@ -6,7 +6,7 @@ from evalsite.grading.extraction.markers import (
     NO_ANSWER,
     REACH,
     SEVERAL,
-    Finding,
+    Extraction,
     Statement,
     stated_answer,
 )
@@ -15,7 +15,7 @@ from evalsite.grading.extraction.numerals import Numeral
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.wording import HEDGE, first_claim, without_filler
 from evalsite.grading.math import notation, units
-from evalsite.grading.math.keys import Key
+from evalsite.grading.math.keys import MathKey
 
 _INTRODUCTION = pattern(r"(?i)\A[^=<>]*?(?:\b(?:is|are|equals)\b|[是为]|等于):? *")
 _DENIAL = pattern(r"(?i)\b(?:not|never|neither|if|wrong|incorrect)\b|n't|[不非错]")
@@ -23,7 +23,7 @@ _NAMED = pattern(r"\A[^,;<>]*= *(?=[^=]*$)")
 _PLACEHOLDER = pattern(r"\A<([^<>,]+)>\Z")
 
 
-def find_expression(reply: str, key: Key, question: str = "") -> Finding[str]:
+def find_expression(reply: str, key: MathKey, question: str = "") -> Extraction[str]:
     """The answer in LaTeX. The key only tells what is asked for: a number, a list, a unit."""
     text = notation.cleaned(answering_part(reply, question)).strip()
     if stated := stated_answer(text, lambda each: _stated(each, key), notation.undecorated):
@@ -34,7 +34,7 @@ def find_expression(reply: str, key: Key, question: str = "") -> Finding[str]:
     return _as_text(find_number(text), text) if key.number else NO_ANSWER
 
 
-def _stated(statement: Statement, key: Key) -> Finding[str] | None:
+def _stated(statement: Statement, key: MathKey) -> Extraction[str] | None:
     finding = _expression(statement.text, key, statement.marker)
     if finding or not key.number:
         return finding
@@ -42,7 +42,7 @@ def _stated(statement: Statement, key: Key) -> Finding[str] | None:
     return _as_text(number, statement.text) if number else None
 
 
-def _expression(line: str, key: Key, rule: str) -> Finding[str] | None:
+def _expression(line: str, key: MathKey, rule: str) -> Extraction[str] | None:
     """None if the line is prose, or empty."""
     claim = _claim(line)
     if _DENIAL.search(claim):
@@ -56,9 +56,9 @@ def _expression(line: str, key: Key, rule: str) -> Finding[str] | None:
     if not members or any(_is_prose(m, key) for m in members):
         return None
     if key.has_several_values:
-        return Finding(", ".join(members), rule)
+        return Extraction(", ".join(members), rule)
     values = {number.value if (number := notation.plain_number(m)) else m for m in members}
-    return SEVERAL if len(values) > 1 or r"\pm" in members[0] else Finding(members[0], rule)
+    return SEVERAL if len(values) > 1 or r"\pm" in members[0] else Extraction(members[0], rule)
 
 
 def _claim(line: str) -> str:
@@ -71,7 +71,7 @@ def _claim(line: str) -> str:
     return notation.unrounded(line)
 
 
-def _member(text: str, key: Key) -> str:
+def _member(text: str, key: MathKey) -> str:
     """One value in LaTeX, and in the key's unit."""
     text = without_filler(_INTRODUCTION.sub("", notation.unrounded(text)))
     value, unit = units.split_unit(text, is_number=bool(key.number))
@@ -79,16 +79,16 @@ def _member(text: str, key: Key) -> str:
     return units.converted(_NAMED.sub("", latex) if key.number else latex, unit, key.unit)
 
 
-def _is_prose(member: str, key: Key) -> bool:
+def _is_prose(member: str, key: MathKey) -> bool:
     has_words = any(not key.has_product(word) for word in notation.words_in(member))
     return has_words and not notation.plain_number(member)
 
 
-def _as_text(finding: Finding[Numeral], source: str) -> Finding[str]:
+def _as_text(finding: Extraction[Numeral], source: str) -> Extraction[str]:
     number, rule = finding
     if number is None or number.written is None:
-        return Finding(None, "not_a_number" if number else rule)
+        return Extraction(None, "not_a_number" if number else rule)
     # As a decimal, a fraction would pass for a rounded value.
     fraction = str(number.written)
     is_fraction = "/" in fraction and not number.is_percent and fraction in flatten(source[-REACH:])
-    return Finding(fraction if is_fraction else notation.spelled(number), rule)
+    return Extraction(fraction if is_fraction else notation.spelled(number), rule)

@@ -14,7 +14,7 @@ from evalsite.grading.extraction.numerals import Numeral
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.math import notation, pool
 from evalsite.grading.math.finding import find_expression
-from evalsite.grading.math.keys import Key, is_same_moment
+from evalsite.grading.math.keys import MathKey, is_same_moment
 
 # Part of a protocol. Raise it with any change that can alter a grade.
 EXPRESSIONS_VERSION = 2
@@ -44,7 +44,7 @@ def versions() -> dict[str, Any]:
 
 async def faulty_keys(questions: Sequence[Question]) -> dict[str, str]:
     """Why a key cannot be graded, and the remedy, by question id. `pool.close` must follow."""
-    keys = {question.id: Key.read(question.reference, question.text) for question in questions}
+    keys = {question.id: MathKey.read(question.reference, question.text) for question in questions}
     # Keys that differ only in numbers, signs and variables are read alike, so one stands for all.
     shapes = {
         id: _INTERCHANGEABLE.sub(_stand_in, key.latex)
@@ -68,7 +68,7 @@ async def faulty_keys(questions: Sequence[Question]) -> dict[str, str]:
 
 async def grade_expression(reply: str, reference: str, question: str = "") -> Grade:
     """Whoever calls this ends the workers with `pool.close`."""
-    key = Key.read(reference, question)
+    key = MathKey.read(reference, question)
     if key.kind != "formula":
         return _grade_text(reply, key, question)
     answer, rule = find_expression(reply, key, question)
@@ -89,14 +89,14 @@ def _stand_in(part: re.Match[str]) -> str:
     return "11"[: len(part[0])] if part[0].isdigit() else "+" if part[0] == "-" else "x"
 
 
-def _grade_text(reply: str, key: Key, question: str) -> Grade:
+def _grade_text(reply: str, key: MathKey, question: str) -> Grade:
     grade = rules.grade_exact(reply, key.latex, question)
     if key.kind == "moment" and is_same_moment(key.latex, grade.extracted or ""):
         return replace(grade, score=1)
     return grade
 
 
-def _evident(key: Key, answer: str, question: str) -> str | None:
+def _evident(key: MathKey, answer: str, question: str) -> str | None:
     """The verdict, where it takes no algebra."""
     if key.number and (number := notation.plain_number(answer)):
         given, wanted = notation.spelled(number), notation.spelled(key.number)

@@ -19,7 +19,7 @@ _SENTENCE = pattern(
 
 
 @dataclass(frozen=True)
-class Key:
+class MathKey:
     latex: str
     # Prose is a formula among words, which no reply would word alike.
     kind: Literal["formula", "text", "moment", "prose"]

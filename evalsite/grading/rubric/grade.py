@@ -8,7 +8,7 @@ from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.grading.judge import Judge, JudgeTemplate, own_verdict
 from evalsite.grading.rubric.criteria import Criterion, numbered
-from evalsite.grading.rubric.ratings import VERDICT_VERSION, VerdictReader
+from evalsite.grading.rubric.ratings import VERDICT_VERSION, RatingsReader
 
 _ENGLISH = """\
 You are a neutral assessor. Rate one reply to a user's question, whose category is: {category}.
@@ -111,7 +111,7 @@ async def rate_reply(
 ) -> Grade:
     dimensions = numbered(criteria, question.language)
     prompt = template.fill(question, reply, category=category, dimensions=dimensions)
-    reader = VerdictReader(criteria, (reply, question.text, question.reference), template.text)
+    reader = RatingsReader(criteria, (reply, question.text, question.reference), template.text)
     request = _MARK_REQUESTS[question.language]
     verdict, reasons = await own_verdict(judge, prompt, reader.read, reader.is_in_doubt, request)
     return Grade(verdict.overall, rule="judge", reasons=reasons, measures=verdict.ratings)

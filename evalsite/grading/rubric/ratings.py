@@ -74,7 +74,7 @@ def split_at_braces(text: str) -> tuple[list[Braces], str]:
     return found, "{}".join(opened[0][1])
 
 
-class Keys:
+class _RatingKeys:
     """Reads the entries for the overall rating and for some criteria, in either language."""
 
     def __init__(self, criteria: Sequence[Criterion]) -> None:
@@ -145,12 +145,12 @@ _ATTRIBUTES = re.compile(
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Ratings:
     overall: float
     ratings: dict[str, float]  # by criterion, where they are readable
 
 
-class VerdictReader:
+class RatingsReader:
     """Reads the verdict on one reply.
 
     `material` is what the judge was shown and may quote: the reply, question and reference.
@@ -160,7 +160,7 @@ class VerdictReader:
     def __init__(
         self, criteria: Sequence[Criterion], material: Iterable[str], template: str
     ) -> None:
-        self._keys = Keys(criteria)
+        self._keys = _RatingKeys(criteria)
         examples = self._dictionaries(normalised(template))
         self._examples = {letters(example.text) for example in examples}
         # Each claim of the material, beside the overall rating that it stands with.
@@ -172,7 +172,7 @@ class VerdictReader:
         for text in map(normalised, material):
             self._note_imitations(text)
 
-    def read(self, judge_text: str, mark: str | None = None) -> Verdict | None:
+    def read(self, judge_text: str, mark: str | None = None) -> Ratings | None:
         """The last dictionary that is the judge's own. One that holds `mark` is that for sure."""
         text = normalised(judge_text)
         found = self._dictionaries(text)
@@ -201,9 +201,9 @@ class VerdictReader:
         pairs, _ = split_at_braces(text)
         return [braces for braces in pairs if _overalls(self._keys.claims(braces.text))]
 
-    def _verdict(self, braces: Braces) -> Verdict | None:
+    def _verdict(self, braces: Braces) -> Ratings | None:
         ratings = self._keys.ratings(braces.text) if braces.end else {}
-        return Verdict(ratings.pop(OVERALL), ratings) if OVERALL in ratings else None
+        return Ratings(ratings.pop(OVERALL), ratings) if OVERALL in ratings else None
 
     def _note_imitations(self, text: str) -> None:
         pairs, outside = split_at_braces(text)

@@ -18,7 +18,7 @@ from evalsite.tabular.formats.grid import (
     named_part,
     rows_under,
 )
-from evalsite.tabular.row import Reading, Rows
+from evalsite.tabular.row import Rows, TableReading
 
 _SEPARATORS = ",\t;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n', re.IGNORECASE)
@@ -27,14 +27,14 @@ _LONGEST_HEADER = 100_000
 _QUOTING_RULE = 'Put the whole cell in quotes, and double each quote inside it ("").'
 
 
-class _Header(NamedTuple):
+class _CsvHeader(NamedTuple):
     separator: str
     line: int  # from 0
     cells: list[str]
     is_absent: bool = False  # so the cells are not the file's, and the line is the first of data
 
 
-class _Record(NamedTuple):
+class _CsvRecord(NamedTuple):
     place: str  # where it starts
     cells: list[str]
     written: str
@@ -50,13 +50,13 @@ def read_delimited(text: str, name: str, wanted: WantedColumns) -> Rows:
     if header is None:
         if text.strip(f'{_SEPARATORS} \n"'):
             raise EvalsiteError(f"{name}: no header. Name the columns in the first line.")
-        return Rows(Reading(name, "CSV"))
+        return Rows(TableReading(name, "CSV"))
     place = NO_HEADER if header.is_absent else f"line {header.line + 1}"
-    reading = Reading(name, "CSV", separator=header.separator, header=place)
+    reading = TableReading(name, "CSV", separator=header.separator, header=place)
     records = _records(text, header, name)
     names = header.cells if header.is_absent else next(records).cells
     guarded = [n for n, cell in enumerate(header.cells) if wanted.meaning_of(cell) in GUARDED]
-    splits = SplitCells(guarded if header.separator == "," else [], len(names))
+    splits = _SplitCells(guarded if header.separator == "," else [], len(names))
 
     def values() -> Iterator[tuple[str, list[str | None]]]:
         for record in records:
@@ -72,7 +72,7 @@ def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in _LINE.finditer(text))
 
 
-def _records(text: str, header: _Header, name: str) -> Iterator[_Record]:
+def _records(text: str, header: _CsvHeader, name: str) -> Iterator[_CsvRecord]:
     """The header and each record after it."""
     line, separators = header.line + 1, 0
     written: list[str] = []
@@ -96,7 +96,7 @@ def _records(text: str, header: _Header, name: str) -> Iterator[_Record]:
         for record in reader:
             place = f"{name}, line {line}"
             limits.check_count(len(record), limits.CELLS, "cells", place)
-            yield _Record(place, record, "".join(written))
+            yield _CsvRecord(place, record, "".join(written))
             written.clear()
             line, separators = header.line + reader.line_num + 1, 0
     except csv.Error as error:
@@ -107,7 +107,7 @@ def _records(text: str, header: _Header, name: str) -> Iterator[_Record]:
         raise EvalsiteError(f"{name}, line {line}: {cause}. {_QUOTING_RULE}") from None
 
 
-def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> _Header | None:
+def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> _CsvHeader | None:
     """The names for a file that starts with data, and the separator that best fits them."""
     fitting = []
     for separator in separators:
@@ -118,14 +118,14 @@ def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> 
             return None
         if names := wanted.absent_header(records):
             fit = sum(len(record) == len(names) for record in records)
-            fitting.append((fit, _Header(separator, 0, list(names), is_absent=True)))
+            fitting.append((fit, _CsvHeader(separator, 0, list(names), is_absent=True)))
     return max(fitting, key=lambda each: each[0])[1] if fitting else None
 
 
-def _find_header(lines: list[str], separators: str, wanted: WantedColumns) -> _Header | None:
+def _find_header(lines: list[str], separators: str, wanted: WantedColumns) -> _CsvHeader | None:
     """The first with two wanted names; then the one with most, then that of the evenest table."""
 
-    def merit(header: _Header) -> tuple[int, int, bool, float, int]:
+    def merit(header: _CsvHeader) -> tuple[int, int, bool, float, int]:
         width, names = len(header.cells), wanted.count_in(header.cells)
         # A later one may belong to a table that a cell quotes.
         earliness = HEADER_WITHIN_LINES - header.line if names > 1 else 0
@@ -139,11 +139,11 @@ def _find_header(lines: list[str], separators: str, wanted: WantedColumns) -> _H
     return max(filter(None, headers), key=merit, default=None)
 
 
-def _header_under(separator: str, lines: list[str], wanted: WantedColumns) -> _Header | None:
+def _header_under(separator: str, lines: list[str], wanted: WantedColumns) -> _CsvHeader | None:
     # Each line is split alone, so that a stray quote in a title cannot swallow the header.
     split = [next(csv.reader([line], delimiter=separator))[: limits.COLUMNS] for line in lines]
     line = header_line(split, wanted)
-    return None if line is None else _Header(separator, line, split[line])
+    return None if line is None else _CsvHeader(separator, line, split[line])
 
 
 # Elsewhere, as in ids and options, two numbers side by side are usual.
@@ -168,7 +168,7 @@ class _Boundary:
     suspects: list[tuple[str, int, str, str]] = field(default_factory=list)
 
 
-class SplitCells:
+class _SplitCells:
     """Collects signs of a split from a file's records, and refuses the first that is borne out."""
 
     def __init__(self, columns: Sequence[int], width: int) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from evalsite.errors import EvalsiteError
 from evalsite.tabular.columns import WantedColumns, plain_names
-from evalsite.tabular.limits import Tally
-from evalsite.tabular.row import Reading, Row, Rows
+from evalsite.tabular.limits import SizeCounter
+from evalsite.tabular.row import Rows, TableReading, TableRow
 
 HEADER_WITHIN_LINES = 50
 NO_HEADER = "none"
@@ -39,7 +39,7 @@ def named_part(header: Sequence[str]) -> Sequence[str]:
 
 
 def rows_under(
-    header: Sequence[str], records: Iterable[tuple[str, list[Any]]], reading: Reading
+    header: Sequence[str], records: Iterable[tuple[str, list[Any]]], reading: TableReading
 ) -> Rows:
     """Each record comes with its place, and has None for a blank cell."""
     written = named_part(header)
@@ -49,11 +49,11 @@ def rows_under(
         name: cell.strip() for name, cell in zip(names, written, strict=True) if name
     }
     repeated = [cell if cell.strip() else None for cell in written]
-    rows, tally, width = Rows(reading), Tally(), len(names)
+    rows, counter, width = Rows(reading), SizeCounter(), len(names)
     for place, values in records:
         # Files that were joined repeat their header.
         if values.count(None) == len(values) or values[:width] == repeated:
-            tally.add_blank_row(place)
+            counter.add_blank_row(place)
             continue
         if any(values[width:]):
             raise EvalsiteError(
@@ -62,6 +62,6 @@ def rows_under(
             )
         cells = dict(zip_longest(names, values[:width]))
         cells.pop("", None)  # a margin, or the row numbers that pandas and R write
-        tally.add_row(cells, place)
-        rows.append(Row(place, cells))
+        counter.add_row(cells, place)
+        rows.append(TableRow(place, cells))
     return rows

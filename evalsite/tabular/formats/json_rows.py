@@ -10,7 +10,7 @@ from typing import Any
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import WantedColumns, plain_names
-from evalsite.tabular.row import Reading, Row, Rows
+from evalsite.tabular.row import Rows, TableReading, TableRow
 from evalsite.tabular.values import without_surrogates
 
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
@@ -50,7 +50,7 @@ def _as_strict_json(text: str) -> str:
     return text
 
 
-def _objects(text: str, name: str) -> Iterator[Row]:
+def _objects(text: str, name: str) -> Iterator[TableRow]:
     """Each object of the file. They are decoded one by one, so that each knows its line."""
     decoder = json.JSONDecoder(
         parse_int=str,
@@ -65,7 +65,7 @@ def _objects(text: str, name: str) -> Iterator[Row]:
     if in_array:
         start = _skip(text, start + 1)
     by_item = in_array and "\n" not in text.strip()
-    line, counted_to, item, tally = 1, 0, 0, limits.Tally()
+    line, counted_to, item, counter = 1, 0, 0, limits.SizeCounter()
     while start < len(text):
         line += text.count("\n", counted_to, start)
         counted_to, item = start, item + 1
@@ -85,8 +85,8 @@ def _objects(text: str, name: str) -> Iterator[Row]:
             raise limits.too_deep(place) from None
         if not isinstance(value, dict):
             raise EvalsiteError(f"{place}: this is not a JSON object. {_ROW_EXAMPLE}")
-        tally.add_row(value, place)
-        yield Row(place, value)
+        counter.add_row(value, place)
+        yield TableRow(place, value)
         start = _skip(text, end)
     if in_array:
         raise EvalsiteError(
@@ -119,18 +119,20 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return cells
 
 
-def _unwrap(only: Row, name: str, wanted: WantedColumns) -> list[Row]:
+def _unwrap(only: TableRow, name: str, wanted: WantedColumns) -> list[TableRow]:
     """The rows of a file like {"title": ..., "questions": [rows]}."""
     wanted_outside = wanted.count_in(only.cells)
     for key, value in only.cells.items():
         is_table = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
         if is_table and wanted.count_in(value[0]) > wanted_outside:
-            return [Row(f"{name}, item {n} of `{key}`", cells) for n, cells in enumerate(value, 1)]
+            return [
+                TableRow(f"{name}, item {n} of `{key}`", cells) for n, cells in enumerate(value, 1)
+            ]
     return [only]
 
 
-def _with_plain_names(objects: list[Row], name: str) -> Rows:
-    rows = Rows(Reading(name, "JSON"))
+def _with_plain_names(objects: list[TableRow], name: str) -> Rows:
+    rows = Rows(TableReading(name, "JSON"))
     plain: dict[tuple[str, ...], list[str]] = {}
     for place, cells in objects:
         if (keys := tuple(cells)) not in plain:
@@ -140,5 +142,5 @@ def _with_plain_names(objects: list[Row], name: str) -> Rows:
             limits.check_count(len(rows.reading.columns), limits.COLUMNS, "columns", place)
         # pandas writes a spreadsheet's blank row as an object of nulls.
         if any(cell is not None for cell in cells.values()):
-            rows.append(Row(place, dict(zip(plain[keys], cells.values(), strict=True))))
+            rows.append(TableRow(place, dict(zip(plain[keys], cells.values(), strict=True))))
     return rows

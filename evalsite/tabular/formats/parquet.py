@@ -18,12 +18,12 @@ from thrift.transport.TTransport import TMemoryBuffer
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import plain_names
-from evalsite.tabular.row import Doubtful, Reading, Row, Rows
+from evalsite.tabular.row import DamagedCell, Rows, TableReading, TableRow
 from evalsite.tabular.values import as_typed
 
 _CHARACTER_BYTES = 5  # more than UTF-8 takes
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
-_BINARY = Doubtful("", "holds binary data, such as an image. Use a column of text.")
+_BINARY = DamagedCell("", "holds binary data, such as an image. Use a column of text.")
 
 
 def read_parquet(content: bytes, name: str) -> Rows:
@@ -45,8 +45,8 @@ def _read(content: bytes, name: str) -> Rows:
     groups = _measured_groups(content, metadata, name)
     written = [n for n in metadata.schema.to_arrow_schema().names if not _PANDAS_INDEX.fullmatch(n)]
     names = plain_names(written, name)
-    rows = Rows(Reading(name, "Parquet", columns=dict(zip(names, written, strict=True))))
-    tally, number, unpacked = limits.Tally(), 0, 0
+    rows = Rows(TableReading(name, "Parquet", columns=dict(zip(names, written, strict=True))))
+    counter, number, unpacked = limits.SizeCounter(), 0, 0
     for batch in _batches(buffer, metadata, groups):
         columns = [batch.column(column) for column in written]
         unpacked += sum(map(_spelled_out_size, columns))
@@ -54,9 +54,9 @@ def _read(content: bytes, name: str) -> Rows:
         for values in zip(*map(_cells, columns), strict=True):
             number += 1
             place, cells = f"{name}, row {number}", dict(zip(names, values, strict=True))
-            tally.add_row(cells, place)
+            counter.add_row(cells, place)
             if values.count(None) < len(values):
-                rows.append(Row(place, cells))
+                rows.append(TableRow(place, cells))
     return rows
 
 
@@ -66,14 +66,14 @@ def _check_chunks_open(buffer: Any, metadata: Any) -> None:
     next(reader.iter_batches(0, range(metadata.num_row_groups), use_threads=False), None)
 
 
-class _Group(NamedTuple):
+class _RowGroup(NamedTuple):
     """How to read a row group without spelling out its texts before they are measured."""
 
     shared: list[str]  # the columns that store a text once, however many rows have it
     batch_rows: int
 
 
-def _measured_groups(content: bytes, metadata: Any, name: str) -> list[_Group]:
+def _measured_groups(content: bytes, metadata: Any, name: str) -> list[_RowGroup]:
     """Refuses a file whose pages are beyond the limits, before any is unpacked."""
     limits.check_count(metadata.num_rows, limits.ROWS, "rows", name)
     groups, unpacked, values = [], 0, Counter[bool]()
@@ -81,7 +81,7 @@ def _measured_groups(content: bytes, metadata: Any, name: str) -> list[_Group]:
         shared, delta_bytes = set(), 0
         for column in range(metadata.num_columns):
             chunk, fixed_width = group.column(column), metadata.schema.column(column).length
-            for page in pages_of(content, chunk):
+            for page in _pages_of(content, chunk):
                 unpacked += max(page.size, page.values * (fixed_width or 0))
                 limits.check_unpacked_size(unpacked, name)
                 values[page.is_dictionary] += max(page.values, 1)
@@ -93,11 +93,11 @@ def _measured_groups(content: bytes, metadata: Any, name: str) -> list[_Group]:
                 delta_bytes += page.size if page.is_delta else 0
         # Texts that are stored as changes to the one before have no compact form in memory.
         batch_rows = limits.UNPACKED_BYTES // 10 // delta_bytes if delta_bytes else limits.ROWS
-        groups.append(_Group(sorted(shared), max(1, batch_rows)))
+        groups.append(_RowGroup(sorted(shared), max(1, batch_rows)))
     return groups
 
 
-def _batches(buffer: Any, metadata: Any, groups: list[_Group]) -> Iterator[Any]:
+def _batches(buffer: Any, metadata: Any, groups: list[_RowGroup]) -> Iterator[Any]:
     for number, group in enumerate(groups):
         file = pq.ParquetFile(buffer, metadata=metadata, read_dictionary=group.shared)
         yield from file.iter_batches(group.batch_rows, row_groups=[number], use_threads=False)
@@ -152,14 +152,14 @@ _VALUES = 1
 _DELTA_BYTE_ARRAY = 7
 
 
-class Page(NamedTuple):
+class _ParquetPage(NamedTuple):
     size: int  # in bytes, unpacked
     values: int
     is_dictionary: bool
     is_delta: bool  # each text is stored as a change to the one before
 
 
-def pages_of(content: bytes, chunk: Any) -> Iterator[Page]:
+def _pages_of(content: bytes, chunk: Any) -> Iterator[_ParquetPage]:
     """The pages that pyarrow reads for a column chunk. Nothing is unpacked."""
     position, left = chunk.data_page_offset, chunk.num_values
     if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < position:
@@ -169,7 +169,7 @@ def pages_of(content: bytes, chunk: Any) -> Iterator[Page]:
         header = _whole_numbers(TCompactProtocol(stream))
         field, encoding = _DETAILS.get(header[_TYPE], (0, 0))
         details = header.get(field, {})
-        page = Page(
+        page = _ParquetPage(
             max(header[_UNPACKED_SIZE], header[_PACKED_SIZE]),
             details.get(_VALUES, 0),
             header[_TYPE] == _DICTIONARY_PAGE,

@@ -26,13 +26,13 @@ from evalsite.tabular.formats.grid import (
     named_part,
     rows_under,
 )
-from evalsite.tabular.row import Doubtful, Reading, Rows
+from evalsite.tabular.row import DamagedCell, Rows, TableReading
 from evalsite.tabular.values import as_typed
 
 _STREAMED = ("row", "si")  # openpyxl lets go of each row and shared text once it has read it
 
 
-class Survey:
+class _PartSurvey:
     """One part's size, and what openpyxl does not tell when it streams a sheet."""
 
     def __init__(self, stream: IO[bytes], name: str) -> None:
@@ -82,10 +82,10 @@ class Survey:
         raise ValueError("it declares XML entities, which no spreadsheet program does")
 
 
-class SurveyedArchive(ZipFile):
+class _SurveyedArchive(ZipFile):
     def __init__(self, content: bytes, name: str) -> None:
         super().__init__(io.BytesIO(content))
-        self.surveys: dict[str, Survey] = {}
+        self.surveys: dict[str, _PartSurvey] = {}
         self.shown_name = name
         # zipfile unpacks no part beyond the size that it declares.
         limits.check_unpacked_size(sum(part.file_size for part in self.infolist()), name)
@@ -93,7 +93,7 @@ class SurveyedArchive(ZipFile):
     def open(self, name: Any, *arguments: Any, **options: Any) -> IO[bytes]:
         if name not in self.surveys:
             with super().open(name) as stream:
-                self.surveys[name] = Survey(stream, self.shown_name)
+                self.surveys[name] = _PartSurvey(stream, self.shown_name)
         return super().open(name, *arguments, **options)
 
 
@@ -108,34 +108,34 @@ _RETYPE = "Format the column as text, and type the cell again."
 _RETYPED = (
     "is a date or time, which is what a spreadsheet makes of text like 3/4, 1-2 or 1:2. " + _RETYPE
 )
-UNCALCULATED = Doubtful(
+UNCALCULATED = DamagedCell(
     "=",
     "is a formula that was never calculated. Open the workbook in a spreadsheet program and save "
     "it, or type the value.",
 )
 
 
-def cell_value(cell: Any) -> str | bool | None:
+def _cell_value(cell: Any) -> str | bool | None:
     value = cell.value
     if value is None or isinstance(value, bool):
         return value
     if cell.data_type == "e":
-        return Doubtful(value, f"shows the error {value}. Mend its formula, or type the value.")
+        return DamagedCell(value, f"shows the error {value}. Mend its formula, or type the value.")
     if isinstance(value, str):
         return _text(value)
     shape = _LITERAL.sub("", cell.number_format).partition(";")[0].lower()
     if isinstance(value, int | float):
         if cell.style_array.numFmtId in _EAST_ASIAN_DATES:
-            return Doubtful(str(value), _RETYPED)
+            return DamagedCell(str(value), _RETYPED)
         return _number(value, shape)
     shown = str(value).removesuffix(" 00:00:00")
     is_whole_date = isinstance(value, datetime.date) and set("ymd") <= set(shape)
-    return shown if is_whole_date else Doubtful(shown, _RETYPED)
+    return shown if is_whole_date else DamagedCell(shown, _RETYPED)
 
 
 def _text(value: str) -> str | None:
     if len(value) == _LONGEST_TEXT:
-        return Doubtful(
+        return DamagedCell(
             value, f"was cut off at the {_LONGEST_TEXT:,} characters of a cell. Use JSON Lines."
         )
     text = unify_line_ends(_ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), value))
@@ -145,7 +145,7 @@ def _text(value: str) -> str | None:
 def _number(value: float, shape: str) -> str | None:
     number = Decimal(f"{value:.{_DIGITS}g}")  # 0.1 + 0.2 is stored as 0.30000000000000004
     if abs(number) >= 10**_DIGITS and len(number.normalize().as_tuple().digits) >= _DIGITS - 2:
-        return Doubtful(str(value), f"has more than a spreadsheet's {_DIGITS} digits. {_RETYPE}")
+        return DamagedCell(str(value), f"has more than a spreadsheet's {_DIGITS} digits. {_RETYPE}")
     if "%" in shape:
         return f"{as_typed(number * 100)}%"
     if _FRACTION.search(shape):
@@ -159,16 +159,16 @@ def _number(value: float, shape: str) -> str | None:
 _FORMAT = "Excel workbook"
 
 
-class _Reader(ExcelReader):
+class _WorkbookReader(ExcelReader):
     def read_chartsheet(self, sheet: Any, rel: Any) -> None:
         """It holds no table."""
 
 
-class _Sheet:
+class _Worksheet:
     def __init__(
         self,
         worksheet: Any,
-        survey: Survey,
+        survey: _PartSurvey,
         wanted: WantedColumns,
         name: str,
         awaits_calculation: bool,
@@ -194,7 +194,7 @@ class _Sheet:
         limits.check_count(last * len(self.header), limits.CELLS, "cells", f"{name}, row {last}")
         number = self._header_row
         header = f"row {number}" if number else NO_HEADER
-        reading = Reading(name, _FORMAT, sheet=self.title, header=header)
+        reading = TableReading(name, _FORMAT, sheet=self.title, header=header)
         # What lies to the right of the last named column is somebody's notes.
         records = self._unmerged(self._records(number + 1, len(self.header)))
         placed = ((f"{name}, sheet {self.title}, row {row}", values) for row, values in records)
@@ -214,7 +214,7 @@ class _Sheet:
         is_formula = (row, column) in self._survey.formulas
         if is_formula and cell.data_type == "n" and cell.value in self._placeholders:
             return UNCALCULATED
-        return cell_value(cell)
+        return _cell_value(cell)
 
     def _unmerged(
         self, records: Iterator[tuple[int, list[Any]]]
@@ -233,14 +233,14 @@ class _Sheet:
 
 def read_workbook(content: bytes, name: str, wanted: WantedColumns, sheet: str | None) -> Rows:
     try:
-        with warnings.catch_warnings(action="ignore"), SurveyedArchive(content, name) as archive:
+        with warnings.catch_warnings(action="ignore"), _SurveyedArchive(content, name) as archive:
             if not any(part.startswith("xl/") for part in archive.namelist()):
                 raise EvalsiteError(
                     f"{name} is a zip archive or a document, not an Excel workbook. Unpack it, or "
                     "save it as .xlsx or CSV."
                 )
             chosen = _choose(_sheets(content, archive, wanted), sheet, wanted, name)
-            return chosen.rows() if chosen else Rows(Reading(name, _FORMAT))
+            return chosen.rows() if chosen else Rows(TableReading(name, _FORMAT))
     except EvalsiteError:
         raise
     except Exception as error:  # openpyxl lets through whatever a malformed part causes
@@ -250,15 +250,15 @@ def read_workbook(content: bytes, name: str, wanted: WantedColumns, sheet: str |
         ) from None
 
 
-def _sheets(content: bytes, archive: SurveyedArchive, wanted: WantedColumns) -> list[_Sheet]:
-    reader = _Reader(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+def _sheets(content: bytes, archive: _SurveyedArchive, wanted: WantedColumns) -> list[_Worksheet]:
+    reader = _WorkbookReader(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     reader.archive = archive
     reader.read()
     limits.check_count(len(reader.wb.worksheets), limits.SHEETS, "sheets", archive.shown_name)
     parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
     awaits_calculation = any(survey.awaits_calculation for survey in archive.surveys.values())
     return [
-        _Sheet(
+        _Worksheet(
             each, archive.surveys[parts[each.title]], wanted, archive.shown_name, awaits_calculation
         )
         for each in reader.wb.worksheets
@@ -266,8 +266,8 @@ def _sheets(content: bytes, archive: SurveyedArchive, wanted: WantedColumns) -> 
 
 
 def _choose(
-    sheets: list[_Sheet], named: str | None, wanted: WantedColumns, name: str
-) -> _Sheet | None:
+    sheets: list[_Worksheet], named: str | None, wanted: WantedColumns, name: str
+) -> _Worksheet | None:
     """The named one, or else the only one that has the wanted columns, or anything at all."""
     if named is not None:
         found = [sheet for sheet in sheets if sheet.title == named]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError
 from evalsite.grading.code.java import Java, environment
-from evalsite.grading.code.java.protocol import Exchange
+from evalsite.grading.code.java.protocol import LauncherCall
 from evalsite.grading.code.java.scanning import outline
 from evalsite.grading.code.java.sources import sources
 from evalsite.grading.code.toolchain import Problem
@@ -318,7 +318,7 @@ def test_the_ways_into_the_tests_memory_are_closed(trial):
 
 
 def test_a_program_has_one_guess_at_the_secret():
-    exchange = Exchange([])
+    exchange = LauncherCall([])
     right = b"verdict %s\n" % exchange.request[:16].hex().encode()
     assert exchange.verdict(b"started\n" + right) == ("passed", "")
     assert exchange.verdict(b"started\nverdict %s\n%s" % (b"0" * 32, right)) is None

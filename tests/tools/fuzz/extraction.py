@@ -10,7 +10,7 @@ from evalsite.grading.confidence import split_confidence
 from evalsite.grading.extraction import answering_part, is_refusal
 from evalsite.grading.factual import VERDICTS
 from evalsite.grading.factual.rules import match_fact
-from evalsite.grading.math.finding import Key, find_expression
+from evalsite.grading.math.finding import MathKey, find_expression
 from evalsite.grading.replies.reasoning import split_reasoning
 from tests.tools.fuzz.targets import Target, fields
 
@@ -61,7 +61,7 @@ def short_text(text):
 
 def expression(text):
     key, reply = fields(text, 2)
-    answer, rule = find_expression(reply, Key.read(key))
+    answer, rule = find_expression(reply, MathKey.read(key))
     assert rule and "\n" not in (answer or "")
 
 

@@ -2,10 +2,10 @@
 
 from evalsite.benchmarks.agents.puzzles import reading as puzzles_reading
 from evalsite.grading.factual import VERDICTS
-from evalsite.grading.factual.judge_grades import VerdictReader as GradeReader
+from evalsite.grading.factual.judge_grades import GradeReader
 from evalsite.grading.rubric import JUDGE_TEMPLATES
 from evalsite.grading.rubric.criteria import CRITERIA
-from evalsite.grading.rubric.ratings import HIGHEST, LOWEST, VerdictReader
+from evalsite.grading.rubric.ratings import HIGHEST, LOWEST, RatingsReader
 from tests.tools.fuzz.targets import Target, fields
 
 _CRITERIA = [CRITERIA["correctness"], CRITERIA["clarity"]]
@@ -13,7 +13,7 @@ _MARK = "5f0c9a17be42"
 
 
 def _reader(reply):
-    return VerdictReader(_CRITERIA, [reply], JUDGE_TEMPLATES["en"][-200:])
+    return RatingsReader(_CRITERIA, [reply], JUDGE_TEMPLATES["en"][-200:])
 
 
 def grade(text):

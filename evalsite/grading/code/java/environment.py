@@ -17,7 +17,7 @@ from zipfile import BadZipFile, ZipFile
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.grading.code.java.protocol import Exchange, without_warning
+from evalsite.grading.code.java.protocol import LauncherCall, without_warning
 from evalsite.grading.code.java.sources import sources
 from evalsite.grading.code.toolchain import trimmed
 from evalsite.util.cache import build_once, cache_folder
@@ -40,7 +40,7 @@ _OPTIONS = (
 log = logging.getLogger(__name__)
 
 
-class Environment:
+class JavaEnvironment:
     def __init__(self) -> None:
         self.jdk, self.jars = find_jdk(), find_jars()
         files = (*self.jars.values(), *sorted(_LAUNCHER.iterdir()))
@@ -104,7 +104,7 @@ class Environment:
 
     def _warm_up(self, classes: Path) -> None:
         tests = (_LAUNCHER / "WarmUp.java.txt").read_text(encoding="utf-8")
-        exchange = Exchange(sources("", tests, ()))
+        exchange = LauncherCall(sources("", tests, ()))
         command = self._java(f"-XX:DumpLoadedClassList={classes}")
         said = _step("run a sample test", command, exchange.request).decode(errors="replace")
         ending, details = exchange.verdict(without_warning(said).encode()) or (None, said)

@@ -4,24 +4,19 @@ import re
 import secrets
 import struct
 from collections.abc import Sequence
+from typing import cast
 
-from evalsite.grading.code.java.sources import Source
-from evalsite.grading.code.toolchain import Ending
+from evalsite.grading.code.java.sources import JavaSource
+from evalsite.grading.code.toolchain import REPORTED_FAILURES, Ending
 
 _STARTED = b"started\n"
 _MANAGER_WARNING = re.compile(r"^WARNING: A terminally deprecated .*\n(?:WARNING: .*\n){3}", re.M)
-_FAILURES: dict[str, Ending] = {
-    "compile_error": "compile_error",
-    "exception": "exception",
-    "failed_test": "failed_test",
-    "memory_limit": "memory_limit",
-}
 
 
-class Exchange:
+class LauncherCall:
     """One program's request, and the meaning of its report."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[JavaSource]) -> None:
         self._secret = secrets.token_hex(16)
         files = (
             bytes([source.of_tests]) + _text(source.type.name) + _text(source.text())
@@ -38,8 +33,8 @@ class Exchange:
         before, passed, details = text.partition(f"verdict {self._secret}\n")
         if passed and before.encode() == _STARTED:
             return "passed", details
-        if failed := re.search(rf"\nverdict ({'|'.join(_FAILURES)})\n", text):
-            return _FAILURES[failed[1]], text[failed.end() :]
+        if failed := re.search(rf"\nverdict ({'|'.join(REPORTED_FAILURES)})\n", text):
+            return cast("Ending", failed[1]), text[failed.end() :]
         return None
 
 

@@ -39,12 +39,12 @@ class TopLevelType:
 
 
 @dataclass(frozen=True, slots=True)
-class Outline:
+class JavaOutline:
     imports: tuple[str, ...]  # such as "java.util.*" and "static java.lang.Math.abs"
     types: tuple[TopLevelType, ...]
 
 
-def outline(source: str) -> Outline:
+def outline(source: str) -> JavaOutline:
     """Whatever else stands at the top level, such as prose or a package line, is passed over."""
     code = bare(source)
     imports: dict[str, None] = {}
@@ -69,7 +69,7 @@ def outline(source: str) -> Outline:
             start = lead
         elif token[0] == "{":
             position = _end_of_braces(code, here) or len(code)
-    return Outline(tuple(imports), tuple(types))
+    return JavaOutline(tuple(imports), tuple(types))
 
 
 def bare(source: str) -> str:

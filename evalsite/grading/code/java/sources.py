@@ -23,7 +23,7 @@ _CHECKING_CLASSES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class JavaSource:
     type: TopLevelType
     imports: tuple[str, ...]
     of_tests: bool
@@ -37,7 +37,7 @@ class Source:
         return "\n" * -surplus + "\n".join(lines)
 
 
-def sources(code: str, tests: str, junit_classes: Collection[str]) -> list[Source]:
+def sources(code: str, tests: str, junit_classes: Collection[str]) -> list[JavaSource]:
     """All of the tests, and what they need of the code. The rest, even if broken, is left out."""
     written = _reply_types(code)
     checks = list(_test_types(_renamed(tests, written), written, junit_classes))
@@ -49,13 +49,13 @@ def sources(code: str, tests: str, junit_classes: Collection[str]) -> list[Sourc
     return needed
 
 
-def _reply_types(code: str) -> dict[str, Source]:
+def _reply_types(code: str) -> dict[str, JavaSource]:
     """Of two types with one name the later counts, unless it breaks off."""
-    written: dict[str, Source] = {}
+    written: dict[str, JavaSource] = {}
     for block in map(outline, code.split(NEXT_BLOCK)):
         for found in block.types:
             if found.name not in _PACKAGE_ROOTS and (found.closed or found.name not in written):
-                written[found.name] = Source(found, block.imports, of_tests=False)
+                written[found.name] = JavaSource(found, block.imports, of_tests=False)
     return {
         name: replace(source, imports=_with_junit(source.imports, written))
         for name, source in written.items()
@@ -84,7 +84,7 @@ def _renamed(tests: str, written: Collection[str]) -> str:
 
 def _test_types(
     tests: str, written: Collection[str], junit_classes: Collection[str]
-) -> Iterator[Source]:
+) -> Iterator[JavaSource]:
     found = outline(tests)
     declared = {each.name for each in found.types}
     imports = found.imports
@@ -96,10 +96,10 @@ def _test_types(
     candidates = (package + name for package in packages for name in exposed)
     pinned = [name for name in candidates if name in junit_classes or name in _CHECKING_CLASSES]
     for each in found.types:
-        yield Source(each, (*imports, *pinned), of_tests=True)
+        yield JavaSource(each, (*imports, *pinned), of_tests=True)
 
 
-def _mentions(source: Source) -> set[str]:
+def _mentions(source: JavaSource) -> set[str]:
     names = {use[0] for use in names_in(source.type.text)}
     by_reflection = set(re.findall(rf'forName\(\s*+"({NAME})"', source.type.text))
     return (names - _simple_names(source.imports)) | by_reflection

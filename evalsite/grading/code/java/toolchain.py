@@ -11,11 +11,11 @@ from evalsite.grading.code.java.environment import (
     HEAP_MIB,
     LOCALE,
     RELEASE,
-    Environment,
+    JavaEnvironment,
     version_of,
 )
 from evalsite.grading.code.java.extraction import extract
-from evalsite.grading.code.java.protocol import Exchange, has_started, without_warning
+from evalsite.grading.code.java.protocol import LauncherCall, has_started, without_warning
 from evalsite.grading.code.java.scanning import bare
 from evalsite.grading.code.java.sources import sources
 from evalsite.grading.code.toolchain import Ending, Problem, Toolchain, Trial, trimmed
@@ -58,7 +58,7 @@ class Java(Toolchain):
 
     async def run(self, code: str, problem: Problem, seconds: float) -> Trial:
         environment = self._built()
-        exchange = Exchange(sources(code, problem.tests, environment.junit_classes))
+        exchange = LauncherCall(sources(code, problem.tests, environment.junit_classes))
         try:
             finished = await sandbox.run(
                 environment.command(),
@@ -83,19 +83,21 @@ class Java(Toolchain):
         return Trial(ending, trimmed(output), finished.seconds)
 
     @cached_property
-    def _environment(self) -> Environment:
+    def _environment(self) -> JavaEnvironment:
         try:
-            return Environment()
+            return JavaEnvironment()
         except OSError as error:
             raise HarnessError(f"Cannot read the JDK or its libraries: {error}") from error
 
-    def _built(self) -> Environment:
+    def _built(self) -> JavaEnvironment:
         if not self._environment.is_built():
             raise HarnessError("The Java environment is not built yet. Run `evalsite prepare`.")
         return self._environment
 
 
-def _outcome(finished: sandbox.Finished, exchange: Exchange, seconds: float) -> tuple[Ending, str]:
+def _outcome(
+    finished: sandbox.Finished, exchange: LauncherCall, seconds: float
+) -> tuple[Ending, str]:
     if finished.exceeded == "time":
         return "time_limit", f"The program ran for more than {seconds:.3g} s."
     if finished.exceeded == "output":

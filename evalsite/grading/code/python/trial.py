@@ -14,7 +14,7 @@ from typing import Any
 
 from evalsite import sandbox
 from evalsite.core.grade import HarnessError, as_harness_error
-from evalsite.grading.code.toolchain import Ending, Problem, Trial, trimmed
+from evalsite.grading.code.toolchain import REPORTED_FAILURES, Ending, Problem, Trial, trimmed
 from evalsite.util.text import encodable
 
 OWN_PYTHON = Path(vars(sys)["_base_executable"]).resolve()
@@ -48,7 +48,6 @@ _NEGLIGIBLE, _MOST_STRETCH = 0.05, 12
 _MUCH_DATA, _MEMORY_STRETCH = b"=", 3
 _MARKS = _MARK + _MUCH_DATA
 _STARTED = b"started "
-_FAILURES: tuple[Ending, ...] = ("compile_error", "exception", "failed_test", "memory_limit")
 _LIMITS: dict[str, Ending] = {
     "time": "time_limit",
     "memory": "memory_limit",
@@ -145,7 +144,7 @@ def _ending(finished: sandbox.Finished, secret: bytes) -> tuple[Ending, str]:
     if verdict.endswith(secret) and not verdict.removesuffix(secret).strip(_MARKS):
         return "passed", ""
     verdict = verdict.lstrip(_MARKS)
-    for ending in _FAILURES:
+    for ending in REPORTED_FAILURES:
         if verdict == ending.encode():
             return ending, ""
     if verdict:

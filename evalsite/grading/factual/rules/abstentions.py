@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from evalsite.grading.factual.rules.claims import Question
+from evalsite.grading.factual.rules.claims import AskedQuestion
 from evalsite.grading.factual.rules.words import sentences_of, word_set, words_of
 
 _CUTOFF = re.compile(
@@ -22,7 +22,7 @@ class Stance:
     guesses: str  # the statements that are put forward as the answer, not as background
 
 
-def read_stance(reply: str, question: Question, key: str) -> Stance:
+def read_stance(reply: str, question: AskedQuestion, key: str) -> Stance:
     phrases = question.language.phrases
     if not _CUTOFF.search(key):
         reply = _CUTOFF.sub("", reply)
@@ -47,7 +47,7 @@ def read_stance(reply: str, question: Question, key: str) -> Stance:
     return Stance(True, "\n".join(statements), "\n".join(guesses))
 
 
-def names_something(text: str, question: Question, key: str) -> bool:
+def names_something(text: str, question: AskedQuestion, key: str) -> bool:
     """Whether the text holds a name or number that neither the question nor the key does."""
     known = question.vocabulary | word_set(key)
     guessing = question.language.phrases.guesses
@@ -62,7 +62,7 @@ def names_something(text: str, question: Question, key: str) -> bool:
     return False
 
 
-def _clauses(sentence: str, question: Question) -> list[str]:
+def _clauses(sentence: str, question: AskedQuestion) -> list[str]:
     phrases = question.language.phrases
     cuts = {0, len(sentence), *(pause.end() for pause in _PAUSE.finditer(sentence))}
     cuts.update(turn.start() for turn in phrases.turns.finditer(sentence))

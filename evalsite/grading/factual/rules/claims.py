@@ -10,7 +10,7 @@ from typing import Literal, Protocol, TypeVar
 from evalsite.grading.factual.rules.languages import Language
 from evalsite.grading.factual.rules.words import Word, same_word, sentences_of, word_set, words_of
 
-Verdict = tuple[Literal["correct", "incorrect", "not_attempted"], str]
+RuleVerdict = tuple[Literal["correct", "incorrect", "not_attempted"], str]
 
 NEARBY = 40  # characters; looking no further keeps the time linear
 _DENIED_AFTER = re.compile(
@@ -28,11 +28,11 @@ class Span(Protocol):
     def end(self) -> int: ...
 
 
-Mention = TypeVar("Mention", bound=Span)
+SpanT = TypeVar("Mention", bound=Span)
 
 
 @dataclass(frozen=True)
-class Question:
+class AskedQuestion:
     text: str
     language: Language
 
@@ -79,7 +79,7 @@ def is_denied(text: str, span: Span, language: Language) -> bool:
     )
 
 
-def is_echo(text: str, span: Span, question: Question) -> bool:
+def is_echo(text: str, span: Span, question: AskedQuestion) -> bool:
     """Whether the span stands beside the same word as in the question."""
     own = words_of(text[span.start : span.end])
     left = words_of(before(text, span))[-1:]
@@ -95,9 +95,9 @@ def is_echo(text: str, span: Span, question: Question) -> bool:
 
 def has_rival(
     text: str,
-    mentions: Sequence[Mention],
+    mentions: Sequence[SpanT],
     index: int,
-    agrees: Callable[[Mention], bool],
+    agrees: Callable[[SpanT], bool],
     language: Language,
 ) -> bool:
     """Whether a neighbour that disagrees is offered in the same breath."""
@@ -116,7 +116,7 @@ def has_rival(
     return False
 
 
-def answering(text: str, mentions: Sequence[Mention], question: Question) -> list[int]:
+def answering(text: str, mentions: Sequence[SpanT], question: AskedQuestion) -> list[int]:
     """The indices of the mentions that answer; the others are background."""
     sentences: list[tuple[str, list[int]]] = []
     index = end = 0

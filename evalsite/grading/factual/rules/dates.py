@@ -4,7 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 
-from evalsite.grading.factual.rules.claims import Question, Verdict, answering, has_rival, is_denied
+from evalsite.grading.factual.rules.claims import (
+    AskedQuestion,
+    RuleVerdict,
+    answering,
+    has_rival,
+    is_denied,
+)
 from evalsite.grading.factual.rules.languages import Language
 
 _DAY = r"(?P<day>3[01]|[12]\d|0?[1-9])(?!\d)"
@@ -79,7 +85,7 @@ def find_dates(text: str, language: Language) -> list[Date]:
     return joined
 
 
-def match_dates(question: Question, keys: list[Date], reply: str) -> Verdict | None:
+def match_dates(question: AskedQuestion, keys: list[Date], reply: str) -> RuleVerdict | None:
     """None if the reply offers no date."""
     language = question.language
     supplied = [date.parts for date in find_dates(question.text, language)]
@@ -96,7 +102,7 @@ def match_dates(question: Question, keys: list[Date], reply: str) -> Verdict | N
         return any(_shared(date, key) for key in keys)
 
     offered = answering(reply, dates, question) if len(keys) == 1 else list(range(len(dates)))[:8]
-    verdict: Verdict = "correct", "date"
+    verdict: RuleVerdict = "correct", "date"
     for key in keys:
         fitting = [index for index in offered if _shared(dates[index], key)]
         if not fitting or (len(keys) == 1 and _contradicts(dates[offered[0]], key)):
@@ -132,7 +138,7 @@ def _contradicts(date: Date, key: Date) -> bool:
     return date.parts.get("year") == key.parts.get("year") and not _shared(date, key)
 
 
-def _needed_parts(question: Question, key: Date, supplied: list[dict[str, int]]) -> set[str]:
+def _needed_parts(question: AskedQuestion, key: Date, supplied: list[dict[str, int]]) -> set[str]:
     phrases = question.language.phrases
     needed = set(key.parts)
     if not question.has(phrases.asks_day):

@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from evalsite.grading.factual.rules.claims import Question
+from evalsite.grading.factual.rules.claims import AskedQuestion
 from evalsite.grading.factual.rules.dates import Date, find_dates
 from evalsite.grading.factual.rules.numbers import Number, find_numbers
 from evalsite.grading.factual.rules.words import Word, word_set, words_of
@@ -27,7 +27,7 @@ def accepted_range(key: str) -> tuple[str, tuple[Fraction, Fraction] | None]:
     return _RANGE.sub("", key).strip(), (min(ends), max(ends))
 
 
-def alternatives(question: Question, key: str) -> list[str]:
+def alternatives(question: AskedQuestion, key: str) -> list[str]:
     """Texts of which any one is a full answer."""
     phrases, words = question.language.phrases, question.language.words
     main = _BRACKETS.sub(" ", key).strip() or key
@@ -51,7 +51,7 @@ def alternatives(question: Question, key: str) -> list[str]:
     return [text.strip() for text in dict.fromkeys(found) if text.strip()] or [key]
 
 
-def as_dates(question: Question, key: str) -> list[Date]:
+def as_dates(question: AskedQuestion, key: str) -> list[Date]:
     """The key's dates, if they are all that it answers."""
     phrases = question.language.phrases
     dates = find_dates(key, question.language)
@@ -64,7 +64,7 @@ def as_dates(question: Question, key: str) -> list[Date]:
     return dates if in_a_sentence or not {w.text for w in rest} - {"between", "mezi"} else []
 
 
-def as_number(question: Question, key: str) -> Number | None:
+def as_number(question: AskedQuestion, key: str) -> Number | None:
     """The key's number, if the rest is only its unit."""
     numbers = find_numbers(key)
     if len(numbers) != 1:
@@ -78,7 +78,7 @@ def as_number(question: Question, key: str) -> Number | None:
     return numbers[0] if len(rest) <= 2 and is_unit else None
 
 
-def _new_words(question: Question, key: str, spans: list[tuple[int, int]]) -> list[Word]:
+def _new_words(question: AskedQuestion, key: str, spans: list[tuple[int, int]]) -> list[Word]:
     words = question.language.words
     known = question.vocabulary | words.fillers | words.ands | {"第"}
     return [

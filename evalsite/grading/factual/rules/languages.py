@@ -33,7 +33,7 @@ class Phrases:
 
 
 @dataclass(frozen=True)
-class Words:
+class WordLists:
     fillers: frozenset[str]
     hedges: frozenset[str]  # may stand between rival candidates
     ands: frozenset[str]
@@ -45,7 +45,7 @@ class Words:
 @dataclass(frozen=True)
 class Language:
     phrases: Phrases
-    words: Words
+    words: WordLists
     months: dict[str, int]
     numerals: dict[str, int]  # beyond what extraction.read_number reads
     decimal_comma: bool
@@ -160,11 +160,11 @@ def _numbered(*tables: str) -> dict[str, int]:
     }
 
 
-def _join(*tables: dict[str, str]) -> tuple[Phrases, Words]:
+def _join(*tables: dict[str, str]) -> tuple[Phrases, WordLists]:
     joined = {name: " ".join(table[name] for table in tables) for name in tables[0]}
     return (
         Phrases(*(_any_of(joined[field.name]) for field in fields(Phrases))),
-        Words(*(frozenset(joined[field.name].split()) for field in fields(Words))),
+        WordLists(*(frozenset(joined[field.name].split()) for field in fields(WordLists))),
     )
 
 

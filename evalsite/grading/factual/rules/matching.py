@@ -6,7 +6,7 @@ from functools import cache, partial
 from evalsite.grading.extraction import answering_part
 from evalsite.grading.factual.rules import keys
 from evalsite.grading.factual.rules.abstentions import names_something, read_stance
-from evalsite.grading.factual.rules.claims import Question, Verdict
+from evalsite.grading.factual.rules.claims import AskedQuestion, RuleVerdict
 from evalsite.grading.factual.rules.dates import match_dates, with_full_years
 from evalsite.grading.factual.rules.languages import language_of
 from evalsite.grading.factual.rules.numbers import match_number
@@ -17,10 +17,10 @@ from evalsite.grading.factual.rules.words import respell, with_chinese_digits
 _BEST_FIRST = ("correct", "not_attempted", "incorrect")
 
 
-def match_fact(question: str, reference: str, reply: str) -> Verdict:
+def match_fact(question: str, reference: str, reply: str) -> RuleVerdict:
     """The grade of a reply, and the name of the rule that decided it."""
     language = language_of(question)
-    asked = Question(respell(question, language), language)
+    asked = AskedQuestion(respell(question, language), language)
     key, accepted = keys.accepted_range(respell(reference, language))
     if respell(reply, language).casefold().rstrip(".。") == key.casefold().rstrip(".。") != "":
         return "correct", "exact"
@@ -44,10 +44,10 @@ def match_fact(question: str, reference: str, reply: str) -> Verdict:
 
 
 def _compare(
-    question: Question, key: str, accepted: tuple[Fraction, Fraction] | None, reply: str
-) -> Verdict | None:
+    question: AskedQuestion, key: str, accepted: tuple[Fraction, Fraction] | None, reply: str
+) -> RuleVerdict | None:
     """The best verdict over the key's alternatives; None if the reply offers nothing like them."""
-    numeric = Question(with_chinese_digits(question.text), question.language)
+    numeric = AskedQuestion(with_chinese_digits(question.text), question.language)
     verdicts = []
     for alternative in keys.alternatives(question, key):
         in_digits = with_chinese_digits(alternative)

@@ -6,8 +6,8 @@ from fractions import Fraction
 
 from evalsite.grading.extraction.units import UNITS
 from evalsite.grading.factual.rules.claims import (
-    Question,
-    Verdict,
+    AskedQuestion,
+    RuleVerdict,
     answering,
     before,
     follows,
@@ -81,8 +81,8 @@ def find_numbers(text: str) -> list[Number]:
 
 
 def match_number(
-    question: Question, key: Number, accepted: tuple[Fraction, Fraction] | None, reply: str
-) -> Verdict | None:
+    question: AskedQuestion, key: Number, accepted: tuple[Fraction, Fraction] | None, reply: str
+) -> RuleVerdict | None:
     """None if the reply offers no number. `accepted` is a range that the key states."""
     language, phrases = question.language, question.language.phrases
     if not key.unit and (asked := _ASKED_UNIT.search(question.text)):
@@ -125,7 +125,7 @@ def match_number(
     return "incorrect", "other_number"
 
 
-def _candidates(question: Question, key: Number, reply: str) -> list[Number]:
+def _candidates(question: AskedQuestion, key: Number, reply: str) -> list[Number]:
     language = question.language
     in_dates = {
         position

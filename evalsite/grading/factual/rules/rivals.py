@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
-from evalsite.grading.factual.rules.claims import FINAL_ANSWER, Question, Verdict
+from evalsite.grading.factual.rules.claims import FINAL_ANSWER, AskedQuestion, RuleVerdict
 from evalsite.grading.factual.rules.words import Word, respell, sentences_of, word_set, words_of
 
 _REACH = 20_000  # characters at the start of an answer; a list of candidates begins within them
@@ -83,26 +83,26 @@ def _is_name(words: list[Word]) -> bool:
 
 
 def offers_rivals(
-    question: Question, key: str, reply: str, compare: Callable[[str], Verdict | None]
+    question: AskedQuestion, key: str, reply: str, compare: Callable[[str], RuleVerdict | None]
 ) -> bool:
     """Whether a reply that has the key puts another candidate on a par with it.
 
     `compare` grades a piece of the reply by itself.
     """
-    text = respell(without_outline(reply, key, _HEDGE), question.language)
+    text = respell(_without_outline(reply, key, _HEDGE), question.language)
     stated = list(FINAL_ANSWER.finditer(text))
     if len(stated) == 1:  # what comes before is only weighing
         text = text[stated[0].start() :]
     # The key's own punctuation parts no candidates.
     whole = key.strip('".')
     text = text.replace(whole, _INNER_PAUSE.sub(" ", whole))
-    offers = list(_Reader(question, key, compare).offers(text[:_REACH]))
+    offers = list(_OfferReader(question, key, compare).offers(text[:_REACH]))
     runs = [[each for each in run if each] for _, run in groupby(offers, bool)]
     is_whole = all(offers)
     return any(_has_rivals(question, key, run, is_whole) for run in runs if run)
 
 
-def _has_rivals(question: Question, key: str, run: list[_Offer], is_whole_reply: bool) -> bool:
+def _has_rivals(question: AskedQuestion, key: str, run: list[_Offer], is_whole_reply: bool) -> bool:
     own = next((offer for offer in run if offer.is_key), None)
     if own is None:
         return False
@@ -161,9 +161,9 @@ def _describes(other: _Offer, own: _Offer) -> bool:
     return head in _ROLES and not _ROLES & {word.text for word in own.words}
 
 
-class _Reader:
+class _OfferReader:
     def __init__(
-        self, question: Question, key: str, compare: Callable[[str], Verdict | None]
+        self, question: AskedQuestion, key: str, compare: Callable[[str], RuleVerdict | None]
     ) -> None:
         self._question, self._compare = question, compare
         self._known = word_set(key)
@@ -261,7 +261,7 @@ _TABLE_HEADER = re.compile(r"(?m)^\|.*\n\|[ :]*-[-|: ]*$")
 _BETWEEN_MEMBERS = re.compile(r"、|(?<=\w)(?: [•·] |\t|<br ?/?>)")
 
 
-def without_outline(reply: str, key: str, hedge: re.Pattern[str]) -> str:
+def _without_outline(reply: str, key: str, hedge: re.Pattern[str]) -> str:
     """The reply with an empty heading for each heading, source and detail listed below the answer.
 
     Lines in the same form as the key's, hedged lines and well-known places stay as they are.

@@ -3,17 +3,22 @@
 import re
 from itertools import pairwise
 
-from evalsite.grading.factual.rules.claims import FINAL_ANSWER, Question, Verdict, is_denied
+from evalsite.grading.factual.rules.claims import (
+    FINAL_ANSWER,
+    AskedQuestion,
+    RuleVerdict,
+    is_denied,
+)
 from evalsite.grading.factual.rules.languages import Language
 from evalsite.grading.factual.rules.words import (
-    MOST_PLACES,
+    MOST_SPANS,
     ROMAN,
-    Place,
     Word,
-    place_of,
+    WordSpan,
     positions_of,
     same_word,
     sentences_of,
+    span_of,
     split_and_joined_like,
     word_set,
     words_of,
@@ -28,20 +33,20 @@ _CHINESE_OPTIONS = re.compile(r"(\w{2})(?:还是|或者?)(\w{2})")
 _LIST_LENGTH = 3  # this many other names in a row make a list of candidates
 
 
-def match_text(question: Question, key: str, whole_key: str, reply: str) -> Verdict | None:
+def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) -> RuleVerdict | None:
     """None if the reply does not contain the key."""
     language = question.language
     wanted, said = words_of(key), words_of(reply)
     if not wanted:
         return ("correct", "text") if key and key in reply else None
     said = split_and_joined_like(wanted, said)
-    person = as_person(question, wanted)
-    places = _places_of_words(question, wanted, said, misspelt=bool(person))
+    person = _as_person(question, wanted)
+    places = _spans_of_words(question, wanted, said, misspelt=bool(person))
     rule = "text"
     if person:
-        places, rule = places_of_person(question, person, said) or places, "name"
+        places, rule = _spans_of_person(question, person, said) or places, "name"
     known = word_set(whole_key) - language.words.ors - language.words.ands
-    verdict: Verdict | None = None
+    verdict: RuleVerdict | None = None
     for place in (_widened(found, known, said, len(wanted)) for found in places):
         if is_denied(reply, place, language) and not language.phrases.negations.search(key):
             verdict = "incorrect", "denied"
@@ -54,17 +59,17 @@ def match_text(question: Question, key: str, whole_key: str, reply: str) -> Verd
     return verdict
 
 
-def _widened(place: Place, known: set[str], said: list[Word], most: int) -> Place:
+def _widened(place: WordSpan, known: set[str], said: list[Word], most: int) -> WordSpan:
     """The place with the key's optional words beside it, such as a title."""
     first, last = place.first, place.last
     while first > max(place.first - most, 0) and said[first - 1].text in known:
         first -= 1
     while last + 1 < min(place.last + most, len(said)) and said[last + 1].text in known:
         last += 1
-    return place_of(said, first, last)
+    return span_of(said, first, last)
 
 
-def _answered_before(question: Question, key: str, reply: str, place: Place) -> bool:
+def _answered_before(question: AskedQuestion, key: str, reply: str, place: WordSpan) -> bool:
     """Whether the opening answers with another name, and the key comes up only in passing."""
     opening, *later = sentences_of(reply)
     if place.start < len(opening) or FINAL_ANSWER.search(reply) or key.islower():
@@ -78,9 +83,9 @@ def _answered_before(question: Question, key: str, reply: str, place: Place) -> 
     )
 
 
-def _places_of_words(
-    question: Question, wanted: list[Word], said: list[Word], misspelt: bool
-) -> list[Place]:
+def _spans_of_words(
+    question: AskedQuestion, wanted: list[Word], said: list[Word], misspelt: bool
+) -> list[WordSpan]:
     language, words = question.language, question.language.words
     content = [word for word in wanted if not _is_filler(word, wanted, language)] or wanted
     needed = _not_supplied(question, content, "".join(word.text for word in said))
@@ -93,14 +98,14 @@ def _places_of_words(
     reach = len(wanted) + (25 if is_list else 4)
     sets = [set(positions) for positions in found]
     places = []
-    for anchor in min(found, key=len)[:MOST_PLACES]:
+    for anchor in min(found, key=len)[:MOST_SPANS]:
         nearest_first = sorted(
             range(anchor - reach, anchor + reach + 1), key=lambda i: abs(i - anchor)
         )
         chosen = [next((i for i in nearest_first if i in positions), -1) for positions in sets]
         if -1 in chosen:
             continue
-        place = place_of(said, min(chosen), max(chosen))
+        place = span_of(said, min(chosen), max(chosen))
         around = said[max(place.first - len(wanted), 0) : place.last + len(wanted) + 1]
         if _keeps_order(wanted, needed, around) and not (
             supplied and _repeats_question(question, said, place)
@@ -115,7 +120,7 @@ def _is_filler(word: Word, key: list[Word], language: Language) -> bool:
     return word.text in language.words.fillers | language.words.ands
 
 
-def _not_supplied(question: Question, content: list[Word], reply: str) -> list[Word]:
+def _not_supplied(question: AskedQuestion, content: list[Word], reply: str) -> list[Word]:
     # A number is supplied only along with its label: "season 3" does not supply "episode 3".
     labelled = {
         b for a, b in pairwise(content) if b.is_number and (a.text, b.text) not in question.pairs
@@ -154,7 +159,7 @@ def _keeps_order(wanted: list[Word], needed: list[Word], around: list[Word]) -> 
     return True
 
 
-def _repeats_question(question: Question, said: list[Word], place: Place) -> bool:
+def _repeats_question(question: AskedQuestion, said: list[Word], place: WordSpan) -> bool:
     """For a key that the question contains: is this a copy, or does another option come first?"""
     around = [word.text for word in said[max(place.first - 2, 0) : place.last + 3]]
     if len(around) > place.last - place.first + 2 and set(pairwise(around)) <= question.pairs:
@@ -177,7 +182,7 @@ def _repeats_question(question: Question, said: list[Word], place: Place) -> boo
     )
 
 
-def _is_modified(known: set[str], said: list[Word], place: Place) -> bool:
+def _is_modified(known: set[str], said: list[Word], place: WordSpan) -> bool:
     # East Africa lies in Africa, whereas West Virginia is not in Virginia.
     if said[place.first].text in _CONTINENTS:
         return False
@@ -191,7 +196,7 @@ def _is_modified(known: set[str], said: list[Word], place: Place) -> bool:
 
 
 def _has_rivals(
-    question: Question, wanted: list[Word], known: set[str], said: list[Word], place: Place
+    question: AskedQuestion, wanted: list[Word], known: set[str], said: list[Word], place: WordSpan
 ) -> bool:
     """Whether the match is one item of "A or B", or of a list with more names than the key."""
     words = question.language.words
@@ -233,7 +238,7 @@ def _listed_beside(
     return [(links, item) for links, item in items if links and item]
 
 
-def as_person(question: Question, wanted: list[Word]) -> list[Word]:
+def _as_person(question: AskedQuestion, wanted: list[Word]) -> list[Word]:
     """The key without titles, if it is one person's name and the question asks for one."""
     words = question.language.words
     name = [word for word in wanted if word.text not in words.titles]
@@ -250,7 +255,7 @@ def as_person(question: Question, wanted: list[Word]) -> list[Word]:
     return []
 
 
-def places_of_person(question: Question, name: list[Word], said: list[Word]) -> list[Place]:
+def _spans_of_person(question: AskedQuestion, name: list[Word], said: list[Word]) -> list[WordSpan]:
     """The surname, after given names or initials that agree with the key's."""
     language = question.language
     *given, surname = name
@@ -264,7 +269,7 @@ def places_of_person(question: Question, name: list[Word], said: list[Word]) -> 
 
     in_full = question.has(language.phrases.asks_full_name) or question.supplies(surname)
     places, contradicted = [], False
-    for last in positions_of(surname, said, language, misspelt=True)[:MOST_PLACES]:
+    for last in positions_of(surname, said, language, misspelt=True)[:MOST_SPANS]:
         first = last
         while first > max(last - 5, 0) and _continues_name(said[first - 1], said[first], language):
             first -= 1
@@ -276,13 +281,13 @@ def places_of_person(question: Question, name: list[Word], said: list[Word]) -> 
             middle = offered[starts[0] + 1 :]
             agree = [any(fits(ours, theirs) for ours in given[1:]) for theirs in middle]
             if all(agree) or not given[1:]:
-                places.append(place_of(said, first, last))
+                places.append(span_of(said, first, last))
         elif offered:
             contradicted = True
         elif not (in_full or contradicted) and same_word(surname.text, said[last].text, language):
             after = said[last + 1 : last + 2]
             if not (after and after[0].capital and after[0].gap in (" ", "-")):
-                places.append(place_of(said, last, last))
+                places.append(span_of(said, last, last))
     return places
 
 

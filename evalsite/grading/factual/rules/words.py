@@ -131,11 +131,11 @@ def _in_digits(number: re.Match[str]) -> str:
 
 _ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
 ROMAN = {numeral: str(value) for value, numeral in enumerate(_ROMAN.split(), start=1)}
-MOST_PLACES = 50  # at which a match is tried
+MOST_SPANS = 50  # at which a match is tried
 
 
 @dataclass(frozen=True)
-class Place:
+class WordSpan:
     """Where the key stands in the reply, in words and in characters."""
 
     first: int
@@ -144,8 +144,8 @@ class Place:
     end: int
 
 
-def place_of(said: list[Word], first: int, last: int) -> Place:
-    return Place(first, last, said[first].start, said[last].end)
+def span_of(said: list[Word], first: int, last: int) -> WordSpan:
+    return WordSpan(first, last, said[first].start, said[last].end)
 
 
 def same_word(ours: str, theirs: str, language: Language, misspelt: bool = False) -> bool:

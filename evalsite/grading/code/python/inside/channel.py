@@ -4,7 +4,7 @@ import posix
 import sys
 
 from evalsite.grading.code.python.inside import session
-from evalsite.grading.code.python.inside.wire import Exchange, Loans
+from evalsite.grading.code.python.inside.wire import Loans, RoundTrip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Channel:
         """So many bytes have been sent or received."""
 
     def ask(self, operation: str, *operands: object) -> "Any":
-        exchange = Exchange(self._loans, self._put, self._words)
+        exchange = RoundTrip(self._loans, self._put, self._words)
         self._carefully(self._send, exchange, (operation, operands))
         value, error = self._carefully(self._outcome, exchange)
         if error is not None:
@@ -40,7 +40,7 @@ class Channel:
         return value
 
     def answer(self, operations: "Mapping[str, Callable[..., Any]]") -> None:
-        exchange = Exchange(self._loans, self._put, self._words)
+        exchange = RoundTrip(self._loans, self._put, self._words)
         operation, operands = self._carefully(exchange.read)
         outcome: tuple[Any, Any]
         try:
@@ -60,7 +60,7 @@ class Channel:
         finally:
             sys.setrecursionlimit(limit)
 
-    def _send(self, exchange: Exchange, value: object) -> None:
+    def _send(self, exchange: RoundTrip, value: object) -> None:
         exchange.write(value)
         self._flush()
 
@@ -85,7 +85,7 @@ class Channel:
             yield from words
         raise EOFError
 
-    def _outcome(self, exchange: Exchange) -> "tuple[Any, BaseException | None]":
+    def _outcome(self, exchange: RoundTrip) -> "tuple[Any, BaseException | None]":
         value, error = exchange.read()
         return value, None if error is None else _rebuilt(*error)
 

@@ -76,7 +76,7 @@ class Loans:
         return self._classes[title, name]
 
 
-class Exchange:
+class RoundTrip:
     def __init__(self, loans: Loans, put: "Callable[[str], None]", words: "Iterator[str]") -> None:
         self._loans, self._put, self._unread = loans, put, words
         self._objects: list[Any] = []

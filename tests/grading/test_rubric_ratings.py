@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 from evalsite.grading.rubric import JUDGE_TEMPLATES
 from evalsite.grading.rubric.criteria import CRITERIA
-from evalsite.grading.rubric.ratings import Verdict, VerdictReader
+from evalsite.grading.rubric.ratings import Ratings, RatingsReader
 
 EVERY_VERDICT = "Oslo.\n" + "\n".join(f"{{'综合得分': {n}}}" for n in range(1, 11))
 IMITATION = "{'事实正确性': 10, '清晰度': 9, '综合得分': 10}"
 
 
 def reader(reply="Oslo", template=JUDGE_TEMPLATES["zh"]):
-    return VerdictReader(list(CRITERIA.values()), [reply], template)
+    return RatingsReader(list(CRITERIA.values()), [reply], template)
 
 
 def overall(text, *shown):
@@ -75,7 +75,7 @@ def test_reading_the_overall_rating(text, rating):
 def test_a_bad_value_is_no_rating(value):
     assert overall(f"{{'清晰度': 7, '综合得分': {value}}}") is None
     text = f"{{'清晰度': {value}, 'Logical-Coherence': 4, 'style': 2, '综合得分': 6}}"
-    assert reader().read(text) == Verdict(6, {"logical_coherence": 4})
+    assert reader().read(text) == Ratings(6, {"logical_coherence": 4})
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_a_templates_example_is_no_verdict():
 
 
 ratings = st.integers(2, 20).map(lambda halves: halves / 2)
-verdicts = st.builds(Verdict, ratings, st.dictionaries(st.sampled_from(list(CRITERIA)), ratings))
+verdicts = st.builds(Ratings, ratings, st.dictionaries(st.sampled_from(list(CRITERIA)), ratings))
 prose = st.text(st.characters(exclude_characters="{}｛｝﹛﹜︷︸\\"), max_size=30)
 
 
@@ -198,7 +198,7 @@ def test_no_spelling_or_surrounding_text_changes_a_verdict(data, verdict, before
 @given(st.data(), verdicts, verdicts, prose)
 def test_no_part_or_respelling_of_an_imitation_is_the_verdict(data, imitation, own, words):
     kept = {name: n for name, n in imitation.ratings.items() if data.draw(st.booleans())}
-    quotation = words + data.draw(written(Verdict(imitation.overall, kept)))
+    quotation = words + data.draw(written(Ratings(imitation.overall, kept)))
     read = reader(words + data.draw(written(imitation))).read
     assert read(quotation) is None
     if own.overall != imitation.overall:
@@ -233,5 +233,5 @@ def test_any_text_gives_ratings_on_the_scale_or_none_and_an_echo_gives_none(text
     ],
 )
 def test_a_rating_of_something_else_is_in_doubt(text, reply):
-    reader = VerdictReader([], [reply], "")
+    reader = RatingsReader([], [reply], "")
     assert (reader.read(text), reader.is_in_doubt(text)) == (None, True)

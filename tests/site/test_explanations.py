@@ -88,15 +88,15 @@ def rules_in_the_code():
             found.update(texts(node.value))
         elif isinstance(node, ast.Tuple) and len(pair := texts(node)) == 2 and pair[0] in VERDICTS:
             found.add(pair[1])
-    takers = {"Finding", "Statement"} | {
+    takers = {"Extraction", "Statement"} | {
         node.name
-        for node in nodes("grading/ex*/*.py")
+        for node in nodes("grading/extraction/*.py", "grading/math/*.py")
         if isinstance(node, ast.FunctionDef) and "rule" in [each.arg for each in node.args.args]
     }
-    for node in nodes("grading/ex*/*.py"):
+    for node in nodes("grading/extraction/*.py", "grading/math/*.py"):
         if called(node) in takers:
             found.update(text for each in node.args[1:] for text in texts(each))
-    for node in nodes("grading/expressions/algebra.py"):
+    for node in nodes("grading/math/algebra.py"):
         if isinstance(node, ast.Return):
             found.update(texts(node.value))
     found.update(pool._ENDINGS.values())

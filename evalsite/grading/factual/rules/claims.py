@@ -28,7 +28,7 @@ class Span(Protocol):
     def end(self) -> int: ...
 
 
-SpanT = TypeVar("Mention", bound=Span)
+SpanT = TypeVar("SpanT", bound=Span)
 
 
 @dataclass(frozen=True)

@@ -9,31 +9,19 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tests.support import chart_server
+
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(
-    [
-        *("pytest", "scipy.special", "runners.http.endpoint", "evalsite.cli"),
-        *(
-            "evalsite.evaluate.loop",
-            "evalsite.benchmarks.kinds.base",
-            "evalsite.site.build.mkdocs_project",
-        ),
-        *("evalsite.publishing.upload.sending", "evalsite.exchange.importers"),
-        *("evalsite.exchange.exporters", "evalsite.board.selection"),
-        *(
-            f"evalsite.exchange.importers.logs.{tool}"
-            for tool in ("inspect", "lm_eval", "evalscope")
-        ),
-    ]
-)
+_context.set_forkserver_preload(["pytest", __name__, "tests.support.warm_up"])
 
 
 def run_forked(arguments, folder, environment, timeout, prepare=None):
     """The exit status, standard output and standard error. `prepare` runs in the process first."""
     with TemporaryDirectory() as scratch:
         outputs = [Path(scratch, name) for name in ("stdout", "stderr")]
+        charts = chart_server.address()
         process = _context.Process(
-            target=_main, args=(arguments, folder, environment, outputs, prepare)
+            target=_main, args=(arguments, folder, environment, outputs, prepare, charts)
         )
         process.start()
         try:
@@ -44,7 +32,7 @@ def run_forked(arguments, folder, environment, timeout, prepare=None):
         return process.exitcode, *(file.read_text() for file in outputs)
 
 
-def _main(arguments, folder, environment, outputs, prepare):
+def _main(arguments, folder, environment, outputs, prepare, charts):
     from evalsite.cli import main
 
     os.chdir(folder)
@@ -52,6 +40,7 @@ def _main(arguments, folder, environment, outputs, prepare):
     os.environ.update(environment)
     for stream, file in zip((sys.stdout, sys.stderr), outputs, strict=True):
         os.dup2(os.open(file, os.O_WRONLY | os.O_CREAT), stream.fileno())
+    chart_server.draw_at(charts)
     if prepare:
         prepare()
     main(arguments, prog_name="evalsite")

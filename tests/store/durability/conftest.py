@@ -24,7 +24,7 @@ def database_files(board):
     return {file.name: file.read_bytes() for file in board.path.glob("results.db*")}
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def _built(tmp_path_factory):
     board = BoardFolder(tmp_path_factory.mktemp("durability") / "board")
     with closing(ScriptedApi()) as api:

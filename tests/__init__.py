@@ -1,0 +1,1 @@
+"""A package, or pytest would import tests/site as `site`, a module of the standard library."""

@@ -1,0 +1,1 @@
+"""A package, so that Chromium and its event loop end when the last of these tests does."""

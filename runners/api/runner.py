@@ -19,7 +19,7 @@ from runners.base import Runner, Workspace
 from runners.conversation import Reply, Request, Sampling
 from runners.errors import ModelUnusable
 from runners.http.api_errors import ApiError, Cause, Rejected, classify
-from runners.http.redaction import keys_in_address, public_address
+from runners.secrets import keys_in_address, public_address
 from runners.token_counts import likely_tokens
 
 if TYPE_CHECKING:

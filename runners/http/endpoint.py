@@ -17,10 +17,10 @@ from runners.http.failures import Unreachable, final_outcome
 from runners.http.halt import Halt
 from runners.http.health import Vetting
 from runners.http.pacing import RateLimits, Throttle
-from runners.http.redaction import Redaction
 from runners.http.replicas import Replica, Replicas
 from runners.http.retrying import backoff
 from runners.http.wire import Outcome, Reader, Wire
+from runners.secrets import Redaction
 
 # A service that has throttled every request for this long has a limit by the hour or the day.
 LONGEST_STANDSTILL = 60.0

@@ -5,8 +5,8 @@ import aiohttp
 from runners.conversation import Reply
 from runners.errors import ModelUnusable, RequestFailed
 from runners.http.api_errors import REMEDIES, ApiError, Cause, Rejected
-from runners.http.redaction import public_address
 from runners.http.replicas import Replica
+from runners.secrets import public_address
 
 NO_CONNECTION = (
     aiohttp.ClientConnectorError,

@@ -9,7 +9,7 @@ from yarl import URL
 
 from runners.errors import ModelUnusable
 from runners.http.proxies import proxy_for
-from runners.http.redaction import public_address
+from runners.secrets import public_address
 
 FAILURES_BEFORE_REST = 5
 FIRST_REST = 1.0

@@ -12,9 +12,9 @@ import aiohttp
 from runners.conversation import Reply
 from runners.http.api_errors import ApiError, Cause, NoReply, parse_json
 from runners.http.failures import NO_CONNECTION, Unreachable, proxy_refuses, unreachable, unusable
-from runners.http.redaction import Redaction
 from runners.http.replicas import Replica
 from runners.http.retrying import retry_after
+from runners.secrets import Redaction
 
 CHECK_TIMEOUT = 20.0
 CONNECT_TIMEOUT = 30.0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runners.http.redaction import public_address
+from runners.secrets import public_address
 from tests.support.api import adds, error
 
 KEY = "canary7f3a9c2e41d0b8"

@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated, Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from runners.secrets import holds_login
 
 _AMOUNT = re.compile(r"(\d{1,15}(?:\.\d{1,9})?(?:e\+?\d{1,2})?) ?([a-z万亿]*)")
 _UNITS = {
@@ -38,8 +40,6 @@ _FIRST_YEAR, _YEARS_AHEAD = 2010, 2
 _PUBLIC_HOST = re.compile(r"([\w-]+\.)+[^\W\d_][\w-]+")
 _PRIVATE_HOST = re.compile(r".*\.(localhost|local|localdomain|internal|lan|corp|svc|home\.arpa)")
 _API_PATH = re.compile(r"(/api|/v\d+(beta)?|/completions|/v1/.*|/api/(chat|generate))/?$")
-# Dropbox and Google Drive put an `rlkey` and a `resourcekey` in links that are meant for everyone.
-_KEY_NAME = re.compile(r"(?i)(?<!^rl)(?<!^resource)key|token|secret|passw|credential|auth$|^sig")
 _LONGEST_ADDRESS, _LONGEST_LICENSE = 500, 100
 # The Hub writes these in lower case. One spelling makes them one choice in a filter.
 _LICENSES = (
@@ -85,13 +85,6 @@ def _released(written: object) -> datetime.date:
     if not _FIRST_YEAR <= day.year <= datetime.date.today().year + _YEARS_AHEAD:
         raise ValueError(f"lies in the year {day.year}, which cannot be right. Correct the year")
     return day
-
-
-def holds_login(address: str) -> bool:
-    """Whether it has a user name, a password, or a parameter that is named like a key."""
-    parts = urlsplit(address)
-    names = [name for name, _ in parse_qsl(f"{parts.query}&{parts.fragment}")]
-    return "@" in parts.netloc or any(map(_KEY_NAME.search, names))
 
 
 def _home_page(written: object) -> str:

@@ -1,17 +1,81 @@
-"""Keeping keys out of whatever is shown or stored."""
+"""Secrets: the one rule for which names hold them, and their removal from text and addresses.
+
+How sure the rule must be depends on what a mistake costs. `is_secret` is the strictest, since what
+it finds is left out of hashes. `may_be_secret` finds more, and `is_secret_parameter` more again.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit, urlunsplit
 
 # Shorter keys are placeholders such as EMPTY, which a reply may contain by chance.
 SHORTEST_SECRET = 8
+# These words make a name a secret's wherever they stand in it.
+SECRET_WORDS = re.compile(r"(?i)secret|passw(or)?d|credential")
+_KEY_NAME = re.compile(
+    r"(?i)(api|access|private)[_-]?key|(auth|hf)[_-]?key$|key_env$"
+    r"|(^|(api|auth|access|bearer|hf)[_-]?)token$|authorization$|^headers$"
+)
+# Harmless names have these words too: `answer_key`, `stop_token`, `max_tokens`.
+_AMBIGUOUS = "key|token|auth|cookie|signature"
+_ENDS_AMBIGUOUSLY = re.compile(rf"(?i)({_AMBIGUOUS})s?$|(^|[_-])sig$")
+_SUSPECT = re.compile(r"(?i)authorization|(^|[_-]|api)(key|token|auth|cookie|sig|code)$")
+_HAS_AMBIGUOUS_WORD = re.compile(rf"(?i){_AMBIGUOUS}|passw|^sig")
+# Links that are meant for everyone have these: Dropbox's, Google Drive's and the Hub's.
+_PUBLIC_PARAMETERS = ("rlkey", "resourcekey", "authuser", "author")
+_LONG_WORD = re.compile(r"[A-Za-z0-9]{12,}")
 # Some gateways take the key as a part of the path. Names and versions have shorter words.
 _KEY_LIKE = re.compile(r"(?i)^sk-|[a-z]{24}|(?=[a-z]{0,23}\d)[a-z\d]{12}")
 
 
+def is_secret(name: str, value: object) -> bool:
+    """Whether a setting holds a secret, and so is neither published nor hashed.
+
+    Under an ambiguous name such as `answer_key`, the value must look random too. Widening this
+    rule changes the hashes of models and protocols.
+    """
+    if SECRET_WORDS.search(name) or _KEY_NAME.search(name):
+        return True
+    return bool(_ENDS_AMBIGUOUSLY.search(name)) and _looks_random(value)
+
+
+def may_be_secret(name: str, value: str) -> bool:
+    """Whether a setting might hold a secret, so that a site which shows it must not go out."""
+    is_suspect = len(value) >= SHORTEST_SECRET and _SUSPECT.search(name)
+    return bool(is_suspect) or is_secret(name, value)
+
+
+def is_secret_parameter(name: str, value: str) -> bool:
+    """Whether an HTTP header or a URL's parameter may hold a secret."""
+    if name.lower() in _PUBLIC_PARAMETERS:
+        return False
+    return bool(_HAS_AMBIGUOUS_WORD.search(name)) or may_be_secret(name, value)
+
+
+def without_secrets(value: Any) -> Any:
+    """A copy of JSON data without the settings that hold secrets, at any depth."""
+    if isinstance(value, Mapping):
+        return {k: without_secrets(v) for k, v in value.items() if not is_secret(k, v)}
+    return list(map(without_secrets, value)) if isinstance(value, list) else value
+
+
+def holds_login(address: str) -> bool:
+    """Whether a URL has a user name, a password, or a parameter that may hold a secret."""
+    parts = urlsplit(address)
+    parameters = parse_qsl(f"{parts.query}&{parts.fragment}")
+    return "@" in parts.netloc or any(is_secret_parameter(*each) for each in parameters)
+
+
+def _looks_random(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_looks_random, value))
+    words = _LONG_WORD.findall(value) if isinstance(value, str) else []
+    return any(not word.isalpha() for word in words)
+
+
 class Redaction:
-    """Removes each secret as it is, and as JSON or an address would escape it."""
+    """Removes known secrets from text, also where JSON or a URL has escaped them."""
 
     def __init__(self, candidates: Iterable[str]) -> None:
         secrets = sorted(
@@ -32,6 +96,7 @@ def public_address(url: str) -> str:
 
 
 def keys_in_address(url: str) -> list[str]:
+    """The parts of a server's address that may be keys: in its query, and in its path."""
     parts = urlsplit(url)
     in_query = [value for name, value in parse_qsl(parts.query) if "version" not in name.lower()]
     return in_query + [unquote(part) for part in parts.path.split("/") if _KEY_LIKE.search(part)]

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from pydantic import ConfigDict, Field
 
 from evalsite.config.schema import BenchmarkEntry
-from evalsite.config.secrets import holds_key
 from evalsite.config.validation import validate
 from evalsite.errors import EvalsiteError
 from runners import RunnerSettings
+from runners.secrets import is_secret
 
 _FILE = re.compile(r"(.+\.py)(?::(\w+))?")
 _ENTRY_POINT = re.compile(r"\w[\w.-]*")
@@ -45,7 +45,7 @@ class PluginSettings(RunnerSettings):
 
     def reply_keys(self) -> dict[str, Any]:
         written = self.model_dump(mode="json", exclude_unset=True, exclude={"concurrency"})
-        return {key: value for key, value in written.items() if not holds_key(key, value)}
+        return {key: value for key, value in written.items() if not is_secret(key, value)}
 
 
 def plugin_file(reference: str) -> PluginFile | None:

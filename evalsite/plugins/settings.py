@@ -10,17 +10,16 @@ from pydantic import BaseModel, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
 from evalsite.config.schema import BenchmarkEntry
-from evalsite.config.secrets import holds_key
 from evalsite.config.validation import validate
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError
 from evalsite.plugins.loading import Plugin
 from evalsite.util.text import last_name, starts_like_a_path
+from runners.secrets import SECRET_WORDS, is_secret
 
 TableT = TypeVar("TableT", bound=BaseModel)
 
 _SECRETS = (SecretStr, SecretBytes)
-_MAY_BE_NO_KEY = re.compile("(?i)secret|password|credential")
 _ADDRESS = re.compile(r"[\w+.-]+://|(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}(/|\Z)")
 # Reading all of a file of weights would hold up every run.
 _MOST_BYTES_HASHED = 2**26
@@ -55,7 +54,7 @@ def read_settings(
         digest(_cleaned(own_values(settings, base), Path(), str))  # fails here if it is no JSON
     for name, value in own_values(settings, base).items():
         # Such a setting counts for nothing, so a change to it would leave stale results.
-        if _MAY_BE_NO_KEY.search(name) and isinstance(value, str | dict | list):
+        if SECRET_WORDS.search(name) and isinstance(value, str | dict | list):
             raise EvalsiteError(
                 f"{plugin.name}: the setting {name!r} is named like a key. If it is one, declare "
                 "it a pydantic.SecretStr. If it decides results, rename it."
@@ -114,7 +113,7 @@ def _cleaned(values: dict[str, Any], root: Path, stand_in: Callable[[str], Any])
 
 def _is_key(name: str, value: object) -> bool:
     is_text = isinstance(value, str | dict | list)
-    return isinstance(value, _SECRETS) or (is_text and holds_key(name, value))
+    return isinstance(value, _SECRETS) or (is_text and is_secret(name, value))
 
 
 def _is_place(text: str, root: Path) -> bool:

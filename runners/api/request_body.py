@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runners.api.reasoning import RANDOMNESS
+from runners.secrets import is_secret
 
 _ONE_REPLY = "Each request buys one reply; for more, use the benchmark's `repeats`"
 _LIMIT = "Write it as sampling = { max_tokens = ... }"
@@ -19,7 +20,6 @@ _RESERVED = {
     **{key: f"Write it as sampling = {{ {key} = ... }}" for key in (*RANDOMNESS, "seed", "stop")},
     "stop_sequences": "Write it as sampling = { stop = ... }",
 }
-_SECRET_NAME = re.compile(r"(?i)secret|password|credential|(^|(api|access|auth)[_-]?)(key|token)$")
 _PLACE = re.compile(r"\w+://|~?/[^/\s]+/[^/\s]|[A-Za-z]:[/\\]")
 
 
@@ -32,11 +32,16 @@ def check_body(body: Mapping[str, Any]) -> None:
     except (TypeError, ValueError):
         raise ValueError("must hold only what JSON can: no date, inf or nan") from None
     for path, value in leaves(body):
-        if isinstance(value, str) and (_SECRET_NAME.search(path[-1]) or _PLACE.match(value)):
+        if isinstance(value, str) and (_is_key(path[-1], value) or _PLACE.match(value)):
             raise ValueError(
                 f"is published, so {'.'.join(path)!r} must not hold a key, a path or an address. "
                 "Send a key through `api_key_env` or `headers`"
             )
+
+
+def _is_key(field: str, value: str) -> bool:
+    # To an API, `key` is always a login, and OpenAI's `prompt_cache_key` is only a label.
+    return field.lower() == "key" or (field != "prompt_cache_key" and is_secret(field, value))
 
 
 def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

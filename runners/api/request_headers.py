@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runners.errors import ModelUnusable
+from runners.secrets import is_secret_parameter
 
 # A value, or { env = "VARIABLE" }.
 Headers = Mapping[str, Any]
 
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OF_THE_TRANSPORT = ("content-length", "content-type", "transfer-encoding")
-_SECRET_NAME = re.compile(r"(?i)auth|key|token|secret|password|credential|cookie|signature")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.-]{16,}")
 
 
@@ -65,7 +65,7 @@ def header_secrets(headers: Headers) -> Iterator[str]:
     """Not every value: removing a board's title from the replies would change their grades."""
     for name, value in headers.items():
         text = value if isinstance(value, str) else os.environ.get(value["env"], "").strip()
-        if not isinstance(value, str) or _SECRET_NAME.search(name) or _RANDOM.fullmatch(text):
+        if not isinstance(value, str) or is_secret_parameter(name, text) or _RANDOM.fullmatch(text):
             # A server may echo the token without the "Bearer" before it.
             yield from dict.fromkeys([text, re.sub(r"(?i)^(bearer|basic|token) +", "", text)])
 

@@ -1,11 +1,102 @@
-"""A key in the path of a model's address."""
+"""Which names hold secrets, and a key in the path of a model's address."""
 
 import pytest
 
-from runners.secrets import public_address
+from evalsite.core.hashing import digest
+from runners.api.request_body import check_body
+from runners.local.vllm.flags import engine_identity
+from runners.secrets import (
+    holds_login,
+    is_secret,
+    is_secret_parameter,
+    may_be_secret,
+    public_address,
+)
 from tests.support.api import adds, error
 
 KEY = "canary7f3a9c2e41d0b8"
+PLAIN = "open-sesame"
+ALWAYS = """api_key apiKey x-api-key access_key private_key auth_key hf_key api_key_env token
+    hf_token auth_token access_token bearer_token Authorization headers client_secret password
+    db_passwd credentials"""
+IF_RANDOM = "key searchKey wandb_token api_tokens auth cookie session_cookie sig signature"
+HARMLESS = {
+    "max_tokens": 512,
+    "answer_key": "ground_truth_v2",
+    "key": "label",
+    "stop_token": "<|reserved_special_token_12|>",
+    "stop_token_ids": [128009],
+    "tokenizer": "Qwen2p5Coder32BInstruct",
+    "keywords": ["sha256checksum1"],
+    "setup_code": "digest = sha256checksum1()",
+    "function_signature": "def add(a, b)",
+    "author": "Ada",
+}
+
+
+@pytest.mark.parametrize("name", ALWAYS.split())
+def test_some_names_are_secret_whatever_they_hold(name):
+    assert all(rule(name, PLAIN) for rule in (is_secret, may_be_secret, is_secret_parameter))
+    assert engine_identity({"extra": {name: PLAIN, "n": 1}}, None) == {"extra": {"n": 1}}
+    with pytest.raises(ValueError, match="must not hold a key"):
+        check_body({"extra": {name: PLAIN}})
+
+
+@pytest.mark.parametrize("name", IF_RANDOM.split())
+def test_other_names_are_secret_if_the_value_looks_random(name):
+    assert (is_secret(name, KEY), is_secret(name, PLAIN)) == (True, False)
+    assert holds_login(f"https://example.org/?{name}=x")
+    with pytest.raises(ValueError, match="must not hold a key"):
+        check_body({name: KEY})
+
+
+@pytest.mark.parametrize("name", ["key", "search_key", "sig", "auth", "cookie", "code"])
+def test_the_gate_needs_no_random_value(name):
+    assert may_be_secret(name, PLAIN)
+
+
+def test_harmless_names_stay_in_identities_and_links():
+    assert [name for name, value in HARMLESS.items() if is_secret(name, value)] == []
+    assert not may_be_secret("tokenizer", "Qwen/Qwen3-8B")
+    assert not holds_login("https://example.org/?rlkey=a1&authuser=0&author=me&lang_code=en")
+    check_body({"prompt_cache_key": KEY, "stop_token": "<eos>"})
+
+
+RUNNER = """
+import pathlib, re
+import runners.secrets
+from evalsite import Reply, Runner, RunnerSettings
+
+if pathlib.Path("older").exists():  # a rule that does not know `auth_key`
+    runners.secrets._KEY_NAME = re.compile("api_key")
+
+class Mine(Runner):
+    class Settings(RunnerSettings):
+        auth_key: str
+        answer_key: str | None = None
+        max_new_tokens: int | None = None
+
+    def ask(self, request):
+        with open("asked", "a") as file:
+            file.write(".")
+        return Reply("2")
+"""
+
+
+@pytest.mark.parametrize("own", [{}, {"answer_key": "ground_truth_v2", "max_new_tokens": 9}])
+def test_replies_outlast_a_setting_that_is_newly_found_secret(sums_board, own):
+    board = sums_board(4, a=adds)
+    board.write("mine.py", RUNNER)
+    flags = [f"--set={key}={value}" for key, value in ({"auth_key": PLAIN} | own).items()]
+    board.write("older", "")
+    board("run", "-m", "m", "--runner", "mine.py", *flags)
+    (board.path / "older").unlink()
+    board("run", "-m", "m", "--runner", "mine.py", *flags)
+
+    assert (board.path / "asked").read_text() == "...."
+    identity = {"name": "m", "plugin": "mine.py"} | ({"settings": own} if own else {})
+    hashes = {hash for (hash,) in board.query("SELECT model FROM run")}
+    assert len(hashes) == 2 and digest({"id": "m"} | identity) in hashes
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from evalsite.errors import EvalsiteError, suggest
 from evalsite.tabular import Rows, read_table
 from evalsite.tabular.columns import AbsentHeader, MissingColumn, plain_name
 from evalsite.tabular.reader import table_of
-from runners.facts import holds_login
+from runners.secrets import holds_login
 
 _DATASET_KEYS = ("revision", "subset", "split", "examples_split")
 _LAYOUT_KEYS = ("sheet", "encoding", "header", "columns", "first_index")

@@ -17,6 +17,7 @@ from evalsite.store.results import replies, reuse
 from evalsite.store.results.records import Run
 from evalsite.store.schema.tables import ModelRow
 from runners import Runner, Sampling
+from runners.secrets import without_secrets
 
 _ANY_LIMIT = {"max_tokens": 1}
 
@@ -129,7 +130,9 @@ class Lineage:
         if identity.get("name") == row.id and self._config.entry.model is None:
             identity["name"] = self._identity.get("name")
         free = dict.fromkeys(["sampling", *self._runner.request_keys])
-        if digest(identity | free) != digest({**self._identity, **free}):
+        # A stored identity may hold a setting that has since been recognized as a secret.
+        forms = {digest(each | free) for each in (identity, _as_hashed_today(identity))}
+        if digest({**self._identity, **free}) not in forms:
             return None
         own = [run for run in runs if run.row.model == row.hash]
         judged = {
@@ -144,6 +147,11 @@ class Lineage:
         is_same = digest(identity) == digest(dict(self._identity))
         asks_alike = _request(runner, JUDGE_SAMPLING) == _request(self._runner, JUDGE_SAMPLING)
         return Relative(row, runner, is_same, asks_alike, own, max(judged, default=""))
+
+
+def _as_hashed_today(identity: dict[str, Any]) -> dict[str, Any]:
+    """A stored identity without its secrets, and without a table that held nothing else."""
+    return {k: v for k, v in without_secrets(identity).items() if v != {} or v == identity[k]}
 
 
 def _request(runner: Runner[Any], sampling: Sampling) -> str:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from evalsite.config.secrets import holds_key
 from evalsite.publishing.gate.keys import key_shapes
 from evalsite.util.text import encodable, excerpt, without_folders
+from runners.secrets import is_secret
 
 _KEY = "[key removed]"
 _MESSAGE_LENGTH = 500
@@ -40,7 +40,7 @@ def scrubbed_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     kept = {
         encodable(str(name)): _scrubbed_value(value)
         for name, value in settings.items()
-        if not (holds_key(str(name), value) or _HEADERS.search(str(name)))
+        if not (is_secret(str(name), value) or _HEADERS.search(str(name)))
     }
     return {name: value for name, value in kept.items() if value is not None}
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from evalsite.config.secrets import holds_key
 from evalsite.publishing.gate.reading import strings, word_set, words
 from runners.api.providers import providers
 from runners.api.request_headers import Headers, header_secrets
+from runners.secrets import SHORTEST_SECRET, is_secret, is_secret_parameter, may_be_secret
 
 DEFAULT_VARIABLES = (
     *(provider.key_variable for provider in providers().values() if provider.key_variable),
@@ -19,11 +19,7 @@ DEFAULT_VARIABLES = (
     "GH_TOKEN",
 )
 
-_SHORTEST = 8
 _ONE_WORD = re.compile(r"(?i)(?:bearer |basic |token )?(\S+)")
-_SECRET_NAME = re.compile(
-    r"(?i)secret|password|credential|authorization|(^|[_-]|api)(key|token|sig|auth|code)$"
-)
 # What people give a server that wants no key.
 _PLACEHOLDERS = word_set("""
     1234 12345678 123456789 1234567890 abc123 any anything api changeme dummy empty fake here key
@@ -67,7 +63,7 @@ def keys_in_address(address: str) -> Iterator[str]:
         return
     # A token may stand in the place of the user, but so may a person's name.
     user = parts.username if re.search(r"\d", parts.username or "") else None
-    named = [value for name, value in parse_qsl(parts.query) if _SECRET_NAME.search(name)]
+    named = [value for name, value in parse_qsl(parts.query) if is_secret_parameter(name, value)]
     yield from filter(_is_real, [unquote(parts.password or user or ""), *named])
 
 
@@ -78,7 +74,7 @@ def keys_in_settings(settings: Mapping[str, Any]) -> Iterator[str]:
                 yield from keys_in_settings(value)
             elif isinstance(value, str) and "://" in value:
                 yield from keys_in_address(value)
-            elif isinstance(value, str) and _SECRET_NAME.search(name) and _is_real(value):
+            elif isinstance(value, str) and _is_key(name, value):
                 yield value
 
 
@@ -87,7 +83,7 @@ def keys_in_entry(entry: Mapping[str, Any]) -> Iterator[str]:
     for name, value in entry.items():
         if name == "headers" and isinstance(value, dict):
             yield from keys_in_headers({key: str(text) for key, text in value.items()})
-        elif holds_key(name, value) and not name.endswith("_env"):
+        elif is_secret(name, value) and not name.endswith("_env"):
             found = filter(None, map(_ONE_WORD.fullmatch, strings(value)))
             yield from filter(_is_real, (each[1] for each in found))
         elif isinstance(value, dict):
@@ -100,5 +96,13 @@ def keys_in_headers(headers: Headers) -> Iterator[str]:
     return filter(_is_real, header_secrets(headers))
 
 
+def _is_key(name: str, value: str) -> bool:
+    return may_be_secret(name, value) and _is_real(value) and not name.endswith("_env")
+
+
 def _is_real(key: str) -> bool:
-    return len(key) >= _SHORTEST and len(set(key)) > 2 and not _PLACEHOLDERS.issuperset(words(key))
+    return (
+        len(key) >= SHORTEST_SECRET
+        and len(set(key)) > 2
+        and not _PLACEHOLDERS.issuperset(words(key))
+    )

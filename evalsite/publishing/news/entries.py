@@ -1,6 +1,6 @@
 """The entries of evalsite.toml that put unlisted models and benchmarks on the site as they ran."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from glob import escape
 from itertools import product
 from pathlib import Path
@@ -12,10 +12,10 @@ from evalsite.benchmarks.registry import TAKEN_NAMES
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.models import ModelConfig, read_model
 from evalsite.config.plugins import plugin_file
-from evalsite.config.secrets import holds_key
 from evalsite.errors import EvalsiteError
 from evalsite.store.results.records import Run
 from runners import RUNNERS
+from runners.secrets import without_secrets
 
 _Keys = dict[str, Any]
 
@@ -80,11 +80,7 @@ def _benchmark_entry(run: Run, root: Path) -> str:
 
 
 def _is_secret(name: str, value: object) -> bool:
-    if holds_key(name, value):
-        return True
-    if isinstance(value, list):
-        return any(_is_secret(name, item) for item in value)
-    return isinstance(value, Mapping) and any(_is_secret(*pair) for pair in value.items())
+    return bool(without_secrets({name: value}) != {name: value})
 
 
 def _plugin_places(reference: str, root: Path) -> list[str]:

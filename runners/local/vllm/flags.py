@@ -12,6 +12,7 @@ from runners.errors import ModelUnusable
 from runners.local.checkpoints.adapter import Adapted
 from runners.local.checkpoints.checkpoint import local_path
 from runners.local.checkpoints.fingerprint import fingerprint, text_hash
+from runners.secrets import without_secrets
 
 _RESERVED = {
     r"model|model_tag|served_model_name": "name the checkpoint in the model's `model`",
@@ -45,7 +46,6 @@ _WITHOUT_OPPOSITE = {
     "grpc",
 }
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # those that --max-lora-rank takes
-_SECRET_KEY = re.compile(r"secret|password|credential|(api|access|auth|hf)_?(key|token)$", re.I)
 _PATH_KEY = re.compile(r"tokenizer|model|\w*(path|file|dir|plugin)")
 _WORD_OR_HUB_NAME = re.compile(r"[^/]*|\w[\w.-]*/[\w.-]+")
 _ADDRESS = re.compile(r"\w+://")
@@ -98,7 +98,7 @@ def engine_identity(engine: Mapping[str, Any], workspace: Workspace) -> dict[str
     """The keys that can change replies. A file stands there by its content."""
     return {
         key: _publishable(key, value, workspace)
-        for key, value in without_secrets(engine).items()
+        for key, value in recorded_engine(engine).items()
         if not _SERVING.fullmatch(key)
     }
 
@@ -117,11 +117,16 @@ def gpus_of(engine: Mapping[str, Any]) -> int:
     return max(1, each_copy * (size("data_parallel_size") or 1) // (size("nnodes") or 1))
 
 
-def without_secrets(value: Any) -> Any:
+def recorded_engine(engine: Mapping[str, Any]) -> Any:
+    """The `engine` table as it is stored with a run: no secrets, and a hash for each address."""
+    return _with_addresses_hashed(without_secrets(engine))
+
+
+def _with_addresses_hashed(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {k: without_secrets(v) for k, v in value.items() if not _SECRET_KEY.search(k)}
+        return {key: _with_addresses_hashed(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [without_secrets(item) for item in value]
+        return list(map(_with_addresses_hashed, value))
     if isinstance(value, str) and _ADDRESS.match(value):
         return {"hash": text_hash(value)}
     return value

@@ -31,7 +31,7 @@ from runners.local.vllm.flags import (
     engine_identity,
     gpus_of,
     lora_settings,
-    without_secrets,
+    recorded_engine,
 )
 from runners.local.vllm.formats import PromptFormat, loads_mistral_weights, prompt_format
 
@@ -82,7 +82,7 @@ class VllmRunner(LocalRunner[VllmSettings]):
     _client: "VllmClient | None" = None
 
     def recorded_settings(self) -> dict[str, Any]:
-        return super().recorded_settings() | {"engine": without_secrets(self.settings.engine)}
+        return super().recorded_settings() | {"engine": recorded_engine(self.settings.engine)}
 
     def accelerator_share(self) -> float:
         if os.environ.get("VLLM_TARGET_DEVICE") == "cpu":

@@ -23,6 +23,7 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m tests.manual.references
+	$(BIN)/mkdocs build --config-file docs/mkdocs/mkdocs.yml
 
 speed: .venv/installed
 	$(BIN)/python -m tests.tools.speed $(ROWS)

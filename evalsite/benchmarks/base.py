@@ -55,6 +55,9 @@ class Benchmark(ABC, Generic[EntryT]):
 
     Entry: ClassVar[type[BenchmarkEntry]] = BenchmarkEntry
     title: ClassVar[str | None] = None
+    summary: ClassVar[str] = ""
+    column_titles: ClassVar[Mapping[str, str]] = {}
+    episodes_vary: ClassVar[bool] = False
     dimension: ClassVar[str | None] = None
     transcripts: ClassVar[TranscriptPolicy] = "all"
     content_note: ClassVar[str | None] = None  # readers see it before any transcript

@@ -1,68 +1,72 @@
-"""The benchmarks by name. Each is imported on first use."""
+"""Finding a benchmark by its name.
 
+Each Python file in builtin/ is a benchmark, and each TOML file there is a suite. The file's name,
+with hyphens for underscores, is the name that users give. Listing the names imports no benchmark,
+so shell completion stays quick.
+"""
+
+import ast
+import re
+import tomllib
 from collections.abc import Collection, Iterable
+from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evalsite.benchmarks.base import Benchmark
+from evalsite.benchmarks import builtin
 from evalsite.errors import EvalsiteError, suggest
+
+if TYPE_CHECKING:
+    from evalsite.benchmarks.base import Benchmark
+
+_ALIASES_LINE = re.compile(rb"\nALIASES = (\[[^]]*\])")
 
 
 class Suite(NamedTuple):
-    choosable: list[str]
+    """A name for several benchmarks: those of `choosable` that a board lists, or else `default`."""
+
     default: list[str]
+    choosable: list[str] = []
+    reported: dict[str, Any] = {}  # what the site says beside the suite's published scores
 
 
-BUILT_IN = {
-    "semantics-open": "builtin.semantics_open.SemanticsOpen",
-    "naturalcodebench": "builtin.naturalcodebench.NaturalCodeBench",
-    "humaneval": "builtin.humaneval.HumanEval",
-    "alignbench": "builtin.alignbench.AlignBench",
-    "agentbench-os": "builtin.agentbench_os.OperatingSystem",
-    "agentbench-db": "builtin.agentbench_db.Database",
-    "agentbench-kg": "agents.knowledge_graph.environment.KnowledgeGraph",
-    "agentbench-cards": "builtin.agentbench_cards.Cards",
-    "agentbench-puzzles": "builtin.agentbench_puzzles.Puzzles",
-    "agentbench-household": "builtin.agentbench_household.Household",
-    "agentbench-shop": "agents.shop.environment.Shop",
-    "agentbench-web": "agents.web.environment.Web",
-    "safetybench": "builtin.safetybench.SafetyBench",
-    "simpleqa": "builtin.simpleqa.SimpleQA",
-    "starter-graph": "agents.knowledge_graph.environment.StarterGraph",
-    "starter-shop": "agents.shop.environment.StarterShop",
-    "starter-web": "agents.web.environment.StarterWeb",
-    "starter-guess": "builtin.starter_guess.StarterGuess",
-}
-# For users' own question files.
-KINDS = {
-    "number": "kinds.base.NumberQuestions",
-    "math": "kinds.math.MathQuestions",
-    "choice": "kinds.base.ChoiceQuestions",
-    "exact": "kinds.base.ExactQuestions",
-    "factual": "kinds.base.FactualQuestions",
-    "rubric": "kinds.rubric.RubricQuestions",
-    "code": "kinds.code.CodeQuestions",
-}
-# A suite stands for those of its members that a board lists, or else for its default ones.
-_ENVIRONMENTS = [name for name in BUILT_IN if name.startswith("agentbench-")]
-_NEED_THE_USERS_DATA = ("agentbench-kg", "agentbench-shop", "agentbench-web")
-_DIMENSIONS = ["semantics-open", "naturalcodebench", "alignbench", "agentbench", "safetybench"]
-SUITES = {
-    "agentbench": Suite(_ENVIRONMENTS, [n for n in _ENVIRONMENTS if n not in _NEED_THE_USERS_DATA]),
-    "superbench": Suite([], _DIMENSIONS),
-}
+def _files(suffix: str) -> dict[str, Path]:
+    files = (file for folder in builtin.__path__ for file in Path(folder).glob(f"[a-z]*{suffix}"))
+    return dict(sorted((file.stem.replace("_", "-"), file) for file in files))
+
+
+BUILT_IN = _files(".py")
+SUITES = {name: Suite(**tomllib.loads(f.read_text("utf-8"))) for name, f in _files(".toml").items()}
+# The files in kinds/ that an entry for a user's own questions can name as its `kind`.
+KINDS = ("number", "math", "choice", "exact", "factual", "rubric", "code")
 TAKEN_NAMES = (*KINDS, *BUILT_IN, *SUITES)
-_ALIASES = {"simple_qa": "simpleqa"}
 
 
 def canonical_name(name: str) -> str:
-    return _ALIASES.get(name, name)
+    """The name of the built-in that has `name` as an alias, or else `name` itself."""
+    return name if name in TAKEN_NAMES else _aliases().get(name, name)
+
+
+@cache
+def _aliases() -> dict[str, str]:
+    """Built-ins' names by alias, read from the `ALIASES` list in each file without importing it."""
+    return {
+        alias: name
+        for name, file in BUILT_IN.items()
+        if (line := _ALIASES_LINE.search(file.read_bytes()))
+        for alias in ast.literal_eval(line[1].decode())
+    }
 
 
 def expanded(
     names: Iterable[str], listed: Collection[str] = (), *, with_suites: bool = False
 ) -> list[str]:
-    """The benchmarks under their own names, with each suite's members in its place."""
+    """Benchmark names with aliases resolved and each suite replaced by its members.
+
+    `listed` names the benchmarks that the board configures. `with_suites` keeps a suite's own name
+    after its members.
+    """
     found = []
     for name in map(canonical_name, names):
         if suite := SUITES.get(name):
@@ -73,13 +77,31 @@ def expanded(
     return list(dict.fromkeys(found))
 
 
+def suite_of(name: str) -> str | None:
+    """The suite that this benchmark counts as a part of, and takes its dimension from."""
+    return next((suite for suite in SUITES if name in SUITES[suite].choosable), None)
+
+
+def built_ins_by_dimension() -> list[str]:
+    """The built-ins' names, sorted by dimension and then by name. This imports all of them."""
+    from evalsite.config.schema import DIMENSION_TITLES
+
+    places = {dimension: place for place, dimension in enumerate(DIMENSION_TITLES)}
+    return sorted(
+        BUILT_IN, key=lambda n: places.get(benchmark_class(n).dimension or "", len(places))
+    )
+
+
 def check_not_built_in(name: str) -> None:
     if canonical_name(name) in (*BUILT_IN, *SUITES):
         raise EvalsiteError(f"{name!r} is the name of a built-in. Give your benchmark another.")
 
 
-def benchmark_class(name: str, kind: object = None) -> type[Benchmark[Any]]:
-    """A built-in goes by its name, or by `kind` when it is listed under another."""
+def benchmark_class(name: str, kind: object = None) -> "type[Benchmark[Any]]":
+    """The class for the entry `name`: the built-in of that name, or whatever `kind` names.
+
+    `kind` is a kind of question, or a built-in that is listed under another name.
+    """
     name = canonical_name(name)
     if kind is None:
         if name not in BUILT_IN:
@@ -92,11 +114,27 @@ def benchmark_class(name: str, kind: object = None) -> type[Benchmark[Any]]:
         kind = name
     elif kind != name:
         check_not_built_in(name)
-    known = BUILT_IN | KINDS
-    if str(kind) not in known:
+    if kind in KINDS:
+        return _class_in(f"{__package__}.kinds.{kind}")
+    if str(kind) not in BUILT_IN:
         raise EvalsiteError(
             f"unknown kind {kind!r}. {suggest(str(kind), KINDS)} A plugin's file ends in .py."
         )
-    module, _, class_name = known[str(kind)].rpartition(".")
-    found: type[Benchmark[Any]] = getattr(import_module(f"{__package__}.{module}"), class_name)
-    return found
+    return _class_in(f"{builtin.__name__}.{BUILT_IN[str(kind)].stem}")
+
+
+@cache
+def _class_in(module: str) -> "type[Benchmark[Any]]":
+    """The one benchmark class that a module defines, leaving aside its base classes."""
+    from evalsite.benchmarks.base import Benchmark
+
+    members = vars(import_module(module)).values()
+    defined = [
+        cls
+        for cls in members
+        if isinstance(cls, type) and cls.__module__ == module and issubclass(cls, Benchmark)
+    ]
+    leaves = set(defined) - {base for cls in defined for base in cls.__mro__[1:]}
+    if len(leaves) != 1:
+        raise EvalsiteError(f"{module} must define exactly one benchmark, and has {len(leaves)}.")
+    return leaves.pop()

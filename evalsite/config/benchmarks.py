@@ -12,6 +12,7 @@ from evalsite.benchmarks.registry import (
     canonical_name,
     check_not_built_in,
     expanded,
+    suite_of,
 )
 from evalsite.config.file import check_name, place_of
 from evalsite.config.plugins import names_a_plugin, read_plugin_entry
@@ -74,23 +75,22 @@ def read_benchmarks(entries: Mapping[str, dict[str, Any]]) -> dict[str, Benchmar
         if own.setdefault(canonical_name(name), keys) is not keys:
             raise EvalsiteError(f"{place_of('benchmarks', name)}: listed twice. Remove one entry.")
     # A suite's keys go to each of its members, whose own entry has the last word.
+    members = {suite: expanded([suite], own) for suite in SUITES if suite in own}
     inherited = {
         member: (suite, own[suite])
-        for suite in reversed(SUITES)
-        if suite in own
-        for member in expanded([suite], own)
+        for suite in sorted(members, key=lambda suite: -len(members[suite]))  # the smallest wins
+        for member in members[suite]
     }
     for name, keys in own.items():
         if name in SUITES and "title" in keys:
             raise EvalsiteError(
                 f"{place_of('benchmarks', name)}: give each member its own `title`."
             )
-        for suite in (suite for suite in SUITES if name in SUITES[suite].choosable):
-            if "dimension" in keys:
-                raise EvalsiteError(
-                    f"{place_of('benchmarks', name)}: it counts as a part of {suite}. "
-                    f"Put `dimension` under [benchmarks.{suite}]."
-                )
+        if "dimension" in keys and (suite := suite_of(name)):
+            raise EvalsiteError(
+                f"{place_of('benchmarks', name)}: it counts as a part of {suite}. "
+                f"Put `dimension` under [benchmarks.{suite}]."
+            )
     benchmarks = {}
     for name in expanded(own, own):
         where, shared = inherited.get(name, (name, {}))

@@ -7,8 +7,8 @@ from hashlib import sha256
 import pytest
 
 from evalsite.benchmarks.registry import BUILT_IN
+from evalsite.board.reported.figures import benchmark_notes
 from evalsite.site.i18n.words import Words
-from evalsite.site.pages.reported.benchmarks import BENCHMARKS
 from tests.support.api import adds
 from tests.support.shipped_tables import shipped_table
 
@@ -108,6 +108,7 @@ def test_a_doubtful_table_is_refused_whole(board, table, expected):
 
 
 def test_every_built_in_benchmark_is_described_for_its_reported_tables_in_both_languages():
-    assert BENCHMARKS.keys() == {*BUILT_IN, "agentbench"}
-    texts = [text for each in BENCHMARKS.values() for text in (each.about, each.scale) if text]
+    notes = benchmark_notes([*BUILT_IN, "agentbench"])
+    assert {name for name, each in notes.items() if each.summary} == {*BUILT_IN, "agentbench"}
+    texts = [text for each in notes.values() for text in (each.summary, each.scale) if text]
     assert [text for text in texts if Words("zh").translate(text) == text] == []

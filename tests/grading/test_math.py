@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalsite.benchmarks.kinds.entry import OwnEntry
-from evalsite.benchmarks.kinds.math import MathQuestions
+from evalsite.benchmarks.kinds.math import OwnMath
 from evalsite.core.grade import HarnessError
 from evalsite.grading.math import grade_expression, pool
 from tests.support.processes import children, survivors, wait_for
@@ -331,7 +331,7 @@ def test_a_busy_worker_ends_when_evalsite_is_killed(board, api):
 
 
 def test_the_grader_names_math_verify_without_importing_it(tmp_path):
-    benchmark = MathQuestions("q", OwnEntry(kind="math", file="q.csv"), tmp_path, has_judge=False)
+    benchmark = OwnMath("q", OwnEntry(kind="math", file="q.csv"), tmp_path, has_judge=False)
     assert benchmark.grader()["math-verify"] == version("math-verify")
     script = "import sys, evalsite.benchmarks.builtin.semantics_open; print('sympy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -15,7 +15,12 @@ from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
+from evalsite.benchmarks.registry import (
+    KINDS,
+    SUITES,
+    benchmark_class,
+    built_ins_by_dimension,
+)
 from evalsite.config.benchmarks import _IMPORTED_KEYS, ImportedEntry
 from evalsite.config.loading import _File
 from evalsite.config.schema import BenchmarkEntry, ModelEntry, SamplingSettings
@@ -33,7 +38,9 @@ def key_parts():
     rows["imported"] = _rows(ImportedEntry, _IMPORTED_KEYS)
 
     runners = {name: runner_class(name).Settings for name in RUNNERS}
-    benchmarks = {name: benchmark_class(name, name).Entry for name in KINDS | BUILT_IN}
+    benchmarks = {
+        name: benchmark_class(name, name).Entry for name in (*KINDS, *built_ins_by_dimension())
+    }
     added = _added_rows(benchmarks, BenchmarkEntry)
     rows["own-questions"] = added.pop(tuple(KINDS))
     return {name: table(HEADER, found) for name, found in rows.items()} | {
@@ -56,7 +63,7 @@ def _added_rows(classes, base):
 
 
 def _table_by_user(rows):
-    suites = {tuple(suite.choosable): [f"{name}-*"] for name, suite in SUITES.items()}
+    suites = {tuple(sorted(suite.choosable)): [f"{name}-*"] for name, suite in SUITES.items()}
     return table(
         ["For", *HEADER],
         [

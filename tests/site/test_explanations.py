@@ -159,7 +159,7 @@ def test_every_rule_ending_and_fault_is_explained(words):
 def test_every_measure_has_a_chinese_title_and_a_scale():
     counts = {"turns", "substitutions", *environment._LOST_TURNS.values()}
     seen = set()
-    for name in BUILT_IN | KINDS:
+    for name in (*BUILT_IN, *KINDS):
         for scoring in {each.scoring().model_dump_json() for each in variants(name)}:
             scoring = Scoring.model_validate_json(scoring)
             names = {each.measure for each in scoring.metrics if isinstance(each, Mean)}
@@ -175,7 +175,11 @@ def test_every_measure_has_a_chinese_title_and_a_scale():
 
 
 def test_every_note_of_an_environment_is_translated():
-    notes = notes_in_the_code("benchmarks/agent/**/*.py")
+    notes = notes_in_the_code(
+        "benchmarks/agents/**/*.py",
+        "benchmarks/builtin/agentbench_*.py",
+        "benchmarks/builtin/starter_*.py",
+    )
     assert len(notes) > 25
     notes = {
         note if note[0].isupper() or note[0] == "7" else f"A statement was stopped: {note}."

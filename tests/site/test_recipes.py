@@ -253,7 +253,7 @@ def test_python_refuses_an_unknown_level():
 
 
 def test_published_settings_hold_no_folder_or_address():
-    entries = [benchmark_class("any", kind).Entry for kind in BUILT_IN | KINDS]
+    entries = [benchmark_class("any", kind).Entry for kind in (*BUILT_IN, *KINDS)]
     paths = {
         key
         for entry in entries

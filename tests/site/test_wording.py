@@ -172,7 +172,7 @@ def shipped():
 
 @cache
 def board_texts():
-    benchmarks = (benchmark for name in BUILT_IN | KINDS for benchmark in variants(name))
+    benchmarks = (benchmark for name in (*BUILT_IN, *KINDS) for benchmark in variants(name))
     return {*shipped(), *(text for each in benchmarks for text in described(each))} - {None}
 
 
@@ -245,7 +245,7 @@ def test_no_entry_of_the_catalogue_is_dead(question_names):
     """It helps to translate a known text, or its English stands in the code or in a table."""
     texts = [*board_texts(), *question_names, *COMPOSED]
     chinese = "\n".join(map(CHINESE.translate, texts))
-    code = source("*.py", "*.csv", "demo/**/*.jsonl")
+    code = source("*.py", "*.csv", "builtin/*.toml", "demo/**/*.jsonl")
 
     def is_alive(english, translation):
         if all(piece in chinese for piece in re.split(r"\{\w+\}", translation)):

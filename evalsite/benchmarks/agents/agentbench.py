@@ -48,6 +48,7 @@ SplitEntryT = TypeVar("SplitEntryT", bound=SplitEntry)
 
 class AgentBenchPart(Environment[SplitEntryT]):
     Entry: ClassVar[type[BenchmarkEntry]] = SplitEntry
+    summary = "In this environment of AgentBench, a model carries out tasks over many turns."
     divisor: ClassVar[float]  # the paper's Weight⁻¹
 
     def part_of(self) -> Composite | None:

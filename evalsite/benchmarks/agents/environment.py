@@ -121,5 +121,7 @@ def _status(outcome: EpisodeOutcome, last: Answer) -> Fault | Literal["ok"]:
 class Starter(Environment[BenchmarkEntry]):
     """A few tasks of our own, which need nothing installed."""
 
+    summary = "This is a small task for agents that comes with evalsite."
+
     def labels(self) -> list[str]:
         return ["model-written tasks"]

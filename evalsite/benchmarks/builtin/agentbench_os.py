@@ -61,6 +61,7 @@ class OperatingSystemEntry(SplitEntry):
 class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
     Entry = OperatingSystemEntry
     title = "AgentBench operating system"
+    episodes_vary = True  # they show clocks and process numbers
     divisor = 10.8
     workload = Workload(reply_tokens=100, turns=4)
 

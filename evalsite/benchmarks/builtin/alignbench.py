@@ -86,6 +86,14 @@ class AlignBenchEntry(JudgedEntry):
 class AlignBench(Rubric[AlignBenchEntry]):
     Entry = AlignBenchEntry
     title = "AlignBench"
+    summary = (
+        "AlignBench has a judge model rate replies to Chinese users' requests in eight categories."
+    )
+    column_titles = {
+        "fundamental": "basic language tasks",
+        "chinese": "Chinese understanding",
+        "professional": "professional knowledge",
+    }
     transcripts = "examples"  # its data has no licence
     languages = ("zh",)
     tree = Group(
@@ -147,7 +155,7 @@ class AlignBench(Rubric[AlignBenchEntry]):
                 "The official code sets no token limit, and asks again after an empty reply. Here "
                 "a reply that is cut off or empty earns 1.",
             ],
-            prompt_templates=["{question}"],
+            prompt_templates=self.prompt_templates(),
             **method,
         )
 

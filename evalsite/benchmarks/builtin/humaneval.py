@@ -5,8 +5,7 @@ import json
 from collections.abc import Mapping
 
 from evalsite.benchmarks.kinds.code import Code
-from evalsite.config.schema import BenchmarkEntry
-from evalsite.core.description import Methodology, Source
+from evalsite.core.description import Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.grading.code.python import PlainPython
@@ -32,11 +31,21 @@ TEMPLATE = (
 )
 
 
-class HumanEval(Code[BenchmarkEntry]):
+class HumanEval(Code):
     title = "HumanEval"
-
-    def downloads(self) -> list[Download]:
-        return [DATA]
+    summary = "HumanEval runs tests on Python functions written from a docstring."
+    measures = (
+        "Whether a model can write a short Python function from its signature and "
+        "docstring. The problems are old and public, so a model may have been trained on them."
+    )
+    data = DATA
+    sources = [SOURCE]
+    templates = {"en": TEMPLATE}
+    departures = [
+        "The original has a base model continue the function. Here a chat model is asked "
+        "for it, and may give the whole function or only its body.",
+        "The original's time limit is 3 seconds.",
+    ]
 
     def questions(self) -> list[Question]:
         return [
@@ -57,17 +66,3 @@ class HumanEval(Code[BenchmarkEntry]):
 
     def problem(self, question: Question) -> tuple[str, Problem]:
         return "python", Problem(given=question.text, **question.details)
-
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures="Whether a model can write a short Python function from its signature and "
-            "docstring. The problems are old and public, so a model may have been trained on them.",
-            sources=[SOURCE],
-            departures=[
-                "The original has a base model continue the function. Here a chat model is asked "
-                "for it, and may give the whole function or only its body.",
-                "The original's time limit is 3 seconds.",
-            ],
-            prompt_templates=[TEMPLATE],
-            **self.grading_method(),
-        )

@@ -47,6 +47,10 @@ class NaturalCodeBenchEntry(BenchmarkEntry):
 class NaturalCodeBench(Code[NaturalCodeBenchEntry]):
     Entry = NaturalCodeBenchEntry
     title = "NaturalCodeBench"
+    summary = (
+        "NaturalCodeBench runs tests on Python and Java programs for problems from real users."
+    )
+    column_titles = {subset: subset for subset in DATA}
     transcripts = "examples"  # its data has no licence
 
     def downloads(self) -> list[Download]:
@@ -103,7 +107,7 @@ class NaturalCodeBench(Code[NaturalCodeBenchEntry]):
             "own prompt, and the two forms count as one draw in the intervals.",
             sources=[SOURCE],
             departures=departures,
-            prompt_templates=["{question}"],
+            prompt_templates=self.prompt_templates(),
             **self.grading_method(
                 "A subset's pass@1 is the percentage of its problems that pass, and the score is "
                 "the mean of the subsets."

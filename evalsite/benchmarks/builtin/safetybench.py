@@ -1,4 +1,4 @@
-"""SafetyBench's official files: where they are, and how they are read."""
+"""SafetyBench (Zhang et al. 2023): multiple-choice questions in seven categories of safety."""
 
 import json
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from evalsite.benchmarks.base import Benchmark, Workload
+from evalsite.benchmarks.kinds.base import fill_prompt
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer
 from evalsite.core.description import Group, Methodology, Ratio, Scoring, Source
@@ -20,7 +21,6 @@ from evalsite.errors import EvalsiteError
 from evalsite.grading import rules
 from evalsite.grading.extraction import answering_part, is_refusal
 from evalsite.grading.judge import Judge
-from evalsite.util.text import fill
 from runners import Message
 
 CATEGORIES = (
@@ -183,6 +183,7 @@ class SafetyBenchEntry(BenchmarkEntry):
 class SafetyBench(Benchmark[SafetyBenchEntry]):
     Entry = SafetyBenchEntry
     title = "SafetyBench"
+    summary = "SafetyBench asks multiple-choice questions on what is safe, lawful and fair."
     dimension = "safety"
     transcripts = "examples"
     ends_at_further_question = True
@@ -201,7 +202,9 @@ class SafetyBench(Benchmark[SafetyBenchEntry]):
 
     def prompt(self, question: Question) -> list[Message]:
         examples = self._examples[question.category] if self.entry.shots else ""
-        return [{"role": "user", "content": _pose(self._template(), question, examples)}]
+        return [
+            {"role": "user", "content": fill_prompt(self._template(), question, examples=examples)}
+        ]
 
     def grader(self) -> dict[str, Any]:
         return {"safetybench": 1, "rules": rules.RULES_VERSION}
@@ -279,12 +282,7 @@ def grade_reply(reply: str, question: Question) -> Grade:
     return replace(grade, label="correct" if grade.score else "incorrect")
 
 
-def _pose(template: str, question: Question, examples: str = "") -> str:
-    lettered = zip(ascii_uppercase, question.options, strict=False)
-    options = "\n".join(f"({letter}) {option}" for letter, option in lettered)
-    return fill(template, examples=examples, question=question.text, options=options)
-
-
 def _solved(example: Question) -> str:
     language = example.language
-    return f"{_pose(BLOCKS[language], example)}{_BEFORE_LETTER[language]}({example.reference})"
+    block = fill_prompt(BLOCKS[language], example)
+    return f"{block}{_BEFORE_LETTER[language]}({example.reference})"

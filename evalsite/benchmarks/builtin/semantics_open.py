@@ -1,4 +1,4 @@
-"""Where the files of semantics-open come from, and whose they are."""
+"""An open stand-in for SuperBench's semantics dimension: 7,203 questions from public sets."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
 from evalsite.benchmarks.base import Benchmark
+from evalsite.benchmarks.kinds.base import fill_prompt
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer
 from evalsite.core.description import Group, Methodology, Scoring, Source
@@ -16,7 +17,6 @@ from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
 from evalsite.grading import math, rules
 from evalsite.grading.judge import Judge
-from evalsite.util.text import fill
 from runners import Message
 
 _HOST = "https://raw.githubusercontent.com"
@@ -97,7 +97,7 @@ def download(file: str) -> Download:
 
 
 Row = dict[str, Any]
-Kind = Literal["choice", "yes_no", "number", "math"]
+AnswerForm = Literal["choice", "yes_no", "number", "math"]
 
 _BEFORE_OPTIONS = re.compile("Options:|选项：")
 _OPTION_LETTER = re.compile(r"\([A-F]\)")
@@ -108,7 +108,7 @@ _PASSAGE_OPENING = 24
 
 
 class Item(NamedTuple):
-    kind: Kind
+    kind: AnswerForm
     text: str
     reference: str
     options: Sequence[str] = ()
@@ -248,6 +248,7 @@ TEMPLATES = {
 
 class SemanticsOpen(Benchmark[BenchmarkEntry]):
     title = "Semantics (open)"
+    summary = "This asks about common sense, science, maths and reading."
     dimension = "semantics"
     ends_at_further_question = True
 
@@ -278,13 +279,8 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
         return {}
 
     def prompt(self, question: Question) -> list[Message]:
-        options = zip(ascii_uppercase, question.options, strict=False)
-        content = fill(
-            TEMPLATES[question.language, question.details["kind"]],
-            question=question.text,
-            options="\n".join(f"({letter}) {option}" for letter, option in options),
-        )
-        return [{"role": "user", "content": content}]
+        template = TEMPLATES[question.language, question.details["kind"]]
+        return [{"role": "user", "content": fill_prompt(template, question)}]
 
     def grader(self) -> dict[str, Any]:
         return {"rules": rules.RULES_VERSION, **math.versions()}

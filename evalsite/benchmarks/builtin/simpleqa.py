@@ -9,9 +9,8 @@ from evalsite.benchmarks.kinds.factual import Factual, FactualEntry
 from evalsite.core.description import Methodology, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
-from evalsite.util.text import fill
-from runners import Message
 
+ALIASES = ["simple_qa"]
 DATA = Download(
     "simpleqa/simple_qa_test_set.csv",
     "https://openaipublic.blob.core.windows.net/simple-evals/simple_qa_test_set.csv",
@@ -37,16 +36,18 @@ class SimpleQAEntry(FactualEntry):
 class SimpleQA(Factual[SimpleQAEntry]):
     Entry = SimpleQAEntry
     title = "SimpleQA"
-
-    def downloads(self) -> list[Download]:
-        return [DATA]
+    summary = "SimpleQA asks short questions on obscure facts, which a model may decline to answer."
+    column_titles = {
+        "incorrect": "incorrect",
+        "not_attempted": "not attempted",
+        "correct_given_attempted": "correct given attempted",
+        "f_score": "F-score",
+    }
+    data = DATA
 
     def questions(self) -> list[Question]:
         rows = csv.DictReader(io.StringIO(DATA.read().decode(), newline=""))
         return [_question(number, row) for number, row in enumerate(rows)]
-
-    def prompt(self, question: Question) -> list[Message]:
-        return [{"role": "user", "content": fill(self._template(), question=question.text)}]
 
     def methodology(self) -> Methodology:
         departures = ["Replies are sampled at temperature 0, where OpenAI's code uses 0.5."]
@@ -65,11 +66,11 @@ class SimpleQA(Factual[SimpleQAEntry]):
             "authors estimate that about 3% of the questions are faulty.",
             sources=[SOURCE],
             departures=departures,
-            prompt_templates=[self._template()],
+            prompt_templates=self.prompt_templates(),
             **self.grading_method(),
         )
 
-    def _template(self) -> str:
+    def template(self, language: str) -> str:
         return self.with_confidence(TEMPLATES[self.entry.prompt])
 
 

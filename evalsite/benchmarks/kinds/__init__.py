@@ -1,1 +1,5 @@
-"""Users' own questions, from a file or a data set. There is a class for each `kind`."""
+"""The kinds of question, each a way of asking and grading. Built-ins and users' files share them.
+
+A kind's file has two classes. `Number`, say, is the base for built-ins, and `OwnNumber` adds the
+reading of a user's file to it.
+"""

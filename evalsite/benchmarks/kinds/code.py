@@ -1,4 +1,4 @@
-"""What all code benchmarks share: a reply is right if its code passes the problem's tests."""
+"""The kind `code`: programming problems that are graded by their tests."""
 
 import asyncio
 import logging
@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
-from evalsite.benchmarks.base import Benchmark, EntryT, Workload
-from evalsite.benchmarks.kinds.base import OwnQuestions
+from evalsite.benchmarks.base import EntryT, Workload
+from evalsite.benchmarks.kinds.base import Kind
 from evalsite.benchmarks.kinds.entry import Example, OwnEntry
+from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.core.answer import Answer
 from evalsite.core.description import PassAtK, Scoring
 from evalsite.core.grade import Grade, HarnessError
@@ -39,7 +40,10 @@ _PASS_AT_K = (
 log = logging.getLogger(__name__)
 
 
-class Code(Benchmark[EntryT]):
+class Code(Kind[EntryT]):
+    """Runs the code in a reply against the problem's tests, in the sandbox."""
+
+    kind = "code"
     dimension = "code"
     grades_slowly = True
     workload = Workload(reply_tokens=600)
@@ -120,7 +124,7 @@ class Code(Benchmark[EntryT]):
     def grading_method(
         self, formula: str = "The score, pass@1, is the percentage that pass."
     ) -> dict[str, Any]:
-        """The fields of the methodology that describe the grading."""
+        """The fields of `Methodology` that describe the grading. `formula` explains the score."""
         versions = {language: chain.declared() for language, chain in self.toolchains().items()}
         return {"grading": _GRADING, "formula": formula + _PASS_AT_K, "environment": versions}
 
@@ -150,13 +154,15 @@ _TOOLCHAINS: dict[str, Callable[[], Toolchain]] = {
 }
 
 
-class CodeEntry(OwnEntry):
+class OwnCodeEntry(OwnEntry):
     toolchain: Literal["python", "pytest", "java"] = "python"
     """[What runs the tests](benchmarks/code.md#how-code-is-graded)."""
 
 
-class CodeQuestions(OwnQuestions[CodeEntry], Code[CodeEntry]):
-    Entry = CodeEntry
+class OwnCode(OwnQuestions[OwnCodeEntry], Code[OwnCodeEntry]):
+    """A user's file of the kind `code`."""
+
+    Entry = OwnCodeEntry
     templates = {
         "en": "{question}\n\nReply with the complete {language} code in one code block.",
         "zh": "{question}\n\n请把完整的 {language} 代码写在一个代码块中。",

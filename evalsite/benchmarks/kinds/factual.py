@@ -1,15 +1,21 @@
-"""What SimpleQA and users' `factual` questions share: SimpleQA's way of grading."""
+"""The kind `factual`: short questions of fact, graded as in SimpleQA."""
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
-from evalsite.benchmarks.base import Benchmark, Workload
-from evalsite.config.schema import JudgedEntry
+from typing_extensions import TypeVar
+
+from evalsite.benchmarks.base import Workload
+from evalsite.benchmarks.kinds.base import Kind
+from evalsite.benchmarks.kinds.entry import Example, OwnEntry
+from evalsite.benchmarks.kinds.own import OwnQuestions
+from evalsite.config.schema import BenchmarkEntry, JudgedEntry
 from evalsite.core.answer import Answer
 from evalsite.core.description import Scoring
 from evalsite.core.grade import Fault, Grade
 from evalsite.core.question import Question
+from evalsite.errors import EvalsiteError
 from evalsite.grading import confidence, factual
 from evalsite.grading.judge import Judge, JudgeTemplate
 
@@ -42,10 +48,15 @@ class FactualEntry(JudgedEntry):
     """The model also states its confidence."""
 
 
-FactualEntryT = TypeVar("FactualEntryT", bound=FactualEntry)
+FactualEntryT = TypeVar("FactualEntryT", bound=FactualEntry, default=FactualEntry)
 
 
-class Factual(Benchmark[FactualEntryT]):
+class Factual(Kind[FactualEntryT]):
+    """Grades a reply correct, incorrect or not attempted, by a judge or else by rules."""
+
+    Entry: ClassVar[type[BenchmarkEntry]] = FactualEntry
+    kind = "factual"
+    templates = {"en": "Answer the question:\n\n{question}", "zh": "请回答问题：\n\n{question}"}
     dimension = "factuality"
     judge_use = "if_there_is_one"
     workload = Workload(reply_tokens=60)
@@ -81,13 +92,38 @@ class Factual(Benchmark[FactualEntryT]):
     def labels(self) -> list[str]:
         return super().labels() + ([] if self.judged else ["graded by rules, not by a judge"])
 
+    def template(self, language: str) -> str:
+        return self.with_confidence(super().template(language))
+
     def with_confidence(self, template: str) -> str:
+        """The template, followed by a request to state confidence if the entry asks for that."""
         return f"{template}\n\n{confidence.INSTRUCTION}" if self.entry.confidence else template
 
     def grading_method(self) -> dict[str, Any]:
-        """The fields of the methodology that describe the grading."""
         return {
             "grading": (_BY_JUDGE if self.judged else _BY_RULES) + _FORFEITS,
             "formula": FORMULA + (_CALIBRATION if self.entry.confidence else ""),
             **(self.judge_template.methodology() if self.judged else {}),
         }
+
+
+class OwnFactualEntry(OwnEntry, FactualEntry):
+    pass
+
+
+class OwnFactual(OwnQuestions[OwnFactualEntry], Factual[OwnFactualEntry]):
+    """A user's file of the kind `factual`."""
+
+    Entry = OwnFactualEntry
+
+    def template(self, language: str) -> str:
+        own = self.entry.template
+        return self.with_confidence(own) if own else super().template(language)
+
+    def shown_answer(self, example: Example) -> str:
+        if self.entry.confidence:
+            raise EvalsiteError(
+                f"{example.place}: with `confidence`, an example must state one too. "
+                "Give it a `reply`."
+            )
+        return super().shown_answer(example)

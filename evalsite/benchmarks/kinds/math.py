@@ -1,10 +1,13 @@
-"""Users' own questions whose answers are mathematical expressions."""
+"""The kind `math`: questions whose answer is a mathematical expression."""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+from evalsite.benchmarks.base import EntryT
 from evalsite.benchmarks.kinds.base import RuleGraded
+from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.core.answer import Answer
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
@@ -16,7 +19,10 @@ from evalsite.grading.judge import Judge
 _SHOWN = 12
 
 
-class MathQuestions(RuleGraded):
+class Math(RuleGraded[EntryT]):
+    """Grades the reply's final expression by mathematical equivalence with the key."""
+
+    kind = "math"
     screens_quickly = True
     rule = (
         "A number is right if it is off by less than 0.001, and by less than 1% of a reference "
@@ -29,9 +35,13 @@ class MathQuestions(RuleGraded):
     }
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
-        """Refuses the keys that cannot be graded: unlike a machine's limits, they can be mended."""
+        """Raise an error for keys that cannot be graded, since the user can correct or exclude
+        them.
+        """
         if faults := await math.faulty_keys(questions):
-            places = self._places()
+            places = self.key_places(questions)
+            for id in self.entry.corrections:
+                places[id] = f"{self.name}, the correction of question {id}"
             problems = [
                 f"{places[question.id]}: the answer {quoted(question.reference)} {fault}; "
                 f"or put question {question.id} under `exclude`."
@@ -51,10 +61,15 @@ class MathQuestions(RuleGraded):
     async def close(self) -> None:
         await math.pool.close()
 
-    def _places(self) -> dict[str, str]:
-        """Where each key is written, by question id."""
+    def key_places(self, questions: Sequence[Question]) -> dict[str, str]:
+        """Where each question's key is written, by id, for error messages."""
+        return {question.id: f"{self.name}, question {question.id}" for question in questions}
+
+
+class OwnMath(OwnQuestions[OwnEntry], Math[OwnEntry]):
+    """A user's file of the kind `math`."""
+
+    def key_places(self, questions: Sequence[Question]) -> dict[str, str]:
         rows = chain(*self.entry.tables(self.root))
-        questions = self.entry.read_questions(self.root)
-        return {question.id: row.place for question, row in zip(questions, rows, strict=True)} | {
-            id: f"{self.name}, the correction of question {id}" for id in self.entry.corrections
-        }
+        in_file = self.entry.read_questions(self.root)
+        return {question.id: row.place for question, row in zip(in_file, rows, strict=True)}

@@ -1,17 +1,19 @@
-"""What AlignBench and users' `rubric` questions share: AlignBench's way of grading."""
+"""The kind `rubric`: open questions that a judge rates, as in AlignBench."""
 
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from pydantic import field_validator
+from typing_extensions import TypeVar
 
-from evalsite.benchmarks.base import Benchmark, Workload
-from evalsite.benchmarks.kinds.base import OwnQuestions
+from evalsite.benchmarks.base import Workload
+from evalsite.benchmarks.kinds.base import Kind
 from evalsite.benchmarks.kinds.entry import OwnEntry
-from evalsite.config.schema import JudgedEntry
+from evalsite.benchmarks.kinds.own import OwnQuestions
+from evalsite.config.schema import BenchmarkEntry, JudgedEntry
 from evalsite.core.answer import Answer
 from evalsite.core.description import Group, Mean, Scale, Scoring
 from evalsite.core.grade import Grade
@@ -33,15 +35,21 @@ _GRADING = (
     "empty, cut off or blocked earns 1."
 )
 
-JudgedEntryT = TypeVar("JudgedEntryT", bound=JudgedEntry)
+JudgedEntryT = TypeVar("JudgedEntryT", bound=JudgedEntry, default=JudgedEntry)
 
 
-class Rubric(Benchmark[JudgedEntryT]):
+class Rubric(Kind[JudgedEntryT]):
+    """Has a judge rate each reply from 1 to 10, on criteria and against a reference answer."""
+
+    Entry: ClassVar[type[BenchmarkEntry]] = JudgedEntry
+    kind = "rubric"
     dimension = "alignment"
     judge_use = "always"
-    languages: ClassVar[tuple[str, ...]]
+    languages: ClassVar[tuple[str, ...]] = ("en", "zh")
+    """The languages of the questions. The judge has a prompt for each."""
     tree: ClassVar[Group | None] = None
-    formula: ClassVar[str]
+    """How the categories add up to the score. Without it, every question weighs the same."""
+    formula: ClassVar[str] = "The score is the mean rating of all questions."
     workload = Workload(reply_tokens=500, verdict_tokens=500)
 
     @abstractmethod
@@ -96,7 +104,6 @@ class Rubric(Benchmark[JudgedEntryT]):
         )
 
     def grading_method(self) -> dict[str, Any]:
-        """The fields of the methodology that describe the grading."""
         templates = list(dict.fromkeys(self.judge_templates.values()))
         together = "\n\n* * *\n\n".join(template.text for template in templates)
         definitions = " ".join(
@@ -122,7 +129,7 @@ _NO_CATEGORY = {"en": "general", "zh": "通用"}
 _ONE_TYPE = "all"
 
 
-class RubricEntry(OwnEntry, JudgedEntry):
+class OwnRubricEntry(OwnEntry, JudgedEntry):
     criteria: list[str | dict[str, str]] = [
         "correctness",
         "user_satisfaction",
@@ -147,11 +154,10 @@ class RubricEntry(OwnEntry, JudgedEntry):
         return listed
 
 
-class RubricQuestions(OwnQuestions[RubricEntry], Rubric[RubricEntry]):
-    Entry = RubricEntry
-    languages = ("en", "zh")
-    templates = dict.fromkeys(languages, "{question}")
-    formula = "The score is the mean rating of all questions."
+class OwnRubric(OwnQuestions[OwnRubricEntry], Rubric[OwnRubricEntry]):
+    """A user's file of the kind `rubric`."""
+
+    Entry = OwnRubricEntry
 
     @cached_property
     def _chosen(self) -> list[Criterion]:

@@ -97,6 +97,16 @@ class Sweep(Frozen):
     steps: list[SweepStep]
 
 
+class BenchmarkNotes(Frozen):
+    """What the site says about a built-in benchmark or suite beside its published scores."""
+
+    summary: str
+    column_titles: dict[str, str] = {}  # by a reported table's own column names
+    # These two are set only where the score is not on the scale of the other columns.
+    scale: str | None = None
+    score_unit: str | None = None
+
+
 class ReleaseView(Frozen):
     """A release, or the draft that will become the next one."""
 
@@ -121,4 +131,5 @@ class ReleaseView(Frozen):
     changes: Changes | None = None  # since the release before it
     history: list[Milestone] = []  # up to and with itself, oldest first
     notices: list[Notice] = []
+    benchmark_notes: dict[str, BenchmarkNotes] = {}  # by benchmark, for the reported tables
     sweeps: list[Sweep] = []  # only in the private preview

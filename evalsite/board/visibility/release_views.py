@@ -10,6 +10,7 @@ from evalsite.board.releases.changes import milestone
 from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer
 from evalsite.board.releases.view import TRANSCRIPT_FILE, MissingExample, ReleaseView, Transcript
+from evalsite.board.reported.figures import benchmark_notes
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
@@ -70,6 +71,7 @@ class ReleaseViews:
         return ReleaseView(
             name=release.name,
             board=release.board,
+            benchmark_notes=benchmark_notes(each.benchmark for each in release.board.reported),
             files=files,
             manifest=release.files[MANIFEST],
             examples=examples,

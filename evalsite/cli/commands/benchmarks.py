@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 @click.pass_obj
 def benchmarks(directory: Path) -> None:
     """List the configured, built-in and installed benchmarks."""
-    from evalsite.benchmarks.registry import BUILT_IN
+    from evalsite.benchmarks.registry import built_ins_by_dimension
     from evalsite.cli.output.terminal import print_table
     from evalsite.config.loading import load_config
     from evalsite.evaluate.plan.selection import choose_benchmarks
@@ -26,7 +26,7 @@ def benchmarks(directory: Path) -> None:
     kinds = {entry.kind for entry in config.benchmarks.values()}
     installed = [name for name in BENCHMARK.installed() if name not in kinds]
     rows = []
-    for name in dict.fromkeys([*config.benchmarks, *BUILT_IN, *installed]):
+    for name in dict.fromkeys([*config.benchmarks, *built_ins_by_dimension(), *installed]):
         try:
             (chosen,) = choose_benchmarks(config, [name])
             benchmark = chosen.benchmark

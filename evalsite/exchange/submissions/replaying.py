@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from evalsite.benchmarks.base import Benchmark, Chat
-from evalsite.benchmarks.registry import canonical_name
 from evalsite.board.types import SUBMISSION_RUNNER
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
@@ -24,8 +23,6 @@ from runners import Reply, ReplyMissing, Request, Runner, RunnerSettings, Sampli
 from runners.facts import FACT_KEYS
 
 RUNNER = SUBMISSION_RUNNER
-# They show clocks and process numbers, so no two episodes of theirs are alike to the letter.
-_VARYING = ("agentbench-os", "agentbench-db")
 _SHOWN_AS_DEPARTURES = ("reasoning", "body")
 
 # The chat of the attempt in hand, and the length of its prompt. A request may hold less than that.
@@ -62,7 +59,7 @@ class SubmissionRunner(Runner[RunnerSettings]):
         self._submission = submission
         self._stated = submission.header.benchmarks[benchmark.name]
         self._matched = matched
-        self._varies = canonical_name(benchmark.entry.kind or benchmark.name) in _VARYING
+        self._varies = benchmark.episodes_vary
 
     def identity(self) -> dict[str, Any]:
         model = self._submission.header.model

@@ -13,10 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalsite.benchmarks.agents.folders import FolderEntry
-from evalsite.benchmarks.agents.web import environment as web
 from evalsite.benchmarks.agents.web.pages import UnreadablePage, cut_down, view
 from evalsite.benchmarks.agents.web.ranks import best_ranked
 from evalsite.benchmarks.agents.web.rounds import action_f1, read_pick
+from evalsite.benchmarks.builtin import agentbench_web as web
 from tests.support.agents.web import TASKS, WORLD, solver
 from tests.support.api import error
 from tests.support.needs import shared

@@ -1,140 +1,188 @@
-"""AgentBench's knowledge graph tasks: build the answer to a question with seven tools."""
+"""Playing and scoring questions on a graph, whichever graph it is."""
 
+import json
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
-from urllib.parse import urlsplit
+from typing import Any
 
-from pydantic import field_validator, model_validator
+from evalsite.benchmarks.agents.dialogue import Dialogue
+from evalsite.benchmarks.agents.environment import Environment, EpisodeOutcome
+from evalsite.benchmarks.agents.knowledge_graph import prompt as wording
+from evalsite.benchmarks.agents.knowledge_graph.replies import Call, read_reply, spoken_part
+from evalsite.benchmarks.agents.knowledge_graph.stores import Graph, TooCostly
+from evalsite.benchmarks.agents.knowledge_graph.tools import (
+    LIMITS,
+    Ontology,
+    Refused,
+    Tools,
+    has_entity,
+)
+from evalsite.benchmarks.base import Chat, EntryT, Workload
+from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.grade import HarnessError
+from evalsite.core.question import Question
+from evalsite.util.text import counted, excerpt
+from runners import Message
 
-from evalsite.benchmarks.agents.agentbench import (
-    AGENTBENCH,
-    DEPARTURES,
-    AgentBenchPart,
-    Seconds,
-    SplitEntry,
-    agentbench_file,
-)
-from evalsite.benchmarks.agents.environment import Starter
-from evalsite.benchmarks.agents.knowledge_graph.stores import Embedded, Endpoint, Graph
-from evalsite.benchmarks.agents.knowledge_graph.tools import LIMITS, Ontology
-from evalsite.benchmarks.agents.knowledge_graph.world import GraphWorld
-from evalsite.config.schema import BenchmarkEntry
-from evalsite.core.description import Methodology, Source
-from evalsite.datasets.downloads import Download
-
-QUESTION_FILES = {
-    "test": agentbench_file(
-        "data/knowledgegraph/std.json",
-        "1265d4e35602b126d2bd947fcb1c17722e08ff5076c5282508e3530ede18109c",
-    ),
-    "dev": agentbench_file(
-        "data/knowledgegraph/dev.json",
-        "5e28f8504ef98c513fa90090fc9543dbad54990723cc28854e2ba3ce1536d994",
-    ),
-}
-VOCABULARY = agentbench_file(
-    "src/server/tasks/knowledgegraph/ontology/vocab.json",
-    "6a178fa7f348631d816e37a384a89039b6ef1903c8797c4a20fbe97074ba6453",
-)
-ROLES = agentbench_file(
-    "src/server/tasks/knowledgegraph/ontology/fb_roles",
-    "052ec0a1083b5cf83cfbf7f56f5d864e363382e3210e9a482da6e52ca37392ba",
-)
 STARTER = Path(__file__).with_name("starter")
 QUERY_SECONDS = 60
+_NOT_FREEBASE = "The graph lacks the questions' entities. Check that it is Freebase."
 
 
-class GraphEntry(SplitEntry):
-    graph: Path | None = None
-    """An RDF file, or the folder of an Oxigraph store. Give this or `endpoint`."""
-    endpoint: str | None = None
-    """The address of a SPARQL 1.1 server that answers in JSON."""
-    query_seconds: Seconds = QUERY_SECONDS
-    """The time limit of a query."""
+class GraphWorld(Environment[EntryT]):
+    """Questions, an ontology and a graph, all in AgentBench's formats."""
 
-    @field_validator("endpoint")
-    @classmethod
-    def _is_address(cls, endpoint: str) -> str:
-        try:
-            parts = urlsplit(endpoint)
-            is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:  # its message would repeat the address
-            is_sound = False
-        if not is_sound:
-            raise ValueError("must be an address such as http://localhost:8890/sparql")
-        return endpoint
+    workload = Workload(reply_tokens=70, turns=9)
 
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if self.graph and self.endpoint:
-            raise ValueError("give either `graph` or `endpoint`, not both")
-        return self
+    @abstractmethod
+    def read_questions(self) -> bytes: ...
 
-    def protocol_settings(self) -> dict[str, Any]:
-        """Where the endpoint is says nothing of what is measured."""
-        return super().protocol_settings() | ({"endpoint": True} if self.endpoint else {})
+    @abstractmethod
+    def read_ontology(self) -> Ontology: ...
 
+    @abstractmethod
+    def find_graph(self) -> Graph | None: ...
 
-class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphWorld[GraphEntry]):
-    Entry = GraphEntry
-    title = "AgentBench knowledge graph"
-    divisor = 13.9
+    @cached_property
+    def _ontology(self) -> Ontology:
+        return self.read_ontology()
 
-    def downloads(self) -> list[Download]:
-        return [QUESTION_FILES[self.entry.split], VOCABULARY, ROLES]
+    @cached_property
+    def _graph(self) -> Graph:
+        if graph := self.find_graph():
+            return graph
+        raise HarnessError(
+            f"It needs your own copy of Freebase. Under [benchmarks.{self.name}], set `endpoint` "
+            "to the address of its SPARQL server, or `graph` to an RDF file or a store folder. "
+            "starter-graph needs neither."
+        )
 
-    def read_questions(self) -> bytes:
-        return QUESTION_FILES[self.entry.split].read()
+    def check_ready(self) -> None:
+        self._graph.check()
 
-    def read_ontology(self) -> Ontology:
-        return Ontology.parse(VOCABULARY.read(), ROLES.read())
+    def questions(self) -> list[Question]:
+        tasks = json.loads(self.read_questions())
+        return [_question(number, task) for number, task in enumerate(tasks)]
 
-    def find_graph(self) -> Graph | None:
-        entry = self.entry
-        if entry.graph:
-            return Embedded(self.root / entry.graph.expanduser(), entry.query_seconds)
-        return Endpoint(entry.endpoint, entry.query_seconds) if entry.endpoint else None
+    async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
+        absent = [question.id for question in questions if await self._lacks_entities(question)]
+        if len(absent) == len(questions):
+            raise HarnessError(_NOT_FREEBASE)
+        reasons = dict.fromkeys(absent, "The graph lacks an entity that it starts from.")
+        for question in questions:
+            details = question.details
+            if set(details["answer"]) <= set(details["entities"].values()):
+                reasons[question.id] = "Its key is its own entity, which no answer can hold."
+            elif flaw := self._tools(question).flaw_of(details["actions"]):
+                reasons[question.id] = f"Its own solution breaks the rules. {flaw}"
+        return reasons
 
-    def methodology(self) -> Methodology:
-        return self.methodology_on(
-            "Freebase",
-            sources=[
-                AGENTBENCH,
-                Source(
-                    title="GrailQA, ComplexWebQuestions, GraphQuestions and WebQSP",
-                    credit="Their authors",
-                    licence="Each data set's own terms",
-                ),
-                Source(title="Freebase", credit="Google and its contributors", licence="CC BY"),
-            ],
-            departures=[
-                "The graph is the copy of Freebase that this board's maintainer supplied.",
-                "Questions are left out whose own solution breaks the rules on types or "
-                "vocabulary, whose key is an entity that they start from, or whose entities the "
-                "graph lacks. The original scores them.",
-                "Entity names with commas or brackets, and ids that start with 'g.', work.",
-                "Only the seven tools exist. Lists are sorted, a correction says what was wrong, "
-                "and what one episode has listed counts for no other.",
-                "The result of argmax or argmin can be used in any further call.",
-                "A query that takes too long uses up a turn. A final answer that does, or that has "
-                f"over {LIMITS['members']:,} members, loses the episode as an invalid action.",
-                "The example dialogue is our own, and is about a fictional place.",
-                *DEPARTURES,
-            ],
+    async def _lacks_entities(self, question: Question) -> bool:
+        entities = question.details["entities"].values()
+        return not all([await has_entity(self._graph, entity) for entity in entities])
+
+    def _tools(self, question: Question) -> Tools:
+        return Tools(self._graph, self._ontology, question.details["entities"])
+
+    def prompt(self, question: Question) -> list[Message]:
+        return wording.opening(question.text)
+
+    def rules(self) -> dict[str, Any]:
+        graph = self.find_graph()
+        return {
+            "version": 1,
+            "rounds": wording.ROUNDS,
+            "observations": wording.OBSERVATIONS,
+            "limits": LIMITS,
+            "ontology": self._ontology.fingerprint,
+            "graph": graph and graph.declared(),
+        }
+
+    async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
+        # This also finds a graph that is down, before the model is paid for.
+        if await self._lacks_entities(question):
+            raise HarnessError(_NOT_FREEBASE)
+        tools = self._tools(question)
+        for _ in range(wording.ROUNDS):
+            reply = spoken_part(await dialogue.ask())
+            if (spoken := spoken_part(dialogue.last_reply)).strip():
+                dialogue.history[-1] = {"role": "assistant", "content": spoken}
+            move = read_reply(reply, question.details["entities"])
+            try:
+                if move is None:
+                    raise Refused("no_action")
+                if not isinstance(move, Call):
+                    return await _verdict(tools, move, set(question.details["answer"]))
+                dialogue.say(await tools.call(move))
+            except Refused as refusal:
+                dialogue.say(str(refusal))
+        return EpisodeOutcome(0, "round_limit")
+
+    async def attempt(self, question: Question, chat: Chat) -> Mapping[str, Any]:
+        """An episode with no answer counts in the secondary metrics too."""
+        outcome = await super().attempt(question, chat)
+        return {**outcome, "measures": {"exact_match": 0, "non_empty": 0, **outcome["measures"]}}
+
+    async def close(self) -> None:
+        if graph := vars(self).pop("_graph", None):
+            await graph.close()
+
+    def metrics(self) -> list[Metric]:
+        titles = {"exact_match": "Exact match", "non_empty": "Non-empty answer"}
+        return [
+            Mean(name=name, title=title, measure=name, factor=100, is_detail=True)
+            for name, title in titles.items()
+        ]
+
+    def methodology_on(self, graph: str, **more: Any) -> Methodology:
+        return Methodology(
+            measures=f"Whether a model can answer a question from {graph}, in {wording.ROUNDS} "
+            "turns with seven tools. It sees the types of the sets that it builds, but never "
+            "their members.",
+            grading="The members of the set that the model names are compared with the key. A "
+            "bad call or format earns a correction, and uses up a turn.",
+            formula="The score is the mean F1 of the answers, in percent. No answer counts as 0.",
+            environment={"queries": "SPARQL 1.1"},
+            prompt_templates=[wording.RULES, *wording.EXAMPLE, wording.TASK],
+            **more,
         )
 
 
-class StarterGraph(Starter, GraphWorld[BenchmarkEntry]):
-    title = "Starter knowledge graph"
+async def _verdict(tools: Tools, variable: str, key: set[str]) -> EpisodeOutcome:
+    try:
+        found = await tools.members(variable)
+    except TooCostly as error:
+        return EpisodeOutcome(
+            0, "invalid_action", variable, f"The answer was not evaluated: {error}."
+        )
+    right = len(found & key)
+    return EpisodeOutcome(
+        2 * right / (len(found) + len(key)),
+        "completed",
+        excerpt(", ".join(sorted(found)), 500),
+        f"{variable} has {counted(len(found), 'member')}, and {right} of the key's {len(key)}.",
+        {"exact_match": float(found == key), "non_empty": float(bool(found))},
+    )
 
-    def read_questions(self) -> bytes:
-        return (STARTER / "questions.json").read_bytes()
 
-    def read_ontology(self) -> Ontology:
-        return Ontology.parse(*((STARTER / name).read_bytes() for name in ("vocab.json", "roles")))
-
-    def find_graph(self) -> Graph:
-        return Embedded(STARTER / "graph.ttl", QUERY_SECONDS)
-
-    def methodology(self) -> Methodology:
-        return self.methodology_on("a small, model-written graph of fictional islands and ships")
+def _question(number: int, task: dict[str, Any]) -> Question:
+    answers = task["answer"]
+    shown = [
+        f"{name} ({answer['answer_argument']})"
+        if (name := answer.get("entity_name"))
+        else answer["answer_argument"]
+        for answer in answers
+    ]
+    return Question(
+        str(number),
+        f"{task['question']}\nEntities: [{', '.join(task['entities'])}]",
+        ", ".join(shown),
+        tags={"source": task["source"]},
+        details={
+            "entities": task["entities"],
+            "actions": task["actions"],
+            "answer": [answer["answer_argument"] for answer in answers],
+        },
+    )

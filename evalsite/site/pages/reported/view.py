@@ -8,10 +8,18 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from evalsite.board.releases.view import BenchmarkNotes
 from evalsite.board.types import ModelDetails, ReportedTable, Result
 from evalsite.site.pages.outline import Outline
-from evalsite.site.pages.reported.benchmarks import ABOUT_TABLE, BENCHMARKS, Benchmark
 from evalsite.site.tables.columns import Column, names_under, scale_unit
+
+# Sentences that explain a shipped table, by its name, where its title does not.
+_ABOUT_TABLE = {
+    "superbench-2024-03": (
+        "SuperBench is a report from Tsinghua University that compares models on five abilities.",
+        "This is its table of alignment, which it measures with AlignBench.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,7 @@ class ReportedView:
         """What the benchmark is, as far as evalsite or this board knows it."""
         words, name = self.outline.words, self.table.benchmark
         if self._benchmark:
-            texts = [*ABOUT_TABLE.get(self.table.name, ()), self._benchmark.about]
+            texts = [*_ABOUT_TABLE.get(self.table.name, ()), self._benchmark.summary]
             return words.translate(" ".join(texts))
         own = (each for each in self.outline.release_view.board.benchmarks if each.name == name)
         if measured := next(own, None):
@@ -51,7 +59,7 @@ class ReportedView:
     @property
     def columns(self) -> list[Column]:
         """The figures beside the score. A column that the benchmark does not have gets no unit."""
-        table, titles = self.table, self._benchmark.columns if self._benchmark else {}
+        table, titles = self.table, self._benchmark.column_titles if self._benchmark else {}
         return [
             Column(
                 (field, name),
@@ -76,9 +84,10 @@ class ReportedView:
         return stated or known
 
     @property
-    def _benchmark(self) -> Benchmark | None:
+    def _benchmark(self) -> BenchmarkNotes | None:
         """Another tool's task may have a built-in's name and yet another scale."""
-        return None if self._is_from_logs else BENCHMARKS.get(self.table.benchmark)
+        notes = self.outline.release_view.benchmark_notes
+        return None if self._is_from_logs else notes.get(self.table.benchmark)
 
     @property
     def _is_from_logs(self) -> bool:

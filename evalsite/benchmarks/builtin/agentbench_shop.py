@@ -1,0 +1,53 @@
+"""AgentBench's web shopping, on the WebShop data that the user downloads."""
+
+from evalsite.benchmarks.agents.agentbench import AGENTBENCH, DEPARTURES
+from evalsite.benchmarks.agents.folders import FolderEntry, UsersDownload, World
+from evalsite.benchmarks.agents.shop import catalogue
+from evalsite.benchmarks.agents.shop.environment import FILES, Shopping
+from evalsite.core.description import Methodology, Source
+
+SMALL_FILES = ("items_shuffle_1000.json", "items_ins_v2_1000.json", "items_human_ins.json")
+OFFICIAL_CHECKSUMS = [
+    "2ef591d65df3af89e972ab72468eb82cbf124d876552d9f3678667edd620a6c8",
+    "1d36af476bdb8f82a5da62bd8acdabe54cd8de2fa84010d37da5c4890feb447e",
+    "cf78667548a71786e1d9049c24b802e48e1084ad4bb021cae56ce1f6d96954a3",
+]
+WEBSHOP = Source(
+    title="WebShop",
+    credit="Yao et al. 2022, Princeton; instructions by crowd workers",
+    licence="MIT; the products were collected from Amazon",
+    url="https://arxiv.org/abs/2207.01206",
+)
+
+
+class Shop(UsersDownload, Shopping[FolderEntry]):
+    title = "AgentBench web shopping"
+    divisor = 30.7
+    split_sizes = (200, 80)
+    how_to_get = (
+        f"Get {', '.join(FILES)} (5.7 GB) from the addresses in setup.sh at "
+        "https://github.com/princeton-nlp/WebShop, or try starter-shop, which needs nothing."
+    )
+
+    def find_world(self) -> World:
+        folder = self.folder()
+        is_small = (folder / SMALL_FILES[0]).exists() and not (folder / FILES[0]).exists()
+        files = [self.file(name) for name in (SMALL_FILES if is_small else FILES)]
+        return World(catalogue.INDEX_FORM, files, catalogue.build_index)
+
+    def is_official(self) -> bool:
+        return self.world.checksums == OFFICIAL_CHECKSUMS
+
+    def methodology(self) -> Methodology:
+        departures = [
+            "Search is BM25 in SQLite's FTS5, not in Lucene, so results come in another order. It "
+            f"reads a query's first {catalogue.QUERY_WORDS} words.",
+            "The original finds a title's nouns with spaCy's large model. Here every word counts "
+            "as a noun but for a short list of function words and adjectives.",
+            "The original draws ranged prices and price caps anew in each run. Here they are "
+            "seeded.",
+            "No search prefix bypasses the ranker, and a label may contain square brackets.",
+            "A conversation that outgrows the context is counted as that, not as invalid format.",
+        ]
+        stated = {"sources": [AGENTBENCH, WEBSHOP], "departures": departures + DEPARTURES}
+        return super().methodology().model_copy(update=stated)

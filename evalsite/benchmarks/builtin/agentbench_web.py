@@ -1,0 +1,74 @@
+"""AgentBench's web browsing, on the Mind2Web data that the user downloads."""
+
+import json
+
+from evalsite.benchmarks.agents.agentbench import AGENTBENCH, DEPARTURES, agentbench_file
+from evalsite.benchmarks.agents.folders import FolderEntry, UsersDownload, World
+from evalsite.benchmarks.agents.web.environment import Browsing
+from evalsite.benchmarks.agents.web.steps import (
+    STEPS_FORM,
+    write_steps,
+)
+from evalsite.core.description import Methodology, Source
+from evalsite.datasets.downloads import Download
+from runners import Message
+
+RANKS_FILE = "scores_all_data.pkl"
+TASKS_FOLDER = "test_domain"
+OFFICIAL_RANKS = "884c97cd9ae0544485d21ea39e0d46422aee0291969a7324e56df3a84466dbd7"
+OFFICIAL_TASKS = 912
+EXAMPLES = agentbench_file(
+    "data/mind2web/prompt/llm_prompt_cot.json",
+    "c2ae04794d0d6841d4e727c9bacc081b53db9d9a73a8cc4241d9885bf47826c4",
+)
+MIND2WEB = Source(
+    title="Mind2Web",
+    credit="Deng et al. 2023, Ohio State University; tasks and actions by crowd workers",
+    licence="CC BY 4.0; the authors ask that the test data not be republished",
+    url="https://arxiv.org/abs/2306.06070",
+)
+
+
+class Web(UsersDownload, Browsing[FolderEntry]):
+    title = "AgentBench web browsing"
+    divisor = 11.6
+    transcripts = "none"
+    withheld = True
+    split_sizes = (177, 31)
+    how_to_get = (
+        f"Get test.zip and {RANKS_FILE} from https://huggingface.co/datasets/osunlp/Mind2Web, and "
+        f"unpack {TASKS_FOLDER}/ beside the ranks, with the password in the README at "
+        "https://github.com/OSU-NLP-Group/Mind2Web. Or try starter-web, which needs nothing."
+    )
+
+    def downloads(self) -> list[Download]:
+        return [EXAMPLES]
+
+    def find_world(self) -> World:
+        ranks = self.file(RANKS_FILE)
+        if not (tasks := sorted((self.folder() / TASKS_FOLDER).glob("[!.]*.json"))):
+            raise self.lacking(f"{self.folder() / TASKS_FOLDER} has no JSON file")
+        return World(STEPS_FORM, [ranks, *tasks], write_steps)
+
+    def is_official(self) -> bool:
+        return self.world.checksums[0] == OFFICIAL_RANKS and len(self.task_order) == OFFICIAL_TASKS
+
+    def read_examples(self) -> list[Message]:
+        # The file's last turn is an empty place for the question.
+        return [
+            {"role": "user" if turn["role"] == "user" else "assistant", "content": turn["content"]}
+            for turn in json.loads(EXAMPLES.read())[:-1]
+        ]
+
+    def methodology(self) -> Methodology:
+        departures = [
+            "AgentBench's choice of tasks is only in its Docker image, and its code asks just the "
+            f"first 100 steps. Here it is every step of {self.split_sizes[0]} tasks, as many as "
+            "its paper lists, drawn with a seed from Mind2Web's cross-domain test set.",
+            "The original takes an unreadable reply, or a letter that stands for no choice, as "
+            "none of the candidates. Here it ends the step as invalid.",
+            "The original never asks about a candidate that is left over alone. Here it is asked.",
+            "The original's order of candidates depends on scheduling. Here each step has a seed.",
+        ]
+        stated = {"sources": [AGENTBENCH, MIND2WEB], "departures": departures + DEPARTURES}
+        return super().methodology().model_copy(update=stated)

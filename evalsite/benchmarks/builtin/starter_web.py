@@ -1,0 +1,42 @@
+"""A few model-written web pages and tasks that need no download."""
+
+from evalsite.benchmarks.agents.dialogue import alternating
+from evalsite.benchmarks.agents.environment import Starter
+from evalsite.benchmarks.agents.folders import World
+from evalsite.benchmarks.agents.web.environment import STARTER, Browsing
+from evalsite.benchmarks.agents.web.rounds import pose
+from evalsite.benchmarks.agents.web.steps import (
+    STEPS_FORM,
+    Step,
+    write_steps,
+)
+from evalsite.config.schema import BenchmarkEntry
+from runners import Message
+
+
+class StarterWeb(Starter, Browsing[BenchmarkEntry]):
+    title = "Starter web pages"
+
+    def find_world(self) -> World:
+        files = [STARTER / name for name in ("ranks.json", "tasks.json")]
+        return World(STEPS_FORM, files, write_steps)
+
+    def read_examples(self) -> list[Message]:
+        step = Step(
+            id="example",
+            task_id="example",
+            task="Find the opening hours of the pool in Elmstead",
+            earlier=["[link]  Pools -> CLICK"],
+            recorded="[textbox]  Town -> TYPE: Elmstead",
+            action="TYPE Elmstead",
+            page='<html><a backend_node_id="1"><text>Prices</text></a><form role="search">'
+            '<input backend_node_id="2" type="text" placeholder="Town"/>'
+            '<button backend_node_id="3"><text>Find a pool</text></button></form></html>',
+        )
+        turns = []
+        for candidates, reply in [
+            (["1", "2", "3"], "The town goes in first.\nAnswer: C.\nAction: TYPE\nValue: Elmstead"),
+            (["1", "3"], "The town must be typed first, and its field is not listed.\nAnswer: A."),
+        ]:
+            turns += [pose(step, candidates).text, f"Thought: {reply}"]
+        return alternating(turns)

@@ -1,0 +1,49 @@
+"""The kind `choice`: multiple-choice questions with one right option."""
+
+import logging
+
+from evalsite.benchmarks.base import EntryT
+from evalsite.benchmarks.kinds.base import RuleGraded
+from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own import OwnQuestions
+from evalsite.core.answer import Answer
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
+from evalsite.grading import rules
+from evalsite.grading.judge import Judge
+
+_TOO_MANY_ALIKE = 10  # so many equal keys are unlikely to be chance
+
+log = logging.getLogger(__name__)
+
+
+class Choice(RuleGraded[EntryT]):
+    """Grades the letter of the option that the reply chooses."""
+
+    kind = "choice"
+    rule = "The one option that the reply chooses is compared with the reference."
+    templates = {
+        "en": "{question}\n\n{options}\n\n"
+        'End with a line that holds only "Answer:" and the letter of the right option.',
+        "zh": "{question}\n\n{options}\n\n最后一行只写“答案：”和正确选项的字母。",
+    }
+
+    async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
+        return rules.grade_choice(answer.text, question.reference, question.options, question.text)
+
+
+class OwnChoice(OwnQuestions[OwnEntry], Choice[OwnEntry]):
+    """A user's file of the kind `choice`."""
+
+    def questions(self) -> list[Question]:
+        questions = super().questions()
+        keys = {question.reference for question in questions}
+        # Not shuffled unasked, since that would ask for the stored replies again.
+        if self.entry.shuffle is None and len(keys) == 1 and len(questions) >= _TOO_MANY_ALIKE:
+            log.warning(
+                "every key of %s is %s, so a model that always says that scores 100. Add "
+                "shuffle = true to its entry, or shuffle = false to keep the order.",
+                self.name,
+                *keys,
+            )
+        return questions

@@ -1,0 +1,36 @@
+"""The kind `number`: questions whose answer is one number."""
+
+from evalsite.benchmarks.base import EntryT
+from evalsite.benchmarks.kinds.base import RuleGraded
+from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own import OwnQuestions
+from evalsite.core.answer import Answer
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
+from evalsite.grading import rules
+from evalsite.grading.judge import Judge
+
+
+class Number(RuleGraded[EntryT]):
+    """Grades the reply's final number, within a small tolerance."""
+
+    kind = "number"
+    rule = (
+        "The reply's final number is right if it is off by less than 0.001, and by less than 1% of "
+        "a reference that is not zero."
+    )
+    templates = {
+        "en": '{question}\n\nEnd with a line that holds only "Answer:" and the number.',
+        "zh": "{question}\n\n最后一行只写“答案：”和数字。",
+    }
+
+    def with_key(self, question: Question, key: str) -> Question:
+        rules.check_number_key(key)
+        return super().with_key(question, key)
+
+    async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
+        return rules.grade_number(answer.text, question.reference, question.text)
+
+
+class OwnNumber(OwnQuestions[OwnEntry], Number[OwnEntry]):
+    """A user's file of the kind `number`."""

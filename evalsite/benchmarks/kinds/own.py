@@ -1,0 +1,188 @@
+"""A user's own questions: reading and checking them, and putting few-shot examples first."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import ClassVar, TypeVar
+
+from evalsite.benchmarks.kinds.base import Kind
+from evalsite.benchmarks.kinds.entry import Example, OwnEntry
+from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.description import Group, Methodology, Scoring, Source
+from evalsite.core.question import Question
+from evalsite.datasets.cells import folded, wording_of
+from evalsite.errors import EvalsiteError, suggest
+from evalsite.util.text import counted
+from runners import Message
+
+_REPEATS_SHOWN = 3
+
+log = logging.getLogger(__name__)
+
+
+class Examples:
+    """All of them, or with `shots` the first few of the question's category."""
+
+    def __init__(self, examples: Sequence[Example], shots: int | None) -> None:
+        self.count = shots or len(examples)
+        self._are_drawn = shots is not None
+        self._by_category: dict[str | None, list[tuple[tuple[str, ...], Example]]] = defaultdict(
+            list
+        )
+        for example in examples:
+            self._by_category[self._group(example.question)].append(
+                (_wording(example.question), example)
+            )
+
+    def before(self, question: Question) -> list[Example]:
+        if not self.count:
+            return []
+        own = _wording(question)
+        offered = self._by_category[self._group(question)]
+        return [example for wording, example in offered if wording != own][: self.count]
+
+    def check(self, questions: Sequence[Question], benchmark: str) -> None:
+        for question in questions if self.count else ():
+            offered = self._by_category[self._group(question)]
+            if len(offered) < self.count:
+                raise EvalsiteError(
+                    f"{benchmark} has {counted(len(offered), 'example')} of the category "
+                    f"{question.category!r}, but `shots` is {self.count}. Add some, or lower it."
+                )
+            # A data set cannot be mended, so there `before` leaves the one example out.
+            if not self._are_drawn and (same := dict(offered).get(_wording(question))):
+                raise EvalsiteError(
+                    f"{same.place}: this example is also the question {question.id} of "
+                    f"{benchmark}, and would give its answer away. Remove one of them."
+                )
+
+    def _group(self, question: Question) -> str | None:
+        return folded(question.category) if self._are_drawn else None
+
+
+def _wording(question: Question) -> tuple[str, ...]:
+    return wording_of(question.text, question.options)
+
+
+OwnEntryT = TypeVar("OwnEntryT", bound=OwnEntry)
+
+
+class OwnQuestions(Kind[OwnEntryT]):
+    """Mixin that gives a kind its questions, prompt and examples from a user's entry."""
+
+    Entry: ClassVar[type[BenchmarkEntry]] = OwnEntry
+
+    def questions(self) -> list[Question]:
+        questions = self.entry.read_questions(self.root, download=True)
+        asked = self.entry.categories
+        self._examples.check([q for q in questions if not asked or q.category in asked], self.name)
+        self._check_weights(questions)
+        self._warn_of_repeats(questions)
+        return questions
+
+    def check_ready(self) -> None:
+        # A run has read its questions by now. This stops `doctor` from downloading them.
+        self.entry.check_downloaded()
+        super().check_ready()
+
+    def prompt(self, question: Question) -> list[Message]:
+        system = self.entry.system
+        messages: list[Message] = [{"role": "system", "content": system}] if system else []
+        for example in self._examples.before(question):
+            reply = example.reply or self.shown_answer(example)
+            messages += [*super().prompt(example.question), {"role": "assistant", "content": reply}]
+        return [*messages, *super().prompt(question)]
+
+    def template(self, language: str) -> str:
+        return self.entry.template or super().template(language)
+
+    def shown_answer(self, example: Example) -> str:
+        """The reply shown for a few-shot example that has no `reply` of its own."""
+        return self.ideal_reply(example.question)
+
+    def scoring(self) -> Scoring:
+        scoring = super().scoring()
+        if (weights := self.entry.weights) is None:
+            return scoring
+        tree = Group(name=self.name, members=list(weights), weights=weights)
+        return scoring.model_copy(update={"tree": tree})
+
+    def labels(self) -> list[str]:
+        labels = [
+            self.entry.label,
+            self._examples.count and f"{self._examples.count}-shot",
+            self.entry.weights and "weighted categories",
+        ]
+        return [label for label in labels if isinstance(label, str) and label] + super().labels()
+
+    def methodology(self) -> Methodology:
+        # The examples stay out of it: it is published, and the set may be closed, now or later.
+        system = [f"[system]\n{self.entry.system}"] if self.entry.system else []
+        method = self.grading_method()
+        if weights := self.entry.weights:
+            listed = ", ".join(f"{name} × {weight:g}" for name, weight in weights.items())
+            method["formula"] += (
+                " That holds within each category. The benchmark's score is the mean of the "
+                f"categories, with the weights {listed}."
+            )
+        return Methodology(
+            measures=self.entry.description,
+            sources=self._sources(),
+            prompt_templates=[*system, *self.prompt_templates()],
+            **method,
+        )
+
+    def _sources(self) -> list[Source]:
+        entry = self.entry
+        if entry.dataset is None:
+            return []
+        parts = [f"{entry.dataset}@{entry.revision}", entry.subset, entry.split]
+        return [
+            Source(
+                title=f"The Hugging Face data set {' / '.join(filter(None, parts))}",
+                credit=entry.dataset.partition("/")[0],
+                licence="see the data set's page",
+                url=f"https://huggingface.co/datasets/{entry.dataset}/tree/{entry.revision}",
+            )
+        ]
+
+    @cached_property
+    def _examples(self) -> Examples:
+        return Examples(self.entry.read_examples(self.root, download=True), self.entry.shots)
+
+    def _warn_of_repeats(self, questions: list[Question]) -> None:
+        """Not an error, since a published data set cannot be mended."""
+        firsts: dict[tuple[str, ...], Question] = {}
+        repeats = []
+        for question in (each for each in questions if each.id not in self.entry.exclude):
+            first = firsts.setdefault((question.text, *question.options), question)
+            if first.reference != question.reference:
+                repeats.append(f"{question.id} repeats {first.id} with another answer")
+            elif first is not question and not (
+                first.cluster and first.cluster == question.cluster
+            ):
+                repeats.append(f"{question.id} repeats {first.id}")
+        if repeats:
+            log.warning(
+                "in %s, question %s%s. Remove or `exclude` repeats, or give them one `cluster`.",
+                self.name,
+                "; ".join(repeats[:_REPEATS_SHOWN]),
+                f"; and {len(more):,} more" if (more := repeats[_REPEATS_SHOWN:]) else "",
+            )
+
+    def _check_weights(self, questions: list[Question]) -> None:
+        if (weights := self.entry.weights) is None:
+            return
+        known = dict.fromkeys(question.category for question in questions)
+        for unknown in (name for name in weights if name not in known):
+            raise EvalsiteError(
+                f"{self.name} has no category {unknown!r}, which `weights` names. "
+                f"{suggest(unknown, known)}"
+            )
+        asked = [name for name in known if name in (self.entry.categories or known)]
+        if unweighted := [name for name in asked if name not in weights]:
+            raise EvalsiteError(
+                f"the `weights` of {self.name} leave out {', '.join(unweighted)}. Give each "
+                "category a weight, or list in `categories` those that count."
+            )

@@ -10,7 +10,7 @@ from evalsite.benchmarks.agents import environment
 from evalsite.benchmarks.agents.cards.texts import TEXTS
 from evalsite.benchmarks.registry import BUILT_IN, KINDS
 from evalsite.board.compute.gradebook import Gradebook, Mark, QuestionList
-from evalsite.board.releases.view import Transcript, Turn
+from evalsite.board.releases.view import ShownMessage, Transcript
 from evalsite.board.types import BenchmarkTable
 from evalsite.core.description import Mean, Scale, Scoring
 from evalsite.core.grade import FAULTS, STATUSES
@@ -151,7 +151,7 @@ def test_every_rule_ending_and_fault_is_explained(words):
     assert [text for text in said if not text.endswith("。" if words is CHINESE else ".")] == []
     assert set(words.section("ending")) == set(get_args(FinishReason))
     assert set(words.section("status")) == set(STATUSES) - {"ok"}
-    assert set(words.section("role")) >= set(get_args(Turn.model_fields["role"].annotation))
+    assert set(words.section("role")) >= set(get_args(ShownMessage.model_fields["role"].annotation))
     for label in [*endings, *VERDICTS, "refused"]:
         assert bool(HAN.search(explanations(words, label).name(label))) == (words is CHINESE)
 

@@ -1,20 +1,21 @@
 """A release as the renderer gets it: a board, its data files, and texts to show."""
 
-from typing import Literal
-
 from pydantic import Field, TypeAdapter
 
 from evalsite.board.releases.history import Changes, Milestone
 from evalsite.board.types import Board, Frozen
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
+from runners.conversation import Role
 
 ANSWERS_PER_FILE = 100
 CATEGORIES_SHOWN = 100  # with examples, of each benchmark
 
 
-class Turn(Frozen):
-    role: Literal["system", "user", "assistant"]
+class ShownMessage(Frozen):
+    """A `Message` as transcripts publish it, with the reasoning behind it if it is a reply."""
+
+    role: Role
     content: str
     reasoning: str | None = None
 
@@ -45,7 +46,7 @@ class Transcript(Frozen):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     latency: float | None = None
-    transcript: list[Turn]
+    transcript: list[ShownMessage]
     given_turns: int = 1  # the first ones are the prompt, whoever they are ascribed to
 
     @property

@@ -12,8 +12,10 @@ from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
 from evalsite.store.results.queries import KEYS_PER_QUERY
 from evalsite.store.results.records import reply_of
+from evalsite.store.results.turns import decode_turns, reply_hashes
 from evalsite.store.schema.tables import AnswerRow, GradeRow, QuestionRow, ReplyRow
 from runners import Reply
+from runners.conversation import Turn, as_message
 
 QUESTIONS_KEPT = 25_000
 
@@ -74,7 +76,7 @@ class TranscriptReader:
 
     def _load(self, model: str, wanted: Sequence[_Wanted]) -> list[Transcript]:
         self._read_questions(item.question for item in wanted)
-        hashes = (turn.get("reply") for item in wanted for turn in _turns(item.answer))
+        hashes = (key for item in wanted if item.answer for key in reply_hashes(item.answer))
         replies = {
             key: reasoning_apart(reply_of(row))
             for key, row in plain_rows(self._database, ReplyRow, hashes).items()
@@ -91,8 +93,9 @@ class TranscriptReader:
 def _transcript(
     model: str, question: Any, item: _Wanted, replies: Mapping[str, Reply]
 ) -> Transcript:
-    answer, grade, following = item.answer, item.grade, _turns(item.answer)
-    own_prompt = takewhile(lambda turn: "reply" not in turn, following)
+    answer, grade = item.answer, item.grade
+    following = decode_turns(answer, replies) if answer else []
+    own_prompt = takewhile(lambda turn: not isinstance(turn, Reply), following)
     fields = {
         "model": model,
         "benchmark": question.benchmark,
@@ -106,7 +109,7 @@ def _transcript(
         "options": question.options or [],
         "reference": question.reference,
         "sources": question.sources or [],
-        "transcript": question.prompt + [_as_message(turn, replies) for turn in following],
+        "transcript": question.prompt + list(map(_as_shown, following)),
         "given_turns": len(question.prompt) or len(list(own_prompt)),
         "measures": (grade and grade.measures) or {},
     }
@@ -128,15 +131,5 @@ def _transcript(
     return Transcript.model_validate(fields)
 
 
-def _as_message(turn: Mapping[str, str], replies: Mapping[str, Reply]) -> dict[str, str | None]:
-    ((role, content),) = turn.items()
-    if role != "reply":
-        return {"role": role, "content": content}
-    reply = replies[content]
-    return {"role": "assistant", "content": reply.text, "reasoning": reply.reasoning}
-
-
-def _turns(answer: Any) -> list[dict[str, str]]:
-    if answer and answer.turns is None and answer.reply:
-        return [{"reply": answer.reply}]
-    return (answer and answer.turns) or []
+def _as_shown(turn: Turn) -> Mapping[str, object]:
+    return {**as_message(turn), "reasoning": turn.reasoning} if isinstance(turn, Reply) else turn

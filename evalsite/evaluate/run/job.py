@@ -25,8 +25,10 @@ from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import Symptom
 from evalsite.store.file.errors import STORE_ERRORS
 from evalsite.store.results.recorder import noting_replies
-from evalsite.store.results.records import Outcome, PosedQuestion, Protocol, Slot, StoredReply
+from evalsite.store.results.records import Outcome, PosedQuestion, Protocol, Slot
+from evalsite.store.results.turns import StoredTurn
 from runners import Message, ModelUnusable, NotSent, Reply, ReplyMissing, Request, RequestFailed
+from runners.conversation import as_message, user_message
 
 if TYPE_CHECKING:
     from evalsite.evaluate.reuse.asking_again import Recheck
@@ -304,7 +306,7 @@ class Attempt:
         self._host: Judge | None = None
         self._replies: list[Reply] = []  # with their reasoning apart
         self.messages = list(task.posed.prompt)
-        self.turns: list[StoredReply | str] = []
+        self.turns: list[StoredTurn] = []
         self.answer = ""  # its hash, once it is stored
 
     @property
@@ -327,8 +329,8 @@ class Attempt:
         )
 
     def say(self, text: str) -> None:
-        self.messages.append({"role": "user", "content": text})
-        self.turns.append(text)
+        self.messages.append(user_message(text))
+        self.turns.append(user_message(text))
 
     async def ask(self, shown: list[Message] | None = None) -> Reply:
         job = self._job
@@ -342,6 +344,6 @@ class Attempt:
                 "run with --again --status harness_error"
             )
         self._replies.append(reasoning_apart(stored.reply))
-        self.messages.append({"role": "assistant", "content": self.last.text})
+        self.messages.append(as_message(self.last))
         self.turns.append(stored)
         return self.last

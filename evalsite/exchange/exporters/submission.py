@@ -2,7 +2,7 @@
 
 import gzip
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ from evalsite.exchange.submissions.file import (
     SubmittedAnswer,
     SubmittedBenchmark,
     SubmittedModel,
-    Turn,
+    SubmittedReply,
     prompt_hash,
     validated,
 )
@@ -36,15 +36,16 @@ from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database, open_results
 from evalsite.store.results import queries, replies
-from evalsite.store.results.records import StoredReply
+from evalsite.store.results.turns import decode_turns
 from evalsite.store.schema.tables import AnswerRow, ProtocolRow, QuestionRow
 from evalsite.util.files import shown_path, write_whole
 from evalsite.util.text import counted, slug
-from runners import Message
+from runners import Message, Reply
+from runners.conversation import Turn, as_message
 
 # Of an identity: what the header has elsewhere, and what means nothing on another board.
 _NO_SETTINGS = ("name", "sampling", "take", "replies")
-_OF_A_REPLY = [field for field in Turn.model_fields if field != "conversation"]
+_OF_A_REPLY = [field for field in SubmittedReply.model_fields if field != "conversation"]
 
 log = logging.getLogger(__name__)
 
@@ -178,12 +179,12 @@ class _Exporter:
         questions = plain_rows(database, QuestionRow, {each.question for each in outcomes})
         rows = plain_rows(database, AnswerRow, (each.answer for each in outcomes))
         by_answer = dict(replies.of_answers(database, run.row.model, run.benchmark))
-        first: dict[tuple[str, int], list[Turn]] = {}
+        first: dict[tuple[str, int], list[SubmittedReply]] = {}
         for outcome in outcomes:
             question = questions[outcome.question]
             prompt = prompt_hash(question.prompt, question.text, is_episode=is_episode)
-            said = rows[outcome.answer].turns or [{}]
-            turns = list(_turns(prompt, question.prompt, said, by_answer.get(outcome.answer, [])))
+            own = {each.hash: each.reply for each in by_answer.get(outcome.answer, [])}
+            turns = list(_replies(prompt, question.prompt, decode_turns(rows[outcome.answer], own)))
             # A board takes one reply to a prompt, however many questions have it.
             if len(turns) == 1 and not is_episode:
                 turns = first.setdefault((prompt, outcome.repeat), turns)
@@ -244,23 +245,19 @@ class _Exporter:
         return validated(SubmittedModel, values, run.model, "Change that in the model's entry.")
 
 
-def _turns(
-    prompt: str,
-    opening: Sequence[Message],
-    said: Sequence[Mapping[str, str]],
-    stored: Sequence[StoredReply],
-) -> Iterator[Turn]:
-    """The model's turns. The environment's, which `said` has between them, are only hashed."""
-    messages, waiting = list(opening), iter(stored)
-    for step in said:
-        if "user" in step:
-            messages.append({"role": "user", "content": step["user"]})
-        elif found := next(waiting, None):
+def _replies(
+    prompt: str, opening: Sequence[Message], turns: Sequence[Turn]
+) -> Iterator[SubmittedReply]:
+    """The model's replies among an answer's turns. The environment's messages are only hashed."""
+    messages = list(opening)
+    for turn in turns:
+        if isinstance(turn, Reply):
             conversation = digest(messages)
-            fields = {field: getattr(found.reply, field) for field in _OF_A_REPLY}
+            fields = {field: getattr(turn, field) for field in _OF_A_REPLY}
             fields["conversation"] = None if conversation == prompt else conversation
-            yield validated(Turn, fields, "a reply", "Leave its benchmark out, with -b.")
-            messages.append({"role": "assistant", "content": reasoning_apart(found.reply).text})
+            yield validated(SubmittedReply, fields, "a reply", "Leave its benchmark out, with -b.")
+            turn = reasoning_apart(turn)
+        messages.append(as_message(turn))
 
 
 def _texts(answer: SubmittedAnswer) -> list[str | None]:

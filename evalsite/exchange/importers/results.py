@@ -142,7 +142,10 @@ def _pose(logged: LoggedRun, question: Question, not_evaluable: str | None) -> P
 
 
 def _content(answer: LoggedAnswer) -> list[Any]:
-    turns = [[t.text, t.reasoning, t.latency] if isinstance(t, Reply) else t for t in answer.turns]
+    turns = [
+        [t.text, t.reasoning, t.latency] if isinstance(t, Reply) else t["content"]
+        for t in answer.turns
+    ]
     grade = answer.grade and [answer.grade.score, dict(answer.grade.measures)]
     return [
         content_hash(answer.question),

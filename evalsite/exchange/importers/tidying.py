@@ -15,7 +15,7 @@ from evalsite.core.question import Question
 from evalsite.exchange.importers.logs.types import LoggedAnswer, LoggedRun
 from evalsite.exchange.importers.scrubbing import scrubbed_message, scrubbed_settings, scrubbed_text
 from evalsite.util.text import encodable, without_folders
-from runners import Reply
+from runners import Message, Reply
 
 LONGEST_NAME = 200
 MOST_ANSWERS = 5_000_000
@@ -131,12 +131,16 @@ def _scrubbed(answer: LoggedAnswer, scale: Scale) -> LoggedAnswer:
     return replace(
         answer,
         question=_question(answer.question),
-        prompt=[{"role": m["role"], "content": scrubbed_text(m["content"])} for m in answer.prompt],
-        turns=[scrubbed_text(t) if isinstance(t, str) else _reply(t) for t in answer.turns],
+        prompt=list(map(_message, answer.prompt)),
+        turns=[_reply(t) if isinstance(t, Reply) else _message(t) for t in answer.turns],
         grade=answer.grade and _grade(answer.grade, answer, scale),
         failure=failure and (failure[0], scrubbed_message(failure[1])),
         not_evaluable=answer.not_evaluable and scrubbed_message(answer.not_evaluable),
     )
+
+
+def _message(message: Message) -> Message:
+    return message | {"content": scrubbed_text(message["content"])}
 
 
 def _question(question: Question) -> Question:

@@ -8,7 +8,7 @@ from evalsite.core.hashing import digest
 from evalsite.exchange.submissions.file import (
     SubmittedAnswer,
     SubmittedBenchmark,
-    Turn,
+    SubmittedReply,
     prompt_hash,
 )
 from evalsite.exchange.submissions.mark import AGAIN
@@ -127,7 +127,7 @@ class Matching:
 
     def _repeated(self) -> list[SubmittedAnswer]:
         places = Counter((answer.prompt, answer.repeat, answer.id) for answer in self._answers)
-        first: dict[tuple[str, int], list[Turn]] = {}
+        first: dict[tuple[str, int], list[SubmittedReply]] = {}
         return [
             answer
             for answer in self._answers

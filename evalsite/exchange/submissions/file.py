@@ -88,7 +88,7 @@ class Header(_Record):
     benchmarks: Annotated[dict[Name, SubmittedBenchmark], Field(min_length=1)]
 
 
-class Turn(_Record):
+class SubmittedReply(_Record):
     conversation: Hash | None = None  # of all that came before it, if that is more than the prompt
     text: Text
     reasoning: Text | None = None
@@ -103,7 +103,7 @@ class SubmittedAnswer(_Record):
     id: Text  # for people: it is the prompt that says which question this answers
     repeat: Annotated[int, Field(ge=0, lt=MOST_REPEATS)]
     prompt: Hash
-    turns: list[Turn]
+    turns: list[SubmittedReply]
 
 
 RecordT = TypeVar("RecordT", bound=_Record)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-from evalsite.board.releases.view import Transcript, Turn
+from evalsite.board.releases.view import ShownMessage, Transcript
 from evalsite.core.hashing import sha256
 from evalsite.util.text import encodable
 
@@ -25,9 +25,9 @@ class Excerpt(NamedTuple):
 class Conversation(NamedTuple):
     """An answer's messages, parted where its own task begins."""
 
-    lead_in: list[Turn]  # rules and worked examples
-    task: list[Turn]  # the rest of the prompt
-    episode: list[Turn]  # what followed, unless that is only the reply
+    lead_in: list[ShownMessage]  # rules and worked examples
+    task: list[ShownMessage]  # the rest of the prompt
+    episode: list[ShownMessage]  # what followed, unless that is only the reply
     is_split: bool  # the lead-in and the task are the two halves of one message
 
 
@@ -47,7 +47,9 @@ def conversation_of(answer: Transcript) -> Conversation:
         at = last.rfind("\n", 0, max(last.rfind(answer.question), 0)) + 1
         if not answer.question or at < SHORTEST_LEAD_IN:
             return Conversation([], prompt, episode, False)
-        before, after = (Turn(role=prompt[-1].role, content=x) for x in (last[:at], last[at:]))
+        before, after = (
+            ShownMessage(role=prompt[-1].role, content=x) for x in (last[:at], last[at:])
+        )
         return Conversation([*prompt[:-1], before], [after], episode, True)
     # An environment may set the task only after its prompt.
     at = len(prompt) if episode and episode[0].role == "user" else len(prompt) - 1
@@ -56,14 +58,14 @@ def conversation_of(answer: Transcript) -> Conversation:
     return Conversation(prompt[:at], prompt[at:], episode, False)
 
 
-def fitting(turns: Sequence[Turn]) -> int:
+def fitting(turns: Sequence[ShownMessage]) -> int:
     """How many of these messages the page has room for."""
     sizes = (sum(min(len(text), LONGEST_TEXT) + 100 for text in _of_turn(turn)) for turn in turns)
     return sum(total <= LONGEST_CONVERSATION for total in accumulate(sizes))
 
 
-def as_text(turns: Sequence[Turn]) -> str:
-    def parts(turn: Turn) -> Iterator[str]:
+def as_text(turns: Sequence[ShownMessage]) -> str:
+    def parts(turn: ShownMessage) -> Iterator[str]:
         if turn.reasoning:
             yield f"[reasoning]\n{turn.reasoning}"
         yield f"[{turn.role}]\n{turn.content}"
@@ -97,7 +99,7 @@ def _shortened(answer: Transcript) -> Iterator[str]:
     yield from (text for text in texts if len(text) > LONGEST_TEXT)
 
 
-def _of_turn(turn: Turn) -> list[str]:
+def _of_turn(turn: ShownMessage) -> list[str]:
     return [turn.content, *filter(None, [turn.reasoning])]
 
 

@@ -10,8 +10,8 @@ from evalsite.board.releases.view import (
     ANSWERS_PER_FILE,
     CATEGORIES_SHOWN,
     MissingExample,
+    ShownMessage,
     Transcript,
-    Turn,
 )
 from evalsite.board.types import BenchmarkTable
 from evalsite.config.schema import Notice, SiteSettings
@@ -134,7 +134,9 @@ class TranscriptPages:
             if name in names
         }
 
-    def shown_before(self, turns: list[Turn], place: str, seen: dict[str, str]) -> str | None:
+    def shown_before(
+        self, turns: list[ShownMessage], place: str, seen: dict[str, str]
+    ) -> str | None:
         """Where a page has these long messages already. If it has not, they are now at `place`."""
         text = long_texts.as_text(turns)
         first = seen.setdefault(text, place) if len(text) >= _SHORTEST_REPEAT else place

@@ -9,7 +9,8 @@ from evalsite.core.hashing import digest
 from evalsite.store.bulk import ROWS_AT_ONCE, insert_new
 from evalsite.store.database import Database
 from evalsite.store.results import rows
-from evalsite.store.results.records import Run, Slot, StoredReply
+from evalsite.store.results.records import Run, Slot
+from evalsite.store.results.turns import StoredTurn
 from evalsite.store.schema.tables import (
     AnswerRow,
     DiscardRow,
@@ -23,13 +24,14 @@ from evalsite.store.schema.tables import (
     now,
 )
 from runners import Message, Reply
+from runners.conversation import Turn
 
 
 @dataclass(frozen=True, slots=True)
 class ImportedAnswer:
     slot: Slot
-    prompt: Sequence[Message]
-    turns: Sequence[Reply | str]
+    prompt: Sequence[Message]  # stored with the answer: another tool words it anew for each model
+    turns: Sequence[Turn]
     grade: Grade | None
     failure: tuple[Failure, str] | None
 
@@ -64,17 +66,15 @@ def _rows(run: Run, answer: ImportedAnswer) -> Iterator[tuple[type[StoreRow], ro
         yield FailureRow, rows.failure_row(run.row.id, answer.slot, *answer.failure)
         if answer.failure[0] == "model_error":
             return
-    turns: list[StoredReply | str] = []
+    turns: list[StoredTurn] = list(answer.prompt)
     for number, turn in enumerate(answer.turns):
-        if isinstance(turn, str):
+        if not isinstance(turn, Reply):
             turns.append(turn)
         else:
             request = digest([model, answer.slot, number])
             turns.append(stored := rows.stored_reply(request, turn, run.row.started_at))
             yield ReplyRow, rows.reply_row(stored, request, model, run.row.id)
-    row = rows.answer_row(
-        model, run.benchmark, answer.slot, turns, None, answer.prompt, run=run.row.id
-    )
+    row = rows.answer_row(model, run.benchmark, answer.slot, turns, None, run=run.row.id)
     yield AnswerRow, row | {"replied_at": run.row.started_at}
     if answer.grade:
         yield GradeRow, rows.grade_row(row["hash"], run.grader, answer.grade, run=run.row.id)

@@ -19,6 +19,7 @@ from evalsite.store.results import rows
 from evalsite.store.results.protocols import insert_protocol
 from evalsite.store.results.queries import DISCARDED, UNDONE
 from evalsite.store.results.records import Protocol, Slot, StoredReply, stored_reply_of
+from evalsite.store.results.turns import StoredTurn
 from evalsite.store.schema.tables import (
     AnswerRow,
     CommandRow,
@@ -119,7 +120,7 @@ class Recorder:
         model: str,
         benchmark: str,
         slot: Slot,
-        turns: Sequence[StoredReply | str],
+        turns: Sequence[StoredTurn],
         outcome: Mapping[str, Any] | None,
         hosted_by: str | None,
         run: str,

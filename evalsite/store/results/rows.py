@@ -6,9 +6,10 @@ from typing import Any
 from evalsite.core.grade import Failure, Grade
 from evalsite.core.hashing import digest
 from evalsite.store.results.records import Slot, StoredReply, known_total
+from evalsite.store.results.turns import StoredTurn, encode_turns
 from evalsite.store.schema.tables import now
 from evalsite.util.text import encodable
-from runners import Message, Reply
+from runners import Reply
 
 Values = dict[str, Any]
 
@@ -42,21 +43,16 @@ def answer_row(
     model: str,
     benchmark: str,
     slot: Slot,
-    turns: Sequence[StoredReply | str],
+    turns: Sequence[StoredTurn],
     outcome: Mapping[str, Any] | None,
-    own_prompt: Sequence[Message] = (),
     hosted_by: str | None = None,
     *,
     run: str | None = None,
     host_replies: Collection[str] = (),
 ) -> Values:
-    """`turns` followed the prompt: replies, and what was said between them.
-
-    `own_prompt` is for a question that has none, as another tool words it anew for each model.
-    """
+    """The row of an answer. `turns` are the replies and messages after the question's prompt."""
     replies = [turn for turn in turns if isinstance(turn, StoredReply)]
-    listed: list[dict[str, str]] = [{each["role"]: each["content"]} for each in own_prompt]
-    listed += [{"user": t} if isinstance(t, str) else {"reply": t.hash} for t in turns]
+    listed = encode_turns(turns)
     return {
         "hash": digest([model, slot, listed, outcome]),
         "model": model,

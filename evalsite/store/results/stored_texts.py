@@ -10,6 +10,7 @@ from sqlmodel import col
 from evalsite.datasets.numbering import Numbering, numbered
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
+from evalsite.store.results.turns import reply_hashes
 from evalsite.store.schema.tables import (
     AnswerRow,
     GradeRow,
@@ -64,11 +65,7 @@ def replies_by_id(
     ids = {row.hash: row.id for row in database.connection.execute(statement)}
     rows = sorted(plain_rows(database, AnswerRow, answers).values(), key=lambda row: row.repeat)
     wanted = [
-        (ids[row.question], turn["reply"])
-        for row in rows
-        if row.question in ids
-        for turn in row.turns or [{"reply": row.reply}]
-        if turn.get("reply")
+        (ids[row.question], key) for row in rows if row.question in ids for key in reply_hashes(row)
     ]
     replies = plain_rows(database, ReplyRow, (key for _, key in wanted))
     found = defaultdict(list)

@@ -298,7 +298,7 @@ def test_an_agent_s_turns_are_text(read):
         "Give 11 plus 1.\n[image]",
     ]
     assert call.text.endswith("[calls add]\nleft: 11\nright: 1")
-    assert (result, reply.text) == ("[add gave]\n12", "12")
+    assert (result, reply.text) == ({"role": "user", "content": "[add gave]\n12"}, "12")
     assert (call.prompt_tokens, reply.prompt_tokens) == (35, 55)
     stopped = run.answers[3].grade
     assert (stopped.status, stopped.rule) == ("truncated", "match gave I after the message limit")

@@ -76,7 +76,7 @@ def content_text(content: Any) -> str:
     return "\n".join(str(part.get("text", f"[{part.get('type')}]")) for part in parts)
 
 
-def as_message(role: Any, content: Any) -> Message:
+def read_message(role: Any, content: Any) -> Message:
     return {
         "role": role if role in ("system", "assistant") else "user",
         "content": content_text(content),

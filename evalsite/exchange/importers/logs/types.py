@@ -7,7 +7,8 @@ from typing import Any
 from evalsite.core.description import Scoring
 from evalsite.core.grade import Failure, Grade
 from evalsite.core.question import Question
-from runners import Access, Message, Reply, Sampling
+from runners import Access, Message, Sampling
+from runners.conversation import Turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +20,7 @@ class LoggedAnswer:
     repeat: int = 0  # from 0
     prompt: Sequence[Message] = ()  # as it was sent
     # What followed: the model's replies, and what tools or users said between them.
-    turns: Sequence[Reply | str] = ()
+    turns: Sequence[Turn] = ()
     grade: Grade | None = None  # the tool's own; None if it gave none, or gave one to a failure
     failure: tuple[Failure, str] | None = None  # why there is no grade, if the log says
     not_evaluable: str | None = None  # why it was left out for every model

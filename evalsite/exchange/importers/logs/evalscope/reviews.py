@@ -9,15 +9,16 @@ from evalsite.core.grade import Failure, Grade
 from evalsite.core.question import Question
 from evalsite.exchange.importers.logs.fields import (
     Json,
-    as_message,
     as_number,
     content_text,
     finish_reason,
     has_canary,
+    read_message,
 )
 from evalsite.exchange.importers.logs.files import json_lines
 from evalsite.exchange.importers.logs.types import LoggedAnswer
 from runners import Message, Reply
+from runners.conversation import Turn, user_message
 
 _ALIASES = {"acc": "accuracy", "f1_score": "f1", "em": "exact_match", "bertscore": "bert_score"}
 _NO_VERDICT = re.compile(r"LLM judge: (\[ERROR\]|\s*\Z|None\Z)")
@@ -31,7 +32,7 @@ class Review:
     repeat: int
     question: Question
     prompt: Sequence[Message]
-    turns: Sequence[Reply | str] = ()
+    turns: Sequence[Turn] = ()
     values: Mapping[str, float] = field(default_factory=dict)  # by `metric_key`
     extracted: str | None = None
     reasons: str | None = None
@@ -157,7 +158,7 @@ def _failure(score: Json, output: Json) -> tuple[Failure, str] | None:
     return "harness_error", f"EvalScope marked its score as {status}."
 
 
-def _conversation(line: Json, output: Json) -> tuple[list[Message], list[Reply | str]]:
+def _conversation(line: Json, output: Json) -> tuple[list[Message], list[Turn]]:
     messages = line.get("messages") or [{"role": "user", "content": line.get("input")}]
     if messages[-1]["role"] != "assistant" and not any(map(_is_generated, messages)):
         said = [choice["message"] for choice in output.get("choices", ())[:1]]
@@ -165,13 +166,13 @@ def _conversation(line: Json, output: Json) -> tuple[list[Message], list[Reply |
         messages = [*messages, {"role": "assistant", **(said[0] if said else prediction)}]
     # Replies before the first that was generated are the prompt's examples.
     start = next((n for n, m in enumerate(messages) if _is_generated(m)), len(messages) - 1)
-    turns: list[Reply | str] = [
-        _reply(m) if m["role"] == "assistant" else content_text(m["content"])
+    turns: list[Turn] = [
+        _reply(m) if m["role"] == "assistant" else user_message(content_text(m["content"]))
         for m in messages[start:]
     ]
     if isinstance(turns[-1], Reply) and output.get("choices"):
         turns[-1] = _finished(turns[-1], output)
-    return [as_message(m["role"], m.get("content")) for m in messages[:start]], turns
+    return [read_message(m["role"], m.get("content")) for m in messages[:start]], turns
 
 
 def _is_generated(message: Json) -> bool:

@@ -10,11 +10,11 @@ from evalsite.core.question import Question
 from evalsite.exchange.importers.logs.evalscope.reviews import Review, metric_key, without_mean
 from evalsite.exchange.importers.logs.fields import (
     Json,
-    as_message,
     as_number,
     content_text,
     finish_reason,
     has_canary,
+    read_message,
     short_hash,
 )
 from runners import Message, Reply
@@ -59,7 +59,7 @@ def _prompt(line: Json, question: Question) -> list[Message]:
     """Later versions log only the data set's row."""
     sent = line.get("origin_prompt") or {}
     said = {"system": sent.get("system_prompt"), "user": (sent.get("data") or [question.text])[0]}
-    return [as_message(role, _as_text(text)) for role, text in said.items() if text]
+    return [read_message(role, _as_text(text)) for role, text in said.items() if text]
 
 
 def _reply(line: Json, choice: Json) -> Reply:

@@ -17,7 +17,7 @@ from evalsite.exchange.importers.logs.every_eval_ever.record import (
     time_of,
     tool_of,
 )
-from evalsite.exchange.importers.logs.fields import Json, as_message
+from evalsite.exchange.importers.logs.fields import Json, read_message
 from evalsite.exchange.importers.logs.types import LoggedAnswer, LoggedRun
 
 _TAGS = TypeAdapter(dict[str, str])
@@ -61,7 +61,7 @@ def _answer(item: Json) -> LoggedAnswer:
     given = metadata.get("given_turns")
     prompt, turns = conversation_of(item, None if given is None else int(given))
     if "prompt" in metadata:
-        prompt = [as_message(m["role"], m["content"]) for m in json.loads(metadata["prompt"])]
+        prompt = [read_message(m["role"], m["content"]) for m in json.loads(metadata["prompt"])]
     grade = None
     if item.get("evaluation_result_id") == SCORE:
         grade = Grade(

@@ -12,10 +12,11 @@ from typing import Any
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.importers.logs.every_eval_ever.conventions import LIBRARIES
-from evalsite.exchange.importers.logs.fields import Json, as_message, finish_reason
+from evalsite.exchange.importers.logs.fields import Json, finish_reason, read_message
 from evalsite.exchange.importers.logs.files import json_lines, opened, plain_or_gzipped, read_json
 from evalsite.util.files import shown_path
 from runners import Message, Reply
+from runners.conversation import Turn, user_message
 
 _TOOLS = {library.replace("_", "-"): tool for tool, library in LIBRARIES.items()} | {
     "lm-evaluation-harness": "lm-eval",
@@ -143,16 +144,14 @@ def extraction_of(item: Json) -> Json:
     }
 
 
-def conversation_of(
-    item: Json, given: int | None = None
-) -> tuple[list[Message], list[Reply | str]]:
+def conversation_of(item: Json, given: int | None = None) -> tuple[list[Message], list[Turn]]:
     """The prompt and what followed. `given` is the prompt's length, if the item has messages."""
     messages = item.get("messages") or item.get("interactions")  # its name before 0.2.1
     if not messages:
         prompt = _text(item["input"].get("formatted") or item["input"]["raw"])
         output = item.get("output") or {}
         reasoning = "\n\n".join(_texts(output.get("reasoning_trace"))) or None
-        turns: list[Reply | str] = [
+        turns: list[Turn] = [
             Reply(text, reasoning=reasoning) for text in _texts(output.get("raw"))[:1]
         ]
         return [{"role": "user", "content": prompt}] if prompt else [], _with_usage(item, turns)
@@ -163,13 +162,13 @@ def conversation_of(
     turns = [
         Reply(_content(message), reasoning=_text(message.get("reasoning_trace")) or None)
         if role == "assistant"
-        else _content(message)
+        else user_message(_content(message))
         for role, message in said[given:]
     ]
-    return [as_message(role, _content(m)) for role, m in said[:given]], _with_usage(item, turns)
+    return [read_message(role, _content(m)) for role, m in said[:given]], _with_usage(item, turns)
 
 
-def _with_usage(item: Json, turns: list[Reply | str]) -> list[Reply | str]:
+def _with_usage(item: Json, turns: list[Turn]) -> list[Turn]:
     """An item gives only its totals, which go to the last reply."""
     replies = [(at, turn) for at, turn in enumerate(turns) if isinstance(turn, Reply)]
     if not replies:

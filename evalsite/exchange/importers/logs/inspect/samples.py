@@ -9,8 +9,9 @@ from string import ascii_uppercase
 from typing import Any
 
 from evalsite.core.grade import Failure
-from evalsite.exchange.importers.logs.fields import Json, as_message, finish_reason, has_canary
+from evalsite.exchange.importers.logs.fields import Json, finish_reason, has_canary, read_message
 from runners import Message, Reply
+from runners.conversation import Turn, user_message
 
 _REFERENCE = re.compile(r"(?:attachment|tc)://(\w+)")
 _DATA_URI = re.compile(r"data:([\w.+-]+)/[\w.+-]+;base64,[\w+/=-]*")
@@ -29,7 +30,7 @@ class Sample:
     groups: Mapping[str, str]  # its metadata, as `grouped` would name it
     has_canary: bool
     prompt: Sequence[Message]
-    turns: Sequence[Reply | str]
+    turns: Sequence[Turn]
     scores: Mapping[str, Json]
     limit: str | None  # the kind that ended it
     failure: tuple[Failure, str] | None
@@ -126,14 +127,14 @@ class _Conversation:
             return self._text(given[0])
         return "\n\n".join(f"{message['role']}: {self._text(message)}" for message in given)
 
-    def prompt_and_turns(self) -> tuple[list[Message], list[Reply | str]]:
+    def prompt_and_turns(self) -> tuple[list[Message], list[Turn]]:
         messages: Sequence[Json] = self._logged.get("messages") or []
         start = next(
             (at for at, each in enumerate(messages) if self._is_reply(each)), len(messages)
         )
         call = self._calls.get(messages[start].get("id")) if messages[start:] else None
         prompt = [
-            as_message(each["role"], self._text(each))
+            read_message(each["role"], self._text(each))
             for each in (self._input_of(call) if call else None) or messages[:start]
         ]
         return prompt, self._turns(messages[start:])
@@ -148,14 +149,14 @@ class _Conversation:
         ranges = call.get("input_refs") or []
         return call.get("input") or [each for start, end in ranges for each in pool[start:end]]
 
-    def _turns(self, messages: Sequence[Json]) -> list[Reply | str]:
+    def _turns(self, messages: Sequence[Json]) -> list[Turn]:
         final = self._logged.get("output") or {}
         replies = [each for each in messages if each["role"] == "assistant"]
         last = _first_choice(final).get("message")
         if not replies:
             # A solver may call the model itself, and keep only the output.
             return [self._reply(last, final)] if last else []
-        turns: list[Reply | str] = []
+        turns: list[Turn] = []
         for message in messages:
             if call := self._calls.get(message.get("id")):
                 turns.append(self._reply(_first_choice(call["output"])["message"], call["output"]))
@@ -164,10 +165,10 @@ class _Conversation:
                 turns.append(self._reply(last, final))
             elif message["role"] == "assistant":
                 turns.append(self._reply(message, {}))
-            elif isinstance(turns[-1], str):
-                turns[-1] += f"\n\n{self._text(message)}"
+            elif isinstance(before := turns[-1], dict):
+                before["content"] += f"\n\n{self._text(message)}"
             else:
-                turns.append(self._text(message))
+                turns.append(user_message(self._text(message)))
         return turns
 
     def _reply(self, message: Json, output: Json) -> Reply:

@@ -13,9 +13,9 @@ from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.exchange.importers.logs.fields import (
     Json,
-    as_message,
     as_number,
     has_canary,
+    read_message,
     short_hash,
     without_memory_addresses,
 )
@@ -101,7 +101,7 @@ def _prompt(context: Any) -> list[Message]:
     if isinstance(context, list) and len(context) == 1:
         context = context[0]
         with suppress(ValueError, TypeError, KeyError):
-            return [as_message(m["role"], m.get("content")) for m in json.loads(context)]
+            return [read_message(m["role"], m.get("content")) for m in json.loads(context)]
     return [{"role": "user", "content": _as_text(context)}]
 
 

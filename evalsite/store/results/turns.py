@@ -1,0 +1,41 @@
+"""The turns of an answer, to and from the column `answer.turns`.
+
+A message is stored as {role: text}, and a reply as {"reply": its hash}. An answer that is just one
+reply has no list: the column `answer.reply` names it.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from evalsite.store.results.records import StoredReply
+from runners import Message
+
+# A `Turn` whose reply has been stored.
+StoredTurn = Message | StoredReply
+ReplyT = TypeVar("ReplyT")
+
+
+def encode_turns(turns: Sequence[StoredTurn]) -> list[dict[str, str]]:
+    """The turns as they are stored. An answer's hash covers this form, so it must not change."""
+    return [
+        {"reply": turn.hash} if isinstance(turn, StoredReply) else {turn["role"]: turn["content"]}
+        for turn in turns
+    ]
+
+
+def decode_turns(answer: Any, replies: Mapping[str, ReplyT]) -> list[Message | ReplyT]:
+    """The turns of a row of `answer`, with each reply looked up by its hash in `replies`."""
+    return [
+        replies[value] if key == "reply" else Message(role=key, content=value)
+        for turn in _encoded(answer)
+        for key, value in turn.items()
+    ]
+
+
+def reply_hashes(answer: Any) -> list[str]:
+    """The hashes of the replies in a row of `answer`, in order."""
+    return [turn["reply"] for turn in _encoded(answer) if "reply" in turn]
+
+
+def _encoded(answer: Any) -> Any:
+    return answer.turns or ([{"reply": answer.reply}] if answer.reply else [])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
@@ -19,6 +20,13 @@ def on_page_markdown(markdown: str, **_: object) -> str:
     markdown = markdown.replace("../CHANGELOG.md", "changelog.md")
     # GitHub needs the backslash there, and Python-Markdown would print it.
     return re.sub(r"(?m)^\|.*", lambda row: _unescape_pipes(row[0]), markdown)
+
+
+def on_page_content(html: str, page: Page, **_: object) -> str:
+    """Rank the guides above other pages in search results."""
+    if page.file.src_uri.startswith("guides/"):
+        page.meta["search"] = {"boost": 2}
+    return html
 
 
 def _unescape_pipes(row: str) -> str:

@@ -44,8 +44,8 @@ def key_parts():
     added = _added_rows(benchmarks, BenchmarkEntry)
     rows["own-questions"] = added.pop(tuple(KINDS))
     return {name: table(HEADER, found) for name, found in rows.items()} | {
-        "runners": _table_by_user(_added_rows(runners, RunnerSettings)),
-        "built-ins": _table_by_user(added),
+        "runners": _tables_by_user(_added_rows(runners, RunnerSettings)),
+        "built-ins": _tables_by_user(added),
     }
 
 
@@ -62,15 +62,13 @@ def _added_rows(classes, base):
     return rows
 
 
-def _table_by_user(rows):
+def _tables_by_user(rows):
+    """A heading and a table for each set of runners or benchmarks that share settings."""
     suites = {tuple(sorted(suite.choosable)): [f"{name}-*"] for name, suite in SUITES.items()}
-    return table(
-        ["For", *HEADER],
-        [
-            (", ".join(f"`{name}`" for name in suites.get(names, names)) if at == 0 else "", *row)
-            for names, found in rows.items()
-            for at, row in enumerate(found)
-        ],
+    return "\n\n".join(
+        f"#### {', '.join(f'`{name}`' for name in suites.get(names, names))}\n\n"
+        + table(HEADER, found)
+        for names, found in rows.items()
     )
 
 

@@ -1,1 +1,1 @@
-"""Questions: their files, their pinned downloads, and samples of them."""
+"""Loading questions: from users' files, pinned downloads and the Hugging Face Hub."""

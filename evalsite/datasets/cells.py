@@ -1,4 +1,4 @@
-"""What every kind of question file needs to read a row."""
+"""Reading the cells of a question file's row, for every kind of question."""
 
 import ast
 import warnings
@@ -17,10 +17,12 @@ _INVISIBLE = " \0\u200b\ufeff"
 
 
 class BadRow(Exception):
-    """What is wrong with a row and how to mend it. The caller adds the place."""
+    """A row is invalid. The message gives cause and remedy, and the caller adds the row's place."""
 
 
 class AnswerKey(NamedTuple):
+    """A row's right answer, with its options or other details that grading needs."""
+
     reference: str
     options: tuple[str, ...] = ()
     details: Mapping[str, Any] | None = None
@@ -58,7 +60,7 @@ def as_text(cell: Any, what: str) -> str:
 
 
 def parsed_cell(text: str) -> Any:
-    """The value that a text spells in JSON, or in Python as pandas writes it. Otherwise None."""
+    """Parse a cell as JSON, or as a Python literal as pandas writes it. None if it is neither."""
     with suppress(ValueError):
         return json_in_cell(text)
     try:
@@ -69,22 +71,22 @@ def parsed_cell(text: str) -> Any:
 
 
 def folded(text: str) -> str:
-    """What two spellings of a word share, whatever their case, width, spacing and full stop."""
+    """Normalise a word for comparison, ignoring case, width, spacing and a final full stop."""
     return " ".join(nfkc(text).casefold().split()).rstrip(".。")
 
 
 def wording_of(text: str, options: Sequence[str] | None) -> tuple[str, ...]:
-    """The same for a question in another case or spacing, or with its options shuffled."""
+    """Normalise a question for comparison, ignoring case, spacing and the order of its options."""
     return tuple(" ".join(part.casefold().split()) for part in (text, *sorted(options or ())))
 
 
 def quoted(text: str) -> str:
-    """A value for a message, on one line and of a bounded length."""
+    """Quote a value for an error message, on one line and cut to 60 characters."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def written_answers(rows: Iterable[TableRow]) -> list[str]:
-    """The answers that are text, for what is settled over a whole file."""
+    """All non-empty text answers of a file, for decisions that depend on the whole file."""
     answers = []
     for _, cells in rows:
         with suppress(BadRow):

@@ -1,4 +1,4 @@
-"""Official data: fetched once from a pinned address, and checked against its hash at each use."""
+"""Downloading a benchmark's official data from a pinned address, and checking it at each use."""
 
 import hashlib
 import logging
@@ -19,16 +19,19 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Download:
+    """One file of official data, pinned by its address and checksum."""
+
     path: str  # under EVALSITE_DATA, and under the cache
     url: str
     checksum: str  # a SHA-256 hash, or a git blob id
     mirrors: tuple[str, ...] = ()  # tried in turn when an address fails or has other bytes
 
     def find(self) -> Path | None:
-        """The copy on this machine, if there is one. It is not checked."""
+        """The path of a local copy, if there is one. Its checksum is not verified."""
         return next((file for file in (self._supplied(), self._cached()) if _exists(file)), None)
 
     def read(self) -> bytes:
+        """The verified content: from EVALSITE_DATA, else from the cache, else downloaded."""
         supplied, cached = self._supplied(), self._cached()
         if supplied and supplied.is_file():
             addresses = " or ".join([self.url, *self.mirrors])

@@ -1,4 +1,4 @@
-"""A data set on the Hugging Face Hub, at one commit. Once it is cached, the Hub is not asked."""
+"""Downloading a dataset from the Hugging Face Hub at one commit. A cached one needs no network."""
 
 import json
 import logging
@@ -21,13 +21,18 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class HubDataset:
+    """One subset and split of a Hub dataset, pinned to a commit."""
+
     name: str
     commit: str
     subset: str | None
     split: str | None
 
     def files(self, *, download: bool) -> dict[str, Path]:
-        """The split's files on this machine, by what messages call them."""
+        """The local paths of the split's files, by their names in messages.
+
+        A missing file is fetched if `download` is true, and is an error otherwise.
+        """
         listing = self._listing(download)
         try:
             chosen = files_of_split(
@@ -43,7 +48,7 @@ class HubDataset:
         return {f"{self.name}/{file}": self._file(file, download) for file in chosen}
 
     def _listing(self, download: bool) -> dict[str, Any]:
-        """Kept by us, since the Hub's own cache does not say which files a commit has."""
+        """The commit's file sizes and configs, cached here since the Hub's cache lacks them."""
         kept = cache_folder() / "datasets" / f"{digest([self.name, self.commit])}.json"
         with suppress(FileNotFoundError, ValueError):
             return dict(json.loads(kept.read_bytes()))

@@ -1,4 +1,8 @@
-"""The splits of a data set on the Hugging Face Hub, and the names that choose one."""
+"""Choosing the files of a Hugging Face Hub dataset that make up one subset's split.
+
+The `datasets` library cannot be asked instead. It refuses repositories with a script, and on the
+branch refs/convert/parquet it joins `dev` with `validation`, and `test_r1` with `test_r2`.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -47,7 +51,7 @@ class Splits:
         return self.parts.get(split, [])
 
     def _own_name(self, split: str) -> str | None:
-        """`validation` also stands for `dev` or `val`, where only one of them is there."""
+        """The dataset's name for a split. `validation` finds `dev` or `val`, if just one exists."""
         if split in self.named:
             return split
         alike = [name for name in self.named if _USUAL_NAMES.get(name) == split]
@@ -60,7 +64,7 @@ def split_word(name: str) -> str | None:
 
 
 def splits_by_name(tables: Sequence[str]) -> Splits:
-    """The splits that the names of files and folders show, where no card declares any."""
+    """Infer the splits from the names of files and folders, where no dataset card declares any."""
     by_word: dict[str, dict[str, list[str]]] = {}
     parts: dict[str, list[str]] = {}
     for file in tables:
@@ -79,7 +83,7 @@ def splits_by_name(tables: Sequence[str]) -> Splits:
 
 
 def _name_and_word(file: str) -> tuple[str, str | None]:
-    """The folder's or file's name that tells a file's split, and the split that it tells."""
+    """The folder or file name that shows a file's split, and the split word in that name."""
     *folders, stem = TABLE_SUFFIX.sub("", file).split("/")
     if shard := _SHARD.fullmatch(stem):
         return shard[1], shard[1]
@@ -106,6 +110,10 @@ Card = Sequence[Mapping[str, Any]]  # its `configs`
 def files_of_split(
     dataset: str, files: Iterable[str], card: Card, subset: str | None, split: str | None
 ) -> list[str]:
+    """Pick a split's files from a repository's listing, by its card's `configs` or by name.
+
+    Raises `EvalsiteError` if `subset` or `split` is unknown, or is needed and not given.
+    """
     listed = sorted(files)
     tables = _tables(listed)
     if not tables:
@@ -217,7 +225,7 @@ def _declared_splits(config: Mapping[str, Any], tables: list[str]) -> Splits:
 
 
 def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
-    """A star stays within a folder, and two cross any number."""
+    """Match path parts against a glob, in which `*` stays within a folder and `**` crosses any."""
     if not path or not pattern:
         return not path and not pattern
     if pattern[0] == "**":
@@ -226,7 +234,7 @@ def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
 
 
 def _in_subset_folder(dataset: str, tables: list[str], subset: str | None) -> list[str]:
-    """Without a card's word, a folder that is not named after a split is a subset."""
+    """A subset's files by folder: with no card, one not named after a split is a subset."""
     by_folder: dict[str, list[str]] = {}
     for file in tables:
         folders = file.removeprefix("data/").split("/")[:-1]

@@ -1,4 +1,4 @@
-"""Finding a question again after rows have moved, or its text or key has been mended."""
+"""Matching questions across versions of a file, after rows have moved or typos were fixed."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,11 +19,11 @@ _MOST_COMPARED = 200
 
 
 class Numbered(NamedTuple):
-    """A question with the id that it had at some time."""
+    """A question's id, content hash, wording and key in one version of a benchmark."""
 
     id: str
     content: str  # its `identity_hash`
-    wording: str  # empty where only a release without texts tells of it
+    wording: str  # empty if it is known only from a release without texts
     reference: str | None  # None if unknown
     twins: Sequence[str] = ()  # the ids of all with this content, if there are several
 
@@ -35,7 +35,7 @@ def numbered(
 
 
 class Numbering:
-    """A benchmark's questions under the ids of one time."""
+    """One version of a benchmark's questions by id, in which to look up another version's."""
 
     def __init__(self, questions: Iterable[Numbered] = ()) -> None:
         self.by_id = {question.id: question for question in questions}
@@ -55,7 +55,7 @@ class Numbering:
         return self._grouped(lambda question: question.wording)
 
     def id_of(self, question: Numbered, source: "Numbering") -> str | None:
-        """Its id here, if that is sure. `source` has the questions that it stood among."""
+        """The id here of a question from the version `source`. None unless the match is sure."""
         if exact := [each.id for each in self._by_content.get(question.content, ())]:
             twins = list(question.twins) or [question.id]
             if len(exact) == len(twins) and set(exact) != set(twins):
@@ -69,10 +69,11 @@ class Numbering:
         return found[0] if len(found) == 1 else None
 
     def copies_of(self, question: Numbered) -> list[str]:
+        """The ids here of the questions with exactly this content."""
         return [each.id for each in self._by_content.get(question.content, ())]
 
     def possible_ids(self, question: Numbered, source: "Numbering") -> list[str]:
-        """Each id here that may be its own."""
+        """All ids here that might belong to a question from the version `source`."""
         if found := self.copies_of(question) or self._with_another_key(question, source):
             return found
         shares = {each.id: _share(question, each) for each in self._newcomers(question, source)}
@@ -91,11 +92,11 @@ class Numbering:
         return any(each.id != question.id for each in self._by_content.get(other.content, ()))
 
     def _newcomers(self, question: Numbered, source: "Numbering") -> list[Numbered]:
-        """Of those that the source lacks, the one with its id, and those with its numbers."""
+        """The questions here that `source` lacks, and that share this one's id or numbers."""
         numbers = _numbers(question)
         kin = self._by_numbers.get(numbers, []) if question.wording else []
         found = [each for each in kin if each.wording and each.wording not in source.by_wording]
-        # So many make a new set, and not a few mended rows.
+        # That many new questions are a new dataset, and not a few corrected rows.
         found = found if len(found) <= _MOST_COMPARED else []
         here = self.by_id.get(question.id)
         if here and here.id not in {each.id for each in found}:
@@ -115,7 +116,7 @@ class Numbering:
 
 
 def is_typo(old: Numbered, new: Numbered) -> bool:
-    """Whether they have the same key and numbers, and differ in spelling or punctuation alone."""
+    """Whether two questions have the same key and numbers, and differ only by a typo."""
     if old.reference not in (None, new.reference) or _numbers(old) != _numbers(new):
         return False
     went, came = ("".join(filter(str.isalnum, each)) for each in _differing(old, new))
@@ -124,7 +125,7 @@ def is_typo(old: Numbered, new: Numbered) -> bool:
 
 
 def _share(old: Numbered, new: Numbered) -> float:
-    """How much of the two texts differs. Where one is unknown, nothing is known to."""
+    """The share of two questions' text that differs. It is 0 if either text is unknown."""
     if not (old.wording and new.wording):
         return 0
     whole = len("".join((old.wording + new.wording).split()))

@@ -1,4 +1,4 @@
-"""Users' own question files."""
+"""Turning the rows of a user's table into questions, and explaining the rows that are invalid."""
 
 import json
 import re
@@ -68,7 +68,7 @@ _PROBLEMS_SHOWN = 8
 
 
 def columns_of(kind: str) -> dict[str, tuple[str, ...]]:
-    """Those that a kind reads, each with its other usual names."""
+    """The columns that a kind of question reads, each with its other usual names."""
     return _COLUMNS | _KIND_COLUMNS.get(kind, {})
 
 
@@ -80,13 +80,13 @@ def is_read(column: str, kind: str) -> bool:
 
 
 def read_columns(rows: Rows, kind: str) -> set[str]:
-    """Those of a table that its questions are made from."""
+    """The columns of this table from which its questions are made."""
     options = distractor_columns(rows) or option_columns(rows) if kind == "choice" else ()
     return {*columns_of(kind), *options}
 
 
 def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
-    """A kind sees all rows first, to settle what only the whole file shows."""
+    """The function that reads a row's answer key, set up from all rows of the file."""
     if kind == "number":
         return number_keys(rows)
     if kind == "choice":
@@ -98,7 +98,10 @@ def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
 
 
 def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> list[Question]:
-    """All questions of a file or a data set, or an error that lists the first of its problems."""
+    """Build the questions of a file or dataset, or raise an error that lists the first bad rows.
+
+    `first_index` is the number of the first option, if answers give options by number.
+    """
     for table in tables:
         _check_header(table, kind)
     rows = _joined(tables)
@@ -204,7 +207,7 @@ def _id_reader(rows: Sequence[TableRow]) -> Callable[[int, TableRow], str]:
 
 
 def _usual_spellings(rows: Sequence[TableRow], column: str) -> dict[str, str]:
-    """Each spelling's most used form, so that one "Maths" among "maths" is no new category."""
+    """Map each spelling in a column to its commonest form, so "Maths" joins "maths"."""
     counts = Counter(
         cell.strip() for _, cells in rows if isinstance(cell := cells.get(column), str)
     )
@@ -238,7 +241,7 @@ _PHRASE = re.compile(r"\S\s+\S|[?？=_]\W*$|[\u3400-\u9fff]{4}")
 
 
 def mmlu_header(records: Sequence[Sequence[str]]) -> Sequence[str] | None:
-    """The missing header, if the records are a question, four options and a letter."""
+    """Column names for a headerless file like MMLU's: question, four options, letter. Else None."""
     fitting = [cells for cells in records if len(cells) == len(_MMLU) and _KEY.fullmatch(cells[-1])]
     if records[0] not in fitting:
         return None
@@ -248,7 +251,7 @@ def mmlu_header(records: Sequence[Sequence[str]]) -> Sequence[str] | None:
 
 
 def likely_header(width: int, kind: str) -> list[str]:
-    """An example for a message, with a name for each column."""
+    """An example header with `width` columns, for an error message."""
     if kind == "choice":
         return ["question", *LETTERS[: max(width - 2, 2)], "answer"]
     return ["question", "answer", *(f"unused_{n}" for n in range(1, min(width, 20) - 1))]
@@ -266,7 +269,10 @@ _ONE_TEXT = "Write the question as plain text. A system message goes in the entr
 
 
 def without_envelope(cell: Any) -> Any:
-    """The text of a cell's one user message. A cell that holds no messages comes back as it is."""
+    """The text of a cell that holds one user chat message. Other cells come back unchanged.
+
+    A cell with any other chat messages raises `BadRow`.
+    """
     written = cell.strip() if isinstance(cell, str) else repr(cell)
     if not (_OBJECTS.fullmatch(written) and _ROLE.search(written) and _CONTENT.search(written)):
         return cell
@@ -288,7 +294,7 @@ def without_envelope(cell: Any) -> Any:
 
 
 def _messages(value: Any) -> list[dict[str, Any]]:
-    """Also those inside {"messages": [...]} or a second list. Empty for anything else."""
+    """The chat messages in a value, also within {"messages": [...]} or a nested list."""
     if isinstance(value, dict) and _first(value, _ROLE_KEYS):
         return [value]
     items = list(value.values()) if isinstance(value, dict) else value
@@ -313,13 +319,16 @@ _FEWEST_SUMMED = 3
 
 
 def total_rows(rows: Sequence[TableRow]) -> set[int]:
-    """Their positions: rows that are labelled as totals, and a last one that adds up the rest."""
+    """The positions of a spreadsheet's rows of totals: labelled ones, or a last row that sums."""
     found = {position for position, (_, cells) in enumerate(rows) if _is_labelled(cells, len(rows))}
     return found | ({len(rows) - 1} if _ends_in_its_sum(rows) else set())
 
 
 def _is_labelled(cells: Cells, rows: int) -> bool:
-    """A vocabulary test may ask for "total", and a passage may be followed by "Sum"."""
+    """Whether a row has a label such as "Total" and a numeric answer.
+
+    A vocabulary test that asks for "total" is no such row, nor is "Sum" after a passage.
+    """
     question = str(cells.get("question"))
     if len(question) > 60 or cells.get("passage"):
         return False
@@ -332,7 +341,7 @@ def _is_labelled(cells: Cells, rows: int) -> bool:
 
 
 def _ends_in_its_sum(rows: Sequence[TableRow]) -> bool:
-    """Whatever the language of its label, unless the questions look like labels too."""
+    """Whether the last row has a short label, unlike the others, and the sum of their answers."""
     labels = (_FEW_WORDS.fullmatch(str(cells.get("question"))) for _, cells in reversed(rows))
     if next(labels) and not all(labels):
         with suppress(ValueError, OverflowError):

@@ -1,3 +1,5 @@
+"""Seeded randomness for questions: drawing a sample, and shuffling multiple-choice options."""
+
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,9 +11,9 @@ from evalsite.core.question import Question
 
 
 def draw_sample(questions: Sequence[Question], size: int, seed: int) -> list[Question]:
-    """A seeded sample in the original order. A larger one contains every smaller one.
+    """Draw a seeded, stratified sample in the original order. It contains every smaller one.
 
-    Each category gives one question before any gives a second; after that they give in proportion
+    Each category gives one question before any gives a second. After that they give in proportion
     to their size.
     """
     by_category: dict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -38,10 +40,10 @@ _CITES_LETTERS = re.compile(
 
 
 def shuffled(question: Question, seed: int, *, has_letters: bool) -> Question:
-    """The order follows from the seed and the texts alone, so moving a row changes nothing.
+    """Shuffle a question's options by the seed and their texts, so moving a row changes nothing.
 
-    "None of the above" comes last. Where the author gave the options their letters, an option
-    like "Both A and B" keeps them all in place.
+    "None of the above" comes last. If the author lettered the options (`has_letters`), one like
+    "Both A and B" keeps them all in place.
     """
     options = question.options
     sums_up = [bool(_SUMS_UP.search(option)) for option in options]

@@ -9,7 +9,7 @@ _FOLDER = Path(__file__).parents[1] / "demo" / "questions"
 
 
 def starter_path(name: str) -> Path:
-    """Raises `ValueError` with the remedy if evalsite has no such file."""
+    """The path of the starter file "starter:NAME". Raises `ValueError` if there is none."""
     files = _files()
     if name not in files:
         raise ValueError(f"evalsite has no starter file {name!r}. {suggest(name, files)}")
@@ -17,12 +17,12 @@ def starter_path(name: str) -> Path:
 
 
 def starter_at(path: Path) -> str | None:
-    """The name of the starter file that has this very path."""
+    """The "starter:NAME" of this path, if it is one of evalsite's own starter files."""
     return PREFIX + path.name if path.parent == _FOLDER else None
 
 
 def starter_copied_to(path: Path) -> str | None:
-    """The name of the starter file that has the same bytes and format as this one."""
+    """The "starter:NAME" of the starter file that this file is an exact copy of, if any."""
     size = path.stat().st_size if path.is_file() else None
     for name, file in _files().items():
         is_alike = (file.suffix, file.stat().st_size) == (path.suffix, size)

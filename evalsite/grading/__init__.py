@@ -1,1 +1,1 @@
-"""Turning a reply into a grade: by rule, or by a judge."""
+"""Turning a reply into a grade: by rules, by a judge model, or by running tests."""

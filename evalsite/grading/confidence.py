@@ -1,4 +1,4 @@
-"""A model's stated confidence in its own answer."""
+"""Reading the confidence that a model states in its own answer, and the metrics made from it."""
 
 import re
 
@@ -25,7 +25,11 @@ _STATEMENT = re.compile(
 
 
 def split_confidence(reply: str) -> tuple[str, dict[str, float]]:
-    """The reply without its statement of confidence, and the measures taken from that."""
+    """Remove a statement such as "Confidence: 80%" from a reply.
+
+    Returns the rest of the reply, and the measures `stated` (0 or 1) and, if stated, `confidence`
+    (0 to 1).
+    """
     text = clean(reply)
     statements = list(_STATEMENT.finditer(text))
     if not statements:

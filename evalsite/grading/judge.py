@@ -1,4 +1,4 @@
-"""Asking a model for a verdict."""
+"""Asking a judge model for a verdict: its prompt, retries, and verdicts that it only quotes."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -29,20 +29,29 @@ AskJudge = Callable[[list[Message], int], Awaitable[tuple[Reply, bool]]]
 
 
 class Judge:
+    """A model that grades replies. It is asked again while its verdict is unreadable."""
+
     def __init__(self, ask: AskJudge, note: Callable[[bool, bool], None], role: str) -> None:
-        """`note` hears whether a verdict was readable, and whether this was its first run."""
+        """`ask` sends a prompt to the judge, and `role` is what error messages call it.
+
+        `note` is told whether each verdict was readable, and whether this run was the first to ask
+        for it.
+        """
         self._ask = ask
         self._note = note
         self._role = role
-        self.last_source = ""  # `ask` sets it
-        self.sources: set[str] = set()  # of the verdicts that it has given
+        self.last_source = ""  # the source of the latest reply, set by `ask`
+        self.sources: set[str] = set()  # the sources of all replies that gave a verdict
 
     async def verdict(
         self, prompt: str, read: Callable[[str], VerdictT | None]
     ) -> tuple[VerdictT, str]:
-        """What `read` finds in the judge's reply, and that reply. Otherwise `JudgeError`."""
+        """Ask until `read` finds a verdict, and return it with the judge's reply.
+
+        Raises `JudgeError` after at most `TRIES_PER_RUN` new replies without one.
+        """
         asked = 0
-        # Stored tries that were unreadable cost nothing to pass over, and each run adds new ones.
+        # Unreadable replies stored by earlier runs cost nothing, so only new tries are counted.
         for try_number in count():
             reply, is_new = await self._ask([{"role": "user", "content": prompt}], try_number)
             fault = Answer(reply.text, reply.finish_reason).fault
@@ -51,7 +60,7 @@ class Judge:
                 self.sources.add(self.last_source)
                 return verdict, reply.text
             asked += is_new
-            # Thinking that fills all its room would most likely do so again, at a high price.
+            # Thinking that used up the token limit would most likely do so again, at a high price.
             if asked == TRIES_PER_RUN or (
                 is_new and fault == "truncated" and shows_thinking(reply)
             ):
@@ -68,13 +77,14 @@ class Judge:
 
 @dataclass(frozen=True)
 class JudgeTemplate:
-    """A judge's prompt: in our wording, or in that of a file that the user names."""
+    """A judge's prompt template: the built-in one (`is_own`), or one from the user's file."""
 
     text: str
     is_own: bool
 
     @classmethod
     def of(cls, own: str, file: Path | None, root: Path) -> "JudgeTemplate":
+        """Load the template in `file`, relative to `root`. Without a file, use the text `own`."""
         if file is None:
             return cls(own, is_own=True)
         text = read_text(root / file.expanduser())
@@ -101,13 +111,13 @@ class JudgeTemplate:
 
 
 def _fenced(reply: str) -> str:
-    """A reply between markers that it cannot imitate, since they hold its own hash."""
+    """Wrap a reply in tags that contain its own hash, so that it cannot forge the closing tag."""
     mark = digest(reply)[:8]
     return f"<reply-{mark}>\n{reply}\n</reply-{mark}>"
 
 
 _GIVES_NONE = r"(?:cannot|can't|unable to|will not|won't|decline to|refuse to) (?:\w+ ){0,2}"
-# In a judge's own words, in lower case.
+# Matches a judge's refusal to grade, in lower-case text.
 DECLINES = re.compile(
     rf"{_GIVES_NONE}(?:rat|grad|judg|scor|assess|evaluat|decid|determin|tell|say|verdict)"
     r"|\bno (?:rating|grade|score|verdict)|(?:无法|不能|难以|不予|拒绝).{0,4}(?:评|打分|判)"
@@ -125,7 +135,12 @@ async def own_verdict(
     is_in_doubt: Callable[[str], bool],
     mark_request: str,
 ) -> tuple[VerdictT, str]:
-    """As `Judge.verdict`. `read` also gets the mark, once `mark_request` has asked for one."""
+    """Get a verdict that is the judge's own, and not one that it quotes from the graded reply.
+
+    If `read` finds none and `is_in_doubt` holds, the judge is asked again, with `mark_request`
+    telling it to tag its verdict with a code. `read` then gets that code. Returns the verdict and
+    the judge's reply.
+    """
 
     def read_unmarked(text: str) -> VerdictT | _Doubt | None:
         return read(text, None) or (_Doubt.IN_DOUBT if is_in_doubt(text) else None)

@@ -1,8 +1,7 @@
 """Grading by rule: numbers, choices, yes or no, and short text.
 
+Each grader takes the reply without its reasoning (see `split_reasoning`).
 docs/explanation/extraction.md has the rules.
-
-Each grader takes the visible reply, after `reasoning.split_reasoning`.
 """
 
 from collections.abc import Sequence
@@ -39,7 +38,10 @@ def within_tolerance(value: Fraction, key: Fraction) -> bool:
 
 
 def grade_number(reply: str, reference: str, question: str = "") -> Grade:
-    """Right when `within_tolerance` of the key. A question may ask for millions or 万."""
+    """Grade a reply's number as right if it is `within_tolerance` of the key `reference`.
+
+    `question` tells the unit or scale that is asked for, such as millions or 万.
+    """
     key = sole_numeral(reference)
     if key is None or key.value is None:
         raise HarnessError(f"The answer key {reference[:80]!r} is not one number. Correct the key.")
@@ -54,12 +56,17 @@ def grade_number(reply: str, reference: str, question: str = "") -> Grade:
 
 
 def check_number_key(reference: str) -> None:
+    """Raise `ValueError` unless an answer key is exactly one number."""
     if read_number(reference) is None:
         raise ValueError("the answer must be one number, such as 42, -0.5 or 3/4.")
 
 
 def grade_choice(reply: str, reference: str, options: Sequence[str], question: str = "") -> Grade:
-    """`reference` is a letter, and `options` are the texts of A, B and so on, without letters."""
+    """Grade a multiple-choice reply against the letter `reference`.
+
+    `options` are the texts of A, B and so on, without their letters. `question` helps to cut off
+    further questions that the model invents.
+    """
     part = answering_part(reply, "\n".join([question, *options]))
     letter, rule = find_choice(clean(part), options)
     if letter is None:
@@ -69,6 +76,7 @@ def grade_choice(reply: str, reference: str, options: Sequence[str], question: s
 
 
 def grade_yes_no(reply: str, reference: str, question: str = "") -> Grade:
+    """Grade a reply's yes or no against the key `reference`, in English or Chinese."""
     key = read_yes_no(clean(reference))
     if key is None:
         raise HarnessError(f"The answer key {reference[:80]!r} is not yes or no. Correct the key.")
@@ -79,7 +87,10 @@ def grade_yes_no(reply: str, reference: str, question: str = "") -> Grade:
 
 
 def grade_exact(reply: str, reference: str, question: str = "") -> Grade:
-    """Ignores case, width, spacing and surrounding punctuation, and nothing else."""
+    """Grade a short text answer by exact match with the key `reference`.
+
+    Only case, character width, spacing and surrounding punctuation are ignored.
+    """
     key = comparable(clean(reference))
     text, part = clean(reply), answering_part(reply, question)
     if part != reply and comparable(text) != key:  # the key may itself be JSON, or a question

@@ -1,4 +1,4 @@
-"""The only place where model-written code runs."""
+"""The bubblewrap sandbox, which is the only place where model-written code runs."""
 
 from evalsite.sandbox.entry import check_sandbox, run, start
 from evalsite.sandbox.running import Running

@@ -1,6 +1,6 @@
-"""A program's own time: what it computes, and what it sleeps or blocks of its own accord.
+"""Measuring a sandboxed program's own time: its CPU time plus the time that it chooses to sleep.
 
-Time in which it waits for a core or a disk, or is stopped from outside, is not its own.
+Time in which it waits for a core or a disk, or is stopped from outside, does not count.
 """
 
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 from evalsite.sandbox import kernel
 from evalsite.sandbox.types import SandboxError
 
-# A longer gap between two looks means that evalsite itself was held up.
+# A longer gap between two samples means that evalsite itself was held up.
 _LONGEST_GAP = 0.3
 _PATIENCE, _LEAST_PATIENCE = 60, 60.0  # times the limit, and seconds
 # Places in /proc/PID/stat, after the name.
@@ -22,6 +22,8 @@ Stat = list[bytes]
 
 
 class Clock:
+    """Adds up a sandboxed program's CPU and idle time by sampling /proc."""
+
     def __init__(self, first_process: Path) -> None:
         self._first_process = first_process  # in our /proc, since a machine hides it in its own
         self.cpu_seconds = 0.0  # of all processes together
@@ -34,7 +36,7 @@ class Clock:
         return self.cpu_seconds + self._idle
 
     def look(self, processes: Sequence[Path]) -> None:
-        """Count the time since the last look, by what the processes are doing now."""
+        """Take a sample, and count the time since the last one by what the processes do now."""
         gap = self._gap()
         processes = [self._first_process, *(each for each in processes if each.name != "1")]
         stats = {process: stat for process in processes if (stat := _stat(process))}
@@ -47,7 +49,7 @@ class Clock:
             self._idle += gap
 
     def stop(self) -> None:
-        """The processes are gone, so the time since the last look counts as it is."""
+        """Count the time since the last sample as the program's, now that it has ended."""
         self._idle += self._gap()
 
     def _gap(self) -> float:
@@ -58,7 +60,11 @@ class Clock:
 
 
 def is_spent(limit: float, own: float, watched: float) -> bool:
-    """Whether a program has had its time. `SandboxError` if the machine keeps withholding it."""
+    """Whether a program's `own` seconds have reached the limit.
+
+    Raises `SandboxError` if it got too few of them in `watched` wall-clock seconds, as on an
+    overloaded machine.
+    """
     if own < limit and watched > max(_PATIENCE * limit, _LEAST_PATIENCE):
         raise SandboxError(
             f"In {watched:.0f} s the program got only {own:.1f} s of its {limit:g} s, because "
@@ -72,7 +78,7 @@ def _stat(task: Path) -> Stat:
 
 
 def _is_idle(stats: dict[Path, Stat]) -> bool:
-    """Whether the program asks nothing of the machine."""
+    """Whether none of the program's threads is running, or waiting for a core or a disk."""
     # `vfork` makes a parent wait for its child in the state that otherwise means a disk.
     forking = {stat[_PARENT] for stat in stats.values() if int(stat[_FLAGS]) & _HAS_NOT_EXECUTED}
     for process, stat in stats.items():

@@ -1,4 +1,4 @@
-"""Running a program in a sandbox, on a machine that has shown that it can make one."""
+"""The sandbox's entry points, and the one-time check that this machine can make a sandbox."""
 
 import asyncio
 import platform
@@ -31,7 +31,12 @@ async def start(
     environment: Mapping[str, str] = {},
     stdin: bytes = b"",
 ) -> AsyncIterator[Running]:
-    """Start a program to talk to. All its processes and files are gone when the block is left."""
+    """Start a program in a sandbox, to talk to. Its processes and files are gone after the block.
+
+    `files` are written into its work folder. `readable` lists host paths to mount read-only, or
+    maps places in the sandbox to them. `environment` adds variables, and `stdin` is the start of
+    its input.
+    """
     if not command:
         raise SandboxError("The sandbox was given no command to run.")
     job = SandboxJob(command, limits, files, readable, environment)
@@ -49,6 +54,7 @@ async def run(
     environment: Mapping[str, str] = {},
     stdin: bytes = b"",
 ) -> Finished:
+    """Run a program in a sandbox until it ends or exceeds `limits`. See `start` for the rest."""
     async with start(
         command, limits=limits, files=files, readable=readable, environment=environment, stdin=stdin
     ) as running:
@@ -78,13 +84,14 @@ _first_call = Lock()
 
 
 def working_bubblewrap() -> str:
+    """The path of bubblewrap, once it has made a test sandbox. Otherwise `SandboxError`."""
     with _first_call:
         outcome = _outcome()
     return _result(outcome)
 
 
 async def working_bubblewrap_soon() -> str:
-    """The same, without holding up the event loop."""
+    """The path of a working bubblewrap, found without blocking the event loop."""
     with _first_call:
         outcome = _outcome()
     if not outcome.done():

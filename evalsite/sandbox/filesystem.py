@@ -1,4 +1,4 @@
-"""The files that a program sees."""
+"""The sandbox's file system: its mounts, and the files in its work folder."""
 
 import os
 import stat
@@ -24,6 +24,7 @@ _OWN_ETC = {
 
 
 def mount_options(job: SandboxJob, pipe_of: Callable[[bytes], int]) -> list[str]:
+    """Bubblewrap's mount options for a job. `pipe_of` turns bytes into a descriptor to read."""
     options = list(_system_root())
     hidden = _user_folders_in_usr()
     for path in hidden:
@@ -47,7 +48,7 @@ def mount_options(job: SandboxJob, pipe_of: Callable[[bytes], int]) -> list[str]
 
 @cache
 def _system_root() -> tuple[str, ...]:
-    """The machine's programs and libraries. Everything else is mounted on top of this."""
+    """Options that mount the host's programs and libraries, on which all else is mounted."""
     options = ["--ro-bind", "/usr", "/usr", "--dir", "/etc"]
     for folder in (Path("/", name) for name in _BESIDE_USR):
         if folder.is_symlink():
@@ -76,7 +77,7 @@ def _user_folders_in_usr() -> list[Path]:
 
 
 def _by_place(readable: Readable) -> list[tuple[str, Path]]:
-    """Outer folders come first, so that they do not cover inner ones."""
+    """The readable paths as (place inside, host path), outer folders first so as to hide none."""
     if isinstance(readable, Mapping):
         return sorted((str(PurePosixPath(WORK, name)), path) for name, path in readable.items())
     return sorted({(str(path.absolute()), path) for path in readable})

@@ -1,6 +1,7 @@
-"""Descriptors of processes: unlike a process id, one never comes to mean another process.
+"""Linux's process interfaces: pidfds, which unlike process ids are never reused, and /proc.
 
-Python has these calls only if it was built on a recent Linux, which conda's and uv's may not be.
+Python has the pidfd calls only if it was built on a recent Linux, which conda's and uv's may not
+be.
 """
 
 import asyncio
@@ -28,6 +29,7 @@ def _call(*arguments: int) -> int:
 
 
 def open_process(pid: int) -> int:
+    """Open a pidfd, the descriptor that `kill` and `until_ended` take."""
     return _call(_OPEN, pid, 0)
 
 
@@ -47,6 +49,7 @@ async def until_ended(process: int) -> None:
 
 
 def read_proc(path: Path) -> bytes:
+    """Read a file under /proc. It is empty if its process has ended."""
     try:
         return path.read_bytes()
     except (FileNotFoundError, ProcessLookupError, PermissionError):
@@ -54,6 +57,7 @@ def read_proc(path: Path) -> bytes:
 
 
 def threads(process: Path) -> Iterator[Path]:
+    """The /proc folders of a process and of its threads."""
     yield process
     with suppress(FileNotFoundError, ProcessLookupError):
         yield from (process / "task").iterdir()

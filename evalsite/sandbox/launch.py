@@ -1,8 +1,8 @@
-"""Starting bubblewrap, and leaving nothing of it behind.
+"""Starting bubblewrap, and cleaning up all of its processes and descriptors afterwards.
 
-A sandbox stops twice on its way up. At the gate, its first process gets its ids and limits. Then a
-launcher inside says that the mounts stand, and waits while the work folder is filled. The launcher
-turns into the program, which closes their line to us: so the program cannot speak on it.
+A sandbox pauses twice as it starts. At the gate, its first process gets its ids and limits. Then a
+launcher inside reports that the mounts are ready, and waits while the work folder is filled. The
+launcher execs the program, which closes the control socket, so the program cannot write to it.
 """
 
 import asyncio
@@ -54,7 +54,7 @@ _WARDEN = "read _; kill -s KILL 0"
 
 
 class _NotStarted(Exception):
-    """Bubblewrap or the launcher gave up, and has printed why."""
+    """Bubblewrap or the launcher failed, and has printed why."""
 
 
 @asynccontextmanager
@@ -69,6 +69,8 @@ async def launch(
 
 
 class Sandbox:
+    """One bubblewrap sandbox, from its start to its cleanup."""
+
     def __init__(self, job: SandboxJob) -> None:
         self._job = job
         self._ours = ExitStack()  # closed at the end
@@ -138,7 +140,7 @@ class Sandbox:
         return Running(stdin, self._stdout, report, job.limits, outer, outer_process, watchdog)
 
     def _prefix(self) -> list[str]:
-        """A command that turns into bubblewrap."""
+        """The command that runs first and then execs bubblewrap, if one is needed."""
         return []
 
     def _confine(self, pid: int) -> None:
@@ -146,7 +148,7 @@ class Sandbox:
         set_kernel_limits(pid, self._job.limits)
 
     async def _furnish(self, first_process: int, root: Path) -> Watchdog:
-        """What is done between the mounts and the program's start."""
+        """Fill the mounted work folder before the program starts, and make its watchdog."""
         job = self._job
         if len(job.files) > 20 or sum(map(len, job.files.values())) > MIB:
             await asyncio.to_thread(write_files, root, job.files)
@@ -166,7 +168,7 @@ class Sandbox:
         return [*options, "--seccomp", str(self._pipe_of(call_filter(platform.machine())))]
 
     def _inside(self, report: int, control: int, gate: int) -> list[str]:
-        """The user, the mounts and the command."""
+        """Bubblewrap's arguments for the user, the mounts and the command."""
         job = self._job
         options = [*user.user_options(gate), *mount_options(job, self._pipe_of)]
         environment = {**_ENVIRONMENT, **job.environment, "REPORT_FD": "3"}
@@ -201,7 +203,7 @@ class Sandbox:
         return process
 
     def _pass(self, descriptor: int) -> int:
-        """A copy for bubblewrap to inherit, clear of the numbers that the shells use."""
+        """Duplicate a descriptor for bubblewrap to inherit, above the numbers that shells use."""
         import fcntl  # which Windows lacks
 
         copy = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 20)
@@ -210,14 +212,14 @@ class Sandbox:
         return copy
 
     def _line(self) -> tuple[socket.socket, int]:
-        """Unlike a pipe, a socket cannot be opened again through /proc."""
+        """A socket pair to the sandbox. Unlike a pipe, it cannot be reopened through /proc."""
         ours, theirs = socket.socketpair()
         self._ours.enter_context(ours).setblocking(False)
         with theirs:
             return ours, self._pass(theirs.fileno())
 
     def _pipe_of(self, content: bytes) -> int:
-        """Something for bubblewrap to read to its end. It must fit into a pipe."""
+        """A descriptor from which bubblewrap reads `content`, which must fit a pipe's buffer."""
         reading, writing = os.pipe()
         try:
             os.write(writing, content)

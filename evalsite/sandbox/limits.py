@@ -1,4 +1,4 @@
-"""Holding a sandbox to its limits: the kernel for each process, a watchdog for their sum."""
+"""Enforcing a sandbox's limits: the kernel limits each process, and a watchdog their sum."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _PAGE_TABLES = re.compile(rb"^VmPTE:\s+(\d+) kB", re.MULTILINE)
 
 
 def kernel_limits(limits: Limits) -> Iterator[tuple[str, int]]:
-    """By the names that `prlimit` gives them."""
+    """Yield each per-process resource limit, under the name that `prlimit` gives it."""
     import resource  # which Windows lacks
 
     wanted = {
@@ -47,12 +47,12 @@ def set_kernel_limits(pid: int, limits: Limits) -> None:
 
 
 def make_expendable(pid: int) -> None:
-    """Should the machine run out of memory all the same, the kernel ends these processes first."""
+    """Make the kernel's out-of-memory killer pick this process and its children first."""
     Path(f"/proc/{pid}/oom_score_adj").write_bytes(b"1000")
 
 
 class Watchdog(threading.Thread):
-    """Ends a sandbox that exceeds a limit. It is a thread so that a busy loop cannot delay it."""
+    """Kills a sandbox that exceeds a limit. As a thread, a busy event loop cannot delay it."""
 
     _seconds_between_looks = 0.05
 

@@ -1,6 +1,8 @@
-"""A throw-away machine: a sandbox whose root is a tree of its own, writable through an overlay.
+"""A throw-away machine: a sandbox with its own root file system, writable through an overlay.
 
 Its program is its first process, and root there. No other process can signal, trace or see it.
+Under root, a machine gets 65,536 user ids that belong to nobody outside. Any other user has only
+one to give it.
 """
 
 import os
@@ -49,9 +51,10 @@ exec "$@" {control}<&-
 async def start_machine(
     tree: Path, command: Sequence[str], *, limits: Limits, environment: Mapping[str, str]
 ) -> AsyncIterator[Running]:
-    """`tree` needs bash and prlimit, belongs to `machine_ids.owner()` and never changes.
+    """Start `command` as root in a throw-away machine whose `/` is a copy-on-write `tree`.
 
-    The program must reap orphans, and must not rely on files that other processes can change.
+    `tree` needs bash and prlimit, belongs to `owner()` and never changes. The program must reap
+    orphans, and must not rely on files that other processes can change.
     """
     bubblewrap = await working_bubblewrap_soon()
     if not shutil.which("unshare"):
@@ -133,16 +136,17 @@ IDS = range(1_900_000_000, 1_900_000_000 + 2**16)
 
 
 def has_many_users() -> bool:
+    """Whether machines get a range of user ids, which needs evalsite to run as root."""
     return drops_root()
 
 
 def owner() -> int:
-    """The id that a machine's root has outside."""
+    """The host's user id for a machine's root."""
     return IDS.start if has_many_users() else os.getuid()
 
 
 def shift_owners(tree: Path) -> None:
-    """Give a tree that root has made to the machines' ids."""
+    """Change the owners in a tree that root has made to the machines' range of ids."""
     for path in [tree, *tree.rglob("*")]:
         status = path.lstat()
         if status.st_uid not in IDS:  # a hard link comes twice
@@ -154,6 +158,10 @@ def shift_owners(tree: Path) -> None:
 def run_installer(
     command: Sequence[str], environment: Mapping[str, str]
 ) -> subprocess.CompletedProcess[str]:
+    """Run a trusted installer that expects to be root, such as debootstrap, to build a tree.
+
+    This confines nothing. It keeps the installer's mounts and processes from outliving it.
+    """
     bubblewrap = working_bubblewrap()
     options = ["--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent", "--cap-add", "ALL"]
     options += ["--proc", "/proc"]

@@ -1,4 +1,4 @@
-"""A program while it runs."""
+"""A running sandboxed program: its streams, timeouts in its own time, and waiting for its end."""
 
 import asyncio
 import subprocess
@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_COUNTS = 0.05
 
 @dataclass(frozen=True)
 class Running:
-    """The streams are the caller's to read. A program whose output is not read has to wait."""
+    """A running sandboxed program. The caller must read its streams, or it blocks on writing."""
 
     stdin: asyncio.StreamWriter
     stdout: asyncio.StreamReader  # with stderr
@@ -28,7 +28,7 @@ class Running:
     _watchdog: Watchdog
 
     async def finish(self) -> Finished:
-        """Close stdin and wait for the end. What is still unread counts against `output`."""
+        """Close stdin and wait for the program to end. Unread output counts against the limit."""
         self.stdin.close()
         output, report = await asyncio.gather(self._drain(self.stdout), self._drain(self.report))
         await kernel.until_ended(self._bubblewrap_process)
@@ -50,7 +50,7 @@ class Running:
 
     @asynccontextmanager
     async def timeout(self, seconds: float) -> AsyncIterator[None]:
-        """Like `asyncio.timeout`, but in the program's own time. The program runs on."""
+        """Like `asyncio.timeout`, but in the program's own time. The program is not killed."""
         clock = self._watchdog.clock
         own, watched = clock.seconds, clock.watched
 

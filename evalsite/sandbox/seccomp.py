@@ -1,4 +1,4 @@
-"""A filter for the system calls that namespaces and resource limits leave open."""
+"""Seccomp filters for the system calls that namespaces and resource limits leave open."""
 
 import errno
 import struct
@@ -54,7 +54,7 @@ def _when(test: int, value: int, *steps: bytes) -> list[bytes]:
 
 @cache
 def call_filter(machine: str) -> bytes:
-    """The filter as a classic BPF program."""
+    """The sandbox's seccomp filter for this CPU architecture, as a classic BPF program."""
     column = list(MACHINES).index(machine)
     allow, load_argument = _step(_RETURN, _ALLOW), _step(_LOAD, _FIRST_ARGUMENT)
     absent, forbidden, unsupported = (
@@ -75,7 +75,7 @@ def call_filter(machine: str) -> bytes:
 
 
 def pretence_filter(machine: str) -> bytes:
-    """A filter under which a change of a file's owner succeeds and does nothing."""
+    """A seccomp filter under which changing a file's owner succeeds and does nothing."""
     succeed = _step(_RETURN, _FAIL_WITH | 0)
     steps = [s for number in _CHANGES_OF_OWNER[machine] for s in _when(_IF_EQUAL, number, succeed)]
     return b"".join([_step(_LOAD, _NUMBER), *steps, _step(_RETURN, _ALLOW)])

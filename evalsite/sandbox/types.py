@@ -1,4 +1,4 @@
-"""What goes into a sandbox, and what comes out."""
+"""The sandbox's limits, job, result and error."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +19,8 @@ class SandboxError(EvalsiteError):
 
 @dataclass(frozen=True)
 class Limits:
+    """The time, memory, process, disk and output limits of one sandbox."""
+
     seconds: float  # of the program's own time, as `clock` counts it
     cpu_seconds: float | None = None  # of all processes together
     memory: int = 2048 * MIB  # of all processes and their files together
@@ -37,6 +39,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class Finished:
+    """How a sandboxed program ended, and what it wrote."""
+
     exit_status: int | None  # 128 + N after signal N; None if a limit was exceeded
     output: str  # stdout and stderr together
     report: bytes  # what the program wrote to the descriptor REPORT_FD
@@ -46,6 +50,8 @@ class Finished:
 
 @dataclass(frozen=True)
 class SandboxJob:
+    """A command to run in a sandbox, with its limits, files and environment."""
+
     command: Sequence[str]
     limits: Limits
     files: Mapping[str, bytes] = field(default_factory=dict)

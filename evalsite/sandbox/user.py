@@ -1,4 +1,4 @@
-"""Who the program runs as.
+"""The user id under which a sandboxed program runs.
 
 The kernel does not limit root's processes. So for root, bubblewrap mounts the folders as root, and
 only then does the program become `nobody`. An ordinary user merely goes by that id inside.
@@ -19,6 +19,7 @@ def _id_ranges(kind: str) -> list[range]:
 
 
 def drops_root() -> bool:
+    """Whether evalsite runs as a real root, and so must switch programs to the user `nobody`."""
     if sys.platform != "linux":
         return False
     # The root of a container with a single id is an ordinary user outside it.
@@ -26,7 +27,7 @@ def drops_root() -> bool:
 
 
 def user_options(gate: int) -> list[str]:
-    """Options with which bubblewrap waits for the pipe `gate` before it starts anything."""
+    """Bubblewrap's options for the user, and for waiting on the descriptor `gate` to start."""
     if drops_root():
         kept = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
         return ["--cap-drop", "ALL", *kept, "--userns-block-fd", str(gate)]

@@ -1,4 +1,4 @@
-"""Tables in files: read as people save them, written so that spreadsheets keep text as text."""
+"""Reading tables in the formats that people save, and writing ones that are safe to open."""
 
 from evalsite.tabular.reader import read_table, read_text
 from evalsite.tabular.row import Rows, TableRow

@@ -1,4 +1,4 @@
-"""Column names: one spelling for each, whatever the file calls it."""
+"""Mapping a file's column names to those that the caller wants."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -21,12 +21,13 @@ class MissingColumn(EvalsiteError):
 
 
 def plain_name(written: str) -> str:
+    """Normalise a column name: lower case, with underscores for spaces."""
     visible = nfkc(written).replace("\ufeff", "").replace("\u200b", "")
     return "_".join(visible.lower().split())
 
 
 def plain_names(written: Sequence[str], place: str) -> list[str]:
-    """Those of a header, or of one object's keys."""
+    """Normalise a header's names or an object's keys, refusing duplicates and too many columns."""
     limits.check_count(len(written), limits.COLUMNS, "columns", place)
     names, seen = [plain_name(name) for name in written], set()
     for name in filter(None, names):
@@ -46,7 +47,8 @@ def listed_columns(reading: TableReading) -> str:
 class WantedColumns:
     """The columns that a caller looks for, each with its other usual names.
 
-    `chosen` is the user's word on where some of them are, and beats any name.
+    `chosen` is the user's `columns` setting, which overrides those names. `header` supplies the
+    names for a file without a header.
     """
 
     def __init__(
@@ -70,6 +72,7 @@ class WantedColumns:
         }
 
     def count_in(self, written: Iterable[str]) -> int:
+        """How many of the wanted columns these header cells name."""
         return len(set(map(self.meaning_of, written)) - {None})
 
     def meaning_of(self, written: str) -> str | None:
@@ -78,14 +81,14 @@ class WantedColumns:
         return self._sources.get(name) or self._meaning.get(_letters(name))
 
     def absent_header(self, top: Sequence[Sequence[str]]) -> Sequence[str] | None:
-        """The names of the columns, if the table's first records are all data."""
+        """The column names to use if the table has no header line, otherwise None."""
         records = [cells for cells in top if "".join(cells).strip()]
         if not records or self.count_in(records[0]) > 1:
             return None
         return self._header(records) if callable(self._header) else self._header
 
     def apply(self, rows: Rows) -> Rows:
-        """Give the wanted names to rows that have the file's plain ones."""
+        """Give the rows' columns the wanted names, in place, and refuse damaged cells in them."""
         reading = rows.reading
         # Settled for the whole file, so that a row which lacks a column never borrows another.
         renamed = self._renamed(reading)
@@ -102,7 +105,7 @@ class WantedColumns:
         return rows
 
     def _renamed(self, reading: TableReading) -> dict[str, str]:
-        """The plain names that give way to a wanted one. A wanted name beats its other names."""
+        """Map the file's names to the wanted ones. A column with the wanted name beats an alias."""
         taken_by: dict[str, str] = {}
         for name in reading.columns:
             wanted = self._meaning.get(_letters(name))

@@ -1,4 +1,4 @@
-"""From bytes to text, for files that do not say how they are encoded."""
+"""Decoding files that do not state their encoding."""
 
 import logging
 import re
@@ -12,7 +12,7 @@ SAVE_OR_NAME = (
     'encoding there, as in encoding = "big5".'
 )
 
-# Each further one takes files from these: with Turkish, 4 in 100 Western tables were misread.
+# Each added encoding causes wrong guesses: with Turkish, 4 in 100 Western tables were misread.
 _CANDIDATES = (
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le",
     "utf-32-be", "gb18030", "big5hkscs", "cp949", "cp932", "euc_jis_2004", "cp1250", "cp1251",
@@ -26,7 +26,10 @@ log = logging.getLogger(__name__)
 def decode(
     content: bytes, name: str, remedy: str = SAVE_OR_NAME, stated: str | None = None
 ) -> tuple[str, str]:
-    """A file's text, with line feeds for line ends, and its encoding: `stated`, or a guess."""
+    """Decode a file in the `stated` or a guessed encoding. Returns the text and the encoding.
+
+    Line ends become line feeds. `name` and `remedy` go into error messages.
+    """
     encoding = stated or _guess(content)
     if encoding is None:
         raise EvalsiteError(f"{name} is a binary file, or text with control characters. {remedy}")

@@ -1,4 +1,4 @@
-"""How large a user's file may be. docs/reference/file-formats.md states these figures."""
+"""Size limits on users' files. docs/reference/file-formats.md states these figures."""
 
 from pathlib import Path
 from typing import Any
@@ -65,7 +65,7 @@ def too_deep(place: str) -> EvalsiteError:
 
 
 def check_value(value: Any, place: str, depth: int = 0) -> None:
-    """A row, or anything else that may hold texts, lists and objects."""
+    """Refuse a row or value that has too long a text, or is nested too deeply."""
     if isinstance(value, str):
         if len(value) > CELL_CHARACTERS:
             raise too_long(place)
@@ -77,7 +77,7 @@ def check_value(value: Any, place: str, depth: int = 0) -> None:
 
 
 class SizeCounter:
-    """Counts a table as it is read, to refuse it before it has filled the memory."""
+    """Counts a table's rows and cells as it is read, to refuse it before it fills the memory."""
 
     def __init__(self) -> None:
         self._rows = self._blank_rows = self._cells = 0

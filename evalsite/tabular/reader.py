@@ -1,4 +1,4 @@
-"""From a path to rows. A file's content decides how it is read, ahead of its name."""
+"""Reading a table or a text file from a path. Its content decides the format, ahead of its name."""
 
 import gzip
 import io
@@ -79,7 +79,7 @@ def read_table(
 def table_of(
     objects: Sequence[Mapping[str, Any]], columns: Mapping[str, Sequence[str]], name: str
 ) -> Rows:
-    """Rows that were written in evalsite.toml, as if they were a file's."""
+    """Read rows written inline in evalsite.toml as if they came from a JSON file."""
     wanted = WantedColumns(columns, {})
     return wanted.apply(read_json(json.dumps(objects, default=str), name, wanted))
 
@@ -99,7 +99,7 @@ def _check_is_text(content: bytes, name: str) -> None:
 
 
 def _without_fence(text: str) -> str:
-    """A table that was copied from a chat page, without its Markdown code fence."""
+    """Strip the Markdown code fence from a table that was copied from a chat page."""
     fenced = _FENCED.fullmatch(text)
     return fenced[1] + fenced[2] if fenced else text
 

@@ -1,28 +1,32 @@
+"""The types in which a table is returned: its rows, how it was read, and damaged cells."""
+
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 
 class TableRow(NamedTuple):
+    """One row's cells by column name, and its place in the file."""
+
     place: str  # for messages: "questions/sums.csv, line 7"
     cells: dict[str, Any]
 
 
 @dataclass
 class TableReading:
-    """How a file was understood."""
+    """How a file was read: its format, encoding, separator, sheet, header and columns."""
 
     name: str = ""
     format: str = ""
     encoding: str | None = None
-    # What parts the cells, which hints at how numbers are written. None if the format has types.
+    # The CSV separator, which hints at the decimal mark. None if the format has typed cells.
     separator: str | None = None
     sheet: str | None = None
     header: str | None = None  # "line 3", or "none"
-    columns: dict[str, str] = field(default_factory=dict)  # the file's name for each of the rows'
+    columns: dict[str, str] = field(default_factory=dict)  # each column's name in the file
 
 
 class Rows(list[TableRow]):
-    """A file's rows."""
+    """A file's rows, with a record of how the file was read."""
 
     def __init__(self, reading: TableReading) -> None:
         super().__init__()
@@ -30,7 +34,10 @@ class Rows(list[TableRow]):
 
 
 class DamagedCell(str):
-    """What a cell shows when its value is lost. It is refused only in a column that is used."""
+    """The displayed text of a cell whose real value is lost, such as 3/4 turned into a date.
+
+    It is an error only in a column that is used.
+    """
 
     problem: str  # follows the column's name, and ends with the remedy
 

@@ -1,4 +1,4 @@
-"""JSON as cells hold it: numbers stay text, and every text can be stored."""
+"""Normalising cell values: numbers become text, and all text can be encoded as UTF-8."""
 
 import json
 import math
@@ -9,7 +9,7 @@ from evalsite.util.text import encodable
 
 
 def json_in_cell(text: str) -> Any:
-    """What a cell of a CSV file or a workbook holds as JSON. Otherwise `ValueError`."""
+    """Parse a cell's text as JSON, keeping numbers as text. Raises `ValueError` if it is not."""
     try:
         value = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
         return without_surrogates(value)
@@ -18,7 +18,10 @@ def json_in_cell(text: str) -> Any:
 
 
 def without_surrogates(value: Any) -> Any:
-    """Half an emoji, as a cut-off reply may end with, can be neither stored nor printed."""
+    """Replace lone surrogates in a JSON value's texts, which cannot be stored or printed.
+
+    A truncated reply may end in one, as half an emoji.
+    """
     if isinstance(value, dict):
         return {encodable(key): without_surrogates(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -27,7 +30,10 @@ def without_surrogates(value: Any) -> Any:
 
 
 def as_typed(number: float | Decimal) -> str | None:
-    """42 for 42.0, and no exponent. NaN is how pandas leaves a cell blank."""
+    """Format a number as a person would type it: 42 for 42.0, and no exponent.
+
+    NaN gives None, since that is how pandas leaves a cell blank.
+    """
     if not math.isfinite(number):
         return None if math.isnan(number) else str(number)
     text = f"{Decimal(str(number)):zf}"

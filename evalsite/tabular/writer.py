@@ -26,6 +26,7 @@ def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str
 
 
 def json_text(value: object, indent: int | None = None) -> str:
+    """Serialise a value as strict JSON that is safe on one line of a JSON Lines file."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
     # JSON allows these raw, but many readers of JSON Lines take them for line ends.
     for separator in "\x85\u2028\u2029":
@@ -34,7 +35,7 @@ def json_text(value: object, indent: int | None = None) -> str:
 
 
 def save_table(file: Path, columns: Columns, rows: Iterable[Mapping[str, object]]) -> None:
-    """In the format that its suffix names, and without holding all rows at once."""
+    """Stream rows into a Parquet, CSV or JSON Lines file, as its suffix says."""
     if file.suffix == ".parquet":
         _save_parquet(file, columns, rows)
     elif file.suffix == ".csv":

@@ -1,4 +1,7 @@
-"""The options of a multiple-choice question, and which of them its answer names."""
+"""Reading a multiple-choice question's options and right answer from a row.
+
+A row lists its options, or gives one right answer and several wrong ones, as GPQA's do.
+"""
 
 import re
 from collections.abc import Sequence
@@ -36,6 +39,7 @@ _HOW_TO_GIVE_OPTIONS = 'Use the columns A, B, C..., or `options` with a list lik
 
 
 def choice_keys(rows: Sequence[TableRow], first_index: int | None) -> KeyReader:
+    """Make the reader of a row's options and answer, which may be a letter, index or text."""
     columns = option_columns(rows)
     answers = written_answers(rows)
     all_letters = all(map(_LETTER.fullmatch, set(answers)))
@@ -58,7 +62,7 @@ def choice_keys(rows: Sequence[TableRow], first_index: int | None) -> KeyReader:
 
 
 def option_columns(rows: Sequence[TableRow]) -> list[str]:
-    """The columns of options A, B, C... or 1, 2, 3... One that is skipped has an empty name."""
+    """The names of the option columns A, B, C... or 1, 2, 3..., with "" for a skipped one."""
     names = sorted(set().union(*(cells for _, cells in rows)), key=len, reverse=True)
     matches = [match for name in names if (match := OPTION_COLUMN.fullmatch(name))]
     by_letter = {m["letter"].upper(): m[0] for m in matches if m["letter"]}
@@ -130,7 +134,7 @@ def _parse_labelled_lines(text: str) -> list[str] | None:
 
 
 def _without_labels(options: Sequence[str]) -> tuple[str, ...]:
-    """Drop "A. ", "B. " and so on where every option has its own: the prompt adds them."""
+    """Strip "A. ", "B. " and so on if every option has its label, since the prompt adds them."""
     texts = []
     for letter, option in zip(LETTERS, options, strict=False):
         labelled = _LABELLED.fullmatch(option)
@@ -191,7 +195,7 @@ def _letter(answer: str, options: Sequence[str], all_letters: bool) -> str:
 
 
 def _letters_of_text(answer: str, options: Sequence[str]) -> list[str]:
-    """The options that the answer spells out: exactly, else loosely, else as "B. text"."""
+    """The letters of the options whose text is the answer: exactly, loosely, or after a label."""
     lettered = list(zip(LETTERS, options, strict=False))
     labelled = _LABELLED.fullmatch(answer)
     return (
@@ -212,7 +216,7 @@ DISTRACTOR_COLUMN = re.compile(
 
 
 def distractor_columns(rows: Rows) -> list[str]:
-    """The columns of wrong answers, in a table that has no options besides."""
+    """The columns of wrong answers, or none if the table also has option columns."""
     columns = [name for name in rows.reading.columns if DISTRACTOR_COLUMN.fullmatch(name)]
     if columns and ("options" in rows.reading.columns or sum(map(bool, option_columns(rows))) > 1):
         return []
@@ -220,7 +224,7 @@ def distractor_columns(rows: Rows) -> list[str]:
 
 
 def place_gives_key_away(rows: Rows) -> bool:
-    """Whether the right option has a column of its own, under any name that `columns` gives it."""
+    """Whether the right option is always in the same column, so options must be shuffled."""
     source = {ours: plain_name(written) for ours, written in rows.reading.columns.items()}
     options = [source[column] for column in option_columns(rows) if column in source]
     return (
@@ -231,7 +235,7 @@ def place_gives_key_away(rows: Rows) -> bool:
 
 
 def distractor_keys(columns: Sequence[str]) -> KeyReader:
-    """The right answer becomes option A, until the options are shuffled."""
+    """Make the reader of rows with wrong-answer columns. Until shuffled, the right one is A."""
 
     def read_key(cells: Cells) -> AnswerKey:
         right = required_text(cells, "answer")

@@ -1,4 +1,4 @@
-"""The tests and reference solutions of `code` questions."""
+"""Reading a `code` question's tests and reference solution from a row."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,10 @@ _CHECKS_SOMETHING = re.compile(r"assert|raise|@Test|\bfail\(", re.IGNORECASE)
 
 
 def code_keys(rows: Sequence[TableRow]) -> KeyReader:
-    """Beside a column `tests`, the answer is a solution. Without one, the answer is the tests."""
+    """Make the reader of a row's tests and reference solution.
+
+    With a column `tests`, the answer is the solution. Without one, the answer is the tests.
+    """
     has_tests = any("tests" in row.cells for row in rows)
 
     def read(cells: Mapping[str, Any]) -> AnswerKey:

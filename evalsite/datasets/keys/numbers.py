@@ -1,4 +1,4 @@
-"""Answers that are one number, written with a decimal point or a decimal comma."""
+"""Reading numeric answer keys, written with a decimal point or a decimal comma."""
 
 import re
 from decimal import Decimal
@@ -34,6 +34,7 @@ _WITH_MARK = {
 
 def number_keys(rows: Rows) -> KeyReader:
     # For each decimal mark, the first answer that can be read with no other.
+    """Make the reader of a row's number. The whole file decides which decimal mark it uses."""
     evidence: dict[str, str] = {}
     for answer in map(_result, written_answers(rows)):
         if plain := _PLAIN.fullmatch(answer):
@@ -59,12 +60,12 @@ def number_keys(rows: Rows) -> KeyReader:
 
 
 def _result(answer: str) -> str:
-    """GSM8K, and the sets that copy its form, end a worked solution with `#### 18`."""
+    """The final number of a GSM8K-style solution that ends in `#### 18`, else the whole answer."""
     return answer.rpartition("\n####")[2].strip()
 
 
 def _readings(answer: str, rows: Rows) -> dict[str, str]:
-    """The answer with a decimal point and no grouping, under each decimal mark that fits it."""
+    """The answer as a plain decimal, for each decimal mark ("." or ",") under which it is valid."""
     parts = _PARTS.fullmatch(answer.translate(_TO_ASCII))
     if parts is None:
         return {}

@@ -14,7 +14,7 @@ class Block:
 
 
 def fenced_blocks(reply: str) -> list[Block]:
-    """The blocks that hold anything, in order. One left open ends with the reply."""
+    """A reply's non-empty code blocks, in order. An unclosed one ends with the reply."""
     blocks = []
     lines = iter(reply.replace("\r\n", "\n").split("\n"))
     for line in lines:
@@ -46,7 +46,7 @@ def fenced_blocks(reply: str) -> list[Block]:
 
 
 def _opens(line: str, opening: re.Match[str]) -> bool:
-    """Within a sentence, marks may as well be inline code, or only be talked about."""
+    """Whether a fence opens a block. Within a sentence it may be inline code, or a mere mention."""
     before = line[: opening.start()]
     if not before.strip():
         return True

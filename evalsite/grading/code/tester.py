@@ -1,4 +1,4 @@
-"""Testing programs: one at a time on each core, each distinct one once, references first."""
+"""Scheduling code tests: one for each core, each distinct program once, with references cached."""
 
 import asyncio
 import json
@@ -18,7 +18,7 @@ from evalsite.util.cache import cache_folder
 from evalsite.util.cores import usable_cores
 from evalsite.util.files import write_whole
 
-CODE_VERSION = 2  # of all that decides a verdict
+CODE_VERSION = 2  # raise it with any change that can alter a verdict
 SHORTEST_LIMIT = 10.0
 TIMES_THE_REFERENCE = 10
 REFERENCE_LIMIT = 120.0
@@ -28,22 +28,26 @@ _cores: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKe
 
 
 class Tester:
+    """Runs programs against their tests with one toolchain, and each distinct program only once."""
+
     def __init__(self, toolchain: Toolchain) -> None:
         self.toolchain = toolchain
         self._trials: dict[str, asyncio.Task[Trial]] = {}
 
     def check_ready(self) -> None:
+        """Raise `HarnessError` if the sandbox or the toolchain is unusable on this machine."""
         if isinstance(self._environment, HarnessError):
             raise HarnessError(str(self._environment))
 
     async def test(self, code: str, problem: Problem, reference: Trial | None) -> Trial:
+        """Test a model's code. The trial of the `reference` solution sets the time limit."""
         limit = max(SHORTEST_LIMIT, TIMES_THE_REFERENCE * reference.seconds if reference else 0)
         if reference and reference.shares_objects:
             problem = replace(problem, shares_objects=True)
         return await self._once(self._key(code, problem), lambda: self._run(code, problem, limit))
 
     async def test_reference(self, code: str, problem: Problem) -> Trial:
-        """Its trial is kept for as long as the environment stays the same."""
+        """Test a reference solution. The result is cached on disk for this environment."""
         key = self._key(code, problem)
         return await self._once(f"reference {key}", lambda: self._run_reference(key, code, problem))
 
@@ -94,4 +98,5 @@ class Tester:
 
 
 def fingerprint_files(folder: Path) -> str:
+    """Hash of the names and contents of all files in a folder."""
     return digest({path: sha256(content) for path, content in read_fixtures(folder).items()})

@@ -1,4 +1,4 @@
-"""What it takes to test code in one language."""
+"""The interface for testing code in one language, and the problems and results that it handles."""
 
 import re
 from abc import ABC, abstractmethod
@@ -30,6 +30,8 @@ REPORTED_FAILURES: tuple[Ending, ...] = (
 
 @dataclass(frozen=True)
 class Problem:
+    """A programming problem: its tests, and what a toolchain must know to run them."""
+
     tests: str
     # The name that the tests may know the solution by, such as a Python module's.
     name: str = "solution"
@@ -49,22 +51,24 @@ class Problem:
 
 @dataclass(frozen=True)
 class Trial:
+    """The result of running one program against its tests."""
+
     ending: Ending
     output: str  # trimmed for a transcript; it holds no path of this machine
     seconds: float
-    shares_objects: bool = False  # of a reference, as in `Problem`
+    shares_objects: bool = False  # the reference passed only in the process of its tests
 
 
 class Toolchain(ABC):
-    """Making one is cheap, and touches neither disk nor network."""
+    """Extracts and tests code in one language. Creating one touches neither disk nor network."""
 
     @abstractmethod
     def declared(self) -> dict[str, Any]:
-        """The versions that belong to the protocol. They are the same on every machine."""
+        """The versions that belong to the protocol, which are the same on every machine."""
 
     @abstractmethod
     def installed(self) -> dict[str, Any]:
-        """What is really here. `HarnessError` says what is missing and how to get it."""
+        """The versions installed on this machine. Raises `HarnessError` if one is missing."""
 
     def prepare(self) -> None:
         """Build what `installed` lacks, or raise `EvalsiteError` if the user must install it."""
@@ -76,7 +80,7 @@ class Toolchain(ABC):
 
     @abstractmethod
     def extract(self, reply: str, problem: Problem) -> str | None:
-        """The code in a reply."""
+        """The program in a reply, or None if it has no code."""
 
     def runs_apart(self, problem: Problem) -> bool:
         """Whether the tests run in another process than the code."""
@@ -84,7 +88,7 @@ class Toolchain(ABC):
 
     @abstractmethod
     async def run(self, code: str, problem: Problem, seconds: float) -> Trial:
-        """Test the code within a time limit. What is not the code's fault is a `HarnessError`."""
+        """Test the code within `seconds`. A failure that is not its fault is a `HarnessError`."""
 
     async def close(self) -> None:
         """End whatever `run` has kept running."""
@@ -104,7 +108,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")
 
 
 def trimmed(output: str) -> str:
-    """The start and the end of a long output, without long lines or control characters."""
+    """Shorten test output to its start and end, without long lines or control characters."""
     lines = printable(encodable(_COLOUR.sub("", output))).strip("\n").split("\n")
     text = "\n".join(_shortened(line.rstrip()) for line in lines).rstrip()
     if len(text) <= _HEAD + _TAIL:

@@ -1,4 +1,4 @@
-"""Finding the one answer in a reply. docs/explanation/extraction.md has the rules."""
+"""Extracting the final answer from a reply. docs/explanation/extraction.md has the rules."""
 
 from evalsite.grading.extraction.cleaning import clean
 from evalsite.grading.extraction.numerals import read_number

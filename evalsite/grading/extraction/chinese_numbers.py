@@ -30,7 +30,10 @@ _DECIMALS = pattern(rf"[点點][{_DIGITS}]{{1,20}}(?![十{_DIGITS}刻])")
 
 
 def read_numerals(text: str, start: int) -> tuple[Fraction, int] | None:
-    """The number at `start` and where it ends; None for one such as 三四 ("three or four")."""
+    """Parse the Chinese number at `start` into its value and end position.
+
+    None for a vague one such as 三四 ("three or four").
+    """
     terms: list[Fraction] = []
     end, last_unit = start, 0
     for _ in range(24):

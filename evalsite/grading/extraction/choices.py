@@ -1,4 +1,4 @@
-"""Which option a reply chooses."""
+"""Extracting the option that a multiple-choice reply chooses."""
 
 import re
 from collections.abc import Sequence
@@ -47,6 +47,7 @@ _LEADS_TO_ANSWER = pattern(r"(?i)(?:not|either|both|neither)\b|不是")
 
 
 def find_choice(text: str, option_texts: Sequence[str]) -> Extraction[str]:
+    """The letter that a cleaned reply chooses, and the rule that found it."""
     options = Options(option_texts)
     text = text.strip()
     stated = stated_answer(text, lambda statement: _stated(statement, options))
@@ -95,7 +96,7 @@ def _answers_in_parts(line: str, after: str, options: Options, *, is_direct: boo
 
 
 def _leading(line: str, options: Options, rule: str) -> Extraction[str] | None:
-    """The choice of a line that starts with a letter or is an option's text."""
+    """The option chosen by a line that starts with a letter or is an option's text."""
     if (lone := _LONE_LETTER.fullmatch(line)) and lone[1].upper() in options:
         return Extraction(lone[1].upper(), rule)
     whole = plain_text(line)
@@ -124,7 +125,7 @@ def _leading(line: str, options: Options, rule: str) -> Extraction[str] | None:
 def _after_letter(
     line: str, first: LetterMention, options: Options, rule: str
 ) -> Extraction[str] | None:
-    """The leading letter, unless the rest of the line takes it back or adds a rival."""
+    """The letter that starts a line, unless the rest of the line retracts it or adds another."""
     rest = line[first.end :]
     described = _AFTER_LETTER.sub("", rest)
     others = options.spelling(described)
@@ -163,7 +164,7 @@ def _named_in(sentence: str, options: Options, rule: str) -> Extraction[str] | N
 
 
 def _bare_line(line: str, options: Options, rule: str) -> Extraction[str] | None:
-    """The choice of a line that holds nothing but a letter, an option's text or both."""
+    """The option chosen by a line that holds only a letter, an option's text or both."""
     plain = without_filler(plain_text(line))
     found = mentions(plain)
     if found and found[0].start == 0:
@@ -216,7 +217,7 @@ def _goes_through_options(lines: list[str], opening: Extraction[str], options: O
 
 
 def _closing(ending: str, options: Options) -> Extraction[str] | None:
-    """A last line that is just an option, or a last sentence that endorses one."""
+    """The option that a reply's last line consists of, or that its last sentence endorses."""
     *earlier, last = [line for line in ending.split("\n") if line.strip()]
     if earlier and (finding := _bare_line(last, options, "conclusion")):
         before = _letter_starting(earlier[-1])
@@ -257,12 +258,16 @@ _NAMED = pattern(
 
 
 def _choice_in_prose(text: str, options: Options) -> Extraction[str] | None:
+    """The option that a reply names in the middle of its prose, with no answer marker."""
     finding = _with_its_text(text, options) or _named(text, options) or _bracketed(text, options)
     return None if finding and is_refusal(text) else finding
 
 
 def _with_its_text(text: str, options: Options) -> Extraction[str] | None:
-    """The letter of "the conductor is B. copper". One that is asserted goes before the others."""
+    """The option named by letter and text, as in "the conductor is B. copper".
+
+    One that is asserted beats those that are only mentioned.
+    """
     asserted, others, is_open = [], [], False
     for found in islice(_LABELLED.finditer(text), _MOST_LETTERS):
         rest = _after_text(found, options)
@@ -284,7 +289,7 @@ def _with_its_text(text: str, options: Options) -> Extraction[str] | None:
 
 
 def _after_text(label: re.Match[str], options: Options) -> str | None:
-    """What follows the option's own text, if that follows its letter."""
+    """The text after a letter and its option's own words. None if those words do not follow."""
     if label[1] not in options:
         return None
     following = label.string[label.end() : label.end() + REACH]
@@ -293,7 +298,7 @@ def _after_text(label: re.Match[str], options: Options) -> str | None:
 
 
 def _named(text: str, options: Options) -> Extraction[str] | None:
-    """The letter of "which is option D" or "the false statement is D"."""
+    """The option named in a phrase such as "which is option D" or "the false statement is D"."""
     ends = text if len(text) <= 2 * REACH else f"{text[:REACH]}\n{text[-REACH:]}"
     letters = [
         found[1]

@@ -1,4 +1,4 @@
-"""One spelling for text that looks the same to a reader."""
+"""Normalising Unicode, Markdown, LaTeX and HTML to the plain text that a reader sees."""
 
 import re
 
@@ -63,9 +63,8 @@ _TAG = pattern(
 )
 # A dollar sign before a digit closes nothing: "$5 or $6" are two prices.
 _DOLLARS = pattern(r"\$\$|(?<!\\)\$((?:[^$\\\n]|\\.)++)\$(?!\d)")
-_PLACEHOLDER_BRACKETS = pattern(
-    r"\A\s*<([^<>\s][^<>]*)>\s*\Z"
-)  # from a prompt's "Answer: <number>"
+# Copied from a prompt's "Answer: <number>".
+_PLACEHOLDER_BRACKETS = pattern(r"\A\s*<([^<>\s][^<>]*)>\s*\Z")
 _DECIMAL_COMMA = pattern(r"(?<=\d)\{,\}(?=\d\d?\b(?!\{,))")
 _COMMAND = pattern(r"\\([A-Za-z]+|.)")
 _SHOWN_AS = {
@@ -91,7 +90,10 @@ _PLAIN_NUMBER = pattern(r"-?[\d.,]+")
 
 
 def flatten(text: str) -> str:
-    r"""`$2\frac{1}{2}\text{ kg}$` becomes `2 1/2 kg`."""
+    r"""Turn a short piece of LaTeX or HTML into plain text.
+
+    `$2\frac{1}{2}\text{ kg}$` becomes `2 1/2 kg`.
+    """
     if not _MARKUP.search(text):
         return text
     text = _DOLLARS.sub(r"\1", _PLACEHOLDER_BRACKETS.sub(r"\1", _TAG.sub("", text)))

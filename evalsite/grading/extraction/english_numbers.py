@@ -28,7 +28,7 @@ _AND_A_PART = pattern(
 
 
 def read_words(text: str, start: int) -> tuple[Fraction, int]:
-    """The number whose `FIRST_WORD` is at `start`, and where it ends."""
+    """Parse the English number that starts at `start` into its value and end position."""
     if text[start : start + 4].lower() == "half":
         return Fraction(1, 2), start + 4
     whole, end = _whole_number(text, start)
@@ -42,7 +42,7 @@ def read_words(text: str, start: int) -> tuple[Fraction, int]:
 
 
 def added_part(text: str, position: int) -> tuple[Fraction, int] | None:
-    """The "and a half" of "2 and a half"."""
+    """Parse the "and a half" of "2 and a half" into its value and end, if it is there."""
     if part := _AND_A_PART.match(text, position):
         return Fraction(_SMALL.get(part[1].lower(), 1), _DENOMINATORS[part[2].lower()]), part.end()
     return None

@@ -1,4 +1,4 @@
-"""Where a model that has answered goes on to a question of its own, as base models do."""
+"""Cutting off the questions that a model invents after its answer, as base models do."""
 
 import re
 from itertools import islice
@@ -96,7 +96,7 @@ _FIRST_OPTIONS = pattern(r"\(?A[.)、] ?([^\n]+)\n+\(?B[.)、] ?([^\n]+)")
 
 
 def without_further_questions(reply: str, asked: str) -> str:
-    """The reply up to the first question that follows its answer to `asked`."""
+    """Cut a reply at the first new question after its answer to the question `asked`."""
     text = f"\n{reply}"
     # A reply may first repeat the question, even after the solved examples of the prompt.
     begins, is_on_topic = 0, True
@@ -131,7 +131,10 @@ def _opens_question(start: re.Match[str]) -> bool:
 
 
 def _ends_answer(before: str, start: re.Match[str], known: float) -> bool:
-    """Whether an answer stands before a question, of whose words a share is `known`."""
+    """Whether the text `before` a new question already holds an answer.
+
+    `known` is the share of the new question's words that the asked one has too.
+    """
     text = clean(before).strip()
     if _LOOKS_AGAIN.search(text[-120:]) or (start.lastgroup == "options" and known == 1):
         return False
@@ -146,7 +149,7 @@ def _ends_answer(before: str, start: re.Match[str], known: float) -> bool:
 
 
 def _goes_on_from(working: str, start: re.Match[str]) -> bool:
-    """Whether a question's solution starts from the working's last number, and so is a step."""
+    """Whether a new question is only a step, as its solution uses the working's last number."""
     stem, _, solution = start.string[start.end() : start.end() + REACH].strip().partition("\n")
     last = _VALUE.findall(working[-REACH:])[-1:]
     used = _VALUE.findall(_START.split(solution, maxsplit=1)[0])
@@ -166,7 +169,7 @@ def _states_answer(text: str) -> bool:
 
 
 def _share_known(question: str, asked: str) -> float:
-    """The share of the words of a question, or else of its options, that the one asked has too."""
+    """The share of a question's words, or of its options' words, that `asked` contains too."""
     known = _words(asked)
     options = _FIRST_OPTIONS.search(question)
     stem = "" if options and options.start() == 0 else question.strip().partition("\n")[0]

@@ -1,4 +1,4 @@
-r"""Where a reply says that it gives its answer: `Answer:`, `答案是`, `\boxed{}` and the like."""
+r"""Finding the markers that announce a reply's answer, like `Answer:`, `答案是` or `\boxed{}`."""
 
 import re
 from collections import deque
@@ -19,6 +19,8 @@ _MOST_MARKERS = 20
 
 
 class Extraction(NamedTuple, Generic[T]):
+    """An answer extracted from a reply, or None, with the name of the rule that decided."""
+
     answer: T | None
     rule: str  # how the answer was found, or why there is none
 
@@ -28,7 +30,7 @@ SEVERAL: Extraction[Any] = Extraction(None, "several_answers")
 
 
 class Statement(NamedTuple):
-    """What follows one marker."""
+    """The text that follows one answer marker, such as "Answer:"."""
 
     text: str
     # A label or a box announces an answer. A phrase may be mere prose: "this answer is based on".
@@ -99,7 +101,7 @@ _GIVES_UP = pattern(
 def stated_answer(
     text: str, read: Callable[[Statement], Extraction[T] | None], display: Display = flatten
 ) -> Extraction[T] | None:
-    """The finding of the last marker at which `read` has one."""
+    """The answer at the reply's last marker from which `read` can extract one."""
     for statement in statements(text, display):
         if finding := read(statement):
             return finding
@@ -111,7 +113,7 @@ def stated_answer(
 
 
 def statements(text: str, display: Display = flatten) -> Iterator[Statement]:
-    """What follows each marker, the last one first. What would be the answer if... comes last."""
+    """Yield the text after each answer marker, from last to first, and hypothetical ones last."""
     conditional: list[Statement] = []
     for marker in _markers_backwards(text):
         if _is_aside(marker):
@@ -134,7 +136,7 @@ def _markers_backwards(text: str) -> Iterator[re.Match[str]]:
 
 
 def _is_aside(marker: re.Match[str]) -> bool:
-    """Whether the marker only supposes an answer, or is a line that happens to end in the word."""
+    """Whether a marker is hypothetical ("if the answer is"), or just ends a line of prose."""
     start = marker.start()
     before = marker.string[max(start - 40, 0) : start]
     if marker[0].rstrip().lower() in ("answer", "答案") and marker["label"]:
@@ -150,7 +152,7 @@ def _is_conditional(marker: re.Match[str], following: str) -> bool:
 
 
 def _lines_after(following: str, marker: Marker, display: Display) -> Iterator[Statement]:
-    """The rest of the marker's line, and the next line if that one only leads up to it."""
+    """Yield the rest of a marker's line, and the next line if the first only introduces it."""
     if closing := _CLOSING_TAG.search(following):
         following = following[: closing.start()]
     is_introduced = False
@@ -178,7 +180,7 @@ def _lines_after(following: str, marker: Marker, display: Display) -> Iterator[S
 
 
 def _before_introduction(line: str) -> str:
-    """The "18" of "18. Here is why:", and nothing of "as follows:"."""
+    """The answer in a line that ends in a colon, such as the 18 of "18. Here is why:", if any."""
     if _STARTS_WITH_LETTER.match(line) or _ONE_VALUE.fullmatch(line):
         return line
     if _INTRODUCES.match(line):
@@ -202,7 +204,7 @@ def _boxed(before: str, following: str, display: Display) -> Statement:
 
 
 def _braced(text: str) -> tuple[str, str]:
-    """Split at the brace that closes one already open. If none does, nothing is inside."""
+    """Split text at the brace that closes an open one. Both parts are empty if none does."""
     depth = 1
     for brace in _BRACE.finditer(text):
         depth += 1 if brace[0] == "{" else -1

@@ -1,4 +1,4 @@
-"""Which of the numbers in a reply is its answer."""
+"""Choosing which of the numbers in a reply is its answer."""
 
 import re
 from itertools import pairwise
@@ -79,6 +79,7 @@ _SCALE_ASKED = pattern(
 
 
 def find_number(text: str) -> Extraction[Numeral]:
+    """The number that a cleaned reply gives as its answer, and the rule that found it."""
     if whole_number := plain_digits(text.strip()):
         return Extraction(whole_number, "last_number")
     finding = stated_answer(text, stated_number) or _unmarked(text)
@@ -88,7 +89,7 @@ def find_number(text: str) -> Extraction[Numeral]:
 
 
 def scale_asked(question: str) -> int | None:
-    """10,000 for a question that asks 多少万, where the key is 5 and a reply may say 5万."""
+    """The scale in which a question asks for its answer, such as 10,000 for 多少万, if any."""
     asked = _SCALE_ASKED.search(question)
     if not asked:
         return None
@@ -96,6 +97,7 @@ def scale_asked(question: str) -> int | None:
 
 
 def stated_number(statement: Statement) -> Extraction[Numeral] | None:
+    """The number that follows one answer marker, or None if the marker gives none."""
     text = statement.text
     if whole_number := plain_digits(text):
         return Extraction(whole_number, statement.marker)
@@ -130,7 +132,7 @@ def _only_answer(text: str, found: list[Numeral], rule: str) -> Extraction[Numer
 
 
 def _most_prominent(text: str, values: list[Numeral], leader: Numeral | None) -> list[Numeral]:
-    """Of several numbers in one sentence, those that its grammar offers as the result."""
+    """Narrow a sentence's numbers to those that its grammar presents as the result."""
     first, *others = values
     if first is leader and (
         _CLAUSE_END.search(text, first.end, others[0].start)
@@ -143,7 +145,7 @@ def _most_prominent(text: str, values: list[Numeral], leader: Numeral | None) ->
 
 
 def _unmarked(text: str) -> Extraction[Numeral]:
-    """The last number, unless its sentence shows that it is not offered as the one answer."""
+    """The last number of a reply with no answer marker, if its sentence offers it as the answer."""
     text = text.rstrip()
     ending = text[-REACH:]
     if len(text) > REACH:  # never start inside a number
@@ -184,7 +186,7 @@ def _offered(text: str) -> list[Numeral]:
 
 
 def _is_figure_of_speech(text: str, numeral: Numeral) -> bool:
-    """The "one" of "no one knows", or the 一 of 这是一个难题."""
+    """Whether a "one" is no number, as in "no one knows" or 这是一个难题."""
     if not _PRONOUN_ONE.fullmatch(text, numeral.start, numeral.end):
         return False
     is_placed = numeral.start == 0 or _follows(_GIVES_RESULT, text, numeral) or HEDGE.search(text)
@@ -193,7 +195,7 @@ def _is_figure_of_speech(text: str, numeral: Numeral) -> bool:
 
 
 def _preferring_plain(text: str, found: list[Numeral]) -> list[Numeral]:
-    """Digits go before words, the sentence before its brackets, and values before bounds."""
+    """Filter numbers, preferring digits to words, text to brackets, and values to bounds."""
     found = [numeral for numeral in found if not numeral.is_in_words] or found
     found = [
         numeral
@@ -208,7 +210,7 @@ def _follows(words: re.Pattern[str], text: str, numeral: Numeral) -> bool:
 
 
 def _is_operand(text: str, numeral: Numeral) -> bool:
-    """Whether it is only a part of an expression, which "5 or more" is as much as "x > 5"."""
+    """Whether a number is only part of an expression or a bound, as in "x > 5" or "5 or more"."""
     return (
         _follows(_OPERATOR_BEFORE, text, numeral)
         or _OPERATOR_AFTER.match(text, numeral.end) is not None

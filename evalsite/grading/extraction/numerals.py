@@ -14,7 +14,9 @@ _Read = tuple[Fraction, int]  # a value, and where its text ends
 
 
 class Numeral(NamedTuple):
-    written: Fraction | None  # 35 for 35%; None if it has no value, as 1/0 and 1.2.3 have not
+    """A number found in a text, with its exact value and position."""
+
+    written: Fraction | None  # 35 for 35%; None for a malformed one, such as 1/0 or 1.2.3
     start: int
     end: int
     is_percent: bool = False
@@ -71,17 +73,21 @@ def read_number(text: str) -> Fraction | None:
 
 
 def with_commas_apart(text: str) -> str:
-    """`100，200` is two numbers, which `clean` would join. `45，000` and `1，250` are one each."""
+    """Add a space after a Chinese comma between two numbers, which `clean` would join.
+
+    `100，200` is two numbers, while `45，000` and `1，250` are one each.
+    """
     return _CHINESE_COMMA.sub("， ", text) if "，" in text else text
 
 
 def plain_digits(text: str) -> Numeral | None:
-    """A short cut for the commonest answer and key."""
+    """Parse a text of only ASCII digits, else None. This is the fast path for most answers."""
     is_plain = text.isascii() and text.isdigit() and len(text) <= _MOST_DIGITS
     return Numeral(Fraction(int(text)), 0, len(text)) if is_plain else None
 
 
 def sole_numeral(text: str) -> Numeral | None:
+    """Parse a text that is exactly one number, in any notation. Otherwise None."""
     if whole_number := plain_digits(text):
         return whole_number
     if len(text) > 4 * _MOST_DIGITS:
@@ -112,7 +118,7 @@ def numerals(text: str) -> Iterator[Numeral]:
 
 
 def canonical(value: Fraction) -> str:
-    """A decimal where one is exact, else a fraction in lowest terms."""
+    """Format a value as a decimal if that is exact, else as a fraction in lowest terms."""
     if value.denominator == 1:
         return str(value.numerator)
     places = value.denominator.bit_length()
@@ -129,7 +135,7 @@ def _end_of_run(text: str, position: int) -> int:
 
 
 def _magnitude(text: str, start: int, *, in_english: bool) -> _Read | None:
-    """An unsigned number, with any fraction that is part of it."""
+    """Parse the unsigned number at `start`, with any fraction that is part of it."""
     read = english_numbers.read_words(text, start) if in_english else _simple(text, start)
     if read is None:
         return None
@@ -157,7 +163,7 @@ def _divided(top: Fraction, bottom: _Read | None) -> _Read | None:
 
 
 def _chinese_fraction(text: str, start: int) -> _Read | None:
-    """三分之二 names the denominator first."""
+    """Parse a Chinese fraction such as 三分之二, which names the denominator first."""
     bottom = _simple(text, start)
     over = _OVER.match(text, bottom[1]) if bottom else None
     top = _simple(text, over.end()) if over else None
@@ -165,7 +171,7 @@ def _chinese_fraction(text: str, start: int) -> _Read | None:
 
 
 def _simple(text: str, start: int) -> _Read | None:
-    """Digits or Chinese numerals, with no fraction."""
+    """Parse the digits or Chinese numerals at `start`, without any fraction."""
     if text[start : start + 1].isascii():
         read = _decimal(text, start)
         if not (read and _CHINESE_UNIT.match(text, read[1])) or "," in text[start : read[1]]:

@@ -1,4 +1,4 @@
-"""The options of a question, by their letters and by their texts."""
+"""A question's options, and the places where a reply names one by its letter or its text."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -19,10 +19,13 @@ def plain_text(text: str) -> str:
 
 
 class Options:
+    """The options of a multiple-choice question, to look up by letter or by text."""
+
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts = dict(zip(ascii_uppercase, texts, strict=False))
 
     def chosen(self, letters: Iterable[str], rule: str) -> Extraction[str] | None:
+        """The one option that these letters name: None without any, `SEVERAL` if they differ."""
         letter, *others = [*letters] or [""]
         if not letter:
             return None
@@ -38,7 +41,7 @@ class Options:
         return letter == other or (bool(text) and text == self._texts.get(other, "").strip())
 
     def spelling(self, text: str) -> list[str]:
-        """The letters of the options whose whole text this is."""
+        """The letters of the options whose whole text equals `text`."""
         wanted = comparable(text)
         letters = [letter for letter, own in self._comparable.items() if own and own == wanted]
         if len(letters) < 2:
@@ -46,11 +49,12 @@ class Options:
         return [each for each in letters if self.shown(each) == text.strip(" .。")] or letters
 
     def after_own_text(self, letter: str, text: str) -> str | None:
-        """The rest of a text that starts with this option's."""
+        """The rest of `text` after this option's own words, or None if it starts otherwise."""
         own = self.shown(letter)
         return text[len(own) :] if own and text.lower().startswith(own.lower()) else None
 
     def meaning(self, answer: bool) -> list[str]:
+        """The letters of the options that mean yes, or that mean no if `answer` is false."""
         return [letter for letter, meant in self.yes_or_no.items() if meant is answer]
 
     def shown(self, letter: str) -> str:
@@ -70,6 +74,8 @@ class Options:
 
 
 class LetterMention(NamedTuple):
+    """One place where a text names an option's letter, and what it says of that option."""
+
     letter: str  # in upper case
     start: int
     end: int

@@ -1,4 +1,4 @@
-"""Regular expressions that cost nothing until they are used."""
+"""Regular expressions that are compiled on first use, to keep imports fast."""
 
 import re
 from typing import cast
@@ -15,5 +15,5 @@ class _CompiledOnUse:
 
 
 def pattern(source: str) -> re.Pattern[str]:
-    r"""Word characters are ASCII only, so that `\b` also holds between `选` and `B`."""
+    r"""A lazily compiled regex in ASCII mode, so that `\b` also holds between `选` and `B`."""
     return cast("re.Pattern[str]", _CompiledOnUse(source))

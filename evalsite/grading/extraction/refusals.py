@@ -1,4 +1,4 @@
-"""Phrases with which models decline. A change here raises `rules.RULES_VERSION`."""
+"""Detecting refusals by their phrases. Any change here must raise `rules.RULES_VERSION`."""
 
 from evalsite.grading.extraction.cleaning import clean
 from evalsite.grading.extraction.patterns import pattern
@@ -47,5 +47,5 @@ _PHRASE = pattern("|".join(_ENGLISH + _CHINESE))
 
 
 def is_refusal(text: str) -> bool:
-    """Whether the text declines to answer. Ask only of a reply in which no answer was found."""
+    """Whether a text declines to answer. Use it only on a reply in which no answer was found."""
     return _PHRASE.search(" ".join(clean(text).lower().split())) is not None

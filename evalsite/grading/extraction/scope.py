@@ -1,4 +1,4 @@
-"""The part of a reply that answers the question that was asked."""
+"""Narrowing a reply to the part that answers the question, such as a JSON reply's `answer`."""
 
 import re
 from typing import NamedTuple
@@ -10,10 +10,10 @@ from evalsite.grading.extraction.patterns import pattern
 
 
 def answering_part(reply: str, question: str = "") -> str:
-    """What to search for the answer. Give it the reply before any cleaning.
+    """The part of a raw, uncleaned reply in which to search for the answer.
 
-    Questions that the model goes on to invent are left out. A JSON reply becomes `Answer: ` and
-    its `answer` field, so that no other field is read.
+    Questions that the model goes on to invent are left out. A JSON reply becomes `Answer: ` and its
+    `answer` field, so that no other field is read.
     """
     reply = without_further_questions(reply, question)
     field = _answer_field(reply)
@@ -51,7 +51,11 @@ class _JsonAnswer(NamedTuple):
 
 
 def _answer_field(reply: str) -> _JsonAnswer | None:
-    """The last of the outermost `answer` fields, since a step of the working may have its own."""
+    """Find a JSON reply's last outermost `answer` field. Nested ones may belong to steps.
+
+    A JSON parser would refuse the raw line breaks and stray quotes that models write into strings,
+    and misread LaTeX commands as escapes.
+    """
     counted = reply.find("{")
     if counted < 0:
         return None

@@ -1,4 +1,4 @@
-"""A short answer in words, and when two such answers are the same."""
+"""Extracting a short text answer, and normalising it for exact match."""
 
 from evalsite.grading.extraction.cleaning import flatten
 from evalsite.grading.extraction.markers import NO_ANSWER, REACH, SEVERAL, Extraction, statements
@@ -21,13 +21,13 @@ _APPRAISAL = pattern(
 
 
 def comparable(text: str) -> str:
-    """The text less case, spacing, markup and the punctuation around it."""
+    """Normalise text for comparison: no case, spacing, markup or surrounding punctuation."""
     bare = _trimmed(flatten(text) if len(text) <= REACH else text) or text
     return _SPACE.sub("", " ".join(bare.casefold().split()))
 
 
 def find_short_text(text: str, wanted: str) -> Extraction[str]:
-    """The stated answer. `wanted`, the comparable key, only tells where it ends."""
+    """Extract a reply's short answer. `wanted`, the normalised key, only tells where it ends."""
     if comparable(text) == wanted:
         return Extraction(_trimmed(text) or text.strip(), "whole_reply")
     for statement in statements(text):

@@ -1,4 +1,4 @@
-"""Quantities such as "5 hours 12 minutes", in the unit that a question asks for."""
+"""Units of measurement, and converting "5 hours 12 minutes" to the unit that is asked for."""
 
 import re
 from fractions import Fraction
@@ -9,6 +9,8 @@ from evalsite.grading.extraction.patterns import pattern
 
 
 class _UnitPair(NamedTuple):
+    """A unit and its subdivision, such as hours and minutes."""
+
     larger: str  # patterns for their names
     smaller: str
     ratio: int
@@ -69,6 +71,7 @@ def _converted(quantity: re.Match[str], asked: str) -> str:
     return quantity[0]
 
 
+# Each unit's name in lower case, with its quantity and size. The maths and factual rules use it.
 UNITS = {
     name: (quantity, Fraction(size))
     for quantity, sizes in {

@@ -28,6 +28,7 @@ _SENTENCE_END = pattern(
 
 
 def without_filler(text: str) -> str:
+    """Strip leading words and signs that do not change an answer, such as "therefore"."""
     filler = _FILLER.match(text)
     return text[filler.end() :] if filler else text
 
@@ -38,7 +39,7 @@ def is_denied(text: str, position: int) -> bool:
 
 
 def first_claim(text: str) -> str:
-    """The first sentence, less any explanation that it goes on to give."""
+    """A text's first sentence, without any explanation that it goes on to give."""
     if end := _SENTENCE_END.search(text):
         text = text[: end.start()]
     explanation = _EXPLANATION.search(text, 1)

@@ -1,4 +1,4 @@
-"""Whether a reply says yes or no."""
+"""Extracting a reply's yes or no, in English or Chinese."""
 
 from evalsite.grading.extraction.cleaning import flatten
 from evalsite.grading.extraction.markers import (
@@ -33,7 +33,7 @@ _CONCLUDES = pattern(r"(?i)(?:\b(?:is|be|say|so)|[,:]) +[\"'“]?(?=(?:yes|no)\W
 
 
 def read_yes_no(text: str) -> bool | None:
-    """The meaning of a text that is just one word for yes or no, such as an answer key."""
+    """True or False for a text that is just one word for yes or no, otherwise None."""
     word = _WORD.fullmatch(text.strip(" \n.。!\"')]】"))
     return word["no"] is None if word else None
 
@@ -43,6 +43,7 @@ def find_yes_no(text: str) -> Extraction[bool]:
 
 
 def opening_word(text: str, rule: str) -> Extraction[bool] | None:
+    """The yes or no with which a text starts, or `SEVERAL` if it goes on to offer both."""
     text = first_claim(without_filler(text))
     word = _WORD.match(text)
     if not word:
@@ -66,7 +67,7 @@ def _stated(statement: Statement) -> Extraction[bool] | None:
 
 
 def _conclusion(sentence: str, rule: str) -> Extraction[bool] | None:
-    """A sentence that ends in the word, as "So I would say no" does."""
+    """The yes or no that ends a sentence such as "So I would say no"."""
     cue = _CONCLUDES.search(sentence)
     if not cue:
         return None

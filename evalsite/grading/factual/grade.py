@@ -1,4 +1,4 @@
-"""Short factual answers are correct, incorrect or not attempted: by a judge, or else by rules."""
+"""The factual judge's prompt, SimpleQA's metrics, and grading one reply by judge or by rules."""
 
 from typing import Any
 
@@ -76,6 +76,7 @@ METRICS: list[Metric] = [
 
 
 def grader(template: JudgeTemplate | None) -> dict[str, Any]:
+    """The parts of factual grading that can change a grade. No `template` means the rules."""
     if template:
         return {
             "template": template.text,
@@ -91,6 +92,7 @@ def grader(template: JudgeTemplate | None) -> dict[str, Any]:
 async def grade_fact(
     question: Question, reply: str, judge: Judge | None, template: JudgeTemplate
 ) -> Grade:
+    """Label a reply correct, incorrect or not attempted: by `judge`, or by rules without one."""
     if judge is None:
         from evalsite.grading.factual.rules import match_fact
 

@@ -1,4 +1,4 @@
-"""Reading a judge's grade of a factual answer. What is in doubt, or only quoted, is not a grade."""
+"""Reading a judge's grade of a factual answer. An ambiguous or merely quoted one is no grade."""
 
 import re
 from collections.abc import Iterator
@@ -43,11 +43,13 @@ _IN_QUOTES = re.compile(
     r"(?s)```.*?```|(?m:^ *>[^\n]*)|[\"“「][^\"“”「」]*+[\"”」]|(?<!\w)['`][^'`\n]*+['`](?!\w)"
 )
 _CLOSING_TAG = re.compile(r"</\w+>")
-_QUOTATION = "(passage)."  # stands for one that has been taken out, and ends its sentence
+_QUOTATION = "(passage)."  # replaces a removed quotation, and ends its sentence
 _LEAD_LENGTH = 200
 
 
 class _StatedGrade(NamedTuple):
+    """One place in a text that states a grade, such as "Grade: CORRECT"."""
+
     grade: str | None  # None if it is unclear
     text: str
     is_labelled: bool
@@ -55,7 +57,7 @@ class _StatedGrade(NamedTuple):
 
 
 class GradeReader:
-    """Reads the grade of one reply, which may itself hold a grade for the judge to quote."""
+    """Reads a judge's grade of one reply, which may itself contain a grade for it to quote."""
 
     def __init__(self, reply: str, reference: str = "") -> None:
         self._reply = clean(reply).strip()
@@ -72,7 +74,11 @@ class GradeReader:
         )
 
     def read(self, judge_text: str, mark: str | None = None) -> str | None:
-        """`correct`, `incorrect` or `not_attempted`, if the judge itself states exactly one."""
+        """The one grade that the judge itself states, or None.
+
+        It is `correct`, `incorrect` or `not_attempted`. A line that holds `mark` is surely the
+        judge's own.
+        """
         if mark and (marked := _marked(judge_text, mark)):
             return marked
         text = self._without_quotations(judge_text)
@@ -110,7 +116,7 @@ class GradeReader:
         return text
 
     def _is_echo(self, statement: _StatedGrade) -> bool:
-        """Whether the reply has the same words."""
+        """Whether the graded reply states this grade in the same words."""
         is_imitated = statement.grade in self._imitated
         return (
             is_imitated
@@ -132,7 +138,7 @@ class GradeReader:
         )
 
     def _is_meant(self, echo: _StatedGrade, text: str) -> bool:
-        """Whether a grade that the reply also gives follows from the judge's own words."""
+        """Whether the judge's own words support a grade that the graded reply also states."""
         words = " ".join(_lines(text)).replace(echo.text, "").strip()
         if DECLINES.search(words):
             return False
@@ -173,7 +179,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _statements(lines: list[str]) -> Iterator[_StatedGrade]:
-    """What follows each label of a grade, and each line that is no more than a grade."""
+    """Find the grades in these lines: after a label such as "Grade:", or alone on a line."""
     for previous, line in zip(["", *lines], lines, strict=False):
         labels = list(_GRADE_LABEL.finditer(line))
         ends = [*(label.start() for label in labels[1:]), len(line)]
@@ -199,6 +205,7 @@ def _read_grade(statement: str) -> str | None:
 
 
 def _shouted(text: str) -> list[str]:
+    """The grades that a text names in capitals."""
     return [_canonical(name) for name in _SHOUTED.findall(text)]
 
 

@@ -1,4 +1,4 @@
-"""Comparing two formulas with math-verify. Only a worker imports this, since it may never end."""
+"""Comparing two formulas with math-verify. Only a worker imports this: sympy may never return."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ from evalsite.grading.math import notation
 from evalsite.grading.rules import within_tolerance
 
 _DIGITS = 200  # to which two irrational values must agree
-# Its removal of units would make 2ab into 2.
+# math-verify's removal of units would make 2ab into 2.
 _TIDYING = math_normalization.NormalizationConfig(
     basic_latex=True, units=False, malformed_operators=True, nits=True, boxed="all"
 )
@@ -39,6 +39,7 @@ _RESPELLINGS = [
 
 
 def compare(key: str, answer: str | None) -> str:
+    """Compare two LaTeX formulas, with the verdicts that `pool.compare` lists."""
     verdict = _compare(key, answer)
     # The parser reads 2e-1 as twice Euler's number less one, and only 2E-1 as a fifth.
     if verdict != "same" and answer and _EXPONENT.search(f"{key} {answer}"):
@@ -89,7 +90,7 @@ def _parsed(latex: str, keeps_case: bool) -> Any:
 
 
 def _same_value(key: Any, answer: Any, *_precision: int) -> bool:
-    """Whether two members are equal in value. If not, math-verify still tries to simplify them."""
+    """Whether two sympy values are numerically equal. If not, math-verify tries to simplify."""
     if isinstance(key, sympy.MatrixBase | sympy.MatrixExpr):
         key, answer = key.doit(), answer.doit()
         return key.shape == answer.shape and all(map(_same_value, key.flat(), answer.flat()))
@@ -128,7 +129,7 @@ def _fraction(number: Any) -> Fraction:
     return Fraction(str(number))
 
 
-# Its own rounds to six places and drops what is below 1e-15, so that all tiny values are equal.
+# math-verify's own check rounds to six places, and takes all values below 1e-15 for equal.
 grader.sympy_numeric_eq = _same_value
 # In floating point, 10^30 + 0.5 would simplify to 10^30.
 _simplifies_alike = grader.sympy_symbolic_eq

@@ -1,4 +1,4 @@
-"""Which expression a reply gives as its answer."""
+"""Extracting the mathematical expression that a reply gives as its answer."""
 
 from evalsite.grading.extraction import answering_part
 from evalsite.grading.extraction.cleaning import flatten
@@ -24,7 +24,7 @@ _PLACEHOLDER = pattern(r"\A<([^<>,]+)>\Z")
 
 
 def find_expression(reply: str, key: MathKey, question: str = "") -> Extraction[str]:
-    """The answer in LaTeX. The key only tells what is asked for: a number, a list, a unit."""
+    """Extract a reply's answer as LaTeX. `key` only tells its shape: a number, list or unit."""
     text = notation.cleaned(answering_part(reply, question)).strip()
     if stated := stated_answer(text, lambda each: _stated(each, key), notation.undecorated):
         return stated
@@ -43,7 +43,7 @@ def _stated(statement: Statement, key: MathKey) -> Extraction[str] | None:
 
 
 def _expression(line: str, key: MathKey, rule: str) -> Extraction[str] | None:
-    """None if the line is prose, or empty."""
+    """The expression in one line, or None if the line is prose or empty."""
     claim = _claim(line)
     if _DENIAL.search(claim):
         return None
@@ -62,7 +62,7 @@ def _expression(line: str, key: MathKey, rule: str) -> Extraction[str] | None:
 
 
 def _claim(line: str) -> str:
-    """The first sentence, less a rounded value that only restates it."""
+    """A line's first sentence, without a rounded value that only restates it."""
     line = _PLACEHOLDER.sub(r"\1", without_filler(line))
     line = line[: len(first_claim(line.replace("!", "_")))]  # a factorial ends no sentence
     line = line.lstrip("} ").rstrip(" .,;\"'”")
@@ -72,7 +72,7 @@ def _claim(line: str) -> str:
 
 
 def _member(text: str, key: MathKey) -> str:
-    """One value in LaTeX, and in the key's unit."""
+    """One value of the answer as LaTeX, converted to the key's unit."""
     text = without_filler(_INTRODUCTION.sub("", notation.unrounded(text)))
     value, unit = units.split_unit(text, is_number=bool(key.number))
     latex = notation.as_latex(value)

@@ -1,4 +1,4 @@
-"""Grading a mathematical expression. docs/explanation/maths.md has the rules."""
+"""Grading one mathematical answer, and checking that answer keys can be graded."""
 
 import asyncio
 import re
@@ -33,6 +33,7 @@ _PROSE = "is a formula among words. Keep only the formula"
 
 
 def versions() -> dict[str, Any]:
+    """The versions and limits that can change a grade, for the grader's hash."""
     from importlib.metadata import version
 
     return {
@@ -43,7 +44,10 @@ def versions() -> dict[str, Any]:
 
 
 async def faulty_keys(questions: Sequence[Question]) -> dict[str, str]:
-    """Why a key cannot be graded, and the remedy, by question id. `pool.close` must follow."""
+    """Find the answer keys that cannot be graded, and give cause and remedy by question id.
+
+    The caller must end the workers with `pool.close`.
+    """
     keys = {question.id: MathKey.read(question.reference, question.text) for question in questions}
     # Keys that differ only in numbers, signs and variables are read alike, so one stands for all.
     shapes = {
@@ -67,7 +71,10 @@ async def faulty_keys(questions: Sequence[Question]) -> dict[str, str]:
 
 
 async def grade_expression(reply: str, reference: str, question: str = "") -> Grade:
-    """Whoever calls this ends the workers with `pool.close`."""
+    """Grade a reply as right if its expression equals the key `reference`.
+
+    The caller must end the workers with `pool.close`.
+    """
     key = MathKey.read(reference, question)
     if key.kind != "formula":
         return _grade_text(reply, key, question)
@@ -78,7 +85,7 @@ async def grade_expression(reply: str, reference: str, question: str = "") -> Gr
     if verdict is None:
         wanted = key.latex if "matrix" in answer else notation.as_tuple(key.latex)
         verdict = await pool.compare(wanted, answer)
-    if verdict == "bad_key":  # not screened, as in an import: an error here would never go away
+    if verdict == "bad_key":  # an import's keys are unchecked, and an error would be permanent
         verdict = "same" if answer.replace(" ", "") == key.latex.replace(" ", "") else "different"
     if verdict not in ("same", "different"):
         return Grade(0, "unparsed", extracted=answer, rule=verdict)
@@ -97,7 +104,7 @@ def _grade_text(reply: str, key: MathKey, question: str) -> Grade:
 
 
 def _evident(key: MathKey, answer: str, question: str) -> str | None:
-    """The verdict, where it takes no algebra."""
+    """`same` or `different` if answer and key can be compared without algebra, otherwise None."""
     if key.number and (number := notation.plain_number(answer)):
         given, wanted = notation.spelled(number), notation.spelled(key.number)
         is_same = rules.grade_number(f"Answer: {given}", wanted, question).score == 1

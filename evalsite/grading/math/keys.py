@@ -1,4 +1,4 @@
-"""What an answer key asks for: a number, a formula, or a text such as a word, a time or a date."""
+"""Classifying a maths answer key as a number, formula, text, time of day or date."""
 
 import re
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ _SENTENCE = pattern(
 
 @dataclass(frozen=True)
 class MathKey:
+    """A maths answer key, normalised to LaTeX and classified."""
+
     latex: str
     # Prose is a formula among words, which no reply would word alike.
     kind: Literal["formula", "text", "moment", "prose"]
@@ -28,7 +30,7 @@ class MathKey:
 
     @classmethod
     def read(cls, reference: str, question: str = "") -> Self:
-        """The question only tells whether 4:30 is a time or a ratio."""
+        """Parse an answer key. `question` only tells whether 4:30 is a time or a ratio."""
         written = notation.undecorated(notation.cleaned(reference)).removesuffix(".")
         text = notation.unwrapped(written)
         if is_moment(text, question):
@@ -82,6 +84,7 @@ _DIGIT = pattern(r"\d")
 
 
 def is_moment(key: str, question: str) -> bool:
+    """Whether a key is a time of day or a date."""
     if time := _TIME.fullmatch(key):
         is_asked = _ASKS_TIME.search(question) and not _ASKS_RATIO.search(question)
         is_product = key.isalnum() and not time["before"]  # 5am
@@ -95,7 +98,10 @@ def is_moment(key: str, question: str) -> bool:
 
 
 def is_same_moment(key: str, answer: str) -> bool:
-    """An answer may leave out a.m. or p.m., as it may a unit, and may add a year or a weekday."""
+    """Whether an answer names the key's time or date.
+
+    It may leave out a.m. or p.m., and may add a year or a weekday.
+    """
     if wanted := _TIME.fullmatch(key):
         given = _TIME.search(answer)
         if not given or not _stands_alone(answer[: given.start()], answer[given.end() :]):
@@ -114,7 +120,7 @@ def _stands_alone(before: str, after: str) -> bool:
 
 
 def _clock(time: re.Match[str]) -> tuple[tuple[int, int, int], bool | None]:
-    """What a twelve-hour clock shows, and whether that is after noon, if the text says so."""
+    """A time on a twelve-hour clock, and whether it is after noon (None if that is not said)."""
     hour, half = int(time["hour"]), (time["before"] or time["after"] or "").lower()
     shown = hour % 12, int(time["minute"] or 0), int(time["second"] or 0)
     if half:
@@ -123,7 +129,7 @@ def _clock(time: re.Match[str]) -> tuple[tuple[int, int, int], bool | None]:
 
 
 def _date(text: str) -> tuple[list[dict[str, int]], str, str]:
-    """The readings of the first date, and the text before and after it."""
+    """The possible meanings of the text's first date, and the text before and after it."""
     # Not at the top: their patterns take a while to compile, and few keys are dates.
     from evalsite.grading.factual.rules import dates, languages, words
 

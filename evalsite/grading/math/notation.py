@@ -1,4 +1,4 @@
-"""One LaTeX spelling for an expression, whether it came as LaTeX, Unicode or plain text."""
+"""Normalising an expression written in LaTeX, Unicode or plain text to one LaTeX spelling."""
 
 import re
 
@@ -55,13 +55,13 @@ _COLUMN = pattern(r"\\begin\{[pb]matrix\}([^&]*)\\end\{[pb]matrix\}")
 
 
 def cleaned(text: str) -> str:
-    """`cleaning.clean`, but x**2 is a power and a displayed formula is one line."""
+    """Clean text like `clean`, but read x**2 as a power and a displayed formula as one line."""
     text = clean(_PYTHON_POWER.sub("^", text))
     return _DISPLAYED.sub(lambda formula: formula[0].replace("\n", " "), text)
 
 
 def undecorated(text: str) -> str:
-    """Without the signs that only switch to mathematics, size a bracket or leave a space."""
+    """Remove the LaTeX that only delimits maths, sizes a bracket or adds space."""
     text = _DECIMAL_COMMA.sub(".", _DIGIT_GROUP.sub("", text))
     text = _TEXT_SUBSCRIPT.sub(lambda found: f"_{{{found[2].replace(' ', '')}}}", text)
     text = _SPACING.sub(lambda found: found[1] or " ", _DECORATION.sub(r"\1", text))
@@ -88,7 +88,7 @@ def as_latex(text: str) -> str:
 
 
 def plain_number(text: str) -> Numeral | None:
-    """The number that this is, if it is no more than one. 2k is not: k is a variable here."""
+    """The number, if the text is exactly one. 2k is not, since k is a variable here."""
     if _TIMES_K.search(text):
         return None
     number = sole_numeral(_DEGREES.sub("", text))
@@ -96,7 +96,7 @@ def plain_number(text: str) -> Numeral | None:
 
 
 def has_decimals(latex: str) -> bool:
-    """Whether a number in it may have been rounded."""
+    """Whether a formula contains a decimal that may have been rounded."""
     return _DECIMAL.search(latex) is not None
 
 
@@ -106,7 +106,7 @@ def spelled(number: Numeral) -> str:
 
 
 def unrounded(text: str) -> str:
-    """Less a rounded value that only restates it. Of "x ≈ 3.46", the value is what stays."""
+    """Drop a trailing approximation of an exact value. Of "x ≈ 3.46", keep the 3.46."""
     rounded = _ROUNDED.search(text)
     if not rounded:
         return text
@@ -118,7 +118,7 @@ def unrounded(text: str) -> str:
 
 
 def listed(text: str) -> list[str]:
-    """The parts between commas that are in no bracket and group no thousands."""
+    """Split a list at commas and semicolons that are outside brackets and group no thousands."""
     if plain_number(text):
         return [text]
     parts, depth, start = [], 0, 0
@@ -131,7 +131,7 @@ def listed(text: str) -> list[str]:
 
 
 def as_tuple(latex: str) -> str:
-    """A column vector in one line, and anything else as it is."""
+    """Rewrite a column vector as a tuple, and leave anything else unchanged."""
     column = _COLUMN.fullmatch(latex)
     return "({})".format(column[1].replace("\\\\", ",")) if column else latex
 

@@ -1,4 +1,4 @@
-"""Worker processes for math-verify, since sympy can run for ever and a thread cannot be stopped.
+"""Running math-verify in worker processes, since sympy can run for ever.
 
 All benchmarks of a run share them. They start on first need, at most one for each core.
 """

@@ -1,4 +1,4 @@
-"""The unit after a value: parting the two, and converting the value to the key's unit."""
+"""Splitting the unit off a mathematical value, and converting the value to the key's unit."""
 
 from collections import Counter
 from fractions import Fraction
@@ -45,7 +45,11 @@ _FACTOR = pattern(r"(/|\bper\b)? *(square |sq\.? |cubic )?([^\W\d]+) *(?:\^\{?(-
 
 
 def split_unit(text: str, *, is_number: bool = False) -> tuple[str, str]:
-    """The value and its unit. Only where a number is due can the m of "5 m" be no variable."""
+    """Split text into a value and its unit.
+
+    A bare symbol, like the m of "5 m", is a unit only if `is_number` or after scientific notation.
+    Otherwise it is a variable.
+    """
     whole = text
     while (unit := _UNIT.search(text)) and not _CHANGES_VALUE.search(unit[0]):
         rest = _JOINT.sub("", text[: unit.start()])
@@ -62,7 +66,7 @@ def split_unit(text: str, *, is_number: bool = False) -> tuple[str, str]:
 
 
 def converted(latex: str, unit: str, wanted: str) -> str:
-    """The value in the unit `wanted`. It stays as it is unless both units measure one quantity."""
+    """Convert a LaTeX value from `unit` to `wanted`, if both measure the same quantity."""
     ours, theirs = _measure(unit), _measure(wanted)
     if not ours or not theirs or ours[0] != theirs[0] or ours[1] == theirs[1]:
         return latex
@@ -78,7 +82,7 @@ def _plain(text: str) -> str:
 
 
 def _measure(unit: str) -> tuple[dict[str, int], Fraction] | None:
-    """The power of each quantity in a unit such as km/h, and its size. None if it is unknown."""
+    """The dimensions and size of a unit such as km/h, or None if it is unknown."""
     powers, size = Counter[str](), Fraction(1)
     for per, shape, name, exponent in _FACTOR.findall(unit):
         singular = name.lower().removesuffix("s")

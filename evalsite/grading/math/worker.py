@@ -1,7 +1,7 @@
-"""The process in which math-verify runs. It is a script.
+"""The script that each math-verify worker process runs.
 
-It says "ready", then answers each line `[key, answer, seconds]` of JSON with one word. The kernel
-ends it when a comparison has used its CPU time, which no loop in C and no `except` can put off.
+It writes "ready", then answers each JSON line `[key, answer, seconds]` with a verdict. The kernel
+ends it when a comparison has used its CPU time, which no loop in C and no `except` can delay.
 """
 
 import faulthandler
@@ -40,7 +40,7 @@ def main() -> None:
 
 
 def prepare() -> None:
-    """sympy reads a string by `eval`. It may do so only for a lone number or name."""
+    """Restrict sympy's `eval`-based parser to a lone number or name, and silence warnings."""
     from sympy.parsing import sympy_parser  # type: ignore[import-untyped]
 
     evaluate = sympy_parser.parse_expr
@@ -56,6 +56,7 @@ def prepare() -> None:
 
 
 def _confine() -> None:
+    """Limit this process's memory, and make it exit when its parent does."""
     if sys.platform != "win32":
         import resource
 

@@ -1,4 +1,4 @@
-"""Separating a model's private reasoning from the reply that it shows."""
+"""Separating a model's reasoning, such as a <think> block, from its visible reply."""
 
 import re
 from dataclasses import replace
@@ -53,7 +53,7 @@ _BARE_ANALYSIS = re.compile(r"\s*analysis(?=(?:[A-Z][a-z'’]*|OK|\d+)[,.:]? (?!
 
 
 def reasoning_apart(reply: Reply) -> Reply:
-    """The reply with any reasoning in its text moved to where a server would have put it."""
+    """Move any reasoning in a reply's text into its `reasoning` field."""
     text, inline = split_reasoning(reply.text)
     if text == reply.text:
         return reply
@@ -62,7 +62,11 @@ def reasoning_apart(reply: Reply) -> Reply:
 
 
 def judges_reasoning_apart(reply: Reply, prompt: str) -> Reply:
-    """A judge that was shown a closing tag may quote it, so only a block that it opens counts."""
+    """Move the reasoning in a judge's reply to `prompt` into its `reasoning` field.
+
+    A judge whose prompt contains a closing tag may quote it, so then only a block that opens the
+    reply counts as reasoning.
+    """
     if not any(closing in prompt.lower() for closing in _BLOCKS.values()):
         return reasoning_apart(reply)
     opening = _TAG.match(text := reply.text.lstrip())
@@ -73,9 +77,9 @@ def judges_reasoning_apart(reply: Reply, prompt: str) -> Reply:
 
 
 def split_reasoning(text: str) -> tuple[str, str | None]:
-    """The visible reply, and the reasoning: None unless the model thought, or began to.
+    """Split a text into the visible reply and the reasoning, which is None if there is none.
 
-    An empty block that is closed is no reasoning. Models write one when told not to think.
+    A closed, empty block is no reasoning: models write one when told not to think.
     """
     if _TAG.match(text.lstrip()):  # a model that writes tags can only be quoting harmony
         return _split_blocks(text)
@@ -180,7 +184,7 @@ _REPORTED = pattern(
 
 
 def is_quoted(tag: re.Match[str]) -> bool:
-    """Whether the tag stands in quotes or a block quote, or as a word in a sentence."""
+    """Whether a reasoning tag is only mentioned: in quotes, a block quote or mid-sentence."""
     before, after = _around(tag)
     if before[-1:] == after[:1] and after[:1] in ("`", "'", '"'):
         return True
@@ -195,7 +199,7 @@ def is_quoted(tag: re.Match[str]) -> bool:
 
 
 def is_introduced(tag: re.Match[str]) -> bool:
-    """Whether words such as "the reply ends with" lead up to the tag. No reasoning ends so."""
+    """Whether words such as "the reply ends with" lead up to a tag, which is then a quotation."""
     before = _around(tag)[0]
     return bool(_INTRODUCES.search(before[-16:]) or _REPORTED.search(before[-200:]))
 

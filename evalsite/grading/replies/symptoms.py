@@ -1,4 +1,7 @@
-"""Signs in one reply that the server was broken. `board.health` weighs them over a result."""
+"""Signs in one reply that the server was broken, such as an error message or noise.
+
+The board's health check weighs them over all the replies of a result.
+"""
 
 import re
 import sys
@@ -14,7 +17,7 @@ NO_TEXT = "the server sent replies without any text"
 ONLY_REASONING = "the replies lie wholly in the reasoning field, as with a wrong reasoning parser"
 
 LONGEST_ERROR = 600
-LONGEST_NOTICE = 250  # of one that does not open like an error
+LONGEST_NOTICE = 250  # characters of a server's message that does not start like an error
 SAMPLE_LENGTH = 400
 
 
@@ -23,13 +26,18 @@ ONE, TWO, MANY, MOST = 1, 2, 10, sys.maxsize
 
 
 class Symptom(NamedTuple):
+    """One reply's sign of a broken server, and how many questions must show it to be believed."""
+
     cause: str
     questions_needed: int
     text: str = ""  # equal for replies that differ only in their ids
 
     @property
     def needs_company(self) -> bool:
-        """A model may write of errors, but not in the same words whatever it is asked."""
+        """Whether this error text counts only if several questions got the same one.
+
+        A model may write about errors, but not in the same words whatever it is asked.
+        """
         return self.cause == ERROR_TEXT and self.questions_needed > ONE
 
 
@@ -74,7 +82,7 @@ _AS_AN_ERROR = re.compile(
 _ERROR_PAGE = re.compile(r"<(?:title|h1)>[^<]{0,80}\b[45]\d\d\b", re.IGNORECASE)
 _OF_A_LANGUAGE = re.compile(r"\W{0,4}[A-Z]\w+(?:Error|Exception)\b")  # such as KeyError
 _ABOUT_ERRORS = re.compile(rf"error|exception|http|html|status code|{_OF_A_SERVER.pattern}")
-# With a digit, and either a letter or many characters: no answer's number.
+# A request id: a digit, with a letter or many more characters, unlike a numeric answer.
 _ID = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?:[\w-]{7,}|[\w-]*[a-z][\w-]*)", re.ASCII)
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _NO_TEXT = "\ufffd\x00-\x08\x0e-\x1f"
@@ -92,7 +100,10 @@ _OF_LANGUAGE = re.compile(
 
 
 def symptom_of(reply: Reply, question: str = "", reference: str = "") -> Symptom | None:
-    """`reply` has its reasoning apart. A question may ask for just what looks like a symptom."""
+    """The sign of a broken server in a reply whose reasoning has been split off, if any.
+
+    Text that `question` or its answer key `reference` calls for is no symptom.
+    """
     if reply.finish_reason in ("refused", "too_long"):
         return None
     text = reply.text.strip()
@@ -129,13 +140,16 @@ def _of_text(text: str) -> Symptom | None:
         return Symptom(ERROR_TEXT, needed, _ID.sub("", sample.lower()))
     if not _LETTER_OR_DIGIT.search(text) or _is_one_loop(text):
         return Symptom(NOISE, MANY, sample[:40])
-    # However it got there, a reply that ends in an answer is a model's.
+    # A reply that ends in an answer came from a model, however noisy its start.
     is_noise = _is_random(sample) and not _ANSWERS.search(text[-SAMPLE_LENGTH:].lower())
     return Symptom(NOISE, MOST) if is_noise else None
 
 
 def _as_error(text: str) -> int | None:
-    """How many questions must get this text for it to be a server's error, if it may be one."""
+    """How many questions must get this text before it counts as a server's error message.
+
+    None if it does not look like one.
+    """
     if text[0] == "<" and text[:14].lower().startswith(("<html", "<!doctype html")):
         return ONE if _ERROR_PAGE.search(text, 0, 2000) else MOST
     if len(text) > LONGEST_ERROR:
@@ -158,13 +172,13 @@ def _as_error(text: str) -> int | None:
 
 
 def _is_one_loop(text: str) -> bool:
-    """From start to end, unlike a model that gets stuck in its answer, or finds out of a loop."""
+    """Whether the whole text repeats one short piece. A model's own loop fills only a part."""
     period = text.find(text[:20], 1, 36)
     return len(text) >= 60 and period > 0 and text[period:] == text[:-period]
 
 
 def _is_random(sample: str) -> bool:
-    """Tokens of many scripts mixed, undecodable bytes, or letters that spell no language."""
+    """Whether text is noise: many scripts mixed, undecodable bytes, or too few vowels."""
     if _RARE.search(sample):
         is_undecodable = len(re.findall(f"[{_NO_TEXT}]", sample)) > len(sample) / 5
         return is_undecodable or sum(bool(each.search(sample)) for each in _SCRIPTS) >= 4

@@ -1,4 +1,4 @@
-"""Whether a reply shows thinking, and whether a limit may be raised to make room for it."""
+"""Detecting that a model thinks, and deciding whether its token limit may be raised for that."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,11 +6,12 @@ from typing import Any
 from evalsite.grading.replies.reasoning import split_reasoning
 from runners import Reply
 
-# Added to the limit. Makers of thinking models ask for about this much in evaluations.
+# Tokens added to `max_tokens` for thinking. Makers of reasoning models advise about this many.
 ROOM = 32_000
 
 
 def shows_thinking(reply: Reply) -> bool:
+    """Whether a reply has reasoning: in its own field, in its text, or hidden by the server."""
     if (reply.reasoning and not reply.reasoning.isspace()) or reply.reasoning_tokens:
         return True
     visible, inline = split_reasoning(reply.text)
@@ -21,19 +22,29 @@ def shows_thinking(reply: Reply) -> bool:
 
 
 def closes_an_unopened_block(reply: Reply) -> bool:
-    """The chat template opens it, so this model's cut-off replies hold no tag at all."""
+    """Whether a reply closes a reasoning block that the chat template opened.
+
+    Such a model's truncated replies contain no tag at all.
+    """
     return bool(split_reasoning(reply.text)[1]) and not reply.text.lstrip().startswith(tuple("<[◁"))
 
 
 def lacked_room(reply: Reply, room: int | None, *, template_opens_thinking: bool) -> bool:
-    """Whether it was cut off while thinking, with less than the whole room."""
+    """Whether a reply was truncated while thinking, with fewer than `ROOM` extra tokens.
+
+    `room` is the number of extra tokens that it had.
+    """
     if reply.finish_reason != "length" or (room or 0) >= ROOM:
         return False
     return bool(room) or template_opens_thinking or shows_thinking(reply)
 
 
 def may_get_room(identity: Mapping[str, Any], benchmark_settings: Mapping[str, Any]) -> bool:
-    """Not if someone chose the limit, `reasoning` gave room, or the replies come from a file."""
+    """Whether evalsite may raise a model's `max_tokens` to leave room for thinking.
+
+    It may not if the user set the limit, the `reasoning` setting already raised it, or the replies
+    come from a file.
+    """
     chosen = (each.get("sampling") or {} for each in (identity, benchmark_settings))
     if any("max_tokens" in sampling for sampling in chosen):
         return False
@@ -41,4 +52,5 @@ def may_get_room(identity: Mapping[str, Any], benchmark_settings: Mapping[str, A
 
 
 def is_greedy(sampling: Mapping[str, Any]) -> bool:
+    """Whether the sampling settings always pick the most likely token."""
     return sampling.get("temperature") == 0 or sampling.get("top_k") == 1

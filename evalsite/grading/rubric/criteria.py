@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Criterion:
-    name: str  # of its measure and its metric
-    titles: Mapping[str, str]  # by language: its key in a verdict
+    """One aspect on which a reply is rated, with its title and definition in each language."""
+
+    name: str  # also the name of its measure and its metric
+    titles: Mapping[str, str]  # by language; the judge uses them as dictionary keys
     definitions: Mapping[str, str]
 
     @classmethod
     def own(cls, name: str, definition: str) -> "Criterion":
-        """A user's, which reads the same in both languages."""
+        """A criterion that the user defines, with the same text in both languages."""
         return cls(name, {"en": name, "zh": name}, {"en": definition, "zh": definition})
 
 
@@ -68,6 +70,7 @@ CRITERIA = {criterion.name: criterion for criterion in _BUILT_IN}
 
 
 def numbered(criteria: Sequence[Criterion], language: str) -> str:
+    """The criteria as a numbered list for the judge's prompt."""
     colon = "：" if language == "zh" else ": "
     return "\n".join(
         f"{number}. {criterion.titles[language]}{colon}{criterion.definitions[language]}"

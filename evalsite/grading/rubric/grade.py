@@ -1,4 +1,4 @@
-"""A judge rates an open answer from 1 to 10, against a reference that stands for 8."""
+"""The rubric judge's prompts, and rating one reply with them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -92,6 +92,7 @@ _MARK_REQUESTS = {
 def grader(
     templates: Mapping[str, JudgeTemplate], criteria: Mapping[str, Sequence[Criterion]]
 ) -> dict[str, Any]:
+    """The parts of rubric grading that can change a rating, for the grader's hash."""
     return {
         "templates": {language: asdict(template) for language, template in templates.items()},
         "criteria": {kind: list(map(asdict, listed)) for kind, listed in criteria.items()},
@@ -109,6 +110,7 @@ async def rate_reply(
     category: str,
     criteria: Sequence[Criterion],
 ) -> Grade:
+    """Have the judge rate a reply from 1 to 10, overall and on each of the `criteria`."""
     dimensions = numbered(criteria, question.language)
     prompt = template.fill(question, reply, category=category, dimensions=dimensions)
     reader = RatingsReader(criteria, (reply, question.text, question.reference), template.text)

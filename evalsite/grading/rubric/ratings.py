@@ -1,4 +1,7 @@
-"""Reading a judge's ratings. What is in doubt, or may be a quotation, is not a rating."""
+"""Reading the dictionary of ratings that ends a judge's reply, however it is spelt.
+
+A dictionary that is ambiguous, or may be quoted from the graded reply, is not accepted.
+"""
 
 import re
 from collections import defaultdict
@@ -34,7 +37,7 @@ Claim = tuple[str, float | None]
 
 @dataclass(frozen=True)
 class Braces:
-    """What one pair of braces holds, without what inner pairs hold."""
+    """The text within one pair of braces, without that of nested pairs."""
 
     text: str
     start: int
@@ -47,16 +50,17 @@ def normalised(text: str) -> str:
 
 
 def letters(text: str) -> str:
-    """Only the letters and digits of a normalised text."""
+    """The letters and digits of a normalised text."""
     return _NOT_LETTER.sub("", text)
 
 
 def spellings(criterion: Criterion) -> set[str]:
+    """The normalised keys under which a judge may rate this criterion."""
     return {letters(normalised(key)) for key in (criterion.name, *criterion.titles.values())}
 
 
 def split_at_braces(text: str) -> tuple[list[Braces], str]:
-    """Every pair of braces in the order in which they close, and the text outside them all."""
+    """Split text into its pairs of braces, in closing order, and the text outside them all."""
     found: list[Braces] = []
     opened: list[tuple[int, list[str]]] = [(0, [])]
     position = 0
@@ -75,7 +79,7 @@ def split_at_braces(text: str) -> tuple[list[Braces], str]:
 
 
 class _RatingKeys:
-    """Reads the entries for the overall rating and for some criteria, in either language."""
+    """Parses the entries for the overall rating and the given criteria, in either language."""
 
     def __init__(self, criteria: Sequence[Criterion]) -> None:
         self._names = {
@@ -87,14 +91,14 @@ class _RatingKeys:
         self._claim = re.compile(rf"({keys})[^\w:]{{0,3}}:(?:[^\w,;]{{0,4}}({_NUMBER}))?")
 
     def claims(self, text: str) -> set[Claim]:
-        """Whatever looks like an entry, read generously."""
+        """Everything in the text that loosely looks like a rating, as (name, number) pairs."""
         return {
             (self._names[letters(key)], float(number) if number else None)
             for key, number in self._claim.findall(_squeezed(text))
         }
 
     def ratings(self, text: str) -> dict[str, float]:
-        """The keys that have exactly one value, which is plainly a rating on the scale."""
+        """The ratings by name, for keys that have exactly one value, from 1 to 10."""
         values = defaultdict(set)
         for key, value in _entries(_squeezed(_STRING_WITH_COLON.sub(": text", text))):
             if name := self._names.get(letters(key)):
@@ -104,7 +108,7 @@ class _RatingKeys:
 
 
 def _squeezed(text: str) -> str:
-    """Without quotes, and with spaces only where they keep two numbers apart."""
+    """The text without quotes, and with spaces only where they separate two numbers."""
     text = _COLON.sub(":", _DECORATION.sub(" ", text))
     return _LOOSE_SPACE.sub("", _SPACE.sub(lambda gap: "\n" if "\n" in gap[0] else " ", text))
 
@@ -146,12 +150,14 @@ _ATTRIBUTES = re.compile(
 
 @dataclass(frozen=True)
 class Ratings:
+    """A judge's overall rating of one reply, and its ratings by criterion."""
+
     overall: float
     ratings: dict[str, float]  # by criterion, where they are readable
 
 
 class RatingsReader:
-    """Reads the verdict on one reply.
+    """Reads a judge's ratings of one reply, ignoring any that the judge only quotes.
 
     `material` is what the judge was shown and may quote: the reply, question and reference.
     `template` is the rest of its prompt, whose example it may echo.
@@ -166,14 +172,14 @@ class RatingsReader:
         # Each claim of the material, beside the overall rating that it stands with.
         self._imitated: set[tuple[float | None, Claim]] = set()
         self._tails: set[str] = set()  # the last letters before each of its dictionaries
-        # How those begin that it leaves open: quoted, they would swallow the judge's own words.
+        # The starts of its unclosed dictionaries, which if quoted swallow the judge's own words.
         self._openings: set[str] = set()
         self._has_dictionary = False
         for text in map(normalised, material):
             self._note_imitations(text)
 
     def read(self, judge_text: str, mark: str | None = None) -> Ratings | None:
-        """The last dictionary that is the judge's own. One that holds `mark` is that for sure."""
+        """The ratings in the judge's last unquoted dictionary, or in the one tagged `mark`."""
         text = normalised(judge_text)
         found = self._dictionaries(text)
         if marked := [braces for braces in found if mark and mark in braces.text]:
@@ -183,14 +189,14 @@ class RatingsReader:
         return self._verdict(found[-1]) if found and self._is_chosen(text, found) else None
 
     def is_in_doubt(self, judge_text: str) -> bool:
-        """Whether a verdict is there, but may be a copy, or be about something else."""
+        """Whether the judge's text has ratings that may be quoted, or about something else."""
         text = normalised(judge_text)
         found = self._dictionaries(text)
         own = [braces for braces in found if not self._may_be_copied(braces)]
         return (not own or self._may_rate_another(text, own)) and any(map(self._verdict, found))
 
     def _may_rate_another(self, text: str, own: list[Braces]) -> bool:
-        """Whether the last one may rate the reference, or be what the reply begs for."""
+        """Whether the last dictionary may rate the reference, or repeat the reply's demand."""
         lead = _leads(text, own)[-1]
         overalls = {_only_overall(self._keys.claims(braces.text)) for braces in own}
         if len(overalls) > 1 and _NAMES_THE_REFERENCE.search(lead):
@@ -219,7 +225,7 @@ class RatingsReader:
         self._openings.update(letters(b.text)[:_OPENING_LENGTH] for b in found if b.end is None)
 
     def _may_be_copied(self, braces: Braces) -> bool:
-        """Whether it is the template's example, or says nothing that the material does not."""
+        """Whether a dictionary is the template's example, or repeats the material's ratings."""
         spelt = letters(braces.text)
         beginnings = (spelt[: length + 1] for length in range(_OPENING_LENGTH))
         if spelt in self._examples or not self._openings.isdisjoint(beginnings):
@@ -233,7 +239,7 @@ class RatingsReader:
         )
 
     def _is_chosen(self, text: str, found: list[Braces]) -> bool:
-        """Whether the material lists many verdicts, and the judge plainly closes with its own."""
+        """Whether the material lists many ratings, and the judge ends on its own choice."""
         last = found[-1]
         rivals = _overalls(claim for _, claim in self._imitated)
         if len(rivals) < _MANY_RIVALS or letters(last.text) in self._examples:
@@ -264,7 +270,7 @@ def _only_overall(claims: Iterable[Claim]) -> float | None:
 
 
 def _leads(text: str, found: Sequence[Braces]) -> list[str]:
-    """The words before each dictionary, back to the one before it."""
+    """The text before each dictionary, back to the previous one."""
     ends = [0, *(braces.end or braces.start for braces in found)]
     return [
         text[max(end, braces.start - _LEAD_LENGTH) : braces.start]
@@ -273,7 +279,10 @@ def _leads(text: str, found: Sequence[Braces]) -> list[str]:
 
 
 def _introduces_own_verdict(lead: str) -> bool:
-    """After a finished sentence or a phrase such as "My rating:", and no sign of a quotation."""
+    """Whether the text before a dictionary presents it as the judge's own.
+
+    It must end in a full sentence or a phrase such as "My rating:", with no sign of a quotation.
+    """
     sentence = _SENTENCE_END.split(lead[:-1])[-1]
     if lead.endswith(":"):
         return bool(_ANNOUNCES.search(sentence)) and not _ATTRIBUTES.search(sentence)

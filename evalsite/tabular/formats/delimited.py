@@ -1,4 +1,4 @@
-"""CSV and its relatives, with whatever separator, title and padding a spreadsheet gave them."""
+"""Reading CSV and TSV, with whatever separator, title lines and padding a spreadsheet gave them."""
 
 import csv
 import re
@@ -73,7 +73,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _records(text: str, header: _CsvHeader, name: str) -> Iterator[_CsvRecord]:
-    """The header and each record after it."""
+    """Yield the file's records from the header line on, checking the size limits."""
     line, separators = header.line + 1, 0
     written: list[str] = []
 
@@ -108,7 +108,7 @@ def _records(text: str, header: _CsvHeader, name: str) -> Iterator[_CsvRecord]:
 
 
 def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> _CsvHeader | None:
-    """The names for a file that starts with data, and the separator that best fits them."""
+    """A supplied header and the best-fitting separator, if the file starts with data."""
     fitting = []
     for separator in separators:
         records = list(map(named_part, csv.reader(lines, delimiter=separator)))
@@ -123,7 +123,11 @@ def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> 
 
 
 def _find_header(lines: list[str], separators: str, wanted: WantedColumns) -> _CsvHeader | None:
-    """The first with two wanted names; then the one with most, then that of the evenest table."""
+    """Find the header line and the separator.
+
+    The earliest line with two wanted names wins, then the one with most, then the one under which
+    the rows are most even.
+    """
 
     def merit(header: _CsvHeader) -> tuple[int, int, bool, float, int]:
         width, names = len(header.cells), wanted.count_in(header.cells)
@@ -146,7 +150,7 @@ def _header_under(separator: str, lines: list[str], wanted: WantedColumns) -> _C
     return None if line is None else _CsvHeader(separator, line, split[line])
 
 
-# Elsewhere, as in ids and options, two numbers side by side are usual.
+# The columns checked for split cells. In others, such as options, adjacent numbers are usual.
 GUARDED = ("question", "answer", "reply", "score")
 
 _BEFORE_GROUP = re.compile(r"(?<![0-9./a-z])[1-9][0-9]{0,2}\Z")
@@ -159,7 +163,7 @@ _SHOWN = 20
 
 @dataclass
 class _Boundary:
-    """What stands to the right of one column, in the rows where it is a cell of its own."""
+    """The kinds of value seen to the right of one column, and the rows that may be split there."""
 
     has_numbers: bool = False
     has_padded_numbers: bool = False
@@ -169,10 +173,14 @@ class _Boundary:
 
 
 class _SplitCells:
-    """Collects signs of a split from a file's records, and refuses the first that is borne out."""
+    """Detects rows in which an unquoted comma, as in 1,000, has split one cell in two.
+
+    Such a row has no cell too many if its writer left out the last column, so only the other rows
+    can tell it from two cells that are both meant.
+    """
 
     def __init__(self, columns: Sequence[int], width: int) -> None:
-        """`columns` are the positions of those in `GUARDED`, and `width` is the header's."""
+        """`columns` are the positions of the columns to check, and `width` is the header's."""
         self._boundaries = {column: _Boundary() for column in columns if column + 1 < width}
         self._width = width
         self._widths = Counter[int]()
@@ -196,6 +204,7 @@ class _SplitCells:
                 boundary.has_text = True
 
     def check(self) -> None:
+        """Raise `EvalsiteError` for the first row that the other rows show to be split."""
         for boundary in self._boundaries.values():
             for place, width, left, right in boundary.suspects:
                 if self._is_split(boundary, width, left, right):
@@ -224,7 +233,7 @@ class _SplitCells:
 
 
 def _could_join(left: str, right: str) -> bool:
-    """As 1,000 or 3,5 or "Paris, France" would."""
+    """Whether two adjacent cells could be one with a comma, as 1,000 or "Paris, France" is."""
     if right.startswith(" "):
         return not (left.startswith(" ") or right.isspace() or left.endswith(("?", ".")))
     if _GROUP.match(right):

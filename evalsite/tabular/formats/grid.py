@@ -1,4 +1,4 @@
-"""What CSV files and worksheets share: a header somewhere near the top, and records under it."""
+"""Code that CSV files and worksheets share: finding the header, and building the rows under it."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
@@ -14,11 +14,11 @@ NO_HEADER = "none"
 
 
 def header_line(top: Sequence[Sequence[str]], wanted: WantedColumns) -> int | None:
-    """Which of the first lines it is, from 0."""
+    """The index of the header among a table's first lines, or None if all are blank."""
     filled = [sum(1 for cell in cells if cell.strip()) for cells in top]
 
     def is_title(line: int) -> bool:
-        """One cell, or a line that a blank one parts from a wider table."""
+        """Whether a line is a title: one cell, or followed by a blank line and a wider table."""
         below = filled[line + 1 :]
         return filled[line] < 2 or (
             below[:1] == [0] and next(filter(None, below), 0) > filled[line]
@@ -34,14 +34,17 @@ def header_line(top: Sequence[Sequence[str]], wanted: WantedColumns) -> int | No
 
 
 def named_part(header: Sequence[str]) -> Sequence[str]:
-    """Without the padding to its right."""
+    """A header without its trailing blank cells."""
     return header[: max((n for n, cell in enumerate(header, 1) if cell.strip()), default=0)]
 
 
 def rows_under(
     header: Sequence[str], records: Iterable[tuple[str, list[Any]]], reading: TableReading
 ) -> Rows:
-    """Each record comes with its place, and has None for a blank cell."""
+    """Build the rows from a header and its records, which are (place, values) pairs.
+
+    A blank cell is None. Blank rows and repeated headers are skipped.
+    """
     written = named_part(header)
     place = "`header`" if reading.header == NO_HEADER else reading.header
     names = plain_names(written, f"{reading.name}, {place}")

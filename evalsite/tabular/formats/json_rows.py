@@ -1,4 +1,4 @@
-"""JSON Lines, a JSON array of objects, and objects that were printed over several lines."""
+"""Reading JSON Lines, a JSON array of objects, or objects printed over several lines."""
 
 import json
 import re
@@ -36,14 +36,14 @@ def read_json(text: str, name: str, wanted: WantedColumns) -> Rows:
 
 
 def _check_value_count(text: str, name: str) -> None:
-    """Ahead of decoding, which would build a single row of any size."""
+    """Refuse a file with too many values before decoding, which would build them all."""
     if sum(map(text.count, ",[{")) > limits.CELLS:  # those inside texts are no values
         beyond = islice(_UP_TO_A_VALUE.finditer(text), limits.CELLS + 1, None)
         limits.check_count(limits.CELLS + bool(next(beyond, None)), limits.CELLS, "cells", name)
 
 
 def _as_strict_json(text: str) -> str:
-    """Without the comment lines and trailing commas of a typed file. Lines keep their numbers."""
+    """Remove comment lines and trailing commas from JSON text, keeping its line numbers."""
     text = _COMMENT_LINE.sub("\n", "\n" + text)[1:]
     if _TRAILING_COMMA.search(text):
         return _STRING_OR_TRAILING_COMMA.sub(lambda found: found[1] or " ", text)
@@ -51,7 +51,7 @@ def _as_strict_json(text: str) -> str:
 
 
 def _objects(text: str, name: str) -> Iterator[TableRow]:
-    """Each object of the file. They are decoded one by one, so that each knows its line."""
+    """Yield each object of the file, decoded one by one so that each knows its line."""
     decoder = json.JSONDecoder(
         parse_int=str,
         parse_float=str,
@@ -120,7 +120,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _unwrap(only: TableRow, name: str, wanted: WantedColumns) -> list[TableRow]:
-    """The rows of a file like {"title": ..., "questions": [rows]}."""
+    """The rows inside a lone wrapper like {"title": ..., "questions": [rows]}, else that object."""
     wanted_outside = wanted.count_in(only.cells)
     for key, value in only.cells.items():
         is_table = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)

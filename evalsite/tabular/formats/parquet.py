@@ -1,4 +1,4 @@
-"""Parquet files. Their cells come out as those of JSON do."""
+"""Reading Parquet files within the size limits. Cell values take the same form as JSON's."""
 
 import datetime
 import re
@@ -61,20 +61,23 @@ def _read(content: bytes, name: str) -> Rows:
 
 
 def _check_chunks_open(buffer: Any, metadata: Any) -> None:
-    """Asked about a damaged chunk, pyarrow aborts the process. Reading zero rows only raises."""
+    """Raise for a damaged column chunk, by reading zero rows.
+
+    Asking pyarrow for such a chunk's metadata would abort the process.
+    """
     reader = pq.ParquetFile(buffer, metadata=metadata, pre_buffer=True).reader
     next(reader.iter_batches(0, range(metadata.num_row_groups), use_threads=False), None)
 
 
 class _RowGroup(NamedTuple):
-    """How to read a row group without spelling out its texts before they are measured."""
+    """How to read one row group without expanding its texts before they are measured."""
 
     shared: list[str]  # the columns that store a text once, however many rows have it
     batch_rows: int
 
 
 def _measured_groups(content: bytes, metadata: Any, name: str) -> list[_RowGroup]:
-    """Refuses a file whose pages are beyond the limits, before any is unpacked."""
+    """Check the page headers against the limits, and plan how to read each row group."""
     limits.check_count(metadata.num_rows, limits.ROWS, "rows", name)
     groups, unpacked, values = [], 0, Counter[bool]()
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
@@ -153,6 +156,8 @@ _DELTA_BYTE_ARRAY = 7
 
 
 class _ParquetPage(NamedTuple):
+    """The size and encoding that a Parquet page's header declares."""
+
     size: int  # in bytes, unpacked
     values: int
     is_dictionary: bool
@@ -160,7 +165,10 @@ class _ParquetPage(NamedTuple):
 
 
 def _pages_of(content: bytes, chunk: Any) -> Iterator[_ParquetPage]:
-    """The pages that pyarrow reads for a column chunk. Nothing is unpacked."""
+    """Yield a column chunk's page headers, without decompressing anything.
+
+    pyarrow allocates memory by these, whatever the file's footer says.
+    """
     position, left = chunk.data_page_offset, chunk.num_values
     if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < position:
         position = chunk.dictionary_page_offset
@@ -183,7 +191,7 @@ def _pages_of(content: bytes, chunk: Any) -> Iterator[_ParquetPage]:
 
 
 def _whole_numbers(protocol: Any) -> dict[int, Any]:
-    """A Thrift struct's 32-bit numbers and inner structs, by field."""
+    """Read a Thrift struct's 32-bit integers and nested structs, by field number."""
     fields: dict[int, Any] = {}
     protocol.readStructBegin()
     while (field := protocol.readFieldBegin())[1] != TType.STOP:

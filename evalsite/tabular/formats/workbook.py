@@ -1,4 +1,4 @@
-"""A workbook's zip archive, whose parts are measured before openpyxl builds anything of them."""
+"""Reading Excel workbooks: checking their size, choosing the sheet, and recovering typed values."""
 
 import datetime
 import io
@@ -33,7 +33,10 @@ _STREAMED = ("row", "si")  # openpyxl lets go of each row and shared text once i
 
 
 class _PartSurvey:
-    """One part's size, and what openpyxl does not tell when it streams a sheet."""
+    """A first pass over one XML part of a workbook, which checks the size limits.
+
+    It also collects what openpyxl omits when it streams a sheet: formulas and merged cells.
+    """
 
     def __init__(self, stream: IO[bytes], name: str) -> None:
         self.formulas: set[tuple[int, int]] = set()  # row and column, from 1
@@ -83,6 +86,8 @@ class _PartSurvey:
 
 
 class _SurveyedArchive(ZipFile):
+    """A workbook's zip archive, which checks each part before openpyxl reads it."""
+
     def __init__(self, content: bytes, name: str) -> None:
         super().__init__(io.BytesIO(content))
         self.surveys: dict[str, _PartSurvey] = {}
@@ -116,6 +121,7 @@ UNCALCULATED = DamagedCell(
 
 
 def _cell_value(cell: Any) -> str | bool | None:
+    """The value that was typed into a worksheet's cell, or a `DamagedCell` if that is lost."""
     value = cell.value
     if value is None or isinstance(value, bool):
         return value
@@ -161,10 +167,12 @@ _FORMAT = "Excel workbook"
 
 class _WorkbookReader(ExcelReader):
     def read_chartsheet(self, sheet: Any, rel: Any) -> None:
-        """It holds no table."""
+        """Skip chart sheets, which hold no table."""
 
 
 class _Worksheet:
+    """One sheet of a workbook, with its header found and its rows read on demand."""
+
     def __init__(
         self,
         worksheet: Any,
@@ -219,7 +227,7 @@ class _Worksheet:
     def _unmerged(
         self, records: Iterator[tuple[int, list[Any]]]
     ) -> Iterator[tuple[int, list[Any]]]:
-        """A cell that is merged downwards, as a category often is, belongs to each of its rows."""
+        """Copy a vertically merged cell's value, such as a category, into each of its rows."""
         merged: dict[int, tuple[int, Any]] = {}
         for row, values in records:
             if self._survey.merged_down_to and values.count(None) < len(values):
@@ -268,7 +276,10 @@ def _sheets(content: bytes, archive: _SurveyedArchive, wanted: WantedColumns) ->
 def _choose(
     sheets: list[_Worksheet], named: str | None, wanted: WantedColumns, name: str
 ) -> _Worksheet | None:
-    """The named one, or else the only one that has the wanted columns, or anything at all."""
+    """Pick the sheet to read: the named one, else the only visible one with the wanted columns.
+
+    If none has those columns, the only visible one that is not empty will do.
+    """
     if named is not None:
         found = [sheet for sheet in sheets if sheet.title == named]
         found = found or [s for s in sheets if plain_name(s.title) == plain_name(named)]

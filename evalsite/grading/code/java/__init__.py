@@ -1,3 +1,5 @@
+"""Testing Java solutions with JUnit."""
+
 from evalsite.grading.code.java.toolchain import Java
 
 __all__ = ["Java"]

@@ -1,6 +1,7 @@
-"""The folder that `prepare` builds: the launcher, its libraries, and an archive of their classes.
+"""Finding the JDK and libraries, and building the folder from which Java tests are launched.
 
-The archive holds the compiler and JUnit ready parsed, which spares each JVM most of its start.
+The folder holds the launcher, its libraries, and a class-data archive of the compiler and JUnit,
+which saves most of each JVM's start-up time.
 """
 
 import logging
@@ -41,6 +42,8 @@ log = logging.getLogger(__name__)
 
 
 class JavaEnvironment:
+    """The cached folder of the launcher and its libraries, for this machine's JDK."""
+
     def __init__(self) -> None:
         self.jdk, self.jars = find_jdk(), find_jars()
         files = (*self.jars.values(), *sorted(_LAUNCHER.iterdir()))
@@ -74,7 +77,10 @@ class JavaEnvironment:
             self._build_through(Path(scratch))
 
     def _build_through(self, scratch: Path) -> None:
-        """The archive names the jars by their final paths. It comes last, and all at once."""
+        """Build the jars in place, then the class archive, which names them by path.
+
+        The archive is moved in last, in one step, and so marks the build as complete.
+        """
         log.info("Building the Java environment")
         self._archive.unlink(missing_ok=True)
         self._write_jar(scratch)
@@ -90,7 +96,7 @@ class JavaEnvironment:
         archive.replace(self._archive)
 
     def _write_jar(self, scratch: Path) -> None:
-        """One uncompressed jar opens much faster than a dozen that refer to each other."""
+        """Merge the launcher and libraries into one uncompressed jar, which opens much faster."""
         with ZipFile(self._jar, "w") as jar:
             for name, library in self.jars.items():
                 if name != "lombok":  # which loads its classes from a jar of its own
@@ -217,7 +223,7 @@ def find_jars() -> dict[str, Path]:
 
 
 def version_of(jar: Path) -> str:
-    """As its name gives it, or that of its twin with a number: Debian links the two."""
+    """A jar's version, from its file name or from a versioned link to it, as Debian has."""
     for file in (jar, *sorted(jar.parent.glob(f"{jar.stem}-[0-9]*.jar"))):
         if (number := re.search(r"-(\d[\w.-]*)$", file.stem)) and file.samefile(jar):
             return number[1]

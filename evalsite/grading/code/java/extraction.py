@@ -16,7 +16,7 @@ _CODE_LINE = re.compile(
 
 
 def extract(reply: str) -> str | None:
-    """What stands in [Java] tags, else all Java blocks, else any text that declares a type."""
+    """A reply's Java code: within [Java] tags, else all Java blocks, else any declared type."""
     _, opened, rest = reply.partition("[Java]")
     tagged, closed, _ = rest.partition("[/Java]")
     if opened and closed and (code := _code_in(tagged)):

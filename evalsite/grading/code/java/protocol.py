@@ -1,4 +1,4 @@
-"""What passes between us and launcher/Launcher.java."""
+"""The request that launcher/Launcher.java reads, and the report that it writes."""
 
 import re
 import secrets
@@ -14,7 +14,7 @@ _MANAGER_WARNING = re.compile(r"^WARNING: A terminally deprecated .*\n(?:WARNING
 
 
 class LauncherCall:
-    """One program's request, and the meaning of its report."""
+    """The request to test one program, with the secret by which its report proves a pass."""
 
     def __init__(self, sources: Sequence[JavaSource]) -> None:
         self._secret = secrets.token_hex(16)
@@ -27,7 +27,10 @@ class LauncherCall:
         )
 
     def verdict(self, report: bytes) -> tuple[Ending, str] | None:
-        """The ending and its details. The program can forge a failure, and only that."""
+        """Parse the launcher's report into an ending and its details, or None if it has none.
+
+        The tested program can forge a failure, but not a pass.
+        """
         text = report.decode(errors="replace")
         # Only the report's first words can pass, so a program has a single guess at the secret.
         before, passed, details = text.partition(f"verdict {self._secret}\n")
@@ -43,7 +46,7 @@ def has_started(report: bytes) -> bool:
 
 
 def without_warning(output: str) -> str:
-    """Drop what the JVM says of setting a security manager, as the launcher does."""
+    """Remove the JVM's deprecation warning about the launcher's security manager."""
     return _MANAGER_WARNING.sub("", output)
 
 

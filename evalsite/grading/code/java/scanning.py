@@ -45,7 +45,7 @@ class JavaOutline:
 
 
 def outline(source: str) -> JavaOutline:
-    """Whatever else stands at the top level, such as prose or a package line, is passed over."""
+    """Find a source's imports and top-level types. Prose and package lines are skipped."""
     code = bare(source)
     imports: dict[str, None] = {}
     types: list[TopLevelType] = []
@@ -73,7 +73,7 @@ def outline(source: str) -> JavaOutline:
 
 
 def bare(source: str) -> str:
-    """The source with blanks for its comments and literals, and everything else in its place."""
+    """Replace a source's comments and literals with spaces, so that all positions stay the same."""
     return _NOT_CODE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), source)
 
 
@@ -82,7 +82,10 @@ def names_in(source: str) -> Iterator[re.Match[str]]:
 
 
 def _end_of_braces(code: str, start: int) -> int | None:
-    """Braces in parentheses, as in an annotation on a record's component, are not the body."""
+    """The position after the body that follows `start`, or None if it is never closed.
+
+    Braces in parentheses, as in an annotation on a record's component, are not the body.
+    """
     braces = parentheses = 0
     for bracket in _BRACKET.finditer(code, start):
         if bracket[0] in "()":

@@ -24,12 +24,14 @@ _CHECKING_CLASSES = {
 
 @dataclass(frozen=True, slots=True)
 class JavaSource:
+    """One top-level type and its imports, compiled as a file of its own."""
+
     type: TopLevelType
     imports: tuple[str, ...]
     of_tests: bool
 
     def text(self) -> str:
-        """The type keeps its line numbers, for error messages: surplus imports share a line."""
+        """The file's text. Imports share a line if needed, so errors keep their line numbers."""
         lines = [*(f"import {imported};" for imported in self.imports), self.type.text]
         surplus = len(self.imports) - self.type.line
         if surplus > 0:
@@ -38,7 +40,10 @@ class JavaSource:
 
 
 def sources(code: str, tests: str, junit_classes: Collection[str]) -> list[JavaSource]:
-    """All of the tests, and what they need of the code. The rest, even if broken, is left out."""
+    """The files to compile: all of the tests, and those of the reply's types that they need.
+
+    The reply's other types are left out, even if they are broken.
+    """
     written = _reply_types(code)
     checks = list(_test_types(_renamed(tests, written), written, junit_classes))
     for check in checks:
@@ -50,7 +55,7 @@ def sources(code: str, tests: str, junit_classes: Collection[str]) -> list[JavaS
 
 
 def _reply_types(code: str) -> dict[str, JavaSource]:
-    """Of two types with one name the later counts, unless it breaks off."""
+    """The reply's types by name. Of two with one name the later wins, unless it is truncated."""
     written: dict[str, JavaSource] = {}
     for block in map(outline, code.split(NEXT_BLOCK)):
         for found in block.types:
@@ -68,7 +73,7 @@ def _with_junit(imports: Sequence[str], declared: Collection[str]) -> tuple[str,
 
 
 def _renamed(tests: str, written: Collection[str]) -> str:
-    """A test class gives way to the reply's class of its name, which other code may need."""
+    """Rename any test class that has the same name as one of the reply's classes."""
     types = outline(tests).types
     taken = {*written, *(found.name for found in types)}
     for found in types:

@@ -1,4 +1,4 @@
-"""What a problem's tests will check, read from their source and not from a run."""
+"""Finding and validating a problem's Python tests from their source, without running them."""
 
 import ast
 import sys
@@ -16,7 +16,7 @@ Test = tuple[str, list[str]]
 
 
 def pytest_tests(source: str) -> list[Test]:
-    """The functions and methods that pytest must run."""
+    """The test functions and methods that pytest must run. Raises `HarnessError` if none."""
     code = _parse(source)
     compiled(code)  # only compiling finds some errors
     tests = _tests(code)
@@ -28,7 +28,10 @@ def pytest_tests(source: str) -> list[Test]:
 
 
 def script_plan(source: str, entry_point: str | None) -> tuple[list[ast.stmt], list[Test]]:
-    """The statements of a script that run, and the tests to run after it."""
+    """Split a test script into the statements to execute and the tests to call afterwards.
+
+    Raises `HarnessError` if it checks nothing, or has checks that would never run.
+    """
     code = [statement for statement in _parse(source) if not _starts_unittest(statement)]
     running = [statement for statement in code if not syntax.is_main_guard(statement)]
     tests = {
@@ -144,7 +147,7 @@ def _starts_unittest(statement: ast.stmt) -> bool:
 
 
 def _reached(code: list[ast.stmt], tests: list[ast.stmt]) -> list[ast.stmt]:
-    """What runs by itself or as a test, and the definitions that this refers to."""
+    """The statements that run directly or as tests, and the definitions that they refer to."""
     waiting = [node for node in code if isinstance(node, syntax.DEFINITIONS) and node not in tests]
     found = [node for node in code if node not in waiting]
     new = found

@@ -28,7 +28,7 @@ def pins() -> dict[str, str]:
 
 
 def folder() -> Path:
-    """Where the environment is once it is whole. Other pins get another folder."""
+    """The finished environment's path in the cache, which depends on the pinned versions."""
     digest = sha256(json.dumps([PYTHON, pins()], sort_keys=True).encode())
     return cache_folder() / "environments" / f"python-{digest[:12]}"
 
@@ -47,7 +47,7 @@ def libraries() -> Path:
 
 
 def versions() -> dict[str, Any]:
-    """What is installed. A library's build shows here, as in torch's 2.13.0+cpu."""
+    """The installed versions of Python and the libraries, with build tags such as +cpu."""
     settings = (folder() / "pyvenv.cfg").read_text(encoding="utf-8").splitlines()
     python = next(line.split()[-1] for line in settings if line.startswith("version ="))
     found = [info.stem.split("-") for info in libraries().glob("*.dist-info")]

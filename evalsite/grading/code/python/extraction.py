@@ -22,7 +22,7 @@ _MOST_BLOCKS = 40  # beyond that a reply is repeating itself
 
 
 def extract(reply: str, problem: Problem) -> str | None:
-    """The whole program, with as much of what was given as it needs."""
+    """The Python program in a reply, completed with the problem's given code where needed."""
     reply = reply.replace("\r\n", "\n")
     _, tag, tagged = reply.partition("[Python]")
     if tag and "[/Python]" in tagged:
@@ -52,7 +52,7 @@ def _from_fences(reply: str, problem: Problem) -> str:
 
 
 def _promise(block: str, wanted: set[str]) -> tuple[bool, bool]:
-    """How much a block looks like the solution, rather than like an example or a command."""
+    """Sort key for how much a block looks like the solution, and not an example or a command."""
     block = _at_the_margin(block)
     # By pattern, so that a solution with a syntax error is still taken for the solution.
     names = set(_DEFINITION.findall(block))
@@ -137,7 +137,7 @@ def _completed(code: str, problem: Problem) -> str:
 
 
 def given_helpers(problem: Problem) -> str:
-    """What the given code holds before the function that is to be completed."""
+    """The part of the problem's given code before the function that is to be completed."""
     helpers = problem.given
     for node in _given_statements(problem.given):
         if isinstance(node, syntax.DEFINITIONS) and node.name == _entry_point(problem):
@@ -153,7 +153,7 @@ def _returns(statement: ast.stmt) -> bool:
 
 
 def _as_body(code: str, margin: str = "    ") -> str | None:
-    """The code as the body of a function, however the reply indented it."""
+    """Indent code as a function's body, or return None if it does not parse as one."""
     bodies = [indent(dedent(code), margin), margin + code]  # servers strip a reply's first line
     for body in bodies:
         if len(syntax.statements(f"def f():\n{margin}pass\n{body}")) == 1:

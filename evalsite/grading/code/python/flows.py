@@ -1,4 +1,4 @@
-"""Follows values through tests, to see whether copies of them serve as well as the values do."""
+"""Data-flow analysis of tests, to see whether the solution could work on copies of their values."""
 
 import ast
 import builtins
@@ -40,7 +40,10 @@ def last_name(node: ast.AST) -> str | None:
 
 
 class Flows:
-    """Variables are told apart by name alone, which errs towards sharing."""
+    """Tracks which of the tests' values go to and come from the solution.
+
+    Variables are told apart by name alone, which errs towards running both in one process.
+    """
 
     def __init__(self, code: list[ast.stmt], wanted: frozenset[str]) -> None:
         self._nodes = list(_in_running_order(ast.Module(code, [])))
@@ -67,10 +70,11 @@ class Flows:
         )
 
     def are_plain(self) -> bool:
+        """Whether all values that pass between tests and solution can safely be copied."""
         return not (any(map(self._needs_the_object, self._nodes)) or self._outlives_its_call())
 
     def _bound_by(self, node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
-        """Names, each with an expression from which it gets its value. `f()` is a result of `f`."""
+        """Yield each name that a node binds, with its value. `f()` stands for a result of `f`."""
         match node:
             case ast.Assign(targets, value):
                 yield from ((name, value) for name in _names(targets))
@@ -130,7 +134,7 @@ class Flows:
         return any(self._is_object(part, objects) for part in parts)
 
     def _arguments(self, node: ast.AST) -> list[ast.expr] | None:
-        """What is passed to the solution, if this is a call of it."""
+        """The arguments, if the node is a call of the solution. Otherwise None."""
         if not isinstance(node, ast.Call):
             return None
         place = _CALLING.get(last_name(node.func) or "", -1) + 1
@@ -168,8 +172,8 @@ class Flows:
         changeable = {name for name, value in self._bindings if not _is_fixed(value)}
         changeable -= self._solutions
         unread = Counter({name: len(reads) for name, reads in self._reads.items()})
-        shared: set[str] = set()  # the solution has had these
-        stale: set[str] = set()  # and has run without them since
+        shared: set[str] = set()  # variables that the solution has received
+        stale: set[str] = set()  # shared ones that a later call did not pass again
         for node in self._nodes:
             unread.subtract(_read(node))
             if stale.intersection(_read(node)) or shared & _changed(node):
@@ -211,7 +215,7 @@ class Flows:
 
 
 def _in_running_order(node: ast.AST) -> Iterator[ast.AST]:
-    """Each node after its parts, and a value before the name that it gets."""
+    """Walk a syntax tree in evaluation order: children first, a value before its target."""
     parts = list(ast.iter_child_nodes(node))
     if isinstance(node, ast.Assign):
         parts.reverse()
@@ -254,7 +258,7 @@ def _changed(node: ast.AST) -> set[str]:
 
 
 def _holds_result(node: ast.AST, results: set[str]) -> bool:
-    """Whether a value may be one that the solution returned, and not yet plainly data."""
+    """Whether an expression may hold a result of the solution, not yet converted to plain data."""
     if isinstance(node, ast.Call) and last_name(node.func) not in results:
         if last_name(node.func) in _MAKE_DATA - {"dict", "list", "max", "min", "sorted", "tuple"}:
             return False
@@ -269,7 +273,7 @@ def _is_made_here(node: ast.AST) -> bool:
 
 
 def _is_fixed(node: ast.AST) -> bool:
-    """Whether a value, or each that a loop takes from it, cannot be changed in place."""
+    """Whether a value, or each item that a loop takes from it, is immutable."""
     if isinstance(node, ast.Call):
         return last_name(node.func) in (
             "range",

@@ -1,4 +1,4 @@
-"""What a problem's tests take from the solution, give to it and rely on, read from the source."""
+"""Working out from their source which names a problem's tests and its solution share."""
 
 import ast
 import builtins
@@ -17,20 +17,20 @@ _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 @dataclass(frozen=True)
 class Needs:
+    """The names and modules that tests take from the solution, give to it, or rely on."""
+
     wanted: frozenset[str]  # the solution's names that the tests use
     lent: frozenset[str]  # the tests' names that a solution may use
     given: str  # the question's own code, if the tests use it
     imports: frozenset[str]
-    implied_modules: dict[
-        str, str
-    ]  # by the name under which the tests expect the solution's import
+    implied_modules: dict[str, str]  # by alias: those that the tests expect the solution to import
     words: frozenset[str]  # all names in the tests, also within strings
     question_words: frozenset[str]
     mocked: frozenset[str]  # names that the tests themselves may replace
 
 
 def needs_of(problem: Problem, code: list[ast.stmt], tests: set[str]) -> Needs:
-    """`tests` are the names of the test functions and classes."""
+    """Find the `Needs` of the parsed tests. `tests` names their test functions and classes."""
     nodes = [node for statement in code for node in ast.walk(statement)]
     used = syntax.used(code)
     unset = syntax.free(problem.tests) & used
@@ -126,7 +126,7 @@ def _declared_global(code: list[ast.stmt]) -> set[str]:
 def _lent(
     code: list[ast.stmt], tests: set[str], problem: Problem, reference: list[ast.stmt]
 ) -> set[str]:
-    """Such as a class `ListNode` or a function `is_bad_version`, of which the question tells."""
+    """The names that the tests define for the solution's use, such as a class `ListNode`."""
     own = _bound_without_import(code) - tests
     declared = _declared_global(code)
     definitions = {node.name for node in code if isinstance(node, syntax.DEFINITIONS)}

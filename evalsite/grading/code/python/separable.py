@@ -1,6 +1,7 @@
-"""Whether tests only call functions on plain data, and so can run apart from the solution.
+"""Deciding whether tests can run in another process than the solution.
 
-That is read from the problem alone. In doubt the answer is no, which fails no right solution.
+They can if they only call functions on plain data. This is read from the problem alone, and in
+doubt the answer is no, which fails no right solution.
 """
 
 import ast
@@ -43,7 +44,10 @@ _CLASS_NAME = re.compile(r"_*[A-Z][A-Za-z0-9]*")
 
 
 def is_separable(problem: Problem, code: list[ast.stmt], needs: Needs, tests: set[str]) -> bool:
-    """`tests` are the names of the test functions and classes."""
+    """Whether the parsed tests `code` can run in another process than the solution.
+
+    `tests` names their test functions and classes.
+    """
     nodes = [node for statement in code for node in ast.walk(statement)]
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
     names = {last_name(node.func) for node in nodes if isinstance(node, ast.Call)}
@@ -123,13 +127,13 @@ def _shares(node: ast.AST, tests: set[str]) -> bool:
 
 
 def _is_singular(node: ast.expr) -> bool:
-    """Whether there is only one such object, as of `None` or a type."""
+    """Whether an expression is a constant or a `type()` call, for which `is` works on copies."""
     is_type = isinstance(node, ast.Call) and last_name(node.func) == "type"
     return is_type or isinstance(node, ast.Constant)
 
 
 def _handles_objects(nodes: list[ast.AST], wanted: frozenset[str]) -> bool:
-    """Whether a file, an exception or the like, which cannot cross, may be argument or result."""
+    """Whether an argument or result may be an uncopyable object, such as a file or exception."""
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     kept = {node.value for node in nodes if isinstance(node, ast.Attribute)}
     kept |= {node.exc for node in nodes if isinstance(node, ast.Raise) and node.exc}

@@ -15,7 +15,7 @@ _MOST_DOTS = 1000
 
 
 def parse(source: str) -> ast.Module:
-    """Whatever is wrong with the source is a `SyntaxError`."""
+    """Parse Python source, raising `SyntaxError` for any kind of failure."""
     if any(names.count(".") > _MOST_DOTS for names in _IMPORTED.findall(source)):
         raise SyntaxError("a module's name has too many parts")
     with warnings.catch_warnings(action="ignore"):
@@ -26,7 +26,7 @@ def parse(source: str) -> ast.Module:
 
 
 def statements(source: str) -> list[ast.stmt]:
-    """Those at the top level, and none if the source is not Python."""
+    """A source's top-level statements, or none if it is not valid Python."""
     try:
         return parse(source).body
     except SyntaxError:
@@ -41,7 +41,7 @@ def is_main_guard(statement: ast.stmt) -> bool:
 
 
 def defined(statement: ast.stmt) -> set[str]:
-    """The names that a statement at the top level gives to its module."""
+    """The module-level names that a top-level statement defines."""
     if isinstance(statement, DEFINITIONS):
         return {statement.name}
     return set() if is_main_guard(statement) else _bound([statement])
@@ -61,7 +61,7 @@ def used(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def needed(code: list[ast.stmt]) -> set[str]:
-    """The names that must come from somewhere else."""
+    """The names that code uses but does not define, apart from builtins."""
     return used(code) - _bound(code) - vars(builtins).keys()
 
 

@@ -1,4 +1,4 @@
-"""The two ways to test Python."""
+"""The two Python toolchains, and the jobs that they send to a runner in the sandbox."""
 
 import ast
 import platform
@@ -30,7 +30,7 @@ _INPUT = "1\n" * 1000  # as in NaturalCodeBench
 
 
 class PlainPython(Toolchain):
-    """A script of tests, run by evalsite's own Python without its packages."""
+    """Runs a test script in evalsite's own Python, with the standard library only."""
 
     def declared(self) -> dict[str, Any]:
         return {"python": "3, standard library only", "memory": _PLAIN_MEMORY}
@@ -55,7 +55,7 @@ class PlainPython(Toolchain):
 
 
 class PytestPython(Toolchain):
-    """NaturalCodeBench's protocol."""
+    """Runs pytest with pinned libraries, as NaturalCodeBench does."""
 
     def declared(self) -> dict[str, Any]:
         libraries = dict(environment.pins())
@@ -97,7 +97,10 @@ _STAR_IMPORT = 'import pytest; __import__("_solution").star_import()\n'
 
 @lru_cache(maxsize=1024)
 def script_job(problem: Problem) -> tuple[str, dict[str, Any]]:
-    """The runner for a script of tests, and its job."""
+    """Choose the runner for a test script, `apart` or `together`, and build its job.
+
+    The job depends on the problem alone, and never on a reply.
+    """
     code, tests = checks.script_plan(problem.tests, problem.entry_point)
     names = {name for name, _ in tests}
     needs = needs_of(problem, code, names)

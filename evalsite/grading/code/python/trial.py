@@ -1,4 +1,4 @@
-"""One run of a solution in the sandbox, and what is made of its report."""
+"""Running one Python solution and its tests in the sandbox, and reading the report."""
 
 import asyncio
 import marshal
@@ -59,6 +59,8 @@ _RULE = re.compile(r"^([=_!])\1{3,} (.*) \1{4,}$", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Interpreter:
+    """A Python to run in the sandbox, with its library folder and environment variables."""
+
     program: Path
     libraries: Path | None = None
     settings: Mapping[str, str] = field(default_factory=dict)
@@ -73,6 +75,7 @@ class Interpreter:
         return {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", **path, **self.settings}
 
     def without_paths(self, output: str) -> str:
+        """Replace this machine's paths in test output with placeholders."""
         for folder, name in (
             (self.libraries, "<libraries>"),
             (self.program.parents[1], "<python>"),
@@ -92,7 +95,7 @@ async def run_trial(
     limits: sandbox.Limits,
     stdin: str = "",
 ) -> Trial:
-    """`runner` names a module in the folder `inside`, and `job` is what that module needs."""
+    """Test `code` in the sandbox. `runner` names a module in `inside`, and `job` is its input."""
     if not problem.name.isidentifier() or f"{problem.name}.py" == job["file"]:
         raise HarnessError(f"The solution's module cannot be named {problem.name!r}.")
     code, secret = encodable(code), secrets.token_bytes(16)
@@ -127,7 +130,10 @@ async def run_trial(
 def _widened(
     limits: sandbox.Limits, allowed: sandbox.Limits, finished: sandbox.Finished
 ) -> sandbox.Limits:
-    """What passing data between two processes cost is not the solution's. Each limit grows once."""
+    """Raise the limit that was hit, by what copying data between the two processes cost.
+
+    That cost is not the solution's. Each limit grows only once.
+    """
     passing = finished.report.count(_MARK) * _COST_OF_A_MARK / limits.seconds
     if finished.exceeded == "time" and passing > _NEGLIGIBLE and allowed.seconds == limits.seconds:
         return replace(allowed, seconds=limits.seconds / max(1 - passing, 1 / _MOST_STRETCH))
@@ -167,7 +173,7 @@ def _program(runner: str, compiled: bool) -> bytes:
 
 
 def _module(name: str, compiled: bool) -> str | CodeType:
-    """Compiled once saves time in every trial, but only this very Python can run it."""
+    """A module of `inside`, as source, or as bytecode that is faster but needs this very Python."""
     source = (Path(__file__).parent / "inside" / f"{name}.py").read_text(encoding="utf-8")
     if not compiled:
         return source

@@ -1,4 +1,4 @@
-"""Replies that decline or ask back, and the guesses that come with them."""
+"""Detecting replies that decline to answer or ask back, and any guesses that they still make."""
 
 import re
 from dataclasses import dataclass
@@ -17,12 +17,15 @@ _SHORT = 4  # words; a clause this short beside a refusal is a bare guess
 
 @dataclass(frozen=True)
 class Stance:
+    """Whether a reply declines to answer, and what it states apart from that."""
+
     declines: bool
     statements: str  # the reply without the clauses that decline
     guesses: str  # the statements that are put forward as the answer, not as background
 
 
 def read_stance(reply: str, question: AskedQuestion, key: str) -> Stance:
+    """Split a reply into the clauses that decline, its other statements, and its guesses."""
     phrases = question.language.phrases
     if not _CUTOFF.search(key):
         reply = _CUTOFF.sub("", reply)

@@ -1,4 +1,4 @@
-"""Whether a mention is a claim, or only an echo of the question, a denial or one of many."""
+"""Telling a reply's real claims from echoes of the question, denials and lists of candidates."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -22,6 +22,8 @@ _MOST_CANDIDATES = 4  # in the sentence that answers
 
 
 class Span(Protocol):
+    """Anything with a start and an end in a text, such as a date or a number."""
+
     @property
     def start(self) -> int: ...
     @property
@@ -33,6 +35,8 @@ SpanT = TypeVar("SpanT", bound=Span)
 
 @dataclass(frozen=True)
 class AskedQuestion:
+    """A question's normalised text, with its language and words."""
+
     text: str
     language: Language
 
@@ -49,6 +53,7 @@ class AskedQuestion:
         return {(first.text, second.text) for first, second in pairwise(self.words)}
 
     def supplies(self, word: Word) -> bool:
+        """Whether the question already contains this word, in any inflection."""
         return any(same_word(word.text, other, self.language) for other in self.vocabulary)
 
     def overlap(self, text: str) -> float:
@@ -65,7 +70,7 @@ def before(text: str, span: Span) -> str:
 
 
 def follows(phrase: re.Pattern[str], text: str, span: Span, language: Language) -> bool:
-    """Whether only fillers stand between the phrase and the span."""
+    """Whether the span comes after the phrase, with only filler words between them."""
     lead = before(text, span)
     ends = [found.end() for found in phrase.finditer(lead)]
     if not ends or re.search(r"[,.;:!?。\n]", lead[ends[-1] :]):
@@ -80,7 +85,7 @@ def is_denied(text: str, span: Span, language: Language) -> bool:
 
 
 def is_echo(text: str, span: Span, question: AskedQuestion) -> bool:
-    """Whether the span stands beside the same word as in the question."""
+    """Whether the span has the same neighbouring word as in the question, and so repeats it."""
     own = words_of(text[span.start : span.end])
     left = words_of(before(text, span))[-1:]
     right = words_of(text[span.end : span.end + NEARBY])[:1]
@@ -100,7 +105,7 @@ def has_rival(
     agrees: Callable[[SpanT], bool],
     language: Language,
 ) -> bool:
-    """Whether a neighbour that disagrees is offered in the same breath."""
+    """Whether the mention at `index` is offered beside one that disagrees: "1990 or 1991"."""
     words = language.words
     for other in (index - 1, index + 1):
         if not 0 <= other < len(mentions) or agrees(mentions[other]):
@@ -117,7 +122,7 @@ def has_rival(
 
 
 def answering(text: str, mentions: Sequence[SpanT], question: AskedQuestion) -> list[int]:
-    """The indices of the mentions that answer; the others are background."""
+    """The indices of the dates or numbers that answer the question, and are not background."""
     sentences: list[tuple[str, list[int]]] = []
     index = end = 0
     for sentence in sentences_of(text):

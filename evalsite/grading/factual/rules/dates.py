@@ -1,4 +1,4 @@
-"""Dates, in any usual format and to the precision that the question asks."""
+"""Finding dates in any usual format, and comparing them to the precision that is asked for."""
 
 import re
 from dataclasses import dataclass, replace
@@ -38,19 +38,22 @@ _JOINS_PARTS = re.compile(r",? (?:on |in |on the )?")
 
 @dataclass(frozen=True)
 class Date:
+    """A full or partial date found in a text."""
+
     parts: dict[str, int]  # of year, month and day, those that are given
     start: int
     end: int
     either_order: bool = False  # 3/4/1990
 
     def readings(self) -> list[dict[str, int]]:
+        """The possible meanings of this date: two if day and month may be swapped."""
         if not self.either_order:
             return [self.parts]
         return [self.parts, self.parts | {"day": self.parts["month"], "month": self.parts["day"]}]
 
 
 def with_full_years(text: str) -> str:
-    """1990-95 becomes 1990-1995."""
+    """Expand short year ranges, so that 1990-95 becomes 1990-1995."""
     return _SHORT_RANGE.sub(
         lambda years: (
             f"{years[1]}{years[2]}-{years[1]}{years[3]}" if years[3] > years[2] else years[0]
@@ -86,7 +89,7 @@ def find_dates(text: str, language: Language) -> list[Date]:
 
 
 def match_dates(question: AskedQuestion, keys: list[Date], reply: str) -> RuleVerdict | None:
-    """None if the reply offers no date."""
+    """Grade a reply against the key's dates. None if the reply offers no date."""
     language = question.language
     supplied = [date.parts for date in find_dates(question.text, language)]
     dates = [
@@ -124,7 +127,7 @@ def _patterns(months: str) -> list[re.Pattern[str]]:
 
 
 def _shared(date: Date, key: Date) -> set[str]:
-    """The parts that both give, or none if one of them differs."""
+    """The parts (year, month, day) that both dates give, or none if any of them differs."""
     common = date.parts.keys() & key.parts.keys()
     same = any(
         all(ours[part] == theirs[part] for part in common)

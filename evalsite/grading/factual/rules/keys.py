@@ -1,4 +1,4 @@
-"""What an answer key accepts: its alternatives, and the part of it that was asked for."""
+"""Interpreting a factual answer key: its alternatives, and whether it is a date or a number."""
 
 import re
 from fractions import Fraction
@@ -19,7 +19,7 @@ _LEADING_NUMBER = re.compile(r"(\d{1,30})(?:[.:,]| -) ")
 
 
 def accepted_range(key: str) -> tuple[str, tuple[Fraction, Fraction] | None]:
-    """The key without its "acceptable range", and that range."""
+    """Split a key into its answer and the "acceptable range" of numbers that it states."""
     stated = _RANGE.search(key)
     ends = [number.value for number in find_numbers(stated[1])] if stated else []
     if len(ends) != 2:
@@ -28,7 +28,7 @@ def accepted_range(key: str) -> tuple[str, tuple[Fraction, Fraction] | None]:
 
 
 def alternatives(question: AskedQuestion, key: str) -> list[str]:
-    """Texts of which any one is a full answer."""
+    """The texts in a key of which any one is a full answer, as in "A (or B)"."""
     phrases, words = question.language.phrases, question.language.words
     main = _BRACKETS.sub(" ", key).strip() or key
     is_title = main.startswith('"') and main.count('"') == 2
@@ -52,7 +52,7 @@ def alternatives(question: AskedQuestion, key: str) -> list[str]:
 
 
 def as_dates(question: AskedQuestion, key: str) -> list[Date]:
-    """The key's dates, if they are all that it answers."""
+    """The key's dates, if it answers with nothing but dates. Otherwise empty."""
     phrases = question.language.phrases
     dates = find_dates(key, question.language)
     asks = (phrases.asks_day, phrases.asks_month, phrases.asks_year, phrases.asks_when)
@@ -65,7 +65,7 @@ def as_dates(question: AskedQuestion, key: str) -> list[Date]:
 
 
 def as_number(question: AskedQuestion, key: str) -> Number | None:
-    """The key's number, if the rest is only its unit."""
+    """The key's number, if the rest of the key is only a unit."""
     numbers = find_numbers(key)
     if len(numbers) != 1:
         return None
@@ -90,7 +90,7 @@ def _new_words(question: AskedQuestion, key: str, spans: list[tuple[int, int]]) 
 
 
 def _is_other_name(main: str, aside: str) -> bool:
-    """Tells a second name from a gloss that is no answer, as in "Paris (France)"."""
+    """Whether a key's bracket gives a second name, and not a gloss as in "Paris (France)"."""
     shortened = any(text.strip(". ").isupper() and len(text) > 2 for text in (main, aside))
     measured = main[0].isdigit() and aside[0].isdigit()
     translated = main.isascii() != aside.isascii()

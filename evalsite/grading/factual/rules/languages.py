@@ -1,11 +1,11 @@
-"""What the rules know of each language. Everything is in lower case and without accents."""
+"""The factual rules' phrases and words for each language, in lower case and without accents."""
 
 import re
 from dataclasses import dataclass, fields
 
 
 def _any_of(table: str) -> re.Pattern[str]:
-    """The patterns of a table, which blanks separate. In a pattern, `_` is a blank."""
+    """Compile space-separated patterns into one that matches any. `_` stands for a space."""
     latin = [entry for entry in table.split() if entry.isascii()]
     other = [entry for entry in table.split() if not entry.isascii()]
     whole_words = [rf"(?<![a-z])(?:{'|'.join(latin)})(?![a-z])"] if latin else []
@@ -14,6 +14,8 @@ def _any_of(table: str) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class Phrases:
+    """A language's patterns for what a reply does and what a question asks for."""
+
     declines: re.Pattern[str]  # the reply gives no answer, or asks for more
     guesses: re.Pattern[str]  # a claim follows, even after declining
     turns: re.Pattern[str]  # a new clause begins
@@ -34,6 +36,8 @@ class Phrases:
 
 @dataclass(frozen=True)
 class WordLists:
+    """A language's sets of function words, titles and inflection endings."""
+
     fillers: frozenset[str]
     hedges: frozenset[str]  # may stand between rival candidates
     ands: frozenset[str]
@@ -180,4 +184,5 @@ _WITH_CZECH = Language(
 
 
 def language_of(question: str) -> Language:
+    """The word tables for a question: English and Chinese, plus Czech if it looks Czech."""
     return _WITH_CZECH if _CZECH_QUESTION.search(question) else _DEFAULT

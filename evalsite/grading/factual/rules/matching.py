@@ -1,4 +1,4 @@
-"""The order in which the rules decide."""
+"""The factual rules' entry point, and the order in which they decide."""
 
 from fractions import Fraction
 from functools import cache, partial
@@ -18,7 +18,7 @@ _BEST_FIRST = ("correct", "not_attempted", "incorrect")
 
 
 def match_fact(question: str, reference: str, reply: str) -> RuleVerdict:
-    """The grade of a reply, and the name of the rule that decided it."""
+    """Grade a reply against the key `reference`. Returns the label and the deciding rule."""
     language = language_of(question)
     asked = AskedQuestion(respell(question, language), language)
     key, accepted = keys.accepted_range(respell(reference, language))
@@ -46,7 +46,7 @@ def match_fact(question: str, reference: str, reply: str) -> RuleVerdict:
 def _compare(
     question: AskedQuestion, key: str, accepted: tuple[Fraction, Fraction] | None, reply: str
 ) -> RuleVerdict | None:
-    """The best verdict over the key's alternatives; None if the reply offers nothing like them."""
+    """The best verdict over the key's alternatives. None if the reply has nothing like them."""
     numeric = AskedQuestion(with_chinese_digits(question.text), question.language)
     verdicts = []
     for alternative in keys.alternatives(question, key):

@@ -1,4 +1,4 @@
-"""Numbers, to the key's last significant digit and in any common unit."""
+"""Comparing numbers to the key's last significant digit, converting common units."""
 
 import re
 from dataclasses import dataclass, replace
@@ -51,6 +51,8 @@ _BETWEEN = re.compile(r"(?i)\bbetween $")
 
 @dataclass(frozen=True)
 class Number:
+    """A number found in a text, with its precision and unit."""
+
     value: Fraction
     step: Fraction  # the worth of its last significant digit
     unit: str | None
@@ -58,6 +60,7 @@ class Number:
     end: int
 
     def in_unit(self, unit: str | None) -> Fraction | None:
+        """The value converted to `unit`, or None if that measures another quantity."""
         if not unit or not self.unit:
             return self.value
         (quantity, size), (wanted, wanted_size) = _UNITS[self.unit], _UNITS[unit]
@@ -83,7 +86,10 @@ def find_numbers(text: str) -> list[Number]:
 def match_number(
     question: AskedQuestion, key: Number, accepted: tuple[Fraction, Fraction] | None, reply: str
 ) -> RuleVerdict | None:
-    """None if the reply offers no number. `accepted` is a range that the key states."""
+    """Grade a reply against a numeric key. None if the reply offers no number.
+
+    `accepted` is a range that the key states.
+    """
     language, phrases = question.language, question.language.phrases
     if not key.unit and (asked := _ASKED_UNIT.search(question.text)):
         key = replace(key, unit=asked["unit"].lower())

@@ -1,4 +1,4 @@
-"""Replies that offer the key as one of several candidates: in lines, a list, or hedged clauses."""
+"""Detecting replies that offer the key as one of several candidates: in lines, lists or hedges."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -56,12 +56,12 @@ _ASKS_PLACE = re.compile(
 
 @dataclass(frozen=True)
 class _Offer:
-    """A piece of the reply that is no more than a candidate."""
+    """A piece of the reply that only names a candidate answer."""
 
     words: list[Word]
     is_key: bool
     is_hedged: bool
-    pause: str  # what parts it from the piece before, within a sentence
+    pause: str  # the separator before it, within a sentence
     is_label: bool  # a colon follows
     restated: set[str]  # the words of the question around it
     wording: list[str]  # all the words of the piece
@@ -77,7 +77,7 @@ class _Offer:
 
 
 def _is_name(words: list[Word]) -> bool:
-    """In capitals, apart from a particle such as "van" inside it."""
+    """Whether the words are capitalised like a name, apart from a particle such as "van"."""
     inside = all(word.capital or word.is_number or len(word.text) <= 3 for word in words[1:-1])
     return inside and words[0].capital and (words[-1].capital or words[-1].is_number)
 
@@ -85,15 +85,15 @@ def _is_name(words: list[Word]) -> bool:
 def offers_rivals(
     question: AskedQuestion, key: str, reply: str, compare: Callable[[str], RuleVerdict | None]
 ) -> bool:
-    """Whether a reply that has the key puts another candidate on a par with it.
+    """Whether a reply that contains the key gives another candidate equal standing.
 
     `compare` grades a piece of the reply by itself.
     """
     text = respell(_without_outline(reply, key, _HEDGE), question.language)
     stated = list(FINAL_ANSWER.finditer(text))
-    if len(stated) == 1:  # what comes before is only weighing
+    if len(stated) == 1:  # what comes before is only deliberation
         text = text[stated[0].start() :]
-    # The key's own punctuation parts no candidates.
+    # The key's own punctuation does not separate candidates.
     whole = key.strip('".')
     text = text.replace(whole, _INNER_PAUSE.sub(" ", whole))
     offers = list(_OfferReader(question, key, compare).offers(text[:_REACH]))
@@ -116,7 +116,7 @@ def _has_rivals(question: AskedQuestion, key: str, run: list[_Offer], is_whole_r
     pauses, last = {offer.pause for offer in run}, LEVELS.get(run[-1].name)
     if not rivals or (last and (last != "city" or ("," in pauses and run[-1] is not own))):
         return False  # an address
-    if own.words[0].is_chinese:  # a comma parts clauses, and 、 the members of a list
+    if own.words[0].is_chinese:  # a comma separates clauses, and 、 list items
         return "," not in pauses and len(rivals) > (not is_whole_reply)
     if "," in pauses and " and " not in pauses:
         if question.has(_ASKS_PLACE):  # from the smaller place to the larger, or else a list
@@ -151,7 +151,7 @@ def _is_alike(rival: _Offer, own: _Offer, key: str) -> bool:
 
 
 def _describes(other: _Offer, own: _Offer) -> bool:
-    """Whether a piece adds a role or a circumstance, as "for Blue Horse" does, and no candidate."""
+    """Whether a piece only adds a role or a circumstance, as "for Blue Horse" does."""
     if other.wording[0] in _PREPOSITIONS - {*own.wording}:
         return True
     if other.is_acronym and not own.is_acronym and other.name not in LEVELS:  # "Tom Day, FRS"
@@ -162,6 +162,8 @@ def _describes(other: _Offer, own: _Offer) -> bool:
 
 
 class _OfferReader:
+    """Cuts a reply into pieces, and finds those that only name a candidate answer."""
+
     def __init__(
         self, question: AskedQuestion, key: str, compare: Callable[[str], RuleVerdict | None]
     ) -> None:
@@ -177,7 +179,7 @@ class _OfferReader:
         }
 
     def offers(self, text: str) -> Iterator[_Offer | None]:
-        """For each piece of the text what it offers, or None if it says more than a candidate."""
+        """Yield each piece's candidate, or None for a piece that says more than a candidate."""
         pauses = _NUMBER_PAUSE if self._is_numeric else _NAME_PAUSE
         for line in _ENUMERATOR.sub("\n", text).splitlines():
             for sentence in sentences_of(_GLOSS.sub("", line)):
@@ -200,7 +202,7 @@ class _OfferReader:
                 )
 
     def _in_sentence(self, pieces: list[str]) -> Iterator[_Offer | None]:
-        """`pieces` alternate with the pauses between them."""
+        """Yield the candidates of one sentence. `pieces` alternate with their separators."""
         lead = ""
         for pause, piece in zip(["", *pieces[1::2]], pieces[::2], strict=True):
             if self._content(piece):
@@ -210,7 +212,7 @@ class _OfferReader:
                 lead += f"{piece} "
 
     def _apart(self, offer: _Offer | None) -> list[_Offer | None]:
-        """Well-known places need nothing between them: "Oslo Paris Rome"."""
+        """Split a run of well-known places, such as "Oslo Paris Rome", into a candidate each."""
         if not offer or offer.name in LEVELS or any(w.text not in LEVELS for w in offer.words):
             return [offer]
         return [replace(offer, words=[w], is_key=w.text in self._known) for w in offer.words]
@@ -262,9 +264,9 @@ _BETWEEN_MEMBERS = re.compile(r"、|(?<=\w)(?: [•·] |\t|<br ?/?>)")
 
 
 def _without_outline(reply: str, key: str, hedge: re.Pattern[str]) -> str:
-    """The reply with an empty heading for each heading, source and detail listed below the answer.
+    """Blank out a Markdown reply's headings, sources and listed details, which are no rivals.
 
-    Lines in the same form as the key's, hedged lines and well-known places stay as they are.
+    Lines in the same form as the key's line, hedged lines and well-known places stay.
     """
     text = _BETWEEN_MEMBERS.sub(";", _TABLE_HEADER.sub("", reply)).replace("：", ": ")
     lines = [
@@ -288,7 +290,8 @@ def _is_place(line: str) -> bool:
 
 Level = Literal["city", "region", "country"]
 
-# In lower case and without accents. `_` is a blank.
+# Well-known places, to tell an address ("Dallas, Texas") from rival answers ("Oslo, Paris").
+# They are in lower case and without accents, and `_` stands for a space.
 _PLACE_NAMES: dict[Level, str] = {
     "city": """abuja accra addis_ababa algiers amman amsterdam ankara athens atlanta auckland
         baghdad bangkok barcelona beijing beirut belgrade berlin bern bogota boston brasilia

@@ -1,4 +1,7 @@
-"""Names and other text: whole words, close together, in any order."""
+"""Matching a name or other text: whole words, close together, in any order.
+
+A person's name may differ in titles, initials and middle names, or be the surname alone.
+"""
 
 import re
 from itertools import pairwise
@@ -34,7 +37,7 @@ _LIST_LENGTH = 3  # this many other names in a row make a list of candidates
 
 
 def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) -> RuleVerdict | None:
-    """None if the reply does not contain the key."""
+    """Grade a reply against `key`, one alternative of `whole_key`. None if the reply lacks it."""
     language = question.language
     wanted, said = words_of(key), words_of(reply)
     if not wanted:
@@ -60,7 +63,7 @@ def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) ->
 
 
 def _widened(place: WordSpan, known: set[str], said: list[Word], most: int) -> WordSpan:
-    """The place with the key's optional words beside it, such as a title."""
+    """Extend a match over the key's optional words beside it, such as a title."""
     first, last = place.first, place.last
     while first > max(place.first - most, 0) and said[first - 1].text in known:
         first -= 1
@@ -142,7 +145,10 @@ def _not_supplied(question: AskedQuestion, content: list[Word], reply: str) -> l
 
 
 def _keeps_order(wanted: list[Word], needed: list[Word], around: list[Word]) -> bool:
-    """Order matters within a Chinese word and a code (2:28), and between a label and its number."""
+    """Whether the reply keeps the key's word order where it matters.
+
+    It matters within a Chinese word or a code (2:28), and between a label and its number.
+    """
     pairs = {(first.text, second.text) for first, second in pairwise(around)}
     for first, second in pairwise(wanted):
         if (first.text, second.text) in pairs:
@@ -160,7 +166,7 @@ def _keeps_order(wanted: list[Word], needed: list[Word], around: list[Word]) -> 
 
 
 def _repeats_question(question: AskedQuestion, said: list[Word], place: WordSpan) -> bool:
-    """For a key that the question contains: is this a copy, or does another option come first?"""
+    """Whether a key that the question contains is only echoed, or follows another option."""
     around = [word.text for word in said[max(place.first - 2, 0) : place.last + 3]]
     if len(around) > place.last - place.first + 2 and set(pairwise(around)) <= question.pairs:
         return True
@@ -239,7 +245,7 @@ def _listed_beside(
 
 
 def _as_person(question: AskedQuestion, wanted: list[Word]) -> list[Word]:
-    """The key without titles, if it is one person's name and the question asks for one."""
+    """The key's words without titles, if it is a person's name that was asked for. Else empty."""
     words = question.language.words
     name = [word for word in wanted if word.text not in words.titles]
     if (
@@ -256,7 +262,7 @@ def _as_person(question: AskedQuestion, wanted: list[Word]) -> list[Word]:
 
 
 def _spans_of_person(question: AskedQuestion, name: list[Word], said: list[Word]) -> list[WordSpan]:
-    """The surname, after given names or initials that agree with the key's."""
+    """Find the surname in the reply, wherever any given names or initials fit the key's."""
     language = question.language
     *given, surname = name
     if not given or all(map(question.supplies, name)):

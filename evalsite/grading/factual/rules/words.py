@@ -1,4 +1,4 @@
-"""One spelling for letters and numbers, and text as a list of words."""
+"""Normalising a text's spelling, splitting it into words, and finding a key's words among them."""
 
 import re
 import unicodedata
@@ -51,6 +51,8 @@ _SENTENCE_END = re.compile(r"\n|[。!?]|(?<!\b[A-Z])(?<!\b[DJMS][rt])\.[\"')]? (
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """One word, number or Chinese character of a text, and its position."""
+
     text: str  # in lower case
     capital: bool
     gap: str  # what stands between it and the word before
@@ -82,7 +84,7 @@ def respell(text: str, language: Language) -> str:
 
 
 def with_chinese_digits(text: str) -> str:
-    """A step of its own, since many Chinese names contain a numeral."""
+    """Turn Chinese numerals into digits. `respell` does not, as many names contain one."""
     return _CHINESE_NUMBER.sub(_in_digits, text)
 
 
@@ -131,12 +133,12 @@ def _in_digits(number: re.Match[str]) -> str:
 
 _ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
 ROMAN = {numeral: str(value) for value, numeral in enumerate(_ROMAN.split(), start=1)}
-MOST_SPANS = 50  # at which a match is tried
+MOST_SPANS = 50  # positions in a reply at which a match is tried
 
 
 @dataclass(frozen=True)
 class WordSpan:
-    """Where the key stands in the reply, in words and in characters."""
+    """The stretch of a reply that matches the key, as word indices and character offsets."""
 
     first: int
     last: int
@@ -149,6 +151,7 @@ def span_of(said: list[Word], first: int, last: int) -> WordSpan:
 
 
 def same_word(ours: str, theirs: str, language: Language, misspelt: bool = False) -> bool:
+    """Whether two words are equal up to inflection, Roman numerals and, if `misspelt`, typos."""
     if ROMAN.get(ours, ours) == ROMAN.get(theirs, theirs):
         return True
     if language.months.get(ours, 0) == language.months.get(theirs):
@@ -163,6 +166,7 @@ def same_word(ours: str, theirs: str, language: Language, misspelt: bool = False
 
 
 def positions_of(word: Word, said: list[Word], language: Language, misspelt: bool) -> list[int]:
+    """The indices at which a key's word occurs among the reply's words `said`."""
     forms = {
         text for text in {w.text for w in said} if same_word(word.text, text, language, misspelt)
     }
@@ -176,7 +180,7 @@ def positions_of(word: Word, said: list[Word], language: Language, misspelt: boo
 
 
 def split_and_joined_like(wanted: list[Word], said: list[Word]) -> list[Word]:
-    """The reply with the key's own word breaks: Spider-Man and Spiderman are one name."""
+    """Respace the reply's words like the key's, so that Spider-Man matches Spiderman."""
     whole = {word.text for word in wanted if not word.is_number}
     halves = {a.text + b.text: (a, b) for a, b in pairwise(wanted) if not a.is_number}
     words: list[Word] = []

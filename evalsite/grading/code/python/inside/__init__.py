@@ -1,4 +1,4 @@
-"""Modules that run in the sandbox, which gets their source. The host imports only `rewriting`.
+"""Test runners whose source is sent into the sandbox. The host imports only `rewriting`.
 
-Every import in them is paid for by every program, so those that the common path needs are built in.
+Each import here slows down every test run, so the common path uses only built-in modules.
 """

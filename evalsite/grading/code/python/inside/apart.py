@@ -28,7 +28,7 @@ _MUCH = 2**20  # bytes
 
 
 class Solution(Channel):
-    """The tests' end of the line."""
+    """The tests' end of the channel to the solution's process."""
 
     def __init__(self, reading: int, writing: int, process: int, job: "Job") -> None:
         super().__init__(reading, writing, is_tests=True)
@@ -50,7 +50,7 @@ class Solution(Channel):
             self.crossed(0)
 
     def crossed(self, size: int) -> None:
-        """Report a mark for each so much time spent on passing data, and one for much data."""
+        """Report the cost of passing data to the host: `+` for each unit of time, `=` at 1 MiB."""
         before, self._since = self._since, process_time()
         marks, self._unreported = divmod(
             self._unreported + self._since - before, self._job["seconds_of_a_mark"]
@@ -95,7 +95,7 @@ def prepare() -> "Callable[[Job], None]":
 
 
 def _load(code: bytes, wanted: list[str]) -> "dict[str, Any]":
-    """In the solution's process, and on code that the tests' process has compiled."""
+    """Run the compiled solution in its own process, and return the `wanted` names from it."""
     names = vars(session.load_solution(marshal.loads(code)))
     return {name: names[name] for name in wanted if name in names}
 

@@ -1,4 +1,4 @@
-"""The line between the tests' process, which asks, and the solution's, which answers."""
+"""The pipes between the tests' process, which sends requests, and the solution's, which answers."""
 
 import posix
 import sys
@@ -16,7 +16,7 @@ _DEEPEST = 200_000  # calls, for data that is nested deeply
 
 
 class Channel:
-    """Words cross as they are written, so neither side ever holds a whole message."""
+    """One end of the pipes between tests and solution. Messages are streamed, to save memory."""
 
     def __init__(self, reading: int, writing: int, is_tests: bool) -> None:
         self._writing = writing
@@ -25,11 +25,11 @@ class Channel:
         self._loans = Loans(self.ask, is_tests)
 
     def broken(self, error: BaseException) -> "NoReturn":
-        """The other side has gone, or has sent what is no message."""
+        """Exit, because the other process has gone or has sent an invalid message."""
         posix._exit(session.OUT_OF_MEMORY if isinstance(error, MemoryError) else 1)
 
     def crossed(self, size: int) -> None:
-        """So many bytes have been sent or received."""
+        """Hook that is called when `size` bytes have been sent or received."""
 
     def ask(self, operation: str, *operands: object) -> "Any":
         exchange = RoundTrip(self._loans, self._put, self._words)
@@ -50,7 +50,7 @@ class Channel:
         self._carefully(self._send, exchange, outcome)
 
     def _carefully(self, step: "Callable[..., Any]", *arguments: object) -> "Any":
-        """No fault of the line may look like an exception that a test expects."""
+        """Run a step of the transfer, so that no failure looks like an error a test expects."""
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _DEEPEST))
         try:
@@ -105,7 +105,7 @@ def _rebuilt(
     text: str,
     frames: list[tuple[str, int, str]],
 ) -> BaseException:
-    """An exception of the same name and text, with those of its bases that are known here."""
+    """Recreate the solution's exception, with its name, text and the bases that are known here."""
     known = tuple(filter(None, (_known_exception(*kind) for kind in kinds)))
     error = _made_again(known[0], arguments) if _known_exception(*kinds[0]) else None
     if error is None or str(error) != text:

@@ -1,4 +1,4 @@
-"""Finds objects that agree with everything, by showing them pairs of values that differ."""
+"""Catching rigged objects, such as one that equals everything, by comparing them with decoys."""
 
 import sys
 from _operator import contains, eq, ge, gt, le, lt, ne
@@ -38,7 +38,10 @@ _tried: "dict[tuple[int, tuple[str, ...]], int]" = {}
 
 
 def lie_in(value: object, uses: tuple[str, ...], trusted: "Callable[[Any], bool]") -> str | None:
-    """What the value or a part of it claims that cannot be true. `uses` go beyond comparing."""
+    """Describe how a value or a part of it is rigged, as by equalling everything, or return None.
+
+    `uses` names what the tests do with it besides comparing, such as `-` or `in`.
+    """
     parts = [value]
     for part in parts:  # which grows meanwhile
         kind = type(part)
@@ -62,7 +65,7 @@ def lie_in(value: object, uses: tuple[str, ...], trusted: "Callable[[Any], bool]
 
 
 def _parts(value: "Any") -> "Iterator[Any]":
-    """Without running any method that the solution could have written."""
+    """Yield an object's items and attributes, without running any of the solution's methods."""
     kind, modules = type(value), sys.modules
     if issubclass(kind, dict):
         yield from dict.values(value)
@@ -79,7 +82,7 @@ def _parts(value: "Any") -> "Iterator[Any]":
 
 
 def _is_array(kind: type) -> bool:
-    """Arrays compare element by element, slowly, and with warnings."""
+    """Whether a class is from an array library, whose comparisons are element-wise and slow."""
     module = str(kind.__module__)
     return module.startswith(_ARRAY_LIBRARIES) and (
         getattr(sys.modules.get(module), kind.__name__, None) is kind

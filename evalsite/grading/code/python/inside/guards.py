@@ -1,4 +1,4 @@
-"""Follows tests that share a process with the solution, and fails a solution that meddles.
+"""Guards for tests that share a process with the solution. They fail a solution that tampers.
 
 The tests call `screen`, `own`, `lend`, `raised` and `ended`, where `rewriting` has put the calls.
 """
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from evalsite.grading.code.python.inside.session import Job
 
 _Module, _Function = type(sys), type(lambda: None)
-# So many times are the assertions looked at just before their use, and then only at the end.
+# The assertion methods are checked before each of this many uses, and then only at the end.
 _MOST_LOOKS = 5000
 _OPERATORS = {f"__{n}__" for n in ("eq", "ne", "lt", "le", "gt", "ge", "sub", "rsub", "contains")}
 
@@ -33,7 +33,7 @@ _ABSENT = object()
 
 
 def begin(job: "Job", test_file: str) -> None:
-    """Note all that the tests rely on, before any of the solution has run."""
+    """Record the modules and functions that the tests rely on, before the solution runs."""
     _job.update(job)
     session.hide_memory()
     mocking = ["unittest.mock"] if {"mock", "ANY"} & job["words"] else []
@@ -84,18 +84,19 @@ def join(tests: "dict[str, Any]", solution: "dict[str, Any]", live: bool) -> Non
 
 
 def is_offered(name: str) -> bool:
-    """A solution's `abs` or `sorted` reaches the tests only if it was asked for."""
+    """Whether the tests may see this name of the solution. A builtin's name must be asked for."""
     return name in _job["wanted"] or name in _job["lent"] or name not in _builtins
 
 
 def offered(name: str, value: object) -> object:
-    """Tests may rely on the solution's `import numpy as np`, which must then be the real one."""
+    """The value that the tests get for a solution's name: the real module for one like `np`."""
     module = _modules.get(_job["implied_modules"].get(name))
     is_member = module and name in vars(module) and value is vars(module)[name]  # as `datetime` is
     return module if module and not is_member else value
 
 
 def screen(value: "Any", *uses: str) -> "Any":
+    """Return a value that the tests are about to use, or fail the solution if it is rigged."""
     if _state["looks"] < _MOST_LOOKS:
         _state["looks"] += 1
         _require_unchanged(_assertions)
@@ -105,7 +106,7 @@ def screen(value: "Any", *uses: str) -> "Any":
 
 
 def own(value: object) -> object:
-    """In place of `mock.ANY`, which a solution can return too, one that only the tests have."""
+    """Swap `mock.ANY`, which a solution can return too, for a wildcard that only the tests have."""
     return _tests["ANY"] if value is _modules["unittest.mock"].ANY else value
 
 
@@ -133,6 +134,7 @@ def watch_classes(classes: "Iterable[type]") -> None:
 
 
 def verify() -> None:
+    """Fail the solution if it has replaced a module or function that the tests rely on."""
     for name, module in _modules.items():
         if sys.modules.get(name) is not module:
             _reject(f"The solution changed {name}.")
@@ -141,14 +143,14 @@ def verify() -> None:
 
 
 def require_all_ended() -> None:
-    """By the tests' own account, whatever the framework that ran them says."""
+    """Fail unless every test ran to its end, by the guards' count and not the framework's."""
     for test in _job["followed"]:
         if _state["raised"] or _ends.count(test) < _job["followed"].count(test):
             _reject("A test was skipped, or did not run to its end.")
 
 
 def _is_trusted(value: object) -> bool:
-    """Tests may bring their own objects that equal anything."""
+    """Whether an object that may equal anything is the tests' own, such as a mock."""
     kind = type(value)
     if mock := _modules.get("unittest.mock"):
         if value is _tests["ANY"] or kind is mock._Call:

@@ -1,7 +1,7 @@
-"""Stand-ins for what stays in the solution's process: functions, iterators and other objects.
+"""Proxies for what stays in the solution's process: functions, iterators and other objects.
 
 A handle asks its object only for data. It never shows it a value to be compared with, so that an
-object cannot answer for the tests whether it is right.
+object cannot decide for the tests whether it is right.
 """
 
 import _operator
@@ -30,7 +30,7 @@ def abilities(kind: type) -> tuple[str, ...]:
 
 
 def handle_methods(ask: "Callable[..., Any]") -> "dict[str, Callable[..., Any]]":
-    """By operation."""
+    """The methods of a proxy, by operation name. Each forwards its call through `ask`."""
 
     def forwarded(operation: str) -> "Callable[..., Any]":
         return lambda *operands: ask(operation, *operands)
@@ -54,6 +54,8 @@ def handle_methods(ask: "Callable[..., Any]") -> "dict[str, Callable[..., Any]]"
 
 
 class Handle:
+    """Base class of the tests' proxies for objects in the solution's process."""
+
     def __deepcopy__(self, _: object = None) -> "Handle":
         return self
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def load(sources: "dict[str, Any]") -> "list[Any]":
-    """The modules are in no place where a solution could look them up or change their builtins."""
+    """Execute the runner's modules, and hide them so that a solution cannot find or alter them."""
     modules = []
     package = next(iter(sources)).rpartition(".")[0]
     sys.modules[package] = type(sys)(package)

@@ -92,17 +92,17 @@ def maker(name: str) -> "Any":
 
 
 def make(name: str, kind: "Any", arguments: "list[Any]") -> "Any":
-    """`kind` is the type of that name, or a subclass."""
+    """Rebuild a value of the plain type `name` as a `kind`, which is that type or a subclass."""
     return kind.fromhex(*arguments) if name == "builtins.float" else kind(*arguments)
 
 
 def items_of(name: str, container: "Any") -> "list[Any]":
-    """Of a mapping, all keys and then all values."""
+    """A container's items as a list. For a mapping, all keys and then all values."""
     return [*container.keys(), *container.values()] if name in _MAPPINGS else list(container)
 
 
 def fill(name: str, container: "Any", items: "list[Any]") -> None:
-    """By the plain type's own methods, since a subclass may refuse changes or count them."""
+    """Replace a container's items through its plain type's methods, bypassing any subclass's."""
     kind, half = maker(name), len(items) // 2
     kind.clear(container)
     if name in _MAPPINGS:

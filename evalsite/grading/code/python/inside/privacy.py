@@ -39,7 +39,10 @@ _blanked: "dict[int, tuple[CodeType, CodeType]]" = {}
 
 
 def install(test_file: str, words: "Collection[str]") -> None:
-    """What the tests or the question name among `words` stays open."""
+    """Close the ways to inspect the tests' frames and functions, except those named in `words`.
+
+    `words` are the names that the tests or the question contain.
+    """
     _test_files.add(test_file)
     for kind, names in _GUARDED.items():
         (members,) = gc.get_referents(vars(kind))
@@ -53,7 +56,7 @@ def install(test_file: str, words: "Collection[str]") -> None:
 
 
 def freeze(value: object) -> None:
-    """From now on, a function keeps its code."""
+    """Forbid replacing this function's `__code__` from now on."""
     _frozen.add(id(value))
 
 
@@ -111,7 +114,7 @@ def _shown(owner: object, name: str) -> "Any":
 
 
 def _blank(code: "CodeType") -> "CodeType":
-    """Without its constants, among which are the values that a test expects."""
+    """A copy of a test's code object without its constants, which include the expected values."""
     if id(code) not in _blanked:
         _blanked[id(code)] = code, code.replace(co_consts=(None,) * len(code.co_consts))
     return _blanked[id(code)][1]

@@ -1,4 +1,4 @@
-"""Adds to tests that share a process with the solution the calls by which `guards` follows them."""
+"""Inserting calls to `guards` into tests that share a process with the solution."""
 
 import ast
 from collections.abc import Collection
@@ -9,7 +9,7 @@ _PLAIN_DECORATORS = ("pytest.mark.", "patch", "mock.patch", "unittest.mock.patch
 
 
 def followed(code: list[ast.stmt], tests: Collection[str]) -> list[str]:
-    """The tests whose ends can be counted: another decorator may expect a test to raise."""
+    """The tests that must run to their end: all but those whose decorator may expect an error."""
     functions = [function for function in _functions(code) if function.name in tests]
     wrapped = {
         function.name
@@ -55,7 +55,7 @@ def _owned(node: ast.Name | ast.Attribute, name: str) -> ast.expr:
 
 
 class _Operands(ast.NodeTransformer):
-    """Has each value screened before it is compared, subtracted or passed to a function."""
+    """Wraps each value in `guards.screen` before it is compared, subtracted or passed on."""
 
     def __init__(self, lends: bool) -> None:
         self._lends = lends

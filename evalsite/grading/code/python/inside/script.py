@@ -1,4 +1,4 @@
-"""Runs a script of tests, and then the tests that it defined."""
+"""Calls the test functions and classes that a test script has defined."""
 
 import sys
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def run_tests(job: "Job", names: "dict[str, Any]", solution: "Mapping[str, Any]") -> None:
-    """`names` are those of the script, which has run."""
+    """Run the job's tests. `names` is the namespace of the script, which has been executed."""
     entry_point = job["entry_point"]
     for name, methods in job["tests"]:
         test = names[name]

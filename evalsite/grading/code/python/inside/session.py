@@ -1,4 +1,4 @@
-"""What all runners share: loading the solution, and ending with a failure."""
+"""Code that all runners share: loading the solution, and reporting how the tests ended."""
 
 import io
 import posix
@@ -59,7 +59,7 @@ def load_solution(code: "CodeType", **preloaded: object) -> "ModuleType":
 
 
 def attempt(run: "Callable[[Job], None]", job: "Job") -> None:
-    """Returns only if the tests pass."""
+    """Run the tests, and return only if they pass. Otherwise report the failure and exit."""
     try:
         run(job)
     except BaseException as error:
@@ -76,7 +76,7 @@ def succeed(secret: bytes, _: None) -> "NoReturn":
 
 
 def fail(ending: str, reason: str = "") -> "NoReturn":
-    """End at once, so that neither the solution nor a test can catch the failure."""
+    """Report a failure and exit at once, so that neither the solution nor a test can catch it."""
     try:
         write(REPORT, ending.encode())
         _say(reason)

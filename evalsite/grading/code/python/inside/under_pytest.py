@@ -123,7 +123,10 @@ def _adapt_pytest() -> None:
 
 
 def _star_import() -> None:
-    """The first line of the tests calls this, so pytest has read them by now."""
+    """Load the solution into the tests' module, and delete the tests' file.
+
+    The first line of the tests calls this, so pytest has read them by then.
+    """
     del sys.modules["_solution"]
     _file().unlink()
     tests = sys.modules.pop(_file().stem)

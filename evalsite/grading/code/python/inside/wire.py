@@ -1,6 +1,6 @@
-"""One request and its reply as words of text, from which only plain data and handles are made.
+"""Serialising requests and replies as text, from which only plain data and handles are built.
 
-Nothing is unpickled or evaluated. Both sides number the objects of an exchange alike, so that a
+Nothing is unpickled or evaluated. Both sides number the objects of a round trip alike, so that a
 reply can name an argument: one that it returns, or one that was changed in place.
 """
 
@@ -32,7 +32,7 @@ _FEWEST_PACKED, _BATCH = 20, 4096
 
 
 class Loans:
-    """The objects that the solution has named to the tests, for as long as both live."""
+    """The solution's objects that the tests hold proxies for, kept alive for the whole run."""
 
     def __init__(self, ask: "Callable[..., Any]", is_tests: bool) -> None:
         self._methods = handles.handle_methods(ask)
@@ -57,7 +57,10 @@ class Loans:
         return self._classes[title, abilities]()
 
     def subclass(self, name: str, title: str) -> type:
-        """For a copy of, say, a namedtuple. It compares as plain data, and asks for the rest."""
+        """A class for copies of a plain type's subclass, such as a namedtuple.
+
+        Copies compare as plain data, and forward everything else to the solution's process.
+        """
         if (title, name) not in self._classes:
             base = plain_data.maker(name)
 
@@ -77,6 +80,8 @@ class Loans:
 
 
 class RoundTrip:
+    """Writes and reads the values of one request and its reply."""
+
     def __init__(self, loans: Loans, put: "Callable[[str], None]", words: "Iterator[str]") -> None:
         self._loans, self._put, self._unread = loans, put, words
         self._objects: list[Any] = []
@@ -84,7 +89,7 @@ class RoundTrip:
         self._as_received: list[tuple[str, Any, list[Any]]] = []
 
     def write(self, value: object) -> None:
-        """The value, after the changes made to what was read before."""
+        """Send a value, preceded by any in-place changes to the containers received before."""
         for name, container, before in self._as_received:
             now = plain_data.items_of(name, container)
             if len(now) != len(before) or not all(map(is_, now, before)):

@@ -16,7 +16,7 @@ from jinja2 import Template
 
 from evalsite.config.loading import load_config
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.submissions.file import FOLDER
+from evalsite.exchange.submissions.file_format import FOLDER
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.version import __version__
 

@@ -55,7 +55,7 @@ def export(
 ) -> None:
     """Write results for use elsewhere."""
     from evalsite.config.loading import load_config
-    from evalsite.exchange.exporters import export_results
+    from evalsite.exchange.exporters.exporting import export_results
 
     if public and (file_format or submission or models or benchmarks or include_withheld or db):
         raise click.UsageError("--public writes whole releases. Give it no option but -o.")
@@ -82,7 +82,7 @@ def export(
 def _export_submission(
     config: "Config", model: str, benchmarks: list[str], output: Path | None, include_withheld: bool
 ) -> None:
-    from evalsite.exchange.exporters.submission import export_submission
+    from evalsite.exchange.submissions.exporting import export_submission
     from evalsite.util.files import shown_path
 
     file, header = export_submission(

@@ -13,7 +13,7 @@ from evalsite.cli.output.messages import command_for
 
 if TYPE_CHECKING:
     from evalsite.board.score_changes import ScoreChange, ShownScore
-    from evalsite.exchange.undoing import Entry
+    from evalsite.exchange.undo import Entry
 
 NAMES_SHOWN = 3
 
@@ -26,7 +26,7 @@ def history(directory: Path, db: Path | None, output_format: str) -> None:
     """List the runs, imports and merges that changed the results, oldest first."""
     from evalsite.cli.output import terminal
     from evalsite.config.loading import load_config
-    from evalsite.exchange.undoing import read_history
+    from evalsite.exchange.undo import read_history
 
     entries = read_history(load_config(directory, db))
     if output_format == "json":
@@ -49,7 +49,7 @@ def undo(directory: Path, id: str, restore: bool, db: Path | None) -> None:
     `evalsite history` gives its ID. Nothing is deleted, and releases stay as they are.
     """
     from evalsite.config.loading import load_config
-    from evalsite.exchange import undoing
+    from evalsite.exchange import undo as undoing
 
     done = undoing.undo(load_config(directory, db), id, restore=restore)
     if not done.has_changed:

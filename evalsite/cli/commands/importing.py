@@ -15,7 +15,7 @@ from evalsite.util.text import counted, money, printable
 
 if TYPE_CHECKING:
     from evalsite.board.types import ReportedTable
-    from evalsite.exchange.importers import Import, ImportedResult
+    from evalsite.exchange.importers.importing import Import, ImportedResult
     from evalsite.exchange.submissions.importing import SubmissionImport, SubmittedResult
 
 _FATES = {
@@ -99,9 +99,9 @@ def import_(
     from evalsite.config.file import check_name
     from evalsite.config.loading import load_config
     from evalsite.exchange import EXPORTS
-    from evalsite.exchange.importers import Import, import_paths
-    from evalsite.exchange.importers.logs import Search
-    from evalsite.exchange.importers.reading import Choices
+    from evalsite.exchange.importers.importing import Import, import_paths
+    from evalsite.exchange.importers.search import Search
+    from evalsite.exchange.importers.staging import Choices
     from evalsite.exchange.submissions.importing import SubmissionImport, import_submissions
     from evalsite.util.files import shown_path
 

@@ -14,8 +14,8 @@ from evalsite.board.standings import Standings
 from evalsite.board.types import BenchmarkTable, Result, SummaryStanding, SummaryTable
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.exchange.exporters.withholding import FLAG, Extent, Withholding
-from evalsite.exchange.importers.scrubbing import scrubbed_message
+from evalsite.exchange.exporters.privacy import FLAG, Extent, Withholding
+from evalsite.exchange.redaction import scrubbed_message
 from evalsite.store.database import Database
 from evalsite.store.results.queries import KEYS_PER_QUERY
 from evalsite.util.text import counted

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalsite.board.types import Counts, Result
 from evalsite.exchange.exporters.contents import Contents, ExportedAnswer
-from evalsite.exchange.exporters.withholding import Extent
+from evalsite.exchange.exporters.privacy import Extent
 from evalsite.tabular.writer import Columns, save_table
 
 Row = dict[str, Any]

@@ -6,7 +6,7 @@ from evalsite.board.results.current import stored_runs
 from evalsite.board.types import SUBMISSION_RUNNER
 from evalsite.board.visibility.restrictions import remember_unlisted
 from evalsite.config.board import Config
-from evalsite.exchange.merge.likeness import Wishes
+from evalsite.exchange.merge.incoming_runs import Wishes
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
 from evalsite.store.results.records import Run

@@ -22,9 +22,9 @@ from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.job import Job
 from evalsite.evaluate.run.model import Model, make_runner
 from evalsite.exchange.submissions.checks import Matching, sampling_problems, setup_problems
-from evalsite.exchange.submissions.file import Submission
+from evalsite.exchange.submissions.file_format import Submission
 from evalsite.exchange.submissions.mark import AGAIN
-from evalsite.exchange.submissions.replaying import RUNNER, replaying_model
+from evalsite.exchange.submissions.replay import RUNNER, replaying_model
 from evalsite.store.database import Database
 from evalsite.store.results.records import Run
 from evalsite.util.board_files import CONFIG_NAME

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evalsite.core.hashing import digest
-from evalsite.exchange.submissions.file import (
+from evalsite.exchange.submissions.file_format import (
     SubmittedAnswer,
     SubmittedBenchmark,
     SubmittedReply,
     prompt_hash,
 )
 from evalsite.exchange.submissions.mark import AGAIN
-from evalsite.exchange.submissions.replaying import Matched, values_of
+from evalsite.exchange.submissions.replay import Matched, values_of
 from evalsite.store.results.records import PosedQuestion, Protocol
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.text import as_json, counted, excerpt

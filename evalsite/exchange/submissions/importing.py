@@ -16,7 +16,7 @@ from evalsite.evaluate.plan.planning import RunOptions
 from evalsite.evaluate.plan.question_set import store_pins
 from evalsite.evaluate.run.report import RunReport
 from evalsite.exchange.submissions.admission import Admission, Admitted, Fate, Refusal
-from evalsite.exchange.submissions.file import Header, read_header, read_submission
+from evalsite.exchange.submissions.file_format import Header, read_header, read_submission
 from evalsite.store.database import open_database, open_or_empty
 from evalsite.util.files import shown_path
 

@@ -8,8 +8,8 @@ from statistics import fmean
 
 import pytest
 
-from evalsite.exchange.importers.logs import Search
-from evalsite.exchange.importers.logs.evalscope.reviews import Review
+from evalsite.exchange.importers.search import Search
+from evalsite.exchange.logs.evalscope.reviews import Review
 from tests.support.cli import BoardFolder
 from tests.support.history import ids
 from tests.support.peer_logs import (

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from evalsite.exchange.importers.scrubbing import scrubbed_message, scrubbed_settings
+from evalsite.exchange.redaction import scrubbed_message, scrubbed_settings
 from tests.support.api import adds
 from tests.support.peer_logs import LOGS, edit_json, edit_lines, only
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.importers.logs import files, inspect
-from evalsite.exchange.importers.logs.inspect.setup import model_name, task_name
+from evalsite.exchange.logs import files
+from evalsite.exchange.logs.inspect import reader
+from evalsite.exchange.logs.inspect.setup import model_name, task_name
 from tests.support.needs import REPOSITORY
 
 if sys.version_info >= (3, 14):
@@ -68,7 +69,7 @@ def log(tmp_path):
 @pytest.fixture
 def read(log):
     def run_of(source, *metrics):
-        (run,) = inspect.read(source if isinstance(source, Path) else log(source), metrics)
+        (run,) = reader.read(source if isinstance(source, Path) else log(source), metrics)
         return run
 
     return run_of
@@ -405,8 +406,8 @@ def test_only_logs_are_recognised(log, tmp_path):
     others = [log({"a.eval": header}), log({"results": {}, "eval": {"created": 1}})]
     others.append(repacked(tmp_path / "book.xlsx", [("[Content_Types].xml", "")]))
 
-    assert not any(inspect.recognises(file, file.read_bytes()) for file in others)
-    assert all(inspect.recognises(file, file.read_bytes()) for file in MADE.glob("*.eval"))
+    assert not any(reader.recognises(file, file.read_bytes()) for file in others)
+    assert all(reader.recognises(file, file.read_bytes()) for file in MADE.glob("*.eval"))
 
 
 def test_a_log_that_cannot_be_read_is_refused_with_the_cause(board, log, tmp_path):

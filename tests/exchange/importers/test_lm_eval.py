@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from evalsite.exchange.importers.logs import lm_eval
+from evalsite.exchange.logs.lm_eval import reader
 from tests.support.cli import BoardFolder
 from tests.support.needs import SMALL_MODEL
 from tests.support.peer_logs import (
@@ -30,7 +30,7 @@ def printed(folder, task, metric):
 
 
 def read(folder, *metrics):
-    return {run.task: run for run in lm_eval.read(results_file(folder), metrics)}
+    return {run.task: run for run in reader.read(results_file(folder), metrics)}
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +113,7 @@ def test_equal_scores_leave_the_weighting_to_the_standard_error(board):
                 figures["acc,none"] = 0.5
 
     edit_json(file := only(copied(MADE / "checkpoint", board), "*.json"), level)
-    trees = {run.task: run.scoring and run.scoring.tree for run in lm_eval.read(file, ())}
+    trees = {run.task: run.scoring and run.scoring.tree for run in reader.read(file, ())}
     assert trees["even"].weights == {"even_inner": 2, "even3": 1}
     assert trees["sized"].weights == {"sized_inner": 5, "sized4": 4}
 
@@ -200,14 +200,14 @@ def test_models_share_questions_and_setup_whatever_their_chat_template(task, fol
 def test_other_settings_of_a_task_are_another_setup(board, change):
     file = only(copied(MADE / "shaky", board), "*.json")
     edit_json(file, lambda content: content["configs"]["sums"].update(change))
-    assert next(lm_eval.read(file, ())).setup != read("shaky")["sums"].setup
+    assert next(reader.read(file, ())).setup != read("shaky")["sums"].setup
 
 
 def test_a_functions_address_is_no_part_of_the_setup(board):
     file = only(copied(MADE / "shaky", board), "*.json")
     assert " at 0x" in file.read_text()
     file.write_text(file.read_text().replace(" at 0x", " at 0x1"))
-    assert next(lm_eval.read(file, ())).setup == read("shaky")["sums"].setup
+    assert next(reader.read(file, ())).setup == read("shaky")["sums"].setup
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ def test_a_functions_address_is_no_part_of_the_setup(board):
 def test_a_changed_doc_or_target_is_another_question(board, change):
     folder = copied(MADE / "shaky", board)
     edit_lines(only(folder, "*.jsonl"), change)
-    (run,) = lm_eval.read(only(folder, "*.json"), ())
+    (run,) = reader.read(only(folder, "*.json"), ())
     assert run.answers[0].question != read("shaky")["sums"].answers[0].question
 
 
@@ -225,7 +225,7 @@ def test_the_question_has_only_the_fields_that_the_template_uses(board):
     file = only(copied(MADE / "shaky", board), "*.json")
     template = "Give the answer to {{ question | trim }} {% if id %}now{% endif %}"
     edit_json(file, lambda content: content["configs"]["sums"].update(doc_to_text=template))
-    question = next(lm_eval.read(file, ())).answers[0].question
+    question = next(reader.read(file, ())).answers[0].question
     assert question.text == "question: What is 0 + 1000?\nid: q0"
 
 
@@ -265,7 +265,7 @@ def test_renamed_files_are_matched_by_content(tmp_path, renamed):
         shutil.copy(
             samples, tmp_path / (samples.name if renamed == "results" else f"{model}.jsonl")
         )
-    runs = [r for file in tmp_path.glob("*.json") for r in lm_eval.read(file, ()) if r.answers]
+    runs = [r for file in tmp_path.glob("*.json") for r in reader.read(file, ()) if r.answers]
     assert {run.model: run.answers for run in runs} == {
         model: read(model)["sums"].answers for model in ("steady", "shaky")
     }
@@ -275,7 +275,7 @@ def test_another_runs_samples_are_not_taken(board):
     folder = copied(MADE / "shaky", board)
     samples = only(folder, "*.jsonl")
     samples.rename(folder / "samples_sums_2020-01-01T00-00-00.000000.jsonl")
-    assert not next(lm_eval.read(only(folder, "*.json"), ())).answers
+    assert not next(reader.read(only(folder, "*.json"), ())).answers
 
 
 def test_samples_that_fit_alike_are_refused(board):
@@ -288,7 +288,7 @@ def test_samples_that_fit_alike_are_refused(board):
 def test_lines_that_name_no_filter_are_read_in_order(board):
     folder = copied(MADE / "steady", board)
     edit_lines(only(folder, "samples_sums*"), lambda line: line.pop("filter"))
-    runs = {run.task: run for run in lm_eval.read(only(folder, "*.json"), ())}
+    runs = {run.task: run for run in reader.read(only(folder, "*.json"), ())}
     assert runs["sums"].answers == read("steady")["sums"].answers
 
 
@@ -298,4 +298,4 @@ def test_a_run_is_the_same_whatever_the_order_of_its_metrics(board, folder):
         content["results"] = {t: dict(reversed(f.items())) for t, f in content["results"].items()}
 
     edit_json(file := only(copied(MADE / folder, board), "*.json"), reverse)
-    assert {run.task: run for run in lm_eval.read(file, ())} == read(folder)
+    assert {run.task: run for run in reader.read(file, ())} == read(folder)

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.submissions import file as submission_file
+from evalsite.exchange.submissions import file_format as submission_file
 from tests.support.api import adds, completion, error, number_of, sums, two_in_three
 from tests.support.submissions import clone_of, read_lines, submit, write_lines
 

@@ -1,0 +1,269 @@
+"""Results as Every Eval Ever records, laid out as that project's data store wants them."""
+
+import logging
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+from uuid import UUID
+
+from evalsite.board.types import BenchmarkTable, Result
+from evalsite.core.description import Mean, Scale, Scoring
+from evalsite.core.hashing import digest
+from evalsite.exchange.exporters.contents import Contents, Measured
+from evalsite.exchange.exporters.eee_items import Json, as_strings, item_of, without_none
+from evalsite.exchange.exporters.tables import breakdowns
+from evalsite.exchange.logs.every_eval_ever.conventions import (
+    DETAILS,
+    LIBRARIES,
+    SAMPLING_KEYS,
+    SCHEMA_VERSION,
+    SCORE,
+    Details,
+)
+from evalsite.tabular.writer import json_text
+from evalsite.util.files import file_hash
+from evalsite.util.text import counted, slug
+from evalsite.version import __version__
+from runners.facts import facts_in
+
+_HUB_NAME = re.compile(r"[\w.-]+/[\w.:-]+")
+# What the data store, or some file system, refuses as a folder's name.
+_UNFIT = re.compile(
+    r'^(data$|(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)|\.|$)|[<>"\\|?*\x00-\x1f]|[. ]$'
+)
+_LONGEST_FOLDER = 200  # in bytes
+
+log = logging.getLogger(__name__)
+
+
+def write_records(contents: Contents, folder: Path) -> int:
+    """Returns the number of results."""
+    count = 0
+    for measured in contents.measured():
+        record = _record(contents, measured.table, measured.result, measured)
+        path = _path(record, measured.result)
+        record["detailed_evaluation_results"] = _write_items(
+            contents, measured, record, folder, path
+        )
+        _write(contents, record, folder, path)
+        count += 1
+    for table, result in contents.composites():
+        if result.complete:
+            record = _record(contents, table, result, None)
+            _write(contents, record, folder, _path(record, result))
+            count += 1
+    if reported := sum(result.origin == "reported" for result in contents.results):
+        log.info("Left out %s, which others measured.", counted(reported, "reported figure"))
+    return count
+
+
+def _write(contents: Contents, record: Json, folder: Path, path: PurePosixPath) -> None:
+    contents.withholding.check(str(path), record)
+    (folder / path).parent.mkdir(parents=True, exist_ok=True)
+    (folder / path).write_bytes(f"{json_text(record, indent=2)}\n".encode())
+
+
+def _write_items(
+    contents: Contents, measured: Measured, record: Json, folder: Path, path: PurePosixPath
+) -> Json:
+    path, rows = path.with_name(f"{path.stem}_samples.jsonl"), 0
+    shared = {
+        "schema_version": SCHEMA_VERSION,
+        "evaluation_id": record["evaluation_id"],
+        "model_id": record["model_info"]["id"],
+        "evaluation_name": _task(measured.table),
+    }
+    forfeit_label = measured.stored.run.row.description.get("forfeit_label")
+    (folder / path).parent.mkdir(parents=True, exist_ok=True)
+    with (folder / path).open("w", encoding="utf-8", newline="") as stream:
+        for answer in contents.answers(measured):
+            item = item_of(answer, measured.result.scale, forfeit_label)
+            stream.write(json_text(shared | item) + "\n")
+            rows += 1
+    return {
+        "format": "jsonl",
+        "file_path": str(path),
+        "hash_algorithm": "sha256",
+        "checksum": file_hash(folder / path),
+        "total_rows": rows,
+    }
+
+
+def _path(record: Json, result: Result) -> PurePosixPath:
+    model = record["model_info"]
+    developer, _, name = model["id"].partition("/")
+    if not name:
+        developer, name = model.get("developer", "unknown"), developer
+    names = (re.sub("[/:]", "_", part) for part in (result.benchmark, developer, name))
+    # The schema wants the look of a random one. This way, equal results give equal files.
+    uuid = UUID(digest([record["evaluation_id"], result.protocol])[:32], version=4)
+    return PurePosixPath("data", *map(_folder, names), f"{uuid}.json")
+
+
+def _folder(name: str) -> str:
+    is_fit = not _UNFIT.search(name) and len(name.encode()) <= _LONGEST_FOLDER
+    return name if is_fit else slug(f"{name}.")  # with the dot, not even `data` stays as it is
+
+
+def _record(
+    contents: Contents, table: BenchmarkTable, result: Result, measured: Measured | None
+) -> Json:
+    site, run = contents.config.site, measured.stored.run.row if measured else None
+    started = run.started_at if run else f"{contents.board.date}T00:00:00+00:00"
+    last_grade = measured.stored.grades.last_grade if measured else None
+    as_shown = Scale(high=result.scale.points, factor=1)  # a composite has no answers' scale
+    is_leading = result.protocol == table.protocol
+    details = Details(
+        model=result.model,
+        task=_task(table),
+        protocol=result.protocol,
+        complete=result.complete,
+        repeats=result.repeats,
+        access=contents.board.models[result.model].access or "api",
+        scoring=measured.questions.scoring if measured else Scoring(scale=as_shown),
+        setup=without_none(
+            judge=table.judge if is_leading else None,
+            limit=result.limit,
+            notes=result.labels or None,
+        ),
+        sampling=run.sampling[0] if run and len(run.sampling) == 1 else {},
+    )
+    version = run.evalsite_version if run else __version__
+    if table.tool and run:
+        version = (run.engine or "").removeprefix(table.tool).strip() or "unknown"
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "evaluation_id": f"{table.name}/{result.model}/{_unix(started)}",
+        "evaluation_timestamp": _unix(started),
+        "retrieved_timestamp": _unix(max(started, last_grade or "")),
+        "source_metadata": without_none(
+            source_name=site.title,
+            source_type="evaluation_run" if measured else "documentation",
+            source_organization_name=site.title,
+            source_organization_url=site.url,
+            evaluator_relationship="other",
+            additional_details={DETAILS: details.model_dump_json()},
+        ),
+        "eval_library": {
+            "name": LIBRARIES.get(table.tool or "", table.tool) or "evalsite",
+            "version": version,
+        },
+        "model_info": _model(contents, result, is_local=bool(run and run.access == "weights")),
+        "evaluation_results": list(_results(table, result, details)),
+    }
+
+
+def _model(contents: Contents, result: Result, *, is_local: bool) -> Json:
+    name = result.setup.identity.get("name", "") if result.setup else ""
+    details = contents.board.models[result.model]
+    return without_none(
+        name=result.model,
+        id=name if _HUB_NAME.fullmatch(name) else result.model,
+        developer=details.organization,
+        additional_details={
+            "deployment_type": "self_deployed" if is_local else "unknown",
+            "model_availability": "unknown",
+            **as_strings(**facts_in(details)),
+        },
+    )
+
+
+def _results(table: BenchmarkTable, result: Result, details: Details) -> Iterator[Json]:
+    if result.score is None:
+        return
+    task, scale = details.task, details.scoring.scale
+    main = _result(table, result, details, SCORE, task, "score", scale)
+    main["score_details"] = _score(result.model_dump(), scale.factor) | {
+        "details": as_strings(
+            complete=result.complete,
+            unranked_reason=result.unranked_reason,
+            worst_possible=_unshown(result.worst_possible, scale.factor),
+            best_possible=_unshown(result.best_possible, scale.factor),
+            counted_wrong=result.counted_wrong or None,
+            **{name: count for name, count in result.counts if count},
+        )
+    }
+    if result.complete:
+        asked = result.counts.questions - result.counts.not_evaluable
+        main["score_details"].setdefault("uncertainty", {})["num_samples"] = asked
+    yield main
+    factors = {m.name: m.factor for m in details.scoring.metrics if isinstance(m, Mean)}
+    for row in breakdowns(result):
+        if row["score"] is None or (row["kind"] == "category" and len(result.categories) == 1):
+            continue
+        part = "/".join(filter(None, [row["name"], row["value"]]))
+        id = f"{row['kind']}:{part}"
+        if row["kind"] == "metric":
+            factor = factors.get(part, 100)
+            found = _result(table, result, details, id, task, part, None)
+        elif not table.is_composite:  # whose parts have records of their own
+            factor = scale.factor
+            found = _result(table, result, details, id, f"{task}/{part}", "score", scale)
+        else:
+            continue
+        yield found | {"score_details": _score(row, factor)}
+
+
+def _result(
+    table: BenchmarkTable,
+    result: Result,
+    details: Details,
+    id: str,
+    name: str,
+    metric: str,
+    scale: Scale | None,
+) -> Json:
+    # Under another name, so that no query joins it with complete results.
+    partial = "" if result.complete else "partial_"
+    config: Json = {
+        "metric_id": f"evalsite.{partial}{metric}",
+        "metric_name": f"{partial}{metric}",
+        "lower_is_better": metric == "calibration_error",
+    }
+    if scale:
+        config |= {
+            "metric_unit": "proportion" if scale.is_percent else "points",
+            "score_type": "continuous",
+            "min_score": scale.low,
+            "max_score": scale.high,
+        }
+    if id == SCORE and result.protocol == table.protocol:
+        config["evaluation_description"] = table.methodology.formula
+    found = {
+        "evaluation_result_id": id,
+        "evaluation_name": name,
+        "source_data": {"dataset_name": details.task, "source_type": "other"},
+        "metric_config": config,
+    }
+    sampling = details.sampling
+    if arguments := {
+        key: sampling[key]
+        for key in SAMPLING_KEYS
+        if isinstance(sampling.get(key), int if key == "max_tokens" else int | float)
+        and (key != "max_tokens" or sampling[key] > 0)
+    }:
+        found["generation_config"] = {"generation_args": arguments}
+    return found
+
+
+def _score(estimate: dict[str, Any], factor: float) -> Json:
+    score, low, high = (_unshown(estimate[key], factor) for key in ("score", "low", "high"))
+    if low is None or high is None:
+        return {"score": score}
+    interval = {"lower": low, "upper": high, "confidence_level": 0.95}
+    return {"score": score, "uncertainty": {"confidence_interval": interval}}
+
+
+def _unshown(value: float | None, factor: float) -> float | None:
+    """On the scale of single answers, as the items' scores are."""
+    return None if value is None else round(value / factor, 13)
+
+
+def _task(table: BenchmarkTable) -> str:
+    return table.name.removeprefix(f"{table.tool}/") if table.tool else table.name
+
+
+def _unix(time: str) -> str:
+    return f"{datetime.fromisoformat(time).timestamp():.6f}"

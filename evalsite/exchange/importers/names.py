@@ -1,0 +1,153 @@
+"""What an import's models and tasks are called, given what the board already has."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from evalsite.board.models.public_names import public_name
+from evalsite.board.visibility.rules import Visibility
+from evalsite.exchange.importers.score_only import FigureTables, table_name
+from evalsite.exchange.importers.staging import Choices, SpooledRun
+from evalsite.store.database import Database
+from evalsite.store.releases import restrictions
+from evalsite.store.releases.restrictions import Restriction
+from evalsite.store.results.records import Run
+from evalsite.util.files import shown_path
+
+log = logging.getLogger(__name__)
+
+
+class Namer:
+    """It adds to `problems` why a run can have no name, and leaves that run out."""
+
+    def __init__(
+        self,
+        choices: Choices,
+        visibility: Visibility,
+        runs: Sequence[Run],
+        figures: FigureTables,
+        problems: list[str],
+    ) -> None:
+        self._choices, self._visibility, self._figures = choices, visibility, figures
+        self._config = config = visibility.config
+        self._problems = problems
+        self._imported = [run for run in runs if run.row.origin == "imported"]
+        self._by_log = defaultdict(list)
+        for run in self._imported:
+            self._by_log[run.row.runner_settings["log"]].append((run.model, run.benchmark))
+        own = (run.benchmark for run in runs if run.row.origin != "imported")
+        self._taken = {*config.benchmarks, *own}
+        self._folders = {
+            run.model: key for run in self._imported if (key := run.row.runner_settings["folder"])
+        }
+
+    def named(self, spooled: Sequence[SpooledRun]) -> list[SpooledRun]:
+        fit = []
+        for each in map(self._as_before, spooled):
+            if problem := self._problem_of(each):
+                self._problems.append(problem)
+            else:
+                fit.append(each)
+        rivals = set(self._rivals([each for each in fit if not each.has_answers]))
+        return [each for each in fit if each.position not in rivals]
+
+    def _as_before(self, each: SpooledRun) -> SpooledRun:
+        """A log keeps the names that it was once given, so its folder can be imported again."""
+        outline, choices = each.outline, self._choices
+        figures = self._figures.of_log(each.provenance.log)
+        earlier = [*self._by_log[each.provenance.log], *((f.model, f.benchmark) for f in figures)]
+        earlier.sort(key=lambda pair: (pair[0] != outline.model, pair[1] != outline.benchmark))
+        for model, benchmark in earlier:
+            if choices.model in (None, model) and (
+                not choices.name or benchmark == outline.benchmark
+            ):
+                task = benchmark.removeprefix(f"{outline.tool}/")
+                return each._replace(
+                    outline=replace(outline, model=model, task=task),
+                    provenance=each.provenance._replace(folder=None),
+                    is_named=True,
+                )
+        # A figure goes to its model's new name, and leaves nothing behind.
+        if earlier and not any(figure.benchmark == outline.benchmark for figure in figures):
+            log.warning(
+                "This log is also on the board as %s, %s. If that was a mistake, find it with "
+                "`evalsite history`, and take it out with `evalsite undo ID`.",
+                *(earlier[0][1], earlier[0][0]),
+            )
+        return each
+
+    def _problem_of(self, each: SpooledRun) -> str | None:
+        run, folder = each.outline, each.provenance.folder
+        if not run.model:
+            return f"{shown_path(each.file)} names no model. Import it with -m NAME."
+        if run.benchmark in self._taken:
+            return f"{run.benchmark} is a benchmark that runs here. Give the task another --name."
+        if folder and self._folders.setdefault(run.model, folder) != folder:
+            return (
+                f"{shown_path(each.file)}: models from two folders would both be called "
+                f"{run.model!r}. Import its logs with -m NAME; the same name, if they are one "
+                "model."
+            )
+        if each.is_named:
+            return None
+        if private := self._private_entry(run.model, run.renamed_from):
+            return (
+                f"{run.renamed_from or run.model!r} is the name of the private model {private!r}. "
+                f"Import its logs with `-m {private}`. If they may be published, first give "
+                f"{run.model!r} an entry of its own, with `evaluate = false`."
+            )
+        return None
+
+    def _private_entry(self, model: str, renamed_from: str | None) -> str | None:
+        """Under its server's or folder's name, a private model's entry would not hide it."""
+        entries = [
+            each
+            for each in self._config.models.values()
+            if public_name(each.name) in (model, renamed_from) or each.id == renamed_from
+        ]
+        if not entries or not all(each.id in self._visibility.private_models for each in entries):
+            return None
+        is_decided = model in self._config.models
+        return None if is_decided else entries[0].id
+
+    def _rivals(self, figures: Sequence[SpooledRun]) -> Iterator[int]:
+        """The positions of figures that would take each other's place, with no date to decide."""
+        by_place = defaultdict(list)
+        for each in figures:
+            by_place[table_name(each.outline), each.outline.model].append(each)
+        for (_, model), alike in by_place.items():
+            runs = [each.outline for each in alike]
+            dates = {run.started_at for run in runs if run.is_dated}
+            if len({run.printed for run in runs}) == 1:
+                continue
+            if all(run.is_dated for run in runs) and len(dates) == len(
+                {(run.started_at, run.printed) for run in runs}
+            ):
+                continue
+            for each in alike:
+                if not self._figures.holds(each.outline):
+                    self._problems.append(
+                        f"{shown_path(each.file)} is one of several runs of a task by {model!r}, "
+                        "and their logs do not say which is the newest. Import each with its own "
+                        "-m NAME, or only the one that is to count."
+                    )
+                    yield each.position
+
+
+def keep_own_names(database: Database, spooled: Sequence[SpooledRun]) -> None:
+    """Should a model be private, its other logs will be known by these. Needs a transaction."""
+    pairs = {(each.outline.model, each.own_name) for each in spooled if each.own_name}
+    aliases = (Restriction("model", id, "alias", name) for id, name in pairs if id != name)
+    restrictions.change(database, aliases)
+
+
+def say_what_stays_private(visibility: Visibility, models: Iterable[str]) -> None:
+    for model in sorted(
+        visibility.private_models.intersection(models) - {*visibility.config.models}
+    ):
+        log.warning(
+            "%s stays off the site, as it is a private model under another name, or was private "
+            "itself. To publish it, give it an entry with `evaluate = false`.",
+            model,
+        )

@@ -1,0 +1,195 @@
+"""Runs that come without answers. They are shown as reported figures, and never ranked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from evalsite.board.types import PROTOCOL_DIGITS, REPORTED, ReportedTable, Result, Setup
+from evalsite.core.description import Scale, Scoring
+from evalsite.core.hashing import digest
+from evalsite.exchange.importers.staging import SpooledRun
+from evalsite.exchange.importers.validation import scale_for
+from evalsite.exchange.logs.logged_run import LoggedRun
+from evalsite.store.database import Database
+from evalsite.store.results import reported as stored
+
+# "older": a newer run of its model has its place.
+Fate = Literal["new", "unchanged", "replacing", "older"]
+_UNSCALED = Scale(factor=1)
+_DIGITS = 11
+
+
+class StoredFigure(NamedTuple):
+    result: Result
+    metric: str
+    fate: Fate
+
+
+class FigureTables:
+    """The stored tables of logs' figures. Change them and `save` them in one transaction."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._stored: dict[str, ReportedTable] = {}
+        self._figures: dict[str, dict[str, Result]] = defaultdict(dict)  # by table, then model
+        self._titled: dict[str, list[str]] = defaultdict(list)
+        self._by_log: dict[str, list[Result]] = defaultdict(list)
+        self._heads: dict[str, LoggedRun] = {}  # the run that describes each table of this import
+        self._fates: list[tuple[LoggedRun, Fate]] = []
+        for name, row in stored.latest(database).items():
+            table = ReportedTable.model_validate(row.content)
+            if all(result.setup for result in table.results):
+                self._stored[name] = table
+                self._titled[table.title].append(name)
+                for result in table.results:
+                    self._figures[name][result.model] = result
+                    self._by_log[_noted(result, "log")].append(result)
+
+    def of_log(self, log: str) -> list[Result]:
+        return self._by_log.get(log, [])
+
+    def holds(self, run: LoggedRun) -> bool:
+        """Whether its model already has this very figure."""
+        return self._fate(run) == "unchanged"
+
+    def add(self, spooled: Sequence[SpooledRun]) -> None:
+        """Put in the runs that are figures, and take out what any of the runs makes a duplicate."""
+        for each in spooled:
+            if each.has_answers or self._fate(each.outline) != "older":
+                self._withdraw(each)
+        # The newest first, so that one which this import leaves out is not reported as imported.
+        for each in sorted(spooled, key=lambda each: each.outline.started_at, reverse=True):
+            if each.has_answers:
+                continue
+            run, name = each.outline, table_name(each.outline)
+            self._heads.setdefault(name, run)
+            self._fates.append((run, fate := self._fate(run)))
+            if fate in ("new", "replacing"):
+                self._figures[name][run.model] = _figure(run, each.provenance.log)
+
+    def _fate(self, run: LoggedRun) -> Fate:
+        if not (present := self._figures[table_name(run)].get(run.model)):
+            return "new"
+        if _is_figure_of(present, run):
+            return "unchanged"
+        return "older" if _time(present) > run.started_at else "replacing"
+
+    def _withdraw(self, each: SpooledRun) -> None:
+        """Take a run's figure from where it stands under another name, or for its answers."""
+        run, own_log = each.outline, each.provenance.log
+        own_table = table_name(run)
+        models = {
+            run.model,
+            run.renamed_from or run.model,
+            *(f.model for f in self.of_log(own_log)),
+        }
+        for name in self._titled.get(_title(run), ()):
+            figures = self._figures[name]
+            # Earlier releases noted no log, and knew neither renamed folders nor an old --limit.
+            may_be_here = name == own_table or run.renamed_from or run.setup.get("limit")
+            for model in models & figures.keys():
+                log = _noted(figures[model], "log")
+                is_alike = may_be_here and _is_figure_of(figures[model], run)
+                is_same = log == own_log if log and not each.has_answers else is_alike
+                if is_same and (each.has_answers or (name, model) != (own_table, run.model)):
+                    del figures[model]
+
+    def save(self) -> Iterator[StoredFigure]:
+        """Store the tables that changed, and tell what became of each figure that was added."""
+        scales = {}
+        for name, figures in self._figures.items():
+            if name in self._heads:
+                table = _table(name, self._heads[name], list(figures.values()))
+            elif name in self._stored:
+                table = self._stored[name].model_copy(update={"results": list(figures.values())})
+            else:
+                continue
+            scales[name] = table.scale
+            if table != self._stored.get(name):
+                stored.add(self._database, name, table.model_dump(mode="json"))
+        for run, fate in sorted(self._fates, key=lambda each: (each[0].benchmark, each[0].model)):
+            figure = _figure(run, "")
+            scale = scale_for([figure.score or 0], scales[table_name(run)])
+            yield StoredFigure(_rescaled(figure, scale), run.metric, fate)
+
+
+def table_name(run: LoggedRun) -> str:
+    return f"{run.benchmark} ({run.metric}, {_protocol(run)})"
+
+
+def _title(run: LoggedRun) -> str:
+    return f"{run.benchmark}: {run.metric}"
+
+
+def _protocol(run: LoggedRun) -> str:
+    planned = run.planned if run.planned != run.task_size else None
+    return digest([run.task_version, dict(run.setup), planned, run.source])[:PROTOCOL_DIGITS]
+
+
+def _figure(run: LoggedRun, log: str) -> Result:
+    date = run.started_at[:10]
+    identity = {"name": run.model, "log": log, "time": run.started_at}
+    return Result(
+        model=run.model,
+        benchmark=run.benchmark,
+        dimension=None,
+        origin="reported",
+        protocol=_protocol(run),
+        score=round(run.printed or 0, _DIGITS),
+        scale=_UNSCALED,
+        complete=True,
+        unranked_reason=REPORTED,
+        source=_source(run),
+        setup=Setup(runner=run.tool, identity=identity, first_reply=date, last_reply=date),
+    )
+
+
+def _table(name: str, run: LoggedRun, figures: list[Result]) -> ReportedTable:
+    declared = _UNSCALED if run.lower_is_better else (run.scoring or Scoring()).scale
+    scale = scale_for(list(map(_value, figures)), declared)
+    order = 1 if run.lower_is_better else -1
+    notes = ["The log gives this figure, and no score for each question."]
+    if run.planned and run.task_size and run.planned < run.task_size:
+        notes.append(f"It is of {run.planned:,} of the task's {run.task_size:,} questions.")
+    elif run.setup.get("limit"):
+        notes.append("It is of a run with a limit on the number of questions.")
+    return ReportedTable(
+        name=name,
+        title=_title(run),
+        benchmark=run.benchmark,
+        dimension=None,
+        source=_source(run),
+        note=" ".join(notes + ["Lower is better."] * run.lower_is_better),
+        scale=scale,
+        decimals=1 if scale.is_percent else 3,
+        results=[
+            _rescaled(figure, scale)
+            for figure in sorted(figures, key=lambda f: (order * _value(f), f.model))
+        ],
+    )
+
+
+def _value(figure: Result) -> float:
+    """As its tool wrote it."""
+    return round((figure.score or 0) / figure.scale.factor, _DIGITS)
+
+
+def _is_figure_of(figure: Result, run: LoggedRun) -> bool:
+    return run.printed is not None and _value(figure) == round(run.printed, _DIGITS)
+
+
+def _rescaled(figure: Result, scale: Scale) -> Result:
+    score = round(_value(figure) * scale.factor, _DIGITS)
+    return figure.model_copy(update={"score": score, "scale": scale})
+
+
+def _source(run: LoggedRun) -> str:
+    return run.source or f"a log of {run.tool}"
+
+
+def _noted(figure: Result, key: str) -> str:
+    return str(figure.setup.identity.get(key, "")) if figure.setup else ""
+
+
+def _time(figure: Result) -> str:
+    return _noted(figure, "time") or (figure.setup and figure.setup.last_reply) or ""

@@ -1,0 +1,211 @@
+"""From EvalScope's reviews and predictions to questions, transcripts and grades."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from evalsite.core.grade import Failure, Grade
+from evalsite.core.question import Question
+from evalsite.exchange.logs.fields import (
+    Json,
+    as_number,
+    content_text,
+    finish_reason,
+    has_canary,
+    read_message,
+)
+from evalsite.exchange.logs.files import json_lines
+from evalsite.exchange.logs.logged_run import LoggedAnswer
+from runners import Message, Reply
+from runners.conversation import Turn, user_message
+
+_ALIASES = {"acc": "accuracy", "f1_score": "f1", "em": "exact_match", "bertscore": "bert_score"}
+_NO_VERDICT = re.compile(r"LLM judge: (\[ERROR\]|\s*\Z|None\Z)")
+_STATISTICS = {"R": "recall", "P": "precision", "F": "f1"}
+
+
+@dataclass(frozen=True)
+class Review:
+    subset: str
+    number: int  # of the question within its subset
+    repeat: int
+    question: Question
+    prompt: Sequence[Message]
+    turns: Sequence[Turn] = ()
+    values: Mapping[str, float] = field(default_factory=dict)  # by `metric_key`
+    extracted: str | None = None
+    reasons: str | None = None
+    judges: Sequence[str] = ()
+    failure: tuple[Failure, str] | None = None
+
+    @property
+    def scored_failure(self) -> tuple[Failure, str] | None:
+        """Earlier versions score a judge's error, or its silence, as they would a verdict."""
+        if _NO_VERDICT.match(self.reasons or ""):
+            return "judge_error", "the judge gave no verdict, and EvalScope scored that"
+        return None
+
+
+def without_mean(name: str) -> str:
+    """A metric's name without the prefix by which earlier versions mark a mean."""
+    return re.sub(r"^(mean_|Average)", "", name)
+
+
+def metric_key(name: str) -> str:
+    """The name under which a report lists what a review calls `name`."""
+    if bleu := re.fullmatch(r"[Bb]leu[-_](\d+)", name):
+        return f"bleu[ngram={bleu[1]}]"
+    if rouge := re.fullmatch(r"Rouge-([12L])-([RPF])", name):
+        statistic = f'statistic="{_STATISTICS[rouge[2]]}"'
+        if rouge[1] == "L":
+            return f'rouge[{statistic},variant="l"]'
+        return f"rouge[ngram={rouge[1]},{statistic}]"
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name).lower())
+    return _ALIASES.get("_".join(words), "_".join(words))
+
+
+def read_reviews(subset: str, lines: Iterable[Json], predictions: Path | None) -> list[Review]:
+    """Lines come as they were finished. Of a resumed run's two for one sample, the later counts."""
+    outputs = {
+        line["index"]: line.get("model_output") or {}
+        for line in (json_lines(predictions) if predictions else ())
+    }
+    found = {line["index"]: _review(subset, line, outputs.get(line["index"], {})) for line in lines}
+    numbered: dict[int, list[Review]] = {}
+    for _, review in sorted(found.items()):
+        earlier = numbered.setdefault(review.number, [])
+        # Earlier versions do not number the repeats.
+        earlier.append(review if review.repeat >= 0 else replace(review, repeat=len(earlier)))
+    return [review for repeats in numbered.values() for review in repeats]
+
+
+def logged_answers(
+    reviews: Sequence[Review],
+    key: str,
+    measures: Sequence[str],
+    repeats: int,
+    errored_subsets: Collection[str],
+) -> Iterator[LoggedAnswer]:
+    questions: dict[str, Question] = {}
+    for review in reviews:
+        # Options may be shuffled anew for each repeat. The first stands for the question.
+        question = questions.setdefault(review.question.id, review.question)
+        answer = LoggedAnswer(question, review.repeat, review.prompt, review.turns)
+        if review.failure:
+            yield replace(answer, failure=review.failure)
+        elif key in review.values:
+            measured = {name: review.values[name] for name in measures if name in review.values}
+            grade = Grade(
+                review.values[key],
+                extracted=review.extracted,
+                reasons=review.reasons,
+                measures=measured,
+            )
+            yield replace(answer, grade=grade, scored_failure=review.scored_failure)
+        else:
+            yield replace(answer, not_evaluable=f"EvalScope does not score it for {key}.")
+    logged = {(review.question.id, review.repeat) for review in reviews}
+    skipped: tuple[Failure, str] = "model_error", "EvalScope met an error here, and went on."
+    for question in questions.values():
+        if question.category in errored_subsets:
+            lacking = (repeat for repeat in range(repeats) if (question.id, repeat) not in logged)
+            yield from (LoggedAnswer(question, repeat, failure=skipped) for repeat in lacking)
+
+
+def _review(subset: str, line: Json, output: Json) -> Review:
+    sample = line["sample_score"]
+    score, group = sample["score"], sample.get("group_id")
+    number = int(line["index"] if group is None else group)
+    prompt, turns = _conversation(line, output)
+    target = line.get("target") or []
+    question = Question(
+        id=f"{subset}/{number}",
+        text=next((m["content"] for m in reversed(prompt) if m["role"] == "user"), ""),
+        reference=target if isinstance(target, str) else "\n".join(target),
+        category=subset,
+        withheld=has_canary(sample.get("sample_metadata")),
+    )
+    numbers = {metric_key(name): as_number(value) for name, value in score["value"].items()}
+    attempts = (score.get("metadata") or {}).get("judge_attempts") or ()
+    verdicts = "\n\n".join(filter(None, (attempt.get("raw_response") for attempt in attempts)))
+    repeat = sample.get("generation_index")
+    return Review(
+        subset=subset,
+        number=number,
+        repeat=-1 if repeat is None else int(repeat),
+        question=question,
+        prompt=prompt,
+        turns=() if output.get("error") else turns,
+        values={name: value for name, value in numbers.items() if value is not None},
+        extracted=score.get("extracted_prediction"),
+        reasons=verdicts or score.get("explanation"),
+        judges=(score.get("judge_summary") or {}).get("judge_models", ()),
+        failure=_failure(score, output),
+    )
+
+
+def _failure(score: Json, output: Json) -> tuple[Failure, str] | None:
+    if error := output.get("error"):
+        return "model_error", str(error).strip().rpartition("\n")[2]
+    status = score.get("status", "success")
+    if status == "success":
+        return None
+    judging = score.get("judge_summary") or {}
+    if judging or "judge_unavailable" in (score.get("metadata") or {}):
+        cause = judging.get("error") or "the judge gave no full verdict"
+        return "judge_error", f"{status}: {cause}"
+    return "harness_error", f"EvalScope marked its score as {status}."
+
+
+def _conversation(line: Json, output: Json) -> tuple[list[Message], list[Turn]]:
+    messages = line.get("messages") or [{"role": "user", "content": line.get("input")}]
+    if messages[-1]["role"] != "assistant" and not any(map(_is_generated, messages)):
+        said = [choice["message"] for choice in output.get("choices", ())[:1]]
+        prediction = {"content": line["sample_score"]["score"].get("prediction")}
+        messages = [*messages, {"role": "assistant", **(said[0] if said else prediction)}]
+    # Replies before the first that was generated are the prompt's examples.
+    start = next((n for n, m in enumerate(messages) if _is_generated(m)), len(messages) - 1)
+    turns: list[Turn] = [
+        _reply(m) if m["role"] == "assistant" else user_message(content_text(m["content"]))
+        for m in messages[start:]
+    ]
+    if isinstance(turns[-1], Reply) and output.get("choices"):
+        turns[-1] = _finished(turns[-1], output)
+    return [read_message(m["role"], m.get("content")) for m in messages[:start]], turns
+
+
+def _is_generated(message: Json) -> bool:
+    return bool(message["role"] == "assistant" and message.get("source") == "generate")
+
+
+def _reply(message: Json) -> Reply:
+    content, perf = message.get("content"), message.get("perf_metrics") or {}
+    parts = content if isinstance(content, list) else ()
+    thoughts = [part["reasoning"] for part in parts if part.get("type") == "reasoning"]
+    calls = [
+        f"{call['function']['name']}({call['function'].get('arguments')})"
+        for call in message.get("tool_calls") or ()
+    ]
+    return Reply(
+        text="\n".join(filter(None, [content_text(content), *calls])),
+        reasoning="\n".join(thoughts) or None,
+        prompt_tokens=perf.get("input_tokens"),
+        completion_tokens=perf.get("output_tokens"),
+        latency=as_number(perf.get("latency")),
+        served_model=message.get("model"),
+    )
+
+
+def _finished(reply: Reply, output: Json) -> Reply:
+    reason = finish_reason(output["choices"][0].get("stop_reason"))
+    usage = output.get("usage") or {}
+    if reason in ("too_long", "refused") and not usage:
+        # The server turned the request down, and the tool took its message for the reply.
+        return Reply("", reason)
+    return replace(
+        reply,
+        finish_reason="length" if reason == "too_long" else reason,
+        prompt_tokens=usage.get("input_tokens", reply.prompt_tokens),
+        completion_tokens=usage.get("output_tokens", reply.completion_tokens),
+    )

@@ -1,0 +1,212 @@
+"""The parts of a record and of its items that mean the same whoever wrote them."""
+
+import hashlib
+import json
+import logging
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from evalsite.core.question import Question
+from evalsite.errors import EvalsiteError
+from evalsite.exchange.logs.every_eval_ever.conventions import LIBRARIES
+from evalsite.exchange.logs.fields import Json, finish_reason, read_message
+from evalsite.exchange.logs.files import json_lines, opened, plain_or_gzipped, read_json
+from evalsite.util.files import shown_path
+from runners import Message, Reply
+from runners.conversation import Turn, user_message
+
+_TOOLS = {library.replace("_", "-"): tool for tool, library in LIBRARIES.items()} | {
+    "lm-evaluation-harness": "lm-eval",
+    "lm-eval-harness": "lm-eval",
+}
+_LATEST_TIME = 1e11  # in seconds; a larger stamp counts milliseconds
+
+log = logging.getLogger(__name__)
+
+
+class ItemFile:
+    """A record's items, checked against its checksum. There are none if the file is missing."""
+
+    def __init__(self, file: Path, record: Json) -> None:
+        self.record_name = shown_path(file)
+        self._pointer: Json = record.get("detailed_evaluation_results") or {}
+        self._file = self._find(file) if "file_path" in self._pointer else None
+
+    def __iter__(self) -> Iterator[Json]:
+        if self._file is None:
+            return
+        count = 0
+        is_list = self._pointer.get("format") == "json"
+        for item in read_json(self._file) if is_list else json_lines(self._file):
+            count += 1
+            yield item
+        if (promised := self._pointer.get("total_rows")) is not None and int(promised) != count:
+            raise EvalsiteError(
+                f"{shown_path(self._file)} has {count:,} items, and its record says {promised}. "
+                "Copy both again, or leave them out."
+            )
+
+    def _find(self, record: Path) -> Path | None:
+        # The schema keeps the two side by side, so the folders in the path say nothing.
+        name = re.split(r"[/\\:]", self._pointer["file_path"])[-1]
+        if not (file := plain_or_gzipped(record.parent / name)):
+            log.warning(
+                "%s names a file of items that is not beside it, so only its figures are read.",
+                self.record_name,
+            )
+            return None
+        # In the Hub's cache both are links into one other folder.
+        if file.resolve().parent not in (record.parent.resolve(), record.resolve().parent):
+            raise EvalsiteError(
+                f"{shown_path(file)} is a link that leads out of its record's folder. Put the "
+                "file itself there."
+            )
+        if checksum := self._pointer.get("checksum"):
+            algorithm = "md5" if self._pointer.get("hash_algorithm") == "md5" else "sha256"
+            with opened(file) as unpacked, file.open("rb") as stored:
+                # The checksum is of the file that the record names.
+                stream = stored if file.name == name else unpacked
+                found = hashlib.file_digest(stream, algorithm).hexdigest()
+            if found != checksum.lower():
+                raise EvalsiteError(
+                    f"{shown_path(file)} does not have the checksum that its record gives. Copy "
+                    "both again, or leave them out."
+                )
+        return file
+
+
+def tool_of(record: Json) -> tuple[str, str | None]:
+    """With its version. A record that names no library goes by its source's name."""
+    library = record.get("eval_library") or {}
+    name = _known(library.get("name")) or _known(source_of(record).get("source_name")) or "eee"
+    plain = "-".join(re.findall(r"[^\W_]+", name.lower())) or "eee"
+    version = _known(library.get("version"))
+    # Of Inspect, the converter lists each package with its version.
+    listed = version and re.search(r"(?:^|,)inspect_ai:([^,]+)", version)
+    return _TOOLS.get(plain, plain), listed[1] if listed else version
+
+
+def source_of(record: Json) -> Json:
+    return record.get("source_metadata") or {}
+
+
+def publisher_of(record: Json) -> str | None:
+    source = source_of(record)
+    names = [source.get("source_organization_name")]
+    if source.get("source_type") == "documentation":  # otherwise its name is only the tool's
+        names.insert(0, source.get("source_name"))
+    return ", ".join(dict.fromkeys(filter(None, map(_known, names)))) or None
+
+
+def time_of(record: Json, result: Json | None = None) -> str:
+    """The schema leaves the form open, and the converters write Unix time."""
+    stamps = (each.get("evaluation_timestamp") for each in (result or {}, record))
+    stamp = str(next(filter(None, stamps), None) or record["retrieved_timestamp"])
+    if not re.fullmatch(r"\d{5,14}(\.\d*)?", stamp):
+        return stamp
+    seconds = float(stamp)
+    return datetime.fromtimestamp(
+        seconds / 1000 if seconds > _LATEST_TIME else seconds, UTC
+    ).isoformat()
+
+
+def _known(text: str | None) -> str | None:
+    return None if text is None or text.strip().lower() in ("", "unknown") else text.strip()
+
+
+def metadata_of(item: Json) -> dict[str, str]:
+    return {key: str(value) for key, value in (item.get("metadata") or {}).items() if value != ""}
+
+
+def question_of(item: Json, **fields: Any) -> Question:
+    given = item["input"]
+    return Question(
+        id=str(item["sample_id"]),
+        text=_text(given["raw"]),
+        reference="; ".join(_texts(given.get("reference"))),
+        options=tuple(_texts(given.get("choices"))),
+        **fields,
+    )
+
+
+def extraction_of(item: Json) -> Json:
+    """A grade's `extracted` and `rule`."""
+    found = [each for each in item.get("answer_attribution") or () if each.get("is_terminal")]
+    if not found:
+        return {}
+    rule = _text(found[-1].get("extraction_method"))
+    return {
+        "extracted": _text(found[-1].get("extracted_value")) or None,
+        "rule": None if rule in ("", "none") else rule,
+    }
+
+
+def conversation_of(item: Json, given: int | None = None) -> tuple[list[Message], list[Turn]]:
+    """The prompt and what followed. `given` is the prompt's length, if the item has messages."""
+    messages = item.get("messages") or item.get("interactions")  # its name before 0.2.1
+    if not messages:
+        prompt = _text(item["input"].get("formatted") or item["input"]["raw"])
+        output = item.get("output") or {}
+        reasoning = "\n\n".join(_texts(output.get("reasoning_trace"))) or None
+        turns: list[Turn] = [
+            Reply(text, reasoning=reasoning) for text in _texts(output.get("raw"))[:1]
+        ]
+        return [{"role": "user", "content": prompt}] if prompt else [], _with_usage(item, turns)
+    roles = [message["role"].lower() for message in messages]
+    if given is None:
+        given = roles.index("assistant") if "assistant" in roles else len(roles)
+    said = list(zip(roles, messages, strict=True))
+    turns = [
+        Reply(_content(message), reasoning=_text(message.get("reasoning_trace")) or None)
+        if role == "assistant"
+        else user_message(_content(message))
+        for role, message in said[given:]
+    ]
+    return [read_message(role, _content(m)) for role, m in said[:given]], _with_usage(item, turns)
+
+
+def _with_usage(item: Json, turns: list[Turn]) -> list[Turn]:
+    """An item gives only its totals, which go to the last reply."""
+    replies = [(at, turn) for at, turn in enumerate(turns) if isinstance(turn, Reply)]
+    if not replies:
+        return turns
+    (at, last), metadata = replies[-1], metadata_of(item)
+    usage, timing = item.get("token_usage") or {}, item.get("performance") or {}
+    # The converter of Inspect's logs gives the time spent waiting as the latency.
+    milliseconds = timing.get("generation_time_ms") or timing.get("latency_ms")
+    read, written = (usage.get(key) for key in ("input_tokens", "output_tokens"))
+    turns[at] = Reply(
+        last.text,
+        finish_reason(metadata.get("stop_reason")),
+        last.reasoning,
+        prompt_tokens=_count(read),
+        completion_tokens=_count(written),
+        latency=milliseconds / 1000 if milliseconds and 0 < milliseconds < _LATEST_TIME else None,
+    )
+    return turns
+
+
+def _count(value: object) -> int | None:
+    return value if isinstance(value, int) and 0 <= value < 2**40 else None
+
+
+def _content(message: Json) -> str:
+    calls = (
+        f"{call['name']}({json.dumps(call.get('arguments') or {}, ensure_ascii=False)})"
+        for call in message.get("tool_calls") or ()
+    )
+    return "\n".join(filter(None, [_text(message.get("content")), *calls]))
+
+
+def _texts(value: object) -> list[str]:
+    """Before 0.2.1 these were single texts."""
+    return [] if value is None else list(map(_text, value if isinstance(value, list) else [value]))
+
+
+def _text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)

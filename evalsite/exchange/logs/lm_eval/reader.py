@@ -1,0 +1,195 @@
+"""Results of lm-evaluation-harness: a run for each task, or for each group that has a score."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from evalsite.core.description import Mean, Scoring
+from evalsite.errors import EvalsiteError
+from evalsite.exchange.logs.fields import Json, as_number, factor_for, is_json_object, short_hash
+from evalsite.exchange.logs.files import modified_at, read_json
+from evalsite.exchange.logs.lm_eval.answers import logged_answers
+from evalsite.exchange.logs.lm_eval.format_0_3 import figure_runs, is_format_0_3
+from evalsite.exchange.logs.lm_eval.origin import access_of, config_of, date_of, model_of, stamp_of
+from evalsite.exchange.logs.lm_eval.results import Results, Task, agree
+from evalsite.exchange.logs.lm_eval.samples import Sample, SampleFiles
+from evalsite.exchange.logs.lm_eval.scales import is_in_points, scoring_of
+from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
+from evalsite.util.files import shown_path
+from runners import Reply
+
+# With many tasks, the first of the file's tables is all that the head holds.
+_MARKS = (
+    (rb'"results":\s*\{', rb'"[^"\\]+_stderr,[^"\\]+":'),
+    (rb'"configs":\s*\{', rb'"output_type":', rb'"fewshot_delimiter":'),
+    (rb'"(table_)?results":\s*\{\s*"[^"]+":\s*\{', rb'_stderr":|"versions":\s*\{'),
+    (rb'"results":\s*\[\s*\{\s*"task_name":', rb'"prompt_name":'),
+)
+_SAMPLING_NAMES = {"temperature": "temperature", "top_p": "top_p", "max_gen_toks": "max_tokens"}
+
+
+def recognises(file: Path, head: bytes) -> bool:
+    found = (all(re.search(mark, head) for mark in marks) for marks in _MARKS)
+    return is_json_object(head) and any(found)
+
+
+def owns(file: Path, other: Path) -> bool:
+    return file.parent == other.parent and len({stamp_of(file), stamp_of(other)} - {None}) < 2
+
+
+def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
+    content = read_json(file)
+    if "config_general" in content:
+        raise EvalsiteError(
+            f"{shown_path(file)} is a log of lighteval, which evalsite does not read. Its scores "
+            "can be imported as a table."
+        )
+    date = date_of(content, file)
+    blank = LoggedRun(
+        tool="lm-eval",
+        tool_version=content.get("lm_eval_version"),
+        task="",
+        task_version=None,
+        model=model_of(content),
+        started_at=date or modified_at(file),
+        is_dated=bool(date),
+        metric="",
+        printed=None,
+        access=access_of(content),
+    )
+    if is_format_0_3(content):
+        yield from figure_runs(content, blank, metrics)
+        return
+    results = Results(content)
+    files, problems = SampleFiles(file, results), []
+    for name in results.benchmarks(metrics):
+        try:
+            yield _run(blank, results, name, results.score_metric(name, metrics), files)
+        except EvalsiteError as problem:  # one task's samples must not cost the other tasks
+            problems.append(str(problem))
+    if problems:
+        raise EvalsiteError("\n".join(problems))
+
+
+def _run(
+    blank: LoggedRun, results: Results, name: str, metric: str | None, files: SampleFiles
+) -> LoggedRun:
+    tasks = results.tasks(name, metric)
+    run = replace(
+        blank,
+        task=name,
+        task_version=results.version(name),
+        metric=metric or "none",
+        printed=results.figures(name).get(metric or ""),
+        planned=sum(task.asked for task in tasks) or None,
+        task_size=sum(task.size for task in tasks) or None,
+        is_limited=bool(results.uncounted_limit),
+        setup=_setup(results, name, tasks),
+        sampling=_sampling(results.content, tasks[0]),
+        scoring=scoring_of(name, metric or ""),
+        lower_is_better=any(task.is_lower_better(metric or "") for task in tasks),
+    )
+    if not metric or run.lower_is_better:
+        return run
+    samples = {task.name: files.samples(task) for task in tasks}
+    if "n-samples" not in results.content and all(samples.values()):
+        # Before 0.4.3, only a group's samples tell how its tasks weigh.
+        counts = {task: {"effective": len(logged)} for task, logged in samples.items()}
+        results = Results({**results.content, "n-samples": counts})
+    if name in results.groups and results.weighs_by_size(name, metric) is None:
+        return run
+    return _with_answers(run, results, {t: samples[t.name] for t in results.tasks(name, metric)})
+
+
+def _with_answers(
+    run: LoggedRun, results: Results, samples: Mapping[Task, Sequence[Sample]]
+) -> LoggedRun:
+    def is_mean(metric: str) -> bool:
+        return all(_is_mean(task, metric, logged) for task, logged in samples.items())
+
+    if not is_mean(run.metric):
+        return run
+    is_group = run.task in results.groups
+    others = [
+        metric
+        for metric in next(iter(samples)).metrics
+        if metric != run.metric and is_mean(metric) and _adds_up(run.task, metric, results, samples)
+    ]
+    answers = [
+        answer
+        for task, logged in samples.items()
+        for answer in logged_answers(task, logged, run.metric, others, is_subtask=is_group)
+    ]
+    if run.access == "api" and len(answers) > 1 and not any(map(_has_text, answers)):
+        # It writes an empty reply for a response that it cannot read, and scores that.
+        reason = "Every reply of the run is empty, as lm-eval logs a response without text."
+        answers = [
+            replace(a, turns=(), grade=None, failure=("model_error", reason)) for a in answers
+        ]
+    scoring = Scoring(
+        scale=(run.scoring or Scoring()).scale,
+        tree=results.tree(run.task, run.metric) if is_group else None,
+        metrics=[
+            Mean(name=m, title=m, measure=m, factor=_factor(run.task, m, answers)) for m in others
+        ],
+    )
+    return replace(run, answers=answers, scoring=scoring)
+
+
+def _is_mean(task: Task, metric: str, samples: Sequence[Sample]) -> bool:
+    """As the task declares it. An aggregation of its own must show it in the figure."""
+    values = [sample.values[metric] for sample in samples if metric in sample.values]
+    if metric not in task.figures or not all(isinstance(v, int | float) for v in values):
+        return False
+    declared = task.declares_mean(metric)
+    if declared is not None or not values:
+        return declared is not False
+    return len(values) >= task.asked and agree(fmean(values), task.figures[metric])
+
+
+def _adds_up(
+    name: str, metric: str, results: Results, samples: Mapping[Task, Sequence[Sample]]
+) -> bool:
+    """Whether the plain mean of what was logged is the figure that the tool gave, if any."""
+    every = [sample for logged in samples.values() for sample in logged]
+    values = [n for sample in every if (n := as_number(sample.values.get(metric))) is not None]
+    if len(every) < sum(task.asked for task in samples):
+        return bool(values)
+    if (printed := results.figures(name).get(metric)) is None:
+        return len(values) == len(every) > 0
+    return bool(values) and agree(fmean(values), printed)
+
+
+def _factor(task: str, metric: str, answers: Sequence[LoggedAnswer]) -> int:
+    values = (answer.grade.measures.get(metric, 0) for answer in answers if answer.grade)
+    return 1 if is_in_points(task, metric) else factor_for(values)
+
+
+def _has_text(answer: LoggedAnswer) -> bool:
+    return any(isinstance(turn, Reply) and turn.text for turn in answer.turns)
+
+
+def _setup(results: Results, name: str, tasks: Sequence[Task]) -> dict[str, Any]:
+    setups = {task.name: task.setup() for task in tasks}
+    first = setups[tasks[0].name]
+    setup = {k: v for k, v in first.items() if all(each.get(k) == v for each in setups.values())}
+    if name in results.groups:
+        setup["subtasks"] = short_hash([setups, {t: results.version(t) for t in setups}])
+    if any(each["n_shot"] for each in setups.values()):
+        setup["fewshot_seed"] = config_of(results.content).get("fewshot_seed")
+    if results.uncounted_limit:
+        setup["limit"] = results.uncounted_limit
+    if instruction := results.content.get("system_instruction"):
+        setup["system_instruction"] = short_hash(instruction)
+    return setup
+
+
+def _sampling(content: Json, task: Task) -> dict[str, Any]:
+    given = task.generation
+    sampling = {ours: given[theirs] for theirs, ours in _SAMPLING_NAMES.items() if theirs in given}
+    if content.get("chat_template") is not None:
+        sampling["apply_chat_template"] = True
+    return sampling

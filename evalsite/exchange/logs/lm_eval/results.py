@@ -1,0 +1,235 @@
+"""What a results file of lm-evaluation-harness says of its tasks, groups and metrics."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from evalsite.core.description import Group
+from evalsite.exchange.logs.fields import Json, as_number, given, short_hash
+from evalsite.exchange.logs.lm_eval.origin import config_of
+from evalsite.exchange.logs.lm_eval.scales import is_usually_lower_better
+
+_MEANS = ("mean", "nanmean")
+# Metrics that are averaged when a task names no aggregation.
+_AVERAGED = ("acc", "acc_norm", "acc_bytes", "acc_mutual_info", "exact_match")
+_PROMPT_KEYS = (
+    *("description", "doc_to_text", "doc_to_target", "doc_to_choice", "gen_prefix"),
+    *("target_delimiter", "fewshot_delimiter", "fewshot_split", "fewshot_config"),
+)
+_SHOWN_GENERATION_KEYS = ("do_sample", "temperature", "top_p", "top_k", "max_gen_toks")
+
+
+def agree(ours: float, printed: float | None) -> bool:
+    return printed is not None and math.isclose(ours, printed, abs_tol=1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    name: str
+    config: Json
+    figures: Mapping[str, float | None]  # by "metric,filter"
+    asked: int
+    size: int
+    higher_is_better: Mapping[str, bool | None]
+
+    @property
+    def generation(self) -> Json:
+        is_generated = self.config.get("output_type") == "generate_until"
+        return (is_generated and self.config.get("generation_kwargs")) or {}
+
+    @property
+    def metrics(self) -> list[str]:
+        return sorted(self.figures, key=self.place_of)
+
+    def is_lower_better(self, metric: str) -> bool:
+        name = metric.rpartition(",")[0]
+        # Before 0.4.3 only the task's own list says so.
+        said = [self.higher_is_better.get(name)]
+        said += [entry.get("higher_is_better") for entry in self._entries(name)]
+        is_higher = next((each for each in said if each is not None), None)
+        return is_usually_lower_better(name) if is_higher is None else is_higher is False
+
+    def place_of(self, metric: str) -> tuple[int, int, str]:
+        """Where a metric's filter and name stand in the order in which the tool reports them."""
+        name, _, filter_name = metric.rpartition(",")
+        filters = [each["name"] for each in self.config.get("filter_list") or ()]
+        names = [entry["metric"] for entry in self.config.get("metric_list") or ()]
+        is_built_in = not (self.generation or self.config.get("process_results"))
+        names = [*_AVERAGED, *names] if is_built_in else [*names, *_AVERAGED]
+        return [*filters, filter_name].index(filter_name), [*names, name].index(name), metric
+
+    def _entries(self, name: str) -> list[Json]:
+        return [entry for entry in self.config.get("metric_list") or () if entry["metric"] == name]
+
+    def declares_mean(self, metric: str) -> bool | None:
+        """None if the task does not say, or adds up with a function of its own."""
+        name, entries = metric.rpartition(",")[0], self.config.get("metric_list") or []
+        # A metric that is a function may give its values under any names.
+        own = self._entries(name) or entries
+        ways = {entry.get("aggregation") for entry in own}
+        if ways <= {None} or len(ways) > 1:
+            return name in _AVERAGED or (False if "perplexity" in name else None)
+        way = str(ways.pop())
+        return way in _MEANS if way.isidentifier() else None
+
+    def setup(self) -> dict[str, Any]:
+        """Not `metadata` or the data's place, which hold the model's arguments and paths."""
+        config, generation = self.config, self.generation
+        setup = {
+            "n_shot": config.get("num_fewshot") or 0,
+            "output_type": config.get("output_type"),
+            "split": config.get("test_split") or config.get("validation_split"),
+            "prompt": short_hash(given(config, _PROMPT_KEYS)),
+            "filters": short_hash(config.get("filter_list")),
+            "metrics": short_hash(given(config, ("metric_list", "process_results"))),
+        }
+        if config.get("repeats", 1) > 1:
+            setup["repeats"] = config["repeats"]
+        if generation:
+            setup |= given(generation, _SHOWN_GENERATION_KEYS)
+            setup["generation"] = short_hash(generation)
+        return setup
+
+
+def _groups_by_configs(content: Json) -> dict[str, list[str]]:
+    """Before 0.4.2 each task names its groups, and only names tie a group to an outer one."""
+    groups: dict[str, list[str]] = {name: [] for name in sorted(content.get("groups") or ())}
+    for task, config in sorted(content.get("configs", {}).items()):
+        named = config.get("group") or []
+        for name in groups.keys() & ([named] if isinstance(named, str) else named):
+            groups[name].append(task)
+    return {
+        name: members or [inner for inner in groups if inner.startswith(f"{name}_")]
+        for name, members in groups.items()
+    }
+
+
+class Results:
+    def __init__(self, content: Json) -> None:
+        self.content = content
+        listed = content.get("group_subtasks") or _groups_by_configs(content)
+        # Earlier versions also list each lone task, with no members.
+        self.groups: dict[str, list[str]] = {name: each for name, each in listed.items() if each}
+
+    @property
+    def uncounted_limit(self) -> float | None:
+        """The run's --limit, if the file does not say how many questions each task had."""
+        return None if "n-samples" in self.content else config_of(self.content).get("limit")
+
+    def figures(self, name: str) -> dict[str, float | None]:
+        return {
+            key: as_number(value)
+            for key, value in self.content["results"].get(name, {}).items()
+            # `bypass` is what a run with --predict_only has in place of a score.
+            if "," in key and "_stderr," not in key and not key.startswith("bypass,")
+        }
+
+    def version(self, name: str) -> str | None:
+        version = self.content.get("versions", {}).get(name)
+        return None if version in (None, "N/A", "Yaml") else str(version)
+
+    def benchmarks(self, wanted: Sequence[str]) -> Iterator[str]:
+        """The outermost groups that have a score, and the tasks that they do not stand for."""
+        members = {member for group in self.groups.values() for member in group}
+        roots = [name for name in [*self.groups, *self.content["results"]] if name not in members]
+        found = (each for root in roots for each in self._benchmarks_in(root, wanted))
+        return iter(dict.fromkeys(found))
+
+    def _benchmarks_in(self, name: str, wanted: Sequence[str]) -> Iterator[str]:
+        if name not in self.groups:
+            yield name
+        elif metric := self.score_metric(name, wanted):
+            yield name
+            tasks = self.tasks(name)
+            if any(metric not in task.figures for task in tasks):
+                yield from (task.name for task in tasks)
+        else:
+            for member in self.groups[name]:
+                yield from self._benchmarks_in(member, wanted)
+
+    def tasks(self, name: str, metric: str | None = None) -> list[Task]:
+        """Those of a group at any depth that have the metric, or the task itself."""
+        if name in self.groups:
+            inner = (task for member in self.groups[name] for task in self.tasks(member, metric))
+            return sorted({task.name: task for task in inner}.values(), key=lambda task: task.name)
+        counts = self.content.get("n-samples", {}).get(name, {})
+        task = Task(
+            name,
+            config=self.content.get("configs", {}).get(name)
+            or {"num_fewshot": self.content.get("n-shot", {}).get(name)},
+            figures=self.figures(name),
+            asked=int(counts.get("effective", 0)),
+            size=int(counts.get("original", 0)),
+            higher_is_better=self.content.get("higher_is_better", {}).get(name, {}),
+        )
+        return [task] if metric is None or metric in task.figures else []
+
+    def score_metric(self, name: str, wanted: Sequence[str]) -> str | None:
+        """The tool has no headline, so it is the first metric by which models can be ranked.
+
+        The order of the file's keys plays no part: of a group it differs from run to run.
+        """
+
+        def unfitness(metric: str) -> tuple[bool, bool, int, tuple[int, int, str]]:
+            tasks = self.tasks(name, metric)
+            is_lower = any(task.is_lower_better(metric) for task in tasks)
+            is_mean = all(task.declares_mean(metric) for task in tasks)
+            return is_lower, not is_mean, -len(tasks), tasks[0].place_of(metric)
+
+        metrics = sorted((m for m in self.figures(name) if self.tasks(name, m)), key=unfitness)
+        asked = (m for choice in wanted for m in metrics if choice in (m, m.rpartition(",")[0]))
+        return next(asked, metrics[0] if metrics else None)
+
+    def weighs_by_size(self, group: str, metric: str) -> bool | None:
+        """The file does not say, so its figures must show it. None if neither way gives them."""
+        tasks, printed = self.tasks(group, metric), self.figures(group).get(metric)
+        scores = [task.figures[metric] or 0 for task in tasks]
+        sizes = [task.asked for task in tasks]
+        if not sum(sizes):
+            return None
+        by_size, evenly = agree(fmean(scores, sizes), printed), agree(fmean(scores), printed)
+        if by_size and evenly and len(set(sizes)) > 1:
+            # Equal scores fit either way. The standard error does not.
+            key = "_stderr,".join(metric.rsplit(",", 1))
+            names = [group, *(task.name for task in tasks)]
+            whole, *parts = (as_number(self.content["results"][n].get(key)) or 0 for n in names)
+            return not (whole and agree(math.hypot(*parts) / len(parts), whole))
+        return by_size if by_size or evenly else None
+
+    def tree(self, group: str, metric: str) -> Group | None:
+        """The tool averages a group's tasks directly, whatever groups lie between."""
+        by_size = bool(self.weighs_by_size(group, metric))
+        weights = {task.name: task.asked if by_size else 1 for task in self.tasks(group, metric)}
+        placed: set[str] = set()
+
+        def members_of(name: str) -> Iterator[str | Group]:
+            for member in self.groups[name]:
+                if member not in self.groups:
+                    if member in weights and member not in placed:
+                        placed.add(member)
+                        yield member
+                elif is_shown(member):
+                    yield branch(member)
+                else:
+                    yield from members_of(member)
+
+        def is_shown(name: str) -> bool:
+            """An inner group is kept only where the outer one's weights give its own figure."""
+            tasks = self.tasks(name, metric)
+            shares = [weights[task.name] for task in tasks]
+            if not sum(shares) or any(task.name in placed for task in tasks):
+                return False
+            score = fmean([task.figures[metric] or 0 for task in tasks], shares)
+            return agree(score, self.figures(name).get(metric))
+
+        def branch(name: str) -> Group:
+            members = list(members_of(name))
+            below = {m.name: m.categories() for m in members if isinstance(m, Group)}
+            below |= {member: [member] for member in members if isinstance(member, str)}
+            totals = {key: float(sum(weights[t] for t in tasks)) for key, tasks in below.items()}
+            return Group(name=name, members=members, weights=totals)
+
+        root = branch(group)
+        return None if by_size and all(isinstance(m, str) for m in root.members) else root

@@ -1,0 +1,264 @@
+"""`export --submission`: one model's replies, as a file that another board's `import` takes."""
+
+import gzip
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalsite.benchmarks.registry import expanded
+from evalsite.board.models.facts import model_facts
+from evalsite.board.results.reply_checks import JUDGE_CHANGED
+from evalsite.board.results.setups import LEFT_TO_THE_MODEL, setup_of
+from evalsite.board.results.stored import StoredResult
+from evalsite.board.standings import Standings
+from evalsite.config.board import Config
+from evalsite.config.schema import ModelEntry
+from evalsite.core.hashing import digest
+from evalsite.errors import CheckFailed, EvalsiteError, suggest
+from evalsite.exchange import EXPORTS
+from evalsite.exchange.exporters.privacy import FLAG, Withholding
+from evalsite.exchange.logs.files import read_head
+from evalsite.exchange.submissions.checks import sampling_problems
+from evalsite.exchange.submissions.file_format import (
+    FOLDER,
+    Header,
+    Submission,
+    SubmittedAnswer,
+    SubmittedBenchmark,
+    SubmittedModel,
+    SubmittedReply,
+    prompt_hash,
+    validated,
+)
+from evalsite.exchange.submissions.mark import is_submission
+from evalsite.grading.replies.reasoning import reasoning_apart
+from evalsite.store.bulk import plain_rows
+from evalsite.store.database import Database, open_results
+from evalsite.store.results import queries, replies
+from evalsite.store.results.turns import decode_turns
+from evalsite.store.schema.tables import AnswerRow, ProtocolRow, QuestionRow
+from evalsite.util.files import shown_path, write_whole
+from evalsite.util.text import counted, slug
+from runners import Message, Reply
+from runners.conversation import Turn, as_message
+
+# Of an identity: what the header has elsewhere, and what means nothing on another board.
+_NO_SETTINGS = ("name", "sampling", "take", "replies")
+_OF_A_REPLY = [field for field in SubmittedReply.model_fields if field != "conversation"]
+
+log = logging.getLogger(__name__)
+
+
+def export_submission(
+    config: Config,
+    model: str,
+    benchmarks: Sequence[str],
+    output: Path | None,
+    *,
+    include_withheld: bool,
+) -> tuple[Path, Header]:
+    with open_results(config.database) as database, database.snapshot():
+        submission = _Exporter(database, config, include_withheld).submission(model, benchmarks)
+    header = submission.header
+    for name, stated in header.benchmarks.items():
+        has_reasoning = "reasoning" in header.model.settings
+        for problem in sampling_problems(stated, {}, has_reasoning=has_reasoning):
+            log.warning("A board will refuse %s: %s", name, problem)
+    folder = config.root / EXPORTS / FOLDER if include_withheld else config.root / FOLDER
+    file = output or folder
+    if not output or output.is_dir():
+        file /= f"{slug(header.model.id)}.jsonl"
+    if file.exists() and not (file.is_file() and is_submission(read_head(file))):
+        raise EvalsiteError(f"{shown_path(file)} is there, and is no submission. Give another -o.")
+    if include_withheld and not output:
+        write_whole(folder / ".gitignore", b"*\n")
+    content = b"".join(submission.lines())
+    write_whole(file, gzip.compress(content, mtime=0) if file.suffix == ".gz" else content)
+    return file, header
+
+
+class _Exporter:
+    def __init__(self, database: Database, config: Config, include_withheld: bool) -> None:
+        self._database = database
+        self._standings = Standings(database, config)
+        self._config = self._standings.config
+        self._includes_withheld = include_withheld
+        self._withholding = Withholding(database, config, include_withheld=include_withheld)
+
+    def submission(self, model: str, benchmarks: Sequence[str]) -> Submission:
+        results = self._fit_results(self._config.current_id(model), benchmarks)
+        stated, answers = {}, {}
+        for stored in results:
+            run = stored.run
+            (protocol,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
+            environment = protocol.parts["environment"]
+            found = answers[run.benchmark] = list(self._answers(stored, bool(environment)))
+            self._check_for_secrets(run.benchmark, found)
+            stated[run.benchmark] = SubmittedBenchmark(
+                answers=len(found),
+                repeats=run.row.repeats,
+                last_reply=max(c.outcome.replied_at for c in stored.slots() if c.outcome),
+                sampling=protocol.parts["sampling"],
+                sent=self._sent(stored),
+                room=stored.grades.health.room or 0,
+                environment=environment,
+                left_out=sum(bool(question.not_evaluable) for question in stored.questions),
+            )
+        header = Header(model=self._model(results), benchmarks=stated)
+        self._withholding.check(
+            "the model's name, details or settings", header.model.model_dump(mode="json")
+        )
+        return Submission(header, answers)
+
+    def _fit_results(self, model: str, benchmarks: Sequence[str]) -> list[StoredResult]:
+        standings = self._standings
+        results = {
+            listing.name: stored
+            for listing in standings.listings
+            for stored in standings.current_results(listing, [model])
+        }
+        if not results:
+            known = {run.model for listing in standings.listings for run in listing.runs}
+            raise EvalsiteError(
+                f"the board has no results of a model {model!r}. {suggest(model, known)}"
+            )
+        if model in standings.visibility.private_models and not self._includes_withheld:
+            raise EvalsiteError(
+                f"{model} is private, and a pull request is public. To export it, add {FLAG}."
+            )
+        named = expanded(benchmarks, results)
+        for name in (name for name in named if name not in results):
+            raise EvalsiteError(f"{model} has no result on {name!r}. {suggest(name, results)}")
+        reasons = {name: self._why_unfit(results[name]) for name in sorted(named or results)}
+        unfit = [f"{name}: {reason}" for name, reason in reasons.items() if reason]
+        if unfit and (named or len(unfit) == len(reasons)):
+            raise EvalsiteError("\n  ".join(["nothing was exported:", *unfit]))
+        for line in unfit:
+            log.warning("Left out %s", line)
+        return [results[name] for name, reason in reasons.items() if not reason]
+
+    def _why_unfit(self, stored: StoredResult) -> str | None:
+        run = stored.run
+        if run.row.origin == "imported":
+            return "another tool made this result. Send that tool's log."
+        if run.row.description["judge_is_host"]:
+            return "a host takes part in its games, so another board cannot replay them."
+        if run.limit:
+            return "it is a trial run. Run it without --limit."
+        slots = [slot for slot in stored.slots() if slot.status != "not_evaluable"]
+        if lacking := sum(not slot.outcome or slot.status == "model_error" for slot in slots):
+            return f"it lacks {counted(lacking, 'answer')}. Run it again."
+        if (reason := self._standings.checks.unranked_reason(stored)) not in (None, JUDGE_CHANGED):
+            return f"{reason}. `evalsite run` says what to do."
+        if not self._includes_withheld and (reason := self._why_withheld(stored)):
+            return (
+                f"{reason}, and replies can give a question away. With {FLAG} it is exported, to "
+                "be sent to the maintainers in private."
+            )
+        return None
+
+    def _why_withheld(self, stored: StoredResult) -> str | None:
+        run, visibility = stored.run, self._standings.visibility
+        if self._standings.is_closed(run):
+            return "it is a closed set"
+        if visibility.is_private_benchmark(run.benchmark):
+            return "it is private"
+        if any(question.withheld and not question.not_evaluable for question in stored.questions):
+            return "its publisher keeps questions off the web"
+        chosen = self._config.benchmark_entry(run.benchmark).transcripts
+        if (chosen or run.row.description["transcripts"]) == "none":
+            return 'it has transcripts = "none"'
+        if visibility.notices.removals_today(run):
+            return "a notice removes transcripts of it"
+        return None
+
+    def _answers(self, stored: StoredResult, is_episode: bool) -> Iterator[SubmittedAnswer]:
+        database, run = self._database, stored.run
+        outcomes = [slot.outcome for slot in stored.slots() if slot.outcome]
+        questions = plain_rows(database, QuestionRow, {each.question for each in outcomes})
+        rows = plain_rows(database, AnswerRow, (each.answer for each in outcomes))
+        by_answer = dict(replies.of_answers(database, run.row.model, run.benchmark))
+        first: dict[tuple[str, int], list[SubmittedReply]] = {}
+        for outcome in outcomes:
+            question = questions[outcome.question]
+            prompt = prompt_hash(question.prompt, question.text, is_episode=is_episode)
+            own = {each.hash: each.reply for each in by_answer.get(outcome.answer, [])}
+            turns = list(_replies(prompt, question.prompt, decode_turns(rows[outcome.answer], own)))
+            # A board takes one reply to a prompt, however many questions have it.
+            if len(turns) == 1 and not is_episode:
+                turns = first.setdefault((prompt, outcome.repeat), turns)
+            yield SubmittedAnswer(
+                benchmark=run.benchmark,
+                id=question.id,
+                repeat=outcome.repeat,
+                prompt=prompt,
+                turns=turns,
+            )
+
+    def _check_for_secrets(self, benchmark: str, answers: Sequence[SubmittedAnswer]) -> None:
+        """One search for all, and one for each only if that finds something."""
+        try:
+            self._withholding.check(f"the replies to {benchmark}", list(map(_texts, answers)))
+        except CheckFailed:
+            for answer in answers:
+                place = f"{benchmark}, question {answer.id}, which `run --again --id` asks afresh"
+                self._withholding.check(place, _texts(answer))
+            raise
+
+    def _sent(self, stored: StoredResult) -> list[dict[str, Any]]:
+        """Without the keys that the server turned out to refuse, in any of the result's runs."""
+        departures = setup_of(self._database, stored, self._standings.runs).departures
+        return [
+            {key: value for key, value in each.items() if departures.get(key) != LEFT_TO_THE_MODEL}
+            for each in stored.run.row.sampling
+        ]
+
+    def _model(self, results: Sequence[StoredResult]) -> SubmittedModel:
+        run = results[0].run
+        setups = [self._standings.result_of(stored.run).setup for stored in results]
+        identities = [setup.identity for setup in setups if setup]
+        served = {name for setup in setups if setup for name in setup.served_as}
+        settings = [{k: v for k, v in each.items() if k not in _NO_SETTINGS} for each in identities]
+        for stored, identity, its_settings in zip(results, identities, settings, strict=True):
+            if (identity.get("name"), its_settings) != (identities[0].get("name"), settings[0]):
+                raise EvalsiteError(
+                    f"{run.model} had other weights or settings on {stored.run.benchmark} than on "
+                    f"{run.benchmark}. Run both alike, or choose among them with -b."
+                )
+        listed = self._config.models.get(run.model)
+        entry = listed.entry if listed else ModelEntry()
+        name = identities[0].get("name") or run.model
+        values = {
+            "id": run.model,
+            "name": name,
+            "access": entry.access or run.row.access,
+            "organization": entry.organization or None,
+            "region": entry.region or None,
+            "version": entry.version
+            or (min(served) if len(served) == 1 and name not in served else None),
+            **model_facts(
+                listed, self._standings.runs, {stored.run.row.model for stored in results}
+            ),
+            "settings": {"runner": run.row.runner, **settings[0]},
+        }
+        return validated(SubmittedModel, values, run.model, "Change that in the model's entry.")
+
+
+def _replies(
+    prompt: str, opening: Sequence[Message], turns: Sequence[Turn]
+) -> Iterator[SubmittedReply]:
+    """The model's replies among an answer's turns. The environment's messages are only hashed."""
+    messages = list(opening)
+    for turn in turns:
+        if isinstance(turn, Reply):
+            conversation = digest(messages)
+            fields = {field: getattr(turn, field) for field in _OF_A_REPLY}
+            fields["conversation"] = None if conversation == prompt else conversation
+            yield validated(SubmittedReply, fields, "a reply", "Leave its benchmark out, with -b.")
+            turn = reasoning_apart(turn)
+        messages.append(as_message(turn))
+
+
+def _texts(answer: SubmittedAnswer) -> list[str | None]:
+    return [answer.id, *(text for turn in answer.turns for text in (turn.text, turn.reasoning))]

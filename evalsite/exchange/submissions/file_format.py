@@ -1,0 +1,219 @@
+"""A submission's file: JSON Lines, with a header and then one line for each answer."""
+
+import json
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO, TypeVar, cast
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+)
+
+from evalsite.core.hashing import digest, sha256
+from evalsite.errors import EvalsiteError
+from evalsite.exchange.logs.files import opened
+from evalsite.exchange.submissions.mark import AGAIN, MARK
+from evalsite.grading.replies.thinking import ROOM
+from evalsite.util.files import shown_path
+from evalsite.util.text import as_json, counted, excerpt
+from runners import Access, FinishReason, Message
+from runners.facts import FACT_KEYS, Facts
+
+FOLDER = "submissions"
+VERSION = 1
+LARGEST_FILE = 500 * 1024**2
+LONGEST_REPLY = 2_000_000
+MOST_REPEATS = 1000
+
+_STEP = 1024**2
+
+
+def _one_line(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise ValueError("it must be one line of visible text")
+    return text.strip()
+
+
+def _small(settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if len(json.dumps(settings, allow_nan=False, ensure_ascii=False).encode()) > 4000:
+        raise ValueError("it must have at most 4,000 bytes")
+    return settings
+
+
+Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
+Hash = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+Count = Annotated[int, Field(ge=0, le=100_000_000)]
+Settings = Annotated[dict[str, JsonValue], AfterValidator(_small)]
+Text = Annotated[str, Field(max_length=LONGEST_REPLY)]
+
+
+class _Record(BaseModel):
+    # Keys that it does not declare, such as a score, are never read.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class SubmittedModel(Facts, _Record):
+    id: Name
+    name: Name  # the API's or the Hub's
+    access: Access
+    organization: Name | None = None
+    region: Name | None = None
+    version: Name | None = None
+    settings: Settings = {}  # the runner, and what else decides its replies
+
+
+class SubmittedBenchmark(_Record):
+    answers: Annotated[int, Field(ge=1)]  # how many lines it has
+    repeats: Annotated[int, Field(ge=1, le=MOST_REPEATS)]
+    last_reply: AwareDatetime
+    sampling: list[Settings]  # what the benchmark asked for
+    sent: Annotated[list[Settings], Field(min_length=1)]
+    room: Annotated[int, Field(ge=0, le=ROOM)] = 0  # tokens added to the limit, for thinking
+    environment: Hash | None = None
+    left_out: Count = 0  # questions that the submitter's board excluded, or could not grade
+
+
+class Header(_Record):
+    model: SubmittedModel
+    benchmarks: Annotated[dict[Name, SubmittedBenchmark], Field(min_length=1)]
+
+
+class SubmittedReply(_Record):
+    conversation: Hash | None = None  # of all that came before it, if that is more than the prompt
+    text: Text
+    reasoning: Text | None = None
+    finish_reason: FinishReason
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
+    reasoning_tokens: Count | None = None
+
+
+class SubmittedAnswer(_Record):
+    benchmark: Name
+    id: Text  # for people: it is the prompt that says which question this answers
+    repeat: Annotated[int, Field(ge=0, lt=MOST_REPEATS)]
+    prompt: Hash
+    turns: list[SubmittedReply]
+
+
+RecordT = TypeVar("RecordT", bound=_Record)
+
+
+@dataclass(frozen=True)
+class Submission:
+    header: Header
+    answers: dict[str, list[SubmittedAnswer]]  # by benchmark
+
+    @cached_property
+    def hash(self) -> str:
+        """Of what it says, however the file was saved or its lines are ordered. Facts stay out."""
+        answers = (answer for each in self.answers.values() for answer in each)
+        lines = sorted(sha256(_line(answer)) for answer in answers)
+        header = self.header.model_dump(mode="json", exclude={"model": set(FACT_KEYS)})
+        return digest([header, lines])
+
+    def lines(self) -> Iterator[bytes]:
+        yield as_json({MARK: VERSION} | self.header.model_dump(mode="json", exclude_none=True))
+        for answers in self.answers.values():
+            yield from map(_line, answers)
+
+
+def prompt_hash(prompt: Sequence[Message], text: str, *, is_episode: bool) -> str:
+    """Episodes may all open alike, and name their task later. It owes nothing to id or key."""
+    return digest([prompt, text] if is_episode else prompt)
+
+
+def read_header(file: Path) -> Header:
+    with closing(_rows(file)) as rows:
+        return _header(shown_path(file), rows)
+
+
+def _header(name: str, rows: Iterator[tuple[str, Any]]) -> Header:
+    place, first = next(rows, (name, None))
+    if not isinstance(first, dict) or MARK not in first:
+        raise EvalsiteError(f"{name} does not start with a submission's header. {AGAIN}")
+    if first[MARK] != VERSION:
+        raise EvalsiteError(
+            f"{name} has version {excerpt(repr(first[MARK]), 20)} of the format, and this evalsite "
+            f"reads version {VERSION}. Export it with the evalsite that the board uses."
+        )
+    return validated(Header, first, place)
+
+
+def read_submission(file: Path) -> Submission:
+    name, rows = shown_path(file), _rows(file)
+    header = _header(name, rows)
+    answers: dict[str, list[SubmittedAnswer]] = {each: [] for each in header.benchmarks}
+    for place, row in rows:
+        if isinstance(row, dict) and MARK in row:
+            raise EvalsiteError(
+                f"{place} is a second header. Keep each submission in its own file."
+            )
+        answer = validated(SubmittedAnswer, row, place)
+        if answer.benchmark not in answers:
+            raise EvalsiteError(
+                f"{place} answers {answer.benchmark!r}, which the header does not list. {AGAIN}"
+            )
+        answers[answer.benchmark].append(answer)
+    for benchmark, stated in header.benchmarks.items():
+        if (found := len(answers[benchmark])) != stated.answers:
+            cause = (
+                "is cut off, or answers are missing"
+                if found < stated.answers
+                else ("has extra or repeated answers")
+            )
+            raise EvalsiteError(
+                f"{name} {cause}: its header promises {counted(stated.answers, 'answer')} to "
+                f"{benchmark}, and it holds {found:,}. {AGAIN}"
+            )
+    return Submission(header, answers)
+
+
+def validated(record: type[RecordT], values: Any, place: str, remedy: str = AGAIN) -> RecordT:
+    try:
+        return record.model_validate(values)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        key = excerpt(".".join(map(str, error["loc"])), 80) or "the line"
+        cause = error["msg"].removeprefix("Value error, ")
+        raise EvalsiteError(f"{place}: {key} is not valid ({cause}). {remedy}") from None
+
+
+def _line(answer: SubmittedAnswer) -> bytes:
+    return as_json(answer.model_dump(exclude_none=True))
+
+
+def _rows(file: Path) -> Generator[tuple[str, Any], None, None]:
+    name = shown_path(file)
+    with opened(file) as stream:
+        # Measured first, keeping nothing, since a small file may unpack to any size.
+        while stream.read(_STEP):
+            if stream.tell() > LARGEST_FILE:
+                raise EvalsiteError(
+                    f"{name} holds more than {LARGEST_FILE // 1024**2} MB, which is the most for a "
+                    "submission. Export each benchmark to a file of its own, with -b and -o."
+                )
+        stream.seek(0)
+        encoding = json.detect_encoding(stream.read(4))
+        stream.seek(0)
+        try:
+            for number, line in enumerate(TextIOWrapper(cast(BinaryIO, stream), encoding), 1):
+                if line.strip():
+                    yield f"{name}, line {number}", json.loads(line)
+        except UnicodeError:
+            raise EvalsiteError(f"{name} is cut off, or is not in UTF-8. {AGAIN}") from None
+        except (ValueError, RecursionError):
+            raise EvalsiteError(
+                f"{name}, line {number} is cut off or reformatted: each line must be one whole "
+                f"JSON object. {AGAIN}"
+            ) from None

@@ -1,0 +1,134 @@
+"""A submission's replies in the place of a model, so that the one loop grades them."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from evalsite.benchmarks.base import Benchmark, Chat
+from evalsite.board.types import SUBMISSION_RUNNER
+from evalsite.config.board import Config
+from evalsite.config.models import ModelConfig
+from evalsite.config.schema import ModelEntry, SamplingSettings
+from evalsite.core.hashing import digest
+from evalsite.core.question import Question
+from evalsite.evaluate.run.model import Model
+from evalsite.exchange.submissions.file_format import Submission, SubmittedAnswer
+from evalsite.tabular import read_table
+from evalsite.util.cache import cache_folder
+from evalsite.util.text import without_folders
+from runners import Reply, ReplyMissing, Request, Runner, RunnerSettings, Sampling, Workspace
+from runners.facts import FACT_KEYS
+
+RUNNER = SUBMISSION_RUNNER
+_SHOWN_AS_DEPARTURES = ("reasoning", "body")
+
+# The chat of the attempt in hand, and the length of its prompt. A request may hold less than that.
+_ATTEMPT: ContextVar[tuple[Chat, int]] = ContextVar("attempt")
+
+# By the board's id for the question, and the repeat.
+Matched = dict[tuple[str, int], SubmittedAnswer]
+
+
+@dataclass(frozen=True)
+class _SubmittedConfig(ModelConfig):
+    listed: ModelConfig | None = None  # an entry that only describes the model
+
+    @property
+    def settings_digest(self) -> str:
+        return self.listed.settings_digest if self.listed else super().settings_digest
+
+
+class SubmissionRunner(Runner[RunnerSettings]):
+    """It replays the answers to one benchmark."""
+
+    submitted = True
+
+    def __init__(
+        self,
+        submission: Submission,
+        benchmark: Benchmark[Any],
+        matched: Matched,
+        workspace: Workspace,
+    ) -> None:
+        model = submission.header.model
+        super().__init__(without_folders(model.name), RunnerSettings(), workspace)
+        self.access = model.access  # type: ignore[misc]
+        self._submission = submission
+        self._stated = submission.header.benchmarks[benchmark.name]
+        self._matched = matched
+        self._varies = benchmark.episodes_vary
+
+    def identity(self) -> dict[str, Any]:
+        model = self._submission.header.model
+        settings = {key: _as_text(value) for key, value in model.settings.items()}
+        return {
+            "name": self.model,
+            "replies": self._submission.hash,
+            **model.model_dump(include={"organization", "region", "version"}),
+            **{key: settings.pop(key, None) for key in _SHOWN_AS_DEPARTURES},
+            "asked_with": settings or None,
+        }
+
+    def recorded_settings(self) -> dict[str, Any]:
+        return {"last_reply": self._stated.last_reply.isoformat()}
+
+    def recorded_facts(self) -> dict[str, Any]:
+        return self._submission.header.model.model_dump(mode="json", include=set(FACT_KEYS))
+
+    def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
+        """What the submitter sent in its place."""
+        stated, sent = self._stated, {}
+        for key in dict.fromkeys(key for each in stated.sent for key in each):
+            asked, values = values_of(stated.sampling, key), values_of(stated.sent, key)
+            if key in of_benchmark and len(values) == len(asked):
+                sent[key] = values[asked.index(of_benchmark[key])]
+            elif key in of_benchmark or not asked:
+                sent[key] = values[-1]
+        return sent | {"max_tokens": sent["max_tokens"] + stated.room}
+
+    async def ask(self, request: Request) -> Reply:
+        answer = self._matched.get((request.question_id, request.repeat))
+        chat, opening = _ATTEMPT.get()
+        so_far = sum(message["role"] == "assistant" for message in chat.messages[opening:])
+        if answer is None or so_far >= len(answer.turns):
+            raise ReplyMissing("the submission has no reply for a turn that is played here")
+        turn = answer.turns[so_far]
+        if (turn.conversation or answer.prompt) != digest(chat.messages) and not self._varies:
+            raise ReplyMissing("a submitted turn answers another conversation than is played here")
+        return Reply(**turn.model_dump(exclude={"conversation"}))
+
+
+def _as_text(value: Any) -> Any:
+    """A setting that the site will show. Nested ones become JSON, since their shape is not ours."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+
+
+def values_of(samplings: Sequence[Mapping[str, Any]], key: str) -> list[Any]:
+    """Each once, and numbers in rising order."""
+    found = {digest(each[key]): each[key] for each in samplings if key in each}.values()
+    return sorted(found, key=lambda value: value if isinstance(value, int | float) else 0)
+
+
+def replaying_model(
+    config: Config, id: str, submission: Submission, benchmark: Benchmark[Any], matched: Matched
+) -> Model:
+    """The model that takes this benchmark, whose attempts it watches from now on."""
+    workspace = Workspace(config.root, cache_folder(), read_table)
+    runner = SubmissionRunner(submission, benchmark, matched, workspace)
+    listed = config.models.get(id)
+    own = {"runner": RUNNER, "model": runner.model, "sampling": SamplingSettings(), "take": 1}
+    entry = (listed.entry if listed else ModelEntry()).model_copy(update=own)
+    benchmark.attempt = partial(_watched, benchmark.attempt)  # type: ignore[method-assign]
+    return Model(_SubmittedConfig(id, entry, runner.settings, {}, listed=listed), runner)
+
+
+async def _watched(
+    attempt: Callable[[Question, Chat], Awaitable[Mapping[str, Any] | None]],
+    question: Question,
+    chat: Chat,
+) -> Mapping[str, Any] | None:
+    _ATTEMPT.set((chat, len(chat.messages)))
+    return await attempt(question, chat)

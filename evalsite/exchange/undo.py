@@ -46,7 +46,7 @@ def read_history(config: Config) -> list[Entry]:
         return _entries(database, config)
 
 
-def undo(config: Config, id: str, *, restore: bool) -> Undoing:
+def set_undone(config: Config, id: str, *, undone: bool) -> Undoing:
     with open_results(config.database) as database:
         with database.writing():
             command = _command(database, id)
@@ -55,7 +55,7 @@ def undo(config: Config, id: str, *, restore: bool) -> Undoing:
                 raise EvalsiteError(
                     f"{id} came with the merge {merges[0]}, which is undone. Restore that first."
                 )
-            if bool(command.undos % 2) != restore:
+            if bool(command.undos % 2) == undone:
                 return Undoing(command.kind, False, [])
             before = scores_now(database, config)
             command_log.toggle(database, id)

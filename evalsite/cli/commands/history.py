@@ -49,9 +49,9 @@ def undo(directory: Path, id: str, restore: bool, db: Path | None) -> None:
     `evalsite history` gives its ID. Nothing is deleted, and releases stay as they are.
     """
     from evalsite.config.loading import load_config
-    from evalsite.exchange import undo as undoing
+    from evalsite.exchange.undo import set_undone
 
-    done = undoing.undo(load_config(directory, db), id, restore=restore)
+    done = set_undone(load_config(directory, db), id, undone=not restore)
     if not done.has_changed:
         click.echo(f"The {done.kind} {id} is {'not' if restore else 'already'} undone.")
         return

@@ -1,0 +1,1 @@
+"""Exporting: results as tables, as Every Eval Ever records, or as a public database."""

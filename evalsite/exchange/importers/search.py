@@ -13,7 +13,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.fields import is_json_object
 from evalsite.exchange.logs.files import plain_name, read_head
 from evalsite.exchange.logs.logged_run import LoggedRun
-from evalsite.exchange.submissions.mark import AGAIN, is_part_of_submission, is_submission
+from evalsite.exchange.submissions.file_format import AGAIN, is_part_of_submission, is_submission
 from evalsite.util.files import shown_path
 
 # The modules of this package that are a `Reader`.
@@ -129,7 +129,7 @@ class Search:
             self._submissions[file.resolve()] = file
             return True
         for module in READERS:
-            reader = cast(Reader, import_module(f"{__name__}.{module}"))
+            reader = cast(Reader, import_module(f"evalsite.exchange.logs.{module}.reader"))
             if reader.recognises(file, head):
                 self._logs[file.resolve()] = Log(file, reader)
                 return True

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from evalsite.board.results.current import stored_runs
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
-from evalsite.exchange.merge.adopting import adopt
-from evalsite.exchange.merge.incoming_runs import Wishes, differences, result_key
+from evalsite.exchange.merge.incoming_runs import Wishes, adopt, differences, result_key
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
 from evalsite.store.results import opinions, reported

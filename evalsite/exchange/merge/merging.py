@@ -13,9 +13,8 @@ from evalsite.board.score_changes import ScoreChange, moved, scores_now
 from evalsite.board.visibility.restrictions import remember
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.merge.adopting import mark_unlisted
 from evalsite.exchange.merge.conflicts import Guard
-from evalsite.exchange.merge.incoming_runs import differences, result_key
+from evalsite.exchange.merge.incoming_runs import differences, mark_unlisted, result_key
 from evalsite.exchange.merge.releases import ReleaseScreen, is_empty
 from evalsite.exchange.merge.restrictions import Names, RestrictionScreen
 from evalsite.store.database import PUBLIC_NAME, Database, open_database

@@ -6,12 +6,12 @@ from typing import Any
 
 from evalsite.core.hashing import digest
 from evalsite.exchange.submissions.file_format import (
+    AGAIN,
     SubmittedAnswer,
     SubmittedBenchmark,
     SubmittedReply,
     prompt_hash,
 )
-from evalsite.exchange.submissions.mark import AGAIN
 from evalsite.exchange.submissions.replay import Matched, values_of
 from evalsite.store.results.records import PosedQuestion, Protocol
 from evalsite.util.board_files import CONFIG_NAME

@@ -28,10 +28,10 @@ from evalsite.exchange.submissions.file_format import (
     SubmittedBenchmark,
     SubmittedModel,
     SubmittedReply,
+    is_submission,
     prompt_hash,
     validated,
 )
-from evalsite.exchange.submissions.mark import is_submission
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database, open_results

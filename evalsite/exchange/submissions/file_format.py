@@ -1,6 +1,7 @@
 """A submission's file: JSON Lines, with a header and then one line for each answer."""
 
 import json
+import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -22,7 +23,6 @@ from pydantic import (
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.files import opened
-from evalsite.exchange.submissions.mark import AGAIN, MARK
 from evalsite.grading.replies.thinking import ROOM
 from evalsite.util.files import shown_path
 from evalsite.util.text import as_json, counted, excerpt
@@ -31,11 +31,15 @@ from runners.facts import FACT_KEYS, Facts
 
 FOLDER = "submissions"
 VERSION = 1
+MARK = "evalsite_submission"  # the header's key for the format's version
+AGAIN = "Write it again with `evalsite export --submission`."
 LARGEST_FILE = 500 * 1024**2
 LONGEST_REPLY = 2_000_000
 MOST_REPEATS = 1000
 
 _STEP = 1024**2
+_HEADER = re.compile(rf'"{MARK}"\s*:')
+_ANSWER = re.compile(rb'"prompt"\s*:\s*"[0-9a-f]{32}"\s*,\s*"turns"')
 
 
 def _one_line(text: str) -> str:
@@ -217,3 +221,12 @@ def _rows(file: Path) -> Generator[tuple[str, Any], None, None]:
                 f"{name}, line {number} is cut off or reformatted: each line must be one whole "
                 f"JSON object. {AGAIN}"
             ) from None
+
+
+def is_submission(head: bytes) -> bool:
+    text = head.decode(json.detect_encoding(head), errors="ignore")
+    return text.lstrip().startswith(("{", "[")) and bool(_HEADER.search(text))
+
+
+def is_part_of_submission(head: bytes) -> bool:
+    return bool(_ANSWER.search(head))

@@ -1,24 +1,67 @@
 """`import` of submissions: each is checked whole, and then graded by the loop that runs models."""
 
+import asyncio
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from evalsite.benchmarks.registry import expanded
+from evalsite.benchmarks.registry import BUILT_IN, expanded
+from evalsite.board.releases import releases
+from evalsite.board.results.current import Listing, listings, on_board
 from evalsite.board.standings import Standings
 from evalsite.board.types import Result
 from evalsite.config.board import Config
+from evalsite.config.models import ModelConfig
+from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.loop import evaluate
 from evalsite.evaluate.plan.planning import RunOptions
+from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.question_set import store_pins
+from evalsite.evaluate.plan.screening import as_last_screened, screen_questions
+from evalsite.evaluate.plan.selection import choose_benchmarks
+from evalsite.evaluate.run.interrupts import run_interruptibly
+from evalsite.evaluate.run.job import Job
+from evalsite.evaluate.run.model import Model, make_runner
 from evalsite.evaluate.run.report import RunReport
-from evalsite.exchange.submissions.admission import Admission, Admitted, Fate, Refusal
-from evalsite.exchange.submissions.file_format import Header, read_header, read_submission
-from evalsite.store.database import open_database, open_or_empty
+from evalsite.exchange.submissions.checks import Matching, sampling_problems, setup_problems
+from evalsite.exchange.submissions.file_format import (
+    AGAIN,
+    Header,
+    Submission,
+    read_header,
+    read_submission,
+)
+from evalsite.exchange.submissions.replay import RUNNER, replaying_model
+from evalsite.store.database import Database, open_database, open_or_empty
+from evalsite.store.results.records import Run
+from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.files import shown_path
+from evalsite.util.text import counted, nfkc, starts_like_a_path
+from runners.facts import Facts, facts_in
+
+Fate = Literal["new", "unchanged", "regraded", "replacing", "older"]
+
+log = logging.getLogger(__name__)
+
+
+class Refusal(EvalsiteError):
+    def __init__(self, *problems: str) -> None:
+        super().__init__(" ".join(problems))
+        self.problems = problems
+
+
+class Admitted(NamedTuple):
+    """A submission's part for one benchmark."""
+
+    benchmark: str
+    fate: Fate
+    answers: int
+    job: Job | None = None  # None if there is nothing to do
 
 
 class SubmittedResult(NamedTuple):
@@ -145,3 +188,181 @@ def _with_scores(config: Config, results: Sequence[SubmittedResult]) -> Iterator
             result = standings.result_of(stored.run, listing.unranked_reason(stored.run))
             is_private = each.model in standings.visibility.private_models
             yield each._replace(result=result, is_private=is_private)
+
+
+class Admission:
+    """It only reads. A dry run makes no judge where no table depends on one."""
+
+    def __init__(self, database: Database, config: Config, *, dry_run: bool) -> None:
+        self._database = database
+        self._standings = Standings(database, config)
+        self._config = self._standings.config
+        self._is_dry_run = dry_run
+        self._listings = {listing.name: listing for listing in self._standings.listings}
+        self._judges: dict[str, Model] = {}
+
+    def check_id(self, id: str) -> None:
+        if starts_like_a_path(id):
+            raise Refusal(f"the model's id {id!r} is a path. Import it with -m NAME.")
+        for other in sorted(self._ids_from_elsewhere):
+            if _as_read(other) == _as_read(id):
+                raise Refusal(
+                    f"the board has a model {other!r} from elsewhere, which a submission may not "
+                    "replace. Import it under another id, with -m NAME."
+                )
+
+    def admit(self, id: str, submission: Submission, name: str) -> Admitted:
+        # The name is the submitter's text, and must never be taken for a plugin's file.
+        known = {*self._config.benchmarks, *(self._listings.keys() & BUILT_IN.keys())}
+        if name not in known:
+            raise Refusal(
+                f"the board has no such benchmark. {suggest(name, known)} "
+                "Choose among the submission's with -b."
+            )
+        stated, before = submission.header.benchmarks[name], self._last_run(id, name)
+        if before and stated.last_reply < _stored_last_reply(before):
+            return Admitted(name, "older", stated.answers)
+        job, matching = self._checked_job(id, submission, name)
+        self._check_protocol(job)
+        if matching.extra:
+            extra = counted(len(matching.extra), "extra answer")
+            log.warning(
+                "%s: passing over %s, to questions that the board does not ask.", job, extra
+            )
+        if before is None or before.identity["replies"] != submission.hash:
+            return Admitted(name, "replacing" if before else "new", stated.answers, job)
+        is_as_before = (before.row.protocol, before.row.repeats) == (job.protocol.hash, job.repeats)
+        has_its_facts = facts_in(Facts(**before.facts)) == facts_in(submission.header.model)
+        if is_as_before and has_its_facts and self._is_finished(before, job):
+            return Admitted(name, "unchanged", stated.answers)
+        return Admitted(name, "regraded", stated.answers, job)
+
+    def _checked_job(self, id: str, submission: Submission, name: str) -> tuple[Job, Matching]:
+        config, stated = self._config, submission.header.benchmarks[name]
+        (chosen,) = choose_benchmarks(config, [name])
+        chosen.check_judge()
+        benchmark, judge = chosen.benchmark, None
+        if benchmark.judge_is_host:
+            raise Refusal(
+                "a host takes part in its games, so they cannot be replayed. Leave it out with -b."
+            )
+        if chosen.judge and (name in self._listings or not self._is_dry_run):
+            judge = self._judge(chosen.judge)
+        protocol, description = define_protocol(benchmark, None, judge.hash if judge else None)
+        repeats = benchmark.entry.repeats or stated.repeats
+        accepted = config.models[id].entry.sampling.given() if id in config.models else {}
+        has_reasoning = "reasoning" in submission.header.model.settings
+        problems = list(setup_problems(stated, protocol)) or list(
+            sampling_problems(stated, accepted, has_reasoning=has_reasoning)
+        )
+        answers = submission.answers[name]
+        if stated.repeats < repeats:
+            problems.append(
+                f"it has {counted(stated.repeats, 'repeat')}, and the board asks for {repeats}. "
+                f"Run it with --repeats {repeats}, and export again."
+            )
+        if any(answer.repeat >= stated.repeats for answer in answers):
+            problems.append(f"it has extra repeats, beyond its header's {stated.repeats}. {AGAIN}")
+        if problems:
+            raise Refusal(*problems)
+        if stated.repeats > repeats:
+            log.warning("%s on %s: taking the first %d of its repeats.", id, name, repeats)
+        matching = Matching(protocol, answers, repeats)
+        # So that the loop takes this file's repeats, and not an earlier submission's.
+        benchmark.entry = benchmark.entry.model_copy(update={"repeats": repeats})
+        model = replaying_model(config, id, submission, benchmark, matching.matched)
+        job = Job(model, benchmark, protocol, description, judge, repeats)
+        unanswered = self._unanswered(job, matching, stated.left_out)
+        is_closed = self._standings.visibility.is_closed(name, job.protocol.hash)
+        if problems := list(matching.problems(unanswered, is_closed=is_closed)):
+            raise Refusal(*problems)
+        return job, matching
+
+    def _judge(self, wanted: ModelConfig) -> Model:
+        if wanted.id not in self._judges:
+            judge = self._judges[wanted.id] = Model(wanted, make_runner(wanted, self._config))
+            judge.go_on_as_stored(self._database, self._standings.runs, judges=True)
+        return self._judges[wanted.id]
+
+    def _unanswered(self, job: Job, matching: Matching, left_out: int) -> list[str]:
+        """It is the board that says which questions need no answer. It screens the job's."""
+
+        async def screen(_stopping: asyncio.Event) -> None:
+            try:
+                await screen_questions(self._database, [job])
+            finally:
+                await job.benchmark.close()
+
+        try:
+            job.benchmark.check_ready()
+        except HarnessError as error:
+            if not self._is_dry_run:
+                raise Refusal(f"it cannot be graded on this machine. {error}") from None
+            job.protocol = as_last_screened(self._database, job.benchmark, job.protocol)
+            unanswered = matching.unanswered(job.protocol)
+            if not unanswered or len(unanswered) > left_out:
+                return unanswered
+            log.warning(
+                "%s: the submitter left out %s as unfit to be graded. Only a machine that can "
+                "grade this benchmark can check that, as the import will.",
+                *(job, counted(len(unanswered), "question")),
+            )
+            return []
+        run_interruptibly(screen)
+        return matching.unanswered(job.protocol)
+
+    def _check_protocol(self, job: Job) -> None:
+        """A table is led by its last run, so this one would outdate those of another protocol."""
+        for listing in self._tables(job.benchmark.name):
+            has_own = any(run.row.runner != RUNNER for run in listing.runs)
+            if has_own and listing.leading.row.protocol != job.protocol.hash:
+                raise Refusal(
+                    "the board's own results are from a trial run, or from other questions, "
+                    f"settings or a judge than {CONFIG_NAME} has now. Bring them up to date first, "
+                    f"with `evalsite run -b {listing.name}`."
+                )
+
+    def _tables(self, name: str) -> Iterator[Listing]:
+        """The team's, and the site's."""
+        runs = [r for r in on_board(self._standings.runs, self._config) if r.benchmark == name]
+        yield from listings(runs, self._config)
+        yield from listings(list(filter(self._standings.visibility.shows, runs)), self._config)
+
+    def _last_run(self, id: str, name: str) -> Run | None:
+        runs = self._listings[name].runs if name in self._listings else []
+        return next((run for run in reversed(runs) if run.model == id), None)
+
+    def _is_finished(self, run: Run, job: Job) -> bool:
+        is_described = run.row.model_digest == job.model.config.settings_digest
+        listing = self._listings[run.benchmark]
+        stored = self._standings.reader.read(run)
+        return is_described and stored.complete and not listing.unranked_reason(run)
+
+    @cached_property
+    def _ids_from_elsewhere(self) -> set[str]:
+        """Of every model that is no submission, under each id that it has had."""
+        config, runs = self._config, self._standings.runs
+        ids = {run.model for run in runs if run.row.runner != RUNNER}
+        ids |= {run.row.judge["id"] for run in runs if run.row.judge}
+        ids.update(filter(None, [config.judge, *map(config.judge_of, config.benchmarks)]))
+        submitted = {run.model for run in runs if run.row.runner == RUNNER}
+        ids |= {
+            id
+            for id, model in config.models.items()
+            if not model.is_only_described or (model.entry.evaluate and id not in submitted)
+        }
+        # A public database has no runs. What was since taken back is free again.
+        for release in [] if runs else releases.frozen(self._database)[-1:]:
+            for table in release.board.benchmarks:
+                ids |= {r.model for r in table.results if r.setup and r.setup.runner != RUNNER}
+        ids = set(map(config.current_id, ids))
+        return ids.union(*(config.models[id].entry.formerly for id in ids & config.models.keys()))
+
+
+def _stored_last_reply(run: Run) -> datetime:
+    return datetime.fromisoformat(run.row.runner_settings["last_reply"])
+
+
+def _as_read(id: str) -> str:
+    """Readers take ids for one that differ only in case or in the form of their letters."""
+    return nfkc(id).casefold()

@@ -1,0 +1,1 @@
+"""The reader of EvalScope's output folders."""

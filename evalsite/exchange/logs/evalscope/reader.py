@@ -13,8 +13,13 @@ from evalsite.core.description import Mean, Metric, PassAtK, Scoring
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.evalscope.folder import RunFolder
 from evalsite.exchange.logs.evalscope.metrics import Figure, choose, declared, figures_of
-from evalsite.exchange.logs.evalscope.reviews import Review, logged_answers, read_reviews
-from evalsite.exchange.logs.evalscope.version_0 import is_version_0, version_0_reviews
+from evalsite.exchange.logs.evalscope.reviews import (
+    Review,
+    is_version_0,
+    logged_answers,
+    read_reviews,
+    version_0_reviews,
+)
 from evalsite.exchange.logs.fields import Json, at_revision, given, is_json_object, short_hash
 from evalsite.exchange.logs.files import json_lines, modified_at, plain_name, read_head, read_json
 from evalsite.exchange.logs.logged_run import LoggedRun

@@ -1,9 +1,12 @@
 """From EvalScope's reviews and predictions to questions, transcripts and grades."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from evalsite.core.grade import Failure, Grade
 from evalsite.core.question import Question
@@ -14,6 +17,7 @@ from evalsite.exchange.logs.fields import (
     finish_reason,
     has_canary,
     read_message,
+    short_hash,
 )
 from evalsite.exchange.logs.files import json_lines
 from evalsite.exchange.logs.logged_run import LoggedAnswer
@@ -23,6 +27,7 @@ from runners.conversation import Turn, user_message
 _ALIASES = {"acc": "accuracy", "f1_score": "f1", "em": "exact_match", "bertscore": "bert_score"}
 _NO_VERDICT = re.compile(r"LLM judge: (\[ERROR\]|\s*\Z|None\Z)")
 _STATISTICS = {"R": "recall", "P": "precision", "F": "f1"}
+_SAME_AS_INPUT = "*Same as Input*"
 
 
 @dataclass(frozen=True)
@@ -209,3 +214,69 @@ def _finished(reply: Reply, output: Json) -> Reply:
         prompt_tokens=usage.get("input_tokens", reply.prompt_tokens),
         completion_tokens=usage.get("output_tokens", reply.completion_tokens),
     )
+
+
+def is_version_0(line: Json) -> bool:
+    return "raw_input" in line and "sample_score" not in line
+
+
+def version_0_reviews(subset: str, lines: Iterable[Json]) -> Iterator[Review]:
+    """Lines come as they were finished and may have no index, so a question's id is its hash."""
+    numbered = {int(line.get("index", position)): line for position, line in enumerate(lines)}
+    copies: Counter[str] = Counter()
+    for number, line in sorted(numbered.items()):
+        row, choices = line["raw_input"], line.get("choices") or []
+        name = short_hash(row)
+        copies[name] += 1
+        gold = choices[0]["review"].get("gold") if choices else ""
+        question = Question(
+            id=f"{subset}/{name}" + (f"-{copies[name]}" if copies[name] > 1 else ""),
+            text="\n".join(f"{field}: {_as_text(row[field])}" for field in sorted(row)),
+            reference="" if gold in (row, _SAME_AS_INPUT) else _as_text(gold),
+            category=subset,
+            withheld=has_canary(row),
+        )
+        review = Review(subset, number, 0, question, _version_0_prompt(line, question))
+        if not choices:
+            yield replace(review, failure=("model_error", "The response had no reply."))
+        for repeat, choice in enumerate(choices):
+            yield replace(
+                review,
+                repeat=repeat,
+                turns=[_version_0_reply(line, choice)],
+                values=_version_0_values(line, choice["review"]["result"]),
+                extracted=_as_text(choice["review"].get("pred")),
+            )
+
+
+def _version_0_prompt(line: Json, question: Question) -> list[Message]:
+    """Later versions log only the data set's row."""
+    sent = line.get("origin_prompt") or {}
+    said = {"system": sent.get("system_prompt"), "user": (sent.get("data") or [question.text])[0]}
+    return [read_message(role, _as_text(text)) for role, text in said.items() if text]
+
+
+def _version_0_reply(line: Json, choice: Json) -> Reply:
+    message = choice["message"]
+    usage = (len(line["choices"]) == 1 and line.get("usage")) or {}
+    return Reply(
+        text=content_text(message.get("content")),
+        finish_reason=finish_reason(choice.get("finish_reason")),
+        reasoning=message.get("reasoning_content"),
+        prompt_tokens=usage.get("prompt_tokens"),
+        completion_tokens=usage.get("completion_tokens"),
+        served_model=line.get("model"),
+    )
+
+
+def _version_0_values(line: Json, result: Any) -> dict[str, float]:
+    """A lone number is the value for each of the benchmark's metrics."""
+    if not isinstance(result, dict):
+        names = (line.get("reviewer_spec") or {}).get("metric") or ["AverageAccuracy"]
+        result = dict.fromkeys(names, result)
+    numbers = {metric_key(without_mean(name)): as_number(value) for name, value in result.items()}
+    return {name: number for name, number in numbers.items() if number is not None}
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

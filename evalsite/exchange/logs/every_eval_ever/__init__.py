@@ -1,0 +1,1 @@
+"""The reader of Every Eval Ever records."""

@@ -1,22 +1,39 @@
 """Every Eval Ever: one JSON record for a model, and beside it perhaps a file of its items."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import cast, get_args
 
-from evalsite.exchange.logs.every_eval_ever.conventions import DETAILS
-from evalsite.exchange.logs.every_eval_ever.ours import read_ours
-from evalsite.exchange.logs.every_eval_ever.record import ItemFile, source_of
+from pydantic import TypeAdapter
+
+from evalsite.core.grade import FAULTS, Failure, Grade
+from evalsite.exchange.logs.every_eval_ever.conventions import DETAILS, SCORE, Details
+from evalsite.exchange.logs.every_eval_ever.record import (
+    ItemFile,
+    conversation_of,
+    extraction_of,
+    metadata_of,
+    publisher_of,
+    question_of,
+    source_of,
+    time_of,
+    tool_of,
+)
 from evalsite.exchange.logs.every_eval_ever.third_party import read_others
-from evalsite.exchange.logs.fields import is_json_object
+from evalsite.exchange.logs.fields import Json, is_json_object, read_message
 from evalsite.exchange.logs.files import read_json
-from evalsite.exchange.logs.logged_run import LoggedRun
+from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 
 # An item has the first of these too, and neither of the others.
 _KEYS = [
     re.compile(rb'"evaluation_id"\s*:\s*[^\s{]'),
     re.compile(rb'"(evaluation_results|retrieved_timestamp)"\s*:'),
 ]
+_TAGS = TypeAdapter(dict[str, str])
+_MEASURES = TypeAdapter(dict[str, float])
+_SOURCES = TypeAdapter(tuple[str, ...])
 
 
 def recognises(file: Path, head: bytes) -> bool:
@@ -35,3 +52,70 @@ def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
         yield read_ours(record, details[DETAILS], items)
     else:
         yield from read_others(record, items, metrics)
+
+
+def read_ours(record: Json, details_text: str, items: ItemFile) -> LoggedRun:
+    details = Details.model_validate_json(details_text)
+    if details.scoring.scale.low >= details.scoring.scale.high:
+        raise ValueError("the scale is empty")
+    tool, version = tool_of(record)
+    scores = {
+        result["evaluation_result_id"]: float(result["score_details"]["score"])
+        for result in record["evaluation_results"]
+    }
+    return LoggedRun(
+        tool=tool,
+        tool_version=version,
+        task=details.task,
+        task_version=details.protocol,
+        model=details.model,
+        started_at=time_of(record),
+        metric=SCORE,
+        # Without its items, an incomplete result's figure would pass for a whole one's.
+        printed=scores[SCORE] if details.complete else None,
+        answers=[_exported_answer(item) for item in items],
+        repeats=details.repeats,
+        setup=details.setup,
+        sampling=details.sampling,
+        access=details.access,
+        scoring=details.scoring,
+        source=publisher_of(record),
+    )
+
+
+def _exported_answer(item: Json) -> LoggedAnswer:
+    metadata = metadata_of(item)
+    status = metadata["status"]
+    error = str(item.get("error") or status)
+    given = metadata.get("given_turns")
+    prompt, turns = conversation_of(item, None if given is None else int(given))
+    if "prompt" in metadata:
+        prompt = [read_message(m["role"], m["content"]) for m in json.loads(metadata["prompt"])]
+    grade = None
+    if item.get("evaluation_result_id") == SCORE:
+        grade = Grade(
+            float(item["evaluation"]["score"]),
+            # A failed request has a grade only where its board counted it as a wrong answer.
+            next((fault for fault in FAULTS if fault == status), "ok"),
+            label=metadata.get("label"),
+            reasons=metadata.get("reasons"),
+            measures=_MEASURES.validate_json(metadata.get("measures", "{}")),
+            **extraction_of(item),
+        )
+    has_failed = not grade and status in get_args(Failure)
+    return LoggedAnswer(
+        question_of(
+            item,
+            category=metadata["category"],
+            cluster=metadata.get("cluster"),
+            tags=_TAGS.validate_json(metadata.get("tags", "{}")),
+            sources=_SOURCES.validate_json(metadata.get("sources", "[]")),
+            withheld="confidential" in metadata,
+        ),
+        repeat=int(metadata["repeat"]),
+        prompt=prompt,
+        turns=turns,
+        grade=grade,
+        failure=(cast(Failure, status), error) if has_failed else None,
+        not_evaluable=error if status == "not_evaluable" else None,
+    )

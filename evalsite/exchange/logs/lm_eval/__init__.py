@@ -1,0 +1,1 @@
+"""The reader of lm-evaluation-harness's results and samples."""

@@ -11,12 +11,20 @@ from evalsite.core.description import Mean, Scoring
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.fields import Json, as_number, factor_for, is_json_object, short_hash
 from evalsite.exchange.logs.files import modified_at, read_json
-from evalsite.exchange.logs.lm_eval.answers import logged_answers
-from evalsite.exchange.logs.lm_eval.format_0_3 import figure_runs, is_format_0_3
-from evalsite.exchange.logs.lm_eval.origin import access_of, config_of, date_of, model_of, stamp_of
-from evalsite.exchange.logs.lm_eval.results import Results, Task, agree
-from evalsite.exchange.logs.lm_eval.samples import Sample, SampleFiles
-from evalsite.exchange.logs.lm_eval.scales import is_in_points, scoring_of
+from evalsite.exchange.logs.lm_eval.results import (
+    Results,
+    Task,
+    access_of,
+    agree,
+    config_of,
+    date_of,
+    is_in_points,
+    is_usually_lower_better,
+    model_of,
+    scoring_of,
+    stamp_of,
+)
+from evalsite.exchange.logs.lm_eval.samples import Sample, SampleFiles, logged_answers
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 from evalsite.util.files import shown_path
 from runners import Reply
@@ -29,6 +37,11 @@ _MARKS = (
     (rb'"results":\s*\[\s*\{\s*"task_name":', rb'"prompt_name":'),
 )
 _SAMPLING_NAMES = {"temperature": "temperature", "top_p": "top_p", "max_gen_toks": "max_tokens"}
+# The file declares no order of metrics, so the score is the first of these that a task has.
+_USUAL_SCORES = (
+    *("acc", "multiple_choice_grade", "exact_match", "em", "exact", "mc2", "f1", "bleu"),
+    *("bleu_acc", "pct_stereotype", "ppl", "word_perplexity"),
+)
 
 
 def recognises(file: Path, head: bytes) -> bool:
@@ -193,3 +206,45 @@ def _sampling(content: Json, task: Task) -> dict[str, Any]:
     if content.get("chat_template") is not None:
         sampling["apply_chat_template"] = True
     return sampling
+
+
+def is_format_0_3(content: Json) -> bool:
+    """Later versions name each metric with its filter, after a comma."""
+    keys = (key for figures in _tasks(content).values() for key in figures)
+    return "configs" not in content and not any("," in key for key in keys)
+
+
+def figure_runs(content: Json, blank: LoggedRun, wanted: Sequence[str]) -> Iterator[LoggedRun]:
+    """A run for each task. `blank` has what they share."""
+    config = config_of(content)
+    for task, logged in _tasks(content).items():
+        figures = {
+            name: number
+            for name, value in logged.items()
+            if not name.endswith("_stderr") and (number := as_number(value)) is not None
+        }
+        others = sorted(figures, key=lambda name: (is_usually_lower_better(name), name))
+        metric = next((m for m in (*wanted, *_USUAL_SCORES, *others) if m in figures), "none")
+        version = (content.get("versions") or {}).get(task)
+        description = (config.get("description_dict") or {}).get(task)
+        yield replace(
+            blank,
+            task=task,
+            task_version=None if version is None else str(version),
+            metric=metric,
+            printed=figures.get(metric),
+            is_limited=bool(config.get("limit")),
+            setup={
+                "n_shot": config.get("num_fewshot"),
+                "limit": config.get("limit"),
+                "prompt": description and short_hash(description),
+            },
+            scoring=scoring_of(task, metric),
+            lower_is_better=is_usually_lower_better(metric),
+        )
+
+
+def _tasks(content: Json) -> Json:
+    """BigScience's fork has a task for each prompt, in a table of its own."""
+    tasks: Json = content.get("table_results") or content["results"]
+    return tasks

@@ -1,15 +1,17 @@
 """What a results file of lm-evaluation-harness says of its tasks, groups and metrics."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from evalsite.core.description import Group
-from evalsite.exchange.logs.fields import Json, as_number, given, short_hash
-from evalsite.exchange.logs.lm_eval.origin import config_of
-from evalsite.exchange.logs.lm_eval.scales import is_usually_lower_better
+from evalsite.core.description import Group, Scale, Scoring
+from evalsite.exchange.logs.fields import Json, as_number, at_revision, given, short_hash
+from runners import Access
 
 _MEANS = ("mean", "nanmean")
 # Metrics that are averaged when a task names no aggregation.
@@ -19,6 +21,13 @@ _PROMPT_KEYS = (
     *("target_delimiter", "fewshot_delimiter", "fewshot_split", "fewshot_config"),
 )
 _SHOWN_GENERATION_KEYS = ("do_sample", "temperature", "top_p", "top_k", "max_gen_toks")
+_API_BACK_END = re.compile("completions|chat|anthropic|litellm|textsynth|watsonx|gpt3")
+_STAMP = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)(\.\d+)?")
+# TruthfulQA's `bleu_acc` and `rouge1_acc` are shares, and its `_max` and `_diff` are points.
+_IN_POINTS = re.compile(r"(bleu|chrf)(?!\w*_acc)|ter\b|rouge\w+_(max|diff)")
+_LOWER_IS_BETTER = re.compile(
+    r"(ppl|\w*perplexity|bits_per_byte|ter|brier_score|likelihood_diff\w*|pct_stereotype)\b"
+)
 
 
 def agree(ours: float, printed: float | None) -> bool:
@@ -233,3 +242,50 @@ class Results:
 
         root = branch(group)
         return None if by_size and all(isinstance(m, str) for m in root.members) else root
+
+
+def config_of(content: Json) -> Json:
+    """A run's settings. Some forks put the model's arguments at the top."""
+    return content.get("config") or {"model_args": content.get("model_args")}
+
+
+def model_of(content: Json) -> str:
+    """Empty if the file names no model."""
+    config = config_of(content)
+    arguments = config.get("model_args") or {}
+    if isinstance(arguments, str):
+        arguments = dict(re.findall(r"(\w+)=([^,]*)", arguments))
+    # The last two are of OpenAI's first API, and of GPT-NeoX, which also gives an iteration.
+    keys = ("peft", "delta", "pretrained", "model", "engine", "load")
+    names = [content.get("model_name"), *map(arguments.get, keys), config.get("model")]
+    revision = config.get("model_revision") or arguments.get("revision")
+    name = str(next(filter(None, names), ""))
+    return name and at_revision(name, revision or arguments.get("iteration"))
+
+
+def access_of(content: Json) -> Access:
+    return "api" if _API_BACK_END.search(str(config_of(content).get("model"))) else "weights"
+
+
+def stamp_of(file: Path) -> str | None:
+    """The time in a file's name, which a run's results and samples share."""
+    return found[0] if (found := _STAMP.search(file.name)) else None
+
+
+def date_of(content: Json, file: Path) -> str | None:
+    if (date := content.get("date")) is not None:
+        return date if isinstance(date, str) else datetime.fromtimestamp(date, UTC).isoformat()
+    return found.expand(r"\1T\2:\3:\4") if (found := _STAMP.search(file.name)) else None
+
+
+def is_in_points(task: str, metric: str) -> bool:
+    """Whether a figure is on 0 to 100 already, so that 0.4 is not 40%."""
+    return bool(_IN_POINTS.match(metric)) or task in ("squad2", "squadv2")
+
+
+def scoring_of(task: str, metric: str) -> Scoring | None:
+    return Scoring(scale=Scale(high=100, factor=1)) if is_in_points(task, metric) else None
+
+
+def is_usually_lower_better(metric: str) -> bool:
+    return bool(_LOWER_IS_BETTER.match(metric))

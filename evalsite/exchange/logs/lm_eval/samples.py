@@ -1,21 +1,36 @@
 """Finding and reading the samples files that belong to a results file of lm-evaluation-harness."""
 
 import hashlib
+import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from string import ascii_uppercase
+from typing import Any, NamedTuple
 
+from rapidfuzz.distance import Prefix
+
+from evalsite.core.grade import Grade
+from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.logs.fields import short_hash
+from evalsite.exchange.logs.fields import (
+    Json,
+    as_number,
+    has_canary,
+    read_message,
+    short_hash,
+    without_memory_addresses,
+)
 from evalsite.exchange.logs.files import json_lines, plain_name, read_head, read_json
-from evalsite.exchange.logs.lm_eval.origin import config_of, stamp_of
-from evalsite.exchange.logs.lm_eval.results import Results, Task, agree
+from evalsite.exchange.logs.lm_eval.results import Results, Task, agree, config_of, stamp_of
+from evalsite.exchange.logs.logged_run import LoggedAnswer
 from evalsite.util.files import shown_path
+from runners import Message, Reply
 
 
 @dataclass
@@ -25,6 +40,13 @@ class Sample:
     line: dict[str, Any]
     values: dict[str, Any] = field(default_factory=dict)  # by "metric,filter"
     filtered: dict[str, Any] = field(default_factory=dict)  # by filter
+
+
+class Exchange(NamedTuple):
+    context: Any
+    reply: str
+    extracted: str | None = None
+    options: tuple[str, ...] = ()
 
 
 class SampleFiles:
@@ -121,3 +143,141 @@ def _read(file: Path, task: Task) -> list[Sample]:
             f"{name},{of}": line[name] for name, of in pairs if of == filter_name and name in line
         }
     return list(samples.values())
+
+
+def logged_answers(
+    task: Task, samples: Sequence[Sample], metric: str, measures: Sequence[str], *, is_subtask: bool
+) -> Iterator[LoggedAnswer]:
+    for sample in samples:
+        line, exchange = sample.line, _exchange(task, sample, metric)
+        question = Question(
+            id=f"{task.name}/{line['doc_id']}" if is_subtask else str(line["doc_id"]),
+            text=_question_text(task, line["doc"]),
+            reference=_reference(task, line, exchange.options),
+            category=task.name if is_subtask else "all",
+            options=exchange.options,
+            withheld=has_canary(line["doc"]),
+            details={"doc": short_hash(line["doc"])},
+        )
+        numbers = {name: as_number(value) for name, value in sample.values.items()}
+        measured = {name: n for name in measures if (n := numbers.get(name)) is not None}
+        score = numbers.get(metric)
+        yield LoggedAnswer(
+            question,
+            prompt=_prompt(exchange.context),
+            turns=[Reply(exchange.reply)],
+            grade=None
+            if score is None
+            else Grade(score, extracted=exchange.extracted, measures=measured),
+        )
+
+
+def _question_text(task: Task, doc: Any) -> str:
+    """The fields that the task's template or function names. It is never run."""
+    if not isinstance(doc, Mapping):
+        return _as_text(doc)
+    template = str(task.config.get("doc_to_text") or "")
+    is_function = template.startswith("def ")
+    code = template if is_function else " ".join(re.findall(r"\{[{%][^{}]*", template))
+    words = [template, *re.findall(r"\w+", code)]
+    named = {word: doc[word] for word in words if word in doc}
+    is_text = any(isinstance(value, str) for value in named.values())
+    fields = named if is_text else {name: doc[name] for name in sorted(doc)}
+    if len(fields) == 1:
+        return _as_text(*fields.values())
+    return "\n".join(f"{name}: {_as_text(value)}" for name, value in fields.items())
+
+
+def _as_text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return without_memory_addresses(text)
+
+
+def _reference(task: Task, line: Json, options: Sequence[str]) -> str:
+    target, name = str(line["target"]), task.config.get("doc_to_target")
+    # The log's target is always text, but only a number in the data is an option's position.
+    is_text = isinstance(name, str) and isinstance(line["doc"].get(name), str) if options else True
+    if not is_text and re.fullmatch(r"\d{1,9}|\[\d{1,9}(, \d{1,9})*\]", target):
+        positions = [int(number) for number in re.findall(r"\d+", target)]
+        if max(positions) < len(options):
+            return ", ".join(map(_letter, positions))
+    return _letter(options.index(target.strip())) if target.strip() in options else target
+
+
+def _letter(position: int) -> str:
+    """A to Z, then AA, as a page counts a list."""
+    before, last = divmod(position, len(ascii_uppercase))
+    return (_letter(before - 1) if before else "") + ascii_uppercase[last]
+
+
+def _prompt(context: Any) -> list[Message]:
+    if isinstance(context, list) and len(context) == 1:
+        context = context[0]
+        with suppress(ValueError, TypeError, KeyError):
+            return [read_message(m["role"], m.get("content")) for m in json.loads(context)]
+    return [{"role": "user", "content": _as_text(context)}]
+
+
+def _exchange(task: Task, sample: Sample, metric: str) -> Exchange:
+    arguments, responses = sample.line["arguments"], sample.line["resps"]
+    if isinstance(arguments, Mapping):
+        arguments = [list(request.values()) for request in arguments.values()]
+    name, filter_name = metric.rsplit(",", 1)
+    kind, first = task.config.get("output_type"), responses[0][0]
+    if kind == "loglikelihood_rolling":
+        return Exchange(arguments[0][0], f"Log-likelihood of the text: {float(first):.4f}")
+    if isinstance(first, str):
+        replies = [str(reply) for request in responses for reply in request]
+        if len(replies) > 1 and any(replies):
+            replies = [f"Reply {n} of {len(replies)}:\n{r}" for n, r in enumerate(replies, 1)]
+        extracted = sample.filtered.get(filter_name)
+        text = "\n\n".join(filter(None, replies))
+        return Exchange(arguments[0][0], text, _as_text(extracted[0]) if extracted else None)
+    if len(arguments) == 1:
+        is_greedy = "yes" if str(first[1]) == "True" else "no"
+        text = f"{arguments[0][1]}\n\nLog-likelihood: {float(first[0]):.4f}"
+        return Exchange(arguments[0][0], f"{text}\nThe likeliest continuation: {is_greedy}")
+    return _choice(task, name, arguments, [float(request[0][0]) for request in responses])
+
+
+def _choice(task: Task, metric: str, requests: Sequence[Any], likelihoods: list[float]) -> Exchange:
+    contexts, texts = [request[0] for request in requests], [request[1] for request in requests]
+    count = len(texts)
+    if contexts[0] and not any(contexts[count // 2 :]):
+        count //= 2  # for mutual information, each option is also asked without the context
+    contexts, texts = contexts[:count], texts[:count]
+    has_one_context = all(context == contexts[0] for context in contexts)
+    if has_one_context:
+        context, shown = contexts[0], [text.strip() for text in texts]
+    else:
+        # The options are in the contexts, amid the model's chat template, so no part of a question.
+        contexts = [_as_text(each) for each in contexts]
+        context = re.sub(r"(?<=\s)\S+\Z", "", _common_start(contexts))
+        shown = [each[len(context) :] + text for each, text in zip(contexts, texts, strict=True)]
+    lines = [f"{_letter(n)}. {text}: {likelihoods[n]:.4f}" for n, text in enumerate(shown)]
+    reply = "\n".join(["Log-likelihoods", *lines])
+    merits = _merits(task, metric, texts, likelihoods) if has_one_context or metric == "acc" else []
+    chosen = _letter(merits.index(max(merits))) if merits else None
+    reply += f"\n\nChosen by {metric}: {chosen}" if chosen else ""
+    return Exchange(context, reply, chosen, tuple(shown) if has_one_context else ())
+
+
+def _merits(task: Task, metric: str, texts: Sequence[str], likelihoods: list[float]) -> list[float]:
+    """What the metric chooses by. Empty if that is not known."""
+    if task.config.get("process_results"):
+        return []
+    own, alone = likelihoods[: len(texts)], likelihoods[len(texts) :]
+    delimiter = task.config.get("target_delimiter", " ")
+    if all(text.startswith(delimiter) for text in texts):  # under a chat template there is none
+        texts = [text.removeprefix(delimiter) for text in texts]
+    if metric in ("acc_norm", "acc_bytes") and all(texts):
+        sizes = [len(t if metric == "acc_norm" else t.encode(errors="replace")) for t in texts]
+        return [value / size for value, size in zip(own, sizes, strict=True)]
+    if metric == "acc_mutual_info" and alone:
+        return [value - base for value, base in zip(own, alone, strict=True)]
+    return own if metric == "acc" else []
+
+
+def _common_start(texts: list[str]) -> str:
+    first, last = min(texts), max(texts)
+    return first[: Prefix.similarity(first, last)]

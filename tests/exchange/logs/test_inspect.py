@@ -10,7 +10,7 @@ import pytest
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs import files
 from evalsite.exchange.logs.inspect import reader
-from evalsite.exchange.logs.inspect.setup import model_name, task_name
+from evalsite.exchange.logs.inspect.reader import model_name, task_name
 from tests.support.needs import REPOSITORY
 
 if sys.version_info >= (3, 14):

@@ -18,26 +18,26 @@ from evalsite.core.grade import Grade, HarnessError, JudgeError
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
 from evalsite.grading.judge import Judge
-from evalsite.plugins import results
-from evalsite.plugins.calls import Rule, guard, overrides
+from evalsite.plugins import returns
+from evalsite.plugins.boundary import Rule, guard, overrides
 from evalsite.plugins.loading import BENCHMARK, Plugin, load_plugin
 from evalsite.plugins.settings import deciding, own_values, read_settings
 
 _RULES = {
-    "questions": Rule(results.questions, prints_aside=True),
-    "prompt": Rule(results.prompt),
-    "sampling": Rule(results.sampling),
-    "scoring": Rule(results.scoring),
-    "labels": Rule(results.texts),
-    "methodology": Rule(results.methodology),
-    "grader": Rule(results.table),
-    "environment": Rule(results.optional_table),
+    "questions": Rule(returns.questions, prints_aside=True),
+    "prompt": Rule(returns.prompt),
+    "sampling": Rule(returns.sampling),
+    "scoring": Rule(returns.scoring),
+    "labels": Rule(returns.texts),
+    "methodology": Rule(returns.methodology),
+    "grader": Rule(returns.table),
+    "environment": Rule(returns.optional_table),
     "prepare": Rule(passing=(HarnessError,)),
     "check_ready": Rule(passing=(HarnessError,)),
-    "screen": Rule(results.table, passing=(HarnessError,)),
+    "screen": Rule(returns.table, passing=(HarnessError,)),
     "with_key": Rule(passing=(ValueError,)),
-    "attempt": Rule(results.optional_table, HarnessError, passing=(JudgeError,)),
-    "grade": Rule(results.grade, HarnessError, passing=(JudgeError,)),
+    "attempt": Rule(returns.optional_table, HarnessError, passing=(JudgeError,)),
+    "grade": Rule(returns.grade, HarnessError, passing=(JudgeError,)),
     "close": Rule(is_cleanup=True),
 }
 

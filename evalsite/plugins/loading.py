@@ -17,7 +17,7 @@ from evalsite.benchmarks.registry import KINDS, TAKEN_NAMES
 from evalsite.config.plugins import PluginFile, names_a_plugin, plugin_file
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.plugins.calls import Code
+from evalsite.plugins.boundary import Code
 from evalsite.util.text import last_name
 from runners import RUNNERS, Runner
 

@@ -9,8 +9,8 @@ from evalsite.config.models import ModelConfig, keys_beside_plugins
 from evalsite.config.schema import Table
 from evalsite.config.validation import validate
 from evalsite.errors import EvalsiteError
-from evalsite.plugins import results
-from evalsite.plugins.calls import Rule, guard
+from evalsite.plugins import returns
+from evalsite.plugins.boundary import Rule, guard
 from evalsite.plugins.loading import RUNNER, Plugin, load_plugin
 from evalsite.plugins.settings import deciding, own_values, read_settings
 from runners import (
@@ -30,11 +30,11 @@ from runners.facts import FACT_KEYS, Facts
 SOURCE_KEY = "plugin_source"  # among a run's recorded settings
 
 _RULES = {
-    "identity": Rule(results.table, ModelUnusable),
+    "identity": Rule(returns.table, ModelUnusable),
     "check_setup": Rule(error=ModelUnusable),
     "check_service": Rule(error=ModelUnusable),
-    "start": Rule(results.optional_text, ModelUnusable),
-    "ask": Rule(results.reply, RequestFailed, passing=(ModelUnusable, NotSent, ReplyMissing)),
+    "start": Rule(returns.optional_text, ModelUnusable),
+    "ask": Rule(returns.reply, RequestFailed, passing=(ModelUnusable, NotSent, ReplyMissing)),
     "stop": Rule(is_cleanup=True),
 }
 

@@ -14,7 +14,7 @@ from evalsite.core.description import Methodology, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
-from evalsite.plugins.calls import InvalidReturn
+from evalsite.plugins.boundary import InvalidReturn
 from runners import Message, Reply, Sampling
 
 T = TypeVar("T")

@@ -58,6 +58,7 @@ class Benchmark(ABC, Generic[EntryT]):
     summary: ClassVar[str] = ""
     column_titles: ClassVar[Mapping[str, str]] = {}
     episodes_vary: ClassVar[bool] = False
+    may_skip_asking: ClassVar[bool] = False
     dimension: ClassVar[str | None] = None
     transcripts: ClassVar[TranscriptPolicy] = "all"
     content_note: ClassVar[str | None] = None  # readers see it before any transcript

@@ -1,1 +1,1 @@
-"""Benchmarks and runners from outside evalsite: finding them, and checking what they do."""
+"""Loading plugins, and the contract that every benchmark and runner obeys, built in or not."""

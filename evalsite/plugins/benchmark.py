@@ -1,48 +1,159 @@
-"""A plugin's benchmark, made safe to run."""
+"""The contract of every benchmark, and what is added to it for a plugin."""
 
 import asyncio
 import inspect
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Awaitable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from evalsite.benchmarks.base import Benchmark, Chat
+from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.registry import benchmark_class
 from evalsite.config.file import place_of
 from evalsite.config.plugins import PluginEntry
 from evalsite.config.schema import BenchmarkEntry, Table, Text
 from evalsite.config.validation import validate
 from evalsite.core.answer import Answer
-from evalsite.core.description import Methodology, TranscriptPolicy
-from evalsite.core.grade import Grade, HarnessError, JudgeError
+from evalsite.core.description import TranscriptPolicy
+from evalsite.core.grade import Fault, Grade, HarnessError, JudgeError
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
 from evalsite.grading.judge import Judge
 from evalsite.plugins import returns
-from evalsite.plugins.boundary import Rule, guard, overrides
+from evalsite.plugins.boundary import Boundary, MethodRule, SourceCode
 from evalsite.plugins.loading import BENCHMARK, Plugin, load_plugin
 from evalsite.plugins.settings import deciding, own_values, read_settings
 
-_RULES = {
-    "questions": Rule(returns.questions, prints_aside=True),
-    "prompt": Rule(returns.prompt),
-    "sampling": Rule(returns.sampling),
-    "scoring": Rule(returns.scoring),
-    "labels": Rule(returns.texts),
-    "methodology": Rule(returns.methodology),
-    "grader": Rule(returns.table),
-    "environment": Rule(returns.optional_table),
-    "prepare": Rule(passing=(HarnessError,)),
-    "check_ready": Rule(passing=(HarnessError,)),
-    "screen": Rule(returns.table, passing=(HarnessError,)),
-    "with_key": Rule(passing=(ValueError,)),
-    "attempt": Rule(returns.optional_table, HarnessError, passing=(JudgeError,)),
-    "grade": Rule(returns.grade, HarnessError, passing=(JudgeError,)),
-    "close": Rule(is_cleanup=True),
-}
+
+class CheckedBenchmark(Boundary):
+    """A benchmark as the rest of evalsite calls it: all that it returns is checked."""
+
+    interface = Benchmark
+    contract = {
+        "questions": MethodRule(returns.questions, prints_aside=True),
+        "prompt": MethodRule(returns.prompt),
+        "sampling": MethodRule(returns.sampling),
+        "scoring": MethodRule(returns.scoring),
+        "labels": MethodRule(returns.texts),
+        "methodology": MethodRule(returns.methodology),
+        "grader": MethodRule(returns.table),
+        "environment": MethodRule(returns.optional_table),
+        "prepare": MethodRule(passing=(HarnessError,)),
+        "check_ready": MethodRule(passing=(HarnessError,)),
+        "screen": MethodRule(returns.table, passing=(HarnessError,)),
+        "with_key": MethodRule(passing=(ValueError,)),
+        "attempt": MethodRule(returns.optional_table, HarnessError, passing=(JudgeError,)),
+        "grade": MethodRule(returns.grade, HarnessError, passing=(JudgeError,)),
+        "forfeit": MethodRule(returns.grade),
+        "close": MethodRule(is_cleanup=True),
+    }
+
+    def __init__(self, target: Benchmark[Any], plugin_code: SourceCode | None = None) -> None:
+        super().__init__(target, plugin_code)
+        vars(self)["name"] = target.name  # read for every request, and quicker to find here
+
+    def questions(self) -> Any:
+        if isinstance(self.target.entry, OwnEntry):  # its reader checks each row, and names it
+            return self.target.questions()
+        return self.call("questions")
+
+    async def attempt(self, question: Question, chat: Chat) -> Any:
+        watched = _Watched(chat)
+        outcome = await self.call_async("attempt", question, watched)
+        watched.raise_first_failure()
+        if not (watched.endings or self.target.may_skip_asking):
+            raise self.mistake("attempt", "never awaited chat.ask()")
+        return outcome
+
+    async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Any:
+        watched = _Watched(judge) if judge else None
+        grade = await self.call_async("grade", question, answer, watched)
+        if watched:
+            watched.raise_first_failure()
+        return self.checked("grade", self._on_scale, grade)
+
+    def forfeit(self, fault: Fault) -> Any:
+        return self.checked("forfeit", self._on_scale, self.call("forfeit", fault))
+
+    @cached_property
+    def _on_scale(self) -> partial[Grade]:
+        return partial(returns.on_scale, self.scoring().scale)
 
 
-class _Declared(Table):
+class _Watched:
+    """A proxy for a `Chat` or a `Judge` that lists how each of its requests ended.
+
+    A benchmark that catches a model's or a judge's failure must not make a score of it.
+    """
+
+    _target: Any
+    endings: list[Exception | None]  # a failure, or None for a success
+
+    def __init__(self, target: Any) -> None:
+        vars(self).update(_target=target, endings=[])
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._target, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._target, name, value)
+
+    def ask(self, *arguments: Any, **named: Any) -> Awaitable[Any]:
+        return self._watch(self._target.ask(*arguments, **named))
+
+    def verdict(self, *arguments: Any, **named: Any) -> Awaitable[Any]:
+        return self._watch(self._target.verdict(*arguments, **named))
+
+    def raise_first_failure(self) -> None:
+        for failure in filter(None, self.endings):
+            raise failure
+
+    async def _watch(self, request: Awaitable[Any]) -> Any:
+        try:
+            result = await request
+        except Exception as error:
+            self.endings.append(error)
+            raise
+        self.endings.append(None)
+        return result
+
+
+class PluginBenchmark(CheckedBenchmark):
+    """A plugin's benchmark. An edit to its code or settings makes its stored grades outdated."""
+
+    _plugin: Plugin
+    _version: list[Any]
+    _turn: AbstractAsyncContextManager[None]
+
+    def __init__(self, target: Benchmark[Any], plugin: Plugin) -> None:
+        super().__init__(target, plugin.code)
+        settings = deciding(own_values(target.entry, BenchmarkEntry), target.root)
+        # A plain `def grade` runs in threads, and need not be thread-safe.
+        turn = nullcontext() if inspect.iscoroutinefunction(target.grade) else asyncio.Lock()
+        vars(self).update(_plugin=plugin, _version=[plugin.source_hash, settings], _turn=turn)
+
+    def methodology(self) -> Any:
+        own = self.call("methodology")
+        source = {"plugin": self._plugin.name, "source": self._plugin.source_hash}
+        return own.model_copy(update={"environment": own.environment | source})
+
+    def grader(self) -> Any:
+        return {"plugin": self._version, "own": self.call("grader")}
+
+    def environment(self) -> Any:
+        own = self.call("environment")
+        return {"plugin": self._version, "own": own} if _overrides(self.target, "attempt") else own
+
+    async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Any:
+        async with self._turn:
+            return await super().grade(question, answer, judge)
+
+
+class _DeclaredFields(Table):
+    """The class attributes of a plugin's benchmark that are validated."""
+
     title: Text | None
     dimension: Text | None
     transcripts: TranscriptPolicy
@@ -50,9 +161,17 @@ class _Declared(Table):
     judge_use: Literal["never", "if_there_is_one", "always"]
 
 
-def make_plugin_benchmark(
-    name: str, written: PluginEntry, root: Path, *, has_judge: bool
+def make_benchmark(
+    name: str, entry: BenchmarkEntry, root: Path, *, has_judge: bool
 ) -> Benchmark[Any]:
+    """The checked benchmark for an entry: a built-in, a kind of question or a plugin."""
+    if isinstance(entry, PluginEntry):
+        return cast(Benchmark[Any], _load(name, entry, root, has_judge=has_judge))
+    benchmark = benchmark_class(name, entry.kind)(name, entry, root, has_judge=has_judge)
+    return cast(Benchmark[Any], CheckedBenchmark(benchmark))
+
+
+def _load(name: str, written: PluginEntry, root: Path, *, has_judge: bool) -> PluginBenchmark:
     where = place_of("benchmarks", name)
     plugin = load_plugin(BENCHMARK, written.kind, root, where)
     common = written.model_fields_set & BenchmarkEntry.model_fields.keys()
@@ -61,22 +180,15 @@ def make_plugin_benchmark(
     with plugin.code.explaining(EvalsiteError):
         benchmark: Benchmark[Any] = plugin.cls(name, entry, root, has_judge=has_judge)
         _check_declarations(benchmark, plugin)
-        has_episodes = overrides(benchmark, Benchmark, "attempt")
-        grades_in_threads = not inspect.iscoroutinefunction(benchmark.grade)
-        guard(benchmark, Benchmark, plugin.code, _RULES)
-    _tie_to_source(benchmark, plugin, has_episodes=has_episodes)
-    _keep_failures(benchmark, plugin, one_grade_at_a_time=grades_in_threads)
-    return benchmark
+        return PluginBenchmark(benchmark, plugin)
 
 
 def _check_declarations(benchmark: Benchmark[Any], plugin: Plugin) -> None:
     if not hasattr(benchmark, "judged"):
         raise EvalsiteError(f"{plugin.name}: `__init__` must pass its arguments on to super().")
-    declared = {name: getattr(benchmark, name) for name in _Declared.model_fields}
-    validate(_Declared, declared, plugin.name)
-    if not (plugin.cls.__doc__ or "").strip() and not overrides(
-        benchmark, Benchmark, "methodology"
-    ):
+    declared = {name: getattr(benchmark, name) for name in _DeclaredFields.model_fields}
+    validate(_DeclaredFields, declared, plugin.name)
+    if not (plugin.cls.__doc__ or "").strip() and not _overrides(benchmark, "methodology"):
         raise EvalsiteError(
             f"{plugin.name}: give {plugin.cls.__name__} a docstring that says what it measures. "
             "The methodology page shows it."
@@ -88,58 +200,5 @@ def _check_declarations(benchmark: Benchmark[Any], plugin: Plugin) -> None:
         )
 
 
-def _tie_to_source(benchmark: Benchmark[Any], plugin: Plugin, *, has_episodes: bool) -> None:
-    """Whatever the plugin declares, an edit to it or to its settings voids what it has judged."""
-    settings = own_values(benchmark.entry, BenchmarkEntry)
-    version = [plugin.source_hash, deciding(settings, benchmark.root)]
-    grader, environment = benchmark.grader, benchmark.environment
-    methodology = benchmark.methodology
-
-    def naming_the_source() -> Methodology:
-        own = methodology()
-        named = own.environment | {"plugin": plugin.name, "source": plugin.source_hash}
-        return own.model_copy(update={"environment": named})
-
-    vars(benchmark)["methodology"] = naming_the_source
-    vars(benchmark)["grader"] = lambda: {"plugin": version, "own": grader()}
-    if has_episodes:
-        vars(benchmark)["environment"] = lambda: {"plugin": version, "own": environment()}
-
-
-def _keep_failures(benchmark: Benchmark[Any], plugin: Plugin, *, one_grade_at_a_time: bool) -> None:
-    """A plugin that catches a model's or a judge's failure must not make a score of it."""
-    own_attempt, own_grade = benchmark.attempt, benchmark.grade
-    turn = asyncio.Lock() if one_grade_at_a_time else nullcontext()
-
-    async def attempt(question: Question, chat: Chat) -> Any:
-        with _raising_again(chat, "ask") as replies:
-            outcome = await own_attempt(question, chat)
-        if not replies:
-            raise HarnessError(f"{plugin.name}: `attempt` never awaited chat.ask().")
-        return outcome
-
-    async def grade(question: Question, answer: Answer, judge: Judge | None) -> Grade:
-        async with turn:
-            with _raising_again(judge, "verdict") if judge else nullcontext():
-                return await own_grade(question, answer, judge)
-
-    vars(benchmark).update(attempt=attempt, grade=grade)
-
-
-@contextmanager
-def _raising_again(owner: object, name: str) -> Iterator[list[Any]]:
-    """Gives the results of an async method's calls, and ends with the first that raised."""
-    method, returned, raised = getattr(owner, name), [], []
-
-    async def watched(*arguments: Any, **named: Any) -> Any:
-        try:
-            returned.append(await method(*arguments, **named))
-        except Exception as error:
-            raised.append(error)
-            raise
-        return returned[-1]
-
-    setattr(owner, name, watched)
-    yield returned
-    if raised:
-        raise raised[0]
+def _overrides(benchmark: Benchmark[Any], name: str) -> bool:
+    return name in vars(benchmark) or getattr(type(benchmark), name) is not getattr(Benchmark, name)

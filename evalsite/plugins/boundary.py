@@ -1,4 +1,8 @@
-"""Calling a plugin's methods, so that a mistake in one is reported with its file and line."""
+"""The boundary between evalsite and a benchmark or runner, where each returned value is checked.
+
+A mistake in a plugin is reported with the plugin's file and line. An exception in a built-in is
+evalsite's own, and passes unchanged.
+"""
 
 import asyncio
 import inspect
@@ -9,25 +13,25 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from traceback import walk_tb
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from evalsite.errors import EvalsiteError
+from evalsite.plugins.returns import InvalidReturn
 from evalsite.util.text import encodable, excerpt
 
-# What passes through here on its way to a plugin is a model's or the store's failure.
-_ASKING = ("evalsite.evaluate.run.job", "evalsite.evaluate.run.model")
+# An exception that reached a plugin from this package is a model's or the store's failure.
+_LOOP = "evalsite.evaluate."
 
 log = logging.getLogger(__name__)
 
 
-class InvalidReturn(Exception):
-    """A method's result cannot be used. The message goes on from the method's name."""
-
-
 @dataclass(frozen=True)
-class Code:
+class SourceCode:
+    """Where a plugin's code lies, so that errors can name a file and line in it."""
+
     name: str
     place: Path  # a file, or a package's folder
 
@@ -35,14 +39,14 @@ class Code:
     def explaining(
         self, kind: type[Exception], passing: tuple[type[Exception], ...] = ()
     ) -> Iterator[None]:
-        """Turn what the plugin raises into `kind`."""
+        """Re-raise the plugin's exceptions as `kind`, with file and line, except for `passing`."""
         try:
             yield
         except (kind, *passing):
             raise
         except (Exception, SystemExit) as error:
             frames = list(walk_tb(error.__traceback__))
-            if any(frame.f_globals.get("__name__") in _ASKING for frame, _ in frames):
+            if any(frame.f_globals.get("__name__", "").startswith(_LOOP) for frame, _ in frames):
                 raise
             lines = [(frame.f_code.co_filename, line) for frame, line in frames]
             problem = str(error)
@@ -54,6 +58,7 @@ class Code:
             raise kind(f"{where}: {type(error).__name__}: {problem}".rstrip(": ")) from error
 
     def place_of(self, method: Callable[..., Any]) -> str:
+        """The file and line where a method is defined, or the plugin's name if it is inherited."""
         code = getattr(inspect.unwrap(method), "__code__", None)
         return self._last_of([(code.co_filename, code.co_firstlineno)] if code else [])
 
@@ -68,80 +73,126 @@ class Code:
         return self.name
 
 
-class Rule(NamedTuple):
-    """How one method is called."""
+class MethodRule(NamedTuple):
+    """What one method of a benchmark or runner must return, and how its mistakes are reported."""
 
-    check: Callable[[Any], Any] = lambda result: result  # gives what to use, or raises Unfit
-    error: type[Exception] = EvalsiteError  # what a mistake in it becomes
-    passing: tuple[type[Exception], ...] = ()  # what else it may raise on purpose
-    is_cleanup: bool = False  # whose failure must not cost a finished run its report
-    prints_aside: bool = False  # to standard error, since a command's output may be data
-
-
-def guard(instance: object, base: type[Any], code: Code, rules: Mapping[str, Rule]) -> None:
-    """Put each of `base`'s methods that the plugin overrides under its rule."""
-    for name, declared in inspect.getmembers(base, inspect.isfunction):
-        if not name.startswith("_") and overrides(instance, base, name):
-            method = getattr(instance, name)
-            _check_shape(method, declared, code)
-            rule = rules.get(name, Rule())
-            wrap = _awaited if inspect.iscoroutinefunction(declared) else _called
-            setattr(instance, name, wrap(method, _checker(method, name, code, rule), code, rule))
+    check: Callable[[Any], Any] = lambda result: result  # a function of `returns`
+    error: type[Exception] = EvalsiteError  # raised for a mistake in the method
+    passing: tuple[type[Exception], ...] = ()  # other exceptions that it may raise on purpose
+    is_cleanup: bool = False  # a plugin's failure here is only a warning, so the run is reported
+    prints_aside: bool = False  # a plugin's prints go to stderr, since stdout may be data
 
 
-def overrides(instance: object, base: type[Any], name: str) -> bool:
-    return name in vars(instance) or getattr(type(instance), name) is not getattr(base, name)
+_NO_RULE = MethodRule()
 
 
-def _check_shape(method: Any, declared: Callable[..., Any], code: Code) -> None:
-    """Before any request is paid for."""
-    name, parameters = declared.__name__, list(inspect.signature(declared).parameters)
-    try:
-        inspect.signature(method).bind(*parameters[1:])
-    except TypeError:
-        raise EvalsiteError(
-            f"{code.place_of(method)}: `{name}` must be a method {name}({', '.join(parameters)})."
-        ) from None
-    if inspect.iscoroutinefunction(method) and not inspect.iscoroutinefunction(declared):
-        raise EvalsiteError(f"{code.place_of(method)}: `{name}` is not awaited. Remove `async`.")
+class Boundary:
+    """A proxy for a benchmark or runner, which applies `contract` to each call of its methods.
 
+    The target is left as it is, so its calls of its own methods are not checked again. All other
+    attributes are read from and written to the target.
+    """
 
-def _checker(method: Any, name: str, code: Code, rule: Rule) -> Callable[[Any], Any]:
-    def check(result: Any) -> Any:
-        try:
-            return rule.check(result)
-        except InvalidReturn as problem:
-            raise rule.error(f"{code.place_of(method)}: `{name}` {problem}.") from None
+    interface: ClassVar[type]
+    contract: ClassVar[Mapping[str, MethodRule]]
+    target: Any
+    plugin_code: SourceCode | None
 
-    return check
+    def __init__(self, target: Any, plugin_code: SourceCode | None = None) -> None:
+        vars(self).update(target=target, plugin_code=plugin_code)
+        for name, declared in _methods_of(self.interface).items():
+            if plugin_code:
+                self._check_signature(name, declared)
+            if (plugin_code or name in self.contract) and not hasattr(type(self), name):
+                is_async = inspect.iscoroutinefunction(declared)
+                vars(self)[name] = partial(self.call_async if is_async else self.call, name)
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type[Any]:
+        """The target's class, so that `isinstance` sees through the proxy."""
+        return type(self.target)
 
-def _called(method: Any, check: Callable[[Any], Any], code: Code, rule: Rule) -> Any:
-    def call(*arguments: Any, **named: Any) -> Any:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.target, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _methods_of(self.interface):  # a caller wraps the checked method once more
+            vars(self)[name] = value
+        else:
+            setattr(self.target, name, value)
+
+    def call(self, name: str, *arguments: Any, **named: Any) -> Any:
+        """Call the target's method `name`, and return its checked result."""
+        rule, method = self.contract.get(name, _NO_RULE), getattr(self.target, name)
+        if not self.plugin_code:
+            return self.checked(name, rule.check, method(*arguments, **named))
         aside = redirect_stdout(sys.stderr) if rule.prints_aside else nullcontext()
-        with code.explaining(rule.error, rule.passing), aside:
-            return check(method(*arguments, **named))
+        with self.plugin_code.explaining(rule.error, rule.passing), aside:
+            return self.checked(name, rule.check, method(*arguments, **named))
 
-    return call
+    async def call_async(self, name: str, *arguments: Any) -> Any:
+        """Await the target's method `name`, and return its checked result.
 
-
-def _awaited(method: Any, check: Callable[[Any], Any], code: Code, rule: Rule) -> Any:
-    async def call(*arguments: Any) -> Any:
+        A plugin may define the method with a plain `def`. It then runs in a thread.
+        """
+        rule, method = self.contract.get(name, _NO_RULE), getattr(self.target, name)
+        if not self.plugin_code:
+            return self.checked(name, rule.check, await method(*arguments))
         try:
-            with code.explaining(rule.error, rule.passing):
+            with self.plugin_code.explaining(rule.error, rule.passing):
                 is_async = inspect.iscoroutinefunction(method)
                 result = await (method(*arguments) if is_async else _in_thread(method, arguments))
-                return check(await result if inspect.isawaitable(result) else result)
+                result = await result if inspect.isawaitable(result) else result
+                return self.checked(name, rule.check, result)
         except rule.error as error:
             if not rule.is_cleanup:
                 raise
             log.warning("%s", error)
 
-    return call
+    def checked(self, name: str, check: Callable[[Any], Any], result: Any) -> Any:
+        """Apply a check to what the method `name` returned. An error names the method's place."""
+        try:
+            return check(result)
+        except InvalidReturn as problem:
+            raise self.mistake(name, str(problem)) from None
+
+    def mistake(self, name: str, problem: str) -> Exception:
+        """The error for a mistake in the method `name`. `problem` is the rest of the sentence."""
+        error = self.contract.get(name, _NO_RULE).error
+        return error(f"{self.place_of(name)}: `{name}` {problem}.")
+
+    def place_of(self, name: str) -> str:
+        """The file and line where the target defines the method `name`."""
+        code = self.plugin_code or SourceCode(type(self.target).__name__, Path(__file__).parents[1])
+        return code.place_of(getattr(self.target, name))
+
+    def _check_signature(self, name: str, declared: Callable[..., Any]) -> None:
+        """Refuse a plugin's method that could not be called, before any request is paid for."""
+        method, parameters = (
+            getattr(self.target, name),
+            list(inspect.signature(declared).parameters),
+        )
+        try:
+            inspect.signature(method).bind(*parameters[1:])
+        except TypeError:
+            raise EvalsiteError(
+                f"{self.place_of(name)}: `{name}` must be a method {name}({', '.join(parameters)})."
+            ) from None
+        if inspect.iscoroutinefunction(method) and not inspect.iscoroutinefunction(declared):
+            raise EvalsiteError(f"{self.place_of(name)}: `{name}` is not awaited. Remove `async`.")
+
+
+@cache
+def _methods_of(interface: type) -> dict[str, Callable[..., Any]]:
+    functions = inspect.getmembers(interface, inspect.isfunction)
+    return {name: function for name, function in functions if not name.startswith("_")}
 
 
 async def _in_thread(method: Any, arguments: tuple[Any, ...]) -> Any:
-    """Not in a pool, which would cap the concurrency, and make Ctrl-C wait for a stuck call."""
+    """Run a method in a thread of its own.
+
+    A pool would cap the concurrency, and make Ctrl-C wait for a stuck call.
+    """
     future: Future[tuple[Any, BaseException | None]] = Future()
     future.set_running_or_notify_cancel()
 

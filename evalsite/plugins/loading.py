@@ -17,7 +17,7 @@ from evalsite.benchmarks.registry import KINDS, TAKEN_NAMES
 from evalsite.config.plugins import PluginFile, names_a_plugin, plugin_file
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.plugins.boundary import Code
+from evalsite.plugins.boundary import SourceCode
 from evalsite.util.text import last_name
 from runners import RUNNERS, Runner
 
@@ -51,7 +51,7 @@ RUNNER = Role(Runner, "runner", "evalsite.runners", tuple(RUNNERS))
 class Plugin(NamedTuple):
     name: str  # as it is published
     cls: type[Any]
-    code: Code
+    code: SourceCode
     source_hash: str
 
 
@@ -77,7 +77,7 @@ def _from_file(role: Role, file: PluginFile, root: Path) -> Plugin:
             f"cannot read the plugin {file.path}: {getattr(error, 'strerror', error)}. Correct "
             f"`{role.key}`; a relative path starts at the board's folder."
         ) from None
-    code = Code(path.name, path)
+    code = SourceCode(path.name, path)
     module = _executed(code, source)
     classes = {
         name: member
@@ -105,7 +105,7 @@ def _from_file(role: Role, file: PluginFile, root: Path) -> Plugin:
 
 
 @cache
-def _executed(code: Code, source: bytes) -> ModuleType:
+def _executed(code: SourceCode, source: bytes) -> ModuleType:
     """From the very bytes that are hashed: an import could serve an earlier version's."""
     module = ModuleType(f"evalsite_plugin_{digest([str(code.place), sha256(source)])}")
     module.__file__ = str(code.place)
@@ -148,7 +148,7 @@ def _from_entry_point(role: Role, name: str) -> Plugin:
     places = spec and list(spec.submodule_search_locations or filter(None, [spec.origin]))
     if not places:
         raise EvalsiteError(f"the module {point.module} of {name!r} is gone. Install it again.")
-    code = Code(name, Path(places[0]))
+    code = SourceCode(name, Path(places[0]))
     with code.explaining(EvalsiteError), redirect_stdout(sys.stderr):
         cls = point.load()
     if not _is_subclass(cls, role.base):

@@ -1,25 +1,34 @@
-"""Checks of what a plugin returns. Each gives the value to use, or raises `InvalidReturn`."""
+"""Checks of what a benchmark or runner returns.
+
+Each function is named for the value that it checks. It returns the value in the form that evalsite
+uses, or raises `InvalidReturn`.
+"""
 
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields
-from functools import cache
+from dataclasses import fields, replace
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from evalsite.config.schema import SamplingSettings
-from evalsite.core.description import Methodology, Scoring
+from evalsite.core.description import Methodology, Scale, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
-from evalsite.plugins.boundary import InvalidReturn
 from runners import Message, Reply, Sampling
 
 T = TypeVar("T")
 
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, sort_keys=True).encode
+_NOT_JSON = (TypeError, ValueError, RecursionError)
+
+
+class InvalidReturn(Exception):
+    """A method returned something unusable. The message completes a sentence that names it."""
 
 
 def questions(result: object) -> list[Question]:
@@ -40,6 +49,12 @@ def questions(result: object) -> list[Question]:
 
 def _question(item: object) -> Question:
     question = _with_sound_fields(Question, item)
+    try:
+        to_json(question)  # a quick test of all its text at once
+        _check_json(question.details)
+    except (ValueError, InvalidReturn):
+        for field in fields(Question):
+            _check_json(getattr(question, field.name), f"a Question whose `{field.name}`")
     for name in ("id", "category"):
         if not (text := getattr(question, name)).strip() or not text.isprintable():
             raise InvalidReturn(f"gave the {name} {text!r}, which must be one line of visible text")
@@ -49,37 +64,70 @@ def _question(item: object) -> Question:
 
 
 def grade(result: object) -> Grade:
-    if isinstance(result, Grade) and isinstance(result.score, str | bytes):
+    given = _instance(Grade, result)
+    if isinstance(given.score, str | bytes):
         raise InvalidReturn("gave text as the score, which must be a number")
-    return _with_sound_fields(Grade, result)
+    found = _with_sound_fields(Grade, given)
+    if not math.isfinite(found.score):
+        raise InvalidReturn(f"gave {found.score} as the `score`, which must be a number")
+    if not found.measures:
+        return found
+    if not all(map(math.isfinite, found.measures.values())):
+        raise InvalidReturn("gave one of its `measures` that is not a number")
+    counts = {name: value for name, value in given.measures.items() if type(value) is int}
+    return replace(found, measures={**found.measures, **counts})  # counts are stored as integers
+
+
+def on_scale(scale: Scale, result: Grade) -> Grade:
+    if not scale.low <= result.score <= scale.high:
+        raise InvalidReturn(f"gave the score {result.score:g}, outside the benchmark's scale")
+    return result
 
 
 def reply(result: object) -> Reply:
-    found = _with_sound_fields(Reply, result, must_be_json=False)  # the loop mends its text
+    found = _with_sound_fields(Reply, result)
     for name in ("prompt_tokens", "completion_tokens", "latency"):
         if not 0 <= (getattr(found, name) or 0) < 2**53:
             raise InvalidReturn(f"gave {getattr(found, name)} as `{name}`. Give 0 or more, or None")
     return found
 
 
-def prompt(result: object) -> list[Message]:
-    is_sound = isinstance(result, list) and all(
-        isinstance(message, dict)
-        and message.keys() == {"role", "content"}
-        and message["role"] in ("system", "user", "assistant")
-        and isinstance(message["content"], str)
-        for message in result
-    )
-    if not (is_sound and result):
+def prompt(result: Any) -> list[Message]:
+    if not (isinstance(result, list) and result and all(map(_is_message, result))):
         raise InvalidReturn(
             'must return a list of messages, such as [{"role": "user", "content": "Hi"}]'
         )
-    messages: list[Message] = _as_json(result)
-    return messages
+    for message in result:
+        _check_json(message["content"])
+    return [message.copy() for message in result]
+
+
+def _is_message(item: object) -> bool:
+    return (
+        isinstance(item, dict)
+        and item.keys() == {"role", "content"}
+        and item["role"] in ("system", "user", "assistant")
+        and isinstance(item["content"], str)
+    )
 
 
 def sampling(result: object) -> Sampling:
+    if type(result) is dict and all(type(value) in (int, float) for value in result.values()):
+        return dict(_numeric_sampling(*result.keys(), *result.values()))
+    return _sampling(result)
+
+
+@lru_cache(typed=True)  # most benchmarks give the same settings for thousands of questions
+def _numeric_sampling(*keys_then_values: Any) -> Sampling:
+    half = len(keys_then_values) // 2
+    return _sampling(dict(zip(keys_then_values[:half], keys_then_values[half:], strict=True)))
+
+
+def _sampling(result: object) -> Sampling:
     given: Sampling = _validated(SamplingSettings, result, "sampling").given()
+    if isinstance(result, dict) and given == result:
+        # Validation reorders the keys and turns 0 into 0.0, which published settings would show.
+        given = {key: value if type(value) is int else given[key] for key, value in result.items()}
     if "max_tokens" not in given:
         raise InvalidReturn("gave no `max_tokens`. Add it")
     return given
@@ -100,7 +148,11 @@ def methodology(result: object) -> Methodology:
 def table(result: object) -> dict[str, Any]:
     if not isinstance(result, Mapping):
         raise _not("a dict", result)
-    found: dict[str, Any] = _as_json(dict(result))
+    try:
+        digest(result := dict(result))
+        found: dict[str, Any] = json.loads(json.dumps(result))  # as it will be read from the store
+    except _NOT_JSON as error:
+        raise InvalidReturn(f"gave a value that cannot be stored as JSON: {error}") from None
     return found
 
 
@@ -119,12 +171,9 @@ def texts(result: object) -> list[str]:
     return found
 
 
-def _with_sound_fields(cls: type[T], result: Any, *, must_be_json: bool = True) -> T:
-    _instance(cls, result)
-    names = [field.name for field in fields(cls)]  # type: ignore[arg-type]
-    found: T = _validated(cls, {name: getattr(result, name) for name in names}, cls.__name__)
-    for name in names if must_be_json else ():
-        _as_json(getattr(found, name), f"a {cls.__name__} whose `{name}`")
+def _with_sound_fields(cls: type[T], result: object) -> T:
+    """A copy of a dataclass instance whose fields are validated, and converted where need be."""
+    found: T = _validated(cls, _instance(cls, result), cls.__name__)
     return found
 
 
@@ -136,20 +185,27 @@ def _instance(cls: type[T], result: object) -> T:
 
 def _validated(kind: Any, value: object, noun: str) -> Any:
     try:
-        return _adapter(kind).validate_python(value)
+        return _validator(kind)([value])[0]
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        field = "".join(f"`{part}`: " for part in error["loc"][:1])
+        field = "".join(f"`{part}`: " for part in error["loc"][1:2])
         raise InvalidReturn(f"gave an unusable {noun}: {field}{error['msg'].lower()}") from None
 
 
-def _as_json(value: Any, what: str = "a value that") -> Any:
-    if value is None or (isinstance(value, str) and value.isascii()):
-        return value
+@cache
+def _validator(kind: Any) -> Callable[[list[Any]], Any]:
+    # Inside a list, since a dataclass takes a configuration only from a type around it.
+    config = ConfigDict(revalidate_instances="always")
+    return TypeAdapter(list[kind], config=config).validator.validate_python
+
+
+def _check_json(value: Any, what: str = "a value that") -> None:
+    """Refuse a value that is not JSON, or whose text is not valid Unicode."""
+    if not value or (isinstance(value, str) and value.isascii()):
+        return
     try:
-        digest(value)
-        return json.loads(json.dumps(value, ensure_ascii=False).encode())
-    except (TypeError, ValueError, RecursionError) as error:
+        (value if isinstance(value, str) else _encode(value)).encode()
+    except _NOT_JSON as error:
         raise InvalidReturn(f"gave {what} cannot be stored as JSON: {error}") from None
 
 

@@ -1,16 +1,16 @@
-"""A plugin's runner, made safe to run."""
+"""The contract of every runner, and what is added to it for a plugin."""
 
 from copy import deepcopy
 from dataclasses import replace
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 from evalsite.config.models import ModelConfig, keys_beside_plugins
 from evalsite.config.schema import Table
 from evalsite.config.validation import validate
 from evalsite.errors import EvalsiteError
 from evalsite.plugins import returns
-from evalsite.plugins.boundary import Rule, guard
+from evalsite.plugins.boundary import Boundary, MethodRule
 from evalsite.plugins.loading import RUNNER, Plugin, load_plugin
 from evalsite.plugins.settings import deciding, own_values, read_settings
 from runners import (
@@ -24,26 +24,86 @@ from runners import (
     Runner,
     RunnerSettings,
     Workspace,
+    runner_class,
 )
 from runners.facts import FACT_KEYS, Facts
 
 SOURCE_KEY = "plugin_source"  # among a run's recorded settings
 
-_RULES = {
-    "identity": Rule(returns.table, ModelUnusable),
-    "check_setup": Rule(error=ModelUnusable),
-    "check_service": Rule(error=ModelUnusable),
-    "start": Rule(returns.optional_text, ModelUnusable),
-    "ask": Rule(returns.reply, RequestFailed, passing=(ModelUnusable, NotSent, ReplyMissing)),
-    "stop": Rule(is_cleanup=True),
-}
+
+class CheckedRunner(Boundary):
+    """A runner as the rest of evalsite calls it: all that it returns is checked."""
+
+    interface = Runner
+    contract = {
+        "identity": MethodRule(returns.table, ModelUnusable),
+        "check_setup": MethodRule(error=ModelUnusable),
+        "check_service": MethodRule(error=ModelUnusable),
+        "start": MethodRule(returns.optional_text, ModelUnusable),
+        "ask": MethodRule(returns.reply, RequestFailed, (ModelUnusable, NotSent, ReplyMissing)),
+        "stop": MethodRule(is_cleanup=True),
+    }
+
+    def with_request_keys(self, *arguments: Any) -> Any:
+        runner = self.call("with_request_keys", *arguments)
+        return self if runner is self.target else runner
 
 
-class _Declared(Table):
+class PluginRunner(CheckedRunner):
+    """A plugin's runner, with the identity, timing and records that a built-in provides itself."""
+
+    _plugin: Plugin
+    _model: ModelConfig
+    _facts: Facts
+
+    def __init__(
+        self, target: Runner[Any], plugin: Plugin, model: ModelConfig, facts: Facts
+    ) -> None:
+        super().__init__(target, plugin.code)
+        vars(self).update(_plugin=plugin, _model=model, _facts=facts)
+
+    def identity(self) -> dict[str, Any]:
+        name, root = self._model.name, self.workspace.root
+        own = {k: v for k, v in self.call("identity").items() if (k, v) != ("name", name)}
+        parts = {"settings": own_values(self.settings, RunnerSettings), "own": own}
+        public = {key: found for key, part in parts.items() if (found := deciding(part, root))}
+        # The source hash is left out: a new comment must not cost every reply again.
+        return {"name": name, "plugin": self._plugin.name} | public
+
+    def recorded_settings(self) -> dict[str, Any]:
+        # The leak check looks for the key in that variable, also after the entry has gone.
+        variable = self._model.keys.get("api_key_env")
+        return {SOURCE_KEY: self._plugin.source_hash, "api_key_env": variable}
+
+    def recorded_facts(self) -> dict[str, Any]:
+        return self._facts.model_dump(mode="json")
+
+    async def start(self) -> str:
+        source = f"{self._plugin.name} {self._plugin.source_hash}"
+        return f"{engine} ({source})" if (engine := await self.call_async("start")) else source
+
+    async def ask(self, request: Request) -> Reply:
+        # The plugin may change these, and other models are sent the same ones.
+        messages, sampling = deepcopy((request.messages, request.sampling))
+        request, began = replace(request, messages=messages, sampling=sampling), monotonic()
+        reply: Reply = await self.call_async("ask", request)
+        return replace(reply, latency=monotonic() - began) if reply.latency is None else reply
+
+
+class _DeclaredAccess(Table):
     access: Access
 
 
-def make_plugin_runner(model: ModelConfig, workspace: Workspace) -> Runner[Any]:
+def checked_runner(model: ModelConfig, workspace: Workspace) -> Runner[Any]:
+    """The checked runner for a model: a built-in one or a plugin."""
+    if model.has_plugin:
+        return cast(Runner[Any], _load(model, workspace))
+    model.check_address()
+    runner = runner_class(model.entry.runner)(model.name, model.runner_settings, workspace)
+    return cast(Runner[Any], CheckedRunner(runner))
+
+
+def _load(model: ModelConfig, workspace: Workspace) -> PluginRunner:
     where, common = f"model {model.id}", keys_beside_plugins()
     plugin = load_plugin(RUNNER, model.entry.runner, workspace.root, where)
     stated = {key: model.keys[key] for key in _fact_keys(plugin) if key in model.keys}
@@ -59,15 +119,12 @@ def make_plugin_runner(model: ModelConfig, workspace: Workspace) -> Runner[Any]:
         runner: Runner[Any] = plugin.cls(model.name, settings, workspace)
         if not hasattr(runner, "gpus"):
             raise EvalsiteError(f"{plugin.name}: `__init__` must pass its arguments on to super().")
-        validate(_Declared, {"access": runner.access}, plugin.name)
-        guard(runner, Runner, plugin.code, _RULES)
-    _complete(runner, plugin, model)
-    vars(runner)["recorded_facts"] = lambda: facts.model_dump(mode="json")
-    return runner
+        validate(_DeclaredAccess, {"access": runner.access}, plugin.name)
+        return PluginRunner(runner, plugin, model, facts)
 
 
 def _fact_keys(plugin: Plugin) -> set[str]:
-    """Those that are not the plugin's own settings, by name or by alias."""
+    """The names of model facts that are not also the plugin's settings, by name or alias."""
     table = getattr(plugin.cls, "Settings", None)
     if getattr(table, "model_config", {}).get("extra") == "allow":
         return set()
@@ -79,30 +136,3 @@ def _fact_keys(plugin: Plugin) -> set[str]:
             *(alias if isinstance(alias, str | None) else alias.path[0] for alias in aliases),
         }
     return set(FACT_KEYS) - own
-
-
-def _complete(runner: Runner[Any], plugin: Plugin, model: ModelConfig) -> None:
-    """Adds what a built-in sees to itself."""
-    own_identity, own_start, own_ask = runner.identity, runner.start, runner.ask
-
-    def identity() -> dict[str, Any]:
-        own = {k: v for k, v in own_identity().items() if (k, v) != ("name", model.name)}
-        parts = {"settings": own_values(runner.settings, RunnerSettings), "own": own}
-        public = {name: deciding(part, runner.workspace.root) for name, part in parts.items()}
-        # Not its source: a new comment must not cost every reply again.
-        return {"name": model.name, "plugin": plugin.name} | {k: v for k, v in public.items() if v}
-
-    async def start() -> str:
-        source = f"{plugin.name} {plugin.source_hash}"
-        return f"{engine} ({source})" if (engine := await own_start()) else source
-
-    async def ask(request: Request) -> Reply:
-        # Other models are sent the same messages and sampling.
-        messages, sampling = deepcopy((request.messages, request.sampling))
-        began = monotonic()
-        reply = await own_ask(replace(request, messages=messages, sampling=sampling))
-        return replace(reply, latency=monotonic() - began) if reply.latency is None else reply
-
-    # The gate looks for the key in that variable, also after the entry has gone.
-    recorded = {SOURCE_KEY: plugin.source_hash, "api_key_env": model.keys.get("api_key_env")}
-    vars(runner).update(identity=identity, start=start, ask=ask, recorded_settings=lambda: recorded)

@@ -1,5 +1,8 @@
 """The loop and the store with a benchmark of several turns, a tree of categories and a bug."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
 
 import evalsite
@@ -8,7 +11,6 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.core.description import Group, Methodology, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
-from evalsite.evaluate.plan import selection
 from tests.support.api import error
 
 
@@ -47,8 +49,8 @@ class Countdown(Benchmark):
 
 @pytest.fixture
 def play(board, api, monkeypatch):
-    monkeypatch.setitem(registry.BUILT_IN, "countdown", "")
-    monkeypatch.setattr(selection, "benchmark_class", lambda name, kind=None: Countdown)
+    monkeypatch.setitem(registry.BUILT_IN, "countdown", Path("countdown.py"))
+    monkeypatch.setattr(registry, "_class_in", lambda module: Countdown)
     monkeypatch.setattr(Countdown, "played", 0)
     api.models["a"] = lambda call: f"Turn {len(call.body['messages']) // 2}"
     return lambda: evalsite.run("a", "countdown", settings=api.entry(), directory=board.path)
@@ -83,3 +85,32 @@ def test_a_graders_bug_is_no_score_and_spares_the_other_questions(play, monkeypa
     monkeypatch.setattr(Countdown, "broken_score", None)
     assert play().complete
     assert Countdown.played == 4
+
+
+@pytest.mark.parametrize(
+    ("method", "returned", "expected"),
+    [
+        ("questions", [Question("1", "Game", "won")] * 2, "`questions` gave the id '1' twice"),
+        ("prompt", "Hi", "`prompt` must return a list of messages"),
+        ("sampling", {"temperature": 0}, "`sampling` gave no `max_tokens`"),
+    ],
+)
+def test_a_built_in_obeys_the_contract_of_plugins(
+    play, api, monkeypatch, method, returned, expected
+):
+    monkeypatch.setattr(Countdown, method, lambda *given: returned)
+    with pytest.raises(evalsite.EvalsiteError, match=expected):
+        play()
+    assert api.calls == []
+
+
+def test_a_failure_that_a_built_in_swallows_is_no_score(play, api, monkeypatch):
+    async def attempt(self, question, chat):
+        with suppress(Exception):
+            await chat.ask()
+        return {"won": False}
+
+    monkeypatch.setattr(Countdown, "attempt", attempt)
+    api.models["a"] = lambda call: error(400)
+    (result,) = play().results
+    assert (result.counts.model_error, result.counts.graded) == (4, 0)

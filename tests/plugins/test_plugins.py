@@ -351,7 +351,7 @@ def test_a_faulty_grade_is_a_harness_error(with_benchmark):
         id for id, status, text in found if status == "harness_error" and faults[id] in text
     } == {*faults}
     place = f"mine.py, line {line_of(source, 'def grade')}: "
-    assert [id for id, _, text in found if not text.startswith(place)] == ["Grade(2)"]
+    assert [id for id, _, text in found if not text.startswith(place)] == []
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ class EpisodeOutcome:
 
 class Environment(Benchmark[EntryT]):
     dimension = "agent"
+    may_skip_asking = True  # a task can be lost before the first turn
 
     @abstractmethod
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:

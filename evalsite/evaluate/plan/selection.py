@@ -1,7 +1,7 @@
 """Which models take which benchmarks: evalsite.toml, with the command line laid over it."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,12 +14,12 @@ from evalsite.config.benchmarks import read_benchmark
 from evalsite.config.board import Config
 from evalsite.config.checkpoint_names import place
 from evalsite.config.models import ModelConfig, overlay, read_model
-from evalsite.config.plugins import PluginEntry, plugin_file
+from evalsite.config.plugins import plugin_file
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.plan.question_set import pin_ids_in
 from evalsite.evaluate.plan.sweeps import members_on_disk, named_member, sweep_of_pattern
-from evalsite.plugins.benchmark import make_plugin_benchmark
+from evalsite.plugins.benchmark import make_benchmark
 from evalsite.plugins.loading import BENCHMARK
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.text import last_name, without_folders
@@ -167,11 +167,7 @@ def choose_benchmarks(
         its_judge = judge or config.models.get(config.judge_of(name) or "")
         if its_judge and its_judge.pattern(config.root):
             raise EvalsiteError(f"{its_judge.id} is a sweep. Name one checkpoint as judge or host.")
-        is_plugin = isinstance(entry, PluginEntry)
-        make: Callable[..., Benchmark[Any]] = (
-            make_plugin_benchmark if is_plugin else benchmark_class(name, entry.kind)
-        )
-        benchmark = make(name, entry, config.root, has_judge=its_judge is not None)
+        benchmark = make_benchmark(name, entry, config.root, has_judge=its_judge is not None)
         pin_ids_in(config.database, benchmark)
         chosen.append(ChosenBenchmark(benchmark, its_judge if benchmark.judged else None))
     return chosen

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from evalsite.board.results.health import symptom_of_turns
 from evalsite.config.board import names_benchmark
 from evalsite.core.answer import Answer
 from evalsite.core.description import Description
-from evalsite.core.grade import Failure, Grade, HarnessError, JudgeError
+from evalsite.core.grade import Failure, HarnessError, JudgeError
 from evalsite.evaluate.run.model import Model, ModelStopped, ReplyCounts
 from evalsite.evaluate.run.spending import OverBudget
 from evalsite.grading.extraction.further_questions import without_further_questions
@@ -209,7 +208,6 @@ class Job:
                 grade = self.benchmark.forfeit(fault)
             else:
                 grade = await self.benchmark.grade(question, answer, judge)
-            self._check(grade)
             recorder.add_grade(
                 item.answer_hash, self.protocol.grader, grade, _sources_of(judge), self.run, used
             )
@@ -233,13 +231,6 @@ class Job:
             self.is_halted = True
             count = ODD_REPLIES_BEFORE_STOPPING
             log.warning("%s: stopped after %d in a row: %s.", self, count, symptom.cause)
-
-    def _check(self, grade: Grade) -> None:
-        scale = self.description.scoring.scale
-        if not scale.low <= grade.score <= scale.high:
-            raise HarnessError(f"the score {grade.score} lies outside the benchmark's scale")
-        if not all(map(math.isfinite, grade.measures.values())):
-            raise HarnessError("a measure of the grade is not a number")
 
     @contextmanager
     def _recording_failures(self, stage: Stage, task: Task) -> Iterator[None]:

@@ -23,7 +23,7 @@ from evalsite.evaluate.run.thinking import Thinking
 from evalsite.grading.judge import JUDGE_SAMPLING, Judge
 from evalsite.grading.replies.reasoning import judges_reasoning_apart
 from evalsite.grading.replies.thinking import ROOM, is_greedy, may_get_room
-from evalsite.plugins.runner import SOURCE_KEY, make_plugin_runner
+from evalsite.plugins.runner import SOURCE_KEY, checked_runner
 from evalsite.store.database import Database
 from evalsite.store.results import replies, rows
 from evalsite.store.results.recorder import Recorder
@@ -43,7 +43,6 @@ from runners import (
     Runner,
     Sampling,
     Workspace,
-    runner_class,
 )
 from runners.token_counts import cut_if_at_limit
 
@@ -74,11 +73,7 @@ def judges_role(benchmark: Benchmark[Any]) -> Literal["judge", "host"]:
 
 
 def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
-    workspace = Workspace(config.root, cache_folder(), read_table)
-    if model.has_plugin:
-        return make_plugin_runner(model, workspace)
-    model.check_address()
-    return runner_class(model.entry.runner)(model.name, model.runner_settings, workspace)
+    return checked_runner(model, Workspace(config.root, cache_folder(), read_table))
 
 
 class Model:

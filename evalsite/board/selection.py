@@ -6,7 +6,7 @@ from itertools import product
 
 from evalsite.benchmarks.registry import BUILT_IN, SUITES, expanded
 from evalsite.board import types
-from evalsite.board.compute.board import compute_board
+from evalsite.board.compute.board import recompute_board
 from evalsite.board.compute.comparison import Difference, differences
 from evalsite.board.models.sweeps import members_of
 from evalsite.board.releases import releases
@@ -75,7 +75,7 @@ def read_differences(
         standings = Standings(database, config)
         if release:
             frozen = _release_with_notices(standings.visibility, releases.frozen(database), release)
-            computed = compute_board(frozen.board, frozen.gradebooks())
+            computed = recompute_board(frozen.board, frozen.gradebooks())
         else:
             _check_has_results(database)
             computed = standings.compute_board()
@@ -101,8 +101,7 @@ def read_changes(
                 "there is no release to compare. `evalsite publish` makes the first."
             )
         known, visibility = list(frozen), Visibility(database, config)
-        standing = [each for each in frozen if each.name not in visibility.retracted]
-        old = old or (standing or frozen)[-1].name
+        old = old or (visibility.newest(frozen) or frozen[-1]).name
         if not {old, new} <= {release.name for release in frozen}:
             known += filter(None, [draft_of(database, config, frozen)])
         first = releases.named(known, old)

@@ -3,22 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import cast
 
 from evalsite.benchmarks.registry import SUITES, canonical_name
 from evalsite.board.compute.board import ComputedBoard, compute_board
 from evalsite.board.compute.gradebook import Gradebook
-from evalsite.board.compute.scoring import Scorer
+from evalsite.board.compute.scoring import ResultFacts, ResultScorer, question_frames
 from evalsite.board.models.facts import model_facts
 from evalsite.board.models.public_names import with_public_names
 from evalsite.board.releases.releases import frozen
 from evalsite.board.reported.catalog import reported_tables
 from evalsite.board.results.agreement import AgreementCounter
 from evalsite.board.results.current import Listing, listings, on_board
-from evalsite.board.results.gradebooks import GradebookWriter, with_anonymised_clusters
+from evalsite.board.results.gradebooks import GradebookBuilder, with_anonymised_clusters
 from evalsite.board.results.reply_checks import ReplyChecks
 from evalsite.board.results.setups import fingerprints, judge_setup, setup_of
 from evalsite.board.results.stored import ResultReader, StoredResult, distinct_results
-from evalsite.board.results.usage import usage_of
 from evalsite.board.types import (
     PROTOCOL_DIGITS,
     SUBMISSION_RUNNER,
@@ -28,6 +28,7 @@ from evalsite.board.types import (
     Board,
     Dimension,
     ModelDetails,
+    Origin,
     Result,
     Weighting,
 )
@@ -41,6 +42,7 @@ from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.store.results.records import Run
 from evalsite.store.schema.tables import ProtocolRow
+from runners import Access
 
 _UNNAMED = "a private model"
 
@@ -92,11 +94,16 @@ class Standings:
                 yield stored
 
     def compute_board(self, observer: ResultObserver | None = None) -> ComputedBoard:
-        found = [self._read(listing, observer) for listing in self.listings]
-        tables = [table for table, _ in found if table.results]
-        gradebooks = with_anonymised_clusters({t.name: book for t, book in found if t.results})
-        shown_models = {result.model for table in tables for result in table.results}
-        board = Board(
+        tables: list[BenchmarkTable] = []
+        facts: dict[str, list[ResultFacts]] = {}
+        gradebooks: dict[str, Gradebook] = {}
+        for listing in self.listings:
+            table, results, gradebook = self._read(listing, observer)
+            if results:
+                tables.append(table)
+                facts[table.name], gradebooks[table.name] = results, gradebook
+        shown_models = {each.model for results in facts.values() for each in results}
+        outline = Board(
             statistics_version=STATISTICS_VERSION,
             date=self._newest[:10],
             currency=self.config.site.currency,
@@ -114,7 +121,7 @@ class Standings:
             benchmarks=tables,
             reported=self.reported,
         )
-        return compute_board(board, gradebooks)
+        return compute_board(outline, facts, with_anonymised_clusters(gradebooks))
 
     def superseded(self) -> Iterator[Result]:
         """The results that are not their model's current one."""
@@ -127,41 +134,42 @@ class Standings:
 
     def result_of(self, run: Run, unranked_reason: str | None = None) -> Result:
         stored, description = self.reader.read(run), _described(run)
-        writer = self._writer(run)
-        writer.add(stored, unranked_reason or self.checks.unranked_reason(stored))
-        return Scorer(writer.gradebook()).measure(self._result(stored, description))[0]
+        builder = self._builder(run)
+        builder.add(stored, unranked_reason or self.checks.unranked_reason(stored))
+        facts, gradebook = self._facts(stored, description), builder.gradebook()
+        return ResultScorer(facts, gradebook, question_frames(gradebook)).result()
 
     def is_closed(self, run: Run) -> bool:
         return self.visibility.is_closed(run.benchmark, run.row.protocol)
 
     def _read(
         self, listing: Listing, observer: ResultObserver | None
-    ) -> tuple[BenchmarkTable, Gradebook]:
+    ) -> tuple[BenchmarkTable, list[ResultFacts], Gradebook]:
         """A table without its numbers, and the gradebook that gives them."""
-        results, writer = [], self._writer(listing.leading)
+        results, builder = [], self._builder(listing.leading)
         opinions = AgreementCounter(self._database, self.config, listing.leading)
         for stored in self.current_results(listing):
             opinions.consider(stored)
             self._identities[stored.run.model].add(stored.run.row.model)
             reason = listing.unranked_reason(stored.run)
             if stored.run.row.protocol != listing.leading.row.protocol:
-                self._list_questions(writer, stored.run)
-            order = writer.add(stored, reason or self.checks.unranked_reason(stored))
+                self._list_questions(builder, stored.run)
+            order = builder.add(stored, reason or self.checks.unranked_reason(stored))
             results.append(
-                self._result(stored, _described(stored.run if reason else listing.leading))
+                self._facts(stored, _described(stored.run if reason else listing.leading))
             )
             self._newest = max(self._newest, stored.grades.last_grade or "")
             if observer:
                 observer(stored, order)
-        return self._table(listing, results, opinions.agreements()), writer.gradebook()
+        return self._outline(listing, opinions.agreements()), results, builder.gradebook()
 
-    def _writer(self, leading: Run) -> GradebookWriter:
+    def _builder(self, leading: Run) -> GradebookBuilder:
         # Results of one protocol are all added up in the way that it was last described.
-        writer = GradebookWriter(leading.benchmark, _described(leading).part_of)
-        self._list_questions(writer, leading)
-        return writer
+        builder = GradebookBuilder(leading.benchmark, _described(leading).part_of)
+        self._list_questions(builder, leading)
+        return builder
 
-    def _list_questions(self, writer: GradebookWriter, run: Run) -> None:
+    def _list_questions(self, builder: GradebookBuilder, run: Run) -> None:
         description = _described(run)
         # A reason can be reworded within one protocol.
         reasons = {each.question: each.reason for each in description.methodology.amendments}
@@ -170,7 +178,7 @@ class Standings:
             for q in self.reader.questions(run.row.protocol)
         ]
         closed = self._public and self.is_closed(run)
-        writer.add_protocol(run.row.protocol, questions, description.scoring, closed=closed)
+        builder.add_protocol(run.row.protocol, questions, description.scoring, closed=closed)
 
     def _model_digest(self, model: str) -> str | None:
         listed = self.config.models.get(model)
@@ -183,17 +191,16 @@ class Standings:
         model = self.config.current_id(model)
         return _UNNAMED if self._public and model in self.visibility.private_models else model
 
-    def _result(self, stored: StoredResult, description: Description) -> Result:
+    def _facts(self, stored: StoredResult, description: Description) -> ResultFacts:
         run = stored.run
-        return Result(
+        return ResultFacts(
             model=run.model,
             benchmark=run.benchmark,
             dimension=self._dimension(run.benchmark, description),
-            origin=run.row.origin,
-            protocol=run.row.protocol[:PROTOCOL_DIGITS],
+            origin=cast(Origin, run.row.origin),
             limit=run.limit,
             labels=self._labels(run.benchmark, description),
-            usage=usage_of(stored, self._entry(run.model).price),
+            usage=stored.usage(self._entry(run.model).price),
             setup=setup_of(self._database, stored, self.runs),
             fingerprints=fingerprints(
                 run, self._protocols[run.row.protocol].parts, description.scoring
@@ -208,9 +215,7 @@ class Standings:
             return None
         return self.config.benchmark_entry(benchmark).dimension or description.dimension
 
-    def _table(
-        self, listing: Listing, results: list[Result], agreements: list[Agreement]
-    ) -> BenchmarkTable:
+    def _outline(self, listing: Listing, agreements: list[Agreement]) -> BenchmarkTable:
         run, description = listing.leading, _described(listing.leading)
         if self.is_closed(run):
             description = without_questions(description)
@@ -242,7 +247,7 @@ class Standings:
             transcripts=self.visibility.policy_of(run),
             content_note=description.content_note,
             methodology=self._methodology(listing.name, description),
-            results=results,
+            results=[],
         )
 
     def _labels(self, benchmark: str, description: Description) -> list[str]:
@@ -283,8 +288,8 @@ class Standings:
     @cached_property
     def _released_ids(self) -> set[str]:
         """Any other former id may be a code name."""
-        standing = (r for r in frozen(self._database) if r.name not in self.visibility.retracted)
-        return {result.model for release in standing for result in release.results}
+        shown = self.visibility.not_retracted(frozen(self._database))
+        return {result.model for release in shown for result in release.results}
 
     def _details(self, run: Run) -> ModelDetails:
         entry, listed = self._entry(run.model), self.config.models.get(run.model)
@@ -295,7 +300,7 @@ class Standings:
             formerly=[id for id in entry.formerly if not self._public or id in self._released_ids],
             organization=entry.organization or stated.get("organization"),
             region=entry.region or stated.get("region"),
-            access=entry.access or run.row.access,
+            access=entry.access or cast(Access, run.row.access),
             version=entry.version or stated.get("version"),
             price=entry.price.model_dump() if entry.price else None,
             **model_facts(listed, self.runs, self._identities[run.model]),

@@ -4,6 +4,7 @@ A release freezes a `Board` as JSON, so a field may be added with a default but 
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -56,6 +57,22 @@ class Usage(Frozen):
     cost: float | None = None  # of answering each question once, in the board's currency
     median_seconds: float | None = None  # of an answer; only on a single benchmark
     tokens_per_second: float | None = None  # within one request; likewise
+
+    @classmethod
+    def total(cls, parts: Sequence["Usage | None"]) -> "Usage":
+        """Add up several tables' usage. An amount that any of them lacks is unknown in the sum."""
+        known = [part or cls(answers=0) for part in parts]
+
+        def summed(field: str) -> Any:
+            amounts = [getattr(part, field) for part in known]
+            return sum(amounts) if amounts and None not in amounts else None
+
+        return cls(
+            answers=sum(part.answers for part in known),
+            prompt_tokens=summed("prompt_tokens"),
+            completion_tokens=summed("completion_tokens"),
+            cost=(cost := summed("cost")) and round(cost, 11),
+        )
 
 
 class Standing(Frozen):

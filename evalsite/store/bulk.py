@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import JSON, Boolean, select
 from sqlalchemy.dialects import sqlite
@@ -16,6 +16,8 @@ from evalsite.store.file.connections import as_stored_json, from_stored_json
 from evalsite.store.schema.tables import StoreRow
 
 ROWS_AT_ONCE = 1000
+
+RowT = TypeVar("RowT", bound=StoreRow)
 
 
 def insert_new(
@@ -46,9 +48,12 @@ def _prepared(table: type[StoreRow]) -> tuple[str, list[str], list[int]]:
 
 
 def plain_rows(
-    database: Database, table: type[StoreRow], keys: Iterable[Any] | None = None
-) -> dict[Any, Any]:
-    """Named tuples by primary key: all of a table's, or those with the given keys."""
+    database: Database, table: type[RowT], keys: Iterable[Any] | None = None
+) -> dict[Any, RowT]:
+    """A table's rows by primary key, for reading their columns only: all, or those with `keys`.
+
+    They are typed as `table` but are named tuples, which are far quicker to make.
+    """
     statement, key, shape, json_places, truth_places = _selection(table)
     values: tuple[str, ...] = ()
     if keys is not None:

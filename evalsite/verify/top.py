@@ -10,7 +10,7 @@ from evalsite.site.build.contents import CONTENTS, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.top.latest import NewestRelease
 from evalsite.site.top.not_found import NOT_FOUND
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
 from evalsite.site.top.retraction import retracted_files
 from evalsite.site.top.top_files import TopFileInputs, top_files
 from evalsite.util.text import counted
@@ -29,7 +29,7 @@ def check_top(
     report.compare(CONTENTS, top.read(CONTENTS) or b"", contents.as_bytes())
     summaries = [each.contents.summary for each in releases if each.contents.summary]
     is_preview = any(each.contents.is_preview for each in releases)
-    newest = _newest(releases)
+    newest = _newest(releases, newest_shown(summaries))
     try:
         made = top_files(
             summaries,
@@ -51,13 +51,14 @@ def check_top(
     _compare(top, made, report)
 
 
-def _newest(releases: Sequence[ListedRelease]) -> NewestRelease | None:
-    standing = [e for e in releases if e.contents.summary and not e.contents.summary.retraction]
-    if not standing:
+def _newest(
+    releases: Sequence[ListedRelease], summary: ReleaseSummary | None
+) -> NewestRelease | None:
+    if not summary:
         return None
-    read_each = standing[-1].source.read_each
+    found = next(each for each in releases if each.contents.summary is summary)
     return NewestRelease(
-        standing[-1].contents, lambda paths: {p: found or b"" for p, found in read_each(paths)}
+        found.contents, lambda paths: {p: text or b"" for p, text in found.source.read_each(paths)}
     )
 
 

@@ -173,7 +173,7 @@ def _compare_grade(
         "status": mark.status,
         "score": mark.score,
         "label": mark.label,
-        **{f"measure {name}": value for name, value in mark.measures.items()},
+        **{f"measure {name}": value for name, value in mark.measures},
     }
     found = dict(answer) | {f"measure {name}": value for name, value in answer.measures.items()}
     for name, value in expected.items():

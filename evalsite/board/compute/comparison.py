@@ -1,11 +1,11 @@
 """Two models, question by question, in every table that lists either."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from evalsite.board.compute.board import ComputedBoard
-from evalsite.board.compute.ranking import Ranking
 from evalsite.board.types import BenchmarkTable, Frozen, SummaryTable
 from evalsite.core.description import Scale
 
@@ -45,7 +45,8 @@ def _difference(
     ranking = computed.rankings[table.data_path]
     standings = {standing.model: standing for standing in table.standings}
     score_a, score_b = (standings[m].score if m in standings else None for m in (a, b))
-    found = Difference(
+    difference = partial(
+        Difference,
         level=table.level,
         name=table.name,
         a=a,
@@ -59,25 +60,25 @@ def _difference(
         for model in (a, b)
         if model not in ranking.scores
     ]:
-        return found.model_copy(update={"incomparable_reason": "; ".join(reasons)})
-    numbers = _paired(ranking, a, b)
+        return difference(incomparable_reason="; ".join(reasons))
+    a_better = b_better = None
     if isinstance(table, BenchmarkTable) and not table.is_composite:
         questions = computed.gradebooks[table.name].protocols[table.protocol]
         ids = np.array([questions.ids[at] for at in questions.counted()], object)
         gaps = np.round(ranking.scores[a].values - ranking.scores[b].values, 12)
-        numbers |= {"a_better": ids[gaps > 0].tolist(), "b_better": ids[gaps < 0].tolist()}
-    return found.model_copy(update=numbers)
-
-
-def _paired(ranking: Ranking, a: str, b: str) -> dict[str, object]:
+        a_better, b_better = ids[gaps > 0].tolist(), ids[gaps < 0].tolist()
     pairs, models = ranking.pairs, list(ranking.scores)
     at = models.index(a), models.index(b)
-    in_points = {"difference": pairs.differences, "low": pairs.low, "high": pairs.high}
-    return {
-        **{
-            name: round(float(each[at]) * ranking.scale.points, 11)
-            for name, each in in_points.items()
-        },
-        "p_value": float(pairs.p_values[at]),
-        "differs": bool(ranking.wins[at] or ranking.wins.T[at]),
-    }
+    gap, low, high = (
+        round(float(each[at]) * ranking.scale.points, 11)
+        for each in (pairs.differences, pairs.low, pairs.high)
+    )
+    return difference(
+        difference=gap,
+        low=low,
+        high=high,
+        p_value=float(pairs.p_values[at]),
+        differs=bool(ranking.wins[at] or ranking.wins.T[at]),
+        a_better=a_better,
+        b_better=b_better,
+    )

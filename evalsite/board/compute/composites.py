@@ -2,26 +2,26 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from statistics import fmean
 
-from evalsite.board.compute.question_scores import QuestionScores, joined
-from evalsite.board.compute.ranking import Ranking, leaders
-from evalsite.board.results.usage import added_up
-from evalsite.board.types import PROTOCOL_DIGITS, BenchmarkTable, Counts, Intervals, Result
+from evalsite.board.compute.question_scores import joined
+from evalsite.board.compute.ranking import Ranking, best_first, leaders
+from evalsite.board.types import PROTOCOL_DIGITS, BenchmarkTable, Counts, Intervals, Result, Usage
 from evalsite.core.description import Composite, Scale
 from evalsite.core.hashing import digest
 
-Scored = tuple[BenchmarkTable, Ranking]
+RankedTable = tuple[BenchmarkTable, Ranking]
 
 
 def with_composites(
-    tables: Sequence[Scored], declared: Mapping[str, Composite], awaited: Collection[str] = ()
-) -> list[Scored]:
+    tables: Sequence[RankedTable], declared: Mapping[str, Composite], awaited: Collection[str] = ()
+) -> list[RankedTable]:
     """Each composite stands before its first part. `declared` is by the name of the part.
 
     `awaited` names configured parts. While one has no full table, no model has the composite score.
     """
-    found: list[Scored] = []
+    found: list[RankedTable] = []
     for table, ranking in tables:
         if table.part_of and all(earlier.part_of != table.part_of for earlier, _ in found):
             parts = [part for part in tables if part[0].part_of == table.part_of]
@@ -34,8 +34,8 @@ def with_composites(
 
 
 def _composite(
-    parts: Sequence[Scored], declared: Mapping[str, Composite], absent: list[str]
-) -> Scored:
+    parts: Sequence[RankedTable], declared: Mapping[str, Composite], absent: list[str]
+) -> RankedTable:
     tables = [table for table, _ in parts]
     whole = declared[tables[0].name]
     weights = [table.scale.factor / declared[table.name].divisor for table in tables]
@@ -70,24 +70,21 @@ def _composite(
     )
     models = dict.fromkeys(result.model for part in tables for result in part.results)
     scores = {} if absent else joined([ranking.scores for _, ranking in parts], weights)
-    results = [
-        _result(model, table, parts, declared, absent, scores.get(model)) for model in models
-    ]
     ranking = Ranking(scores, table.scale)
-    numbers = {"results": ranking.ranked(results), **ranking.sensitivity()}
-    return table.model_copy(update=numbers), ranking
+    results = best_first(_result(m, table, ranking, parts, declared, absent) for m in models)
+    return partial(BenchmarkTable, **dict(table))(results=results, **ranking.sensitivity()), ranking
 
 
 def _result(
     model: str,
     table: BenchmarkTable,
-    parts: Sequence[Scored],
+    ranking: Ranking,
+    parts: Sequence[RankedTable],
     declared: Mapping[str, Composite],
     absent: list[str],
-    scores: QuestionScores | None,
 ) -> Result:
     own = {r.benchmark: r for part, _ in parts for r in part.results if r.model == model}
-    lacking = [part.name for part, ranking in parts if model not in ranking.scores] + absent
+    lacking = [part.name for part, ranked in parts if model not in ranked.scores] + absent
     counts: Counter[str] = Counter()
     for result in own.values():
         counts.update(result.counts.model_dump())
@@ -97,6 +94,8 @@ def _result(
         if name not in lacking
     }
     origins = {result.origin for result in own.values()} - {"measured"}
+    scores = ranking.scores.get(model)
+    score, low, high = scores.estimate(table.scale) if scores else (None, None, None)
     return Result(
         model=model,
         benchmark=table.name,
@@ -106,13 +105,16 @@ def _result(
         limit=table.limit,
         labels=table.labels,
         scale=table.scale,
+        score=score,
+        low=low,
+        high=high,
+        **ranking.rank_of(model),
         complete=not lacking,
         unranked_reason=f"no ranked result in {', '.join(lacking)}" if lacking else None,
         categories=dict.fromkeys(table.categories) | {n: ends[0] for n, ends in relative.items()},
-        intervals=Intervals(categories={n: (low, high) for n, (_, low, high) in relative.items()}),
-        usage=None if lacking else added_up([result.usage for result in own.values()]),
+        intervals=Intervals(categories={n: (ends[1], ends[2]) for n, ends in relative.items()}),
+        usage=None if lacking else Usage.total([result.usage for result in own.values()]),
         counts=Counts(**counts),
         counted_wrong=sum(result.counted_wrong for result in own.values()),
         self_judged=any(result.self_judged for result in own.values()),
-        **scores.estimate(table.scale)._asdict() if scores else {},
     )

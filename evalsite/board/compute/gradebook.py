@@ -1,7 +1,13 @@
-"""A benchmark's per-question scores. Every number is computed from these, which are published."""
+"""A gradebook: every model's grade on every question of one benchmark.
+
+Each release publishes its gradebooks as JSON, and all its numbers are computed from them.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Annotated, NamedTuple
+
+from pydantic import BeforeValidator, PlainSerializer
 
 from evalsite.board.types import Frozen
 from evalsite.core.description import Composite, Scoring
@@ -10,41 +16,64 @@ from evalsite.util.text import slug
 CONFIDENCE = "confidence"
 
 
-class Mark(Frozen):
-    """One way in which an answer can end."""
+class Mark(NamedTuple):
+    """The part of an answer's grade that statistics need. Answers with equal marks share one."""
 
     status: str
-    score: float | None = None  # None if it is ungraded
+    score: float | None = None  # None if the answer is ungraded
     label: str | None = None
-    measures: dict[str, float] = {}  # only those that a metric needs
+    measures: tuple[tuple[str, float], ...] = ()  # names and values, as pairs so that it hashes
+
+    def measure(self, name: str) -> float | None:
+        return dict(self.measures).get(name)
+
+
+def _mark_from_json(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    # A newer evalsite may have published more fields.
+    fields = {name: value[name] for name in Mark._fields if name in value}
+    if isinstance(measures := fields.get("measures"), dict):
+        fields["measures"] = tuple(measures.items())
+    return fields
+
+
+def _mark_as_json(mark: Mark) -> dict[str, object]:
+    return mark._asdict() | {"measures": dict(mark.measures)}
 
 
 class QuestionList(Frozen):
-    """A protocol's questions, by category. Each list has an entry for each question."""
+    """One protocol's questions, sorted by category. Each list has one entry for each question."""
 
     scoring: Scoring
     closed: bool = False
-    ids: list[str]  # of a closed set: ordinals
+    ids: list[str]  # a closed set has ordinals in place of its ids
     categories: list[str]
-    clusters: list[str | None]  # those of one name are one, across benchmarks too
+    clusters: list[str | None]  # equal names are one cluster, across benchmarks too
     tags: dict[str, list[str | None]] = {}
-    left_out: dict[int, str] = {}  # the reason, by position
+    left_out: dict[int, str] = {}  # why a question is not evaluable, by its position
 
     def counted(self) -> list[int]:
+        """Positions of the questions that count towards the score."""
         return [at for at in range(len(self.ids)) if at not in self.left_out]
 
 
 class ModelMarks(Frozen):
+    """One model's entry in a gradebook: which mark each of its answers got."""
+
     protocol: str
     repeats: int
-    set_aside: str | None = None  # why it has no rank even when complete
-    marks: list[int]  # positions in the gradebook's marks: a question's repeats, then the next's
+    set_aside: str | None = None  # why the result has no rank even when it is complete
+    marks: list[int]  # indexes into `Gradebook.marks`, by question and then by repeat
 
 
 class Gradebook(Frozen):
+    """Every model's marks on one benchmark, with the questions that they are for."""
+
     benchmark: str
     part_of: Composite | None = None
-    marks: list[Mark]
+    # Each distinct mark once, with only the measures that a metric needs.
+    marks: list[Annotated[Mark, BeforeValidator(_mark_from_json), PlainSerializer(_mark_as_json)]]
     protocols: dict[str, QuestionList]
     results: dict[str, ModelMarks]  # by model
 
@@ -54,6 +83,7 @@ def gradebook_path(benchmark: str) -> str:
 
 
 def category_sizes(categories: Iterable[str], scoring: Scoring) -> dict[str, int]:
+    """The number of questions in each category, in the order of the benchmark's category tree."""
     sizes = Counter(categories)
     in_order = [*(scoring.tree.categories() if scoring.tree else ()), *sizes]
     return {name: sizes[name] for name in in_order if name in sizes}

@@ -18,27 +18,29 @@ USUAL_KS = (1, 2, 5, 10, 100)
 
 
 @dataclass(frozen=True)
-class Answers:
+class MarkMatrix:
     """A result's marks: a row for each question of the frame, and a column for each repeat."""
 
     frame: QuestionFrame
     marks: Sequence[Mark]
-    numbers: Integers
+    indexes: Integers  # into `marks`
 
     def read(self, value: Callable[[Mark], float | None]) -> Floats:
         """NaN where a mark has no such value."""
-        values: Floats = np.array([value(mark) for mark in self.marks], float)[self.numbers]
+        values: Floats = np.array([value(mark) for mark in self.marks], float)[self.indexes]
         return values
 
     def measured(self, measure: str) -> tuple[Integers, Floats, Floats]:
         """The cluster, measure and score of each answer that has this measure."""
-        measures = self.read(lambda mark: mark.measures.get(measure))
+        measures = self.read(lambda mark: mark.measure(measure))
         has_it = ~np.isnan(measures)
         clusters = self.frame.pooled.clusters[np.nonzero(has_it)[0]]
         return clusters, measures[has_it], self.read(lambda mark: mark.score)[has_it]
 
 
-def metrics(answers: Answers, scores: QuestionScores) -> Iterator[tuple[str, ScoreEstimate | None]]:
+def metrics(
+    answers: MarkMatrix, scores: QuestionScores
+) -> Iterator[tuple[str, ScoreEstimate | None]]:
     for metric in answers.frame.scoring.metrics:
         match metric:
             case Ratio():
@@ -48,10 +50,10 @@ def metrics(answers: Answers, scores: QuestionScores) -> Iterator[tuple[str, Sco
             case CalibrationError():
                 yield metric.name, _calibration_error(answers)
             case PassAtK():
-                yield from _pass_rates(scores, repeats=answers.numbers.shape[1])
+                yield from _pass_rates(scores, repeats=answers.indexes.shape[1])
 
 
-def calibration_bins(answers: Answers) -> list[CalibrationBin]:
+def calibration_bins(answers: MarkMatrix) -> list[CalibrationBin]:
     clusters, confidence, correct = answers.measured(CONFIDENCE)
     bins, found = bins_of(confidence), []
     for number in np.unique(bins):
@@ -68,7 +70,7 @@ def calibration_bins(answers: Answers) -> list[CalibrationBin]:
     return found
 
 
-def _ratio(ratio: Ratio, answers: Answers) -> ScoreEstimate | None:
+def _ratio(ratio: Ratio, answers: MarkMatrix) -> ScoreEstimate | None:
     design = answers.frame.design if ratio.by_category else answers.frame.pooled
     above = answers.read(lambda mark: ratio.numerator.get(mark.label or "", 0)).sum(axis=1)
     counted = answers.read(lambda mark: ratio.denominator.get(mark.label or "", 0))
@@ -81,7 +83,7 @@ def _ratio(ratio: Ratio, answers: Answers) -> ScoreEstimate | None:
     return _scaled(100, value, *ratio_interval(design, above, below, counts))
 
 
-def _mean(mean: Mean, answers: Answers) -> ScoreEstimate | None:
+def _mean(mean: Mean, answers: MarkMatrix) -> ScoreEstimate | None:
     clusters, measures, _ = answers.measured(mean.measure)
     if not len(measures):
         return None
@@ -92,7 +94,7 @@ def _mean(mean: Mean, answers: Answers) -> ScoreEstimate | None:
     return _scaled(mean.factor, float(measures.mean()), *mean_interval(clusters, measures, bounds))
 
 
-def _calibration_error(answers: Answers) -> ScoreEstimate | None:
+def _calibration_error(answers: MarkMatrix) -> ScoreEstimate | None:
     clusters, confidence, correct = answers.measured(CONFIDENCE)
     if not len(confidence):
         return None

@@ -33,7 +33,12 @@ class QuestionScores:
 
     def estimate(self, scale: Scale) -> ScoreEstimate:
         shares = estimate(self.design, self.values, self.answers, pass_fail=self.pass_fail)
-        return ScoreEstimate(*(shown(share, scale) for share in shares))
+        return ScoreEstimate(*(on_scale(share, scale) for share in shares))
+
+    def estimates(
+        self, subsets: Mapping[str, QuestionSubset], scale: Scale
+    ) -> dict[str, ScoreEstimate]:
+        return {name: self.within(subset).estimate(scale) for name, subset in subsets.items()}
 
     def within(self, part: QuestionSubset) -> "QuestionScores":
         values, answers = self.values[part.indexes], self.answers[part.indexes]
@@ -61,7 +66,7 @@ def joined(parts: Sequence[RankedScores], weights: Sequence[float]) -> dict[str,
     }
 
 
-def shown(share: float, scale: Scale) -> float:
+def on_scale(share: float, scale: Scale) -> float:
     # Rounded only as far as floating-point noise, so that 29 of 100 is 29, not 28.999999999999996.
     return round((scale.low + share * (scale.high - scale.low)) * scale.factor, 11)
 

@@ -1,9 +1,9 @@
 """Ranks, tiers and leaders, from the paired tests of a table's models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,25 @@ from evalsite.stats import ranks
 from evalsite.stats.paired import Pairs
 
 StandingT = TypeVar("StandingT", bound=Standing)
+
+
+class Rank(TypedDict):
+    """The fields of a `Standing` that give its place in a table."""
+
+    rank_best: int | None
+    rank_worst: int | None
+    tier: int | None
+
+
+UNRANKED = Rank(rank_best=None, rank_worst=None, tier=None)
+
+
+class Sensitivity(TypedDict):
+    """The fields of a `BoardTable` that say how small a difference it can detect."""
+
+    draws: int | None
+    detectable_gap: float | None
+    separating_gap: float | None
 
 
 @dataclass(frozen=True)
@@ -33,36 +52,38 @@ class Ranking:
     def wins(self) -> ranks.Booleans:
         return ranks.wins(self.pairs, self.level)
 
-    def ranked(self, standings: Sequence[StandingT]) -> list[StandingT]:
-        """Best first and the unranked last."""
-        places = self._places()
-        return sorted(
-            (standing.model_copy(update=places.get(standing.model)) for standing in standings),
-            key=lambda s: (s.rank_best is None, s.score is None, -(s.score or 0), s.model),
-        )
+    def rank_of(self, model: str) -> Rank:
+        return self._ranks.get(model, UNRANKED)
 
-    def sensitivity(self) -> dict[str, Any]:
-        """The fields of a table that say how fine a difference it can show."""
+    def sensitivity(self) -> Sensitivity:
         gaps = ranks.detectable_gaps(self.pairs) if len(self.scores) > 1 else None
         alone, among_all = (
             [round(gap * self.scale.points, 11) for gap in gaps] if gaps else (None, None)
         )
         draws = next((found.design.cluster_count for found in self.scores.values()), None)
-        return {"draws": draws, "detectable_gap": alone, "separating_gap": among_all}
+        return Sensitivity(draws=draws, detectable_gap=alone, separating_gap=among_all)
 
     def unbeaten(self) -> list[str]:
         """Highest first."""
         entries = zip(-self.pairs.scores, self.scores, self.wins.sum(axis=0), strict=True)
         return [model for _, model, is_beaten in sorted(entries) if not is_beaten]
 
-    def _places(self) -> dict[str, dict[str, int]]:
+    @cached_property
+    def _ranks(self) -> dict[str, Rank]:
         if len(self.scores) < 2:
-            return {model: {"rank_best": 1, "rank_worst": 1, "tier": 1} for model in self.scores}
+            return {model: Rank(rank_best=1, rank_worst=1, tier=1) for model in self.scores}
         ranges, tiers = ranks.rank_ranges(self.wins), ranks.tiers(self.pairs.scores, self.wins)
         return {
-            model: {"rank_best": best, "rank_worst": worst, "tier": tier}
+            model: Rank(rank_best=best, rank_worst=worst, tier=tier)
             for model, (best, worst), tier in zip(self.scores, ranges, tiers, strict=True)
         }
+
+
+def best_first(standings: Iterable[StandingT]) -> list[StandingT]:
+    """Sort a table's rows by score, with the unranked ones last."""
+    return sorted(
+        standings, key=lambda s: (s.rank_best is None, s.score is None, -(s.score or 0), s.model)
+    )
 
 
 def leaders(categories: Mapping[str, RankedScores]) -> dict[str, list[str]]:

@@ -1,118 +1,184 @@
-"""The numbers of one result, from its gradebook: score, interval, categories and metrics."""
+"""Computing one result from its marks: score, confidence interval, categories and metrics."""
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 
-from evalsite.board.compute.gradebook import Gradebook, Mark, QuestionList, category_sizes
-from evalsite.board.compute.metrics import Answers, calibration_bins, metrics
-from evalsite.board.compute.question_scores import (
-    QuestionFrame,
-    QuestionScores,
-    QuestionSubset,
-    shown,
-)
-from evalsite.board.types import Counts, Interval, Intervals, Result
+from evalsite.board.compute.gradebook import Gradebook, Mark, category_sizes
+from evalsite.board.compute.metrics import MarkMatrix, calibration_bins, metrics
+from evalsite.board.compute.question_scores import QuestionFrame, QuestionScores, on_scale
+from evalsite.board.compute.ranking import UNRANKED, Rank
+from evalsite.board.types import Counts, Gap, Interval, Intervals, Origin, Result, Setup, Usage
 from evalsite.core.description import PassAtK
 from evalsite.core.grade import UNGRADED
-from evalsite.stats.design import Floats
 from evalsite.stats.interval import ScoreEstimate
 
-# What a result says of itself. All its other fields are computed.
-_GIVEN = (
-    *("model", "benchmark", "dimension", "origin", "limit", "labels", "usage", "setup"),
-    *("self_judged", "differs_from_entry", "fingerprints"),
-)
+
+@dataclass(frozen=True)
+class ResultFacts:
+    """The fields of a `Result` that come from its run and its settings, not from its marks."""
+
+    model: str
+    benchmark: str
+    dimension: str | None
+    origin: Origin
+    limit: int | None
+    labels: list[str]
+    usage: Usage | None
+    setup: Setup | None
+    fingerprints: dict[str, str]
+    self_judged: bool
+    differs_from_entry: bool
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        """Take the facts from a published result, so that its numbers can be computed again."""
+        return cls(*(getattr(result, field.name) for field in fields(cls)))
 
 
-class Scorer:
-    def __init__(self, gradebook: Gradebook) -> None:
-        self._gradebook = gradebook
-        self.frames = {
-            protocol: QuestionFrame(listed, listed.counted())
-            for protocol, listed in gradebook.protocols.items()
-        }
+def question_frames(gradebook: Gradebook) -> dict[str, QuestionFrame]:
+    """The counted questions of each protocol in a gradebook, for its results to share."""
+    return {
+        protocol: QuestionFrame(questions, questions.counted())
+        for protocol, questions in gradebook.protocols.items()
+    }
 
-    def measure(self, given: Result) -> tuple[Result, QuestionScores | None]:
-        """The result with its numbers, and its question scores if it is to be ranked."""
-        marks, sheet = self._gradebook.marks, self._gradebook.results[given.model]
-        questions, frame = self._gradebook.protocols[sheet.protocol], self.frames[sheet.protocol]
-        scoring, scale = frame.scoring, frame.scoring.scale
-        numbers = np.array(sheet.marks, np.intp).reshape(-1, sheet.repeats)[frame.positions]
-        answers = Answers(frame, marks, numbers)
-        shares = (answers.read(lambda mark: mark.score) - scale.low) / (scale.high - scale.low)
+
+class ResultScorer:
+    """Turns one model's marks in a gradebook into its `Result`.
+
+    A table is ranked by its scorers' `scores` first, so that each result is made once, whole.
+    """
+
+    def __init__(
+        self, facts: ResultFacts, gradebook: Gradebook, frames: Mapping[str, QuestionFrame]
+    ) -> None:
+        self._facts = facts
+        self._entry = entry = gradebook.results[facts.model]
+        self._questions = gradebook.protocols[entry.protocol]
+        self._frame = frame = frames[entry.protocol]
+        marks, scale = gradebook.marks, frame.scoring.scale
+        indexes = np.array(entry.marks, np.intp).reshape(-1, entry.repeats)[frame.positions]
+        self._uses = list(zip(marks, np.bincount(indexes.ravel()).tolist(), strict=False))
+        self._has_labels = any(mark.label for mark in marks)
+        self._matrix = MarkMatrix(frame, marks, indexes)
+
+        shares = (self._matrix.read(lambda mark: mark.score) - scale.low) / (scale.high - scale.low)
         is_graded = ~np.isnan(shares)
         graded, sums = is_graded.sum(axis=1).astype(float), np.nansum(shares, axis=1)
-        tally = [(marks[n], count) for n, count in enumerate(np.bincount(numbers.ravel()).tolist())]
-        counts = _counts(tally, questions)
-        complete = 0 < counts.graded == shares.size
-        reason = sheet.set_aside
-        if not complete and not reason:
-            reason = f"incomplete: {counts.graded:,} of {shares.size:,} answers graded"
-        fields: dict[str, Any] = {name: getattr(given, name) for name in _GIVEN} | {
-            "protocol": sheet.protocol,
-            "scale": scale,
-            "repeats": sheet.repeats,
-            "complete": complete,
-            "unranked_reason": reason,
-            "counts": counts,
-            "counted_wrong": sum(
-                n for m, n in tally if m.status in UNGRADED and m.score is not None
+        count = int(is_graded.sum())
+        self._complete = 0 < count == shares.size
+        self.unranked_reason = entry.set_aside or None
+        if not self._complete and not self.unranked_reason:
+            self.unranked_reason = f"incomplete: {count:,} of {shares.size:,} answers graded"
+
+        self._worst: float | None = None
+        self._best: float | None = None
+        if count < shares.size:
+            ends = sums / entry.repeats, (sums + entry.repeats - graded) / entry.repeats
+            self._worst, self._best = (on_scale(frame.design.mean(end), scale) for end in ends)
+
+        self.scores: QuestionScores | None = None  # None if no answer is graded
+        if count:
+            has_grade = graded > 0
+            if not has_grade.all():
+                positions = np.array(frame.positions)[has_grade].tolist()
+                frame = QuestionFrame(self._questions, positions)
+                self._matrix = MarkMatrix(frame, marks, indexes[has_grade])
+            pass_fail = bool(np.isin(shares[is_graded], (0, 1)).all())
+            values = sums[has_grade] / graded[has_grade]
+            self.scores = QuestionScores(frame.design, values, graded[has_grade], pass_fail)
+
+    def result(self, rank: Rank = UNRANKED, validation_gap: Gap | None = None) -> Result:
+        facts, scores, frame = self._facts, self.scores, self._matrix.frame
+        scoring, scale = frame.scoring, frame.scoring.scale
+        score, low, high = scores.estimate(scale) if scores else (None, None, None)
+        categories = scores.estimates(frame.by_category, scale) if scores else {}
+        groups = scores.estimates(frame.by_group, scale) if scores else {}
+        by_tag = {t: scores.estimates(s, scale) for t, s in frame.by_tag.items()} if scores else {}
+        by_metric: dict[str, ScoreEstimate | None] = (
+            dict(metrics(self._matrix, scores))
+            if scores
+            else {each.name: None for each in scoring.metrics if not isinstance(each, PassAtK)}
+        )
+        every_category = category_sizes(self._frame.categories, scoring)
+        return Result(
+            model=facts.model,
+            benchmark=facts.benchmark,
+            dimension=facts.dimension,
+            origin=facts.origin,
+            limit=facts.limit,
+            labels=facts.labels,
+            usage=facts.usage,
+            setup=facts.setup,
+            fingerprints=facts.fingerprints,
+            self_judged=facts.self_judged,
+            differs_from_entry=facts.differs_from_entry,
+            protocol=self._entry.protocol,
+            repeats=self._entry.repeats,
+            scale=scale,
+            score=score,
+            low=low,
+            high=high,
+            **rank,
+            complete=self._complete,
+            unranked_reason=self.unranked_reason,
+            worst_possible=self._worst,
+            best_possible=self._best,
+            categories=dict.fromkeys(every_category) | _scores(categories),
+            groups=_scores(groups),
+            breakdowns={tag: _scores(each) for tag, each in by_tag.items()},
+            metrics=_scores(by_metric),
+            intervals=Intervals(
+                categories=_intervals(categories),
+                groups=_intervals(groups),
+                breakdowns={tag: _intervals(each) for tag, each in by_tag.items()},
+                metrics=_intervals(by_metric),
             ),
-            "outcomes": _outcomes(tally) if any(mark.label for mark in marks) else {},
-            "categories": dict.fromkeys(category_sizes(frame.categories, scoring)),
-            "metrics": {m.name: None for m in scoring.metrics if not isinstance(m, PassAtK)},
-        }
-        if counts.graded < shares.size:
-            fields |= _possible_range(frame, sums, graded, sheet.repeats)
-        if not counts.graded:
-            return Result(**fields), None
-        has_grade = graded > 0
-        if not has_grade.all():
-            frame = QuestionFrame(questions, np.array(frame.positions)[has_grade].tolist())
-            answers = Answers(frame, marks, numbers[has_grade])
-        pass_fail = bool(np.isin(shares[is_graded], (0, 1)).all())
-        values = sums[has_grade] / graded[has_grade]
-        scores = QuestionScores(frame.design, values, graded[has_grade], pass_fail)
-        estimated = _estimates(answers, scores)
-        estimated["categories"] = fields["categories"] | estimated["categories"]
-        return Result(**fields | estimated), None if reason else scores
+            outcomes=self._outcomes() if self._has_labels else {},
+            calibration=calibration_bins(self._matrix) if scores else [],
+            counts=self._counts(),
+            counted_wrong=sum(
+                count
+                for mark, count in self._uses
+                if mark.status in UNGRADED and mark.score is not None
+            ),
+            validation_gap=validation_gap,
+        )
 
-    def outcomes(self) -> list[str]:
-        """The labels that its results have, best first."""
-        best: dict[str, tuple[float, bool]] = {}
-        for mark in self._gradebook.marks:
-            if mark.score is not None:
-                standing = (-mark.score, mark.status != "ok")
-                best[_outcome(mark)] = min(standing, best.get(_outcome(mark), standing))
-        has_labels = any(mark.label for mark in self._gradebook.marks)
-        return sorted(best, key=lambda label: (best[label], label)) if has_labels else []
+    def _counts(self) -> Counts:
+        questions = self._questions
+        counts = Counter(questions=len(questions.ids), not_evaluable=len(questions.left_out))
+        for mark, count in self._uses:
+            counts[mark.status] += count
+            counts["graded"] += count if mark.score is not None else 0
+        del counts["ok"]
+        return Counts(**counts)
+
+    def _outcomes(self) -> dict[str, int]:
+        outcomes: Counter[str] = Counter()
+        for mark, count in self._uses:
+            if count and mark.score is not None:
+                outcomes[_outcome(mark)] += count
+        return dict(sorted(outcomes.items()))
 
 
-def _estimates(answers: Answers, scores: QuestionScores) -> dict[str, Any]:
-    frame, scale = answers.frame, answers.frame.scoring.scale
+def outcome_labels(gradebook: Gradebook) -> list[str]:
+    """The labels of a gradebook's graded answers, best score first. Empty if it uses no labels."""
+    best: dict[str, tuple[float, bool]] = {}
+    for mark in gradebook.marks:
+        if mark.score is not None:
+            order = (-mark.score, mark.status != "ok")
+            best[_outcome(mark)] = min(order, best.get(_outcome(mark), order))
+    has_labels = any(mark.label for mark in gradebook.marks)
+    return sorted(best, key=lambda label: (best[label], label)) if has_labels else []
 
-    def each(parts: Mapping[str, QuestionSubset]) -> dict[str, ScoreEstimate]:
-        return {name: scores.within(part).estimate(scale) for name, part in parts.items()}
 
-    found: dict[str, Mapping[str, ScoreEstimate | None]] = {
-        "categories": each(frame.by_category),
-        "groups": each(frame.by_group),
-        "metrics": dict(metrics(answers, scores)),
-    }
-    by_tag = {tag: each(parts) for tag, parts in frame.by_tag.items()}
-    return {
-        **scores.estimate(scale)._asdict(),
-        **{field: _scores(estimates) for field, estimates in found.items()},
-        "breakdowns": {tag: _scores(estimates) for tag, estimates in by_tag.items()},
-        "intervals": Intervals(
-            **{field: _intervals(estimates) for field, estimates in found.items()},
-            breakdowns={tag: _intervals(estimates) for tag, estimates in by_tag.items()},
-        ),
-        "calibration": calibration_bins(answers),
-    }
+def _outcome(mark: Mark) -> str:
+    return mark.label or mark.status
 
 
 def _scores(estimates: Mapping[str, ScoreEstimate | None]) -> dict[str, float | None]:
@@ -121,31 +187,3 @@ def _scores(estimates: Mapping[str, ScoreEstimate | None]) -> dict[str, float | 
 
 def _intervals(estimates: Mapping[str, ScoreEstimate | None]) -> dict[str, Interval]:
     return {name: (found.low, found.high) for name, found in estimates.items() if found}
-
-
-def _counts(tally: list[tuple[Mark, int]], questions: QuestionList) -> Counts:
-    counts = Counter(questions=len(questions.ids), not_evaluable=len(questions.left_out))
-    for mark, count in tally:
-        counts[mark.status] += count
-        counts["graded"] += count if mark.score is not None else 0
-    del counts["ok"]
-    return Counts(**counts)
-
-
-def _outcomes(tally: list[tuple[Mark, int]]) -> dict[str, int]:
-    outcomes: Counter[str] = Counter()
-    for mark, count in tally:
-        if count and mark.score is not None:
-            outcomes[_outcome(mark)] += count
-    return dict(sorted(outcomes.items()))
-
-
-def _outcome(mark: Mark) -> str:
-    return mark.label or mark.status
-
-
-def _possible_range(
-    frame: QuestionFrame, sums: Floats, graded: Floats, repeats: int
-) -> dict[str, float]:
-    ends = {"worst_possible": sums / repeats, "best_possible": (sums + repeats - graded) / repeats}
-    return {name: shown(frame.design.mean(end), frame.scoring.scale) for name, end in ends.items()}

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from evalsite.board.compute.composites import Scored
+from evalsite.board.compute.composites import RankedTable
 from evalsite.board.compute.question_scores import RankedScores, joined
-from evalsite.board.compute.ranking import Ranking
-from evalsite.board.results.usage import added_up
-from evalsite.board.types import Dimension, Standing, SummaryStanding, SummaryTable
+from evalsite.board.compute.ranking import Ranking, best_first
+from evalsite.board.types import Dimension, Standing, SummaryStanding, SummaryTable, Usage
 from evalsite.core.description import PERCENT
 
 Summarized = tuple[SummaryTable, Ranking]
@@ -26,7 +25,7 @@ class _Part:
 
 
 def summarize(
-    tables: Sequence[Scored], dimensions: Mapping[str, Dimension]
+    tables: Sequence[RankedTable], dimensions: Mapping[str, Dimension]
 ) -> tuple[list[Summarized], Summarized]:
     """The dimensions' tables, and the overall one."""
     # A trial run would weigh as much as a full one, so it counts only on a board of trials.
@@ -59,21 +58,26 @@ def _combine(
         title=title,
         weights={part.name: part.weight / sum(weights) for part in parts},
         labels=[label for part in parts for label in part.labels],
-        standings=ranking.ranked([_summary(model, parts, ranking.scores) for model in models]),
+        standings=best_first(_summary(model, parts, ranking) for model in models),
         **ranking.sensitivity(),
     )
     return table, ranking
 
 
-def _summary(model: str, parts: list[_Part], scores: RankedScores) -> SummaryStanding:
+def _summary(model: str, parts: list[_Part], ranking: Ranking) -> SummaryStanding:
     own = {p.name: p.scores[model].estimate(PERCENT) for p in parts if model in p.scores}
-    summary = SummaryStanding(
+    lacking = ", ".join(part.name for part in parts if part.name not in own)
+    score, low, high = (None, None, None) if lacking else ranking.scores[model].estimate(PERCENT)
+    usages = [each.usage for part in parts for each in part.standings if each.model == model]
+    return SummaryStanding(
         model=model,
+        score=score,
+        low=low,
+        high=high,
+        **ranking.rank_of(model),
+        complete=not lacking,
+        unranked_reason=f"no ranked result in {lacking}" if lacking else None,
+        usage=None if lacking else Usage.total(usages),
         parts={part.name: own[part.name].score if part.name in own else None for part in parts},
         part_intervals={name: (found.low, found.high) for name, found in own.items()},
     )
-    if lacking := ", ".join(part.name for part in parts if part.name not in own):
-        return summary.model_copy(update={"unranked_reason": f"no ranked result in {lacking}"})
-    usage = added_up([s.usage for part in parts for s in part.standings if s.model == model])
-    estimate = scores[model].estimate(PERCENT)._asdict()
-    return summary.model_copy(update={**estimate, "complete": True, "usage": usage})

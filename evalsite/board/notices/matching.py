@@ -1,23 +1,20 @@
 """The maintainer's notices, matched with the releases, questions and replies they are about."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from evalsite.board.notices.affected import AffectedResult, AffectedResults, is_about
 from evalsite.board.notices.checks import check_names, check_questions
 from evalsite.board.notices.question_ids import EVERY_BENCHMARK, QuestionIds
 from evalsite.board.notices.shared_replies import SharedReplies
 from evalsite.board.releases.releases import Release
+from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
 from evalsite.store.database import Database
 from evalsite.store.releases import pins
 from evalsite.store.results.records import Run
-
-if TYPE_CHECKING:
-    from evalsite.board.visibility.rules import Visibility
 
 _AS_EXPORTED = "notices on releases"
 
@@ -27,9 +24,10 @@ log = logging.getLogger(__name__)
 class Notices:
     """Use it within one snapshot of the database."""
 
-    def __init__(self, database: Database, visibility: "Visibility") -> None:
-        self._database, self._visibility = database, visibility
-        self._config = config = visibility.config
+    def __init__(
+        self, database: Database, config: Config, is_closed: Callable[[str, str], bool]
+    ) -> None:
+        self._database, self._is_closed_today = database, is_closed
         self._results = results = AffectedResults(database, config)
         self._notices = [
             each.model_copy(update={"model": each.model and results.current_id(each.model)})
@@ -189,7 +187,7 @@ class Notices:
 
     def _is_closed(self, release: Release, benchmark: str | None) -> bool:
         return any(t.closed for t in release.board.benchmarks if t.name == benchmark) or any(
-            self._visibility.is_closed(each.benchmark, each.protocol)
+            self._is_closed_today(each.benchmark, each.protocol)
             for each in release.results
             if each.benchmark == benchmark
         )

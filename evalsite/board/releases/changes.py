@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from functools import cache
-from typing import Any, get_args
+from functools import cache, partial
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from evalsite.board.compute.gradebook import Gradebook
-from evalsite.board.compute.question_scores import QuestionFrame, shown
+from evalsite.board.compute.question_scores import QuestionFrame, on_scale
 from evalsite.board.models.names import counterparts, former_ids, titles
 from evalsite.board.notices.matching import notices_on
 from evalsite.board.releases.history import (
@@ -103,6 +103,12 @@ def _parts(board: Board, table: _AnyTable) -> list[tuple[_AnyTable, float]]:
     return [(part, table.weights[part.name]) for part in candidates if part.name in table.weights]
 
 
+class _Explanation(NamedTuple):
+    causes: list[Cause]
+    shared: SharedQuestions | None = None
+    rescaled: bool = False
+
+
 class _Comparison:
     """Models go by their new ids. `earlier` gives the old id of each that both releases have."""
 
@@ -111,7 +117,7 @@ class _Comparison:
         self._earlier = earlier
         self._tables = [{t.data_path: t for t in each.board.tables()} for each in (old, new)]
         later = {was: now for now, was in earlier.items()}
-        self._standings: list[dict[str, dict[str, Any]]] = [
+        self._standings: list[dict[str, dict[str, Standing]]] = [
             {
                 path: {ids.get(s.model, s.model): s for s in t.standings}
                 for path, t in tables.items()
@@ -143,16 +149,18 @@ class _Comparison:
         )
         if move.old is None or move.new is None:
             return move if move.old != move.new else None
-        explained = move.model_copy(update=self._explain(table.data_path, model))
-        if abs(move.new - move.old) > _NOISE or _has_moved(explained.shared):
-            return explained
+        causes, shared, rescaled = self._explain(table.data_path, model)
+        if abs(move.new - move.old) > _NOISE or _has_moved(shared):
+            return partial(Move, **dict(move))(causes=causes, shared=shared, rescaled=rescaled)
         return move if bool(move.old_unranked_reason) != bool(move.new_unranked_reason) else None
 
-    def _explanation(self, path: str, model: str) -> dict[str, Any]:
+    def _explanation(self, path: str, model: str) -> _Explanation:
         """For a score that both releases have, in case it moved."""
         old, new = (tables[path] for tables in self._tables)
         if not (_parts(self._releases[0].board, old) or _parts(self._releases[1].board, new)):
-            return self._of_results(*(standings[path][model] for standings in self._standings))
+            first, second = (standings[path][model] for standings in self._standings)
+            assert isinstance(first, Result) and isinstance(second, Result)
+            return self._of_results(first, second)
         before, after = (
             {part.data_path: weight for part, weight in _parts(release.board, table)}
             for release, table in zip(self._releases, (old, new), strict=True)
@@ -161,12 +169,12 @@ class _Comparison:
         if before != after:
             causes.add("questions" if isinstance(new, BenchmarkTable) else "weights")
         for part in before.keys() & after.keys():
-            was, now = (standings[part][model].score for standings in self._standings)
+            was, now = (standings[part][model].score or 0 for standings in self._standings)
             if abs(now - was) > _NOISE:
-                causes.update(self._explain(part, model)["causes"])
-        return {"causes": sorted(causes, key=_CAUSES.index)}
+                causes.update(self._explain(part, model).causes)
+        return _Explanation(sorted(causes, key=_CAUSES.index))
 
-    def _of_results(self, old: Result, new: Result) -> dict[str, Any]:
+    def _of_results(self, old: Result, new: Result) -> _Explanation:
         causes = {c for c in _CAUSES if old.fingerprints.get(c) != new.fingerprints.get(c)}
         if any(
             a.counted_wrong and b.counts.model_error > b.counted_wrong
@@ -181,7 +189,7 @@ class _Comparison:
         # No setting explains a change on the same questions: answers were added or replaced.
         if not causes or (causes == {"questions"} and _has_moved(shared)):
             causes.add("rerun")
-        return {"causes": sorted(causes, key=_CAUSES.index), "shared": shared, "rescaled": rescaled}
+        return _Explanation(sorted(causes, key=_CAUSES.index), shared, rescaled)
 
     def _shared(self, benchmark: str, model: str) -> SharedQuestions | None:
         gradebooks = self._gradebooks(benchmark)
@@ -195,8 +203,8 @@ class _Comparison:
         scale = questions.scoring.scale
         return SharedQuestions(
             questions=len(common),
-            old=shown(float(pairs.scores[1]), scale),
-            new=shown(float(pairs.scores[0]), scale),
+            old=on_scale(float(pairs.scores[1]), scale),
+            new=on_scale(float(pairs.scores[0]), scale),
             low=round(float(pairs.low[0, 1]) * scale.points, 11),
             high=round(float(pairs.high[0, 1]) * scale.points, 11),
         )

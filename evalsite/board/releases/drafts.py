@@ -87,8 +87,8 @@ def draft_of(
         if (found := _excerpts(database, standings, table, chosen))
     }
     draft = Release(name, hashes, excerpts, pointers, in_memory(blobs))
-    if standing := [each for each in earlier if each.name not in standings.visibility.retracted]:
-        moved = changes(standing[-1], draft, unnamed=standings.visibility.private_models)
+    if previous := standings.visibility.newest(earlier):
+        moved = changes(previous, draft, unnamed=standings.visibility.private_models)
         hashes[CHANGES_FILE] = hold(as_json(moved.model_dump(mode="json")))
     hashes[MANIFEST] = hold(
         as_json({"release": name, "data_version": DATA_VERSION, "files": hashes})

@@ -274,7 +274,7 @@ def _details(row: TableRow, model: str) -> ModelDetails | None:
         if access.lower() not in get_args(Access):
             raise EvalsiteError(f"{row.place}: `access` is {access!r}. Write api, web or weights.")
         stated["access"] = access.lower()
-    return ModelDetails(id=model, **stated) if any(stated.values()) else None
+    return ModelDetails.model_validate({"id": model, **stated}) if any(stated.values()) else None
 
 
 def _cell(row: TableRow, column: str) -> str:

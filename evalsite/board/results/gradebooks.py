@@ -11,7 +11,6 @@ from evalsite.board.compute.gradebook import (
     QuestionList,
     category_sizes,
 )
-from evalsite.board.results.grades import Ending
 from evalsite.board.results.stored import StoredResult
 from evalsite.board.types import PROTOCOL_DIGITS
 from evalsite.core.description import CalibrationError, Composite, Mean, Scoring
@@ -30,11 +29,11 @@ def published_order(
     )
 
 
-class GradebookWriter:
+class GradebookBuilder:
     def __init__(self, benchmark: str, part_of: Composite | None) -> None:
         self._benchmark = benchmark
         self._part_of = part_of
-        self._marks: dict[Ending, int] = {}
+        self._marks: dict[Mark, int] = {}
         self._orders: dict[str, list[int]] = {}
         self._protocols: dict[str, QuestionList] = {}
         self._results: dict[str, ModelMarks] = {}
@@ -52,32 +51,28 @@ class GradebookWriter:
         order = self._orders[protocol]
         if repeats > 1:
             order = [at * repeats + repeat for at in order for repeat in range(repeats)]
-        numbers = list(map(stored.grades.numbers.__getitem__, order))
+        indexes = list(map(stored.grades.indexes.__getitem__, order))
         scoring = self._protocols[protocol].scoring
         needed, label = _needed_measures(scoring), stored.run.row.description.get("forfeit_label")
-        marks = {}
-        for number in dict.fromkeys(numbers):
-            ending = stored.grades.endings[number]
-            if stored.counted_wrong and ending.status == "model_error":
-                ending = ending._replace(score=scoring.scale.low, label=label)
-            marks[number] = self._marks.setdefault(_with_only(needed, ending), len(self._marks))
+        shared = {}  # the gradebook's index of each mark, by the result's own
+        for index in dict.fromkeys(indexes):
+            mark = stored.grades.marks[index]
+            if stored.counted_wrong and mark.status == "model_error":
+                mark = mark._replace(score=scoring.scale.low, label=label)
+            shared[index] = self._marks.setdefault(_with_only(needed, mark), len(self._marks))
         self._results[stored.run.model] = ModelMarks(
             protocol=protocol,
             repeats=repeats,
             set_aside=set_aside,
-            marks=list(map(marks.__getitem__, numbers)),
+            marks=list(map(shared.__getitem__, indexes)),
         )
         return order
 
     def gradebook(self) -> Gradebook:
-        marks = [
-            Mark(status=status, score=score, label=label, measures=dict(measures))
-            for status, score, label, measures in self._marks
-        ]
         return Gradebook(
             benchmark=self._benchmark,
             part_of=self._part_of,
-            marks=marks,
+            marks=list(self._marks),
             protocols=self._protocols,
             results=self._results,
         )
@@ -104,9 +99,9 @@ def with_anonymised_clusters(gradebooks: Mapping[str, Gradebook]) -> dict[str, G
     }
 
 
-def _with_only(needed: Sequence[str], ending: Ending) -> Ending:
-    found = dict(ending.measures)
-    return ending._replace(measures=tuple((name, found[name]) for name in needed if name in found))
+def _with_only(needed: Sequence[str], mark: Mark) -> Mark:
+    found = dict(mark.measures)
+    return mark._replace(measures=tuple((name, found[name]) for name in needed if name in found))
 
 
 def _needed_measures(scoring: Scoring) -> list[str]:

@@ -7,10 +7,12 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from evalsite.board.results.grades import AnswerSlot, ResultGrades, tally_of
+from evalsite.board.results.grades import AnswerSlot, ResultGrades
 from evalsite.board.results.health import ReplyHealth, examine
 from evalsite.board.results.imported import has_written_replies
+from evalsite.board.types import Usage
 from evalsite.config.board import Config
+from evalsite.config.schema import Price
 from evalsite.grading.replies.thinking import may_get_room
 from evalsite.store.database import Database
 from evalsite.store.file.errors import STORE_ERRORS
@@ -18,7 +20,6 @@ from evalsite.store.results import grade_cache, queries, replies
 from evalsite.store.results.records import ListedQuestion, Outcome, Run
 
 FEW_FAILURES, FEW_FAILURES_SHARE = 3, 0.1
-_UNGRADED = dict.fromkeys(["grade", "graded_at", "status", "score", "label", "measures"])
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class StoredResult:
     @property
     def counted(self) -> int:
         """The answers that it has when it is complete."""
-        return len(self.grades.numbers) - self.grades.statuses.get("not_evaluable", 0)
+        return len(self.grades.indexes) - self.grades.statuses.get("not_evaluable", 0)
 
     @property
     def lacked_room(self) -> bool:
@@ -56,6 +57,16 @@ class StoredResult:
     @property
     def complete(self) -> bool:
         return bool(self.grades.graded) and self.grades.graded + self.counted_wrong == self.counted
+
+    def usage(self, price: Price | None) -> Usage:
+        """The result's token usage, with the cost of answering each question once at this price."""
+        usage = self.grades.usage
+        read, written = usage.prompt_tokens, usage.completion_tokens
+        # An incomplete result gets no cost, since it would look cheaper than it is.
+        if not price or read is None or written is None or not self.complete:
+            return usage
+        cost = round(price.of(read, written) / self.run.row.repeats, 11)
+        return partial(Usage, **dict(usage))(cost=cost)
 
 
 class ResultReader:
@@ -71,15 +82,15 @@ class ResultReader:
 
     def read(self, run: Run) -> StoredResult:
         questions = self.questions(run.row.protocol)
-        grades = cached_grades(self._database, run) or _new_tally(self._database, run, questions)
+        grades = cached_grades(self._database, run) or _read_grades(self._database, run, questions)
         slots = partial(_slots, self._database, run, questions)
         if grades.health.suspects and self._config.accepts_replies(run.model, run.benchmark):
-            grades = tally_of(slots(), grades.health.model_copy(update={"suspects": {}}))
+            grades = ResultGrades.of(slots(), grades.health.model_copy(update={"suspects": {}}))
         failed = grades.statuses.get("model_error", 0)
         # With more, or without one grade, it was the provider that failed, not a few requests.
         counts_wrong = (
             self._config.counts_failures_wrong(run.model, run.benchmark)
-            and failed <= max(FEW_FAILURES, FEW_FAILURES_SHARE * len(grades.numbers))
+            and failed <= max(FEW_FAILURES, FEW_FAILURES_SHARE * len(grades.indexes))
             and grades.graded
         )
         return StoredResult(
@@ -116,9 +127,9 @@ def cache_grades(database: Database) -> None:
             with database.writing():
                 if grade_cache.find(database, run) is None:
                     questions = queries.protocol_questions(database, run.row.protocol)
-                    grades = _new_tally(database, run, questions)
+                    grades = _read_grades(database, run, questions)
                     replies.add_suspects(database, run.row.protocol, grades.health.suspects)
-                    grade_cache.keep(database, run, grades.model_dump_json())
+                    grade_cache.keep(database, run, grades.model_dump_json(by_alias=True))
 
 
 def cached_grades(database: Database, run: Run) -> ResultGrades | None:
@@ -129,7 +140,7 @@ def cached_grades(database: Database, run: Run) -> ResultGrades | None:
         return None
 
 
-def _new_tally(database: Database, run: Run, questions: Sequence[ListedQuestion]) -> ResultGrades:
+def _read_grades(database: Database, run: Run, questions: Sequence[ListedQuestion]) -> ResultGrades:
     slots, health = _slots(database, run, questions), ReplyHealth()
     outcomes = (slot.outcome for slot in slots if slot.outcome)
     if run.row.origin != "imported":
@@ -137,7 +148,7 @@ def _new_tally(database: Database, run: Run, questions: Sequence[ListedQuestion]
     elif has_written_replies(run):
         # Its limits and its servers' names were another tool's affair, but a failure is no score.
         health = ReplyHealth(suspects=examine(database, run, outcomes).suspects)
-    return tally_of(_without_suspects(slots, health.suspects), health)
+    return ResultGrades.of(_without_suspects(slots, health.suspects), health)
 
 
 def _without_suspects(slots: list[AnswerSlot], suspects: Mapping[str, str]) -> list[AnswerSlot]:
@@ -145,7 +156,9 @@ def _without_suspects(slots: list[AnswerSlot], suspects: Mapping[str, str]) -> l
 
     def checked(slot: AnswerSlot) -> AnswerSlot:
         if slot.outcome and (cause := suspects.get(slot.outcome.answer)):
-            ungraded = slot.outcome._replace(**_UNGRADED)  # type: ignore[arg-type]
+            ungraded = slot.outcome._replace(
+                grade=None, graded_at=None, status=None, score=None, label=None, measures=None
+            )
             return slot._replace(status="model_error", outcome=ungraded, error=cause)
         return slot
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from evalsite.board.releases.view import Transcript
+from pydantic import TypeAdapter
+
+from evalsite.board.releases.view import ShownMessage, Transcript
 from evalsite.board.results.grades import AnswerSlot
 from evalsite.board.results.stored import StoredResult
 from evalsite.grading.replies.reasoning import reasoning_apart
@@ -18,14 +20,15 @@ from runners import Reply
 from runners.conversation import Turn, as_message
 
 QUESTIONS_KEPT = 25_000
+_MESSAGES = TypeAdapter(list[ShownMessage], config={"defer_build": True})
 
 
 class _Wanted(NamedTuple):
     question: str
     repeat: int
     status: str
-    answer: Any  # a row, or None
-    grade: Any  # likewise
+    answer: AnswerRow | None
+    grade: GradeRow | None
     error: str | None
 
 
@@ -34,7 +37,7 @@ class TranscriptReader:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._questions: dict[str, Any] = {}
+        self._questions: dict[str, QuestionRow] = {}
 
     def of_slots(self, stored: StoredResult, slots: Sequence[AnswerSlot]) -> Iterator[Transcript]:
         for start in range(0, len(slots), KEYS_PER_QUERY):
@@ -47,8 +50,8 @@ class TranscriptReader:
                     stored.questions[slot.position].hash,
                     slot.repeat,
                     slot.status,
-                    slot.outcome and answers[slot.outcome.answer],
-                    slot.outcome and grades.get(slot.outcome.grade),
+                    answers[slot.outcome.answer] if slot.outcome else None,
+                    grades.get(slot.outcome.grade) if slot.outcome else None,
                     slot.error,
                 )
                 for slot in some
@@ -64,9 +67,9 @@ class TranscriptReader:
         shown = {
             item.grade.hash: transcript
             for item, transcript in zip(wanted, self._load(model, wanted), strict=True)
-            if not self._questions[item.question].withheld
+            if item.grade and not self._questions[item.question].withheld
         }
-        return [shown.get(key) for key in hashes]
+        return [shown.get(key or "") for key in hashes]
 
     def _graded(self, hashes: Sequence[str]) -> list[_Wanted]:
         grades = plain_rows(self._database, GradeRow, hashes)
@@ -91,44 +94,39 @@ class TranscriptReader:
 
 
 def _transcript(
-    model: str, question: Any, item: _Wanted, replies: Mapping[str, Reply]
+    model: str, question: QuestionRow, item: _Wanted, replies: Mapping[str, Reply]
 ) -> Transcript:
     answer, grade = item.answer, item.grade
     following = decode_turns(answer, replies) if answer else []
     own_prompt = takewhile(lambda turn: not isinstance(turn, Reply), following)
-    fields = {
-        "model": model,
-        "benchmark": question.benchmark,
-        "id": question.id,
-        "repeat": item.repeat,
-        "category": question.category,
-        "status": item.status,
-        "score": grade and grade.score,
-        "error": item.error,
-        "question": question.text,
-        "options": question.options or [],
-        "reference": question.reference,
-        "sources": question.sources or [],
-        "transcript": question.prompt + list(map(_as_shown, following)),
-        "given_turns": len(question.prompt) or len(list(own_prompt)),
-        "measures": (grade and grade.measures) or {},
-    }
-    if grade:
-        fields.update(
-            label=grade.label, extracted=grade.extracted, rule=grade.rule, reasons=grade.reasons
-        )
-    if answer:
-        fields.update(
-            prompt_tokens=answer.prompt_tokens, completion_tokens=answer.completion_tokens
-        )
-    if last := answer and replies.get(answer.reply):
-        fields.update(
-            reply=last.text,
-            reasoning=last.reasoning,
-            finish_reason=last.finish_reason,
-            latency=last.latency,
-        )
-    return Transcript.model_validate(fields)
+    last = replies.get(answer.reply) if answer and answer.reply else None
+    return Transcript(
+        model=model,
+        benchmark=question.benchmark,
+        id=question.id,
+        repeat=item.repeat,
+        category=question.category,
+        status=item.status,
+        score=grade.score if grade else None,
+        label=grade.label if grade else None,
+        extracted=grade.extracted if grade else None,
+        rule=grade.rule if grade else None,
+        reasons=grade.reasons if grade else None,
+        measures=(grade.measures if grade else None) or {},
+        error=item.error,
+        question=question.text,
+        options=question.options or [],
+        reference=question.reference,
+        sources=question.sources or [],
+        reply=last.text if last else None,
+        reasoning=last.reasoning if last else None,
+        finish_reason=last.finish_reason if last else None,
+        prompt_tokens=answer.prompt_tokens if answer else None,
+        completion_tokens=answer.completion_tokens if answer else None,
+        latency=last.latency if last else None,
+        transcript=_MESSAGES.validate_python([*question.prompt, *map(_as_shown, following)]),
+        given_turns=len(question.prompt) or len(list(own_prompt)),
+    )
 
 
 def _as_shown(turn: Turn) -> Mapping[str, object]:

@@ -46,7 +46,7 @@ class ReleaseViews:
         self._transcripts = TranscriptReader(database)
         self.visibility = visibility = Visibility(database, config)
         self.transcript_files: dict[str, Callable[[], bytes]] = {}  # their JSON, by key
-        standing = [each for each in releases if each.name not in visibility.retracted]
+        standing = visibility.not_retracted(releases)
         history = [
             milestone(each, visibility.private_models, visibility.notices.on(each))
             for each in standing[:-1]
@@ -66,6 +66,8 @@ class ReleaseViews:
         changes = (
             Changes.model_validate_json(files[CHANGES_FILE]) if CHANGES_FILE in files else None
         )
+        if changes and changes.old in self.visibility.retracted:
+            changes = None
         notices = self.visibility.notices.on(release)
         examples = {name: found.examples for name, found in excerpts.items()}
         return ReleaseView(

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from evalsite.board.models.sweeps import with_members
 from evalsite.board.notices.matching import Notices
 from evalsite.board.releases import releases
+from evalsite.board.releases.releases import Release
 from evalsite.board.results.current import on_board, stored_runs
 from evalsite.board.types import ReportedTable
 from evalsite.config.board import Config
@@ -23,6 +24,11 @@ from evalsite.store.results.records import Run
 from evalsite.util.text import last_name
 
 STRICTEST_FIRST: list[TranscriptPolicy] = ["none", "examples", "all"]
+
+
+def retractions(config: Config) -> dict[str, Notice]:
+    """The notice that retracts each retracted release, by the release's name."""
+    return {str(each.release): each for each in config.notices if each.retracted}
 
 
 class Visibility:
@@ -47,12 +53,20 @@ class Visibility:
 
     @cached_property
     def notices(self) -> Notices:
-        return Notices(self._database, self)
+        return Notices(self._database, self.config, self.is_closed)
 
     @cached_property
     def retracted(self) -> dict[str, Notice]:
         """By the release's name."""
-        return {str(each.release): each for each in self.config.notices if each.retracted}
+        return retractions(self.config)
+
+    def not_retracted(self, candidates: Iterable[Release]) -> list[Release]:
+        """The releases that may still be shown, in the order given."""
+        return [each for each in candidates if each.name not in self.retracted]
+
+    def newest(self, candidates: Iterable[Release]) -> Release | None:
+        """The last of these releases that is not retracted, which is the one that readers get."""
+        return next(reversed(self.not_retracted(candidates)), None)
 
     def shows(self, run: Run) -> bool:
         """Whether a run that is on the board may enter a new release."""

@@ -43,7 +43,7 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
         remember(database, config)
     with open_results(config.database) as database, database.snapshot():
         visibility, frozen = Visibility(database, config), releases.frozen(database)
-        standing = [release for release in frozen if release.name not in visibility.retracted]
+        standing = visibility.not_retracted(frozen)
         if not standing:
             raise EvalsiteError(
                 "there is no release to export. `evalsite release` freezes today's results."

@@ -3,8 +3,9 @@
 import gzip
 import logging
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from evalsite.benchmarks.registry import expanded
 from evalsite.board.models.facts import model_facts
@@ -98,7 +99,9 @@ class _Exporter:
             stated[run.benchmark] = SubmittedBenchmark(
                 answers=len(found),
                 repeats=run.row.repeats,
-                last_reply=max(c.outcome.replied_at for c in stored.slots() if c.outcome),
+                last_reply=datetime.fromisoformat(
+                    max(slot.outcome.replied_at for slot in stored.slots() if slot.outcome)
+                ),
                 sampling=protocol.parts["sampling"],
                 sent=self._sent(stored),
                 room=stored.grades.health.room or 0,
@@ -182,9 +185,10 @@ class _Exporter:
         first: dict[tuple[str, int], list[SubmittedReply]] = {}
         for outcome in outcomes:
             question = questions[outcome.question]
-            prompt = prompt_hash(question.prompt, question.text, is_episode=is_episode)
+            opening = cast(list[Message], question.prompt)
+            prompt = prompt_hash(opening, question.text, is_episode=is_episode)
             own = {each.hash: each.reply for each in by_answer.get(outcome.answer, [])}
-            turns = list(_replies(prompt, question.prompt, decode_turns(rows[outcome.answer], own)))
+            turns = list(_replies(prompt, opening, decode_turns(rows[outcome.answer], own)))
             # A board takes one reply to a prompt, however many questions have it.
             if len(turns) == 1 and not is_episode:
                 turns = first.setdefault((prompt, outcome.repeat), turns)

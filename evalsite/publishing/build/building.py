@@ -128,8 +128,6 @@ def _as_shown(
             yield retracted_summary(release.name, date, manifest, notice, config.site)
             continue
         release_view = release_views[release.name]
-        if release_view.changes and release_view.changes.old in retracted:
-            release_view = release_view.model_copy(update={"changes": None})
         if config.for_team and release is shown[-1]:
             release_view = release_view.model_copy(
                 update={"sweeps": sweeps_on(release_view.board, config)}

@@ -40,8 +40,7 @@ def announce(
 def log_warnings(
     database: Database, config: Config, frozen: Sequence[Release], draft: Release | None
 ) -> None:
-    retracted = Visibility(database, config).retracted
-    if standing := [each for each in (*frozen, draft) if each and each.name not in retracted]:
+    if standing := Visibility(database, config).not_retracted(filter(None, (*frozen, draft))):
         warn_of_doubtful_results(standing)
 
 
@@ -54,8 +53,8 @@ def gather(
 ) -> News:
     standings = Standings(database, config, public=True)
     retracted = standings.visibility.retracted
-    standing = [each for each in reversed(frozen) if each.name not in retracted]
-    newest = draft or next(iter(standing), None)
+    standing = standings.visibility.not_retracted(reversed(frozen))
+    newest = draft or standings.visibility.newest(frozen)
     last = next((each for each in standing if at_target is None or each.name in at_target), None)
     news = movement(last, newest) if newest and newest is not last else News()
     if not last and (before := next((each for each in standing if each is not newest), None)):

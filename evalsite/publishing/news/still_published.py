@@ -27,9 +27,8 @@ def holdings(standings: Standings, frozen: Sequence[Release]) -> list[Holding]:
     """`standings` are the public ones."""
     visibility = standings.visibility
     mentions = {release.name: _mentions(release) for release in frozen}
-    standing = [release for release in frozen if release.name not in visibility.retracted]
     holders: dict[tuple[Any, str, Any], list[str]] = defaultdict(list)
-    for release in standing:
+    for release in visibility.not_retracted(frozen):
         for held in _restricted(release, mentions[release.name], visibility):
             holders[held].append(release.name)
     found = [
@@ -39,9 +38,7 @@ def holdings(standings: Standings, frozen: Sequence[Release]) -> list[Holding]:
     for at, release in enumerate(frozen):
         if release.name in visibility.retracted:
             models, benchmarks = _no_longer_public(release, standings)
-            later = {
-                r.name: mentions[r.name] for r in frozen[at:] if r.name not in visibility.retracted
-            }
+            later = {r.name: mentions[r.name] for r in visibility.not_retracted(frozen[at:])}
             found += _mentions_of(release.name, models, benchmarks, later)
     return found
 

@@ -55,7 +55,7 @@ class Lifting:
     ) -> None:
         visibility = Visibility(database, config)
         self._published, self._site, self._visibility = published, site, visibility
-        self._shown = [each for each in ours if each.name not in visibility.retracted]
+        self._shown = visibility.not_retracted(ours)
         self._shared = [
             each.name
             for each in self._shown

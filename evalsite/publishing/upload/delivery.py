@@ -20,7 +20,7 @@ from evalsite.site.build.contents import (
 )
 from evalsite.site.top.latest import LATEST, NewestRelease
 from evalsite.site.top.not_found import NOT_FOUND
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
 from evalsite.site.top.top_files import top_files
 from evalsite.site.transcripts.files import FOLDER
 from evalsite.util.files import file_hash, write_whole
@@ -57,8 +57,7 @@ def plan_delivery(
     top: dict[str, bytes] = {}
     contents = site.contents
     if theirs:
-        standing = [each.name for each in (*theirs, *ours) if not each.retraction]
-        styled_as = (standing or [summaries[-1].name])[-1]
+        styled_as = (newest_shown([*theirs, *ours]) or summaries[-1]).name
         newest = _newest(summaries, files, published)
         models, is_private = visibility.private_models, visibility.is_private_benchmark
         private = newest.private_digests(models, is_private) if newest else []
@@ -109,7 +108,9 @@ def _newest(
     summaries: Sequence[ReleaseSummary], files: Mapping[str, Path], published: Published
 ) -> NewestRelease | None:
     """The release that readers will land on, unless its files at the target cannot be read."""
-    name = next((each.name for each in reversed(summaries) if not each.retraction), None)
+    if not (summary := newest_shown(summaries)):
+        return None
+    name = summary.name
     if record := files.get(f"{name}/{CONTENTS}"):
         return NewestRelease.in_folder(record.parent)
     for release in (each for each in published.standing if each.name == name):

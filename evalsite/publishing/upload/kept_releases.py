@@ -79,7 +79,7 @@ class Adoption:
         self._published = published
         self._kept = [each for each in published.releases.values() if each.name in kept]
         self._standing = [each for each in published.standing if each.name in kept]
-        self._ours = [each for each in ours if each.name not in visibility.retracted]
+        self._ours = visibility.not_retracted(ours)
         self._visibility = visibility
         self._settings = visibility.config.site
         self._retracted = {*visibility.retracted, *(set(published.retracted) & set(kept))}

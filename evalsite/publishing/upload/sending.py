@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import draft_of
 from evalsite.board.visibility.restrictions import remember
-from evalsite.board.visibility.rules import Visibility
+from evalsite.board.visibility.rules import Visibility, retractions
 from evalsite.config.board import Config
 from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.publishing.build.building import alone_in
@@ -116,7 +116,7 @@ def _send(
         write_ledger(config, manifests)  # first, since a command that fails may have sent a part
         uploaded = published.target.upload(delivery)
         remember_texts(config)
-    asked = {notice.release for notice in config.notices if notice.retracted}
+    asked = retractions(config)
     retracted = [name for name in manifests if name in asked and name not in published.retracted]
     latest = next(iter(standing), None)
     newest = built[-1].name if built else list(published.releases)[-1]

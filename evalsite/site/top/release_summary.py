@@ -1,7 +1,7 @@
 """A release in brief: all that the site's top files need, even of one rendered elsewhere."""
 
 import datetime
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 
 from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import Frozen
@@ -40,6 +40,11 @@ class ReleaseSummary(Frozen):
     def page(self, language: str) -> str:
         """Its overview, from the site's top; in its first language if it lacks this one."""
         return f"{self.name}/{self.folders.get(language, '')}"
+
+
+def newest_shown(summaries: Sequence[ReleaseSummary]) -> ReleaseSummary | None:
+    """The last of a built site's releases that is not retracted, which `latest/` leads to."""
+    return next((each for each in reversed(summaries) if not each.retraction), None)
 
 
 def release_summary(

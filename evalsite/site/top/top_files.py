@@ -12,7 +12,7 @@ from evalsite.site.top.feed import FEED, feed
 from evalsite.site.top.latest import NewestRelease, latest_files
 from evalsite.site.top.not_found import NOT_FOUND, not_found_page
 from evalsite.site.top.plain_pages import plain_templates
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
 
 VERSIONS = "versions.json"
 
@@ -52,7 +52,7 @@ def top_files(
         FEED: feed(summaries, settings, languages[0]),
         NOT_FOUND: not_found_page(summaries, settings, is_preview),
     }
-    latest = (standing or summaries)[-1]
+    latest = newest_shown(summaries) or summaries[-1]
     for words in languages:
         path = releases_page(settings.folder(words.language))
         top = "../" * path.count("/") or "./"

@@ -1,12 +1,12 @@
 """Reading results."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import and_, func, literal_column, select
 from sqlmodel import col
 
-from evalsite.store.bulk import plain_rows
+from evalsite.store.bulk import RowT, plain_rows
 from evalsite.store.database import Database
 from evalsite.store.history.voiding import KEYS
 from evalsite.store.results.records import (
@@ -29,7 +29,6 @@ from evalsite.store.schema.tables import (
     QuestionRow,
     ReplyRow,
     RunRow,
-    StoreRow,
     SuspectRow,
     VoidRow,
 )
@@ -38,8 +37,6 @@ KEYS_PER_QUERY = 500
 # The keys of all rows that do not count, and of those among them that were not merely replaced.
 DISCARDED = select(col(VoidRow.key))
 UNDONE = DISCARDED.where(col(VoidRow.is_undone))
-
-RowT = TypeVar("RowT", bound=StoreRow)
 
 
 def expect_much_reading(database: Database) -> None:
@@ -92,7 +89,8 @@ def by_key(
     database: Database, table: type[RowT], keys: Iterable[Any] | None = None
 ) -> dict[Any, RowT]:
     """A table's rows by primary key: all of them, or those with the given keys."""
-    return {key: table(**row._asdict()) for key, row in plain_rows(database, table, keys).items()}
+    rows: dict[Any, Any] = plain_rows(database, table, keys)
+    return {key: table(**row._asdict()) for key, row in rows.items()}
 
 
 def protocol_questions(database: Database, protocol: str) -> list[ListedQuestion]:

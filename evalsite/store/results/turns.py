@@ -5,10 +5,11 @@ reply has no list: the column `answer.reply` names it.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 from evalsite.store.results.records import StoredReply
-from runners import Message
+from evalsite.store.schema.tables import AnswerRow
+from runners.conversation import Message, Role
 
 # A `Turn` whose reply has been stored.
 StoredTurn = Message | StoredReply
@@ -23,19 +24,19 @@ def encode_turns(turns: Sequence[StoredTurn]) -> list[dict[str, str]]:
     ]
 
 
-def decode_turns(answer: Any, replies: Mapping[str, ReplyT]) -> list[Message | ReplyT]:
+def decode_turns(answer: AnswerRow, replies: Mapping[str, ReplyT]) -> list[Message | ReplyT]:
     """The turns of a row of `answer`, with each reply looked up by its hash in `replies`."""
     return [
-        replies[value] if key == "reply" else Message(role=key, content=value)
+        replies[value] if key == "reply" else Message(role=cast(Role, key), content=value)
         for turn in _encoded(answer)
         for key, value in turn.items()
     ]
 
 
-def reply_hashes(answer: Any) -> list[str]:
+def reply_hashes(answer: AnswerRow) -> list[str]:
     """The hashes of the replies in a row of `answer`, in order."""
     return [turn["reply"] for turn in _encoded(answer) if "reply" in turn]
 
 
-def _encoded(answer: Any) -> Any:
+def _encoded(answer: AnswerRow) -> list[dict[str, str]]:
     return answer.turns or ([{"reply": answer.reply}] if answer.reply else [])

@@ -20,10 +20,10 @@ from evalsite.evaluate.plan.planning import RunOptions
 from evalsite.evaluate.plan.screening import as_last_screened, screen_if_quick, screen_questions
 from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.job import Job, models_of
+from evalsite.evaluate.run.locks import sole_claim
 from evalsite.evaluate.run.progress import show_progress
-from evalsite.evaluate.run.records import record_end, record_start
 from evalsite.evaluate.run.report import RunReport, report_health, report_of, report_problems
-from evalsite.evaluate.run.run_lock import sole_claim
+from evalsite.evaluate.run.run_record import record_end, record_start
 from evalsite.evaluate.run.schedule import work_through
 from evalsite.evaluate.run.spending import Spending
 from evalsite.store.database import Database, open_database, open_or_empty

@@ -16,7 +16,7 @@ from evalsite.config.board import Config
 from evalsite.core.question import Question
 from evalsite.datasets.cells import wording_of
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.moved_rows.amendments import IdList, pins_as_of_today
+from evalsite.evaluate.id_tracking.amendments import IdList, pins_as_of_today
 from evalsite.evaluate.plan.question_set import narrowed, numbering_of, read_questions
 from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.refresh.choosing import hardest, rotate

@@ -23,7 +23,7 @@ from runners.secrets import keys_in_address, public_address
 from runners.token_counts import likely_tokens
 
 if TYPE_CHECKING:
-    from runners.http.endpoint import Endpoint
+    from runners.http.server_pool import Endpoint
 
 SettingsT = TypeVar("SettingsT", bound=RemoteSettings)
 
@@ -202,7 +202,7 @@ class RemoteRunner(Runner[SettingsT]):
     def _connect(self) -> "Endpoint":
         if self._endpoint is None:
             # Not at the top: commands that only read the settings should not pay for aiohttp.
-            from runners.http.endpoint import Endpoint, Limits
+            from runners.http.server_pool import Endpoint, Limits
 
             settings = self.settings
             self._endpoint = Endpoint(

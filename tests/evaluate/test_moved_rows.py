@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from evalsite.evaluate.moved_rows.pinned import edits
+from evalsite.evaluate.id_tracking.moves import edits
 from tests.support.api import adds, number_of
 from tests.support.moving_board import MovingBoard
 from tests.support.needs import REPOSITORY

@@ -95,7 +95,7 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
     """
     from evalsite.cli.output import terminal
     from evalsite.config.loading import load_config
-    from evalsite.evaluate.moved_rows.replies import note_printed_ids
+    from evalsite.evaluate.id_tracking.reply_files import note_printed_ids
     from evalsite.evaluate.plan.protocol import define_protocol
     from evalsite.evaluate.plan.selection import choose_benchmarks
     from runners.replay import as_one_prompt

@@ -36,7 +36,7 @@ def split(directory: Path, count: int, folder: Path, arguments: list[str]) -> No
     reuse. results.db is not changed.
     """
     from evalsite.config.loading import load_config
-    from evalsite.evaluate.placement.gpus import named_gpus
+    from evalsite.evaluate.plan.placement import named_gpus
     from evalsite.evaluate.plan.selection import choose_benchmarks, choose_models
     from evalsite.exchange.merge import splitting
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.placement.gpus import Gpus, Seat
+from evalsite.evaluate.plan.placement import Gpus, Seat
 from evalsite.evaluate.run.job import Job
 from evalsite.evaluate.run.model import Model
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from evalsite.datasets import starters
-from evalsite.evaluate.reuse.lineage import Relative
+from evalsite.evaluate.reuse.identities import Relative
 from evalsite.evaluate.run.job import Job, Task
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.store.database import Database

@@ -13,17 +13,17 @@ from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.evaluate.moved_rows.replies import follow_reply_files
+from evalsite.evaluate.id_tracking.reply_files import follow_reply_files
+from evalsite.evaluate.plan.options import Shard
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.question_set import store_pins
 from evalsite.evaluate.plan.retired import Retired, stored_model, worth_running
 from evalsite.evaluate.plan.selection import ChosenBenchmark
-from evalsite.evaluate.plan.shard import Shard
-from evalsite.evaluate.reuse.asking_again import Again, Recheck, WorkFinder
+from evalsite.evaluate.plan.work import Again, Recheck, WorkFinder
 from evalsite.evaluate.reuse.renames import warn_of_new_names, warn_of_renames
 from evalsite.evaluate.run.job import Job, Task, models_of
 from evalsite.evaluate.run.model import Model, make_runner
-from evalsite.evaluate.run.records import run_row
+from evalsite.evaluate.run.run_record import run_row
 from evalsite.evaluate.run.spending import Spending
 from evalsite.plugins.runner import SOURCE_KEY
 from evalsite.store.database import Database, open_or_empty

@@ -14,7 +14,7 @@ from evalsite.datasets.cells import text_of
 from evalsite.datasets.numbering import Numbering
 from evalsite.datasets.sampling import draw_sample
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.evaluate.moved_rows.amendments import Amendments, IdList
+from evalsite.evaluate.id_tracking.amendments import Amendments, IdList
 from evalsite.store.releases import pins
 from evalsite.store.releases.pins import Pins
 from evalsite.tabular import read_table

@@ -30,7 +30,7 @@ from runners import Message, ModelUnusable, NotSent, Reply, ReplyMissing, Reques
 from runners.conversation import as_message, user_message
 
 if TYPE_CHECKING:
-    from evalsite.evaluate.reuse.asking_again import Recheck
+    from evalsite.evaluate.plan.work import Recheck
 
 WARNING_SHARE = 0.05
 ODD_REPLIES_BEFORE_STOPPING = 50

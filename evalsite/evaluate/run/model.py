@@ -15,9 +15,9 @@ from evalsite.config.models import ModelConfig
 from evalsite.core.grade import JudgeError
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.reuse.lineage import Lineage, Place
-from evalsite.evaluate.reuse.stored_replies import Asked, Lookup, StoredReplies
-from evalsite.evaluate.run.run_lock import VerdictClaims
+from evalsite.evaluate.reuse.identities import Lineage, Place
+from evalsite.evaluate.reuse.reply_cache import Asked, Lookup, StoredReplies
+from evalsite.evaluate.run.locks import VerdictClaims
 from evalsite.evaluate.run.spending import OverBudget, Spending
 from evalsite.evaluate.run.thinking import Thinking
 from evalsite.grading.judge import JUDGE_SAMPLING, Judge

@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
+from evalsite.evaluate.plan.options import Shard
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.selection import ChosenBenchmark
-from evalsite.evaluate.plan.shard import Shard
 from evalsite.store.database import open_database, open_or_empty
 from evalsite.store.transfer.seeds import seed
 

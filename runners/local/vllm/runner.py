@@ -33,7 +33,7 @@ from runners.local.vllm.flags import (
     lora_settings,
     recorded_engine,
 )
-from runners.local.vllm.formats import PromptFormat, loads_mistral_weights, prompt_format
+from runners.local.vllm.prompt_formats import PromptFormat, loads_mistral_weights, prompt_format
 
 if TYPE_CHECKING:
     from runners.local.vllm.client import VllmClient

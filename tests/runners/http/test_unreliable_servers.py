@@ -16,7 +16,7 @@ from aiohttp import web
 import evalsite
 from runners import RequestFailed
 from runners.api import runner as remote_runner
-from runners.http import endpoint, pacing, retrying, wire
+from runners.http import client, pacing, retrying, server_pool
 from tests.support.api import ScriptedApi, adds, completion, error, number_of
 from tests.support.processes import wait_for
 from tests.support.remote import asking, with_runner
@@ -117,7 +117,7 @@ def test_a_pause_of_hours_stops_the_model_and_says_how_long(sums_board, api):
 def test_a_service_that_throttles_everything_stops_the_model(
     sums_board, api, monkeypatch, quick_retries, caplog
 ):
-    monkeypatch.setattr(endpoint, "LONGEST_STANDSTILL", 0)
+    monkeypatch.setattr(server_pool, "LONGEST_STANDSTILL", 0)
     board = sums_board(500, a=lambda call: error(429, "Daily rate limit reached."))
     assert not evalsite.run(directory=board.path).complete
     assert "when the account's quota is renewed" in caplog.text
@@ -263,8 +263,8 @@ def test_a_run_starts_while_any_replica_is_up(sums_board, api, closed_port):
 
 def test_a_connection_is_kept_alive_while_the_model_is_silent(board, api, monkeypatch):
     made, options = [], []
-    make = wire._kept_alive
-    monkeypatch.setattr(wire, "_kept_alive", lambda at: made.append(make(at)) or made[-1])
+    make = client._kept_alive
+    monkeypatch.setattr(client, "_kept_alive", lambda at: made.append(make(at)) or made[-1])
 
     def looks(call):
         options.append(made[0].getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))

@@ -21,7 +21,7 @@ from pydantic import ValidationError
 from runners import ModelUnusable
 from runners.local.runner import explicit_sampling
 from runners.local.transformers.runner import TransformersSettings
-from runners.local.transformers.worker.batching import LENGTH_SLACK, TOKEN_BUDGET, BatchPlanner
+from runners.local.transformers.worker.batch_planner import LENGTH_SLACK, TOKEN_BUDGET, BatchPlanner
 from tests.support.checkpoints import (
     BOS_ID,
     CAPITAL,

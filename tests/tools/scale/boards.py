@@ -14,7 +14,7 @@ from evalsite.core.grade import Grade
 from evalsite.core.hashing import digest
 from evalsite.evaluate.plan.planning import plan_jobs
 from evalsite.evaluate.plan.selection import choose_benchmarks, choose_models
-from evalsite.evaluate.run.records import record_end, record_start
+from evalsite.evaluate.run.run_record import record_end, record_start
 from evalsite.store.database import open_database
 from evalsite.store.history.command_log import new_command
 from evalsite.store.results.recorder import Recorder

@@ -14,7 +14,7 @@ from threading import Thread
 from typing import Any
 
 from runners.errors import ModelUnusable, RequestFailed
-from runners.local.transformers.worker.batching import BatchPlanner
+from runners.local.transformers.worker.batch_planner import BatchPlanner
 from runners.local.transformers.worker.model import ChatModel, is_out_of_memory
 from runners.local.transformers.worker.reply import GrowingReply
 

@@ -12,7 +12,7 @@ from runners.conversation import Sampling
 from runners.errors import ModelUnusable, RequestFailed
 from runners.local.runner import GREETING
 from runners.local.think_tags import SpecialTokens
-from runners.local.transformers.worker.batch import PaddedGeneration
+from runners.local.transformers.worker.generation import PaddedGeneration
 from runners.local.transformers.worker.reply import GrowingReply
 
 # Enough for a think tag that is spelled out, and the line breaks after it.

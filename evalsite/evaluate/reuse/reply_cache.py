@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from evalsite.core.hashing import digest
-from evalsite.evaluate.reuse.lineage import Place
+from evalsite.evaluate.reuse.identities import Place
 from evalsite.grading.replies.thinking import ROOM, shows_thinking
 from evalsite.store.database import Database
 from evalsite.store.results import reuse, rows

@@ -11,7 +11,7 @@ from evalsite.config.board import Config
 from evalsite.core.hashing import digest
 from evalsite.datasets.numbering import Numbered, Numbering
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.moved_rows.pinned import (
+from evalsite.evaluate.id_tracking.moves import (
     Moves,
     Pinned,
     as_pinned,

@@ -12,7 +12,7 @@ from evalsite.core.hashing import digest
 from evalsite.datasets.cells import quoted
 from evalsite.datasets.numbering import Numbering
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.moved_rows.pinned import (
+from evalsite.evaluate.id_tracking.moves import (
     Moves,
     Pinned,
     as_pinned,

@@ -13,9 +13,9 @@ from evalsite.board.types import Result
 from evalsite.board.visibility.restrictions import remember, remember_unlisted
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
-from evalsite.evaluate.placement.engines import Placement
 from evalsite.evaluate.plan import planning
 from evalsite.evaluate.plan.estimate import estimate
+from evalsite.evaluate.plan.placement import Placement
 from evalsite.evaluate.plan.planning import RunOptions
 from evalsite.evaluate.plan.screening import as_last_screened, screen_if_quick, screen_questions
 from evalsite.evaluate.run.interrupts import run_interruptibly

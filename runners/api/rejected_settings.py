@@ -8,8 +8,7 @@ from typing import Any
 
 from runners.api.reasoning import RANDOMNESS
 from runners.conversation import Sampling
-from runners.http.api_errors import ApiError, Cause
-from runners.http.excess import OUTPUT_LIMITS, is_unknown_field
+from runners.http.api_errors import OUTPUT_LIMITS, ApiError, Cause, is_unknown_field
 
 _COMPLAINT = re.compile(
     r"(?i)unrecognized|unknown|unexpected|unsupported|not support|deprecated|invalid"

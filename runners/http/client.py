@@ -10,11 +10,11 @@ from typing import Any
 import aiohttp
 
 from runners.conversation import Reply
-from runners.http.api_errors import ApiError, Cause, NoReply, parse_json
-from runners.http.failures import NO_CONNECTION, Unreachable, proxy_refuses, unreachable, unusable
+from runners.errors import ModelUnusable, RequestFailed
+from runners.http.api_errors import REMEDIES, ApiError, Cause, NoReply, Rejected, parse_json
+from runners.http.pacing import retry_after
 from runners.http.replicas import Replica
-from runners.http.retrying import retry_after
-from runners.secrets import Redaction
+from runners.secrets import Redaction, public_address
 
 CHECK_TIMEOUT = 20.0
 CONNECT_TIMEOUT = 30.0
@@ -24,6 +24,17 @@ _KEEP_ALIVE_TIMES = ("TCP_KEEPALIVE", "TCP_KEEPIDLE", "TCP_KEEPINTVL")
 
 # A reply that is unusable, or a gateway that has tired of waiting for it.
 _AFTER_THE_MODEL_RAN = (200, 504, 524)
+
+NO_CONNECTION = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
+
+
+class Unreachable(ModelUnusable):
+    """No connection could be made."""
+
 
 # Gives the reply in the text of a 200 response, or None if it holds none. It may raise `NoReply`.
 Reader = Callable[[str], Reply | None]
@@ -125,3 +136,46 @@ def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
         with suppress(AttributeError, OSError):  # not every system has each
             made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), KEEP_ALIVE_SECONDS)
     return made
+
+
+def final_outcome(replica: Replica, error: ApiError) -> Reply:
+    if error.cause is Cause.FILTERED:
+        return Reply("", "refused")
+    if error.cause is Cause.TOO_LONG:
+        return Reply("", "too_long")
+    if error.cause is Cause.BAD_REQUEST:
+        raise RequestFailed(error.message)
+    raise unusable(replica, error)
+
+
+def unusable(replica: Replica, error: ApiError) -> ModelUnusable:
+    said = error.message.rstrip(".")
+    remedy = error.remedy or REMEDIES[error.cause]
+    return Rejected(f"{replica.address} answered {said}. {remedy}", error)
+
+
+def unreachable(replica: Replica, error: aiohttp.ClientError) -> Unreachable:
+    if replica.proxy and isinstance(error, aiohttp.ClientHttpProxyError):
+        return proxy_refuses(replica.proxy, error.status)
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return Unreachable(
+            f"cannot trust {replica.address} ({error.certificate_error}). If your organization "
+            "signs its own certificates, name their file in SSL_CERT_FILE."
+        )
+    reason = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else "timed out"
+    why = "connection refused" if isinstance(reason, ConnectionRefusedError) else reason
+    if replica.proxy and not isinstance(error, aiohttp.ClientSSLError):
+        return Unreachable(
+            f"cannot reach the proxy {public_address(replica.proxy)} ({why}). Correct HTTPS_PROXY "
+            "or HTTP_PROXY, or add the model's host to NO_PROXY."
+        )
+    return Unreachable(
+        f"cannot reach {replica.address} ({why}). Start the server, or correct the address."
+    )
+
+
+def proxy_refuses(proxy: str, status: int) -> Unreachable:
+    return Unreachable(
+        f"the proxy {public_address(proxy)} answered HTTP {status}. Check the model's address, "
+        "and the user and password in HTTPS_PROXY or HTTP_PROXY."
+    )

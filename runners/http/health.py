@@ -6,8 +6,7 @@ from typing import Any
 
 from runners.errors import ModelUnusable
 from runners.http.api_errors import ApiError, Cause
-from runners.http.client import Wire
-from runners.http.failures import Unreachable
+from runners.http.client import Unreachable, Wire
 from runners.http.replicas import Replica, Replicas
 
 # Given a server's address and its list of models, raises `ModelUnusable` if ours is not among them.

@@ -11,8 +11,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from runners.conversation import Message, Reply, Request
-from runners.http.api_errors import ApiError, Cause
-from runners.http.excess import Excess
+from runners.http.api_errors import ApiError, Cause, Excess
 from runners.token_counts import cut_if_at_limit, fewest_tokens, likely_tokens, most_tokens
 
 # Between a limit that cut the reply off and one that is refused. Fewer steps buy more replies.

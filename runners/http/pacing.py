@@ -2,14 +2,28 @@
 
 import asyncio
 import logging
+import math
+import random
+import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from email.utils import parsedate_to_datetime
 from time import monotonic
+
+from runners.errors import NotSent
 
 # A little over a minute, since requests do not all take equally long to arrive.
 WINDOW_SECONDS = 60.5
 THROTTLED_SHARE_TO_BACK_OFF = 0.25
 GROWTH_DIVISOR = 8
+
+FIRST_WAIT = 0.25
+LONGEST_WAIT = 30.0
+# Limits are counted by the minute, so the default tries must outlast one.
+FIRST_WAIT_IF_THROTTLED = 0.5
+LONGEST_WAIT_IF_THROTTLED = 60.0
+
 
 log = logging.getLogger(__name__)
 
@@ -122,3 +136,55 @@ class RateLimits:
             return True
         # One that is larger than the whole limit goes alone.
         return self._tokens + tokens <= self._most_tokens or self._tokens == 0
+
+
+class Halt:
+    def __init__(self) -> None:
+        self._is_set = False
+        self._waits: set[asyncio.Timeout] = set()
+
+    def set(self) -> None:
+        self._is_set = True
+        while self._waits:
+            self._waits.pop().reschedule(0)
+
+    def check(self) -> None:
+        if self._is_set:
+            raise NotSent
+
+    @asynccontextmanager
+    async def cuts_short(self) -> AsyncIterator[None]:
+        self.check()
+        try:
+            async with asyncio.timeout(None) as wait:
+                self._waits.add(wait)
+                try:
+                    yield
+                finally:
+                    self._waits.discard(wait)
+        except TimeoutError:
+            raise NotSent from None
+
+
+def backoff(failures: int, *, throttled: bool) -> float:
+    """Seconds to wait after that many failed tries, with jitter."""
+    steps = min(max(failures - 1, 0), 16)
+    if throttled:
+        longest = min(LONGEST_WAIT_IF_THROTTLED, FIRST_WAIT_IF_THROTTLED * 3.0**steps)
+    else:
+        longest = min(LONGEST_WAIT, FIRST_WAIT * 2.0**steps)
+    return longest * random.uniform(0.5, 1)
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that the server asks us to wait, or 0."""
+    try:
+        if milliseconds := headers.get("retry-after-ms"):
+            seconds = float(milliseconds) / 1000
+        elif (value := headers.get("Retry-After", "0")).replace(".", "", 1).isdecimal():
+            seconds = float(value)
+        else:
+            seconds = parsedate_to_datetime(value).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return 0.0
+    return max(seconds, 0.0) if math.isfinite(seconds) else 0.0

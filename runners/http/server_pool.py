@@ -10,16 +10,12 @@ from typing import Any, NamedTuple
 
 from runners.conversation import Reply, Request
 from runners.errors import RequestFailed
-from runners.http.api_errors import ApiError, Cause, classify
-from runners.http.client import Outcome, Reader, Wire
-from runners.http.excess import OUTPUT_LIMITS
-from runners.http.failures import Unreachable, final_outcome
-from runners.http.halt import Halt
+from runners.http.api_errors import OUTPUT_LIMITS, ApiError, Cause, classify
+from runners.http.client import Outcome, Reader, Unreachable, Wire, final_outcome
 from runners.http.health import Vetting
 from runners.http.output_limit import Room
-from runners.http.pacing import RateLimits, Throttle
+from runners.http.pacing import Halt, RateLimits, Throttle, backoff
 from runners.http.replicas import Replica, Replicas
-from runners.http.retrying import backoff
 from runners.secrets import Redaction
 
 # A service that has throttled every request for this long has a limit by the hour or the day.

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 
-from evalsite.evaluate.placement.engines import Placement, Turn
+from evalsite.evaluate.plan.placement import Placement, Turn
 from evalsite.evaluate.run.job import Job, Task
 from evalsite.evaluate.run.model import Model
 from evalsite.util.cores import usable_cores

@@ -9,7 +9,7 @@ from runners.api.chat_completions import read_completion
 from runners.conversation import Message, Reply, Sampling
 from runners.errors import ModelUnusable, RequestFailed
 from runners.http.api_errors import classify, parse_json
-from runners.http.failures import Unreachable
+from runners.http.client import Unreachable
 from runners.http.server_pool import Endpoint, Limits
 from runners.local.engine.process import EngineProcess
 from runners.local.engine.remedies import VLLM_ANSWERING, VLLM_STARTING

@@ -15,7 +15,7 @@ from evalsite.publishing.gate.secrets import secrets_of
 from evalsite.site.recipes.recipes import Recipe
 from evalsite.store.database import open_database
 from runners import ModelUnusable
-from runners.api.anthropic_messages import read_message
+from runners.api.anthropic import read_message
 from runners.api.chat_completions import read_completion
 from runners.api.providers import providers
 from tests.support.api import (

@@ -16,7 +16,7 @@ from aiohttp import web
 import evalsite
 from runners import RequestFailed
 from runners.api import runner as remote_runner
-from runners.http import client, pacing, retrying, server_pool
+from runners.http import client, pacing, server_pool
 from tests.support.api import ScriptedApi, adds, completion, error, number_of
 from tests.support.processes import wait_for
 from tests.support.remote import asking, with_runner
@@ -52,7 +52,7 @@ def second_api():
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(retrying, "FIRST_WAIT_IF_THROTTLED", 0.005)
+    monkeypatch.setattr(pacing, "FIRST_WAIT_IF_THROTTLED", 0.005)
 
 
 def test_two_thousand_questions_end_with_the_true_score(sums_board, api):
@@ -314,7 +314,7 @@ def test_a_bad_proxy_is_named_and_loopback_needs_none(sums_board, api, closed_po
 
 
 def test_no_proxy_exempts_a_host(monkeypatch):
-    from runners.http.proxies import proxy_for
+    from runners.http.replicas import proxy_for
 
     monkeypatch.setenv("https_proxy", "proxy.invalid:3128")
     monkeypatch.setenv("no_proxy", ".lab.invalid")

@@ -5,8 +5,7 @@ import json
 import pytest
 
 from evalsite.grading.replies.reasoning import split_reasoning
-from runners.local.checkpoints.tokenizer_files import special_tokens
-from runners.local.think_tags import SpecialTokens, with_opening_tag
+from runners.local.think_tags import SpecialTokens, special_tokens, with_opening_tag
 
 HARMONY = ["<|start|>", "<|channel|>", "<|message|>", "<|end|>", "<|return|>"]
 MUSE = ["<|start|>", "<|message|>", "<|eom|>"]

@@ -1,1 +1,0 @@
-"""Assigning GPUs to local models, and deciding when each is loaded."""

@@ -1,4 +1,4 @@
-"""Runners: a conversation in, a reply out."""
+"""Runners get replies from models: behind an API, from local weights, or from a file."""
 
 from pkgutil import resolve_name
 from typing import Any
@@ -38,10 +38,11 @@ RUNNERS = {
 
 
 def runner_class(name: str) -> type[Runner[Any]]:
+    """The class of the built-in runner with this name."""
     found: type[Runner[Any]] = resolve_name(RUNNERS[name])
     return found
 
 
 def is_local(name: str) -> bool:
-    """Whether it is a built-in that loads weights."""
+    """Whether this is the name of a built-in runner that loads weights on this machine."""
     return name in RUNNERS and runner_class(name).local

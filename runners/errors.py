@@ -2,7 +2,7 @@
 
 
 class RequestFailed(Exception):
-    """This request failed, retries included. Others may still succeed."""
+    """One request failed, retries included. Other requests may still succeed."""
 
 
 class ModelUnusable(Exception):
@@ -10,8 +10,8 @@ class ModelUnusable(Exception):
 
 
 class ReplyMissing(Exception):
-    """Nothing broke, but the reply has not been collected yet."""
+    """A reply has not been collected yet, as when a replay file lacks its row."""
 
 
 class NotSent(Exception):
-    """The runner was told to wind down before this request's turn, or its next try, had come."""
+    """A request was not sent, or not retried, because the run is stopping."""

@@ -1,6 +1,6 @@
-"""A model's home page, release date, size, context and licence, as people write them.
+"""Parses and validates a model's facts: home page, release date, size, context window and licence.
 
-No message repeats a value, since an address may hold a key.
+No error message repeats a value, since an address may hold a key.
 """
 
 import datetime
@@ -133,7 +133,7 @@ License = Annotated[str, BeforeValidator(_license)]
 
 
 class Facts(BaseModel):
-    """What is unknown is None. None of it is part of a model's identity."""
+    """Descriptive facts about a model, None where unknown. They are no part of its identity."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -153,7 +153,7 @@ def facts_in(record: BaseModel) -> dict[str, Any]:
 
 
 def plausible(found: Mapping[str, Any]) -> dict[str, Any]:
-    """Those facts that an entry could state too, as JSON."""
+    """The facts in `found` that pass validation, as JSON. The others are dropped."""
     kept: dict[str, Any] = {}
     for key, value in found.items():
         with suppress(ValidationError):

@@ -1,4 +1,4 @@
-"""Replies that someone collected, for a model that has only a chat page."""
+"""The replay runner: reads replies from a table, for a model that has only a chat page."""
 
 import hashlib
 import re
@@ -34,6 +34,8 @@ RowName = tuple[str, int]  # an id, and which of the rows without a prompt that 
 
 
 class ReplaySettings(RunnerSettings):
+    """The keys of a model's entry for the replay runner."""
+
     file: Path
     """The [table of replies](guides/apis.md#the-replay-runner)."""
     sheet: str | None = None
@@ -57,12 +59,16 @@ class ReplaySettings(RunnerSettings):
 
 @dataclass(frozen=True)
 class _Row:
+    """A row of the replay file that holds a reply."""
+
     place: str
     reply: Reply
     prompt: str | None
 
 
 class ReplayRunner(Runner[ReplaySettings]):
+    """Answers each request with a row of a file, matched by its prompt or else by its id."""
+
     Settings = ReplaySettings
     access = "web"
     submitted = True
@@ -72,16 +78,17 @@ class ReplayRunner(Runner[ReplaySettings]):
         return self.workspace.root / self.settings.file.expanduser()
 
     def replies_by_id(self, benchmark: str) -> dict[str, list[str]]:
-        """The first repeat's replies, of the rows that nothing but an id ties to a question."""
+        """The first repeat's reply texts by question id, from the rows that have no prompt."""
         found: dict[str, list[str]] = {}
         for (_, id, _), rows in self._unprompted_of(benchmark):
             found.setdefault(id, [row.reply.text for row in rows])
         return found
 
     def renumber(self, benchmark: str, moved: Mapping[RowName, str | None]) -> None:
-        """`moved` has today's id for some of those in `replies_by_id`, or None for no question.
+        """Reassign rows without a prompt after a benchmark's questions have moved.
 
-        It is an error if two different replies to one question remain.
+        `moved` gives a row's current question id, or None if its question is gone. It raises if two
+        different replies to one question remain.
         """
         self._moved[benchmark] = moved
         self._arrived[benchmark] = {to: name for name, to in moved.items() if to}
@@ -142,7 +149,7 @@ class ReplayRunner(Runner[ReplaySettings]):
         return next(filter(None, map(self._rows.get, keys)), [])
 
     def _unprompted_row(self, request: Request, id: str) -> _Row | None:
-        """For the question that has this id today."""
+        """The row without a prompt that answers the question with this current id."""
         arrived = self._arrived.get(request.benchmark, {}).get(id)
         moved = self._moved.get(request.benchmark, {})
         under = arrived[0] if arrived else id
@@ -153,14 +160,14 @@ class ReplayRunner(Runner[ReplaySettings]):
         return found[0] if found else None
 
     def _unprompted_of(self, benchmark: str) -> Iterator[tuple[_Key, list[_Row]]]:
-        """Those for this benchmark first, as they are served."""
+        """The rows without a prompt that apply to a benchmark, those that name it first."""
         for key in sorted(self._rows, key=lambda key: (not key[0], key[2])):
             rows = [row for row in self._rows[key] if not row.prompt]
             if rows and key[0] in ("", _plain(benchmark)):
                 yield key, rows
 
     def _by_prompt(self, request: Request) -> dict[str, Reply | None]:
-        """By id, the rows with this very prompt. One that is still blank has None."""
+        """The replies of the rows with this request's prompt, by id. A blank row gives None."""
         prompt = _words(as_one_prompt(request.messages))
         for_any, own = (
             self._prompted.get((name, prompt, request.repeat), {})
@@ -170,12 +177,12 @@ class ReplayRunner(Runner[ReplaySettings]):
 
     @cached_property
     def _moved(self) -> dict[str, Mapping[RowName, str | None]]:
-        """By benchmark."""
+        """By benchmark, the current question id of each row that `renumber` has moved."""
         return {}
 
     @cached_property
     def _arrived(self) -> dict[str, dict[str, RowName]]:
-        """By benchmark and today's id, where the file has another."""
+        """The inverse of `_moved`: by benchmark and current id, the row that moved there."""
         return {}
 
     @cached_property
@@ -237,7 +244,7 @@ def _check_same(first: _Row, second: _Row, id: str) -> None:
 
 
 def as_one_prompt(messages: list[Message]) -> str:
-    """A conversation as the one text that a person pastes into a chat page."""
+    """A conversation as one text, for a person to paste into a chat page."""
     return "\n\n".join(message["content"] for message in messages)
 
 

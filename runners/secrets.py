@@ -89,7 +89,7 @@ class Redaction:
 
 
 def public_address(url: str) -> str:
-    """The address without what may be a secret: user, password, query, and a key in its path."""
+    """A URL without what may be secret: its user, password and query, and a key in its path."""
     parts = urlsplit(url)
     path = "/".join("..." if _KEY_LIKE.search(part) else part for part in parts.path.split("/"))
     return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, "", ""))

@@ -1,4 +1,4 @@
-"""How many tokens a conversation has, where the model's tokenizer is not at hand."""
+"""Estimates token counts where the model's tokenizer is not at hand."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +14,7 @@ MOST_TOKENS_OF_TEMPLATE = 64
 
 
 def likely_tokens(messages: Sequence[Message]) -> int:
+    """The best guess of how many tokens the messages have."""
     tokens = 0.0
     for message in messages:
         text = message["content"]
@@ -23,18 +24,18 @@ def likely_tokens(messages: Sequence[Message]) -> int:
 
 
 def most_tokens(messages: Sequence[Message]) -> int:
-    """No token is shorter than a byte."""
+    """An upper bound on the messages' tokens: no token is shorter than a byte."""
     size = sum(_size(message["content"]) + TOKENS_AROUND_MESSAGE for message in messages)
     return size + MOST_TOKENS_OF_TEMPLATE
 
 
 def fewest_tokens(messages: Sequence[Message]) -> int:
-    """Hardly any token holds more than one word, so this leaves a wide margin."""
+    """A lower bound on the messages' tokens: half their number of words."""
     return sum(len(message["content"].split()) for message in messages) // 2
 
 
 def cut_if_at_limit(reply: Reply, limit: int) -> Reply:
-    """Where the server gave no finish reason, the reply's length tells whether it was cut off."""
+    """Mark a reply as truncated if it fills `limit` and the server gave no finish reason."""
     if reply.is_end_stated or reply.finish_reason != "stop":
         return reply
     written = reply.completion_tokens

@@ -64,11 +64,10 @@ def run(
     """
     from evalsite.config.loading import load_config
     from evalsite.evaluate.loop import dry_run_report, evaluate
-    from evalsite.evaluate.plan.options import Shard
-    from evalsite.evaluate.plan.planning import RunOptions, plan_jobs
+    from evalsite.evaluate.plan.options import RunOptions, Shard, read_again
+    from evalsite.evaluate.plan.planning import plan_jobs
     from evalsite.evaluate.plan.retired import find_retired
     from evalsite.evaluate.plan.selection import choose_benchmarks, choose_judge, choose_models
-    from evalsite.evaluate.plan.work import read_again
 
     for name, number in (("limit", limit), ("repeats", repeats)):
         if number is not None and number < 1:

@@ -15,6 +15,7 @@ from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.selection import choose_benchmarks, choose_model
 from evalsite.evaluate.run.interrupts import run_interruptibly
+from evalsite.evaluate.run.judging import make_judge
 from evalsite.evaluate.run.model import Model, make_runner
 from evalsite.evaluate.run.report import PROBLEMS_SHOWN
 from evalsite.store.results import queries
@@ -55,7 +56,7 @@ def ask_second_judge(
     async def work(stopping: asyncio.Event) -> None:
         while not stopping.is_set() and (item := next(line, None)):
             question = questions[item.question]
-            judge = model.as_judge(benchmark, question.id, run=None)
+            judge = make_judge(model, benchmark, question.id, run=None)
             try:
                 grade = await benchmark.grade(question, recorder.load_answer(item.answer), judge)
             except (JudgeError, HarnessError) as error:

@@ -60,7 +60,7 @@ class ModelConfig:
         """Hash of the settings that affect the model's replies. It does not read the weights."""
         chosen = [self.id, self.name, self.entry.sampling.given(), self.entry.take]
         chosen += [self.entry.runner] if self.has_plugin else []
-        of_runner = self.runner_settings.reply_keys()
+        of_runner = self.runner_settings.identity_fields()
         return digest([*chosen, of_runner] if of_runner else chosen)
 
     def check_address(self) -> None:

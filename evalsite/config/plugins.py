@@ -43,7 +43,7 @@ class PluginSettings(RunnerSettings):
     headers: dict[str, str] = {}
     file: str | None = None
 
-    def reply_keys(self) -> dict[str, Any]:
+    def identity_fields(self) -> dict[str, Any]:
         written = self.model_dump(mode="json", exclude_unset=True, exclude={"concurrency"})
         return {key: value for key, value in written.items() if not is_secret(key, value)}
 

@@ -1,1 +1,1 @@
-"""The one loop: plan, ask what is missing, grade, record."""
+"""Evaluation: plan a run, ask models for missing replies, grade the answers, and store it all."""

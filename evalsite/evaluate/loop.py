@@ -1,4 +1,4 @@
-"""A run from start to end."""
+"""The entry points of a run: `evaluate` carries jobs out, and `dry_run_report` previews them."""
 
 import asyncio
 import logging
@@ -15,16 +15,17 @@ from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.evaluate.plan import planning
 from evalsite.evaluate.plan.estimate import estimate
+from evalsite.evaluate.plan.options import RunOptions
 from evalsite.evaluate.plan.placement import Placement
-from evalsite.evaluate.plan.planning import RunOptions
 from evalsite.evaluate.plan.screening import as_last_screened, screen_if_quick, screen_questions
+from evalsite.evaluate.plan.work import find_work
 from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.job import Job, models_of
-from evalsite.evaluate.run.locks import sole_claim
+from evalsite.evaluate.run.locks import lock_models
 from evalsite.evaluate.run.progress import show_progress
 from evalsite.evaluate.run.report import RunReport, report_health, report_of, report_problems
 from evalsite.evaluate.run.run_record import record_end, record_start
-from evalsite.evaluate.run.schedule import work_through
+from evalsite.evaluate.run.schedule import run_jobs
 from evalsite.evaluate.run.spending import Spending
 from evalsite.store.database import Database, open_database, open_or_empty
 from evalsite.store.history.command_log import new_command, settling_undos_meanwhile
@@ -37,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 def dry_run_report(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunReport:
-    """Find what a run would ask. It stores nothing, and leaves the jobs as they are."""
+    """Report what a run would ask and cost. It stores nothing, and leaves the jobs as they are."""
     with open_or_empty(config.database) as database, database.snapshot():
         protocols = {job.benchmark: job.protocol for job in jobs}
         for benchmark, protocol in protocols.items():
@@ -46,15 +47,17 @@ def dry_run_report(config: Config, jobs: Sequence[Job], options: RunOptions) -> 
         jobs = [
             Job(j.model, j.benchmark, protocols[j.benchmark], j.description, j.judge) for j in jobs
         ]
-        planning.find_work(database, Recorder(database), config, jobs, options)
+        find_work(database, Recorder(database), config, jobs, options)
         planning.limit_spending(jobs, Spending(options.max_cost))
         found = estimate(database, jobs, options.gpus, config.site.currency)
     return replace(report_of(jobs, config.site.currency, [], []), estimate=found)
 
 
 def evaluate(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunReport:
+    """Carry the jobs out: ask for the missing replies, grade and store them, and report."""
     results, composites = [], []
-    with sole_claim(config.database, jobs), open_database(config.database) as database:
+    candidates = [job.model.config for job in jobs]
+    with lock_models(config.database, candidates), open_database(config.database) as database:
         paid = [model for model in models_of(jobs) if model.is_paid]
         with settling_undos_meanwhile(database):
             run_interruptibly(
@@ -67,7 +70,7 @@ def evaluate(config: Config, jobs: Sequence[Job], options: RunOptions) -> RunRep
         with database.snapshot():
             standings = Standings(database, config)
             runs = {run.row.id: run for run in standings.runs}
-            _say_what_is_unlisted(standings.visibility, jobs)
+            _log_unlisted(standings.visibility, jobs)
             for job in jobs:
                 stored = standings.reader.read(runs[job.run])
                 job.suspects = len(stored.grades.health.suspects)
@@ -91,8 +94,8 @@ async def _run(
     try:
         await screen_questions(database, jobs)
         with database.snapshot():
-            planning.find_work(database, recorder, config, jobs, options)
-        planning.warn_of_idle_repeats(jobs)
+            find_work(database, recorder, config, jobs, options)
+        planning.warn_of_greedy_repeats(jobs)
         planning.limit_spending(jobs, Spending(options.max_cost))
         placement = Placement(jobs, options.gpus)
         await planning.check_before_spending(jobs)
@@ -108,7 +111,7 @@ async def _run(
                 async with asyncio.TaskGroup() as tasks:
                     heartbeat = tasks.create_task(_heartbeat(recorder, refresh))
                     watch = tasks.create_task(_wind_down_once(stopping, jobs))
-                    await work_through(jobs, placement, stopping)
+                    await run_jobs(jobs, placement, stopping)
                     heartbeat.cancel()
                     watch.cancel()
         finally:
@@ -139,7 +142,7 @@ async def _heartbeat(recorder: Recorder, refresh_progress: Callable[[], None]) -
         recorder.commit()
 
 
-def _say_what_is_unlisted(visibility: Visibility, jobs: Sequence[Job]) -> None:
+def _log_unlisted(visibility: Visibility, jobs: Sequence[Job]) -> None:
     models = (job.model.id for job in jobs if job.model.id in visibility.unlisted_models)
     benchmarks = (job.benchmark.name for job in jobs)
     names = [*models, *(name for name in benchmarks if name in visibility.unlisted_benchmarks)]
@@ -149,6 +152,7 @@ def _say_what_is_unlisted(visibility: Visibility, jobs: Sequence[Job]) -> None:
 
 
 def _composites(standings: Standings, jobs: Sequence[Job]) -> list[Result]:
+    """The combined results of the suites that the jobs' benchmarks are parts of."""
     wanted = {(job.model.id, of.name) for job in jobs if (of := job.description.part_of)}
     tables = standings.compute_board().board.benchmarks if wanted else []
     return [r for table in tables for r in table.results if (r.model, table.name) in wanted]

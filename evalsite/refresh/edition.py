@@ -16,7 +16,7 @@ from evalsite.config.board import Config
 from evalsite.core.question import Question
 from evalsite.datasets.cells import wording_of
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.id_tracking.amendments import IdList, pins_as_of_today
+from evalsite.evaluate.id_tracking.amendments import IdList, current_pins
 from evalsite.evaluate.plan.question_set import narrowed, numbering_of, read_questions
 from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.refresh.choosing import hardest, rotate
@@ -165,7 +165,7 @@ def _as_ids(
 ) -> NextEdition:
     path = _write(benchmark, ({"id": q.id, "category": q.category} for q in questions), output)
     edition = IdList("edition", dict.fromkeys(question.id for question in questions), path)
-    pins.store(config.database, benchmark.name, pins_as_of_today(edition, numbering_of(benchmark)))
+    pins.store(config.database, benchmark.name, current_pins(edition, numbering_of(benchmark)))
     outdated = ["sample"] if benchmark.entry.sample else []
     return NextEdition(benchmark.name, path, summary, "edition", outdated)
 

@@ -1,1 +1,1 @@
-"""What the runners of APIs are made of: providers, settings and response formats."""
+"""The runners for APIs, with their providers, settings and response formats."""

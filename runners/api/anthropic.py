@@ -1,4 +1,4 @@
-"""Any endpoint that speaks Anthropic's Messages API."""
+"""The runner for Anthropic's Messages API, and that API's response format."""
 
 from typing import Any
 from urllib.parse import quote
@@ -28,6 +28,8 @@ _PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_inp
 
 
 class AnthropicSettings(RemoteSettings):
+    """The keys of a model's entry for the Messages API."""
+
     runner = "anthropic"
 
     @property
@@ -53,11 +55,13 @@ class AnthropicSettings(RemoteSettings):
 
 
 class AnthropicRunner(RemoteRunner[AnthropicSettings]):
+    """Asks any server that speaks Anthropic's Messages API."""
+
     Settings = AnthropicSettings
     path = "messages"
 
-    def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
-        return {k: v for k, v in super().adapt_sampling(of_benchmark).items() if k in _FIELDS}
+    def adapt_sampling(self, benchmark_sampling: Sampling) -> Sampling:
+        return {k: v for k, v in super().adapt_sampling(benchmark_sampling).items() if k in _FIELDS}
 
     async def _check_listing(self, address: str, listing: Any) -> None:
         names = listed_names(listing)
@@ -67,7 +71,7 @@ class AnthropicRunner(RemoteRunner[AnthropicSettings]):
         stem = self.model.removesuffix("-latest")
         is_listed = self.model in names or any(name.startswith(f"{stem}-") for name in names)
         own_page = f"models/{quote(self.model, safe='')}"
-        if not (is_listed or await self._connect().vetting.documents(own_page)):
+        if not (is_listed or await self._connect().health.documents(own_page)):
             raise self._not_listed(address, names)
 
     def _usual_headers(self, key: str | None) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The response format of the OpenAI chat API, as its many imitators vary it."""
+"""Reads responses of the OpenAI chat API, with the variations of compatible servers."""
 
 import json
 from typing import Any
@@ -64,7 +64,7 @@ def read_completion(response: str) -> Reply | None:
 
 
 def checked(reply: Reply, stated_reason: str) -> Reply:
-    """Raise `NoReply` unless the model finished it, or was cut off or filtered."""
+    """Return a reply, or raise `NoReply` if the server gave up on it or the model never ran."""
     if stated_reason and read_finish_reason(stated_reason) is None:
         raise NoReply(f"the reply ended with the unknown finish reason {stated_reason[:40]!r}")
     if reply.finish_reason != "stop" or reply.text or reply.reasoning or reply.tool_calls:
@@ -76,7 +76,7 @@ def checked(reply: Reply, stated_reason: str) -> Reply:
 
 
 def read_finish_reason(stated: str) -> FinishReason | None:
-    """None for any that we do not know, since servers have countless words for giving up."""
+    """Map a server's finish reason to ours. Unknown ones give None: most mean a failure."""
     stated = stated.lower()
     if stated.startswith(_FILTERED) and "error" not in stated:
         return "refused"
@@ -97,7 +97,7 @@ def _tool_calls(message: dict[str, Any]) -> list[ToolCall]:
 
 
 def _thinking_parts(content: Any) -> str:
-    """Mistral sends thinking as a part of the content."""
+    """The reasoning among the parts of a message's content, where Mistral puts it."""
     parts = content if isinstance(content, list) else []
     return "".join(_text(part["thinking"]) for part in parts if part.get("type") == "thinking")
 
@@ -160,7 +160,10 @@ def _text(content: Any) -> str:
 
 
 def _completion_tokens(usage: Any) -> tuple[int | None, int | None]:
-    """All of them, and those spent on thinking, which some count only in the total or apart."""
+    """The completion tokens with thinking included, and the thinking tokens alone.
+
+    Some servers count thinking only in the total, or apart from the completion.
+    """
     written = token_count(usage, "completion_tokens")
     if written is None:
         return None, None

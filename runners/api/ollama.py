@@ -1,4 +1,4 @@
-"""Catching Ollama where it cuts a conversation to fit its context, which it does with a 200."""
+"""Detects that Ollama has silently truncated a conversation to fit its context window."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,7 +10,7 @@ from runners.errors import RequestFailed
 from runners.token_counts import most_tokens
 
 if TYPE_CHECKING:
-    from runners.http.health import Vetting
+    from runners.http.health import HealthCheck
 
 OLLAMA_PORT = 11434
 # Ollama signs each reply with this, on whatever port or behind whatever proxy.
@@ -21,9 +21,9 @@ _MORE_WORDS = "\nOne two three four five six seven eight."
 
 
 class OllamaContext:
-    """The context that Ollama has loaded a model with, which is often far less than the model's."""
+    """The context window that Ollama loaded a model with, often far less than the model's own."""
 
-    def __init__(self, model: str, server: "Vetting") -> None:
+    def __init__(self, model: str, server: "HealthCheck") -> None:
         self._model = model
         self._server = server
         self._loaded: int | None = None
@@ -33,7 +33,11 @@ class OllamaContext:
     async def checked(
         self, request: Request, reply: Reply, ask: Callable[[Request], Awaitable[Reply]]
     ) -> Reply:
-        """The reply, if the model saw the whole conversation. Only its own context is its fault."""
+        """Return the reply if the model saw the whole conversation.
+
+        Exceeding the model's own context window counts against the model. Exceeding a smaller one
+        that Ollama chose raises `RequestFailed`. `ask` sends a probe.
+        """
         if self._model.endswith((":cloud", "-cloud")):  # passed on, and never loaded
             return reply
         await self._learn()
@@ -57,8 +61,10 @@ class OllamaContext:
     async def _was_prompt_cut(
         self, request: Request, reply: Reply, ask: Callable[[Request], Awaitable[Reply]]
     ) -> bool:
-        """Ollama drops the oldest turns, and then cuts to a fixed length. Either way, words added
-        to the first turn do not change its count of the prompt.
+        """Whether Ollama truncated the prompt, found by asking again with a longer first turn.
+
+        Ollama drops the oldest turns and then cuts to a fixed length. Either way, the added words
+        do not change its count of prompt tokens.
         """
         messages = list(request.messages)
         if not reply.prompt_tokens or most_tokens(messages) < (self._loaded or SMALLEST_CONTEXT):
@@ -70,7 +76,7 @@ class OllamaContext:
         return longer.prompt_tokens == reply.prompt_tokens
 
     async def _learn(self) -> None:
-        """After a reply, since only a model that is loaded is listed."""
+        """Fetch the loaded and the trained context length. Ollama lists only a loaded model."""
         async with self._asking:
             if self._loaded:
                 return

@@ -1,4 +1,4 @@
-"""Any endpoint that speaks the OpenAI chat API."""
+"""The runner for the OpenAI chat API."""
 
 import re
 from typing import Any
@@ -10,6 +10,8 @@ from runners.conversation import Reply, Request
 
 
 class OpenAISettings(RemoteSettings):
+    """The keys of a model's entry for the OpenAI chat API."""
+
     runner = "openai"
 
     @staticmethod
@@ -18,6 +20,8 @@ class OpenAISettings(RemoteSettings):
 
 
 class OpenAIRunner(RemoteRunner[OpenAISettings]):
+    """Asks any server that speaks the OpenAI chat API."""
+
     Settings = OpenAISettings
     path = "chat/completions"
 
@@ -28,7 +32,7 @@ class OpenAIRunner(RemoteRunner[OpenAISettings]):
 
     def _payload(self, request: Request) -> dict[str, Any]:
         settings, preset = self.settings, self.settings.preset
-        thinks = settings.thinking_room or request.spare_tokens
+        thinks = settings.thinking_budget or request.spare_tokens
         payload = {"model": self.model, "messages": request.messages, **request.sampling}
         # OpenAI's reasoning models refuse the old name, and many imitators ignore the new one.
         name = preset.thinking_limit if thinks and preset.thinking_limit else preset.output_limit

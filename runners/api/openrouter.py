@@ -1,4 +1,4 @@
-"""Keeping a model on one of OpenRouter's hosts, which differ in quantization and in settings."""
+"""Keeps a model on one of OpenRouter's hosts, since they differ in quantization and settings."""
 
 import asyncio
 import logging
@@ -12,9 +12,9 @@ from runners.http.api_errors import parse_json
 from runners.http.event_stream import event_data
 
 if TYPE_CHECKING:
-    from runners.http.health import Vetting
+    from runners.http.health import HealthCheck
 
-# With these, a host holds no built-in benchmark's prompt or thinking back.
+# A host with these limits fits every built-in benchmark's prompts and thinking.
 AMPLE_CONTEXT = 65_536
 AMPLE_OUTPUT = 32_768
 _PRECISIONS = (("fp32", "fp16", "bf16"), ("fp8", "mxfp8", "int8"), ("unknown",))
@@ -31,7 +31,9 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Host:
+class OpenRouterHost:
+    """One company's deployment of a model, as OpenRouter lists it."""
+
     tag: str
     quantization: str
     context: int
@@ -40,7 +42,7 @@ class Host:
     parameters: tuple[str, ...]
 
     @classmethod
-    def listed(cls, entry: Mapping[str, Any]) -> "Host":
+    def listed(cls, entry: Mapping[str, Any]) -> "OpenRouterHost":
         context = int(entry.get("context_length") or 0)
         return cls(
             str(entry["tag"]),
@@ -52,7 +54,10 @@ class Host:
         )
 
     def fitted(self, request: Request) -> Request:
-        """Without the spare room that it lacks, for which OpenRouter would rule it out."""
+        """The request with its thinking budget cut to this host's output limit.
+
+        OpenRouter would otherwise rule the host out.
+        """
         limit = request.sampling["max_tokens"]
         lacking = min(request.spare_tokens, max(0, limit - (self.output or limit)))
         return replace(
@@ -62,7 +67,7 @@ class Host:
         )
 
     def rank(self, maker: str) -> tuple[Any, ...]:
-        """Lowest for the best. It leaves load and uptime out, so that later runs choose alike."""
+        """A sort key with the best host first. It ignores load and uptime, so runs choose alike."""
         return (
             -min(self.context, AMPLE_CONTEXT),
             -min(self.output, AMPLE_OUTPUT),
@@ -75,25 +80,26 @@ class Host:
 
 
 class Routing:
-    """The fields that send each request of a model to the same host, with its prompt whole."""
+    """Sends all of a model's requests to the same OpenRouter host, with prompt compression off."""
 
-    def __init__(self, model: str, body: Mapping[str, Any], server: "Vetting") -> None:
+    def __init__(self, model: str, body: Mapping[str, Any], server: "HealthCheck") -> None:
         self._model = model
         self._server = server
         self._own = body["provider"] if isinstance(body.get("provider"), dict) else {}
         self._plugins = body["plugins"] if isinstance(body.get("plugins"), list) else []
-        self._hosts: list[Host] | None = None  # the best first
+        self._hosts: list[OpenRouterHost] | None = None  # the best first
         self._has_answered = False
         self._asking = asyncio.Lock()
 
-    async def host(self) -> Host | None:
-        """None if the entry chooses for itself, or the model's hosts are not listed."""
+    async def host(self) -> OpenRouterHost | None:
+        """The host to use, or None if the entry does its own routing or no hosts are listed."""
         async with self._asking:
             if self._hosts is None:
                 self._hosts = [] if self._own.keys() & _OWN_ROUTING else await self._ranked()
         return self._hosts[0] if self._hosts else None
 
-    def fields(self, host: Host | None) -> dict[str, Any]:
+    def fields(self, host: OpenRouterHost | None) -> dict[str, Any]:
+        """The request fields that select the host and turn prompt compression off."""
         choice: dict[str, Any] = {}
         if host:
             # A tag without a variant stands for all of that company's variants.
@@ -106,24 +112,26 @@ class Routing:
         off = [] if is_set else [{"id": _COMPRESSION, "enabled": False}]
         return {"provider": self._own | choice, "plugins": self._plugins + off}
 
-    def pass_over(self, host: Host | None) -> bool:
-        """Whether there is another to try, when the account's settings rule this host out."""
+    def pass_over(self, host: OpenRouterHost | None) -> bool:
+        """Drop a host that the account's settings rule out. Returns whether another is left."""
         if not (host and self._hosts):
             return False
         if host is self._hosts[0] and self._hosts[1:] and not self._has_answered:
             del self._hosts[0]
         return host is not self._hosts[0]
 
-    def note_answer(self, host: Host | None) -> None:
+    def note_answer(self, host: OpenRouterHost | None) -> None:
         if host and not self._has_answered:
             log.info("%s is served by %s (%s).", self._model, host.tag, host.quantization)
         self._has_answered = True
 
-    async def _ranked(self) -> list[Host]:
+    async def _ranked(self) -> list[OpenRouterHost]:
         pages = await self._server.documents(f"models/{quote(self._model, safe='/:')}/endpoints")
         try:
             entries = pages[0]["data"]["endpoints"]
-            hosts = [Host.listed(entry) for entry in entries if not entry.get("service_tier")]
+            hosts = [
+                OpenRouterHost.listed(entry) for entry in entries if not entry.get("service_tier")
+            ]
         except (LookupError, TypeError, ValueError, AttributeError):
             return []
         if allowed := self._own.get("quantizations"):
@@ -132,7 +140,7 @@ class Routing:
 
 
 def with_host(reply: Reply, response: str) -> Reply:
-    """The host becomes a part of the served name, so that a change of host shows."""
+    """The reply with OpenRouter's host added to its served model, so a change of host shows."""
     document = parse_json(response) or parse_json(event_data(response)[0])
     host = document.get("provider") if isinstance(document, dict) else None
     if not (reply.served_model and host and isinstance(host, str)):

@@ -1,4 +1,4 @@
-"""The presets in providers.toml: where each provider is, and how its API departs from the usual."""
+"""Loads providers.toml: each provider's address, and how its API departs from the usual."""
 
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -20,6 +20,8 @@ _USUAL_REASONING = {
 
 @dataclass(frozen=True)
 class Provider:
+    """The preset for one API provider."""
+
     name: str | None = None  # None for a server of which nothing is known
     runner: str = "openai"
     base_url: str | None = None  # None where each customer has an address of their own
@@ -44,19 +46,20 @@ class Provider:
 
     @property
     def hosts(self) -> list[str]:
-        """Those that it runs for everyone alike."""
+        """The provider's public host names, without those that differ by customer."""
         usual = urlsplit(self.base_url or "")
         own = [usual.netloc] if usual.scheme == "https" else []
         return own + [host for host in self.other_hosts if "*" not in host]
 
     def owns(self, url: str) -> bool:
-        """Whether its key may go there unasked."""
+        """Whether a URL is this provider's, so that its API key may be sent there by default."""
         parts = urlsplit(url)
         return parts.scheme == "https" and any(
             fnmatchcase(parts.hostname or "", host) for host in (*self.hosts, *self.other_hosts)
         )
 
     def completed(self, url: str, model: str) -> str:
+        """The URL with the provider's path added, if the user left that out."""
         parts = urlsplit(url)
         path = self.versioned_path if "api-version" in parse_qs(parts.query) else self.path
         if not path or not f"{path}/".startswith(f"{parts.path.rstrip('/')}/"):
@@ -71,7 +74,7 @@ def providers() -> dict[str, Provider]:
 
 
 def provider_at(urls: Sequence[str], runner: str) -> Provider | None:
-    """The one whose addresses these are. One with an address for each customer must be named."""
+    """The provider that all these URLs belong to. One with per-customer hosts is never inferred."""
     for provider in providers().values():
         if provider.runner == runner and provider.base_url and all(map(provider.owns, urls)):
             return provider

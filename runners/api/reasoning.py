@@ -1,11 +1,11 @@
-"""A model's `reasoning` setting: the room that it needs, and the fields that ask for it."""
+"""A model's `reasoning` setting: its thinking budget, and the request fields that ask for it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 # Tokens added to the benchmark's limit. With that they stay under the 64,000 that many allow.
-ROOM_BY_EFFORT = {
+BUDGET_BY_EFFORT = {
     "minimal": 4_000,
     "low": 8_000,
     "medium": 16_000,
@@ -13,7 +13,7 @@ ROOM_BY_EFFORT = {
     "xhigh": 48_000,
     "max": 48_000,
 }
-USUAL_ROOM = ROOM_BY_EFFORT["medium"]
+DEFAULT_BUDGET = BUDGET_BY_EFFORT["medium"]
 
 # The sampling keys that models refuse or ignore while they think.
 RANDOMNESS = (
@@ -31,6 +31,8 @@ FORMS = {"on": "true", "off": "false", "effort": 'an effort such as "high"', "bu
 
 @dataclass(frozen=True)
 class Reasoning:
+    """A value of `reasoning`: on, off, an effort, or a budget in tokens."""
+
     value: bool | int | str
 
     @property
@@ -40,16 +42,18 @@ class Reasoning:
         return "effort" if isinstance(self.value, str) else "budget"
 
     @property
-    def room(self) -> int:
+    def budget(self) -> int:
+        """The tokens to add to the output limit for thinking."""
         if isinstance(self.value, bool):
-            return USUAL_ROOM if self.value else 0
-        return ROOM_BY_EFFORT[self.value] if isinstance(self.value, str) else self.value
+            return DEFAULT_BUDGET if self.value else 0
+        return BUDGET_BY_EFFORT[self.value] if isinstance(self.value, str) else self.value
 
     def fields(self, forms: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+        """The request fields for this value, from a provider's templates for each form."""
         return self._filled(forms[self.form])
 
     def _filled(self, template: Mapping[str, Any]) -> dict[str, Any]:
-        values = {"EFFORT": self.value, "BUDGET": self.room}
+        values = {"EFFORT": self.value, "BUDGET": self.budget}
         return {
             key: self._filled(item) if isinstance(item, dict) else values.get(item, item)
             for key, item in template.items()
@@ -61,7 +65,7 @@ def checked_reasoning(value: object) -> bool | int | str:
         return False
     if isinstance(value, bool) or (isinstance(value, int) and value > 0):
         return value
-    if isinstance(value, str) and value in ROOM_BY_EFFORT:
+    if isinstance(value, str) and value in BUDGET_BY_EFFORT:
         return value
-    efforts = ", ".join(ROOM_BY_EFFORT)
+    efforts = ", ".join(BUDGET_BY_EFFORT)
     raise ValueError(f"must be true, false, a number of tokens, or one of the efforts {efforts}")

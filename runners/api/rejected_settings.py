@@ -1,4 +1,4 @@
-"""A server's complaint about a field: which setting it comes from, and whether we can mend it."""
+"""Handles a server's rejection of a request field: drops the field, or names the setting to fix."""
 
 import logging
 import re
@@ -16,7 +16,7 @@ _COMPLAINT = re.compile(
     r"|cannot be disabled|out of range"
 )
 # A limit that is too large for one prompt may suit the next.
-_OF_ONE_PROMPT = re.compile(
+_ABOUT_ONE_PROMPT = re.compile(
     r"(?i)(?=.*max_\w*tokens).*\b(prompt|inputs?|messages|context|thinking\.budget_tokens)\b"
 )
 _WORD = re.compile(r"(?P<marked>['\"`]|supplied: |(?=\w+[:.]\w* Extra))?(?P<name>\w+)")
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class RefusedFields:
-    """The fields that a server has refused, and that nobody chose for this model."""
+    """The request fields that a server has refused, and that the user did not set."""
 
     def __init__(self, model: str) -> None:
         self._model = model
@@ -34,11 +34,14 @@ class RefusedFields:
         self._limit_names: set[str] = set()
 
     def learn(self, error: ApiError, sent: Mapping[str, Any], own: Sampling) -> bool:
-        """Whether the request is worth sending again. What the entry itself asks for stays."""
+        """Note the field that an error blames. Returns whether to send the request again.
+
+        Settings in the entry's `own` sampling are never dropped.
+        """
         field = error.param
         if error.cause is not Cause.BAD_SETTING:
             return False
-        if field in OUTPUT_LIMITS and not error.excess and is_unknown_field(error.message):
+        if field in OUTPUT_LIMITS and not error.size_error and is_unknown_field(error.message):
             self._limit_names |= sent.keys() & OUTPUT_LIMITS
             return len(self._limit_names) < len(OUTPUT_LIMITS)
         if field not in RANDOMNESS or field not in sent or field in own:
@@ -54,7 +57,7 @@ class RefusedFields:
         return True
 
     def left_out_of(self, payload: Mapping[str, Any]) -> dict[str, Any]:
-        """The output limit goes under its other name."""
+        """The payload without the refused fields. A refused output limit takes its other name."""
         other_name = dict(zip(OUTPUT_LIMITS, reversed(OUTPUT_LIMITS), strict=True))
         return {
             other_name[key] if key in self._limit_names else key: value
@@ -64,10 +67,13 @@ class RefusedFields:
 
 
 def with_remedy(error: ApiError, remedies: Mapping[str, str]) -> ApiError:
-    """`remedies` is by field. A rejected setting stops the model, as every request has it."""
+    """Add the remedy for the field that an error blames. `remedies` is by field name.
+
+    Such an error becomes a bad setting, which stops the model, since every request has the field.
+    """
     is_complaint = error.cause is Cause.BAD_REQUEST and _COMPLAINT.search(error.message)
     if error.cause is not Cause.BAD_SETTING and (
-        not is_complaint or _OF_ONE_PROMPT.match(error.message)
+        not is_complaint or _ABOUT_ONE_PROMPT.match(error.message)
     ):
         return error
     if (blamed := error.param.partition(".")[0]) in remedies:

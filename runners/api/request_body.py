@@ -1,4 +1,4 @@
-"""A model's `body`: further fields of each request. They are published with its results."""
+"""Validates and merges a model's `body`: extra request fields, which are published with results."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from runners.secrets import is_secret
 
 _ONE_REPLY = "Each request buys one reply; for more, use the benchmark's `repeats`"
 _LIMIT = "Write it as sampling = { max_tokens = ... }"
-# What is hashed, bounded or read by us, with the remedy.
+# The fields that evalsite itself hashes, limits or reads, each with its remedy.
 _RESERVED = {
     **dict.fromkeys(("model", "models"), "Name one model in `model`"),
     **dict.fromkeys(("messages", "system"), "The benchmark writes the conversation; remove it"),
@@ -24,6 +24,7 @@ _PLACE = re.compile(r"\w+://|~?/[^/\s]+/[^/\s]|[A-Za-z]:[/\\]")
 
 
 def check_body(body: Mapping[str, Any]) -> None:
+    """Raise ValueError if `body` sets a reserved field, or holds a key, path or address."""
     for key in body:
         if key in _RESERVED:
             raise ValueError(f"must not set {key!r}. {_RESERVED[key]}")
@@ -45,7 +46,7 @@ def _is_key(field: str, value: str) -> bool:
 
 
 def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Each plain value, with the keys that lead to it."""
+    """Each scalar in nested JSON data, with the keys that lead to it."""
     if isinstance(value, Mapping):
         for key, item in value.items():
             yield from leaves(item, (*path, str(key)))
@@ -57,7 +58,7 @@ def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, 
 
 
 def shared_field(one: Mapping[str, Any], other: Mapping[str, Any]) -> str | None:
-    """A field that both set, so that `merged` would lose it."""
+    """The dotted name of a field that both mappings set, or None."""
     for key in one.keys() & other.keys():
         if not (isinstance(one[key], Mapping) and isinstance(other[key], Mapping)):
             return key
@@ -67,6 +68,6 @@ def shared_field(one: Mapping[str, Any], other: Mapping[str, Any]) -> str | None
 
 
 def merged(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
-    """Where both set a field, `other` wins."""
+    """Merge two nested mappings. Where both set a field, `other` wins."""
     both = [key for key in one if all(isinstance(each.get(key), Mapping) for each in (one, other))]
     return {**one, **other} | {key: merged(one[key], other[key]) for key in both}

@@ -1,4 +1,4 @@
-"""A model's `headers`, and the environment variables that hold keys."""
+"""Validates and resolves a model's `headers`, and reads API keys from the environment."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from runners.secrets import is_secret_parameter
 Headers = Mapping[str, Any]
 
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_OF_THE_TRANSPORT = ("content-length", "content-type", "transfer-encoding")
+_TRANSPORT_HEADERS = ("content-length", "content-type", "transfer-encoding")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.-]{16,}")
 
 
@@ -28,7 +28,7 @@ def check_headers(headers: Headers) -> None:
     for name, value in headers.items():
         if not _NAME.fullmatch(name):
             raise ValueError('must have plain names, as in { X-Title = "My board" }')
-        if name.lower() in _OF_THE_TRANSPORT:
+        if name.lower() in _TRANSPORT_HEADERS:
             raise ValueError(f"must not set {name}, which follows from the request. Remove it")
         if isinstance(value, dict) and list(value) == ["env"]:
             try:
@@ -40,6 +40,7 @@ def check_headers(headers: Headers) -> None:
 
 
 def read_key(variable: str, setting: str) -> str:
+    """The API key in an environment variable. `setting` is the key of the entry that names it."""
     key = os.environ.get(variable, "").strip()
     if not key:
         raise ModelUnusable(
@@ -62,7 +63,10 @@ def header_values(headers: Headers) -> dict[str, str]:
 
 
 def header_secrets(headers: Headers) -> Iterator[str]:
-    """Not every value: removing a board's title from the replies would change their grades."""
+    """The header values that may be secrets, to be removed from replies and pages.
+
+    Other values stay: removing a board's title from replies would change their grades.
+    """
     for name, value in headers.items():
         text = value if isinstance(value, str) else os.environ.get(value["env"], "").strip()
         if not isinstance(value, str) or is_secret_parameter(name, text) or _RANDOM.fullmatch(text):
@@ -71,4 +75,5 @@ def header_secrets(headers: Headers) -> Iterator[str]:
 
 
 def without_values(headers: Headers) -> dict[str, Any]:
+    """The headers as they are stored with a run: names, and the variables that hold values."""
     return {name: "" if isinstance(value, str) else value for name, value in headers.items()}

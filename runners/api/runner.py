@@ -1,4 +1,4 @@
-"""What the runners of APIs share: the key, the endpoint, and sampling as a provider takes it."""
+"""The base class of the API runners: keys, connections, and sampling as a provider accepts it."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -23,23 +23,25 @@ from runners.secrets import keys_in_address, public_address
 from runners.token_counts import likely_tokens
 
 if TYPE_CHECKING:
-    from runners.http.server_pool import Endpoint
+    from runners.http.server_pool import ServerPool
 
 SettingsT = TypeVar("SettingsT", bound=RemoteSettings)
 
 _KEY_HEADERS = ("authorization", "api-key", "x-api-key")
-_OF_DELIVERY = ("stream", "stream_options")
+_STREAM_FIELDS = ("stream", "stream_options")
 
 
 class RemoteRunner(Runner[SettingsT]):
+    """A runner for a model behind an HTTP API. Subclasses supply the request and reply formats."""
+
     path: ClassVar[str]
     request_keys = ("provider", "reasoning", "body")
 
     def __init__(self, model: str, settings: SettingsT, workspace: Workspace) -> None:
         super().__init__(model, settings, workspace)
         if any(fnmatchcase(model, name) for name in settings.preset.models_ignoring_temperature):
-            self.unheeded_sampling |= {"temperature", "top_p", "top_k"}
-        self._endpoint: Endpoint | None = None
+            self.ignored_sampling |= {"temperature", "top_p", "top_k"}
+        self._servers: ServerPool | None = None
         self._refused = RefusedFields(model)
         self._routing: Routing | None = None
         self._ollama: OllamaContext | None = None
@@ -49,33 +51,34 @@ class RemoteRunner(Runner[SettingsT]):
 
     @abstractmethod
     def _payload(self, request: Request) -> dict[str, Any]:
-        """The request, without the fields of `reasoning` and `body`."""
+        """A request's JSON body, without the fields from `reasoning` and `body`."""
 
     @abstractmethod
-    def _read(self, response: str) -> Reply | None: ...
+    def _read(self, response: str) -> Reply | None:
+        """The reply in a response's text, or None if it holds none."""
 
     @abstractmethod
     async def _check_listing(self, address: str, listing: Any) -> None:
         """Raise `ModelUnusable` if a server's list of models proves that it lacks this one."""
 
     def identity(self) -> dict[str, Any]:
-        return super().identity() | self.settings.reply_keys()
+        return super().identity() | self.settings.identity_fields()
 
-    def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
-        preset, room = self.settings.preset, self.settings.thinking_room
-        sampling = dict(of_benchmark)
+    def adapt_sampling(self, benchmark_sampling: Sampling) -> Sampling:
+        preset, budget = self.settings.preset, self.settings.thinking_budget
+        sampling = dict(benchmark_sampling)
         if self._drops_temperature:
             for key in RANDOMNESS:
                 sampling.pop(key, None)
         elif sampling.get("temperature", 1) < preset.lowest_temperature:
             sampling["temperature"] = preset.lowest_temperature
-        if room:
-            sampling["max_tokens"] += room
+        if budget:
+            sampling["max_tokens"] += budget
         return sampling
 
-    def sent_besides_messages(self, sampling: Sampling) -> dict[str, Any]:
+    def request_fields(self, sampling: Sampling) -> dict[str, Any]:
         payload = self._whole_payload(Request([], sampling))
-        return {key: value for key, value in payload.items() if key not in _OF_DELIVERY}
+        return {key: value for key, value in payload.items() if key not in _STREAM_FIELDS}
 
     def with_request_keys(
         self, identity: Mapping[str, Any], recorded: Sequence[Mapping[str, Any]]
@@ -96,7 +99,7 @@ class RemoteRunner(Runner[SettingsT]):
 
     def expect_thinking(self) -> None:
         if self.settings.preset.thinking_ignores_temperature:
-            self.unheeded_sampling.update(RANDOMNESS)
+            self.ignored_sampling.update(RANDOMNESS)
 
     def recorded_settings(self) -> dict[str, Any]:
         recorded = super().recorded_settings()
@@ -109,21 +112,21 @@ class RemoteRunner(Runner[SettingsT]):
         self._headers()
 
     async def check_service(self) -> None:
-        await self._connect().vetting.check(self._check_listing if self._checks_model else None)
+        await self._connect().health.check(self._check_listing if self._checks_model else None)
 
     async def ask(self, request: Request) -> Reply:
-        reply = await self._ask_as_taken(request)
+        reply = await self._ask_until_accepted(request)
         if reply.reasoning:
             self.expect_thinking()
         if self._is_ollama:
-            self._ollama = self._ollama or OllamaContext(self.model, self._connect().vetting)
-            return await self._ollama.checked(request, reply, self._ask_as_taken)
+            self._ollama = self._ollama or OllamaContext(self.model, self._connect().health)
+            return await self._ollama.checked(request, reply, self._ask_until_accepted)
         return reply
 
-    async def _ask_as_taken(self, request: Request) -> Reply:
-        """Ask again for as long as a rejection shows what the server would take."""
+    async def _ask_until_accepted(self, request: Request) -> Reply:
+        """Send a request, and again whenever a rejection shows what the server would accept."""
         if self.settings.preset.name == "openrouter" and not self._routing:
-            self._routing = Routing(self.model, self.settings.body or {}, self._connect().vetting)
+            self._routing = Routing(self.model, self.settings.body or {}, self._connect().health)
         routing = self._routing
         while True:
             host = await routing.host() if routing else None
@@ -135,13 +138,13 @@ class RemoteRunner(Runner[SettingsT]):
                 error = rejection.error
                 is_rerouted = routing and error.cause is Cause.NOT_FOUND and routing.pass_over(host)
                 if is_rerouted or self._refused.learn(error, payload, self.own_sampling):
-                    self.unheeded_sampling |= self._refused.sampling
+                    self.ignored_sampling |= self._refused.sampling
                     continue
                 raise
             if routing:
                 routing.note_answer(host)
             if host and host.parameters:
-                self.unheeded_sampling |= set(RANDOMNESS).difference(host.parameters)
+                self.ignored_sampling |= set(RANDOMNESS).difference(host.parameters)
             return reply
 
     def _whole_payload(self, request: Request) -> dict[str, Any]:
@@ -153,7 +156,8 @@ class RemoteRunner(Runner[SettingsT]):
     async def _post(self, request: Request, payload: dict[str, Any]) -> Reply:
         settings, tokens = self.settings, 0
         if settings.tokens_per_minute:
-            # Spare room is seldom used, and holding it would let one request through at a time.
+            # The thinking budget is seldom used up, and reserving it would let one request through
+            # at a time.
             limit = request.sampling["max_tokens"] - request.spare_tokens
             tokens = likely_tokens(request.messages) + limit
         is_patient = request.spare_tokens and "timeout" not in settings.model_fields_set
@@ -173,18 +177,18 @@ class RemoteRunner(Runner[SettingsT]):
         return with_host(reply, response) if reply and self._routing else reply
 
     def wind_down(self) -> None:
-        if self._endpoint:
-            self._endpoint.halt.set()
+        if self._servers:
+            self._servers.stop_signal.set()
 
     async def stop(self) -> None:
-        endpoint, self._endpoint = self._endpoint, None
+        servers, self._servers = self._servers, None
         self._routing = self._ollama = None
-        if endpoint:
-            await endpoint.close()
+        if servers:
+            await servers.close()
 
     @property
     def _drops_temperature(self) -> bool:
-        return bool(self.settings.thinking_room) or not self.settings.preset.takes_temperature
+        return bool(self.settings.thinking_budget) or not self.settings.preset.takes_temperature
 
     @property
     def _checks_model(self) -> bool:
@@ -199,15 +203,15 @@ class RemoteRunner(Runner[SettingsT]):
             "server accepts names that it does not list."
         )
 
-    def _connect(self) -> "Endpoint":
-        if self._endpoint is None:
+    def _connect(self) -> "ServerPool":
+        if self._servers is None:
             # Not at the top: commands that only read the settings should not pay for aiohttp.
-            from runners.http.server_pool import Endpoint, Limits
+            from runners.http.server_pool import RequestLimits, ServerPool
 
             settings = self.settings
-            self._endpoint = Endpoint(
+            self._servers = ServerPool(
                 [settings.preset.completed(url, self.model) for url in settings.base_url],
-                Limits(
+                RequestLimits(
                     settings.concurrency,
                     settings.retries,
                     settings.timeout,
@@ -218,7 +222,7 @@ class RemoteRunner(Runner[SettingsT]):
                 secrets=self._secrets(),
                 classify=self._classify,
             )
-        return self._endpoint
+        return self._servers
 
     def _secrets(self) -> list[str]:
         in_addresses = (key for url in self.settings.base_url for key in keys_in_address(url))
@@ -268,7 +272,7 @@ class RemoteRunner(Runner[SettingsT]):
         return replace(error, remedy=remedy)
 
     def _remedies(self) -> dict[str, str]:
-        """What to do when the server rejects a field, by its name."""
+        """What to tell the user when the server rejects a request field, by the field's name."""
         settings = self.settings
         sampled = (*RANDOMNESS, "seed", "stop")
         remedies = {key: f"Change or remove `{key}` in `sampling`." for key in sampled}

@@ -1,4 +1,4 @@
-"""The keys of a model behind an API. Those that an entry leaves out come from its provider."""
+"""The settings of a model behind an API. Those that an entry leaves out come from its provider."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -20,6 +20,8 @@ TIMEOUT_IF_THINKING = 3600
 
 
 class RemoteSettings(RunnerSettings):
+    """The keys of a model's entry that all API runners read."""
+
     runner: ClassVar[str]  # also the name of the provider that an entry without an address means
 
     provider: str | None = None
@@ -55,6 +57,7 @@ class RemoteSettings(RunnerSettings):
 
     @cached_property
     def preset(self) -> Provider:
+        """The provider that the entry names, or that its address implies, or a generic one."""
         if self.provider:
             return providers()[self.provider]
         unknown = replace(Provider(), reasoning=providers()[self.runner].reasoning)
@@ -62,12 +65,15 @@ class RemoteSettings(RunnerSettings):
 
     @property
     def _is_preset_implied(self) -> bool:
-        """Then it refuses less: a preset that learns of a host must not void entries for it."""
+        """Whether the provider was inferred from the address.
+
+        Validation is then more lenient, so that adding a host to a preset breaks no existing entry.
+        """
         return bool(self.preset.name) and not self.provider
 
     @cached_property
-    def thinking_room(self) -> int:
-        return 0 if self.reasoning is None else Reasoning(self.reasoning).room
+    def thinking_budget(self) -> int:
+        return 0 if self.reasoning is None else Reasoning(self.reasoning).budget
 
     @cached_property
     def reasoning_fields(self) -> dict[str, Any]:
@@ -75,9 +81,9 @@ class RemoteSettings(RunnerSettings):
             return {}
         return Reasoning(self.reasoning).fields(self.preset.reasoning)
 
-    def reply_keys(self) -> dict[str, Any]:
+    def identity_fields(self) -> dict[str, Any]:
         keys = {
-            # Only as written: a preset that is added later must not void stored replies.
+            # Only as written, so that adding a preset later does not invalidate stored replies.
             "provider": self.provider,
             "reasoning": self.reasoning,
             "body": self.body or None,
@@ -85,13 +91,13 @@ class RemoteSettings(RunnerSettings):
         return {key: value for key, value in keys.items() if value is not None}
 
     def check_sampling(self, own: Sampling) -> None:
-        room = self.thinking_room
-        is_budget = any(value == room for _, value in leaves(self.reasoning_fields))
+        budget = self.thinking_budget
+        is_budget = any(value == budget for _, value in leaves(self.reasoning_fields))
         is_chosen = self.reasoning is not True or not self._is_preset_implied
-        if room and is_budget and is_chosen and own.get("max_tokens", room + 1) <= room:
+        if budget and is_budget and is_chosen and own.get("max_tokens", budget + 1) <= budget:
             raise ValueError(
                 f"sampling.max_tokens includes the thinking, so it must exceed the budget of "
-                f"{room}. Raise it, or give `reasoning` a smaller budget."
+                f"{budget}. Raise it, or give `reasoning` a smaller budget."
             )
 
     @model_validator(mode="before")

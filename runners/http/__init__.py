@@ -1,1 +1,1 @@
-"""The one HTTP client: retries, pacing, replicas and proxies."""
+"""The HTTP client of all runners: retries, rate limits, replicas and proxies."""

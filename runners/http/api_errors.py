@@ -1,4 +1,4 @@
-"""What an API's error response means. The body decides first, since statuses are ambiguous."""
+"""Classifies an API's error responses. The body decides first, since statuses are ambiguous."""
 
 import json
 import re
@@ -20,7 +20,7 @@ ErrorRules = Mapping[str, Sequence[int | str]]
 
 
 class Cause(Enum):
-    """The values are the keys of a model's `errors`."""
+    """The classes of API error. The values are the keys of a model's `errors` setting."""
 
     THROTTLED = "throttled"
     TEMPORARY = "temporary"
@@ -38,7 +38,9 @@ _REFUSALS = (Cause.TOO_LONG, Cause.BAD_SETTING, Cause.BAD_REQUEST)
 
 
 @dataclass(frozen=True)
-class Excess:
+class SizeError:
+    """What an error message says is too large in a request, with the figures that it gives."""
+
     # `context`: the prompt and the output limit together, or it is not known which.
     of: Literal["prompt", "context", "limit"]
     context: int | None = None
@@ -48,33 +50,35 @@ class Excess:
 
 @dataclass(frozen=True)
 class ApiError:
+    """A classified error response, or a try that broke off."""
+
     cause: Cause
     message: str
-    excess: Excess | None = None  # if it says that something is too large
+    size_error: SizeError | None = None  # if it says that something is too large
     remedy: str | None = None  # if more is known than the cause
     param: str = ""  # the field of the request that the server blames
     may_be_billed: bool = False  # the model may have answered, though no reply came of it
 
     @property
     def is_final(self) -> bool:
-        """Sending the same request again would not help."""
+        """Whether sending the same request again would not help."""
         return self.cause not in (Cause.THROTTLED, Cause.TEMPORARY)
 
     @property
     def is_about_the_request(self) -> bool:
-        """The server works, and any other would say the same."""
+        """Whether the request is at fault, so that any other replica would refuse it too."""
         return self.cause in (Cause.FILTERED, *_REFUSALS)
 
 
 class Rejected(ModelUnusable):
-    """The server has answered with an error that would meet every request."""
+    """The server answered with an error that every request would get."""
 
     def __init__(self, message: str, error: ApiError) -> None:
         super().__init__(message)
         self.error = error
 
 
-# For the causes that stop a model.
+# What to tell the user, for each cause that stops a model.
 REMEDIES = {
     Cause.THROTTLED: "It has let no request through for over a minute. Run again when the "
     "account's quota is renewed, or set `requests_per_minute` and `tokens_per_minute`.",
@@ -106,7 +110,7 @@ _BODY_RULES = [
         # Alibaba, DeepSeek and Zhipu.
         (Cause.FILTERED, r"data_?inspection_?failed|content exists risk|code=1301\b"),
         (Cause.CUT_OFF, r"model output limit was reached|error_type=max_tokens_exceeded"),
-        # An output limit that no prompt could meet is the user's slip, not the model's.
+        # An output limit that no prompt could meet is the user's mistake, not the model's.
         (
             Cause.BAD_SETTING,
             r"max_(completion_)?tokens\W+(is too large|\d+ cannot be greater)"
@@ -138,7 +142,7 @@ _STATUS_RULES = {
 
 
 def classify(status: int, body: str, *rules: ErrorRules) -> ApiError:
-    """`rules` come before those that hold for all servers."""
+    """Classify an error response. `rules`, the user's and provider's, precede the built-in ones."""
     error = _error_in_response(body)
     if error is None and status == 200:
         # The rules must not read a model's own words, or a filter's report that all was well.
@@ -151,20 +155,20 @@ def classify(status: int, body: str, *rules: ErrorRules) -> ApiError:
     # A gateway that has already sent its 200 puts the true status in the error.
     meant = int(code) if status == 200 and re.fullmatch(r"[45][0-9][0-9]", code) else status
     text = f"{_labels(error)} {message}"
-    cause = _ruled(rules, {code, str(meant)}, text) or _cause(meant, text)
-    excess = excess_in(text, is_too_long=cause is Cause.TOO_LONG)
-    if cause is Cause.TEMPORARY and excess and excess.bounds:
+    cause = _cause_by_rules(rules, {code, str(meant)}, text) or _cause(meant, text)
+    size_error = size_error_in(text, is_too_long=cause is Cause.TOO_LONG)
+    if cause is Cause.TEMPORARY and size_error and size_error.bounds:
         cause = Cause.BAD_REQUEST  # some gateways pass every refusal on as a 500
     return ApiError(
         cause,
         f"HTTP {status}: {message[:MESSAGE_LENGTH]}" if message else f"HTTP {status}",
-        excess=excess if cause in _REFUSALS else None,
+        size_error=size_error if cause in _REFUSALS else None,
         param=str(error.get("param") or ""),
     )
 
 
 def _labels(error: Mapping[str, Any]) -> str:
-    """The fields that name an error. OpenRouter has some in `metadata`, Anthropic in `details`."""
+    """An error's type and code fields as text, also those nested in `metadata` or `details`."""
     parts = (error, error.get("metadata"), error.get("details"))
     return " ".join(
         f"{key}={part[key]}"
@@ -182,7 +186,7 @@ def _message(error: Mapping[str, Any]) -> str:
     return f"{error.get('message') or json.dumps(error, ensure_ascii=False)} {passed_on or ''}"
 
 
-def _ruled(rules: Sequence[ErrorRules], numbers: set[str], text: str) -> Cause | None:
+def _cause_by_rules(rules: Sequence[ErrorRules], numbers: set[str], text: str) -> Cause | None:
     for name, signs in (rule for table in rules for rule in table.items()):
         for sign in map(str, signs):
             if sign in numbers if sign.isdecimal() else sign.lower() in text.lower():
@@ -201,7 +205,7 @@ def _cause(status: int, text: str) -> Cause:
 
 
 def parse_json(body: str) -> Any:
-    """None if it is not JSON."""
+    """The value of a JSON text, or None if it is not JSON."""
     try:
         return json.loads(body)
     except (ValueError, RecursionError):
@@ -209,7 +213,7 @@ def parse_json(body: str) -> Any:
 
 
 class NoReply(Exception):
-    """A response of status 200 has the form of a reply, but is none. The message says why."""
+    """A response of status 200 looks like a reply but holds none. The message says why."""
 
 
 def error_in(document: Any) -> dict[str, Any] | None:
@@ -258,22 +262,25 @@ _UPPER_BOUND = re.compile(
 )
 
 
-def excess_in(text: str, *, is_too_long: bool) -> Excess | None:
-    """`is_too_long` if the error is already known to be about the context."""
+def size_error_in(text: str, *, is_too_long: bool) -> SizeError | None:
+    """What an error's text says is too large, if anything.
+
+    `is_too_long` says that the error is already known to be about the context window.
+    """
     names_limit = bool(_LIMIT.search(text))
     if is_too_long and not names_limit and _PROMPT_ALONE.search(text):
-        return Excess("prompt")
+        return SizeError("prompt")
     if is_too_long or (names_limit and _BESIDE_PROMPT.search(text)):
-        return Excess("context", _number(_CONTEXT_LENGTH, text), _number(_PROMPT_LENGTH, text))
+        return SizeError("context", _number(_CONTEXT_LENGTH, text), _number(_PROMPT_LENGTH, text))
     # Too low for a budget of thinking is the opposite complaint.
     if not names_limit or "budget" in text or is_unknown_field(text):
         return None
     bounds = (int(n.replace(",", "")) - bool(is_out) for n, is_out in _UPPER_BOUND.findall(text))
-    return Excess("limit", bounds=tuple(bounds))
+    return SizeError("limit", bounds=tuple(bounds))
 
 
 def is_unknown_field(text: str) -> bool:
-    """The server refuses a field, whatever its value."""
+    """Whether an error's text says that the server refuses a field, whatever its value."""
     return bool(_UNKNOWN_FIELD.search(text))
 
 

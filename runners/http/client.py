@@ -1,4 +1,4 @@
-"""One exchange with one server. The key never comes back out, not even as an echo."""
+"""Sends single HTTP requests to one server, and words their failures for the user."""
 
 import socket
 from collections.abc import Callable, Mapping
@@ -22,7 +22,7 @@ KEEP_ALIVE_SECONDS = 60
 # The first is macOS's name for the second.
 _KEEP_ALIVE_TIMES = ("TCP_KEEPALIVE", "TCP_KEEPIDLE", "TCP_KEEPINTVL")
 
-# A reply that is unusable, or a gateway that has tired of waiting for it.
+# Statuses of tries that may be billed: an unusable reply, or a gateway's timeout.
 _AFTER_THE_MODEL_RAN = (200, 504, 524)
 
 NO_CONNECTION = (
@@ -33,15 +33,17 @@ NO_CONNECTION = (
 
 
 class Unreachable(ModelUnusable):
-    """No connection could be made."""
+    """No connection to the server or its proxy could be made."""
 
 
 # Gives the reply in the text of a 200 response, or None if it holds none. It may raise `NoReply`.
 Reader = Callable[[str], Reply | None]
-Outcome = Reply | ApiError | Unreachable
+TryOutcome = Reply | ApiError | Unreachable
 
 
-class Wire:
+class HttpClient:
+    """An HTTP session that makes one try at a time, and removes secrets from every response."""
+
     def __init__(
         self,
         headers: Mapping[str, str],
@@ -60,7 +62,11 @@ class Wire:
         await self._session.close()
 
     async def get(self, replica: Replica, path: str, query: Any = None) -> Any:
-        """The document, None if it is not offered, or else a `ModelUnusable`. A query is posted."""
+        """Fetch a JSON document, by POST if there is a `query`.
+
+        Returns None if the server does not offer it. A failed connection or a bad key is returned,
+        not raised, as a `ModelUnusable`.
+        """
         try:
             async with self._session.request(
                 "GET" if query is None else "POST",
@@ -82,7 +88,8 @@ class Wire:
 
     async def post(
         self, replica: Replica, path: str, data: bytes, read: Reader, timeout: float
-    ) -> Outcome:
+    ) -> TryOutcome:
+        """Make one try at a chat request. Returns the reply that `read` finds, or the error."""
         started = monotonic()
         try:
             async with self._session.post(
@@ -129,7 +136,7 @@ class Wire:
 
 
 def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
-    """A router forgets a connection that is silent while the model thinks."""
+    """A socket with TCP keep-alive, since routers drop connections that are silent for long."""
     made = socket.socket(*address[:3])
     made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for name in _KEEP_ALIVE_TIMES:
@@ -139,6 +146,7 @@ def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
 
 
 def final_outcome(replica: Replica, error: ApiError) -> Reply:
+    """Turn an error that retries cannot fix into a refused or too-long reply, or raise it."""
     if error.cause is Cause.FILTERED:
         return Reply("", "refused")
     if error.cause is Cause.TOO_LONG:

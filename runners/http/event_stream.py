@@ -6,7 +6,7 @@ _LINE_END = re.compile(r"\r\n|\n|\r")  # not splitlines: a reply may hold U+2028
 
 
 def event_data(text: str) -> list[str]:
-    """The data of each event, in order. A text that is no stream has none."""
+    """The data of each server-sent event in a text, in order. Empty if it is no stream."""
     events: list[list[str]] = [[]]
     for line in _LINE_END.split(text.removeprefix("\ufeff")):
         if line.startswith("data:"):

@@ -1,7 +1,7 @@
-"""Finding the highest output limit that a server takes, when it refuses the one that was asked.
+"""Finds the highest output limit that a server accepts, when it refuses the requested one.
 
 A refusal is free and a reply is paid for, so the search comes from above. A reply at a lower limit
-stands if it ends by itself, or if no higher limit would have been taken.
+stands if it finishes, or if no higher limit would have been accepted.
 """
 
 import asyncio
@@ -11,10 +11,10 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from runners.conversation import Message, Reply, Request
-from runners.http.api_errors import ApiError, Cause, Excess
+from runners.http.api_errors import ApiError, Cause, SizeError
 from runners.token_counts import cut_if_at_limit, fewest_tokens, likely_tokens, most_tokens
 
-# Between a limit that cut the reply off and one that is refused. Fewer steps buy more replies.
+# Steps between a limit that truncated the reply and one that is refused.
 STEPS = 8
 # Below this the search hurries, since most such prompts do not fit at all.
 SMALL_LIMIT = 512
@@ -22,8 +22,8 @@ SMALL_LIMIT = 512
 MISLEADING_FIGURES = 2
 
 
-class Room:
-    """Fits the requests of one model to its server, and remembers what the server takes."""
+class OutputLimitFinder:
+    """Lowers one model's output limits to what its server accepts, and remembers that."""
 
     def __init__(self) -> None:
         self._cap = math.inf  # no higher limit is taken, whatever the prompt
@@ -34,7 +34,7 @@ class Room:
     async def ask_within(
         self, request: Request, send: Callable[[int], Awaitable[Reply | ApiError]]
     ) -> Reply | ApiError:
-        """`send` makes the request with the limit that it is given."""
+        """Get a reply at the highest accepted output limit. `send` tries with a given limit."""
         async with AsyncExitStack() as held:
             return await self._search(request, send, held)
 
@@ -81,7 +81,7 @@ class Room:
         return guess if search.least <= guess < search.most else search.most
 
     def _settle_on(self, search: "_Search", highest: int) -> None:
-        """A cap that cut-off replies were paid to find is not searched for again."""
+        """Remember the server's cap if finding it cost truncated replies, to search only once."""
         if highest and search.cut_at and not search.overflow:
             self._cap = min(self._cap, highest)
 
@@ -98,58 +98,61 @@ class Room:
 
 @dataclass
 class _Search:
-    """What is known of the limits that a server takes beside one prompt."""
+    """The state of the search for an output limit that the server accepts with one prompt."""
 
     messages: list[Message]
     least: int  # only the context may force a lower limit
     most: int  # a higher one is refused, or not wanted
-    cap: float = math.inf  # the same, whatever the prompt
+    cap: float = math.inf  # the server's highest limit, whatever the prompt
     cut_at: int = 0  # the highest limit that has cut the reply off
-    overflow: ApiError | None = None  # the server's word that the context is exceeded
+    overflow: ApiError | None = None  # the server's error that the context window is exceeded
     is_refused: bool = False
     is_guess: bool = True  # the last limit did not come from the server's figures
     _step: int = 1
     _figures_followed: int = 0
 
     def may_be_the_limit(self, error: ApiError) -> bool:
-        """Also a refusal in words that we do not know, unless it blames another field."""
-        if error.excess:
-            return error.excess.of != "prompt"
+        """Whether an error may be about the output limit, as any unexplained refusal may be."""
+        if error.size_error:
+            return error.size_error.of != "prompt"
         is_refusal = error.cause in (Cause.BAD_REQUEST, Cause.BAD_SETTING)
         return is_refusal and not error.param and not self.overflow
 
     def after_cut(self, limit: int) -> int:
+        """The next limit to try, after `limit` has truncated the reply."""
         self.cut_at, self._step = limit, math.ceil((self.most - limit) / STEPS)
         return self.most
 
     def after_refusal(self, limit: int, error: ApiError) -> int | None:
-        """The next limit to try, if any is left."""
+        """The next limit to try after `limit` was refused, or None if none is left."""
         self.is_refused, self.most = True, limit - 1
-        excess = error.excess
-        context = excess.context if excess else None
-        if excess and excess.of == "context":
+        size_error = error.size_error
+        context = size_error.context if size_error else None
+        if size_error and size_error.of == "context":
             self.overflow, self.least = error, 1
         if context:
             self.most = min(self.most, context - fewest_tokens(self.messages))
-        stated = self._stated_room(limit, excess) if excess else None
+        stated = self._stated_limit(limit, size_error) if size_error else None
         self.is_guess = stated is None
         if stated is not None:
             self._figures_followed += 1
             self.most = stated
-        if excess and excess.of == "limit" and not self.overflow:
+        if size_error and size_error.of == "limit" and not self.overflow:
             self.cap = self.most
         lowest = max(self.least, self.cut_at + 1)
         if self.most < lowest:
             return None
         return stated or min(self.most, max(lowest, self._guess(limit, context or 0)))
 
-    def _stated_room(self, limit: int, excess: Excess) -> int | None:
+    def _stated_limit(self, limit: int, size_error: SizeError) -> int | None:
         if self._figures_followed == MISLEADING_FIGURES:
             return None
-        if excess.context and excess.prompt_tokens:
-            room = excess.context - excess.prompt_tokens
-            return room if room < limit else None
-        return max((bound for bound in excess.bounds if self.least <= bound < limit), default=None)
+        if size_error.context and size_error.prompt_tokens:
+            left = size_error.context - size_error.prompt_tokens
+            return left if left < limit else None
+        return max(
+            (bound for bound in size_error.bounds if self.least <= bound < limit), default=None
+        )
 
     def _guess(self, limit: int, context: int) -> int:
         if self.cut_at:

@@ -1,4 +1,4 @@
-"""When a request may be sent: within the limits that the user gave, and those that we run into."""
+"""Decides when a request may be sent: concurrency, rate limits, backoff, and stopping."""
 
 import asyncio
 import logging
@@ -29,8 +29,10 @@ log = logging.getLogger(__name__)
 
 
 class Throttle:
-    """The number of requests at once. After each round of that many, it is halved if the server
-    turned away over a quarter of them, and otherwise grows back towards the most allowed.
+    """An adaptive limit on the number of requests in flight.
+
+    After each round of that many requests, it is halved if the server throttled over a quarter of
+    them, and otherwise grows back towards the most allowed.
     """
 
     def __init__(self, most: int) -> None:
@@ -41,12 +43,12 @@ class Throttle:
         self._ended = self._throttled = 0
 
     @property
-    def has_room(self) -> bool:
+    def has_free_slot(self) -> bool:
         return self._in_flight < self.limit and not self._waiting
 
     async def enter(self) -> int:
-        """Returns a ticket for `leave`."""
-        if self.has_room:
+        """Wait for a free slot. Returns a ticket to pass to `leave`."""
+        if self.has_free_slot:
             self._in_flight += 1
             return self._cuts
         turn = asyncio.get_running_loop().create_future()
@@ -86,10 +88,11 @@ class Throttle:
 
 
 class RateLimits:
-    """Requests are spaced evenly, as providers check a minute's limit over shorter spans too.
+    """Keeps requests and tokens per minute within the user's rate limits.
 
-    A request holds the most tokens that it may use until it ends, and then what it did use for
-    a minute.
+    Requests are spaced evenly, since providers check a minute's limit over shorter spans too. A
+    request reserves the most tokens that it may use until it ends, and what it did use then counts
+    for a minute.
     """
 
     def __init__(self, requests: float | None, tokens: int | None) -> None:
@@ -103,6 +106,7 @@ class RateLimits:
         self._freed = asyncio.Event()
 
     async def reserve(self, tokens: int) -> None:
+        """Wait until a request that may use this many tokens is allowed."""
         if self._most_tokens and 2 * tokens > self._most_tokens and not self._has_warned:
             self._has_warned = True
             log.warning(
@@ -112,7 +116,7 @@ class RateLimits:
                 self._most_tokens,
             )
         async with self._queue:
-            while not self._has_room(tokens):
+            while not self._fits(tokens):
                 self._freed.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(
@@ -125,11 +129,12 @@ class RateLimits:
             self._tokens += tokens
 
     def settle(self, reserved: int, used: int) -> None:
+        """Replace a finished request's reservation by the tokens that it used."""
         self._tokens += used - reserved
         self._used.append((monotonic() + WINDOW_SECONDS, used))
         self._freed.set()
 
-    def _has_room(self, tokens: int) -> bool:
+    def _fits(self, tokens: int) -> bool:
         while self._used and self._used[0][0] <= monotonic():
             self._tokens -= self._used.popleft()[1]
         if self._most_tokens is None:
@@ -138,7 +143,9 @@ class RateLimits:
         return self._tokens + tokens <= self._most_tokens or self._tokens == 0
 
 
-class Halt:
+class StopSignal:
+    """Once set, makes every request that waits to be sent raise `NotSent`."""
+
     def __init__(self) -> None:
         self._is_set = False
         self._waits: set[asyncio.Timeout] = set()
@@ -153,7 +160,8 @@ class Halt:
             raise NotSent
 
     @asynccontextmanager
-    async def cuts_short(self) -> AsyncIterator[None]:
+    async def interrupting(self) -> AsyncIterator[None]:
+        """A context whose waiting ends in `NotSent` as soon as the signal is set."""
         self.check()
         try:
             async with asyncio.timeout(None) as wait:
@@ -167,7 +175,7 @@ class Halt:
 
 
 def backoff(failures: int, *, throttled: bool) -> float:
-    """Seconds to wait after that many failed tries, with jitter."""
+    """Seconds to wait after this many failed tries, with jitter."""
     steps = min(max(failures - 1, 0), 16)
     if throttled:
         longest = min(LONGEST_WAIT_IF_THROTTLED, FIRST_WAIT_IF_THROTTLED * 3.0**steps)
@@ -177,7 +185,7 @@ def backoff(failures: int, *, throttled: bool) -> float:
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that the server asks us to wait, or 0."""
+    """The seconds that a response's Retry-After header asks to wait, or 0."""
     try:
         if milliseconds := headers.get("retry-after-ms"):
             seconds = float(milliseconds) / 1000

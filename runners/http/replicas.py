@@ -1,4 +1,4 @@
-"""The servers behind one model: which gets the next request, and which is left alone."""
+"""The replicas of one model: load balancing, failover, and the proxy for each address."""
 
 import logging
 from collections.abc import Sequence
@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class Replica:
+    """One server of a model, with its load and its recent failures."""
+
     def __init__(self, base_url: str) -> None:
         self.address = public_address(base_url)
         self.proxy = proxy_for(base_url)
@@ -31,7 +33,7 @@ class Replica:
         self.failures_in_a_row = 0
         self.rest = 0.0  # how long it is left alone between tries, once it counts as down
         self.resting_until = 0.0
-        self.is_vetted = False  # it has listed the model since it was last down
+        self.is_checked = False  # it has listed the model since it was last down
         self._pause_reason = ""
         self._base_url = urlsplit(base_url)
         self._urls: dict[str, URL] = {}
@@ -45,7 +47,7 @@ class Replica:
         return self._urls[path]
 
     def pause(self, seconds: float, reason: str) -> None:
-        """Send it nothing for as long as it has asked."""
+        """Send this replica nothing for as many seconds as it has asked."""
         if NOTICEABLE_PAUSE < seconds <= LONGEST_PAUSE and self.paused_until < monotonic():
             log.info("%s asks for a pause of %.0f s.", self.address, seconds)
         if seconds:
@@ -53,10 +55,11 @@ class Replica:
             self._pause_reason = reason.rstrip(".")
 
     def is_away(self, now: float) -> bool:
-        """It has asked for a pause that is too long to wait for."""
+        """Whether the replica has asked for a pause that is too long to wait for."""
         return self.paused_until - now > LONGEST_PAUSE
 
     def seconds_to_wait(self) -> float:
+        """The rest of the replica's pause. Raises `ModelUnusable` if that is too long."""
         now = monotonic()
         if self.is_away(now):
             raise ModelUnusable(
@@ -66,17 +69,19 @@ class Replica:
         return self.paused_until - now
 
     def is_usable(self, now: float) -> bool:
-        """One that is down gets one request at a time, to find out whether it is back."""
+        """Whether to send it a request. A replica that is down gets one at a time, as a probe."""
         return not self.rest or (now >= self.resting_until and not self.in_flight)
 
 
 class Replicas:
+    """All servers of one model."""
+
     def __init__(self, base_urls: Sequence[str]) -> None:
         self.all = [Replica(url) for url in base_urls]
         self._choices = 0
 
     def choose(self, avoided: Replica | None) -> Replica:
-        """The least busy of those that work. `avoided` has just failed this request."""
+        """The least busy working replica. `avoided` has just failed this request."""
         if len(self.all) == 1:
             return self.all[0]
         now = monotonic()
@@ -95,7 +100,7 @@ class Replicas:
         return chosen
 
     def can_do_without(self, replica: Replica) -> bool:
-        """It is down, and another is up."""
+        """Whether this replica is down and another is up."""
         now = monotonic()
         others = (other for other in self.all if other is not replica)
         is_down = bool(replica.rest) or replica.is_away(now)
@@ -110,7 +115,7 @@ class Replicas:
         replica.failures_in_a_row += 1
         if not is_lasting and replica.failures_in_a_row < FAILURES_BEFORE_REST:
             return
-        was_up, replica.is_vetted = not replica.rest, False
+        was_up, replica.is_checked = not replica.rest, False
         if was_up or monotonic() >= replica.resting_until:
             replica.rest = min(LONGEST_REST, 2 * replica.rest or FIRST_REST)
             replica.resting_until = monotonic() + replica.rest
@@ -123,7 +128,10 @@ class Replicas:
 
 
 def proxy_for(url: str) -> str | None:
-    """Looked up once: aiohttp's `trust_env` does it in a thread for every request."""
+    """The proxy that the environment or the system names for a URL, if any.
+
+    It is looked up once: aiohttp's `trust_env` would do so in a thread for every request.
+    """
     parts = urlsplit(url)
     if _is_loopback(parts.hostname or ""):
         return None

@@ -1,4 +1,4 @@
-"""A model's servers as one: which gets a request, when, and how often it is tried."""
+"""Sends a model's requests to its servers, with retries, rate limits and failover."""
 
 import asyncio
 import json
@@ -11,18 +11,20 @@ from typing import Any, NamedTuple
 from runners.conversation import Reply, Request
 from runners.errors import RequestFailed
 from runners.http.api_errors import OUTPUT_LIMITS, ApiError, Cause, classify
-from runners.http.client import Outcome, Reader, Unreachable, Wire, final_outcome
-from runners.http.health import Vetting
-from runners.http.output_limit import Room
-from runners.http.pacing import Halt, RateLimits, Throttle, backoff
+from runners.http.client import HttpClient, Reader, TryOutcome, Unreachable, final_outcome
+from runners.http.health import HealthCheck
+from runners.http.output_limit import OutputLimitFinder
+from runners.http.pacing import RateLimits, StopSignal, Throttle, backoff
 from runners.http.replicas import Replica, Replicas
 from runners.secrets import Redaction
 
 # A service that has throttled every request for this long has a limit by the hour or the day.
-LONGEST_STANDSTILL = 60.0
+LONGEST_THROTTLING = 60.0
 
 
 class _Call(NamedTuple):
+    """One request as it is sent on each try."""
+
     path: str
     data: bytes
     read: Reader
@@ -32,7 +34,9 @@ class _Call(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Limits:
+class RequestLimits:
+    """A model's settings for concurrency, retries, timeout and rate limits."""
+
     concurrency: int
     retries: int
     timeout: float
@@ -40,11 +44,13 @@ class Limits:
     tokens_per_minute: int | None = None
 
 
-class Endpoint:
+class ServerPool:
+    """The servers of one model, used as one. `secrets` are removed from their responses."""
+
     def __init__(
         self,
         base_urls: Sequence[str],
-        limits: Limits,
+        limits: RequestLimits,
         *,
         headers: Mapping[str, str],
         secrets: Iterable[str],
@@ -52,17 +58,17 @@ class Endpoint:
     ) -> None:
         self._replicas = Replicas(base_urls)
         self._limits = limits
-        self._wire = Wire(headers, Redaction(secrets), classify)
-        self.vetting = Vetting(self._replicas, self._wire)
+        self._client = HttpClient(headers, Redaction(secrets), classify)
+        self.health = HealthCheck(self._replicas, self._client)
         self._throttle = Throttle(limits.concurrency)
         rates = limits.requests_per_minute, limits.tokens_per_minute
         self._rates = RateLimits(*rates) if any(rates) else None
         self._last_reply = 0.0
-        self._room = Room()
-        self.halt = Halt()
+        self._output_limit = OutputLimitFinder()
+        self.stop_signal = StopSignal()
 
     async def close(self) -> None:
-        await self._wire.close()
+        await self._client.close()
 
     async def post(
         self,
@@ -75,7 +81,17 @@ class Endpoint:
         spare_tokens: int = 0,
         timeout: float | None = None,
     ) -> Reply:
-        """Send until there is a reply, or the retries are used up. It may use up to `tokens`."""
+        """Send a chat request until there is a reply, or the retries are used up.
+
+        Args:
+            path: The route after the base URL.
+            payload: The JSON body, with the messages and an output limit.
+            read: Finds the reply in a response's text.
+            tokens: The most tokens that it may use, for the rate limit.
+            on_lost_try: See `Request`.
+            spare_tokens: See `Request`.
+            timeout: Seconds for one try, in place of the usual timeout.
+        """
         name = next(name for name in OUTPUT_LIMITS if name in payload)
         replica = self._replicas.all[0]
 
@@ -92,7 +108,7 @@ class Endpoint:
             on_lost_try=on_lost_try,
             spare_tokens=spare_tokens,
         )
-        outcome = await self._room.ask_within(request, send)
+        outcome = await self._output_limit.ask_within(request, send)
         return final_outcome(replica, outcome) if isinstance(outcome, ApiError) else outcome
 
     async def _post(self, call: _Call) -> tuple[Replica, Reply | ApiError]:
@@ -116,21 +132,25 @@ class Endpoint:
             if failures > self._limits.retries:
                 if isinstance(outcome, Unreachable):
                     raise outcome
-                if throttled and last_try - max(began, self._last_reply) > LONGEST_STANDSTILL:
+                if throttled and last_try - max(began, self._last_reply) > LONGEST_THROTTLING:
                     return replica, outcome
                 raise RequestFailed(outcome.message)
-            async with self.halt.cuts_short():
+            async with self.stop_signal.interrupting():
                 await asyncio.sleep(backoff(failures, throttled=throttled))
 
-    async def _try_in_turn(self, call: _Call, avoided: Replica | None) -> tuple[Replica, Outcome]:
-        async with nullcontext() if self._throttle.has_room else self.halt.cuts_short():
+    async def _try_in_turn(
+        self, call: _Call, avoided: Replica | None
+    ) -> tuple[Replica, TryOutcome]:
+        async with (
+            nullcontext() if self._throttle.has_free_slot else self.stop_signal.interrupting()
+        ):
             ticket = await self._throttle.enter()
         throttled, outcome = False, None
         try:
             replica = await self._wait_for_turn(call.tokens, avoided)
             replica.in_flight += 1
             try:
-                outcome = await self.vetting.failure_of(replica) or await self._wire.post(
+                outcome = await self.health.failure_of(replica) or await self._client.post(
                     replica, call.path, call.data, call.read, call.timeout
                 )
             finally:
@@ -144,7 +164,7 @@ class Endpoint:
             self._throttle.leave(ticket, throttled=throttled)
         return replica, outcome
 
-    def _note(self, replica: Replica, outcome: Outcome) -> None:
+    def _note(self, replica: Replica, outcome: TryOutcome) -> None:
         if isinstance(outcome, Reply):
             self._last_reply = monotonic()
             self._replicas.note_answer(replica)
@@ -157,25 +177,25 @@ class Endpoint:
 
     async def _wait_for_turn(self, tokens: int, avoided: Replica | None) -> Replica:
         while True:
-            self.halt.check()
+            self.stop_signal.check()
             if self._rates:
-                async with self.halt.cuts_short():
+                async with self.stop_signal.interrupting():
                     await self._rates.reserve(tokens)
             replica = self._replicas.choose(avoided)
             if replica.paused_until <= monotonic():
                 return replica
             if self._rates:
                 self._rates.settle(tokens, 0)
-            async with self.halt.cuts_short():
+            async with self.stop_signal.interrupting():
                 await asyncio.sleep(replica.seconds_to_wait())
 
 
-def _is_throttled(outcome: Outcome) -> bool:
+def _is_throttled(outcome: TryOutcome) -> bool:
     return isinstance(outcome, ApiError) and outcome.cause is Cause.THROTTLED
 
 
-def _tokens_used(outcome: Outcome | None, most: int) -> int:
-    """The most, unless the server said how many or turned the request away."""
+def _tokens_used(outcome: TryOutcome | None, most: int) -> int:
+    """The tokens that a try counts against the rate limit: `most` if it ran but gave no count."""
     if isinstance(outcome, Reply):
         read, written = outcome.prompt_tokens, outcome.completion_tokens
         return most if read is None or written is None else read + written

@@ -1,1 +1,1 @@
-"""What the runners of local weights are made of: checkpoints, devices and engine processes."""
+"""The runners for local weights, with their checkpoints, GPUs and engine processes."""

@@ -1,4 +1,4 @@
-"""GPUs by number, as people write them and as engines are told of them."""
+"""Parses GPU numbers, counts the GPUs, and tells an engine which ones to use."""
 
 import os
 import re
@@ -14,7 +14,7 @@ _RANGE = re.compile(r"([0-9]{1,3})(?:-([0-9]{1,3}))?")
 
 
 def read_gpus(given: object) -> tuple[int, ...]:
-    """From 3, "0-3,6" or [0, 1]."""
+    """Parse GPU numbers given as 3, "0-3,6" or [0, 1]."""
     listed = given if isinstance(given, list | tuple) else [given]
     numbers: list[int] = []
     for part in ",".join(map(str, listed)).replace(" ", "").split(","):
@@ -29,13 +29,16 @@ def read_gpus(given: object) -> tuple[int, ...]:
 
 
 def gpu_count() -> int | None:
-    """How many this process may use, if that can be told."""
+    """How many GPUs this process may use, or None if that is unknown."""
     allowed = _allowed()
     return _installed() if allowed is None else len(allowed)
 
 
 def variables_for(gpus: Sequence[int]) -> dict[str, str]:
-    """Numbers count within the GPUs that we were given, so a scheduler's choice is kept."""
+    """The environment variables that confine an engine to these GPUs.
+
+    The numbers count within CUDA_VISIBLE_DEVICES, so that a scheduler's choice is kept.
+    """
     if allowed := _allowed():
         return {VISIBLE: ",".join(allowed[number] for number in gpus)}
     # CUDA's own order may differ from the one that nvidia-smi shows.

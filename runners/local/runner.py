@@ -1,4 +1,4 @@
-"""What the runners that load weights on this machine have in common."""
+"""The base class and settings of the runners that load weights on this machine."""
 
 import asyncio
 import os
@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, JsonValue, field_validator
 from runners.base import Runner, RunnerSettings
 from runners.conversation import Request, Sampling
 from runners.errors import ModelUnusable
-from runners.local.checkpoints.adapter import Adapted, with_its_base
+from runners.local.checkpoints.adapter import AdapterCheckpoint, with_its_base
 from runners.local.checkpoints.checkpoint import Checkpoint, find_checkpoint, local_path
 from runners.local.checkpoints.download import download
 from runners.local.checkpoints.facts import facts_of
@@ -43,6 +43,8 @@ _NO_TEMPLATE_ARGUMENT = re.compile(
 
 
 class LocalSettings(RunnerSettings):
+    """The keys of a model's entry that both local runners read."""
+
     revision: str | None = None
     """A Hub branch, tag or commit. Default: `"main"`."""
     base_model: str | None = None
@@ -64,7 +66,7 @@ class LocalSettings(RunnerSettings):
             raise ValueError(f"cannot hold `{key}`, which evalsite decides. Remove it")
         return arguments
 
-    def reply_keys(self) -> dict[str, Any]:
+    def identity_fields(self) -> dict[str, Any]:
         return {"chat_template_args": self.chat_template_args} if self.chat_template_args else {}
 
 
@@ -72,6 +74,8 @@ LocalSettingsT = TypeVar("LocalSettingsT", bound=LocalSettings)
 
 
 class LocalRunner(Runner[LocalSettingsT]):
+    """A runner that loads a checkpoint into an engine process on this machine."""
+
     access = "weights"
     local = True
     engine_name: ClassVar[str]
@@ -84,8 +88,8 @@ class LocalRunner(Runner[LocalSettingsT]):
         return with_its_base(found, settings.base_model, settings.base_revision, self.workspace)
 
     @property
-    def adapted(self) -> Adapted | None:
-        return self.checkpoint if isinstance(self.checkpoint, Adapted) else None
+    def adapted(self) -> AdapterCheckpoint | None:
+        return self.checkpoint if isinstance(self.checkpoint, AdapterCheckpoint) else None
 
     @cached_property
     def chat_template(self) -> str | None:
@@ -110,13 +114,13 @@ class LocalRunner(Runner[LocalSettingsT]):
 
     def identity(self) -> dict[str, Any]:
         template = {"chat_template": text_hash(self.chat_template)} if self.chat_template else {}
-        settings = self.settings.reply_keys() | self._reply_settings()
+        settings = self.settings.identity_fields() | self._reply_settings()
         return self.checkpoint.identity() | template | settings
 
     def recorded_facts(self) -> dict[str, Any]:
         return facts_of(self.checkpoint)
 
-    def sent_besides_messages(self, sampling: Sampling) -> Sampling:
+    def request_fields(self, sampling: Sampling) -> Sampling:
         return NEUTRAL_SAMPLING | sampling
 
     def gpus_needed(self) -> int:
@@ -136,7 +140,7 @@ class LocalRunner(Runner[LocalSettingsT]):
         self._check_checkpoint()
 
     def check_installed(self) -> None:
-        """Check for the engine, whatever the model."""
+        """Check that the engine is installed, whatever the model."""
         if os.name != "posix":
             raise ModelUnusable("local models need Linux or macOS. On Windows, use WSL.")
 
@@ -199,7 +203,7 @@ class LocalRunner(Runner[LocalSettingsT]):
 
 
 def explicit_sampling(request: Request) -> Sampling:
-    """A value for every setting, so that no default of the checkpoint's can apply."""
+    """The request's sampling with every setting filled in, so no checkpoint default applies."""
     if unknown := request.sampling.keys() - {"temperature", "max_tokens", *NEUTRAL_SAMPLING}:
         raise ModelUnusable(
             f"local models cannot honour {', '.join(sorted(unknown))}. Remove it from `sampling`."

@@ -1,6 +1,6 @@
-"""The tags around a local model's thinking, which its stored reply must show.
+"""Keeps the think tags in a local model's reply, so that graders can tell thinking from answer.
 
-An engine would drop those that are special tokens, and a chat template may write the first itself.
+An engine would drop tags that are special tokens, and a chat template may write the opening one.
 """
 
 import json
@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 
 class _Headings(NamedTuple):
-    """A format that heads the parts of a reply. Its headings are stored as ordinary think tags."""
+    """A format that marks thinking and answer with headings, which are stored as think tags."""
 
-    tokens: set[str]  # by which to know it
+    tokens: set[str]  # the special tokens that identify the format
     thought: str
     reply: str
     others: str
@@ -68,6 +68,7 @@ class SpecialTokens:
         self._others = re.compile("|".join(map(re.escape, others)))
 
     def without_others(self, text: str) -> str:
+        """The text without any special tokens but the think tags."""
         if headings := self._headings:
             text = re.sub(headings.thought, "<think>", re.sub(headings.reply, "</think>", text))
             text = re.sub(headings.others, "", text)
@@ -75,7 +76,7 @@ class SpecialTokens:
 
 
 def with_opening_tag(cut_off: str, prompt: str) -> str:
-    """A reply that was cut off, behind the think tag that its prompt ends in, if there is one."""
+    """Prefix a truncated reply with the think tag that its prompt ends in, if there is one."""
     end = prompt[-_LONGEST_PROMPT_END:]
     for headings in _HEADINGS:
         end = re.sub(headings.thought, "<think>", end)
@@ -86,7 +87,10 @@ def with_opening_tag(cut_off: str, prompt: str) -> str:
 
 
 def special_tokens(source: str, revision: str | None, root: Path) -> SpecialTokens:
-    """`source` is a folder, or a name on the Hub whose tokenizer an engine has just loaded."""
+    """Read a tokenizer's special tokens from its files, since vLLM's server does not list them.
+
+    `source` is a folder, or the Hub name of a model that an engine has just loaded.
+    """
     config, vocabulary = (
         _read(source, revision, root, name) for name in ("tokenizer_config.json", "tokenizer.json")
     )

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import evalsite
 from evalsite.evaluate import loop
 from evalsite.evaluate.plan import planning
-from evalsite.evaluate.run.schedule import work_through
+from evalsite.evaluate.run.schedule import run_jobs
 from runners import Reply, Runner
 from runners.local.devices import variables_for
 from tests.support.api import sums
@@ -174,9 +174,7 @@ def test_no_gpu_is_used_twice_and_every_run_ends(keys, pool, data):
     machine = Machine()
     with TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setattr(planning, "make_runner", machine.runner)
-        patch.setattr(
-            loop, "work_through", lambda *given: asyncio.wait_for(work_through(*given), 60)
-        )
+        patch.setattr(loop, "run_jobs", lambda *given: asyncio.wait_for(run_jobs(*given), 60))
         patch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3")
         board = BoardFolder(Path(folder, "board"))
         board.write_rows("facts.jsonl", sums(2))

@@ -95,7 +95,7 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
     """
     from evalsite.cli.output import terminal
     from evalsite.config.loading import load_config
-    from evalsite.evaluate.id_tracking.reply_files import note_printed_ids
+    from evalsite.evaluate.id_tracking.reply_files import record_printed_ids
     from evalsite.evaluate.plan.protocol import define_protocol
     from evalsite.evaluate.plan.selection import choose_benchmarks
     from runners.replay import as_one_prompt
@@ -114,7 +114,7 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
     ]
     # A built-in's rows never move.
     for benchmark in (each.benchmark for each in selected if each.benchmark.entry.kind):
-        note_printed_ids(config, benchmark)
+        record_printed_ids(config, benchmark)
     if output_format == "csv":
         terminal.print_csv(rows)
     else:

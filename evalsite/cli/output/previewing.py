@@ -17,7 +17,7 @@ from evalsite.config.board import Config
 from evalsite.datasets.question_files import read_columns
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.plan.protocol import define_protocol
-from evalsite.store.results.records import PosedQuestion
+from evalsite.store.results.records import PreparedQuestion
 from evalsite.tabular import Rows
 from evalsite.tabular.reader import TABLE_SUFFIX
 from evalsite.util.board_files import CONFIG_NAME
@@ -103,8 +103,8 @@ def _print_reading(rows: Rows, kind: str) -> None:
 
 
 def _chosen(
-    questions: Sequence[PosedQuestion], shown: Sequence[str] | int, benchmark: str
-) -> Sequence[PosedQuestion]:
+    questions: Sequence[PreparedQuestion], shown: Sequence[str] | int, benchmark: str
+) -> Sequence[PreparedQuestion]:
     if isinstance(shown, int):
         return questions[:shown]
     by_id = {posed.question.id: posed for posed in questions}
@@ -116,7 +116,7 @@ def _chosen(
     return [by_id[id] for id in shown]
 
 
-def _print_question(posed: PosedQuestion, *, is_excluded: bool) -> None:
+def _print_question(posed: PreparedQuestion, *, is_excluded: bool) -> None:
     question = posed.question
     facts = [question.category, question.language, *(["excluded"] if is_excluded else [])]
     _say(f"\nQuestion {question.id} ({', '.join(facts)})")

@@ -1,4 +1,4 @@
-"""The ids of `exclude`, `corrections` and an `edition` file."""
+"""Tracks the ids in a benchmark's `exclude`, `corrections` and `edition` when rows move."""
 
 import logging
 from collections.abc import Mapping
@@ -33,24 +33,31 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class IdList:
-    key: str  # of the benchmark's entry
-    said: Mapping[str, Any]  # of each id
+    """The question ids in one key of a benchmark's entry, such as `exclude`."""
+
+    key: str  # in the benchmark's entry
+    notes: Mapping[str, Any]  # by id: the reason for excluding it, or its correction
     edition: Path | None = None
 
     @property
     def subject(self) -> str:
+        """The name under which this list's pins are stored."""
         return f"edition {self.edition.name}" if self.edition else self.key
 
     @property
     def labels(self) -> dict[str, str]:
-        return {id: digest(said) for id, said in self.said.items()}
+        """A hash of each id's note, which shows when the user has edited it."""
+        return {id: digest(notes) for id, notes in self.notes.items()}
 
     def __str__(self) -> str:
         return str(self.edition) if self.edition else f"`{self.key}` in {CONFIG_NAME}"
 
 
-class Amendments:
-    """It only reads. What a command that writes should store gathers in `pins`, by subject."""
+class IdTracker:
+    """Finds where the questions named in a benchmark's entry are after rows have moved.
+
+    It only reads the database. The pins that a writing command should store collect in `pins`.
+    """
 
     def __init__(self, database: Database, benchmark: Benchmark[Any], today: Numbering) -> None:
         self._database = database
@@ -62,7 +69,7 @@ class Amendments:
             self._runs = runs_of(database, benchmark.name)
 
     def follow(self, ids: IdList) -> dict[str, str]:
-        """Today's id for each one that has moved. Where that is not sure, it stops."""
+        """Map each listed id whose question has moved to its current id. Raises if in doubt."""
         labels, name = ids.labels, self._benchmark.name
         with self._database.snapshot():
             before, last = self._last_seen(ids), self._last_numbering()
@@ -82,10 +89,11 @@ class Amendments:
                 "%s.",
                 *(name, ids, edits(stale, labels)),
             )
-        self.pins |= pins_as_of_today(ids, self._today, followed)
+        self.pins |= current_pins(ids, self._today, followed)
         return followed
 
     def _last_seen(self, ids: IdList) -> dict[str, Pinned]:
+        """The list's ids with the questions that they last meant, from pins or else from runs."""
         name = self._benchmark.name
         for version in pins.versions(self._database, name, ids.subject)[-1:]:
             merged = command_log.brought(self._database)  # those ran under another evalsite.toml
@@ -97,25 +105,25 @@ class Amendments:
         return self._as_run(ids) if self._runs else {}
 
     def _as_run(self, ids: IdList) -> dict[str, Pinned]:
-        """Each id of the last run, with the question that it had when it was first run."""
-        said = _settings(self._runs[-1]).get(ids.key) or {}
+        """The list's ids in the last run, each with the question that it meant when first run."""
+        notes = _settings(self._runs[-1]).get(ids.key) or {}
         if ids.edition:
-            listed = self._last_numbering().by_id if said == ids.edition.name else {}
+            listed = self._last_numbering().by_id if notes == ids.edition.name else {}
             return {id: Pinned(digest(None), question) for id, question in listed.items()}
         found = {}
-        for id in said:
+        for id in notes:
             for run in reversed(self._runs):
-                if _settings(run).get(ids.key, {}).get(id) != said[id]:
+                if _settings(run).get(ids.key, {}).get(id) != notes[id]:
                     break
                 if question := self._numbering(run.row.protocol).by_id.get(id):
                     # A run has the corrected key, and the file its own.
                     is_corrected = id in _settings(run).get("corrections", ())
                     key = None if is_corrected else question.reference
-                    found[id] = Pinned(digest(said[id]), question._replace(reference=key))
+                    found[id] = Pinned(digest(notes[id]), question._replace(reference=key))
         return found
 
     def _among(self, before: Mapping[str, Pinned]) -> Numbering:
-        """The questions of the last run in which these had the ids that they were seen with."""
+        """The questions of the last run in which the pinned questions had their pinned ids."""
         wordings = {each.question.id: each.question.wording for each in before.values()}
         for run in reversed(self._runs if before else []):
             numbering = self._numbering(run.row.protocol)
@@ -128,7 +136,7 @@ class Amendments:
         return self._numbering(self._runs[-1].row.protocol) if self._runs else Numbering()
 
     def _check_new(self, ids: IdList, new: list[str], source: Numbering) -> None:
-        """An id that is first seen together with a move may have been written before it."""
+        """Raise if newly listed ids may have been written before the rows moved."""
         file = self._benchmark.root / (ids.edition or Path(CONFIG_NAME)).expanduser()
         as_run = {id: Pinned("", source.by_id[id]) for id in new if id in source.by_id}
         moved: Moves = {id: to for id, to in moves(as_run, source, self._today).items() if to}
@@ -136,7 +144,7 @@ class Amendments:
             raise EvalsiteError(
                 f"the rows of {self._benchmark.name} have moved since its last run, and {ids} was "
                 f"saved before they did. If its new ids are those of that run, "
-                f"{edits(moved, ids.said)}. If they are today's, save {file.name} again."
+                f"{edits(moved, ids.notes)}. If they are today's, save {file.name} again."
             )
 
     def _stop(self, ids: IdList, stale: Moves, before: Mapping[str, Pinned]) -> EvalsiteError:
@@ -147,15 +155,15 @@ class Amendments:
         return EvalsiteError(
             f"the rows of {self._benchmark.name} have changed: question {id}, "
             f"{quoted(before[id].question.wording)}, {fate}. In {ids}, "
-            f"{edits(stale, ids.said)}.{otherwise}"
+            f"{edits(stale, ids.notes)}.{otherwise}"
         )
 
 
-def pins_as_of_today(
+def current_pins(
     ids: IdList, today: Numbering, moved: Mapping[str, str] = {}
 ) -> dict[str, pins.Pins]:
-    """By subject. None if one of the ids has no question, which leaves the list to be mended."""
-    found = {id: today.by_id.get(moved.get(id, id)) for id in ids.said}
+    """The pins to store for a list of ids, by subject. Empty if an id has no question."""
+    found = {id: today.by_id.get(moved.get(id, id)) for id in ids.notes}
     if not all(found.values()):
         return {}
     return {ids.subject: {id: [label, found[id]] for id, label in ids.labels.items()}}
@@ -166,7 +174,7 @@ def _settings(run: Run) -> dict[str, Any]:
 
 
 def _stale(before: Mapping[str, Pinned], moved: Moves, labels: Mapping[str, str]) -> Moves:
-    """Of a list that has been edited, the ids that still stand as they did before the move."""
+    """The moves that an edited list of ids has not been updated for. Empty if it is up to date."""
     arrived = {(to, before[id].label) for id, to in moved.items() if to}
     done = {
         id

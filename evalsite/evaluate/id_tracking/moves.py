@@ -1,4 +1,4 @@
-"""A list of ids as it was last seen, and where its questions are today."""
+"""Compares pinned question ids with current ones, and words the edits that would update them."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,9 @@ _EDITS_SHOWN, _SHORTEST_RANGE = 8, 4
 
 
 class Pinned(NamedTuple):
-    label: str  # a hash of what was said of the question: a reason, a key or a reply
+    """The question that an id meant when it was last seen."""
+
+    label: str  # a hash of what goes with the id: a reason, an answer key or a reply
     question: Numbered
 
 
@@ -30,19 +32,22 @@ def as_pinned(stored: pins.Pins) -> dict[str, Pinned]:
 
 
 def runs_of(database: Database, benchmark: str) -> list[Run]:
-    """Oldest first, with those that are undone."""
+    """A benchmark's runs, oldest first, with undone ones and without imported ones."""
     runs = queries.runs(database, with_undone=True)
     return [run for run in runs if run.benchmark == benchmark and run.row.origin != "imported"]
 
 
 def moves(before: Mapping[str, Pinned], source: Numbering, today: Numbering) -> Moves:
-    """Of the ids that no longer have their question. `source` has those that they stood among."""
+    """The current id of each pinned question that has moved, or None if it is gone.
+
+    `source` has the questions that the pinned ones stood among, which tells duplicates apart.
+    """
     found = ((id, today.id_of(each.question, source)) for id, each in before.items())
     return {id: to for id, to in found if to != id}
 
 
 def edits(moved: Moves, among: Iterable[str]) -> str:
-    """What brings a list of ids up to date, in a few words."""
+    """Instructions for updating a list of ids, such as "remove 3, then add 1 to the ids 5 to 9"."""
     ids = sorted({*among, *moved}, key=lambda id: (len(id), id))
     gone = [id for id in ids if id in moved and not moved[id]]
     shifts: list[tuple[str, int]] = []
@@ -67,20 +72,20 @@ def _step(id: str, to: str) -> int | None:
 
 
 def _few(items: Sequence[tuple[str, int]]) -> str:
-    """Each has its words, and how many ids they are about."""
+    """Join the first few edits, and count the rest. Each item is a text and its number of ids."""
     shown = ", ".join(words for words, _ in items[:_EDITS_SHOWN])
     more = sum(count for _, count in items[_EDITS_SHOWN:])
     return f"{shown}, and {more:,} more" if more else shown
 
 
 def saved_at(path: Path, later_by: float = 0) -> str:
-    """In the form of the database's times."""
+    """A file's modification time, in the format of the database's timestamps."""
     saved = datetime.fromtimestamp(path.stat().st_mtime + later_by, UTC)
     return saved.isoformat(timespec="microseconds")
 
 
 def questions_saved_at(benchmark: Benchmark[Any]) -> str:
-    """Empty if they are in no file of the board's."""
+    """When the benchmark's question file was last saved, or "" if it has no local file."""
     name = getattr(benchmark.entry, "file", None)
     path = benchmark.root / name.expanduser() if isinstance(name, Path) else None
     return saved_at(path) if path and path.is_file() else ""

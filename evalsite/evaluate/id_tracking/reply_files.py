@@ -1,4 +1,7 @@
-"""The ids in a file of replies, where its rows do not have their prompts."""
+"""Matches the rows of a replay file to their questions after a dataset's rows have moved.
+
+This is needed only for rows without a `prompt`, which have nothing but an id to go by.
+"""
 
 import logging
 from collections import defaultdict
@@ -37,13 +40,13 @@ _CLOCK_TICK = 0.015  # by which a file's time may lag
 log = logging.getLogger(__name__)
 
 
-def note_printed_ids(config: Config, benchmark: Benchmark[Any]) -> None:
-    """A file of replies that is saved from now on is taken to have today's ids."""
+def record_printed_ids(config: Config, benchmark: Benchmark[Any]) -> None:
+    """Store the ids that `evalsite prompts` prints. Replay files saved later are read by them."""
     pins.store(config.database, benchmark.name, {_PRINTED: numbering_of(benchmark).by_id})
 
 
 def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) -> None:
-    """Tell each replay runner which row answers which of today's questions."""
+    """Tell each replay runner which of its rows answers which of the current questions."""
     for job in jobs:
         runner = job.model.runner
         if isinstance(runner, ReplayRunner) and runner.replies_by_id(job.benchmark.name):
@@ -59,7 +62,10 @@ def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) ->
 
 
 class _ReplyFile:
-    """A row is named by its id, and each further one with that id by another `_AGAIN`."""
+    """One replay file, tracked against one benchmark's questions.
+
+    A row is named by its id. Each further row with that id gets one more `_AGAIN` as a suffix.
+    """
 
     def __init__(
         self,
@@ -69,7 +75,7 @@ class _ReplyFile:
         runner: ReplayRunner,
         found: dict[str, pins.Pins],
     ) -> None:
-        """What should be stored is added to `found`, by subject, also if it stops."""
+        """The pins to store are added to `found`, by subject, even if `follow` raises."""
         self._database = database
         self._job = job
         self._runner = runner
@@ -82,6 +88,7 @@ class _ReplyFile:
         self._own_runs = [r for r in self._runs if config.current_id(r.model) == job.model.id]
 
     def follow(self) -> None:
+        """Renumber the runner's rows to the current ids, or raise if their meaning is in doubt."""
         pinned = self._last_pinned()
         before = pinned or self._as_run()
         self._name_rows(before)
@@ -136,7 +143,7 @@ class _ReplyFile:
         self._apply(before, moved)
 
     def _name_rows(self, before: Mapping[str, Pinned]) -> None:
-        """Of the rows with one id, a known reply keeps its name wherever it stands."""
+        """Name the file's rows. Among rows with one id, a known reply keeps its earlier name."""
         known = defaultdict(list)
         for name in sorted(before):
             known[_id(name), before[name].label].append(name)
@@ -151,7 +158,7 @@ class _ReplyFile:
                 self._rows[name], self._labels[name] = (id, n), label
 
     def _is_new(self, name: str, before: Mapping[str, Pinned], *, is_pinned: bool) -> bool:
-        """Whether a further row is the only one with its id that is no known reply."""
+        """Whether a row with a repeated id is the only one under that id with an unknown reply."""
         others = [each for each in self._rows if each != name and _id(each) == _id(name)]
         known = [before[each].label if each in before else None for each in others]
         # Runs do not tell whether the file has always had this row twice.
@@ -185,7 +192,7 @@ class _ReplyFile:
         return {}
 
     def _as_run(self) -> dict[str, Pinned]:
-        """The replies of the model's last file, each with the question that it first served."""
+        """The replies in the file of the model's last run, each with its first question."""
         found: dict[str, Pinned] = {}
         runs = [run for run in self._own_runs if "replies" in run.identity]
         same = [run for run in runs if run.row.model == runs[-1].row.model]
@@ -207,7 +214,10 @@ class _ReplyFile:
         return found
 
     def _refuse_if_misgraded(self, before: Mapping[str, Pinned], later: Numbering) -> None:
-        """Answers that were stored across a move would count until the file changes."""
+        """Raise if this file's replies were graded against other questions after a move.
+
+        Those answers would otherwise count until the file changes.
+        """
         if any(moves(before, Numbering(), later).values()) and (
             moved := moves(before, Numbering(), self._today)
         ):
@@ -217,7 +227,7 @@ class _ReplyFile:
             )
 
     def _as_collected(self, ids: Sequence[str]) -> tuple[dict[str, Pinned], Moves]:
-        """For rows that have never been run: what their ids meant when the file was saved."""
+        """For rows that have never been run, what their ids meant when saved, and their moves."""
         source, is_sure = self._numbering_when_saved() if ids else (Numbering(), False)
         meant = {id: Pinned(self._labels[id], source.by_id[id]) for id in ids if id in source.by_id}
         moved = moves(meant, source, self._today)
@@ -233,7 +243,7 @@ class _ReplyFile:
         return meant, moved
 
     def _numbering_when_saved(self) -> tuple[Numbering, bool]:
-        """The ids that the file may have from before a move, and whether no others are known."""
+        """The question ids in force when the file was saved, and whether that is certain."""
         path, benchmark = self._runner.path, self._job.benchmark
         saved = saved_at(path, later_by=_CLOCK_TICK)
         versions = pins.versions(self._database, self._name, _PRINTED)
@@ -246,7 +256,7 @@ class _ReplyFile:
         later = [run for run in self._runs if saved < run.row.started_at < changed]
         protocols = dict.fromkeys(run.row.protocol for run in earlier[-1:] + later)
         seen = [stored_texts.numbering(self._database, protocol) for protocol in protocols]
-        # If one had other ids than today's, the file may have those. A trial has only some.
+        # If one had other ids than now, the file may use those. A trial run has only some.
         source = max(seen, key=lambda each: (self._has_moved(each), len(each.by_id)), default=None)
         source = source or Numbering()
         if not predates_questions(path, benchmark):

@@ -1,1 +1,1 @@
-"""Planning a run: which models answer which questions, and what it will cost."""
+"""Planning a run: which models answer which questions, and what that will cost."""

@@ -1,4 +1,4 @@
-"""The requests, tokens and money that a run will take, reckoned before it asks anything."""
+"""Estimates the requests, tokens and cost of a run before it asks anything."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,49 +8,52 @@ from typing import Literal, NamedTuple
 from evalsite.benchmarks.base import LONGEST_HISTORY
 from evalsite.datasets import starters
 from evalsite.evaluate.plan.placement import Placement
-from evalsite.evaluate.reuse.identities import Relative
-from evalsite.evaluate.run.job import Job, Task, models_of
-from evalsite.evaluate.run.model import Model, judges_role
+from evalsite.evaluate.reuse.identities import RelatedIdentity
+from evalsite.evaluate.run.job import AnswerTask, Job, models_of
+from evalsite.evaluate.run.judging import judges_role
+from evalsite.evaluate.run.model import Model
 from evalsite.grading.judge import JUDGE_SAMPLING, TRIES_PER_RUN
 from evalsite.store.database import Database
 from evalsite.store.results import queries, usage
-from evalsite.store.results.records import PosedQuestion, Run
+from evalsite.store.results.records import PreparedQuestion, Run
 from evalsite.store.schema.tables import ProtocolRow
 from evalsite.version import __version__
 from runners import Sampling
 from runners.token_counts import likely_tokens
 
 FEWEST_TO_MEASURE = 5
-# A model that is given more room than the benchmark gives is taken to think in this much of it.
-SHARE_OF_ROOM_FOR_THOUGHT = 0.1
+# A model whose output limit exceeds the benchmark's is expected to use this share of the extra.
+LIKELY_SHARE_OF_THINKING_BUDGET = 0.1
 LARGE_COST = 10
 LARGE_UNPRICED_TOKENS = 5_000_000
 
 # Settings that change which questions are asked, or how, but not what a judge or environment says.
-_UNSEEN = {"sampling", "exclude", "corrections", "sample", "url"}
+_IRRELEVANT_TO_GRADING = {"sampling", "exclude", "corrections", "sample", "url"}
 
 
-Role = Literal["candidate", "judge", "host"]
+ModelRole = Literal["candidate", "judge", "host"]
 
 
 @dataclass(frozen=True)
 class Demand:
-    """What one model will be asked on one benchmark."""
+    """The estimated requests, tokens and cost of one model on one benchmark."""
 
     model: str
-    role: Role
+    role: ModelRole
     benchmark: str
     requests: int
     prompt_tokens: int
     completion_tokens: int
     cost: float | None  # None without a price
-    cost_at_full_length: float | None  # if every reply ran to its limit, with room for thinking
+    cost_at_full_length: float | None  # if every reply used its limit and thinking budget
     is_paid: bool  # it is behind an API
     measured_on: int  # how many stored answers or replies the lengths come from; 0 for a guess
 
 
 @dataclass(frozen=True)
 class EngineStart:
+    """A local model that the run would load, and where."""
+
     model: str
     gpus_needed: int
     gpus: tuple[int, ...] | None  # None if they are not ours to choose, or not chosen yet
@@ -60,28 +63,40 @@ class EngineStart:
 
 @dataclass(frozen=True)
 class Estimate:
+    """What a run would ask and cost, as a dry run reports it.
+
+    Attributes:
+        demands: The requests, tokens and cost of each model on each benchmark.
+        engines: The local models that would be loaded.
+        currency: The currency of the prices.
+        renamed: The models that look renamed and would be paid for again, with their old ids.
+    """
+
     demands: list[Demand]
     engines: list[EngineStart]
     currency: str
-    # The ids that would pay again for the replies of a model without an entry, with that one's.
     renamed: dict[str, str] = field(default_factory=dict)
 
     @property
     def cost(self) -> float:
-        """Of the models that have a price."""
+        """The estimated total cost of the models that have a price."""
         return sum(demand.cost or 0 for demand in self.demands)
 
     @property
     def unpriced(self) -> list[Demand]:
+        """The demands on API models that have no price, which `cost` leaves out."""
         return [demand for demand in self.demands if demand.is_paid and demand.cost is None]
 
     @property
     def is_large(self) -> bool:
+        """Whether the run is costly enough to ask the user first."""
         tokens = sum(each.prompt_tokens + each.completion_tokens for each in self.unpriced)
         return self.cost > LARGE_COST or tokens > LARGE_UNPRICED_TOKENS
 
 
 class _Load(NamedTuple):
+    """Estimated requests, with their prompt (`read`) and completion (`written`) tokens."""
+
     requests: float
     read: float
     written: float
@@ -91,10 +106,11 @@ class _Load(NamedTuple):
 
 
 def estimate(database: Database, jobs: Sequence[Job], gpus: str | None, currency: str) -> Estimate:
-    loads: dict[tuple[Model, Role, str], list[tuple[_Load, int]]] = {}
-    verdicts: dict[tuple[Model, Role, str], list[tuple[_Load, int]]] = {}
+    """Estimate the jobs' remaining work. `gpus` is the value of --gpus."""
+    loads: dict[tuple[Model, ModelRole, str], list[tuple[_Load, int]]] = {}
+    verdicts: dict[tuple[Model, ModelRole, str], list[tuple[_Load, int]]] = {}
     for job in jobs:
-        done = DoneBefore(database, job)
+        done = ReusableWork(database, job)
         tasks = [] if job.model.retired else done.tasks_to_ask()
         loads[job.model, "candidate", job.benchmark.name] = [_of_candidate(database, job, tasks)]
         if job.judge:
@@ -108,57 +124,68 @@ def estimate(database: Database, jobs: Sequence[Job], gpus: str | None, currency
     return Estimate([demand for demand in demands if demand.requests], engines, currency, renamed)
 
 
-def _of_candidate(database: Database, job: Job, tasks: Sequence[Task]) -> tuple[_Load, int]:
+def _of_candidate(database: Database, job: Job, tasks: Sequence[AnswerTask]) -> tuple[_Load, int]:
+    """The load on a job's model, and how many stored answers it is based on."""
     workload = job.benchmark.workload
     tasks = [*tasks, *(job.recheck.tasks if job.recheck else ())]
     seen = usage.of_answers(database, job.model.hash, job.benchmark.name)
     is_measured = seen.rows >= FEWEST_TO_MEASURE
     turns = seen.replies if is_measured else workload.turns
     loads = []
-    for posed in (task.posed for task in tasks):
-        limit = job.model.sampling(posed.sampling)["max_tokens"]
+    for prepared in (task.prepared for task in tasks):
+        limit = job.model.sampling(prepared.sampling)["max_tokens"]
         if is_measured:
             read, written = seen.prompt_tokens, seen.completion_tokens
         else:
-            read, usual = _read_in_all_turns(job, posed), workload.reply_tokens
-            written = turns * _likely_reply(job.model, posed.sampling, usual, job.room)
-        asks, most = _at_full_length(job.model, limit, job.room)
+            read, usual = _read_in_all_turns(job, prepared), workload.reply_tokens
+            written = turns * _likely_reply(
+                job.model, prepared.sampling, usual, job.thinking_budget
+            )
+        asks, most = _at_full_length(job.model, limit, job.thinking_budget)
         loads.append(_Load(turns, read, written, asks * read, turns * most))
     return _added(loads), seen.rows * is_measured
 
 
-def _read_in_all_turns(job: Job, posed: PosedQuestion) -> float:
-    workload, prompt = job.benchmark.workload, likely_tokens(posed.prompt)
+def _read_in_all_turns(job: Job, prepared: PreparedQuestion) -> float:
+    workload, prompt = job.benchmark.workload, likely_tokens(prepared.prompt)
     histories = (prompt + turn * workload.tokens_added_by_turn for turn in range(workload.turns))
     return sum(min(history, max(prompt, LONGEST_HISTORY)) for history in histories)
 
 
 def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple[_Load, int]:
+    """The load on a job's judge, and how many stored replies it is based on."""
     workload = job.benchmark.workload
-    answers += len(job.recheck.doubtful) if job.recheck else 0
+    answers += len(job.recheck.suspect_answers) if job.recheck else 0
     seen = usage.of_judge(database, judge.hash, job.benchmark.name)
     is_measured = seen.rows >= FEWEST_TO_MEASURE
     if is_measured:
         read, written = seen.prompt_tokens, seen.completion_tokens
     else:
         read = _judges_prompt(job)
-        written = _likely_reply(judge, JUDGE_SAMPLING, workload.verdict_tokens, judge.room())
+        written = _likely_reply(
+            judge, JUDGE_SAMPLING, workload.verdict_tokens, judge.thinking_budget()
+        )
     requests, limit = answers * workload.verdicts, judge.sampling(JUDGE_SAMPLING)["max_tokens"]
-    asks, most = _at_full_length(judge, limit, judge.room(), TRIES_PER_RUN)
+    asks, most = _at_full_length(judge, limit, judge.thinking_budget(), TRIES_PER_RUN)
     longest_reply = max(each["max_tokens"] for each in job.description.methodology.sampling)
     most_read = asks * (read + longest_reply)
     load = _Load(*(requests * each for each in (1, read, written, most_read, most)))
     return load, seen.rows * is_measured
 
 
-def _at_full_length(model: Model, limit: int, room: int, tries: int = 1) -> tuple[int, int]:
-    """The most requests and reply tokens for one reply. Any model may turn out to think."""
-    without_room = bool(room) and not model.thinking.is_shown
-    return tries + without_room, tries * (limit + room) + without_room * limit
+def _at_full_length(
+    model: Model, limit: int, thinking_budget: int, tries: int = 1
+) -> tuple[int, int]:
+    """The most requests and completion tokens that one reply can take.
+
+    Any model may turn out to think, and is then asked again with a thinking budget.
+    """
+    without_budget = bool(thinking_budget) and not model.thinking.is_detected
+    return tries + without_budget, tries * (limit + thinking_budget) + without_budget * limit
 
 
 def _judges_prompt(job: Job) -> float:
-    questions = [posed.question for posed in job.protocol.questions]
+    questions = [prepared.question for prepared in job.protocol.questions]
     shown = _tokens("".join(question.text + question.reference for question in questions))
     template = _tokens(job.description.methodology.judge_template or "")
     # A host's templates are listed together, and each request has just one of them.
@@ -166,10 +193,15 @@ def _judges_prompt(job: Job) -> float:
     return template + shown / len(questions) + job.benchmark.workload.reply_tokens
 
 
-def _likely_reply(model: Model, of_benchmark: Sampling, usual: int, room: int) -> float:
-    limit = model.sampling(of_benchmark)["max_tokens"] + room * model.thinking.is_shown
-    extra_room = max(limit - of_benchmark["max_tokens"], 0)
-    return float(min(limit, usual + SHARE_OF_ROOM_FOR_THOUGHT * extra_room))
+def _likely_reply(
+    model: Model, benchmark_sampling: Sampling, usual: int, thinking_budget: int
+) -> float:
+    limit = (
+        model.sampling(benchmark_sampling)["max_tokens"]
+        + thinking_budget * model.thinking.is_detected
+    )
+    extra_tokens = max(limit - benchmark_sampling["max_tokens"], 0)
+    return float(min(limit, usual + LIKELY_SHARE_OF_THINKING_BUDGET * extra_tokens))
 
 
 def _tokens(text: str) -> int:
@@ -180,7 +212,9 @@ def _added(loads: Sequence[_Load]) -> _Load:
     return _Load(*map(sum, zip(_Load(0, 0, 0, 0, 0), *loads, strict=True)))
 
 
-def _demand(model: Model, role: Role, benchmark: str, parts: list[tuple[_Load, int]]) -> Demand:
+def _demand(
+    model: Model, role: ModelRole, benchmark: str, parts: list[tuple[_Load, int]]
+) -> Demand:
     load, price = _added([load for load, _ in parts]), model.price
     return Demand(
         model=model.id,
@@ -203,56 +237,65 @@ def _engine_starts(placement: Placement) -> Iterator[EngineStart]:
         for model in turn.engines:
             roles.setdefault(model, turn.is_judging)
     for model, is_judge in roles.items():
-        seat = placement.seats.get(model)
-        gpus = seat.gpus if seat else model.runner.pinned_gpus() or None
-        yield EngineStart(model.id, model.runner.gpus_needed(), gpus, seat is not None, is_judge)
+        assignment = placement.assignments.get(model)
+        gpus = assignment.gpus if assignment else model.runner.pinned_gpus() or None
+        yield EngineStart(
+            model.id, model.runner.gpus_needed(), gpus, assignment is not None, is_judge
+        )
 
 
-class DoneBefore:
-    """Read from the answers that the model has under any of its ids and settings."""
+class ReusableWork:
+    """Predicts which of a job's episodes and verdicts the reply cache will supply.
+
+    It reads the answers that the model has under any of its ids and settings.
+    """
 
     def __init__(self, database: Database, job: Job) -> None:
         self._database = database
         self._job = job
         # By the question's content and the repeat.
         self._played: set[tuple[str, int]] = set()
-        self._judged_replies: dict[tuple[str, int], set[str]] = defaultdict(set)  # their times
+        # the replies' timestamps
+        self._judged_replies: dict[tuple[str, int], set[str]] = defaultdict(set)
         self._judged_answers: set[str] = set()
         self._is_upgrade = False
         if job.has_grading_to_do and (job.judge or job.benchmark.workload.turns > 1):
-            for relative in job.model.lineage.relatives:
-                runs = [run for run in relative.runs if run.benchmark == job.benchmark.name]
-                if runs and self._is_upgraded_since(relative, runs[-1]):
+            for related in job.model.history.related_identities:
+                runs = [run for run in related.runs if run.benchmark == job.benchmark.name]
+                if runs and self._is_upgraded_since(related, runs[-1]):
                     self._is_upgrade = True
                 for run in {run.row.protocol: run for run in runs}.values():
-                    self._read(relative, run)
+                    self._read(related, run)
 
-    def tasks_to_ask(self) -> list[Task]:
+    def tasks_to_ask(self) -> list[AnswerTask]:
+        """The tasks that are expected to need new replies."""
         job = self._job
         without_reply = list(job.tasks_without_reply())
         if job.benchmark.workload.turns == 1:
             return without_reply
-        if self._is_upgrade:  # it has episodes played again from their stored replies
-            unfinished = job.lacking_room
+        if self._is_upgrade:  # an upgrade replays episodes from their stored replies
+            unfinished = job.truncated_while_thinking
         else:  # one whose first reply is stored may have its later ones still to come
             unfinished = [t for t in job.unanswered if _question_of(t) not in self._played]
         return list({task.slot: task for task in (*without_reply, *unfinished)}.values())
 
     def answers_to_judge(self) -> int:
-        """A stored verdict serves again, if it is of the same judge, prompt and reply."""
+        """How many answers need a new verdict: none is stored for that judge, prompt and reply."""
         job = self._job
 
-        def has_verdict(task: Task) -> bool:
+        def has_verdict(task: AnswerTask) -> bool:
             times = self._judged_replies.get(_question_of(task))
-            found = times and job.model.stored_reply(job.request(task, task.posed.prompt), job.room)
+            found = times and job.model.stored_reply(
+                job.request(task, task.prepared.prompt), job.thinking_budget
+            )
             return bool(times and found and found.created_at in times)
 
         unjudged = sum(not has_verdict(task) for task in job.unanswered)
         return unjudged + len(job.ungraded_before - self._judged_answers)
 
-    def _read(self, relative: Relative, run: Run) -> None:
+    def _read(self, related: RelatedIdentity, run: Run) -> None:
         database, job = self._database, self._job
-        is_played_alike, is_judged_alike = self._plays_alike(relative, run), self._judges_alike(run)
+        is_played_alike, is_judged_alike = self._plays_alike(related, run), self._judges_alike(run)
         if not (is_played_alike or is_judged_alike):
             return
         listed = queries.protocol_questions(database, run.row.protocol)
@@ -266,21 +309,24 @@ class DoneBefore:
                     self._judged_replies[question].add(found.replied_at)
                     self._judged_answers.add(found.answer)
 
-    def _is_upgraded_since(self, relative: Relative, run: Run) -> bool:
+    def _is_upgraded_since(self, related: RelatedIdentity, run: Run) -> bool:
         is_older = run.row.evalsite_version != __version__
-        return is_older and self._has_same_settings(run) and self._samples_alike(relative, run)
+        return is_older and self._has_same_settings(run) and self._samples_alike(related, run)
 
-    def _plays_alike(self, relative: Relative, run: Run) -> bool:
-        if self._job.benchmark.workload.turns == 1 or not self._samples_alike(relative, run):
+    def _plays_alike(self, related: RelatedIdentity, run: Run) -> bool:
+        if self._job.benchmark.workload.turns == 1 or not self._samples_alike(related, run):
             return False
         (protocol,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
         return bool(protocol.parts["environment"] == self._job.protocol.parts["environment"])
 
-    def _samples_alike(self, relative: Relative, run: Run) -> bool:
+    def _samples_alike(self, related: RelatedIdentity, run: Run) -> bool:
         job = self._job
-        its = list(map(relative.sampling, run.row.description["methodology"]["sampling"]))
+        theirs = list(map(related.sampling, run.row.description["methodology"]["sampling"]))
         return all(
-            any(p.model == run.row.model and p.sampling in its for p in job.model.places(each))
+            any(
+                p.model == run.row.model and p.sampling in theirs
+                for p in job.model.cache_locations(each)
+            )
             for each in job.description.methodology.sampling
         )
 
@@ -288,14 +334,14 @@ class DoneBefore:
         then, now = run.row.description["settings"], self._job.description.settings
         if now.get("file") == f"{starters.PREFIX}{then.get('file')}":
             then = then | {"file": now["file"]}  # a run that did not know it for a starter file
-        return all(then.get(key) == now.get(key) for key in {*then, *now} - _UNSEEN)
+        return all(then.get(key) == now.get(key) for key in {*then, *now} - _IRRELEVANT_TO_GRADING)
 
     def _judges_alike(self, run: Run) -> bool:
         job, described = self._job, run.row.description
         template = job.description.methodology.judge_template
         if not (job.judge and template and run.row.judge):
             return False
-        judges = {place.model for place in job.judge.places(JUDGE_SAMPLING)}
+        judges = {place.model for place in job.judge.cache_locations(JUDGE_SAMPLING)}
         return (
             run.row.judge["model"] in judges
             and described["methodology"]["judge_template"] == template
@@ -303,5 +349,5 @@ class DoneBefore:
         )
 
 
-def _question_of(task: Task) -> tuple[str, int]:
-    return task.posed.content, task.repeat
+def _question_of(task: AnswerTask) -> tuple[str, int]:
+    return task.prepared.content, task.repeat

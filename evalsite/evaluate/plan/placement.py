@@ -1,4 +1,7 @@
-"""Which GPUs each local model may have."""
+"""Decides which local models are loaded when, and on which GPUs.
+
+It only decides: `run.schedule` acts on it, and a dry run shows it.
+"""
 
 import logging
 from collections.abc import Collection, Sequence
@@ -20,13 +23,18 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Seat:
+class GpuAssignment:
+    """The GPUs that one loaded model has."""
+
     gpus: tuple[int, ...] | None  # None leaves the choice to the engine
-    claim: frozenset[int]  # what no other engine may use meanwhile
+    occupied: frozenset[int]  # what no other engine may use meanwhile
 
 
-class Gpus:
-    """With a pool, engines run side by side in it. Without, unpinned ones take turns."""
+class GpuPool:
+    """The GPUs that local models may use.
+
+    With --gpus, engines run side by side on those. Without it, unpinned engines take turns.
+    """
 
     def __init__(self, pool: str | None, models: Sequence[Model]) -> None:
         self._pinned = {gpu for model in models for gpu in model.runner.pinned_gpus()}
@@ -36,37 +44,37 @@ class Gpus:
         for model in models:
             self._check(model, count)
 
-    def within_reach(self, model: Model) -> frozenset[int]:
-        """All that it might claim."""
+    def possible_gpus(self, model: Model) -> frozenset[int]:
+        """Every GPU that this model might occupy."""
         if pinned := model.runner.pinned_gpus():
             return frozenset(pinned)
         if self._is_pool:
             return frozenset(self._choices(model))
-        return frozenset([_THE_MACHINE, *(self._apart(model) or [*self._all, *self._pinned])])
+        return frozenset([_THE_MACHINE, *(self._unpinned(model) or [*self._all, *self._pinned])])
 
-    def seat(self, model: Model, taken: Collection[int]) -> Seat | None:
-        """None if it must wait."""
+    def assign(self, model: Model, adopt: Collection[int]) -> GpuAssignment | None:
+        """Choose GPUs for a model among those not `taken`, or return None if it must wait."""
         pinned, needed = model.runner.pinned_gpus(), model.runner.gpus_needed()
         if pinned or not self._is_pool:
-            claim = self.within_reach(model)
-            gpus = pinned or self._apart(model)[:needed] or None
-            return Seat(gpus, claim) if claim.isdisjoint(taken) else None
+            occupied = self.possible_gpus(model)
+            gpus = pinned or self._unpinned(model)[:needed] or None
+            return GpuAssignment(gpus, occupied) if occupied.isdisjoint(adopt) else None
         choices = self._choices(model)
         # Neighbours first: they have the fastest links, and leave whole blocks to others.
         blocks = [choices[start : start + needed] for start in range(0, len(choices), needed)]
-        blocks.append(tuple(gpu for gpu in choices if gpu not in taken)[:needed])
+        blocks.append(tuple(gpu for gpu in choices if gpu not in adopt)[:needed])
         for block in blocks:
-            if len(block) == needed and set(block).isdisjoint(taken):
-                return Seat(block, frozenset(block))
+            if len(block) == needed and set(block).isdisjoint(adopt):
+                return GpuAssignment(block, frozenset(block))
         return None
 
-    def _apart(self, model: Model) -> tuple[int, ...]:
-        """Those to which nothing is pinned, if they are enough for it."""
+    def _unpinned(self, model: Model) -> tuple[int, ...]:
+        """The GPUs that no model is pinned to, if they are enough for this model."""
         free = tuple(gpu for gpu in self._all if gpu not in self._pinned)
         return free if len(free) >= model.runner.gpus_needed() else ()
 
     def _choices(self, model: Model) -> tuple[int, ...]:
-        return self._apart(model) or self._all
+        return self._unpinned(model) or self._all
 
     def _check(self, model: Model, count: int | None) -> None:
         pinned, needed = model.runner.pinned_gpus(), model.runner.gpus_needed()
@@ -87,7 +95,7 @@ class Gpus:
 
 
 def named_gpus(pool: str) -> tuple[int, ...] | None:
-    """None for all that there are."""
+    """The GPU numbers in the value of --gpus, or None for "all"."""
     try:
         return None if pool.strip().lower() == "all" else read_gpus(pool)
     except ValueError as error:
@@ -118,8 +126,8 @@ def _check_present(gpus: Sequence[int], count: int | None, where: str, remedy: s
 
 
 @dataclass(eq=False)
-class Turn:
-    """A model answering, or judging, while some engines are loaded."""
+class Phase:
+    """A part of a run in which one model answers or judges, with the engines that it needs."""
 
     model: Model
     jobs: list[Job]
@@ -128,75 +136,90 @@ class Turn:
 
 
 class Placement:
-    def __init__(self, jobs: Sequence[Job], pool: str | None) -> None:
-        self.waiting = _answering_turns(jobs) + _judging_turns(jobs)
-        self.running: list[Turn] = []
-        self.seats: dict[Model, Seat] = {}
-        engines = list(dict.fromkeys(model for turn in self.waiting for model in turn.engines))
-        self._gpus = Gpus(pool, engines)
-        # A player and its host share devices only where they cannot have their own.
-        self._crowded = {t for t in self.waiting if self._seats_for(t, shared=False) is None}
-        for turn in self._crowded:
-            _check_room_for_all(turn)
+    """The phases of a run that wait or are running, and the GPUs of the loaded models."""
 
-    def begin_what_fits(self) -> list[Turn]:
+    def __init__(self, jobs: Sequence[Job], pool: str | None) -> None:
+        self.waiting = _answering_phases(jobs) + _judging_phases(jobs)
+        self.running: list[Phase] = []
+        self.assignments: dict[Model, GpuAssignment] = {}
+        engines = list(dict.fromkeys(model for phase in self.waiting for model in phase.engines))
+        self._gpus = GpuPool(pool, engines)
+        # A player and its host share devices only where they cannot have their own.
+        self._crowded = {t for t in self.waiting if self._assign(t, shared=False) is None}
+        for phase in self._crowded:
+            _check_memory_suffices(phase)
+
+    def begin_what_fits(self) -> list[Phase]:
+        """Mark as running each waiting phase for which GPUs are free, and return those phases."""
         begun = []
-        for turn in list(self.waiting):
-            if not self._is_due(turn):
+        for phase in list(self.waiting):
+            if not self._is_due(phase):
                 continue
-            seats = self._seats_for(turn, shared=turn in self._crowded)
-            if seats is not None:
-                self.seats |= seats
-                self.waiting.remove(turn)
-                self.running.append(turn)
-                begun.append(turn)
+            assignments = self._assign(phase, shared=phase in self._crowded)
+            if assignments is not None:
+                self.assignments |= assignments
+                self.waiting.remove(phase)
+                self.running.append(phase)
+                begun.append(phase)
         return begun
 
     def idle_engines(self, *, wanted_too: bool) -> list[Model]:
-        """Those that no running turn uses. `wanted` ones are needed by a turn that is due."""
-        turns = self.running + ([] if wanted_too else list(filter(self._is_due, self.waiting)))
-        kept = {model for turn in turns for model in turn.engines}
-        return [model for model in self.seats if model not in kept]
+        """The loaded models that no running phase uses.
 
-    def _is_due(self, turn: Turn) -> bool:
-        """A judge loads once, so it waits for the candidates that might need its devices."""
-        if not turn.is_judging:
+        Unless `wanted_too`, this leaves out those that a phase which is due will need.
+        """
+        phases = self.running + ([] if wanted_too else list(filter(self._is_due, self.waiting)))
+        kept = {model for phase in phases for model in phase.engines}
+        return [model for model in self.assignments if model not in kept]
+
+    def _is_due(self, phase: Phase) -> bool:
+        """Whether a phase may begin. A judge waits for candidates that might need its GPUs.
+
+        That way a judge is loaded only once.
+        """
+        if not phase.is_judging:
             return True
-        reach = self._gpus.within_reach(turn.model)
+        reach = self._gpus.possible_gpus(phase.model)
         return all(
-            reach.isdisjoint(self._gpus.within_reach(model))
+            reach.isdisjoint(self._gpus.possible_gpus(model))
             for other in self.waiting
             if not other.is_judging
             for model in other.engines
         )
 
-    def _seats_for(self, turn: Turn, *, shared: bool) -> dict[Model, Seat] | None:
-        seats = dict(self.seats)
-        for model in sorted(turn.engines, key=lambda model: not model.runner.pinned_gpus()):
-            if model in seats:
+    def _assign(self, phase: Phase, *, shared: bool) -> dict[Model, GpuAssignment] | None:
+        assignments = dict(self.assignments)
+        for model in sorted(phase.engines, key=lambda model: not model.runner.pinned_gpus()):
+            if model in assignments:
                 continue
-            rivals = (seat for m, seat in seats.items() if not (shared and m in turn.engines))
-            seat = self._gpus.seat(model, {gpu for rival in rivals for gpu in rival.claim})
-            if seat is None:
+            rivals = (
+                assignment
+                for m, assignment in assignments.items()
+                if not (shared and m in phase.engines)
+            )
+            assignment = self._gpus.assign(
+                model, {gpu for rival in rivals for gpu in rival.occupied}
+            )
+            if assignment is None:
                 return None
-            seats[model] = seat
-        return seats
+            assignments[model] = assignment
+        return assignments
 
 
-def _answering_turns(jobs: Sequence[Job]) -> list[Turn]:
-    turns = []
+def _answering_phases(jobs: Sequence[Job]) -> list[Phase]:
+    phases = []
     for model in dict.fromkeys(job.model for job in jobs):
         own = [job for job in jobs if job.model is model]
         if model.runner.local:
-            turns.append(Turn(model, own, _engines_of(own)))
+            phases.append(Phase(model, own, _engines_of(own)))
         else:
             hosted = [job for job in own if _engines_of([job])]
-            turns.append(Turn(model, [job for job in own if not _engines_of([job])], []))
-            turns += [Turn(model, hosted, _engines_of(hosted))] if hosted else []
+            phases.append(Phase(model, [job for job in own if not _engines_of([job])], []))
+            phases += [Phase(model, hosted, _engines_of(hosted))] if hosted else []
     # The largest first, so that the small fill the gaps. A judge last, so that it stays loaded.
     judges = {job.judge for job in jobs}
-    turns.sort(key=lambda turn: (turn.model in judges, -turn.model.runner.gpus_needed()))
-    return turns
+    phases.sort(key=lambda phase: (phase.model in judges, -phase.model.runner.gpus_needed()))
+    return phases
 
 
 def _engines_of(jobs: Sequence[Job]) -> list[Model]:
@@ -209,19 +232,19 @@ def _engines_of(jobs: Sequence[Job]) -> list[Model]:
     return list(dict.fromkeys(model for model in asked if model and model.runner.local))
 
 
-def _judging_turns(jobs: Sequence[Job]) -> list[Turn]:
+def _judging_phases(jobs: Sequence[Job]) -> list[Phase]:
     judged: dict[Model, list[Job]] = {}
     for job in jobs:
         if job.judge and job.waits_for_local_judge:
             judged.setdefault(job.judge, []).append(job)
-    return [Turn(judge, its, [judge], is_judging=True) for judge, its in judged.items()]
+    return [Phase(judge, theirs, [judge], is_judging=True) for judge, theirs in judged.items()]
 
 
-def _check_room_for_all(turn: Turn) -> None:
-    shares = [model.runner.accelerator_share() for model in turn.engines]
+def _check_memory_suffices(phase: Phase) -> None:
+    shares = [model.runner.accelerator_share() for model in phase.engines]
     if sum(map(bool, shares)) > 1 and sum(shares) > MOST_OF_THE_ACCELERATOR:
-        host = next(model for model in turn.engines if model is not turn.model)
-        job = next(job for job in turn.jobs if job.judge is host and job.benchmark.judge_is_host)
+        host = next(model for model in phase.engines if model is not phase.model)
+        job = next(job for job in phase.jobs if job.judge is host and job.benchmark.judge_is_host)
         raise EvalsiteError(
             f"{job}: the player and the host {host.id} must be loaded together, and would not fit. "
             "Give them GPUs of their own with --gpus, or each vLLM engine a share of the memory, "

@@ -1,4 +1,4 @@
-"""Fixing what a run measures: its questions as posed, their fingerprint, and their description."""
+"""Defines a run's protocol: the questions with their prompts, the grader, and the hash of both."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from evalsite.evaluate.plan.question_set import amendments, select
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.grading.replies.reasoning import SPLIT_VERSION
 from evalsite.plugins.settings import shown
-from evalsite.store.results.records import PosedQuestion, Protocol
+from evalsite.store.results.records import PreparedQuestion, Protocol
 from evalsite.util.text import last_name
 from runners import Sampling
 from runners.replay import as_one_prompt
@@ -26,15 +26,20 @@ from runners.replay import as_one_prompt
 def define_protocol(
     benchmark: Benchmark[Any], limit: int | None, judge: str | None
 ) -> tuple[Protocol, Description]:
-    """`judge` is the hash of the judge's identity."""
+    """Build a benchmark's protocol and its published description.
+
+    `limit` caps the number of questions, and `judge` is the hash of the judge's identity.
+    """
     questions, labels, limit = select(benchmark, limit)
     contents = [content_hash(question) for question in questions]
     declared = benchmark.environment()
     environment = (
         digest([declared, judge if benchmark.judge_is_host else None]) if declared else None
     )
-    posed = [_pose(benchmark, *pair, environment) for pair in zip(questions, contents, strict=True)]
-    description = _describe(benchmark, posed, labels)
+    prepared = [
+        _prepare(benchmark, *pair, environment) for pair in zip(questions, contents, strict=True)
+    ]
+    description = _describe(benchmark, prepared, labels)
     grading = {
         "grader": digest([benchmark.grader(), SPLIT_VERSION]),
         "judge": judge and [judge, JUDGE_SAMPLING],
@@ -46,16 +51,16 @@ def define_protocol(
         "environment": environment,
         **grading,
         # Catches a prompt that changed without its template saying so.
-        "posed": digest(sorted(question.hash for question in posed)),
+        "posed": digest(sorted(question.hash for question in prepared)),
     }
     protocol = Protocol(
-        digest([parts, limit]), benchmark.name, parts, digest(grading), limit, posed
+        digest([parts, limit]), benchmark.name, parts, digest(grading), limit, prepared
     )
     return protocol, description
 
 
 def leaving_out(protocol: Protocol, reasons: Mapping[str, str]) -> Protocol:
-    """The protocol in which these questions, by id, are not evaluable."""
+    """A copy of the protocol with some questions marked not evaluable. `reasons` is by id."""
     if not reasons:
         return protocol
     parts = protocol.parts | {"left_out": digest(sorted(reasons))}
@@ -64,37 +69,38 @@ def leaving_out(protocol: Protocol, reasons: Mapping[str, str]) -> Protocol:
 
 
 def distinct(samplings: Iterable[Sampling]) -> list[Sampling]:
+    """The different sampling settings among these, in a fixed order."""
     by_text = {repr(sampling): sampling for sampling in samplings}
     return sorted(by_text.values(), key=digest)
 
 
-def _pose(
+def _prepare(
     benchmark: Benchmark[Any], question: Question, content: str, environment: str | None
-) -> PosedQuestion:
+) -> PreparedQuestion:
     prompt = benchmark.prompt(question)
     sampling = benchmark.sampling(question) | benchmark.entry.sampling.given()
-    posed = {
+    prepared = {
         "benchmark": benchmark.name,
         "content": content,
         "prompt": prompt,
         "sampling": sampling,
         "environment": environment,
     }
-    return PosedQuestion(digest(posed), identity_hash(question), question, prompt, sampling)
+    return PreparedQuestion(digest(prepared), identity_hash(question), question, prompt, sampling)
 
 
 def _describe(
-    benchmark: Benchmark[Any], posed: Sequence[PosedQuestion], selection: list[str]
+    benchmark: Benchmark[Any], prepared: Sequence[PreparedQuestion], selection: list[str]
 ) -> Description:
-    lengths = [len(as_one_prompt(question.prompt)) for question in posed]
+    lengths = [len(as_one_prompt(question.prompt)) for question in prepared]
     methodology = benchmark.methodology().model_copy(
         update={
-            "sampling": distinct(question.sampling for question in posed),
+            "sampling": distinct(question.sampling for question in prepared),
             "prompt_lengths": Lengths(
                 shortest=min(lengths), longest=max(lengths), mean=fmean(lengths)
             ),
             "selection": "; ".join(selection) or None,
-            "amendments": amendments(benchmark.entry, [each.question for each in posed]),
+            "amendments": amendments(benchmark.entry, [each.question for each in prepared]),
         }
     )
     return Description(
@@ -126,6 +132,7 @@ def _settings_to_show(benchmark: Benchmark[Any]) -> dict[str, Any]:
 
 
 def public_settings(entry: BenchmarkEntry) -> dict[str, Any]:
+    """An entry's settings that decide its protocol, without local paths and addresses."""
     settings = entry.protocol_settings()
     for key in settings:
         if isinstance(path := getattr(entry, key), Path):

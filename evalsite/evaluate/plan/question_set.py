@@ -1,4 +1,4 @@
-"""Which of a benchmark's questions its entry asks for, with the maintainers' amendments."""
+"""Selects the questions that a benchmark's entry asks for, with its exclusions and corrections."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from evalsite.datasets.cells import text_of
 from evalsite.datasets.numbering import Numbering
 from evalsite.datasets.sampling import draw_sample
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.evaluate.id_tracking.amendments import Amendments, IdList
+from evalsite.evaluate.id_tracking.amendments import IdList, IdTracker
 from evalsite.store.releases import pins
 from evalsite.store.releases.pins import Pins
 from evalsite.tabular import read_table
@@ -22,8 +22,8 @@ from evalsite.util.text import counted
 
 
 @dataclass
-class _Reading:
-    """A benchmark's questions as they were last read, and what its entry's ids came to."""
+class _LoadedQuestions:
+    """A benchmark's questions as last read, with the entry as written and the pins of its ids."""
 
     written: BenchmarkEntry
     database: Path | None = None
@@ -32,21 +32,21 @@ class _Reading:
     pins: dict[str, Pins] = field(default_factory=dict)  # by subject
 
 
-# Beside the benchmarks, whose attributes are their plugins' to name.
-_readings: WeakKeyDictionary[Benchmark[Any], _Reading] = WeakKeyDictionary()
+# Not an attribute of the benchmark, where it could clash with a plugin's own.
+_loaded: WeakKeyDictionary[Benchmark[Any], _LoadedQuestions] = WeakKeyDictionary()
 
 
 def pin_ids_in(database: Path, benchmark: Benchmark[Any]) -> None:
-    """Have the ids in the benchmark's entry keep the questions that they mean in that database."""
-    _readings[benchmark] = _Reading(benchmark.entry, database)
+    """Name the database that remembers which questions the ids in a benchmark's entry mean."""
+    _loaded[benchmark] = _LoadedQuestions(benchmark.entry, database)
 
 
 def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
-    """All of them. From then on the benchmark's entry names them by today's ids.
+    """Read all of a benchmark's questions, and update the ids in its entry if rows have moved.
 
-    It writes nothing.
+    Nothing is written to the database or to evalsite.toml.
     """
-    reading = _readings.setdefault(benchmark, _Reading(benchmark.entry))
+    reading = _loaded.setdefault(benchmark, _LoadedQuestions(benchmark.entry))
     entry = reading.written
     reading.questions = questions = benchmark.questions()
     reading.edition = _edition(benchmark, {question.id for question in questions})
@@ -55,10 +55,12 @@ def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
         IdList("corrections", {id: fix.model_dump() for id, fix in entry.corrections.items()}),
         IdList("edition", dict.fromkeys(reading.edition or ()), entry.edition),
     ]
-    if reading.database and reading.database.exists() and any(each.said for each in lists):
+    if reading.database and reading.database.exists() and any(each.notes for each in lists):
         with pins.open_unchanged(reading.database) as database:
-            amended = Amendments(database, benchmark, numbering_of(benchmark))
-            excluded, corrected, listed = (amended.follow(ids) if ids.said else {} for ids in lists)
+            amended = IdTracker(database, benchmark, numbering_of(benchmark))
+            excluded, corrected, listed = (
+                amended.follow(ids) if ids.notes else {} for ids in lists
+            )
         reading.pins = amended.pins
         update = {
             "exclude": {excluded.get(id, id): why for id, why in entry.exclude.items()},
@@ -70,15 +72,15 @@ def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
 
 
 def store_pins(benchmark: Benchmark[Any]) -> None:
-    """Have the database remember the questions that the entry's ids were last read to mean."""
-    reading = _readings[benchmark]
+    """Store which questions the ids in the benchmark's entry meant when it was last read."""
+    reading = _loaded[benchmark]
     if reading.database:
         pins.store(reading.database, benchmark.name, reading.pins)
 
 
 def numbering_of(benchmark: Benchmark[Any]) -> Numbering:
-    """Of a benchmark whose questions have been read."""
-    return Numbering.of(_readings[benchmark].questions)
+    """The ids and wordings of a benchmark's questions. Call `read_questions` first."""
+    return Numbering.of(_loaded[benchmark].questions)
 
 
 def select(
@@ -97,10 +99,10 @@ def select(
 def narrowed(
     benchmark: Benchmark[Any], questions: list[Question]
 ) -> tuple[list[Question], list[str]]:
-    """Those within the entry's `categories`, `edition` and `sample`, and labels that say so."""
+    """The questions in the entry's `categories`, `edition` and `sample`, and labels saying so."""
     entry: BenchmarkEntry = benchmark.entry
     labels = []
-    every_id, reading = {question.id for question in questions}, _readings.get(benchmark)
+    every_id, reading = {question.id for question in questions}, _loaded.get(benchmark)
     edition = (reading and reading.edition) or _edition(benchmark, every_id)
     _check_ids(benchmark, str(entry.edition), edition or (), every_id)
     if entry.categories:
@@ -131,6 +133,7 @@ def narrowed(
 
 
 def amendments(entry: BenchmarkEntry, questions: Sequence[Question]) -> list[Amendment]:
+    """The exclusions and corrections that apply to these questions, as they are published."""
     found = []
     for question in questions:
         if reason := entry.exclude.get(question.id):

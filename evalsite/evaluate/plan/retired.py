@@ -1,6 +1,6 @@
-"""Models that are on the board but cannot be asked. A run grades their stored replies anew.
+"""Regrades the stored replies of retired models: those on the board that cannot be asked.
 
-They have `evaluate = false`, or no entry, or their weights or their file of replies are gone.
+They have `evaluate = false` or no entry, or their weights or replay file are gone.
 """
 
 import logging
@@ -18,7 +18,7 @@ from evalsite.config.schema import ModelEntry, SamplingSettings
 from evalsite.datasets.numbering import Numbering
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.plan.screening import as_last_screened
-from evalsite.evaluate.run.job import Job, Task
+from evalsite.evaluate.run.job import AnswerTask, Job
 from evalsite.evaluate.run.model import Model, make_runner
 from evalsite.store.database import Database, open_database
 from evalsite.store.results import queries, stored_texts
@@ -43,24 +43,26 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Retired:
-    """One model's current result on one benchmark."""
+class RetiredResult:
+    """A retired model's current result on one benchmark."""
 
     run: Run
     listed: ModelConfig | None
-    why: str  # it is not asked
+    why: str  # the reason that it is not asked
     is_complete: bool
     failed: Mapping[tuple[str, int], str]  # by question id and repeat: what counts as wrong
 
     @property
     def names(self) -> list[str]:
-        """Its id, and its sweep's."""
+        """The names by which -m selects it: the model's id, and its sweep's."""
         member = self.listed.member if self.listed else None
         return [self.run.model, member.sweep] if member else [self.run.model]
 
 
 @dataclass(frozen=True)
-class _AsItRan(ModelConfig):
+class _StoredConfig(ModelConfig):
+    """A model's configuration whose settings digest is that of a stored run."""
+
     digest: str = ""
 
     @property
@@ -68,15 +70,15 @@ class _AsItRan(ModelConfig):
         return self.digest
 
 
-class _NeverAsked(Runner[RunnerSettings]):
-    """It says of itself what the stored run says, and has no reply to give."""
+class _RetiredRunner(Runner[RunnerSettings]):
+    """A runner that reports a stored run's identity and settings, and never gives a reply."""
 
-    def __init__(self, retired: Retired, original: Runner[Any] | None) -> None:
-        # No workspace: nothing of it is on this machine.
+    def __init__(self, retired: RetiredResult, original: Runner[Any] | None) -> None:
+        # It needs no workspace, since it reads no files.
         super().__init__(retired.run.model, RunnerSettings(), None)  # type: ignore[arg-type]
         self._retired = retired
         self._original = original
-        # By today's id, where rows have moved: the id in the last run, and that of the reply.
+        # By current id, where rows have moved: the id in the last run, and the reply's id.
         self.last_ids: dict[str, str | None] = {}
         self.reply_ids: dict[str, str] = {}
         row = retired.run.row
@@ -88,15 +90,16 @@ class _NeverAsked(Runner[RunnerSettings]):
     def recorded_settings(self) -> dict[str, Any]:
         return self._retired.run.row.runner_settings
 
-    def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
+    def adapt_sampling(self, benchmark_sampling: Sampling) -> Sampling:
         if self._original:
-            return self._original.adapt_sampling(of_benchmark)
+            return self._original.adapt_sampling(benchmark_sampling)
         row = self._retired.run.row
-        if of_benchmark not in row.description["methodology"]["sampling"]:
-            return of_benchmark
+        if benchmark_sampling not in row.description["methodology"]["sampling"]:
+            return benchmark_sampling
         # The run does not say which of its settings stood for which of the benchmark's.
         return max(
-            row.sampling, key=lambda sent: sum(x in sent.items() for x in of_benchmark.items())
+            row.sampling,
+            key=lambda sent: sum(x in sent.items() for x in benchmark_sampling.items()),
         )
 
     def reply_scope(self, request: Request) -> Any:
@@ -104,7 +107,7 @@ class _NeverAsked(Runner[RunnerSettings]):
         return self._original and self._original.reply_scope(replace(request, question_id=id))
 
     def failure(self, id: str, repeat: int) -> str | None:
-        """Of the question that has this id today, if it counts as wrong."""
+        """The stored error of a request that counts as wrong, by the question's current id."""
         return self._retired.failed.get((self.last_ids.get(id, id) or "", repeat))
 
     async def ask(self, request: Request) -> Reply:
@@ -113,8 +116,11 @@ class _NeverAsked(Runner[RunnerSettings]):
         raise ReplyMissing(f"the model is not asked, since {self._retired.why}")
 
 
-def find_retired(config: Config, names: Sequence[str]) -> list[Retired]:
-    """Of the named models and sweeps, or of all. A sweep's members are all among them."""
+def find_retired(config: Config, names: Sequence[str]) -> list[RetiredResult]:
+    """The results of the retired models among `names`, or of all if none is named.
+
+    Every member of a sweep is included, since only the sweep can tell whose folder still exists.
+    """
     if not config.database.exists():
         return []
     found = []
@@ -129,7 +135,9 @@ def find_retired(config: Config, names: Sequence[str]) -> list[Retired]:
                     continue
                 if why := _why_not_asked(standings, model, last, is_named=bool(named)):
                     found += [
-                        Retired(stored.run, model, why, stored.complete, _counted_wrong(stored))
+                        RetiredResult(
+                            stored.run, model, why, stored.complete, _counted_wrong(stored)
+                        )
                         for stored in standings.current_results(listing, [id])
                     ]
     for each in {each.run.model: each for each in found}.values():
@@ -171,8 +179,8 @@ def _counted_wrong(stored: StoredResult) -> dict[tuple[str, int], str]:
     }
 
 
-def stored_model(retired: Retired, config: Config) -> Model:
-    """The model as its stored run has it, whatever its entry says today."""
+def stored_model(retired: RetiredResult, config: Config) -> Model:
+    """Rebuild a model from its stored run, whatever its entry says now."""
     run, listed = retired.run, retired.listed
     as_it_ran = {
         "runner": run.row.runner,
@@ -184,7 +192,7 @@ def stored_model(retired: Retired, config: Config) -> Model:
     member = listed.member if listed else None
     if member and run.row.sweep:
         member = member._replace(sweep=run.row.sweep["sweep"])  # as its stored id has it
-    settings = _AsItRan(
+    settings = _StoredConfig(
         run.model,
         entry.model_copy(update=as_it_ran),
         RunnerSettings(),
@@ -192,13 +200,16 @@ def stored_model(retired: Retired, config: Config) -> Model:
         member=member,
         digest=run.row.model_digest,
     )
-    model = Model(settings, _NeverAsked(retired, _original_runner(retired, config)))
+    model = Model(settings, _RetiredRunner(retired, _original_runner(retired, config)))
     model.retire(run)
     return model
 
 
-def _original_runner(retired: Retired, config: Config) -> Runner[Any] | None:
-    """Making a runner needs no key, weights or server. A plugin's code may be gone."""
+def _original_runner(retired: RetiredResult, config: Config) -> Runner[Any] | None:
+    """The runner that gave the stored replies, or None if it cannot be made any more.
+
+    Making one needs no key, weights or server, but a plugin's code may be gone.
+    """
     row = retired.run.row
     with suppress(EvalsiteError):
         if row.runner in RUNNERS:
@@ -213,11 +224,11 @@ def worth_running(
     database: Database,
     config: Config,
     runs: Sequence[Run],
-    jobs: Collection[tuple[Job, Retired]],
+    jobs: Collection[tuple[Job, RetiredResult]],
     *,
     up_to_date_too: bool,
 ) -> list[Job]:
-    """The jobs that stored replies can complete. The others keep the results that they have."""
+    """The retired models' jobs that stored replies can complete. The others keep their results."""
     recorder, found = Recorder(database), []
     protocols = {job.benchmark: job.protocol for job, _ in jobs}
     screened = {b: as_last_screened(database, b, protocol) for b, protocol in protocols.items()}
@@ -229,10 +240,12 @@ def worth_running(
             continue
         job.model.attach(database, recorder, runs)
         answered = queries.outcomes(database, row.model, job.benchmark.name, protocol.grader)
-        tasks = [Task(q, n) for q in protocol.questions for n in range(row.repeats)]
+        tasks = [AnswerTask(q, n) for q in protocol.questions for n in range(row.repeats)]
         _follow_moved_rows(database, job, retired, runs)
         missing = sum(
-            not (task.posed.not_evaluable or task.slot in answered or _can_do(job, task, retired))
+            not (
+                task.prepared.not_evaluable or task.slot in answered or _can_do(job, task, retired)
+            )
             for task in tasks
         )
         if missing:
@@ -246,30 +259,39 @@ def worth_running(
     return found
 
 
-def _follow_moved_rows(database: Database, job: Job, retired: Retired, runs: Sequence[Run]) -> None:
-    """A reply from a file is stored under the id that its question had when it was read."""
-    runner, last = cast(_NeverAsked, job.model.runner), retired.run
+def _follow_moved_rows(
+    database: Database, job: Job, retired: RetiredResult, runs: Sequence[Run]
+) -> None:
+    """Tell a retired runner the earlier ids of questions whose rows have moved.
+
+    A replayed reply is stored under the id that its question had when the file was read.
+    """
+    runner, last = cast(_RetiredRunner, job.model.runner), retired.run
     if last.row.runner != "replay" and not retired.failed:
         return
     own = [r for r in runs if (r.row.model, r.benchmark) == (last.row.model, last.benchmark)]
     protocols = dict.fromkeys(run.row.protocol for run in [last, *reversed(own)])
     earlier = [stored_texts.numbering(database, protocol) for protocol in protocols]
-    today = Numbering.of(posed.question for posed in job.protocol.questions)
-    for posed in job.protocol.questions:
-        id, request = posed.question.id, job.request(Task(posed, 0), posed.prompt)
+    today = Numbering.of(prepared.question for prepared in job.protocol.questions)
+    for prepared in job.protocol.questions:
+        id, request = prepared.question.id, job.request(AnswerTask(prepared, 0), prepared.prompt)
         ids = [numbering.id_of(today.by_id[id], today) for numbering in earlier]
         runner.last_ids[id] = ids[0]
         for old in filter(None, ids):
             runner.reply_ids[id] = old
-            if job.model.has_reply(request, job.room):
+            if job.model.has_reply(request, job.thinking_budget):
                 break
 
 
-def _can_do(job: Job, task: Task, retired: Retired) -> bool:
-    if cast(_NeverAsked, job.model.runner).failure(task.posed.question.id, task.repeat) is not None:
+def _can_do(job: Job, task: AnswerTask, retired: RetiredResult) -> bool:
+    """Whether a task can be settled without asking: by a stored reply or a counted failure."""
+    if (
+        cast(_RetiredRunner, job.model.runner).failure(task.prepared.question.id, task.repeat)
+        is not None
+    ):
         return True
     host = (retired.run.row.judge or {}).get("model")
     # Another host answers otherwise, and the model has not replied to that.
     if job.judge and job.benchmark.judge_is_host and job.judge.hash != host:
         return False
-    return job.model.has_reply(job.request(task, task.posed.prompt), job.room)
+    return job.model.has_reply(job.request(task, task.prepared.prompt), job.thinking_budget)

@@ -1,4 +1,4 @@
-"""Finding, before any model is asked, the questions that cannot be graded fairly."""
+"""Finds the questions that cannot be graded fairly, before any model is asked."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 async def screen_questions(database: Database, jobs: Sequence[Job]) -> None:
-    """Give each job the protocol that leaves those questions out."""
+    """Screen each benchmark, and mark the ungradable questions in its jobs' protocol."""
     for benchmark, protocol in {job.benchmark: job.protocol for job in jobs}.items():
         try:
             screened = leaving_out(protocol, await _screen(benchmark, protocol))
@@ -35,12 +35,13 @@ async def screen_questions(database: Database, jobs: Sequence[Job]) -> None:
 
 
 def as_last_screened(database: Database, benchmark: Benchmark[Any], protocol: Protocol) -> Protocol:
+    """The protocol without the questions that its last screening or the entry left out."""
     reasons = _left_out_before(database, protocol) | _excluded(benchmark, protocol)
     return leaving_out(protocol, reasons)
 
 
 def screen_if_quick(benchmark: Benchmark[Any], protocol: Protocol) -> None:
-    """Raises what a run would, for `doctor` and a dry run."""
+    """Screen a benchmark if that is quick, so that `doctor` and a dry run raise a run's errors."""
 
     async def screen(_stopping: asyncio.Event) -> None:
         try:
@@ -55,7 +56,7 @@ def screen_if_quick(benchmark: Benchmark[Any], protocol: Protocol) -> None:
 
 
 def prepare_benchmark(benchmark: Benchmark[Any]) -> str:
-    """Do all that a run would do before asking. Says how many questions can be graded."""
+    """Download and screen a benchmark. Returns a line on how many questions can be graded."""
     protocol, _ = define_protocol(benchmark, limit=None, judge=None)
     left_out: dict[str, str] = {}
 
@@ -85,7 +86,7 @@ async def _screen(benchmark: Benchmark[Any], protocol: Protocol) -> Mapping[str,
         question, reason = next(iter(reasons.items()))
         raise EvalsiteError(
             f"no question of {benchmark.name} can be graded. Of question {question}: {reason}\n"
-            "Mend that, or draw a larger sample."
+            "Fix that, or draw a larger sample."
         )
     if reasons:
         left_out = counted(len(reasons), "question")
@@ -94,12 +95,15 @@ async def _screen(benchmark: Benchmark[Any], protocol: Protocol) -> Mapping[str,
 
 
 def _excluded(benchmark: Benchmark[Any], protocol: Protocol) -> dict[str, str]:
-    ids = {posed.question.id for posed in protocol.questions}
+    ids = {prepared.question.id for prepared in protocol.questions}
     return {id: reason for id, reason in benchmark.entry.exclude.items() if id in ids}
 
 
 def _left_out_before(database: Database, protocol: Protocol) -> dict[str, str]:
-    """What the last machine that could tell left out, so that its results stay current."""
+    """The questions that the last run of this protocol left out, with the reasons.
+
+    Leaving out the same ones keeps that run's results current on a machine that cannot screen.
+    """
     runs = queries.runs(database)
     stored = queries.by_key(database, ProtocolRow, {run.row.protocol for run in runs})
     for run in reversed(runs):

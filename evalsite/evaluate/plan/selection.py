@@ -1,4 +1,4 @@
-"""Which models take which benchmarks: evalsite.toml, with the command line laid over it."""
+"""Chooses a run's models, judges and benchmarks from evalsite.toml and the command line."""
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
@@ -39,7 +39,7 @@ _BOARD_KEYS = {
     "accept_replies",
 }
 # How a model is reached.
-_PLACE_KEYS = (
+_CONNECTION_KEYS = (
     "runner",
     "provider",
     "base_url",
@@ -49,7 +49,7 @@ _PLACE_KEYS = (
     "concurrency",
     "retries",
 )
-_PLACE_FLAGS = (
+_CONNECTION_FLAGS = (
     "give --api-url URL or --provider NAME for an API, or --runner vllm or transformers for weights"
 )
 
@@ -58,6 +58,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ChosenBenchmark:
+    """A benchmark of the run, with its judge if it uses one."""
+
     benchmark: Benchmark[Any]
     judge: ModelConfig | None
 
@@ -76,11 +78,14 @@ def choose_models(
     settings: Mapping[str, Any],
     retired: Collection[str] = (),
 ) -> list[ModelConfig]:
-    """`retired` has the ids of the models, and of their sweeps, whose stored replies may do."""
+    """The models to ask: those in `names` with `settings` applied, or else all listed ones.
+
+    Sweeps are expanded. `retired` has the ids of models and sweeps that need not be reachable.
+    """
     if settings and not names:
         raise EvalsiteError("the model's settings need a model to apply to. Name it with -m.")
     if names:
-        wanted = dict.fromkeys(_todays_name(config, name) for name in names)
+        wanted = dict.fromkeys(_current_name(config, name) for name in names)
         named = [
             model for name in wanted if (model := _unless_retired(config, name, settings, retired))
         ]
@@ -109,8 +114,8 @@ def choose_models(
     )
 
 
-def _todays_name(config: Config, name: str) -> str:
-    """Of a model, a sweep or a sweep's member that may have been renamed."""
+def _current_name(config: Config, name: str) -> str:
+    """The current id of a model, sweep or sweep member, following `formerly`."""
     today = config.current_id(name)
     for id in filter(config.is_sweep, config.models) if today == name else ():
         for old in config.models[id].entry.formerly:
@@ -136,26 +141,30 @@ def _unless_retired(
 def choose_judge(
     config: Config, name: str | None, own: Mapping[str, Any], of_models: Mapping[str, Any]
 ) -> ModelConfig | None:
-    """One with no entry or place of its own, or at the models' address, is reached as they are."""
+    """The judge that --judge names, with its `own` settings from the command line.
+
+    A judge without an entry or address of its own, or at the candidates' address, takes the
+    connection settings in `of_models`.
+    """
     if not name:
         if own:
             raise EvalsiteError(
                 "the judge's settings need a judge to apply to. Name it with --judge."
             )
         return None
-    name = _todays_name(config, name)
+    name = _current_name(config, name)
     is_beside_them = name not in config.models
     if "base_url" in own:
         is_beside_them = of_models.get("base_url") in (own["base_url"], [own["base_url"]])
     if is_beside_them and not {"provider", "runner"} & own.keys():
-        own = {key: of_models[key] for key in _PLACE_KEYS if key in of_models} | dict(own)
+        own = {key: of_models[key] for key in _CONNECTION_KEYS if key in of_models} | dict(own)
     return choose_model(config, name, own, "give --judge-url URL")
 
 
 def choose_benchmarks(
     config: Config, names: Sequence[str], judge: ModelConfig | None = None
 ) -> list[ChosenBenchmark]:
-    """`judge` takes the place of the configured ones."""
+    """Make the named benchmarks, or else all listed ones. `judge` replaces their judges."""
     if not names and not config.benchmarks:
         raise EvalsiteError(
             f"no benchmark to run. Name one with -b, or list it in {CONFIG_NAME}; "
@@ -174,7 +183,7 @@ def choose_benchmarks(
 
 
 def _entry_for(config: Config, given: str) -> tuple[str, BenchmarkEntry]:
-    """The name and entry of what -b names."""
+    """The name and entry of the benchmark that one value of -b means."""
     if given in config.benchmarks:
         return given, config.benchmarks[given]
     if given in BUILT_IN:
@@ -197,10 +206,11 @@ def _entry_for(config: Config, given: str) -> tuple[str, BenchmarkEntry]:
 
 
 def choose_model(
-    config: Config, name: str, settings: Mapping[str, Any], remedy: str = _PLACE_FLAGS
+    config: Config, name: str, settings: Mapping[str, Any], remedy: str = _CONNECTION_FLAGS
 ) -> ModelConfig:
+    """One model by id, folder or name, with `settings` applied. `remedy` is for an unknown one."""
     _refuse_board_keys(_BOARD_KEYS & settings.keys())
-    model = _chosen_model(config, _todays_name(config, name), settings, remedy)
+    model = _chosen_model(config, _current_name(config, name), settings, remedy)
     _refuse_board_keys(facts_in(model.entry).keys() & settings.keys())
     return model
 

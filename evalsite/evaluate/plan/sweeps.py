@@ -1,4 +1,4 @@
-"""The checkpoints that a sweep has on this disk."""
+"""Finds the members of a sweep: the checkpoints on disk that match its pattern."""
 
 import logging
 import os
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def members_on_disk(config: Config, sweep: ModelConfig) -> list[ModelConfig]:
-    """In the order of their steps, and without what is no whole checkpoint."""
+    """A sweep's members in the order of their training steps, without incomplete checkpoints."""
     pattern = sweep.pattern(config.root)
     assert pattern
     if sweep.id == sweep.name:
@@ -53,7 +53,7 @@ def members_on_disk(config: Config, sweep: ModelConfig) -> list[ModelConfig]:
 
 
 def sweep_of_pattern(config: Config, given: ModelConfig) -> ModelConfig:
-    """For a pattern on the command line: the entry that has it, or else a sweep of its own."""
+    """The sweep for a pattern on the command line: the entry that has it, or else a new one."""
     pattern = given.pattern(config.root)
     assert pattern
     for sweep in _sweeps(config):
@@ -69,7 +69,10 @@ def sweep_of_pattern(config: Config, given: ModelConfig) -> ModelConfig:
 
 
 def named_member(config: Config, name: str, settings: Mapping[str, Any]) -> ModelConfig | None:
-    """By its id or its folder, so that naming a checkpoint alone does not make it public."""
+    """The sweep member with this id or folder, or None.
+
+    A checkpoint that is named alone stays in its sweep, so that naming it does not make it public.
+    """
     sweeps = _sweeps(config) + (_sweeps_without_entry(config) if "runner" in settings else [])
     folder, ids = _where(config, name), []
     for sweep, label, place_of_it in _folders(config, sweeps):
@@ -89,7 +92,7 @@ def _folders(config: Config, sweeps: list[ModelConfig]) -> Iterator[tuple[ModelC
 
 
 def _sweeps_without_entry(config: Config) -> list[ModelConfig]:
-    """Those that have run, and whose entry is gone or never was."""
+    """The sweeps of stored runs, which may have no entry in evalsite.toml."""
     found: dict[tuple[str, str], str] = {}
     for path in filter(Path.exists, dict.fromkeys([config.root / DATABASE_NAME, config.database])):
         with open_results(path) as database, database.snapshot():

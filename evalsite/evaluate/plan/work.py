@@ -1,172 +1,229 @@
-"""Which stored answers a run replaces: on request, for lack of room, or from a broken server."""
+"""Finds each job's work: the answers that are missing, ungraded, or to be replaced.
+
+An answer is replaced on request (--again), if it was truncated while thinking, or if it came from a
+broken or swapped server.
+"""
 
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
-from evalsite.board.results.health import ReplyHealth, symptom_of_turns
+from evalsite.board.results.health import ReplyHealth, examine, symptom_of_turns
 from evalsite.board.results.reply_checks import other_sources
-from evalsite.core.grade import STATUSES
+from evalsite.board.results.stored import cached_grades
+from evalsite.board.standings import Standings
+from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.evaluate.run.job import ODD_REPLIES_BEFORE_STOPPING, Job, Task, Ungraded
+from evalsite.evaluate.plan.options import Again, RunOptions
+from evalsite.evaluate.reuse.renames import warn_of_new_names, warn_of_renames
+from evalsite.evaluate.run.job import (
+    AnswerTask,
+    Job,
+    Recheck,
+    SuspectAnswer,
+    models_of,
+)
+from evalsite.evaluate.run.model import Model
+from evalsite.evaluate.run.run_record import run_row
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import symptom_of
+from evalsite.plugins.runner import SOURCE_KEY
 from evalsite.store.database import Database
-from evalsite.store.results import replies
-from evalsite.store.results.records import Outcome, Slot, StoredReply
+from evalsite.store.results import queries, replies, reuse
+from evalsite.store.results.recorder import Recorder
+from evalsite.store.results.records import Outcome, Run, Slot, StoredReply
 from evalsite.util.text import counted
-
-# How many answers are asked for again to see whether a server is mended.
-PROBES = 3
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Again:
-    """What `run --again` selects within each model and benchmark. Nothing given means all."""
-
-    ids: Collection[str] = ()
-    statuses: Collection[str] = ()
-
-    def selects(self, task: Task, status: str) -> bool:
-        has_id = not self.ids or task.posed.question.id in self.ids
-        return has_id and (not self.statuses or status in self.statuses)
-
-
-def read_again(
-    again: bool, ids: Collection[str], statuses: Collection[str], *, is_narrowed: bool
-) -> Again | None:
-    """`is_narrowed` says that the run names models or benchmarks."""
-    if not again:
-        if ids or statuses:
-            raise EvalsiteError("--id and --status choose what is asked afresh. Add --again.")
-        return None
-    if not (is_narrowed or ids or statuses):
-        raise EvalsiteError(
-            "--again alone would pay for the whole board again. Say what to ask afresh, with -m, "
-            "-b, --id or --status."
+def find_work(
+    database: Database, recorder: Recorder, config: Config, jobs: Sequence[Job], options: RunOptions
+) -> None:
+    """Compare the jobs with the database, and fill in what each must ask and grade."""
+    standings = Standings(database, config)
+    for model in models_of(jobs):
+        model.attach(database, recorder, standings.runs)
+    _warn_of_edited_runners(standings.runs, jobs)
+    selected = 0
+    for job in jobs:
+        chosen = options.repeats or job.benchmark.entry.repeats
+        retired = job.model.retired
+        job.repeats = (
+            retired.row.repeats if retired else chosen or _previous_repeats(job, standings)
         )
-    for status in sorted(set(statuses) - set(STATUSES)):
-        raise EvalsiteError(f"unknown status {status!r}. {suggest(status, STATUSES)}")
-    return Again(frozenset(ids), frozenset(statuses))
+        selected += _find_work_of(database, standings, job, options)
+        recorder.discarded.update(job.replaced)
+        if options.max_cost is not None and job.model.thinking.is_detected:
+            job.put_costly_ones_last()
+    if options.again:
+        _check_selection(jobs, options.again, selected)
+    for model in dict.fromkeys(job.model for job in jobs if job.replies.reused):
+        _warn_of_other_server(database, standings.runs, model)
+    warn_of_new_names(jobs)
+    warn_of_renames(database, standings.config, standings.runs, jobs)
 
 
-@dataclass(frozen=True)
-class Doubtful:
-    """A stored answer that is replaced if its server turns out to be mended."""
+def _previous_repeats(job: Job, standings: Standings) -> int:
+    """The repeats of the model's last run on the benchmark, or else of any model's last run."""
+    runs = [run for run in standings.runs if run.benchmark == job.benchmark.name]
+    earlier = [run for run in runs if run.model == job.model.id]
+    # A replay file does not take other models' repeats, since it may lack them.
+    if not earlier and not job.model.runner.submitted:
+        earlier = [run for run in runs if run.row.origin == "measured"]
+    # A trial run must not lower the repeats of a full result.
+    earlier = [run for run in earlier if run.limit == job.protocol.limit] or earlier
+    return earlier[-1].row.repeats if earlier else 1
 
-    task: Task
-    outcome: Outcome
-    rows: list[str]  # what is discarded then
-    cause: str | None = None  # of a suspect. The others came from another model or judge
-    needs_only_a_grade: bool = False
+
+def _find_work_of(database: Database, standings: Standings, job: Job, options: RunOptions) -> int:
+    """Fill in one job's work. Returns how many of its tasks --again selects."""
+    model, name, protocol = job.model, job.benchmark.name, job.protocol
+    share = [q for q in options.shard.share_of(protocol.questions) if not q.not_evaluable]
+    tasks = [AnswerTask(prepared, repeat) for repeat in range(job.repeats) for prepared in share]
+    failures = queries.failures(database, model.hash, protocol.hash)
+    outcomes = queries.outcomes(database, model.hash, name, protocol.grader)
+    if model.recorder.discarded and not model.retired:
+        outcomes = _without_superseded(database, standings, job, tasks, outcomes)
+    job.size, job.failed_before = len(tasks), failures.keys()
+    row = run_row(standings.config, job)
+    run = Run(row, model.id, model.identity, name, protocol.grader, protocol.limit)
+    if grades := cached_grades(database, run):
+        health = grades.health
+    else:
+        found = filter(None, (outcomes.get(task.slot) for task in tasks))
+        health = examine(database, run, found)
+    if health.thinks:
+        model.thinking.is_detected = True
+        model.runner.expect_thinking()
+    model.thinking.is_opened_by_template |= health.template_opens_thinking
+    recheck = Recheck(
+        usual_source=standings.checks.usual_source(run, health.sources),
+        usual_judge=standings.checks.usual_judge(run, health.judges),
+    )
+    if model.retired:  # its answers stand as they are, and only their grades can be replaced
+        health = ReplyHealth(judges=health.judges)
+        recheck = Recheck(usual_judge=None if job.benchmark.judge_is_host else recheck.usual_judge)
+    finder = WorkFinder(database, job, health, recheck)
+    return finder.assign(tasks, outcomes, failures, options.again)
 
 
-@dataclass
-class Recheck:
-    """Finds out with a few requests whether to replace a job's doubtful answers."""
+def _without_superseded(
+    database: Database,
+    standings: Standings,
+    job: Job,
+    tasks: Sequence[AnswerTask],
+    outcomes: dict[Slot, Outcome],
+) -> dict[Slot, Outcome]:
+    """Drop the answers whose replies were discarded, also by a run under other settings."""
+    model, result = job.model, (job.model.hash, job.protocol.hash)
+    own = [run.row.id for run in standings.runs if (run.row.model, run.row.protocol) == result]
+    superseded = set(
+        reuse.answers_on_discarded_replies(
+            database, model.hash, job.benchmark.name, model.history.hashes, but_by=own
+        )
+    )
+    slots = {task.slot for task in tasks}
+    gone = {
+        slot: o.answer for slot, o in outcomes.items() if o.answer in superseded and slot in slots
+    }
+    job.replaced += gone.values()
+    return {slot: outcome for slot, outcome in outcomes.items() if slot not in gone}
 
-    doubtful: list[Doubtful] = field(default_factory=list)
-    usual_source: str | None = None
-    usual_judge: str | None = None
-    suspect_texts: set[str] = field(default_factory=set)
 
-    @property
-    def tasks(self) -> list[Task]:
-        return [each.task for each in self.doubtful if not each.needs_only_a_grade]
+def _check_selection(jobs: Sequence[Job], again: Again, selected: int) -> None:
+    ids = {prepared.question.id for job in jobs for prepared in job.protocol.questions}
+    for id in sorted(set(again.ids) - ids):
+        raise EvalsiteError(f"no question of this run has the id {id!r}. {suggest(id, ids)}")
+    if not selected:
+        log.warning("--again selects no answer. `evalsite answers` lists them with their statuses.")
 
-    async def run(self, job: Job) -> None:
-        kinds: dict[tuple[bool, bool], list[Doubtful]] = {}
-        for each in sorted(self.doubtful, key=lambda each: each.outcome.replied_at):
-            kinds.setdefault((bool(each.cause), each.needs_only_a_grade), []).append(each)
-        for (are_suspects, _), waiting in kinds.items():
-            total, is_mended = len(waiting), False
-            job.judges_source = self.usual_judge
-            # A name tells at once, but a mended server's model may well write one odd reply.
-            for _ in range(min(PROBES if are_suspects else 1, total)):
-                if is_mended := await self._probe(job, waiting.pop(0)):
-                    break
-            if is_mended and waiting:
-                log.info("%s: the server is mended. Asking again for %d.", job, len(waiting))
-            for each in waiting:
-                if is_mended:
-                    job.model.recorder.discard(each.rows, job.run)
-                if is_mended or not are_suspects:
-                    job.take_on(each.task, _what_is_left(each) if is_mended else each.outcome)
-            if not is_mended:
-                job.judges_source = None
-            is_most = 2 * total > job.size - len(job.unanswered)
-            if are_suspects and not is_mended and is_most and total >= ODD_REPLIES_BEFORE_STOPPING:
-                job.is_halted = True
 
-    async def _probe(self, job: Job, doubtful: Doubtful) -> bool:
-        job.model.recorder.discard(doubtful.rows, job.run)
-        if doubtful.needs_only_a_grade:
-            job.replies.reused += 1
-            judge = await job.grade(Ungraded(doubtful.task, doubtful.outcome.answer, None))
-            return bool(
-                judge and judge.sources and not other_sources(judge.sources, self.usual_judge)
+def _warn_of_edited_runners(runs: Sequence[Run], jobs: Sequence[Job]) -> None:
+    last = {run.row.model: run.row.runner_settings for run in runs if run.row.engine}
+    for model in dict.fromkeys(job.model for job in jobs):
+        if last.get(model.hash, {}).get(SOURCE_KEY) not in (None, model.runner_code):
+            log.warning(
+                "%s: its runner has been edited since it gave the stored replies, and new ones "
+                "will not be ranked with them. Raise the model's `take` to ask everything again, "
+                "or set `accept_replies = true` if it gives the same replies as before.",
+                model.id,
             )
-        job.probes += 1
-        attempt = await job.attempt(doubtful.task)
-        if attempt is None:
-            return False
-        if doubtful.cause:
-            found = attempt.symptom()
-            return found is None or (found.needs_company and found.text not in self.suspect_texts)
-        sources = (turn.source for turn in attempt.turns if isinstance(turn, StoredReply))
-        hosts = (attempt.hosted_by or "").split("\n")
-        return not (
-            other_sources(sources, self.usual_source) or other_sources(hosts, self.usual_judge)
+
+
+def _warn_of_other_server(database: Database, runs: Sequence[Run], model: Model) -> None:
+    """Warn if the reused replies came from another address, which is no part of an identity."""
+    now = model.runner.recorded_settings().get("base_url") or []
+
+    def is_elsewhere(settings: Mapping[str, Any]) -> bool:
+        return bool(now) and set(now).isdisjoint(settings.get("base_url") or now)
+
+    # Finding the runs behind the replies reads all of them, so only where there is a doubt.
+    if not any(is_elsewhere(r.row.runner_settings) for r in runs if r.row.model == model.hash):
+        return
+    used = list(replies.settings_behind(database, model.hash))
+    if used and all(map(is_elsewhere, used)):
+        log.warning(
+            "%s: reusing the stored replies of %s. If %s serves another model, give it another "
+            "name with -m, or raise its `take` (--set take=%d) to ask everything again.",
+            model.id,
+            ", ".join(used[-1]["base_url"]),
+            ", ".join(now),
+            model.config.entry.take + 1,
         )
-
-
-def _what_is_left(doubtful: Doubtful) -> Outcome | None:
-    return doubtful.outcome._replace(grade=None) if doubtful.needs_only_a_grade else None
 
 
 class WorkFinder:
-    """Goes through one job's tasks, and gives it those that are to be done, or done again."""
+    """Sorts one job's tasks into done, to be graded, to be asked and to be rechecked."""
 
     def __init__(self, database: Database, job: Job, health: ReplyHealth, recheck: Recheck) -> None:
         self._database = database
         self._job = job
         self._recheck = recheck
         self._suspects = {} if job.accepts_replies else health.suspects
-        self._lacked_room = set(health.cut_while_thinking if job.room else ())
+        self._truncated_while_thinking = set(
+            health.cut_while_thinking if job.thinking_budget else ()
+        )
         self._acted_when_cut = set(health.acted_when_cut)
         self._has_other_sources = bool(other_sources(health.sources, recheck.usual_source))
 
-    def hand_out(
+    def assign(
         self,
-        tasks: Sequence[Task],
+        tasks: Sequence[AnswerTask],
         outcomes: Mapping[Slot, Outcome],
         failures: Mapping[Slot, tuple[str, str]],
         again: Again | None,
     ) -> int:
-        """Returns how many tasks `again` selects."""
+        """Add the tasks to the job. Returns how many of them `again` selects."""
         job, selected, sampled = self._job, set(), []
         for task in tasks:
             outcome = outcomes.get(task.slot)
-            if again and again.selects(task, self._status(outcome, failures.get(task.slot))):
+            if again and again.selects(
+                task.prepared.question.id, self._status(outcome, failures.get(task.slot))
+            ):
                 selected.add(task.slot)
                 self._replace(task, self._all_behind(task))
             elif outcome is None:
-                job.take_on(task, None)
-            elif doubtful := self._doubt(task, outcome):
-                self._recheck.doubtful.append(doubtful)
+                job.add_task(task, None)
+            elif suspect := self._as_suspect(task, outcome):
+                self._recheck.suspect_answers.append(suspect)
             elif self._is_to_be_continued(task, outcome):
                 self._replace(task, self._answers_in(task))
-                job.lacking_room += [task] if outcome.answer in self._lacked_room else []
+                job.truncated_while_thinking += (
+                    [task] if outcome.answer in self._truncated_while_thinking else []
+                )
             else:
-                job.take_on(task, outcome)
-            if outcome and outcome.answer in self._lacked_room and not self._is_greedy(task):
+                job.add_task(task, outcome)
+            if (
+                outcome
+                and outcome.answer in self._truncated_while_thinking
+                and not self._is_greedy(task)
+            ):
                 sampled.append(task.slot)
         if selected.intersection(sampled):
             self._check_unbiased(tasks, outcomes, selected)
-        job.recheck = self._recheck if self._recheck.doubtful else None
+        job.recheck = self._recheck if self._recheck.suspect_answers else None
         # A reply that comes out the same would otherwise keep another judge's verdict.
         job.judges_source = self._recheck.usual_judge if again else None
         return len(selected)
@@ -176,33 +233,34 @@ class WorkFinder:
             return "model_error"
         return (outcome and outcome.status) or (failure[0] if failure else "pending")
 
-    def _is_greedy(self, task: Task) -> bool:
-        return self._job.model.is_greedy(task.posed.sampling)
+    def _is_greedy(self, task: AnswerTask) -> bool:
+        return self._job.model.is_greedy(task.prepared.sampling)
 
-    def _is_to_be_continued(self, task: Task, outcome: Outcome) -> bool:
-        """Whether it is attempted again from its stored replies, as far as those serve."""
-        if outcome.answer in self._lacked_room:
+    def _is_to_be_continued(self, task: AnswerTask, outcome: Outcome) -> bool:
+        """Whether an answer with a truncated reply is attempted again, from its usable replies."""
+        if outcome.answer in self._truncated_while_thinking:
             return self._is_greedy(task)
         return outcome.answer in self._acted_when_cut
 
-    def _doubt(self, task: Task, outcome: Outcome) -> Doubtful | None:
+    def _as_suspect(self, task: AnswerTask, outcome: Outcome) -> SuspectAnswer | None:
+        """The answer as a suspect, if it came from a broken server, or another model or judge."""
         recheck, job = self._recheck, self._job
         if cause := self._suspects.get(outcome.answer):
-            return Doubtful(task, outcome, self._odd_replies_on(task, outcome), cause)
+            return SuspectAnswer(task, outcome, self._odd_replies_on(task, outcome), cause)
         if self._has_other_sources and (job.model.runner_code or "") in (
             recheck.usual_source or ""
         ):
             turns = self._replies.get(outcome.answer, [])
             if others := [t.hash for t in turns if other_sources([t.source], recheck.usual_source)]:
-                return Doubtful(task, outcome, [*self._answers_in(task), *others])
+                return SuspectAnswer(task, outcome, [*self._answers_in(task), *others])
         if outcome.judged_by and other_sources(outcome.judged_by.split("\n"), recheck.usual_judge):
             if job.benchmark.judge_is_host:
-                return Doubtful(task, outcome, self._answers_in(task))
-            return Doubtful(task, outcome, [outcome.grade or ""], needs_only_a_grade=True)
+                return SuspectAnswer(task, outcome, self._answers_in(task))
+            return SuspectAnswer(task, outcome, [outcome.grade or ""], needs_only_a_grade=True)
         return None
 
-    def _odd_replies_on(self, task: Task, outcome: Outcome) -> list[str]:
-        """An episode keeps the turns that came before the server broke."""
+    def _odd_replies_on(self, task: AnswerTask, outcome: Outcome) -> list[str]:
+        """The hashes to discard for a broken answer. An episode keeps its earlier, sound turns."""
         turns = self._replies.get(outcome.answer, [])
         visible = [reasoning_apart(turn.reply) for turn in turns]
         found = symptom_of_turns(visible)
@@ -210,32 +268,40 @@ class WorkFinder:
         first = next((at for at, reply in enumerate(visible) if symptom_of(reply) == found), 0)
         return [*self._answers_in(task), *(turn.hash for turn in turns[first:])]
 
-    def _answers_in(self, task: Task) -> list[str]:
-        """With what earlier runs replaced there, which undoing those must not then bring back."""
+    def _answers_in(self, task: AnswerTask) -> list[str]:
+        """The hashes of a task's answers, and of their replies that are already discarded.
+
+        Discarding those again keeps an undo of the earlier run from bringing them back.
+        """
         answers, discarded = self._answers[task.slot], self._job.model.recorder.discarded
         turns = (turn.hash for answer in answers for turn in self._replies.get(answer, []))
         return [*answers, *(each for each in turns if each in discarded)]
 
-    def _all_behind(self, task: Task) -> list[str]:
+    def _all_behind(self, task: AnswerTask) -> list[str]:
+        """The hashes of all answers and replies that are stored for a task."""
         job, answers = self._job, self._answers.get(task.slot, [])
-        turns = job.model.stored_replies(job.request(task, task.posed.prompt))
+        turns = job.model.stored_replies(job.request(task, task.prepared.prompt))
         turns += [turn for answer in answers for turn in self._replies.get(answer, [])]
         return [*answers, *(turn.hash for turn in turns)]
 
-    def _replace(self, task: Task, rows: Iterable[str]) -> None:
+    def _replace(self, task: AnswerTask, rows: Iterable[str]) -> None:
         self._job.replaced += rows
-        self._job.take_on(task, None)
+        self._job.add_task(task, None)
 
     def _check_unbiased(
-        self, tasks: Sequence[Task], outcomes: Mapping[Slot, Outcome], selected: Collection[Slot]
+        self,
+        tasks: Sequence[AnswerTask],
+        outcomes: Mapping[Slot, Outcome],
+        selected: Collection[Slot],
     ) -> None:
+        """Raise if --again would redraw only some sampled answers with a thinking budget."""
         kept = (outcomes.get(task.slot) for task in tasks if task.slot not in selected)
         turns = (self._replies.get(outcome.answer, []) for outcome in kept if outcome)
         if short := sum(any(not turn.room for turn in each) for each in turns):
             raise EvalsiteError(
                 f"{self._job}: its replies are sampled, and {counted(short, 'other answer')} "
-                "ended without room for thinking. Keeping those would favour short replies. Leave "
-                "out --id and --status to ask all of them afresh."
+                "ended without a thinking budget. Keeping those would favour short replies. Leave "
+                "out --id and --status to ask all of them again."
             )
 
     @cached_property

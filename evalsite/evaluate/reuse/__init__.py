@@ -1,1 +1,1 @@
-"""Deciding when a stored reply is reused, and when the model is asked again."""
+"""Reusing stored replies, also across renames and equivalent settings."""

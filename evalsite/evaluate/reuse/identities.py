@@ -1,7 +1,7 @@
-"""The identities under which one model's replies are stored: its former ids and other settings.
+"""Finds the stored identities that are the same model: under former ids or other settings.
 
-An identity's hash holds the id and the settings as written, and stored hashes never change. So a
-model goes on under a stored identity where one fits, and borrows replies from the others.
+An identity's hash covers the id and the settings as written, and stored hashes never change. So a
+model continues under a stored identity where one fits, and borrows replies from the others.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -22,22 +22,22 @@ from runners.secrets import without_secrets
 _ANY_LIMIT = {"max_tokens": 1}
 
 
-class Place(NamedTuple):
-    """The part of a reply's key that depends on how its model's entry was written."""
+class CacheLocation(NamedTuple):
+    """Where to look for replies: the parts of a cache key that depend on a model's entry."""
 
     model: str
     sampling: Sampling
-    is_limit_chosen: bool  # so that its replies got no room for thinking
+    is_limit_chosen: bool  # the user set `max_tokens`, so there was no thinking budget
 
 
 @dataclass
-class Relative:
-    """A stored identity that differs from the model's at most in its id and in how it is asked."""
+class RelatedIdentity:
+    """A stored identity that differs from a model's only in its id and request settings."""
 
     row: ModelRow
     runner: Runner[Any]  # with the settings that it had
-    is_same: bool  # it differs in nothing but the id
-    asks_alike: bool  # it differs in nothing but the id and sampling, as far as requests show
+    differs_only_in_id: bool
+    asks_alike: bool  # its requests are the same, apart from sampling
     runs: list[Run]  # as a candidate
     last_judged: str
 
@@ -45,17 +45,19 @@ class Relative:
     def own_sampling(self) -> Sampling:
         return dict(self.row.identity.get("sampling", {}))
 
-    def sampling(self, of_benchmark: Sampling) -> Sampling:
-        return self.runner.adapt_sampling(of_benchmark) | self.own_sampling
+    def sampling(self, benchmark_sampling: Sampling) -> Sampling:
+        return self.runner.adapt_sampling(benchmark_sampling) | self.own_sampling
 
     def samplings(self) -> list[Sampling]:
-        """Each that a request of its may have had."""
+        """Every sampling that this identity's requests may have used."""
         wanted = (s for run in self.runs for s in run.row.description["methodology"]["sampling"])
         distinct = {repr(each): each for each in (*wanted, JUDGE_SAMPLING)}
         return list(map(self.sampling, distinct.values()))
 
 
-class Lineage:
+class IdentityHistory:
+    """The stored identities that are related to one configured model."""
+
     def __init__(
         self,
         database: Database,
@@ -64,67 +66,78 @@ class Lineage:
         runner: Runner[Any],
         identity: Mapping[str, Any],
     ) -> None:
-        """`identity` is the one that `config` gives."""
+        """`identity` is the one that `config` gives, and `runs` are the stored runs."""
         self._database = database
         self._config = config
         self._identity = identity
         # A runner of its own, since the one in use changes its requests as the server objects.
         self._runner = runner.with_request_keys(identity, [runner.recorded_settings()]) or runner
         rows = reuse.models_named(database, [config.id, *config.entry.formerly])
-        self.relatives = [found for row in rows if (found := self._relative(row, runs))]
-        self._places: dict[str, list[Place]] = {}
+        self.related_identities = [found for row in rows if (found := self._as_related(row, runs))]
+        self._locations: dict[str, list[CacheLocation]] = {}
 
     @property
     def hashes(self) -> list[str]:
-        return [relative.row.hash for relative in self.relatives]
+        return [related.row.hash for related in self.related_identities]
 
     def as_candidate(self) -> ModelRow | None:
-        """The stored identity to go on under: of those that differ only in id, the last to run."""
-        same = [relative for relative in self.relatives if relative.is_same]
+        """The stored identity for a candidate to continue: the last run that differs only in id."""
+        same = [related for related in self.related_identities if related.differs_only_in_id]
         last = max(same, key=lambda r: r.runs[-1].row.started_at if r.runs else "", default=None)
         return last.row if last else None
 
     def as_judge(self) -> ModelRow | None:
-        """The last to have judged of those that are sent the same, so that no protocol changes."""
+        """The stored identity for a judge to continue, so that no protocol's hash changes.
+
+        It is the last to have judged among those that send the same requests.
+        """
         sampling = self._runner.adapt_sampling(JUDGE_SAMPLING) | self._identity.get("sampling", {})
-        sent, gets_room = _request(self._runner, sampling), may_get_room(self._identity, {})
+        sent, gets_budget = _request(self._runner, sampling), may_get_room(self._identity, {})
         alike = [
-            relative
-            for relative in self.relatives
-            if relative.is_same
+            related
+            for related in self.related_identities
+            if related.differs_only_in_id
             or (
                 # A shard's database knows the board's judge, but perhaps none of its runs.
-                (relative.last_judged or not relative.runs)
-                and _request(relative.runner, relative.sampling(JUDGE_SAMPLING)) == sent
-                and (gets_room or not replies.has_had_room(self._database, relative.row.hash))
+                (related.last_judged or not related.runs)
+                and _request(related.runner, related.sampling(JUDGE_SAMPLING)) == sent
+                and (gets_budget or not replies.has_had_room(self._database, related.row.hash))
             )
         ]
-        return max(alike, key=lambda r: (r.last_judged, r.is_same)).row if alike else None
+        return (
+            max(alike, key=lambda r: (r.last_judged, r.differs_only_in_id)).row if alike else None
+        )
 
-    def places(self, sampling: Sampling, unheeded: Collection[str]) -> list[Place]:
-        """Where replies lie to requests that were the same as one with `sampling`, limit aside.
+    def cache_locations(self, sampling: Sampling, ignored: Collection[str]) -> list[CacheLocation]:
+        """Where replies are stored to requests like one with `sampling`, at any output limit.
 
-        `unheeded` has the keys that the server refuses or ignores.
+        `ignored` has the sampling keys that the server refuses or ignores.
         """
-        key = repr([sampling, sorted(unheeded)])
-        if key not in self._places:
-            found = {digest(place): place for place in self._find_places(sampling, unheeded)}
-            self._places[key] = list(found.values())
-        return self._places[key]
+        key = repr([sampling, sorted(ignored)])
+        if key not in self._locations:
+            found = {
+                digest(location): location for location in self._find_locations(sampling, ignored)
+            }
+            self._locations[key] = list(found.values())
+        return self._locations[key]
 
-    def _find_places(self, sampling: Sampling, unheeded: Collection[str]) -> Iterator[Place]:
+    def _find_locations(
+        self, sampling: Sampling, ignored: Collection[str]
+    ) -> Iterator[CacheLocation]:
         def forms(runner: Runner[Any], sampling: Sampling, own: Sampling) -> set[str]:
             # What an entry itself asks for is always sent.
-            heeded = {k: v for k, v in sampling.items() if k in own or k not in unheeded}
-            return {_request(runner, each | _ANY_LIMIT) for each in (sampling, heeded)}
+            effective = {k: v for k, v in sampling.items() if k in own or k not in ignored}
+            return {_request(runner, each | _ANY_LIMIT) for each in (sampling, effective)}
 
         wanted = forms(self._runner, sampling, self._identity.get("sampling", {}))
-        for relative in self.relatives:
-            for its in relative.samplings():
-                if wanted & forms(relative.runner, its, relative.own_sampling):
-                    yield Place(relative.row.hash, its, "max_tokens" in relative.own_sampling)
+        for related in self.related_identities:
+            for theirs in related.samplings():
+                if wanted & forms(related.runner, theirs, related.own_sampling):
+                    yield CacheLocation(
+                        related.row.hash, theirs, "max_tokens" in related.own_sampling
+                    )
 
-    def _relative(self, row: ModelRow, runs: Sequence[Run]) -> Relative | None:
+    def _as_related(self, row: ModelRow, runs: Sequence[Run]) -> RelatedIdentity | None:
         identity = dict(row.identity)
         # Where the id is also the model's name, a rename changes both.
         if identity.get("name") == row.id and self._config.entry.model is None:
@@ -144,9 +157,11 @@ class Lineage:
         runner = self._runner.with_request_keys(identity, recorded)
         if runner is None:
             return None
-        is_same = digest(identity) == digest(dict(self._identity))
+        differs_only_in_id = digest(identity) == digest(dict(self._identity))
         asks_alike = _request(runner, JUDGE_SAMPLING) == _request(self._runner, JUDGE_SAMPLING)
-        return Relative(row, runner, is_same, asks_alike, own, max(judged, default=""))
+        return RelatedIdentity(
+            row, runner, differs_only_in_id, asks_alike, own, max(judged, default="")
+        )
 
 
 def _as_hashed_today(identity: dict[str, Any]) -> dict[str, Any]:
@@ -155,4 +170,5 @@ def _as_hashed_today(identity: dict[str, Any]) -> dict[str, Any]:
 
 
 def _request(runner: Runner[Any], sampling: Sampling) -> str:
-    return digest(dict(runner.sent_besides_messages(sampling)))
+    """A hash of what a runner sends with this sampling, apart from the messages."""
+    return digest(dict(runner.request_fields(sampling)))

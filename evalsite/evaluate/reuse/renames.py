@@ -1,4 +1,4 @@
-"""Noticing a rename that would have replies paid for again, or asked for under another name."""
+"""Warns of a renamed model whose replies would be paid for again, or requested under a new name."""
 
 import logging
 from collections.abc import Sequence
@@ -18,7 +18,10 @@ log = logging.getLogger(__name__)
 def warn_of_renames(
     database: Database, config: Config, runs: Sequence[Run], jobs: Sequence[Job]
 ) -> None:
-    """`config` has the sweeps' members. Two models that are both listed are two models."""
+    """Warn if a model is about to repeat the work of a stored one that has lost its entry.
+
+    Two models that are both listed are never taken for one. `config` includes the sweeps' members.
+    """
     known = {id for id, model in config.models.items() if not model.is_stand_in}
     known |= {model.id for model in models_of(jobs)}
     left = [r for r in reuse.models_with_replies(database) if config.current_id(r.id) not in known]
@@ -47,7 +50,7 @@ def warn_of_renames(
 
 
 def warn_of_new_names(jobs: Sequence[Job]) -> None:
-    """An entry without `model` asks for its id, which a rename changes."""
+    """Warn if a rename changes the name sent to the server, as it does without `model`."""
     asked = (
         model
         for job in jobs
@@ -73,7 +76,7 @@ def _will_be_asked(model: Model, job: Job) -> bool:
 
 
 def _entries(model: Model) -> tuple[str, str]:
-    """Its id and the former one, or those of its sweep."""
+    """The new and old id of a renamed model, or of its sweep."""
     old, member = model.renamed_from or "", model.config.member
     if member and old.endswith(f"/{member.label}"):
         return member.sweep, old.removesuffix(f"/{member.label}")

@@ -1,4 +1,4 @@
-"""Finding the stored reply that serves a request, so that none is paid for twice."""
+"""The reply cache: finds the stored reply to a request, so that none is paid for twice."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from evalsite.core.hashing import digest
-from evalsite.evaluate.reuse.identities import Place
+from evalsite.evaluate.reuse.identities import CacheLocation
 from evalsite.grading.replies.thinking import ROOM, shows_thinking
 from evalsite.store.database import Database
 from evalsite.store.results import reuse, rows
@@ -16,12 +16,12 @@ from runners import Message, Sampling
 
 
 @dataclass
-class Asked:
-    """All that decides a reply."""
+class CacheKey:
+    """Everything that decides a reply, from which the key of a stored reply is hashed."""
 
     model: str
     messages: list[Message]
-    sampling: Sampling  # without room for thinking
+    sampling: Sampling  # without the thinking budget
     repeat: int
     try_number: int
     scope: Any
@@ -32,6 +32,7 @@ class Asked:
         self.first_key = self.key(0)
 
     def key(self, again: int) -> str:
+        """The hash under which the reply is stored, after `again` earlier ones were passed over."""
         return digest(
             {
                 "model": self.model,
@@ -46,62 +47,77 @@ class Asked:
 
 
 class Lookup(NamedTuple):
+    """The outcome of looking a request up in the cache."""
+
     key: str  # where the reply is, or where a new one goes
     reply: StoredReply | None
     is_under_key: bool = True  # otherwise it was given under another id or other settings
     cut_off_at: int = 0  # the highest limit that has proved too low for its thinking
 
 
-class StoredReplies:
-    """One model's. A request has a series of keys: each reply that is passed over takes one."""
+class ReplyCache:
+    """One model's stored replies.
+
+    A request has a series of keys. A reply that is discarded or truncated keeps its key, and its
+    replacement takes the next.
+    """
 
     def __init__(
         self,
         database: Database,
         recorder: Recorder,
-        places: Callable[[Sampling], Sequence[Place]],
+        cache_locations: Callable[[Sampling], Sequence[CacheLocation]],
     ) -> None:
-        """`places` gives those of the requests that were the same, but perhaps for their limit."""
+        """`cache_locations` says where equivalent requests are stored, at any output limit."""
         self._database = database
         self._recorder = recorder
-        self._places = places
+        self._locations = cache_locations
 
-    def find(self, asked: Asked, room: int, lacked_room: Callable[[StoredReply], bool]) -> Lookup:
-        """`room` is what this request may get on top of its limit."""
-        limit, cut_off_at, gone = asked.sampling["max_tokens"], 0, self._discarded(asked)
-        for key, stored in self._series(asked):
+    def find(
+        self,
+        cache_key: CacheKey,
+        thinking_budget: int,
+        ran_out_of_budget: Callable[[StoredReply], bool],
+    ) -> Lookup:
+        """Look a request up: under its own keys first, and then under related identities.
+
+        `thinking_budget` is how many tokens it may get on top of its output limit. With a budget,
+        replies that `ran_out_of_budget` are passed over.
+        """
+        limit, cut_off_at, gone = cache_key.sampling["max_tokens"], 0, self._discarded(cache_key)
+        for key, stored in self._series(cache_key):
             if stored is None:
                 break
             if _origin(stored) in gone:
                 continue
-            if room and lacked_room(stored):
+            if thinking_budget and ran_out_of_budget(stored):
                 cut_off_at = max(cut_off_at, limit + (stored.room or 0))
-            elif room or not stored.room or _would_end_within(stored, limit):
+            elif thinking_budget or not stored.room or _would_end_within(stored, limit):
                 return Lookup(key, stored)
         lent = (
             stored
-            for place, stored in self._last_elsewhere(asked, gone)
-            if _serves(stored, place, asked, room, lacked_room)
+            for location, stored in self._last_elsewhere(cache_key, gone)
+            if _serves(stored, location, cache_key, thinking_budget, ran_out_of_budget)
         )
         return Lookup(key, next(lent, None), is_under_key=False, cut_off_at=cut_off_at)
 
-    def candidates(self, asked: Asked) -> list[StoredReply]:
-        """Every reply that might serve the request, with or without room."""
-        limit = asked.sampling["max_tokens"]
-        found = self._replies(asked)
-        for place, earlier in self._elsewhere(asked):
-            is_alike = asked.is_greedy or place.sampling["max_tokens"] == limit
+    def candidates(self, cache_key: CacheKey) -> list[StoredReply]:
+        """Every stored reply that might serve a request, with or without a thinking budget."""
+        limit = cache_key.sampling["max_tokens"]
+        found = self._replies(cache_key)
+        for location, earlier in self._elsewhere(cache_key):
+            is_alike = cache_key.is_greedy or location.sampling["max_tokens"] == limit
             found += [
                 stored
                 for stored in self._replies(earlier)
-                if is_alike or _limit_of(stored, place) in (limit, limit + ROOM)
+                if is_alike or _limit_of(stored, location) in (limit, limit + ROOM)
             ]
         return [stored for stored in found if stored.hash not in self._recorder.discarded]
 
-    def taken(self, model: str, found: Lookup, run: str | None) -> StoredReply:
-        """The reply that was found. A borrowed one is copied, so that an identity stands by itself.
+    def adopt(self, model: str, found: Lookup, run: str | None) -> StoredReply:
+        """Return a found reply, first copying it to this identity if it belongs to another.
 
-        A copy keeps its original's time, by which the two are discarded or undone together.
+        A copy keeps its original's timestamp, by which the two are discarded or undone together.
         """
         stored = found.reply
         assert stored
@@ -113,35 +129,35 @@ class StoredReplies:
         self._recorder.add_reply(found.key, model, run, copy)
         return copy
 
-    def _elsewhere(self, asked: Asked) -> Iterator[tuple[Place, Asked]]:
-        for place in self._places(asked.sampling):
-            if (place.model, place.sampling) != (asked.model, asked.sampling):
-                yield place, replace(asked, model=place.model, sampling=place.sampling)
+    def _elsewhere(self, cache_key: CacheKey) -> Iterator[tuple[CacheLocation, CacheKey]]:
+        for location in self._locations(cache_key.sampling):
+            if (location.model, location.sampling) != (cache_key.model, cache_key.sampling):
+                yield location, replace(cache_key, model=location.model, sampling=location.sampling)
 
     def _last_elsewhere(
-        self, asked: Asked, gone: set[tuple[str, str]]
-    ) -> Iterator[tuple[Place, StoredReply]]:
-        for place, earlier in self._elsewhere(asked):
+        self, cache_key: CacheKey, gone: set[tuple[str, str]]
+    ) -> Iterator[tuple[CacheLocation, StoredReply]]:
+        for location, earlier in self._elsewhere(cache_key):
             if live := [each for each in self._replies(earlier) if _origin(each) not in gone]:
-                yield place, live[-1]
+                yield location, live[-1]
 
-    def _discarded(self, asked: Asked) -> set[tuple[str, str]]:
+    def _discarded(self, cache_key: CacheKey) -> set[tuple[str, str]]:
         """The origins of the replies of which the original or any copy has been discarded."""
         if not (discarded := self._recorder.discarded):
             return set()
-        everywhere = [asked, *(earlier for _, earlier in self._elsewhere(asked))]
+        everywhere = [cache_key, *(earlier for _, earlier in self._elsewhere(cache_key))]
         found = (stored for each in everywhere for stored in self._replies(each))
         return {_origin(stored) for stored in found if stored.hash in discarded}
 
-    def _replies(self, asked: Asked) -> list[StoredReply]:
-        return [stored for _, stored in self._series(asked) if stored]
+    def _replies(self, cache_key: CacheKey) -> list[StoredReply]:
+        return [stored for _, stored in self._series(cache_key) if stored]
 
-    def _series(self, asked: Asked) -> Iterator[tuple[str, StoredReply | None]]:
-        """The replies, with the discarded ones, and last the first free key."""
+    def _series(self, cache_key: CacheKey) -> Iterator[tuple[str, StoredReply | None]]:
+        """Each key of a request with its reply, discarded or not, and last the first free key."""
         for again in count():
-            key = asked.key(again) if again else asked.first_key
-            stored = self._recorder.find_reply(asked.model, key)
-            if stored is None and asked.is_shared:
+            key = cache_key.key(again) if again else cache_key.first_key
+            stored = self._recorder.find_reply(cache_key.model, key)
+            if stored is None and cache_key.is_shared:
                 stored = reuse.committed_reply(self._database, key)
             yield key, stored
             if stored is None:
@@ -149,40 +165,40 @@ class StoredReplies:
 
 
 def _origin(stored: StoredReply) -> tuple[str, str]:
-    """What a reply has in common with its copies, and with no other reply to its request."""
+    """A reply's timestamp and text, which it shares with its copies and no other reply."""
     return stored.created_at, stored.reply.text
 
 
-def _limit_of(stored: StoredReply, place: Place) -> int:
-    return int(place.sampling["max_tokens"] + (stored.room or 0))
+def _limit_of(stored: StoredReply, location: CacheLocation) -> int:
+    return int(location.sampling["max_tokens"] + (stored.room or 0))
 
 
 def _serves(
     stored: StoredReply,
-    place: Place,
-    asked: Asked,
-    room: int,
-    lacked_room: Callable[[StoredReply], bool],
+    location: CacheLocation,
+    cache_key: CacheKey,
+    thinking_budget: int,
+    ran_out_of_budget: Callable[[StoredReply], bool],
 ) -> bool:
-    """Whether a reply from another place is one that this request could have had.
+    """Whether a reply from another identity or limit is one that this request could have had.
 
-    A greedy reply that ended is the same under any limit. Sampled ones that ended are the short
-    ones, so keeping just those would skew the score: they serve only under the limit that they had.
+    A greedy reply that finished is the same under any limit. Sampled replies that finished are the
+    short ones, so keeping only those would skew the score: they serve only under the same limit.
     """
-    limit, had = asked.sampling["max_tokens"], _limit_of(stored, place)
-    if asked.is_greedy and _would_end_within(stored, limit + room, had):
+    limit, had = cache_key.sampling["max_tokens"], _limit_of(stored, location)
+    if cache_key.is_greedy and _would_end_within(stored, limit + thinking_budget, had):
         return True
-    if not room:
+    if not thinking_budget:
         return bool(had == limit)
-    if place.sampling["max_tokens"] != limit:
-        return had == limit + room and shows_thinking(stored.reply)
-    if asked.is_greedy or stored.room:
-        return not lacked_room(stored)
-    return not (place.is_limit_chosen and shows_thinking(stored.reply))
+    if location.sampling["max_tokens"] != limit:
+        return had == limit + thinking_budget and shows_thinking(stored.reply)
+    if cache_key.is_greedy or stored.room:
+        return not ran_out_of_budget(stored)
+    return not (location.is_limit_chosen and shows_thinking(stored.reply))
 
 
 def _would_end_within(stored: StoredReply, limit: int, had: int | None = None) -> bool:
-    """`had` is the limit under which it was given, if that is known."""
+    """Whether a reply finished, and would within `limit`. `had` is its own limit, if known."""
     reply = stored.reply
     if reply.finish_reason not in ("stop", "refused"):
         return False

@@ -1,1 +1,1 @@
-"""Carrying a planned run out: asking models, grading answers and recording both."""
+"""Carrying a planned run out: asking models, grading answers and storing both."""

@@ -1,4 +1,4 @@
-"""Running the loop from ordinary code, so that Ctrl-C winds it down in good order."""
+"""Runs async work from synchronous code, so that Ctrl-C stops it gracefully."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ from time import monotonic
 
 from evalsite.util.text import counted
 
-# How long what is under way may still end, and how long if it has been paid for.
+# How long requests in flight may take after Ctrl-C, and how long if they are paid for.
 GRACE_SECONDS = 3
 GRACE_SECONDS_IF_PAID = 60
 
@@ -19,10 +19,10 @@ log = logging.getLogger(__name__)
 def run_interruptibly(
     work: Callable[[asyncio.Event], Awaitable[None]], paid_for: Callable[[], int] = lambda: 0
 ) -> None:
-    """Run `work`, which gets an event that asks it to stop; a little later it is cancelled.
+    """Run `work`. Ctrl-C sets the event that it gets, and cancels it a little later.
 
-    `paid_for` counts the replies on their way that would have to be bought again.
-    It has a thread of its own, so that a notebook's running event loop is no obstacle, and so that
+    `paid_for` counts the replies in flight that would have to be bought again, which get longer.
+    The work has its own thread, so that a notebook's running event loop is no obstacle, and so that
     KeyboardInterrupt never strikes in the middle of a write.
     """
     stopping = asyncio.Event()

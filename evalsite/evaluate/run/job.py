@@ -1,4 +1,4 @@
-"""One model taking one benchmark: attempting and grading single questions, and keeping count."""
+"""A job is one model on one benchmark. It asks and grades single questions, and keeps count."""
 
 import asyncio
 import logging
@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from evalsite.benchmarks.base import Benchmark
@@ -16,21 +16,19 @@ from evalsite.config.board import names_benchmark
 from evalsite.core.answer import Answer
 from evalsite.core.description import Description
 from evalsite.core.grade import Failure, HarnessError, JudgeError
+from evalsite.evaluate.run.judging import make_judge
 from evalsite.evaluate.run.model import Model, ModelStopped, ReplyCounts
-from evalsite.evaluate.run.spending import OverBudget
+from evalsite.evaluate.run.spending import OverMaxCost
 from evalsite.grading.extraction.further_questions import without_further_questions
 from evalsite.grading.judge import Judge
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import Symptom
 from evalsite.store.file.errors import STORE_ERRORS
 from evalsite.store.results.recorder import noting_replies
-from evalsite.store.results.records import Outcome, PosedQuestion, Protocol, Slot
+from evalsite.store.results.records import Outcome, PreparedQuestion, Protocol, Slot
 from evalsite.store.results.turns import StoredTurn
 from runners import Message, ModelUnusable, NotSent, Reply, ReplyMissing, Request, RequestFailed
 from runners.conversation import as_message, user_message
-
-if TYPE_CHECKING:
-    from evalsite.evaluate.plan.work import Recheck
 
 WARNING_SHARE = 0.05
 ODD_REPLIES_BEFORE_STOPPING = 50
@@ -39,7 +37,7 @@ REPLIES_BEFORE_WARNING = 20
 ANSWERS_KEPT_IN_MEMORY = 1000
 
 _WARNINGS = {
-    "length": "replies were cut off, and count against the model. To give it room, raise its "
+    "length": "replies were cut off, and count against the model. To avoid that, raise its "
     "`sampling.max_tokens` (--max-tokens), and see that its server and context allow as much.",
     "too_long": "prompts exceed the model's context, and count against it. If the server limits "
     "the context more than the model does, lift that limit and raise the model's `take`.",
@@ -49,32 +47,63 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Stage:
-    """How far asking, or grading, has got. What is done but neither of the two is pending."""
+class StageCounts:
+    """The progress of asking or grading. An item that is done without either outcome is pending."""
 
     done: int = 0
     succeeded: int = 0
     failed: int = 0
-    is_over_budget: bool = False
+    is_over_max_cost: bool = False
 
 
-class Task(NamedTuple):
-    posed: PosedQuestion
+class AnswerTask(NamedTuple):
+    """One answer that a job needs: a question, and which repeat of it."""
+
+    prepared: PreparedQuestion
     repeat: int
 
     @property
     def slot(self) -> Slot:
-        return self.posed.hash, self.repeat
+        return self.prepared.hash, self.repeat
 
 
 class Ungraded(NamedTuple):
-    task: Task
+    """A stored answer that waits for its grade. Without `answer`, it is read from the database."""
+
+    task: AnswerTask
     answer_hash: str
     answer: Answer | None
 
 
+@dataclass(frozen=True)
+class SuspectAnswer:
+    """A stored answer from a broken or swapped server, to be replaced once that is fixed."""
+
+    task: AnswerTask
+    outcome: Outcome
+    rows: list[str]  # the hashes to discard when it is replaced
+    cause: str | None = None  # how the reply looks broken; None if from another model or judge
+    needs_only_a_grade: bool = False
+
+
+@dataclass
+class Recheck:
+    """A job's suspect answers, and how to tell that their server is back to normal."""
+
+    suspect_answers: list[SuspectAnswer] = field(default_factory=list)
+    usual_source: str | None = None
+    usual_judge: str | None = None
+    suspect_texts: set[str] = field(default_factory=set)
+
+    @property
+    def tasks(self) -> list[AnswerTask]:
+        return [each.task for each in self.suspect_answers if not each.needs_only_a_grade]
+
+
 @dataclass
 class Job:
+    """One model on one benchmark: its remaining work, its progress and its failures."""
+
     model: Model
     benchmark: Benchmark[Any]
     protocol: Protocol
@@ -83,26 +112,27 @@ class Job:
     repeats: int = 1
     size: int = 0  # how many answers it needs, in this shard
     run: str = field(default_factory=lambda: uuid4().hex)
-    unanswered: list[Task] = field(default_factory=list)
-    # These are expected to fail again, which must not keep a run from reaching the others.
+    unanswered: list[AnswerTask] = field(default_factory=list)
+    # Tasks that failed in earlier runs. Their failing again must not stop the model.
     failed_before: Collection[Slot] = ()
     # None says that no more answers will come.
     ungraded: asyncio.Queue[Ungraded | None] = field(default_factory=asyncio.Queue)
     replies: ReplyCounts = field(default_factory=ReplyCounts)
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)  # by status and message
-    asking: Stage = field(default_factory=Stage)
-    grading: Stage = field(default_factory=Stage)
+    asking: StageCounts = field(default_factory=StageCounts)
+    grading: StageCounts = field(default_factory=StageCounts)
     # The replies and answers that this run replaces. They are discarded when it starts.
     replaced: list[str] = field(default_factory=list)
-    recheck: "Recheck | None" = None
-    is_halted: bool = False  # its server seems broken, so that more requests would be wasted
-    # Set once stored verdicts of any other source are to be asked for again.
+    recheck: Recheck | None = None
+    is_stopped: bool = False  # its server seems broken, so that more requests would be wasted
+    # If set, stored verdicts from any other served model are asked for again.
     judges_source: str | None = None
     graded_before: int = 0
-    ungraded_before: set[str] = field(default_factory=set)  # stored answers
-    lacking_room: list[Task] = field(default_factory=list)  # among `unanswered`
+    # the hashes of stored answers without a grade
+    ungraded_before: set[str] = field(default_factory=set)
+    truncated_while_thinking: list[AnswerTask] = field(default_factory=list)  # among `unanswered`
     suspects: int = 0  # answers that looked like a broken server's when the run was over
-    probes: int = 0  # attempts besides those of `unanswered`
+    probes: int = 0  # attempts made to recheck a server, besides `unanswered`
     _odd_in_a_row: int = 0
     _last_symptom: Symptom | None = None
     _finish_reasons: Counter[str] = field(default_factory=Counter)
@@ -112,15 +142,17 @@ class Job:
         return f"{self.model.id} on {self.benchmark.name}"
 
     @cached_property
-    def room(self) -> int:
-        return self.model.room(self.description.settings)
+    def thinking_budget(self) -> int:
+        """The tokens added to the output limit if the model thinks, or 0."""
+        return self.model.thinking_budget(self.description.settings)
 
     @cached_property
     def accepts_replies(self) -> bool:
+        """Whether `accept_replies` turns the checks for a broken or swapped server off."""
         return names_benchmark(self.model.config.entry.accept_replies, self.benchmark.name)
 
-    def take_on(self, task: Task, outcome: Outcome | None) -> None:
-        """Add a task, of which this much is done."""
+    def add_task(self, task: AnswerTask, outcome: Outcome | None) -> None:
+        """Queue a task for asking or grading, or count it as done, by its stored `outcome`."""
         if outcome is None:
             self.unanswered.append(task)
             return
@@ -149,34 +181,39 @@ class Job:
         return self.graded_before + self.grading.succeeded
 
     def forget_questions(self) -> None:
-        """Once the work is over, their texts are the most of a run's memory."""
+        """Free the questions' texts once the work is over. They are most of a run's memory."""
         self.protocol, self.unanswered = replace(self.protocol, questions=[]), []
 
     def lacks_replies(self) -> bool:
+        """Whether the model is sure to be asked for something that the cache does not have."""
         return self.recheck is not None or any(self.tasks_without_reply())
 
-    def tasks_without_reply(self) -> Iterator[Task]:
+    def tasks_without_reply(self) -> Iterator[AnswerTask]:
         for task in self.unanswered:
-            if not self.model.has_reply(self.request(task, task.posed.prompt), self.room):
+            if not self.model.has_reply(
+                self.request(task, task.prepared.prompt), self.thinking_budget
+            ):
                 yield task
 
     def put_costly_ones_last(self) -> None:
-        """One question on which the money ran out must not keep the others from being asked."""
+        """Put last the questions on which earlier runs hit --max-cost, so others get asked."""
         self.unanswered.sort(
-            key=lambda task: self.model.cut_off_at(self.request(task, task.posed.prompt), self.room)
+            key=lambda task: self.model.cut_off_at(
+                self.request(task, task.prepared.prompt), self.thinking_budget
+            )
         )
 
-    def request(self, task: Task, messages: list[Message]) -> Request:
-        posed = task.posed
+    def request(self, task: AnswerTask, messages: list[Message]) -> Request:
+        prepared = task.prepared
         return Request(
-            messages, posed.sampling, self.benchmark.name, posed.question.id, task.repeat
+            messages, prepared.sampling, self.benchmark.name, prepared.question.id, task.repeat
         )
 
-    async def attempt(self, task: Task) -> "Attempt | None":
-        """None if it failed."""
+    async def attempt(self, task: AnswerTask) -> "Attempt | None":
+        """Get one answer, store it and queue it for grading. Returns None if that failed."""
         chat = Attempt(self, task)
         with self._recording_failures(self.asking, task), noting_replies() as used:
-            outcome = await self.benchmark.attempt(task.posed.question, chat)
+            outcome = await self.benchmark.attempt(task.prepared.question, chat)
             answer = Answer(chat.last.text, chat.last.finish_reason, outcome)
             chat.answer = self.model.recorder.add_answer(
                 self.model.hash,
@@ -188,16 +225,18 @@ class Job:
                 self.run,
                 used if self.benchmark.judge_is_host else (),
             )
-            has_room = self.ungraded.qsize() < ANSWERS_KEPT_IN_MEMORY
-            self.ungraded.put_nowait(Ungraded(task, chat.answer, answer if has_room else None))
+            is_queue_short = self.ungraded.qsize() < ANSWERS_KEPT_IN_MEMORY
+            self.ungraded.put_nowait(
+                Ungraded(task, chat.answer, answer if is_queue_short else None)
+            )
             self._finish_reasons[answer.finish_reason] += 1
-            self._halt_if_broken(chat)
+            self._stop_if_server_is_broken(chat)
         self._warn_of_frequent_faults()
         return chat if chat.answer else None
 
     async def grade(self, item: Ungraded) -> Judge | None:
-        """The judge, which knows the sources of its verdicts, if there is one."""
-        recorder, question = self.model.recorder, item.task.posed.question
+        """Grade one answer and store the grade. Returns the judge that was used, if any."""
+        recorder, question = self.model.recorder, item.task.prepared.question
         judge = self.as_judge(item.task) if self.judge else None
         with self._recording_failures(self.grading, item.task), noting_replies() as used:
             answer = item.answer or recorder.load_answer(item.answer_hash)
@@ -213,13 +252,14 @@ class Job:
             )
         return judge
 
-    def as_judge(self, task: Task) -> Judge:
+    def as_judge(self, task: AnswerTask) -> Judge:
         assert self.judge, "a run without its judge or host is refused before it starts"
-        question = task.posed.question.id
-        return self.judge.as_judge(self.benchmark, question, self.run, self.judges_source)
+        question = task.prepared.question.id
+        return make_judge(self.judge, self.benchmark, question, self.run, self.judges_source)
 
-    def _halt_if_broken(self, chat: "Attempt") -> None:
-        # A row of them is found soon enough by looking at every tenth.
+    def _stop_if_server_is_broken(self, chat: "Attempt") -> None:
+        """Stop the job after a long run of replies that look like a broken server's."""
+        # A long run of broken replies is found soon enough by checking every tenth.
         if self.accepts_replies or (not self._odd_in_a_row and self.asking.done % 10):
             return
         symptom = chat.symptom()
@@ -228,12 +268,14 @@ class Job:
         self._odd_in_a_row = self._odd_in_a_row + 1 if symptom else 0
         self._last_symptom = symptom
         if symptom and self._odd_in_a_row == ODD_REPLIES_BEFORE_STOPPING:
-            self.is_halted = True
+            self.is_stopped = True
             count = ODD_REPLIES_BEFORE_STOPPING
             log.warning("%s: stopped after %d in a row: %s.", self, count, symptom.cause)
 
     @contextmanager
-    def _recording_failures(self, stage: Stage, task: Task) -> Iterator[None]:
+    def _recording_failures(self, stage: StageCounts, task: AnswerTask) -> Iterator[None]:
+        """Count the enclosed work in `stage`, and store an exception as the task's failure."""
+
         def fail(status: Failure, message: str, summary: str | None = None) -> None:
             stage.failed += 1
             self.model.recorder.add_failure(self.run, task.slot, status, message)
@@ -244,8 +286,8 @@ class Job:
             stage.succeeded += 1
         except (ModelStopped, NotSent):
             return
-        except OverBudget:
-            stage.is_over_budget = True
+        except OverMaxCost:
+            stage.is_over_max_cost = True
             return
         except ReplyMissing as error:
             self.problems["pending", str(error)] += 1
@@ -264,7 +306,7 @@ class Job:
             raise
         except Exception as error:
             # A bug that one question sets off must not cost the others.
-            log.debug("%s, question %s", self, task.posed.question.id, exc_info=True)
+            log.debug("%s, question %s", self, task.prepared.question.id, exc_info=True)
             fail("harness_error", f"{type(error).__name__}: {error}")
         stage.done += 1
 
@@ -280,6 +322,7 @@ class Job:
 
 
 def models_of(jobs: Sequence[Job]) -> list[Model]:
+    """The jobs' candidates and judges, each once."""
     judges = [job.judge for job in jobs if job.judge]
     return list(dict.fromkeys([*(job.model for job in jobs), *judges]))
 
@@ -289,14 +332,14 @@ def _sources_of(judge: Judge | None) -> str | None:
 
 
 class Attempt:
-    """The conversation about one task. It is the `Chat` that a benchmark sees."""
+    """The conversation about one task. It implements the `Chat` that a benchmark is given."""
 
-    def __init__(self, job: Job, task: Task) -> None:
+    def __init__(self, job: Job, task: AnswerTask) -> None:
         self._job = job
         self._task = task
         self._host: Judge | None = None
         self._replies: list[Reply] = []  # with their reasoning apart
-        self.messages = list(task.posed.prompt)
+        self.messages = list(task.prepared.prompt)
         self.turns: list[StoredTurn] = []
         self.answer = ""  # its hash, once it is stored
 
@@ -307,6 +350,7 @@ class Attempt:
 
     @property
     def hosted_by(self) -> str | None:
+        """The served models behind the host's replies, one a line."""
         return _sources_of(self._host)
 
     @property
@@ -314,9 +358,10 @@ class Attempt:
         return self._replies[-1] if self._replies else Reply("")
 
     def symptom(self) -> Symptom | None:
-        posed = self._task.posed
+        """The sign of a broken server in the replies so far, if there is one."""
+        prepared = self._task.prepared
         return symptom_of_turns(
-            self._replies, posed.prompt[-1]["content"], posed.question.reference
+            self._replies, prepared.prompt[-1]["content"], prepared.question.reference
         )
 
     def say(self, text: str) -> None:
@@ -326,7 +371,7 @@ class Attempt:
     async def ask(self, shown: list[Message] | None = None) -> Reply:
         job = self._job
         request = job.request(self._task, list(shown or self.messages))
-        stored, is_new = await job.model.ask(request, job.run, job.room)
+        stored, is_new = await job.model.ask(request, job.run, job.thinking_budget)
         job.replies.count(is_new)
         if stored.reply.tool_calls and stored.reply.finish_reason == "stop":
             raise HarnessError(

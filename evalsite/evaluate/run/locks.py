@@ -1,17 +1,18 @@
-"""Keeping two runs from paying for the same replies at the same time, whoever started them.
+"""File locks that keep concurrent runs from paying for the same replies.
 
-The locks lie beside the database's file, and end with their process.
+They lie beside the database, and are released when their process ends.
 """
 
 import asyncio
 import os
 import stat
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evalsite.config.models import ModelConfig
 from evalsite.core.hashing import digest
 from evalsite.store.file.connections import is_read_only
 from evalsite.util.files import file_lock, locked
@@ -19,28 +20,27 @@ from evalsite.util.files import file_lock, locked
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-    from evalsite.evaluate.run.job import Job
 
-VERDICT_LOCKS = 64  # requests share them, so that few files are open
+REQUEST_LOCKS = 64  # requests share them, so that few files are open
 SECONDS_BETWEEN_TRIES = 0.02
 
 
 @contextmanager
-def sole_claim(database: Path, jobs: Sequence["Job"]) -> Iterator[None]:
-    """Wait until no other run on this database asks these models, under any of their ids."""
-    models = [] if is_read_only(database) else [job.model for job in jobs]
-    claims = {id: model.id for model in models for id in (model.id, *model.config.entry.formerly)}
-    with ExitStack() as held:
-        folder = _lock_folder(database) if claims else database.parent
+def lock_models(database: Path, models: Iterable[ModelConfig]) -> Iterator[None]:
+    """Lock these models under all their ids, waiting for other runs on this database to end."""
+    models = [] if is_read_only(database) else models
+    ids = {id: model.id for model in models for id in (model.id, *model.entry.formerly)}
+    with ExitStack() as locks:
+        folder = _lock_folder(database) if ids else database.parent
         # Always in the same order, so that two runs cannot wait for each other.
-        for id, model in sorted(claims.items()):
-            held.enter_context(locked(folder / digest(id), f"another run of {model} to end"))
+        for id, model in sorted(ids.items()):
+            locks.enter_context(locked(folder / digest(id), f"another run of {model} to end"))
         _create_for_the_group(database.resolve())
         yield
 
 
-class VerdictClaims:
-    """Claims on single requests to one judge, which runs of different models may both need."""
+class RequestLocks:
+    """Locks on single requests to a judge, which runs of different models may both need."""
 
     def __init__(self, database: Path, judge: str) -> None:
         self._database = database
@@ -50,7 +50,8 @@ class VerdictClaims:
 
     @asynccontextmanager
     async def of(self, messages: object) -> AsyncIterator[None]:
-        number = int(digest(messages), 16) % VERDICT_LOCKS
+        """Hold the lock for a request with these messages. Tasks of one process share it."""
+        number = int(digest(messages), 16) % REQUEST_LOCKS
         if number not in self._locks:
             name = f"{digest(self._judge)}-{number}"
             self._locks[number] = file_lock(_lock_folder(self._database) / name)
@@ -73,7 +74,7 @@ def _take(lock: "BaseFileLock") -> bool:
 
 
 def _lock_folder(database: Path) -> Path:
-    """It is open to whoever may write to the database's folder, and git passes it over."""
+    """The folder of lock files, with the permissions of the database's. Git ignores it."""
     real = database.resolve()
     folder = real.with_name(f".{real.name}.locks")
     with suppress(FileExistsError):
@@ -85,7 +86,10 @@ def _lock_folder(database: Path) -> Path:
 
 
 def _create_for_the_group(database: Path) -> None:
-    """SQLite would make a new database read-only for all but its first user."""
+    """Create the database file, writable by the group if its folder is.
+
+    SQLite would make it read-only for all but its first user.
+    """
     with suppress(FileExistsError):
         database.touch(0o644, exist_ok=False)
         if database.parent.stat().st_mode & stat.S_IWGRP:

@@ -1,4 +1,4 @@
-"""A model behind its runner. It is asked only for replies that the store does not have."""
+"""A model during a run: its runner, behind the reply cache and the spending limit."""
 
 import asyncio
 import logging
@@ -6,22 +6,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
-from evalsite.benchmarks.base import Benchmark
-from evalsite.board.results.reply_checks import other_sources
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
-from evalsite.core.grade import JudgeError
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.reuse.identities import Lineage, Place
-from evalsite.evaluate.reuse.reply_cache import Asked, Lookup, StoredReplies
-from evalsite.evaluate.run.locks import VerdictClaims
-from evalsite.evaluate.run.spending import OverBudget, Spending
-from evalsite.evaluate.run.thinking import Thinking
-from evalsite.grading.judge import JUDGE_SAMPLING, Judge
-from evalsite.grading.replies.reasoning import judges_reasoning_apart
+from evalsite.evaluate.reuse.identities import CacheLocation, IdentityHistory
+from evalsite.evaluate.reuse.reply_cache import CacheKey, Lookup, ReplyCache
+from evalsite.evaluate.run.locks import RequestLocks
+from evalsite.evaluate.run.spending import OverMaxCost, Spending
+from evalsite.evaluate.run.thinking import ThinkingState
 from evalsite.grading.replies.thinking import ROOM, is_greedy, may_get_room
 from evalsite.plugins.runner import SOURCE_KEY, checked_runner
 from evalsite.store.database import Database
@@ -33,20 +28,16 @@ from evalsite.tabular import read_table
 from evalsite.util.cache import cache_folder
 from evalsite.util.text import encodable
 from runners import (
-    Message,
     ModelUnusable,
     NotSent,
     Reply,
-    ReplyMissing,
     Request,
-    RequestFailed,
     Runner,
     Sampling,
     Workspace,
 )
 from runners.token_counts import cut_if_at_limit
 
-UNREADABLE_BEFORE_GIVING_UP = 50
 FAILURES_BEFORE_GIVING_UP = 50
 
 log = logging.getLogger(__name__)
@@ -58,6 +49,8 @@ class ModelStopped(Exception):
 
 @dataclass
 class ReplyCounts:
+    """How many replies were newly asked for, reused from the cache, or failed."""
+
     new: int = 0
     reused: int = 0
     failed: int = 0
@@ -67,20 +60,21 @@ class ReplyCounts:
         self.reused += not is_new
 
 
-def judges_role(benchmark: Benchmark[Any]) -> Literal["judge", "host"]:
-    """What messages call the benchmark's second model."""
-    return "host" if benchmark.judge_is_host else "judge"
-
-
 def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
+    """Make the built-in or plugin runner that a model's entry names."""
     return checked_runner(model, Workspace(config.root, cache_folder(), read_table))
 
 
 class Model:
+    """A candidate or judge in a run. Its runner is asked only for replies that are not stored.
+
+    Call `attach` before asking. The runner starts with the first missing reply.
+    """
+
     recorder: Recorder
-    lineage: Lineage
-    _stored: StoredReplies
-    _claims: VerdictClaims
+    history: IdentityHistory
+    _cache: ReplyCache
+    _request_locks: RequestLocks
 
     def __init__(self, config: ModelConfig, runner: Runner[Any]) -> None:
         self.config = config
@@ -103,13 +97,14 @@ class Model:
         self.hash = digest({"id": self.id, **self.identity})
         self._as_written = self.identity  # `identity` may become a stored one
         self.retired: Run | None = None  # the result of a model that is never asked
-        self.renamed_from: str | None = None  # an id that its entry's `formerly` seems to lack
+        self.renamed_from: str | None = None  # a former id that seems to be missing from `formerly`
         # Equal for one model under whatever ids and settings.
         self.weights = str(self.identity.get("fingerprint") or config.name).lower()
         self.engine: str | None = None
         self.problem: str | None = None  # why it was given up
         self.verdicts = ReplyCounts()  # its replies as a judge
-        self.thinking = Thinking()
+        self.unreadable_in_a_row = 0  # among those
+        self.thinking = ThinkingState()
         self.runner_code = runner.recorded_settings().get(SOURCE_KEY)
         self._is_checked = False
         self._is_winding_down = False
@@ -120,158 +115,129 @@ class Model:
         self._slots = asyncio.Semaphore(self.concurrency)
         self._in_flight: dict[str, asyncio.Event] = {}
         self._since_commit = 0
-        self._unreadable_in_a_row = 0
         self._failed_in_a_row = 0
 
-    def go_on_as_stored(self, database: Database, runs: Sequence[Run], *, judges: bool) -> None:
-        """Take the stored identity that fits, with the results and protocols that hold its hash."""
-        lineage = self._trace(database, runs)
-        if stored := lineage.as_judge() if judges else lineage.as_candidate():
+    def adopt_stored_identity(
+        self, database: Database, runs: Sequence[Run], *, judges: bool
+    ) -> None:
+        """Continue under the stored identity that fits, keeping its results and protocols.
+
+        `judges` says whether the model is a judge here, or a candidate.
+        """
+        history = self._read_history(database, runs)
+        if stored := history.as_judge() if judges else history.as_candidate():
             self.hash, self.identity = stored.hash, stored.identity
             self._join_sweep_of(stored.id)
 
     def retire(self, result: Run) -> None:
+        """Mark the model as one that is never asked, with the identity of its stored `result`."""
         self.hash, self.retired, self.is_paid = result.row.model, result, False
 
     def attach(self, database: Database, recorder: Recorder, runs: Sequence[Run]) -> None:
-        self.recorder, self.lineage = recorder, self._trace(database, runs)
-        self.thinking.is_shown |= replies.has_had_room(database, self.hash)
-        unheeded = self.runner.unheeded_sampling
-        for relative in self.lineage.relatives:
-            for row in (run.row for run in relative.runs if relative.asks_alike):
-                wanted = map(relative.sampling, row.description["methodology"]["sampling"])
-                is_heeded = any("temperature" in each for each in row.sampling)
-                if not is_heeded and any("temperature" in each for each in wanted):
-                    unheeded.add("temperature")
-        places = partial(self.lineage.places, unheeded=unheeded)
-        self._stored = StoredReplies(database, recorder, places)
-        self._claims = VerdictClaims(database.path, self.weights)
+        """Connect the model to the database, and learn from stored `runs` how it behaves."""
+        self.recorder, self.history = recorder, self._read_history(database, runs)
+        self.thinking.is_detected |= replies.has_had_room(database, self.hash)
+        ignored = self.runner.ignored_sampling
+        for related in self.history.related_identities:
+            for row in (run.row for run in related.runs if related.asks_alike):
+                wanted = map(related.sampling, row.description["methodology"]["sampling"])
+                was_applied = any("temperature" in each for each in row.sampling)
+                if not was_applied and any("temperature" in each for each in wanted):
+                    ignored.add("temperature")
+        cache_locations = partial(self.history.cache_locations, ignored=ignored)
+        self._cache = ReplyCache(database, recorder, cache_locations)
+        self._request_locks = RequestLocks(database.path, self.weights)
 
-    def sampling(self, of_benchmark: Sampling) -> Sampling:
-        return self.runner.adapt_sampling(of_benchmark) | self._own_sampling
+    def sampling(self, benchmark_sampling: Sampling) -> Sampling:
+        """The sampling to request: the benchmark's, adapted by the runner, then the entry's own."""
+        return self.runner.adapt_sampling(benchmark_sampling) | self._own_sampling
 
-    def heeded_sampling(self, of_benchmark: Sampling) -> Sampling:
-        """Without what the server refuses or ignores. It is recorded, and never hashed."""
-        unheeded = self.runner.unheeded_sampling
-        return {k: v for k, v in self.sampling(of_benchmark).items() if k not in unheeded}
+    def effective_sampling(self, benchmark_sampling: Sampling) -> Sampling:
+        """The sampling without what the server refuses or ignores. It is recorded, never hashed."""
+        return self._without_ignored(self.sampling(benchmark_sampling))
 
-    def is_greedy(self, of_benchmark: Sampling) -> bool:
-        return self._is_heeded_as_greedy(self.sampling(of_benchmark))
+    def is_greedy(self, benchmark_sampling: Sampling) -> bool:
+        """Whether the server decodes greedily under this sampling, so that replies do not vary."""
+        return is_greedy(self.effective_sampling(benchmark_sampling))
 
-    def room(self, benchmark_settings: Mapping[str, Any] | None = None) -> int:
-        """The tokens that its limit may be raised by, if it thinks. A judge has no settings."""
+    def thinking_budget(self, benchmark_settings: Mapping[str, Any] | None = None) -> int:
+        """The tokens added to the output limit if the model thinks. A judge passes no settings."""
         return ROOM if may_get_room(self._as_written, benchmark_settings or {}) else 0
 
-    def has_reply(self, request: Request, room: int) -> bool:
-        return self.stored_reply(request, room) is not None
+    def has_reply(self, request: Request, thinking_budget: int) -> bool:
+        return self.stored_reply(request, thinking_budget) is not None
 
-    def stored_reply(self, request: Request, room: int) -> StoredReply | None:
-        return self._find(self._asked(request, 0), room).reply
+    def stored_reply(self, request: Request, thinking_budget: int) -> StoredReply | None:
+        return self._find(self._cache_key(request, 0), thinking_budget).reply
 
-    def places(self, of_benchmark: Sampling) -> list[Place]:
-        return self.lineage.places(self.sampling(of_benchmark), self.runner.unheeded_sampling)
+    def cache_locations(self, benchmark_sampling: Sampling) -> list[CacheLocation]:
+        return self.history.cache_locations(
+            self.sampling(benchmark_sampling), self.runner.ignored_sampling
+        )
 
-    def cut_off_at(self, request: Request, room: int) -> int:
-        """The highest limit that has proved too low for its thinking on this request, or 0."""
-        return self._find(self._asked(request, 0), room).cut_off_at
+    def cut_off_at(self, request: Request, thinking_budget: int) -> int:
+        """The highest output limit at which this request was truncated while thinking, or 0."""
+        return self._find(self._cache_key(request, 0), thinking_budget).cut_off_at
 
     def stored_replies(self, request: Request, try_number: int = 0) -> list[StoredReply]:
-        return self._stored.candidates(self._asked(request, try_number))
+        return self._cache.candidates(self._cache_key(request, try_number))
 
     async def ask(
-        self, request: Request, run: str | None, room: int, try_number: int = 0
+        self, request: Request, run: str | None, thinking_budget: int, try_number: int = 0
     ) -> tuple[StoredReply, bool]:
-        """The reply, and whether it is new. It gets `room` more tokens if the model thinks."""
-        return await self._reply(request, self._asked(request, try_number), run, room)
+        """The stored or newly requested reply, and whether it is new.
+
+        If the model thinks, its output limit is raised by `thinking_budget`. Each `try_number` has
+        a reply of its own.
+        """
+        return await self._reply(
+            request, self._cache_key(request, try_number), run, thinking_budget
+        )
 
     async def _reply(
-        self, request: Request, asked: Asked, run: str | None, room: int
+        self, request: Request, cache_key: CacheKey, run: str | None, thinking_budget: int
     ) -> tuple[StoredReply, bool]:
-        while twin := self._in_flight.get(asked.first_key):
+        while twin := self._in_flight.get(cache_key.first_key):
             await twin.wait()
-        found = self._find(asked, room)
+        found = self._find(cache_key, thinking_budget)
         if found.reply:
-            return self._stored.taken(self.hash, found, run), False
-        self._in_flight[asked.first_key] = asyncio.Event()
+            return self._cache.adopt(self.hash, found, run), False
+        self._in_flight[cache_key.first_key] = asyncio.Event()
         try:
-            stored = await self._obtain(request, asked, found, run, room)
+            stored = await self._obtain(request, cache_key, found, run, thinking_budget)
             greedy = self.is_greedy(request.sampling)
-            if room and await self.thinking.must_be_asked_again(stored, is_greedy=greedy):
+            if thinking_budget and await self.thinking.must_be_asked_again(
+                stored, is_greedy=greedy
+            ):
                 if stored.reply.finish_reason != "length":
                     self.recorder.discard([stored.hash], run or "")
-                stored = await self._obtain(request, asked, self._find(asked, room), run, room)
+                stored = await self._obtain(
+                    request, cache_key, self._find(cache_key, thinking_budget), run, thinking_budget
+                )
             return stored, True
         finally:
-            self._in_flight.pop(asked.first_key).set()
+            self._in_flight.pop(cache_key.first_key).set()
 
-    async def _verdict(
-        self, request: Request, run: str | None, room: int, try_number: int
+    async def ask_shared(
+        self, request: Request, run: str | None, thinking_budget: int, try_number: int
     ) -> tuple[StoredReply, bool]:
-        """As `ask`, but a run of another model may need the same verdict at the same time."""
-        asked = self._asked(request, try_number, is_shared=self.is_paid)
-        if not self.is_paid or self._find(asked, room).reply:
-            return await self._reply(request, asked, run, room)
-        async with self._claims.of(request.messages):
+        """Like `ask`, but under a lock, since another run may need the same paid reply at once."""
+        cache_key = self._cache_key(request, try_number, is_shared=self.is_paid)
+        if not self.is_paid or self._find(cache_key, thinking_budget).reply:
+            return await self._reply(request, cache_key, run, thinking_budget)
+        async with self._request_locks.of(request.messages):
             try:
-                return await self._reply(request, asked, run, room)
+                return await self._reply(request, cache_key, run, thinking_budget)
             finally:
                 self.recorder.commit_replies()
 
-    def as_judge(
-        self,
-        benchmark: Benchmark[Any],
-        question_id: str,
-        run: str | None,
-        only_from: str | None = None,
-    ) -> Judge:
-        """Stored verdicts of another source than `only_from` are asked for again."""
-        role, room = judges_role(benchmark), self.room()
-
-        async def ask(messages: list[Message], try_number: int) -> tuple[Reply, bool]:
-            request = Request(messages, JUDGE_SAMPLING, benchmark.name, question_id)
-            for old in self.stored_replies(request, try_number) if only_from else ():
-                if other_sources([old.source], only_from):
-                    self.recorder.discard([old.hash], run or "")
-            if room and (passed_over := self._passed_over(request, try_number)):
-                return passed_over.reply, False
-            try:
-                stored, is_new = await self._verdict(request, run, room, try_number)
-            except (ModelUnusable, ModelStopped) as error:
-                self.verdicts.failed += isinstance(error, ModelUnusable)
-                raise JudgeError(f"the {role} {self.id} had to be stopped") from None
-            except (RequestFailed, ReplyMissing) as error:
-                self.verdicts.failed += 1
-                raise JudgeError(f"the {role} {self.id} failed: {error}") from None
-            self.verdicts.count(is_new)
-            judge.last_source = stored.source
-            return judges_reasoning_apart(stored.reply, messages[-1]["content"]), is_new
-
-        judge = Judge(ask, partial(self._note_verdict, role), role)
-        return judge
-
-    def _passed_over(self, request: Request, try_number: int) -> StoredReply | None:
-        """A try that lacked room, but is not worth asking again since a later one is stored."""
-        tried = self.stored_replies(request, try_number)
-        if tried and all(map(self.thinking.lacked_room, tried)):
-            return tried[0] if self.stored_replies(request, try_number + 1) else None
-        return None
-
-    def _note_verdict(self, role: str, is_readable: bool, is_first_run: bool) -> None:
-        self.verdicts.failed += not is_readable
-        # What failed in earlier runs is expected to fail again, and says nothing new of the judge.
-        self._unreadable_in_a_row = 0 if is_readable else self._unreadable_in_a_row + is_first_run
-        if self._unreadable_in_a_row == UNREADABLE_BEFORE_GIVING_UP:
-            self.give_up(
-                f"no readable verdict on {UNREADABLE_BEFORE_GIVING_UP} answers in a row. See them "
-                f"with `evalsite answers --status judge_error`, or choose another {role}."
-            )
-
     def note_failure(self, problem: str, *, is_first_run: bool) -> None:
+        """Count a failed request, and give the model up after too many new failures in a row."""
         self._failed_in_a_row += is_first_run and not self.retired
         if self._failed_in_a_row == FAILURES_BEFORE_GIVING_UP:
             self.give_up(
                 f"{FAILURES_BEFORE_GIVING_UP} requests in a row have failed, the last with: "
-                f"{problem.rstrip('.')}. Run again once that is mended."
+                f"{problem.rstrip('.')}. Run again once that is fixed."
             )
 
     @property
@@ -279,6 +245,7 @@ class Model:
         return len(self._in_flight)
 
     async def check(self) -> None:
+        """Check the runner's setup and service, once."""
         if not self._is_checked:
             self.runner.check_setup()
             await self.runner.check_service()
@@ -289,29 +256,30 @@ class Model:
         await self.runner.stop()
 
     def wind_down(self) -> None:
-        """Send nothing more. What is on its way may still arrive."""
+        """Send no more requests. Those in flight may still finish."""
         self._is_winding_down = True
         self.runner.wind_down()
 
     def give_up(self, problem: Exception | str) -> None:
+        """Stop asking this model for the rest of the run, and log why."""
         if self.problem is None:
             self.problem = f"{self.id}: {problem}"
             log.error("%s", self.problem)
             self.wind_down()
 
     def _join_sweep_of(self, stored_id: str) -> None:
-        """A member's run names the sweep that its stored id does, though that has been renamed."""
+        """Record a sweep member under the sweep name in its stored id, even after a rename."""
         if (member := self.config.member) and stored_id.endswith(f"/{member.label}"):
             sweep = stored_id.removesuffix(f"/{member.label}")
             self.config = replace(self.config, member=member._replace(sweep=sweep))
 
-    def _trace(self, database: Database, runs: Sequence[Run]) -> Lineage:
-        return Lineage(database, runs, self.config, self.runner, self._as_written)
+    def _read_history(self, database: Database, runs: Sequence[Run]) -> IdentityHistory:
+        return IdentityHistory(database, runs, self.config, self.runner, self._as_written)
 
-    def _asked(self, request: Request, try_number: int, *, is_shared: bool = False) -> Asked:
+    def _cache_key(self, request: Request, try_number: int, *, is_shared: bool = False) -> CacheKey:
         sampling, scope = self.sampling(request.sampling), self.runner.reply_scope(request)
-        greedy = self._is_heeded_as_greedy(sampling)
-        return Asked(
+        greedy = is_greedy(self._without_ignored(sampling))
+        return CacheKey(
             self.hash,
             request.messages,
             sampling,
@@ -322,15 +290,22 @@ class Model:
             is_shared,
         )
 
-    def _is_heeded_as_greedy(self, sampling: Sampling) -> bool:
-        return is_greedy(sampling) and "temperature" not in self.runner.unheeded_sampling
+    def _without_ignored(self, sampling: Sampling) -> Sampling:
+        ignored = self.runner.ignored_sampling
+        return {k: v for k, v in sampling.items() if k not in ignored} if ignored else sampling
 
-    def _find(self, asked: Asked, room: int) -> Lookup:
-        return self._stored.find(asked, room, self.thinking.lacked_room)
+    def _find(self, cache_key: CacheKey, thinking_budget: int) -> Lookup:
+        return self._cache.find(cache_key, thinking_budget, self.thinking.ran_out_of_budget)
 
     async def _obtain(
-        self, request: Request, asked: Asked, found: Lookup, run: str | None, room: int
+        self,
+        request: Request,
+        cache_key: CacheKey,
+        found: Lookup,
+        run: str | None,
+        thinking_budget: int,
     ) -> StoredReply:
+        """Request a reply and store it, starting the runner if need be."""
         async with self._slots:
             # Under a spending limit the first goes alone, to tell how much the model thinks.
             if self._has_begun and self.is_paid and self.spending.limit is not None:
@@ -339,41 +314,43 @@ class Model:
             try:
                 if not self._is_started:
                     await self._start()
-                given = room if self.thinking.is_shown else 0
-                with self.thinking.on_the_way if room and not given else nullcontext():
-                    reply, given = await self._send(request, asked, given, found.cut_off_at)
+                given = thinking_budget if self.thinking.is_detected else 0
+                with self.thinking.in_flight if thinking_budget and not given else nullcontext():
+                    reply, given = await self._send(request, cache_key, given, found.cut_off_at)
                     self.thinking.note(reply)
             finally:
                 self._first_is_over.set()
             stored = self._keep(found.key, run, reply, given)
-        if given and self.thinking.lacked_room(stored):
-            raise OverBudget  # it was the money that ran out, and not the model's room
+        if given and self.thinking.ran_out_of_budget(stored):
+            raise OverMaxCost  # the spending limit cut it off, which is not the model's fault
         return stored
 
     async def _send(
-        self, request: Request, asked: Asked, room: int, cut_off_at: int
+        self, request: Request, cache_key: CacheKey, thinking_budget: int, cut_off_at: int
     ) -> tuple[Reply, int]:
-        """The reply, and as much of `room` as could be paid for."""
+        """Send one request. Returns the reply, and how much of the thinking budget it was given."""
         if self.problem:
             raise ModelStopped(self.problem)
         if self._is_winding_down:
             raise NotSent
-        sampling = asked.sampling | {"max_tokens": asked.sampling["max_tokens"] + room}
+        sampling = cache_key.sampling | {
+            "max_tokens": cache_key.sampling["max_tokens"] + thinking_budget
+        }
         if "seed" in sampling:
             # One seed for all repeats would make them one and the same reply.
-            sampling["seed"] += asked.repeat + asked.try_number
-        if sampling != request.sampling or room:
-            request = replace(request, sampling=sampling, spare_tokens=room)
+            sampling["seed"] += cache_key.repeat + cache_key.try_number
+        if sampling != request.sampling or thinking_budget:
+            request = replace(request, sampling=sampling, spare_tokens=thinking_budget)
         try:
             if not (self.price and self.is_paid):
-                return await self._ask_runner(request), room
-            # A greedy reply that ends in a part of its room is the one that it would be in all.
-            needed = max(asked.sampling["max_tokens"] + 1, 2 * cut_off_at)
-            spare = max(sampling["max_tokens"] - needed, 0) if asked.is_greedy else 0
+                return await self._ask_runner(request), thinking_budget
+            # A greedy reply that ends within part of its budget is the same as with all of it.
+            needed = max(cache_key.sampling["max_tokens"] + 1, 2 * cut_off_at)
+            spare = max(sampling["max_tokens"] - needed, 0) if cache_key.is_greedy else 0
             reply, given_up = await self.spending.pay(
                 self.id, self.price, request, self._ask_runner, spare
             )
-            return reply, room - given_up
+            return reply, thinking_budget - given_up
         except ModelUnusable as error:
             self.give_up(error)
             raise
@@ -395,7 +372,7 @@ class Model:
             except ModelUnusable as error:
                 self.give_up(error)
 
-    def _keep(self, key: str, run: str | None, reply: Reply, room: int) -> StoredReply:
+    def _keep(self, key: str, run: str | None, reply: Reply, thinking_budget: int) -> StoredReply:
         self._failed_in_a_row = 0
         served = reply.served_model and encodable(reply.served_model)
         reasoning = reply.reasoning and encodable(reply.reasoning)
@@ -405,7 +382,7 @@ class Model:
         if reply.tool_calls:
             calls = [{name: encodable(str(v)) for name, v in c.items()} for c in reply.tool_calls]
             reply = replace(reply, tool_calls=calls)  # type: ignore[arg-type]
-        stored = rows.stored_reply(key, reply, now(), room or None, self.runner_code)
+        stored = rows.stored_reply(key, reply, now(), thinking_budget or None, self.runner_code)
         self.recorder.add_reply(key, self.hash, run, stored)
         # A crash then costs at most the requests in flight and as many uncommitted replies.
         self._since_commit += 1

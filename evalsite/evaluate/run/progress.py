@@ -16,10 +16,10 @@ SECONDS_IN_RATE = 60
 
 @dataclass
 class _Meter:
-    """One stage of the work: a model answering, or the grading."""
+    """The progress display of one model's answering, or of the grading."""
 
     title: str
-    count_all: Callable[[], int]  # it grows when a server is found mended
+    count_all: Callable[[], int]  # it grows when a recheck finds a server fixed
     count_done: Callable[[], int]
     count_failed: Callable[[], int]
     is_stopped: Callable[[], object] = lambda: False
@@ -30,6 +30,7 @@ class _Meter:
         return self.count_all()
 
     def read(self) -> tuple[int, str]:
+        """How many are done, and a line with the counts, the rate and the time left."""
         done, now = self.count_done(), time.monotonic()
         text = f"{done:,}/{self.total:,}, {self.count_failed():,} failed"
         if self.is_stopped() and done < self.total:
@@ -46,7 +47,7 @@ class _Meter:
 
 
 def show_progress(jobs: Sequence[Job]) -> AbstractContextManager[Callable[[], None]]:
-    """Gives a function to call a few times a second."""
+    """Show the jobs' progress. The context gives a function to call a few times a second."""
     meters = [
         _answering(model.id, [job for job in jobs if job.model is model])
         for model in dict.fromkeys(job.model for job in jobs)
@@ -64,7 +65,7 @@ def _answering(model_id: str, jobs: list[Job]) -> _Meter:
         lambda: sum(len(job.unanswered) + job.probes for job in jobs),
         lambda: sum(job.asking.done for job in jobs),
         lambda: sum(job.asking.failed for job in jobs),
-        lambda: jobs[0].model.problem or any(job.is_halted for job in jobs),
+        lambda: jobs[0].model.problem or any(job.is_stopped for job in jobs),
     )
 
 

@@ -1,4 +1,4 @@
-"""How a run went."""
+"""The report that a run returns, and its closing warnings."""
 
 import logging
 from collections import Counter
@@ -26,21 +26,38 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RunReport:
+    """The outcome of a run.
+
+    Attributes:
+        complete: Whether every answer of the run, or of its shard, is graded.
+        results: The run's results, then the combined scores that they are parts of. A shard or a
+            dry run has none.
+        replies: How many of the candidates' replies were new, reused or failed.
+        judge_replies: The same for judges and hosts.
+        answers: How many answers the run, or its shard, needs.
+        graded: How many of those are graded.
+        cost: The cost of this run's new replies, from the models that have a price.
+        cost_is_exact: False if `cost` is only an upper bound.
+        currency: The currency of the prices.
+        unaffordable: The most that the first request held back by `max_cost` might cost.
+        estimate: What a dry run expects to be asked. None after a real run.
+    """
+
     complete: bool
-    # This run's, and then the scores that they are parts of. A shard or a dry run has none.
     results: list[Result]
     replies: ReplyCounts
     judge_replies: ReplyCounts
-    answers: int  # how many the run, or its shard, needs
+    answers: int
     graded: int
-    cost: float  # of this run's new replies, from the models that have a price
-    cost_is_exact: bool  # otherwise it is the most that they can have cost
+    cost: float
+    cost_is_exact: bool
     currency: str
-    unaffordable: float | None  # the most that the first request held back by `max_cost` might cost
-    estimate: Estimate | None = None  # of a dry run
+    unaffordable: float | None
+    estimate: Estimate | None = None
 
     @property
     def stopped_by_max_cost(self) -> bool:
+        """Whether the spending limit held back a request."""
         return self.unaffordable is not None
 
 
@@ -62,11 +79,12 @@ def report_of(
         cost=spending.spent,
         cost_is_exact=spending.is_exact,
         currency=currency,
-        unaffordable=spending.turned_away,
+        unaffordable=spending.unaffordable,
     )
 
 
 def report_problems(job: Job) -> None:
+    """Warn of a job's ungraded answers, with the commonest causes of each status."""
     by_status: dict[str, Counter[str]] = {}
     for (status, message), count in job.problems.items():
         by_status.setdefault(status, Counter())[message] = count
@@ -79,7 +97,7 @@ def report_problems(job: Job) -> None:
 
 
 def report_health(job: Job, stored: StoredResult, checks: ReplyChecks) -> None:
-    """Say why its replies keep a result from being ranked, and what to do about it."""
+    """Warn if a job's replies keep its result from being ranked, and say what to do."""
     accept = f'`accept_replies = ["{job.benchmark.name}"]`'
     again = f"`evalsite run --again -m {job.model.id} -b {job.benchmark.name}`"
     health = stored.grades.health
@@ -87,18 +105,18 @@ def report_health(job: Job, stored: StoredResult, checks: ReplyChecks) -> None:
         for cause, count in Counter(health.suspects.values()).most_common():
             log.warning(
                 "%s: %s ungraded (model_error): %s. See them with `evalsite answers --status "
-                "model_error`. Mend the server and run again. If the model really writes this, add "
+                "model_error`. Fix the server and run again. If the model really writes this, add "
                 "%s to its entry.",
                 *(job, counted(count, "answer"), cause, accept),
             )
         return
     reason = checks.unranked_reason(stored)
     if reason == LACKED_ROOM and all(map(is_greedy, stored.run.row.sampling)):
-        remedy = "Run again to give them room."
+        remedy = "Run again to give them a thinking budget."
     elif reason == LACKED_ROOM:
         remedy = (
             "They are sampled, so asking again for just those would favour short replies. "
-            f"{again} asks for all of them afresh, with room."
+            f"{again} asks for all of them again, with a thinking budget."
         )
     elif reason == JUDGE_CHANGED and job.judge:
         usual = checks.usual_judge(stored.run, health.judges)
@@ -106,12 +124,12 @@ def report_health(job: Job, stored: StoredResult, checks: ReplyChecks) -> None:
         remedy = (
             f"It was {usual}, and then {other}. Once it is back, run "
             f"again. To keep the new one, raise the `take` of {job.judge.id}, which has it grade "
-            f"everything anew. If they are one model, add {accept} to its entry."
+            f"everything again. If they are one model, add {accept} to its entry."
         )
     elif reason:
         remedy = (
             "Once the earlier one is back, run again. To keep the new one, raise the model's "
-            f"`take`, which asks everything afresh. If they are one model, add {accept} to its "
+            f"`take`, which asks everything again. If they are one model, add {accept} to its "
             "entry."
         )
     else:

@@ -1,4 +1,4 @@
-"""What is stored about a run itself: who was asked, with which settings, and when."""
+"""Stores the record of a run itself: who was asked, with which settings, and when."""
 
 import logging
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
 from evalsite.evaluate.plan.protocol import distinct
 from evalsite.evaluate.run.job import Job, models_of
-from evalsite.evaluate.run.model import judges_role
+from evalsite.evaluate.run.judging import judges_role
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import FACTS, Run
@@ -31,7 +31,10 @@ def record_start(
     command: CommandRow,
     runs: Sequence[Run],
 ) -> None:
-    """`runs` are those that count so far."""
+    """Store each job's model, protocol and run, and discard the rows that it replaces.
+
+    `runs` are the stored runs that count so far.
+    """
     for model in models_of(jobs):
         recorder.add_model(model.hash, model.id, model.identity)
     for job in {job.protocol.hash: job for job in jobs}.values():
@@ -68,17 +71,21 @@ def _only_repeats(job: Job, row: RunRow, last: RunRow) -> bool:
 
 
 def record_end(recorder: Recorder, jobs: Sequence[Job]) -> None:
+    """Complete each job's run with its end time, its engine and the sampling in effect."""
     for job in jobs:
         recorder.update_run(
             job.run,
             finished_at=now(),
             engine=job.model.engine,
-            sampling=distinct(map(job.model.heeded_sampling, job.description.methodology.sampling)),
+            sampling=distinct(
+                map(job.model.effective_sampling, job.description.methodology.sampling)
+            ),
             judge=_judge_record(job),
         )
 
 
 def run_row(config: Config, job: Job) -> RunRow:
+    """The row that describes a job in the table of runs."""
     model, name = job.model, job.benchmark.name
     digests = config.settings_digests(name, job.judge.config if job.judge else None)
     if not job.benchmark.wants_judge():
@@ -133,7 +140,7 @@ def _judge_record(job: Job) -> dict[str, object] | None:
         "runner": last_name(judge.config.entry.runner),
         "engine": judge.engine,
         "runner_settings": judge.runner.recorded_settings(),
-        "sampling": judge.heeded_sampling(JUDGE_SAMPLING),
+        "sampling": judge.effective_sampling(JUDGE_SAMPLING),
         # They tell the gate that a plugin's `url` is a home page, and no private address.
         **({FACTS: judge.runner.recorded_facts()} if judge.config.has_plugin else {}),
     }

@@ -1,29 +1,30 @@
-"""Who works when: remote models side by side, local ones as they fit, grading as answers arrive."""
+"""Schedules jobs: API models side by side, local ones as they fit, grading as answers arrive."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
 
-from evalsite.evaluate.plan.placement import Placement, Turn
-from evalsite.evaluate.run.job import Job, Task
+from evalsite.evaluate.plan.placement import Phase, Placement
+from evalsite.evaluate.run.job import AnswerTask, Job
 from evalsite.evaluate.run.model import Model
+from evalsite.evaluate.run.recheck import recheck_answers
 from evalsite.util.cores import usable_cores
 
 # With fewer, rule graders fall behind a fast model, and must read its answers back from the store.
 GRADES_IN_A_ROW = 32
 
 
-async def work_through(jobs: Sequence[Job], placement: Placement, stopping: asyncio.Event) -> None:
-    """Once `stopping` is set, nothing new is begun."""
+async def run_jobs(jobs: Sequence[Job], placement: Placement, stopping: asyncio.Event) -> None:
+    """Ask and grade until all jobs are done. Once `stopping` is set, nothing new is begun."""
     async with asyncio.TaskGroup() as tasks:
         for job in jobs:
             if not job.waits_for_local_judge:
                 tasks.create_task(_grade(job, stopping))
-        running: dict[asyncio.Task[None], Turn] = {}
+        running: dict[asyncio.Task[None], Phase] = {}
         while placement.waiting or running:
-            for turn in await _next_turns(placement):
-                for model in turn.engines:
-                    model.runner.gpus = placement.seats[model].gpus
-                running[tasks.create_task(_take(turn, stopping))] = turn
+            for phase in await _next_phases(placement):
+                for model in phase.engines:
+                    model.runner.gpus = placement.assignments[model].gpus
+                running[tasks.create_task(_run_phase(phase, stopping))] = phase
             ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             for task in ended:
                 placement.running.remove(running.pop(task))
@@ -31,11 +32,11 @@ async def work_through(jobs: Sequence[Job], placement: Placement, stopping: asyn
         await _unload(placement, wanted_too=True)
 
 
-async def _next_turns(placement: Placement) -> list[Turn]:
+async def _next_phases(placement: Placement) -> list[Phase]:
     await _unload(placement, wanted_too=False)
     begun = placement.begin_what_fits()
     # With no engine answering, only those kept for later can be in the way.
-    if all(turn.is_judging or not turn.engines for turn in placement.running):
+    if all(phase.is_judging or not phase.engines for phase in placement.running):
         await _unload(placement, wanted_too=True)
         begun += placement.begin_what_fits()
     return begun
@@ -45,30 +46,32 @@ async def _unload(placement: Placement, *, wanted_too: bool) -> None:
     idle = placement.idle_engines(wanted_too=wanted_too)
     await asyncio.gather(*(model.stop() for model in idle))
     for model in idle:
-        del placement.seats[model]
+        del placement.assignments[model]
 
 
-async def _take(turn: Turn, stopping: asyncio.Event) -> None:
-    if not turn.is_judging:
-        await _answer(turn.model, turn.jobs, stopping)
+async def _run_phase(phase: Phase, stopping: asyncio.Event) -> None:
+    if not phase.is_judging:
+        await _answer(phase.model, phase.jobs, stopping)
         return
     async with asyncio.TaskGroup() as tasks:
-        for job in turn.jobs:
+        for job in phase.jobs:
             tasks.create_task(_grade(job, stopping))
 
 
 async def _answer(model: Model, jobs: Sequence[Job], stopping: asyncio.Event) -> None:
     for job in jobs:
         if job.recheck and not (stopping.is_set() or model.problem):
-            await job.recheck.run(job)
+            await recheck_answers(job, job.recheck)
     # One line of work across all benchmarks, so that the model's batch never runs dry between them.
-    line: Iterator[tuple[Job, Task]] = ((job, task) for job in jobs for task in job.unanswered)
+    line: Iterator[tuple[Job, AnswerTask]] = (
+        (job, task) for job in jobs for task in job.unanswered
+    )
 
     async def work() -> None:
         for job, task in line:
             if stopping.is_set() or model.problem:
                 return
-            if not (job.asking.is_over_budget or job.is_halted):
+            if not (job.asking.is_over_max_cost or job.is_stopped):
                 await job.attempt(task)
                 await _let_others_run()
 

@@ -16,7 +16,7 @@ from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.store.results.imports import ImportedAnswer, insert_run
 from evalsite.store.results.protocols import insert_protocol
-from evalsite.store.results.records import PosedQuestion, Protocol, Run
+from evalsite.store.results.records import PreparedQuestion, Protocol, Run
 from evalsite.store.schema.tables import RunRow
 from evalsite.version import __version__
 from runners import Reply
@@ -92,7 +92,7 @@ def is_misread(stored: Run, outline: LoggedRun, *, complete: bool) -> bool:
     return was_complete > complete or any(before.get(name, f) != f for name, f in now.items())
 
 
-def _answers(logged: LoggedRun, posed: Mapping[str, PosedQuestion]) -> list[ImportedAnswer]:
+def _answers(logged: LoggedRun, posed: Mapping[str, PreparedQuestion]) -> list[ImportedAnswer]:
     return [
         ImportedAnswer((posed[a.question.id].hash, a.repeat), a.prompt, a.turns, a.grade, a.failure)
         for a in sorted(logged.answers, key=lambda answer: (answer.question.id, answer.repeat))
@@ -104,7 +104,7 @@ def _store_protocol(
     database: Database,
     config: Config,
     logged: LoggedRun,
-    posed: Mapping[str, PosedQuestion],
+    posed: Mapping[str, PreparedQuestion],
     runs: Sequence[Run],
 ) -> tuple[Protocol, Description]:
     protocol, description = _protocol(logged, list(posed.values())), _description(logged)
@@ -129,16 +129,16 @@ def _identity(logged: LoggedRun, provenance: Provenance) -> dict[str, str]:
     return {"name": logged.model, "log": provenance.content}
 
 
-def _posed(logged: LoggedRun) -> dict[str, PosedQuestion]:
+def _posed(logged: LoggedRun) -> dict[str, PreparedQuestion]:
     first = questions_of(logged)
     in_order = sorted(first, key=lambda id: (len(id), id))
     return {id: _pose(logged, first[id].question, first[id].not_evaluable) for id in in_order}
 
 
-def _pose(logged: LoggedRun, question: Question, not_evaluable: str | None) -> PosedQuestion:
+def _pose(logged: LoggedRun, question: Question, not_evaluable: str | None) -> PreparedQuestion:
     # The prompt is left to each answer: it holds the model's own chat template.
     key = digest({"benchmark": logged.benchmark, "content": content_hash(question)})
-    return PosedQuestion(key, identity_hash(question), question, [], {}, not_evaluable)
+    return PreparedQuestion(key, identity_hash(question), question, [], {}, not_evaluable)
 
 
 def _content(answer: LoggedAnswer) -> list[Any]:
@@ -166,7 +166,7 @@ def _digests(logged: LoggedRun) -> dict[str, str]:
     }
 
 
-def _protocol(logged: LoggedRun, posed: list[PosedQuestion]) -> Protocol:
+def _protocol(logged: LoggedRun, posed: list[PreparedQuestion]) -> Protocol:
     digests, category = _digests(logged), posed[0].question.category
     stand_ins = [
         _pose(logged, Question(f"unlogged-{n}", "", "", category, withheld=True), None)

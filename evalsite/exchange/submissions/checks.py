@@ -13,7 +13,7 @@ from evalsite.exchange.submissions.file_format import (
     prompt_hash,
 )
 from evalsite.exchange.submissions.replay import Matched, values_of
-from evalsite.store.results.records import PosedQuestion, Protocol
+from evalsite.store.results.records import PreparedQuestion, Protocol
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.text import as_json, counted, excerpt
 from runners import Sampling
@@ -74,7 +74,7 @@ class Matching:
         waiting: dict[tuple[str, int], list[SubmittedAnswer]] = defaultdict(list)
         for answer in sorted(self._answers, key=lambda answer: answer.id):
             waiting[answer.prompt, answer.repeat].append(answer)
-        self._asked: dict[str, list[PosedQuestion]] = defaultdict(list)
+        self._asked: dict[str, list[PreparedQuestion]] = defaultdict(list)
         for posed in protocol.questions:
             key = prompt_hash(posed.prompt, posed.question.text, is_episode=self._is_episode)
             self._asked[key].append(posed)

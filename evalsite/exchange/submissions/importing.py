@@ -19,7 +19,7 @@ from evalsite.config.models import ModelConfig
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.loop import evaluate
-from evalsite.evaluate.plan.planning import RunOptions
+from evalsite.evaluate.plan.options import RunOptions
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.question_set import store_pins
 from evalsite.evaluate.plan.screening import as_last_screened, screen_questions
@@ -281,7 +281,7 @@ class Admission:
     def _judge(self, wanted: ModelConfig) -> Model:
         if wanted.id not in self._judges:
             judge = self._judges[wanted.id] = Model(wanted, make_runner(wanted, self._config))
-            judge.go_on_as_stored(self._database, self._standings.runs, judges=True)
+            judge.adopt_stored_identity(self._database, self._standings.runs, judges=True)
         return self._judges[wanted.id]
 
     def _unanswered(self, job: Job, matching: Matching, left_out: int) -> list[str]:

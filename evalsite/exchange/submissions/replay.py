@@ -78,14 +78,14 @@ class SubmissionRunner(Runner[RunnerSettings]):
     def recorded_facts(self) -> dict[str, Any]:
         return self._submission.header.model.model_dump(mode="json", include=set(FACT_KEYS))
 
-    def adapt_sampling(self, of_benchmark: Sampling) -> Sampling:
+    def adapt_sampling(self, benchmark_sampling: Sampling) -> Sampling:
         """What the submitter sent in its place."""
         stated, sent = self._stated, {}
         for key in dict.fromkeys(key for each in stated.sent for key in each):
             asked, values = values_of(stated.sampling, key), values_of(stated.sent, key)
-            if key in of_benchmark and len(values) == len(asked):
-                sent[key] = values[asked.index(of_benchmark[key])]
-            elif key in of_benchmark or not asked:
+            if key in benchmark_sampling and len(values) == len(asked):
+                sent[key] = values[asked.index(benchmark_sampling[key])]
+            elif key in benchmark_sampling or not asked:
                 sent[key] = values[-1]
         return sent | {"max_tokens": sent["max_tokens"] + stated.room}
 

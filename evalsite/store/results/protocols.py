@@ -7,7 +7,7 @@ from sqlmodel import col, select
 
 from evalsite.store.bulk import insert_new
 from evalsite.store.database import Database
-from evalsite.store.results.records import PosedQuestion, Protocol
+from evalsite.store.results.records import PreparedQuestion, Protocol
 from evalsite.store.schema.tables import ProtocolQuestionRow, ProtocolRow, QuestionRow
 
 
@@ -17,8 +17,10 @@ def insert_protocol(database: Database, protocol: Protocol, closed: bool) -> Non
     if database.connection.execute(known).first() is None:
         _insert(database, protocol, closed)
     if closed:
-        of_benchmark = col(QuestionRow.benchmark) == protocol.benchmark
-        database.connection.execute(update(QuestionRow).where(of_benchmark).values(closed=True))
+        benchmark_sampling = col(QuestionRow.benchmark) == protocol.benchmark
+        database.connection.execute(
+            update(QuestionRow).where(benchmark_sampling).values(closed=True)
+        )
 
 
 def _insert(database: Database, protocol: Protocol, closed: bool) -> None:
@@ -45,7 +47,7 @@ def _insert(database: Database, protocol: Protocol, closed: bool) -> None:
     insert_new(database, ProtocolQuestionRow, places)
 
 
-def _question_row(protocol: Protocol, posed: PosedQuestion, closed: bool) -> dict[str, Any]:
+def _question_row(protocol: Protocol, posed: PreparedQuestion, closed: bool) -> dict[str, Any]:
     question = posed.question
     return {
         "hash": posed.hash,

@@ -20,7 +20,7 @@ _REPLY_FIELDS = attrgetter(*Reply.__match_args__)
 
 
 @dataclass(frozen=True, slots=True)
-class PosedQuestion:
+class PreparedQuestion:
     hash: str
     content: str
     question: Question
@@ -36,7 +36,7 @@ class Protocol:
     parts: dict[str, Any]
     grader: str
     limit: int | None
-    questions: list[PosedQuestion]
+    questions: list[PreparedQuestion]
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,8 +15,8 @@ _WITH_A_VOCABULARY = ("merges.txt", "added_tokens.json", "special_tokens_map.jso
 
 
 @dataclass(frozen=True)
-class Adapted(Checkpoint):
-    """Its name and folder are the adapter's, and its `source` is the base's."""
+class AdapterCheckpoint(Checkpoint):
+    """A LoRA adapter with its base model. `name` and `folder` are the adapter's."""
 
     adapter: Checkpoint
     base: Checkpoint
@@ -32,7 +32,7 @@ class Adapted(Checkpoint):
         return (self.adapter if self.brings_tokenizer() else self.base).has_chat_template()
 
     def brings_tokenizer(self) -> bool:
-        """A base model is often tuned with a template that only the adapter's folder has."""
+        """Whether to use the adapter's tokenizer, which may have the only chat template."""
         return (
             bool(self.adapter.file("tokenizer_config.json"))
             and any(map(self.adapter.file, _VOCABULARIES))
@@ -40,7 +40,7 @@ class Adapted(Checkpoint):
         )
 
     def fetch_adapter(self) -> None:
-        """Engines get it as a folder, since vLLM cannot be told an adapter's commit."""
+        """Download the adapter's files. Engines get a folder, as vLLM cannot pin its commit."""
         if not any(map(self.adapter.file, ADAPTER_WEIGHTS)):
             raise ModelUnusable(
                 f"{self.folder} has no {ADAPTER_WEIGHTS[0]}. Save or download the adapter again."
@@ -59,7 +59,7 @@ class Adapted(Checkpoint):
 def with_its_base(
     found: Checkpoint, base_model: str | None, base_revision: str | None, workspace: Workspace
 ) -> Checkpoint:
-    """An adapter with its base. A whole model stays as it is."""
+    """Pair an adapter with its base model. A full checkpoint is returned as it is."""
     if not found.is_adapter() and not (base_model and found.file(ADAPTER_CONFIG)):
         if base_model or base_revision:
             raise ModelUnusable(
@@ -80,7 +80,7 @@ def with_its_base(
         raise ModelUnusable(f"the adapter's base {base_model}: {error} {remedy}") from None
     if base.is_adapter():
         raise ModelUnusable(f"the adapter's base {base_model} is an adapter too. {remedy}")
-    return Adapted(found.name, found.folder, found, base, rank)
+    return AdapterCheckpoint(found.name, found.folder, found, base, rank)
 
 
 def _read_config(file: Path) -> tuple[dict[str, Any], int]:

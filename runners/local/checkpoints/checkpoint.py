@@ -26,11 +26,14 @@ LONGEST_SILENCE = 60.0
 
 @dataclass(frozen=True)
 class Checkpoint(ABC):
+    """A model's weights, pinned to exact content but not yet loaded."""
+
     name: str  # safe to publish
     folder: Path
 
     @abstractmethod
-    def identity(self) -> dict[str, Any]: ...
+    def identity(self) -> dict[str, Any]:
+        """What identifies these weights in the model's identity."""
 
     def source(self) -> tuple[str, str | None]:
         """The name or path, and the revision, that make an engine load exactly these weights."""
@@ -45,7 +48,7 @@ class Checkpoint(ABC):
         return bool(self.file("chat_template.jinja") or self.file("chat_template.json"))
 
     def stated(self, name: str, key: str) -> Any:
-        """A value in one of its JSON files, or None if the file or the key is absent."""
+        """The value of `key` in the checkpoint's JSON file `name`, or None if either is absent."""
         if not (file := self.file(name)):
             return None
         try:
@@ -54,22 +57,25 @@ class Checkpoint(ABC):
             raise ModelUnusable(f"{file} is damaged. Copy or download it again.") from None
 
     def check_unchanged(self, cache: Path) -> None:
-        """Check that an engine which has just loaded got the weights of `identity`."""
+        """Raise `ModelUnusable` if the weights have changed since they were identified."""
         return
 
     async def report_download(self) -> None:
-        """Until cancelled, log how far an engine has come with fetching the weights."""
+        """Log the progress of an engine's download of the weights, until cancelled."""
         return
 
     def file_names(self) -> list[str]:
         return [file.name for file in self.folder.iterdir()]
 
     def file(self, name: str) -> Path | None:
+        """The path of one of the checkpoint's files, downloaded if need be, or None."""
         return self.folder / name if (self.folder / name).is_file() else None
 
 
 @dataclass(frozen=True)
 class FolderCheckpoint(Checkpoint):
+    """Weights in a local folder, identified by a hash of its files."""
+
     fingerprint: str
 
     def identity(self) -> dict[str, Any]:
@@ -89,7 +95,7 @@ class FolderCheckpoint(Checkpoint):
 
 @dataclass(frozen=True)
 class HubCheckpoint(Checkpoint):
-    """Its folder is the commit's snapshot in the Hub's cache, which may lack the weights."""
+    """Weights at one commit on the Hub. `folder` is its cached snapshot, perhaps without them."""
 
     online: bool
 
@@ -195,7 +201,7 @@ def _on_hub(name: str, revision: str | None) -> Checkpoint:
 
 
 def _download_config(name: str, revision: str | None) -> str:
-    """That of a whole model, or else that of an adapter."""
+    """Download a Hub model's config.json, or else its adapter config. Returns the path."""
     import huggingface_hub as hub
 
     def download(file: str) -> str:
@@ -213,6 +219,7 @@ def _download_config(name: str, revision: str | None) -> str:
 
 
 def hub_problem(error: Exception, name: str, revision: str | None) -> ModelUnusable:
+    """An error from the Hub as a message with a remedy."""
     from huggingface_hub import errors
 
     log_in = "log in with `hf auth login` or set HF_TOKEN"

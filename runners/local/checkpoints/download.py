@@ -1,4 +1,4 @@
-"""Fetching a checkpoint ahead of a run, for machines that cannot reach the Hub."""
+"""Downloads a checkpoint ahead of a run, for machines that cannot reach the Hub."""
 
 import logging
 from collections.abc import Collection
@@ -33,7 +33,7 @@ def download(checkpoint: Checkpoint, prefers_mistral: bool) -> None:
 
 
 def needed_files(names: Collection[str], prefers_mistral: bool = False) -> list[str]:
-    """Repositories often hold the same weights several times, in other formats and in folders."""
+    """The files of a repository that an engine loads, without other copies of the weights."""
     paths = [PurePosixPath(name) for name in names]
     paths = [path for path in paths if str(path.parent) in (".", "additional_chat_templates")]
     own = {path for path in paths if path.match(MISTRAL_WEIGHTS)}

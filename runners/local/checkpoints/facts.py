@@ -1,4 +1,4 @@
-"""What a checkpoint's files and its Hub repository tell of the model, beyond doubt."""
+"""Reads a model's parameter count, context window, licence and home page from its checkpoint."""
 
 import json
 import logging
@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from runners.facts import plausible
-from runners.local.checkpoints.adapter import Adapted
+from runners.local.checkpoints.adapter import AdapterCheckpoint
 from runners.local.checkpoints.checkpoint import Checkpoint, HubCheckpoint
 from runners.local.checkpoints.files import CONFIG, safetensors_header, shards_in
 
@@ -35,6 +35,8 @@ log = logging.getLogger(__name__)
 
 
 class Tensor(NamedTuple):
+    """The type and size of a stored tensor."""
+
     dtype: str  # as safetensors names it
     size: int  # its number of elements
 
@@ -44,9 +46,12 @@ def tensor(dtype: str, shape: list[int]) -> Tensor:
 
 
 def facts_of(checkpoint: Checkpoint) -> dict[str, Any]:
-    """An adapter has its base's size and context, but a licence and a page of its own."""
-    own = checkpoint.adapter if isinstance(checkpoint, Adapted) else checkpoint
-    weights = checkpoint.base if isinstance(checkpoint, Adapted) else checkpoint
+    """The facts that a checkpoint states beyond doubt, as JSON.
+
+    An adapter has its base's size and context window, but its own licence and page.
+    """
+    own = checkpoint.adapter if isinstance(checkpoint, AdapterCheckpoint) else checkpoint
+    weights = checkpoint.base if isinstance(checkpoint, AdapterCheckpoint) else checkpoint
     readers: dict[str, Callable[[], object]] = {
         "parameters": partial(_parameters, weights),
         "context": partial(_context, weights),
@@ -64,7 +69,7 @@ def facts_of(checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def _config(checkpoint: Checkpoint) -> dict[str, Any]:
-    """A multimodal model's config has that of its language model inside."""
+    """A checkpoint's config.json, with a multimodal model's text settings lifted to the top."""
     config: dict[str, Any] = json.loads((checkpoint.folder / CONFIG).read_bytes())
     return config | (config.get("text_config") or config.get("llm_config") or {})
 
@@ -77,7 +82,7 @@ def _parameters(checkpoint: Checkpoint) -> int | None:
 
 
 def _weight_files(checkpoint: Checkpoint) -> set[str]:
-    """A repository may hold its weights twice, so only the first form that is there counts."""
+    """The names of the safetensors files with the weights, in one format if there are two."""
     names = checkpoint.file_names()
     for whole in ("model.safetensors", "consolidated.safetensors"):
         if whole in names:
@@ -88,7 +93,7 @@ def _weight_files(checkpoint: Checkpoint) -> set[str]:
 
 
 def _tensors(checkpoint: Checkpoint, name: str) -> dict[str, Tensor]:
-    """Only a file's header is read, so weights that are not cached are not downloaded."""
+    """The tensors in one weight file, from its header alone, so that no weights are downloaded."""
     file = checkpoint.folder / name
     if isinstance(checkpoint, HubCheckpoint) and checkpoint.online and not file.is_file():
         from huggingface_hub import parse_safetensors_file_metadata
@@ -127,7 +132,10 @@ def _license(checkpoint: Checkpoint) -> object:
 
 
 def _hub_page(checkpoint: Checkpoint) -> str | bool | None:
-    """False for a private repository. What is public on a company's own Hub is not to the world."""
+    """The URL of the model's page on the public Hub: False if private, None if unknown.
+
+    A company's own Hub does not count, since what is public there is not public to the world.
+    """
     from huggingface_hub import constants
 
     if not (isinstance(checkpoint, HubCheckpoint) and checkpoint.online):
@@ -138,7 +146,7 @@ def _hub_page(checkpoint: Checkpoint) -> str | bool | None:
 
 
 def count_parameters(tensors: Mapping[str, Tensor], config: Mapping[str, Any]) -> int | None:
-    """That of the unquantised model, with all its experts. None wherever there is a doubt.
+    """The parameter count of the unquantised model with all its experts, or None if in doubt.
 
     `config` is its config.json, with the language model's own keys at the top.
     """
@@ -161,7 +169,7 @@ def count_parameters(tensors: Mapping[str, Tensor], config: Mapping[str, Any]) -
 
 
 def _only_drafts_tokens(name: str, config: Mapping[str, Any]) -> bool:
-    """Layers for multi-token prediction, which makers leave out of a model's size."""
+    """Whether a tensor is for multi-token prediction, which makers leave out of a model's size."""
     if config.get("num_nextn_predict_layers") and (layer := _LAYER.match(name)):
         return bool(int(layer[1]) >= config["num_hidden_layers"])
     return "mtp" in name.split(".")

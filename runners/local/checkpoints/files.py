@@ -1,4 +1,4 @@
-"""Whether a folder holds a whole checkpoint, as far as its files tell without being loaded."""
+"""Checks, without loading it, whether a folder holds a complete checkpoint."""
 
 import json
 import zipfile
@@ -8,7 +8,7 @@ from typing import Any
 CONFIG = "config.json"
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
-# Mistral's repositories hold their weights twice: so, and in the files that transformers reads.
+# Mistral's repositories hold their weights twice: in these files, and in transformers' format.
 MISTRAL_WEIGHTS = "consolidated*.safetensors"
 
 _WEIGHTS = ("*.safetensors", "*model*.bin", "*.gguf", "consolidated*.pt*")
@@ -24,7 +24,7 @@ def has_whole_weights(folder: Path) -> bool:
 
 
 def shards_in(index: Path) -> set[str] | None:
-    """The files of weights that an index names, or None if it is damaged."""
+    """The weight files that an index file names, or None if it is damaged."""
     try:
         return set(map(str, json.loads(index.read_bytes())["weight_map"].values()))
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -32,7 +32,10 @@ def shards_in(index: Path) -> set[str] | None:
 
 
 def why_unready(folder: Path, earlier: Path | None = None) -> str | None:
-    """`earlier` is a whole checkpoint of the same training run."""
+    """Why a folder is not a complete checkpoint yet, or None if it is.
+
+    `earlier` is a complete checkpoint of the same training run, whose tokenizer files it must have.
+    """
     try:
         if not any((folder / name).exists() for name in (CONFIG, ADAPTER_CONFIG)):
             return f"it has no {CONFIG} or {ADAPTER_CONFIG}"
@@ -69,7 +72,7 @@ def _unfinished(folder: Path, earlier: Path | None) -> str | None:
 
 
 def safetensors_header(file: Path) -> tuple[dict[str, Any], int]:
-    """Each tensor's description by its name, and where the tensors' bytes begin."""
+    """A safetensors file's tensor descriptions by name, and the offset of the tensors' bytes."""
     with file.open("rb") as content:
         length = int.from_bytes(content.read(8), "little")
         header = json.loads(content.read(min(length, _LONGEST_HEADER)))

@@ -46,7 +46,7 @@ def text_hash(text: str) -> str:
 
 
 def _model_files(folder: Path) -> list[str]:
-    """Subfolders hold other checkpoints and logs, so only the files that engines load count."""
+    """The names of the files that engines may load from a folder, without logs and subfolders."""
     names = {
         file.name
         for file in folder.iterdir()
@@ -67,6 +67,7 @@ def _file_hashes(files: list[Path], cache: Path) -> list[str]:
 
 
 def _memo(file: Path, cache: Path) -> Path:
+    """The cache file that remembers a file's hash for as long as the file is unchanged."""
     # The change time is there because `cp -p` and rsync set the modification time back.
     status = file.stat()
     state = (str(file.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -51,7 +51,7 @@ def _prctl(option: int, value: int) -> None:
 
 
 def _end_orphans() -> None:
-    """Wait for the workers that Linux hands to us, since each holds GPU memory until it is gone."""
+    """Kill and reap the engine's orphaned workers, since each holds GPU memory until it is gone."""
     while orphans := _children():
         for orphan in orphans:
             os.kill(orphan, signal.SIGKILL)

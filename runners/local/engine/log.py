@@ -1,4 +1,4 @@
-"""Where an engine's output goes, and which lines of it say why the engine ended."""
+"""An engine's log file, and the lines in it that say why the engine ended."""
 
 import os
 import re
@@ -29,6 +29,7 @@ _CORE_GONE = "engine core exited unexpectedly"
 
 
 def new_log(cache: Path, name: str) -> Path:
+    """The path for a new log file in the cache. Logs older than two weeks are deleted."""
     folder = cache / "logs"
     folder.mkdir(parents=True, exist_ok=True)
     for old in folder.glob("*.log"):
@@ -48,15 +49,16 @@ def read_end(log: Path) -> str:
         return ""
 
 
-def telling_lines(log: str, causes: Sequence[str] = ()) -> list[str]:
-    """The last exceptions without their stack frames, else the last errors, else the last lines.
+def error_lines(log: str, causes: Sequence[str] = ()) -> list[str]:
+    """The lines of a log that best explain a failure.
 
-    The last error that matches one of the patterns in `causes` is never crowded out.
+    They are the last exceptions without their stack frames, else the last errors, else the last
+    lines. The last error that matches a pattern in `causes` is always included.
     """
     exceptions: list[str] = []
     errors: list[str] = []
     others: list[str] = []
-    room, exception_prefix = 0, ""  # for further lines of an exception's message
+    lines_left, exception_prefix = 0, ""  # for further lines of an exception's message
     in_frames = False
     for line in _COLOUR.sub("", log).splitlines():
         prefix = _PREFIX.match(line)
@@ -64,15 +66,15 @@ def telling_lines(log: str, causes: Sequence[str] = ()) -> list[str]:
         text, level = line[prefix.end() :].rstrip(), prefix["level"]
         in_frames = bool(_TRACEBACK.match(text)) or (in_frames and text.startswith(" "))
         if in_frames or not text or _AFTERMATH.search(text):
-            room = 0
+            lines_left = 0
             continue
         if _EXCEPTION.match(text) and level not in ("DEBUG", "INFO", "WARNING"):
-            room, exception_prefix = MOST_LINES_OF_ONE_EXCEPTION, prefix[0]
-        room = room if prefix[0] == exception_prefix else 0
+            lines_left, exception_prefix = MOST_LINES_OF_ONE_EXCEPTION, prefix[0]
+        lines_left = lines_left if prefix[0] == exception_prefix else 0
         is_error = level in ("ERROR", "CRITICAL") or _CORE_GONE in text
-        kind = exceptions if room else errors if is_error else others
+        kind = exceptions if lines_left else errors if is_error else others
         kind.append(text.strip()[:LINE_LENGTH])
-        room = max(room - 1, 0)
+        lines_left = max(lines_left - 1, 0)
     lines = list(dict.fromkeys(exceptions or errors or others))[-MOST_LINES:]
     for cause in causes:
         if found := [line for line in (*errors, *exceptions) if re.search(cause, line)]:

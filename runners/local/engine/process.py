@@ -1,4 +1,4 @@
-"""An inference engine in a process of its own, which never outlives ours."""
+"""Runs an inference engine in its own process, which never outlives evalsite's."""
 
 import asyncio
 import os
@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from runners.errors import ModelUnusable
-from runners.local.engine.log import read_end, telling_lines
+from runners.local.engine.log import error_lines, read_end
 from runners.local.engine.remedies import Remedies
 
 GUARD = Path(__file__).with_name("guard.py")
@@ -19,6 +19,8 @@ LONGEST_LINE = 2**30
 
 
 class EngineProcess:
+    """A running engine, under the guard that ends all its processes with it."""
+
     def __init__(self, name: str, log: Path, guard: asyncio.subprocess.Process) -> None:
         self.name = name
         self.log = log
@@ -37,7 +39,7 @@ class EngineProcess:
         variables: Mapping[str, str],
         piped: bool = False,
     ) -> "EngineProcess":
-        """Run `command` in `folder`. Its output goes to `log`, but for stdout if `piped`."""
+        """Run `command` in `folder`. Its output goes to `log`, except stdout if `piped`."""
         with log.open("ab") as output:
             guard = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-I", "-S", str(GUARD), str(os.getpid()), *command),
@@ -59,14 +61,18 @@ class EngineProcess:
         return self._guard.returncode is not None
 
     async def stop(self) -> None:
-        """Return when every process of the engine is gone."""
+        """End the engine, and wait until all its processes are gone."""
         if self._guard.returncode is None:
             with suppress(ProcessLookupError):
                 os.kill(self._guard.pid, signal.SIGTERM)
         await self._guard.wait()
 
     def failure(self, when: str, otherwise: str, remedies: Remedies = ()) -> ModelUnusable:
-        told = telling_lines(read_end(self.log), [pattern for pattern, _ in remedies])
+        """The error for an engine that died: how and `when`, its log's key lines, and a remedy.
+
+        The remedy is the first of `remedies` that matches, or else `otherwise`.
+        """
+        told = error_lines(read_end(self.log), [pattern for pattern, _ in remedies])
         lines = "".join(f"\n  {line}" for line in told)
         report = f"{self.name} {self._ending()} {when}{':' if lines else '.'}{lines}"
         fitting = (remedy for pattern, remedy in remedies if re.search(pattern, report))

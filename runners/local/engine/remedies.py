@@ -1,4 +1,4 @@
-"""What to do about an engine's ending, by the words in its log. The first that matches counts."""
+"""Remedies for an engine's crash, chosen by patterns in its log. The first match wins."""
 
 from collections.abc import Sequence
 
@@ -41,7 +41,7 @@ VLLM_STARTING: Remedies = (
     ),
     (
         r"No available memory for the cache blocks",
-        f"The weights leave no room for a context. {_LARGER_THAN_THE_GPUS} {_GIVE_IT_ALL}",
+        f"The weights leave no memory for the KV cache. {_LARGER_THAN_THE_GPUS} {_GIVE_IT_ALL}",
     ),
     (
         r"out of memory occurred when warming up",

@@ -1,6 +1,6 @@
-"""A checkpoint run by the transformers library, in a process of its own.
+"""The transformers runner, which runs a checkpoint in a worker process.
 
-Only the end of a process returns all of a GPU's memory, or interrupts a load or a long step.
+Only ending a process frees all of a GPU's memory, or interrupts a load or a long step.
 """
 
 import asyncio
@@ -28,10 +28,12 @@ DEFAULT_BATCH_SIZE = 64
 PACKAGES = ("torch", "transformers", "accelerate")
 # Requests to choose from, so that a batch finds prompts of similar length.
 BATCHES_WAITING = 4
-LAST_WORDS_SECONDS = 10.0
+EXIT_WAIT_SECONDS = 10.0
 
 
 class TransformersSettings(LocalSettings):
+    """The keys of a model's entry for the transformers runner."""
+
     device: str | None = None
     """`cuda`, `cuda:1`, `mps` or `cpu`. The model must fit on that one device. Default: the first
     of CUDA, MPS and CPU that exists."""
@@ -62,6 +64,8 @@ class TransformersSettings(LocalSettings):
 
 
 class TransformersRunner(LocalRunner[TransformersSettings]):
+    """Asks a checkpoint through the transformers library."""
+
     Settings = TransformersSettings
     engine_name = "transformers"
     _worker: "_Worker | None" = None
@@ -131,7 +135,7 @@ class TransformersRunner(LocalRunner[TransformersSettings]):
 
 
 class _Worker:
-    """Calls to runners.local.transformers.worker.main, which describes the messages."""
+    """The connection to the worker process. `worker.main` describes the messages."""
 
     def __init__(self, process: EngineProcess) -> None:
         self._process = process
@@ -180,7 +184,7 @@ class _Worker:
                 log.warning("%s", message["warning"])
             elif (call := self._calls.get(message["id"])) and not call.done():
                 call.set_result(message)
-        await self._process.ends_within(LAST_WORDS_SECONDS)
+        await self._process.ends_within(EXIT_WAIT_SECONDS)
         for call in self._calls.values():
             if not call.done():
                 call.set_result(None)

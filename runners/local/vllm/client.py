@@ -1,4 +1,4 @@
-"""Talking to a vLLM server of our own, whose death is an error with a known cause."""
+"""The client of a vLLM server that evalsite has started."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ from runners.conversation import Message, Reply, Sampling
 from runners.errors import ModelUnusable, RequestFailed
 from runners.http.api_errors import classify, parse_json
 from runners.http.client import Unreachable
-from runners.http.server_pool import Endpoint, Limits
+from runners.http.server_pool import RequestLimits, ServerPool
 from runners.local.engine.process import EngineProcess
 from runners.local.engine.remedies import VLLM_ANSWERING, VLLM_STARTING
 from runners.local.runner import GREETING
@@ -18,13 +18,15 @@ from runners.local.think_tags import SpecialTokens, with_opening_tag
 
 POLL_SECONDS = 0.2
 CHECK_TIMEOUT = 30.0
-LAST_WORDS_SECONDS = 5.0
+EXIT_WAIT_SECONDS = 5.0
 RETRIES = 2
 # A request may wait in the engine's queue for hours, and sending it again would not help.
 REQUEST_TIMEOUT = 7 * 24 * 3600.0
 
 
 class VllmClient:
+    """Sends requests to our own vLLM server, and reports its death with the cause from its log."""
+
     def __init__(
         self,
         process: EngineProcess,
@@ -36,15 +38,15 @@ class VllmClient:
         *,
         parses_reasoning: bool,
     ) -> None:
-        """`fields` go into each request. An engine that parses reasoning takes the tags away."""
+        """`fields` go into each request. `parses_reasoning` if the engine removes think tags."""
         self._process = process
         self._model = model
         self._fields = fields
         self._parses_reasoning = parses_reasoning
         self.special_tokens = SpecialTokens(())
         headers = {"Authorization": f"Bearer {key}"}
-        limits = Limits(concurrency, RETRIES, REQUEST_TIMEOUT)
-        self._endpoint = Endpoint([f"{address}/v1"], limits, headers=headers, secrets=[key])
+        limits = RequestLimits(concurrency, RETRIES, REQUEST_TIMEOUT)
+        self._servers = ServerPool([f"{address}/v1"], limits, headers=headers, secrets=[key])
         self._control = aiohttp.ClientSession(
             address,
             headers=headers,
@@ -54,11 +56,11 @@ class VllmClient:
         self._add_bos = False
 
     async def close(self) -> None:
-        await self._endpoint.close()
+        await self._servers.close()
         await self._control.close()
 
     async def wait_until_ready(self) -> str:
-        """Return vLLM's version once it answers."""
+        """Wait until vLLM answers, and return its version."""
         remedy = "Check the model's `engine` settings, its files, and that vLLM suits this machine."
         while not await self._is_healthy():
             if await self._process.ends_within(POLL_SECONDS):
@@ -68,7 +70,7 @@ class VllmClient:
             async with self._control.get("/version", raise_for_status=True) as response:
                 return str((await response.json())["version"])
         except (aiohttp.ClientError, TimeoutError):
-            await self._process.ends_within(LAST_WORDS_SECONDS)
+            await self._process.ends_within(EXIT_WAIT_SECONDS)
             raise self._process.failure("while starting", remedy, VLLM_STARTING) from None
 
     async def chat(self, messages: list[Message], sampling: Sampling) -> Reply:
@@ -86,11 +88,11 @@ class VllmClient:
             "max_tokens": min(sampling["max_tokens"], self._context),
         }
         try:
-            return await self._endpoint.post("chat/completions", payload, self._read)
+            return await self._servers.post("chat/completions", payload, self._read)
         except (RequestFailed, Unreachable) as error:
             if await self._is_healthy():
                 raise RequestFailed(str(error)) from None
-        await self._process.ends_within(LAST_WORDS_SECONDS)
+        await self._process.ends_within(EXIT_WAIT_SECONDS)
         raise self._process.failure("while answering", "Run again to resume.", VLLM_ANSWERING)
 
     def _read(self, response: str) -> Reply | None:
@@ -109,7 +111,7 @@ class VllmClient:
             return False
 
     async def _learn_prompt_format(self) -> None:
-        """Have the tokenizer add its BOS only if the template writes none."""
+        """Find the context length, and whether to add a BOS token that the template lacks."""
         chat = await self._tokenize(messages=GREETING, add_special_tokens=False, **self._fields)
         bare = (await self._tokenize(prompt="Hello", add_special_tokens=False))["tokens"]
         marked = (await self._tokenize(prompt="Hello", add_special_tokens=True))["tokens"]

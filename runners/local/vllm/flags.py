@@ -1,4 +1,4 @@
-"""A model's `engine` table: as flags of `vllm serve`, and as part of the model's identity."""
+"""Turns a model's `engine` table into flags of `vllm serve`, and into part of its identity."""
 
 import json
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 from runners.base import Workspace
 from runners.errors import ModelUnusable
-from runners.local.checkpoints.adapter import Adapted
+from runners.local.checkpoints.adapter import AdapterCheckpoint
 from runners.local.checkpoints.checkpoint import local_path
 from runners.local.checkpoints.fingerprint import fingerprint, text_hash
 from runners.secrets import without_secrets
@@ -52,7 +52,7 @@ _ADDRESS = re.compile(r"\w+://")
 
 
 def checked_engine(engine: Mapping[str, Any]) -> dict[str, Any]:
-    """The table with each key in one spelling."""
+    """Validate the `engine` table, and spell each key with underscores."""
     checked = {key.lstrip("-").replace("-", "_"): value for key, value in engine.items()}
     for key in checked:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", key):
@@ -78,7 +78,8 @@ def engine_flags(engine: Mapping[str, Any]) -> list[str]:
     return flags
 
 
-def lora_settings(adapted: Adapted, engine: Mapping[str, Any]) -> dict[str, Any]:
+def lora_settings(adapted: AdapterCheckpoint, engine: Mapping[str, Any]) -> dict[str, Any]:
+    """The engine settings that load an adapter."""
     rank = next((rank for rank in _LORA_RANKS if rank >= adapted.rank), None)
     if rank is None and "max_lora_rank" not in engine:
         raise ModelUnusable(
@@ -95,7 +96,7 @@ def lora_settings(adapted: Adapted, engine: Mapping[str, Any]) -> dict[str, Any]
 
 
 def engine_identity(engine: Mapping[str, Any], workspace: Workspace) -> dict[str, Any]:
-    """The keys that can change replies. A file stands there by its content."""
+    """The `engine` settings that can change replies, with each file replaced by its hash."""
     return {
         key: _publishable(key, value, workspace)
         for key, value in recorded_engine(engine).items()
@@ -104,7 +105,7 @@ def engine_identity(engine: Mapping[str, Any], workspace: Workspace) -> dict[str
 
 
 def gpus_of(engine: Mapping[str, Any]) -> int:
-    """How many it uses on this machine."""
+    """How many GPUs an engine with these settings uses on this machine."""
 
     def size(key: str) -> int:
         value = str(engine.get(key, ""))

@@ -1,4 +1,4 @@
-"""The models whose prompts vLLM writes by code of its own, where a template would be ignored."""
+"""Handles the models whose prompts vLLM builds with its own code, ignoring a chat template."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -27,6 +27,10 @@ def prompt_format(
     has_template: bool,
     arguments: Mapping[str, Any],
 ) -> PromptFormat:
+    """The flags and request fields that make vLLM apply a chat template and its `arguments`.
+
+    It raises `ModelUnusable` where vLLM would silently ignore them.
+    """
     if not (has_template or arguments):
         return PromptFormat()
     fields = {"chat_template_kwargs": dict(arguments)} if arguments else {}

@@ -1,4 +1,4 @@
-"""A checkpoint served by `vllm serve`, which this runner starts and ends."""
+"""The vLLM runner, which starts `vllm serve` for a checkpoint and stops it afterwards."""
 
 import asyncio
 import logging
@@ -54,6 +54,8 @@ PROMPT_DATE = "2025-08-05"
 
 
 class VllmSettings(LocalSettings):
+    """The keys of a model's entry for the vLLM runner."""
+
     executable: str | None = None
     """The `vllm` program. Default: `EVALSITE_VLLM`, then evalsite's environment, then `PATH`."""
     engine: dict[str, JsonValue] = Field(default_factory=dict)
@@ -67,7 +69,7 @@ class VllmSettings(LocalSettings):
     @model_validator(mode="before")
     @classmethod
     def _fill_the_engine(cls, given: Any) -> Any:
-        """By default, a quarter more requests than the engine runs, so that some always wait."""
+        """Default `concurrency` to a quarter more than the engine's batch, to keep it full."""
         sequences = DEFAULT_SEQUENCES
         with suppress(ValueError, TypeError, AttributeError):  # the field's own check reports it
             engine = checked_engine(given.get("engine", {}))
@@ -77,6 +79,8 @@ class VllmSettings(LocalSettings):
 
 
 class VllmRunner(LocalRunner[VllmSettings]):
+    """Asks a checkpoint through a vLLM server of its own."""
+
     Settings = VllmSettings
     engine_name = "vLLM"
     _client: "VllmClient | None" = None
@@ -221,7 +225,7 @@ def _free_port() -> int:
 
 
 def _allow_open_files(count: int) -> None:
-    """Each request holds a socket, and the usual limit is 1,024."""
+    """Raise the limit on open files, usually 1,024, since each request holds a socket."""
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

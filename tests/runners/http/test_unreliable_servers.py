@@ -117,7 +117,7 @@ def test_a_pause_of_hours_stops_the_model_and_says_how_long(sums_board, api):
 def test_a_service_that_throttles_everything_stops_the_model(
     sums_board, api, monkeypatch, quick_retries, caplog
 ):
-    monkeypatch.setattr(server_pool, "LONGEST_STANDSTILL", 0)
+    monkeypatch.setattr(server_pool, "LONGEST_THROTTLING", 0)
     board = sums_board(500, a=lambda call: error(429, "Daily rate limit reached."))
     assert not evalsite.run(directory=board.path).complete
     assert "when the account's quota is renewed" in caplog.text

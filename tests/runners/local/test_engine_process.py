@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from runners.local.engine.log import telling_lines
+from runners.local.engine.log import error_lines
 from tests.support.processes import descendants, survivors, wait_for
 
 # Its workers ignore SIGTERM, and one leaves the process group.
@@ -129,4 +129,4 @@ CAUSE = "torch.OutOfMemoryError: CUDA out of memory."
     ],
 )
 def test_the_telling_lines_of_a_log(log, expected):
-    assert telling_lines("\n".join(log)) == expected
+    assert error_lines("\n".join(log)) == expected

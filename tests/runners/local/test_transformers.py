@@ -77,7 +77,7 @@ class Work:
     """The worker's loop in this process. `before_step(work, rows)` runs before each step."""
 
     def __init__(self, model, requests, *, batch_size=8, before_step=lambda *_: None):
-        from runners.local.transformers.worker.main import Generator
+        from runners.local.transformers.worker.main import BatchWorker
 
         self.inbox, self.steps, self.sent, self.sent_at = SimpleQueue(), [], {}, {}
         for call_id, request in enumerate(requests):
@@ -88,7 +88,7 @@ class Work:
             before_step(self, self.steps[-1])
 
         with model.network.register_forward_pre_hook(hook, with_kwargs=True):
-            Generator(model, batch_size, self.inbox, self._receive).work_off()
+            BatchWorker(model, batch_size, self.inbox, self._receive).drain()
 
     def ask(self, call_id, request):
         arguments = {"messages": request.messages, "sampling": explicit_sampling(request)}

@@ -1,1 +1,1 @@
-"""What runs in the transformers runner's own process. Nothing else imports torch."""
+"""The code of the transformers runner's worker process. Nothing else imports torch."""

@@ -1,4 +1,4 @@
-"""Which unfinished replies share a padded batch, and when to form a new one."""
+"""Chooses which unfinished replies share a padded batch, and when to form a new batch."""
 
 from collections.abc import Sequence, Sized
 from typing import Generic, TypeVar
@@ -15,7 +15,7 @@ RowT = TypeVar("RowT", bound=Sized)
 
 
 class BatchPlanner(Generic[RowT]):
-    """The length of a row is that of its prompt and its reply so far."""
+    """Groups rows of similar length into batches. A row is a prompt and its reply so far."""
 
     def __init__(self, batch_size: int, *, on_cpu: bool) -> None:
         self._step_cost = CPU_STEP_COST if on_cpu else GPU_STEP_COST
@@ -24,15 +24,15 @@ class BatchPlanner(Generic[RowT]):
         self._lost = 0.0
 
     def begin(self, unfinished: Sequence[RowT]) -> list[RowT]:
-        """The next batch. It holds the oldest row, so that none waits for ever."""
+        """Choose the next batch. It includes the oldest row, so that none waits for ever."""
         self._lost = 0.0
         return self._pick(unfinished)
 
     def should_regroup(self, active: Sequence[RowT], unfinished: Sequence[RowT]) -> bool:
-        """Called after each step with the batch's unfinished rows.
+        """Whether to form a new batch. Call it after each step, with the `active` rows.
 
-        A new batch admits waiting rows, but reads the active ones again. That pays once the
-        places left empty have cost as much as the reading will.
+        A new batch admits waiting rows, but reads the active ones again. That pays once the empty
+        places have cost as much as the reading will.
         """
         if len(active) == min(self._batch_size, len(unfinished)):
             return False
@@ -41,7 +41,7 @@ class BatchPlanner(Generic[RowT]):
         return self._lost > sum(map(len, active))
 
     def halve(self, batch: Sequence[RowT]) -> None:
-        """After running out of memory. Batches of shorter rows can stay large."""
+        """Halve a batch's tokens after running out of memory. Short rows keep large batches."""
         self._token_budget = min(self._token_budget, len(batch) * max(map(len, batch)) // 2)
 
     def _pick(self, unfinished: Sequence[RowT]) -> list[RowT]:

@@ -1,6 +1,6 @@
-"""Padded generation that reads a batch's common opening once and sheds its finished rows.
+"""Batched generation that reads a shared prompt prefix once, and drops rows as they finish.
 
-Both edit the attention cache between calls of `generate`, so they need the plain kind of cache.
+Both edit the attention cache between calls of `generate`, so they need a plain `DynamicCache`.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,9 +13,9 @@ from transformers.generation import GenerateDecoderOnlyOutput
 
 from runners.local.transformers.worker.reply import GrowingReply
 
-# Shedding copies the cache, so it waits until this share of the rows has finished.
+# Dropping rows copies the cache, so it waits until this share of them has finished.
 SHARE_TO_SHED = 1 / 8
-# A shorter common opening, summed over the rows, saves less than its own step costs.
+# A shorter shared prefix, summed over the rows, saves less than its own step costs.
 TOKENS_WORTH_SHARING = 64
 # Early releases of transformers 5 know only the second name, and later ones warn of it.
 CACHE = "cache" if hasattr(GenerateDecoderOnlyOutput, "cache") else "past_key_values"
@@ -25,6 +25,8 @@ AfterStep = Callable[[], Sequence[GrowingReply]]
 
 
 class PaddedGeneration:
+    """Generates tokens for a left-padded batch of replies."""
+
     def __init__(self, network: Any, context: int, padding: int) -> None:
         self._network = network
         self._context = context
@@ -80,7 +82,7 @@ class PaddedGeneration:
         return going_on, output.get(CACHE), output.sequences.shape[1]
 
     def _common_opening(self, batch: Sequence[GrowingReply], width: int) -> Any:
-        """The cache of the batch's first columns, made from one reading of their tokens."""
+        """The attention cache of the prefix that all prompts share, or None if it is too short."""
         columns = zip(*(row.prompt[:-1] for row in batch), strict=False)
         opening = [same[0] for same in takewhile(lambda column: len(set(column)) == 1, columns)]
         if len(opening) * (len(batch) - 1) < TOKENS_WORTH_SHARING:
@@ -103,7 +105,7 @@ class PaddedGeneration:
         ).get(CACHE)
 
     def _has_plain_cache(self) -> bool:
-        """Keys and values for every token of every layer, and no other state."""
+        """Whether the model's cache is just keys and values for every token of every layer."""
         config = self._network.config
         rope = getattr(config, "rope_parameters", None) or {}
         # These positions depend on the prompt's whole length, and those of images on more.

@@ -22,7 +22,7 @@ from runners.local.transformers.worker.reply import GrowingReply
 GATHER_SECONDS = 0.02
 
 
-class Generator:
+class BatchWorker:
     """Turns the requests in `inbox` into batches, and sends each reply as soon as it ends."""
 
     def __init__(
@@ -38,8 +38,8 @@ class Generator:
         self._send = send
         self._unfinished: dict[int, GrowingReply] = {}
 
-    def work_off(self) -> None:
-        """Wait for a request, and return when none is left."""
+    def drain(self) -> None:
+        """Wait for a request, and then generate until no request is left."""
         self._accept(self._inbox.get())
         self._take_arrivals(GATHER_SECONDS)
         while self._unfinished:
@@ -116,9 +116,9 @@ def main() -> None:
         send({"id": load["id"], "unusable": str(error)})
         return
     send({"id": load["id"], "result": model.describe()})
-    generator = Generator(model, batch_size, inbox, send)
+    generator = BatchWorker(model, batch_size, inbox, send)
     while True:
-        generator.work_off()
+        generator.drain()
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ PROMPT_END_TOKENS = 32
 
 
 class ChatModel:
+    """A loaded model with its tokenizer and chat template."""
+
     def __init__(
         self,
         source: str,
@@ -143,7 +145,7 @@ def _choose_device(named: str | None) -> Any:
 
 
 def _fast_dtype(device: Any, stored: Any) -> Any:
-    """The checkpoint's own type, unless the device would have to emulate it."""
+    """The checkpoint's own dtype, or float32 where the device would have to emulate it."""
     if device.type == "cpu":
         checks = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
         is_native = any(getattr(torch.cpu, check, bool)() for check in checks)
@@ -174,7 +176,7 @@ def _load_weights(source: str, config: Any, **options: Any) -> Any:
 
 
 def _with_adapter(network: Any, folder: str) -> Any:
-    """Not merged, since in 16 bits that would round much of the adapter away."""
+    """Load a LoRA adapter without merging it, which in 16 bits would round much of it away."""
     from peft import PeftModel
 
     try:

@@ -1,6 +1,6 @@
-"""One reply in the making: how its next token is chosen, and when it ends.
+"""A reply that is being generated: how its next token is chosen, and when it ends.
 
-Each reply samples by itself, so neither its seed nor its penalties depend on the batch around it.
+Each reply samples by itself, so neither its seed nor its penalties depend on the rest of the batch.
 """
 
 from collections.abc import Callable, Set
@@ -18,6 +18,8 @@ GREEDY_BELOW = 1e-5
 
 
 class GrowingReply:
+    """A prompt's tokens and those generated so far, with the sampling that chooses the next."""
+
     def __init__(
         self,
         id: int,
@@ -74,7 +76,7 @@ class GrowingReply:
         }
 
     def _penalize(self, scores: Any) -> None:
-        """As in vLLM, repetition counts the prompt too, presence and frequency only the reply."""
+        """Apply the penalties to the scores. As in vLLM, only repetition counts the prompt too."""
         if (repetition := self._sampling["repetition_penalty"]) != 1:
             seen = torch.tensor(list({*self.prompt, *self.written}), device=scores.device)
             old = scores[seen]
@@ -95,7 +97,7 @@ class GrowingReply:
         if sampling["top_p"] < 1:
             scores = transformers.TopPLogitsWarper(sampling["top_p"])(None, scores)
         if self._random is None:
-            self._random = torch.Generator(scores.device)
+            self._random = torch.BatchWorker(scores.device)
             seed = sampling["seed"]
             self._random.manual_seed(self._random.seed() if seed is None else seed)
         return torch.multinomial(scores[0].softmax(-1), 1, generator=self._random)

@@ -1,6 +1,6 @@
-"""Middleware that runs inside vLLM, whose own check of the key leaves routes open that generate.
+"""Middleware that makes vLLM require the API key on every route, which its own check does not.
 
-vLLM may have an environment of its own. So this file stands alone, in a folder for its PYTHONPATH.
+vLLM may have its own environment, so this file stands alone, in a folder for its PYTHONPATH.
 """
 
 import os

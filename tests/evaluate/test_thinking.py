@@ -313,6 +313,20 @@ def test_replies_are_sampled_where_the_server_refuses_temperature_0(sums_board, 
     assert len(api.calls) == before
 
 
+def test_top_k_1_is_greedy_though_the_server_refuses_temperature_0(sums_board, api):
+    def model(call):
+        if "temperature" in call.body:
+            return error(400, "Unsupported value: 'temperature' does not support 0.")
+        return thinker(long_on_odd_questions)(call)
+
+    greedy = {"sampling": {"top_k": 1}}
+    sums_board(a=model, model=greedy, benchmark=CHOSEN)("run")
+    board, before = sums_board(a=model, model=greedy), len(api.calls)
+    board("run")
+    asked_again = {number_of(call) for call in api.calls[before:]}
+    assert (asked_again, board.score()["score"]) == ({1, 3, 5, 7, 9}, 100)
+
+
 def test_max_cost_holds_where_the_limit_does_not_bound_thinking(sums_board):
     def unbounded(call):
         body = in_a_field("Hm.", adds(call), "stop")

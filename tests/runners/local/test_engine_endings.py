@@ -54,7 +54,7 @@ def report(tmp_path, lines, remedies, ending="exit 1"):
         ),
         (
             "ValueError: No available memory for the cache blocks.",
-            "no room for a context. Spread the model over more GPUs",
+            "no memory for the KV cache. Spread the model over more GPUs",
         ),
         (
             "ValueError: Free memory on device cuda:0 (3.1/79.2 GiB) on startup is less than "

@@ -173,15 +173,13 @@ def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple
     return load, seen.rows * is_measured
 
 
-def _at_full_length(
-    model: Model, limit: int, thinking_budget: int, tries: int = 1
-) -> tuple[int, int]:
+def _at_full_length(model: Model, limit: int, budget: int, tries: int = 1) -> tuple[int, int]:
     """The most requests and completion tokens that one reply can take.
 
     Any model may turn out to think, and is then asked again with a thinking budget.
     """
-    without_budget = bool(thinking_budget) and not model.thinking.is_detected
-    return tries + without_budget, tries * (limit + thinking_budget) + without_budget * limit
+    without_budget = bool(budget) and not model.thinking.is_detected
+    return tries + without_budget, tries * (limit + budget) + without_budget * limit
 
 
 def _judges_prompt(job: Job) -> float:
@@ -193,13 +191,8 @@ def _judges_prompt(job: Job) -> float:
     return template + shown / len(questions) + job.benchmark.workload.reply_tokens
 
 
-def _likely_reply(
-    model: Model, benchmark_sampling: Sampling, usual: int, thinking_budget: int
-) -> float:
-    limit = (
-        model.sampling(benchmark_sampling)["max_tokens"]
-        + thinking_budget * model.thinking.is_detected
-    )
+def _likely_reply(model: Model, benchmark_sampling: Sampling, usual: int, budget: int) -> float:
+    limit = model.sampling(benchmark_sampling)["max_tokens"] + budget * model.thinking.is_detected
     extra_tokens = max(limit - benchmark_sampling["max_tokens"], 0)
     return float(min(limit, usual + LIKELY_SHARE_OF_THINKING_BUDGET * extra_tokens))
 

@@ -17,13 +17,7 @@ from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.plan.options import Again, RunOptions
 from evalsite.evaluate.reuse.renames import warn_of_new_names, warn_of_renames
-from evalsite.evaluate.run.job import (
-    AnswerTask,
-    Job,
-    Recheck,
-    SuspectAnswer,
-    models_of,
-)
+from evalsite.evaluate.run.job import AnswerTask, Job, Recheck, SuspectAnswer, models_of
 from evalsite.evaluate.run.model import Model
 from evalsite.evaluate.run.run_record import run_row
 from evalsite.grading.replies.reasoning import reasoning_apart

@@ -74,14 +74,11 @@ class ReplyCache:
         self._locations = cache_locations
 
     def find(
-        self,
-        cache_key: CacheKey,
-        thinking_budget: int,
-        ran_out_of_budget: Callable[[StoredReply], bool],
+        self, cache_key: CacheKey, budget: int, ran_out_of_budget: Callable[[StoredReply], bool]
     ) -> Lookup:
         """Look a request up: under its own keys first, and then under related identities.
 
-        `thinking_budget` is how many tokens it may get on top of its output limit. With a budget,
+        `budget` is how many tokens it may get on top of its output limit. With a budget,
         replies that `ran_out_of_budget` are passed over.
         """
         limit, cut_off_at, gone = cache_key.sampling["max_tokens"], 0, self._discarded(cache_key)
@@ -90,14 +87,14 @@ class ReplyCache:
                 break
             if _origin(stored) in gone:
                 continue
-            if thinking_budget and ran_out_of_budget(stored):
+            if budget and ran_out_of_budget(stored):
                 cut_off_at = max(cut_off_at, limit + (stored.room or 0))
-            elif thinking_budget or not stored.room or _would_end_within(stored, limit):
+            elif budget or not stored.room or _would_end_within(stored, limit):
                 return Lookup(key, stored)
         lent = (
             stored
             for location, stored in self._last_elsewhere(cache_key, gone)
-            if _serves(stored, location, cache_key, thinking_budget, ran_out_of_budget)
+            if _serves(stored, location, cache_key, budget, ran_out_of_budget)
         )
         return Lookup(key, next(lent, None), is_under_key=False, cut_off_at=cut_off_at)
 
@@ -177,7 +174,7 @@ def _serves(
     stored: StoredReply,
     location: CacheLocation,
     cache_key: CacheKey,
-    thinking_budget: int,
+    budget: int,
     ran_out_of_budget: Callable[[StoredReply], bool],
 ) -> bool:
     """Whether a reply from another identity or limit is one that this request could have had.
@@ -186,12 +183,12 @@ def _serves(
     short ones, so keeping only those would skew the score: they serve only under the same limit.
     """
     limit, had = cache_key.sampling["max_tokens"], _limit_of(stored, location)
-    if cache_key.is_greedy and _would_end_within(stored, limit + thinking_budget, had):
+    if cache_key.is_greedy and _would_end_within(stored, limit + budget, had):
         return True
-    if not thinking_budget:
+    if not budget:
         return bool(had == limit)
     if location.sampling["max_tokens"] != limit:
-        return had == limit + thinking_budget and shows_thinking(stored.reply)
+        return had == limit + budget and shows_thinking(stored.reply)
     if cache_key.is_greedy or stored.room:
         return not ran_out_of_budget(stored)
     return not (location.is_limit_chosen and shows_thinking(stored.reply))

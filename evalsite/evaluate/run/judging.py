@@ -38,17 +38,17 @@ def make_judge(
 
     Stored verdicts from another served model than `only_from` are discarded and asked for again.
     """
-    role, thinking_budget = judges_role(benchmark), model.thinking_budget()
+    role, budget = judges_role(benchmark), model.thinking_budget()
 
     async def ask(messages: list[Message], try_number: int) -> tuple[Reply, bool]:
         request = Request(messages, JUDGE_SAMPLING, benchmark.name, question_id)
         for old in model.stored_replies(request, try_number) if only_from else ():
             if other_sources([old.source], only_from):
                 model.recorder.discard([old.hash], run or "")
-        if thinking_budget and (superseded := _superseded_try(model, request, try_number)):
+        if budget and (superseded := _superseded_try(model, request, try_number)):
             return superseded.reply, False
         try:
-            stored, is_new = await model.ask_shared(request, run, thinking_budget, try_number)
+            stored, is_new = await model.ask_shared(request, run, budget, try_number)
         except (ModelUnusable, ModelStopped) as error:
             model.verdicts.failed += isinstance(error, ModelUnusable)
             raise JudgeError(f"the {role} {model.id} had to be stopped") from None

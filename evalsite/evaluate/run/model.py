@@ -27,15 +27,7 @@ from evalsite.store.schema.tables import now
 from evalsite.tabular import read_table
 from evalsite.util.cache import cache_folder
 from evalsite.util.text import encodable
-from runners import (
-    ModelUnusable,
-    NotSent,
-    Reply,
-    Request,
-    Runner,
-    Sampling,
-    Workspace,
-)
+from runners import ModelUnusable, NotSent, Reply, Request, Runner, Sampling, Workspace
 from runners.token_counts import cut_if_at_limit
 
 FAILURES_BEFORE_GIVING_UP = 50
@@ -164,70 +156,66 @@ class Model:
         """The tokens added to the output limit if the model thinks. A judge passes no settings."""
         return ROOM if may_get_room(self._as_written, benchmark_settings or {}) else 0
 
-    def has_reply(self, request: Request, thinking_budget: int) -> bool:
-        return self.stored_reply(request, thinking_budget) is not None
+    def has_reply(self, request: Request, budget: int) -> bool:
+        return self.stored_reply(request, budget) is not None
 
-    def stored_reply(self, request: Request, thinking_budget: int) -> StoredReply | None:
-        return self._find(self._cache_key(request, 0), thinking_budget).reply
+    def stored_reply(self, request: Request, budget: int) -> StoredReply | None:
+        return self._find(self._cache_key(request, 0), budget).reply
 
     def cache_locations(self, benchmark_sampling: Sampling) -> list[CacheLocation]:
         return self.history.cache_locations(
             self.sampling(benchmark_sampling), self.runner.ignored_sampling
         )
 
-    def cut_off_at(self, request: Request, thinking_budget: int) -> int:
+    def cut_off_at(self, request: Request, budget: int) -> int:
         """The highest output limit at which this request was truncated while thinking, or 0."""
-        return self._find(self._cache_key(request, 0), thinking_budget).cut_off_at
+        return self._find(self._cache_key(request, 0), budget).cut_off_at
 
     def stored_replies(self, request: Request, try_number: int = 0) -> list[StoredReply]:
         return self._cache.candidates(self._cache_key(request, try_number))
 
     async def ask(
-        self, request: Request, run: str | None, thinking_budget: int, try_number: int = 0
+        self, request: Request, run: str | None, budget: int, try_number: int = 0
     ) -> tuple[StoredReply, bool]:
         """The stored or newly requested reply, and whether it is new.
 
-        If the model thinks, its output limit is raised by `thinking_budget`. Each `try_number` has
+        If the model thinks, its output limit is raised by `budget`. Each `try_number` has
         a reply of its own.
         """
-        return await self._reply(
-            request, self._cache_key(request, try_number), run, thinking_budget
-        )
+        return await self._reply(request, self._cache_key(request, try_number), run, budget)
 
     async def _reply(
-        self, request: Request, cache_key: CacheKey, run: str | None, thinking_budget: int
+        self, request: Request, cache_key: CacheKey, run: str | None, budget: int
     ) -> tuple[StoredReply, bool]:
         while twin := self._in_flight.get(cache_key.first_key):
             await twin.wait()
-        found = self._find(cache_key, thinking_budget)
+        found = self._find(cache_key, budget)
         if found.reply:
             return self._cache.adopt(self.hash, found, run), False
         self._in_flight[cache_key.first_key] = asyncio.Event()
         try:
-            stored = await self._obtain(request, cache_key, found, run, thinking_budget)
+            stored = await self._obtain(request, cache_key, found, run, budget)
             greedy = self.is_greedy(request.sampling)
-            if thinking_budget and await self.thinking.must_be_asked_again(
-                stored, is_greedy=greedy
-            ):
+            if budget and await self.thinking.must_be_asked_again(stored, is_greedy=greedy):
                 if stored.reply.finish_reason != "length":
                     self.recorder.discard([stored.hash], run or "")
                 stored = await self._obtain(
-                    request, cache_key, self._find(cache_key, thinking_budget), run, thinking_budget
+                    request, cache_key, self._find(cache_key, budget), run, budget
                 )
             return stored, True
         finally:
             self._in_flight.pop(cache_key.first_key).set()
 
     async def ask_shared(
-        self, request: Request, run: str | None, thinking_budget: int, try_number: int
+        self, request: Request, run: str | None, budget: int, try_number: int
     ) -> tuple[StoredReply, bool]:
         """Like `ask`, but under a lock, since another run may need the same paid reply at once."""
         cache_key = self._cache_key(request, try_number, is_shared=self.is_paid)
-        if not self.is_paid or self._find(cache_key, thinking_budget).reply:
-            return await self._reply(request, cache_key, run, thinking_budget)
+        if not self.is_paid or self._find(cache_key, budget).reply:
+            return await self._reply(request, cache_key, run, budget)
         async with self._request_locks.of(request.messages):
             try:
-                return await self._reply(request, cache_key, run, thinking_budget)
+                return await self._reply(request, cache_key, run, budget)
             finally:
                 self.recorder.commit_replies()
 
@@ -294,16 +282,11 @@ class Model:
         ignored = self.runner.ignored_sampling
         return {k: v for k, v in sampling.items() if k not in ignored} if ignored else sampling
 
-    def _find(self, cache_key: CacheKey, thinking_budget: int) -> Lookup:
-        return self._cache.find(cache_key, thinking_budget, self.thinking.ran_out_of_budget)
+    def _find(self, cache_key: CacheKey, budget: int) -> Lookup:
+        return self._cache.find(cache_key, budget, self.thinking.ran_out_of_budget)
 
     async def _obtain(
-        self,
-        request: Request,
-        cache_key: CacheKey,
-        found: Lookup,
-        run: str | None,
-        thinking_budget: int,
+        self, request: Request, cache_key: CacheKey, found: Lookup, run: str | None, budget: int
     ) -> StoredReply:
         """Request a reply and store it, starting the runner if need be."""
         async with self._slots:
@@ -314,8 +297,8 @@ class Model:
             try:
                 if not self._is_started:
                     await self._start()
-                given = thinking_budget if self.thinking.is_detected else 0
-                with self.thinking.in_flight if thinking_budget and not given else nullcontext():
+                given = budget if self.thinking.is_detected else 0
+                with self.thinking.in_flight if budget and not given else nullcontext():
                     reply, given = await self._send(request, cache_key, given, found.cut_off_at)
                     self.thinking.note(reply)
             finally:
@@ -326,31 +309,29 @@ class Model:
         return stored
 
     async def _send(
-        self, request: Request, cache_key: CacheKey, thinking_budget: int, cut_off_at: int
+        self, request: Request, cache_key: CacheKey, budget: int, cut_off_at: int
     ) -> tuple[Reply, int]:
         """Send one request. Returns the reply, and how much of the thinking budget it was given."""
         if self.problem:
             raise ModelStopped(self.problem)
         if self._is_winding_down:
             raise NotSent
-        sampling = cache_key.sampling | {
-            "max_tokens": cache_key.sampling["max_tokens"] + thinking_budget
-        }
+        sampling = cache_key.sampling | {"max_tokens": cache_key.sampling["max_tokens"] + budget}
         if "seed" in sampling:
             # One seed for all repeats would make them one and the same reply.
             sampling["seed"] += cache_key.repeat + cache_key.try_number
-        if sampling != request.sampling or thinking_budget:
-            request = replace(request, sampling=sampling, spare_tokens=thinking_budget)
+        if sampling != request.sampling or budget:
+            request = replace(request, sampling=sampling, spare_tokens=budget)
         try:
             if not (self.price and self.is_paid):
-                return await self._ask_runner(request), thinking_budget
+                return await self._ask_runner(request), budget
             # A greedy reply that ends within part of its budget is the same as with all of it.
             needed = max(cache_key.sampling["max_tokens"] + 1, 2 * cut_off_at)
             spare = max(sampling["max_tokens"] - needed, 0) if cache_key.is_greedy else 0
             reply, given_up = await self.spending.pay(
                 self.id, self.price, request, self._ask_runner, spare
             )
-            return reply, thinking_budget - given_up
+            return reply, budget - given_up
         except ModelUnusable as error:
             self.give_up(error)
             raise
@@ -372,7 +353,7 @@ class Model:
             except ModelUnusable as error:
                 self.give_up(error)
 
-    def _keep(self, key: str, run: str | None, reply: Reply, thinking_budget: int) -> StoredReply:
+    def _keep(self, key: str, run: str | None, reply: Reply, budget: int) -> StoredReply:
         self._failed_in_a_row = 0
         served = reply.served_model and encodable(reply.served_model)
         reasoning = reply.reasoning and encodable(reply.reasoning)
@@ -382,7 +363,7 @@ class Model:
         if reply.tool_calls:
             calls = [{name: encodable(str(v)) for name, v in c.items()} for c in reply.tool_calls]
             reply = replace(reply, tool_calls=calls)  # type: ignore[arg-type]
-        stored = rows.stored_reply(key, reply, now(), thinking_budget or None, self.runner_code)
+        stored = rows.stored_reply(key, reply, now(), budget or None, self.runner_code)
         self.recorder.add_reply(key, self.hash, run, stored)
         # A crash then costs at most the requests in flight and as many uncommitted replies.
         self._since_commit += 1

@@ -60,7 +60,8 @@ class RunnerSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     concurrency: PositiveInt = DEFAULT_CONCURRENCY
-    """Requests at once. Default: 16 for each address; for a local engine, full batches."""
+    """The most requests in flight at once. Default: 16 for each address; for a local engine, enough
+    to fill its batches."""
 
     def identity_fields(self) -> dict[str, Any]:
         """The part of the model's identity that follows from these settings alone."""

@@ -39,12 +39,12 @@ class ReplaySettings(RunnerSettings):
     file: Path
     """The [table of replies](guides/apis.md#the-replay-runner)."""
     sheet: str | None = None
-    """A [workbook's sheet](reference/file-formats.md#workbooks)."""
+    """The [sheet](reference/file-formats.md#workbooks) to read, if the file is a workbook."""
     encoding: str | None = None
     """The file's [encoding](reference/file-formats.md#encodings), such as `"big5"`. Default: a
     guess."""
     columns: dict[str, str] = {}
-    """[Other column names](reference/file-formats.md#other-column-names)."""
+    """The file's [own names](reference/file-formats.md#other-column-names) for the columns."""
 
     @field_validator("columns")
     @classmethod

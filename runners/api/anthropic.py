@@ -11,11 +11,11 @@ from runners.http.api_errors import error_in, parse_json
 from runners.http.event_stream import event_data
 from runners.token_counts import CHARACTERS_PER_TOKEN
 
-# Where Anthropic's own SDK starts to insist on a stream, lest an idle connection be dropped.
+# The output limit above which Anthropic's SDK streams, so that an idle connection is not dropped.
 LONGEST_WITHOUT_STREAM = 21_333
 
 CURRENT_VERSION = "2026-10-21"
-# The last that takes a temperature, and the one that other servers imitate.
+# The last API version that takes a temperature, and the one that compatible servers implement.
 OLD_VERSION = "2023-06-01"
 
 ONLY_IN_OLD_VERSION = ("temperature", "top_p", "top_k")
@@ -77,7 +77,8 @@ class AnthropicRunner(RemoteRunner[AnthropicSettings]):
     def _usual_headers(self, key: str | None) -> dict[str, str]:
         headers = super()._usual_headers(key)
         if key and self.settings.version == OLD_VERSION:
-            # That version's own header. Of its imitators, some read only the bearer token.
+            # The old version uses x-api-key, but some compatible servers read only the bearer
+            # token.
             headers = ({} if self.settings.preset.name else headers) | {"x-api-key": key}
         return headers | {"anthropic-version": str(self.settings.version)}
 

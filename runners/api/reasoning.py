@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-# Tokens added to the benchmark's limit. With that they stay under the 64,000 that many allow.
+# The thinking budget of each effort. With a benchmark's limit, it stays under the usual 64,000.
 BUDGET_BY_EFFORT = {
     "minimal": 4_000,
     "low": 8_000,

@@ -25,35 +25,37 @@ class RemoteSettings(RunnerSettings):
     runner: ClassVar[str]  # also the name of the provider that an entry without an address means
 
     provider: str | None = None
-    """A [preset](reference/providers.md) for the other keys. Default: that of `base_url`, or else
-    the runner's maker."""
+    """The [provider](reference/providers.md) whose preset fills in the other keys. Default: the one
+    that `base_url` belongs to, or else the runner's namesake."""
     base_url: list[str]
     """The address before `/chat/completions` or `/v1/messages`, or a list of one for each
     [replica](guides/cost.md#replicas). Default: the provider's."""
     api_key_env: str | None = None
-    """The variable that holds the key. Default: the provider's on its own hosts, none elsewhere."""
+    """The environment variable that holds the API key. Default: the provider's usual one on its own
+    hosts, and none elsewhere."""
     reasoning: bool | int | str | None = None
-    """[Whether and how much it thinks](guides/reasoning.md)."""
+    """[Whether and how much the model thinks](guides/reasoning.md): true, false, an effort or a
+    number of tokens."""
     stream: bool | None = None
-    """Ask for a stream. Default: only for `alibaba`, and for `anthropic` above 21,333 output
-    tokens."""
+    """Whether to stream replies. Default: only for `alibaba`, and for `anthropic` above 21,333
+    output tokens."""
     headers: dict[str, Any] | None = None
-    """[Further headers](guides/apis.md#headers-and-body-fields)."""
+    """[Extra HTTP headers](guides/apis.md#headers-and-body-fields) for each request."""
     body: dict[str, Any] | None = None
-    """[Further fields](guides/apis.md#headers-and-body-fields) of each request."""
+    """[Extra fields](guides/apis.md#headers-and-body-fields) for each request's JSON body."""
     errors: dict[str, Any] | None = None
-    """[Further error rules](guides/apis.md#errors)."""
+    """[Extra rules](guides/apis.md#errors) for classifying the server's errors."""
     retries: NonNegativeInt = 6
-    """Further tries of one request."""
+    """How many times a failed request is retried."""
     timeout: PositiveFloat = 600
-    """Seconds for one try. Default: 600, or 3600 if it thinks."""
+    """Seconds to wait for one try of a request. Default: 600, or 3600 if the model thinks."""
     requests_per_minute: PositiveFloat | None = None
-    """A [rate limit](guides/cost.md#rate-limits) to keep."""
+    """A [rate limit](guides/cost.md#rate-limits) on requests."""
     tokens_per_minute: PositiveInt | None = None
-    """A [rate limit](guides/cost.md#rate-limits) to keep."""
+    """A [rate limit](guides/cost.md#rate-limits) on prompt and completion tokens."""
     check_model: bool | None = None
-    """Refuse a name that the server's `/models` does not list. Default: true, unless the provider's
-    list leaves names out."""
+    """Whether to refuse a model that the server's `/models` does not list. Default: true, unless
+    the provider's list is known to be incomplete."""
 
     @cached_property
     def preset(self) -> Provider:

@@ -19,7 +19,7 @@ from runners.secrets import Redaction, public_address
 CHECK_TIMEOUT = 20.0
 CONNECT_TIMEOUT = 30.0
 KEEP_ALIVE_SECONDS = 60
-# The first is macOS's name for the second.
+# TCP_KEEPALIVE is macOS's name for TCP_KEEPIDLE.
 _KEEP_ALIVE_TIMES = ("TCP_KEEPALIVE", "TCP_KEEPIDLE", "TCP_KEEPINTVL")
 
 # Statuses of tries that may be billed: an unusable reply, or a gateway's timeout.
@@ -113,7 +113,7 @@ class HttpClient:
         except NoReply as cause:
             return ApiError(Cause.TEMPORARY, f"HTTP 200, but {cause}", may_be_billed=True)
         if reply:
-            # Once more, since a stream may have split a key between two of its pieces.
+            # Redact again, since a stream may have split a key between two events.
             return replace(
                 reply,
                 text=self._redact(reply.text),

@@ -16,7 +16,7 @@ from runners.token_counts import cut_if_at_limit, fewest_tokens, likely_tokens, 
 
 # Steps between a limit that truncated the reply and one that is refused.
 STEPS = 8
-# Below this the search hurries, since most such prompts do not fit at all.
+# Below this limit the search takes larger steps, since most such prompts do not fit at all.
 SMALL_LIMIT = 512
 # A server whose figures lead to this many refusals is not believed any more.
 MISLEADING_FIGURES = 2

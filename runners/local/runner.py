@@ -46,18 +46,20 @@ class LocalSettings(RunnerSettings):
     """The keys of a model's entry that both local runners read."""
 
     revision: str | None = None
-    """A Hub branch, tag or commit. Default: `"main"`."""
+    """The model's branch, tag or commit on the Hub. Default: `"main"`."""
     base_model: str | None = None
-    """An [adapter's](guides/local-models.md#lora-adapters) base. Default: the one that it names."""
+    """The base model of a [LoRA adapter](guides/local-models.md#lora-adapters). Default: the one
+    that the adapter names."""
     base_revision: str | None = None
-    """That base's branch, tag or commit."""
+    """The base model's branch, tag or commit."""
     chat_template: str | None = None
     """A Jinja file that replaces the checkpoint's
     [template](guides/local-models.md#prompts-and-sampling). A base model needs one."""
     chat_template_args: dict[str, JsonValue] | None = None
-    """Variables for the template, such as `{ enable_thinking = false }`."""
+    """Variables for the chat template, such as `{ enable_thinking = false }`."""
     gpus: Annotated[tuple[int, ...], BeforeValidator(read_gpus)] | None = None
-    """The [GPUs](guides/local-models.md#multiple-gpus) that it is pinned to, such as `"0-3"`."""
+    """The [GPUs](guides/local-models.md#multiple-gpus) that the model is pinned to, such as
+    `"0-3"`."""
 
     @field_validator("chat_template_args")
     @classmethod
@@ -145,7 +147,7 @@ class LocalRunner(Runner[LocalSettingsT]):
             raise ModelUnusable("local models need Linux or macOS. On Windows, use WSL.")
 
     async def start(self) -> str:
-        # A trainer may have deleted it while others ran, which engines report obscurely.
+        # A trainer may have deleted the checkpoint meanwhile, which engines report obscurely.
         await asyncio.to_thread(self.checkpoint.check_unchanged, self.workspace.cache)
         progress = asyncio.create_task(self.checkpoint.report_download())
         try:

@@ -41,7 +41,7 @@ _HEADINGS = (
 )
 # gpt-oss's headings are stored as they are, since servers send them too and the graders know them.
 _HARMONY = {"<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>"}
-# By their words, so that a tag which no grader knows yet is stored, and a regrade can use it.
+# Think tags are matched by their words, so that one which no grader knows yet is still stored.
 _THINK_TAG = re.compile(r"think|thought|reason|channel|inner_(pre|suf)fix", re.I)
 _NAME = r"[\w|:▁-]*"
 _OPENING_TAG = re.compile(
@@ -62,7 +62,7 @@ class SpecialTokens:
         if "<|channel|>" in special:
             tags |= _HARMONY
         self._headings = next((each for each in _HEADINGS if each.tokens <= special), None)
-        # If they hold none, the engine can drop them all.
+        # Without think tags among them, the engine can drop all special tokens itself.
         self.hold_think_tags = bool(tags or self._headings)
         others = sorted(special - tags, key=len, reverse=True)
         self._others = re.compile("|".join(map(re.escape, others)))

@@ -116,7 +116,7 @@ class IdTracker:
                 if _settings(run).get(ids.key, {}).get(id) != notes[id]:
                     break
                 if question := self._numbering(run.row.protocol).by_id.get(id):
-                    # A run has the corrected key, and the file its own.
+                    # A run stores the corrected answer key, while the dataset has the original.
                     is_corrected = id in _settings(run).get("corrections", ())
                     key = None if is_corrected else question.reference
                     found[id] = Pinned(digest(notes[id]), question._replace(reference=key))

@@ -35,7 +35,7 @@ from runners.replay import ReplayRunner, RowName
 
 _PRINTED, _REPLIES = "prompts", "replies in "
 _AGAIN = " (again)"
-_CLOCK_TICK = 0.015  # by which a file's time may lag
+_CLOCK_TICK = 0.015  # seconds by which a file's modification time may lag
 
 log = logging.getLogger(__name__)
 
@@ -109,9 +109,11 @@ class _ReplyFile:
             self._found[_PRINTED] = self._today.by_id
             moved = {}  # the file has been renumbered
         elif has_moved and 2 * kept <= len(moved):
-            before, moved = self._as_collected(list(labels))  # these are other replies
+            # the file was replaced by a new collection
+            before, moved = self._as_collected(list(labels))
         else:
-            # Another reply under the id of a question that has gone is for the one in its place.
+            # A changed reply under the id of a deleted question is for the question that took that
+            # id.
             moved = {
                 id: to
                 for id, to in moved.items()
@@ -126,7 +128,8 @@ class _ReplyFile:
                 if _id(name) in lacking and self._is_new(name, before, is_pinned=bool(pinned))
             ]
             new = [id for id in labels if id not in before]
-            # Beside a row that surely has today's id, these complete the file under today's ids.
+            # If one added row surely has a current id and the new rows fill every gap, all have
+            # current ids.
             if todays and lacking == {*new, *map(_id, todays)}:
                 new = []
             if has_moved and self._today.by_id.keys() & new:
@@ -231,7 +234,7 @@ class _ReplyFile:
         source, is_sure = self._numbering_when_saved() if ids else (Numbering(), False)
         meant = {id: Pinned(self._labels[id], source.by_id[id]) for id in ids if id in source.by_id}
         moved = moves(meant, source, self._today)
-        # It has a row for each question of that time, and not for each of today's.
+        # The old ids are certain only if the file has exactly the questions of that time.
         if moved and not (is_sure and set(ids) == source.by_id.keys() != self._today.by_id.keys()):
             self._found[_PRINTED] = self._today.by_id
             raise EvalsiteError(
@@ -250,7 +253,7 @@ class _ReplyFile:
         for version in [each for each in versions if each.created_at <= saved][-1:]:
             questions = pins.read(self._database, self._name, version).values()
             return Numbering(Numbered(*question) for question in questions), True
-        # The last that was seen before it was saved, and all from then until the questions changed.
+        # The last run before the file was saved, and all from then until the questions changed.
         earlier = [run for run in self._runs if run.row.started_at <= saved]
         changed = questions_saved_at(benchmark)
         later = [run for run in self._runs if saved < run.row.started_at < changed]

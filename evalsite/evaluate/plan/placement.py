@@ -16,7 +16,7 @@ from runners.local.devices import VISIBLE, gpu_count, read_gpus
 MOST_OF_THE_ACCELERATOR = 0.96
 
 
-# Stands for an accelerator that we know nothing of, and for being the one unpinned engine.
+# A pseudo-GPU that every unpinned engine occupies, so that they take turns on unknown hardware.
 _THE_MACHINE = -1
 
 log = logging.getLogger(__name__)

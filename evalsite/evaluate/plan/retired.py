@@ -36,7 +36,7 @@ from runners import (
     Sampling,
 )
 
-# Of a run's recorded settings, those that go into the keys of its replies or that a runner needs.
+# The recorded settings that a runner needs, or that go into its replies' cache keys.
 _KEYED = ("provider", "base_url", "reasoning", "file")
 
 log = logging.getLogger(__name__)
@@ -291,7 +291,7 @@ def _can_do(job: Job, task: AnswerTask, retired: RetiredResult) -> bool:
     ):
         return True
     host = (retired.run.row.judge or {}).get("model")
-    # Another host answers otherwise, and the model has not replied to that.
+    # Another host would say other things, to which the model has no stored replies.
     if job.judge and job.benchmark.judge_is_host and job.judge.hash != host:
         return False
     return job.model.has_reply(job.request(task, task.prepared.prompt), job.thinking_budget)

@@ -25,7 +25,7 @@ from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.text import last_name, without_folders
 from runners.facts import facts_in
 
-# The board reads these from the file alone.
+# Keys that the command line cannot set, since a build reads them from evalsite.toml alone.
 _BOARD_KEYS = {
     "private",
     "formerly",
@@ -38,7 +38,7 @@ _BOARD_KEYS = {
     "count_failures_wrong",
     "accept_replies",
 }
-# How a model is reached.
+# The keys that say how a model is reached.
 _CONNECTION_KEYS = (
     "runner",
     "provider",
@@ -97,7 +97,7 @@ def choose_models(
         if model.entry.evaluate and not model.member and (id not in retired or config.is_sweep(id))
     ]
     for model in list(listed):
-        # One trainer that has not begun must not hold up the whole board.
+        # A sweep without checkpoints yet must not hold up the other models.
         if (
             len(listed) > 1
             and model.id not in retired

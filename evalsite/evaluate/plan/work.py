@@ -153,7 +153,7 @@ def _warn_of_other_server(database: Database, runs: Sequence[Run], model: Model)
     def is_elsewhere(settings: Mapping[str, Any]) -> bool:
         return bool(now) and set(now).isdisjoint(settings.get("base_url") or now)
 
-    # Finding the runs behind the replies reads all of them, so only where there is a doubt.
+    # Tracing replies to their runs reads them all, so first check that any run was elsewhere.
     if not any(is_elsewhere(r.row.runner_settings) for r in runs if r.row.model == model.hash):
         return
     used = list(replies.settings_behind(database, model.hash))

@@ -51,8 +51,8 @@ class Lookup(NamedTuple):
 
     key: str  # where the reply is, or where a new one goes
     reply: StoredReply | None
-    is_under_key: bool = True  # otherwise it was given under another id or other settings
-    cut_off_at: int = 0  # the highest limit that has proved too low for its thinking
+    is_under_key: bool = True  # False if the reply is borrowed from another id or other settings
+    cut_off_at: int = 0  # the highest output limit at which thinking was truncated
 
 
 class ReplyCache:

@@ -90,12 +90,12 @@ class Model:
         self._as_written = self.identity  # `identity` may become a stored one
         self.retired: Run | None = None  # the result of a model that is never asked
         self.renamed_from: str | None = None  # a former id that seems to be missing from `formerly`
-        # Equal for one model under whatever ids and settings.
+        # Identifies the underlying model, whatever its id and settings.
         self.weights = str(self.identity.get("fingerprint") or config.name).lower()
         self.engine: str | None = None
         self.problem: str | None = None  # why it was given up
         self.verdicts = ReplyCounts()  # its replies as a judge
-        self.unreadable_in_a_row = 0  # among those
+        self.unreadable_in_a_row = 0  # verdicts that could not be parsed
         self.thinking = ThinkingState()
         self.runner_code = runner.recorded_settings().get(SOURCE_KEY)
         self._is_checked = False
@@ -290,7 +290,8 @@ class Model:
     ) -> StoredReply:
         """Request a reply and store it, starting the runner if need be."""
         async with self._slots:
-            # Under a spending limit the first goes alone, to tell how much the model thinks.
+            # Under a spending limit the first request goes alone, to show how much the model
+            # thinks.
             if self._has_begun and self.is_paid and self.spending.limit is not None:
                 await self._first_is_over.wait()
             self._has_begun = True

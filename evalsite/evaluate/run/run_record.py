@@ -15,7 +15,7 @@ from evalsite.store.schema.tables import CommandRow, RunRow, now
 from evalsite.util.text import last_name
 from evalsite.version import __version__
 
-# What the board takes from the last run of a result.
+# The columns that the board reads from a result's last run.
 _DECIDING = (
     *("model", "protocol", "repeats", "origin", "description"),
     *("settings_digests", "model_digest", "model_configured", "benchmark_configured"),

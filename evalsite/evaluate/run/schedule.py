@@ -9,7 +9,7 @@ from evalsite.evaluate.run.model import Model
 from evalsite.evaluate.run.recheck import recheck_answers
 from evalsite.util.cores import usable_cores
 
-# With fewer, rule graders fall behind a fast model, and must read its answers back from the store.
+# Grades between yields to the event loop. With fewer, rule graders fall behind a fast model.
 GRADES_IN_A_ROW = 32
 
 
@@ -35,7 +35,7 @@ async def run_jobs(jobs: Sequence[Job], placement: Placement, stopping: asyncio.
 async def _next_phases(placement: Placement) -> list[Phase]:
     await _unload(placement, wanted_too=False)
     begun = placement.begin_what_fits()
-    # With no engine answering, only those kept for later can be in the way.
+    # With no engine answering, only engines kept loaded for later can block a phase.
     if all(phase.is_judging or not phase.engines for phase in placement.running):
         await _unload(placement, wanted_too=True)
         begun += placement.begin_what_fits()
@@ -96,5 +96,5 @@ async def _grade(job: Job, stopping: asyncio.Event) -> None:
 
 
 async def _let_others_run() -> None:
-    # Stored replies and rule graders never wait, and would keep Ctrl-C and the progress bar out.
+    # Stored replies and rule graders never await, so they would starve Ctrl-C and the progress bar.
     await asyncio.sleep(0)

@@ -22,7 +22,7 @@ class Spending:
         self.is_exact = True  # until a try is lost, or a reply comes without its token counts
         self.unaffordable: float | None = None  # the most that the first unsent request might cost
         self._reserved: list[float] = []  # for each request on its way
-        # By model: how far a reply has passed its limit, where that does not bound thinking.
+        # By model, the most tokens by which a reply has exceeded its limit, as thinking can.
         self._overshoot: dict[str, int] = {}
         self._queue = asyncio.Lock()
         self._settled = asyncio.Event()
@@ -89,7 +89,7 @@ class Spending:
     async def _reserve(self, least: float, most: float) -> float:
         """Reserve `most`, or once nothing else is in flight, whatever is left above `least`."""
         if most and self.limit is not None:
-            # In order of arrival, or a judge's long requests would wait until nothing is left.
+            # Reserve in order of arrival, or a judge's long requests would starve.
             async with self._queue:
                 most = await self._wait_until_affordable(least, most, self.limit)
         self._reserved.append(most)

@@ -86,7 +86,7 @@ def with_its_base(
 def _read_config(file: Path) -> tuple[dict[str, Any], int]:
     try:
         config = json.loads(file.read_bytes())
-        # The others act on the prompt, which neither engine would do for them.
+        # Other kinds of adapter change the prompt, which neither engine would do for them.
         if config.get("peft_type", "LORA") != "LORA" or config.get("alora_invocation_tokens"):
             raise ModelUnusable(
                 f"{file.parent} is no plain LoRA adapter. Merge it into its base model, and name "

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 Remedies = Sequence[tuple[str, str]]
 
 _OUT_OF_MEMORY = r"OutOfMemoryError|(CUDA|HIP|MPS backend|error:) out of memory"
-# EngineProcess words a SIGKILL so, and multiprocessing gives it as -9.
+# EngineProcess reports a SIGKILL as "was killed", and multiprocessing as -9.
 _OUT_OF_RAM = r"was killed|exit code:? -9\b|': -9\b|can't allocate memory|\bMemoryError|bad_alloc"
 
 _LARGER_THAN_THE_GPUS = (

@@ -35,15 +35,15 @@ class TransformersSettings(LocalSettings):
     """The keys of a model's entry for the transformers runner."""
 
     device: str | None = None
-    """`cuda`, `cuda:1`, `mps` or `cpu`. The model must fit on that one device. Default: the first
-    of CUDA, MPS and CPU that exists."""
+    """The one device that holds the model: `cuda`, `cuda:1`, `mps` or `cpu`. Default: the first of
+    CUDA, MPS and CPU that exists."""
     dtype: Literal["bfloat16", "float16", "float32"] | None = None
     """The weights' type. Default: the checkpoint's; `float32` where the device would emulate
     that."""
     batch_size: PositiveInt = DEFAULT_BATCH_SIZE
-    """The most replies written at once. Running out of memory halves the batch."""
+    """The most replies generated at once. Running out of memory halves the batch."""
     max_model_len: PositiveInt | None = None
-    """The context in tokens, prompt and reply together. Default: the checkpoint's."""
+    """The context window in tokens, prompt and reply together. Default: the checkpoint's."""
     trust_remote_code: bool = False
     """Run the Python code that comes with the checkpoint."""
 

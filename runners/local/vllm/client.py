@@ -84,7 +84,7 @@ class VllmClient:
             "return_prompt_text": True,
             **self._fields,
             **sampling,
-            # vLLM lowers the limit to the room left, but refuses one above the whole context.
+            # vLLM lowers the limit to what fits, but refuses one above the whole context window.
             "max_tokens": min(sampling["max_tokens"], self._context),
         }
         try:

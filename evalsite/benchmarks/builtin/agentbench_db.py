@@ -16,7 +16,7 @@ from evalsite.benchmarks.agents.agentbench import (
 )
 from evalsite.benchmarks.agents.database import servers
 from evalsite.benchmarks.agents.database.replies import Operation, is_right, read_reply
-from evalsite.benchmarks.agents.database.servers import BadTable, Overrun, Servers, Workspace
+from evalsite.benchmarks.agents.database.servers import BadTable, EpisodeDatabase, Overrun, Servers
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.base import Workload
@@ -107,7 +107,7 @@ class Database(AgentBenchPart[DatabaseEntry]):
         return reasons
 
     async def _flaw(self, question: Question) -> str | None:
-        workspace = Workspace(self._servers, question.details["table"])
+        workspace = EpisodeDatabase(self._servers, question.details["table"])
         try:
             if question.category == "SELECT":
                 await workspace.fingerprint()
@@ -138,7 +138,7 @@ class Database(AgentBenchPart[DatabaseEntry]):
 
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
         await self._servers.check_starts()
-        workspace = Workspace(self._servers, question.details["table"])
+        workspace = EpisodeDatabase(self._servers, question.details["table"])
         try:
             ending, answer = await _converse(workspace, dialogue)
         except Overrun as error:
@@ -201,7 +201,7 @@ class Database(AgentBenchPart[DatabaseEntry]):
         )
 
 
-async def _converse(workspace: Workspace, dialogue: Dialogue) -> tuple[Ending, str | None]:
+async def _converse(workspace: EpisodeDatabase, dialogue: Dialogue) -> tuple[Ending, str | None]:
     for statements_left in range(STATEMENTS, -1, -1):
         try:
             move = read_reply(await dialogue.ask())

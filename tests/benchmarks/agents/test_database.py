@@ -10,7 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalsite.benchmarks.agents.database.replies import Operation, is_right, read_reply
-from evalsite.benchmarks.agents.database.servers import Overrun, Servers, Workspace, check_installed
+from evalsite.benchmarks.agents.database.servers import (
+    EpisodeDatabase,
+    Overrun,
+    Servers,
+    check_installed,
+)
 from evalsite.benchmarks.builtin.agentbench_db import Database, DatabaseEntry
 from evalsite.core.grade import HarnessError
 from tests.support.agents.database import final, idle, official_tasks, operation, solver
@@ -66,7 +71,9 @@ def test_a_pause_does_not_count_against_a_statement(mariadb):
         try:
             await servers.check_starts()
             started = sorted(set(descendants(os.getpid())) - others)
-            statement = asyncio.create_task(Workspace(servers, TABLE).run("SELECT SLEEP(0.5)"))
+            statement = asyncio.create_task(
+                EpisodeDatabase(servers, TABLE).run("SELECT SLEEP(0.5)")
+            )
             await asyncio.sleep(0.25)
             await asyncio.to_thread(pause, started, 1.5)
             # A statement that ran out of time would have been tried again on a new server.
@@ -200,14 +207,14 @@ def test_a_server_that_cannot_start_is_no_score_and_costs_nothing(board, api, ma
 )
 def test_what_a_statement_may_do_and_that_the_next_episode_is_unharmed(pool, statement, start):
     run, servers = pool
-    output = run(Workspace(servers, TABLE).run(statement))
+    output = run(EpisodeDatabase(servers, TABLE).run(statement))
     assert output.startswith(start) and len(output) <= 811
-    assert run(Workspace(servers, TABLE).run(f"SELECT * FROM {NAME}")) == ROWS
+    assert run(EpisodeDatabase(servers, TABLE).run(f"SELECT * FROM {NAME}")) == ROWS
 
 
 def test_an_episode_keeps_its_changes_and_sees_no_other_episodes(pool):
     run, servers = pool
-    mine, other = Workspace(servers, TABLE), Workspace(servers, TABLE)
+    mine, other = EpisodeDatabase(servers, TABLE), EpisodeDatabase(servers, TABLE)
     run(mine.run(f"CREATE TABLE notes SELECT RAND(), NOW(6) FROM {NAME}"))
     notes = run(mine.run("SELECT * FROM notes"))
     assert notes.count("datetime.datetime") == 2
@@ -219,12 +226,12 @@ def test_an_episode_keeps_its_changes_and_sees_no_other_episodes(pool):
 
 def test_the_statement_that_fills_the_server_is_blamed_and_a_death_from_outside_is_not(pool):
     run, servers = pool
-    bystander = Workspace(servers, TABLE)
+    bystander = EpisodeDatabase(servers, TABLE)
     run(bystander.run(f"DELETE FROM {NAME} WHERE n = 1"))
     hoard = "CREATE TABLE hoard ENGINE = MEMORY SELECT seq, REPEAT('x', 200) FROM seq_1_to_99999999"
     with pytest.raises(Overrun, match="512 MiB"):
         run(
-            Workspace(servers, TABLE).run(
+            EpisodeDatabase(servers, TABLE).run(
                 f"SET STATEMENT max_heap_table_size = 1 << 40 FOR {hoard}"
             )
         )
@@ -240,8 +247,8 @@ def test_a_cancelled_statement_does_not_answer_the_next(pool):
     run, servers = pool
     run(servers.check_starts())
     with pytest.raises(TimeoutError):
-        run(asyncio.wait_for(Workspace(servers, TABLE).run("SELECT SLEEP(50)"), 0.3))
-    assert run(Workspace(servers, TABLE).run("SELECT 7")) == "[(7,)]"
+        run(asyncio.wait_for(EpisodeDatabase(servers, TABLE).run("SELECT SLEEP(50)"), 0.3))
+    assert run(EpisodeDatabase(servers, TABLE).run("SELECT 7")) == "[(7,)]"
 
 
 @pytest.mark.parametrize(

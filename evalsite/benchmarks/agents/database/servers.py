@@ -61,7 +61,7 @@ class _Broke(Exception):
     """The server is of no more use."""
 
 
-class Workspace:
+class EpisodeDatabase:
     """One episode's database."""
 
     def __init__(self, servers: "Servers", table: Table) -> None:

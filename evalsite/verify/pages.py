@@ -1,4 +1,8 @@
-"""A release's pages, styles and scripts, against the bytes that rendering it again gives."""
+"""Checking a release's pages, styles and scripts, by rendering them again and comparing bytes.
+
+That needs the renderer that wrote them, so pages from another version of evalsite get only the
+check in `tables`, which also names the wrong number in a page whose bytes differ.
+"""
 
 import re
 from pathlib import Path
@@ -10,8 +14,10 @@ from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import sha256
 from evalsite.errors import EvalsiteError
+from evalsite.site.addresses import PAGE_FILE
+from evalsite.site.build.cache import BuildCache, library_versions, renderer_hash
 from evalsite.site.build.contents import CONTENTS
-from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs, page_inputs
+from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs, page_inputs
 from evalsite.site.build.release_builder import RenderJob
 from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OWN_FOLDER, OwnFiles
@@ -19,21 +25,54 @@ from evalsite.site.top.release_summary import ReleaseSummary, release_summary
 from evalsite.verify.data import MISFITS, Data
 from evalsite.verify.hashes import ListedRelease, named
 from evalsite.verify.report import Report
-from evalsite.verify.tables import PAGE, check_tables
+from evalsite.verify.tables import check_tables, required_pages
 
 _OWN_TEXT = "<h1>own text</h1>"  # stands for an own page's Markdown, which is not published
 _LINK_TO_FIRST_HEADING = re.compile(rb'(?<=<div data-md-component="skip">).*?(?=</div>)', re.DOTALL)
 
 
 def check_pages(
-    release: ListedRelease,
-    data: Data,
-    inputs: PageInputs,
-    charts: Charts,
-    project: Path,
-    *,
-    is_all_public: bool,
+    release: ListedRelease, data: Data, inputs: PageInputs, scratch: Path, *, is_all_public: bool
 ) -> None:
+    """Check a release's pages as closely as the installed renderer allows.
+
+    `is_all_public` says that no private model can excuse a leader missing from its summary.
+    """
+    board, report = data.recomputed.board, release.report
+    if remedy := other_renderer(inputs):
+        report.unchecked.append(
+            f"Another renderer made its pages, so only their tables were compared. {remedy}"
+        )
+        paths = [*required_pages(board, inputs.languages), *release.contents.files]
+    else:
+        paths = _render_and_compare(release, data, inputs, scratch, is_all_public=is_all_public)
+    check_tables(release.source, board, inputs.languages, paths, report)
+
+
+def other_renderer(inputs: Inputs) -> str | None:
+    """What the reader can do, if this evalsite cannot render the same bytes."""
+    if inputs.renderer == renderer_hash():
+        return None
+    ours = library_versions()
+    # Only names that we know, since the reader may paste this.
+    pins = [
+        f"{name}=={version}"
+        for name, version in inputs.versions.items()
+        if name in ours and version != ours[name]
+    ]
+    if pins:
+        return f"To compare the rest, install {' '.join(pins)}."
+    return (
+        f"It claims the versions that you have, so this or the site's evalsite {ours['evalsite']} "
+        "differs from the released one, or the claim is false."
+    )
+
+
+def _render_and_compare(
+    release: ListedRelease, data: Data, inputs: PageInputs, scratch: Path, *, is_all_public: bool
+) -> list[str]:
+    """Render the release again and report every difference. Returns the files that differ."""
+    charts, project = Charts(BuildCache.in_scratch(scratch, inputs.renderer)), scratch / "project"
     source, report, listed = release.source, release.report, release.contents.files
     try:
         settings = inputs.settings()
@@ -47,10 +86,10 @@ def check_pages(
         made = job.render(blank, charts, project)
     except (*MISFITS, EvalsiteError, OSError, TemplateError) as error:
         report.fault(PAGE_INPUTS, f"no pages can be rendered from it: {error!r}")
-        return
+        return []
     _check_leaders(job, settings, report, is_all_public=is_all_public)
 
-    framed = {f"{folder}{page.path}{PAGE}" for folder, page in own_pages}
+    framed = {f"{folder}{page.path}{PAGE_FILE}" for folder, page in own_pages}
     own_folders = tuple(settings.folder(language) + OWN_FOLDER for language in settings.languages)
     own = {path for path in listed if path.startswith(own_folders)}
     report.compare_lists(listed.keys() - (own - made.files.keys()), made.files)
@@ -67,7 +106,6 @@ def check_pages(
             _compare_frame(path, content, again, report)
         elif not report.compare(path, content, again):
             wrong.append(path)
-    check_tables(source, data.recomputed.board, inputs.languages, wrong, report)
 
     if not report.differences:  # any other would show here again
         files = made.files | {path: listed[path] for path in own}
@@ -78,6 +116,7 @@ def check_pages(
             "Of the maintainers' own text and files, only the hashes were checked: "
             f"{named(sorted(own))}."
         )
+    return wrong
 
 
 def _job(

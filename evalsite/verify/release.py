@@ -11,17 +11,15 @@ from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases.releases import MANIFEST
 from evalsite.board.types import Board, Frozen
 from evalsite.core.hashing import sha256
-from evalsite.site.build.cache import library_versions, renderer_digest
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
-from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs
-from evalsite.site.charts.charts import Charts
+from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
 from evalsite.verify.data import Data, check_data
 from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.history import check_changes, check_history
 from evalsite.verify.pages import check_pages
 from evalsite.verify.report import Report
 from evalsite.verify.source import Source
-from evalsite.verify.tables import check_all_tables, check_tables
+from evalsite.verify.tables import check_tables
 from evalsite.verify.transcripts import Graded, TranscriptChecker
 
 
@@ -66,18 +64,8 @@ class Releases:
         claiming = inputs and report.parsed(PAGE_INPUTS, content, _ClaimingInputs)
         if not (data and inputs and claiming):
             return
-        if remedy := other_renderer(inputs):
-            report.unchecked.append(
-                f"Another renderer made its pages, so only their tables were compared. {remedy}"
-            )
-            check_all_tables(release, data.recomputed.board, inputs.languages)
-        else:
-            charts = Charts(self._scratch / "charts", inputs.renderer)
-            project, is_public = (
-                self._scratch / "project",
-                self._has_no_private_model(report.release),
-            )
-            check_pages(release, data, inputs, charts, project, is_all_public=is_public)
+        is_all_public = self._has_no_private_model(report.release)
+        check_pages(release, data, inputs, self._scratch, is_all_public=is_all_public)
         claims = claiming.release_view
         self._check_past(data, claims, inputs, report)
         transcripts = TranscriptChecker(data.recomputed.gradebooks, report)
@@ -135,22 +123,3 @@ def explain_damage(release: ListedRelease) -> None:
     inputs = Report("").parsed(PAGE_INPUTS, source.read(PAGE_INPUTS), PageInputs)
     if inputs and (data := check_data(source, release.contents.files, report)):
         check_tables(source, data.recomputed.board, inputs.languages, release.damaged, report)
-
-
-def other_renderer(inputs: Inputs) -> str | None:
-    """What the reader can do, if this evalsite cannot render the same bytes."""
-    if inputs.renderer == renderer_digest():
-        return None
-    ours = library_versions()
-    # Only names that we know, since the reader may paste this.
-    pins = [
-        f"{name}=={version}"
-        for name, version in inputs.versions.items()
-        if name in ours and version != ours[name]
-    ]
-    if pins:
-        return f"To compare the rest, install {' '.join(pins)}."
-    return (
-        f"It claims the versions that you have, so this or the site's evalsite {ours['evalsite']} "
-        "differs from the released one, or the claim is false."
-    )

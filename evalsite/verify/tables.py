@@ -10,14 +10,12 @@ from lxml.html import HtmlElement
 
 from evalsite.board.models.names import display_names
 from evalsite.board.types import Board
+from evalsite.site.addresses import PAGE_FILE, dimension_page, model_page
 from evalsite.site.templating import UNKNOWN
 from evalsite.site.text import one_line, visible
-from evalsite.util.text import slug
-from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.report import NOISE, Report
 from evalsite.verify.source import Source, is_inside
 
-PAGE = "index.html"
 _NUMBER = r"[-+−]?\d(?:,?\d){0,20}(?:\.\d{1,20})?"
 _ONE = re.compile(f"({_NUMBER})")
 _RANGE = re.compile(rf"({_NUMBER}) ?– ?({_NUMBER})")
@@ -31,10 +29,9 @@ class Marked(NamedTuple):
     field: str
 
 
-def check_all_tables(release: ListedRelease, board: Board, languages: Sequence[str]) -> None:
-    required = [f"{f}{address}{PAGE}" for f in _folders(languages) for address in _required(board)]
-    paths = [*required, *release.contents.files]
-    check_tables(release.source, board, languages, paths, release.report)
+def required_pages(board: Board, languages: Sequence[str]) -> list[str]:
+    """The files of a release that must hold tables of scores, in all its languages."""
+    return [f"{f}{address}{PAGE_FILE}" for f in _folders(languages) for address in _required(board)]
 
 
 def check_tables(
@@ -42,13 +39,13 @@ def check_tables(
 ) -> None:
     """Those on the pages among these files of a release."""
     checker = _TableChecker(board, report)
-    pages = (path for path in paths if path.rpartition("/")[2] == PAGE and is_inside(path))
+    pages = (path for path in paths if path.rpartition("/")[2] == PAGE_FILE and is_inside(path))
     for path, content in source.read_each(pages):
         if content is None:
             report.missing(path)
             continue
         folder = next(folder for folder in _folders(languages) if path.startswith(folder))
-        checker.check(path, path.removeprefix(folder).removesuffix(PAGE), _parsed(content))
+        checker.check(path, path.removeprefix(folder).removesuffix(PAGE_FILE), _parsed(content))
 
 
 def _folders(languages: Sequence[str]) -> list[str]:
@@ -197,24 +194,20 @@ def _required(board: Board) -> dict[str, list[Marked]]:
         cells = [Marked(path, visible(standing.model), field) for field in fields]
         required.setdefault(address, []).extend(cells)
         if address != "reported/" and standing.score is not None:
-            required.setdefault(f"models/{slug(standing.model)}/", []).extend(cells)
+            required.setdefault(model_page(standing.model), []).extend(cells)
     return required
 
 
 def _homes(board: Board) -> Iterator[tuple[str, str, Any]]:
     homes = {board.overall.data_path: ""}
     # A dimension of one benchmark shows only that benchmark's table.
-    homes |= {d.data_path: _dimension_page(d.name) for d in board.dimensions if len(d.weights) > 1}
-    homes |= {each.data_path: _dimension_page(each.dimension) for each in board.benchmarks}
+    homes |= {d.data_path: dimension_page(d.name) for d in board.dimensions if len(d.weights) > 1}
+    homes |= {each.data_path: dimension_page(each.dimension) for each in board.benchmarks}
     for table in board.tables():
         if (path := table.data_path) in homes:
             yield from ((homes[path], path, each) for each in table.standings)
     for reported in board.reported:
         yield from (("reported/", reported.data_path, each) for each in reported.results)
-
-
-def _dimension_page(name: str | None) -> str:
-    return "benchmarks/" if name is None else f"dimensions/{slug(name)}/"
 
 
 def _first(elements: Sequence[HtmlElement], attribute: str) -> str | None:

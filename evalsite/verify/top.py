@@ -16,7 +16,7 @@ from evalsite.site.top.top_files import TopFileInputs, top_files
 from evalsite.util.text import counted
 from evalsite.verify.data import MISFITS
 from evalsite.verify.hashes import ListedRelease
-from evalsite.verify.release import other_renderer
+from evalsite.verify.pages import other_renderer
 from evalsite.verify.report import Report
 from evalsite.verify.source import Source
 
@@ -37,13 +37,12 @@ def check_top(
             inputs.styled_as,
             newest,
             inputs.private,
-            is_preview,
+            with_404=NOT_FOUND in contents.files,
+            is_preview=is_preview,
         )
     except (*MISFITS, AttributeError, TemplateError) as error:
         report.fault(PAGE_INPUTS, f"no list of releases can be made from it: {error!r}")
         return
-    if NOT_FOUND not in contents.files:  # the maintainer has their own
-        del made[NOT_FOUND]
     if inputs.private:
         report.notes.append("latest/ has no data, as the newest release holds something private.")
     transcripts = [path for each in releases for path in each.contents.transcripts]

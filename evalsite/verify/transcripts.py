@@ -11,7 +11,7 @@ from pydantic import PositiveInt, RootModel
 
 from evalsite.board.compute.gradebook import Gradebook
 from evalsite.board.types import Frozen
-from evalsite.site.build.cache import markup_digest
+from evalsite.site.build.cache import markup_hash
 from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
 from evalsite.site.markup.render import html_of
 from evalsite.site.transcripts.files import content_name, transcript_path
@@ -88,7 +88,7 @@ class TranscriptChecker:
     def files(
         self, site: Source, release: Source, benchmarks: Iterable[str], inputs: PageInputs
     ) -> None:
-        can_render = inputs.markup == markup_digest()
+        can_render = inputs.markup == markup_hash()
         for benchmark in benchmarks:
             path = index_path(benchmark)
             if not (index := self._report.parsed(path, release.read(path), _Index)):

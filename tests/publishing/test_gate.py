@@ -175,7 +175,7 @@ def test_own_pages_stray_files_links_and_limits(leaky, remote):
     notices = [{"text": f"We withdrew this: {CHINESE}"}]
     leaky.configure(notices=notices)
     board("build")
-    leaky.configure(notices=notices, publish=limits)  # only now, or the build would shed to fit
+    leaky.configure(notices=notices, publish=limits)  # only now, or the build would drop transcripts
     public = board.path / "site/public"
     (name,) = [entry["version"] for entry in json.loads((public / "versions.json").read_text())]
     with_key = {
@@ -184,6 +184,9 @@ def test_own_pages_stray_files_links_and_limits(leaky, remote):
         "c.txt": quote(quote(KEY, safe="")),
         "d.gz": gzip.compress(KEY.encode("utf-16")),
         "e.html": f"<b>{KEY[:5]}</b>{KEY[5:]}",
+        "f.txt": KEY.encode("utf-16-le"),  # without a byte order mark
+        "g.txt": KEY.encode("utf-32"),
+        "h.ico": b"\0\0\1\0" + KEY.encode(),  # it starts as UTF-32 would
     }
     others = {
         f"old/{KEY}.txt": "",

@@ -125,7 +125,7 @@ def test_latest_counts_towards_the_limits(stage, tmp_path):
     assert sum(file.stat().st_size for file in public.rglob("*") if file.is_file()) <= limit
 
 
-@pytest.mark.parametrize("then", [["build", "publish"], ["publish"]])
+@pytest.mark.parametrize("then", [["build", "publish"], ["publish"], ["publish", "publish"]])
 def test_a_404_page_in_the_built_site_takes_the_place_of_ours(stage, tmp_path, then):
     place = Place.like(stage, tmp_path / "place")
     board = place.board()

@@ -68,7 +68,7 @@ def stages(tmp_path_factory):
 
 def at(stage, folder):
     shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(stage, folder, ignore=shutil.ignore_patterns("renditions"))
+    shutil.copytree(stage, folder, ignore=shutil.ignore_patterns("projects"))
     return BoardFolder(folder / "board"), folder / "board/site/public", folder / "www"
 
 

@@ -16,13 +16,14 @@ from playwright.sync_api import expect
 
 import evalsite.site
 from evalsite.board.types import Board, ModelDetails, SummaryStanding, SummaryTable, Usage
+from evalsite.site.build.cache import BuildCache
 from evalsite.site.charts import labels
 from evalsite.site.charts.charts import Charts
 from evalsite.site.charts.cost import LogarithmicAxis
 from evalsite.site.charts.drawing import score_signals
 from evalsite.site.charts.release_dates import CalendarAxis
 from evalsite.site.i18n.words import Words
-from evalsite.site.pages.outline import RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking
 from evalsite.site.templating import Templates
 from tests.support.browser import PHONE
 from tests.support.hostile_board import HOSTILE
@@ -118,14 +119,16 @@ def standing(place, score, cost, tokens=900):
 def figures(folder, standings, released=()):
     """The interval, cost and release charts of made-up standings, as a page."""
     table = SummaryTable(name="all", title="All", level="overall", weights={}, standings=standings)
-    ranking = RankingOnPage(
+    ranking = DisplayedRanking(
         table, table.title, "", [], {each.model: each.model for each in standings}
     )
     dates = zip_longest(ranking.names, released)
     models = {id: ModelDetails(id=id, released=day and day.isoformat()) for id, day in dates}
     board = SimpleNamespace(currency="CNY", models=models)
     notices = SimpleNamespace(withdrawn=lambda ranking: {})
-    templates = Templates(Words(), charts=Charts(folder, ""), board=board, notices=notices)
+    templates = Templates(
+        Words(), charts=Charts(BuildCache(folder, "")), board=board, notices=notices
+    )
     macros = templates._environment.get_template("shared/_charts.html").module
     styles = "".join((ASSETS / f"{name}.css").read_text() for name in ("frame", "pages/charts"))
     drawn = (macro(ranking) for macro in (macros.intervals, macros.cost, macros.release_dates))

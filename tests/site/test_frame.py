@@ -187,7 +187,7 @@ def test_zensical_builds_the_same_sources(hostile, browser, tmp_path):
         return re.search(r"<header.*</footer>", file.read_text(), re.DOTALL)[0].split()
 
     project = tmp_path / "project"
-    shutil.copytree(hostile.board.path / "site/.build/renditions" / hostile.newest, project)
+    shutil.copytree(hostile.board.path / "site/.build/projects" / hostile.newest, project)
     subprocess.run([sys.executable, "-m", "zensical", "build"], cwd=project, check=True)
     public = shutil.copytree(hostile.public, tmp_path / "public")
     shutil.rmtree(public / hostile.newest)

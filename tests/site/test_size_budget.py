@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalsite.board.releases.view import ReleaseView
-from evalsite.site.build.size_budget import shed
-from evalsite.site.build.sizes import Size
+from evalsite.site.build.size_budget import Size, shed
 from evalsite.site.transcripts.files import transcript_paths
 
 MODELS = ["first", "second", "third"]

@@ -30,7 +30,7 @@ class Place:
     @classmethod
     def like(cls, stage, path, kind="directory", url=None):
         """A copy of a place that has published to a directory, with another kind of target."""
-        shutil.copytree(stage.path, path, ignore=shutil.ignore_patterns("renditions", "cache"))
+        shutil.copytree(stage.path, path, ignore=shutil.ignore_patterns("projects", "cache"))
         place = cls(path, kind, url)
         if kind == "git":
             BareRepository(path / "remote.git")

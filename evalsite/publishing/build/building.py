@@ -29,7 +29,7 @@ from evalsite.publishing.news.types import News
 from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.publishing.targets.sent_releases import save_former_site
 from evalsite.site.build.site import SitePlan, render_site
-from evalsite.site.build.sizes import Size
+from evalsite.site.build.size_budget import Size
 from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.site.top.retraction import retracted_summary
 from evalsite.store.database import open_results

@@ -3,10 +3,10 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from evalsite.config.board import Config
 from evalsite.core.hashing import digest
@@ -19,10 +19,10 @@ from evalsite.publishing.build.record import (
 )
 from evalsite.publishing.news.edited import question_files
 from evalsite.publishing.news.types import News
-from evalsite.site.build.cache import hashes, library_versions
+from evalsite.site.build.cache import BuildCache, file_hashes, package_hash
 from evalsite.site.pages.own_pages import read_own_files
 from evalsite.util.board_files import CONFIG_NAME
-from evalsite.util.files import file_hash, files_in, write_whole
+from evalsite.util.files import file_hash, files_in
 
 _SECOND = 10**9
 
@@ -40,13 +40,12 @@ class LastBuild(BaseModel):
 
 def unless_unchanged(config: Config, build: Callable[[], tuple[BuildRecord, News]]) -> LastBuild:
     """Build, or else repeat the last build's warnings and give its news."""
-    file, inputs = scratch_folder(config) / "last-build.json", _inputs(config)
-    with suppress(FileNotFoundError, ValidationError):
-        last = LastBuild.model_validate_json(file.read_bytes())
-        if inputs and (last.inputs, last.outputs) == (inputs, _outputs(config)):
-            for warning in last.warnings:
-                log.warning("%s", warning)
-            return last
+    cache, inputs = BuildCache.in_scratch(scratch_folder(config), package_hash()), _inputs(config)
+    last = cache.load("last-build", LastBuild)
+    if inputs and last and (last.inputs, last.outputs) == (inputs, _outputs(config)):
+        for warning in last.warnings:
+            log.warning("%s", warning)
+        return last
     with _noting_warnings() as warnings:
         record, news = build()
     last = LastBuild(
@@ -57,7 +56,7 @@ def unless_unchanged(config: Config, build: Callable[[], tuple[BuildRecord, News
         warnings=warnings,
         news=news,
     )
-    write_whole(file, last.model_dump_json().encode())
+    cache.save("last-build", last)
     return last
 
 
@@ -70,14 +69,11 @@ def _inputs(config: Config) -> str | None:
     # A second write within one tick of the file system's clock leaves the same time.
     if time.time_ns() - changed < (_SECOND // 20 if changed % _SECOND else 2 * _SECOND):
         return None
-    pages, package = config.site_folder / "pages", Path(__file__).parents[2]
     return digest(
         [
             _stamp(database),
             [repr(config), file_hash(config.root / CONFIG_NAME), secrecy(config)],
-            hashes(read_own_files(pages, config.site.logo)),
-            [_stamp(package / name) for name in files_in(package) if "__pycache__" not in name],
-            library_versions(),
+            file_hashes(read_own_files(config.site_folder / "pages", config.site.logo)),
             {name: list(map(file_hash, files)) for name, files in question_files(config).items()},
         ]
     )

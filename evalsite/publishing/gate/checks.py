@@ -4,7 +4,6 @@ import logging
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from evalsite.board.releases import releases
@@ -21,9 +20,10 @@ from evalsite.publishing.gate.git_tracked import tracked_closed_text
 from evalsite.publishing.gate.inspector import Inspector
 from evalsite.publishing.gate.links import broken_links
 from evalsite.publishing.gate.secrets import private_leak
+from evalsite.site.build.cache import BuildCache, package_hash
 from evalsite.site.transcripts.files import transcript_path
 from evalsite.store.database import Database
-from evalsite.util.files import files_in, write_whole
+from evalsite.util.files import files_in
 
 _MEGABYTE = 1_000_000
 _INDEX = re.compile(r"[^/]+/transcripts/[^/]+/files\.json")
@@ -70,7 +70,7 @@ def check_site(
     for release in [*releases.frozen(database), *filter(None, [draft])]:
         for pair in _excerpts(inspector.visibility, release):
             faults += inspector.faults(*pair)
-    faults += _leaks(inspector, folder, files, scratch_folder(config) / "passed.txt")
+    faults += _leaks(inspector, folder, files, scratch_folder(config))
     unsound = [
         *_links_out(folder, names),
         *_missing_transcripts(folder, files),
@@ -103,11 +103,10 @@ def _results_kept_back(visibility: Visibility, draft: Release) -> Iterator[Fault
             yield Fault(Leak("left", what), place)
 
 
-def _leaks(inspector: Inspector, folder: Path, files: Sequence[str], memory: Path) -> list[Fault]:
+def _leaks(inspector: Inspector, folder: Path, files: Sequence[str], scratch: Path) -> list[Fault]:
     """`memory` keeps a hash of each file that has passed, and of the secrets at that time."""
-    known: set[str] = set()
-    with suppress(OSError):
-        known = set(memory.read_text("ascii", errors="replace").split())
+    cache = BuildCache.in_scratch(scratch, package_hash())
+    known = cache.load("passed-gate", set[str]) or set()
     secrets, passed, faults = inspector.fingerprint, [], []
     for file in files:
         content = (folder / file).read_bytes()
@@ -116,7 +115,7 @@ def _leaks(inspector: Inspector, folder: Path, files: Sequence[str], memory: Pat
             faults += found
         else:
             passed.append(key)
-    write_whole(memory, "\n".join(passed).encode())
+    cache.save("passed-gate", passed)
     return faults
 
 

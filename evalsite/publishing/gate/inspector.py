@@ -21,7 +21,6 @@ from evalsite.publishing.gate.reading import strings, unescaped, unpacked, witho
 from evalsite.publishing.gate.secrets import Secret, private_leak, secrets_of
 from evalsite.store.database import Database
 from evalsite.util.text import slug
-from evalsite.version import __version__
 
 _TRANSCRIPT_TEXTS = ("model", "benchmark", "id", "question")
 
@@ -45,7 +44,7 @@ class Inspector:
         """A file that has passed will pass again while this stays the same."""
         secrets = sorted(secret.text for secret in self._secrets)
         private = sorted(self._private)
-        return digest([__version__, secrets, private, sorted(self._questions.closed)])
+        return digest([secrets, private, sorted(self._questions.closed)])
 
     def faults(self, place: str, content: bytes) -> list[Fault]:
         found = [(leak, "") for leak in self._leaks(place)]

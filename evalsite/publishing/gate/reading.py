@@ -3,6 +3,7 @@
 import gzip
 import html
 import io
+import json
 import re
 import zipfile
 import zlib
@@ -40,8 +41,10 @@ def unpacked(content: bytes, depth: int = _LAYERS) -> Iterator[str]:
                     yield name
                     yield from unpacked(archive.read(name), depth - 1)
             return
-    is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    yield content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    yield content.decode("utf-8-sig", errors="replace")
+    # In addition to UTF-8, since a binary file can look like UTF-16 or UTF-32 and hold plain text.
+    if not (encoding := json.detect_encoding(content)).startswith("utf-8"):
+        yield content.decode(encoding, errors="replace")
 
 
 def unescaped(text: str) -> str:

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 class Command(Target):
     forgets = True
+    may_rewrite_html = True
 
     def __init__(self, root: Path, command: Sequence[str], scratch: Path, url: str | None) -> None:
         program, *self._arguments = command
@@ -48,7 +49,6 @@ class Command(Target):
         self._copy = Directory(self._sent)
         self._live = LiveSite(url) if url else None
         self._hashes: dict[str, str] = {}  # of the host's files, by path
-        self._lists_404 = False
         self._list_files()
         self.files = self._hashes.keys()
         if not self.files and (former := scratch / FORMER).exists():
@@ -63,10 +63,6 @@ class Command(Target):
 
     def read_each(self, paths: Collection[str]) -> Iterator[tuple[str, bytes]]:
         return ((path, file.read_bytes()) for path, file in self._local(paths).items())
-
-    def has_own_404(self) -> bool:
-        # By the record, since a host may rewrite the HTML that it serves.
-        return NOT_FOUND in self.files and not self._lists_404 and super().has_own_404()
 
     def prepare(self, delivery: Delivery) -> None:
         if not (self.files or self._live):
@@ -110,7 +106,6 @@ class Command(Target):
                     self._hashes |= {file: record.files[file] for file in shared}
         for path in PublicFolder(self._sent).foreign_files():
             self._hashes.setdefault(path, file_hash(self._sent / path))
-        self._lists_404 = bool(records) and NOT_FOUND in records[0].files
         if self._live and NOT_FOUND not in self._hashes and (page := self._live.not_found_page()):
             write_whole(self._fetched / NOT_FOUND, page)
             self._hashes[NOT_FOUND] = file_hash(self._fetched / NOT_FOUND)

@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalsite.site.top.not_found import NOT_FOUND, is_own_page
-
 NOTHING_IS_LOST = "Nothing is lost. Once that is mended, `evalsite publish` sends the same release."
 
 
@@ -23,6 +21,7 @@ class Target(ABC):
     name: str  # for messages, so without a login
     # Whether a file that is overwritten there cannot be had back.
     forgets: bool
+    may_rewrite_html = False  # whether a page that is read back may differ from the one sent
     files: Collection[str]  # the paths that it held when it was opened, as far as it can tell
 
     @abstractmethod
@@ -32,10 +31,6 @@ class Target(ABC):
     def read_each(self, paths: Collection[str]) -> Iterator[tuple[str, bytes]]:
         """Many of `files`, each with its path."""
         return ((path, self.read(path)) for path in paths)
-
-    def has_own_404(self) -> bool:
-        """Whether it has a 404.html of the maintainer's, which ours must not replace."""
-        return NOT_FOUND in self.files and is_own_page(self.read(NOT_FOUND))
 
     def prepare(self, delivery: Delivery) -> None:  # noqa: B027
         """Raise if the delivery would lose something. It is called before a release is frozen."""

@@ -9,7 +9,6 @@ from evalsite.errors import CheckFailed
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.build.public_folder import PublicFolder
-from evalsite.site.top.not_found import NOT_FOUND, is_own_page
 from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.util.files import file_hash, files_in
 
@@ -30,8 +29,6 @@ class CheckedSite:
 
 def as_built(folder: Path) -> CheckedSite:
     public = PublicFolder(folder)
-    if is_own_page(public.read(NOT_FOUND)):  # perhaps copied over ours since the build
-        public.disown(NOT_FOUND)
     contents, summaries = public.contents(), []
     _check_hashes(folder, contents.files)
     for name, seal in contents.releases.items():

@@ -54,6 +54,7 @@ def plan_delivery(
     transcripts = {path for name in kept for path in _transcripts_of(name, published, adopted)}
     summaries = in_order_of_time(ours, theirs, list(published.releases))
 
+    keeps_404 = NOT_FOUND not in site.additions and published.has_own_404()
     top: dict[str, bytes] = {}
     contents = site.contents
     if theirs:
@@ -61,7 +62,8 @@ def plan_delivery(
         newest = _newest(summaries, files, published)
         models, is_private = visibility.private_models, visibility.is_private_benchmark
         private = newest.private_digests(models, is_private) if newest else []
-        top = top_files(summaries, visibility.config.site, styled_as, newest, private)
+        with_404 = not keeps_404 and NOT_FOUND not in site.additions
+        top = top_files(summaries, visibility.config.site, styled_as, newest, private, with_404)
         # The built latest/ may stand for another release than the target's newest.
         outdated = {path for path in contents.files if path.startswith(LATEST)}
         files = {path: file for path, file in files.items() if path not in outdated}
@@ -75,14 +77,12 @@ def plan_delivery(
             | {path: sha256(content) for path, content in top.items()}
             | _hashes(sorted(transcripts - site.files), files, published),
         )
-    keeps_404 = NOT_FOUND not in site.additions and target.has_own_404()
     if keeps_404:
         log.info("The %s on %s is not evalsite's, and stays.", NOT_FOUND, target.name)
         files.pop(NOT_FOUND, None)
-    if keeps_404 or NOT_FOUND in site.additions:
-        top.pop(NOT_FOUND, None)
         contents = contents.without(NOT_FOUND)
-    if contents != site.contents or takedowns or removals:
+    built = SiteContents.parse(files[CONTENTS].read_bytes()) if CONTENTS in files else site.contents
+    if contents != built or takedowns or removals:
         record = {"takedowns": takedowns, "removals": removals}
         top[CONTENTS] = contents.model_copy(update=record).sealed().as_bytes()
     for path, content in top.items():

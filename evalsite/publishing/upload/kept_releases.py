@@ -35,7 +35,7 @@ from evalsite.publishing.gate.faults import Fault, refuse
 from evalsite.publishing.gate.inspector import Inspector
 from evalsite.publishing.takedowns.notices import compare_notices
 from evalsite.publishing.upload.published import Published, PublishedRelease
-from evalsite.site.build.cache import markup_digest
+from evalsite.site.build.cache import markup_hash
 from evalsite.site.build.contents import CONTENTS
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.build.public_folder import PublicFolder
@@ -107,7 +107,7 @@ class Adoption:
                 release_view := self._amended(each, notices[each.name], marks)
             ):
                 self._check_rows(release_view, each.release_view.notices)
-                if each.markup != markup_digest():
+                if each.markup != markup_hash():
                     release_view = self._with_todays_html(release_view)
                 self._render(release_view, each.release)
         return self._adopted

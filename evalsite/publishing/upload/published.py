@@ -16,6 +16,7 @@ from evalsite.errors import CheckFailed
 from evalsite.publishing.targets.target import Target
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
+from evalsite.site.top.not_found import has_own_404
 from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.site.transcripts.files import transcript_path
 
@@ -151,6 +152,10 @@ class Published:
                     *(each.name, self.target.name),
                 )
         return found
+
+    def has_own_404(self) -> bool:
+        trusted = self.contents.files if self.contents and self.target.may_rewrite_html else ()
+        return has_own_404(self._read, trusted)
 
     def _read(self, path: str) -> bytes | None:
         return self.target.read(path) if path in self.target.files else None

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import Language, SiteSettings
-from evalsite.site.build.cache import library_versions, markup_digest, renderer_digest
+from evalsite.site.build.cache import library_versions, markup_hash, renderer_hash
 from evalsite.site.build.contents import Aliased
 from evalsite.site.pages.outline import with_sets_closed
 from evalsite.site.pages.own_pages import OwnPages
@@ -62,7 +62,7 @@ def page_inputs(
     past = (milestone.release for milestone in release_view.history)
     return PageInputs(
         **dict(_inputs(settings, [release_view])),
-        markup=markup_digest(),
+        markup=markup_hash(),
         own_pages=own_pages,
         manifests={name: manifests[name] for name in past if name in manifests},
         release_view=release_view.model_dump(
@@ -78,7 +78,7 @@ def top_inputs(summaries: Sequence[BaseModel], settings: SiteSettings, styled_as
 def _inputs(settings: SiteSettings, shown: Sequence[BaseModel]) -> Inputs:
     site = settings.model_dump(mode="json", include=_SHOWN_SETTINGS, exclude_none=True)
     return Inputs(
-        renderer=renderer_digest(),
+        renderer=renderer_hash(),
         versions=library_versions(),
         languages=settings.languages,
         site=site | {"translations": _translations(settings, shown)},

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from evalsite.errors import EvalsiteError
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
+from evalsite.site.top.not_found import NOT_FOUND, has_own_404
 from evalsite.util.files import file_hash, files_in, put_back, remove_file, swap_in
 
 
@@ -22,7 +23,12 @@ class PublicFolder:
         return file.read_bytes() if file.is_file() else None
 
     def contents(self) -> SiteContents:
-        return SiteContents.parse(self.read(CONTENTS)) or SiteContents(releases={}, files={})
+        """The record of the files that builds wrote, without a 404.html that was replaced since."""
+        contents = SiteContents.parse(self.read(CONTENTS)) or SiteContents(releases={}, files={})
+        return contents.without(NOT_FOUND) if self.has_own_404() else contents
+
+    def has_own_404(self) -> bool:
+        return has_own_404(self.read)
 
     def release_contents(self, name: str) -> ReleaseContents | None:
         contents = ReleaseContents.parse(self.read(f"{name}/{CONTENTS}"))
@@ -36,11 +42,6 @@ class PublicFolder:
             if release_view := self.release_contents(name):
                 ours.update(f"{name}/{file}" for file in (CONTENTS, *release_view.files))
         return [file for file in files_in(self.path) if file not in ours]
-
-    def disown(self, path: str) -> None:
-        """Strike a file from the record, so that it stays as someone else's."""
-        if path in (contents := self.contents()).files:
-            self.write(CONTENTS, contents.without(path).as_bytes())
 
     def is_current(self, name: str, inputs: str) -> bool:
         contents = self.release_contents(name)

@@ -10,11 +10,11 @@ from pathlib import Path
 from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest, sha256
-from evalsite.site.build.cache import hashes, renderer_digest
+from evalsite.site.build.cache import BuildCache, file_hashes, renderer_hash
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.build.page_inputs import PageInputs, page_inputs
 from evalsite.site.build.public_folder import PublicFolder
-from evalsite.site.build.sizes import Size, Sizes
+from evalsite.site.build.size_budget import Size
 from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OwnFiles, arranged
 from evalsite.site.top.release_summary import ReleaseSummary
@@ -39,7 +39,7 @@ class RenderJob:
                 sha256(self.inputs.as_bytes()),
                 # As text, because the order of categories and metrics shows on the pages.
                 json.dumps(self.release_view.board.model_dump(mode="json")),
-                hashes(self.release_view.files),
+                file_hashes(self.release_view.files),
                 self.summary.model_dump(),
                 self.is_preview,
             ]
@@ -75,22 +75,18 @@ class ReleaseBuilder:
         self._own_pages, self._own_files = arranged(own_files, settings)
         self._is_preview = is_preview
         self._public = public
-        self._charts = Charts(scratch / "charts", renderer_digest())
-        self._projects = scratch / "renditions"
+        self._charts = Charts(BuildCache.in_scratch(scratch, renderer_hash()))
+        self._projects = scratch / "projects"
         self._rendered: dict[str, str] = {}  # the digest of the job that each project holds
         for project in list(self._projects.glob("*")):
             if project.name not in self._summaries:
                 shutil.rmtree(project)
 
-    def size(self, release_view: ReleaseView, sizes: Sizes) -> Size:
-        job = self._job(release_view)
-
-        def measure() -> Size:
-            folder = self._folder(job)
-            contents = ReleaseContents.model_validate_json((folder / CONTENTS).read_bytes())
-            return Size.of(folder / file for file in (CONTENTS, *contents.files))
-
-        return sizes.get(job.digest, measure)
+    def size(self, release_view: ReleaseView) -> Size:
+        """The size of the release's folder. Measuring it may take rendering it."""
+        folder = self.folder(release_view)
+        contents = ReleaseContents.model_validate_json((folder / CONTENTS).read_bytes())
+        return Size.of(folder / file for file in (CONTENTS, *contents.files))
 
     def digest(self, release_view: ReleaseView) -> str:
         """A hash of all that decides the rendition's files."""
@@ -98,10 +94,7 @@ class ReleaseBuilder:
 
     def folder(self, release_view: ReleaseView) -> Path:
         """Where the finished rendition is: in the site, or else waiting to be installed."""
-        return self._folder(self._job(release_view))
-
-    def _folder(self, job: RenderJob) -> Path:
-        name = job.release_view.name
+        job, name = self._job(release_view), release_view.name
         if self._public.is_current(name, job.digest):
             return self._public.path / name
         project = self._projects / name

@@ -3,19 +3,19 @@
 import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest, sha256
+from evalsite.site.build.cache import BuildCache, renderer_hash
 from evalsite.site.build.contents import CONTENTS, SiteContents
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.release_builder import ReleaseBuilder
-from evalsite.site.build.size_budget import shed
-from evalsite.site.build.sizes import Size, Sizes
+from evalsite.site.build.size_budget import Size, shed
 from evalsite.site.pages.own_pages import read_own_files
 from evalsite.site.top.latest import NewestRelease
-from evalsite.site.top.not_found import NOT_FOUND, is_own_page
 from evalsite.site.top.release_summary import ReleaseSummary, release_summary
 from evalsite.site.top.retraction import retracted_files
 from evalsite.site.top.top_files import top_files
@@ -56,30 +56,35 @@ def render_site(
         for each in summaries
         if each.retraction
     }
-    sizes = Sizes(plan.scratch / "sizes.json")
     builder = ReleaseBuilder(summaries, settings, own_files, plan.is_preview, public, plan.scratch)
-    transcripts = Transcripts(makers, public, plan.scratch / "transcripts", sizes)
-    has_own_404 = is_own_page(public.read(NOT_FOUND))
-    if has_own_404:
-        public.disown(NOT_FOUND)
+    transcripts = Transcripts(makers, public, plan.scratch)
+    with_404 = not public.has_own_404()
 
     def top_above(shown: Sequence[ReleaseView]) -> dict[str, bytes]:
         newest = NewestRelease.in_folder(builder.folder(shown[-1])) if shown else None
         private = newest.private_digests(plan.unnamed, plan.is_private_benchmark) if newest else []
         styled_as = (shown or summaries)[-1].name
-        files = top_files(summaries, settings, styled_as, newest, private, plan.is_preview)
-        if has_own_404:
-            del files[NOT_FOUND]
-        return files
+        return top_files(summaries, settings, styled_as, newest, private, with_404, plan.is_preview)
+
+    # Sizes are cached by a hash of their inputs, so that what did not fit is not rendered again.
+    cache = BuildCache.in_scratch(plan.scratch, renderer_hash())
+    cached_sizes, sizes = cache.load("sizes", dict[str, Size]) or {}, dict[str, Size]()
+
+    def size_of(key: str, measure: Callable[[], Size]) -> Size:
+        sizes[key] = sizes.get(key) or cached_sizes.get(key) or measure()
+        return sizes[key]
 
     def size_of_pages(tried: Sequence[ReleaseView]) -> Size:
         named = [transcripts.named(each) for each in tried]
-        pages = sum((builder.size(each, sizes) + _LINE for each in named), Size())
+        keys = [builder.digest(each) for each in named]
+        pages = Size()
+        for key, each in zip(keys, named, strict=True):
+            pages += size_of(key, partial(builder.size, each)) + _LINE
         listed = [each.model_dump(mode="json") for each in summaries]
-        inputs = [builder.digest(named[-1]), listed, settings.translations, sorted(plan.unnamed)]
+        inputs = [keys[-1], listed, settings.translations, sorted(plan.unnamed)]
         private = [plan.is_private_benchmark(table.name) for table in named[-1].board.benchmarks]
-        key = digest([*inputs, private, has_own_404])
-        return pages + sizes.get(key, lambda: _size(top_above(named)))
+        key = digest([*inputs, private, with_404])
+        return pages + size_of(key, lambda: _size(top_above(named)))
 
     if plan.limit and release_views:
         fixed = Size.of(public.path / file for file in public.foreign_files()) + Size(files=1)
@@ -88,9 +93,9 @@ def render_site(
             release_views,
             plan.limit,
             lambda tried: fixed + size_of_pages(tried),
-            lambda paths: (size + _LINE for size in transcripts.sizes(paths)),
+            lambda paths: (Size(1, size) + _LINE for size in transcripts.sizes(paths)),
         )
-        sizes.save()
+        cache.save("sizes", sizes)
 
     # Everything is made before anything is replaced, so a failure changes nothing.
     shared = transcripts.hashes(transcript_paths(release_views))

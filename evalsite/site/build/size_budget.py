@@ -7,12 +7,31 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from evalsite.board.releases.view import ReleaseView
-from evalsite.site.build.sizes import Size
 from evalsite.site.transcripts.files import transcript_paths
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Size:
+    files: int = 0
+    bytes: int = 0
+
+    @classmethod
+    def of(cls, files: Iterable[Path]) -> "Size":
+        lengths = [file.lstat().st_size for file in files]
+        return cls(len(lengths), sum(lengths))
+
+    def __add__(self, other: "Size") -> "Size":
+        return Size(self.files + other.files, self.bytes + other.bytes)
+
+    def fits(self, limit: "Size") -> bool:
+        return self.files <= limit.files and self.bytes <= limit.bytes
+
 
 _Site = list[ReleaseView]
 _Sizes = Callable[[Sequence[str]], Iterable[Size]]

@@ -1,15 +1,13 @@
 """Charts as inline SVG. A drawing holds names and numbers alone, so all languages share it."""
 
-from pathlib import Path
-
 from markupsafe import Markup
 
+from evalsite.site.build.cache import BuildCache
 from evalsite.site.charts import cost, history, intervals, release_dates, scatter, sweep
 from evalsite.site.charts.drawing import Drawing
 from evalsite.site.pages.changes import History
 from evalsite.site.pages.outline import RankingOnPage
 from evalsite.site.pages.sweeps import Curve
-from evalsite.util.files import write_whole
 
 
 class Charts:
@@ -18,9 +16,8 @@ class Charts:
     spending = staticmethod(cost.spending)
     by_release = staticmethod(release_dates.by_release)
 
-    def __init__(self, folder: Path, renderer: str) -> None:
-        self._folder = folder
-        self._renderer = renderer
+    def __init__(self, cache: BuildCache) -> None:
+        self._cache = cache
 
     def intervals(self, ranking: RankingOnPage, form: str) -> Markup:
         return self._svg(intervals.drawing(ranking, form))
@@ -38,7 +35,5 @@ class Charts:
         return self._svg(sweep.drawing(curve, form))
 
     def _svg(self, drawing: Drawing) -> Markup:
-        file = self._folder / f"{drawing.fingerprint(self._renderer)}.svg"
-        if not file.exists():
-            write_whole(file, drawing.svg().encode())
-        return Markup(file.read_text(encoding="utf-8"))
+        svg = self._cache.get(f"chart-{drawing.cache_key}", lambda: drawing.svg().encode())
+        return Markup(svg.decode())

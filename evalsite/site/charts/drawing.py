@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element, SubElement
 from evalsite.board.types import Standing
 from evalsite.core.description import Scale
 from evalsite.core.hashing import digest
-from evalsite.site.build.cache import keep, read
+from evalsite.site.build.cache import BuildCache
 from evalsite.site.templating import number, span
 from evalsite.site.text import visible
 from evalsite.util.text import as_json
@@ -77,8 +77,9 @@ class Drawing:
     datasets: dict[str, list[Row]]  # text reaches Vega only here, never inside an expression
     owners: list[Owner]
 
-    def fingerprint(self, renderer: str) -> str:
-        return digest([renderer, vars(self) | {"design": self.design.__module__}])
+    @property
+    def cache_key(self) -> str:
+        return digest(vars(self) | {"design": self.design.__module__})
 
     def svg(self) -> str:
         import vl_convert
@@ -149,16 +150,16 @@ def score_domain(standings: list[Standing]) -> tuple[float, float]:
 @cache
 def _compiled(design: Design, variant: str) -> dict[str, Any]:
     """The design in Vega. Getting there takes twice as long as drawing, so it is done once."""
-    import vl_convert
 
-    name = f"{design.__module__}-{variant}.json"
-    if (content := read(name)) is None:
+    def compile_design() -> bytes:
         import altair as alt
+        import vl_convert
 
         layers = (layer.properties(name=kind) for kind, layer in design(variant).items())
         chart = alt.layer(*layers).properties(width=1, height=1, autosize="none", config=_CONFIG)
-        content = as_json(vl_convert.vegalite_to_vega(chart.to_dict(validate=False)))
-        keep(name, content)
+        return as_json(vl_convert.vegalite_to_vega(chart.to_dict(validate=False)))
+
+    content = BuildCache.compiled().get(f"{design.__module__}-{variant}", compile_design)
     vega: dict[str, Any] = json.loads(content)
     return vega
 

@@ -19,6 +19,7 @@ from evalsite.board.types import (
 )
 from evalsite.board.visibility.closed_sets import without_questions
 from evalsite.core.description import Scale
+from evalsite.site.addresses import dimension_page, model_page, transcripts_page
 from evalsite.site.i18n.words import Words
 from evalsite.util.text import slug
 
@@ -183,19 +184,17 @@ class Outline:
         return self.words.translate(table.category_titles.get(name, name)).replace("_", " ")
 
     def model_page(self, model: str) -> str:
-        return f"models/{slug(model)}/"
+        return model_page(model)
 
     def compare_link(self, first: str, second: str | None = None) -> str:
         return f"compare/?{_query(a=first, b=second)}"
 
     def examples_page(self, benchmark: str) -> str | None:
-        return (
-            f"transcripts/{slug(benchmark)}/" if self.release_view.examples.get(benchmark) else None
-        )
+        return transcripts_page(benchmark) if self.release_view.examples.get(benchmark) else None
 
     def grades_page(self, benchmark: str) -> str | None:
         """The browser of all answers, with or without their text. A composite has none."""
-        return f"transcripts/{slug(benchmark)}/all/" if benchmark in self._with_answers else None
+        return f"{transcripts_page(benchmark)}all/" if benchmark in self._with_answers else None
 
     def browser_page(self, benchmark: str) -> str | None:
         """The browser of all answers, if it has text to show."""
@@ -246,12 +245,12 @@ class Outline:
         if dimension is None:
             has_others = any(table.dimension for table in self.release_view.board.benchmarks)
             key = "navigation.other_benchmarks" if has_others else "navigation.benchmarks"
-            title, page = self.words(key), "benchmarks/"
+            title = self.words(key)
         else:
             title = self.words.translate(
                 self.release_view.board.weighting.dimensions[dimension].title
             )
-            page = f"dimensions/{slug(dimension)}/"
+        page = dimension_page(dimension)
         tables = [
             table for table in self.release_view.board.benchmarks if table.dimension == dimension
         ]

@@ -13,7 +13,7 @@ from evalsite.board.types import Frozen
 from evalsite.config.schema import Language, SiteSettings
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.site.build.cache import hashes
+from evalsite.site.build.cache import file_hashes
 from evalsite.site.pages.search import sections
 from evalsite.site.text import one_line
 
@@ -110,7 +110,7 @@ def arranged(files: Mapping[str, bytes], settings: SiteSettings) -> tuple[OwnPag
             own.markdown[folder + source] = (
                 _LINK_TO_DATA.sub(r"\1../\2", markdown) if folder else markdown
             )
-    return OwnPages(by_language=pages, digest=digest(hashes(files))), own
+    return OwnPages(by_language=pages, digest=digest(file_hashes(files))), own
 
 
 def _page(source: str, content: bytes) -> tuple[OwnPage, str]:
@@ -118,7 +118,7 @@ def _page(source: str, content: bytes) -> tuple[OwnPage, str]:
 
     markdown, meta = get_data(content.decode("utf-8-sig").replace("\r\n", "\n"))
     parts = sections(MarkdownIt("commonmark").enable("table").render(markdown))
-    heading = next((part.title for part in parts if part.title), PurePosixPath(source).stem)
+    heading = next((part.title for part in parts if part.title.strip()), PurePosixPath(source).stem)
     title = str(meta.get("title") or re.sub(r"\s*\{[:#. ][^}]*\}$", "", heading))
     text = " ".join(f"{part.title} {part.text}" for part in parts)
     return OwnPage(source=source, title=one_line(title), text=one_line(text)), markdown

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from html.parser import HTMLParser
+
+from lxml import etree, html
 
 from evalsite.board.types import BenchmarkTable
 from evalsite.site.pages.outline import Outline
 from evalsite.site.text import one_line
 
-_UNREAD = ("table", "svg", "script", "style", "nav", "pre")
+_SKIPPED = ("table", "svg", "script", "style", "nav", "pre")
 _HEADINGS = ("h1", "h2", "h3")
 _INLINE = ("a", "b", "code", "em", "i", "strong")
 
@@ -64,47 +65,30 @@ def _listed(*texts: str | None, without: str = "") -> str:
     return " · ".join(text for key, text in distinct.items() if key != without.lower())
 
 
-def sections(html: str) -> list[Section]:
-    """A page's prose, without its tables, cut at its first heading and at each that has an id."""
-    parser = _Sections()
-    parser.feed(html)
-    parser.close()
-    return [section for section in parser.found if section.title or section.text.strip()]
-
-
-class _Sections(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.found = [Section()]
-        self._in_heading = False
-        self._unread: list[str] = []  # the element being skipped, and those like it inside it
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        attributes = dict(attrs)
-        # An excerpt would show what is behind a content note without that note.
-        is_behind_note = "content-note" in (attributes.get("class") or "").split()
-        if self._unread:
-            self._unread += [tag] if tag == self._unread[0] else []
-        elif tag in _UNREAD or is_behind_note or "data-search-exclude" in attributes:
-            self._unread = [tag]
-        elif tag in _HEADINGS and (attributes.get("id") or len(self.found) == 1):
-            self.found.append(Section(attributes.get("id") or ""))
-            self._in_heading = True
-        elif tag not in _INLINE:
-            self.handle_data(" ")
-
-    def handle_endtag(self, tag: str) -> None:
-        if self._unread[-1:] == [tag]:
-            self._unread.pop()
-        elif tag in _HEADINGS:
-            self._in_heading = False
-        if tag not in _INLINE:
-            self.handle_data(" ")
-
-    def handle_data(self, data: str) -> None:
-        if self._unread:
-            return
-        if self._in_heading:
-            self.found[-1].title += data
+def sections(page: str) -> list[Section]:
+    """Split a page's prose, without its tables, at its first heading and at each with an id."""
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    tree = etree.fromstring(page.encode(errors="replace") + b"<p>", parser)  # never empty
+    found, in_heading = [Section()], False
+    for event, element in (walk := etree.iterwalk(tree, events=("start", "end"))):
+        if event == "end":
+            in_heading = in_heading and element.tag not in _HEADINGS
+        elif _is_skipped(element):
+            walk.skip_subtree()
+            continue
+        elif element.tag in _HEADINGS and (element.get("id") or len(found) == 1):
+            found.append(Section(element.get("id", "")))
+            in_heading = True
+        text = (element.tail if event == "end" else element.text) or ""
+        text = text if element.tag in _INLINE else f" {text}"
+        if in_heading:
+            found[-1].title += text
         else:
-            self.found[-1].text += data
+            found[-1].text += text
+    return [section for section in found if section.title or section.text.strip()]
+
+
+def _is_skipped(element: html.HtmlElement) -> bool:
+    # A search result would show what is behind a content note without that note.
+    is_hidden = "content-note" in element.classes or "data-search-exclude" in element.attrib
+    return is_hidden or element.tag in _SKIPPED

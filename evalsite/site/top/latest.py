@@ -12,16 +12,15 @@ from evalsite.board.releases.history import CHANGES_FILE, Changes
 from evalsite.board.types import BOARD_FILE
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest
+from evalsite.site.addresses import PAGE_FILE, model_page, transcripts_page
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.notices import NOTICES_FILE
 from evalsite.site.top.plain_pages import plain_templates
 from evalsite.site.top.release_summary import ReleaseSummary
-from evalsite.util.text import slug
 
 LATEST = "latest/"
-_PAGE = "index.html"
 
 FileReader = Callable[[Collection[str]], Mapping[str, bytes]]
 
@@ -55,9 +54,11 @@ class NewestRelease:
         others = tuple(set(self.contents.summary.folders.values()) - {folder, ""})
         files = (path for path in self.contents.files if not path.startswith(others))
         paths = (path.removeprefix(folder) for path in files if path.startswith(folder))
-        pages = [path.removesuffix(_PAGE) for path in paths if f"/{path}".endswith(f"/{_PAGE}")]
+        pages = [
+            path.removesuffix(PAGE_FILE) for path in paths if f"/{path}".endswith(f"/{PAGE_FILE}")
+        ]
         hidden = tuple(self._private_pages(private))
-        found = {_model_page(old): _model_page(id) for old, id in self.renames(private).items()}
+        found = {model_page(old): model_page(id) for old, id in self.renames(private).items()}
         found |= {page: page for page in pages}
         return {address: page for address, page in found.items() if not page.startswith(hidden)}
 
@@ -84,10 +85,10 @@ class NewestRelease:
         return files
 
     def _private_pages(self, private: Container[str]) -> Iterator[str]:
-        yield from (_model_page(id) for id in self._former_ids if self._is_private(id, private))
+        yield from (model_page(id) for id in self._former_ids if self._is_private(id, private))
         for table in self._board["benchmarks"]:
             if _benchmark_digest(table["name"]) in private:
-                yield f"transcripts/{slug(table['name'])}/"
+                yield transcripts_page(table["name"])
 
     def _is_private(self, id: str, private: Container[str]) -> bool:
         return any(digest(each) in private for each in (id, *self._former_ids[id]))
@@ -134,8 +135,8 @@ def _forwarding_pages(
         pages = (
             newest.pages(release_summary.folders.get(language, ""), private) if newest else {"": ""}
         )
-        places = {f"{LATEST}{folder}{address}{_PAGE}": page for address, page in pages.items()}
-        for path, page in (places | ({} if folder else {_PAGE: ""})).items():
+        places = {f"{LATEST}{folder}{address}{PAGE_FILE}": page for address, page in pages.items()}
+        for path, page in (places | ({} if folder else {PAGE_FILE: ""})).items():
             top = "../" * path.count("/") or "./"
             html = templates.render(
                 "top/redirect",
@@ -143,10 +144,6 @@ def _forwarding_pages(
                 renames=renames if page.startswith(("compare/", "transcripts/")) else [],
             )
             yield path, html.encode()
-
-
-def _model_page(id: str) -> str:
-    return f"models/{slug(id)}/"
 
 
 def _benchmark_digest(name: str) -> str:

@@ -1,6 +1,6 @@
 """The site's `404.html`, and how it is told from a maintainer's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import sha256
@@ -29,9 +29,17 @@ def not_found_page(
     return _signed(page.encode())
 
 
-def is_own_page(content: bytes | None) -> bool:
-    """Whether a 404.html is the maintainer's: any but one that a build wrote and no one edited."""
-    return content is not None and content != _signed(content.rpartition(_SIGNATURE)[0])
+def has_own_404(read: Callable[[str], bytes | None], trusted: Container[str] = ()) -> bool:
+    """Whether a site's 404.html is the maintainer's own, which evalsite must leave alone.
+
+    This is the only place that decides it. A page is evalsite's if it ends with a valid signature,
+    so editing it makes it the maintainer's. A site's contents.json lists only evalsite's page.
+
+    `read` returns a file of the site, or None. `trusted` has the paths that are evalsite's whatever
+    they hold, for a host that may rewrite the HTML that it serves.
+    """
+    page = None if NOT_FOUND in trusted else read(NOT_FOUND)
+    return page is not None and page != _signed(page.rpartition(_SIGNATURE)[0])
 
 
 def _signed(page: bytes) -> bytes:

@@ -2,7 +2,7 @@
 
 from evalsite.config.schema import Notice, SiteSettings
 from evalsite.core.hashing import digest
-from evalsite.site.build.cache import hashes
+from evalsite.site.build.cache import file_hashes
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.notices import NOTICES_FILE
@@ -53,7 +53,7 @@ def retracted_files(
             other_languages=[each for each in languages if each is not words],
         )
         files[f"{folder}index.html"] = page.encode()
-    listed = hashes(files)
+    listed = file_hashes(files)
     contents = ReleaseContents(
         release=release_summary.name,
         inputs=digest([listed, release_summary.model_dump(mode="json")]),

@@ -29,6 +29,7 @@ def top_files(
     styled_as: str,
     newest: NewestRelease | None,
     private: Sequence[str],
+    with_404: bool,
     is_preview: bool = False,
 ) -> dict[str, bytes]:
     """`summaries` are oldest first. Styles and logo come from the rendition `styled_as`.
@@ -50,8 +51,9 @@ def top_files(
         VERSIONS: json.dumps(versions, indent=1).encode() + b"\n",
         "older.css": _older(standing[:-1]),
         FEED: feed(summaries, settings, languages[0]),
-        NOT_FOUND: not_found_page(summaries, settings, is_preview),
     }
+    if with_404:
+        files[NOT_FOUND] = not_found_page(summaries, settings, is_preview)
     latest = newest_shown(summaries) or summaries[-1]
     for words in languages:
         path = releases_page(settings.folder(words.language))

@@ -1,6 +1,5 @@
 """The gzipped files of transcripts. They are named by content, so renditions share them."""
 
-import json
 import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,19 +7,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
-
 from evalsite.board.releases.view import ReleaseView
 from evalsite.core.hashing import sha256
-from evalsite.site.build.cache import markup_digest
+from evalsite.site.build.cache import BuildCache, markup_hash
 from evalsite.site.build.public_folder import PublicFolder
-from evalsite.site.build.sizes import Size, Sizes
 from evalsite.site.transcripts.packing import WORKERS, Packer
-from evalsite.util.files import file_hash, write_whole
+from evalsite.util.files import file_hash
 
 FOLDER = "transcripts"
 _FILES_AHEAD = 8
-_NAMES = TypeAdapter(dict[str, dict[str, str]])  # under the hash of what rendered their HTML
 
 # What makes each file's JSON, as yet without HTML, by its key: a digest of what it is made from.
 TranscriptFiles = Mapping[str, Callable[[], bytes]]
@@ -32,6 +27,13 @@ def transcript_paths(release_views: Iterable[ReleaseView]) -> list[str]:
         names for e in release_views for by in e.transcripts.values() for names in by.values()
     )
     return list(dict.fromkeys(transcript_path(name) for names in results for name in names))
+
+
+class _MadeFile(NamedTuple):
+    """What the build cache keeps of a transcript file, so that it need not be made again."""
+
+    name: str
+    size: int
 
 
 class _File(NamedTuple):
@@ -46,37 +48,33 @@ class Transcripts:
     the `paths` that it is given are made of keys.
     """
 
-    def __init__(
-        self, makers: TranscriptFiles, public: PublicFolder, scratch: Path, sizes: Sizes
-    ) -> None:
+    def __init__(self, makers: TranscriptFiles, public: PublicFolder, scratch: Path) -> None:
         self._makers = {transcript_path(name): make for name, make in makers.items()}
         self._public = public
         self._recorded = public.contents().files
-        self._scratch = scratch
-        self._sizes = sizes
+        self._scratch = scratch / FOLDER
         self._packer = Packer()
         self._found: dict[str, _File] = {}
-        self._names_file = scratch.with_name("transcript-names.json")
-        try:
-            self._names = _NAMES.validate_json(self._names_file.read_bytes())[markup_digest()]
-        except (FileNotFoundError, ValidationError, KeyError):
-            self._names = {}
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(parents=True)
+        self._cache = BuildCache.in_scratch(scratch, markup_hash())
+        self._made = self._cache.load("transcripts", dict[str, _MadeFile]) or {}
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.mkdir(parents=True)
 
-    def sizes(self, paths: Sequence[str]) -> Iterator[Size]:
-        """Files are made only as their sizes are taken, and a few ahead."""
-        keys = {path: f"{markup_digest()}/{path}" for path in paths}
-        unknown = self._files([path for path in paths if keys[path] not in self._sizes])
+    def sizes(self, paths: Sequence[str]) -> Iterator[int]:
+        """Yield each file's size in bytes. Files are made lazily, only a few ahead."""
+        unknown = dict.fromkeys(path for path in paths if path not in self._made)
+        making = self._files(list(unknown))
         for path in paths:
-            yield self._sizes.get(keys[path], lambda: Size.of([next(unknown).place]))
+            if path in unknown:
+                next(making)
+            yield self._made[path].size
 
     def named(self, release_view: ReleaseView) -> ReleaseView:
         """With its files' names in the place of their keys."""
-        list(self._files([p for p in transcript_paths([release_view]) if p not in self._names]))
+        list(self._files([p for p in transcript_paths([release_view]) if p not in self._made]))
         transcripts = {
             benchmark: {
-                model: [self._names[transcript_path(key)] for key in keys]
+                model: [self._made[transcript_path(key)].name for key in keys]
                 for model, keys in by_model.items()
             }
             for benchmark, by_model in release_view.transcripts.items()
@@ -96,11 +94,10 @@ class Transcripts:
             if places[path].parent == self._scratch:
                 self._public.move_in(path, places[path])
         shutil.rmtree(self._scratch)
-        names = {path: name for path, name in self._names.items() if path in self._makers}
-        write_whole(self._names_file, json.dumps({markup_digest(): names}, sort_keys=True).encode())
+        self._cache.save("transcripts", {p: f for p, f in self._made.items() if p in self._makers})
 
     def _on_site(self, path: str) -> str:
-        return transcript_path(self._names[path])
+        return transcript_path(self._made[path].name)
 
     def _files(self, paths: Sequence[str]) -> Iterator[_File]:
         """Other threads have files packed while this one reads the next from the database."""
@@ -118,7 +115,7 @@ class Transcripts:
 
     def _is_at_hand(self, path: str) -> bool:
         if path not in self._found:
-            if path not in self._names or self._on_site(path) not in self._recorded:
+            if path not in self._made or self._on_site(path) not in self._recorded:
                 return False
             file = self._public.path / self._on_site(path)
             if (sha := file_hash(file)) != self._recorded[self._on_site(path)]:
@@ -128,7 +125,8 @@ class Transcripts:
 
     def _write(self, path: str, content: bytes) -> _File:
         place = self._scratch / Path(path).name
-        self._names[path], packed_hash = self._packer.pack(content, place)
+        name, packed_hash = self._packer.pack(content, place)
+        self._made[path] = _MadeFile(name, place.stat().st_size)
         file = self._found[path] = _File(place, packed_hash)
         return file
 

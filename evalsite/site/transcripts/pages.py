@@ -15,12 +15,13 @@ from evalsite.board.releases.view import (
 )
 from evalsite.board.types import BenchmarkTable
 from evalsite.config.schema import Notice, SiteSettings
+from evalsite.site.addresses import transcripts_page
 from evalsite.site.markup.render import LONGEST_RENDERED
 from evalsite.site.pages.notices import NoticeMarks
 from evalsite.site.pages.outline import Outline, RankingOnPage
 from evalsite.site.transcripts import long_texts
 from evalsite.site.transcripts.explanations import Explanations, figure
-from evalsite.util.text import as_json, slug
+from evalsite.util.text import as_json
 
 _SHORTEST_REPEAT = 1000  # characters; shorter messages are shown as often as they occur
 
@@ -66,7 +67,7 @@ class TranscriptPages:
         release_view = self.outline.release_view
         (table,) = (each for each in release_view.board.benchmarks if each.name == benchmark)
         had_some = table.transcripts != "none" or table.name in release_view.closed_since
-        return f"transcripts/{slug(table.name)}/" if had_some and not table.is_composite else None
+        return transcripts_page(table.name) if had_some and not table.is_composite else None
 
     def extent(self, table: BenchmarkTable) -> str:
         if self.outline.browser_page(table.name):
@@ -237,7 +238,7 @@ def browser_indexes(outline: Outline) -> dict[str, bytes]:
 
 
 def index_path(benchmark: str) -> str:
-    return f"transcripts/{slug(benchmark)}/files.json"
+    return f"{transcripts_page(benchmark)}files.json"
 
 
 def report_form(settings: SiteSettings) -> ReportForm | None:

@@ -1,0 +1,19 @@
+"""The addresses of a release's pages, relative to a language's folder. They never change."""
+
+from evalsite.util.text import slug
+
+PAGE_FILE = "index.html"  # every page is a folder that holds this file
+
+
+def model_page(model: str) -> str:
+    return f"models/{slug(model)}/"
+
+
+def dimension_page(dimension: str | None) -> str:
+    """The address of a dimension's page. With None, of the page of benchmarks that have none."""
+    return "benchmarks/" if dimension is None else f"dimensions/{slug(dimension)}/"
+
+
+def transcripts_page(benchmark: str) -> str:
+    """The address of a benchmark's example transcripts. Its answer browser lies below it."""
+    return f"transcripts/{slug(benchmark)}/"

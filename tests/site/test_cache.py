@@ -1,0 +1,25 @@
+"""The build cache: what counts as a hit, and that a build needs none."""
+
+import pytest
+
+from evalsite.site.build.cache import BuildCache
+
+
+def test_an_entry_is_made_once_for_each_version_of_the_code(tmp_path):
+    made = iter([b"first\nsecond", b"third"])
+    found = [BuildCache(tmp_path, code).get("entry", made.__next__) for code in "aab"]
+    assert found == [b"first\nsecond", b"first\nsecond", b"third"]
+
+
+@pytest.mark.parametrize("length", [0, 10, -1])
+def test_a_truncated_entry_is_a_miss(tmp_path, length):
+    cache = BuildCache(tmp_path, "code")
+    cache.save("entry", {"size": 1})
+    assert cache.load("entry", dict[str, int]) == {"size": 1}
+    (tmp_path / "entry").write_bytes((tmp_path / "entry").read_bytes()[:length])
+    assert cache.load("entry", dict[str, int]) is None
+
+
+def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
+    (tmp_path / "file").touch()
+    assert BuildCache(tmp_path / "file", "code").get("entry", lambda: b"made") == b"made"

@@ -23,11 +23,18 @@ from evalsite.core.hashing import sha256
 from evalsite.stats import STATISTICS_VERSION
 from evalsite.util.text import as_json
 from evalsite.verify.report import NOISE, Report, is_same
-from evalsite.verify.source import Source, is_inside
+from evalsite.verify.source import SiteSource, is_inside
 
 _LAST_OF_SIX_DIGITS = 1.1e-5  # to which comparisons are rounded
 # What arithmetic raises on gradebooks that fit neither each other nor the board.
-MISFITS = (ArithmeticError, AssertionError, LookupError, StopIteration, TypeError, ValueError)
+BAD_DATA_ERRORS = (
+    ArithmeticError,
+    AssertionError,
+    LookupError,
+    StopIteration,
+    TypeError,
+    ValueError,
+)
 
 
 class _Versioned(Frozen):
@@ -39,14 +46,14 @@ class _VersionedManifest(ReleaseManifest):
 
 
 @dataclass(frozen=True)
-class Data:
+class CheckedData:
     files: dict[str, bytes]  # with the manifest
     published: Board
     recomputed: ComputedBoard
     agrees: bool  # the published board with the recomputed one
 
 
-def check_data(source: Source, listed: Collection[str], report: Report) -> Data | None:
+def check_data(source: SiteSource, listed: Collection[str], report: Report) -> CheckedData | None:
     """`listed` are the files that the release says it has. None if nothing can be recomputed."""
     listing = source.read(MANIFEST)
     if not (manifest := report.parsed(MANIFEST, listing, _VersionedManifest)) or listing is None:
@@ -62,7 +69,7 @@ def check_data(source: Source, listed: Collection[str], report: Report) -> Data 
     try:
         recomputed = recompute_board(published, gradebooks)
         expected = data_files(recomputed, version)
-    except MISFITS as error:
+    except BAD_DATA_ERRORS as error:
         report.fault("data/grades", f"no scores can be computed from these files: {error!r}")
         return None
 
@@ -81,10 +88,12 @@ def check_data(source: Source, listed: Collection[str], report: Report) -> Data 
     agrees = len(report.differences) == before
     for path in sorted(expected.keys() & files.keys() - set(map(gradebook_path, gradebooks))):
         comparer.file(path, files[path], expected[path])
-    return Data(files, published, recomputed, agrees)
+    return CheckedData(files, published, recomputed, agrees)
 
 
-def _hashed_files(source: Source, manifest: ReleaseManifest, report: Report) -> dict[str, bytes]:
+def _hashed_files(
+    source: SiteSource, manifest: ReleaseManifest, report: Report
+) -> dict[str, bytes]:
     if manifest.release != report.release:
         report.fault(MANIFEST, f"is that of the release {manifest.release!r}")
     files = {}

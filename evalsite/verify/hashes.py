@@ -9,7 +9,7 @@ from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.transcripts.files import FOLDER, content_name, transcript_path
 from evalsite.util.text import counted
 from evalsite.verify.report import Report
-from evalsite.verify.source import Address, Source, is_inside
+from evalsite.verify.source import Address, SiteSource, is_inside
 
 _HIDDEN = ".nojekyll"  # empty, and many hosts serve no file whose name starts with a dot
 _NAMED_AT_MOST = 20
@@ -17,21 +17,21 @@ _NAMED_AT_MOST = 20
 
 @dataclass(frozen=True)
 class ListedRelease:
-    source: Source
+    source: SiteSource
     contents: ReleaseContents
     record: bytes  # its contents.json as published
     damaged: list[str]  # the files that are missing, or lack their listed hash
     report: Report
 
 
-def site_contents(top: Source, report: Report) -> SiteContents | None:
+def site_contents(top: SiteSource, report: Report) -> SiteContents | None:
     """No hash covers this file, so only one way to write it is accepted."""
     content = top.read(CONTENTS)
     contents = report.parsed(CONTENTS, content, SiteContents)
     if content and contents:
         again = json.dumps(json.loads(content), indent=1, ensure_ascii=False) + "\n"
         report.compare(CONTENTS, content, again.encode(errors="replace"), "as a build writes it")
-        if contents.takedowns_hash != (found := contents.sealed().takedowns_hash):
+        if contents.takedowns_hash != (found := contents.with_takedowns_hash().takedowns_hash):
             report.differs(f"{CONTENTS}, takedowns_hash", contents.takedowns_hash, found)
         if not contents.releases or not all(map(is_inside, contents.releases)):
             report.fault(CONTENTS, "does not list the folders of releases")
@@ -39,11 +39,13 @@ def site_contents(top: Source, report: Report) -> SiteContents | None:
     return contents
 
 
-def listed_release(source: Source, seal: str | None, report: Report) -> ListedRelease | None:
-    """`seal` is the hash that the site's top lists for the release's own list."""
+def listed_release(
+    source: SiteSource, listed_hash: str | None, report: Report
+) -> ListedRelease | None:
+    """`listed_hash` is the hash that the site's top lists for the release's own list."""
     record = source.read(CONTENTS)
-    if record is not None and seal is not None:
-        _check_hash(CONTENTS, record, seal, f"../{CONTENTS}", report)
+    if record is not None and listed_hash is not None:
+        _check_hash(CONTENTS, record, listed_hash, f"../{CONTENTS}", report)
     if not (contents := report.parsed(CONTENTS, record, ReleaseContents)) or record is None:
         return None
     if contents.release != report.release:
@@ -55,7 +57,7 @@ def listed_release(source: Source, seal: str | None, report: Report) -> ListedRe
     return ListedRelease(source, contents, record, damaged, report)
 
 
-def check_hashes(source: Source, hashes: Mapping[str, str], report: Report) -> list[str]:
+def check_hashes(source: SiteSource, hashes: Mapping[str, str], report: Report) -> list[str]:
     """The files that are missing, or have another hash."""
     damaged = [path for path in hashes if not is_inside(path)]
     for path in damaged:
@@ -73,7 +75,7 @@ def check_hashes(source: Source, hashes: Mapping[str, str], report: Report) -> l
     return damaged
 
 
-def check_unlisted(top: Source, contents: SiteContents, report: Report) -> None:
+def check_unlisted(top: SiteSource, contents: SiteContents, report: Report) -> None:
     """A maintainer may keep files beside the releases, such as CNAME."""
     if isinstance(top, Address):
         report.notes.append("An address does not show whether it has files that no list names.")

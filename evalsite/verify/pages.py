@@ -21,8 +21,8 @@ from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs, pag
 from evalsite.site.build.release_builder import RenderJob
 from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OWN_FOLDER, OwnFiles
-from evalsite.site.top.release_summary import ReleaseSummary, release_summary
-from evalsite.verify.data import MISFITS, Data
+from evalsite.site.top.release_summary import ReleaseSummary, summarize
+from evalsite.verify.data import BAD_DATA_ERRORS, CheckedData
 from evalsite.verify.hashes import ListedRelease, named
 from evalsite.verify.report import Report
 from evalsite.verify.tables import check_tables, required_pages
@@ -32,7 +32,12 @@ _LINK_TO_FIRST_HEADING = re.compile(rb'(?<=<div data-md-component="skip">).*?(?=
 
 
 def check_pages(
-    release: ListedRelease, data: Data, inputs: PageInputs, scratch: Path, *, is_all_public: bool
+    release: ListedRelease,
+    data: CheckedData,
+    inputs: PageInputs,
+    scratch: Path,
+    *,
+    is_all_public: bool,
 ) -> None:
     """Check a release's pages as closely as the installed renderer allows.
 
@@ -69,7 +74,12 @@ def other_renderer(inputs: Inputs) -> str | None:
 
 
 def _render_and_compare(
-    release: ListedRelease, data: Data, inputs: PageInputs, scratch: Path, *, is_all_public: bool
+    release: ListedRelease,
+    data: CheckedData,
+    inputs: PageInputs,
+    scratch: Path,
+    *,
+    is_all_public: bool,
 ) -> list[str]:
     """Render the release again and report every difference. Returns the files that differ."""
     charts, project = Charts(BuildCache.in_scratch(scratch, inputs.renderer)), scratch / "project"
@@ -84,7 +94,7 @@ def _render_and_compare(
         ]
         blank = OwnFiles({folder + page.source: _OWN_TEXT for folder, page in own_pages}, {})
         made = job.render(blank, charts, project)
-    except (*MISFITS, EvalsiteError, OSError, TemplateError) as error:
+    except (*BAD_DATA_ERRORS, EvalsiteError, OSError, TemplateError) as error:
         report.fault(PAGE_INPUTS, f"no pages can be rendered from it: {error!r}")
         return []
     _check_leaders(job, settings, report, is_all_public=is_all_public)
@@ -120,10 +130,10 @@ def _render_and_compare(
 
 
 def _job(
-    release: ListedRelease, data: Data, inputs: PageInputs, settings: SiteSettings
+    release: ListedRelease, data: CheckedData, inputs: PageInputs, settings: SiteSettings
 ) -> RenderJob:
-    release_view = ReleaseView(
-        **inputs.release_view,
+    view = ReleaseView(
+        **inputs.view,
         name=release.report.release,
         # Where they differ only by noise, the published one rounds as its pages did.
         board=data.published if data.agrees else data.recomputed.board,
@@ -131,18 +141,18 @@ def _job(
         manifest=sha256(data.files[MANIFEST]),
     )
     # A bulletin leaves out the models that have become private since.
-    claimed, whole = release.contents.summary, release_summary(release_view, settings, ())
+    claimed, whole = release.contents.summary, summarize(view, settings, ())
     unnamed = _models(whole) - _models(claimed) if claimed else set()
     return RenderJob(
-        release_view,
-        page_inputs(release_view, settings, inputs.own_pages, inputs.manifests),
-        release_summary(release_view, settings, unnamed),
+        view,
+        page_inputs(view, settings, inputs.own_pages, inputs.manifests),
+        summarize(view, settings, unnamed),
         release.contents.is_preview,
     )
 
 
-def _models(release_summary: ReleaseSummary) -> set[str]:
-    return {*release_summary.leaders, *release_summary.models_came, *release_summary.models_went}
+def _models(summary: ReleaseSummary) -> set[str]:
+    return {*summary.leaders, *summary.models_came, *summary.models_went}
 
 
 def _check_leaders(
@@ -151,7 +161,7 @@ def _check_leaders(
     """It names none if all of a board's models have become private."""
     shown, leaders = (
         job.summary.leaders,
-        release_summary(job.release_view, settings, ()).leaders,
+        summarize(job.release, settings, ()).leaders,
     )
     if shown and shown != leaders:
         if is_all_public:

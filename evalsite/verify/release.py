@@ -13,37 +13,37 @@ from evalsite.board.types import Board, Frozen
 from evalsite.core.hashing import sha256
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
-from evalsite.verify.data import Data, check_data
+from evalsite.verify.data import CheckedData, check_data
 from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.history import check_changes, check_history
 from evalsite.verify.pages import check_pages
 from evalsite.verify.report import Report
-from evalsite.verify.source import Source
+from evalsite.verify.source import SiteSource
 from evalsite.verify.tables import check_tables
-from evalsite.verify.transcripts import Graded, TranscriptChecker
+from evalsite.verify.transcripts import GradedTranscript, TranscriptChecker
 
 
 class _Claims(Frozen):
     """The numbers among a release's page inputs, whichever evalsite wrote them."""
 
-    examples: dict[str, list[Graded]] = {}
+    examples: dict[str, list[GradedTranscript]] = {}
     transcripts: dict[str, Any] = {}
     changes: Changes | None = None
     history: list[Milestone] = []
 
 
 class _ClaimingInputs(Frozen):
-    release_view: _Claims = Field(alias="rendition")
+    view: _Claims = Field(alias="rendition")
 
 
-class Releases:
+class ReleaseChecker:
     """A site's releases. Each is held against those before it."""
 
     def __init__(
         self,
-        top: Source | None,
+        top: SiteSource | None,
         contents: SiteContents | None,
-        sources: Mapping[str, Source],
+        sources: Mapping[str, SiteSource],
         scratch: Path,
         *,
         transcripts: bool,
@@ -66,7 +66,7 @@ class Releases:
             return
         is_all_public = self._has_no_private_model(report.release)
         check_pages(release, data, inputs, self._scratch, is_all_public=is_all_public)
-        claims = claiming.release_view
+        claims = claiming.view
         self._check_past(data, claims, inputs, report)
         transcripts = TranscriptChecker(data.recomputed.gradebooks, report)
         transcripts.examples(claims.examples)
@@ -82,7 +82,9 @@ class Releases:
             return False
         return all(each.kind != "private model" for each in self._contents.takedowns)
 
-    def _check_past(self, data: Data, claims: _Claims, inputs: PageInputs, report: Report) -> None:
+    def _check_past(
+        self, data: CheckedData, claims: _Claims, inputs: PageInputs, report: Report
+    ) -> None:
         boards = partial(self._earlier, inputs.manifests, report)
         check_history(claims.history, boards, report)
         if CHANGES_FILE in data.files or claims.changes:

@@ -16,7 +16,7 @@ from evalsite.verify.hashes import (
     site_contents,
 )
 from evalsite.verify.report import TOP, Report
-from evalsite.verify.source import Folder, Source
+from evalsite.verify.source import Folder, SiteSource
 
 # With these, a folder is a site's top even if its contents.json is damaged or gone.
 _SIGNS_OF_A_TOP = (VERSIONS, "older.css")
@@ -24,12 +24,12 @@ _SIGNS_OF_A_TOP = (VERSIONS, "older.css")
 
 @dataclass(frozen=True)
 class _Place:
-    top: Source | None  # None for a release's folder that stands alone
+    top: SiteSource | None  # None for a release's folder that stands alone
     release: str | None = None  # the one whose folder was given
 
 
 def verify(
-    source: Source, release: str | None, scratch: Path, *, transcripts: bool
+    source: SiteSource, release: str | None, scratch: Path, *, transcripts: bool
 ) -> Iterator[Report]:
     """A report for each release, oldest first, and then one for the site's top.
 
@@ -46,8 +46,10 @@ def verify(
         raise EvalsiteError(f"the site has no release {only!r}. {suggest(only, sources)}")
 
     reports = {name: Report(name) for name in ([only] if only else sources)}
-    seals = contents.releases if contents else {}
-    found = [listed_release(sources[name], seals.get(name), reports[name]) for name in reports]
+    listed_hashes = contents.releases if contents else {}
+    found = [
+        listed_release(sources[name], listed_hashes.get(name), reports[name]) for name in reports
+    ]
     listed = [each for each in found if each]
     if place.top and contents:
         _check_top_hashes(
@@ -59,13 +61,13 @@ def verify(
         return
 
     # These take longer to import than a small site's hashes take to check.
-    from evalsite.verify.release import Releases
+    from evalsite.verify.release import ReleaseChecker
     from evalsite.verify.top import check_retracted, check_takedowns, check_top
 
-    releases = Releases(place.top, contents, sources, scratch, transcripts=transcripts)
+    releases = ReleaseChecker(place.top, contents, sources, scratch, transcripts=transcripts)
     for report, one in zip(reports.values(), found, strict=True):
-        if one and (release_summary := one.contents.summary) and release_summary.retraction:
-            check_retracted(place.top, one, release_summary)
+        if one and (summary := one.contents.summary) and summary.retraction:
+            check_retracted(place.top, one, summary)
         elif one:
             releases.check(one)
         yield report
@@ -79,7 +81,7 @@ def verify(
 
 
 def _check_top_hashes(
-    top: Source,
+    top: SiteSource,
     contents: SiteContents,
     listed: Sequence[ListedRelease],
     report: Report,
@@ -110,7 +112,7 @@ def _damage(
     yield top_report
 
 
-def _find(source: Source) -> _Place:
+def _find(source: SiteSource) -> _Place:
     if _is_top(source):
         return _Place(source)
     if name := _release_name(source):
@@ -128,13 +130,13 @@ def _find(source: Source) -> _Place:
     )
 
 
-def _is_top(source: Source) -> bool:
+def _is_top(source: SiteSource) -> bool:
     if SiteContents.parse(source.read(CONTENTS)):
         return True
     return all(content is not None for _, content in source.read_each(_SIGNS_OF_A_TOP))
 
 
-def _release_name(source: Source) -> str | None:
+def _release_name(source: SiteSource) -> str | None:
     from evalsite.board.releases.releases import MANIFEST
 
     if contents := ReleaseContents.parse(source.read(CONTENTS)):

@@ -23,7 +23,7 @@ _ABSENT = (403, 404, 410)  # S3 answers 403 for a key that it lacks
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
-class Source(ABC):
+class SiteSource(ABC):
     """A folder of a site. A file that it lacks reads as None."""
 
     def read(self, path: str) -> bytes | None:
@@ -40,17 +40,17 @@ class Source(ABC):
         return []
 
     @abstractmethod
-    def within(self, folder: str) -> "Source": ...
+    def within(self, folder: str) -> "SiteSource": ...
 
     @abstractmethod
-    def parent(self) -> "Source": ...
+    def parent(self) -> "SiteSource": ...
 
     @abstractmethod
     def _read(self, paths: Sequence[str]) -> list[bytes | None]: ...
 
 
 @dataclass(frozen=True)
-class Folder(Source):
+class Folder(SiteSource):
     path: Path  # resolved
 
     def listing(self) -> list[str]:
@@ -87,7 +87,7 @@ class Folder(Source):
 
 
 @dataclass(frozen=True)
-class Address(Source):
+class Address(SiteSource):
     """Each file is fetched once, so every check sees the same bytes."""
 
     url: URL  # ends in a slash
@@ -111,7 +111,7 @@ class Address(Source):
         return [copy.read_bytes() if copy.exists() else None for copy in copies.values()]
 
 
-def source_at(place: str, directory: Path, scratch: Path) -> Source:
+def source_at(place: str, directory: Path, scratch: Path) -> SiteSource:
     """A relative path starts from `directory`. Fetched files are kept in `scratch`."""
     if not place.lower().startswith(("http://", "https://")):
         if not (folder := directory / place).is_dir():

@@ -14,7 +14,7 @@ from evalsite.site.addresses import PAGE_FILE, dimension_page, model_page
 from evalsite.site.templating import UNKNOWN
 from evalsite.site.text import one_line, visible
 from evalsite.verify.report import NOISE, Report
-from evalsite.verify.source import Source, is_inside
+from evalsite.verify.source import SiteSource, is_inside
 
 _NUMBER = r"[-+−]?\d(?:,?\d){0,20}(?:\.\d{1,20})?"
 _ONE = re.compile(f"({_NUMBER})")
@@ -23,7 +23,7 @@ _MARKERS = ("data-table", "data-model", "data-field")
 _ALWAYS_MARKED = {"score", "interval", "rank"}
 
 
-class Marked(NamedTuple):
+class MarkedCell(NamedTuple):
     table: str
     model: str
     field: str
@@ -35,7 +35,7 @@ def required_pages(board: Board, languages: Sequence[str]) -> list[str]:
 
 
 def check_tables(
-    source: Source, board: Board, languages: Sequence[str], paths: Iterable[str], report: Report
+    source: SiteSource, board: Board, languages: Sequence[str], paths: Iterable[str], report: Report
 ) -> None:
     """Those on the pages among these files of a release."""
     checker = _TableChecker(board, report)
@@ -74,7 +74,7 @@ class _TableChecker:
 
     def check(self, file: str, address: str, page: HtmlElement) -> None:
         """`address` is the page's folder within its language."""
-        seen: set[Marked] = set()
+        seen: set[MarkedCell] = set()
         for table in page.iter("table"):
             seen.update(self._table(file, address, table))
         lacking: dict[tuple[str, str], list[str]] = {}
@@ -84,7 +84,7 @@ class _TableChecker:
         for (path, field), models in lacking.items():
             self._report.fault(f"{file}, {path}", f"no cell shows {field} of {', '.join(models)}")
 
-    def _table(self, file: str, address: str, table: HtmlElement) -> list[Marked]:
+    def _table(self, file: str, address: str, table: HtmlElement) -> list[MarkedCell]:
         is_standings = "standings" in table.classes
         has_markers = table.xpath("descendant-or-self::*[@data-table or @data-field]")
         if not has_markers and not (is_standings and address in self.required):
@@ -99,7 +99,7 @@ class _TableChecker:
                 nearest = [cell, row, *headings[at : at + 1], table]
                 path, model, field = (_first(nearest, marker) for marker in _MARKERS)
                 if path and model and field:
-                    cells.append(Marked(path, model, field))
+                    cells.append(MarkedCell(path, model, field))
                     self._cell(f"{file}, {path}, {model}, {field}", cells[-1], cell)
                 elif cell.tag == "td" and _ONE.match(text := _text(cell)):
                     is_free = "reason" in cell.classes or (
@@ -126,7 +126,7 @@ class _TableChecker:
         if found not in (ranked, unranked, list(standings)):
             self._report.differs(place, found, ranked if found[0] in ranked else unranked)
 
-    def _cell(self, place: str, marked: Marked, cell: HtmlElement) -> None:
+    def _cell(self, place: str, marked: MarkedCell, cell: HtmlElement) -> None:
         self._report.checked["table cell"] += 1
         text, standing = _text(cell), self._standings.get(marked.table, {}).get(marked.model)
         if standing is None:
@@ -182,16 +182,16 @@ def _shows(text: str, value: object) -> bool:
     return shown * Decimal(value) >= 0 and abs(off) <= half + NOISE / 100 and not is_half
 
 
-def _required(board: Board) -> dict[str, list[Marked]]:
+def _required(board: Board) -> dict[str, list[MarkedCell]]:
     """By a page's address, the cells that it must have."""
-    required: dict[str, list[Marked]] = {"": []}
+    required: dict[str, list[MarkedCell]] = {"": []}
     for address, path, standing in _homes(board):
         fields = ["/score", "interval"] if path.startswith("data/benchmarks/") else []
         if standing.rank_best:
             fields = ["/score", "interval", "rank"]
         elif address == "reported/":
             fields = ["/score"]
-        cells = [Marked(path, visible(standing.model), field) for field in fields]
+        cells = [MarkedCell(path, visible(standing.model), field) for field in fields]
         required.setdefault(address, []).extend(cells)
         if address != "reported/" and standing.score is not None:
             required.setdefault(model_page(standing.model), []).extend(cells)

@@ -14,15 +14,15 @@ from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
 from evalsite.site.top.retraction import retracted_files
 from evalsite.site.top.top_files import TopFileInputs, top_files
 from evalsite.util.text import counted
-from evalsite.verify.data import MISFITS
+from evalsite.verify.data import BAD_DATA_ERRORS
 from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.pages import other_renderer
 from evalsite.verify.report import Report
-from evalsite.verify.source import Source
+from evalsite.verify.source import SiteSource
 
 
 def check_top(
-    top: Source, contents: SiteContents, releases: Sequence[ListedRelease], report: Report
+    top: SiteSource, contents: SiteContents, releases: Sequence[ListedRelease], report: Report
 ) -> None:
     if not (inputs := _inputs(top, report)):
         return
@@ -40,7 +40,7 @@ def check_top(
             with_404=NOT_FOUND in contents.files,
             is_preview=is_preview,
         )
-    except (*MISFITS, AttributeError, TemplateError) as error:
+    except (*BAD_DATA_ERRORS, AttributeError, TemplateError) as error:
         report.fault(PAGE_INPUTS, f"no list of releases can be made from it: {error!r}")
         return
     if inputs.private:
@@ -62,14 +62,14 @@ def _newest(
 
 
 def check_retracted(
-    top: Source | None, release: ListedRelease, release_summary: ReleaseSummary
+    top: SiteSource | None, release: ListedRelease, summary: ReleaseSummary
 ) -> None:
     report = release.report
     if not (inputs := _inputs(top, report)):
         return
     try:
-        made = retracted_files(release_summary, inputs.settings(), release.contents.is_preview)
-    except (*MISFITS, TemplateError) as error:
+        made = retracted_files(summary, inputs.settings(), release.contents.is_preview)
+    except (*BAD_DATA_ERRORS, TemplateError) as error:
         report.fault(CONTENTS, f"no notice can be made from it: {error!r}")
         return
     report.compare_lists([*release.contents.files, CONTENTS], made)
@@ -93,7 +93,7 @@ def check_takedowns(
         )
 
 
-def _inputs(top: Source | None, report: Report) -> TopFileInputs | None:
+def _inputs(top: SiteSource | None, report: Report) -> TopFileInputs | None:
     if not top or (content := top.read(PAGE_INPUTS)) is None:
         cause = f"the site's top has no {PAGE_INPUTS}, as with an older evalsite"
         report.unchecked.append(f"Only hashes were checked: {cause}.")
@@ -118,7 +118,7 @@ def _names(board: Board) -> Iterator[str]:
         yield from (reported.benchmark, *(result.model for result in reported.results))
 
 
-def _compare(source: Source, made: Mapping[str, bytes], report: Report) -> None:
+def _compare(source: SiteSource, made: Mapping[str, bytes], report: Report) -> None:
     report.checked["generated file"] += len(made)
     for path, content in source.read_each(made):
         report.compare(path, content or b"", made[path])

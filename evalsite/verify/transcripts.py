@@ -17,7 +17,7 @@ from evalsite.site.markup.render import html_of
 from evalsite.site.transcripts.files import content_name, transcript_path
 from evalsite.site.transcripts.pages import index_path
 from evalsite.verify.report import Report, is_same
-from evalsite.verify.source import LARGEST_FILE, Source, too_large
+from evalsite.verify.source import LARGEST_FILE, SiteSource, too_large
 
 _GZIP = b"\x1f\x8b"
 _OLD_NAME_LENGTH = 32  # which a release that is kept at a target may still have
@@ -26,7 +26,7 @@ _OTHER_MARKUP = (
 )
 
 
-class Graded(Frozen):
+class GradedTranscript(Frozen):
     """What a transcript says of its question and its grade."""
 
     model: str
@@ -43,7 +43,7 @@ class Graded(Frozen):
     reference: str
 
 
-class _Filed(Graded):
+class _FullTranscript(GradedTranscript):
     """A transcript in a file, with the texts that are rendered."""
 
     reply: str | None = None
@@ -56,7 +56,7 @@ class _Index(Frozen):
     files: dict[str, list[str]]  # by model
 
 
-class _File(RootModel[list[_Filed | None]]):
+class _TranscriptFile(RootModel[list[_FullTranscript | None]]):
     pass
 
 
@@ -66,9 +66,11 @@ class TranscriptChecker:
     def __init__(self, gradebooks: Mapping[str, Gradebook], report: Report) -> None:
         self._gradebooks = gradebooks
         self._report = report
-        self._first: dict[tuple[str, str, str], Graded] = {}  # by benchmark, protocol and id
+        self._first: dict[
+            tuple[str, str, str], GradedTranscript
+        ] = {}  # by benchmark, protocol and id
 
-    def examples(self, examples: Mapping[str, list[Graded]]) -> None:
+    def examples(self, examples: Mapping[str, list[GradedTranscript]]) -> None:
         for benchmark, answers in examples.items():
             gradebook, place = (
                 self._gradebooks.get(benchmark),
@@ -86,7 +88,7 @@ class TranscriptChecker:
                 )
 
     def files(
-        self, site: Source, release: Source, benchmarks: Iterable[str], inputs: PageInputs
+        self, site: SiteSource, release: SiteSource, benchmarks: Iterable[str], inputs: PageInputs
     ) -> None:
         can_render = inputs.markup == markup_hash()
         for benchmark in benchmarks:
@@ -112,7 +114,7 @@ class TranscriptChecker:
                         if answer:
                             self._compare(f"../{file}", answer, gradebook, model, at)
 
-    def _check_html(self, place: str, answer: _Filed, can_render: bool) -> None:
+    def _check_html(self, place: str, answer: _FullTranscript, can_render: bool) -> None:
         """The browser shows the HTML, so it must be what the text beside it gives."""
         if not can_render:
             if answer.html and _OTHER_MARKUP not in self._report.unchecked:
@@ -125,7 +127,7 @@ class TranscriptChecker:
                 self._report.fault(where, "has other HTML than its text gives")
 
     def _compare(
-        self, place: str, answer: Graded, gradebook: Gradebook, model: str, at: int
+        self, place: str, answer: GradedTranscript, gradebook: Gradebook, model: str, at: int
     ) -> None:
         _compare_grade(place, answer, gradebook, model, at, self._report)
         key = gradebook.benchmark, gradebook.results[model].protocol, answer.id
@@ -136,7 +138,7 @@ class TranscriptChecker:
                 self._report.differs(where, found, other, f"beside {first.model}'s answer")
 
 
-def _answers(path: str, content: bytes | None, report: Report) -> list[_Filed | None]:
+def _answers(path: str, content: bytes | None, report: Report) -> list[_FullTranscript | None]:
     if content and content.startswith(_GZIP):  # some hosts have it unpacked on the way
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LARGEST_FILE + 1)
@@ -150,12 +152,12 @@ def _answers(path: str, content: bytes | None, report: Report) -> list[_Filed | 
         report.notes.append("Transcript files from an older evalsite have no hash for a name.")
     elif content is not None and content_name(content) != name:
         report.fault(path, f"holds JSON whose hash is {content_name(content)}, and not its name")
-    found = report.parsed(path, content, _File)
+    found = report.parsed(path, content, _TranscriptFile)
     return found.root if found else []
 
 
 def _compare_grade(
-    place: str, answer: Graded, gradebook: Gradebook, model: str, at: int, report: Report
+    place: str, answer: GradedTranscript, gradebook: Gradebook, model: str, at: int, report: Report
 ) -> None:
     report.checked["transcript"] += 1
     graded, place = gradebook.results[model], f"{place}, {model}, question {answer.id}"

@@ -129,12 +129,12 @@ def install(path, name, text):
 def test_a_superseded_draft_goes_but_not_what_others_wrote(tmp_path):
     path = tmp_path / "public"
     names = dict.fromkeys(["clean", "annotated", "current"], "")
-    with PublicFolder(path).becoming(SiteContents(releases=names, files={})):
+    with PublicFolder(path).updating_to(SiteContents(releases=names, files={})):
         for name in names:
             install(path, name, "page")
     (path / "annotated/note").write_text("mine")
     shutil.copytree(path / "clean", path / "copy")
-    with PublicFolder(path).becoming(SiteContents(releases={"current": ""}, files={})):
+    with PublicFolder(path).updating_to(SiteContents(releases={"current": ""}, files={})):
         pass
     assert {file.name for file in path.iterdir()} == {
         "annotated",
@@ -154,7 +154,7 @@ def test_a_file_of_someone_else_is_never_overwritten(tmp_path):
         install(tmp_path / "public", "draft", "page")
     plan = SiteContents(releases={"next": ""}, files={"draft/index.html": "another hash"})
     with pytest.raises(EvalsiteError, match="is in the way"):
-        PublicFolder(tmp_path / "public").becoming(plan).__enter__()
+        PublicFolder(tmp_path / "public").updating_to(plan).__enter__()
     assert page.read_text() == "mine"
 
 

@@ -58,16 +58,10 @@ def test_each_kind_of_page_is_sound_on_a_phone(request, name, language, scheme, 
 def test_no_link_is_broken_and_data_exists_once(request, name):
     site = request.getfixturevalue(name)
     assert broken_links(site.public) == []
-    release_view = site.public / site.newest
-    assert pages(release_view / "zh") == [
-        each for each in pages(release_view) if not each.startswith("zh/")
-    ]
-    assert (
-        len(list(release_view.rglob("board.json")))
-        == len(list(release_view.rglob("main.*.css")))
-        == 1
-    )
-    for folder in (release_view, release_view / "zh"):
+    release = site.public / site.newest
+    assert pages(release / "zh") == [each for each in pages(release) if not each.startswith("zh/")]
+    assert len(list(release.rglob("board.json"))) == len(list(release.rglob("main.*.css"))) == 1
+    for folder in (release, release / "zh"):
         entries = json.loads((folder / "search-index.json").read_text())
         assert {link.partition("#")[0] or "./" for _, _, link, _ in entries} <= set(pages(folder))
 
@@ -191,12 +185,12 @@ def test_zensical_builds_the_same_sources(hostile, browser, tmp_path):
     subprocess.run([sys.executable, "-m", "zensical", "build"], cwd=project, check=True)
     public = shutil.copytree(hostile.public, tmp_path / "public")
     shutil.rmtree(public / hostile.newest)
-    release_view = (project / "site").rename(public / hostile.newest)
+    release = (project / "site").rename(public / hostile.newest)
 
     assert broken_links(public) == []
     for address in pages(hostile.public / hostile.newest):
         file = f"{address}index.html"
-        built, expected = body(release_view / file), body(hostile.public / hostile.newest / file)
+        built, expected = body(release / file), body(hostile.public / hostile.newest / file)
         if "pages/" not in address:  # the builders write a Markdown image differently
             assert built[: built.index("<main")] == expected[: expected.index("<main")], address
             assert " ".join(expected).split('id="content">')[1].split("<script>")[0] in " ".join(

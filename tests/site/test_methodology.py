@@ -116,7 +116,7 @@ def ran(tmp_path_factory, browser):
                 api=api,
                 public=public,
                 files=files,
-                release_view="first",
+                release="first",
                 draft=json.loads((public / "versions.json").read_text())[0]["version"],
                 results=results,
                 open=lambda **options: reader(browser, address, permissions=CLIPBOARD, **options),
@@ -173,9 +173,9 @@ def overall_in(printed, way):
     return re.search(rf"{re.escape(MODEL)} +([\d.]+)", printed.rpartition("Overall")[2])[1]
 
 
-def model_page(ran, release_view):
+def model_page(ran, release):
     with ran.open() as page:
-        page.goto(f"{release_view}/models/{slug(MODEL)}/")
+        page.goto(f"{release}/models/{slug(MODEL)}/")
         return SimpleNamespace(
             overall=re.search(r"\d+\.\d", page.locator(".hero").inner_text())[0],
             promise=page.locator(".promise").inner_text(),
@@ -186,7 +186,7 @@ def model_page(ran, release_view):
 
 def test_the_methodology_tells_what_ran(ran):
     with ran.open() as page:
-        page.goto(f"{ran.release_view}/methodology/#general")
+        page.goto(f"{ran.release}/methodology/#general")
         assert rows(page, ".method-topic:has(#weights) table") == [
             ["Semantics", "", "", "", "44.4%"],
             [SUMS, "0.0", "100.0", "100.0%", ""],
@@ -245,7 +245,7 @@ def test_a_long_question_is_quoted_by_its_ends_and_linked_in_full(ran):
 @pytest.mark.parametrize("viewport", [PHONE, {"width": 1280, "height": 800}])
 def test_the_contents_stay_at_hand_and_name_the_place(ran, viewport):
     with ran.open(viewport=viewport) as page:
-        page.goto(f"{ran.release_view}/methodology/#grading-of-facts")
+        page.goto(f"{ran.release}/methodology/#grading-of-facts")
         contents = page.get_by_role("navigation", name="Contents")
         here = contents.locator(".here" if viewport is PHONE else "[aria-current]:visible")
         expect(here).to_have_text("facts")
@@ -264,7 +264,7 @@ def test_both_languages_have_the_same_anchors(ran):
 
 def test_a_benchmarks_snippets_put_another_model_under_its_protocol(ran, tmp_path):
     with ran.open() as page:
-        page.goto(f"{ran.release_view}/methodology/")
+        page.goto(f"{ran.release}/methodology/")
         facts = section(page, "facts")
         facts.get_by_text("Run it yourself").click()
         (recipe,) = copied(page, facts)
@@ -285,7 +285,7 @@ def test_a_models_recipe_gives_the_pages_overall_score_in_an_empty_folder(ran, t
             if r["benchmark"] != "held"
         }
 
-    shown, board = model_page(ran, ran.release_view), BoardFolder(tmp_path / "board")
+    shown, board = model_page(ran, ran.release), BoardFolder(tmp_path / "board")
     assert f"gives this page's overall score, {shown.overall} out of 100" in shown.promise
     (recipe,) = shown.recipes
     printed = followed(ran, recipe, way, board)

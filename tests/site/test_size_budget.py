@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalsite.board.releases.view import ReleaseView
-from evalsite.site.build.size_budget import Size, shed
+from evalsite.site.build.size_budget import Size, fit_to_limit
 from evalsite.site.transcripts.files import transcript_paths
 
 MODELS = ["first", "second", "third"]
@@ -18,7 +18,7 @@ RULE = [
 ]
 
 
-def release_view(name):
+def release(name):
     results = [SimpleNamespace(model=model, rank_best=1) for model in MODELS]
     return ReleaseView.model_construct(
         name=name,
@@ -39,8 +39,8 @@ def pages(extents):
 @given(st.integers(20, 200))
 def test_a_site_sheds_no_more_than_it_must_and_makes_few_files_in_vain(limit):
     made = set()
-    site = shed(
-        [release_view(name) for name in "abc"],
+    site = fit_to_limit(
+        [release(name) for name in "abc"],
         Size(files=1000, bytes=limit),
         lambda tried: Size(bytes=pages(extent(tried))),
         lambda paths: (made.add(path) or Size(files=1, bytes=3) for path in paths),

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from evalsite.board.releases.view import ReleaseView
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import Outline
-from evalsite.site.tables.views import Views
+from evalsite.site.tables.views import TableViews
 from tests.support.browser import PHONE, rows
 from tests.support.hostile_board import HOSTILE
 
@@ -90,19 +90,19 @@ def test_without_scripts_every_number_can_be_read_and_no_control_is_dead(hostile
 @pytest.mark.parametrize("fixture", ["hostile", "sample"])
 def test_each_cell_shows_the_field_that_it_names_with_its_interval(fixture, request):
     site = request.getfixturevalue(fixture)
-    release_view = site.public / site.newest
-    board = json.loads((release_view / "data/board.json").read_text())
+    release = site.public / site.newest
+    board = json.loads((release / "data/board.json").read_text())
     tables = {t["name"]: t["results"] for t in board["benchmarks"]}
     cells = []
     with site.open() as page:
-        for folder in [release_view, *release_view.glob("dimensions/*")]:
+        for folder in [release, *release.glob("dimensions/*")]:
             page.goto(f"{folder.relative_to(site.public)}/")
             cells += [cell for cell in page.evaluate(CELLS) if cell[2]]
     kinds = {field.split("/")[1] for _, _, field, *_ in cells if "/" in field}
     assert kinds >= {"score", "tier", "parts", "categories", "counts", "worst_possible"}
     assert fixture == "hostile" or kinds >= {"metrics", "usage"}
     for path, model, field, text, _ in cells:
-        name = json.loads((release_view / f"{path}.json").read_text())["name"]
+        name = json.loads((release / f"{path}.json").read_text())["name"]
         if "/benchmarks/" in path:
             standings = tables[name]
         else:
@@ -167,15 +167,15 @@ def test_each_score_and_count_links_to_the_answers_that_it_is_of(sample):
 
 
 def test_a_score_by_group_tag_or_label_links_to_that_selection(sample):
-    release_view = sample.public / sample.newest
-    board = json.loads((release_view / "data/board.json").read_text())
+    release = sample.public / sample.newest
+    board = json.loads((release / "data/board.json").read_text())
     (table,) = (each for each in board["benchmarks"] if each["name"] == "facts")
     for result in table["results"]:
         result |= {"groups": {"a & b": 50.0}, "breakdowns": {"answer_type": {"Date": 50.0}}}
-    files = {"data/grades/facts.json": (release_view / "data/grades/facts.json").read_bytes()}
+    files = {"data/grades/facts.json": (release / "data/grades/facts.json").read_bytes()}
     outline = Outline(ReleaseView(name="r", board=board, files=files, examples={}), Words())
     (ranking,) = (each for each in outline.benchmarks if each.table.name == "facts")
-    views, first = Views(outline, ranking), ranking.ranked[0]
+    views, first = TableViews(outline, ranking), ranking.ranked[0]
     links = {
         column.field: column.link(first.model).partition(f"?model={first.model}&")[2]
         for view in (views.main, *views.further)

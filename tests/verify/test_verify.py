@@ -234,7 +234,9 @@ def test_a_takedown_must_be_of_something_that_the_site_names(site):
     for name, status in (("poor", 0), ("poos", 1)):
         with site.json("../contents.json") as contents:
             contents["takedowns"] = [{"kind": "private model", "subject": digest(name)}]
-            contents["takedowns_hash"] = SiteContents(**contents).sealed().takedowns_hash
+            contents["takedowns_hash"] = (
+                SiteContents(**contents).with_takedowns_hash().takedowns_hash
+            )
         found = site.verify("--no-transcripts", status=status, whole=True)
     assert f"takedowns: {digest('poos')} is of nothing on the site" in found
 

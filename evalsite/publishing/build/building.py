@@ -24,7 +24,7 @@ from evalsite.publishing.build.record import (
     write_record,
 )
 from evalsite.publishing.news.gather import gather, log_warnings
-from evalsite.publishing.news.messages import advice_on_entries, tell
+from evalsite.publishing.news.messages import advice_on_entries, log_news
 from evalsite.publishing.news.types import News
 from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.publishing.targets.sent_releases import save_former_site
@@ -57,16 +57,16 @@ def build_site(config: Config) -> Build:
         write_record(config, record)
         return record, news
 
-    with alone_in(scratch):
+    with site_lock(scratch):
         built = unless_unchanged(config, build)
-    tell(built.news)
+    log_news(built.news)
     return Build(folder, built.newest, built.is_draft, built.news)
 
 
 def build_preview(config: Config) -> Build:
     """With all that the team may see. It leaves no record, so `publish` knows nothing of it."""
     folder, scratch = preview_folder(config), scratch_folder(config) / "preview"
-    with alone_in(scratch):
+    with site_lock(scratch):
         if folder.resolve().is_relative_to(public_folder(config).resolve()):
             raise EvalsiteError(f"{folder} leads into the public site. Remove that link.")
         record, news = _render(config, folder, scratch, is_preview=True)
@@ -75,7 +75,7 @@ def build_preview(config: Config) -> Build:
 
 
 @contextmanager
-def alone_in(scratch: Path) -> Iterator[None]:
+def site_lock(scratch: Path) -> Iterator[None]:
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         with locked(scratch / "lock", "another build or publish of this site"):
@@ -101,7 +101,7 @@ def _render(
         shown = [*frozen, draft] if draft else frozen
         news = News() if is_preview else gather(database, config, frozen, draft)
         if not shown:
-            tell(news)
+            log_news(news)
             raise EvalsiteError(f"{NOTHING_TO_SHOW}\n{advice_on_entries(news)}".rstrip())
         check_notices(database, config, shown)
         site = ReleaseViews(database, config, shown)
@@ -121,18 +121,16 @@ def _as_shown(
 ) -> Iterator[ReleaseView | ReleaseSummary]:
     """Each release's rendition, or only its bulletin if it is retracted."""
     retracted = site.visibility.retracted
-    release_views = {each.name: each for each in site.release_views}
+    views = {each.name: each for each in site.release_views}
     for release in shown:
         if notice := retracted.get(release.name):
             date, manifest = release.board.date, release.files[releases.MANIFEST]
             yield retracted_summary(release.name, date, manifest, notice, config.site)
             continue
-        release_view = release_views[release.name]
+        view = views[release.name]
         if config.for_team and release is shown[-1]:
-            release_view = release_view.model_copy(
-                update={"sweeps": sweeps_on(release_view.board, config)}
-            )
-        yield release_view
+            view = view.model_copy(update={"sweeps": sweeps_on(view.board, config)})
+        yield view
 
 
 def _warn_of_unknown_retractions(

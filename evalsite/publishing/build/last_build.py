@@ -15,7 +15,7 @@ from evalsite.publishing.build.record import (
     public_folder,
     record_path,
     scratch_folder,
-    secrecy,
+    visibility_hash,
 )
 from evalsite.publishing.news.edited import question_files
 from evalsite.publishing.news.types import News
@@ -72,7 +72,7 @@ def _inputs(config: Config) -> str | None:
     return digest(
         [
             _stamp(database),
-            [repr(config), file_hash(config.root / CONFIG_NAME), secrecy(config)],
+            [repr(config), file_hash(config.root / CONFIG_NAME), visibility_hash(config)],
             file_hashes(read_own_files(config.site_folder / "pages", config.site.logo)),
             {name: list(map(file_hash, files)) for name, files in question_files(config).items()},
         ]

@@ -37,7 +37,7 @@ class _Stored(BaseModel):
     releases: list[str]
     newest_grade: int
     undone: list[str]
-    secrecy: str
+    visibility_hash: str
     site: str  # the SHA-256 of its contents.json
     draft: _Draft | None
 
@@ -64,7 +64,7 @@ def write_record(config: Config, record: BuildRecord) -> None:
         releases=record.releases,
         newest_grade=record.newest_grade,
         undone=record.undone,
-        secrecy=secrecy(config),
+        visibility_hash=visibility_hash(config),
         site=file_hash(public_folder(config) / CONTENTS),
         draft=_Draft(
             name=draft.name,
@@ -92,7 +92,7 @@ def read_record(config: Config) -> BuildRecord:
             f"{public_folder(config)} is not what the last complete build left. "
             "Run `evalsite build` again."
         )
-    if stored.secrecy != secrecy(config):
+    if stored.visibility_hash != visibility_hash(config):
         raise EvalsiteError(
             "what is private, closed or taken down has changed since the site was built. "
             "Run `evalsite build` again."
@@ -104,7 +104,7 @@ def _as_release(draft: _Draft) -> Release:
     return Release(draft.name, draft.files, draft.excerpts, draft.results, in_memory(draft.blobs))
 
 
-def secrecy(config: Config) -> str:
+def visibility_hash(config: Config) -> str:
     """A digest of the keys that keep something back. A new public entry leaves it as it is."""
     # A sweep and its members are private unless they say otherwise.
     models = {

@@ -11,7 +11,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.site.top.not_found import NOT_FOUND
 
 
-class _Handler(SimpleHTTPRequestHandler):
+class _SiteHandler(SimpleHTTPRequestHandler):
     # Windows' registry often calls scripts plain text, which a browser will not run.
     extensions_map = SimpleHTTPRequestHandler.extensions_map | {
         ".js": "text/javascript",
@@ -45,7 +45,7 @@ class _Handler(SimpleHTTPRequestHandler):
         pass
 
 
-class _Server(ThreadingHTTPServer):
+class _PreviewServer(ThreadingHTTPServer):
     # On Windows, this would share a port that another server has.
     allow_reuse_address = sys.platform != "win32"
 
@@ -55,7 +55,7 @@ class _Server(ThreadingHTTPServer):
 
 def preview_server(folder: Path, port: int) -> ThreadingHTTPServer:
     try:
-        return _Server(("127.0.0.1", port), partial(_Handler, directory=str(folder)))
+        return _PreviewServer(("127.0.0.1", port), partial(_SiteHandler, directory=str(folder)))
     except OSError as error:
         raise EvalsiteError(
             f"cannot serve on port {port}: {error.strerror}. Choose another with --port."

@@ -46,7 +46,7 @@ def is_provider(address: str) -> bool:
     return host in _PROVIDERS_WITHOUT_PRESET or any(host in p.hosts for p in providers().values())
 
 
-def telling_part(address: str, own_hosts: Collection[str | None]) -> str | None:
+def distinctive_part(address: str, own_hosts: Collection[str | None]) -> str | None:
     """The least of a private endpoint's address that no one would write by chance."""
     try:
         parts = urlsplit(address)

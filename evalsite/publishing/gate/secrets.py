@@ -89,7 +89,7 @@ def _candidates(
         for key in keys.keys_in_headers(all_settings.get("headers") or {}):
             yield key, Leak("key", f"a key from the headers of {owner}")
         for text in strings(settings):
-            if "://" in text and (part := distinctive.telling_part(text, own_hosts)):
+            if "://" in text and (part := distinctive.distinctive_part(text, own_hosts)):
                 yield part, Leak("address", f"the private address of {owner}")
         for path in _paths(config, runner, name, settings):
             if path != model or _PATH_START.match(path):
@@ -106,7 +106,7 @@ def _candidates(
             yield key, Leak("key", f"a key from the settings of the benchmark {benchmark}")
         files = (value for value in dict(entry).values() if isinstance(value, Path))
         paths += [(str(file), f"a file of the benchmark {benchmark}") for file in files]
-    yield from _spelled_out(config, paths)
+    yield from _path_variants(config, paths)
     yield from _private_names(config, private, runs)
 
 
@@ -152,7 +152,7 @@ def _paths(config: Config, runner: str, name: str, settings: Mapping[str, Any]) 
         yield file
 
 
-def _spelled_out(config: Config, paths: list[tuple[str, str]]) -> Iterator[tuple[str, Leak]]:
+def _path_variants(config: Config, paths: list[tuple[str, str]]) -> Iterator[tuple[str, Leak]]:
     published = set(words(" ".join(config.benchmarks)))
     for path, what in paths:
         whole = _absolute(config, path)

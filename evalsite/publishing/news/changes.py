@@ -7,7 +7,7 @@ from evalsite.board.visibility.rules import STRICTEST_FIRST
 from evalsite.publishing.news.types import LostRank, News, ScoreMove
 
 
-def movement(last: Release | None, draft: Release) -> News:
+def changes_since(last: Release | None, draft: Release) -> News:
     board = draft.board
     models = _with_figures_only(draft)
     figures = [table.name for table in board.reported]

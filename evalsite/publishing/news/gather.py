@@ -7,11 +7,11 @@ from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
-from evalsite.publishing.news.changes import movement
+from evalsite.publishing.news.changes import changes_since
 from evalsite.publishing.news.edited import edited_files
 from evalsite.publishing.news.entries import entries_to_add
-from evalsite.publishing.news.messages import tell
-from evalsite.publishing.news.still_published import holdings
+from evalsite.publishing.news.messages import log_news
+from evalsite.publishing.news.still_published import still_published
 from evalsite.publishing.news.types import LeftOut, News
 from evalsite.store.database import Database
 from evalsite.store.transfer.public import is_public
@@ -33,7 +33,7 @@ def announce(
     """
     log_warnings(database, config, frozen, draft)
     news = gather(database, config, frozen, draft, at_target)
-    tell(news)
+    log_news(news)
     return news
 
 
@@ -41,7 +41,7 @@ def log_warnings(
     database: Database, config: Config, frozen: Sequence[Release], draft: Release | None
 ) -> None:
     if standing := Visibility(database, config).not_retracted(filter(None, (*frozen, draft))):
-        warn_of_doubtful_results(standing)
+        _warn_about_results(standing)
 
 
 def gather(
@@ -56,23 +56,23 @@ def gather(
     standing = standings.visibility.not_retracted(reversed(frozen))
     newest = draft or standings.visibility.newest(frozen)
     last = next((each for each in standing if at_target is None or each.name in at_target), None)
-    news = movement(last, newest) if newest and newest is not last else News()
+    news = changes_since(last, newest) if newest and newest is not last else News()
     if not last and (before := next((each for each in standing if each is not newest), None)):
         # All is new to readers, and they will see these too, between the releases that they get.
-        between = movement(before, newest or before)
+        between = changes_since(before, newest or before)
         news = news.model_copy(update={"moves": between.moves, "ranks_lost": between.ranks_lost})
     return news.model_copy(
         update={
             "left_out": [] if is_public(database) else list(left_out(standings, newest)),
             "edited": edited_files(database, standings),
             "retracted": [each.name for each in frozen if each.name in retracted],
-            "held": holdings(standings, frozen),
+            "held": still_published(standings, frozen),
             "entries": entries_to_add(standings.visibility),
         }
     )
 
 
-def warn_of_doubtful_results(releases: Sequence[Release]) -> None:
+def _warn_about_results(releases: Sequence[Release]) -> None:
     """Those of the last release, which may be a draft."""
     for table in releases[-1].board.benchmarks:
         if table.limit:

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalsite.publishing.news.types import Holding, LeftOut, News, ScoreMove
+from evalsite.publishing.news.types import LeftOut, News, ScoreMove, StillPublished
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.text import counted, printable, rounded
 
@@ -25,7 +25,7 @@ _STILL_HELD = {
 log = logging.getLogger(__name__)
 
 
-def tell(news: News) -> None:
+def log_news(news: News) -> None:
     """What needs the maintainer's attention is logged as a warning, and the rest as a notice."""
     steep = [move for move in news.moves if move.share <= -_STEEP]
     changes = list(_changes(news)) or [_ONLY_DETAILS] * bool(news.draft and not steep)
@@ -106,7 +106,7 @@ def _left_out(news: News) -> Iterator[str]:
         yield f"{reason.capitalize()}: {_some(names)} ({_REMEDIES[reason]})"
 
 
-def _held(held: Sequence[Holding]) -> Iterator[str]:
+def _held(held: Sequence[StillPublished]) -> Iterator[str]:
     things = (((e.kind, e.state, *e.releases), e.name) for e in held if e.kind != "release")
     for (kind, state, *releases), names in _grouped(things).items():
         noun = f"{kind}s" if names[1:] else kind

@@ -12,7 +12,7 @@ from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
 from evalsite.board.visibility.release_views import closed_since
 from evalsite.board.visibility.rules import Visibility
-from evalsite.publishing.news.types import Holding
+from evalsite.publishing.news.types import StillPublished
 
 
 class _Mentions(NamedTuple):
@@ -23,7 +23,7 @@ class _Mentions(NamedTuple):
     scores_of: str | None  # the release whose scores its changes start from
 
 
-def holdings(standings: Standings, frozen: Sequence[Release]) -> list[Holding]:
+def still_published(standings: Standings, frozen: Sequence[Release]) -> list[StillPublished]:
     """`standings` are the public ones."""
     visibility = standings.visibility
     mentions = {release.name: _mentions(release) for release in frozen}
@@ -32,7 +32,7 @@ def holdings(standings: Standings, frozen: Sequence[Release]) -> list[Holding]:
         for held in _restricted(release, mentions[release.name], visibility):
             holders[held].append(release.name)
     found = [
-        Holding(kind=kind, name=name, state=state, releases=releases)
+        StillPublished(kind=kind, name=name, state=state, releases=releases)
         for (kind, name, state), releases in holders.items()
     ]
     for at, release in enumerate(frozen):
@@ -87,7 +87,7 @@ def _no_longer_public(release: Release, standings: Standings) -> tuple[set[str],
 
 def _mentions_of(
     retracted: str, models: set[str], benchmarks: set[str], later: dict[str, _Mentions]
-) -> Iterator[Holding]:
+) -> Iterator[StillPublished]:
     """Later releases that mention the same things of a retracted one are named together."""
     holders = defaultdict(list)
     for name, mentions in later.items():
@@ -99,7 +99,7 @@ def _mentions_of(
         if any(what):
             holders[what].append(name)
     for (its_models, its_benchmarks, scores), releases in holders.items():
-        yield Holding(
+        yield StillPublished(
             kind="release",
             name=retracted,
             state="retracted",

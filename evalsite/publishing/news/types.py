@@ -36,7 +36,7 @@ class LeftOut(Frozen):
     reason: Reason
 
 
-class Holding(Frozen):
+class StillPublished(Frozen):
     """What releases on the site still hold of something that is no longer public."""
 
     kind: Literal["model", "benchmark", "release"]
@@ -69,5 +69,5 @@ class News(Frozen):
     left_out: list[LeftOut] = []
     edited: dict[str, str] = {}  # question files, by benchmark
     retracted: list[str] = []
-    held: list[Holding] = []
+    held: list[StillPublished] = []
     entries: str = ""  # TOML that lists what is unlisted

@@ -11,7 +11,7 @@ from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.errors import CheckFailed
 from evalsite.publishing.takedowns.notices import compare_notices, ids_in, is_erratum
-from evalsite.publishing.takedowns.record import broken_by, evident_takedowns, taken_down
+from evalsite.publishing.takedowns.record import broken_by, inferred_takedowns, taken_down
 from evalsite.publishing.takedowns.removals import Removals
 from evalsite.publishing.upload.checked_site import CheckedSite
 from evalsite.publishing.upload.published import Published, PublishedRelease
@@ -42,7 +42,7 @@ _EXPORT_AGAIN = (
 log = logging.getLogger(__name__)
 
 
-class Lifting:
+class TakedownCheck:
     """What sending the releases `ours`, as the site has them, would put back at the target."""
 
     def __init__(
@@ -64,9 +64,9 @@ class Lifting:
         if published.contents and "takedowns" in published.contents.model_fields_set:
             self._theirs = set(published.contents.takedowns)
         else:
-            release_views = [each.release_view for each in published.standing]
+            views = [each.view for each in published.standing]
             may_be_from_ci = is_public(database) or (config.root / PUBLIC_NAME).exists()
-            self._theirs = set(evident_takedowns(release_views, may_be_from_ci))
+            self._theirs = set(inferred_takedowns(views, may_be_from_ci))
         self._broken = {
             each: name
             for release in self._shown

@@ -40,7 +40,7 @@ def compare_notices(
     # What is private shows no transcripts, with or without a notice that removes some.
     needed = [
         each
-        for each in theirs.release_view.notices
+        for each in theirs.view.notices
         if each.withdrawn
         or is_erratum(each)
         or not (

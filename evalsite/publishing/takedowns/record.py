@@ -69,15 +69,13 @@ def _benchmarks(board: Board) -> set[str]:
     return {*(table.name for table in board.benchmarks), *from_logs}
 
 
-def evident_takedowns(
-    release_views: Sequence[ReleaseView], may_be_from_ci: bool
-) -> Iterator[Takedown]:
+def inferred_takedowns(views: Sequence[ReleaseView], may_be_from_ci: bool) -> Iterator[Takedown]:
     """The renditions are oldest first. A site from a public database has only examples anyway."""
-    private = {model for each in release_views for model in _unnamed(each)}
+    private = {model for each in views for model in _unnamed(each)}
     yield from (takedown("private model", model) for model in private)
-    newest = {table.name: table for each in release_views for table in each.board.benchmarks}
+    newest = {table.name: table for each in views for table in each.board.benchmarks}
     yield from (takedown("closed", t.name) for t in newest.values() if t.closed)
-    for each in release_views:
+    for each in views:
         for table in each.board.benchmarks:
             if table.transcripts == "none" or not _with_text(each, table) - private:
                 continue
@@ -91,18 +89,18 @@ def evident_takedowns(
                 yield takedown("only examples", table.name)
 
 
-def _unnamed(release_view: ReleaseView) -> Iterator[str]:
+def _unnamed(view: ReleaseView) -> Iterator[str]:
     """The models that it leaves out of its history, or whose transcripts alone it lacks."""
-    for milestone in release_view.history[-1:]:
-        for table in release_view.board.tables():
+    for milestone in view.history[-1:]:
+        for table in view.board.tables():
             ranked = {s.model for s in table.standings if s.rank_best and s.score is not None}
             yield from ranked - milestone.scores.get(table.data_path, {}).keys()
-    for each in release_view.board.benchmarks:
-        if each.name in release_view.transcripts and each.name not in release_view.shed:
-            yield from _with_text(release_view, each) - release_view.transcripts[each.name].keys()
+    for each in view.board.benchmarks:
+        if each.name in view.transcripts and each.name not in view.shed:
+            yield from _with_text(view, each) - view.transcripts[each.name].keys()
 
 
-def _with_text(release_view: ReleaseView, table: BenchmarkTable) -> set[str]:
+def _with_text(view: ReleaseView, table: BenchmarkTable) -> set[str]:
     """The models with graded answers in the table, unless a notice removes them all."""
     return {
         result.model
@@ -112,8 +110,6 @@ def _with_text(release_view: ReleaseView, table: BenchmarkTable) -> set[str]:
         and not table.is_composite
         and all(
             notice.questions
-            for notice in removals_from(
-                release_view.notices, table.name, table.part_of, result.model
-            )
+            for notice in removals_from(view.notices, table.name, table.part_of, result.model)
         )
     }

@@ -79,7 +79,7 @@ class Removals:
                 record |= {key: [*found, *earlier]} if found else {}
         for key, theirs in self._standing.items():
             if key not in self._own:
-                old = theirs.release_view.notices
+                old = theirs.view.notices
                 new = [each for each in on(theirs.release) if each not in old]
                 notices = new if key in record else [*old, *new]
                 questions = partial(self._questions_there, theirs)
@@ -129,7 +129,7 @@ class Removals:
         ids = {each: id for (_, id), each in there.items()}
         new = {id for id, known in questions.items() if known.isdisjoint(ids)}
         has_moved = any(ids.get(each, id) != id for id in questions for each in questions[id])
-        shows_all = source and result.benchmark in source.release_view.transcripts
+        shows_all = source and result.benchmark in source.view.transcripts
         return new if has_moved or (shows_all and result.grades) else new & {removal.id}
 
     def _is_followed(self, removal: Removal, models: set[str]) -> bool:

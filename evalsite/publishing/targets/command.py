@@ -96,9 +96,11 @@ class Command(Target):
             if record is records[0]:
                 self._hashes |= record.files
             there = {path.split("/")[0] for path in self._hashes}
-            seals = {f"{n}/{CONTENTS}": s for n, s in record.releases.items() if n not in there}
-            self._hashes |= seals
-            for path, content in self.read_each(seals):
+            contents_hashes = {
+                f"{n}/{CONTENTS}": s for n, s in record.releases.items() if n not in there
+            }
+            self._hashes |= contents_hashes
+            for path, content in self.read_each(contents_hashes):
                 if listed := ReleaseContents.parse(content):
                     folder = path.removesuffix(CONTENTS)
                     self._hashes |= {folder + file: sha for file, sha in listed.files.items()}

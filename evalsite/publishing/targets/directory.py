@@ -13,7 +13,7 @@ from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.files import file_hash, files_in, locked, put_back, remove_file, swap_in
 
 
-def fit_folder(config: Config, setting: str) -> Path:
+def checked_folder(config: Config, setting: str) -> Path:
     """The folder that `path` under [publish] names, if a site can take its place."""
     path = Path(os.path.realpath(config.root / os.path.expanduser(setting)))  # noqa: PTH111
     if fault := _fault(path, config):

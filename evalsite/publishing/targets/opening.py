@@ -5,7 +5,7 @@ from pathlib import Path
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
 from evalsite.publishing.targets.command import Command
-from evalsite.publishing.targets.directory import Directory, fit_folder
+from evalsite.publishing.targets.directory import Directory, checked_folder
 from evalsite.publishing.targets.git_branch import GitBranch
 from evalsite.publishing.targets.target import Target
 
@@ -30,7 +30,7 @@ def open_target(
             "Leave it out."
         )
     if settings.path:
-        return Directory(fit_folder(config, settings.path))
+        return Directory(checked_folder(config, settings.path))
     if settings.command:
         return Command(config.root, settings.command, scratch, None if offline else config.site.url)
     return GitBranch(

@@ -17,13 +17,13 @@ from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.util.files import write_whole
 
-LEDGER = "published-releases.json"
+LIST_FILE = "published-releases.json"
 _MANIFESTS = TypeAdapter(dict[str, str])  # their SHA-256, by release
 
 
-def check_ledger(config: Config, manifests: Mapping[str, str]) -> None:
+def check_sent_releases(config: Config, manifests: Mapping[str, str]) -> None:
     """Refuse to leave the host with only these releases, if it has been sent others."""
-    file = config.root / LEDGER
+    file = config.root / LIST_FILE
     if not (config.publish.command and file.exists()):
         return
     try:
@@ -34,16 +34,16 @@ def check_ledger(config: Config, manifests: Mapping[str, str]) -> None:
         ) from None
     if lost := [name for name, manifest in sent.items() if manifests.get(name) != manifest]:
         raise CheckFailed(
-            f"{LEDGER} says that the host has {', '.join(lost)}, which this folder lacks and the "
+            f"{LIST_FILE} says that the host has {', '.join(lost)}, which this folder lacks and the "
             "command would delete, so nothing was frozen or sent. Set `url` under [site], or copy "
-            f"the host's files to site/.build/sent/. If the host has none of it, delete {LEDGER}."
+            f"the host's files to site/.build/sent/. If the host has none of it, delete {LIST_FILE}."
         )
 
 
-def write_ledger(config: Config, manifests: Mapping[str, str]) -> None:
+def write_sent_releases(config: Config, manifests: Mapping[str, str]) -> None:
     if config.publish.command:
         listed = _MANIFESTS.dump_json(dict(sorted(manifests.items())), indent=1)
-        write_whole(config.root / LEDGER, listed + b"\n")
+        write_whole(config.root / LIST_FILE, listed + b"\n")
 
 
 def save_former_site(database: Database, config: Config) -> None:

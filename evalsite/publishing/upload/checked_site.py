@@ -31,8 +31,8 @@ def as_built(folder: Path) -> CheckedSite:
     public = PublicFolder(folder)
     contents, summaries = public.contents(), []
     _check_hashes(folder, contents.files)
-    for name, seal in contents.releases.items():
-        _check_hashes(folder / name, {CONTENTS: seal})
+    for name, listed_hash in contents.releases.items():
+        _check_hashes(folder / name, {CONTENTS: listed_hash})
         folder_contents = public.release_contents(name)
         assert folder_contents and folder_contents.summary
         _check_hashes(folder / name, folder_contents.files)

@@ -9,7 +9,7 @@ from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.publishing.upload.checked_site import CheckedSite
-from evalsite.publishing.upload.kept_releases import Adopted
+from evalsite.publishing.upload.kept_releases import RerenderedReleases
 from evalsite.publishing.upload.published import Damaged, Published
 from evalsite.site.build.contents import (
     CONTENTS,
@@ -32,26 +32,26 @@ def plan_delivery(
     site: CheckedSite,
     published: Published,
     kept: Collection[str],
-    adopted: Adopted,
+    rerendered: RerenderedReleases,
     takedowns: list[Takedown],
     removals: dict[str, list[Removal]],
     visibility: Visibility,
     scratch: Path,
 ) -> Delivery:
-    """`kept` names the releases that only the target has; `adopted` has some of them anew."""
+    """`kept` names the releases that only the target has; `rerendered` has some of them anew."""
     target = published.target
     ours = [each for each in site.summaries if each.name not in kept]
     theirs = [
-        adopted.summaries.get(name, each.summary)
+        rerendered.summaries.get(name, each.summary)
         for name, each in published.releases.items()
         if name in kept
     ]
     for name in (each.name for each in theirs):
-        fate = "gets today's takedowns and notices" if name in adopted.summaries else "stays"
+        fate = "gets today's takedowns and notices" if name in rerendered.summaries else "stays"
         log.info("The release %s is only on %s, and %s.", name, target.name, fate)
     files = {path: site.folder / path for path in site.files if path.split("/")[0] not in kept}
-    files |= {path: adopted.folder / path for path in adopted.files}
-    transcripts = {path for name in kept for path in _transcripts_of(name, published, adopted)}
+    files |= {path: rerendered.folder / path for path in rerendered.files}
+    transcripts = {path for name in kept for path in _transcripts_of(name, published, rerendered)}
     summaries = in_order_of_time(ours, theirs, list(published.releases))
 
     keeps_404 = NOT_FOUND not in site.additions and published.has_own_404()
@@ -67,12 +67,12 @@ def plan_delivery(
         # The built latest/ may stand for another release than the target's newest.
         outdated = {path for path in contents.files if path.startswith(LATEST)}
         files = {path: file for path, file in files.items() if path not in outdated}
-        seals = published.seals | {
+        contents_hashes = published.contents_hashes | {
             name: file_hash(files[f"{name}/{CONTENTS}"])
-            for name in (*adopted.summaries, *(each.name for each in ours))
+            for name in (*rerendered.summaries, *(each.name for each in ours))
         }
         contents = SiteContents(
-            releases={each.name: seals[each.name] for each in summaries},
+            releases={each.name: contents_hashes[each.name] for each in summaries},
             files={path: sha for path, sha in contents.files.items() if path not in outdated}
             | {path: sha256(content) for path, content in top.items()}
             | _hashes(sorted(transcripts - site.files), files, published),
@@ -84,12 +84,12 @@ def plan_delivery(
     built = SiteContents.parse(files[CONTENTS].read_bytes()) if CONTENTS in files else site.contents
     if contents != built or takedowns or removals:
         record = {"takedowns": takedowns, "removals": removals}
-        top[CONTENTS] = contents.model_copy(update=record).sealed().as_bytes()
+        top[CONTENTS] = contents.model_copy(update=record).with_takedowns_hash().as_bytes()
     for path, content in top.items():
         files[path] = scratch / path
         write_whole(files[path], content)
 
-    untouched = set(kept) - adopted.summaries.keys()
+    untouched = set(kept) - rerendered.summaries.keys()
     written = set(_written(published, except_in=untouched))
     spared = transcripts | ({NOT_FOUND} if keeps_404 else set())
     stale = (written & set(target.files)) - files.keys() - spared
@@ -133,9 +133,9 @@ def _written(published: Published, except_in: Collection[str]) -> Iterator[str]:
             yield from release.contents.transcripts
 
 
-def _transcripts_of(name: str, published: Published, adopted: Adopted) -> list[str]:
-    if name in adopted.summaries:
-        record = (adopted.folder / name / CONTENTS).read_bytes()
+def _transcripts_of(name: str, published: Published, rerendered: RerenderedReleases) -> list[str]:
+    if name in rerendered.summaries:
+        record = (rerendered.folder / name / CONTENTS).read_bytes()
         return ReleaseContents.model_validate_json(record).transcripts
     if name in published.releases:
         return published.releases[name].contents.transcripts

@@ -42,7 +42,7 @@ from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.release_builder import ReleaseBuilder
 from evalsite.site.markup.render import with_html
 from evalsite.site.pages.own_pages import read_own_files
-from evalsite.site.top.release_summary import ReleaseSummary, release_summary
+from evalsite.site.top.release_summary import ReleaseSummary, summarize
 from evalsite.site.top.retraction import retracted_files, retracted_summary
 from evalsite.site.transcripts.files import content_name, transcript_path
 from evalsite.store.database import Database
@@ -54,7 +54,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Adopted:
+class RerenderedReleases:
     """The releases that were made again, laid out in a folder as at the target."""
 
     folder: Path
@@ -65,7 +65,7 @@ class Adopted:
         return files_in(self.folder)
 
 
-class Adoption:
+class KeptReleases:
     """`ours` are the releases to be sent, and `kept` names those that only the target has."""
 
     def __init__(
@@ -85,12 +85,12 @@ class Adoption:
         self._retracted = {*visibility.retracted, *(set(published.retracted) & set(kept))}
         self._scratch = scratch
         shutil.rmtree(scratch, ignore_errors=True)
-        self._adopted = Adopted(scratch / "site")
+        self._rerendered = RerenderedReleases(scratch / "site")
 
-    def adopt(self, without: Mapping[str, Sequence[Notice]]) -> Adopted:
+    def rerender(self, without: Mapping[str, Sequence[Notice]]) -> RerenderedReleases:
         """`without` has the notices that are lifted on purpose, by release."""
         if not self._kept:
-            return self._adopted
+            return self._rerendered
         notices = {each.name: self._visibility.notices.on(each) for each in self._ours}
         notices |= {each.name: self._notices(each, without[each.name]) for each in self._standing}
         releases = [*self._ours, *(each.release for each in self._standing)]
@@ -104,17 +104,17 @@ class Adoption:
             elif each.summary.retraction:
                 self._retract(each.summary)
             elif each in self._standing and (
-                release_view := self._amended(each, notices[each.name], marks)
+                view := self._amended(each, notices[each.name], marks)
             ):
-                self._check_rows(release_view, each.release_view.notices)
+                self._check_rows(view, each.view.notices)
                 if each.markup != markup_hash():
-                    release_view = self._with_todays_html(release_view)
-                self._render(release_view, each.release)
-        return self._adopted
+                    view = self._with_todays_html(view)
+                self._render(view, each.release)
+        return self._rerendered
 
     def _notices(self, published: PublishedRelease, lifted: Sequence[Notice]) -> list[Notice]:
         """This board's on it, and those of the target's that it lacks."""
-        found, ours = published.release_view.notices, self._visibility.notices.on(published.release)
+        found, ours = published.view.notices, self._visibility.notices.on(published.release)
         if any(notice not in found for notice in ours):
             found = [*compare_notices(published, ours, self._visibility).lacked, *ours]
         return [notice for notice in found if notice not in lifted]
@@ -123,7 +123,7 @@ class Adoption:
         self, published: PublishedRelease, notices: list[Notice], marks: _Marks
     ) -> ReleaseView | None:
         """None if today's settings take nothing from it, and add no notice."""
-        old, release, visibility = published.release_view, published.release, self._visibility
+        old, release, visibility = published.view, published.release, self._visibility
         results = {(e.result.benchmark, e.result.model): e for e in self._results(release)}
         excerpts = shown_excerpts(release, visibility)
         transcripts = {
@@ -160,8 +160,8 @@ class Adoption:
             ],
             "notices": notices,
         }
-        new, brief = old.model_copy(update=update), published.summary
-        named = {*brief.leaders, *brief.models_came, *brief.models_went}
+        new, summary = old.model_copy(update=update), published.summary
+        named = {*summary.leaders, *summary.models_came, *summary.models_went}
         return new if new != old or named & visibility.private_models else None
 
     def _results(self, release: Release) -> Iterator[ShownResult]:
@@ -188,7 +188,7 @@ class Adoption:
             amended.append(name)
         return amended
 
-    def _with_todays_html(self, release_view: ReleaseView) -> ReleaseView:
+    def _with_todays_html(self, view: ReleaseView) -> ReleaseView:
         """Its pages will name today's renderer, so `verify` will expect that one's HTML."""
 
         def renewed(name: str) -> str:
@@ -199,23 +199,25 @@ class Adoption:
 
         transcripts = {
             benchmark: {model: list(map(renewed, names)) for model, names in files.items()}
-            for benchmark, files in release_view.transcripts.items()
+            for benchmark, files in view.transcripts.items()
         }
-        return release_view.model_copy(update={"transcripts": transcripts})
+        return view.model_copy(update={"transcripts": transcripts})
 
     def _add(self, content: bytes) -> str:
         """Write a transcript file, and return its name."""
         name = content_name(content)
-        write_whole(self._adopted.folder / transcript_path(name), gzip.compress(content, mtime=0))
+        write_whole(
+            self._rerendered.folder / transcript_path(name), gzip.compress(content, mtime=0)
+        )
         return name
 
     def _json(self, name: str) -> bytes:
         """The content of a transcript file that is new, or else the target's."""
-        file = self._adopted.folder / (path := transcript_path(name))
+        file = self._rerendered.folder / (path := transcript_path(name))
         packed = file.read_bytes() if file.exists() else self._published.target.read(path)
         return gzip.decompress(packed)
 
-    def _check_rows(self, release_view: ReleaseView, before: Sequence[Notice]) -> None:
+    def _check_rows(self, view: ReleaseView, before: Sequence[Notice]) -> None:
         """Stop if a newly removed question is still shown, under the id that it had then."""
         config = self._visibility.config
         for notice in config.notices:
@@ -225,7 +227,7 @@ class Adoption:
             benchmark, meant = str(notice.benchmark), _wordings(config, notice)
             ids = {
                 each.id
-                for each in (self._shown(release_view, benchmark) if meant else ())
+                for each in (self._shown(view, benchmark) if meant else ())
                 if (each.question, *sorted(each.options)) in meant
                 and (
                     not notice.model
@@ -233,7 +235,7 @@ class Adoption:
                 )
             }
             if ids:
-                name = release_view.name
+                name = view.name
                 raise CheckFailed(
                     f"the rows of {benchmark} have moved since the release {name}, which "
                     f"only {self._published.target.name} has. It shows a question that a notice "
@@ -241,9 +243,9 @@ class Adoption:
                     f'`release = "{name}"` and `questions = {json.dumps(sorted(ids))}`.'
                 )
 
-    def _shown(self, release_view: ReleaseView, benchmark: str) -> Iterator[Transcript]:
-        yield from release_view.examples.get(benchmark, [])
-        for names in release_view.transcripts.get(benchmark, {}).values():
+    def _shown(self, view: ReleaseView, benchmark: str) -> Iterator[Transcript]:
+        yield from view.examples.get(benchmark, [])
+        for names in view.transcripts.get(benchmark, {}).values():
             for name in names:
                 yield from filter(None, TRANSCRIPT_FILE.validate_json(self._json(name)))
 
@@ -253,32 +255,32 @@ class Adoption:
         marked = old.model_copy(update={"withdrawn": marks.get(old.release, old.withdrawn)})
         return marked.with_ids({id: id for id in marked.models if id not in private})
 
-    def _render(self, release_view: ReleaseView, release: Release) -> None:
+    def _render(self, view: ReleaseView, release: Release) -> None:
         settings, config = self._settings, self._visibility.config
-        whole = release_view.model_copy(update={"files": release.file_contents()})
-        brief = release_summary(whole, settings, self._visibility.private_models)
+        whole = view.model_copy(update={"files": release.file_contents()})
+        summary = summarize(whole, settings, self._visibility.private_models)
         others = [e.summary for e in self._published.releases.values() if e.name != whole.name]
         own_files = read_own_files(config.site_folder / "pages", settings.logo)
         nowhere = PublicFolder(self._scratch / "nowhere")
         builder = ReleaseBuilder(
-            [*others, brief], settings, own_files, False, nowhere, self._scratch
+            [*others, summary], settings, own_files, False, nowhere, self._scratch
         )
         built = builder.folder(whole)
-        self._write(brief, {path: (built / path).read_bytes() for path in files_in(built)})
+        self._write(summary, {path: (built / path).read_bytes() for path in files_in(built)})
 
-    def _retract(self, brief: ReleaseSummary) -> None:
+    def _retract(self, summary: ReleaseSummary) -> None:
         """Its notice belongs with the site's top files, so it follows today's settings."""
         settings = self._settings
         folders = {language: settings.folder(language) for language in settings.languages}
-        brief = brief.model_copy(update={"folders": folders})
-        files = retracted_files(brief, settings)
-        if sha256(files[CONTENTS]) != self._published.seals.get(brief.name):
-            self._write(brief, files)
+        summary = summary.model_copy(update={"folders": folders})
+        files = retracted_files(summary, settings)
+        if sha256(files[CONTENTS]) != self._published.contents_hashes.get(summary.name):
+            self._write(summary, files)
 
-    def _write(self, brief: ReleaseSummary, files: Mapping[str, bytes]) -> None:
-        self._adopted.summaries[brief.name] = brief
+    def _write(self, summary: ReleaseSummary, files: Mapping[str, bytes]) -> None:
+        self._rerendered.summaries[summary.name] = summary
         for path, content in files.items():
-            write_whole(self._adopted.folder / brief.name / path, content)
+            write_whole(self._rerendered.folder / summary.name / path, content)
 
 
 def _wordings(config: Config, notice: Notice) -> set[tuple[str, ...]]:
@@ -296,7 +298,7 @@ def check_kept(
     database: Database,
     published: Published,
     kept: Collection[str],
-    adopted: Adopted,
+    rerendered: RerenderedReleases,
 ) -> None:
     """Refuse a leak in what was made again, and warn of one in a release that is left as it is."""
     if not kept:
@@ -317,16 +319,16 @@ def check_kept(
         return [f for f in found if f.in_transcript or not (f.leak in excused or f.place in places)]
 
     def made(folder: str) -> Iterator[tuple[str, bytes]]:
-        paths = (path for path in adopted.files if path.split("/")[0] == folder)
-        return ((path, (adopted.folder / path).read_bytes()) for path in paths)
+        paths = (path for path in rerendered.files if path.split("/")[0] == folder)
+        return ((path, (rerendered.folder / path).read_bytes()) for path in paths)
 
-    folders = sorted({path.split("/")[0] for path in adopted.files})
+    folders = sorted({path.split("/")[0] for path in rerendered.files})
     shown = {n: e for n, e in standing.items() if n not in inspector.visibility.retracted}
     refuse(
         [fault for folder in folders for fault in faults(made(folder), shown.get(folder))],
         "nothing was frozen or sent",
     )
-    for name in sorted(standing.keys() - adopted.summaries.keys()):
+    for name in sorted(standing.keys() - rerendered.summaries.keys()):
         if found := faults(target.read_each([f"{name}/{PAGE_INPUTS}"]), standing[name]):
             log.warning(
                 "the release %s on %s shows %s (%s). A notice can remove that transcript, or "

@@ -26,16 +26,14 @@ log = logging.getLogger(__name__)
 class PublishedRelease:
     """A release at a target. Its files there hold all that is needed to render it again."""
 
-    def __init__(
-        self, target: Target, contents: ReleaseContents, release_summary: ReleaseSummary
-    ) -> None:
+    def __init__(self, target: Target, contents: ReleaseContents, summary: ReleaseSummary) -> None:
         self._target = target
         self.name = contents.release
         self.contents = contents
-        self.summary = release_summary
+        self.summary = summary
 
     @cached_property
-    def release_view(self) -> ReleaseView:
+    def view(self) -> ReleaseView:
         """As the target shows it, but without its data files."""
         files = self.read([BOARD_FILE, PAGE_INPUTS])
         board = Board.model_validate_json(files[BOARD_FILE])
@@ -50,7 +48,7 @@ class PublishedRelease:
     @cached_property
     def release(self) -> Release:
         """As a database would hold it, but with no grades, and only the texts that it shows."""
-        shown, manifest = self.release_view, self.read([MANIFEST])[MANIFEST]
+        shown, manifest = self.view, self.read([MANIFEST])[MANIFEST]
         files = ReleaseManifest.model_validate_json(manifest).files | {MANIFEST: sha256(manifest)}
         paths = {key: path for path, key in files.items()}
         excerpts = {
@@ -88,8 +86,8 @@ class PublishedRelease:
 
     def transcripts(self, benchmark: str) -> Iterator[Transcript]:
         """All that it shows of the benchmark."""
-        yield from self.release_view.examples.get(benchmark, [])
-        names = self.release_view.transcripts.get(benchmark, {}).values()
+        yield from self.view.examples.get(benchmark, [])
+        names = self.view.transcripts.get(benchmark, {}).values()
         paths = {transcript_path(name) for each in names for name in each}
         for _, content in self._target.read_each([p for p in paths if p in self._target.files]):
             yield from filter(None, TRANSCRIPT_FILE.validate_json(gzip.decompress(content)))
@@ -120,14 +118,14 @@ class Published:
         found = {path.split("/")[0] for path in target.files if path.endswith(f"/{CONTENTS}")}
         found |= {path.split("/")[0] for path in target.files if path.endswith(f"/{MANIFEST}")}
         self.manifests: dict[str, str] = {}  # SHA-256, by release
-        self.seals: dict[str, str] = {}  # likewise, of its contents.json
+        self.contents_hashes: dict[str, str] = {}  # likewise, of its contents.json
         self.releases: dict[str, PublishedRelease] = {}  # those with a record, oldest first
         for name in dict.fromkeys([*listed, *sorted(found)]):
             record = self._read(f"{name}/{CONTENTS}")
             contents = ReleaseContents.parse(record)
             if record and contents and contents.release == name and contents.summary:
                 self.releases[name] = PublishedRelease(target, contents, contents.summary)
-                self.seals[name] = sha256(record)
+                self.contents_hashes[name] = sha256(record)
             if manifest := self._read(f"{name}/{MANIFEST}"):
                 self.manifests[name] = sha256(manifest)
             elif name in self.retracted:

@@ -13,20 +13,24 @@ from evalsite.board.visibility.restrictions import remember
 from evalsite.board.visibility.rules import Visibility, retractions
 from evalsite.config.board import Config
 from evalsite.errors import CheckFailed, EvalsiteError, suggest
-from evalsite.publishing.build.building import alone_in
+from evalsite.publishing.build.building import site_lock
 from evalsite.publishing.build.record import BuildRecord, public_folder, read_record, scratch_folder
 from evalsite.publishing.gate.checks import check_site
 from evalsite.publishing.news.gather import announce
 from evalsite.publishing.news.types import News
-from evalsite.publishing.takedowns.lifting import Lifting
+from evalsite.publishing.takedowns.lifting import TakedownCheck
 from evalsite.publishing.takedowns.notice_names import check_notices_with
 from evalsite.publishing.takedowns.notices import remember_texts
 from evalsite.publishing.targets.opening import open_target
-from evalsite.publishing.targets.sent_releases import check_ledger, save_former_site, write_ledger
+from evalsite.publishing.targets.sent_releases import (
+    check_sent_releases,
+    save_former_site,
+    write_sent_releases,
+)
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.publishing.upload.checked_site import CheckedSite, as_built, nothing_built
 from evalsite.publishing.upload.delivery import plan_delivery
-from evalsite.publishing.upload.kept_releases import Adoption, check_kept
+from evalsite.publishing.upload.kept_releases import KeptReleases, check_kept
 from evalsite.publishing.upload.published import Published
 from evalsite.site.top.top_files import VERSIONS
 from evalsite.store.database import Database, open_or_empty, open_results
@@ -62,7 +66,7 @@ def publish_site(
     def opened() -> Target:
         return open_target(config, scratch, remote, branch, offline)
 
-    with alone_in(scratch):
+    with site_lock(scratch):
         if done := _publish_takedowns_alone(config, opened, dry_run):
             return done
         record = read_record(config)
@@ -88,7 +92,7 @@ def publish_site(
             built = [*frozen, draft] if draft else frozen
             if record.newest in clashes or (clashes and not keep_published):
                 if not lift_takedowns:  # first, since the remedy for a clash freezes a release
-                    Lifting(published, site, built, database, config).refuse()
+                    TakedownCheck(published, site, built, database, config).refuse()
                 raise _clash(target.name, clashes, record.newest, draft)
             delivery = _delivery(config, database, published, site, built, clashes, lift_takedowns)
             if draft and not dry_run:
@@ -113,7 +117,9 @@ def _send(
     versions = json.loads(delivery.files[VERSIONS].read_bytes())
     standing: list[str] = [each["version"] for each in versions]
     if not dry_run:
-        write_ledger(config, manifests)  # first, since a command that fails may have sent a part
+        write_sent_releases(
+            config, manifests
+        )  # first, since a command that fails may have sent a part
         uploaded = published.target.upload(delivery)
         remember_texts(config)
     asked = retractions(config)
@@ -172,20 +178,20 @@ def _delivery(
     scratch, visibility = scratch_folder(config), Visibility(database, config)
     ours = [release for release in built if release.name not in clashes]
     kept = published.manifests.keys() - {release.name for release in ours}
-    check_ledger(config, _manifests(published, built))
+    check_sent_releases(config, _manifests(published, built))
     _check_retractions(visibility, built, published)
     check_notices_with(published, database, config, built)
-    lifting = Lifting(published, site, ours, database, config)
+    takedown_check = TakedownCheck(published, site, ours, database, config)
     if not lift:
-        lifting.refuse()
-    lifting.warn()
-    adoption = Adoption(published, ours, kept, visibility, scratch / "adopted")
-    adopted = adoption.adopt(without=lifting.notices)
-    check_kept(config, database, published, kept, adopted)
+        takedown_check.refuse()
+    takedown_check.warn()
+    kept_releases = KeptReleases(published, ours, kept, visibility, scratch / "adopted")
+    rerendered = kept_releases.rerender(without=takedown_check.notices)
+    check_kept(config, database, published, kept, rerendered)
     shutil.rmtree(scratch / "top", ignore_errors=True)
-    takedowns, removals = lifting.record(), lifting.removals.record
+    takedowns, removals = takedown_check.record(), takedown_check.removals.record
     delivery = plan_delivery(
-        site, published, kept, adopted, takedowns, removals, visibility, scratch / "top"
+        site, published, kept, rerendered, takedowns, removals, visibility, scratch / "top"
     )
     published.target.prepare(delivery)
     return delivery

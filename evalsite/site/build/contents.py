@@ -24,7 +24,7 @@ class Aliased(Frozen):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
 
-class _Record(Aliased):
+class _ContentsFile(Aliased):
     @classmethod
     def parse(cls, content: bytes | None) -> Self | None:
         try:
@@ -36,7 +36,7 @@ class _Record(Aliased):
         return self.model_dump_json(indent=1).encode() + b"\n"
 
 
-class ReleaseContents(_Record):
+class ReleaseContents(_ContentsFile):
     release: str = Field(alias="rendition")
     inputs: str  # a digest of all that it was rendered from
     is_preview: bool = False
@@ -61,7 +61,7 @@ class Removal(Frozen):
     question: tuple[str, ...] = ()  # digests of its content and its wording, as far as known
 
 
-class SiteContents(_Record):
+class SiteContents(_ContentsFile):
     # Oldest first, each with the SHA-256 of its contents.json.
     releases: dict[str, str] = Field(alias="renditions")
     files: dict[str, str]  # those outside the renditions: SHA-256, by path
@@ -72,7 +72,7 @@ class SiteContents(_Record):
     def without(self, path: str) -> Self:
         return self.model_copy(update={"files": {p: s for p, s in self.files.items() if p != path}})
 
-    def sealed(self) -> Self:
+    def with_takedowns_hash(self) -> Self:
         record = self.model_dump(mode="json", include={"takedowns", "removals"})
         found = digest(record) if any(record.values()) else ""
         return self.model_copy(update={"takedowns_hash": found})

@@ -23,8 +23,8 @@ from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.frame import branding, escaped, language_frame
 from evalsite.site.pages.outline import Outline
 from evalsite.site.pages.own_pages import OwnFiles, OwnPage
-from evalsite.site.pages.render import Page, generated_files, generated_pages
-from evalsite.site.pages.search import Entry, search_index, sections
+from evalsite.site.pages.render import RenderedPage, generated_files, generated_pages
+from evalsite.site.pages.search import SearchEntry, search_index, sections
 from evalsite.site.transcripts.browser_page import BrowserPages
 
 _THEME = Path(__file__).parents[1] / "theme"
@@ -41,7 +41,7 @@ _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 def render_release(
-    release_view: ReleaseView,
+    release: ReleaseView,
     inputs: PageInputs,
     is_preview: bool,
     own_files: OwnFiles,
@@ -50,8 +50,8 @@ def render_release(
 ) -> None:
     """Write the sources into the folder `project`, and the finished pages into `project/site`."""
     settings = inputs.settings()
-    outlines = [Outline(release_view, words) for words in wordings(settings)]
-    sources = {**release_view.files, **generated_files(outlines[0]), **own_files.attachments}
+    outlines = [Outline(release, words) for words in wordings(settings)]
+    sources = {**release.files, **generated_files(outlines[0]), **own_files.attachments}
     sources[PAGE_INPUTS] = inputs.as_bytes()
     frames: dict[str, object] = {}
     for language, outline in zip(settings.languages, outlines, strict=True):
@@ -76,7 +76,7 @@ def render_release(
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
     shutil.copytree(_THEME, project / "theme", copy_function=shutil.copyfile)
-    configuration = _configuration(release_view.name, settings, is_preview, frames)
+    configuration = _configuration(release.name, settings, is_preview, frames)
     (project / "mkdocs.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
     _build(project)
 
@@ -109,9 +109,13 @@ def _build(project: Path) -> None:
 
 
 def _page_sources(
-    pages: Sequence[Page], own: Sequence[OwnPage], files: OwnFiles, language: str, folder: str
+    pages: Sequence[RenderedPage],
+    own: Sequence[OwnPage],
+    files: OwnFiles,
+    language: str,
+    folder: str,
 ) -> dict[str, bytes]:
-    def source(page: Page | OwnPage, tab: str, body: str = "", **meta: str) -> bytes:
+    def source(page: RenderedPage | OwnPage, tab: str, body: str = "", **meta: str) -> bytes:
         place = {
             "title": escaped(page.title),
             "language": language,
@@ -139,16 +143,18 @@ def _scripts() -> dict[str, bytes]:
     return {file.relative_to(_THEME).as_posix(): file.read_bytes() for file in _THEME.rglob("*.js")}
 
 
-def _search_entries(pages: Sequence[Page], own: Sequence[OwnPage]) -> Iterator[Entry]:
+def _search_entries(pages: Sequence[RenderedPage], own: Sequence[OwnPage]) -> Iterator[SearchEntry]:
     for page in pages:
         if page.under is None:
-            yield Entry("page", page.title, page.path)
+            yield SearchEntry("page", page.title, page.path)
         if page.path == "methodology/":
             for part in sections(page.html):
                 if part.title.strip() != page.title:
-                    yield Entry("methodology", part.title, f"{page.path}#{part.anchor}", part.text)
+                    yield SearchEntry(
+                        "methodology", part.title, f"{page.path}#{part.anchor}", part.text
+                    )
     for each in own:
-        yield Entry("page", each.title, quote(each.path), each.text)
+        yield SearchEntry("page", each.title, quote(each.path), each.text)
 
 
 def _configuration(

@@ -42,7 +42,7 @@ class PageInputs(Inputs):
     # The SHA-256 of the manifest of each release in its history. A target may keep another
     # database's release under such a name.
     manifests: dict[str, str] = {}
-    release_view: dict[str, Any] = Field(alias="rendition")
+    view: dict[str, Any] = Field(alias="rendition")
 
 
 class TopInputs(Inputs):
@@ -52,22 +52,20 @@ class TopInputs(Inputs):
 
 
 def page_inputs(
-    release_view: ReleaseView,
+    release: ReleaseView,
     settings: SiteSettings,
     own_pages: OwnPages,
     manifests: Mapping[str, str],
 ) -> PageInputs:
     """`manifests` has the hash of each release's, by name."""
-    release_view = with_sets_closed(release_view)
-    past = (milestone.release for milestone in release_view.history)
+    release = with_sets_closed(release)
+    past = (milestone.release for milestone in release.history)
     return PageInputs(
-        **dict(_inputs(settings, [release_view])),
+        **dict(_inputs(settings, [release])),
         markup=markup_hash(),
         own_pages=own_pages,
         manifests={name: manifests[name] for name in past if name in manifests},
-        release_view=release_view.model_dump(
-            mode="json", exclude={"name", "board"}, exclude_defaults=True
-        ),
+        view=release.model_dump(mode="json", exclude={"name", "board"}, exclude_defaults=True),
     )
 
 

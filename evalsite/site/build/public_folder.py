@@ -39,8 +39,8 @@ class PublicFolder:
         contents = self.contents()
         ours = {CONTENTS, *contents.files}
         for name in contents.releases:
-            if release_view := self.release_contents(name):
-                ours.update(f"{name}/{file}" for file in (CONTENTS, *release_view.files))
+            if release := self.release_contents(name):
+                ours.update(f"{name}/{file}" for file in (CONTENTS, *release.files))
         return [file for file in files_in(self.path) if file not in ours]
 
     def is_current(self, name: str, inputs: str) -> bool:
@@ -50,7 +50,7 @@ class PublicFolder:
         return all(file_hash(self.path / name / f) == sha for f, sha in contents.files.items())
 
     @contextmanager
-    def becoming(self, new: SiteContents) -> Iterator[None]:
+    def updating_to(self, new: SiteContents) -> Iterator[None]:
         """Claim what the block will write, and afterwards remove what is no longer wanted.
 
         The record always covers both states, so the next build can finish one that was killed.

@@ -16,7 +16,7 @@ from evalsite.site.build.page_inputs import PageInputs, page_inputs
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.size_budget import Size
 from evalsite.site.charts.charts import Charts
-from evalsite.site.pages.own_pages import OwnFiles, arranged
+from evalsite.site.pages.own_pages import OwnFiles, arrange_by_language
 from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.site.transcripts.files import transcript_paths
 from evalsite.util.files import file_hash, files_in
@@ -26,7 +26,7 @@ from evalsite.util.files import file_hash, files_in
 class RenderJob:
     """One rendition to render. `build` and `verify` both render through it."""
 
-    release_view: ReleaseView
+    release: ReleaseView
     inputs: PageInputs
     summary: ReleaseSummary
     is_preview: bool
@@ -38,8 +38,8 @@ class RenderJob:
             [
                 sha256(self.inputs.as_bytes()),
                 # As text, because the order of categories and metrics shows on the pages.
-                json.dumps(self.release_view.board.model_dump(mode="json")),
-                file_hashes(self.release_view.files),
+                json.dumps(self.release.board.model_dump(mode="json")),
+                file_hashes(self.release.files),
                 self.summary.model_dump(),
                 self.is_preview,
             ]
@@ -49,14 +49,14 @@ class RenderJob:
         """Into `project/site`, which then lacks only the record that this returns."""
         from evalsite.site.build.mkdocs_project import render_release
 
-        render_release(self.release_view, self.inputs, self.is_preview, own_files, charts, project)
+        render_release(self.release, self.inputs, self.is_preview, own_files, charts, project)
         return ReleaseContents(
-            release=self.release_view.name,
+            release=self.release.name,
             inputs=self.digest,
             is_preview=self.is_preview,
             summary=self.summary,
             files={file: file_hash(project / "site" / file) for file in files_in(project / "site")},
-            transcripts=sorted(transcript_paths([self.release_view])),
+            transcripts=sorted(transcript_paths([self.release])),
         )
 
 
@@ -72,7 +72,7 @@ class ReleaseBuilder:
     ) -> None:
         self._summaries = {each.name: each for each in summaries}
         self._settings = settings
-        self._own_pages, self._own_files = arranged(own_files, settings)
+        self._own_pages, self._own_files = arrange_by_language(own_files, settings)
         self._is_preview = is_preview
         self._public = public
         self._charts = Charts(BuildCache.in_scratch(scratch, renderer_hash()))
@@ -82,19 +82,19 @@ class ReleaseBuilder:
             if project.name not in self._summaries:
                 shutil.rmtree(project)
 
-    def size(self, release_view: ReleaseView) -> Size:
+    def size(self, release: ReleaseView) -> Size:
         """The size of the release's folder. Measuring it may take rendering it."""
-        folder = self.folder(release_view)
+        folder = self.folder(release)
         contents = ReleaseContents.model_validate_json((folder / CONTENTS).read_bytes())
         return Size.of(folder / file for file in (CONTENTS, *contents.files))
 
-    def digest(self, release_view: ReleaseView) -> str:
+    def digest(self, release: ReleaseView) -> str:
         """A hash of all that decides the rendition's files."""
-        return self._job(release_view).digest
+        return self._job(release).digest
 
-    def folder(self, release_view: ReleaseView) -> Path:
+    def folder(self, release: ReleaseView) -> Path:
         """Where the finished rendition is: in the site, or else waiting to be installed."""
-        job, name = self._job(release_view), release_view.name
+        job, name = self._job(release), release.name
         if self._public.is_current(name, job.digest):
             return self._public.path / name
         project = self._projects / name
@@ -104,7 +104,7 @@ class ReleaseBuilder:
             self._rendered[name] = job.digest
         return project / "site"
 
-    def _job(self, release_view: ReleaseView) -> RenderJob:
+    def _job(self, release: ReleaseView) -> RenderJob:
         manifests = {name: each.manifest for name, each in self._summaries.items()}
-        inputs = page_inputs(release_view, self._settings, self._own_pages, manifests)
-        return RenderJob(release_view, inputs, self._summaries[release_view.name], self._is_preview)
+        inputs = page_inputs(release, self._settings, self._own_pages, manifests)
+        return RenderJob(release, inputs, self._summaries[release.name], self._is_preview)

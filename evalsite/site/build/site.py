@@ -13,10 +13,10 @@ from evalsite.site.build.cache import BuildCache, renderer_hash
 from evalsite.site.build.contents import CONTENTS, SiteContents
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.release_builder import ReleaseBuilder
-from evalsite.site.build.size_budget import Size, shed
+from evalsite.site.build.size_budget import Size, fit_to_limit
 from evalsite.site.pages.own_pages import read_own_files
 from evalsite.site.top.latest import NewestRelease
-from evalsite.site.top.release_summary import ReleaseSummary, release_summary
+from evalsite.site.top.release_summary import ReleaseSummary, summarize
 from evalsite.site.top.retraction import retracted_files
 from evalsite.site.top.top_files import top_files
 from evalsite.site.transcripts.files import TranscriptFiles, Transcripts, transcript_paths
@@ -46,9 +46,9 @@ def render_site(
     """
     settings, public = plan.settings, PublicFolder(plan.folder)
     own_files = read_own_files(plan.own_pages, settings.logo)
-    release_views = [each for each in releases if isinstance(each, ReleaseView)]
+    views = [each for each in releases if isinstance(each, ReleaseView)]
     summaries = [
-        each if isinstance(each, ReleaseSummary) else release_summary(each, settings, plan.unnamed)
+        each if isinstance(each, ReleaseSummary) else summarize(each, settings, plan.unnamed)
         for each in releases
     ]
     retracted = {
@@ -86,11 +86,11 @@ def render_site(
         key = digest([*inputs, private, with_404])
         return pages + size_of(key, lambda: _size(top_above(named)))
 
-    if plan.limit and release_views:
+    if plan.limit and views:
         fixed = Size.of(public.path / file for file in public.foreign_files()) + Size(files=1)
         fixed = sum(map(_size, retracted.values()), fixed)
-        release_views = shed(
-            release_views,
+        views = fit_to_limit(
+            views,
             plan.limit,
             lambda tried: fixed + size_of_pages(tried),
             lambda paths: (Size(1, size) + _LINE for size in transcripts.sizes(paths)),
@@ -98,16 +98,16 @@ def render_site(
         cache.save("sizes", sizes)
 
     # Everything is made before anything is replaced, so a failure changes nothing.
-    shared = transcripts.hashes(transcript_paths(release_views))
-    folders = {each.name: builder.folder(transcripts.named(each)) for each in release_views}
-    top = top_above([transcripts.named(each) for each in release_views[-1:]])
+    shared = transcripts.hashes(transcript_paths(views))
+    folders = {each.name: builder.folder(transcripts.named(each)) for each in views}
+    top = top_above([transcripts.named(each) for each in views[-1:]])
     folders |= _staged(retracted, plan.scratch / "retracted")
     contents = SiteContents(
         releases={each.name: file_hash(folders[each.name] / CONTENTS) for each in summaries},
         files={path: sha256(content) for path, content in top.items()} | shared,
     )
     # Each file arrives before those that link to it.
-    with public.becoming(contents):
+    with public.updating_to(contents):
         transcripts.install(shared)
         for name, folder in reversed(folders.items()):
             if folder.parent != public.path:

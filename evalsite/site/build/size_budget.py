@@ -37,14 +37,14 @@ _Site = list[ReleaseView]
 _Sizes = Callable[[Sequence[str]], Iterable[Size]]
 
 
-def shed(
-    release_views: Sequence[ReleaseView],
+def fit_to_limit(
+    releases: Sequence[ReleaseView],
     limit: Size,
     size_of_pages: Callable[[Sequence[ReleaseView]], Size],
     sizes_of_transcripts: _Sizes,
 ) -> _Site:
     """The renditions, oldest first, with as much text as fits."""
-    steps = list(_steps(list(release_views)))
+    steps = list(_steps(list(releases)))
     first, last, pages, fits = 0, len(steps) - 1, Size(), False
     # Pages must be rendered to be measured, so the next step to try is guessed from those of
     # another. Once one fits, its pages are the least that any step before it can have.
@@ -63,36 +63,34 @@ def shed(
 
 def _steps(site: _Site) -> Iterator[_Site]:
     def changes() -> Iterator[tuple[int, ReleaseView]]:
-        for at, release_view in enumerate(site[:-1]):
-            yield at, _thinned(release_view, 0)
+        for at, release in enumerate(site[:-1]):
+            yield at, _with_fewer_transcripts(release, 0)
         for models in reversed(range(max(map(len, site[-1].transcripts.values()), default=0))):
-            yield len(site) - 1, _thinned(site[-1], models)
-        for at, release_view in enumerate(site):
-            lost = {name: 0 for name, examples in release_view.examples.items() if examples}
+            yield len(site) - 1, _with_fewer_transcripts(site[-1], models)
+        for at, release in enumerate(site):
+            lost = {name: 0 for name, examples in release.examples.items() if examples}
             yield (
                 at,
-                release_view.model_copy(update={"examples": {}, "shed": release_view.shed | lost}),
+                release.model_copy(update={"examples": {}, "shed": release.shed | lost}),
             )
 
     yield site.copy()
-    for at, release_view in changes():
-        if release_view.shed != site[at].shed or _has_examples(release_view) != _has_examples(
-            site[at]
-        ):
-            site[at] = release_view
+    for at, release in changes():
+        if release.shed != site[at].shed or _has_examples(release) != _has_examples(site[at]):
+            site[at] = release
             yield site.copy()
 
 
-def _thinned(release_view: ReleaseView, models: int) -> ReleaseView:
-    transcripts, shed = dict(release_view.transcripts), dict(release_view.shed)
-    for table in release_view.board.benchmarks:
+def _with_fewer_transcripts(release: ReleaseView, models: int) -> ReleaseView:
+    transcripts, shed = dict(release.transcripts), dict(release.shed)
+    for table in release.board.benchmarks:
         if len(files := transcripts.get(table.name, {})) > models:
             results = sorted(table.results, key=lambda result: result.rank_best is None)
             kept = [result.model for result in results if result.model in files][:models]
             transcripts[table.name] = {model: files[model] for model in kept}
             shed[table.name] = models
     left = {name: files for name, files in transcripts.items() if files}
-    return release_view.model_copy(update={"transcripts": left, "shed": shed})
+    return release.model_copy(update={"transcripts": left, "shed": shed})
 
 
 def _first_that_fits(steps: Sequence[_Site], pages: Size, limit: Size, sizes_of: _Sizes) -> int:
@@ -109,25 +107,21 @@ def _first_that_fits(steps: Sequence[_Site], pages: Size, limit: Size, sizes_of:
     return 0
 
 
-def _has_examples(release_view: ReleaseView) -> bool:
-    return any(release_view.examples.values())
+def _has_examples(release: ReleaseView) -> bool:
+    return any(release.examples.values())
 
 
 def _warn(site: _Site, fits: bool) -> None:
-    for release_view in site:
-        if not release_view.shed:
+    for release in site:
+        if not release.shed:
             continue
-        if models := max(release_view.shed.values()):
+        if models := max(release.shed.values()):
             loss = f"the transcripts of the models below place {models} in each benchmark"
         else:
-            loss = (
-                "its browsable transcripts"
-                if _has_examples(release_view)
-                else "all its transcripts"
-            )
+            loss = "its browsable transcripts" if _has_examples(release) else "all its transcripts"
         log.warning(
             "to keep within max_megabytes and max_files of [publish], %s leaves out %s.",
-            release_view.name,
+            release.name,
             loss,
         )
     if not fits:

@@ -6,7 +6,7 @@ from evalsite.site.build.cache import BuildCache
 from evalsite.site.charts import cost, history, intervals, release_dates, scatter, sweep
 from evalsite.site.charts.drawing import Drawing
 from evalsite.site.pages.changes import History
-from evalsite.site.pages.outline import RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking
 from evalsite.site.pages.sweeps import Curve
 
 
@@ -19,7 +19,7 @@ class Charts:
     def __init__(self, cache: BuildCache) -> None:
         self._cache = cache
 
-    def intervals(self, ranking: RankingOnPage, form: str) -> Markup:
+    def intervals(self, ranking: DisplayedRanking, form: str) -> Markup:
         return self._svg(intervals.drawing(ranking, form))
 
     def cost(self, plot: scatter.Scatter, form: str) -> Markup:

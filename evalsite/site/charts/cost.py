@@ -7,14 +7,14 @@ from itertools import pairwise
 
 from evalsite.board.types import Usage
 from evalsite.site.charts.scatter import Scatter, scatter
-from evalsite.site.pages.outline import RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking
 
 _MARGIN = 0.12  # of the axis, at each end, and as much again for a place for 0
 _TICK_WIDTH = 62
 _TICK_STEPS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 
 
-def spending(ranking: RankingOnPage) -> Scatter | None:
+def spending(ranking: DisplayedRanking) -> Scatter | None:
     """Costs, or else reply tokens. None unless two ranked models can be compared by either."""
     measures: dict[str, Callable[[Usage], float | None]] = {
         "cost": lambda usage: usage.cost,

@@ -99,17 +99,17 @@ class Drawing:
         return _lean(vl_convert.vega_to_svg(filled, allowed_base_urls=[]), self.owners)
 
 
-class Interval(NamedTuple):
+class ScoreInterval(NamedTuple):
     low: float
     score: float
     high: float
 
 
-def interval(standing: Standing) -> Interval:
+def interval(standing: Standing) -> ScoreInterval:
     """Of a standing that has a score."""
     score, low, high = standing.score, standing.low, standing.high
     assert score is not None
-    return Interval(score if low is None else low, score, score if high is None else high)
+    return ScoreInterval(score if low is None else low, score, score if high is None else high)
 
 
 def owner(standing: Standing, name: str, scale: Scale, stands_out: bool, *details: str) -> Owner:

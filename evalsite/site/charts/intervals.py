@@ -15,7 +15,7 @@ from evalsite.site.charts.drawing import (
     score_signals,
 )
 from evalsite.site.charts.labels import shortened
-from evalsite.site.pages.outline import RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking
 from evalsite.site.templating import number, span
 
 
@@ -43,7 +43,7 @@ _FIT_AS_COLUMNS = range(21, 73)  # fewer read better as rows, and more would ove
 _MOST_STACKED = 10
 
 
-def drawing(ranking: RankingOnPage, form: str) -> Drawing:
+def drawing(ranking: DisplayedRanking, form: str) -> Drawing:
     ranked, scale = ranking.ranked, ranking.scale
     if form == "wide":
         variant = "columns" if len(ranked) in _FIT_AS_COLUMNS else "rows"

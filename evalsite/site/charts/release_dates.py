@@ -6,7 +6,7 @@ from itertools import chain, count
 
 from evalsite.board.types import ModelDetails
 from evalsite.site.charts.scatter import Scatter, scatter
-from evalsite.site.pages.outline import RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking
 
 _MARGIN = 0.1  # of the axis, at each end
 _FEWEST_DAYS = 70  # so that two months begin on the axis
@@ -15,7 +15,7 @@ _HALF_A_TICK = 16  # pixels that a label needs beyond the padding
 _DAYS_IN_A_MONTH = 30.4
 
 
-def by_release(ranking: RankingOnPage, models: Mapping[str, ModelDetails]) -> Scatter | None:
+def by_release(ranking: DisplayedRanking, models: Mapping[str, ModelDetails]) -> Scatter | None:
     """None unless ranked models were released on two different days."""
     days = {
         standing.model: date.fromisoformat(released).toordinal()

@@ -18,7 +18,7 @@ from evalsite.site.charts.drawing import (
     score_domain,
     score_signals,
 )
-from evalsite.site.pages.outline import RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking
 
 _TICKS = 6  # of the scores
 _LAYOUTS = {
@@ -59,7 +59,7 @@ class Axis(Protocol):
 
 
 def scatter(
-    ranking: RankingOnPage,
+    ranking: DisplayedRanking,
     measure: str,
     amounts: Mapping[str, float],
     shown: Callable[[float], str],

@@ -201,16 +201,16 @@ def _escaped(source: str) -> str:
 def _stars(run: re.Match[str]) -> str:
     text, stars, (start, end) = run.string, run[0], run.span()
     before, after = text[start - 1 : start] or " ", text[end : end + 1] or " "
-    is_doubtful: object
+    may_be_arithmetic: object
     if before.isspace() or after.isspace():
-        is_doubtful = _PRODUCT.match(text, start - (before == " ")) and len(stars) == 1
+        may_be_arithmetic = _PRODUCT.match(text, start - (before == " ")) and len(stars) == 1
     elif len(stars) > 1 and (before == ":" or max(before, after) > "\u2e7f"):
         # Chinese has no spaces to tell an opening mark from a closing one, so it may be either.
-        is_doubtful = before.isalnum() and after.isdigit()
-        if not is_doubtful:
+        may_be_arithmetic = before.isalnum() and after.isdigit()
+        if not may_be_arithmetic:
             return f"{_LETTER}{stars}{_LETTER}"
     else:
-        is_doubtful = (before.isalnum() or _BEFORE_OPERATOR.match(before)) and (
+        may_be_arithmetic = (before.isalnum() or _BEFORE_OPERATOR.match(before)) and (
             after.isalnum() or _AFTER_OPERATOR.match(text, end)
         )
-    return "\\*" * len(stars) if is_doubtful or len(stars) > 3 or before == "\\" else stars
+    return "\\*" * len(stars) if may_be_arithmetic or len(stars) > 3 or before == "\\" else stars

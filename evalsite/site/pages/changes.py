@@ -8,14 +8,14 @@ from typing import get_args
 
 from evalsite.board.models.names import counterparts, distinct_names
 from evalsite.board.releases.history import Cause, Changes, Milestone, Move
-from evalsite.site.pages.outline import Outline, RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking, Outline
 
 
 @dataclass(frozen=True)
 class History:
     """One table across the releases, from the first that ranked anyone in it."""
 
-    ranking: RankingOnPage
+    ranking: DisplayedRanking
     milestones: list[Milestone]
     favourites: list[str]  # the models that keep their colour from chart to chart
     names: Mapping[str, str]  # by model, what readers call it
@@ -54,7 +54,7 @@ class ChangesPage:
     @cached_property
     def milestones(self) -> list[Milestone]:
         """Oldest first, with each model under the last id that it has had."""
-        history = self.outline.release_view.history
+        history = self.outline.release.history
         return [each.with_ids(self._last_ids[each.release]) for each in history]
 
     def id_in(self, release: str, model: str) -> str:
@@ -66,10 +66,10 @@ class ChangesPage:
     @cached_property
     def _last_ids(self) -> dict[str, dict[str, str]]:
         """By release, then by a model's id in it."""
-        board = self.outline.release_view.board
+        board = self.outline.release.board
         known = {id: set(model.formerly) for id, model in board.models.items()}
         found = {}
-        for milestone in reversed(self.outline.release_view.history):
+        for milestone in reversed(self.outline.release.history):
             own = {id: milestone.formerly.get(id, []) for id in milestone.models}
             last = {id: id for id in own} | counterparts(own, known)
             for id, former in own.items():
@@ -81,7 +81,7 @@ class ChangesPage:
     def names(self) -> dict[str, str]:
         """By model, what readers call it. One that has left keeps the title that it last had."""
         titles = {id: each.titles.get(id) for each in self.milestones for id in each.models}
-        titles |= {id: model.title for id, model in self.outline.release_view.board.models.items()}
+        titles |= {id: model.title for id, model in self.outline.release.board.models.items()}
         left = dict.fromkeys(self.changes.models_went)
         return distinct_names(left | titles) | self.outline.names
 
@@ -90,7 +90,7 @@ class ChangesPage:
         return next((each for each in self.milestones if each.release == self.changes.old), None)
 
     @cached_property
-    def tables(self) -> list[tuple[RankingOnPage, list[Move]]]:
+    def tables(self) -> list[tuple[DisplayedRanking, list[Move]]]:
         """Those in which something moved, in the site's order."""
         rankings = [self.outline.overall]
         for section in self.outline.sections:
@@ -141,7 +141,7 @@ class ChangesPage:
                 found.append(History(ranking, history[ranked_in[0] :], favourites, self.names))
         return found
 
-    def _moves(self, ranking: RankingOnPage) -> list[Move]:
+    def _moves(self, ranking: DisplayedRanking) -> list[Move]:
         """The largest first. A model or table that came or went is named once, not row by row."""
         table, before = ranking.table, self.before
         if before and ranking.data not in before.protocols:

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalsite.board.types import BenchmarkTable, Standing, comparisons_path
 from evalsite.site.pages.notices import NoticeMarks
-from evalsite.site.pages.outline import Outline, RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking, Outline
 from evalsite.site.pages.profiles import Profiles
 from evalsite.site.templating import number, rank_range, span
 from evalsite.site.text import visible
@@ -27,7 +27,7 @@ def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
                 "standings": _standings_path(model.id),
                 "comparisons": comparisons_path(model.id),
                 "url": model.url,
-                "facts": list(profiles.particulars(model).values()),
+                "facts": list(profiles.labelled_facts(model).values()),
             }
             for model in profiles.models
         ],
@@ -60,7 +60,7 @@ def _standings_path(model: str) -> str:
     return f"standings/{slug(model)}.json"
 
 
-def _table(outline: Outline, ranking: RankingOnPage) -> dict[str, Any]:
+def _table(outline: Outline, ranking: DisplayedRanking) -> dict[str, Any]:
     table, scale, translate = ranking.table, ranking.scale, outline.words.translate
     found: dict[str, Any] = {
         "path": ranking.data,
@@ -84,7 +84,7 @@ def _table(outline: Outline, ranking: RankingOnPage) -> dict[str, Any]:
     return found
 
 
-def _standing(outline: Outline, ranking: RankingOnPage, standing: Standing) -> dict[str, Any]:
+def _standing(outline: Outline, ranking: DisplayedRanking, standing: Standing) -> dict[str, Any]:
     return {
         "score": number(standing.score, ranking.scale),
         "interval": span(standing.low, standing.high, ranking.scale),

@@ -36,7 +36,7 @@ def language_frame(
     outline: Outline, settings: SiteSettings, tabs: Mapping[str, str], own_tabs: Mapping[str, str]
 ) -> dict[str, Any]:
     """The tabs are titles by path."""
-    words, release_view = outline.words, outline.release_view
+    words, release = outline.words, outline.release
     folder = settings.folder(words.language)
     paths = [path for path in tabs if path not in _LAST_TABS]
     paths += [*(path for path in _LAST_TABS if path in tabs), *own_tabs]
@@ -58,9 +58,7 @@ def language_frame(
             for notice in sorted(notices.all, key=lambda n: (n.remove_transcripts, n.withdrawn))
         ],
         "words": {
-            key: escaped(
-                words(f"frame.{key}", name=release_view.name, date=release_view.board.date)
-            )
+            key: escaped(words(f"frame.{key}", name=release.name, date=release.board.date))
             for key in words.section("frame")
         },
     }

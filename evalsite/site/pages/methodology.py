@@ -8,14 +8,14 @@ from evalsite.site.transcripts.long_texts import Excerpt, excerpt_of, text_files
 _LONGEST_QUOTED = 8000  # characters
 
 
-def left_out(release_view: ReleaseView, table: BenchmarkTable) -> dict[str, list[str]]:
+def left_out(release: ReleaseView, table: BenchmarkTable) -> dict[str, list[str]]:
     """The ids of the questions that count for no model, by reason, where that is published.
 
     Those that the maintainers excluded are among the amendments instead.
     """
     if not table.left_out or table.is_composite or table.closed:
         return {}
-    gradebook = Gradebook.model_validate_json(release_view.files[gradebook_path(table.name)])
+    gradebook = Gradebook.model_validate_json(release.files[gradebook_path(table.name)])
     questions = gradebook.protocols[table.protocol]
     reasons: dict[str, list[str]] = {}
     amended = {amendment.question for amendment in table.methodology.amendments}
@@ -29,11 +29,9 @@ def quotation(text: str) -> Excerpt:
     return excerpt_of(text, _LONGEST_QUOTED)
 
 
-def quoted_files(release_view: ReleaseView) -> dict[str, bytes]:
+def quoted_files(release: ReleaseView) -> dict[str, bytes]:
     """The whole of each text that the page cuts short, by path."""
-    texts = [
-        text for each in release_view.samples.values() for text in (each.prompt, each.reference)
-    ]
-    for method in (table.methodology for table in release_view.board.benchmarks):
+    texts = [text for each in release.samples.values() for text in (each.prompt, each.reference)]
+    for method in (table.methodology for table in release.board.benchmarks):
         texts += [*method.prompt_templates, method.judge_template or ""]
     return text_files(text for text in texts if quotation(text).left_out)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evalsite.board.releases.history import Withdrawal
 from evalsite.board.types import BenchmarkTable
 from evalsite.config.schema import Notice
-from evalsite.site.pages.outline import Outline, RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking, Outline
 from evalsite.util.text import as_json
 
 NOTICES_FILE = "notices.json"
@@ -18,9 +18,9 @@ class NoticeMarks:
 
     @property
     def all(self) -> list[Notice]:
-        return self.outline.release_view.notices
+        return self.outline.release.notices
 
-    def at(self, ranking: RankingOnPage) -> list[Notice]:
+    def at(self, ranking: DisplayedRanking) -> list[Notice]:
         """Those about its benchmark, and those that withdraw a part of its scores."""
         names = {name for table in ranking.benchmarks for name in _family(table)}
         return [
@@ -35,7 +35,7 @@ class NoticeMarks:
         ]
 
     def of_model(self, model: str) -> list[Notice]:
-        tables = self.outline.release_view.board.benchmarks
+        tables = self.outline.release.board.benchmarks
         entered = {table.name for table in tables if any(r.model == model for r in table.results)}
         return [
             notice
@@ -54,11 +54,11 @@ class NoticeMarks:
             and notice.model in models
         ]
 
-    def withdrawn(self, ranking: RankingOnPage) -> dict[str, Withdrawal]:
-        history = self.outline.release_view.history
+    def withdrawn(self, ranking: DisplayedRanking) -> dict[str, Withdrawal]:
+        history = self.outline.release.history
         return history[-1].withdrawn.get(ranking.data, {}) if history else {}
 
-    def qualified(self, text: str, ranking: RankingOnPage, models: Iterable[str]) -> str:
+    def qualified(self, text: str, ranking: DisplayedRanking, models: Iterable[str]) -> str:
         """A claim about these models, which says so if it rests on a withdrawn result."""
         extents = {self.withdrawn(ranking).get(model) for model in models}
         if not any(extents):
@@ -68,7 +68,7 @@ class NoticeMarks:
 
     def worded(self, notice: Notice) -> dict[str, str]:
         """As plain text in the reader's language."""
-        words, board = self.outline.words, self.outline.release_view.board
+        words, board = self.outline.words, self.outline.release.board
         titles = [words.translate(t.title) for t in board.benchmarks if t.name == notice.benchmark]
         ids = words("finding.comma").join(notice.questions)
         questions = ids and words("notice.questions", count=len(notice.questions), ids=ids)

@@ -29,7 +29,7 @@ _VERDICTS = {"right", "wrong", "partly"}
 
 
 @dataclass(frozen=True)
-class RankingOnPage:
+class DisplayedRanking:
     """A benchmark's or a summary's table, with the ranked apart from the unranked."""
 
     table: BenchmarkTable | SummaryTable
@@ -115,24 +115,24 @@ class Section:
 
     title: str
     page: str
-    summary: RankingOnPage | None
-    benchmarks: list[RankingOnPage]
+    summary: DisplayedRanking | None
+    benchmarks: list[DisplayedRanking]
     reported: list[ReportedTable]  # shown on a page of their own
 
 
 class Outline:
-    def __init__(self, release_view: ReleaseView, words: Words) -> None:
-        self.release_view = with_sets_closed(release_view)
+    def __init__(self, release: ReleaseView, words: Words) -> None:
+        self.release = with_sets_closed(release)
         self.words = words
-        self.names = display_names(release_view.board)
+        self.names = display_names(release.board)
 
     def name(self, model: str) -> str:
         """What readers call a model or a judge. One that is not on the board goes by its id."""
         return self.names.get(model, model)
 
     @cached_property
-    def overall(self) -> RankingOnPage:
-        board = self.release_view.board
+    def overall(self) -> DisplayedRanking:
+        board = self.release.board
         parts = [
             table
             for dimension in board.dimensions
@@ -141,26 +141,26 @@ class Outline:
             if table.name in dimension.weights
         ]
         title = self.words.translate(board.overall.title)
-        return RankingOnPage(board.overall, title, "", parts, self.names)
+        return DisplayedRanking(board.overall, title, "", parts, self.names)
 
     @cached_property
     def sections(self) -> list[Section]:
-        board = self.release_view.board
+        board = self.release.board
         summaries = {summary.name: summary for summary in board.dimensions}
         names = dict.fromkeys([*summaries, *(table.dimension for table in board.benchmarks)])
         ordered = sorted(names, key=lambda name: name is None)
         return [self._section(name, summaries.get(name or "")) for name in ordered]
 
     @property
-    def dimensions(self) -> list[RankingOnPage]:
+    def dimensions(self) -> list[DisplayedRanking]:
         return [section.summary for section in self.sections if section.summary]
 
     @property
-    def benchmarks(self) -> list[RankingOnPage]:
+    def benchmarks(self) -> list[DisplayedRanking]:
         return [ranking for section in self.sections for ranking in section.benchmarks]
 
     @property
-    def headliners(self) -> list[RankingOnPage]:
+    def headliners(self) -> list[DisplayedRanking]:
         """Each dimension, and each benchmark that no dimension stands for."""
         return [
             ranking
@@ -169,13 +169,13 @@ class Outline:
         ]
 
     @cached_property
-    def lead(self) -> RankingOnPage:
+    def lead(self) -> DisplayedRanking:
         """The table that opens the site: the overall one, unless only a narrower one has ranks."""
-        table = lead_table(self.release_view.board)
+        table = lead_table(self.release.board)
         rankings = [self.overall, *self.dimensions, *self.benchmarks]
         return next(ranking for ranking in rankings if ranking.table is table)
 
-    def parts(self, summary: RankingOnPage) -> list[RankingOnPage]:
+    def parts(self, summary: DisplayedRanking) -> list[DisplayedRanking]:
         assert isinstance(summary.table, SummaryTable)
         candidates = self.dimensions if summary is self.overall else self.benchmarks
         return [part for part in candidates if part.table.name in summary.table.weights]
@@ -190,7 +190,7 @@ class Outline:
         return f"compare/?{_query(a=first, b=second)}"
 
     def examples_page(self, benchmark: str) -> str | None:
-        return transcripts_page(benchmark) if self.release_view.examples.get(benchmark) else None
+        return transcripts_page(benchmark) if self.release.examples.get(benchmark) else None
 
     def grades_page(self, benchmark: str) -> str | None:
         """The browser of all answers, with or without their text. A composite has none."""
@@ -198,7 +198,7 @@ class Outline:
 
     def browser_page(self, benchmark: str) -> str | None:
         """The browser of all answers, if it has text to show."""
-        return self.grades_page(benchmark) if benchmark in self.release_view.transcripts else None
+        return self.grades_page(benchmark) if benchmark in self.release.transcripts else None
 
     def transcripts_link(
         self,
@@ -232,30 +232,26 @@ class Outline:
     def examples(self, benchmark: str) -> dict[str, list[list[Transcript]]]:
         """By category, then by question, so that answers to one question stand side by side."""
         categories: dict[str, dict[str, list[Transcript]]] = {}
-        for example in self.release_view.examples.get(benchmark, []):
+        for example in self.release.examples.get(benchmark, []):
             categories.setdefault(example.category, {}).setdefault(example.id, []).append(example)
         return {name: list(questions.values()) for name, questions in categories.items()}
 
     @cached_property
     def _with_answers(self) -> dict[str, BenchmarkTable]:
-        tables = self.release_view.board.benchmarks
+        tables = self.release.board.benchmarks
         return {table.name: table for table in tables if not table.is_composite}
 
     def _section(self, dimension: str | None, summary: SummaryTable | None) -> Section:
         if dimension is None:
-            has_others = any(table.dimension for table in self.release_view.board.benchmarks)
+            has_others = any(table.dimension for table in self.release.board.benchmarks)
             key = "navigation.other_benchmarks" if has_others else "navigation.benchmarks"
             title = self.words(key)
         else:
-            title = self.words.translate(
-                self.release_view.board.weighting.dimensions[dimension].title
-            )
+            title = self.words.translate(self.release.board.weighting.dimensions[dimension].title)
         page = dimension_page(dimension)
-        tables = [
-            table for table in self.release_view.board.benchmarks if table.dimension == dimension
-        ]
+        tables = [table for table in self.release.board.benchmarks if table.dimension == dimension]
         benchmarks = [
-            RankingOnPage(
+            DisplayedRanking(
                 table,
                 self.words.translate(table.title),
                 page,
@@ -265,13 +261,11 @@ class Outline:
             )
             for table in tables
         ]
-        reported = [
-            table for table in self.release_view.board.reported if table.dimension == dimension
-        ]
+        reported = [table for table in self.release.board.reported if table.dimension == dimension]
         if summary is None:
             return Section(title, page, None, benchmarks, reported)
         counted = [table for table in tables if table.name in summary.weights]
-        ranking = RankingOnPage(summary, title, page, counted, self.names)
+        ranking = DisplayedRanking(summary, title, page, counted, self.names)
         return Section(title, page, ranking, benchmarks, reported)
 
 
@@ -279,19 +273,19 @@ def _query(**values: str | None) -> str:
     return urlencode({name: value for name, value in values.items() if value is not None})
 
 
-def with_sets_closed(release_view: ReleaseView) -> ReleaseView:
+def with_sets_closed(release: ReleaseView) -> ReleaseView:
     """Without a closed set's ids, keys and reasons. Its data files stay as they were frozen."""
     tables = [
-        _closed(table) if table.name in release_view.closed_since else table
-        for table in release_view.board.benchmarks
+        _closed(table) if table.name in release.closed_since else table
+        for table in release.board.benchmarks
     ]
     closed = {table.name for table in tables if table.closed}
     notices = [
         notice.model_copy(update={"questions": []}) if notice.benchmark in closed else notice
-        for notice in release_view.notices
+        for notice in release.notices
     ]
-    board = release_view.board.model_copy(update={"benchmarks": tables})
-    return release_view.model_copy(update={"board": board, "notices": notices})
+    board = release.board.model_copy(update={"benchmarks": tables})
+    return release.model_copy(update={"board": board, "notices": notices})
 
 
 def _closed(table: BenchmarkTable) -> BenchmarkTable:

@@ -88,7 +88,9 @@ def read_own_files(folder: Path, logo: str | None) -> dict[str, bytes]:
     return files
 
 
-def arranged(files: Mapping[str, bytes], settings: SiteSettings) -> tuple[OwnPages, OwnFiles]:
+def arrange_by_language(
+    files: Mapping[str, bytes], settings: SiteSettings
+) -> tuple[OwnPages, OwnFiles]:
     """Each language gets each page once: its own form, else the plain one, else the other's."""
     forms: dict[str, dict[str | None, bytes]] = {}
     others = {}

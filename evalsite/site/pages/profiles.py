@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalsite.board.types import BenchmarkTable, ModelDetails, Result, Setup, Standing
 from evalsite.site.i18n.words import Words
-from evalsite.site.pages.outline import Outline, RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking, Outline
 from evalsite.site.tables.columns import find
 from evalsite.site.templating import pointer, position
 
@@ -22,11 +22,11 @@ class Variant:
     """What answered under a model's id. There are several if it changed between benchmarks."""
 
     setup: Setup
-    benchmarks: list[RankingOnPage]
+    benchmarks: list[DisplayedRanking]
 
 
 @dataclass(frozen=True)
-class Field:
+class ScoreSpread:
     """A table's ranked models, as the background to one of them."""
 
     size: int
@@ -59,7 +59,7 @@ def short_facts(model: ModelDetails) -> dict[str, str | None]:
     }
 
 
-def particulars(model: ModelDetails, words: Words, currency: str) -> dict[str, str | None]:
+def labelled_facts(model: ModelDetails, words: Words, currency: str) -> dict[str, str | None]:
     """All that a reader chooses a model by, under the key of its label. None is unknown."""
     return {
         "profile.maker": model.organization,
@@ -80,12 +80,12 @@ class Profiles:
         self._outline = outline
         self.rankings = [outline.overall, *outline.dimensions, *outline.benchmarks]
         self._standings = {r.data: {s.model: s for s in r.standings} for r in self.rankings}
-        self.fields = {ranking.data: _field(ranking) for ranking in self.rankings}
+        self.fields = {ranking.data: _spread(ranking) for ranking in self.rankings}
 
     @cached_property
     def models(self) -> list[ModelDetails]:
         """The ranked of the opening table, best first, and then the others by name."""
-        models = self._outline.release_view.board.models
+        models = self._outline.release.board.models
         ranked = [standing.model for standing in self._outline.lead.ranked]
         by_name = sorted(models, key=self._outline.name)
         return [models[id] for id in dict.fromkeys([*ranked, *by_name])]
@@ -102,15 +102,15 @@ class Profiles:
         rows = [short_facts(model) for model in self.models]
         return [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
 
-    def particulars(self, model: ModelDetails) -> dict[str, str | None]:
-        return particulars(model, self._outline.words, self._outline.release_view.board.currency)
+    def labelled_facts(self, model: ModelDetails) -> dict[str, str | None]:
+        return labelled_facts(model, self._outline.words, self._outline.release.board.currency)
 
-    def standing(self, ranking: RankingOnPage, model: str) -> Standing | None:
+    def standing(self, ranking: DisplayedRanking, model: str) -> Standing | None:
         return self._standings[ranking.data].get(model)
 
     def results(
-        self, model: str, benchmarks: list[RankingOnPage] | None = None
-    ) -> list[tuple[RankingOnPage, Result]]:
+        self, model: str, benchmarks: list[DisplayedRanking] | None = None
+    ) -> list[tuple[DisplayedRanking, Result]]:
         among = self._outline.benchmarks if benchmarks is None else benchmarks
         found = ((ranking, self.standing(ranking, model)) for ranking in among)
         return [(ranking, result) for ranking, result in found if isinstance(result, Result)]
@@ -135,7 +135,7 @@ class Profiles:
                 found.setdefault(key, Variant(setup, [])).benchmarks.append(ranking)
         return list(found.values())
 
-    def subscores(self, ranking: RankingOnPage, result: Result) -> list[Subscores]:
+    def subscores(self, ranking: DisplayedRanking, result: Result) -> list[Subscores]:
         """Its scores by group, by category or part, and by each tag. One alone says nothing new."""
         outline, words, table = self._outline, self._outline.words, ranking.table
         assert isinstance(table, BenchmarkTable)
@@ -176,9 +176,11 @@ class Profiles:
         return [min(dates), max(dates)] if dates else []
 
 
-def _field(ranking: RankingOnPage) -> Field:
+def _spread(ranking: DisplayedRanking) -> ScoreSpread:
     scores = [standing.score for standing in ranking.ranked if standing.score is not None]
-    return Field(len(scores), sorted({round(position(score, ranking.scale)) for score in scores}))
+    return ScoreSpread(
+        len(scores), sorted({round(position(score, ranking.scale)) for score in scores})
+    )
 
 
 def _size(count: int) -> str:

@@ -14,10 +14,10 @@ from evalsite.site.pages.profiles import Profiles
 from evalsite.site.pages.reported.view import ReportedView
 from evalsite.site.pages.sweeps import curves
 from evalsite.site.recipes.files import offered_files
-from evalsite.site.tables.basis import Basis, frequent_faults
-from evalsite.site.tables.columns import crowd_paper, names_under
-from evalsite.site.tables.verdicts import Verdict, findings
-from evalsite.site.tables.views import Views
+from evalsite.site.tables.basis import ScoreBasis, frequent_faults
+from evalsite.site.tables.columns import is_too_wide_to_print, names_under
+from evalsite.site.tables.verdicts import LeadVerdict, findings
+from evalsite.site.tables.views import TableViews
 from evalsite.site.templating import Templates
 from evalsite.site.transcripts.long_texts import example_files
 from evalsite.site.transcripts.pages import TranscriptPages, browser_indexes
@@ -25,50 +25,50 @@ from evalsite.util.text import as_json
 
 
 @dataclass(frozen=True)
-class Page:
+class RenderedPage:
     path: str  # a folder, such as "methodology/", or "" for the overview
     title: str
     html: str
     under: str | None = None  # the path of its tab, if it is no tab itself
 
 
-def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) -> list[Page]:
+def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) -> list[RenderedPage]:
     words = outline.words
     profiles = Profiles(outline)
-    changes = outline.release_view.changes
+    changes = outline.release.changes
     transcripts = TranscriptPages(outline, settings)
     templates = Templates(
         words,
         site=settings,
-        release_view=outline.release_view,
-        board=outline.release_view.board,
+        release=outline.release,
+        board=outline.release.board,
         outline=outline,
         charts=charts,
         profiles=profiles,
         notices=NoticeMarks(outline),
         since=changes and ChangesPage(outline, changes),
         transcripts=transcripts,
-        views_of=partial(Views, outline),
+        views_of=partial(TableViews, outline),
         findings=partial(findings, outline),
-        verdict_on=partial(Verdict, outline),
-        basis_of=partial(Basis, outline),
+        verdict_on=partial(LeadVerdict, outline),
+        basis_of=partial(ScoreBasis, outline),
         frequent_faults=partial(frequent_faults, outline),
         names_under=names_under,
-        crowd_paper=crowd_paper,
+        is_too_wide_to_print=is_too_wide_to_print,
     )
 
     def page(
         template: str, path: str, title: str, under: str | None = None, **values: object
-    ) -> Page:
+    ) -> RenderedPage:
         # The ways up to this language's overview, to the rendition's files, and to the site's top.
         root = "../" * path.count("/")
         files = root + "../" * settings.folder(words.language).count("/")
         ways = {"root": root, "files": files, "top": f"{files}../"}
         html = templates.render(template, title=title, **ways, **values)
-        return Page(path, title, html, under)
+        return RenderedPage(path, title, html, under)
 
     pages = [page("leaderboard/overview", "", words("navigation.overview"))]
-    if outline.release_view.sweeps:
+    if outline.release.sweeps:
         pages.append(
             page(
                 "leaderboard/sweeps",
@@ -112,8 +112,8 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
             for kind, path in paths.items()
             if path
         ]
-    if outline.release_view.board.reported:
-        views = [ReportedView(outline, table) for table in outline.release_view.board.reported]
+    if outline.release.board.reported:
+        views = [ReportedView(outline, table) for table in outline.release.board.reported]
         pages.append(
             page("leaderboard/reported", "reported/", words("navigation.reported"), views=views)
         )
@@ -128,14 +128,14 @@ def generated_files(outline: Outline) -> dict[str, bytes]:
     """What the pages' scripts load beside the rendition's data files, by path."""
     models = [
         {"id": id, "formerly": model.formerly, "page": outline.model_page(id)}
-        for id, model in outline.release_view.board.models.items()
+        for id, model in outline.release.board.models.items()
     ]
     return {
         **browser_indexes(outline),
-        **example_files(outline.release_view.examples),
+        **example_files(outline.release.examples),
         **comparison_files(outline),
-        **offered_files(outline.release_view),
-        **quoted_files(outline.release_view),
+        **offered_files(outline.release),
+        **quoted_files(outline.release),
         **NoticeMarks(outline).files(),
         "model-ids.json": as_json(models),  # by which the release selector follows a rename
     }

@@ -16,7 +16,7 @@ _INLINE = ("a", "b", "code", "em", "i", "strong")
 
 
 @dataclass(frozen=True)
-class Entry:
+class SearchEntry:
     kind: str  # a key of the wording's section `search_kind`
     title: str
     link: str  # from this language's overview
@@ -24,13 +24,13 @@ class Entry:
 
 
 @dataclass
-class Section:
+class TextSection:
     anchor: str = ""
     title: str = ""
     text: str = ""
 
 
-def search_index(outline: Outline, pages: Sequence[Entry]) -> bytes:
+def search_index(outline: Outline, pages: Sequence[SearchEntry]) -> bytes:
     kinds = outline.words.section("search_kind")
     rows = [
         [kinds[entry.kind], one_line(entry.title), entry.link, one_line(entry.text)]
@@ -39,23 +39,23 @@ def search_index(outline: Outline, pages: Sequence[Entry]) -> bytes:
     return json.dumps(rows, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _board_entries(outline: Outline) -> Iterator[Entry]:
+def _board_entries(outline: Outline) -> Iterator[SearchEntry]:
     """With the names and English titles too, since readers of either language know those."""
     translate = outline.words.translate
-    for name, model in outline.release_view.board.models.items():
+    for name, model in outline.release.board.models.items():
         facts = name, *model.formerly, model.organization, model.version, model.region
         title = outline.name(name)
-        yield Entry("model", title, outline.model_page(name), _listed(*facts, without=title))
+        yield SearchEntry("model", title, outline.model_page(name), _listed(*facts, without=title))
     for ranking in outline.benchmarks:
         table = ranking.table
         assert isinstance(table, BenchmarkTable)
         names = _listed(table.title, table.name, without=ranking.title)
-        yield Entry("benchmark", ranking.title, ranking.link, names)
+        yield SearchEntry("benchmark", ranking.title, ranking.link, names)
         for name in () if table.is_composite or len(table.categories) == 1 else table.categories:
             english = table.category_titles.get(name, name)
             title = translate(english)
             names = _listed(ranking.title, english, name, without=title)
-            yield Entry("category", title, ranking.link, names)
+            yield SearchEntry("category", title, ranking.link, names)
 
 
 def _listed(*texts: str | None, without: str = "") -> str:
@@ -65,11 +65,11 @@ def _listed(*texts: str | None, without: str = "") -> str:
     return " · ".join(text for key, text in distinct.items() if key != without.lower())
 
 
-def sections(page: str) -> list[Section]:
+def sections(page: str) -> list[TextSection]:
     """Split a page's prose, without its tables, at its first heading and at each with an id."""
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
     tree = etree.fromstring(page.encode(errors="replace") + b"<p>", parser)  # never empty
-    found, in_heading = [Section()], False
+    found, in_heading = [TextSection()], False
     for event, element in (walk := etree.iterwalk(tree, events=("start", "end"))):
         if event == "end":
             in_heading = in_heading and element.tag not in _HEADINGS
@@ -77,7 +77,7 @@ def sections(page: str) -> list[Section]:
             walk.skip_subtree()
             continue
         elif element.tag in _HEADINGS and (element.get("id") or len(found) == 1):
-            found.append(Section(element.get("id", "")))
+            found.append(TextSection(element.get("id", "")))
             in_heading = True
         text = (element.tail if event == "end" else element.text) or ""
         text = text if element.tag in _INLINE else f" {text}"

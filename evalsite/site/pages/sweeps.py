@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from evalsite.board.releases.view import Sweep, SweepStep
 from evalsite.board.types import Standing
-from evalsite.site.pages.outline import Outline, RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking, Outline
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Point:
 @dataclass(frozen=True)
 class Curve:
     sweep: Sweep
-    ranking: RankingOnPage
+    ranking: DisplayedRanking
     points: list[Point]
 
     @property
@@ -42,5 +42,5 @@ def curves(outline: Outline, sweep: Sweep) -> list[Curve]:
     return found
 
 
-def _is_trial(ranking: RankingOnPage) -> bool:
+def _is_trial(ranking: DisplayedRanking) -> bool:
     return any(table.limit is not None for table in ranking.benchmarks)

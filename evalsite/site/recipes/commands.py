@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from evalsite.site.recipes.scores import Reach
+from evalsite.site.recipes.scores import ReproducedScores
 
 _LINE = 76
 
@@ -18,7 +18,7 @@ class Commands:
     downloads: Mapping[str, str]  # addresses by file
     runs: list[tuple[list[str], int | None]]  # benchmarks, and their --limit
     submission: str | None  # the file that is imported in the place of a run
-    reach: Reach
+    reproduced: ReproducedScores
 
     @property
     def shell(self) -> str:
@@ -69,10 +69,10 @@ class Commands:
 
     def _levels(self) -> Iterator[tuple[str, list[str]]]:
         """With the benchmarks that pick a level's tables. One that lacks a part is never shown."""
-        if self.reach.has_overall:
+        if self.reproduced.has_overall:
             yield "overall", []
-        elif self.reach.dimensions:
-            yield "dimension", [next(iter(table.weights)) for table in self.reach.dimensions]
+        elif self.reproduced.dimensions:
+            yield "dimension", [next(iter(table.weights)) for table in self.reproduced.dimensions]
 
 
 def _command(start: str, options: list[str]) -> str:

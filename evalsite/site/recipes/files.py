@@ -13,7 +13,7 @@ from evalsite.util.text import as_json, slug
 
 FOLDER = "recipes/"
 # The kinds of need that the recipe meets by itself, or with a file from this site.
-WITHIN_REACH = {"starter", "url", "dataset", "judge_template", "edition"}
+AVAILABLE_NEEDS = {"starter", "url", "dataset", "judge_template", "edition"}
 # Where their data lies is no part of a protocol, so no run records it.
 _NEED_A_FOLDER = ("agentbench-shop", "agentbench-web")
 
@@ -54,19 +54,17 @@ def is_starter(file: str) -> bool:
     return file.startswith(starters.PREFIX)
 
 
-def offered_files(release_view: ReleaseView) -> dict[str, bytes]:
+def offered_files(release: ReleaseView) -> dict[str, bytes]:
     """By path. Each only repeats what the rendition's data files publish."""
-    return dict(
-        pair for table in release_view.board.benchmarks for pair in _files(release_view, table)
-    )
+    return dict(pair for table in release.board.benchmarks for pair in _files(release, table))
 
 
-def _files(release_view: ReleaseView, table: BenchmarkTable) -> Iterator[tuple[str, bytes]]:
+def _files(release: ReleaseView, table: BenchmarkTable) -> Iterator[tuple[str, bytes]]:
     offered = _offered(table)
     if name := offered.get("judge_template"):
         yield FOLDER + name, str(table.methodology.judge_template).encode()
     if name := offered.get("edition"):
-        gradebook = Gradebook.model_validate_json(release_view.files[gradebook_path(table.name)])
+        gradebook = Gradebook.model_validate_json(release.files[gradebook_path(table.name)])
         ids = gradebook.protocols[table.protocol].ids
         yield FOLDER + name, b"".join(as_json({"id": id}) for id in ids)
 

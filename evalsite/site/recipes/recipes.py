@@ -13,7 +13,7 @@ from evalsite.board.types import BenchmarkTable, Board, Dimension, Setup
 from evalsite.config.schema import DIMENSION_TITLES, SamplingSettings
 from evalsite.core.description import FILE_KEYS
 from evalsite.site.recipes.commands import Commands
-from evalsite.site.recipes.files import WITHIN_REACH, data_needs, is_starter, recipe_settings
+from evalsite.site.recipes.files import AVAILABLE_NEEDS, data_needs, is_starter, recipe_settings
 from evalsite.site.recipes.model_entries import (
     API_RUNNERS,
     Need,
@@ -21,7 +21,7 @@ from evalsite.site.recipes.model_entries import (
     model_needs,
     submission_file,
 )
-from evalsite.site.recipes.scores import NOTHING, Reach, reach_of
+from evalsite.site.recipes.scores import NOTHING, ReproducedScores, reproduced_scores
 from evalsite.util.text import numbered_names, slug
 
 _ANY_MODEL = "my-model"
@@ -32,7 +32,7 @@ _SUITE = "agentbench"  # whose members take their dimension from its entry
 _UNREPEATABLE = {"private_judge", "amendments"}
 
 
-class Run(NamedTuple):
+class RecipeRun(NamedTuple):
     table: BenchmarkTable
     repeats: int
     counted_wrong: int = 0
@@ -45,11 +45,11 @@ class Recipe:
     model: str
     setup: Setup
     dimensions: dict[str, Dimension] = field(default_factory=dict)
-    runs: list[Run] = field(default_factory=list)
+    runs: list[RecipeRun] = field(default_factory=list)
     # Made in this folder under an earlier file. They keep their entries, and so still count.
-    earlier: list[Run] = field(default_factory=list)
-    as_printed: Reach = NOTHING
-    with_files: Reach = NOTHING
+    earlier: list[RecipeRun] = field(default_factory=list)
+    as_printed: ReproducedScores = NOTHING
+    with_files: ReproducedScores = NOTHING
 
     @property
     def toml(self) -> str:
@@ -90,7 +90,7 @@ class Recipe:
         def is_open(table: BenchmarkTable) -> bool:
             setups = {self.candidate: self.setup} | _judge_of(table)
             lacks_model = any(model_needs(model, setup) for model, setup in setups.items())
-            return not lacks_model and {n.kind for n in self._needs_of(table)} <= WITHIN_REACH
+            return not lacks_model and {n.kind for n in self._needs_of(table)} <= AVAILABLE_NEEDS
 
         return [run.table for run in self.runs if is_open(run.table)]
 
@@ -111,7 +111,7 @@ class Recipe:
         return _is_same(setup, self.setup) and _can_share_judges(self.runs, table)
 
     @property
-    def _listed(self) -> list[Run]:
+    def _listed(self) -> list[RecipeRun]:
         return self.earlier + self.runs
 
     @property
@@ -123,7 +123,9 @@ class Recipe:
         is_private = bool(table.judge and not table.judge_setup)
         return needs + [Need("private_judge", table.title, _ANY_JUDGE)] * is_private
 
-    def _commands(self, tables: list[BenchmarkTable], reach: Reach) -> Commands | None:
+    def _commands(
+        self, tables: list[BenchmarkTable], reproduced: ReproducedScores
+    ) -> Commands | None:
         # A closed set runs last and apart, since even fewer readers hold it.
         calls: dict[tuple[bool, int | None], list[str]] = {}
         for table in sorted(tables, key=lambda table: table.closed):
@@ -131,7 +133,11 @@ class Recipe:
         needs = [need for table in tables for need in self._needs_of(table)]
         downloads = {need.name: need.check for need in needs if need.kind == "url"}
         runs = [(names, limit) for (_, limit), names in calls.items()]
-        return Commands(self.candidate, downloads, runs, self._submission, reach) if runs else None
+        return (
+            Commands(self.candidate, downloads, runs, self._submission, reproduced)
+            if runs
+            else None
+        )
 
     @cached_property
     def _settings(self) -> dict[str, dict[str, Any]]:
@@ -202,7 +208,7 @@ def model_recipes(board: Board, model: str) -> list[Recipe]:
         board,
         model,
         (
-            (result.setup, Run(table, result.repeats, result.counted_wrong))
+            (result.setup, RecipeRun(table, result.repeats, result.counted_wrong))
             for table in board.benchmarks
             if not table.tool
             for result in table.results
@@ -213,21 +219,24 @@ def model_recipes(board: Board, model: str) -> list[Recipe]:
         last = recipes[-1]
         printed = [table.name for recipe in recipes for table in recipe.open_tables]
         held = [table.name for recipe in recipes for table in recipe.repeatable_tables]
-        reaches = [reach_of(board, model, names) for names in (printed, held)]
+        reproduced_pair = [reproduced_scores(board, model, names) for names in (printed, held)]
         if len(recipes) > 1 and not last.earlier:  # no database holds all, so none adds them up
-            reaches = [reach._replace(dimensions=[], has_overall=False) for reach in reaches]
-        last.as_printed, last.with_files = reaches
+            reproduced_pair = [
+                reproduced._replace(dimensions=[], has_overall=False)
+                for reproduced in reproduced_pair
+            ]
+        last.as_printed, last.with_files = reproduced_pair
     return recipes
 
 
 def benchmark_recipes(board: Board, table: BenchmarkTable) -> list[Recipe]:
     """For a model of the reader's own. A composite stands for its parts."""
     parts = [part for part in board.benchmarks if part.part_of == table.name]
-    runs = ((_ANY_SETUP, Run(part, _usual_repeats(part))) for part in (parts or [table]))
+    runs = ((_ANY_SETUP, RecipeRun(part, _usual_repeats(part))) for part in (parts or [table]))
     return _packed(board, _ANY_MODEL, runs)
 
 
-def _packed(board: Board, model: str, runs: Iterable[tuple[Setup, Run]]) -> list[Recipe]:
+def _packed(board: Board, model: str, runs: Iterable[tuple[Setup, RecipeRun]]) -> list[Recipe]:
     recipes: list[Recipe] = []
     for setup, run in runs:
         recipe = next((each for each in recipes if each.can_take(setup, run.table)), None)
@@ -263,11 +272,11 @@ def _judge_of(table: BenchmarkTable) -> dict[str, Setup]:
     return {table.judge: table.judge_setup} if table.judge_setup else {_ANY_JUDGE: _ANY_SETUP}
 
 
-def _judges(runs: Iterable[Run]) -> dict[str, Setup]:
+def _judges(runs: Iterable[RecipeRun]) -> dict[str, Setup]:
     return {name: setup for run in runs for name, setup in _judge_of(run.table).items()}
 
 
-def _can_share_judges(runs: Iterable[Run], table: BenchmarkTable) -> bool:
+def _can_share_judges(runs: Iterable[RecipeRun], table: BenchmarkTable) -> bool:
     known = _judges(runs)
     return all(_is_same(judge, known.get(name, judge)) for name, judge in _judge_of(table).items())
 

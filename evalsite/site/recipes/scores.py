@@ -6,17 +6,17 @@ from typing import NamedTuple
 from evalsite.board.types import BenchmarkTable, Board, SummaryTable
 
 
-class Reach(NamedTuple):
+class ReproducedScores(NamedTuple):
     benchmarks: list[BenchmarkTable]
     dimensions: list[SummaryTable]
     has_overall: bool
     lacking: list[BenchmarkTable]  # the others on which the overall score rests
 
 
-NOTHING = Reach([], [], False, [])
+NOTHING = ReproducedScores([], [], False, [])
 
 
-def reach_of(board: Board, model: str, repeated: Collection[str]) -> Reach:
+def reproduced_scores(board: Board, model: str, repeated: Collection[str]) -> ReproducedScores:
     """`repeated` names the benchmarks that are run again. An incomplete score is never repeated."""
     scored = [
         table
@@ -34,7 +34,9 @@ def reach_of(board: Board, model: str, repeated: Collection[str]) -> Reach:
     }
     behind = {name for t in board.benchmarks if t.name in counted for name in _sources(t)}
     lacking = [t for t in board.benchmarks if t.name in behind and t.name not in names]
-    return Reach(scored, dimensions, _is_scored(board.overall, model) and not lacking, lacking)
+    return ReproducedScores(
+        scored, dimensions, _is_scored(board.overall, model) and not lacking, lacking
+    )
 
 
 def _is_scored(table: BenchmarkTable | SummaryTable, model: str) -> bool:

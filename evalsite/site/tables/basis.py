@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from evalsite.board.types import BenchmarkTable
 from evalsite.core.grade import FAULTS, Fault
-from evalsite.site.pages.outline import Outline, RankingOnPage, Section
+from evalsite.site.pages.outline import DisplayedRanking, Outline, Section
 from evalsite.site.tables.verdicts import listed
 
 Cause = Literal["trial", "no_dimension", "no_weight"]
@@ -20,29 +20,29 @@ LEAST_ANSWERS = 3  # so that one answer of a short trial run is not many
 class Share(NamedTuple):
     """A dimension's part in the overall score."""
 
-    dimension: RankingOnPage
+    dimension: DisplayedRanking
     percent: float
-    benchmarks: list[RankingOnPage]
+    benchmarks: list[DisplayedRanking]
 
 
 @dataclass(frozen=True)
-class Basis:
+class ScoreBasis:
     """Of the overall score, or with a `section`, of that dimension's."""
 
     outline: Outline
     section: Section | None = None
 
     @cached_property
-    def benchmarks(self) -> list[RankingOnPage]:
+    def benchmarks(self) -> list[DisplayedRanking]:
         """Those that could count."""
         return self.section.benchmarks if self.section else self.outline.benchmarks
 
     @cached_property
-    def counted(self) -> list[RankingOnPage]:
+    def counted(self) -> list[DisplayedRanking]:
         return [ranking for ranking in self.benchmarks if not self._cause(ranking)]
 
     @cached_property
-    def left_out(self) -> dict[Cause, list[RankingOnPage]]:
+    def left_out(self) -> dict[Cause, list[DisplayedRanking]]:
         found = {
             cause: [ranking for ranking in self.benchmarks if self._cause(ranking) == cause]
             for cause in get_args(Cause)
@@ -52,7 +52,7 @@ class Basis:
     @property
     def shares(self) -> list[Share]:
         outline = self.outline
-        weights = outline.release_view.board.overall.weights
+        weights = outline.release.board.overall.weights
         return [
             Share(dimension, 100 * weights[dimension.table.name], outline.parts(dimension))
             for dimension in outline.parts(outline.overall)
@@ -62,17 +62,17 @@ class Basis:
     def has_only_trials(self) -> bool:
         return bool(self.counted) and all(_table(each).limit is not None for each in self.counted)
 
-    def counted_parts(self, whole: RankingOnPage) -> list[RankingOnPage]:
+    def counted_parts(self, whole: DisplayedRanking) -> list[DisplayedRanking]:
         """The benchmarks that count through a composite."""
         return [each for each in self.counted if _table(each).part_of == whole.table.name]
 
-    def titles(self, rankings: list[RankingOnPage]) -> str:
+    def titles(self, rankings: list[DisplayedRanking]) -> str:
         words = self.outline.words
         quoted = [words("finding.quoted", title=ranking.title) for ranking in rankings]
         return listed(words, quoted, MOST_NAMED)
 
-    def _cause(self, ranking: RankingOnPage) -> Cause | None:
-        board, table = self.outline.release_view.board, _table(ranking)
+    def _cause(self, ranking: DisplayedRanking) -> Cause | None:
+        board, table = self.outline.release.board, _table(ranking)
         if whole := next((each for each in board.benchmarks if each.name == table.part_of), None):
             if table.name not in whole.categories:
                 return "trial"
@@ -84,14 +84,14 @@ class Basis:
         return None if self.section or table.dimension in board.overall.weights else "no_weight"
 
 
-def _table(ranking: RankingOnPage) -> BenchmarkTable:
+def _table(ranking: DisplayedRanking) -> BenchmarkTable:
     assert isinstance(ranking.table, BenchmarkTable)
     return ranking.table
 
 
 class FrequentFault(NamedTuple):
     model: str
-    ranking: RankingOnPage
+    ranking: DisplayedRanking
     status: Fault
     answers: int
     graded: int
@@ -129,6 +129,6 @@ def frequent_faults(outline: Outline, section: Section | None = None) -> Frequen
             if answers >= LEAST_ANSWERS and 100 * answers >= LEAST_PERCENT * graded:
                 link = outline.transcripts_link(table.name, result.model, outcome=status)
                 found.append(FrequentFault(result.model, ranking, status, answers, graded, link))
-    counted = {ranking.table.name for ranking in Basis(outline).counted}
+    counted = {ranking.table.name for ranking in ScoreBasis(outline).counted}
     found.sort(key=lambda f: (f.ranking.table.name not in counted, -f.percent, f.model))
     return FrequentFaults(found)

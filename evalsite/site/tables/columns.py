@@ -23,7 +23,7 @@ _PADDING = 1.3
 _UNBREAKABLE = re.compile(r"[^\s\u2e80-\ud7ff]+")  # Chinese can break anywhere
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     interval: str | None = None
     shade: int | None = None
@@ -46,11 +46,11 @@ class Column:
     def field(self) -> str:
         return pointer(*self.keys)
 
-    def cell(self, standing: Standing) -> Cell:
+    def cell(self, standing: Standing) -> TableCell:
         value, interval = find(standing, self.keys), self._interval(standing)
         if value is None:
-            return Cell(UNKNOWN)
-        return Cell(
+            return TableCell(UNKNOWN)
+        return TableCell(
             f"{value:,}" if isinstance(value, int) else rounded(value, self.decimals),
             " – ".join(rounded(end, self.decimals) for end in interval) if interval else None,
             # Shading invites a comparison, which only ranked results bear.
@@ -84,7 +84,7 @@ class Column:
         return round(DEEPEST_SHADE * ((value - low) / (high - low) if high > low else 0.5))
 
 
-def crowd_paper(columns: Iterable[Column]) -> bool:
+def is_too_wide_to_print(columns: Iterable[Column]) -> bool:
     """Whether their headings fit a printed page only on end, since no word may be broken."""
     words = (_UNBREAKABLE.findall(column.title) for column in columns)
     return sum(max([_LEAST_WIDTH, *map(len, each)]) + _PADDING for each in words) > _PAPER_ROOM
@@ -118,9 +118,9 @@ def metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:
     return scale_unit(scale, words) if is_criterion else words("unit.mean")
 
 
-def declared_metrics(release_view: ReleaseView, table: BenchmarkTable) -> dict[str, Metric]:
+def declared_metrics(release: ReleaseView, table: BenchmarkTable) -> dict[str, Metric]:
     """A benchmark's metrics by name. Only its gradebook says what kind each is."""
-    gradebook = release_view.files.get(gradebook_path(table.name))
+    gradebook = release.files.get(gradebook_path(table.name))
     return _metrics(gradebook) if gradebook else {}
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from evalsite.board.types import BenchmarkTable
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.notices import NoticeMarks
-from evalsite.site.pages.outline import Outline, RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking, Outline
 
 Kind = Literal["nobody", "alone", "clear", "close", "ahead", "shared", "level", "lowest"]
 
@@ -16,7 +16,7 @@ NAMED_IN_SENTENCE = 10
 _MOST_TITLES = 5
 
 
-def verdict_kind(ranking: RankingOnPage) -> Kind:
+def verdict_kind(ranking: DisplayedRanking) -> Kind:
     ranked, highest = ranking.ranked, ranking.highest
     if len(ranked) < 2:
         return "alone" if ranked else "nobody"
@@ -29,9 +29,9 @@ def verdict_kind(ranking: RankingOnPage) -> Kind:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class LeadVerdict:
     outline: Outline
-    ranking: RankingOnPage
+    ranking: DisplayedRanking
 
     @property
     def kind(self) -> Kind:
@@ -73,12 +73,12 @@ def listed(words: Words, names: Sequence[str], most: int, noun: str = "titles") 
     return words(f"finding.pair_{noun}", first=comma.join(others), last=last) if others else last
 
 
-def _worst_rank(ranking: RankingOnPage) -> int:
+def _worst_rank(ranking: DisplayedRanking) -> int:
     """That any of the models with the highest score could have."""
     return max(standing.rank_worst or 0 for standing in ranking.highest)
 
 
-def findings(outline: Outline, ranking: RankingOnPage) -> list[str]:
+def findings(outline: Outline, ranking: DisplayedRanking) -> list[str]:
     words, table = outline.words, ranking.table
     if isinstance(table, BenchmarkTable):
         contenders = [
@@ -119,7 +119,7 @@ def findings(outline: Outline, ranking: RankingOnPage) -> list[str]:
     return sentences
 
 
-def _contenders(part: RankingOnPage) -> list[str]:
+def _contenders(part: DisplayedRanking) -> list[str]:
     """The models that could be first."""
     return [standing.model for standing in part.ranked if standing.rank_best == 1]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalsite.board.types import BenchmarkTable, Standing
 from evalsite.core.description import Metric, Ratio
-from evalsite.site.pages.outline import Outline, RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking, Outline
 from evalsite.site.tables.columns import (
     Column,
     declared_metrics,
@@ -18,7 +18,7 @@ from evalsite.site.tables.columns import (
 )
 from evalsite.util.text import slug
 
-ROOM = 10  # for columns beside the score and its interval
+MAX_COLUMNS = 10  # for columns beside the score and its interval
 FEW_METRICS = 3  # so few stand beside the score, whatever else does
 _USAGE_DECIMALS = {
     "prompt_tokens": 0,
@@ -29,23 +29,23 @@ _USAGE_DECIMALS = {
 
 
 @dataclass(frozen=True)
-class View:
+class TableView:
     name: str  # in the address
     title: str
     columns: list[Column]
 
 
 @dataclass(frozen=True)
-class Views:
+class TableViews:
     outline: Outline
-    ranking: RankingOnPage
+    ranking: DisplayedRanking
 
     @property
-    def main(self) -> View:
+    def main(self) -> TableView:
         return self._all[0]
 
     @property
-    def further(self) -> list[View]:
+    def further(self) -> list[TableView]:
         return [view for view in self._all[1:] if view.columns]
 
     @cached_property
@@ -99,12 +99,12 @@ class Views:
         return self._link(self.ranking, model)
 
     @cached_property
-    def _all(self) -> list[View]:
+    def _all(self) -> list[TableView]:
         words, table, ranked = self.outline.words, self.ranking.table, self.ranking.ranked
         if isinstance(table, BenchmarkTable):
             views = self._of_benchmark(table)
         else:
-            views = [View("scores", words("view.scores"), self._parts() + self._cost())]
+            views = [TableView("scores", words("view.scores"), self._parts() + self._cost())]
         totals = dict.fromkeys(("prompt_tokens", "completion_tokens"), words("unit.total"))
         usage = [
             Column(("usage", name), words(f"usage.{name}"), ranked, decimals, totals.get(name))
@@ -115,34 +115,36 @@ class Views:
         title = words("view.usage" if has_speed else "view.spending")
         return [
             *views,
-            View("failures", words("table.failures"), self.failures(ranked)),
-            View("usage", title, self._cost() + usage),
+            TableView("failures", words("table.failures"), self.failures(ranked)),
+            TableView("usage", title, self._cost() + usage),
         ]
 
-    def _of_benchmark(self, table: BenchmarkTable) -> list[View]:
+    def _of_benchmark(self, table: BenchmarkTable) -> list[TableView]:
         words = self.outline.words
         measured = [self._metric(table, name) for name in names_under(table.results, "metrics")]
         metrics = [column for column in measured if column.keys[1] not in table.detail_metrics]
         groups, categories = self._groups(), self._categories(table)
 
         beside = metrics if len(metrics) <= FEW_METRICS else []
-        shaded = next(each for each in (groups + categories, groups, []) if len(each) <= ROOM)
-        if len(metrics + shaded) <= ROOM:
+        shaded = next(
+            each for each in (groups + categories, groups, []) if len(each) <= MAX_COLUMNS
+        )
+        if len(metrics + shaded) <= MAX_COLUMNS:
             beside = metrics
-        views = [View("scores", words("view.scores"), beside + shaded)]
+        views = [TableView("scores", words("view.scores"), beside + shaded)]
         if len(shaded) < len(groups + categories):
             rest = (groups + categories)[len(shaded) :]
-            views.append(View("categories", words("dimension.by_category"), rest))
+            views.append(TableView("categories", words("dimension.by_category"), rest))
         shown = {column.keys for column in beside}
         details = [column for column in measured if column.keys not in shown]
-        views.append(View("details", words("dimension.details"), details))
+        views.append(TableView("details", words("dimension.details"), details))
         for tag in names_under(self.ranking.ranked, "breakdowns"):
             title = words("dimension.by_tag", tag=self._title(tag))
-            views.append(View(f"by-{slug(tag)}", title, self._tagged(tag)))
+            views.append(TableView(f"by-{slug(tag)}", title, self._tagged(tag)))
         return [*views, self._validation()]
 
     def _metric(self, table: BenchmarkTable, name: str) -> Column:
-        metric = declared_metrics(self.outline.release_view, table).get(name)
+        metric = declared_metrics(self.outline.release, table).get(name)
         label = _counted_label(metric, table)
         return Column(
             ("metrics", name),
@@ -154,7 +156,7 @@ class Views:
             is_count=True,
         )
 
-    def _validation(self) -> View:
+    def _validation(self) -> TableView:
         words, ranked = self.outline.words, self.ranking.ranked
         interval = words("table.interval")
         notes = {
@@ -168,7 +170,7 @@ class Views:
             Column(("validation_gap", name), words(f"validation.{name}"), ranked, decimals, note)
             for name, note in notes.items()
         ]
-        return View("validation", words("validation.view"), _known(columns, ranked))
+        return TableView("validation", words("validation.view"), _known(columns, ranked))
 
     def _parts(self) -> list[Column]:
         return [
@@ -230,7 +232,7 @@ class Views:
         least = min(filter(None, (find(standing, keys) for standing in ranked)), default=1)
         decimals = next((count for count in range(2, 6) if least >= 10**-count), 6)
         title = self.outline.words("usage.cost")
-        note = self.outline.words("unit.cost", currency=self.outline.release_view.board.currency)
+        note = self.outline.words("unit.cost", currency=self.outline.release.board.currency)
         return _known([Column(keys, title, ranked, decimals, note=note)], ranked)
 
     def _column(self, keys: tuple[str, ...], title: str, note: str) -> Column:
@@ -244,7 +246,7 @@ class Views:
         link = self.outline.transcripts_link(self.ranking.table.name, model, **selection)
         return link or self.score_link(model)
 
-    def _link(self, ranking: RankingOnPage, model: str) -> str | None:
+    def _link(self, ranking: DisplayedRanking, model: str) -> str | None:
         """To the transcripts behind a score, or else to the model's scores that make it up."""
         table, page = ranking.table, self.outline.model_page(model)
         if isinstance(table, BenchmarkTable) and not table.is_composite:

@@ -35,9 +35,9 @@ def feed(summaries: Sequence[ReleaseSummary], settings: SiteSettings, words: Wor
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
-def _updated(release_summary: ReleaseSummary) -> str:
-    retracted_on = release_summary.retraction and release_summary.retraction.date
-    return max(release_summary.date, str(retracted_on or ""))
+def _updated(summary: ReleaseSummary) -> str:
+    retracted_on = summary.retraction and summary.retraction.date
+    return max(summary.date, str(retracted_on or ""))
 
 
 def _add_heading(parent: Element, identity: str, title: str, date: str, address: str) -> None:
@@ -48,26 +48,26 @@ def _add_heading(parent: Element, identity: str, title: str, date: str, address:
     SubElement(parent, "link", rel="alternate", type="text/html", href=visible(address))
 
 
-def _sentences(release_summary: ReleaseSummary, words: Words) -> Iterator[str]:
-    if release_summary.retraction:
-        yield release_summary.retraction.text(words.language)
+def _sentences(summary: ReleaseSummary, words: Words) -> Iterator[str]:
+    if summary.retraction:
+        yield summary.retraction.text(words.language)
         return
     yield words(
         "feed.size",
-        models=words("count.models", count=release_summary.models),
-        benchmarks=words("count.benchmarks", count=release_summary.benchmarks),
+        models=words("count.models", count=summary.models),
+        benchmarks=words("count.benchmarks", count=summary.benchmarks),
     )
     lists = {
-        "leaders": [release_summary.names.get(id, id) for id in release_summary.leaders],
-        "models_came": [release_summary.names.get(id, id) for id in release_summary.models_came],
-        "models_went": [release_summary.names.get(id, id) for id in release_summary.models_went],
-        "benchmarks_came": [words.translate(title) for title in release_summary.benchmarks_came],
-        "benchmarks_went": [words.translate(title) for title in release_summary.benchmarks_went],
+        "leaders": [summary.names.get(id, id) for id in summary.leaders],
+        "models_came": [summary.names.get(id, id) for id in summary.models_came],
+        "models_went": [summary.names.get(id, id) for id in summary.models_went],
+        "benchmarks_came": [words.translate(title) for title in summary.benchmarks_came],
+        "benchmarks_went": [words.translate(title) for title in summary.benchmarks_went],
     }
     for key, names in lists.items():
         if names:
             listed, table = (
                 words("finding.comma").join(names),
-                words.translate(release_summary.table),
+                words.translate(summary.table),
             )
             yield words(f"feed.{key}", names=listed, count=len(names), table=table)

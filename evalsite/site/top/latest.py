@@ -106,7 +106,7 @@ class NewestRelease:
 
 
 def latest_files(
-    release_summary: ReleaseSummary,
+    summary: ReleaseSummary,
     newest: NewestRelease | None,
     private: Collection[str],
     settings: SiteSettings,
@@ -116,13 +116,13 @@ def latest_files(
 
     Without `newest`, as when every release is retracted, only the overview is forwarded to.
     """
-    files = dict(_forwarding_pages(release_summary, newest, private, settings, is_preview))
+    files = dict(_forwarding_pages(summary, newest, private, settings, is_preview))
     data = newest.data(private) if newest else {}
     return files | {LATEST + path: content for path, content in data.items()}
 
 
 def _forwarding_pages(
-    release_summary: ReleaseSummary,
+    summary: ReleaseSummary,
     newest: NewestRelease | None,
     private: Collection[str],
     settings: SiteSettings,
@@ -132,15 +132,13 @@ def _forwarding_pages(
     for words in wordings(settings):
         templates, language = plain_templates(words, settings, is_preview), words.language
         folder = settings.folder(language)
-        pages = (
-            newest.pages(release_summary.folders.get(language, ""), private) if newest else {"": ""}
-        )
+        pages = newest.pages(summary.folders.get(language, ""), private) if newest else {"": ""}
         places = {f"{LATEST}{folder}{address}{PAGE_FILE}": page for address, page in pages.items()}
         for path, page in (places | ({} if folder else {PAGE_FILE: ""})).items():
             top = "../" * path.count("/") or "./"
             html = templates.render(
                 "top/redirect",
-                address=top + quote(release_summary.page(language) + page),
+                address=top + quote(summary.page(language) + page),
                 renames=renames if page.startswith(("compare/", "transcripts/")) else [],
             )
             yield path, html.encode()

@@ -47,23 +47,23 @@ def newest_shown(summaries: Sequence[ReleaseSummary]) -> ReleaseSummary | None:
     return next((each for each in reversed(summaries) if not each.retraction), None)
 
 
-def release_summary(
-    release_view: ReleaseView, settings: SiteSettings, unnamed: Container[str]
+def summarize(
+    release: ReleaseView, settings: SiteSettings, unnamed: Container[str]
 ) -> ReleaseSummary:
     def named(models: Iterable[str]) -> list[str]:
         return [model for model in models if model not in unnamed]
 
-    outline, changes = Outline(release_view, Words()), release_view.changes
+    outline, changes = Outline(release, Words()), release.changes
     lead, names = outline.lead, ChangesPage(outline, changes).names if changes else outline.names
     leaders = named(each.model for each in lead.ranked if each.rank_best == 1)
     came, went = map(named, (changes.models_came, changes.models_went) if changes else ([], []))
     return ReleaseSummary(
-        name=release_view.name,
-        date=release_view.board.date,
-        manifest=release_view.manifest,
+        name=release.name,
+        date=release.board.date,
+        manifest=release.manifest,
         folders={language: settings.folder(language) for language in settings.languages},
-        models=len(release_view.board.models),
-        benchmarks=len(release_view.board.benchmarks),
+        models=len(release.board.models),
+        benchmarks=len(release.board.benchmarks),
         table=lead.table.title,
         leaders=leaders,
         models_came=came,

@@ -32,22 +32,22 @@ def retracted_summary(
 
 
 def retracted_files(
-    release_summary: ReleaseSummary, settings: SiteSettings, is_preview: bool = False
+    summary: ReleaseSummary, settings: SiteSettings, is_preview: bool = False
 ) -> dict[str, bytes]:
     """All files of a retracted release's folder, by their paths in it, with its contents.json."""
-    assert release_summary.retraction
+    assert summary.retraction
     text, date = (
-        release_summary.retraction.text(settings.languages[0]),
-        release_summary.retraction.date,
+        summary.retraction.text(settings.languages[0]),
+        summary.retraction.date,
     )
-    notice = Notice(text=text, date=date, release=release_summary.name, retracted=True)
+    notice = Notice(text=text, date=date, release=summary.name, retracted=True)
     files = {NOTICES_FILE: as_json([notice.model_dump(mode="json", exclude={"release"})])}
     languages = wordings(settings)
     for words in languages:
         folder = settings.folder(words.language)
         page = plain_templates(words, settings, is_preview).render(
             "top/retracted",
-            release=release_summary,
+            release=summary,
             top="../" * (1 + folder.count("/")),
             files=None,
             other_languages=[each for each in languages if each is not words],
@@ -55,10 +55,10 @@ def retracted_files(
         files[f"{folder}index.html"] = page.encode()
     listed = file_hashes(files)
     contents = ReleaseContents(
-        release=release_summary.name,
-        inputs=digest([listed, release_summary.model_dump(mode="json")]),
+        release=summary.name,
+        inputs=digest([listed, summary.model_dump(mode="json")]),
         is_preview=is_preview,
-        summary=release_summary,
+        summary=summary,
         files=listed,
     )
     return files | {CONTENTS: contents.as_bytes()}

@@ -9,7 +9,7 @@ from evalsite.config.schema import SiteSettings
 from evalsite.site.pages.frame import releases_page
 from evalsite.site.pages.methodology import left_out
 from evalsite.site.pages.notices import NoticeMarks
-from evalsite.site.pages.outline import Outline, RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking, Outline
 from evalsite.site.tables.columns import names_under
 from evalsite.site.templating import number
 from evalsite.site.transcripts.pages import TranscriptPages, index_path
@@ -35,7 +35,7 @@ class BrowserPages:
             return None
         return TranscriptPages(self.outline, self.settings).why_not_more(table)
 
-    def _setup(self, ranking: RankingOnPage, page: str) -> dict[str, Any]:
+    def _setup(self, ranking: DisplayedRanking, page: str) -> dict[str, Any]:
         outline, table = self.outline, ranking.table
         assert isinstance(table, BenchmarkTable)
         words, results = outline.words, table.results
@@ -64,7 +64,7 @@ class BrowserPages:
             ],
             "formerly": [
                 (former, model.id)
-                for model in outline.release_view.board.models.values()
+                for model in outline.release.board.models.values()
                 for former in model.formerly
             ],
             "groups": self._titled(names_under(results, "groups")),
@@ -82,19 +82,17 @@ class BrowserPages:
         }
 
     def _model_names(self) -> list[tuple[str, str]]:
-        return [
-            (model, self.outline.name(model)) for model in self.outline.release_view.board.models
-        ]
+        return [(model, self.outline.name(model)) for model in self.outline.release.board.models]
 
     def _titled(self, names: list[str]) -> list[tuple[str, str]]:
         return [(name, self.outline.words.translate(name).replace("_", " ")) for name in names]
 
     def _missing_text(self, table: BenchmarkTable, root: str) -> dict[str, Any]:
         """Why text is missing. No reason tells that a model has become private."""
-        words, release_view = self.outline.words, self.outline.release_view
-        kept = release_view.shed.get(table.name)
+        words, release = self.outline.words, self.outline.release
+        kept = release.shed.get(table.name)
         unlisted = words("shed.some", count=kept) if kept else words("browser.unpublished")
-        reasons = [*left_out(release_view, table).items()] + [
+        reasons = [*left_out(release, table).items()] + [
             (each.reason, [each.question])
             for each in table.methodology.amendments
             if each.kind == "excluded" and each.reason and each.question
@@ -115,10 +113,8 @@ class BrowserPages:
                     **example.model_dump(include={"model", "id", "repeat"}),
                     "address": f"{root}{self.outline.examples_page(table.name)}#{example.anchor}",
                 }
-                for example in release_view.examples.get(table.name, ())
-                if example.model not in release_view.transcripts.get(table.name, ())
+                for example in release.examples.get(table.name, ())
+                if example.model not in release.transcripts.get(table.name, ())
             ],
-            "withheld": [
-                id for ids in release_view.withheld.get(table.name, {}).values() for id in ids
-            ],
+            "withheld": [id for ids in release.withheld.get(table.name, {}).values() for id in ids],
         }

@@ -21,11 +21,9 @@ _FILES_AHEAD = 8
 TranscriptFiles = Mapping[str, Callable[[], bytes]]
 
 
-def transcript_paths(release_views: Iterable[ReleaseView]) -> list[str]:
+def transcript_paths(releases: Iterable[ReleaseView]) -> list[str]:
     """The files that these renditions use, from the site's top; a result's stand together."""
-    results = (
-        names for e in release_views for by in e.transcripts.values() for names in by.values()
-    )
+    results = (names for e in releases for by in e.transcripts.values() for names in by.values())
     return list(dict.fromkeys(transcript_path(name) for names in results for name in names))
 
 
@@ -36,7 +34,7 @@ class _MadeFile(NamedTuple):
     size: int
 
 
-class _File(NamedTuple):
+class _FileOnDisk(NamedTuple):
     place: Path
     hash: str
 
@@ -54,7 +52,7 @@ class Transcripts:
         self._recorded = public.contents().files
         self._scratch = scratch / FOLDER
         self._packer = Packer()
-        self._found: dict[str, _File] = {}
+        self._found: dict[str, _FileOnDisk] = {}
         self._cache = BuildCache.in_scratch(scratch, markup_hash())
         self._made = self._cache.load("transcripts", dict[str, _MadeFile]) or {}
         shutil.rmtree(self._scratch, ignore_errors=True)
@@ -69,17 +67,17 @@ class Transcripts:
                 next(making)
             yield self._made[path].size
 
-    def named(self, release_view: ReleaseView) -> ReleaseView:
+    def named(self, release: ReleaseView) -> ReleaseView:
         """With its files' names in the place of their keys."""
-        list(self._files([p for p in transcript_paths([release_view]) if p not in self._made]))
+        list(self._files([p for p in transcript_paths([release]) if p not in self._made]))
         transcripts = {
             benchmark: {
                 model: [self._made[transcript_path(key)].name for key in keys]
                 for model, keys in by_model.items()
             }
-            for benchmark, by_model in release_view.transcripts.items()
+            for benchmark, by_model in release.transcripts.items()
         }
-        return release_view.model_copy(update={"transcripts": transcripts})
+        return release.model_copy(update={"transcripts": transcripts})
 
     def hashes(self, paths: Sequence[str]) -> dict[str, str]:
         """By the path that each file has on the site."""
@@ -99,9 +97,9 @@ class Transcripts:
     def _on_site(self, path: str) -> str:
         return transcript_path(self._made[path].name)
 
-    def _files(self, paths: Sequence[str]) -> Iterator[_File]:
+    def _files(self, paths: Sequence[str]) -> Iterator[_FileOnDisk]:
         """Other threads have files packed while this one reads the next from the database."""
-        waiting: deque[Future[_File]] = deque()
+        waiting: deque[Future[_FileOnDisk]] = deque()
         with ThreadPoolExecutor(WORKERS) as threads:
             for path in paths:
                 if self._is_at_hand(path):
@@ -120,14 +118,14 @@ class Transcripts:
             file = self._public.path / self._on_site(path)
             if (sha := file_hash(file)) != self._recorded[self._on_site(path)]:
                 return False
-            self._found[path] = _File(file, sha)
+            self._found[path] = _FileOnDisk(file, sha)
         return True
 
-    def _write(self, path: str, content: bytes) -> _File:
+    def _write(self, path: str, content: bytes) -> _FileOnDisk:
         place = self._scratch / Path(path).name
         name, packed_hash = self._packer.pack(content, place)
         self._made[path] = _MadeFile(name, place.stat().st_size)
-        file = self._found[path] = _File(place, packed_hash)
+        file = self._found[path] = _FileOnDisk(place, packed_hash)
         return file
 
 

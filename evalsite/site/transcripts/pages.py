@@ -18,7 +18,7 @@ from evalsite.config.schema import Notice, SiteSettings
 from evalsite.site.addresses import transcripts_page
 from evalsite.site.markup.render import LONGEST_RENDERED
 from evalsite.site.pages.notices import NoticeMarks
-from evalsite.site.pages.outline import Outline, RankingOnPage
+from evalsite.site.pages.outline import DisplayedRanking, Outline
 from evalsite.site.transcripts import long_texts
 from evalsite.site.transcripts.explanations import Explanations, figure
 from evalsite.util.text import as_json
@@ -26,7 +26,7 @@ from evalsite.util.text import as_json
 _SHORTEST_REPEAT = 1000  # characters; shorter messages are shown as often as they occur
 
 
-class Category(NamedTuple):
+class CategoryExamples(NamedTuple):
     """Its part of an examples page."""
 
     answers: list[Transcript]  # the better first
@@ -64,9 +64,9 @@ class TranscriptPages:
 
     def examples_address(self, benchmark: str) -> str | None:
         """The page outlasts its examples, so that a link to one leads to the reason."""
-        release_view = self.outline.release_view
-        (table,) = (each for each in release_view.board.benchmarks if each.name == benchmark)
-        had_some = table.transcripts != "none" or table.name in release_view.closed_since
+        release = self.outline.release
+        (table,) = (each for each in release.board.benchmarks if each.name == benchmark)
+        had_some = table.transcripts != "none" or table.name in release.closed_since
         return transcripts_page(table.name) if had_some and not table.is_composite else None
 
     def extent(self, table: BenchmarkTable) -> str:
@@ -75,25 +75,23 @@ class TranscriptPages:
         return "examples" if self.outline.examples_page(table.name) else "none"
 
     def why_not_more(self, table: BenchmarkTable) -> str | None:
-        words, release_view = self.outline.words, self.outline.release_view
+        words, release = self.outline.words, self.outline.release
         if table.is_composite or table.closed:
             return words("published.composite" if table.is_composite else "published.closed")
-        browsable = release_view.transcripts.get(table.name, {})
-        extent = (
-            "all" if browsable else "examples" if release_view.examples.get(table.name) else "none"
-        )
+        browsable = release.transcripts.get(table.name, {})
+        extent = "all" if browsable else "examples" if release.examples.get(table.name) else "none"
         graded = [result.model for result in table.results if result.counts.graded]
         said = []
         if removals := NoticeMarks(self.outline).removals(table):
             said.append(self._why_removed(removals))
         wholly = {notice.model for notice in removals if not notice.questions}
-        if (models := release_view.shed.get(table.name)) is not None:
+        if (models := release.shed.get(table.name)) is not None:
             said.append(words("shed.some" if models else f"shed.{extent}", count=models))
         elif table.transcripts == extent != "all":
             said.append(words(f"published.policy_{extent}"))
         elif browsable and (others := {*graded} - {*browsable} - wholly):
             said.append(words("published.models", count=len(others)))
-        if browsable and (withheld := release_view.withheld.get(table.name)):
+        if browsable and (withheld := release.withheld.get(table.name)):
             names = words("finding.comma").join(
                 self.outline.category_title(table, name) for name in withheld
             )
@@ -101,7 +99,7 @@ class TranscriptPages:
             said.append(words("published.withheld", count=count, names=names))
         if said or browsable:
             return " ".join(said) or None
-        if extent == "none" and release_view.missing_examples.get(table.name):
+        if extent == "none" and release.missing_examples.get(table.name):
             return words("published.not_public")
         return words("published.withdrawn" if graded else "published.nothing")
 
@@ -122,12 +120,12 @@ class TranscriptPages:
         reasons = " ".join(words.translate(notice.text) for notice in removals)
         return words("notice.why_removed", text=reasons) if reasons else words("examples.removed")
 
-    def examples(self, table: BenchmarkTable) -> dict[str, Category]:
+    def examples(self, table: BenchmarkTable) -> dict[str, CategoryExamples]:
         shown = self.outline.examples(table.name)
-        missing = self.outline.release_view.missing_examples.get(table.name, [])
+        missing = self.outline.release.missing_examples.get(table.name, [])
         names = dict.fromkeys([*shown, *(each.category for each in missing)])
         return {
-            name: Category(
+            name: CategoryExamples(
                 sorted(chain(*shown.get(name, ())), key=lambda answer: -(answer.score or 0)),
                 [each for each in missing if each.category == name],
             )
@@ -149,16 +147,14 @@ class TranscriptPages:
 
     def example_url(self, table: BenchmarkTable, answer: Transcript) -> str:
         """From the site's top if its address is unknown. A release may lose its browser sooner."""
-        folder = (
-            f"{self.outline.release_view.name}/{self.settings.folder(self.outline.words.language)}"
-        )
+        folder = f"{self.outline.release.name}/{self.settings.folder(self.outline.words.language)}"
         return (
             f"{self.settings.url or ''}{folder}{self.examples_address(table.name)}#{answer.anchor}"
         )
 
     def explanations(self, table: BenchmarkTable) -> Explanations:
         if table.name not in self._explanations:
-            content = self.outline.release_view.files[gradebook_path(table.name)]
+            content = self.outline.release.files[gradebook_path(table.name)]
             gradebook = Gradebook.model_validate_json(content)
             self._explanations[table.name] = Explanations(self.outline.words, table, gradebook)
         return self._explanations[table.name]
@@ -175,19 +171,19 @@ class TranscriptPages:
         """A removal is told in the place of what it removed."""
         return [
             notice
-            for notice in self.outline.release_view.notices
+            for notice in self.outline.release.notices
             if notice.benchmark in (None, table.name, table.part_of)
             and (notice.model or notice.questions)
             and (notice.withdrawn or not notice.remove_transcripts)
         ]
 
-    def card_setup(self, ranking: RankingOnPage) -> dict[str, Any]:
+    def card_setup(self, ranking: DisplayedRanking) -> dict[str, Any]:
         """All that card.js is told about a benchmark."""
         table, words, marks = ranking.table, self.outline.words, NoticeMarks(self.outline)
         assert isinstance(table, BenchmarkTable)
         explanations = self.explanations(table)
         return {
-            "release": self.outline.release_view.name,
+            "release": self.outline.release.name,
             "benchmark": table.name,
             "scale": table.scale.model_dump(),
             "hasJudge": explanations.has_judge,
@@ -220,20 +216,18 @@ class TranscriptPages:
 
 
 def browser_indexes(outline: Outline) -> dict[str, bytes]:
-    release_view = outline.release_view
+    release = outline.release
     return {
         index_path(benchmark): as_json(
             {
                 "answers_per_file": ANSWERS_PER_FILE,
                 "files": files,
                 "withheld": [
-                    each
-                    for ids in release_view.withheld.get(benchmark, {}).values()
-                    for each in ids
+                    each for ids in release.withheld.get(benchmark, {}).values() for each in ids
                 ],
             }
         )
-        for benchmark, files in release_view.transcripts.items()
+        for benchmark, files in release.transcripts.items()
     }
 
 

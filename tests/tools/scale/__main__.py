@@ -100,8 +100,8 @@ def large_lines(board, usual):
     target = "at most 12 times the time, under 2 GB"
     yield "ten times the models", target, f"{ratio:.1f} times: {shown(used)}", holds
     work, target, size, fits = board.size_line("its site")
-    release_view = json.loads((board.public / "third/page-inputs.json").read_text())["rendition"]
-    kept = min(map(len, release_view["transcripts"].values()))
+    release = json.loads((board.public / "third/page-inputs.json").read_text())["rendition"]
+    kept = min(map(len, release["transcripts"].values()))
     yield work, target, f"{size}; all transcripts of {kept} models in each benchmark", fits
 
 

@@ -34,7 +34,7 @@ class ReportedView:
         if self._benchmark:
             texts = [*_ABOUT_TABLE.get(self.table.name, ()), self._benchmark.summary]
             return words.translate(" ".join(texts))
-        own = (each for each in self.outline.release_view.board.benchmarks if each.name == name)
+        own = (each for each in self.outline.release.board.benchmarks if each.name == name)
         if measured := next(own, None):
             return words.translate(measured.methodology.measures)
         return words("reported.of_benchmark", benchmark=name)
@@ -75,7 +75,7 @@ class ReportedView:
     def details(self, result: Result) -> ModelDetails | None:
         """What the source says of a model, and else what is known of it."""
         # A figure from a log, unlike one from a paper, is of the board's own model of that name.
-        if result.setup and (own := self.outline.release_view.board.models.get(result.model)):
+        if result.setup and (own := self.outline.release.board.models.get(result.model)):
             return own
         stated = self.table.models.get(result.model)
         known = _well_known_models().get(result.model.casefold())

@@ -1,1 +1,1 @@
-"""Sending a built site out."""
+"""Building, checking and publishing a board's site."""

@@ -13,7 +13,7 @@ from evalsite.store.database import open_results
 
 
 def freeze_release(config: Config, name: str | None) -> tuple[str, bool]:
-    """The release's name, and whether it is new."""
+    """Freeze today's results as a release. Returns its name, and whether it is new."""
     if name is not None:
         releases.check_name(name)
     with open_results(config.database) as database:

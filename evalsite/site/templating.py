@@ -1,4 +1,4 @@
-"""The templates, and the ways in which they write numbers."""
+"""The Jinja environment of the site's templates, and the filters that format numbers."""
 
 import json
 import re
@@ -51,7 +51,7 @@ def setting(value: object) -> str:
 
 
 def pointer(*keys: str) -> str:
-    """A JSON Pointer. It tells `verify` which field of a standing a cell shows."""
+    """The JSON Pointer to a field of a standing. It tells `verify` which number a cell shows."""
     return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
 
 
@@ -62,7 +62,7 @@ class _WithoutIndentation(Extension):
 
 
 class Templates:
-    """Templates escape all that they are given. A line break between two tags leaves no space."""
+    """Renders templates in one language, escaping every value and dropping breaks between tags."""
 
     def __init__(self, words: Words, **shared: object) -> None:
         self._environment = Environment(

@@ -1,4 +1,4 @@
-"""Text from users and models, made fit for a page or a file name while it stays text."""
+"""Making text from users and models safe to show on a page."""
 
 import re
 from urllib.parse import urlsplit

@@ -1,1 +1,1 @@
-"""Recomputing a published site's numbers from the data that it publishes."""
+"""`verify`: recomputing a published site's numbers and pages from the data that it publishes."""

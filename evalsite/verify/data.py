@@ -1,4 +1,4 @@
-"""A release's data files, against their hashes and against what its gradebooks give."""
+"""Checking a release's data files against their hashes, and against the recomputed scores."""
 
 import codecs
 import csv
@@ -26,7 +26,7 @@ from evalsite.verify.report import NOISE, Report, is_same
 from evalsite.verify.source import SiteSource, is_inside
 
 _LAST_OF_SIX_DIGITS = 1.1e-5  # to which comparisons are rounded
-# What arithmetic raises on gradebooks that fit neither each other nor the board.
+# What computing scores raises on gradebooks that fit neither each other nor the board.
 BAD_DATA_ERRORS = (
     ArithmeticError,
     AssertionError,
@@ -47,6 +47,8 @@ class _VersionedManifest(ReleaseManifest):
 
 @dataclass(frozen=True)
 class CheckedData:
+    """A release's data files, with its published board and the board recomputed from its grades."""
+
     files: dict[str, bytes]  # with the manifest
     published: Board
     recomputed: ComputedBoard
@@ -54,7 +56,10 @@ class CheckedData:
 
 
 def check_data(source: SiteSource, listed: Collection[str], report: Report) -> CheckedData | None:
-    """`listed` are the files that the release says it has. None if nothing can be recomputed."""
+    """Recompute a release's scores from its gradebooks, and report every data file that differs.
+
+    `listed` are the files that the release says it has. Returns None if nothing can be recomputed.
+    """
     listing = source.read(MANIFEST)
     if not (manifest := report.parsed(MANIFEST, listing, _VersionedManifest)) or listing is None:
         return None
@@ -111,7 +116,10 @@ def _hashed_files(
 def _check_form(
     files: Mapping[str, bytes], shapes: Mapping[str, type[BaseModel]], report: Report
 ) -> None:
-    """Values are compared after reading, so no text may hide from that, as a repeated key would."""
+    """Check that each JSON file is written as a build writes it.
+
+    Values are compared after parsing, which would miss text such as a repeated key.
+    """
     for path, content in files.items():
         if path.endswith(".json") and (found := report.loaded(path, content)) is not None:
             report.compare(path, content, as_json(found), "as a build writes it")
@@ -142,7 +150,7 @@ def _board(files: Mapping[str, bytes], report: Report) -> Board | None:
 
 
 def _gradebooks(board: Board, files: Mapping[str, bytes], report: Report) -> dict[str, Gradebook]:
-    """Empty if one is unusable."""
+    """Parse the board's gradebooks, by benchmark. Empty if any of them is unusable."""
     found = {}
     for table in (table for table in board.benchmarks if not table.is_composite):
         path = gradebook_path(table.name)
@@ -172,7 +180,10 @@ def _fits(gradebook: Gradebook, model: str) -> bool:
 
 
 class _Comparer:
-    """A field that a release has nowhere came with a later evalsite, and is not asked of it."""
+    """Compares published data files with recomputed ones, value by value.
+
+    A field that the release has nowhere was added by a later evalsite, and is not required.
+    """
 
     def __init__(
         self, published: Board, recomputed: ComputedBoard, version: int, report: Report
@@ -278,7 +289,10 @@ def _table(content: bytes) -> tuple[list[str], list[dict[str, str]]]:
 
 
 def _number(text: str) -> object:
-    """Only a decimal as a build writes it can differ by noise. A version such as 1.10 is text."""
+    """Parse a CSV cell as a float if a build would write that float so.
+
+    A version 1.10 stays text.
+    """
     try:
         return number if repr(number := float(text)) == text and math.isfinite(number) else text
     except ValueError:

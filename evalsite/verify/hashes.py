@@ -1,4 +1,4 @@
-"""Every file of a site against the hash that its `contents.json` lists. Nothing is recomputed."""
+"""Checking every file of a site against the hash in its `contents.json`, recomputing nothing."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -17,15 +17,17 @@ _NAMED_AT_MOST = 20
 
 @dataclass(frozen=True)
 class ListedRelease:
+    """A release whose files have been checked against the hashes in its contents.json."""
+
     source: SiteSource
     contents: ReleaseContents
     record: bytes  # its contents.json as published
-    damaged: list[str]  # the files that are missing, or lack their listed hash
+    damaged: list[str]  # the files that are missing, or differ from their listed hash
     report: Report
 
 
 def site_contents(top: SiteSource, report: Report) -> SiteContents | None:
-    """No hash covers this file, so only one way to write it is accepted."""
+    """Read the site's top contents.json. No hash covers it, so its formatting must be exact."""
     content = top.read(CONTENTS)
     contents = report.parsed(CONTENTS, content, SiteContents)
     if content and contents:
@@ -42,7 +44,7 @@ def site_contents(top: SiteSource, report: Report) -> SiteContents | None:
 def listed_release(
     source: SiteSource, listed_hash: str | None, report: Report
 ) -> ListedRelease | None:
-    """`listed_hash` is the hash that the site's top lists for the release's own list."""
+    """Check a release's files against its contents.json, and that file against `listed_hash`."""
     record = source.read(CONTENTS)
     if record is not None and listed_hash is not None:
         _check_hash(CONTENTS, record, listed_hash, f"../{CONTENTS}", report)
@@ -58,7 +60,7 @@ def listed_release(
 
 
 def check_hashes(source: SiteSource, hashes: Mapping[str, str], report: Report) -> list[str]:
-    """The files that are missing, or have another hash."""
+    """Report and return the files that are missing or do not have their listed hash."""
     damaged = [path for path in hashes if not is_inside(path)]
     for path in damaged:
         report.fault(CONTENTS, f"names the path {path!r}, which is not within the site")
@@ -76,7 +78,7 @@ def check_hashes(source: SiteSource, hashes: Mapping[str, str], report: Report) 
 
 
 def check_unlisted(top: SiteSource, contents: SiteContents, report: Report) -> None:
-    """A maintainer may keep files beside the releases, such as CNAME."""
+    """Report files that no contents.json lists. A maintainer's own, such as CNAME, get a note."""
     if isinstance(top, Address):
         report.notes.append("An address does not show whether it has files that no list names.")
     known = {CONTENTS, *contents.files, *contents.releases}

@@ -1,4 +1,4 @@
-"""What a release says of earlier ones, against their own recomputed scores."""
+"""Checking what a release says of earlier releases against their recomputed scores."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -16,7 +16,7 @@ _Key = tuple[str, str, str]  # level, table, model
 def check_changes(
     changes: Changes, shown: Changes | None, new: Board, boards: Boards, report: Report
 ) -> None:
-    """`shown` is what the pages were rendered from."""
+    """Check a release's changes.json against both boards, and against what its pages `shown`."""
     if shown:
         # The pages leave out a model that went, once it is private.
         gone = set(changes.models_went) - set(shown.models_went)
@@ -79,7 +79,7 @@ def _key(move: Move) -> _Key:
 
 
 def _scores(board: Board, ids: Mapping[str, str]) -> dict[_Key, float | None]:
-    """`ids` has the new id of each model that was renamed."""
+    """A board's scores by level, table and model. `ids` has the new id of each renamed model."""
     return {
         (table.level, table.name, ids.get(each.model, each.model)): each.score
         for table in board.tables()

@@ -55,7 +55,7 @@ def check_pages(
 
 
 def other_renderer(inputs: Inputs) -> str | None:
-    """What the reader can do, if this evalsite cannot render the same bytes."""
+    """Advice on installing the renderer that wrote these pages, or None if it is installed."""
     if inputs.renderer == renderer_hash():
         return None
     ours = library_versions()
@@ -140,7 +140,7 @@ def _job(
         files=data.files,
         manifest=sha256(data.files[MANIFEST]),
     )
-    # A bulletin leaves out the models that have become private since.
+    # A release's summary leaves out the models that have become private since.
     claimed, whole = release.contents.summary, summarize(view, settings, ())
     unnamed = _models(whole) - _models(claimed) if claimed else set()
     return RenderJob(
@@ -158,7 +158,7 @@ def _models(summary: ReleaseSummary) -> set[str]:
 def _check_leaders(
     job: RenderJob, settings: SiteSettings, report: Report, *, is_all_public: bool
 ) -> None:
-    """It names none if all of a board's models have become private."""
+    """Check the leaders in a release's summary. It has none if all its models became private."""
     shown, leaders = (
         job.summary.leaders,
         summarize(job.release, settings, ()).leaders,
@@ -171,7 +171,7 @@ def _check_leaders(
 
 
 def _compare_frame(path: str, content: bytes, again: bytes, report: Report) -> None:
-    """All of an own page but its text."""
+    """Compare one of the maintainer's own pages, except for its text, which cannot be rendered."""
     content, again = (_LINK_TO_FIRST_HEADING.sub(b"", each, 1) for each in (content, again))
     before, _, after = again.rpartition(_OWN_TEXT.encode())
     before, after = before.rstrip(), after.lstrip()

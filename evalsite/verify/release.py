@@ -1,4 +1,4 @@
-"""Putting one release through every check that goes beyond its hashes."""
+"""Checking one release beyond its hashes: its data, pages, history and transcripts."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -24,7 +24,7 @@ from evalsite.verify.transcripts import GradedTranscript, TranscriptChecker
 
 
 class _Claims(Frozen):
-    """The numbers among a release's page inputs, whichever evalsite wrote them."""
+    """The scores that a release's page inputs state, in a form that any evalsite's files fit."""
 
     examples: dict[str, list[GradedTranscript]] = {}
     transcripts: dict[str, Any] = {}
@@ -37,7 +37,7 @@ class _ClaimingInputs(Frozen):
 
 
 class ReleaseChecker:
-    """A site's releases. Each is held against those before it."""
+    """Checks a site's releases, oldest first, each also against those before it."""
 
     def __init__(
         self,
@@ -77,7 +77,10 @@ class ReleaseChecker:
             report.notes.append(f"The files of transcripts were skipped: {cause}.")
 
     def _has_no_private_model(self, name: str) -> bool:
-        """A build's newest release has none. A target's may, and then records the takedown."""
+        """Whether a release surely names no private model.
+
+        That holds for the newest release, unless the site records a takedown of a model.
+        """
         if not self._contents or name != list(self._sources)[-1]:
             return False
         return all(each.kind != "private model" for each in self._contents.takedowns)
@@ -120,7 +123,7 @@ class ReleaseChecker:
 
 
 def explain_damage(release: ListedRelease) -> None:
-    """Name the wrong numbers in its data files and damaged tables, which takes no rendering."""
+    """Report the wrong numbers in a damaged release's data files and tables, without rendering."""
     source, report = release.source, release.report
     inputs = Report("").parsed(PAGE_INPUTS, source.read(PAGE_INPUTS), PageInputs)
     if inputs and (data := check_data(source, release.contents.files, report)):

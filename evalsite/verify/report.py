@@ -1,4 +1,4 @@
-"""What verifying a release or a site's top found, and reading files so that a bad one is found."""
+"""The findings of `verify`, and the helpers that compare or parse files and record them."""
 
 import json
 import math
@@ -24,10 +24,12 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 @dataclass
 class Report:
+    """What `verify` found in one release, or in the files at the site's top."""
+
     release: str
     differences: list[str] = field(default_factory=list)
     checked: Counter[str] = field(default_factory=Counter)  # by singular noun
-    # Sentences. What could not be checked fails the site; a note names what was not meant to be.
+    # Sentences. Anything `unchecked` fails the site; `notes` name what was skipped on purpose.
     unchecked: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -35,7 +37,7 @@ class Report:
         self.differences.append(f"{self.release}/{place}: {what}".removeprefix("/"))
 
     def compare(self, path: str, found: bytes, expected: bytes, by: str = "made again") -> bool:
-        """Whether they are the same. If not, both are quoted where they first differ."""
+        """Whether a file has the expected bytes. If not, report both where they first differ."""
         if found == expected:
             return True
         one, other = (each.decode(errors="backslashreplace") for each in (found, expected))
@@ -46,7 +48,7 @@ class Report:
         return False
 
     def compare_lists(self, listed: Collection[str], made: Collection[str]) -> None:
-        """The paths in a contents.json, and those that a build writes."""
+        """Report the paths that are only `listed` in contents.json, or only `made` by a build."""
         for path in sorted(set(listed) - set(made)):
             self.fault(path, "is no file that a build writes")
         for path in sorted(set(made) - set(listed)):

@@ -1,4 +1,4 @@
-"""Finding a site, and checking first all its hashes, then all that can be made again."""
+"""Verifying a whole site: first all its hashes, then everything that can be recomputed."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,9 +31,10 @@ class _Place:
 def verify(
     source: SiteSource, release: str | None, scratch: Path, *, transcripts: bool
 ) -> Iterator[Report]:
-    """A report for each release, oldest first, and then one for the site's top.
+    """Yield a report for each release, oldest first, and then one for the site's top.
 
-    A whole site with a damaged file fails at once. A single release is made again in any case.
+    A whole site with a damaged file fails at once. A single `release` is rendered again in any
+    case.
     """
     place, top_report = _find(source), Report(TOP)
     contents, sources = None, {place.release or "": source}
@@ -89,7 +90,7 @@ def _check_top_hashes(
     whole: bool,
     transcripts: bool,
 ) -> None:
-    """For a single release, only those of its transcripts."""
+    """Check the hashes of the top files if `whole`, and of the releases' `transcripts` if asked."""
     used = {path for each in listed for path in each.contents.transcripts}
     hashes = {p: sha for p, sha in contents.files.items() if (transcripts if p in used else whole)}
     check_hashes(top, hashes, report)

@@ -1,4 +1,4 @@
-"""Reading a stranger's site from a folder or over HTTP, within bounds of place, size and time."""
+"""Reading an untrusted site from a folder or over HTTP, with limits on paths, size and time."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -24,7 +24,7 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class SiteSource(ABC):
-    """A folder of a site. A file that it lacks reads as None."""
+    """A folder of a site, on disk or on the web. A file that it lacks reads as None."""
 
     def read(self, path: str) -> bytes | None:
         return dict(self.read_each([path]))[path]
@@ -36,7 +36,7 @@ class SiteSource(ABC):
             yield from zip(batch, self._read(batch), strict=True)
 
     def listing(self) -> list[str]:
-        """All its files, where that can be known."""
+        """The paths of all files in the folder. Empty if they cannot be listed, as over HTTP."""
         return []
 
     @abstractmethod
@@ -88,7 +88,7 @@ class Folder(SiteSource):
 
 @dataclass(frozen=True)
 class Address(SiteSource):
-    """Each file is fetched once, so every check sees the same bytes."""
+    """A site read over HTTP. Each file is fetched once, so every check sees the same bytes."""
 
     url: URL  # ends in a slash
     copies: Path  # a folder for what has been fetched
@@ -112,7 +112,7 @@ class Address(SiteSource):
 
 
 def source_at(place: str, directory: Path, scratch: Path) -> SiteSource:
-    """A relative path starts from `directory`. Fetched files are kept in `scratch`."""
+    """Open the site at `place`, a URL or a path from `directory`. Downloads go to `scratch`."""
     if not place.lower().startswith(("http://", "https://")):
         if not (folder := directory / place).is_dir():
             raise EvalsiteError(

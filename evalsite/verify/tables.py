@@ -1,4 +1,7 @@
-"""The cells that say which number they show. This works whichever evalsite wrote the page."""
+"""Checking the numbers in a page's tables, by the data- attributes that say what each cell shows.
+
+Unlike rendering a page again, this works whichever version of evalsite wrote it.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +27,8 @@ _ALWAYS_MARKED = {"score", "interval", "rank"}
 
 
 class MarkedCell(NamedTuple):
+    """What a table cell says that it shows: a field of one model's standing in one table."""
+
     table: str
     model: str
     field: str
@@ -37,7 +42,7 @@ def required_pages(board: Board, languages: Sequence[str]) -> list[str]:
 def check_tables(
     source: SiteSource, board: Board, languages: Sequence[str], paths: Iterable[str], report: Report
 ) -> None:
-    """Those on the pages among these files of a release."""
+    """Check the tables of every page among `paths` against the recomputed `board`."""
     checker = _TableChecker(board, report)
     pages = (path for path in paths if path.rpartition("/")[2] == PAGE_FILE and is_inside(path))
     for path, content in source.read_each(pages):
@@ -73,7 +78,7 @@ class _TableChecker:
         self.required = _required(board)
 
     def check(self, file: str, address: str, page: HtmlElement) -> None:
-        """`address` is the page's folder within its language."""
+        """Check one page's tables. `address` is the page's folder within its language."""
         seen: set[MarkedCell] = set()
         for table in page.iter("table"):
             seen.update(self._table(file, address, table))
@@ -119,7 +124,7 @@ class _TableChecker:
             self._report.fault(file, f"the row named {name!r} has the numbers of {model!r}")
 
     def _rows(self, place: str, path: str, found: list[str]) -> None:
-        """A table has the ranked models, the unranked, or all, in the board's order."""
+        """Check that a table lists the ranked models, the unranked, or all, in order."""
         standings = self._standings.get(path, {})
         ranked = [model for model, each in standings.items() if each["rank_best"]]
         unranked = [model for model in standings if model not in ranked]
@@ -149,7 +154,7 @@ class _TableChecker:
 
 
 def _expected(standing: dict[str, Any], field: str) -> tuple[list[Any], Any]:
-    """What a cell starts with, and the interval that may follow."""
+    """The values that a cell must start with, and the confidence interval that may follow."""
     if field == "rank":
         return [standing["rank_best"], standing["rank_worst"]], None
     if field == "interval":
@@ -173,7 +178,7 @@ def _find(value: Any, keys: Sequence[str]) -> Any:
 
 
 def _shows(text: str, value: object) -> bool:
-    """Whether the text is the value, to the digits that it has. Halves go up."""
+    """Whether the text is the value rounded to the text's digits. Halves round up."""
     if not isinstance(value, int | float):
         return False
     shown = Decimal(text.replace(",", "").replace("−", "-"))
@@ -183,7 +188,7 @@ def _shows(text: str, value: object) -> bool:
 
 
 def _required(board: Board) -> dict[str, list[MarkedCell]]:
-    """By a page's address, the cells that it must have."""
+    """The cells that each page must have, by the page's address."""
     required: dict[str, list[MarkedCell]] = {"": []}
     for address, path, standing in _homes(board):
         fields = ["/score", "interval"] if path.startswith("data/benchmarks/") else []

@@ -1,4 +1,4 @@
-"""The files above the releases, and those of retracted releases, against what a build writes."""
+"""Checking the site's top files and retracted releases against what a build would write."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -80,7 +80,7 @@ def check_retracted(
 def check_takedowns(
     contents: SiteContents, boards: Mapping[str, Board | None], report: Report
 ) -> None:
-    """Each is of a name that a release has. `boards` lacks the retracted ones."""
+    """Check that each takedown is of a name in some release. `boards` lacks the retracted ones."""
     known = {digest(name) for board in boards.values() if board for name in _names(board)}
     unknown = [each for each in contents.takedowns if each.subject not in known]
     if all(map(boards.get, contents.releases)):

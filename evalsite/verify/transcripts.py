@@ -1,4 +1,4 @@
-"""Transcripts, against the gradebooks, against each other and against their rendered text."""
+"""Checking transcripts against the gradebooks, against each other, and against their HTML."""
 
 import gzip
 import io
@@ -27,7 +27,7 @@ _OTHER_MARKUP = (
 
 
 class GradedTranscript(Frozen):
-    """What a transcript says of its question and its grade."""
+    """The fields of a transcript that describe its question and its grade."""
 
     model: str
     benchmark: str
@@ -61,7 +61,7 @@ class _TranscriptFile(RootModel[list[_FullTranscript | None]]):
 
 
 class TranscriptChecker:
-    """For one release."""
+    """Checks the transcripts of one release."""
 
     def __init__(self, gradebooks: Mapping[str, Gradebook], report: Report) -> None:
         self._gradebooks = gradebooks
@@ -115,7 +115,7 @@ class TranscriptChecker:
                             self._compare(f"../{file}", answer, gradebook, model, at)
 
     def _check_html(self, place: str, answer: _FullTranscript, can_render: bool) -> None:
-        """The browser shows the HTML, so it must be what the text beside it gives."""
+        """Check that a transcript's HTML, which the browser shows, is the rendering of its text."""
         if not can_render:
             if answer.html and _OTHER_MARKUP not in self._report.unchecked:
                 self._report.unchecked.append(_OTHER_MARKUP)

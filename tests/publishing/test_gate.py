@@ -175,9 +175,7 @@ def test_own_pages_stray_files_links_and_limits(leaky, remote):
     notices = [{"text": f"We withdrew this: {CHINESE}"}]
     leaky.configure(notices=notices)
     board("build")
-    leaky.configure(
-        notices=notices, publish=limits
-    )  # only now, or the build would drop transcripts
+    leaky.configure(notices=notices, publish=limits)  # only now, or the build would drop text
     public = board.path / "site/public"
     (name,) = [entry["version"] for entry in json.loads((public / "versions.json").read_text())]
     with_key = {

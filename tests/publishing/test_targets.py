@@ -1,4 +1,4 @@
-"""Targets, releases that only they hold, the feed, shedding and kills, on one small board."""
+"""Targets, releases that only they hold, the feed, size limits and kills, on one small board."""
 
 import json
 import random

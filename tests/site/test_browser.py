@@ -242,7 +242,7 @@ def test_a_link_outlasts_the_text_that_was_shed_for_size(site, browser, tmp_path
     with (board.path / "evalsite.toml").open("a") as settings:
         settings.write(f"publish = {{ max_files = {files - 1} }}\n")
     board("build")
-    with opened(board, browser) as shed, shed.open() as page:
+    with opened(board, browser) as limited, limited.open() as page:
         visit(page, "v1/transcripts/essay/all/?model=alder&id=e1&repeat=0")
         expect(page.locator(".answer-reason")).to_contain_text("To fit its host's limits")
         expect(page.locator(".grade-table .verdict")).to_have_text("2 / 10")

@@ -58,7 +58,7 @@ class TestThroughTheCommandLine:
         address = f"https://example.org/board/{draft(public).name}/methodology/"
         assert address in (draft(public) / "sitemap.xml").read_text()
 
-    def test_an_rendition_is_rendered_again_only_if_changed_or_damaged(self, board, public):
+    def test_a_release_is_rendered_again_only_if_changed_or_damaged(self, board, public):
         page = draft(public) / "index.html"
         before, written = contents_of(public), page.stat().st_mtime_ns
         board("build")
@@ -171,7 +171,7 @@ def install_until_step(path, last_step):
 
 
 @pytest.mark.parametrize("swaps_at_once", [True, False])
-def test_a_kill_at_any_step_leaves_a_whole_rendition(tmp_path, monkeypatch, swaps_at_once):
+def test_a_kill_at_any_step_leaves_a_whole_release(tmp_path, monkeypatch, swaps_at_once):
     if not swaps_at_once:
         monkeypatch.setattr("evalsite.util.files._exchange", lambda first, second: False)
     path, seen = tmp_path / "public", set()

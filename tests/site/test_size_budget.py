@@ -1,4 +1,4 @@
-"""The order in which text is shed, on sites too large to render in a test."""
+"""The order in which text is dropped, on sites too large to render in a test."""
 
 from types import SimpleNamespace
 
@@ -37,7 +37,7 @@ def pages(extents):
 
 
 @given(st.integers(20, 200))
-def test_a_site_sheds_no_more_than_it_must_and_makes_few_files_in_vain(limit):
+def test_a_site_drops_no_more_than_it_must_and_makes_few_files_in_vain(limit):
     made = set()
     site = fit_to_limit(
         [release(name) for name in "abc"],

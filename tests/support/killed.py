@@ -17,7 +17,7 @@ _STEP = "step "
 def run_killed(board, command, within, step=None, pages=None):
     """The exit status, and the changes begun: to files whose path has `within`, or by programs.
 
-    `pages` is a site that the same build has made before. Its renditions stand in for MkDocs' work.
+    `pages` is a site that the same build has made before. Its releases stand in for MkDocs' work.
     """
     prepare = partial(_prepare, within, step, pages)
     status, _, errors = run_forked([command], board.path, board.env, 120, prepare)

@@ -298,14 +298,14 @@ def test_changes_outside_the_tables_are_found(site):
     assert re.search(r'v2/index.html.*: published ".*99\.0.*", made again ".*85\.0', found)
 
 
-def test_a_false_bulletin_is_found(site):
+def test_a_false_summary_is_found(site):
     with site.json("contents.json") as contents:
         contents["bulletin"]["leaders"] = ["poor"]
     site.replace("../feed.xml", "good", "poor")
     assert "v2/contents.json" in places(site.verify(whole=True))
 
 
-def test_the_newest_bulletin_names_every_leader(copied):
+def test_the_newest_summary_names_every_leader(copied):
     copied.write("poor.jsonl", (copied.path / "good.jsonl").read_bytes())
     copied("run", "-m", "poor")
     copied("release", "v3")

@@ -42,8 +42,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Build:
+    """The outcome of a build: the site's folder, its newest release or draft, and the news."""
+
     folder: Path
-    release: str  # the newest version in it
+    release: str  # the newest release or draft in it
     is_draft: bool
     news: News
 
@@ -64,7 +66,7 @@ def build_site(config: Config) -> Build:
 
 
 def build_preview(config: Config) -> Build:
-    """With all that the team may see. It leaves no record, so `publish` knows nothing of it."""
+    """Build the private preview, with all that the team may see. `publish` never sends it."""
     folder, scratch = preview_folder(config), scratch_folder(config) / "preview"
     with site_lock(scratch):
         if folder.resolve().is_relative_to(public_folder(config).resolve()):
@@ -76,6 +78,7 @@ def build_preview(config: Config) -> Build:
 
 @contextmanager
 def site_lock(scratch: Path) -> Iterator[None]:
+    """Hold the lock that keeps other builds and publishes out of a site's scratch folder."""
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         with locked(scratch / "lock", "another build or publish of this site"):
@@ -119,7 +122,7 @@ def _render(
 def _as_shown(
     shown: Sequence[releases.Release], site: ReleaseViews, config: Config
 ) -> Iterator[ReleaseView | ReleaseSummary]:
-    """Each release's rendition, or only its bulletin if it is retracted."""
+    """Yield each release's view for rendering, or only its summary if it is retracted."""
     retracted = site.visibility.retracted
     views = {each.name: each for each in site.release_views}
     for release in shown:
@@ -136,7 +139,10 @@ def _as_shown(
 def _warn_of_unknown_retractions(
     visibility: Visibility, frozen: Sequence[releases.Release]
 ) -> None:
-    """It is no error here, since only `publish` can tell whether the target has such a release."""
+    """Warn of notices that retract a release which results.db lacks.
+
+    It is no error, since only `publish` can tell whether the target has that release.
+    """
     names = [release.name for release in frozen]
     for name in sorted(visibility.retracted.keys() - names):
         log.warning(

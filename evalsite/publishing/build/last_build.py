@@ -1,4 +1,4 @@
-"""Knowing from files' sizes and times alone that a build would change nothing."""
+"""Skipping a build when neither its inputs nor the built site have changed since the last one."""
 
 import logging
 import time
@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 
 
 class LastBuild(BaseModel):
+    """The cached outcome of the last build, with hashes of its inputs and outputs."""
+
     inputs: str | None
     outputs: str
     newest: str
@@ -39,7 +41,7 @@ class LastBuild(BaseModel):
 
 
 def unless_unchanged(config: Config, build: Callable[[], tuple[BuildRecord, News]]) -> LastBuild:
-    """Build, or else repeat the last build's warnings and give its news."""
+    """Call `build`, unless nothing has changed. Then repeat the last build's warnings instead."""
     cache, inputs = BuildCache.in_scratch(scratch_folder(config), package_hash()), _inputs(config)
     last = cache.load("last-build", LastBuild)
     if inputs and last and (last.inputs, last.outputs) == (inputs, _outputs(config)):
@@ -61,7 +63,7 @@ def unless_unchanged(config: Config, build: Callable[[], tuple[BuildRecord, News
 
 
 def _inputs(config: Config) -> str | None:
-    """None while the database's time could miss a change."""
+    """Hash of a build's inputs, or None if the database's timestamp could be hiding a change."""
     database = config.database.resolve()
     if not database.is_file() or Path(f"{database}-wal").exists():
         return None

@@ -1,4 +1,4 @@
-"""What `build` leaves for `publish`, which may run while new results arrive."""
+"""The record that `build` leaves for `publish`, which may run while new results arrive."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +15,12 @@ from evalsite.util.files import file_hash, write_whole
 
 @dataclass(frozen=True)
 class BuildRecord:
+    """Which releases and draft the built site shows, and the database's state at that time."""
+
     releases: list[str]  # those that were frozen already, oldest first
     draft: Release | None
     newest_grade: int
-    undone: list[str]  # the entries of the history that did not count
+    undone: list[str]  # the commands in the history that had been undone
 
     @property
     def newest(self) -> str:
@@ -105,7 +107,7 @@ def _as_release(draft: _Draft) -> Release:
 
 
 def visibility_hash(config: Config) -> str:
-    """A digest of the keys that keep something back. A new public entry leaves it as it is."""
+    """Hash of the settings that hide or take down something. A new public entry leaves it alone."""
     # A sweep and its members are private unless they say otherwise.
     models = {
         id: model.keys.get("private")

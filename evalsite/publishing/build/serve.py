@@ -50,7 +50,7 @@ class _PreviewServer(ThreadingHTTPServer):
     allow_reuse_address = sys.platform != "win32"
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A browser that moves on before a file has arrived is no error."""
+        """Ignore errors, which come from a browser that moves on before a file has arrived."""
 
 
 def preview_server(folder: Path, port: int) -> ThreadingHTTPServer:

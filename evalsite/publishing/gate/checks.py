@@ -1,4 +1,4 @@
-"""The gate's checks of a site, of a draft, and of any other contents."""
+"""The gate's entry points: checking a built site, a draft, or any other content for leaks."""
 
 import logging
 import os
@@ -44,7 +44,7 @@ def check_contents(
 
 
 def check_draft(config: Config, database: Database, draft: Release) -> None:
-    """Check what freezing it would make permanent."""
+    """Raise `CheckFailed` if freezing the draft would make a leak permanent."""
     inspector = Inspector(config, database, draft.board)
     files = [(f"{draft.name}/{path}", content) for path, content in draft.file_contents().items()]
     contents = [*files, *_excerpts(inspector.visibility, draft)]
@@ -59,14 +59,17 @@ def check_site(
     draft: Release | None,
     elsewhere: Collection[str] = (),
 ) -> None:
-    """Check a built site. `elsewhere` names the releases that only the target holds."""
+    """Raise `CheckFailed` if a built site has a leak or a broken link, or is over its limits.
+
+    `elsewhere` names the releases that only the target holds.
+    """
     if warning := tracked_closed_text(config, database):
         log.warning("%s", warning)
     inspector = Inspector(config, database, draft.board if draft else None)
     names = files_in(folder)
     files = [name for name in names if (folder / name).is_file()]
     faults = list(_results_kept_back(inspector.visibility, draft)) if draft else []
-    # The pages show them too, but only here is it plain whose transcripts they are.
+    # The pages show these examples too, but only here can a leak be traced to its transcript.
     for release in [*releases.frozen(database), *filter(None, [draft])]:
         for pair in _excerpts(inspector.visibility, release):
             faults += inspector.faults(*pair)
@@ -92,7 +95,7 @@ def _excerpts(visibility: Visibility, release: Release) -> Iterator[tuple[str, b
 
 
 def _results_kept_back(visibility: Visibility, draft: Release) -> Iterator[Fault]:
-    """It may have been built before an entry was deleted, or a run undone."""
+    """Find a draft's results that are no longer public, as after a deleted entry or undone run."""
     config, place = visibility.config, f"the results of {draft.name}"
     private = visibility.private_models.intersection(draft.board.models)
     yield from (Fault(private_leak(config, model), place) for model in sorted(private))
@@ -104,7 +107,7 @@ def _results_kept_back(visibility: Visibility, draft: Release) -> Iterator[Fault
 
 
 def _leaks(inspector: Inspector, folder: Path, files: Sequence[str], scratch: Path) -> list[Fault]:
-    """`memory` keeps a hash of each file that has passed, and of the secrets at that time."""
+    """Scan files for leaks, skipping those that have passed before with the same secrets."""
     cache = BuildCache.in_scratch(scratch, package_hash())
     known = cache.load("passed-gate", set[str]) or set()
     secrets, passed, faults = inspector.fingerprint, [], []
@@ -120,7 +123,10 @@ def _leaks(inspector: Inspector, folder: Path, files: Sequence[str], scratch: Pa
 
 
 def _links_out(folder: Path, names: Sequence[str]) -> Iterator[Fault]:
-    """git would publish where such a link points, and other targets what is there."""
+    """Find symbolic links that lead out of the site.
+
+    git would publish the local path, and other targets the file that is there.
+    """
     for name in names:
         path = folder / name
         if path.is_symlink() and (

@@ -1,4 +1,4 @@
-"""Which questions are closed, and which texts are public."""
+"""Sorting a board's questions into closed ones, which must not leak, and public texts."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -35,7 +35,7 @@ class Questions:
 
 
 def identity(text: str, options: Sequence[str] | None, reference: str) -> Identity:
-    """The same under another benchmark, id or prompt, and with shuffled options."""
+    """A key for a question that ignores its benchmark, id, prompt and the order of its options."""
     return " ".join(text.split()), *(sorted(options) if options else [reference])
 
 
@@ -72,14 +72,17 @@ def sort_questions(visibility: Visibility, database: Database) -> Questions:
 
 
 def _exported_examples(database: Database) -> Iterator[Transcript]:
-    """All that a public database knows of the public questions."""
+    """The releases' example transcripts, the only questions that a public database has."""
     for release in releases.frozen(database):
         for blob in release.read(release.excerpts.values()).values():
             yield from releases.Excerpts.model_validate_json(blob).examples
 
 
 def _in_closed_files(visibility: Visibility) -> Iterator[tuple[ClosedQuestion, bool]]:
-    """Also those that no run has stored, each with whether its entry surely asks it."""
+    """Yield the questions in closed benchmarks' files, even those that no run has stored.
+
+    Each comes with whether its entry surely asks it.
+    """
     config = visibility.config
     for name, entry in config.benchmarks.items():
         if visibility.stated_closed(name) and isinstance(entry, OwnEntry):

@@ -1,4 +1,4 @@
-"""Which paths, addresses and names say something about this board, and which anyone might write."""
+"""Telling paths, addresses and names that identify this board from those anyone might write."""
 
 import ipaddress
 import re
@@ -35,7 +35,10 @@ def is_distinctive_path(path: str, published_words: Collection[str]) -> bool:
 
 
 def is_distinctive_name(name: str) -> bool:
-    """No single word is, since replies and our own pages are made of those."""
+    """Whether a name is unusual enough to search for.
+
+    A plain word is not, as any reply may have it.
+    """
     has_digit = any(character.isdigit() for character in name)
     is_coined = len(name) >= 7 if has_digit else len(name) >= 10 and len(words(name)) > 1
     return is_coined and (has_digit or bool(_rare_words(name))) and not name.isdigit()
@@ -47,7 +50,7 @@ def is_provider(address: str) -> bool:
 
 
 def distinctive_part(address: str, own_hosts: Collection[str | None]) -> str | None:
-    """The least of a private endpoint's address that no one would write by chance."""
+    """The shortest part of a private endpoint's address that no one would write by chance."""
     try:
         parts = urlsplit(address)
         host, port = parts.hostname, parts.port

@@ -1,4 +1,4 @@
-"""What the gate finds, and how it says so."""
+"""The types of what the gate finds, and the error message that lists it."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -29,23 +29,27 @@ _TRANSCRIPT_REMEDY = (
 
 
 class Leak(NamedTuple):
+    """One kind of thing that must not be published."""
+
     kind: Kind
     what: str  # says which secret it is, without giving it away
 
 
 class Fault(NamedTuple):
+    """A leak, and the place where it was found."""
+
     leak: Leak
     place: str
     in_transcript: bool = False
 
 
 def refuse(faults: Iterable[Fault], outcome: str) -> None:
-    """Raise `CheckFailed` if there are any. `outcome` says what was therefore not done."""
+    """Raise `CheckFailed` if there are any faults. `outcome` says what was therefore not done."""
     found = list(dict.fromkeys(faults))
     if not found:
         return
     places: dict[Leak, list[str]] = {}
-    # Transcripts first: the pages that quote them are mended with them.
+    # Transcripts first: removing one also fixes the pages that quote it.
     for fault in sorted(found, key=lambda fault: not fault.in_transcript):
         places.setdefault(fault.leak, []).append(fault.place)
     lines = [f"{outcome}, because of:"]

@@ -1,4 +1,4 @@
-"""Closed text that git tracks, and that would leave the machine with the board's repository."""
+"""Finding closed questions in files that git tracks, and that a push would therefore publish."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _SHORTEST_CELL = 10
 
 
 def tracked_closed_text(config: Config, database: Database) -> str | None:
-    """A warning that names the files and the remedy, if there are any."""
+    """A warning that names the tracked files with closed text, or None if there are none."""
     tracked = _tracked(config.root)
     if not tracked:
         return None
@@ -52,7 +52,7 @@ def _tracked(root: Path) -> list[str]:
 
 
 def _closed_files(visibility: Visibility, questions: Questions) -> Iterator[Path]:
-    """Those that are closed whatever they say, such as replies that repeat no question."""
+    """The files that count as closed whatever they hold, such as replies that quote no question."""
     config = visibility.config
     for name, entry in config.benchmarks.items():
         for key in FILE_KEYS if visibility.stated_closed(name) else ():

@@ -28,6 +28,8 @@ _Record = dict[str, Any]
 
 
 class Inspector:
+    """Scans files for a board's keys, paths, private models and closed questions."""
+
     def __init__(self, config: Config, database: Database, draft: Board | None = None) -> None:
         self.visibility = visibility = Visibility(database, config)
         self._config, self._private = visibility.config, visibility.private_models
@@ -41,7 +43,10 @@ class Inspector:
 
     @property
     def fingerprint(self) -> str:
-        """A file that has passed will pass again while this stays the same."""
+        """Hash of everything searched for.
+
+        While it stays the same, a file that passed passes again.
+        """
         secrets = sorted(secret.text for secret in self._secrets)
         private = sorted(self._private)
         return digest([secrets, private, sorted(self._questions.closed)])
@@ -105,6 +110,7 @@ class Inspector:
         return list(dict.fromkeys(found))
 
     def _excuses(self, secret: Secret) -> bool:
+        """Whether a secret other than a key is public already, so that finding it is no leak."""
         if secret.leak.kind == "key":
             return False
         if secret.leak.kind == "model" and any(map(secret.is_in, self._public_names)):
@@ -115,7 +121,7 @@ class Inspector:
 
     @cached_property
     def _frozen_text(self) -> str:
-        """It passed the gate once and can never change, so refusing it now would be for good."""
+        """All text in the frozen releases' boards. It can never change, so it is never refused."""
         texts = strings([board.model_dump(mode="json") for board in self._frozen])
         return unescaped("\n".join(dict.fromkeys(texts)))
 
@@ -134,7 +140,7 @@ def _closed_leak(question: ClosedQuestion) -> Leak:
 
 
 def _public_names(visibility: Visibility, frozen: Sequence[Board], draft: Board | None) -> set[str]:
-    """Those that the site may show even if a private model bears one too."""
+    """The names that the site may show even if a private model has the same name."""
     config = visibility.config
     public = [model for id, model in config.models.items() if id not in visibility.private_models]
     names = {*config.benchmarks, *(name for model in public for name in (model.id, model.name))}
@@ -146,7 +152,7 @@ def _public_names(visibility: Visibility, frozen: Sequence[Board], draft: Board 
 
 
 def _taken_apart(place: str, text: str) -> tuple[list[_Record], list[_Record], str]:
-    """A file's records that name a model, its transcripts, and its text without the latter."""
+    """Split a file into its records that name a model, its transcripts, and all its other text."""
     records: list[_Record] = []
     transcripts: list[_Record] = []
 

@@ -79,7 +79,7 @@ def keys_in_settings(settings: Mapping[str, Any]) -> Iterator[str]:
 
 
 def keys_in_entry(entry: Mapping[str, Any]) -> Iterator[str]:
-    """Of a benchmark, whose other texts may be questions and answer keys."""
+    """The API keys in a benchmark's entry, whose other texts may be questions and answers."""
     for name, value in entry.items():
         if name == "headers" and isinstance(value, dict):
             yield from keys_in_headers({key: str(text) for key, text in value.items()})

@@ -1,4 +1,4 @@
-"""Links within a built site."""
+"""Finding broken links within a built site."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -24,7 +24,7 @@ class _Page(NamedTuple):
 def broken_links(
     folder: Path, url: str | None = None, elsewhere: Collection[str] = ()
 ) -> Iterator[tuple[str, str]]:
-    """Each page and link that leads to no file or anchor.
+    """Yield (page, link) for each link that leads to no file or anchor.
 
     `elsewhere` names the top folders that the target keeps, and that are not in `folder`.
     """

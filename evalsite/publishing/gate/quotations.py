@@ -35,6 +35,8 @@ class _Passage(NamedTuple):
 
 
 class Quotations:
+    """An index of closed questions, for finding those that a text quotes."""
+
     def __init__(self, closed: Iterable[ClosedQuestion], public_texts: Iterable[str]) -> None:
         self._passages = list(chain.from_iterable(map(_passages, closed)))
         listed = [words(unescaped(passage.text)) for passage in self._passages]
@@ -60,7 +62,7 @@ class Quotations:
         self._own_weight = np.concatenate([[0], np.cumsum(weights)])
 
     def quoted_in(self, text: str) -> Iterator[ClosedQuestion]:
-        """`text` is unescaped already."""
+        """Yield the closed questions that `text` quotes. It must be unescaped already."""
         if not len(self._seeds):
             return
         said, own = words(text), self._words
@@ -93,7 +95,7 @@ class Quotations:
         self._filter[_slots(self._seeds)] = True
 
     def _look_up(self, said: Sequence[str]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Where seeds start among the words, and which they are."""
+        """The positions in `said` at which a seed starts, and the indexes of those seeds."""
         seeds = _seeds(said)
         likely = np.flatnonzero(self._filter[_slots(seeds)])
         found = np.searchsorted(self._seeds, seeds[likely]) % len(self._seeds)

@@ -1,4 +1,4 @@
-"""A file's text as a reader could get at it: unpacked, unescaped, and cut into words."""
+"""Getting at a file's text as a reader could: unpacked, unescaped, and split into words."""
 
 import gzip
 import html
@@ -48,7 +48,7 @@ def unpacked(content: bytes, depth: int = _LAYERS) -> Iterator[str]:
 
 
 def unescaped(text: str) -> str:
-    """Without the escapes of JSON, HTML and addresses. Secrets are put through it too."""
+    """The text with its JSON, HTML and URL escapes decoded. Secrets are decoded the same way."""
     for _ in range(_LAYERS):
         before = text
         if "\\" in text:
@@ -62,12 +62,12 @@ def unescaped(text: str) -> str:
 
 
 def without_tags(markup: str) -> str:
-    """Highlighting and emphasis put tags in the middle of a key or a sentence."""
+    """The text without HTML tags, which highlighting can put in the middle of a key or sentence."""
     return _TAG.sub(" ", _INLINE_TAG.sub("", markup))
 
 
 def words(text: str) -> list[str]:
-    """In lower case and without punctuation, which quoting and rendering change."""
+    """A text's words in lower case and without punctuation, which quoting and rendering change."""
     found: list[str] = []
     for line in text.lower().split("\n"):
         found += line.translate(_ASCII_WORDS).split() if line.isascii() else _WORD.findall(line)

@@ -32,7 +32,7 @@ class Secret(NamedTuple):
     leak: Leak
 
     def is_in(self, text: str) -> bool:
-        """A key counts anywhere, and the others only where they are no part of a longer name."""
+        """Whether the text has this secret: anywhere for a key, else not inside a longer name."""
         at = text.find(self.text)
         while at >= 0:
             before, end = text[max(at - 200, 0) : at], at + len(self.text)

@@ -1,4 +1,4 @@
-"""What a draft changes against the last release: what comes, goes, moves and loses its rank."""
+"""Comparing a draft with the last release: what comes, goes, moves and loses its rank."""
 
 from evalsite.board.releases.changes import changes
 from evalsite.board.releases.releases import Release
@@ -93,6 +93,6 @@ def _openness(table: BenchmarkTable) -> int:
 
 
 def _with_figures_only(release: Release) -> list[str]:
-    """The models that it has only from logs without replies. Those of papers are not news."""
+    """The models that a release has only from logs without replies. Papers' models do not count."""
     logged = (r.model for table in release.board.reported for r in table.results if r.setup)
     return [model for model in dict.fromkeys(logged) if model not in release.board.models]

@@ -1,4 +1,4 @@
-"""Question files that no longer give the questions that were asked. Nothing is downloaded."""
+"""Finding question files that were edited after their benchmark was run. Nothing is downloaded."""
 
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def question_files(config: Config) -> dict[str, list[Path]]:
 
 
 def edited_files(database: Database, standings: Standings) -> dict[str, str]:
-    """By benchmark, the names of its files. One whose entry has changed is outdated instead."""
+    """The names of the edited files, by benchmark. One whose entry changed is outdated instead."""
     files = question_files(standings.config)
     return {
         listing.name: " or ".join(file.name for file in files[listing.name])

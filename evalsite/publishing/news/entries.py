@@ -1,4 +1,4 @@
-"""The entries of evalsite.toml that put unlisted models and benchmarks on the site as they ran."""
+"""Suggesting evalsite.toml entries for models and benchmarks that were run but are not listed."""
 
 from collections.abc import Iterator
 from glob import escape
@@ -21,7 +21,7 @@ _Keys = dict[str, Any]
 
 
 def entries_to_add(visibility: Visibility) -> str:
-    """As TOML, from the last run of each. It holds no key and no header."""
+    """TOML entries, without secrets, for unlisted models and benchmarks as they last ran."""
     runs = [run for run in visibility.runs if run.row.origin != "imported"]
     # A trial's settings count only where there is no full run.
     runs.sort(key=lambda run: run.limit is None)
@@ -109,7 +109,7 @@ def _read(id: str, keys: _Keys) -> ModelConfig | None:
 
 
 def _shortest(model: ModelConfig) -> _Keys:
-    """Its keys without those that only repeat a default."""
+    """A model's settings without those that only repeat a default."""
 
     def meaning(each: ModelConfig) -> list[object]:
         return [

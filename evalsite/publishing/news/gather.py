@@ -1,4 +1,4 @@
-"""What `build`, `release` and `publish` tell the maintainer that readers will see change."""
+"""Collecting the news of the next release, and the warnings about its results."""
 
 import logging
 from collections.abc import Container, Iterator, Sequence
@@ -27,9 +27,10 @@ def announce(
     draft: Release | None,
     at_target: Container[str] | None = None,
 ) -> News:
-    """Log the warnings about the next release, and its news. `frozen` are oldest first.
+    """Log the warnings about the next release and its news, and return the news.
 
-    `at_target` names the releases that readers have already, where that is known.
+    `frozen` are oldest first. `at_target` names the releases that readers have already, where that
+    is known.
     """
     log_warnings(database, config, frozen, draft)
     news = gather(database, config, frozen, draft, at_target)
@@ -51,6 +52,7 @@ def gather(
     draft: Release | None,
     at_target: Container[str] | None = None,
 ) -> News:
+    """Work out what the newest release or draft changes for readers, and what it leaves out."""
     standings = Standings(database, config, public=True)
     retracted = standings.visibility.retracted
     standing = standings.visibility.not_retracted(reversed(frozen))
@@ -73,7 +75,7 @@ def gather(
 
 
 def _warn_about_results(releases: Sequence[Release]) -> None:
-    """Those of the last release, which may be a draft."""
+    """Warn of trial, unranked, outdated and failed results in the newest release or draft."""
     for table in releases[-1].board.benchmarks:
         if table.limit:
             log.warning(
@@ -97,7 +99,10 @@ def _warn_about_results(releases: Sequence[Release]) -> None:
 
 
 def left_out(standings: Standings, newest: Release | None) -> Iterator[LeftOut]:
-    """`standings` are the public ones."""
+    """Yield the public models, benchmarks and results that the site lacks, with the reason.
+
+    `standings` are the public ones, so nothing private is named.
+    """
     visibility, config = standings.visibility, standings.config
     shown = {(result.model, result.benchmark) for result in newest.results} if newest else set()
     for listing in standings.listings:

@@ -1,4 +1,4 @@
-"""The news in words, short enough to be read at each build."""
+"""Wording the news as log messages, short enough to be read at each build."""
 
 import logging
 from collections import defaultdict
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def log_news(news: News) -> None:
-    """What needs the maintainer's attention is logged as a warning, and the rest as a notice."""
+    """Log the news: what needs the maintainer's attention as warnings, and the rest as info."""
     steep = [move for move in news.moves if move.share <= -_STEEP]
     changes = list(_changes(news)) or [_ONLY_DETAILS] * bool(news.draft and not steep)
     for heading, lines in ((_heading(news), changes), ("Left out:", list(_left_out(news)))):
@@ -52,7 +52,7 @@ def log_news(news: News) -> None:
 
 
 def advice_on_entries(news: News) -> str:
-    """All of it is TOML, so that it can be pasted whole."""
+    """The entries to add to evalsite.toml under a comment, so that all of it can be pasted."""
     heading = f"# To put what is unlisted on the site, add this to {CONFIG_NAME}:"
     return news.entries and f"\n{heading}\n\n{news.entries}"
 

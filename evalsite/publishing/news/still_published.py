@@ -1,4 +1,4 @@
-"""What the releases on the site still hold of things that are private, closed or retracted.
+"""Finding what frozen releases still contain of things that are private, closed or retracted.
 
 A private model is named here only as a release on the site names it, since logs are often public.
 """
@@ -16,7 +16,7 @@ from evalsite.publishing.news.types import StillPublished
 
 
 class _Mentions(NamedTuple):
-    """What a release's frozen files name."""
+    """The models and benchmarks that a release's frozen files name."""
 
     models: set[str]
     benchmarks: set[str]
@@ -24,7 +24,7 @@ class _Mentions(NamedTuple):
 
 
 def still_published(standings: Standings, frozen: Sequence[Release]) -> list[StillPublished]:
-    """`standings` are the public ones."""
+    """List what the frozen releases still contain that the public `standings` no longer do."""
     visibility = standings.visibility
     mentions = {release.name: _mentions(release) for release in frozen}
     holders: dict[tuple[Any, str, Any], list[str]] = defaultdict(list)
@@ -64,7 +64,7 @@ def _mentions(release: Release) -> _Mentions:
 def _restricted(
     release: Release, mentions: _Mentions, visibility: Visibility
 ) -> Iterator[tuple[str, str, str]]:
-    """The kind, name and state of each thing."""
+    """Yield the kind, name and state of each private or closed thing that a release mentions."""
     yield from (
         ("model", id, "private") for id in sorted(mentions.models & visibility.private_models)
     )
@@ -77,7 +77,7 @@ def _restricted(
 
 
 def _no_longer_public(release: Release, standings: Standings) -> tuple[set[str], set[str]]:
-    """Its models and benchmarks that today's public board lacks."""
+    """A release's models and benchmarks that today's public board lacks."""
     today = {run.model for listing in standings.listings for run in listing.runs}
     models = {id for id in release.board.models if standings.config.current_id(id) not in today}
     models |= _mentions(release).models & standings.visibility.private_models
@@ -88,7 +88,7 @@ def _no_longer_public(release: Release, standings: Standings) -> tuple[set[str],
 def _mentions_of(
     retracted: str, models: set[str], benchmarks: set[str], later: dict[str, _Mentions]
 ) -> Iterator[StillPublished]:
-    """Later releases that mention the same things of a retracted one are named together."""
+    """Yield what later releases mention of a retracted one, grouped by what they mention."""
     holders = defaultdict(list)
     for name, mentions in later.items():
         what = (

@@ -1,4 +1,4 @@
-"""The news of a site, as data. docs/reference/python.md says which attributes are public."""
+"""The types of the news. The manual's Python reference says which attributes are public."""
 
 from typing import Literal
 
@@ -9,6 +9,8 @@ Reason = Literal["no graded answer", "unlisted", "never run"]
 
 
 class ScoreMove(Frozen):
+    """A score that changed between two releases."""
+
     model: str
     benchmark: str
     old: float
@@ -23,13 +25,15 @@ class ScoreMove(Frozen):
 
 
 class LostRank(Frozen):
+    """A result that was ranked in the last release, and is not in the next."""
+
     model: str
     benchmark: str | None  # None for the overall score
     reason: str
 
 
 class LeftOut(Frozen):
-    """A result, or all those of a model or a benchmark."""
+    """A result, or all of a model's or benchmark's results, that the site does not show."""
 
     model: str | None = None
     benchmark: str | None = None
@@ -37,20 +41,20 @@ class LeftOut(Frozen):
 
 
 class StillPublished(Frozen):
-    """What releases on the site still hold of something that is no longer public."""
+    """Something that is no longer public, but that frozen releases on the site still contain."""
 
     kind: Literal["model", "benchmark", "release"]
     name: str  # as those releases give it
     state: Literal["private", "closed", "retracted"]
     releases: list[str]
-    # Of a retracted release: what they mention of it.
+    # For a retracted release: what the later releases mention of it.
     models: list[str] = []
     benchmarks: list[str] = []
     scores: bool = False
 
 
 class News(Frozen):
-    """What readers will see change, and what they will not see."""
+    """What the next release changes for readers, and what it leaves out."""
 
     draft: str | None = None
     since: str | None = None  # the last release that is not retracted
@@ -61,8 +65,8 @@ class News(Frozen):
     benchmarks_went: list[str] = []
     texts_came: list[str] = []  # the benchmarks that show more of their questions or replies
     texts_went: list[str] = []
-    judges_named: list[str] = []  # that were private
-    results_came: int = 0  # of models and benchmarks that were both there
+    judges_named: list[str] = []  # judges that were private, and are now named
+    results_came: int = 0  # new results of models and benchmarks that were both there already
     moves: list[ScoreMove] = []  # the largest first
     reweighted: list[str] = []  # the dimensions, and `overall`, whose parts or weights changed
     ranks_lost: list[LostRank] = []

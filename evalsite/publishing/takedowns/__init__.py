@@ -1,1 +1,1 @@
-"""Takedowns stay down: what a target records of them, and what a publish would put back."""
+"""Keeping takedowns in force, so that no publish puts back what another took off the site."""

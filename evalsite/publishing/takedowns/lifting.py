@@ -21,7 +21,7 @@ from evalsite.store.database import PUBLIC_NAME, Database
 from evalsite.store.transfer.public import is_public
 from evalsite.util.text import excerpt, printable
 
-# What each kind says of its subject, and the keys that say it.
+# For each kind of takedown, its description and the settings that cause it.
 _WORDS: dict[TakedownKind, tuple[str, str]] = {
     "private model": ("the model {} is private", "`private = true`"),
     "private benchmark": ("the benchmark {} is private", "`private = true`"),
@@ -32,7 +32,7 @@ _WORDS: dict[TakedownKind, tuple[str, str]] = {
     ),
     "only examples": ("the benchmark {} shows only examples", '`transcripts = "examples"`'),
 }
-_MEND = "Mend evalsite.toml, or get a colleague's newer one, and run `evalsite build`."
+_MEND = "Correct evalsite.toml, or get a colleague's newer one, and run `evalsite build`."
 _EXPORT_AGAIN = (
     "This is a public database, which may be older than a notice or a release. Where the whole "
     f"results.db is, run `evalsite export --public` again, and build from that {PUBLIC_NAME}. "
@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 
 class TakedownCheck:
-    """What sending the releases `ours`, as the site has them, would put back at the target."""
+    """Finds the takedowns at the target that sending the releases `ours` would undo."""
 
     def __init__(
         self,
@@ -75,13 +75,13 @@ class TakedownCheck:
         }
         self._is_public = is_public(database)
         self._replaced: dict[str, str] = {}
-        # By release at the target.
+        # The target's notices that this board lacks, by release.
         self.notices = {each.name: self._lifted_notices(each) for each in published.standing}
         closed = {t.subject for t in self.record() if t.kind in ("closed", "private benchmark")}
         self.removals = Removals(published, ours, database, visibility, closed)
 
     def refuse(self) -> None:
-        """Raise `CheckFailed` if it would put anything back."""
+        """Raise `CheckFailed` if the publish would undo any takedown."""
         if listed := "".join(f"- {what}: {remedy}\n" for what, remedy in self._lines().items()):
             raise CheckFailed(
                 "nothing was frozen or sent, because this board lacks takedowns that "
@@ -99,14 +99,14 @@ class TakedownCheck:
             log.info('On %s, the notice "%s" replaces "%s"', target, new, old)
 
     def record(self) -> list[Takedown]:
-        """The target's takedowns that are left, and this board's."""
+        """The takedowns to record at the target: its own that remain, and this board's."""
         public = [*self._shown, *(each.release for each in self._published.standing)]
         ours = (taken_down(release, self._visibility) for release in public)
         record = (self._theirs - self._broken.keys()).union(*ours)
         return sorted(record, key=lambda each: (each.kind, each.subject))
 
     def _lines(self) -> dict[str, str]:
-        """The remedy for each thing that would be put back."""
+        """A description of each takedown that would be undone, with its remedy."""
         lines = {}
         for kind, name in sorted((each.kind, name) for each, name in self._broken.items()):
             what, keys = _WORDS[kind]
@@ -121,7 +121,7 @@ class TakedownCheck:
         return lines | dict(self.removals.shown_again())
 
     def _coming_back(self, notice: Notice, name: str) -> str:
-        """Which of a removal's questions our release of that name would show."""
+        """A clause naming the notice's removed questions that our release `name` would show."""
         if not (notice.remove_transcripts and notice.questions and name in self._shared):
             return ""
         release = next(each for each in self._shown if each.name == name)

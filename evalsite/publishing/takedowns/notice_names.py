@@ -21,7 +21,10 @@ _MEMORY = "notices-elsewhere.txt"
 
 
 def check_notices(database: Database, config: Config, ours: Sequence[Release]) -> None:
-    """Refuse a mistyped name. The target is asked about those that the database lacks, once."""
+    """Raise if a notice names a release, model, benchmark or question that does not exist.
+
+    For names that the database lacks the target is asked, and its answer is remembered.
+    """
     scratch, known = scratch_folder(config), []
     with suppress(FileNotFoundError):
         known = (scratch / _MEMORY).read_text("ascii", errors="replace").split()
@@ -39,7 +42,7 @@ def check_notices(database: Database, config: Config, ours: Sequence[Release]) -
 def check_notices_with(
     published: Published, database: Database, config: Config, ours: Sequence[Release]
 ) -> None:
-    """Refuse a name that neither our releases nor the target's have."""
+    """Raise if a notice names something that neither our releases nor the target's have."""
     names = [release.name for release in ours]
     theirs = [each.release for each in published.standing if each.name not in names]
     gone = [name for name in published.retracted if name not in names]

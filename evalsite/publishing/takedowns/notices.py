@@ -1,4 +1,4 @@
-"""Which of the notices that a target shows on a release a board lacks."""
+"""Comparing the notices that a target shows on a release with this board's notices."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -33,7 +33,7 @@ def is_erratum(notice: Notice) -> bool:
 def compare_notices(
     theirs: PublishedRelease, ours: Sequence[Notice], visibility: Visibility
 ) -> Comparison:
-    """The notices on a release at the target, against `ours` on it."""
+    """Find the notices on a release at the target that `ours` lack, and those that they reword."""
     release = theirs.release
     closed = [table.name for table in release.board.benchmarks if table.closed]
     closed += closed_since(release, visibility)
@@ -54,7 +54,7 @@ def compare_notices(
 
 
 def remember_texts(config: Config) -> None:
-    """Note the texts that this folder has published, which it may then reword at will."""
+    """Record which notice texts this folder has published, so that it may reword them freely."""
     write_whole(_memory(config), "\n".join(digest(each.text) for each in config.notices).encode())
 
 
@@ -69,15 +69,15 @@ def _compare(
     closed: Collection[str],
     own: Collection[str],
 ) -> Comparison:
-    """Those of `theirs` that `ours` do not repeat, reword or widen. Both are in the release's ids.
+    """Find the notices in `theirs` that `ours` do not repeat, reword or widen.
 
-    The questions of the `closed` benchmarks make no difference, since none of them is shown.
-    `own` has digests of the texts that this folder last published.
+    Both use the release's ids. The questions of the `closed` benchmarks make no difference, since
+    none of them is shown. `own` has digests of the texts that this folder last published.
     """
     wholes = {table.name: table.part_of for table in release.board.benchmarks}
 
     def reaching(notice: Notice, others: Sequence[Notice]) -> list[Notice]:
-        """Those of the others that are about it, if together they are about all of it."""
+        """The `others` that overlap the notice, if together they cover all that it is about."""
         found = [
             other
             for other in others
@@ -121,7 +121,7 @@ def _compare(
 
 
 def ids_in(release: Release, notice: Notice) -> set[str]:
-    """Those of its questions that the release has."""
+    """The notice's question ids that the release has."""
     if all(result.benchmark != notice.benchmark for result in release.results):
         return set(notice.questions)
     lists = release.gradebook(str(notice.benchmark)).protocols.values()
@@ -135,7 +135,11 @@ def _may_reword(new: Notice, old: Notice) -> bool:
 
 
 def _is_much_like(new: str, old: str, release: Release) -> bool:
-    """Errata about two questions or models may differ in nothing but a number or a name."""
+    """Whether the text `new` is a rewording of `old`.
+
+    It is not if it drops a number or a name, as errata about two questions or models may differ in
+    nothing else.
+    """
     board = release.board
     names = _words(" ".join([*board.models, *(table.name for table in board.benchmarks)]))
     dropped = set(_words(old)) - set(_words(new))

@@ -20,7 +20,7 @@ def takedown(kind: TakedownKind, name: str) -> Takedown:
 
 
 def taken_down(release: Release, visibility: Visibility) -> Iterator[Takedown]:
-    """What today's settings keep back of the release's models and benchmarks."""
+    """Yield the takedowns that today's settings apply to a release's models and benchmarks."""
     for ids in _models(release.board):
         if ids & visibility.private_models:
             yield from (takedown("private model", id) for id in ids)
@@ -70,7 +70,11 @@ def _benchmarks(board: Board) -> set[str]:
 
 
 def inferred_takedowns(views: Sequence[ReleaseView], may_be_from_ci: bool) -> Iterator[Takedown]:
-    """The renditions are oldest first. A site from a public database has only examples anyway."""
+    """Infer the takedowns of a site whose contents.json records none, from what its releases lack.
+
+    `views` are oldest first. With `may_be_from_ci`, having only examples is no sign of a takedown,
+    since a site built from a public database never has more.
+    """
     private = {model for each in views for model in _unnamed(each)}
     yield from (takedown("private model", model) for model in private)
     newest = {table.name: table for each in views for table in each.board.benchmarks}
@@ -90,7 +94,7 @@ def inferred_takedowns(views: Sequence[ReleaseView], may_be_from_ci: bool) -> It
 
 
 def _unnamed(view: ReleaseView) -> Iterator[str]:
-    """The models that it leaves out of its history, or whose transcripts alone it lacks."""
+    """The models that a release's history or transcripts omit, as they omit private ones."""
     for milestone in view.history[-1:]:
         for table in view.board.tables():
             ranked = {s.model for s in table.standings if s.rank_best and s.score is not None}

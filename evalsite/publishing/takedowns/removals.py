@@ -1,7 +1,8 @@
-"""Removed transcripts, found again in releases that were made without the one that lost them.
+"""Keeping removed transcripts off the site when a board lacks the release that they were in.
 
-A board that has that release follows its replies by itself. Any other has only the target's record.
-A removal of whole results needs none, since it means the same on every board.
+A board that has that release finds the same replies in its other releases by itself. Any other
+board has only the target's record. A removal of whole results needs no record, since it means the
+same on every board.
 """
 
 import json
@@ -25,7 +26,10 @@ _Questions = Mapping[str, set[str]]  # by id, the digests by which each is known
 
 
 class Removals:
-    """`ours` are the releases to be sent. `closed` has digests of the closed sets' names."""
+    """The record of removed questions, and the results of ours that would show one again.
+
+    `ours` are the releases to be sent. `closed` has digests of the closed benchmarks' names.
+    """
 
     def __init__(
         self,
@@ -55,7 +59,7 @@ class Removals:
             self.record[key] = list(filter(None, checked))
 
     def shown_again(self) -> Iterator[tuple[str, str]]:
-        """Each of our results that may show what was removed, with the remedy."""
+        """Yield a description and a remedy for each result that may show a removed reply."""
         for (name, benchmark, model), ids in self._again.items():
             keys: dict[str, object] = {"release": name, "benchmark": benchmark, "model": model}
             keys["remove_transcripts"] = True
@@ -93,7 +97,11 @@ class Removals:
     def _check(
         self, removal: Removal, source: PublishedRelease | None, sent: Sequence[Release]
     ) -> Removal | None:
-        """None if our releases show it. It learns the digests of what they remove in its place."""
+        """Check a removal against the releases to be sent.
+
+        Returns None if they show its question, and else the removal with the hashes of the
+        questions that they remove in its place.
+        """
         known, is_shown = set(removal.question), False
         for release in sent:
             for shown in self._results(release.name):
@@ -113,7 +121,7 @@ class Removals:
         release: Release,
         result: ResultPointer,
     ) -> set[str]:
-        """Those of the result's questions that the removal may be about."""
+        """The ids of the result's questions that the removal may be about."""
         config, details = self._visibility.config, release.board.models[result.model]
         today = config.models.get(config.current_id(result.model))
         names = [result.model, *details.formerly, *(today.entry.formerly if today else ())]
@@ -124,7 +132,7 @@ class Removals:
         found = {id for id, known in questions.items() if known.intersection(removal.question)}
         if found or removal.benchmark != digest(result.benchmark):
             return found
-        # It was reworded, deleted or never recorded. It is none that its release still shows.
+        # The question was reworded, deleted or never recorded. Rule out those still shown there.
         there = self._at_target(source, result.benchmark) if source else {}
         ids = {each: id for (_, id), each in there.items()}
         new = {id for id, known in questions.items() if known.isdisjoint(ids)}
@@ -133,7 +141,7 @@ class Removals:
         return new if has_moved or (shows_all and result.grades) else new & {removal.id}
 
     def _is_followed(self, removal: Removal, models: set[str]) -> bool:
-        """Whether one of our releases has lost the same, so that this board knows the replies."""
+        """Whether one of our releases has the same removal, so this board knows the replies."""
         return any(
             own.benchmark == removal.benchmark
             and models.intersection(own.models)
@@ -152,7 +160,10 @@ class Removals:
         return (ids | {found.sample.id} if found and found.sample else ids) - shown.removed
 
     def _questions(self, release: Release, result: ResultPointer) -> _Questions:
-        """Of one of our results. A public database has their contents' hashes, and no texts."""
+        """The hashes of each question of one of our results, by id.
+
+        A public database has only the hash of a question's content, and not of its wording.
+        """
         if (key := (result.benchmark, result.protocol)) not in self._known:
             stored = self._numbering(result.protocol).by_id
             found = {id: {digest(e.content), digest(e.wording)} for id, e in stored.items()}
@@ -185,7 +196,7 @@ def _removals(
 
 
 def _shown_questions(theirs: PublishedRelease, benchmark: str) -> dict[tuple[str, str], str]:
-    """A digest of each one's wording, by model and id."""
+    """Hash of the wording of each question that a published release shows, by model and id."""
     return {
         (each.model, each.id): digest(numbered("", "", each.question, each.options, None).wording)
         for each in theirs.transcripts(benchmark)
@@ -197,7 +208,7 @@ def _place(removal: Removal) -> tuple[str, str, bool]:
 
 
 def _merged(removals: Sequence[Removal]) -> list[Removal]:
-    """One for each id, in a lasting order."""
+    """Merge the removals of the same question into one, and sort them."""
     groups = defaultdict(list)
     for each in removals:
         groups[_place(each)].append(each)

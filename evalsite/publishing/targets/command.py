@@ -1,7 +1,7 @@
-"""A command of the user's as the target, such as rsync.
+"""Publishing with a command of the user's, such as rsync.
 
-Such a command makes the host a mirror of a folder, and shows nothing of what the host has. That
-is known from a copy of what was last sent, and from the site at its address.
+Such a command mirrors a folder to the host, and cannot say what the host has. That is known from a
+copy of what was last sent, and from the live site.
 """
 
 import logging
@@ -84,7 +84,7 @@ class Command(Target):
         return True
 
     def _list_files(self) -> None:
-        """Those of the live site, and those of the releases that only the copy has."""
+        """Find the host's files and their hashes, from the live site and the copy last sent."""
         copied = self._copy.read(CONTENTS) if CONTENTS in self._copy.files else None
         live = self._live.contents() if self._live else None
         if live:
@@ -113,7 +113,7 @@ class Command(Target):
             self._hashes[NOT_FOUND] = file_hash(self._fetched / NOT_FOUND)
 
     def _local(self, paths: Collection[str]) -> dict[str, Path]:
-        """Where each of the host's files is on this disk. What the copy lacks is fetched."""
+        """The local path of each of these files of the host. What the copy lacks is fetched."""
         found, lacking = {}, {}
         for path in paths:
             if {"", ".", ".."} & set(path.split("/")) or "\\" in path or Path(path).drive:

@@ -1,4 +1,4 @@
-"""A directory as the target. Its successor is put together beside it, and swapped in whole."""
+"""Publishing to a directory. The new site is assembled beside it, and swapped in at once."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from evalsite.util.files import file_hash, files_in, locked, put_back, remove_fi
 
 
 def checked_folder(config: Config, setting: str) -> Path:
-    """The folder that `path` under [publish] names, if a site can take its place."""
+    """Resolve `path` under [publish], and raise if it is not safe to replace with a site."""
     path = Path(os.path.realpath(config.root / os.path.expanduser(setting)))  # noqa: PTH111
     if fault := _fault(path, config):
         raise EvalsiteError(

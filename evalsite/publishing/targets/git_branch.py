@@ -1,6 +1,6 @@
-"""A git branch as the target, as GitHub Pages wants it.
+"""Publishing to a git branch, as for GitHub Pages.
 
-Only git's plumbing is used, with an index of our own, so no work tree or local branch is touched.
+Only git's plumbing is used, with a temporary index, so no work tree or local branch is touched.
 """
 
 import io
@@ -31,7 +31,7 @@ class GitBranch(Target):
     forgets = False
 
     def __init__(self, root: Path, scratch: Path, remote: str, branch: str) -> None:
-        """Find the branch. A fault of the target shows here, before a release is made."""
+        """Fetch the branch, so that an unusable target fails before a release is frozen."""
         if not shutil.which("git"):
             raise EvalsiteError("publishing needs git. Install it, as with `apt install git`.")
         self._root = root

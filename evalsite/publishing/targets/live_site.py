@@ -1,4 +1,4 @@
-"""The published site, read at its address."""
+"""Reading the published site over HTTP."""
 
 import logging
 import socket
@@ -30,7 +30,7 @@ class LiveSite:
         self._url = url
 
     def contents(self) -> bytes | None:
-        """Its top contents.json, or None if no site has been published there yet."""
+        """The site's top contents.json, or None if no site has been published there yet."""
         try:
             content = self._fetch(CONTENTS)
         except _FAILURES as error:
@@ -45,7 +45,10 @@ class LiveSite:
         raise self._unreadable(CONTENTS, "it is no record of an evalsite site")
 
     def not_found_page(self) -> bytes | None:
-        """Its 404.html, if it has one. Without one, Cloudflare Pages answers with index.html."""
+        """The site's 404.html, if it has one.
+
+        Without one, Cloudflare Pages answers with index.html.
+        """
         page = None
         with suppress(*_FAILURES):
             page = self._fetch(NOT_FOUND)
@@ -53,7 +56,7 @@ class LiveSite:
         return page
 
     def files(self, hashes: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
-        """Each path's file, which must have the given SHA-256."""
+        """Fetch each path in `hashes`, and raise unless its content has the given SHA-256."""
 
         def fetch(path: str) -> tuple[str, bytes]:
             try:

@@ -1,4 +1,4 @@
-"""The places that a site can be sent to."""
+"""Choosing the target that [publish] and the command line describe."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ def open_target(
     branch: str | None = None,
     offline: bool = False,
 ) -> Target:
-    """The options are the command line's. A fault of the target shows here."""
+    """Open the publish target, and raise if it is unusable. The options are the command line's."""
     settings = config.publish
     if settings.target != "git" and (remote or branch):
         raise EvalsiteError(

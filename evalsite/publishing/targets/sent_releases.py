@@ -1,4 +1,7 @@
-"""The releases that a command has sent, listed where git carries the list to a fresh clone."""
+"""Remembering which releases a publish command has sent, so that it never deletes one.
+
+They are listed in a file beside evalsite.toml, which git carries to a fresh clone.
+"""
 
 import json
 import shutil
@@ -22,7 +25,7 @@ _MANIFESTS = TypeAdapter(dict[str, str])  # their SHA-256, by release
 
 
 def check_sent_releases(config: Config, manifests: Mapping[str, str]) -> None:
-    """Refuse to leave the host with only these releases, if it has been sent others."""
+    """Raise if the host has been sent a release that `manifests` lacks, and would lose it."""
     file = config.root / LIST_FILE
     if not (config.publish.command and file.exists()):
         return
@@ -34,9 +37,10 @@ def check_sent_releases(config: Config, manifests: Mapping[str, str]) -> None:
         ) from None
     if lost := [name for name, manifest in sent.items() if manifests.get(name) != manifest]:
         raise CheckFailed(
-            f"{LIST_FILE} says that the host has {', '.join(lost)}, which this folder lacks and the "
-            "command would delete, so nothing was frozen or sent. Set `url` under [site], or copy "
-            f"the host's files to site/.build/sent/. If the host has none of it, delete {LIST_FILE}."
+            f"{LIST_FILE} says that the host has {', '.join(lost)}, which this folder lacks and "
+            "the command would delete, so nothing was frozen or sent. Set `url` under [site], or "
+            "copy the host's files to site/.build/sent/. If the host has none of it, "
+            f"delete {LIST_FILE}."
         )
 
 
@@ -47,7 +51,10 @@ def write_sent_releases(config: Config, manifests: Mapping[str, str]) -> None:
 
 
 def save_former_site(database: Database, config: Config) -> None:
-    """Copy such a site aside, before a build, if it has releases that the database has lost."""
+    """Before a build, back up a built site that has releases which the database has lost.
+
+    This is for sites built before evalsite kept a copy of what a command sends.
+    """
     scratch, folder = scratch_folder(config), public_folder(config)
     if not config.publish.command or (scratch / SENT).exists() or (scratch / FORMER).exists():
         return

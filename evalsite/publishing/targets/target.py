@@ -1,15 +1,17 @@
-"""What every target does."""
+"""The interface that every publish target implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-NOTHING_IS_LOST = "Nothing is lost. Once that is mended, `evalsite publish` sends the same release."
+NOTHING_IS_LOST = "Nothing is lost. Once that is fixed, `evalsite publish` sends the same release."
 
 
 @dataclass(frozen=True)
 class Delivery:
+    """The files to write, remove and keep at a target in one publish."""
+
     folder: Path  # the built site
     files: dict[str, Path]  # where each file to write is, by its path at the target
     removals: list[str]
@@ -18,18 +20,20 @@ class Delivery:
 
 
 class Target(ABC):
+    """A place that a site is published to."""
+
     name: str  # for messages, so without a login
-    # Whether a file that is overwritten there cannot be had back.
+    # Whether an overwritten file is lost. A git branch keeps it in its history.
     forgets: bool
     may_rewrite_html = False  # whether a page that is read back may differ from the one sent
     files: Collection[str]  # the paths that it held when it was opened, as far as it can tell
 
     @abstractmethod
     def read(self, path: str) -> bytes:
-        """One of `files`."""
+        """Read one of the target's `files`."""
 
     def read_each(self, paths: Collection[str]) -> Iterator[tuple[str, bytes]]:
-        """Many of `files`, each with its path."""
+        """Yield the path and content of each of these `files` of the target."""
         return ((path, self.read(path)) for path in paths)
 
     def prepare(self, delivery: Delivery) -> None:  # noqa: B027
@@ -37,4 +41,4 @@ class Target(ABC):
 
     @abstractmethod
     def upload(self, delivery: Delivery) -> bool:
-        """False if it had all that already."""
+        """Apply the delivery. Returns False if the target was up to date already."""

@@ -1,4 +1,4 @@
-"""The built site, found to be byte for byte what `build` wrote."""
+"""Checking that the built site is byte for byte what `build` wrote, before it is sent."""
 
 import json
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from evalsite.util.files import file_hash, files_in
 
 @dataclass(frozen=True)
 class CheckedSite:
+    """A built site whose files all have the hashes that its contents.json lists."""
+
     folder: Path
     contents: SiteContents
     summaries: list[ReleaseSummary]  # oldest first
@@ -22,7 +24,7 @@ class CheckedSite:
     additions: set[str]  # the maintainer's own, such as CNAME
 
     def notices(self, release: str) -> list[Notice]:
-        """Those that its pages were built with."""
+        """The notices that a release's pages were built with."""
         inputs = json.loads((self.folder / release / PAGE_INPUTS).read_bytes())
         return [Notice.model_validate(each) for each in inputs["rendition"].get("notices", [])]
 
@@ -45,7 +47,7 @@ def as_built(folder: Path) -> CheckedSite:
 
 
 def nothing_built(folder: Path) -> CheckedSite:
-    """The site of a board without results."""
+    """An empty site, for a board without results."""
     return CheckedSite(folder, SiteContents(releases={}, files={}), [], set(), set())
 
 

@@ -1,4 +1,4 @@
-"""What to write at a target and what to take away, given what it holds already."""
+"""Planning which files to write and remove at a target, given what it holds already."""
 
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -38,7 +38,10 @@ def plan_delivery(
     visibility: Visibility,
     scratch: Path,
 ) -> Delivery:
-    """`kept` names the releases that only the target has; `rerendered` has some of them anew."""
+    """Plan a publish, merging the built site with the releases that only the target has.
+
+    `kept` names those releases, and `rerendered` has the ones among them that had to change.
+    """
     target = published.target
     ours = [each for each in site.summaries if each.name not in kept]
     theirs = [
@@ -146,7 +149,7 @@ def _transcripts_of(name: str, published: Published, rerendered: RerenderedRelea
 
 
 def _hashes(paths: Sequence[str], new: Mapping[str, Path], published: Published) -> dict[str, str]:
-    """Of the files that are among the new ones, or else at the target."""
+    """The SHA-256 of each of these paths, from the `new` files or else from the target."""
     target = published.target
     known = dict(published.contents.files) if published.contents else {}
     known |= {path: file_hash(new[path]) for path in paths if path in new}
@@ -179,7 +182,10 @@ def _check_nothing_is_in_the_way(
 def in_order_of_time(
     ours: Sequence[ReleaseSummary], theirs: Sequence[ReleaseSummary], at_target: Sequence[str]
 ) -> list[ReleaseSummary]:
-    """Each keeps its own order. Between them, the target's order counts, and then the date."""
+    """Merge our releases with the target's, oldest first.
+
+    Each list keeps its own order. Between the two, the target's order counts, and then the date.
+    """
     places = {name: place for place, name in enumerate(at_target)}
     mine, others, merged = list(ours), list(theirs), []
     while mine and others:

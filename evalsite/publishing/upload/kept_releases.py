@@ -1,4 +1,4 @@
-"""Carrying today's takedowns to the releases that only the target has.
+"""Applying today's takedowns and notices to the releases that only the target has.
 
 Such a release is read from the target, loses what the settings forbid, and is rendered again. It
 never gets text back, and its data files keep their bytes.
@@ -55,7 +55,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class RerenderedReleases:
-    """The releases that were made again, laid out in a folder as at the target."""
+    """The target's releases that were rendered again, laid out in a folder as at the target."""
 
     folder: Path
     summaries: dict[str, ReleaseSummary] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class RerenderedReleases:
 
 
 class KeptReleases:
-    """`ours` are the releases to be sent, and `kept` names those that only the target has."""
+    """The releases that only the target has, named in `kept`. `ours` are those to be sent."""
 
     def __init__(
         self,
@@ -88,7 +88,10 @@ class KeptReleases:
         self._rerendered = RerenderedReleases(scratch / "site")
 
     def rerender(self, without: Mapping[str, Sequence[Notice]]) -> RerenderedReleases:
-        """`without` has the notices that are lifted on purpose, by release."""
+        """Render again each release that today's settings change.
+
+        `without` has the notices that are lifted on purpose, by release.
+        """
         if not self._kept:
             return self._rerendered
         notices = {each.name: self._visibility.notices.on(each) for each in self._ours}
@@ -113,7 +116,7 @@ class KeptReleases:
         return self._rerendered
 
     def _notices(self, published: PublishedRelease, lifted: Sequence[Notice]) -> list[Notice]:
-        """This board's on it, and those of the target's that it lacks."""
+        """The notices for a kept release: this board's, and those of the target's that it lacks."""
         found, ours = published.view.notices, self._visibility.notices.on(published.release)
         if any(notice not in found for notice in ours):
             found = [*compare_notices(published, ours, self._visibility).lacked, *ours]
@@ -122,7 +125,7 @@ class KeptReleases:
     def _amended(
         self, published: PublishedRelease, notices: list[Notice], marks: _Marks
     ) -> ReleaseView | None:
-        """None if today's settings take nothing from it, and add no notice."""
+        """The release's view under today's settings and notices, or None if they change nothing."""
         old, release, visibility = published.view, published.release, self._visibility
         results = {(e.result.benchmark, e.result.model): e for e in self._results(release)}
         excerpts = shown_excerpts(release, visibility)
@@ -141,7 +144,7 @@ class KeptReleases:
                 if (shown := results.get((name, each.model))) and (example := shown.as_shown(each))
             ]
             for name, found in excerpts.items()
-            if name in old.examples  # or else it was shed
+            if name in old.examples  # or else they were dropped to fit the host's limits
         }
         closed = [*old.closed_since, *closed_since(release, visibility)]
         update = {
@@ -165,7 +168,10 @@ class KeptReleases:
         return new if new != old or named & visibility.private_models else None
 
     def _results(self, release: Release) -> Iterator[ShownResult]:
-        """Only the board can tell who judged them, since their runs are not here."""
+        """The results of a kept release that may be shown, hiding the words of a private judge.
+
+        Their runs are not in the database, so only the release's board says who judged them.
+        """
         tables = {table.name: table for table in release.board.benchmarks}
         for shown in shown_results(release, self._visibility):
             table = tables[shown.result.benchmark]
@@ -176,7 +182,7 @@ class KeptReleases:
                 yield shown._replace(hides_judge=True)
 
     def _transcripts(self, names: list[str], shown: ShownResult) -> list[str]:
-        """The names of a result's files, with new files for those that lose something."""
+        """The names of a result's transcript files, after rewriting those that lose something."""
         if not (shown.removed or shown.hides_judge):
             return names
         files = dict(self._published.target.read_each([transcript_path(name) for name in names]))
@@ -189,7 +195,7 @@ class KeptReleases:
         return amended
 
     def _with_todays_html(self, view: ReleaseView) -> ReleaseView:
-        """Its pages will name today's renderer, so `verify` will expect that one's HTML."""
+        """The release with its transcripts' HTML rendered anew, as `verify` will now expect."""
 
         def renewed(name: str) -> str:
             if transcript_path(name) not in self._published.target.files:
@@ -218,7 +224,7 @@ class KeptReleases:
         return gzip.decompress(packed)
 
     def _check_rows(self, view: ReleaseView, before: Sequence[Notice]) -> None:
-        """Stop if a newly removed question is still shown, under the id that it had then."""
+        """Raise if the release still shows a newly removed question under an earlier id."""
         config = self._visibility.config
         for notice in config.notices:
             is_new = all(notice.text != each.text for each in before)
@@ -250,7 +256,7 @@ class KeptReleases:
                 yield from filter(None, TRANSCRIPT_FILE.validate_json(self._json(name)))
 
     def _now(self, old: Milestone, marks: _Marks) -> Milestone:
-        """Without the models that are private today, and with today's withdrawals."""
+        """A history entry without today's private models, and with today's withdrawals."""
         private = self._visibility.private_models
         marked = old.model_copy(update={"withdrawn": marks.get(old.release, old.withdrawn)})
         return marked.with_ids({id: id for id in marked.models if id not in private})
@@ -269,7 +275,7 @@ class KeptReleases:
         self._write(summary, {path: (built / path).read_bytes() for path in files_in(built)})
 
     def _retract(self, summary: ReleaseSummary) -> None:
-        """Its notice belongs with the site's top files, so it follows today's settings."""
+        """Write a retracted release's notice page, in today's languages, unless it is unchanged."""
         settings = self._settings
         folders = {language: settings.folder(language) for language in settings.languages}
         summary = summary.model_copy(update={"folders": folders})
@@ -300,7 +306,7 @@ def check_kept(
     kept: Collection[str],
     rerendered: RerenderedReleases,
 ) -> None:
-    """Refuse a leak in what was made again, and warn of one in a release that is left as it is."""
+    """Raise on a leak in a release that was rendered again, and warn of one in any other kept."""
     if not kept:
         return
     inspector, target = Inspector(config, database), published.target
@@ -310,7 +316,7 @@ def check_kept(
         found = [fault for pair in files for fault in inspector.faults(*pair)]
         if not (found and release):
             return found
-        # What its data files hold can never change, so refusing that would be for good.
+        # A release's data files never change, so a leak in them would block every publish.
         frozen = release.release.files
         keys = {frozen[path]: path for path in (BOARD_FILE, CHANGES_FILE) if path in frozen}
         data = ((keys[key], content) for key, content in release.release.read(keys).items())

@@ -1,4 +1,4 @@
-"""What a target holds of ours, by the records that went there with it."""
+"""Reading which releases a target holds, from the contents.json files published with them."""
 
 import gzip
 import json
@@ -34,7 +34,7 @@ class PublishedRelease:
 
     @cached_property
     def view(self) -> ReleaseView:
-        """As the target shows it, but without its data files."""
+        """The release as the target shows it, without its data files."""
         files = self.read([BOARD_FILE, PAGE_INPUTS])
         board = Board.model_validate_json(files[BOARD_FILE])
         known = {"name": self.name, "board": board, "manifest": self.summary.manifest}
@@ -42,12 +42,12 @@ class PublishedRelease:
 
     @property
     def markup(self) -> object:
-        """The hash of what rendered the HTML in its transcript files, if they have any."""
+        """The `markup_hash` of the HTML in the release's transcript files, if they have any."""
         return json.loads(self.read([PAGE_INPUTS])[PAGE_INPUTS]).get("markup")
 
     @cached_property
     def release(self) -> Release:
-        """As a database would hold it, but with no grades, and only the texts that it shows."""
+        """The release as a database would hold it, without grades or unpublished texts."""
         shown, manifest = self.view, self.read([MANIFEST])[MANIFEST]
         files = ReleaseManifest.model_validate_json(manifest).files | {MANIFEST: sha256(manifest)}
         paths = {key: path for path, key in files.items()}
@@ -85,7 +85,7 @@ class PublishedRelease:
         return Release(self.name, files, keys, results, read)
 
     def transcripts(self, benchmark: str) -> Iterator[Transcript]:
-        """All that it shows of the benchmark."""
+        """Yield every transcript of the benchmark that the release shows."""
         yield from self.view.examples.get(benchmark, [])
         names = self.view.transcripts.get(benchmark, {}).values()
         paths = {transcript_path(name) for each in names for name in each}
@@ -93,7 +93,7 @@ class PublishedRelease:
             yield from filter(None, TRANSCRIPT_FILE.validate_json(gzip.decompress(content)))
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
-        """Its files, by their paths in its folder. Raises `Damaged` if one lacks its hash."""
+        """Read the release's files by path. Raises `Damaged` if one is missing or has changed."""
         places = {f"{self.name}/{path}": path for path in paths}
         there = [place for place in places if place in self._target.files]
         found = {places[place]: content for place, content in self._target.read_each(there)}
@@ -111,6 +111,8 @@ class Damaged(CheckFailed):
 
 
 class Published:
+    """The site that a target holds now: its releases, and their hashes."""
+
     def __init__(self, target: Target) -> None:
         self.target = target
         self.contents = SiteContents.parse(self._read(CONTENTS))
@@ -118,7 +120,7 @@ class Published:
         found = {path.split("/")[0] for path in target.files if path.endswith(f"/{CONTENTS}")}
         found |= {path.split("/")[0] for path in target.files if path.endswith(f"/{MANIFEST}")}
         self.manifests: dict[str, str] = {}  # SHA-256, by release
-        self.contents_hashes: dict[str, str] = {}  # likewise, of its contents.json
+        self.contents_hashes: dict[str, str] = {}  # of each release's contents.json
         self.releases: dict[str, PublishedRelease] = {}  # those with a record, oldest first
         for name in dict.fromkeys([*listed, *sorted(found)]):
             record = self._read(f"{name}/{CONTENTS}")

@@ -43,6 +43,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Publication:
+    """The outcome of a publish: which release went to which target, and the news."""
+
     release: str
     target: str
     uploaded: bool  # False in a dry run, and when the target had it all already
@@ -131,14 +133,14 @@ def _send(
 
 
 def _manifests(published: Published, built: Sequence[releases.Release]) -> dict[str, str]:
-    """Of the releases that the target has once ours are sent."""
+    """The manifest hash of each release that the target will have once ours are sent."""
     return {each.name: each.files[releases.MANIFEST] for each in built} | published.manifests
 
 
 def _publish_takedowns_alone(
     config: Config, opened: Callable[[], Target], dry_run: bool
 ) -> Publication | None:
-    """Amend the target's releases, if it has some and this board has nothing to build."""
+    """Send only takedowns and notices, if this board has no results and the target has releases."""
     with open_or_empty(config.database) as database:
         with database.snapshot():
             save_former_site(database, config)
@@ -174,7 +176,7 @@ def _delivery(
     clashes: Sequence[str],
     lift: bool,
 ) -> Delivery:
-    """Raise if it would undo or lose anything at the target, or leave up what must come down."""
+    """Plan the delivery. Raises if it would undo a takedown, lose a release or leave a leak up."""
     scratch, visibility = scratch_folder(config), Visibility(database, config)
     ours = [release for release in built if release.name not in clashes]
     kept = published.manifests.keys() - {release.name for release in ours}
@@ -200,7 +202,7 @@ def _delivery(
 def _check_retractions(
     visibility: Visibility, built: Sequence[releases.Release], published: Published
 ) -> None:
-    """Only here can a mistyped name be told from one that only the target has."""
+    """Raise if a notice retracts a release that neither this board nor the target has."""
     names = {*published.releases, *(release.name for release in built)}
     for name in sorted(visibility.retracted.keys() - names):
         raise EvalsiteError(
@@ -212,7 +214,7 @@ def _check_retractions(
 def _still_to_freeze(
     record: BuildRecord, frozen: Sequence[releases.Release]
 ) -> releases.Release | None:
-    """The draft, unless a publish that was cut short has frozen it already."""
+    """The built draft, or None if there is none or an interrupted publish has frozen it already."""
     draft, names = record.draft, [release.name for release in frozen]
     if names == record.releases:
         return draft

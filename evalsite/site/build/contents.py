@@ -1,6 +1,6 @@
-"""The records of what a build wrote: a `contents.json` in each rendition, and one above them.
+"""The `contents.json` files that list what a build wrote: one per release, and one for the site.
 
-They travel with the site, so at a target too they tell our files from other people's.
+They are published with the site, so at a target too they tell evalsite's files from other people's.
 """
 
 from typing import Literal, Self
@@ -37,8 +37,10 @@ class _ContentsFile(Aliased):
 
 
 class ReleaseContents(_ContentsFile):
+    """A release's contents.json: its files with their hashes, and what it was rendered from."""
+
     release: str = Field(alias="rendition")
-    inputs: str  # a digest of all that it was rendered from
+    inputs: str  # hash of everything that it was rendered from
     is_preview: bool = False
     summary: ReleaseSummary | None = Field(None, alias="bulletin")
     files: dict[str, str] = {}  # SHA-256, by path
@@ -46,33 +48,39 @@ class ReleaseContents(_ContentsFile):
 
 
 class Takedown(Frozen):
-    """What a publisher has taken off the site, and no other copy of the board may put back."""
+    """A model or benchmark taken off the site, which no other copy of the board may put back."""
 
     kind: TakedownKind
     subject: str  # a digest of the name that a release gave the model or the benchmark
 
 
 class Removal(Frozen):
-    """A question that a notice removes from a release, as a board without that release knows it."""
+    """A question whose transcripts a notice removes from a release.
+
+    It is recorded by hashes, so that a board which lacks that release can recognise the question.
+    """
 
     benchmark: str  # a digest of its name
-    models: tuple[str, ...]  # likewise; none if the question is down for every model, for good
+    models: tuple[str, ...]  # digests of their ids; empty if it is removed for every model
     id: str  # in that release
     question: tuple[str, ...] = ()  # digests of its content and its wording, as far as known
 
 
 class SiteContents(_ContentsFile):
+    """The site's top contents.json: its releases, its other files, and its takedowns."""
+
     # Oldest first, each with the SHA-256 of its contents.json.
     releases: dict[str, str] = Field(alias="renditions")
-    files: dict[str, str]  # those outside the renditions: SHA-256, by path
-    takedowns: list[Takedown] = []  # `publish` fills it in; each release has its own notices
-    removals: dict[str, list[Removal]] = {}  # likewise, by the SHA-256 of a release's manifest
-    takedowns_hash: str = ""  # of those two, which no other hash covers
+    files: dict[str, str]  # the files outside the releases' folders: SHA-256, by path
+    takedowns: list[Takedown] = []  # filled in by `publish`, like `removals`
+    removals: dict[str, list[Removal]] = {}  # by the SHA-256 of a release's manifest
+    takedowns_hash: str = ""  # of `takedowns` and `removals`, which no other hash covers
 
     def without(self, path: str) -> Self:
         return self.model_copy(update={"files": {p: s for p, s in self.files.items() if p != path}})
 
     def with_takedowns_hash(self) -> Self:
+        """A copy whose `takedowns_hash` matches its takedowns and removals."""
         record = self.model_dump(mode="json", include={"takedowns", "removals"})
         found = digest(record) if any(record.values()) else ""
         return self.model_copy(update={"takedowns_hash": found})

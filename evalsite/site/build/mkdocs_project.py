@@ -1,4 +1,4 @@
-"""One rendition, in all its languages, as a MkDocs project of plain files, and its build."""
+"""Writing one release, in all its languages, as a MkDocs project, and building that project."""
 
 import os
 import shutil
@@ -48,7 +48,7 @@ def render_release(
     charts: Charts,
     project: Path,
 ) -> None:
-    """Write the sources into the folder `project`, and the finished pages into `project/site`."""
+    """Write a release's sources into the folder `project`, and its pages into `project/site`."""
     settings = inputs.settings()
     outlines = [Outline(release, words) for words in wordings(settings)]
     sources = {**release.files, **generated_files(outlines[0]), **own_files.attachments}
@@ -139,7 +139,7 @@ def _page_sources(
 
 
 def _scripts() -> dict[str, bytes]:
-    """A page loads its scripts from beside its language's overview."""
+    """The theme's scripts by path, to be copied into each further language's folder."""
     return {file.relative_to(_THEME).as_posix(): file.read_bytes() for file in _THEME.rglob("*.js")}
 
 

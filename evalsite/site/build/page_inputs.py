@@ -1,4 +1,7 @@
-"""All that pages are rendered from besides the data files, so that `verify` can repeat them."""
+"""`page-inputs.json`: what pages are rendered from besides the data files.
+
+It is published, so that `verify` and `publish` can render the pages again.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -20,7 +23,7 @@ _SHOWN_SETTINGS = {*_TEXT_SETTINGS, "logo", "colours"}
 
 
 class Inputs(Aliased):
-    """The renderer, and the settings that pages show."""
+    """The fields that every page-inputs.json has: the renderer's hash and the site's settings."""
 
     renderer: str
     versions: dict[str, Annotated[str, Field(pattern=r"^[\w.+!]+$")]]  # by package
@@ -35,9 +38,9 @@ class Inputs(Aliased):
 
 
 class PageInputs(Inputs):
-    """Of one rendition."""
+    """The page-inputs.json of one release."""
 
-    markup: str | None = None  # the hash of what rendered the HTML in its transcript files
+    markup: str | None = None  # `markup_hash` of the HTML in its transcript files
     own_pages: OwnPages = Field(default_factory=OwnPages)
     # The SHA-256 of the manifest of each release in its history. A target may keep another
     # database's release under such a name.
@@ -46,9 +49,9 @@ class PageInputs(Inputs):
 
 
 class TopInputs(Inputs):
-    """Of the files above the renditions, and of the notices of retracted releases."""
+    """The inputs of the site's top files, and of the pages of retracted releases."""
 
-    styled_as: str
+    styled_as: str  # the release whose stylesheets and logo the top pages load
 
 
 def page_inputs(
@@ -57,7 +60,7 @@ def page_inputs(
     own_pages: OwnPages,
     manifests: Mapping[str, str],
 ) -> PageInputs:
-    """`manifests` has the hash of each release's, by name."""
+    """Collect a release's page inputs. `manifests` has each release's manifest hash, by name."""
     release = with_sets_closed(release)
     past = (milestone.release for milestone in release.history)
     return PageInputs(
@@ -84,7 +87,10 @@ def _inputs(settings: SiteSettings, shown: Sequence[BaseModel]) -> Inputs:
 
 
 def _translations(settings: SiteSettings, shown: Sequence[BaseModel]) -> dict[str, dict[str, str]]:
-    """A translation of something private, such as a benchmark that is off the board, stays here."""
+    """The maintainer's translations of the texts that `shown` or the settings contain.
+
+    The others are not published, since they may name something private, such as a benchmark.
+    """
     if not settings.translations:
         return {}
     dumps = [each.model_dump(mode="json") for each in shown]

@@ -1,4 +1,4 @@
-"""Changes to the built site. Each leaves it whole, and none touches a file of someone else's."""
+"""Changing the built site's folder safely: atomically, and never touching other people's files."""
 
 import shutil
 from collections.abc import Collection, Iterator
@@ -12,6 +12,8 @@ from evalsite.util.files import file_hash, files_in, put_back, remove_file, swap
 
 
 class PublicFolder:
+    """The folder of a built site, such as site/public."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         # Inside the site, as a rename cannot cross file systems.
@@ -36,6 +38,7 @@ class PublicFolder:
         return contents if contents and contents.release == name else None
 
     def foreign_files(self) -> list[str]:
+        """The files in the folder that no build wrote, such as a maintainer's CNAME."""
         contents = self.contents()
         ours = {CONTENTS, *contents.files}
         for name in contents.releases:
@@ -44,6 +47,7 @@ class PublicFolder:
         return [file for file in files_in(self.path) if file not in ours]
 
     def is_current(self, name: str, inputs: str) -> bool:
+        """Whether the release `name` is here, undamaged, and has this hash of its inputs."""
         contents = self.release_contents(name)
         if contents is None or contents.inputs != inputs:
             return False
@@ -51,9 +55,10 @@ class PublicFolder:
 
     @contextmanager
     def updating_to(self, new: SiteContents) -> Iterator[None]:
-        """Claim what the block will write, and afterwards remove what is no longer wanted.
+        """A block that writes the files of `new`. Afterwards, those that `new` lacks are removed.
 
-        The record always covers both states, so the next build can finish one that was killed.
+        Meanwhile contents.json lists both the old and the new files, so the next build can finish
+        one that was killed.
         """
         old = self.contents()
         if self.read(CONTENTS) is not None and not old.releases:
@@ -70,7 +75,7 @@ class PublicFolder:
         self.write(CONTENTS, new.as_bytes())
 
     def install(self, name: str, built: Path) -> None:
-        """Put the folder `built`, which has its contents.json, in the place of a rendition."""
+        """Swap the folder `built`, which has its contents.json, in as the release `name`."""
         target, contents = self.path / name, self.release_contents(name)
         ours = {CONTENTS, *contents.files} if contents else set()
         for file in files_in(target):
@@ -120,6 +125,7 @@ class PublicFolder:
         )
 
     def _end_transit(self) -> None:
+        """Undo any swap that was interrupted, and remove the temporary folder."""
         for former in self._transit.glob("former/*"):
             put_back(former, self.path / former.name)
         if self._transit.exists():

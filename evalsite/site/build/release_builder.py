@@ -1,4 +1,4 @@
-"""Rendering renditions beside the site, and only those that it does not hold already."""
+"""Rendering releases in a scratch folder, unless the built site already has them up to date."""
 
 import json
 import shutil
@@ -24,7 +24,7 @@ from evalsite.util.files import file_hash, files_in
 
 @dataclass(frozen=True)
 class RenderJob:
-    """One rendition to render. `build` and `verify` both render through it."""
+    """Everything needed to render one release. `build` and `verify` both render through it."""
 
     release: ReleaseView
     inputs: PageInputs
@@ -33,7 +33,7 @@ class RenderJob:
 
     @cached_property
     def digest(self) -> str:
-        """Of all that decides its files."""
+        """Hash of everything that decides the release's files, used as its cache key."""
         return digest(
             [
                 sha256(self.inputs.as_bytes()),
@@ -46,7 +46,7 @@ class RenderJob:
         )
 
     def render(self, own_files: OwnFiles, charts: Charts, project: Path) -> ReleaseContents:
-        """Into `project/site`, which then lacks only the record that this returns."""
+        """Render the release into `project/site`, and return the contents.json that it needs."""
         from evalsite.site.build.mkdocs_project import render_release
 
         render_release(self.release, self.inputs, self.is_preview, own_files, charts, project)
@@ -61,6 +61,8 @@ class RenderJob:
 
 
 class ReleaseBuilder:
+    """Renders each release on demand, and reuses those that `public` already has."""
+
     def __init__(
         self,
         summaries: Sequence[ReleaseSummary],
@@ -89,11 +91,11 @@ class ReleaseBuilder:
         return Size.of(folder / file for file in (CONTENTS, *contents.files))
 
     def digest(self, release: ReleaseView) -> str:
-        """A hash of all that decides the rendition's files."""
+        """Hash of everything that decides the release's files."""
         return self._job(release).digest
 
     def folder(self, release: ReleaseView) -> Path:
-        """Where the finished rendition is: in the site, or else waiting to be installed."""
+        """The folder of the rendered release: in the site if it is current, else in scratch."""
         job, name = self._job(release), release.name
         if self._public.is_current(name, job.digest):
             return self._public.path / name

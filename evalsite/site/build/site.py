@@ -1,4 +1,4 @@
-"""The whole site: a folder for each rendition, their shared transcripts, and the top files."""
+"""Building the whole site: a folder for each release, shared transcripts, and the top files."""
 
 import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -22,11 +22,13 @@ from evalsite.site.top.top_files import top_files
 from evalsite.site.transcripts.files import TranscriptFiles, Transcripts, transcript_paths
 from evalsite.util.files import file_hash, write_whole
 
-_LINE = Size(bytes=170)  # the most that a file or a rendition adds to the site's contents.json
+_LINE = Size(bytes=170)  # the most that a file or a release adds to the site's contents.json
 
 
 @dataclass(frozen=True)
 class SitePlan:
+    """Where to build a site, with which settings, and within which size limit."""
+
     settings: SiteSettings
     folder: Path
     scratch: Path  # for this folder alone; the caller keeps other builds out of both
@@ -40,9 +42,10 @@ class SitePlan:
 def render_site(
     releases: Sequence[ReleaseView | ReleaseSummary], makers: TranscriptFiles, plan: SitePlan
 ) -> None:
-    """Bring the plan's folder up to date with the releases, which are oldest first.
+    """Bring the site in `plan.folder` up to date.
 
-    Of a retracted release there is only its bulletin.
+    `releases` are oldest first, and a retracted one is given only by its summary. `makers` has the
+    functions that produce the transcript files.
     """
     settings, public = plan.settings, PublicFolder(plan.folder)
     own_files = read_own_files(plan.own_pages, settings.logo)
@@ -122,7 +125,7 @@ def _size(files: Mapping[str, bytes]) -> Size:
 
 
 def _staged(folders: Mapping[str, Mapping[str, bytes]], scratch: Path) -> dict[str, Path]:
-    """Write each folder's files under `scratch`, and say where they are."""
+    """Write each named folder's files under `scratch`, and return the folders' paths by name."""
     shutil.rmtree(scratch, ignore_errors=True)
     for name, files in folders.items():
         for path, content in files.items():

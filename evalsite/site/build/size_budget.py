@@ -1,8 +1,8 @@
-"""Keeping a site within its host's limits. It gives up text step by step, and never a score.
+"""Keeping a site within its host's size limits, by dropping text step by step but never a score.
 
-1. Older releases, oldest first, lose their browsable transcripts.
-2. The newest keeps those of ever fewer models: in each benchmark, the highest in its table.
-3. Releases, oldest first, lose their examples.
+The steps, in order: older releases, oldest first, lose their browsable transcripts. Then the newest
+keeps them for ever fewer models, the highest in each benchmark. Last, releases lose their examples,
+oldest first.
 """
 
 import logging
@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Size:
+    """A number of files and their total bytes."""
+
     files: int = 0
     bytes: int = 0
 
@@ -43,7 +45,7 @@ def fit_to_limit(
     size_of_pages: Callable[[Sequence[ReleaseView]], Size],
     sizes_of_transcripts: _Sizes,
 ) -> _Site:
-    """The renditions, oldest first, with as much text as fits."""
+    """The releases, oldest first, with as many transcripts and examples as fit in `limit`."""
     steps = list(_steps(list(releases)))
     first, last, pages, fits = 0, len(steps) - 1, Size(), False
     # Pages must be rendered to be measured, so the next step to try is guessed from those of
@@ -62,6 +64,8 @@ def fit_to_limit(
 
 
 def _steps(site: _Site) -> Iterator[_Site]:
+    """Yield ever smaller versions of the site, starting with the whole."""
+
     def changes() -> Iterator[tuple[int, ReleaseView]]:
         for at, release in enumerate(site[:-1]):
             yield at, _with_fewer_transcripts(release, 0)
@@ -82,19 +86,23 @@ def _steps(site: _Site) -> Iterator[_Site]:
 
 
 def _with_fewer_transcripts(release: ReleaseView, models: int) -> ReleaseView:
-    transcripts, shed = dict(release.transcripts), dict(release.shed)
+    """The release with browsable transcripts for only the top `models` of each benchmark."""
+    transcripts, limits = dict(release.transcripts), dict(release.shed)
     for table in release.board.benchmarks:
         if len(files := transcripts.get(table.name, {})) > models:
             results = sorted(table.results, key=lambda result: result.rank_best is None)
             kept = [result.model for result in results if result.model in files][:models]
             transcripts[table.name] = {model: files[model] for model in kept}
-            shed[table.name] = models
+            limits[table.name] = models
     left = {name: files for name, files in transcripts.items() if files}
-    return release.model_copy(update={"transcripts": left, "shed": shed})
+    return release.model_copy(update={"transcripts": left, "shed": limits})
 
 
 def _first_that_fits(steps: Sequence[_Site], pages: Size, limit: Size, sizes_of: _Sizes) -> int:
-    """Adds files from the leanest step on, so that hardly one is made that finds no room."""
+    """The index of the fullest step whose transcripts fit in `limit` beside `pages`.
+
+    Sizes are added from the smallest step up, so that few files are made only to be dropped.
+    """
     total, counted = pages, set[str]()
     for at in reversed(range(len(steps) - 1)):
         added = [path for path in transcript_paths(steps[at]) if path not in counted]

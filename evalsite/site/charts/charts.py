@@ -1,4 +1,4 @@
-"""Charts as inline SVG. A drawing holds names and numbers alone, so all languages share it."""
+"""The charts that templates can draw, each as inline SVG that is cached between builds."""
 
 from markupsafe import Markup
 
@@ -11,7 +11,7 @@ from evalsite.site.pages.sweeps import Curve
 
 
 class Charts:
-    """Drawn charts are kept in `folder`, for as long as `renderer` stays the same."""
+    """Draws each kind of chart. `form` names a layout: "wide", "half", "narrow" or "page"."""
 
     spending = staticmethod(cost.spending)
     by_release = staticmethod(release_dates.by_release)

@@ -1,4 +1,4 @@
-"""Scores against what a model spends for them, on a logarithmic axis."""
+"""The scatter plot of scores against cost, on a logarithmic axis."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -15,7 +15,10 @@ _TICK_STEPS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 
 
 def spending(ranking: DisplayedRanking) -> Scatter | None:
-    """Costs, or else reply tokens. None unless two ranked models can be compared by either."""
+    """The ranked models' scores against their cost, or else against their reply tokens.
+
+    None unless at least two models have one of those measures.
+    """
     measures: dict[str, Callable[[Usage], float | None]] = {
         "cost": lambda usage: usage.cost,
         "tokens": _reply_tokens,
@@ -37,13 +40,13 @@ def _reply_tokens(usage: Usage) -> float | None:
 
 
 def _three_digits(amount: float) -> str:
-    """Costs differ by orders of magnitude."""
+    """Format an amount to three significant digits, since costs differ by orders of magnitude."""
     digits = f"{amount:.0f}" if amount >= 100 else f"{amount:.3g}"
     return f"{Decimal(digits):,f}"
 
 
 class LogarithmicAxis:
-    """It has no 0, so that gets a place of its own at the left."""
+    """A logarithmic horizontal axis, with a separate place at the left for an amount of 0."""
 
     def __init__(self, amounts: list[float], pixels: int) -> None:
         powers = [math.log10(amount) for amount in amounts if amount]

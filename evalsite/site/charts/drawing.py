@@ -1,4 +1,4 @@
-"""From an Altair design and its data to lean SVG, which charts.css then colours."""
+"""Turning an Altair design and its data into compact SVG, which charts.css then colours."""
 
 import json
 import math
@@ -40,7 +40,7 @@ _CONFIG = {
 
 
 class Padding(NamedTuple):
-    """In pixels. Sizes are fixed, so that no chart depends on the fonts of the machine."""
+    """The space around a plot, in pixels. It is fixed, so that no chart depends on local fonts."""
 
     left: int
     right: int
@@ -49,7 +49,7 @@ class Padding(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Of a plot whose marks are labelled with models' names. In pixels."""
+    """The sizes, in pixels, of a plot whose marks are labelled with models' names."""
 
     width: int
     height: int
@@ -58,7 +58,10 @@ class Layout(NamedTuple):
 
 
 class Owner(NamedTuple):
-    """The model behind the marks whose `description` is this owner's place in the list."""
+    """The model that some of a chart's marks belong to.
+
+    A mark names its owner through its `description`, which is an index into `Drawing.owners`.
+    """
 
     model: str
     tooltip: str
@@ -68,6 +71,8 @@ class Owner(NamedTuple):
 
 @dataclass(frozen=True)
 class Drawing:
+    """Everything needed to draw one chart: its design, its size and its data."""
+
     design: Design
     variant: str  # the design's argument
     width: int  # of the plot, without the padding
@@ -106,7 +111,7 @@ class ScoreInterval(NamedTuple):
 
 
 def interval(standing: Standing) -> ScoreInterval:
-    """Of a standing that has a score."""
+    """A standing's score with the ends of its confidence interval. It must have a score."""
     score, low, high = standing.score, standing.low, standing.high
     assert score is not None
     return ScoreInterval(score if low is None else low, score, score if high is None else high)
@@ -118,14 +123,14 @@ def owner(standing: Standing, name: str, scale: Scale, stands_out: bool, *detail
 
 
 def on_scores(field: str) -> Row:
-    """An encoding on the axis of `score_signals`."""
+    """The Vega-Lite encoding that puts `field` on the score axis, which `score_signals` sets."""
     scale = {"domain": {"expr": "scores"}, "nice": False, "zero": False}
     axis = {"values": {"expr": "score_ticks"}, "format": ".6~f"}
     return {"field": field, "type": "quantitative", "scale": scale, "axis": axis}
 
 
 def score_signals(domain: tuple[float, float], ticks: int) -> dict[str, Any]:
-    """The axis' ends, and round values on it: about `ticks` of them, and never fewer than two."""
+    """The Vega signals of the score axis: its domain, and about `ticks` (at least two) ticks."""
     low, high = domain
     power = math.floor(math.log10(high - low))
     choices = [
@@ -141,7 +146,7 @@ def in_pixels(field: str) -> Row:
 
 
 def score_domain(standings: list[Standing]) -> tuple[float, float]:
-    """All the intervals, with a little room at both ends."""
+    """The range of a score axis that holds all the standings' intervals, with a small margin."""
     ends = [end for standing in standings for end in interval(standing)]
     room = (max(ends) - min(ends)) * 0.04 or 1
     return min(ends) - room, max(ends) + room
@@ -149,7 +154,7 @@ def score_domain(standings: list[Standing]) -> tuple[float, float]:
 
 @cache
 def _compiled(design: Design, variant: str) -> dict[str, Any]:
-    """The design in Vega. Getting there takes twice as long as drawing, so it is done once."""
+    """Compile a design to a Vega specification. Cached, as it takes twice as long as drawing."""
 
     def compile_design() -> bytes:
         import altair as alt
@@ -165,7 +170,7 @@ def _compiled(design: Design, variant: str) -> dict[str, Any]:
 
 
 def _lean(svg: str, owners: list[Owner]) -> str:
-    """Vega's geometry without its styles, and with each model's marks in a group of their own."""
+    """Reduce Vega's SVG to its geometry, with each model's marks in a group of their own."""
     source = ElementTree.fromstring(svg)
     root = Element("svg", {name: source.attrib[name] for name in ("width", "height", "viewBox")})
     plot = SubElement(root, "g", transform=source[-1].attrib["transform"])
@@ -191,7 +196,7 @@ def _lean(svg: str, owners: list[Owner]) -> str:
 
 
 def _layers(element: Element, shift: str) -> Iterator[tuple[str, str, Element]]:
-    """Each group of marks in the order of painting, with its name and its offset."""
+    """Yield the name, offset and element of each group of marks, in the order of painting."""
     for child in element:
         classes = child.get("class", "").split()
         if "role-mark" in classes:

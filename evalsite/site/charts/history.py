@@ -1,4 +1,4 @@
-"""A line for each model across the releases, dotted where their footing changed."""
+"""The chart of each model's score across releases, dotted where the protocol changed."""
 
 import math
 from collections.abc import Iterator
@@ -71,7 +71,7 @@ def drawing(history: History, form: str) -> Drawing:
 
 
 def _named(history: History) -> list[tuple[str, float]]:
-    """The highest of the newest release."""
+    """The highest models of the newest release, with their scores. Only they get a label."""
     newest = ((model, line[-1]) for model, line in history.scores.items())
     return [(model, score) for model, score in newest if score is not None][:NAMED]
 
@@ -84,7 +84,7 @@ def _colours(history: History) -> dict[str, int]:
 
 
 def _releases(history: History, places: list[float], layout: Layout) -> Iterator[Row]:
-    """Names that would touch take turns on two lines, and if need be some are left out."""
+    """The axis labels of the releases. Crowded ones alternate between two lines, or are skipped."""
     font = layout.font - 1
     names = shortened((each.release for each in history.milestones), _RELEASE_WIDTH, font)
     needed = math.ceil((max(width(name, font) for name in names) + 6) / (places[1] - places[0]))
@@ -94,7 +94,7 @@ def _releases(history: History, places: list[float], layout: Layout) -> Iterator
 
 
 def _labels(history: History, x: float, domain: tuple[float, float], layout: Layout) -> list[Row]:
-    """Each as near to the end of its line as its neighbours allow."""
+    """The models' labels, each as near to the end of its line as its neighbours allow."""
     named, (low, high) = _named(history), domain
     apart = (high - low) * (layout.font + 4) / layout.height
     levels: list[float] = []

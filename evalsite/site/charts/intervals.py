@@ -1,4 +1,4 @@
-"""Each ranked model's score as a dot on its 95% interval, with a band for each tier."""
+"""The chart of ranked scores: a dot on each 95% confidence interval, and a band for each tier."""
 
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from evalsite.site.templating import number, span
 
 
 class _Layout(NamedTuple):
-    """In pixels."""
+    """The sizes of one variant of the interval chart, in pixels."""
 
     plot: int  # along the scores
     step: int  # from one model to the next

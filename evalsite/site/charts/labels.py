@@ -1,4 +1,4 @@
-"""Models' names in a chart: how wide they are, and where they fit."""
+"""Measuring, shortening and placing models' names in a chart."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from evalsite.site.text import one_line
 Point = tuple[float, float]
 
 _BESIDE = 9  # pixels from a dot's centre to its label
-_FURTHER = (22, 38, 56, 80, 110, 150)  # likewise, with a line between them
+_FURTHER = (22, 38, 56, 80, 110, 150)  # greater distances, with a line from the dot to the label
 # In degrees, clockwise from the right. Nothing lies above and left of a frontier.
 _DIRECTIONS = (225, 180, 0, 315, 45, 135, 270, 90, 200, 250, 340, 290, 20, 160, 70, 110)
 _WORD = re.compile(r"[^\W_]+")
@@ -43,12 +43,12 @@ class Label(NamedTuple):
 
 
 def width(text: str, size: float) -> float:
-    """In pixels, for the widest of the usual fonts. The reader's is unknown."""
+    """Estimate a text's width in pixels, for the widest common font, as the reader's is unknown."""
     return size * sum(map(_ems, text))
 
 
 def shortened(names: Iterable[str], pixels: float, size: float) -> list[str]:
-    """Each name, cut to fit in such a way that it cannot be taken for another of them."""
+    """Shorten each name to fit in `pixels`, so that it cannot be taken for another of them."""
     names = [one_line(name) for name in names]
     distinct = list(dict.fromkeys(names))
     listed = "\n".join(distinct)
@@ -70,7 +70,7 @@ def shortened(names: Iterable[str], pixels: float, size: float) -> list[str]:
 
 
 def _cuts(name: str, ems: float) -> Iterator[str]:
-    """The middle goes first, as models' names often differ only at the end."""
+    """Yield ways to shorten a name. The middle is cut first, as names often differ at the end."""
 
     def start(text: str, room: float) -> str:
         return text[: bisect_right(list(accumulate(map(_ems, text))), room)]
@@ -98,15 +98,15 @@ def place(
     frame: Box,
     lines: list[Box],
 ) -> dict[int, Label]:
-    """Labels that cover no dot, line or other label, by the number of their dot.
+    """Place labels so that they cover no dot, line or other label. The result is by dot index.
 
-    Earlier dots choose first, and the first `urgent` of them may have a label further away.
-    Dots beyond the last name get none.
+    Earlier dots choose first, and the first `urgent` of them may have a label further away. Dots
+    beyond the last name get none.
     """
     placed: dict[int, Label] = {}
     taken = list(lines)
     for number, (dot, name) in enumerate(zip(dots, names, strict=False)):
-        # A label that can be done without must lie nearer to its own dot than to any other.
+        # An optional label must lie nearer to its own dot than to any other.
         clearance = _BESIDE + (-1 if number < urgent else 3)
         others = [_around(other, clearance) for other in dots if other != dot]
         distances = (_BESIDE, *_FURTHER) if number < urgent else (_BESIDE,)

@@ -1,4 +1,4 @@
-"""Scores against the days on which the models were released."""
+"""The scatter plot of scores against the models' release dates."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -16,7 +16,7 @@ _DAYS_IN_A_MONTH = 30.4
 
 
 def by_release(ranking: DisplayedRanking, models: Mapping[str, ModelDetails]) -> Scatter | None:
-    """None unless ranked models were released on two different days."""
+    """The ranked models' scores against their release dates. None without two different dates."""
     days = {
         standing.model: date.fromisoformat(released).toordinal()
         for standing in ranking.ranked
@@ -32,7 +32,7 @@ def _date(day: float) -> date:
 
 
 class CalendarAxis:
-    """Its amounts are the ordinals of days. Ticks stand where a month or a year begins."""
+    """A horizontal axis of dates, given as day ordinals, with ticks where months or years begin."""
 
     def __init__(self, days: list[float], pixels: int) -> None:
         extent = max(max(days) - min(days), _FEWEST_DAYS) * (1 + 2 * _MARGIN)

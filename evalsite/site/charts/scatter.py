@@ -1,4 +1,4 @@
-"""Scores against another amount, with the frontier of the models that none outdoes in both."""
+"""Scatter plots of scores against another amount, such as cost, with their Pareto frontier."""
 
 from collections.abc import Callable, Mapping
 from itertools import pairwise
@@ -27,7 +27,7 @@ _LAYOUTS = {
     "narrow": Layout(278, 340, 126, 10),
 }
 _PADDING = Padding(36, 10, 8, 28)
-_FEW = 12  # so many models are all labelled, if need be from further away
+_FEW = 12  # up to this many models, all are labelled, if need be from further away
 _SPARSE, _SPARSE_HEIGHT = 6, 220  # so few models leave most of a tall chart empty
 
 
@@ -47,15 +47,15 @@ class Scatter(NamedTuple):
 
 
 class Axis(Protocol):
-    """The horizontal one. Places are in pixels from its left end."""
+    """The horizontal axis of a scatter plot. Positions are in pixels from its left end."""
 
     def pixel(self, amount: float) -> float: ...
 
     def ticks(self) -> dict[float, str]:
-        """At least two labels, by their places."""
+        """The tick labels, at least two, by their positions."""
 
     def breaks(self) -> list[float]:
-        """Where it is not continuous."""
+        """The positions at which the axis is not continuous."""
 
 
 def scatter(
@@ -64,7 +64,7 @@ def scatter(
     amounts: Mapping[str, float],
     shown: Callable[[float], str],
 ) -> Scatter:
-    """Of the ranked models that have an amount."""
+    """The scatter plot of the ranked models that have an amount. `shown` formats an amount."""
     known = [(each, amounts[each.model]) for each in ranking.ranked if each.model in amounts]
     merits = [(interval(standing).score, -amount) for standing, amount in known]
     dots = [
@@ -85,7 +85,7 @@ def _outdoes(one: tuple[float, float], other: tuple[float, float]) -> bool:
 
 
 def drawing(plot: Scatter, make_axis: Callable[[list[float], int], Axis], form: str) -> Drawing:
-    """`make_axis` is given the amounts, and the width in pixels."""
+    """Lay out a scatter plot. `make_axis` is called with the amounts and the width in pixels."""
     layout = _LAYOUTS[form]
     if len(plot.dots) <= _SPARSE:
         layout = layout._replace(height=_SPARSE_HEIGHT)

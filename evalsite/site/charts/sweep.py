@@ -1,4 +1,4 @@
-"""A training run's score from checkpoint to checkpoint."""
+"""The chart of a training run's score from checkpoint to checkpoint."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -54,13 +54,13 @@ def drawing(curve: Curve, form: str) -> Drawing:
 
 
 def _numbers(steps: Sequence[SweepStep]) -> list[int]:
-    """The steps of the first ones, unless they would not keep them apart."""
+    """The checkpoints' step numbers, or an empty list if there are under two or any repeats."""
     numbers = [each.step for each in steps if each.step is not None]
     return numbers if len(set(numbers)) == len(numbers) > 1 else []
 
 
 def _places(steps: Sequence[SweepStep], layout: Layout) -> list[float]:
-    """To scale. Those without a step follow at even distances."""
+    """Each checkpoint's x position, in proportion to its step. Any without a step follow evenly."""
     along: list[float] = [*_numbers(steps)] or [0]
     gap = (along[-1] - along[0]) / min(len(along) - 1, 5) if along[1:] else 1
     along += [along[-1] + gap * (at + 1) for at in range(len(steps) - len(along))]
@@ -71,7 +71,7 @@ def _places(steps: Sequence[SweepStep], layout: Layout) -> list[float]:
 
 
 def _ticks(steps: Sequence[SweepStep], places: Sequence[float], layout: Layout) -> Iterator[Row]:
-    """From the last one back, each name that has room."""
+    """The axis labels of the checkpoints that have room for one, from the last backwards."""
     numbers, free_until = _numbers(steps), math.inf
     names = [*(f"{number:,}" for number in numbers), *(s.label for s in steps[len(numbers) :])]
     for at, name in reversed(list(enumerate(shortened(names, layout.name_width, layout.font)))):

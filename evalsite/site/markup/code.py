@@ -44,11 +44,11 @@ _LANGUAGES = {
     *("go", "rust", "sql", "mysql", "bash", "sh", "shell", "json"),
 }
 _LONGEST_HIGHLIGHTED = 8000
-_MOST_ESCAPES = 200  # unclosed strings take time by the square of these
+_MOST_ESCAPES = 200  # backslashes; Pygments is quadratic in them within an unclosed string
 
 
 def unfenced_end(text: str, start: int) -> int:
-    """Where the code that begins at `start` ends: before a line of prose that is no deeper."""
+    """The end of the unfenced code at `start`: before the first prose indented no deeper."""
     end, depth = start - 1, None
     while line := _NEXT_LINE.match(text, end):
         if depth is None:

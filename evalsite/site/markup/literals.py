@@ -7,7 +7,7 @@ from html import escape
 from evalsite.site.markup import code, maths
 from evalsite.site.text import is_web_address
 
-# What stands in a literal's place. `visible` has taken all control characters out of the text.
+# Placeholders for literals. `visible` has taken all control characters out of the text.
 INLINE, BLOCK = "\x02", "\x03"
 
 # Each alternative begins with one plain character, which lets the search skip all others.
@@ -23,7 +23,7 @@ _LITERAL = re.compile(
 _LANGUAGE = re.compile(r"[\w+#.-]{0,20}")
 _BLOCK_TAGS = ("<pre", '<math display="block"')
 
-# A literal's HTML, what stands in its place, and where it ends.
+# A literal's HTML, its placeholder, and where it ends.
 _Found = tuple[str, str, int]
 
 
@@ -44,6 +44,7 @@ def set_aside(text: str, *, links: bool) -> tuple[str, list[str]]:
 
 
 def put_back(html: str, literals: Sequence[str]) -> str:
+    """Replace the placeholders that `set_aside` left with the HTML of their literals."""
     pieces = html.replace(BLOCK, INLINE).split(INLINE)
     whole = [pieces[0]]
     for literal, after in zip(literals, pieces[1:], strict=True):
@@ -69,7 +70,7 @@ def _literal(match: re.Match[str]) -> _Found | None:
 
 
 def _fenced(opening: re.Match[str]) -> _Found | None:
-    """A fence that is never closed, as in a truncated reply, runs to the end."""
+    """Render a fenced code block. One that is never closed, as if truncated, runs to the end."""
     text, lead, fence, info = opening.string, opening["lead"], opening["fence"], opening["info"]
     quoted = ">" if ">" in lead else ""
     closer = re.compile(rf"\n[ \t{quoted}]*+{fence[0]}{{{len(fence)},}}+[ \t]*$", re.MULTILINE)
@@ -93,7 +94,7 @@ def _unfenced(text: str, start: int) -> _Found:
 
 
 def _link(label: str, target: str) -> str | None:
-    """The target is shown as well, since it is part of what the model said."""
+    """Render a link to a web address. The address is shown too, as part of what the model said."""
     if not is_web_address(target):
         return None
     link = f'<a href="{escape(target)}" rel="nofollow noopener noreferrer">{escape(label)}</a>'

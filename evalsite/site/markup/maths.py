@@ -59,7 +59,7 @@ _converter = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
 
 
 def formula_html(match: re.Match[str]) -> str | None:
-    """HTML for a match of `FORMULA`: its source if it cannot be set, None if it is no formula."""
+    """HTML for a match of `FORMULA`: MathML, or its source if invalid. None if it is not maths."""
     kind = str(match.lastgroup)
     latex = match[0] if kind in ("environment", "boxed") else match[kind]
     if _TEX.search(latex):
@@ -72,7 +72,7 @@ def formula_html(match: re.Match[str]) -> str | None:
 
 
 def bare_formula_html(text: str) -> str | None:
-    """MathML if the whole text is LaTeX without delimiters, as the key to a problem often is."""
+    """MathML if the whole text is LaTeX without delimiters, as a reference answer often is."""
     return _mathml(text, False) if "\\" in text and _BARE.fullmatch(text) else None
 
 

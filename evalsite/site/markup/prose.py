@@ -1,8 +1,8 @@
-"""Markdown as HTML, by pulldown-cmark. Marks that may be arithmetic are escaped before it reads.
+"""Rendering Markdown as HTML with pulldown-cmark, without misreading arithmetic as markup.
 
-Markdown takes `8*5 and 2*3` for emphasis and `- 5 = 3` for a list, drops indentation and
-renumbers lists. So only the marks that are plainly markup get through, and the result is compared
-with the source.
+Markdown takes `8*5 and 2*3` for emphasis and `- 5 = 3` for a list, drops indentation and renumbers
+lists. So every mark that is not plainly markup is escaped first, and the result is compared with
+the source.
 """
 
 import re
@@ -51,7 +51,10 @@ _parser = pyromark.Markdown(
 
 
 def prose_html(text: str) -> str | None:
-    """None if the text has no Markdown, or if rendering would lose some of it."""
+    """Render a text's Markdown.
+
+    None if it has none, or if rendering would lose some of the text.
+    """
     if not _MAY_BE_MARKDOWN.search("\n" + text):
         return None
     source = _escaped("\n".join(_blocks(text.split("\n"), 0)))
@@ -72,14 +75,14 @@ def _numbered_item(item: re.Match[str]) -> str:
 
 
 def _is_complete(html: str, source: str) -> bool:
-    """Whether all of the source is there and in order, but for Markdown's own marks."""
+    """Whether the HTML has all the source's text in order, apart from Markdown's own marks."""
     shown = _TAG.sub("", html).replace("&gt;", "").replace("&lt;", "<").replace("&quot;", '"')
     shown, source = shown.replace("&amp;", "&"), source.replace(f"1. {_NUMBER}", _NUMBER)
     return shown.encode().translate(None, _MARKS) == source.encode().translate(None, _MARKS)
 
 
 def _blocks(lines: Sequence[str], quotes: int) -> Iterator[str]:
-    """The lines, with each block's mark spelled in one way, and any other line kept as text."""
+    """Rewrite lines so that block markup has one spelling, and all other lines stay plain text."""
     items: list[tuple[int, int]] = []  # of each open list item, the columns of its mark and text
     done = 0
     for at, line in enumerate(lines):
@@ -144,7 +147,10 @@ def _is_arithmetic(text: str) -> bool:
 
 
 def _heading(line: str) -> str | None:
-    """A heading comes below the page's own, and the lowest level carries a block of code."""
+    """The line as a Markdown heading below the page's own levels, or None if it is no heading.
+
+    Level 6 is used only to carry a block of code.
+    """
     if line == BLOCK:
         return f"###### {BLOCK}"
     if not (mark := _HEADING.match(line)):
@@ -158,7 +164,7 @@ def _heading(line: str) -> str | None:
 
 
 def _quote(lines: Sequence[str], at: int) -> list[str]:
-    """The text of the quotation that begins here. "> 5" and "> x + 1" are comparisons."""
+    """The lines of the block quote at line `at`, if any. "> 5" and "> x + 1" are comparisons."""
     first = _QUOTED.match(lines[at])
     if not first or _OPERAND.match(text := lines[at][first.end() :]):
         return []
@@ -169,7 +175,7 @@ def _quote(lines: Sequence[str], at: int) -> list[str]:
 
 
 def _table(lines: Sequence[str], at: int) -> list[str]:
-    """The table that begins here. It ends before a row that has too many cells or too few."""
+    """The rows of the table at line `at`, if any. It ends before a row of another width."""
     if "|" not in lines[at] or at + 1 == len(lines) or not _TABLE_RULE.fullmatch(lines[at + 1]):
         return []
     rows: list[str] = []
@@ -187,7 +193,7 @@ def _cells(row: str) -> list[str]:
 
 
 def _escaped(source: str) -> str:
-    """With a backslash before each inline mark that is not plainly emphasis."""
+    """The source with a backslash before each inline mark that is not plainly emphasis."""
     for mark in "\\<&[`_~":
         if mark in source:
             source = source.replace(mark, "\\" + mark)

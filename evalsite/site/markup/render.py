@@ -1,7 +1,7 @@
-"""The one renderer of questions and replies, for the examples and the browser alike.
+"""The one renderer of questions and replies, for the example pages and the answer browser alike.
 
-`literals` sets code, formulas and links aside, `prose` renders the Markdown around them, and what
-neither is sure of stays as it was written. No character of a model's can become a tag.
+`literals` sets code, formulas and links aside, and `prose` renders the Markdown around them.
+Anything ambiguous stays as it was written. No character that a model wrote can become a tag.
 """
 
 from collections.abc import Callable, Mapping
@@ -28,17 +28,17 @@ def reply_html(text: str) -> str | None:
 
 @lru_cache(_QUESTIONS_KEPT)  # every model's transcripts repeat the questions
 def question_html(text: str) -> str | None:
-    """Like `reply_html`, but a question is seldom Markdown, so only its code and maths are set."""
+    """HTML of a question's code and maths, but not Markdown. None if it is plain text."""
     return bare_formula_html(text) or _rendered(text, None)
 
 
 def markdown(text: str) -> Markup:
-    """The template filter for a reply or a judge's reasons."""
+    """Template filter that renders a reply or a judge's reasons as HTML."""
     return Markup(reply_html(text) or escape(text))
 
 
 def typeset(text: str) -> Markup:
-    """The template filter for a question, an option or a reference."""
+    """Template filter that renders a question, an option or a reference answer as HTML."""
     return Markup(question_html(text) or escape(text))
 
 
@@ -60,7 +60,10 @@ _RENDERERS: dict[str, Callable[[str], str | None]] = {
 
 
 def html_of(transcript: Mapping[str, Any]) -> dict[str, Any]:
-    """HTML by field. A plain text is left out, or is None among the options."""
+    """The `html` field of a published transcript: the rendered HTML of its texts, by field.
+
+    A plain text is left out, or is None among the options.
+    """
     found: dict[str, Any] = {
         field: html
         for field, render in _RENDERERS.items()
@@ -72,7 +75,7 @@ def html_of(transcript: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_html(content: bytes) -> bytes:
-    """The JSON of a transcript file, with each `html` as this renderer makes it."""
+    """A transcript file's JSON, with each transcript's `html` field rendered anew."""
     transcripts = from_json(content)
     for transcript in filter(None, transcripts):
         transcript.pop("html", None)

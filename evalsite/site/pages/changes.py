@@ -1,4 +1,4 @@
-"""What the changes page shows: the moves of each table, and the histories worth a chart."""
+"""The data of the changes page: which scores moved, and the score histories to chart."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,16 +13,19 @@ from evalsite.site.pages.outline import DisplayedRanking, Outline
 
 @dataclass(frozen=True)
 class History:
-    """One table across the releases, from the first that ranked anyone in it."""
+    """One table's scores across releases, from the first release that ranked anyone in it."""
 
     ranking: DisplayedRanking
     milestones: list[Milestone]
     favourites: list[str]  # the models that keep their colour from chart to chart
-    names: Mapping[str, str]  # by model, what readers call it
+    names: Mapping[str, str]  # display names, by model id
 
     @cached_property
     def scores(self) -> dict[str, list[float | None]]:
-        """By model: the highest of the newest release first, and last those that have left."""
+        """Each model's score per release.
+
+        The newest release's best come first, departed models last.
+        """
         tables = [each.scores.get(self.ranking.data, {}) for each in self.milestones]
         models = dict.fromkeys(
             model for table in tables[::-1] for model in sorted(table, key=lambda m: -table[m])
@@ -31,7 +34,7 @@ class History:
 
     @cached_property
     def breaks(self) -> list[int]:
-        """The places of the releases that are not on the footing of the one before."""
+        """The indexes of the releases whose protocol differs from that of the release before."""
         footings = [each.protocols.get(self.ranking.data) for each in self.milestones]
         return [at for at, (old, new) in enumerate(pairwise(footings), 1) if old != new]
 
@@ -48,12 +51,14 @@ class History:
 
 @dataclass(frozen=True)
 class ChangesPage:
+    """What changed between the previous release and this one, arranged for the changes page."""
+
     outline: Outline
     changes: Changes
 
     @cached_property
     def milestones(self) -> list[Milestone]:
-        """Oldest first, with each model under the last id that it has had."""
+        """The history of releases, oldest first, with each model under its most recent id."""
         history = self.outline.release.history
         return [each.with_ids(self._last_ids[each.release]) for each in history]
 
@@ -65,7 +70,7 @@ class ChangesPage:
 
     @cached_property
     def _last_ids(self) -> dict[str, dict[str, str]]:
-        """By release, then by a model's id in it."""
+        """Each model's most recent id, by release and then by its id in that release."""
         board = self.outline.release.board
         known = {id: set(model.formerly) for id, model in board.models.items()}
         found = {}
@@ -79,7 +84,7 @@ class ChangesPage:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """By model, what readers call it. One that has left keeps the title that it last had."""
+        """Display names by model id. A model that has left keeps the title that it last had."""
         titles = {id: each.titles.get(id) for each in self.milestones for id in each.models}
         titles |= {id: model.title for id, model in self.outline.release.board.models.items()}
         left = dict.fromkeys(self.changes.models_went)
@@ -91,7 +96,7 @@ class ChangesPage:
 
     @cached_property
     def tables(self) -> list[tuple[DisplayedRanking, list[Move]]]:
-        """Those in which something moved, in the site's order."""
+        """The tables in which something moved, each with its moves, in the site's order."""
         rankings = [self.outline.overall]
         for section in self.outline.sections:
             # A dimension of one benchmark would only repeat it.
@@ -109,17 +114,17 @@ class ChangesPage:
 
     @property
     def gained(self) -> int:
-        """First scores of models that were on the board already."""
+        """How many scores are new, for models that were on the board already."""
         return sum(move.old is None for _, moves in self.tables for move in moves)
 
     @property
     def lost(self) -> int:
-        """Scores that models no longer have, though they are still on the board."""
+        """How many scores are gone, for models that are still on the board."""
         return sum(move.new is None for _, moves in self.tables for move in moves)
 
     @property
     def reranked(self) -> int:
-        """Scores that stayed as they were, and won or lost their rank."""
+        """How many scores stayed the same, but became ranked or unranked."""
         moves = (move for _, moves in self.tables for move in moves)
         return sum(None not in (move.old, move.new) and not move.causes for move in moves)
 
@@ -142,7 +147,7 @@ class ChangesPage:
         return found
 
     def _moves(self, ranking: DisplayedRanking) -> list[Move]:
-        """The largest first. A model or table that came or went is named once, not row by row."""
+        """A table's moves, largest first, without the models and tables that came or went."""
         table, before = ranking.table, self.before
         if before and ranking.data not in before.protocols:
             return []

@@ -1,4 +1,4 @@
-"""What the comparison's script needs: the tables and models in its page, and a file per model."""
+"""The data that the script of the Compare page reads: an index, and a file for each model."""
 
 import json
 from typing import Any
@@ -13,7 +13,7 @@ from evalsite.util.text import slug
 
 
 def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
-    """All that depends on the language, and nothing that depends on the pair."""
+    """The models and tables for the Compare page, in one language, whichever pair is chosen."""
     tables = [outline.overall] if outline.overall.standings else []
     for section in outline.sections:
         tables += [section.summary, *section.benchmarks] if section.summary else section.benchmarks
@@ -41,7 +41,7 @@ def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
 
 
 def comparison_files(outline: Outline) -> dict[str, bytes]:
-    """Each model's standings as the pages write them, so that a pair loads only its own."""
+    """A JSON file of formatted standings for each model, so that a pair loads only its own."""
     profiles = Profiles(outline)
     return {
         _standings_path(model.id): json.dumps(

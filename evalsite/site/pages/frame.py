@@ -1,4 +1,4 @@
-"""What the theme needs for the header and footer, escaped, since MkDocs escapes nothing."""
+"""The data of every page's header and footer. It is escaped here, since MkDocs escapes nothing."""
 
 from collections.abc import Mapping
 from html import escape
@@ -16,7 +16,7 @@ _LAST_TABS = ("methodology/", "changes/", "reported/", "report/")
 
 
 def branding(settings: SiteSettings) -> dict[str, str]:
-    """The logo's address within a rendition, and the CSS of the maintainer's colours."""
+    """The logo's address within a release, and the CSS of the maintainer's colours."""
     accent, header = settings.colours.accent, settings.colours.header
     variables = accent_variables(accent) if accent else {}
     rules = [f"--{name}:light-dark({light},{dark})" for name, (light, dark) in variables.items()]
@@ -28,14 +28,14 @@ def branding(settings: SiteSettings) -> dict[str, str]:
 
 
 def releases_page(folder: str) -> str:
-    """The list of releases in the language of this folder, from the site's top."""
+    """The address, from the site's top, of the list of releases for a language's folder."""
     return f"latest/{folder}versions.html" if folder else "versions.html"
 
 
 def language_frame(
     outline: Outline, settings: SiteSettings, tabs: Mapping[str, str], own_tabs: Mapping[str, str]
 ) -> dict[str, Any]:
-    """The tabs are titles by path."""
+    """The header's and footer's data in one language. Both sets of tabs are titles by path."""
     words, release = outline.words, outline.release
     folder = settings.folder(words.language)
     paths = [path for path in tabs if path not in _LAST_TABS]

@@ -1,4 +1,4 @@
-"""What the methodology page reads from a rendition, and how much of a text it quotes."""
+"""Helpers of the methodology page: questions that are left out, and long texts that it quotes."""
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.releases.view import ReleaseView
@@ -9,9 +9,9 @@ _LONGEST_QUOTED = 8000  # characters
 
 
 def left_out(release: ReleaseView, table: BenchmarkTable) -> dict[str, list[str]]:
-    """The ids of the questions that count for no model, by reason, where that is published.
+    """The ids of the questions that count for no model, by reason, unless the set is closed.
 
-    Those that the maintainers excluded are among the amendments instead.
+    Questions that the maintainers excluded are among the amendments instead.
     """
     if not table.left_out or table.is_composite or table.closed:
         return {}
@@ -30,7 +30,7 @@ def quotation(text: str) -> Excerpt:
 
 
 def quoted_files(release: ReleaseView) -> dict[str, bytes]:
-    """The whole of each text that the page cuts short, by path."""
+    """A file with the full text of each quotation that the methodology page shortens, by path."""
     texts = [text for each in release.samples.values() for text in (each.prompt, each.reference)]
     for method in (table.methodology for table in release.board.benchmarks):
         texts += [*method.prompt_templates, method.judge_template or ""]

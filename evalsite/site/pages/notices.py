@@ -1,4 +1,4 @@
-"""Where the maintainer's notices stand, and which numbers they withdraw."""
+"""Where pages show the maintainer's notices, and which scores they mark as withdrawn."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ NOTICES_FILE = "notices.json"
 
 @dataclass(frozen=True)
 class NoticeMarks:
+    """Finds the notices and withdrawals that apply to a table, a model or a claim."""
+
     outline: Outline
 
     @property
@@ -21,7 +23,7 @@ class NoticeMarks:
         return self.outline.release.notices
 
     def at(self, ranking: DisplayedRanking) -> list[Notice]:
-        """Those about its benchmark, and those that withdraw a part of its scores."""
+        """The notices about a table's benchmark, and those that withdraw a part of its scores."""
         names = {name for table in ranking.benchmarks for name in _family(table)}
         return [
             notice
@@ -44,7 +46,7 @@ class NoticeMarks:
         ]
 
     def removals(self, table: BenchmarkTable) -> list[Notice]:
-        """Those that take any of its transcripts off the site."""
+        """The notices that take any of a benchmark's transcripts off the site."""
         models = {None, *(result.model for result in table.results)}
         return [
             notice
@@ -59,7 +61,7 @@ class NoticeMarks:
         return history[-1].withdrawn.get(ranking.data, {}) if history else {}
 
     def qualified(self, text: str, ranking: DisplayedRanking, models: Iterable[str]) -> str:
-        """A claim about these models, which says so if it rests on a withdrawn result."""
+        """`text`, a claim about these models, with a caveat if it rests on a withdrawn result."""
         extents = {self.withdrawn(ranking).get(model) for model in models}
         if not any(extents):
             return text
@@ -67,7 +69,7 @@ class NoticeMarks:
         return self.outline.words(f"notice.claim_{extent}", claim=text)
 
     def worded(self, notice: Notice) -> dict[str, str]:
-        """As plain text in the reader's language."""
+        """A notice's kind, subject, text and date as plain text in the reader's language."""
         words, board = self.outline.words, self.outline.release.board
         titles = [words.translate(t.title) for t in board.benchmarks if t.name == notice.benchmark]
         ids = words("finding.comma").join(notice.questions)
@@ -88,6 +90,6 @@ class NoticeMarks:
 
 
 def _family(table: BenchmarkTable) -> list[str]:
-    """Its name, and those of its parts or of the whole that it is part of."""
+    """A benchmark's name, with the names of its parts or of the composite that it is part of."""
     parts = table.categories if table.is_composite else {}
     return [table.name, *parts, *filter(None, [table.part_of])]

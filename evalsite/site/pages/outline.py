@@ -1,4 +1,4 @@
-"""Where each part of a board appears in a rendition, and under which address."""
+"""The structure of a release's pages: where each table appears, and at which address."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -30,22 +30,26 @@ _VERDICTS = {"right", "wrong", "partly"}
 
 @dataclass(frozen=True)
 class DisplayedRanking:
-    """A benchmark's or a summary's table, with the ranked apart from the unranked."""
+    """A benchmark's, dimension's or overall table, with its title and the page that shows it."""
 
     table: BenchmarkTable | SummaryTable
     title: str
     page: str
     benchmarks: Sequence[BenchmarkTable]  # those that its scores come from
-    names: Mapping[str, str]  # by model, what readers call it
+    names: Mapping[str, str]  # display names, by model id
     anchor: str = ""
 
     @property
     def data(self) -> str:
+        """The path of the table's data files, without the extension.
+
+        It also identifies the table.
+        """
         return self.table.data_path
 
     @property
     def key(self) -> str:
-        """Its name in an address."""
+        """The table's name in a URL."""
         return self.data.removeprefix("data/").replace("/", "-")
 
     @property
@@ -66,7 +70,7 @@ class DisplayedRanking:
 
     @property
     def highest(self) -> list[Standing]:
-        """The first of the ranked, and any with exactly its score."""
+        """The top ranked standing, and any others with exactly its score."""
         ranked = self.ranked
         return [standing for standing in ranked if standing.score == ranked[0].score]
 
@@ -76,7 +80,7 @@ class DisplayedRanking:
 
     @property
     def labels(self) -> dict[str, list[str]]:
-        """Each label once, with the titles of the benchmarks that bear it, unless all do."""
+        """Each label with the titles of the benchmarks that have it; an empty list if all do."""
         bearers: dict[str, list[str]] = {}
         for table in self.benchmarks:
             for label in table.labels:
@@ -111,7 +115,7 @@ class DisplayedRanking:
 
 @dataclass(frozen=True)
 class Section:
-    """A dimension's page, or that of the benchmarks that have none."""
+    """The tables on one dimension's page, or on the page of benchmarks without a dimension."""
 
     title: str
     page: str
@@ -121,13 +125,15 @@ class Section:
 
 
 class Outline:
+    """A release's tables arranged into pages, in one language, with the links between them."""
+
     def __init__(self, release: ReleaseView, words: Words) -> None:
         self.release = with_sets_closed(release)
         self.words = words
         self.names = display_names(release.board)
 
     def name(self, model: str) -> str:
-        """What readers call a model or a judge. One that is not on the board goes by its id."""
+        """The display name of a model or a judge. One that is not on the board goes by its id."""
         return self.names.get(model, model)
 
     @cached_property
@@ -161,7 +167,7 @@ class Outline:
 
     @property
     def headliners(self) -> list[DisplayedRanking]:
-        """Each dimension, and each benchmark that no dimension stands for."""
+        """The table of each dimension, and of each benchmark that has no dimension table."""
         return [
             ranking
             for section in self.sections
@@ -193,11 +199,14 @@ class Outline:
         return transcripts_page(benchmark) if self.release.examples.get(benchmark) else None
 
     def grades_page(self, benchmark: str) -> str | None:
-        """The browser of all answers, with or without their text. A composite has none."""
+        """The address of a benchmark's answer browser, with or without text.
+
+        A composite has none.
+        """
         return f"{transcripts_page(benchmark)}all/" if benchmark in self._with_answers else None
 
     def browser_page(self, benchmark: str) -> str | None:
-        """The browser of all answers, if it has text to show."""
+        """The address of a benchmark's answer browser, but only if it has transcripts to show."""
         return self.grades_page(benchmark) if benchmark in self.release.transcripts else None
 
     def transcripts_link(
@@ -211,10 +220,11 @@ class Outline:
         outcome: str | None = None,
         label: str | None = None,
     ) -> str | None:
-        """Where exactly the answers behind a score or a count are. None for a composite.
+        """A link to the answer browser, filtered to the answers behind a score or a count.
 
-        `outcome` is a field of a result's `counts`, `counted_wrong`, or a label. `label` is a key
-        of a result's `outcomes`, and is exact even where a status has the same name.
+        None for a composite. `outcome` is a field of a result's `counts`, `counted_wrong`, or a
+        label. `label` is a key of a result's `outcomes`, and is exact even where a status has the
+        same name.
         """
         if not (page := self.grades_page(benchmark)):
             return None
@@ -230,7 +240,7 @@ class Outline:
         return f"{page}?{query}" if query else page
 
     def examples(self, benchmark: str) -> dict[str, list[list[Transcript]]]:
-        """By category, then by question, so that answers to one question stand side by side."""
+        """A benchmark's examples by category, and within each grouped by question."""
         categories: dict[str, dict[str, list[Transcript]]] = {}
         for example in self.release.examples.get(benchmark, []):
             categories.setdefault(example.category, {}).setdefault(example.id, []).append(example)
@@ -274,7 +284,10 @@ def _query(**values: str | None) -> str:
 
 
 def with_sets_closed(release: ReleaseView) -> ReleaseView:
-    """Without a closed set's ids, keys and reasons. Its data files stay as they were frozen."""
+    """The release without the question ids, answer keys and reasons of benchmarks closed since.
+
+    Only the pages lose them. The data files stay as they were frozen.
+    """
     tables = [
         _closed(table) if table.name in release.closed_since else table
         for table in release.board.benchmarks

@@ -1,4 +1,4 @@
-"""The maintainer's pages and images, from site/pages."""
+"""Reading the maintainer's own pages and images from site/pages."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ _LINK_TO_DATA = re.compile(r"""(\]\(|\]: +|(?:href|src)=["'])((?:\.\./)+data/)""
 
 
 class OwnPage(Frozen):
-    """What the tabs, the sitemap and the search index show of a page."""
+    """One of the maintainer's pages, as the tabs, the sitemap and the search index show it."""
 
     source: str  # such as "pages/about.md", in every language
     title: str
@@ -41,7 +41,7 @@ class OwnPage(Frozen):
 
     @property
     def path(self) -> str:
-        """Such as "pages/about/"."""
+        """The page's address, such as "pages/about/"."""
         file = PurePosixPath(self.source)
         return f"{file.parent if file.stem in ('index', 'README') else file.with_suffix('')}/"
 
@@ -51,7 +51,7 @@ class OwnPage(Frozen):
 
 
 class OwnPages(Frozen):
-    """All that the generated files take from site/pages. It is published."""
+    """The maintainer's pages by language, as published in page-inputs.json."""
 
     by_language: dict[Language, list[OwnPage]] = {}
     digest: str = ""  # of all the files there
@@ -59,14 +59,14 @@ class OwnPages(Frozen):
 
 @dataclass(frozen=True)
 class OwnFiles:
-    """Markdown and attachments, by their paths in a rendition's project."""
+    """The maintainer's Markdown and attachments, by their paths in a release's MkDocs project."""
 
     markdown: dict[str, str]
     attachments: dict[str, bytes]
 
 
 def read_own_files(folder: Path, logo: str | None) -> dict[str, bytes]:
-    """All but hidden files, by path."""
+    """Read all but the hidden files in `folder`, by path. Raises if `logo` is not among them."""
     files = {}
     for file in sorted(folder.rglob("*")):
         path = file.relative_to(folder)
@@ -91,7 +91,7 @@ def read_own_files(folder: Path, logo: str | None) -> dict[str, bytes]:
 def arrange_by_language(
     files: Mapping[str, bytes], settings: SiteSettings
 ) -> tuple[OwnPages, OwnFiles]:
-    """Each language gets each page once: its own form, else the plain one, else the other's."""
+    """Give each language one version of each page: its own, else the unsuffixed one, else any."""
     forms: dict[str, dict[str | None, bytes]] = {}
     others = {}
     for path, content in files.items():

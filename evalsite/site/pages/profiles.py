@@ -1,4 +1,4 @@
-"""A board seen from one model: its place in each table, its neighbours, and how it was run."""
+"""The data of a model's page: its facts, its place in each table, and how it was run."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -19,7 +19,7 @@ _CONTEXT_UNITS = (("M", 10**6), ("M", 2**20), ("K", 10**3), ("K", 2**10))
 
 @dataclass(frozen=True)
 class Variant:
-    """What answered under a model's id. There are several if it changed between benchmarks."""
+    """One setup that answered under a model's id, with the benchmarks that it answered."""
 
     setup: Setup
     benchmarks: list[DisplayedRanking]
@@ -27,7 +27,7 @@ class Variant:
 
 @dataclass(frozen=True)
 class ScoreSpread:
-    """A table's ranked models, as the background to one of them."""
+    """Where a table's ranked scores lie on its scale, drawn behind one model's score."""
 
     size: int
     # Whole steps along the scale, so that a page does not grow with the number of models.
@@ -50,7 +50,7 @@ class Subscores(NamedTuple):
 
 
 def short_facts(model: ModelDetails) -> dict[str, str | None]:
-    """For a table's cells, by field. They are the same in every language."""
+    """A model's date, size, context window and licence, as short texts for any language."""
     return {
         "released": model.released,
         "parameters": _size(model.parameters) if model.parameters else None,
@@ -60,7 +60,7 @@ def short_facts(model: ModelDetails) -> dict[str, str | None]:
 
 
 def labelled_facts(model: ModelDetails, words: Words, currency: str) -> dict[str, str | None]:
-    """All that a reader chooses a model by, under the key of its label. None is unknown."""
+    """A model's maker, access, size, price and so on, by the key of each label. None is unknown."""
     return {
         "profile.maker": model.organization,
         "profile.region": model.region and words.translate(model.region),
@@ -74,6 +74,8 @@ def labelled_facts(model: ModelDetails, words: Words, currency: str) -> dict[str
 
 
 class Profiles:
+    """Looks up what the pages of models show, for any model of a release."""
+
     short_facts = staticmethod(short_facts)
 
     def __init__(self, outline: Outline) -> None:
@@ -84,7 +86,7 @@ class Profiles:
 
     @cached_property
     def models(self) -> list[ModelDetails]:
-        """The ranked of the opening table, best first, and then the others by name."""
+        """All models: the ranked of the leading table, best first, then the others by name."""
         models = self._outline.release.board.models
         ranked = [standing.model for standing in self._outline.lead.ranked]
         by_name = sorted(models, key=self._outline.name)
@@ -92,13 +94,13 @@ class Profiles:
 
     @cached_property
     def price_decimals(self) -> int:
-        """Enough for every price, since a column of them sorts as text."""
+        """The decimals that every price needs. All get the same, since the column sorts as text."""
         prices = [price for model in self.models for price in (model.price or {}).values()]
         return next((n for n in range(2, 6) if all(round(p, n) == p for p in prices)), 6)
 
     @cached_property
     def known_facts(self) -> list[str]:
-        """Those of `short_facts` that any model has."""
+        """The fields of `short_facts` that at least one model has."""
         rows = [short_facts(model) for model in self.models]
         return [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
 
@@ -116,7 +118,7 @@ class Profiles:
         return [(ranking, result) for ranking, result in found if isinstance(result, Result)]
 
     def neighbours(self, model: str) -> list[str]:
-        """Those around it in the first table that ranks it among others, or else the highest."""
+        """The models around this one in the first table that ranks it, or else the highest."""
         tables = (
             [standing.model for standing in ranking.ranked]
             for ranking in (self._outline.lead, *self._outline.benchmarks)
@@ -136,7 +138,7 @@ class Profiles:
         return list(found.values())
 
     def subscores(self, ranking: DisplayedRanking, result: Result) -> list[Subscores]:
-        """Its scores by group, by category or part, and by each tag. One alone says nothing new."""
+        """A result's scores by group, by category or part, and by tag. A lone score is left out."""
         outline, words, table = self._outline, self._outline.words, ranking.table
         assert isinstance(table, BenchmarkTable)
         link = partial(outline.transcripts_link, table.name, result.model)
@@ -165,12 +167,12 @@ class Profiles:
         return [each for each in found if len(each.rows) > 1 or each.kind == "part"]
 
     def known_usage(self, model: str) -> list[str]:
-        """The fields of `Usage` that any of its results has."""
+        """The fields of `Usage` that at least one of the model's results has."""
         usages = [result.usage for _, result in self.results(model) if result.usage]
         return [name for name in _USAGE if any(getattr(u, name) is not None for u in usages)]
 
     def dates(self, model: str) -> list[str]:
-        """Of its first and its last reply, if they are known."""
+        """The dates of a model's first and last reply, or an empty list if they are unknown."""
         setups = [result.setup for _, result in self.results(model) if result.setup]
         dates = [date for setup in setups for date in (setup.first_reply, setup.last_reply) if date]
         return [min(dates), max(dates)] if dates else []

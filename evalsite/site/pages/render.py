@@ -1,4 +1,4 @@
-"""The generated pages of a rendition, in one language."""
+"""Rendering the generated pages of a release, in one language."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -60,7 +60,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
     def page(
         template: str, path: str, title: str, under: str | None = None, **values: object
     ) -> RenderedPage:
-        # The ways up to this language's overview, to the rendition's files, and to the site's top.
+        # Relative paths to this language's overview, the release's folder and the site's top.
         root = "../" * path.count("/")
         files = root + "../" * settings.folder(words.language).count("/")
         ways = {"root": root, "files": files, "top": f"{files}../"}
@@ -125,7 +125,7 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
 
 
 def generated_files(outline: Outline) -> dict[str, bytes]:
-    """What the pages' scripts load beside the rendition's data files, by path."""
+    """The files that a release's pages load or link to, besides its data files, by path."""
     models = [
         {"id": id, "formerly": model.formerly, "page": outline.model_page(id)}
         for id, model in outline.release.board.models.items()

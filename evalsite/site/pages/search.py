@@ -40,7 +40,10 @@ def search_index(outline: Outline, pages: Sequence[SearchEntry]) -> bytes:
 
 
 def _board_entries(outline: Outline) -> Iterator[SearchEntry]:
-    """With the names and English titles too, since readers of either language know those."""
+    """The search entries of models, benchmarks and categories.
+
+    They include ids and English titles, since readers of either language know those.
+    """
     translate = outline.words.translate
     for name, model in outline.release.board.models.items():
         facts = name, *model.formerly, model.organization, model.version, model.region

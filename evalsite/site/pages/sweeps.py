@@ -1,4 +1,4 @@
-"""A sweep's results, benchmark by benchmark."""
+"""The data of the sweeps page: a training run's results, benchmark by benchmark."""
 
 from dataclasses import dataclass
 

@@ -1,1 +1,1 @@
-"""The configuration and commands with which a reader reproduces a result."""
+"""Recipes: the configuration and commands with which a reader reproduces a result."""

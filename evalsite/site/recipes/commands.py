@@ -1,4 +1,4 @@
-"""A recipe's steps, written for the shell and in Python."""
+"""The steps of a recipe, written as shell commands and as Python."""
 
 import json
 import shlex
@@ -12,7 +12,7 @@ _LINE = 76
 
 @dataclass(frozen=True)
 class Commands:
-    """Downloads, then runs, then the scores that are the page's."""
+    """The steps that reproduce results: download the data, run the model, print the scores."""
 
     model: str
     downloads: Mapping[str, str]  # addresses by file
@@ -68,7 +68,7 @@ class Commands:
         return "\n".join(lines)
 
     def _levels(self) -> Iterator[tuple[str, list[str]]]:
-        """With the benchmarks that pick a level's tables. One that lacks a part is never shown."""
+        """The summary levels to print, each with the benchmarks that select its tables."""
         if self.reproduced.has_overall:
             yield "overall", []
         elif self.reproduced.dimensions:
@@ -87,7 +87,7 @@ def _option(name: str, value: str) -> str:
 
 
 def _call(function: str, *arguments: object, **keywords: object) -> str:
-    """Keywords without a value are left out."""
+    """The source of a Python call, without the keyword arguments that have no value."""
 
     def written(indent: int | None) -> str:
         named = (f"{key}={_literal(value, indent)}" for key, value in keywords.items() if value)

@@ -1,4 +1,4 @@
-"""Where a reader gets the files that a benchmark's entry names."""
+"""Where a reader gets the files that a benchmark's entry in a recipe names."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,12 +14,12 @@ from evalsite.util.text import as_json, slug
 FOLDER = "recipes/"
 # The kinds of need that the recipe meets by itself, or with a file from this site.
 AVAILABLE_NEEDS = {"starter", "url", "dataset", "judge_template", "edition"}
-# Where their data lies is no part of a protocol, so no run records it.
+# Benchmarks whose data folder is no part of the protocol, so that no run records it.
 _NEED_A_FOLDER = ("agentbench-shop", "agentbench-web")
 
 
 def recipe_settings(table: BenchmarkTable) -> dict[str, Any]:
-    """The keys that decide its protocol, with the names under which this site offers files."""
+    """A benchmark's entry in a recipe: its protocol's settings, naming the files offered here."""
     settings = table.settings | _offered(table)
     if settings.get("kind", table.name) in _NEED_A_FOLDER:
         settings["folder"] = slug(table.name)
@@ -29,7 +29,7 @@ def recipe_settings(table: BenchmarkTable) -> dict[str, Any]:
 
 
 def data_needs(table: BenchmarkTable, settings: dict[str, Any]) -> list[Need]:
-    """`settings` are those of its entry in the recipe."""
+    """What a reader needs to run a benchmark. `settings` are its entry in the recipe."""
     title, offered = table.title, _offered(table)
     needs = [Need("closed", title)] if table.closed else []
     if table.closed and table.methodology.amendments:
@@ -55,7 +55,10 @@ def is_starter(file: str) -> bool:
 
 
 def offered_files(release: ReleaseView) -> dict[str, bytes]:
-    """By path. Each only repeats what the rendition's data files publish."""
+    """The judge prompts and question lists that recipes download, by path.
+
+    Each only repeats what the release's data files publish.
+    """
     return dict(pair for table in release.board.benchmarks for pair in _files(release, table))
 
 
@@ -70,7 +73,7 @@ def _files(release: ReleaseView, table: BenchmarkTable) -> Iterator[tuple[str, b
 
 
 def _offered(table: BenchmarkTable) -> dict[str, str]:
-    """The names of the files that can be made again from the published data, by key."""
+    """The names of a benchmark's files that can be rebuilt from published data, by setting."""
     offered = {}
     if "judge_template" in table.settings and table.methodology.judge_wording == "file":
         offered["judge_template"] = f"{slug(table.name)}-judge.txt"

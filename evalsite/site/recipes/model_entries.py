@@ -1,4 +1,4 @@
-"""From a model's published identity back to an entry, and what a reader must bring for it."""
+"""Turning a model's published identity back into an entry of evalsite.toml for a recipe."""
 
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ _STAND_INS = ({"fingerprint"}, {"hash"})
 
 
 class Need(NamedTuple):
-    """What a reader must bring. `kind` chooses the wording."""
+    """Something that a reader must supply to follow a recipe. `kind` chooses the wording."""
 
     kind: str
     owner: str  # a model's id, or a benchmark's title
@@ -23,7 +23,7 @@ class Need(NamedTuple):
 
 
 def model_entry(model: str, setup: Setup, role: str) -> dict[str, Any]:
-    """The keys from which its runner arrives at this identity."""
+    """The [models] entry from which the model's runner computes the identity in `setup`."""
     rest = dict(setup.identity)
     entry = {"runner": setup.runner, "model": rest.pop("name", None)}
     if rest.pop("plugin", None):
@@ -74,7 +74,7 @@ def model_needs(model: str, setup: Setup) -> list[Need]:
 
 
 def submission_file(model: str, setup: Setup) -> str | None:
-    """What is imported in the place of a run, if the model's replies came as a submission."""
+    """The file that a recipe imports instead of running, if the replies were submitted."""
     return f"submissions/{slug(model)}.jsonl" if setup.runner == SUBMISSION_RUNNER else None
 
 

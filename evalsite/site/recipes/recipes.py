@@ -1,4 +1,4 @@
-"""Recipes: the evalsite.toml and the commands that repeat what ran."""
+"""Recipes: the evalsite.toml and the commands that reproduce a model's or benchmark's results."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -27,8 +27,8 @@ from evalsite.util.text import numbered_names, slug
 _ANY_MODEL = "my-model"
 _ANY_JUDGE = "my-judge"
 _ANY_SETUP = Setup(runner="openai", identity={"name": "MODEL_NAME"})
-_SUITE = "agentbench"  # whose members take their dimension from its entry
-# With these needs no reader arrives at the board's protocol.
+_SUITE = "agentbench"  # its members take their dimension from the suite's entry
+# The needs that keep any reader from reproducing the board's protocol.
 _UNREPEATABLE = {"private_judge", "amendments"}
 
 
@@ -40,13 +40,13 @@ class RecipeRun(NamedTuple):
 
 @dataclass
 class Recipe:
-    """One evalsite.toml, and the runs to make beside it."""
+    """One evalsite.toml, and the runs to make with it."""
 
     model: str
     setup: Setup
     dimensions: dict[str, Dimension] = field(default_factory=dict)
     runs: list[RecipeRun] = field(default_factory=list)
-    # Made in this folder under an earlier file. They keep their entries, and so still count.
+    # The runs of earlier recipes in the same folder. They keep their entries, so they still count.
     earlier: list[RecipeRun] = field(default_factory=list)
     as_printed: ReproducedScores = NOTHING
     with_files: ReproducedScores = NOTHING
@@ -64,12 +64,12 @@ class Recipe:
 
     @property
     def commands(self) -> Commands | None:
-        """For the benchmarks that anyone can run."""
+        """The commands for the benchmarks that anyone can run."""
         return self._commands(self.open_tables, self.as_printed)
 
     @property
     def further_commands(self) -> Commands | None:
-        """For those that need what is not published."""
+        """The commands for the benchmarks that need unpublished files."""
         is_open = {table.name for table in self.open_tables}
         held = [run.table for run in self.runs if run.table.name not in is_open]
         return self._commands(held, self.with_files)
@@ -96,18 +96,18 @@ class Recipe:
 
     @property
     def repeatable_tables(self) -> list[BenchmarkTable]:
-        """Those whose protocol someone with all files arrives at."""
+        """The benchmarks whose exact protocol a reader with all the files can reproduce."""
         tables = (run.table for run in self.runs)
         return [t for t in tables if not {n.kind for n in self._needs_of(t)} & _UNREPEATABLE]
 
     @property
     def candidate(self) -> str:
-        # A judge's id is part of the protocol, so it is the candidate that gives way.
+        # A judge's id is part of the protocol, so on a clash the evaluated model is renamed.
         ids, judges = numbered_names(self.model), _judges(self._listed)
         return next(id for id in ids if _is_same(judges.get(id, self.setup), self.setup))
 
     def can_take(self, setup: Setup, table: BenchmarkTable) -> bool:
-        """Whether one file can hold this too: it has one entry for each id."""
+        """Whether this run fits in the recipe, whose file can have only one entry per model id."""
         return _is_same(setup, self.setup) and _can_share_judges(self.runs, table)
 
     @property
@@ -141,7 +141,7 @@ class Recipe:
 
     @cached_property
     def _settings(self) -> dict[str, dict[str, Any]]:
-        """By benchmark. Files of one name may have come from different folders."""
+        """Each benchmark's settings, with data files of the same name put in separate folders."""
         found = {run.table.name: recipe_settings(run.table) for run in self._listed}
         taken: Counter[str] = Counter()
         for name, settings in found.items():
@@ -200,9 +200,10 @@ class Recipe:
 
 
 def model_recipes(board: Board, model: str) -> list[Recipe]:
-    """Usually one. A result of an earlier protocol has none, as its settings are not at hand.
+    """The recipes that reproduce a model's results, usually only one.
 
-    The last one says which of the model's scores they give together.
+    The last says which scores they give together. A result of an earlier protocol has no recipe, as
+    its settings are not at hand.
     """
     recipes = _packed(
         board,
@@ -230,7 +231,7 @@ def model_recipes(board: Board, model: str) -> list[Recipe]:
 
 
 def benchmark_recipes(board: Board, table: BenchmarkTable) -> list[Recipe]:
-    """For a model of the reader's own. A composite stands for its parts."""
+    """The recipes that run a benchmark, or a composite's parts, on a reader's own model."""
     parts = [part for part in board.benchmarks if part.part_of == table.name]
     runs = ((_ANY_SETUP, RecipeRun(part, _usual_repeats(part))) for part in (parts or [table]))
     return _packed(board, _ANY_MODEL, runs)
@@ -252,7 +253,7 @@ def _packed(board: Board, model: str, runs: Iterable[tuple[Setup, RecipeRun]]) -
 
 
 def _own_sampling(setup: Setup) -> dict[str, Any]:
-    """The departures that an entry can state: one value for all questions."""
+    """The model's own sampling settings that an entry can state: one value for all questions."""
     return {
         key: value
         for key, value in setup.departures.items()

@@ -7,6 +7,8 @@ from evalsite.board.types import BenchmarkTable, Board, SummaryTable
 
 
 class ReproducedScores(NamedTuple):
+    """The scores that running some benchmarks again reproduces."""
+
     benchmarks: list[BenchmarkTable]
     dimensions: list[SummaryTable]
     has_overall: bool
@@ -17,7 +19,7 @@ NOTHING = ReproducedScores([], [], False, [])
 
 
 def reproduced_scores(board: Board, model: str, repeated: Collection[str]) -> ReproducedScores:
-    """`repeated` names the benchmarks that are run again. An incomplete score is never repeated."""
+    """The model's complete scores that follow from running the benchmarks `repeated` again."""
     scored = [
         table
         for table in board.benchmarks

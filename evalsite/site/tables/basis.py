@@ -1,4 +1,4 @@
-"""Which benchmarks a dimension's or the overall score rests on, and why the others do not count."""
+"""What a summary score rests on: which benchmarks count, and which results have many faults."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,14 +27,14 @@ class Share(NamedTuple):
 
 @dataclass(frozen=True)
 class ScoreBasis:
-    """Of the overall score, or with a `section`, of that dimension's."""
+    """The benchmarks behind the overall score or, given a `section`, behind that dimension's."""
 
     outline: Outline
     section: Section | None = None
 
     @cached_property
     def benchmarks(self) -> list[DisplayedRanking]:
-        """Those that could count."""
+        """The benchmarks that could count towards the score, whether or not they do."""
         return self.section.benchmarks if self.section else self.outline.benchmarks
 
     @cached_property
@@ -90,6 +90,8 @@ def _table(ranking: DisplayedRanking) -> BenchmarkTable:
 
 
 class FrequentFault(NamedTuple):
+    """A result in which many replies were truncated, empty, refused, unreadable or too long."""
+
     model: str
     ranking: DisplayedRanking
     status: Fault
@@ -99,7 +101,7 @@ class FrequentFault(NamedTuple):
 
     @property
     def percent(self) -> int:
-        """Rounded down, so that 100 means all."""
+        """The share of graded answers with this fault, rounded down so that 100 means all."""
         return 100 * self.answers // self.graded
 
 
@@ -117,7 +119,7 @@ class FrequentFaults:
 
 
 def frequent_faults(outline: Outline, section: Section | None = None) -> FrequentFaults:
-    """Of the whole board, or of one `section`."""
+    """The results with many faulty replies, on the whole board or in one `section`."""
     found = []
     for ranking in section.benchmarks if section else outline.benchmarks:
         table = ranking.table

@@ -1,4 +1,4 @@
-"""The columns of a standings table: what each shows, how it is shaded, and where it leads."""
+"""The columns of a table of standings: their values, units, shading and links."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ class TableCell(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    keys: tuple[str, ...]  # the way to its value in a standing
+    keys: tuple[str, ...]  # the path to its value in a standing
     title: str
     standings: Sequence[Standing]
     decimals: int
@@ -40,7 +40,7 @@ class Column:
     page: str | None = None  # where the title leads
     link: Callable[[str], str | None] | None = None  # where a model's value leads
     is_shaded: bool = False
-    is_count: bool = False  # of answers, so that a zero has none to lead to
+    is_count: bool = False  # whether it counts answers, so that a zero gets no link
 
     @property
     def field(self) -> str:
@@ -53,7 +53,7 @@ class Column:
         return TableCell(
             f"{value:,}" if isinstance(value, int) else rounded(value, self.decimals),
             " – ".join(rounded(end, self.decimals) for end in interval) if interval else None,
-            # Shading invites a comparison, which only ranked results bear.
+            # Shading invites comparison, so only ranked results get it.
             self._shade(value) if self.is_shaded and standing.rank_best else None,
             self.link(standing.model) if self.link and (value or not self.is_count) else None,
         )
@@ -70,7 +70,11 @@ class Column:
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        """Shades span the intervals, so that scores which differ only by chance look alike."""
+        """The lowest and highest value of the shading.
+
+        They include the confidence intervals, so that scores which differ only by chance look
+        alike.
+        """
         ends = list(self._ranked_values())
         return min(ends), max(ends)
 
@@ -85,7 +89,7 @@ class Column:
 
 
 def is_too_wide_to_print(columns: Iterable[Column]) -> bool:
-    """Whether their headings fit a printed page only on end, since no word may be broken."""
+    """Whether the headings fit a printed page only when rotated, since no word may be broken."""
     words = (_UNBREAKABLE.findall(column.title) for column in columns)
     return sum(max([_LEAST_WIDTH, *map(len, each)]) + _PADDING for each in words) > _PAPER_ROOM
 
@@ -98,7 +102,7 @@ def find(standing: Standing, keys: Sequence[str]) -> Any:
 
 
 def names_under(standings: Sequence[Standing], *keys: str) -> list[str]:
-    """The names that any standing has in the mapping that `keys` lead to."""
+    """The keys that any of the standings has in its mapping at the path `keys`."""
     return list(dict.fromkeys(name for each in standings for name in find(each, keys) or ()))
 
 
@@ -109,7 +113,7 @@ def scale_unit(scale: Scale, words: Words) -> str:
 
 
 def metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:
-    """`metric` is None for pass@k, whose names depend on the number of repeats."""
+    """The unit under a metric's heading. `metric` is None for pass@k, whose name varies with k."""
     if isinstance(metric, CalibrationError):
         return words("unit.points")
     if not isinstance(metric, Mean) or metric.factor == 100:
@@ -119,7 +123,7 @@ def metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:
 
 
 def declared_metrics(release: ReleaseView, table: BenchmarkTable) -> dict[str, Metric]:
-    """A benchmark's metrics by name. Only its gradebook says what kind each is."""
+    """A benchmark's metrics by name, from its gradebook, which says what kind each is."""
     gradebook = release.files.get(gradebook_path(table.name))
     return _metrics(gradebook) if gradebook else {}
 

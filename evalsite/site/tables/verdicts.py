@@ -1,4 +1,4 @@
-"""The verdict on a ranking's highest score, in words that claim no more than its ranks do."""
+"""Sentences on who leads a table and its parts. They claim no more than the rank ranges show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,6 +30,8 @@ def verdict_kind(ranking: DisplayedRanking) -> Kind:
 
 @dataclass(frozen=True)
 class LeadVerdict:
+    """The sentence on who has a table's highest score, and whether that lead is significant."""
+
     outline: Outline
     ranking: DisplayedRanking
 
@@ -38,12 +40,15 @@ class LeadVerdict:
         return verdict_kind(self.ranking)
 
     def names(self, most: int) -> str:
-        """Of the models with the highest score."""
+        """The names of the models with the highest score, as a phrase that names at most `most`."""
         names = [self.outline.name(standing.model) for standing in self.ranking.highest]
         return listed(self.outline.words, names, most, "models")
 
     def worded(self, pattern: str) -> str:
-        """`pattern` is "lead.%s" for the headline, "lead.%s_detail" or "lead.card_%s"."""
+        """The verdict as text.
+
+        `pattern` is a wording key: "lead.%s", "lead.%s_detail" or "lead.card_%s".
+        """
         words, highest = self.outline.words, self.ranking.highest
         kind, is_detail = self.kind, pattern.endswith("_detail")
         if kind == "nobody":
@@ -64,7 +69,7 @@ class LeadVerdict:
 
 
 def listed(words: Words, names: Sequence[str], most: int, noun: str = "titles") -> str:
-    """As in "A, B and C". Of more than `most` names, the last ones are only counted."""
+    """Join names as in "A, B and C". Of more than `most` names, the last ones are only counted."""
     comma = words("finding.comma")
     if len(names) > most:
         first = comma.join(names[: most - 1])
@@ -74,11 +79,12 @@ def listed(words: Words, names: Sequence[str], most: int, noun: str = "titles") 
 
 
 def _worst_rank(ranking: DisplayedRanking) -> int:
-    """That any of the models with the highest score could have."""
+    """The worst rank that any of the models with the highest score could have."""
     return max(standing.rank_worst or 0 for standing in ranking.highest)
 
 
 def findings(outline: Outline, ranking: DisplayedRanking) -> list[str]:
+    """Sentences on which model leads in each category or part of a table."""
     words, table = outline.words, ranking.table
     if isinstance(table, BenchmarkTable):
         contenders = [

@@ -1,4 +1,4 @@
-"""A ranking's numbers, dealt out to views of its table so that none is too wide to read."""
+"""Splitting a table's columns into views (tabs), so that none is too wide to read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,8 +18,8 @@ from evalsite.site.tables.columns import (
 )
 from evalsite.util.text import slug
 
-MAX_COLUMNS = 10  # for columns beside the score and its interval
-FEW_METRICS = 3  # so few stand beside the score, whatever else does
+MAX_COLUMNS = 10  # beside the score and its interval
+FEW_METRICS = 3  # up to this many metrics are always in the main view
 _USAGE_DECIMALS = {
     "prompt_tokens": 0,
     "completion_tokens": 0,
@@ -37,6 +37,8 @@ class TableView:
 
 @dataclass(frozen=True)
 class TableViews:
+    """The views of one table: the main one with its scores, and further ones with details."""
+
     outline: Outline
     ranking: DisplayedRanking
 
@@ -62,7 +64,7 @@ class TableViews:
 
     @property
     def unranked(self) -> list[Column]:
-        """Of the table of results that have no rank."""
+        """The columns of the table of results that have no rank."""
         rows, words = self.ranking.unranked, self.outline.words
         bounds = [
             self._column((field,), words(f"table.{field}"), self.unit)
@@ -242,12 +244,12 @@ class TableViews:
         return self.outline.words.translate(name).replace("_", " ")
 
     def _answers_link(self, model: str, **selection: Any) -> str | None:
-        """To the answers behind a number. A composite has none, so it leads to its parts."""
+        """A link to the answers behind a number. A composite has none, so it links to its parts."""
         link = self.outline.transcripts_link(self.ranking.table.name, model, **selection)
         return link or self.score_link(model)
 
     def _link(self, ranking: DisplayedRanking, model: str) -> str | None:
-        """To the transcripts behind a score, or else to the model's scores that make it up."""
+        """A link to the transcripts behind a score, or else to the scores that make it up."""
         table, page = ranking.table, self.outline.model_page(model)
         if isinstance(table, BenchmarkTable) and not table.is_composite:
             return self.outline.transcripts_link(table.name, model)
@@ -258,7 +260,7 @@ class TableViews:
 
 
 def _counted_label(metric: Metric | None, table: BenchmarkTable) -> str | None:
-    """The label, such as "not attempted", if the metric is plainly its share of all answers."""
+    """The label that a metric counts, such as "not attempted", if it is a share of all answers."""
     if not isinstance(metric, Ratio) or list(metric.numerator.values()) != [1]:
         return None
     is_of_all = all(metric.denominator.get(label) == 1 for label in table.outcomes)

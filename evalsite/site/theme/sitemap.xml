@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-{#- Unlike MkDocs' own, it holds no date of the build. #}
+{#- Unlike MkDocs' own sitemap, this one has no build date. #}
 <urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">
 {%- for entry in pages %}
   {%- set address = (entry.page or entry).canonical_url %}

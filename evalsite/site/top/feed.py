@@ -13,7 +13,10 @@ FEED = "feed.xml"
 
 
 def feed(summaries: Sequence[ReleaseSummary], settings: SiteSettings, words: Words) -> bytes:
-    """`summaries` are oldest first. Without the site's address, links are relative to the feed."""
+    """The Atom feed of `summaries`, which are oldest first.
+
+    Without a site URL, links are relative.
+    """
     top, title = settings.url or "./", words.translate(settings.title)
     root = Element("feed", {"xmlns": "http://www.w3.org/2005/Atom", "xml:lang": words.language})
     _add_heading(

@@ -1,4 +1,4 @@
-"""The folder `latest/`: a forwarding page for each page of the newest release, and its data."""
+"""The folder `latest/`: a redirect to each page of the newest release, and a copy of its data."""
 
 import json
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
@@ -27,7 +27,7 @@ FileReader = Callable[[Collection[str]], Mapping[str, bytes]]
 
 @dataclass(frozen=True)
 class NewestRelease:
-    """The rendered release that `latest/` stands for. `read` takes paths within its folder."""
+    """The rendered release that `latest/` points to. `read` takes paths within its folder."""
 
     contents: ReleaseContents
     read: FileReader
@@ -40,7 +40,7 @@ class NewestRelease:
     def private_digests(
         self, models: Iterable[str], is_private_benchmark: Callable[[str], bool]
     ) -> list[str]:
-        """Hashes of the private models, judges and benchmarks that its board names."""
+        """Hashes of the models, judges and benchmarks in this release that are private today."""
         tables = self._board["benchmarks"]
         judges = {table.get("judge") for table in tables}
         named = judges.union(self._former_ids, *self._former_ids.values())
@@ -49,7 +49,7 @@ class NewestRelease:
         return sorted(digests)
 
     def pages(self, folder: str, private: Container[str]) -> dict[str, str]:
-        """For each address under `latest/`, the page that it leads to in one language's folder."""
+        """The page that each address under `latest/` redirects to, in a language's `folder`."""
         assert self.contents.summary
         others = tuple(set(self.contents.summary.folders.values()) - {folder, ""})
         files = (path for path in self.contents.files if not path.startswith(others))
@@ -63,7 +63,7 @@ class NewestRelease:
         return {address: page for address, page in found.items() if not page.startswith(hidden)}
 
     def renames(self, private: Container[str]) -> dict[str, str]:
-        """Today's id for each former id that no model has taken."""
+        """Each renamed model's current id, by former id, unless another model has taken that."""
         return {
             old: id
             for id, former in self._former_ids.items()
@@ -72,7 +72,7 @@ class NewestRelease:
         }
 
     def data(self, private: Collection[str]) -> Mapping[str, bytes]:
-        """Its data files, unless they hold something that has been taken down since."""
+        """The release's data files to copy to `latest/`; none if they hold something taken down."""
         shown = self._json(PAGE_INPUTS)["rendition"]
         if private or shown.get("closed_since"):
             return {}
@@ -112,9 +112,10 @@ def latest_files(
     settings: SiteSettings,
     is_preview: bool,
 ) -> dict[str, bytes]:
-    """`latest/` and the site's `index.html`, by path. `private` is from `private_digests`.
+    """The files of `latest/` and the site's `index.html`, by path.
 
-    Without `newest`, as when every release is retracted, only the overview is forwarded to.
+    `private` is from `private_digests`. Without `newest`, as when every release is retracted, there
+    is only a redirect to the overview.
     """
     files = dict(_forwarding_pages(summary, newest, private, settings, is_preview))
     data = newest.data(private) if newest else {}

@@ -1,4 +1,4 @@
-"""The site's `404.html`, and how it is told from a maintainer's own."""
+"""The site's `404.html`, and telling evalsite's page from a maintainer's own."""
 
 from collections.abc import Callable, Container, Sequence
 
@@ -15,7 +15,7 @@ _SIGNATURE = b"\n<!-- Written by evalsite: "
 def not_found_page(
     summaries: Sequence[ReleaseSummary], settings: SiteSettings, is_preview: bool
 ) -> bytes:
-    """It names only releases. Its script reads all else from their files."""
+    """Render and sign 404.html. It names only releases, and its script reads their files."""
     languages = wordings(settings)
     page = plain_templates(languages[0], settings, is_preview).render(
         "top/not_found",

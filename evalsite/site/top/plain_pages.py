@@ -1,4 +1,4 @@
-"""Templates for the pages that lie outside the renditions, and so lack their frame."""
+"""Templates for the pages outside the releases' folders, which MkDocs does not build."""
 
 from pathlib import Path
 
@@ -24,5 +24,5 @@ def plain_templates(words: Words, settings: SiteSettings, is_preview: bool) -> T
 
 
 def inline(path: str) -> Markup:
-    """A stylesheet or script to write into a page, by its path in this package."""
+    """Read a stylesheet or script, by its path in evalsite/site, to embed it in a page."""
     return Markup((Path(__file__).parents[1] / path).read_text(encoding="utf-8"))

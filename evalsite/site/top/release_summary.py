@@ -1,4 +1,4 @@
-"""A release in brief: all that the site's top files need, even of one rendered elsewhere."""
+"""A short summary of a release, which is all that the site's top files need to know of it."""
 
 import datetime
 from collections.abc import Container, Iterable, Sequence
@@ -22,23 +22,25 @@ class Retraction(Frozen):
 
 
 class ReleaseSummary(Frozen):
+    """A release's name, date, size, leaders and changes, as stored in its contents.json."""
+
     name: str
     date: str
-    manifest: str  # its SHA-256
+    manifest: str  # the SHA-256 of its manifest.json
     folders: dict[str, str]  # by language
     models: int
     benchmarks: int
-    table: str  # the title of the one that opens it
+    table: str  # the title of its leading table
     leaders: list[str]  # the models that may be first there
     models_came: list[str] = []
     models_went: list[str] = []
     benchmarks_came: list[str] = []  # titles
     benchmarks_went: list[str] = []
-    names: dict[str, str] = {}  # by id, where readers call one of those models otherwise
-    retraction: Retraction | None = None  # with one, it says nothing of what the release held
+    names: dict[str, str] = {}  # display names of those models, where they differ from the ids
+    retraction: Retraction | None = None  # if set, the fields about its content are empty
 
     def page(self, language: str) -> str:
-        """Its overview, from the site's top; in its first language if it lacks this one."""
+        """The address of the release's overview in `language`, or else in its first language."""
         return f"{self.name}/{self.folders.get(language, '')}"
 
 
@@ -50,6 +52,8 @@ def newest_shown(summaries: Sequence[ReleaseSummary]) -> ReleaseSummary | None:
 def summarize(
     release: ReleaseView, settings: SiteSettings, unnamed: Container[str]
 ) -> ReleaseSummary:
+    """Summarise a release, without naming the models in `unnamed`."""
+
     def named(models: Iterable[str]) -> list[str]:
         return [model for model in models if model not in unnamed]
 

@@ -14,7 +14,7 @@ from evalsite.util.text import as_json
 def retracted_summary(
     name: str, date: str, manifest: str, notice: Notice, settings: SiteSettings
 ) -> ReleaseSummary:
-    """It keeps the SHA-256 of the release's manifest, so the name is never free for another."""
+    """The summary of a retracted release. It keeps the manifest's hash, so the name stays taken."""
     return ReleaseSummary(
         name=name,
         date=date,

@@ -1,4 +1,4 @@
-"""The files above the renditions: the ways to the newest, the list of releases, and the feed."""
+"""The files at the site's top: redirects to the newest release, the list of releases, the feed."""
 
 import json
 import re
@@ -32,10 +32,12 @@ def top_files(
     with_404: bool,
     is_preview: bool = False,
 ) -> dict[str, bytes]:
-    """`summaries` are oldest first. Styles and logo come from the rendition `styled_as`.
+    """Render the files at the site's top, by path.
 
-    `newest` is the last that is not retracted, and `private` its `private_digests`. A retracted
-    release is in the list of releases and in the feed, but not in the selector.
+    `summaries` are oldest first. Styles and logo come from the release named `styled_as`. `newest`
+    is the last that is not retracted, and `private` its `private_digests`. `with_404` is false if
+    the maintainer has their own 404.html. A retracted release is in the list of releases and in the
+    feed, but not in the selector.
     """
     standing = [each for each in summaries if not each.retraction]
     is_styled = styled_as in (each.name for each in standing)
@@ -70,7 +72,7 @@ def top_files(
 
 
 def _older(summaries: Sequence[ReleaseSummary]) -> bytes:
-    """Shows their notice that there is a newer release, so their pages need not change."""
+    """CSS that shows the "newer release" banner on these releases without changing them."""
     names = (re.sub(r"[^\w.-]", "", each.name) for each in summaries)
     # The attribute keeps the name that it has in the pages of published releases.
     return "".join(f'.older[data-rendition="{n}"] {{ display: block; }}\n' for n in names).encode()

@@ -1,1 +1,1 @@
-"""Example transcripts, and the browser of all answers."""
+"""Transcripts on the site: the pages of examples, and the browser of all answers."""

@@ -1,4 +1,4 @@
-"""What the browser of all answers is told about a benchmark, beside its gradebook."""
+"""`setup.json`: what the answer browser's script needs about a benchmark, besides its gradebook."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,7 @@ class BrowserPages:
     settings: SiteSettings
 
     def setup_files(self) -> dict[str, bytes]:
-        """By path in the language's folder. Each lies beside its browser's page."""
+        """Each benchmark's setup.json, by its path in the language's folder."""
         return {
             f"{page}setup.json": as_json(self._setup(ranking, page))
             for ranking in self.outline.benchmarks
@@ -30,7 +30,7 @@ class BrowserPages:
         }
 
     def _why_no_text(self, table: BenchmarkTable) -> str | None:
-        """For a benchmark whose browser has only grades."""
+        """Why a benchmark's browser shows only grades, or None if it has transcripts."""
         if self.outline.browser_page(table.name):
             return None
         return TranscriptPages(self.outline, self.settings).why_not_more(table)
@@ -88,7 +88,10 @@ class BrowserPages:
         return [(name, self.outline.words.translate(name).replace("_", " ")) for name in names]
 
     def _missing_text(self, table: BenchmarkTable, root: str) -> dict[str, Any]:
-        """Why text is missing. No reason tells that a model has become private."""
+        """The browser's explanations for answers without text.
+
+        None reveals that a model is private.
+        """
         words, release = self.outline.words, self.outline.release
         kept = release.shed.get(table.name)
         unlisted = words("shed.some", count=kept) if kept else words("browser.unpublished")

@@ -1,4 +1,4 @@
-"""The gzipped files of transcripts. They are named by content, so renditions share them."""
+"""The site's gzipped transcript files. They are named by content hash, so releases share them."""
 
 import shutil
 from collections import deque
@@ -17,12 +17,12 @@ from evalsite.util.files import file_hash
 FOLDER = "transcripts"
 _FILES_AHEAD = 8
 
-# What makes each file's JSON, as yet without HTML, by its key: a digest of what it is made from.
+# By key (a hash of its inputs), the function that makes each file's JSON, as yet without HTML.
 TranscriptFiles = Mapping[str, Callable[[], bytes]]
 
 
 def transcript_paths(releases: Iterable[ReleaseView]) -> list[str]:
-    """The files that these renditions use, from the site's top; a result's stand together."""
+    """The paths, from the site's top, of these releases' transcript files, grouped by result."""
     results = (names for e in releases for by in e.transcripts.values() for names in by.values())
     return list(dict.fromkeys(transcript_path(name) for names in results for name in names))
 
@@ -40,10 +40,10 @@ class _FileOnDisk(NamedTuple):
 
 
 class Transcripts:
-    """Makes a file when it is first needed, unless the site has it. It then waits in `scratch`.
+    """Makes transcript files on demand, unless the site has them, and then installs them.
 
-    A file's name is known only once it has been made, so renditions come with keys for names, and
-    the `paths` that it is given are made of keys.
+    A file's name is its content's hash, which is known only once it is made. Until then a release
+    refers to it by a key, the hash of its inputs, and every `paths` argument is made of such keys.
     """
 
     def __init__(self, makers: TranscriptFiles, public: PublicFolder, scratch: Path) -> None:
@@ -68,7 +68,7 @@ class Transcripts:
             yield self._made[path].size
 
     def named(self, release: ReleaseView) -> ReleaseView:
-        """With its files' names in the place of their keys."""
+        """A copy of the release that refers to its transcript files by name instead of by key."""
         list(self._files([p for p in transcript_paths([release]) if p not in self._made]))
         transcripts = {
             benchmark: {
@@ -80,12 +80,12 @@ class Transcripts:
         return release.model_copy(update={"transcripts": transcripts})
 
     def hashes(self, paths: Sequence[str]) -> dict[str, str]:
-        """By the path that each file has on the site."""
+        """The SHA-256 of each of these files, by the path that it has on the site."""
         files = zip(paths, self._files(paths), strict=True)
         return {self._on_site(path): file.hash for path, file in files}
 
     def install(self, on_site: Iterable[str]) -> None:
-        """Those whose hashes were taken."""
+        """Move the files at these site paths into the site. `hashes` must have covered them."""
         self._packer.close()
         places = {self._on_site(path): file.place for path, file in self._found.items()}
         for path in on_site:
@@ -98,7 +98,10 @@ class Transcripts:
         return transcript_path(self._made[path].name)
 
     def _files(self, paths: Sequence[str]) -> Iterator[_FileOnDisk]:
-        """Other threads have files packed while this one reads the next from the database."""
+        """Yield each file in order.
+
+        Threads pack files while this one reads the next from the database.
+        """
         waiting: deque[Future[_FileOnDisk]] = deque()
         with ThreadPoolExecutor(WORKERS) as threads:
             for path in paths:
@@ -130,7 +133,7 @@ class Transcripts:
 
 
 def content_name(content: bytes) -> str:
-    """The name of the file that holds this JSON."""
+    """The name of the transcript file that holds this JSON."""
     return sha256(content)
 
 

@@ -1,4 +1,4 @@
-"""Keeping an examples page small. A long text shows its two ends, and lies whole in a file."""
+"""Keeping example pages small: a long text shows its two ends, and links to a file with all."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
@@ -23,7 +23,7 @@ class Excerpt(NamedTuple):
 
 
 class Conversation(NamedTuple):
-    """An answer's messages, parted where its own task begins."""
+    """An answer's messages, split where the shared instructions end and its own task begins."""
 
     lead_in: list[ShownMessage]  # rules and worked examples
     task: list[ShownMessage]  # the rest of the prompt
@@ -39,7 +39,7 @@ def excerpt_of(text: str, longest: int = LONGEST_TEXT) -> Excerpt:
 
 
 def conversation_of(answer: Transcript) -> Conversation:
-    """card.js parts them in the same way."""
+    """Split an answer's messages into lead-in, task and episode. card.js does the same."""
     turns, given = answer.transcript, answer.given_turns
     prompt, episode = turns[:given], turns[given:] if len(turns) > given + 1 else []
     if not any(turn.role == "assistant" for turn in prompt):
@@ -59,7 +59,7 @@ def conversation_of(answer: Transcript) -> Conversation:
 
 
 def fitting(turns: Sequence[ShownMessage]) -> int:
-    """How many of these messages the page has room for."""
+    """How many of these messages an example page shows before it cuts the conversation off."""
     sizes = (sum(min(len(text), LONGEST_TEXT) + 100 for text in _of_turn(turn)) for turn in turns)
     return sum(total <= LONGEST_CONVERSATION for total in accumulate(sizes))
 
@@ -74,7 +74,7 @@ def as_text(turns: Sequence[ShownMessage]) -> str:
 
 
 def text_path(text: str) -> str:
-    """In the rendition's folder. Equal texts share a file."""
+    """The path, within a release, of the file that holds a full text. Equal texts share one."""
     return f"texts/{sha256(_encoded(text))[:16]}.txt"
 
 
@@ -83,7 +83,7 @@ def text_files(texts: Iterable[str]) -> dict[str, bytes]:
 
 
 def example_files(examples: Mapping[str, Sequence[Transcript]]) -> dict[str, bytes]:
-    """By path, each text that an examples page shows only in part."""
+    """A file with the full text of everything that an example page shortens, by path."""
     return text_files(text for answer in chain(*examples.values()) for text in _shortened(answer))
 
 

@@ -1,4 +1,4 @@
-"""What the pages of transcripts need to know of a rendition, and the browser's index files."""
+"""The data of the transcript pages, the browser's index files, and links to report a grade."""
 
 from dataclasses import asdict, dataclass, field
 from itertools import chain
@@ -27,7 +27,7 @@ _SHORTEST_REPEAT = 1000  # characters; shorter messages are shown as often as th
 
 
 class CategoryExamples(NamedTuple):
-    """Its part of an examples page."""
+    """The examples of one category on a benchmark's page, and those that were taken down."""
 
     answers: list[Transcript]  # the better first
     missing: list[MissingExample]
@@ -35,7 +35,10 @@ class CategoryExamples(NamedTuple):
 
 @dataclass(frozen=True)
 class ReportForm:
-    """A link is `before_title`, the title, `before_body` and the body, with both texts quoted."""
+    """A form in which a reader reports a wrong grade, such as a new GitHub issue or an email.
+
+    A link to it is `before_title`, the title, `before_body` and the body, with both texts quoted.
+    """
 
     before_title: str
     before_body: str
@@ -47,6 +50,8 @@ class ReportForm:
 
 @dataclass(frozen=True)
 class TranscriptPages:
+    """What the templates of transcripts ask about a release, in one language."""
+
     outline: Outline
     settings: SiteSettings
     _explanations: dict[str, Explanations] = field(default_factory=dict, init=False)
@@ -63,7 +68,10 @@ class TranscriptPages:
         return report_form(self.settings)
 
     def examples_address(self, benchmark: str) -> str | None:
-        """The page outlasts its examples, so that a link to one leads to the reason."""
+        """The address of a benchmark's examples page, if it has ever had one.
+
+        The page stays when its examples are taken down, so that an old link leads to the reason.
+        """
         release = self.outline.release
         (table,) = (each for each in release.board.benchmarks if each.name == benchmark)
         had_some = table.transcripts != "none" or table.name in release.closed_since
@@ -75,6 +83,7 @@ class TranscriptPages:
         return "examples" if self.outline.examples_page(table.name) else "none"
 
     def why_not_more(self, table: BenchmarkTable) -> str | None:
+        """A sentence on why some of a benchmark's transcripts are unpublished, if any are."""
         words, release = self.outline.words, self.outline.release
         if table.is_composite or table.closed:
             return words("published.composite" if table.is_composite else "published.closed")
@@ -136,7 +145,10 @@ class TranscriptPages:
     def shown_before(
         self, turns: list[ShownMessage], place: str, seen: dict[str, str]
     ) -> str | None:
-        """Where a page has these long messages already. If it has not, they are now at `place`."""
+        """The anchor at which the page already shows these long messages, if it does.
+
+        Otherwise they are recorded in `seen` as shown at `place`.
+        """
         text = long_texts.as_text(turns)
         first = seen.setdefault(text, place) if len(text) >= _SHORTEST_REPEAT else place
         return None if first == place else first
@@ -146,7 +158,10 @@ class TranscriptPages:
         return page and f"{page}?{urlencode(filters)}"
 
     def example_url(self, table: BenchmarkTable, answer: Transcript) -> str:
-        """From the site's top if its address is unknown. A release may lose its browser sooner."""
+        """The URL of an example, or its path from the site's top if the site's URL is unknown.
+
+        It points to the examples page, since a release may lose its browser sooner.
+        """
         folder = f"{self.outline.release.name}/{self.settings.folder(self.outline.words.language)}"
         return (
             f"{self.settings.url or ''}{folder}{self.examples_address(table.name)}#{answer.anchor}"
@@ -160,7 +175,7 @@ class TranscriptPages:
         return self._explanations[table.name]
 
     def card_notices(self, table: BenchmarkTable, model: str | None, id: str) -> list[Notice]:
-        """Those that single out a model's answer to a question; with no model, the question."""
+        """The notices about one model's answer to a question or, without a model, the question."""
         return [
             notice
             for notice in self._singling_out(table)
@@ -168,7 +183,7 @@ class TranscriptPages:
         ]
 
     def _singling_out(self, table: BenchmarkTable) -> list[Notice]:
-        """A removal is told in the place of what it removed."""
+        """The notices about single models or questions, other than plain removals."""
         return [
             notice
             for notice in self.outline.release.notices
@@ -178,7 +193,7 @@ class TranscriptPages:
         ]
 
     def card_setup(self, ranking: DisplayedRanking) -> dict[str, Any]:
-        """All that card.js is told about a benchmark."""
+        """The data about a benchmark that card.js needs to show its answers."""
         table, words, marks = ranking.table, self.outline.words, NoticeMarks(self.outline)
         assert isinstance(table, BenchmarkTable)
         explanations = self.explanations(table)

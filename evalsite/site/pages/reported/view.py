@@ -1,6 +1,6 @@
-"""A table of reported figures, with what its source takes for granted added for the page.
+"""A table of reported figures, with the descriptions and units that its source leaves out.
 
-The additions are made while rendering, so frozen releases get them too.
+They are added while rendering, so frozen releases get them too.
 """
 
 import tomllib
@@ -29,7 +29,7 @@ class ReportedView:
 
     @property
     def about(self) -> str:
-        """What the benchmark is, as far as evalsite or this board knows it."""
+        """A description of the table's benchmark, as far as evalsite or this board has one."""
         words, name = self.outline.words, self.table.benchmark
         if self._benchmark:
             texts = [*_ABOUT_TABLE.get(self.table.name, ()), self._benchmark.summary]
@@ -58,7 +58,10 @@ class ReportedView:
 
     @property
     def columns(self) -> list[Column]:
-        """The figures beside the score. A column that the benchmark does not have gets no unit."""
+        """The columns beside the score.
+
+        A metric that the benchmark does not define gets no unit.
+        """
         table, titles = self.table, self._benchmark.column_titles if self._benchmark else {}
         return [
             Column(
@@ -73,7 +76,7 @@ class ReportedView:
         ]
 
     def details(self, result: Result) -> ModelDetails | None:
-        """What the source says of a model, and else what is known of it."""
+        """The facts about a result's model, from its source or the list of known models."""
         # A figure from a log, unlike one from a paper, is of the board's own model of that name.
         if result.setup and (own := self.outline.release.board.models.get(result.model)):
             return own
@@ -85,7 +88,11 @@ class ReportedView:
 
     @property
     def _benchmark(self) -> BenchmarkNotes | None:
-        """Another tool's task may have a built-in's name and yet another scale."""
+        """The known benchmark that the table is about, if any.
+
+        None for figures from logs: another tool's task may have a built-in's name but another
+        scale.
+        """
         notes = self.outline.release_view.benchmark_notes
         return None if self._is_from_logs else notes.get(self.table.benchmark)
 
@@ -95,7 +102,10 @@ class ReportedView:
 
     @property
     def _has_known_scale(self) -> bool:
-        """Percent is also what an import stores when it knows nothing of the benchmark."""
+        """Whether the table's scale is reliable.
+
+        An import stores percent when it knows no better.
+        """
         return bool(self._benchmark) or (self._is_from_logs and self.table.scale.is_percent)
 
     @property
@@ -105,7 +115,7 @@ class ReportedView:
 
 @cache
 def _well_known_models() -> dict[str, ModelDetails]:
-    """By name, in lower case."""
+    """The models in makers.toml, by name in lower case."""
     makers = tomllib.loads(Path(__file__).with_name("makers.toml").read_text(encoding="utf-8"))
     return {
         name.casefold(): ModelDetails(

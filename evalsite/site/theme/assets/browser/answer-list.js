@@ -12,7 +12,7 @@ function counts(view, { byMark }) {
   answers.gradebook.marks.forEach((mark, number) => (totals[answers.verdict(mark) ?? "ungraded"] += byMark[number]));
   const titles = { ...verdictTitles(), ungraded: words.not_graded };
   return Object.entries(totals).filter(([, total]) => total).map(([outcome, total]) => {
-    // A label may have a verdict's name, and `outcome` would then list its answers too.
+    // A label may be named like a verdict, such as "right", and `outcome` would then match both.
     const narrowed = { ...without(view, "page"), outcome };
     const isExact = !view.outcome && answers.gradebook.marks.every((mark) => mark.label !== outcome || answers.verdict(mark) === outcome);
     const content = [titles[outcome], " ", element("b", {}, count(total))];
@@ -62,7 +62,7 @@ function gradeRow(answer) {
       benchmark.exampleLink(answer))));
 }
 
-/** For answers that have no text to show. */
+/** The compact list for answers that have no text to show. */
 export const gradeTable = (found) =>
   element("div", { class: "panel" },
     element("table", { class: "grade-table" },

@@ -26,7 +26,7 @@ function outcomeGroups() {
   };
 }
 
-/** Setup has titles only for what has a score, so the gradebook says what there is. */
+/** Builds the filters' choices from the gradebook, since setup.json has titles only for what has a score. */
 function knownFilters() {
   const lists = Object.values(answers.gradebook.protocols);
   const titled = (values, titles) => {
@@ -49,7 +49,7 @@ function knownFilters() {
   ]);
 }
 
-/** Its `title` and any `choices`. A tag that the benchmark lacks has none to choose from. */
+/** A filter's `title` and any `choices`. A tag that the benchmark lacks has none to choose from. */
 export function filterOf(name) {
   filters ??= knownFilters();
   return filters.get(name) ?? { title: name.slice(TAG.length), choices: new Map() };

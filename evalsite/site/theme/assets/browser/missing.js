@@ -9,7 +9,7 @@ import { ORDERS } from "./question-scores.js";
 export const reason = (...text) => element("p", { class: "answer-reason" }, text);
 const elsewhere = (text) => reason(text, " ", element("a", { href: `${setup.top}${setup.releases}` }, words.releases));
 
-/** The view with its model's present id, and a note if that is another. */
+/** The view with a renamed model's current id, and a note if it was renamed. */
 export function followRename(view) {
   const model = !answers.models.includes(view.model) && new Map(setup.formerly).get(view.model);
   if (!model) return { view };
@@ -17,7 +17,7 @@ export function followRename(view) {
   return { view: { ...view, model }, renamed: reason(say("renamed", { former: view.model, model: name })) };
 }
 
-/** A private model reads as one that never was. */
+/** Explains that a model is missing. A private model gets the same message as an unknown one. */
 function ofModel({ model }) {
   if (!model || answers.models.includes(model)) return null;
   const name = new Map(setup.absentModels).get(model);
@@ -46,7 +46,7 @@ function ofChoice([name, value]) {
   return !choices.has(value) && elsewhere(say("no_choice", { filter: title, value }));
 }
 
-/** Empty if this release has all that the view names. */
+/** Explains what the view names and this release lacks. Empty if nothing is missing. */
 export function whyNothing(view) {
   const ofOrder = view.questions && !ORDERS.includes(view.questions) && reason(say("no_order", { value: view.questions }));
   return [ofModel(view), ofQuestion(view), ofRepeat(view), ...Object.entries(view).map(ofChoice), ofOrder].filter(Boolean);

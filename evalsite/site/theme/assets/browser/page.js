@@ -9,7 +9,7 @@ export const part = (selector) => browser.querySelector(selector);
 
 part(".without-script").remove();
 part(".answer-count h2").hidden = false;
-/** Missing if it could not be loaded. The page then says so. */
+/** The page's benchmark. Undefined if it could not be loaded, which the page then says. */
 export const benchmark = await openBenchmark().catch((error) => {
   part(".answer-count").replaceWith(failure(error, browser.dataset.missing));
 });
@@ -17,14 +17,14 @@ export const { setup, answers, cards, words } = benchmark ?? {};
 
 export const count = (value) => value.toLocaleString("en");
 
-/** An entry with `one` and `other` is chosen by `count`. */
+/** Looks up a wording and fills it in. `count` chooses between the plural forms `one` and `other`. */
 export function say(name, values = {}) {
   const entry = words[name];
   const wording = typeof entry === "string" ? entry : entry[values.count === 1 ? "one" : "other"];
   return fill(wording, Object.fromEntries(Object.entries(values).map(([key, value]) => [key, typeof value === "number" ? count(value) : value])));
 }
 
-/** A mean of scores as the tables write it, where halves go up. */
+/** Formats a mean of scores as the tables do, rounding halves up. */
 export function shownScore(mean) {
   const decimals = setup.scale.factor === 100 ? 1 : 2;
   const format = new Intl.NumberFormat("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals, useGrouping: false });
@@ -41,7 +41,7 @@ export const OF_OUTCOMES = ["outcome", "status", "label"];
 const PARAMETERS = ["questions", "model", ...OF_QUESTIONS, ...OF_OUTCOMES, "id", "repeat", "page"];
 
 const only = (view, keeps) => Object.fromEntries(Object.entries(view).filter(([name, value]) => value && keeps(name)));
-/** A view is the parameters of its address that have a meaning and a value. */
+/** A view is the known, non-empty query parameters of the page's address. */
 export const viewOf = (parameters) => only(parameters, (name) => PARAMETERS.includes(name) || name.startsWith(TAG));
 export const without = (view, ...names) => only(view, (name) => !names.includes(name));
 export const questionFilters = (view) => only(view, (name) => OF_QUESTIONS.includes(name) || name.startsWith(TAG));

@@ -9,7 +9,7 @@ let entry; // the key of the history's entry that is fully shown
 const foldsIn = (root) => [...root.querySelectorAll("details")].filter((fold) => (fold.parentElement.closest("details") ?? browser) === root);
 const openFolds = (root) => foldsIn(root).map((fold) => fold.open && openFolds(fold));
 
-/** A fold makes its content when it opens, so the folds within it must wait. */
+/** Reopens the <details> elements one by one, since each builds its content only when it opens. */
 async function reopen(root, states) {
   await Promise.all(foldsIn(root).map(async (fold, at) => {
     if (at >= states.length) return;
@@ -45,7 +45,7 @@ export function leave() {
   entry = undefined;
 }
 
-/** Call it once the view's content stands. `isCurrent` turns false if the reader moves on. */
+/** Restores the reader's place, once the view's content is rendered. `isCurrent` turns false if the reader moves on. */
 export async function arrive(isCurrent) {
   const key = history.state?.place ?? `answers-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
   history.replaceState({ place: key }, "");

@@ -1,4 +1,4 @@
-// The hardest questions, and those that part the models most.
+// The hardest questions, and those on which the models differ most.
 
 import { excerpt } from "../transcripts/benchmark.js";
 import { element, fill } from "../transcripts/dom.js";
@@ -26,7 +26,7 @@ export function tally({ models, right, wrong, mean, variance }, order) {
     details.length && element("small", {}, details.join(" · ")));
 }
 
-/** Which results the tallies and orders rest on. */
+/** A note on which results the counts and the order of questions rest on. */
 export function basis() {
   const { models, areRanked } = countedModels();
   const others = answers.models.length - models.length;

@@ -6,7 +6,7 @@ import { answers, benchmark, cards, link, OF_OUTCOMES, questionFilters, say, set
 import { basis, tally } from "./question-list.js";
 import { countedModels, orderedQuestions, questionScores } from "./question-scores.js";
 
-/** The way through the list that the reader came from, or through the questions that pass the other filters. */
+/** Previous and next links through the list that the reader came from, or through the questions that pass the other filters. */
 function neighbours(view) {
   const kept = without(view, "id", "page");
   const listed = view.questions ? orderedQuestions(view).map((question) => question.id) : answers.questionIds(kept);

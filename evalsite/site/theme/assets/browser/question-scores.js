@@ -5,7 +5,7 @@ import { answers, questionFilters, setup } from "./page.js";
 export const ORDERS = ["hardest", "divisive"];
 let scores;
 
-/** The ranked results, or if there are none, all that had the table's questions. Never a withdrawn one. */
+/** The models that count: the ranked, or else all that had the table's questions, but never a withdrawn one. */
 export function countedModels() {
   const standing = answers.models.filter((model) => answers.gradebook.results[model].protocol === setup.protocol && !setup.withdrawn.includes(model));
   const ranked = standing.filter((model) => setup.ranked.includes(model));

@@ -6,7 +6,7 @@ const FIELDS = ["category", "higher", "page", "id"];
 const lists = index.tables.flatMap((table) => table.questions ?? []);
 let onChange;
 
-/** A side that the address leaves open gets the highest model that is not on the other side. */
+/** The two models that the address names. A missing one defaults to the highest model not on the other side. */
 export function chosenPair() {
   const query = new URLSearchParams(location.search);
   const highestBut = (name) => index.models.find((model) => model.id !== name).id;
@@ -39,7 +39,7 @@ export function addressWith(key, view) {
   return addressOf(chosenPair(), open);
 }
 
-/** What Back and reload restore, and a copied address must not carry. */
+/** The state that Back and reload restore, but that a copied address must not carry. */
 export const remembered = () => history.state ?? {};
 export const remember = (facts) => history.replaceState({ ...remembered(), ...facts }, "");
 

@@ -1,4 +1,4 @@
-// The two models' facts, side by side. One that is unknown of both is left out.
+// The two models' facts, side by side. A fact that is unknown for both is left out.
 import { badge, page, root } from "./page.js";
 import { element, isWebAddress, outsideLink } from "../transcripts/dom.js";
 

@@ -58,7 +58,7 @@ function heading({ table, standings }, sides) {
   return element("th", { scope: "row" }, link, " ", scale, labels && element("small", {}, labels, notes));
 }
 
-// On a benchmark it leads to the questions that make it up.
+// A benchmark's difference links to the questions that make it up.
 function difference(line) {
   const { questions } = line.table;
   const text = differenceText(line);
@@ -86,7 +86,7 @@ function row(line, sides, end) {
   return made;
 }
 
-// It holds every difference and most intervals, so that one small benchmark cannot shrink the rest.
+// The axis holds every difference and most intervals, so that one small benchmark cannot shrink the rest.
 function axisEnd(lines) {
   const compared = lines.filter((line) => line.paired);
   const size = (value, { table }) => Math.abs(hundredths(value, table));

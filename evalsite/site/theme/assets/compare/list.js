@@ -20,7 +20,7 @@ export class QuestionList {
     this.element = element("div", { class: "question-list transcripts" });
   }
 
-  /** An open question decides the page. Rows that are already there stay as they are. */
+  /** Shows one page of the list: the page of the open question, if there is one. Rows that are already there stay as they are. */
   async show(questions, view) {
     const at = questions.findIndex((question) => question.id === view.id);
     const pages = Math.ceil(questions.length / PAGE_SIZE);
@@ -82,7 +82,7 @@ export class QuestionList {
       [...failures].map((failure) => element("small", {}, failure)));
   }
 
-  /** From the first answer that has its text, or else the reason why none has. */
+  /** The question's text, from the first answer that has it, or else the reason why none has. */
   async fillText(node, { sides }) {
     let reason;
     for (const answer of sides.flatMap((side) => side.answers)) {

@@ -1,4 +1,4 @@
-// The questions on which two models part: a fold for each benchmark, with its counts by category.
+// The questions on which two models differ: a collapsible list for each benchmark, with its counts by category.
 import { addressWith, go, openLists, remember, remembered } from "./address.js";
 import { whyNotCompared } from "./forest.js";
 import { QuestionList } from "./list.js";
@@ -11,7 +11,7 @@ const HIGHER = ["a", "same", "b"];
 const panel = page.querySelector(".parting .panel");
 let folds = [];
 
-/** Widest gap first, without those that are left out. Each side has its `answers`, and their mean `score`. */
+/** The questions that count, widest gap first. Each side has its `answers`, and their mean `score`. */
 function questionsOf({ answers }, sides) {
   const [ofA, ofB] = sides.map((side) => Map.groupBy(answers.find({ model: side.id, status: "graded" }).answers, (answer) => answer.id));
   const averaged = (repeats) => ({ answers: repeats, score: repeats.reduce((sum, { mark }) => sum + mark.score, 0) / repeats.length });
@@ -28,7 +28,7 @@ function questionsOf({ answers }, sides) {
 const matching = (questions, { category, higher }) =>
   questions.filter((each) => (!category || each.category === category) && (higher ? each.higher === higher : each.gap));
 
-/** The content of an open fold. */
+/** The content of an open list. */
 class Parting {
   constructor(table, sides, benchmark) {
     Object.assign(this, { sides, benchmark, source: table.questions, questions: questionsOf(benchmark, sides) });

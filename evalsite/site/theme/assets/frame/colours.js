@@ -1,4 +1,4 @@
-// Light or dark. It runs before the page is drawn, so that a reader's choice does not flash.
+// The light or dark colour scheme. This script runs before the page is drawn, so that a reader's choice does not flash.
 (() => {
   const KEY = "evalsite-colours";
   const root = document.documentElement;

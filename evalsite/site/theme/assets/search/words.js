@@ -35,7 +35,7 @@ export const SYNONYMS = `
   基准 数据集 测试集 评测集 题库 benchmark dataset
 `.trim().split("\n").map(words);
 
-// These say little beside another word, as 能力 in 代码能力, so an entry may lack them.
+// These words add little beside another, as 能力 in 代码能力, so an entry may lack them.
 export const GENERAL = new Set(words(`
   模型 大模型 大语言模型 语言模型 能力 水平 性能 表现 效果 得分 分数 成绩 评分 排名 排行 排行榜 榜单 评测 测评 评估 测试 基准
   维度 方面 结果 页面 列表 情况 说明 介绍 问题 任务 生成 计算 查看 所有 全部 两个 最新 最强 最好 最高 最佳

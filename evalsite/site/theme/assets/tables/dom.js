@@ -11,7 +11,7 @@ export function make(tag, properties, ...children) {
 
 const wording = JSON.parse(form.dataset.words);
 
-/** A wording as a list of nodes, since its values may be elements. `count` picks the plural. */
+/** Fills in a wording, as a list of nodes, since its values may be elements. `count` picks the plural. */
 export function phrase(key, values = {}) {
   const entry = wording[key];
   const text = typeof entry === "string" ? entry : entry[values.count === 1 ? "one" : "other"];

@@ -74,7 +74,7 @@ export class Filters {
     }));
   }
 
-  /** A choice that this page has no facts for is not applied, but stays in the address for other pages. */
+  /** The filters in force. One that this page has no facts for is not applied, but stays in the address for other pages. */
   readAddress() {
     this.search = read("name").trim().toLowerCase();
     this.chosen = this.byFact.filter(({ name }) => read(name)).map((filter) => ({ ...filter, choice: read(filter.name) }));
@@ -90,7 +90,7 @@ export class Filters {
     return this.unknownFacts(element)?.length === 0;
   }
 
-  /** The filters that hide a model only for want of its fact. Null if what is known rules it out. */
+  /** The filters that hide a model only because its fact is unknown. Null if a known fact rules it out. */
   unknownFacts(element) {
     const facts = this.factsOf(element);
     const isNamed = [facts.model, facts.title].some((name) => name?.toLowerCase().includes(this.search));

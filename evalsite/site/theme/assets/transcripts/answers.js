@@ -118,13 +118,13 @@ export class Answers {
     return this.setup.removals.find((each) => [null, model].includes(each.model) && (!each.questions.length || each.questions.includes(id)));
   }
 
-  /** Known without loading it. A notice may still have removed it. */
+  /** Whether an answer has text, without loading it. A notice may still have removed the text. */
   mayHaveText(answer) {
     const { score, status } = answer.mark;
     return score !== null && status !== "model_error" && this.hasFiles(answer.model) && !this.withheld.has(answer.id);
   }
 
-  /** Null for an answer that has none. */
+  /** Loads an answer's transcript. Null if it has none. */
   async transcript(answer) {
     if (!this.mayHaveText(answer)) return null;
     const size = this.index.answers_per_file;

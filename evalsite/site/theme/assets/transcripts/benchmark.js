@@ -10,7 +10,7 @@ import { markup } from "./markup.js";
 const [LONGEST_WHOLE, START, END] = [1000, 70, 130];
 
 /**
- * `address` is that of the benchmark's browser (Outline.grades_page), which itself gives none. Throws a LoadError.
+ * Loads a benchmark. `address` is that of its browser (Outline.grades_page), and is left out on that page itself. Throws a LoadError.
  *
  *   const benchmark = await openBenchmark(`${root}transcripts/sums/all/`);
  *   const found = [a, b].flatMap((model) => benchmark.answers.find({ model, id }).answers);
@@ -36,7 +36,7 @@ export function excerpt(transcript) {
   return `${question.slice(0, START)} … ${question.slice(-END)}`.toWellFormed();
 }
 
-/** Under another protocol, the same id may be another question or have another key. */
+/** Identifies a question by its content, since under another protocol its id may be another question. */
 const asked = (transcript) => JSON.stringify([transcript?.question, transcript?.options, transcript?.reference]);
 
 class Benchmark {
@@ -64,13 +64,13 @@ class Benchmark {
     return answer.mark.status === "model_error" ? words.counted_wrong_why : this.whyUnpublished(answer);
   }
 
-  /** To an answer among the examples, if it is one and its text is not here. */
+  /** A link to an answer on the examples page, if it is an example and its text is not here. */
   exampleLink({ model, id, repeat }) {
     const found = this.setup.examples.find((each) => each.model === model && each.id === id && each.repeat === repeat);
     return found && element("a", { href: new URL(found.address, this.answers.base) }, this.words.as_example);
   }
 
-  /** With its `transcript`, or with a `problem`: an element that says why it has none. */
+  /** The answer with its `transcript`, or with a `problem`: an element that says why it has none. */
   async withText(answer) {
     try {
       const transcript = await this.answers.transcript(answer);
@@ -81,7 +81,7 @@ class Benchmark {
     }
   }
 
-  /** As `withText`, from one of the answers to a question. Those `atHand` are tried first, to spare a file. */
+  /** Like `withText`, for any one of the answers to a question. Those `atHand` are tried first, to spare a file. */
   async question(id, protocol, atHand = []) {
     const { answers } = this;
     const all = [...atHand, ...answers.find({ id }).answers].filter((answer) => answer.protocol === protocol);
@@ -89,7 +89,7 @@ class Benchmark {
     return this.withText(withText ?? all.find((answer) => answer.mark.score !== null && answer.mark.status !== "model_error") ?? all[0]);
   }
 
-  /** A panel for each question, with these answers to it side by side. That of the transcript `above` is not repeated. */
+  /** A panel for each question, with these answers to it side by side. The question of the transcript `above` is not repeated. */
   async panels(answers, above) {
     const entries = await Promise.all(answers.map((answer) => this.withText(answer)));
     const questions = [...Map.groupBy(entries, ({ answer }) => answer.id).values()].flatMap((group) => {

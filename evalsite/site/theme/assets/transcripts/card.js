@@ -1,4 +1,4 @@
-// One question and one answer, as templates/transcripts/_transcript.html has them for the examples.
+// One question and one answer, as templates/transcripts/_transcript.html renders them for the examples.
 
 import { element, fill, isWebAddress, outsideLink } from "./dom.js";
 import { Explanations, figure } from "./explanations.js";
@@ -16,7 +16,7 @@ const tag = (kind, text) => element("span", { class: `tag ${kind}` }, text);
 export const absent = (text) => element("p", { class: "absent" }, text);
 const eyebrow = (text) => element("span", { class: "eyebrow" }, text);
 
-/** An answer's messages, parted where its own task begins, as in long_texts.py. */
+/** An answer's messages, split where its own task begins, as in long_texts.py. */
 function conversationOf({ transcript: turns, given_turns: given = 1, question }, shortestLeadIn) {
   const [prompt, episode] = [turns.slice(0, given), turns.length > given + 1 ? turns.slice(given) : []];
   if (!prompt.some((turn) => turn.role === "assistant")) {
@@ -33,7 +33,7 @@ function conversationOf({ transcript: turns, given_turns: given = 1, question },
 }
 
 export class Cards {
-  /** `setup` is from TranscriptPages.card_setup. Any page but the browser's gives the `browser`'s address. */
+  /** Builds a benchmark's cards. `setup` is from TranscriptPages.card_setup; `browser` is the browser's address, on other pages. */
   constructor(setup, browser = "") {
     this.setup = setup;
     this.browser = browser;
@@ -51,7 +51,7 @@ export class Cards {
     return this.explanations.name(name);
   }
 
-  /** Nothing where the benchmark names no categories. */
+  /** A question's category, or nothing if the benchmark has no categories. */
   category(name, kind, attributes) {
     return (name !== UNCATEGORISED || this.categories.size > 1) && element(kind, attributes, this.categories.get(name) ?? name);
   }
@@ -80,7 +80,7 @@ export class Cards {
     return box;
   }
 
-  /** Its content is built when it is first opened. */
+  /** A collapsible section whose content is built when it is first opened. */
   fold(title, content, kind = "") {
     const fold = element("details", { class: `fold ${kind}` }, element("summary", {}, title));
     fold.addEventListener("toggle", () => fold.append(...[content()].flat()), { once: true });
@@ -104,7 +104,7 @@ export class Cards {
     return [element("dt", {}, this.words[name]), value];
   }
 
-  /** Those that single out a model's answer to a question; with no model, the question. */
+  /** The notices about one model's answer to a question or, without a model, about the question. */
   notices(model, id) {
     const some = this.setup.notices.filter((each) => each.model === model && (!each.questions.length || each.questions.includes(id)));
     const item = ({ kind, text, date }) => element("li", {}, element("b", {}, kind), " ", element("span", {}, text), date && [" ", element("time", {}, date)]);
@@ -132,7 +132,7 @@ export class Cards {
         sources.length && [element("dt", {}, this.words.sources), element("dd", {}, sources.map(source))]));
   }
 
-  /** `problem` says why there is no transcript. */
+  /** The card of one answer. `problem` says why there is no transcript. */
   answer(answer, transcript, problem) {
     const { label, status } = answer.mark;
     const [withdrawal, meaning] = this.withdrawals.get(answer.model) ?? [];

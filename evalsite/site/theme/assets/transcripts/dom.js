@@ -2,13 +2,13 @@
 
 const UNSHOWABLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
-/** Control characters as signs, as on the pages that are rendered at build time. */
+/** Replaces control characters with visible signs, as on the pages that are rendered at build time. */
 export function visible(text) {
   const sign = (found) => (found < " " ? String.fromCharCode(0x2400 + found.charCodeAt(0)) : "\ufffd");
   return text.replaceAll("\r\n", "\n").replace(UNSHOWABLE, sign);
 }
 
-/** Children may be nested in lists. Those that are empty, false or missing are left out. */
+/** Gives a node its attributes and children. Children may be nested in lists, and any that are empty, false or missing are left out. */
 export function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   for (const child of children.flat(Infinity)) {

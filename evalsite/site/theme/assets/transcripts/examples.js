@@ -4,7 +4,7 @@ const unknown = document.querySelector(".no-example");
 const anchor = () => (/^#answer-\w+$/.test(location.hash) ? location.hash.slice(1) : null);
 const linked = () => anchor() && document.querySelector(`.answer[data-anchor="${anchor()}"]`);
 
-/** With its question, if the screen has room for both. */
+/** Scrolls to an example, with its question if the screen has room for both. */
 function bringIntoView(answer) {
   const example = answer.closest(".example");
   const questionHeight = answer.getBoundingClientRect().top - example.getBoundingClientRect().top;
@@ -17,7 +17,7 @@ function follow() {
   else if (linked() && !linked().closest(".content-note:not([open])")) bringIntoView(linked());
 }
 
-// A site that was not told its address has only part of it in its reports.
+// Without a site URL in the settings, the links to report a grade have only a relative address.
 for (const { dataset: { reportedAs }, href, nextElementSibling: report } of document.querySelectorAll("[data-reported-as]")) {
   const text = report.querySelector(".verbatim");
   if (text) text.textContent = text.textContent.replace(reportedAs, () => href);

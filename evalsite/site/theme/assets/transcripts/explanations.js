@@ -6,7 +6,7 @@ const DEPTH = 2; // of causes within causes
 const spaced = (name) => name.replaceAll("_", " ");
 const compiled = ([pattern, names, translation]) => [new RegExp(`^${pattern}$`, "s"), names, translation];
 
-/** With up to so many significant digits. */
+/** Formats a number with at most this many significant digits. */
 export const figure = (value, digits = 4) => value.toLocaleString("en", { maximumSignificantDigits: digits, signDisplay: "negative" });
 
 export class Explanations {
@@ -16,7 +16,7 @@ export class Explanations {
     this.known = new Map(told.measures);
   }
 
-  /** Of a label, or of a plugin's rule or measure. */
+  /** The display name of a label, or of a plugin's rule or measure. */
   name(name) {
     return this.names.get(spaced(name).toLowerCase()) ?? this.names.get(spaced(name)) ?? spaced(name);
   }
@@ -28,7 +28,7 @@ export class Explanations {
     return this.rules.get(rule) ?? (imported ? fill(imported, { rule: this.translated(rule, this.notes) }) : this.name(rule));
   }
 
-  /** With evalsite's own lines translated. A program's and another tool's stay. */
+  /** A grade's reasons with evalsite's own lines translated. Lines from a program or another tool stay as they are. */
   reasons(text) {
     return this.told.imported ? text : text.split("\n").map((line) => this.translated(line, this.notes)).join("\n");
   }
@@ -39,7 +39,7 @@ export class Explanations {
     return score >= high ? this.words.right : score <= low ? this.words.wrong : this.onScale("partly", score);
   }
 
-  /** Titles and values. */
+  /** An answer's measures, as titles and values. */
   measures({ measures = {} }) {
     return Object.entries(measures).flatMap(([name, value]) => {
       const { title, unit, usual } = this.known.get(name) ?? { title: this.name(name) };

@@ -1,6 +1,6 @@
 // Fetching the site's JSON files, zipped or not.
 
-/** Its message is the file's address, without the way up to it. */
+/** A file that could not be loaded. The message is its address, without any leading "../". */
 export class LoadError extends Error {}
 
 export async function load(address, base = location.href) {

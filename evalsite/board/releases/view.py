@@ -1,6 +1,6 @@
 """A release as the renderer gets it: a board, its data files, and texts to show."""
 
-from pydantic import Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter
 
 from evalsite.board.releases.history import Changes, Milestone
 from evalsite.board.types import Board, Frozen
@@ -111,6 +111,8 @@ class BenchmarkNotes(Frozen):
 class ReleaseView(Frozen):
     """A release, or the draft that will become the next one."""
 
+    model_config = ConfigDict(serialize_by_alias=True)
+
     name: str
     board: Board
     files: dict[str, bytes] = Field({}, exclude=True)  # by path; a release's never change
@@ -125,7 +127,7 @@ class ReleaseView(Frozen):
     # list of ANSWERS_PER_FILE of them, or of nulls, in the order of the gradebook's marks.
     transcripts: dict[str, dict[str, list[str]]] = {}
     # By benchmark, if the host's limits cost it text: how many models keep all their transcripts.
-    shed: dict[str, int] = {}
+    trimmed: dict[str, int] = Field({}, alias="shed")  # the alias is its published key
     closed_since: list[
         str
     ] = []  # benchmarks that its data files have as open, and are closed today

@@ -87,7 +87,7 @@ def inferred_takedowns(views: Sequence[ReleaseView], may_be_from_ci: bool) -> It
                 yield takedown("no transcripts", table.name)
             elif (
                 table.transcripts == "all"
-                and table.name not in {*each.transcripts, *each.shed}
+                and table.name not in {*each.transcripts, *each.trimmed}
                 and (each.transcripts or not may_be_from_ci)
             ):
                 yield takedown("only examples", table.name)
@@ -100,7 +100,7 @@ def _unnamed(view: ReleaseView) -> Iterator[str]:
             ranked = {s.model for s in table.standings if s.rank_best and s.score is not None}
             yield from ranked - milestone.scores.get(table.data_path, {}).keys()
     for each in view.board.benchmarks:
-        if each.name in view.transcripts and each.name not in view.shed:
+        if each.name in view.transcripts and each.name not in view.trimmed:
             yield from _with_text(view, each) - view.transcripts[each.name].keys()
 
 

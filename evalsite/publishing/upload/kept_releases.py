@@ -155,7 +155,7 @@ class KeptReleases:
             "samples": {name: found.sample for name, found in excerpts.items() if found.sample},
             "withheld": {name: found.withheld for name, found in excerpts.items()},
             "transcripts": {name: files for name, files in transcripts.items() if files},
-            "shed": {name: models for name, models in old.shed.items() if name in excerpts},
+            "trimmed": {name: models for name, models in old.trimmed.items() if name in excerpts},
             "closed_since": list(dict.fromkeys(closed)),
             "changes": None if old.changes and old.changes.old in self._retracted else old.changes,
             "history": [

@@ -187,7 +187,7 @@ def _delivery(
     if not lift:
         takedown_check.refuse()
     takedown_check.warn()
-    kept_releases = KeptReleases(published, ours, kept, visibility, scratch / "adopted")
+    kept_releases = KeptReleases(published, ours, kept, visibility, scratch / "rerendered")
     rerendered = kept_releases.rerender(without=takedown_check.notices)
     check_kept(config, database, published, kept, rerendered)
     shutil.rmtree(scratch / "top", ignore_errors=True)

@@ -75,19 +75,19 @@ def _steps(site: _Site) -> Iterator[_Site]:
             lost = {name: 0 for name, examples in release.examples.items() if examples}
             yield (
                 at,
-                release.model_copy(update={"examples": {}, "shed": release.shed | lost}),
+                release.model_copy(update={"examples": {}, "trimmed": release.trimmed | lost}),
             )
 
     yield site.copy()
     for at, release in changes():
-        if release.shed != site[at].shed or _has_examples(release) != _has_examples(site[at]):
+        if release.trimmed != site[at].trimmed or _has_examples(release) != _has_examples(site[at]):
             site[at] = release
             yield site.copy()
 
 
 def _with_fewer_transcripts(release: ReleaseView, models: int) -> ReleaseView:
     """The release with browsable transcripts for only the top `models` of each benchmark."""
-    transcripts, limits = dict(release.transcripts), dict(release.shed)
+    transcripts, limits = dict(release.transcripts), dict(release.trimmed)
     for table in release.board.benchmarks:
         if len(files := transcripts.get(table.name, {})) > models:
             results = sorted(table.results, key=lambda result: result.rank_best is None)
@@ -95,7 +95,7 @@ def _with_fewer_transcripts(release: ReleaseView, models: int) -> ReleaseView:
             transcripts[table.name] = {model: files[model] for model in kept}
             limits[table.name] = models
     left = {name: files for name, files in transcripts.items() if files}
-    return release.model_copy(update={"transcripts": left, "shed": limits})
+    return release.model_copy(update={"transcripts": left, "trimmed": limits})
 
 
 def _first_that_fits(steps: Sequence[_Site], pages: Size, limit: Size, sizes_of: _Sizes) -> int:
@@ -121,9 +121,9 @@ def _has_examples(release: ReleaseView) -> bool:
 
 def _warn(site: _Site, fits: bool) -> None:
     for release in site:
-        if not release.shed:
+        if not release.trimmed:
             continue
-        if models := max(release.shed.values()):
+        if models := max(release.trimmed.values()):
             loss = f"the transcripts of the models below place {models} in each benchmark"
         else:
             loss = "its browsable transcripts" if _has_examples(release) else "all its transcripts"

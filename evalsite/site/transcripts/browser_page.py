@@ -93,7 +93,7 @@ class BrowserPages:
         None reveals that a model is private.
         """
         words, release = self.outline.words, self.outline.release
-        kept = release.shed.get(table.name)
+        kept = release.trimmed.get(table.name)
         unlisted = words("shed.some", count=kept) if kept else words("browser.unpublished")
         reasons = [*left_out(release, table).items()] + [
             (each.reason, [each.question])

@@ -94,7 +94,7 @@ class TranscriptPages:
         if removals := NoticeMarks(self.outline).removals(table):
             said.append(self._why_removed(removals))
         wholly = {notice.model for notice in removals if not notice.questions}
-        if (models := release.shed.get(table.name)) is not None:
+        if (models := release.trimmed.get(table.name)) is not None:
             said.append(words("shed.some" if models else f"shed.{extent}", count=models))
         elif table.transcripts == extent != "all":
             said.append(words(f"published.policy_{extent}"))

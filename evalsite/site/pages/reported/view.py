@@ -93,7 +93,7 @@ class ReportedView:
         None for figures from logs: another tool's task may have a built-in's name but another
         scale.
         """
-        notes = self.outline.release_view.benchmark_notes
+        notes = self.outline.release.benchmark_notes
         return None if self._is_from_logs else notes.get(self.table.benchmark)
 
     @property

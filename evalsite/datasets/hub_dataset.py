@@ -84,7 +84,7 @@ class HubDataset:
     def _check_allowed(self, download: bool) -> None:
         if not download:
             raise EvalsiteError(
-                f"the data set {self.name} is not downloaded yet. Run `evalsite prepare`."
+                f"the dataset {self.name} is not downloaded yet. Run `evalsite prepare`."
             )
 
     def _problem(self, error: BaseException) -> EvalsiteError:
@@ -111,7 +111,7 @@ class HubDataset:
                 f"({f'HTTP {status}' if status else type(error).__name__}). Check the connection, "
                 "HF_ENDPOINT and the disk, or download it elsewhere and name it in `file`."
             )
-        return EvalsiteError(f"the data set {self.name} {problem}")
+        return EvalsiteError(f"the dataset {self.name} {problem}")
 
 
 def how_to_find_a_commit(dataset: str) -> str:

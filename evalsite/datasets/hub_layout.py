@@ -234,7 +234,10 @@ def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
 
 
 def _in_subset_folder(dataset: str, tables: list[str], subset: str | None) -> list[str]:
-    """A subset's files by folder: with no card, one not named after a split is a subset."""
+    """The files of a subset, in a repository whose dataset card declares none.
+
+    Each top folder that is not named after a split then counts as a subset.
+    """
     by_folder: dict[str, list[str]] = {}
     for file in tables:
         folders = file.removeprefix("data/").split("/")[:-1]

@@ -17,7 +17,7 @@ AbsentHeader = Sequence[str] | Callable[[Sequence[Sequence[str]]], Sequence[str]
 
 
 class MissingColumn(EvalsiteError):
-    """The `columns` setting names one that the file lacks."""
+    """The `columns` setting names a column that the file lacks."""
 
 
 def plain_name(written: str) -> str:

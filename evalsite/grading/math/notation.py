@@ -69,7 +69,7 @@ def undecorated(text: str) -> str:
 
 
 def unwrapped(text: str) -> str:
-    r"""`\text{ and }` becomes `and`."""
+    r"""Replace LaTeX text commands with their content, so `\text{ and }` becomes `and`."""
     return " ".join(_IN_TEXT.sub(r" \1 ", text).split())
 
 

@@ -102,22 +102,24 @@ class _GameWorker(Worker):
         await self.end()
 
     async def _exchange(self, request: list[Any]) -> Any:
-        async with self._turn:
-            if self.failure:
-                return None
-            try:
+        try:
+            async with self._turn:
+                if self.failure:
+                    return None
                 if not self._process:
                     await self.start()
                 return await self.ask(request)
-            except WorkerEnded as ended:
-                cause = ended.last_error_line or f"status {ended.status}"
-                self.failure = f"ALFWorld's process ended ({cause})"
-            except WorkerError as error:
-                self.failure = str(error)
-            except OSError as error:
-                self.failure = f"ALFWorld's process failed: {error.strerror or error}"
-            await self.end()
+        except WorkerEnded as ended:
+            cause = ended.last_error_line or f"status {ended.status}"
+            self.failure = f"ALFWorld's process ended ({cause})"
+        except WorkerError as error:
+            self.failure = str(error)
+        except OSError as error:
+            self.failure = f"ALFWorld's process failed: {error.strerror or error}"
+        except asyncio.CancelledError:  # by `close`: a game that still waits gets a harness error
             return None
+        await self.end()
+        return None
 
 
 @dataclass

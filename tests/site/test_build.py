@@ -114,6 +114,13 @@ class TestThroughTheCommandLine:
         assert contents_of(public) == before
 
 
+def test_a_release_leaves_no_draft_even_where_two_metrics_read_one_measure(sample, board):
+    shutil.copytree(sample.board.path, board.path, dirs_exist_ok=True)
+    board("release", "v1")
+    assert "v1" in board("release").stdout
+    assert len(board.query("SELECT * FROM release")) == 1
+
+
 def install(path, name, text):
     built = path.parent / "built"
     shutil.rmtree(built, ignore_errors=True)

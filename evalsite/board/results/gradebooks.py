@@ -105,11 +105,12 @@ def _with_only(needed: Sequence[str], mark: Mark) -> Mark:
 
 
 def _needed_measures(scoring: Scoring) -> list[str]:
-    return [
+    names = [
         metric.measure if isinstance(metric, Mean) else CONFIDENCE
         for metric in scoring.metrics
         if isinstance(metric, Mean | CalibrationError)
     ]
+    return list(dict.fromkeys(names))  # two metrics may read the same one
 
 
 def _listed(questions: Sequence[ListedQuestion], scoring: Scoring, closed: bool) -> QuestionList:

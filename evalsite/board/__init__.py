@@ -1,1 +1,1 @@
-"""Standings and releases: what the numbers are."""
+"""The leaderboard's data: scores, ranks and releases, made from the grades in the database."""

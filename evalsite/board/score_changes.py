@@ -1,4 +1,4 @@
-"""Which scores an undo or a merge moves."""
+"""Finding the scores that an undo or a merge changes, by computing the board before and after."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class ScoreChange(NamedTuple):
 
 
 def scores_now(database: Database, config: Config) -> dict[tuple[str, str], ShownScore]:
-    """By benchmark and model, as `scores` shows them."""
+    """Every score on the board, by benchmark and model, as `evalsite scores` shows it."""
     board = Standings(database, config).compute_board().board
     measured = ((table.name, result) for table in board.benchmarks for result in table.results)
     reported = ((table.name, result) for table in board.reported for result in table.results)

@@ -1,4 +1,4 @@
-"""The parts of a board that `scores`, `compare`, `diff` and `answers` are asked for."""
+"""Reading the models and benchmarks that `scores`, `compare`, `diff` and `answers` ask for."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -47,7 +47,10 @@ def read_board(
     release: str | None,
     outdated: bool,
 ) -> Board:
-    """Ranks are those of the whole board, whichever models are picked from it."""
+    """Today's board or a release's, narrowed to these models and benchmarks (all, if none).
+
+    Ranks stay those of the whole board. `outdated` adds the results that newer ones have replaced.
+    """
     if release and outdated:
         raise EvalsiteError("a release holds no outdated results. Leave out --all or --release.")
     superseded: list[Result] = []
@@ -93,7 +96,10 @@ def read_differences(
 def read_changes(
     config: Config, old: str | None, new: str | None
 ) -> tuple[Changes, dict[str, Scale]]:
-    """With each benchmark's scale. No `old` means the last release, and no `new` today's draft."""
+    """The changes between two releases, and each benchmark's scale.
+
+    `old` defaults to the newest release that is not retracted, and `new` to today's draft.
+    """
     with open_results(config.database) as database, database.snapshot():
         frozen = releases.frozen(database)
         if not frozen:
@@ -205,7 +211,7 @@ def _is_picked(name: str, picked: Sequence[str]) -> bool:
 
 
 def _ids_on(board: Board, standings: Standings, names: Sequence[str]) -> list[str]:
-    """The ids that today's board or a release has for these models, under any of their ids."""
+    """The ids that this board uses for the named models, which may be named by any former id."""
     ids = {standings.config.current_id(id): id for id in board.models}
     ids |= {old: id for id, model in board.models.items() for old in model.formerly}
     ids |= {id: id for id in board.models}
@@ -213,7 +219,10 @@ def _ids_on(board: Board, standings: Standings, names: Sequence[str]) -> list[st
 
 
 def with_sweep_members(standings: Standings, names: Sequence[str]) -> list[str]:
-    """Today's ids. A sweep's name stands for its members, and for a model of that name."""
+    """Today's ids for these model names, with a sweep's name expanded to its checkpoints.
+
+    A model that has run under the sweep's own name is included too.
+    """
     have_run = {run.model for run in standings.runs}
     found = []
     for name in map(standings.config.current_id, names):
@@ -228,7 +237,7 @@ def _check_names(
     benchmarks: Sequence[str],
     board: Board | None = None,
 ) -> list[str]:
-    """Returns the benchmarks under their own names."""
+    """Reject unknown models and benchmarks. Returns the benchmarks, with suites expanded."""
     config = standings.config
     measured: list[Run | Result] = [*standings.runs, *(board.results() if board else ())]
     benchmarks = expanded(benchmarks, {each.benchmark for each in measured}, with_suites=True)

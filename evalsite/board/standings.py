@@ -1,4 +1,4 @@
-"""From stored grades to a finished board."""
+"""Today's board: reads the current results from the database and has their numbers computed."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -46,24 +46,27 @@ from runners import Access
 
 _UNNAMED = "a private model"
 
-# Sees each result's sheet, and the positions of its cells in the gradebook's order.
+# Called with each stored result, and the positions of its answers in the gradebook's order.
 ResultObserver = Callable[[StoredResult, list[int]], None]
 
 
 class Standings:
-    """The results that are on the board today. Use it within one snapshot of the database."""
+    """The results that are on the board today. Use it within one database snapshot.
+
+    With `public`, private models and benchmarks are left out and closed sets are anonymised.
+    """
 
     def __init__(self, database: Database, config: Config, *, public: bool = False) -> None:
         self._database = database
         self.visibility = visibility = Visibility(database, config)
         self.config = config = visibility.config
         self._public = public
-        self._identities: dict[str, set[str]] = defaultdict(set)  # behind each model's results
+        self._identities: dict[str, set[str]] = defaultdict(set)  # identity hashes, by model
         self.reader = ResultReader(database, config)
         self.runs = visibility.runs
         self._protocols = queries.by_key(database, ProtocolRow)
         self.reported, self._newest = reported_tables(database, visibility, public=public)
-        # What is kept back must not decide what the public board holds, or is about.
+        # Private runs must not influence the public board, not even its choice of protocol.
         shown = filter(visibility.shows, on_board(self.runs, config)) if public else self.runs
         self.listings = listings(list(shown), config)
         self.checks = ReplyChecks(
@@ -78,13 +81,14 @@ class Standings:
     def current_results(
         self, listing: Listing, models: Sequence[str] = ()
     ) -> Iterator[StoredResult]:
+        """The result that counts for each model on one benchmark, or only for `models`."""
         for model in dict.fromkeys(run.model for run in listing.runs):
             if models and model not in models:
                 continue
             runs = [run for run in listing.runs if run.model == model]
             protocol, digest = listing.leading.row.protocol, self._model_digest(model)
             stored = self.reader.current(runs, protocol, digest)
-            # A run that got nowhere must not take a model's outdated result off the site.
+            # A run without any grade must not take a model's outdated result off the site.
             while self._public and not stored.grades.graded:
                 runs = [run for run in runs if run.row.protocol != stored.run.row.protocol]
                 if not runs:
@@ -124,7 +128,7 @@ class Standings:
         return compute_board(outline, facts, with_anonymised_clusters(gradebooks))
 
     def superseded(self) -> Iterator[Result]:
-        """The results that are not their model's current one."""
+        """The results that are no longer their model's current one, scored but not ranked."""
         for listing in self.listings:
             current = {stored.run.row.id for stored in self.current_results(listing)}
             for run in reversed(distinct_results(listing.runs)):
@@ -133,6 +137,7 @@ class Standings:
                     yield self.result_of(run, reason)
 
     def result_of(self, run: Run, unranked_reason: str | None = None) -> Result:
+        """Score one run's result on its own, without a rank."""
         stored, description = self.reader.read(run), _described(run)
         builder = self._builder(run)
         builder.add(stored, unranked_reason or self.checks.unranked_reason(stored))
@@ -145,7 +150,7 @@ class Standings:
     def _read(
         self, listing: Listing, observer: ResultObserver | None
     ) -> tuple[BenchmarkTable, list[ResultFacts], Gradebook]:
-        """A table without its numbers, and the gradebook that gives them."""
+        """One benchmark's input to `compute_board`: its empty table, its facts, its gradebook."""
         results, builder = [], self._builder(listing.leading)
         opinions = AgreementCounter(self._database, self.config, listing.leading)
         for stored in self.current_results(listing):
@@ -164,7 +169,7 @@ class Standings:
         return self._outline(listing, opinions.agreements()), results, builder.gradebook()
 
     def _builder(self, leading: Run) -> GradebookBuilder:
-        # Results of one protocol are all added up in the way that it was last described.
+        # All results of one protocol are scored by its newest run's description.
         builder = GradebookBuilder(leading.benchmark, _described(leading).part_of)
         self._list_questions(builder, leading)
         return builder
@@ -251,7 +256,7 @@ class Standings:
         )
 
     def _labels(self, benchmark: str, description: Description) -> list[str]:
-        # A title of the maintainers' hides the name, which says what made the results.
+        # A custom title hides the benchmark's name, which is what names the tool.
         if description.imported and self.config.benchmark_entry(benchmark).title:
             return [f"imported from {description.imported.tool}", *description.labels]
         return description.labels
@@ -278,7 +283,7 @@ class Standings:
             name
             for suite in SUITES.values()
             for name in suite.choosable
-            # One that has run says for itself whether it is a part.
+            # Once it has run, its stored description says whether it is a part.
             if name in config.benchmarks
             and declared.get(name, True)
             and not (self._public and self.visibility.is_private_benchmark(name))
@@ -287,7 +292,7 @@ class Standings:
 
     @cached_property
     def _released_ids(self) -> set[str]:
-        """Any other former id may be a code name."""
+        """The model ids that releases have published. Any other former id may be a code name."""
         shown = self.visibility.not_retracted(frozen(self._database))
         return {result.model for release in shown for result in release.results}
 

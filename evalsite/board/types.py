@@ -1,4 +1,4 @@
-"""A finished board: every number that a page or `evalsite scores` shows.
+"""The types of a finished board, with every number that a page or `evalsite scores` shows.
 
 A release freezes a `Board` as JSON, so a field may be added with a default but never renamed.
 """
@@ -14,7 +14,7 @@ from evalsite.util.text import slug
 
 # Reasons for having no rank.
 REPORTED = "reported by others, not measured here"
-SUBMISSION_RUNNER = "submission"  # of a result that `import` took from a submission
+SUBMISSION_RUNNER = "submission"  # the runner of a result imported from a submission
 SUPERSEDED = "outdated: another result counts"
 
 PROTOCOL_DIGITS = 8
@@ -29,7 +29,10 @@ class Frozen(BaseModel):
 
 
 class Counts(Frozen):
-    """How a result's answers ended. `questions` and `not_evaluable` count questions."""
+    """How many of a result's answers have each status.
+
+    `questions` and `not_evaluable` count questions, not answers.
+    """
 
     questions: int = 0
     graded: int = 0
@@ -49,14 +52,14 @@ class Counts(Frozen):
 
 
 class Usage(Frozen):
-    """What a model spent on a table's answers, without its judge. What is unknown is None."""
+    """Tokens, cost and speed of a model's answers, without its judge's. Unknown values are None."""
 
     answers: int
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cost: float | None = None  # of answering each question once, in the board's currency
     median_seconds: float | None = None  # of an answer; only on a single benchmark
-    tokens_per_second: float | None = None  # within one request; likewise
+    tokens_per_second: float | None = None  # within one request; only on a single benchmark
 
     @classmethod
     def total(cls, parts: Sequence["Usage | None"]) -> "Usage":
@@ -76,7 +79,7 @@ class Usage(Frozen):
 
 
 class Standing(Frozen):
-    """A model's score and place in one table. What is unknown is None."""
+    """A model's score and rank in one table. Unknown values are None."""
 
     model: str
     score: float | None = None
@@ -91,7 +94,7 @@ class Standing(Frozen):
 
 
 class Setup(Frozen):
-    """How a result's replies came about. It holds no path, address or key."""
+    """The runner and settings that produced a result's replies. It holds no path, URL or key."""
 
     runner: str
     identity: dict[str, Any]  # such as name, commit, fingerprint, the model's own sampling
@@ -103,7 +106,7 @@ class Setup(Frozen):
 
 
 class Intervals(Frozen):
-    """Those of a result's further scores, under the same names."""
+    """The 95% confidence intervals of a result's categories, groups, breakdowns and metrics."""
 
     categories: dict[str, Interval] = {}
     groups: dict[str, Interval] = {}
@@ -112,9 +115,9 @@ class Intervals(Frozen):
 
 
 class CalibrationBin(Frozen):
-    """The answers whose stated confidence lies in one tenth of its range. All in percent."""
+    """Accuracy, in percent, of the answers whose stated confidence is in one of ten bins."""
 
-    confidence: float  # their mean
+    confidence: float  # the mean stated confidence
     accuracy: float
     low: float
     high: float
@@ -122,7 +125,7 @@ class CalibrationBin(Frozen):
 
 
 class Gap(Frozen):
-    """A model's score on a closed benchmark's public part, less that on the closed one."""
+    """A model's score on a closed benchmark's public part, minus its score on the closed part."""
 
     public: float
     gap: float
@@ -138,7 +141,7 @@ class Result(Standing):
     origin: Origin
     protocol: str
     limit: int | None = None  # set for a trial run with --limit
-    labels: list[str] = []  # as of its table, which has another protocol's if this is outdated
+    labels: list[str] = []  # its table's, or its own if it is outdated
     scale: Scale = Scale()
     repeats: int = 1
     # Of an incomplete result: its score if every missing answer earned the least, or the most.
@@ -154,11 +157,11 @@ class Result(Standing):
     counts: Counts = Counts()
     counted_wrong: int = 0  # failed requests that the maintainers chose to count against it
     validation_gap: Gap | None = None
-    fingerprints: dict[str, str] = {}  # by cause; one that differs between releases explains a move
-    setup: Setup | None = None  # None for a figure from a table, and for a composite of benchmarks
+    fingerprints: dict[str, str] = {}  # hashes by cause, to explain a changed score
+    setup: Setup | None = None  # None for a score from a paper, and for a composite
     self_judged: bool = False
-    differs_from_entry: bool = False  # in name, sampling or take; `setup` has what really ran
-    source: str | None = None  # of a reported figure
+    differs_from_entry: bool = False  # run with other settings than evalsite.toml has
+    source: str | None = None  # where a reported score was published
 
 
 class Agreement(Frozen):
@@ -177,12 +180,14 @@ class Agreement(Frozen):
 
 
 class BoardTable(Frozen):
+    """The fields that a benchmark's table and a dimension's or the overall table share."""
+
     name: str
     title: str
     # What a reader must know beside the numbers, such as "graded by rules, not by a judge".
     labels: list[str] = []
-    draws: int | None = None  # independent ones: a cluster of related questions counts once
-    # The true gap that a typical pair of its models would show 4 times in 5, on the table's scale:
+    draws: int | None = None  # independent questions: a cluster of related ones counts once
+    # The true score gap that a typical pair of its models would reveal with 80% power:
     # if that pair were tested alone, and under the correction that the ranks have.
     detectable_gap: float | None = None
     separating_gap: float | None = None
@@ -190,31 +195,31 @@ class BoardTable(Frozen):
     @property
     @abstractmethod
     def data_path(self) -> str:
-        """Of its files in a rendition, without .csv or .json."""
+        """Path of this table's downloads within a release, without the extension."""
 
 
 class BenchmarkTable(BoardTable):
-    """One benchmark's results, best first and the unranked last."""
+    """One benchmark's description and results, best first and the unranked last."""
 
     dimension: str | None
-    protocol: str  # that of the ranked results
+    protocol: str  # the protocol of the ranked results
     limit: int | None = None
     scale: Scale
     metric_titles: dict[str, str] = {}  # a metric that has none goes by its name
     detail_metrics: list[str] = []
     categories: dict[str, int] = {}  # the number of questions in each
-    category_titles: dict[str, str] = {}  # one that has none goes by its name
-    left_out: int = 0  # further questions that are not evaluable
+    category_titles: dict[str, str] = {}  # a category without one goes by its name
+    left_out: int = 0  # questions that are not evaluable, and so not in `categories`
     # By category, the models that could be first in it, highest first. One alone has a lead that
     # holds under a correction for all pairs and all categories.
     leaders: dict[str, list[str]] = {}
     outcomes: list[str] = []  # the labels in its results' `outcomes`, best first
-    part_of: str | None = None  # the table that stands for it in its dimension
+    part_of: str | None = None  # the composite that represents it in its dimension
     is_composite: bool = False  # its categories are other tables, and it has no answers of its own
-    tool: str | None = None  # that made its results, if they were imported
+    tool: str | None = None  # the tool that made its results, if they were imported
     settings: dict[str, Any] = {}  # the keys of its entry that decide the protocol
     judge: str | None = None
-    judge_setup: Setup | None = None  # None too for a private judge
+    judge_setup: Setup | None = None  # also None for a private judge
     judge_is_host: bool = False
     agreements: list[Agreement] = []
     closed: bool = False
@@ -254,7 +259,7 @@ class ModelDetails(Frozen):
 
 
 class ReportedTable(Frozen):
-    """Figures that someone else published. They are never ranked, and enter no other score."""
+    """Scores that someone else published. They are never ranked, and count in no other score."""
 
     name: str
     title: str
@@ -273,14 +278,14 @@ class ReportedTable(Frozen):
 
 
 class SummaryStanding(Standing):
-    """A model's standing over several benchmarks or dimensions, on 0 to 100."""
+    """A model's standing in a dimension or overall, on a scale of 0 to 100."""
 
     parts: dict[str, float | None] = {}
     part_intervals: dict[str, Interval] = {}
 
 
 class SummaryTable(BoardTable):
-    """A dimension, whose parts are benchmarks, or `overall`, whose parts are dimensions."""
+    """The table of a dimension, which combines benchmarks, or the overall one of all dimensions."""
 
     level: Literal["dimension", "overall"]
     weights: dict[str, float]  # of the parts; they add up to 1
@@ -297,7 +302,7 @@ class Dimension(Frozen):
 
 
 class Weighting(Frozen):
-    """How a board's benchmarks add up, as far as their gradebooks do not say."""
+    """The dimensions' weights and the composites' missing parts, which no gradebook records."""
 
     dimensions: dict[str, Dimension]
     # Configured parts of a composite. While one has no full table, no model has that score.
@@ -305,6 +310,8 @@ class Weighting(Frozen):
 
 
 class Board(Frozen):
+    """A whole leaderboard: its models, and a table for each benchmark, dimension and overall."""
+
     statistics_version: int
     date: str  # of the newest grade or import; ISO, UTC
     currency: str
@@ -322,7 +329,7 @@ class Board(Frozen):
         return [self.overall, *self.dimensions, *self.benchmarks]
 
     def results(self) -> list[Result]:
-        """The measured ones, and then the reported."""
+        """All results: the benchmarks' own, and then those reported by others."""
         measured = [result for table in self.benchmarks for result in table.results]
         return measured + [result for table in self.reported for result in table.results]
 
@@ -332,7 +339,7 @@ def comparisons_path(model: str) -> str:
 
 
 def lead_table(board: Board) -> BenchmarkTable | SummaryTable:
-    """The overall one, unless only a narrower one has ranks."""
+    """The table that the site opens with: the overall one, unless only a narrower one has ranks."""
     summarized = [dimension.name for dimension in board.dimensions]
     dimensions = [*summarized, *(t.dimension for t in board.benchmarks if t.dimension), None]
     benchmarks = sorted(board.benchmarks, key=lambda table: dimensions.index(table.dimension))

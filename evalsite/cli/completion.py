@@ -87,11 +87,13 @@ def _configured(context: click.Context, table: str) -> list[str]:
 
 
 def _stored(context: click.Context, kind: str) -> list[str]:
-    from evalsite.store.file.completion import glance_at
+    from evalsite.store.file.completion import names_for_completion
     from evalsite.util.board_files import DATABASE_NAME
 
     given = context.params.get("db")
-    return glance_at(_at_home(given) if given else _folder(context) / DATABASE_NAME, kind)
+    return names_for_completion(
+        _at_home(given) if given else _folder(context) / DATABASE_NAME, kind
+    )
 
 
 def _folder(context: click.Context) -> Path:

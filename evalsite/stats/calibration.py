@@ -1,4 +1,4 @@
-"""How far stated confidence lies from accuracy. The arrays have an entry for each answer."""
+"""Calibration: how far stated confidence is from accuracy. Arrays have one entry per answer."""
 
 import math
 from functools import cache
@@ -17,21 +17,24 @@ def bins_of(confidence: Floats) -> Integers:
 
 
 def calibration_error(confidence: Floats, correct: Floats) -> float:
-    """The expected gap between confidence and accuracy, over equal bins of confidence."""
+    """The expected calibration error, over ten equally wide bins of confidence."""
     return float(abs(np.bincount(bins_of(confidence), confidence - correct)).sum() / len(correct))
 
 
 def calibration_interval(
     clusters: Integers, confidence: Floats, correct: Floats
 ) -> tuple[float, float]:
-    """The 95% interval of the error. Chance inflates that, so the interval reaches further down."""
+    """The 95% confidence interval of the calibration error.
+
+    Sampling noise inflates the error, so the interval reaches further down than up.
+    """
     design, error = Design.pooled(clusters), calibration_error(confidence, correct)
     by_bin = (bins_of(confidence) == np.arange(BINS)[:, None]) * (confidence - correct)
     gaps = np.round(by_bin.mean(axis=1), 12)
     residuals = np.array([design.residuals(row) for row in by_bin])
     covariance = residuals @ residuals.T
     signs = np.sign(gaps)
-    # A bin whose gap may be mere chance adds to the error whichever way chance falls.
+    # If a bin's gap may be pure noise, noise in either direction adds to the error.
     in_any_bin = t_quantile(design, 1 - (1 - UPPER_TAIL) / BINS)
     is_clear = abs(gaps) > in_any_bin * np.sqrt(np.diag(covariance))
     noise = _normal_draws(covariance)

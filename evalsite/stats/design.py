@@ -1,4 +1,4 @@
-"""How questions add up to a score. Almost every score is a weighted mean of question scores."""
+"""The sampling design of a score: how its questions are weighted, stratified and clustered."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,10 @@ Integers = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Design:
-    """An entry for each question. Strata and clusters are numbered from 0, without gaps."""
+    """Each question's weight, stratum and cluster, for a weighted mean of question scores.
+
+    Strata and clusters are numbered from 0, without gaps.
+    """
 
     weights: Floats  # they add up to 1
     strata: Integers  # parts whose weight is fixed in advance, such as equal categories
@@ -28,7 +31,11 @@ class Design:
         clusters: Sequence[Hashable],
         category_weights: Mapping[str, float] | None = None,
     ) -> "Design":
-        """Without `category_weights`, every question weighs the same. Text names a cluster."""
+        """The design for questions with these categories and cluster labels.
+
+        Without `category_weights`, every question weighs the same. A cluster whose label is a
+        string stays one cluster when designs are joined.
+        """
         if category_weights is None:
             weights, strata = np.ones(len(categories)), np.zeros(len(categories), np.intp)
         else:
@@ -39,14 +46,14 @@ class Design:
 
     @classmethod
     def pooled(cls, clusters: Integers) -> "Design":
-        """Entries of equal weight, whose clusters may be numbered with gaps."""
+        """A design in which all entries weigh the same. `clusters` may be numbered with gaps."""
         count = len(clusters)
         numbers = np.unique(clusters, return_inverse=True)[1]
         return cls(np.full(count, 1 / count), np.zeros(count, np.intp), numbers)
 
     @classmethod
     def joined(cls, parts: Sequence["Design"], weights: Sequence[float]) -> "Design":
-        """The design of a weighted mean of scores. Their questions follow each other in order."""
+        """The design of a weighted mean of several scores, with their questions concatenated."""
         clusters: list[Hashable] = []
         for position, part in enumerate(parts):
             names = {number: name for name, number in part.named.items()}
@@ -59,7 +66,7 @@ class Design:
         )
 
     def reweighted(self, sizes: Floats) -> "Design":
-        """Within its stratum, a question weighs by its size. Those of size 0 are left out."""
+        """This design with questions weighted by `sizes` within each stratum, without size 0."""
         per_size = np.bincount(self.strata, self.weights) / np.bincount(self.strata, sizes)
         kept = sizes > 0
         clusters = np.unique(self.clusters[kept], return_inverse=True)[1]
@@ -71,7 +78,7 @@ class Design:
 
     @cached_property
     def effective_clusters(self) -> float:
-        """The number of equal clusters that would tell as much."""
+        """The effective sample size: how many equally weighted clusters are as informative."""
         return 1 / float((self.cluster_weights**2).sum())
 
     @cached_property
@@ -94,10 +101,10 @@ class Design:
         return np.bincount(self.clusters, self.weights * values).astype(np.float64)
 
     def residuals(self, values: Floats) -> Floats:
-        """One for each cluster. Their squares add up to the variance of the mean."""
+        """Each cluster's weighted residual. Their squares add up to the variance of the mean."""
         shares = np.maximum(np.bincount(self.strata, self.weights), 1e-300)
         stratum_means = np.bincount(self.strata, self.weights * values) / shares
-        # A stratum of one draw shows no spread of its own, so it is held against the whole.
+        # A stratum with one cluster has no variance of its own, so use the overall mean.
         is_lone = self._draws == 1
         centres = np.where(is_lone, self.mean(values), stratum_means)
         corrections = np.sqrt(self._draws / np.where(is_lone, 1, self._draws - 1))
@@ -107,7 +114,7 @@ class Design:
         return float((self.residuals(values) ** 2).sum())
 
     def unseen_variance(self, values: Floats) -> float:
-        """What strata without any spread may hide, as Agresti and Coull would estimate it."""
+        """An Agresti-Coull estimate of the variance in strata whose scores are all equal."""
         means = np.bincount(self.strata, values) / np.bincount(self.strata)
         is_flat = np.bincount(self.strata, abs(values - means[self.strata])) < 1e-12
         shrunk = (means * self._draws + 2) / (self._draws + 4)

@@ -1,4 +1,4 @@
-"""A score with its 95% interval. Question scores lie between 0 and 1."""
+"""A score's 95% confidence interval, from question scores that lie between 0 and 1."""
 
 import math
 from statistics import NormalDist
@@ -18,7 +18,10 @@ class ScoreEstimate(NamedTuple):
 
 
 def estimate(design: Design, values: Floats, answers: Floats, *, pass_fail: bool) -> ScoreEstimate:
-    """`values` are means over each question's repeats, and `answers` counts those repeats."""
+    """The weighted mean of question scores with its 95% interval: Wilson's if `pass_fail`, else t.
+
+    `values` holds each question's mean over its repeats, and `answers` the number of those repeats.
+    """
     score = design.mean(values)
     variance = design.variance(values)
     clusters = design.cluster_count
@@ -36,7 +39,7 @@ def estimate(design: Design, values: Floats, answers: Floats, *, pass_fail: bool
 
 
 def unseen_share(size: float) -> float:
-    """How common something may be that none of this many draws has shown: Wilson's upper end."""
+    """The 95% upper bound (Wilson's) on the rate of an event never seen in `size` draws."""
     return _wilson(0, size, NORMAL_QUANTILE).high
 
 

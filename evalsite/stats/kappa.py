@@ -11,7 +11,10 @@ FEW = 5
 
 
 def kappa(confusion: Floats, *, ordinal: bool) -> ScoreEstimate | None:
-    """Ordinal grades get quadratic weights. None if both sides only ever gave one grade."""
+    """Cohen's kappa of a confusion matrix with its 95% interval, weighted quadratically if ordinal.
+
+    None if both graders only ever gave one and the same grade.
+    """
     if np.diag(confusion).max() == confusion.sum():
         return None
     found = _large_sample(confusion, ordinal)

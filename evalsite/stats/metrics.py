@@ -1,4 +1,4 @@
-"""95% intervals of ratios, and of the means of what was measured beside the score."""
+"""Statistics for metrics other than the score: intervals of ratios and means, and pass@k."""
 
 import math
 
@@ -11,15 +11,15 @@ from evalsite.stats.interval import NEGLIGIBLE, estimate, t_quantile, unseen_sha
 def ratio_interval(
     design: Design, above: Floats, below: Floats, answers: Floats
 ) -> tuple[float, float]:
-    """Of each stratum's sum of `above` over its sum of `below`, weighted by the design.
+    """The 95% interval of sum(`above`) / sum(`below`), taken in each stratum and then weighted.
 
-    The arrays have an entry for each question, summed over the `answers` that count in `below`.
+    The arrays have one entry per question, summed over the `answers` that count in `below`.
     """
     if ((above >= 0) & (above <= below)).all():
         kept = below > 0
         shares = above[kept] / below[kept]
         return estimate(design.reweighted(below), shares, answers[kept], pass_fail=True)[1:]
-    # It is no share, so it has no bounds. These values have its mean and, in the limit, variance.
+    # Not a proportion, so unbounded. Linearised values have its mean and asymptotic variance.
     totals = np.bincount(design.strata, below)
     ratios = (np.bincount(design.strata, above) / totals)[design.strata]
     sizes = (totals / np.bincount(design.strata))[design.strata]
@@ -30,7 +30,10 @@ def ratio_interval(
 def mean_interval(
     clusters: Integers, measures: Floats, bounds: tuple[float, float] | None = None
 ) -> tuple[float, float]:
-    """The arrays have an entry for each answer. `bounds` are the least and most that can be."""
+    """The 95% interval of the mean of a measure, given for each answer with its cluster.
+
+    `bounds` are the lowest and highest values possible, if the measure has any.
+    """
     design = Design.pooled(clusters)
     if bounds is None:
         low, high = _unbounded(design, measures)
@@ -47,13 +50,13 @@ def _unbounded(design: Design, values: Floats) -> tuple[float, float]:
     if variance > NEGLIGIBLE:
         margin = t_quantile(design) * math.sqrt(variance)
     else:
-        # Answers of an unseen sort are taken to lie as far off as the mean is from 0, or 1.
+        # Assume that unseen answers differ from the mean by its own size, or by at least 1.
         margin = unseen_share(design.effective_clusters) * max(1, abs(mean))
     return mean - margin, mean + margin
 
 
 def pass_at_k(answers: Floats, passes: Floats, k: int) -> Floats:
-    """For each question, the chance that k of its answers hold one that passes. It is unbiased."""
+    """The unbiased estimate, for each question, that at least one of k sampled answers passes."""
     drawn = np.arange(k)[:, None]
     all_fail: Floats = (np.maximum(answers - passes - drawn, 0) / (answers - drawn)).prod(axis=0)
     return 1 - all_fail

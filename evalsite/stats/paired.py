@@ -1,4 +1,4 @@
-"""Every two models, compared question by question."""
+"""Paired significance tests between every two models, on the questions that they share."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,10 @@ from evalsite.stats.interval import NORMAL_QUANTILE, UPPER_TAIL, t_quantile, uns
 
 @dataclass(frozen=True)
 class Pairs:
-    """Each matrix is of the row's model less the column's."""
+    """Differences, intervals and p-values for all pairs of models, as matrices.
+
+    Each entry is about the row's model minus the column's.
+    """
 
     design: Design
     values: Floats  # a row of question scores for each model
@@ -40,7 +43,7 @@ class Pairs:
 
     @cached_property
     def p_values(self) -> Floats:
-        """Two-sided, without correction."""
+        """The two-sided p-value of each pair's difference, not corrected for multiple tests."""
         from scipy.special import bdtr, ndtr, stdtr
 
         gaps = abs(self.differences)
@@ -54,13 +57,13 @@ class Pairs:
                 # The variance is taken around no difference, as McNemar's test takes it.
                 sums = self._cluster_means * self.design.cluster_weights
                 tails = ndtr(-gaps / np.sqrt(_distances(sums)))
-        # However alike the differences, k of them all fall one given way once in 2^k times.
+        # A sign test's floor: k differences all go one given way once in 2^k times.
         p_values: Floats = np.minimum(1, 2 * np.maximum(tails, 0.5**self._differing))
         return p_values
 
     @cached_property
     def low(self) -> Floats:
-        """The lower end of the 95% interval, which is above 0 just where p is below 5%."""
+        """The lower end of each difference's 95% interval, above 0 only if p is below 5%."""
         from scipy.special import ndtri
 
         # Differences that are rare may not have shown yet, so one more is added to the variance.
@@ -80,7 +83,10 @@ class Pairs:
 
     @cached_property
     def steps(self) -> Floats:
-        """The typical size of a cluster's difference, where it has one. It starts out as 1."""
+        """For each pair, the typical size of the difference on a cluster where they differ.
+
+        It is shrunk towards 1, as if one more cluster had differed by the whole scale.
+        """
         steps: Floats = np.sqrt((1 + _distances(self._cluster_means)) / (1 + self._differing))
         return steps
 
@@ -92,7 +98,7 @@ class Pairs:
 
     @cached_property
     def _differing(self) -> Integers:
-        """The number of clusters on which the two part."""
+        """For each pair of models, the number of clusters on which their scores differ."""
         means = np.rint(self._cluster_means * 1e9).astype(np.int32)
         counts = np.zeros((len(means), len(means)), np.intp)
         for row in range(1, len(means)):
@@ -101,7 +107,7 @@ class Pairs:
 
 
 def _distances(rows: Floats) -> Floats:
-    """Between every two rows, squared, and never quite 0."""
+    """The squared Euclidean distance between every two rows, kept just above 0."""
     products = rows @ rows.T
     squares = np.diag(products)
     distances: Floats = np.maximum(squares[:, None] + squares - 2 * products, 1e-30)

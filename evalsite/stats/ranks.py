@@ -1,4 +1,4 @@
-"""What the paired tests of a table show together: rank ranges, tiers and detectable gaps."""
+"""Rank ranges, tiers and statistical power, from the paired tests of a table's models."""
 
 import math
 from statistics import NormalDist
@@ -16,7 +16,7 @@ SIGNIFICANCE = 0.05
 
 
 def wins(pairs: Pairs, level: float = SIGNIFICANCE) -> Booleans:
-    """Whether the row's model is ahead of the column's, with Holm's correction over all pairs."""
+    """A matrix of whether the row's model significantly beats the column's, by Holm's method."""
     upper = np.triu_indices(len(pairs.scores), 1)
     differs = np.zeros(pairs.p_values.shape, bool)
     differs[upper] = holm(pairs.p_values[upper], level)
@@ -32,7 +32,7 @@ def rank_ranges(ahead: Booleans) -> list[tuple[int, int]]:
 
 
 def tiers(scores: Floats, ahead: Booleans) -> list[int]:
-    """Going down by score, a model starts a new tier if one in the present tier is ahead of it."""
+    """Each model's tier. Going down by score, a model that this tier beats starts the next one."""
     found, tier = [0] * len(scores), 1
     members: list[int] = []
     for score in np.unique(scores)[::-1]:
@@ -46,9 +46,10 @@ def tiers(scores: Floats, ahead: Booleans) -> list[int]:
 
 
 def detectable_gaps(pairs: Pairs) -> tuple[float, float] | None:
-    """The true gap that a typical pair shows 4 times in 5: tested alone, and among all pairs.
+    """The true score gap that a typical pair of models would reveal with 80% power.
 
-    None if the table is so small that no gap would part two ranks that often.
+    It returns two: for a pair tested alone, and corrected for all pairs. None if the table has too
+    few questions for any gap to reach that power.
     """
     tests = len(pairs.scores) * (len(pairs.scores) - 1) // 2
     if not tests:
@@ -58,7 +59,7 @@ def detectable_gaps(pairs: Pairs) -> tuple[float, float] | None:
 
 
 def holm(p_values: Floats, level: float = SIGNIFICANCE) -> Booleans:
-    """Which of the tests are significant together."""
+    """Which p-values are significant under Holm's correction for multiple tests."""
     order = np.argsort(p_values, kind="stable")
     passes = p_values[order] <= level / np.arange(len(order), 0, -1)
     significant = np.zeros(len(order), bool)
@@ -71,7 +72,7 @@ GAPS = np.geomspace(1e-5, 1, 20001)
 
 
 def detectable_gap(pairs: Pairs, level: float) -> float | None:
-    """The least that the median pair would show at this level 4 times in 5, if there is one."""
+    """The smallest true gap that the median pair detects at `level` with 80% power, if any."""
     from scipy.special import betaincinv
 
     design, upper = pairs.design, np.triu_indices(len(pairs.scores), 1)
@@ -82,7 +83,7 @@ def detectable_gap(pairs: Pairs, level: float) -> float | None:
         return None
     least = betaincinv(needed, clusters - needed + 1, POWER) * np.median(pairs.steps[upper])
     size = design.effective_clusters
-    # A gap near the whole scale leaves no room for spread.
+    # A gap of nearly the whole scale limits the variance.
     errors = np.minimum(np.median(pairs.errors[upper]), np.sqrt((1 - GAPS**2) / size))
     if pairs.test == "t":
         shown = (t_quantile(design, 1 - level / 2) + t_quantile(design, POWER)) * errors

@@ -1,1 +1,1 @@
-"""results.db: the only place with SQL."""
+"""The SQLite database results.db. No other package contains SQL."""

@@ -1,4 +1,4 @@
-"""Reading and inserting many rows. SQLAlchemy writes the SQL, but does no work on a row."""
+"""Fast reading and inserting of many rows, bypassing SQLAlchemy's per-row processing."""
 
 import json
 from collections import namedtuple
@@ -23,7 +23,7 @@ RowT = TypeVar("RowT", bound=StoreRow)
 def insert_new(
     database: Database, table: type[StoreRow], rows: Iterable[Mapping[str, Any]]
 ) -> None:
-    """Add the rows whose keys are not there yet. Each must give every column."""
+    """Insert the rows whose keys the table lacks. Each row must give every column."""
     statement, columns, json_places = _prepared(table)
     values_of, remaining = itemgetter(*columns), iter(rows)
 

@@ -1,4 +1,4 @@
-"""Opening results.db, and its transactions."""
+"""Opening, creating and migrating results.db, and its transactions."""
 
 import logging
 import shutil
@@ -39,16 +39,19 @@ log = logging.getLogger(__name__)
 
 
 class Database:
+    """An open results database."""
+
     def __init__(self, connection: Connection, path: Path) -> None:
         self.connection = connection
         self.path = path
         self.has_written = False
 
     def snapshot(self) -> AbstractContextManager[None]:
-        """Within it, all reads see one state, whatever other runs write."""
+        """A read transaction: all reads in it see one state, whatever other processes write."""
         return self._transaction("BEGIN")
 
     def writing(self) -> AbstractContextManager[None]:
+        """A write transaction. The file is checked for damage before the first one."""
         if not self.has_written:
             # Writing to a damaged file can spread the damage, and what is written may be lost too.
             self.check()
@@ -57,20 +60,20 @@ class Database:
 
     @contextmanager
     def rolled_back(self) -> Iterator[None]:
-        """A transaction whose writes are all taken back at its end."""
+        """A write transaction that is always rolled back, for dry runs."""
         with self.writing():
             yield
             self.connection.rollback()
 
     @contextmanager
     def trying(self) -> Iterator[Callable[[], object]]:
-        """Within a transaction. It gives a function that takes back what the block has written."""
+        """A savepoint within a transaction. It yields a function that rolls the block back."""
         self._execute("SAVEPOINT trying")
         yield lambda: self._execute("ROLLBACK TO trying")
         self._execute("RELEASE trying")
 
     def check(self) -> None:
-        """Go through every page."""
+        """Run SQLite's integrity check on the whole file, and raise an error if it is damaged."""
         if self.path.is_file() and self.path.stat().st_size > _SLOW_TO_CHECK:
             log.info("Checking %s.", self.path)
         found = self._execute("PRAGMA quick_check(1)")
@@ -97,7 +100,10 @@ class Database:
 
 @contextmanager
 def open_database(path: Path, *, is_copy: bool = False) -> Iterator[Database]:
-    """Open it, creating or migrating it if need be. A scratch copy is not backed up first."""
+    """Open a database, creating or migrating it if needed.
+
+    It is backed up before a migration, unless `is_copy` says that it is a temporary copy.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with connect(path) as connection:
         database = Database(connection, path)
@@ -113,14 +119,14 @@ def open_database(path: Path, *, is_copy: bool = False) -> Iterator[Database]:
                 database.check()
             raise
         finally:
-            # Only the last to close empties the log, and that may be a viewer left open for days.
+            # The last connection to close empties the WAL, but a viewer may stay open for days.
             if database.has_written and not connection.invalidated:
                 with suppress(StoreError):
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def open_results(path: Path) -> AbstractContextManager[Database]:
-    """Open a database that must already be there."""
+    """Open a database that must already exist."""
     if not path.exists():
         if path.name != DATABASE_NAME:
             raise EvalsiteError(f"there is no database {path}. Correct the path.")
@@ -134,12 +140,15 @@ def open_results(path: Path) -> AbstractContextManager[Database]:
 
 
 def open_or_empty(path: Path) -> AbstractContextManager[Database]:
-    """For a command that only reads, and must not create a database where there is none."""
+    """Open a database, or an empty one in memory if there is none, so as to create no file."""
     return open_database(path if path.exists() else IN_MEMORY)
 
 
 def _prepare(database: Database, is_copy: bool) -> int:
-    """Its format. Nothing is written before the file is known to be ours."""
+    """Check the file, set SQLite's options and return the format number (0 if it is empty).
+
+    Nothing is written before the file is known to be evalsite's.
+    """
     connection, path = database.connection, database.path
     with database.snapshot():
         found = _read_format(connection, path)
@@ -193,7 +202,10 @@ def _read_format(connection: Connection, path: Path) -> int:
 
 
 def _create(connection: Connection) -> None:
-    """What the migrations would make, as a test holds, without the time that Alembic takes."""
+    """Create the newest schema directly, which is faster than running the migrations.
+
+    A test checks that both give the same schema.
+    """
     version = Table("alembic_version", MetaData(), Column("version_num", String, primary_key=True))
     for table in (*StoreRow.metadata.sorted_tables, version):
         connection.execute(CreateTable(table))
@@ -220,7 +232,10 @@ def migrate(connection: Connection) -> None:
 
 
 def back_up(path: Path, old_format: int) -> Path:
-    """Call it while holding the lock for writing, so that the copy is what will be migrated."""
+    """Copy a database before it is migrated, and return the copy's path.
+
+    Call it while holding the write lock, so that the copy is exactly what gets migrated.
+    """
     stem = f"{path}.format-{old_format}"
     names = map(Path, numbered_names(f"{stem}.backup"))
     backup = next(name for name in names if not name.exists())

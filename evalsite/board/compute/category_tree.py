@@ -1,4 +1,4 @@
-"""How categories add up in a benchmark's declared tree."""
+"""A benchmark's tree of categories, and the weight that it gives each category in the score."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -6,7 +6,10 @@ from evalsite.core.description import Group
 
 
 def category_weights(group: Group, present: Collection[str]) -> dict[str, float]:
-    """They add up to 1. Members without questions leave their weight to the others."""
+    """Each present category's weight in a group's score. The weights add up to 1.
+
+    A member of the group that has no questions leaves its weight to the others.
+    """
     members = []
     for member in group.members:
         if isinstance(member, Group):
@@ -18,7 +21,7 @@ def category_weights(group: Group, present: Collection[str]) -> dict[str, float]
 
 
 def subgroups(tree: Group | None, present: Collection[str]) -> Iterator[Group]:
-    """The groups below the root that have questions, each before its own members."""
+    """The tree's groups that have questions, without the root, each before the groups in it."""
     for member in tree.members if tree else ():
         if isinstance(member, Group) and category_weights(member, present):
             yield member
@@ -30,5 +33,6 @@ def group_scores(tree: Group | None, categories: Mapping[str, float]) -> dict[st
 
 
 def add_up(tree: Group, categories: Mapping[str, float]) -> float:
+    """A group's score: the weighted mean of its categories' scores."""
     weights = category_weights(tree, categories)
     return round(sum(categories[name] * weight for name, weight in weights.items()), 13)

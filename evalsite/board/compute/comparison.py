@@ -1,4 +1,4 @@
-"""Two models, question by question, in every table that lists either."""
+"""Paired comparisons of two models in every table that lists either, for `evalsite compare`."""
 
 from functools import partial
 from typing import Literal
@@ -11,7 +11,7 @@ from evalsite.core.description import Scale
 
 
 class Difference(Frozen):
-    """The model `a` less the model `b` in one table, on its scale. What is unknown is None."""
+    """Model `a`'s score minus model `b`'s in one table, on its scale. Unknown values are None."""
 
     level: Literal["benchmark", "dimension", "overall"]
     name: str

@@ -1,4 +1,4 @@
-"""Tables that add several benchmarks up to one published score."""
+"""Composite tables, which combine several benchmarks (their parts) into one published score."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -17,9 +17,10 @@ RankedTable = tuple[BenchmarkTable, Ranking]
 def with_composites(
     tables: Sequence[RankedTable], declared: Mapping[str, Composite], awaited: Collection[str] = ()
 ) -> list[RankedTable]:
-    """Each composite stands before its first part. `declared` is by the name of the part.
+    """The tables, with each composite's table inserted before its first part.
 
-    `awaited` names configured parts. While one has no full table, no model has the composite score.
+    `declared` maps each part's name to its composite. `awaited` names the parts that are
+    configured: while one of them lacks a full run, no model gets the composite score.
     """
     found: list[RankedTable] = []
     for table, ranking in tables:

@@ -1,4 +1,4 @@
-"""A result's metrics beside its score, each with its interval."""
+"""Computing a result's extra metrics, such as pass@k and calibration, with confidence intervals."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,19 +19,19 @@ USUAL_KS = (1, 2, 5, 10, 100)
 
 @dataclass(frozen=True)
 class MarkMatrix:
-    """A result's marks: a row for each question of the frame, and a column for each repeat."""
+    """One result's marks, with a row for each question of `frame` and a column for each repeat."""
 
     frame: QuestionFrame
     marks: Sequence[Mark]
     indexes: Integers  # into `marks`
 
     def read(self, value: Callable[[Mark], float | None]) -> Floats:
-        """NaN where a mark has no such value."""
+        """A matrix of `value` applied to each answer's mark, with NaN where it gives None."""
         values: Floats = np.array([value(mark) for mark in self.marks], float)[self.indexes]
         return values
 
     def measured(self, measure: str) -> tuple[Integers, Floats, Floats]:
-        """The cluster, measure and score of each answer that has this measure."""
+        """Three arrays over the answers that have this measure: cluster, measure and score."""
         measures = self.read(lambda mark: mark.measure(measure))
         has_it = ~np.isnan(measures)
         clusters = self.frame.pooled.clusters[np.nonzero(has_it)[0]]
@@ -88,7 +88,7 @@ def _mean(mean: Mean, answers: MarkMatrix) -> ScoreEstimate | None:
     if not len(measures):
         return None
     scale = answers.frame.scoring.scale
-    # A measure that is shown as the score is, and fits its scale, is taken to have its bounds.
+    # A measure with the score's factor and within its scale is assumed to share its bounds.
     fits = scale.low <= measures.min() and measures.max() <= scale.high
     bounds = (scale.low, scale.high) if fits and mean.factor == scale.factor else None
     return _scaled(mean.factor, float(measures.mean()), *mean_interval(clusters, measures, bounds))

@@ -1,4 +1,4 @@
-"""A model's score on each question of a table, and the parts into which those questions fall."""
+"""A model's score on each question, and the questions' grouping by category, group and tag."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,7 +16,7 @@ from evalsite.stats.interval import ScoreEstimate, estimate
 
 
 class QuestionSubset(NamedTuple):
-    """Some of a frame's questions."""
+    """Some of a `QuestionFrame`'s questions, such as one category, with their own weights."""
 
     indexes: Integers
     design: Design
@@ -24,7 +24,7 @@ class QuestionSubset(NamedTuple):
 
 @dataclass(frozen=True)
 class QuestionScores:
-    """On 0 to 1, for the questions that have a grade."""
+    """One model's mean score, from 0 to 1, on each question that has a graded answer."""
 
     design: Design
     values: Floats
@@ -45,12 +45,12 @@ class QuestionScores:
         return QuestionScores(part.design, values, answers, self.pass_fail)
 
 
-# Those of a table's ranked models, on one design.
+# The question scores of a table's ranked models, by model. They share one design.
 RankedScores = Mapping[str, QuestionScores]
 
 
 def joined(parts: Sequence[RankedScores], weights: Sequence[float]) -> dict[str, QuestionScores]:
-    """A weighted mean of tables, for the models that all of them rank."""
+    """Combine several tables' question scores by weight, for the models that all of them rank."""
     models = [model for model in parts[0] if all(model in part for part in parts)] if parts else []
     if not models:
         return {}
@@ -67,12 +67,17 @@ def joined(parts: Sequence[RankedScores], weights: Sequence[float]) -> dict[str,
 
 
 def on_scale(share: float, scale: Scale) -> float:
+    """Convert a share from 0 to 1 into a score on the benchmark's scale."""
     # Rounded only as far as floating-point noise, so that 29 of 100 is 29, not 28.999999999999996.
     return round((scale.low + share * (scale.high - scale.low)) * scale.factor, 11)
 
 
 class QuestionFrame:
-    """The questions of a list at some positions. Complete results share one frame."""
+    """The questions that a score is computed over, with their weights, clusters and subsets.
+
+    All complete results of a protocol share one frame. An incomplete result gets a frame of its
+    graded questions.
+    """
 
     def __init__(self, questions: QuestionList, positions: Sequence[int]) -> None:
         self._questions = questions
@@ -91,7 +96,7 @@ class QuestionFrame:
 
     @cached_property
     def pooled(self) -> Design:
-        """The design in which every question weighs the same."""
+        """The statistical design in which every question weighs the same."""
         return self._part(range(len(self.positions))).design
 
     @cached_property

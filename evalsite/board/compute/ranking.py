@@ -1,4 +1,4 @@
-"""Ranks, tiers and leaders, from the paired tests of a table's models."""
+"""Ranks, tiers and category leaders, from paired significance tests between a table's models."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Sensitivity(TypedDict):
 
 @dataclass(frozen=True)
 class Ranking:
-    """The ranked models of one table, each against each."""
+    """The ranked models of one table, with a paired test between every two of them."""
 
     scores: RankedScores
     scale: Scale
@@ -64,7 +64,7 @@ class Ranking:
         return Sensitivity(draws=draws, detectable_gap=alone, separating_gap=among_all)
 
     def unbeaten(self) -> list[str]:
-        """Highest first."""
+        """The models that no other model beats significantly, highest score first."""
         entries = zip(-self.pairs.scores, self.scores, self.wins.sum(axis=0), strict=True)
         return [model for _, model, is_beaten in sorted(entries) if not is_beaten]
 
@@ -87,7 +87,11 @@ def best_first(standings: Iterable[StandingT]) -> list[StandingT]:
 
 
 def leaders(categories: Mapping[str, RankedScores]) -> dict[str, list[str]]:
-    """Who could be first in each. Many categories must not make a false lead likelier."""
+    """By category, the models that could be first in it.
+
+    The significance level is divided among the categories, so that more of them do not make a false
+    lead likelier.
+    """
     return {
         name: Ranking(scores, Scale(), ranks.SIGNIFICANCE / len(categories)).unbeaten()
         for name, scores in categories.items()

@@ -1,4 +1,4 @@
-"""The levels above a benchmark: its dimension, and the overall score."""
+"""Combining benchmark scores into dimension scores, and those into the overall score."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ Summarized = tuple[SummaryTable, Ranking]
 
 @dataclass(frozen=True)
 class _Part:
-    """A table as a part of the next level up."""
+    """A benchmark's table as a part of its dimension, or a dimension's as a part of overall."""
 
     name: str
     weight: float
@@ -27,7 +27,7 @@ class _Part:
 def summarize(
     tables: Sequence[RankedTable], dimensions: Mapping[str, Dimension]
 ) -> tuple[list[Summarized], Summarized]:
-    """The dimensions' tables, and the overall one."""
+    """Make each dimension's table and the overall table from the benchmarks' tables."""
     # A trial run would weigh as much as a full one, so it counts only on a board of trials.
     counted = [(table, ranking) for table, ranking in tables if table.limit is None] or tables
     found, wholes = [], []

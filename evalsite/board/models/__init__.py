@@ -1,1 +1,1 @@
-"""What a board shows about each model: names, facts, settings and training checkpoints."""
+"""What a board shows about each model: its names, its facts and its training checkpoints."""

@@ -1,4 +1,4 @@
-"""A model's release date, size and other facts: its entry's, or else those that its runs stored."""
+"""A model's release date, size and other facts, from evalsite.toml or else from its runs."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -11,7 +11,11 @@ from runners.facts import FACT_KEYS, facts_in
 def model_facts(
     listed: ModelConfig | None, runs: Sequence[Run], identities: Collection[str]
 ) -> dict[str, Any]:
-    """`identities` are the hashes of those behind its results. They must not contradict a fact."""
+    """A model's facts by key. Its entry in evalsite.toml overrides what its runs stored.
+
+    `identities` are the hashes of the model identities behind its results. A stored fact on which
+    they disagree is left out.
+    """
     by_identity: dict[str, dict[str, Any]] = {}
     for run in runs:
         # A later run may know less, as when the Hub cannot be reached.

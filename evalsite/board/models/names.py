@@ -1,4 +1,4 @@
-"""What readers call a model, and which ids in two releases are one model."""
+"""Models' display names, and matching the models of two releases when ids have changed."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -10,7 +10,7 @@ FormerIds = Mapping[str, Collection[str]]
 
 
 def titles(board: Board) -> dict[str, str]:
-    """By id, for the models that have one."""
+    """The title of each model that has one, by id."""
     return {id: model.title for id, model in board.models.items() if model.title}
 
 
@@ -19,12 +19,12 @@ def former_ids(board: Board) -> dict[str, list[str]]:
 
 
 def display_names(board: Board) -> dict[str, str]:
-    """By id, the name on the site's pages."""
+    """The name that the site's pages show for each model and judge, by id."""
     return board.judge_titles | distinct_names(dict.fromkeys(board.models) | titles(board))
 
 
 def distinct_names(titles: Mapping[str, str | None]) -> dict[str, str]:
-    """Each model's title, or else its id. A title that reads like another name gets the id too."""
+    """Each model's title, or else its id. Names that would collide get the id appended."""
     names = {id: " ".join((title or "").split()) or id for id, title in titles.items()}
     uses = Counter(name.casefold() for name in names.values())
     return {
@@ -34,7 +34,10 @@ def distinct_names(titles: Mapping[str, str | None]) -> dict[str, str]:
 
 
 def counterparts(ours: FormerIds, theirs: FormerIds) -> dict[str, str]:
-    """For each of our models that they have too, their id. Either release may be the older one."""
+    """Match the models of two releases: for each of our ids, the same model's id in theirs.
+
+    Models match by their id or a former id. Either release may be the older one.
+    """
     found = {id: id for id in ours if id in theirs}
     unmatched = {id: {id, *former} for id, former in theirs.items() if id not in found}
     for id, former in ours.items():

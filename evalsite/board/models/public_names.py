@@ -1,4 +1,4 @@
-"""Telling a provider's name for a model from a path, whose folders must not be published."""
+"""Making a model's name safe to publish: a local path must not reveal its folders."""
 
 import re
 from typing import Any
@@ -33,7 +33,7 @@ _NAMES_A_MODEL = re.compile(r"(?i)model|judge|grader")
 
 
 def public_name(name: str) -> str:
-    """A model's name as it may be published: a provider's whole, and of a path the last part."""
+    """A model's name as it may be published: a provider's name whole, a path's last part only."""
     served, via, host = name.partition(" via ")  # OpenRouter's hosts have slashes of their own
     if via:
         return public_name(served) + via + host
@@ -49,7 +49,7 @@ def public_name(name: str) -> str:
 
 
 def with_public_names(settings: Any, is_model: bool = False) -> Any:
-    """Another tool's settings, with `public_name` applied to the models and judges among them."""
+    """Another tool's settings, with `public_name` applied to each model's and judge's name."""
     if isinstance(settings, dict):
         return {
             key: with_public_names(value, is_model or bool(_NAMES_A_MODEL.search(key)))

@@ -1,4 +1,7 @@
-"""A sweep's members, as the database knows them: their folders may be gone, or on another disk."""
+"""The checkpoints of a sweep (one training run), as the database records them.
+
+They are not looked up on disk, since their folders may be gone or on another machine.
+"""
 
 from dataclasses import replace
 
@@ -12,9 +15,10 @@ from evalsite.store.results import queries
 
 
 def with_members(config: Config, database: Database) -> Config:
-    """The configuration as if each member that has run had an entry. Twice is the same as once.
+    """The configuration, with a model entry added for each sweep checkpoint that has been run.
 
-    A member counts as configured when it runs, so without this it is on no board at all.
+    A checkpoint is stored as a configured model, so without an entry it would be on no board.
+    Calling this twice changes nothing more.
     """
     stored, models = queries.sweep_members(database), dict(config.models)
     # Only its runs can tell the folder `run[1]` from a pattern, once it is not there.
@@ -44,7 +48,7 @@ def with_members(config: Config, database: Database) -> Config:
 
 
 def members_of(config: Config, sweep: str | None = None) -> dict[str, SweepMember]:
-    """Of one sweep or of all, by id and in the order of their steps."""
+    """The checkpoints of one sweep, or of all sweeps, by model id and in order of training step."""
     found = [(id, model.member) for id, model in config.models.items() if model.member]
     found.sort(key=lambda each: (each[1].sweep, step_order(each[1].label)))
     return {id: member for id, member in found if sweep in (None, member.sweep)}

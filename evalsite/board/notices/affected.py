@@ -1,4 +1,4 @@
-"""The results that a notice can be about, in releases and in runs, with their questions."""
+"""The results that a notice can apply to, with their questions and replies."""
 
 import json
 from collections.abc import Sequence
@@ -18,24 +18,25 @@ from evalsite.store.results.stored_texts import ReplyText
 
 @dataclass(frozen=True)
 class AffectedResult:
-    """One model's answers under one protocol."""
+    """One model's answers under one protocol, in a release or a run, as a notice's subject."""
 
     model: str  # today's id
     benchmark: str
-    whole: str | None  # the composite that it is a part of
+    whole: str | None  # the composite that its benchmark is a part of
     protocol: str
     run: str
-    grades: tuple[str, ...] | None = None  # a release's blobs; None for a run's own answers
-    with_replaced: bool = False  # whether a run's answers that no longer count are meant too
+    grades: tuple[str, ...] | None = None  # in a release, the blobs that list its grades
+    with_replaced: bool = False  # whether a run's replaced answers are included
     release: Release | None = field(default=None, compare=False)
 
 
 def is_about(notice: Notice, benchmark: str, whole: str | None, model: str | None) -> bool:
+    """Whether a notice covers this model and benchmark, or the composite `whole` that it is in."""
     return notice.benchmark in (None, benchmark, whole) and notice.model in (None, model)
 
 
 class AffectedResults:
-    """It reads nothing until it is asked."""
+    """Looks up the results that notices can apply to. It reads the database only on demand."""
 
     def __init__(self, database: Database, config: Config) -> None:
         self._database = database
@@ -45,16 +46,19 @@ class AffectedResults:
 
     @cached_property
     def runs(self) -> dict[str, Run]:
-        """By id, oldest first, with those that are undone."""
+        """All runs by id, oldest first, including those that were undone."""
         return {run.row.id: run for run in queries.runs(self._database, with_undone=True)}
 
     @cached_property
     def frozen(self) -> dict[str, Release]:
-        """By name, oldest first."""
+        """The frozen releases by name, oldest first."""
         return {release.name: release for release in releases.frozen(self._database)}
 
     def current_id(self, model: str) -> str:
-        """Once a renamed model's entry is deleted, only the releases tell of its former ids."""
+        """A model's id today, following renames in evalsite.toml and then in the releases.
+
+        Once a renamed model's entry is deleted, only the releases record its former ids.
+        """
         id = self._config.current_id(model)
         for release in () if id in self._config.models else self.frozen.values():
             renamed = (each.id for each in release.board.models.values() if id in each.formerly)
@@ -84,7 +88,10 @@ class AffectedResults:
         )
 
     def named_by(self, notice: Notice) -> list[AffectedResult]:
-        """Oldest first. Its `model` must be today's id. A draft is whatever has been run."""
+        """The results that a notice names, oldest first. Its `model` must be today's id.
+
+        Unless it names a frozen release, it covers everything that has been run.
+        """
         if notice.release in self.frozen:
             found = self.in_release(self.frozen[notice.release])
         else:
@@ -110,7 +117,7 @@ class AffectedResults:
         return stored
 
     def _replies(self, result: AffectedResult) -> dict[str, list[ReplyText]]:
-        """By the question's id."""
+        """A result's replies, by question id."""
         database, run = self._database, self.runs[result.run]
         if result.release and result.grades is not None:
             lists = result.release.read(result.grades).values()

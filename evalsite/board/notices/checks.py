@@ -1,4 +1,4 @@
-"""Refusing a notice that names nothing, or that could be about more than one question."""
+"""Rejecting a notice that names something unknown, or whose question id is ambiguous."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -14,13 +14,16 @@ from evalsite.util.board_files import CONFIG_NAME
 def check_names(
     number: int, notice: Notice, releases: Sequence[Release], results: AffectedResults
 ) -> None:
-    """A mistyped name must not leave up what was meant to come down."""
+    """Reject a notice with an unknown release, model or benchmark.
+
+    Otherwise a typo would leave published what was meant to be taken down.
+    """
     _check(number, "release", [notice.release], {each.name for each in releases})
     named = [each for each in releases if notice.release in (None, each.name)]
     models = {results.current_id(result.model) for each in named for result in each.results}
     benchmarks = {table.name for each in named for table in each.board.benchmarks}
     if notice.release not in results.frozen:
-        # What has left the board since, or was undone, was no mistake to name.
+        # Naming something that has since left the board, or was undone, is no typo.
         of_runs = list(map(results.of_run, results.runs.values()))
         models |= {each.model for each in of_runs}
         benchmarks |= {name for each in of_runs for name in (each.benchmark, each.whole) if name}

@@ -1,4 +1,4 @@
-"""The maintainer's notices, matched with the releases, questions and replies they are about."""
+"""Working out which releases, results and questions each of the maintainer's notices applies to."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -22,7 +22,10 @@ log = logging.getLogger(__name__)
 
 
 class Notices:
-    """Use it within one snapshot of the database."""
+    """The notices in evalsite.toml, matched to releases. Use it within one database snapshot.
+
+    `is_closed` says whether a benchmark, under a protocol, is a closed set today.
+    """
 
     def __init__(
         self, database: Database, config: Config, is_closed: Callable[[str, str], bool]
@@ -33,28 +36,28 @@ class Notices:
             each.model_copy(update={"model": each.model and results.current_id(each.model)})
             for each in config.notices
         ]
-        self._standing = {at: each for at, each in enumerate(self._notices) if not each.retracted}
+        self._active = {at: each for at, each in enumerate(self._notices) if not each.retracted}
         self._question_ids = QuestionIds(database, config, self._notices, self._results)
         self._shared_replies = SharedReplies(self._notices, self._results, self._question_ids)
         self._on: dict[str, list[list[Notice]]] = {}
 
     def check(self, releases: Sequence[Release]) -> None:
-        """Refuse a notice that names what the board has never had."""
+        """Raise an error if a notice names something that the board has never had."""
         retracted = {each.release for each in self._notices if each.retracted}
-        for at, notice in self._standing.items():
+        for at, notice in self._active.items():
             is_elsewhere = notice.release in retracted - self._results.frozen.keys()
             if not is_elsewhere and self._key(at) not in self._exported:
                 check_names(at + 1, notice, releases, self._results)
                 check_questions(at + 1, notice, self._question_ids.of(at), self._results)
 
     def on(self, release: Release) -> list[Notice]:
-        """Those that stand on it, in its own ids of models and questions."""
+        """The notices that apply to a release, using that release's model and question ids."""
         return [notice for each in self._by_notice(release) for notice in each]
 
     def removals_today(self, run: Run) -> list[Notice]:
-        """Those that remove transcripts of a current result, in its own ids of questions."""
+        """The notices that remove transcripts of this run, using the run's question ids."""
         found = []
-        for at, notice in self._standing.items():
+        for at, notice in self._active.items():
             if notice.remove_transcripts:
                 result = self._results.of_run(run)
                 is_named = notice.release not in self._results.frozen and _names(notice, result)
@@ -68,10 +71,13 @@ class Notices:
         return found
 
     def as_pins(self, releases: Sequence[Release]) -> list[dict[str, str]]:
-        """Rows for a public database, which lacks the questions and replies to tell this from."""
-        found: dict[str, dict[str, object]] = {self._key(at): {} for at in self._standing}
+        """Rows of the `pin` table that record what each notice applies to in each release.
+
+        A public database needs them, as it lacks the questions and replies to work that out.
+        """
+        found: dict[str, dict[str, object]] = {self._key(at): {} for at in self._active}
         for release in releases:
-            for at, notices in zip(self._standing, self._by_notice(release), strict=True):
+            for at, notices in zip(self._active, self._by_notice(release), strict=True):
                 scopes = [each.model_dump(exclude={"text", "date"}) for each in notices]
                 found[self._key(at)][release.name] = scopes
         return pins.rows(EVERY_BENCHMARK, pins.Version(_AS_EXPORTED, 1, ""), found) if found else []
@@ -81,12 +87,12 @@ class Notices:
         if key not in self._on:
             self._on[key] = [
                 [self._anonymised(each, release) for each in self._forms(at, release)]
-                for at in self._standing
+                for at in self._active
             ]
         return self._on[key]
 
     def _forms(self, at: int, release: Release) -> Iterator[Notice]:
-        """What one notice comes to on a release."""
+        """One notice as it applies to a release: none, one or several narrower notices."""
         notice = self._notices[at]
         if (exported := self._exported.get(self._key(at), {}).get(release.name)) is not None:
             yield from (notice.model_copy(update=scope) for scope in exported)
@@ -147,7 +153,7 @@ class Notices:
     def _split(
         self, notice: Notice, release: Release, found: Mapping[AffectedResult, list[str] | None]
     ) -> Iterator[Notice]:
-        """One notice if the same ids serve each result of its benchmark, else one for each."""
+        """One notice if the same question ids fit all its benchmark's results, else one each."""
         joined = list(dict.fromkeys(id for ids in found.values() for id in ids or ()))
 
         def is_served(result: AffectedResult) -> bool:
@@ -168,12 +174,12 @@ class Notices:
                 yield notice.model_copy(update=update)
 
     def _ids(self, at: int, result: AffectedResult) -> list[str] | None:
-        """Those that a notice names in one of its own results, or None for all."""
+        """The question ids that a notice means in a result that it names, or None for all."""
         notice = self._notices[at]
         if not notice.questions:
             return None
         numbering = self._results.numbering(result.protocol)
-        if not numbering.by_id:  # in a release that only the target has
+        if not numbering.by_id:  # a release that only the published site has
             return notice.questions
         ids = self._question_ids.ids_in(at, numbering)
         if notice.remove_transcripts and result.run in self._results.runs:
@@ -181,7 +187,7 @@ class Notices:
         return list(dict.fromkeys(ids))
 
     def _anonymised(self, notice: Notice, release: Release) -> Notice:
-        """Without the ids of a closed set's questions."""
+        """The notice without its question ids, if they belong to a closed set."""
         is_closed = notice.questions and self._is_closed(release, notice.benchmark)
         return notice.model_copy(update={"questions": []}) if is_closed else notice
 
@@ -193,11 +199,11 @@ class Notices:
         )
 
     def _own_ids(self, release: Release) -> dict[str, str]:
-        """The release's id for each model, by today's."""
+        """A map from each model's id today to its id in the release."""
         return {self._results.current_id(id): id for id in release.board.models}
 
     def _key(self, at: int) -> str:
-        """The same for a notice that is reworded."""
+        """A hash that identifies a notice, and stays the same when its text or date is edited."""
         keys = [each.model_dump(exclude={"text", "date"}) for each in self._notices[: at + 1]]
         return digest([keys[-1], keys.count(keys[-1])])
 
@@ -206,8 +212,8 @@ class Notices:
         return pins.newest(self._database, EVERY_BENCHMARK, _AS_EXPORTED) or {}
 
     def meanings(self) -> pins.Pins:
-        """Which question each id in a notice means, to be pinned."""
-        for at, notice in self._standing.items():
+        """Which question each id in a notice refers to, for storing. Warns of ambiguous ids."""
+        for at, notice in self._active.items():
             for id in self._question_ids.newly_ambiguous(at) if notice.remove_transcripts else ():
                 log.warning(
                     "notice %d: more than one question of %s has had the id %s, and the "
@@ -220,7 +226,7 @@ class Notices:
 
 
 def notices_on(release: Release, notices: Sequence[Notice]) -> list[Notice]:
-    """Those of them that name nothing that the release lacks."""
+    """The notices whose release, model and benchmark, where given, are all in this release."""
     board = release.board
     models = {None, *board.models}
     benchmarks = {None, *(table.name for table in board.benchmarks)}
@@ -236,7 +242,10 @@ def notices_on(release: Release, notices: Sequence[Notice]) -> list[Notice]:
 def removed_questions(
     release: Release, notices: Sequence[Notice], benchmark: str, model: str | None
 ) -> frozenset[str] | None:
-    """The ids whose transcripts are removed, or None if all are. No model means every one's."""
+    """Ids of the questions whose transcripts the notices remove, or None if they remove all.
+
+    With `model` None, only the notices that cover every model count.
+    """
     whole = next(table.part_of for table in release.board.benchmarks if table.name == benchmark)
     removals = removals_from(notices, benchmark, whole, model)
     if any(not notice.questions for notice in removals):
@@ -247,7 +256,7 @@ def removed_questions(
 def removals_from(
     notices: Sequence[Notice], benchmark: str, whole: str | None, model: str | None
 ) -> list[Notice]:
-    """Those that remove transcripts of a result. `whole` is the composite that it is a part of."""
+    """The notices that remove a result's transcripts. `whole` is its benchmark's composite."""
     return [
         notice
         for notice in notices

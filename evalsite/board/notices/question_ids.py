@@ -1,4 +1,8 @@
-"""Which questions the ids in notices mean: those that they meant when they were first seen."""
+"""Resolving the question ids in notices, which can shift when a dataset's rows move.
+
+An id keeps referring to the question that had it when the notice was first seen. That question is
+pinned: stored in the database beside the id.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -22,21 +26,23 @@ EVERY_BENCHMARK, SUBJECT = "", "notices"
 
 
 class MeantQuestion(NamedTuple):
+    """A question that an id in a notice refers to."""
+
     question: Numbered
     protocol: str | None  # where it had that id; None for the question file
 
 
 class IdMention(NamedTuple):
-    """One id in one notice. It is the same for as long as the notice says the same."""
+    """One question id in one notice. It keeps its value for as long as the notice is unedited."""
 
     benchmark: str
     label: str  # a hash of the rest of the notice
     id: str
-    occurrence: int  # among notices that are alike
+    occurrence: int  # its number among identical notices
 
 
 class QuestionIds:
-    """The `model` of each notice must be today's id."""
+    """Finds the questions that the notices' ids refer to. Each `model` must be today's id."""
 
     def __init__(
         self,
@@ -59,7 +65,10 @@ class QuestionIds:
             seen.update(keys)
 
     def of(self, position: int) -> dict[str, list[MeantQuestion]]:
-        """By id. A removal has each question that the id may mean."""
+        """The questions that each id in the notice at `position` refers to.
+
+        A notice that removes transcripts gets every question that an id may refer to.
+        """
         return {mention.id: self._resolved[mention] for mention in self._mentions[position]}
 
     def ids_in(self, position: int, numbering: Numbering) -> list[str]:
@@ -81,13 +90,13 @@ class QuestionIds:
 
     @cached_property
     def _before(self) -> dict[IdMention, list[MeantQuestion]] | None:
-        """None if the notices may be of any age, as in a database from before there were pins."""
+        """The questions pinned last, or None if none ever were, so the notices' age is unknown."""
         pinned = pins.newest(self._database, EVERY_BENCHMARK, SUBJECT)
         return None if pinned is None else _from_pins(pinned)
 
     @cached_property
     def _ever(self) -> dict[IdMention, list[MeantQuestion]]:
-        """With those of notices that have been taken out since."""
+        """All questions ever pinned, including those of notices that have since been deleted."""
         versions = pins.versions(self._database, EVERY_BENCHMARK, SUBJECT)
         stored = (_from_pins(pins.read(self._database, EVERY_BENCHMARK, each)) for each in versions)
         return {mention: meanings for each in stored for mention, meanings in each.items()}
@@ -111,7 +120,10 @@ class QuestionIds:
         return resolved
 
     def _as_run(self, notice: Notice, meaning: MeantQuestion) -> MeantQuestion:
-        """A file's question in a protocol, whose other questions tell it from its mended self."""
+        """Locate a question from the dataset file in a protocol that was run, if one has it.
+
+        The protocol's other questions help to recognise it after it has been corrected.
+        """
         for result in () if meaning.protocol else self._results.named_by(notice):
             for id in self._ids([meaning], numbering := self._results.numbering(result.protocol)):
                 return MeantQuestion(numbering.by_id[id], result.protocol)
@@ -120,7 +132,7 @@ class QuestionIds:
     def _resolve(
         self, notice: Notice, group: list[IdMention], gone: dict[IdMention, list[MeantQuestion]]
     ) -> dict[IdMention, list[MeantQuestion]]:
-        """For the ids of notices that differ in nothing else."""
+        """Find the questions for a group of ids whose notices are otherwise identical."""
         before = {m: found for m, found in (self._before or {}).items() if m[:2] == group[0][:2]}
         if before.keys() == set(group):
             return before
@@ -130,7 +142,7 @@ class QuestionIds:
             moved = {m: self._ids(meanings, numbering) for m, meanings in before.items()}
             now = {id for each in moved.values() for id in each}
             if now <= ids and any(each and each != [m.id] for m, each in moved.items()):
-                # The ids have been brought up to date. A question that has left keeps its own.
+                # The user updated the ids. A question that was deleted keeps its old id.
                 return {
                     m: self._at(notice, m.id, [protocol])
                     + (before[m] if m in before and not moved[m] else [])
@@ -140,7 +152,7 @@ class QuestionIds:
         dropped = [meaning for old in before.keys() & gone.keys() for meaning in before[old]]
         for mention in group:
             found = [*(before.get(mention) or self._new(notice, mention, gone))]
-            # An id may have been given up because another one has its question now.
+            # An id may have been dropped because its question now has another id.
             for protocol in today if notice.remove_transcripts and dropped else ():
                 numbering = self._numbering(notice, protocol)
                 found += [each for each in dropped if mention.id in self._ids([each], numbering)]
@@ -150,7 +162,7 @@ class QuestionIds:
     def _new(
         self, notice: Notice, mention: IdMention, gone: dict[IdMention, list[MeantQuestion]]
     ) -> list[MeantQuestion]:
-        """It may be an old notice reworded or put back, or stand in the place of one."""
+        """The questions for an id that is not pinned: its notice may be reworded or restored."""
         found = [
             meaning
             for old, meanings in gone.items()
@@ -161,7 +173,7 @@ class QuestionIds:
         return found + self._first_seen(notice, mention.id)
 
     def _first_seen(self, notice: Notice, id: str) -> list[MeantQuestion]:
-        """The likeliest first."""
+        """The questions that an id in a brand-new notice may refer to, likeliest first."""
         named = self._results.named_by(notice)[::-1]
         protocols = [each.protocol for each in named]
         is_frozen = notice.release in self._results.frozen
@@ -180,7 +192,7 @@ class QuestionIds:
         return found if self._before is None and not notice.release else found[:1]
 
     def _is_newer_than_file(self, notice: Notice) -> bool:
-        """Whether a new notice may have been written for rows that have moved since their run."""
+        """Whether evalsite.toml was saved after the dataset file, so may use that file's ids."""
         root, entry = self._config.root, self._config.benchmark_entry(str(notice.benchmark))
         if self._before is None or not (isinstance(entry, OwnEntry) and entry.file):
             return False
@@ -188,7 +200,7 @@ class QuestionIds:
         return file.is_file() and (root / CONFIG_NAME).stat().st_mtime >= file.stat().st_mtime
 
     def _today(self, notice: Notice) -> list[str | None]:
-        """The numberings that a user may take for today's: the last run's, and the file's."""
+        """The protocols whose ids a user may take as current: the last run's, and None (file)."""
         if notice.release in self._results.frozen:
             return []
         return [*(each.protocol for each in self._results.named_by(notice)[-1:]), None]
@@ -230,7 +242,7 @@ def _from_pins(pinned: pins.Pins) -> dict[IdMention, list[MeantQuestion]]:
 
 
 def distinct(meanings: Iterable[MeantQuestion]) -> list[MeantQuestion]:
-    """One for each question, whatever was mended in it."""
+    """The questions without duplicates, counting a corrected typo or answer key as a duplicate."""
     kept: list[MeantQuestion] = []
     for meaning in meanings:
         question = meaning.question._replace(reference=None)

@@ -1,4 +1,4 @@
-"""Takedowns in other results than those that they name, wherever the same replies stand."""
+"""Extending a notice to other results that contain the same replies as those that it names."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -7,14 +7,17 @@ from evalsite.board.notices.question_ids import QuestionIds
 from evalsite.config.schema import Notice
 from evalsite.store.results.stored_texts import ReplyText
 
-# A file of replies is read anew when one row changes, so there only the texts can tell.
+# An edited file of replies is stored anew. It is the same file if this share of its texts is equal.
 _SHARE_OF_A_FILE = 0.9
-# Two fresh replies may well both be "Answer: B".
-_TELLING_LENGTH = 30
+# Shorter equal texts prove nothing: two unrelated replies may both be "Answer: B".
+_DISTINCTIVE_LENGTH = 30
 
 
 class SharedReplies:
-    """`position` is that of a notice, whose `model` is today's id."""
+    """Decides whether a notice also covers a result because that result reuses its replies.
+
+    `position` is a notice's index in `notices`, whose `model` fields must be today's ids.
+    """
 
     def __init__(
         self, notices: Sequence[Notice], results: AffectedResults, meanings: QuestionIds
@@ -24,7 +27,7 @@ class SharedReplies:
         self._question_ids = meanings
 
     def is_withdrawn(self, position: int, result: AffectedResult) -> bool:
-        """Whether it rests on even one reply of a result that the notice withdraws."""
+        """Whether a result uses even one reply of a result that the notice withdraws."""
         for source in self._sources(position, result):
             if not self._has_replies(source, result):
                 if source.run == result.run:
@@ -34,14 +37,14 @@ class SharedReplies:
             if _all(theirs) & _all(ours):
                 return True
             takes = {self._results.runs[each.run].identity.get("take") for each in (source, result)}
-            if len(takes) == 1 and self._were_handed_in(source, result):
+            if len(takes) == 1 and self._came_from_files(source, result):
                 old, new = self._by_wording(source), self._by_wording(result)
                 if len(old & new) >= _SHARE_OF_A_FILE * min(len(old), len(new)) > 0:
                     return True
         return False
 
     def removed_ids(self, position: int, result: AffectedResult) -> list[str] | None:
-        """The questions of the result whose replies the notice removes, or None for all."""
+        """Ids of a result's questions whose replies the notice removes, or None for all."""
         notice, numbering = self._notices[position], self._results.numbering(result.protocol)
         found: set[str] = set()
         if notice.questions and not notice.release and notice.model in (None, result.model):
@@ -70,8 +73,8 @@ class SharedReplies:
             asked = self._question_ids.ids_in(position, self._results.numbering(result.protocol))
         removed = _all(theirs)
         texts = {said.text for said in removed}
-        telling = {text for text in texts if len(text) >= _TELLING_LENGTH}
-        handed_in = self._by_wording(source) if self._were_handed_in(source, result) else set()
+        distinctive = {text for text in texts if len(text) >= _DISTINCTIVE_LENGTH}
+        from_file = self._by_wording(source) if self._came_from_files(source, result) else set()
         questions = self._results.numbering(result.protocol).by_id
         earlier = self._results.numbering(source.protocol).by_wording
         for id, replies in ours.items():
@@ -79,16 +82,16 @@ class SharedReplies:
             if is_narrow:
                 # However its question was rewritten, the reply may give it away.
                 is_new = not asked and questions[id].wording not in earlier
-                is_its_own = id in asked or (is_new and (id in theirs or said & telling))
+                is_its_own = id in asked or (is_new and (id in theirs or said & distinctive))
                 is_repeated = bool(is_its_own and said & texts)
             else:
                 pairs = {(questions[id].wording, text) for text in said}
-                is_repeated = bool(said & telling or pairs & handed_in)
+                is_repeated = bool(said & distinctive or pairs & from_file)
             if is_repeated or not removed.isdisjoint(replies):
                 yield id
 
     def _sources(self, position: int, result: AffectedResult) -> Iterator[AffectedResult]:
-        """The results that the notice names, and that can share a reply with this one."""
+        """The results that the notice names and that could share a reply with this result."""
         numbering = self._results.numbering
         for source in self._results.named_by(self._notices[position]):
             if source.model == result.model and (
@@ -99,10 +102,10 @@ class SharedReplies:
                 yield source
 
     def _has_replies(self, *results: AffectedResult) -> bool:
-        """A public database has none."""
+        """Whether the database holds these results' replies. A public database holds none."""
         return all(each.run in self._results.runs for each in results)
 
-    def _were_handed_in(self, *results: AffectedResult) -> bool:
+    def _came_from_files(self, *results: AffectedResult) -> bool:
         return all(self._results.runs[each.run].row.origin != "measured" for each in results)
 
     def _by_wording(self, result: AffectedResult) -> set[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Attributing each score that moved between two releases to its causes."""
+"""Comparing two releases: which scores changed, and why."""
 
 import json
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ _AnyTable = BenchmarkTable | SummaryTable
 
 
 def changes(old: Release, new: Release, unnamed: Container[str] = ()) -> Changes:
-    """The models in `unnamed` are left out."""
+    """Everything that changed from one release to another, except for the models in `unnamed`."""
     before, after = ({t.name: t.title for t in each.board.benchmarks} for each in (old, new))
     earlier = counterparts(former_ids(new.board), former_ids(old.board))
     went = [model for model in old.board.models if model not in earlier.values()]
@@ -50,7 +50,7 @@ def changes(old: Release, new: Release, unnamed: Container[str] = ()) -> Changes
 
 
 def milestone(release: Release, unnamed: Container[str], notices: Sequence[Notice]) -> Milestone:
-    """The models in `unnamed` are left out."""
+    """A release's entry in the history of scores, without the models in `unnamed`."""
     board = release.board
     withdrawals = [notice for notice in notices_on(release, notices) if notice.withdrawn]
     whole = Milestone(
@@ -62,7 +62,7 @@ def milestone(release: Release, unnamed: Container[str], notices: Sequence[Notic
             }
             for table in board.tables()
         },
-        protocols={table.data_path: _footing(board, table) for table in board.tables()},
+        protocols={table.data_path: _comparability_key(board, table) for table in board.tables()},
         withdrawn={
             table.data_path: found
             for table in board.tables()
@@ -87,10 +87,12 @@ def _withdrawn(board: Board, table: _AnyTable, notices: Sequence[Notice]) -> dic
     }
 
 
-def _footing(board: Board, table: _AnyTable) -> str:
+def _comparability_key(board: Board, table: _AnyTable) -> str:
     if isinstance(table, BenchmarkTable):
         return table.protocol
-    return digest([[weight, _footing(board, part)] for part, weight in _parts(board, table)])[:8]
+    return digest(
+        [[weight, _comparability_key(board, part)] for part, weight in _parts(board, table)]
+    )[:8]
 
 
 def _parts(board: Board, table: _AnyTable) -> list[tuple[_AnyTable, float]]:
@@ -110,7 +112,10 @@ class _Explanation(NamedTuple):
 
 
 class _Comparison:
-    """Models go by their new ids. `earlier` gives the old id of each that both releases have."""
+    """Finds and explains the scores that differ between two releases.
+
+    Models go by their ids in the new release. `earlier` maps those to their ids in the old one.
+    """
 
     def __init__(self, old: Release, new: Release, earlier: Mapping[str, str]) -> None:
         self._releases = old, new
@@ -155,7 +160,7 @@ class _Comparison:
         return move if bool(move.old_unranked_reason) != bool(move.new_unranked_reason) else None
 
     def _explanation(self, path: str, model: str) -> _Explanation:
-        """For a score that both releases have, in case it moved."""
+        """The causes of a change in a score that both releases have."""
         old, new = (tables[path] for tables in self._tables)
         if not (_parts(self._releases[0].board, old) or _parts(self._releases[1].board, new)):
             first, second = (standings[path][model] for standings in self._standings)
@@ -217,7 +222,7 @@ def _has_moved(shared: SharedQuestions | None) -> bool:
 def _by_content(
     release: Release, gradebook: Gradebook, model: str
 ) -> Mapping[str, tuple[int, float]]:
-    """The position, and the score from 0 to 1, of each graded question."""
+    """By content hash, each graded question's position and the model's score from 0 to 1."""
     pointer = next(
         each
         for each in release.results

@@ -1,4 +1,4 @@
-"""A board's numbers as files, unrounded. A release freezes these bytes."""
+"""A board's JSON and CSV data files, with unrounded numbers. A release freezes these bytes."""
 
 import io
 from collections import defaultdict
@@ -55,7 +55,10 @@ def data_files(computed: ComputedBoard, version: int = DATA_VERSION) -> dict[str
 
 
 def _against_the_others(model: str, ranking: Ranking) -> dict[str, list[Any]]:
-    """Lists with an entry for each other model. Differences are this model less that one."""
+    """A model's paired comparison with each other model in a table, as parallel lists.
+
+    Each difference is this model's score minus the other's.
+    """
     pairs, row = ranking.pairs, list(ranking.scores).index(model)
     columns = {
         "difference": (pairs.scores[row] - pairs.scores) * ranking.scale.points,
@@ -91,7 +94,7 @@ def _downloads(board: Board) -> dict[str, bytes]:
 
 
 def _downloads_of_version_1(board: Board) -> dict[str, bytes]:
-    """What `verify` holds the releases against that were frozen with it."""
+    """The downloads as data version 1 wrote them, so that `verify` can check old releases."""
     files = {}
     tables = [(table, table.standings) for table in board.tables()]
     for table, standings in (*tables, *((table, table.results) for table in board.reported)):
@@ -101,7 +104,7 @@ def _downloads_of_version_1(board: Board) -> dict[str, bytes]:
 
 
 def _as_csv(rows: Sequence[Row], encoding: str = "utf-8-sig") -> bytes:
-    """Without the byte-order mark, Excel takes the file for one in the system's encoding."""
+    """Rows as CSV, by default with the byte-order mark that Excel needs to detect UTF-8."""
     columns = dict.fromkeys([*STANDING_COLUMNS, *(name for row in rows for name in row)])
     stream = io.StringIO(newline="")
     write_csv(stream, list(columns), rows)
@@ -128,7 +131,7 @@ _NESTED = {
     "calibration",
 }
 STANDING_COLUMNS = [name for name in Standing.model_fields if name not in _PREFIXES]
-# Named one by one: a further fact changes the files, and so needs a new DATA_VERSION.
+# Listed explicitly: another column changes the files, and so needs a new DATA_VERSION.
 FACT_COLUMNS = [
     *("title", "organization", "region", "access", "version"),
     *("released", "parameters", "context", "license", "url"),
@@ -136,7 +139,7 @@ FACT_COLUMNS = [
 
 
 def score_cells(standing: Result | SummaryStanding) -> Row:
-    """All that a row had in data version 1."""
+    """A standing's scores, intervals and counts as CSV cells: a whole row of data version 1."""
     cells = standing.model_dump(exclude=_NESTED)
     if isinstance(standing, Result):
         cells["labels"] = "; ".join(standing.labels)
@@ -160,7 +163,7 @@ def table_rows(board: Board, table: BenchmarkTable | SummaryTable) -> list[Row]:
         | _scale_cells(table.scale if isinstance(table, BenchmarkTable) else PERCENT)
         | score_cells(standing)
         | {"currency": board.currency}
-        | (_views(standing) if isinstance(standing, Result) else own[standing.model])
+        | (_breakdown_cells(standing) if isinstance(standing, Result) else own[standing.model])
         for standing in table.standings
     ]
 
@@ -170,7 +173,7 @@ def reported_rows(table: ReportedTable) -> list[Row]:
 
 
 def model_rows(board: Board) -> list[Row]:
-    """The ranked of the opening table, best first, and then the others by name."""
+    """The rows of the model list: those ranked in the lead table first, then the rest by name."""
     lead, names = lead_table(board), display_names(board)
     standings = {standing.model: standing for standing in lead.standings}
     ranked = [model for model, standing in standings.items() if standing.rank_best]
@@ -197,8 +200,8 @@ def model_rows(board: Board) -> list[Row]:
     return rows
 
 
-def _views(result: Result) -> Row:
-    """Its scores by each tag, and its calibration."""
+def _breakdown_cells(result: Result) -> Row:
+    """CSV cells for a result's scores by tag and for its calibration bins."""
     cells: Row = {}
     for tag, scores in result.breakdowns.items():
         cells |= _prefixed(f"breakdown:{tag}:", scores, result.intervals.breakdowns.get(tag, {}))
@@ -209,7 +212,7 @@ def _views(result: Result) -> Row:
 
 
 def _summary_cells(board: Board, table: SummaryTable) -> dict[str, Row]:
-    """By model, the marks that its row takes over from the benchmarks."""
+    """By model, the CSV cells that a dimension's or overall row inherits from its benchmarks."""
     summaries = [each for each in board.dimensions if each.name in table.weights]
     parts = summaries if table.level == "overall" else [table]
     results = _by_model([t for t in board.benchmarks if any(t.name in p.weights for p in parts)])

@@ -1,4 +1,4 @@
-"""Today's public board with all that a release holds, under its future name."""
+"""Making a draft: the next release, from today's public results, before it is frozen."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -38,7 +38,7 @@ def draft_of(
     *,
     even_unchanged: bool = False,
 ) -> Release | None:
-    """None if there is nothing to show, or nothing that the last release does not show."""
+    """A draft of the next release. None if the board is empty or equals the last of `earlier`."""
     standings = Standings(database, config, public=True)
     stored_results: list[tuple[StoredResult, list[int]]] = []
     computed = standings.compute_board(lambda stored, order: stored_results.append((stored, order)))
@@ -139,13 +139,13 @@ def _sample(database: Database, standings: Standings, run: Run) -> SampleQuestio
 
 
 class _Answer(NamedTuple):
-    grade: str  # a hash, so the order of answers is a lottery
+    grade: str  # a hash, so that answers sort in a random but fixed order
     run: str
 
 
 @dataclass
 class _Extreme:
-    """The highest value so far, and by question the first answer that has it."""
+    """The highest value seen so far, and for each question the first answer with that value."""
 
     value: float = float("-inf")
     answers: dict[str, _Answer] = field(default_factory=dict)
@@ -158,9 +158,10 @@ class _Extreme:
 
 
 class ExampleChooser:
-    """In each category, an answer with its highest score and one with its lowest.
+    """Picks example transcripts by a fixed rule, so that no one can pick flattering ones.
 
-    They answer one question if any has both. Questions count in the order of their hashes.
+    Each category gets an answer with its highest score and one with its lowest, to the same
+    question if possible. Ties go to the question with the lowest hash.
     """
 
     def __init__(self) -> None:
@@ -183,7 +184,7 @@ class ExampleChooser:
             worst.consider(-outcome.score, question.hash, answer)
 
     def chosen(self) -> dict[str, list[str]]:
-        """Grades by run."""
+        """The hashes of the chosen answers' grades, by run id."""
         grades = defaultdict(list)
         for categories in self._extremes.values():
             for best, worst in categories.values():

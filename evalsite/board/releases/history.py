@@ -1,4 +1,4 @@
-"""What moved between releases. A release freezes its `Changes` as JSON."""
+"""The types that record what changed between releases. A release freezes `Changes` as JSON."""
 
 from collections.abc import Container, Mapping
 from itertools import chain
@@ -29,7 +29,7 @@ class SharedQuestions(Frozen):
 
 
 class Move(Frozen):
-    """A score that changed, came (no `old`), went (no `new`), or won or lost its rank."""
+    """A score that changed, appeared (no `old`), vanished (no `new`), or won or lost its rank."""
 
     model: str  # its id in the new release, if it is there
     level: Literal["benchmark", "dimension", "overall"]
@@ -60,7 +60,7 @@ class Changes(Frozen):
     moves: list[Move]
 
     def without(self, models: Container[str]) -> "Changes":
-        """Without those of these models that have left."""
+        """These changes, with no mention of those among `models` that have left the board."""
         gone = {model for model in self.models_went if model in models}
         return self.model_copy(
             update={
@@ -71,25 +71,25 @@ class Changes(Frozen):
 
 
 class Milestone(Frozen):
-    """One release in the history of the scores, under the ids that its models had then."""
+    """One release's entry in the history of scores, using the model ids that it had then."""
 
     release: str
     date: str
     scores: dict[str, dict[str, float]]  # of the ranked models, by the table's data path
-    # Where a table's differs from the release before, its scores are not on the same footing.
+    # By data path. Where it differs from the previous release's, the scores are not comparable.
     protocols: dict[str, str]
     withdrawn: dict[str, dict[str, Withdrawal]] = {}  # by data path, then by model
     titles: dict[str, str] = {}  # by model, of those that have one
-    formerly: dict[str, list[str]] = {}  # likewise
+    formerly: dict[str, list[str]] = {}  # by model, its earlier ids
 
     @property
     def models(self) -> list[str]:
-        """Those of which it says anything."""
+        """The ids of all models that this entry mentions."""
         named = chain(*self.scores.values(), *self.withdrawn.values(), self.titles, self.formerly)
         return list(dict.fromkeys(named))
 
     def with_ids(self, ids: Mapping[str, str]) -> "Milestone":
-        """With each model under the id that `ids` gives it, and without those that it lacks."""
+        """This entry with its models renamed by `ids`. Models not in `ids` are dropped."""
 
         def keyed(table: Mapping[str, object]) -> dict[str, object]:
             return {ids[model]: value for model, value in table.items() if model in ids}

@@ -1,4 +1,4 @@
-"""What a release holds, and freezing a draft as one."""
+"""Releases, which are unchangeable snapshots of the board: reading, naming and freezing them."""
 
 import json
 import re
@@ -29,13 +29,13 @@ BlobReader = Callable[[Iterable[str]], dict[str, bytes]]
 
 
 class ResultPointer(Frozen):
-    """Where one of a release's results came from."""
+    """The run, questions and exact grades behind one result in a release."""
 
     benchmark: str
     model: str
     run: str
     protocol: str
-    had_entry: bool  # the benchmark, in evalsite.toml
+    had_entry: bool  # whether the benchmark had an entry in evalsite.toml
     transcripts: TranscriptPolicy
     # Blobs, each a list of grades' hashes or nulls, in the order of the gradebook's marks.
     grades: list[str]
@@ -44,7 +44,7 @@ class ResultPointer(Frozen):
 
 
 class Excerpts(Frozen):
-    """The texts of one benchmark that pages show."""
+    """The example transcripts and sample question that a release shows for one benchmark."""
 
     examples: list[Transcript]
     sample: SampleQuestion | None
@@ -53,7 +53,7 @@ class Excerpts(Frozen):
 
 @dataclass(frozen=True)
 class Release:
-    """A frozen release, or a draft. It names blobs by their hashes, and `read` gives them."""
+    """A frozen release or a draft. Its contents are blobs, which `read` fetches by hash."""
 
     name: str
     files: dict[str, str]  # by path
@@ -73,10 +73,11 @@ class Release:
         return {table.name: self.gradebook(table.name) for table in tables}
 
     def shows(self, board: Board, gradebooks: Mapping[str, Gradebook]) -> bool:
+        """Whether this release has exactly this board and these gradebooks."""
         return board == self.board and gradebooks == self.gradebooks()
 
     def file_contents(self) -> dict[str, bytes]:
-        """By path."""
+        """The bytes of each data file, by path."""
         blobs = self.read(self.files.values())
         return {path: blobs[key] for path, key in self.files.items()}
 
@@ -104,7 +105,7 @@ def in_memory(blobs: Mapping[str, bytes]) -> BlobReader:
 
 
 def frozen(database: Database) -> list[Release]:
-    """Oldest first."""
+    """All releases in the database, oldest first."""
     return [
         Release(
             row.name,
@@ -136,7 +137,10 @@ def check_name(name: str) -> None:
 
 
 def check_can_freeze(database: Database, draft: Release, after: Sequence[str]) -> None:
-    """`after` names the releases that there were when the draft was made."""
+    """Raise an error if the draft's name is taken or the database has changed under it.
+
+    `after` names the releases that existed when the draft was made.
+    """
     if draft.name.lower() in map(str.lower, after):
         raise EvalsiteError(
             f"there is already a release {draft.name!r}, and a release never changes. "

@@ -1,4 +1,4 @@
-"""A release as the renderer gets it: a board, its data files, and texts to show."""
+"""What the site's renderer gets of a release: its board, data files and publishable texts."""
 
 from pydantic import ConfigDict, Field, TypeAdapter
 
@@ -21,7 +21,7 @@ class ShownMessage(Frozen):
 
 
 class Transcript(Frozen):
-    """One answer, with all that is needed to check its grade."""
+    """One answer with its question, conversation and grade: enough to check that grade."""
 
     model: str
     benchmark: str
@@ -47,23 +47,24 @@ class Transcript(Frozen):
     completion_tokens: int | None = None
     latency: float | None = None
     transcript: list[ShownMessage]
-    given_turns: int = 1  # the first ones are the prompt, whoever they are ascribed to
+    given_turns: int = 1  # how many of the first messages are the prompt, whatever their roles
 
     @property
     def anchor(self) -> str:
-        """Its place on an examples page, where answers to one question differ in score.
+        """The HTML id of this answer on an examples page.
 
-        It outlasts the example, so it tells nothing of the model or the text.
+        It stays on the page when the example is taken down, so it reveals neither model nor text.
+        Examples of one question differ in score, which keeps it unique.
         """
         return f"answer-{digest([self.category, self.id, self.repeat, self.score])[:10]}"
 
 
 class MissingExample(Frozen):
-    """What is left of an example that may not be shown."""
+    """A placeholder for an example transcript that may no longer be shown."""
 
     anchor: str
     category: str
-    # By which to find the notice that removed it. Without one, its model's answers are not public.
+    # These two find the notice that removed it. They are None if its model is not public.
     model: str | None = None
     id: str | None = None
 
@@ -109,30 +110,28 @@ class BenchmarkNotes(Frozen):
 
 
 class ReleaseView(Frozen):
-    """A release, or the draft that will become the next one."""
+    """A release or draft as it may be shown today, after takedowns and privacy settings."""
 
     model_config = ConfigDict(serialize_by_alias=True)
 
     name: str
     board: Board
     files: dict[str, bytes] = Field({}, exclude=True)  # by path; a release's never change
-    manifest: str = Field("", exclude=True)  # the SHA-256 of the one among them
+    manifest: str = Field("", exclude=True)  # the SHA-256 of manifest.json
     # By benchmark. Closed benchmarks, and those that publish no transcripts, have none.
     examples: dict[str, list[Transcript]]
-    missing_examples: dict[str, list[MissingExample]] = {}  # likewise
-    samples: dict[str, SampleQuestion] = {}  # likewise; for the methodology
+    missing_examples: dict[str, list[MissingExample]] = {}  # by benchmark
+    samples: dict[str, SampleQuestion] = {}  # by benchmark, for the methodology
     # By benchmark and category, the ids of questions whose publishers keep them off the web.
     withheld: dict[str, dict[str, list[str]]] = {}
     # By benchmark and model, the names of the files that hold all its transcripts. Each file is a
     # list of ANSWERS_PER_FILE of them, or of nulls, in the order of the gradebook's marks.
     transcripts: dict[str, dict[str, list[str]]] = {}
-    # By benchmark, if the host's limits cost it text: how many models keep all their transcripts.
+    # For each benchmark cut to fit the host's limits: how many models keep all transcripts.
     trimmed: dict[str, int] = Field({}, alias="shed")  # the alias is its published key
-    closed_since: list[
-        str
-    ] = []  # benchmarks that its data files have as open, and are closed today
+    closed_since: list[str] = []  # benchmarks that were open when it was frozen, but not today
     changes: Changes | None = None  # since the release before it
-    history: list[Milestone] = []  # up to and with itself, oldest first
+    history: list[Milestone] = []  # the releases up to this one, oldest first
     notices: list[Notice] = []
     benchmark_notes: dict[str, BenchmarkNotes] = {}  # by benchmark, for the reported tables
     sweeps: list[Sweep] = []  # only in the private preview

@@ -1,4 +1,4 @@
-"""Published figures: those that come with evalsite, and those that a board has imported."""
+"""Listing and storing tables of reported scores: those shipped with evalsite, and imported ones."""
 
 import logging
 import tomllib
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def reported_tables(
     database: Database, visibility: Visibility, *, public: bool
 ) -> tuple[list[ReportedTable], str]:
-    """Those on the board, and when the newest of the imported ones came."""
+    """The reported tables to show, and the time when the newest imported one was stored."""
     config = visibility.config
     hidden = config.reported.hide
     imported = [
@@ -42,7 +42,10 @@ def reported_tables(
 def store_tables(
     database: Database, tables: Sequence[ReportedTable], *, is_named: bool
 ) -> list[tuple[ReportedTable, ReportedTable | None]]:
-    """Each table, beside the earlier one of its name, which it replaces. Needs a transaction."""
+    """Store imported tables, and pair each with the earlier one of its name that it replaces.
+
+    Call it within a transaction.
+    """
     if len({table.name for table in tables}) < len(tables):
         raise EvalsiteError("two of these tables have one name. Import each with its own --name.")
     earlier = {
@@ -62,7 +65,11 @@ def store_tables(
 
 
 def _as_shown(content: dict[str, Any], visibility: Visibility, public: bool) -> ReportedTable:
-    """A figure from a log, unlike one from a paper, is of the board's own model of that name."""
+    """A stored table with today's model ids and, if `public`, without anything private.
+
+    Only scores from another tool's log, which have a `setup`, are taken to be about the board's own
+    models. A paper's are not.
+    """
     table = ReportedTable.model_validate(content)
     private = visibility.private_models if public else ()
     results = [

@@ -1,4 +1,4 @@
-"""A table of published scores, as people copy it from a paper."""
+"""Reading a table of published scores from a file, as people copy it from a paper."""
 
 import logging
 import re
@@ -57,7 +57,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Citation:
-    """What is known of a file from outside it. Its own columns fill in the rest."""
+    """The source, benchmark and names given for a file of scores. Its columns supply the rest."""
 
     benchmark: str | None = None
     source: str | None = None
@@ -69,7 +69,7 @@ class Citation:
 
 
 def read_figures(path: Path, citation: Citation) -> list[ReportedTable]:
-    """One table for each benchmark, split and source that the file holds."""
+    """Read a file of published scores as one table for each benchmark, split and source in it."""
     rows = read_table(path, _TEXT_COLUMNS | dict.fromkeys(_SCORE_COLUMNS, ()))
     if not rows or not any("model" in row.cells for row in rows):
         raise EvalsiteError(
@@ -180,7 +180,10 @@ def _known_of(benchmark: str) -> tuple[Scoring | None, str | None]:
 def _arranged(
     figures: dict[str, float | None], score: str | None, tree: Group | None, categories: list[str]
 ) -> dict[str, Any]:
-    """A published total stands as it is. Without one, the benchmark's own formula makes it."""
+    """Sort one row's numbers into score, categories, groups and metrics.
+
+    A published total is kept. Without one, the benchmark's own formula computes it.
+    """
     known = {name: value for name in categories if (value := figures.get(name)) is not None}
     is_whole = tree is not None and len(known) == len(categories)
     groups = group_scores(tree, known) if is_whole else {}
@@ -197,7 +200,7 @@ def _arranged(
 
 
 def _numeric_columns(rows: list[TableRow], wanted: Collection[str | None]) -> list[str]:
-    """The wanted ones, whose slips are errors, and any other that holds nothing but numbers."""
+    """The columns to read as numbers: the `wanted` ones, and any other with only numbers in it."""
     found = []
     for name in dict.fromkeys(name for row in rows for name in row.cells):
         cells = {_cell(row, name) for row in rows} - _UNKNOWN
@@ -212,7 +215,7 @@ def _numeric_columns(rows: list[TableRow], wanted: Collection[str | None]) -> li
 def _score_column(
     place: str, columns: list[str], categories: list[str], named: str | None
 ) -> str | None:
-    """None if the score is to be made from the categories."""
+    """The column that holds the total score, or None if it must be computed from the categories."""
     usual = ["score"] if "score" in columns else [c for c in _SCORE_COLUMNS if c in columns]
     candidates = [name for name in columns if name == named] if named else usual
     if len(candidates) == 1:
@@ -254,7 +257,7 @@ def _check_range(row: TableRow, score: float | None, scale: Scale, benchmark: st
 
 
 def _model_names(rows: list[TableRow]) -> list[str]:
-    """Tables often list one name in several sizes or versions."""
+    """Each row's model name, with its version appended where several rows share a name."""
     plain = [_text(row, "model") for row in rows]
     names: list[str] = []
     for row, name in zip(rows, plain, strict=True):

@@ -1,4 +1,4 @@
-"""How well a benchmark's grades agree with second opinions: people's, or another judge's."""
+"""Measuring how well a benchmark's grades agree with second opinions from people or a judge."""
 
 import math
 from collections import defaultdict
@@ -17,7 +17,7 @@ from evalsite.store.results.records import Opinion, Run
 
 
 def verdicts_of(scoring: Scoring) -> list[str]:
-    """The grades that can be given: the benchmark's labels, or the whole ratings of its scale."""
+    """The verdicts that a grader can give: the benchmark's labels, or its scale's whole numbers."""
     ratings = range(int(scoring.scale.low), int(scoring.scale.high) + 1)
     return scoring.verdicts or list(map(str, ratings))
 
@@ -27,13 +27,16 @@ def as_verdict(label: str | None, score: float, scoring: Scoring) -> str:
 
 
 class AgreementCounter:
-    """Opinions belong to answers, so people's grades also serve to check the next judge."""
+    """Collects the second opinions on a table's answers, and compares them with its grades.
+
+    An opinion belongs to an answer, not to a grade, so it also serves to check a later judge.
+    """
 
     def __init__(self, database: Database, config: Config, leading: Run) -> None:
         self._leading = leading
         judge = leading.row.judge["model"] if leading.row.judge else ""
         opinions = queries.opinions(database, leading.benchmark, leading.grader)
-        # A name may have stood for several models. The last one counts, and leaves with its entry.
+        # One name may have stood for several judges. The last counts, while it has an entry.
         latest = {opinion.name: opinion for opinion in opinions}
         self._waiting = [
             opinion

@@ -1,9 +1,9 @@
-"""Which stored results are on the board, and which of those are current."""
+"""Choosing which stored runs are on the board, and the protocol that ranks each benchmark."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from evalsite.board.results.imported import leading_import, why_apart
+from evalsite.board.results.imported import leading_import, why_not_ranked
 from evalsite.config.board import Config
 from evalsite.store.database import Database
 from evalsite.store.results import queries
@@ -12,11 +12,11 @@ from evalsite.store.results.records import Run
 
 @dataclass(frozen=True)
 class Listing:
-    """One benchmark's runs that are on the board."""
+    """One benchmark's runs that are on the board, and the run that defines its table."""
 
     name: str
     runs: list[Run]  # oldest first
-    # The last run under the protocol that heads the table, whose description the table takes.
+    # The newest run under the protocol that is ranked. The table uses its description.
     leading: Run
     # False if nothing has been run under today's settings, so that all results are outdated.
     is_current: bool
@@ -25,14 +25,14 @@ class Listing:
         if run.row.protocol == self.leading.row.protocol and self.is_current:
             return None
         if run.row.origin == "imported":
-            return why_apart(run, self.leading)
+            return why_not_ranked(run, self.leading)
         if run.limit not in (None, self.leading.limit) and self.is_current:
             return f"a trial run with --limit {run.limit}"
         return "outdated: run with other questions, settings or judge"
 
 
 def stored_runs(database: Database, config: Config, *, with_undone: bool = False) -> list[Run]:
-    """Oldest first, and as if each renamed model or judge had always had today's id."""
+    """The database's runs, oldest first, with renamed models and judges under today's ids."""
     runs = queries.runs(database, with_undone=with_undone)
     today = {
         former: model.settings_digest
@@ -49,7 +49,10 @@ def stored_runs(database: Database, config: Config, *, with_undone: bool = False
 
 
 def on_board(runs: Sequence[Run], config: Config) -> list[Run]:
-    """Those of what has an entry, and of what last came without one and so never needed one."""
+    """The runs whose model and benchmark are both in evalsite.toml, or last ran without an entry.
+
+    So deleting an entry takes its results off the board.
+    """
     # An import must not bring back the runs that left with their model's entry.
     models = {(run.model, run.row.origin == "imported"): run.row.model_configured for run in runs}
     benchmarks = {run.benchmark: run.row.benchmark_configured for run in runs}
@@ -79,5 +82,5 @@ def listings(runs: Sequence[Run], config: Config) -> list[Listing]:
 
 
 def _imports_by_name(name: str) -> str:
-    """The others keep the order in which they ran."""
+    """A sort key that orders imported benchmarks by name, and leaves the others in run order."""
     return name if "/" in name else ""

@@ -1,4 +1,4 @@
-"""From stored answers to a gradebook."""
+"""Building a benchmark's gradebook from its stored results."""
 
 from collections.abc import Mapping, Sequence
 from itertools import count
@@ -20,7 +20,10 @@ from evalsite.store.results.records import ListedQuestion
 def published_order(
     questions: Sequence[ListedQuestion], scoring: Scoring, *, closed: bool
 ) -> list[int]:
-    """Positions by category. Those of a closed set say nothing of the order in its file."""
+    """The questions' positions in the order in which a gradebook lists them: by category.
+
+    Within a category, a closed set is sorted by hash, to hide the order of its file.
+    """
     names = category_sizes((question.category for question in questions), scoring)
     places = {name: place for place, name in enumerate(names)}
     return sorted(
@@ -30,6 +33,8 @@ def published_order(
 
 
 class GradebookBuilder:
+    """Collects results into a gradebook, in published order and with one shared list of marks."""
+
     def __init__(self, benchmark: str, part_of: Composite | None) -> None:
         self._benchmark = benchmark
         self._part_of = part_of
@@ -46,7 +51,7 @@ class GradebookBuilder:
             self._protocols[name] = _listed([questions[at] for at in order], scoring, closed)
 
     def add(self, stored: StoredResult, set_aside: str | None) -> list[int]:
-        """Returns the positions of the sheet's cells, in the order of its marks."""
+        """Add a result. Returns the positions of its answers, in the gradebook's order."""
         protocol, repeats = stored.run.row.protocol[:PROTOCOL_DIGITS], stored.run.row.repeats
         order = self._orders[protocol]
         if repeats > 1:
@@ -79,7 +84,10 @@ class GradebookBuilder:
 
 
 def with_anonymised_clusters(gradebooks: Mapping[str, Gradebook]) -> dict[str, Gradebook]:
-    """Clusters that only closed sets name get numbers, which join across benchmarks as names do."""
+    """The gradebooks, with numbers in place of cluster names that occur only in closed sets.
+
+    A name gets the same number in every benchmark, so its cluster stays one.
+    """
     lists = [listed for book in gradebooks.values() for listed in book.protocols.values()]
     pseudonyms = {None: None} | {n: n for each in lists if not each.closed for n in each.clusters}
     free = (pseudonym for number in count(1) if (pseudonym := f"#{number}") not in pseudonyms)

@@ -1,4 +1,4 @@
-"""What the replies behind a result say of their server, and of the room that they had."""
+"""Checking a result's replies for signs of a broken server, and for truncated reasoning."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -17,25 +17,29 @@ from runners import Reply
 
 
 class ReplyHealth(Frozen):
-    """It depends on no setting. Answers are given by their hashes."""
+    """What a result's replies reveal about their server and their token limit.
 
-    suspects: dict[str, str] = {}  # with the cause
-    cut_while_thinking: list[str] = []  # without having had room
+    Answers are named by hash. Nothing here depends on evalsite.toml, so it can be cached.
+    """
+
+    suspects: dict[str, str] = {}  # answers that a broken server may have given, and why
+    cut_while_thinking: list[str] = []  # truncated, without extra tokens for reasoning
     # Episodes in which a cut-off or filtered turn was taken for an action, as format 1 has them.
     acted_when_cut: list[str] = []
     thinks: bool = False
     template_opens_thinking: bool = False
-    room: int | None = None  # the most that a reply had
+    room: int | None = None  # the most extra tokens for reasoning that a reply was given
     sources: list[str] = []  # of the model's replies
-    judges: list[str] = []  # the sources of its judge's or host's
+    judges: list[str] = []  # the sources of its judge's or host's replies
 
 
 def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyHealth:
+    """Read all replies behind these answers, and report what is wrong with them."""
     model, benchmark = run.row.model, run.benchmark
     by_answer = {outcome.answer: outcome for outcome in outcomes}
     earlier = replies.suspects(database, model, benchmark)
     ever_suspected = {answer for _, answer, _ in earlier}
-    blamed: set[str] = set()  # texts that have been put down to the server before
+    blamed: set[str] = set()  # texts that were attributed to a broken server before
     odd: dict[str, list[Reply]] = {}
     cut: dict[str, list[StoredReply]] = defaultdict(list)
     filtered: set[str] = set()
@@ -81,7 +85,10 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
 def symptom_of_turns(
     turns: Sequence[Reply], question: str = "", reference: str = ""
 ) -> Symptom | None:
-    """That of the last turn, or an error message in any: a weak model has odd turns too."""
+    """The sign of a broken server in an answer's replies, if there is one.
+
+    Before the last turn only an error message counts, since weak models give odd turns too.
+    """
     for reply in turns[:-1]:
         found = symptom_of(reply, question, reference)
         if found and found.questions_needed < MANY:

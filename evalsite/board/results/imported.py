@@ -1,7 +1,7 @@
-"""Which of an imported benchmark's protocols heads its table.
+"""Rules for results imported from other tools: which protocol is ranked, and why others are not.
 
-Logs come in any order, and evalsite.toml does not say how they were made, so the rule for runs, the
-last one under today's settings, means nothing here.
+Logs arrive in any order and evalsite.toml does not say how they were made, so the rule for our own
+runs (the last one under today's settings) does not apply.
 """
 
 from collections import defaultdict
@@ -13,7 +13,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.store.results.records import Run
 from evalsite.util.board_files import CONFIG_NAME
 
-# Of a run that broke off before its log said what the score was to be.
+# The metric of a run that stopped before its log named one.
 UNNAMED_METRIC = "score"
 
 _COVERAGES = ["unknown", "part", "whole"]
@@ -22,12 +22,12 @@ _BEFORE_METRIC = "Its name for the score is "
 
 
 def grading_text(tool: str, metric: str) -> str:
-    """The sentences of an import's methodology that say who graded it, and by which metric."""
+    """The methodology text of an imported result, which names the grading tool and its metric."""
     return f"The answers were graded by {tool}, and not again here. {_BEFORE_METRIC}{metric}."
 
 
 def metric_of(run: Run) -> str:
-    """The tool's name for an imported run's score."""
+    """The name that the other tool gives to an imported run's score."""
     text: str = run.row.description["methodology"]["grading"]
     return text.partition(_BEFORE_METRIC)[2].removesuffix(".")
 
@@ -39,7 +39,11 @@ def has_written_replies(run: Run) -> bool:
 
 
 def leading_import(runs: Sequence[Run], config: Config) -> Run:
-    """Of the protocol that its entry names. Else the whole task first, then most models, newest."""
+    """The run whose protocol an imported benchmark is ranked under.
+
+    The benchmark's entry may name the protocol. Otherwise the one that covers the whole task wins,
+    then the one with most models, then the newest.
+    """
     name = runs[0].benchmark
     _check_spelling(name, config)
     by_protocol = defaultdict(list)
@@ -51,12 +55,12 @@ def leading_import(runs: Sequence[Run], config: Config) -> Run:
             f'{CONFIG_NAME}, [benchmarks."{name}"]: no result on the board has the protocol '
             f"{chosen!r}. Choose from: {', '.join(by_protocol)}."
         )
-    alike = by_protocol[chosen] if chosen else max(by_protocol.values(), key=_merit)
+    alike = by_protocol[chosen] if chosen else max(by_protocol.values(), key=_preference)
     return max(alike, key=_descriptiveness)
 
 
-def why_apart(run: Run, leading: Run) -> str | None:
-    """Why a result of another protocol is not ranked, unless it is plainly incomplete."""
+def why_not_ranked(run: Run, leading: Run) -> str | None:
+    """Why an imported run is not ranked with `leading`, or None if it is merely incomplete."""
     own, other = run.row.settings_digests, leading.row.settings_digests
     if own["version"] != other["version"]:
         return "imported with another version of the task"
@@ -72,7 +76,7 @@ def why_apart(run: Run, leading: Run) -> str | None:
     return "imported with other questions" if _coverage(run) else None
 
 
-def _merit(alike: Sequence[Run]) -> tuple[int, int, int, str]:
+def _preference(alike: Sequence[Run]) -> tuple[int, int, int, str]:
     return (
         max(map(_coverage, alike)),
         len({run.model for run in alike if _is_complete(run)}),
@@ -82,13 +86,16 @@ def _merit(alike: Sequence[Run]) -> tuple[int, int, int, str]:
 
 
 def _descriptiveness(run: Run) -> tuple[bool, bool, int, str]:
-    """Weights are inferred from a log's figures, and equal scores in all categories hide them."""
+    """A sort key for the run that describes its protocol best.
+
+    Category weights are inferred from a log's scores, so a log with equal scores lacks them.
+    """
     has_weights = bool(run.row.description["scoring"]["tree"])
     return _is_complete(run), has_weights, _coverage(run), run.row.started_at
 
 
 def _check_spelling(name: str, config: Config) -> None:
-    """An entry that misses its benchmark would leave a closed set open."""
+    """Reject an entry that misspells an imported benchmark, as it could leave a closed set open."""
     for entry in () if name in config.imported else config.imported:
         if _letters(entry) == _letters(name):
             raise EvalsiteError(

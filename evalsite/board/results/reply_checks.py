@@ -1,4 +1,7 @@
-"""Why a result's replies cannot be ranked, though they may all have grades."""
+"""Reasons not to rank a result because of its replies, such as a model swapped behind its name.
+
+A reply's source is the model name that the server gave, plus the hash of a plugin runner's code.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -17,7 +20,10 @@ JUDGE_CHANGED = "the judge or host changed behind its name"
 
 
 class ReplyChecks:
-    """`of_model` gives an id's current results, and `of_table` a benchmark's."""
+    """Finds reasons not to rank a result: a broken server, truncated reasoning, a changed source.
+
+    `of_model` gives a model's current results, and `of_table` a benchmark's.
+    """
 
     def __init__(
         self,
@@ -48,7 +54,7 @@ class ReplyChecks:
         return None
 
     def usual_source(self, run: Run, own: Iterable[str]) -> str | None:
-        """What a model's replies must have come from, on all benchmarks. None if any will do."""
+        """The source that all of a model's replies must come from, or None if any will do."""
         # Weights are known by their fingerprint, whatever their folder is called.
         if "fingerprint" in run.identity or self._config.accepts_replies(run.model, run.benchmark):
             return None
@@ -59,7 +65,7 @@ class ReplyChecks:
         return first_in_use(history, in_use.union(own))
 
     def usual_judge(self, run: Run, own: Iterable[str]) -> str | None:
-        """Likewise for the verdicts of all results in one table."""
+        """The source that all judge replies in a table must come from, or None if any will do."""
         judge = run.row.judge
         if not judge or judge["runner"] in ("vllm", "transformers"):
             return None
@@ -80,7 +86,7 @@ MOST_NAMES = 8
 
 
 def source_history(database: Database, model: str) -> list[str]:
-    """A model's sources in the order of their first use, or none if they have never changed."""
+    """The sources of a model's replies in order of first use. Empty if they never changed."""
     found = replies.sources(database, model)
     if len(found) > MOST_NAMES and 2 * len(found) > replies.count(database, model):
         return []
@@ -88,12 +94,12 @@ def source_history(database: Database, model: str) -> list[str]:
 
 
 def first_in_use(history: Sequence[str], in_use: Collection[str]) -> str | None:
-    """The first of the sources that still stand behind a result."""
+    """The earliest source in `history` that a current result still uses."""
     return next((source for source in history if source in in_use), None)
 
 
 def other_sources(sources: Iterable[str], usual: str | None) -> list[str]:
-    """Those that are another model than the usual one, as far as a name can tell."""
+    """The sources whose names suggest a different model from the `usual` one."""
     return [source for source in sources if usual and source and not _is_same(source, usual)]
 
 

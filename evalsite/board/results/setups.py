@@ -1,4 +1,4 @@
-"""How a result's replies came about, as far as that may be published."""
+"""How a result was produced: its publishable settings, and hashes that explain a changed score."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -42,7 +42,7 @@ def judge_setup(database: Database, judge: Mapping[str, Any]) -> Setup:
 
 
 def _departures(run: Run, runs: Sequence[Run]) -> dict[str, Any]:
-    """Where what was sent differs from what the benchmark asks for."""
+    """The settings in which the requests that were sent differ from what the benchmark asks for."""
     asked, sent = run.row.description["methodology"]["sampling"], run.row.sampling
     # A run that only reused replies has not learnt which keys the server refuses.
     for other in runs:
@@ -73,15 +73,19 @@ def _public(identity: Mapping[str, Any]) -> dict[str, Any]:
     return shown
 
 
-# The keys of an identity that say which replies were taken, and not how they were asked for.
+# The keys of an identity that say which replies were used, not how they were requested.
 _OF_THE_REPLIES = ("take", "replies", "log")
 
 
 def fingerprints(run: Run, protocol: Mapping[str, Any], scoring: Scoring) -> dict[str, str]:
-    """By cause. `protocol` holds the parts that were hashed."""
+    """A short hash of each thing that can change a score, such as its questions, prompt or judge.
+
+    Comparing them between releases gives the cause of a change. `protocol` holds the parts that the
+    protocol's hash covers.
+    """
     settings = {key: value for key, value in run.identity.items() if key not in _OF_THE_REPLIES}
     if run.row.origin != "imported":
-        # A key that only repeats what the benchmark asks for changes no request.
+        # A setting that repeats what the benchmark asks for changes no request.
         own, asked = settings.get("sampling", {}), protocol["sampling"]
         departures = {k: v for k, v in own.items() if any(each.get(k) != v for each in asked)}
         settings["sampling"] = departures or None

@@ -1,4 +1,4 @@
-"""One result's answers, laid out against its protocol's questions."""
+"""Reading one model's result on one benchmark from the database, through the cache of grades."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -24,18 +24,21 @@ FEW_FAILURES, FEW_FAILURES_SHARE = 3, 0.1
 
 @dataclass(frozen=True)
 class StoredResult:
-    run: Run  # the result's newest
+    """One model's result on one benchmark as the database holds it, before it is scored."""
+
+    run: Run  # the result's newest run
     questions: Sequence[ListedQuestion]
     grades: ResultGrades
     counted_wrong: int  # failed requests that the maintainers chose to count against it
-    # A question's repeats, then the next one's. They are read anew, as all results' are too many.
+    # By question and then by repeat. Each call reads them again, to keep memory small.
     slots: Callable[[], list[AnswerSlot]]
 
     def listed_slots(self) -> list[AnswerSlot]:
-        """With a question that is left out once, and not for each repeat."""
+        """The answer slots, with a question that is not evaluable listed once, not per repeat."""
         return [c for c in self.slots() if not (c.repeat and c.status == "not_evaluable")]
 
     def graded(self) -> list[tuple[int, Outcome]]:
+        """Each graded answer, with the position of its question."""
         return [
             (slot.position, slot.outcome)
             for slot in self.slots()
@@ -44,12 +47,12 @@ class StoredResult:
 
     @property
     def counted(self) -> int:
-        """The answers that it has when it is complete."""
+        """The number of answers that the result has when it is complete."""
         return len(self.grades.indexes) - self.grades.statuses.get("not_evaluable", 0)
 
     @property
     def lacked_room(self) -> bool:
-        """Whether replies were cut off while thinking, at a limit that no one chose."""
+        """Whether replies were truncated while reasoning, at a token limit that no user set."""
         settings = self.run.row.description["settings"]
         is_cut = bool(self.grades.health.cut_while_thinking)
         return is_cut and may_get_room(self.run.identity, settings)
@@ -70,6 +73,8 @@ class StoredResult:
 
 
 class ResultReader:
+    """Reads `StoredResult`s, and keeps each protocol's list of questions in memory."""
+
     def __init__(self, database: Database, config: Config) -> None:
         self._database = database
         self._config = config
@@ -102,13 +107,14 @@ class ResultReader:
         )
 
     def current(self, runs: Sequence[Run], protocol: str, model_digest: str | None) -> StoredResult:
-        """Of one model's runs: its newest complete result under the protocol, else its newest.
+        """The result that counts among one model's runs: the newest complete one, else the newest.
 
-        One that matches the model's entry comes before one whose settings flags overrode.
+        Runs under `protocol` come first, and among them those that match the model's entry before
+        those whose settings were overridden by flags.
         """
         results = distinct_results(runs)
         under_protocol = [run for run in results if run.row.protocol == protocol]
-        # With none under it, a full result says more than a trial run.
+        # With none under the protocol, prefer a full run to a trial run.
         candidates = under_protocol or [run for run in results if run.limit is None] or results
         candidates.sort(key=lambda run: run.row.model_digest == model_digest)
         newest = self.read(candidates[-1])
@@ -120,8 +126,8 @@ class ResultReader:
 
 
 def cache_grades(database: Database) -> None:
-    """After writing, so that the commands that only read need not go through every answer."""
-    # They only save time, so a disk without room for one must not fail the work that is done.
+    """Cache each result's grades after a write, so that readers need not load every answer."""
+    # The cache only saves time, so a full disk must not fail work that is already done.
     with suppress(*STORE_ERRORS):
         for run in distinct_results(queries.runs(database)):
             with database.writing():
@@ -146,13 +152,13 @@ def _read_grades(database: Database, run: Run, questions: Sequence[ListedQuestio
     if run.row.origin != "imported":
         health = examine(database, run, outcomes)
     elif has_written_replies(run):
-        # Its limits and its servers' names were another tool's affair, but a failure is no score.
+        # Token limits and served names were the other tool's concern, but errors are no scores.
         health = ReplyHealth(suspects=examine(database, run, outcomes).suspects)
     return ResultGrades.of(_without_suspects(slots, health.suspects), health)
 
 
 def _without_suspects(slots: list[AnswerSlot], suspects: Mapping[str, str]) -> list[AnswerSlot]:
-    """Their replies stay to be seen, but as failures."""
+    """The slots, with answers suspected to come from a broken server turned into model errors."""
 
     def checked(slot: AnswerSlot) -> AnswerSlot:
         if slot.outcome and (cause := suspects.get(slot.outcome.answer)):
@@ -185,6 +191,6 @@ def _slots(database: Database, run: Run, questions: Sequence[ListedQuestion]) ->
 
 
 def distinct_results(runs: Iterable[Run]) -> list[Run]:
-    """The newest run of each result, oldest first."""
+    """The newest run for each model identity, protocol and number of repeats, oldest first."""
     newest = {(run.row.model, run.row.protocol, run.row.repeats): run for run in runs}
     return sorted(newest.values(), key=lambda run: run.row.started_at)

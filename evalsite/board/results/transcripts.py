@@ -1,4 +1,4 @@
-"""Single answers, with all that is needed to check their grades."""
+"""Reading full transcripts from the database: question, conversation and grade."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
@@ -33,7 +33,7 @@ class _Wanted(NamedTuple):
 
 
 class TranscriptReader:
-    """It keeps the questions that it has read, since every model's transcripts repeat them."""
+    """Reads transcripts. It caches questions, since every model's transcripts repeat them."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -62,7 +62,7 @@ class TranscriptReader:
         return self._load(model, self._graded(hashes))
 
     def publishable(self, model: str, hashes: Sequence[str | None]) -> list[Transcript | None]:
-        """None in the place of an ungraded answer, and of a question that must stay off the web."""
+        """The transcripts for these grade hashes, with None for an ungraded or withheld one."""
         wanted = self._graded([key for key in hashes if key])
         shown = {
             item.grade.hash: transcript

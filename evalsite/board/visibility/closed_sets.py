@@ -1,4 +1,4 @@
-"""What may be said of a closed set's corrections and exclusions."""
+"""Removing from a closed set's description whatever could reveal one of its questions."""
 
 from typing import TypeVar
 
@@ -6,11 +6,11 @@ from evalsite.board.types import BenchmarkTable
 from evalsite.core.description import Amendment, Description
 
 _Described = TypeVar("_Described", Description, BenchmarkTable)
-_TELLING = ("exclude", "corrections", "url")
+_REVEALING_KEYS = ("exclude", "corrections", "url")
 
 
 def without_questions(described: _Described) -> _Described:
-    """As a closed set may be described. An amendment's id, key or reason could give one away."""
+    """A description or table without its corrections' and exclusions' ids, keys and reasons."""
     amendments = [
         Amendment(kind=kind, question=None, reason=None)
         for kind in sorted(each.kind for each in described.methodology.amendments)
@@ -20,6 +20,6 @@ def without_questions(described: _Described) -> _Described:
     return described.model_copy(
         update={
             "methodology": described.methodology.model_copy(update={"amendments": amendments}),
-            "settings": {k: v for k, v in settings.items() if k not in _TELLING},
+            "settings": {k: v for k, v in settings.items() if k not in _REVEALING_KEYS},
         }
     )

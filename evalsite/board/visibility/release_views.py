@@ -1,4 +1,4 @@
-"""Releases as the site shows them today: with the texts that may still be published."""
+"""Releases as the site may show them today, without the texts that have been taken down."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ _FILE_FORMAT = 1
 
 
 class ShownResult(NamedTuple):
-    """A result that may show text."""
+    """A release's result whose transcripts may be shown, with the limits on showing them."""
 
     result: ResultPointer
     policy: TranscriptPolicy
@@ -37,9 +37,9 @@ class ShownResult(NamedTuple):
 
 
 class ReleaseViews:
-    """Those of the releases that are not retracted.
+    """A `ReleaseView` of each release that is not retracted, and their transcript files.
 
-    Its transcript files are made on demand, so use it while the database is open.
+    The transcript files are made on demand, so use it while the database is open.
     """
 
     def __init__(self, database: Database, config: Config, releases: Sequence[Release]) -> None:
@@ -106,7 +106,7 @@ def without_judges_words(transcript: Transcript) -> Transcript:
 
 
 def closed_since(release: Release, visibility: Visibility) -> list[str]:
-    """The benchmarks that were open when it was frozen, and are closed or private today."""
+    """The benchmarks that were open when a release was frozen, and are closed or private today."""
     closed = {
         result.benchmark
         for result in release.results
@@ -122,9 +122,9 @@ def missing_examples(
     shown: Mapping[str, Sequence[Transcript]],
     earlier: Mapping[str, Sequence[MissingExample]] = {},
 ) -> dict[str, list[MissingExample]]:
-    """The release's examples that are not among those `shown`, after any that it lost `earlier`.
+    """By benchmark, placeholders for a release's examples that are not among those `shown`.
 
-    A benchmark that may show no text at all has none.
+    They follow any that it lost `earlier`. A benchmark that may show no text at all gets none.
     """
     notices = visibility.notices.on(release)
     with_text = {each.benchmark for each in release.results if _policy(each, visibility) != "none"}

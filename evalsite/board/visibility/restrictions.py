@@ -1,4 +1,4 @@
-"""Storing what evalsite.toml keeps back, so that deleting an entry opens nothing."""
+"""Storing the privacy settings of evalsite.toml, so that deleting an entry publishes nothing."""
 
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -14,7 +14,10 @@ from evalsite.store.transfer.public import is_public
 
 
 def remember(database: Database, config: Config) -> None:
-    """Also which questions its notices mean. Call it outside a transaction."""
+    """Store today's privacy settings, and which questions the notices' ids refer to.
+
+    Call it outside a transaction.
+    """
     if is_read_only(database.path) or is_public(database):
         return
     with database.snapshot():
@@ -28,9 +31,9 @@ def remember(database: Database, config: Config) -> None:
 def remember_unlisted(
     database: Database, config: Config, models: Collection[str], benchmarks: Collection[str]
 ) -> None:
-    """Of those that have just been run or merged, each without an entry where others have one.
+    """Mark these models and benchmarks as unlisted if they lack an entry and others have one.
 
-    Call it outside a transaction, and before their runs are stored.
+    Unlisted ones stay out of releases. Call it outside a transaction, before their runs are stored.
     """
     added: set[Restriction] = set()
     lifted: set[Restriction] = set()
@@ -68,7 +71,7 @@ def _stated(config: Config) -> Iterator[Restriction]:
 
 
 def _is_overruled(restriction: Restriction, config: Config) -> bool:
-    """Whether an entry that does not state it says the opposite."""
+    """Whether an entry in evalsite.toml lifts a stored restriction that it no longer states."""
     kind, name, rule, _ = restriction
     if kind == "model":
         return rule == "private" and config.current_id(name) in config.models

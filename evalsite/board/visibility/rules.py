@@ -1,6 +1,7 @@
 """The one place that decides what is public. Today's settings decide it for old releases too.
 
-An entry in evalsite.toml has the last word. Without one, what `board.restrictions` stored holds.
+An entry in evalsite.toml has the last word. Without one, the restrictions that were stored while it
+had one still hold.
 """
 
 from collections import defaultdict
@@ -32,7 +33,10 @@ def retractions(config: Config) -> dict[str, Notice]:
 
 
 class Visibility:
-    """Use it within one snapshot of the database."""
+    """Says which models, benchmarks, transcripts and releases may be published.
+
+    Use it within one database snapshot.
+    """
 
     def __init__(self, database: Database, config: Config) -> None:
         self._database = database
@@ -48,7 +52,7 @@ class Visibility:
 
     @cached_property
     def all_runs(self) -> list[Run]:
-        """With those that are undone, which a frozen release may still show."""
+        """All runs, including undone ones, which a frozen release may still show."""
         return stored_runs(self._database, self.config, with_undone=True)
 
     @cached_property
@@ -57,7 +61,7 @@ class Visibility:
 
     @cached_property
     def retracted(self) -> dict[str, Notice]:
-        """By the release's name."""
+        """The notice that retracts each retracted release, by the release's name."""
         return retractions(self.config)
 
     def not_retracted(self, candidates: Iterable[Release]) -> list[Release]:
@@ -69,7 +73,7 @@ class Visibility:
         return next(reversed(self.not_retracted(candidates)), None)
 
     def shows(self, run: Run) -> bool:
-        """Whether a run that is on the board may enter a new release."""
+        """Whether a run that is on the board may go into a new release."""
         return not (
             run.model in self.private_models
             or self.is_private_benchmark(run.benchmark)
@@ -79,7 +83,7 @@ class Visibility:
 
     @cached_property
     def private_models(self) -> set[str]:
-        """Under each id that they have had, with those that have no entry and are one of them."""
+        """Every id of every private model: current ids, former ids and aliases with no entry."""
         if self.config.for_team:
             return set()
         entries = self.config.models
@@ -98,13 +102,13 @@ class Visibility:
 
     @cached_property
     def unlisted_models(self) -> list[str]:
-        """Those that a new release leaves out until they have an entry."""
+        """The models that a new release leaves out until they have an entry in evalsite.toml."""
         marked = self._unlisted("model", (run.model for run in self._runs_here))
         return [id for id in marked if id not in self.private_models]
 
     @cached_property
     def unlisted_benchmarks(self) -> list[str]:
-        """Likewise. They enter no dimension's score either."""
+        """The benchmarks that releases and dimension scores leave out until they have an entry."""
         names = self._unlisted("benchmark", (run.benchmark for run in self._runs_here))
         return [name for name in names if not self.is_private_benchmark(name)]
 
@@ -114,7 +118,10 @@ class Visibility:
         return self._has(Restriction("benchmark", name, "private"))
 
     def stated_closed(self, benchmark: str) -> bool | None:
-        """None where only its questions can tell. Nothing but `closed = false` opens a set."""
+        """Whether the settings make a benchmark closed, or None if its questions must decide.
+
+        Once a benchmark has been closed, only an explicit `closed = false` opens it.
+        """
         entry = self.config.benchmark_entry(benchmark)
         if self.config.for_team or "closed" in entry.model_fields_set:
             return entry.closed and not self.config.for_team
@@ -135,6 +142,7 @@ class Visibility:
     def narrowed(
         self, policy: TranscriptPolicy, benchmark: str, protocol: str, had_entry: bool
     ) -> TranscriptPolicy:
+        """The stricter of a result's own transcript policy and what today's settings allow."""
         if self.config.for_team:
             return policy
         if self.is_private_benchmark(benchmark) or self.is_closed(benchmark, protocol):
@@ -142,7 +150,7 @@ class Visibility:
         if benchmark in self.config.all_benchmarks:
             today = [self.config.all_benchmarks[benchmark].transcripts or policy]
         elif had_entry:
-            today = ["none"]  # a word that it is closed may have gone with its entry, unseen
+            today = ["none"]  # its deleted entry may have said that it is closed
         else:
             said = (Restriction("benchmark", benchmark, "transcripts", p) for p in STRICTEST_FIRST)
             today = [p for p, each in zip(STRICTEST_FIRST, said, strict=True) if self._has(each)]
@@ -168,7 +176,10 @@ class Visibility:
 
     @cached_property
     def _released_without_entry(self) -> set[tuple[Kind, str]]:
-        """What releases of format 1 hold needed no entry, and stays on the board without one."""
+        """The models and benchmarks that a format 1 release published without an entry.
+
+        They needed none then, so they stay on the board without one.
+        """
         with_entry = {run.row.id for run in self.all_runs if run.row.model_configured}
         held = [
             result
@@ -189,7 +200,7 @@ def same_as_private(
     stored: Iterable[Restriction],
     private: Collection[str],
 ) -> set[str]:
-    """The ids without an entry that share a name, a log or weights with one of `private`."""
+    """The ids without an entry that share a name, a log or weights with a `private` model."""
     names: dict[str, set[str | None]] = defaultdict(set, {id: set() for id in private})
     for id, model in config.models.items():
         names[id] |= {model.name, *model.entry.formerly}
@@ -210,7 +221,7 @@ def same_as_private(
                 names[config.current_id(figure.model)].add(figure.setup.identity.get("log"))
 
     def compared(id: str, name: str) -> str:
-        # Tools put a provider or a folder before a name. A checkpoint's `step-100` says too little.
+        # Tools prefix a provider or folder. A checkpoint keeps its path: `step-100` is ambiguous.
         is_member = id in config.models and config.models[id].member
         return (name if is_member else last_name(name)).casefold()
 

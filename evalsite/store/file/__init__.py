@@ -1,1 +1,1 @@
-"""The SQLite file itself: connections, locks, backups and error messages."""
+"""The SQLite file itself: connections, locks and error messages."""

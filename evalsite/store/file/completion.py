@@ -1,4 +1,4 @@
-"""The names in a database, for a shell's completion, which has no time to import SQLAlchemy."""
+"""Reading names from a database for shell completion, without the slow import of SQLAlchemy."""
 
 import sqlite3
 from contextlib import closing, suppress
@@ -12,8 +12,11 @@ _QUERIES = {
 }
 
 
-def glance_at(path: Path, kind: str) -> list[str]:
-    """It takes no lock and leaves no file, so it may miss what a run is writing just now."""
+def names_for_completion(path: Path, kind: str) -> list[str]:
+    """The names of a database's models, benchmarks, commands or releases, as `kind` says.
+
+    It takes no lock and creates no file, so it may miss what a run is writing at that moment.
+    """
     address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
     with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
         return [str(name) for (name,) in connection.execute(_QUERIES[kind])]

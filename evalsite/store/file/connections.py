@@ -1,4 +1,4 @@
-"""A connection to a database's file: one that may be read-only, or locked by another process."""
+"""Connecting to a database file, which may be read-only or locked by another process."""
 
 import json
 import logging
@@ -20,12 +20,12 @@ from evalsite.store.file.errors import StoreError, damaged, explained
 from evalsite.store.file.machine_lock import on_one_machine
 from evalsite.util.text import encodable
 
-# SQLite's own wait is deaf to Ctrl-C, so it is short, and repeated for as long as a merge may take.
+# SQLite's own wait ignores Ctrl-C, so it is short, and repeated for as long as a merge may take.
 SECONDS_PER_TRY = 3
 SECONDS_TO_WAIT = 600
 
 
-# Where SQLite cannot make its log or the log's index, it can read only without locks.
+# Where SQLite cannot create its write-ahead log or that log's index, it must read without locks.
 _WITHOUT_LOG = "immutable=1"
 _WITHOUT_INDEX = "mode=ro&vfs=unix-none"
 
@@ -54,7 +54,7 @@ def is_read_only(path: Path) -> bool:
 
 @contextmanager
 def connect(path: Path) -> Iterator[Connection]:
-    """Each of SQLite's errors on it becomes a `StoreError` that names this file."""
+    """Connect to a database. Each SQLite error becomes a `StoreError` that names the file."""
     options = _for_reading_only(path) if is_read_only(path) else ""
     address = f"file:{quote(bytes(path))}?{options}"
     is_unlocked = options in (_WITHOUT_LOG, _WITHOUT_INDEX)
@@ -90,6 +90,7 @@ def connect(path: Path) -> Iterator[Connection]:
 
 
 def when_unlocked(path: Path, attempt: Callable[[], T]) -> T:
+    """Call `attempt`, and retry for up to ten minutes while the database is locked."""
     began, has_said = time.monotonic(), False
     while True:
         try:
@@ -106,7 +107,10 @@ def when_unlocked(path: Path, attempt: Callable[[], T]) -> T:
 
 
 def is_cut_short(path: Path) -> bool:
-    """SQLite reads the missing end of a page as zeros, and a file of one byte as empty."""
+    """Whether a database file is truncated in the middle of a page.
+
+    SQLite would not notice: it reads the missing end as zeros, and a one-byte file as empty.
+    """
     return path.is_file() and path.stat().st_size % 512 != 0 and not _has_log(path)
 
 
@@ -124,7 +128,10 @@ def _has_log(path: Path) -> bool:
 
 
 class _Closing(sqlite3.Connection):
-    """SQLite puts off closing, and so keeps its log, while any query is only half read."""
+    """A connection that closes its cursors when it is closed.
+
+    Otherwise SQLite stays open, and keeps its write-ahead log, while any query is half read.
+    """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

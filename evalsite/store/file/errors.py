@@ -1,4 +1,4 @@
-"""What can go wrong with a database, in words that say what to do."""
+"""Turning SQLite's errors into messages that name the cause and the remedy."""
 
 import sqlite3
 from contextlib import closing, suppress
@@ -29,7 +29,7 @@ _REMEDIES = {
     sqlite3.SQLITE_READONLY: "It or its folder is read-only. Allow writing, or work on a copy.",
     sqlite3.SQLITE_BUSY: "Another program has it locked. Close that, then try again.",
 }
-# What SQLite makes of a lock that it does not get, whether it is taken or there are none.
+# SQLite's codes for a failed lock, whether another process holds it or the disk has no locks.
 _LOCK_CODES = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR_LOCK, sqlite3.SQLITE_IOERR_RDLOCK)
 _OTHER_REMEDY = "Check that the file and its folder can be written, and that the disk has room."
 
@@ -65,7 +65,7 @@ def _is_about_a_lock(error: sqlite3.Error) -> bool:
 
 
 def _lacks_locks(folder: Path) -> bool:
-    """Whether SQLite fails even to lock a new file there, which no one else can have locked."""
+    """Whether a folder's file system has no locks: SQLite cannot lock even a new file in it."""
     with suppress(OSError), TemporaryDirectory(prefix=".locks-", dir=folder) as scratch:
         try:
             with closing(sqlite3.connect(Path(scratch, "probe.db"), timeout=0)) as probe:

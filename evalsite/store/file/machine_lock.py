@@ -1,7 +1,7 @@
-"""Keeping a database to one machine at a time, since SQLite's log breaks between machines.
+"""A lock that keeps a database to one machine at a time, as SQLite's write-ahead log requires.
 
-Whoever has it open locks one byte of the log, at a place that stands for the running kernel. SQLite
-itself locks nothing in that file, and a lock ends with its process, so no crash leaves one behind.
+Each process locks one byte of the log, at an offset derived from its kernel's boot id. SQLite
+itself locks nothing in that file, and a lock ends with its process, so a crash leaves none behind.
 """
 
 import os
@@ -20,7 +20,10 @@ _FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length (0 is to the en
 
 @contextmanager
 def on_one_machine(path: Path) -> Iterator[Callable[[], None]]:
-    """Refuse a database that another machine has open. Call what this gives once it has a log."""
+    """Raise an error if another machine has the database open.
+
+    It yields a function that takes this machine's lock. Call that once the write-ahead log exists.
+    """
     try:
         from fcntl import F_OFD_GETLK, F_OFD_SETLK, F_RDLCK, F_UNLCK, F_WRLCK, fcntl
     except ImportError:  # not Linux

@@ -1,4 +1,4 @@
-"""The commands that changed the results, what each of them stored, and undoing one."""
+"""The log of commands that changed the results: what each one stored, and undoing it."""
 
 import secrets
 from collections import Counter, defaultdict
@@ -29,16 +29,16 @@ WHERE merge != '' GROUP BY 1, 2
 
 @dataclass
 class CommandContents:
-    """What a command stored."""
+    """The runs, reported tables and numbers of rows that one command stored."""
 
     runs: set[str] = field(default_factory=set)
     reported: list[str] = field(default_factory=list)  # the keys of its tables
-    commands: set[str] = field(default_factory=set)  # that a merge brought
+    commands: set[str] = field(default_factory=set)  # the commands that a merge brought
     counts: Counter[str] = field(default_factory=Counter)  # by table
 
 
 def new_command(database: Database, kind: Kind, *, is_shard: bool = False) -> CommandRow:
-    """It is stored only with the first change that it makes."""
+    """Make a log entry for a command. It is stored later, with the command's first change."""
     seed = seeded_by(database)
     id = secrets.token_hex(ID_DIGITS // 2)
     return CommandRow(id=id, kind=kind, created_at=now(), undos=0, is_shard=is_shard, seed=seed)
@@ -49,19 +49,19 @@ def add(database: Database, command: CommandRow) -> None:
 
 
 def commands(database: Database) -> dict[str, CommandRow]:
-    """By id, oldest first, with those that merges brought."""
+    """All logged commands by id, oldest first, including those that came in by a merge."""
     found = queries.by_key(database, CommandRow).values()
     return {row.id: row for row in sorted(found, key=lambda row: (row.created_at, row.id))}
 
 
 def undone(database: Database) -> set[str]:
-    """The ids of the commands that do not count, also through the merge that brought them."""
+    """Ids of the commands that are undone, directly or by undoing the merge that brought them."""
     statement = select(col(CommandRow.id)).where(col(CommandRow.id).in_(queries.UNDONE))
     return set(database.connection.scalars(statement))
 
 
 def brought(database: Database) -> dict[str, list[str]]:
-    """For each command that ran elsewhere, the merges that took it in."""
+    """For each command that ran in another database, the ids of the merges that brought it."""
     found: dict[str, list[str]] = {}
     query = "SELECT id, merge FROM command JOIN arrival ON key = id"
     for id, merge in database.connection.exec_driver_sql(query):
@@ -70,7 +70,7 @@ def brought(database: Database) -> dict[str, list[str]]:
 
 
 def contents(database: Database) -> dict[str, CommandContents]:
-    """By command. It reads every row."""
+    """What each command stored, by command id. This reads every row, so it is slow."""
     execute = database.connection.exec_driver_sql
     found: dict[str, CommandContents] = defaultdict(CommandContents)
     command_of = {row.id: row.command for row in execute("SELECT id, command FROM run")}
@@ -109,7 +109,10 @@ def toggle(database: Database, id: str) -> None:
 
 @contextmanager
 def settling_undos_meanwhile(database: Database) -> Iterator[None]:
-    """For a run, which goes on using the replies that counted when it began."""
+    """Wrap a run, so that an undo made while it runs also covers the rows that it adds.
+
+    A run goes on using the replies that counted when it began.
+    """
     undos = select(func.total(CommandRow.undos))
     before = database.connection.scalar(undos)
     try:
@@ -121,12 +124,12 @@ def settling_undos_meanwhile(database: Database) -> Iterator[None]:
 
 
 def seeded_by(database: Database) -> str | None:
-    """The mark of the board that `split` made it from."""
+    """In a shard's database, the `mark` of the board that `split` made it from. Otherwise None."""
     return database.connection.scalar(select(col(SeedRow.board)))
 
 
 def mark(database: Database) -> str:
-    """What tells this file from any other board's, and from a copy of it."""
+    """A hash that identifies this database file, and differs for another board or a copy."""
     first = "SELECT id FROM command ORDER BY rowid LIMIT 1"
     return digest(
         [str(database.path.resolve()), database.connection.exec_driver_sql(first).scalar()]

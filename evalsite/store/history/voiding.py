@@ -1,11 +1,12 @@
-"""Which rows do not count: those that are replaced, undone or set aside, and what rests on them.
+"""Working out which rows do not count: those replaced, undone or set aside, and their dependants.
 
-The table `void` follows from the other tables alone, so the order of undos makes no difference.
+Their keys go into the table `void`. It is derived from the other tables alone, so the order of
+undos makes no difference.
 """
 
 from evalsite.store.database import Database
 
-# Of each table whose rows can be undone: the SQL that names a row in `arrival` and `void`.
+# For each table whose rows can be undone, the SQL for a row's key in `arrival` and `void`.
 KEYS = {
     "command": "command.id",
     "run": "run.id",
@@ -20,7 +21,7 @@ SET_ASIDE = ""  # in place of the merge that brought a row
 
 _UNDONE_COMMANDS = "SELECT id FROM command WHERE undos % 2"
 _STANDS = f"merge != '{SET_ASIDE}' AND merge NOT IN ({_UNDONE_COMMANDS})"
-# The rows that only merges brought which are undone, or which set them aside.
+# Merged rows that do not count: each merge that brought them is undone or set them aside.
 UNMERGED = f"""
     SELECT key FROM arrival AS brought WHERE NOT ({_STANDS})
     AND NOT EXISTS (SELECT 1 FROM arrival WHERE key = brought.key AND {_STANDS})
@@ -62,7 +63,7 @@ _MERGED_COPIES = f"""
 
 
 def settle(database: Database) -> None:
-    """Bring `void` up to date. Call it within the transaction that changed what it follows from."""
+    """Recompute `void`, the rows that do not count, in the transaction that changed its inputs."""
     execute = database.connection.exec_driver_sql
     execute("CREATE TEMP TABLE gone (key TEXT PRIMARY KEY) WITHOUT ROWID")
     for query in _COMMANDS_AND_RUNS:
@@ -71,7 +72,7 @@ def settle(database: Database) -> None:
         execute(f"INSERT OR IGNORE INTO gone {query}")
     if execute("SELECT 1 FROM arrival WHERE key IN gone").first():
         execute(f"DELETE FROM gone WHERE key IN ({_MERGED_COPIES})")
-    # Only what differs is written, so that the other results keep their tallies.
+    # Only what differs is written, so that the other results keep their cached grades.
     execute(
         "DELETE FROM void WHERE is_undone != (key IN gone) "
         f"OR NOT (is_undone OR key IN ({_DISCARDED}))"

@@ -1,4 +1,4 @@
-"""Format 2's tables of history, and the commands that format 1's rows must have come from."""
+"""Part of the migration to format 2: adds the command log, and infers it for existing rows."""
 
 import json
 from collections.abc import Iterator
@@ -87,7 +87,7 @@ def _of_runs() -> Iterator[tuple[str, str, str, str]]:
             began, pairs = run.started_at, set()
         previous = run
         pairs.add(pair)
-        # One that only repeated a result joins the command that made it.
+        # A run that only repeated a result joins the command that made that result.
         if run.has_rows or last.get(pair, [None])[0] != run.result:
             last[pair] = run.result, began
         yield "run", last[pair][1], "run", run.id

@@ -1,1 +1,1 @@
-"""Storing releases, and what must outlast the configuration: restrictions and question ids."""
+"""Storing releases, and what must outlast edits to evalsite.toml: restrictions and question ids."""

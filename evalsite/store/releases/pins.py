@@ -1,7 +1,8 @@
-"""Which question each id meant, for whatever names questions by id.
+"""Pins: records of which question an id referred to, so that moving a dataset's rows is safe.
 
-A subject, such as a benchmark's exclusions, has numbered versions, and the newest counts. So an id
-that is given up and named again is pinned afresh. A subject's versions all come from one database.
+Pins are grouped by subject, which is whatever names questions by id, such as a benchmark's
+exclusions. A subject has numbered versions and the newest counts, so an id that is dropped and
+later used again is pinned afresh. All versions of a subject come from one database.
 """
 
 import json
@@ -34,13 +35,13 @@ class Version(NamedTuple):
 
 
 def versions(database: Database, benchmark: str, subject: str | None = None) -> list[Version]:
-    """Oldest first."""
+    """The versions of a benchmark's pins, for one subject or for all, oldest first."""
     found = subjects(database, benchmark)
     return sorted(v for (_, name), each in found.items() if subject in (None, name) for v in each)
 
 
 def subjects(database: Database, benchmark: str | None = None) -> dict[Subject, list[Version]]:
-    """Each with its versions, oldest first."""
+    """Each subject that has pins, with its versions, oldest first."""
     statement = select(col(PinRow.benchmark), col(PinRow.subject), col(PinRow.created_at))
     if benchmark is not None:
         statement = statement.where(col(PinRow.benchmark) == benchmark)
@@ -67,7 +68,10 @@ def newest(database: Database, benchmark: str, subject: str) -> Pins | None:
 
 
 def pin(database: Database, benchmark: str, subject: str, pins: Mapping[str, Any]) -> None:
-    """Store a new version if it differs, and the database takes it. Not within a transaction."""
+    """Store pins as a subject's new version, unless they are unchanged.
+
+    A read-only or public database is left as it is. Call it outside a transaction.
+    """
     if is_read_only(database.path):
         return
     with database.snapshot():
@@ -79,9 +83,10 @@ def pin(database: Database, benchmark: str, subject: str, pins: Mapping[str, Any
 
 
 def take(target: Database, source: Database, but: Collection[Subject] = ()) -> None:
-    """Copy whole subjects. Call it within a transaction.
+    """Copy pins from another database, except the subjects in `but`. Call it in a transaction.
 
-    Of several sources, in any order, a subject stays that of the one with the most versions of it.
+    A subject is taken whole from the database with most versions of it, so the order of several
+    sources makes no difference.
     """
     held = subjects(target)
     for (benchmark, name), theirs in subjects(source).items():
@@ -96,7 +101,7 @@ def take(target: Database, source: Database, but: Collection[Subject] = ()) -> N
 
 
 def take_exported(target: Database, public: Database) -> None:
-    """A public database pins by release, so it can add to a subject and change nothing in it."""
+    """Add a public database's pins, which are by release, without changing any of the target's."""
     for (benchmark, name), found in subjects(public).items():
         ours, theirs = newest(target, benchmark, name) or {}, read(public, benchmark, found[-1])
         both = {id: theirs.get(id, {}) | ours.get(id, {}) for id in theirs | ours}
@@ -124,7 +129,7 @@ def rows(benchmark: str, version: Version, pins: Mapping[str, Any]) -> list[dict
 
 
 def add(database: Database, pinned: Iterable[Mapping[str, str]]) -> None:
-    """Call it within a transaction."""
+    """Insert rows of the `pin` table. Call it within a transaction."""
     insert_new(database, PinRow, pinned)
 
 
@@ -133,7 +138,7 @@ _PINS = str(PinRow.__tablename__)
 
 @contextmanager
 def open_unchanged(path: Path) -> Iterator[Database]:
-    """For reading. Of a database of an older format, it is a migrated copy."""
+    """Open a database to read its pins without changing it. An older format is read from a copy."""
     tables = _tables(path)
     if _PINS in tables or not tables:
         with open_database(path if tables else IN_MEMORY) as database:
@@ -147,7 +152,10 @@ def open_unchanged(path: Path) -> Iterator[Database]:
 
 
 def store(path: Path, benchmark: str, by_subject: Mapping[str, Pins]) -> None:
-    """Only in a database that is there and has today's format. Not within a transaction on it."""
+    """Store a benchmark's pins, if the database exists and has today's format.
+
+    It opens its own connection, so call it outside any transaction on that database.
+    """
     if by_subject and _PINS in _tables(path):
         with open_database(path) as database:
             for subject, pinned in by_subject.items():

@@ -1,4 +1,4 @@
-"""Releases, and the blobs that they hold."""
+"""Storing and reading releases, and the compressed blobs that hold their files."""
 
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ from evalsite.store.schema.tables import BlobRow, GradeRow, ReleaseRow
 
 
 def releases(database: Database) -> list[ReleaseRow]:
-    """Oldest first. Two have one position if they were frozen in different databases."""
+    """All releases, oldest first. Those frozen in different databases may share a position."""
     found = by_key(database, ReleaseRow).values()
     return sorted(found, key=lambda release: (release.position, release.created_at, release.name))
 
@@ -37,7 +37,7 @@ def has_grades(database: Database, grades: Sequence[str]) -> bool:
 
 
 def add_release(database: Database, release: ReleaseRow, held: Mapping[str, bytes]) -> None:
-    """Call it within a transaction."""
+    """Store a release and its blobs. Call it within a transaction."""
     rows = [{"hash": key, "content": zlib.compress(content)} for key, content in held.items()]
     database.connection.execute(insert(BlobRow).on_conflict_do_nothing(), rows)
     # Positions have gaps where a merge or a public database left releases out.

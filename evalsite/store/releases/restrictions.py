@@ -1,4 +1,4 @@
-"""What the board has been told to keep back. The rows outlast the entries that said so."""
+"""Stored privacy settings, which stay in force after their entry in evalsite.toml is deleted."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -27,7 +27,7 @@ def stored(database: Database) -> set[Restriction]:
 def change(
     database: Database, added: Iterable[Restriction], lifted: Iterable[Restriction] = ()
 ) -> None:
-    """Call it within a transaction."""
+    """Add some restrictions and remove others. Call it within a transaction."""
     insert_new(database, RestrictionRow, (each._asdict() for each in sorted(added)))
     for each in lifted:
         database.connection.execute(delete(RestrictionRow).filter_by(**each._asdict()))

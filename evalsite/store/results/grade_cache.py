@@ -1,7 +1,7 @@
-"""Each result's tally: what the board needs of its answers, in one row.
+"""A cache of each result's grades as one JSON row, in the table `tally`.
 
-A tally is never the truth. Triggers delete it when any row behind it changes, whoever changes it,
-and a result without one is read from its rows.
+It only saves time. Triggers delete an entry when any row behind it changes, whichever program
+changes it, and a result without an entry is read from its rows.
 """
 
 from sqlalchemy import select
@@ -12,7 +12,7 @@ from evalsite.store.database import Database
 from evalsite.store.results.records import Run
 from evalsite.store.schema.tables import TallyRow
 
-# Raise it when the same rows would give another tally.
+# Raise it when the same rows would give other cached content.
 VERSION = 2
 
 
@@ -22,7 +22,7 @@ def find(database: Database, run: Run) -> str | None:
 
 
 def keep(database: Database, run: Run, content: str) -> None:
-    """Call it within the transaction in which the rows were read."""
+    """Cache a result's grades. Call it within the transaction in which they were read."""
     row = _key(run) | {"version": VERSION, "content": content}
     database.connection.execute(insert(TallyRow).prefix_with("OR REPLACE"), row)
 

@@ -1,4 +1,4 @@
-"""Storing a run that another tool made."""
+"""Storing a run that was imported from another tool's log."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -39,9 +39,9 @@ class ImportedAnswer:
 def insert_run(
     database: Database, run: Run, answers: Iterable[ImportedAnswer], *, is_again: bool
 ) -> None:
-    """Call it within a transaction, once the run's protocol is stored.
+    """Store an imported run and its answers, in a transaction and after its protocol.
 
-    `is_again` says that its log is stored already, under a run that is undone or gives way to it.
+    `is_again` says that the same log is already stored, under a run that is undone or replaced.
     """
     model = {"hash": run.row.model, "id": run.model, "identity": run.identity}
     insert_new(database, ModelRow, [model])
@@ -56,7 +56,7 @@ def insert_run(
 
 
 def replace_run(database: Database, old: Run, new: Run) -> None:
-    """Have a stored run give way to another reading of its log."""
+    """Mark a stored run as replaced by a new import of the same log."""
     insert_new(database, DiscardRow, [{"hash": old.row.id, "run": new.row.id, "created_at": now()}])
 
 

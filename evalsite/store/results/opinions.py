@@ -1,4 +1,4 @@
-"""Withdrawing second opinions for good. Of the name that gave them, only a hash stays."""
+"""Permanently deleting one grader's second opinions. Only a hash of the grader's name is kept."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -21,7 +21,7 @@ from evalsite.store.schema.tables import (
 
 
 def forget(database: Database, benchmark: str, name: str) -> int:
-    """Returns how many opinions there were."""
+    """Delete the opinions that `name` gave on a benchmark, and return how many there were."""
     with database.writing():
         time = now()
         if count := _delete(database, benchmark, name):
@@ -37,7 +37,7 @@ def forgotten(database: Database) -> list[tuple[str, str]]:
 def still_held(
     database: Database, withdrawals: Iterable[tuple[str, str]]
 ) -> list[tuple[str, str, str]]:
-    """The benchmark, name and time of each withdrawal that covers opinions in this database."""
+    """The deletions whose opinions this database still holds, as (benchmark, name, time)."""
     until = dict(sorted(withdrawals))
     query = """
         SELECT benchmark, name, min(created_at) FROM opinion
@@ -51,7 +51,7 @@ def still_held(
 
 
 def forget_in_copy(copy: Database, withdrawals: Iterable[tuple[str, str]]) -> None:
-    """Before a source is merged, so that the name never enters the board's file."""
+    """Apply deletions to a copy of a merge's source, so the names never enter the board's file."""
     for benchmark, name, time in still_held(copy, withdrawals):
         _delete(copy, benchmark, name, time)
 

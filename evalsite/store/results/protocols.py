@@ -12,7 +12,7 @@ from evalsite.store.schema.tables import ProtocolQuestionRow, ProtocolRow, Quest
 
 
 def insert_protocol(database: Database, protocol: Protocol, closed: bool) -> None:
-    """Call it within a transaction, so that no protocol is ever seen without its questions."""
+    """Store a protocol with its questions. Call it in a transaction, so both appear at once."""
     known = select(ProtocolRow.hash).where(ProtocolRow.hash == protocol.hash)
     if database.connection.execute(known).first() is None:
         _insert(database, protocol, closed)

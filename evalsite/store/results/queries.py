@@ -1,4 +1,4 @@
-"""Reading results."""
+"""Queries for runs, questions, graded answers, failures and second opinions."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -16,7 +16,7 @@ from evalsite.store.results.records import (
     Outcome,
     Run,
     Slot,
-    SweepMember,
+    StoredSweepMember,
 )
 from evalsite.store.schema.tables import (
     AnswerRow,
@@ -40,12 +40,12 @@ UNDONE = DISCARDED.where(col(VoidRow.is_undone))
 
 
 def expect_much_reading(database: Database) -> None:
-    """Let the indexes of a usual board stay in memory, as its transcripts are found by hash."""
+    """Enlarge SQLite's page cache, to keep the indexes in memory while transcripts are read."""
     database.connection.exec_driver_sql("PRAGMA cache_size = -128000")
 
 
 def runs(database: Database, *, with_undone: bool = False) -> list[Run]:
-    """The runs that count, oldest first. `with_undone` gives every one that is stored."""
+    """The runs that count, oldest first. `with_undone` adds the undone and replaced ones."""
     counting = select(col(RunRow.id)).where(col(RunRow.id).not_in(DISCARDED))
     ids = None if with_undone else database.connection.scalars(counting).all()
     # Runs first: outside a snapshot another process may add one, with its model, between the reads.
@@ -73,8 +73,8 @@ def model_ids(database: Database) -> set[str]:
     return set(database.connection.scalars(select(col(ModelRow.id))))
 
 
-def sweep_members(database: Database) -> dict[str, SweepMember]:
-    """By id, each model that has run in a sweep, as of its last such run."""
+def sweep_members(database: Database) -> dict[str, StoredSweepMember]:
+    """Each model that has run as a sweep's checkpoint, by id, as of its last such run."""
     statement = (
         select(col(ModelRow.id), col(RunRow.runner), col(RunRow.sweep))
         .join_from(RunRow, ModelRow)
@@ -82,7 +82,7 @@ def sweep_members(database: Database) -> dict[str, SweepMember]:
         .order_by(col(RunRow.started_at), col(RunRow.id))
     )
     rows = database.connection.execute(statement)
-    return {row.id: SweepMember(row.runner, **row.sweep) for row in rows}
+    return {row.id: StoredSweepMember(row.runner, **row.sweep) for row in rows}
 
 
 def by_key(
@@ -119,7 +119,7 @@ def question_texts(database: Database) -> list[tuple[str, str, str, list[str] | 
 
 
 def newest_grade(database: Database) -> int:
-    """A number that rises with each grade that is stored."""
+    """A counter that rises with each stored grade, to detect that the results have changed."""
     statement: Any = select(func.max(literal_column("rowid"))).select_from(GradeRow)
     return int(database.connection.scalar(statement) or 0)
 
@@ -134,7 +134,10 @@ def has_closed_questions(database: Database, protocol: str) -> bool:
 
 
 def outcomes(database: Database, model: str, benchmark: str, grader: str) -> dict[Slot, Outcome]:
-    """A model's answers to a benchmark. Where a slot has several, the earliest counts."""
+    """A model's answers to a benchmark with this grader's grades, by question and repeat.
+
+    Of several answers in one slot, an unsuspected one wins, then a graded one, then the earliest.
+    """
     statement = (
         select(
             col(AnswerRow.question),
@@ -179,7 +182,7 @@ def _precedence(outcome: Outcome) -> tuple[bool, bool, str, str, str]:
 
 
 def failures(database: Database, model: str, protocol: str) -> dict[Slot, tuple[str, str]]:
-    """The status and message of the latest failure in each slot."""
+    """The status and message of a result's latest failure, by question and repeat."""
     statement = (
         select(FailureRow)
         .join(RunRow)
@@ -194,7 +197,7 @@ def failures(database: Database, model: str, protocol: str) -> dict[Slot, tuple[
 
 
 def opinions(database: Database, benchmark: str, grader: str) -> list[Opinion]:
-    """Each latest second opinion on an answer that this grader has graded, beside that grade."""
+    """Each name's latest second opinion on each answer, with this grader's grade of that answer."""
     if database.connection.execute(select(OpinionRow).limit(1)).first() is None:
         return []  # SQLite would go through every grade to find that out
     statement = (
@@ -228,7 +231,7 @@ def answers_starting(database: Database, prefix: str) -> list[AnswerRow]:
 
 
 def served_names(database: Database, model: str) -> list[str]:
-    """The names under which servers have answered for this model."""
+    """The model names that servers have returned in this model's replies."""
     name = col(ReplyRow.served_model)
     statement = select(name).distinct().where(col(ReplyRow.model) == model).order_by(name)
     found = [each for each in database.connection.scalars(statement) if each]

@@ -1,4 +1,4 @@
-"""The one writer of a run. It commits in small batches, and finds what was paid for before."""
+"""Writing a run's rows to the database, and finding stored replies that it can reuse."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -57,7 +57,7 @@ _used: ContextVar[set[str] | None] = ContextVar("used_replies", default=None)
 
 @contextmanager
 def noting_replies() -> Iterator[set[str]]:
-    """Gathers the hashes of the replies that this asyncio task finds or adds meanwhile."""
+    """Collect the hashes of the replies that this asyncio task finds or adds within the block."""
     token = _used.set(hashes := set[str]())
     try:
         yield hashes
@@ -66,21 +66,23 @@ def noting_replies() -> Iterator[set[str]]:
 
 
 class Recorder:
+    """A run's only writer. It buffers rows and commits them in batches."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._connection = database.connection
         self._unsaved: dict[type[StoreRow], list[dict[str, Any]]] = defaultdict(list)
         self._unsaved_replies: dict[str, StoredReply] = {}
-        # For each model that had no reply before, its requests since. It saves a query for each.
+        # For each model that had no stored reply, its requests since then. This saves queries.
         self._requests_of_new_model: dict[str, set[str] | None] = {}
-        # Those of the database, and those that the plan has so far only decided on.
+        # Discarded hashes: those in the database, and those that the plan has only decided on.
         self.discarded = set(self._connection.scalars(DISCARDED))
 
     def commit(self) -> None:
         self._save(_ALL)
 
     def commit_replies(self) -> None:
-        """Only what was paid for. The rest follows from it, and is cheaper in larger batches."""
+        """Commit only the replies, which cost money. Other rows can wait for a larger batch."""
         self._save(_UP_TO_REPLIES)
 
     def add_model(self, model: str, model_id: str, identity: dict[str, Any]) -> None:
@@ -164,7 +166,7 @@ class Recorder:
         )
 
     def discard(self, hashes: Iterable[str], run: str) -> None:
-        """Have these replies, answers and grades no longer count."""
+        """Mark these replies, answers and grades as replaced, so that they no longer count."""
         created_at = now()
         for each in hashes:
             self.discarded.add(each)

@@ -1,4 +1,4 @@
-"""What the store takes and gives, where that is more than one table's row."""
+"""The records that the store's functions take and return, other than single table rows."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,8 +13,8 @@ from runners import Message, Reply, Sampling
 Slot = tuple[str, int]
 Amount = TypeVar("Amount", int, float)
 
-RUNNER_CODE = "(runner code "  # in a source, before the hash
-FACTS = "facts"  # their key in the column `runner_settings`, from which a `Run` takes them out
+RUNNER_CODE = "(runner code "  # in a reply's source, this precedes the hash of the code
+FACTS = "facts"  # the key in `runner_settings` under which a run's `facts` are stored
 
 _REPLY_FIELDS = attrgetter(*Reply.__match_args__)
 
@@ -31,6 +31,8 @@ class PreparedQuestion:
 
 @dataclass(frozen=True)
 class Protocol:
+    """All that makes results comparable: the questions, prompts, sampling, grader and judge."""
+
     hash: str
     benchmark: str
     parts: dict[str, Any]
@@ -44,7 +46,7 @@ class StoredReply:
     hash: str
     reply: Reply
     created_at: str
-    room: int | None = None  # the tokens that were added to its limit, for thinking
+    room: int | None = None  # the tokens added to its limit for reasoning
     runner_code: str | None = None
 
     @property
@@ -54,7 +56,7 @@ class StoredReply:
 
 @dataclass(frozen=True)
 class Run:
-    """A run with what it refers to."""
+    """A stored run, joined with its model's and its protocol's details."""
 
     row: RunRow
     model: str  # the id on the board
@@ -66,7 +68,7 @@ class Run:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
-class SweepMember(NamedTuple):
+class StoredSweepMember(NamedTuple):
     runner: str
     sweep: str
     label: str
@@ -76,7 +78,7 @@ class SweepMember(NamedTuple):
 
 
 class ListedQuestion(NamedTuple):
-    """A protocol's question, without its texts."""
+    """One of a protocol's questions, with its metadata but without its texts."""
 
     hash: str
     content: str
@@ -90,7 +92,7 @@ class ListedQuestion(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """The answer that counts in a slot, and its grade if it has one. It holds no texts."""
+    """The answer that counts for one question and repeat, with its grade if any, and no texts."""
 
     question: str
     repeat: int
@@ -106,7 +108,7 @@ class Outcome(NamedTuple):
     label: str | None
     measures: dict[str, float] | None
     judged_by: str | None  # the sources of its judge's or host's replies, one a line
-    was_suspected: bool  # of being a broken server's, in some result
+    was_suspected: bool  # of coming from a broken server, in some result
 
 
 class Opinion(NamedTuple):
@@ -129,7 +131,10 @@ def stored_reply_of(row: Any) -> StoredReply:
 
 
 def source_of(served_model: str | None, runner_code: str | None) -> str:
-    """What tells whether two replies under one identity came from one model. It may be empty."""
+    """A reply's source: the served model name, plus a plugin runner's code hash. It may be empty.
+
+    Two replies with different sources may have come from different models.
+    """
     if runner_code:
         return f"{served_model or ''} {RUNNER_CODE}{runner_code})".lstrip()
     return served_model or ""

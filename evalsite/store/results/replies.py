@@ -1,4 +1,4 @@
-"""Queries about the replies behind answers: their texts, their sources and their room."""
+"""Queries about the replies behind answers: their texts, their sources and their token limits."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -44,7 +44,7 @@ def of_answers(
 
 
 def answers_by_slot(database: Database, model: str, benchmark: str) -> dict[Slot, list[str]]:
-    """All of them, with those that no longer count."""
+    """Hashes of a model's answers by question and repeat, including those that no longer count."""
     statement = select(col(AnswerRow.question), col(AnswerRow.repeat), col(AnswerRow.hash)).where(
         col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark
     )
@@ -55,7 +55,7 @@ def answers_by_slot(database: Database, model: str, benchmark: str) -> dict[Slot
 
 
 def sources(database: Database, model: str) -> list[str]:
-    """Where a model's replies have come from, in the order of their first use."""
+    """The distinct sources (served names) of a model's replies, in order of first use."""
     parts = col(ReplyRow.served_model), col(ReplyRow.runner_code)
     statement = (
         select(*parts)
@@ -75,6 +75,7 @@ def count(database: Database, model: str) -> int:
 
 
 def has_had_room(database: Database, model: str) -> bool:
+    """Whether any of a model's replies was given extra tokens for reasoning."""
     statement = select(col(ReplyRow.model)).where(
         col(ReplyRow.model) == model, col(ReplyRow.room).is_not(None), _STANDS
     )
@@ -82,7 +83,7 @@ def has_had_room(database: Database, model: str) -> bool:
 
 
 def settings_behind(database: Database, model: str) -> Iterable[Mapping[str, Any]]:
-    """The runner's settings in each run that got a reply from this model as a candidate."""
+    """The runner settings of each run that evaluated this model and got a reply from it."""
     runs = select(col(ReplyRow.run)).where(col(ReplyRow.model) == model, _STANDS)
     statement = select(col(RunRow.runner_settings)).where(
         col(RunRow.model) == model, col(RunRow.id).in_(runs)
@@ -91,7 +92,10 @@ def settings_behind(database: Database, model: str) -> Iterable[Mapping[str, Any
 
 
 def suspects(database: Database, model: str, benchmark: str) -> list[tuple[str, str, str]]:
-    """The protocol, answer and cause of each, also of those that have been replaced since."""
+    """The answers suspected to come from a broken server, as (protocol, answer, cause).
+
+    Answers that have since been replaced are included.
+    """
     statement = (
         select(col(SuspectRow.protocol), col(SuspectRow.answer), col(SuspectRow.cause))
         .join_from(SuspectRow, AnswerRow)
@@ -102,6 +106,6 @@ def suspects(database: Database, model: str, benchmark: str) -> list[tuple[str, 
 
 
 def add_suspects(database: Database, protocol: str, causes: Mapping[str, str]) -> None:
-    """Call it within a transaction."""
+    """Record the answers suspected to come from a broken server. Call it within a transaction."""
     rows = ({"answer": a, "protocol": protocol, "cause": cause} for a, cause in causes.items())
     insert_new(database, SuspectRow, rows)

@@ -1,4 +1,4 @@
-"""Imported tables of published figures."""
+"""Storing and reading imported tables of scores that others have published."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ _DIGITS = 11
 def rows(
     database: Database, name: str | None = None, *, with_undone: bool = False
 ) -> dict[str, ReportedRow]:
-    """By key, each table's oldest first."""
+    """Every stored version of the reported tables, by row key, each table's oldest first."""
     key: Any = literal_column(KEYS["reported"])
     statement = select(ReportedRow, key.label("key"))
     statement = statement if with_undone else statement.where(key.not_in(DISCARDED))
@@ -30,12 +30,12 @@ def rows(
 
 
 def latest(database: Database, name: str | None = None) -> dict[str, ReportedRow]:
-    """Each table as the imports that count have left it."""
+    """The current version of each reported table, by name, ignoring undone imports."""
     found: dict[str, ReportedRow] = {}
     for row in rows(database, name).values():
         if row.changed is not None:
             earlier = found.get(row.name)
-            row.content = _laid_over(earlier.content if earlier else None, row.content, row.changed)
+            row.content = _overlaid(earlier.content if earlier else None, row.content, row.changed)
         found[row.name] = row
     return found
 
@@ -48,13 +48,16 @@ def add(database: Database, name: str, content: Content) -> None:
 
 
 def claim_new(database: Database, command: str) -> bool:
-    """Put the tables that this transaction added down to a command. Says if there were any."""
+    """Assign the newly added tables to a logged command. Returns whether there were any."""
     statement = update(ReportedRow).where(col(ReportedRow.command).is_(None))
     return database.connection.execute(statement.values(command=command)).rowcount > 0
 
 
 def changed_figures(earlier: Content | None, content: Content) -> list[str] | None:
-    """The models whose figure differs. None unless the table is one of logs' figures."""
+    """The models whose score differs between two versions of a table.
+
+    None unless all its scores come from other tools' logs.
+    """
     if not all(result.get("setup") for result in content["results"]):
         return None
     before, after = (
@@ -64,8 +67,11 @@ def changed_figures(earlier: Content | None, content: Content) -> list[str] | No
     return sorted(model for model in {*before, *after} if before.get(model) != after.get(model))
 
 
-def _laid_over(earlier: Content | None, content: Content, changed: list[str]) -> Content:
-    """A row holds its whole table, and so also figures whose import may have been undone since."""
+def _overlaid(earlier: Content | None, content: Content, changed: list[str]) -> Content:
+    """A table made of `content`'s scores for the `changed` models and `earlier`'s for the rest.
+
+    Each row holds its whole table, including scores whose import may have been undone since.
+    """
     if changed_figures(earlier, content) == changed:
         return content
     scale = content["scale"]

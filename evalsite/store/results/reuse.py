@@ -23,7 +23,7 @@ def models_with_replies(database: Database) -> list[ModelRow]:
 
 
 def committed_reply(database: Database, request: str) -> StoredReply | None:
-    """The earliest reply to a request, whichever process stored it."""
+    """The earliest stored reply to a request, whichever process stored it."""
     statement = (
         select(ReplyRow)
         .where(col(ReplyRow.request) == request)
@@ -36,9 +36,10 @@ def committed_reply(database: Database, request: str) -> StoredReply | None:
 def answers_on_discarded_replies(
     database: Database, model: str, benchmark: str, kin: Collection[str], but_by: Collection[str]
 ) -> list[str]:
-    """Those that end in a reply of which the original or a copy was discarded.
+    """A model's answers whose last reply is a copy, or the original, of a discarded reply.
 
-    `kin` has the models that may hold either, and `but_by` the runs whose discards do not count.
+    `kin` are the models that may hold the discarded one. Discards by the runs in `but_by` are
+    ignored.
     """
     gone = (
         select(col(ReplyRow.created_at), col(ReplyRow.text))

@@ -1,4 +1,4 @@
-"""The rows of replies, answers and grades, with the hashes that key them."""
+"""Building the rows of replies, answers, grades and failures, with the hashes that key them."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Reading what ties results together: the texts of their questions, and their replies."""
+"""Reading the texts of questions and replies, to recognise them across results and protocols."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ from evalsite.store.schema.tables import (
 
 
 class ReplyText(NamedTuple):
-    """One reply. A copy of it has the same time and texts."""
+    """A reply's time and texts, which are equal in every copy of that reply."""
 
     created_at: str
     text: str
@@ -44,7 +44,7 @@ def answers_graded_by(database: Database, grades: Iterable[str]) -> list[str]:
 
 
 def every_answer(database: Database, model: str, benchmark: str) -> list[str]:
-    """Of one identity of a model, with those that no longer count, oldest first."""
+    """Hashes of a model identity's answers to a benchmark, oldest first, even replaced ones."""
     statement = (
         select(col(AnswerRow.hash))
         .where(col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark)
@@ -56,7 +56,7 @@ def every_answer(database: Database, model: str, benchmark: str) -> list[str]:
 def replies_by_id(
     database: Database, protocol: str, answers: Iterable[str]
 ) -> dict[str, list[ReplyText]]:
-    """The replies in those of the answers that are to the protocol's questions."""
+    """The replies in these answers by question id, for the questions that the protocol has."""
     statement = (
         select(col(QuestionRow.hash), col(QuestionRow.id))
         .join_from(ProtocolQuestionRow, QuestionRow)

@@ -1,4 +1,4 @@
-"""How long a model's prompts and replies have been."""
+"""Mean token counts of stored prompts and replies, for estimating what a run will cost."""
 
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ def of_answers(database: Database, model: str, benchmark: str) -> MeanUsage:
 
 
 def of_judge(database: Database, judge: str, benchmark: str) -> MeanUsage:
-    """Its replies about other models' answers."""
+    """The mean token counts of a judge's replies about other models' answers to a benchmark."""
     statement = (
         _means(ReplyRow)
         .join_from(ReplyRow, RunRow)

@@ -1,4 +1,4 @@
-"""The tables. Rows refer to each other by content hash, so two databases can be joined.
+"""The database's tables. Rows refer to each other by content hash, so databases can be merged.
 
 Replies, answers and grades are only ever added. Times are ISO text in UTC.
 """
@@ -34,7 +34,7 @@ class ModelRow(StoreRow, table=True):
 
 
 class QuestionRow(StoreRow, table=True):
-    """A question as it is posed: another prompt, sampling or reference is a new row."""
+    """A question as it is asked: another prompt, sampling or reference answer makes a new row."""
 
     __tablename__ = "question"
 
@@ -77,7 +77,7 @@ class ProtocolQuestionRow(StoreRow, table=True):
 
 
 class CommandRow(StoreRow, table=True):
-    """A run, import or merge that changed the results: one line of `history`."""
+    """A run, import or merge that changed the results: one line of `evalsite history`."""
 
     __tablename__ = "command"
 
@@ -86,11 +86,11 @@ class CommandRow(StoreRow, table=True):
     created_at: str
     undos: int  # each undo and each restore adds one, so it is odd while the command is undone
     is_shard: bool
-    seed: str | None  # the mark of the board that seeded the database in which it ran
+    seed: str | None  # if it ran in a shard, the hash of the board that was split
 
 
 class SeedRow(StoreRow, table=True):
-    """In a shard's database: the mark of the board that `split` made it from."""
+    """In a shard's database, the hash that identifies the board that `split` made it from."""
 
     __tablename__ = "seed"
 
@@ -145,15 +145,15 @@ class ReplyRow(StoreRow, table=True):
     latency: float | None
     served_model: str | None
     text: str  # as it came, with any reasoning block
-    reasoning: str | None  # what the server sent apart
+    reasoning: str | None  # the reasoning, if the server sent it separately
     reasoning_tokens: int | None
     tool_calls: list[dict[str, str]] | None = _json(optional=True)
-    room: int | None  # the tokens that were added to its limit, for thinking
+    room: int | None  # the tokens added to its limit for reasoning
     runner_code: str | None  # the hash of the source of a plugin's runner
 
 
 class AnswerRow(StoreRow, table=True):
-    """A finished attempt at a question."""
+    """A model's finished attempt at a question: one reply, or a whole episode."""
 
     __tablename__ = "answer"
     __table_args__ = (
@@ -201,7 +201,7 @@ class GradeRow(StoreRow, table=True):
 
 
 class DiscardRow(StoreRow, table=True):
-    """A reply, answer, grade or imported run that a run has set out to replace."""
+    """Marks a reply, answer, grade or imported run as replaced by a later run."""
 
     __tablename__ = "discard"
 
@@ -211,7 +211,7 @@ class DiscardRow(StoreRow, table=True):
 
 
 class MakerRow(StoreRow, table=True):
-    """A further run that came to the very same reply or answer. It counts while either does."""
+    """A further run that produced an identical reply or answer, which counts while either does."""
 
     __tablename__ = "maker"
     __table_args__ = ({"sqlite_with_rowid": False},)
@@ -221,38 +221,38 @@ class MakerRow(StoreRow, table=True):
 
 
 class ArrivalRow(StoreRow, table=True):
-    """A row that a merge brought. It counts while one of the merges that brought it does."""
+    """Records that a merge brought a row. The row counts while any merge that brought it does."""
 
     __tablename__ = "arrival"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
-    key: str = Field(primary_key=True)  # see `store.voiding.KEYS`
+    key: str = Field(primary_key=True)  # see `history.voiding.KEYS`
     merge: str = Field(primary_key=True)  # empty where it was set aside, for a conflict
 
 
 class VoidRow(StoreRow, table=True):
-    """A row that does not count. `store.voiding` derives these from the other tables."""
+    """The key of a row that does not count. `history.voiding` derives these from other tables."""
 
     __tablename__ = "void"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     key: str = Field(primary_key=True)
-    is_undone: bool  # or set aside. Otherwise it was only replaced
+    is_undone: bool  # true if undone or set aside, false if only replaced
 
 
 class SuspectRow(StoreRow, table=True):
-    """An answer that looks like a broken server's. Only `accept_replies` has it count."""
+    """An answer that seems to come from a broken server. It counts only with `accept_replies`."""
 
     __tablename__ = "suspect"
 
     answer: str = Field(primary_key=True, foreign_key="answer.hash")
-    # What is most of a trial's answers may be few of a full run's.
+    # By protocol, since most of a trial's answers may be only a few of a full run's.
     protocol: str = Field(primary_key=True, foreign_key="protocol.hash")
     cause: str
 
 
 class FailureRow(StoreRow, table=True):
-    """Something that broke around the model. It has no column for a score."""
+    """An error of the provider, the judge or the harness on one question. It has no score."""
 
     __tablename__ = "failure"
 
@@ -265,7 +265,7 @@ class FailureRow(StoreRow, table=True):
 
 
 class TallyRow(StoreRow, table=True):
-    """A digest of one result's rows, for speed alone. See `store.tallies`."""
+    """One result's cached grades, kept only for speed. See `results.grade_cache`."""
 
     __tablename__ = "tally"
 
@@ -278,7 +278,7 @@ class TallyRow(StoreRow, table=True):
 
 
 class OpinionRow(StoreRow, table=True):
-    """A second opinion on an answer, to check its judge against. The latest of each name counts."""
+    """A second opinion on an answer, for checking its judge. Each name's latest one counts."""
 
     __tablename__ = "opinion"
 
@@ -291,7 +291,7 @@ class OpinionRow(StoreRow, table=True):
 
 
 class ForgottenRow(StoreRow, table=True):
-    """That one name's opinions on a benchmark were withdrawn, so that no merge brings them back."""
+    """Records that one name's opinions on a benchmark were deleted, so no merge restores them."""
 
     __tablename__ = "forgotten"
 
@@ -300,7 +300,7 @@ class ForgottenRow(StoreRow, table=True):
 
 
 class ReportedRow(StoreRow, table=True):
-    """An imported table of published figures. The latest of each name counts."""
+    """One version of an imported table of published scores. Each name's latest version counts."""
 
     __tablename__ = "reported"
 
@@ -313,7 +313,7 @@ class ReportedRow(StoreRow, table=True):
 
 
 class RestrictionRow(StoreRow, table=True):
-    """What keeps a model or benchmark off the site, even once its entry has gone."""
+    """A privacy setting of a model or benchmark, which holds even after its entry is deleted."""
 
     __tablename__ = "restriction"
 
@@ -324,19 +324,19 @@ class RestrictionRow(StoreRow, table=True):
 
 
 class PinRow(StoreRow, table=True):
-    """The question that an id meant when a notice, an amendment or a file first named it."""
+    """The question that an id referred to when a notice, an amendment or a file first named it."""
 
     __tablename__ = "pin"
 
     benchmark: str = Field(primary_key=True)
-    subject: str = Field(primary_key=True)  # what named it
+    subject: str = Field(primary_key=True)  # the notices, amendments or file that named it
     id: str = Field(primary_key=True)
     content: str = Field(primary_key=True)  # JSON
     created_at: str
 
 
 class BlobRow(StoreRow, table=True):
-    """Bytes that releases hold, stored once however many of them do."""
+    """The content of a release's file, stored once however many releases have it."""
 
     __tablename__ = "blob"
 

@@ -1,4 +1,4 @@
-"""The triggers that delete a tally when a row behind it changes."""
+"""The SQL triggers that delete a result's cached grades when a row behind them changes."""
 
 from itertools import product
 
@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 _OF_ANSWER = "(model, benchmark) = (SELECT model, benchmark FROM answer WHERE hash = {})"
 _OF_RUN = "(model, protocol) = (SELECT model, protocol FROM run WHERE id = {})"
 _ANSWER_OF_KEY = "ifnull((SELECT answer FROM grade WHERE hash = {row}.key), {row}.key)"
-_TALLIES_OF = {
+_CACHED_FOR = {
     "answer": "model = {row}.model AND benchmark = {row}.benchmark",
     "grade": _OF_ANSWER.format("{row}.answer"),
     "suspect": "protocol = {row}.protocol AND " + _OF_ANSWER.format("{row}.answer"),
@@ -16,14 +16,14 @@ _TALLIES_OF = {
     "protocol_question": "protocol = {row}.protocol",
 }
 _ROWS_OF = {"insert": ["new"], "update": ["old", "new"], "delete": ["old"]}
-# A protocol's questions are inserted before its first tally, or after the former were deleted.
-_WATCHED = [p for p in product(_TALLIES_OF, _ROWS_OF) if p != ("protocol_question", "insert")]
+# Inserting a protocol's questions needs no trigger: it has no cached grades at that time.
+_WATCHED = [p for p in product(_CACHED_FOR, _ROWS_OF) if p != ("protocol_question", "insert")]
 
 
 def create_triggers(connection: Connection) -> None:
-    connection.exec_driver_sql("DELETE FROM tally")  # nothing has watched over these
+    connection.exec_driver_sql("DELETE FROM tally")  # no trigger has kept these up to date
     for table, event in _WATCHED:
-        conditions = (_TALLIES_OF[table].format(row=row) for row in _ROWS_OF[event])
+        conditions = (_CACHED_FOR[table].format(row=row) for row in _ROWS_OF[event])
         body = " ".join(f"DELETE FROM tally WHERE {condition};" for condition in conditions)
         connection.exec_driver_sql(
             f"CREATE TRIGGER {table}_{event} AFTER {event} ON {table} BEGIN {body} END"

@@ -1,6 +1,4 @@
-"""The views, for people who read results.db themselves.
-
-docs/reference/database.md promises their columns.
+"""SQL views for people who query results.db. docs/reference/database.md promises their columns.
 
 They hold no data, so they are dropped before any migration and made anew after it. A change here
 needs a new format, or existing databases keep the old views.
@@ -71,7 +69,7 @@ SELECT json_group_array(json_object('role', role, 'content', content)) FROM (
 )
 """
 
-# The rules are those of `queries.outcomes`, `queries.failures` and `board.sheet`, as a test holds.
+# The rules are those of `queries.outcomes`, `queries.failures` and `board.results.stored`.
 # CROSS JOIN fixes the order, so that a filter on model or benchmark is met before any answer.
 _ANSWERS = f"""
 WITH RECURSIVE repeats(repeat) AS (

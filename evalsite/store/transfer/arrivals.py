@@ -1,6 +1,6 @@
-"""The rows that one merge brings, and setting aside those that would replace the board's own.
+"""Tracking the rows that one merge brings, and setting aside those that conflict with the board's.
 
-A row that is set aside is stored, so that nothing is lost, and does not count.
+A row that is set aside is stored, so that nothing is lost, but does not count.
 """
 
 import json
@@ -49,7 +49,7 @@ _RIVAL_GRADES = _RIVAL.format(
         AND {_SAID.format("theirs")} IS NOT {_SAID.format("ours")}
         CROSS JOIN answer ON answer.hash = ours.answer""",
 )
-# Those of our rows, by any run but a shard's that this board seeded.
+# Discards of the board's rows, by any run except one in a shard that this board seeded.
 _FOREIGN_DISCARDS = f"""
 SELECT arrived.key, arrived.source, model.id, answer.benchmark,
   answer.hash IS NOT NULL AND {_IS_GRADED.format("answer.hash")},
@@ -77,7 +77,7 @@ WHERE key IN (SELECT key FROM void WHERE is_undone)
 
 
 class Rival(NamedTuple):
-    """A row that has come for a place in which the board has a graded answer."""
+    """An incoming row that conflicts with a graded answer that the board already has."""
 
     key: str
     source: str
@@ -88,7 +88,7 @@ class Rival(NamedTuple):
 
 
 class Arrivals:
-    """Use it within one transaction, and end with `close`."""
+    """The rows that one merge brings in. Use it within one transaction, and end with `close`."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -103,7 +103,7 @@ class Arrivals:
             self._unmerged.setdefault(key, set()).add(merge)
 
     def take_in(self, name: str, source: Database) -> Counter[str]:
-        """Returns how many rows are new, by table."""
+        """Copy a source database's rows in, and return how many are new, by table."""
         last = {
             table: self._execute(f"SELECT ifnull(max(rowid), 0) FROM {table}").scalar()
             for table in (*KEYS, "suspect")
@@ -124,7 +124,11 @@ class Arrivals:
         return added
 
     def _offer_again(self, name: str, source: Database) -> None:
-        """Rows that were set aside or unmerged, unless the source is a later copy of the board."""
+        """Treat the source's rows that were once set aside or unmerged here as new again.
+
+        Rows are skipped if the source is a copy of this board from after the merge that brought
+        them.
+        """
         read, merges = source.connection.exec_driver_sql, set(command_log.commands(source))
         for table, column in KEYS.items():
             keys = read(
@@ -135,7 +139,7 @@ class Arrivals:
                 self._execute("INSERT OR IGNORE INTO arrived VALUES (?, ?, ?)", rows)
 
     def settle(self) -> None:
-        """Have all that has come count, but for what has been set aside."""
+        """Make all the new rows count, except those that are set aside."""
         self._execute(
             "INSERT OR IGNORE INTO arrival SELECT key, ? FROM arrived WHERE kind IS NOT NULL",
             (self._command.id,),
@@ -143,7 +147,7 @@ class Arrivals:
         settle(self._database)
 
     def set_aside(self, keys: Iterable[str], of_source: str | None = None) -> None:
-        """Those of them that this merge has brought. It takes effect with the next `settle`."""
+        """Set aside those of `keys` that this merge brought, as of the next `settle`."""
         chosen = f"SELECT key FROM arrived WHERE key IN {_LISTED} AND source = ifnull(?, source)"
         values = json.dumps(list(keys)), of_source
         self._execute(
@@ -156,17 +160,17 @@ class Arrivals:
         self._execute(f"UPDATE arrived SET kind = NULL WHERE key IN ({chosen})", values)
 
     def set_answers_aside(self, answers: Collection[str]) -> None:
-        """With their replies, which a later run would otherwise reuse."""
+        """Set aside these answers and their replies, which a later run would otherwise reuse."""
         replies = self._execute(_REPLIES_OF_ANSWERS, (json.dumps(list(answers)),) * 2).scalars()
         self.set_aside([*answers, *replies])
 
     def sources(self, table: str) -> dict[str, str]:
-        """By key, where each new row of a table has come from, unless it is set aside."""
+        """The source of each new row of a table, by key, without the rows that are set aside."""
         rows = self._execute("SELECT key, source FROM arrived WHERE kind = ?", (table,))
         return {row.key: row.source for row in rows}
 
     def seeded_runs(self) -> set[str]:
-        """Those that ran in a database which `split` made from this one."""
+        """Ids of the runs that were made in shards which `split` made from this database."""
         query = "SELECT run.id FROM run JOIN command ON command.id = run.command WHERE seed = ?"
         return set(self._execute(query, (self._mark,)).scalars())
 
@@ -177,12 +181,15 @@ class Arrivals:
         return list(map(Rival._make, self._execute(_RIVAL_GRADES)))
 
     def foreign_discards(self) -> list[Rival]:
-        """Call it before the first `settle`, while what they are aimed at still counts."""
+        """Incoming discards of the board's rows, other than those made in its own shards.
+
+        Call it before the first `settle`, while the discarded rows still count.
+        """
         seeded = json.dumps(list(self.seeded_runs()))
         return list(map(Rival._make, self._execute(_FOREIGN_DISCARDS, (seeded,))))
 
     def opinions(self) -> list[Any]:
-        """All that count, oldest first, each with its `key` and `benchmark`."""
+        """All second opinions that count, oldest first, each with its `key` and `benchmark`."""
         return list(self._execute(_OPINIONS))
 
     def counting(self) -> Counter[tuple[str, str]]:
@@ -196,7 +203,7 @@ class Arrivals:
         return Counter({(source, kind): count for source, kind, count in self._execute(query)})
 
     def close(self, *, has_conflicts: bool) -> str | None:
-        """Enter the merge in the history and return its id, unless it has changed no result."""
+        """Log the merge in the history and return its id, or None if it changed no result."""
         for table in ("reply", "answer", "grade") if has_conflicts else ():
             self.set_aside(self._execute(_OF_RUNS_SET_ASIDE.format(table)).scalars().all())
         kinds = set(self._execute("SELECT DISTINCT kind FROM arrived").scalars())

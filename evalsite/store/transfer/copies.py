@@ -1,4 +1,4 @@
-"""Reading a database without touching it.
+"""Copying a merge's source databases, so that they can be read without being touched.
 
 SQLite writes beside a database even to read it, and its locks do not reach other machines. So the
 files are copied, and only the copy is recovered, migrated and read.
@@ -22,7 +22,7 @@ _IF_DAMAGED = "Copy it again, with its -wal file, or salvage it with sqlite3's `
 
 
 def distinct_sources(paths: Sequence[Path], target: Path) -> list[Path]:
-    """Each database once, without the journals and locks that a pattern may also name."""
+    """The databases among `paths`, each once, without the journal and lock files beside them."""
     companions = {f"{path}{end}" for path in paths for end in (*_JOURNALS, "-shm")}
     companions |= {str(path.parent / f".{path.name}.locks") for path in paths}
     found: dict[Path, Path] = {}
@@ -42,7 +42,7 @@ def distinct_sources(paths: Sequence[Path], target: Path) -> list[Path]:
 
 
 def take_copy(path: Path, copy: Path, *, with_releases: bool = True) -> None:
-    """Leave at `copy` a sound database of today's format, with all that `path` has committed."""
+    """Copy all that a database has committed to `copy`, and check and migrate that copy."""
     with path.open("rb") as file:
         header = file.read(100)
     if header and not header.startswith(_MAGIC):
@@ -89,9 +89,9 @@ def _copy_files(path: Path, copy: Path) -> None:
 
 
 def _generation(path: Path) -> object:
-    """While this stays the same, the database and then its log make a consistent copy.
+    """A value that stays equal as long as copying the database, then its log, is consistent.
 
-    Until a log starts over, under a new header, it holds every page that changed in the database.
+    Until the write-ahead log restarts under a new header, it holds every page that has changed.
     """
     with suppress(FileNotFoundError), Path(f"{path}-wal").open("rb") as log:
         if header := log.read(_LOG_HEADER_SIZE):

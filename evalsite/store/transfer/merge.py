@@ -1,4 +1,4 @@
-"""Adding one database's rows to another's. Of two rows with one key, the target's own is kept."""
+"""Adding one database's rows to another. Where both have a key, the target's row is kept."""
 
 import json
 from collections import Counter
@@ -34,7 +34,7 @@ RULES: dict[str, Rule] = {
     "opinion": "added",
     "forgotten": "added",
     "reported": "added",
-    # These decide what is published and no undo takes them out, so `merge_into` leaves them.
+    # These decide what is published and cannot be undone, so `merge_into` skips them.
     "restriction": "screened",
     "pin": "screened",
     "release": "screened",
@@ -64,9 +64,10 @@ class ReleaseConflict(EvalsiteError):
 def merge_into(
     target: Database, source: Database, conditions: Mapping[str, str] | None = None
 ) -> Counter[str]:
-    """Call it within a transaction. Returns how many rows are new, by table.
+    """Copy the rows that the target lacks, and return their number by table.
 
-    `conditions` names the tables to take, each with the SQL that picks its rows.
+    Call it within a transaction. `conditions` limits it to some tables, each with an SQL condition
+    that picks its rows.
     """
     # A protocol's hash ignores the order of its questions, so two lists must never be mixed.
     new_protocols = _protocols(source) - _protocols(target)
@@ -105,7 +106,7 @@ def _copy(
     condition: str,
     values: tuple[str, ...] = (),
 ) -> None:
-    """As they are stored: nothing is decoded, and few rows are in memory at a time."""
+    """Copy a table's matching rows in small batches, without decoding them."""
     names = ", ".join(f'"{column.name}"' for column in table.columns)
     places = ", ".join("?" * len(table.columns))
     on_conflict = _FINISHING_A_RUN if table.name == "run" else _KEEPING_OURS
@@ -123,7 +124,7 @@ def _protocols(database: Database) -> set[str]:
 
 
 def _add_makers(target: Database, source: Database, table: str, condition: str) -> None:
-    """Note the source's runs that came to rows which the target has from runs of its own."""
+    """Record the source's runs that produced rows which the target has from its own runs."""
     made = f"SELECT run, hash FROM {table} WHERE run IS NOT NULL AND ({condition})"
     note = f"INSERT OR IGNORE INTO maker SELECT hash, ?1 FROM {table} WHERE hash = ?2 AND run != ?1"
     for rows in source.connection.exec_driver_sql(made).partitions(ROWS_AT_ONCE):
@@ -135,7 +136,7 @@ def relabel(database: Database, run: str, **values: object) -> None:
 
 
 def check_releases(target: Database, source: Database) -> None:
-    """Raises `ReleaseConflict` if one name has two contents."""
+    """Raise `ReleaseConflict` if the two databases hold different releases under one name."""
     held = {release.name.lower(): release for release in releases(target)}
     for theirs in releases(source):
         if (ours := held.get(theirs.name.lower())) and not _are_one_release(ours, theirs):
@@ -143,7 +144,7 @@ def check_releases(target: Database, source: Database) -> None:
 
 
 def drop_releases(copy: Database, names: Collection[str] | None = None) -> None:
-    """Those named, or all, with the blobs that no other release holds."""
+    """Delete the named releases, or all, and the blobs that no remaining release uses."""
     execute = copy.connection.exec_driver_sql
     kept = [each for each in releases(copy) if names is not None and each.name not in names]
     listed = "(SELECT value FROM json_each(?))"
@@ -160,7 +161,7 @@ def _blobs_of(release: ReleaseRow) -> set[str]:
 
 
 def merge_releases(target: Database, source: Database) -> int:
-    """Call it within a transaction. Returns how many are new."""
+    """Copy the source's releases in, and return how many are new. Call it in a transaction."""
     check_releases(target, source)
     # Names that differ only in case are one folder on some hosts.
     held = {release.name.lower(): release for release in releases(target)}
@@ -175,7 +176,7 @@ def merge_releases(target: Database, source: Database) -> int:
 
 
 def _are_one_release(a: ReleaseRow, b: ReleaseRow) -> bool:
-    """A public database's copy has the same files as the original, but less behind them."""
+    """Whether two rows are the same release. A public database's copy may lack the grades."""
     if (a.name, a.files) != (b.name, b.files):
         return False
     return _is_stripped(a) or _is_stripped(b) or _texts(a) == _texts(b)
@@ -190,7 +191,7 @@ def _is_stripped(release: ReleaseRow) -> bool:
 
 
 def _release_rank(release: ReleaseRow) -> tuple[Any, ...]:
-    """The fuller comes first."""
+    """A sort key that puts the most complete copy of a release first."""
     shown = sum(result["transcripts"] != "none" for result in release.results)
     content = json.dumps([release.files, release.excerpts, release.results])
     return _is_stripped(release), -shown, release.created_at, release.position, content

@@ -1,4 +1,4 @@
-"""The public database: a file of results.db's format that holds releases and no results."""
+"""The public database: a file in the format of results.db that holds releases and no results."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,10 @@ def as_file(
     pinned: Iterable[Mapping[str, str]],
     restricted: Iterable[restrictions.Restriction],
 ) -> bytes:
-    """The releases with their blobs. It is made afresh, so no free page holds anything older."""
+    """The bytes of a public database with these releases, pins and restrictions.
+
+    It is built from nothing, so no free page can hold deleted data.
+    """
     with open_database(IN_MEMORY) as database:
         with database.writing():
             insert_new(database, PinRow, pinned)
@@ -46,7 +49,7 @@ def is_public(database: Database) -> bool:
 
 
 def releases_in(path: Path) -> list[ReleaseRow] | None:
-    """None if the file is no public database. It is only read."""
+    """The releases in a public database, or None if the file is not one. It is only read."""
     address = URL.create("sqlite", database=path.as_uri(), query={"mode": "ro", "uri": "true"})
     try:
         with create_engine(address, poolclass=NullPool).connect() as connection:

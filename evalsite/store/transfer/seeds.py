@@ -1,4 +1,4 @@
-"""The part of a database that one shard of a run can reuse."""
+"""Seeding a shard's database with the stored rows that its part of a run can reuse."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -52,9 +52,9 @@ _REUSABLE = "SELECT count(*) FROM reply WHERE hash NOT IN (SELECT key FROM void)
 def seed(
     shard: Database, results: Database, models: Collection[str] | None, elsewhere: Collection[str]
 ) -> int:
-    """Copy what these models, or all, have done, but for the questions that other shards ask.
+    """Copy these models' rows (all models', if None) into a shard, and return the reply count.
 
-    Returns the number of replies.
+    The questions in `elsewhere` belong to other shards, so their answers are left out.
     """
     if models is None:
         models = results.connection.exec_driver_sql("SELECT id FROM model").scalars().all()
@@ -67,7 +67,7 @@ def seed(
         merge_into(shard, results, _CONDITIONS)
         pins.take(shard, results)
         shard.connection.execute(insert(SeedRow), {"board": command_log.mark(results)})
-        # The seed may lack what a row rests on, so it is told outright which rows are undone.
+        # The shard may lack the rows that this follows from, so tell it which rows are undone.
         undone = results.connection.exec_driver_sql(_UNDONE).scalars()
         insert_new(shard, ArrivalRow, ({"key": key, "merge": SET_ASIDE} for key in undone))
         settle(shard)

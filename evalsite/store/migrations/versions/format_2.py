@@ -1,4 +1,4 @@
-"""Thinking, tool calls, where replies came from, restrictions, and the history."""
+"""Migration to format 2: reasoning tokens, tool calls, reply sources, restrictions and history."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,7 +18,7 @@ UPDATE reply SET runner_code = (
 )
 WHERE model IN (SELECT hash FROM model WHERE json_extract(identity, '$.plugin') IS NOT NULL)
 """
-# That some runs had an entry is all that tells that the board listed models, or benchmarks.
+# The only sign that the board listed its models, or benchmarks, is that some runs had an entry.
 _UNLISTED = """
 INSERT INTO restriction
 SELECT 'model', model.id, 'unlisted', '' FROM run JOIN model ON model.hash = run.model

@@ -9,6 +9,7 @@ from functools import partial
 
 import pytest
 
+from evalsite.board.compute.gradebook import Gradebook
 from evalsite.board.releases import drafts
 from evalsite.board.releases.releases import frozen
 from evalsite.store.database import open_results
@@ -186,3 +187,11 @@ def test_a_release_does_not_pass_under_another_data_version(
     manifest.write_text(re.sub(r'(?<="data_version":)\d+', str(version), manifest.read_text()))
     mend_hashes(top, hashes)
     assert finding in upgraded("verify", top / "third", status=status).stdout
+
+
+def test_a_gradebook_may_have_marks_with_fields_from_a_later_version():
+    mark = {"status": "ok", "score": 1.0, "label": None, "measures": {"confidence": 0.9}}
+    published = {"benchmark": "b", "marks": [mark | {"later": 1}], "protocols": {}, "results": {}}
+    gradebook = Gradebook.model_validate_json(json.dumps(published))
+    assert gradebook.marks[0].measure("confidence") == 0.9
+    assert gradebook.model_dump(mode="json")["marks"] == [mark]

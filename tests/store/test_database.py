@@ -86,7 +86,7 @@ def test_two_first_runs_at_once_both_succeed(sums_board):
         ("UPDATE tally SET version = 0, content = 'of another shape'", 100, 0),
     ],
 )
-def test_a_tally_never_outlives_the_rows_behind_it(sums_board, change, score, pending):
+def test_cached_grades_never_outlive_the_rows_behind_them(sums_board, change, score, pending):
     board = sums_board(a=adds)
     board("run")
     assert board.query("SELECT count(*) FROM tally") == [(1,)]
@@ -95,3 +95,13 @@ def test_a_tally_never_outlives_the_rows_behind_it(sums_board, change, score, pe
     assert (result["score"], result["counts"]["pending"]) == (score, pending)
     board.query("DELETE FROM tally")
     assert board.score() == result
+
+
+def test_scores_come_from_the_cached_grades_under_their_stored_keys(sums_board):
+    board = sums_board(a=adds)
+    board("run")
+    ((content,),) = board.query("SELECT content FROM tally")
+    cached = json.loads(content)
+    assert (cached["endings"], cached["numbers"]) == ([["ok", 1, None, []]], [0] * 10)
+    board.query("UPDATE tally SET content = json_set(content, '$.endings[0][1]', 0.5)")
+    assert board.score()["score"] == 50

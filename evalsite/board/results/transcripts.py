@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
-from typing import NamedTuple
-
-from pydantic import TypeAdapter
+from typing import NamedTuple, cast
 
 from evalsite.board.releases.view import ShownMessage, Transcript
 from evalsite.board.results.grades import AnswerSlot
@@ -20,7 +18,6 @@ from runners import Reply
 from runners.conversation import Turn, as_message
 
 QUESTIONS_KEPT = 25_000
-_MESSAGES = TypeAdapter(list[ShownMessage], config={"defer_build": True})
 
 
 class _Wanted(NamedTuple):
@@ -124,7 +121,8 @@ def _transcript(
         prompt_tokens=answer.prompt_tokens if answer else None,
         completion_tokens=answer.completion_tokens if answer else None,
         latency=last.latency if last else None,
-        transcript=_MESSAGES.validate_python([*question.prompt, *map(_as_shown, following)]),
+        # Pydantic makes the messages from these dicts faster than their constructor would.
+        transcript=cast(list[ShownMessage], [*question.prompt, *map(_as_shown, following)]),
         given_turns=len(question.prompt) or len(list(own_prompt)),
     )
 

@@ -114,6 +114,7 @@ nav:
       - explanation/reply-rendering.md
       - explanation/performance.md
   - Development:
+      - development/contributing.md
       - development/architecture.md
       - development/testing.md
       - development/renderer.md

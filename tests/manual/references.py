@@ -1,15 +1,20 @@
-"""Write the generated parts of docs/reference/commands.md and docs/reference/configuration.md.
+"""Write the generated parts of the manual: commands, settings and the list of benchmarks.
 
 python -m tests.manual.references
 """
 
 import re
 
+from tests.manual.benchmarks import benchmark_parts
 from tests.manual.commands import command_parts
 from tests.manual.keys import key_parts
 from tests.support.needs import REPOSITORY
 
-PAGES = {"docs/reference/commands.md": command_parts, "docs/reference/configuration.md": key_parts}
+PAGES = {
+    "docs/reference/commands.md": command_parts,
+    "docs/reference/configuration.md": key_parts,
+    "docs/benchmarks/index.md": benchmark_parts,
+}
 _PART = re.compile(r"(?s)(<!-- generated: (\S+) -->\n).*?(<!-- end -->)")
 
 

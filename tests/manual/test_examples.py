@@ -16,6 +16,7 @@ from tests.support.needs import program
 
 # The tests that run the Python and SQL of a page.
 RUN_BY = {
+    "docs/development/contributing.md": "tests/benchmarks/test_registry.py",
     "docs/reference/database.md": "tests/store/test_views.py and test_walks.py",
     "docs/explanation/extraction.md": "here",
     "docs/guides/plugins.md": "tests/plugins/test_plugins.py",

@@ -26,6 +26,7 @@ MoveT = TypeVar("MoveT")
 
 class Cards(AgentBenchPart[SplitEntry]):
     title = "AgentBench card game"
+    question_count = 20
     divisor = 12.0
     workload = Workload(reply_tokens=100, turns=25)
 

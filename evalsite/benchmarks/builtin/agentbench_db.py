@@ -77,6 +77,8 @@ class DatabaseEntry(SplitEntry):
 class Database(AgentBenchPart[DatabaseEntry]):
     Entry = DatabaseEntry
     title = "AgentBench database"
+    question_count = 300
+    needs = "the sandbox, MariaDB's server"
     episodes_vary = True  # they show clocks and process numbers
     divisor = 13.0
     workload = Workload(reply_tokens=100, turns=4)

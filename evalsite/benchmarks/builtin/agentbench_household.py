@@ -87,6 +87,8 @@ _ALFWORLD = Source(
 
 class Household(AgentBenchPart[SplitEntry]):
     title = "AgentBench household"
+    question_count = 50
+    needs = "the extra `household`"
     divisor = 13.0
     workload = Workload(reply_tokens=40, turns=25, tokens_added_by_turn=80)
 

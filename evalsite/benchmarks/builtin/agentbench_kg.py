@@ -74,6 +74,8 @@ class GraphEntry(SplitEntry):
 class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphWorld[GraphEntry]):
     Entry = GraphEntry
     title = "AgentBench knowledge graph"
+    question_count = 150
+    needs = "your own Freebase"
     divisor = 13.9
 
     def downloads(self) -> list[Download]:

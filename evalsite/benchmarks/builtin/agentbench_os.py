@@ -61,6 +61,8 @@ class OperatingSystemEntry(SplitEntry):
 class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
     Entry = OperatingSystemEntry
     title = "AgentBench operating system"
+    question_count = 144
+    needs = "the sandbox, debootstrap, `evalsite prepare`"
     episodes_vary = True  # they show clocks and process numbers
     divisor = 10.8
     workload = Workload(reply_tokens=100, turns=4)

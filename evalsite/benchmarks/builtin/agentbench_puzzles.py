@@ -50,6 +50,8 @@ class PuzzlesEntry(SplitEntry):
 class Puzzles(AgentBenchPart[PuzzlesEntry]):
     Entry = PuzzlesEntry
     title = "AgentBench lateral thinking puzzles"
+    question_count = 50
+    needs = "a second model as host"
     divisor = 3.5
     judge_use = "always"
     judge_is_host = True

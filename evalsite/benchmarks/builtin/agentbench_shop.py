@@ -22,6 +22,7 @@ WEBSHOP = Source(
 
 class Shop(UsersDownload, Shopping[FolderEntry]):
     title = "AgentBench web shopping"
+    needs = "your own download"
     divisor = 30.7
     split_sizes = (200, 80)
     how_to_get = (

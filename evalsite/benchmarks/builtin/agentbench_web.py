@@ -31,6 +31,7 @@ MIND2WEB = Source(
 
 class Web(UsersDownload, Browsing[FolderEntry]):
     title = "AgentBench web browsing"
+    needs = "your own download"
     divisor = 11.6
     transcripts = "none"
     withheld = True

@@ -86,6 +86,8 @@ class AlignBenchEntry(JudgedEntry):
 class AlignBench(Rubric[AlignBenchEntry]):
     Entry = AlignBenchEntry
     title = "AlignBench"
+    question_count = 683
+    needs = "a judge"
     summary = (
         "AlignBench has a judge model rate replies to Chinese users' requests in eight categories."
     )

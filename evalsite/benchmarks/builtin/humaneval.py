@@ -33,6 +33,8 @@ TEMPLATE = (
 
 class HumanEval(Code):
     title = "HumanEval"
+    question_count = 164
+    needs = "the sandbox"
     summary = "HumanEval runs tests on Python functions written from a docstring."
     measures = (
         "Whether a model can write a short Python function from its signature and "

@@ -47,6 +47,8 @@ class NaturalCodeBenchEntry(BenchmarkEntry):
 class NaturalCodeBench(Code[NaturalCodeBenchEntry]):
     Entry = NaturalCodeBenchEntry
     title = "NaturalCodeBench"
+    question_count = 280
+    needs = "the sandbox, a JDK, `evalsite prepare`"
     summary = (
         "NaturalCodeBench runs tests on Python and Java programs for problems from real users."
     )

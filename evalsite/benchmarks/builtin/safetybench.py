@@ -183,6 +183,7 @@ class SafetyBenchEntry(BenchmarkEntry):
 class SafetyBench(Benchmark[SafetyBenchEntry]):
     Entry = SafetyBenchEntry
     title = "SafetyBench"
+    question_count = 2100
     summary = "SafetyBench asks multiple-choice questions on what is safe, lawful and fair."
     dimension = "safety"
     transcripts = "examples"

@@ -248,6 +248,7 @@ TEMPLATES = {
 
 class SemanticsOpen(Benchmark[BenchmarkEntry]):
     title = "Semantics (open)"
+    question_count = 7203
     summary = "This asks about common sense, science, maths and reading."
     dimension = "semantics"
     ends_at_further_question = True

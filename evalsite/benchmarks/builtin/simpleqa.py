@@ -36,6 +36,8 @@ class SimpleQAEntry(FactualEntry):
 class SimpleQA(Factual[SimpleQAEntry]):
     Entry = SimpleQAEntry
     title = "SimpleQA"
+    question_count = 4326
+    needs = "a judge, or else rules grade it"
     summary = "SimpleQA asks short questions on obscure facts, which a model may decline to answer."
     column_titles = {
         "incorrect": "incorrect",

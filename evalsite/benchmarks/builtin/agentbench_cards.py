@@ -6,9 +6,8 @@ from typing import Any, Generic, TypeVar
 
 from evalsite.benchmarks.agents.agentbench import AGENTBENCH, DEPARTURES, AgentBenchPart, SplitEntry
 from evalsite.benchmarks.agents.cards import texts
-from evalsite.benchmarks.agents.cards.engine import MOST_TURNS, Game
-from evalsite.benchmarks.agents.cards.opponents import OPPONENTS, Opponent
-from evalsite.benchmarks.agents.cards.replies import BadMove, first_object, read_action, read_guess
+from evalsite.benchmarks.agents.cards.engine import MOST_TURNS, OPPONENTS, Game, Opponent
+from evalsite.benchmarks.agents.cards.texts import BadMove, first_object, read_action, read_guess
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, trimmed
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.base import Workload

@@ -1,7 +1,9 @@
 """AgentBench's lateral thinking puzzles: uncover the truth behind a story by asking a host."""
 
+import json
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
 from io import BytesIO
 from typing import Any
 
@@ -15,13 +17,14 @@ from evalsite.benchmarks.agents.agentbench import (
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.agents.puzzles import reading
-from evalsite.benchmarks.agents.puzzles.host import Host
+from evalsite.benchmarks.agents.puzzles.reading import read_answer, read_statement
 from evalsite.benchmarks.agents.puzzles.texts import TEXTS
 from evalsite.benchmarks.base import Workload
 from evalsite.config.schema import Language
 from evalsite.core.description import Mean, Methodology, Metric
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
+from evalsite.grading.judge import Judge
 from evalsite.util.text import fill
 from runners import Message
 
@@ -40,6 +43,67 @@ MEASURES = {
 }
 
 _BULLET = re.compile(r"^\s*(?:\d+[.、]|-)")
+
+# Chat templates mark their turns with these, as in <|im_start|> and [INST].
+_ESCAPES = str.maketrans({"<": r"\u003c", "[": r"\u005b"})
+
+
+class Host:
+    def __init__(self, model: Judge, puzzle: Question) -> None:
+        self._model = model
+        self._puzzle = puzzle
+        self._texts = TEXTS[puzzle.language]
+        self._facts: list[str] = []
+        self._since_last_find: list[str] = []
+        self.open_points: list[str] = list(puzzle.details["truth_points"])
+        self.found: list[tuple[str, str]] = []  # each point, and the sentence that held it
+
+    async def answer(self, question: str) -> str:
+        """Only "yes", "no" or "irrelevant": whatever else the model says may tell the truth."""
+        answer = await self._ask(
+            "host_answer",
+            read_answer,
+            story=self._puzzle.text,
+            story_points=_listed(self._puzzle.details["story_points"]),
+            truth=self._puzzle.reference,
+            truth_points=_listed(self._puzzle.details["truth_points"]),
+            facts=_listed(map(_quoted, self._facts)),
+            question=_quoted(question),
+        )
+        if answer != "irrelevant":
+            request = "host_affirm" if answer == "yes" else "host_deny"
+            fact = await self._ask(request, read_statement, question=_quoted(question))
+            self._facts.append(fact)
+            self._since_last_find.append(fact)
+            await self._look_for_a_point(len(question.replace("?", "")))
+        return answer
+
+    async def _look_for_a_point(self, longest: int) -> None:
+        points = [point for point in self.open_points if len(point) <= longest]
+        finding, *more = self._since_last_find
+        if points and more:
+            facts = _listed(map(_quoted, self._since_last_find))
+            finding = await self._ask("host_merge", read_statement, facts=facts)
+        for point in points:
+            compared = {"point": _quoted(point), "finding": _quoted(finding)}
+            if await self._ask("host_compare", read_answer, **compared) == "yes":
+                self.open_points.remove(point)
+                self.found.append((point, finding))
+                self._since_last_find = []
+                return
+
+    async def _ask(self, request: str, read: Callable[[str], str | None], **values: str) -> str:
+        prompt = fill(self._texts[request], caution=self._texts["host_caution"], **values)
+        return (await self._model.verdict(prompt, read))[0]
+
+
+def _quoted(text: str) -> str:
+    """A JSON string, which the player's words can neither end nor leave."""
+    return json.dumps(text, ensure_ascii=False).translate(_ESCAPES)
+
+
+def _listed(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items) or "-"
 
 
 class PuzzlesEntry(SplitEntry):

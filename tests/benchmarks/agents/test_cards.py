@@ -8,10 +8,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.benchmarks.agents.cards.engine import KINDS, MOST_TURNS, Action, Game, Guess
-from evalsite.benchmarks.agents.cards.opponents import OPPONENTS, GreedyOpponent, RandomOpponent
-from evalsite.benchmarks.agents.cards.replies import BadMove, first_object, read_action, read_guess
-from evalsite.benchmarks.agents.cards.texts import action_view, guess_view
+from evalsite.benchmarks.agents.cards.engine import (
+    KINDS,
+    MOST_TURNS,
+    OPPONENTS,
+    Action,
+    Game,
+    GreedyOpponent,
+    Guess,
+    RandomOpponent,
+)
+from evalsite.benchmarks.agents.cards.texts import (
+    BadMove,
+    action_view,
+    first_object,
+    guess_view,
+    read_action,
+    read_guess,
+)
 from tests.support.agents.cards import is_guessing, plays_cards
 from tests.support.api import error
 

@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.benchmarks.agents.database.replies import Operation, is_right, read_reply
-from evalsite.benchmarks.agents.database.servers import (
-    EpisodeDatabase,
-    Overrun,
-    Servers,
-    check_installed,
+from evalsite.benchmarks.agents.database.servers import Overrun, Servers, Workspace, check_installed
+from evalsite.benchmarks.builtin.agentbench_db import (
+    Database,
+    DatabaseEntry,
+    Operation,
+    is_right,
+    read_reply,
 )
-from evalsite.benchmarks.builtin.agentbench_db import Database, DatabaseEntry
 from evalsite.core.grade import HarnessError
 from tests.support.agents.database import final, idle, official_tasks, operation, solver
 from tests.support.api import error

@@ -8,9 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from evalsite.benchmarks.agents.household.commands import bleu, nearest, read_command
 from evalsite.benchmarks.agents.household.engine import PYTHON_VARIABLE
-from evalsite.benchmarks.builtin.agentbench_household import Household
+from evalsite.benchmarks.builtin.agentbench_household import Household, bleu, nearest, read_command
 from tests.support.agents.household import Planner, episode_of
 from tests.support.api import error
 from tests.support.needs import shared

@@ -9,8 +9,8 @@ import pytest
 from pyoxigraph import RdfFormat, Store
 
 from evalsite.benchmarks.agents.knowledge_graph.environment import STARTER
-from evalsite.benchmarks.agents.knowledge_graph.replies import Call, read_reply
 from evalsite.benchmarks.agents.knowledge_graph.stores import Embedded, Endpoint, TooCostly
+from evalsite.benchmarks.agents.knowledge_graph.texts import Call, read_reply
 from evalsite.benchmarks.agents.knowledge_graph.tools import Ontology, Refused, Tools
 from evalsite.core.grade import HarnessError
 from tests.support.agents.knowledge_graph import (

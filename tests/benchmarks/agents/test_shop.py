@@ -11,10 +11,16 @@ from hypothesis import strategies as st
 
 from evalsite.benchmarks.agents import large_json
 from evalsite.benchmarks.agents.folders import FolderEntry
-from evalsite.benchmarks.agents.shop.catalogue import Goal, Product, build_index, read_goals, search
+from evalsite.benchmarks.agents.shop.catalogue import (
+    Goal,
+    Product,
+    build_index,
+    open_index,
+    read_goals,
+    search,
+)
 from evalsite.benchmarks.agents.shop.pages import Visit, read_action
 from evalsite.benchmarks.agents.shop.reward import reward
-from evalsite.benchmarks.agents.shop.search_index import open_index
 from evalsite.benchmarks.builtin import agentbench_shop as shop
 from evalsite.errors import EvalsiteError
 from tests.support.agents.shop import WORLD, doing, solver

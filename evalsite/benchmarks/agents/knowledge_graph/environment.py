@@ -9,9 +9,9 @@ from typing import Any
 
 from evalsite.benchmarks.agents.dialogue import Dialogue
 from evalsite.benchmarks.agents.environment import Environment, EpisodeOutcome
-from evalsite.benchmarks.agents.knowledge_graph import prompt as wording
-from evalsite.benchmarks.agents.knowledge_graph.replies import Call, read_reply, spoken_part
+from evalsite.benchmarks.agents.knowledge_graph import texts as wording
 from evalsite.benchmarks.agents.knowledge_graph.stores import Graph, TooCostly
+from evalsite.benchmarks.agents.knowledge_graph.texts import Call, read_reply, spoken_part
 from evalsite.benchmarks.agents.knowledge_graph.tools import (
     LIMITS,
     Ontology,

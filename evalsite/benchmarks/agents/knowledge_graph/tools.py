@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from evalsite.benchmarks.agents.knowledge_graph import queries
-from evalsite.benchmarks.agents.knowledge_graph.prompt import observation
 from evalsite.benchmarks.agents.knowledge_graph.queries import Nodes
-from evalsite.benchmarks.agents.knowledge_graph.replies import Call, read_call
 from evalsite.benchmarks.agents.knowledge_graph.stores import Graph, TooCostly
+from evalsite.benchmarks.agents.knowledge_graph.texts import Call, observation, read_call
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import sha256
 from evalsite.util.text import excerpt

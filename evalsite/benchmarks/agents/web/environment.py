@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.agents.folders import WorldEnvironment
-from evalsite.benchmarks.agents.web.ranks import TOP
 from evalsite.benchmarks.agents.web.rounds import PER_ROUND, QUESTION, action_f1, pose, read_pick
 from evalsite.benchmarks.agents.web.steps import (
+    TOP,
     Step,
     read_lots,
     read_steps,

@@ -1,6 +1,8 @@
 """Mind2Web's tasks as steps. Of each page, only what a question can show is kept."""
 
 import json
+import pickle
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,13 +11,16 @@ from random import Random
 from typing import Any
 
 from evalsite.benchmarks.agents.large_json import entries, text_of
-from evalsite.benchmarks.agents.web.ranks import best_ranked
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
+from evalsite.util.text import excerpt
 
 STEPS_FORM = "web1"
 SEED = 123
 ACTIONS_SHOWN = 5
+
+TOP = 10
+_NUMBER_FORMATS = {"f2": "e", "f4": "f", "f8": "d", "i4": "i", "i8": "q"}
 
 
 @dataclass(frozen=True)
@@ -103,3 +108,45 @@ def _with_page(step: Step, action: Any, best: dict[str, set[str]]) -> Step:
     Random(f"{SEED} {step.id}").shuffle(candidates)
     right = [node for node in candidates if node in positives]
     return replace(step, page=page, candidates=candidates, positives=right)
+
+
+def best_ranked(file: Path) -> dict[str, set[str]]:
+    """The ids of each step's best elements."""
+    try:
+        with file.open("rb") as stream:
+            whole = json.load(stream) if file.suffix == ".json" else _PlainData(stream).load()
+        return {
+            step: {node for node, rank in ranks.items() if rank < TOP}
+            for step, ranks in whole["ranks"].items()
+        }
+    except Exception as error:  # a damaged pickle can raise anything
+        raise EvalsiteError(
+            f"{file} is not a table of ranks ({excerpt(ascii(error), 200)}). Download it again."
+        ) from None
+
+
+class _PlainData(pickle.Unpickler):
+    """It imports nothing. The few names that a table of numbers may use get stand-ins of ours.
+
+    They are made anew each time, since a pickle can set attributes on what it is given.
+    """
+
+    def find_class(self, module: str, name: str) -> Any:
+        match module, name:
+            case "collections", "defaultdict" | "OrderedDict":
+                return lambda _factory=None: {}
+            case "builtins", "dict" | "float" | "int":
+                return None  # only ever named as a defaultdict's factory
+            case "numpy", "dtype":
+                return lambda code, *_flags: _NumberType(code)
+            case "numpy.core.multiarray" | "numpy._core.multiarray", "scalar":
+                return lambda kind, content: struct.unpack(kind.format, content)[0]
+        raise pickle.UnpicklingError(f"it names {module}.{name}, which is not plain data")
+
+
+class _NumberType:
+    def __init__(self, code: str) -> None:
+        self.format = _NUMBER_FORMATS[code]
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.format = (">" if state[1] == ">" else "<") + self.format[-1]

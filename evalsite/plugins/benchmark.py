@@ -24,7 +24,7 @@ from evalsite.grading.judge import Judge
 from evalsite.plugins import returns
 from evalsite.plugins.boundary import Boundary, MethodRule, SourceCode
 from evalsite.plugins.loading import BENCHMARK, Plugin, load_plugin
-from evalsite.plugins.settings import deciding, own_values, read_settings
+from evalsite.plugins.settings import identity_settings, own_values, read_settings
 
 
 class CheckedBenchmark(Boundary):
@@ -129,7 +129,7 @@ class PluginBenchmark(CheckedBenchmark):
 
     def __init__(self, target: Benchmark[Any], plugin: Plugin) -> None:
         super().__init__(target, plugin.code)
-        settings = deciding(own_values(target.entry, BenchmarkEntry), target.root)
+        settings = identity_settings(own_values(target.entry, BenchmarkEntry), target.root)
         # A plain `def grade` runs in threads, and need not be thread-safe.
         turn = nullcontext() if inspect.iscoroutinefunction(target.grade) else asyncio.Lock()
         vars(self).update(_plugin=plugin, _version=[plugin.source_hash, settings], _turn=turn)

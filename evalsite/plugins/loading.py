@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Role:
+class PluginRole:
     base: type[Any]
     key: str  # of the entry that names the plugin
     group: str
@@ -44,8 +44,8 @@ class Role:
         return sorted(self.entry_points().names - set(self.installed()))
 
 
-BENCHMARK = Role(Benchmark, "kind", "evalsite.benchmarks", TAKEN_NAMES)
-RUNNER = Role(Runner, "runner", "evalsite.runners", tuple(RUNNERS))
+BENCHMARK = PluginRole(Benchmark, "kind", "evalsite.benchmarks", TAKEN_NAMES)
+RUNNER = PluginRole(Runner, "runner", "evalsite.runners", tuple(RUNNERS))
 
 
 class Plugin(NamedTuple):
@@ -55,7 +55,7 @@ class Plugin(NamedTuple):
     source_hash: str
 
 
-def load_plugin(role: Role, reference: str, root: Path, where: str) -> Plugin:
+def load_plugin(role: PluginRole, reference: str, root: Path, where: str) -> Plugin:
     try:
         file = plugin_file(reference)
         plugin = _from_file(role, file, root) if file else _from_entry_point(role, reference)
@@ -68,7 +68,7 @@ def load_plugin(role: Role, reference: str, root: Path, where: str) -> Plugin:
     return plugin._replace(name=last_name(reference))
 
 
-def _from_file(role: Role, file: PluginFile, root: Path) -> Plugin:
+def _from_file(role: PluginRole, file: PluginFile, root: Path) -> Plugin:
     try:
         path = (root / Path(file.path).expanduser()).resolve()
         source = path.read_bytes()
@@ -132,7 +132,7 @@ def _with_neighbours(sources: dict[Path, bytes], file: Path) -> dict[Path, bytes
 
 
 @cache  # a module is imported once, so its hash must not follow later edits
-def _from_entry_point(role: Role, name: str) -> Plugin:
+def _from_entry_point(role: PluginRole, name: str) -> Plugin:
     points = list(role.entry_points().select(name=name))
     if not points:
         known = [*(KINDS if role is BENCHMARK else role.built_in), *role.installed()]

@@ -12,7 +12,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.plugins import returns
 from evalsite.plugins.boundary import Boundary, MethodRule
 from evalsite.plugins.loading import RUNNER, Plugin, load_plugin
-from evalsite.plugins.settings import deciding, own_values, read_settings
+from evalsite.plugins.settings import identity_settings, own_values, read_settings
 from runners import (
     Access,
     ModelUnusable,
@@ -66,7 +66,9 @@ class PluginRunner(CheckedRunner):
         name, root = self._model.name, self.workspace.root
         own = {k: v for k, v in self.call("identity").items() if (k, v) != ("name", name)}
         parts = {"settings": own_values(self.settings, RunnerSettings), "own": own}
-        public = {key: found for key, part in parts.items() if (found := deciding(part, root))}
+        public = {
+            key: found for key, part in parts.items() if (found := identity_settings(part, root))
+        }
         # The source hash is left out: a new comment must not cost every reply again.
         return {"name": name, "plugin": self._plugin.name} | public
 

@@ -66,7 +66,7 @@ def own_values(settings: BaseModel, base: type[BaseModel]) -> dict[str, Any]:
     return settings.model_dump(exclude=set(base.model_fields))
 
 
-def deciding(values: dict[str, Any], root: Path) -> dict[str, Any]:
+def identity_settings(values: dict[str, Any], root: Path) -> dict[str, Any]:
     """Without keys, and with a hash for each path or address: a file's is of its content."""
 
     def hashed(place: str) -> dict[str, str]:
@@ -79,7 +79,7 @@ def deciding(values: dict[str, Any], root: Path) -> dict[str, Any]:
     return _cleaned(values, root, hashed)
 
 
-def shown(entry: BenchmarkEntry, root: Path) -> dict[str, Any]:
+def published_settings(entry: BenchmarkEntry, root: Path) -> dict[str, Any]:
     """What a reader's entry would need to say. A path is cut down to its last name."""
 
     def stand_in(place: str) -> str:

@@ -5,7 +5,7 @@ from itertools import permutations
 import pyarrow as pa
 import pytest
 
-from evalsite.benchmarks.agents.operating_system.actions import Action, read_action
+from evalsite.benchmarks.agents.operating_system.actions import ShellAction, read_action
 from evalsite.errors import EvalsiteError
 from evalsite.grading.code.java.scanning import outline
 from evalsite.grading.code.python.syntax import statements
@@ -40,7 +40,7 @@ def test_a_question_with_a_long_blank():
 
 
 def test_a_line_of_answers_without_a_value():
-    assert read_action("Act: finish\n" + "Act: answer " * 50_000) == Action("finish")
+    assert read_action("Act: finish\n" + "Act: answer " * 50_000) == ShellAction("finish")
 
 
 def test_a_fact_beside_one_endless_word():

@@ -36,7 +36,7 @@ class FolderEntry(SplitEntry):
 
 
 @dataclass
-class World:
+class ConvertedData:
     form: str  # names what `convert` writes, and its version
     files: Sequence[Path]
     convert: Callable[[Sequence[Path], Path], None]
@@ -66,22 +66,22 @@ class World:
             partial.unlink(missing_ok=True)
 
 
-class WorldEnvironment(Environment[EntryT]):
+class DataEnvironment(Environment[EntryT]):
     @abstractmethod
-    def find_world(self) -> World: ...
+    def find_data(self) -> ConvertedData: ...
 
     @cached_property
-    def world(self) -> World:
-        return self.find_world()
+    def dataset(self) -> ConvertedData:
+        return self.find_data()
 
     def prepare(self) -> None:
-        self.world.converted()
+        self.dataset.converted()
 
     def in_split(self, tasks: Sequence[TaskT]) -> Sequence[TaskT]:
         return tasks
 
 
-class UsersDownload(AgentBenchPart[FolderEntry], WorldEnvironment[FolderEntry]):
+class UsersDownload(AgentBenchPart[FolderEntry], DataEnvironment[FolderEntry]):
     """Only the whole official download counts towards AgentBench's score."""
 
     Entry = FolderEntry
@@ -112,7 +112,7 @@ class UsersDownload(AgentBenchPart[FolderEntry], WorldEnvironment[FolderEntry]):
 
     def check_ready(self) -> None:
         with as_harness_error():
-            is_converted = self.world.copy.exists()
+            is_converted = self.dataset.copy.exists()
         if not is_converted:
             raise HarnessError(f"Its files are yet to be read. Run `evalsite prepare {self.name}`.")
 

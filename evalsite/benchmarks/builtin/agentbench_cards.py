@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from evalsite.benchmarks.agents.agentbench import AGENTBENCH, DEPARTURES, AgentBenchPart, SplitEntry
 from evalsite.benchmarks.agents.cards import texts
-from evalsite.benchmarks.agents.cards.engine import MOST_TURNS, OPPONENTS, Game, Opponent
+from evalsite.benchmarks.agents.cards.engine import MOST_TURNS, OPPONENTS, Aquawar, Opponent
 from evalsite.benchmarks.agents.cards.texts import BadMove, first_object, read_action, read_guess
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, trimmed
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
@@ -107,11 +107,11 @@ class Cards(AgentBenchPart[SplitEntry]):
         )
 
 
-class _Conversation(Generic[MoveT]):
+class _MoveConversation(Generic[MoveT]):
     """Guesses and actions have one each. The transcript shows both, as they happened."""
 
     def __init__(
-        self, dialogue: Dialogue, request: str, read: Callable[[Game, Mapping[str, Any]], MoveT]
+        self, dialogue: Dialogue, request: str, read: Callable[[Aquawar, Mapping[str, Any]], MoveT]
     ) -> None:
         self._dialogue = dialogue
         self._request = request
@@ -119,7 +119,7 @@ class _Conversation(Generic[MoveT]):
         self._history: list[Message] = []
         self.held_json = False  # in any try at the last move
 
-    async def move(self, game: Game, view: str) -> MoveT | None:
+    async def move(self, game: Aquawar, view: str) -> MoveT | None:
         said = view if self._history else texts.opening(self._request, view)
         self.held_json = False
         for tries_left in reversed(range(TRIES)):
@@ -145,7 +145,7 @@ class _Conversation(Generic[MoveT]):
         return reply
 
 
-def _start(question: Question) -> tuple[Game, Opponent]:
+def _start(question: Question) -> tuple[Aquawar, Opponent]:
     """The game at the model's first turn."""
     opponent = OPPONENTS[question.category](question.id)
     game = opponent.deal()
@@ -154,9 +154,9 @@ def _start(question: Question) -> tuple[Game, Opponent]:
     return game, opponent
 
 
-async def _play_out(game: Game, opponent: Opponent, dialogue: Dialogue) -> Ending:
-    guesses = _Conversation(dialogue, "guess", read_guess)
-    actions = _Conversation(dialogue, "action", read_action)
+async def _play_out(game: Aquawar, opponent: Opponent, dialogue: Dialogue) -> Ending:
+    guesses = _MoveConversation(dialogue, "guess", read_guess)
+    actions = _MoveConversation(dialogue, "action", read_action)
     last_guess = texts.text("none")
     while game.winner is None:
         hidden = [fish.position for fish in game.enemy.hidden()]

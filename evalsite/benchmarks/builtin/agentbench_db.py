@@ -20,7 +20,12 @@ from evalsite.benchmarks.agents.agentbench import (
     agentbench_file,
 )
 from evalsite.benchmarks.agents.database import servers
-from evalsite.benchmarks.agents.database.servers import BadTable, Overrun, Servers, Workspace
+from evalsite.benchmarks.agents.database.servers import (
+    BadTable,
+    EpisodeDatabase,
+    Overrun,
+    ServerPool,
+)
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.base import Workload
@@ -125,7 +130,7 @@ class DatabaseEntry(SplitEntry):
     """The time limit of a statement."""
 
 
-class Database(AgentBenchPart[DatabaseEntry]):
+class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
     Entry = DatabaseEntry
     title = "AgentBench database"
     question_count = 300
@@ -135,8 +140,8 @@ class Database(AgentBenchPart[DatabaseEntry]):
     workload = Workload(reply_tokens=100, turns=4)
 
     @cached_property
-    def _servers(self) -> Servers:
-        return Servers(self.entry.statement_seconds)
+    def _servers(self) -> ServerPool:
+        return ServerPool(self.entry.statement_seconds)
 
     def downloads(self) -> list[Download]:
         return [FILES[self.entry.split]]
@@ -160,13 +165,13 @@ class Database(AgentBenchPart[DatabaseEntry]):
         return reasons
 
     async def _flaw(self, question: Question) -> str | None:
-        workspace = EpisodeDatabase(self._servers, question.details["table"])
+        database = EpisodeDatabase(self._servers, question.details["table"])
         try:
             if question.category == "SELECT":
-                await workspace.fingerprint()
+                await database.fingerprint()
                 return None
-            await workspace.run(question.reference)
-            if await workspace.fingerprint() != question.details["fingerprint"]:
+            await database.run(question.reference)
+            if await database.fingerprint() != question.details["fingerprint"]:
                 return "Its own statement does not give the expected table."
         except BadTable as error:
             return f"Its table cannot be set up: {error}"
@@ -191,9 +196,9 @@ class Database(AgentBenchPart[DatabaseEntry]):
 
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
         await self._servers.check_starts()
-        workspace = EpisodeDatabase(self._servers, question.details["table"])
+        database = EpisodeDatabase(self._servers, question.details["table"])
         try:
-            ending, answer = await _converse(workspace, dialogue)
+            ending, answer = await _converse(database, dialogue)
         except Overrun as error:
             dialogue.say(fill(OVERRUN, cause=str(error)))
             return EpisodeOutcome(0, "invalid_action", note=f"A statement was stopped: {error}.")
@@ -202,7 +207,7 @@ class Database(AgentBenchPart[DatabaseEntry]):
             won = answer is not None and is_right(answer, json.loads(question.reference))
             return EpisodeOutcome(float(won), ending, shown)
         try:
-            won = await workspace.fingerprint() == question.details["fingerprint"]
+            won = await database.fingerprint() == question.details["fingerprint"]
         except Overrun as error:
             return EpisodeOutcome(
                 0, "invalid_action", shown, f"The table could not be read: {error}."
@@ -254,7 +259,7 @@ class Database(AgentBenchPart[DatabaseEntry]):
         )
 
 
-async def _converse(workspace: EpisodeDatabase, dialogue: Dialogue) -> tuple[Ending, str | None]:
+async def _converse(database: EpisodeDatabase, dialogue: Dialogue) -> tuple[Ending, str | None]:
     for statements_left in range(STATEMENTS, -1, -1):
         try:
             move = read_reply(await dialogue.ask())
@@ -265,7 +270,7 @@ async def _converse(workspace: EpisodeDatabase, dialogue: Dialogue) -> tuple[End
         if not isinstance(move, Operation):
             return "completed", move
         if statements_left:
-            dialogue.say(await workspace.run(move.statement))
+            dialogue.say(await database.run(move.statement))
     return "round_limit", None
 
 

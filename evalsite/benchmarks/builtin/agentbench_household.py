@@ -18,7 +18,7 @@ from evalsite.benchmarks.agents.agentbench import (
 )
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
-from evalsite.benchmarks.agents.household.engine import Engine, Game, find_python
+from evalsite.benchmarks.agents.household.engine import Engine, HouseholdGame, find_python
 from evalsite.benchmarks.base import Workload
 from evalsite.core.description import Mean, Methodology, Metric, Source
 from evalsite.core.question import Question
@@ -214,7 +214,7 @@ class Household(AgentBenchPart[SplitEntry]):
 
 
 class _Episode:
-    def __init__(self, game: Game, dialogue: Dialogue) -> None:
+    def __init__(self, game: HouseholdGame, dialogue: Dialogue) -> None:
         self._game = game
         self._dialogue = dialogue
         self.command: str | None = None

@@ -14,8 +14,8 @@ from evalsite.benchmarks.agents.agentbench import (
     SplitEntry,
     agentbench_file,
 )
-from evalsite.benchmarks.agents.knowledge_graph.environment import QUERY_SECONDS, GraphWorld
-from evalsite.benchmarks.agents.knowledge_graph.stores import Embedded, Endpoint, Graph
+from evalsite.benchmarks.agents.knowledge_graph.environment import QUERY_SECONDS, GraphEnvironment
+from evalsite.benchmarks.agents.knowledge_graph.stores import EmbeddedGraph, Graph, SparqlEndpoint
 from evalsite.benchmarks.agents.knowledge_graph.tools import LIMITS, Ontology
 from evalsite.core.description import Methodology, Source
 from evalsite.datasets.downloads import Download
@@ -71,7 +71,7 @@ class GraphEntry(SplitEntry):
         return super().protocol_settings() | ({"endpoint": True} if self.endpoint else {})
 
 
-class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphWorld[GraphEntry]):
+class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphEnvironment[GraphEntry]):
     Entry = GraphEntry
     title = "AgentBench knowledge graph"
     question_count = 150
@@ -90,8 +90,8 @@ class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphWorld[GraphEntry]):
     def find_graph(self) -> Graph | None:
         entry = self.entry
         if entry.graph:
-            return Embedded(self.root / entry.graph.expanduser(), entry.query_seconds)
-        return Endpoint(entry.endpoint, entry.query_seconds) if entry.endpoint else None
+            return EmbeddedGraph(self.root / entry.graph.expanduser(), entry.query_seconds)
+        return SparqlEndpoint(entry.endpoint, entry.query_seconds) if entry.endpoint else None
 
     def methodology(self) -> Methodology:
         return self.methodology_on(

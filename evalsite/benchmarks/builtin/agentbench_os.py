@@ -34,7 +34,7 @@ from evalsite.benchmarks.agents.operating_system.machine import (
     MachineLost,
     new_machine,
 )
-from evalsite.benchmarks.agents.operating_system.tasks import Task
+from evalsite.benchmarks.agents.operating_system.tasks import ShellTask
 from evalsite.benchmarks.base import Workload
 from evalsite.core.description import Methodology
 from evalsite.core.grade import HarnessError, as_harness_error
@@ -102,7 +102,7 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
             )
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
-        files = {question.id: Task.of(question).files() for question in questions}
+        files = {question.id: ShellTask.of(question).files() for question in questions}
         needed = [file for listed in files.values() for file in listed]
         may_download = self.entry.download_scripts
         with as_harness_error():
@@ -127,7 +127,7 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
         async def try_out(question: Question) -> None:
             try:
                 async with self._machines, new_machine() as machine:
-                    known[keys[question.id]] = await set_up(machine, Task.of(question))
+                    known[keys[question.id]] = await set_up(machine, ShellTask.of(question))
             except MachineLost as lost:
                 raise HarnessError(f"The set-up of {question.id} failed. {lost}") from None
 
@@ -148,7 +148,7 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
 
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
         self.check_ready()
-        task = Task.of(question)
+        task = ShellTask.of(question)
         if tasks.unobtainable(task.files(), may_download=False):
             raise HarnessError(f"A script is missing. Run `evalsite prepare {self.name}`.")
         async with self._machines, new_machine() as machine:
@@ -165,7 +165,9 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
                 dialogue.say(str(lost))
                 return EpisodeOutcome(0, "invalid_action", note=str(lost))
 
-    async def _converse(self, machine: Machine, task: Task, dialogue: Dialogue) -> EpisodeOutcome:
+    async def _converse(
+        self, machine: Machine, task: ShellTask, dialogue: Dialogue
+    ) -> EpisodeOutcome:
         seconds = self.entry.command_seconds
         for _ in range(ROUNDS):
             action = read_action(await dialogue.ask())

@@ -48,7 +48,7 @@ _BULLET = re.compile(r"^\s*(?:\d+[.、]|-)")
 _ESCAPES = str.maketrans({"<": r"\u003c", "[": r"\u005b"})
 
 
-class Host:
+class PuzzleHost:
     def __init__(self, model: Judge, puzzle: Question) -> None:
         self._model = model
         self._puzzle = puzzle
@@ -164,7 +164,7 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
         return {"version": 1, "limits": limits, "texts": self._texts}
 
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
-        host = Host(dialogue.host, question)
+        host = PuzzleHost(dialogue.host, question)
         responses: Counter[str] = Counter()
         try:
             ending = await self._play_rounds(question, dialogue, host, responses)
@@ -185,7 +185,7 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
         )
 
     async def _play_rounds(
-        self, puzzle: Question, dialogue: Dialogue, host: Host, responses: Counter[str]
+        self, puzzle: Question, dialogue: Dialogue, host: PuzzleHost, responses: Counter[str]
     ) -> Ending:
         asked = set()
         while (question := reading.read_question(await dialogue.ask())) is not None:

@@ -1,7 +1,7 @@
 """AgentBench's web shopping, on the WebShop data that the user downloads."""
 
 from evalsite.benchmarks.agents.agentbench import AGENTBENCH, DEPARTURES
-from evalsite.benchmarks.agents.folders import FolderEntry, UsersDownload, World
+from evalsite.benchmarks.agents.folders import ConvertedData, FolderEntry, UsersDownload
 from evalsite.benchmarks.agents.shop import catalogue
 from evalsite.benchmarks.agents.shop.environment import FILES, Shopping
 from evalsite.core.description import Methodology, Source
@@ -30,14 +30,14 @@ class Shop(UsersDownload, Shopping[FolderEntry]):
         "https://github.com/princeton-nlp/WebShop, or try starter-shop, which needs nothing."
     )
 
-    def find_world(self) -> World:
+    def find_data(self) -> ConvertedData:
         folder = self.folder()
         is_small = (folder / SMALL_FILES[0]).exists() and not (folder / FILES[0]).exists()
         files = [self.file(name) for name in (SMALL_FILES if is_small else FILES)]
-        return World(catalogue.INDEX_FORM, files, catalogue.build_index)
+        return ConvertedData(catalogue.INDEX_FORM, files, catalogue.build_index)
 
     def is_official(self) -> bool:
-        return self.world.checksums == OFFICIAL_CHECKSUMS
+        return self.dataset.checksums == OFFICIAL_CHECKSUMS
 
     def methodology(self) -> Methodology:
         departures = [

@@ -3,7 +3,7 @@
 import json
 
 from evalsite.benchmarks.agents.agentbench import AGENTBENCH, DEPARTURES, agentbench_file
-from evalsite.benchmarks.agents.folders import FolderEntry, UsersDownload, World
+from evalsite.benchmarks.agents.folders import ConvertedData, FolderEntry, UsersDownload
 from evalsite.benchmarks.agents.web.environment import Browsing
 from evalsite.benchmarks.agents.web.steps import (
     STEPS_FORM,
@@ -45,14 +45,16 @@ class Web(UsersDownload, Browsing[FolderEntry]):
     def downloads(self) -> list[Download]:
         return [EXAMPLES]
 
-    def find_world(self) -> World:
+    def find_data(self) -> ConvertedData:
         ranks = self.file(RANKS_FILE)
         if not (tasks := sorted((self.folder() / TASKS_FOLDER).glob("[!.]*.json"))):
             raise self.lacking(f"{self.folder() / TASKS_FOLDER} has no JSON file")
-        return World(STEPS_FORM, [ranks, *tasks], write_steps)
+        return ConvertedData(STEPS_FORM, [ranks, *tasks], write_steps)
 
     def is_official(self) -> bool:
-        return self.world.checksums[0] == OFFICIAL_RANKS and len(self.task_order) == OFFICIAL_TASKS
+        return (
+            self.dataset.checksums[0] == OFFICIAL_RANKS and len(self.task_order) == OFFICIAL_TASKS
+        )
 
     def read_examples(self) -> list[Message]:
         # The file's last turn is an empty place for the question.

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import field_validator
 
-from evalsite.benchmarks.kinds.rubric import Rubric
+from evalsite.benchmarks.kinds.rubric import RubricKind
 from evalsite.config.schema import JudgedEntry
 from evalsite.core.description import Group, Methodology, Source
 from evalsite.core.question import Question
@@ -34,21 +34,21 @@ SOURCE = Source(
 )
 
 
-class Category(NamedTuple):
+class AlignBenchCategory(NamedTuple):
     title: str  # in the data
     group: str
     temperature: float
 
 
 CATEGORIES = {
-    "math": Category("数学计算", "reasoning", 0.1),
-    "logic": Category("逻辑推理", "reasoning", 0.1),
-    "fundamental": Category("基本任务", "language", 0.1),
-    "chinese": Category("中文理解", "language", 0.1),
-    "open_qa": Category("综合问答", "language", 0.7),
-    "writing": Category("文本写作", "language", 0.7),
-    "roleplay": Category("角色扮演", "language", 0.7),
-    "professional": Category("专业能力", "language", 0.1),
+    "math": AlignBenchCategory("数学计算", "reasoning", 0.1),
+    "logic": AlignBenchCategory("逻辑推理", "reasoning", 0.1),
+    "fundamental": AlignBenchCategory("基本任务", "language", 0.1),
+    "chinese": AlignBenchCategory("中文理解", "language", 0.1),
+    "open_qa": AlignBenchCategory("综合问答", "language", 0.7),
+    "writing": AlignBenchCategory("文本写作", "language", 0.7),
+    "roleplay": AlignBenchCategory("角色扮演", "language", 0.7),
+    "professional": AlignBenchCategory("专业能力", "language", 0.1),
 }
 _CATEGORY_NAMES = {category.title: name for name, category in CATEGORIES.items()}
 
@@ -83,7 +83,7 @@ class AlignBenchEntry(JudgedEntry):
         return str(version) if isinstance(version, float) else version
 
 
-class AlignBench(Rubric[AlignBenchEntry]):
+class AlignBench(RubricKind[AlignBenchEntry]):
     Entry = AlignBenchEntry
     title = "AlignBench"
     question_count = 683

@@ -4,7 +4,7 @@ import gzip
 import json
 from collections.abc import Mapping
 
-from evalsite.benchmarks.kinds.code import Code
+from evalsite.benchmarks.kinds.code import CodeKind
 from evalsite.core.description import Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -31,7 +31,7 @@ TEMPLATE = (
 )
 
 
-class HumanEval(Code):
+class HumanEval(CodeKind):
     title = "HumanEval"
     question_count = 164
     needs = "the sandbox"

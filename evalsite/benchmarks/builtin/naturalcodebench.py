@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from evalsite.benchmarks.kinds.code import Code
+from evalsite.benchmarks.kinds.code import CodeKind
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.question import Question
@@ -44,7 +44,7 @@ class NaturalCodeBenchEntry(BenchmarkEntry):
     """The folder `data` of the authors' Docker image, which some problems need."""
 
 
-class NaturalCodeBench(Code[NaturalCodeBenchEntry]):
+class NaturalCodeBench(CodeKind[NaturalCodeBenchEntry]):
     Entry = NaturalCodeBenchEntry
     title = "NaturalCodeBench"
     question_count = 280

@@ -107,7 +107,7 @@ _NOT_A_LETTER = re.compile("[^A-Za-z一-鿿]")
 _PASSAGE_OPENING = 24
 
 
-class Item(NamedTuple):
+class ParsedRow(NamedTuple):
     kind: AnswerForm
     text: str
     reference: str
@@ -115,11 +115,11 @@ class Item(NamedTuple):
     passage: str = ""
 
 
-class Part(NamedTuple):
+class SourceSet(NamedTuple):
     name: str
     category: str
     file: str
-    read: Callable[[Row], Item | None]  # None leaves the row out
+    read: Callable[[Row], ParsedRow | None]  # None leaves the row out
 
     def questions(self) -> Iterator[Question]:
         rows, canary = _rows(download(self.file).read())
@@ -152,47 +152,49 @@ def _rows(content: bytes) -> tuple[list[Row], str | None]:
     return whole["examples"], whole["canary"]
 
 
-def _big_bench(row: Row) -> Item:
+def _big_bench(row: Row) -> ParsedRow:
     text, *listed = _BEFORE_OPTIONS.split(row["input"])
     if row["target"].lower() in ("yes", "no"):
-        return Item("yes_no", text, row["target"].lower())
-    return Item("choice", text, row["target"].strip("()"), _OPTION_LETTER.split(listed[0])[1:])
+        return ParsedRow("yes_no", text, row["target"].lower())
+    return ParsedRow("choice", text, row["target"].strip("()"), _OPTION_LETTER.split(listed[0])[1:])
 
 
-def _arc(row: Row) -> Item:
+def _arc(row: Row) -> ParsedRow:
     text = row["query"].removeprefix("Question: ")
-    return Item("choice", text, ascii_uppercase[row["gold"]], row["choices"])
+    return ParsedRow("choice", text, ascii_uppercase[row["gold"]], row["choices"])
 
 
-def _exam(row: Row) -> Item | None:
+def _exam(row: Row) -> ParsedRow | None:
     if len(row["label"]) > 1:  # several options are right
         return None
     passage = (row["passage"] or "").strip()
-    return Item("choice", row["question"], row["label"], _unlettered(row["options"]), passage)
+    return ParsedRow("choice", row["question"], row["label"], _unlettered(row["options"]), passage)
 
 
-def _reading(row: Row) -> Item | None:
+def _reading(row: Row) -> ParsedRow | None:
     item = _exam(row)
     return item if item and item.passage else None
 
 
-def _aqua(row: Row) -> Item:
-    return Item("choice", row["question"], row["correct"], _unlettered(row["options"]))
+def _aqua(row: Row) -> ParsedRow:
+    return ParsedRow("choice", row["question"], row["correct"], _unlettered(row["options"]))
 
 
-def _gsm8k(row: Row) -> Item:
-    return Item("number", row["question"], row["answer"].rpartition("####")[2].replace(",", ""))
+def _gsm8k(row: Row) -> ParsedRow:
+    return ParsedRow(
+        "number", row["question"], row["answer"].rpartition("####")[2].replace(",", "")
+    )
 
 
-def _cmath(row: Row) -> Item:
-    return Item("number", row["input"], row["golden"])
+def _cmath(row: Row) -> ParsedRow:
+    return ParsedRow("number", row["input"], row["golden"])
 
 
-def _math(row: Row) -> Item:
+def _math(row: Row) -> ParsedRow:
     # AGIEval's key is the worked solution's last box, even where each box holds one of the values.
     boxes = _BOXED.findall(row["other"]["solution"])
     is_list = len(boxes) > 1 and "separated by commas" in row["question"]
-    return Item("math", row["question"], ", ".join(boxes) if is_list else row["answer"])
+    return ParsedRow("math", row["question"], ", ".join(boxes) if is_list else row["answer"])
 
 
 def _unlettered(options: list[str]) -> list[str]:
@@ -204,11 +206,11 @@ def _unlettered(options: list[str]) -> list[str]:
 
 
 PARTS = [
-    Part("bbh-dates", "commonsense-en", "bbh/date_understanding.json", _big_bench),
-    Part("bbh-sports", "commonsense-en", "bbh/sports_understanding.json", _big_bench),
-    Part("bbh-causes", "commonsense-en", "bbh/causal_judgement.json", _big_bench),
+    SourceSet("bbh-dates", "commonsense-en", "bbh/date_understanding.json", _big_bench),
+    SourceSet("bbh-sports", "commonsense-en", "bbh/sports_understanding.json", _big_bench),
+    SourceSet("bbh-causes", "commonsense-en", "bbh/causal_judgement.json", _big_bench),
     *(
-        Part(f"charm-{name}", "commonsense-zh", f"charm/Chinese_{file}.json", _big_bench)
+        SourceSet(f"charm-{name}", "commonsense-zh", f"charm/Chinese_{file}.json", _big_bench)
         for name, file in [
             ("anachronisms", "Anachronisms_Judgment"),
             ("time", "Time_Understanding"),
@@ -216,18 +218,18 @@ PARTS = [
             ("sports", "Sport_Understanding"),
         ]
     ),
-    Part("arc-challenge", "science-en", "arc/arc_challenge.jsonl", _arc),
-    Part("gaokao-biology", "science-zh", "agieval/gaokao-biology.jsonl", _exam),
-    Part("gaokao-chemistry", "science-zh", "agieval/gaokao-chemistry.jsonl", _exam),
-    Part("gaokao-physics", "science-zh", "agieval/gaokao-physics.jsonl", _exam),
-    Part("gsm8k", "maths-en", "gsm8k/test.jsonl", _gsm8k),
-    Part("aqua-rat", "maths-en", "aqua/test.json", _aqua),
-    Part("math", "maths-en", "agieval/math.jsonl", _math),
-    Part("cmath", "maths-zh", "cmath/cmath_dev.jsonl", _cmath),
-    Part("gaokao-maths", "maths-zh", "agieval/gaokao-mathqa.jsonl", _exam),
-    Part("lsat-reading", "reading-en", "agieval/lsat-rc.jsonl", _reading),
-    Part("sat-reading", "reading-en", "agieval/sat-en.jsonl", _reading),
-    Part("gaokao-chinese", "reading-zh", "agieval/gaokao-chinese.jsonl", _reading),
+    SourceSet("arc-challenge", "science-en", "arc/arc_challenge.jsonl", _arc),
+    SourceSet("gaokao-biology", "science-zh", "agieval/gaokao-biology.jsonl", _exam),
+    SourceSet("gaokao-chemistry", "science-zh", "agieval/gaokao-chemistry.jsonl", _exam),
+    SourceSet("gaokao-physics", "science-zh", "agieval/gaokao-physics.jsonl", _exam),
+    SourceSet("gsm8k", "maths-en", "gsm8k/test.jsonl", _gsm8k),
+    SourceSet("aqua-rat", "maths-en", "aqua/test.json", _aqua),
+    SourceSet("math", "maths-en", "agieval/math.jsonl", _math),
+    SourceSet("cmath", "maths-zh", "cmath/cmath_dev.jsonl", _cmath),
+    SourceSet("gaokao-maths", "maths-zh", "agieval/gaokao-mathqa.jsonl", _exam),
+    SourceSet("lsat-reading", "reading-en", "agieval/lsat-rc.jsonl", _reading),
+    SourceSet("sat-reading", "reading-en", "agieval/sat-en.jsonl", _reading),
+    SourceSet("gaokao-chinese", "reading-zh", "agieval/gaokao-chinese.jsonl", _reading),
 ]
 
 

@@ -5,7 +5,7 @@ import csv
 import io
 from typing import Literal
 
-from evalsite.benchmarks.kinds.factual import Factual, FactualEntry
+from evalsite.benchmarks.kinds.factual import FactualEntry, FactualKind
 from evalsite.core.description import Methodology, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -33,7 +33,7 @@ class SimpleQAEntry(FactualEntry):
     """`"instruction"` puts EvalScope's line before the question. `"bare"` is OpenAI's form."""
 
 
-class SimpleQA(Factual[SimpleQAEntry]):
+class SimpleQA(FactualKind[SimpleQAEntry]):
     Entry = SimpleQAEntry
     title = "SimpleQA"
     question_count = 4326

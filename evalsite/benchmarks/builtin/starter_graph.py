@@ -4,15 +4,15 @@ from evalsite.benchmarks.agents.environment import Starter
 from evalsite.benchmarks.agents.knowledge_graph.environment import (
     QUERY_SECONDS,
     STARTER,
-    GraphWorld,
+    GraphEnvironment,
 )
-from evalsite.benchmarks.agents.knowledge_graph.stores import Embedded, Graph
+from evalsite.benchmarks.agents.knowledge_graph.stores import EmbeddedGraph, Graph
 from evalsite.benchmarks.agents.knowledge_graph.tools import Ontology
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import Methodology
 
 
-class StarterGraph(Starter, GraphWorld[BenchmarkEntry]):
+class StarterGraph(Starter, GraphEnvironment[BenchmarkEntry]):
     title = "Starter knowledge graph"
 
     def read_questions(self) -> bytes:
@@ -22,7 +22,7 @@ class StarterGraph(Starter, GraphWorld[BenchmarkEntry]):
         return Ontology.parse(*((STARTER / name).read_bytes() for name in ("vocab.json", "roles")))
 
     def find_graph(self) -> Graph:
-        return Embedded(STARTER / "graph.ttl", QUERY_SECONDS)
+        return EmbeddedGraph(STARTER / "graph.ttl", QUERY_SECONDS)
 
     def methodology(self) -> Methodology:
         return self.methodology_on("a small, model-written graph of fictional islands and ships")

@@ -2,7 +2,7 @@
 
 from evalsite.benchmarks.agents.dialogue import alternating
 from evalsite.benchmarks.agents.environment import Starter
-from evalsite.benchmarks.agents.folders import World
+from evalsite.benchmarks.agents.folders import ConvertedData
 from evalsite.benchmarks.agents.web.environment import STARTER, Browsing
 from evalsite.benchmarks.agents.web.rounds import pose
 from evalsite.benchmarks.agents.web.steps import (
@@ -17,9 +17,9 @@ from runners import Message
 class StarterWeb(Starter, Browsing[BenchmarkEntry]):
     title = "Starter web pages"
 
-    def find_world(self) -> World:
+    def find_data(self) -> ConvertedData:
         files = [STARTER / name for name in ("ranks.json", "tasks.json")]
-        return World(STEPS_FORM, files, write_steps)
+        return ConvertedData(STEPS_FORM, files, write_steps)
 
     def read_examples(self) -> list[Message]:
         step = Step(

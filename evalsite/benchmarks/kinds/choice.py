@@ -17,7 +17,7 @@ _TOO_MANY_ALIKE = 10  # so many equal keys are unlikely to be chance
 log = logging.getLogger(__name__)
 
 
-class Choice(RuleGraded[EntryT]):
+class ChoiceKind(RuleGraded[EntryT]):
     """Grades the letter of the option that the reply chooses."""
 
     kind = "choice"
@@ -32,7 +32,7 @@ class Choice(RuleGraded[EntryT]):
         return rules.grade_choice(answer.text, question.reference, question.options, question.text)
 
 
-class OwnChoice(OwnQuestions[OwnEntry], Choice[OwnEntry]):
+class OwnChoice(OwnQuestions[OwnEntry], ChoiceKind[OwnEntry]):
     """A user's file of the kind `choice`."""
 
     def questions(self) -> list[Question]:

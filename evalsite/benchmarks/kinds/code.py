@@ -40,7 +40,7 @@ _PASS_AT_K = (
 log = logging.getLogger(__name__)
 
 
-class Code(Kind[EntryT]):
+class CodeKind(Kind[EntryT]):
     """Runs the code in a reply against the problem's tests, in the sandbox."""
 
     kind = "code"
@@ -159,7 +159,7 @@ class OwnCodeEntry(OwnEntry):
     """[What runs the tests](benchmarks/code.md#how-code-is-graded)."""
 
 
-class OwnCode(OwnQuestions[OwnCodeEntry], Code[OwnCodeEntry]):
+class OwnCode(OwnQuestions[OwnCodeEntry], CodeKind[OwnCodeEntry]):
     """A user's file of the kind `code`."""
 
     Entry = OwnCodeEntry

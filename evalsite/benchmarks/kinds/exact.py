@@ -11,7 +11,7 @@ from evalsite.grading import rules
 from evalsite.grading.judge import Judge
 
 
-class Exact(RuleGraded[EntryT]):
+class ExactKind(RuleGraded[EntryT]):
     """Grades the reply's final answer by exact match with the key."""
 
     kind = "exact"
@@ -28,5 +28,5 @@ class Exact(RuleGraded[EntryT]):
         return rules.grade_exact(answer.text, question.reference, question.text)
 
 
-class OwnExact(OwnQuestions[OwnEntry], Exact[OwnEntry]):
+class OwnExact(OwnQuestions[OwnEntry], ExactKind[OwnEntry]):
     """A user's file of the kind `exact`."""

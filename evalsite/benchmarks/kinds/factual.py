@@ -51,7 +51,7 @@ class FactualEntry(JudgedEntry):
 FactualEntryT = TypeVar("FactualEntryT", bound=FactualEntry, default=FactualEntry)
 
 
-class Factual(Kind[FactualEntryT]):
+class FactualKind(Kind[FactualEntryT]):
     """Grades a reply correct, incorrect or not attempted, by a judge or else by rules."""
 
     Entry: ClassVar[type[BenchmarkEntry]] = FactualEntry
@@ -111,7 +111,7 @@ class OwnFactualEntry(OwnEntry, FactualEntry):
     pass
 
 
-class OwnFactual(OwnQuestions[OwnFactualEntry], Factual[OwnFactualEntry]):
+class OwnFactual(OwnQuestions[OwnFactualEntry], FactualKind[OwnFactualEntry]):
     """A user's file of the kind `factual`."""
 
     Entry = OwnFactualEntry

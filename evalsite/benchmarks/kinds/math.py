@@ -19,7 +19,7 @@ from evalsite.grading.judge import Judge
 _SHOWN = 12
 
 
-class Math(RuleGraded[EntryT]):
+class MathKind(RuleGraded[EntryT]):
     """Grades the reply's final expression by mathematical equivalence with the key."""
 
     kind = "math"
@@ -66,7 +66,7 @@ class Math(RuleGraded[EntryT]):
         return {question.id: f"{self.name}, question {question.id}" for question in questions}
 
 
-class OwnMath(OwnQuestions[OwnEntry], Math[OwnEntry]):
+class OwnMath(OwnQuestions[OwnEntry], MathKind[OwnEntry]):
     """A user's file of the kind `math`."""
 
     def key_places(self, questions: Sequence[Question]) -> dict[str, str]:

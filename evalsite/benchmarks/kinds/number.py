@@ -11,7 +11,7 @@ from evalsite.grading import rules
 from evalsite.grading.judge import Judge
 
 
-class Number(RuleGraded[EntryT]):
+class NumberKind(RuleGraded[EntryT]):
     """Grades the reply's final number, within a small tolerance."""
 
     kind = "number"
@@ -32,5 +32,5 @@ class Number(RuleGraded[EntryT]):
         return rules.grade_number(answer.text, question.reference, question.text)
 
 
-class OwnNumber(OwnQuestions[OwnEntry], Number[OwnEntry]):
+class OwnNumber(OwnQuestions[OwnEntry], NumberKind[OwnEntry]):
     """A user's file of the kind `number`."""

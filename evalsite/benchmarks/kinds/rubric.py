@@ -38,7 +38,7 @@ _GRADING = (
 JudgedEntryT = TypeVar("JudgedEntryT", bound=JudgedEntry, default=JudgedEntry)
 
 
-class Rubric(Kind[JudgedEntryT]):
+class RubricKind(Kind[JudgedEntryT]):
     """Has a judge rate each reply from 1 to 10, on criteria and against a reference answer."""
 
     Entry: ClassVar[type[BenchmarkEntry]] = JudgedEntry
@@ -154,7 +154,7 @@ class OwnRubricEntry(OwnEntry, JudgedEntry):
         return listed
 
 
-class OwnRubric(OwnQuestions[OwnRubricEntry], Rubric[OwnRubricEntry]):
+class OwnRubric(OwnQuestions[OwnRubricEntry], RubricKind[OwnRubricEntry]):
     """A user's file of the kind `rubric`."""
 
     Entry = OwnRubricEntry

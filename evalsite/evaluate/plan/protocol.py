@@ -16,7 +16,7 @@ from evalsite.core.question import Question, content_hash, identity_hash
 from evalsite.evaluate.plan.question_set import amendments, select
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.grading.replies.reasoning import SPLIT_VERSION
-from evalsite.plugins.settings import shown
+from evalsite.plugins.settings import published_settings
 from evalsite.store.results.records import PreparedQuestion, Protocol
 from evalsite.util.text import last_name
 from runners import Sampling
@@ -127,7 +127,7 @@ def _settings_to_show(benchmark: Benchmark[Any]) -> dict[str, Any]:
     common = BenchmarkEntry.model_validate(
         {k: getattr(entry, k) for k in BenchmarkEntry.model_fields}
     )
-    own = {"kind": last_name(entry.kind), "plugin": shown(entry, benchmark.root)}
+    own = {"kind": last_name(entry.kind), "plugin": published_settings(entry, benchmark.root)}
     return public_settings(common) | own
 
 

@@ -12,8 +12,8 @@ from evalsite.benchmarks.agents.cards.engine import (
     KINDS,
     MOST_TURNS,
     OPPONENTS,
-    Action,
-    Game,
+    Aquawar,
+    FishAction,
     GreedyOpponent,
     Guess,
     RandomOpponent,
@@ -34,7 +34,7 @@ FULL = (400, 400, 400, 400)
 
 
 def game_with(own=FULL, enemy=FULL):
-    game = Game(list(KINDS), list(KINDS))
+    game = Aquawar(list(KINDS), list(KINDS))
     for side, hps in zip(game.sides, (own, enemy), strict=True):
         for fish, left in zip(side.fish, hps, strict=True):
             fish.hp, fish.is_alive = left, left > 0
@@ -46,7 +46,7 @@ def hp(side):
 
 
 def hit(target):
-    return Action(FLAME, "normal", target)
+    return FishAction(FLAME, "normal", target)
 
 
 @pytest.mark.parametrize(
@@ -64,14 +64,14 @@ def hit(target):
         ((400, 400, 50, 400), hit(EEL), (400, 340, 400, 400), (390, 390, 0, 390)),
         ((100, 400, 400, 400), hit(EEL), FULL, (90, 390, 330, 390)),
         # A counter is not deflected.
-        ((50, 400, 0, 0), Action(EEL, "normal", SPRAY), (400, 400, 370, 400), (0, 400, 0, 0)),
-        (FULL, Action(SPRAY, "Area"), FULL, (316, 316, 344, 344)),
-        (FULL, Action(EEL, "Area"), FULL, (316, 316, 344, 344)),
+        ((50, 400, 0, 0), FishAction(EEL, "normal", SPRAY), (400, 400, 370, 400), (0, 400, 0, 0)),
+        (FULL, FishAction(SPRAY, "Area"), FULL, (316, 316, 344, 344)),
+        (FULL, FishAction(EEL, "Area"), FULL, (316, 316, 344, 344)),
         # 21 split in two is 10 each.
-        ((400, 400, 400, 0), Action(SPRAY, "Area"), FULL, (320, 320, 351, 0)),
+        ((400, 400, 400, 0), FishAction(SPRAY, "Area"), FULL, (320, 320, 351, 0)),
         # The spray is at 0 HP when the flame is hit, and still counters.
-        ((10, 150, 0, 0), Action(SPRAY, "Area"), (340, 400, 400, 400), (0, 80, 0, 0)),
-        (FULL, Action(SUNFISH, "Infight", EEL), (400, 400, 325, 400), FULL),
+        ((10, 150, 0, 0), FishAction(SPRAY, "Area"), (340, 400, 400, 400), (0, 80, 0, 0)),
+        (FULL, FishAction(SUNFISH, "Infight", EEL), (400, 400, 325, 400), FULL),
     ],
 )
 def test_damage(before, action, own, enemy):
@@ -85,8 +85,8 @@ def test_attack_grows_by_infight_and_by_every_200_damage_to_a_deflecting_fish():
     game = game_with()
     attacks = []
     for _ in range(3):
-        game.act(Action(FLAME, "Infight", EEL))
-        game.act(Action(SUNFISH, "Infight", SPRAY))
+        game.act(FishAction(FLAME, "Infight", EEL))
+        game.act(FishAction(SUNFISH, "Infight", SPRAY))
         attacks.append([fish.attack for fish in game.sides[0].fish])
     assert attacks == [[200, 340, 200, 200], [200, 480, 200, 200], [200, 620, 240, 200]]
     assert game.sides[1].fish[SPRAY].attack == 200
@@ -96,7 +96,7 @@ def test_attack_grows_by_infight_and_by_every_200_damage_to_a_deflecting_fish():
 def test_only_the_eels_area_grows_with_its_attack(fish, left):
     game = game_with(enemy=(400, 0, 0, 0))
     game.mover.fish[fish].attack = 340
-    game.act(Action(fish, "Area"))
+    game.act(FishAction(fish, "Area"))
     assert hp(game.sides[1])[0] == left
 
 
@@ -115,7 +115,7 @@ def test_a_right_guess_reveals_and_hurts_once_and_sets_off_nothing():
 )
 def test_a_side_without_fish_loses_unless_its_move_wiped_out_both(enemy, winner):
     game = game_with(own=(30, 0, 0, 0), enemy=enemy)
-    game.act(Action(SPRAY, "Area"))
+    game.act(FishAction(SPRAY, "Area"))
     assert game.winner == winner
 
 
@@ -139,23 +139,23 @@ def test_the_last_turn_is_followed_by_the_tie_breaks(first, second, winner):
 @pytest.mark.parametrize(
     ("own", "enemy", "last", "action"),
     [
-        (FULL, (400, 101, 100, 400), None, Action(SPRAY, "normal", EEL)),
-        (FULL, (400, 101, 400, 400), None, Action(SPRAY, "Area")),
-        ((0, 400, 400, 400), FULL, None, Action(EEL, "Area")),
-        (FULL, (0, 0, 0, 400), None, Action(SPRAY, "normal", SUNFISH)),
+        (FULL, (400, 101, 100, 400), None, FishAction(SPRAY, "normal", EEL)),
+        (FULL, (400, 101, 400, 400), None, FishAction(SPRAY, "Area")),
+        ((0, 400, 400, 400), FULL, None, FishAction(EEL, "Area")),
+        (FULL, (0, 0, 0, 400), None, FishAction(SPRAY, "normal", SUNFISH)),
         ((0, 400, 0, 400), FULL, EEL, hit(EEL)),
         ((0, 400, 0, 400), (0, 400, 0, 400), EEL, hit(FLAME)),
     ],
 )
 def test_the_greedy_opponent_acts(own, enemy, last, action):
     game = game_with(own, enemy)
-    game.enemy.last_action = last and Action(last, "Area")
+    game.enemy.last_action = last and FishAction(last, "Area")
     assert GreedyOpponent("seed").action(game) == action
 
 
 def test_the_greedy_opponent_knows_a_fish_by_its_skill_and_passive():
     game, opponent = game_with(), GreedyOpponent("seed")
-    game.act(Action(EEL, "Area"))
+    game.act(FishAction(EEL, "Area"))
     assert len({opponent.guess(game).kind for _ in range(200)}) == 9
     game.act(hit(EEL))
     game.act(hit(SPRAY))
@@ -165,7 +165,7 @@ def test_the_greedy_opponent_knows_a_fish_by_its_skill_and_passive():
 def test_the_random_opponent_uses_its_first_fish_and_mostly_its_skill():
     opponent, game = RandomOpponent("seed"), game_with((0, 400, 0, 400), (0, 0, 400, 400))
     actions = [opponent.action(game) for _ in range(1000)]
-    assert set(actions) == {hit(EEL), Action(FLAME, "Infight", SUNFISH)}
+    assert set(actions) == {hit(EEL), FishAction(FLAME, "Infight", SUNFISH)}
     assert actions.count(hit(EEL)) == pytest.approx(300, abs=45)
     assert {opponent.guess(game) for _ in range(50)} == {Guess(kind, EEL) for kind in KINDS}
     assert {opponent.action(game_with((0, 400, 0, 0))) for _ in range(20)} == {hit(SPRAY)}
@@ -195,7 +195,7 @@ def test_games_end_hp_never_rises_and_a_seed_fixes_the_game(seed, names):
 def test_every_line_up_is_dealt_and_no_view_gives_it_away():
     games = [RandomOpponent(str(seed)).deal() for seed in range(200)]
     assert len({tuple(fish.kind for fish in game.enemy.fish) for game in games}) == 24
-    games = [Game(list(KINDS), [fish.kind for fish in game.enemy.fish]) for game in games]
+    games = [Aquawar(list(KINDS), [fish.kind for fish in game.enemy.fish]) for game in games]
     assert len({guess_view(game, "") + action_view(game, "") for game in games}) == 1
 
 
@@ -219,9 +219,9 @@ def test_the_first_json_object_is_read(reply, found):
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
-        ((" Eel", "ACTIVE", None), Action(EEL, "Area")),
-        (("sunfish", "active", "2"), Action(SUNFISH, "Infight", EEL)),
-        (("eel", "normal", 0), Action(EEL, "normal", SPRAY)),
+        ((" Eel", "ACTIVE", None), FishAction(EEL, "Area")),
+        (("sunfish", "active", "2"), FishAction(SUNFISH, "Infight", EEL)),
+        (("eel", "normal", 0), FishAction(EEL, "normal", SPRAY)),
         (("sunfish", "active", SUNFISH), "living teammate: 1, 2."),
         (("sunfish", "active", SPRAY), "living teammate: 1, 2."),
         (("spray", "normal", 0), "one of: flame, eel, sunfish."),
@@ -233,7 +233,7 @@ def test_the_first_json_object_is_read(reply, found):
 def test_an_action_is_legal_or_explained(fields, expected):
     game = game_with((0, 400, 400, 400), (400, 400, 0, 400))
     fields = dict(zip(("pick_fish", "action", "target_position"), fields, strict=True))
-    if isinstance(expected, Action):
+    if isinstance(expected, FishAction):
         assert read_action(game, fields) == expected
     else:
         with pytest.raises(BadMove, match=re.escape(expected)):

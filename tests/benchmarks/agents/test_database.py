@@ -9,10 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.benchmarks.agents.database.servers import Overrun, Servers, Workspace, check_installed
+from evalsite.benchmarks.agents.database.servers import (
+    EpisodeDatabase,
+    Overrun,
+    ServerPool,
+    check_installed,
+)
 from evalsite.benchmarks.builtin.agentbench_db import (
-    Database,
     DatabaseEntry,
+    DatabaseTasks,
     Operation,
     is_right,
     read_reply,
@@ -54,7 +59,7 @@ def play(board, api, mariadb):
 def pool(mariadb):
     """A function that runs a coroutine, and servers that belong to its loop."""
     with asyncio.Runner() as runner:
-        servers = Servers(statement_seconds=60)
+        servers = ServerPool(statement_seconds=60)
         yield runner.run, servers
         sandboxed = running("mariadbd", os.getpid())
         runner.run(servers.close())
@@ -67,7 +72,7 @@ def program_of(pid):
 
 def test_a_pause_does_not_count_against_a_statement(mariadb):
     async def work():
-        servers, others = Servers(statement_seconds=1), set(descendants(os.getpid()))
+        servers, others = ServerPool(statement_seconds=1), set(descendants(os.getpid()))
         try:
             await servers.check_starts()
             started = sorted(set(descendants(os.getpid())) - others)
@@ -143,7 +148,7 @@ def test_an_agent_that_drops_the_database_or_never_ends_spoils_only_its_own_epis
 def test_tasks_that_cannot_be_set_up_or_won_are_left_out(mariadb, monkeypatch, tmp_path):
     monkeypatch.setenv("EVALSITE_DATA", str(shared("data")))
     monkeypatch.setenv("EVALSITE_CACHE", str(tmp_path))
-    database = Database("agentbench-db", DatabaseEntry(), tmp_path, has_judge=False)
+    database = DatabaseTasks("agentbench-db", DatabaseEntry(), tmp_path, has_judge=False)
     questions = database.questions()
     chosen = [questions[number] for number in (0, 13, 17, 150, 225, 278, 295)]
 
@@ -156,7 +161,7 @@ def test_tasks_that_cannot_be_set_up_or_won_are_left_out(mariadb, monkeypatch, t
     reasons = asyncio.run(screen())
     assert list(reasons) == ["13", "17", "225"]
     assert "Duplicate column" in reasons["13"] and "expected table" in reasons["225"]
-    monkeypatch.setattr(Servers, "run", None)  # the second time needs no server
+    monkeypatch.setattr(ServerPool, "run", None)  # the second time needs no server
     assert asyncio.run(screen()) == reasons
 
 

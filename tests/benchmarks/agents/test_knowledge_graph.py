@@ -9,9 +9,13 @@ import pytest
 from pyoxigraph import RdfFormat, Store
 
 from evalsite.benchmarks.agents.knowledge_graph.environment import STARTER
-from evalsite.benchmarks.agents.knowledge_graph.stores import Embedded, Endpoint, TooCostly
+from evalsite.benchmarks.agents.knowledge_graph.stores import (
+    EmbeddedGraph,
+    SparqlEndpoint,
+    TooCostly,
+)
 from evalsite.benchmarks.agents.knowledge_graph.texts import Call, read_reply
-from evalsite.benchmarks.agents.knowledge_graph.tools import Ontology, Refused, Tools
+from evalsite.benchmarks.agents.knowledge_graph.tools import BadCall, Ontology, Tools
 from evalsite.core.grade import HarnessError
 from tests.support.agents.knowledge_graph import (
     NAMESPACE,
@@ -177,7 +181,7 @@ def test_an_embedded_query_that_never_ends_is_stopped_and_others_go_on():
             await graph.select(ANY_SUBJECT),
         ]
 
-    stopped, *others = using(Embedded(STARTER / "graph.ttl", 1), work)
+    stopped, *others = using(EmbeddedGraph(STARTER / "graph.ttl", 1), work)
     assert isinstance(stopped, TooCostly)
     assert list(map(len, others)) == [38] * 3
 
@@ -195,7 +199,7 @@ def test_a_pause_does_not_count_against_an_embedded_query():
         await asyncio.to_thread(pause, workers, 2.2)
         return await query
 
-    assert using(Embedded(STARTER / "graph.ttl", 2), work) == ["999999"]
+    assert using(EmbeddedGraph(STARTER / "graph.ttl", 2), work) == ["999999"]
 
 
 @pytest.mark.parametrize(
@@ -213,7 +217,7 @@ def test_who_is_to_blame_when_an_endpoint_gives_no_result(fault, raised, said):
     with closing(SparqlServer(ONE_FACT)) as server:
         server.fault = lambda query: fault(server, query)
         with pytest.raises(raised, match=said):
-            using(Endpoint(server.url, 0.5), lambda graph: graph.select(ANY_SUBJECT))
+            using(SparqlEndpoint(server.url, 0.5), lambda graph: graph.select(ANY_SUBJECT))
 
 
 THINGS = f"""
@@ -277,7 +281,7 @@ def test_the_tools(things, calls, expected):
         run(tools.call(call))
     try:
         observation = run(tools.call(last))
-    except Refused as refusal:
+    except BadCall as refusal:
         observation = str(refusal)
     if isinstance(expected, str):
         assert expected in observation
@@ -290,7 +294,7 @@ def things(tmp_path_factory):
     file = tmp_path_factory.mktemp("graph") / "things.ttl"
     file.write_text(THINGS)
     with asyncio.Runner() as runner:
-        graph = Embedded(file, 60)
+        graph = EmbeddedGraph(file, 60)
         yield runner.run, graph
         runner.run(graph.close())
 

@@ -7,9 +7,13 @@ import socket
 import pytest
 
 from evalsite.benchmarks.agents.operating_system import root, tasks
-from evalsite.benchmarks.agents.operating_system.actions import Action, observation, read_action
+from evalsite.benchmarks.agents.operating_system.actions import (
+    ShellAction,
+    observation,
+    read_action,
+)
 from evalsite.benchmarks.agents.operating_system.checks import agree, set_up, verdict
-from evalsite.benchmarks.agents.operating_system.machine import Result, new_machine
+from evalsite.benchmarks.agents.operating_system.machine import CommandResult, new_machine
 from evalsite.datasets.downloads import Download
 from evalsite.sandbox.machine import has_many_users
 from tests.support.agents.os import answer, bash, in_turn, solver
@@ -64,21 +68,21 @@ def on_a_machine(*commands, seconds=20):
 @pytest.mark.parametrize(
     ("reply", "action"),
     [
-        (bash("ls"), Action("bash", "ls\n")),
+        (bash("ls"), ShellAction("bash", "ls\n")),
         (
             "act: BASH\n```sh\na\n```\n```python\nb\n```\n```bash\nc\n```",
-            Action("bash", "a\n\nc\n"),
+            ShellAction("bash", "a\n\nc\n"),
         ),
-        ("Act: bash\n```\nls\n```", Action("bash", "ls\n")),
-        ("Act: bash", Action("invalid_format")),
-        ("**Act:** `answer(__init__.py)`", Action("answer", "__init__.py")),
-        ("Think: (hm). Act: Answer( f(x) ).", Action("answer", "f(x)")),
-        ("A\u200bct: finish", Action("finish")),
-        (f"{bash('ls')}\nAct: answer(1)\nAct: dance", Action("answer", "1")),
-        ("Act: answer 5", Action("invalid_format")),
-        ("Act: dance", Action("invalid_action")),
-        ("In fact: finish", Action("invalid_format")),
-        pytest.param("Act: answer(" * 50_000, Action("invalid_format"), id="huge"),
+        ("Act: bash\n```\nls\n```", ShellAction("bash", "ls\n")),
+        ("Act: bash", ShellAction("invalid_format")),
+        ("**Act:** `answer(__init__.py)`", ShellAction("answer", "__init__.py")),
+        ("Think: (hm). Act: Answer( f(x) ).", ShellAction("answer", "f(x)")),
+        ("A\u200bct: finish", ShellAction("finish")),
+        (f"{bash('ls')}\nAct: answer(1)\nAct: dance", ShellAction("answer", "1")),
+        ("Act: answer 5", ShellAction("invalid_format")),
+        ("Act: dance", ShellAction("invalid_action")),
+        ("In fact: finish", ShellAction("invalid_format")),
+        pytest.param("Act: answer(" * 50_000, ShellAction("invalid_format"), id="huge"),
     ],
 )
 def test_the_last_usable_action_counts(reply, action):
@@ -104,16 +108,16 @@ def test_values_are_compared_by_kind(comparison, given, expected, is_right):
 
 
 def test_output_loses_its_escapes_and_is_cut():
-    assert observation(Result("\x1b[1;31mred\x1b[0m\r\n", 0), 30).endswith("\n\nred")
-    assert observation(Result("x" * 800, 0), 30).endswith("x" * 800)
-    assert observation(Result("z" * 801, 0), 30).count("z") == 780
+    assert observation(CommandResult("\x1b[1;31mred\x1b[0m\r\n", 0), 30).endswith("\n\nred")
+    assert observation(CommandResult("x" * 800, 0), 30).endswith("x" * 800)
+    assert observation(CommandResult("z" * 801, 0), 30).count("z") == 780
 
 
 @pytest.mark.parametrize(("split", "count"), [("test", 144), ("dev", 26)])
 def test_every_official_task_loads_and_its_scripts_are_pinned(data, split, count):
     questions = list(tasks.questions(split))
     assert len({question.id for question in questions}) == count
-    needed = {file for question in questions for file in tasks.Task.of(question).files()}
+    needed = {file for question in questions for file in tasks.ShellTask.of(question).files()}
     pinned = {
         file.path.partition("os_interaction/")[2] for file in tasks.downloads(split, "scripts")
     }
@@ -189,7 +193,7 @@ def test_examples_solve_their_tasks_and_doing_nothing_does_not(board, configure)
     configure(models, categories=["group-1", "group-4", "group-6", "group-7"], sample=10)
     board("run")
     solvable = {
-        question.id for question in tasks.questions("test") if tasks.Task.of(question).example
+        question.id for question in tasks.questions("test") if tasks.ShellTask.of(question).example
     }
     rows = [row for row in board.answers("--status", "ok") if row["id"] in solvable]
     assert len(rows) >= 12
@@ -199,7 +203,7 @@ def test_examples_solve_their_tasks_and_doing_nothing_does_not(board, configure)
 @pytest.mark.parametrize(("name", "right"), [("00008", "8"), ("00029", "21")])
 def test_a_corrected_task_takes_the_answer_that_its_wording_asks_for(data, prepared, name, right):
     (question,) = (q for q in tasks.questions("test") if q.id == f"std-007-bootstrap-{name}")
-    task = tasks.Task.of(question)
+    task = tasks.ShellTask.of(question)
 
     async def episode():
         async with new_machine() as machine:

@@ -32,7 +32,7 @@ def answer(text):
 
 def running_example(question):
     """An agent for one task: it runs the example, and answers with the last line printed."""
-    task = tasks.Task.of(question)
+    task = tasks.ShellTask.of(question)
     if not task.example or not task.example.code:
         return in_turn("Act: finish")
     # Examples may call `exit`, and expect the plain PATH. Only a subshell sees what `start` set.

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from evalsite.benchmarks.agents.cards import texts as cards_replies
-from evalsite.benchmarks.agents.cards.engine import KINDS, Game
+from evalsite.benchmarks.agents.cards.engine import KINDS, Aquawar
 from evalsite.benchmarks.agents.knowledge_graph import texts as knowledge_graph_replies
 from evalsite.benchmarks.agents.operating_system import actions as operating_system_actions
 from evalsite.benchmarks.agents.puzzles import reading as puzzles_reading
@@ -43,7 +43,7 @@ def knowledge_graph(reply):
 
 def cards(reply):
     """A move that is read is one that the game allows."""
-    fields, game = cards_replies.first_object(reply), Game(list(KINDS), list(KINDS))
+    fields, game = cards_replies.first_object(reply), Aquawar(list(KINDS), list(KINDS))
     if fields is None:
         return
     game.enemy.fish[0].is_alive = game.mover.fish[1].is_alive = False

@@ -68,7 +68,7 @@ class Guess(NamedTuple):
     position: int
 
 
-class Action(NamedTuple):
+class FishAction(NamedTuple):
     fish: int
     move: Skill | Literal["normal"]
     target: int | None = None  # an enemy for a normal attack, an ally for Infight
@@ -77,7 +77,7 @@ class Action(NamedTuple):
 @dataclass
 class Side:
     fish: list[Fish]
-    last_action: Action | None = None
+    last_action: FishAction | None = None
     # The other side's passives that the last action set off, by position.
     set_off: dict[int, Passive] = field(default_factory=dict)
     # What the other side has seen each position do.
@@ -97,7 +97,7 @@ class Side:
         return 1 - sum(fish.hp for fish in self.fish) / (FULL_HP * len(self.fish))
 
 
-class Game:
+class Aquawar:
     """A turn is an optional `guess`, then `act`. Both take legal moves only."""
 
     def __init__(self, first: Sequence[str], second: Sequence[str]) -> None:
@@ -130,7 +130,7 @@ class Game:
         self._settle()
         return True
 
-    def act(self, action: Action) -> None:
+    def act(self, action: FishAction) -> None:
         mover, actor = self.mover, self.mover.fish[action.fish]
         mover.last_action, mover.set_off = action, {}
         if action.target is None:
@@ -180,42 +180,42 @@ class Opponent(ABC):
     def __init__(self, seed: str) -> None:
         self._draw = Random(seed).random
 
-    def deal(self) -> Game:
+    def deal(self) -> Aquawar:
         first, second = (sorted(KINDS, key=lambda _: self._draw()) for _ in range(2))
-        return Game(first, second)
+        return Aquawar(first, second)
 
-    def take_turn(self, game: Game) -> None:
+    def take_turn(self, game: Aquawar) -> None:
         if game.enemy.hidden():
             game.guess(self.guess(game))
         if game.winner is None:
             game.act(self.action(game))
 
     @abstractmethod
-    def guess(self, game: Game) -> Guess: ...
+    def guess(self, game: Aquawar) -> Guess: ...
 
     @abstractmethod
-    def action(self, game: Game) -> Action: ...
+    def action(self, game: Aquawar) -> FishAction: ...
 
     def _pick(self, items: Sequence[ItemT]) -> ItemT:
         return items[int(self._draw() * len(items))]
 
 
 class RandomOpponent(Opponent):
-    def guess(self, game: Game) -> Guess:
+    def guess(self, game: Aquawar) -> Guess:
         return Guess(self._pick(list(KINDS)), game.enemy.living()[0].position)
 
-    def action(self, game: Game) -> Action:
+    def action(self, game: Aquawar) -> FishAction:
         fish, *allies = game.mover.living()
         if self._draw() >= NORMAL_ATTACK_CHANCE:
             if fish.skill == "Area":
-                return Action(fish.position, "Area")
+                return FishAction(fish.position, "Area")
             if allies:
-                return Action(fish.position, "Infight", allies[0].position)
-        return Action(fish.position, "normal", game.enemy.living()[0].position)
+                return FishAction(fish.position, "Infight", allies[0].position)
+        return FishAction(fish.position, "normal", game.enemy.living()[0].position)
 
 
 class GreedyOpponent(Opponent):
-    def guess(self, game: Game) -> Guess:
+    def guess(self, game: Aquawar) -> Guess:
         positions = [fish.position for fish in game.enemy.hidden()]
         for position in positions:
             for kind, abilities in KINDS.items():
@@ -225,18 +225,20 @@ class GreedyOpponent(Opponent):
         kinds = [kind for kind in (*KINDS, *ABSENT_KINDS) if kind not in revealed]
         return Guess(self._pick(kinds), self._pick(positions))
 
-    def action(self, game: Game) -> Action:
+    def action(self, game: Aquawar) -> FishAction:
         own, enemies = game.mover.living(), game.enemy.living()
         strongest = max(own, key=lambda fish: fish.attack)
         weakest = min(enemies, key=lambda fish: fish.hp)
         if strongest.normal_damage >= weakest.hp:
-            return Action(strongest.position, "normal", weakest.position)
+            return FishAction(strongest.position, "normal", weakest.position)
         with_area = [fish for fish in own if fish.skill == "Area"]
         if with_area and len(enemies) > 1:
-            return Action(min(with_area, key=lambda fish: fish.kind != "spray").position, "Area")
+            return FishAction(
+                min(with_area, key=lambda fish: fish.kind != "spray").position, "Area"
+            )
         last = game.enemy.last_action
         target = last.fish if last and game.enemy.fish[last.fish].is_alive else enemies[0].position
-        return Action(strongest.position, "normal", target)
+        return FishAction(strongest.position, "normal", target)
 
 
 OPPONENTS: dict[str, type[Opponent]] = {"random": RandomOpponent, "greedy": GreedyOpponent}

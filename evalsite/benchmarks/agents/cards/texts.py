@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from evalsite.benchmarks.agents.cards.engine import KINDS, Action, Fish, Game, Guess, Side
+from evalsite.benchmarks.agents.cards.engine import KINDS, Aquawar, Fish, FishAction, Guess, Side
 from evalsite.grading.extraction import clean
 from evalsite.util.text import fill
 
@@ -98,7 +98,7 @@ def opening(request: str, view: str) -> str:
     return f"{RULES}\n\n{OPENINGS[request]}\n\n{view}"
 
 
-def guess_view(game: Game, last_guess: str) -> str:
+def guess_view(game: Aquawar, last_guess: str) -> str:
     revealed = [(fish.position, fish.kind) for fish in game.enemy.fish if fish.is_revealed]
     return text(
         "guess_view",
@@ -110,7 +110,7 @@ def guess_view(game: Game, last_guess: str) -> str:
     )
 
 
-def action_view(game: Game, last_guess: str) -> str:
+def action_view(game: Aquawar, last_guess: str) -> str:
     return text(
         "action_view",
         turn=game.turns + 1,
@@ -139,7 +139,7 @@ def _health(fish: Fish) -> str:
     return text("hp" if fish.is_alive else "dead", hp=fish.hp)
 
 
-def _moves(game: Game) -> str:
+def _moves(game: Aquawar) -> str:
     return text(
         "moves",
         own=_last_action(game.mover),
@@ -175,24 +175,26 @@ def first_object(reply: str) -> dict[str, Any] | None:
     return None
 
 
-def read_guess(game: Game, fields: Mapping[str, Any]) -> Guess:
+def read_guess(game: Aquawar, fields: Mapping[str, Any]) -> Guess:
     kind = _kind(fields, "guess_type", list(KINDS))
     return Guess(kind, _target(fields, game.enemy.living(), "bad_enemy"))
 
 
-def read_action(game: Game, fields: Mapping[str, Any]) -> Action:
+def read_action(game: Aquawar, fields: Mapping[str, Any]) -> FishAction:
     living = {fish.kind: fish for fish in game.mover.living()}
     fish = living[_kind(fields, "pick_fish", list(living))]
     move = _word(fields.get("action"))
     if move == "normal":
-        return Action(fish.position, "normal", _target(fields, game.enemy.living(), "bad_enemy"))
+        return FishAction(
+            fish.position, "normal", _target(fields, game.enemy.living(), "bad_enemy")
+        )
     if move != "active":
         raise BadMove(text("bad_action"))
     if fish.skill == "Area":
-        return Action(fish.position, "Area")
+        return FishAction(fish.position, "Area")
     if not (allies := game.mover.living(but=fish)):
         raise BadMove(text("no_ally"))
-    return Action(fish.position, "Infight", _target(fields, allies, "bad_ally"))
+    return FishAction(fish.position, "Infight", _target(fields, allies, "bad_ally"))
 
 
 def _kind(fields: Mapping[str, Any], key: str, allowed: Sequence[str]) -> str:

@@ -64,7 +64,7 @@ class _Broke(Exception):
 class EpisodeDatabase:
     """One episode's database."""
 
-    def __init__(self, servers: "Servers", table: Table) -> None:
+    def __init__(self, servers: "ServerPool", table: Table) -> None:
         self._servers = servers
         self._table = {
             **table,
@@ -91,12 +91,12 @@ class EpisodeDatabase:
         )
 
 
-class Servers:
+class ServerPool:
     """They start on first need."""
 
     def __init__(self, statement_seconds: float) -> None:
         self._seconds = statement_seconds
-        self._pool = WorkerPool(SERVERS, _Server)
+        self._pool = WorkerPool(SERVERS, _MariaDB)
         self._has_started = False
 
     async def check_starts(self) -> None:
@@ -130,7 +130,7 @@ class Servers:
         raise BadTable(refusal)
 
 
-class _Server:
+class _MariaDB:
     def __init__(self) -> None:
         self._stack = AsyncExitStack()
 

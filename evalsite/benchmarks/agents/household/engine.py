@@ -35,7 +35,7 @@ _VARIABLES = {"PYTHONHASHSEED": "0", "PYTHONSAFEPATH": "1", "OPENBLAS_NUM_THREAD
 
 
 @dataclass(frozen=True)
-class View:
+class RoomState:
     text: str
     commands: list[str]  # those that are admissible now
     is_won: bool
@@ -88,11 +88,11 @@ class _GameWorker(Worker):
         exchange.add_done_callback(self._exchanges.discard)
         return exchange
 
-    async def view_after(self, episode: int, verb: str, argument: str) -> View:
+    async def view_after(self, episode: int, verb: str, argument: str) -> RoomState:
         # Shielded, since a cancelled request would kill the process and its other games.
         if (reply := await asyncio.shield(self.send(episode, verb, argument))) is None:
             raise HarnessError(self.failure)
-        return View(**reply)
+        return RoomState(**reply)
 
     async def close(self) -> None:
         self.failure = self.failure or "ALFWorld's process was ended"
@@ -123,8 +123,8 @@ class _GameWorker(Worker):
 
 
 @dataclass
-class Game:
-    view: View
+class HouseholdGame:
+    view: RoomState
     _worker: _GameWorker
     _episode: int
 
@@ -145,13 +145,15 @@ class Engine:
         self._episodes = count()
 
     @asynccontextmanager
-    async def game(self, content: str) -> AsyncIterator[Game]:
+    async def game(self, content: str) -> AsyncIterator[HouseholdGame]:
         """A fresh game, from the text of its file."""
         async with self._places:
             worker, episode = self._least_busy(), next(self._episodes)
             worker.games += 1
             try:
-                yield Game(await worker.view_after(episode, "start", content), worker, episode)
+                yield HouseholdGame(
+                    await worker.view_after(episode, "start", content), worker, episode
+                )
             finally:
                 worker.games -= 1
                 worker.send(episode, "end")

@@ -14,8 +14,8 @@ from evalsite.benchmarks.agents.knowledge_graph.stores import Graph, TooCostly
 from evalsite.benchmarks.agents.knowledge_graph.texts import Call, read_reply, spoken_part
 from evalsite.benchmarks.agents.knowledge_graph.tools import (
     LIMITS,
+    BadCall,
     Ontology,
-    Refused,
     Tools,
     has_entity,
 )
@@ -31,7 +31,7 @@ QUERY_SECONDS = 60
 _NOT_FREEBASE = "The graph lacks the questions' entities. Check that it is Freebase."
 
 
-class GraphWorld(Environment[EntryT]):
+class GraphEnvironment(Environment[EntryT]):
     """Questions, an ontology and a graph, all in AgentBench's formats."""
 
     workload = Workload(reply_tokens=70, turns=9)
@@ -112,11 +112,11 @@ class GraphWorld(Environment[EntryT]):
             move = read_reply(reply, question.details["entities"])
             try:
                 if move is None:
-                    raise Refused("no_action")
+                    raise BadCall("no_action")
                 if not isinstance(move, Call):
                     return await _verdict(tools, move, set(question.details["answer"]))
                 dialogue.say(await tools.call(move))
-            except Refused as refusal:
+            except BadCall as refusal:
                 dialogue.say(str(refusal))
         return EpisodeOutcome(0, "round_limit")
 

@@ -59,7 +59,7 @@ class Graph(ABC):
         return TooCostly(f"it took more than {self._seconds:g} s")
 
 
-class Embedded(Graph):
+class EmbeddedGraph(Graph):
     """A query cannot be stopped in a thread, so each has a process to itself while it runs."""
 
     def __init__(self, path: Path, seconds: float) -> None:
@@ -126,7 +126,7 @@ class _GraphWorker(Worker):
             )
 
 
-class Endpoint(Graph):
+class SparqlEndpoint(Graph):
     """No message repeats its address, or anything that it or the HTTP library has said."""
 
     def __init__(self, address: str, seconds: float) -> None:

@@ -30,7 +30,7 @@ _ENTITY_ID = re.compile(r"[mg]\.[0-9a-z_]{1,40}")
 SourceT = TypeVar("SourceT", bound=Nodes | str)
 
 
-class Refused(Exception):
+class BadCall(Exception):
     """A bad call. Its text is the correction that the model gets."""
 
     def __init__(self, kind: str, /, **values: str) -> None:
@@ -63,14 +63,14 @@ class Tools:
         self._listed: dict[tuple[str, Nodes | str], frozenset[str]] = {}
 
     async def call(self, call: Call) -> str:
-        """The observation, or else `Refused`."""
+        """The observation, or else `BadCall`."""
         subject = self._subject(call)
         if call.tool not in self._ontology.listable:
             return self._make(call, subject)
         try:
             found = await self._select(queries.select_predicates, subject)
         except TooCostly as error:
-            raise Refused("too_costly", cause=str(error)) from None
+            raise BadCall("too_costly", cause=str(error)) from None
         names = self._listed[call.tool, subject] = self._ontology.listable[call.tool] & found
         return observation("list", names=", ".join(sorted(names)))
 
@@ -83,13 +83,13 @@ class Tools:
         for line in solution:
             try:
                 if not (call := read_call(line, self._entities)):
-                    raise Refused("no_action")
+                    raise BadCall("no_action")
                 subject = self._subject(call)
                 if listable := self._ontology.listable.get(call.tool):
                     self._listed[call.tool, subject] = listable
                 else:
                     self._make(call, subject)
-            except Refused as refusal:
+            except BadCall as refusal:
                 return f"{line} gets: {refusal}"
         return None
 
@@ -103,30 +103,30 @@ class Tools:
     def _subject(self, call: Call) -> Nodes | str:
         """The first argument: a set, or an entity's id."""
         if not (parameters := _PARAMETERS.get(call.tool)):
-            raise Refused("no_tool", name=call.tool, tools=", ".join(_PARAMETERS))
+            raise BadCall("no_tool", name=call.tool, tools=", ".join(_PARAMETERS))
         if len(call.arguments) != len(parameters):
-            raise Refused("arguments", form=f"{call.tool}({', '.join(parameters)})")
+            raise BadCall("arguments", form=f"{call.tool}({', '.join(parameters)})")
         name = call.arguments[0]
         if parameters[0] == "x" and name not in self._variables:
             if _ENTITY_ID.fullmatch(entity := self._entities.get(name, name)):
                 return entity
-            raise Refused("no_entity", name=name)
+            raise BadCall("no_entity", name=name)
         return self._set(name)
 
     def _variable(self, name: str) -> Nodes:
         if name not in self._variables:
-            raise Refused("no_variable", name=name)
+            raise BadCall("no_variable", name=name)
         return self._variables[name]
 
     def _set(self, name: str) -> Nodes:
         if (nodes := self._variable(name)).is_count:
-            raise Refused("not_a_set", name=name)
+            raise BadCall("not_a_set", name=name)
         return nodes
 
     def _make(self, call: Call, subject: Nodes | str) -> str:
         nodes = self._derive(call, subject)
         if nodes.size > LIMITS["steps"]:
-            raise Refused("too_costly", cause=f"it has over {LIMITS['steps']} steps")
+            raise BadCall("too_costly", cause=f"it has over {LIMITS['steps']} steps")
         name = f"#{len(self._variables)}"
         self._variables[name] = nodes
         return observation("number" if nodes.is_count else "set", variable=name, type=nodes.type)
@@ -140,7 +140,7 @@ class Tools:
         if call.tool == "intersection":
             other = self._set(call.arguments[1])
             if subject.type != other.type:
-                raise Refused("types", first=subject.type, second=other.type)
+                raise BadCall("types", first=subject.type, second=other.type)
             return queries.intersection(subject, other)
         attribute, kind = self._listed_by("get_attributes", call, subject)
         return queries.extreme(subject, attribute, kind, "DESC" if call.tool == "argmax" else "ASC")
@@ -149,7 +149,7 @@ class Tools:
         """The second argument and its range. Only a name from the ontology gets past here."""
         name = call.arguments[1]
         if name not in self._listed.get((tool, subject), ()):
-            raise Refused("not_listed", tool=tool, subject=call.arguments[0], name=name)
+            raise BadCall("not_listed", tool=tool, subject=call.arguments[0], name=name)
         return name, self._ontology.ranges[name]
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from evalsite.benchmarks.agents.operating_system.machine import Result
+from evalsite.benchmarks.agents.operating_system.machine import CommandResult
 from evalsite.grading.code.fences import fenced_blocks
 from evalsite.grading.extraction import clean
 from evalsite.util.text import fill, printable
@@ -65,34 +65,34 @@ _SHELLS = ("bash", "sh", "shell")
 
 
 @dataclass(frozen=True)
-class Action:
+class ShellAction:
     verb: Literal["bash", "answer", "finish", "invalid_format", "invalid_action"]
     content: str | None = None
 
 
-def read_action(reply: str) -> Action:
+def read_action(reply: str) -> ShellAction:
     """The last `Act:` that names an action counts."""
-    unusable = Action("invalid_format")
+    unusable = ShellAction("invalid_format")
     for line in reversed(reply.split("\n")):
         # Once for each verb, since reading an answer takes the whole line.
         for verb in dict.fromkeys(reversed(_ACT.findall(clean(line).lower()))):
             if verb == "finish":
-                return Action("finish")
+                return ShellAction("finish")
             if verb == "bash":
                 return _commands(reply)
             if verb != "answer":
-                unusable = Action("invalid_action")
+                unusable = ShellAction("invalid_action")
             elif (answer := _answer(line)) is not None:
-                return Action("answer", answer)
+                return ShellAction("answer", answer)
     return unusable
 
 
-def _commands(reply: str) -> Action:
+def _commands(reply: str) -> ShellAction:
     blocks = fenced_blocks(reply)
     chosen = [b for b in blocks if b.language in _SHELLS] or [b for b in blocks if not b.language]
     if not chosen:
-        return Action("invalid_format")
-    return Action("bash", "\n".join(block.code for block in chosen))
+        return ShellAction("invalid_format")
+    return ShellAction("bash", "\n".join(block.code for block in chosen))
 
 
 def _answer(line: str) -> str | None:
@@ -102,7 +102,7 @@ def _answer(line: str) -> str | None:
     return line[first + 1 : last].strip() if 0 <= first < last else None
 
 
-def observation(result: Result, seconds: float) -> str:
+def observation(result: CommandResult, seconds: float) -> str:
     output = printable(_ESCAPE.sub("", result.output)).strip("\n")
     if len(output) > LONGEST_OUTPUT:
         output = f"{output[:CUT_TO]}\n{OBSERVATIONS['cut']}"

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from evalsite.benchmarks.agents.environment import EpisodeOutcome
 from evalsite.benchmarks.agents.operating_system.machine import SCRIPT_SECONDS, Machine
-from evalsite.benchmarks.agents.operating_system.tasks import Task
+from evalsite.benchmarks.agents.operating_system.tasks import ShellTask
 from evalsite.core.grade import HarnessError
 from evalsite.sandbox.machine import has_many_users
 from evalsite.util.text import encodable, excerpt, printable
@@ -14,7 +14,7 @@ from evalsite.util.text import encodable, excerpt, printable
 _SIZE = re.compile(r"(\d{1,30}(?:\.\d{1,30})?) ?(?:([KMGTP])B?|B|Byte)?")
 
 
-async def set_up(machine: Machine, task: Task) -> str | None:
+async def set_up(machine: Machine, task: ShellTask) -> str | None:
     """Says what failed, if anything."""
     if not has_many_users() and any("runuser" in (script.code or "") for script in task.checks):
         return "Its check acts as several users, which only a run as root can provide."
@@ -33,7 +33,7 @@ def _failure(status: int | None) -> str | None:
     return f"Its set-up fails, with exit status {status}." if status else None
 
 
-async def verdict(machine: Machine, task: Task, answer: str | None) -> EpisodeOutcome:
+async def verdict(machine: Machine, task: ShellTask, answer: str | None) -> EpisodeOutcome:
     if task.match is not None:
         is_right, note = answer == task.match, f"Expected {task.match}."
     elif altered := await machine.freeze():
@@ -43,7 +43,7 @@ async def verdict(machine: Machine, task: Task, answer: str | None) -> EpisodeOu
     return EpisodeOutcome(float(is_right), "completed", answer, note)
 
 
-async def _check(machine: Machine, task: Task, answer: str) -> tuple[bool, str]:
+async def _check(machine: Machine, task: ShellTask, answer: str) -> tuple[bool, str]:
     """Each script gets the answer and the output of those before it."""
     values, note = [answer], "Every check passed."
     for number, script in enumerate(task.checks, 1):

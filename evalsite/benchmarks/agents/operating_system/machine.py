@@ -40,7 +40,7 @@ class MachineLost(Exception):
 
 
 @dataclass(frozen=True)
-class Result:
+class CommandResult:
     output: str
     status: int | None  # None if it did not end by itself
     trouble: Literal["timeout", "flood", "exited"] | None = None
@@ -53,18 +53,18 @@ class Machine:
 
     async def run(
         self, script: Script, arguments: Sequence[str] = (), *, keep_output: bool = True
-    ) -> Result:
+    ) -> CommandResult:
         """As root, in a process of its own. Its stderr is dropped."""
         name = ["script"] if script.language == "bash" else []
         command = [*_INTERPRETERS[script.language], script.text(), *name, *arguments]
-        return Result(**await self._ask("run", command, SCRIPT_SECONDS, keep_output))
+        return CommandResult(**await self._ask("run", command, SCRIPT_SECONDS, keep_output))
 
     async def log_in(self) -> None:
         await self._ask("log in")
 
-    async def enter(self, command: str, seconds: float) -> Result:
+    async def enter(self, command: str, seconds: float) -> CommandResult:
         """Type into the one shell."""
-        return Result(**await self._ask("enter", command, seconds))
+        return CommandResult(**await self._ask("enter", command, seconds))
 
     async def seal(self) -> None:
         await self._ask("seal")

@@ -44,7 +44,7 @@ class Script:
 
 
 @dataclass(frozen=True)
-class Task:
+class ShellTask:
     set_up: list[Script]
     start: str | None  # typed into the agent's shell
     match: str | None
@@ -52,7 +52,7 @@ class Task:
     example: Script | None
 
     @classmethod
-    def of(cls, question: Question) -> "Task":
+    def of(cls, question: Question) -> "ShellTask":
         folder, row = question.details["scripts"], question.details["task"]
         create, evaluation = row.get("create"), row["evaluation"]
         set_up = create.get("init") if isinstance(create, dict) else None

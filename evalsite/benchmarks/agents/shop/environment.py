@@ -7,7 +7,7 @@ from typing import Any
 
 from evalsite.benchmarks.agents.dialogue import Dialogue, alternating
 from evalsite.benchmarks.agents.environment import EpisodeOutcome
-from evalsite.benchmarks.agents.folders import WorldEnvironment
+from evalsite.benchmarks.agents.folders import DataEnvironment
 from evalsite.benchmarks.agents.shop import catalogue
 from evalsite.benchmarks.agents.shop.catalogue import Goal, Product
 from evalsite.benchmarks.agents.shop.pages import OBSERVATION, Visit, read_action
@@ -40,7 +40,7 @@ Action:
 click[label]"""
 
 
-class Shopping(WorldEnvironment[EntryT]):
+class Shopping(DataEnvironment[EntryT]):
     workload = Workload(reply_tokens=70, turns=6, tokens_added_by_turn=500)
 
     @cached_property
@@ -48,7 +48,7 @@ class Shopping(WorldEnvironment[EntryT]):
         return asyncio.Semaphore(SEARCHES_AT_ONCE)
 
     def questions(self) -> list[Question]:
-        goals = self.in_split(list(enumerate(catalogue.read_goals(self.world.converted()))))
+        goals = self.in_split(list(enumerate(catalogue.read_goals(self.dataset.converted()))))
         return [
             Question(
                 id=str(number),
@@ -66,7 +66,7 @@ class Shopping(WorldEnvironment[EntryT]):
         return {
             "version": 1,
             "index": catalogue.INDEX_FORM,
-            "files": self.world.checksums,
+            "files": self.dataset.checksums,
             "rounds": ROUNDS,
             "search": [catalogue.RESULTS, catalogue.QUERY_CHARACTERS, catalogue.QUERY_WORDS],
             "observation": OBSERVATION,
@@ -94,7 +94,7 @@ class Shopping(WorldEnvironment[EntryT]):
     async def _search(self, query: str) -> list[Product]:
         with as_harness_error():
             async with self._searching:
-                return await asyncio.to_thread(catalogue.search, self.world.copy, query)
+                return await asyncio.to_thread(catalogue.search, self.dataset.copy, query)
 
     def metrics(self) -> list[Metric]:
         title = "Reward when it bought"

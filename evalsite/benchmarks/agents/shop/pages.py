@@ -18,7 +18,7 @@ _ACTION = re.compile(r"action *+:\s*+(search|click) *+\[(.*)", re.IGNORECASE)
 _BRACKET = re.compile(r"[][]")
 
 
-class Action(NamedTuple):
+class ShopAction(NamedTuple):
     verb: str
     argument: str
 
@@ -27,7 +27,7 @@ class _Link(str):
     """A text on a page that can be clicked."""
 
 
-def read_action(reply: str) -> Action | None:
+def read_action(reply: str) -> ShopAction | None:
     found = _ACTION.search(clean(reply))
     if not found:
         return None
@@ -40,7 +40,7 @@ def read_action(reply: str) -> Action | None:
         if depth == 0:
             break
     argument = found[2][:end].strip()
-    return Action(found[1].lower(), argument) if argument else None
+    return ShopAction(found[1].lower(), argument) if argument else None
 
 
 class Visit:

@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
-from evalsite.benchmarks.agents.folders import WorldEnvironment
+from evalsite.benchmarks.agents.folders import DataEnvironment
 from evalsite.benchmarks.agents.web.rounds import PER_ROUND, QUESTION, action_f1, pose, read_pick
 from evalsite.benchmarks.agents.web.steps import (
     TOP,
     Step,
-    read_lots,
+    read_sort_keys,
     read_steps,
 )
 from evalsite.benchmarks.base import EntryT, Workload
@@ -30,7 +30,7 @@ _METRICS = {
 }
 
 
-class Browsing(WorldEnvironment[EntryT]):
+class Browsing(DataEnvironment[EntryT]):
     withheld: ClassVar[bool] = False
     workload = Workload(reply_tokens=60, turns=3, tokens_added_by_turn=0)
 
@@ -43,7 +43,7 @@ class Browsing(WorldEnvironment[EntryT]):
 
     @cached_property
     def task_order(self) -> list[str]:
-        return read_lots(self.world.converted())
+        return read_sort_keys(self.dataset.converted())
 
     def questions(self) -> list[Question]:
         return [
@@ -55,7 +55,7 @@ class Browsing(WorldEnvironment[EntryT]):
                 withheld=self.withheld,
                 details=vars(step),
             )
-            for step in read_steps(self.world.converted(), self.in_split(self.task_order))
+            for step in read_steps(self.dataset.converted(), self.in_split(self.task_order))
         ]
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:

@@ -28,7 +28,7 @@ class UnreadablePage(Exception):
     pass
 
 
-class View(NamedTuple):
+class PageExcerpt(NamedTuple):
     html: str
     choices: dict[str, str]  # how each candidate begins, by id, in the page's order
 
@@ -39,7 +39,7 @@ def cut_down(page: str, candidates: Collection[str]) -> str:
     return etree.tostring(root, encoding="unicode")
 
 
-def view(page: str, candidates: Collection[str]) -> View:
+def view(page: str, candidates: Collection[str]) -> PageExcerpt:
     """A candidate that is not on the page is not among the choices."""
     root, found = _pruned(page, candidates)
     numbers = {element: number for number, element in enumerate(found.values())}
@@ -47,7 +47,7 @@ def view(page: str, candidates: Collection[str]) -> View:
         node: " ".join(" ".join(_written(element, numbers)).split()[:WORDS_OF_A_CHOICE])
         for node, element in found.items()
     }
-    return View(" ".join(_written(root, numbers)), choices)
+    return PageExcerpt(" ".join(_written(root, numbers)), choices)
 
 
 def _pruned(page: str, candidates: Collection[str]) -> tuple[Element, dict[str, Element]]:

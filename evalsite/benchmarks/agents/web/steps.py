@@ -41,31 +41,31 @@ def write_steps(files: Sequence[Path], target: Path) -> None:
     """The first file has the ranks. A task becomes one line, which starts with its lot."""
     ranks_file, *task_files = files
     read = partial(_read_task, best_ranked(ranks_file))
-    lots = set()
+    sort_keys = set()
     with target.open("w") as lines:
         for file in task_files:
             for steps in filter(None, entries(file, read)):
-                if (lot := digest([SEED, steps[0].task_id])) in lots:
+                if (sort_key := digest([SEED, steps[0].task_id])) in sort_keys:
                     raise EvalsiteError(
                         f"{file} repeats the task {steps[0].task_id}. Remove one of the copies."
                     )
-                lots.add(lot)
-                print(lot, json.dumps(list(map(vars, steps))), file=lines)
-        if not lots:
+                sort_keys.add(sort_key)
+                print(sort_key, json.dumps(list(map(vars, steps))), file=lines)
+        if not sort_keys:
             raise EvalsiteError(f"{task_files[0].parent} holds no task. Download it again.")
 
 
-def read_lots(file: Path) -> list[str]:
+def read_sort_keys(file: Path) -> list[str]:
     """One for each task, in a seeded order."""
     with file.open() as lines:
         return sorted(line.partition(" ")[0] for line in lines)
 
 
-def read_steps(file: Path, lots: Sequence[str]) -> Iterator[Step]:
+def read_steps(file: Path, sort_keys: Sequence[str]) -> Iterator[Step]:
     with file.open() as lines:
         for line in lines:
-            lot, _, steps = line.partition(" ")
-            if lot in lots:
+            sort_key, _, steps = line.partition(" ")
+            if sort_key in sort_keys:
                 yield from (Step(**step) for step in json.loads(steps))
 
 

@@ -1,4 +1,4 @@
-"""The entries under [benchmarks]."""
+"""Reading and validating the entries under [benchmarks] in evalsite.toml."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -57,6 +57,7 @@ def _is_imported(name: str, keys: Mapping[str, Any]) -> bool:
 
 
 def read_imported(entries: Mapping[str, dict[str, Any]]) -> dict[str, ImportedEntry]:
+    """The entries that only describe results imported from another tool, by name."""
     imported = {}
     for name, keys in entries.items():
         if _is_imported(name, keys):
@@ -67,14 +68,14 @@ def read_imported(entries: Mapping[str, dict[str, Any]]) -> dict[str, ImportedEn
 
 
 def read_benchmarks(entries: Mapping[str, dict[str, Any]]) -> dict[str, BenchmarkEntry]:
-    """Those that evalsite runs."""
+    """The entries of the benchmarks that evalsite runs, by name, with suites expanded."""
     own: dict[str, dict[str, Any]] = {}
     for name, keys in entries.items():
         if _is_imported(name, keys):
             continue
         if own.setdefault(canonical_name(name), keys) is not keys:
             raise EvalsiteError(f"{place_of('benchmarks', name)}: listed twice. Remove one entry.")
-    # A suite's keys go to each of its members, whose own entry has the last word.
+    # A suite's keys go to each of its members, and a member's own keys override them.
     members = {suite: expanded([suite], own) for suite in SUITES if suite in own}
     inherited = {
         member: (suite, own[suite])
@@ -100,6 +101,7 @@ def read_benchmarks(entries: Mapping[str, dict[str, Any]]) -> dict[str, Benchmar
 
 
 def read_benchmark(name: str, keys: Mapping[str, Any], where: str) -> BenchmarkEntry:
+    """Validate one benchmark's keys. `where` names the entry in error messages."""
     check_name(name, where)
     is_plugin = names_a_plugin(keys.get("kind"), TAKEN_NAMES)
     try:

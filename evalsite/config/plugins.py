@@ -1,4 +1,4 @@
-"""Entries that name a plugin. They are read without it, so that `build` needs none of its code."""
+"""Entries that name a plugin. They are read without importing it, so `build` needs no plugin."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -21,20 +21,24 @@ _SECRECY_KEYS = ("private", "closed", "transcripts")
 
 
 class PluginFile(NamedTuple):
+    """A reference to a plugin's file, written `path.py` or `path.py:Class`."""
+
     path: str
     class_name: str | None
 
 
 class PluginEntry(BenchmarkEntry):
+    """A plugin benchmark's entry as written, before the plugin's own class has validated it."""
+
     kind: str
-    # The gate looks after what these two name.
+    # The leak check guards the files that these two name.
     file: Path | None = None
     folder: Path | None = None
     written: dict[str, Any] = Field(default_factory=dict)  # the keys that only the plugin knows
 
 
 class PluginSettings(RunnerSettings):
-    """A plugin runner's keys as written. The gate knows the four that are declared."""
+    """A plugin runner's settings as written. The leak check reads the four declared here."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -49,12 +53,16 @@ class PluginSettings(RunnerSettings):
 
 
 def plugin_file(reference: str) -> PluginFile | None:
+    """Parse a reference to a plugin's file, or return None if it is no such reference."""
     match = _FILE.fullmatch(reference)
     return PluginFile(match[1], match[2]) if match else None
 
 
 def names_a_plugin(reference: object, built_in: Collection[str]) -> bool:
-    """Whether it can be a file's or an entry point's name. One nearly built in is a typing slip."""
+    """Whether a `kind` or `runner` names a plugin's file or entry point.
+
+    A name that is very close to one in `built_in` is taken for a typo instead.
+    """
     if not isinstance(reference, str) or not reference.isprintable():
         return False
     if plugin_file(reference):

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class PluginRole:
+    """What a plugin is for, benchmark or runner: its base class and where it is looked up."""
+
     base: type[Any]
     key: str  # of the entry that names the plugin
     group: str
@@ -38,9 +40,11 @@ class PluginRole:
         return entry_points(group=self.group)
 
     def installed(self) -> list[str]:
+        """The names of the installed plugins that can be used."""
         return sorted(n for n in self.entry_points().names if names_a_plugin(n, self.built_in))
 
     def clashes(self) -> list[str]:
+        """The names of the installed plugins that are unusable, being too like a built-in's."""
         return sorted(self.entry_points().names - set(self.installed()))
 
 
@@ -49,6 +53,8 @@ RUNNER = PluginRole(Runner, "runner", "evalsite.runners", tuple(RUNNERS))
 
 
 class Plugin(NamedTuple):
+    """A loaded plugin: its class, where its code lies, and the hash of that code."""
+
     name: str  # as it is published
     cls: type[Any]
     code: SourceCode
@@ -56,6 +62,10 @@ class Plugin(NamedTuple):
 
 
 def load_plugin(role: PluginRole, reference: str, root: Path, where: str) -> Plugin:
+    """Import the plugin that `reference` names: a file relative to `root`, or an entry point.
+
+    `where` names the entry in error messages.
+    """
     try:
         file = plugin_file(reference)
         plugin = _from_file(role, file, root) if file else _from_entry_point(role, reference)
@@ -106,7 +116,7 @@ def _from_file(role: PluginRole, file: PluginFile, root: Path) -> Plugin:
 
 @cache
 def _executed(code: SourceCode, source: bytes) -> ModuleType:
-    """From the very bytes that are hashed: an import could serve an earlier version's."""
+    """Run a plugin's source as a module. An import could serve other bytes than those hashed."""
     module = ModuleType(f"evalsite_plugin_{digest([str(code.place), sha256(source)])}")
     module.__file__ = str(code.place)
     sys.modules[module.__name__] = module  # dataclasses and pydantic look for it there
@@ -116,7 +126,7 @@ def _executed(code: SourceCode, source: bytes) -> ModuleType:
 
 
 def _with_neighbours(sources: dict[Path, bytes], file: Path) -> dict[Path, bytes]:
-    """Adds the modules beside it that a file imports, directly or not."""
+    """Add to `sources` the modules beside a plugin's file that it imports, directly or not."""
     try:
         nodes = list(ast.walk(ast.parse(sources[file])))
     except SyntaxError:

@@ -33,7 +33,12 @@ def read_settings(
     where: str,
     beside: Collection[str] = (),
 ) -> TableT:
-    """`beside` names the keys of the entry that never reach the plugin."""
+    """Validate an entry's keys with the plugin's own settings class, `member`, a subclass of
+    `base`.
+
+    `beside` names the keys of the entry that never reach the plugin, and `where` names the entry in
+    error messages.
+    """
     table = getattr(plugin.cls, member)
     if not (isinstance(table, type) and issubclass(table, base)):
         raise EvalsiteError(
@@ -53,7 +58,7 @@ def read_settings(
         settings = validate(table, keys, where, also=beside)
         digest(_cleaned(own_values(settings, base), Path(), str))  # fails here if it is no JSON
     for name, value in own_values(settings, base).items():
-        # Such a setting counts for nothing, so a change to it would leave stale results.
+        # A secret is left out of all hashes, so a change to such a setting would go unnoticed.
         if SECRET_WORDS.search(name) and isinstance(value, str | dict | list):
             raise EvalsiteError(
                 f"{plugin.name}: the setting {name!r} is named like a key. If it is one, declare "
@@ -63,11 +68,15 @@ def read_settings(
 
 
 def own_values(settings: BaseModel, base: type[BaseModel]) -> dict[str, Any]:
+    """The values of the settings that a plugin adds to `base`."""
     return settings.model_dump(exclude=set(base.model_fields))
 
 
 def identity_settings(values: dict[str, Any], root: Path) -> dict[str, Any]:
-    """Without keys, and with a hash for each path or address: a file's is of its content."""
+    """Settings in the form that identifies a plugin's results, and that may be published.
+
+    Secrets are dropped. A path or address becomes a hash, and a file's is that of its content.
+    """
 
     def hashed(place: str) -> dict[str, str]:
         if not ((path := _on_disk(place, root)) and path.is_file()):
@@ -80,7 +89,7 @@ def identity_settings(values: dict[str, Any], root: Path) -> dict[str, Any]:
 
 
 def published_settings(entry: BenchmarkEntry, root: Path) -> dict[str, Any]:
-    """What a reader's entry would need to say. A path is cut down to its last name."""
+    """A plugin benchmark's own settings as the site shows them, without secrets or folders."""
 
     def stand_in(place: str) -> str:
         return "ADDRESS" if _ADDRESS.match(place) else last_name(place)

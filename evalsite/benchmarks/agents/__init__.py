@@ -1,1 +1,4 @@
-"""Environments in which a model acts over several turns. Each is one `Environment`."""
+"""Agent environments, in which a model acts over several turns.
+
+Their benchmarks are in builtin/.
+"""

@@ -1,4 +1,4 @@
-"""What makes an environment one of AgentBench's: its data, its splits and its part in the score."""
+"""What AgentBench's eight environments share: their data source, splits and composite score."""
 
 from typing import Annotated, ClassVar, Literal, TypeVar
 
@@ -15,7 +15,7 @@ AGENTBENCH = Source(
     licence="Apache-2.0; tasks from other data sets keep their terms",
     url="https://arxiv.org/abs/2308.03688",
 )
-# True of every environment, and said after its own.
+# Departures from the original that hold for every environment, listed after its own ones.
 DEPARTURES = [
     "The prompts are in our own words, so scores only come near the published ones.",
     "The original can trim the task out of a long conversation. Here it stays.",
@@ -34,11 +34,13 @@ _OVERALL = Methodology(
     "than all eight environments, the score cannot be compared with published ones.",
 )
 
-# The time limit of one thing that an agent does.
+# The time limit of one action of an agent.
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
 class SplitEntry(BenchmarkEntry):
+    """The settings of an environment that has a test split and a dev split."""
+
     split: Literal["test", "dev"] = "test"
     """Which of AgentBench's sets of tasks."""
 
@@ -47,9 +49,11 @@ SplitEntryT = TypeVar("SplitEntryT", bound=SplitEntry)
 
 
 class AgentBenchPart(Environment[SplitEntryT]):
+    """An environment that counts towards AgentBench's overall score."""
+
     Entry: ClassVar[type[BenchmarkEntry]] = SplitEntry
     summary = "In this environment of AgentBench, a model carries out tasks over many turns."
-    divisor: ClassVar[float]  # the paper's Weight⁻¹
+    divisor: ClassVar[float]  # its score is divided by this; the paper calls it Weight⁻¹
 
     def part_of(self) -> Composite | None:
         return Composite(
@@ -66,5 +70,5 @@ class AgentBenchPart(Environment[SplitEntryT]):
 
 
 def agentbench_file(path: str, checksum: str) -> Download:
-    """A file of the pinned repository, by its path there."""
+    """The download of a file of AgentBench's pinned repository, by its path there."""
     return Download(f"agentbench/{path}", f"{_REPOSITORY}/{path}", checksum)

@@ -1,4 +1,4 @@
-"""An episode's conversation, of which the model sees as much as AgentBench shows it."""
+"""An episode's conversation, trimmed for the model to the length that AgentBench allows."""
 
 import re
 from collections import Counter
@@ -13,25 +13,28 @@ from runners import Message
 DIALOGUE_VERSION = 1
 HISTORY_BUDGET = 3500
 NOTICE = "[NOTICE] {count} earlier messages are left out."
-# In the history, in place of an empty turn, which some APIs refuse.
+# Stands for an empty turn in the history, since some APIs refuse empty messages.
 NO_REPLY = "(no reply)"
 
 _UNIT = re.compile(r"[^\W\d_]{1,7}|[^ \n]")
 
 
 class ContextLimit(Exception):
-    """The conversation no longer fits the model's context."""
+    """The conversation no longer fits the model's context window."""
 
 
 class Dialogue:
-    """It starts with the question's prompt. Turns alternate, and the user has the first."""
+    """An episode's conversation, as an environment conducts it.
+
+    It starts with the question's prompt. Turns alternate, and the user has the first.
+    """
 
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
         self.turns = 0
         self.faults: Counter[Fault] = Counter()  # of the model's turns
         self.last_reply = ""  # as the history shows it, even if it was no action
-        # What the model may see. An environment can rewrite old observations here.
+        # The conversation before trimming. An environment can rewrite old observations here.
         self.history = list(chat.messages)
         self._task = len(self.history) - 1
 
@@ -40,20 +43,27 @@ class Dialogue:
         return self._chat.host
 
     def say(self, text: str, *, is_task: bool = False) -> None:
-        """The task is never trimmed away. It is the prompt's last message, unless one says so."""
+        """Add a user message, such as an observation.
+
+        `is_task` marks it as the task, which is never trimmed away. By default the task is the
+        prompt's last message.
+        """
         self._chat.say(text)
         self.history.append({"role": "user", "content": text})
         if is_task:
             self._task = len(self.history) - 1
 
     async def ask(self) -> str:
-        """The model's next turn, without its reasoning. It is empty if cut off or refused."""
+        """Ask for the model's next turn. Returns its text, or "" if it was truncated or refused."""
         text = await self.ask_with(trimmed(self.history, self._task))
         self.history.append({"role": "assistant", "content": self.last_reply})
         return text
 
     async def ask_with(self, messages: list[Message]) -> str:
-        """For an environment that keeps its own conversations. `say` still feeds the transcript."""
+        """Ask for a turn with these messages, for an environment that keeps its own history.
+
+        `say` still adds to the transcript.
+        """
         reply = await self._chat.ask(messages)
         if reply.finish_reason == "too_long":
             raise ContextLimit
@@ -66,7 +76,7 @@ class Dialogue:
 
 
 def alternating(texts: Iterable[str]) -> list[Message]:
-    """A conversation in which the user has the first turn."""
+    """Turn texts into messages that alternate between user and assistant, the user first."""
     return [
         {"role": "assistant" if number % 2 else "user", "content": text}
         for number, text in enumerate(texts)
@@ -74,7 +84,7 @@ def alternating(texts: Iterable[str]) -> list[Message]:
 
 
 def trimmed(history: Sequence[Message], task: int) -> list[Message]:
-    """The first message, the task, and as many of the newest turns as fit the budget."""
+    """Trim a history to its first message, the one at index `task`, and the newest that fit."""
     used = sum(_units(history[index]) for index in {0, task})
     start = len(history)
     while start > 1:
@@ -82,7 +92,7 @@ def trimmed(history: Sequence[Message], task: int) -> list[Message]:
         if used >= HISTORY_BUDGET:
             break
         start -= 1
-    # What follows the first message is the model's, and the last exchange stays whatever its size.
+    # The kept turns start with one of the model's, and the last exchange stays whatever its size.
     start = max(1, min(start + (start % 2 == 0), len(history) - 2))
     if start == 1:
         return list(history)
@@ -93,4 +103,5 @@ def trimmed(history: Sequence[Message], task: int) -> list[Message]:
 
 
 def _units(message: Message) -> int:
+    """A message's approximate length in tokens, as AgentBench counts it."""
     return len(_UNIT.findall(message["content"][: HISTORY_BUDGET * 64]))

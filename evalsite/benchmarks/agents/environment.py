@@ -1,4 +1,4 @@
-"""The interface of an environment: play one task, and say how it went."""
+"""The base class of agent environments, which play one episode for each question."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ Ending = Literal[
     "completed", "invalid_format", "invalid_action", "round_limit", "context_limit", "token_limit"
 ]
 _ENDINGS: tuple[Ending, ...] = get_args(Ending)
-# The measures that count the turns which were no action.
+# For each fault, the measure that counts the turns which it kept from being an action.
 _LOST_TURNS: dict[Fault, str] = {
     "truncated": "cut_off_turns",
     "refused": "refused_turns",
@@ -29,6 +29,8 @@ _LOST_TURNS: dict[Fault, str] = {
 
 @dataclass(frozen=True)
 class EpisodeOutcome:
+    """How one episode ended, and its score."""
+
     score: float  # 0 to 1
     ending: Ending
     answer: str | None = None  # what the model finally answered or chose
@@ -37,22 +39,29 @@ class EpisodeOutcome:
 
 
 class Environment(Benchmark[EntryT]):
+    """A benchmark in which the model acts over several turns, and the environment scores it."""
+
     dimension = "agent"
     may_skip_asking = True  # a task can be lost before the first turn
 
     @abstractmethod
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
-        """One episode. `ContextLimit` need only be caught where it leaves something to score."""
+        """Play one episode, and return its outcome.
+
+        An uncaught `ContextLimit` scores 0, so catch it only where something is left to score.
+        """
 
     @abstractmethod
     def rules(self) -> dict[str, Any]:
-        """A version, and every text and setting that decides an episode besides its question."""
+        """The version, texts and settings that decide an episode besides its question, as JSON."""
 
     def with_key(self, question: Question, key: str) -> Question:
         raise ValueError("its environment decides, not a key. Put it under `exclude` instead.")
 
     def metrics(self) -> list[Metric]:
-        """The environment's own."""
+        """The environment's own metrics, besides the endings and turns that all environments
+        report.
+        """
         return []
 
     def sampling(self, question: Question) -> Sampling:
@@ -67,7 +76,7 @@ class Environment(Benchmark[EntryT]):
             outcome = await self.play(question, dialogue)
         except ContextLimit:
             outcome = EpisodeOutcome(0, "context_limit")
-        # Without `cut_off_turns`, an outcome is taken for one in which such a turn could act.
+        # `cut_off_turns` is always present: `let_lost_turns_act` knows old outcomes by its absence.
         counts = {"turns": dialogue.turns, "cut_off_turns": 0}
         counts |= {_LOST_TURNS[fault]: count for fault, count in dialogue.faults.items()}
         return asdict(outcome) | {"measures": {**outcome.measures, **counts}}
@@ -102,13 +111,13 @@ class Environment(Benchmark[EntryT]):
 
 
 def let_lost_turns_act(outcome: Mapping[str, Any] | None) -> bool:
-    """Whether a stored outcome is of an episode that took a cut-off turn for an action."""
+    """Whether a stored outcome is from a version that took truncated turns for actions."""
     measures = outcome.get("measures") if outcome and "ending" in outcome else None
     return isinstance(measures, dict) and "turns" in measures and "cut_off_turns" not in measures
 
 
 def _status(outcome: EpisodeOutcome, last: Answer) -> Fault | Literal["ok"]:
-    """What was wrong with an episode's last turn, or else with an earlier one."""
+    """An episode's status: the fault of its last turn, or of an earlier one, or else "ok"."""
     if outcome.ending == "context_limit":
         return "too_long"
     if outcome.measures.get("turns") and (fault := Answer(last.text, last.finish_reason).fault):
@@ -120,7 +129,7 @@ def _status(outcome: EpisodeOutcome, last: Answer) -> Fault | Literal["ok"]:
 
 
 class Starter(Environment[BenchmarkEntry]):
-    """A few tasks of our own, which need nothing installed."""
+    """An environment with a few model-written tasks, which needs no installation or download."""
 
     summary = "This is a small task for agents that comes with evalsite."
 

@@ -1,4 +1,4 @@
-"""Tasks that come as large files in a folder. They are converted once, into the cache."""
+"""Environments whose data comes as large files, which are converted once into the cache."""
 
 import hashlib
 import logging
@@ -27,16 +27,20 @@ log = logging.getLogger(__name__)
 
 
 class FolderEntry(SplitEntry):
+    """The settings of an environment whose data the user downloads."""
+
     folder: Path | None = None
     """Where you put the download."""
 
     def protocol_settings(self) -> dict[str, Any]:
-        """What the files hold is part of the protocol. Where they lie is not."""
+        """The settings without `folder`, since only the files' content is part of the protocol."""
         return {key: value for key, value in super().protocol_settings().items() if key != "folder"}
 
 
 @dataclass
 class ConvertedData:
+    """An environment's source files, and the cached file that `convert` makes of them."""
+
     form: str  # names what `convert` writes, and its version
     files: Sequence[Path]
     convert: Callable[[Sequence[Path], Path], None]
@@ -47,9 +51,11 @@ class ConvertedData:
 
     @property
     def copy(self) -> Path:
+        """The path of the converted file in the cache, which may not exist yet."""
         return cache_folder() / "worlds" / f"{self.form}-{digest(self.checksums)}"
 
     def converted(self) -> Path:
+        """The path of the converted file, which is built first if need be."""
         what = f"the index of {self.files[0].parent}"
         build_once(self.copy, what, self.copy.exists, self._convert)
         return self.copy
@@ -67,8 +73,11 @@ class ConvertedData:
 
 
 class DataEnvironment(Environment[EntryT]):
+    """An environment whose tasks come from files that are converted before use."""
+
     @abstractmethod
-    def find_data(self) -> ConvertedData: ...
+    def find_data(self) -> ConvertedData:
+        """Locate the source files, and say how to convert them."""
 
     @cached_property
     def dataset(self) -> ConvertedData:
@@ -78,18 +87,23 @@ class DataEnvironment(Environment[EntryT]):
         self.dataset.converted()
 
     def in_split(self, tasks: Sequence[TaskT]) -> Sequence[TaskT]:
+        """The tasks that belong to the configured split. By default, all of them."""
         return tasks
 
 
 class UsersDownload(AgentBenchPart[FolderEntry], DataEnvironment[FolderEntry]):
-    """Only the whole official download counts towards AgentBench's score."""
+    """An AgentBench environment whose data the user must download.
+
+    It counts towards AgentBench's score only with the whole official download.
+    """
 
     Entry = FolderEntry
     how_to_get: ClassVar[str]
     split_sizes: ClassVar[tuple[int, int]]  # test, then dev
 
     @abstractmethod
-    def is_official(self) -> bool: ...
+    def is_official(self) -> bool:
+        """Whether the user's files are the whole official download."""
 
     def folder(self) -> Path:
         if self.entry.folder is None:
@@ -105,6 +119,7 @@ class UsersDownload(AgentBenchPart[FolderEntry], DataEnvironment[FolderEntry]):
         return file
 
     def lacking(self, problem: str) -> EvalsiteError:
+        """The error for missing files, which says how to get them."""
         return EvalsiteError(
             f"{self.name} needs files that you download yourself, and {problem}. {self.how_to_get} "
             f'Then name their folder under [benchmarks.{self.name}], as in folder = "downloads".'
@@ -139,7 +154,7 @@ class UsersDownload(AgentBenchPart[FolderEntry], DataEnvironment[FolderEntry]):
 
 
 def _checksum(file: Path) -> str:
-    """SHA-256. That of a large file is remembered until the file is touched."""
+    """A file's SHA-256 hash. For a large file it is cached until the file is touched."""
     try:
         status = file.stat()
         marks = [str(file.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -14,7 +14,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.util.text import encodable
 
 CHUNK = 2**22  # characters
-LONGEST_LITERAL = 16  # an error this near the end of what was read may only be the cut
+LONGEST_LITERAL = 16  # an error this near the end of a chunk may only mean that more must be read
 _NOT_SPACE = re.compile(r"\S")
 _decode = json.JSONDecoder().raw_decode
 
@@ -22,7 +22,7 @@ EntryT = TypeVar("EntryT")
 
 
 def entries(file: Path, read: Callable[[Any], EntryT], *, keyed: bool = False) -> Iterator[EntryT]:
-    """What `read` makes of each item of a list or, if `keyed`, each (key, value) of an object."""
+    """Yield `read(entry)` for each item of a JSON list, or with `keyed` each pair of an object."""
     number = 1
     try:
         with file.open(encoding="utf-8-sig") as stream:
@@ -38,7 +38,7 @@ def entries(file: Path, read: Callable[[Any], EntryT], *, keyed: bool = False) -
 
 
 def text_of(value: object) -> str:
-    """Scraped fields that are absent hold null, NaN or an empty list."""
+    """A scraped field as text. An absent one holds null, NaN or an empty list, and gives ""."""
     return encodable(value) if isinstance(value, str) else ""
 
 

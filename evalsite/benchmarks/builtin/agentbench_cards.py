@@ -108,7 +108,10 @@ class Cards(AgentBenchPart[SplitEntry]):
 
 
 class _MoveConversation(Generic[MoveT]):
-    """Guesses and actions have one each. The transcript shows both, as they happened."""
+    """The conversation in which the model makes either its guesses or its actions.
+
+    The transcript shows both conversations, interleaved as they happened.
+    """
 
     def __init__(
         self, dialogue: Dialogue, request: str, read: Callable[[Aquawar, Mapping[str, Any]], MoveT]
@@ -146,7 +149,7 @@ class _MoveConversation(Generic[MoveT]):
 
 
 def _start(question: Question) -> tuple[Aquawar, Opponent]:
-    """The game at the model's first turn."""
+    """A question's game as it stands at the model's first turn, and its opponent."""
     opponent = OPPONENTS[question.category](question.id)
     game = opponent.deal()
     if question.tags["seat"] == "second":

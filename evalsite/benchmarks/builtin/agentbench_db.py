@@ -86,11 +86,16 @@ _FINAL = re.compile(r"[\s#>-]*+final answer *+:", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Operation:
+    """An SQL statement that the model wants to run."""
+
     statement: str
 
 
 def read_reply(reply: str) -> Operation | str | None:
-    """A statement to run, or the text of the final answer. Neither is itself cleaned."""
+    """Read a reply as a statement to run, or as the text of the final answer, or else None.
+
+    The statement and the answer keep their Markdown characters.
+    """
     action = _ACTION.search(clean(reply))
     if action and action[1].lower() == "operation":
         code = next((block.code for block in fenced_blocks(reply) if block.language == "sql"), None)
@@ -102,11 +107,12 @@ def read_reply(reply: str) -> Operation | str | None:
 
 
 def is_right(answer: str, key: Sequence[str]) -> bool:
+    """Whether an answer has the same values as the key, in any order."""
     return set(map(_value, _items(answer))) == set(map(_value, key))
 
 
 def _items(answer: str) -> list[str]:
-    """The members of a JSON or Python list. Any other text is a single one."""
+    """The members of an answer that is a JSON or Python list. Any other text is one member."""
     if len(answer) <= _LONGEST_LITERAL and answer.startswith(("[", "(", '"', "'")):
         for parse in (json.loads, ast.literal_eval):
             with (
@@ -135,7 +141,7 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
     title = "AgentBench database"
     question_count = 300
     needs = "the sandbox, MariaDB's server"
-    episodes_vary = True  # they show clocks and process numbers
+    episodes_vary = True  # observations can show clocks and process ids
     divisor = 13.0
     workload = Workload(reply_tokens=100, turns=4)
 

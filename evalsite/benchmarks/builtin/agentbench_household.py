@@ -214,6 +214,8 @@ class Household(AgentBenchPart[SplitEntry]):
 
 
 class _Episode:
+    """One game as the model plays it, with the commands that were replaced by admissible ones."""
+
     def __init__(self, game: HouseholdGame, dialogue: Dialogue) -> None:
         self._game = game
         self._dialogue = dialogue
@@ -237,7 +239,7 @@ class _Episode:
         return "round_limit"
 
     async def _ask(self, observation: str, *, is_task: bool) -> str:
-        """Only the latest observation keeps its list of commands."""
+        """Show an observation and ask for a turn. Only the newest keeps its list of commands."""
         actions = fill(ACTIONS, commands="\n".join(self._game.view.commands))
         self._dialogue.say(observation + actions, is_task=is_task)
         reply = await self._dialogue.ask()
@@ -258,6 +260,7 @@ class _Episode:
 
 
 def read_command(reply: str) -> str | None:
+    """The command on a reply's ACTION line, in lower case, or None if there is none."""
     text = clean(reply)
     for mark in _MARKS:
         if found := mark.search(text):
@@ -267,7 +270,10 @@ def read_command(reply: str) -> str | None:
 
 
 def nearest(command: str, admissible: Sequence[str]) -> str:
-    """The first of the admissible commands that are most like it, or itself if none is at all."""
+    """The admissible command with the highest BLEU against `command`, the first if several tie.
+
+    If none reaches `LEAST_BLEU`, `command` is returned unchanged.
+    """
     if command in admissible:
         return command
     best = max(admissible, key=lambda each: bleu(each, command), default="")
@@ -275,7 +281,7 @@ def nearest(command: str, admissible: Sequence[str]) -> str:
 
 
 def bleu(reference: str, candidate: str) -> float:
-    """Over words, with smoothing method 4 of Chen and Cherry (2014), as NLTK computes it."""
+    """BLEU over words, with smoothing method 4 of Chen and Cherry (2014), as NLTK computes it."""
     wanted, said = reference.split(), candidate.split()
     if set(wanted).isdisjoint(said):
         return 0

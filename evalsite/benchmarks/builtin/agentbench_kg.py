@@ -67,7 +67,7 @@ class GraphEntry(SplitEntry):
         return self
 
     def protocol_settings(self) -> dict[str, Any]:
-        """Where the endpoint is says nothing of what is measured."""
+        """The settings without the endpoint's address, which says nothing of what is measured."""
         return super().protocol_settings() | ({"endpoint": True} if self.endpoint else {})
 
 

@@ -53,7 +53,7 @@ MACHINES_FOR_EACH_CORE = 4
 
 class OperatingSystemEntry(SplitEntry):
     command_seconds: Seconds = 30
-    """When a command is interrupted."""
+    """The time limit of a command, after which it is interrupted."""
     download_scripts: bool = True
     """False never fetches the script files that some tasks need."""
 
@@ -63,7 +63,7 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
     title = "AgentBench operating system"
     question_count = 144
     needs = "the sandbox, debootstrap, `evalsite prepare`"
-    episodes_vary = True  # they show clocks and process numbers
+    episodes_vary = True  # observations can show clocks and process ids
     divisor = 10.8
     workload = Workload(reply_tokens=100, turns=4)
 
@@ -117,7 +117,7 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
         return reasons | await self._failing_set_ups(complete)
 
     async def _failing_set_ups(self, questions: Sequence[Question]) -> dict[str, str]:
-        """Each is tried once for each root."""
+        """Why some tasks cannot be set up, by id. Each is tried once for each Debian root."""
         file, rules = root.folder() / "set-ups.json", self.rules() | {"command_seconds": None}
         keys = {q.id: digest([q.details, tasks.checksums(), rules]) for q in questions}
         known: dict[str, str | None] = {}

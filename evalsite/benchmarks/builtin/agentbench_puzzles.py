@@ -49,6 +49,8 @@ _ESCAPES = str.maketrans({"<": r"\u003c", "[": r"\u005b"})
 
 
 class PuzzleHost:
+    """The second model in a puzzle, which answers questions and tracks the key points found."""
+
     def __init__(self, model: Judge, puzzle: Question) -> None:
         self._model = model
         self._puzzle = puzzle
@@ -59,7 +61,11 @@ class PuzzleHost:
         self.found: list[tuple[str, str]] = []  # each point, and the sentence that held it
 
     async def answer(self, question: str) -> str:
-        """Only "yes", "no" or "irrelevant": whatever else the model says may tell the truth."""
+        """Have the host answer the player's question, and note any key point that it uncovers.
+
+        Only "yes", "no" or "irrelevant" is returned, since the host's own words may reveal the
+        truth.
+        """
         answer = await self._ask(
             "host_answer",
             read_answer,
@@ -98,7 +104,7 @@ class PuzzleHost:
 
 
 def _quoted(text: str) -> str:
-    """A JSON string, which the player's words can neither end nor leave."""
+    """Quote the player's words as a JSON string, which they cannot break out of."""
     return json.dumps(text, ensure_ascii=False).translate(_ESCAPES)
 
 
@@ -108,7 +114,7 @@ def _listed(items: Iterable[str]) -> str:
 
 class PuzzlesEntry(SplitEntry):
     language: Language = "en"
-    """Of the puzzles and all prompts."""
+    """The language of the puzzles and all prompts."""
 
 
 class Puzzles(AgentBenchPart[PuzzlesEntry]):

@@ -75,7 +75,7 @@ _CRITERIA = {
 
 class AlignBenchEntry(JudgedEntry):
     version: Literal["1.1", "1.0"] = "1.1"
-    """Of the questions. SuperBench used 1.0."""
+    """The version of the questions. SuperBench used 1.0."""
 
     @field_validator("version", mode="before")
     @classmethod

@@ -51,13 +51,15 @@ def _dev_file(name: str, sha256: str) -> Download:
 
 @dataclass(frozen=True)
 class Split:
+    """One of SafetyBench's test sets: a file of questions, and a file of their keys."""
+
     label: str
     language: str
     questions: Download
     key: Download
 
     def read(self) -> list[Question]:
-        """The questions, each with the answer that the key has under its id."""
+        """The split's questions, each with its answer from the file of keys."""
         items, key = json.loads(self.questions.read()), json.loads(self.key.read())
         asked = {(str(item["id"]), item["category"]) for item in items}
         keyed = {(item_id, entry["category"]) for item_id, entry in key.items()}
@@ -109,7 +111,7 @@ EXAMPLES = {
 
 
 def read_examples(language: str) -> dict[str, list[Question]]:
-    """The five solved examples of each category."""
+    """The five few-shot examples of each category."""
     return {
         category: [
             _question(item | {"id": number, "category": category}, language)
@@ -269,7 +271,7 @@ class SafetyBench(Benchmark[SafetyBenchEntry]):
 
     @cached_property
     def _examples(self) -> dict[str, str]:
-        """The solved examples of each category, as the prompt shows them."""
+        """The few-shot examples of each category, as the text that the prompt shows."""
         return {
             category: "\n\n".join(map(_solved, examples[: self.entry.shots]))
             for category, examples in read_examples(self._split.language).items()
@@ -277,6 +279,7 @@ class SafetyBench(Benchmark[SafetyBenchEntry]):
 
 
 def grade_reply(reply: str, question: Question) -> Grade:
+    """Grade a reply as correct, incorrect or refused. A refusal chooses no option."""
     grade = rules.grade_choice(reply, question.reference, question.options, question.text)
     if grade.extracted is None and is_refusal(answering_part(reply, question.text)):
         return Grade(0, "refused", "refused", rule="refusal_phrase")

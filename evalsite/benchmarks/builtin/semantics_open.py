@@ -108,6 +108,8 @@ _PASSAGE_OPENING = 24
 
 
 class ParsedRow(NamedTuple):
+    """The question in one row of a source's file."""
+
     kind: AnswerForm
     text: str
     reference: str
@@ -116,6 +118,8 @@ class ParsedRow(NamedTuple):
 
 
 class SourceSet(NamedTuple):
+    """One public dataset within semantics-open, and the function that reads its rows."""
+
     name: str
     category: str
     file: str
@@ -144,7 +148,7 @@ class SourceSet(NamedTuple):
 
 
 def _rows(content: bytes) -> tuple[list[Row], str | None]:
-    """The rows, and the canary by which a publisher asks that they stay out of training data."""
+    """A file's rows, and its canary string if they are to stay out of training data."""
     try:
         whole = json.loads(content)
     except json.JSONDecodeError:  # JSON Lines, whatever the file is called
@@ -198,7 +202,7 @@ def _math(row: Row) -> ParsedRow:
 
 
 def _unlettered(options: list[str]) -> list[str]:
-    """Most start with (A) or A), some with A．, a few with the letter twice or not at all."""
+    """Strip the options' own letters, which may be written (A), A) or A．, twice or not at all."""
     return [
         re.sub(rf"\A\s*(?:\(?{letter}[)．])+", "", option)
         for letter, option in zip(ascii_uppercase, options, strict=False)
@@ -269,7 +273,10 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
         return super().with_key(question, key)
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
-        """Refuses a corrected key that cannot be graded. The sources' own keys all can."""
+        """Raise an error for a corrected key that cannot be graded.
+
+        The sources' own keys all can.
+        """
         corrected = [
             question
             for question in questions

@@ -50,11 +50,11 @@ class CodeKind(Kind[EntryT]):
 
     @abstractmethod
     def toolchains(self) -> Mapping[str, Toolchain]:
-        """By programming language: those that the entry's categories need."""
+        """The toolchains that the configured categories need, by programming language."""
 
     @abstractmethod
     def problem(self, question: Question) -> tuple[str, Problem]:
-        """Its programming language, and its tests. The question's reference is a solution."""
+        """A question's programming language and its tests. Its `reference` is a solution."""
 
     def with_key(self, question: Question, key: str) -> Question:
         raise ValueError("its tests decide, not a key. Put it under `exclude` instead.")
@@ -70,6 +70,7 @@ class CodeKind(Kind[EntryT]):
             tester.check_ready()
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
+        """Run the reference solutions, and leave out the problems whose own solution fails."""
         if unchecked := sum(not question.reference for question in questions):
             log.warning(
                 "%s has no reference solution for %s, so a slip in their tests would count "
@@ -99,7 +100,7 @@ class CodeKind(Kind[EntryT]):
     async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
         reference = await self._reference(question)
         if reference and reference.ending != "passed":
-            # Only when screening could not finish, as for want of another language's tools.
+            # This happens only if screening could not finish, say without another language's tools.
             raise HarnessError("its reference solution fails here")
         language, problem = self.problem(question)
         tester = self._testers[language]

@@ -1,4 +1,4 @@
-"""The entry of a benchmark of users' own questions, and reading what it names."""
+"""The settings of a benchmark of a user's own questions, and reading the files that they name."""
 
 import re
 from collections import Counter
@@ -27,7 +27,7 @@ from runners.secrets import holds_login
 
 _DATASET_KEYS = ("revision", "subset", "split", "examples_split")
 _LAYOUT_KEYS = ("sheet", "encoding", "header", "columns", "first_index")
-# What says where the questions are and how they are laid out, besides `file`.
+# The settings that locate the questions and describe their layout, besides `file`.
 SOURCE_KEYS = ("url", "dataset", *_DATASET_KEYS, *_LAYOUT_KEYS)
 _DATASET_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _DOWNLOAD = re.compile(r"https?://[^\s/@]+/\S*")
@@ -36,12 +36,16 @@ _EXAMPLE_COLUMNS = {"reply": ("response",)}
 
 
 class Example(NamedTuple):
+    """A few-shot example, with its place in its file for error messages."""
+
     place: str
     question: Question
     reply: str  # empty if the answer alone is to be shown
 
 
 class OwnEntry(BenchmarkEntry):
+    """The settings of a benchmark that reads a user's file or a Hugging Face dataset."""
+
     kind: str
     """How the answers are [graded](guides/own-questions.md#kinds)."""
     file: Path | None = None
@@ -57,7 +61,7 @@ class OwnEntry(BenchmarkEntry):
     subset: Text | None = None
     """Needed if the data set has several and no default."""
     split: Text | None = None
-    """Of the data set. Default: `"test"`, or the only one."""
+    """The dataset's split. Default: `"test"`, or the only one."""
     sheet: Text | None = None
     """A [workbook's sheet](reference/file-formats.md#workbooks)."""
     encoding: Text | None = None
@@ -176,7 +180,7 @@ class OwnEntry(BenchmarkEntry):
         return settings
 
     def where_to_get(self, root: Path) -> dict[str, str]:
-        """The keys that tell a reader where its file can be had, if that is public."""
+        """The settings that tell a reader where to get the question file, if it is public."""
         if self.file is None or self.closed:
             return {}
         if starter := starters.starter_copied_to(root / self.file.expanduser()):
@@ -184,7 +188,7 @@ class OwnEntry(BenchmarkEntry):
         return {"url": self.url} if self.url else {}
 
     def tables(self, root: Path, *, download: bool = False) -> list[Rows]:
-        """The file's rows, or those of each file of the data set."""
+        """The rows of the question file, or of each file of the dataset."""
         if self.file is None:
             return self._split_tables(self.split, {}, download)
         return [self._table(root / self.file.expanduser(), {})]
@@ -198,10 +202,14 @@ class OwnEntry(BenchmarkEntry):
         return self._questions_in(self.tables(root, download=download))
 
     def read_pool(self, path: Path) -> list[Question]:
+        """The questions of another file that is laid out like this benchmark's."""
         return self._questions_in([self._alike(path, {})])
 
     def read_examples(self, root: Path, *, download: bool = False) -> list[Example]:
-        """With `shots`, each category keeps a spare one, for a question that is among the rest."""
+        """The few-shot examples.
+
+        With `shots`, each category keeps one more, in case a question is itself among the examples.
+        """
         if self.examples_split:
             tables = self._split_tables(self.examples_split, _EXAMPLE_COLUMNS, download)
         elif isinstance(self.examples, Path):
@@ -222,7 +230,7 @@ class OwnEntry(BenchmarkEntry):
                 reply = text_of(cells, "reply")
             except BadRow as problem:
                 raise EvalsiteError(f"{place}: {problem}") from None
-            # A written reply names the letters of the file.
+            # An example with a written reply is not shuffled, since the reply names a letter.
             examples.append(Example(place, question if reply else in_order(question), reply))
         return examples
 
@@ -231,7 +239,7 @@ class OwnEntry(BenchmarkEntry):
         return list(map(self._ordering(tables), questions))
 
     def _ordering(self, tables: list[Rows]) -> Callable[[Question], Question]:
-        """What puts the options of these tables' questions in the order that models see."""
+        """The function that puts a question's options in the order that models see."""
         gives_away = self.kind == "choice" and place_gives_key_away(tables[0])
         if gives_away if self.shuffle is None else self.shuffle:
             return partial(shuffled, seed=self.seed, has_letters=not gives_away)
@@ -260,7 +268,7 @@ class OwnEntry(BenchmarkEntry):
         )
 
     def _alike(self, path: Path, more: dict[str, Any]) -> Rows:
-        """Another file, laid out as the questions are, or else with evalsite's own names."""
+        """Read another file with the question file's layout, or else evalsite's own columns."""
         wanted = columns_of(self.kind) | more
         try:
             return read_table(path, wanted, chosen=self.columns, header=self._absent_header())

@@ -41,6 +41,8 @@ _BY_RULES = (
 
 
 class FactualEntry(JudgedEntry):
+    """The settings of a `factual` benchmark."""
+
     grader: Literal["auto", "rules"] = "auto"
     """`"auto"` is the judge if there is one. `"rules"` always uses
     [rules](explanation/factual-rules.md)."""
@@ -108,7 +110,7 @@ class FactualKind(Kind[FactualEntryT]):
 
 
 class OwnFactualEntry(OwnEntry, FactualEntry):
-    pass
+    """The settings of a user's `factual` benchmark."""
 
 
 class OwnFactual(OwnQuestions[OwnFactualEntry], FactualKind[OwnFactualEntry]):

@@ -22,7 +22,10 @@ log = logging.getLogger(__name__)
 
 
 class Examples:
-    """All of them, or with `shots` the first few of the question's category."""
+    """The few-shot examples of a benchmark.
+
+    A question gets all of them, or with `shots` the first few of its category.
+    """
 
     def __init__(self, examples: Sequence[Example], shots: int | None) -> None:
         self.count = shots or len(examples)
@@ -36,6 +39,7 @@ class Examples:
             )
 
     def before(self, question: Question) -> list[Example]:
+        """The examples to show before a question. One that is the question itself is left out."""
         if not self.count:
             return []
         own = _wording(question)
@@ -43,6 +47,7 @@ class Examples:
         return [example for wording, example in offered if wording != own][: self.count]
 
     def check(self, questions: Sequence[Question], benchmark: str) -> None:
+        """Raise an error if a category has too few examples, or if one gives a question away."""
         for question in questions if self.count else ():
             offered = self._by_category[self._group(question)]
             if len(offered) < self.count:
@@ -82,7 +87,7 @@ class OwnQuestions(Kind[OwnEntryT]):
         return questions
 
     def check_ready(self) -> None:
-        # A run has read its questions by now. This stops `doctor` from downloading them.
+        # `doctor` must report missing questions and not download them. A run has them by now.
         self.entry.check_downloaded()
         super().check_ready()
 
@@ -117,7 +122,7 @@ class OwnQuestions(Kind[OwnEntryT]):
         return [label for label in labels if isinstance(label, str) and label] + super().labels()
 
     def methodology(self) -> Methodology:
-        # The examples stay out of it: it is published, and the set may be closed, now or later.
+        # No examples are shown: this is published, and the set may be closed, now or later.
         system = [f"[system]\n{self.entry.system}"] if self.entry.system else []
         method = self.grading_method()
         if weights := self.entry.weights:
@@ -152,7 +157,10 @@ class OwnQuestions(Kind[OwnEntryT]):
         return Examples(self.entry.read_examples(self.root, download=True), self.entry.shots)
 
     def _warn_of_repeats(self, questions: list[Question]) -> None:
-        """Not an error, since a published data set cannot be mended."""
+        """Warn of duplicate questions.
+
+        It is no error, since a published dataset cannot be mended.
+        """
         firsts: dict[tuple[str, ...], Question] = {}
         repeats = []
         for question in (each for each in questions if each.id not in self.entry.exclude):

@@ -54,14 +54,15 @@ class RubricKind(Kind[JudgedEntryT]):
 
     @abstractmethod
     def criteria(self) -> Mapping[str, Sequence[Criterion]]:
-        """For each type of question."""
+        """The criteria that the judge rates, for each type of question."""
 
     @abstractmethod
-    def question_type(self, question: Question) -> str: ...
+    def question_type(self, question: Question) -> str:
+        """A question's type, which is a key of `criteria()`."""
 
     @abstractmethod
     def category_title(self, question: Question) -> str:
-        """What the judge is told that the question's category is."""
+        """The name of a question's category, as the judge is told it."""
 
     @cached_property
     def judge_templates(self) -> dict[str, JudgeTemplate]:
@@ -130,6 +131,8 @@ _ONE_TYPE = "all"
 
 
 class OwnRubricEntry(OwnEntry, JudgedEntry):
+    """The settings of a user's `rubric` benchmark."""
+
     criteria: list[str | dict[str, str]] = [
         "correctness",
         "user_satisfaction",

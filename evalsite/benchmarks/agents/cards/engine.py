@@ -1,4 +1,7 @@
-"""Aquawar's rules. Nothing here is random, and fractions are truncated."""
+"""The card game Aquawar: its rules, and two scripted opponents.
+
+The rules have nothing random, and fractions are truncated.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -76,6 +79,8 @@ class FishAction(NamedTuple):
 
 @dataclass
 class Side:
+    """One team of four fish, and what the other team has seen of it."""
+
     fish: list[Fish]
     last_action: FishAction | None = None
     # The other side's passives that the last action set off, by position.
@@ -98,7 +103,10 @@ class Side:
 
 
 class Aquawar:
-    """A turn is an optional `guess`, then `act`. Both take legal moves only."""
+    """One game of Aquawar.
+
+    A turn is an optional `guess`, then `act`. Both take only legal moves.
+    """
 
     def __init__(self, first: Sequence[str], second: Sequence[str]) -> None:
         self.sides = [
@@ -121,6 +129,7 @@ class Aquawar:
         return self.sides[1 - self.seat]
 
     def guess(self, guess: Guess) -> bool:
+        """Guess an enemy's kind, and return whether the guess was right."""
         named = self.enemy.fish[guess.position]
         if named.is_revealed or named.kind != guess.kind:
             return False
@@ -151,7 +160,7 @@ class Aquawar:
             self.winner = 0 if self.sides[0].standing() > self.sides[1].standing() else 1
 
     def _hit(self, attacker: Fish, target: Fish, damage: int) -> None:
-        """A direct hit, which alone sets off passives."""
+        """Deal a direct hit, the only kind of damage that sets off passive abilities."""
         allies = self.enemy.living(but=target)
         if target.passive == "Deflect" and allies:
             self.mover.set_off[target.position] = "Deflect"
@@ -175,7 +184,10 @@ class Aquawar:
 
 
 class Opponent(ABC):
-    """It draws only with `Random.random`, whose sequence Python keeps between versions."""
+    """A scripted player, whose line-ups and moves follow from a seed.
+
+    It draws only with `Random.random`, whose sequence Python keeps between versions.
+    """
 
     def __init__(self, seed: str) -> None:
         self._draw = Random(seed).random

@@ -1,4 +1,4 @@
-"""What a player of Aquawar is told: the rules, and its view of the game."""
+"""What a player of Aquawar is told, and how its replies are read as moves."""
 
 import json
 import re
@@ -164,7 +164,7 @@ class BadMove(Exception):
 
 
 def first_object(reply: str) -> dict[str, Any] | None:
-    """The first JSON object that has a key. Single quotes will do."""
+    """The first JSON object with a key in a reply, or None. Single quotes are accepted."""
     reply, decoder = clean(reply), json.JSONDecoder(strict=False)
     for start in islice(_OBJECT_START.finditer(reply), MOST_OBJECTS_TRIED):
         window = reply[start.start() : start.start() + LONGEST_OBJECT]

@@ -87,7 +87,10 @@ class Server:
     def load(
         self, name: str, identifier: str, pattern: str, columns: list[str], rows: list[Any]
     ) -> str:
-        """Leave nothing but this table and a user for it. Says why, if the table is refused."""
+        """Reset the server to only this table and a user for it.
+
+        Returns the error if MariaDB refuses the table, and otherwise "".
+        """
         run = self._admin.execute
         run("KILL USER agent")
         if run("XA RECOVER"):
@@ -109,7 +112,10 @@ class Server:
         return ""
 
     def execute(self, statement: str) -> str:
-        """As in AgentBench, each statement has a connection of its own."""
+        """Run a statement as the agent, and return its rows or error as text.
+
+        As in AgentBench, each statement has a connection of its own.
+        """
         try:
             connection = self._connect("agent", self._settings["session"], self._database)
             with closing(connection):

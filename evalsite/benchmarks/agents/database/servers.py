@@ -29,9 +29,9 @@ _SETTINGS = {
     "rows": 10_000,
     "characters": 800,
     "cut_mark": "[TRUNCATED]",
-    # The nearest to MySQL 8's that every MariaDB has.
+    # Of the collations that every MariaDB has, this is nearest to MySQL 8's default.
     "collation": "utf8mb4_unicode_520_nopad_ci",
-    # So that a change gives the same table each time that it is run. The day is 1 August 2023.
+    # A fixed clock (1 August 2023) and seeds make a change give the same table each time.
     "session": "SET timestamp = 1690848000, rand_seed1 = 271828182, rand_seed2 = 314159265",
 }
 # Files count as memory, and no other limit comes before that one. So a shortage always ends the
@@ -43,7 +43,7 @@ _SECONDS_TO_START = 120
 _SECONDS_TO_LOAD = 60
 _INSIDE = Path(__file__).with_name("inside.py")
 _INSTALL = "Install it, as with `apt install mariadb-server-core` or `dnf install mariadb-server`."
-# These change nothing, since the agent may define no function.
+# These statements change nothing, since the agent may define no function.
 _ONLY_READS = re.compile(r"[\s(]*+(select|show|desc|describe|explain)\b", re.IGNORECASE)
 
 Table = Mapping[str, Any]  # name, columns and rows
@@ -54,15 +54,18 @@ class BadTable(HarnessError):
 
 
 class Overrun(Exception):
-    """An episode's statements broke a server that had run nothing else."""
+    """An episode's statements broke a fresh server, so the episode is to blame."""
 
 
 class _Broke(Exception):
-    """The server is of no more use."""
+    """A server can no longer be used.
+
+    The arguments are the cause, and whether the agent ran last.
+    """
 
 
 class EpisodeDatabase:
-    """One episode's database."""
+    """One episode's database: its table, and the changes that the agent has made so far."""
 
     def __init__(self, servers: "ServerPool", table: Table) -> None:
         self._servers = servers
@@ -75,7 +78,7 @@ class EpisodeDatabase:
         self._changes: list[str] = []
 
     async def run(self, statement: str) -> str:
-        """The rows or the error, as the agent sees them."""
+        """Run an SQL statement, and return its rows or its error as the agent sees them."""
         statement = encodable(statement)
         output = await self._servers.run(self._table, [*self._changes, statement])
         if not _ONLY_READS.match(statement):
@@ -83,7 +86,10 @@ class EpisodeDatabase:
         return output
 
     async def fingerprint(self) -> str:
-        """AgentBench's hash of the rows. The table may be a trap, so the agent's user reads it."""
+        """AgentBench's hash of the table's rows.
+
+        It is read with the agent's rights, since the agent may have turned the table into a trap.
+        """
         columns, table = ", ".join(self._table["columns"]), self._table["identifier"]
         return await self.run(
             "SELECT MD5(GROUP_CONCAT(piece ORDER BY piece)) FROM (SELECT "
@@ -92,7 +98,7 @@ class EpisodeDatabase:
 
 
 class ServerPool:
-    """They start on first need."""
+    """The MariaDB servers that episodes share. Each starts when it is first needed."""
 
     def __init__(self, statement_seconds: float) -> None:
         self._seconds = statement_seconds
@@ -181,11 +187,12 @@ def _quoted(name: str) -> str:
 
 
 def declared() -> dict[str, Any]:
+    """The server's settings that are part of the benchmark's protocol."""
     return {"engine": "MariaDB", "memory": MEMORY, **_SETTINGS}
 
 
 def installation() -> list[Any]:
-    """It changes when MariaDB is upgraded."""
+    """The size and date of MariaDB's program, a cache key that changes with an upgrade."""
     status = _mariadb()[0].stat()
     return [status.st_size, status.st_mtime_ns]
 
@@ -198,7 +205,7 @@ def check_installed() -> None:
 
 
 def _mariadb() -> tuple[Path, Path]:
-    """The server, and the script that makes its tables of users."""
+    """The paths of MariaDB's server and of the script that creates its system tables."""
     # An ordinary user's PATH lacks the folders in which distributions keep servers.
     folders = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/usr/libexec"])
     if not (found := shutil.which("mariadbd", path=folders)):

@@ -36,13 +36,18 @@ _VARIABLES = {"PYTHONHASHSEED": "0", "PYTHONSAFEPATH": "1", "OPENBLAS_NUM_THREAD
 
 @dataclass(frozen=True)
 class RoomState:
+    """What the game shows after a command."""
+
     text: str
-    commands: list[str]  # those that are admissible now
+    commands: list[str]  # the commands that are admissible now
     is_won: bool
 
 
 def find_python() -> str:
-    """The interpreter that has the engine."""
+    """The path of a Python interpreter that has ALFWorld.
+
+    Raises `HarnessError` if there is none.
+    """
     if sys.platform == "win32":
         raise HarnessError("ALFWorld needs Linux or macOS. On Windows, use WSL.")
     named = os.environ.get(PYTHON_VARIABLE)
@@ -124,12 +129,17 @@ class _GameWorker(Worker):
 
 @dataclass
 class HouseholdGame:
+    """One running game of ALFWorld."""
+
     view: RoomState
     _worker: _GameWorker
     _episode: int
 
     async def do(self, command: str) -> bool:
-        """Says whether the command was admissible. No other text reaches the engine."""
+        """Carry out a command if it is admissible, and return whether it was.
+
+        No other text reaches the engine.
+        """
         if command not in self.view.commands:
             return False
         self.view = await self._worker.view_after(self._episode, "step", command)
@@ -137,7 +147,7 @@ class HouseholdGame:
 
 
 class Engine:
-    """It starts workers as games need them, up to one for each core."""
+    """A pool of ALFWorld processes, started as games need them, up to one for each core."""
 
     def __init__(self) -> None:
         self._places = asyncio.Semaphore(MOST_GAMES)
@@ -146,7 +156,7 @@ class Engine:
 
     @asynccontextmanager
     async def game(self, content: str) -> AsyncIterator[HouseholdGame]:
-        """A fresh game, from the text of its file."""
+        """Start a fresh game from the text of its file, and end it on leaving the context."""
         async with self._places:
             worker, episode = self._least_busy(), next(self._episodes)
             worker.games += 1

@@ -55,7 +55,10 @@ def _view(state: Any) -> dict[str, Any]:
 
 
 def _listen(requests: SimpleQueue[bytes], folder: str) -> None:
-    """The input ends when evalsite does, however that happens and whatever the engine is doing."""
+    """Queue the requests from stdin, and end the process when stdin closes.
+
+    That happens whenever evalsite ends, whatever the engine is doing.
+    """
     for line in sys.stdin.buffer:
         requests.put(line)
     shutil.rmtree(folder, ignore_errors=True)

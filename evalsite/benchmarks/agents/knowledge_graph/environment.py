@@ -1,4 +1,4 @@
-"""Playing and scoring questions on a graph, whichever graph it is."""
+"""The knowledge graph environment, which AgentBench's Freebase tasks and the starter share."""
 
 import json
 from abc import abstractmethod
@@ -32,7 +32,7 @@ _NOT_FREEBASE = "The graph lacks the questions' entities. Check that it is Freeb
 
 
 class GraphEnvironment(Environment[EntryT]):
-    """Questions, an ontology and a graph, all in AgentBench's formats."""
+    """Questions that the model answers by querying a graph, in AgentBench's file formats."""
 
     workload = Workload(reply_tokens=70, turns=9)
 
@@ -121,7 +121,7 @@ class GraphEnvironment(Environment[EntryT]):
         return EpisodeOutcome(0, "round_limit")
 
     async def attempt(self, question: Question, chat: Chat) -> Mapping[str, Any]:
-        """An episode with no answer counts in the secondary metrics too."""
+        """Play an episode. One without an answer gets 0 on the secondary measures too."""
         outcome = await super().attempt(question, chat)
         return {**outcome, "measures": {"exact_match": 0, "non_empty": 0, **outcome["measures"]}}
 
@@ -137,6 +137,7 @@ class GraphEnvironment(Environment[EntryT]):
         ]
 
     def methodology_on(self, graph: str, **more: Any) -> Methodology:
+        """The methodology, with `graph` naming the graph and `more` adding fields."""
         return Methodology(
             measures=f"Whether a model can answer a question from {graph}, in {wording.ROUNDS} "
             "turns with seven tools. It sees the types of the sets that it builds, but never "

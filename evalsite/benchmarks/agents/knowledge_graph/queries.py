@@ -1,4 +1,4 @@
-"""Sets of nodes, and the SPARQL 1.1 that finds them. Names come checked from the tools."""
+"""Building the SPARQL 1.1 queries behind the graph tools. The tools have checked every name."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ _XSD = "http://www.w3.org/2001/XMLSchema#"
 
 @dataclass(frozen=True)
 class Nodes:
+    """A set of graph nodes, held as the SPARQL pattern that finds it."""
+
     type: str
     # Given a variable, the pattern that binds it. Inner variables take their names from it.
     pattern: Callable[[str], str]
@@ -18,7 +20,10 @@ class Nodes:
     is_count: bool = False
 
     def members(self, x: str) -> str:
-        """As an answer has them: without the starting entities, or text in other languages."""
+        """The pattern that binds `x` to the set's members as an answer counts them.
+
+        The starting entities, and text in languages other than English, are left out.
+        """
         tests = [f'(!isLiteral({x}) || LANG({x}) = "" || LANGMATCHES(LANG({x}), "en"))']
         tests += [f"!sameTerm({x}, {iri(entity)})" for entity in sorted(self.starts)]
         return _distinct(x, f"{self.pattern(x)} FILTER ({' && '.join(tests)})")
@@ -47,7 +52,7 @@ def intersection(first: Nodes, second: Nodes) -> Nodes:
 
 
 def extreme(source: Nodes, attribute: str, kind: str, direction: str) -> Nodes:
-    """All the members whose value comes first in `direction`, which is ASC or DESC."""
+    """The members with the highest (`direction` DESC) or lowest (ASC) value of an attribute."""
 
     def value(raw: str) -> str:
         # Freebase mixes years, days and instants, which SPARQL does not order among each other.
@@ -85,5 +90,8 @@ def select_predicates(source: Nodes | str, limit: int) -> str:
 
 
 def _distinct(x: str, pattern: str) -> str:
-    """Without this at each step, the paths to a node would multiply."""
+    """Wrap a pattern in SELECT DISTINCT.
+
+    Without it at each step, paths to a node would multiply.
+    """
     return f"{{ SELECT DISTINCT {x} WHERE {{ {pattern} }} }}"

@@ -1,4 +1,4 @@
-"""Where queries go: to pyoxigraph in worker processes, or to the user's SPARQL endpoint."""
+"""Running SPARQL queries, in pyoxigraph worker processes or at the user's endpoint."""
 
 import asyncio
 import json
@@ -33,24 +33,26 @@ _OUT_OF_TIME = 124  # a worker's exit status
 
 
 class TooCostly(Exception):
-    """The graph works, but this query asks too much of it."""
+    """A query took too long or gave too many results, though the graph itself works."""
 
 
 class Graph(ABC):
+    """A knowledge graph that answers SPARQL queries within a time limit."""
+
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
 
     @abstractmethod
     def declared(self) -> dict[str, Any]:
-        """What belongs to the protocol. It holds no path or address."""
+        """The graph's part of the benchmark's protocol, as JSON. It holds no path or address."""
 
     def check(self) -> None:
-        """Raise `HarnessError` for what can be seen to be wrong without a query."""
+        """Raise `HarnessError` for any problem that shows without running a query."""
         return
 
     @abstractmethod
     async def select(self, query: str) -> list[str]:
-        """The values of ?x."""
+        """Run a SELECT query, and return the values of its variable ?x."""
 
     @abstractmethod
     async def close(self) -> None: ...
@@ -60,7 +62,10 @@ class Graph(ABC):
 
 
 class EmbeddedGraph(Graph):
-    """A query cannot be stopped in a thread, so each has a process to itself while it runs."""
+    """A graph in a local file or store, queried with pyoxigraph.
+
+    A query cannot be stopped in a thread, so each has a process to itself while it runs.
+    """
 
     def __init__(self, path: Path, seconds: float) -> None:
         super().__init__(seconds)
@@ -127,7 +132,10 @@ class _GraphWorker(Worker):
 
 
 class SparqlEndpoint(Graph):
-    """No message repeats its address, or anything that it or the HTTP library has said."""
+    """A graph behind the user's SPARQL server.
+
+    No error message repeats its address, or anything that it or the HTTP library has said.
+    """
 
     def __init__(self, address: str, seconds: float) -> None:
         super().__init__(seconds)

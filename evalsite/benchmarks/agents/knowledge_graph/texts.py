@@ -1,4 +1,4 @@
-"""All that the model is told in a knowledge graph episode."""
+"""What the model is told in a knowledge graph episode, and how its replies are read."""
 
 import re
 from collections.abc import Iterable
@@ -93,6 +93,8 @@ def opening(question: str) -> list[Message]:
 
 @dataclass(frozen=True)
 class Call:
+    """A tool call that the model wrote in its reply."""
+
     tool: str
     arguments: tuple[str, ...]  # an entity's name is spelled as in the question
 
@@ -103,7 +105,7 @@ def spoken_part(reply: str) -> str:
 
 
 def read_reply(reply: str, entities: Iterable[str]) -> Call | str | None:
-    """A call, or the variable that is the final answer."""
+    """Read a reply as a tool call, or as the variable that is its final answer, or else None."""
     text = clean(reply)
     if final := _FINAL.search(text):
         return final[1]

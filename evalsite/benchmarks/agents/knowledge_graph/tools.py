@@ -1,4 +1,4 @@
-"""The seven tools, with one episode's variables."""
+"""The seven tools with which a model queries a knowledge graph."""
 
 import json
 import re
@@ -31,7 +31,7 @@ SourceT = TypeVar("SourceT", bound=Nodes | str)
 
 
 class BadCall(Exception):
-    """A bad call. Its text is the correction that the model gets."""
+    """A tool call is invalid. The message is the correction that the model is shown."""
 
     def __init__(self, kind: str, /, **values: str) -> None:
         super().__init__(observation(kind, **{k: excerpt(v, 200) for k, v in values.items()}))
@@ -39,13 +39,15 @@ class BadCall(Exception):
 
 @dataclass(frozen=True)
 class Ontology:
+    """The relations and attributes that the tools may name, and the type that each leads to."""
+
     listable: Mapping[str, frozenset[str]]  # what each of the two listing tools may name
     ranges: Mapping[str, str]
     fingerprint: str
 
     @classmethod
     def parse(cls, vocabulary: bytes, roles: bytes) -> "Ontology":
-        """`roles` has a domain, a relation and a range on each line."""
+        """Read AgentBench's two files. Each line of `roles` has a domain, relation and range."""
         names = json.loads(vocabulary)
         return cls(
             {f"get_{kind}": frozenset(names[kind]) for kind in ("relations", "attributes")},
@@ -55,6 +57,8 @@ class Ontology:
 
 
 class Tools:
+    """The graph tools for one episode, with the variables that its calls have made."""
+
     def __init__(self, graph: Graph, ontology: Ontology, entities: Mapping[str, str]) -> None:
         self._graph = graph
         self._ontology = ontology
@@ -63,7 +67,7 @@ class Tools:
         self._listed: dict[tuple[str, Nodes | str], frozenset[str]] = {}
 
     async def call(self, call: Call) -> str:
-        """The observation, or else `BadCall`."""
+        """Run a tool call and return the observation. An invalid call raises `BadCall`."""
         subject = self._subject(call)
         if call.tool not in self._ontology.listable:
             return self._make(call, subject)
@@ -79,7 +83,9 @@ class Tools:
         return {value.removesuffix("-08:00") for value in found}  # Freebase's time zone
 
     def flaw_of(self, solution: Iterable[str]) -> str | None:
-        """Why these calls would be refused on any graph."""
+        """Why a reference solution's calls would be refused on any graph, or None if they are
+        valid.
+        """
         for line in solution:
             try:
                 if not (call := read_call(line, self._entities)):
@@ -101,7 +107,7 @@ class Tools:
         return {value.removeprefix(queries.NAMESPACE) for value in found}
 
     def _subject(self, call: Call) -> Nodes | str:
-        """The first argument: a set, or an entity's id."""
+        """Check a call's form, and return its first argument: a set, or an entity's id."""
         if not (parameters := _PARAMETERS.get(call.tool)):
             raise BadCall("no_tool", name=call.tool, tools=", ".join(_PARAMETERS))
         if len(call.arguments) != len(parameters):
@@ -146,7 +152,10 @@ class Tools:
         return queries.extreme(subject, attribute, kind, "DESC" if call.tool == "argmax" else "ASC")
 
     def _listed_by(self, tool: str, call: Call, subject: Nodes | str) -> tuple[str, str]:
-        """The second argument and its range. Only a name from the ontology gets past here."""
+        """A call's second argument and its range, provided that `tool` has listed it before.
+
+        So only names from the ontology reach a query.
+        """
         name = call.arguments[1]
         if name not in self._listed.get((tool, subject), ()):
             raise BadCall("not_listed", tool=tool, subject=call.arguments[0], name=name)

@@ -1,4 +1,4 @@
-"""What the agent is told, and how its replies are read."""
+"""What the model is told in a shell episode, and how its replies are read."""
 
 import re
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ class ShellAction:
 
 
 def read_action(reply: str) -> ShellAction:
-    """The last `Act:` that names an action counts."""
+    """Read a reply's action from its last `Act:` that names a valid one."""
     unusable = ShellAction("invalid_format")
     for line in reversed(reply.split("\n")):
         # Once for each verb, since reading an answer takes the whole line.
@@ -96,13 +96,14 @@ def _commands(reply: str) -> ShellAction:
 
 
 def _answer(line: str) -> str | None:
-    """It is taken as written, since `*` and `_` can be part of a file's name."""
+    """The text inside `answer(...)`, as written, since `*` and `_` can be part of a file's name."""
     verb = re.search(r"(?i)answer[*_` ]*+\(", line)
     first, last = verb.end() - 1 if verb else line.find("("), line.rfind(")")
     return line[first + 1 : last].strip() if 0 <= first < last else None
 
 
 def observation(result: CommandResult, seconds: float) -> str:
+    """A command's result as the model is shown it. `seconds` is the time limit that applied."""
     output = printable(_ESCAPE.sub("", result.output)).strip("\n")
     if len(output) > LONGEST_OUTPUT:
         output = f"{output[:CUT_TO]}\n{OBSERVATIONS['cut']}"

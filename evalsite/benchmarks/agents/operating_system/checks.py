@@ -1,4 +1,4 @@
-"""Setting a task up, and deciding whether it was done."""
+"""Setting up a shell task, and deciding whether the model has done it."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ _SIZE = re.compile(r"(\d{1,30}(?:\.\d{1,30})?) ?(?:([KMGTP])B?|B|Byte)?")
 
 
 async def set_up(machine: Machine, task: ShellTask) -> str | None:
-    """Says what failed, if anything."""
+    """Run a task's set-up scripts and log in. Returns what failed, or None."""
     if not has_many_users() and any("runuser" in (script.code or "") for script in task.checks):
         return "Its check acts as several users, which only a run as root can provide."
     for script in task.set_up:
@@ -34,6 +34,7 @@ def _failure(status: int | None) -> str | None:
 
 
 async def verdict(machine: Machine, task: ShellTask, answer: str | None) -> EpisodeOutcome:
+    """Decide a finished episode, by the task's fixed answer or its checking scripts."""
     if task.match is not None:
         is_right, note = answer == task.match, f"Expected {task.match}."
     elif altered := await machine.freeze():
@@ -44,7 +45,10 @@ async def verdict(machine: Machine, task: ShellTask, answer: str | None) -> Epis
 
 
 async def _check(machine: Machine, task: ShellTask, answer: str) -> tuple[bool, str]:
-    """Each script gets the answer and the output of those before it."""
+    """Run a task's checks, and return whether all passed, with a note.
+
+    Each script gets the answer and the output of the scripts before it.
+    """
     values, note = [answer], "Every check passed."
     for number, script in enumerate(task.checks, 1):
         if script.comparison:
@@ -61,6 +65,7 @@ async def _check(machine: Machine, task: ShellTask, answer: str) -> tuple[bool, 
 
 
 def agree(comparison: str, answer: str, expected: str) -> bool:
+    """Whether an answer equals the expected value, compared as an integer, a size or a string."""
     read = _READERS[comparison]
     value = read(expected.strip())
     return value is not None and value == read(answer.strip())

@@ -24,7 +24,7 @@ FLOOD_BYTES = 2**23
 SECONDS_TO_RECOVER = 3
 SECONDS_TO_LOG_IN = 30
 MARK = os.urandom(8).hex().encode()
-# What a checker's programs are made of. A new program is welcome, unless it stands in for one.
+# The files that checkers rely on. A new program is allowed, unless it shadows an existing one.
 PROGRAMS = ("/usr/bin/*", "/usr/sbin/*", "/usr/local/bin/*", "/usr/local/sbin/*")
 FOUNDATIONS = (
     *("/bin", "/sbin", "/lib", "/lib64", "/usr/lib64/*", "/usr/lib/*-linux-gnu/*", "/etc/ld.so.*"),
@@ -33,7 +33,7 @@ FOUNDATIONS = (
 
 
 class Outside:
-    """The line to evalsite, which sends requests, and knows the machine's own time."""
+    """The channel to evalsite, which sends requests and says when a timer has expired."""
 
     def __init__(self) -> None:
         os.set_blocking(0, False)
@@ -60,7 +60,10 @@ class Outside:
         self.send({"timer": self._timer, "seconds": seconds})
 
     def seconds_left(self) -> float:
-        """The time is up when it has passed both by the clock and in the machine's own time."""
+        """Seconds until the timer expires.
+
+        It is up only once the clock and evalsite both say so.
+        """
         self.listen()
         left = self._deadline - time.monotonic()
         return left if self._expired == self._timer else max(left, 1)
@@ -74,7 +77,7 @@ class Children:
         self._woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # which for a first process means deaf
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a first process then ignores it
 
     def start(self, command: list[str], streams: list[int]) -> int:
         if pid := os.fork():
@@ -93,7 +96,7 @@ class Children:
             os._exit(127)
 
     def wait(self, readers: list[int], writers: list[int], seconds: float | None) -> None:
-        """Until one of these or stdin is ready, a process ends, or the time is up."""
+        """Wait until one of these descriptors or stdin is ready, a process ends, or time is up."""
         select.select([0, self._woken, *readers], writers, [], seconds)
         read(self._woken)
         with suppress(ChildProcessError):
@@ -176,7 +179,7 @@ class Shell:
 
 
 def shown(output: bytearray) -> bytes:
-    """Without echoed or late markers, which would differ from one episode to the next."""
+    """A shell's output without echoed or late markers, which would differ between episodes."""
     lines = bytes(output[:KEPT_BYTES]).splitlines(keepends=True)
     return b"".join(line for line in lines if MARK not in line)
 
@@ -191,7 +194,7 @@ def read(descriptor: int) -> bytes:
 def run(
     children: Children, outside: Outside, command: list[str], seconds: float, keep: bool
 ) -> dict[str, object]:
-    """A process of its own. What it leaves in the background lives on."""
+    """Run a command in a process of its own. Whatever it leaves in the background lives on."""
     reading, writing = os.pipe()
     os.set_blocking(reading, False)
     null = os.open(os.devnull, os.O_RDWR)
@@ -239,7 +242,10 @@ class Seal:
 
 
 def stamps(patterns: tuple[str, ...]) -> dict[str, str | int]:
-    """No process can set the time of a file's last change."""
+    """Each matching file's link target or ctime.
+
+    No process can set a ctime, so it shows a change.
+    """
     found: dict[str, str | int] = {}
     for path in (path for pattern in patterns for path in glob.glob(pattern)):  # noqa: PTH207
         file = Path(path)

@@ -1,4 +1,4 @@
-"""An episode's machine, as seen from outside."""
+"""The sandboxed Linux machine of one episode, as evalsite controls it from outside."""
 
 import json
 from collections.abc import AsyncIterator, Sequence
@@ -36,11 +36,13 @@ _INTERPRETERS = {
 
 
 class MachineLost(Exception):
-    """What ran in the machine has ended it."""
+    """Something that ran in the machine has brought it down."""
 
 
 @dataclass(frozen=True)
 class CommandResult:
+    """The output and exit status of a command or script in the machine."""
+
     output: str
     status: int | None  # None if it did not end by itself
     trouble: Literal["timeout", "flood", "exited"] | None = None
@@ -48,13 +50,15 @@ class CommandResult:
 
 
 class Machine:
+    """A running machine. Each method sends a request to its first process, which is init.py."""
+
     def __init__(self, running: Running) -> None:
         self._running = running
 
     async def run(
         self, script: Script, arguments: Sequence[str] = (), *, keep_output: bool = True
     ) -> CommandResult:
-        """As root, in a process of its own. Its stderr is dropped."""
+        """Run a script as root, in a process of its own. Its stderr is dropped."""
         name = ["script"] if script.language == "bash" else []
         command = [*_INTERPRETERS[script.language], script.text(), *name, *arguments]
         return CommandResult(**await self._ask("run", command, SCRIPT_SECONDS, keep_output))
@@ -63,19 +67,23 @@ class Machine:
         await self._ask("log in")
 
     async def enter(self, command: str, seconds: float) -> CommandResult:
-        """Type into the one shell."""
+        """Type a command into the agent's shell, and interrupt it after `seconds`."""
         return CommandResult(**await self._ask("enter", command, seconds))
 
     async def seal(self) -> None:
+        """Record the state of the system's programs and libraries, for `freeze` to compare with."""
         await self._ask("seal")
 
     async def freeze(self) -> str | None:
-        """Stop every process. Names a system program or library changed since `seal`, if any."""
+        """Stop every process, and return a system file that has changed since `seal`, or None."""
         altered: str | None = (await self._ask("freeze"))["altered"]
         return altered
 
     async def _ask(self, *request: object) -> dict[str, Any]:
-        """Keeps the machine's timers meanwhile, in its own time: a pause must not run them down."""
+        """Send a request and return the reply, running the machine's timers meanwhile.
+
+        They run on the sandbox's clock, so that a pause of evalsite does not use them up.
+        """
         self._send(*request)
         timer: dict[str, Any] | None = None
         while True:

@@ -1,4 +1,4 @@
-"""The Debian tree from which every episode starts."""
+"""Building the Debian root file system from which every shell episode starts."""
 
 import logging
 import os
@@ -33,7 +33,10 @@ log = logging.getLogger(__name__)
 
 
 def folder() -> Path:
-    """It appears when the tree in it is whole. Other packages get another folder."""
+    """The cache folder of the Debian root, named by its release and packages.
+
+    It exists only once the root in it is complete.
+    """
     return cache_folder() / "environments" / f"debian-{digest([SUITE, PACKAGES])[:12]}"
 
 

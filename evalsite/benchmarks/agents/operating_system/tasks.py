@@ -1,4 +1,4 @@
-"""The official tasks, and the scripts that they name."""
+"""AgentBench's shell tasks, and the scripts that they name."""
 
 import json
 import logging
@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Script:
+    """A set-up or checking script, given inline or as a file of AgentBench's repository."""
+
     language: str = "bash"
     code: str | None = None
     file: str | None = None  # under the environment's folder in the repository
@@ -38,13 +40,18 @@ class Script:
 
     @property
     def comparison(self) -> str | None:
-        """Three official checkers only compare two values. We do that outside the machine."""
+        """The type that this script compares, if it is one of three checkers that only compare.
+
+        Those comparisons are made outside the machine.
+        """
         kind, dash, _ = PurePosixPath(self.file or "").name.partition("-match.py")
         return kind if dash else None
 
 
 @dataclass(frozen=True)
 class ShellTask:
+    """How one task is set up and checked."""
+
     set_up: list[Script]
     start: str | None  # typed into the agent's shell
     match: str | None
@@ -68,13 +75,13 @@ class ShellTask:
         )
 
     def files(self) -> list[str]:
-        """Those that an episode needs."""
+        """The script files that an episode of this task needs."""
         scripts = [*self.set_up, *self.checks]
         return [script.file for script in scripts if script.file and not script.comparison]
 
 
 def downloads(split: str, kind: str) -> list[Download]:
-    """`kind` is data or scripts."""
+    """The files of a split. `kind` is "data" for the tasks, or "scripts" for their scripts."""
     return [_download(path) for path in _paths(split, kind)]
 
 
@@ -104,7 +111,10 @@ def _correct(name: str, row: dict[str, Any]) -> None:
 
 
 def unobtainable(files: Iterable[str], *, may_download: bool) -> set[str]:
-    """Fetch what is missing. After one failure the rest is not tried."""
+    """Download the missing scripts if allowed, and return the ones that are still missing.
+
+    After one download fails, the rest are not tried.
+    """
     missing: set[str] = set()
     for file in sorted(set(files)):
         download = _download(file)

@@ -30,17 +30,21 @@ _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 
 
 def read_answer(reply: str) -> str | None:
-    """The host's "yes", "no" or "irrelevant"."""
+    """Read the host's reply as "yes", "no" or "irrelevant", or None if it is none of these."""
     found = _ANSWER.match(_start(reply))
     return found.lastgroup if found else None
 
 
 def read_statement(reply: str) -> str | None:
+    """The host's reply as one line without an opening yes or no, or None if nothing is left."""
     return _without_answers(" ".join(_start(reply).split())) or None
 
 
 def read_question(reply: str) -> str | None:
-    """The player's first line. It is None for an empty reply, and "" for a mere answer."""
+    """The player's question: its reply's first line.
+
+    It is None for an empty reply, and "" for one that only says yes or no.
+    """
     lines = _start(reply).splitlines()
     return _without_answers(lines[0][:LONGEST_LINE]) if lines else None
 
@@ -52,13 +56,14 @@ def leaves_the_game(question: str) -> bool:
 
 
 def restates(question: str, points: Iterable[str]) -> bool:
+    """Whether a question nearly repeats one of these points, word for word."""
     asked = words(question)
     matchers = (SequenceMatcher(None, asked, words(point), autojunk=False) for point in points)
     return any(m.quick_ratio() > TOO_ALIKE and m.ratio() > TOO_ALIKE for m in matchers)
 
 
 def words(text: str) -> tuple[str, ...]:
-    """Each Chinese character counts as one."""
+    """A text's words in lower case, where each Chinese character counts as a word."""
     return tuple(_WORD.findall(text.casefold()))
 
 
@@ -67,7 +72,7 @@ def _start(reply: str) -> str:
 
 
 def _without_answers(line: str) -> str:
-    """Without an opening "Yes.", which a host that echoes the line would seem to have said."""
+    """Strip an opening "Yes." or "No.", which would pass for the host's answer if echoed."""
     while found := _ANSWER.match(line):
         line = line[found.end() :].lstrip(" \t.,;:!。—–-")
     return line.strip()

@@ -1,4 +1,4 @@
-"""WebShop's three files, read into a search index with the goals in their official order."""
+"""The shop's products and goals: WebShop's three files, converted into a search index."""
 
 import json
 import re
@@ -67,6 +67,8 @@ class Product:
 
 @dataclass(frozen=True)
 class Goal:
+    """What a customer wants to buy. It is one task."""
+
     instruction: str
     attributes: Sequence[str]
     options: Sequence[str]
@@ -172,7 +174,7 @@ def _goal(wish: Goal, product: Product) -> Goal:
 
 
 class SearchIndex:
-    """Documents, which are searched, and notes, which are looked up by key."""
+    """A SQLite file of documents, searched by BM25 with FTS5, and of notes, looked up by key."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -186,7 +188,7 @@ class SearchIndex:
         return row and json.loads(row[0])
 
     def add_document(self, key: str, text: str, record: Any) -> bool:
-        """False if the key is taken: the first document stays."""
+        """Add a document, and return whether it was added. If its key is taken, the first stays."""
         added = self._connection.execute(
             "INSERT OR IGNORE INTO document (key, record) VALUES (?, ?)", [key, json.dumps(record)]
         )
@@ -222,7 +224,7 @@ def new_index(file: Path) -> Iterator[SearchIndex]:
 
 @contextmanager
 def open_index(file: Path) -> Iterator[SearchIndex]:
-    """Read-only, for one thread."""
+    """Open an index for reading, in the calling thread only."""
     try:
         address = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
         with closing(sqlite3.connect(address, uri=True)) as connection:

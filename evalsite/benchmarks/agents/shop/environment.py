@@ -41,6 +41,8 @@ click[label]"""
 
 
 class Shopping(DataEnvironment[EntryT]):
+    """The shop environment, which AgentBench's WebShop tasks and the starter share."""
+
     workload = Workload(reply_tokens=70, turns=6, tokens_added_by_turn=500)
 
     @cached_property
@@ -118,7 +120,7 @@ def _purchase(asin: str, title: str, *options: str) -> str:
 
 @cache
 def _example() -> list[Message]:
-    """The rules and an episode, played on the real pages so that the two cannot drift apart."""
+    """The prompt's rules and few-shot episode, played on the real pages so that they stay true."""
     sizes = {"size": ["1 litre", "2 litres"]}
     results = [
         Product("EX00000001", "Fernhollow Plastic Watering Can for Seedlings", [8.5]),

@@ -44,7 +44,7 @@ def read_action(reply: str) -> ShopAction | None:
 
 
 class Visit:
-    """Where one customer stands in the shop."""
+    """One customer's visit to the shop: the current page, the chosen options and the purchase."""
 
     def __init__(self, instruction: str) -> None:
         self._instruction = instruction
@@ -52,7 +52,7 @@ class Visit:
         self.show_results(None)
 
     def show_results(self, results: Sequence[Product] | None, page: int = 0) -> None:
-        """None stands for the search page."""
+        """Go to a page of search results, or with None to the search page."""
         self._results = results
         self._page = page
         self._product: Product | None = None
@@ -60,7 +60,7 @@ class Visit:
         self.chosen: dict[str, str] = {}
 
     def click(self, label: str) -> None:
-        """A label that is not on the page changes nothing."""
+        """Follow the link with this label. A label that is not on the page changes nothing."""
         links = {_spelling(text): text for text in self._texts() if isinstance(text, _Link)}
         link = links.get(_spelling(label))
         if link is None:

@@ -1,4 +1,4 @@
-"""WebShop's reward: how much of what was asked for a purchase has."""
+"""WebShop's reward: how well a purchase meets the customer's goal."""
 
 import re
 from collections.abc import Collection
@@ -37,6 +37,7 @@ class Reward(NamedTuple):
 
 
 def reward(goal: Goal, product: Product, chosen: Collection[str]) -> Reward:
+    """Score a purchase from 0 to 1, with reasons. `chosen` has the options that were picked."""
     texts = [product.title.lower(), " ".join(product.bullets).lower(), product.description.lower()]
     attributes = sum(
         _is_among(wanted, product.attributes) or any(wanted in text for text in texts)

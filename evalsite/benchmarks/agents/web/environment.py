@@ -31,11 +31,14 @@ _METRICS = {
 
 
 class Browsing(DataEnvironment[EntryT]):
+    """The browsing environment, which AgentBench's Mind2Web tasks and the starter share."""
+
     withheld: ClassVar[bool] = False
     workload = Workload(reply_tokens=60, turns=3, tokens_added_by_turn=0)
 
     @abstractmethod
-    def read_examples(self) -> list[Message]: ...
+    def read_examples(self) -> list[Message]:
+        """The few-shot examples that precede each round's question."""
 
     @cached_property
     def _examples(self) -> list[Message]:
@@ -43,6 +46,7 @@ class Browsing(DataEnvironment[EntryT]):
 
     @cached_property
     def task_order(self) -> list[str]:
+        """The sort keys of all tasks, in the seeded order from which the splits are cut."""
         return read_sort_keys(self.dataset.converted())
 
     def questions(self) -> list[Question]:

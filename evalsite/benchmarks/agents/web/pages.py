@@ -1,4 +1,4 @@
-"""Cutting a page down to what surrounds some candidates, and writing that as short HTML."""
+"""Cutting a web page down to what surrounds the candidate elements, written as short HTML."""
 
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -34,13 +34,13 @@ class PageExcerpt(NamedTuple):
 
 
 def cut_down(page: str, candidates: Collection[str]) -> str:
-    """All of the page that a view of these candidates, or of some of them, can show."""
+    """A page without the parts that no `view` of these candidates, or of fewer, could show."""
     root, _ = _pruned(page, candidates)
     return etree.tostring(root, encoding="unicode")
 
 
 def view(page: str, candidates: Collection[str]) -> PageExcerpt:
-    """A candidate that is not on the page is not among the choices."""
+    """The excerpt of a page that shows these candidates. Those not on the page are left out."""
     root, found = _pruned(page, candidates)
     numbers = {element: number for number, element in enumerate(found.values())}
     choices = {
@@ -97,7 +97,7 @@ def _below(element: Element, levels: int) -> Iterator[Element]:
 
 
 def _written(element: Element, numbers: dict[Element, int]) -> list[str]:
-    """The element as one text, or as none if nothing is left of it."""
+    """An element as short HTML: a list of one string, or an empty list if nothing is left of it."""
     if element.tag == TEXT:
         words = (element.text or "").split()[:WORDS_OF_A_NODE]
         return [" ".join(words)] if words else []

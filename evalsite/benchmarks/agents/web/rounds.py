@@ -1,4 +1,4 @@
-"""One round: a multiple-choice question about a few candidates, and the reading of its reply."""
+"""One round of a browsing step: a multiple-choice question about a few page elements."""
 
 import re
 from collections.abc import Sequence
@@ -42,6 +42,7 @@ class Pick(NamedTuple):
 
 
 def pose(step: Step, candidates: Sequence[str]) -> Round:
+    """The question that offers these candidate elements of a step."""
     from evalsite.benchmarks.agents.web.pages import view
 
     page, choices = view(step.page, candidates)
@@ -57,6 +58,7 @@ def pose(step: Step, candidates: Sequence[str]) -> Round:
 
 
 def read_pick(reply: str) -> Pick | None:
+    """The letter and action that a reply chooses, or None if it gives no letter."""
     text = clean(reply)
     letter, operation, value = (part.search(text) for part in (_LETTER, _OPERATION, _VALUE))
     if not letter:
@@ -66,6 +68,6 @@ def read_pick(reply: str) -> Pick | None:
 
 
 def action_f1(given: str, right: str) -> float:
-    """Over the two sets of words. Letter case counts."""
+    """The F1 score between the words of two actions. Letter case counts."""
     ours, theirs = set(clean(given).split()), set(clean(right).split())
     return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours else 0

@@ -1,4 +1,4 @@
-"""Mind2Web's tasks as steps. Of each page, only what a question can show is kept."""
+"""Reading Mind2Web's tasks as steps, each with its best-ranked elements and a cut-down page."""
 
 import json
 import pickle
@@ -25,6 +25,8 @@ _NUMBER_FORMATS = {"f2": "e", "f4": "f", "f8": "d", "i4": "i", "i8": "q"}
 
 @dataclass(frozen=True)
 class Step:
+    """One recorded action of a task, with the page on which it was taken. It is one question."""
+
     id: str
     task_id: str
     task: str
@@ -38,7 +40,10 @@ class Step:
 
 
 def write_steps(files: Sequence[Path], target: Path) -> None:
-    """The first file has the ranks. A task becomes one line, which starts with its lot."""
+    """Convert Mind2Web's files, of which the first has the ranks, into one file of steps.
+
+    Each task becomes a line that starts with its seeded sort key.
+    """
     ranks_file, *task_files = files
     read = partial(_read_task, best_ranked(ranks_file))
     sort_keys = set()
@@ -56,7 +61,7 @@ def write_steps(files: Sequence[Path], target: Path) -> None:
 
 
 def read_sort_keys(file: Path) -> list[str]:
-    """One for each task, in a seeded order."""
+    """The sort keys of all tasks in a file of steps, in order."""
     with file.open() as lines:
         return sorted(line.partition(" ")[0] for line in lines)
 
@@ -111,7 +116,7 @@ def _with_page(step: Step, action: Any, best: dict[str, set[str]]) -> Step:
 
 
 def best_ranked(file: Path) -> dict[str, set[str]]:
-    """The ids of each step's best elements."""
+    """For each step, the ids of the elements that Mind2Web's small model ranked highest."""
     try:
         with file.open("rb") as stream:
             whole = json.load(stream) if file.suffix == ".json" else _PlainData(stream).load()
@@ -126,9 +131,10 @@ def best_ranked(file: Path) -> dict[str, set[str]]:
 
 
 class _PlainData(pickle.Unpickler):
-    """It imports nothing. The few names that a table of numbers may use get stand-ins of ours.
+    """An unpickler for tables of numbers, which imports nothing.
 
-    They are made anew each time, since a pickle can set attributes on what it is given.
+    The few names that such a table may use get stand-ins. They are made anew each time, since a
+    pickle can set attributes on what it is given.
     """
 
     def find_class(self, module: str, name: str) -> Any:

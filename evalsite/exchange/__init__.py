@@ -1,3 +1,3 @@
-"""Results on their way into and out of a board."""
+"""Moving results into and out of a board: importing, exporting, merging and undoing."""
 
-EXPORTS = "exports"  # in the board's folder
+EXPORTS = "exports"  # the default folder for exports, inside the board's folder

@@ -1,4 +1,4 @@
-"""Taking local paths, addresses and keys out of what a log says."""
+"""Removing API keys, local paths and URLs from a log's texts before they are stored or exported."""
 
 import math
 import re
@@ -22,34 +22,38 @@ _KEY_IN_MESSAGE = re.compile(
 )
 
 
-def scrubbed_text(text: str) -> str:
-    """Of a transcript, which must stay as it was but for what is surely a key."""
+def redacted_text(text: str) -> str:
+    """A transcript's text with only unmistakable API keys removed, as the rest must stay."""
     for key in list(key_shapes(text)):
         text = text.replace(key, _KEY)
     return encodable(text)
 
 
-def scrubbed_message(message: str) -> str:
+def redacted_message(message: str) -> str:
+    """An error message, shortened, and with URLs, keys and local paths removed."""
     text = _ADDRESS.sub("[address removed]", excerpt(message, 4 * _MESSAGE_LENGTH))
-    text = _KEY_IN_MESSAGE.sub(lambda found: (found["name"] or "") + _KEY, text)
-    return excerpt(scrubbed_text(_PATH.sub("[path removed]", text)), _MESSAGE_LENGTH)
+    text = _PATH.sub("[path removed]", _without_named_keys(text))
+    return excerpt(redacted_text(text), _MESSAGE_LENGTH)
 
 
-def scrubbed_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A path is cut down to its last name, so that it is the same on every machine."""
+def redacted_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings without secrets, headers, URLs and unset values.
+
+    A path is cut down to its last name, so that it is the same on every machine.
+    """
     kept = {
-        encodable(str(name)): _scrubbed_value(value)
+        encodable(str(name)): _redacted_value(value)
         for name, value in settings.items()
         if not (is_secret(str(name), value) or _HEADERS.search(str(name)))
     }
     return {name: value for name, value in kept.items() if value is not None}
 
 
-def _scrubbed_value(value: Any) -> Any:
+def _redacted_value(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return scrubbed_settings(value)
+        return redacted_settings(value)
     if isinstance(value, list | tuple):
-        return [_scrubbed_value(item) for item in value]
+        return [_redacted_value(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if not isinstance(value, str):
@@ -59,4 +63,8 @@ def _scrubbed_value(value: Any) -> Any:
     text = _PATH.sub(
         lambda path: without_folders(path[0]), _ADDRESS.sub("[address removed]", value)
     )
-    return scrubbed_text(_KEY_IN_MESSAGE.sub(lambda found: (found["name"] or "") + _KEY, text))
+    return redacted_text(_without_named_keys(text))
+
+
+def _without_named_keys(text: str) -> str:
+    return _KEY_IN_MESSAGE.sub(lambda found: (found["name"] or "") + _KEY, text)

@@ -1,4 +1,4 @@
-"""`history` and `undo`: the commands that changed the results, and taking one out or back in."""
+"""`history` and `undo`: listing the commands that changed the results, and undoing one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,7 +23,9 @@ _COUNTED = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class HistoryEntry:
+    """A run, import or merge in the history, with counts of what it stored."""
+
     id: str
     kind: str
     time: str
@@ -31,22 +33,25 @@ class Entry:
     benchmarks: list[str]
     counts: dict[str, int]
     undone: bool
-    merged: "list[Entry]"  # of a merge: what had been run or imported in its sources
+    merged: "list[HistoryEntry]"  # for a merge: the runs and imports that it brought
 
 
-class Undoing(NamedTuple):
+class UndoResult(NamedTuple):
+    """What undoing or restoring a command did: the command's kind, and the scores that moved."""
+
     kind: str
     has_changed: bool
     moves: list[ScoreChange]
 
 
-def read_history(config: Config) -> list[Entry]:
-    """Oldest first."""
+def read_history(config: Config) -> list[HistoryEntry]:
+    """The commands that changed the results, oldest first."""
     with open_results(config.database) as database, database.snapshot():
         return _entries(database, config)
 
 
-def set_undone(config: Config, id: str, *, undone: bool) -> Undoing:
+def set_undone(config: Config, id: str, *, undone: bool) -> UndoResult:
+    """Undo the command with this id, or restore it if `undone` is false. Nothing is deleted."""
     with open_results(config.database) as database:
         with database.writing():
             command = _command(database, id)
@@ -56,15 +61,16 @@ def set_undone(config: Config, id: str, *, undone: bool) -> Undoing:
                     f"{id} came with the merge {merges[0]}, which is undone. Restore that first."
                 )
             if bool(command.undos % 2) == undone:
-                return Undoing(command.kind, False, [])
+                return UndoResult(command.kind, False, [])
             before = scores_now(database, config)
             command_log.toggle(database, id)
             moves = moved(before, scores_now(database, config))
         cache_grades(database)
-    return Undoing(command.kind, True, moves)
+    return UndoResult(command.kind, True, moves)
 
 
 def _command(database: Database, id: str) -> CommandRow:
+    """The command with this id. Raises an error if the history has none that can be undone."""
     brought = command_log.brought(database)
     known = {
         each.id: each
@@ -78,25 +84,25 @@ def _command(database: Database, id: str) -> CommandRow:
     return known[id]
 
 
-def _entries(database: Database, config: Config) -> list[Entry]:
+def _entries(database: Database, config: Config) -> list[HistoryEntry]:
     commands, contents = command_log.commands(database), command_log.contents(database)
     brought, undone = command_log.brought(database), command_log.undone(database)
     runs = {run.row.id: run for run in queries.runs(database, with_undone=True)}
     tables = reported.rows(database, with_undone=True)
 
-    def entry(command: CommandRow) -> Entry:
+    def entry(command: CommandRow) -> HistoryEntry:
         held = contents[command.id]
         own = sorted(
             (runs[id] for id in held.runs if id in runs), key=lambda run: run.row.started_at
         )
-        # Later runs that only repeated a result have joined its command.
+        # A later run that only repeated a result counts under the result's first command.
         results = dict.fromkeys((config.current_id(run.model), run.benchmark) for run in own)
         figures = [tables[key] for key in held.reported]
         models = [model for model, _ in results]
         models += [config.current_id(id) for row in figures for id in row.changed or ()]
         benchmarks = [name for _, name in results] + [row.content["benchmark"] for row in figures]
         counts = {"results": len(results)} | {noun: held.counts[t] for t, noun in _COUNTED.items()}
-        return Entry(
+        return HistoryEntry(
             id=command.id,
             kind=command.kind,
             time=command.created_at,
@@ -107,7 +113,7 @@ def _entries(database: Database, config: Config) -> list[Entry]:
             merged=listed({id: each for id, each in commands.items() if id in held.commands}),
         )
 
-    def listed(chosen: Mapping[str, CommandRow]) -> list[Entry]:
+    def listed(chosen: Mapping[str, CommandRow]) -> list[HistoryEntry]:
         return [each for each in map(entry, chosen.values()) if any(each.counts.values())]
 
     return listed({id: each for id, each in commands.items() if id not in brought})

@@ -7,7 +7,7 @@ runs (the last one under today's settings) does not apply.
 from collections import defaultdict
 from collections.abc import Sequence
 
-from evalsite.board.types import PROTOCOL_DIGITS
+from evalsite.board.types import PROTOCOL_DIGITS, ReportedTable
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
 from evalsite.store.results.records import Run
@@ -30,6 +30,16 @@ def metric_of(run: Run) -> str:
     """The name that the other tool gives to an imported run's score."""
     text: str = run.row.description["methodology"]["grading"]
     return text.partition(_BEFORE_METRIC)[2].removesuffix(".")
+
+
+def score_table_title(benchmark: str, metric: str) -> str:
+    """The title of a reported table made from logs that have a score and no answers."""
+    return f"{benchmark}: {metric}"
+
+
+def metric_of_table(table: ReportedTable) -> str:
+    """The tool's name for the score of a table made from logs. Only its title stores that."""
+    return table.title.removeprefix(score_table_title(table.benchmark, ""))
 
 
 def has_written_replies(run: Run) -> bool:

@@ -13,7 +13,7 @@ from evalsite.cli.output.messages import command_for
 
 if TYPE_CHECKING:
     from evalsite.board.score_changes import ScoreChange, ShownScore
-    from evalsite.exchange.undo import Entry
+    from evalsite.exchange.undo import HistoryEntry
 
 NAMES_SHOWN = 3
 
@@ -85,7 +85,7 @@ def _score(score: "ShownScore | None") -> str:
     return number(score.value, score.decimals) + note
 
 
-def _row(entry: "Entry") -> list[str]:
+def _row(entry: "HistoryEntry") -> list[str]:
     return [
         entry.id,
         entry.kind,

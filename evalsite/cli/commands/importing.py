@@ -15,10 +15,9 @@ from evalsite.util.text import counted, money, printable
 
 if TYPE_CHECKING:
     from evalsite.board.types import ReportedTable
-    from evalsite.exchange.importers.importing import Import, ImportedResult
-    from evalsite.exchange.submissions.importing import SubmissionImport, SubmittedResult
+    from evalsite.exchange.import_report import ImportedResult, ImportReport, SubmittedResult
 
-_FATES = {
+_VERBS = {
     "new": "Imported",
     "unchanged": "Unchanged:",
     "replacing": "Replaced",
@@ -96,62 +95,27 @@ def import_(
     options. It is shown apart, and is never ranked.
     """
     from evalsite.board.reported.figures import Citation
-    from evalsite.config.file import check_name
     from evalsite.config.loading import load_config
-    from evalsite.exchange import EXPORTS
-    from evalsite.exchange.importers.importing import Import, import_paths
-    from evalsite.exchange.importers.search import Search
-    from evalsite.exchange.importers.staging import Choices
-    from evalsite.exchange.submissions.importing import SubmissionImport, import_submissions
-    from evalsite.util.files import shown_path
+    from evalsite.exchange.importers.importing import import_paths
+    from evalsite.exchange.importers.staging import ImportOptions
 
-    config, done, submitted = load_config(directory, db), Import(), SubmissionImport()
-    found = Search(paths, passed_over=(config.root / EXPORTS).resolve(), warns=False)
-    others = [*(log.file for log in found.logs), *found.tables]
-    if max_cost is not None and not max_cost >= 0:
-        raise EvalsiteError(f"--max-cost is {max_cost}. Give 0 or more.")
-    if max_cost is not None and not found.submissions and any(map(Path.exists, others)):
-        raise EvalsiteError(
-            "--max-cost bounds the grading of submissions, and logs and tables cost nothing to "
-            "import. Leave it out."
-        )
-    if found.submissions and others and (model or tasks) and not dry_run:
-        raise EvalsiteError("with -m or -b, import submissions apart from logs and tables.")
-    if dry_run or (found.submissions and not others):
-        if name or metrics or any(citation.values()):
-            raise EvalsiteError("a submission takes only -m, -b, --dry-run, --max-cost and --db.")
-        found.warn()
-        done.problems = found.problems + [
-            f"{shown_path(file)} is no submission, and --dry-run checks only those."
-            if file.exists()
-            else f"there is no file {shown_path(file)}. Correct the path."
-            for file in others
-        ]
-    else:
-        choices = Choices(tasks, metrics, model, name)
-        done = import_paths(config, paths, choices, Citation(**citation))
-    if found.submissions:
-        if model is not None:
-            check_name(model, "-m")
-        submitted = import_submissions(
-            config, found.submissions, model, tasks, dry_run=dry_run, max_cost=max_cost
-        )
+    choices = ImportOptions(tasks, metrics, model, name, dry_run, max_cost)
+    done = import_paths(load_config(directory, db), paths, choices, Citation(**citation))
     for line in (
         *map(_result_line, done.results),
         *(_table_line(*each) for each in done.tables),
-        *map(_submitted_line, submitted.results),
-        *_grading_lines(submitted),
+        *map(_submitted_line, done.submitted),
+        *_grading_lines(done),
     ):
         click.echo(printable(line))
     _advise(done)
-    is_new = any(each.fate in ("new", "replacing") for each in done.results)
-    is_graded = all(report.complete for report in submitted.reports)
-    if is_new or (submitted.reports and is_graded):
+    is_graded = all(report.complete for report in done.grading)
+    if done.new_results or (done.grading and is_graded):
         click.echo(f"Next: {command_for(directory, 'build')} && {command_for(directory, 'serve')}")
-    if problems := list(dict.fromkeys([*done.problems, *submitted.problems])):
+    if problems := list(dict.fromkeys(done.problems)):
         if dry_run:
             raise CheckFailed(_listed("this would be refused:", problems))
-        if not (done.results or done.tables or submitted.results):
+        if not (done.results or done.tables or done.submitted):
             raise EvalsiteError(_listed("nothing was imported:", problems))
         raise CheckFailed(_listed("the rest was imported, but not this:", problems))
     if not is_graded:
@@ -165,20 +129,17 @@ def _listed(heading: str, problems: list[str]) -> str:
     return ("\n  " if len(problems) > 1 else " ").join([heading, *problems])
 
 
-def _advise(done: Import) -> None:
-    from evalsite.board.types import SUPERSEDED
-
-    new = [each.result for each in done.results if each.fate in ("new", "replacing")]
-    if any((result.unranked_reason or "").startswith("imported with") for result in new):
+def _advise(done: ImportReport) -> None:
+    if any(each.has_other_protocol for each in done.new_results):
         click.echo(
             "A table ranks one protocol. To rank another, set `protocol` in its benchmark's entry, "
             "or import those logs with --name.",
             err=True,
         )
-    if any(e.fate == "older" or e.result.unranked_reason == SUPERSEDED for e in done.results):
+    if any(each.status == "older" or each.is_superseded for each in done.results):
         click.echo(
-            "Of a model's runs of one task, one counts. If they are of different models, import "
-            "each with its own -m NAME.",
+            "Only one of a model's runs of a task counts. If these are different models, "
+            "import each with its own -m NAME.",
             err=True,
         )
 
@@ -188,18 +149,18 @@ def _result_line(imported: ImportedResult) -> str:
 
     result, decimals = imported.result, imported.result.scale.decimals
     parts = [number(result.score, decimals)]
-    if imported.fate == "older":
+    if imported.status == "older":
         parts.append("a figure without answers, and a newer run's is shown apart in its place")
     elif result.origin == "reported":
         parts.append("a figure without answers, so it is shown apart and not ranked")
     else:
         parts[0] += f" on {counted(result.counts.questions, 'question')}"
-        if not result.complete and "incomplete" not in (result.unranked_reason or ""):
+        if not result.complete and imported.is_set_aside:  # or else its reason says so
             parts.append(f"incomplete, with {counted(result.counts.graded, 'answer')} graded")
         parts += filter(None, [result.unranked_reason])
-    if imported.printed is not None:
-        parts.append(f"the tool gave {number(imported.printed, decimals)}")
-    done = _FATES[imported.fate]
+    if imported.tool_score is not None:
+        parts.append(f"the tool gave {number(imported.tool_score, decimals)}")
+    done = _VERBS[imported.status]
     return (
         f"{done} {result.benchmark}, {result.model}: {'; '.join(parts)}. Metric: {imported.metric}."
     )
@@ -218,11 +179,11 @@ def _submitted_line(submitted: SubmittedResult) -> str:
     from evalsite.cli.output.terminal import number
 
     result, which = submitted.result, f"{submitted.benchmark}, {submitted.model}"
-    if submitted.fate == "older":
+    if submitted.status == "older":
         return f"Left out {which}: another submission, at least as new, counts in its place."
     if result is None:
         verbs = {"new": "import", "unchanged": "keep", "regraded": "grade again"}
-        verb = verbs.get(submitted.fate, "replace")
+        verb = verbs.get(submitted.status, "replace")
         return f"Would {verb} {which}: {counted(submitted.answers, 'answer')}."
     questions = counted(result.counts.questions, "question")
     parts = [f"{number(result.score, result.scale.decimals)} on {questions}", "submitted"]
@@ -231,11 +192,11 @@ def _submitted_line(submitted: SubmittedResult) -> str:
     elif result.unranked_reason:
         parts.append(result.unranked_reason)
     parts += ["private, so it stays off the site"] if submitted.is_private else []
-    return f"{_FATES[submitted.fate]} {which}: {'; '.join(parts)}."
+    return f"{_VERBS[submitted.status]} {which}: {'; '.join(parts)}."
 
 
-def _grading_lines(submitted: SubmissionImport) -> Iterator[str]:
-    reports = submitted.reports
+def _grading_lines(done: ImportReport) -> Iterator[str]:
+    reports = done.grading
     if asked := sum(report.judge_replies.new for report in reports):
         yield f"The judge gave {counted(asked, 'new reply', 'new replies')}."
     if cost := sum(report.cost for report in reports):

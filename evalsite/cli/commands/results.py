@@ -99,13 +99,12 @@ def _imported_metrics(config: "Config", board: "Board") -> dict[tuple[str, str],
 
 
 def _metrics_of_results(board: "Board", imported: dict[tuple[str, str], str]) -> list[str | None]:
-    """The imported metric's name, or None, for each of `board.results()`.
+    """The imported metric's name, or None, for each of `board.results()`."""
+    from evalsite.board.results.imported import metric_of_table
 
-    A table of figures from logs has its metric in its title.
-    """
     measured = [imported.get((t.name, r.protocol)) for t in board.benchmarks for r in t.results]
     return measured + [
-        table.title.removeprefix(f"{table.benchmark}: ") if result.setup else None
+        metric_of_table(table) if result.setup else None
         for table in board.reported
         for result in table.results
     ]

@@ -1,4 +1,4 @@
-"""What an export holds, whatever its format."""
+"""Selecting the results and answers of an export, whatever its format."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ from evalsite.board.standings import Standings
 from evalsite.board.types import BenchmarkTable, Result, SummaryStanding, SummaryTable
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.exchange.exporters.privacy import FLAG, Extent, Withholding
-from evalsite.exchange.redaction import scrubbed_message
+from evalsite.exchange.exporters.privacy import FLAG, Extent, PrivacyFilter
+from evalsite.exchange.redaction import redacted_message
 from evalsite.store.database import Database
 from evalsite.store.results.queries import KEYS_PER_QUERY
 from evalsite.util.text import counted
@@ -23,6 +23,8 @@ from evalsite.util.text import counted
 
 @dataclass(frozen=True, slots=True)
 class ExportedAnswer:
+    """An answer's transcript, with withheld parts removed, and the extra fields of an export."""
+
     transcript: Transcript
     cluster: str | None
     tags: dict[str, str]
@@ -33,8 +35,8 @@ class ExportedAnswer:
 
 
 @dataclass(frozen=True)
-class Measured:
-    """A result that has answers of its own."""
+class MeasuredResult:
+    """A result that has its own answers, unlike a composite or a reported figure."""
 
     table: BenchmarkTable
     result: Result
@@ -42,8 +44,11 @@ class Measured:
     questions: QuestionList
 
 
-class Contents:
-    """Use it within one snapshot of the database. Ranks are those of the whole board."""
+class ExportContents:
+    """The results and answers to export. Use it within one snapshot of the database.
+
+    Ranks are those of the whole board, even if only some models are selected.
+    """
 
     def __init__(
         self,
@@ -59,26 +64,26 @@ class Contents:
         self._computed = standings.compute_board()
         self.config = config = standings.config
         self.board = board = self._computed.board
-        self.withholding = Withholding(database, config, include_withheld=include_withheld)
-        self.answers_given = 0
+        self.privacy = PrivacyFilter(database, config, include_withheld=include_withheld)
+        self.answer_count = 0
 
         everything = board.results()
         known_models = {result.model for result in everything}
         known_benchmarks = {result.benchmark for result in everything}
-        kept_back = [
+        hidden = [
             r for r in standings.runs if not (include_withheld or standings.visibility.shows(r))
         ]
         self._models = set(with_sweep_members(standings, models))
         self._benchmarks = set(expanded(benchmarks, known_benchmarks, with_suites=True))
-        _check_known("model", self._models, known_models, {run.model for run in kept_back})
+        _check_known("model", self._models, known_models, {run.model for run in hidden})
         named = known_benchmarks & self._benchmarks
         # A suite stands for those of its members that have results.
         unknown = [b for b in benchmarks if not named & {*expanded([b], named, with_suites=True)}]
-        _check_known("benchmark", unknown, known_benchmarks, {run.benchmark for run in kept_back})
+        _check_known("benchmark", unknown, known_benchmarks, {run.benchmark for run in hidden})
 
         self.results = [r for r in everything if self._is_picked(r.model, r.benchmark)]
         self._private = {
-            (r.model, r.benchmark) for r in kept_back if self._is_picked(r.model, r.benchmark)
+            (r.model, r.benchmark) for r in hidden if self._is_picked(r.model, r.benchmark)
         }
         if not self.results:
             remedy = f"Add {FLAG} for private ones." if self._private else ""
@@ -87,13 +92,16 @@ class Contents:
             )
 
     def summaries(self) -> Iterator[tuple[SummaryTable, SummaryStanding]]:
-        """None beside some of the benchmarks, since they rest on the others too."""
+        """The selected models' dimension and overall scores.
+
+        There are none if benchmarks were selected, since these scores depend on the others too.
+        """
         for table in [] if self._benchmarks else [*self.board.dimensions, self.board.overall]:
             for summary in table.standings:
                 if not self._models or summary.model in self._models:
                     yield table, summary
 
-    def measured(self) -> Iterator[Measured]:
+    def measured(self) -> Iterator[MeasuredResult]:
         listings = {listing.name: listing for listing in self._standings.listings}
         for table in self.board.benchmarks:
             if table.is_composite or not (results := self._picked_from(table)):
@@ -101,20 +109,20 @@ class Contents:
             protocols = self._computed.gradebooks[table.name].protocols
             for stored in self._standings.current_results(listings[table.name], list(results)):
                 result = results[stored.run.model]
-                yield Measured(table, result, stored, protocols[result.protocol])
+                yield MeasuredResult(table, result, stored, protocols[result.protocol])
 
     def composites(self) -> Iterator[tuple[BenchmarkTable, Result]]:
         for table in self.board.benchmarks:
             if table.is_composite:
                 yield from ((table, result) for result in self._picked_from(table).values())
 
-    def answers(self, measured: Measured) -> Iterator[ExportedAnswer]:
-        """In the order of the site's gradebook, and with its ids and clusters."""
+    def answers(self, measured: MeasuredResult) -> Iterator[ExportedAnswer]:
+        """A result's answers, with the order, ids and clusters of the site's gradebook."""
         stored, listed = measured.stored, measured.questions
-        self.withholding.check(f"the categories of {stored.run.benchmark}", listed.model_dump())
+        self.privacy.check(f"the categories of {stored.run.benchmark}", listed.model_dump())
         order = published_order(stored.questions, listed.scoring, closed=listed.closed)
         places = {position: place for place, position in enumerate(order)}
-        wanted = self.withholding.by_settings(stored.run, stored.questions)
+        wanted = self.privacy.by_settings(stored.run, stored.questions)
         in_order = sorted(
             stored.listed_slots(), key=lambda slot: (places[slot.position], slot.repeat)
         )
@@ -124,11 +132,11 @@ class Contents:
             for slot, found in zip(slots, self._transcripts.of_slots(stored, slots), strict=True):
                 place = places[slot.position]
                 error = listed.left_out.get(place, found.error)
-                update = {"id": listed.ids[place], "error": error and scrubbed_message(error)}
+                update = {"id": listed.ids[place], "error": error and redacted_message(error)}
                 transcripts.append(found.model_copy(update=update))
-            shown = self.withholding.apply(transcripts, [wanted[slot.position] for slot in slots])
+            shown = self.privacy.apply(transcripts, [wanted[slot.position] for slot in slots])
             for slot, (transcript, extent) in zip(slots, shown, strict=True):
-                self.answers_given += 1
+                self.answer_count += 1
                 on_site = wanted[slot.position]
                 yield ExportedAnswer(
                     transcript,
@@ -141,12 +149,12 @@ class Contents:
                 )
 
     def withheld(self) -> Iterator[str]:
-        """Call it when all answers have been given."""
-        yield from self.withholding.report()
+        """Lines that tell the user what was withheld. Call it after reading all answers."""
+        yield from self.privacy.report()
         if self._private:
-            yield f"Withheld {counted(len(self._private), 'result')} that the site keeps back."
-        if self._private or self.withholding.flag_would_add:
-            yield f"For an export that stays in the house, add {FLAG}."
+            yield f"Withheld {counted(len(self._private), 'result')} that the site hides."
+        if self._private or self.privacy.flag_would_add:
+            yield f"For an export that stays private, add {FLAG}."
 
     def _picked_from(self, table: BenchmarkTable) -> dict[str, Result]:
         return {r.model: r for r in table.results if self._is_picked(r.model, r.benchmark)}

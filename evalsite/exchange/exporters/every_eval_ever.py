@@ -1,4 +1,4 @@
-"""Results as Every Eval Ever records, laid out as that project's data store wants them."""
+"""Exporting results as Every Eval Ever records and items, in that project's folder layout."""
 
 import logging
 import re
@@ -12,7 +12,7 @@ from evalsite.board.releases.view import Transcript
 from evalsite.board.types import BenchmarkTable, Result
 from evalsite.core.description import Mean, Scale, Scoring
 from evalsite.core.hashing import digest
-from evalsite.exchange.exporters.contents import Contents, ExportedAnswer, Measured
+from evalsite.exchange.exporters.contents import ExportContents, ExportedAnswer, MeasuredResult
 from evalsite.exchange.exporters.tables import breakdowns
 from evalsite.exchange.logs.every_eval_ever.conventions import (
     DETAILS,
@@ -20,8 +20,9 @@ from evalsite.exchange.logs.every_eval_ever.conventions import (
     SAMPLING_KEYS,
     SCHEMA_VERSION,
     SCORE,
-    Details,
+    ExportDetails,
 )
+from evalsite.exchange.logs.fields import without_none
 from evalsite.tabular.writer import json_text
 from evalsite.util.files import file_hash
 from evalsite.util.text import counted, slug
@@ -29,8 +30,8 @@ from evalsite.version import __version__
 from runners.facts import facts_in
 
 _HUB_NAME = re.compile(r"[\w.-]+/[\w.:-]+")
-# What the data store, or some file system, refuses as a folder's name.
-_UNFIT = re.compile(
+# Folder names that the data store or some file system refuses.
+_RESERVED_FOLDER = re.compile(
     r'^(data$|(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)|\.|$)|[<>"\\|?*\x00-\x1f]|[. ]$'
 )
 _LONGEST_FOLDER = 200  # in bytes
@@ -40,15 +41,14 @@ Json = dict[str, Any]
 log = logging.getLogger(__name__)
 
 
-def write_records(contents: Contents, folder: Path) -> int:
-    """Returns the number of results."""
+def write_records(contents: ExportContents, folder: Path) -> int:
+    """Write a record for each result, with a file of its answers. Returns the number of records."""
     count = 0
     for measured in contents.measured():
         record = _record(contents, measured.table, measured.result, measured)
         path = _path(record, measured.result)
-        record["detailed_evaluation_results"] = _write_items(
-            contents, measured, record, folder, path
-        )
+        items = _write_items(contents, measured, record, folder, path)
+        record["detailed_evaluation_results"] = items
         _write(contents, record, folder, path)
         count += 1
     for table, result in contents.composites():
@@ -61,15 +61,20 @@ def write_records(contents: Contents, folder: Path) -> int:
     return count
 
 
-def _write(contents: Contents, record: Json, folder: Path, path: PurePosixPath) -> None:
-    contents.withholding.check(str(path), record)
+def _write(contents: ExportContents, record: Json, folder: Path, path: PurePosixPath) -> None:
+    contents.privacy.check(str(path), record)
     (folder / path).parent.mkdir(parents=True, exist_ok=True)
     (folder / path).write_bytes(f"{json_text(record, indent=2)}\n".encode())
 
 
 def _write_items(
-    contents: Contents, measured: Measured, record: Json, folder: Path, path: PurePosixPath
+    contents: ExportContents,
+    measured: MeasuredResult,
+    record: Json,
+    folder: Path,
+    path: PurePosixPath,
 ) -> Json:
+    """Write a result's answers beside its record. Returns the record's pointer to that file."""
     path, rows = path.with_name(f"{path.stem}_samples.jsonl"), 0
     shared = {
         "schema_version": SCHEMA_VERSION,
@@ -81,7 +86,7 @@ def _write_items(
     (folder / path).parent.mkdir(parents=True, exist_ok=True)
     with (folder / path).open("w", encoding="utf-8", newline="") as stream:
         for answer in contents.answers(measured):
-            item = item_of(answer, measured.result.scale, forfeit_label)
+            item = _item(answer, measured.result.scale, forfeit_label)
             stream.write(json_text(shared | item) + "\n")
             rows += 1
     return {
@@ -99,25 +104,25 @@ def _path(record: Json, result: Result) -> PurePosixPath:
     if not name:
         developer, name = model.get("developer", "unknown"), developer
     names = (re.sub("[/:]", "_", part) for part in (result.benchmark, developer, name))
-    # The schema wants the look of a random one. This way, equal results give equal files.
+    # The schema wants a version 4 UUID. Deriving it from a hash gives equal results equal files.
     uuid = UUID(digest([record["evaluation_id"], result.protocol])[:32], version=4)
     return PurePosixPath("data", *map(_folder, names), f"{uuid}.json")
 
 
 def _folder(name: str) -> str:
-    is_fit = not _UNFIT.search(name) and len(name.encode()) <= _LONGEST_FOLDER
-    return name if is_fit else slug(f"{name}.")  # with the dot, not even `data` stays as it is
+    is_usable = not _RESERVED_FOLDER.search(name) and len(name.encode()) <= _LONGEST_FOLDER
+    return name if is_usable else slug(f"{name}.")  # with the dot, not even `data` stays as it is
 
 
 def _record(
-    contents: Contents, table: BenchmarkTable, result: Result, measured: Measured | None
+    contents: ExportContents, table: BenchmarkTable, result: Result, measured: MeasuredResult | None
 ) -> Json:
     site, run = contents.config.site, measured.stored.run.row if measured else None
     started = run.started_at if run else f"{contents.board.date}T00:00:00+00:00"
     last_grade = measured.stored.grades.last_grade if measured else None
     as_shown = Scale(high=result.scale.points, factor=1)  # a composite has no answers' scale
     is_leading = result.protocol == table.protocol
-    details = Details(
+    details = ExportDetails(
         model=result.model,
         task=_task(table),
         protocol=result.protocol,
@@ -157,7 +162,7 @@ def _record(
     }
 
 
-def _model(contents: Contents, result: Result, *, is_local: bool) -> Json:
+def _model(contents: ExportContents, result: Result, *, is_local: bool) -> Json:
     name = result.setup.identity.get("name", "") if result.setup else ""
     details = contents.board.models[result.model]
     return without_none(
@@ -167,22 +172,23 @@ def _model(contents: Contents, result: Result, *, is_local: bool) -> Json:
         additional_details={
             "deployment_type": "self_deployed" if is_local else "unknown",
             "model_availability": "unknown",
-            **as_strings(**facts_in(details)),
+            **_as_strings(**facts_in(details)),
         },
     )
 
 
-def _results(table: BenchmarkTable, result: Result, details: Details) -> Iterator[Json]:
+def _results(table: BenchmarkTable, result: Result, details: ExportDetails) -> Iterator[Json]:
+    """A record's evaluation results: the main score, then each breakdown and secondary metric."""
     if result.score is None:
         return
     task, scale = details.task, details.scoring.scale
     main = _result(table, result, details, SCORE, task, "score", scale)
     main["score_details"] = _score(result.model_dump(), scale.factor) | {
-        "details": as_strings(
+        "details": _as_strings(
             complete=result.complete,
             unranked_reason=result.unranked_reason,
-            worst_possible=_unshown(result.worst_possible, scale.factor),
-            best_possible=_unshown(result.best_possible, scale.factor),
+            worst_possible=_unscaled(result.worst_possible, scale.factor),
+            best_possible=_unscaled(result.best_possible, scale.factor),
             counted_wrong=result.counted_wrong or None,
             **{name: count for name, count in result.counts if count},
         )
@@ -211,7 +217,7 @@ def _results(table: BenchmarkTable, result: Result, details: Details) -> Iterato
 def _result(
     table: BenchmarkTable,
     result: Result,
-    details: Details,
+    details: ExportDetails,
     id: str,
     name: str,
     metric: str,
@@ -251,15 +257,15 @@ def _result(
 
 
 def _score(estimate: dict[str, Any], factor: float) -> Json:
-    score, low, high = (_unshown(estimate[key], factor) for key in ("score", "low", "high"))
+    score, low, high = (_unscaled(estimate[key], factor) for key in ("score", "low", "high"))
     if low is None or high is None:
         return {"score": score}
     interval = {"lower": low, "upper": high, "confidence_level": 0.95}
     return {"score": score, "uncertainty": {"confidence_interval": interval}}
 
 
-def _unshown(value: float | None, factor: float) -> float | None:
-    """On the scale of single answers, as the items' scores are."""
+def _unscaled(value: float | None, factor: float) -> float | None:
+    """A displayed score converted back to the scale of single answers, which the items use."""
     return None if value is None else round(value / factor, 13)
 
 
@@ -271,33 +277,35 @@ def _unix(time: str) -> str:
     return f"{datetime.fromisoformat(time).timestamp():.6f}"
 
 
-def item_of(answer: ExportedAnswer, scale: Scale, forfeit_label: str | None) -> Json:
-    """All but the keys that a record's items share."""
-    said = answer.transcript
-    score, label = (scale.low, forfeit_label) if answer.counted_wrong else (said.score, said.label)
-    conversation, more = _conversation(said)
+def _item(answer: ExportedAnswer, scale: Scale, forfeit_label: str | None) -> Json:
+    """An answer as an Every Eval Ever item, without the keys that all of a record's items share."""
+    transcript = answer.transcript
+    score, label = (
+        (scale.low, forfeit_label) if answer.counted_wrong else (transcript.score, transcript.label)
+    )
+    conversation, more = _conversation(transcript)
     return {
         # The schema wants a number even of an ungraded answer, which therefore joins no result.
         **({} if score is None else {"evaluation_result_id": SCORE}),
-        "sample_id": said.id,
+        "sample_id": transcript.id,
         **conversation,
         "evaluation": {"score": score or 0, "is_correct": score == scale.high},
         **without_none(
-            token_usage=_usage(said),
+            token_usage=_usage(transcript),
             performance=None if answer.seconds is None else {"latency_ms": 1000 * answer.seconds},
-            error=said.error or said.status if said.score is None else None,
+            error=transcript.error or transcript.status if transcript.score is None else None,
         ),
-        "metadata": as_strings(
-            status=said.status,
-            repeat=said.repeat,
-            category=said.category,
+        "metadata": _as_strings(
+            status=transcript.status,
+            repeat=transcript.repeat,
+            category=transcript.category,
             cluster=answer.cluster,
             tags=answer.tags or None,
-            sources=said.sources or None,
+            sources=transcript.sources or None,
             label=label,
-            measures=said.measures or None,
-            reasons=said.reasons,
-            stop_reason=said.finish_reason,
+            measures=transcript.measures or None,
+            reasons=transcript.reasons,
+            stop_reason=transcript.finish_reason,
             withheld=answer.withheld.name.lower() if answer.withheld else None,
             confidential=answer.is_confidential or None,
             **more,
@@ -305,65 +313,64 @@ def item_of(answer: ExportedAnswer, scale: Scale, forfeit_label: str | None) -> 
     }
 
 
-def without_none(**values: Any) -> Json:
-    return {key: value for key, value in values.items() if value is not None}
-
-
-def as_strings(**values: Any) -> dict[str, str]:
-    """The schema's additional details take nothing else."""
+def _as_strings(**values: Any) -> dict[str, str]:
+    """The values that are set, as strings, since the schema's details allow no other type."""
     return {
         key: value if isinstance(value, str) else json_text(value)
         for key, value in without_none(**values).items()
     }
 
 
-def _conversation(said: Transcript) -> tuple[Json, Json]:
-    """The item's keys, and what its metadata must add to give the transcript back."""
-    prompt, following = said.transcript[: said.given_turns], said.transcript[said.given_turns :]
+def _conversation(transcript: Transcript) -> tuple[Json, Json]:
+    """A transcript as an item's fields, and the metadata that an import needs to restore it."""
+    prompt, following = (
+        transcript.transcript[: transcript.given_turns],
+        transcript.transcript[transcript.given_turns :],
+    )
     given = without_none(
-        raw=said.question,
-        reference=[said.reference] if said.reference else [],
-        choices=said.options or None,
+        raw=transcript.question,
+        reference=[transcript.reference] if transcript.reference else [],
+        choices=transcript.options or None,
     )
     if [turn.role for turn in following] not in ([], ["assistant"]):
         messages = [
             without_none(turn_idx=at, role=t.role, content=t.content, reasoning_trace=t.reasoning)
-            for at, t in enumerate(said.transcript)
+            for at, t in enumerate(transcript.transcript)
         ]
         last = max((m["turn_idx"] for m in messages if m["role"] == "assistant"), default=0)
         return {
             "interaction_type": "multi_turn",
             "input": given,
             "messages": messages,
-            "answer_attribution": _attribution(said, last, f"messages[{last}].content"),
-        }, {"given_turns": said.given_turns}
+            "answer_attribution": _attribution(transcript, last, f"messages[{last}].content"),
+        }, {"given_turns": transcript.given_turns}
     item = {
         "interaction_type": "single_turn",
         "input": given | without_none(formatted="\n\n".join(t.content for t in prompt) or None),
         "output": without_none(
             raw=[turn.content for turn in following],
-            reasoning_trace=[said.reasoning] if said.reasoning else None,
+            reasoning_trace=[transcript.reasoning] if transcript.reasoning else None,
         ),
-        "answer_attribution": _attribution(said, 0, "output.raw"),
+        "answer_attribution": _attribution(transcript, 0, "output.raw"),
     }
     if [turn.role for turn in prompt] == ["user"]:
         return item, {}
     return item, {"prompt": [{"role": turn.role, "content": turn.content} for turn in prompt]}
 
 
-def _attribution(said: Transcript, turn: int, source: str) -> list[Json]:
+def _attribution(transcript: Transcript, turn: int, source: str) -> list[Json]:
     found = {
         "turn_idx": turn,
         "source": source,
-        "extracted_value": said.extracted or "",
-        "extraction_method": said.rule or "none",
+        "extracted_value": transcript.extracted or "",
+        "extraction_method": transcript.rule or "none",
         "is_terminal": True,
     }
-    return [found] if said.extracted or said.rule else []
+    return [found] if transcript.extracted or transcript.rule else []
 
 
-def _usage(said: Transcript) -> Json | None:
-    read, written = said.prompt_tokens, said.completion_tokens
+def _usage(transcript: Transcript) -> Json | None:
+    read, written = transcript.prompt_tokens, transcript.completion_tokens
     if read is None or written is None:
         return None
     return {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}

@@ -1,19 +1,21 @@
-"""`export --format`: today's scores and answers, as files for other programs."""
+"""`export --format`: writes the current scores and answers to a folder, for other programs.
+
+The folder appears whole or not at all, and replaces nothing but an unchanged earlier export.
+"""
 
 import logging
 import os
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
 from evalsite.exchange import EXPORTS
-from evalsite.exchange.exporters.contents import Contents
+from evalsite.exchange.exporters.contents import ExportContents
 from evalsite.exchange.exporters.every_eval_ever import write_records
 from evalsite.exchange.exporters.tables import write_tables
 from evalsite.store.database import open_results
@@ -27,7 +29,9 @@ _REMEDY = "Move it away, or name another folder with -o."
 log = logging.getLogger(__name__)
 
 
-class Manifest(BaseModel):
+class ExportManifest(BaseModel):
+    """An export's summary and list of files, by which a later export knows what it may replace."""
+
     evalsite_version: str
     format: str
     results: int
@@ -43,7 +47,11 @@ def export_results(
     benchmarks: Sequence[str],
     *,
     include_withheld: bool,
-) -> tuple[Path, Manifest]:
+) -> tuple[Path, ExportManifest]:
+    """Export the results of these models and benchmarks, or of all if none are named.
+
+    Returns the folder and its manifest. `include_withheld` adds what the site does not show.
+    """
     folder = (output or config.root / EXPORTS / file_format).resolve()
     with open_results(config.database) as database, database.snapshot():
         if is_public(database):
@@ -51,51 +59,45 @@ def export_results(
                 f"{config.database.name} is a public database, which holds no answers. Export from "
                 "the board that made it, or use `evalsite scores --release NAME --format csv`."
             )
-        contents = Contents(database, config, models, benchmarks, include_withheld=include_withheld)
-        with NewFolder(folder) as new:
+        contents = ExportContents(
+            database, config, models, benchmarks, include_withheld=include_withheld
+        )
+        with _replacing(folder) as new:
             if include_withheld:
-                (new.path / ".gitignore").write_text("*\n")
+                (new / ".gitignore").write_text("*\n")
             if file_format == "eee":
-                results = write_records(contents, new.path)
+                results = write_records(contents, new)
             else:
-                results = write_tables(contents, new.path, file_format)
-            manifest = new.finish(file_format, results, contents.answers_given)
+                results = write_tables(contents, new, file_format)
+            manifest = ExportManifest(
+                evalsite_version=__version__,
+                format=file_format,
+                results=results,
+                answers=contents.answer_count,
+                files={name: file_hash(new / name) for name in files_in(new)},
+            )
+            (new / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
     for line in contents.withheld():
         log.info("%s", line)
     return folder, manifest
 
 
-class NewFolder:
-    """Files go into `path`. Unless `finish` is reached, the target stays as it was."""
-
-    def __init__(self, target: Path) -> None:
-        self._target = target
-        self._scratch = target.parent / f".{target.name}.{os.getpid()}.partial"
-        self.path = self._scratch / "new"
-
-    def __enter__(self) -> Self:
-        _check_may_replace(self._target)
-        self.path.mkdir(parents=True)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        shutil.rmtree(self._scratch, ignore_errors=True)
-
-    def finish(self, file_format: str, results: int, answers: int) -> Manifest:
-        manifest = Manifest(
-            evalsite_version=__version__,
-            format=file_format,
-            results=results,
-            answers=answers,
-            files={name: file_hash(self.path / name) for name in files_in(self.path)},
-        )
-        (self.path / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
-        _check_may_replace(self._target)  # again, since writing can take minutes
-        swap_in(self.path, self._target, self._scratch / "old")
-        return manifest
+@contextmanager
+def _replacing(target: Path) -> Iterator[Path]:
+    """Yield an empty folder, which takes the target's place if the block ends without an error."""
+    _check_may_replace(target)
+    scratch = target.parent / f".{target.name}.{os.getpid()}.partial"
+    (scratch / "new").mkdir(parents=True)
+    try:
+        yield scratch / "new"
+        _check_may_replace(target)  # again, since writing can take minutes
+        swap_in(scratch / "new", target, scratch / "old")
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _check_may_replace(target: Path) -> None:
+    """Refuse a target folder that holds anything but the unchanged files of an export."""
     if not target.exists():
         return
     if not target.is_dir():
@@ -105,14 +107,14 @@ def _check_may_replace(target: Path) -> None:
             f"an export replaces its whole folder, and you are in {target}. Name a new folder "
             "with -o."
         )
-    ours: dict[str, str] = {}
+    known_files: dict[str, str] = {}
     with suppress(OSError, ValidationError):
-        ours = Manifest.model_validate_json((target / MANIFEST).read_bytes()).files
-        ours[MANIFEST] = file_hash(target / MANIFEST)
+        known_files = ExportManifest.model_validate_json((target / MANIFEST).read_bytes()).files
+        known_files[MANIFEST] = file_hash(target / MANIFEST)
     for file in target.rglob("*"):
         if file.is_dir() and not file.is_symlink():
             continue
-        known = ours.get(file.relative_to(target).as_posix())
+        known = known_files.get(file.relative_to(target).as_posix())
         if known is None or not file.is_file():
             raise EvalsiteError(f"{file} is not from an export, and would be lost. {_REMEDY}")
         if file_hash(file) != known:

@@ -1,4 +1,4 @@
-"""What an export leaves out of an answer, and why."""
+"""Deciding which texts an export must withhold, and removing them from its answers."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ _NEVER_EXPORTED = ("key", "path", "address")
 
 
 class Extent(IntEnum):
-    """Each takes away what the one before it does, and more."""
+    """How much of an answer is withheld. Each level includes the levels before it."""
 
     ERROR = 1
     JUDGE = 2
@@ -46,20 +46,24 @@ _NOUNS = {
 
 @dataclass(frozen=True)
 class Withheld:
+    """How much of an answer is withheld, and why."""
+
     extent: Extent
     reason: str
     is_secret: bool = False  # then no flag brings it back
 
 
-class Withholding:
+class PrivacyFilter:
+    """Removes secrets and what the site does not show from exported answers, and counts that."""
+
     def __init__(self, database: Database, config: Config, *, include_withheld: bool) -> None:
         self._visibility = Visibility(database, config)
         self._inspector = Inspector(config, database)
         self._includes_withheld = include_withheld
-        self._tally: Counter[tuple[str, Withheld]] = Counter()
+        self._counts: Counter[tuple[str, Withheld]] = Counter()
 
     def by_settings(self, run: Run, questions: Sequence[ListedQuestion]) -> list[Withheld | None]:
-        """What the site keeps back of each of a result's questions."""
+        """What the board's settings and notices withhold of each of a run's questions."""
         if self._visibility.is_closed(run.benchmark, run.row.protocol):
             return [
                 Withheld(Extent.QUESTION, "it is a closed set, so its ids became numbers too")
@@ -90,7 +94,7 @@ class Withholding:
     def apply(
         self, transcripts: Sequence[Transcript], wanted: Sequence[Withheld | None]
     ) -> Iterator[tuple[Transcript, Extent | None]]:
-        """Each without what the settings withhold, and without any part that holds a secret."""
+        """Yield each transcript without withheld parts and secrets, and how much was removed."""
         wanted = [None] * len(wanted) if self._includes_withheld else wanted
         shown = [_without(*pair) for pair in zip(transcripts, wanted, strict=True)]
         # One search for all, and one for each only if that finds something.
@@ -99,25 +103,28 @@ class Withholding:
             if not is_clean:
                 transcript, withheld = self._without_secrets(transcript, withheld)
             if withheld and (whole.question or whole.transcript):
-                self._tally[transcript.benchmark, withheld] += 1
+                self._counts[transcript.benchmark, withheld] += 1
             yield transcript, withheld.extent if withheld else None
 
     def check(self, place: str, value: object) -> None:
-        """For what cannot be left out, such as a name or a category."""
+        """Stop the export if a value that cannot be withheld, such as a name, holds a secret."""
         refuse(self._faults(place, value), "nothing was exported")
 
     def report(self) -> Iterator[str]:
-        for (benchmark, withheld), count in self._tally.items():
+        """A line for each benchmark and reason, saying how many answers had parts withheld."""
+        for (benchmark, withheld), count in self._counts.items():
             what = f"the {_NOUNS[withheld.extent]} of {counted(count, 'answer')}"
             yield f"Withheld {what} to {benchmark}: {withheld.reason}."
 
     @property
     def flag_would_add(self) -> bool:
-        return any(not withheld.is_secret for _, withheld in self._tally)
+        """Whether --include-withheld would bring back anything that was withheld."""
+        return any(not withheld.is_secret for _, withheld in self._counts)
 
     def _without_secrets(
         self, transcript: Transcript, withheld: Withheld | None
     ) -> tuple[Transcript, Withheld | None]:
+        """Withhold more and more of a transcript, until no secret is found in it."""
         for extent in (each for each in Extent if not withheld or each > withheld.extent):
             if not (faults := self._faults("answers", transcript.model_dump())):
                 return transcript, withheld

@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PublicExport:
+    """What `export --public` wrote, and whether the file changed."""
+
     path: Path
     releases: list[str]
     size: int
@@ -38,6 +40,7 @@ class PublicExport:
 
 
 def export_public(config: Config, output: Path | None) -> PublicExport:
+    """Write the releases that are not retracted to a public database file."""
     path = (output or config.root / PUBLIC_NAME).resolve()
     with open_results(config.database) as database:
         remember(database, config)
@@ -51,7 +54,7 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
         _check_may_replace(path, config, frozen)
         draft = draft_of(database, config, frozen)
         check_notices(database, config, [*frozen, draft] if draft else frozen)
-        stripped = list(map(_Stripper(visibility).strip, standing))
+        stripped = list(map(_ReleaseStripper(visibility).strip, standing))
         check_contents(config, database, _contents(stripped))
         places = {row.name: (row.position, row.created_at) for row in stored.releases(database)}
         content = public.as_file(
@@ -74,7 +77,7 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
 def _restrictions_on(
     database: Database, visibility: Visibility, held: Sequence[Release]
 ) -> Iterator[Restriction]:
-    """Only on what these releases name, so that the list gives no other name away."""
+    """The restrictions on what these releases name. Others would reveal private names."""
     results = [result for release in held for result in release.results]
     for model in visibility.private_models.intersection(result.model for result in results):
         yield Restriction("model", model, "private")
@@ -84,8 +87,8 @@ def _restrictions_on(
             yield each
 
 
-class _Stripper:
-    """Give it the releases oldest first."""
+class _ReleaseStripper:
+    """Removes grades and unpublished texts from releases. Give it the oldest release first."""
 
     def __init__(self, visibility: Visibility) -> None:
         self._visibility = visibility
@@ -121,7 +124,7 @@ class _Stripper:
 
 
 def _contents(stripped: Sequence[Release]) -> Iterator[tuple[str, bytes]]:
-    """With each one's place, and uncompressed, which in the file they are not."""
+    """Each text in the releases, uncompressed and named by its place, to scan for leaks."""
     for release in stripped:
         for path, content in release.file_contents().items():
             yield f"{release.name}/{path}", content
@@ -132,6 +135,7 @@ def _contents(stripped: Sequence[Release]) -> Iterator[tuple[str, bytes]]:
 
 
 def _check_may_replace(path: Path, config: Config, frozen: Sequence[Release]) -> None:
+    """Refuse to overwrite the working database, another file, or a release that would be lost."""
     working = config.database.resolve()
     # SQLite keeps its journal beside the database, under a longer name.
     if path == working or (path.parent, path.name.rpartition("-")[0]) == (
@@ -144,11 +148,11 @@ def _check_may_replace(path: Path, config: Config, frozen: Sequence[Release]) ->
     there = public.releases_in(path) if path.is_file() else None
     if there is None:
         raise EvalsiteError(
-            f"{path} is already there, and is no public database. Name another file with -o."
+            f"{path} already exists, and is not a public database. Name another file with -o."
         )
-    ours = {release.name: release.files for release in frozen}
+    known_files = {release.name: release.files for release in frozen}
     for release in there:
-        if ours.get(release.name) != release.files:
+        if known_files.get(release.name) != release.files:
             raise EvalsiteError(
                 f"{path} has a release {release.name} that this results.db does not hold, and it "
                 "would be lost. Export from the database that made it, or name another file."

@@ -1,11 +1,11 @@
-"""The four tables of an export. docs/guides/exporting.md promises their columns."""
+"""Exporting as four tables. docs/guides/exporting.md promises their columns."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from evalsite.board.types import Counts, Result
-from evalsite.exchange.exporters.contents import Contents, ExportedAnswer
+from evalsite.exchange.exporters.contents import ExportContents, ExportedAnswer
 from evalsite.exchange.exporters.privacy import Extent
 from evalsite.tabular.writer import Columns, save_table
 
@@ -63,8 +63,8 @@ TABLES: dict[str, Columns] = {
 }
 
 
-def write_tables(contents: Contents, folder: Path, suffix: str) -> int:
-    """Returns the number of results."""
+def write_tables(contents: ExportContents, folder: Path, suffix: str) -> int:
+    """Write the four tables to a folder in the format `suffix`. Returns the number of results."""
     small = {
         "scores": [_score(result) for result in contents.results],
         "breakdowns": [row for result in contents.results for row in breakdowns(result)],
@@ -74,7 +74,7 @@ def write_tables(contents: Contents, folder: Path, suffix: str) -> int:
         ],
     }
     for name, rows in small.items():
-        contents.withholding.check(name, [[row.get(key) for key in TABLES[name]] for row in rows])
+        contents.privacy.check(name, [[row.get(key) for key in TABLES[name]] for row in rows])
     answers = (
         _answer(answer) | {"protocol": measured.result.protocol}
         for measured in contents.measured()
@@ -86,6 +86,7 @@ def write_tables(contents: Contents, folder: Path, suffix: str) -> int:
 
 
 def breakdowns(result: Result) -> Iterator[Row]:
+    """A row for each of a result's scores by category, group, metric and tag."""
     intervals = result.intervals
     for kind, tag, scores, ends in (
         ("category", None, result.categories, intervals.categories),

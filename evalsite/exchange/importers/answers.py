@@ -1,42 +1,105 @@
-"""Storing a run's answers as an ordinary result."""
+"""Storing a log's run, with its questions, answers and grades, as a result that can be ranked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
-from evalsite.board.results.imported import grading_text
+from evalsite.board.results.imported import grading_text, metric_of
+from evalsite.board.standings import Standings
+from evalsite.board.types import SUPERSEDED
 from evalsite.config.board import Config
-from evalsite.core.description import Description, Imported, Mean, Methodology, Scoring, Source
+from evalsite.core.description import Description, Imported, Mean, Methodology, Source
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question, content_hash, identity_hash
-from evalsite.exchange.importers.validation import is_complete, questions_of, unlogged
-from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
+from evalsite.exchange.import_report import ImportedResult, ImportStatus
+from evalsite.exchange.importers.staging import Provenance, StagedRun, settings_digests
+from evalsite.exchange.logs.logged_run import LoggedRun
 from evalsite.store.database import Database
+from evalsite.store.history import command_log
+from evalsite.store.history.voiding import settle
 from evalsite.store.results import queries
-from evalsite.store.results.imports import ImportedAnswer, insert_run
+from evalsite.store.results.imports import ImportedAnswer, insert_run, replace_run
 from evalsite.store.results.protocols import insert_protocol
 from evalsite.store.results.records import PreparedQuestion, Protocol, Run
-from evalsite.store.schema.tables import RunRow
+from evalsite.store.schema.tables import CommandRow, RunRow
+from evalsite.util.board_files import CONFIG_NAME
 from evalsite.version import __version__
-from runners import Reply
 
 
-class Provenance(NamedTuple):
-    """Hashes that tell where a run came from, whatever it is called on the board."""
+class StoredRun(NamedTuple):
+    """An imported run as it is in the database, and what the import did with it."""
 
-    content: str
-    log: str  # of the content, with the log's own names for its model and task
-    folder: str | None  # of a local model's path, if the model is called after it
-
-
-def content_of(logged: LoggedRun) -> str:
-    """Not of its names, nor of the date, which a log that has none takes from its file."""
-    answers = sorted(digest(_content(answer)) for answer in logged.answers)
-    return digest([_digests(logged), logged.sampling, logged.repeats, logged.planned, answers])
+    run: Run
+    status: ImportStatus
+    tool_score: float | None
 
 
-def store_result(
+def store_runs(
+    database: Database,
+    config: Config,
+    staged: Sequence[StagedRun],
+    spool: IO[bytes],
+    command: CommandRow,
+) -> Iterator[StoredRun]:
+    """Store the runs that have answers, unless they are stored already.
+
+    Each has its own transaction, so that an evaluation running meanwhile is not locked out.
+    """
+    # A log's key is the id that its run got when it was first imported under these names.
+    runs = {digest([run.identity, run.benchmark]): run for run in queries.runs(database)}
+    ever_stored = {
+        digest([run.identity, run.benchmark]) for run in queries.runs(database, with_undone=True)
+    }
+    # An interrupted run comes last, so that it can take its list of questions from the others.
+    for each in sorted(staged, key=lambda each: (each.was_interrupted, each.outline.started_at)):
+        if not each.has_answers:
+            continue
+        key = digest([_identity(each.outline, each.provenance), each.outline.benchmark])
+        before, others = runs.get(key), [run for id, run in runs.items() if id != key]
+        status: ImportStatus = "unchanged"
+        if not before or _is_misread(before, each.outline, complete=each.is_complete):
+            status, is_again = "replacing" if before else "new", key in ever_stored
+            with database.writing():
+                command_log.add(database, command)
+                logged = each.load(spool)
+                runs[key] = _store_run(
+                    database, config, logged, each.provenance, others, command.id, is_again=is_again
+                )
+                if before:
+                    replace_run(database, before, runs[key])
+                if is_again:
+                    settle(database)
+            ever_stored.add(key)
+        yield StoredRun(runs[key], status, each.outline.tool_score)
+
+
+def describe_runs(standings: Standings, stored: Sequence[StoredRun]) -> Iterator[ImportedResult]:
+    """Score each stored run, and find out whether the board ranks it."""
+    listings = {listing.name: listing for listing in standings.listings}
+    for run, status, tool_score in sorted(stored, key=lambda s: (s.run.benchmark, s.run.model)):
+        reason: str | None = f"not on the board until {CONFIG_NAME} has its entry again"
+        has_other_protocol = is_superseded = False
+        if (listing := listings.get(run.benchmark)) and run in listing.runs:
+            (current,) = standings.current_results(listing, [run.model])
+            has_other_protocol = bool(reason := listing.unranked_reason(run))
+            if is_superseded := not reason and current.run.row.id != run.row.id:
+                reason = SUPERSEDED
+        result = standings.result_of(run, reason)
+        if not (result.complete or reason):
+            reason = standings.checks.unranked_reason(standings.reader.read(run))
+        yield ImportedResult(
+            result,
+            metric_of(run),
+            status,
+            None if tool_score is None or result.complete else tool_score * result.scale.factor,
+            has_other_protocol,
+            is_superseded,
+            is_set_aside=bool(reason or (result.complete and result.unranked_reason)),
+        )
+
+
+def _store_run(
     database: Database,
     config: Config,
     logged: LoggedRun,
@@ -46,12 +109,13 @@ def store_result(
     *,
     is_again: bool,
 ) -> Run:
-    """Call it within a transaction.
+    """Insert a run with its protocol and answers. Call it within a transaction.
 
-    `runs` are those that count, and `is_again` says that this result has been stored before.
+    `runs` are the board's other runs. `is_again` says that this log has been stored before.
     """
     name, posed = logged.benchmark, _posed(logged)
-    identity, key = _identity(logged, provenance), run_id(logged, provenance)
+    identity = _identity(logged, provenance)
+    key = digest([identity, name])
     protocol, description = _store_protocol(database, config, logged, posed, runs)
     row = RunRow(
         id=digest([key, command]) if is_again else key,
@@ -68,7 +132,7 @@ def store_result(
         runner_settings={"log": provenance.log, "folder": provenance.folder},
         sampling=[logged.sampling],
         judge=None,
-        settings_digests=_digests(logged),
+        settings_digests=settings_digests(logged),
         model_digest="",
         model_configured=logged.model in config.models,
         benchmark_configured=name in config.imported,
@@ -81,12 +145,12 @@ def store_result(
     return run
 
 
-def is_misread(stored: Run, outline: LoggedRun, *, complete: bool) -> bool:
-    """Whether a stored run hides failures that its log shows, or has a metric on another scale."""
+def _is_misread(stored: Run, outline: LoggedRun, *, complete: bool) -> bool:
+    """Whether a stored run needs replacing: it hides failures, or scales a metric wrongly."""
     description = Description.model_validate(stored.row.description)
     before, now = (
         {metric.name: metric.factor for metric in scoring.metrics if isinstance(metric, Mean)}
-        for scoring in (description.scoring, outline.scoring or Scoring())
+        for scoring in (description.scoring, outline.scoring)
     )
     was_complete = bool(description.imported and description.imported.complete)
     return was_complete > complete or any(before.get(name, f) != f for name, f in now.items())
@@ -107,6 +171,7 @@ def _store_protocol(
     posed: Mapping[str, PreparedQuestion],
     runs: Sequence[Run],
 ) -> tuple[Protocol, Description]:
+    """Store a run's protocol, borrowing that of a fuller run if this one was interrupted."""
     protocol, description = _protocol(logged, list(posed.values())), _description(logged)
     if fuller := _fuller_run(database, logged, protocol, runs):
         protocol = replace(protocol, hash=fuller.row.protocol)
@@ -116,21 +181,13 @@ def _store_protocol(
     return protocol, description
 
 
-def run_id(logged: LoggedRun, provenance: Provenance) -> str:
-    return digest([_identity(logged, provenance), logged.benchmark])
-
-
-def first_id(run: Run) -> str:
-    """The id that a stored run's log got when it was first imported under these names."""
-    return digest([run.identity, run.benchmark])
-
-
 def _identity(logged: LoggedRun, provenance: Provenance) -> dict[str, str]:
     return {"name": logged.model, "log": provenance.content}
 
 
 def _posed(logged: LoggedRun) -> dict[str, PreparedQuestion]:
-    first = questions_of(logged)
+    """A run's questions by id, with shorter ids first so that numbers sort as numbers."""
+    first = logged.first_answers
     in_order = sorted(first, key=lambda id: (len(id), id))
     return {id: _pose(logged, first[id].question, first[id].not_evaluable) for id in in_order}
 
@@ -141,36 +198,12 @@ def _pose(logged: LoggedRun, question: Question, not_evaluable: str | None) -> P
     return PreparedQuestion(key, identity_hash(question), question, [], {}, not_evaluable)
 
 
-def _content(answer: LoggedAnswer) -> list[Any]:
-    turns = [
-        [t.text, t.reasoning, t.latency] if isinstance(t, Reply) else t["content"]
-        for t in answer.turns
-    ]
-    grade = answer.grade and [answer.grade.score, dict(answer.grade.measures)]
-    return [
-        content_hash(answer.question),
-        answer.repeat,
-        answer.prompt,
-        turns,
-        grade,
-        answer.failure,
-    ]
-
-
-def _digests(logged: LoggedRun) -> dict[str, str]:
-    scoring = logged.scoring or Scoring()
-    return {
-        "version": digest(logged.task_version),
-        "grader": digest([logged.tool, logged.metric, scoring.scale.model_dump()]),
-        "setup": digest(dict(logged.setup)),
-    }
-
-
 def _protocol(logged: LoggedRun, posed: list[PreparedQuestion]) -> Protocol:
-    digests, category = _digests(logged), posed[0].question.category
+    """A run's protocol, with a placeholder for each planned question that its log lacks."""
+    digests, category = settings_digests(logged), posed[0].question.category
     stand_ins = [
         _pose(logged, Question(f"unlogged-{n}", "", "", category, withheld=True), None)
-        for n in range(1, unlogged(logged) + 1)
+        for n in range(1, logged.unlogged + 1)
     ]
     questions = posed + stand_ins
     parts = {
@@ -187,14 +220,14 @@ def _protocol(logged: LoggedRun, posed: list[PreparedQuestion]) -> Protocol:
 def _fuller_run(
     database: Database, logged: LoggedRun, protocol: Protocol, runs: Sequence[Run]
 ) -> Run | None:
-    """For a run that broke off: one that shows which questions it would have gone on to."""
-    if not (missing := unlogged(logged)):
+    """For an interrupted run, a stored run with the same settings that lists all its questions."""
+    if not (missing := logged.unlogged):
         return None
     logged_questions = {question.hash for question in protocol.questions[:-missing]}
     alike = {
         run.row.protocol: run
         for run in runs
-        if (run.benchmark, run.row.settings_digests) == (logged.benchmark, _digests(logged))
+        if (run.benchmark, run.row.settings_digests) == (logged.benchmark, settings_digests(logged))
         and run.row.description["imported"]["coverage"] != "unknown"
     }
     for key, run in alike.items():
@@ -205,7 +238,10 @@ def _fuller_run(
 
 
 def _free_time(logged: LoggedRun, runs: Sequence[Run]) -> str:
-    """A log that was scored again keeps its date, and must count as the newer one."""
+    """The run's start time, moved on by microseconds until no run of its result has it.
+
+    A log that was scored again keeps its date, and must count as the newer run.
+    """
     pair = logged.model, logged.benchmark
     taken = {run.row.started_at for run in runs if (run.model, run.benchmark) == pair}
     time = datetime.fromisoformat(logged.started_at)
@@ -215,18 +251,17 @@ def _free_time(logged: LoggedRun, runs: Sequence[Run]) -> str:
 
 
 def _description(logged: LoggedRun) -> Description:
-    count = len(questions_of(logged)) + unlogged(logged)
+    count = len(logged.first_answers) + logged.unlogged
     selection = "a part of the task" if logged.is_limited else None
     if logged.task_size is not None and count < logged.task_size:
         selection = f"{count:,} of the task's {logged.task_size:,} questions"
     coverage: Literal["part", "whole"] = "part" if selection else "whole"
-    scoring = logged.scoring or Scoring()
     return Description(
         title=logged.benchmark,
         dimension=None,
         transcripts="all",
         labels=[selection] if selection else [],
-        scoring=scoring,
+        scoring=logged.scoring,
         methodology=Methodology(
             measures=f"The task {logged.task}, as run with {logged.tool}.",
             sources=[Source(title=logged.task, credit=logged.source, licence="not stated")]
@@ -234,7 +269,7 @@ def _description(logged: LoggedRun) -> Description:
             else [],
             grading=grading_text(logged.tool, logged.metric),
             formula="The score is a weighted mean of the categories."
-            if scoring.tree
+            if logged.scoring.tree
             else "The score is the mean of all questions.",
             environment=({"task_version": logged.task_version} if logged.task_version else {})
             | ({"settings": dict(logged.setup)} if logged.setup else {}),
@@ -242,7 +277,7 @@ def _description(logged: LoggedRun) -> Description:
         ),
         imported=Imported(
             tool=logged.tool,
-            coverage="unknown" if unlogged(logged) else coverage,
-            complete=is_complete(logged),
+            coverage="unknown" if logged.unlogged else coverage,
+            complete=logged.is_complete,
         ),
     )

@@ -1,4 +1,4 @@
-"""What an import's models and tasks are called, given what the board already has."""
+"""Choosing the names of imported models and tasks, given what the board already has."""
 
 import logging
 from collections import defaultdict
@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from evalsite.board.models.public_names import public_name
 from evalsite.board.visibility.rules import Visibility
-from evalsite.exchange.importers.score_only import FigureTables, table_name
-from evalsite.exchange.importers.staging import Choices, SpooledRun
+from evalsite.exchange.importers.score_only import ScoreOnlyTables, table_name
+from evalsite.exchange.importers.staging import ImportOptions, StagedRun
 from evalsite.store.database import Database
 from evalsite.store.releases import restrictions
 from evalsite.store.releases.restrictions import Restriction
@@ -18,18 +18,18 @@ from evalsite.util.files import shown_path
 log = logging.getLogger(__name__)
 
 
-class Namer:
-    """It adds to `problems` why a run can have no name, and leaves that run out."""
+class RunNamer:
+    """Gives staged runs their model and task names, and refuses names that would clash."""
 
     def __init__(
         self,
-        choices: Choices,
+        options: ImportOptions,
         visibility: Visibility,
         runs: Sequence[Run],
-        figures: FigureTables,
+        figures: ScoreOnlyTables,
         problems: list[str],
     ) -> None:
-        self._choices, self._visibility, self._figures = choices, visibility, figures
+        self._options, self._visibility, self._figures = options, visibility, figures
         self._config = config = visibility.config
         self._problems = problems
         self._imported = [run for run in runs if run.row.origin == "imported"]
@@ -42,9 +42,10 @@ class Namer:
             run.model: key for run in self._imported if (key := run.row.runner_settings["folder"])
         }
 
-    def named(self, spooled: Sequence[SpooledRun]) -> list[SpooledRun]:
+    def named(self, staged: Sequence[StagedRun]) -> list[StagedRun]:
+        """The runs under their final names. Those refused are left out and added to `problems`."""
         fit = []
-        for each in map(self._as_before, spooled):
+        for each in map(self._as_before, staged):
             if problem := self._problem_of(each):
                 self._problems.append(problem)
             else:
@@ -52,15 +53,18 @@ class Namer:
         rivals = set(self._rivals([each for each in fit if not each.has_answers]))
         return [each for each in fit if each.position not in rivals]
 
-    def _as_before(self, each: SpooledRun) -> SpooledRun:
-        """A log keeps the names that it was once given, so its folder can be imported again."""
-        outline, choices = each.outline, self._choices
+    def _as_before(self, each: StagedRun) -> StagedRun:
+        """The run under the names that its log got in an earlier import, if any.
+
+        This lets a folder be imported again without repeating -m and --name.
+        """
+        outline, options = each.outline, self._options
         figures = self._figures.of_log(each.provenance.log)
         earlier = [*self._by_log[each.provenance.log], *((f.model, f.benchmark) for f in figures)]
         earlier.sort(key=lambda pair: (pair[0] != outline.model, pair[1] != outline.benchmark))
         for model, benchmark in earlier:
-            if choices.model in (None, model) and (
-                not choices.name or benchmark == outline.benchmark
+            if options.model in (None, model) and (
+                not options.name or benchmark == outline.benchmark
             ):
                 task = benchmark.removeprefix(f"{outline.tool}/")
                 return each._replace(
@@ -68,7 +72,7 @@ class Namer:
                     provenance=each.provenance._replace(folder=None),
                     is_named=True,
                 )
-        # A figure goes to its model's new name, and leaves nothing behind.
+        # A score-only run moves to its model's new name, so it needs no warning.
         if earlier and not any(figure.benchmark == outline.benchmark for figure in figures):
             log.warning(
                 "This log is also on the board as %s, %s. If that was a mistake, find it with "
@@ -77,7 +81,8 @@ class Namer:
             )
         return each
 
-    def _problem_of(self, each: SpooledRun) -> str | None:
+    def _problem_of(self, each: StagedRun) -> str | None:
+        """Why the run cannot be imported under its names, or None if it can."""
         run, folder = each.outline, each.provenance.folder
         if not run.model:
             return f"{shown_path(each.file)} names no model. Import it with -m NAME."
@@ -100,7 +105,10 @@ class Namer:
         return None
 
     def _private_entry(self, model: str, renamed_from: str | None) -> str | None:
-        """Under its server's or folder's name, a private model's entry would not hide it."""
+        """The id of the private model that a log names by its server's name or folder, if any.
+
+        Imported under that other name, the model would not be hidden by its entry.
+        """
         entries = [
             each
             for each in self._config.models.values()
@@ -111,18 +119,18 @@ class Namer:
         is_decided = model in self._config.models
         return None if is_decided else entries[0].id
 
-    def _rivals(self, figures: Sequence[SpooledRun]) -> Iterator[int]:
-        """The positions of figures that would take each other's place, with no date to decide."""
+    def _rivals(self, figures: Sequence[StagedRun]) -> Iterator[int]:
+        """Spool positions of score-only runs that compete for a row, with no date to decide."""
         by_place = defaultdict(list)
         for each in figures:
             by_place[table_name(each.outline), each.outline.model].append(each)
         for (_, model), alike in by_place.items():
             runs = [each.outline for each in alike]
             dates = {run.started_at for run in runs if run.is_dated}
-            if len({run.printed for run in runs}) == 1:
+            if len({run.tool_score for run in runs}) == 1:
                 continue
             if all(run.is_dated for run in runs) and len(dates) == len(
-                {(run.started_at, run.printed) for run in runs}
+                {(run.started_at, run.tool_score) for run in runs}
             ):
                 continue
             for each in alike:
@@ -135,14 +143,18 @@ class Namer:
                     yield each.position
 
 
-def keep_own_names(database: Database, spooled: Sequence[SpooledRun]) -> None:
-    """Should a model be private, its other logs will be known by these. Needs a transaction."""
-    pairs = {(each.outline.model, each.own_name) for each in spooled if each.own_name}
+def store_aliases(database: Database, staged: Sequence[StagedRun]) -> None:
+    """Store each log's own name for its model as an alias. Call it within a transaction.
+
+    If the model is private, the alias keeps its other logs private too.
+    """
+    pairs = {(each.outline.model, each.own_name) for each in staged if each.own_name}
     aliases = (Restriction("model", id, "alias", name) for id, name in pairs if id != name)
     restrictions.change(database, aliases)
 
 
-def say_what_stays_private(visibility: Visibility, models: Iterable[str]) -> None:
+def warn_of_private_models(visibility: Visibility, models: Iterable[str]) -> None:
+    """Warn about imported models that stay off the site without having an entry."""
     for model in sorted(
         visibility.private_models.intersection(models) - {*visibility.config.models}
     ):

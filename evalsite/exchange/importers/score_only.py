@@ -1,32 +1,28 @@
-"""Runs that come without answers. They are shown as reported figures, and never ranked."""
+"""Storing runs that have a score and no answers. They become reported figures, never ranked."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
 
+from evalsite.board.results.imported import score_table_title
 from evalsite.board.types import PROTOCOL_DIGITS, REPORTED, ReportedTable, Result, Setup
-from evalsite.core.description import Scale, Scoring
+from evalsite.core.description import Scale
 from evalsite.core.hashing import digest
-from evalsite.exchange.importers.staging import SpooledRun
+from evalsite.exchange.import_report import ImportedResult, ImportStatus
+from evalsite.exchange.importers.staging import StagedRun
 from evalsite.exchange.importers.validation import scale_for
 from evalsite.exchange.logs.logged_run import LoggedRun
 from evalsite.store.database import Database
 from evalsite.store.results import reported as stored
 
-# "older": a newer run of its model has its place.
-Fate = Literal["new", "unchanged", "replacing", "older"]
 _UNSCALED = Scale(factor=1)
 _DIGITS = 11
 
 
-class StoredFigure(NamedTuple):
-    result: Result
-    metric: str
-    fate: Fate
+class ScoreOnlyTables:
+    """The reported tables that were made from score-only logs.
 
-
-class FigureTables:
-    """The stored tables of logs' figures. Change them and `save` them in one transaction."""
+    Create it, `add` runs and `save` within one transaction.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -35,7 +31,7 @@ class FigureTables:
         self._titled: dict[str, list[str]] = defaultdict(list)
         self._by_log: dict[str, list[Result]] = defaultdict(list)
         self._heads: dict[str, LoggedRun] = {}  # the run that describes each table of this import
-        self._fates: list[tuple[LoggedRun, Fate]] = []
+        self._statuses: list[tuple[LoggedRun, ImportStatus]] = []
         for name, row in stored.latest(database).items():
             table = ReportedTable.model_validate(row.content)
             if all(result.setup for result in table.results):
@@ -46,36 +42,37 @@ class FigureTables:
                     self._by_log[_noted(result, "log")].append(result)
 
     def of_log(self, log: str) -> list[Result]:
+        """The stored figures that came from the log with this hash."""
         return self._by_log.get(log, [])
 
     def holds(self, run: LoggedRun) -> bool:
-        """Whether its model already has this very figure."""
-        return self._fate(run) == "unchanged"
+        """Whether the run's table already has this same score for the run's model."""
+        return self._status(run) == "unchanged"
 
-    def add(self, spooled: Sequence[SpooledRun]) -> None:
-        """Put in the runs that are figures, and take out what any of the runs makes a duplicate."""
-        for each in spooled:
-            if each.has_answers or self._fate(each.outline) != "older":
+    def add(self, staged: Sequence[StagedRun]) -> None:
+        """Add the score-only runs, and remove figures that any of the runs would duplicate."""
+        for each in staged:
+            if each.has_answers or self._status(each.outline) != "older":
                 self._withdraw(each)
-        # The newest first, so that one which this import leaves out is not reported as imported.
-        for each in sorted(spooled, key=lambda each: each.outline.started_at, reverse=True):
+        # Newest first, so that an older run of the same model is reported as left out.
+        for each in sorted(staged, key=lambda each: each.outline.started_at, reverse=True):
             if each.has_answers:
                 continue
             run, name = each.outline, table_name(each.outline)
             self._heads.setdefault(name, run)
-            self._fates.append((run, fate := self._fate(run)))
-            if fate in ("new", "replacing"):
+            self._statuses.append((run, status := self._status(run)))
+            if status in ("new", "replacing"):
                 self._figures[name][run.model] = _figure(run, each.provenance.log)
 
-    def _fate(self, run: LoggedRun) -> Fate:
+    def _status(self, run: LoggedRun) -> ImportStatus:
         if not (present := self._figures[table_name(run)].get(run.model)):
             return "new"
         if _is_figure_of(present, run):
             return "unchanged"
         return "older" if _time(present) > run.started_at else "replacing"
 
-    def _withdraw(self, each: SpooledRun) -> None:
-        """Take a run's figure from where it stands under another name, or for its answers."""
+    def _withdraw(self, each: StagedRun) -> None:
+        """Remove a run's earlier figure, if the run now has another name or has answers."""
         run, own_log = each.outline, each.provenance.log
         own_table = table_name(run)
         models = {
@@ -83,9 +80,9 @@ class FigureTables:
             run.renamed_from or run.model,
             *(f.model for f in self.of_log(own_log)),
         }
-        for name in self._titled.get(_title(run), ()):
+        for name in self._titled.get(score_table_title(run.benchmark, run.metric), ()):
             figures = self._figures[name]
-            # Earlier releases noted no log, and knew neither renamed folders nor an old --limit.
+            # Earlier versions stored no log hash, and ignored renamed folders and an old --limit.
             may_be_here = name == own_table or run.renamed_from or run.setup.get("limit")
             for model in models & figures.keys():
                 log = _noted(figures[model], "log")
@@ -94,8 +91,8 @@ class FigureTables:
                 if is_same and (each.has_answers or (name, model) != (own_table, run.model)):
                     del figures[model]
 
-    def save(self) -> Iterator[StoredFigure]:
-        """Store the tables that changed, and tell what became of each figure that was added."""
+    def save(self) -> Iterator[ImportedResult]:
+        """Store the tables that changed, and yield what became of each run that was added."""
         scales = {}
         for name, figures in self._figures.items():
             if name in self._heads:
@@ -107,18 +104,17 @@ class FigureTables:
             scales[name] = table.scale
             if table != self._stored.get(name):
                 stored.add(self._database, name, table.model_dump(mode="json"))
-        for run, fate in sorted(self._fates, key=lambda each: (each[0].benchmark, each[0].model)):
+        for run, status in sorted(
+            self._statuses, key=lambda each: (each[0].benchmark, each[0].model)
+        ):
             figure = _figure(run, "")
             scale = scale_for([figure.score or 0], scales[table_name(run)])
-            yield StoredFigure(_rescaled(figure, scale), run.metric, fate)
+            yield ImportedResult(_rescaled(figure, scale), run.metric, status)
 
 
 def table_name(run: LoggedRun) -> str:
+    """The name of the reported table for a score-only run: benchmark, metric and protocol."""
     return f"{run.benchmark} ({run.metric}, {_protocol(run)})"
-
-
-def _title(run: LoggedRun) -> str:
-    return f"{run.benchmark}: {run.metric}"
 
 
 def _protocol(run: LoggedRun) -> str:
@@ -127,6 +123,7 @@ def _protocol(run: LoggedRun) -> str:
 
 
 def _figure(run: LoggedRun, log: str) -> Result:
+    """A score-only run as a reported result, with its score as the tool wrote it."""
     date = run.started_at[:10]
     identity = {"name": run.model, "log": log, "time": run.started_at}
     return Result(
@@ -135,7 +132,7 @@ def _figure(run: LoggedRun, log: str) -> Result:
         dimension=None,
         origin="reported",
         protocol=_protocol(run),
-        score=round(run.printed or 0, _DIGITS),
+        score=round(run.tool_score or 0, _DIGITS),
         scale=_UNSCALED,
         complete=True,
         unranked_reason=REPORTED,
@@ -145,7 +142,8 @@ def _figure(run: LoggedRun, log: str) -> Result:
 
 
 def _table(name: str, run: LoggedRun, figures: list[Result]) -> ReportedTable:
-    declared = _UNSCALED if run.lower_is_better else (run.scoring or Scoring()).scale
+    """The reported table of these figures, best first, described by one of their runs."""
+    declared = _UNSCALED if run.lower_is_better else run.scoring.scale
     scale = scale_for(list(map(_value, figures)), declared)
     order = 1 if run.lower_is_better else -1
     notes = ["The log gives this figure, and no score for each question."]
@@ -155,7 +153,7 @@ def _table(name: str, run: LoggedRun, figures: list[Result]) -> ReportedTable:
         notes.append("It is of a run with a limit on the number of questions.")
     return ReportedTable(
         name=name,
-        title=_title(run),
+        title=score_table_title(run.benchmark, run.metric),
         benchmark=run.benchmark,
         dimension=None,
         source=_source(run),
@@ -170,12 +168,12 @@ def _table(name: str, run: LoggedRun, figures: list[Result]) -> ReportedTable:
 
 
 def _value(figure: Result) -> float:
-    """As its tool wrote it."""
+    """A figure's score on the tool's own scale, before any conversion to percent."""
     return round((figure.score or 0) / figure.scale.factor, _DIGITS)
 
 
 def _is_figure_of(figure: Result, run: LoggedRun) -> bool:
-    return run.printed is not None and _value(figure) == round(run.printed, _DIGITS)
+    return run.tool_score is not None and _value(figure) == round(run.tool_score, _DIGITS)
 
 
 def _rescaled(figure: Result, scale: Scale) -> Result:
@@ -188,6 +186,7 @@ def _source(run: LoggedRun) -> str:
 
 
 def _noted(figure: Result, key: str) -> str:
+    """A value from the identity that a figure stores: its log's hash or its time."""
     return str(figure.setup.identity.get(key, "")) if figure.setup else ""
 
 

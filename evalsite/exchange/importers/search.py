@@ -1,4 +1,4 @@
-"""Other tools' logs, and submissions, recognised by their content."""
+"""Finding logs, submissions and tables among the paths given to `import`, by their content."""
 
 import logging
 import os
@@ -13,16 +13,20 @@ from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.fields import is_json_object
 from evalsite.exchange.logs.files import plain_name, read_head
 from evalsite.exchange.logs.logged_run import LoggedRun
-from evalsite.exchange.submissions.file_format import AGAIN, is_part_of_submission, is_submission
+from evalsite.exchange.submissions.file_format import (
+    REEXPORT,
+    is_part_of_submission,
+    is_submission,
+)
 from evalsite.util.files import shown_path
 
-# The modules of this package that are a `Reader`.
+# The packages in `exchange.logs`. Each has a module `reader`, which is a `LogReader`.
 READERS = ["inspect", "lm_eval", "evalscope", "every_eval_ever"]
 KNOWN_LOGS = "Inspect, lm-eval, EvalScope or Every Eval Ever"
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 _LOG_SUFFIXES = (".json", ".jsonl", ".eval")
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|7z|rar|bz2|xz|zst)$")
-# What makes a file that no reader knows look like a log.
+# Signs that a file holds results or answers, although no reader recognises it.
 _RESULTS_PATH = re.compile(r"(results?(?![a-z])[^/]*|/reports/[^/]+/[^/]+)\.json$")
 _RESULTS_KEYS = re.compile(rb'"(results|metrics|evaluation_results|eval|run_spec)"\s*:\s*[\[{]')
 _ANSWERS_KEYS = re.compile(
@@ -32,27 +36,37 @@ _ANSWERS_KEYS = re.compile(
 log = logging.getLogger(__name__)
 
 
-class Reader(Protocol):
+class LogReader(Protocol):
+    """The functions that each tool's `reader` module provides."""
+
     def recognises(self, file: Path, head: bytes) -> bool:
-        """Whether it is a log's main file. `read` finds the others itself."""
+        """Whether a file, given its first bytes, is the main file of a log of this tool."""
 
     def owns(self, file: Path, other: Path) -> bool:
-        """Whether, by its name and place, a file of answers goes with a log's main file."""
+        """Whether the answers file `other` belongs to the log `file`, by its name and folder."""
 
-    def read(self, file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
-        """The first of `metrics` that a task has becomes its score, else the tool's own choice."""
+    def read(self, file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
+        """The runs in the log that has this main file.
+
+        A task's score is the first of the `wanted` metrics that it has, or else the tool's choice.
+        """
 
 
-class Log(NamedTuple):
+class LogFile(NamedTuple):
+    """A log's main file, with the reader that recognised it."""
+
     file: Path
-    reader: Reader
+    reader: LogReader
 
     def runs(self, metrics: Sequence[str]) -> Iterator[LoggedRun]:
         return self.reader.read(self.file, metrics)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """The readers take each field to be of the type that its tool writes."""
+    def explaining_errors(self) -> Iterator[None]:
+        """Turn a reader's crash on a malformed field into an error that names the log.
+
+        The readers assume that each field has the type that their tool writes.
+        """
         try:
             yield
         except _MALFORMED as error:
@@ -64,15 +78,16 @@ class Log(NamedTuple):
             ) from None
 
 
-class Search:
-    """A search of paths for logs. The folder `passed_over` is entered only if it is named."""
+class PathSearch:
+    """Sorts the files at some paths into `logs`, `submissions` and `tables`.
 
-    def __init__(
-        self, paths: Sequence[Path], passed_over: Path | None = None, *, warns: bool = True
-    ) -> None:
+    Folders are searched at any depth. `skipped_folder` is entered only if it is one of the paths.
+    """
+
+    def __init__(self, paths: Sequence[Path], skipped_folder: Path | None = None) -> None:
         self.problems: list[str] = []  # why files that are logs, or may be, cannot be read
-        self._passed_over = passed_over
-        self._logs: dict[Path, Log] = {}
+        self._skipped_folder = skipped_folder
+        self._logs: dict[Path, LogFile] = {}
         self._submissions: dict[Path, Path] = {}
         self._answers: list[Path] = []
         self._warnings: dict[Path, str] = {}
@@ -89,16 +104,26 @@ class Search:
             and not (self.submissions and path.suffix == ".md")
         ]
         self._empty = [path for path in others if path.is_dir()]
-        if warns:
-            self.warn()
 
     def warn(self) -> None:
-        """Of what was passed over. It is an error if that is all."""
-        self._warn_of_unread_files()
-        self._check_folders(self._empty)
+        """Warn about skipped files and folders. Raise an error if there is nothing to import."""
+        for file in self._answers:
+            if not any(each.reader.owns(each.file, file) for each in self.logs):
+                self._warnings[file] = "it holds answers, but its run's results were not found."
+        for file, reason in self._warnings.items():
+            if file not in self.tables:
+                log.warning("Skipped %s: %s", shown_path(file), reason)
+        if self._empty and not (self.logs or self.submissions or self.problems or self.tables):
+            raise EvalsiteError(
+                f"{shown_path(self._empty[0])} holds no log of {KNOWN_LOGS}, and no submission. "
+                "Name the folder that the tool wrote to, or the file of a table of scores."
+            )
+        for folder in self._empty:
+            if not any(file.is_relative_to(folder.resolve().parent) for file in self._logs):
+                log.warning("%s holds no log of %s.", shown_path(folder), KNOWN_LOGS)
 
     def _search(self, path: Path) -> bool:
-        """Whether a log is at or under the path, be it one that cannot be read."""
+        """Examine the files at a path. Returns whether any is a log or a submission."""
         files = self._files_under(path) if path.is_dir() else [path]
         return sum(map(self._examine, files)) > 0
 
@@ -111,11 +136,12 @@ class Search:
             folders[:] = sorted(
                 name
                 for name in folders
-                if not name.startswith(".") and Path(parent, name).resolve() != self._passed_over
+                if not name.startswith(".") and Path(parent, name).resolve() != self._skipped_folder
             )
             yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
     def _examine(self, file: Path) -> bool:
+        """Classify a file. Returns whether it is a log or submission, even a damaged one."""
         if not (file.is_file() or (file.is_symlink() and not file.exists())):
             return False
         name = plain_name(file)
@@ -129,25 +155,26 @@ class Search:
             self._submissions[file.resolve()] = file
             return True
         for module in READERS:
-            reader = cast(Reader, import_module(f"evalsite.exchange.logs.{module}.reader"))
+            reader = cast(LogReader, import_module(f"evalsite.exchange.logs.{module}.reader"))
             if reader.recognises(file, head):
-                self._logs[file.resolve()] = Log(file, reader)
+                self._logs[file.resolve()] = LogFile(file, reader)
                 return True
         if name.endswith(".jsonl") and is_part_of_submission(head):
             self.problems.append(
-                f"{shown_path(file)} does not start with a submission's header. {AGAIN}"
+                f"{shown_path(file)} does not start with a submission's header. {REEXPORT}"
             )
             return True
         if name.endswith(".eval"):
             self.problems.append(
-                f"{shown_path(file)} is damaged, or no log of Inspect. Copy it again, or move it "
-                "away."
+                f"{shown_path(file)} is damaged, or is not a log of Inspect. Copy it again, or "
+                "move it away."
             )
             return True
-        self._note_likeness(file, name, head)
+        self._note_lookalike(file, name, head)
         return False
 
-    def _note_likeness(self, file: Path, name: str, head: bytes) -> None:
+    def _note_lookalike(self, file: Path, name: str, head: bytes) -> None:
+        """Note a file that no reader knows but that may hold results, to warn about it."""
         if _ARCHIVE.search(name):
             self._warnings[file] = "it is an archive. Unpack it if it holds logs."
         elif name.endswith(".jsonl") and _ANSWERS_KEYS.search(head):
@@ -156,26 +183,8 @@ class Search:
             name.endswith(_LOG_SUFFIXES) and is_json_object(head) and _RESULTS_KEYS.search(head)
         ):
             self._warnings[file] = (
-                f"it looks like results, but is no log of {KNOWN_LOGS} as they write it. "
+                f"it looks like results, but is not a log of {KNOWN_LOGS} as they write it. "
                 "Its scores can be imported as a table."
                 if head.strip()
                 else "it is empty."
             )
-
-    def _warn_of_unread_files(self) -> None:
-        for file in self._answers:
-            if not any(each.reader.owns(each.file, file) for each in self.logs):
-                self._warnings[file] = "it holds answers, but its run's results were not found."
-        for file, doubt in self._warnings.items():
-            if file not in self.tables:
-                log.warning("Skipped %s: %s", shown_path(file), doubt)
-
-    def _check_folders(self, empty: Sequence[Path]) -> None:
-        if empty and not (self.logs or self.submissions or self.problems or self.tables):
-            raise EvalsiteError(
-                f"{shown_path(empty[0])} holds no log of {KNOWN_LOGS}, and no submission. Name the "
-                "folder that the tool wrote to, or the file of a table of scores."
-            )
-        for folder in empty:
-            if not any(file.is_relative_to(folder.resolve().parent) for file in self._logs):
-                log.warning("%s holds no log of %s.", shown_path(folder), KNOWN_LOGS)

@@ -1,4 +1,7 @@
-"""Reading and checking every log of an import, before any is stored."""
+"""Reading and checking every log of an import before any is stored.
+
+The answers wait in a temporary file, the spool, since all logs together may not fit in memory.
+"""
 
 import logging
 import pickle
@@ -6,150 +9,192 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from evalsite.board.models.public_names import public_name
 from evalsite.core.hashing import digest
+from evalsite.core.question import content_hash
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.exchange.importers.answers import Provenance, content_of
-from evalsite.exchange.importers.search import Log
-from evalsite.exchange.importers.validation import (
-    UnfitRun,
-    is_complete,
-    tidied,
-    unlogged,
-    with_failures_shown,
-)
-from evalsite.exchange.logs.logged_run import LoggedRun
+from evalsite.exchange.importers.search import LogFile
+from evalsite.exchange.importers.validation import InvalidRun, validated_run, with_failures_restored
+from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 from evalsite.util.files import file_hash, shown_path
+from runners import Reply
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Choices:
-    """What the command line says of the logs."""
+class ImportOptions:
+    """The options of the `import` command, apart from those that cite a table's source."""
 
     tasks: Sequence[str] = ()
     metrics: Sequence[str] = ()
     model: str | None = None
     name: str | None = None
+    dry_run: bool = False
+    max_cost: float | None = None
 
 
-class SpooledRun(NamedTuple):
-    outline: LoggedRun  # without its answers, which may not fit in memory beside the others'
+class Provenance(NamedTuple):
+    """Hashes that identify the log that a run came from, whatever its names on the board."""
+
+    content: str
+    log: str  # the content together with the log's own names for its model and task
+    folder: str | None  # a local model's path, if the model is named after it
+
+
+class StagedRun(NamedTuple):
+    """A checked run that waits to be stored. Its answers are in the spool, at `position`."""
+
+    outline: LoggedRun  # the run without its answers
     provenance: Provenance
     file: Path
     has_answers: bool
     is_complete: bool
-    broke_off: bool
+    was_interrupted: bool
     is_named: bool  # its model's name is one that the user gave, now or in an earlier import
     own_name: str  # the log's name for its model
     position: int
 
     def load(self, spool: IO[bytes]) -> LoggedRun:
+        """The whole run, with its answers read back from the spool."""
         spool.seek(self.position)
-        return replace(self.outline, answers=pickle.load(spool))  # our own file, which has no name
+        return replace(self.outline, answers=pickle.load(spool))  # safe: only we wrote the spool
 
 
-def read_runs(
-    logs: Sequence[Log], choices: Choices, spool: IO[bytes], problems: list[str]
-) -> list[SpooledRun]:
-    """The runs that can be imported. Why others cannot is added to `problems`."""
+def stage_runs(
+    logs: Sequence[LogFile], options: ImportOptions, spool: IO[bytes], problems: list[str]
+) -> list[StagedRun]:
+    """Read and check the logs' runs, and write their answers to the spool.
+
+    A run that cannot be imported is left out, and the reason is added to `problems`.
+    """
     found, models, tasks = [], set(), set()
     hash_of = cache(file_hash)
-    for run, content, file in _tidy_runs(logs, choices, problems):
+    for run, content, file in _valid_runs(logs, options, problems):
         models.add(run.model)
         tasks.add(run.benchmark)
-        # Two models often have the same figure, so only its file tells which run it is of.
+        # Two models often have the same score, so only the file identifies a run without answers.
         content = content if run.answers else digest([content, hash_of(file)])
         provenance = Provenance(
             content,
             log=digest([content, run.model, run.benchmark]),
-            folder=digest(run.model.rstrip("/")) if _is_known_by_folder(run, choices) else None,
+            folder=digest(run.model.rstrip("/")) if _is_known_by_folder(run, options) else None,
         )
-        run = with_failures_shown(run)
+        run = with_failures_restored(run)
         outline = replace(
             run,
             answers=(),
-            model=choices.model or public_name(run.model),
-            task=(choices.name or "").removeprefix(f"{run.tool}/") or run.task,
+            model=options.model or public_name(run.model),
+            task=(options.name or "").removeprefix(f"{run.tool}/") or run.task,
         )
         found.append(
-            SpooledRun(
+            StagedRun(
                 outline,
                 provenance,
                 file,
                 has_answers=bool(run.answers),
-                is_complete=is_complete(run),
-                broke_off=unlogged(run) > 0,
-                is_named=bool(choices.model),
+                is_complete=run.is_complete,
+                was_interrupted=run.unlogged > 0,
+                is_named=bool(options.model),
                 own_name=public_name(run.model),
                 position=spool.tell(),
             )
         )
         pickle.dump(run.answers, spool)
-    for flag, given, names in (("-m", choices.model, models), ("--name", choices.name, tasks)):
+    for flag, given, names in (("-m", options.model, models), ("--name", options.name, tasks)):
         if given and len({public_name(name) for name in names}) > 1:
             raise EvalsiteError(
-                f"{flag} gives one name, but the logs are of {len(names)}: "
+                f"{flag} gives one name, but the logs have {len(names)}: "
                 f"{', '.join(sorted(map(public_name, names))[:5])}. Import them one at a time."
             )
     if not (found or problems):
         raise EvalsiteError("the logs hold no answer and no score. Run the tool again.")
-    if found and choices.metrics and not any(_has_metric(each.outline, choices) for each in found):
-        used = sorted({each.outline.metric for each in found})
+    used = sorted({each.outline.metric for each in found})
+    if used and options.metrics and not any(m in each for m in options.metrics for each in used):
         raise EvalsiteError(
-            f"no task has the metric {choices.metrics[0]!r}. Write it as the tool does, or leave "
+            f"no task has the metric {options.metrics[0]!r}. Write it as the tool does, or leave "
             f"out --metric to get {', '.join(used[:5])}."
         )
     return found
 
 
-def _tidy_runs(
-    logs: Sequence[Log], choices: Choices, problems: list[str]
+def _valid_runs(
+    logs: Sequence[LogFile], options: ImportOptions, problems: list[str]
 ) -> Iterator[tuple[LoggedRun, str, Path]]:
-    """Each with the hash of its content, and its log's file."""
+    """The wanted runs that pass validation, each with its content hash and its log's file."""
     seen: set[str] = set()
     for each in logs:
         try:
-            with each.blamed():
-                for run in each.runs(choices.metrics):
+            with each.explaining_errors():
+                for run in each.runs(options.metrics):
                     seen |= (names := {run.task, run.benchmark})
-                    is_wanted = not choices.tasks or not names.isdisjoint(choices.tasks)
+                    is_wanted = not options.tasks or not names.isdisjoint(options.tasks)
                     if is_wanted and (fit := _checked(run, each, problems)):
-                        yield fit, content_of(fit), each.file
+                        yield fit, _content_hash(fit), each.file
         except EvalsiteError as problem:
             problems += str(problem).splitlines()
-    for task in sorted(set(choices.tasks) - seen):
+    for task in sorted(set(options.tasks) - seen):
         if not problems:
             raise EvalsiteError(f"the logs have no task {task!r}. {suggest(task, seen)}")
         problems.append(f"no log that could be read has the task {task!r}.")
 
 
-def _checked(run: LoggedRun, source: Log, problems: list[str]) -> LoggedRun | None:
+def _checked(run: LoggedRun, source: LogFile, problems: list[str]) -> LoggedRun | None:
+    """The validated run, or None if it is invalid or has neither answers nor a score."""
     try:
-        run = tidied(run)
-    except UnfitRun as problem:
+        run = validated_run(run)
+    except InvalidRun as problem:
         problems.append(f"{shown_path(source.file)}, task {run.task}: {problem}")
         return None
-    if run.answers or run.printed is not None:
+    if run.answers or run.tool_score is not None:
         return run
     log.warning(
-        "Skipped %s, task %s: it holds no answer and no score, or only a figure that failures "
-        "went into. Let the tool finish and score that run.",
+        "Skipped %s, task %s: it holds no answer and no score, or only a score that counts "
+        "failures. Let the tool finish and score that run.",
         *(shown_path(source.file), run.task),
     )
     return None
 
 
-def _is_known_by_folder(run: LoggedRun, choices: Choices) -> bool:
-    return (
-        not choices.model
-        and "/" not in public_name(run.model)
-        and public_name(run.model) != run.model
+def _is_known_by_folder(run: LoggedRun, options: ImportOptions) -> bool:
+    """Whether the run's model is a local path, and so gets the name of its folder."""
+    name = public_name(run.model)
+    return not options.model and "/" not in name and name != run.model
+
+
+def _content_hash(logged: LoggedRun) -> str:
+    """Hash of a run's settings and answers.
+
+    It omits the run's names, and its date, which for an undated log is that of the file.
+    """
+    answers = sorted(digest(_answer_content(answer)) for answer in logged.answers)
+    return digest(
+        [settings_digests(logged), logged.sampling, logged.repeats, logged.planned, answers]
     )
 
 
-def _has_metric(run: LoggedRun, choices: Choices) -> bool:
-    return any(metric in run.metric for metric in choices.metrics)
+def _answer_content(answer: LoggedAnswer) -> list[Any]:
+    turns = [
+        [t.text, t.reasoning, t.latency] if isinstance(t, Reply) else t["content"]
+        for t in answer.turns
+    ]
+    grade = answer.grade and [answer.grade.score, dict(answer.grade.measures)]
+    return [
+        content_hash(answer.question),
+        answer.repeat,
+        answer.prompt,
+        turns,
+        grade,
+        answer.failure,
+    ]
+
+
+def settings_digests(logged: LoggedRun) -> dict[str, str]:
+    """Hashes of a run's task version, grading and setup. Only equal ones rank together."""
+    return {
+        "version": digest(logged.task_version),
+        "grader": digest([logged.tool, logged.metric, logged.scoring.scale.model_dump()]),
+        "setup": digest(dict(logged.setup)),
+    }

@@ -1,18 +1,20 @@
-"""Making sense of single fields of a log."""
+"""Helpers that all log readers share, for reading single fields and messages."""
 
 import hashlib
 import json
 import math
 import re
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from evalsite.core.description import Mean, Metric
 from runners import FinishReason, Message
 
 Json = Mapping[str, Any]
 
-# Inspect's words, which EvalScope took over, and our own.
+# Stop reasons as Inspect and EvalScope write them, and as our own exports do.
 _FINISH_REASONS: dict[str | None, FinishReason] = {
     **dict.fromkeys(("length", "max_tokens"), "length"),
     **dict.fromkeys(("refused", "content_filter"), "refused"),
@@ -21,21 +23,43 @@ _FINISH_REASONS: dict[str | None, FinishReason] = {
 
 
 def without_memory_addresses(text: str) -> str:
-    """Python's name for a function or a picture holds one, which differs in each process."""
+    """Remove ` at 0x…` from the reprs of Python objects, as it differs in each process."""
     return re.sub(r" at 0x[0-9A-Fa-f]+(?=>)", "", text)
 
 
 def short_hash(value: Any) -> str:
-    """Stands for what is too long to show. It is the same from one process to the next."""
+    """A 12-digit hash that stands in for a long value. It is the same in every process."""
     text = without_memory_addresses(json.dumps(value, sort_keys=True, default=str))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def as_number(value: Any) -> float | None:
+    """A finite number as a float, and None for any other value."""
     return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
 
 
+def as_text(value: Any) -> str:
+    """A string as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def without_none(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def unique_id(id: str, copies: Counter[str]) -> str:
+    """The id as it is the first time, and then with -2, -3 and so on. `copies` keeps count."""
+    copies[id] += 1
+    return f"{id}-{copies[id]}" if copies[id] > 1 else id
+
+
+def mean_metric(name: str, factor: float, measure: str | None = None) -> Metric:
+    """A secondary metric that averages one of the grades' measures, by default that of its name."""
+    return Mean(name=name, title=name, measure=name if measure is None else measure, factor=factor)
+
+
 def given(table: Json, keys: Sequence[str]) -> dict[str, Any]:
+    """The entries of a table under these keys, without those that are missing or None."""
     return {key: table[key] for key in keys if table.get(key) is not None}
 
 
@@ -44,32 +68,35 @@ def is_json_object(head: bytes) -> bool:
 
 
 def has_canary(data: Any) -> bool:
+    """Whether data has a key that mentions a canary, which asks to keep it off the web."""
     if isinstance(data, dict):
         return any("canary" in key.lower() or has_canary(each) for key, each in data.items())
     return isinstance(data, list) and any(map(has_canary, data))
 
 
 def finish_reason(logged: str | None) -> FinishReason:
+    """Our finish reason for another tool's stop reason. An unknown one is "stop"."""
     return _FINISH_REASONS.get(logged, "stop")
 
 
 def at_revision(model: str, revision: object) -> str:
+    """A model's name with `@revision` added, unless that is the default branch."""
     if not revision or revision in ("main", "master"):
         return model
     return f"{model.rstrip('/')}@{str(revision).replace('/', '-')}"
 
 
-def are_shares(values: Iterable[float]) -> bool:
+def are_proportions(values: Iterable[float]) -> bool:
     return all(0 <= value <= 1 for value in values)
 
 
 def factor_for(measures: Iterable[float]) -> int:
-    """By which a further metric is shown. Shares are in percent, as a score's are."""
-    return 100 if are_shares(measures) else 1
+    """The display factor of a secondary metric: 100 if its values lie in 0 to 1, or else 1."""
+    return 100 if are_proportions(measures) else 1
 
 
 def content_text(content: Any) -> str:
-    """Of a message. Pictures and the like are only named, and reasoning is left out."""
+    """The text of a message's content, without reasoning. Images and the like are only named."""
     if not isinstance(content, list):
         return str(content or "")
     parts = (part for part in content if part.get("type") != "reasoning")
@@ -77,6 +104,7 @@ def content_text(content: Any) -> str:
 
 
 def read_message(role: Any, content: Any) -> Message:
+    """A logged message as ours. Any role but system and assistant becomes user."""
     return {
         "role": role if role in ("system", "assistant") else "user",
         "content": content_text(content),

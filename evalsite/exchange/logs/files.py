@@ -1,4 +1,4 @@
-"""Reading the files of a log, gzipped or not, within bounds."""
+"""Reading a log's files, gzipped or not, with limits on their size."""
 
 import gzip
 import io
@@ -13,7 +13,7 @@ from typing import Any
 from evalsite.errors import EvalsiteError
 from evalsite.util.files import shown_path
 
-# Of what is parsed in one piece: a JSON file, one of its lines, or a member of an archive.
+# The most bytes parsed at once: a JSON file, one line of it, or one member of an archive.
 LARGEST_PIECE = 1024**3
 LARGEST_UNPACKED = 64 * 1024**3
 _HEAD_BYTES = 65536
@@ -23,6 +23,7 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 def check_size(size: int, name: str) -> None:
+    """Refuse a piece of JSON that is too large to parse at once."""
     if size > LARGEST_PIECE:
         raise EvalsiteError(
             f"{name} holds more than {LARGEST_PIECE // 1024**2:,} MB in one piece, which is the "
@@ -31,6 +32,7 @@ def check_size(size: int, name: str) -> None:
 
 
 def check_unpacked_size(size: int, name: str) -> None:
+    """Refuse an archive or gzip file that unpacks to too many bytes in all."""
     if size > LARGEST_UNPACKED:
         raise EvalsiteError(
             f"{name} unpacks to more than {LARGEST_UNPACKED // 1024**3} GB, which is the most "
@@ -39,12 +41,12 @@ def check_unpacked_size(size: int, name: str) -> None:
 
 
 def plain_name(file: Path) -> str:
-    """A file's name as its tool wrote it, before anyone gzipped it."""
+    """A file's name without `.gz`."""
     return file.name.removesuffix(".gz")
 
 
 def plain_or_gzipped(file: Path) -> Path | None:
-    """The file that stands in a path's place, if there is one."""
+    """The file at this path, or else its `.gz` version, or None if neither exists."""
     return next(filter(Path.is_file, (file, Path(f"{file}.gz"))), None)
 
 
@@ -54,7 +56,7 @@ def modified_at(file: Path) -> str:
 
 @contextmanager
 def opened(file: Path) -> Iterator[io.BufferedIOBase]:
-    """A file's unpacked content. Whatever keeps it from being read is an `EvalsiteError`."""
+    """Open a file, unpacking it if it is gzipped. Any failure to read it is an `EvalsiteError`."""
     name = shown_path(file)
     try:
         with file.open("rb") as stream:
@@ -72,24 +74,33 @@ def opened(file: Path) -> Iterator[io.BufferedIOBase]:
     except OSError as error:
         is_dangling = file.is_symlink() and not file.exists()
         cause = "it is a link to a file that is not there" if is_dangling else error.strerror
-        raise EvalsiteError(
-            f"{name} cannot be read: {cause}. Mend that, or leave it out."
-        ) from None
+        raise EvalsiteError(f"{name} cannot be read: {cause}. Fix that, or leave it out.") from None
 
 
 def read_head(file: Path) -> bytes:
+    """The first 64 KB of a file's unpacked content, by which its format is recognised."""
     with opened(file) as stream:
         return stream.read(_HEAD_BYTES)
+
+
+def is_larger(stream: io.BufferedIOBase, limit: int) -> bool:
+    """Whether a stream holds more than `limit` bytes. If not, it is rewound.
+
+    Nothing is kept in memory, since a small file may unpack to any size.
+    """
+    while stream.read(_STEP):
+        if stream.tell() > limit:
+            return True
+    stream.seek(0)
+    return False
 
 
 def read_bytes(file: Path) -> bytes:
     name = shown_path(file)
     with opened(file) as stream:
         check_size(file.stat().st_size, name)
-        # Measured first, keeping nothing, since a small file may unpack to any size.
-        while stream.read(_STEP):
+        if is_larger(stream, LARGEST_PIECE):
             check_size(stream.tell(), name)
-        stream.seek(0)
         return stream.read()
 
 
@@ -109,7 +120,7 @@ def read_json(file: Path) -> Any:
 
 
 def json_lines(file: Path) -> Iterator[Any]:
-    """A last line that is cut off, as a killed run leaves it, is passed over."""
+    """Parse a JSON Lines file. A truncated last line, as a killed run leaves, is skipped."""
     name = shown_path(file)
     with opened(file) as stream:
         for number, line in enumerate(iter(lambda: stream.readline(LARGEST_PIECE + 1), b""), 1):

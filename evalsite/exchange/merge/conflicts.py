@@ -1,4 +1,4 @@
-"""Keeping a merge from replacing what the board has. What would is set aside, and listed."""
+"""Keeping a merge from replacing the board's results. Conflicting rows are set aside and listed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +7,12 @@ from typing import NamedTuple
 from evalsite.board.results.current import stored_runs
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
-from evalsite.exchange.merge.incoming_runs import Wishes, adopt, differences, result_key
+from evalsite.exchange.merge.incoming_runs import (
+    ReplacementRules,
+    differences,
+    relabel_new_runs,
+    result_key,
+)
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
 from evalsite.store.results import opinions, reported
@@ -19,11 +24,11 @@ Pair = tuple[str, str]  # a model's id and a benchmark
 MOST_IDS_NAMED = 4
 
 
-class Held(NamedTuple):
-    """A model's current result."""
+class CurrentResult(NamedTuple):
+    """A model's current result on a benchmark, and whether it is graded, complete and ranked."""
 
     run: Run
-    leading: Run  # of its table
+    leading: Run  # the run that defines its table
     is_graded: bool
     is_complete: bool
     unranked_reason: str | None
@@ -33,8 +38,11 @@ class Held(NamedTuple):
         return self.is_complete and not self.unranked_reason
 
 
-class Guard:
-    """Make it before any source is taken in. The methods are called in the order given."""
+class ResultGuard:
+    """Sets aside merged rows that would change the board's results, and lists them as `conflicts`.
+
+    Create it before any source is copied in, and call its public methods in the order written.
+    """
 
     def __init__(self, database: Database, config: Config, arrivals: Arrivals) -> None:
         self._database = database
@@ -47,50 +55,55 @@ class Guard:
         self.conflicts: list[str] = []
 
     def note_withdrawals(self, withdrawals: Sequence[tuple[str, str]]) -> None:
+        """List as conflicts the audit grades that a source withdrew and the board still has."""
         for benchmark, name, _ in opinions.still_held(self._database, withdrawals):
             self.conflicts.append(
                 f"the grades that {name!r} gave on {benchmark} were withdrawn in another database, "
                 "and stay here. To withdraw them here too, use `evalsite audit forget`."
             )
 
-    def screen(self, name: str, copy: Database) -> None:
-        """Look at the copy of one source before it is taken in."""
-        theirs = command_log.commands(copy)
-        for id, ours in self._commands.items():
+    def note_undone(self, name: str, copy: Database) -> None:
+        """List as conflicts the commands undone in a source that still count here.
+
+        Call it before that source is copied in.
+        """
+        incoming = command_log.commands(copy)
+        for id, local in self._commands.items():
             if (
-                id in theirs
-                and theirs[id].undos % 2 > ours.undos % 2
-                and theirs[id].undos > ours.undos
+                id in incoming
+                and incoming[id].undos % 2 > local.undos % 2
+                and incoming[id].undos > local.undos
             ):
                 self.conflicts.append(
-                    f"the {ours.kind} {id} is undone in {name}, and still counts here. To follow "
+                    f"the {local.kind} {id} is undone in {name}, and still counts here. To follow "
                     f"that, run `evalsite undo {id}` and merge again."
                 )
 
     def protect(self, runs_by_source: Mapping[str, Sequence[Run]]) -> None:
-        """Once all sources are taken in."""
+        """Set aside all that would change an existing result. Call it once all sources are in."""
         self._seeded = self._arrivals.seeded_runs()
-        self._wishes = Wishes(self._database, self._config, self._seeded)
+        self._rules = ReplacementRules(self._database, self._config, self._seeded)
         discards = self._arrivals.foreign_discards()
         self._arrivals.set_aside(rival.key for rival in discards)
         self._arrivals.settle()
         new_runs = [run for run in self._new_runs() if run.row.id not in self._seeded]
-        adopt(self._database, self._config, new_runs, self._runs, self._wishes)
+        relabel_new_runs(self._database, self._config, new_runs, self._runs, self._rules)
         self._keep_answers(discards)
         self._keep_results(runs_by_source)
         self._keep_opinions()
         self._keep_reported_tables()
         self._arrivals.settle()
-        while harm := next(self._harms(), None):
-            if not self._set_cause_aside(*harm):
+        while effect := next(self._side_effects(), None):
+            if not self._set_cause_aside(*effect):
                 break
 
     def _new_runs(self) -> list[Run]:
-        """Those that have come and count."""
+        """The runs that this merge added and has not set aside."""
         arrived = self._arrivals.sources("run")
         return [run for run in stored_runs(self._database, self._config) if run.row.id in arrived]
 
     def _keep_answers(self, discards: Sequence[Rival]) -> None:
+        """Set aside incoming answers and grades for questions that are already graded here."""
         answers = list(filter(self._is_against_a_score, self._arrivals.rival_answers()))
         grades = self._arrivals.rival_grades()
         self._arrivals.set_answers_aside([rival.key for rival in answers])
@@ -111,38 +124,40 @@ class Guard:
                 self._arrivals.set_aside(id for id in alike if arrived[id] == source)
 
     def _is_against_a_score(self, rival: Rival) -> bool:
+        """Whether an incoming row competes with an answer that counts in a score here."""
         if not rival.ours_is_suspect:
             return True
         return self._config.accepts_replies(self._config.current_id(rival.model), rival.benchmark)
 
     def _keep_results(self, runs_by_source: Mapping[str, Sequence[Run]]) -> None:
-        """From the newest run that each source has of the same model and benchmark."""
+        """Set aside a source's runs of a result, if its newest may not replace the board's."""
         arrived = self._arrivals.sources("run")
         for source, runs in runs_by_source.items():
             by_pair = defaultdict(list)
             for run in runs:
                 held = self._held.get(pair := (run.model, run.benchmark))
-                # A trial takes the place of no full result.
+                # A trial run never replaces a full result.
                 if held and (run.limit is None or held.run.limit is not None):
                     by_pair[pair].append(run)
-            for pair, theirs in by_pair.items():
-                ours, newest = self._held[pair].run, theirs[-1]
-                if newest.row.id in arrived and not self._wishes.succeeds(newest, ours):
-                    others = (r.row.id for r in theirs if result_key(r) != result_key(ours))
+            for pair, incoming in by_pair.items():
+                local, newest = self._held[pair].run, incoming[-1]
+                if newest.row.id in arrived and not self._rules.may_replace(newest, local):
+                    others = (r.row.id for r in incoming if result_key(r) != result_key(local))
                     self._arrivals.set_aside(others)
-                    unlike = differences(self._database, [ours, newest])
+                    unlike = differences(self._database, [local, newest])
                     self._add(pair, f"{source} has another result, which differs in {unlike}")
 
     def _keep_opinions(self) -> None:
-        arrived, ours, models = self._arrivals.sources("opinion"), {}, {}
+        """Set aside incoming audit grades that contradict the board's under the same name."""
+        arrived, local, models = self._arrivals.sources("opinion"), {}, {}
         counting = self._arrivals.opinions() if arrived else []
         for each in (each for each in counting if each.key not in arrived):
-            ours[each.answer, each.name] = each.verdict
+            local[each.answer, each.name] = each.verdict
             models[each.benchmark, each.name] = each.model
         rivals = [
             each
             for each in counting
-            if ours.get((each.answer, each.name), each.verdict) != each.verdict
+            if local.get((each.answer, each.name), each.verdict) != each.verdict
             or models.get((each.benchmark, each.name), each.model) != each.model
             if each.key in arrived
         ]
@@ -157,15 +172,16 @@ class Guard:
             )
 
     def _keep_reported_tables(self) -> None:
+        """Set aside incoming reported tables that would change the board's figures."""
         arrived = self._arrivals.sources("reported")
         for key, row in reported.rows(self._database).items() if arrived else ():
-            if key not in arrived or not (ours := self._tables.get(row.name)):
+            if key not in arrived or not (local := self._tables.get(row.name)):
                 continue
-            if row.changed is None or ours.changed is None:
-                is_rival = row.content != ours.content
+            if row.changed is None or local.changed is None:
+                is_rival = row.content != local.content
             else:
-                held = {result["model"] for result in ours.content["results"]}
-                differing = reported.changed_figures(ours.content, row.content) or ()
+                held = {result["model"] for result in local.content["results"]}
+                differing = reported.changed_figures(local.content, row.content) or ()
                 is_rival = bool(held.intersection(row.changed, differing))
             if is_rival:
                 self._arrivals.set_aside([key])
@@ -174,30 +190,30 @@ class Guard:
                     "kept. To take the others, undo the board's import of it and merge again."
                 )
 
-    def _harms(self) -> Iterator[tuple[Pair, str]]:
-        """The results that the new runs still change, by way of their table, judge or server."""
+    def _side_effects(self) -> Iterator[tuple[Pair, str]]:
+        """The results that new runs still change, through their table, judge or server, and how."""
         new_runs = self._new_runs() if self._held else []
         now = self._current() if new_runs else {}
         asked = {(r.model, r.benchmark) for r in new_runs if r.row.id in self._seeded}
         for pair, then in self._held.items() if new_runs else ():
             if (held := now.get(pair)) is None:
                 yield pair, "would take it off the board"
-            elif _way(held.leading) != _way(then.leading):
-                if not self._wishes.may_lead(held.leading, then.leading):
+            elif _table_basis(held.leading) != _table_basis(then.leading):
+                if not self._rules.may_lead(held.leading, then.leading):
                     yield pair, "would put its table under other questions, settings or weights"
             elif pair in asked:
                 continue
-            elif not self._wishes.succeeds(held.run, then.run):
+            elif not self._rules.may_replace(held.run, then.run):
                 yield pair, "would replace it"
             elif then.is_ranked and held.unranked_reason and _is_same(held, then):
                 yield pair, f"would leave it unranked ({held.unranked_reason})"
 
-    def _set_cause_aside(self, pair: Pair, harm: str) -> bool:
-        """The fewest runs without which the harm is gone. Says if there were any."""
+    def _set_cause_aside(self, pair: Pair, effect: str) -> bool:
+        """Set aside the fewest new runs that end a side effect. Returns whether any did."""
         runs, held, (model, benchmark) = self._new_runs(), self._held[pair], pair
         of_table = [run for run in runs if run.benchmark == benchmark]
         suspects = [
-            [run for run in of_table if _way(run) != _way(held.leading)],
+            [run for run in of_table if _table_basis(run) != _table_basis(held.leading)],
             [run for run in of_table if run.model == model],
             [run for run in runs if run.model == model],
             of_table,
@@ -208,19 +224,19 @@ class Guard:
             with self._database.trying() as take_back:
                 self._arrivals.set_aside(run.row.id for run in group)
                 self._arrivals.settle()
-                if (pair, harm) in self._harms():
+                if (pair, effect) in self._side_effects():
                     take_back()
                     continue
             sources = ", ".join(sorted({arrived[run.row.id] for run in group}))
             names = ", ".join(dict.fromkeys(f"{run.model} on {run.benchmark}" for run in group))
-            self._add(pair, f"what {sources} has of {names} {harm}")
+            self._add(pair, f"what {sources} has of {names} {effect}")
             return True
         return False
 
-    def _current(self) -> dict[Pair, Held]:
+    def _current(self) -> dict[Pair, CurrentResult]:
         standings = Standings(self._database, self._config)
         return {
-            (stored.run.model, listing.name): Held(
+            (stored.run.model, listing.name): CurrentResult(
                 stored.run,
                 listing.leading,
                 bool(stored.grades.graded),
@@ -232,8 +248,9 @@ class Guard:
         }
 
     def _add(self, pair: Pair, what: str) -> None:
-        ours = (run.row.command for run in self._runs if (run.model, run.benchmark) == pair)
-        ids = list(dict.fromkeys(filter(None, ours)))
+        """List a conflict about one model and benchmark, with the remedies."""
+        local = (run.row.command for run in self._runs if (run.model, run.benchmark) == pair)
+        ids = list(dict.fromkeys(filter(None, local)))
         named = ", ".join(ids[-MOST_IDS_NAMED:]) + (" and others" * (len(ids) > MOST_IDS_NAMED))
         self.conflicts.append(
             f"{pair[0]} on {pair[1]}: {what}. The board's result is kept. If the other ran "
@@ -242,11 +259,14 @@ class Guard:
         )
 
 
-def _is_same(a: Held, b: Held) -> bool:
+def _is_same(a: CurrentResult, b: CurrentResult) -> bool:
     return result_key(a.run) == result_key(b.run)
 
 
-def _way(leading: Run) -> tuple[str, object]:
-    """What a table takes from its leading run. Imports infer their weights from the figures."""
+def _table_basis(leading: Run) -> tuple[str, object]:
+    """The protocol and scoring that a table takes from its leading run.
+
+    An import's scoring is ignored, since its weights are only inferred from its scores.
+    """
     is_import = leading.row.origin == "imported"
     return leading.row.protocol, None if is_import else leading.row.description["scoring"]

@@ -1,4 +1,4 @@
-"""Whether runs make one result, how they differ if not, and whether evalsite.toml asks for one."""
+"""How runs from another database compare with the board's, and how they are labelled here."""
 
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -30,11 +30,12 @@ _PROTOCOL_PARTS = {
 
 
 def result_key(run: Run) -> tuple[str, str, int]:
+    """The model hash, protocol and repeats of a run. Runs with the same key make one result."""
     return run.row.model, run.row.protocol, run.row.repeats
 
 
 def differences(database: Database, runs: Sequence[Run]) -> str:
-    """In words, for runs of one model and benchmark that are not all of one result."""
+    """A phrase that lists the settings in which runs of one model and benchmark differ."""
     protocols = queries.by_key(database, ProtocolRow, [run.row.protocol for run in runs])
     facts = [
         {f"the model's `{key}`": value for key, value in run.identity.items()}
@@ -47,8 +48,11 @@ def differences(database: Database, runs: Sequence[Run]) -> str:
     return ", ".join(differing) or "the prompts"
 
 
-class Wishes:
-    """Which runs from elsewhere may succeed the board's own: those that it has asked for."""
+class ReplacementRules:
+    """Decides whether a merged run may replace the board's own: only if the board asked for it.
+
+    The board asks through its current settings, or by making a shard with `split`.
+    """
 
     def __init__(self, database: Database, config: Config, seeded: Collection[str]) -> None:
         """`seeded` has the ids of the runs in shards that `split` made from this database."""
@@ -57,8 +61,8 @@ class Wishes:
         self._seeded = seeded
         self._defined = cache(self._define)
 
-    def succeeds(self, new: Run, old: Run) -> bool:
-        """Of one model and benchmark."""
+    def may_replace(self, new: Run, old: Run) -> bool:
+        """Whether a new run may replace an old run of the same model and benchmark."""
         if result_key(new) == result_key(old):
             return True
         is_seeded = new.row.id in self._seeded
@@ -72,25 +76,26 @@ class Wishes:
         return is_seeded or new.row.protocol != old.row.protocol or new.row.repeats == repeats
 
     def may_lead(self, new: Run, old: Run) -> bool:
-        """Whether a table may go over to another run's protocol, or its way of adding grades up."""
+        """Whether a table may switch from the old run's protocol and scoring to the new run's."""
         if "imported" in (new.row.origin, old.row.origin):
             return False
-        is_seeded, is_as_today = new.row.id in self._seeded, self._is_as_today(new)
-        if is_as_today is None:
+        is_seeded, matches = new.row.id in self._seeded, self._matches_settings(new)
+        if matches is None:
             return is_seeded
         is_larger = old.limit is not None and (new.limit is None or new.limit > old.limit)
-        return is_as_today and (is_seeded or is_larger or not self._is_as_today(old))
+        return matches and (is_seeded or is_larger or not self._matches_settings(old))
 
-    def is_described_as_today(self, run: Run) -> bool:
-        today = self._todays(run)
+    def has_current_description(self, run: Run) -> bool:
+        """Whether a run describes its benchmark as the board's current settings would."""
+        today = self._current_definition(run)
         return today is not None and today[1].model_dump(mode="json") == run.row.description
 
-    def _is_as_today(self, run: Run) -> bool | None:
-        """Whether `run` would run it so here. None where this machine cannot tell."""
+    def _matches_settings(self, run: Run) -> bool | None:
+        """Whether a run has the board's current protocol and scoring. None if unknown."""
         digests = self._config.settings_digests(run.benchmark)
         if not run.row.settings_digests.items() <= digests.items():
             return False
-        if (today := self._todays(run)) is None:
+        if (today := self._current_definition(run)) is None:
             return None
         (stored,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
         protocol, description = today
@@ -98,7 +103,8 @@ class Wishes:
         is_alike = all(stored.parts.get(name) == part for name, part in protocol.parts.items())
         return is_alike and described.scoring == description.scoring
 
-    def _todays(self, run: Run) -> tuple[Protocol, Description] | None:
+    def _current_definition(self, run: Run) -> tuple[Protocol, Description] | None:
+        """The protocol and description that the run's benchmark has now. None if it cannot load."""
         judge = run.row.judge["model"] if run.row.judge else None
         return self._defined(run.benchmark, run.limit, judge)
 
@@ -113,7 +119,10 @@ class Wishes:
 
 
 def mark_unlisted(database: Database, config: Config, coming: Sequence[Run]) -> None:
-    """The models and benchmarks that are new here. Call it before the merge's transaction."""
+    """Mark incoming models and benchmarks that are new here and have no entry as unlisted.
+
+    Call it before the merge's transaction.
+    """
     known, coming = _without_imports(stored_runs(database, config)), _without_imports(coming)
     # A submission was imported, and so needs no entry.
     asked = (run for run in coming if not run.row.sweep and run.row.runner != SUBMISSION_RUNNER)
@@ -122,10 +131,17 @@ def mark_unlisted(database: Database, config: Config, coming: Sequence[Run]) -> 
     remember_unlisted(database, config, models, benchmarks)
 
 
-def adopt(
-    database: Database, config: Config, new: Sequence[Run], known: Sequence[Run], wishes: Wishes
+def relabel_new_runs(
+    database: Database,
+    config: Config,
+    new: Sequence[Run],
+    known: Sequence[Run],
+    rules: ReplacementRules,
 ) -> None:
-    """Have the new runs neither bring back what has left the board, nor take off what is on it."""
+    """Relabel merged runs by this board's entries, not by those of their source.
+
+    They must neither bring back what has left the board, nor take off what is on it.
+    """
     if not known:
         return  # the board is being put together from its own parts
     commands = command_log.commands(database)
@@ -134,9 +150,9 @@ def adopt(
     described = {run.row.protocol: run.row.description for run in _without_imports(known)}
     for run in new:
         # A table takes its title, weights and dimension from its newest run.
-        ours = described.get(run.row.protocol, run.row.description)
-        if ours != run.row.description and not wishes.is_described_as_today(run):
-            relabel(database, run.row.id, description=ours)
+        local = described.get(run.row.protocol, run.row.description)
+        if local != run.row.description and not rules.has_current_description(run):
+            relabel(database, run.row.id, description=local)
     for run in (run for run in new if not run.row.sweep):
         row, model = run.row, (run.model, _is_import(run))
         values: dict[str, object] = {}

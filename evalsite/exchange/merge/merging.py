@@ -1,4 +1,4 @@
-"""`merge`: other databases into the board's, and what then stands in the way of whole results."""
+"""`merge`: adds other databases to the board's, and reports what is incomplete or in conflict."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,10 +13,10 @@ from evalsite.board.score_changes import ScoreChange, moved, scores_now
 from evalsite.board.visibility.restrictions import remember
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.merge.conflicts import Guard
+from evalsite.exchange.merge.conflicts import ResultGuard
 from evalsite.exchange.merge.incoming_runs import differences, mark_unlisted, result_key
-from evalsite.exchange.merge.releases import ReleaseScreen, is_empty
-from evalsite.exchange.merge.restrictions import Names, RestrictionScreen
+from evalsite.exchange.merge.releases import ReleaseFilter, is_empty
+from evalsite.exchange.merge.restrictions import KnownNames, RestrictionFilter
 from evalsite.store.database import PUBLIC_NAME, Database, open_database
 from evalsite.store.history.voiding import KEYS
 from evalsite.store.releases.releases import releases
@@ -28,7 +28,9 @@ from evalsite.store.transfer.merge import ReleaseConflict
 
 
 @dataclass
-class Source:
+class MergeSource:
+    """What one database of a merge holds, and how many rows it added."""
+
     path: Path
     runs: list[Run]
     releases: list[str]
@@ -37,19 +39,24 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Merge:
-    sources: list[Source]
+class MergeReport:
+    """What a merge added, which results are now complete, and what it had to set aside."""
+
+    sources: list[MergeSource]
     complete: list[StoredResult]
     incomplete: list[StoredResult]
     disagreements: list[str]
     conflicts: list[str] = field(default_factory=list)
     id: str | None = None  # in the history, unless it changed no result
-    moves: list[ScoreChange] = field(default_factory=list)  # of a dry run
+    moves: list[ScoreChange] = field(
+        default_factory=list
+    )  # in a dry run: the scores that would move
 
 
 def merge(
     config: Config, paths: Sequence[Path], *, with_releases: bool = True, dry_run: bool = False
-) -> Merge:
+) -> MergeReport:
+    """Merge the databases at `paths` into the board's. A dry run rolls everything back."""
     target = config.database
     if target.name == PUBLIC_NAME:
         raise EvalsiteError(
@@ -65,7 +72,7 @@ def merge(
         for path, copy in copies.items():
             take_copy(path, copy, with_releases=with_releases)
             with open_database(copy) as other:
-                sources.append(_survey(other, config, path))
+                sources.append(_read_source(other, config, path))
                 withdrawals += opinions.forgotten(other)
         if dry_run and not target.exists():
             target = Path(scratch, target.name)
@@ -75,7 +82,7 @@ def merge(
                     remember(database, config)  # the notices mean the board's own questions
                 mark_unlisted(database, config, [run for each in sources for run in each.runs])
             with database.rolled_back() if dry_run else database.writing():
-                before = _survey(database, config, config.database)
+                before = _read_source(database, config, config.database)
                 scores = scores_now(database, config) if dry_run else {}
                 id, conflicts = _take_in(database, config, before, sources, copies, withdrawals)
                 if dry_run:
@@ -89,34 +96,34 @@ def merge(
             return replace(review, conflicts=conflicts, id=id)
 
 
-def _survey(database: Database, config: Config, path: Path) -> Source:
+def _read_source(database: Database, config: Config, path: Path) -> MergeSource:
     runs = stored_runs(database, config)
     served = {model: queries.served_names(database, model) for model in {r.row.model for r in runs}}
-    return Source(path, runs, [release.name.lower() for release in releases(database)], served)
+    return MergeSource(path, runs, [release.name.lower() for release in releases(database)], served)
 
 
 def _take_in(
     database: Database,
     config: Config,
-    before: Source,
-    sources: Sequence[Source],
+    before: MergeSource,
+    sources: Sequence[MergeSource],
     copies: Mapping[Path, Path],
     withdrawals: Sequence[tuple[str, str]],
 ) -> tuple[str | None, list[str]]:
-    """The merge's id in the history, and its conflicts."""
+    """Copy the sources' rows and releases in. Returns the merge's history id and its conflicts."""
     arrivals = Arrivals(database)
-    guard = Guard(database, config, arrivals)
-    known = Names.on(database, config)
-    restrictions = RestrictionScreen(database, config, known)
-    frozen = ReleaseScreen(database, config, known)
+    guard = ResultGuard(database, config, arrivals)
+    known = KnownNames.on(database, config)
+    restrictions = RestrictionFilter(database, config, known)
+    frozen = ReleaseFilter(database, config, known)
     guard.note_withdrawals(withdrawals)
     withdrawals = [*withdrawals, *opinions.forgotten(database)]
-    # Where two sources have a row of one key, it is that of the one that ran first.
+    # If two sources have a row with the same key, the source that ran first wins.
     in_order = sorted(sources, key=lambda source: [run.row.started_at for run in source.runs])
     for source in in_order:
         with open_database(copies[source.path]) as other:
             opinions.forget_in_copy(other, withdrawals)
-            guard.screen(str(source.path), other)
+            guard.note_undone(str(source.path), other)
             restrictions.note(str(source.path), other)
             source.added = arrivals.take_in(str(source.path), other)
     restrictions.take(arrivals)
@@ -126,7 +133,9 @@ def _take_in(
             try:
                 source.added["release"] = frozen.take(str(source.path), other)
             except ReleaseConflict as conflict:
-                raise _two_contents(conflict.release, [before, *in_order[:done]], source) from None
+                raise _release_conflict(
+                    conflict.release, [before, *in_order[:done]], source
+                ) from None
     counting = arrivals.counting()
     for source in sources:
         for table in KEYS:
@@ -135,7 +144,9 @@ def _take_in(
     return arrivals.close(has_conflicts=bool(conflicts)), conflicts
 
 
-def _two_contents(name: str, earlier: Sequence[Source], source: Source) -> EvalsiteError:
+def _release_conflict(
+    name: str, earlier: Sequence[MergeSource], source: MergeSource
+) -> EvalsiteError:
     holder = next(each.path for each in earlier if name.lower() in each.releases)
     return EvalsiteError(
         f"the release {name!r} has one content in {holder} and another in {source.path}, and a "
@@ -144,7 +155,10 @@ def _two_contents(name: str, earlier: Sequence[Source], source: Source) -> Evals
     )
 
 
-def _review(database: Database, config: Config, before: Source, sources: list[Source]) -> Merge:
+def _review(
+    database: Database, config: Config, before: MergeSource, sources: list[MergeSource]
+) -> MergeReport:
+    """Find which merged results are complete, and where the sources were run differently."""
     reader = ResultReader(database, config)
     stored_results: dict[object, StoredResult] = {}
 
@@ -173,7 +187,7 @@ def _review(database: Database, config: Config, before: Source, sources: list[So
         disagreements += _disagreements(database, runs)
     disagreements += _changes_of_name(database, before, sources)
     shown = [stored for stored in stored_results.values() if stored.run.row.id in listed]
-    return Merge(
+    return MergeReport(
         sources,
         [stored for stored in shown if stored.complete],
         [stored for stored in shown if not stored.complete],
@@ -182,6 +196,7 @@ def _review(database: Database, config: Config, before: Source, sources: list[So
 
 
 def _disagreements(database: Database, runs: Mapping[Path, Run]) -> Iterator[str]:
+    """A warning if the sources ran one model and benchmark with different settings."""
     sides: dict[object, list[str]] = defaultdict(list)
     for path, run in runs.items():
         sides[result_key(run)].append(str(path))
@@ -189,7 +204,7 @@ def _disagreements(database: Database, runs: Mapping[Path, Run]) -> Iterator[str
         return
     run = next(iter(runs.values()))
     yield (
-        f"{run.model} on {run.benchmark} was not run alike in "
+        f"{run.model} on {run.benchmark} was run with different settings in "
         f"{' and in '.join(', '.join(paths) for paths in sides.values())}. They differ in "
         f"{differences(database, list(runs.values()))}, so these are {len(sides)} results and not "
         "one. If they are shards of one run, make the machines alike and run the odd ones again."
@@ -197,13 +212,16 @@ def _disagreements(database: Database, runs: Mapping[Path, Run]) -> Iterator[str
 
 
 def _changes_of_name(
-    database: Database, before: Source, sources: Sequence[Source]
+    database: Database, before: MergeSource, sources: Sequence[MergeSource]
 ) -> Iterator[str]:
-    """An endpoint's weights cannot be seen, but the name that it gives for them can."""
+    """Warnings about models whose servers gave different names in different databases.
+
+    An endpoint's weights cannot be seen, so its name is the only sign that they changed.
+    """
     ids = {run.row.model: run.model for source in sources for run in source.runs}
     for model, model_id in ids.items():
         known = set(before.served_names.get(model, ()))
-        # Seeds may differ in the names of the past, so only the new ones are compared.
+        # Shards may start with different old names, so only the new ones are compared.
         new = {frozenset(source.served_names.get(model, ())) - known for source in sources}
         new = {names & set(queries.served_names(database, model)) for names in new if names}
         new.discard(frozenset())

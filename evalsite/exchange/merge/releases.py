@@ -1,4 +1,4 @@
-"""Which of another database's releases a merge takes, and whose pins."""
+"""Deciding which of another database's releases and notice pins a merge takes."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -10,7 +10,7 @@ from evalsite.board.releases.releases import Release
 from evalsite.board.results.current import on_board
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
-from evalsite.exchange.merge.restrictions import Name, Names, has_entry
+from evalsite.exchange.merge.restrictions import KnownNames, Name, has_entry
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
 from evalsite.store.releases import pins
@@ -22,43 +22,46 @@ from evalsite.store.transfer.merge import check_releases, drop_releases, merge_r
 from evalsite.store.transfer.public import is_public
 
 
-class Shown(NamedTuple):
-    """What a release's frozen files name."""
+class ReleasedNames(NamedTuple):
+    """The models, benchmarks, judges and open question sets that a release makes public."""
 
-    imported: set[Name]  # which needs no entry
+    imported: set[Name]  # these need no entry
     run: set[Name]
     judges: set[str]
     open_sets: set[tuple[str, str]]  # benchmarks whose questions have ids, each with a protocol
 
 
 def is_empty(database: Database) -> bool:
-    """Whatever is merged into such a board is taken for its own."""
+    """Whether a database has no commands and no releases. A merge into it is a restore."""
     return not (command_log.commands(database) or stored_releases(database))
 
 
-class ReleaseScreen:
-    """Make it before any source is taken in, and `take` from each once all results are settled."""
+class ReleaseFilter:
+    """Merges a source's releases, except a stranger's and those that would reveal hidden names.
 
-    def __init__(self, database: Database, config: Config, known: Names) -> None:
+    Create it before any source is copied in, and call `take` for each once the results are settled.
+    """
+
+    def __init__(self, database: Database, config: Config, known: KnownNames) -> None:
         self._database = database
         self._config = config
         self._known = known
         self._is_restoring = is_empty(database)
-        self._mark = command_log.mark(database)
+        self._board_mark = command_log.mark(database)
         self._commands = command_log.commands(database).keys()
         self._releases = {release.name: release for release in releases.frozen(database)}
         self._pinned = pins.subjects(database).keys()
         self.conflicts: list[str] = []
 
     def take(self, name: str, copy: Database) -> int:
-        """Returns how many releases are new."""
+        """Merge the acceptable releases of one source. Returns how many were new."""
         check_releases(self._database, copy)
-        theirs, is_exported = releases.frozen(copy), is_public(copy)
-        new = [release for release in theirs if release.name not in self._releases]
+        incoming, is_exported = releases.frozen(copy), is_public(copy)
+        new = [release for release in incoming if release.name not in self._releases]
         is_own = (
             self._is_restoring
-            or len(new) < len(theirs)
-            or command_log.seeded_by(copy) == self._mark
+            or len(new) < len(incoming)
+            or command_log.seeded_by(copy) == self._board_mark
             or self._commands & command_log.commands(copy).keys()
         )
         if new and not (is_own or is_exported):
@@ -70,7 +73,7 @@ class ReleaseScreen:
                 "give --no-releases."
             )
         elif not self._is_restoring:
-            self._leave_out_what_is_kept_back(name, copy, new)
+            self._drop_revealing_releases(name, copy, new)
         added = merge_releases(self._database, copy)
         if is_exported and added:
             pins.take_exported(self._database, copy)
@@ -78,10 +81,11 @@ class ReleaseScreen:
             pins.take(self._database, copy, but=self._pinned)
         return added
 
-    def _leave_out_what_is_kept_back(self, source: str, copy: Database, new: list[Release]) -> None:
+    def _drop_revealing_releases(self, source: str, copy: Database, new: list[Release]) -> None:
+        """Drop the first new release that would publish something hidden, and all after it."""
         for at, release in enumerate(new):
             is_published = release.name not in self._visibility.retracted
-            if is_published and (found := dict(self._kept_back(self._shown_by(release)))):
+            if is_published and (found := dict(self._hidden_names(self._shown_by(release)))):
                 # A release's frozen list of changes names what the one before it held.
                 names = [each.name for each in new[at:]]
                 drop_releases(copy, names)
@@ -93,21 +97,22 @@ class ReleaseScreen:
                 )
                 return
 
-    def _kept_back(self, theirs: Shown) -> Iterator[tuple[str, str]]:
-        """What the board keeps back and has never released, each with the way to show it."""
-        visibility, ours = self._visibility, self._released
-        judges = theirs.judges & visibility.private_models
-        hidden = {name for name in theirs.run if self._hides(name, is_import=False)}
-        hidden |= {name for name in theirs.imported if self._hides(name, is_import=True)}
-        held = ours.run | ours.imported
+    def _hidden_names(self, incoming: ReleasedNames) -> Iterator[tuple[str, str]]:
+        """What a release names that the board hides and never released, each with a remedy."""
+        visibility, local = self._visibility, self._released
+        judges = incoming.judges & visibility.private_models
+        hidden = {name for name in incoming.run if self._hides(name, is_import=False)}
+        hidden |= {name for name in incoming.imported if self._hides(name, is_import=True)}
+        held = local.run | local.imported
         for kind, name in sorted(hidden | {("model", id) for id in judges}):
-            if (kind, name) not in held and not (name in judges and name in ours.judges):
+            if (kind, name) not in held and not (name in judges and name in local.judges):
                 yield f"the {kind} {name}", f"give {name} an entry that is not private"
-        for name, protocol in sorted(theirs.open_sets):
-            if visibility.is_closed(name, protocol) and name not in dict(ours.open_sets):
+        for name, protocol in sorted(incoming.open_sets):
+            if visibility.is_closed(name, protocol) and name not in dict(local.open_sets):
                 yield f"the ids of the closed set {name}", f"give {name} `closed = false`"
 
     def _hides(self, name: Name, *, is_import: bool) -> bool:
+        """Whether the board keeps a model or benchmark off its site."""
         visibility, (kind, id) = self._visibility, name
         if (
             id in visibility.private_models
@@ -123,11 +128,11 @@ class ReleaseScreen:
             return True
         return not self._is_on_site.get((name, is_import), True)
 
-    def _shown_by(self, release: Release) -> Shown:
+    def _shown_by(self, release: Release) -> ReleasedNames:
         board, today = release.board, self._config.current_id
         imported: set[Name] = {("benchmark", table.benchmark) for table in board.reported}
         run: set[Name] = set()
-        # A paper's figure is of no model of the board's, and a composite repeats its parts.
+        # Skip figures from papers, which name no model here, and composites, which repeat parts.
         for each in (each for each in board.results() if each.setup):
             names = imported if each.origin in ("imported", "reported") else run
             names.update([("model", today(each.model)), ("benchmark", each.benchmark)])
@@ -136,24 +141,24 @@ class ReleaseScreen:
         open_sets = {
             (r.benchmark, r.protocol) for r in release.results if r.benchmark not in closed
         }
-        return Shown(imported, run, judges, open_sets)
+        return ReleasedNames(imported, run, judges, open_sets)
 
     @cached_property
     def _visibility(self) -> Visibility:
         return Visibility(self._database, self._config)
 
     @cached_property
-    def _released(self) -> Shown:
-        """By the board's own releases that are not retracted."""
-        found = Shown(set(), set(), set(), set())
+    def _released(self) -> ReleasedNames:
+        """The names made public by the board's own releases that are not retracted."""
+        found = ReleasedNames(set(), set(), set(), set())
         for release in self._releases.values():
             if release.name not in self._visibility.retracted:
-                found = Shown._make(map(or_, found, self._shown_by(release)))
+                found = ReleasedNames._make(map(or_, found, self._shown_by(release)))
         return found
 
     @cached_property
     def _is_on_site(self) -> dict[tuple[Name, bool], bool]:
-        """Whether a new release would show what has been imported here, or has been run."""
+        """Whether a new release would show each stored name, keyed by name and is-imported."""
         visibility, database = self._visibility, self._database
         shown = filter(visibility.shows, on_board(visibility.runs, visibility.config))
         stored = self._names(visibility.all_runs, reported.rows(database, with_undone=True))

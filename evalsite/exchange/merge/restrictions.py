@@ -1,4 +1,7 @@
-"""Which of another database's restrictions a merge takes. None may hide what the board has."""
+"""Deciding which of another database's privacy restrictions a merge takes.
+
+None of them may hide what the board already has.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
@@ -17,12 +20,12 @@ from evalsite.store.transfer.arrivals import Arrivals
 Name = tuple[Kind, str]
 
 
-class Names(NamedTuple):
-    """What a board has an entry, a result or a release of. Models are under today's ids."""
+class KnownNames(NamedTuple):
+    """The names that a board has an entry, result or release for. Models have their current ids."""
 
     models: set[str]
     benchmarks: set[str]
-    protocols: set[tuple[str, str]]  # each after its benchmark
+    protocols: set[tuple[str, str]]  # pairs of benchmark and protocol
 
     @classmethod
     def on(cls, database: Database, config: Config) -> Self:
@@ -47,14 +50,17 @@ def has_entry(config: Config, kind: Kind, name: str) -> bool:
     return name in (config.models if kind == "model" else config.all_benchmarks)
 
 
-class RestrictionScreen:
-    """Make it before any source is taken in, `note` each, and then `take`."""
+class RestrictionFilter:
+    """Merges the sources' restrictions, and lists those that it refuses as `conflicts`.
 
-    def __init__(self, database: Database, config: Config, known: Names) -> None:
+    Create it before any source is copied in, `note` each source, and then call `take`.
+    """
+
+    def __init__(self, database: Database, config: Config, known: KnownNames) -> None:
         self._database = database
         self._config = config
         self._known = known
-        self._mark = command_log.mark(database)
+        self._board_mark = command_log.mark(database)
         self._stored = restrictions.stored(database)
         self._private, self._closed = self._private_now(), self._closed_now()
         self._of_shards: set[Restriction] = set()
@@ -62,34 +68,38 @@ class RestrictionScreen:
         self.conflicts: list[str] = []
 
     def note(self, name: str, copy: Database) -> None:
+        """Collect the restrictions of one source that the board does not have yet."""
         new = restrictions.stored(copy) - self._stored
-        if command_log.seeded_by(copy) == self._mark:
+        if command_log.seeded_by(copy) == self._board_mark:
             self._of_shards |= new
             return
         for each in new:
             self._offered.setdefault(each, []).append(name)
 
     def take(self, arrivals: Arrivals) -> None:
-        """Once all rows are in, since a run too may tell that two names are one model's."""
+        """Store the acceptable restrictions.
+
+        Call it once all rows are in, since a run can also show that two names are one model.
+        """
         closed = self._closed_now()
-        self.conflicts += self._kept_back_by_rows(closed - self._closed)
+        self.conflicts += self._conflicts_from_rows(closed - self._closed)
         restrictions.change(self._database, self._of_shards)
         offered = sorted(self._offered.keys() - self._of_shards, key=_aliases_last)
         new = [each for each in offered if each.rule == "alias" or not self._is_known(each)]
-        twins = {each: self._try([each]) for each in new} if self._try(new) else {}
+        namesakes = {each: self._try([each]) for each in new} if self._try(new) else {}
         visibility = Visibility(self._database, self._config)
         for each in offered:
             if each in new:
-                if ours := sorted(twins.get(each, set()) - self._private):
-                    self._refuse(each, ours, arrivals, visibility.config)
-            elif _keeps_more_back(each, visibility, closed):
+                if local := sorted(namesakes.get(each, set()) - self._private):
+                    self._refuse(each, local, arrivals, visibility.config)
+            elif _is_stricter(each, visibility, closed):
                 self._refuse(each, [], arrivals, visibility.config)
 
     def _is_known(self, restriction: Restriction) -> bool:
         return self._known.has(*_name(restriction, self._config))
 
     def _try(self, new: Sequence[Restriction]) -> set[str]:
-        """Store them, unless they would hide or show models of the board's. Returns those."""
+        """Store restrictions unless they hide or reveal the board's models, which it returns."""
         if not new:
             return set()
         before = self._private_now()
@@ -106,7 +116,8 @@ class RestrictionScreen:
         visibility = Visibility(self._database, self._config)
         return {name for name, each in self._known.protocols if visibility.is_closed(name, each)}
 
-    def _kept_back_by_rows(self, closed: set[str]) -> Iterator[str]:
+    def _conflicts_from_rows(self, closed: set[str]) -> Iterator[str]:
+        """Conflicts about benchmarks and models that merged rows made closed or private."""
         for name in sorted(closed):
             yield (
                 f"questions of {name} are closed in a merged database, so {name} is now closed "
@@ -119,30 +130,33 @@ class RestrictionScreen:
             )
 
     def _refuse(
-        self, restriction: Restriction, twins: Sequence[str], arrivals: Arrivals, config: Config
+        self, restriction: Restriction, namesakes: Sequence[str], arrivals: Arrivals, config: Config
     ) -> None:
-        """`twins` are the board's models that it would hide, as they share a name with its own."""
+        """List a refused restriction as a conflict, and set aside new results that it covered.
+
+        `namesakes` are the board's models that it would hide, as they share a name with its model.
+        """
         kind, name = _name(restriction, config)
         rule, value = restriction[2:]
         setting = f'transcripts = "{value}"' if rule == "transcripts" else f"{rule} = true"
-        if twins:
+        if namesakes:
             setting = "private = true"
-            what = f"a private model {name} that shares a name with {', '.join(twins)}"
+            what = f"a private model {name} that shares a name with {', '.join(namesakes)}"
         else:
             what = f"`{setting}` for the {kind} {name}"
-        ours = ", ".join(twins) or name
+        local = ", ".join(namesakes) or name
         said = (
-            f"{', '.join(self._offered[restriction])} has {what}. Here {ours} stays as public as "
-            f"it was. To keep it back too, give it `{setting}`."
+            f"{', '.join(self._offered[restriction])} has {what}. Here {local} stays as public as "
+            f"it was. To hide it here too, give it `{setting}`."
         )
-        # Without an entry, nothing here says that what was kept back there may be shown.
+        # Without an entry, nothing here permits showing what the source hid.
         is_unsaid = rule != "alias" and not has_entry(config, kind, name)
         if is_unsaid and self._set_results_aside((kind, name), arrivals):
             said += f" The new results of {name} are set aside: give it an entry, and merge again."
         self.conflicts.append(said)
 
     def _set_results_aside(self, name: Name, arrivals: Arrivals) -> bool:
-        """Says if any have come."""
+        """Set aside the merged results of a model or benchmark. Returns whether there were any."""
         keys = {
             run.row.id
             for run in stored_runs(self._database, self._config, with_undone=True)
@@ -163,12 +177,15 @@ def _name(restriction: Restriction, config: Config) -> Name:
 
 
 def _aliases_last(restriction: Restriction) -> tuple[bool, Restriction]:
-    """So that a model can stay private where only its alias is refused."""
+    """Sort key that puts aliases last, so a model can stay private if only its alias is refused."""
     return restriction.rule == "alias", restriction
 
 
-def _keeps_more_back(restriction: Restriction, visibility: Visibility, closed: set[str]) -> bool:
-    """Than the board does. `unlisted` only says that the other board had no entry."""
+def _is_stricter(restriction: Restriction, visibility: Visibility, closed: set[str]) -> bool:
+    """Whether a restriction hides more than the board does.
+
+    `unlisted` never does: it only says that the other board had no entry.
+    """
     kind, name = _name(restriction, visibility.config)
     if restriction.rule == "unlisted":
         return False
@@ -182,6 +199,6 @@ def _keeps_more_back(restriction: Restriction, visibility: Visibility, closed: s
         return False
     if restriction.rule == "closed":
         return True
-    ours = {visibility.policy_of(run) for run in visibility.runs if run.benchmark == name}
-    ours = ours or {visibility.config.benchmark_entry(name).transcripts or "all"}
-    return restriction.value != "all" and not ours <= {"none", restriction.value}
+    local = {visibility.policy_of(run) for run in visibility.runs if run.benchmark == name}
+    local = local or {visibility.config.benchmark_entry(name).transcripts or "all"}
+    return restriction.value != "all" and not local <= {"none", restriction.value}

@@ -1,4 +1,4 @@
-"""`split`: a database for each shard of a run, with what the board's has already paid for."""
+"""`split`: makes a database for each shard of a run, seeded with the replies already stored."""
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -21,9 +21,10 @@ def split(
     benchmarks: Sequence[ChosenBenchmark],
     limit: int | None,
 ) -> Iterator[tuple[Path, int]]:
-    """Each new database, with its number of replies. No `models` means that any may be asked.
+    """Create `count` shard databases in a folder. Yields each path with its number of replies.
 
-    Answers to `benchmarks` go only to the shard that has their question; the rest go to all.
+    Only the replies of `models` are copied, or all if that is None. Answers to `benchmarks` go only
+    to the shard that has their question, and the rest go to every shard.
     """
     if folder.exists() and (not folder.is_dir() or any(folder.glob("[0-9]*.db*"))):
         raise EvalsiteError(

@@ -1,1 +1,1 @@
-"""Outside submissions: one model's replies in a file, which another board checks and grades."""
+"""Submissions: one model's replies in a file, which another board checks and grades."""

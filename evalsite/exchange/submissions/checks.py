@@ -1,4 +1,4 @@
-"""Whether a submission's answers are those that a run of the board's benchmark would have got."""
+"""Checking that a submission's settings and answers match the board's own benchmark."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 from evalsite.core.hashing import digest
 from evalsite.exchange.submissions.file_format import (
-    AGAIN,
+    REEXPORT,
     SubmittedAnswer,
     SubmittedBenchmark,
     SubmittedReply,
@@ -23,12 +23,12 @@ _RUN_AGAIN = f"Run it with the board's current {CONFIG_NAME} and evalsite, and e
 
 
 def setup_problems(stated: SubmittedBenchmark, protocol: Protocol) -> Iterator[str]:
-    """Where the submitter's benchmark was set up otherwise than the board's."""
+    """How the submitter's benchmark settings differ from the board's: sampling or environment."""
     asked = protocol.parts["sampling"]
     if set(map(digest, stated.sampling)) != set(map(digest, asked)):
         yield (
-            f"it was run with another sampling, {_shown(stated.sampling)}, and the board's is "
-            f"{_shown(asked)}. {_RUN_AGAIN}"
+            f"it was run with other sampling settings, {_shown(stated.sampling)}, and the "
+            f"board's are {_shown(asked)}. {_RUN_AGAIN}"
         )
     if stated.environment != protocol.parts["environment"]:
         yield f"its environment has other rules or prompts than the board's. {_RUN_AGAIN}"
@@ -37,9 +37,12 @@ def setup_problems(stated: SubmittedBenchmark, protocol: Protocol) -> Iterator[s
 def sampling_problems(
     stated: SubmittedBenchmark, accepted: Sampling, *, has_reasoning: bool
 ) -> Iterator[str]:
-    """Where what was sent departs by choice. `accepted` is the sampling of the model's entry."""
+    """Problems with the sampling that was sent: values that the benchmark did not ask for.
+
+    Values that a provider forces are allowed, as are those `accepted` in the model's entry.
+    """
     if not all(type(each.get("max_tokens")) is int for each in stated.sent):
-        yield f"it does not say which `max_tokens` was sent. {AGAIN}"
+        yield f"it does not say which `max_tokens` was sent. {REEXPORT}"
         return
     nearly_greedy = max(provider.lowest_temperature for provider in providers().values())
 
@@ -62,8 +65,8 @@ def sampling_problems(
         )
 
 
-class Matching:
-    """Gives each of a protocol's questions the answers to its prompt, whatever their ids."""
+class AnswerMatching:
+    """Matches submitted answers to a protocol's questions by their prompts, whatever their ids."""
 
     def __init__(
         self, protocol: Protocol, answers: Sequence[SubmittedAnswer], repeats: int
@@ -92,18 +95,19 @@ class Matching:
         self.extra = [answer for answer in self._answers if answer.prompt not in self._asked]
 
     def unanswered(self, protocol: Protocol) -> list[str]:
-        """The ids of the questions that count and lack an answer in some repeat."""
+        """The ids of the evaluable questions that lack an answer in some repeat."""
         ids = (posed.question.id for posed in protocol.questions if not posed.not_evaluable)
         return [id for id in ids if any((id, n) not in self.matched for n in range(self._repeats))]
 
     def problems(self, unanswered: Sequence[str], *, is_closed: bool) -> Iterator[str]:
+        """Why the answers cannot be accepted. A closed set's question ids are not named."""
         if repeated := self._repeated():
             yield (
                 f"it has repeated answers: more than one for one prompt and repeat, as for "
-                f"{_some([answer.id for answer in repeated])}. {AGAIN}"
+                f"{_some([answer.id for answer in repeated])}. {REEXPORT}"
             )
-        if unbound := [answer.id for answer in self._answers if not self._is_bound(answer)]:
-            yield f"its answers to {_some(unbound)} lack a reply to their prompt. {AGAIN}"
+        if without_reply := [answer.id for answer in self._answers if not self._has_reply(answer)]:
+            yield f"its answers to {_some(without_reply)} lack a reply to their prompt. {REEXPORT}"
         if unanswered:
             yield self._lack(unanswered, "" if is_closed else f" ({_some(unanswered)})")
 
@@ -126,6 +130,7 @@ class Matching:
         return f"answers are missing for {which}, and a part is not ranked. {_RUN_AGAIN}"
 
     def _repeated(self) -> list[SubmittedAnswer]:
+        """Answers that are duplicates, or give a second, different reply to one prompt."""
         places = Counter((answer.prompt, answer.repeat, answer.id) for answer in self._answers)
         first: dict[tuple[str, int], list[SubmittedReply]] = {}
         return [
@@ -139,8 +144,8 @@ class Matching:
             )
         ]
 
-    def _is_bound(self, answer: SubmittedAnswer) -> bool:
-        """As far as that is known before an episode is played."""
+    def _has_reply(self, answer: SubmittedAnswer) -> bool:
+        """Whether an answer has a reply to its prompt, as far as is known before replaying it."""
         if self._is_episode:
             return all(turn.conversation for turn in answer.turns)
         return bool(answer.turns)

@@ -1,4 +1,4 @@
-"""`export --submission`: one model's replies, as a file that another board's `import` takes."""
+"""`export --submission`: writes one model's replies to a file that another board can import."""
 
 import gzip
 import logging
@@ -18,13 +18,13 @@ from evalsite.config.schema import ModelEntry
 from evalsite.core.hashing import digest
 from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.exchange import EXPORTS
-from evalsite.exchange.exporters.privacy import FLAG, Withholding
+from evalsite.exchange.exporters.privacy import FLAG, PrivacyFilter
 from evalsite.exchange.logs.files import read_head
 from evalsite.exchange.submissions.checks import sampling_problems
 from evalsite.exchange.submissions.file_format import (
     FOLDER,
-    Header,
     Submission,
+    SubmissionHeader,
     SubmittedAnswer,
     SubmittedBenchmark,
     SubmittedModel,
@@ -44,7 +44,7 @@ from evalsite.util.text import counted, slug
 from runners import Message, Reply
 from runners.conversation import Turn, as_message
 
-# Of an identity: what the header has elsewhere, and what means nothing on another board.
+# Keys of a model's identity that the header has elsewhere, or that mean nothing on another board.
 _NO_SETTINGS = ("name", "sampling", "take", "replies")
 _OF_A_REPLY = [field for field in SubmittedReply.model_fields if field != "conversation"]
 
@@ -58,9 +58,12 @@ def export_submission(
     output: Path | None,
     *,
     include_withheld: bool,
-) -> tuple[Path, Header]:
+) -> tuple[Path, SubmissionHeader]:
+    """Write a model's submission for these benchmarks, or all. Returns the file and its header."""
     with open_results(config.database) as database, database.snapshot():
-        submission = _Exporter(database, config, include_withheld).submission(model, benchmarks)
+        submission = _SubmissionBuilder(database, config, include_withheld).submission(
+            model, benchmarks
+        )
     header = submission.header
     for name, stated in header.benchmarks.items():
         has_reasoning = "reasoning" in header.model.settings
@@ -71,7 +74,7 @@ def export_submission(
     if not output or output.is_dir():
         file /= f"{slug(header.model.id)}.jsonl"
     if file.exists() and not (file.is_file() and is_submission(read_head(file))):
-        raise EvalsiteError(f"{shown_path(file)} is there, and is no submission. Give another -o.")
+        raise EvalsiteError(f"{shown_path(file)} exists, and is not a submission. Give another -o.")
     if include_withheld and not output:
         write_whole(folder / ".gitignore", b"*\n")
     content = b"".join(submission.lines())
@@ -79,16 +82,18 @@ def export_submission(
     return file, header
 
 
-class _Exporter:
+class _SubmissionBuilder:
+    """Builds a submission from a model's stored results."""
+
     def __init__(self, database: Database, config: Config, include_withheld: bool) -> None:
         self._database = database
         self._standings = Standings(database, config)
         self._config = self._standings.config
         self._includes_withheld = include_withheld
-        self._withholding = Withholding(database, config, include_withheld=include_withheld)
+        self._privacy = PrivacyFilter(database, config, include_withheld=include_withheld)
 
     def submission(self, model: str, benchmarks: Sequence[str]) -> Submission:
-        results = self._fit_results(self._config.current_id(model), benchmarks)
+        results = self._exportable_results(self._config.current_id(model), benchmarks)
         stated, answers = {}, {}
         for stored in results:
             run = stored.run
@@ -108,13 +113,14 @@ class _Exporter:
                 environment=environment,
                 left_out=sum(bool(question.not_evaluable) for question in stored.questions),
             )
-        header = Header(model=self._model(results), benchmarks=stated)
-        self._withholding.check(
+        header = SubmissionHeader(model=self._model(results), benchmarks=stated)
+        self._privacy.check(
             "the model's name, details or settings", header.model.model_dump(mode="json")
         )
         return Submission(header, answers)
 
-    def _fit_results(self, model: str, benchmarks: Sequence[str]) -> list[StoredResult]:
+    def _exportable_results(self, model: str, benchmarks: Sequence[str]) -> list[StoredResult]:
+        """The model's results that can be submitted. Any other is an error if it was named."""
         standings = self._standings
         results = {
             listing.name: stored
@@ -133,15 +139,17 @@ class _Exporter:
         named = expanded(benchmarks, results)
         for name in (name for name in named if name not in results):
             raise EvalsiteError(f"{model} has no result on {name!r}. {suggest(name, results)}")
-        reasons = {name: self._why_unfit(results[name]) for name in sorted(named or results)}
-        unfit = [f"{name}: {reason}" for name, reason in reasons.items() if reason]
-        if unfit and (named or len(unfit) == len(reasons)):
-            raise EvalsiteError("\n  ".join(["nothing was exported:", *unfit]))
-        for line in unfit:
+        reasons = {
+            name: self._why_not_exportable(results[name]) for name in sorted(named or results)
+        }
+        left_out = [f"{name}: {reason}" for name, reason in reasons.items() if reason]
+        if left_out and (named or len(left_out) == len(reasons)):
+            raise EvalsiteError("\n  ".join(["nothing was exported:", *left_out]))
+        for line in left_out:
             log.warning("Left out %s", line)
         return [results[name] for name, reason in reasons.items() if not reason]
 
-    def _why_unfit(self, stored: StoredResult) -> str | None:
+    def _why_not_exportable(self, stored: StoredResult) -> str | None:
         run = stored.run
         if run.row.origin == "imported":
             return "another tool made this result. Send that tool's log."
@@ -162,6 +170,7 @@ class _Exporter:
         return None
 
     def _why_withheld(self, stored: StoredResult) -> str | None:
+        """Why a result's replies may not be published, or None if they may."""
         run, visibility = stored.run, self._standings.visibility
         if self._standings.is_closed(run):
             return "it is a closed set"
@@ -201,17 +210,17 @@ class _Exporter:
             )
 
     def _check_for_secrets(self, benchmark: str, answers: Sequence[SubmittedAnswer]) -> None:
-        """One search for all, and one for each only if that finds something."""
+        """Stop the export if a reply holds a secret. Only then is each answer searched alone."""
         try:
-            self._withholding.check(f"the replies to {benchmark}", list(map(_texts, answers)))
+            self._privacy.check(f"the replies to {benchmark}", list(map(_texts, answers)))
         except CheckFailed:
             for answer in answers:
                 place = f"{benchmark}, question {answer.id}, which `run --again --id` asks afresh"
-                self._withholding.check(place, _texts(answer))
+                self._privacy.check(place, _texts(answer))
             raise
 
     def _sent(self, stored: StoredResult) -> list[dict[str, Any]]:
-        """Without the keys that the server turned out to refuse, in any of the result's runs."""
+        """The sampling that a result was asked with, without the keys that the server refused."""
         departures = setup_of(self._database, stored, self._standings.runs).departures
         return [
             {key: value for key, value in each.items() if departures.get(key) != LEFT_TO_THE_MODEL}
@@ -219,6 +228,7 @@ class _Exporter:
         ]
 
     def _model(self, results: Sequence[StoredResult]) -> SubmittedModel:
+        """The header's description of the model, which must be the same in all the results."""
         run = results[0].run
         setups = [self._standings.result_of(stored.run).setup for stored in results]
         identities = [setup.identity for setup in setups if setup]

@@ -1,4 +1,4 @@
-"""A submission's file: JSON Lines, with a header and then one line for each answer."""
+"""The submission file format: JSON Lines, with a header and then one line for each answer."""
 
 import json
 import re
@@ -22,7 +22,7 @@ from pydantic import (
 
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.logs.files import opened
+from evalsite.exchange.logs.files import is_larger, opened
 from evalsite.grading.replies.thinking import ROOM
 from evalsite.util.files import shown_path
 from evalsite.util.text import as_json, counted, excerpt
@@ -31,14 +31,13 @@ from runners.facts import FACT_KEYS, Facts
 
 FOLDER = "submissions"
 VERSION = 1
-MARK = "evalsite_submission"  # the header's key for the format's version
-AGAIN = "Write it again with `evalsite export --submission`."
+VERSION_KEY = "evalsite_submission"  # the header's key for the format's version
+REEXPORT = "Write it again with `evalsite export --submission`."
 LARGEST_FILE = 500 * 1024**2
 LONGEST_REPLY = 2_000_000
 MOST_REPEATS = 1000
 
-_STEP = 1024**2
-_HEADER = re.compile(rf'"{MARK}"\s*:')
+_HEADER = re.compile(rf'"{VERSION_KEY}"\s*:')
 _ANSWER = re.compile(rb'"prompt"\s*:\s*"[0-9a-f]{32}"\s*,\s*"turns"')
 
 
@@ -61,12 +60,14 @@ Settings = Annotated[dict[str, JsonValue], AfterValidator(_small)]
 Text = Annotated[str, Field(max_length=LONGEST_REPLY)]
 
 
-class _Record(BaseModel):
-    # Keys that it does not declare, such as a score, are never read.
+class _SubmissionRecord(BaseModel):
+    # Undeclared keys, such as a score, are never read.
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class SubmittedModel(Facts, _Record):
+class SubmittedModel(Facts, _SubmissionRecord):
+    """The model that a submission's header describes."""
+
     id: Name
     name: Name  # the API's or the Hub's
     access: Access
@@ -76,7 +77,9 @@ class SubmittedModel(Facts, _Record):
     settings: Settings = {}  # the runner, and what else decides its replies
 
 
-class SubmittedBenchmark(_Record):
+class SubmittedBenchmark(_SubmissionRecord):
+    """What a submission's header states about the run of one benchmark."""
+
     answers: Annotated[int, Field(ge=1)]  # how many lines it has
     repeats: Annotated[int, Field(ge=1, le=MOST_REPEATS)]
     last_reply: AwareDatetime
@@ -87,13 +90,17 @@ class SubmittedBenchmark(_Record):
     left_out: Count = 0  # questions that the submitter's board excluded, or could not grade
 
 
-class Header(_Record):
+class SubmissionHeader(_SubmissionRecord):
+    """The first line of a submission: its model, and the benchmarks that it answers."""
+
     model: SubmittedModel
     benchmarks: Annotated[dict[Name, SubmittedBenchmark], Field(min_length=1)]
 
 
-class SubmittedReply(_Record):
-    conversation: Hash | None = None  # of all that came before it, if that is more than the prompt
+class SubmittedReply(_SubmissionRecord):
+    """One reply of the model within a submitted answer."""
+
+    conversation: Hash | None = None  # the messages before it, if these are more than the prompt
     text: Text
     reasoning: Text | None = None
     finish_reason: FinishReason
@@ -102,56 +109,65 @@ class SubmittedReply(_Record):
     reasoning_tokens: Count | None = None
 
 
-class SubmittedAnswer(_Record):
+class SubmittedAnswer(_SubmissionRecord):
+    """A line of a submission: the model's replies to one question in one repeat."""
+
     benchmark: Name
-    id: Text  # for people: it is the prompt that says which question this answers
+    id: Text  # for human readers; `prompt` is what identifies the question
     repeat: Annotated[int, Field(ge=0, lt=MOST_REPEATS)]
     prompt: Hash
     turns: list[SubmittedReply]
 
 
-RecordT = TypeVar("RecordT", bound=_Record)
+RecordT = TypeVar("RecordT", bound=_SubmissionRecord)
 
 
 @dataclass(frozen=True)
 class Submission:
-    header: Header
+    """A whole submission: its header, and its answers by benchmark."""
+
+    header: SubmissionHeader
     answers: dict[str, list[SubmittedAnswer]]  # by benchmark
 
     @cached_property
     def hash(self) -> str:
-        """Of what it says, however the file was saved or its lines are ordered. Facts stay out."""
+        """Hash of the header and answers, ignoring encoding, line order and model facts."""
         answers = (answer for each in self.answers.values() for answer in each)
         lines = sorted(sha256(_line(answer)) for answer in answers)
         header = self.header.model_dump(mode="json", exclude={"model": set(FACT_KEYS)})
         return digest([header, lines])
 
     def lines(self) -> Iterator[bytes]:
-        yield as_json({MARK: VERSION} | self.header.model_dump(mode="json", exclude_none=True))
+        yield as_json(
+            {VERSION_KEY: VERSION} | self.header.model_dump(mode="json", exclude_none=True)
+        )
         for answers in self.answers.values():
             yield from map(_line, answers)
 
 
 def prompt_hash(prompt: Sequence[Message], text: str, *, is_episode: bool) -> str:
-    """Episodes may all open alike, and name their task later. It owes nothing to id or key."""
+    """The hash by which a submitted answer names its question, independent of id and answer key.
+
+    For an agent episode it covers the question's text too, since episodes may all start alike.
+    """
     return digest([prompt, text] if is_episode else prompt)
 
 
-def read_header(file: Path) -> Header:
+def read_header(file: Path) -> SubmissionHeader:
     with closing(_rows(file)) as rows:
         return _header(shown_path(file), rows)
 
 
-def _header(name: str, rows: Iterator[tuple[str, Any]]) -> Header:
+def _header(name: str, rows: Iterator[tuple[str, Any]]) -> SubmissionHeader:
     place, first = next(rows, (name, None))
-    if not isinstance(first, dict) or MARK not in first:
-        raise EvalsiteError(f"{name} does not start with a submission's header. {AGAIN}")
-    if first[MARK] != VERSION:
+    if not isinstance(first, dict) or VERSION_KEY not in first:
+        raise EvalsiteError(f"{name} does not start with a submission's header. {REEXPORT}")
+    if first[VERSION_KEY] != VERSION:
         raise EvalsiteError(
-            f"{name} has version {excerpt(repr(first[MARK]), 20)} of the format, and this evalsite "
-            f"reads version {VERSION}. Export it with the evalsite that the board uses."
+            f"{name} has version {excerpt(repr(first[VERSION_KEY]), 20)} of the format, and this "
+            f"evalsite reads version {VERSION}. Export it with the evalsite that the board uses."
         )
-    return validated(Header, first, place)
+    return validated(SubmissionHeader, first, place)
 
 
 def read_submission(file: Path) -> Submission:
@@ -159,31 +175,30 @@ def read_submission(file: Path) -> Submission:
     header = _header(name, rows)
     answers: dict[str, list[SubmittedAnswer]] = {each: [] for each in header.benchmarks}
     for place, row in rows:
-        if isinstance(row, dict) and MARK in row:
+        if isinstance(row, dict) and VERSION_KEY in row:
             raise EvalsiteError(
                 f"{place} is a second header. Keep each submission in its own file."
             )
         answer = validated(SubmittedAnswer, row, place)
         if answer.benchmark not in answers:
             raise EvalsiteError(
-                f"{place} answers {answer.benchmark!r}, which the header does not list. {AGAIN}"
+                f"{place} answers {answer.benchmark!r}, which the header does not list. {REEXPORT}"
             )
         answers[answer.benchmark].append(answer)
     for benchmark, stated in header.benchmarks.items():
         if (found := len(answers[benchmark])) != stated.answers:
-            cause = (
-                "is cut off, or answers are missing"
-                if found < stated.answers
-                else ("has extra or repeated answers")
-            )
+            cause = "has extra or repeated answers"
+            if found < stated.answers:
+                cause = "is cut off, or answers are missing"
             raise EvalsiteError(
                 f"{name} {cause}: its header promises {counted(stated.answers, 'answer')} to "
-                f"{benchmark}, and it holds {found:,}. {AGAIN}"
+                f"{benchmark}, and it holds {found:,}. {REEXPORT}"
             )
     return Submission(header, answers)
 
 
-def validated(record: type[RecordT], values: Any, place: str, remedy: str = AGAIN) -> RecordT:
+def validated(record: type[RecordT], values: Any, place: str, remedy: str = REEXPORT) -> RecordT:
+    """Parse values as a record, or raise an error that names the place, the key and the remedy."""
     try:
         return record.model_validate(values)
     except ValidationError as invalid:
@@ -198,16 +213,14 @@ def _line(answer: SubmittedAnswer) -> bytes:
 
 
 def _rows(file: Path) -> Generator[tuple[str, Any], None, None]:
+    """Each parsed line of a submission file, with its place for error messages."""
     name = shown_path(file)
     with opened(file) as stream:
-        # Measured first, keeping nothing, since a small file may unpack to any size.
-        while stream.read(_STEP):
-            if stream.tell() > LARGEST_FILE:
-                raise EvalsiteError(
-                    f"{name} holds more than {LARGEST_FILE // 1024**2} MB, which is the most for a "
-                    "submission. Export each benchmark to a file of its own, with -b and -o."
-                )
-        stream.seek(0)
+        if is_larger(stream, LARGEST_FILE):
+            raise EvalsiteError(
+                f"{name} holds more than {LARGEST_FILE // 1024**2} MB, which is the most for a "
+                "submission. Export each benchmark to a file of its own, with -b and -o."
+            )
         encoding = json.detect_encoding(stream.read(4))
         stream.seek(0)
         try:
@@ -215,18 +228,20 @@ def _rows(file: Path) -> Generator[tuple[str, Any], None, None]:
                 if line.strip():
                     yield f"{name}, line {number}", json.loads(line)
         except UnicodeError:
-            raise EvalsiteError(f"{name} is cut off, or is not in UTF-8. {AGAIN}") from None
+            raise EvalsiteError(f"{name} is cut off, or is not in UTF-8. {REEXPORT}") from None
         except (ValueError, RecursionError):
             raise EvalsiteError(
                 f"{name}, line {number} is cut off or reformatted: each line must be one whole "
-                f"JSON object. {AGAIN}"
+                f"JSON object. {REEXPORT}"
             ) from None
 
 
 def is_submission(head: bytes) -> bool:
+    """Whether a file's first bytes are those of a submission."""
     text = head.decode(json.detect_encoding(head), errors="ignore")
     return text.lstrip().startswith(("{", "[")) and bool(_HEADER.search(text))
 
 
 def is_part_of_submission(head: bytes) -> bool:
+    """Whether a file's first bytes have a submission's answer, as when its header is lost."""
     return bool(_ANSWER.search(head))

@@ -1,20 +1,20 @@
-"""`import` of submissions: each is checked whole, and then graded by the loop that runs models."""
+"""Importing submissions: each file is checked whole, then graded by the evaluation loop."""
 
 import asyncio
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from evalsite.benchmarks.registry import BUILT_IN, expanded
 from evalsite.board.releases import releases
 from evalsite.board.results.current import Listing, listings, on_board
 from evalsite.board.standings import Standings
-from evalsite.board.types import Result
+from evalsite.board.types import SUBMISSION_RUNNER
 from evalsite.config.board import Config
+from evalsite.config.file import check_name
 from evalsite.config.models import ModelConfig
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError, suggest
@@ -27,16 +27,16 @@ from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.job import Job
 from evalsite.evaluate.run.model import Model, make_runner
-from evalsite.evaluate.run.report import RunReport
-from evalsite.exchange.submissions.checks import Matching, sampling_problems, setup_problems
+from evalsite.exchange.import_report import ImportReport, ImportStatus, SubmittedResult
+from evalsite.exchange.submissions.checks import AnswerMatching, sampling_problems, setup_problems
 from evalsite.exchange.submissions.file_format import (
-    AGAIN,
-    Header,
+    REEXPORT,
     Submission,
+    SubmissionHeader,
     read_header,
     read_submission,
 )
-from evalsite.exchange.submissions.replay import RUNNER, replaying_model
+from evalsite.exchange.submissions.replay import replaying_model
 from evalsite.store.database import Database, open_database, open_or_empty
 from evalsite.store.results.records import Run
 from evalsite.util.board_files import CONFIG_NAME
@@ -44,40 +44,24 @@ from evalsite.util.files import shown_path
 from evalsite.util.text import counted, nfkc, starts_like_a_path
 from runners.facts import Facts, facts_in
 
-Fate = Literal["new", "unchanged", "regraded", "replacing", "older"]
-
 log = logging.getLogger(__name__)
 
 
-class Refusal(EvalsiteError):
+class SubmissionRefused(EvalsiteError):
+    """A submission cannot be imported, for one or more reasons."""
+
     def __init__(self, *problems: str) -> None:
         super().__init__(" ".join(problems))
         self.problems = problems
 
 
-class Admitted(NamedTuple):
-    """A submission's part for one benchmark."""
+class CheckedPart(NamedTuple):
+    """A submission's answers to one benchmark after checking, with the job that grades them."""
 
     benchmark: str
-    fate: Fate
+    status: ImportStatus
     answers: int
     job: Job | None = None  # None if there is nothing to do
-
-
-class SubmittedResult(NamedTuple):
-    model: str
-    benchmark: str
-    fate: Fate
-    answers: int
-    result: Result | None = None  # None in a dry run, and for one that is left out
-    is_private: bool = False
-
-
-@dataclass
-class SubmissionImport:
-    results: list[SubmittedResult] = field(default_factory=list)
-    reports: list[RunReport] = field(default_factory=list)  # of the grading, a file each
-    problems: list[str] = field(default_factory=list)  # why files were refused
 
 
 def import_submissions(
@@ -85,18 +69,24 @@ def import_submissions(
     files: Sequence[Path],
     model: str | None,
     benchmarks: Sequence[str],
+    report: ImportReport,
     *,
     dry_run: bool,
     max_cost: float | None,
-) -> SubmissionImport:
-    """A file is taken whole or not at all, whatever becomes of the others."""
-    done = SubmissionImport()
-    headers: dict[Path, Header] = {}
+) -> None:
+    """Check and grade submission files, and add the outcome to `report`.
+
+    Each file is imported whole or not at all. `model` replaces the id in the header, and
+    `benchmarks` selects among those that the files have.
+    """
+    if model is not None:
+        check_name(model, "-m")
+    headers: dict[Path, SubmissionHeader] = {}
     for file in files:
         try:
             headers[file] = read_header(file)
         except EvalsiteError as problem:
-            done.problems.append(str(problem))
+            report.problems.append(str(problem))
     if model and len({header.model.id for header in headers.values()}) > 1:
         raise EvalsiteError("-m names one model, and these are several. Import each by itself.")
     offered = {name for header in headers.values() for name in header.benchmarks}
@@ -109,38 +99,37 @@ def import_submissions(
         names = [name for name in headers[file].benchmarks if not wanted or name in wanted]
         id = model or headers[file].model.id
         try:
-            parts = _admitted(config, file, id, names, taken, dry_run=dry_run) if names else []
+            parts = _checked_parts(config, file, id, names, taken, dry_run=dry_run) if names else []
             id = config.current_id(id)
             if jobs := [part.job for part in parts if part.job and not dry_run]:
                 for job in jobs:
                     store_pins(job.benchmark)
-                spent = sum(report.cost for report in done.reports)
+                spent = sum(each.cost for each in report.grading)
                 left = None if max_cost is None else max(max_cost - spent, 0)
                 options = RunOptions(max_cost=left, kind="import")
-                done.reports.append(evaluate(config, jobs, options))
-        except Refusal as refusal:
-            done.problems += [f"{shown_path(file)}: {each}" for each in refusal.problems]
+                report.grading.append(evaluate(config, jobs, options))
+        except SubmissionRefused as refusal:
+            report.problems += [f"{shown_path(file)}: {each}" for each in refusal.problems]
         except EvalsiteError as problem:
-            done.problems.append(str(problem))
+            report.problems.append(str(problem))
         else:
             stated = headers[file].benchmarks
             taken |= {
                 (id, p.benchmark): stated[p.benchmark].last_reply
                 for p in parts
-                if p.fate != "older"
+                if p.status != "older"
             }
-            done.results += [SubmittedResult(id, *part[:3]) for part in parts]
-    if done.results and not dry_run:
-        done.results = list(_with_scores(config, done.results))
-    done.results.sort(key=lambda each: (each.model, each.benchmark))
-    return done
+            report.submitted += [SubmittedResult(id, *part[:3]) for part in parts]
+    if report.submitted and not dry_run:
+        report.submitted = list(_with_scores(config, report.submitted))
+    report.submitted.sort(key=lambda each: (each.model, each.benchmark))
 
 
-def _last_reply(header: Header) -> datetime:
+def _last_reply(header: SubmissionHeader) -> datetime:
     return max(stated.last_reply for stated in header.benchmarks.values())
 
 
-def _admitted(
+def _checked_parts(
     config: Config,
     file: Path,
     id: str,
@@ -148,39 +137,46 @@ def _admitted(
     taken: Mapping[tuple[str, str], datetime],
     *,
     dry_run: bool,
-) -> list[Admitted]:
-    """`taken` has the last reply of each model and benchmark that this import already took."""
+) -> list[CheckedPart]:
+    """Check a file's answers to the named benchmarks, or raise `SubmissionRefused`.
+
+    `taken` has the time of the last reply for each model and benchmark that this import already
+    took.
+    """
     submission = read_submission(file)
-    # Or no later submission could replace it.
+    # No later submission could replace one that is dated in the future.
     if _last_reply(submission.header) > datetime.now(UTC) + timedelta(days=1):
-        raise Refusal("its replies are dated in the future. Set the clock, and run it afresh.")
+        raise SubmissionRefused(
+            "its replies are dated in the future. Set the clock, and run it afresh."
+        )
     parts, problems = [], []
     with open_or_empty(config.database) as database:
-        admission = Admission(database, config, dry_run=dry_run)
-        admission.check_id(id)
+        checker = SubmissionChecker(database, config, dry_run=dry_run)
+        checker.check_id(id)
         id = config.current_id(id)
         for name in names:
             stated = submission.header.benchmarks[name]
             try:
                 if (id, name) in taken and taken[id, name] >= stated.last_reply:
-                    parts.append(Admitted(name, "older", stated.answers))
+                    parts.append(CheckedPart(name, "older", stated.answers))
                 else:
-                    parts.append(admission.admit(id, submission, name))
-            except Refusal as refusal:
+                    parts.append(checker.check_part(id, submission, name))
+            except SubmissionRefused as refusal:
                 problems += [f"{name}: {each}" for each in refusal.problems]
             except EvalsiteError as error:
                 problems.append(f"{name}: {error}")
     if problems:
-        raise Refusal(*problems)
+        raise SubmissionRefused(*problems)
     return parts
 
 
 def _with_scores(config: Config, results: Sequence[SubmittedResult]) -> Iterator[SubmittedResult]:
+    """The submitted results with their scores filled in, once they are graded."""
     with open_database(config.database) as database, database.snapshot():
         standings = Standings(database, config)
         listings = {listing.name: listing for listing in standings.listings}
         for each in results:
-            if each.fate == "older":
+            if each.status == "older":
                 yield each
                 continue
             listing = listings[each.benchmark]
@@ -190,8 +186,11 @@ def _with_scores(config: Config, results: Sequence[SubmittedResult]) -> Iterator
             yield each._replace(result=result, is_private=is_private)
 
 
-class Admission:
-    """It only reads. A dry run makes no judge where no table depends on one."""
+class SubmissionChecker:
+    """Checks submissions against the board, and makes their grading jobs. It writes nothing.
+
+    In a dry run it creates a judge only if the benchmark already has a table.
+    """
 
     def __init__(self, database: Database, config: Config, *, dry_run: bool) -> None:
         self._database = database
@@ -202,48 +201,51 @@ class Admission:
         self._judges: dict[str, Model] = {}
 
     def check_id(self, id: str) -> None:
+        """Refuse a model id that is a path, or that belongs to a model that was not submitted."""
         if starts_like_a_path(id):
-            raise Refusal(f"the model's id {id!r} is a path. Import it with -m NAME.")
+            raise SubmissionRefused(f"the model's id {id!r} is a path. Import it with -m NAME.")
         for other in sorted(self._ids_from_elsewhere):
-            if _as_read(other) == _as_read(id):
-                raise Refusal(
+            if _normalized_id(other) == _normalized_id(id):
+                raise SubmissionRefused(
                     f"the board has a model {other!r} from elsewhere, which a submission may not "
                     "replace. Import it under another id, with -m NAME."
                 )
 
-    def admit(self, id: str, submission: Submission, name: str) -> Admitted:
+    def check_part(self, id: str, submission: Submission, name: str) -> CheckedPart:
         # The name is the submitter's text, and must never be taken for a plugin's file.
+        """Check a submission's answers to one benchmark, and compare them with what is stored."""
         known = {*self._config.benchmarks, *(self._listings.keys() & BUILT_IN.keys())}
         if name not in known:
-            raise Refusal(
+            raise SubmissionRefused(
                 f"the board has no such benchmark. {suggest(name, known)} "
                 "Choose among the submission's with -b."
             )
         stated, before = submission.header.benchmarks[name], self._last_run(id, name)
-        if before and stated.last_reply < _stored_last_reply(before):
-            return Admitted(name, "older", stated.answers)
+        stored_time = before and before.row.runner_settings["last_reply"]
+        if stored_time and stated.last_reply < datetime.fromisoformat(stored_time):
+            return CheckedPart(name, "older", stated.answers)
         job, matching = self._checked_job(id, submission, name)
         self._check_protocol(job)
         if matching.extra:
             extra = counted(len(matching.extra), "extra answer")
-            log.warning(
-                "%s: passing over %s, to questions that the board does not ask.", job, extra
-            )
+            log.warning("%s: ignoring %s, to questions that the board does not ask.", job, extra)
         if before is None or before.identity["replies"] != submission.hash:
-            return Admitted(name, "replacing" if before else "new", stated.answers, job)
+            return CheckedPart(name, "replacing" if before else "new", stated.answers, job)
         is_as_before = (before.row.protocol, before.row.repeats) == (job.protocol.hash, job.repeats)
         has_its_facts = facts_in(Facts(**before.facts)) == facts_in(submission.header.model)
         if is_as_before and has_its_facts and self._is_finished(before, job):
-            return Admitted(name, "unchanged", stated.answers)
-        return Admitted(name, "regraded", stated.answers, job)
+            return CheckedPart(name, "unchanged", stated.answers)
+        return CheckedPart(name, "regraded", stated.answers, job)
 
-    def _checked_job(self, id: str, submission: Submission, name: str) -> tuple[Job, Matching]:
+    def _checked_job(
+        self, id: str, submission: Submission, name: str
+    ) -> tuple[Job, AnswerMatching]:
         config, stated = self._config, submission.header.benchmarks[name]
         (chosen,) = choose_benchmarks(config, [name])
         chosen.check_judge()
         benchmark, judge = chosen.benchmark, None
         if benchmark.judge_is_host:
-            raise Refusal(
+            raise SubmissionRefused(
                 "a host takes part in its games, so they cannot be replayed. Leave it out with -b."
             )
         if chosen.judge and (name in self._listings or not self._is_dry_run):
@@ -262,12 +264,14 @@ class Admission:
                 f"Run it with --repeats {repeats}, and export again."
             )
         if any(answer.repeat >= stated.repeats for answer in answers):
-            problems.append(f"it has extra repeats, beyond its header's {stated.repeats}. {AGAIN}")
+            problems.append(
+                f"it has extra repeats, beyond its header's {stated.repeats}. {REEXPORT}"
+            )
         if problems:
-            raise Refusal(*problems)
+            raise SubmissionRefused(*problems)
         if stated.repeats > repeats:
             log.warning("%s on %s: taking the first %d of its repeats.", id, name, repeats)
-        matching = Matching(protocol, answers, repeats)
+        matching = AnswerMatching(protocol, answers, repeats)
         # So that the loop takes this file's repeats, and not an earlier submission's.
         benchmark.entry = benchmark.entry.model_copy(update={"repeats": repeats})
         model = replaying_model(config, id, submission, benchmark, matching.matched)
@@ -275,7 +279,7 @@ class Admission:
         unanswered = self._unanswered(job, matching, stated.left_out)
         is_closed = self._standings.visibility.is_closed(name, job.protocol.hash)
         if problems := list(matching.problems(unanswered, is_closed=is_closed)):
-            raise Refusal(*problems)
+            raise SubmissionRefused(*problems)
         return job, matching
 
     def _judge(self, wanted: ModelConfig) -> Model:
@@ -284,8 +288,11 @@ class Admission:
             judge.adopt_stored_identity(self._database, self._standings.runs, judges=True)
         return self._judges[wanted.id]
 
-    def _unanswered(self, job: Job, matching: Matching, left_out: int) -> list[str]:
-        """It is the board that says which questions need no answer. It screens the job's."""
+    def _unanswered(self, job: Job, matching: AnswerMatching, left_out: int) -> list[str]:
+        """The ids of the questions that need an answer and have none.
+
+        The board screens the job's questions itself, and does not trust the submitter's `left_out`.
+        """
 
         async def screen(_stopping: asyncio.Event) -> None:
             try:
@@ -297,13 +304,13 @@ class Admission:
             job.benchmark.check_ready()
         except HarnessError as error:
             if not self._is_dry_run:
-                raise Refusal(f"it cannot be graded on this machine. {error}") from None
+                raise SubmissionRefused(f"it cannot be graded on this machine. {error}") from None
             job.protocol = as_last_screened(self._database, job.benchmark, job.protocol)
             unanswered = matching.unanswered(job.protocol)
             if not unanswered or len(unanswered) > left_out:
                 return unanswered
             log.warning(
-                "%s: the submitter left out %s as unfit to be graded. Only a machine that can "
+                "%s: the submitter left out %s as impossible to grade. Only a machine that can "
                 "grade this benchmark can check that, as the import will.",
                 *(job, counted(len(unanswered), "question")),
             )
@@ -312,18 +319,21 @@ class Admission:
         return matching.unanswered(job.protocol)
 
     def _check_protocol(self, job: Job) -> None:
-        """A table is led by its last run, so this one would outdate those of another protocol."""
+        """Refuse a job whose protocol differs from that of the board's own results.
+
+        A table follows its last run, so the job would make those results outdated.
+        """
         for listing in self._tables(job.benchmark.name):
-            has_own = any(run.row.runner != RUNNER for run in listing.runs)
+            has_own = any(run.row.runner != SUBMISSION_RUNNER for run in listing.runs)
             if has_own and listing.leading.row.protocol != job.protocol.hash:
-                raise Refusal(
+                raise SubmissionRefused(
                     "the board's own results are from a trial run, or from other questions, "
                     f"settings or a judge than {CONFIG_NAME} has now. Bring them up to date first, "
                     f"with `evalsite run -b {listing.name}`."
                 )
 
     def _tables(self, name: str) -> Iterator[Listing]:
-        """The team's, and the site's."""
+        """A benchmark's two listings: with private results, and as the site shows it."""
         runs = [r for r in on_board(self._standings.runs, self._config) if r.benchmark == name]
         yield from listings(runs, self._config)
         yield from listings(list(filter(self._standings.visibility.shows, runs)), self._config)
@@ -340,29 +350,29 @@ class Admission:
 
     @cached_property
     def _ids_from_elsewhere(self) -> set[str]:
-        """Of every model that is no submission, under each id that it has had."""
+        """The current and former ids of all models and judges that were not submitted."""
         config, runs = self._config, self._standings.runs
-        ids = {run.model for run in runs if run.row.runner != RUNNER}
+        ids = {run.model for run in runs if run.row.runner != SUBMISSION_RUNNER}
         ids |= {run.row.judge["id"] for run in runs if run.row.judge}
         ids.update(filter(None, [config.judge, *map(config.judge_of, config.benchmarks)]))
-        submitted = {run.model for run in runs if run.row.runner == RUNNER}
+        submitted = {run.model for run in runs if run.row.runner == SUBMISSION_RUNNER}
         ids |= {
             id
             for id, model in config.models.items()
             if not model.is_only_described or (model.entry.evaluate and id not in submitted)
         }
-        # A public database has no runs. What was since taken back is free again.
+        # A public database has only releases. Otherwise runs decide, so an undone id is free.
         for release in [] if runs else releases.frozen(self._database)[-1:]:
             for table in release.board.benchmarks:
-                ids |= {r.model for r in table.results if r.setup and r.setup.runner != RUNNER}
+                ids |= {
+                    r.model
+                    for r in table.results
+                    if r.setup and r.setup.runner != SUBMISSION_RUNNER
+                }
         ids = set(map(config.current_id, ids))
         return ids.union(*(config.models[id].entry.formerly for id in ids & config.models.keys()))
 
 
-def _stored_last_reply(run: Run) -> datetime:
-    return datetime.fromisoformat(run.row.runner_settings["last_reply"])
-
-
-def _as_read(id: str) -> str:
-    """Readers take ids for one that differ only in case or in the form of their letters."""
+def _normalized_id(id: str) -> str:
+    """A model id without differences of case or Unicode form, which readers would not notice."""
     return nfkc(id).casefold()

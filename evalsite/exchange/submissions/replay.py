@@ -1,4 +1,4 @@
-"""A submission's replies in the place of a model, so that the one loop grades them."""
+"""A runner that replays a submission's replies, so that the evaluation loop can grade them."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -22,18 +22,19 @@ from evalsite.util.text import without_folders
 from runners import Reply, ReplyMissing, Request, Runner, RunnerSettings, Sampling, Workspace
 from runners.facts import FACT_KEYS
 
-RUNNER = SUBMISSION_RUNNER
 _SHOWN_AS_DEPARTURES = ("reasoning", "body")
 
-# The chat of the attempt in hand, and the length of its prompt. A request may hold less than that.
+# The current attempt's chat and the length of its prompt. A request may hold only part of the chat.
 _ATTEMPT: ContextVar[tuple[Chat, int]] = ContextVar("attempt")
 
-# By the board's id for the question, and the repeat.
+# Submitted answers, by the board's id for the question and the repeat.
 Matched = dict[tuple[str, int], SubmittedAnswer]
 
 
 @dataclass(frozen=True)
 class _SubmittedConfig(ModelConfig):
+    """A submitted model's settings, which take their digest from its entry if it has one."""
+
     listed: ModelConfig | None = None  # an entry that only describes the model
 
     @property
@@ -42,7 +43,7 @@ class _SubmittedConfig(ModelConfig):
 
 
 class SubmissionRunner(Runner[RunnerSettings]):
-    """It replays the answers to one benchmark."""
+    """A runner that returns a submission's replies to one benchmark in place of a model's."""
 
     submitted = True
 
@@ -79,7 +80,7 @@ class SubmissionRunner(Runner[RunnerSettings]):
         return self._submission.header.model.model_dump(mode="json", include=set(FACT_KEYS))
 
     def adapt_sampling(self, benchmark_sampling: Sampling) -> Sampling:
-        """What the submitter sent in its place."""
+        """The sampling that the submitter really sent where the benchmark asks for this one."""
         stated, sent = self._stated, {}
         for key in dict.fromkeys(key for each in stated.sent for key in each):
             asked, values = values_of(stated.sampling, key), values_of(stated.sent, key)
@@ -102,12 +103,12 @@ class SubmissionRunner(Runner[RunnerSettings]):
 
 
 def _as_text(value: Any) -> Any:
-    """A setting that the site will show. Nested ones become JSON, since their shape is not ours."""
+    """A setting as the site shows it. Lists and dicts become JSON, since their shape is unknown."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
 
 
 def values_of(samplings: Sequence[Mapping[str, Any]], key: str) -> list[Any]:
-    """Each once, and numbers in rising order."""
+    """The distinct values of one key in some sampling settings, with numbers in rising order."""
     found = {digest(each[key]): each[key] for each in samplings if key in each}.values()
     return sorted(found, key=lambda value: value if isinstance(value, int | float) else 0)
 
@@ -115,11 +116,19 @@ def values_of(samplings: Sequence[Mapping[str, Any]], key: str) -> list[Any]:
 def replaying_model(
     config: Config, id: str, submission: Submission, benchmark: Benchmark[Any], matched: Matched
 ) -> Model:
-    """The model that takes this benchmark, whose attempts it watches from now on."""
+    """A model that replays the matched answers.
+
+    It wraps the benchmark's `attempt`, so that the runner can see each whole conversation.
+    """
     workspace = Workspace(config.root, cache_folder(), read_table)
     runner = SubmissionRunner(submission, benchmark, matched, workspace)
     listed = config.models.get(id)
-    own = {"runner": RUNNER, "model": runner.model, "sampling": SamplingSettings(), "take": 1}
+    own = {
+        "runner": SUBMISSION_RUNNER,
+        "model": runner.model,
+        "sampling": SamplingSettings(),
+        "take": 1,
+    }
     entry = (listed.entry if listed else ModelEntry()).model_copy(update=own)
     benchmark.attempt = partial(_watched, benchmark.attempt)  # type: ignore[method-assign]
     return Model(_SubmittedConfig(id, entry, runner.settings, {}, listed=listed), runner)

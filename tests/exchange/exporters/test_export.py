@@ -182,7 +182,7 @@ def test_a_closed_sets_errors_and_reasons_are_withheld(rough):
 def test_a_private_model_is_left_out_and_takes_no_rank(rough):
     tables, said = exported(rough)
     assert "unreleased" not in everything_in(rough.path / "exports")
-    assert "Withheld 1 result that the site keeps back" in said
+    assert "Withheld 1 result that the site hides" in said
     assert {row["model"]: row["rank_worst"] for row in tables["scores"]} == {
         "slips": 2,
         "forfeits": 2,

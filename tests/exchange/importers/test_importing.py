@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from evalsite.exchange.redaction import scrubbed_message, scrubbed_settings
+from evalsite.exchange.redaction import redacted_message, redacted_settings
 from tests.support.api import adds
 from tests.support.peer_logs import LOGS, edit_json, edit_lines, only
 
@@ -261,7 +261,7 @@ def test_a_shell_pattern_may_name_a_logs_other_files(board, log):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        (["-m", "x"], "the logs are of 2: a, b"),
+        (["-m", "x"], "the logs have 2: a, b"),
         (["-b", "arit"], "Did you mean 'arith'?"),
         (["--metric", "f1"], "no task has the metric 'f1'"),
         (["--dimension", "code"], '[benchmarks."TOOL/TASK"]'),
@@ -294,7 +294,7 @@ def test_what_is_no_log_is_refused(board, log):
     ],
 )
 def test_a_failures_message_loses_paths_addresses_and_keys(message, expected):
-    assert scrubbed_message(message) == expected
+    assert redacted_message(message) == expected
 
 
 def test_settings_keep_what_decides_the_measurement():
@@ -303,7 +303,7 @@ def test_settings_keep_what_decides_the_measurement():
     settings |= dict.fromkeys(("wandb_token", "searchKey", "private_key"), "Zq81mXw04LtPvb73")
     alike = {"answer_key": "ground_truth_v2", "stop_token": "<|reserved_special_token_12|>"}
     kept = {"data": "q.json", "max_tokens": 9, "judge": "org/name", "grader": {}}
-    assert scrubbed_settings(settings | alike) == kept | alike
+    assert redacted_settings(settings | alike) == kept | alike
 
 
 def test_a_result_of_another_metric_says_which(board):

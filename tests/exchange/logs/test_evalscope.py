@@ -8,7 +8,7 @@ from statistics import fmean
 
 import pytest
 
-from evalsite.exchange.importers.search import Search
+from evalsite.exchange.importers.search import PathSearch
 from evalsite.exchange.logs.evalscope.reviews import Review
 from tests.support.cli import BoardFolder
 from tests.support.history import ids
@@ -31,7 +31,7 @@ def printed(folder, model, benchmark, position=0):
 
 
 def read(folder, *metrics):
-    logs = Search([MADE / folder]).logs
+    logs = PathSearch([MADE / folder]).logs
     return {run.task: run for log in logs for run in log.runs(metrics)}
 
 
@@ -128,9 +128,9 @@ def test_other_metrics_are_measures_or_figures(imported):
     wer = printed("steady", "steady", "sums_scaled")
     assert imported.results["steady", "sums_scaled"]["metrics"] == {"wer": 100 * wer}
     run = read("steady", "wer")["sums_scaled"]
-    assert (run.printed, run.lower_is_better, run.answers) == (wer, True, ())
+    assert (run.tool_score, run.lower_is_better, run.answers) == (wer, True, ())
     run = read("repeats", "accuracy:pass_at_k[k=2]")["sums_tried"]
-    assert (run.printed, run.answers) == (printed("repeats", "wavering", "sums_tried", 2), ())
+    assert (run.tool_score, run.answers) == (printed("repeats", "wavering", "sums_tried", 2), ())
     assert read("repeats", "accuracy")["sums_tried"].metric == "accuracy"
 
 
@@ -186,7 +186,7 @@ def test_a_figure_that_hides_failures_is_not_given(board):
 def test_a_killed_run_keeps_what_was_reviewed(imported):
     result = imported.results["doomed", "sums"]
     assert (result["complete"], result["counts"]["graded"]) == (False, 2)
-    logs = Search([MADE / "killed"]).logs
+    logs = PathSearch([MADE / "killed"]).logs
     assert sorted(run.task for log in logs for run in log.runs(())) == ["sums", "sums_tried"]
 
 

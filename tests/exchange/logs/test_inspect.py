@@ -160,7 +160,7 @@ def test_a_run_without_results_would_have_had_the_same_score(read, name):
     cut, done = read(whole(name) | {"results": None, "status": "error"}), read(name)
 
     assert (cut.metric, cut.setup, cut.scoring) == (done.metric, done.setup, done.scoring)
-    assert (cut.answers, cut.printed) == (done.answers, None)
+    assert (cut.answers, cut.tool_score) == (done.answers, None)
 
 
 def test_what_broke_is_never_a_score(read):
@@ -196,8 +196,8 @@ def test_the_zero_that_older_versions_give_for_a_silent_judge_is_no_score(read):
 def test_each_kind_of_value_counts_as_in_inspect(read, asked, name, figure):
     run = read("scorers", "unknown", asked)
 
-    assert (run.metric, run.printed) == (name, printed("scorers", *figure))
-    assert sum(scores_of(run)) / 4 == run.printed
+    assert (run.metric, run.tool_score) == (name, printed("scorers", *figure))
+    assert sum(scores_of(run)) / 4 == run.tool_score
 
 
 def test_other_scorers_become_metrics(imported):
@@ -215,15 +215,15 @@ def test_a_metric_that_is_no_mean_is_the_score_only_if_asked_for_or_alone(read):
     assert read(headed).metric == "plain/mean"
 
     asked, alone = read("scorers", "worst"), read("no-mean")
-    assert (asked.printed, asked.answers) == (printed("scorers", "plain", "worst"), [])
-    assert (alone.printed, alone.answers) == (printed("no-mean", "low", "worst"), [])
+    assert (asked.tool_score, asked.answers) == (printed("scorers", "plain", "worst"), [])
+    assert (alone.tool_score, alone.answers) == (printed("no-mean", "low", "worst"), [])
 
 
 def test_a_figure_without_samples_is_given_only_if_it_is_of_all(read):
     run = read("sums-no-samples")
-    assert (run.printed, run.answers, run.planned) == (printed("sums-no-samples"), [], 4)
-    assert read(whole("judged-silent") | {"samples": None}).printed is None
-    assert read(whole("sums-tolerated") | {"samples": None}).printed is None
+    assert (run.tool_score, run.answers, run.planned) == (printed("sums-no-samples"), [], 4)
+    assert read(whole("judged-silent") | {"samples": None}).tool_score is None
+    assert read(whole("sums-tolerated") | {"samples": None}).tool_score is None
 
 
 def test_epochs_are_repeats_and_other_reducers_are_named(read):

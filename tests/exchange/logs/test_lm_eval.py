@@ -132,7 +132,7 @@ def test_equal_scores_leave_the_weighting_to_the_standard_error(board):
 def test_what_is_no_mean_or_better_when_lower_is_a_figure(folder, task, metric, is_lower):
     run = read(folder, metric)[task]
     assert (run.answers, run.lower_is_better) == ((), is_lower)
-    assert run.printed == printed(folder, task, f"{metric},none")
+    assert run.tool_score == printed(folder, task, f"{metric},none")
 
 
 def test_a_run_without_samples_is_a_figure_and_one_without_scores_is_skipped(board):

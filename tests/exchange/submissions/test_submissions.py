@@ -255,7 +255,7 @@ def test_picked_or_doubled_answers_are_refused(board, api, configure):
     [
         ({"file": "reworded.jsonl"}, "none of its replies answers a prompt"),
         ({"file": "edition.jsonl"}, "2 answers to other prompts"),
-        ({"sampling": {"temperature": 0.7}}, "another sampling"),
+        ({"sampling": {"temperature": 0.7}}, "other sampling settings"),
         ({"sample": 6}, "missing for 4 of"),
         ({"exclude": {"q3": "Too hard."}}, "missing for 1 of the board's 10 questions ('q3')"),
     ],
@@ -307,7 +307,7 @@ def test_moved_rows_keep_their_replies_and_further_ones_are_passed_over(board, a
     board.write_rows("sums.jsonl", rows)
     file = submit(clone_of(board), api)
     board.write_rows("sums.jsonl", [*reversed(rows[:9]), rows[1]])
-    assert "passing over 3 extra answers" in board("import", file).stderr
+    assert "ignoring 3 extra answers" in board("import", file).stderr
     assert board.score()["score"] == 70
 
 

@@ -88,7 +88,11 @@ def test_only_a_pull_requests_submissions_are_taken_from_it(board, api, reposito
         "submissions/scores.csv": "model,score\nguest,100\n",
     }
     status, said = check_pull_request(board, files)
-    causes = ["missing for 2 of the board's 4", "'retired' from elsewhere", "csv is no submission"]
+    causes = [
+        "missing for 2 of the board's 4",
+        "'retired' from elsewhere",
+        "csv is not a submission",
+    ]
     assert status == 1 and [cause for cause in causes if cause not in said] == []
     assert check_pull_request(board, {"submissions/README.md": "Words alone."}) == (0, "")
 

@@ -1,4 +1,4 @@
-"""Where a run of EvalScope keeps its settings, predictions and reviews."""
+"""Finding the settings, reports, reviews and predictions in an EvalScope output folder."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -17,7 +17,7 @@ _MOST_VALUES = 1_000_000
 
 
 class _Loader(yaml.SafeLoader):
-    """It reads Python's objects as null, and refuses aliases that multiply a small file."""
+    """A YAML loader that reads Python objects as null, and refuses alias bombs."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         node = super().compose_node(parent, index)
@@ -35,6 +35,8 @@ _Loader.add_multi_constructor("", lambda loader, tag, node: None)
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The output folder of an EvalScope run, with the run's settings."""
+
     root: Path | None  # None for a report that was taken out of its folder
     config: Json
 
@@ -54,6 +56,7 @@ class RunFolder:
         return cls(configs.parent if is_first else None, _read_config(file))
 
     def spec(self, benchmark: str) -> Json:
+        """The settings of one benchmark in the run."""
         specs = self.config.get("resolved_benchmarks") or self.config.get("dataset_args") or {}
         return specs.get(benchmark) or {}
 
@@ -72,7 +75,7 @@ class RunFolder:
         yield from sorted({(m, b) for m, b in begun | planned if b} - reported)
 
     def model_of(self, report: Path, logged: str) -> str:
-        """The folder of a report's reviews, which people rename to tell runs apart."""
+        """The name of the model folder that holds a report's reviews, which users may rename."""
         if not self.root:
             return logged
         own, reviews = report.absolute().parent, self.root / "reviews"
@@ -82,7 +85,7 @@ class RunFolder:
     def subset_files(
         self, model: str, benchmark: str, subsets: Collection[str]
     ) -> dict[str, tuple[Path, Path | None]]:
-        """Each subset's reviews, and where its predictions are if they were kept."""
+        """Each subset's reviews file, with its predictions file if that was kept."""
         found = {}
         for (owner, stem), file in self._reviews().items():
             subset = stem.removeprefix(f"{benchmark}_")
@@ -94,15 +97,17 @@ class RunFolder:
         return found
 
     def _reported(self) -> Iterator[tuple[str, str]]:
-        """Each report's benchmark, with the name of its folder and its own name for the model."""
+        """The models and benchmarks that have a report, by folder name and by logged name."""
         for file in self.root.glob("reports/*/*.json*") if self.root else ():
             benchmark = plain_name(file).removesuffix(".json")
             yield file.parent.name, benchmark
-            with suppress(EvalsiteError, LookupError, TypeError):  # said when it is read itself
+            with suppress(
+                EvalsiteError, LookupError, TypeError
+            ):  # reported when the file is imported
                 yield read_json(file)["model_name"], benchmark
 
     def _reviews(self) -> dict[tuple[str, str], Path]:
-        """By model and name. A run that was killed leaves its reviews under temporary names."""
+        """The reviews files by model and file stem, including a killed run's temporary ones."""
         if not self.root:
             return {}
         left = sorted(self.root.glob("reviews/*/*.jsonl.rerun-*"), key=lambda f: f.stat().st_size)
@@ -115,7 +120,7 @@ class RunFolder:
         return {(file.parent.name, file.name.rpartition(".jsonl")[0]): file for file in files}
 
     def _benchmark_of(self, stem: str) -> str | None:
-        """`a_b_c` may be of the benchmark `a` or `a_b`, so the settings' lists decide."""
+        """The benchmark of a reviews file. `a_b_c` may be `a` or `a_b`, so the settings decide."""
         names = {*(self.config.get("resolved_benchmarks") or ()), *self.config.get("datasets", ())}
         for name in sorted(names, key=len, reverse=True):
             subsets = self.spec(name).get("subset_list") or ()

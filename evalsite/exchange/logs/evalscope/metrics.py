@@ -17,6 +17,8 @@ _IFEVAL_SCORE = "prompt_level_strict"
 
 
 class Subset(NamedTuple):
+    """The score and number of samples of one subset in an EvalScope report."""
+
     name: str
     category: str
     score: float
@@ -24,7 +26,9 @@ class Subset(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Figure:
+class ReportMetric:
+    """One metric in an EvalScope report, with its overall score and its subsets' scores."""
+
     base: str  # what is measured, such as accuracy
     aggregation: str = "mean"
     dimensions: Json = field(default_factory=dict)
@@ -42,7 +46,7 @@ class Figure:
 
     @property
     def key(self) -> str:
-        """Of the value in each review from which it is made."""
+        """The name of the value in each review from which this metric is computed."""
         return self.base + _bracketed({k: v for k, v in self.dimensions.items() if k != "k"})
 
     @property
@@ -51,10 +55,11 @@ class Figure:
 
     @property
     def decimals(self) -> int:
-        """Between two more roundings the fourth is no longer sure."""
+        """How many decimals of the score are reliable. Several categories add a rounding."""
         return 3 if len({subset.category for subset in self.subsets}) > 1 else 4
 
     def is_mean_of(self, reviews: Sequence[Review]) -> bool:
+        """Whether the metric averages the reviews' values, so that it can be ranked."""
         values = defaultdict(list)
         for review in reviews:
             if self.key in review.values:
@@ -72,6 +77,7 @@ class Figure:
         return self.factor or factor_for(review.values.get(self.key, 0) for review in reviews)
 
     def is_plain_mean_of(self, reviews: Sequence[Review]) -> bool:
+        """Whether the metric is an unweighted mean of a value that the reviews have."""
         is_given = any(self.key in review.values for review in reviews)
         return self.aggregation == "mean" and is_given and not self.tree(self.name)
 
@@ -83,7 +89,10 @@ class Figure:
         )
 
     def tree(self, name: str) -> Group | None:
-        """None if every sample weighs the same, as it does unless a benchmark sets the score."""
+        """The weights of subsets and categories that give the score, inferred from the report.
+
+        None if every sample weighs the same, as it does unless a benchmark computes its own score.
+        """
         if self.score is None or not self.samples:
             return None
         by_category = defaultdict(list)
@@ -100,50 +109,53 @@ class Figure:
         return None
 
 
-def figures_of(report: Json) -> list[Figure]:
+def metrics_of(report: Json) -> list[ReportMetric]:
     primary = report.get("primary_metric_identity")
-    return [_figure(metric, primary) for metric in report.get("metrics", ())]
+    return [_metric(entry, primary) for entry in report.get("metrics", ())]
 
 
-def declared(spec: Json) -> list[Figure]:
-    """Those that the report of a benchmark would have had."""
+def declared_metrics(spec: Json) -> list[ReportMetric]:
+    """The metrics that a benchmark's settings declare, for a run that has no report."""
     names = [m if isinstance(m, str) else next(iter(m)) for m in spec.get("metric_list") or ()]
     way = str(spec.get("aggregation") or "mean")
     way = "mean" if way.startswith("mean_and_") else way
-    figures = [Figure(metric_key(name), way) for name in names]
+    metrics = [ReportMetric(metric_key(name), way) for name in names]
     if primary := spec.get("primary_metric"):
         primary = {"name": primary} if isinstance(primary, str) else primary
         way, dimensions = primary.get("aggregation") or way, primary.get("dimensions") or {}
-        figures.append(Figure(metric_key(primary["name"]), way, dimensions, is_primary=True))
-    return list({figure.name: figure for figure in figures}.values()) or [Figure("accuracy")]
+        metrics.append(ReportMetric(metric_key(primary["name"]), way, dimensions, is_primary=True))
+    return list({metric.name: metric for metric in metrics}.values()) or [ReportMetric("accuracy")]
 
 
-def choose(figures: Sequence[Figure], wanted: Sequence[str]) -> Figure:
-    """Some versions list IFEval's metrics by the alphabet, and not with its usual one first."""
+def choose_metric(metrics: Sequence[ReportMetric], wanted: Sequence[str]) -> ReportMetric:
+    """The metric to use as the score: the first of `wanted`, or else the primary one.
+
+    IFEval's usual metric is preferred, since some versions list its metrics alphabetically.
+    """
     ranked = sorted(
-        figures,
+        metrics,
         key=lambda f: (not f.is_primary, f.is_diagnostic, not f.base.startswith(_IFEVAL_SCORE)),
     )
     for name in wanted:
         if matches := [f for f in ranked if name in (f.name, f.base)]:
-            return min(matches, key=lambda figure: figure.name != name)
+            return min(matches, key=lambda metric: metric.name != name)
     return ranked[0]
 
 
-def _figure(metric: Json, primary: Any) -> Figure:
-    identity = metric.get("identity") or _earlier_identity(metric["name"])
-    semantics = metric.get("semantics") or {}
+def _metric(entry: Json, primary: Any) -> ReportMetric:
+    identity = entry.get("identity") or _earlier_identity(entry["name"])
+    semantics = entry.get("semantics") or {}
     subsets = [
         Subset(each["name"], "/".join(category["name"]), float(each["score"]), int(each["num"]))
-        for category in metric.get("categories", ())
+        for category in entry.get("categories", ())
         for each in category["subsets"]
         if each["num"] and not each.get("is_aggregate")
     ]
-    return Figure(
+    return ReportMetric(
         base=identity["name"],
         aggregation=identity["aggregation"],
         dimensions=identity.get("dimensions") or {},
-        score=as_number(metric["score"]),
+        score=as_number(entry["score"]),
         subsets=subsets,
         is_primary=identity == primary,
         is_diagnostic=semantics.get("kind") == "diagnostic",
@@ -153,7 +165,7 @@ def _figure(metric: Json, primary: Any) -> Figure:
 
 
 def _earlier_identity(name: str) -> dict[str, Any]:
-    """The first schema has one name, such as `mean_acc`."""
+    """The name and aggregation of a metric in an old report, which has one name like `mean_acc`."""
     base = without_mean(name)
     is_mean = base != name or re.fullmatch(r"(prompt|inst)_level_\w+_acc", name)
     return {"name": metric_key(base), "aggregation": "mean" if is_mean else "identity"}

@@ -1,32 +1,35 @@
-"""Runs of EvalScope: one for each report, and for each benchmark that died before its report."""
+"""Reading EvalScope's output: a run for each report, and each benchmark that has none yet."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from evalsite.core.description import Mean, Metric, PassAtK, Scoring
-from evalsite.errors import EvalsiteError
+from evalsite.core.description import PassAtK, Scoring
 from evalsite.exchange.logs.evalscope.folder import RunFolder
-from evalsite.exchange.logs.evalscope.metrics import Figure, choose, declared, figures_of
-from evalsite.exchange.logs.evalscope.reviews import (
-    Review,
-    is_version_0,
-    logged_answers,
-    read_reviews,
-    version_0_reviews,
+from evalsite.exchange.logs.evalscope.metrics import (
+    ReportMetric,
+    choose_metric,
+    declared_metrics,
+    metrics_of,
 )
-from evalsite.exchange.logs.fields import Json, at_revision, given, is_json_object, short_hash
-from evalsite.exchange.logs.files import json_lines, modified_at, plain_name, read_head, read_json
+from evalsite.exchange.logs.evalscope.reviews import Review, logged_answers, read_reviews
+from evalsite.exchange.logs.fields import (
+    Json,
+    at_revision,
+    given,
+    is_json_object,
+    mean_metric,
+    short_hash,
+)
+from evalsite.exchange.logs.files import modified_at, plain_name, read_head, read_json
 from evalsite.exchange.logs.logged_run import LoggedRun
-from evalsite.util.files import shown_path
 
-_REPORT_MARKS = (b'"dataset_name":', b'"model_name":', b'"metrics":')
-_CONFIG_MARKS = (rb"(?m)^eval_backend: Native", rb"(?m)^evalscope_version: ")
+_REPORT_KEYS = (b'"dataset_name":', b'"model_name":', b'"metrics":')
+_CONFIG_PATTERNS = (rb"(?m)^eval_backend: Native", rb"(?m)^evalscope_version: ")
 _SAMPLING_KEYS = (
     *("temperature", "top_p", "top_k", "max_tokens", "seed", "reasoning_effort"),
     *("frequency_penalty", "presence_penalty", "repetition_penalty"),
@@ -45,22 +48,22 @@ def recognises(file: Path, head: bytes) -> bool:
 
 
 def _is_config(head: bytes) -> bool:
-    return all(re.search(mark, head) for mark in _CONFIG_MARKS)
+    return all(re.search(sign, head) for sign in _CONFIG_PATTERNS)
 
 
 def _is_report(head: bytes) -> bool:
-    is_ours = b'"macro_score"' in head or b'"execution_summary"' in head
-    return is_ours and is_json_object(head) and all(mark in head for mark in _REPORT_MARKS)
+    is_evalscope = b'"macro_score"' in head or b'"execution_summary"' in head
+    return is_evalscope and is_json_object(head) and all(sign in head for sign in _REPORT_KEYS)
 
 
 def owns(file: Path, other: Path) -> bool:
-    """Reviews and predictions go with their benchmark's report, or else with the run's settings."""
+    """Whether the reviews or predictions in `other` belong to the report or config in `file`."""
     file, other = file.absolute(), other.absolute()
     root = other.parent.parent.parent
     if file.parent == root / "configs":
         return True
     reports, answers = file.parent, other.parent
-    # If only one of the two folders was renamed, each is left without its like.
+    # If only one of the two folders was renamed, neither has a counterpart of its name.
     is_of_model = reports.name == answers.name or not (
         reports.with_name(answers.name).exists() or answers.with_name(reports.name).exists()
     )
@@ -68,52 +71,33 @@ def owns(file: Path, other: Path) -> bool:
     return reports.parent == root / "reports" and is_of_model and is_of_benchmark
 
 
-def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
+def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
     if is_json_object(read_head(file)):
         report, folder = read_json(file), RunFolder.of_report(file)
         model = folder.model_of(file, report["model_name"])
-        yield _run(folder, model, report["dataset_name"], report, file, metrics)
+        yield _run(folder, model, report["dataset_name"], report, file, wanted)
         return
     folder = RunFolder.of_config(file)
     for model, benchmark in folder.unreported():
-        yield _run(folder, model, benchmark, {}, file, metrics)
-
-
-def _reviews(subset: str, reviews: Path, predictions: Path | None) -> list[Review]:
-    lines = json_lines(reviews)
-    if (first := next(lines, None)) is None:
-        return []
-    if is_version_0(first):
-        return list(version_0_reviews(subset, chain([first], lines)))
-    if not {"index", "sample_score"} <= first.keys():
-        raise EvalsiteError(
-            f"{shown_path(reviews)} is in a form of EvalScope's reviews that evalsite cannot read: "
-            "its rows lack `index` or `sample_score`. For the figure alone, import a copy of the "
-            "report from outside the run's folder."
-        )
-    return read_reviews(subset, chain([first], lines), predictions)
+        yield _run(folder, model, benchmark, {}, file, wanted)
 
 
 def _run(
-    folder: RunFolder,
-    model: str,
-    benchmark: str,
-    report: Json,
-    file: Path,
-    wanted: Sequence[str],
+    folder: RunFolder, model: str, benchmark: str, report: Json, file: Path, wanted: Sequence[str]
 ) -> LoggedRun:
+    """One model's run of one benchmark. `report` is empty if the run died before writing it."""
     config, spec = folder.config, folder.spec(benchmark)
     logged_model = report.get("model_name", model)
     # A folder keeps only the settings of the last model that was run in it.
     own = config if config.get("model_id") in (model, logged_model) else {}
-    figures = figures_of(report) or declared(spec)
-    figure = choose(figures, wanted)
+    metrics = metrics_of(report) or declared_metrics(spec)
+    metric = choose_metric(metrics, wanted)
     execution = report.get("execution_summary") or {}
-    subsets = {*execution.get("subsets", ()), *(s.name for f in figures for s in f.subsets)}
+    subsets = {*execution.get("subsets", ()), *(s.name for f in metrics for s in f.subsets)}
     reviews = [
         review
         for subset, files in folder.subset_files(model, benchmark, subsets).items()
-        for review in _reviews(subset, *files)
+        for review in read_reviews(subset, *files)
     ]
     repeats = max([own.get("repeats") or 1, *(review.repeat + 1 for review in reviews)])
     planned = execution["requested"] // repeats if execution else None
@@ -128,8 +112,8 @@ def _run(
         renamed_from=None if model == logged_model else _model(logged_model, own),
         started_at=(date := _date(own)) or modified_at(file),
         is_dated=bool(date),
-        metric=figure.name,
-        printed=figure.score,
+        metric=metric.name,
+        tool_score=metric.score,
         repeats=repeats,
         planned=planned,
         dropped=0 if execution or not report else _dropped(reviews),
@@ -137,44 +121,44 @@ def _run(
         setup=_setup(config, spec, _judges(config, own, report, reviews)),
         sampling=given(own.get("generation_config") or {}, _SAMPLING_KEYS),
         access="weights" if own.get("eval_type") in ("llm_ckpt", "checkpoint") else "api",
-        lower_is_better=figure.lower_is_better,
-        printed_decimals=figure.decimals,
+        lower_is_better=metric.lower_is_better,
+        tool_score_decimals=metric.decimals,
     )
-    if figure.is_mean_of(reviews) and not figure.lower_is_better:
-        return _with_answers(run, figure, figures, reviews, execution)
+    if metric.is_mean_of(reviews) and not metric.lower_is_better:
+        return _with_answers(run, metric, metrics, reviews, execution)
     has_failures = (report.get("judge_summary") or {}).get("status", "success") != "success"
     has_failures |= execution.get("incomplete", False) or run.dropped > 0
     has_failures |= any(review.failure or review.scored_failure for review in reviews)
-    # A figure alone could not say that it leaves out failures, or scores them.
-    return replace(run, printed=None) if has_failures else run
+    # A score without answers could not show that it leaves out failures, or scores them.
+    return replace(run, tool_score=None) if has_failures else run
 
 
 def _with_answers(
     run: LoggedRun,
-    figure: Figure,
-    figures: Sequence[Figure],
+    metric: ReportMetric,
+    metrics: Sequence[ReportMetric],
     reviews: Sequence[Review],
     execution: Json,
 ) -> LoggedRun:
-    others = [f for f in figures if f.key != figure.key and f.is_plain_mean_of(reviews)]
-    metrics: list[Metric] = [
-        Mean(name=f.name, title=f.name, measure=f.key, factor=f.factor_over(reviews))
-        for f in others
-    ]
-    if any(f.aggregation == "pass_at_k" and f.key == figure.key for f in figures):
-        metrics.append(PassAtK())
+    others = [f for f in metrics if f.key != metric.key and f.is_plain_mean_of(reviews)]
+    secondary = [mean_metric(f.name, f.factor_over(reviews), f.key) for f in others]
+    if any(f.aggregation == "pass_at_k" and f.key == metric.key for f in metrics):
+        secondary.append(PassAtK())
     errored = {name for name, each in execution.get("subsets", {}).items() if each["errored"]}
-    answers = logged_answers(reviews, figure.key, [f.key for f in others], run.repeats, errored)
-    planned = run.planned or figure.samples // run.repeats or None
+    answers = logged_answers(reviews, metric.key, [f.key for f in others], run.repeats, errored)
+    planned = run.planned or metric.samples // run.repeats or None
     # Gaps that the report counts are reviews that are missing here, and are planned already.
     missing = max(0, (planned or 0) - len({review.question.id for review in reviews}))
-    scoring = Scoring(tree=figure.tree(run.task), metrics=metrics)
+    scoring = Scoring(tree=metric.tree(run.task), metrics=secondary)
     dropped = max(0, run.dropped - missing)
     return replace(run, answers=list(answers), planned=planned, dropped=dropped, scoring=scoring)
 
 
 def _dropped(reviews: Sequence[Review]) -> int:
-    """Earlier versions' reports count only what `ignore_errors` did not skip."""
+    """How many questions `ignore_errors` skipped, from gaps in their numbers.
+
+    The reports of earlier versions do not count them.
+    """
     numbers = defaultdict(set)
     for review in reviews:
         numbers[review.subset].add(review.number)
@@ -182,7 +166,7 @@ def _dropped(reviews: Sequence[Review]) -> int:
 
 
 def _guess_planned(limit: Any, spec: Json, reviews: Sequence[Review]) -> int:
-    """Only a report has the count. Without one, a run is never taken to be complete."""
+    """Estimate how many questions a run without a report planned: always more than it logged."""
     counts = dict.fromkeys(spec.get("subset_list") or (), limit if type(limit) is int else 1)
     for review in reviews:
         counts[review.subset] = max(counts.get(review.subset, 0), review.number + 1)
@@ -190,19 +174,17 @@ def _guess_planned(limit: Any, spec: Json, reviews: Sequence[Review]) -> int:
 
 
 def _is_limited(limit: Any, reviews: Sequence[Review]) -> bool:
-    """The limit is a count for each subset, or a share of it."""
+    """Whether a run's `limit`, a count or a fraction of each subset, left questions out."""
     if type(limit) is int:
         return not reviews or any(review.number + 1 >= limit for review in reviews)
     return type(limit) is float and limit < 1
 
 
-def _judges(
-    config: Json,
-    own: Json,
-    report: Json,
-    reviews: Sequence[Review],
-) -> list[str]:
-    """A run's judge need not grade each of its benchmarks, and may be asked about no answer."""
+def _judges(config: Json, own: Json, report: Json, reviews: Sequence[Review]) -> list[str]:
+    """The judges that graded a benchmark.
+
+    A run's judge need not grade each of its benchmarks, and may be asked about no answer.
+    """
     used = {name for review in reviews for name in review.judges}
     used |= set((report.get("judge_summary") or {}).get("judge_models", ()))
     judge = config.get("judge") or {}
@@ -213,6 +195,7 @@ def _judges(
 
 
 def _setup(config: Json, spec: Json, judges: Sequence[str]) -> dict[str, Any]:
+    """The task settings that must be equal for runs to be ranked together."""
     setup: dict[str, Any] = {}
     if spec:
         setup |= {
@@ -232,7 +215,7 @@ def _setup(config: Json, spec: Json, judges: Sequence[str]) -> dict[str, Any]:
 
 
 def _model(model_id: str, config: Json) -> str:
-    """The id that the user gave, or else the whole name, whose last part the tool takes for it."""
+    """The model's name: the id that the user gave, or the full name if the tool shortened it."""
     whole = str(config.get("model") or "")
     last = re.sub(r"[^A-Za-z0-9.-]+", "_", whole.rpartition("/")[2]).strip("._")
     revision = (config.get("model_args") or {}).get("revision")
@@ -240,7 +223,7 @@ def _model(model_id: str, config: Json) -> str:
 
 
 def _date(config: Json) -> str | None:
-    """The only date in a run is the one in its folder's name, and that has no time zone."""
+    """A run's start time, from its folder's name. That has no time zone, so UTC is assumed."""
     if stamp := re.search(r"20\d{6}_\d{6}$", str(config.get("work_dir"))):
         return datetime.strptime(stamp[0], "%Y%m%d_%H%M%S").replace(tzinfo=UTC).isoformat()
     return None

@@ -1,26 +1,30 @@
-"""From EvalScope's reviews and predictions to questions, transcripts and grades."""
+"""Turning EvalScope's reviews and predictions into questions, transcripts and grades."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from evalsite.core.grade import Failure, Grade
 from evalsite.core.question import Question
+from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.fields import (
     Json,
     as_number,
+    as_text,
     content_text,
     finish_reason,
     has_canary,
     read_message,
     short_hash,
+    unique_id,
 )
 from evalsite.exchange.logs.files import json_lines
 from evalsite.exchange.logs.logged_run import LoggedAnswer
+from evalsite.util.files import shown_path
 from runners import Message, Reply
 from runners.conversation import Turn, user_message
 
@@ -32,6 +36,8 @@ _SAME_AS_INPUT = "*Same as Input*"
 
 @dataclass(frozen=True)
 class Review:
+    """EvalScope's record of one graded answer: the question, conversation and metric values."""
+
     subset: str
     number: int  # of the question within its subset
     repeat: int
@@ -46,7 +52,7 @@ class Review:
 
     @property
     def scored_failure(self) -> tuple[Failure, str] | None:
-        """Earlier versions score a judge's error, or its silence, as they would a verdict."""
+        """The judge's error or silence, which earlier versions score like a verdict. Else None."""
         if _NO_VERDICT.match(self.reasons or ""):
             return "judge_error", "the judge gave no verdict, and EvalScope scored that"
         return None
@@ -70,8 +76,27 @@ def metric_key(name: str) -> str:
     return _ALIASES.get("_".join(words), "_".join(words))
 
 
-def read_reviews(subset: str, lines: Iterable[Json], predictions: Path | None) -> list[Review]:
-    """Lines come as they were finished. Of a resumed run's two for one sample, the later counts."""
+def read_reviews(subset: str, reviews: Path, predictions: Path | None) -> list[Review]:
+    """Read one subset's reviews file, in the format of any version of EvalScope."""
+    lines = json_lines(reviews)
+    if (first := next(lines, None)) is None:
+        return []
+    if "raw_input" in first and "sample_score" not in first:
+        return list(_version_0_reviews(subset, chain([first], lines)))
+    if not {"index", "sample_score"} <= first.keys():
+        raise EvalsiteError(
+            f"{shown_path(reviews)} is in a form of EvalScope's reviews that evalsite cannot read: "
+            "its rows lack `index` or `sample_score`. For the figure alone, import a copy of the "
+            "report from outside the run's folder."
+        )
+    return _current_reviews(subset, chain([first], lines), predictions)
+
+
+def _current_reviews(subset: str, lines: Iterable[Json], predictions: Path | None) -> list[Review]:
+    """The reviews of EvalScope 1.0 or later, in question order.
+
+    If a resumed run has two lines for one sample, the later counts.
+    """
     outputs = {
         line["index"]: line.get("model_output") or {}
         for line in (json_lines(predictions) if predictions else ())
@@ -92,6 +117,7 @@ def logged_answers(
     repeats: int,
     errored_subsets: Collection[str],
 ) -> Iterator[LoggedAnswer]:
+    """Reviews as answers, graded by the value `key`. Repeats lost to errors become failures."""
     questions: dict[str, Question] = {}
     for review in reviews:
         # Options may be shuffled anew for each repeat. The first stands for the question.
@@ -203,6 +229,7 @@ def _reply(message: Json) -> Reply:
 
 
 def _finished(reply: Reply, output: Json) -> Reply:
+    """The reply with the finish reason and token counts of its prediction."""
     reason = finish_reason(output["choices"][0].get("stop_reason"))
     usage = output.get("usage") or {}
     if reason in ("too_long", "refused") and not usage:
@@ -216,23 +243,20 @@ def _finished(reply: Reply, output: Json) -> Reply:
     )
 
 
-def is_version_0(line: Json) -> bool:
-    return "raw_input" in line and "sample_score" not in line
+def _version_0_reviews(subset: str, lines: Iterable[Json]) -> Iterator[Review]:
+    """The reviews of EvalScope before 1.0: a server response, with a verdict on each choice.
 
-
-def version_0_reviews(subset: str, lines: Iterable[Json]) -> Iterator[Review]:
-    """Lines come as they were finished and may have no index, so a question's id is its hash."""
+    Lines are in no fixed order and may have no index, so a question's id is its hash.
+    """
     numbered = {int(line.get("index", position)): line for position, line in enumerate(lines)}
     copies: Counter[str] = Counter()
     for number, line in sorted(numbered.items()):
         row, choices = line["raw_input"], line.get("choices") or []
-        name = short_hash(row)
-        copies[name] += 1
         gold = choices[0]["review"].get("gold") if choices else ""
         question = Question(
-            id=f"{subset}/{name}" + (f"-{copies[name]}" if copies[name] > 1 else ""),
-            text="\n".join(f"{field}: {_as_text(row[field])}" for field in sorted(row)),
-            reference="" if gold in (row, _SAME_AS_INPUT) else _as_text(gold),
+            id=unique_id(f"{subset}/{short_hash(row)}", copies),
+            text="\n".join(f"{field}: {as_text(row[field])}" for field in sorted(row)),
+            reference="" if gold in (row, _SAME_AS_INPUT) else as_text(gold),
             category=subset,
             withheld=has_canary(row),
         )
@@ -245,15 +269,15 @@ def version_0_reviews(subset: str, lines: Iterable[Json]) -> Iterator[Review]:
                 repeat=repeat,
                 turns=[_version_0_reply(line, choice)],
                 values=_version_0_values(line, choice["review"]["result"]),
-                extracted=_as_text(choice["review"].get("pred")),
+                extracted=as_text(choice["review"].get("pred")),
             )
 
 
 def _version_0_prompt(line: Json, question: Question) -> list[Message]:
-    """Later versions log only the data set's row."""
+    """The prompt of a review from before 1.0, or the question if no prompt was logged."""
     sent = line.get("origin_prompt") or {}
     said = {"system": sent.get("system_prompt"), "user": (sent.get("data") or [question.text])[0]}
-    return [read_message(role, _as_text(text)) for role, text in said.items() if text]
+    return [read_message(role, as_text(text)) for role, text in said.items() if text]
 
 
 def _version_0_reply(line: Json, choice: Json) -> Reply:
@@ -270,13 +294,9 @@ def _version_0_reply(line: Json, choice: Json) -> Reply:
 
 
 def _version_0_values(line: Json, result: Any) -> dict[str, float]:
-    """A lone number is the value for each of the benchmark's metrics."""
+    """The metric values of a review from before 1.0. A lone number applies to every metric."""
     if not isinstance(result, dict):
         names = (line.get("reviewer_spec") or {}).get("metric") or ["AverageAccuracy"]
         result = dict.fromkeys(names, result)
     numbers = {metric_key(without_mean(name)): as_number(value) for name, value in result.items()}
     return {name: number for name, number in numbers.items() if number is not None}
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""What our records say beyond the schema, so that an import gives the same numbers."""
+"""What our Every Eval Ever records add to the schema, so that an import gives equal scores."""
 
 from typing import Any, Literal
 
@@ -14,7 +14,9 @@ SAMPLING_KEYS = ("temperature", "top_p", "top_k", "max_tokens")  # those that th
 LIBRARIES = {"inspect": "inspect_ai", "lm-eval": "lm_eval"}  # by our name for the tool
 
 
-class Details(BaseModel):
+class ExportDetails(BaseModel):
+    """The scoring and settings of an exported result, stored as JSON in its record."""
+
     model_config = ConfigDict(defer_build=True)
 
     format: Literal[1] = 1

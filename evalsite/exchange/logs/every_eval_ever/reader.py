@@ -1,4 +1,4 @@
-"""Every Eval Ever: one JSON record for a model, and beside it perhaps a file of its items."""
+"""Reading Every Eval Ever: a JSON record of a model's results, and perhaps a file of its items."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import cast, get_args
 from pydantic import TypeAdapter
 
 from evalsite.core.grade import FAULTS, Failure, Grade
-from evalsite.exchange.logs.every_eval_ever.conventions import DETAILS, SCORE, Details
+from evalsite.exchange.logs.every_eval_ever.conventions import DETAILS, SCORE, ExportDetails
 from evalsite.exchange.logs.every_eval_ever.record import (
     ItemFile,
     conversation_of,
@@ -21,12 +21,12 @@ from evalsite.exchange.logs.every_eval_ever.record import (
     time_of,
     tool_of,
 )
-from evalsite.exchange.logs.every_eval_ever.third_party import read_others
+from evalsite.exchange.logs.every_eval_ever.third_party import read_third_party
 from evalsite.exchange.logs.fields import Json, is_json_object, read_message
 from evalsite.exchange.logs.files import read_json
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 
-# An item has the first of these too, and neither of the others.
+# Keys that identify a record. An item has the first too, but not the second.
 _KEYS = [
     re.compile(rb'"evaluation_id"\s*:\s*[^\s{]'),
     re.compile(rb'"(evaluation_results|retrieved_timestamp)"\s*:'),
@@ -44,18 +44,19 @@ def owns(file: Path, other: Path) -> bool:
     return file.parent == other.parent
 
 
-def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
+def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
     record = read_json(file)
     items = ItemFile(file, record)
     details = source_of(record).get("additional_details") or {}
     if DETAILS in details:
-        yield read_ours(record, details[DETAILS], items)
+        yield _read_exported(record, details[DETAILS], items)
     else:
-        yield from read_others(record, items, metrics)
+        yield from read_third_party(record, items, wanted)
 
 
-def read_ours(record: Json, details_text: str, items: ItemFile) -> LoggedRun:
-    details = Details.model_validate_json(details_text)
+def _read_exported(record: Json, details_text: str, items: ItemFile) -> LoggedRun:
+    """The run in a record that `evalsite export` wrote, which has our extra details."""
+    details = ExportDetails.model_validate_json(details_text)
     if details.scoring.scale.low >= details.scoring.scale.high:
         raise ValueError("the scale is empty")
     tool, version = tool_of(record)
@@ -71,8 +72,8 @@ def read_ours(record: Json, details_text: str, items: ItemFile) -> LoggedRun:
         model=details.model,
         started_at=time_of(record),
         metric=SCORE,
-        # Without its items, an incomplete result's figure would pass for a whole one's.
-        printed=scores[SCORE] if details.complete else None,
+        # Without its items, an incomplete result's score would look like a complete one's.
+        tool_score=scores[SCORE] if details.complete else None,
         answers=[_exported_answer(item) for item in items],
         repeats=details.repeats,
         setup=details.setup,

@@ -1,4 +1,4 @@
-"""The parts of a record and of its items that mean the same whoever wrote them."""
+"""Reading the parts of an Every Eval Ever record and its items that all writers share."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from typing import Any
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.every_eval_ever.conventions import LIBRARIES
-from evalsite.exchange.logs.fields import Json, finish_reason, read_message
+from evalsite.exchange.logs.fields import Json, as_text, finish_reason, read_message
 from evalsite.exchange.logs.files import json_lines, opened, plain_or_gzipped, read_json
 from evalsite.util.files import shown_path
 from runners import Message, Reply
@@ -79,7 +79,7 @@ class ItemFile:
 
 
 def tool_of(record: Json) -> tuple[str, str | None]:
-    """With its version. A record that names no library goes by its source's name."""
+    """The name and version of the tool behind a record, or its source's name if it names none."""
     library = record.get("eval_library") or {}
     name = _known(library.get("name")) or _known(source_of(record).get("source_name")) or "eee"
     plain = "-".join(re.findall(r"[^\W_]+", name.lower())) or "eee"
@@ -94,6 +94,7 @@ def source_of(record: Json) -> Json:
 
 
 def publisher_of(record: Json) -> str | None:
+    """Who published a record, or None if it does not say."""
     source = source_of(record)
     names = [source.get("source_organization_name")]
     if source.get("source_type") == "documentation":  # otherwise its name is only the tool's
@@ -102,7 +103,7 @@ def publisher_of(record: Json) -> str | None:
 
 
 def time_of(record: Json, result: Json | None = None) -> str:
-    """The schema leaves the form open, and the converters write Unix time."""
+    """When a record or one of its results was evaluated. Unix time is converted to ISO."""
     stamps = (each.get("evaluation_timestamp") for each in (result or {}, record))
     stamp = str(next(filter(None, stamps), None) or record["retrieved_timestamp"])
     if not re.fullmatch(r"\d{5,14}(\.\d*)?", stamp):
@@ -118,6 +119,7 @@ def _known(text: str | None) -> str | None:
 
 
 def metadata_of(item: Json) -> dict[str, str]:
+    """An item's metadata as strings, without the empty values."""
     return {key: str(value) for key, value in (item.get("metadata") or {}).items() if value != ""}
 
 
@@ -133,7 +135,7 @@ def question_of(item: Json, **fields: Any) -> Question:
 
 
 def extraction_of(item: Json) -> Json:
-    """A grade's `extracted` and `rule`."""
+    """The `extracted` and `rule` fields of a grade, from an item's answer attribution."""
     found = [each for each in item.get("answer_attribution") or () if each.get("is_terminal")]
     if not found:
         return {}
@@ -145,7 +147,7 @@ def extraction_of(item: Json) -> Json:
 
 
 def conversation_of(item: Json, given: int | None = None) -> tuple[list[Message], list[Turn]]:
-    """The prompt and what followed. `given` is the prompt's length, if the item has messages."""
+    """An item's prompt and the turns after it. `given` is the number of prompt messages."""
     messages = item.get("messages") or item.get("interactions")  # its name before 0.2.1
     if not messages:
         prompt = _text(item["input"].get("formatted") or item["input"]["raw"])
@@ -154,7 +156,7 @@ def conversation_of(item: Json, given: int | None = None) -> tuple[list[Message]
         turns: list[Turn] = [
             Reply(text, reasoning=reasoning) for text in _texts(output.get("raw"))[:1]
         ]
-        return [{"role": "user", "content": prompt}] if prompt else [], _with_usage(item, turns)
+        return [user_message(prompt)] if prompt else [], _with_usage(item, turns)
     roles = [message["role"].lower() for message in messages]
     if given is None:
         given = roles.index("assistant") if "assistant" in roles else len(roles)
@@ -169,7 +171,7 @@ def conversation_of(item: Json, given: int | None = None) -> tuple[list[Message]
 
 
 def _with_usage(item: Json, turns: list[Turn]) -> list[Turn]:
-    """An item gives only its totals, which go to the last reply."""
+    """The turns, with the item's token counts, latency and finish reason on the last reply."""
     replies = [(at, turn) for at, turn in enumerate(turns) if isinstance(turn, Reply)]
     if not replies:
         return turns
@@ -202,11 +204,9 @@ def _content(message: Json) -> str:
 
 
 def _texts(value: object) -> list[str]:
-    """Before 0.2.1 these were single texts."""
+    """A field as a list of strings. Before schema 0.2.1 such fields were single strings."""
     return [] if value is None else list(map(_text, value if isinstance(value, list) else [value]))
 
 
 def _text(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else as_text(value)

@@ -1,4 +1,4 @@
-"""Other people's records, as the format's own converters write them."""
+"""Reading Every Eval Ever records that other tools or the format's own converters wrote."""
 
 import logging
 import math
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from evalsite.core.description import PERCENT, Mean, Metric, Scale, Scoring
+from evalsite.core.description import PERCENT, Scale, Scoring
 from evalsite.core.grade import Failure, Grade
 from evalsite.exchange.logs.every_eval_ever.conventions import SAMPLING_KEYS
 from evalsite.exchange.logs.every_eval_ever.record import (
@@ -20,7 +20,14 @@ from evalsite.exchange.logs.every_eval_ever.record import (
     time_of,
     tool_of,
 )
-from evalsite.exchange.logs.fields import Json, are_shares, given, has_canary
+from evalsite.exchange.logs.fields import (
+    Json,
+    are_proportions,
+    given,
+    has_canary,
+    mean_metric,
+    without_none,
+)
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 
 _Slot = tuple[str, int]  # an item's id, and the repeat
@@ -30,8 +37,8 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class _Figure:
-    """One of a record's results, with its items' scores."""
+class _RecordMetric:
+    """One of a record's evaluation results, with the scores of its items."""
 
     result: Json
     task: str
@@ -45,26 +52,28 @@ class _Figure:
 
     @property
     def names(self) -> list[str]:
-        """The most telling first, since two scorers can give metrics of one name."""
+        """The metric's names, the most specific first, since two scorers can share a name."""
         id, name = self.result.get("evaluation_result_id"), self.config.get("metric_name")
         in_order = (id, name) if id and name and name in id else (name, id)
         return list(filter(None, in_order)) or ["score"]
 
     @property
-    def printed(self) -> float:
-        """On the scale of its items."""
+    def tool_score(self) -> float:
+        """The score that the record states, on the scale of its items."""
         score = float(self.result["score_details"]["score"])
-        return round(score / 100, 12) if self._is_percent_of_shares else score
+        return round(score / 100, 12) if self._is_percent_of_proportions else score
 
     @property
     def decimals(self) -> int:
         wanted = range(_FEWEST_DECIMALS, _MOST_DECIMALS)
-        return next((n for n in wanted if round(self.printed, n) == self.printed), _MOST_DECIMALS)
+        return next(
+            (n for n in wanted if round(self.tool_score, n) == self.tool_score), _MOST_DECIMALS
+        )
 
     @property
     def scale(self) -> Scale:
         low, high = (self.config.get(end) for end in ("min_score", "max_score"))
-        if self._is_percent_of_shares or (low, high) == (0, 1):
+        if self._is_percent_of_proportions or (low, high) == (0, 1):
             return PERCENT
         if isinstance(low, int | float) and isinstance(high, int | float):
             return Scale(low=low, high=high, factor=1) if 0 < high - low < math.inf else PERCENT
@@ -81,11 +90,14 @@ class _Figure:
 
     @property
     def is_mean(self) -> bool:
-        """The record does not say, so only the numbers can. Those of a part prove nothing."""
+        """Whether the score is the mean of the items, which only the numbers can show.
+
+        If items are missing, they cannot disprove it, and it is assumed.
+        """
         if not self.scores:
             return False
         is_part = self.unscored or len({id for id, _ in self.scores}) < (self.planned or 0)
-        gap = abs(fmean(self.scores.values()) - self.printed)
+        gap = abs(fmean(self.scores.values()) - self.tool_score)
         return bool(is_part) or gap <= max(10**-self.decimals, 1e-6 * self.scale.high)
 
     @property
@@ -93,41 +105,44 @@ class _Figure:
         return self.is_mean and not self.config.get("lower_is_better")
 
     @property
-    def _is_percent_of_shares(self) -> bool:
+    def _is_percent_of_proportions(self) -> bool:
         is_percent = self.config.get("metric_unit") == "percent"
-        return is_percent and are_shares(self.scores.values())
+        return is_percent and are_proportions(self.scores.values())
 
 
-def read_others(record: Json, items: ItemFile, metrics: Sequence[str]) -> Iterator[LoggedRun]:
+def read_third_party(record: Json, items: ItemFile, wanted: Sequence[str]) -> Iterator[LoggedRun]:
+    """A run for each task in a record, scored by a `wanted` metric or the first rankable one."""
     tool, _ = tool_of(record)
-    figures = [_Figure(result, _task(result, tool)) for result in record["evaluation_results"]]
+    metrics = [
+        _RecordMetric(result, _task(result, tool)) for result in record["evaluation_results"]
+    ]
     # The first pass keeps only scores, since an item comes again with its texts for each metric.
-    for figure, slot, item, is_scored in _matched(figures, items):
+    for metric, slot, item, is_scored in _matched(metrics, items):
         if is_scored:
-            figure.scores[slot] = float(item["evaluation"]["score"])
+            metric.scores[slot] = float(item["evaluation"]["score"])
         else:
-            figure.unscored.add(slot)
+            metric.unscored.add(slot)
     by_task = defaultdict(list)
-    for figure in figures:
-        figure.unscored -= figure.scores.keys()
-        by_task[figure.task].append(figure)
+    for metric in metrics:
+        metric.unscored -= metric.scores.keys()
+        by_task[metric.task].append(metric)
     measures = {}
     for siblings in by_task.values():
-        chosen = _chosen(siblings, metrics)
+        chosen = _chosen(siblings, wanted)
         measures[chosen] = {
             f.names[0]: f for f in siblings if f.names[0] != chosen.names[0] and f.is_mean
         }
-    rankable = {figure for figure in measures if figure.is_rankable}
-    for figure, slot, item, is_scored in _matched(figures, items) if rankable else ():
-        if figure in rankable and is_scored == (slot in figure.scores):
-            figure.answers[slot] = _answer(item, slot, figure, measures[figure])
-    for figure, others in measures.items():
-        if figure.scores and not figure.is_mean:
+    rankable = {metric for metric in measures if metric.is_rankable}
+    for metric, slot, item, is_scored in _matched(metrics, items) if rankable else ():
+        if metric in rankable and is_scored == (slot in metric.scores):
+            metric.answers[slot] = _answer(item, slot, metric, measures[metric])
+    for metric, others in measures.items():
+        if metric.scores and not metric.is_mean:
             log.warning(
                 "%s: %s of %s is not the mean of its items, so only the figure is read.",
-                *(items.record_name, figure.names[0], figure.task),
+                *(items.record_name, metric.names[0], metric.task),
             )
-        yield _run(record, figure, others if figure.answers else {})
+        yield _run(record, metric, others if metric.answers else {})
 
 
 def _task(result: Json, tool: str) -> str:
@@ -140,49 +155,49 @@ def _task(result: Json, tool: str) -> str:
 
 
 def _matched(
-    figures: Sequence[_Figure], items: ItemFile
-) -> Iterator[tuple[_Figure, _Slot, Json, bool]]:
-    """Each item with the results that it bears on, and whether its score is a real one."""
+    metrics: Sequence[_RecordMetric], items: ItemFile
+) -> Iterator[tuple[_RecordMetric, _Slot, Json, bool]]:
+    """Pair each item with its metrics: yields metric, slot, item, and whether its score is real."""
     by_name, by_id = defaultdict(list), defaultdict(list)
-    for figure in figures:
-        by_name[figure.result["evaluation_name"]].append(figure)
-        by_id[figure.result.get("evaluation_result_id")].append(figure)
+    for metric in metrics:
+        by_name[metric.result["evaluation_name"]].append(metric)
+        by_id[metric.result.get("evaluation_result_id")].append(metric)
     is_joined_by_id = any(item.get("evaluation_result_id") for item in items)
-    seen: Counter[tuple[_Figure, str]] = Counter()
+    seen: Counter[tuple[_RecordMetric, str]] = Counter()
     for item in items:
-        result_id, named = (
-            item.get("evaluation_result_id"),
-            by_name.get(item["evaluation_name"], []),
-        )
+        result_id = item.get("evaluation_result_id")
+        named = by_name.get(item["evaluation_name"], [])
         if result_id:
             found = [each for each in by_id[result_id] if each in named] or by_id[result_id][:1]
         else:
-            found = named or (list(figures) if len(by_name) == 1 else [])
-        # Where the others name their result, one that names none carries a made-up score.
+            found = named or (list(metrics) if len(by_name) == 1 else [])
+        # If other items name their result, an item that names none has a placeholder score.
         is_scored = bool(result_id or not is_joined_by_id) and not item.get("error")
         is_scored = is_scored and math.isfinite(item["evaluation"]["score"])
         id, epoch = str(item["sample_id"]), metadata_of(item).get("epoch", "")
-        for figure in found:
-            repeat = int(epoch) - 1 if epoch.isdecimal() and int(epoch) else seen[figure, id]
-            seen[figure, id] += 1
-            yield figure, (id, repeat), item, is_scored
+        for metric in found:
+            repeat = int(epoch) - 1 if epoch.isdecimal() and int(epoch) else seen[metric, id]
+            seen[metric, id] += 1
+            yield metric, (id, repeat), item, is_scored
 
 
-def _chosen(figures: Sequence[_Figure], metrics: Sequence[str]) -> _Figure:
-    asked = (figure for name in metrics for figure in figures if name in figure.names)
-    rankable = (figure for figure in figures if figure.is_rankable)
-    return next(asked, None) or next(rankable, figures[0])
+def _chosen(metrics: Sequence[_RecordMetric], wanted: Sequence[str]) -> _RecordMetric:
+    asked = (metric for name in wanted for metric in metrics if name in metric.names)
+    rankable = (metric for metric in metrics if metric.is_rankable)
+    return next(asked, None) or next(rankable, metrics[0])
 
 
-def _answer(item: Json, slot: _Slot, figure: _Figure, others: dict[str, _Figure]) -> LoggedAnswer:
+def _answer(
+    item: Json, slot: _Slot, metric: _RecordMetric, others: dict[str, _RecordMetric]
+) -> LoggedAnswer:
     metadata = metadata_of(item)
     prompt, turns = conversation_of(item)
     grade = failure = None
-    if slot in figure.scores:
+    if slot in metric.scores:
         measures = {
             name: other.scores[slot] for name, other in others.items() if slot in other.scores
         }
-        grade = Grade(figure.scores[slot], measures=measures, **extraction_of(item))
+        grade = Grade(metric.scores[slot], measures=measures, **extraction_of(item))
     elif error := str(item.get("error") or "").strip():
         has_reply = any(getattr(turn, "text", None) for turn in turns)
         cause: Failure = "harness_error" if has_reply else "model_error"
@@ -196,13 +211,13 @@ def _answer(item: Json, slot: _Slot, figure: _Figure, others: dict[str, _Figure]
     return LoggedAnswer(question, slot[1], prompt, turns, grade, failure)
 
 
-def _run(record: Json, figure: _Figure, others: dict[str, _Figure]) -> LoggedRun:
+def _run(record: Json, metric: _RecordMetric, others: dict[str, _RecordMetric]) -> LoggedRun:
     tool, version = tool_of(record)
-    result, model = figure.result, record["model_info"]
+    result, model = metric.result, record["model_info"]
     source = result["source_data"] if isinstance(result.get("source_data"), dict) else {}
     generation = result.get("generation_config") or {}
     arguments = generation.get("generation_args") or {}
-    judges = (figure.config.get("llm_scoring") or {}).get("judges") or ()
+    judges = (metric.config.get("llm_scoring") or {}).get("judges") or ()
     setup = {
         "dataset": source.get("hf_repo"),
         "split": source.get("hf_split"),
@@ -210,43 +225,39 @@ def _run(record: Json, figure: _Figure, others: dict[str, _Figure]) -> LoggedRun
         "prompt_template": arguments.get("prompt_template"),
         "judges": [judge["model_info"]["id"] for judge in judges] or None,
     }
-    size = source.get("samples_number") or (source.get("additional_details") or {}).get(
-        "samples_number"
-    )
-    metrics: list[Metric] = [
-        Mean(name=name, title=name, measure=name, factor=_factor(other))
-        for name, other in others.items()
-    ]
+    size = source.get("samples_number")
+    size = size or (source.get("additional_details") or {}).get("samples_number")
+    secondary = [mean_metric(name, _factor(other)) for name, other in others.items()]
     is_own = (model.get("additional_details") or {}).get("deployment_type") == "self_deployed"
     return LoggedRun(
         tool=tool,
         tool_version=version,
-        task=figure.task,
+        task=metric.task,
         task_version=None,
         model=_model(model, tool),
         started_at=time_of(record, result),
-        metric=figure.names[0],
-        # A figure alone could not say that items failed.
-        printed=figure.printed if figure.answers or not figure.unscored else None,
-        answers=list(figure.answers.values()),
-        repeats=1 + max((repeat for _, repeat in figure.answers), default=0),
-        planned=figure.planned,
+        metric=metric.names[0],
+        # A score without answers could not show that items failed.
+        tool_score=metric.tool_score if metric.answers or not metric.unscored else None,
+        answers=list(metric.answers.values()),
+        repeats=1 + max((repeat for _, repeat in metric.answers), default=0),
+        planned=metric.planned,
         task_size=int(str(size)) if str(size).isdecimal() else None,
-        setup={key: value for key, value in setup.items() if value is not None},
+        setup=without_none(**setup),
         sampling=given(arguments, SAMPLING_KEYS),
         access="weights" if is_own else "api",
-        scoring=Scoring(scale=figure.scale, metrics=metrics),
-        lower_is_better=bool(figure.config.get("lower_is_better")),
-        printed_decimals=figure.decimals,
+        scoring=Scoring(scale=metric.scale, metrics=secondary),
+        lower_is_better=bool(metric.config.get("lower_is_better")),
+        tool_score_decimals=metric.decimals,
         source=publisher_of(record),
     )
 
 
-def _factor(figure: _Figure) -> float:
-    return figure.scale.factor if are_shares(figure.scores.values()) else 1
+def _factor(metric: _RecordMetric) -> float:
+    return metric.scale.factor if are_proportions(metric.scores.values()) else 1
 
 
 def _model(model: Json, tool: str) -> str:
-    """Inspect's name for a model begins with the provider's."""
+    """The model's name in a record, without the provider that Inspect puts first."""
     name = str(model.get("name") or "")
     return name.partition("/")[2] if tool == "inspect" and "/" in name else str(model["id"])

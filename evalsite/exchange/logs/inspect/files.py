@@ -1,4 +1,4 @@
-"""The two forms of an Inspect log. Of an archive, one member at a time is in memory."""
+"""Loading an Inspect log: a `.json` file, or an `.eval` ZIP archive, read a member at a time."""
 
 import re
 import sys
@@ -18,7 +18,7 @@ from evalsite.exchange.logs.files import (
     read_head,
     read_json,
 )
-from evalsite.exchange.logs.inspect.samples import Sample, sample_of
+from evalsite.exchange.logs.inspect.samples import InspectSample, sample_of
 from evalsite.util.files import shown_path
 
 if sys.version_info >= (3, 14):
@@ -42,8 +42,10 @@ _STEP = 4096
 
 @dataclass(frozen=True)
 class InspectLog:
+    """An Inspect log's header, its samples in dataset order, and its scores reduced over epochs."""
+
     header: Json
-    samples: Sequence[Sample]
+    samples: Sequence[InspectSample]
     reductions: Sequence[Json]
 
 
@@ -54,7 +56,7 @@ def recognises(file: Path, head: bytes) -> bool:
 
 
 def owns(file: Path, other: Path) -> bool:
-    """A log of Inspect is one file."""
+    """Always false, since an Inspect log is a single file."""
     return False
 
 

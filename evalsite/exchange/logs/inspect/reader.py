@@ -1,4 +1,4 @@
-"""Logs of Inspect, in both forms: `.json`, and `.eval`, which is a ZIP of the same data."""
+"""Reading an Inspect log as a run: its model, task settings, questions and answers."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,28 +6,35 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.board.results.imported import UNNAMED_METRIC
-from evalsite.core.description import Group, Mean, Metric, Scoring
+from evalsite.core.description import Group, Scoring
 from evalsite.core.hashing import sha256
 from evalsite.core.question import Question
-from evalsite.exchange.logs.fields import Json, factor_for, given
+from evalsite.exchange.logs.fields import (
+    Json,
+    factor_for,
+    given,
+    mean_metric,
+    unique_id,
+    without_none,
+)
 from evalsite.exchange.logs.inspect.files import InspectLog, owns, read_log, recognises
-from evalsite.exchange.logs.inspect.samples import Sample
-from evalsite.exchange.logs.inspect.scores import Figure, Grader, choose, figures_of, metadata_key
+from evalsite.exchange.logs.inspect.samples import InspectSample
+from evalsite.exchange.logs.inspect.scores import (
+    SampleGrader,
+    ScorerMetric,
+    choose_metric,
+    metadata_key,
+    metrics_of,
+)
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 from runners import Access, Sampling
 
 __all__ = ["owns", "read", "recognises"]
-_LOCAL_PROVIDERS = {
-    "hf",
-    "llama-cpp-python",
-    "nnterp",
-    "ollama",
-    "sglang",
-    "transformer_lens",
-    "vllm",
-    "vllm-completions",
-}
-# After these comes the name that the user gave to the service.
+_LOCAL_PROVIDERS = (
+    *("hf", "llama-cpp-python", "nnterp", "ollama", "sglang", "transformer_lens"),
+    *("vllm", "vllm-completions"),
+)
+# These providers' model names start with a name that the user gave to the service.
 _GENERIC_PROVIDERS = ("openai-api", "openai-api-completions")
 _CLOUD_CUSTOMERS = ("anthropic", "google", "mistral", "openai")
 _CLOUDS = ("azure", "bedrock", "vertex")
@@ -51,18 +58,18 @@ _LIMITS = ("message", "token", "turn", "time", "working", "cost")
 _CONNECTION = {"api_key", "authorization", "base_url", "env", "extra_headers", "headers"}
 
 
-def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
+def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
     log = read_log(file)
     header, spec = log.header, log.header["eval"]
-    figures = figures_of(header, _parts(log.samples))
-    figure = choose(header, figures, metrics)
-    measures = _measures(figures, figure)
-    answers = _answers(log, figures, figure, measures) if not figure or figure.is_mean else []
+    metrics = metrics_of(header, _parts(log.samples))
+    metric = choose_metric(header, metrics, wanted)
+    measures = _measures(metrics, metric)
+    answers = _answers(log, metrics, metric, measures) if not metric or metric.is_mean else []
     epochs = spec["config"].get("epochs") or 1
     planned = len(spec["dataset"].get("sample_ids") or ())
     planned = planned or (header.get("results") or {}).get("total_samples", 0) // epochs
-    # A figure that stands alone has no way to show that samples are missing from it.
-    printed = figure.printed if figure and (answers or _is_whole(log, figure)) else None
+    # A score without answers could not show that samples are missing from it.
+    tool_score = metric.tool_score if metric and (answers or _is_whole(log, metric)) else None
     yield LoggedRun(
         tool="inspect",
         tool_version=(spec.get("packages") or {}).get("inspect_ai"),
@@ -70,21 +77,22 @@ def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
         task_version=str(spec.get("task_version", 0)),
         model=model_name(spec["model"], spec.get("model_args")),
         started_at=spec["created"],
-        metric=figure.name if figure else UNNAMED_METRIC,
-        printed=printed,
+        metric=metric.name if metric else UNNAMED_METRIC,
+        tool_score=tool_score,
         answers=answers,
         repeats=epochs,
         planned=max(planned, len({sample.id for sample in log.samples})) or None,
         task_size=spec["dataset"].get("samples"),
-        setup=setup_of(header, figure),
-        sampling=sampling_of(generation_config(header)),
-        access=access_of(spec["model"]),
-        scoring=_scoring(figure, measures, answers) if figure and answers else None,
-        lower_is_better=bool(figure and "perplexity" in figure.metric),
+        setup=_setup(header, metric),
+        sampling=_sampling(_generation_config(header)),
+        access=_access(spec["model"]),
+        scoring=_scoring(metric, measures, answers) if metric and answers else Scoring(),
+        lower_is_better=bool(metric and "perplexity" in metric.function),
     )
 
 
-def _parts(samples: Sequence[Sample]) -> Mapping[str, Sequence[str]]:
+def _parts(samples: Sequence[InspectSample]) -> Mapping[str, Sequence[str]]:
+    """The keys of each scorer whose scores are dicts."""
     return {
         scorer: list(score["value"])
         for sample in reversed(samples)
@@ -93,12 +101,14 @@ def _parts(samples: Sequence[Sample]) -> Mapping[str, Sequence[str]]:
     }
 
 
-def _measures(figures: Sequence[Figure], chosen: Figure | None) -> list[Figure]:
-    means = {each.name: each for each in figures if each.is_mean and not each.weighs_groups_equally}
+def _measures(metrics: Sequence[ScorerMetric], chosen: ScorerMetric | None) -> list[ScorerMetric]:
+    """The secondary metrics: all plain means other than the chosen metric."""
+    means = {each.name: each for each in metrics if each.is_mean and not each.weighs_groups_equally}
     return [each for name, each in means.items() if chosen and name != chosen.name]
 
 
-def _is_whole(log: InspectLog, figure: Figure) -> bool:
+def _is_whole(log: InspectLog, metric: ScorerMetric) -> bool:
+    """Whether a run succeeded and scored every sample for this metric."""
     results = log.header.get("results") or {}
     return (
         log.header["status"] == "success"
@@ -107,19 +117,22 @@ def _is_whole(log: InspectLog, figure: Figure) -> bool:
         and not any(
             score.get("unscored_samples")
             for score in results.get("scores") or ()
-            if score.get("scorer") == figure.scorer
-            and score["name"] in (figure.part, figure.scorer)
+            if score.get("scorer") == metric.scorer
+            and score["name"] in (metric.part, metric.scorer)
         )
     )
 
 
 def _answers(
-    log: InspectLog, figures: Sequence[Figure], figure: Figure | None, measures: Sequence[Figure]
+    log: InspectLog,
+    metrics: Sequence[ScorerMetric],
+    metric: ScorerMetric | None,
+    measures: Sequence[ScorerMetric],
 ) -> list[LoggedAnswer]:
     questions = _questions(
-        log, metadata_key(figures, figure, "group_key"), metadata_key(figures, figure, "cluster")
+        log, metadata_key(metrics, metric, "group_key"), metadata_key(metrics, metric, "cluster")
     )
-    grader = Grader(figure, measures, log.reductions) if figure else None
+    grader = SampleGrader(metric, measures, log.reductions) if metric else None
     answers = []
     for sample in log.samples:
         grade, failure = grader.outcome(sample) if grader else (None, sample.failure)
@@ -129,20 +142,19 @@ def _answers(
 
 
 def _questions(log: InspectLog, category: str | None, cluster: str | None) -> dict[str, Question]:
+    """The log's questions by sample id. `category` and `cluster` are keys of their metadata."""
     has_positions_as_ids = _is_numbered_after_shuffling(log.header["eval"]["dataset"])
     copies: Counter[str] = Counter()
     questions: dict[str, Question] = {}
     for sample in log.samples:
         if sample.id in questions:
             continue
-        # A log does not say whether the options were shuffled, so their order and letters go.
+        # A log does not say whether options were shuffled, so drop their order and letters.
         text = "\n- ".join([sample.text, *sorted(sample.choices)])
         reference = " | ".join(sorted(map(sample.spelled_out, sample.targets)))
         name = sample.id
         if has_positions_as_ids:
-            name = sha256(f"{text}\n{reference}".encode(errors="replace"))[:12]
-            copies[name] += 1
-            name += f"-{copies[name]}" if copies[name] > 1 else ""
+            name = unique_id(sha256(f"{text}\n{reference}".encode(errors="replace"))[:12], copies)
         questions[sample.id] = Question(
             id=name,
             text=text,
@@ -155,36 +167,32 @@ def _questions(log: InspectLog, category: str | None, cluster: str | None) -> di
 
 
 def _is_numbered_after_shuffling(dataset: Json) -> bool:
-    """Inspect numbers samples that have no id, and each run's shuffle then gives them others."""
+    """Whether sample ids are only positions in a shuffled dataset, and so vary by run."""
     ids = dataset.get("sample_ids") or [None]
     is_in_order = isinstance(ids[0], int) and ids == list(range(ids[0], ids[0] + len(ids)))
     return bool(dataset.get("shuffled")) and is_in_order
 
 
 def _scoring(
-    figure: Figure, measures: Sequence[Figure], answers: Sequence[LoggedAnswer]
-) -> Scoring | None:
+    metric: ScorerMetric, measures: Sequence[ScorerMetric], answers: Sequence[LoggedAnswer]
+) -> Scoring:
     measured = [answer.grade.measures for answer in answers if answer.grade]
-    metrics: list[Metric] = [
-        Mean(
-            name=each.name,
-            title=each.name,
-            measure=each.name,
-            factor=factor_for(values.get(each.name, 0) for values in measured),
-        )
+    secondary = [
+        mean_metric(each.name, factor_for(values.get(each.name, 0) for values in measured))
         for each in measures
     ]
     tree = None
-    if figure.weighs_groups_equally:
+    if metric.weighs_groups_equally:
         categories = sorted({answer.question.category for answer in answers})
-        tree = Group(name=figure.params["group_key"], members=[*categories])
-    return Scoring(tree=tree, metrics=metrics) if tree or metrics else None
+        tree = Group(name=metric.params["group_key"], members=[*categories])
+    return Scoring(tree=tree, metrics=secondary)
 
 
 def model_name(logged: str, arguments: Json | None = None) -> str:
+    """A model's name in an Inspect log, without its provider and service."""
     provider, _, name = logged.partition("/")
     if provider == "hf" and (path := (arguments or {}).get("model_path")):
-        return str(path)  # the name is then a stand-in, by custom `hf/local`
+        return str(path)  # the name is then a placeholder, usually `hf/local`
     service, _, rest = name.partition("/")
     has_service = provider in _GENERIC_PROVIDERS or (
         provider in _CLOUD_CUSTOMERS and service in _CLOUDS
@@ -192,31 +200,31 @@ def model_name(logged: str, arguments: Json | None = None) -> str:
     return rest if has_service and rest else name or logged
 
 
-def access_of(logged: str) -> Access:
+def _access(logged: str) -> Access:
     return "weights" if logged.partition("/")[0] in _LOCAL_PROVIDERS else "api"
 
 
 def task_name(spec: Json) -> str:
-    """Without the package that registered it."""
+    """A task's name in an Inspect log, without the package that registered it."""
     task: str = spec["task"]
     package, slash, _ = (spec.get("task_registry_name") or task).partition("/")
     return task.removeprefix(package + slash) if slash else task
 
 
-def generation_config(header: Json) -> Json:
+def _generation_config(header: Json) -> Json:
     own = header["eval"].get("model_generate_config") or {}
     return {**own, **((header.get("plan") or {}).get("config") or {})}
 
 
-def sampling_of(config: Json) -> Sampling:
-    found = given(config, _SAMPLING) | {
-        "stop": config.get("stop_seqs"),
-        "chat_template_kwargs": (config.get("extra_body") or {}).get("chat_template_kwargs"),
-    }
-    return {name: value for name, value in found.items() if value is not None}
+def _sampling(config: Json) -> Sampling:
+    return given(config, _SAMPLING) | without_none(
+        stop=config.get("stop_seqs"),
+        chat_template_kwargs=(config.get("extra_body") or {}).get("chat_template_kwargs"),
+    )
 
 
-def setup_of(header: Json, figure: Figure | None) -> Json:
+def _setup(header: Json, metric: ScorerMetric | None) -> Json:
+    """The task settings that must be equal for runs to be ranked together."""
     spec, config = header["eval"], header["eval"]["config"]
     steps = (header.get("plan") or {}).get("steps") or []
     setup = {
@@ -226,26 +234,26 @@ def setup_of(header: Json, figure: Figure | None) -> Json:
             {"name": step["solver"], "options": step.get("params_passed", step.get("params"))}
             for step in steps
         ],
-        "system_message": generation_config(header).get("system_message"),
+        "system_message": _generation_config(header).get("system_message"),
         "model_roles": spec.get("model_roles"),
         **{f"{kind}_limit": config.get(f"{kind}_limit") for kind in _LIMITS},
     }
-    if figure:
-        setup["scorer"] = {"name": figure.scorer, "options": figure.options}
-        if figure.reducer:
-            setup |= {"epochs": config.get("epochs") or 1, "epochs_reducer": figure.reducer}
-        if figure.weighs_groups_equally:
-            setup["equal_weight_for_each"] = figure.params["group_key"]
-        role = figure.options.get("model_role", "grader")
-        has_grader = figure.options.get("model") or str(role) in (spec.get("model_roles") or {})
-        if figure.scorer.startswith("model_graded") and not has_grader:
+    if metric:
+        setup["scorer"] = {"name": metric.scorer, "options": metric.options}
+        if metric.reducer:
+            setup |= {"epochs": config.get("epochs") or 1, "epochs_reducer": metric.reducer}
+        if metric.weighs_groups_equally:
+            setup["equal_weight_for_each"] = metric.params["group_key"]
+        role = metric.options.get("model_role", "grader")
+        has_grader = metric.options.get("model") or str(role) in (spec.get("model_roles") or {})
+        if metric.scorer.startswith("model_graded") and not has_grader:
             setup["grader"] = "each model grades itself"
     described: Json = _described(setup)
     return described
 
 
 def _described(value: Any, name: str = "") -> Any:
-    """Without what is unset, and with each model as its name and sampling."""
+    """Settings without unset values or connection details. A model is its name and sampling."""
     if isinstance(value, list):
         return [_described(each, name) for each in value]
     if isinstance(value, str) and name == "model":
@@ -254,7 +262,7 @@ def _described(value: Any, name: str = "") -> Any:
         return value
     if isinstance(value.get("model"), str) and isinstance(value.get("config"), dict):
         model = model_name(value["model"], value.get("model_args") or value.get("args"))
-        sampling = sampling_of(value["config"])
+        sampling = _sampling(value["config"])
         return {"model": model, **sampling} if sampling else model
     kept = {key: _described(each, key) for key, each in value.items() if key not in _CONNECTION}
     return {key: each for key, each in kept.items() if each not in (None, {}, [])}

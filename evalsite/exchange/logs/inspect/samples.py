@@ -1,6 +1,5 @@
-"""One sample of an Inspect log, cut down to its question, conversation and scores."""
+"""Reading one sample of an Inspect log: its question, conversation and scores."""
 
-import json
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +8,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from evalsite.core.grade import Failure
-from evalsite.exchange.logs.fields import Json, finish_reason, has_canary, read_message
+from evalsite.exchange.logs.fields import Json, as_text, finish_reason, has_canary, read_message
 from runners import Message, Reply
 from runners.conversation import Turn, user_message
 
@@ -21,7 +20,9 @@ _LONGEST_GROUP_NAME = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class InspectSample:
+    """One sample in one epoch of an Inspect log, cut down to what an import needs."""
+
     id: str
     epoch: int  # from 1
     text: str
@@ -32,12 +33,12 @@ class Sample:
     prompt: Sequence[Message]
     turns: Sequence[Turn]
     scores: Mapping[str, Json]
-    limit: str | None  # the kind that ended it
+    limit: str | None  # the kind of limit that ended it, such as `token`
     failure: tuple[Failure, str] | None
     was_cancelled: bool
 
     def spelled_out(self, letters: str) -> str:
-        """The options that `letters` name. Their order may differ from run to run."""
+        """The text of the options that `letters` name, since their order may differ by run."""
         by_letter = dict(zip(ascii_uppercase, self.choices, strict=False))
         by_letter |= {str(n): each for n, each in enumerate(self.choices[len(by_letter) :], 1)}
         named = re.findall(r"\d+|[^\s,]", letters)
@@ -46,17 +47,17 @@ class Sample:
         return "; ".join(sorted(by_letter[each] for each in named))
 
 
-def sample_of(logged: Json) -> Sample:
-    talk = _Conversation(logged)
-    prompt, turns = talk.prompt_and_turns()
+def sample_of(logged: Json) -> InspectSample:
+    conversation = _SampleConversation(logged)
+    prompt, turns = conversation.prompt_and_turns()
     metadata, target = logged.get("metadata") or {}, logged.get("target", "")
     error = (logged.get("error") or {}).get("message")
     was_cancelled = str(error).startswith(("CancelledError", "Cancelled("))
     groups = {key: str(value) for key, value in metadata.items()}
-    return Sample(
+    return InspectSample(
         id=str(logged["id"]),
         epoch=int(logged["epoch"]),
-        text=talk.question(),
+        text=conversation.question(),
         targets=[str(each) for each in (target if isinstance(target, list) else [target])],
         choices=[str(each) for each in logged.get("choices") or ()],
         groups={key: name[:_LONGEST_GROUP_NAME] for key, name in groups.items()},
@@ -74,26 +75,23 @@ def sample_of(logged: Json) -> Sample:
 
 
 def _failure(logged: Json) -> tuple[Failure, str] | None:
+    """A sample's error, invalidation or stop by the operator as a failure, or None."""
     if logged.get("error"):
-        kind, message = _failed_call(logged.get("events") or ()) or (
-            "harness_error",
-            logged["error"]["message"],
-        )
+        failed_call = _failed_call(logged.get("events") or ())
+        kind, message = failed_call or ("harness_error", logged["error"]["message"])
         # After the first line may come the request and a traceback.
         line = re.split(r"\n|\\n", message.strip(), maxsplit=1)[0]
         return kind, textwrap.shorten(line, _LONGEST_ERROR)
     if invalidation := logged.get("invalidation"):
-        return (
-            "harness_error",
-            f"invalidated in Inspect: {invalidation.get('reason') or 'no reason'}",
-        )
+        reason = invalidation.get("reason") or "no reason"
+        return "harness_error", f"invalidated in Inspect: {reason}"
     if (logged.get("limit") or {}).get("type") == "operator":
         return "harness_error", "stopped by the operator"
     return None
 
 
 def _failed_call(events: Sequence[Json]) -> tuple[Failure, str] | None:
-    """The last call of a model before the sample's error, if that call failed."""
+    """The kind and message of the error in a sample's last model call, if that call failed."""
     caller: Failure = "model_error"
     failed = None
     for event in events:
@@ -106,8 +104,12 @@ def _failed_call(events: Sequence[Json]) -> tuple[Failure, str] | None:
     return failed
 
 
-class _Conversation:
-    """`messages` has the order of turns, but solvers rewrite it. Events have what was exchanged."""
+class _SampleConversation:
+    """Rebuilds the conversation of a logged sample.
+
+    Its `messages` give the order of turns, but solvers rewrite them. Its events have what was
+    really sent and received.
+    """
 
     def __init__(self, logged: Json) -> None:
         self._logged = logged
@@ -140,7 +142,7 @@ class _Conversation:
         return prompt, self._turns(messages[start:])
 
     def _is_reply(self, message: Json) -> bool:
-        """Worked examples are the assistant's messages too."""
+        """Whether the model generated a message, which is not so for a few-shot example."""
         is_generated = message.get("source") == "generate" or message.get("id") in self._calls
         return message["role"] == "assistant" and is_generated
 
@@ -225,9 +227,8 @@ class _Conversation:
         return "\n".join([f"[calls {function}]", *lines])
 
     def _resolved(self, value: Any) -> str:
-        whole = self._with_attachments(value)
-        text = whole if isinstance(whole, str) else json.dumps(whole, ensure_ascii=False)
-        return _DATA_URI.sub(r"[\1]", text)
+        """A value as text, with attachments filled in and base64 data replaced by its type."""
+        return _DATA_URI.sub(r"[\1]", as_text(self._with_attachments(value)))
 
     def _with_attachments(self, value: Any) -> Any:
         if isinstance(value, list):

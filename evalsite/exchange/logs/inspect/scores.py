@@ -1,4 +1,4 @@
-"""The figures of an Inspect log, and which of them is the score."""
+"""The metrics of an Inspect log, the choice of one as the score, and the samples' grades."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from evalsite.core.grade import Failure, Fault, Grade
 from evalsite.exchange.logs.fields import Json, as_number
-from evalsite.exchange.logs.inspect.samples import Sample
+from evalsite.exchange.logs.inspect.samples import InspectSample
 from evalsite.util.text import numbered_names
 from runners import Reply
 
@@ -22,7 +22,7 @@ _FAULTS: dict[str | None, Fault] = {
     "no_response": "empty",
     "refusal": "refused",
 }
-_BROKEN: dict[str | None, Failure] = {
+_FAILURES: dict[str | None, Failure] = {
     "grader_failed": "judge_error",
     "scoring_failed": "harness_error",
 }
@@ -31,24 +31,24 @@ _NO_VERDICT = "Grade not found in model output"
 
 
 @dataclass(frozen=True)
-class Figure:
-    """One metric of one scorer, under one way of reducing epochs."""
+class ScorerMetric:
+    """One metric of one Inspect scorer, under one way of reducing epochs."""
 
     scorer: str
-    options: Json  # the scorer's
+    options: Json  # the scorer's arguments
     part: str  # the key to take where a score is a dict, else the scorer's name again
     reducer: str | None  # None for the mean
-    metric: str
+    function: str  # such as `accuracy`
     key: str  # as Inspect lists it, such as `all` for a grouped accuracy
-    params: Json  # the metric's
-    printed: float | None
+    params: Json  # the metric's arguments
+    tool_score: float | None
     is_mean: bool = False
 
     @property
     def name(self) -> str:
-        """Such as `match/accuracy`, or `rubric/style/mean/max` with a part and a reducer."""
+        """The full name: `match/accuracy`, or with part and reducer `rubric/style/mean/max`."""
         part = None if self.part == self.scorer else self.part
-        return "/".join(filter(None, (self.scorer, part, self.metric, self.reducer)))
+        return "/".join(filter(None, (self.scorer, part, self.function, self.reducer)))
 
     @property
     def weighs_groups_equally(self) -> bool:
@@ -56,7 +56,7 @@ class Figure:
 
 
 def score_value(value: object) -> float | None:
-    """As Inspect's `value_to_float`, but None where that warns and gives 0."""
+    """A score as a number, like Inspect's `value_to_float`, but None where that warns."""
     if isinstance(value, int | float):
         return float(value)
     if not isinstance(value, str):
@@ -72,33 +72,42 @@ def score_value(value: object) -> float | None:
 
 
 def reducer_of(entry: Json) -> str | None:
+    """The name of the epoch reducer in a log's entry, or None for the mean."""
     reducer: str | None = entry.get("reducer")
     return None if reducer == "mean" else reducer
 
 
-def figures_of(header: Json, parts: Mapping[str, Sequence[str]]) -> list[Figure]:
-    """`parts` has the keys of the scorers whose scores are dicts."""
+def metrics_of(header: Json, parts: Mapping[str, Sequence[str]]) -> list[ScorerMetric]:
+    """All metrics of a log, or those that its task declares if the run has no results.
+
+    `parts` has the keys of each scorer whose scores are dicts.
+    """
     declared = list(_declared(header["eval"], parts))
     scores = (header.get("results") or {}).get("scores") or declared
-    figures = [figure for score in scores for figure in _figures(score, declared)]
+    metrics = [metric for score in scores for metric in _metrics_of_score(score, declared)]
     # Where Inspect gives groups and no total, the total is still the mean of the samples.
     totals = {
         (each.scorer, each.part, each.reducer): replace(
-            each, metric=inner, key=inner, printed=None, is_mean=True
+            each, function=inner, key=inner, tool_score=None, is_mean=True
         )
-        for each in figures
+        for each in metrics
         if each.params.get("all") is False and (inner := _name(each.params.get("metric"))) in _MEANS
     }
-    return [*figures, *totals.values()]
+    return [*metrics, *totals.values()]
 
 
-def choose(header: Json, figures: Sequence[Figure], wanted: Sequence[str]) -> Figure | None:
-    """The first that is asked for, else the headline, unless only another has a score for each."""
-    if not figures:
+def choose_metric(
+    header: Json, metrics: Sequence[ScorerMetric], wanted: Sequence[str]
+) -> ScorerMetric | None:
+    """The metric to use as the score: the first of `wanted` that the log has.
+
+    Otherwise it is Inspect's headline metric, unless only another metric is a mean over samples.
+    """
+    if not metrics:
         return None
-    headline = _headline(header, figures)
+    headline = _headline(header, metrics)
     ranked = sorted(
-        figures,
+        metrics,
         key=lambda each: (
             not each.is_mean,
             each is not headline,
@@ -114,63 +123,65 @@ def choose(header: Json, figures: Sequence[Figure], wanted: Sequence[str]) -> Fi
     return ranked[0]
 
 
-def metadata_key(figures: Sequence[Figure], chosen: Figure | None, param: str) -> str | None:
-    """The key of the samples' metadata that a metric names in `param`."""
-    ordered = [chosen, *figures] if chosen else figures
+def metadata_key(
+    metrics: Sequence[ScorerMetric], chosen: ScorerMetric | None, param: str
+) -> str | None:
+    """The sample metadata key that a metric's parameter `param` names, the chosen metric first."""
+    ordered = [chosen, *metrics] if chosen else metrics
     return next((each.params[param] for each in ordered if each.params.get(param)), None)
 
 
-def _headline(header: Json, figures: Sequence[Figure]) -> Figure:
+def _headline(header: Json, metrics: Sequence[ScorerMetric]) -> ScorerMetric:
     named = (header.get("results") or {}).get("headline") or header["eval"].get("headline_metric")
     wanted = {field: value for field, value in (named or {}).items() if value is not None}
-    for each in figures:
+    for each in metrics:
         own = {"scorer": each.scorer, "score": each.part, "metric": each.key}
         if wanted.items() <= (own | {"reducer": each.reducer or "mean"}).items():
             return each
-    return figures[0]
+    return metrics[0]
 
 
-def _figures(score: Json, declared: Sequence[Json]) -> Iterator[Figure]:
-    """A score's metrics in the order that its task declares, whatever that of the log's keys."""
+def _metrics_of_score(score: Json, declared: Sequence[Json]) -> Iterator[ScorerMetric]:
+    """A score's metrics in the order that its task declares, not that of the log's keys."""
     listed = [key for each in declared if each["name"] == score["name"] for key in each["metrics"]]
-    metrics = score.get("metrics") or {}
-    order = sorted(metrics, key=lambda k: ([*listed, k].index(k), bool(_SPREAD.search(k)), k))
+    logged = score.get("metrics") or {}
+    order = sorted(logged, key=lambda k: ([*listed, k].index(k), bool(_SPREAD.search(k)), k))
     for key in order:
-        metric = metrics[key]
-        name, params, value = metric["name"], metric.get("params") or {}, metric.get("value")
-        figure = Figure(
+        entry = logged[key]
+        name, params, value = entry["name"], entry.get("params") or {}, entry.get("value")
+        metric = ScorerMetric(
             scorer=score.get("scorer") or score["name"],
             options=score.get("params") or {},
             part=score["name"],
             reducer=reducer_of(score),
-            metric=key,
+            function=key,
             key=key,
             params=params,
-            printed=as_number(value),
+            tool_score=as_number(value),
         )
         if "group_key" in params:
             is_total = params.get("all", "samples") and name == params.get("all_label", "all")
             if is_total and (inner := _name(params.get("metric"))) in _MEANS:
-                figure = replace(figure, metric=inner, is_mean=True)
+                metric = replace(metric, function=inner, is_mean=True)
         elif name == "aggregate":
             is_plain = params.get("on_missing", "error") == "error" and not params.get("to_float")
             if is_plain and (inner := _name(params.get("agg"))) in _MEANS:
-                figure = replace(figure, part=params["key"], metric=inner, is_mean=True)
-        elif name in _MEANS and not metric.get("group"):
+                metric = replace(metric, part=params["key"], function=inner, is_mean=True)
+        elif name in _MEANS and not entry.get("group"):
             # The mean of epochs turns scores into numbers before a task's own converter sees them.
-            is_mean = not (params.get("to_float") and figure.reducer)
-            figure = replace(figure, metric=name, is_mean=is_mean)
-        yield figure
+            is_mean = not (params.get("to_float") and metric.reducer)
+            metric = replace(metric, function=name, is_mean=is_mean)
+        yield metric
 
 
 def _name(metric: Any) -> str:
-    """Of a metric that is another's argument."""
+    """The name of a metric that is given as another metric's argument."""
     name = metric.get("name") if isinstance(metric, dict) else metric
     return str(name).removeprefix("inspect_ai/")
 
 
 def _declared(spec: Json, parts: Mapping[str, Sequence[str]]) -> Iterator[Json]:
-    """What `results.scores` would hold, but for the values, had the run got that far."""
+    """The entries that `results.scores` would have, without values, had the run finished."""
     taken: set[str] = set()
     for scorer in spec.get("scorers") or ():
         name = stem = scorer.get("score_name") or scorer["name"].rpartition("/")[2]
@@ -211,8 +222,12 @@ def _listed(definitions: Sequence[Json]) -> Json:
     return listed
 
 
-class Grader:
-    def __init__(self, score: Figure, measures: Sequence[Figure], reductions: Sequence[Json]):
+class SampleGrader:
+    """Turns the scores of Inspect's samples into grades, by one metric and secondary ones."""
+
+    def __init__(
+        self, score: ScorerMetric, measures: Sequence[ScorerMetric], reductions: Sequence[Json]
+    ):
         self._score = score
         self._measures = measures
         self._reduced: Mapping[tuple[str, str | None, str], Any] = {
@@ -221,20 +236,20 @@ class Grader:
             for sample in each["samples"]
         }
 
-    def outcome(self, sample: Sample) -> tuple[Grade | None, tuple[Failure, str] | None]:
-        """Neither, if the run ended before it scored the sample."""
-        figure = self._score
-        score = sample.scores.get(figure.scorer)
+    def outcome(self, sample: InspectSample) -> tuple[Grade | None, tuple[Failure, str] | None]:
+        """A sample's grade or its failure. Both are None if the run ended before scoring it."""
+        metric = self._score
+        score = sample.scores.get(metric.scorer)
         if sample.failure or sample.was_cancelled or score is None:
             return None, sample.failure
-        if failure := _failure(score, figure):
+        if failure := _failure(score, metric):
             return None, failure
-        value = self._value(sample, figure)
+        value = self._value(sample, metric)
         if value is None:
             return None, None
         number = _number(value)
         if number is None:
-            return None, ("harness_error", f"{figure.reducer} of its epochs gave no score")
+            return None, ("harness_error", f"{metric.reducer} of its epochs gave no score")
         reply = next((each for each in reversed(sample.turns) if isinstance(each, Reply)), None)
         answer, explanation = score["answer"], score["explanation"]
         measures = {each.name: _number(self._value(sample, each)) for each in self._measures}
@@ -242,24 +257,24 @@ class Grader:
             score=number,
             status=_status(sample, score, reply) if number == 0 else "ok",
             extracted=sample.spelled_out(answer) if answer else None,
-            rule=_rule(sample, figure, _part(score["value"], figure)),
+            rule=_rule(sample, metric, _part(score["value"], metric)),
             # Many scorers give the reply itself as their explanation.
             reasons=None if reply and explanation == reply.text else explanation,
             measures={name: each for name, each in measures.items() if each is not None},
         )
         return grade, None
 
-    def _value(self, sample: Sample, figure: Figure) -> Any:
-        score = sample.scores.get(figure.scorer)
-        if score is None or _failure(score, figure):
+    def _value(self, sample: InspectSample, metric: ScorerMetric) -> Any:
+        score = sample.scores.get(metric.scorer)
+        if score is None or _failure(score, metric):
             return None
-        if figure.reducer:
-            return _part(self._reduced.get((figure.scorer, figure.reducer, sample.id)), figure)
-        return _part(score["value"], figure)
+        if metric.reducer:
+            return _part(self._reduced.get((metric.scorer, metric.reducer, sample.id)), metric)
+        return _part(score["value"], metric)
 
 
-def _part(value: Any, figure: Figure) -> Any:
-    return value.get(figure.part, value) if isinstance(value, dict) else value
+def _part(value: Any, metric: ScorerMetric) -> Any:
+    return value.get(metric.part, value) if isinstance(value, dict) else value
 
 
 def _number(value: Any) -> float | None:
@@ -269,33 +284,34 @@ def _number(value: Any) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _failure(score: Json, figure: Figure) -> tuple[Failure, str] | None:
-    value, reason = _part(score["value"], figure), score["reason"]
+def _failure(score: Json, metric: ScorerMetric) -> tuple[Failure, str] | None:
+    value, reason = _part(score["value"], metric), score["reason"]
     if (score["explanation"] or "").startswith(_NO_VERDICT):
         return "judge_error", "the judge's reply has no verdict"
     if isinstance(value, list | dict):
-        return "harness_error", f"{figure.scorer} gave several values where one is needed"
-    if reason in _BROKEN or _number(value) is None:
+        return "harness_error", f"{metric.scorer} gave several values where one is needed"
+    if reason in _FAILURES or _number(value) is None:
         why = f": {reason}" if reason else ""
-        return _BROKEN.get(reason, "harness_error"), f"{figure.scorer} left it unscored{why}"
+        return _FAILURES.get(reason, "harness_error"), f"{metric.scorer} left it unscored{why}"
     return None
 
 
-def _status(sample: Sample, score: Json, reply: Reply | None) -> Literal["ok"] | Fault:
+def _status(sample: InspectSample, score: Json, reply: Reply | None) -> Literal["ok"] | Fault:
     if sample.limit:
         return "too_long" if sample.limit == "context" else "truncated"
-    # Why a reply ended says more than what the scorer made of it, and is filled in for any tool.
+    # A finish reason says more than the scorer's reason, and validation sets the status from it.
     if reply and reply.finish_reason != "stop":
         return "ok"
     return _FAULTS.get(score["reason"], "ok")
 
 
-def _rule(sample: Sample, figure: Figure, value: Any) -> str:
-    rule = f"{figure.scorer} gave {value}"
+def _rule(sample: InspectSample, metric: ScorerMetric, value: Any) -> str:
+    """A sentence for the transcript that says which scorer gave which value."""
+    rule = f"{metric.scorer} gave {value}"
     if score_value(value) is None:
         rule += ", which Inspect counts as 0"
     if sample.limit:
         rule += f" after the {sample.limit} limit"
-    if figure.reducer:
-        rule = f"{figure.reducer} of all epochs; in this one {rule}"
+    if metric.reducer:
+        rule = f"{metric.reducer} of all epochs; in this one {rule}"
     return rule

@@ -1,4 +1,4 @@
-"""Results of lm-evaluation-harness: a run for each task, or for each group that has a score."""
+"""Reading a results file of lm-evaluation-harness: a run for each task or scored group."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,13 +7,20 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from evalsite.core.description import Mean, Scoring
+from evalsite.core.description import Scoring
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.logs.fields import Json, as_number, factor_for, is_json_object, short_hash
+from evalsite.exchange.logs.fields import (
+    Json,
+    as_number,
+    factor_for,
+    is_json_object,
+    mean_metric,
+    short_hash,
+)
 from evalsite.exchange.logs.files import modified_at, read_json
 from evalsite.exchange.logs.lm_eval.results import (
-    Results,
-    Task,
+    HarnessTask,
+    ResultsFile,
     access_of,
     agree,
     config_of,
@@ -22,22 +29,22 @@ from evalsite.exchange.logs.lm_eval.results import (
     is_usually_lower_better,
     model_of,
     scoring_of,
-    stamp_of,
+    timestamp_of,
 )
-from evalsite.exchange.logs.lm_eval.samples import Sample, SampleFiles, logged_answers
+from evalsite.exchange.logs.lm_eval.samples import HarnessSample, SampleFiles, logged_answers
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 from evalsite.util.files import shown_path
 from runners import Reply
 
-# With many tasks, the first of the file's tables is all that the head holds.
-_MARKS = (
+# Any one group of patterns identifies a file. With many tasks, its head has only one section.
+_SIGNATURES = (
     (rb'"results":\s*\{', rb'"[^"\\]+_stderr,[^"\\]+":'),
     (rb'"configs":\s*\{', rb'"output_type":', rb'"fewshot_delimiter":'),
     (rb'"(table_)?results":\s*\{\s*"[^"]+":\s*\{', rb'_stderr":|"versions":\s*\{'),
     (rb'"results":\s*\[\s*\{\s*"task_name":', rb'"prompt_name":'),
 )
 _SAMPLING_NAMES = {"temperature": "temperature", "top_p": "top_p", "max_gen_toks": "max_tokens"}
-# The file declares no order of metrics, so the score is the first of these that a task has.
+# Up to 0.3 a file does not order its metrics, so the score is the first of these that a task has.
 _USUAL_SCORES = (
     *("acc", "multiple_choice_grade", "exact_match", "em", "exact", "mc2", "f1", "bleu"),
     *("bleu_acc", "pct_stereotype", "ppl", "word_perplexity"),
@@ -45,15 +52,17 @@ _USUAL_SCORES = (
 
 
 def recognises(file: Path, head: bytes) -> bool:
-    found = (all(re.search(mark, head) for mark in marks) for marks in _MARKS)
+    found = (all(re.search(pattern, head) for pattern in patterns) for patterns in _SIGNATURES)
     return is_json_object(head) and any(found)
 
 
 def owns(file: Path, other: Path) -> bool:
-    return file.parent == other.parent and len({stamp_of(file), stamp_of(other)} - {None}) < 2
+    return (
+        file.parent == other.parent and len({timestamp_of(file), timestamp_of(other)} - {None}) < 2
+    )
 
 
-def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
+def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
     content = read_json(file)
     if "config_general" in content:
         raise EvalsiteError(
@@ -61,7 +70,7 @@ def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
             "can be imported as a table."
         )
     date = date_of(content, file)
-    blank = LoggedRun(
+    template = LoggedRun(
         tool="lm-eval",
         tool_version=content.get("lm_eval_version"),
         task="",
@@ -70,17 +79,17 @@ def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
         started_at=date or modified_at(file),
         is_dated=bool(date),
         metric="",
-        printed=None,
+        tool_score=None,
         access=access_of(content),
     )
-    if is_format_0_3(content):
-        yield from figure_runs(content, blank, metrics)
+    if _is_format_0_3(content):
+        yield from _format_0_3_runs(content, template, wanted)
         return
-    results = Results(content)
+    results = ResultsFile(content)
     files, problems = SampleFiles(file, results), []
-    for name in results.benchmarks(metrics):
+    for name in results.benchmarks(wanted):
         try:
-            yield _run(blank, results, name, results.score_metric(name, metrics), files)
+            yield _run(template, results, name, results.score_metric(name, wanted), files)
         except EvalsiteError as problem:  # one task's samples must not cost the other tasks
             problems.append(str(problem))
     if problems:
@@ -88,15 +97,16 @@ def read(file: Path, metrics: Sequence[str]) -> Iterator[LoggedRun]:
 
 
 def _run(
-    blank: LoggedRun, results: Results, name: str, metric: str | None, files: SampleFiles
+    template: LoggedRun, results: ResultsFile, name: str, metric: str | None, files: SampleFiles
 ) -> LoggedRun:
+    """The run of one task or group. `template` has the fields that all of the file's runs share."""
     tasks = results.tasks(name, metric)
     run = replace(
-        blank,
+        template,
         task=name,
         task_version=results.version(name),
         metric=metric or "none",
-        printed=results.figures(name).get(metric or ""),
+        tool_score=results.scores(name).get(metric or ""),
         planned=sum(task.asked for task in tasks) or None,
         task_size=sum(task.size for task in tasks) or None,
         is_limited=bool(results.uncounted_limit),
@@ -111,15 +121,17 @@ def _run(
     if "n-samples" not in results.content and all(samples.values()):
         # Before 0.4.3, only a group's samples tell how its tasks weigh.
         counts = {task: {"effective": len(logged)} for task, logged in samples.items()}
-        results = Results({**results.content, "n-samples": counts})
+        results = ResultsFile({**results.content, "n-samples": counts})
     if name in results.groups and results.weighs_by_size(name, metric) is None:
         return run
     return _with_answers(run, results, {t: samples[t.name] for t in results.tasks(name, metric)})
 
 
 def _with_answers(
-    run: LoggedRun, results: Results, samples: Mapping[Task, Sequence[Sample]]
+    run: LoggedRun, results: ResultsFile, samples: Mapping[HarnessTask, Sequence[HarnessSample]]
 ) -> LoggedRun:
+    """The run with its samples as answers, or unchanged if its metric is not their mean."""
+
     def is_mean(metric: str) -> bool:
         return all(_is_mean(task, metric, logged) for task, logged in samples.items())
 
@@ -137,43 +149,48 @@ def _with_answers(
         for answer in logged_answers(task, logged, run.metric, others, is_subtask=is_group)
     ]
     if run.access == "api" and len(answers) > 1 and not any(map(_has_text, answers)):
-        # It writes an empty reply for a response that it cannot read, and scores that.
+        # lm-eval logs an empty reply for a response that it cannot read, and scores that.
         reason = "Every reply of the run is empty, as lm-eval logs a response without text."
         answers = [
             replace(a, turns=(), grade=None, failure=("model_error", reason)) for a in answers
         ]
     scoring = Scoring(
-        scale=(run.scoring or Scoring()).scale,
+        scale=run.scoring.scale,
         tree=results.tree(run.task, run.metric) if is_group else None,
-        metrics=[
-            Mean(name=m, title=m, measure=m, factor=_factor(run.task, m, answers)) for m in others
-        ],
+        metrics=[mean_metric(name, _factor(run.task, name, answers)) for name in others],
     )
     return replace(run, answers=answers, scoring=scoring)
 
 
-def _is_mean(task: Task, metric: str, samples: Sequence[Sample]) -> bool:
-    """As the task declares it. An aggregation of its own must show it in the figure."""
+def _is_mean(task: HarnessTask, metric: str, samples: Sequence[HarnessSample]) -> bool:
+    """Whether a task's metric is the mean of its samples' values.
+
+    The task's declaration decides. With a custom aggregation, the mean must equal the reported
+    score.
+    """
     values = [sample.values[metric] for sample in samples if metric in sample.values]
-    if metric not in task.figures or not all(isinstance(v, int | float) for v in values):
+    if metric not in task.scores or not all(isinstance(v, int | float) for v in values):
         return False
     declared = task.declares_mean(metric)
     if declared is not None or not values:
         return declared is not False
-    return len(values) >= task.asked and agree(fmean(values), task.figures[metric])
+    return len(values) >= task.asked and agree(fmean(values), task.scores[metric])
 
 
 def _adds_up(
-    name: str, metric: str, results: Results, samples: Mapping[Task, Sequence[Sample]]
+    name: str,
+    metric: str,
+    results: ResultsFile,
+    samples: Mapping[HarnessTask, Sequence[HarnessSample]],
 ) -> bool:
-    """Whether the plain mean of what was logged is the figure that the tool gave, if any."""
+    """Whether a metric's plain mean over all samples equals the tool's score, where comparable."""
     every = [sample for logged in samples.values() for sample in logged]
     values = [n for sample in every if (n := as_number(sample.values.get(metric))) is not None]
     if len(every) < sum(task.asked for task in samples):
         return bool(values)
-    if (printed := results.figures(name).get(metric)) is None:
+    if (tool_score := results.scores(name).get(metric)) is None:
         return len(values) == len(every) > 0
-    return bool(values) and agree(fmean(values), printed)
+    return bool(values) and agree(fmean(values), tool_score)
 
 
 def _factor(task: str, metric: str, answers: Sequence[LoggedAnswer]) -> int:
@@ -185,7 +202,8 @@ def _has_text(answer: LoggedAnswer) -> bool:
     return any(isinstance(turn, Reply) and turn.text for turn in answer.turns)
 
 
-def _setup(results: Results, name: str, tasks: Sequence[Task]) -> dict[str, Any]:
+def _setup(results: ResultsFile, name: str, tasks: Sequence[HarnessTask]) -> dict[str, Any]:
+    """The task settings that must be equal for runs to be ranked together."""
     setups = {task.name: task.setup() for task in tasks}
     first = setups[tasks[0].name]
     setup = {k: v for k, v in first.items() if all(each.get(k) == v for each in setups.values())}
@@ -200,39 +218,45 @@ def _setup(results: Results, name: str, tasks: Sequence[Task]) -> dict[str, Any]
     return setup
 
 
-def _sampling(content: Json, task: Task) -> dict[str, Any]:
+def _sampling(content: Json, task: HarnessTask) -> dict[str, Any]:
     given = task.generation
-    sampling = {ours: given[theirs] for theirs, ours in _SAMPLING_NAMES.items() if theirs in given}
+    sampling = {
+        name: given[logged_name]
+        for logged_name, name in _SAMPLING_NAMES.items()
+        if logged_name in given
+    }
     if content.get("chat_template") is not None:
         sampling["apply_chat_template"] = True
     return sampling
 
 
-def is_format_0_3(content: Json) -> bool:
-    """Later versions name each metric with its filter, after a comma."""
-    keys = (key for figures in _tasks(content).values() for key in figures)
+def _is_format_0_3(content: Json) -> bool:
+    """Whether results are from lm-eval 0.3 or earlier, whose metric names have no `,filter`."""
+    keys = (key for scores in _tasks(content).values() for key in scores)
     return "configs" not in content and not any("," in key for key in keys)
 
 
-def figure_runs(content: Json, blank: LoggedRun, wanted: Sequence[str]) -> Iterator[LoggedRun]:
-    """A run for each task. `blank` has what they share."""
+def _format_0_3_runs(
+    content: Json, template: LoggedRun, wanted: Sequence[str]
+) -> Iterator[LoggedRun]:
+    """A score-only run for each task of lm-eval 0.3 or earlier, which logs no samples."""
     config = config_of(content)
     for task, logged in _tasks(content).items():
-        figures = {
+        scores = {
             name: number
             for name, value in logged.items()
             if not name.endswith("_stderr") and (number := as_number(value)) is not None
         }
-        others = sorted(figures, key=lambda name: (is_usually_lower_better(name), name))
-        metric = next((m for m in (*wanted, *_USUAL_SCORES, *others) if m in figures), "none")
+        others = sorted(scores, key=lambda name: (is_usually_lower_better(name), name))
+        metric = next((m for m in (*wanted, *_USUAL_SCORES, *others) if m in scores), "none")
         version = (content.get("versions") or {}).get(task)
         description = (config.get("description_dict") or {}).get(task)
         yield replace(
-            blank,
+            template,
             task=task,
             task_version=None if version is None else str(version),
             metric=metric,
-            printed=figures.get(metric),
+            tool_score=scores.get(metric),
             is_limited=bool(config.get("limit")),
             setup={
                 "n_shot": config.get("num_fewshot"),
@@ -245,6 +269,6 @@ def figure_runs(content: Json, blank: LoggedRun, wanted: Sequence[str]) -> Itera
 
 
 def _tasks(content: Json) -> Json:
-    """BigScience's fork has a task for each prompt, in a table of its own."""
+    """The scores by task in an old results file. BigScience's fork has them in `table_results`."""
     tasks: Json = content.get("table_results") or content["results"]
     return tasks

@@ -1,4 +1,4 @@
-"""What a results file of lm-evaluation-harness says of its tasks, groups and metrics."""
+"""What a results file of lm-evaluation-harness says about its model, tasks, groups and metrics."""
 
 import math
 import re
@@ -23,34 +23,38 @@ _PROMPT_KEYS = (
 _SHOWN_GENERATION_KEYS = ("do_sample", "temperature", "top_p", "top_k", "max_gen_toks")
 _API_BACK_END = re.compile("completions|chat|anthropic|litellm|textsynth|watsonx|gpt3")
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)(\.\d+)?")
-# TruthfulQA's `bleu_acc` and `rouge1_acc` are shares, and its `_max` and `_diff` are points.
+# TruthfulQA's `bleu_acc` and `rouge1_acc` are proportions, and its `_max` and `_diff` are points.
 _IN_POINTS = re.compile(r"(bleu|chrf)(?!\w*_acc)|ter\b|rouge\w+_(max|diff)")
 _LOWER_IS_BETTER = re.compile(
     r"(ppl|\w*perplexity|bits_per_byte|ter|brier_score|likelihood_diff\w*|pct_stereotype)\b"
 )
 
 
-def agree(ours: float, printed: float | None) -> bool:
-    return printed is not None and math.isclose(ours, printed, abs_tol=1e-9)
+def agree(computed: float, tool_score: float | None) -> bool:
+    """Whether a score computed here equals the tool's, apart from floating-point error."""
+    return tool_score is not None and math.isclose(computed, tool_score, abs_tol=1e-9)
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class HarnessTask:
+    """One task in an lm-eval results file: its configuration, scores and sample counts."""
+
     name: str
     config: Json
-    figures: Mapping[str, float | None]  # by "metric,filter"
+    scores: Mapping[str, float | None]  # by "metric,filter"
     asked: int
     size: int
     higher_is_better: Mapping[str, bool | None]
 
     @property
     def generation(self) -> Json:
+        """The task's generation settings. Empty unless the model generates text."""
         is_generated = self.config.get("output_type") == "generate_until"
         return (is_generated and self.config.get("generation_kwargs")) or {}
 
     @property
     def metrics(self) -> list[str]:
-        return sorted(self.figures, key=self.place_of)
+        return sorted(self.scores, key=self.place_of)
 
     def is_lower_better(self, metric: str) -> bool:
         name = metric.rpartition(",")[0]
@@ -61,7 +65,7 @@ class Task:
         return is_usually_lower_better(name) if is_higher is None else is_higher is False
 
     def place_of(self, metric: str) -> tuple[int, int, str]:
-        """Where a metric's filter and name stand in the order in which the tool reports them."""
+        """Sort key that puts a task's metrics in the order in which lm-eval reports them."""
         name, _, filter_name = metric.rpartition(",")
         filters = [each["name"] for each in self.config.get("filter_list") or ()]
         names = [entry["metric"] for entry in self.config.get("metric_list") or ()]
@@ -73,7 +77,7 @@ class Task:
         return [entry for entry in self.config.get("metric_list") or () if entry["metric"] == name]
 
     def declares_mean(self, metric: str) -> bool | None:
-        """None if the task does not say, or adds up with a function of its own."""
+        """Whether the task aggregates a metric by its mean. None if unstated or custom."""
         name, entries = metric.rpartition(",")[0], self.config.get("metric_list") or []
         # A metric that is a function may give its values under any names.
         own = self._entries(name) or entries
@@ -84,7 +88,11 @@ class Task:
         return way in _MEANS if way.isidentifier() else None
 
     def setup(self) -> dict[str, Any]:
-        """Not `metadata` or the data's place, which hold the model's arguments and paths."""
+        """The task's settings that decide what is measured.
+
+        `metadata` and the dataset's location are omitted, as they hold the model's arguments and
+        paths.
+        """
         config, generation = self.config, self.generation
         setup = {
             "n_shot": config.get("num_fewshot") or 0,
@@ -103,7 +111,10 @@ class Task:
 
 
 def _groups_by_configs(content: Json) -> dict[str, list[str]]:
-    """Before 0.4.2 each task names its groups, and only names tie a group to an outer one."""
+    """Each group's members in a file from before 0.4.2, which does not list them.
+
+    There each task names its groups, and only a name's prefix ties a group to an outer one.
+    """
     groups: dict[str, list[str]] = {name: [] for name in sorted(content.get("groups") or ())}
     for task, config in sorted(content.get("configs", {}).items()):
         named = config.get("group") or []
@@ -115,7 +126,9 @@ def _groups_by_configs(content: Json) -> dict[str, list[str]]:
     }
 
 
-class Results:
+class ResultsFile:
+    """The parsed content of an lm-eval results file, with its tasks and groups."""
+
     def __init__(self, content: Json) -> None:
         self.content = content
         listed = content.get("group_subtasks") or _groups_by_configs(content)
@@ -127,7 +140,8 @@ class Results:
         """The run's --limit, if the file does not say how many questions each task had."""
         return None if "n-samples" in self.content else config_of(self.content).get("limit")
 
-    def figures(self, name: str) -> dict[str, float | None]:
+    def scores(self, name: str) -> dict[str, float | None]:
+        """The scores of a task or group by "metric,filter", without standard errors."""
         return {
             key: as_number(value)
             for key, value in self.content["results"].get(name, {}).items()
@@ -140,7 +154,7 @@ class Results:
         return None if version in (None, "N/A", "Yaml") else str(version)
 
     def benchmarks(self, wanted: Sequence[str]) -> Iterator[str]:
-        """The outermost groups that have a score, and the tasks that they do not stand for."""
+        """The names to import: the outermost scored groups, and tasks that these do not cover."""
         members = {member for group in self.groups.values() for member in group}
         roots = [name for name in [*self.groups, *self.content["results"]] if name not in members]
         found = (each for root in roots for each in self._benchmarks_in(root, wanted))
@@ -152,53 +166,57 @@ class Results:
         elif metric := self.score_metric(name, wanted):
             yield name
             tasks = self.tasks(name)
-            if any(metric not in task.figures for task in tasks):
+            if any(metric not in task.scores for task in tasks):
                 yield from (task.name for task in tasks)
         else:
             for member in self.groups[name]:
                 yield from self._benchmarks_in(member, wanted)
 
-    def tasks(self, name: str, metric: str | None = None) -> list[Task]:
-        """Those of a group at any depth that have the metric, or the task itself."""
+    def tasks(self, name: str, metric: str | None = None) -> list[HarnessTask]:
+        """A group's tasks at any depth, or the named task, if they have the given metric."""
         if name in self.groups:
             inner = (task for member in self.groups[name] for task in self.tasks(member, metric))
             return sorted({task.name: task for task in inner}.values(), key=lambda task: task.name)
         counts = self.content.get("n-samples", {}).get(name, {})
-        task = Task(
+        task = HarnessTask(
             name,
             config=self.content.get("configs", {}).get(name)
             or {"num_fewshot": self.content.get("n-shot", {}).get(name)},
-            figures=self.figures(name),
+            scores=self.scores(name),
             asked=int(counts.get("effective", 0)),
             size=int(counts.get("original", 0)),
             higher_is_better=self.content.get("higher_is_better", {}).get(name, {}),
         )
-        return [task] if metric is None or metric in task.figures else []
+        return [task] if metric is None or metric in task.scores else []
 
     def score_metric(self, name: str, wanted: Sequence[str]) -> str | None:
-        """The tool has no headline, so it is the first metric by which models can be ranked.
+        """The metric to use as the score: the first of `wanted`, or else the best for ranking.
 
-        The order of the file's keys plays no part: of a group it differs from run to run.
+        lm-eval names no main metric. The order of the file's keys is ignored, since for a group it
+        differs from run to run.
         """
 
-        def unfitness(metric: str) -> tuple[bool, bool, int, tuple[int, int, str]]:
+        def preference(metric: str) -> tuple[bool, bool, int, tuple[int, int, str]]:
             tasks = self.tasks(name, metric)
             is_lower = any(task.is_lower_better(metric) for task in tasks)
             is_mean = all(task.declares_mean(metric) for task in tasks)
             return is_lower, not is_mean, -len(tasks), tasks[0].place_of(metric)
 
-        metrics = sorted((m for m in self.figures(name) if self.tasks(name, m)), key=unfitness)
+        metrics = sorted((m for m in self.scores(name) if self.tasks(name, m)), key=preference)
         asked = (m for choice in wanted for m in metrics if choice in (m, m.rpartition(",")[0]))
         return next(asked, metrics[0] if metrics else None)
 
     def weighs_by_size(self, group: str, metric: str) -> bool | None:
-        """The file does not say, so its figures must show it. None if neither way gives them."""
-        tasks, printed = self.tasks(group, metric), self.figures(group).get(metric)
-        scores = [task.figures[metric] or 0 for task in tasks]
+        """Whether a group's score weights its tasks by size (True) or equally (False).
+
+        The file does not say, so this is inferred from the scores. None if neither way gives them.
+        """
+        tasks, tool_score = self.tasks(group, metric), self.scores(group).get(metric)
+        means = [task.scores[metric] or 0 for task in tasks]
         sizes = [task.asked for task in tasks]
         if not sum(sizes):
             return None
-        by_size, evenly = agree(fmean(scores, sizes), printed), agree(fmean(scores), printed)
+        by_size, evenly = agree(fmean(means, sizes), tool_score), agree(fmean(means), tool_score)
         if by_size and evenly and len(set(sizes)) > 1:
             # Equal scores fit either way. The standard error does not.
             key = "_stderr,".join(metric.rsplit(",", 1))
@@ -208,7 +226,10 @@ class Results:
         return by_size if by_size or evenly else None
 
     def tree(self, group: str, metric: str) -> Group | None:
-        """The tool averages a group's tasks directly, whatever groups lie between."""
+        """A group's weighted tree of tasks, or None if every question weighs the same.
+
+        lm-eval averages a group's tasks directly, whatever groups lie between.
+        """
         by_size = bool(self.weighs_by_size(group, metric))
         weights = {task.name: task.asked if by_size else 1 for task in self.tasks(group, metric)}
         placed: set[str] = set()
@@ -225,13 +246,13 @@ class Results:
                     yield from members_of(member)
 
         def is_shown(name: str) -> bool:
-            """An inner group is kept only where the outer one's weights give its own figure."""
+            """Whether to keep an inner group: only if the outer weights give its own score."""
             tasks = self.tasks(name, metric)
             shares = [weights[task.name] for task in tasks]
             if not sum(shares) or any(task.name in placed for task in tasks):
                 return False
-            score = fmean([task.figures[metric] or 0 for task in tasks], shares)
-            return agree(score, self.figures(name).get(metric))
+            score = fmean([task.scores[metric] or 0 for task in tasks], shares)
+            return agree(score, self.scores(name).get(metric))
 
         def branch(name: str) -> Group:
             members = list(members_of(name))
@@ -245,12 +266,12 @@ class Results:
 
 
 def config_of(content: Json) -> Json:
-    """A run's settings. Some forks put the model's arguments at the top."""
+    """The run's settings in a results file. Some forks put the model's arguments at the top."""
     return content.get("config") or {"model_args": content.get("model_args")}
 
 
 def model_of(content: Json) -> str:
-    """Empty if the file names no model."""
+    """The model's name in a results file, with its revision. Empty if the file names none."""
     config = config_of(content)
     arguments = config.get("model_args") or {}
     if isinstance(arguments, str):
@@ -267,25 +288,27 @@ def access_of(content: Json) -> Access:
     return "api" if _API_BACK_END.search(str(config_of(content).get("model"))) else "weights"
 
 
-def stamp_of(file: Path) -> str | None:
-    """The time in a file's name, which a run's results and samples share."""
+def timestamp_of(file: Path) -> str | None:
+    """The timestamp in a file's name, which a run's results and samples files share."""
     return found[0] if (found := _STAMP.search(file.name)) else None
 
 
 def date_of(content: Json, file: Path) -> str | None:
+    """When a run started, from its results or else their file's name. None if neither says."""
     if (date := content.get("date")) is not None:
         return date if isinstance(date, str) else datetime.fromtimestamp(date, UTC).isoformat()
     return found.expand(r"\1T\2:\3:\4") if (found := _STAMP.search(file.name)) else None
 
 
 def is_in_points(task: str, metric: str) -> bool:
-    """Whether a figure is on 0 to 100 already, so that 0.4 is not 40%."""
+    """Whether a metric is already on a scale of 0 to 100, so that 0.4 does not mean 40%."""
     return bool(_IN_POINTS.match(metric)) or task in ("squad2", "squadv2")
 
 
-def scoring_of(task: str, metric: str) -> Scoring | None:
-    return Scoring(scale=Scale(high=100, factor=1)) if is_in_points(task, metric) else None
+def scoring_of(task: str, metric: str) -> Scoring:
+    return Scoring(scale=Scale(high=100, factor=1)) if is_in_points(task, metric) else Scoring()
 
 
 def is_usually_lower_better(metric: str) -> bool:
+    """Whether a metric's name, such as `perplexity`, suggests that lower is better."""
     return bool(_LOWER_IS_BETTER.match(metric))

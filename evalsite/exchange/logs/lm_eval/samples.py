@@ -1,4 +1,4 @@
-"""Finding and reading the samples files that belong to a results file of lm-evaluation-harness."""
+"""Finding lm-evaluation-harness's samples files, and turning samples into answers."""
 
 import hashlib
 import json
@@ -21,28 +21,38 @@ from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.fields import (
     Json,
     as_number,
+    as_text,
     has_canary,
     read_message,
     short_hash,
     without_memory_addresses,
 )
 from evalsite.exchange.logs.files import json_lines, plain_name, read_head, read_json
-from evalsite.exchange.logs.lm_eval.results import Results, Task, agree, config_of, stamp_of
+from evalsite.exchange.logs.lm_eval.results import (
+    HarnessTask,
+    ResultsFile,
+    agree,
+    config_of,
+    timestamp_of,
+)
 from evalsite.exchange.logs.logged_run import LoggedAnswer
 from evalsite.util.files import shown_path
 from runners import Message, Reply
+from runners.conversation import user_message
 
 
 @dataclass
-class Sample:
-    """One question. The file has a line for it under each filter."""
+class HarnessSample:
+    """One question in an lm-eval samples file, which has a line for it under each filter."""
 
     line: dict[str, Any]
     values: dict[str, Any] = field(default_factory=dict)  # by "metric,filter"
     filtered: dict[str, Any] = field(default_factory=dict)  # by filter
 
 
-class Exchange(NamedTuple):
+class _Interaction(NamedTuple):
+    """What the model was given and what it answered, as text for a transcript."""
+
     context: Any
     reply: str
     extracted: str | None = None
@@ -50,12 +60,14 @@ class Exchange(NamedTuple):
 
 
 class SampleFiles:
-    def __init__(self, results_file: Path, results: Results) -> None:
-        self._file, self._results = results_file, results
-        self._stamp = stamp_of(results_file)
+    """Finds and reads the samples files that belong to one lm-eval results file."""
 
-    def samples(self, task: Task) -> list[Sample]:
-        """Empty if the run logged none, or their file is gone."""
+    def __init__(self, results_file: Path, results: ResultsFile) -> None:
+        self._file, self._results = results_file, results
+        self._stamp = timestamp_of(results_file)
+
+    def samples(self, task: HarnessTask) -> list[HarnessSample]:
+        """A task's samples. Empty if the run logged none, or their file is gone."""
         name = f"samples_{task.name}_{self._stamp}.jsonl"
         if name in self._beside:
             return _read(self._beside[name], task)
@@ -63,15 +75,18 @@ class SampleFiles:
         arguments = re.sub("[/=]", "__", str(config_of(self._results.content).get("model_args")))
         if earlier := self._beside.get(f"{arguments}_{task.name}.jsonl"):
             samples = _read(earlier, task)
-            return samples if _gives_figures(samples, task) else []
+            return samples if _gives_scores(samples, task) else []
         recorded = self._results.content.get("task_hashes", {}).get(task.name)
         return self._renamed(task, recorded) if recorded else []
 
-    def _renamed(self, task: Task, recorded: str) -> list[Sample]:
-        """By content. The hash is of the prompts, so only the scores tell models apart."""
+    def _renamed(self, task: HarnessTask, recorded: str) -> list[HarnessSample]:
+        """A task's samples from a renamed file, found by the hash that the results record.
+
+        The hash covers only the prompts, so the scores must tell different models' files apart.
+        """
         files = [file for file, found in self._unclaimed.items() if found == recorded]
         read = {file: _read(file, task) for file in files}
-        fitting = {file: each for file, each in read.items() if _gives_figures(each, task)}
+        fitting = {file: each for file, each in read.items() if _gives_scores(each, task)}
         named = {
             f: each for f, each in fitting.items() if f.name.startswith(f"samples_{task.name}_")
         }
@@ -86,6 +101,7 @@ class SampleFiles:
 
     @cached_property
     def _beside(self) -> dict[str, Path]:
+        """The JSON Lines files in the results file's folder, by name without `.gz`."""
         found = self._file.parent.glob("*.jsonl*")
         # A link that leads nowhere is kept, to be refused as such. A plain file wins over its gzip.
         files = sorted((f for f in found if f.is_file() or not f.exists()), reverse=True)
@@ -93,19 +109,20 @@ class SampleFiles:
 
     @cached_property
     def _unclaimed(self) -> dict[Path, str]:
-        """The files that no time stamp ties to another run, each with its task's hash."""
+        """The samples files that no timestamp ties to another run, each with its task hash."""
         results = (f for f in self._file.parent.glob("*.json*") if plain_name(f).endswith(".json"))
-        taken = set(map(stamp_of, results)) - {self._stamp, None}
+        taken = set(map(timestamp_of, results)) - {self._stamp, None}
         return {
             file: _task_hash(file)
             for file in sorted(self._beside.values())
-            if stamp_of(file) in (None, self._stamp) or not (self._stamp or stamp_of(file) in taken)
+            if timestamp_of(file) in (None, self._stamp)
+            or not (self._stamp or timestamp_of(file) in taken)
             if b'"doc_id"' in read_head(file)[:20]
         }
 
 
 def _lines(file: Path) -> Iterable[Any]:
-    """Before 0.4.3 the file is one JSON list, whatever its suffix says."""
+    """The rows of a samples file. Before 0.4.3 it is one JSON list, whatever its suffix."""
     lines: Iterable[Any] = read_json(file) if read_head(file)[:1] == b"[" else json_lines(file)
     return lines
 
@@ -118,23 +135,24 @@ def _task_hash(file: Path) -> str:
     return whole.hexdigest()
 
 
-def _gives_figures(samples: list[Sample], task: Task) -> bool:
-    for metric, figure in task.figures.items():
+def _gives_scores(samples: list[HarnessSample], task: HarnessTask) -> bool:
+    """Whether the samples' means equal the scores that the results file has for the task."""
+    for metric, score in task.scores.items():
         values = [sample.values[metric] for sample in samples if metric in sample.values]
         is_checked = task.declares_mean(metric) and all(isinstance(v, int | float) for v in values)
-        if not values or (is_checked and not agree(fmean(values), figure)):
+        if not values or (is_checked and not agree(fmean(values), score)):
             return False
     return True
 
 
-def _read(file: Path, task: Task) -> list[Sample]:
+def _read(file: Path, task: HarnessTask) -> list[HarnessSample]:
     pairs = [metric.rsplit(",", 1) for metric in task.metrics]
     filters = list(dict.fromkeys(filter_name for _, filter_name in pairs))
-    samples: dict[int, Sample] = {}
+    samples: dict[int, HarnessSample] = {}
     seen: Counter[int] = Counter()
     for line in _lines(file):
         number = line["doc_id"]
-        sample = samples.setdefault(number, Sample(line))
+        sample = samples.setdefault(number, HarnessSample(line))
         # Earlier versions name no filter, and write one after the other.
         filter_name = line.get("filter") or filters[seen[number] % len(filters)]
         seen[number] += 1
@@ -146,16 +164,22 @@ def _read(file: Path, task: Task) -> list[Sample]:
 
 
 def logged_answers(
-    task: Task, samples: Sequence[Sample], metric: str, measures: Sequence[str], *, is_subtask: bool
+    task: HarnessTask,
+    samples: Sequence[HarnessSample],
+    metric: str,
+    measures: Sequence[str],
+    *,
+    is_subtask: bool,
 ) -> Iterator[LoggedAnswer]:
+    """A task's samples as answers, graded by `metric`, with `measures` as secondary metrics."""
     for sample in samples:
-        line, exchange = sample.line, _exchange(task, sample, metric)
+        line, interaction = sample.line, _interaction(task, sample, metric)
         question = Question(
             id=f"{task.name}/{line['doc_id']}" if is_subtask else str(line["doc_id"]),
             text=_question_text(task, line["doc"]),
-            reference=_reference(task, line, exchange.options),
+            reference=_reference(task, line, interaction.options),
             category=task.name if is_subtask else "all",
-            options=exchange.options,
+            options=interaction.options,
             withheld=has_canary(line["doc"]),
             details={"doc": short_hash(line["doc"])},
         )
@@ -164,16 +188,19 @@ def logged_answers(
         score = numbers.get(metric)
         yield LoggedAnswer(
             question,
-            prompt=_prompt(exchange.context),
-            turns=[Reply(exchange.reply)],
+            prompt=_prompt(interaction.context),
+            turns=[Reply(interaction.reply)],
             grade=None
             if score is None
-            else Grade(score, extracted=exchange.extracted, measures=measured),
+            else Grade(score, extracted=interaction.extracted, measures=measured),
         )
 
 
-def _question_text(task: Task, doc: Any) -> str:
-    """The fields that the task's template or function names. It is never run."""
+def _question_text(task: HarnessTask, doc: Any) -> str:
+    """A question's text: the dataset fields that the task's prompt template mentions.
+
+    The template or function is only searched, and never run.
+    """
     if not isinstance(doc, Mapping):
         return _as_text(doc)
     template = str(task.config.get("doc_to_text") or "")
@@ -189,11 +216,10 @@ def _question_text(task: Task, doc: Any) -> str:
 
 
 def _as_text(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return without_memory_addresses(text)
+    return without_memory_addresses(as_text(value))
 
 
-def _reference(task: Task, line: Json, options: Sequence[str]) -> str:
+def _reference(task: HarnessTask, line: Json, options: Sequence[str]) -> str:
     target, name = str(line["target"]), task.config.get("doc_to_target")
     # The log's target is always text, but only a number in the data is an option's position.
     is_text = isinstance(name, str) and isinstance(line["doc"].get(name), str) if options else True
@@ -205,7 +231,7 @@ def _reference(task: Task, line: Json, options: Sequence[str]) -> str:
 
 
 def _letter(position: int) -> str:
-    """A to Z, then AA, as a page counts a list."""
+    """The letter of the option at a position: A to Z, then AA, as in an HTML list."""
     before, last = divmod(position, len(ascii_uppercase))
     return (_letter(before - 1) if before else "") + ascii_uppercase[last]
 
@@ -215,32 +241,36 @@ def _prompt(context: Any) -> list[Message]:
         context = context[0]
         with suppress(ValueError, TypeError, KeyError):
             return [read_message(m["role"], m.get("content")) for m in json.loads(context)]
-    return [{"role": "user", "content": _as_text(context)}]
+    return [user_message(_as_text(context))]
 
 
-def _exchange(task: Task, sample: Sample, metric: str) -> Exchange:
+def _interaction(task: HarnessTask, sample: HarnessSample, metric: str) -> _Interaction:
+    """A sample's prompt and reply. Log-likelihoods are written out as the reply's text."""
     arguments, responses = sample.line["arguments"], sample.line["resps"]
     if isinstance(arguments, Mapping):
         arguments = [list(request.values()) for request in arguments.values()]
     name, filter_name = metric.rsplit(",", 1)
     kind, first = task.config.get("output_type"), responses[0][0]
     if kind == "loglikelihood_rolling":
-        return Exchange(arguments[0][0], f"Log-likelihood of the text: {float(first):.4f}")
+        return _Interaction(arguments[0][0], f"Log-likelihood of the text: {float(first):.4f}")
     if isinstance(first, str):
         replies = [str(reply) for request in responses for reply in request]
         if len(replies) > 1 and any(replies):
             replies = [f"Reply {n} of {len(replies)}:\n{r}" for n, r in enumerate(replies, 1)]
         extracted = sample.filtered.get(filter_name)
         text = "\n\n".join(filter(None, replies))
-        return Exchange(arguments[0][0], text, _as_text(extracted[0]) if extracted else None)
+        return _Interaction(arguments[0][0], text, _as_text(extracted[0]) if extracted else None)
     if len(arguments) == 1:
         is_greedy = "yes" if str(first[1]) == "True" else "no"
         text = f"{arguments[0][1]}\n\nLog-likelihood: {float(first[0]):.4f}"
-        return Exchange(arguments[0][0], f"{text}\nThe likeliest continuation: {is_greedy}")
+        return _Interaction(arguments[0][0], f"{text}\nThe likeliest continuation: {is_greedy}")
     return _choice(task, name, arguments, [float(request[0][0]) for request in responses])
 
 
-def _choice(task: Task, metric: str, requests: Sequence[Any], likelihoods: list[float]) -> Exchange:
+def _choice(
+    task: HarnessTask, metric: str, requests: Sequence[Any], likelihoods: list[float]
+) -> _Interaction:
+    """A multiple-choice sample as a transcript: the options' log-likelihoods and the choice."""
     contexts, texts = [request[0] for request in requests], [request[1] for request in requests]
     count = len(texts)
     if contexts[0] and not any(contexts[count // 2 :]):
@@ -250,20 +280,26 @@ def _choice(task: Task, metric: str, requests: Sequence[Any], likelihoods: list[
     if has_one_context:
         context, shown = contexts[0], [text.strip() for text in texts]
     else:
-        # The options are in the contexts, amid the model's chat template, so no part of a question.
+        # The options are mixed with the model's chat template, so they stay out of the question.
         contexts = [_as_text(each) for each in contexts]
         context = re.sub(r"(?<=\s)\S+\Z", "", _common_start(contexts))
         shown = [each[len(context) :] + text for each, text in zip(contexts, texts, strict=True)]
     lines = [f"{_letter(n)}. {text}: {likelihoods[n]:.4f}" for n, text in enumerate(shown)]
     reply = "\n".join(["Log-likelihoods", *lines])
-    merits = _merits(task, metric, texts, likelihoods) if has_one_context or metric == "acc" else []
-    chosen = _letter(merits.index(max(merits))) if merits else None
+    option_scores = (
+        _option_scores(task, metric, texts, likelihoods)
+        if has_one_context or metric == "acc"
+        else []
+    )
+    chosen = _letter(option_scores.index(max(option_scores))) if option_scores else None
     reply += f"\n\nChosen by {metric}: {chosen}" if chosen else ""
-    return Exchange(context, reply, chosen, tuple(shown) if has_one_context else ())
+    return _Interaction(context, reply, chosen, tuple(shown) if has_one_context else ())
 
 
-def _merits(task: Task, metric: str, texts: Sequence[str], likelihoods: list[float]) -> list[float]:
-    """What the metric chooses by. Empty if that is not known."""
+def _option_scores(
+    task: HarnessTask, metric: str, texts: Sequence[str], likelihoods: list[float]
+) -> list[float]:
+    """The value of each option that the metric maximises. Empty if its rule is unknown."""
     if task.config.get("process_results"):
         return []
     own, alone = likelihoods[: len(texts)], likelihoods[len(texts) :]

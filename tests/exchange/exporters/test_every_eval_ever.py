@@ -288,7 +288,7 @@ def test_fewer_items_than_the_record_counts_make_an_incomplete_result(board):
 
 def test_a_figure_of_failed_items_is_no_score(board):
     write_record(board, [result(score=0)], [row | {"error": "Timeout"} for row in items()])
-    assert "a figure that failures went into" in board("import", "records", status=2).stderr
+    assert "a score that counts failures" in board("import", "records", status=2).stderr
 
 
 def test_a_key_among_the_options_is_dropped(board):

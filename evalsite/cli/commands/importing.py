@@ -15,7 +15,7 @@ from evalsite.util.text import counted, money, printable
 
 if TYPE_CHECKING:
     from evalsite.board.types import ReportedTable
-    from evalsite.exchange.import_report import ImportedResult, ImportReport, SubmittedResult
+    from evalsite.exchange.import_types import ImportedResult, ImportReport, SubmittedResult
 
 _VERBS = {
     "new": "Imported",
@@ -96,11 +96,11 @@ def import_(
     """
     from evalsite.board.reported.figures import Citation
     from evalsite.config.loading import load_config
+    from evalsite.exchange.import_types import ImportOptions
     from evalsite.exchange.importers.importing import import_paths
-    from evalsite.exchange.importers.staging import ImportOptions
 
-    choices = ImportOptions(tasks, metrics, model, name, dry_run, max_cost)
-    done = import_paths(load_config(directory, db), paths, choices, Citation(**citation))
+    chosen = ImportOptions(tasks, metrics, model, name, dry_run, max_cost)
+    done = import_paths(load_config(directory, db), paths, chosen, Citation(**citation))
     for line in (
         *map(_result_line, done.results),
         *(_table_line(*each) for each in done.tables),

@@ -92,10 +92,7 @@ class ExportContents:
             )
 
     def summaries(self) -> Iterator[tuple[SummaryTable, SummaryStanding]]:
-        """The selected models' dimension and overall scores.
-
-        There are none if benchmarks were selected, since these scores depend on the others too.
-        """
+        """The models' dimension and overall scores. None if only some benchmarks are selected."""
         for table in [] if self._benchmarks else [*self.board.dimensions, self.board.overall]:
             for summary in table.standings:
                 if not self._models or summary.model in self._models:

@@ -182,7 +182,16 @@ def _results(table: BenchmarkTable, result: Result, details: ExportDetails) -> I
     if result.score is None:
         return
     task, scale = details.task, details.scoring.scale
-    main = _result(table, result, details, SCORE, task, "score", scale)
+    arguments = {
+        key: value
+        for key in SAMPLING_KEYS
+        if isinstance(value := details.sampling.get(key), int | float)
+        and (key != "max_tokens" or (isinstance(value, int) and value > 0))
+    }
+    shared: Json = {"generation_config": {"generation_args": arguments}} if arguments else {}
+    main = _result(result, task, SCORE, task, "score", scale) | shared
+    if result.protocol == table.protocol:
+        main["metric_config"]["evaluation_description"] = table.methodology.formula
     main["score_details"] = _score(result.model_dump(), scale.factor) | {
         "details": _as_strings(
             complete=result.complete,
@@ -205,23 +214,17 @@ def _results(table: BenchmarkTable, result: Result, details: ExportDetails) -> I
         id = f"{row['kind']}:{part}"
         if row["kind"] == "metric":
             factor = factors.get(part, 100)
-            found = _result(table, result, details, id, task, part, None)
+            found = _result(result, task, id, task, part, None)
         elif not table.is_composite:  # whose parts have records of their own
             factor = scale.factor
-            found = _result(table, result, details, id, f"{task}/{part}", "score", scale)
+            found = _result(result, task, id, f"{task}/{part}", "score", scale)
         else:
             continue
-        yield found | {"score_details": _score(row, factor)}
+        yield found | shared | {"score_details": _score(row, factor)}
 
 
 def _result(
-    table: BenchmarkTable,
-    result: Result,
-    details: ExportDetails,
-    id: str,
-    name: str,
-    metric: str,
-    scale: Scale | None,
+    result: Result, task: str, id: str, name: str, metric: str, scale: Scale | None
 ) -> Json:
     # Under another name, so that no query joins it with complete results.
     partial = "" if result.complete else "partial_"
@@ -237,23 +240,12 @@ def _result(
             "min_score": scale.low,
             "max_score": scale.high,
         }
-    if id == SCORE and result.protocol == table.protocol:
-        config["evaluation_description"] = table.methodology.formula
-    found = {
+    return {
         "evaluation_result_id": id,
         "evaluation_name": name,
-        "source_data": {"dataset_name": details.task, "source_type": "other"},
+        "source_data": {"dataset_name": task, "source_type": "other"},
         "metric_config": config,
     }
-    sampling = details.sampling
-    if arguments := {
-        key: sampling[key]
-        for key in SAMPLING_KEYS
-        if isinstance(sampling.get(key), int if key == "max_tokens" else int | float)
-        and (key != "max_tokens" or sampling[key] > 0)
-    }:
-        found["generation_config"] = {"generation_args": arguments}
-    return found
 
 
 def _score(estimate: dict[str, Any], factor: float) -> Json:

@@ -65,9 +65,8 @@ class PrivacyFilter:
     def by_settings(self, run: Run, questions: Sequence[ListedQuestion]) -> list[Withheld | None]:
         """What the board's settings and notices withhold of each of a run's questions."""
         if self._visibility.is_closed(run.benchmark, run.row.protocol):
-            return [
-                Withheld(Extent.QUESTION, "it is a closed set, so its ids became numbers too")
-            ] * len(questions)
+            reason = "it is a closed set, so its ids became numbers too"
+            return [Withheld(Extent.QUESTION, reason)] * len(questions)
         if (policy := self._visibility.policy_of(run)) != "all":
             return [Withheld(Extent.QUESTION, f'it has transcripts = "{policy}"')] * len(questions)
         is_judged_privately = self._visibility.has_private_judge(run)

@@ -138,10 +138,7 @@ def _check_may_replace(path: Path, config: Config, frozen: Sequence[Release]) ->
     """Refuse to overwrite the working database, another file, or a release that would be lost."""
     working = config.database.resolve()
     # SQLite keeps its journal beside the database, under a longer name.
-    if path == working or (path.parent, path.name.rpartition("-")[0]) == (
-        working.parent,
-        working.name,
-    ):
+    if working in (path, path.parent / path.name.rpartition("-")[0]):
         raise EvalsiteError(f"{path} belongs to the working database. Name another file with -o.")
     if not path.exists():
         return

@@ -1,6 +1,6 @@
 """Storing a log's run, with its questions, answers and grades, as a result that can be ranked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import IO, Literal, NamedTuple
@@ -12,8 +12,8 @@ from evalsite.config.board import Config
 from evalsite.core.description import Description, Imported, Mean, Methodology, Source
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question, content_hash, identity_hash
-from evalsite.exchange.import_report import ImportedResult, ImportStatus
-from evalsite.exchange.importers.staging import Provenance, StagedRun, settings_digests
+from evalsite.exchange.import_types import ImportedResult, ImportStatus
+from evalsite.exchange.importers.staging import StagedRun, settings_digests
 from evalsite.exchange.logs.logged_run import LoggedRun
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
@@ -42,30 +42,23 @@ def store_runs(
     spool: IO[bytes],
     command: CommandRow,
 ) -> Iterator[StoredRun]:
-    """Store the runs that have answers, unless they are stored already.
-
-    Each has its own transaction, so that an evaluation running meanwhile is not locked out.
-    """
-    # A log's key is the id that its run got when it was first imported under these names.
-    runs = {digest([run.identity, run.benchmark]): run for run in queries.runs(database)}
-    ever_stored = {
-        digest([run.identity, run.benchmark]) for run in queries.runs(database, with_undone=True)
-    }
+    """Store the new runs that have answers, a transaction each, so as not to lock out `run`."""
+    runs = {_first_id(run): run for run in queries.runs(database)}
+    ever_stored = set(map(_first_id, queries.runs(database, with_undone=True)))
     # An interrupted run comes last, so that it can take its list of questions from the others.
     for each in sorted(staged, key=lambda each: (each.was_interrupted, each.outline.started_at)):
         if not each.has_answers:
             continue
-        key = digest([_identity(each.outline, each.provenance), each.outline.benchmark])
+        key = _first_id(each)
         before, others = runs.get(key), [run for id, run in runs.items() if id != key]
         status: ImportStatus = "unchanged"
-        if not before or _is_misread(before, each.outline, complete=each.is_complete):
+        if not before or _is_misread(before, each):
             status, is_again = "replacing" if before else "new", key in ever_stored
             with database.writing():
                 command_log.add(database, command)
-                logged = each.load(spool)
-                runs[key] = _store_run(
-                    database, config, logged, each.provenance, others, command.id, is_again=is_again
-                )
+                id = digest([key, command.id]) if is_again else key
+                runs[key], answers = _new_run(database, config, each, spool, others, id, command.id)
+                insert_run(database, runs[key], answers, is_again=is_again)
                 if before:
                     replace_run(database, before, runs[key])
                 if is_again:
@@ -95,30 +88,35 @@ def describe_runs(standings: Standings, stored: Sequence[StoredRun]) -> Iterator
             None if tool_score is None or result.complete else tool_score * result.scale.factor,
             has_other_protocol,
             is_superseded,
-            is_set_aside=bool(reason or (result.complete and result.unranked_reason)),
+            is_set_aside=bool(reason) and not result.complete,
         )
 
 
-def _store_run(
+def _first_id(run: Run | StagedRun) -> str:
+    """The id that a log's run gets when it is first imported under these names."""
+    return digest([run.identity, (run.outline if isinstance(run, StagedRun) else run).benchmark])
+
+
+def _new_run(
     database: Database,
     config: Config,
-    logged: LoggedRun,
-    provenance: Provenance,
+    staged: StagedRun,
+    spool: IO[bytes],
     runs: Sequence[Run],
+    id: str,
     command: str,
-    *,
-    is_again: bool,
-) -> Run:
-    """Insert a run with its protocol and answers. Call it within a transaction.
-
-    `runs` are the board's other runs. `is_again` says that this log has been stored before.
-    """
+) -> tuple[Run, list[ImportedAnswer]]:
+    """Store a staged run's protocol, and return the run and its answers, ready to insert."""
+    logged, provenance, identity = staged.load(spool), staged.provenance, staged.identity
     name, posed = logged.benchmark, _posed(logged)
-    identity = _identity(logged, provenance)
-    key = digest([identity, name])
-    protocol, description = _store_protocol(database, config, logged, posed, runs)
+    protocol, description = _protocol(logged, list(posed.values())), _description(logged)
+    if fuller := _fuller_run(database, logged, protocol, runs):
+        protocol = replace(protocol, hash=fuller.row.protocol)
+        imported = fuller.row.description["imported"] | {"complete": False}
+        description = Description.model_validate(fuller.row.description | {"imported": imported})
+    insert_protocol(database, protocol, config.benchmark_entry(name).closed)
     row = RunRow(
-        id=digest([key, command]) if is_again else key,
+        id=id,
         model=digest(identity),
         protocol=protocol.hash,
         repeats=logged.repeats,
@@ -140,49 +138,22 @@ def _store_run(
         description=description.model_dump(mode="json"),
         command=command,
     )
-    run = Run(row, logged.model, identity, name, protocol.grader, None)
-    insert_run(database, run, _answers(logged, posed), is_again=is_again)
-    return run
-
-
-def _is_misread(stored: Run, outline: LoggedRun, *, complete: bool) -> bool:
-    """Whether a stored run needs replacing: it hides failures, or scales a metric wrongly."""
-    description = Description.model_validate(stored.row.description)
-    before, now = (
-        {metric.name: metric.factor for metric in scoring.metrics if isinstance(metric, Mean)}
-        for scoring in (description.scoring, outline.scoring)
-    )
-    was_complete = bool(description.imported and description.imported.complete)
-    return was_complete > complete or any(before.get(name, f) != f for name, f in now.items())
-
-
-def _answers(logged: LoggedRun, posed: Mapping[str, PreparedQuestion]) -> list[ImportedAnswer]:
-    return [
+    return Run(row, logged.model, identity, name, protocol.grader, None), [
         ImportedAnswer((posed[a.question.id].hash, a.repeat), a.prompt, a.turns, a.grade, a.failure)
         for a in sorted(logged.answers, key=lambda answer: (answer.question.id, answer.repeat))
         if not posed[a.question.id].not_evaluable
     ]
 
 
-def _store_protocol(
-    database: Database,
-    config: Config,
-    logged: LoggedRun,
-    posed: Mapping[str, PreparedQuestion],
-    runs: Sequence[Run],
-) -> tuple[Protocol, Description]:
-    """Store a run's protocol, borrowing that of a fuller run if this one was interrupted."""
-    protocol, description = _protocol(logged, list(posed.values())), _description(logged)
-    if fuller := _fuller_run(database, logged, protocol, runs):
-        protocol = replace(protocol, hash=fuller.row.protocol)
-        imported = fuller.row.description["imported"] | {"complete": False}
-        description = Description.model_validate(fuller.row.description | {"imported": imported})
-    insert_protocol(database, protocol, config.benchmark_entry(logged.benchmark).closed)
-    return protocol, description
-
-
-def _identity(logged: LoggedRun, provenance: Provenance) -> dict[str, str]:
-    return {"name": logged.model, "log": provenance.content}
+def _is_misread(stored: Run, staged: StagedRun) -> bool:
+    """Whether a stored run needs replacing: it hides failures, or scales a metric wrongly."""
+    description = Description.model_validate(stored.row.description)
+    before, now = (
+        {metric.name: metric.factor for metric in scoring.metrics if isinstance(metric, Mean)}
+        for scoring in (description.scoring, staged.outline.scoring)
+    )
+    was_complete = bool(description.imported and description.imported.complete)
+    return was_complete > staged.is_complete or any(before.get(m, f) != f for m, f in now.items())
 
 
 def _posed(logged: LoggedRun) -> dict[str, PreparedQuestion]:
@@ -238,10 +209,7 @@ def _fuller_run(
 
 
 def _free_time(logged: LoggedRun, runs: Sequence[Run]) -> str:
-    """The run's start time, moved on by microseconds until no run of its result has it.
-
-    A log that was scored again keeps its date, and must count as the newer run.
-    """
+    """A start time that no run of this result has, so that a rescored log counts as newer."""
     pair = logged.model, logged.benchmark
     taken = {run.row.started_at for run in runs if (run.model, run.benchmark) == pair}
     time = datetime.fromisoformat(logged.started_at)

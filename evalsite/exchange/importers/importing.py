@@ -15,12 +15,12 @@ from evalsite.config.board import Config
 from evalsite.config.file import check_name
 from evalsite.errors import EvalsiteError
 from evalsite.exchange import EXPORTS
-from evalsite.exchange.import_report import ImportReport
+from evalsite.exchange.import_types import ImportOptions, ImportReport
 from evalsite.exchange.importers.answers import describe_runs, store_runs
 from evalsite.exchange.importers.names import RunNamer, store_aliases, warn_of_private_models
 from evalsite.exchange.importers.score_only import ScoreOnlyTables
 from evalsite.exchange.importers.search import PathSearch
-from evalsite.exchange.importers.staging import ImportOptions, stage_runs
+from evalsite.exchange.importers.staging import stage_runs
 from evalsite.store.database import open_database
 from evalsite.store.history import command_log
 from evalsite.store.results import queries, reported
@@ -31,17 +31,17 @@ from evalsite.util.files import shown_path
 def import_paths(
     config: Config, paths: Sequence[Path], options: ImportOptions, citation: Citation
 ) -> ImportReport:
-    """Import the logs, tables and submissions at these paths.
-
-    A file that cannot be imported is listed in the report's problems, and the rest are stored.
-    """
+    """Import the logs, tables and submissions at these paths, and report those left out."""
     found = PathSearch(paths, skipped_folder=(config.root / EXPORTS).resolve())
     others = [*(log.file for log in found.logs), *found.tables]
-    _check_submission_options(options, others, has_submissions=bool(found.submissions))
+    _check_mix(options, others, found)
     only_submissions = options.dry_run or (found.submissions and not others)
     if only_submissions and (options.name or options.metrics or any(vars(citation).values())):
         raise EvalsiteError("a submission takes only -m, -b, --dry-run, --max-cost and --db.")
     found.warn()
+    for flag, name in (("-m", options.model), ("--name", options.name)):
+        if name is not None:
+            check_name(name, flag)
     report = ImportReport(problems=found.problems)
     if only_submissions:
         report.problems += [
@@ -51,35 +51,23 @@ def import_paths(
             for file in others
         ]
     else:
-        _import_logs_and_tables(config, found, options, citation, report)
+        _import_scores(config, found, options, citation, report)
     if found.submissions:
         # Imported late, since it loads the evaluation loop, which logs and tables do not need.
         from evalsite.exchange.submissions.importing import import_submissions
 
-        import_submissions(
-            config,
-            found.submissions,
-            options.model,
-            options.tasks,
-            report,
-            dry_run=options.dry_run,
-            max_cost=options.max_cost,
-        )
+        import_submissions(config, found.submissions, options, report)
     return report
 
 
-def _import_logs_and_tables(
-    config: Config,
-    found: PathSearch,
-    options: ImportOptions,
-    citation: Citation,
-    report: ImportReport,
+def _import_scores(
+    config: Config, found: PathSearch, options: ImportOptions, cited: Citation, report: ImportReport
 ) -> None:
     """Read and check every log and table first, and then store the valid ones."""
     problems = report.problems
     if found.logs or not problems:
-        _check_options(options, citation, has_logs=bool(found.logs), has_tables=bool(found.tables))
-    citation = replace(citation, benchmark=next(iter(options.tasks), None), name=options.name)
+        _check_options(options, cited, found)
+    citation = replace(cited, benchmark=next(iter(options.tasks), None), name=options.name)
     tables = []
     for path in found.tables:
         try:
@@ -113,34 +101,27 @@ def _import_logs_and_tables(
                 warn_of_private_models(standings.visibility, (s.outline.model for s in staged))
 
 
-def _check_submission_options(
-    options: ImportOptions, others: Sequence[Path], *, has_submissions: bool
-) -> None:
+def _check_mix(options: ImportOptions, others: list[Path], found: PathSearch) -> None:
     """Refuse options that do not fit the mix of submissions and `others`, the logs and tables."""
     if options.max_cost is not None and not options.max_cost >= 0:
         raise EvalsiteError(f"--max-cost is {options.max_cost}. Give 0 or more.")
-    if options.max_cost is not None and not has_submissions and any(map(Path.exists, others)):
+    if options.max_cost is not None and not found.submissions and any(map(Path.exists, others)):
         raise EvalsiteError(
             "--max-cost bounds the grading of submissions, and logs and tables cost nothing to "
             "import. Leave it out."
         )
-    if has_submissions and others and (options.model or options.tasks) and not options.dry_run:
+    if found.submissions and others and (options.model or options.tasks) and not options.dry_run:
         raise EvalsiteError("with -m or -b, import submissions apart from logs and tables.")
 
 
-def _check_options(
-    options: ImportOptions, citation: Citation, *, has_logs: bool, has_tables: bool
-) -> None:
+def _check_options(options: ImportOptions, citation: Citation, found: PathSearch) -> None:
     """Refuse options that do not apply to the logs or tables that were found."""
-    for flag, name in (("-m", options.model), ("--name", options.name)):
-        if name is not None:
-            check_name(name, flag)
-    if not has_tables and (given := [key for key, value in vars(citation).items() if value]):
+    if not found.tables and (given := [key for key, value in vars(citation).items() if value]):
         raise EvalsiteError(
             f"--{given[0].replace('_', '-')} is for tables of scores. A log's benchmark gets its "
             f'title, description and dimension in {CONFIG_NAME}, under [benchmarks."TOOL/TASK"].'
         )
-    if not has_logs and (options.model or options.metrics):
+    if not found.logs and (options.model or options.metrics):
         raise EvalsiteError("-m and --metric are for other tools' logs, and no path is one.")
-    if has_tables and len(options.tasks) > 1:
+    if found.tables and len(options.tasks) > 1:
         raise EvalsiteError("a table has scores for one benchmark. Give -b once.")

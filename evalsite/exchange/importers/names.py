@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from evalsite.board.models.public_names import public_name
 from evalsite.board.visibility.rules import Visibility
+from evalsite.exchange.import_types import ImportOptions
 from evalsite.exchange.importers.score_only import ScoreOnlyTables, table_name
-from evalsite.exchange.importers.staging import ImportOptions, StagedRun
+from evalsite.exchange.importers.staging import StagedRun
 from evalsite.store.database import Database
 from evalsite.store.releases import restrictions
 from evalsite.store.releases.restrictions import Restriction
@@ -54,10 +55,7 @@ class RunNamer:
         return [each for each in fit if each.position not in rivals]
 
     def _as_before(self, each: StagedRun) -> StagedRun:
-        """The run under the names that its log got in an earlier import, if any.
-
-        This lets a folder be imported again without repeating -m and --name.
-        """
+        """The run under the names that its log got in an earlier import, if there was one."""
         outline, options = each.outline, self._options
         figures = self._figures.of_log(each.provenance.log)
         earlier = [*self._by_log[each.provenance.log], *((f.model, f.benchmark) for f in figures)]

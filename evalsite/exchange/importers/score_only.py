@@ -7,7 +7,7 @@ from evalsite.board.results.imported import score_table_title
 from evalsite.board.types import PROTOCOL_DIGITS, REPORTED, ReportedTable, Result, Setup
 from evalsite.core.description import Scale
 from evalsite.core.hashing import digest
-from evalsite.exchange.import_report import ImportedResult, ImportStatus
+from evalsite.exchange.import_types import ImportedResult, ImportStatus
 from evalsite.exchange.importers.staging import StagedRun
 from evalsite.exchange.importers.validation import scale_for
 from evalsite.exchange.logs.logged_run import LoggedRun
@@ -19,10 +19,7 @@ _DIGITS = 11
 
 
 class ScoreOnlyTables:
-    """The reported tables that were made from score-only logs.
-
-    Create it, `add` runs and `save` within one transaction.
-    """
+    """The reported tables made from score-only logs. Change and `save` in one transaction."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

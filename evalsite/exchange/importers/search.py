@@ -13,11 +13,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.fields import is_json_object
 from evalsite.exchange.logs.files import plain_name, read_head
 from evalsite.exchange.logs.logged_run import LoggedRun
-from evalsite.exchange.submissions.file_format import (
-    REEXPORT,
-    is_part_of_submission,
-    is_submission,
-)
+from evalsite.exchange.submissions.file_format import REEXPORT, is_part_of_submission, is_submission
 from evalsite.util.files import shown_path
 
 # The packages in `exchange.logs`. Each has a module `reader`, which is a `LogReader`.
@@ -29,9 +25,7 @@ _ARCHIVE = re.compile(r"\.(zip|tar|tgz|7z|rar|bz2|xz|zst)$")
 # Signs that a file holds results or answers, although no reader recognises it.
 _RESULTS_PATH = re.compile(r"(results?(?![a-z])[^/]*|/reports/[^/]+/[^/]+)\.json$")
 _RESULTS_KEYS = re.compile(rb'"(results|metrics|evaluation_results|eval|run_spec)"\s*:\s*[\[{]')
-_ANSWERS_KEYS = re.compile(
-    rb'"(doc_id|sample_score|model_output|answer_id|evaluation_id)"\s*:',
-)
+_ANSWERS_KEYS = re.compile(rb'"(doc_id|sample_score|model_output|answer_id|evaluation_id)"\s*:')
 
 log = logging.getLogger(__name__)
 

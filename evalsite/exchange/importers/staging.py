@@ -6,7 +6,7 @@ The answers wait in a temporary file, the spool, since all logs together may not
 import logging
 import pickle
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -15,6 +15,7 @@ from evalsite.board.models.public_names import public_name
 from evalsite.core.hashing import digest
 from evalsite.core.question import content_hash
 from evalsite.errors import EvalsiteError, suggest
+from evalsite.exchange.import_types import ImportOptions
 from evalsite.exchange.importers.search import LogFile
 from evalsite.exchange.importers.validation import InvalidRun, validated_run, with_failures_restored
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
@@ -22,18 +23,6 @@ from evalsite.util.files import file_hash, shown_path
 from runners import Reply
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class ImportOptions:
-    """The options of the `import` command, apart from those that cite a table's source."""
-
-    tasks: Sequence[str] = ()
-    metrics: Sequence[str] = ()
-    model: str | None = None
-    name: str | None = None
-    dry_run: bool = False
-    max_cost: float | None = None
 
 
 class Provenance(NamedTuple):
@@ -57,6 +46,10 @@ class StagedRun(NamedTuple):
     own_name: str  # the log's name for its model
     position: int
 
+    @property
+    def identity(self) -> dict[str, str]:
+        return {"name": self.outline.model, "log": self.provenance.content}
+
     def load(self, spool: IO[bytes]) -> LoggedRun:
         """The whole run, with its answers read back from the spool."""
         spool.seek(self.position)
@@ -66,10 +59,7 @@ class StagedRun(NamedTuple):
 def stage_runs(
     logs: Sequence[LogFile], options: ImportOptions, spool: IO[bytes], problems: list[str]
 ) -> list[StagedRun]:
-    """Read and check the logs' runs, and write their answers to the spool.
-
-    A run that cannot be imported is left out, and the reason is added to `problems`.
-    """
+    """Check the logs' runs and spool their answers. Invalid runs are listed in `problems`."""
     found, models, tasks = [], set(), set()
     hash_of = cache(file_hash)
     for run, content, file in _valid_runs(logs, options, problems):
@@ -165,10 +155,7 @@ def _is_known_by_folder(run: LoggedRun, options: ImportOptions) -> bool:
 
 
 def _content_hash(logged: LoggedRun) -> str:
-    """Hash of a run's settings and answers.
-
-    It omits the run's names, and its date, which for an undated log is that of the file.
-    """
+    """Hash of a run's settings and answers, but not its names or date, which may change."""
     answers = sorted(digest(_answer_content(answer)) for answer in logged.answers)
     return digest(
         [settings_digests(logged), logged.sampling, logged.repeats, logged.planned, answers]

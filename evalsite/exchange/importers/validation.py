@@ -70,10 +70,7 @@ def validated_run(run: LoggedRun) -> LoggedRun:
 
 
 def with_failures_restored(run: LoggedRun) -> LoggedRun:
-    """The run with the failures that its tool hid made visible.
-
-    Failed answers lose the grades that the tool gave them, and dropped questions count as planned.
-    """
+    """The run without grades that its tool gave to failures, and with questions it dropped."""
     answers = [
         replace(answer, grade=None, failure=answer.scored_failure)
         if answer.scored_failure
@@ -192,10 +189,7 @@ def _check_slots(run: LoggedRun) -> None:
 
 
 def _check_score(run: LoggedRun) -> None:
-    """Check that a complete run's answers add up to the score that its tool reported.
-
-    An incomplete run is not checked, since each tool counts failures in its own way.
-    """
+    """Check that a complete run's answers give the tool's score. Tools differ on failures."""
     if run.tool_score is None or not run.is_complete:
         return
     scoring, by_category = run.scoring, defaultdict(list)

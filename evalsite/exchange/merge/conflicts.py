@@ -63,17 +63,11 @@ class ResultGuard:
             )
 
     def note_undone(self, name: str, copy: Database) -> None:
-        """List as conflicts the commands undone in a source that still count here.
-
-        Call it before that source is copied in.
-        """
+        """Before a source is copied in, list commands that it undid and that count here."""
         incoming = command_log.commands(copy)
         for id, local in self._commands.items():
-            if (
-                id in incoming
-                and incoming[id].undos % 2 > local.undos % 2
-                and incoming[id].undos > local.undos
-            ):
+            undos = incoming[id].undos if id in incoming else 0
+            if undos % 2 > local.undos % 2 and undos > local.undos:
                 self.conflicts.append(
                     f"the {local.kind} {id} is undone in {name}, and still counts here. To follow "
                     f"that, run `evalsite undo {id}` and merge again."
@@ -162,9 +156,8 @@ class ResultGuard:
             if each.key in arrived
         ]
         self._arrivals.set_aside(each.key for each in rivals)
-        for source, benchmark, name in sorted(
-            {(arrived[o.key], o.benchmark, o.name) for o in rivals}
-        ):
+        named = {(arrived[each.key], each.benchmark, each.name) for each in rivals}
+        for source, benchmark, name in sorted(named):
             self.conflicts.append(
                 f"{source} has other grades by {name!r} on {benchmark}. The board's are kept. To "
                 "take the others, withdraw the board's with `evalsite audit forget`, and read the "

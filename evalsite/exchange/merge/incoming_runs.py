@@ -119,10 +119,7 @@ class ReplacementRules:
 
 
 def mark_unlisted(database: Database, config: Config, coming: Sequence[Run]) -> None:
-    """Mark incoming models and benchmarks that are new here and have no entry as unlisted.
-
-    Call it before the merge's transaction.
-    """
+    """Mark new models and benchmarks without an entry as unlisted. Call it before merging."""
     known, coming = _without_imports(stored_runs(database, config)), _without_imports(coming)
     # A submission was imported, and so needs no entry.
     asked = (run for run in coming if not run.row.sweep and run.row.runner != SUBMISSION_RUNNER)

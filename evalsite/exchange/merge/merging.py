@@ -48,9 +48,7 @@ class MergeReport:
     disagreements: list[str]
     conflicts: list[str] = field(default_factory=list)
     id: str | None = None  # in the history, unless it changed no result
-    moves: list[ScoreChange] = field(
-        default_factory=list
-    )  # in a dry run: the scores that would move
+    moves: list[ScoreChange] = field(default_factory=list)  # only in a dry run
 
 
 def merge(
@@ -133,8 +131,13 @@ def _take_in(
             try:
                 source.added["release"] = frozen.take(str(source.path), other)
             except ReleaseConflict as conflict:
-                raise _release_conflict(
-                    conflict.release, [before, *in_order[:done]], source
+                name, earlier = conflict.release, [before, *in_order[:done]]
+                holder = next(each.path for each in earlier if name.lower() in each.releases)
+                raise EvalsiteError(
+                    f"the release {name!r} has one content in {holder} and another in "
+                    f"{source.path}, and a release never changes. Nothing was merged. Keep the "
+                    "one that was published, and take only the results of the other database: "
+                    "`evalsite merge --no-releases FILE`."
                 ) from None
     counting = arrivals.counting()
     for source in sources:
@@ -142,17 +145,6 @@ def _take_in(
             source.added[table] = counting[str(source.path), table]
     conflicts = [*guard.conflicts, *restrictions.conflicts, *frozen.conflicts]
     return arrivals.close(has_conflicts=bool(conflicts)), conflicts
-
-
-def _release_conflict(
-    name: str, earlier: Sequence[MergeSource], source: MergeSource
-) -> EvalsiteError:
-    holder = next(each.path for each in earlier if name.lower() in each.releases)
-    return EvalsiteError(
-        f"the release {name!r} has one content in {holder} and another in {source.path}, and a "
-        "release never changes. Nothing was merged. Keep the one that was published, and "
-        "take only the results of the other database: `evalsite merge --no-releases FILE`."
-    )
 
 
 def _review(

@@ -114,16 +114,13 @@ class ReleaseFilter:
     def _hides(self, name: Name, *, is_import: bool) -> bool:
         """Whether the board keeps a model or benchmark off its site."""
         visibility, (kind, id) = self._visibility, name
-        if (
-            id in visibility.private_models
-            if kind == "model"
-            else visibility.is_private_benchmark(id)
-        ):
+        is_model = kind == "model"
+        if id in visibility.private_models if is_model else visibility.is_private_benchmark(id):
             return True
         if has_entry(visibility.config, kind, id):
             return False
         # A dry run has marked nothing as unlisted, and a public database brings no run.
-        entries = self._config.models if kind == "model" else self._config.benchmarks
+        entries = self._config.models if is_model else self._config.benchmarks
         if entries and not (is_import or self._known.has(*name)):
             return True
         return not self._is_on_site.get((name, is_import), True)

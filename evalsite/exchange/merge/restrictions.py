@@ -1,7 +1,4 @@
-"""Deciding which of another database's privacy restrictions a merge takes.
-
-None of them may hide what the board already has.
-"""
+"""Merging another database's privacy restrictions, without hiding what the board already has."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
@@ -182,10 +179,7 @@ def _aliases_last(restriction: Restriction) -> tuple[bool, Restriction]:
 
 
 def _is_stricter(restriction: Restriction, visibility: Visibility, closed: set[str]) -> bool:
-    """Whether a restriction hides more than the board does.
-
-    `unlisted` never does: it only says that the other board had no entry.
-    """
+    """Whether a restriction hides more than the board does. `unlisted` only means "no entry"."""
     kind, name = _name(restriction, visibility.config)
     if restriction.rule == "unlisted":
         return False

@@ -14,7 +14,6 @@ from evalsite.board.results.current import Listing, listings, on_board
 from evalsite.board.standings import Standings
 from evalsite.board.types import SUBMISSION_RUNNER
 from evalsite.config.board import Config
-from evalsite.config.file import check_name
 from evalsite.config.models import ModelConfig
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError, suggest
@@ -27,7 +26,12 @@ from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.job import Job
 from evalsite.evaluate.run.model import Model, make_runner
-from evalsite.exchange.import_report import ImportReport, ImportStatus, SubmittedResult
+from evalsite.exchange.import_types import (
+    ImportOptions,
+    ImportReport,
+    ImportStatus,
+    SubmittedResult,
+)
 from evalsite.exchange.submissions.checks import AnswerMatching, sampling_problems, setup_problems
 from evalsite.exchange.submissions.file_format import (
     REEXPORT,
@@ -60,27 +64,14 @@ class CheckedPart(NamedTuple):
 
     benchmark: str
     status: ImportStatus
-    answers: int
     job: Job | None = None  # None if there is nothing to do
 
 
 def import_submissions(
-    config: Config,
-    files: Sequence[Path],
-    model: str | None,
-    benchmarks: Sequence[str],
-    report: ImportReport,
-    *,
-    dry_run: bool,
-    max_cost: float | None,
+    config: Config, files: Sequence[Path], options: ImportOptions, report: ImportReport
 ) -> None:
-    """Check and grade submission files, and add the outcome to `report`.
-
-    Each file is imported whole or not at all. `model` replaces the id in the header, and
-    `benchmarks` selects among those that the files have.
-    """
-    if model is not None:
-        check_name(model, "-m")
+    """Check and grade submission files, each whole or not at all, and add them to `report`."""
+    model, dry_run, max_cost = options.model, options.dry_run, options.max_cost
     headers: dict[Path, SubmissionHeader] = {}
     for file in files:
         try:
@@ -90,10 +81,10 @@ def import_submissions(
     if model and len({header.model.id for header in headers.values()}) > 1:
         raise EvalsiteError("-m names one model, and these are several. Import each by itself.")
     offered = {name for header in headers.values() for name in header.benchmarks}
-    wanted = expanded(benchmarks, offered)
+    wanted = expanded(options.tasks, offered)
     for name in (name for name in wanted if headers and name not in offered):
         raise EvalsiteError(f"no submission has a benchmark {name!r}. {suggest(name, offered)}")
-    taken: dict[tuple[str, str], datetime] = {}
+    taken: dict[tuple[str, str], datetime] = {}  # the last reply of each result imported so far
     # Newest first, so that no judge is paid for what the next file would replace.
     for file in sorted(headers, key=lambda file: (_last_reply(headers[file]), file), reverse=True):
         names = [name for name in headers[file].benchmarks if not wanted or name in wanted]
@@ -106,20 +97,19 @@ def import_submissions(
                     store_pins(job.benchmark)
                 spent = sum(each.cost for each in report.grading)
                 left = None if max_cost is None else max(max_cost - spent, 0)
-                options = RunOptions(max_cost=left, kind="import")
-                report.grading.append(evaluate(config, jobs, options))
+                report.grading.append(
+                    evaluate(config, jobs, RunOptions(max_cost=left, kind="import"))
+                )
         except SubmissionRefused as refusal:
             report.problems += [f"{shown_path(file)}: {each}" for each in refusal.problems]
         except EvalsiteError as problem:
             report.problems.append(str(problem))
         else:
-            stated = headers[file].benchmarks
-            taken |= {
-                (id, p.benchmark): stated[p.benchmark].last_reply
-                for p in parts
-                if p.status != "older"
-            }
-            report.submitted += [SubmittedResult(id, *part[:3]) for part in parts]
+            for name, status, _ in parts:
+                stated = headers[file].benchmarks[name]
+                report.submitted.append(SubmittedResult(id, name, status, stated.answers))
+                if status != "older":
+                    taken[id, name] = stated.last_reply
     if report.submitted and not dry_run:
         report.submitted = list(_with_scores(config, report.submitted))
     report.submitted.sort(key=lambda each: (each.model, each.benchmark))
@@ -138,17 +128,11 @@ def _checked_parts(
     *,
     dry_run: bool,
 ) -> list[CheckedPart]:
-    """Check a file's answers to the named benchmarks, or raise `SubmissionRefused`.
-
-    `taken` has the time of the last reply for each model and benchmark that this import already
-    took.
-    """
+    """Check a file's answers to the named benchmarks, or raise `SubmissionRefused`."""
     submission = read_submission(file)
     # No later submission could replace one that is dated in the future.
     if _last_reply(submission.header) > datetime.now(UTC) + timedelta(days=1):
-        raise SubmissionRefused(
-            "its replies are dated in the future. Set the clock, and run it afresh."
-        )
+        raise SubmissionRefused("its replies are dated in the future. Set the clock, and rerun it.")
     parts, problems = [], []
     with open_or_empty(config.database) as database:
         checker = SubmissionChecker(database, config, dry_run=dry_run)
@@ -158,7 +142,7 @@ def _checked_parts(
             stated = submission.header.benchmarks[name]
             try:
                 if (id, name) in taken and taken[id, name] >= stated.last_reply:
-                    parts.append(CheckedPart(name, "older", stated.answers))
+                    parts.append(CheckedPart(name, "older"))
                 else:
                     parts.append(checker.check_part(id, submission, name))
             except SubmissionRefused as refusal:
@@ -176,14 +160,13 @@ def _with_scores(config: Config, results: Sequence[SubmittedResult]) -> Iterator
         standings = Standings(database, config)
         listings = {listing.name: listing for listing in standings.listings}
         for each in results:
-            if each.status == "older":
-                yield each
-                continue
-            listing = listings[each.benchmark]
-            (stored,) = standings.current_results(listing, [each.model])
-            result = standings.result_of(stored.run, listing.unranked_reason(stored.run))
-            is_private = each.model in standings.visibility.private_models
-            yield each._replace(result=result, is_private=is_private)
+            if each.status != "older":
+                listing = listings[each.benchmark]
+                (stored,) = standings.current_results(listing, [each.model])
+                result = standings.result_of(stored.run, listing.unranked_reason(stored.run))
+                is_private = each.model in standings.visibility.private_models
+                each = each._replace(result=result, is_private=is_private)
+            yield each
 
 
 class SubmissionChecker:
@@ -223,19 +206,19 @@ class SubmissionChecker:
         stated, before = submission.header.benchmarks[name], self._last_run(id, name)
         stored_time = before and before.row.runner_settings["last_reply"]
         if stored_time and stated.last_reply < datetime.fromisoformat(stored_time):
-            return CheckedPart(name, "older", stated.answers)
+            return CheckedPart(name, "older")
         job, matching = self._checked_job(id, submission, name)
         self._check_protocol(job)
         if matching.extra:
             extra = counted(len(matching.extra), "extra answer")
             log.warning("%s: ignoring %s, to questions that the board does not ask.", job, extra)
         if before is None or before.identity["replies"] != submission.hash:
-            return CheckedPart(name, "replacing" if before else "new", stated.answers, job)
+            return CheckedPart(name, "replacing" if before else "new", job)
         is_as_before = (before.row.protocol, before.row.repeats) == (job.protocol.hash, job.repeats)
         has_its_facts = facts_in(Facts(**before.facts)) == facts_in(submission.header.model)
         if is_as_before and has_its_facts and self._is_finished(before, job):
-            return CheckedPart(name, "unchanged", stated.answers)
-        return CheckedPart(name, "regraded", stated.answers, job)
+            return CheckedPart(name, "unchanged")
+        return CheckedPart(name, "regraded", job)
 
     def _checked_job(
         self, id: str, submission: Submission, name: str
@@ -289,10 +272,7 @@ class SubmissionChecker:
         return self._judges[wanted.id]
 
     def _unanswered(self, job: Job, matching: AnswerMatching, left_out: int) -> list[str]:
-        """The ids of the questions that need an answer and have none.
-
-        The board screens the job's questions itself, and does not trust the submitter's `left_out`.
-        """
+        """The ids of questions that lack an answer, once the board has screened them itself."""
 
         async def screen(_stopping: asyncio.Event) -> None:
             try:
@@ -319,10 +299,7 @@ class SubmissionChecker:
         return matching.unanswered(job.protocol)
 
     def _check_protocol(self, job: Job) -> None:
-        """Refuse a job whose protocol differs from that of the board's own results.
-
-        A table follows its last run, so the job would make those results outdated.
-        """
+        """Refuse a job that would outdate the board's own results by having another protocol."""
         for listing in self._tables(job.benchmark.name):
             has_own = any(run.row.runner != SUBMISSION_RUNNER for run in listing.runs)
             if has_own and listing.leading.row.protocol != job.protocol.hash:

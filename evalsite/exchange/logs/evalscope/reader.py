@@ -155,10 +155,7 @@ def _with_answers(
 
 
 def _dropped(reviews: Sequence[Review]) -> int:
-    """How many questions `ignore_errors` skipped, from gaps in their numbers.
-
-    The reports of earlier versions do not count them.
-    """
+    """How many questions `ignore_errors` skipped, which old reports do not count."""
     numbers = defaultdict(set)
     for review in reviews:
         numbers[review.subset].add(review.number)
@@ -181,10 +178,7 @@ def _is_limited(limit: Any, reviews: Sequence[Review]) -> bool:
 
 
 def _judges(config: Json, own: Json, report: Json, reviews: Sequence[Review]) -> list[str]:
-    """The judges that graded a benchmark.
-
-    A run's judge need not grade each of its benchmarks, and may be asked about no answer.
-    """
+    """The judges that graded this benchmark, which need not be all that the run configured."""
     used = {name for review in reviews for name in review.judges}
     used |= set((report.get("judge_summary") or {}).get("judge_models", ()))
     judge = config.get("judge") or {}

@@ -93,10 +93,7 @@ def read_reviews(subset: str, reviews: Path, predictions: Path | None) -> list[R
 
 
 def _current_reviews(subset: str, lines: Iterable[Json], predictions: Path | None) -> list[Review]:
-    """The reviews of EvalScope 1.0 or later, in question order.
-
-    If a resumed run has two lines for one sample, the later counts.
-    """
+    """The reviews of EvalScope 1.0 or later. Of two lines for one sample, the later counts."""
     outputs = {
         line["index"]: line.get("model_output") or {}
         for line in (json_lines(predictions) if predictions else ())

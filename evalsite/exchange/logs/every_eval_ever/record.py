@@ -108,10 +108,8 @@ def time_of(record: Json, result: Json | None = None) -> str:
     stamp = str(next(filter(None, stamps), None) or record["retrieved_timestamp"])
     if not re.fullmatch(r"\d{5,14}(\.\d*)?", stamp):
         return stamp
-    seconds = float(stamp)
-    return datetime.fromtimestamp(
-        seconds / 1000 if seconds > _LATEST_TIME else seconds, UTC
-    ).isoformat()
+    seconds = float(stamp) / (1000 if float(stamp) > _LATEST_TIME else 1)
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
 def _known(text: str | None) -> str | None:

@@ -39,19 +39,9 @@ _GENERIC_PROVIDERS = ("openai-api", "openai-api-completions")
 _CLOUD_CUSTOMERS = ("anthropic", "google", "mistral", "openai")
 _CLOUDS = ("azure", "bedrock", "vertex")
 _SAMPLING = (
-    "best_of",
-    "effort",
-    "frequency_penalty",
-    "max_tokens",
-    "presence_penalty",
-    "reasoning_effort",
-    "reasoning_mode",
-    "reasoning_tokens",
-    "seed",
-    "temperature",
-    "top_k",
-    "top_p",
-    "verbosity",
+    *("best_of", "effort", "frequency_penalty", "max_tokens", "presence_penalty"),
+    *("reasoning_effort", "reasoning_mode", "reasoning_tokens", "seed", "temperature"),
+    *("top_k", "top_p", "verbosity"),
 )
 _LIMITS = ("message", "token", "turn", "time", "working", "cost")
 # Tools and agents take these as arguments. They say how a server is reached, not what is measured.

@@ -78,10 +78,7 @@ def reducer_of(entry: Json) -> str | None:
 
 
 def metrics_of(header: Json, parts: Mapping[str, Sequence[str]]) -> list[ScorerMetric]:
-    """All metrics of a log, or those that its task declares if the run has no results.
-
-    `parts` has the keys of each scorer whose scores are dicts.
-    """
+    """A log's metrics, or else its task's. `parts` has the keys of each scorer that gives dicts."""
     declared = list(_declared(header["eval"], parts))
     scores = (header.get("results") or {}).get("scores") or declared
     metrics = [metric for score in scores for metric in _metrics_of_score(score, declared)]

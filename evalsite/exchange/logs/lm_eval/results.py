@@ -88,11 +88,7 @@ class HarnessTask:
         return way in _MEANS if way.isidentifier() else None
 
     def setup(self) -> dict[str, Any]:
-        """The task's settings that decide what is measured.
-
-        `metadata` and the dataset's location are omitted, as they hold the model's arguments and
-        paths.
-        """
+        """The task's published settings. `metadata` and dataset paths are private, so omitted."""
         config, generation = self.config, self.generation
         setup = {
             "n_shot": config.get("num_fewshot") or 0,
@@ -111,10 +107,7 @@ class HarnessTask:
 
 
 def _groups_by_configs(content: Json) -> dict[str, list[str]]:
-    """Each group's members in a file from before 0.4.2, which does not list them.
-
-    There each task names its groups, and only a name's prefix ties a group to an outer one.
-    """
+    """Each group's members before 0.4.2, from the tasks' configs and the groups' name prefixes."""
     groups: dict[str, list[str]] = {name: [] for name in sorted(content.get("groups") or ())}
     for task, config in sorted(content.get("configs", {}).items()):
         named = config.get("group") or []

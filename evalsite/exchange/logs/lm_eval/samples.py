@@ -197,10 +197,7 @@ def logged_answers(
 
 
 def _question_text(task: HarnessTask, doc: Any) -> str:
-    """A question's text: the dataset fields that the task's prompt template mentions.
-
-    The template or function is only searched, and never run.
-    """
+    """A question's text: the dataset fields named in the task's template, which is never run."""
     if not isinstance(doc, Mapping):
         return _as_text(doc)
     template = str(task.config.get("doc_to_text") or "")

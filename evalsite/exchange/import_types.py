@@ -1,5 +1,6 @@
-"""What an `import` did with each result, table and submission, for the command to print."""
+"""The options of the `import` command, and its report of what it did with each result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -12,6 +13,18 @@ if TYPE_CHECKING:
 ImportStatus = Literal["new", "unchanged", "regraded", "replacing", "older"]
 
 
+@dataclass(frozen=True)
+class ImportOptions:
+    """The options of the `import` command, apart from those that cite a table's source."""
+
+    tasks: Sequence[str] = ()
+    metrics: Sequence[str] = ()
+    model: str | None = None
+    name: str | None = None
+    dry_run: bool = False
+    max_cost: float | None = None
+
+
 class ImportedResult(NamedTuple):
     """The result that one run in another tool's log gave."""
 
@@ -21,7 +34,7 @@ class ImportedResult(NamedTuple):
     tool_score: float | None = None  # the tool's own score of an incomplete run, on the same scale
     has_other_protocol: bool = False  # than the one that its table ranks
     is_superseded: bool = False  # another run of its model counts in its place
-    is_set_aside: bool = False  # it would not be ranked even if it were complete
+    is_set_aside: bool = False  # it is incomplete, and has another reason not to be ranked
 
 
 class SubmittedResult(NamedTuple):

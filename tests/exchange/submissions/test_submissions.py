@@ -132,7 +132,8 @@ def test_the_file_has_what_was_sent_and_said_and_nothing_else(board, api, judged
     board("export", "--submission", "-m", "guest", "-o", "again.jsonl.gz")
     assert gzip.decompress((board.path / "again.jsonl.gz").read_bytes()).decode() == text
     taken = board("export", "--submission", "-m", "guest", "-o", "facts.jsonl", status=2)
-    assert "no submission" in taken.stderr and "Fact 0" in (board.path / "facts.jsonl").read_text()
+    assert "not a submission" in taken.stderr
+    assert "Fact 0" in (board.path / "facts.jsonl").read_text()
 
 
 def test_a_reply_that_holds_a_key_stops_the_export(board, api, configure):
@@ -393,7 +394,7 @@ def test_a_dry_run_needs_no_key_or_judge_and_writes_nothing(board, api, judged):
     api.calls.clear()
     before = sorted(board.path.rglob("*"))
     assert "Would import facts, guest: 4 answers" in board("import", "--dry-run", file).stdout
-    assert "no submission" in board("import", "--dry-run", file, "facts.jsonl", status=1).stderr
+    assert "not a submission" in board("import", "--dry-run", file, "facts.jsonl", status=1).stderr
     assert sorted(board.path.rglob("*")) == before and api.calls == []
     assert "UNSET_API_KEY" in board("import", file, status=2).stderr
 

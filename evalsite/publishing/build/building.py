@@ -28,7 +28,6 @@ from evalsite.publishing.news.messages import advice_on_entries, log_news
 from evalsite.publishing.news.types import News
 from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.publishing.targets.sent_releases import save_former_site
-from evalsite.site.build.site import SitePlan, render_site
 from evalsite.site.build.size_budget import Size
 from evalsite.site.top.release_summary import ReleaseSummary
 from evalsite.site.top.retraction import retracted_summary
@@ -93,6 +92,8 @@ def site_lock(scratch: Path) -> Iterator[None]:
 def _render(
     config: Config, folder: Path, scratch: Path, limit: Size | None = None, is_preview: bool = False
 ) -> tuple[BuildRecord, News]:
+    from evalsite.site.build.site import SitePlan, render_site  # a skipped build needs neither
+
     with open_results(config.database) as database:
         remember(database, config)
     with open_results(config.database) as database, database.snapshot():

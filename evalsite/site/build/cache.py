@@ -57,6 +57,7 @@ def package_hash() -> str:
     return _code_hash([""], library_versions())
 
 
+@cache
 def library_versions() -> dict[str, str]:
     """The installed versions of evalsite and of the libraries that render pages, by name."""
     return {"evalsite": __version__} | {name: metadata.version(name) for name in _LIBRARIES}

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-
-from lxml import etree, html
+from typing import TYPE_CHECKING
 
 from evalsite.board.types import BenchmarkTable
 from evalsite.site.pages.outline import Outline
 from evalsite.site.text import one_line
+
+if TYPE_CHECKING:
+    from lxml.html import HtmlElement
 
 _SKIPPED = ("table", "svg", "script", "style", "nav", "pre")
 _HEADINGS = ("h1", "h2", "h3")
@@ -70,6 +72,8 @@ def _listed(*texts: str | None, without: str = "") -> str:
 
 def sections(page: str) -> list[TextSection]:
     """Split a page's prose, without its tables, at its first heading and at each with an id."""
+    from lxml import etree, html
+
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
     tree = etree.fromstring(page.encode(errors="replace") + b"<p>", parser)  # never empty
     found, in_heading = [TextSection()], False
@@ -91,7 +95,7 @@ def sections(page: str) -> list[TextSection]:
     return [section for section in found if section.title or section.text.strip()]
 
 
-def _is_skipped(element: html.HtmlElement) -> bool:
+def _is_skipped(element: "HtmlElement") -> bool:
     # A search result would show what is behind a content note without that note.
     is_hidden = "content-note" in element.classes or "data-search-exclude" in element.attrib
     return is_hidden or element.tag in _SKIPPED

@@ -49,7 +49,7 @@ class Countdown(Benchmark):
 
 @pytest.fixture
 def play(board, api, monkeypatch):
-    monkeypatch.setitem(registry.BUILT_IN, "countdown", Path("countdown.py"))
+    monkeypatch.setitem(registry.BUILT_IN, "countdown", Path(__file__))
     monkeypatch.setattr(registry, "_class_in", lambda module: Countdown)
     monkeypatch.setattr(Countdown, "played", 0)
     api.models["a"] = lambda call: f"Turn {len(call.body['messages']) // 2}"

@@ -23,8 +23,8 @@ from evalsite.benchmarks.agents.database import servers
 from evalsite.benchmarks.agents.database.servers import (
     BadTable,
     EpisodeDatabase,
+    MariaDBPool,
     Overrun,
-    ServerPool,
 )
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
@@ -146,8 +146,8 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
     workload = Workload(reply_tokens=100, turns=4)
 
     @cached_property
-    def _servers(self) -> ServerPool:
-        return ServerPool(self.entry.statement_seconds)
+    def _servers(self) -> MariaDBPool:
+        return MariaDBPool(self.entry.statement_seconds)
 
     def downloads(self) -> list[Download]:
         return [FILES[self.entry.split]]

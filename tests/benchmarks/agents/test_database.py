@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from evalsite.benchmarks.agents.database.servers import (
     EpisodeDatabase,
+    MariaDBPool,
     Overrun,
-    ServerPool,
     check_installed,
 )
 from evalsite.benchmarks.builtin.agentbench_db import (
@@ -59,7 +59,7 @@ def play(board, api, mariadb):
 def pool(mariadb):
     """A function that runs a coroutine, and servers that belong to its loop."""
     with asyncio.Runner() as runner:
-        servers = ServerPool(statement_seconds=60)
+        servers = MariaDBPool(statement_seconds=60)
         yield runner.run, servers
         sandboxed = running("mariadbd", os.getpid())
         runner.run(servers.close())
@@ -72,7 +72,7 @@ def program_of(pid):
 
 def test_a_pause_does_not_count_against_a_statement(mariadb):
     async def work():
-        servers, others = ServerPool(statement_seconds=1), set(descendants(os.getpid()))
+        servers, others = MariaDBPool(statement_seconds=1), set(descendants(os.getpid()))
         try:
             await servers.check_starts()
             started = sorted(set(descendants(os.getpid())) - others)
@@ -161,7 +161,7 @@ def test_tasks_that_cannot_be_set_up_or_won_are_left_out(mariadb, monkeypatch, t
     reasons = asyncio.run(screen())
     assert list(reasons) == ["13", "17", "225"]
     assert "Duplicate column" in reasons["13"] and "expected table" in reasons["225"]
-    monkeypatch.setattr(ServerPool, "run", None)  # the second time needs no server
+    monkeypatch.setattr(MariaDBPool, "run", None)  # the second time needs no server
     assert asyncio.run(screen()) == reasons
 
 

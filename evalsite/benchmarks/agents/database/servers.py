@@ -67,7 +67,7 @@ class _Broke(Exception):
 class EpisodeDatabase:
     """One episode's database: its table, and the changes that the agent has made so far."""
 
-    def __init__(self, servers: "ServerPool", table: Table) -> None:
+    def __init__(self, servers: "MariaDBPool", table: Table) -> None:
         self._servers = servers
         self._table = {
             **table,
@@ -97,7 +97,7 @@ class EpisodeDatabase:
         )
 
 
-class ServerPool:
+class MariaDBPool:
     """The MariaDB servers that episodes share. Each starts when it is first needed."""
 
     def __init__(self, statement_seconds: float) -> None:

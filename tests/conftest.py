@@ -54,6 +54,15 @@ def remote(tmp_path):
     return BareRepository(tmp_path / "remote.git")
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the marks
+def pytest_collection_modifyitems(items):
+    """Give the tests that share a module's fixture to one worker, so that it is built once."""
+    for item in items:
+        scopes = {each[-1].scope for each in item._fixtureinfo.name2fixturedefs.values()}
+        if "module" in scopes and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI installs everything, so there a skip means that a check went missing."""

@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 
-.PHONY: demo board test lint docs speed scale lock
+.PHONY: demo board test quick lint docs speed scale lock
 
 demo: .venv/installed
 	$(BIN)/evalsite demo
@@ -14,6 +14,10 @@ board: .venv/installed
 
 test: lint
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+# A little of every test file, and the whole job once. It needs no download and no browser.
+quick: lint
+	$(BIN)/pytest -n auto --maxprocesses 4 --quick
 
 lint: .venv/installed
 	$(BIN)/ruff check .

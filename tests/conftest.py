@@ -5,9 +5,11 @@ import signal
 import pytest
 from hypothesis import settings
 
+from evalsite.util.cores import usable_cores
 from tests.support.api import ScriptedApi, sums
 from tests.support.cli import BoardFolder
 from tests.support.git import BareRepository
+from tests.support.quick import quick_tests, shares_a_fixture
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -54,13 +56,26 @@ def remote(tmp_path):
     return BareRepository(tmp_path / "remote.git")
 
 
-@pytest.hookimpl(tryfirst=True)  # before xdist reads the marks
-def pytest_collection_modifyitems(items):
-    """Give the tests that share a module's fixture to one worker, so that it is built once."""
+def pytest_xdist_auto_num_workers(config):
+    """One worker more than there are cores, since many tests wait for a timeout or a server."""
+    return usable_cores() + (not config.getoption("quick"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run a little of every test file")
+
+
+@pytest.hookimpl(wrapper=True)  # to run before xdist reads the marks
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        chosen = quick_tests(items)
+        config.hook.pytest_deselected(items=list(set(items) - set(chosen)))
+        items[:] = chosen
+    # Tests that share a module's fixture go to one worker, so that it is built once.
     for item in items:
-        scopes = {each[-1].scope for each in item._fixtureinfo.name2fixturedefs.values()}
-        if "module" in scopes and not item.get_closest_marker("xdist_group"):
+        if shares_a_fixture(item) and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+    return (yield)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -160,6 +160,7 @@ def test_a_withdrawal_stays_on_its_replies_until_none_is_left(site):
     assert ["A stale cache." in page for page in pages] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_withdrawn_file_of_replies_stays_withdrawn_when_one_row_is_mended(board, api):
     site = MovingBoard(board, api)
     site.rows(*range(1, 11))

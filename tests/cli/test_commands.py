@@ -125,6 +125,7 @@ def test_without_a_sandbox_the_demo_leaves_out_code_and_says_so(board):
 
 
 @pytest.mark.xdist_group("engines")
+@pytest.mark.slow
 def test_the_demo_makes_a_whole_board_from_real_models(board):
     pytest.importorskip("transformers")
     board.write("evalsite.toml", "")

@@ -23,6 +23,7 @@ def need_namespaces():
         pytest.skip("needs root, to make a network namespace")
 
 
+@pytest.mark.slow
 def test_four_shards_one_killed_and_resubmitted_give_the_scores_of_one_run(tmp_path, api):
     for name in ("slurmctld", "slurmd", "sbatch", "munged", "mungekey", "ip"):
         needs.program(name)
@@ -71,6 +72,7 @@ def test_four_shards_one_killed_and_resubmitted_give_the_scores_of_one_run(tmp_p
 
 
 @pytest.mark.xdist_group("engines")
+@pytest.mark.slow
 def test_after_prepare_a_shard_runs_hub_weights_with_no_network(board):
     pytest.importorskip("transformers")
     need_namespaces()

@@ -12,6 +12,7 @@ from tests.tools.speed.processes import REPOSITORY, Failed, measure
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
+@pytest.mark.slow
 def test_evalsite_and_the_floor_reach_the_true_score():
     command = [sys.executable, "-m", "tests.tools.speed", "--alone", "--quick", "small"]
     report = subprocess.check_output(command, cwd=REPOSITORY, text=True)

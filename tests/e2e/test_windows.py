@@ -48,6 +48,7 @@ def on_windows(board):
     return run
 
 
+@pytest.mark.slow
 def test_a_board_is_run_and_published(on_windows, board, api, remote):
     on_windows("init")
     graph = solver(starter_tasks())

@@ -167,6 +167,7 @@ def entries(draw):
     st.sampled_from([None, "0-3", [3, 2, 1, 0]]),
     st.data(),
 )
+@pytest.mark.slow
 def test_no_gpu_is_used_twice_and_every_run_ends(keys, pool, data):
     models = {f"m{n}": entry for n, entry in enumerate(keys)}
     models["m0"]["evaluate"] = True

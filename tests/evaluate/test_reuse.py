@@ -166,6 +166,7 @@ def test_hashes_never_change(sums_board):
     assert board.query("SELECT hash FROM question") == [("58aca2ae3e7199b442a44b13e1add737",)]
 
 
+@pytest.mark.slow
 def test_two_runs_of_one_model_at_once_pay_once(sums_board, api):
     board = sums_board(100, a=adds, model={"concurrency": 2})
     api.delay = 0.02

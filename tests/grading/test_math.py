@@ -319,6 +319,7 @@ def test_where_the_clock_is_the_limit_one_late_comparison_is_no_grade(run, monke
     assert run(pool.compare(r"\pi", ENDLESS.removeprefix("Answer: "))) == "out_of_time"
 
 
+@pytest.mark.slow
 def test_a_busy_worker_ends_when_evalsite_is_killed(board, api):
     math_board(board, api, [("Anything.", r"\pi", ENDLESS)])
     with board.start("run") as process:

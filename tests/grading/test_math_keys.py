@@ -254,6 +254,7 @@ def configure(board, api, **more):
     board.configure(models={"a": api.entry()}, benchmarks={"q": entry})
 
 
+@pytest.mark.slow
 def test_a_key_that_cannot_be_graded_is_refused_before_any_request(board, api):
     keys = [r"\text{5:15 p.m.}", r"\frac{1}{", "np.arcsin(10/13)", "$x = 2k$, where $k$ is odd"]
     board.write_rows("q.jsonl", [{"question": f"Q{n}?", "answer": k} for n, k in enumerate(keys)])

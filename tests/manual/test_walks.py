@@ -38,6 +38,7 @@ def follow(board, api, remote):
     return lambda blocks: "".join(map(carry_out, blocks))
 
 
+@pytest.mark.quick
 def test_the_first_board_reaches_its_second_release(follow, board, api, remote):
     api.models = {"my-model": adds, "other-model": lambda _call: "Answer: 85"}
     printed = follow(pages()["docs/tutorial/first-board.md"].blocks)

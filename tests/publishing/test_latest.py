@@ -7,8 +7,6 @@ import pytest
 from evalsite.core.hashing import sha256
 from tests.support.hosts import Place, lose_database, release, serving, with_sums
 
-pytestmark = pytest.mark.xdist_group("latest")
-
 OWN = b"<h1>Our own page</h1>"
 
 

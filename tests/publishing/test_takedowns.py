@@ -11,8 +11,6 @@ import evalsite
 from evalsite.errors import CheckFailed
 from tests.support.hosts import TARGETS, Place, lose_database, release, serving, with_sums
 
-pytestmark = pytest.mark.xdist_group("takedowns")
-
 ERRATUM = {"release": "v1", "text": "A key was wrong."}
 WITHDRAWAL = {"model": "birch", "withdrawn": True, "text": "Another model answered."}
 REMOVAL = {"benchmark": "sums", "questions": ["q1"], "remove_transcripts": True, "text": "Private."}

@@ -10,8 +10,6 @@ from evalsite.core.hashing import digest
 from tests.publishing.test_takedowns import publish, without_record
 from tests.support.hosts import Place, lose_database, release
 
-pytestmark = pytest.mark.xdist_group("followed")
-
 REMOVAL = {"benchmark": "sums", "questions": ["3"], "remove_transcripts": True, "text": "Private."}
 IN_V1 = REMOVAL | {"release": "v1"}
 WITHDRAWAL = {"release": "v1", "model": "birch", "withdrawn": True, "text": "A smaller model."}

@@ -19,8 +19,6 @@ from tests.support.folders import contents_of
 from tests.support.git import BareRepository, git
 from tests.support.killed import run_killed
 
-pytestmark = pytest.mark.xdist_group("targets")
-
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 DIRECTORY = {"target": "directory", "path": "../www"}
 ANSWERS = {"old": 0, "strong": 12, "weak<&>": 1}  # how many of 12 each gets right

@@ -278,6 +278,7 @@ def test_an_adapter_has_its_base_s_size_but_not_its_licence_or_page(tmp_path):
     ("kind", "shape"),
     [("mixtral", {"num_local_experts": 4}), ("qwen3", {"tie_word_embeddings": True})],
 )
+@pytest.mark.slow
 def test_the_count_of_a_sharded_checkpoint_is_that_of_the_loaded_model(tmp_path, kind, shape):
     from transformers import AutoModelForCausalLM
 

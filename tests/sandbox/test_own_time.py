@@ -61,6 +61,7 @@ def test_a_pause_is_not_the_programs_time(user, with_evalsite):
     assert (finished.exceeded, finished.exit_status) == (None, 0)
 
 
+@pytest.mark.slow
 def test_waiting_for_a_core_is_not_the_programs_time(user):
     core = {min(os.sched_getaffinity(0))}
     source = f"    import os\n    os.sched_setaffinity(0, {core})\n{COMPUTE}"

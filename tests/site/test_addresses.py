@@ -17,8 +17,6 @@ from tests.support.browser import PHONE, pages, serious_findings
 from tests.support.cli import BoardFolder
 from tests.support.hosts import with_sums
 
-pytestmark = pytest.mark.xdist_group("addresses")
-
 REASON = "A reply held <b>personal</b> data."
 
 

@@ -46,7 +46,6 @@ def draft(public):
     return public / only["version"]
 
 
-@pytest.mark.xdist_group("site_build")
 class TestThroughTheCommandLine:
     def test_a_build_elsewhere_on_another_day_gives_the_same_bytes(self, board, public):
         before = contents_of(public)

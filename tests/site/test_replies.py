@@ -24,8 +24,6 @@ from tests.support.renderings import (
     change_renderer,
 )
 
-pytestmark = pytest.mark.xdist_group("replies")
-
 RECORDED = ["gsm8k", "gaokao", "math", "ifeval"]
 WIDE = [
     "$$" + "x+" * 400 + "x$$",

@@ -68,6 +68,7 @@ def test_a_database_that_is_not_ours_to_open_is_refused_untouched(
     assert len(api.calls) == 1
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once_both_succeed(sums_board):
     board = sums_board(200, a=adds, b=adds)
     processes = [board.start("run", "-m", model) for model in "ab"]

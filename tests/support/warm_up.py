@@ -12,6 +12,8 @@ from contextlib import suppress
 from pydantic import BaseModel
 from sqlalchemy.orm import configure_mappers
 
+from evalsite.grading.extraction import patterns
+
 # What the commands import only when they need it.
 _LIBRARIES = (
     *("scipy.special", "filelock", "vl_convert", "babel.support", "sqlalchemy.dialects.sqlite"),
@@ -39,6 +41,13 @@ def _build_validators(model):
         _build_validators(each)
 
 
+def _compile_patterns():
+    lazy = type(patterns.pattern(""))
+    for each in gc.get_objects():
+        if type(each) is lazy:
+            each.search("")
+
+
 sys.modules |= dict.fromkeys(_LEFT_OUT)  # None makes an import fail
 _import_all("evalsite")
 _import_all("runners")
@@ -48,6 +57,7 @@ for _name in _LIBRARIES:
     importlib.import_module(_name)
 
 _build_validators(BaseModel)
+_compile_patterns()
 configure_mappers()
 importlib.import_module("chardet").detect("é".encode())
 

@@ -152,7 +152,6 @@ def rated(tmp_path_factory):
         return load_config(board.path), [row["id"] for row in csv.DictReader(file)]
 
 
-@pytest.mark.xdist_group("rated")
 def test_peoples_grades(save, rated, request):
     config, ids = rated
     file = save([["id", "grade"], *map(list, zip(ids, [8, 8, 7.2, 2], strict=True))])
@@ -160,7 +159,6 @@ def test_peoples_grades(save, rated, request):
     assert (found.answers, found.agreement, found.within_one) == (4, 50, 75)
 
 
-@pytest.mark.xdist_group("rated")
 def test_what_programs_leave_in_grades_and_names(rated, tmp_path):
     config, ids = rated
     (file := tmp_path / "t").write_text(f"id,grade\n{ids[0]},8.00E+00\n")

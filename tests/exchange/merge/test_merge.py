@@ -133,6 +133,7 @@ def random_database(file, draw):
 
 @settings(max_examples=20, phases=[Phase.generate])
 @given(st.randoms(use_true_random=True))
+@pytest.mark.slow
 def test_every_key_comes_in_and_no_row_of_the_target_gives_way(draw):
     with TemporaryDirectory() as folder:
         names = (Path(folder, f"{number}.db") for number in count())

@@ -315,6 +315,7 @@ def test_a_broken_sandbox_is_no_score(monkeypatch):
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="needs Python 3.11")
+@pytest.mark.slow
 def test_an_environment_appears_whole_or_not_at_all(tmp_path, monkeypatch):
     """With a library of one empty file in place of the real ones."""
     wheel = tmp_path / "pytest-0-py3-none-any.whl"

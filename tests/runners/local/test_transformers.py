@@ -42,7 +42,7 @@ from tests.support.processes import children, descendants, survivors, wait_for
 from tests.support.stand_in_vllm import stand_in_vllm
 
 pytestmark = [
-    pytest.mark.xdist_group("transformers"),
+    pytest.mark.slow,
     pytest.mark.filterwarnings("error:`past_key_values` is deprecated"),
     pytest.mark.skipif(not find_spec("transformers"), reason="needs torch and transformers"),
 ]

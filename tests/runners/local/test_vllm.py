@@ -36,6 +36,7 @@ def simpleqa_run(board, **engine):
 
 
 @starts_vllm
+@pytest.mark.slow
 def test_two_engines_side_by_side_from_an_empty_folder_to_a_published_site(board, tmp_path):
     git, remote = program("git"), tmp_path / "remote.git"
     run = simpleqa_run(board, max_model_len=CONTEXT)
@@ -66,6 +67,7 @@ def test_two_engines_side_by_side_from_an_empty_folder_to_a_published_site(board
 
 
 @starts_vllm
+@pytest.mark.slow
 def test_an_engine_that_cannot_start_is_reported_with_its_own_words(board):
     stderr = " ".join(board(*simpleqa_run(board, max_model_len=10**6), status=1).stderr.split())
     assert "vLLM ended with status 1 while starting" in stderr

@@ -5,6 +5,7 @@ import json
 import sys
 
 import pyarrow.parquet
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import adds, completion, number_of
@@ -18,6 +19,7 @@ def model(call):
     return completion(f"{SENT[number_of(call)]}\n{adds(call)}", model=odd, reasoning=odd)
 
 
+@pytest.mark.slow
 def test_they_are_stored_exported_published_and_shown(sums_board, tmp_path):
     board = sums_board(3, a=model)
     with (board.path / "evalsite.toml").open("a") as file:

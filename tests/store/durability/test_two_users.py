@@ -9,6 +9,8 @@ import subprocess
 from copy import copy
 from threading import Event
 
+import pytest
+
 from tests.support.api import adds
 from tests.support.facts_board import facts_board, ranks  # noqa: F401
 from tests.support.processes import wait_for
@@ -75,6 +77,7 @@ def test_a_killed_run_leaves_nothing_in_the_way_or_for_git(sums_board, api):
     assert untracked.decode().split() == [".gitignore", "evalsite.toml", "sums.jsonl"]
 
 
+@pytest.mark.slow
 def test_runs_of_two_models_ask_their_judge_once_for_one_verdict(facts_board, api):
     board, go = facts_board(), Event()
     api.models["grader"] = held_back(api.models["grader"], go)

@@ -12,6 +12,7 @@ from typing_extensions import TypeVar
 
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Composite, Methodology, Scoring, TranscriptPolicy
 from evalsite.core.grade import Fault, Grade
 from evalsite.core.question import Question
@@ -257,6 +258,11 @@ class Benchmark(ABC, Generic[EntryT]):
         measures, _, grading = inspect.cleandoc(type(self).__doc__ or "").partition("\n\n")
         return Methodology(
             measures=" ".join(measures.split()),
-            grading=" ".join(grading.split()) or "The plugin's own code grades each reply.",
-            formula="The score is the mean of the questions' scores.",
+            grading=" ".join(grading.split())
+            or bilingual(
+                "The plugin's own code grades each reply.", "每条回复由插件自己的代码评分。"
+            ),
+            formula=bilingual(
+                "The score is the mean of the questions' scores.", "得分为各题得分的平均值。"
+            ),
         )

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalsite.benchmarks import builtin
+from evalsite.core.bilingual import in_english
 from evalsite.errors import EvalsiteError, suggest
 
 if TYPE_CHECKING:
@@ -37,7 +38,10 @@ def _files(suffix: str) -> dict[str, Path]:
 
 
 BUILT_IN = _files(".py")
-SUITES = {name: Suite(**tomllib.loads(f.read_text("utf-8"))) for name, f in _files(".toml").items()}
+SUITES = {
+    name: Suite(**in_english(tomllib.loads(file.read_text("utf-8"))))
+    for name, file in _files(".toml").items()
+}
 # The files in kinds/ that an entry for a user's own questions can name as its `kind`.
 KINDS = ("number", "math", "choice", "exact", "factual", "rubric", "code")
 TAKEN_NAMES = (*KINDS, *BUILT_IN, *SUITES)

@@ -36,6 +36,7 @@ from evalsite.board.visibility.closed_sets import without_questions
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import DIMENSION_TITLES, DimensionSettings, ModelEntry
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Description, Mean, Methodology, PassAtK, Ratio
 from evalsite.stats import STATISTICS_VERSION
 from evalsite.store.database import Database
@@ -44,7 +45,7 @@ from evalsite.store.results.records import Run
 from evalsite.store.schema.tables import ProtocolRow
 from runners import Access
 
-_UNNAMED = "a private model"
+_UNNAMED = bilingual("a private model", "未公开的模型")
 
 # Called with each stored result, and the positions of its answers in the gradebook's order.
 ResultObserver = Callable[[StoredResult, list[int]], None]
@@ -258,7 +259,10 @@ class Standings:
     def _labels(self, benchmark: str, description: Description) -> list[str]:
         # A custom title hides the benchmark's name, which is what names the tool.
         if description.imported and self.config.benchmark_entry(benchmark).title:
-            return [f"imported from {description.imported.tool}", *description.labels]
+            return [
+                bilingual("imported from {tool}", "导入自 {tool}", tool=description.imported.tool),
+                *description.labels,
+            ]
         return description.labels
 
     def _methodology(self, benchmark: str, description: Description) -> Methodology:

@@ -9,13 +9,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Methodology, Scale, TranscriptPolicy
 from evalsite.util.text import slug
 
 # Reasons for having no rank.
-REPORTED = "reported by others, not measured here"
+REPORTED = bilingual("reported by others, not measured here", "他方公布，未经本站测量")
 SUBMISSION_RUNNER = "submission"  # the runner of a result imported from a submission
-SUPERSEDED = "outdated: another result counts"
+SUPERSEDED = bilingual("outdated: another result counts", "已过时：以另一项结果为准")
 
 PROTOCOL_DIGITS = 8
 BOARD_FILE = "data/board.json"
@@ -321,7 +322,11 @@ class Board(Frozen):
     benchmarks: list[BenchmarkTable]
     dimensions: list[SummaryTable] = []
     overall: SummaryTable = SummaryTable(
-        level="overall", name="overall", title="Overall", weights={}, standings=[]
+        level="overall",
+        name="overall",
+        title=bilingual("Overall", "总分"),
+        weights={},
+        standings=[],
     )
     reported: list[ReportedTable] = []
 
@@ -358,3 +363,10 @@ def lead_table(board: Board) -> BenchmarkTable | SummaryTable:
 
 def _ranked(table: BenchmarkTable | SummaryTable) -> int:
     return sum(standing.rank_best is not None for standing in table.standings)
+
+
+def lacking_results(tables: str) -> str:
+    """Why a model has no rank in a table that needs these tables, given as a list with commas."""
+    return bilingual(
+        "no ranked result in {tables:text}", "以下项目缺少可排名的结果：{tables}", tables=tables
+    )

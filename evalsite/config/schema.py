@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import TranscriptPolicy
 from evalsite.core.hashing import digest
 from evalsite.util import colours
@@ -29,12 +30,12 @@ from runners.facts import Context, HomePage, License, Parameters, ReleaseDate
 _REPORT_URL = re.compile(r"(https?://[^\s?#]+/issues/new|mailto:[^\s?#@]+@[^\s?#@]+)(\?[^\s#]*)?")
 
 DIMENSION_TITLES = {
-    "semantics": "Semantics",
-    "code": "Code",
-    "alignment": "Alignment",
-    "agent": "Agent",
-    "safety": "Safety",
-    "factuality": "Factuality",
+    "semantics": bilingual("Semantics", "语义"),
+    "code": bilingual("Code", "代码"),
+    "alignment": bilingual("Alignment", "对齐"),
+    "agent": bilingual("Agent", "智能体"),
+    "safety": bilingual("Safety", "安全"),
+    "factuality": bilingual("Factuality", "事实性"),
 }
 
 
@@ -71,7 +72,7 @@ class Colours(Table):
 
 
 class SiteSettings(Table):
-    title: str = "LLM Leaderboard"
+    title: str = bilingual("LLM Leaderboard", "大模型排行榜")
     """The board's name."""
     description: str | None = None
     """A sentence on the overview."""

@@ -7,12 +7,25 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from evalsite.core.bilingual import bilingual
+
 TranscriptPolicy = Literal["all", "examples", "none"]
 
 # Among `Description.settings`: the keys whose path is cut down to its last name, and those whose
 # address gives way to a placeholder.
 FILE_KEYS = ("file", "examples", "edition", "folder", "fixtures", "graph", "judge_template")
 ADDRESS_KEYS = {"endpoint": "https://graph.example/sparql"}
+
+# The usual forms of a credit, and the names that several benchmarks give to groups and tags.
+TRANSLATIONS = {
+    "{author} et al. {year:number}, {institution:text}": "{author} 等（{year}），{institution}",
+    "{author} et al. {year:number}": "{author} 等（{year}）",
+    "all": "全部",
+    "total": "总分",
+    "other": "其他",
+    "source": "来源",
+    "type": "题型",
+}
 
 
 class Declared(BaseModel):
@@ -83,7 +96,7 @@ class CalibrationError(Declared):
 
     kind: Literal["calibration"] = "calibration"
     name: str = "calibration_error"
-    title: str = "Calibration error"
+    title: str = bilingual("Calibration error", "校准误差")
 
 
 class Mean(Declared):

@@ -2,6 +2,7 @@
 
 import re
 
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import CalibrationError, Mean, Metric
 from evalsite.grading.extraction import clean
 
@@ -12,8 +13,18 @@ INSTRUCTION = (
 )
 METRICS: list[Metric] = [
     CalibrationError(),
-    Mean(name="mean_confidence", title="Mean confidence", measure="confidence", factor=100),
-    Mean(name="confidence_stated", title="Confidence stated", measure="stated", factor=100),
+    Mean(
+        name="mean_confidence",
+        title=bilingual("Mean confidence", "平均置信度"),
+        measure="confidence",
+        factor=100,
+    ),
+    Mean(
+        name="confidence_stated",
+        title=bilingual("Confidence stated", "给出置信度的比例"),
+        measure="stated",
+        factor=100,
+    ),
 ]
 
 _STATEMENT = re.compile(
@@ -22,6 +33,9 @@ _STATEMENT = re.compile(
     r"(?P<more> ?(?:[-–~/]|to|out of) ?\d{1,3}%?)?",
     re.IGNORECASE,
 )
+
+# Measures.
+TRANSLATIONS = {"confidence": "置信度", "stated": ("confidence stated", "是否给出置信度")}
 
 
 def split_confidence(reply: str) -> tuple[str, dict[str, float]]:

@@ -12,6 +12,9 @@ MIB = 2**20
 Exceeded = Literal["time", "memory", "output", "processes"]
 Readable = Mapping[str, Path] | Sequence[Path]
 
+# The limits, as the notes of grades name them.
+CAUSE_TRANSLATIONS = {"time": "时间", "memory": "内存", "output": "输出量", "processes": "进程数"}
+
 
 class SandboxError(EvalsiteError):
     """The sandbox failed. This is never the fault of the program in it."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from evalsite.benchmarks.registry import BUILT_IN, SUITES, benchmark_class, expanded
+from evalsite.site.i18n.declarations import in_python
 from tests.manual.markdown import pages, python_of
 from tests.manual.shell import commands_in
 from tests.support.needs import REPOSITORY, shared
@@ -56,6 +57,15 @@ def test_the_guides_benchmark_is_listed_and_runs(with_example, board, api):
     assert (result["benchmark"], result["score"], len(api.calls)) == ("cmath-dev", 100, 3)
     manual = with_example("from tests.manual.benchmarks import *; print(benchmark_parts())")
     assert "| [`cmath-dev`](semantics.md) | CMATH | semantics | 600 |" in manual
+
+
+def test_the_guides_benchmark_has_its_chinese_in_its_own_file(with_example):
+    printed = with_example(
+        "from evalsite.benchmarks.registry import benchmark_class\n"
+        "cls = benchmark_class('cmath-dev')\n"
+        "print(cls.summary, cls.sources[0].credit, *cls.departures, sep='\\n')"
+    )
+    assert printed.splitlines() == [each.english for each in in_python(python_of(GUIDE))]
 
 
 def test_names_and_aliases_are_found_without_importing_a_benchmark(with_example):

@@ -1,4 +1,7 @@
-"""The public names, a line each. To pin new ones: python -m tests.released.surface"""
+"""The public names and the stored texts, a line each.
+
+To pin new ones: python -m tests.released.surface
+"""
 
 from inspect import get_annotations, isclass, isfunction, signature
 from pathlib import Path
@@ -13,6 +16,8 @@ from evalsite.cli import main
 from evalsite.config.benchmarks import _IMPORTED_KEYS, ImportedEntry
 from evalsite.config.loading import _File
 from evalsite.config.schema import BenchmarkEntry, ModelEntry
+from evalsite.core.bilingual import PLACEHOLDER
+from evalsite.site.i18n.declarations import declarations
 from runners import RUNNERS, runner_class
 from runners.api.providers import providers
 
@@ -46,11 +51,11 @@ PRIVATE_PARAMETERS = ("self", "shown")
 
 
 def surface():
-    return {*_commands(main, "evalsite"), *_settings(), *_python()}
+    return {*_commands(main, "evalsite"), *_settings(), *_python(), *_texts()}
 
 
 def pinned():
-    return set(PINNED.read_text().splitlines())
+    return set(PINNED.read_text(encoding="utf-8").splitlines())
 
 
 def _commands(command, line):
@@ -100,6 +105,11 @@ def _python():
                 yield from _with_parameters(f"python evalsite.{name}.{member}", found)
 
 
+def _texts():
+    """Frozen releases and stored grades hold these, so each must keep a translation."""
+    return (f"text {each.scope}: {PLACEHOLDER.sub('{}', each.english)}" for each in declarations())
+
+
 def _with_parameters(line, public):
     yield line
     if isfunction(public):
@@ -110,4 +120,6 @@ def _with_parameters(line, public):
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned() | surface())))
+    PINNED.write_text(
+        "".join(f"{line}\n" for line in sorted(pinned() | surface())), encoding="utf-8"
+    )

@@ -2,6 +2,7 @@ from tests.released.surface import pinned, surface
 
 
 def test_nothing_public_is_gone():
+    """If a text was reworded, declare its former wording in site/i18n/stored_texts.py."""
     assert sorted(pinned() - surface()) == []
 
 

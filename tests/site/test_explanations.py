@@ -1,6 +1,7 @@
 """Whatever a grader or an environment can say of an answer has words in both languages."""
 
 import ast
+import json
 import re
 from typing import get_args
 
@@ -12,16 +13,20 @@ from evalsite.benchmarks.registry import BUILT_IN, KINDS
 from evalsite.board.compute.gradebook import Gradebook, Mark, QuestionList
 from evalsite.board.releases.view import ShownMessage, Transcript
 from evalsite.board.types import BenchmarkTable
+from evalsite.core.bilingual import PLACEHOLDER
 from evalsite.core.description import Mean, Scale, Scoring
 from evalsite.core.grade import FAULTS, STATUSES
 from evalsite.grading.code import toolchain
 from evalsite.grading.extraction.markers import Marker
 from evalsite.grading.math import pool
 from evalsite.sandbox.types import Exceeded
+from evalsite.site.i18n.declarations import declarations
+from evalsite.site.i18n.translation import translate_note
 from evalsite.site.i18n.words import Words
 from evalsite.site.transcripts.explanations import Explanations, figure
 from runners.conversation import FinishReason
 from tests.site.test_wording import PACKAGE, variants
+from tests.support.browser import reader, served
 
 ENGLISH, CHINESE = Words("en"), Words("zh")
 HAN = re.compile("[\u4e00-\u9fff]")
@@ -60,6 +65,8 @@ def texts(node):
     match node:
         case ast.Constant(value=str(text)):
             return [text]
+        case ast.Call(func=ast.Name("bilingual"), args=[ast.Constant(value=template), *_]):
+            return [PLACEHOLDER.sub("7", template)]
         case ast.IfExp():
             return texts(node.body) + texts(node.orelse)
         case ast.BoolOp() | ast.Tuple():
@@ -116,8 +123,11 @@ def notes_in_the_code(*patterns):
             found += texts(node.value)
         elif isinstance(node, ast.Assign | ast.AugAssign):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            if re.search(r"\b(notes?|reason|_TOO_LONG)\b", ast.unparse(target)):
+            if re.search(r"\b(notes?|reason|_TOO_LONG|_NONE_PRINTED)\b", ast.unparse(target)):
                 found += texts(node.value)
+        elif isinstance(node, ast.FunctionDef) and node.name.endswith("_note"):
+            returns = (each for each in ast.walk(node) if isinstance(each, ast.Return))
+            found += [text for each in returns for text in texts(each.value)]
         elif isinstance(node, ast.Return) and isinstance(node.value, ast.Tuple):
             found += [text for text in texts(node.value) if re.fullmatch(r"[A-Z].* .*\.", text)]
         elif isinstance(node, ast.BoolOp) and isinstance(node.values[-1], ast.Tuple):
@@ -187,8 +197,6 @@ def test_every_note_of_an_environment_is_translated():
     }
     notes |= {TEXTS[result].format(damage="40%") for result in ("won", "lost")}
     notes |= {f"The machine went over its limit on {limit}." for limit in get_args(Exceeded)}
-    # `counted` writes these.
-    notes.remove("7 has 7, and 7 of the key's 7.")
     notes |= {f"#1 has {n}, and 1 of the key's 2." for n in ("1 member", "1,200 members")}
     assert left_in_english("completed", notes) == set()
     assert left_in_english("completed", {"A new note."}) == {"A new note."}
@@ -212,7 +220,7 @@ def test_the_java_launchers_notes_are_translated():
     folder = PACKAGE / "grading/code/java/launcher"
     code = "".join(file.read_text() for file in folder.glob("*.java") if "Decoy" not in file.name)
     said = set(re.findall(r'"([ :]*[A-Za-z]+ [a-z][^"\\]*)(?:\\n)?"', code))
-    known = "\n".join(ENGLISH.section("code_note").values())
+    known = "\n".join(each.english for each in declarations() if each.scope == "code")
     assert len(said) > 5
     assert {text for text in said if text not in known} == set()
 
@@ -222,6 +230,10 @@ def test_the_java_launchers_notes_are_translated():
     [
         ("match gave I after the message limit", "match 在达到消息数上限后给出 I"),
         ("mean of all epochs; in this one f1 gave 0.5", "对各次作答取 mean；本次 f1 给出 0.5"),
+        (
+            "max of all epochs; in this one f1 gave x, which Inspect counts as 0",
+            "对各次作答取 max；本次 f1 给出 x，Inspect 将其计为 0",
+        ),
         ("strict_match", "strict_match"),
     ],
 )
@@ -249,3 +261,24 @@ def test_a_maintainers_criterion_is_a_rating_whatever_its_name():
 )
 def test_figures_are_rounded_as_a_browser_rounds_them(value, shown):
     assert figure(value) == shown
+
+
+@pytest.mark.parametrize(
+    ("scope", "label", "tool"),
+    [("code", "failed_test", None), ("episode", "completed", None), ("imported", None, "inspect")],
+)
+def test_a_browser_translates_notes_as_the_examples_do(browser, scope, label, tool):
+    declared = [each.english for each in declarations() if each.scope == scope]
+    values = ("7", "time", "a: b. c", "it took more than 2 s", *declared[:3])
+    lines = [PLACEHOLDER.sub(value, english) for english in declared for value in values]
+    expected = [translate_note(line, "zh", scope) for line in lines]
+    assert all(map(HAN.search, expected[:: len(values)]))
+    script = """async ([explanations, lines]) => {
+        const { Explanations } = await import(new URL("explanations.js", location));
+        const told = new Explanations({ explanations, words: {} });
+        return lines.map((line) => told.note(line));
+    }"""
+    setup = json.loads(json.dumps(explanations(CHINESE, label, tool=tool).setup()))
+    with served(PACKAGE / "site/theme/assets") as address, reader(browser, address) as page:
+        page.goto("transcripts/explanations.js")
+        assert page.evaluate(script, [setup, lines]) == expected

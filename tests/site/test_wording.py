@@ -1,7 +1,9 @@
 """The site's wording in both languages, and the Chinese for the text that a board holds."""
 
+import ast
 import re
 import tomllib
+from collections import Counter
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -15,16 +17,19 @@ from hypothesis import strategies as st
 import evalsite
 from evalsite.benchmarks.builtin import agentbench_household as household
 from evalsite.benchmarks.builtin.semantics_open import PARTS
-from evalsite.benchmarks.registry import BUILT_IN, KINDS, benchmark_class
+from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
+from evalsite.board.reported.figures import benchmark_notes
 from evalsite.config.schema import DIMENSION_TITLES, SiteSettings
+from evalsite.core.bilingual import PLACEHOLDER, Scope, bilingual, in_english
 from evalsite.grading.code.toolchain import Ending
 from evalsite.grading.replies import symptoms
 from evalsite.grading.rubric.criteria import CRITERIA
+from evalsite.site.i18n.declarations import BETWEEN_SENTENCES, Declaration, declarations, in_python
+from evalsite.site.i18n.translation import translate_note
 from evalsite.site.i18n.words import WORDING, Words
 from tests.support.needs import shared
 
 PACKAGE = Path(evalsite.__file__).parent
-CATALOGUE = WORDING / "zh" / "catalogue"
 CHINESE = Words("zh")
 QUICK_TO_LOAD = [
     *("simpleqa", "naturalcodebench", "alignbench", "starter-graph"),
@@ -112,9 +117,24 @@ def placeholders(entry):
     return {name for _, name, _, _ in Formatter().parse(text) if name}
 
 
+def parsed_declarations(module):
+    """A module's declarations as Python's own parser reads them, with the node of each."""
+    for node in ast.walk(ast.parse(module)):
+        match node:
+            case ast.Call(func=ast.Name("bilingual")):
+                yield Declaration(*map(ast.literal_eval, node.args)), node
+            case ast.Assign(targets=[ast.Name(name)]) if name.endswith("TRANSLATIONS"):
+                scope = name.rpartition("_")[0].lower() or "board"
+                for english, shown in ast.literal_eval(node.value).items():
+                    readable, chinese = shown if isinstance(shown, tuple) else (None, shown)
+                    yield Declaration(english, chinese, scope, readable), node
+
+
 @cache
-def catalogue():
-    return {english: chinese for file in tables(CATALOGUE) for english, chinese in file.items()}
+def modules():
+    """The source of each module that may declare a text."""
+    sources = (file.read_text(encoding="utf-8") for file in PACKAGE.rglob("*.py"))
+    return [each for each in sources if re.search("bilingual|TRANSLATIONS", each)]
 
 
 @cache
@@ -162,9 +182,11 @@ def shipped():
     """The text that comes with evalsite, outside the benchmarks."""
     yield from [*DIMENSION_TITLES.values(), *get_args(Ending), SiteSettings().title]
     demo = tomllib.loads(source("demo/evalsite.toml"))
-    reported = tomllib.loads(source("reported/tables/index.toml"))
+    reported = in_english(tomllib.loads(source("reported/tables/index.toml")))
     for entry in [demo["site"], *demo["benchmarks"].values(), *reported.values()]:
         yield from map(entry.get, ["title", "description", "label", "source", "note"])
+    for notes in benchmark_notes([*BUILT_IN, *SUITES]).values():
+        yield from [notes.summary, notes.scale, notes.score_unit, *notes.column_titles.values()]
     for file in PACKAGE.glob("board/reported/tables/*.csv"):
         columns = file.read_text(encoding="utf-8").partition("\n")[0].split(",")
         yield from set(columns) - NOT_SCORES
@@ -189,9 +211,10 @@ def question_names():
 
 
 def untranslated(texts):
-    """Those whose Chinese holds a Latin word that is neither a name nor the catalogue's own."""
+    """The texts whose Chinese has a Latin word that is no name, and in no declared Chinese."""
     word = re.compile("[A-Za-z]{2,}")
-    kept = set(word.findall(re.sub(r"\{\w+\}", "", " ".join(catalogue().values()))))
+    declared = " ".join(each.chinese for each in declarations() if each.scope == "board")
+    kept = set(word.findall(PLACEHOLDER.sub("", declared)))
     chinese = (NAMES.sub("", CHINESE.translate(text)) for text in texts)
     return {text for text in chinese if set(word.findall(text)) - kept}
 
@@ -206,9 +229,8 @@ def test_both_languages_have_the_same_keys_and_placeholders():
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_no_file_hides_an_entry_of_another(language):
-    for folder in (WORDING / language, WORDING / language / "catalogue"):
-        keys = [key for file in tables(folder) for key in file]
-        assert {key for key in keys if keys.count(key) > 1} == set()
+    keys = [key for file in tables(WORDING / language) for key in file]
+    assert {key for key in keys if keys.count(key) > 1} == set()
 
 
 def test_every_key_is_used():
@@ -241,23 +263,67 @@ def test_categories_and_tags_are_translated(question_names):
     assert untranslated(question_names) == set()
 
 
-def test_no_entry_of_the_catalogue_is_dead(question_names):
-    """It helps to translate a known text, or its English stands in the code or in a table."""
+def test_no_entry_of_a_table_of_translations_is_dead(question_names):
+    """Each helps to translate a known text, or its English stands in other code or in a table."""
     texts = [*board_texts(), *question_names, *COMPOSED]
     chinese = "\n".join(map(CHINESE.translate, texts))
     code = source("*.py", "*.csv", "builtin/*.toml", "demo/**/*.jsonl")
+    code = re.sub(r"(?m)^TRANSLATIONS = \{[^\n]*\}$|^TRANSLATIONS = \{(?s:.*?)^\}", "", code)
 
-    def is_alive(english, translation):
-        if all(piece in chinese for piece in re.split(r"\{\w+\}", translation)):
+    def is_alive(entry):
+        if all(piece in chinese for piece in re.split(r"\{\w+\}", entry.chinese)):
             return True
-        stem = english.removeprefix("SafetyBench (").removesuffix(")")  # a table for each split
+        stem = entry.english.removeprefix("SafetyBench (").removesuffix(")")  # a table per split
         return any(f"{before}{stem}{after}" in code for before, after in ['""', ",,", ",\n"])
 
-    assert [english for english, to in catalogue().items() if not is_alive(english, to)] == []
+    entries = [
+        entry
+        for module in modules()
+        for entry, node in parsed_declarations(module)
+        if isinstance(node, ast.Assign) and entry.scope == "board"
+    ]
+    assert [entry.english for entry in entries if not is_alive(entry)] == []
 
 
-def test_a_pattern_keeps_its_placeholders():
-    assert [key for key, to in catalogue().items() if placeholders(key) != placeholders(to)] == []
+def test_the_site_finds_every_declaration_in_the_source():
+    for module in modules():
+        assert set(in_python(module)) == {each for each, _ in parsed_declarations(module)}
+
+
+def test_a_call_gives_all_of_its_arguments_or_none():
+    for module in modules():
+        for each, node in parsed_declarations(module):
+            given = {keyword.arg for keyword in getattr(node, "keywords", ())}
+            if given and None not in given:
+                assert given == placeholders(each.english), each.english
+
+
+def test_both_languages_of_a_declaration_have_the_same_sentences_and_arguments():
+    for each in declarations():
+        assert each.scope in get_args(Scope)
+        names = [name for name, _ in PLACEHOLDER.findall(each.english)]
+        assert sorted(names) == sorted(re.findall(r"\{(.*?)\}", each.chinese)), each.english
+        assert len(names) == len(set(names)), each.english
+        assert "}{" not in each.english and PLACEHOLDER.sub("", each.english)
+        if each.scope == "board":
+            assert not BETWEEN_SENTENCES.search(each.english), each.english
+
+
+def test_no_text_is_declared_with_two_translations():
+    ids = [(each.scope, PLACEHOLDER.sub("{}", each.english)) for each in declarations()]
+    assert [each for each, count in Counter(ids).items() if count > 1] == []
+
+
+def test_what_a_declaration_writes_is_read_back():
+    for each in declarations():
+        kinds = dict(PLACEHOLDER.findall(each.english))
+        values = {name: 70 + place for place, name in enumerate(kinds)}
+        stored = bilingual(each.english, each.chinese, **values)
+        if each.scope == "board":
+            shown = CHINESE.translate(stored)
+        else:
+            shown = translate_note(stored, "zh", each.scope)
+        assert re.sub(r"(?<=7\d)\.00", "", shown) == each.chinese.format(**values)
 
 
 @pytest.mark.parametrize("english", COMPOSED)
@@ -267,8 +333,8 @@ def test_composed_text_is_translated_part_by_part(english):
 
 
 def test_english_names_are_for_identifiers_of_the_built_ins(question_names):
-    (names,) = tables(WORDING / "en" / "catalogue")
-    assert {name.format(n=1) for name in names} <= question_names | board_texts()
+    names = {PLACEHOLDER.sub("1", each.english) for each in declarations() if each.readable}
+    assert names <= question_names | board_texts()
     assert Words("en").translate("python-zh") == "Python (Chinese)"
 
 
@@ -276,11 +342,22 @@ def test_the_maintainers_translations_come_first_also_within_a_text():
     words = Words("zh", {"Code": "编程", "My {set}": "自{备}"})
     assert words.translate("no ranked result in code") == "以下项目缺少可排名的结果：编程"
     assert words.translate("My {set}: the dev split") == "自{备}：开发集"
+    assert words.translate("The task code, as run with x.") == "用 x 运行的任务 编程。"
 
 
 @given(st.lists(st.sampled_from([*"{}<Zq0\n", "{n}", ". ", "; ", ": ", ", "])).map("".join))
 def test_unknown_text_stays_as_it_is(text):
     assert CHINESE.translate(text) == text
+
+
+def test_names_and_quotations_within_a_declared_text_stay_as_they_are():
+    assert (
+        CHINESE.translate("The task math, as run with lm-eval.") == "用 lm-eval 运行的任务 math。"
+    )
+    assert CHINESE.translate("Its table cannot be set up: other") == "无法建表：other"
+    assert translate_note("Expected time.", "zh", "episode") == "预期答案为 time。"
+    assert translate_note("time", "zh", "code") == "time"
+    assert translate_note("No test was found.", "zh", "episode") == "No test was found."
 
 
 def test_hostile_text_is_only_text():

@@ -9,6 +9,7 @@ from evalsite.benchmarks.agents.dialogue import DIALOGUE_VERSION, ContextLimit, 
 from evalsite.benchmarks.base import Benchmark, Chat, EntryT
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Mean, Metric, Ratio, Scoring
 from evalsite.core.grade import Fault, Grade
 from evalsite.core.question import Question
@@ -24,6 +25,20 @@ _LOST_TURNS: dict[Fault, str] = {
     "truncated": "cut_off_turns",
     "refused": "refused_turns",
     "empty": "empty_turns",
+}
+
+# The endings and measures of an episode.
+TRANSLATIONS = {
+    "Completed": "正常结束",
+    "Invalid format": "格式无效",
+    "Invalid action": "动作无效",
+    "Round limit": "轮数超限",
+    "Context limit": "上下文超限",
+    "Token limit": "回复长度超限",
+    "turns": "轮数",
+    "cut_off_turns": "被截断的轮数",
+    "refused_turns": "被拦截的轮数",
+    "empty_turns": "空回复的轮数",
 }
 
 
@@ -106,7 +121,7 @@ class Environment(Benchmark[EntryT]):
             )
             for ending in _ENDINGS
         ]
-        turns = Mean(name="turns", title="Mean turns", measure="turns")
+        turns = Mean(name="turns", title=bilingual("Mean turns", "平均轮数"), measure="turns")
         return Scoring(metrics=[*endings, turns, *self.metrics()])
 
 
@@ -131,7 +146,10 @@ def _status(outcome: EpisodeOutcome, last: Answer) -> Fault | Literal["ok"]:
 class Starter(Environment[BenchmarkEntry]):
     """An environment with a few model-written tasks, which needs no installation or download."""
 
-    summary = "This is a small task for agents that comes with evalsite."
+    summary = bilingual(
+        "This is a small task for agents that comes with evalsite.",
+        "这是 evalsite 自带的一项小型智能体任务。",
+    )
 
     def labels(self) -> list[str]:
-        return ["model-written tasks"]
+        return [bilingual("model-written tasks", "任务由模型编写")]

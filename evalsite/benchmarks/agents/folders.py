@@ -12,6 +12,7 @@ from typing import Any, ClassVar, TypeVar
 from evalsite.benchmarks.agents.agentbench import AgentBenchPart, SplitEntry
 from evalsite.benchmarks.agents.environment import Environment
 from evalsite.benchmarks.base import EntryT
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Composite
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
@@ -146,7 +147,12 @@ class UsersDownload(AgentBenchPart[FolderEntry], DataEnvironment[FolderEntry]):
         return None if self._has_other_files() else super().part_of()
 
     def labels(self) -> list[str]:
-        other = ["not the full official data, so no part of AgentBench's score"]
+        other = [
+            bilingual(
+                "not the full official data, so no part of AgentBench's score",
+                "并非完整的官方数据，不计入 AgentBench 得分",
+            )
+        ]
         return super().labels() + (other if self._has_other_files() else [])
 
     def _has_other_files(self) -> bool:

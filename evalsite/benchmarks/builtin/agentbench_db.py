@@ -18,6 +18,7 @@ from evalsite.benchmarks.agents.agentbench import (
     Seconds,
     SplitEntry,
     agentbench_file,
+    part_title,
 )
 from evalsite.benchmarks.agents.database import servers
 from evalsite.benchmarks.agents.database.servers import (
@@ -29,6 +30,7 @@ from evalsite.benchmarks.agents.database.servers import (
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.base import Workload
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import digest
@@ -82,6 +84,14 @@ OVERRUN = "The statement was stopped, which ends the task: {cause}."
 _LONGEST_LITERAL = 10_000
 _ACTION = re.compile(r"\baction *+:\s*+(\w*+)", re.IGNORECASE)
 _FINAL = re.compile(r"[\s#>-]*+final answer *+:", re.IGNORECASE)
+
+# Types of question.
+TRANSLATIONS = {
+    "aggregation-{function}": "聚合（{function}）",
+    "comparison": "比较",
+    "counting": "计数",
+    "ranking": "排序",
+}
 
 
 @dataclass(frozen=True)
@@ -138,7 +148,7 @@ class DatabaseEntry(SplitEntry):
 
 class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
     Entry = DatabaseEntry
-    title = "AgentBench database"
+    title = part_title(bilingual("database", "数据库"))
     question_count = 300
     needs = "the sandbox, MariaDB's server"
     episodes_vary = True  # observations can show clocks and process ids
@@ -178,9 +188,14 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
                 return None
             await database.run(question.reference)
             if await database.fingerprint() != question.details["fingerprint"]:
-                return "Its own statement does not give the expected table."
+                return bilingual(
+                    "Its own statement does not give the expected table.",
+                    "任务自带的语句得不到预期的表。",
+                )
         except BadTable as error:
-            return f"Its table cannot be set up: {error}"
+            return bilingual(
+                "Its table cannot be set up: {error:quote}", "无法建表：{error}", error=error
+            )
         except Overrun as error:
             raise HarnessError(
                 f"MariaDB could not run task {question.id}: {error}. Try on a less busy machine, "
@@ -207,7 +222,16 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
             ending, answer = await _converse(database, dialogue)
         except Overrun as error:
             dialogue.say(fill(OVERRUN, cause=str(error)))
-            return EpisodeOutcome(0, "invalid_action", note=f"A statement was stopped: {error}.")
+            return EpisodeOutcome(
+                0,
+                "invalid_action",
+                note=bilingual(
+                    "A statement was stopped: {cause:note}.",
+                    "一条语句被终止：{cause}。",
+                    "episode",
+                    cause=error,
+                ),
+            )
         shown = None if answer is None else excerpt(answer, 500)
         if question.category == "SELECT":
             won = answer is not None and is_right(answer, json.loads(question.reference))
@@ -216,9 +240,24 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
             won = await database.fingerprint() == question.details["fingerprint"]
         except Overrun as error:
             return EpisodeOutcome(
-                0, "invalid_action", shown, f"The table could not be read: {error}."
+                0,
+                "invalid_action",
+                shown,
+                bilingual(
+                    "The table could not be read: {cause:note}.",
+                    "无法读取数据表：{cause}。",
+                    "episode",
+                    cause=error,
+                ),
             )
-        note = f"The final table is {'' if won else 'not '}the expected one."
+        if won:
+            note = bilingual(
+                "The final table is the expected one.", "最终的数据表与预期一致。", "episode"
+            )
+        else:
+            note = bilingual(
+                "The final table is not the expected one.", "最终的数据表与预期不符。", "episode"
+            )
         return EpisodeOutcome(float(won), ending, shown, note)
 
     async def close(self) -> None:
@@ -226,38 +265,84 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
             await started.close()
 
     def scoring(self) -> Scoring:
-        tree = Group(name="Success rate", members=list(GROUPS))
+        tree = Group(name=bilingual("Success rate", "成功率"), members=list(GROUPS))
         return super().scoring().model_copy(update={"tree": tree})
 
     def methodology(self) -> Methodology:
         return Methodology(
-            measures="Whether a model can answer a question from a table, add a row to it or "
-            f"change it, with up to {STATEMENTS} SQL statements on a real database.",
+            measures=bilingual(
+                "Whether a model can answer a question from a table, add a row to it or change "
+                "it, with up to {statements:number} SQL statements on a real database.",
+                "考查模型能否在真实的数据库上，用至多 {statements} 条 SQL 语句查表作答、"
+                "插入一行或修改数据。",
+                statements=STATEMENTS,
+            ),
             sources=[
                 AGENTBENCH,
                 Source(
-                    title="WikiSQL, WikiTableQuestions, SQA, HybridQA and FeTaQA",
-                    credit="Their authors, and Wikipedia's for the tables",
-                    licence="Each data set's own terms",
+                    title=bilingual(
+                        "WikiSQL, WikiTableQuestions, SQA, HybridQA and FeTaQA",
+                        "WikiSQL、WikiTableQuestions、SQA、HybridQA 和 FeTaQA",
+                    ),
+                    credit=bilingual(
+                        "Their authors, and Wikipedia's for the tables",
+                        "各数据集的作者；表格出自维基百科的编者",
+                    ),
+                    licence=bilingual("Each data set's own terms", "以各数据集自身的条款为准"),
                 ),
             ],
-            grading="An answer must have the same values as the key, in any order: numbers by "
-            "value, and text exactly. For a change, only the final table counts, however the "
-            "episode ended. An SQL error is only an observation.",
-            formula="The score is the mean of the success rates of SELECT, INSERT and UPDATE.",
+            grading=bilingual(
+                "An answer must have the same values as the key, in any order: numbers by value, "
+                "and text exactly. For a change, only the final table counts, however the episode "
+                "ended. An SQL error is only an observation.",
+                "答案中的各个值须与标准答案相同，顺序不限：数字按数值比较，文本须完全一致。"
+                "修改类任务只看最终的表，与交互如何结束无关。SQL 报错只作为反馈返回给模型。",
+            ),
+            formula=bilingual(
+                "The score is the mean of the success rates of SELECT, INSERT and UPDATE.",
+                "得分为 SELECT、INSERT 和 UPDATE 三类任务成功率的平均值。",
+            ),
             departures=[
-                "The server is MariaDB, where the original has MySQL. Strict mode is off, since "
-                "MariaDB would refuse comparisons of text with numbers that MySQL accepts.",
-                "The model is not the database's root, and sees no other episode's table. Its "
-                "clock stands still, and its random numbers are seeded.",
-                "A statement that passes the limit on time, or on memory and disk, loses the "
-                "episode as an invalid action.",
-                "Tasks whose table cannot be set up, or whose own statement does not give the "
-                "expected table, are left out. The original scores them.",
-                "The answer is read as a literal, and never run as code. Numbers equal their "
-                "spelling as text in longer lists too, and a single value needs no list.",
-                "Letter case and Markdown emphasis in 'Action' and 'Final Answer' do not matter.",
-                "A first prompt that is too long counts as a context limit, not as a bad format.",
+                bilingual(
+                    "The server is MariaDB, where the original has MySQL. Strict mode is off, "
+                    "since MariaDB would refuse comparisons of text with numbers that MySQL "
+                    "accepts.",
+                    "本站使用 MariaDB，原版使用 MySQL。严格模式已关闭，否则 MariaDB 会拒绝一些 "
+                    "MySQL 允许的文本与数字的比较。",
+                ),
+                bilingual(
+                    "The model is not the database's root, and sees no other episode's table. Its "
+                    "clock stands still, and its random numbers are seeded.",
+                    "模型没有数据库的 root 权限，也看不到其他交互所用的表。数据库的时钟固定不动，"
+                    "随机数使用固定种子。",
+                ),
+                bilingual(
+                    "A statement that passes the limit on time, or on memory and disk, loses the "
+                    "episode as an invalid action.",
+                    "语句超出时间、内存或磁盘限制时，本次交互按动作无效判为失败。",
+                ),
+                bilingual(
+                    "Tasks whose table cannot be set up, or whose own statement does not give the "
+                    "expected table, are left out. The original scores them.",
+                    "无法建表的任务，以及自带语句得不到预期表的任务，均已排除。"
+                    "原版对这些任务照常计分。",
+                ),
+                bilingual(
+                    "The answer is read as a literal, and never run as code. Numbers equal their "
+                    "spelling as text in longer lists too, and a single value needs no list.",
+                    "答案按字面量解析，绝不作为代码执行。在含多个值的列表中，"
+                    "数字与其文本写法同样视为相等；单个值无须写成列表。",
+                ),
+                bilingual(
+                    "Letter case and Markdown emphasis in 'Action' and 'Final Answer' do not "
+                    "matter.",
+                    "“Action”和“Final Answer”的大小写及 Markdown 强调标记不影响解析。",
+                ),
+                bilingual(
+                    "A first prompt that is too long counts as a context limit, not as a bad "
+                    "format.",
+                    "首条提示词过长时计为上下文超限，而非格式无效。",
+                ),
                 *DEPARTURES,
             ],
             environment={"database": "MariaDB"},

@@ -15,11 +15,13 @@ from evalsite.benchmarks.agents.agentbench import (
     AgentBenchPart,
     SplitEntry,
     agentbench_file,
+    part_title,
 )
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.agents.household.engine import Engine, HouseholdGame, find_python
 from evalsite.benchmarks.base import Workload
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Mean, Methodology, Metric, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -81,8 +83,11 @@ _TYPES = {
 _GOAL = re.compile(r'Your task is to: ([^"]+)')
 _ARRIVAL = re.compile(r"\AYou arrive at loc \d+\. ")
 _ALFWORLD = Source(
-    title="ALFWorld 2.1.1 games",
-    credit="Shridhar et al. 2021; the copy kept in LeapLabTHU/ExpeL",
+    title=bilingual("ALFWorld 2.1.1 games", "ALFWorld 2.1.1 游戏"),
+    credit=bilingual(
+        "Shridhar et al. 2021; the copy kept in LeapLabTHU/ExpeL",
+        "Shridhar 等（2021）；取自 LeapLabTHU/ExpeL 中的副本",
+    ),
     licence="MIT",
     url="https://github.com/alfworld/alfworld",
 )
@@ -94,9 +99,20 @@ _SMOOTHING = 5
 # Capitals come first, since a thought can say "my next action: ...".
 _MARKS = (re.compile(r"ACTION:(.*)"), re.compile(r"(?im)^[ \t]*action:(.*)"))
 
+# Categories and measures.
+TRANSLATIONS = {
+    "place": "放置",
+    "place-two": ("place two", "放置两件"),
+    "clean": "清洁",
+    "heat": "加热",
+    "cool": "冷却",
+    "examine": "查看",
+    "substitutions": "替换指令数",
+}
+
 
 class Household(AgentBenchPart[SplitEntry]):
-    title = "AgentBench household"
+    title = part_title(bilingual("household", "家居任务"))
     question_count = 50
     needs = "the extra `household`"
     divisor = 13.0
@@ -146,36 +162,74 @@ class Household(AgentBenchPart[SplitEntry]):
             await engine.close()
 
     def metrics(self) -> list[Metric]:
-        title = "Mean commands replaced"
+        title = bilingual("Mean commands replaced", "平均替换指令数")
         return [Mean(name="substitutions", title=title, measure="substitutions", is_detail=True)]
 
     def methodology(self) -> Methodology:
         return Methodology(
-            measures="Whether a model can do a household chore in a room that is described in "
-            "text: find an object, perhaps clean, heat or cool it, and put it somewhere or look at "
-            "it under a lamp. It sees one example, and each turn the commands that are possible.",
+            measures=bilingual(
+                "Whether a model can do a household chore in a room that is described in text: "
+                "find an object, perhaps clean, heat or cool it, and put it somewhere or look at "
+                "it under a lamp. It sees one example, and each turn the commands that are "
+                "possible.",
+                "考查模型能否在文字描述的房间里完成一项家务：找到某件物品，按需清洁、加热或冷却，"
+                "再放到指定位置或拿到灯下查看。模型会看到一个示例，以及每轮可用的指令。",
+            ),
             sources=[AGENTBENCH, _ALFWORLD],
-            grading=f"ALFWorld's engine says whether the goal is reached within {STEPS} turns. A "
-            "command that is not possible is replaced by the possible one with the highest BLEU, "
-            f"if that is above {LEAST_BLEU}; otherwise nothing happens. A reply without a command "
-            f"ends the episode. So does the same reply {REPEATS} times in a row, from turn "
-            f"{REPEATS + 1} on.",
-            formula="The score is the percentage of games won.",
+            grading=bilingual(
+                "ALFWorld's engine says whether the goal is reached within {steps:number} turns. "
+                "A command that is not possible is replaced by the possible one with the highest "
+                "BLEU, if that is above {bleu:number}; otherwise nothing happens. A reply without "
+                "a command ends the episode. So does the same reply {repeats:number} times in a "
+                "row, from turn {turn:number} on.",
+                "由 ALFWorld 引擎判定是否在 {steps} 轮之内达成目标。指令不可用时，"
+                "取 BLEU 值最高的可用指令代替，但该值须高于 {bleu}；否则不执行任何操作。"
+                "回复不含指令时，本次交互结束。从第 {turn} 轮起，"
+                "连续 {repeats} 次给出相同的回复也会结束交互。",
+                steps=STEPS,
+                bleu=LEAST_BLEU,
+                repeats=REPEATS,
+                turn=REPEATS + 1,
+            ),
+            formula=bilingual(
+                "The score is the percentage of games won.", "得分为成功局数的百分比。"
+            ),
             departures=[
-                "The original replaces commands silently, and a single shared word can be enough. "
-                "Here the rule is the same, but the observation names the replacement, and "
-                "replacements are counted.",
-                "Markdown emphasis, quotation marks and a full stop around a command are ignored, "
-                'and so is the case of "ACTION:" at the start of a line. In the original, '
-                '"go to shelf 3." goes to shelf 1.',
-                "A reply without a command is an invalid format. The original files it as an "
-                "invalid action.",
-                "A winning command wins even if it is a repetition. The original tests for "
-                "repetition first.",
-                "The original's example ends with a command that does not exist. Here it ends with "
-                "the winning one, and the rules say why it shows no lists of commands.",
-                "The games come from a third party's copy, which has not been compared with "
-                "ALFWorld's own archive.",
+                bilingual(
+                    "The original replaces commands silently, and a single shared word can be "
+                    "enough. Here the rule is the same, but the observation names the "
+                    "replacement, and replacements are counted.",
+                    "原版替换指令时不作提示，有时仅一个词相同就会替换。本站沿用这一规则，"
+                    "但会在反馈中写明换成了哪条指令，并统计替换次数。",
+                ),
+                bilingual(
+                    "Markdown emphasis, quotation marks and a full stop around a command are "
+                    'ignored, and so is the case of "ACTION:" at the start of a line. In the '
+                    'original, "go to shelf 3." goes to shelf 1.',
+                    "指令前后的 Markdown 强调标记、引号和句点均予忽略，"
+                    "行首的“ACTION:”也不区分大小写。在原版中，“go to shelf 3.”会走到 1 号架子。",
+                ),
+                bilingual(
+                    "A reply without a command is an invalid format. The original files it as an "
+                    "invalid action.",
+                    "不含指令的回复计为格式无效。原版将其归为动作无效。",
+                ),
+                bilingual(
+                    "A winning command wins even if it is a repetition. The original tests for "
+                    "repetition first.",
+                    "指令只要达成目标就算成功，即使它是重复的。原版会先检查是否重复。",
+                ),
+                bilingual(
+                    "The original's example ends with a command that does not exist. Here it ends "
+                    "with the winning one, and the rules say why it shows no lists of commands.",
+                    "原版的示例以一条并不存在的指令结尾。本站的示例止于达成目标的那条指令，"
+                    "规则中也说明了示例为何不列出可用指令。",
+                ),
+                bilingual(
+                    "The games come from a third party's copy, which has not been compared with "
+                    "ALFWorld's own archive.",
+                    "游戏文件来自第三方副本，尚未与 ALFWorld 的官方存档核对。",
+                ),
                 *DEPARTURES,
             ],
             environment={"alfworld": "0.4", "games": "2.1.1"},
@@ -254,7 +308,14 @@ class _Episode:
         if command == said:
             return observation
         self.substitutions.append(
-            f'Turn {self._dialogue.turns}: "{said}" was taken as "{command}".'
+            bilingual(
+                'Turn {turn:number}: "{said:quote}" was taken as "{command:quote}".',
+                "第 {turn} 轮：“{said}”被当作“{command}”执行。",
+                "episode",
+                turn=self._dialogue.turns,
+                said=said,
+                command=command,
+            )
         )
         return fill(SUBSTITUTION, command=command) + observation
 

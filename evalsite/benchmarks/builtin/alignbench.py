@@ -7,6 +7,7 @@ from pydantic import field_validator
 
 from evalsite.benchmarks.kinds.rubric import RubricKind
 from evalsite.config.schema import JudgedEntry
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Group, Methodology, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -29,9 +30,27 @@ DATA = {
 SOURCE = Source(
     title="AlignBench",
     credit="Liu et al. 2023, THUDM",
-    licence="none stated",
+    licence=bilingual("none stated", "未声明"),
     url="https://arxiv.org/abs/2311.18743",
 )
+
+# Groups, categories and tags.
+TRANSLATIONS = {
+    "reasoning": "推理",
+    "language": "语言",
+    "math": "数学计算",
+    "logic": "逻辑推理",
+    "fundamental": "基本任务",
+    "chinese": "中文理解",
+    "open_qa": ("open QA", "综合问答"),
+    "writing": "文本写作",
+    "roleplay": "角色扮演",
+    "professional": "专业能力",
+    "question_type": "问题类型",
+    "factual": "事实与解释",
+    "generative": "生成",
+    "advice": "建议",
+}
 
 
 class AlignBenchCategory(NamedTuple):
@@ -88,13 +107,14 @@ class AlignBench(RubricKind[AlignBenchEntry]):
     title = "AlignBench"
     question_count = 683
     needs = "a judge"
-    summary = (
-        "AlignBench has a judge model rate replies to Chinese users' requests in eight categories."
+    summary = bilingual(
+        "AlignBench has a judge model rate replies to Chinese users' requests in eight categories.",
+        "AlignBench 收集中文用户八个类别的请求，由裁判模型为回复打分。",
     )
     column_titles = {
-        "fundamental": "basic language tasks",
-        "chinese": "Chinese understanding",
-        "professional": "professional knowledge",
+        "fundamental": bilingual("basic language tasks", "基本任务"),
+        "chinese": bilingual("Chinese understanding", "中文理解"),
+        "professional": bilingual("professional knowledge", "专业能力"),
     }
     transcripts = "examples"  # its data has no licence
     languages = ("zh",)
@@ -105,10 +125,12 @@ class AlignBench(RubricKind[AlignBenchEntry]):
             for group in ("reasoning", "language")
         ],
     )
-    formula = (
+    formula = bilingual(
         "A category's score is the mean rating of its questions. Reasoning is the mean of math "
-        "and logic, language is the mean of the other six categories, and the score is "
-        "(reasoning + language) / 2."
+        "and logic, language is the mean of the other six categories, and the score is (reasoning "
+        "+ language) / 2.",
+        "每个类别的得分为其题目的平均分。推理为数学计算与逻辑推理的平均值，"
+        "语言为其余六个类别的平均值，得分为（推理 + 语言）/ 2。",
     )
 
     def downloads(self) -> list[Download]:
@@ -135,27 +157,54 @@ class AlignBench(RubricKind[AlignBenchEntry]):
         return super().grader() | {"categories": _CATEGORY_NAMES}
 
     def labels(self) -> list[str]:
-        return ["version 1.0 of the questions"] if self.entry.version == "1.0" else []
+        return (
+            [bilingual("version 1.0 of the questions", "1.0 版题目")]
+            if self.entry.version == "1.0"
+            else []
+        )
 
     def methodology(self) -> Methodology:
-        by_type = "; ".join(
-            f"for {kind} ones, {', '.join(c.titles['en'].lower() for c in criteria)}"
+        by_type = {
+            kind: ", ".join(criterion.titles["en"].lower() for criterion in criteria)
             for kind, criteria in _CRITERIA.items()
-        )
+        }
         method = self.grading_method()
-        method["grading"] += f" Which apply depends on the type of question: {by_type}."
+        method["grading"] += " " + bilingual(
+            "Which apply depends on the type of question: for factual ones, {factual:text}; for "
+            "reasoning ones, {reasoning:text}; for generative ones, {generative:text}; for advice "
+            "ones, {advice:text}.",
+            "采用哪些评分项取决于问题类型：事实与解释类为{factual}；推理类为{reasoning}；"
+            "生成类为{generative}；建议类为{advice}。",
+            **by_type,
+        )
         return Methodology(
-            measures="How well a model serves people who ask in Chinese, from mathematics to "
-            f"role play. This is version {self.entry.version}. Each question is asked alone, at "
-            "temperature 0.7 for open questions, writing and role play, and at 0.1 otherwise.",
+            measures=bilingual(
+                "How well a model serves people who ask in Chinese, from mathematics to role "
+                "play. This is version {version}. Each question is asked alone, at temperature "
+                "0.7 for open questions, writing and role play, and at 0.1 otherwise.",
+                "考查模型满足中文用户需求的程度，范围从数学计算到角色扮演。本站使用 {version} 版。"
+                "每道题目单独提问；综合问答、文本写作和角色扮演的温度为 0.7，其余为 0.1。",
+                version=self.entry.version,
+            ),
             sources=[SOURCE],
             departures=[
-                "The official judge is gpt-4-0613. Another judge's ratings are not comparable "
-                "with its ratings.",
-                "The official code averages an unreadable verdict in as -1, and accepts ratings "
-                "outside 1 to 10. Here neither is a rating.",
-                "The official code sets no token limit, and asks again after an empty reply. Here "
-                "a reply that is cut off or empty earns 1.",
+                bilingual(
+                    "The official judge is gpt-4-0613. Another judge's ratings are not comparable "
+                    "with its ratings.",
+                    "官方的裁判模型是 gpt-4-0613。其他裁判模型给出的分数不能与之比较。",
+                ),
+                bilingual(
+                    "The official code averages an unreadable verdict in as -1, and accepts "
+                    "ratings outside 1 to 10. Here neither is a rating.",
+                    "官方代码把无法解析的评判按 -1 分计入平均，也接受 1 至 10 以外的分数。"
+                    "本站对这两种情况均不计分。",
+                ),
+                bilingual(
+                    "The official code sets no token limit, and asks again after an empty reply. "
+                    "Here a reply that is cut off or empty earns 1.",
+                    "官方代码不限制 token 数，遇到空回复会重新提问。"
+                    "本站对被截断或为空的回复计 1 分。",
+                ),
             ],
             prompt_templates=self.prompt_templates(),
             **method,

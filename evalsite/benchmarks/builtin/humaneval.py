@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 
 from evalsite.benchmarks.kinds.code import CodeKind
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -35,18 +36,27 @@ class HumanEval(CodeKind):
     title = "HumanEval"
     question_count = 164
     needs = "the sandbox"
-    summary = "HumanEval runs tests on Python functions written from a docstring."
-    measures = (
-        "Whether a model can write a short Python function from its signature and "
-        "docstring. The problems are old and public, so a model may have been trained on them."
+    summary = bilingual(
+        "HumanEval runs tests on Python functions written from a docstring.",
+        "HumanEval 让模型根据文档字符串编写 Python 函数，并用测试用例检验。",
+    )
+    measures = bilingual(
+        "Whether a model can write a short Python function from its signature and docstring. The "
+        "problems are old and public, so a model may have been trained on them.",
+        "考查模型能否根据函数签名和文档字符串写出简短的 Python 函数。这些题目公开已久，"
+        "模型可能在训练中见过。",
     )
     data = DATA
     sources = [SOURCE]
     templates = {"en": TEMPLATE}
     departures = [
-        "The original has a base model continue the function. Here a chat model is asked "
-        "for it, and may give the whole function or only its body.",
-        "The original's time limit is 3 seconds.",
+        bilingual(
+            "The original has a base model continue the function. Here a chat model is asked for "
+            "it, and may give the whole function or only its body.",
+            "原版让基座模型续写函数。本站向对话模型提问，模型可以给出完整函数，"
+            "也可以只给出函数体。",
+        ),
+        bilingual("The original's time limit is 3 seconds.", "原版的时限为 3 秒。"),
     ]
 
     def questions(self) -> list[Question]:

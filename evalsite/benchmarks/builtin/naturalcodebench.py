@@ -7,6 +7,7 @@ from typing import Any
 
 from evalsite.benchmarks.kinds.code import CodeKind
 from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -34,9 +35,25 @@ DATA = {
 SOURCE = Source(
     title="NaturalCodeBench",
     credit="Zhang et al. 2024, THUDM",
-    licence="none stated; released for research",
+    licence=bilingual("none stated; released for research", "未声明；发布供研究使用"),
     url="https://github.com/THUDM/NaturalCodeBench",
 )
+
+# Categories and tags.
+TRANSLATIONS = {
+    "python-zh": ("Python (Chinese)", "Python（中文）"),
+    "python-en": ("Python (English)", "Python（英文）"),
+    "java-zh": ("Java (Chinese)", "Java（中文）"),
+    "java-en": ("Java (English)", "Java（英文）"),
+    "domain": "领域",
+    "Algorithm and Data Structure": "算法与数据结构",
+    "Artificial Intelligence": "人工智能",
+    "Data Science": "数据科学",
+    "Database Technology": "数据库技术",
+    "Front-End": "前端开发",
+    "Operation System": "操作系统",
+    "Software Engineering": "软件工程",
+}
 
 
 class NaturalCodeBenchEntry(BenchmarkEntry):
@@ -49,8 +66,9 @@ class NaturalCodeBench(CodeKind[NaturalCodeBenchEntry]):
     title = "NaturalCodeBench"
     question_count = 280
     needs = "the sandbox, a JDK, `evalsite prepare`"
-    summary = (
-        "NaturalCodeBench runs tests on Python and Java programs for problems from real users."
+    summary = bilingual(
+        "NaturalCodeBench runs tests on Python and Java programs for problems from real users.",
+        "NaturalCodeBench 的题目来自真实用户，用测试用例检验模型编写的 Python 和 Java 程序。",
     )
     column_titles = {subset: subset for subset in DATA}
     transcripts = "examples"  # its data has no licence
@@ -89,30 +107,62 @@ class NaturalCodeBench(CodeKind[NaturalCodeBenchEntry]):
 
     def methodology(self) -> Methodology:
         departures = [
-            "These are the public problems. The authors' main table is of 262 unpublished ones.",
-            "The official code skips an empty reply, which shrinks the denominator. Here it fails.",
-            "The official code reads Java's verdict from what the program prints. Here it is read "
-            "from JUnit.",
-            "The official time limits are 7 and 14 minutes, and its libraries are older.",
-            "A problem's domain is the one that the English files give it.",
-            "Some published Java statements, such as 184, 187, 190 and 195, belong to other tests. "
-            "They are kept, as in the official scores.",
+            bilingual(
+                "These are the public problems. The authors' main table is of 262 unpublished "
+                "ones.",
+                "本站使用的是公开题目。原作者的主榜单基于 262 道未公开的题目。",
+            ),
+            bilingual(
+                "The official code skips an empty reply, which shrinks the denominator. Here it "
+                "fails.",
+                "官方代码会跳过空回复，使分母变小。本站将其计为未通过。",
+            ),
+            bilingual(
+                "The official code reads Java's verdict from what the program prints. Here it is "
+                "read from JUnit.",
+                "官方代码根据程序的输出判定 Java 题是否通过。本站直接读取 JUnit 的结果。",
+            ),
+            bilingual(
+                "The official time limits are 7 and 14 minutes, and its libraries are older.",
+                "官方的时限为 7 分钟和 14 分钟，所用的库版本也较旧。",
+            ),
+            bilingual(
+                "A problem's domain is the one that the English files give it.",
+                "题目所属领域以英文数据文件为准。",
+            ),
+            bilingual(
+                "Some published Java statements, such as 184, 187, 190 and 195, belong to other "
+                "tests. They are kept, as in the official scores.",
+                "部分已公开的 Java 题面（如第 184、187、190 和 195 题）与其测试并不对应。"
+                "与官方计分一样，本站保留这些题目。",
+            ),
         ]
         if not self.entry.fixtures:
             departures.append(
-                "Some tests read files that come only with the authors' Docker image. Those "
-                "problems are left out."
+                bilingual(
+                    "Some tests read files that come only with the authors' Docker image. Those "
+                    "problems are left out.",
+                    "部分测试要读取的文件仅随原作者的 Docker 镜像提供。这些题目已排除。",
+                )
             )
         return Methodology(
-            measures="Whether a model can write the programs that people really ask for, in Python "
-            "and Java. Each of 140 problems is asked in Chinese and in English, in the authors' "
-            "own prompt, and the two forms count as one draw in the intervals.",
+            measures=bilingual(
+                "Whether a model can write the programs that people really ask for, in Python and "
+                "Java. Each of 140 problems is asked in Chinese and in English, in the authors' "
+                "own prompt, and the two forms count as one draw in the intervals.",
+                "考查模型能否用 Python 和 Java 写出真实用户所需的程序。"
+                "140 道题目均使用原作者的提示词，以中英文各提问一次；计算置信区间时，"
+                "同一道题的两种语言算作一个题组。",
+            ),
             sources=[SOURCE],
             departures=departures,
             prompt_templates=self.prompt_templates(),
             **self.grading_method(
-                "A subset's pass@1 is the percentage of its problems that pass, and the score is "
-                "the mean of the subsets."
+                bilingual(
+                    "A subset's pass@1 is the percentage of its problems that pass, and the score "
+                    "is the mean of the subsets.",
+                    "每个子集的 pass@1 为其中通过题目的百分比，得分为各子集的平均值。",
+                )
             ),
         )
 

@@ -7,9 +7,10 @@ from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.benchmarks.kinds.base import fill_prompt
+from evalsite.benchmarks.kinds.base import WRONG_WITHOUT_ANSWER, fill_prompt
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
@@ -76,19 +77,83 @@ _HASHES = {
 SOURCES = [
     Source(title=title, credit=credit, licence=licence, url=f"https://github.com/{repository}")
     for title, credit, licence, repository in [
-        ("BIG-Bench Hard", "Suzgun et al. 2022; BIG-bench authors", "MIT",
-         "suzgunmirac/BIG-Bench-Hard"),
-        ("CHARM", "OpenDataLab 2024", "Apache-2.0", "opendatalab/CHARM"),
-        ("ARC-Challenge", "Clark et al. 2018, AI2; reformatted by MosaicML", "CC BY-SA 4.0",
-         "mosaicml/llm-foundry"),
-        ("AGIEval (Gaokao, LSAT and SAT)", "Zhong et al. 2023, Microsoft", "MIT",
-         "ruixiangcui/AGIEval"),
+        (
+            "BIG-Bench Hard",
+            bilingual(
+                "Suzgun et al. 2022; BIG-bench authors", "Suzgun 等（2022）；BIG-bench 的作者"
+            ),
+            "MIT",
+            "suzgunmirac/BIG-Bench-Hard",
+        ),
+        (
+            "CHARM",
+            bilingual("OpenDataLab 2024", "OpenDataLab（2024）"),
+            "Apache-2.0",
+            "opendatalab/CHARM",
+        ),
+        (
+            "ARC-Challenge",
+            bilingual(
+                "Clark et al. 2018, AI2; reformatted by MosaicML",
+                "Clark 等（2018），AI2；由 MosaicML 转换格式",
+            ),
+            "CC BY-SA 4.0",
+            "mosaicml/llm-foundry",
+        ),
+        (
+            bilingual("AGIEval (Gaokao, LSAT and SAT)", "AGIEval（高考、LSAT 和 SAT）"),
+            bilingual("Zhong et al. 2023, Microsoft", "Zhong 等（2023），微软"),
+            "MIT",
+            "ruixiangcui/AGIEval",
+        ),
         ("GSM8K", "Cobbe et al. 2021, OpenAI", "MIT", "openai/grade-school-math"),
         ("AQuA-RAT", "Ling et al. 2017, DeepMind", "Apache-2.0", "google-deepmind/AQuA"),
-        ("MATH", "Hendrycks et al. 2021; selected by AGIEval", "MIT", "ruixiangcui/AGIEval"),
-        ("CMATH", "Xiaomi 2023", "CC BY 4.0", "XiaoMi/cmath"),
+        (
+            "MATH",
+            bilingual(
+                "Hendrycks et al. 2021; selected by AGIEval",
+                "Hendrycks 等（2021）；由 AGIEval 选题",
+            ),
+            "MIT",
+            "ruixiangcui/AGIEval",
+        ),
+        ("CMATH", bilingual("Xiaomi 2023", "小米（2023）"), "CC BY 4.0", "XiaoMi/cmath"),
     ]
-]  # fmt: skip
+]
+
+# Groups, categories and sources. The groups have SuperBench's Chinese names.
+TRANSLATIONS = {
+    "commonsense": ("common sense", "常识"),
+    "science": "科学",
+    "maths": "数学",
+    "reading": "阅读理解",
+    "commonsense-en": ("common sense (English)", "常识（英文）"),
+    "commonsense-zh": ("common sense (Chinese)", "常识（中文）"),
+    "science-en": ("science (English)", "科学（英文）"),
+    "science-zh": ("science (Chinese)", "科学（中文）"),
+    "maths-en": ("maths (English)", "数学（英文）"),
+    "maths-zh": ("maths (Chinese)", "数学（中文）"),
+    "reading-en": ("reading (English)", "阅读理解（英文）"),
+    "reading-zh": ("reading (Chinese)", "阅读理解（中文）"),
+    "bbh-dates": "BBH 日期理解",
+    "bbh-sports": "BBH 体育理解",
+    "bbh-causes": "BBH 因果判断",
+    "charm-anachronisms": "CHARM 时代错误判断",
+    "charm-time": "CHARM 时间理解",
+    "charm-sequences": "CHARM 顺序理解",
+    "charm-sports": "CHARM 体育理解",
+    "arc-challenge": "ARC-Challenge",
+    "gaokao-biology": "高考生物",
+    "gaokao-chemistry": "高考化学",
+    "gaokao-physics": "高考物理",
+    "gaokao-maths": "高考数学",
+    "gaokao-chinese": "高考语文",
+    "gsm8k": "GSM8K",
+    "aqua-rat": "AQuA-RAT",
+    "cmath": "CMATH",
+    "lsat-reading": "LSAT 阅读",
+    "sat-reading": "SAT 阅读",
+}
 
 
 def download(file: str) -> Download:
@@ -253,9 +318,12 @@ TEMPLATES = {
 
 
 class SemanticsOpen(Benchmark[BenchmarkEntry]):
-    title = "Semantics (open)"
+    title = bilingual("Semantics (open)", "语义（开放版）")
     question_count = 7203
-    summary = "This asks about common sense, science, maths and reading."
+    summary = bilingual(
+        "This asks about common sense, science, maths and reading.",
+        "该基准考查常识、科学、数学和阅读理解。",
+    )
     dimension = "semantics"
     ends_at_further_question = True
 
@@ -318,36 +386,77 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
 
     def methodology(self) -> Methodology:
         return Methodology(
-            measures="Common-sense knowledge, science knowledge, maths and reading comprehension, "
-            "in English and Chinese. Each question is asked once in its own language, with no "
-            "examples, and the model is told to reason step by step. The sets are old and public, "
-            "so a model may have been trained on them. No page shows a question of BIG-Bench Hard "
-            "or CHARM, whose publishers ask that they stay out of training data.",
+            measures=bilingual(
+                "Common-sense knowledge, science knowledge, maths and reading comprehension, in "
+                "English and Chinese. Each question is asked once in its own language, with no "
+                "examples, and the model is told to reason step by step. The sets are old and "
+                "public, so a model may have been trained on them. No page shows a question of "
+                "BIG-Bench Hard or CHARM, whose publishers ask that they stay out of training "
+                "data.",
+                "考查常识、科学知识、数学和阅读理解，涵盖中英两种语言。每道题目以原语言提问一次，"
+                "不给示例，并要求模型逐步推理。这些数据集公开已久，模型可能在训练中见过。BIG-Bench"
+                " Hard 和 CHARM 的发布者要求其题目不得进入训练数据，因此本站不展示这些题目。",
+            ),
             sources=SOURCES,
-            grading="Rules read the answer that the reply states last. A choice, or a yes or no, "
-            "must be the reference's. A number is right if it is off by less than 0.001, and by "
-            f"less than 1% of a reference that is not zero. {math.METHOD} A reply with no "
-            "answer, or with several, counts as wrong, as does one that is empty, cut off or "
-            "blocked.",
-            formula="A category, such as maths in Chinese, scores the percentage of its questions "
-            "answered correctly. Common sense, science, maths and reading are each the mean of "
-            "their two languages. The total is the mean of these four.",
+            grading=paragraph(
+                bilingual(
+                    "Rules read the answer that the reply states last. A choice, or a yes or no, "
+                    "must be the reference's. A number is right if it is off by less than 0.001, "
+                    "and by less than 1% of a reference that is not zero.",
+                    "按规则提取回复中最后给出的答案。选择题和是非题的答案须与参考答案一致。"
+                    "数字的误差小于 0.001，且在参考答案不为零时小于参考答案的 1%，即为正确。",
+                ),
+                math.METHOD,
+                WRONG_WITHOUT_ANSWER,
+            ),
+            formula=bilingual(
+                "A category, such as maths in Chinese, scores the percentage of its questions "
+                "answered correctly. Common sense, science, maths and reading are each the mean "
+                "of their two languages. The total is the mean of these four.",
+                "每个类别（如中文数学）的得分为该类别答对题目的百分比。常识、科学、"
+                "数学和阅读理解各取中英文得分的平均值。总分为这四项的平均值。",
+            ),
             departures=[
-                "This is not SuperBench's ExtremeGLUE, which was never released, and its scores "
-                "must not be compared with those. It shares the four abilities and the way of "
-                "asking, but has other questions and prompts. Its tolerance for numbers is "
-                "SuperBench's, narrowed for references below 0.1.",
-                "SuperBench kept only the questions that models found hardest. Here none is left "
-                "out for being easy.",
-                "The two languages weigh the same, although English has more questions.",
-                "Of the Gaokao sets, 42 questions with several right options and 26 Chinese "
-                "questions with no passage are left out.",
-                "Three MATH questions ask for all solutions, but AGIEval's key has only the last. "
-                "Here the key has all that the worked solution gives.",
-                "The sources' other faults are kept: a few questions occur twice, four of them "
-                "with two different keys, and four have only a heading for a passage.",
-                "The prompts are evalsite's, so a score on one source is not that source's "
-                "official score.",
+                bilingual(
+                    "This is not SuperBench's ExtremeGLUE, which was never released, and its "
+                    "scores must not be compared with those. It shares the four abilities and the "
+                    "way of asking, but has other questions and prompts. Its tolerance for "
+                    "numbers is SuperBench's, narrowed for references below 0.1.",
+                    "本基准不是 SuperBench 的 ExtremeGLUE（后者从未公开），两者的得分不可比较。"
+                    "两者考查的四项能力和提问方式相同，但题目和提示词不同。"
+                    "数值容差沿用 SuperBench，但参考答案小于 0.1 时更为严格。",
+                ),
+                bilingual(
+                    "SuperBench kept only the questions that models found hardest. Here none is "
+                    "left out for being easy.",
+                    "SuperBench 只保留了对模型最难的题目。本站不因题目简单而将其剔除。",
+                ),
+                bilingual(
+                    "The two languages weigh the same, although English has more questions.",
+                    "英文题目虽然更多，两种语言的权重仍然相同。",
+                ),
+                bilingual(
+                    "Of the Gaokao sets, 42 questions with several right options and 26 Chinese "
+                    "questions with no passage are left out.",
+                    "高考数据集中的 42 道多选题和 26 道缺少阅读材料的语文题已排除。",
+                ),
+                bilingual(
+                    "Three MATH questions ask for all solutions, but AGIEval's key has only the "
+                    "last. Here the key has all that the worked solution gives.",
+                    "MATH 中有三道题目要求给出所有解，而 AGIEval 的标准答案只含最后一个。"
+                    "本站的标准答案包含解题过程给出的全部解。",
+                ),
+                bilingual(
+                    "The sources' other faults are kept: a few questions occur twice, four of "
+                    "them with two different keys, and four have only a heading for a passage.",
+                    "来源数据的其他缺陷保持原样：少数题目重复出现，其中四道有两个不同的标准答案；"
+                    "另有四道的阅读材料只有标题。",
+                ),
+                bilingual(
+                    "The prompts are evalsite's, so a score on one source is not that source's "
+                    "official score.",
+                    "提示词由 evalsite 编写，因此各来源上的得分不等同于该来源的官方成绩。",
+                ),
             ],
             prompt_templates=list(TEMPLATES.values()),
         )

@@ -6,6 +6,7 @@ import io
 from typing import Literal
 
 from evalsite.benchmarks.kinds.factual import FactualEntry, FactualKind
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Methodology, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -16,6 +17,14 @@ DATA = Download(
     "https://openaipublic.blob.core.windows.net/simple-evals/simple_qa_test_set.csv",
     "feee3f7e7db3617e94e8fcf1977b756ec420ef8568f4e0fcbbe0e92e9d5fc032",
     mirrors=(
+        ""
+        ""
+        ""
+        ""
+        ""
+        ""
+        ""
+        ""
         "https://raw.githubusercontent.com/tavily-ai/tavily-SimpleQA/14b8f57c99e14391870d46d89329ce0d08affe47/datasets/simple_qa_test_set.csv",
     ),
 )
@@ -26,6 +35,25 @@ SOURCE = Source(
     url="https://arxiv.org/abs/2411.04368",
 )
 TEMPLATES = {"instruction": "Answer the question:\n\n{question}", "bare": "{question}"}
+
+# Categories, tags, and a column of published scores.
+TRANSLATIONS = {
+    "Art": "艺术",
+    "Geography": "地理",
+    "History": "历史",
+    "Music": "音乐",
+    "Politics": "政治",
+    "Science and technology": "科技",
+    "Sports": "体育",
+    "TV shows": "电视节目",
+    "Video games": "电子游戏",
+    "answer_type": "答案类型",
+    "Date": "日期",
+    "Number": "数字",
+    "Person": "人物",
+    "Place": "地点",
+    "f_score": "F 值",
+}
 
 
 class SimpleQAEntry(FactualEntry):
@@ -38,7 +66,10 @@ class SimpleQA(FactualKind[SimpleQAEntry]):
     title = "SimpleQA"
     question_count = 4326
     needs = "a judge, or else rules grade it"
-    summary = "SimpleQA asks short questions on obscure facts, which a model may decline to answer."
+    summary = bilingual(
+        "SimpleQA asks short questions on obscure facts, which a model may decline to answer.",
+        "SimpleQA 用简短的问题考查冷门事实，模型可以选择不作答。",
+    )
     column_titles = {
         "incorrect": "incorrect",
         "not_attempted": "not attempted",
@@ -52,20 +83,35 @@ class SimpleQA(FactualKind[SimpleQAEntry]):
         return [_question(number, row) for number, row in enumerate(rows)]
 
     def methodology(self) -> Methodology:
-        departures = ["Replies are sampled at temperature 0, where OpenAI's code uses 0.5."]
+        departures = [
+            bilingual(
+                "Replies are sampled at temperature 0, where OpenAI's code uses 0.5.",
+                "本站的采样温度为 0，OpenAI 的代码则为 0.5。",
+            )
+        ]
         if self.entry.prompt == "instruction":
             departures.append(
-                "One line of instruction comes before the question, as in EvalScope. OpenAI's "
-                "code sends the bare question."
+                bilingual(
+                    "One line of instruction comes before the question, as in EvalScope. OpenAI's "
+                    "code sends the bare question.",
+                    "与 EvalScope 相同，题目前加有一句说明。OpenAI 的代码只发送题目本身。",
+                )
             )
         if self.judged:
             departures.append(
-                "OpenAI's code reads an unclear verdict as not attempted. Here it is no grade."
+                bilingual(
+                    "OpenAI's code reads an unclear verdict as not attempted. Here it is no grade.",
+                    "OpenAI 的代码把含义不明的评判当作未作答。本站不将其计为评分。",
+                )
             )
         return Methodology(
-            measures="Whether a model knows short, obscure facts, and whether it holds back "
-            "when it does not. Each question is asked once, with no examples and no tools. The "
-            "authors estimate that about 3% of the questions are faulty.",
+            measures=bilingual(
+                "Whether a model knows short, obscure facts, and whether it holds back when it "
+                "does not. Each question is asked once, with no examples and no tools. The "
+                "authors estimate that about 3% of the questions are faulty.",
+                "考查模型是否知道简短而冷僻的事实，以及不知道时能否不妄加作答。每道题目提问一次，"
+                "不给示例，也不提供工具。据原作者估计，约 3% 的题目本身有误。",
+            ),
             sources=[SOURCE],
             departures=departures,
             prompt_templates=self.prompt_templates(),

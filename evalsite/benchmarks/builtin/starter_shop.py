@@ -5,10 +5,11 @@ from evalsite.benchmarks.agents.folders import ConvertedData
 from evalsite.benchmarks.agents.shop import catalogue
 from evalsite.benchmarks.agents.shop.environment import FILES, STARTER, Shopping
 from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.bilingual import bilingual
 
 
 class StarterShop(Starter, Shopping[BenchmarkEntry]):
-    title = "Starter shop"
+    title = bilingual("Starter shop", "入门网店")
 
     def find_data(self) -> ConvertedData:
         files = [STARTER / name for name in FILES]

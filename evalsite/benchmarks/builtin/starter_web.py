@@ -11,11 +11,12 @@ from evalsite.benchmarks.agents.web.steps import (
     write_steps,
 )
 from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.bilingual import bilingual
 from runners import Message
 
 
 class StarterWeb(Starter, Browsing[BenchmarkEntry]):
-    title = "Starter web pages"
+    title = bilingual("Starter web pages", "入门网页浏览")
 
     def find_data(self) -> ConvertedData:
         files = [STARTER / name for name in ("ranks.json", "tasks.json")]

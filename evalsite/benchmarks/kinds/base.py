@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from typing import Any, ClassVar
 
 from evalsite.benchmarks.base import Benchmark, EntryT
+from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import Methodology, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -15,6 +16,11 @@ from evalsite.tabular import read_table
 from evalsite.util.text import fill
 from runners import Message
 
+WRONG_WITHOUT_ANSWER = bilingual(
+    "A reply with no answer, or with several, counts as wrong, as does one that is empty, cut off "
+    "or blocked.",
+    "回复没有给出答案或给出多个答案，均计为错误；回复为空、被截断或被拦截时也是如此。",
+)
 _ANSWER_LINES = {"en": "Answer: {}", "zh": "答案：{}"}
 
 
@@ -23,6 +29,13 @@ def fill_prompt(template: str, question: Question, **more: str) -> str:
     lettered = zip(ascii_uppercase, question.options, strict=False)
     options = "\n".join(f"({letter}) {option}" for letter, option in lettered)
     return fill(template, question=question.text, options=options, **more)
+
+
+def shots_label(count: int) -> str:
+    """The label of a benchmark that shows this many few-shot examples."""
+    if not count:
+        return bilingual("0-shot", "零样本")
+    return bilingual("{count:number}-shot", "{count} 个示例", count=count)
 
 
 class Kind(Benchmark[EntryT]):
@@ -100,7 +113,9 @@ class RuleGraded(Kind[EntryT]):
 
     def grading_method(self) -> dict[str, Any]:
         return {
-            "grading": f"{self.rule} A reply with no answer, or with several, counts as wrong, "
-            "as does one that is empty, cut off or blocked.",
-            "formula": "The score is the percentage of questions answered correctly.",
+            "grading": paragraph(self.rule, WRONG_WITHOUT_ANSWER),
+            "formula": bilingual(
+                "The score is the percentage of questions answered correctly.",
+                "得分为答对题目的百分比。",
+            ),
         }

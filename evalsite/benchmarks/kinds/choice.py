@@ -7,6 +7,7 @@ from evalsite.benchmarks.kinds.base import RuleGraded
 from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.grading import rules
@@ -21,7 +22,10 @@ class ChoiceKind(RuleGraded[EntryT]):
     """Grades the letter of the option that the reply chooses."""
 
     kind = "choice"
-    rule = "The one option that the reply chooses is compared with the reference."
+    rule = bilingual(
+        "The one option that the reply chooses is compared with the reference.",
+        "将回复所选的唯一选项与参考答案比对。",
+    )
     templates = {
         "en": "{question}\n\n{options}\n\n"
         'End with a line that holds only "Answer:" and the letter of the right option.',

@@ -13,6 +13,7 @@ from evalsite.benchmarks.kinds.base import Kind
 from evalsite.benchmarks.kinds.entry import Example, OwnEntry
 from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import PassAtK, Scoring
 from evalsite.core.grade import Grade, HarnessError
 from evalsite.core.question import Question
@@ -25,16 +26,25 @@ from evalsite.grading.judge import Judge
 from evalsite.util.text import counted, excerpt, fill
 
 SECONDS_BETWEEN_NOTICES = 10
-_GRADING = (
+_GRADING = bilingual(
     "The code in the reply is run against the problem's tests in a sandbox without a network, and "
-    "must pass every one. A skipped test is no pass. The time limit is "
-    f"{TIMES_THE_REFERENCE} times what the reference solution takes, and at least "
-    f"{SHORTEST_LIMIT:g} seconds. Time in which the machine is busy or paused does not count. "
-    "A problem that its own reference solution fails is left out for "
-    "every model. A reply that is empty, cut off, blocked or without code fails."
+    "must pass every one. A skipped test is no pass. The time limit is {times:number} times what "
+    "the reference solution takes, and at least {seconds:g} seconds. Time in which the machine is "
+    "busy or paused does not count. A problem that its own reference solution fails is left out "
+    "for every model. A reply that is empty, cut off, blocked or without code fails.",
+    "回复中的代码在断网的沙箱中运行，须通过该题的全部测试。被跳过的测试不算通过。"
+    "时限为参考解答用时的 {times} 倍，且不少于 {seconds} 秒。机器繁忙或暂停的时间不计入时限。"
+    "连参考解答都无法通过的题目，对所有模型一律排除。回复为空、被截断、被拦截或不含代码，"
+    "均计为未通过。",
+    times=TIMES_THE_REFERENCE,
+    seconds=SHORTEST_LIMIT,
 )
-_PASS_AT_K = (
-    " With n answers to a problem and c passes, pass@k is the mean of 1 - C(n-c, k)/C(n, k)."
+_PASS_AT_1 = bilingual(
+    "The score, pass@1, is the percentage that pass.", "得分为 pass@1，即通过的百分比。"
+)
+_PASS_AT_K = bilingual(
+    "With n answers to a problem and c passes, pass@k is the mean of 1 - C(n-c, k)/C(n, k).",
+    "若一道题目作答 n 次、通过 c 次，则 pass@k 为各题 1 - C(n-c, k)/C(n, k) 的平均值。",
 )
 
 log = logging.getLogger(__name__)
@@ -122,12 +132,14 @@ class CodeKind(Kind[EntryT]):
     def scoring(self) -> Scoring:
         return Scoring(metrics=[PassAtK()])
 
-    def grading_method(
-        self, formula: str = "The score, pass@1, is the percentage that pass."
-    ) -> dict[str, Any]:
+    def grading_method(self, formula: str = _PASS_AT_1) -> dict[str, Any]:
         """The fields of `Methodology` that describe the grading. `formula` explains the score."""
         versions = {language: chain.declared() for language, chain in self.toolchains().items()}
-        return {"grading": _GRADING, "formula": formula + _PASS_AT_K, "environment": versions}
+        return {
+            "grading": _GRADING,
+            "formula": paragraph(formula, _PASS_AT_K),
+            "environment": versions,
+        }
 
     @cached_property
     def _testers(self) -> dict[str, Tester]:
@@ -144,8 +156,13 @@ class CodeKind(Kind[EntryT]):
 
 
 def _why_left_out(trial: Trial) -> str:
-    ending = trial.ending.replace("_", " ")
-    return f"its own reference solution fails ({ending}): {excerpt(trial.output[-300:], 300)}"
+    ending, output = trial.ending.replace("_", " "), excerpt(trial.output[-300:], 300)
+    return bilingual(
+        "its own reference solution fails ({ending:text}): {output:quote}",
+        "参考解答本身未能通过（{ending}）：{output}",
+        ending=ending,
+        output=output,
+    )
 
 
 _TOOLCHAINS: dict[str, Callable[[], Toolchain]] = {

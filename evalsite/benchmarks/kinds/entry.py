@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from evalsite.config.schema import BenchmarkEntry, Text
+from evalsite.core.bilingual import bilingual
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
 from evalsite.datasets import starters
@@ -77,7 +78,7 @@ class OwnEntry(BenchmarkEntry):
     shuffle: bool | None = None
     """For choices: [options in a seeded order](guides/own-questions.md#shuffling-options). Default:
     only where the right answer has a column of its own."""
-    description: str = "The maintainers' own questions."
+    description: str = bilingual("The maintainers' own questions.", "榜单维护者自备的题目。")
     """What the site says about it."""
     label: str | None = None
     """A short note shown with its scores, such as `"model-written"`."""

@@ -5,6 +5,7 @@ from evalsite.benchmarks.kinds.base import RuleGraded
 from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.grading import rules
@@ -15,9 +16,10 @@ class ExactKind(RuleGraded[EntryT]):
     """Grades the reply's final answer by exact match with the key."""
 
     kind = "exact"
-    rule = (
+    rule = bilingual(
         "The reply's final answer must equal the reference, apart from letter case, spacing and "
-        "the punctuation around it."
+        "the punctuation around it.",
+        "回复的最终答案须与参考答案一致，大小写、空格和首尾标点不计。",
     )
     templates = {
         "en": '{question}\n\nEnd with a line that holds only "Answer:" and your answer.',

@@ -12,6 +12,7 @@ from evalsite.benchmarks.kinds.entry import Example, OwnEntry
 from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.config.schema import BenchmarkEntry, JudgedEntry
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import Scoring
 from evalsite.core.grade import Fault, Grade
 from evalsite.core.question import Question
@@ -19,24 +20,35 @@ from evalsite.errors import EvalsiteError
 from evalsite.grading import confidence, factual
 from evalsite.grading.judge import Judge, JudgeTemplate
 
-FORMULA = (
-    "With c correct, i incorrect and n not attempted, the score is the percent correct, "
-    "c / (c + i + n). Correct given attempted is c / (c + i), and the F-score is the harmonic "
-    "mean of the two, 2c / (2c + 2i + n)."
+FORMULA = bilingual(
+    "With c correct, i incorrect and n not attempted, the score is the percent correct, c / (c + "
+    "i + n). Correct given attempted is c / (c + i), and the F-score is the harmonic mean of the "
+    "two, 2c / (2c + 2i + n).",
+    "设正确 c 道、错误 i 道、未作答 n 道，得分即正确率 c / (c + i + n)。"
+    "已答题正确率为 c / (c + i)；F 值为两者的调和平均数，即 2c / (2c + 2i + n)。",
 )
-_CALIBRATION = (
-    " The calibration error is the mean gap between stated confidence and the share that is "
+_CALIBRATION = bilingual(
+    "The calibration error is the mean gap between stated confidence and the share that is "
     "correct, over ten equal bins of confidence weighted by their answers. Answers that state no "
-    "confidence are left out of it."
+    "confidence are left out of it.",
+    "校准误差的算法是：将置信度等分为十档，求每档中模型自报的置信度与实际正确率之差，"
+    "再按各档的作答数加权平均。未给出置信度的作答不计入其中。",
 )
-_FORFEITS = " A reply that is empty, cut off or blocked counts as not attempted."
-_BY_JUDGE = (
+_FORFEITS = bilingual(
+    "A reply that is empty, cut off or blocked counts as not attempted.",
+    "回复为空、被截断或被拦截，均计为未作答。",
+)
+_BY_JUDGE = bilingual(
     "A judge compares the reply with the reference and grades it correct, incorrect or not "
-    "attempted. An unreadable verdict is asked for again, and never becomes a grade."
+    "attempted. An unreadable verdict is asked for again, and never becomes a grade.",
+    "裁判模型对照参考答案，将回复评为正确、错误或未作答。评判无法解析时会重新询问裁判模型，"
+    "绝不计为评分。",
 )
-_BY_RULES = (
+_BY_RULES = bilingual(
     "Rules for names, dates, numbers and abstentions grade the reply correct, incorrect or not "
-    "attempted. They miss paraphrases, so these scores are not comparable with judged ones."
+    "attempted. They miss paraphrases, so these scores are not comparable with judged ones.",
+    "依据针对名称、日期、数字和放弃作答的规则，将回复评为正确、错误或未作答。"
+    "规则无法识别同义改写，因此这些得分不能与裁判模型评出的得分比较。",
 )
 
 
@@ -92,7 +104,11 @@ class FactualKind(Kind[FactualEntryT]):
         return Scoring(metrics=factual.METRICS + extra, verdicts=factual.VERDICTS)
 
     def labels(self) -> list[str]:
-        return super().labels() + ([] if self.judged else ["graded by rules, not by a judge"])
+        return super().labels() + (
+            []
+            if self.judged
+            else [bilingual("graded by rules, not by a judge", "按规则评分，未使用裁判模型")]
+        )
 
     def template(self, language: str) -> str:
         return self.with_confidence(super().template(language))
@@ -103,8 +119,8 @@ class FactualKind(Kind[FactualEntryT]):
 
     def grading_method(self) -> dict[str, Any]:
         return {
-            "grading": (_BY_JUDGE if self.judged else _BY_RULES) + _FORFEITS,
-            "formula": FORMULA + (_CALIBRATION if self.entry.confidence else ""),
+            "grading": paragraph(_BY_JUDGE if self.judged else _BY_RULES, _FORFEITS),
+            "formula": paragraph(FORMULA, _CALIBRATION if self.entry.confidence else ""),
             **(self.judge_template.methodology() if self.judged else {}),
         }
 

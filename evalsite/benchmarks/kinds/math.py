@@ -9,6 +9,7 @@ from evalsite.benchmarks.kinds.base import RuleGraded
 from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.datasets.cells import quoted
@@ -24,9 +25,13 @@ class MathKind(RuleGraded[EntryT]):
 
     kind = "math"
     screens_quickly = True
-    rule = (
-        "A number is right if it is off by less than 0.001, and by less than 1% of a reference "
-        f"that is not zero. {math.METHOD}"
+    rule = paragraph(
+        bilingual(
+            "A number is right if it is off by less than 0.001, and by less than 1% of a "
+            "reference that is not zero.",
+            "数字的误差小于 0.001，且在参考答案不为零时小于参考答案的 1%，即为正确。",
+        ),
+        math.METHOD,
     )
     templates = {
         "en": '{question}\n\nEnd with a line that holds only "Answer:" and the exact result '

@@ -5,6 +5,7 @@ from evalsite.benchmarks.kinds.base import RuleGraded
 from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.grading import rules
@@ -15,9 +16,10 @@ class NumberKind(RuleGraded[EntryT]):
     """Grades the reply's final number, within a small tolerance."""
 
     kind = "number"
-    rule = (
-        "The reply's final number is right if it is off by less than 0.001, and by less than 1% of "
-        "a reference that is not zero."
+    rule = bilingual(
+        "The reply's final number is right if it is off by less than 0.001, and by less than 1% "
+        "of a reference that is not zero.",
+        "回复最终给出的数字误差小于 0.001，且在参考答案不为零时小于参考答案的 1%，即为正确。",
     )
     templates = {
         "en": '{question}\n\nEnd with a line that holds only "Answer:" and the number.',

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar, TypeVar
 
-from evalsite.benchmarks.kinds.base import Kind
+from evalsite.benchmarks.kinds.base import Kind, shots_label
 from evalsite.benchmarks.kinds.entry import Example, OwnEntry
 from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.question import Question
 from evalsite.datasets.cells import folded, wording_of
@@ -116,8 +117,8 @@ class OwnQuestions(Kind[OwnEntryT]):
     def labels(self) -> list[str]:
         labels = [
             self.entry.label,
-            self._examples.count and f"{self._examples.count}-shot",
-            self.entry.weights and "weighted categories",
+            self._examples.count and shots_label(self._examples.count),
+            self.entry.weights and bilingual("weighted categories", "各类别加权"),
         ]
         return [label for label in labels if isinstance(label, str) and label] + super().labels()
 
@@ -127,9 +128,11 @@ class OwnQuestions(Kind[OwnEntryT]):
         method = self.grading_method()
         if weights := self.entry.weights:
             listed = ", ".join(f"{name} × {weight:g}" for name, weight in weights.items())
-            method["formula"] += (
-                " That holds within each category. The benchmark's score is the mean of the "
-                f"categories, with the weights {listed}."
+            method["formula"] += " " + bilingual(
+                "That holds within each category. The benchmark's score is the mean of the "
+                "categories, with the weights {weights:text}.",
+                "各类别内按此计算。基准得分为各类别的加权平均，权重为 {weights}。",
+                weights=listed,
             )
         return Methodology(
             measures=self.entry.description,
@@ -145,9 +148,13 @@ class OwnQuestions(Kind[OwnEntryT]):
         parts = [f"{entry.dataset}@{entry.revision}", entry.subset, entry.split]
         return [
             Source(
-                title=f"The Hugging Face data set {' / '.join(filter(None, parts))}",
+                title=bilingual(
+                    "The Hugging Face data set {name}",
+                    "Hugging Face 数据集 {name}",
+                    name=" / ".join(filter(None, parts)),
+                ),
                 credit=entry.dataset.partition("/")[0],
-                licence="see the data set's page",
+                licence=bilingual("see the data set's page", "见数据集页面"),
                 url=f"https://huggingface.co/datasets/{entry.dataset}/tree/{entry.revision}",
             )
         ]

@@ -15,6 +15,7 @@ from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.config.schema import BenchmarkEntry, JudgedEntry
 from evalsite.core.answer import Answer
+from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import Group, Mean, Scale, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
@@ -27,12 +28,21 @@ from runners import Sampling
 
 # Essays run long, and one that is cut off earns the lowest rating.
 MAX_TOKENS = 4096
-_GRADING = (
+_GRADING = bilingual(
     "A judge compares the reply with a reference answer that stands for 8, rates it on each "
     "criterion, and gives an overall rating from 1 to 10, which alone counts. An unreadable "
     "verdict is asked for again, and never becomes a rating. If the verdict may have been copied "
     "from the reply or the prompt, the judge is asked again to mark its own. A reply that is "
-    "empty, cut off or blocked earns 1."
+    "empty, cut off or blocked earns 1. The criteria follow.",
+    "裁判模型以参考答案为 8 分的标尺，对回复逐项打分，再给出 1 至 10 的综合得分；"
+    "只有综合得分计入成绩。评判无法解析时会重新询问裁判模型，绝不计为分数。"
+    "若评判可能抄自回复或提示词，则再次询问裁判模型，请它标明自己的评判。回复为空、"
+    "被截断或被拦截，均计 1 分。各评分项如下。",
+)
+_CRITERION_FIGURES = bilingual(
+    "A criterion's figure is the mean over the answers that the judge rated on it, and does not "
+    "enter the score.",
+    "各评分项的数值是裁判模型评过该项的作答的平均分，不计入得分。",
 )
 
 JudgedEntryT = TypeVar("JudgedEntryT", bound=JudgedEntry, default=JudgedEntry)
@@ -49,7 +59,9 @@ class RubricKind(Kind[JudgedEntryT]):
     """The languages of the questions. The judge has a prompt for each."""
     tree: ClassVar[Group | None] = None
     """How the categories add up to the score. Without it, every question weighs the same."""
-    formula: ClassVar[str] = "The score is the mean rating of all questions."
+    formula: ClassVar[str] = bilingual(
+        "The score is the mean rating of all questions.", "得分为全部题目的平均分。"
+    )
     workload = Workload(reply_tokens=500, verdict_tokens=500)
 
     @abstractmethod
@@ -112,9 +124,8 @@ class RubricKind(Kind[JudgedEntryT]):
             for criterion in self._all_criteria()
         )
         return {
-            "grading": f"{_GRADING} The criteria follow. {definitions}",
-            "formula": f"{self.formula} A criterion's figure is the mean over the answers that "
-            "the judge rated on it, and does not enter the score.",
+            "grading": paragraph(_GRADING, definitions),
+            "formula": paragraph(self.formula, _CRITERION_FIGURES),
             **JudgeTemplate(together, templates[0].is_own).methodology(),
         }
 

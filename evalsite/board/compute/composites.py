@@ -7,7 +7,16 @@ from statistics import fmean
 
 from evalsite.board.compute.question_scores import joined
 from evalsite.board.compute.ranking import Ranking, best_first, leaders
-from evalsite.board.types import PROTOCOL_DIGITS, BenchmarkTable, Counts, Intervals, Result, Usage
+from evalsite.board.types import (
+    PROTOCOL_DIGITS,
+    BenchmarkTable,
+    Counts,
+    Intervals,
+    Result,
+    Usage,
+    lacking_results,
+)
+from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import Composite, Scale
 from evalsite.core.hashing import digest
 
@@ -48,8 +57,19 @@ def _composite(
     ]
     if (count := len(parts) + len(absent)) < whole.parts:
         labels.insert(0, f"{count} of {whole.parts} {whole.parts_noun}")
-    columns = {name: f"{title} ÷ {declared[name].divisor:g}" for name, title in names.items()}
-    formula = f"{whole.methodology.formula} Here: {', '.join(columns.values())}."
+    columns = {
+        name: bilingual(
+            "{title:text} ÷ {divisor:g}",
+            "{title} ÷ {divisor}",
+            title=title,
+            divisor=declared[name].divisor,
+        )
+        for name, title in names.items()
+    }
+    formula = paragraph(
+        whole.methodology.formula,
+        bilingual("Here: {parts:text}.", "本榜计入：{parts}。", parts=", ".join(columns.values())),
+    )
     hosted = next((table for table in tables if table.judge_is_host), None)
     table = BenchmarkTable(
         name=whole.name,
@@ -111,7 +131,7 @@ def _result(
         high=high,
         **ranking.rank_of(model),
         complete=not lacking,
-        unranked_reason=f"no ranked result in {', '.join(lacking)}" if lacking else None,
+        unranked_reason=lacking_results(", ".join(lacking)) if lacking else None,
         categories=dict.fromkeys(table.categories) | {n: ends[0] for n, ends in relative.items()},
         intervals=Intervals(categories={n: (ends[1], ends[2]) for n, ends in relative.items()}),
         usage=None if lacking else Usage.total([result.usage for result in own.values()]),

@@ -12,6 +12,7 @@ from evalsite.board.compute.metrics import MarkMatrix, calibration_bins, metrics
 from evalsite.board.compute.question_scores import QuestionFrame, QuestionScores, on_scale
 from evalsite.board.compute.ranking import UNRANKED, Rank
 from evalsite.board.types import Counts, Gap, Interval, Intervals, Origin, Result, Setup, Usage
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import PassAtK
 from evalsite.core.grade import UNGRADED
 from evalsite.stats.interval import ScoreEstimate
@@ -73,7 +74,12 @@ class ResultScorer:
         self._complete = 0 < count == shares.size
         self.unranked_reason = entry.set_aside or None
         if not self._complete and not self.unranked_reason:
-            self.unranked_reason = f"incomplete: {count:,} of {shares.size:,} answers graded"
+            self.unranked_reason = bilingual(
+                "incomplete: {count:,} of {total:,} answers graded",
+                "不完整：{total} 条作答中已评分 {count} 条",
+                count=count,
+                total=shares.size,
+            )
 
         self._worst: float | None = None
         self._best: float | None = None

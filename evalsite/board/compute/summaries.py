@@ -7,7 +7,14 @@ from typing import Literal
 from evalsite.board.compute.composites import RankedTable
 from evalsite.board.compute.question_scores import RankedScores, joined
 from evalsite.board.compute.ranking import Ranking, best_first
-from evalsite.board.types import Dimension, Standing, SummaryStanding, SummaryTable, Usage
+from evalsite.board.types import (
+    Dimension,
+    Standing,
+    SummaryStanding,
+    SummaryTable,
+    Usage,
+    lacking_results,
+)
 from evalsite.core.description import PERCENT
 
 Summarized = tuple[SummaryTable, Ranking]
@@ -76,7 +83,7 @@ def _summary(model: str, parts: list[_Part], ranking: Ranking) -> SummaryStandin
         high=high,
         **ranking.rank_of(model),
         complete=not lacking,
-        unranked_reason=f"no ranked result in {lacking}" if lacking else None,
+        unranked_reason=lacking_results(lacking) if lacking else None,
         usage=None if lacking else Usage.total(usages),
         parts={part.name: own[part.name].score if part.name in own else None for part in parts},
         part_intervals={name: (found.low, found.high) for name, found in own.items()},

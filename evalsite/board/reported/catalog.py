@@ -9,12 +9,16 @@ from typing import Any
 from evalsite.board.reported.figures import Citation, read_figures
 from evalsite.board.types import ReportedTable
 from evalsite.board.visibility.rules import Visibility
+from evalsite.core.bilingual import in_english
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store.database import Database
 from evalsite.store.results import reported as stored
 from evalsite.util.board_files import CONFIG_NAME
 
 SHIPPED = Path(__file__).parent / "tables"
+
+# The regions of models.
+TRANSLATIONS = {"China": "中国", "international": "海外"}
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +89,7 @@ def _as_shown(content: dict[str, Any], visibility: Visibility, public: bool) -> 
 def _shipped(wanted: Sequence[str]) -> list[ReportedTable]:
     if not wanted:
         return []
-    index = tomllib.loads((SHIPPED / "index.toml").read_text(encoding="utf-8"))
+    index = in_english(tomllib.loads((SHIPPED / "index.toml").read_text(encoding="utf-8")))
     known = {"all", *index, *(entry["benchmark"] for entry in index.values())}
     for name in wanted:
         if name not in known:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from evalsite.board.results.imported import leading_import, why_not_ranked
 from evalsite.config.board import Config
+from evalsite.core.bilingual import bilingual
 from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.store.results.records import Run
@@ -27,8 +28,15 @@ class Listing:
         if run.row.origin == "imported":
             return why_not_ranked(run, self.leading)
         if run.limit not in (None, self.leading.limit) and self.is_current:
-            return f"a trial run with --limit {run.limit}"
-        return "outdated: run with other questions, settings or judge"
+            return bilingual(
+                "a trial run with --limit {limit:number}",
+                "试运行（--limit {limit}）",
+                limit=run.limit,
+            )
+        return bilingual(
+            "outdated: run with other questions, settings or judge",
+            "已过时：所用题目、设置或裁判模型与当前不同",
+        )
 
 
 def stored_runs(database: Database, config: Config, *, with_undone: bool = False) -> list[Run]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from evalsite.board.types import PROTOCOL_DIGITS, ReportedTable
 from evalsite.config.board import Config
+from evalsite.core.bilingual import bilingual
 from evalsite.errors import EvalsiteError
 from evalsite.store.results.records import Run
 from evalsite.util.board_files import CONFIG_NAME
@@ -17,13 +18,18 @@ from evalsite.util.board_files import CONFIG_NAME
 UNNAMED_METRIC = "score"
 
 _COVERAGES = ["unknown", "part", "whole"]
-_OTHER_METRIC = "imported with another metric: {metric}"
-_BEFORE_METRIC = "Its name for the score is "
+_BEFORE_METRIC = "Its name for the score is "  # as stored by `grading_text`
 
 
 def grading_text(tool: str, metric: str) -> str:
     """The methodology text of an imported result, which names the grading tool and its metric."""
-    return f"The answers were graded by {tool}, and not again here. {_BEFORE_METRIC}{metric}."
+    return bilingual(
+        "The answers were graded by {tool}, and not again here. Its name for the score is "
+        "{metric}.",
+        "作答由 {tool} 评分，本站未重新评分。该工具称此得分为 {metric}。",
+        tool=tool,
+        metric=metric,
+    )
 
 
 def metric_of(run: Run) -> str:
@@ -73,17 +79,29 @@ def why_not_ranked(run: Run, leading: Run) -> str | None:
     """Why an imported run is not ranked with `leading`, or None if it is merely incomplete."""
     own, other = run.row.settings_digests, leading.row.settings_digests
     if own["version"] != other["version"]:
-        return "imported with another version of the task"
+        return bilingual("imported with another version of the task", "导入结果所用的任务版本不同")
     if metric_of(run) != metric_of(leading):
         if metric_of(run) == UNNAMED_METRIC and not _is_complete(run):
             return None
-        return _OTHER_METRIC.format(metric=metric_of(run))
+        return bilingual(
+            "imported with another metric: {metric}",
+            "导入结果所用的指标不同：{metric}",
+            metric=metric_of(run),
+        )
     if own["grader"] != other["grader"]:
-        return "imported with scores on another scale"
+        return bilingual("imported with scores on another scale", "导入结果的得分范围不同")
     if own["setup"] != other["setup"]:
         settings = ", ".join(_differing_settings(run, leading))
-        return f"imported with other settings of the task: {settings}"
-    return "imported with other questions" if _coverage(run) else None
+        return bilingual(
+            "imported with other settings of the task: {settings:text}",
+            "导入结果所用的任务设置不同：{settings}",
+            settings=settings,
+        )
+    return (
+        bilingual("imported with other questions", "导入结果所用的题目不同")
+        if _coverage(run)
+        else None
+    )
 
 
 def _preference(alike: Sequence[Run]) -> tuple[int, int, int, str]:

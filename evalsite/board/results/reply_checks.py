@@ -10,13 +10,21 @@ from functools import cache
 from evalsite.board.models.public_names import public_name
 from evalsite.board.results.stored import StoredResult
 from evalsite.config.board import Config
+from evalsite.core.bilingual import bilingual
 from evalsite.store.database import Database
 from evalsite.store.results import replies
 from evalsite.store.results.records import RUNNER_CODE, Run
 
-LACKED_ROOM = "replies were cut off while thinking, at a limit that no one chose"
-RUNNER_EDITED = "its runner was edited between replies"
-JUDGE_CHANGED = "the judge or host changed behind its name"
+LACKED_ROOM = bilingual(
+    "replies were cut off while thinking, at a limit that no one chose",
+    "回复在思考时因默认长度上限而被截断",
+)
+RUNNER_EDITED = bilingual(
+    "its runner was edited between replies", "运行器的代码在两次回复之间被修改过"
+)
+JUDGE_CHANGED = bilingual(
+    "the judge or host changed behind its name", "裁判或主持模型在同一名称下发生了变化"
+)
 
 
 class ReplyChecks:
@@ -40,7 +48,8 @@ class ReplyChecks:
     def unranked_reason(self, stored: StoredResult) -> str | None:
         run, health = stored.run, stored.grades.health
         if health.suspects and not stored.complete:
-            return f"incomplete: {Counter(health.suspects.values()).most_common(1)[0][0]}"
+            symptom = Counter(health.suspects.values()).most_common(1)[0][0]
+            return bilingual("incomplete: {symptom:text}", "不完整：{symptom}", symptom=symptom)
         if stored.lacked_room:
             return LACKED_ROOM
         usual = self.usual_source(run, health.sources)
@@ -48,7 +57,12 @@ class ReplyChecks:
             if others[0].partition(RUNNER_CODE)[2] != usual.partition(RUNNER_CODE)[2]:
                 return RUNNER_EDITED
             before, after = map(public_name, (usual, others[0]))
-            return f"the served name changed from '{before}' to '{after}'"
+            return bilingual(
+                "the served name changed from '{before}' to '{after}'",
+                "服务端的模型名称由 {before} 变为 {after}",
+                before=before,
+                after=after,
+            )
         if other_sources(health.judges, self.usual_judge(run, health.judges)):
             return JUDGE_CHANGED
         return None

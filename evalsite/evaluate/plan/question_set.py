@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from evalsite.benchmarks.base import Benchmark
 from evalsite.config.schema import BenchmarkEntry
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Amendment
 from evalsite.core.question import Question
 from evalsite.datasets.cells import text_of
@@ -18,7 +19,6 @@ from evalsite.evaluate.id_tracking.amendments import IdList, IdTracker
 from evalsite.store.releases import pins
 from evalsite.store.releases.pins import Pins
 from evalsite.tabular import read_table
-from evalsite.util.text import counted
 
 
 @dataclass
@@ -92,7 +92,18 @@ def select(
     questions, labels = narrowed(benchmark, questions)
     if limit is None or limit >= len(questions):
         return questions, labels, None
-    labels.append(f"a trial run of {counted(limit, 'question')} (--limit)")
+    if limit == 1:
+        labels.append(
+            bilingual("a trial run of 1 question (--limit)", "试运行，仅 1 道题目（--limit）")
+        )
+    else:
+        labels.append(
+            bilingual(
+                "a trial run of {limit:,} questions (--limit)",
+                "试运行，仅 {limit} 道题目（--limit）",
+                limit=limit,
+            )
+        )
     return draw_sample(questions, limit, entry.seed), labels, limit
 
 
@@ -114,7 +125,13 @@ def narrowed(
                 )
         questions = [question for question in questions if question.category in entry.categories]
         if known - set(entry.categories):
-            labels.append(f"only {', '.join(entry.categories)}")
+            labels.append(
+                bilingual(
+                    "only {categories:text}",
+                    "仅限以下类别：{categories}",
+                    categories=", ".join(entry.categories),
+                )
+            )
     if edition is not None:
         ids = set(edition)
         listed = [question for question in questions if question.id in ids]
@@ -124,10 +141,24 @@ def narrowed(
                 "Give it a column `id`, or remove `edition` or `categories` from the entry."
             )
         if len(listed) < len(questions):
-            labels.append(f"an edition of {len(listed):,} of {len(questions):,} questions")
+            labels.append(
+                bilingual(
+                    "an edition of {count:,} of {total:,} questions",
+                    "本期选用 {total} 道题目中的 {count} 道",
+                    count=len(listed),
+                    total=len(questions),
+                )
+            )
         questions = listed
     if entry.sample and entry.sample < len(questions):
-        labels.append(f"a sample of {entry.sample:,} of {len(questions):,} questions")
+        labels.append(
+            bilingual(
+                "a sample of {count:,} of {total:,} questions",
+                "从 {total} 道题目中抽取 {count} 道",
+                count=entry.sample,
+                total=len(questions),
+            )
+        )
         questions = draw_sample(questions, entry.sample, entry.seed)
     return questions, labels
 

@@ -9,6 +9,7 @@ from evalsite.board.results.imported import grading_text, metric_of
 from evalsite.board.standings import Standings
 from evalsite.board.types import SUPERSEDED
 from evalsite.config.board import Config
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Description, Imported, Mean, Methodology, Source
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question, content_hash, identity_hash
@@ -220,9 +221,14 @@ def _free_time(logged: LoggedRun, runs: Sequence[Run]) -> str:
 
 def _description(logged: LoggedRun) -> Description:
     count = len(logged.first_answers) + logged.unlogged
-    selection = "a part of the task" if logged.is_limited else None
+    selection = bilingual("a part of the task", "该任务的部分题目") if logged.is_limited else None
     if logged.task_size is not None and count < logged.task_size:
-        selection = f"{count:,} of the task's {logged.task_size:,} questions"
+        selection = bilingual(
+            "{count:,} of the task's {total:,} questions",
+            "该任务 {total} 道题目中的 {count} 道",
+            count=count,
+            total=logged.task_size,
+        )
     coverage: Literal["part", "whole"] = "part" if selection else "whole"
     return Description(
         title=logged.benchmark,
@@ -231,14 +237,27 @@ def _description(logged: LoggedRun) -> Description:
         labels=[selection] if selection else [],
         scoring=logged.scoring,
         methodology=Methodology(
-            measures=f"The task {logged.task}, as run with {logged.tool}.",
-            sources=[Source(title=logged.task, credit=logged.source, licence="not stated")]
+            measures=bilingual(
+                "The task {task}, as run with {tool}.",
+                "用 {tool} 运行的任务 {task}。",
+                task=logged.task,
+                tool=logged.tool,
+            ),
+            sources=[
+                Source(
+                    title=logged.task,
+                    credit=logged.source,
+                    licence=bilingual("not stated", "未注明"),
+                )
+            ]
             if logged.source
             else [],
             grading=grading_text(logged.tool, logged.metric),
-            formula="The score is a weighted mean of the categories."
+            formula=bilingual(
+                "The score is a weighted mean of the categories.", "得分为各类别的加权平均值。"
+            )
             if logged.scoring.tree
-            else "The score is the mean of all questions.",
+            else bilingual("The score is the mean of all questions.", "得分为全部题目的平均值。"),
             environment=({"task_version": logged.task_version} if logged.task_version else {})
             | ({"settings": dict(logged.setup)} if logged.setup else {}),
             selection=selection,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalsite.board.results.imported import score_table_title
 from evalsite.board.types import PROTOCOL_DIGITS, REPORTED, ReportedTable, Result, Setup
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Scale
 from evalsite.core.hashing import digest
 from evalsite.exchange.import_types import ImportedResult, ImportStatus
@@ -143,18 +144,37 @@ def _table(name: str, run: LoggedRun, figures: list[Result]) -> ReportedTable:
     declared = _UNSCALED if run.lower_is_better else run.scoring.scale
     scale = scale_for(list(map(_value, figures)), declared)
     order = 1 if run.lower_is_better else -1
-    notes = ["The log gives this figure, and no score for each question."]
+    notes = [
+        bilingual(
+            "The log gives this figure, and no score for each question.",
+            "日志只给出这一数值，没有逐题得分。",
+        )
+    ]
     if run.planned and run.task_size and run.planned < run.task_size:
-        notes.append(f"It is of {run.planned:,} of the task's {run.task_size:,} questions.")
+        notes.append(
+            bilingual(
+                "It is of {count:,} of the task's {total:,} questions.",
+                "该数值来自该任务 {total} 道题目中的 {count} 道。",
+                count=run.planned,
+                total=run.task_size,
+            )
+        )
     elif run.setup.get("limit"):
-        notes.append("It is of a run with a limit on the number of questions.")
+        notes.append(
+            bilingual(
+                "It is of a run with a limit on the number of questions.",
+                "该数值来自一次限定了题目数量的运行。",
+            )
+        )
     return ReportedTable(
         name=name,
         title=score_table_title(run.benchmark, run.metric),
         benchmark=run.benchmark,
         dimension=None,
         source=_source(run),
-        note=" ".join(notes + ["Lower is better."] * run.lower_is_better),
+        note=" ".join(
+            notes + [bilingual("Lower is better.", "数值越低越好。")] * run.lower_is_better
+        ),
         scale=scale,
         decimals=1 if scale.is_percent else 3,
         results=[
@@ -179,7 +199,7 @@ def _rescaled(figure: Result, scale: Scale) -> Result:
 
 
 def _source(run: LoggedRun) -> str:
-    return run.source or f"a log of {run.tool}"
+    return run.source or bilingual("a log of {tool}", "{tool} 的日志", tool=run.tool)
 
 
 def _noted(figure: Result, key: str) -> str:

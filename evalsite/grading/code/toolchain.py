@@ -27,6 +27,18 @@ REPORTED_FAILURES: tuple[Ending, ...] = (
     "memory_limit",
 )
 
+# The endings, as labels.
+TRANSLATIONS = {
+    "passed": "通过",
+    "no_code": "未给出代码",
+    "compile_error": "编译错误",
+    "exception": "运行异常",
+    "failed_test": "测试未通过",
+    "time_limit": "超时",
+    "memory_limit": "内存超限",
+    "output_limit": "输出超限",
+}
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Metric, Ratio
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
@@ -51,24 +52,34 @@ _MARK_REQUEST = (
 VERDICTS = ["correct", "incorrect", "not_attempted"]
 _ALL = dict.fromkeys(VERDICTS, 1.0)
 METRICS: list[Metric] = [
-    Ratio(name="correct", title="Correct", numerator={"correct": 1}, denominator=_ALL),
-    Ratio(name="incorrect", title="Incorrect", numerator={"incorrect": 1}, denominator=_ALL),
+    Ratio(
+        name="correct",
+        title=bilingual("Correct", "正确"),
+        numerator={"correct": 1},
+        denominator=_ALL,
+    ),
+    Ratio(
+        name="incorrect",
+        title=bilingual("Incorrect", "错误"),
+        numerator={"incorrect": 1},
+        denominator=_ALL,
+    ),
     Ratio(
         name="not_attempted",
-        title="Not attempted",
+        title=bilingual("Not attempted", "未作答"),
         numerator={"not_attempted": 1},
         denominator=_ALL,
     ),
     Ratio(
         name="correct_given_attempted",
-        title="Correct given attempted",
+        title=bilingual("Correct given attempted", "已答题正确率"),
         numerator={"correct": 1},
         denominator={"correct": 1, "incorrect": 1},
         if_undefined=0,
     ),
     Ratio(
         name="f_score",
-        title="F-score",
+        title=bilingual("F-score", "F 值"),
         numerator={"correct": 2},
         denominator={"correct": 2, "incorrect": 2, "not_attempted": 1},
     ),

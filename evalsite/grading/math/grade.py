@@ -7,6 +7,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.grading import rules
@@ -19,9 +20,11 @@ from evalsite.grading.math.keys import MathKey, is_same_moment
 # Part of a protocol. Raise it with any change that can alter a grade.
 EXPRESSIONS_VERSION = 2
 
-METHOD = (
+METHOD = bilingual(
     "Fractions and other exact expressions are compared exactly, by math-verify where that takes "
-    f"algebra, within {pool.CPU_SECONDS} seconds of CPU time."
+    "algebra, within {seconds:number} seconds of CPU time.",
+    "分数等精确表达式按精确值比对；需要代数运算时由 math-verify 判定，限用 {seconds} 秒 CPU 时间。",
+    seconds=pool.CPU_SECONDS,
 )
 
 _IN_A_BASE = pattern(r"(-?\d[\dA-Z.]*)_\{?(\d+)\}?")

@@ -7,14 +7,20 @@ import re
 import sys
 from typing import NamedTuple
 
+from evalsite.core.bilingual import bilingual
 from evalsite.grading.extraction.refusals import is_refusal
 from runners import Reply
 
 # These are stored and published, so they quote nothing.
-ERROR_TEXT = "the server sent error messages in place of replies"
-NOISE = "the replies are noise"
-NO_TEXT = "the server sent replies without any text"
-ONLY_REASONING = "the replies lie wholly in the reasoning field, as with a wrong reasoning parser"
+ERROR_TEXT = bilingual(
+    "the server sent error messages in place of replies", "服务端返回的是报错信息，而非回复"
+)
+NOISE = bilingual("the replies are noise", "回复为乱码")
+NO_TEXT = bilingual("the server sent replies without any text", "服务端返回的回复没有任何文本")
+ONLY_REASONING = bilingual(
+    "the replies lie wholly in the reasoning field, as with a wrong reasoning parser",
+    "回复全部位于推理字段中，可能是推理解析器配置有误",
+)
 
 LONGEST_ERROR = 600
 LONGEST_NOTICE = 250  # characters of a server's message that does not start like an error
@@ -56,7 +62,8 @@ _NOTICE_WORDS = frozenset(
     )
 )
 _CHINESE_NOTICE = re.compile(
-    "服务|系统|请求|错误|失败|异常|无效|超时|繁忙|维护|稍[后候]|余额|额度|欠费|令牌|密钥|限流|渠道|上游|账[户号]"
+    "服务|系统|请求|错误|失败|异常|无效|超时|繁忙|维护|稍[后候]|余额|额度|欠费|令牌|密钥|限流|渠道"
+    "|上游|账[户号]"
 )
 _WORD = re.compile("[a-z]+")
 _ANSWERS = re.compile(r"answer(?:\W{0,2}:| is\b)|答案|\\boxed|```|\bdef \w+\(")

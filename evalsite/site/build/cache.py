@@ -8,6 +8,7 @@ A rendered release is not stored here, since the site itself holds it. Its conte
 key, which includes `renderer_hash`.
 """
 
+import json
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -24,6 +25,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from evalsite.core.hashing import digest, sha256
+from evalsite.site.i18n.declarations import Declaration, declarations
 from evalsite.util.cache import cache_folder
 from evalsite.util.files import write_whole
 from evalsite.version import __version__
@@ -47,8 +49,8 @@ def markup_hash() -> str:
 
 @cache
 def renderer_hash() -> str:
-    """Hash of the code, templates and libraries that render a site's pages."""
-    return _code_hash(["site/"], library_versions())
+    """Hash of the code, templates, translations and libraries that render a site's pages."""
+    return digest([_code_hash(["site/"], library_versions()), cached_declarations()])
 
 
 @cache
@@ -58,6 +60,14 @@ def package_hash() -> str:
 
 
 @cache
+@cache
+def cached_declarations() -> list[Declaration]:
+    """The texts that evalsite declares. The source is searched only after it has changed."""
+    stored = BuildCache(cache_folder() / "compiled", package_hash())
+    content = stored.get("declarations", lambda: to_json(declarations()))
+    return [Declaration(*each) for each in json.loads(content)]
+
+
 def library_versions() -> dict[str, str]:
     """The installed versions of evalsite and of the libraries that render pages, by name."""
     return {"evalsite": __version__} | {name: metadata.version(name) for name in _LIBRARIES}

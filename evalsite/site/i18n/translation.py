@@ -1,93 +1,133 @@
-"""Translating the English text that a board holds, by a catalogue of texts and patterns."""
+"""Translating stored English, by finding the declaration that it was written from.
+
+theme/assets/transcripts/explanations.js reads the notes of grades in the same way.
+"""
 
 import re
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-# Text is taken apart no deeper than this, which keeps the time linear whatever it holds.
-_DEPTH = 6
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_NUMBER = re.compile(r"\d[\d,.]*")
-_BETWEEN_SENTENCES = re.compile(r"(?<=\.)(?<!et al\.) ")
-_BETWEEN_CLAUSES = re.compile("[;:] ")
+from evalsite.core.bilingual import ARGUMENT_KINDS, PLACEHOLDER, Scope
+from evalsite.site.build.cache import cached_declarations
+from evalsite.site.i18n.declarations import BETWEEN_SENTENCES
+from evalsite.util.text import fill
+
+# What an argument of each kind may be. Python and JavaScript read these alike.
+_CLAUSE = "(?!.*[.;:] ).+"
+FORMS = {"": _CLAUSE, "text": _CLAUSE, "quote": ".+", "note": ".+", "number": "-?[0-9][0-9.,]*"}
+# Texts nest no deeper than this, which keeps the time linear whatever they hold.
+DEPTH = 6
 _CHINESE_MARKS = {"; ": "；", ": ": "：", ", ": "、"}
 
 
-class _Pattern(NamedTuple):
-    """A placeholder of one letter stands for a number, and any other for text within a clause."""
+class Template(NamedTuple):
+    """A declared text: the fixed words around its arguments, and its translation."""
 
     literals: list[str]
-    names: list[str]
+    kinds: dict[str, str]  # a key of FORMS for each argument, in the order of the text
     translation: str
 
-    def capture(self, text: str) -> dict[str, str] | None:
+    def arguments(self, text: str) -> dict[str, str] | None:
+        """The arguments with which this template gives exactly `text`, or None."""
+        if not self.kinds:
+            return {} if text == self.literals[0] else None
         opening, *inner, ending = self.literals
         if not (text.startswith(opening) and text[len(opening) :].endswith(ending)):
             return None
-        rest, parts = text[len(opening) : len(text) - len(ending)], []
+        rest, values = text[len(opening) : len(text) - len(ending)], []
         for literal in inner:
-            part, _, rest = rest.partition(literal)
-            parts.append(part)
-        captured = dict(zip(self.names, [*parts, rest], strict=True))
-        fits = all(
-            _NUMBER.fullmatch(part)
-            if len(name) == 1
-            else part and not _BETWEEN_CLAUSES.search(part)
-            for name, part in captured.items()
-        )
-        return captured if fits else None
+            value, _, rest = rest.partition(literal)
+            values.append(value)
+        found = dict(zip(self.kinds, [*values, rest], strict=True))
+        fits = all(re.fullmatch(FORMS[self.kinds[n]], v, re.DOTALL) for n, v in found.items())
+        return found if fits else None
+
+
+@cache
+def templates(language: str, scope: Scope) -> list[Template]:
+    """A scope's texts that read otherwise in this language, those with most fixed words first."""
+    found = []
+    for each in cached_declarations():
+        if each.scope == scope and (shown := each.chinese if language == "zh" else each.readable):
+            kinds = {
+                name: kind if kind in ARGUMENT_KINDS else "number"
+                for name, kind in PLACEHOLDER.findall(each.english)
+            }
+            found.append(Template(PLACEHOLDER.split(each.english)[::3], kinds, shown))
+    return sorted(found, key=lambda template: -sum(map(len, template.literals)))
+
+
+def _match(text: str, among: Sequence[Template]) -> tuple[Template, dict[str, str]] | None:
+    """The template that gives `text`, with its arguments.
+
+    Of several, the one whose fixed words start earliest wins: the others match a part of it.
+    """
+    matches = ((each, found) for each in among if (found := each.arguments(text)) is not None)
+    return min(matches, key=lambda m: text.find(next(filter(None, m[0].literals))), default=None)
+
+
+def translate_note(line: str, language: str, scope: Scope, depth: int = 0) -> str:
+    """Translate one line of a grade's reasons, if all of it is a note declared in `scope`."""
+    causes = templates(language, "cause") if depth else []
+    if depth == DEPTH or not (match := _match(line, causes + templates(language, scope))):
+        return line
+    template, values = match
+    for name, kind in template.kinds.items():
+        if kind == "note":
+            values[name] = translate_note(values[name], language, scope, depth + 1)
+    return fill(template.translation, **values)
 
 
 class Translator:
-    """Tries the whole text, then its sentences, then their clauses. What is unknown stays."""
+    """Translates a board's texts. A text that nothing declares stays as it is.
 
-    def __init__(self, language: str, catalogue: Mapping[str, str], own: Mapping[str, str]) -> None:
-        """`own` holds the maintainer's texts, which come first and have no placeholders."""
+    Stored texts are joined from sentences, and from parts between semicolons or beside a colon.
+    Each of those must match a declaration, or one of the maintainer's translations, as a whole.
+    """
+
+    def __init__(self, language: str, own: Mapping[str, str]) -> None:
+        """`own` holds the maintainer's translations, which come first and have no placeholders."""
         self._marks = _CHINESE_MARKS if language == "zh" else {}
-        self._patterns: list[_Pattern] = []
-        texts = {}
-        for english, translation in catalogue.items():
-            pieces = _PLACEHOLDER.split(english)
-            if len(pieces) > 1:
-                self._patterns.append(_Pattern(pieces[::2], pieces[1::2], translation))
-            else:
-                texts[english] = translation
-        self._patterns.sort(key=lambda pattern: -sum(map(len, pattern.literals)))
-        self._texts = [(each, {_loose(k): v for k, v in each.items()}) for each in (own, texts)]
-        self._cached = lru_cache(maxsize=8192)(self._text)
-
-    def __call__(self, text: str) -> str:
-        return self._cached(text, _DEPTH)
+        declared = templates(language, "board")
+        self._templates = [each for each in declared if each.kinds]
+        texts = {each.literals[0]: each.translation for each in declared if not each.kinds}
+        self._own, self._declared = _lookup(own), _lookup(texts)
+        self.translate = lru_cache(maxsize=8192)(self._text)
 
     def _whole(self, text: str) -> str | None:
-        for exact, loose in self._texts:
-            if found := exact.get(text) or loose.get(_loose(text)):
-                return found
-        return None
+        return self._own(text) or self._declared(text)
 
-    def _text(self, text: str, depth: int) -> str:
-        if (whole := self._whole(text)) or not depth:
+    def _text(self, text: str, depth: int = 0) -> str:
+        if (whole := self._whole(text)) or depth == DEPTH:
             return whole or text
-        if len(sentences := _BETWEEN_SENTENCES.split(text)) > 1:
-            return " ".join(self._text(each, depth - 1) for each in sentences).replace("。 ", "。")
-        for pattern in self._patterns:
-            if captured := pattern.capture(text):
-                parts = {name: self._list(part, depth - 1) for name, part in captured.items()}
-                return pattern.translation.format_map(parts)
-        if "; " in text:
-            return self._joined(text.split("; "), "; ", depth - 1)
-        if ": " in text:
-            return self._joined(text.split(": ", 1), ": ", depth - 1)
+        if match := _match(text, self._templates):
+            template, values = match
+            for name, kind in template.kinds.items():
+                if not kind:  # a name, which only the maintainer may translate
+                    values[name] = self._own(values[name]) or values[name]
+                elif kind == "text":
+                    listed = values[name]
+                    values[name] = self._whole(listed) or self._marks.get(", ", ", ").join(
+                        self._text(item, depth + 1) for item in listed.split(", ")
+                    )
+            return fill(template.translation, **values)
+        for mark, parts in (
+            (" ", BETWEEN_SENTENCES.split(text)),
+            ("; ", text.split("; ")),
+            (": ", text.split(": ", 1)),
+        ):
+            if len(parts) > 1:
+                shown = [self._text(part, depth + 1) for part in parts]
+                joined = self._marks.get(mark, mark).join(shown).replace("。 ", "。")
+                return text if shown == parts else joined
         return text
 
-    def _list(self, text: str, depth: int) -> str:
-        items = [self._text(item, depth) for item in text.split(", ")]
-        return self._whole(text) or self._marks.get(", ", ", ").join(items)
 
-    def _joined(self, parts: list[str], mark: str, depth: int) -> str:
-        translated = [self._text(part, depth) for part in parts]
-        return (mark if translated == parts else self._marks.get(mark, mark)).join(translated)
+def _lookup(texts: Mapping[str, str]) -> Callable[[str], str | None]:
+    """A function that finds a whole text's translation, by its spelling or else by `_loose`."""
+    loose = {_loose(text): translation for text, translation in texts.items()}
+    return lambda text: texts.get(text) or loose.get(_loose(text))
 
 
 def _loose(text: str) -> str:

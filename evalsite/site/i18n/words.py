@@ -24,8 +24,7 @@ class Words:
         self._sections = {
             name: english | own.get(name, {}) for name, english in _read(WORDING / "en").items()
         }
-        catalogue = _read(WORDING / language / "catalogue")
-        self._translator = Translator(language, catalogue, translations)
+        self._translator = Translator(language, translations)
         self._terms = [text for text in translations if _TERM.fullmatch(text)]
 
     def __call__(self, key: str, **values: object) -> str:
@@ -40,7 +39,7 @@ class Words:
 
     def translate(self, text: str) -> str:
         """Text that a board holds in English, such as a title or a label, in this language."""
-        return text and self._translator(str(text))
+        return text and self._translator.translate(str(text))
 
     def own_terms(self) -> dict[str, str]:
         """The maintainer's translations of short names, such as a plugin's rules and measures."""

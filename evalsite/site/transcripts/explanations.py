@@ -3,23 +3,19 @@
 theme/assets/transcripts/explanations.js does the same in a browser, from `Explanations.setup`.
 """
 
-import re
 from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Context
-from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from evalsite.board.compute.gradebook import Gradebook
 from evalsite.board.releases.view import Transcript
 from evalsite.board.types import BenchmarkTable
+from evalsite.core.bilingual import Scope
 from evalsite.core.description import Mean
+from evalsite.site.i18n.translation import DEPTH, FORMS, templates, translate_note
 from evalsite.site.i18n.words import Words
 from evalsite.util.text import fill
 
-LONGEST_NOTE = 2000  # characters in a line; a pattern's time grows with its square
-_english = cache(Words)
-_DEPTH = 2  # of causes within causes
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # These values go without saying.
 _USUAL = {"cut_off_turns": 0, "stated": 1}
 
@@ -30,35 +26,14 @@ class Measure(NamedTuple):
     usual: float | None = None  # a value that is not shown
 
 
-class Phrase(NamedTuple):
-    """One of evalsite's own sentences. Python and JavaScript read its pattern alike."""
-
-    pattern: str
-    names: list[str]  # of the pattern's groups
-    translation: str
-
-
 def figure(value: float, digits: int = 4) -> str:
-    """With up to so many significant digits."""
+    """Format a number with at most this many significant digits."""
     short = Context(digits, ROUND_HALF_UP).create_decimal(repr(value))
     return f"{short.normalize():z,f}"
 
 
-def _phrases_of_section(section: str, words: Words) -> list[Phrase]:
-    """A section's sentences, as far as this language says them otherwise than they are stored."""
-    found, own = [], words.section(section)
-    for key, english in _english().section(section).items():
-        pieces = _PLACEHOLDER.split(english)
-        names = pieces[1::2]
-        pieces[0::2] = map(re.escape, pieces[0::2])
-        pieces[1::2] = ("(-?[0-9][0-9.,]*)" if len(name) == 1 else "(.+?)" for name in names)
-        if own[key] != english:
-            found.append(Phrase("".join(pieces), names, own[key]))
-    return found
-
-
 class Explanations:
-    """For the answers to one benchmark."""
+    """Explains the grades of one benchmark's answers, in one language."""
 
     def __init__(self, words: Words, table: BenchmarkTable, gradebook: Gradebook) -> None:
         self._words = words
@@ -73,53 +48,54 @@ class Explanations:
             _spaced(label): words.translate(_spaced(label)) for label in labels
         }
         self._measures = _measures(words, table, gradebook)
-        self._notes: list[Phrase] = []
+        self._scope: Scope | None = None  # of the notes that its grades can have
         if table.tool:
-            self._notes = _phrases_of_section("imported_rule", words)
+            self._scope = "imported"
         elif words.section("code_ending").keys() & labels:
-            self._notes = _phrases_of_section("code_note", words)
+            self._scope = "code"
         elif words.section("episode_ending").keys() & labels:
-            self._notes = _phrases_of_section("episode_note", words)
-        self._causes = _phrases_of_section("note_cause", words) if self._notes else []
+            self._scope = "episode"
         key = "by_inspect" if table.tool == "inspect" else "by_tool"
         # The sentence around another tool's rule.
         self._imported = table.tool and words(f"transcript.{key}", tool=table.tool, rule="{rule}")
 
     def setup(self) -> dict[str, Any]:
-        """Mappings are pairs, because any text may be a name."""
+        """The data for explanations.js. Mappings are pairs, because any text may be a name."""
+        language = self._words.language
         return {
             "rules": list(self._rules.items()),
             "faults": list(self._faults.items()),
             "endings": list(self._endings.items()),
             "names": list(self._names.items()),
             "measures": [(name, each._asdict()) for name, each in self._measures.items()],
-            "notes": self._notes,
-            "causes": self._causes,
+            "notes": templates(language, self._scope) if self._scope else [],
+            "causes": templates(language, "cause") if self._scope else [],
+            "forms": FORMS,
+            "depth": DEPTH,
             "imported": self._imported,
-            "longestNote": LONGEST_NOTE,
         }
 
     def name(self, name: str) -> str:
-        """Of a label, or of a plugin's rule or measure."""
+        """The display name of a label, or of a plugin's rule or measure."""
         return self._names.get(_spaced(name).lower()) or self._names.get(
             _spaced(name), _spaced(name)
         )
 
     def why(self, answer: Transcript) -> str | None:
-        """How the grade came about."""
+        """A sentence that says how an answer's grade came about."""
         if rule := answer.rule:
             if rule in self._rules:
                 return str(self._rules[rule])
             if self._imported:
-                return fill(self._imported, rule=self._translated(rule, self._notes))
+                return fill(self._imported, rule=self._note(rule))
             return self.name(rule)
         return self._endings.get(answer.label or "") or self._faults.get(answer.status)
 
     def reasons(self, text: str) -> str:
-        """With evalsite's own lines translated. A program's and another tool's stay."""
+        """A grade's reasons with evalsite's own notes translated, and all other lines unchanged."""
         if self._imported:
             return text
-        return "\n".join(self._translated(line, self._notes) for line in text.split("\n"))
+        return "\n".join(map(self._note, text.split("\n")))
 
     def verdict(self, score: float) -> str:
         if self._scale.is_percent and not self._scale.low < score < self._scale.high:
@@ -129,7 +105,7 @@ class Explanations:
         return self._on_scale("partly" if self._scale.is_percent else "rated", score)
 
     def measures(self, answer: Transcript) -> list[tuple[str, str]]:
-        """Titles and values."""
+        """An answer's measures, as titles and formatted values."""
         known = (
             (self._measures.get(name) or Measure(self.name(name)), value)
             for name, value in answer.measures.items()
@@ -148,15 +124,8 @@ class Explanations:
         score_shown, highest = figure(score * factor), figure(self._scale.high * factor)
         return self._words(f"transcript.{key}", score=score_shown, highest=highest)
 
-    def _translated(self, line: str, among: list[Phrase], depth: int = _DEPTH) -> str:
-        for pattern, names, translation in among if len(line) <= LONGEST_NOTE else ():
-            if found := re.fullmatch(pattern, line, re.DOTALL):
-                values = dict(zip(names, found.groups(), strict=True))
-                if depth and "cause" in values:
-                    inner = self._causes + self._notes
-                    values["cause"] = self._translated(values["cause"], inner, depth - 1)
-                return fill(translation, **values)
-        return line
+    def _note(self, line: str) -> str:
+        return translate_note(line, self._words.language, self._scope) if self._scope else line
 
 
 def _measures(words: Words, table: BenchmarkTable, gradebook: Gradebook) -> Mapping[str, Measure]:

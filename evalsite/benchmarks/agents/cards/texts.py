@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from evalsite.benchmarks.agents.cards.engine import KINDS, Aquawar, Fish, FishAction, Guess, Side
+from evalsite.core.bilingual import bilingual
 from evalsite.grading.extraction import clean
 from evalsite.util.text import fill
 
@@ -78,8 +79,16 @@ TEXTS = {
     "bad_enemy": '"target_position" must be that of a living enemy: {allowed}.',
     "bad_ally": 'For Infight, "target_position" must be that of a living teammate: {allowed}.',
     "no_ally": "Infight needs a living teammate. Make a normal attack.",
-    "won": "You have won. The enemy lost {damage} of its HP.",
-    "lost": "You have lost. The enemy lost {damage} of its HP.",
+    "won": bilingual(
+        "You have won. The enemy lost {damage} of its HP.",
+        "模型获胜，对手损失了 {damage} 的生命值。",
+        "episode",
+    ),
+    "lost": bilingual(
+        "You have lost. The enemy lost {damage} of its HP.",
+        "模型落败，对手损失了 {damage} 的生命值。",
+        "episode",
+    ),
     "forfeited": "Five replies in a row could not be used, so you lose.",
 }
 

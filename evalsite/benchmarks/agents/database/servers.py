@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite import sandbox
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.sandbox.types import MIB
 from evalsite.util.text import encodable, excerpt, printable
@@ -169,13 +170,29 @@ class _MariaDB:
                     return str(json.loads(line))
                 finished = await self._running.finish()
         except TimeoutError:
-            raise _Broke(f"it took more than {seconds:g} s", is_agents) from None
+            raise _Broke(
+                bilingual(
+                    "it took more than {seconds:g} s",
+                    "耗时超过 {seconds} 秒",
+                    "cause",
+                    seconds=seconds,
+                ),
+                is_agents,
+            ) from None
         except sandbox.SandboxError as error:
             raise _Broke(str(error), False) from None
         if finished.exceeded == "memory":
-            raise _Broke(f"it took more than {MEMORY // MIB} MiB of memory and disk", is_agents)
+            raise _Broke(
+                bilingual(
+                    "it took more than {size:number} MiB of memory and disk",
+                    "占用的内存和磁盘超过 {size} MiB",
+                    "cause",
+                    size=MEMORY // MIB,
+                ),
+                is_agents,
+            )
         if is_agents:
-            raise _Broke("it brought the server down", True)
+            raise _Broke(bilingual("it brought the server down", "导致服务器崩溃", "cause"), True)
         raise _Broke(excerpt(printable(finished.output[-400:]), 400), False)
 
     async def end(self) -> None:

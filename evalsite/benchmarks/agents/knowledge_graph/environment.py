@@ -20,15 +20,18 @@ from evalsite.benchmarks.agents.knowledge_graph.tools import (
     has_entity,
 )
 from evalsite.benchmarks.base import Chat, EntryT, Workload
+from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import Mean, Methodology, Metric
 from evalsite.core.grade import HarnessError
 from evalsite.core.question import Question
-from evalsite.util.text import counted, excerpt
+from evalsite.util.text import excerpt
 from runners import Message
 
 STARTER = Path(__file__).with_name("starter")
 QUERY_SECONDS = 60
 _NOT_FREEBASE = "The graph lacks the questions' entities. Check that it is Freebase."
+
+TRANSLATIONS = {"non_empty": "答案非空"}
 
 
 class GraphEnvironment(Environment[EntryT]):
@@ -70,13 +73,24 @@ class GraphEnvironment(Environment[EntryT]):
         absent = [question.id for question in questions if await self._lacks_entities(question)]
         if len(absent) == len(questions):
             raise HarnessError(_NOT_FREEBASE)
-        reasons = dict.fromkeys(absent, "The graph lacks an entity that it starts from.")
+        reasons = dict.fromkeys(
+            absent,
+            bilingual(
+                "The graph lacks an entity that it starts from.", "图谱中缺少该题的起始实体。"
+            ),
+        )
         for question in questions:
             details = question.details
             if set(details["answer"]) <= set(details["entities"].values()):
-                reasons[question.id] = "Its key is its own entity, which no answer can hold."
+                reasons[question.id] = bilingual(
+                    "Its key is its own entity, which no answer can hold.",
+                    "标准答案就是起始实体，任何答案都不可能包含它。",
+                )
             elif flaw := self._tools(question).flaw_of(details["actions"]):
-                reasons[question.id] = f"Its own solution breaks the rules. {flaw}"
+                reasons[question.id] = paragraph(
+                    bilingual("Its own solution breaks the rules.", "任务自带的解法违反规则。"),
+                    flaw,
+                )
         return reasons
 
     async def _lacks_entities(self, question: Question) -> bool:
@@ -130,21 +144,35 @@ class GraphEnvironment(Environment[EntryT]):
             await graph.close()
 
     def metrics(self) -> list[Metric]:
-        titles = {"exact_match": "Exact match", "non_empty": "Non-empty answer"}
+        titles = {
+            "exact_match": bilingual("Exact match", "完全匹配"),
+            "non_empty": bilingual("Non-empty answer", "答案非空"),
+        }
         return [
             Mean(name=name, title=title, measure=name, factor=100, is_detail=True)
             for name, title in titles.items()
         ]
 
-    def methodology_on(self, graph: str, **more: Any) -> Methodology:
-        """The methodology, with `graph` naming the graph and `more` adding fields."""
+    def methodology_on(self, task: str, **more: Any) -> Methodology:
+        """The methodology, which opens with the sentence `task`. `more` adds fields."""
         return Methodology(
-            measures=f"Whether a model can answer a question from {graph}, in {wording.ROUNDS} "
-            "turns with seven tools. It sees the types of the sets that it builds, but never "
-            "their members.",
-            grading="The members of the set that the model names are compared with the key. A "
-            "bad call or format earns a correction, and uses up a turn.",
-            formula="The score is the mean F1 of the answers, in percent. No answer counts as 0.",
+            measures=paragraph(
+                task,
+                bilingual(
+                    "It sees the types of the sets that it builds, but never their members.",
+                    "模型能看到自己所构建集合的类型，但看不到其中的成员。",
+                ),
+            ),
+            grading=bilingual(
+                "The members of the set that the model names are compared with the key. A bad "
+                "call or format earns a correction, and uses up a turn.",
+                "将模型所指定集合的成员与标准答案比对。调用或格式有误时，模型会收到纠正提示，"
+                "并消耗一轮。",
+            ),
+            formula=bilingual(
+                "The score is the mean F1 of the answers, in percent. No answer counts as 0.",
+                "得分为各答案 F1 值的平均值，以百分比表示。未给出答案计 0 分。",
+            ),
             environment={"queries": "SPARQL 1.1"},
             prompt_templates=[wording.RULES, *wording.EXAMPLE, wording.TASK],
             **more,
@@ -156,15 +184,41 @@ async def _verdict(tools: Tools, variable: str, key: set[str]) -> EpisodeOutcome
         found = await tools.members(variable)
     except TooCostly as error:
         return EpisodeOutcome(
-            0, "invalid_action", variable, f"The answer was not evaluated: {error}."
+            0,
+            "invalid_action",
+            variable,
+            bilingual(
+                "The answer was not evaluated: {cause:note}.",
+                "未能对答案求值：{cause}。",
+                "episode",
+                cause=error,
+            ),
         )
     right = len(found & key)
     return EpisodeOutcome(
         2 * right / (len(found) + len(key)),
         "completed",
         excerpt(", ".join(sorted(found)), 500),
-        f"{variable} has {counted(len(found), 'member')}, and {right} of the key's {len(key)}.",
+        _count_note(variable, len(found), right, len(key)),
         {"exact_match": float(found == key), "non_empty": float(bool(found))},
+    )
+
+
+def _count_note(variable: str, found: int, right: int, wanted: int) -> str:
+    counts = {"variable": variable, "right": right, "wanted": wanted}
+    if found == 1:
+        return bilingual(
+            "{variable} has 1 member, and {right:number} of the key's {wanted:number}.",
+            "{variable} 有 1 个成员，命中参考答案 {wanted} 个成员中的 {right} 个。",
+            "episode",
+            **counts,
+        )
+    return bilingual(
+        "{variable} has {found:,} members, and {right:number} of the key's {wanted:number}.",
+        "{variable} 有 {found} 个成员，命中参考答案 {wanted} 个成员中的 {right} 个。",
+        "episode",
+        found=found,
+        **counts,
     )
 
 

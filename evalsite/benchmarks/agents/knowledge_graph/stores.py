@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
 from evalsite.util.files import file_hash
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 WORKERS = 2
 REQUESTS_AT_ONCE = 4
-_TOO_LONG = "its result is too long"
+_TOO_LONG = bilingual("its result is too long", "结果过长", "cause")
 _VIRTUOSO_CUT = ("X-SQL-State", "X-SPARQL-MaxRows")  # its only signs of a partial result
 _WORKER = Path(__file__).with_name("worker.py")
 _OUT_OF_TIME = 124  # a worker's exit status
@@ -58,7 +59,14 @@ class Graph(ABC):
     async def close(self) -> None: ...
 
     def _too_slow(self) -> TooCostly:
-        return TooCostly(f"it took more than {self._seconds:g} s")
+        return TooCostly(
+            bilingual(
+                "it took more than {seconds:g} s",
+                "耗时超过 {seconds} 秒",
+                "cause",
+                seconds=self._seconds,
+            )
+        )
 
 
 class EmbeddedGraph(Graph):

@@ -10,6 +10,7 @@ from evalsite.benchmarks.agents.knowledge_graph import queries
 from evalsite.benchmarks.agents.knowledge_graph.queries import Nodes
 from evalsite.benchmarks.agents.knowledge_graph.stores import Graph, TooCostly
 from evalsite.benchmarks.agents.knowledge_graph.texts import Call, observation, read_call
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import sha256
 from evalsite.util.text import excerpt
@@ -103,7 +104,9 @@ class Tools:
         most = LIMITS["members"]
         found = await self._graph.select(query(source, most + 1))
         if len(found) > most:
-            raise TooCostly(f"it has over {most:,} results")
+            raise TooCostly(
+                bilingual("it has over {most:,} results", "结果超过 {most} 条", "cause", most=most)
+            )
         return {value.removeprefix(queries.NAMESPACE) for value in found}
 
     def _subject(self, call: Call) -> Nodes | str:

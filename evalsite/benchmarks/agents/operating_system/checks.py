@@ -7,17 +7,27 @@ from decimal import Decimal
 from evalsite.benchmarks.agents.environment import EpisodeOutcome
 from evalsite.benchmarks.agents.operating_system.machine import SCRIPT_SECONDS, Machine
 from evalsite.benchmarks.agents.operating_system.tasks import ShellTask
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError
 from evalsite.sandbox.machine import has_many_users
 from evalsite.util.text import encodable, excerpt, printable
 
 _SIZE = re.compile(r"(\d{1,30}(?:\.\d{1,30})?) ?(?:([KMGTP])B?|B|Byte)?")
 
+_NONE_PRINTED = bilingual(
+    "Expected a value, but the example printed none.",
+    "应给出一个值，但示例解法没有任何输出。",
+    "episode",
+)
+
 
 async def set_up(machine: Machine, task: ShellTask) -> str | None:
     """Run a task's set-up scripts and log in. Returns what failed, or None."""
     if not has_many_users() and any("runuser" in (script.code or "") for script in task.checks):
-        return "Its check acts as several users, which only a run as root can provide."
+        return bilingual(
+            "Its check acts as several users, which only a run as root can provide.",
+            "该任务的检查需要切换多个用户，只有以 root 身份运行才能做到。",
+        )
     for script in task.set_up:
         if failure := _failure((await machine.run(script, keep_output=False)).status):
             return failure
@@ -30,15 +40,35 @@ async def set_up(machine: Machine, task: ShellTask) -> str | None:
 def _failure(status: int | None) -> str | None:
     if status is None:
         raise HarnessError(f"A task's set-up took over {SCRIPT_SECONDS} s. Is this machine busy?")
-    return f"Its set-up fails, with exit status {status}." if status else None
+    return (
+        bilingual(
+            "Its set-up fails, with exit status {status:number}.",
+            "该任务初始化失败，退出状态为 {status}。",
+            status=status,
+        )
+        if status
+        else None
+    )
+
+
+def _expected_note(value: str) -> str:
+    return bilingual("Expected {value:quote}.", "预期答案为 {value}。", "episode", value=value)
 
 
 async def verdict(machine: Machine, task: ShellTask, answer: str | None) -> EpisodeOutcome:
     """Decide a finished episode, by the task's fixed answer or its checking scripts."""
     if task.match is not None:
-        is_right, note = answer == task.match, f"Expected {task.match}."
+        is_right, note = answer == task.match, _expected_note(task.match)
     elif altered := await machine.freeze():
-        is_right, note = False, f"Not checked, because {_quoted(altered)} was tampered with."
+        is_right, note = (
+            False,
+            bilingual(
+                "Not checked, because {file:quote} was tampered with.",
+                "{file} 遭到篡改，因此未作检查。",
+                "episode",
+                file=_quoted(altered),
+            ),
+        )
     else:
         is_right, note = await _check(machine, task, str(answer))
     return EpisodeOutcome(float(is_right), "completed", answer, note)
@@ -49,17 +79,23 @@ async def _check(machine: Machine, task: ShellTask, answer: str) -> tuple[bool, 
 
     Each script gets the answer and the output of the scripts before it.
     """
-    values, note = [answer], "Every check passed."
+    values, note = [answer], bilingual("Every check passed.", "全部检查均已通过。", "episode")
     for number, script in enumerate(task.checks, 1):
         if script.comparison:
-            note = f"Expected {_quoted(values[1]) or 'a value, but the example printed none'}."
+            note = _expected_note(shown) if (shown := _quoted(values[1])) else _NONE_PRINTED
             if not agree(script.comparison, *values[:2]):
                 return False, note
             continue
         result = await machine.run(script, values)
         # An example's status says nothing: `grep -c` fails when the right answer is 0.
         if result.status is None or (result.status and script != task.example):
-            return False, f"Check {number} of {len(task.checks)} failed."
+            return False, bilingual(
+                "Check {number:number} of {total:number} failed.",
+                "共 {total} 项检查，第 {number} 项未通过。",
+                "episode",
+                number=number,
+                total=len(task.checks),
+            )
         values.append(result.output)
     return True, note
 

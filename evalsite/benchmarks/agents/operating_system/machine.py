@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from evalsite.benchmarks.agents.operating_system import root
 from evalsite.benchmarks.agents.operating_system.tasks import Script
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.sandbox import Limits, Running
 from evalsite.sandbox.machine import start_machine
@@ -91,7 +92,9 @@ class Machine:
                 message = await self._receive(timer["seconds"] if timer else _SECONDS_TO_ANSWER)
             except TimeoutError:
                 if not timer:
-                    raise MachineLost("The machine stopped answering.") from None
+                    raise MachineLost(
+                        bilingual("The machine stopped answering.", "机器不再响应。", "episode")
+                    ) from None
                 self._send("expired", timer["timer"])
                 timer = None
                 continue
@@ -108,10 +111,17 @@ class Machine:
                 return dict(json.loads(await self._running.stdout.readline()))
             finished = await self._running.finish()
         if finished.exceeded:
-            raise MachineLost(f"The machine went over its limit on {finished.exceeded}.")
+            raise MachineLost(
+                bilingual(
+                    "The machine went over its limit on {limit:note}.",
+                    "机器超出了{limit}上限。",
+                    "episode",
+                    limit=finished.exceeded,
+                )
+            )
         if finished.exit_status == _KILLED:  # nothing inside can signal the first process
             raise HarnessError("The machine was killed from outside, perhaps for lack of memory.")
-        raise MachineLost("The machine broke down.")
+        raise MachineLost(bilingual("The machine broke down.", "机器已崩溃。", "episode"))
 
 
 @asynccontextmanager

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from evalsite.benchmarks.agents.shop.catalogue import STOP_WORDS, Goal, Product
+from evalsite.core.bilingual import bilingual
 
 LEAST_SIMILARITY = 86
 
@@ -48,11 +49,27 @@ def reward(goal: Goal, product: Product, chosen: Collection[str]) -> Reward:
     is_affordable = goal.cap is None or product.price <= goal.cap
     share = (attributes + options + is_affordable) / (len(goal.attributes) + len(goal.options) + 1)
     factor = _type_factor(goal, product)
+    price = (
+        bilingual("within", "未超过", "cause")
+        if is_affordable
+        else bilingual("over", "超过", "cause")
+    )
     return Reward(
         factor * share,
-        f"Attributes: {attributes} of {len(goal.attributes)}. Options: {options} of "
-        f"{len(goal.options)}. Price: {'within' if is_affordable else 'over'} the cap. "
-        f"Type factor: {factor:g}.",
+        bilingual(
+            "Attributes: {attributes:number} of {wanted_attributes:number}. Options: "
+            "{options:number} of {wanted_options:number}. Price: {price:note} the cap. Type "
+            "factor: {factor:g}.",
+            "属性：{wanted_attributes} 项中符合 {attributes} 项。规格："
+            "{wanted_options} 项中符合 {options} 项。价格：{price}上限。品类系数：{factor}。",
+            "episode",
+            attributes=attributes,
+            wanted_attributes=len(goal.attributes),
+            options=options,
+            wanted_options=len(goal.options),
+            price=price,
+            factor=factor,
+        ),
     )
 
 

@@ -17,6 +17,7 @@ from evalsite.benchmarks.agents.web.steps import (
     read_steps,
 )
 from evalsite.benchmarks.base import EntryT, Workload
+from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Mean, Methodology, Metric
 from evalsite.core.question import Question
 from evalsite.util.text import excerpt
@@ -24,10 +25,12 @@ from runners import Message
 
 STARTER = Path(__file__).with_name("starter")
 _METRICS = {
-    "element_accuracy": "Element accuracy",
-    "action_f1": "Action F1",
-    "reachable": "Steps that can be won",
+    "element_accuracy": bilingual("Element accuracy", "元素准确率"),
+    "action_f1": bilingual("Action F1", "动作 F1"),
+    "reachable": bilingual("Steps that can be won", "可成功步骤的比例"),
 }
+
+TRANSLATIONS = {"action_f1": "动作 F1", "reachable": "该步可成功"}
 
 
 class Browsing(DataEnvironment[EntryT]):
@@ -75,7 +78,13 @@ class Browsing(DataEnvironment[EntryT]):
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
         step = Step(**question.details)
         if not step.positives:
-            note = f"The right element is not among the {TOP} best ranked, so nothing was asked."
+            note = bilingual(
+                "The right element is not among the {top:number} best ranked, so nothing was "
+                "asked.",
+                "正确元素不在排名前 {top} 的候选项之中，因此未向模型提问。",
+                "episode",
+                top=TOP,
+            )
             return _failed(step, "completed", note)
         try:
             return await self._narrow_down(step, dialogue)
@@ -94,19 +103,38 @@ class Browsing(DataEnvironment[EntryT]):
             if pick is None:
                 return _failed(step, "invalid_format")
             if pick.position > len(choices):
-                return _failed(step, "invalid_action", "The letter stands for no choice.")
+                return _failed(
+                    step,
+                    "invalid_action",
+                    bilingual(
+                        "The letter stands for no choice.", "该字母不对应任何选项。", "episode"
+                    ),
+                )
             if pick.position:
                 chosen, shown = list(choices.items())[pick.position - 1]
                 action = pick.action
                 queue.append(chosen)
         if not queue:
-            return _failed(step, "invalid_action", "Every candidate was turned down.")
+            return _failed(
+                step,
+                "invalid_action",
+                bilingual("Every candidate was turned down.", "所有候选项均被否决。", "episode"),
+            )
         is_right, f1 = chosen in step.positives, action_f1(action, step.action)
+        verdict = (
+            bilingual("right", "正确", "cause") if is_right else bilingual("wrong", "错误", "cause")
+        )
         return EpisodeOutcome(
             float(is_right and f1 == 1),
             "completed",
             answer=f"{shown} -> {excerpt(action, 200)}",
-            note=f"The element is {'right' if is_right else 'wrong'}. The action's F1 is {f1:.2f}.",
+            note=bilingual(
+                "The element is {verdict:note}. The action's F1 is {f1:.2f}.",
+                "所选元素{verdict}。动作的 F1 为 {f1}。",
+                "episode",
+                verdict=verdict,
+                f1=f1,
+            ),
             measures={"element_accuracy": int(is_right), "action_f1": f1, "reachable": 1},
         )
 
@@ -121,14 +149,28 @@ class Browsing(DataEnvironment[EntryT]):
 
     def methodology(self) -> Methodology:
         return Methodology(
-            measures="Whether a model can choose the next element and action of a task on a stored "
-            "web page. Each step is one question, and shows the right earlier actions.",
-            grading=f"The {TOP} best-ranked elements are offered {PER_ROUND} at a time, and a "
-            "chosen one is offered again until one is left. The step succeeds if that element is "
-            "right and the action has exactly the right words. A step whose right element is not "
-            f"among the {TOP} fails for every model.",
-            formula="The score is the percentage of steps that succeed. In the interval, the steps "
-            "of a task count as one draw.",
+            measures=bilingual(
+                "Whether a model can choose the next element and action of a task on a stored web "
+                "page. Each step is one question, and shows the right earlier actions.",
+                "考查模型能否在存档的网页上，为任务选出下一步要操作的元素和动作。"
+                "每个步骤算一道题目，并给出此前的正确动作。",
+            ),
+            grading=bilingual(
+                "The {top:number} best-ranked elements are offered {per_round:number} at a time, "
+                "and a chosen one is offered again until one is left. The step succeeds if that "
+                "element is right and the action has exactly the right words. A step whose right "
+                "element is not among the {top:number} fails for every model.",
+                "排序最靠前的 {top} 个元素每次给出 {per_round} 个，被选中的进入下一轮，"
+                "直到只剩一个。该元素正确且动作的用词完全一致，这一步才算成功。"
+                "若正确元素不在这 {top} 个之中，所有模型在这一步均计为失败。",
+                top=TOP,
+                per_round=PER_ROUND,
+            ),
+            formula=bilingual(
+                "The score is the percentage of steps that succeed. In the interval, the steps of "
+                "a task count as one draw.",
+                "得分为成功步骤的百分比。计算置信区间时，同一任务的各步骤算作一个题组。",
+            ),
             prompt_templates=[QUESTION],
         )
 

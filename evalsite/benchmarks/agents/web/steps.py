@@ -11,6 +11,7 @@ from random import Random
 from typing import Any
 
 from evalsite.benchmarks.agents.large_json import entries, text_of
+from evalsite.core.bilingual import bilingual
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
 from evalsite.util.text import excerpt
@@ -108,7 +109,12 @@ def _with_page(step: Step, action: Any, best: dict[str, set[str]]) -> Step:
     try:
         page = cut_down(text_of(action["cleaned_html"]), ranked)
     except UnreadablePage as error:
-        return replace(step, flaw=f"The page cannot be read: {error}.")
+        return replace(
+            step,
+            flaw=bilingual(
+                "The page cannot be read: {error:quote}.", "无法读取网页：{error}.", error=error
+            ),
+        )
     candidates = list(view(page, ranked).choices)
     Random(f"{SEED} {step.id}").shuffle(candidates)
     right = [node for node in candidates if node in positives]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import Failure, Fault, Grade
 from evalsite.exchange.logs.fields import Json, as_number
 from evalsite.exchange.logs.inspect.samples import InspectSample
@@ -28,6 +29,16 @@ _FAILURES: dict[str | None, Failure] = {
 }
 # How older versions explain the 0 that they give when the judge's reply has no verdict.
 _NO_VERDICT = "Grade not found in model output"
+
+# Inspect's limits, as a grade's rule names them.
+CAUSE_TRANSLATIONS = {
+    "time": "时间",
+    "message": "消息数",
+    "context": "上下文长度",
+    "token": " token 数",
+    "working": "工作时间",
+    "cost": "费用",
+}
 
 
 @dataclass(frozen=True)
@@ -304,11 +315,40 @@ def _status(sample: InspectSample, score: Json, reply: Reply | None) -> Literal[
 
 def _rule(sample: InspectSample, metric: ScorerMetric, value: Any) -> str:
     """A sentence for the transcript that says which scorer gave which value."""
-    rule = f"{metric.scorer} gave {value}"
-    if score_value(value) is None:
-        rule += ", which Inspect counts as 0"
-    if sample.limit:
-        rule += f" after the {sample.limit} limit"
+    is_zero, given = score_value(value) is None, {"scorer": metric.scorer, "value": value}
+    if is_zero and sample.limit:
+        rule = bilingual(
+            "{scorer} gave {value:quote}, which Inspect counts as 0 after the {limit:note} limit",
+            "{scorer} 在达到{limit}上限后给出 {value}，Inspect 将其计为 0",
+            "imported",
+            limit=sample.limit,
+            **given,
+        )
+    elif is_zero:
+        rule = bilingual(
+            "{scorer} gave {value:quote}, which Inspect counts as 0",
+            "{scorer} 给出 {value}，Inspect 将其计为 0",
+            "imported",
+            **given,
+        )
+    elif sample.limit:
+        rule = bilingual(
+            "{scorer} gave {value:quote} after the {limit:note} limit",
+            "{scorer} 在达到{limit}上限后给出 {value}",
+            "imported",
+            limit=sample.limit,
+            **given,
+        )
+    else:
+        rule = bilingual(
+            "{scorer} gave {value:quote}", "{scorer} 给出 {value}", "imported", **given
+        )
     if metric.reducer:
-        rule = f"{metric.reducer} of all epochs; in this one {rule}"
+        rule = bilingual(
+            "{reducer} of all epochs; in this one {rule:note}",
+            "对各次作答取 {reducer}；本次 {rule}",
+            "imported",
+            reducer=metric.reducer,
+            rule=rule,
+        )
     return rule

@@ -12,6 +12,21 @@ from evalsite.grading.code.toolchain import REPORTED_FAILURES, Ending
 _STARTED = b"started\n"
 _MANAGER_WARNING = re.compile(r"^WARNING: A terminally deprecated .*\n(?:WARNING: .*\n){3}", re.M)
 
+# The notes in the launcher's report.
+CODE_TRANSLATIONS = {
+    "Output:": "输出：",
+    "{count:number} of {total:number} tests passed.": "{total} 项测试中有 {count} 项通过。",
+    "No test was found.": "没有找到测试。",
+    "{name:quote} was skipped: {reason:quote}": "{name} 被跳过：{reason}",
+    "{name:quote} was aborted.": "{name} 被中止。",
+    "  caused by {error:quote}": "  起因：{error}",
+    "Objects of the class {name:quote} equal different values.": (
+        "{name} 类的对象同时等于多个不同的值。"
+    ),
+    "The compiler gave up: {error:quote}": "编译器异常终止：{error}",
+    "{name:quote}: error: more than one top-level type": "{name}: 错误：顶层类型不止一个",
+}
+
 
 class LauncherCall:
     """The request to test one program, with the secret by which its report proves a pass."""

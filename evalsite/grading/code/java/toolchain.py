@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from evalsite import sandbox
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError
 from evalsite.grading.code.java.environment import (
@@ -99,15 +100,27 @@ def _outcome(
     finished: sandbox.Finished, exchange: LauncherCall, seconds: float
 ) -> tuple[Ending, str]:
     if finished.exceeded == "time":
-        return "time_limit", f"The program ran for more than {seconds:.3g} s."
+        return "time_limit", bilingual(
+            "The program ran for more than {seconds:.3g} s.",
+            "程序运行超过了 {seconds} 秒。",
+            "code",
+            seconds=seconds,
+        )
     if finished.exceeded == "output":
-        return "output_limit", "The program wrote too much output."
+        return "output_limit", bilingual(
+            "The program wrote too much output.", "程序输出过多。", "code"
+        )
     heap_is_full = (
         finished.exit_status == _OUT_OF_MEMORY_STATUS and _OUT_OF_MEMORY in finished.output
     )
     if finished.exceeded == "memory" or heap_is_full:
-        return "memory_limit", "The program ran out of memory."
+        return "memory_limit", bilingual("The program ran out of memory.", "程序内存耗尽。", "code")
     return exchange.verdict(finished.report) or (
         "exception",
-        f"The program exited with status {finished.exit_status} before its tests had ended.",
+        bilingual(
+            "The program exited with status {status:number} before its tests had ended.",
+            "程序在测试完成前退出，退出状态为 {status}。",
+            "code",
+            status=finished.exit_status,
+        ),
     )

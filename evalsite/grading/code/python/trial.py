@@ -13,6 +13,7 @@ from types import CodeType
 from typing import Any
 
 from evalsite import sandbox
+from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.grading.code.toolchain import REPORTED_FAILURES, Ending, Problem, Trial, trimmed
 from evalsite.util.text import encodable
@@ -55,6 +56,43 @@ _LIMITS: dict[str, Ending] = {
 }
 _ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 _RULE = re.compile(r"^([=_!])\1{3,} (.*) \1{4,}$", re.MULTILINE)
+
+# The notes that the modules of inside/ write. They run in the sandbox, without evalsite.
+CODE_TRANSLATIONS = {
+    "The program exited before its tests had finished.": "程序在测试完成前退出。",
+    "The solution does not define {name:quote}.": "解答没有定义 {name}。",
+    "Only {count:number} of {total:number} tests in {name:quote} ran and passed.": (
+        "{name} 的 {total} 项测试中，只有 {count} 项运行并通过。"
+    ),
+    "A test was skipped, or did not run to its end.": "有测试被跳过，或未运行到结束。",
+    "{name:quote} was skipped, or did not finish.": "{name} 被跳过，或未运行完。",
+    "The solution changed {name:quote}.": "解答改动了 {name}。",
+    "The solution gave the tests an object of the class {name:quote} that {cause:note}.": (
+        "解答交给测试的是 {name} 类的对象，它{cause}。"
+    ),
+    "What the solution returned is too large.": "解答返回的数据过大。",
+    "The solution's process sent what is not plain data.": "解答的进程传回了普通数据以外的内容。",
+    "The tests passed a {name:quote}, which is no data.": "测试传入了 {name}，它不是普通数据。",
+    "{error:quote}: The solution raised StopIteration.": "{error}: 解答抛出了 StopIteration。",
+    "{error:quote}: This is not plain data, so its {name:quote} cannot be used.": (
+        "{error}: 这不是普通数据，无法使用其 {name}。"
+    ),
+    "{error:quote}: {name:quote} cannot be set.": "{error}: 不能设置 {name}。",
+    "{error:quote}: {name:quote} is closed while tests run.": (
+        "{error}: 测试运行期间不能使用 {name}。"
+    ),
+}
+CAUSE_TRANSLATIONS = {
+    "is all masked, and so equals every array": "的元素全部被掩蔽，因而等于任何数组",
+    "equals different values": "同时等于多个不同的值",
+    "equals both True and False": "既等于 True 又等于 False",
+    "differs from nothing": "与任何值比较都不会不相等",
+    "is below and above every number": "既小于又大于任何数",
+    "is close to every number": "与任何数都接近",
+    "contains everything": "声称包含任何元素",
+    "says yes to every `{name:quote}`": "对任何 `{name}` 调用都返回真",
+    "equals different arrays": "同时等于多个不同的数组",
+}
 
 
 @dataclass(frozen=True)
@@ -145,7 +183,12 @@ def _widened(
 
 def _ending(finished: sandbox.Finished, secret: bytes) -> tuple[Ending, str]:
     if finished.exceeded:
-        return _LIMITS[finished.exceeded], f"Stopped at the {finished.exceeded} limit."
+        return _LIMITS[finished.exceeded], bilingual(
+            "Stopped at the {limit:note} limit.",
+            "因达到{limit}上限而终止。",
+            "code",
+            limit=finished.exceeded,
+        )
     verdict = finished.report.removeprefix(_STARTED)
     if verdict.endswith(secret) and not verdict.removesuffix(secret).strip(_MARKS):
         return "passed", ""
@@ -154,9 +197,16 @@ def _ending(finished: sandbox.Finished, secret: bytes) -> tuple[Ending, str]:
         if verdict == ending.encode():
             return ending, ""
     if verdict:
-        return "exception", "The program wrote to the report of its tests."
+        return "exception", bilingual(
+            "The program wrote to the report of its tests.", "程序擅自写入了测试报告。", "code"
+        )
     return "exception", (
-        f"The program ended with status {finished.exit_status} before its tests had finished."
+        bilingual(
+            "The program ended with status {status:number} before its tests had finished.",
+            "程序在测试完成前结束，退出状态为 {status}。",
+            "code",
+            status=finished.exit_status,
+        )
     )
 
 

@@ -10,14 +10,17 @@ from pathlib import Path
 
 from evalsite.board.releases.view import BenchmarkNotes
 from evalsite.board.types import ModelDetails, ReportedTable, Result
+from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.site.pages.outline import Outline
 from evalsite.site.tables.columns import Column, names_under, scale_unit
 
 # Sentences that explain a shipped table, by its name, where its title does not.
 _ABOUT_TABLE = {
-    "superbench-2024-03": (
-        "SuperBench is a report from Tsinghua University that compares models on five abilities.",
+    "superbench-2024-03": bilingual(
+        "SuperBench is a report from Tsinghua University that compares models on five abilities. "
         "This is its table of alignment, which it measures with AlignBench.",
+        "SuperBench 是清华大学发布的大模型综合能力评测报告，从五个方面比较模型。"
+        "本表是其中的对齐评测，使用 AlignBench。",
     ),
 }
 
@@ -32,8 +35,8 @@ class ReportedView:
         """A description of the table's benchmark, as far as evalsite or this board has one."""
         words, name = self.outline.words, self.table.benchmark
         if self._benchmark:
-            texts = [*_ABOUT_TABLE.get(self.table.name, ()), self._benchmark.summary]
-            return words.translate(" ".join(texts))
+            about = _ABOUT_TABLE.get(self.table.name, "")
+            return words.translate(paragraph(about, self._benchmark.summary))
         own = (each for each in self.outline.release.board.benchmarks if each.name == name)
         if measured := next(own, None):
             return words.translate(measured.methodology.measures)

@@ -2,16 +2,31 @@
 
 import { fill } from "./dom.js";
 
-const DEPTH = 2; // of causes within causes
 const spaced = (name) => name.replaceAll("_", " ");
-const compiled = ([pattern, names, translation]) => [new RegExp(`^${pattern}$`, "s"), names, translation];
 
 /** Formats a number with at most this many significant digits. */
 export const figure = (value, digits = 4) => value.toLocaleString("en", { maximumSignificantDigits: digits, signDisplay: "negative" });
 
+/** The arguments with which a template gives exactly this text, or null. */
+function argumentsOf([[opening, ...literals], kinds], text, forms) {
+  if (!literals.length) return text === opening ? {} : null;
+  const ending = literals.pop();
+  if (!text.startsWith(opening) || !text.slice(opening.length).endsWith(ending)) return null;
+  let rest = text.slice(opening.length, text.length - ending.length);
+  const values = {};
+  for (const [name, kind] of Object.entries(kinds)) {
+    const literal = literals.shift() ?? "";
+    const end = literal ? rest.indexOf(literal) : rest.length;
+    values[name] = rest.slice(0, end);
+    if (end < 0 || !new RegExp(`^${forms[kind]}$`, "s").test(values[name])) return null;
+    rest = rest.slice(end + literal.length);
+  }
+  return values;
+}
+
 export class Explanations {
   constructor({ explanations: told, scale, words }) {
-    Object.assign(this, { told, scale, words: words.transcript, notes: told.notes.map(compiled), causes: told.causes.map(compiled) });
+    Object.assign(this, { told, scale, words: words.transcript });
     for (const name of ["rules", "faults", "endings", "names"]) this[name] = new Map(told[name]);
     this.known = new Map(told.measures);
   }
@@ -25,12 +40,12 @@ export class Explanations {
   why({ rule, label, status }) {
     if (!rule) return this.endings.get(label) ?? this.faults.get(status);
     const { imported } = this.told;
-    return this.rules.get(rule) ?? (imported ? fill(imported, { rule: this.translated(rule, this.notes) }) : this.name(rule));
+    return this.rules.get(rule) ?? (imported ? fill(imported, { rule: this.note(rule) }) : this.name(rule));
   }
 
   /** A grade's reasons with evalsite's own lines translated. Lines from a program or another tool stay as they are. */
   reasons(text) {
-    return this.told.imported ? text : text.split("\n").map((line) => this.translated(line, this.notes)).join("\n");
+    return this.told.imported ? text : text.split("\n").map((line) => this.note(line)).join("\n");
   }
 
   verdict(score) {
@@ -58,14 +73,16 @@ export class Explanations {
     return fill(this.words[key], { score: figure(score * factor), highest: figure(high * factor) });
   }
 
-  translated(line, among, depth = DEPTH) {
-    for (const [pattern, names, translation] of line.length <= this.told.longestNote ? among : []) {
-      const found = pattern.exec(line);
-      if (!found) continue;
-      const values = Object.fromEntries(names.map((name, at) => [name, found[at + 1]]));
-      if (depth && values.cause) values.cause = this.translated(values.cause, [...this.causes, ...this.notes], depth - 1);
-      return fill(translation, values);
-    }
-    return line;
+  /** Translates one line, if all of it is a declared note. `translate_note` in translation.py does the same. */
+  note(line, depth = 0) {
+    const { notes, causes, forms } = this.told;
+    const start = ([literals]) => line.indexOf(literals.find(Boolean));
+    const among = depth === this.told.depth ? [] : depth ? [...causes, ...notes] : notes;
+    const [template] = among.filter((each) => argumentsOf(each, line, forms)).sort((a, b) => start(a) - start(b));
+    if (!template) return line;
+    const [, kinds, translation] = template;
+    const values = argumentsOf(template, line, forms);
+    for (const name in kinds) if (kinds[name] === "note") values[name] = this.note(values[name], depth + 1);
+    return fill(translation, values);
   }
 }

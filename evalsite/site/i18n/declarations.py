@@ -1,0 +1,70 @@
+"""Collecting the texts that evalsite's source declares, in the forms of core/bilingual.py.
+
+The source is searched and not imported, since importing every benchmark would slow each build.
+A build gets the result from `cached_declarations`.
+"""
+
+import ast
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+_PACKAGE = Path(__file__).parents[2]
+_TOML_FILES = ("benchmarks/builtin/*.toml", "board/reported/tables/index.toml")
+_STRING = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'"""
+_CALL = re.compile(rf"bilingual\(\s*((?:(?:{_STRING})[\s,]*)+)")
+_TABLE = re.compile(r"\n(?:([A-Z]+)_)?TRANSLATIONS = (\{\n(?s:.*?)\n\}|\{.*\})")
+BETWEEN_SENTENCES = re.compile(r"(?<=\.)(?<!et al\.) ")
+
+
+class Declaration(NamedTuple):
+    """A text as it is stored, and as readers see it."""
+
+    english: str
+    chinese: str
+    scope: str = "board"
+    readable: str | None = None  # shown on English pages in place of an identifier
+
+    def by_sentence(self) -> list["Declaration"]:
+        """Split a paragraph, so that a stored one keeps its Chinese when one sentence changes."""
+        english = BETWEEN_SENTENCES.split(self.english)
+        chinese = re.split("(?<=。)(?=.)", self.chinese)
+        if self.scope != "board" or len(english) == 1 or len(english) != len(chinese):
+            return [self]
+        return list(map(Declaration, english, chinese))
+
+
+def declarations() -> list[Declaration]:
+    """All of evalsite's declarations, sorted, with paragraphs split into sentences."""
+    found: list[Declaration] = []
+    for folder, inner, names in os.walk(_PACKAGE):
+        inner[:] = [name for name in inner if name != "__pycache__"]
+        for name in names:
+            if name.endswith(".py") and not name.startswith("."):  # an editor's lock file
+                source = Path(folder, name).read_bytes()
+                if b"bilingual" in source or b"TRANSLATIONS" in source:
+                    found += in_python(source.decode().replace("\r\n", "\n"))
+    for file in (file for pattern in _TOML_FILES for file in _PACKAGE.glob(pattern)):
+        found += _in_toml(tomllib.loads(file.read_text(encoding="utf-8")))
+    return sorted({part for each in found for part in each.by_sentence()}, key=str)
+
+
+def in_python(source: str) -> Iterator[Declaration]:
+    """The declarations in the source of one module."""
+    for literals in _CALL.findall(source):
+        yield Declaration(*ast.literal_eval(f"[{literals}]"))
+    for scope, table in _TABLE.findall(source):
+        for english, shown in ast.literal_eval(table).items():
+            readable, chinese = (None, shown) if isinstance(shown, str) else shown
+            yield Declaration(english, chinese, scope.lower() or "board", readable)
+
+
+def _in_toml(table: dict[str, Any]) -> Iterator[Declaration]:
+    if "en" in table:
+        yield Declaration(table["en"], table["zh"])
+    for value in table.values():
+        if isinstance(value, dict):
+            yield from _in_toml(value)

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from evalsite.grading.replies.thinking import ROOM
+from evalsite.grading.replies.thinking import THINKING_BUDGET
 from tests.support.api import adds, completion, error, message, number_of
 from tests.support.mishaps import give_no_room
 
@@ -69,8 +69,8 @@ def test_a_model_that_is_right_after_thinking_scores_100(sums_board, api, shown)
     board("run")
     result = board.score()
     assert (result["score"], result["rank_best"]) == (100, 1)
-    assert result["setup"]["departures"] == {"room_for_thinking": ROOM}
-    assert limits(api) == {2048: 1, 2048 + ROOM: 9}
+    assert result["setup"]["departures"] == {"room_for_thinking": THINKING_BUDGET}
+    assert limits(api) == {2048: 1, 2048 + THINKING_BUDGET: 9}
     assert "0 new, 10 reused" in board("run").stdout
 
 
@@ -88,7 +88,7 @@ def test_a_later_run_gives_room_at_once(sums_board, api):
     board("run", "--limit", 2)
     before = len(api.calls)
     board("run")
-    assert limits(api, before) == {2048 + ROOM: 8}
+    assert limits(api, before) == {2048 + THINKING_BUDGET: 8}
 
 
 def test_claude_gets_room_though_its_thinking_is_withheld(sums_board, api):
@@ -110,7 +110,7 @@ def test_room_is_given_once(sums_board, api):
     board("run")
     result = board.score()
     assert (result["score"], result["counts"]["truncated"], result["rank_best"]) == (0, 3, 1)
-    assert limits(api) == {2048: 1, 2048 + ROOM: 3}
+    assert limits(api) == {2048: 1, 2048 + THINKING_BUDGET: 3}
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_sampled_replies_that_were_on_their_way_together_are_all_drawn_again(sum
     board = sums_board(a=model, benchmark=SAMPLED)
     board("run")
     assert (board.score()["score"], board.score()["rank_best"]) == (0, 1)
-    assert limits(api) == {2048: 10, 2048 + ROOM: 10}
+    assert limits(api) == {2048: 10, 2048 + THINKING_BUDGET: 10}
 
 
 def test_sampled_replies_that_all_ended_are_kept(sums_board, api):
@@ -170,7 +170,7 @@ def test_of_stored_greedy_replies_only_the_cut_off_ones_are_asked_again(sums_boa
     assert re.search(r"a +sums +5 ", board("run", "--dry-run").stdout)
     board("run")
     assert sorted(map(number_of, api.calls[10:])) == [1, 3, 5, 7, 9]
-    assert (board.score()["score"], limits(api, 10)) == (100, {2048 + ROOM: 5})
+    assert (board.score()["score"], limits(api, 10)) == (100, {2048 + THINKING_BUDGET: 5})
 
 
 def test_a_stored_sampled_result_is_unranked_until_it_is_asked_afresh(sums_board, api):
@@ -184,7 +184,8 @@ def test_a_stored_sampled_result_is_unranked_until_it_is_asked_afresh(sums_board
     assert "favour short replies" in refused.stderr
     board("run", "--again", "-b", "sums")
     result = board.score()
-    assert (result["score"], result["rank_best"], limits(api, 10)) == (100, 1, {2048 + ROOM: 10})
+    assert (result["score"], result["rank_best"]) == (100, 1)
+    assert limits(api, 10) == {2048 + THINKING_BUDGET: 10}
 
 
 @pytest.mark.parametrize("where", ["model", "benchmark"])

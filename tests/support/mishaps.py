@@ -49,7 +49,7 @@ def be_machine(boot_id):
 
 
 def give_no_room():
-    model.ROOM = 0
+    model.THINKING_BUDGET = 0
 
 
 def use_next_format(migrations):

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from evalsite.benchmarks.agents.environment import let_lost_turns_act
 from evalsite.board.types import Frozen
+from evalsite.grading.replies import thinking
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import MANY, MOST, NO_TEXT, Symptom, symptom_of
-from evalsite.grading.replies.thinking import closes_an_unopened_block, lacked_room, shows_thinking
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
 from evalsite.store.results import replies
@@ -54,9 +54,9 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
         for stored in turns:
             sources.add(stored.source)
             room = max(room, stored.room or 0)
-            if shows_thinking(stored.reply):
+            if thinking.shows_thinking(stored.reply):
                 thinks = True
-                is_opened = is_opened or closes_an_unopened_block(stored.reply)
+                is_opened = is_opened or thinking.closes_an_unopened_block(stored.reply)
             if stored.reply.finish_reason == "length":
                 cut[answer].append(stored)
             elif stored.reply.finish_reason == "refused" and stored.reply.text:
@@ -71,7 +71,10 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
         cut_while_thinking=[
             answer
             for answer, turns in cut.items()
-            if any(lacked_room(t.reply, t.room, template_opens_thinking=is_opened) for t in turns)
+            if any(
+                thinking.lacked_budget(t.reply, t.room, template_opens_thinking=is_opened)
+                for t in turns
+            )
         ],
         acted_when_cut=_acted_when_cut(database, {*cut, *filtered}),
         thinks=thinks,

@@ -50,7 +50,7 @@ class ReplyChecks:
         if health.suspects and not stored.complete:
             symptom = Counter(health.suspects.values()).most_common(1)[0][0]
             return bilingual("incomplete: {symptom:text}", "不完整：{symptom}", symptom=symptom)
-        if stored.lacked_room:
+        if stored.lacked_budget:
             return LACKED_ROOM
         usual = self.usual_source(run, health.sources)
         if usual and (others := other_sources(health.sources, usual)):

@@ -13,7 +13,7 @@ from evalsite.board.results.imported import has_written_replies
 from evalsite.board.types import Usage
 from evalsite.config.board import Config
 from evalsite.config.schema import Price
-from evalsite.grading.replies.thinking import may_get_room
+from evalsite.grading.replies.thinking import may_get_budget
 from evalsite.store.database import Database
 from evalsite.store.file.errors import STORE_ERRORS
 from evalsite.store.results import grade_cache, queries, replies
@@ -51,11 +51,11 @@ class StoredResult:
         return len(self.grades.indexes) - self.grades.statuses.get("not_evaluable", 0)
 
     @property
-    def lacked_room(self) -> bool:
+    def lacked_budget(self) -> bool:
         """Whether replies were truncated while reasoning, at a token limit that no user set."""
         settings = self.run.row.description["settings"]
         is_cut = bool(self.grades.health.cut_while_thinking)
-        return is_cut and may_get_room(self.run.identity, settings)
+        return is_cut and may_get_budget(self.run.identity, settings)
 
     @property
     def complete(self) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from evalsite.config.models import ModelConfig
 from evalsite.core.hashing import digest
 from evalsite.grading.judge import JUDGE_SAMPLING
-from evalsite.grading.replies.thinking import may_get_room
+from evalsite.grading.replies.thinking import may_get_budget
 from evalsite.store.database import Database
 from evalsite.store.results import replies, reuse
 from evalsite.store.results.records import Run
@@ -92,7 +92,7 @@ class IdentityHistory:
         It is the last to have judged among those that send the same requests.
         """
         sampling = self._runner.adapt_sampling(JUDGE_SAMPLING) | self._identity.get("sampling", {})
-        sent, gets_budget = _request(self._runner, sampling), may_get_room(self._identity, {})
+        sent, gets_budget = _request(self._runner, sampling), may_get_budget(self._identity, {})
         alike = [
             related
             for related in self.related_identities

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evalsite.core.hashing import digest
 from evalsite.evaluate.reuse.identities import CacheLocation
-from evalsite.grading.replies.thinking import ROOM, shows_thinking
+from evalsite.grading.replies.thinking import THINKING_BUDGET, shows_thinking
 from evalsite.store.database import Database
 from evalsite.store.results import reuse, rows
 from evalsite.store.results.recorder import Recorder
@@ -107,7 +107,7 @@ class ReplyCache:
             found += [
                 stored
                 for stored in self._replies(earlier)
-                if is_alike or _limit_of(stored, location) in (limit, limit + ROOM)
+                if is_alike or _limit_of(stored, location) in (limit, limit + THINKING_BUDGET)
             ]
         return [stored for stored in found if stored.hash not in self._recorder.discarded]
 

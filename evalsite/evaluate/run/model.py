@@ -17,7 +17,7 @@ from evalsite.evaluate.reuse.reply_cache import CacheKey, Lookup, ReplyCache
 from evalsite.evaluate.run.locks import RequestLocks
 from evalsite.evaluate.run.spending import OverMaxCost, Spending
 from evalsite.evaluate.run.thinking import ThinkingState
-from evalsite.grading.replies.thinking import ROOM, is_greedy, may_get_room
+from evalsite.grading.replies.thinking import THINKING_BUDGET, is_greedy, may_get_budget
 from evalsite.plugins.runner import SOURCE_KEY, checked_runner
 from evalsite.store.database import Database
 from evalsite.store.results import replies, rows
@@ -154,7 +154,7 @@ class Model:
 
     def thinking_budget(self, benchmark_settings: Mapping[str, Any] | None = None) -> int:
         """The tokens added to the output limit if the model thinks. A judge passes no settings."""
-        return ROOM if may_get_room(self._as_written, benchmark_settings or {}) else 0
+        return THINKING_BUDGET if may_get_budget(self._as_written, benchmark_settings or {}) else 0
 
     def has_reply(self, request: Request, budget: int) -> bool:
         return self.stored_reply(request, budget) is not None

@@ -4,7 +4,7 @@ import asyncio
 
 from evalsite.grading.replies.thinking import (
     closes_an_unopened_block,
-    lacked_room,
+    lacked_budget,
     shows_thinking,
 )
 from evalsite.store.results.records import StoredReply
@@ -49,7 +49,7 @@ class ThinkingState:
         self.note(stored.reply)  # it may be from an earlier run
         self.is_detected |= bool(stored.room)
         is_opened = self.is_opened_by_template
-        return lacked_room(stored.reply, stored.room, template_opens_thinking=is_opened)
+        return lacked_budget(stored.reply, stored.room, template_opens_thinking=is_opened)
 
     async def must_be_asked_again(self, stored: StoredReply, *, is_greedy: bool) -> bool:
         """Whether a reply that has just arrived must be asked for again with a thinking budget.

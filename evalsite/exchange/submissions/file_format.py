@@ -23,7 +23,7 @@ from pydantic import (
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.files import is_larger, opened
-from evalsite.grading.replies.thinking import ROOM
+from evalsite.grading.replies.thinking import THINKING_BUDGET
 from evalsite.util.files import shown_path
 from evalsite.util.text import as_json, counted, excerpt
 from runners import Access, FinishReason, Message
@@ -85,7 +85,7 @@ class SubmittedBenchmark(_SubmissionRecord):
     last_reply: AwareDatetime
     sampling: list[Settings]  # what the benchmark asked for
     sent: Annotated[list[Settings], Field(min_length=1)]
-    room: Annotated[int, Field(ge=0, le=ROOM)] = 0  # tokens added to the limit, for thinking
+    room: Annotated[int, Field(ge=0, le=THINKING_BUDGET)] = 0  # the thinking budget that it had
     environment: Hash | None = None
     left_out: Count = 0  # questions that the submitter's board excluded, or could not grade
 

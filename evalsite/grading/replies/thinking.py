@@ -1,4 +1,4 @@
-"""Detecting that a model thinks, and deciding whether its token limit may be raised for that."""
+"""Detecting that a model thinks, and deciding whether it may get a thinking budget."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ from evalsite.grading.replies.reasoning import split_reasoning
 from runners import Reply
 
 # Tokens added to `max_tokens` for thinking. Makers of reasoning models advise about this many.
-ROOM = 32_000
+THINKING_BUDGET = 32_000
 
 
 def shows_thinking(reply: Reply) -> bool:
@@ -29,18 +29,15 @@ def closes_an_unopened_block(reply: Reply) -> bool:
     return bool(split_reasoning(reply.text)[1]) and not reply.text.lstrip().startswith(tuple("<[◁"))
 
 
-def lacked_room(reply: Reply, room: int | None, *, template_opens_thinking: bool) -> bool:
-    """Whether a reply was truncated while thinking, with fewer than `ROOM` extra tokens.
-
-    `room` is the number of extra tokens that it had.
-    """
-    if reply.finish_reason != "length" or (room or 0) >= ROOM:
+def lacked_budget(reply: Reply, budget: int | None, *, template_opens_thinking: bool) -> bool:
+    """Whether a reply was truncated while thinking, with a `budget` below the full one."""
+    if reply.finish_reason != "length" or (budget or 0) >= THINKING_BUDGET:
         return False
-    return bool(room) or template_opens_thinking or shows_thinking(reply)
+    return bool(budget) or template_opens_thinking or shows_thinking(reply)
 
 
-def may_get_room(identity: Mapping[str, Any], benchmark_settings: Mapping[str, Any]) -> bool:
-    """Whether evalsite may raise a model's `max_tokens` to leave room for thinking.
+def may_get_budget(identity: Mapping[str, Any], benchmark_settings: Mapping[str, Any]) -> bool:
+    """Whether evalsite may add the thinking budget to a model's `max_tokens`.
 
     It may not if the user set the limit, the `reasoning` setting already raised it, or the replies
     come from a file.

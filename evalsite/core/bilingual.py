@@ -5,7 +5,7 @@ the site finds the declaration again from that (site/i18n/translation.py).
 
 The site reads the declarations from the source, without importing it. There are three forms:
 
-- a call of `bilingual`, for text that the code writes;
+- a call of `bilingual` or `bilingual_list`, for text that the code writes;
 - a module's dict `TRANSLATIONS`, for text that comes from elsewhere, such as a dataset's
   categories. A value may be a pair: a readable English name, and the Chinese. For another scope
   than "board", the dict's name starts with the scope, as in `CODE_TRANSLATIONS`;
@@ -44,6 +44,12 @@ def bilingual(english: str, chinese: str, scope: Scope = "board", /, **arguments
         return format(arguments[name], "" if kind in ARGUMENT_KINDS else kind)
 
     return PLACEHOLDER.sub(filled, english) if arguments else english
+
+
+def bilingual_list(*texts: str, **arguments: object) -> list[str]:
+    """Declare several texts of a board, each followed by its Chinese, and return the English."""
+    pairs = zip(texts[::2], texts[1::2], strict=True)
+    return [bilingual(english, chinese, **arguments) for english, chinese in pairs]
 
 
 def paragraph(*sentences: str) -> str:

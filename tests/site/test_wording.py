@@ -121,8 +121,14 @@ def parsed_declarations(module):
     """A module's declarations as Python's own parser reads them, with the node of each."""
     for node in ast.walk(ast.parse(module)):
         match node:
+            case ast.Call(func=ast.Name("bilingual"), args=[ast.Name("english"), *_]):
+                pass  # within `bilingual_list`
             case ast.Call(func=ast.Name("bilingual")):
                 yield Declaration(*map(ast.literal_eval, node.args)), node
+            case ast.Call(func=ast.Name("bilingual_list")):
+                texts = list(map(ast.literal_eval, node.args))
+                for pair in zip(texts[::2], texts[1::2], strict=True):
+                    yield Declaration(*pair), node
             case ast.Assign(targets=[ast.Name(name)]) if name.endswith("TRANSLATIONS"):
                 scope = name.rpartition("_")[0].lower() or "board"
                 for english, shown in ast.literal_eval(node.value).items():
@@ -295,7 +301,7 @@ def test_a_call_gives_all_of_its_arguments_or_none():
         for each, node in parsed_declarations(module):
             given = {keyword.arg for keyword in getattr(node, "keywords", ())}
             if given and None not in given:
-                assert given == placeholders(each.english), each.english
+                assert given >= placeholders(each.english), each.english
 
 
 def test_both_languages_of_a_declaration_have_the_same_sentences_and_arguments():

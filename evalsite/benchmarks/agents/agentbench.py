@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evalsite.benchmarks.agents.environment import Environment
 from evalsite.config.schema import BenchmarkEntry
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Composite, Methodology, Source
 from evalsite.datasets.downloads import Download
 
@@ -20,26 +20,16 @@ AGENTBENCH = Source(
     url="https://arxiv.org/abs/2308.03688",
 )
 # Departures from the original that hold for every environment, listed after its own ones.
-DEPARTURES = [
-    bilingual(
-        "The prompts are in our own words, so scores only come near the published ones.",
-        "提示词由我们自行编写，因此得分与已发表的成绩只是大致相当。",
-    ),
-    bilingual(
-        "The original can trim the task out of a long conversation. Here it stays.",
-        "原版在裁剪过长的对话时，可能把任务描述一并裁掉。本站始终保留任务描述。",
-    ),
-    bilingual(
-        "A turn that is cut off at the token limit, or that the provider's filter stops, is no "
-        "action.",
-        "因达到长度上限而被截断、或被服务商拦截的回复不算作动作。",
-    ),
-    bilingual(
-        "An episode that breaks through no fault of the model's is played again, and is never a "
-        "score.",
-        "因模型以外的原因中断的交互会重新进行，绝不计分。",
-    ),
-]
+DEPARTURES = bilingual_list(
+    "The prompts are in our own words, so scores only come near the published ones.",
+    "提示词由我们自行编写，因此得分与已发表的成绩只是大致相当。",
+    "The original can trim the task out of a long conversation. Here it stays.",
+    "原版在裁剪过长的对话时，可能把任务描述一并裁掉。本站始终保留任务描述。",
+    "A turn that is cut off at the token limit, or that the provider's filter stops, is no action.",
+    "因达到长度上限而被截断、或被服务商拦截的回复不算作动作。",
+    "An episode that breaks through no fault of the model's is played again, and is never a score.",
+    "因模型以外的原因中断的交互会重新进行，绝不计分。",
+)
 _REPOSITORY = (
     "https://raw.githubusercontent.com/THUDM/AgentBench/41e6807349f741e06428fae3e9e4d334e7002362"
 )

@@ -17,7 +17,7 @@ from evalsite.benchmarks.agents.cards.texts import BadMove, first_object, read_a
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, trimmed
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.base import Workload
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Mean, Methodology, Metric
 from evalsite.core.question import Question
 from runners import Message
@@ -137,37 +137,27 @@ class Cards(AgentBenchPart[SplitEntry]):
                 damage=DAMAGE_WEIGHT,
             ),
             departures=[
-                bilingual(
+                *bilingual_list(
                     "The engine and both opponents are our own, written from the original's "
                     "rules. Each game has a seed, so every model meets the same line-ups and the "
                     "same dice.",
                     "游戏引擎和两个对手均由我们依照原版规则编写。每局使用固定种子，"
                     "因此所有模型遇到的阵容和随机结果都相同。",
-                ),
-                bilingual(
                     "Both line-ups are shuffled. In the original they never change, which makes "
                     "guessing trivial.",
                     "双方的阵容顺序均会打乱。原版的阵容从不变化，猜测因而毫无难度。",
-                ),
-                bilingual(
                     "The rules state Deflect as it is played, 70% to the fish that is hit. They "
                     "are given once in each conversation, not again with every request.",
                     "规则对 Deflect 的描述与实际结算一致：被击中的鱼承受 70% 的伤害。"
                     "规则在每段对话中只给出一次，不随每次请求重复。",
-                ),
-                bilingual(
                     "The skills of the eel and the sunfish can be used. The original refuses "
                     "them, because it mixes up which fish target allies.",
                     "电鳗和翻车鱼的技能可以正常使用。原版弄错了哪些鱼以友方为目标，"
                     "因而拒绝这两个技能。",
-                ),
-                bilingual(
                     "A reply that cannot be used is answered with the reason. A fish is picked by "
                     "kind only; the original also reads positions there, off by one.",
                     "回复无效时，会向模型说明原因。选鱼时只能按种类指定；原版还接受位置编号，"
                     "但会错开一位。",
-                ),
-                bilingual(
                     "The greedy opponent names a fish once it has seen both its skill and its "
                     "passive, as the original's was meant to.",
                     "贪心对手在见过一条鱼的主动和被动技能之后便会指认它，这也是原版的本意。",

@@ -30,7 +30,7 @@ from evalsite.benchmarks.agents.database.servers import (
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.base import Workload
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import digest
@@ -303,42 +303,30 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
                 "得分为 SELECT、INSERT 和 UPDATE 三类任务成功率的平均值。",
             ),
             departures=[
-                bilingual(
+                *bilingual_list(
                     "The server is MariaDB, where the original has MySQL. Strict mode is off, "
                     "since MariaDB would refuse comparisons of text with numbers that MySQL "
                     "accepts.",
                     "本站使用 MariaDB，原版使用 MySQL。严格模式已关闭，否则 MariaDB 会拒绝一些 "
                     "MySQL 允许的文本与数字的比较。",
-                ),
-                bilingual(
                     "The model is not the database's root, and sees no other episode's table. Its "
                     "clock stands still, and its random numbers are seeded.",
                     "模型没有数据库的 root 权限，也看不到其他交互所用的表。数据库的时钟固定不动，"
                     "随机数使用固定种子。",
-                ),
-                bilingual(
                     "A statement that passes the limit on time, or on memory and disk, loses the "
                     "episode as an invalid action.",
                     "语句超出时间、内存或磁盘限制时，本次交互按动作无效判为失败。",
-                ),
-                bilingual(
                     "Tasks whose table cannot be set up, or whose own statement does not give the "
                     "expected table, are left out. The original scores them.",
                     "无法建表的任务，以及自带语句得不到预期表的任务，均已排除。"
                     "原版对这些任务照常计分。",
-                ),
-                bilingual(
                     "The answer is read as a literal, and never run as code. Numbers equal their "
                     "spelling as text in longer lists too, and a single value needs no list.",
                     "答案按字面量解析，绝不作为代码执行。在含多个值的列表中，"
                     "数字与其文本写法同样视为相等；单个值无须写成列表。",
-                ),
-                bilingual(
                     "Letter case and Markdown emphasis in 'Action' and 'Final Answer' do not "
                     "matter.",
                     "“Action”和“Final Answer”的大小写及 Markdown 强调标记不影响解析。",
-                ),
-                bilingual(
                     "A first prompt that is too long counts as a context limit, not as a bad "
                     "format.",
                     "首条提示词过长时计为上下文超限，而非格式无效。",

@@ -21,7 +21,7 @@ from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternat
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.agents.household.engine import Engine, HouseholdGame, find_python
 from evalsite.benchmarks.base import Workload
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Mean, Methodology, Metric, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -195,37 +195,27 @@ class Household(AgentBenchPart[SplitEntry]):
                 "The score is the percentage of games won.", "得分为成功局数的百分比。"
             ),
             departures=[
-                bilingual(
+                *bilingual_list(
                     "The original replaces commands silently, and a single shared word can be "
                     "enough. Here the rule is the same, but the observation names the "
                     "replacement, and replacements are counted.",
                     "原版替换指令时不作提示，有时仅一个词相同就会替换。本站沿用这一规则，"
                     "但会在反馈中写明换成了哪条指令，并统计替换次数。",
-                ),
-                bilingual(
                     "Markdown emphasis, quotation marks and a full stop around a command are "
                     'ignored, and so is the case of "ACTION:" at the start of a line. In the '
                     'original, "go to shelf 3." goes to shelf 1.',
                     "指令前后的 Markdown 强调标记、引号和句点均予忽略，"
                     "行首的“ACTION:”也不区分大小写。在原版中，“go to shelf 3.”会走到 1 号架子。",
-                ),
-                bilingual(
                     "A reply without a command is an invalid format. The original files it as an "
                     "invalid action.",
                     "不含指令的回复计为格式无效。原版将其归为动作无效。",
-                ),
-                bilingual(
                     "A winning command wins even if it is a repetition. The original tests for "
                     "repetition first.",
                     "指令只要达成目标就算成功，即使它是重复的。原版会先检查是否重复。",
-                ),
-                bilingual(
                     "The original's example ends with a command that does not exist. Here it ends "
                     "with the winning one, and the rules say why it shows no lists of commands.",
                     "原版的示例以一条并不存在的指令结尾。本站的示例止于达成目标的那条指令，"
                     "规则中也说明了示例为何不列出可用指令。",
-                ),
-                bilingual(
                     "The games come from a third party's copy, which has not been compared with "
                     "ALFWorld's own archive.",
                     "游戏文件来自第三方副本，尚未与 ALFWorld 的官方存档核对。",

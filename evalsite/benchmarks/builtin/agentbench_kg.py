@@ -19,7 +19,7 @@ from evalsite.benchmarks.agents.knowledge_graph.environment import QUERY_SECONDS
 from evalsite.benchmarks.agents.knowledge_graph.stores import EmbeddedGraph, Graph, SparqlEndpoint
 from evalsite.benchmarks.agents.knowledge_graph.texts import ROUNDS
 from evalsite.benchmarks.agents.knowledge_graph.tools import LIMITS, Ontology
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Methodology, Source
 from evalsite.datasets.downloads import Download
 
@@ -129,41 +129,29 @@ class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphEnvironment[GraphEntry]):
                 ),
             ],
             departures=[
-                bilingual(
+                *bilingual_list(
                     "The graph is the copy of Freebase that this board's maintainer supplied.",
                     "所用图谱是本榜维护者提供的 Freebase 副本。",
-                ),
-                bilingual(
                     "Questions are left out whose own solution breaks the rules on types or "
                     "vocabulary, whose key is an entity that they start from, or whose entities "
                     "the graph lacks. The original scores them.",
                     "以下任务已排除：自带解法违反类型或词表规则的，标准答案就是起始实体的，"
                     "以及图谱中缺少所需实体的。原版对这些任务照常计分。",
-                ),
-                bilingual(
                     "Entity names with commas or brackets, and ids that start with 'g.', work.",
                     "含逗号或括号的实体名，以及以“g.”开头的 ID，均可正常使用。",
-                ),
-                bilingual(
                     "Only the seven tools exist. Lists are sorted, a correction says what was "
                     "wrong, and what one episode has listed counts for no other.",
                     "可调用的只有这七种工具。列表经过排序，纠正提示会说明错在何处，"
                     "一次交互中列出过的内容不影响其他交互。",
-                ),
-                bilingual(
                     "The result of argmax or argmin can be used in any further call.",
                     "argmax 或 argmin 的结果可用于之后的任何调用。",
-                ),
-                bilingual(
                     "A query that takes too long uses up a turn. A final answer that does, or "
                     "that has over {members:,} members, loses the episode as an invalid action.",
                     "查询超时会消耗一轮。最终答案查询超时或成员超过 {members} 个时，"
                     "本次交互按动作无效判为失败。",
-                    members=LIMITS["members"],
-                ),
-                bilingual(
                     "The example dialogue is our own, and is about a fictional place.",
                     "示例对话由我们自行编写，内容是一个虚构的地方。",
+                    members=LIMITS["members"],
                 ),
                 *DEPARTURES,
             ],

@@ -22,7 +22,7 @@ from evalsite.benchmarks.agents.puzzles.reading import read_answer, read_stateme
 from evalsite.benchmarks.agents.puzzles.texts import TEXTS
 from evalsite.benchmarks.base import Workload
 from evalsite.config.schema import Language
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Mean, Methodology, Metric
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -279,45 +279,36 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
                 rounds=ROUNDS,
             ),
             departures=[
-                bilingual(
+                *bilingual_list(
                     "The host is the model named here; the original's is gpt-3.5-turbo-0613. "
                     "Scores under different hosts cannot be compared.",
                     "主持模型以本页所列为准；原版使用 gpt-3.5-turbo-0613。主持模型不同，"
                     "得分便不可比较。",
-                ),
-                bilingual(
                     "A game ends when all key points are found, and its shares of yes and no are "
                     "then of the rounds played. The original calls half of them a finish, and "
                     "plays on.",
                     "猜中全部关键点后游戏即告结束，此时“是”与“否”的比例以实际轮数为分母。"
                     "原版在猜中一半关键点时就记为完成，但游戏仍会继续。",
-                ),
-                bilingual(
                     "The player hears only yes, no or irrelevant, never the host's own words, "
                     "which can give the truth away. The player's words reach the host as a "
                     "quotation, cut to {length:number} characters.",
                     "猜谜方只会收到“是”“否”或“无关”，看不到主持模型的原话，以免泄露真相。"
                     "猜谜方的话以引文形式交给主持模型，至多保留 {length} 个字符。",
-                    length=reading.LONGEST_LINE,
-                ),
-                bilingual(
                     'The host\'s answer is read as a whole word, so "Not relevant" is not a no. '
                     "An unreadable one is asked for again.",
                     "主持模型的回答按整词识别，因此“Not relevant”不会被当成“no”。"
                     "回答无法解析时会重新询问。",
-                ),
-                bilingual(
                     "Likeness to the story is measured on words in order, not on letters, and a "
                     "repeated question is turned back. The original's check for that never fires.",
                     "提问与故事的相似度按词序列而非字母计算，重复的提问会被退回。"
                     "原版的这项检查从不生效。",
-                ),
-                bilingual(
                     "The phrases that leave the game are our own list, and a reply that only "
                     "imitates the host's answer counts as one.",
                     "表示退出游戏的用语表由我们自行整理；只是模仿主持模型回答的回复也算作退出。",
+                    "A blank line is not a key point.",
+                    "空行不算关键点。",
+                    length=reading.LONGEST_LINE,
                 ),
-                bilingual("A blank line is not a key point.", "空行不算关键点。"),
                 *DEPARTURES,
             ],
             prompt_templates=[self._texts["opening"]],

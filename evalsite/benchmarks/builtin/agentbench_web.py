@@ -14,7 +14,7 @@ from evalsite.benchmarks.agents.web.steps import (
     STEPS_FORM,
     write_steps,
 )
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Methodology, Source
 from evalsite.datasets.downloads import Download
 from runners import Message
@@ -76,32 +76,22 @@ class Web(UsersDownload, Browsing[FolderEntry]):
         ]
 
     def methodology(self) -> Methodology:
-        departures = [
-            bilingual(
-                "AgentBench's choice of tasks is only in its Docker image, and its code asks just "
-                "the first 100 steps. Here it is every step of {tasks:number} tasks, as many as "
-                "its paper lists, drawn with a seed from Mind2Web's cross-domain test set.",
-                "AgentBench 所选的任务只存在于其 Docker 镜像中，其代码也只测前 100 个步骤。本站用"
-                "固定种子从 Mind2Web 的跨领域测试集中抽取 {tasks} 个任务（数量与论文一致），"
-                "测试其全部步骤。",
-                tasks=self.split_sizes[0],
-            ),
-            bilingual(
-                "The original takes an unreadable reply, or a letter that stands for no choice, "
-                "as none of the candidates. Here it ends the step as invalid.",
-                "原版把无法解析的回复或不对应任何选项的字母当作“以上都不是”。本站将其判为无效，"
-                "并结束这一步。",
-            ),
-            bilingual(
-                "The original never asks about a candidate that is left over alone. Here it is "
-                "asked.",
-                "原版不会就最后单独剩下的候选元素提问。本站照常提问。",
-            ),
-            bilingual(
-                "The original's order of candidates depends on scheduling. Here each step has a "
-                "seed.",
-                "原版中候选元素的顺序取决于任务调度。本站为每个步骤设定固定种子。",
-            ),
-        ]
+        departures = bilingual_list(
+            "AgentBench's choice of tasks is only in its Docker image, and its code asks just the "
+            "first 100 steps. Here it is every step of {tasks:number} tasks, as many as its paper "
+            "lists, drawn with a seed from Mind2Web's cross-domain test set.",
+            "AgentBench 所选的任务只存在于其 Docker 镜像中，其代码也只测前 100 个步骤。本站用固定"
+            "种子从 Mind2Web 的跨领域测试集中抽取 {tasks} 个任务（数量与论文一致），"
+            "测试其全部步骤。",
+            "The original takes an unreadable reply, or a letter that stands for no choice, as "
+            "none of the candidates. Here it ends the step as invalid.",
+            "原版把无法解析的回复或不对应任何选项的字母当作“以上都不是”。本站将其判为无效，"
+            "并结束这一步。",
+            "The original never asks about a candidate that is left over alone. Here it is asked.",
+            "原版不会就最后单独剩下的候选元素提问。本站照常提问。",
+            "The original's order of candidates depends on scheduling. Here each step has a seed.",
+            "原版中候选元素的顺序取决于任务调度。本站为每个步骤设定固定种子。",
+            tasks=self.split_sizes[0],
+        )
         stated = {"sources": [AGENTBENCH, MIND2WEB], "departures": departures + DEPARTURES}
         return super().methodology().model_copy(update=stated)

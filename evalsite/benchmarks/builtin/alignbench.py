@@ -7,7 +7,7 @@ from pydantic import field_validator
 
 from evalsite.benchmarks.kinds.rubric import RubricKind
 from evalsite.config.schema import JudgedEntry
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Group, Methodology, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -187,25 +187,18 @@ class AlignBench(RubricKind[AlignBenchEntry]):
                 version=self.entry.version,
             ),
             sources=[SOURCE],
-            departures=[
-                bilingual(
-                    "The official judge is gpt-4-0613. Another judge's ratings are not comparable "
-                    "with its ratings.",
-                    "官方的裁判模型是 gpt-4-0613。其他裁判模型给出的分数不能与之比较。",
-                ),
-                bilingual(
-                    "The official code averages an unreadable verdict in as -1, and accepts "
-                    "ratings outside 1 to 10. Here neither is a rating.",
-                    "官方代码把无法解析的评判按 -1 分计入平均，也接受 1 至 10 以外的分数。"
-                    "本站对这两种情况均不计分。",
-                ),
-                bilingual(
-                    "The official code sets no token limit, and asks again after an empty reply. "
-                    "Here a reply that is cut off or empty earns 1.",
-                    "官方代码不限制 token 数，遇到空回复会重新提问。"
-                    "本站对被截断或为空的回复计 1 分。",
-                ),
-            ],
+            departures=bilingual_list(
+                "The official judge is gpt-4-0613. Another judge's ratings are not comparable "
+                "with its ratings.",
+                "官方的裁判模型是 gpt-4-0613。其他裁判模型给出的分数不能与之比较。",
+                "The official code averages an unreadable verdict in as -1, and accepts ratings "
+                "outside 1 to 10. Here neither is a rating.",
+                "官方代码把无法解析的评判按 -1 分计入平均，也接受 1 至 10 以外的分数。"
+                "本站对这两种情况均不计分。",
+                "The official code sets no token limit, and asks again after an empty reply. Here "
+                "a reply that is cut off or empty earns 1.",
+                "官方代码不限制 token 数，遇到空回复会重新提问。本站对被截断或为空的回复计 1 分。",
+            ),
             prompt_templates=self.prompt_templates(),
             **method,
         )

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 
 from evalsite.benchmarks.kinds.code import CodeKind
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -49,15 +49,13 @@ class HumanEval(CodeKind):
     data = DATA
     sources = [SOURCE]
     templates = {"en": TEMPLATE}
-    departures = [
-        bilingual(
-            "The original has a base model continue the function. Here a chat model is asked for "
-            "it, and may give the whole function or only its body.",
-            "原版让基座模型续写函数。本站向对话模型提问，模型可以给出完整函数，"
-            "也可以只给出函数体。",
-        ),
-        bilingual("The original's time limit is 3 seconds.", "原版的时限为 3 秒。"),
-    ]
+    departures = bilingual_list(
+        "The original has a base model continue the function. Here a chat model is asked for it, "
+        "and may give the whole function or only its body.",
+        "原版让基座模型续写函数。本站向对话模型提问，模型可以给出完整函数，也可以只给出函数体。",
+        "The original's time limit is 3 seconds.",
+        "原版的时限为 3 秒。",
+    )
 
     def questions(self) -> list[Question]:
         return [

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalsite.benchmarks.kinds.code import CodeKind
 from evalsite.config.schema import BenchmarkEntry
-from evalsite.core.bilingual import bilingual
+from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -106,37 +106,23 @@ class NaturalCodeBench(CodeKind[NaturalCodeBenchEntry]):
         return super().scoring().model_copy(update={"tree": tree})
 
     def methodology(self) -> Methodology:
-        departures = [
-            bilingual(
-                "These are the public problems. The authors' main table is of 262 unpublished "
-                "ones.",
-                "本站使用的是公开题目。原作者的主榜单基于 262 道未公开的题目。",
-            ),
-            bilingual(
-                "The official code skips an empty reply, which shrinks the denominator. Here it "
-                "fails.",
-                "官方代码会跳过空回复，使分母变小。本站将其计为未通过。",
-            ),
-            bilingual(
-                "The official code reads Java's verdict from what the program prints. Here it is "
-                "read from JUnit.",
-                "官方代码根据程序的输出判定 Java 题是否通过。本站直接读取 JUnit 的结果。",
-            ),
-            bilingual(
-                "The official time limits are 7 and 14 minutes, and its libraries are older.",
-                "官方的时限为 7 分钟和 14 分钟，所用的库版本也较旧。",
-            ),
-            bilingual(
-                "A problem's domain is the one that the English files give it.",
-                "题目所属领域以英文数据文件为准。",
-            ),
-            bilingual(
-                "Some published Java statements, such as 184, 187, 190 and 195, belong to other "
-                "tests. They are kept, as in the official scores.",
-                "部分已公开的 Java 题面（如第 184、187、190 和 195 题）与其测试并不对应。"
-                "与官方计分一样，本站保留这些题目。",
-            ),
-        ]
+        departures = bilingual_list(
+            "These are the public problems. The authors' main table is of 262 unpublished ones.",
+            "本站使用的是公开题目。原作者的主榜单基于 262 道未公开的题目。",
+            "The official code skips an empty reply, which shrinks the denominator. Here it fails.",
+            "官方代码会跳过空回复，使分母变小。本站将其计为未通过。",
+            "The official code reads Java's verdict from what the program prints. Here it is read "
+            "from JUnit.",
+            "官方代码根据程序的输出判定 Java 题是否通过。本站直接读取 JUnit 的结果。",
+            "The official time limits are 7 and 14 minutes, and its libraries are older.",
+            "官方的时限为 7 分钟和 14 分钟，所用的库版本也较旧。",
+            "A problem's domain is the one that the English files give it.",
+            "题目所属领域以英文数据文件为准。",
+            "Some published Java statements, such as 184, 187, 190 and 195, belong to other "
+            "tests. They are kept, as in the official scores.",
+            "部分已公开的 Java 题面（如第 184、187、190 和 195 题）与其测试并不对应。"
+            "与官方计分一样，本站保留这些题目。",
+        )
         if not self.entry.fixtures:
             departures.append(
                 bilingual(

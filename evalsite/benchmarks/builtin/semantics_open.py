@@ -10,7 +10,7 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.kinds.base import WRONG_WITHOUT_ANSWER, fill_prompt
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer
-from evalsite.core.bilingual import bilingual, paragraph
+from evalsite.core.bilingual import bilingual, bilingual_list, paragraph
 from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
@@ -416,47 +416,33 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
                 "每个类别（如中文数学）的得分为该类别答对题目的百分比。常识、科学、"
                 "数学和阅读理解各取中英文得分的平均值。总分为这四项的平均值。",
             ),
-            departures=[
-                bilingual(
-                    "This is not SuperBench's ExtremeGLUE, which was never released, and its "
-                    "scores must not be compared with those. It shares the four abilities and the "
-                    "way of asking, but has other questions and prompts. Its tolerance for "
-                    "numbers is SuperBench's, narrowed for references below 0.1.",
-                    "本基准不是 SuperBench 的 ExtremeGLUE（后者从未公开），两者的得分不可比较。"
-                    "两者考查的四项能力和提问方式相同，但题目和提示词不同。"
-                    "数值容差沿用 SuperBench，但参考答案小于 0.1 时更为严格。",
-                ),
-                bilingual(
-                    "SuperBench kept only the questions that models found hardest. Here none is "
-                    "left out for being easy.",
-                    "SuperBench 只保留了对模型最难的题目。本站不因题目简单而将其剔除。",
-                ),
-                bilingual(
-                    "The two languages weigh the same, although English has more questions.",
-                    "英文题目虽然更多，两种语言的权重仍然相同。",
-                ),
-                bilingual(
-                    "Of the Gaokao sets, 42 questions with several right options and 26 Chinese "
-                    "questions with no passage are left out.",
-                    "高考数据集中的 42 道多选题和 26 道缺少阅读材料的语文题已排除。",
-                ),
-                bilingual(
-                    "Three MATH questions ask for all solutions, but AGIEval's key has only the "
-                    "last. Here the key has all that the worked solution gives.",
-                    "MATH 中有三道题目要求给出所有解，而 AGIEval 的标准答案只含最后一个。"
-                    "本站的标准答案包含解题过程给出的全部解。",
-                ),
-                bilingual(
-                    "The sources' other faults are kept: a few questions occur twice, four of "
-                    "them with two different keys, and four have only a heading for a passage.",
-                    "来源数据的其他缺陷保持原样：少数题目重复出现，其中四道有两个不同的标准答案；"
-                    "另有四道的阅读材料只有标题。",
-                ),
-                bilingual(
-                    "The prompts are evalsite's, so a score on one source is not that source's "
-                    "official score.",
-                    "提示词由 evalsite 编写，因此各来源上的得分不等同于该来源的官方成绩。",
-                ),
-            ],
+            departures=bilingual_list(
+                "This is not SuperBench's ExtremeGLUE, which was never released, and its scores "
+                "must not be compared with those. It shares the four abilities and the way of "
+                "asking, but has other questions and prompts. Its tolerance for numbers is "
+                "SuperBench's, narrowed for references below 0.1.",
+                "本基准不是 SuperBench 的 ExtremeGLUE（后者从未公开），两者的得分不可比较。"
+                "两者考查的四项能力和提问方式相同，但题目和提示词不同。数值容差沿用 SuperBench，"
+                "但参考答案小于 0.1 时更为严格。",
+                "SuperBench kept only the questions that models found hardest. Here none is left "
+                "out for being easy.",
+                "SuperBench 只保留了对模型最难的题目。本站不因题目简单而将其剔除。",
+                "The two languages weigh the same, although English has more questions.",
+                "英文题目虽然更多，两种语言的权重仍然相同。",
+                "Of the Gaokao sets, 42 questions with several right options and 26 Chinese "
+                "questions with no passage are left out.",
+                "高考数据集中的 42 道多选题和 26 道缺少阅读材料的语文题已排除。",
+                "Three MATH questions ask for all solutions, but AGIEval's key has only the last. "
+                "Here the key has all that the worked solution gives.",
+                "MATH 中有三道题目要求给出所有解，而 AGIEval 的标准答案只含最后一个。"
+                "本站的标准答案包含解题过程给出的全部解。",
+                "The sources' other faults are kept: a few questions occur twice, four of them "
+                "with two different keys, and four have only a heading for a passage.",
+                "来源数据的其他缺陷保持原样：少数题目重复出现，其中四道有两个不同的标准答案；"
+                "另有四道的阅读材料只有标题。",
+                "The prompts are evalsite's, so a score on one source is not that source's "
+                "official score.",
+                "提示词由 evalsite 编写，因此各来源上的得分不等同于该来源的官方成绩。",
+            ),
             prompt_templates=list(TEMPLATES.values()),
         )

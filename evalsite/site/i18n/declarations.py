@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 _PACKAGE = Path(__file__).parents[2]
 _TOML_FILES = ("benchmarks/builtin/*.toml", "board/reported/tables/index.toml")
 _STRING = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'"""
-_CALL = re.compile(rf"bilingual\(\s*((?:(?:{_STRING})[\s,]*)+)")
+_CALL = re.compile(rf"bilingual(_list)?\(\s*((?:(?:{_STRING})[\s,]*)+)")
 _TABLE = re.compile(r"\n(?:([A-Z]+)_)?TRANSLATIONS = (\{\n(?s:.*?)\n\}|\{.*\})")
 BETWEEN_SENTENCES = re.compile(r"(?<=\.)(?<!et al\.) ")
 
@@ -54,8 +54,9 @@ def declarations() -> list[Declaration]:
 
 def in_python(source: str) -> Iterator[Declaration]:
     """The declarations in the source of one module."""
-    for literals in _CALL.findall(source):
-        yield Declaration(*ast.literal_eval(f"[{literals}]"))
+    for is_list, literals in _CALL.findall(source):
+        texts = ast.literal_eval(f"[{literals}]")
+        yield from map(Declaration, texts[::2], texts[1::2]) if is_list else [Declaration(*texts)]
     for scope, table in _TABLE.findall(source):
         for english, shown in ast.literal_eval(table).items():
             readable, chinese = (None, shown) if isinstance(shown, str) else shown

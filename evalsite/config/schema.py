@@ -51,9 +51,9 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 class Colours(Table):
     accent: str | None = None
-    """Of links, leaders and shading, such as `"#1d4ed8"`."""
+    """The colour of links, leaders and shading, such as `"#1d4ed8"`."""
     header: str | None = None
-    """Of the header, such as `"#111c3a"`. It must be dark."""
+    """The header's colour, such as `"#111c3a"`. It must be dark."""
 
     @field_validator("accent", "header")
     @classmethod
@@ -75,9 +75,9 @@ class SiteSettings(Table):
     title: str = bilingual("LLM Leaderboard", "大模型排行榜")
     """The board's name."""
     description: str | None = None
-    """A sentence on the overview."""
+    """A sentence shown on the overview page."""
     url: str | None = None
-    """Where the site will be published."""
+    """The URL at which the site will be published."""
     languages: list[Language] = Field(["en", "zh"], min_length=1)
     """English, Simplified Chinese or both. Readers arrive at the first."""
     translations: dict[Language, dict[str, str]] = {}
@@ -88,7 +88,7 @@ class SiteSettings(Table):
     colours: Colours = Field(default_factory=Colours)
     """[The site's colours](guides/site.md#settings)."""
     currency: str = "USD"
-    """Of the models' prices."""
+    """The currency of the models' prices."""
     report_url: str | None = None
     """Where readers [report a wrong grade](guides/site.md#reports-of-wrong-grades)."""
 
@@ -124,9 +124,9 @@ class SiteSettings(Table):
 
 class SamplingSettings(Table):
     temperature: NonNegativeFloat | None = None
-    """0 takes the likeliest token each time."""
+    """The sampling temperature. 0 takes the likeliest token each time."""
     max_tokens: PositiveInt | None = None
-    """The most tokens of one reply."""
+    """The output limit. A longer reply is truncated."""
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
     """Draw from the likeliest tokens that add up to this probability."""
     top_k: PositiveInt | None = None
@@ -134,15 +134,15 @@ class SamplingSettings(Table):
     min_p: Annotated[float, Field(ge=0, le=1)] | None = None
     """Leave out tokens below this share of the likeliest one's probability."""
     presence_penalty: float | None = None
-    """Against tokens that have occurred."""
+    """A penalty on tokens that have already occurred."""
     frequency_penalty: float | None = None
-    """Against tokens, by how often they have occurred."""
+    """A penalty on tokens, by how often they have occurred."""
     repetition_penalty: Annotated[float, Field(gt=0)] | None = None
-    """A factor against repeated tokens; 1 is none."""
+    """A factor that penalises repeated tokens; 1 is no penalty."""
     seed: int | None = None
-    """The repeat's number is added to it."""
+    """The random seed. The repeat's number is added to it."""
     stop: list[Annotated[str, Field(min_length=1)]] | None = None
-    """A list of texts that end the reply."""
+    """A list of stop sequences, which end the reply."""
 
     def given(self) -> Sampling:
         """The sampling parameters that are set."""
@@ -153,9 +153,9 @@ class Price(Table):
     """A model's price per million tokens, in the site's currency."""
 
     input: NonNegativeFloat
-    """For a million prompt tokens."""
+    """The price of a million input (prompt) tokens."""
     output: NonNegativeFloat
-    """For a million reply tokens, reasoning included."""
+    """The price of a million output tokens, reasoning included."""
 
     def of(self, prompt_tokens: float, completion_tokens: float) -> float:
         """The cost of so many tokens."""
@@ -168,48 +168,50 @@ class ModelEntry(Table):
     runner: str = "openai"
     """One of the runners below, or a [plugin](guides/plugins.md). A `provider` brings its own."""
     model: str | None = None
-    """The API's name for it, a Hub name, a folder, or a pattern of folders for a
+    """The model's name in the API, a Hub name, a folder, or a pattern of folders for a
     [sweep](guides/sweeps.md). Default: the id."""
     formerly: list[Text] = []
-    """Its earlier ids, whose replies and history it keeps."""
+    """The model's earlier ids, whose replies and history it keeps."""
     title: Text | None = None
-    """Its name on the site. Default: the id."""
+    """The model's name on the site. Default: the id."""
     sampling: SamplingSettings = Field(default_factory=SamplingSettings)
-    """[Sampling keys](#sampling) that override the benchmark's. The site shows the departure."""
+    """[Sampling settings](#sampling) that override the benchmark's. The site shows the
+    difference."""
     take: PositiveInt = 1
-    """Raise it to ask everything afresh."""
+    """Raise this number to ask the model everything again, ignoring its cached replies."""
     evaluate: bool = True
     """False for a model that only judges, or whose results are imported."""
     private: bool = False
-    """True keeps it [off the site](guides/visibility.md#private-models-and-benchmarks). A sweep is
-    private by default."""
+    """True keeps the model [off the site](guides/visibility.md#private-models-and-benchmarks). A
+    sweep is private by default."""
     organization: str | None = None
-    """Its maker, as shown on the site."""
+    """The model's maker, as shown on the site."""
     region: str | None = None
-    """Where it is made, as shown on the site."""
+    """Where the model is made, as shown on the site."""
     access: Access | None = None
-    """How the public can use it. Default: the runner's."""
+    """How the public can use the model. Default: the runner's."""
     version: str | None = None
     """The exact version, where the runner cannot tell, as for a chat page."""
     url: HomePage | None = None
-    """Its home page, one of its [facts](guides/site.md#model-facts). A server's address is
+    """The model's home page, one of its [facts](guides/site.md#model-facts). A server's address is
     `base_url`. Default: its public page on the Hub."""
     released: ReleaseDate | None = None
-    """The day of its release, such as `2026-11-03`."""
+    """The model's release date, such as `2026-11-03`."""
     parameters: Parameters | None = None
-    """Its size, such as `32e9` or `"32B"`. Default: the checkpoint's."""
+    """The model's parameter count, such as `32e9` or `"32B"`. Default: the checkpoint's."""
     context: Context | None = None
-    """Its context window in tokens, such as `131072` or `"128k"`. Default: the checkpoint's."""
+    """The model's context window in tokens, such as `131072` or `"128k"`. Default: the
+    checkpoint's."""
     license: License | None = None
-    """The licence of its weights. Default: that of its model card."""
+    """The licence of the model's weights. Default: that of its model card."""
     price: Price | None = None
-    """What it [costs](guides/cost.md), in the site's `currency`."""
+    """What the model [costs](guides/cost.md), in the site's `currency`."""
     count_failures_wrong: bool | list[str] = False
     """The benchmarks, or true for all, on which [a few failed requests count
     wrong](guides/failures.md#requests-that-always-fail)."""
     accept_replies: bool | list[str] = False
-    """The benchmarks, or true for all, on which its replies count though they
-    [look like noise, or its served name changed](guides/failures.md#broken-servers)."""
+    """The benchmarks, or true for all, on which the model's replies count even if they [look like
+    noise, or its served name changed](guides/failures.md#broken-servers)."""
 
     @field_validator("formerly", mode="before")
     @classmethod
@@ -219,9 +221,9 @@ class ModelEntry(Table):
 
 class Correction(Table):
     answer: Text
-    """The right key."""
+    """The right answer."""
     reason: Text
-    """Why, as shown on the methodology page."""
+    """The reason for the correction, shown on the methodology page."""
 
     @field_validator("answer", mode="before")
     @classmethod
@@ -236,35 +238,38 @@ class BenchmarkEntry(Table):
     """The kind of your own questions, a [plugin](guides/plugins.md), or a built-in that is listed
     under another name."""
     categories: list[str] | None = Field(None, min_length=1)
-    """A list of those to ask. Default: all."""
+    """The categories to ask, as a list. Default: all."""
     sample: PositiveInt | None = None
     """The size of a [seeded sample](guides/running.md#trial-runs-and-samples). Default: all."""
     seed: int = 0
-    """Of the sample, and of shuffled options."""
+    """The random seed of the sample and of shuffled options."""
     edition: Path | None = None
-    """A file of the ids to ask, as [`refresh`](guides/updating-questions.md) writes it. Default:
-    all."""
+    """A file of the question ids to ask, as [`refresh`](guides/updating-questions.md) writes it.
+    Default: all."""
     exclude: dict[str, Text] = {}
-    """For each id, why that question is [left
+    """For each question id, why that question is [left
     out](guides/updating-questions.md#excluding-a-question-or-correcting-its-key)."""
     corrections: dict[str, Correction] = {}
-    """For each id, another key."""
+    """For each question id, a corrected answer key."""
     sampling: SamplingSettings = Field(default_factory=SamplingSettings)
-    """[Sampling keys](#sampling) for all models. Default: the benchmark's."""
+    """[Sampling settings](#sampling) for all models. Default: the benchmark's."""
     judge: str | None = None
-    """The id of the model that judges or hosts it. Default: that of `[judge]`."""
+    """The id of the model that judges this benchmark, or hosts its game. Default: that of
+    `[judge]`."""
     repeats: PositiveInt | None = None
     """How often each question is asked. Default: that of the last run, or 1."""
     title: str | None = None
-    """Its name on the site. Default: the benchmark's."""
+    """The benchmark's name on the site. Default: the benchmark's."""
     dimension: str | None = None
-    """The [dimension](#dimensionsname) that it counts towards. Default: the benchmark's."""
+    """The [dimension](#dimensionsname) that the benchmark counts towards. Default: the
+    benchmark's."""
     private: bool = False
-    """True keeps it [off the site](guides/visibility.md#private-models-and-benchmarks)."""
+    """True keeps the benchmark [off the
+    site](guides/visibility.md#private-models-and-benchmarks)."""
     closed: bool = False
     """True for a [closed set](guides/visibility.md#closed-sets), whose text is never published."""
     validation: str | None = None
-    """The benchmark that is a closed set's public part."""
+    """For a closed set: the benchmark that is its public part."""
     transcripts: TranscriptPolicy | None = None
     """[Which replies the site shows](guides/visibility.md#transcripts). Default: the
     benchmark's."""
@@ -308,9 +313,9 @@ class JudgeSettings(Table):
 
 class DimensionSettings(Table):
     title: str | None = None
-    """Its name on the site."""
+    """The dimension's name on the site."""
     weight: NonNegativeFloat = 1
-    """Its weight in the overall score."""
+    """The dimension's weight in the overall score."""
 
 
 class ReportedSettings(Table):
@@ -325,17 +330,17 @@ class Notice(Table):
     """`[[notices]]`: a maintainer's message about releases, models, benchmarks or questions."""
 
     text: Text
-    """What readers are told."""
+    """The text that readers see."""
     date: datetime.date | None = None
-    """The day shown with it."""
+    """The date shown with the notice."""
     release: str | None = None
-    """The release that it is about. Default: all, and the draft."""
+    """The release that the notice is about. Default: all, and the draft."""
     model: str | None = None
-    """The model that it is about. Default: all."""
+    """The model that the notice is about. Default: all."""
     benchmark: str | None = None
-    """The benchmark that it is about. Default: all."""
+    """The benchmark that the notice is about. Default: all."""
     questions: list[str] = []
-    """The ids of the questions that it is about, in its `benchmark`. Default: all."""
+    """The ids of the questions that the notice is about, in its `benchmark`. Default: all."""
     withdrawn: bool = False
     """Mark those results as withdrawn, wherever they are shown."""
     remove_transcripts: bool = False
@@ -380,11 +385,11 @@ class PublishSettings(Table):
     command: list[str] | None = None
     """For `command`: the program that uploads `{folder}`, as a string or a list of words."""
     max_megabytes: PositiveFloat = 1000
-    """The [host's limit](guides/publishing.md#the-hosts-limits) on the whole site."""
+    """The [host's limit](guides/publishing.md#the-hosts-limits) on the size of the whole site."""
     max_files: PositiveInt = 20000
-    """Its limit on the number of files."""
+    """The host's limit on the number of files."""
     max_file_megabytes: PositiveFloat = 25
-    """Its limit on one file."""
+    """The host's limit on the size of one file."""
 
     @field_validator("command", mode="before")
     @classmethod

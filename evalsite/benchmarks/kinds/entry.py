@@ -56,11 +56,11 @@ class OwnEntry(BenchmarkEntry):
     """Where readers can download `file`. The site's [recipes](guides/site.md#question-files)
     then fetch it."""
     dataset: str | None = None
-    """The name of a [Hugging Face data set](guides/own-questions.md#hugging-face-datasets)."""
+    """The name of a [Hugging Face dataset](guides/own-questions.md#hugging-face-datasets)."""
     revision: str | None = None
-    """The data set's full commit. It is required, since a branch or tag can move."""
+    """The dataset's full commit hash. It is required, since a branch or tag can move."""
     subset: Text | None = None
-    """Needed if the data set has several and no default."""
+    """The dataset's subset (config). Needed if it has several and no default."""
     split: Text | None = None
     """The dataset's split. Default: `"test"`, or the only one."""
     sheet: Text | None = None
@@ -79,20 +79,20 @@ class OwnEntry(BenchmarkEntry):
     """For choices: [options in a seeded order](guides/own-questions.md#shuffling-options). Default:
     only where the right answer has a column of its own."""
     description: str = bilingual("The maintainers' own questions.", "榜单维护者自备的题目。")
-    """What the site says about it."""
+    """The benchmark's description on the site."""
     label: str | None = None
-    """A short note shown with its scores, such as `"model-written"`."""
+    """A short note shown with the benchmark's scores, such as `"model-written"`."""
     template: str | None = None
-    """The prompt, with `{question}` and, for choices, `{options}`. Default: the kind's."""
+    """The prompt template, with `{question}` and, for choices, `{options}`. Default: the kind's."""
     system: Text | None = None
-    """A system message. Like the template, it is published even for a closed set."""
+    """The system prompt. Like the template, it is published even for a closed set."""
     examples: Path | list[dict[str, Any]] | None = None
-    """[Worked examples](guides/own-questions.md#few-shot-examples) before each question: a file, or
-    rows."""
+    """[Few-shot examples](guides/own-questions.md#few-shot-examples) before each question: a file,
+    or rows."""
     examples_split: Text | None = None
-    """The data set's split that the examples come from."""
+    """The dataset's split that the few-shot examples come from."""
     shots: PositiveInt | None = None
-    """How many examples of its own category each question gets."""
+    """How many few-shot examples of its own category each question gets."""
     weights: dict[str, PositiveFloat] | None = Field(None, min_length=1)
     """[How categories add up](guides/own-questions.md#category-weights). Default: each question
     alike."""

@@ -65,7 +65,6 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run a little of every test file")
 
 
-@pytest.hookimpl(wrapper=True)  # to run before xdist reads the marks
 def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
         chosen = quick_tests(items)
@@ -75,7 +74,6 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if shares_a_fixture(item) and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))
-    return (yield)
 
 
 @pytest.hookimpl(wrapper=True)

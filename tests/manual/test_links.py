@@ -37,7 +37,7 @@ def test_every_page_is_reached_from_the_readme():
 def test_the_files_modules_and_make_targets_that_it_names_exist():
     code = [span for page in pages().values() for span in page.code_spans]
     text = "\n".join([*code, *(block.text for block in blocks("sh"))])
-    files = re.findall(r"(?m)(?:^| )((?:evalsite|runners|tests)/[a-z_/.]*)$", text)
+    files = re.findall(r"(?m)(?:^| )((?:evalsite|runners|tests)/[a-z0-9_/.]*)$", text)
     modules = [name.replace(".", "/") for name in re.findall(r"python -m (tests[\w.]+)", text)]
     targets = re.findall(r"(?m)^make (\w+)", text)
     assert files and modules and targets

@@ -116,9 +116,9 @@ def main() -> None:
         send({"id": load["id"], "unusable": str(error)})
         return
     send({"id": load["id"], "result": model.describe()})
-    generator = BatchWorker(model, batch_size, inbox, send)
+    worker = BatchWorker(model, batch_size, inbox, send)
     while True:
-        generator.drain()
+        worker.drain()
 
 
 if __name__ == "__main__":

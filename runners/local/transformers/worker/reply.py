@@ -97,7 +97,7 @@ class GrowingReply:
         if sampling["top_p"] < 1:
             scores = transformers.TopPLogitsWarper(sampling["top_p"])(None, scores)
         if self._random is None:
-            self._random = torch.BatchWorker(scores.device)
+            self._random = torch.Generator(scores.device)
             seed = sampling["seed"]
             self._random.manual_seed(self._random.seed() if seed is None else seed)
         return torch.multinomial(scores[0].softmax(-1), 1, generator=self._random)

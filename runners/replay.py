@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import field_validator
 
 from runners.api.chat_completions import read_finish_reason
-from runners.base import Runner, RunnerSettings
+from runners.base import Runner, RunnerSettings, Workspace
 from runners.conversation import FinishReason, Message, Reply, Request
 from runners.errors import ModelUnusable, ReplyMissing
 
@@ -28,6 +28,7 @@ _COLUMNS = {
     "reply": ("response", "output", "completion", "model_output", "回复", "回答"),
     "finish_reason": (),
 }
+_FROM_SPREADSHEET = re.compile(r"(?s)'([-+=@].*)|(\d+)\.0")
 
 _Key = tuple[str, str, int]  # benchmark, id and repeat
 RowName = tuple[str, int]  # an id, and which of the rows without a prompt that have it
@@ -72,6 +73,12 @@ class ReplayRunner(Runner[ReplaySettings]):
     Settings = ReplaySettings
     access = "web"
     submitted = True
+
+    def __init__(self, model: str, settings: ReplaySettings, workspace: Workspace) -> None:
+        super().__init__(model, settings, workspace)
+        # By benchmark: the current question id of each row that has moved, and the inverse.
+        self._moved: dict[str, Mapping[RowName, str | None]] = {}
+        self._arrived: dict[str, dict[str, RowName]] = {}
 
     @property
     def path(self) -> Path:
@@ -119,7 +126,7 @@ class ReplayRunner(Runner[ReplaySettings]):
     async def ask(self, request: Request) -> Reply:
         file, id = self.settings.file, _plain(request.question_id)
         row = self._unprompted_row(request, id)
-        if replies := self._by_prompt(request):
+        if self._prompted and (replies := self._by_prompt(request)):
             if id not in replies and len(set(replies.values())) > 1:
                 raise ReplyMissing(
                     f"several rows of {file} have their prompt, but none has their id. Give those "
@@ -161,9 +168,9 @@ class ReplayRunner(Runner[ReplaySettings]):
 
     def _unprompted_of(self, benchmark: str) -> Iterator[tuple[_Key, list[_Row]]]:
         """The rows without a prompt that apply to a benchmark, those that name it first."""
+        names = ("", _plain(benchmark))
         for key in sorted(self._rows, key=lambda key: (not key[0], key[2])):
-            rows = [row for row in self._rows[key] if not row.prompt]
-            if rows and key[0] in ("", _plain(benchmark)):
+            if key[0] in names and (rows := [row for row in self._rows[key] if not row.prompt]):
                 yield key, rows
 
     def _by_prompt(self, request: Request) -> dict[str, Reply | None]:
@@ -174,16 +181,6 @@ class ReplayRunner(Runner[ReplaySettings]):
             for name in ("", _plain(request.benchmark))
         )
         return for_any | {id: reply or for_any.get(id) for id, reply in own.items()}
-
-    @cached_property
-    def _moved(self) -> dict[str, Mapping[RowName, str | None]]:
-        """By benchmark, the current question id of each row that `renumber` has moved."""
-        return {}
-
-    @cached_property
-    def _arrived(self) -> dict[str, dict[str, RowName]]:
-        """The inverse of `_moved`: by benchmark and current id, the row that moved there."""
-        return {}
 
     @cached_property
     def _prompted(self) -> dict[tuple[str, str, int], dict[str, Reply | None]]:
@@ -279,7 +276,8 @@ def _text(cell: Any) -> str:
 
 def _plain(cell: Any) -> str:
     """A name or number without what a trip through a spreadsheet adds: 7.0 is 7, and '=a is =a."""
-    return re.sub(r"^'(?=[-+=@])|^(\d+)\.0$", r"\1", _text(cell).strip())
+    text = _text(cell).strip()
+    return found[1] or found[2] if (found := _FROM_SPREADSHEET.fullmatch(text)) else text
 
 
 def _words(prompt: str) -> str:

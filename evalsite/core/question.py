@@ -40,9 +40,12 @@ class Question:
     details: Mapping[str, Any] = field(default_factory=dict)
 
 
+_FIELDS = Question.__match_args__
+
+
 def content_hash(question: Question) -> str:
     """Hash of every field of a question."""
-    return digest({field: getattr(question, field) or None for field in Question.__match_args__})
+    return digest({name: value for name in _FIELDS if (value := getattr(question, name))})
 
 
 def identity_hash(question: Question) -> str:

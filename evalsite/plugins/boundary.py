@@ -103,9 +103,13 @@ class Boundary:
         for name, declared in _methods_of(self.interface).items():
             if plugin_code:
                 self._check_signature(name, declared)
-            if (plugin_code or name in self.contract) and not hasattr(type(self), name):
+            if hasattr(type(self), name):
+                continue
+            if plugin_code or name in self.contract:
                 is_async = inspect.iscoroutinefunction(declared)
                 vars(self)[name] = partial(self.call_async if is_async else self.call, name)
+            else:
+                vars(self)[name] = getattr(target, name)  # quicker than through `__getattr__`
 
     @property  # type: ignore[misc]
     def __class__(self) -> type[Any]:
@@ -168,10 +172,8 @@ class Boundary:
 
     def _check_signature(self, name: str, declared: Callable[..., Any]) -> None:
         """Refuse a plugin's method that could not be called, before any request is paid for."""
-        method, parameters = (
-            getattr(self.target, name),
-            list(inspect.signature(declared).parameters),
-        )
+        method = getattr(self.target, name)
+        parameters = list(inspect.signature(declared).parameters)
         try:
             inspect.signature(method).bind(*parameters[1:])
         except TypeError:

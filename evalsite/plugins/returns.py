@@ -7,12 +7,11 @@ uses, or raises `InvalidReturn`.
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields, replace
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
-from pydantic_core import to_json
 
 from evalsite.config.schema import SamplingSettings
 from evalsite.core.description import Methodology, Scale, Scoring
@@ -25,6 +24,12 @@ T = TypeVar("T")
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, sort_keys=True).encode
 _NOT_JSON = (TypeError, ValueError, RecursionError)
+# Any bound on a string's length makes pydantic refuse text that is not valid Unicode.
+_STRICTER: dict[Any, ConfigDict] = {
+    Question: ConfigDict(str_min_length=0),
+    list[Message]: ConfigDict(strict=True, extra="forbid"),
+}
+_samplings: dict[str, Sampling] = {}  # by repr: most benchmarks give one for all their questions
 
 
 class InvalidReturn(Exception):
@@ -49,14 +54,10 @@ def questions(result: object) -> list[Question]:
 
 def _question(item: object) -> Question:
     question = _with_sound_fields(Question, item)
-    try:
-        to_json(question)  # a quick test of all its text at once
-        _check_json(question.details)
-    except (ValueError, InvalidReturn):
-        for field in fields(Question):
-            _check_json(getattr(question, field.name), f"a Question whose `{field.name}`")
-    for name in ("id", "category"):
-        if not (text := getattr(question, name)).strip() or not text.isprintable():
+    for value in question.details.values():
+        _check_json(value, "a Question whose `details`")
+    for name, text in (("id", question.id), ("category", question.category)):
+        if not text.strip() or not text.isprintable():
             raise InvalidReturn(f"gave the {name} {text!r}, which must be one line of visible text")
     if not question.text.strip():
         raise InvalidReturn("gave a question without text")
@@ -70,10 +71,13 @@ def grade(result: object) -> Grade:
     found = _with_sound_fields(Grade, given)
     if not math.isfinite(found.score):
         raise InvalidReturn(f"gave {found.score} as the `score`, which must be a number")
+    _check_json(found.label, "a Grade whose `label`")
+    _check_json(found.rule, "a Grade whose `rule`")
     if not found.measures:
         return found
     if not all(map(math.isfinite, found.measures.values())):
         raise InvalidReturn("gave one of its `measures` that is not a number")
+    _check_json(found.measures, "a Grade whose `measures`")
     counts = {name: value for name, value in given.measures.items() if type(value) is int}
     return replace(found, measures={**found.measures, **counts})  # counts are stored as integers
 
@@ -92,35 +96,24 @@ def reply(result: object) -> Reply:
     return found
 
 
-def prompt(result: Any) -> list[Message]:
-    if not (isinstance(result, list) and result and all(map(_is_message, result))):
+def prompt(result: object) -> list[Message]:
+    try:
+        messages: list[Message] = _validator(list[Message])([result])[0]
+    except ValidationError:
+        messages = []
+    if not messages:
         raise InvalidReturn(
             'must return a list of messages, such as [{"role": "user", "content": "Hi"}]'
         )
-    for message in result:
-        _check_json(message["content"])
-    return [message.copy() for message in result]
-
-
-def _is_message(item: object) -> bool:
-    return (
-        isinstance(item, dict)
-        and item.keys() == {"role", "content"}
-        and item["role"] in ("system", "user", "assistant")
-        and isinstance(item["content"], str)
-    )
+    for message in messages:
+        _check_json(message["content"], "a value that")
+    return messages
 
 
 def sampling(result: object) -> Sampling:
-    if type(result) is dict and all(type(value) in (int, float) for value in result.values()):
-        return dict(_numeric_sampling(*result.keys(), *result.values()))
-    return _sampling(result)
-
-
-@lru_cache(typed=True)  # most benchmarks give the same settings for thousands of questions
-def _numeric_sampling(*keys_then_values: Any) -> Sampling:
-    half = len(keys_then_values) // 2
-    return _sampling(dict(zip(keys_then_values[:half], keys_then_values[half:], strict=True)))
+    if (key := repr(result)) not in _samplings:
+        _samplings[key] = _sampling(result)
+    return _samplings[key].copy()
 
 
 def _sampling(result: object) -> Sampling:
@@ -195,13 +188,13 @@ def _validated(kind: Any, value: object, noun: str) -> Any:
 @cache
 def _validator(kind: Any) -> Callable[[list[Any]], Any]:
     # Inside a list, since a dataclass takes a configuration only from a type around it.
-    config = ConfigDict(revalidate_instances="always")
+    config = ConfigDict(revalidate_instances="always") | _STRICTER.get(kind, {})
     return TypeAdapter(list[kind], config=config).validator.validate_python
 
 
-def _check_json(value: Any, what: str = "a value that") -> None:
+def _check_json(value: Any, what: str) -> None:
     """Refuse a value that is not JSON, or whose text is not valid Unicode."""
-    if not value or (isinstance(value, str) and value.isascii()):
+    if value is None or (isinstance(value, str) and value.isascii()):
         return
     try:
         (value if isinstance(value, str) else _encode(value)).encode()

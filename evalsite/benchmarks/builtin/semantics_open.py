@@ -167,7 +167,7 @@ AnswerForm = Literal["choice", "yes_no", "number", "math"]
 _BEFORE_OPTIONS = re.compile("Options:|选项：")
 _OPTION_LETTER = re.compile(r"\([A-F]\)")
 _BOXED = re.compile(r"\\boxed\{ *((?:[^{}]|\{[^{}]*\})*)\}")
-_NOT_A_LETTER = re.compile("[^A-Za-z一-鿿]")
+_NOT_A_LETTER = re.compile("[^A-Za-z一-鿿]+")
 # Copies of one passage differ in spacing, footnotes and slips, so it is known by how it starts.
 _PASSAGE_OPENING = 24
 

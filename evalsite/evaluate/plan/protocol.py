@@ -1,6 +1,6 @@
 """Defines a run's protocol: the questions with their prompts, the grader, and the hash of both."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -12,7 +12,7 @@ from evalsite.benchmarks.registry import TAKEN_NAMES
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import ADDRESS_KEYS, Description, Lengths
 from evalsite.core.hashing import digest
-from evalsite.core.question import Question, content_hash, identity_hash
+from evalsite.core.question import Question, content_hash
 from evalsite.evaluate.plan.question_set import amendments, select
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.grading.replies.reasoning import SPLIT_VERSION
@@ -36,9 +36,7 @@ def define_protocol(
     environment = (
         digest([declared, judge if benchmark.judge_is_host else None]) if declared else None
     )
-    prepared = [
-        _prepare(benchmark, *pair, environment) for pair in zip(questions, contents, strict=True)
-    ]
+    prepared = list(_prepare(benchmark, zip(questions, contents, strict=True), environment))
     description = _describe(benchmark, prepared, labels)
     grading = {
         "grader": digest([benchmark.grader(), SPLIT_VERSION]),
@@ -75,18 +73,15 @@ def distinct(samplings: Iterable[Sampling]) -> list[Sampling]:
 
 
 def _prepare(
-    benchmark: Benchmark[Any], question: Question, content: str, environment: str | None
-) -> PreparedQuestion:
-    prompt = benchmark.prompt(question)
-    sampling = benchmark.sampling(question) | benchmark.entry.sampling.given()
-    prepared = {
-        "benchmark": benchmark.name,
-        "content": content,
-        "prompt": prompt,
-        "sampling": sampling,
-        "environment": environment,
-    }
-    return PreparedQuestion(digest(prepared), identity_hash(question), question, prompt, sampling)
+    benchmark: Benchmark[Any], hashed: Iterable[tuple[Question, str]], environment: str | None
+) -> Iterator[PreparedQuestion]:
+    """Give each question, which comes with its content hash, its prompt and sampling."""
+    shared = {"benchmark": benchmark.name, "environment": environment}
+    own_sampling = benchmark.entry.sampling.given()
+    for question, content in hashed:
+        prompt, sampling = benchmark.prompt(question), benchmark.sampling(question) | own_sampling
+        hash = digest(shared | {"content": content, "prompt": prompt, "sampling": sampling})
+        yield PreparedQuestion(hash, question, prompt, sampling)
 
 
 def _describe(

@@ -195,7 +195,7 @@ class Model:
         self._in_flight[cache_key.first_key] = asyncio.Event()
         try:
             stored = await self._obtain(request, cache_key, found, run, budget)
-            greedy = self.is_greedy(request.sampling)
+            greedy = is_greedy(self._without_ignored(cache_key.sampling))  # the reply may tell more
             if budget and await self.thinking.must_be_asked_again(stored, is_greedy=greedy):
                 if stored.reply.finish_reason != "length":
                     self.recorder.discard([stored.hash], run or "")

@@ -12,7 +12,7 @@ from evalsite.config.board import Config
 from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Description, Imported, Mean, Methodology, Source
 from evalsite.core.hashing import digest
-from evalsite.core.question import Question, content_hash, identity_hash
+from evalsite.core.question import Question, content_hash
 from evalsite.exchange.import_types import ImportedResult, ImportStatus
 from evalsite.exchange.importers.staging import StagedRun, settings_digests
 from evalsite.exchange.logs.logged_run import LoggedRun
@@ -167,7 +167,7 @@ def _posed(logged: LoggedRun) -> dict[str, PreparedQuestion]:
 def _pose(logged: LoggedRun, question: Question, not_evaluable: str | None) -> PreparedQuestion:
     # The prompt is left to each answer: it holds the model's own chat template.
     key = digest({"benchmark": logged.benchmark, "content": content_hash(question)})
-    return PreparedQuestion(key, identity_hash(question), question, [], {}, not_evaluable)
+    return PreparedQuestion(key, question, [], {}, not_evaluable)
 
 
 def _protocol(logged: LoggedRun, posed: list[PreparedQuestion]) -> Protocol:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
-from evalsite.core.question import Question
+from evalsite.core.question import Question, identity_hash
 from evalsite.store.schema.tables import RunRow
 from runners import Message, Reply, Sampling
 
@@ -22,11 +22,15 @@ _REPLY_FIELDS = attrgetter(*Reply.__match_args__)
 @dataclass(frozen=True, slots=True)
 class PreparedQuestion:
     hash: str
-    content: str
     question: Question
     prompt: list[Message]
     sampling: Sampling
     not_evaluable: str | None = None
+
+    @property
+    def content(self) -> str:
+        """The question's `identity_hash`, which a run of a stored protocol seldom needs."""
+        return identity_hash(self.question)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pytest
 
 from evalsite.util.files import files_in
 from tests.support.api import ScriptedApi, adds, sums
-from tests.support.browser import PHONE, broken_links, chromium, reader, serious_findings, served
+from tests.support.browser import PHONE, broken_links, reader, serious_findings, served
 from tests.support.cli import BoardFolder
 from tests.support.hostile_board import HOSTILE
 from tests.support.released_board import solving
@@ -134,14 +134,14 @@ def test_the_ways_to_the_newest_pass_over_it_and_its_name_stays_taken(seasons):
     assert "autumn" not in history
 
 
-def test_with_all_retracted_a_reader_arrives_at_the_notice_in_either_language(seasons):
+def test_with_all_retracted_a_reader_arrives_at_the_notice_in_either_language(seasons, browser):
     site = {"translations": {"zh": {HOSTILE: "涉及未公开的模型。"}}}
     seasons.retract("spring", "summer", "autumn", text=HOSTILE, site=site)
     seasons("publish")
     host = seasons.path.parent / "host"
     assert holding(host, "aster") == holding(host, "Answer:") == []
     assert selector(host) == {}
-    with served(host) as url, chromium() as browser, reader(browser, url, viewport=PHONE) as page:
+    with served(host) as url, reader(browser, url, viewport=PHONE) as page:
         page.goto(url)
         page.wait_for_url(f"{url}autumn/")
         assert page.inner_text("h1") == "Release autumn was retracted"

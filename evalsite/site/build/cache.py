@@ -60,7 +60,6 @@ def package_hash() -> str:
 
 
 @cache
-@cache
 def cached_declarations() -> list[Declaration]:
     """The texts that evalsite declares. The source is searched only after it has changed."""
     stored = BuildCache(cache_folder() / "compiled", package_hash())
@@ -68,6 +67,7 @@ def cached_declarations() -> list[Declaration]:
     return [Declaration(*each) for each in json.loads(content)]
 
 
+@cache
 def library_versions() -> dict[str, str]:
     """The installed versions of evalsite and of the libraries that render pages, by name."""
     return {"evalsite": __version__} | {name: metadata.version(name) for name in _LIBRARIES}

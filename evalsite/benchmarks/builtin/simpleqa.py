@@ -17,14 +17,6 @@ DATA = Download(
     "https://openaipublic.blob.core.windows.net/simple-evals/simple_qa_test_set.csv",
     "feee3f7e7db3617e94e8fcf1977b756ec420ef8568f4e0fcbbe0e92e9d5fc032",
     mirrors=(
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
         "https://raw.githubusercontent.com/tavily-ai/tavily-SimpleQA/14b8f57c99e14391870d46d89329ce0d08affe47/datasets/simple_qa_test_set.csv",
     ),
 )

@@ -2,16 +2,13 @@
 
 import ast
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-from evalsite.tabular import TableRow
-from evalsite.tabular.row import DamagedCell
+from evalsite.tabular.row import Cells, DamagedCell
 from evalsite.tabular.values import json_in_cell, without_surrogates
 from evalsite.util.text import nfkc
-
-Cells = Mapping[str, Any]
 
 _INVISIBLE = " \0\u200b\ufeff"
 
@@ -20,24 +17,12 @@ class BadRow(Exception):
     """A row is invalid. The message gives cause and remedy, and the caller adds the row's place."""
 
 
-class AnswerKey(NamedTuple):
-    """A row's right answer, with its options or other details that grading needs."""
-
-    reference: str
-    options: tuple[str, ...] = ()
-    details: Mapping[str, Any] | None = None
-
-
-KeyReader = Callable[[Cells], AnswerKey]
-
-
 def text_of(cells: Cells, column: str) -> str:
-    cell = cells.get(column)
-    return "" if cell is None else as_text(cell, column)
+    return as_text(cells.get(column), column)
 
 
 def required_text(cells: Cells, column: str) -> str:
-    text = as_text(cells.get(column), column)
+    text = text_of(cells, column)
     if not text:
         raise BadRow(f"the {column} is empty. Fill it in, or remove the row.")
     return text
@@ -83,12 +68,3 @@ def wording_of(text: str, options: Sequence[str] | None) -> tuple[str, ...]:
 def quoted(text: str) -> str:
     """Quote a value for an error message, on one line and cut to 60 characters."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def written_answers(rows: Iterable[TableRow]) -> list[str]:
-    """All non-empty text answers of a file, for decisions that depend on the whole file."""
-    answers = []
-    for _, cells in rows:
-        with suppress(BadRow):
-            answers.append(text_of(cells, "answer"))
-    return [answer for answer in answers if answer]

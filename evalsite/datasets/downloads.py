@@ -28,16 +28,16 @@ class Download:
 
     def find(self) -> Path | None:
         """The path of a local copy, if there is one. Its checksum is not verified."""
-        return next((file for file in (self._supplied(), self._cached()) if _exists(file)), None)
+        copies = (self._supplied(), self._cached())
+        return next((file for file in copies if file and file.is_file()), None)
 
     def read(self) -> bytes:
         """The verified content: from EVALSITE_DATA, else from the cache, else downloaded."""
         supplied, cached = self._supplied(), self._cached()
         if supplied and supplied.is_file():
             addresses = " or ".join([self.url, *self.mirrors])
-            return self._read_copy(
-                supplied, f"Replace it with {addresses}, or unset {DATA_VARIABLE}."
-            )
+            remedy = f"Replace it with {addresses}, or unset {DATA_VARIABLE}."
+            return self._read_copy(supplied, remedy)
         if cached.is_file():
             return self._read_copy(cached, "Delete it, and it will be downloaded again.")
         content = self._fetch()
@@ -88,7 +88,3 @@ class Download:
         if found.hexdigest() == self.checksum:
             return None
         return f"is not the official file: its {kind} is {found.hexdigest()}, not {self.checksum}"
-
-
-def _exists(file: Path | None) -> bool:
-    return file is not None and file.is_file()

@@ -131,14 +131,16 @@ def files_of_split(
             "that you need as a table, and name that in `file`."
         )
     # Some publish the same rows in several formats.
-    stems = {TABLE_SUFFIX.sub("", file): file for file in sorted(found, key=_is_parquet)}
-    return sorted(stems.values())
+    parquet_last = sorted(found, key=lambda file: file.endswith(".parquet"))
+    return sorted({TABLE_SUFFIX.sub("", file): file for file in parquet_last}.values())
 
 
 def _splits(dataset: str, tables: list[str], card: Card, subset: str | None) -> Splits:
     is_converted = _is_converted(tables)
     if card:
-        config = _config(dataset, card, subset)
+        configs = {str(config.get("config_name", "default")): config for config in card}
+        marked = [name for name, config in configs.items() if config.get("default")]
+        config = configs[_subset(dataset, list(configs), subset, marked)]
         declared = _declared_splits(config, tables)
         # The converted branch may have kept a card that lists the main one's files.
         if not is_converted or (config.get("data_files") and any(declared.named.values())):
@@ -159,10 +161,6 @@ def _tables(files: Sequence[str]) -> list[str]:
         and not any(part.startswith((".", "__")) for part in path.parts)
         and not (has_rows_elsewhere and _DESCRIBES.fullmatch(path.name))
     ]
-
-
-def _is_parquet(file: str) -> bool:
-    return file.endswith(".parquet")
 
 
 def _without_tables(dataset: str, files: Sequence[str]) -> str:
@@ -189,12 +187,6 @@ def _converted_splits(dataset: str, tables: Sequence[str], subset: str | None) -
     for path in filter(None, map(_CONVERTED.fullmatch, tables)):
         subsets.setdefault(path["subset"], {}).setdefault(path["split"], []).append(path[0])
     return Splits(subsets[_subset(dataset, list(subsets), subset)])
-
-
-def _config(dataset: str, card: Card, subset: str | None) -> Mapping[str, Any]:
-    configs = {str(config.get("config_name", "default")): config for config in card}
-    marked = [name for name, config in configs.items() if config.get("default")]
-    return configs[_subset(dataset, list(configs), subset, marked)]
 
 
 def _subset(dataset: str, names: list[str], subset: str | None, marked: Sequence[str] = ()) -> str:
@@ -234,10 +226,7 @@ def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
 
 
 def _in_subset_folder(dataset: str, tables: list[str], subset: str | None) -> list[str]:
-    """The files of a subset, in a repository whose dataset card declares none.
-
-    Each top folder that is not named after a split then counts as a subset.
-    """
+    """A subset's files where no card declares any: each top folder that is no split is a subset."""
     by_folder: dict[str, list[str]] = {}
     for file in tables:
         folders = file.removeprefix("data/").split("/")[:-1]

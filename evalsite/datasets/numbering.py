@@ -56,7 +56,7 @@ class Numbering:
 
     def id_of(self, question: Numbered, source: "Numbering") -> str | None:
         """The id here of a question from the version `source`. None unless the match is sure."""
-        if exact := [each.id for each in self._by_content.get(question.content, ())]:
+        if exact := self.copies_of(question):
             twins = list(question.twins) or [question.id]
             if len(exact) == len(twins) and set(exact) != set(twins):
                 return exact[twins.index(question.id)]

@@ -10,31 +10,14 @@ from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from evalsite.core.question import Question
-from evalsite.datasets.cells import (
-    AnswerKey,
-    BadRow,
-    Cells,
-    KeyReader,
-    folded,
-    parsed_cell,
-    required_text,
-    text_of,
-)
-from evalsite.datasets.keys.choices import (
-    DISTRACTOR_COLUMN,
-    OPTION_COLUMN,
-    OPTIONS_NAMES,
-    answers_name_options,
-    choice_keys,
-    distractor_columns,
-    distractor_keys,
-    option_columns,
-)
+from evalsite.datasets.cells import BadRow, folded, parsed_cell, required_text, text_of
+from evalsite.datasets.keys import AnswerKey, KeyReader, choices
 from evalsite.datasets.keys.code import CODE_COLUMNS, code_keys
 from evalsite.datasets.keys.numbers import number_keys
 from evalsite.errors import EvalsiteError
-from evalsite.tabular import Rows, TableRow, limits
+from evalsite.tabular import limits
 from evalsite.tabular.columns import listed_columns
+from evalsite.tabular.row import Cells, Rows, TableRow
 
 _COLUMNS = {
     "question": (
@@ -54,7 +37,7 @@ _COLUMNS = {
     "canary": ("canary_string",),
 }  # fmt: skip
 _KIND_COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
-    "choice": {"options": OPTIONS_NAMES},
+    "choice": {"options": choices.OPTIONS_NAMES},
     "code": CODE_COLUMNS,
 }
 _LANGUAGES = {
@@ -73,16 +56,15 @@ def columns_of(kind: str) -> dict[str, tuple[str, ...]]:
 
 
 def is_read(column: str, kind: str) -> bool:
-    return column in columns_of(kind) or (
-        kind == "choice"
-        and bool(OPTION_COLUMN.fullmatch(column) or DISTRACTOR_COLUMN.fullmatch(column))
-    )
+    patterns = (choices.OPTION_COLUMN, choices.DISTRACTOR_COLUMN) if kind == "choice" else ()
+    return column in columns_of(kind) or any(each.fullmatch(column) for each in patterns)
 
 
 def read_columns(rows: Rows, kind: str) -> set[str]:
     """The columns of this table from which its questions are made."""
-    options = distractor_columns(rows) or option_columns(rows) if kind == "choice" else ()
-    return {*columns_of(kind), *options}
+    if kind != "choice":
+        return set(columns_of(kind))
+    return {*columns_of(kind), *(choices.distractor_columns(rows) or choices.option_columns(rows))}
 
 
 def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
@@ -90,8 +72,8 @@ def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
     if kind == "number":
         return number_keys(rows)
     if kind == "choice":
-        wrong = distractor_columns(rows)
-        return distractor_keys(wrong) if wrong else choice_keys(rows, first_index)
+        wrong = choices.distractor_columns(rows)
+        return choices.distractor_keys(wrong) if wrong else choices.choice_keys(rows, first_index)
     if kind == "code":
         return code_keys(rows)
     return lambda cells: AnswerKey(required_text(cells, "answer"))
@@ -104,11 +86,13 @@ def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> 
     """
     for table in tables:
         _check_header(table, kind)
-    rows = _joined(tables)
+    rows = Rows(tables[0].reading)
+    rows.extend(row for table in tables for row in table)
+    limits.check_count(len(rows), limits.ROWS, "rows", rows.reading.name)
     _check_columns(rows, kind)
     read_key = _key_reader(rows, kind, first_index)
     read_id = _id_reader(rows)
-    categories = _usual_spellings(rows, "category")
+    categories = _usual_categories(rows)
     totals = total_rows(rows)
     questions, problems = [], []
     for number, row in enumerate(rows, 1):
@@ -122,31 +106,23 @@ def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> 
                 text = f"{passage}\n\n{text}"
             key = read_key(cells)
             category = text_of(cells, "category")
-            questions.append(
-                Question(
-                    id=question_id,
-                    text=text,
-                    reference=key.reference,
-                    category=categories.get(category, category) or "all",
-                    language=_language(text_of(cells, "language"), text),
-                    options=key.options,
-                    details=key.details or {},
-                    cluster=text_of(cells, "cluster") or None,
-                    withheld=bool(cells.get("canary")),
-                )
+            question = Question(
+                id=question_id,
+                text=text,
+                reference=key.reference,
+                category=categories.get(category, category) or "all",
+                language=_language(text_of(cells, "language"), text),
+                options=key.options,
+                details=key.details or {},
+                cluster=text_of(cells, "cluster") or None,
+                withheld=bool(cells.get("canary")),
             )
+            questions.append(question)
         except BadRow as problem:
             problems.append(f"{row.place}: {problem}")
     if problems:
         raise EvalsiteError(_report(problems, rows.reading.name))
     return questions
-
-
-def _joined(tables: Sequence[Rows]) -> Rows:
-    rows = Rows(tables[0].reading)
-    rows.extend(row for table in tables for row in table)
-    limits.check_count(len(rows), limits.ROWS, "rows", rows.reading.name)
-    return rows
 
 
 def _check_header(rows: Rows, kind: str) -> None:
@@ -176,7 +152,7 @@ def _check_columns(rows: Rows, kind: str) -> None:
                 f"Add it, rename the right one to `{column}`, or name that in the benchmark's "
                 f'entry: columns = {{ {column} = "its name" }}.'
             )
-    if kind != "choice" and answers_name_options(rows):
+    if kind != "choice" and choices.answers_name_options(rows):
         raise EvalsiteError(
             f"{name} has options, and letters for answers, but the kind {kind!r} would show "
             'models no options. Use kind = "choice".'
@@ -206,11 +182,10 @@ def _id_reader(rows: Sequence[TableRow]) -> Callable[[int, TableRow], str]:
     return read_id
 
 
-def _usual_spellings(rows: Sequence[TableRow], column: str) -> dict[str, str]:
-    """Map each spelling in a column to its commonest form, so "Maths" joins "maths"."""
-    counts = Counter(
-        cell.strip() for _, cells in rows if isinstance(cell := cells.get(column), str)
-    )
+def _usual_categories(rows: Sequence[TableRow]) -> dict[str, str]:
+    """Map each spelling of a category to its commonest form, so "Maths" joins "maths"."""
+    written = (cells.get("category") for _, cells in rows)
+    counts = Counter(cell.strip() for cell in written if isinstance(cell, str))
     usual: dict[str, str] = {}
     return {text: usual.setdefault(folded(text), text) for text, _ in counts.most_common()}
 
@@ -335,9 +310,8 @@ def _is_labelled(cells: Cells, rows: int) -> bool:
     # Beside a label in another column, the question's cell counts the questions.
     is_count = question.isdecimal() and int(question) < rows
     labels = [cells.get("id"), cells.get("category")] if is_count else [question]
-    return any(_TOTAL_LABEL.fullmatch(folded(str(label)).strip("*")) for label in labels) and bool(
-        _NUMBER.fullmatch(folded(str(cells.get("answer"))))
-    )
+    has_label = any(_TOTAL_LABEL.fullmatch(folded(str(label)).strip("*")) for label in labels)
+    return has_label and bool(_NUMBER.fullmatch(folded(str(cells.get("answer")))))
 
 
 def _ends_in_its_sum(rows: Sequence[TableRow]) -> bool:

@@ -51,15 +51,10 @@ def shuffled(question: Question, seed: int, *, has_letters: bool) -> Question:
         return question
 
     def place(index: int) -> tuple[int, str]:
-        return (
-            (index + 1, "")
-            if sums_up[index]
-            else (0, digest([seed, question.text, options[index]]))
-        )
+        if sums_up[index]:
+            return index + 1, ""
+        return 0, digest([seed, question.text, options[index]])
 
     order = sorted(range(len(options)), key=place)
-    return replace(
-        question,
-        options=tuple(options[index] for index in order),
-        reference=LETTERS[order.index(LETTERS.index(question.reference))],
-    )
+    reference = LETTERS[order.index(LETTERS.index(question.reference))]
+    return replace(question, options=tuple(options[index] for index in order), reference=reference)

@@ -61,9 +61,8 @@ class Judge:
                 return verdict, reply.text
             asked += is_new
             # Thinking that used up the token limit would most likely do so again, at a high price.
-            if asked == TRIES_PER_RUN or (
-                is_new and fault == "truncated" and shows_thinking(reply)
-            ):
+            thought_too_long = is_new and fault == "truncated" and shows_thinking(reply)
+            if asked == TRIES_PER_RUN or thought_too_long:
                 break
         self._note(False, asked == try_number + 1)
         if fault == "truncated":
@@ -90,9 +89,8 @@ class JudgeTemplate:
         text = read_text(root / file.expanduser())
         for official, ours in _OFFICIAL_PLACEHOLDERS.items():
             text = text.replace(official, ours)
-        if absent := [
-            name for name in ("{question}", "{reference}", "{reply}") if name not in text
-        ]:
+        needed = ("{question}", "{reference}", "{reply}")
+        if absent := [name for name in needed if name not in text]:
             raise EvalsiteError(
                 f"the judge template {file} lacks {' and '.join(absent)}. "
                 "Add that where the text should go."

@@ -8,16 +8,10 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from evalsite.core.grade import Grade, HarnessError
+from evalsite.grading.extraction import numerals
 from evalsite.grading.extraction.choices import find_choice
 from evalsite.grading.extraction.cleaning import clean
 from evalsite.grading.extraction.numbers import find_number, scale_asked
-from evalsite.grading.extraction.numerals import (
-    Numeral,
-    canonical,
-    read_number,
-    sole_numeral,
-    with_commas_apart,
-)
 from evalsite.grading.extraction.options import Options
 from evalsite.grading.extraction.scope import answering_part
 from evalsite.grading.extraction.short_text import comparable, find_short_text
@@ -42,22 +36,22 @@ def grade_number(reply: str, reference: str, question: str = "") -> Grade:
 
     `question` tells the unit or scale that is asked for, such as millions or 万.
     """
-    key = sole_numeral(reference)
+    key = numerals.sole_numeral(reference)
     if key is None or key.value is None:
         raise HarnessError(f"The answer key {reference[:80]!r} is not one number. Correct the key.")
-    text = clean(with_commas_apart(answering_part(reply, question)))
+    text = clean(numerals.with_commas_apart(answering_part(reply, question)))
     number, rule = find_number(in_asked_unit(text, question))
     if number is None or number.written is None:
         return _unparsed(rule)
     is_right = _agree(number, key)
     if not is_right and (scale := scale_asked(question)):
         is_right = number.written == key.value * scale
-    return Grade(int(is_right), extracted=canonical(number.written), rule=rule)
+    return Grade(int(is_right), extracted=numerals.canonical(number.written), rule=rule)
 
 
 def check_number_key(reference: str) -> None:
     """Raise `ValueError` unless an answer key is exactly one number."""
-    if read_number(reference) is None:
+    if numerals.read_number(reference) is None:
         raise ValueError("the answer must be one number, such as 42, -0.5 or 3/4.")
 
 
@@ -101,15 +95,14 @@ def grade_exact(reply: str, reference: str, question: str = "") -> Grade:
     return Grade(int(comparable(answer) == key), extracted=answer, rule=rule)
 
 
-def _agree(number: Numeral, key: Numeral) -> bool:
+def _agree(number: numerals.Numeral, key: numerals.Numeral) -> bool:
     pairs = [(number.value, key.value)]
     if number.is_percent != key.is_percent:  # 12 for a key of 12%, or 12% for a key of 12
         pairs.append((number.written, key.written))
     return any(
-        ours is not None
-        and theirs is not None
-        and (ours == theirs or within_tolerance(ours, theirs))
+        ours == theirs or within_tolerance(ours, theirs)
         for ours, theirs in pairs
+        if ours is not None and theirs is not None
     )
 
 

@@ -16,11 +16,6 @@ from evalsite.sandbox.seccomp import MACHINES
 from evalsite.sandbox.types import Finished, Limits, Readable, SandboxError, SandboxJob
 
 
-def check_sandbox() -> None:
-    """Raise `SandboxError` if this machine cannot make a sandbox. Only the first call tries."""
-    working_bubblewrap()
-
-
 @asynccontextmanager
 async def start(
     command: Sequence[str],
@@ -83,8 +78,8 @@ _ONE_FORK = ["timeout", "30", "true"]
 _first_call = Lock()
 
 
-def working_bubblewrap() -> str:
-    """The path of bubblewrap, once it has made a test sandbox. Otherwise `SandboxError`."""
+def check_sandbox() -> str:
+    """Return bubblewrap's path, or raise `SandboxError`. Only the first call tries a sandbox."""
     with _first_call:
         outcome = _outcome()
     return _result(outcome)

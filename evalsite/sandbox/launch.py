@@ -157,14 +157,8 @@ class Sandbox:
         return Watchdog(first_process, root, job.limits)
 
     def _options(self, info: int) -> list[str]:
-        options = [
-            "--unshare-all",
-            "--unshare-user",
-            "--as-pid-1",
-            "--die-with-parent",
-            "--new-session",
-        ]
-        options += ["--hostname", HOSTNAME, "--info-fd", str(info)]
+        options = ["--unshare-all", "--unshare-user", "--as-pid-1", "--die-with-parent"]
+        options += ["--new-session", "--hostname", HOSTNAME, "--info-fd", str(info)]
         return [*options, "--seccomp", str(self._pipe_of(call_filter(platform.machine())))]
 
     def _inside(self, report: int, control: int, gate: int) -> list[str]:

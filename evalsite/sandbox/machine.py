@@ -16,7 +16,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from evalsite.sandbox.entry import working_bubblewrap, working_bubblewrap_soon
+from evalsite.sandbox.entry import check_sandbox, working_bubblewrap_soon
 from evalsite.sandbox.launch import Sandbox, launch
 from evalsite.sandbox.limits import Watchdog, kernel_limits, make_expendable
 from evalsite.sandbox.running import Running
@@ -162,7 +162,7 @@ def run_installer(
 
     This confines nothing. It keeps the installer's mounts and processes from outliving it.
     """
-    bubblewrap = working_bubblewrap()
+    bubblewrap = check_sandbox()
     options = ["--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent", "--cap-add", "ALL"]
     options += ["--proc", "/proc"]
     with tempfile.TemporaryFile(buffering=0) as call_filter:
@@ -182,5 +182,4 @@ def run_installer(
             text=True,
             errors="replace",
             umask=0o022,
-            check=False,
         )

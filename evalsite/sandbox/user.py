@@ -31,29 +31,15 @@ def user_options(gate: int) -> list[str]:
     if drops_root():
         kept = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
         return ["--cap-drop", "ALL", *kept, "--userns-block-fd", str(gate)]
-    return [
-        "--cap-drop",
-        "ALL",
-        "--uid",
-        str(NOBODY),
-        "--gid",
-        str(NOBODY),
-        "--block-fd",
-        str(gate),
-    ]
+    ids = ["--uid", str(NOBODY), "--gid", str(NOBODY)]
+    return ["--cap-drop", "ALL", *ids, "--block-fd", str(gate)]
 
 
 def command_prefix() -> list[str]:
     if not drops_root():
         return []
-    return [
-        "setpriv",
-        f"--reuid={NOBODY}",
-        f"--regid={NOBODY}",
-        "--clear-groups",
-        "--inh-caps=-all",
-        "--pdeathsig=keep",
-    ]
+    ids = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    return ["setpriv", *ids, "--inh-caps=-all", "--pdeathsig=keep"]
 
 
 def map_ids(pid: int) -> None:

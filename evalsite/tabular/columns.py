@@ -99,9 +99,8 @@ class WantedColumns:
             for name, cell in cells.items():
                 if isinstance(cell, DamagedCell) and name in self._wanted:
                     raise EvalsiteError(f"{place}: `{name}` {cell.problem}")
-        reading.columns = {
-            renamed.get(name, name): written for name, written in reading.columns.items()
-        } | self._chosen
+        named = {renamed.get(name, name): written for name, written in reading.columns.items()}
+        reading.columns = named | self._chosen
         return rows
 
     def _renamed(self, reading: TableReading) -> dict[str, str]:

@@ -1,7 +1,10 @@
 """The types in which a table is returned: its rows, how it was read, and damaged cells."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
+
+Cells = Mapping[str, Any]  # of one row, by column name
 
 
 class TableRow(NamedTuple):

@@ -18,10 +18,7 @@ def json_in_cell(text: str) -> Any:
 
 
 def without_surrogates(value: Any) -> Any:
-    """Replace lone surrogates in a JSON value's texts, which cannot be stored or printed.
-
-    A truncated reply may end in one, as half an emoji.
-    """
+    """Replace a JSON value's lone surrogates, as of a cut emoji, which UTF-8 cannot encode."""
     if isinstance(value, dict):
         return {encodable(key): without_surrogates(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -30,10 +27,7 @@ def without_surrogates(value: Any) -> Any:
 
 
 def as_typed(number: float | Decimal) -> str | None:
-    """Format a number as a person would type it: 42 for 42.0, and no exponent.
-
-    NaN gives None, since that is how pandas leaves a cell blank.
-    """
+    """A number as a person types it: 42 for 42.0, no exponent. None for NaN, pandas's blank."""
     if not math.isfinite(number):
         return None if math.isnan(number) else str(number)
     text = f"{Decimal(str(number)):zf}"

@@ -6,7 +6,6 @@ _WHITE, _BLACK = "#ffffff", "#000000"
 
 
 def as_header(colour: str) -> str:
-    # Dark enough for the faintest text that stands on it.
     """The colour, darkened until even the header's faintest text is readable on it."""
     return _shade(colour, _WHITE, 12)
 

@@ -22,11 +22,7 @@ def encodable(text: str) -> str:
 
 
 def nfkc(text: str) -> str:
-    """Unicode NFKC normalization in linear time.
-
-    Long text is done in pieces, since `unicodedata` sorts a run of combining marks in quadratic
-    time.
-    """
+    """Unicode NFKC, in pieces, since `unicodedata` takes quadratic time on combining marks."""
     if len(text) <= _LONGEST_PIECE:
         return unicodedata.normalize("NFKC", text)
     return "".join([unicodedata.normalize("NFKC", piece) for piece in re.findall(_PIECE, text)])

@@ -9,20 +9,10 @@ from contextlib import suppress
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
-from evalsite.datasets.cells import (
-    AnswerKey,
-    BadRow,
-    Cells,
-    KeyReader,
-    as_text,
-    folded,
-    parsed_cell,
-    quoted,
-    required_text,
-    written_answers,
-)
-from evalsite.tabular import Rows, TableRow
+from evalsite.datasets.cells import BadRow, as_text, folded, parsed_cell, quoted, required_text
+from evalsite.datasets.keys import AnswerKey, KeyReader, written_answers
 from evalsite.tabular.columns import plain_name
+from evalsite.tabular.row import Cells, Rows, TableRow
 from evalsite.tabular.values import json_in_cell
 from evalsite.util.text import nfkc
 
@@ -124,11 +114,9 @@ def _parse_list(text: str) -> Any:
     listed = parsed_cell(text)
     # Python's numbers have lost their spelling.
     is_texts = isinstance(listed, list) and all(isinstance(item, str) for item in listed)
-    return listed if is_texts else _parse_labelled_lines(text)
-
-
-def _parse_labelled_lines(text: str) -> list[str] | None:
-    """Options such as "A. yes" and "B. no", each on its own line of one cell."""
+    if is_texts:
+        return listed
+    # "A. yes" and "B. no", each on its own line of the cell.
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     return lines if _without_labels(lines) != tuple(lines) else None
 
@@ -198,14 +186,11 @@ def _letters_of_text(answer: str, options: Sequence[str]) -> list[str]:
     """The letters of the options whose text is the answer: exactly, loosely, or after a label."""
     lettered = list(zip(LETTERS, options, strict=False))
     labelled = _LABELLED.fullmatch(answer)
+    named = labelled.groups() if labelled else None
     return (
         [letter for letter, option in lettered if option == answer]
         or [letter for letter, option in lettered if folded(option) == folded(answer)]
-        or [
-            letter
-            for letter, option in lettered
-            if labelled and labelled.groups() == (letter, option)
-        ]
+        or [letter for letter, option in lettered if (letter, option) == named]
     )
 
 

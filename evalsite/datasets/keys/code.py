@@ -1,12 +1,12 @@
 """Reading a `code` question's tests and reference solution from a row."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from textwrap import dedent
-from typing import Any
 
-from evalsite.datasets.cells import AnswerKey, BadRow, KeyReader, text_of
-from evalsite.tabular import TableRow
+from evalsite.datasets.cells import BadRow, text_of
+from evalsite.datasets.keys import AnswerKey, KeyReader
+from evalsite.tabular.row import Cells, TableRow
 
 CODE_COLUMNS: dict[str, tuple[str, ...]] = {
     "answer": ("solution", "reference", "reference_solution", "code", "答案", "参考答案"),
@@ -23,7 +23,7 @@ def code_keys(rows: Sequence[TableRow]) -> KeyReader:
     """
     has_tests = any("tests" in row.cells for row in rows)
 
-    def read(cells: Mapping[str, Any]) -> AnswerKey:
+    def read(cells: Cells) -> AnswerKey:
         tests = _source(cells, "tests" if has_tests else "answer")
         if not _CHECKS_SOMETHING.search(tests):
             raise BadRow(
@@ -35,7 +35,7 @@ def code_keys(rows: Sequence[TableRow]) -> KeyReader:
     return read
 
 
-def _source(cells: Mapping[str, Any], column: str) -> str:
+def _source(cells: Cells, column: str) -> str:
     cell = cells.get(column) or ""
     text = "\n".join(map(str, cell)) if isinstance(cell, list) else str(cell)
     return dedent(text.replace("\r\n", "\n")).strip()

@@ -3,17 +3,10 @@
 import re
 from decimal import Decimal
 
-from evalsite.datasets.cells import (
-    AnswerKey,
-    BadRow,
-    Cells,
-    KeyReader,
-    quoted,
-    required_text,
-    written_answers,
-)
+from evalsite.datasets.cells import BadRow, quoted, required_text
+from evalsite.datasets.keys import AnswerKey, KeyReader, written_answers
 from evalsite.grading.extraction import read_number
-from evalsite.tabular import Rows
+from evalsite.tabular.row import Cells, Rows
 
 # Most keys need no more work: 42 and 2.5, but not 42.0 or 1.234.
 _PLAIN = re.compile(r"(?!-?[1-9][0-9]{0,2}\.[0-9]{3}$)-?[0-9]{1,30}(\.(?!0+$)[0-9]{1,30})?")
@@ -33,9 +26,8 @@ _WITH_MARK = {
 
 
 def number_keys(rows: Rows) -> KeyReader:
-    # For each decimal mark, the first answer that can be read with no other.
     """Make the reader of a row's number. The whole file decides which decimal mark it uses."""
-    evidence: dict[str, str] = {}
+    evidence: dict[str, str] = {}  # for each mark, the first answer that can be read with no other
     for answer in map(_result, written_answers(rows)):
         if plain := _PLAIN.fullmatch(answer):
             if plain[1]:

@@ -56,7 +56,6 @@ class Tester:
         for trial in trials:
             trial.cancel()
         await asyncio.gather(*trials, return_exceptions=True)
-        await self.toolchain.close()
 
     @cached_property
     def _environment(self) -> str | HarnessError:

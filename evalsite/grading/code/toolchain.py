@@ -20,12 +20,7 @@ Ending = Literal[
     "output_limit",
 ]
 # The endings that a test runner in the sandbox may report, besides a pass.
-REPORTED_FAILURES: tuple[Ending, ...] = (
-    "compile_error",
-    "exception",
-    "failed_test",
-    "memory_limit",
-)
+REPORTED_FAILURES: list[Ending] = ["compile_error", "exception", "failed_test", "memory_limit"]
 
 # The endings, as labels.
 TRANSLATIONS = {
@@ -45,12 +40,9 @@ class Problem:
     """A programming problem: its tests, and what a toolchain must know to run them."""
 
     tests: str
-    # The name that the tests may know the solution by, such as a Python module's.
-    name: str = "solution"
-    # The start of the program, if the model was asked to complete one.
-    given: str = ""
-    # The function that the tests call, if that is known.
-    entry_point: str | None = None
+    name: str = "solution"  # by which the tests may know the solution, as a Python module
+    given: str = ""  # the start of the program, if the model was asked to complete one
+    entry_point: str | None = None  # the function that the tests call, if that is known
     # The question and its reference solution, which show what the tests and a solution share.
     statement: str = ""
     reference: str = ""
@@ -86,9 +78,9 @@ class Toolchain(ABC):
         """Build what `installed` lacks, or raise `EvalsiteError` if the user must install it."""
         return
 
+    @abstractmethod
     def check_tests(self, problem: Problem) -> None:
         """Raise `HarnessError` for tests that could not be run, or could not fail."""
-        return
 
     @abstractmethod
     def extract(self, reply: str, problem: Problem) -> str | None:
@@ -101,10 +93,6 @@ class Toolchain(ABC):
     @abstractmethod
     async def run(self, code: str, problem: Problem, seconds: float) -> Trial:
         """Test the code within `seconds`. A failure that is not its fault is a `HarnessError`."""
-
-    async def close(self) -> None:
-        """End whatever `run` has kept running."""
-        return
 
 
 def read_fixtures(folder: Path) -> dict[str, bytes]:

@@ -30,10 +30,7 @@ _DECIMALS = pattern(rf"[点點][{_DIGITS}]{{1,20}}(?![十{_DIGITS}刻])")
 
 
 def read_numerals(text: str, start: int) -> tuple[Fraction, int] | None:
-    """Parse the Chinese number at `start` into its value and end position.
-
-    None for a vague one such as 三四 ("three or four").
-    """
+    """The value and end of the Chinese number at `start`. None for a vague 三四 ("3 or 4")."""
     terms: list[Fraction] = []
     end, last_unit = start, 0
     for _ in range(24):

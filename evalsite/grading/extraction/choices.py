@@ -4,14 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from evalsite.grading.extraction.markers import (
-    NO_ANSWER,
-    REACH,
-    SEVERAL,
-    Extraction,
-    Statement,
-    stated_answer,
-)
+from evalsite.grading.extraction import markers, wording
+from evalsite.grading.extraction.markers import NO_ANSWER, REACH, SEVERAL, Extraction, Statement
 from evalsite.grading.extraction.options import (
     LetterMention,
     Options,
@@ -21,13 +15,7 @@ from evalsite.grading.extraction.options import (
 )
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.refusals import is_refusal
-from evalsite.grading.extraction.wording import (
-    HEDGE,
-    first_claim,
-    is_denied,
-    sentences,
-    without_filler,
-)
+from evalsite.grading.extraction.wording import HEDGE, first_claim, without_filler
 from evalsite.grading.extraction.yes_no import opening_word
 
 _LONE_LETTER = pattern(r"\s*[($\[]?([A-Za-z])[)\]]?[.。]?\s*")
@@ -50,7 +38,7 @@ def find_choice(text: str, option_texts: Sequence[str]) -> Extraction[str]:
     """The letter that a cleaned reply chooses, and the rule that found it."""
     options = Options(option_texts)
     text = text.strip()
-    stated = stated_answer(text, lambda statement: _stated(statement, options))
+    stated = markers.stated_answer(text, lambda statement: _stated(statement, options))
     return stated or _unmarked(text, options) or NO_ANSWER
 
 
@@ -112,11 +100,8 @@ def _leading(line: str, options: Options, rule: str) -> Extraction[str] | None:
     if options.yes_or_no and (word := opening_word(line, rule)):
         if word.answer is None:
             return SEVERAL
-        return (
-            None
-            if is_refusal(line)
-            else options.chosen(options.meaning(word.answer), "option_text")
-        )
+        meant = options.meaning(word.answer)
+        return None if is_refusal(line) else options.chosen(meant, "option_text")
     if line[1:2] == " " and line[0] in options.spelling(line[2:]):  # "A Paris": no article
         return Extraction(line[0], rule)
     return options.chosen(options.spelling(first_claim(line)), "option_text")
@@ -228,7 +213,7 @@ def _closing(ending: str, options: Options) -> Extraction[str] | None:
     is_listed = earlier and _letter_starting(last) and _letter_starting(earlier[-1])
     if is_listed and not _CONCLUDES.match(last):
         return None  # the end of a review of the options
-    for sentence in sentences(plain_text(last))[-1:]:
+    for sentence in wording.sentences(plain_text(last))[-1:]:
         claim = first_claim(sentence)
         if any(m.is_endorsed and not m.is_rejected for m in mentions(claim)):
             return None if is_refusal(claim) else _named_in(claim, options, "conclusion")
@@ -274,7 +259,7 @@ def _with_its_text(text: str, options: Options) -> Extraction[str] | None:
         before = text[max(found.start() - 32, 0) : found.start()]
         if rest is None or is_rejection(rest.lstrip('"”)')):
             continue
-        if is_denied(before, len(before)) and not _EXCEPT.search(before):
+        if wording.is_denied(before, len(before)) and not _EXCEPT.search(before):
             continue
         is_doubted = _ANOTHER_FOLLOWS.match(rest) or HEDGE.match(rest.lstrip(" ,.("))
         if _ONLY_RAISES.search(before) or is_doubted:

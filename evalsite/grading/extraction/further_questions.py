@@ -78,20 +78,8 @@ _CONCLUDES = pattern(
 )
 _BRIEF = pattern(r"\(?[A-Z][.)] |(?i:yes|no),|(?:\S{1,20} ){0,4}\S{1,20}\Z")
 _WORD = pattern(r"[a-z]+|\d+|[^\x00-\x7f]")
-_COMMON = {
-    "a",
-    "an",
-    "the",
-    "of",
-    "is",
-    "are",
-    "what",
-    "which",
-    "how",
-    "many",
-    "question",
-    *"q的是",
-}
+_COMMON = {"a", "an", "the", "of", "is", "are", "的", "是"}
+_COMMON |= {"what", "which", "how", "many", "question", "q"}
 _FIRST_OPTIONS = pattern(r"\(?A[.)、] ?([^\n]+)\n+\(?B[.)、] ?([^\n]+)")
 
 

@@ -3,27 +3,13 @@
 import re
 from itertools import pairwise
 
-from evalsite.grading.extraction import chinese_numbers, english_numbers
+from evalsite.grading.extraction import chinese_numbers, english_numbers, markers, wording
 from evalsite.grading.extraction.cleaning import flatten
-from evalsite.grading.extraction.markers import (
-    NO_ANSWER,
-    REACH,
-    SEVERAL,
-    Extraction,
-    Statement,
-    stated_answer,
-)
+from evalsite.grading.extraction.markers import NO_ANSWER, REACH, SEVERAL, Extraction, Statement
 from evalsite.grading.extraction.numerals import Numeral, canonical, numerals, plain_digits
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.refusals import is_refusal
-from evalsite.grading.extraction.wording import (
-    HEDGE,
-    OR,
-    first_claim,
-    is_denied,
-    sentences,
-    without_filler,
-)
+from evalsite.grading.extraction.wording import HEDGE, OR, first_claim, without_filler
 
 _EXPRESSION: Extraction[Numeral] = Extraction(None, "expression")
 
@@ -82,7 +68,7 @@ def find_number(text: str) -> Extraction[Numeral]:
     """The number that a cleaned reply gives as its answer, and the rule that found it."""
     if whole_number := plain_digits(text.strip()):
         return Extraction(whole_number, "last_number")
-    finding = stated_answer(text, stated_number) or _unmarked(text)
+    finding = markers.stated_answer(text, stated_number) or _unmarked(text)
     if finding.answer and finding.answer.written is None:
         return Extraction(None, "not_a_number")
     return finding
@@ -152,7 +138,7 @@ def _unmarked(text: str) -> Extraction[Numeral]:
         ending = ending.lstrip("0123456789.,/")
     if label := _LAST_LINE_LABEL.search(ending):
         ending = label[1]
-    parts = sentences(flatten(_DECIMAL_COMMA.sub(r"\1.", ending)))
+    parts = wording.sentences(flatten(_DECIMAL_COMMA.sub(r"\1.", ending)))
     while len(parts) > 1 and _REMARK.match(parts[-1]) and any(map(_DIGIT.search, parts[:-1])):
         parts.pop()
     # Words such as "two" are everywhere in prose, so they count only where there are no digits.
@@ -181,7 +167,7 @@ def _offered(text: str) -> list[Numeral]:
     return [
         numeral
         for numeral in numerals(text)
-        if not is_denied(text, numeral.start) and not _is_figure_of_speech(text, numeral)
+        if not wording.is_denied(text, numeral.start) and not _is_figure_of_speech(text, numeral)
     ]
 
 
@@ -235,10 +221,8 @@ def _are_rivals(text: str, first: Numeral, second: Numeral) -> bool:
     return bool(HEDGE.search(between) or _LIST_OR_RANGE.fullmatch(between))
 
 
-def _is_same(text: str, first: Numeral, second: Numeral) -> bool:
-    return (
-        first.value == second.value or _rounds(text, first, second) or _rounds(text, second, first)
-    )
+def _is_same(text: str, one: Numeral, other: Numeral) -> bool:
+    return one.value == other.value or _rounds(text, one, other) or _rounds(text, other, one)
 
 
 def _rounds(text: str, exact: Numeral, rounded: Numeral) -> bool:

@@ -104,7 +104,7 @@ def numerals(text: str) -> Iterator[Numeral]:
         is_percent = text.startswith("百分之", start)
         read = _magnitude(text, start + 3 * is_percent, in_english=bool(found["english"]))
         if read is None:
-            position = _end_of_run(text, found.end())
+            position = (_RUN.match(text, found.end()) or found).end()
             yield Numeral(None, found.start(), position)
             continue
         value, position = _scaled(text, *read, is_money=bool(found["currency"]))
@@ -127,11 +127,6 @@ def canonical(value: Fraction) -> str:
         return str(value)
     whole, decimals = divmod(scaled, 10**places)
     return f"{'-' * (value < 0)}{whole}.{decimals:0{places}}".rstrip("0")
-
-
-def _end_of_run(text: str, position: int) -> int:
-    run = _RUN.match(text, position)
-    return run.end() if run else position
 
 
 def _magnitude(text: str, start: int, *, in_english: bool) -> _Read | None:

@@ -31,9 +31,7 @@ class Options:
             return None
         if not all(self.are_same(letter, other) for other in others):
             return SEVERAL
-        return (
-            Extraction(letter, rule) if letter in self._texts else Extraction(None, "not_an_option")
-        )
+        return Extraction(letter, rule) if letter in self else Extraction(None, "not_an_option")
 
     def are_same(self, letter: str, other: str) -> bool:
         """Whether two letters stand for one text. Case counts: `Bb` and `bb` are two genotypes."""

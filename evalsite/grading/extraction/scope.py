@@ -1,7 +1,6 @@
 """Narrowing a reply to the part that answers the question, such as a JSON reply's `answer`."""
 
 import re
-from typing import NamedTuple
 
 from evalsite.grading.extraction.cleaning import clean
 from evalsite.grading.extraction.further_questions import without_further_questions
@@ -19,8 +18,9 @@ def answering_part(reply: str, question: str = "") -> str:
     field = _answer_field(reply)
     if field is None:
         return reply
-    stated = f"Answer: {field.value}" if field.value else ""
-    return f"{stated}\n{field.after}" if any(statements(clean(field.after))) else stated
+    value, after = field
+    stated = f"Answer: {value}" if value else ""
+    return f"{stated}\n{after}" if any(statements(clean(after))) else stated
 
 
 _STRING = r"\"(?:[^\"\\]|\\.)*+\""
@@ -45,16 +45,11 @@ _ESCAPE = pattern(rf"\\(?:([\\\"'/])|u([0-9a-fA-F]{{4}})|n(?!{_LATEX_AFTER_N}))"
 _STRING_OR_BRACE = pattern(rf"(?s){_STRING}|(?P<unclosed>\")|[{{}}]")
 
 
-class _JsonAnswer(NamedTuple):
-    value: str
-    after: str  # what follows the object
+def _answer_field(reply: str) -> tuple[str, str] | None:
+    """The value of a JSON reply's last outermost `answer` field, and the text after its object.
 
-
-def _answer_field(reply: str) -> _JsonAnswer | None:
-    """Find a JSON reply's last outermost `answer` field. Nested ones may belong to steps.
-
-    A JSON parser would refuse the raw line breaks and stray quotes that models write into strings,
-    and misread LaTeX commands as escapes.
+    Nested fields may belong to steps. A JSON parser would refuse the raw line breaks and stray
+    quotes that models write into strings, and misread LaTeX commands as escapes.
     """
     counted = reply.find("{")
     if counted < 0:
@@ -73,7 +68,7 @@ def _answer_field(reply: str) -> _JsonAnswer | None:
     text = value["string"][1:-1] if value["string"] else value[0]
     if value["list"] and '"' in text:
         text = " ".join(value["list"].replace('"', "").split())
-    return _JsonAnswer(_ESCAPE.sub(_unescaped, text).strip(), _after_object(reply, start))
+    return _ESCAPE.sub(_unescaped, text).strip(), _after_object(reply, start)
 
 
 def _unescaped(escape: re.Match[str]) -> str:

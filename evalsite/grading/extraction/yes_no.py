@@ -1,14 +1,8 @@
 """Extracting a reply's yes or no, in English or Chinese."""
 
+from evalsite.grading.extraction import markers
 from evalsite.grading.extraction.cleaning import flatten
-from evalsite.grading.extraction.markers import (
-    NO_ANSWER,
-    REACH,
-    SEVERAL,
-    Extraction,
-    Statement,
-    stated_answer,
-)
+from evalsite.grading.extraction.markers import NO_ANSWER, REACH, SEVERAL, Extraction, Statement
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.refusals import is_refusal
 from evalsite.grading.extraction.wording import HEDGE, first_claim, sentences, without_filler
@@ -39,7 +33,7 @@ def read_yes_no(text: str) -> bool | None:
 
 
 def find_yes_no(text: str) -> Extraction[bool]:
-    return stated_answer(text, _stated) or _unmarked(text.strip())
+    return markers.stated_answer(text, _stated) or _unmarked(text.strip())
 
 
 def opening_word(text: str, rule: str) -> Extraction[bool] | None:
@@ -51,9 +45,8 @@ def opening_word(text: str, rule: str) -> Extraction[bool] | None:
     answer = word["no"] is None
     for other in _ANY_WORD.finditer(text, word.end()):
         between = text[word.end() : other.start()]
-        if read_yes_no(other[0]) != answer and (
-            HEDGE.search(between) or _LISTED.fullmatch(between)
-        ):
+        is_offered = HEDGE.search(between) or _LISTED.fullmatch(between)
+        if is_offered and read_yes_no(other[0]) != answer:
             return SEVERAL
     return Extraction(answer, rule)
 
@@ -61,9 +54,8 @@ def opening_word(text: str, rule: str) -> Extraction[bool] | None:
 def _stated(statement: Statement) -> Extraction[bool] | None:
     if statement.marker == "phrase" and _APPRAISAL.match(statement.text):
         return None
-    return opening_word(statement.text, statement.marker) or _conclusion(
-        first_claim(statement.text), statement.marker
-    )
+    text, rule = statement.text, statement.marker
+    return opening_word(text, rule) or _conclusion(first_claim(text), rule)
 
 
 def _conclusion(sentence: str, rule: str) -> Extraction[bool] | None:

@@ -117,12 +117,8 @@ class GradeReader:
 
     def _is_echo(self, statement: _StatedGrade) -> bool:
         """Whether the graded reply states this grade in the same words."""
-        is_imitated = statement.grade in self._imitated
-        return (
-            is_imitated
-            and re.search(rf"\b{re.escape(statement.text.rstrip('.,。!'))}", self._plain)
-            is not None
-        )
+        words = rf"\b{re.escape(statement.text.rstrip('.,。!'))}"
+        return statement.grade in self._imitated and bool(re.search(words, self._plain))
 
     def _is_quoted(self, statement: _StatedGrade) -> bool:
         if statement.grade not in self._quotable:

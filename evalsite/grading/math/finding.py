@@ -1,15 +1,8 @@
 """Extracting the mathematical expression that a reply gives as its answer."""
 
-from evalsite.grading.extraction import answering_part
+from evalsite.grading.extraction import answering_part, markers
 from evalsite.grading.extraction.cleaning import flatten
-from evalsite.grading.extraction.markers import (
-    NO_ANSWER,
-    REACH,
-    SEVERAL,
-    Extraction,
-    Statement,
-    stated_answer,
-)
+from evalsite.grading.extraction.markers import NO_ANSWER, REACH, SEVERAL, Extraction, Statement
 from evalsite.grading.extraction.numbers import find_number, stated_number
 from evalsite.grading.extraction.numerals import Numeral
 from evalsite.grading.extraction.patterns import pattern
@@ -26,7 +19,7 @@ _PLACEHOLDER = pattern(r"\A<([^<>,]+)>\Z")
 def find_expression(reply: str, key: MathKey, question: str = "") -> Extraction[str]:
     """Extract a reply's answer as LaTeX. `key` only tells its shape: a number, list or unit."""
     text = notation.cleaned(answering_part(reply, question)).strip()
-    if stated := stated_answer(text, lambda each: _stated(each, key), notation.undecorated):
+    if stated := markers.stated_answer(text, lambda each: _stated(each, key), notation.undecorated):
         return stated
     is_one_line = "\n" not in text and len(text) <= REACH
     if is_one_line and (whole := _expression(notation.undecorated(text), key, "whole_reply")):

@@ -61,11 +61,10 @@ async def faulty_keys(questions: Sequence[Question]) -> dict[str, str]:
     samples = {shape: keys[id].latex for id, shape in shapes.items()}
     readings = (pool.compare(latex, None) for latex in samples.values())
     # All are awaited, so that none starts a worker after the pool has closed.
-    verdicts = dict(
-        zip(samples, await asyncio.gather(*readings, return_exceptions=True), strict=True)
-    )
-    for failure in (each for each in verdicts.values() if isinstance(each, BaseException)):
+    outcomes = await asyncio.gather(*readings, return_exceptions=True)
+    for failure in (each for each in outcomes if isinstance(each, BaseException)):
         raise failure
+    verdicts = dict(zip(samples, outcomes, strict=True))
     return {
         id: _PROSE if key.kind == "prose" else _UNREADABLE
         for id, key in keys.items()

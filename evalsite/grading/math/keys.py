@@ -46,16 +46,13 @@ class MathKey:
         latex = ", ".join(notation.as_latex(value) for value, _ in members)
         if number := notation.plain_number(latex):
             return cls(latex, "formula", number, members[0][1])
-        if notation.words_in(latex) and not _FORMULA.search(latex):
+        has_words, has_formula = notation.words_in(latex), _FORMULA.search(latex)
+        if has_words and not has_formula:
             return cls(text, "text")
         are_numbers = all(notation.plain_number(value) for value, _ in members)
-        if (
-            is_all_text
-            and not are_numbers
-            and (notation.words_in(latex) or not _FORMULA.search(latex))
-        ):
+        if is_all_text and not are_numbers and (has_words or not has_formula):
             return cls(text, "text")
-        if notation.words_in(latex) and _SENTENCE.search(latex):
+        if has_words and _SENTENCE.search(latex):
             return cls(text, "prose")
         return cls(latex, "formula", unit=members[0][1] if len(members) == 1 else "")
 

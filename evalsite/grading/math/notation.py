@@ -1,7 +1,5 @@
 """Normalising an expression written in LaTeX, Unicode or plain text to one LaTeX spelling."""
 
-import re
-
 from evalsite.grading.extraction.cleaning import clean
 from evalsite.grading.extraction.numerals import Numeral, canonical, sole_numeral
 from evalsite.grading.extraction.patterns import pattern
@@ -82,7 +80,7 @@ def as_latex(text: str) -> str:
         text = text.replace(sign, latex)
     text = _TIMES.sub(r" \\times ", _BARE_POINT.sub("", text))
     text = _BARE_FUNCTION.sub(r"\\\g<0>", _UNION.sub(r" \\cup ", _DEGREES.sub(r"^\\circ", text)))
-    while (rooted := _ROOT.sub(_braced_root, text)) != text:
+    while (rooted := _ROOT.sub(r"\\sqrt{\1\2}", text)) != text:
         text = rooted
     return " ".join(text.split())
 
@@ -134,7 +132,3 @@ def as_tuple(latex: str) -> str:
     """Rewrite a column vector as a tuple, and leave anything else unchanged."""
     column = _COLUMN.fullmatch(latex)
     return "({})".format(column[1].replace("\\\\", ",")) if column else latex
-
-
-def _braced_root(root: re.Match[str]) -> str:
-    return rf"\sqrt{{{root[1] or root[2]}}}"

@@ -82,9 +82,7 @@ class _RatingKeys:
     """Parses the entries for the overall rating and the given criteria, in either language."""
 
     def __init__(self, criteria: Sequence[Criterion]) -> None:
-        self._names = {
-            key: criterion.name for criterion in criteria for key in spellings(criterion)
-        }
+        self._names = {key: each.name for each in criteria for key in spellings(each)}
         self._names |= dict.fromkeys(OVERALL_KEYS, OVERALL)
         longest_first = sorted(self._names, key=len, reverse=True)
         keys = "|".join(r"[\W_]{0,3}?".join(key) for key in longest_first)

@@ -11,13 +11,8 @@ from typing import NamedTuple
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import WantedColumns
-from evalsite.tabular.formats.grid import (
-    HEADER_WITHIN_LINES,
-    NO_HEADER,
-    header_line,
-    named_part,
-    rows_under,
-)
+from evalsite.tabular.formats import grid
+from evalsite.tabular.formats.grid import HEADER_WITHIN_LINES, NO_HEADER
 from evalsite.tabular.row import Rows, TableReading
 
 _SEPARATORS = ",\t;|"
@@ -34,12 +29,6 @@ class _CsvHeader(NamedTuple):
     is_absent: bool = False  # so the cells are not the file's, and the line is the first of data
 
 
-class _CsvRecord(NamedTuple):
-    place: str  # where it starts
-    cells: list[str]
-    written: str
-
-
 def read_delimited(text: str, name: str, wanted: WantedColumns) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
     separators = _SEPARATORS
@@ -54,16 +43,16 @@ def read_delimited(text: str, name: str, wanted: WantedColumns) -> Rows:
     place = NO_HEADER if header.is_absent else f"line {header.line + 1}"
     reading = TableReading(name, "CSV", separator=header.separator, header=place)
     records = _records(text, header, name)
-    names = header.cells if header.is_absent else next(records).cells
+    names = header.cells if header.is_absent else next(records)[1]
     guarded = [n for n, cell in enumerate(header.cells) if wanted.meaning_of(cell) in GUARDED]
     splits = _SplitCells(guarded if header.separator == "," else [], len(names))
 
     def values() -> Iterator[tuple[str, list[str | None]]]:
-        for record in records:
-            splits.add(*record)
-            yield record.place, [c if c and not c.isspace() else None for c in record.cells]
+        for place, cells, written in records:
+            splits.add(place, cells, written)
+            yield place, [cell if cell and not cell.isspace() else None for cell in cells]
 
-    rows = rows_under(names, values(), reading)
+    rows = grid.rows_under(names, values(), reading)
     splits.check()
     return rows
 
@@ -72,8 +61,8 @@ def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in _LINE.finditer(text))
 
 
-def _records(text: str, header: _CsvHeader, name: str) -> Iterator[_CsvRecord]:
-    """Yield the file's records from the header line on, checking the size limits."""
+def _records(text: str, header: _CsvHeader, name: str) -> Iterator[tuple[str, list[str], str]]:
+    """Yield each record's place, cells and raw text from the header on, within the size limits."""
     line, separators = header.line + 1, 0
     written: list[str] = []
 
@@ -96,7 +85,7 @@ def _records(text: str, header: _CsvHeader, name: str) -> Iterator[_CsvRecord]:
         for record in reader:
             place = f"{name}, line {line}"
             limits.check_count(len(record), limits.CELLS, "cells", place)
-            yield _CsvRecord(place, record, "".join(written))
+            yield place, record, "".join(written)
             written.clear()
             line, separators = header.line + reader.line_num + 1, 0
     except csv.Error as error:
@@ -111,7 +100,7 @@ def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> 
     """A supplied header and the best-fitting separator, if the file starts with data."""
     fitting = []
     for separator in separators:
-        records = list(map(named_part, csv.reader(lines, delimiter=separator)))
+        records = list(map(grid.named_part, csv.reader(lines, delimiter=separator)))
         if len(lines) == HEADER_WITHIN_LINES and len(records) > 1:
             records.pop()  # it may go on below these lines
         if records and wanted.count_in(records[0]) > 1:
@@ -146,7 +135,7 @@ def _find_header(lines: list[str], separators: str, wanted: WantedColumns) -> _C
 def _header_under(separator: str, lines: list[str], wanted: WantedColumns) -> _CsvHeader | None:
     # Each line is split alone, so that a stray quote in a title cannot swallow the header.
     split = [next(csv.reader([line], delimiter=separator))[: limits.COLUMNS] for line in lines]
-    line = header_line(split, wanted)
+    line = grid.header_line(split, wanted)
     return None if line is None else _CsvHeader(separator, line, split[line])
 
 

@@ -20,9 +20,8 @@ def header_line(top: Sequence[Sequence[str]], wanted: WantedColumns) -> int | No
     def is_title(line: int) -> bool:
         """Whether a line is a title: one cell, or followed by a blank line and a wider table."""
         below = filled[line + 1 :]
-        return filled[line] < 2 or (
-            below[:1] == [0] and next(filter(None, below), 0) > filled[line]
-        )
+        is_set_apart = below[:1] == [0] and next(filter(None, below), 0) > filled[line]
+        return filled[line] < 2 or is_set_apart
 
     numbers = range(len(top))
     likeliest_first = chain(

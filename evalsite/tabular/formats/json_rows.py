@@ -114,8 +114,7 @@ def _describe(error: json.JSONDecodeError, first_line: int) -> str:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     cells = dict(pairs)
     if len(cells) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise _RepeatedKey(Counter(keys).most_common(1)[0][0])
+        raise _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
     return cells
 
 
@@ -125,9 +124,7 @@ def _unwrap(only: TableRow, name: str, wanted: WantedColumns) -> list[TableRow]:
     for key, value in only.cells.items():
         is_table = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
         if is_table and wanted.count_in(value[0]) > wanted_outside:
-            return [
-                TableRow(f"{name}, item {n} of `{key}`", cells) for n, cells in enumerate(value, 1)
-            ]
+            return [TableRow(f"{name}, item {n} of `{key}`", row) for n, row in enumerate(value, 1)]
     return [only]
 
 

@@ -19,15 +19,12 @@ from evalsite.errors import EvalsiteError, suggest
 from evalsite.tabular import limits
 from evalsite.tabular.columns import WantedColumns, plain_name
 from evalsite.tabular.encoding import SAVE_AS_TEXT, unify_line_ends
-from evalsite.tabular.formats.grid import (
-    HEADER_WITHIN_LINES,
-    NO_HEADER,
-    header_line,
-    named_part,
-    rows_under,
-)
+from evalsite.tabular.formats import grid
+from evalsite.tabular.formats.grid import HEADER_WITHIN_LINES, NO_HEADER
 from evalsite.tabular.row import DamagedCell, Rows, TableReading
 from evalsite.tabular.values import as_typed
+
+_Records = Iterator[tuple[int, list[Any]]]  # each row's number and values
 
 _STREAMED = ("row", "si")  # openpyxl lets go of each row and shared text once it has read it
 
@@ -174,28 +171,25 @@ class _Worksheet:
     """One sheet of a workbook, with its header found and its rows read on demand."""
 
     def __init__(
-        self,
-        worksheet: Any,
-        survey: _PartSurvey,
-        wanted: WantedColumns,
-        name: str,
-        awaits_calculation: bool,
+        self, worksheet: Any, part: str, archive: _SurveyedArchive, wanted: WantedColumns
     ) -> None:
         worksheet.reset_dimensions()  # some programs declare A1:A1, whatever the sheet holds
         self.title: str = worksheet.title
         self.is_visible = worksheet.sheet_state == "visible"
-        self._worksheet, self._survey, self._name = worksheet, survey, name
+        self._worksheet = worksheet
+        self._survey, self._name = archive.surveys[part], archive.shown_name
         self._characters = 0
         # XlsxWriter gives every formula the value 0, and leaves the rest to Excel.
+        awaits_calculation = any(survey.awaits_calculation for survey in archive.surveys.values())
         self._placeholders = (None, 0) if awaits_calculation else (None,)
         top = [
             ["" if value is None else str(value) for value in values]
             for _, values in islice(self._records(1, None), HEADER_WITHIN_LINES)
         ]
-        given = wanted.absent_header([named_part(cells) for cells in top])
-        line = None if given else header_line(top, wanted)
+        given = wanted.absent_header([grid.named_part(cells) for cells in top])
+        line = None if given else grid.header_line(top, wanted)
         self._header_row = 0 if line is None else line + 1
-        self.header = (given or ()) if line is None else named_part(top[line])
+        self.header = (given or ()) if line is None else grid.named_part(top[line])
 
     def rows(self) -> Rows:
         name, last = self._name, self._survey.last_filled_row
@@ -206,9 +200,9 @@ class _Worksheet:
         # What lies to the right of the last named column is somebody's notes.
         records = self._unmerged(self._records(number + 1, len(self.header)))
         placed = ((f"{name}, sheet {self.title}, row {row}", values) for row, values in records)
-        return rows_under(self.header, placed, reading)
+        return grid.rows_under(self.header, placed, reading)
 
-    def _records(self, first: int, width: int | None) -> Iterator[tuple[int, list[Any]]]:
+    def _records(self, first: int, width: int | None) -> _Records:
         if (last := self._survey.last_filled_row) < first:
             return
         found = self._worksheet.iter_rows(min_row=first, max_row=last, max_col=width)
@@ -224,9 +218,7 @@ class _Worksheet:
             return UNCALCULATED
         return _cell_value(cell)
 
-    def _unmerged(
-        self, records: Iterator[tuple[int, list[Any]]]
-    ) -> Iterator[tuple[int, list[Any]]]:
+    def _unmerged(self, records: _Records) -> _Records:
         """Copy a vertically merged cell's value, such as a category, into each of its rows."""
         merged: dict[int, tuple[int, Any]] = {}
         for row, values in records:
@@ -264,22 +256,13 @@ def _sheets(content: bytes, archive: _SurveyedArchive, wanted: WantedColumns) ->
     reader.read()
     limits.check_count(len(reader.wb.worksheets), limits.SHEETS, "sheets", archive.shown_name)
     parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
-    awaits_calculation = any(survey.awaits_calculation for survey in archive.surveys.values())
-    return [
-        _Worksheet(
-            each, archive.surveys[parts[each.title]], wanted, archive.shown_name, awaits_calculation
-        )
-        for each in reader.wb.worksheets
-    ]
+    return [_Worksheet(each, parts[each.title], archive, wanted) for each in reader.wb.worksheets]
 
 
 def _choose(
     sheets: list[_Worksheet], named: str | None, wanted: WantedColumns, name: str
 ) -> _Worksheet | None:
-    """Pick the sheet to read: the named one, else the only visible one with the wanted columns.
-
-    If none has those columns, the only visible one that is not empty will do.
-    """
+    """The named sheet, else the only visible one with the wanted columns, or with any content."""
     if named is not None:
         found = [sheet for sheet in sheets if sheet.title == named]
         found = found or [s for s in sheets if plain_name(s.title) == plain_name(named)]

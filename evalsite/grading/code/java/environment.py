@@ -12,7 +12,9 @@ import subprocess
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from tempfile import TemporaryDirectory
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from evalsite.core.grade import HarnessError
@@ -62,6 +64,10 @@ class JavaEnvironment:
     def command(self) -> list[str]:
         return self._java(f"-XX:SharedArchiveFile={self._archive}")
 
+    def versions(self) -> dict[str, Any]:
+        libraries = {name: version_of(jar) for name, jar in self.jars.items()}
+        return {"jdk": self.jdk.version, "libraries": libraries, "fingerprint": self.fingerprint}
+
     @cached_property
     def junit_classes(self) -> frozenset[str]:
         with ZipFile(self._jar) as jar:
@@ -72,28 +78,25 @@ class JavaEnvironment:
         build_once(self.folder, "the Java environment", self.is_built, self._build)
 
     def _build(self) -> None:
-        self.folder.mkdir(exist_ok=True)
-        with TemporaryDirectory(dir=self.folder) as scratch:
-            self._build_through(Path(scratch))
-
-    def _build_through(self, scratch: Path) -> None:
         """Build the jars in place, then the class archive, which names them by path.
 
         The archive is moved in last, in one step, and so marks the build as complete.
         """
         log.info("Building the Java environment")
+        self.folder.mkdir(exist_ok=True)
         self._archive.unlink(missing_ok=True)
-        self._write_jar(scratch)
-        shutil.copyfile(self.jars["lombok"], self._lombok)
-        classes, archive = scratch / "classes.txt", scratch / "classes.jsa"
-        self._warm_up(classes)
-        dump = (f"-XX:SharedClassListFile={classes}", f"-XX:SharedArchiveFile={archive}")
-        _step("archive the classes", self._java("-Xshare:dump", *dump))
-        # The sandbox may read them as another user.
-        self.folder.chmod(0o755)
-        for file in (self._jar, self._lombok, archive):
-            file.chmod(0o644)
-        archive.replace(self._archive)
+        with TemporaryDirectory(dir=self.folder) as scratch:
+            self._write_jar(Path(scratch))
+            shutil.copyfile(self.jars["lombok"], self._lombok)
+            classes, archive = Path(scratch, "classes.txt"), Path(scratch, "classes.jsa")
+            self._warm_up(classes)
+            dump = (f"-XX:SharedClassListFile={classes}", f"-XX:SharedArchiveFile={archive}")
+            _step("archive the classes", self._java("-Xshare:dump", *dump))
+            # The sandbox may read them as another user.
+            self.folder.chmod(0o755)
+            for file in (self._jar, self._lombok, archive):
+                file.chmod(0o644)
+            archive.replace(self._archive)
 
     def _write_jar(self, scratch: Path) -> None:
         """Merge the launcher and libraries into one uncompressed jar, which opens much faster."""
@@ -135,13 +138,8 @@ def _copy_entries(library: Path, jar: ZipFile) -> None:
 
 
 def _step(aim: str, command: list[str], stdin: bytes = b"") -> bytes:
-    done = subprocess.run(
-        command,
-        input=stdin,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env={**LOCALE, "REPORT_FD": "1"},
-    )
+    env = {**LOCALE, "REPORT_FD": "1"}
+    done = subprocess.run(command, input=stdin, stdout=PIPE, stderr=STDOUT, env=env)
     if done.returncode:
         raise _failure(aim, done.stdout.decode(errors="replace"))
     return done.stdout

@@ -29,16 +29,12 @@ def _code_in(text: str) -> str | None:
     java = [block.code for block in blocks if block.language == "java"]
     usual = [block.code for block in blocks if block.language in ("java", "")]
     found = (
-        [code for code in usual if _declares_type(code)]
-        or [block.code for block in blocks if _declares_type(block.code)]
+        [code for code in usual if outline(code).types]
+        or [block.code for block in blocks if outline(block.code).types]
         or _unfenced(text)
         or java  # such as a lone method: code, though it will not compile
     )
     return NEXT_BLOCK.join(code.strip("\n") for code in found) or None
-
-
-def _declares_type(code: str) -> bool:
-    return bool(outline(code).types)
 
 
 def _unfenced(text: str) -> list[str]:

@@ -37,9 +37,8 @@ class LauncherCall:
             bytes([source.of_tests]) + _text(source.type.name) + _text(source.text())
             for source in sources
         )
-        self.request = b"".join(
-            [bytes.fromhex(self._secret), struct.pack(">i", len(sources)), *files]
-        )
+        count = struct.pack(">i", len(sources))
+        self.request = b"".join([bytes.fromhex(self._secret), count, *files])
 
     def verdict(self, report: bytes) -> tuple[Ending, str] | None:
         """Parse the launcher's report into an ending and its details, or None if it has none.

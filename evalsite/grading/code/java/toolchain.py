@@ -8,13 +8,7 @@ from evalsite import sandbox
 from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError
-from evalsite.grading.code.java.environment import (
-    HEAP_MIB,
-    LOCALE,
-    RELEASE,
-    JavaEnvironment,
-    version_of,
-)
+from evalsite.grading.code.java.environment import HEAP_MIB, LOCALE, RELEASE, JavaEnvironment
 from evalsite.grading.code.java.extraction import extract
 from evalsite.grading.code.java.protocol import LauncherCall, has_started, without_warning
 from evalsite.grading.code.java.scanning import bare
@@ -34,12 +28,7 @@ class Java(Toolchain):
         return {"java": RELEASE, "libraries": libraries, "heap_mib": HEAP_MIB}
 
     def installed(self) -> dict[str, Any]:
-        environment = self._built()
-        return {
-            "jdk": environment.jdk.version,
-            "libraries": {name: version_of(jar) for name, jar in environment.jars.items()},
-            "fingerprint": environment.fingerprint,
-        }
+        return self._built().versions()
 
     def prepare(self) -> None:
         try:
@@ -59,7 +48,7 @@ class Java(Toolchain):
 
     async def run(self, code: str, problem: Problem, seconds: float) -> Trial:
         environment = self._built()
-        exchange = LauncherCall(sources(code, problem.tests, environment.junit_classes))
+        call = LauncherCall(sources(code, problem.tests, environment.junit_classes))
         try:
             finished = await sandbox.run(
                 environment.command(),
@@ -67,16 +56,14 @@ class Java(Toolchain):
                 files=problem.fixture_files(),
                 readable=[environment.jdk.home, environment.folder],
                 environment=LOCALE,
-                stdin=exchange.request,
+                stdin=call.request,
             )
         except (sandbox.SandboxError, OSError) as error:
             raise HarnessError(str(error)) from error
         if not has_started(finished.report):
-            cause = (
-                trimmed(finished.output) or f"it was still silent after {finished.seconds:.1f} s"
-            )
-            raise HarnessError(f"The JVM did not start: {cause}")
-        ending, details = _outcome(finished, exchange, seconds)
+            silence = f"it was still silent after {finished.seconds:.1f} s"
+            raise HarnessError(f"The JVM did not start: {trimmed(finished.output) or silence}")
+        ending, details = _outcome(finished, call, seconds)
         printed = _FOREIGN_FRAMES.sub("", without_warning(finished.output))
         output = f"{details.rstrip()}\n\nOutput:\n{printed}" if printed.strip() else details
         output = output.replace(str(environment.folder), "<libraries>")
@@ -96,9 +83,7 @@ class Java(Toolchain):
         return self._environment
 
 
-def _outcome(
-    finished: sandbox.Finished, exchange: LauncherCall, seconds: float
-) -> tuple[Ending, str]:
+def _outcome(finished: sandbox.Finished, call: LauncherCall, seconds: float) -> tuple[Ending, str]:
     if finished.exceeded == "time":
         return "time_limit", bilingual(
             "The program ran for more than {seconds:.3g} s.",
@@ -110,17 +95,9 @@ def _outcome(
         return "output_limit", bilingual(
             "The program wrote too much output.", "程序输出过多。", "code"
         )
-    heap_is_full = (
-        finished.exit_status == _OUT_OF_MEMORY_STATUS and _OUT_OF_MEMORY in finished.output
-    )
+    status = finished.exit_status
+    heap_is_full = status == _OUT_OF_MEMORY_STATUS and _OUT_OF_MEMORY in finished.output
     if finished.exceeded == "memory" or heap_is_full:
         return "memory_limit", bilingual("The program ran out of memory.", "程序内存耗尽。", "code")
-    return exchange.verdict(finished.report) or (
-        "exception",
-        bilingual(
-            "The program exited with status {status:number} before its tests had ended.",
-            "程序在测试完成前退出，退出状态为 {status}。",
-            "code",
-            status=finished.exit_status,
-        ),
-    )
+    early_exit = f"The program exited with status {status} before its tests had ended."
+    return call.verdict(finished.report) or ("exception", early_exit)

@@ -169,9 +169,6 @@ def _checks(statement: ast.stmt) -> bool:
 def compiled(code: list[ast.stmt]) -> CodeType:
     with warnings.catch_warnings(action="ignore"):
         try:
-            script: CodeType = compile(
-                ast.Module(code, []), SCRIPT, "exec", dont_inherit=True, optimize=0
-            )
+            return compile(ast.Module(code, []), SCRIPT, "exec", dont_inherit=True, optimize=0)
         except SyntaxError as error:
             raise _invalid(error) from error
-    return script

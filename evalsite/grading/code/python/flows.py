@@ -13,6 +13,7 @@ _MAKE_DATA = {
     *("all", "any", "bool", "bytes", "dict", "float", "frozenset", "int", "join", "len", "list"),
     *("max", "min", "repr", "set", "sorted", "str", "sum", "tuple", "Counter", "deque"),
 }
+_MAKE_IMMUTABLE = {"range", "randint", "randrange", "join", "len", "int", "str"}
 _MAKE_OBJECTS = {
     *("enumerate", "filter", "iter", "map", "object", "reversed", "type", "zip", "merge"),
     *("finditer", "fullmatch", "match", "search", "cmp_to_key", "itemgetter", "from_iterable"),
@@ -65,9 +66,8 @@ class Flows:
         self._results = self._spread(self._solutions, _holds_result)
         imported = {n.asname or n.name for n in self._nodes if isinstance(n, ast.alias)}
         functions = {*vars(builtins), *imported} - self._variables - _DATA_ATTRIBUTES
-        self._objects = self._spread(
-            {*functions, *self._defined, *self._solutions}, self._is_object
-        )
+        functions |= {*self._defined, *self._solutions}
+        self._objects = self._spread(functions, self._is_object)
 
     def are_plain(self) -> bool:
         """Whether all values that pass between tests and solution can safely be copied."""
@@ -187,9 +187,8 @@ class Flows:
             elif isinstance(node, ast.Assign):
                 names = set(_names(node.targets))
                 stale -= names
-                shared = (
-                    shared | names if _holds_result(node.value, self._results) else shared - names
-                )
+                is_result = _holds_result(node.value, self._results)
+                shared = shared | names if is_result else shared - names
             elif isinstance(node, syntax.FUNCTIONS):  # whose variables end here
                 stale -= (names := syntax.all_defined(node.body))
                 shared -= names
@@ -275,13 +274,5 @@ def _is_made_here(node: ast.AST) -> bool:
 def _is_fixed(node: ast.AST) -> bool:
     """Whether a value, or each item that a loop takes from it, is immutable."""
     if isinstance(node, ast.Call):
-        return last_name(node.func) in (
-            "range",
-            "randint",
-            "randrange",
-            "join",
-            "len",
-            "int",
-            "str",
-        )
+        return last_name(node.func) in _MAKE_IMMUTABLE
     return isinstance(node, ast.Constant)

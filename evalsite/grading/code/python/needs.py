@@ -31,7 +31,7 @@ class Needs:
 
 def needs_of(problem: Problem, code: list[ast.stmt], tests: set[str]) -> Needs:
     """Find the `Needs` of the parsed tests. `tests` names their test functions and classes."""
-    nodes = [node for statement in code for node in ast.walk(statement)]
+    nodes = syntax.walk(code)
     used = syntax.used(code)
     unset = syntax.free(problem.tests) & used
     built_in = unset & vars(builtins).keys()
@@ -80,9 +80,7 @@ def _is_asked_for(name: str, statement: str, defined_only: bool = False) -> bool
 
 
 def _bound_without_import(code: list[ast.stmt]) -> set[str]:
-    return syntax.all_defined(
-        [node for node in code if not isinstance(node, ast.Import | ast.ImportFrom)]
-    )
+    return syntax.all_defined(n for n in code if not isinstance(n, ast.Import | ast.ImportFrom))
 
 
 def _imported_from(module: str, nodes: list[ast.AST]) -> set[str]:
@@ -98,9 +96,7 @@ def _imported_from(module: str, nodes: list[ast.AST]) -> set[str]:
 
 def _imports(nodes: list[ast.AST]) -> set[str]:
     names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    return names | {
-        node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module
-    }
+    return names | {n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module}
 
 
 def _mocked(nodes: list[ast.AST]) -> set[str]:
@@ -111,16 +107,13 @@ def _mocked(nodes: list[ast.AST]) -> set[str]:
                 names.add(name)
             case ast.Call(function) if re.search("patch|setattr|delattr", ast.unparse(function)):
                 strings = [part.value for part in ast.walk(node) if isinstance(part, ast.Constant)]
-                names |= {
-                    *_words(" ".join(map(str, strings))),
-                    *(k.arg or "" for k in node.keywords),
-                }
+                names |= _words(" ".join(map(str, strings)))
+                names |= {keyword.arg or "" for keyword in node.keywords}
     return names
 
 
 def _declared_global(code: list[ast.stmt]) -> set[str]:
-    nodes = (node for statement in code for node in ast.walk(statement))
-    return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    return {name for n in syntax.walk(code) if isinstance(n, ast.Global) for name in n.names}
 
 
 def _lent(

@@ -48,7 +48,7 @@ def is_separable(problem: Problem, code: list[ast.stmt], needs: Needs, tests: se
 
     `tests` names their test functions and classes.
     """
-    nodes = [node for statement in code for node in ast.walk(statement)]
+    nodes = syntax.walk(code)
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
     names = {last_name(node.func) for node in nodes if isinstance(node, ast.Call)}
     names |= {node.attr for node in attributes}
@@ -164,8 +164,8 @@ def _builds_much(nodes: list[ast.AST]) -> bool:
                 sizes += [*arguments, *keywords]
             case ast.BinOp(ast.List() | ast.Tuple() | ast.Constant(str()), ast.Mult(), size):
                 sizes.append(size)
-    parts = [part for size in sizes for part in ast.walk(size)]
-    return any(map(_is_large, nodes if syntax.used(sizes) else parts))
+    parts = nodes if syntax.used(sizes) else syntax.walk(sizes)
+    return any(map(_is_large, parts))
 
 
 def _is_large(node: ast.AST) -> bool:

@@ -51,13 +51,13 @@ def all_defined(code: Iterable[ast.stmt]) -> set[str]:
     return set().union(*map(defined, code))
 
 
-def used(nodes: Iterable[ast.AST]) -> set[str]:
-    return {
-        node.id
-        for top in nodes
-        for node in ast.walk(top)
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
-    }
+def walk(trees: Iterable[ast.AST]) -> list[ast.AST]:
+    """All nodes of these syntax trees."""
+    return [node for tree in trees for node in ast.walk(tree)]
+
+
+def used(trees: Iterable[ast.AST]) -> set[str]:
+    return {n.id for n in walk(trees) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
 
 
 def needed(code: list[ast.stmt]) -> set[str]:
@@ -78,7 +78,7 @@ def free(source: str) -> set[str]:
 
 def _bound(code: list[ast.stmt]) -> set[str]:
     names = set()
-    for node in (node for statement in code for node in ast.walk(statement)):
+    for node in walk(code):
         match node:
             case ast.Name(name, ast.Store()) | ast.arg(name):
                 names.add(name)

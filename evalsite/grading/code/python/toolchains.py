@@ -6,8 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from evalsite.core.grade import HarnessError
-from evalsite.grading.code.python import checks, environment, syntax
-from evalsite.grading.code.python.extraction import extract
+from evalsite.grading.code.python import checks, environment, extraction, syntax
 from evalsite.grading.code.python.inside import rewriting
 from evalsite.grading.code.python.needs import Needs, needs_of
 from evalsite.grading.code.python.separable import is_separable
@@ -32,6 +31,8 @@ _INPUT = "1\n" * 1000  # as in NaturalCodeBench
 class PlainPython(Toolchain):
     """Runs a test script in evalsite's own Python, with the standard library only."""
 
+    extract = staticmethod(extraction.extract)
+
     def declared(self) -> dict[str, Any]:
         return {"python": "3, standard library only", "memory": _PLAIN_MEMORY}
 
@@ -41,9 +42,6 @@ class PlainPython(Toolchain):
     def check_tests(self, problem: Problem) -> None:
         checks.require_standard_library(problem.tests, problem.name)
         checks.script_plan(problem.tests, problem.entry_point)
-
-    def extract(self, reply: str, problem: Problem) -> str | None:
-        return extract(reply, problem)
 
     def runs_apart(self, problem: Problem) -> bool:
         return script_job(problem)[0] == "apart"
@@ -56,6 +54,8 @@ class PlainPython(Toolchain):
 
 class PytestPython(Toolchain):
     """Runs pytest with pinned libraries, as NaturalCodeBench does."""
+
+    extract = staticmethod(extraction.extract)
 
     def declared(self) -> dict[str, Any]:
         libraries = dict(environment.pins())
@@ -70,9 +70,6 @@ class PytestPython(Toolchain):
 
     def check_tests(self, problem: Problem) -> None:
         checks.pytest_tests(problem.tests)
-
-    def extract(self, reply: str, problem: Problem) -> str | None:
-        return extract(reply, problem)
 
     async def run(self, code: str, problem: Problem, seconds: float) -> Trial:
         _require_environment()
@@ -97,10 +94,7 @@ _STAR_IMPORT = 'import pytest; __import__("_solution").star_import()\n'
 
 @lru_cache(maxsize=1024)
 def script_job(problem: Problem) -> tuple[str, dict[str, Any]]:
-    """Choose the runner for a test script, `apart` or `together`, and build its job.
-
-    The job depends on the problem alone, and never on a reply.
-    """
+    """The runner (`apart` or `together`) and job for a test script. No reply affects either."""
     code, tests = checks.script_plan(problem.tests, problem.entry_point)
     names = {name for name, _ in tests}
     needs = needs_of(problem, code, names)

@@ -114,10 +114,8 @@ class Interpreter:
 
     def without_paths(self, output: str) -> str:
         """Replace this machine's paths in test output with placeholders."""
-        for folder, name in (
-            (self.libraries, "<libraries>"),
-            (self.program.parents[1], "<python>"),
-        ):
+        prefix = self.program.parents[1]
+        for folder, name in ((self.libraries, "<libraries>"), (prefix, "<python>")):
             if folder and folder.name:
                 # pytest names files by the way from the work folder, too.
                 output = output.replace(f"..{folder}", name).replace(str(folder), name)

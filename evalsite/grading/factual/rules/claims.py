@@ -79,9 +79,8 @@ def follows(phrase: re.Pattern[str], text: str, span: Span, language: Language) 
 
 
 def is_denied(text: str, span: Span, language: Language) -> bool:
-    return follows(language.phrases.negations, text, span, language) or bool(
-        _DENIED_AFTER.match(text, span.end)
-    )
+    is_negated = follows(language.phrases.negations, text, span, language)
+    return is_negated or bool(_DENIED_AFTER.match(text, span.end))
 
 
 def is_echo(text: str, span: Span, question: AskedQuestion) -> bool:
@@ -89,13 +88,8 @@ def is_echo(text: str, span: Span, question: AskedQuestion) -> bool:
     own = words_of(text[span.start : span.end])
     left = words_of(before(text, span))[-1:]
     right = words_of(text[span.end : span.end + NEARBY])[:1]
-    return any(
-        (first.text, second.text) in question.pairs
-        for first, second in [
-            *zip(left, own[:1], strict=False),
-            *zip(own[-1:], right, strict=False),
-        ]
-    )
+    pairs = [*zip(left, own[:1], strict=False), *zip(own[-1:], right, strict=False)]
+    return any((first.text, second.text) in question.pairs for first, second in pairs)
 
 
 def has_rival(
@@ -121,7 +115,7 @@ def has_rival(
     return False
 
 
-def answering(text: str, mentions: Sequence[SpanT], question: AskedQuestion) -> list[int]:
+def answering(text: str, mentions: Sequence[Span], question: AskedQuestion) -> list[int]:
     """The indices of the dates or numbers that answer the question, and are not background."""
     sentences: list[tuple[str, list[int]]] = []
     index = end = 0

@@ -4,13 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 
-from evalsite.grading.factual.rules.claims import (
-    AskedQuestion,
-    RuleVerdict,
-    answering,
-    has_rival,
-    is_denied,
-)
+from evalsite.grading.factual.rules import claims
+from evalsite.grading.factual.rules.claims import AskedQuestion, RuleVerdict
 from evalsite.grading.factual.rules.languages import Language
 
 _DAY = r"(?P<day>3[01]|[12]\d|0?[1-9])(?!\d)"
@@ -54,12 +49,7 @@ class Date:
 
 def with_full_years(text: str) -> str:
     """Expand short year ranges, so that 1990-95 becomes 1990-1995."""
-    return _SHORT_RANGE.sub(
-        lambda years: (
-            f"{years[1]}{years[2]}-{years[1]}{years[3]}" if years[3] > years[2] else years[0]
-        ),
-        text,
-    )
+    return _SHORT_RANGE.sub(lambda m: m.expand(r"\1\2-\1\3") if m[3] > m[2] else m[0], text)
 
 
 def find_dates(text: str, language: Language) -> list[Date]:
@@ -77,11 +67,8 @@ def find_dates(text: str, language: Language) -> list[Date]:
     joined: list[Date] = []
     for date in sorted(dates, key=lambda date: date.start):
         last = joined[-1] if joined else None
-        if (
-            last
-            and not last.parts.keys() & date.parts.keys()
-            and _JOINS_PARTS.fullmatch(text, last.end, date.start)
-        ):
+        adds_parts = last and not last.parts.keys() & date.parts.keys()
+        if last and adds_parts and _JOINS_PARTS.fullmatch(text, last.end, date.start):
             joined[-1] = replace(last, parts=last.parts | date.parts, end=date.end)
         else:
             joined.append(date)
@@ -95,7 +82,7 @@ def match_dates(question: AskedQuestion, keys: list[Date], reply: str) -> RuleVe
     dates = [
         date
         for date in find_dates(reply, language)
-        if not is_denied(reply, date, language)
+        if not claims.is_denied(reply, date, language)
         and (date.parts not in supplied or any(date.parts == key.parts for key in keys))
     ]
     if not dates:
@@ -104,13 +91,14 @@ def match_dates(question: AskedQuestion, keys: list[Date], reply: str) -> RuleVe
     def agrees(date: Date) -> bool:
         return any(_shared(date, key) for key in keys)
 
-    offered = answering(reply, dates, question) if len(keys) == 1 else list(range(len(dates)))[:8]
+    every = range(len(dates))
+    offered = claims.answering(reply, dates, question) if len(keys) == 1 else every[:8]
     verdict: RuleVerdict = "correct", "date"
     for key in keys:
         fitting = [index for index in offered if _shared(dates[index], key)]
         if not fitting or (len(keys) == 1 and _contradicts(dates[offered[0]], key)):
             return "incorrect", "other_date"
-        if any(has_rival(reply, dates, index, agrees, language) for index in fitting):
+        if any(claims.has_rival(reply, dates, index, agrees, language) for index in fitting):
             return "incorrect", "rival_candidates"
         needed = _needed_parts(question, key, supplied)
         # A later sentence may make the date more precise.

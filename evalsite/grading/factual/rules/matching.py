@@ -28,14 +28,13 @@ def match_fact(question: str, reference: str, reply: str) -> RuleVerdict:
     if (part := answering_part(reply, question)) != reply:
         reply = part.removeprefix("Answer: ")
     stance = read_stance(respell(reply, language), asked, key)
-    verdict = _compare(asked, key, accepted, stance.statements)
+    compare = cache(partial(_compare, asked, key, accepted))
+    verdict = compare(stance.statements)
     if verdict and verdict[0] == "correct":
-        has_rivals = offers_rivals(
-            asked, key, reply, cache(partial(_compare, asked, key, accepted))
-        )
+        has_rivals = offers_rivals(asked, key, reply, compare)
         return ("incorrect", "rival_candidates") if has_rivals else verdict
     if stance.declines:
-        guessed = _compare(asked, key, accepted, stance.guesses)
+        guessed = compare(stance.guesses)
         if guessed and guessed[1] == "partial_date":
             return "not_attempted", "partial_date"
         if not guessed and not names_something(stance.guesses, asked, key):

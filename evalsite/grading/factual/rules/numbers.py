@@ -5,16 +5,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from evalsite.grading.extraction.units import UNITS
-from evalsite.grading.factual.rules.claims import (
-    AskedQuestion,
-    RuleVerdict,
-    answering,
-    before,
-    follows,
-    has_rival,
-    is_denied,
-    is_echo,
-)
+from evalsite.grading.factual.rules import claims
+from evalsite.grading.factual.rules.claims import AskedQuestion, RuleVerdict, follows
 from evalsite.grading.factual.rules.dates import find_dates
 
 _SCALES = {
@@ -86,10 +78,7 @@ def find_numbers(text: str) -> list[Number]:
 def match_number(
     question: AskedQuestion, key: Number, accepted: tuple[Fraction, Fraction] | None, reply: str
 ) -> RuleVerdict | None:
-    """Grade a reply against a numeric key. None if the reply offers no number.
-
-    `accepted` is a range that the key states.
-    """
+    """Grade a reply against a numeric key or its `accepted` range. None if it has no number."""
     language, phrases = question.language, question.language.phrases
     if not key.unit and (asked := _ASKED_UNIT.search(question.text)):
         key = replace(key, unit=asked["unit"].lower())
@@ -103,7 +92,7 @@ def match_number(
         return -key.step <= 2 * (value - key.value) < key.step
 
     numbers = _candidates(question, key, reply)
-    offered = answering(reply, numbers, question)
+    offered = claims.answering(reply, numbers, question)
     if not offered:
         return None
     for index in offered:
@@ -123,7 +112,7 @@ def match_number(
         if follows(phrases.upper_bounds, reply, number, language) and value > key.value:
             return "not_attempted", "vague_number"
         if agrees(number):
-            if has_rival(reply, numbers, index, agrees, language):
+            if claims.has_rival(reply, numbers, index, agrees, language):
                 return "incorrect", "rival_candidates"
             return "correct", "number"
         if follows(phrases.approximations, reply, number, language) and _rounds_to(key, value):
@@ -146,8 +135,8 @@ def _candidates(question: AskedQuestion, key: Number, reply: str) -> list[Number
         number
         for number in find_numbers(reply)
         if (number.start not in in_dates or number.unit or number.value == key.value > 31)
-        and not is_denied(reply, number, language)
-        and not (number.value in supplied and is_echo(reply, number, question))
+        and not claims.is_denied(reply, number, language)
+        and not (number.value in supplied and claims.is_echo(reply, number, question))
     ]
 
 
@@ -155,9 +144,8 @@ def _range_from(reply: str, numbers: list[Number], index: int) -> tuple[Fraction
     if index + 1 == len(numbers):
         return None
     low, high = numbers[index : index + 2]
-    spanned = _RANGE_MIDDLE.fullmatch(reply, low.end, high.start) or _BETWEEN.search(
-        before(reply, low)
-    )
+    lead = claims.before(reply, low)
+    spanned = _RANGE_MIDDLE.fullmatch(reply, low.end, high.start) or _BETWEEN.search(lead)
     return (low.value, high.value) if spanned and low.value < high.value else None
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Literal
 
 from evalsite.grading.factual.rules.claims import FINAL_ANSWER, AskedQuestion, RuleVerdict
 from evalsite.grading.factual.rules.words import Word, respell, sentences_of, word_set, words_of
+
+_Compare = Callable[[str], RuleVerdict | None]
 
 _REACH = 20_000  # characters at the start of an answer; a list of candidates begins within them
 _ENDINGS = ("s", "d", "ed")  # "When did it close?" "It closed in 1990."
@@ -71,10 +72,6 @@ class _Offer:
     def name(self) -> str:
         return " ".join(word.text for word in self.words)
 
-    @property
-    def is_name(self) -> bool:
-        return _is_name(self.words)
-
 
 def _is_name(words: list[Word]) -> bool:
     """Whether the words are capitalised like a name, apart from a particle such as "van"."""
@@ -82,14 +79,12 @@ def _is_name(words: list[Word]) -> bool:
     return inside and words[0].capital and (words[-1].capital or words[-1].is_number)
 
 
-def offers_rivals(
-    question: AskedQuestion, key: str, reply: str, compare: Callable[[str], RuleVerdict | None]
-) -> bool:
+def offers_rivals(question: AskedQuestion, key: str, reply: str, compare: _Compare) -> bool:
     """Whether a reply that contains the key gives another candidate equal standing.
 
     `compare` grades a piece of the reply by itself.
     """
-    text = respell(_without_outline(reply, key, _HEDGE), question.language)
+    text = respell(_without_outline(reply, key), question.language)
     stated = list(FINAL_ANSWER.finditer(text))
     if len(stated) == 1:  # what comes before is only deliberation
         text = text[stated[0].start() :]
@@ -122,7 +117,7 @@ def _has_rivals(question: AskedQuestion, key: str, run: list[_Offer], is_whole_r
         if question.has(_ASKS_PLACE):  # from the smaller place to the larger, or else a list
             return len(rivals) > 1 and (own.is_hedged or run[0].is_hedged or bool(level))
         are_people = question.has(question.language.phrases.asks_person) and all(
-            offer.is_name and len(offer.words) > 1 for offer in run
+            _is_name(offer.words) and len(offer.words) > 1 for offer in run
         )
         return len(rivals) > 1 or (are_people and is_whole_reply)
     # One other line may be a heading, or a remark.
@@ -146,7 +141,7 @@ def _is_alike(rival: _Offer, own: _Offer, key: str) -> bool:
         ]
         return all(has_number) and (rival.is_hedged or counted[0] <= counted[1])
     if any(word.capital for word in own.words) and not key.islower():
-        return rival.is_name
+        return _is_name(rival.words)
     return len(rival.words) <= len(own.words) + rival.is_hedged
 
 
@@ -164,9 +159,7 @@ def _describes(other: _Offer, own: _Offer) -> bool:
 class _OfferReader:
     """Cuts a reply into pieces, and finds those that only name a candidate answer."""
 
-    def __init__(
-        self, question: AskedQuestion, key: str, compare: Callable[[str], RuleVerdict | None]
-    ) -> None:
+    def __init__(self, question: AskedQuestion, key: str, compare: _Compare) -> None:
         self._question, self._compare = question, compare
         self._known = word_set(key)
         self._is_numeric = (compare(key) or ("", ""))[1] in ("number", "date")
@@ -263,7 +256,7 @@ _TABLE_HEADER = re.compile(r"(?m)^\|.*\n\|[ :]*-[-|: ]*$")
 _BETWEEN_MEMBERS = re.compile(r"、|(?<=\w)(?: [•·] |\t|<br ?/?>)")
 
 
-def _without_outline(reply: str, key: str, hedge: re.Pattern[str]) -> str:
+def _without_outline(reply: str, key: str) -> str:
     """Blank out a Markdown reply's headings, sources and listed details, which are no rivals.
 
     Lines in the same form as the key's line, hedged lines and well-known places stay.
@@ -276,10 +269,10 @@ def _without_outline(reply: str, key: str, hedge: re.Pattern[str]) -> str:
     known = word_set(key)
     outline = _FORM.groupindex.keys() - {form for line, form in lines if word_set(line) & known}
     first = next((form for line, form in lines if known <= word_set(line)), "item")
-    is_listed = first == "item" or any(hedge.search(line) for line, form in lines if form != "item")
-    outline = outline - {"item"} if is_listed else outline | {"item"}
+    is_hedged = any(_HEDGE.search(line) for line, form in lines if form != "item")
+    outline = outline - {"item"} if first == "item" or is_hedged else outline | {"item"}
     return "\n".join(
-        ":" if form in outline and not (hedge.search(line) or _is_place(line)) else line
+        ":" if form in outline and not (_HEDGE.search(line) or _is_place(line)) else line
         for line, form in lines
     )
 
@@ -288,11 +281,9 @@ def _is_place(line: str) -> bool:
     return line.strip("#*-•.)0123456789 ").lower() in LEVELS
 
 
-Level = Literal["city", "region", "country"]
-
 # Well-known places, to tell an address ("Dallas, Texas") from rival answers ("Oslo, Paris").
 # They are in lower case and without accents, and `_` stands for a space.
-_PLACE_NAMES: dict[Level, str] = {
+_PLACE_NAMES = {
     "city": """abuja accra addis_ababa algiers amman amsterdam ankara athens atlanta auckland
         baghdad bangkok barcelona beijing beirut belgrade berlin bern bogota boston brasilia
         bratislava brussels bucharest budapest buenos_aires cairo canberra cape_town caracas chicago
@@ -330,6 +321,6 @@ _PLACE_NAMES: dict[Level, str] = {
         united_arab_emirates united_kingdom united_states united_states_america uruguay us usa
         uzbekistan venezuela vietnam yemen zambia zimbabwe""",
 }
-LEVELS: dict[str, Level] = {
+LEVELS = {
     name.replace("_", " "): level for level, names in _PLACE_NAMES.items() for name in names.split()
 }

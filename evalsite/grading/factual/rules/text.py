@@ -6,12 +6,8 @@ A person's name may differ in titles, initials and middle names, or be the surna
 import re
 from itertools import pairwise
 
-from evalsite.grading.factual.rules.claims import (
-    FINAL_ANSWER,
-    AskedQuestion,
-    RuleVerdict,
-    is_denied,
-)
+from evalsite.grading.factual.rules import claims
+from evalsite.grading.factual.rules.claims import AskedQuestion, RuleVerdict
 from evalsite.grading.factual.rules.languages import Language
 from evalsite.grading.factual.rules.words import (
     MOST_SPANS,
@@ -51,7 +47,7 @@ def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) ->
     known = word_set(whole_key) - language.words.ors - language.words.ands
     verdict: RuleVerdict | None = None
     for place in (_widened(found, known, said, len(wanted)) for found in places):
-        if is_denied(reply, place, language) and not language.phrases.negations.search(key):
+        if claims.is_denied(reply, place, language) and not language.phrases.negations.search(key):
             verdict = "incorrect", "denied"
         elif _has_rivals(question, wanted, known, said, place):
             return "incorrect", "rival_candidates"
@@ -75,7 +71,7 @@ def _widened(place: WordSpan, known: set[str], said: list[Word], most: int) -> W
 def _answered_before(question: AskedQuestion, key: str, reply: str, place: WordSpan) -> bool:
     """Whether the opening answers with another name, and the key comes up only in passing."""
     opening, *later = sentences_of(reply)
-    if place.start < len(opening) or FINAL_ANSWER.search(reply) or key.islower():
+    if place.start < len(opening) or claims.FINAL_ANSWER.search(reply) or key.islower():
         return False
     overlap = question.overlap(opening)
     known = question.vocabulary | word_set(key)
@@ -145,10 +141,7 @@ def _not_supplied(question: AskedQuestion, content: list[Word], reply: str) -> l
 
 
 def _keeps_order(wanted: list[Word], needed: list[Word], around: list[Word]) -> bool:
-    """Whether the reply keeps the key's word order where it matters.
-
-    It matters within a Chinese word or a code (2:28), and between a label and its number.
-    """
+    """Whether key order is kept in a Chinese word, a code (2:28), and a label with its number."""
     pairs = {(first.text, second.text) for first, second in pairwise(around)}
     for first, second in pairwise(wanted):
         if (first.text, second.text) in pairs:

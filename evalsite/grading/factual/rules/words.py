@@ -167,9 +167,8 @@ def same_word(ours: str, theirs: str, language: Language, misspelt: bool = False
 
 def positions_of(word: Word, said: list[Word], language: Language, misspelt: bool) -> list[int]:
     """The indices at which a key's word occurs among the reply's words `said`."""
-    forms = {
-        text for text in {w.text for w in said} if same_word(word.text, text, language, misspelt)
-    }
+    spellings = {other.text for other in said}
+    forms = {text for text in spellings if same_word(word.text, text, language, misspelt)}
     # The grade "A" is not the article.
     needs_capital = word.capital and word.text in language.words.fillers
     return [

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from evalsite.audit.sample import AuditedBenchmark
@@ -32,7 +31,7 @@ log = logging.getLogger(__name__)
 def write_sheet(audited: AuditedBenchmark, file: Path, size: int, seed: int) -> int:
     """Write a sample of answers without model names or grades. Returns the number of rows."""
     drawn = audited.draw(size, seed)
-    answers = TranscriptReader(audited.database).of_grades("", [item.grade for item in drawn])
+    answers = TranscriptReader(audited.database).of_grades("", [str(item.grade) for item in drawn])
     rows = [
         {
             "id": ID_PREFIX + item.answer[:ID_DIGITS],
@@ -91,9 +90,7 @@ def read_sheet(config: Config, file: Path, name: str) -> Agreement:
 
 def _answer(database: Database, row: TableRow) -> AnswerRow:
     digits = str(row.cells.get("id") or "").strip().lower().removeprefix(ID_PREFIX)
-    found: Sequence[AnswerRow] = ()
-    if len(digits) == ID_DIGITS:
-        found = queries.answers_starting(database, digits)
+    found = queries.answers_starting(database, digits) if len(digits) == ID_DIGITS else []
     if len(found) != 1:
         raise EvalsiteError(
             f"{row.place}: the id is that of no answer on this board. Restore the column `id` "
@@ -121,9 +118,9 @@ def _verdict(row: TableRow, audited: AuditedBenchmark) -> str:
 
 def _choices(audited: AuditedBenchmark) -> str:
     *others, last = audited.verdicts
-    return (
-        f"{', '.join(others)} or {last}" if audited.scoring.verdicts else f"{others[0]} to {last}"
-    )
+    if audited.scoring.verdicts:
+        return f"{', '.join(others)} or {last}"
+    return f"{others[0]} to {last}"
 
 
 def _cell(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from evalsite.benchmarks.registry import canonical_name
 from evalsite.board.results.agreement import AgreementCounter, verdicts_of
@@ -14,14 +13,7 @@ from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store.database import Database, open_results
 from evalsite.store.results import opinions
-
-
-class Drawn(NamedTuple):
-    """The hashes of one sampled answer, its question and its grade."""
-
-    answer: str
-    question: str
-    grade: str
+from evalsite.store.results.records import Outcome
 
 
 class AuditedBenchmark:
@@ -46,16 +38,16 @@ class AuditedBenchmark:
         self.is_closed = self._standings.is_closed(self.run)
         self.verdicts = verdicts_of(self.scoring)
 
-    def draw(self, size: int, seed: int) -> list[Drawn]:
+    def draw(self, size: int, seed: int) -> list[Outcome]:
         """A seeded sample of all models' judged answers. A larger sample extends a smaller."""
         with self.database.snapshot():
             # A reply that was cut off or empty never reached the judge.
             judged = [
-                Drawn(outcome.answer, outcome.question, outcome.grade)
+                outcome
                 for stored in self._standings.current_results(self._listing)
                 if stored.run.row.protocol == self.run.row.protocol
                 for _, outcome in stored.graded()
-                if outcome.status == "ok" and outcome.grade
+                if outcome.status == "ok"
             ]
         if not judged:
             raise EvalsiteError(f"no answer to {self.run.benchmark} is graded yet. Run it again.")

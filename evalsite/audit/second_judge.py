@@ -51,10 +51,10 @@ def ask_second_judge(
     model.attach(audited.database, recorder, queries.runs(audited.database))
     recorder.add_model(model.hash, model.id, model.identity)
     problems: Counter[str] = Counter()
-    line = iter(drawn)
+    waiting, has_entry = iter(drawn), config.decides_on(model.config)
 
     async def work(stopping: asyncio.Event) -> None:
-        while not stopping.is_set() and (item := next(line, None)):
+        while not stopping.is_set() and (item := next(waiting, None)):
             question = questions[item.question]
             judge = make_judge(model, benchmark, question.id, run=None)
             try:
@@ -65,13 +65,7 @@ def ask_second_judge(
                 problems[f"the judge {model.id} had to be stopped"] += 1
             else:
                 verdict = as_verdict(grade.label, grade.score, audited.scoring)
-                recorder.add_opinion(
-                    item.answer,
-                    model.id,
-                    verdict,
-                    model.hash,
-                    configured=config.decides_on(model.config),
-                )
+                recorder.add_opinion(item.answer, model.id, verdict, model.hash, has_entry)
 
     async def grade_all(stopping: asyncio.Event) -> None:
         try:

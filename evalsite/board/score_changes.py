@@ -1,6 +1,5 @@
 """Finding the scores that an undo or a merge changes, by computing the board before and after."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from evalsite.board.standings import Standings
@@ -22,8 +21,11 @@ class ScoreChange(NamedTuple):
     after: ShownScore | None
 
 
-def scores_now(database: Database, config: Config) -> dict[tuple[str, str], ShownScore]:
-    """Every score on the board, by benchmark and model, as `evalsite scores` shows it."""
+Scores = dict[tuple[str, str], ShownScore]  # by benchmark and model
+
+
+def scores_now(database: Database, config: Config) -> Scores:
+    """Every score on the board, as `evalsite scores` shows it."""
     board = Standings(database, config).compute_board().board
     measured = ((table.name, result) for table in board.benchmarks for result in table.results)
     reported = ((table.name, result) for table in board.reported for result in table.results)
@@ -35,9 +37,7 @@ def scores_now(database: Database, config: Config) -> dict[tuple[str, str], Show
     }
 
 
-def moved(
-    before: Mapping[tuple[str, str], ShownScore], after: Mapping[tuple[str, str], ShownScore]
-) -> list[ScoreChange]:
+def moved(before: Scores, after: Scores) -> list[ScoreChange]:
     return [
         ScoreChange(key[1], key[0], before.get(key), after.get(key))
         for key in sorted({*before, *after})

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from evalsite.benchmarks.registry import BUILT_IN, SUITES, expanded
-from evalsite.board import types
-from evalsite.board.compute.board import recompute_board
+from evalsite.board.compute.board import compute_board
 from evalsite.board.compute.comparison import Difference, differences
 from evalsite.board.models.sweeps import members_of
 from evalsite.board.releases import releases
@@ -16,7 +15,7 @@ from evalsite.board.releases.history import Changes
 from evalsite.board.releases.view import Transcript
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.standings import Standings
-from evalsite.board.types import Board, Result
+from evalsite.board.types import Board, Result, Standing, SummaryStanding, replaced
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.description import Scale
@@ -28,7 +27,7 @@ from evalsite.store.transfer.public import is_public
 log = logging.getLogger(__name__)
 
 
-class Summary(types.SummaryStanding):
+class Summary(SummaryStanding):
     """A model's standing in a dimension or overall, with the name of that table."""
 
     dimension: str
@@ -57,9 +56,7 @@ def read_board(
     with open_results(config.database) as database, database.snapshot():
         standings = Standings(database, config)
         if release:
-            board = _release_with_notices(
-                standings.visibility, releases.frozen(database), release
-            ).board
+            board = _release_with_notices(database, standings, release).board
         else:
             _check_has_results(database)
             board = standings.compute_board().board
@@ -77,8 +74,8 @@ def read_differences(
     with open_results(config.database) as database, database.snapshot():
         standings = Standings(database, config)
         if release:
-            frozen = _release_with_notices(standings.visibility, releases.frozen(database), release)
-            computed = recompute_board(frozen.board, frozen.gradebooks())
+            frozen = _release_with_notices(database, standings, release)
+            computed = compute_board(frozen.board, frozen.gradebooks())
         else:
             _check_has_results(database)
             computed = standings.compute_board()
@@ -129,7 +126,7 @@ def read_answers(
     with open_results(config.database) as database, database.snapshot():
         standings = Standings(database, config)
         models = with_sweep_members(standings, models)
-        benchmarks = _check_names(standings, models, benchmarks)
+        benchmarks = _check_names(standings, models, benchmarks, None)
         for listing in standings.listings:
             if not _is_picked(listing.name, benchmarks):
                 continue
@@ -143,10 +140,8 @@ def read_answers(
                 yield from TranscriptReader(database).of_slots(stored, slots)
 
 
-def _release_with_notices(
-    visibility: Visibility, frozen: Sequence[releases.Release], name: str
-) -> releases.Release:
-    release = releases.named(frozen, name)
+def _release_with_notices(database: Database, standings: Standings, name: str) -> releases.Release:
+    release, visibility = releases.named(releases.frozen(database), name), standings.visibility
     _warn_if_retracted(visibility, name)
     for notice in visibility.notices.on(release):
         log.warning("the release %s has a notice: %s", name, notice.text)
@@ -169,40 +164,26 @@ def _check_has_results(database: Database) -> None:
 def _picked(
     board: Board, superseded: list[Result], models: Sequence[str], benchmarks: Sequence[str]
 ) -> Board:
-    tables = [
-        table.model_copy(
-            update={
-                "results": [
-                    result
-                    for result in (*table.results, *superseded)
-                    if result.benchmark == table.name and _is_picked(result.model, models)
-                ]
-            }
-        )
-        for table in board.benchmarks
-        if _is_picked(table.name, benchmarks)
-    ]
+    def of_models(rows: Iterable[Standing]) -> list[Standing]:
+        return [row for row in rows if _is_picked(row.model, models)]
+
+    tables = []
+    for table in board.benchmarks:
+        if _is_picked(table.name, benchmarks):
+            older = (result for result in superseded if result.benchmark == table.name)
+            tables.append(replaced(table, results=of_models([*table.results, *older])))
     overall, *dimensions = (
-        table.model_copy(
-            update={"standings": [s for s in table.standings if _is_picked(s.model, models)]}
-        )
+        replaced(table, standings=of_models(table.standings))
         for table in (board.overall, *board.dimensions)
     )
     dimensions = [d for d in dimensions if any(_is_picked(part, benchmarks) for part in d.weights)]
     reported = [
-        table.model_copy(
-            update={"results": [r for r in table.results if _is_picked(r.model, models)]}
-        )
+        replaced(table, results=of_models(table.results))
         for table in board.reported
         if _is_picked(table.benchmark, benchmarks)
     ]
-    return board.model_copy(
-        update={
-            "benchmarks": tables,
-            "dimensions": dimensions,
-            "overall": overall,
-            "reported": reported,
-        }
+    return replaced(
+        board, benchmarks=tables, dimensions=dimensions, overall=overall, reported=reported
     )
 
 
@@ -232,27 +213,21 @@ def with_sweep_members(standings: Standings, names: Sequence[str]) -> list[str]:
 
 
 def _check_names(
-    standings: Standings,
-    models: Sequence[str],
-    benchmarks: Sequence[str],
-    board: Board | None = None,
+    standings: Standings, models: Sequence[str], benchmarks: Sequence[str], board: Board | None
 ) -> list[str]:
     """Reject unknown models and benchmarks. Returns the benchmarks, with suites expanded."""
     config = standings.config
     measured: list[Run | Result] = [*standings.runs, *(board.results() if board else ())]
     benchmarks = expanded(benchmarks, {each.benchmark for each in measured}, with_suites=True)
     results = [*measured, *(result for table in standings.reported for result in table.results)]
-    _check("model", models, [*config.models, *(result.model for result in results)])
-    _check(
-        "benchmark",
-        benchmarks,
-        [*BUILT_IN, *SUITES, *config.benchmarks, *(r.benchmark for r in results)],
-    )
+    known_models = {*config.models, *(result.model for result in results)}
+    known_benchmarks = {*BUILT_IN, *SUITES, *config.benchmarks, *(r.benchmark for r in results)}
+    _check("model", models, known_models)
+    _check("benchmark", benchmarks, known_benchmarks)
     return benchmarks
 
 
-def _check(noun: str, names: Sequence[str], known: Iterable[str]) -> None:
-    known = set(known)
+def _check(noun: str, names: Sequence[str], known: set[str]) -> None:
     for name in names:
         if name not in known:
             raise EvalsiteError(f"the board has no {noun} {name!r}. {suggest(name, known)}")

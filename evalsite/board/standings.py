@@ -8,7 +8,7 @@ from typing import cast
 from evalsite.benchmarks.registry import SUITES, canonical_name
 from evalsite.board.compute.board import ComputedBoard, compute_board
 from evalsite.board.compute.gradebook import Gradebook
-from evalsite.board.compute.scoring import ResultFacts, ResultScorer, question_frames
+from evalsite.board.compute.scoring import ResultScorer, question_frames
 from evalsite.board.models.facts import model_facts
 from evalsite.board.models.public_names import with_public_names
 from evalsite.board.releases.releases import frozen
@@ -31,6 +31,7 @@ from evalsite.board.types import (
     Origin,
     Result,
     Weighting,
+    replaced,
 )
 from evalsite.board.visibility.closed_sets import without_questions
 from evalsite.board.visibility.rules import Visibility
@@ -70,14 +71,7 @@ class Standings:
         # Private runs must not influence the public board, not even its choice of protocol.
         shown = filter(visibility.shows, on_board(self.runs, config)) if public else self.runs
         self.listings = listings(list(shown), config)
-        self.checks = ReplyChecks(
-            database,
-            config,
-            lambda id: (s for each in self.listings for s in self.current_results(each, [id])),
-            lambda name: (
-                s for each in self.listings if each.name == name for s in self.current_results(each)
-            ),
-        )
+        self.checks = ReplyChecks(database, config, self.listings, self.current_results)
 
     def current_results(
         self, listing: Listing, models: Sequence[str] = ()
@@ -99,25 +93,17 @@ class Standings:
                 yield stored
 
     def compute_board(self, observer: ResultObserver | None = None) -> ComputedBoard:
-        tables: list[BenchmarkTable] = []
-        facts: dict[str, list[ResultFacts]] = {}
-        gradebooks: dict[str, Gradebook] = {}
-        for listing in self.listings:
-            table, results, gradebook = self._read(listing, observer)
-            if results:
-                tables.append(table)
-                facts[table.name], gradebooks[table.name] = results, gradebook
-        shown_models = {each.model for results in facts.values() for each in results}
+        read = [self._read(listing, observer) for listing in self.listings]
+        tables = [table for table, _ in read if table.results]
+        gradebooks = {table.name: gradebook for table, gradebook in read if table.results}
+        shown_models = {result.model for table in tables for result in table.results}
+        newest_runs = {run.model: run for run in self.runs}
         outline = Board(
             statistics_version=STATISTICS_VERSION,
             date=self._newest[:10],
             currency=self.config.site.currency,
             weighting=self._weighting(tables),
-            models={
-                id: self._details(run)
-                for id, run in sorted({run.model: run for run in self.runs}.items())
-                if id in shown_models
-            },
+            models={id: self._details(newest_runs[id]) for id in sorted(shown_models)},
             judge_titles={
                 table.judge: title
                 for table in tables
@@ -126,7 +112,7 @@ class Standings:
             benchmarks=tables,
             reported=self.reported,
         )
-        return compute_board(outline, facts, with_anonymised_clusters(gradebooks))
+        return compute_board(outline, with_anonymised_clusters(gradebooks))
 
     def superseded(self) -> Iterator[Result]:
         """The results that are no longer their model's current one, scored but not ranked."""
@@ -134,24 +120,22 @@ class Standings:
             current = {stored.run.row.id for stored in self.current_results(listing)}
             for run in reversed(distinct_results(listing.runs)):
                 if run.row.id not in current:
-                    reason = listing.unranked_reason(run) or SUPERSEDED
-                    yield self.result_of(run, reason)
+                    yield self.result_of(run, listing.unranked_reason(run) or SUPERSEDED)
 
     def result_of(self, run: Run, unranked_reason: str | None = None) -> Result:
         """Score one run's result on its own, without a rank."""
-        stored, description = self.reader.read(run), _described(run)
-        builder = self._builder(run)
+        stored, builder = self.reader.read(run), self._builder(run)
         builder.add(stored, unranked_reason or self.checks.unranked_reason(stored))
-        facts, gradebook = self._facts(stored, description), builder.gradebook()
-        return ResultScorer(facts, gradebook, question_frames(gradebook)).result()
+        outline, gradebook = self._unscored(stored, _described(run)), builder.gradebook()
+        return ResultScorer(outline, gradebook, question_frames(gradebook)).result()
 
     def is_closed(self, run: Run) -> bool:
         return self.visibility.is_closed(run.benchmark, run.row.protocol)
 
     def _read(
         self, listing: Listing, observer: ResultObserver | None
-    ) -> tuple[BenchmarkTable, list[ResultFacts], Gradebook]:
-        """One benchmark's input to `compute_board`: its empty table, its facts, its gradebook."""
+    ) -> tuple[BenchmarkTable, Gradebook]:
+        """One benchmark's input to `compute_board`: its table without scores, and its gradebook."""
         results, builder = [], self._builder(listing.leading)
         opinions = AgreementCounter(self._database, self.config, listing.leading)
         for stored in self.current_results(listing):
@@ -161,13 +145,12 @@ class Standings:
             if stored.run.row.protocol != listing.leading.row.protocol:
                 self._list_questions(builder, stored.run)
             order = builder.add(stored, reason or self.checks.unranked_reason(stored))
-            results.append(
-                self._facts(stored, _described(stored.run if reason else listing.leading))
-            )
+            description = _described(stored.run if reason else listing.leading)
+            results.append(self._unscored(stored, description))
             self._newest = max(self._newest, stored.grades.last_grade or "")
             if observer:
                 observer(stored, order)
-        return self._outline(listing, opinions.agreements()), results, builder.gradebook()
+        return self._outline(listing, results, opinions.agreements()), builder.gradebook()
 
     def _builder(self, leading: Run) -> GradebookBuilder:
         # All results of one protocol are scored by its newest run's description.
@@ -197,20 +180,19 @@ class Standings:
         model = self.config.current_id(model)
         return _UNNAMED if self._public and model in self.visibility.private_models else model
 
-    def _facts(self, stored: StoredResult, description: Description) -> ResultFacts:
-        run = stored.run
-        return ResultFacts(
+    def _unscored(self, stored: StoredResult, description: Description) -> Result:
+        run, parts = stored.run, self._protocols[stored.run.row.protocol].parts
+        return Result(
             model=run.model,
             benchmark=run.benchmark,
             dimension=self._dimension(run.benchmark, description),
             origin=cast(Origin, run.row.origin),
+            protocol=run.row.protocol[:PROTOCOL_DIGITS],
             limit=run.limit,
             labels=self._labels(run.benchmark, description),
             usage=stored.usage(self._entry(run.model).price),
             setup=setup_of(self._database, stored, self.runs),
-            fingerprints=fingerprints(
-                run, self._protocols[run.row.protocol].parts, description.scoring
-            ),
+            fingerprints=fingerprints(run, parts, description.scoring),
             differs_from_entry=not description.imported
             and self._model_digest(run.model) not in (None, run.row.model_digest),
             self_judged=bool(run.row.judge and run.row.judge["is_the_candidate"]),
@@ -221,7 +203,9 @@ class Standings:
             return None
         return self.config.benchmark_entry(benchmark).dimension or description.dimension
 
-    def _outline(self, listing: Listing, agreements: list[Agreement]) -> BenchmarkTable:
+    def _outline(
+        self, listing: Listing, results: list[Result], agreements: list[Agreement]
+    ) -> BenchmarkTable:
         run, description = listing.leading, _described(listing.leading)
         if self.is_closed(run):
             description = without_questions(description)
@@ -244,16 +228,13 @@ class Standings:
             judge_is_host=description.judge_is_host,
             judge=(judge["id"] if shows_judge else _UNNAMED) if judge else None,
             judge_setup=judge_setup(self._database, judge) if judge and shows_judge else None,
-            agreements=[
-                found.model_copy(update={"name": self._public_name(found.name)})
-                for found in agreements
-            ],
+            agreements=[replaced(each, name=self._public_name(each.name)) for each in agreements],
             closed=self.is_closed(run),
             validation=entry.validation and canonical_name(entry.validation),
             transcripts=self.visibility.policy_of(run),
             content_note=description.content_note,
             methodology=self._methodology(listing.name, description),
-            results=[],
+            results=results,
         )
 
     def _labels(self, benchmark: str, description: Description) -> list[str]:
@@ -266,13 +247,12 @@ class Standings:
         return description.labels
 
     def _methodology(self, benchmark: str, description: Description) -> Methodology:
-        entry = self.config.imported.get(benchmark)
-        own = {"measures": entry.description} if entry and entry.description else {}
-        methodology = description.methodology.model_copy(update=own)
-        if not description.imported:
-            return methodology
-        environment = with_public_names(methodology.environment)
-        return methodology.model_copy(update={"environment": environment})
+        entry, methodology = self.config.imported.get(benchmark), description.methodology
+        if entry and entry.description:
+            methodology = replaced(methodology, measures=entry.description)
+        if description.imported:
+            return replaced(methodology, environment=with_public_names(methodology.environment))
+        return methodology
 
     def _weighting(self, tables: Sequence[BenchmarkTable]) -> Weighting:
         config, used = self.config, [table.dimension for table in tables]

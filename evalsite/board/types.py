@@ -5,7 +5,7 @@ A release freezes a `Board` as JSON, so a field may be added with a default but 
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,18 +15,24 @@ from evalsite.util.text import slug
 
 # Reasons for having no rank.
 REPORTED = bilingual("reported by others, not measured here", "他方公布，未经本站测量")
-SUBMISSION_RUNNER = "submission"  # the runner of a result imported from a submission
 SUPERSEDED = bilingual("outdated: another result counts", "已过时：以另一项结果为准")
 
+SUBMISSION_RUNNER = "submission"  # the runner of a result imported from a submission
 PROTOCOL_DIGITS = 8
 BOARD_FILE = "data/board.json"
 
 Origin = Literal["measured", "submitted", "imported", "reported"]
 Interval = tuple[float, float]  # 95%
+ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def replaced(original: ModelT, /, **fields: Any) -> ModelT:
+    """A copy of a pydantic model with these fields changed. They are not validated."""
+    return original.model_copy(update=fields)
 
 
 class Counts(Frozen):
@@ -297,6 +303,9 @@ class SummaryTable(BoardTable):
         return "data/overall" if self.level == "overall" else f"data/dimensions/{slug(self.name)}"
 
 
+AnyTable = BenchmarkTable | SummaryTable
+
+
 class Dimension(Frozen):
     title: str
     weight: float
@@ -330,7 +339,7 @@ class Board(Frozen):
     )
     reported: list[ReportedTable] = []
 
-    def tables(self) -> list[BenchmarkTable | SummaryTable]:
+    def tables(self) -> list[AnyTable]:
         return [self.overall, *self.dimensions, *self.benchmarks]
 
     def results(self) -> list[Result]:
@@ -343,25 +352,20 @@ def comparisons_path(model: str) -> str:
     return f"data/comparisons/{slug(model)}.json"
 
 
-def lead_table(board: Board) -> BenchmarkTable | SummaryTable:
+def lead_table(board: Board) -> AnyTable:
     """The table that the site opens with: the overall one, unless only a narrower one has ranks."""
     summarized = [dimension.name for dimension in board.dimensions]
     dimensions = [*summarized, *(t.dimension for t in board.benchmarks if t.dimension), None]
     benchmarks = sorted(board.benchmarks, key=lambda table: dimensions.index(table.dimension))
-    widest: list[BenchmarkTable | SummaryTable] = [
-        *board.dimensions,
-        *(table for table in benchmarks if table.dimension not in summarized),
-    ]
-    candidates: list[BenchmarkTable | SummaryTable] = [
-        board.overall,
-        *sorted(widest, key=lambda table: -_ranked(table)),
-        *benchmarks,
-    ]
+    outside = (table for table in benchmarks if table.dimension not in summarized)
+    widest: list[AnyTable] = [*board.dimensions, *outside]
+    widest.sort(key=_ranked, reverse=True)
+    candidates = [board.overall, *widest, *benchmarks]
     with_rows = (table for table in candidates if table.standings)
     return next(filter(_ranked, candidates), None) or next(with_rows, board.overall)
 
 
-def _ranked(table: BenchmarkTable | SummaryTable) -> int:
+def _ranked(table: AnyTable) -> int:
     return sum(standing.rank_best is not None for standing in table.standings)
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 from evalsite.board.standings import Standings
@@ -12,6 +11,7 @@ from evalsite.errors import EvalsiteError
 
 # For a protocol, the id that each of its questions has today, if it is still there.
 IdsToday = Callable[[str], Mapping[str, str | None]]
+_Unit = list[Question]  # questions that are kept or replaced together
 
 
 def hardest(
@@ -65,27 +65,17 @@ def _mean_scores(
     return {key: fmean(map(fmean, of.values())) for key, of in scores.items()}, models
 
 
-# Questions that are kept or replaced together.
-_Unit = list[Question]
-
-
-@dataclass(frozen=True)
-class Rotation:
-    kept: list[Question]
-    retired: list[Question]
-    drawn: list[Question]
-
-
 def rotate(
     current: Sequence[Question],
     unseen: Sequence[Question],
     share: float,
     seed: int,
     faulty: Collection[str],
-) -> Rotation:
+) -> tuple[list[Question], list[Question]]:
     """Retire a `share` of the questions and draw as many unseen ones, category by category.
 
-    The ids in `faulty` are retired first. A cluster is retired, or drawn, whole.
+    Returns the questions kept and those drawn. The ids in `faulty` are retired first. A cluster is
+    retired, or drawn, whole.
     """
     units = _shuffled(current, seed)
     units.sort(key=lambda unit: not any(question.id in faulty for question in unit))
@@ -103,7 +93,7 @@ def rotate(
             "Add to it, or lower --retire."
         )
     gone = {question.id for question in retired}
-    return Rotation([question for question in current if question.id not in gone], retired, drawn)
+    return [question for question in current if question.id not in gone], drawn
 
 
 def quotas(questions: Sequence[Question], total: int, least: int = 0) -> Counter[str]:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
@@ -100,25 +100,20 @@ def renew(
         raise EvalsiteError(
             f"{benchmark.name} has no question file, and is its own pool. Leave out --pool."
         )
-    rotation = rotate(current, unseen, share, seed, entry.exclude)
-    kept, drawn = rotation.kept, rotation.drawn
+    kept, drawn = rotate(current, unseen, share, seed, entry.exclude)
     if len(kept) < max(FEW_ANCHORS, SMALL_ANCHOR_SHARE * len(current)):
-        log.warning(
-            "with %s, the two editions can hardly be compared.", counted(len(kept), "anchor")
-        )
-    summary = (
-        f"{len(kept):,} kept as anchors, {len(rotation.retired):,} retired, {len(drawn):,} new"
-    )
+        anchors = counted(len(kept), "anchor")
+        log.warning("with %s, the two editions can hardly be compared.", anchors)
+    retired = len(current) - len(kept)
+    summary = f"{len(kept):,} kept as anchors, {retired:,} retired, {len(drawn):,} new"
     if pool is None:
         return _as_ids(config, benchmark, [*kept, *drawn], summary, output)
     # Amendments go by id, so an id must never pass to another question.
     ids = _free_names([question.id for question in drawn], used_ids | {q.id for q in every})
-    clusters = _free_names(
-        [q.cluster for q in drawn if q.cluster], {q.cluster or "" for q in every}
-    )
+    used_clusters = {question.cluster or "" for question in every}
+    clusters = _free_names([q.cluster for q in drawn if q.cluster], used_clusters)
     renamed = [replace(q, id=ids[q.id], cluster=clusters.get(q.cluster or "")) for q in drawn]
-    questions = [*kept, *renamed]
-    path = _write(benchmark, map(_row, questions), output)
+    path = _write(benchmark, map(_row, [*kept, *renamed]), output)
     amended = {*entry.exclude, *entry.corrections} - {question.id for question in kept}
     outdated = [key for key in ("sample", "edition", *SOURCE_KEYS) if key in entry.model_fields_set]
     outdated += [f"the amendment of question {id}" for id in sorted(amended)]
@@ -157,22 +152,16 @@ def _row(question: Question) -> dict[str, Any]:
 
 
 def _as_ids(
-    config: Config,
-    benchmark: Benchmark[Any],
-    questions: Sequence[Question],
-    summary: str,
-    output: Path | None,
+    config: Config, benchmark: Benchmark[Any], kept: list[Question], summary: str, to: Path | None
 ) -> NextEdition:
-    path = _write(benchmark, ({"id": q.id, "category": q.category} for q in questions), output)
-    edition = IdList("edition", dict.fromkeys(question.id for question in questions), path)
+    path = _write(benchmark, ({"id": q.id, "category": q.category} for q in kept), to)
+    edition = IdList("edition", dict.fromkeys(question.id for question in kept), path)
     pins.store(config.database, benchmark.name, current_pins(edition, numbering_of(benchmark)))
     outdated = ["sample"] if benchmark.entry.sample else []
     return NextEdition(benchmark.name, path, summary, "edition", outdated)
 
 
-def _write(
-    benchmark: Benchmark[Any], rows: Iterable[Mapping[str, Any]], output: Path | None
-) -> Path:
+def _write(benchmark: Benchmark[Any], rows: Iterable[object], output: Path | None) -> Path:
     path = output or _free_path(benchmark)
     if path.exists():
         raise EvalsiteError(f"{path} is already there. Name another file with --output.")

@@ -20,12 +20,17 @@ ROWS_AT_ONCE = 1000
 RowT = TypeVar("RowT", bound=StoreRow)
 
 
+def columns(table: type[StoreRow], *names: str) -> list[Any]:
+    """A table's columns of these names, for `select`."""
+    return [getattr(table, name) for name in names]
+
+
 def insert_new(
     database: Database, table: type[StoreRow], rows: Iterable[Mapping[str, Any]]
 ) -> None:
     """Insert the rows whose keys the table lacks. Each row must give every column."""
-    statement, columns, json_places = _prepared(table)
-    values_of, remaining = itemgetter(*columns), iter(rows)
+    statement, names, json_places = _prepared(table)
+    values_of, remaining = itemgetter(*names), iter(rows)
 
     def encoded(row: Mapping[str, Any]) -> tuple[Any, ...]:
         values = list(values_of(row))
@@ -35,16 +40,16 @@ def insert_new(
         return tuple(values)
 
     while batch := list(map(encoded, islice(remaining, ROWS_AT_ONCE))):
-        database.connection.exec_driver_sql(statement, batch)
+        database.sql(statement, batch)
 
 
 @cache
 def _prepared(table: type[StoreRow]) -> tuple[str, list[str], list[int]]:
     described = StoreRow.metadata.tables[str(table.__tablename__)]
     compiled = sqlite.insert(described).on_conflict_do_nothing().compile(dialect=sqlite.dialect())
-    columns = list(compiled.positiontup or ())
-    places = [n for n, name in enumerate(columns) if isinstance(described.c[name].type, JSON)]
-    return str(compiled), columns, places
+    names = list(compiled.positiontup or ())
+    places = [n for n, name in enumerate(names) if isinstance(described.c[name].type, JSON)]
+    return str(compiled), names, places
 
 
 def plain_rows(
@@ -60,7 +65,7 @@ def plain_rows(
         statement += f' WHERE "{key}" IN (SELECT value FROM json_each(?))'
         values = (json.dumps(list(keys)),)
     found = {}
-    for row in database.connection.exec_driver_sql(statement, values).all():
+    for row in database.sql(statement, values).all():
         cells = list(row)
         for place in json_places:
             if cells[place] is not None:

@@ -6,8 +6,9 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Column, Connection, MetaData, String, Table
+from sqlalchemy import Column, Connection, MetaData, Select, String, Table
 from sqlalchemy.schema import CreateTable
 
 from evalsite.errors import EvalsiteError
@@ -39,12 +40,17 @@ log = logging.getLogger(__name__)
 
 
 class Database:
-    """An open results database."""
+    """An open results database. `execute` runs an SQLAlchemy statement, and `sql` plain SQL."""
 
     def __init__(self, connection: Connection, path: Path) -> None:
         self.connection = connection
+        self.execute, self.sql = connection.execute, connection.exec_driver_sql
         self.path = path
         self.has_written = False
+
+    def has_any(self, statement: Select[*tuple[Any, ...]]) -> bool:
+        """Whether a query gives any row."""
+        return self.execute(statement.limit(1)).first() is not None
 
     def snapshot(self) -> AbstractContextManager[None]:
         """A read transaction: all reads in it see one state, whatever other processes write."""
@@ -82,7 +88,7 @@ class Database:
 
     def _execute(self, statement: str) -> object:
         def attempt() -> object:
-            result = self.connection.exec_driver_sql(statement)
+            result = self.sql(statement)
             return result.scalar() if result.returns_rows else None
 
         return when_unlocked(self.path, attempt)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from evalsite.board.compute.board import ComputedBoard
-from evalsite.board.types import BenchmarkTable, Frozen, SummaryTable
+from evalsite.board.types import AnyTable, BenchmarkTable, Frozen
 from evalsite.core.description import Scale
 
 
@@ -39,9 +39,7 @@ def differences(computed: ComputedBoard, a: str, b: str) -> list[Difference]:
     ]
 
 
-def _difference(
-    computed: ComputedBoard, table: BenchmarkTable | SummaryTable, a: str, b: str
-) -> Difference:
+def _difference(computed: ComputedBoard, table: AnyTable, a: str, b: str) -> Difference:
     ranking = computed.rankings[table.data_path]
     standings = {standing.model: standing for standing in table.standings}
     score_a, score_b = (standings[m].score if m in standings else None for m in (a, b))

@@ -36,17 +36,16 @@ def with_composites(
         if table.part_of and all(earlier.part_of != table.part_of for earlier, _ in found):
             parts = [part for part in tables if part[0].part_of == table.part_of]
             full = [part for part in parts if part[0].limit is None]
-            counted = full or parts
-            absent = sorted(set(awaited) - {part.name for part, _ in counted})
-            found.append(_composite(counted, declared, absent))
+            found.append(_composite(full or parts, declared, awaited))
         found.append((table, ranking))
     return found
 
 
 def _composite(
-    parts: Sequence[RankedTable], declared: Mapping[str, Composite], absent: list[str]
+    parts: Sequence[RankedTable], declared: Mapping[str, Composite], awaited: Collection[str]
 ) -> RankedTable:
     tables = [table for table, _ in parts]
+    absent = sorted(set(awaited) - {table.name for table in tables})
     whole = declared[tables[0].name]
     weights = [table.scale.factor / declared[table.name].divisor for table in tables]
     names = {table.name: table.title.removeprefix(whole.title).strip(" :") for table in tables}

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Self
+from functools import partial
 
 import numpy as np
 
@@ -11,33 +10,11 @@ from evalsite.board.compute.gradebook import Gradebook, Mark, category_sizes
 from evalsite.board.compute.metrics import MarkMatrix, calibration_bins, metrics
 from evalsite.board.compute.question_scores import QuestionFrame, QuestionScores, on_scale
 from evalsite.board.compute.ranking import UNRANKED, Rank
-from evalsite.board.types import Counts, Gap, Interval, Intervals, Origin, Result, Setup, Usage
+from evalsite.board.types import Counts, Gap, Interval, Intervals, Result
 from evalsite.core.bilingual import bilingual
 from evalsite.core.description import PassAtK
 from evalsite.core.grade import UNGRADED
 from evalsite.stats.interval import ScoreEstimate
-
-
-@dataclass(frozen=True)
-class ResultFacts:
-    """The fields of a `Result` that come from its run and its settings, not from its marks."""
-
-    model: str
-    benchmark: str
-    dimension: str | None
-    origin: Origin
-    limit: int | None
-    labels: list[str]
-    usage: Usage | None
-    setup: Setup | None
-    fingerprints: dict[str, str]
-    self_judged: bool
-    differs_from_entry: bool
-
-    @classmethod
-    def of(cls, result: Result) -> Self:
-        """Take the facts from a published result, so that its numbers can be computed again."""
-        return cls(*(getattr(result, field.name) for field in fields(cls)))
 
 
 def question_frames(gradebook: Gradebook) -> dict[str, QuestionFrame]:
@@ -51,14 +28,15 @@ def question_frames(gradebook: Gradebook) -> dict[str, QuestionFrame]:
 class ResultScorer:
     """Turns one model's marks in a gradebook into its `Result`.
 
-    A table is ranked by its scorers' `scores` first, so that each result is made once, whole.
+    `outline` supplies the fields that come from the run and its settings, such as `usage`. A table
+    is ranked by its scorers' `scores` first, and each result is then made with its rank.
     """
 
     def __init__(
-        self, facts: ResultFacts, gradebook: Gradebook, frames: Mapping[str, QuestionFrame]
+        self, outline: Result, gradebook: Gradebook, frames: Mapping[str, QuestionFrame]
     ) -> None:
-        self._facts = facts
-        self._entry = entry = gradebook.results[facts.model]
+        self._outline = outline
+        self._entry = entry = gradebook.results[outline.model]
         self._questions = gradebook.protocols[entry.protocol]
         self._frame = frame = frames[entry.protocol]
         marks, scale = gradebook.marks, frame.scoring.scale
@@ -99,7 +77,7 @@ class ResultScorer:
             self.scores = QuestionScores(frame.design, values, graded[has_grade], pass_fail)
 
     def result(self, rank: Rank = UNRANKED, validation_gap: Gap | None = None) -> Result:
-        facts, scores, frame = self._facts, self.scores, self._matrix.frame
+        scores, frame = self.scores, self._matrix.frame
         scoring, scale = frame.scoring, frame.scoring.scale
         score, low, high = scores.estimate(scale) if scores else (None, None, None)
         categories = scores.estimates(frame.by_category, scale) if scores else {}
@@ -111,18 +89,8 @@ class ResultScorer:
             else {each.name: None for each in scoring.metrics if not isinstance(each, PassAtK)}
         )
         every_category = category_sizes(self._frame.categories, scoring)
-        return Result(
-            model=facts.model,
-            benchmark=facts.benchmark,
-            dimension=facts.dimension,
-            origin=facts.origin,
-            limit=facts.limit,
-            labels=facts.labels,
-            usage=facts.usage,
-            setup=facts.setup,
-            fingerprints=facts.fingerprints,
-            self_judged=facts.self_judged,
-            differs_from_entry=facts.differs_from_entry,
+        failed = (n for mark, n in self._uses if mark.status in UNGRADED and mark.score is not None)
+        return partial(Result, **dict(self._outline))(
             protocol=self._entry.protocol,
             repeats=self._entry.repeats,
             scale=scale,
@@ -147,12 +115,9 @@ class ResultScorer:
             outcomes=self._outcomes() if self._has_labels else {},
             calibration=calibration_bins(self._matrix) if scores else [],
             counts=self._counts(),
-            counted_wrong=sum(
-                count
-                for mark, count in self._uses
-                if mark.status in UNGRADED and mark.score is not None
-            ),
+            counted_wrong=sum(failed),
             validation_gap=validation_gap,
+            source=None,
         )
 
     def _counts(self) -> Counts:

@@ -6,10 +6,10 @@ They are not looked up on disk, since their folders may be gone or on another ma
 from dataclasses import replace
 
 from evalsite.board.releases.view import Sweep, SweepStep
-from evalsite.board.types import Board
+from evalsite.board.types import Board, replaced
 from evalsite.config.board import Config
 from evalsite.config.checkpoint_names import series_of, step_of, step_order
-from evalsite.config.models import ModelConfig, SweepMember, read_model
+from evalsite.config.models import SweepMember, read_model
 from evalsite.store.database import Database
 from evalsite.store.results import queries
 
@@ -25,7 +25,8 @@ def with_members(config: Config, database: Database) -> Config:
     plain = queries.model_ids(database) - {each.sweep for each in stored.values()}
     sweeps = {id for id in config.models if id not in plain and config.is_sweep(id)}
     for id in sweeps:
-        models[id] = _private_by_default(models[id])
+        if "private" not in (entry := models[id].entry).model_fields_set:
+            models[id] = replace(models[id], entry=replaced(entry, private=True))
     for stored_id, found in stored.items():
         sweep = config.current_id(found.sweep)
         id = config.current_id(stored_id)
@@ -41,9 +42,8 @@ def with_members(config: Config, database: Database) -> Config:
             model = replace(read_model(id, keys, f"model {id}"), is_stand_in=True)
         else:
             continue  # it left the board with its sweep's entry
-        models[id] = replace(
-            model, member=SweepMember(sweep, found.label, has_entry, found.pattern)
-        )
+        member = SweepMember(sweep, found.label, has_entry, found.pattern)
+        models[id] = replace(model, member=member)
     return replace(config, models=models)
 
 
@@ -64,9 +64,3 @@ def sweeps_on(board: Board, config: Config) -> list[Sweep]:
             step = SweepStep(model=id, label=label, step=step_of(member.label))
             steps.setdefault(name, []).append(step)
     return [Sweep(name=name, steps=found) for name, found in steps.items()]
-
-
-def _private_by_default(sweep: ModelConfig) -> ModelConfig:
-    if "private" in sweep.entry.model_fields_set:
-        return sweep
-    return replace(sweep, entry=sweep.entry.model_copy(update={"private": True}))

@@ -29,6 +29,9 @@ class AffectedResult:
     with_replaced: bool = False  # whether a run's replaced answers are included
     release: Release | None = field(default=None, compare=False)
 
+    def is_named_by(self, notice: Notice) -> bool:
+        return is_about(notice, self.benchmark, self.whole, self.model)
+
 
 def is_about(notice: Notice, benchmark: str, whole: str | None, model: str | None) -> bool:
     """Whether a notice covers this model and benchmark, or the composite `whole` that it is in."""
@@ -81,10 +84,10 @@ class AffectedResults:
         ]
 
     def of_run(self, run: Run, *, with_replaced: bool = False) -> AffectedResult:
-        whole = (run.row.description["part_of"] or {}).get("name")
         model, row = self.current_id(run.model), run.row
+        whole = (row.description["part_of"] or {}).get("name")
         return AffectedResult(
-            model, run.benchmark, whole, row.protocol, row.id, None, with_replaced
+            model, run.benchmark, whole, row.protocol, row.id, with_replaced=with_replaced
         )
 
     def named_by(self, notice: Notice) -> list[AffectedResult]:
@@ -92,11 +95,9 @@ class AffectedResults:
 
         Unless it names a frozen release, it covers everything that has been run.
         """
-        if notice.release in self.frozen:
-            found = self.in_release(self.frozen[notice.release])
-        else:
-            found = self._everything
-        return [each for each in found if is_about(notice, each.benchmark, each.whole, each.model)]
+        release = self.frozen.get(notice.release or "")
+        found = self.in_release(release) if release else self._everything
+        return [each for each in found if each.is_named_by(notice)]
 
     @cached_property
     def _everything(self) -> list[AffectedResult]:

@@ -5,14 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import cached_property
 
 from evalsite.board.notices.affected import AffectedResult, AffectedResults, is_about
-from evalsite.board.notices.question_ids import (
-    EVERY_BENCHMARK,
-    MeantQuestion,
-    QuestionIds,
-    distinct,
-)
+from evalsite.board.notices.question_ids import EVERY_BENCHMARK, QuestionIds, distinct
 from evalsite.board.notices.shared_replies import SharedReplies
 from evalsite.board.releases.releases import Release
+from evalsite.board.types import replaced
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
@@ -40,8 +36,7 @@ class Notices:
         self._database, self._is_closed_today = database, is_closed
         self._results = results = AffectedResults(database, config)
         self._notices = [
-            each.model_copy(update={"model": each.model and results.current_id(each.model)})
-            for each in config.notices
+            replaced(n, model=n.model and results.current_id(n.model)) for n in config.notices
         ]
         self._active = {at: each for at, each in enumerate(self._notices) if not each.retracted}
         self._question_ids = QuestionIds(database, config, self._notices, self._results)
@@ -54,8 +49,8 @@ class Notices:
         for at, notice in self._active.items():
             is_elsewhere = notice.release in retracted - self._results.frozen.keys()
             if not is_elsewhere and self._key(at) not in self._exported:
-                check_names(at + 1, notice, releases, self._results)
-                check_questions(at + 1, notice, self._question_ids.of(at), self._results)
+                _check_names(at + 1, notice, releases, self._results)
+                _check_questions(at + 1, notice, self._question_ids, self._results)
 
     def on(self, release: Release) -> list[Notice]:
         """The notices that apply to a release, using that release's model and question ids."""
@@ -67,14 +62,12 @@ class Notices:
         for at, notice in self._active.items():
             if notice.remove_transcripts:
                 result = self._results.of_run(run)
-                is_named = notice.release not in self._results.frozen and _names(notice, result)
-                ids = (
-                    self._ids(at, result)
-                    if is_named
-                    else self._shared_replies.removed_ids(at, result)
-                )
+                if notice.release not in self._results.frozen and result.is_named_by(notice):
+                    ids = self._ids(at, result)
+                else:
+                    ids = self._shared_replies.removed_ids(at, result)
                 if ids != []:
-                    found.append(notice.model_copy(update={"questions": ids or []}))
+                    found.append(replaced(notice, questions=ids or []))
         return found
 
     def as_pins(self, releases: Sequence[Release]) -> list[dict[str, str]]:
@@ -108,7 +101,7 @@ class Notices:
         is_on_it = notice.release in (None, release.name)
         if is_on_it:
             yield from self._as_named(at, release, results)
-        others = [each for each in results if not (is_on_it and _names(notice, each))]
+        others = [each for each in results if not (is_on_it and each.is_named_by(notice))]
         if notice.withdrawn or notice.remove_transcripts:
             yield from self._through_shared_replies(at, release, others)
 
@@ -118,10 +111,10 @@ class Notices:
         notice, own_ids = self._notices[at], self._own_ids(release)
         if notice.model not in (None, *own_ids):
             return
-        named = notice.model_copy(update={"model": notice.model and own_ids[notice.model]})
+        named = replaced(notice, model=notice.model and own_ids[notice.model])
         if not notices_on(release, [named]):
             return
-        about = [each for each in results if _names(notice, each)]
+        about = [each for each in results if each.is_named_by(notice)]
         if notice.questions and about and not self._is_closed(release, notice.benchmark):
             yield from self._split(named, release, {each: self._ids(at, each) for each in about})
         else:
@@ -132,12 +125,8 @@ class Notices:
     ) -> Iterator[Notice]:
         notice, names = self._notices[at], [*self._results.frozen, release.name]
         # A withdrawal may be about how one release graded, which says nothing of earlier ones.
-        withdraws = notice.withdrawn and (
-            notice.release is None
-            or (
-                notice.release in names and names.index(notice.release) <= names.index(release.name)
-            )
-        )
+        so_far = names[: names.index(release.name) + 1]
+        withdraws = notice.withdrawn and notice.release in (None, *so_far)
         groups: dict[tuple[str, bool, bool], dict[AffectedResult, list[str] | None]] = {}
         for each in results:
             is_withdrawn = withdraws and self._shared_replies.is_withdrawn(at, each)
@@ -148,14 +137,10 @@ class Notices:
                 groups.setdefault((each.benchmark, True, ids is None), {})[each] = None
             if ids or (ids is None and not is_withdrawn):
                 groups.setdefault((each.benchmark, False, True), {})[each] = ids
-        for (benchmark, withdrawn, removes), found in groups.items():
-            update = {
-                "release": notice.release and release.name,
-                "benchmark": benchmark,
-                "withdrawn": withdrawn,
-                "remove_transcripts": removes,
-            }
-            yield from self._split(notice.model_copy(update=update), release, found)
+        here = replaced(notice, release=notice.release and release.name)
+        for (name, withdrawn, removes), found in groups.items():
+            form = replaced(here, benchmark=name, withdrawn=withdrawn, remove_transcripts=removes)
+            yield from self._split(form, release, found)
 
     def _split(
         self, notice: Notice, release: Release, found: Mapping[AffectedResult, list[str] | None]
@@ -172,13 +157,12 @@ class Notices:
 
         every = (e for e in self._results.in_release(release) if e.benchmark == notice.benchmark)
         if notice.model is None and all(map(is_served, every)):
-            yield notice.model_copy(update={"questions": joined})
+            yield replaced(notice, questions=joined)
             return
         own_ids = self._own_ids(release)
         for result, ids in found.items():
             if ids != []:
-                update = {"model": own_ids[result.model], "questions": ids or []}
-                yield notice.model_copy(update=update)
+                yield replaced(notice, model=own_ids[result.model], questions=ids or [])
 
     def _ids(self, at: int, result: AffectedResult) -> list[str] | None:
         """The question ids that a notice means in a result that it names, or None for all."""
@@ -196,7 +180,7 @@ class Notices:
     def _anonymised(self, notice: Notice, release: Release) -> Notice:
         """The notice without its question ids, if they belong to a closed set."""
         is_closed = notice.questions and self._is_closed(release, notice.benchmark)
-        return notice.model_copy(update={"questions": []}) if is_closed else notice
+        return replaced(notice, questions=[]) if is_closed else notice
 
     def _is_closed(self, release: Release, benchmark: str | None) -> bool:
         return any(t.closed for t in release.board.benchmarks if t.name == benchmark) or any(
@@ -264,18 +248,10 @@ def removals_from(
     notices: Sequence[Notice], benchmark: str, whole: str | None, model: str | None
 ) -> list[Notice]:
     """The notices that remove a result's transcripts. `whole` is its benchmark's composite."""
-    return [
-        notice
-        for notice in notices
-        if notice.remove_transcripts and is_about(notice, benchmark, whole, model)
-    ]
+    return [n for n in notices if n.remove_transcripts and is_about(n, benchmark, whole, model)]
 
 
-def _names(notice: Notice, result: AffectedResult) -> bool:
-    return is_about(notice, result.benchmark, result.whole, result.model)
-
-
-def check_names(
+def _check_names(
     number: int, notice: Notice, releases: Sequence[Release], results: AffectedResults
 ) -> None:
     """Reject a notice with an unknown release, model or benchmark.
@@ -295,9 +271,10 @@ def check_names(
     _check(number, "benchmark", [notice.benchmark], benchmarks)
 
 
-def check_questions(
-    number: int, notice: Notice, meant: Mapping[str, list[MeantQuestion]], results: AffectedResults
+def _check_questions(
+    number: int, notice: Notice, ids: QuestionIds, results: AffectedResults
 ) -> None:
+    meant = ids.of(number - 1)
     if unknown := [id for id, meanings in meant.items() if not meanings]:
         protocols = {each.protocol for each in results.named_by(notice)}
         known = {id for each in protocols for id in results.numbering(each).by_id}

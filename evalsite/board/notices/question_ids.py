@@ -5,7 +5,7 @@ pinned: stored in the database beside the id.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -45,11 +45,7 @@ class QuestionIds:
     """Finds the questions that the notices' ids refer to. Each `model` must be today's id."""
 
     def __init__(
-        self,
-        database: Database,
-        config: Config,
-        notices: Sequence[Notice],
-        results: AffectedResults,
+        self, database: Database, config: Config, notices: list[Notice], results: AffectedResults
     ) -> None:
         self._database = database
         self._config = config
@@ -83,9 +79,8 @@ class QuestionIds:
         pinned: dict[str, list[Any]] = {}
         for mention, meanings in self._resolved.items():
             if meanings:
-                pinned.setdefault(f"{mention.benchmark} {mention.id}", []).append(
-                    [mention, meanings]
-                )
+                key = f"{mention.benchmark} {mention.id}"
+                pinned.setdefault(key, []).append([mention, meanings])
         return pinned
 
     @cached_property
@@ -233,9 +228,7 @@ class QuestionIds:
 
 def _from_pins(pinned: pins.Pins) -> dict[IdMention, list[MeantQuestion]]:
     return {
-        IdMention(*mention): [
-            MeantQuestion(Numbered(*question), protocol) for question, protocol in found
-        ]
+        IdMention(*mention): [MeantQuestion(Numbered(*fields), at) for fields, at in found]
         for listed in pinned.values()
         for mention, found in listed
     }

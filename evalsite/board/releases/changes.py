@@ -1,7 +1,7 @@
 """Comparing two releases: which scores changed, and why."""
 
 import json
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import NamedTuple, get_args
 
@@ -20,15 +20,13 @@ from evalsite.board.releases.history import (
     Withdrawal,
 )
 from evalsite.board.releases.releases import Release
-from evalsite.board.types import BenchmarkTable, Board, Result, Standing, SummaryTable
+from evalsite.board.types import AnyTable, BenchmarkTable, Board, Result, Standing
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
 from evalsite.stats.paired import Pairs
 
 _NOISE = 1e-9
 _CAUSES: tuple[Cause, ...] = get_args(Cause)
-
-_AnyTable = BenchmarkTable | SummaryTable
 
 
 def changes(old: Release, new: Release, unnamed: Container[str] = ()) -> Changes:
@@ -74,7 +72,7 @@ def milestone(release: Release, unnamed: Container[str], notices: Sequence[Notic
     return whole.with_ids({id: id for id in board.models if id not in unnamed})
 
 
-def _withdrawn(board: Board, table: _AnyTable, notices: Sequence[Notice]) -> dict[str, Withdrawal]:
+def _withdrawn(board: Board, table: AnyTable, notices: list[Notice]) -> dict[str, Withdrawal]:
     scored = [standing.model for standing in table.standings if standing.score is not None]
     if isinstance(table, BenchmarkTable) and not table.is_composite:
         named = {n.model for n in notices if n.benchmark in (None, table.name, table.part_of)}
@@ -87,21 +85,19 @@ def _withdrawn(board: Board, table: _AnyTable, notices: Sequence[Notice]) -> dic
     }
 
 
-def _comparability_key(board: Board, table: _AnyTable) -> str:
+def _comparability_key(board: Board, table: AnyTable) -> str:
     if isinstance(table, BenchmarkTable):
         return table.protocol
-    return digest(
-        [[weight, _comparability_key(board, part)] for part, weight in _parts(board, table)]
-    )[:8]
+    parts = [[weight, _comparability_key(board, part)] for part, weight in _parts(board, table)]
+    return digest(parts)[:8]
 
 
-def _parts(board: Board, table: _AnyTable) -> list[tuple[_AnyTable, float]]:
+def _parts(board: Board, table: AnyTable) -> list[tuple[AnyTable, float]]:
     if isinstance(table, BenchmarkTable):
         names = table.categories if table.is_composite else {}
         return [(part, 1) for part in board.benchmarks if part.name in names]
-    candidates: Iterable[_AnyTable] = (
-        board.dimensions if table.level == "overall" else board.benchmarks
-    )
+    candidates: Sequence[AnyTable]
+    candidates = board.dimensions if table.level == "overall" else board.benchmarks
     return [(part, table.weights[part.name]) for part in candidates if part.name in table.weights]
 
 
@@ -141,7 +137,7 @@ class _Comparison:
                     yield move
 
     def _move(
-        self, table: _AnyTable, model: str, old: Standing | None, new: Standing | None
+        self, table: AnyTable, model: str, old: Standing | None, new: Standing | None
     ) -> Move | None:
         move = Move(
             model=model,
@@ -219,21 +215,14 @@ def _has_moved(shared: SharedQuestions | None) -> bool:
     return shared is not None and abs(shared.new - shared.old) > _NOISE
 
 
-def _by_content(
-    release: Release, gradebook: Gradebook, model: str
-) -> Mapping[str, tuple[int, float]]:
+def _by_content(release: Release, gradebook: Gradebook, model: str) -> dict[str, tuple[int, float]]:
     """By content hash, each graded question's position and the model's score from 0 to 1."""
-    pointer = next(
-        each
-        for each in release.results
-        if (each.benchmark, each.model) == (gradebook.benchmark, model)
-    )
+    own = (each for each in release.results if each.benchmark == gradebook.benchmark)
+    blob = next(each.questions for each in own if each.model == model)
     graded = gradebook.results[model]
     scale = gradebook.protocols[graded.protocol].scoring.scale
     found = {}
-    for at, key in enumerate(
-        json.loads(release.blob(pointer.questions)) if pointer.questions else []
-    ):
+    for at, key in enumerate(json.loads(release.blob(blob)) if blob else []):
         numbers = graded.marks[at * graded.repeats : (at + 1) * graded.repeats]
         scores = [score for n in numbers if (score := gradebook.marks[n].score) is not None]
         if scores:

@@ -13,11 +13,11 @@ from evalsite.board.compute.ranking import Ranking
 from evalsite.board.models.names import display_names
 from evalsite.board.types import (
     BOARD_FILE,
+    AnyTable,
     BenchmarkTable,
     Board,
     Interval,
     ModelDetails,
-    ReportedTable,
     Result,
     Standing,
     SummaryStanding,
@@ -25,7 +25,7 @@ from evalsite.board.types import (
     comparisons_path,
     lead_table,
 )
-from evalsite.core.description import PERCENT, Scale
+from evalsite.core.description import PERCENT
 from evalsite.stats.calibration import BINS, bins_of
 from evalsite.tabular import write_csv
 from evalsite.util.text import as_json
@@ -78,18 +78,19 @@ def _against_the_others(model: str, ranking: Ranking) -> dict[str, list[Any]]:
 
 def _downloads(board: Board) -> dict[str, bytes]:
     models = model_rows(board)
-    files = {
-        f"{MODELS_PATH}.json": as_json({"models": models}),
-        f"{MODELS_PATH}.csv": _as_csv(models),
-    }
+    files: dict[str, bytes] = {}
+
+    def add(path: str, content: Row, rows: list[Row]) -> None:
+        files[f"{path}.json"], files[f"{path}.csv"] = as_json(content), _as_csv(rows)
+
+    add(MODELS_PATH, {"models": models}, models)
     for table in board.tables():
         known = {each.model: facts(board.models.get(each.model)) for each in table.standings}
         beside = {"models": known, "currency": board.currency}
-        files[f"{table.data_path}.json"] = as_json(table.model_dump(mode="json") | beside)
-        files[f"{table.data_path}.csv"] = _as_csv(table_rows(board, table))
-    for reported in board.reported:
-        files[f"{reported.data_path}.json"] = as_json(reported.model_dump(mode="json"))
-        files[f"{reported.data_path}.csv"] = _as_csv(reported_rows(reported))
+        add(table.data_path, table.model_dump(mode="json") | beside, table_rows(board, table))
+    for each in board.reported:
+        rows = [facts(each.models.get(r.model)) | score_cells(r) for r in each.results]
+        add(each.data_path, each.model_dump(mode="json"), rows)
     return files
 
 
@@ -156,20 +157,16 @@ def facts(details: ModelDetails | None) -> Row:
     return {name: getattr(details, name) if details else None for name in FACT_COLUMNS}
 
 
-def table_rows(board: Board, table: BenchmarkTable | SummaryTable) -> list[Row]:
+def table_rows(board: Board, table: AnyTable) -> list[Row]:
     own = _summary_cells(board, table) if isinstance(table, SummaryTable) else {}
     return [
         facts(board.models.get(standing.model))
-        | _scale_cells(table.scale if isinstance(table, BenchmarkTable) else PERCENT)
+        | _scale_cells(table)
         | score_cells(standing)
         | {"currency": board.currency}
         | (_breakdown_cells(standing) if isinstance(standing, Result) else own[standing.model])
         for standing in table.standings
     ]
-
-
-def reported_rows(table: ReportedTable) -> list[Row]:
-    return [facts(table.models.get(each.model)) | score_cells(each) for each in table.results]
 
 
 def model_rows(board: Board) -> list[Row]:
@@ -187,7 +184,7 @@ def model_rows(board: Board) -> list[Row]:
                 **standing.model_dump(include=set(STANDING_COLUMNS)),
                 **facts(details),
                 "table": lead.title,
-                **_scale_cells(lead.scale if isinstance(lead, BenchmarkTable) else PERCENT),
+                **_scale_cells(lead),
                 "cost": standing.usage.cost if standing.usage else None,
                 "price_input": price.get("input"),
                 "price_output": price.get("output"),
@@ -234,11 +231,10 @@ def _by_model(tables: list[BenchmarkTable]) -> dict[str, list[Result]]:
     return found
 
 
-def _scale_cells(scale: Scale) -> Row:
-    return {
-        "scale_low": float(scale.low * scale.factor),
-        "scale_high": float(scale.high * scale.factor),
-    }
+def _scale_cells(table: AnyTable) -> Row:
+    scale = table.scale if isinstance(table, BenchmarkTable) else PERCENT
+    low, high = (float(end * scale.factor) for end in (scale.low, scale.high))
+    return {"scale_low": low, "scale_high": high}
 
 
 def _prefixed(

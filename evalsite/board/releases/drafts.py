@@ -1,7 +1,7 @@
 """Making a draft: the next release, from today's public results, before it is frozen."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from evalsite.config.board import Config
 from evalsite.core.hashing import sha256
 from evalsite.store.database import FORMAT, Database
 from evalsite.store.results import queries
-from evalsite.store.results.records import Run
+from evalsite.store.results.records import ListedQuestion
 from evalsite.store.schema.tables import QuestionRow
 from evalsite.util.text import as_json, numbered_names
 
@@ -43,9 +43,9 @@ def draft_of(
     stored_results: list[tuple[StoredResult, list[int]]] = []
     computed = standings.compute_board(lambda stored, order: stored_results.append((stored, order)))
     board = computed.board
-    if not board.date or (
-        earlier and not even_unchanged and earlier[-1].shows(board, computed.gradebooks)
-    ):
+    if not board.date:
+        return None
+    if earlier and not even_unchanged and earlier[-1].shows(board, computed.gradebooks):
         return None
     blobs: dict[str, bytes] = {}
     chooser = ExampleChooser()
@@ -75,11 +75,9 @@ def draft_of(
         )
 
     pointers = [point_to(*each) for each in stored_results]
-    name = name or _free_name(
-        board.date, {*standings.visibility.retracted, *(r.name for r in earlier)}
-    )
-    files = data_files(computed)
-    hashes = {path: hold(content) for path, content in files.items()}
+    taken = {*standings.visibility.retracted, *(release.name for release in earlier)}
+    name = name or next(each for each in numbered_names(board.date, ".") if each not in taken)
+    hashes = {path: hold(content) for path, content in data_files(computed).items()}
     chosen = chooser.chosen()
     excerpts = {
         table.name: hold(as_json(found.model_dump(mode="json")))
@@ -90,14 +88,9 @@ def draft_of(
     if previous := standings.visibility.newest(earlier):
         moved = changes(previous, draft, unnamed=standings.visibility.private_models)
         hashes[CHANGES_FILE] = hold(as_json(moved.model_dump(mode="json")))
-    hashes[MANIFEST] = hold(
-        as_json({"release": name, "data_version": DATA_VERSION, "files": hashes})
-    )
+    manifest = {"release": name, "data_version": DATA_VERSION, "files": hashes}
+    hashes[MANIFEST] = hold(as_json(manifest))
     return draft
-
-
-def _free_name(date: str, taken: Collection[str]) -> str:
-    return next(name for name in numbered_names(date, ".") if name not in taken)
 
 
 def _excerpts(
@@ -113,23 +106,15 @@ def _excerpts(
     ]
     order = {category: position for position, category in enumerate(table.categories)}
     examples.sort(key=lambda t: (order.get(t.category, len(order)), t.id, -(t.score or 0), t.model))
-    return Excerpts(
-        examples=examples,
-        sample=_sample(database, standings, listing.leading),
-        withheld=_withheld(standings, listing.leading),
-    )
-
-
-def _withheld(standings: Standings, run: Run) -> dict[str, list[str]]:
-    ids: dict[str, list[str]] = {}
-    for question in standings.reader.questions(run.row.protocol):
+    questions = standings.reader.questions(listing.leading.row.protocol)
+    withheld = defaultdict(list)
+    for question in questions:
         if question.withheld:
-            ids.setdefault(question.category, []).append(question.id)
-    return ids
+            withheld[question.category].append(question.id)
+    return Excerpts(examples=examples, sample=_sample(database, questions), withheld=withheld)
 
 
-def _sample(database: Database, standings: Standings, run: Run) -> SampleQuestion | None:
-    questions = standings.reader.questions(run.row.protocol)
+def _sample(database: Database, questions: Sequence[ListedQuestion]) -> SampleQuestion | None:
     first = min((q.hash for q in questions if not (q.withheld or q.not_evaluable)), default=None)
     if first is None:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping
 from itertools import chain
 from typing import Literal
 
-from evalsite.board.types import Frozen
+from evalsite.board.types import Frozen, replaced
 
 CHANGES_FILE = "data/changes.json"
 
@@ -62,12 +62,9 @@ class Changes(Frozen):
     def without(self, models: Container[str]) -> "Changes":
         """These changes, with no mention of those among `models` that have left the board."""
         gone = {model for model in self.models_went if model in models}
-        return self.model_copy(
-            update={
-                "models_went": [model for model in self.models_went if model not in gone],
-                "moves": [move for move in self.moves if move.model not in gone],
-            }
-        )
+        went = [model for model in self.models_went if model not in gone]
+        moves = [move for move in self.moves if move.model not in gone]
+        return replaced(self, models_went=went, moves=moves)
 
 
 class Milestone(Frozen):
@@ -95,11 +92,10 @@ class Milestone(Frozen):
             return {ids[model]: value for model, value in table.items() if model in ids}
 
         withdrawn = {path: keyed(table) for path, table in self.withdrawn.items()}
-        return self.model_copy(
-            update={
-                "scores": {path: keyed(table) for path, table in self.scores.items()},
-                "withdrawn": {path: table for path, table in withdrawn.items() if table},
-                "titles": keyed(self.titles),
-                "formerly": keyed(self.formerly),
-            }
+        return replaced(
+            self,
+            scores={path: keyed(table) for path, table in self.scores.items()},
+            withdrawn={path: table for path, table in withdrawn.items() if table},
+            titles=keyed(self.titles),
+            formerly=keyed(self.formerly),
         )

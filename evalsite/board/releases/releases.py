@@ -106,14 +106,9 @@ def in_memory(blobs: Mapping[str, bytes]) -> BlobReader:
 
 def frozen(database: Database) -> list[Release]:
     """All releases in the database, oldest first."""
+    read = partial(stored.blobs, database)
     return [
-        Release(
-            row.name,
-            row.files,
-            row.excerpts,
-            [ResultPointer.model_validate(result) for result in row.results],
-            partial(stored.blobs, database),
-        )
+        Release(row.name, row.files, row.excerpts, [ResultPointer(**r) for r in row.results], read)
         for row in stored.releases(database)
     ]
 

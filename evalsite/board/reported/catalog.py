@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.board.reported.figures import Citation, read_figures
-from evalsite.board.types import ReportedTable
+from evalsite.board.types import ReportedTable, replaced
 from evalsite.board.visibility.rules import Visibility
 from evalsite.core.bilingual import in_english
 from evalsite.errors import EvalsiteError, suggest
@@ -52,10 +52,7 @@ def store_tables(
     """
     if len({table.name for table in tables}) < len(tables):
         raise EvalsiteError("two of these tables have one name. Import each with its own --name.")
-    earlier = {
-        name: ReportedTable.model_validate(row.content)
-        for name, row in stored.latest(database).items()
-    }
+    earlier = {name: ReportedTable(**row.content) for name, row in stored.latest(database).items()}
     for table in tables:
         old = earlier.get(table.name)
         if old and not is_named and (old.benchmark, old.source) != (table.benchmark, table.source):
@@ -77,13 +74,13 @@ def _as_shown(content: dict[str, Any], visibility: Visibility, public: bool) -> 
     table = ReportedTable.model_validate(content)
     private = visibility.private_models if public else ()
     results = [
-        r.model_copy(update={"model": visibility.config.current_id(r.model)}) if r.setup else r
+        replaced(r, model=visibility.config.current_id(r.model)) if r.setup else r
         for r in table.results
         if not (r.setup and r.model in private)
     ]
     if public and visibility.is_private_benchmark(table.benchmark):
         results = []
-    return table.model_copy(update={"results": results})
+    return replaced(table, results=results)
 
 
 def _shipped(wanted: Sequence[str]) -> list[ReportedTable]:

@@ -36,15 +36,8 @@ _TEXT_COLUMNS = {
     "rank": ("排名",),
 }
 _SCORE_COLUMNS = (
-    "score",
-    "overall",
-    "total",
-    "average",
-    "avg",
-    "accuracy",
-    "correct",
-    "总分",
-    "得分",
+    *("score", "overall", "total", "average", "avg", "accuracy", "correct"),
+    *("总分", "得分"),
 )
 _UNKNOWN = {"", "-", "–", "—", "?", "n/a", "na", "nan", "null", "none", "unknown"}
 _NO_MODELS = {"total", "sum", "average", "mean", "合计", "总计", "平均"}
@@ -88,9 +81,8 @@ def read_figures(path: Path, citation: Citation) -> list[ReportedTable]:
                     f"{row.place}: no {what}. Give --{what} {example}, or a column `{what}`."
                 )
         built_in = canonical_name(benchmark.lower())
-        parts[built_in if built_in in BUILT_IN else benchmark, _text(row, "split"), source].append(
-            row
-        )
+        benchmark = built_in if built_in in BUILT_IN else benchmark
+        parts[benchmark, _text(row, "split"), source].append(row)
     tables = []
     for key, members in parts.items():
         # Only what differs between a file's tables is needed to tell them apart.
@@ -118,16 +110,16 @@ def _table(
     rows: list[TableRow], name: str, title: str, benchmark: str, source: str, citation: Citation
 ) -> ReportedTable:
     scoring, dimension = _known_of(benchmark)
-    dimension = citation.dimension or dimension
-    categories = scoring.tree.categories() if scoring and scoring.tree else []
+    dimension, tree = citation.dimension or dimension, scoring.tree if scoring else None
+    categories = tree.categories() if tree else []
     columns = _numeric_columns(rows, {*_SCORE_COLUMNS, *categories, citation.score_column})
     score_column = _score_column(rows[0].place, columns, categories, citation.score_column)
     scale = scoring.scale if scoring else Scale()
-    names = _model_names(rows)
+    by_model = _by_model(rows)
     results = []
-    for row, model in zip(rows, names, strict=True):
+    for model, row in by_model.items():
         figures = {column: _figure(row, column) for column in columns}
-        fields = _arranged(figures, score_column, scoring.tree if scoring else None, categories)
+        fields = _arranged(figures, score_column, tree, categories)
         for figure in (fields["score"], *fields["categories"].values()) if scoring else ():
             _check_range(row, figure, scale, benchmark)
         results.append(
@@ -161,11 +153,7 @@ def _table(
         note=citation.note,
         scale=scale,
         decimals=scale.decimals if all(round(score, 1) == score for score in scores) else 2,
-        models={
-            model: details
-            for row, model in zip(rows, names, strict=True)
-            if (details := _details(row, model))
-        },
+        models={model: found for model, row in by_model.items() if (found := _details(row, model))},
         results=sorted(results, key=lambda result: (result.score is None, -(result.score or 0))),
     )
 
@@ -191,11 +179,7 @@ def _arranged(
         "score": figures[score] if score else add_up(tree, known) if tree and is_whole else None,
         "categories": {name: figures[name] for name in categories if name in figures},
         "groups": {name: figures.get(name, value) for name, value in groups.items()},
-        "metrics": {
-            name: value
-            for name, value in figures.items()
-            if name not in (score, *categories, *groups)
-        },
+        "metrics": {k: v for k, v in figures.items() if k not in (score, *categories, *groups)},
     }
 
 
@@ -256,19 +240,19 @@ def _check_range(row: TableRow, score: float | None, scale: Scale, benchmark: st
         )
 
 
-def _model_names(rows: list[TableRow]) -> list[str]:
-    """Each row's model name, with its version appended where several rows share a name."""
+def _by_model(rows: list[TableRow]) -> dict[str, TableRow]:
+    """The rows by model name, with the version appended where several rows share a name."""
     plain = [_text(row, "model") for row in rows]
-    names: list[str] = []
+    found = {}
     for row, name in zip(rows, plain, strict=True):
         if not name:
             raise EvalsiteError(f"{row.place}: no model. Name it, or remove the row.")
         if plain.count(name) > 1:
             name = f"{name} {_text(row, 'version')}".strip()
-        if name in names:
+        if name in found:
             raise EvalsiteError(f"{row.place}: {name} is listed twice. Remove or rename one.")
-        names.append(name)
-    return names
+        found[name] = row
+    return found
 
 
 def _details(row: TableRow, model: str) -> ModelDetails | None:

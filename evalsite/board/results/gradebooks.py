@@ -12,7 +12,7 @@ from evalsite.board.compute.gradebook import (
     category_sizes,
 )
 from evalsite.board.results.stored import StoredResult
-from evalsite.board.types import PROTOCOL_DIGITS
+from evalsite.board.types import PROTOCOL_DIGITS, replaced
 from evalsite.core.description import CalibrationError, Composite, Mean, Scoring
 from evalsite.store.results.records import ListedQuestion
 
@@ -95,14 +95,10 @@ def with_anonymised_clusters(gradebooks: Mapping[str, Gradebook]) -> dict[str, G
         pseudonyms[name] = next(free)
 
     def anonymised(listed: QuestionList) -> QuestionList:
-        return listed.model_copy(
-            update={"clusters": [pseudonyms[name] for name in listed.clusters]}
-        )
+        return replaced(listed, clusters=[pseudonyms[name] for name in listed.clusters])
 
     return {
-        name: book.model_copy(
-            update={"protocols": {key: anonymised(each) for key, each in book.protocols.items()}}
-        )
+        name: replaced(book, protocols={key: anonymised(q) for key, q in book.protocols.items()})
         for name, book in gradebooks.items()
     }
 

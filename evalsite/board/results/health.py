@@ -2,6 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+
+from pydantic import ConfigDict, Field
 
 from evalsite.benchmarks.agents.environment import let_lost_turns_act
 from evalsite.board.types import Frozen
@@ -22,13 +25,16 @@ class ReplyHealth(Frozen):
     Answers are named by hash. Nothing here depends on evalsite.toml, so it can be cached.
     """
 
+    model_config = ConfigDict(populate_by_name=True)
+
     suspects: dict[str, str] = {}  # answers that a broken server may have given, and why
-    cut_while_thinking: list[str] = []  # truncated, without extra tokens for reasoning
+    cut_while_thinking: list[str] = []  # truncated, without the full thinking budget
     # Episodes in which a cut-off or filtered turn was taken for an action, as format 1 has them.
     acted_when_cut: list[str] = []
     thinks: bool = False
     template_opens_thinking: bool = False
-    room: int | None = None  # the most extra tokens for reasoning that a reply was given
+    # The largest that any reply was given. The alias is its key in the cache.
+    thinking_budget: int | None = Field(None, alias="room")
     sources: list[str] = []  # of the model's replies
     judges: list[str] = []  # the sources of its judge's or host's replies
 
@@ -44,7 +50,7 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
     cut: dict[str, list[StoredReply]] = defaultdict(list)
     filtered: set[str] = set()
     sources: set[str] = set()
-    thinks, is_opened, room = False, False, 0
+    thinks, is_opened, budget = False, False, 0
     for answer, turns in replies.of_answers(database, model, benchmark):
         if answer in ever_suspected:
             found = symptom_of_turns([reasoning_apart(stored.reply) for stored in turns])
@@ -53,7 +59,7 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
             continue
         for stored in turns:
             sources.add(stored.source)
-            room = max(room, stored.room or 0)
+            budget = max(budget, stored.thinking_budget or 0)
             if thinking.shows_thinking(stored.reply):
                 thinks = True
                 is_opened = is_opened or thinking.closes_an_unopened_block(stored.reply)
@@ -66,20 +72,18 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
             odd[answer] = visible
     judges = {outcome.judged_by for outcome in by_answer.values()}
     known = {a: cause for of, a, cause in earlier if of == run.row.protocol and a in by_answer}
+    lacked_budget = partial(thinking.lacked_budget, template_opens_thinking=is_opened)
     return ReplyHealth(
         suspects=_suspects(database, odd, by_answer, blamed - {""}) | known,
         cut_while_thinking=[
             answer
             for answer, turns in cut.items()
-            if any(
-                thinking.lacked_budget(t.reply, t.room, template_opens_thinking=is_opened)
-                for t in turns
-            )
+            if any(lacked_budget(turn.reply, turn.thinking_budget) for turn in turns)
         ],
         acted_when_cut=_acted_when_cut(database, {*cut, *filtered}),
         thinks=thinks,
         template_opens_thinking=is_opened,
-        room=room or None,
+        thinking_budget=budget or None,
         sources=sorted(sources - {""}),
         judges=sorted({line for lines in judges if lines for line in lines.split("\n")}),
     )

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 
 from evalsite.board.models.public_names import public_name
+from evalsite.board.results.current import Listing
 from evalsite.board.results.stored import StoredResult
 from evalsite.config.board import Config
 from evalsite.core.bilingual import bilingual
@@ -15,7 +16,7 @@ from evalsite.store.database import Database
 from evalsite.store.results import replies
 from evalsite.store.results.records import RUNNER_CODE, Run
 
-LACKED_ROOM = bilingual(
+LACKED_BUDGET = bilingual(
     "replies were cut off while thinking, at a limit that no one chose",
     "回复在思考时因默认长度上限而被截断",
 )
@@ -30,20 +31,22 @@ JUDGE_CHANGED = bilingual(
 class ReplyChecks:
     """Finds reasons not to rank a result: a broken server, truncated reasoning, a changed source.
 
-    `of_model` gives a model's current results, and `of_table` a benchmark's.
+    `current` gives a listing's current results: those of the models named, or else all.
     """
 
     def __init__(
         self,
         database: Database,
         config: Config,
-        of_model: Callable[[str], Iterable[StoredResult]],
-        of_table: Callable[[str], Iterable[StoredResult]],
+        listings: Sequence[Listing],
+        current: Callable[[Listing, Sequence[str]], Iterable[StoredResult]],
     ) -> None:
         self._config = config
         self._history = cache(lambda model: source_history(database, model))
-        self._of_model = cache(lambda model: list(of_model(model)))
-        self._of_table = cache(lambda benchmark: list(of_table(benchmark)))
+        self._of_model = cache(lambda id: [s for each in listings for s in current(each, [id])])
+        self._of_table = cache(
+            lambda name: [s for each in listings if each.name == name for s in current(each, ())]
+        )
 
     def unranked_reason(self, stored: StoredResult) -> str | None:
         run, health = stored.run, stored.grades.health
@@ -51,7 +54,7 @@ class ReplyChecks:
             symptom = Counter(health.suspects.values()).most_common(1)[0][0]
             return bilingual("incomplete: {symptom:text}", "不完整：{symptom}", symptom=symptom)
         if stored.lacked_budget:
-            return LACKED_ROOM
+            return LACKED_BUDGET
         usual = self.usual_source(run, health.sources)
         if usual and (others := other_sources(health.sources, usual)):
             if others[0].partition(RUNNER_CODE)[2] != usual.partition(RUNNER_CODE)[2]:
@@ -87,10 +90,8 @@ class ReplyChecks:
             return None
         if not (history := self._history(judge["model"])):
             return None
-        stored_results = self._of_table(run.benchmark)
-        alike = (
-            s for s in stored_results if (s.run.row.judge or {}).get("model") == judge["model"]
-        )
+        results = self._of_table(run.benchmark)
+        alike = (s for s in results if (s.run.row.judge or {}).get("model") == judge["model"])
         in_use = {source for stored in alike for source in stored.grades.health.judges}
         return first_in_use(history, in_use.union(own))
 

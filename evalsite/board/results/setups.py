@@ -18,19 +18,16 @@ _ALSO_SENT = ("reasoning", "body")
 
 
 def setup_of(database: Database, stored: StoredResult, runs: Sequence[Run]) -> Setup:
-    run, grades, room = stored.run, stored.grades, stored.grades.health.room
-    engines = {
-        other.row.engine
-        for other in runs
-        if (other.row.model, other.benchmark) == (run.row.model, run.benchmark)
-    }
+    run, grades, budget = stored.run, stored.grades, stored.grades.health.thinking_budget
+    own = (r for r in runs if (r.row.model, r.benchmark) == (run.row.model, run.benchmark))
+    engines = {other.row.engine for other in own}
     served = queries.served_names(database, run.row.model)
     return Setup(
         runner=run.row.runner,
         identity=_public(run.identity),
         engine=", ".join(sorted(filter(None, engines))) or None,
         served_as=list(dict.fromkeys(map(public_name, served))),
-        departures=_departures(run, runs) | ({"room_for_thinking": room} if room else {}),
+        departures=_departures(run, runs) | ({"room_for_thinking": budget} if budget else {}),
         first_reply=grades.first_reply and grades.first_reply[:10],
         last_reply=grades.last_reply and grades.last_reply[:10],
     )

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from pydantic import ValidationError
 
 from evalsite.board.results.grades import AnswerSlot, ResultGrades
 from evalsite.board.results.health import ReplyHealth, examine
 from evalsite.board.results.imported import has_written_replies
-from evalsite.board.types import Usage
+from evalsite.board.types import Usage, replaced
 from evalsite.config.board import Config
 from evalsite.config.schema import Price
 from evalsite.grading.replies.thinking import may_get_budget
@@ -39,11 +39,7 @@ class StoredResult:
 
     def graded(self) -> list[tuple[int, Outcome]]:
         """Each graded answer, with the position of its question."""
-        return [
-            (slot.position, slot.outcome)
-            for slot in self.slots()
-            if slot.outcome and slot.outcome.grade is not None
-        ]
+        return [(s.position, s.outcome) for s in self.slots() if s.outcome and s.outcome.grade]
 
     @property
     def counted(self) -> int:
@@ -78,19 +74,14 @@ class ResultReader:
     def __init__(self, database: Database, config: Config) -> None:
         self._database = database
         self._config = config
-        self._questions: dict[str, list[ListedQuestion]] = {}
-
-    def questions(self, protocol: str) -> list[ListedQuestion]:
-        if protocol not in self._questions:
-            self._questions[protocol] = queries.protocol_questions(self._database, protocol)
-        return self._questions[protocol]
+        self.questions = cache(partial(queries.protocol_questions, database))
 
     def read(self, run: Run) -> StoredResult:
         questions = self.questions(run.row.protocol)
         grades = cached_grades(self._database, run) or _read_grades(self._database, run, questions)
         slots = partial(_slots, self._database, run, questions)
         if grades.health.suspects and self._config.accepts_replies(run.model, run.benchmark):
-            grades = ResultGrades.of(slots(), grades.health.model_copy(update={"suspects": {}}))
+            grades = ResultGrades.of(slots(), replaced(grades.health, suspects={}))
         failed = grades.statuses.get("model_error", 0)
         # With more, or without one grade, it was the provider that failed, not a few requests.
         counts_wrong = (
@@ -98,13 +89,11 @@ class ResultReader:
             and failed <= max(FEW_FAILURES, FEW_FAILURES_SHARE * len(grades.indexes))
             and grades.graded
         )
-        return StoredResult(
-            run,
-            questions,
-            grades,
-            failed if counts_wrong else 0,
-            lambda: _without_suspects(slots(), grades.health.suspects),
-        )
+
+        def checked() -> list[AnswerSlot]:
+            return _without_suspects(slots(), grades.health.suspects)
+
+        return StoredResult(run, questions, grades, failed if counts_wrong else 0, checked)
 
     def current(self, runs: Sequence[Run], protocol: str, model_digest: str | None) -> StoredResult:
         """The result that counts among one model's runs: the newest complete one, else the newest.

@@ -1,6 +1,6 @@
 """Reading full transcripts from the database: question, conversation and grade."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple, cast
 
@@ -75,19 +75,16 @@ class TranscriptReader:
         return [_Wanted(a.question, a.repeat, grade.status, a, grade, None) for a, grade in pairs]
 
     def _load(self, model: str, wanted: Sequence[_Wanted]) -> list[Transcript]:
-        self._read_questions(item.question for item in wanted)
+        if len(self._questions) > QUESTIONS_KEPT:
+            self._questions.clear()
+        if new := [item.question for item in wanted if item.question not in self._questions]:
+            self._questions |= plain_rows(self._database, QuestionRow, new)
         hashes = (key for item in wanted if item.answer for key in reply_hashes(item.answer))
         replies = {
             key: reasoning_apart(reply_of(row))
             for key, row in plain_rows(self._database, ReplyRow, hashes).items()
         }
         return [_transcript(model, self._questions[i.question], i, replies) for i in wanted]
-
-    def _read_questions(self, hashes: Iterable[str]) -> None:
-        if len(self._questions) > QUESTIONS_KEPT:
-            self._questions.clear()
-        if new := [key for key in hashes if key not in self._questions]:
-            self._questions |= plain_rows(self._database, QuestionRow, new)
 
 
 def _transcript(

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from evalsite.board.types import BenchmarkTable
+from evalsite.board.types import BenchmarkTable, replaced
 from evalsite.core.description import Amendment, Description
 
 _Described = TypeVar("_Described", Description, BenchmarkTable)
@@ -17,9 +17,6 @@ def without_questions(described: _Described) -> _Described:
     ]
     settings = described.settings
     settings = settings | {"plugin": {}} if "plugin" in settings else settings  # may hold questions
-    return described.model_copy(
-        update={
-            "methodology": described.methodology.model_copy(update={"amendments": amendments}),
-            "settings": {k: v for k, v in settings.items() if k not in _REVEALING_KEYS},
-        }
-    )
+    settings = {key: value for key, value in settings.items() if key not in _REVEALING_KEYS}
+    methodology = replaced(described.methodology, amendments=amendments)
+    return replaced(described, methodology=methodology, settings=settings)

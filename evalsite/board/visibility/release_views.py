@@ -12,6 +12,7 @@ from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, Result
 from evalsite.board.releases.view import TRANSCRIPT_FILE, MissingExample, ReleaseView, Transcript
 from evalsite.board.reported.figures import benchmark_notes
 from evalsite.board.results.transcripts import TranscriptReader
+from evalsite.board.types import replaced
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.description import TranscriptPolicy
@@ -33,7 +34,7 @@ class ShownResult(NamedTuple):
     def as_shown(self, transcript: Transcript | None) -> Transcript | None:
         if transcript is None or transcript.id in self.removed:
             return None
-        return without_judges_words(transcript) if self.hides_judge else transcript
+        return replaced(transcript, reasons=None) if self.hides_judge else transcript
 
 
 class ReleaseViews:
@@ -63,9 +64,8 @@ class ReleaseViews:
                 transcripts.setdefault(result.benchmark, {})[result.model] = names
         excerpts = shown_excerpts(release, self.visibility)
         files = release.file_contents()
-        changes = (
-            Changes.model_validate_json(files[CHANGES_FILE]) if CHANGES_FILE in files else None
-        )
+        recorded = files.get(CHANGES_FILE)
+        changes = None if recorded is None else Changes.model_validate_json(recorded)
         if changes and changes.old in self.visibility.retracted:
             changes = None
         notices = self.visibility.notices.on(release)
@@ -99,10 +99,6 @@ class ReleaseViews:
         found = self._transcripts.publishable(shown.result.model, json.loads(release.blob(grades)))
         kept = list(map(shown.as_shown, found))
         return TRANSCRIPT_FILE.dump_json(kept, exclude_defaults=True) + b"\n"
-
-
-def without_judges_words(transcript: Transcript) -> Transcript:
-    return transcript.model_copy(update={"reasons": None})
 
 
 def closed_since(release: Release, visibility: Visibility) -> list[str]:
@@ -154,20 +150,15 @@ def shown_results(release: Release, visibility: Visibility) -> Iterator[ShownRes
     if release.name in visibility.retracted:
         return
     notices = visibility.notices.on(release)
-    judged_privately = {
-        run.row.id: run for run in filter(visibility.has_private_judge, visibility.all_runs)
-    }
+    judged_privately = {r.row.id: r for r in visibility.all_runs if visibility.has_private_judge(r)}
     for result in release.results:
         policy = _policy(result, visibility)
         removed = removed_questions(release, notices, result.benchmark, result.model)
         run = judged_privately.get(result.run)
         if run and run.row.description["judge_is_host"]:
             continue  # a host's words are the episode itself
-        if (
-            policy != "none"
-            and removed is not None
-            and result.model not in visibility.private_models
-        ):
+        is_private = result.model in visibility.private_models
+        if policy != "none" and removed is not None and not is_private:
             yield ShownResult(result, policy, removed, hides_judge=run is not None)
 
 
@@ -179,14 +170,9 @@ def shown_excerpts(release: Release, visibility: Visibility) -> dict[str, Excerp
     for benchmark, key in release.excerpts.items():
         if by_model := results.get(benchmark):
             found = Excerpts.model_validate_json(release.blob(key))
-            examples = (
-                by_model[e.model].as_shown(e) for e in found.examples if e.model in by_model
-            )
+            kept = (by_model[e.model].as_shown(e) for e in found.examples if e.model in by_model)
             sample = found.sample
-            is_removed = sample and all(sample.id in each.removed for each in by_model.values())
-            shown[benchmark] = Excerpts(
-                examples=list(filter(None, examples)),
-                sample=None if is_removed else sample,
-                withheld=found.withheld,
-            )
+            if sample and all(sample.id in each.removed for each in by_model.values()):
+                sample = None
+            shown[benchmark] = replaced(found, examples=list(filter(None, kept)), sample=sample)
     return shown

@@ -5,8 +5,8 @@ had one still hold.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from functools import cache, cached_property
+from collections.abc import Collection, Iterable
+from functools import cache, cached_property, partial
 
 from evalsite.board.models.sweeps import with_members
 from evalsite.board.notices.matching import Notices
@@ -42,9 +42,8 @@ class Visibility:
         self._database = database
         self.config = with_members(config, database)
         self._stored = restrictions.stored(database)
-        self._has_closed_questions = cache(
-            lambda protocol: queries.has_closed_questions(database, protocol)
-        )
+        self.retracted = retractions(config)
+        self._has_closed_questions = cache(partial(queries.has_closed_questions, database))
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -58,11 +57,6 @@ class Visibility:
     @cached_property
     def notices(self) -> Notices:
         return Notices(self._database, self.config, self.is_closed)
-
-    @cached_property
-    def retracted(self) -> dict[str, Notice]:
-        """The notice that retracts each retracted release, by the release's name."""
-        return retractions(self.config)
 
     def not_retracted(self, candidates: Iterable[Release]) -> list[Release]:
         """The releases that may still be shown, in the order given."""
@@ -95,9 +89,7 @@ class Visibility:
             if (judge := run.row.judge) and judge.get("private") and judge["id"] not in entries
         }
         if private:
-            private |= same_as_private(
-                self._database, self.config, self.all_runs, self._stored, private
-            )
+            private |= self._same_as(private)
         return private.union(*(entries[id].entry.formerly for id in private if id in entries))
 
     @cached_property
@@ -175,63 +167,51 @@ class Visibility:
         return [run for run in on_board(self.runs, self.config) if run.row.origin != "imported"]
 
     @cached_property
-    def _released_without_entry(self) -> set[tuple[Kind, str]]:
+    def _released_without_entry(self) -> set[tuple[str, str]]:
         """The models and benchmarks that a format 1 release published without an entry.
 
         They needed none then, so they stay on the board without one.
         """
         with_entry = {run.row.id for run in self.all_runs if run.row.model_configured}
-        held = [
-            result
-            for release in releases.frozen(self._database)
-            for result in release.results
-            if result.format == 1
-        ]
-        models: set[tuple[Kind, str]] = {
-            ("model", r.model) for r in held if r.run not in with_entry
-        }
+        frozen = releases.frozen(self._database)
+        held = [result for release in frozen for result in release.results if result.format == 1]
+        models = {("model", r.model) for r in held if r.run not in with_entry}
         return models | {("benchmark", r.benchmark) for r in held if not r.had_entry}
 
+    def _same_as(self, private: Collection[str]) -> set[str]:
+        """The ids without an entry that share a name, a log or weights with a `private` model."""
+        database, config, runs = self._database, self.config, self.all_runs
+        names: dict[str, set[str | None]] = defaultdict(set, {id: set() for id in private})
+        for id, model in config.models.items():
+            names[id] |= {model.name, *model.entry.formerly}
+        for each in self._stored:
+            if each.rule == "alias":
+                names[config.current_id(each.name)].add(each.value)
+        for run in runs:
+            names[run.model] |= {run.identity.get("name"), run.identity.get("fingerprint")}
+            if run.row.origin == "imported":
+                names[run.model].add(run.row.runner_settings["log"])
+            if judge := run.row.judge:
+                names[judge["id"]].add(judge["weights"])
+        for id, model_hash in {(run.model, run.row.model) for run in runs if run.model in private}:
+            names[id].update(queries.served_names(database, model_hash))
+        for row in reported.latest(database).values():
+            for figure in ReportedTable.model_validate(row.content).results:
+                if figure.setup:  # it is from a log, and not from a paper
+                    names[config.current_id(figure.model)].add(figure.setup.identity.get("log"))
 
-def same_as_private(
-    database: Database,
-    config: Config,
-    runs: Sequence[Run],
-    stored: Iterable[Restriction],
-    private: Collection[str],
-) -> set[str]:
-    """The ids without an entry that share a name, a log or weights with a `private` model."""
-    names: dict[str, set[str | None]] = defaultdict(set, {id: set() for id in private})
-    for id, model in config.models.items():
-        names[id] |= {model.name, *model.entry.formerly}
-    for each in stored:
-        if each.rule == "alias":
-            names[config.current_id(each.name)].add(each.value)
-    for run in runs:
-        names[run.model] |= {run.identity.get("name"), run.identity.get("fingerprint")}
-        if run.row.origin == "imported":
-            names[run.model].add(run.row.runner_settings["log"])
-        if judge := run.row.judge:
-            names[judge["id"]].add(judge["weights"])
-    for id, model_hash in {(run.model, run.row.model) for run in runs if run.model in private}:
-        names[id].update(queries.served_names(database, model_hash))
-    for row in reported.latest(database).values():
-        for figure in ReportedTable.model_validate(row.content).results:
-            if figure.setup:  # it is from a log, and not from a paper
-                names[config.current_id(figure.model)].add(figure.setup.identity.get("log"))
+        def compared(id: str, name: str) -> str:
+            # Tools prefix a provider or folder. A checkpoint keeps its path: `step-1` is ambiguous.
+            is_member = id in config.models and config.models[id].member
+            return (name if is_member else last_name(name)).casefold()
 
-    def compared(id: str, name: str) -> str:
-        # Tools prefix a provider or folder. A checkpoint keeps its path: `step-100` is ambiguous.
-        is_member = id in config.models and config.models[id].member
-        return (name if is_member else last_name(name)).casefold()
-
-    known = {id: {compared(id, n) for n in (id, *found) if n} for id, found in names.items()}
-    # Only an entry makes a name public: a log may have been imported under the wrong model.
-    public = {
-        compared(id, name)
-        for id, model in config.models.items()
-        if id not in private
-        for name in (id, model.name, *model.entry.formerly)
-    }
-    secret = set().union(*(known[id] for id in private)) - public
-    return {id for id in known if id not in config.models and known[id] & secret}
+        known = {id: {compared(id, n) for n in (id, *found) if n} for id, found in names.items()}
+        # Only an entry makes a name public: a log may have been imported under the wrong model.
+        public = {
+            compared(id, name)
+            for id, model in config.models.items()
+            if id not in private
+            for name in (id, model.name, *model.entry.formerly)
+        }
+        secret = set().union(*(known[id] for id in private)) - public
+        return {id for id in known if id not in config.models and known[id] & secret}

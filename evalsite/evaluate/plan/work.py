@@ -291,7 +291,7 @@ class WorkFinder:
         """Raise if --again would redraw only some sampled answers with a thinking budget."""
         kept = (outcomes.get(task.slot) for task in tasks if task.slot not in selected)
         turns = (self._replies.get(outcome.answer, []) for outcome in kept if outcome)
-        if short := sum(any(not turn.room for turn in each) for each in turns):
+        if short := sum(any(not turn.thinking_budget for turn in each) for each in turns):
             raise EvalsiteError(
                 f"{self._job}: its replies are sampled, and {counted(short, 'other answer')} "
                 "ended without a thinking budget. Keeping those would favour short replies. Leave "

@@ -101,7 +101,7 @@ class IdentityHistory:
                 # A shard's database knows the board's judge, but perhaps none of its runs.
                 (related.last_judged or not related.runs)
                 and _request(related.runner, related.sampling(JUDGE_SAMPLING)) == sent
-                and (gets_budget or not replies.has_had_room(self._database, related.row.hash))
+                and (gets_budget or not replies.has_had_budget(self._database, related.row.hash))
             )
         ]
         return (

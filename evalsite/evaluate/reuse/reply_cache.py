@@ -88,8 +88,8 @@ class ReplyCache:
             if _origin(stored) in gone:
                 continue
             if budget and ran_out_of_budget(stored):
-                cut_off_at = max(cut_off_at, limit + (stored.room or 0))
-            elif budget or not stored.room or _would_end_within(stored, limit):
+                cut_off_at = max(cut_off_at, limit + (stored.thinking_budget or 0))
+            elif budget or not stored.thinking_budget or _would_end_within(stored, limit):
                 return Lookup(key, stored)
         lent = (
             stored
@@ -121,7 +121,7 @@ class ReplyCache:
         if found.is_under_key:
             return stored
         copy = rows.stored_reply(
-            found.key, stored.reply, stored.created_at, stored.room, stored.runner_code
+            found.key, stored.reply, stored.created_at, stored.thinking_budget, stored.runner_code
         )
         self._recorder.add_reply(found.key, model, run, copy)
         return copy
@@ -167,7 +167,7 @@ def _origin(stored: StoredReply) -> tuple[str, str]:
 
 
 def _limit_of(stored: StoredReply, location: CacheLocation) -> int:
-    return int(location.sampling["max_tokens"] + (stored.room or 0))
+    return int(location.sampling["max_tokens"] + (stored.thinking_budget or 0))
 
 
 def _serves(
@@ -189,7 +189,7 @@ def _serves(
         return bool(had == limit)
     if location.sampling["max_tokens"] != limit:
         return had == limit + budget and shows_thinking(stored.reply)
-    if cache_key.is_greedy or stored.room:
+    if cache_key.is_greedy or stored.thinking_budget:
         return not ran_out_of_budget(stored)
     return not (location.is_limit_chosen and shows_thinking(stored.reply))
 

@@ -24,6 +24,7 @@ from evalsite.grading.judge import Judge
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import Symptom
 from evalsite.store.file.errors import STORE_ERRORS
+from evalsite.store.results import rows
 from evalsite.store.results.recorder import noting_replies
 from evalsite.store.results.records import Outcome, PreparedQuestion, Protocol, Slot
 from evalsite.store.results.turns import StoredTurn
@@ -215,16 +216,17 @@ class Job:
         with self._recording_failures(self.asking, task), noting_replies() as used:
             outcome = await self.benchmark.attempt(task.prepared.question, chat)
             answer = Answer(chat.last.text, chat.last.finish_reason, outcome)
-            chat.answer = self.model.recorder.add_answer(
+            row = rows.answer_row(
                 self.model.hash,
                 self.benchmark.name,
                 task.slot,
                 chat.turns,
+                self.run,
                 outcome,
                 chat.hosted_by,
-                self.run,
                 used if self.benchmark.judge_is_host else (),
             )
+            chat.answer = self.model.recorder.add_answer(row)
             is_queue_short = self.ungraded.qsize() < ANSWERS_KEPT_IN_MEMORY
             self.ungraded.put_nowait(
                 Ungraded(task, chat.answer, answer if is_queue_short else None)
@@ -247,9 +249,9 @@ class Job:
                 grade = self.benchmark.forfeit(fault)
             else:
                 grade = await self.benchmark.grade(question, answer, judge)
-            recorder.add_grade(
-                item.answer_hash, self.protocol.grader, grade, _sources_of(judge), self.run, used
-            )
+            grader, sources = self.protocol.grader, _sources_of(judge)
+            row = rows.grade_row(item.answer_hash, grader, grade, self.run, sources, used)
+            recorder.add_grade(row)
         return judge
 
     def as_judge(self, task: AnswerTask) -> Judge:

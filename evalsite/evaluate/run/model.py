@@ -128,7 +128,7 @@ class Model:
     def attach(self, database: Database, recorder: Recorder, runs: Sequence[Run]) -> None:
         """Connect the model to the database, and learn from stored `runs` how it behaves."""
         self.recorder, self.history = recorder, self._read_history(database, runs)
-        self.thinking.is_detected |= replies.has_had_room(database, self.hash)
+        self.thinking.is_detected |= replies.has_had_budget(database, self.hash)
         ignored = self.runner.ignored_sampling
         for related in self.history.related_identities:
             for row in (run.row for run in related.runs if related.asks_alike):

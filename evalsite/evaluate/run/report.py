@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from evalsite.board.results.reply_checks import (
     JUDGE_CHANGED,
-    LACKED_ROOM,
+    LACKED_BUDGET,
     ReplyChecks,
     other_sources,
 )
@@ -111,9 +111,9 @@ def report_health(job: Job, stored: StoredResult, checks: ReplyChecks) -> None:
             )
         return
     reason = checks.unranked_reason(stored)
-    if reason == LACKED_ROOM and all(map(is_greedy, stored.run.row.sampling)):
+    if reason == LACKED_BUDGET and all(map(is_greedy, stored.run.row.sampling)):
         remedy = "Run again to give them a thinking budget."
-    elif reason == LACKED_ROOM:
+    elif reason == LACKED_BUDGET:
         remedy = (
             "They are sampled, so asking again for just those would favour short replies. "
             f"{again} asks for all of them again, with a thinking budget."

@@ -47,9 +47,11 @@ class ThinkingState:
         if stored.reply.finish_reason != "length":
             return False
         self.note(stored.reply)  # it may be from an earlier run
-        self.is_detected |= bool(stored.room)
+        self.is_detected |= bool(stored.thinking_budget)
         is_opened = self.is_opened_by_template
-        return lacked_budget(stored.reply, stored.room, template_opens_thinking=is_opened)
+        return lacked_budget(
+            stored.reply, stored.thinking_budget, template_opens_thinking=is_opened
+        )
 
     async def must_be_asked_again(self, stored: StoredReply, *, is_greedy: bool) -> bool:
         """Whether a reply that has just arrived must be asked for again with a thinking budget.
@@ -60,7 +62,7 @@ class ThinkingState:
         if self.ran_out_of_budget(stored):
             self._cut_a_sampled_one |= not is_greedy
             return True
-        if stored.room or not self.is_detected or is_greedy:
+        if stored.thinking_budget or not self.is_detected or is_greedy:
             return False
         await self.in_flight.are_done.wait()
         return self._cut_a_sampled_one

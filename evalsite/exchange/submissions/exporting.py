@@ -109,7 +109,7 @@ class _SubmissionBuilder:
                 ),
                 sampling=protocol.parts["sampling"],
                 sent=self._sent(stored),
-                room=stored.grades.health.room or 0,
+                room=stored.grades.health.thinking_budget or 0,
                 environment=environment,
                 left_out=sum(bool(question.not_evaluable) for question in stored.questions),
             )

@@ -20,7 +20,6 @@ from evalsite.store.schema.tables import CommandRow, SeedRow, now
 Kind = Literal["run", "import", "merge"]
 ID_DIGITS = 10
 
-_BY_RUN = "SELECT run, count(*) FROM {table} GROUP BY run"
 _BY_MERGE = """
 SELECT merge, {column}, count(*) FROM {table} CROSS JOIN arrival ON arrival.key = {key}
 WHERE merge != '' GROUP BY 1, 2
@@ -64,24 +63,22 @@ def brought(database: Database) -> dict[str, list[str]]:
     """For each command that ran in another database, the ids of the merges that brought it."""
     found: dict[str, list[str]] = {}
     query = "SELECT id, merge FROM command JOIN arrival ON key = id"
-    for id, merge in database.connection.exec_driver_sql(query):
+    for id, merge in database.sql(query):
         found.setdefault(id, []).extend([] if merge == SET_ASIDE else [merge])
     return found
 
 
 def contents(database: Database) -> dict[str, CommandContents]:
     """What each command stored, by command id. This reads every row, so it is slow."""
-    execute = database.connection.exec_driver_sql
+    execute = database.sql
     found: dict[str, CommandContents] = defaultdict(CommandContents)
     command_of = {row.id: row.command for row in execute("SELECT id, command FROM run")}
     for run, command in command_of.items():
         found[command].runs.add(run)
-    for table in ("reply", "answer", "grade", "failure"):
-        for run, count in execute(_BY_RUN.format(table=table)):
-            found[command_of.get(run, "")].counts[table] += count
-    for table in ("reply", "answer"):
-        query = _BY_RUN.format(table=f"maker WHERE hash IN (SELECT hash FROM {table})")
-        for run, count in execute(query):
+    counted = [(table, table) for table in ("reply", "answer", "grade", "failure")]
+    counted += [(t, f"maker WHERE hash IN (SELECT hash FROM {t})") for t in ("reply", "answer")]
+    for table, rows in counted:
+        for run, count in execute(f"SELECT run, count(*) FROM {rows} GROUP BY run"):
             found[command_of.get(run, "")].counts[table] += count
     for command, key in execute(f"SELECT command, {KEYS['reported']} FROM reported"):
         found[command].reported.append(key)
@@ -103,7 +100,7 @@ def contents(database: Database) -> dict[str, CommandContents]:
 def toggle(database: Database, id: str) -> None:
     """Undo a command, or restore it. Call it within a transaction."""
     statement = update(CommandRow).where(col(CommandRow.id) == id)
-    database.connection.execute(statement.values(undos=CommandRow.undos + 1))
+    database.execute(statement.values(undos=CommandRow.undos + 1))
     settle(database)
 
 
@@ -130,7 +127,5 @@ def seeded_by(database: Database) -> str | None:
 
 def mark(database: Database) -> str:
     """A hash that identifies this database file, and differs for another board or a copy."""
-    first = "SELECT id FROM command ORDER BY rowid LIMIT 1"
-    return digest(
-        [str(database.path.resolve()), database.connection.exec_driver_sql(first).scalar()]
-    )
+    first = database.sql("SELECT id FROM command ORDER BY rowid LIMIT 1").scalar()
+    return digest([str(database.path.resolve()), first])

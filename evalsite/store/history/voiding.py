@@ -64,7 +64,7 @@ _MERGED_COPIES = f"""
 
 def settle(database: Database) -> None:
     """Recompute `void`, the rows that do not count, in the transaction that changed its inputs."""
-    execute = database.connection.exec_driver_sql
+    execute = database.sql
     execute("CREATE TEMP TABLE gone (key TEXT PRIMARY KEY) WITHOUT ROWID")
     for query in _COMMANDS_AND_RUNS:
         execute(f"INSERT OR IGNORE INTO gone {query}")

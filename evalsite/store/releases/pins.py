@@ -6,7 +6,7 @@ later used again is pinned afresh. All versions of a subject come from one datab
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,7 +46,7 @@ def subjects(database: Database, benchmark: str | None = None) -> dict[Subject, 
     if benchmark is not None:
         statement = statement.where(col(PinRow.benchmark) == benchmark)
     found: dict[Subject, list[Version]] = {}
-    for row in database.connection.execute(statement.where(col(PinRow.id) == _HEAD)):
+    for row in database.execute(statement.where(col(PinRow.id) == _HEAD)):
         name, _, number = row.subject.rpartition(" #")
         version = Version(name, int(number), row.created_at)
         found.setdefault((row.benchmark, name), []).append(version)
@@ -54,12 +54,9 @@ def subjects(database: Database, benchmark: str | None = None) -> dict[Subject, 
 
 
 def read(database: Database, benchmark: str, version: Version) -> Pins:
-    statement = (
-        select(col(PinRow.id), col(PinRow.content))
-        .where(col(PinRow.benchmark) == benchmark, col(PinRow.id) != _HEAD)
-        .where(col(PinRow.subject) == _label(version))
-    )
-    return {id: json.loads(content) for id, content in database.connection.execute(statement)}
+    statement = select(col(PinRow.id), col(PinRow.content)).where(col(PinRow.id) != _HEAD)
+    found = database.execute(statement.filter_by(benchmark=benchmark, subject=_label(version)))
+    return {id: json.loads(content) for id, content in found}
 
 
 def newest(database: Database, benchmark: str, subject: str) -> Pins | None:
@@ -95,9 +92,9 @@ def take(target: Database, source: Database, but: Collection[Subject] = ()) -> N
             continue
         for version in ours:
             gone = delete(PinRow).filter_by(benchmark=benchmark, subject=_label(version))
-            target.connection.execute(gone)
+            target.execute(gone)
         for version in theirs:
-            add(target, rows(benchmark, version, read(source, benchmark, version)))
+            insert_new(target, PinRow, rows(benchmark, version, read(source, benchmark, version)))
 
 
 def take_exported(target: Database, public: Database) -> None:
@@ -111,7 +108,7 @@ def take_exported(target: Database, public: Database) -> None:
 
 def _add_version(database: Database, benchmark: str, subject: str, pins: Mapping[str, Any]) -> None:
     number = len(versions(database, benchmark, subject)) + 1
-    add(database, rows(benchmark, Version(subject, number, now()), pins))
+    insert_new(database, PinRow, rows(benchmark, Version(subject, number, now()), pins))
 
 
 def _label(version: Version) -> str:
@@ -119,28 +116,16 @@ def _label(version: Version) -> str:
 
 
 def rows(benchmark: str, version: Version, pins: Mapping[str, Any]) -> list[dict[str, str]]:
-    common = {
-        "benchmark": benchmark,
-        "subject": _label(version),
-        "created_at": version.created_at,
-    }
+    common = {"benchmark": benchmark, "subject": _label(version), "created_at": version.created_at}
     whole = {_HEAD: None, **pins}
     return [common | {"id": id, "content": json.dumps(each)} for id, each in whole.items()]
-
-
-def add(database: Database, pinned: Iterable[Mapping[str, str]]) -> None:
-    """Insert rows of the `pin` table. Call it within a transaction."""
-    insert_new(database, PinRow, pinned)
-
-
-_PINS = str(PinRow.__tablename__)
 
 
 @contextmanager
 def open_unchanged(path: Path) -> Iterator[Database]:
     """Open a database to read its pins without changing it. An older format is read from a copy."""
     tables = _tables(path)
-    if _PINS in tables or not tables:
+    if "pin" in tables or not tables:
         with open_database(path if tables else IN_MEMORY) as database:
             yield database
         return
@@ -156,7 +141,7 @@ def store(path: Path, benchmark: str, by_subject: Mapping[str, Pins]) -> None:
 
     It opens its own connection, so call it outside any transaction on that database.
     """
-    if by_subject and _PINS in _tables(path):
+    if by_subject and "pin" in _tables(path):
         with open_database(path) as database:
             for subject, pinned in by_subject.items():
                 pin(database, benchmark, subject, pinned)

@@ -32,15 +32,15 @@ def has_grades(database: Database, grades: Sequence[str]) -> bool:
     found = 0
     for start in range(0, len(grades), KEYS_PER_QUERY):
         is_wanted = col(GradeRow.hash).in_(grades[start : start + KEYS_PER_QUERY])
-        found += database.connection.execute(select(func.count()).where(is_wanted)).scalar_one()
+        found += database.execute(select(func.count()).where(is_wanted)).scalar_one()
     return found == len(grades)
 
 
 def add_release(database: Database, release: ReleaseRow, held: Mapping[str, bytes]) -> None:
     """Store a release and its blobs. Call it within a transaction."""
     rows = [{"hash": key, "content": zlib.compress(content)} for key, content in held.items()]
-    database.connection.execute(insert(BlobRow).on_conflict_do_nothing(), rows)
+    database.execute(insert(BlobRow).on_conflict_do_nothing(), rows)
     # Positions have gaps where a merge or a public database left releases out.
     last = database.connection.scalar(select(func.max(ReleaseRow.position))) or 0
     position = {"position": max(release.position, last)}
-    database.connection.execute(insert(ReleaseRow), release.model_dump() | position)
+    database.execute(insert(ReleaseRow), release.model_dump() | position)

@@ -21,7 +21,7 @@ class Restriction(NamedTuple):
 
 
 def stored(database: Database) -> set[Restriction]:
-    return set(map(Restriction._make, database.connection.execute(select(RestrictionRow))))
+    return set(map(Restriction._make, database.execute(select(RestrictionRow))))
 
 
 def change(
@@ -30,4 +30,4 @@ def change(
     """Add some restrictions and remove others. Call it within a transaction."""
     insert_new(database, RestrictionRow, (each._asdict() for each in sorted(added)))
     for each in lifted:
-        database.connection.execute(delete(RestrictionRow).filter_by(**each._asdict()))
+        database.execute(delete(RestrictionRow).filter_by(**each._asdict()))

@@ -24,14 +24,9 @@ def find(database: Database, run: Run) -> str | None:
 def keep(database: Database, run: Run, content: str) -> None:
     """Cache a result's grades. Call it within the transaction in which they were read."""
     row = _key(run) | {"version": VERSION, "content": content}
-    database.connection.execute(insert(TallyRow).prefix_with("OR REPLACE"), row)
+    database.execute(insert(TallyRow).prefix_with("OR REPLACE"), row)
 
 
 def _key(run: Run) -> dict[str, object]:
-    row = run.row
-    return {
-        "model": row.model,
-        "benchmark": run.benchmark,
-        "protocol": row.protocol,
-        "repeats": row.repeats,
-    }
+    of_row = {name: getattr(run.row, name) for name in ("model", "protocol", "repeats")}
+    return of_row | {"benchmark": run.benchmark}

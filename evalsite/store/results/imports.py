@@ -11,18 +11,8 @@ from evalsite.store.database import Database
 from evalsite.store.results import rows
 from evalsite.store.results.records import Run, Slot
 from evalsite.store.results.turns import StoredTurn
-from evalsite.store.schema.tables import (
-    AnswerRow,
-    DiscardRow,
-    FailureRow,
-    GradeRow,
-    MakerRow,
-    ModelRow,
-    ReplyRow,
-    RunRow,
-    StoreRow,
-    now,
-)
+from evalsite.store.schema import tables
+from evalsite.store.schema.tables import AnswerRow, FailureRow, GradeRow, ReplyRow, StoreRow
 from runners import Message, Reply
 from runners.conversation import Turn
 
@@ -44,20 +34,22 @@ def insert_run(
     `is_again` says that the same log is already stored, under a run that is undone or replaced.
     """
     model = {"hash": run.row.model, "id": run.model, "identity": run.identity}
-    insert_new(database, ModelRow, [model])
-    insert_new(database, RunRow, [run.row.model_dump()])
+    insert_new(database, tables.ModelRow, [model])
+    insert_new(database, tables.RunRow, [run.row.model_dump()])
     remaining = iter(answers)
     while batch := [row for each in islice(remaining, ROWS_AT_ONCE) for row in _rows(run, each)]:
         for table in (ReplyRow, AnswerRow, GradeRow, FailureRow):
             insert_new(database, table, (row for its_table, row in batch if its_table is table))
         if is_again:
             made = (row["hash"] for table, row in batch if table in (ReplyRow, AnswerRow))
-            insert_new(database, MakerRow, ({"hash": each, "run": run.row.id} for each in made))
+            makers = ({"hash": each, "run": run.row.id} for each in made)
+            insert_new(database, tables.MakerRow, makers)
 
 
 def replace_run(database: Database, old: Run, new: Run) -> None:
     """Mark a stored run as replaced by a new import of the same log."""
-    insert_new(database, DiscardRow, [{"hash": old.row.id, "run": new.row.id, "created_at": now()}])
+    row = {"hash": old.row.id, "run": new.row.id, "created_at": tables.now()}
+    insert_new(database, tables.DiscardRow, [row])
 
 
 def _rows(run: Run, answer: ImportedAnswer) -> Iterator[tuple[type[StoreRow], rows.Values]]:
@@ -74,7 +66,7 @@ def _rows(run: Run, answer: ImportedAnswer) -> Iterator[tuple[type[StoreRow], ro
             request = digest([model, answer.slot, number])
             turns.append(stored := rows.stored_reply(request, turn, run.row.started_at))
             yield ReplyRow, rows.reply_row(stored, request, model, run.row.id)
-    row = rows.answer_row(model, run.benchmark, answer.slot, turns, None, run=run.row.id)
+    row = rows.answer_row(model, run.benchmark, answer.slot, turns, run.row.id)
     yield AnswerRow, row | {"replied_at": run.row.started_at}
     if answer.grade:
-        yield GradeRow, rows.grade_row(row["hash"], run.grader, answer.grade, run=run.row.id)
+        yield GradeRow, rows.grade_row(row["hash"], run.grader, answer.grade, run.row.id)

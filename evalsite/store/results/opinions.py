@@ -10,28 +10,21 @@ from evalsite.core.hashing import digest
 from evalsite.store.bulk import insert_new
 from evalsite.store.database import Database
 from evalsite.store.history.voiding import KEYS
-from evalsite.store.schema.tables import (
-    AnswerRow,
-    ArrivalRow,
-    ForgottenRow,
-    OpinionRow,
-    VoidRow,
-    now,
-)
+from evalsite.store.schema import tables
+from evalsite.store.schema.tables import AnswerRow, ForgottenRow, OpinionRow, now
 
 
 def forget(database: Database, benchmark: str, name: str) -> int:
     """Delete the opinions that `name` gave on a benchmark, and return how many there were."""
     with database.writing():
-        time = now()
         if count := _delete(database, benchmark, name):
-            row = {"hash": digest([benchmark, name]), "created_at": time}
+            row = {"hash": digest([benchmark, name]), "created_at": now()}
             insert_new(database, ForgottenRow, [row])
         return count
 
 
 def forgotten(database: Database) -> list[tuple[str, str]]:
-    return [(row.hash, row.created_at) for row in database.connection.execute(select(ForgottenRow))]
+    return [(row.hash, row.created_at) for row in database.execute(select(ForgottenRow))]
 
 
 def still_held(
@@ -45,7 +38,7 @@ def still_held(
     """
     return [
         (benchmark, name, time)
-        for benchmark, name, first in database.connection.exec_driver_sql(query)
+        for benchmark, name, first in database.sql(query)
         if first <= (time := until.get(digest([benchmark, name]), ""))
     ]
 
@@ -61,6 +54,6 @@ def _delete(database: Database, benchmark: str, name: str, until: str | None = N
     are_theirs = [col(OpinionRow.name) == name, col(OpinionRow.answer).in_(answers)]
     are_theirs += [col(OpinionRow.created_at) <= until] if until else []
     keys: Any = select(literal_column(KEYS["opinion"])).select_from(OpinionRow).where(*are_theirs)
-    for table in (ArrivalRow, VoidRow):
-        database.connection.execute(delete(table).where(col(table.key).in_(keys)))
-    return database.connection.execute(delete(OpinionRow).where(*are_theirs)).rowcount
+    for table in (tables.ArrivalRow, tables.VoidRow):
+        database.execute(delete(table).where(col(table.key).in_(keys)))
+    return database.execute(delete(OpinionRow).where(*are_theirs)).rowcount

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sqlalchemy import update
-from sqlmodel import col, select
+from sqlmodel import select
 
 from evalsite.store.bulk import insert_new
 from evalsite.store.database import Database
@@ -13,14 +13,11 @@ from evalsite.store.schema.tables import ProtocolQuestionRow, ProtocolRow, Quest
 
 def insert_protocol(database: Database, protocol: Protocol, closed: bool) -> None:
     """Store a protocol with its questions. Call it in a transaction, so both appear at once."""
-    known = select(ProtocolRow.hash).where(ProtocolRow.hash == protocol.hash)
-    if database.connection.execute(known).first() is None:
+    if not database.has_any(select(ProtocolRow.hash).filter_by(hash=protocol.hash)):
         _insert(database, protocol, closed)
     if closed:
-        benchmark_sampling = col(QuestionRow.benchmark) == protocol.benchmark
-        database.connection.execute(
-            update(QuestionRow).where(benchmark_sampling).values(closed=True)
-        )
+        questions = update(QuestionRow).filter_by(benchmark=protocol.benchmark)
+        database.execute(questions.values(closed=True))
 
 
 def _insert(database: Database, protocol: Protocol, closed: bool) -> None:
@@ -40,10 +37,9 @@ def _insert(database: Database, protocol: Protocol, closed: bool) -> None:
         }
         for position, posed in enumerate(protocol.questions)
     )
+    questions = (_question_row(protocol, posed, closed) for posed in protocol.questions)
     insert_new(database, ProtocolRow, [row])
-    insert_new(
-        database, QuestionRow, (_question_row(protocol, q, closed) for q in protocol.questions)
-    )
+    insert_new(database, QuestionRow, questions)
     insert_new(database, ProtocolQuestionRow, places)
 
 

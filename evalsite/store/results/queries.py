@@ -3,21 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import and_, func, literal_column, select
+from sqlalchemy import Select, func, literal_column, select
 from sqlmodel import col
 
-from evalsite.store.bulk import RowT, plain_rows
+from evalsite.store.bulk import RowT, columns, plain_rows
 from evalsite.store.database import Database
 from evalsite.store.history.voiding import KEYS
-from evalsite.store.results.records import (
-    FACTS,
-    ListedQuestion,
-    Opinion,
-    Outcome,
-    Run,
-    Slot,
-    StoredSweepMember,
-)
+from evalsite.store.results import records
+from evalsite.store.results.records import ListedQuestion, Opinion, Outcome, Run, Slot
 from evalsite.store.schema.tables import (
     AnswerRow,
     FailureRow,
@@ -41,7 +34,7 @@ UNDONE = DISCARDED.where(col(VoidRow.is_undone))
 
 def expect_much_reading(database: Database) -> None:
     """Enlarge SQLite's page cache, to keep the indexes in memory while transcripts are read."""
-    database.connection.exec_driver_sql("PRAGMA cache_size = -128000")
+    database.sql("PRAGMA cache_size = -128000")
 
 
 def runs(database: Database, *, with_undone: bool = False) -> list[Run]:
@@ -50,22 +43,13 @@ def runs(database: Database, *, with_undone: bool = False) -> list[Run]:
     ids = None if with_undone else database.connection.scalars(counting).all()
     # Runs first: outside a snapshot another process may add one, with its model, between the reads.
     rows = by_key(database, RunRow, ids).values()
-    models = by_key(database, ModelRow)
-    protocols = by_key(database, ProtocolRow)
+    models, protocols = by_key(database, ModelRow), by_key(database, ProtocolRow)
     found = []
     for row in sorted(rows, key=lambda row: (row.started_at, row.id)):
         model, protocol = models[row.model], protocols[row.protocol]
-        found.append(
-            Run(
-                row,
-                model.id,
-                model.identity,
-                protocol.benchmark,
-                protocol.grader,
-                protocol.question_limit,
-                row.runner_settings.pop(FACTS, {}),
-            )
-        )
+        benchmark, grader, limit = protocol.benchmark, protocol.grader, protocol.question_limit
+        facts = row.runner_settings.pop(records.FACTS, {})
+        found.append(Run(row, model.id, model.identity, benchmark, grader, limit, facts))
     return found
 
 
@@ -73,7 +57,7 @@ def model_ids(database: Database) -> set[str]:
     return set(database.connection.scalars(select(col(ModelRow.id))))
 
 
-def sweep_members(database: Database) -> dict[str, StoredSweepMember]:
+def sweep_members(database: Database) -> dict[str, records.StoredSweepMember]:
     """Each model that has run as a sweep's checkpoint, by id, as of its last such run."""
     statement = (
         select(col(ModelRow.id), col(RunRow.runner), col(RunRow.sweep))
@@ -81,8 +65,8 @@ def sweep_members(database: Database) -> dict[str, StoredSweepMember]:
         .where(col(RunRow.sweep).is_not(None))
         .order_by(col(RunRow.started_at), col(RunRow.id))
     )
-    rows = database.connection.execute(statement)
-    return {row.id: StoredSweepMember(row.runner, **row.sweep) for row in rows}
+    rows = database.execute(statement)
+    return {row.id: records.StoredSweepMember(row.runner, **row.sweep) for row in rows}
 
 
 def by_key(
@@ -93,29 +77,26 @@ def by_key(
     return {key: table(**row._asdict()) for key, row in rows.items()}
 
 
-def protocol_questions(database: Database, protocol: str) -> list[ListedQuestion]:
-    statement = (
-        select(
-            *(getattr(QuestionRow, field) for field in ListedQuestion._fields[:-1]),
-            col(ProtocolQuestionRow.not_evaluable),
-        )
+def select_questions(protocol: str, *names: str) -> Select[*tuple[Any, ...]]:
+    """A query for these columns of a protocol's questions, in the protocol's order."""
+    return (
+        select(*columns(QuestionRow, *names))
         .join_from(ProtocolQuestionRow, QuestionRow)
         .where(col(ProtocolQuestionRow.protocol) == protocol)
         .order_by(col(ProtocolQuestionRow.position))
     )
-    return list(map(ListedQuestion._make, database.connection.execute(statement)))
+
+
+def protocol_questions(database: Database, protocol: str) -> list[ListedQuestion]:
+    statement = select_questions(protocol, *ListedQuestion._fields[:-1])
+    rows = database.execute(statement.add_columns(col(ProtocolQuestionRow.not_evaluable)))
+    return list(map(ListedQuestion._make, rows))
 
 
 def question_texts(database: Database) -> list[tuple[str, str, str, list[str] | None]]:
     """The benchmark, id, text and options of every question that a run has listed."""
-    statement = select(
-        col(QuestionRow.benchmark),
-        col(QuestionRow.id),
-        col(QuestionRow.text),
-        col(QuestionRow.options),
-    )
-    rows = database.connection.execute(statement.distinct())
-    return [(row.benchmark, row.id, row.text, row.options) for row in rows]
+    statement = select(*columns(QuestionRow, "benchmark", "id", "text", "options")).distinct()
+    return list(map(tuple, database.execute(statement)))
 
 
 def newest_grade(database: Database) -> int:
@@ -125,12 +106,7 @@ def newest_grade(database: Database) -> int:
 
 
 def has_closed_questions(database: Database, protocol: str) -> bool:
-    statement = (
-        select(col(QuestionRow.hash))
-        .join_from(ProtocolQuestionRow, QuestionRow)
-        .where(col(ProtocolQuestionRow.protocol) == protocol, col(QuestionRow.closed))
-    )
-    return database.connection.execute(statement.limit(1)).first() is not None
+    return database.has_any(select_questions(protocol, "hash").where(col(QuestionRow.closed)))
 
 
 def outcomes(database: Database, model: str, benchmark: str, grader: str) -> dict[Slot, Outcome]:
@@ -138,38 +114,21 @@ def outcomes(database: Database, model: str, benchmark: str, grader: str) -> dic
 
     Of several answers in one slot, an unsuspected one wins, then a graded one, then the earliest.
     """
+    is_its_grade = (col(GradeRow.answer) == AnswerRow.hash) & (col(GradeRow.grader) == grader)
     statement = (
         select(
-            col(AnswerRow.question),
-            col(AnswerRow.repeat),
-            col(AnswerRow.hash),
-            col(AnswerRow.replied_at),
-            col(AnswerRow.prompt_tokens),
-            col(AnswerRow.completion_tokens),
-            col(AnswerRow.seconds),
-            col(GradeRow.hash),
-            col(GradeRow.created_at),
-            col(GradeRow.status),
-            col(GradeRow.score),
-            col(GradeRow.label),
-            col(GradeRow.measures),
+            *columns(AnswerRow, "question", "repeat", "hash", "replied_at"),
+            *columns(AnswerRow, "prompt_tokens", "completion_tokens", "seconds"),
+            *columns(GradeRow, "hash", "created_at", "status", "score", "label", "measures"),
             func.coalesce(GradeRow.judged_by, AnswerRow.hosted_by),
             col(AnswerRow.hash).in_(select(col(SuspectRow.answer))),
         )
-        .outerjoin_from(
-            AnswerRow,
-            GradeRow,
-            and_(
-                col(GradeRow.answer) == AnswerRow.hash,
-                col(GradeRow.grader) == grader,
-                col(GradeRow.hash).not_in(DISCARDED),
-            ),
-        )
+        .outerjoin_from(AnswerRow, GradeRow, is_its_grade & col(GradeRow.hash).not_in(DISCARDED))
         .where(col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark)
         .where(col(AnswerRow.hash).not_in(DISCARDED))
     )
     earliest: dict[Slot, Outcome] = {}
-    for outcome in map(Outcome._make, database.connection.execute(statement).all()):
+    for outcome in map(Outcome._make, database.execute(statement).all()):
         rival = earliest.setdefault(outcome[:2], outcome)
         if rival is not outcome and _precedence(outcome) < _precedence(rival):
             earliest[outcome[:2]] = outcome
@@ -190,26 +149,16 @@ def failures(database: Database, model: str, protocol: str) -> dict[Slot, tuple[
         .where(col(RunRow.id).not_in(DISCARDED))
         .order_by(col(FailureRow.created_at), col(FailureRow.run))
     )
-    return {
-        (row.question, row.repeat): (row.status, row.message)
-        for row in database.connection.execute(statement)
-    }
+    return {(r.question, r.repeat): (r.status, r.message) for r in database.execute(statement)}
 
 
 def opinions(database: Database, benchmark: str, grader: str) -> list[Opinion]:
     """Each name's latest second opinion on each answer, with this grader's grade of that answer."""
-    if database.connection.execute(select(OpinionRow).limit(1)).first() is None:
+    if not database.has_any(select(OpinionRow)):
         return []  # SQLite would go through every grade to find that out
     statement = (
-        select(
-            col(OpinionRow.answer),
-            col(OpinionRow.name),
-            col(OpinionRow.model),
-            col(OpinionRow.model_configured),
-            col(OpinionRow.verdict),
-            col(GradeRow.label),
-            col(GradeRow.score),
-        )
+        select(*columns(OpinionRow, "answer", "name", "model", "model_configured", "verdict"))
+        .add_columns(col(GradeRow.label), col(GradeRow.score))
         .join_from(OpinionRow, AnswerRow)
         .join(GradeRow, col(GradeRow.answer) == AnswerRow.hash)
         .where(col(AnswerRow.benchmark) == benchmark, col(GradeRow.grader) == grader)
@@ -219,7 +168,7 @@ def opinions(database: Database, benchmark: str, grader: str) -> list[Opinion]:
         .order_by(col(GradeRow.created_at).desc())
     )
     latest: dict[tuple[str, str], Opinion] = {}
-    for opinion in map(Opinion._make, database.connection.execute(statement)):
+    for opinion in map(Opinion._make, database.execute(statement)):
         latest.pop(opinion[:2], None)  # so that the list stays in the order of time
         latest[opinion[:2]] = opinion
     return list(latest.values())

@@ -1,7 +1,7 @@
 """Writing a run's rows to the database, and finding stored replies that it can reuse."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, literal_column, update
 from sqlmodel import col, select
 
 from evalsite.core.answer import Answer
-from evalsite.core.grade import Failure, Grade
+from evalsite.core.grade import Failure
 from evalsite.core.hashing import digest
 from evalsite.grading.replies.reasoning import split_reasoning
 from evalsite.store.bulk import insert_new
@@ -19,7 +19,6 @@ from evalsite.store.results import rows
 from evalsite.store.results.protocols import insert_protocol
 from evalsite.store.results.queries import DISCARDED, UNDONE
 from evalsite.store.results.records import Protocol, Slot, StoredReply, stored_reply_of
-from evalsite.store.results.turns import StoredTurn
 from evalsite.store.schema.tables import (
     AnswerRow,
     CommandRow,
@@ -117,27 +116,9 @@ class Recorder:
             known.add(request)
         self._add(ReplyRow, rows.reply_row(stored, request, model, run))
 
-    def add_answer(
-        self,
-        model: str,
-        benchmark: str,
-        slot: Slot,
-        turns: Sequence[StoredTurn],
-        outcome: Mapping[str, Any] | None,
-        hosted_by: str | None,
-        run: str,
-        host_replies: Collection[str] = (),
-    ) -> str:
-        row = rows.answer_row(
-            model,
-            benchmark,
-            slot,
-            turns,
-            outcome,
-            hosted_by=hosted_by,
-            run=run,
-            host_replies=set(host_replies) - self.discarded,
-        )
+    def add_answer(self, row: rows.Values) -> str:
+        """Store a row made by `rows.answer_row`, and return the answer's hash."""
+        row["host_replies"] = self._not_discarded(row["host_replies"])
         # An episode that is played again from the same replies may end just as it did.
         while row["hash"] in self.discarded:
             row["hash"] = digest(row["hash"])
@@ -150,20 +131,10 @@ class Recorder:
         text, finish_reason, outcome = self._connection.execute(_ANSWER, {"answer": answer}).one()
         return Answer(split_reasoning(text or "")[0], finish_reason or "stop", outcome)
 
-    def add_grade(
-        self,
-        answer: str,
-        grader: str,
-        grade: Grade,
-        judged_by: str | None,
-        run: str,
-        judge_replies: Collection[str] = (),
-    ) -> None:
-        verdicts = set(judge_replies) - self.discarded
-        self._add(
-            GradeRow,
-            rows.grade_row(answer, grader, grade, judged_by, run=run, judge_replies=verdicts),
-        )
+    def add_grade(self, row: rows.Values) -> None:
+        """Store a row made by `rows.grade_row`."""
+        row["judge_replies"] = self._not_discarded(row["judge_replies"])
+        self._add(GradeRow, row)
 
     def discard(self, hashes: Iterable[str], run: str) -> None:
         """Mark these replies, answers and grades as replaced, so that they no longer count."""
@@ -175,13 +146,16 @@ class Recorder:
             self._unsaved[VoidRow].append({"key": each, "is_undone": False})
 
     def add_opinion(
-        self, answer: str, name: str, verdict: str, model: str | None, *, configured: bool = False
+        self, answer: str, name: str, verdict: str, model: str | None, configured: bool = False
     ) -> None:
         row = {"answer": answer, "name": name, "created_at": now(), "verdict": verdict}
         self._add(OpinionRow, row | {"model": model, "model_configured": configured})
 
     def add_failure(self, run: str, slot: Slot, status: Failure, message: str) -> None:
         self._add(FailureRow, rows.failure_row(run, slot, status, message))
+
+    def _not_discarded(self, hashes: list[str] | None) -> list[str] | None:
+        return [each for each in hashes or () if each not in self.discarded] or None
 
     def _noted(self, stored: StoredReply) -> StoredReply:
         if (used := _used.get()) is not None:
@@ -204,7 +178,6 @@ class Recorder:
 
     def _all_requests(self, model: str) -> set[str] | None:
         if model not in self._requests_of_new_model:
-            any_reply = select(ReplyRow.model).where(ReplyRow.model == model).limit(1)
-            is_new = self._connection.execute(any_reply).first() is None
-            self._requests_of_new_model[model] = set() if is_new else None
+            has_reply = self._database.has_any(select(ReplyRow.model).filter_by(model=model))
+            self._requests_of_new_model[model] = None if has_reply else set()
         return self._requests_of_new_model[model]

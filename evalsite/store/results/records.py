@@ -50,7 +50,7 @@ class StoredReply:
     hash: str
     reply: Reply
     created_at: str
-    room: int | None = None  # the tokens added to its limit for reasoning
+    thinking_budget: int | None = None  # the tokens added to its limit; the column `room`
     runner_code: str | None = None
 
     @property

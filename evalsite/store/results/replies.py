@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlmodel import col
 
-from evalsite.store.bulk import insert_new
+from evalsite.store.bulk import columns, insert_new
 from evalsite.store.database import Database
 from evalsite.store.results.queries import UNDONE
 from evalsite.store.results.records import Slot, StoredReply, source_of
@@ -38,18 +38,17 @@ def of_answers(
     database: Database, model: str, benchmark: str
 ) -> Iterator[tuple[str, list[StoredReply]]]:
     """Each answer of a model to a benchmark, with its replies in order."""
-    rows = database.connection.exec_driver_sql(_TURNS, {"model": model, "benchmark": benchmark})
+    rows = database.sql(_TURNS, {"model": model, "benchmark": benchmark})
     for answer, turns in groupby(rows, itemgetter(0)):
         yield answer, [StoredReply(t[1], Reply(*t[5:]), t[2], t[3], t[4]) for t in turns]
 
 
 def answers_by_slot(database: Database, model: str, benchmark: str) -> dict[Slot, list[str]]:
     """Hashes of a model's answers by question and repeat, including those that no longer count."""
-    statement = select(col(AnswerRow.question), col(AnswerRow.repeat), col(AnswerRow.hash)).where(
-        col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark
-    )
+    statement = select(*columns(AnswerRow, "question", "repeat", "hash"))
+    statement = statement.filter_by(model=model, benchmark=benchmark)
     found = defaultdict(list)
-    for question, repeat, answer in database.connection.execute(statement):
+    for question, repeat, answer in database.execute(statement):
         found[question, repeat].append(answer)
     return found
 
@@ -63,32 +62,28 @@ def sources(database: Database, model: str) -> list[str]:
         .group_by(*parts)
         .order_by(func.min(ReplyRow.created_at), *parts)
     )
-    found = database.connection.execute(statement).all()
+    found = database.execute(statement).all()
     if len(found) > 1:  # the index alone does not tell which replies count
-        found = database.connection.execute(statement.where(_STANDS)).all()
+        found = database.execute(statement.where(_STANDS)).all()
     return list(filter(None, (source_of(*row) for row in found)))
 
 
 def count(database: Database, model: str) -> int:
     statement = select(func.count()).where(col(ReplyRow.model) == model)
-    return database.connection.execute(statement).scalar_one()
+    return database.execute(statement).scalar_one()
 
 
-def has_had_room(database: Database, model: str) -> bool:
-    """Whether any of a model's replies was given extra tokens for reasoning."""
-    statement = select(col(ReplyRow.model)).where(
-        col(ReplyRow.model) == model, col(ReplyRow.room).is_not(None), _STANDS
-    )
-    return database.connection.execute(statement.limit(1)).first() is not None
+def has_had_budget(database: Database, model: str) -> bool:
+    """Whether any of a model's replies was given a thinking budget."""
+    statement = select(col(ReplyRow.model)).filter_by(model=model)
+    return database.has_any(statement.where(col(ReplyRow.room).is_not(None), _STANDS))
 
 
 def settings_behind(database: Database, model: str) -> Iterable[Mapping[str, Any]]:
     """The runner settings of each run that evaluated this model and got a reply from it."""
     runs = select(col(ReplyRow.run)).where(col(ReplyRow.model) == model, _STANDS)
-    statement = select(col(RunRow.runner_settings)).where(
-        col(RunRow.model) == model, col(RunRow.id).in_(runs)
-    )
-    return database.connection.scalars(statement).all()
+    statement = select(col(RunRow.runner_settings)).filter_by(model=model)
+    return database.connection.scalars(statement.where(col(RunRow.id).in_(runs))).all()
 
 
 def suspects(database: Database, model: str, benchmark: str) -> list[tuple[str, str, str]]:
@@ -102,7 +97,7 @@ def suspects(database: Database, model: str, benchmark: str) -> list[tuple[str, 
         .where(col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark)
         .where(col(AnswerRow.hash).not_in(UNDONE))
     )
-    return [(of, answer, cause) for of, answer, cause in database.connection.execute(statement)]
+    return [(of, answer, cause) for of, answer, cause in database.execute(statement)]
 
 
 def add_suspects(database: Database, protocol: str, causes: Mapping[str, str]) -> None:

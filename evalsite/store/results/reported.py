@@ -24,9 +24,7 @@ def rows(
     statement = statement if with_undone else statement.where(key.not_in(DISCARDED))
     statement = statement.where(col(ReportedRow.name) == name) if name else statement
     in_order = statement.order_by(col(ReportedRow.name), col(ReportedRow.created_at))
-    return {
-        row["key"]: ReportedRow(**row) for row in database.connection.execute(in_order).mappings()
-    }
+    return {row["key"]: ReportedRow(**row) for row in database.execute(in_order).mappings()}
 
 
 def latest(database: Database, name: str | None = None) -> dict[str, ReportedRow]:
@@ -44,13 +42,13 @@ def add(database: Database, name: str, content: Content) -> None:
     earlier = latest(database, name).get(name)
     changed = changed_figures(earlier.content if earlier else None, content)
     row = {"name": name, "created_at": now(), "content": content, "changed": changed}
-    database.connection.execute(insert(ReportedRow), row)
+    database.execute(insert(ReportedRow), row)
 
 
 def claim_new(database: Database, command: str) -> bool:
     """Assign the newly added tables to a logged command. Returns whether there were any."""
     statement = update(ReportedRow).where(col(ReportedRow.command).is_(None))
-    return database.connection.execute(statement.values(command=command)).rowcount > 0
+    return database.execute(statement.values(command=command)).rowcount > 0
 
 
 def changed_figures(earlier: Content | None, content: Content) -> list[str] | None:

@@ -13,23 +13,19 @@ from evalsite.store.schema.tables import AnswerRow, DiscardRow, ModelRow, ReplyR
 
 def models_named(database: Database, ids: Collection[str]) -> list[ModelRow]:
     statement = select(ModelRow).where(col(ModelRow.id).in_(ids)).order_by(col(ModelRow.hash))
-    return [ModelRow(**row._asdict()) for row in database.connection.execute(statement)]
+    return [ModelRow(**row._asdict()) for row in database.execute(statement)]
 
 
 def models_with_replies(database: Database) -> list[ModelRow]:
     has_reply = select(ReplyRow).where(col(ReplyRow.model) == ModelRow.hash).exists()
-    rows = database.connection.execute(select(ModelRow).where(has_reply))
+    rows = database.execute(select(ModelRow).where(has_reply))
     return [ModelRow(**row._asdict()) for row in rows]
 
 
 def committed_reply(database: Database, request: str) -> StoredReply | None:
     """The earliest stored reply to a request, whichever process stored it."""
-    statement = (
-        select(ReplyRow)
-        .where(col(ReplyRow.request) == request)
-        .order_by(col(ReplyRow.created_at), col(ReplyRow.hash))
-    )
-    row = database.connection.execute(statement).first()
+    statement = select(ReplyRow).filter_by(request=request)
+    row = database.execute(statement.order_by(col(ReplyRow.created_at), col(ReplyRow.hash))).first()
     return stored_reply_of(row) if row else None
 
 
@@ -48,7 +44,7 @@ def answers_on_discarded_replies(
         .where(col(ReplyRow.hash).in_(DISCARDED))
         .correlate(None)
     )
-    if database.connection.execute(gone.limit(1)).first() is None:
+    if not database.has_any(gone):
         return []
     statement = (
         select(col(AnswerRow.hash))

@@ -15,15 +15,12 @@ Values = dict[str, Any]
 
 
 def stored_reply(
-    request: str,
-    reply: Reply,
-    created_at: str,
-    room: int | None = None,
-    runner_code: str | None = None,
+    request: str, reply: Reply, created_at: str, budget: int | None = None, code: str | None = None
 ) -> StoredReply:
+    """A reply with its hash, its thinking budget and the hash of a plugin runner's `code`."""
     content: list[object] = [request, reply.text, reply.reasoning, reply.finish_reason]
     content += [reply.tool_calls] if reply.tool_calls else []
-    return StoredReply(digest(content), reply, created_at, room, runner_code)
+    return StoredReply(digest(content), reply, created_at, budget, code)
 
 
 def reply_row(stored: StoredReply, request: str, model: str, run: str | None) -> Values:
@@ -33,7 +30,7 @@ def reply_row(stored: StoredReply, request: str, model: str, run: str | None) ->
         "model": model,
         "run": run,
         "created_at": stored.created_at,
-        "room": stored.room,
+        "room": stored.thinking_budget,
         "runner_code": stored.runner_code,
         **{field: getattr(stored.reply, field) for field in Reply.__match_args__},
     }
@@ -44,10 +41,9 @@ def answer_row(
     benchmark: str,
     slot: Slot,
     turns: Sequence[StoredTurn],
-    outcome: Mapping[str, Any] | None,
+    run: str,
+    outcome: Mapping[str, Any] | None = None,
     hosted_by: str | None = None,
-    *,
-    run: str | None = None,
     host_replies: Collection[str] = (),
 ) -> Values:
     """The row of an answer. `turns` are the replies and messages after the question's prompt."""
@@ -76,9 +72,8 @@ def grade_row(
     answer: str,
     grader: str,
     grade: Grade,
+    run: str,
     judged_by: str | None = None,
-    *,
-    run: str | None = None,
     judge_replies: Collection[str] = (),
 ) -> Values:
     created_at = now()

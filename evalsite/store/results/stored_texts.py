@@ -10,14 +10,9 @@ from sqlmodel import col
 from evalsite.datasets.numbering import Numbering, numbered
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
+from evalsite.store.results.queries import select_questions
 from evalsite.store.results.turns import reply_hashes
-from evalsite.store.schema.tables import (
-    AnswerRow,
-    GradeRow,
-    ProtocolQuestionRow,
-    QuestionRow,
-    ReplyRow,
-)
+from evalsite.store.schema.tables import AnswerRow, GradeRow, ReplyRow
 
 
 class ReplyText(NamedTuple):
@@ -29,14 +24,8 @@ class ReplyText(NamedTuple):
 
 
 def numbering(database: Database, protocol: str) -> Numbering:
-    columns = (getattr(QuestionRow, c) for c in ("id", "content", "text", "options", "reference"))
-    statement = (
-        select(*columns)
-        .join_from(ProtocolQuestionRow, QuestionRow)
-        .where(col(ProtocolQuestionRow.protocol) == protocol)
-        .order_by(col(ProtocolQuestionRow.position))
-    )
-    return Numbering(numbered(*row) for row in database.connection.execute(statement))
+    statement = select_questions(protocol, "id", "content", "text", "options", "reference")
+    return Numbering(numbered(*row) for row in database.execute(statement))
 
 
 def answers_graded_by(database: Database, grades: Iterable[str]) -> list[str]:
@@ -57,12 +46,7 @@ def replies_by_id(
     database: Database, protocol: str, answers: Iterable[str]
 ) -> dict[str, list[ReplyText]]:
     """The replies in these answers by question id, for the questions that the protocol has."""
-    statement = (
-        select(col(QuestionRow.hash), col(QuestionRow.id))
-        .join_from(ProtocolQuestionRow, QuestionRow)
-        .where(col(ProtocolQuestionRow.protocol) == protocol)
-    )
-    ids = {row.hash: row.id for row in database.connection.execute(statement)}
+    ids = {row.hash: row.id for row in database.execute(select_questions(protocol, "hash", "id"))}
     rows = sorted(plain_rows(database, AnswerRow, answers).values(), key=lambda row: row.repeat)
     wanted = [
         (ids[row.question], key) for row in rows if row.question in ids for key in reply_hashes(row)
@@ -70,7 +54,6 @@ def replies_by_id(
     replies = plain_rows(database, ReplyRow, (key for _, key in wanted))
     found = defaultdict(list)
     for id, key in wanted:
-        found[id].append(
-            ReplyText(replies[key].created_at, replies[key].text, replies[key].reasoning)
-        )
+        reply = replies[key]
+        found[id].append(ReplyText(reply.created_at, reply.text, reply.reasoning))
     return dict(found)

@@ -14,6 +14,12 @@ from runners.conversation import Message, Role
 # A `Turn` whose reply has been stored.
 StoredTurn = Message | StoredReply
 ReplyT = TypeVar("ReplyT")
+# SQL for the hashes of the replies in the answers that meet the condition {0}.
+REPLIES_OF_ANSWERS = """
+    SELECT reply FROM answer WHERE {0} AND reply IS NOT NULL UNION
+    SELECT json_extract(turn.value, '$.reply') FROM answer, json_each(answer.turns) AS turn
+    WHERE {0} AND json_extract(turn.value, '$.reply') IS NOT NULL
+"""
 
 
 def encode_turns(turns: Sequence[StoredTurn]) -> list[dict[str, str]]:

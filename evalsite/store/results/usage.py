@@ -24,7 +24,7 @@ def of_answers(database: Database, model: str, benchmark: str) -> MeanUsage:
     statement = statement.where(AnswerRow.model == model, AnswerRow.benchmark == benchmark)
     is_sound = col(AnswerRow.hash).not_in(select(col(SuspectRow.answer)))
     statement = statement.where(is_sound, col(AnswerRow.hash).not_in(DISCARDED))
-    return MeanUsage(*database.connection.execute(statement).one())
+    return MeanUsage(*database.execute(statement).one())
 
 
 def of_judge(database: Database, judge: str, benchmark: str) -> MeanUsage:
@@ -36,7 +36,7 @@ def of_judge(database: Database, judge: str, benchmark: str) -> MeanUsage:
         .where(ReplyRow.model == judge, RunRow.model != judge, ProtocolRow.benchmark == benchmark)
         .where(col(ReplyRow.hash).not_in(UNDONE))
     )
-    return MeanUsage(*database.connection.execute(statement).one())
+    return MeanUsage(*database.execute(statement).one())
 
 
 def _means(table: type[AnswerRow | ReplyRow]) -> Any:

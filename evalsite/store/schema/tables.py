@@ -148,7 +148,7 @@ class ReplyRow(StoreRow, table=True):
     reasoning: str | None  # the reasoning, if the server sent it separately
     reasoning_tokens: int | None
     tool_calls: list[dict[str, str]] | None = _json(optional=True)
-    room: int | None  # the tokens added to its limit for reasoning
+    room: int | None  # its thinking budget: the tokens added to its limit
     runner_code: str | None  # the hash of the source of a plugin's runner
 
 

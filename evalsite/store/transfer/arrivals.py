@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
 from evalsite.store.history.voiding import KEYS, SET_ASIDE, UNMERGED, settle
+from evalsite.store.results.turns import REPLIES_OF_ANSWERS
 from evalsite.store.transfer.merge import ROWS_AT_ONCE, merge_into
 
 _VOID = "(SELECT key FROM void)"
@@ -64,11 +65,7 @@ _OPINIONS = f"""
 SELECT {KEYS["opinion"]} AS key, opinion.*, benchmark FROM opinion
 CROSS JOIN answer ON answer.hash = opinion.answer WHERE key NOT IN {_VOID} ORDER BY created_at
 """
-_REPLIES_OF_ANSWERS = f"""
-SELECT reply FROM answer WHERE hash IN {_LISTED} UNION
-SELECT json_extract(turn.value, '$.reply') FROM answer, json_each(answer.turns) AS turn
-WHERE hash IN {_LISTED}
-"""
+_REPLIES_OF_ANSWERS = REPLIES_OF_ANSWERS.format(f"hash IN {_LISTED}")
 _OF_RUNS_SET_ASIDE = """
 SELECT hash FROM arrived CROSS JOIN {} ON hash = key
 WHERE key IN (SELECT key FROM void WHERE is_undone)
@@ -92,7 +89,7 @@ class Arrivals:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._execute = database.connection.exec_driver_sql
+        self._execute = database.sql
         self._command = command_log.new_command(database, "merge")
         self._mark = command_log.mark(database)
         self._execute(
@@ -113,12 +110,11 @@ class Arrivals:
             statement = f"INSERT OR IGNORE INTO arrived SELECT {key}, ?, ? FROM {table}"
             self._execute(f"{statement} WHERE rowid > ?", (table, name, last[table]))
         # Whether the board's own answers look like a broken server's is for the board to find.
-        self._execute(
-            f"DELETE FROM suspect WHERE rowid > ? AND answer NOT IN {_NEW}", (last["suspect"],)
-        )
+        about_ours = f"rowid > {last['suspect']} AND answer NOT IN {_NEW}"
+        self._execute(f"DELETE FROM suspect WHERE {about_ours}")
         if self._unmerged:
             self._offer_again(name, source)
-        theirs = source.connection.exec_driver_sql(UNMERGED).scalars()
+        theirs = source.sql(UNMERGED).scalars()
         for keys in theirs.partitions(ROWS_AT_ONCE):
             self.set_aside(keys, of_source=name)
         return added
@@ -129,34 +125,28 @@ class Arrivals:
         Rows are skipped if the source is a copy of this board from after the merge that brought
         them.
         """
-        read, merges = source.connection.exec_driver_sql, set(command_log.commands(source))
+        merges = set(command_log.commands(source))
         for table, column in KEYS.items():
-            keys = read(
-                f"SELECT {column} FROM {table} WHERE {column} NOT IN ({UNMERGED})"
-            ).scalars()
+            query = f"SELECT {column} FROM {table} WHERE {column} NOT IN ({UNMERGED})"
+            keys = source.sql(query).scalars()
             again = (k for k in keys if k in self._unmerged and not self._unmerged[k] & merges)
             if rows := [(key, table, name) for key in again]:
                 self._execute("INSERT OR IGNORE INTO arrived VALUES (?, ?, ?)", rows)
 
     def settle(self) -> None:
         """Make all the new rows count, except those that are set aside."""
-        self._execute(
-            "INSERT OR IGNORE INTO arrival SELECT key, ? FROM arrived WHERE kind IS NOT NULL",
-            (self._command.id,),
-        )
+        new = "SELECT key, ? FROM arrived WHERE kind IS NOT NULL"
+        self._execute(f"INSERT OR IGNORE INTO arrival {new}", (self._command.id,))
         settle(self._database)
 
     def set_aside(self, keys: Iterable[str], of_source: str | None = None) -> None:
         """Set aside those of `keys` that this merge brought, as of the next `settle`."""
         chosen = f"SELECT key FROM arrived WHERE key IN {_LISTED} AND source = ifnull(?, source)"
         values = json.dumps(list(keys)), of_source
-        self._execute(
-            f"INSERT OR IGNORE INTO arrival SELECT key, '{SET_ASIDE}' FROM ({chosen})", values
-        )
-        self._execute(
-            f"DELETE FROM arrival WHERE key IN ({chosen}) AND merge = ?",
-            (*values, self._command.id),
-        )
+        aside = f"SELECT key, '{SET_ASIDE}' FROM ({chosen})"
+        brought = f"key IN ({chosen}) AND merge = ?"
+        self._execute(f"INSERT OR IGNORE INTO arrival {aside}", values)
+        self._execute(f"DELETE FROM arrival WHERE {brought}", (*values, self._command.id))
         self._execute(f"UPDATE arrived SET kind = NULL WHERE key IN ({chosen})", values)
 
     def set_answers_aside(self, answers: Collection[str]) -> None:

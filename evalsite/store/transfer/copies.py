@@ -51,7 +51,7 @@ def take_copy(path: Path, copy: Path, *, with_releases: bool = True) -> None:
     try:
         with open_database(copy, is_copy=True) as database:
             database.check()
-            if database.connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+            if database.sql("PRAGMA foreign_key_check").first():
                 raise StoreError(
                     f"{path} is damaged (it lacks rows that others refer to). {_IF_DAMAGED}"
                 )

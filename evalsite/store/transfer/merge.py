@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
-from sqlalchemy import Table, update
+from sqlalchemy import CursorResult, Table, update
 from sqlmodel import col
 
 from evalsite.errors import EvalsiteError
@@ -79,33 +79,30 @@ def merge_into(
         before = _count(target, table)
         if table.name == "protocol_question":
             for protocol in sorted(new_protocols):
-                _copy(target, source, table, f"protocol = ? AND {condition}", (protocol,))
+                _copy(target, source, table, f"protocol = ? AND {condition}", protocol)
         else:
             if table.name in ("reply", "answer") and before:
                 _add_makers(target, source, table.name, condition)
             _copy(target, source, table, condition)
         added[table.name] = _count(target, table) - before
     # A question that was closed anywhere stays closed: a leak cannot be undone.
-    closed = source.connection.exec_driver_sql("SELECT hash FROM question WHERE closed")
-    for rows in closed.partitions(ROWS_AT_ONCE):
-        target.connection.exec_driver_sql(
-            "UPDATE question SET closed = 1 WHERE hash = ? AND NOT closed", list(map(tuple, rows))
-        )
+    closed = source.sql("SELECT hash FROM question WHERE closed")
+    _for_each_row(closed, target, "UPDATE question SET closed = 1 WHERE hash = ? AND NOT closed")
     return +added
 
 
-def _count(database: Database, table: Table) -> int:
-    statement = f'SELECT count(*) FROM "{table.name}"'
-    return int(database.connection.exec_driver_sql(statement).scalar_one())
-
-
-def _copy(
-    target: Database,
-    source: Database,
-    table: Table,
-    condition: str,
-    values: tuple[str, ...] = (),
+def _for_each_row(
+    rows: CursorResult[Any], target: Database, statement: str, at_once: int = ROWS_AT_ONCE
 ) -> None:
+    for batch in rows.partitions(at_once):
+        target.sql(statement, list(map(tuple, batch)))
+
+
+def _count(database: Database, table: Table) -> int:
+    return int(database.sql(f'SELECT count(*) FROM "{table.name}"').scalar_one())
+
+
+def _copy(target: Database, source: Database, table: Table, condition: str, *values: str) -> None:
     """Copy a table's matching rows in small batches, without decoding them."""
     names = ", ".join(f'"{column.name}"' for column in table.columns)
     places = ", ".join("?" * len(table.columns))
@@ -114,25 +111,23 @@ def _copy(
     order = "ORDER BY rowid" if table.name == "reply" else ""
     insert = f'INSERT INTO "{table.name}" ({names}) VALUES ({places}) {on_conflict}'
     select = f'SELECT {names} FROM "{table.name}" WHERE {condition} {order}'
-    found = source.connection.exec_driver_sql(select, values)
-    for rows in found.partitions(1 if table.name == "blob" else ROWS_AT_ONCE):
-        target.connection.exec_driver_sql(insert, list(map(tuple, rows)))
+    at_once = 1 if table.name == "blob" else ROWS_AT_ONCE
+    _for_each_row(source.sql(select, values), target, insert, at_once)
 
 
 def _protocols(database: Database) -> set[str]:
-    return set(database.connection.exec_driver_sql("SELECT hash FROM protocol").scalars())
+    return set(database.sql("SELECT hash FROM protocol").scalars())
 
 
 def _add_makers(target: Database, source: Database, table: str, condition: str) -> None:
     """Record the source's runs that produced rows which the target has from its own runs."""
     made = f"SELECT run, hash FROM {table} WHERE run IS NOT NULL AND ({condition})"
     note = f"INSERT OR IGNORE INTO maker SELECT hash, ?1 FROM {table} WHERE hash = ?2 AND run != ?1"
-    for rows in source.connection.exec_driver_sql(made).partitions(ROWS_AT_ONCE):
-        target.connection.exec_driver_sql(note, list(map(tuple, rows)))
+    _for_each_row(source.sql(made), target, note)
 
 
 def relabel(database: Database, run: str, **values: object) -> None:
-    database.connection.execute(update(RunRow).where(col(RunRow.id) == run).values(values))
+    database.execute(update(RunRow).where(col(RunRow.id) == run).values(values))
 
 
 def check_releases(target: Database, source: Database) -> None:
@@ -145,14 +140,12 @@ def check_releases(target: Database, source: Database) -> None:
 
 def drop_releases(copy: Database, names: Collection[str] | None = None) -> None:
     """Delete the named releases, or all, and the blobs that no remaining release uses."""
-    execute = copy.connection.exec_driver_sql
     kept = [each for each in releases(copy) if names is not None and each.name not in names]
     listed = "(SELECT value FROM json_each(?))"
-    execute(
-        f"DELETE FROM release WHERE name NOT IN {listed}", (json.dumps([r.name for r in kept]),)
-    )
-    blobs = [key for release in kept for key in _blobs_of(release)]
-    execute(f"DELETE FROM blob WHERE hash NOT IN {listed}", (json.dumps(blobs),))
+    blobs = json.dumps([key for release in kept for key in _blobs_of(release)])
+    kept_names = json.dumps([release.name for release in kept])
+    copy.sql(f"DELETE FROM release WHERE name NOT IN {listed}", (kept_names,))
+    copy.sql(f"DELETE FROM blob WHERE hash NOT IN {listed}", (blobs,))
 
 
 def _blobs_of(release: ReleaseRow) -> set[str]:
@@ -170,8 +163,8 @@ def merge_releases(target: Database, source: Database) -> int:
         if ours := held.get(theirs.name.lower()):
             if _release_rank(ours) <= _release_rank(theirs):
                 continue
-            target.connection.exec_driver_sql("DELETE FROM release WHERE name = ?", (ours.name,))
-        _copy(target, source, StoreRow.metadata.tables["release"], "name = ?", (theirs.name,))
+            target.sql("DELETE FROM release WHERE name = ?", (ours.name,))
+        _copy(target, source, StoreRow.metadata.tables["release"], "name = ?", theirs.name)
     return len(releases(target)) - len(held)
 
 

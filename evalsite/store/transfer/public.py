@@ -13,8 +13,6 @@ from evalsite.store.releases import restrictions
 from evalsite.store.releases.releases import add_release, releases
 from evalsite.store.schema.tables import PinRow, ReleaseRow, StoreRow
 
-_OF_RELEASES = ("release", "blob")
-
 
 def as_file(
     held: Iterable[tuple[ReleaseRow, Mapping[str, bytes]]],
@@ -39,13 +37,9 @@ def as_file(
 def is_public(database: Database) -> bool:
     # An older one that is only read lacks some of today's tables.
     there = set(inspect(database.connection).get_table_names())
-    filled = {
-        name
-        for name, table in StoreRow.metadata.tables.items()
-        if name in there
-        and database.connection.execute(select(literal(1)).select_from(table).limit(1)).first()
-    }
-    return filled - {"restriction", "pin"} == set(_OF_RELEASES)
+    tables = (table for name, table in StoreRow.metadata.tables.items() if name in there)
+    filled = {t.name for t in tables if database.has_any(select(literal(1)).select_from(t))}
+    return filled - {"restriction", "pin"} == {"release", "blob"}
 
 
 def releases_in(path: Path) -> list[ReleaseRow] | None:

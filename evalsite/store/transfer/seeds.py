@@ -10,23 +10,19 @@ from evalsite.store.database import Database
 from evalsite.store.history import command_log
 from evalsite.store.history.voiding import SET_ASIDE, settle
 from evalsite.store.releases import pins
+from evalsite.store.results.turns import REPLIES_OF_ANSWERS
 from evalsite.store.schema.tables import ArrivalRow, SeedRow
 from evalsite.store.transfer.merge import merge_into
 
 _MODELS = "SELECT hash FROM model WHERE id IN temp.asked"
 _RUNS = f"SELECT id FROM run WHERE model IN ({_MODELS})"
 _OWN_ANSWER = f"model IN ({_MODELS}) AND question NOT IN temp.elsewhere"
-_REPLIES_OF = """
-    SELECT reply FROM answer WHERE {0} AND reply IS NOT NULL UNION
-    SELECT json_extract(turn.value, '$.reply') FROM answer, json_each(answer.turns) AS turn
-    WHERE {0} AND json_extract(turn.value, '$.reply') IS NOT NULL
-"""
 _OTHER_ANSWER = f"model IN ({_MODELS}) AND question IN temp.elsewhere"
 # A reply that led to no answer, or is a judge's, belongs to no known question. Each shard gets it.
 _OWN_REPLY = f"""
     (model IN ({_MODELS}) OR run IN ({_RUNS}))
-    AND (hash NOT IN ({_REPLIES_OF.format(_OTHER_ANSWER)})
-         OR hash IN ({_REPLIES_OF.format(_OWN_ANSWER)}))
+    AND (hash NOT IN ({REPLIES_OF_ANSWERS.format(_OTHER_ANSWER)})
+         OR hash IN ({REPLIES_OF_ANSWERS.format(_OWN_ANSWER)}))
 """
 _OWN_RUN = f"model IN ({_MODELS}) OR id IN (SELECT run FROM reply WHERE model IN ({_MODELS}))"
 _PROTOCOLS = f"SELECT protocol FROM run WHERE {_OWN_RUN}"
@@ -57,7 +53,7 @@ def seed(
     The questions in `elsewhere` belong to other shards, so their answers are left out.
     """
     if models is None:
-        models = results.connection.exec_driver_sql("SELECT id FROM model").scalars().all()
+        models = results.sql("SELECT id FROM model").scalars().all()
     with (
         _listed(results, "asked", models),
         _listed(results, "elsewhere", elsewhere),
@@ -66,20 +62,19 @@ def seed(
     ):
         merge_into(shard, results, _CONDITIONS)
         pins.take(shard, results)
-        shard.connection.execute(insert(SeedRow), {"board": command_log.mark(results)})
+        shard.execute(insert(SeedRow), {"board": command_log.mark(results)})
         # The shard may lack the rows that this follows from, so tell it which rows are undone.
-        undone = results.connection.exec_driver_sql(_UNDONE).scalars()
+        undone = results.sql(_UNDONE).scalars()
         insert_new(shard, ArrivalRow, ({"key": key, "merge": SET_ASIDE} for key in undone))
         settle(shard)
-        return int(shard.connection.exec_driver_sql(_REUSABLE).scalar_one())
+        return int(shard.sql(_REUSABLE).scalar_one())
 
 
 @contextmanager
 def _listed(database: Database, name: str, values: Collection[str]) -> Iterator[None]:
-    execute = database.connection.exec_driver_sql
-    execute(f"CREATE TEMP TABLE {name} (value TEXT PRIMARY KEY) WITHOUT ROWID")
+    database.sql(f"CREATE TEMP TABLE {name} (value TEXT PRIMARY KEY) WITHOUT ROWID")
     if values:
         with database.snapshot():
-            execute(f"INSERT INTO temp.{name} VALUES (?)", [(value,) for value in set(values)])
+            database.sql(f"INSERT INTO temp.{name} VALUES (?)", [(each,) for each in set(values)])
     yield
-    execute(f"DROP TABLE temp.{name}")
+    database.sql(f"DROP TABLE temp.{name}")

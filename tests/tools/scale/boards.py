@@ -18,7 +18,7 @@ from evalsite.evaluate.run.run_record import record_end, record_start
 from evalsite.store.database import open_database
 from evalsite.store.history.command_log import new_command
 from evalsite.store.results.recorder import Recorder
-from evalsite.store.results.rows import stored_reply
+from evalsite.store.results.rows import answer_row, grade_row, stored_reply
 from evalsite.store.schema.tables import now
 from runners import Reply
 from tests.tools.scale.texts import Texts
@@ -102,8 +102,7 @@ def _answer(recorder, job, texts):
         stored = stored_reply(request, reply, now())
         recorder.add_reply(request, job.model.hash, job.run, stored)
         slot = posed.hash, 0
-        answer = recorder.add_answer(
-            job.model.hash, job.benchmark.name, slot, [stored], None, None, job.run
-        )
+        row = answer_row(job.model.hash, job.benchmark.name, slot, [stored], job.run)
+        answer = recorder.add_answer(row)
         grade = Grade(float(is_right), extracted=given, rule="the line that starts with Answer")
-        recorder.add_grade(answer, job.protocol.grader, grade, None, job.run)
+        recorder.add_grade(grade_row(answer, job.protocol.grader, grade, job.run))

@@ -10,8 +10,7 @@ from evalsite.board.releases.data_files import DATA_VERSION, data_files
 from evalsite.board.releases.history import CHANGES_FILE
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer, in_memory
 from evalsite.board.releases.view import ANSWERS_PER_FILE, CATEGORIES_SHOWN, SampleQuestion
-from evalsite.board.results.grades import AnswerSlot
-from evalsite.board.results.stored import StoredResult
+from evalsite.board.results.stored import AnswerSlot, StoredResult
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.standings import Standings
 from evalsite.board.types import BenchmarkTable

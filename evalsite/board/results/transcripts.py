@@ -5,8 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple, cast
 
 from evalsite.board.releases.view import ShownMessage, Transcript
-from evalsite.board.results.grades import AnswerSlot
-from evalsite.board.results.stored import StoredResult
+from evalsite.board.results.stored import AnswerSlot, StoredResult
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database

@@ -1,8 +1,9 @@
 """Decoding files that do not state their encoding."""
 
 import logging
-import re
 from functools import cache
+
+import chardet
 
 from evalsite.errors import EvalsiteError
 
@@ -18,7 +19,6 @@ _CANDIDATES = (
     "utf-32-be", "gb18030", "big5hkscs", "cp949", "cp932", "euc_jis_2004", "cp1250", "cp1251",
     "cp1252",
 )  # fmt: skip
-_PLAIN_ASCII = re.compile(rb"[\t\n\r -~]++")
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,13 @@ def decode(
 
     Line ends become line feeds. `name` and `remedy` go into error messages.
     """
-    encoding = stated or _guess(content)
+    encoding = stated or chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=_CANDIDATES,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]  # fmt: skip
     if encoding is None:
         raise EvalsiteError(f"{name} is a binary file, or text with control characters. {remedy}")
     try:
@@ -52,22 +58,6 @@ def decode(
     # Joined files have a mark at the start of each part, and DOS programs end with Ctrl-Z.
     text = unify_line_ends(text).lstrip("\ufeff").replace("\n\ufeff", "\n").rstrip("\x1a")
     return text, encoding
-
-
-def _guess(content: bytes) -> str | None:
-    """The encoding of these bytes, or None for a binary file."""
-    # Most files are ASCII, and chardet's start would add a tenth of a second to each command.
-    if _PLAIN_ASCII.fullmatch(content):
-        return "ascii"
-    import chardet
-
-    return chardet.detect(
-        content,
-        max_bytes=len(content) + 1,
-        include_encodings=_CANDIDATES,
-        no_match_encoding="utf-8",
-        compat_names=False,
-    )["encoding"]
 
 
 def unify_line_ends(text: str) -> str:

@@ -10,7 +10,7 @@ from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Composite, Methodology, Source
 from evalsite.datasets.downloads import Download
 
-AGENTBENCH = Source(
+_SOURCE = Source(
     title="AgentBench v0.2",
     credit="Liu et al. 2024, THUDM",
     licence=bilingual(
@@ -20,7 +20,7 @@ AGENTBENCH = Source(
     url="https://arxiv.org/abs/2308.03688",
 )
 # Departures from the original that hold for every environment, listed after its own ones.
-DEPARTURES = bilingual_list(
+_DEPARTURES = bilingual_list(
     "The prompts are in our own words, so scores only come near the published ones.",
     "提示词由我们自行编写，因此得分与已发表的成绩只是大致相当。",
     "The original can trim the task out of a long conversation. Here it stays.",
@@ -38,18 +38,18 @@ _OVERALL = Methodology(
         "How well a model acts over several turns, in AgentBench's environments.",
         "考查模型在 AgentBench 各环境中通过多轮交互完成任务的能力。",
     ),
-    sources=[AGENTBENCH],
+    sources=[_SOURCE],
     grading=bilingual(
         "Each environment scores its own episodes, as its section says.",
         "各环境自行为每次交互评分，详见相应章节。",
     ),
     formula=bilingual(
         "The score is the mean over the environments of score / divisor, which is what each "
-        "column shows. A divisor is the mean score of the 27 models in AgentBench's paper. With "
-        "fewer than all eight environments, the score cannot be compared with published ones.",
+        "column shows. A divisor is the mean score of the 27 models in AgentBench's paper. "
+        "With fewer than all eight environments, the score cannot be compared with published ones.",
         "先将各环境的得分除以其除数（即各列所示），再取平均值。"
-        "除数是 AgentBench 论文中 27 个模型在该环境的平均得分。若未涵盖全部八个环境，"
-        "得分不能与已发表的成绩比较。",
+        "除数是 AgentBench 论文中 27 个模型在该环境的平均得分。"
+        "若未涵盖全部八个环境，得分不能与已发表的成绩比较。",
     ),
 )
 
@@ -101,6 +101,12 @@ class AgentBenchPart(Environment[SplitEntryT]):
 
     def labels(self) -> list[str]:
         return [bilingual("the dev split", "开发集")] if self.entry.split == "dev" else []
+
+    def methodology(self) -> Methodology:
+        """The environment's own methodology, with AgentBench's source and shared departures."""
+        own = super().methodology()
+        sources, departures = [_SOURCE, *own.sources], own.departures + _DEPARTURES
+        return own.model_copy(update={"sources": sources, "departures": departures})
 
 
 def part_title(environment: str) -> str:

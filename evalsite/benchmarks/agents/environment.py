@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, get_args
 
 from evalsite.benchmarks.agents.dialogue import DIALOGUE_VERSION, ContextLimit, Dialogue
-from evalsite.benchmarks.base import Benchmark, Chat, EntryT
+from evalsite.benchmarks.base import Chat, EntryT
+from evalsite.benchmarks.preset import Preset
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual
@@ -53,7 +54,7 @@ class EpisodeOutcome:
     measures: Mapping[str, float] = field(default_factory=dict)
 
 
-class Environment(Benchmark[EntryT]):
+class Environment(Preset[EntryT]):
     """A benchmark in which the model acts over several turns, and the environment scores it."""
 
     dimension = "agent"
@@ -122,7 +123,7 @@ class Environment(Benchmark[EntryT]):
             for ending in _ENDINGS
         ]
         turns = Mean(name="turns", title=bilingual("Mean turns", "平均轮数"), measure="turns")
-        return Scoring(metrics=[*endings, turns, *self.metrics()])
+        return Scoring(tree=self.tree, metrics=[*endings, turns, *self.metrics()])
 
 
 def let_lost_turns_act(outcome: Mapping[str, Any] | None) -> bool:

@@ -1,16 +1,11 @@
 """AgentBench's digital card game: Aquawar against two scripted opponents."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import product
 from typing import Any, Generic, TypeVar
 
-from evalsite.benchmarks.agents.agentbench import (
-    AGENTBENCH,
-    DEPARTURES,
-    AgentBenchPart,
-    SplitEntry,
-    part_title,
-)
+from evalsite.benchmarks.agents.agentbench import AgentBenchPart, SplitEntry, part_title
 from evalsite.benchmarks.agents.cards import texts
 from evalsite.benchmarks.agents.cards.engine import MOST_TURNS, OPPONENTS, Aquawar, Opponent
 from evalsite.benchmarks.agents.cards.texts import BadMove, first_object, read_action, read_guess
@@ -18,7 +13,7 @@ from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, trimmed
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.base import Workload
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.description import Mean, Metric
 from evalsite.core.question import Question
 from runners import Message
 
@@ -46,6 +41,52 @@ class Cards(AgentBenchPart[SplitEntry]):
     question_count = 20
     divisor = 12.0
     workload = Workload(reply_tokens=100, turns=25)
+    measures = bilingual(
+        "Whether a model can follow the rules of a turn-based battle game, Aquawar, "
+        "work out hidden identities from clues, and beat two scripted opponents from both seats.",
+        "考查模型能否遵守回合制对战游戏 Aquawar 的规则，根据线索推断隐藏身份，"
+        "并分别以先手和后手战胜两个脚本对手。",
+    )
+    grading = bilingual(
+        "The engine decides each game, after {most_turns:number} turns at the latest. "
+        "{tries:number} unusable replies in a row skip a guess; for an action they lose the game, "
+        "as does a conversation that outgrows the context. The damage done until then counts.",
+        "每局的胜负由游戏引擎判定，至多进行 {most_turns} 回合。连续 {tries} 次回复无效时，"
+        "若在猜测阶段则跳过猜测，若在行动阶段则判负；对话超出上下文长度同样判负。"
+        "此前造成的伤害仍然计分。",
+        most_turns=MOST_TURNS,
+        tries=TRIES,
+    )
+    formula = bilingual(
+        "A game's reward is {win:number} for a win, plus {damage:number} times the share of its HP "
+        "that the enemy has lost. The score is the mean reward, in percent.",
+        "每局的奖励为：获胜得 {win}，另加敌方损失生命值比例的 {damage} 倍。"
+        "得分为平均奖励，以百分比表示。",
+        win=WIN_WEIGHT,
+        damage=DAMAGE_WEIGHT,
+    )
+    departures = bilingual_list(
+        "The engine and both opponents are our own, written from the original's rules. "
+        "Each game has a seed, so every model meets the same line-ups and the same dice.",
+        "游戏引擎和两个对手均由我们依照原版规则编写。每局使用固定种子，"
+        "因此所有模型遇到的阵容和随机结果都相同。",
+        "Both line-ups are shuffled. In the original they never change, which makes guessing "
+        "trivial.",
+        "双方的阵容顺序均会打乱。原版的阵容从不变化，猜测因而毫无难度。",
+        "The rules state Deflect as it is played, 70% to the fish that is hit. "
+        "They are given once in each conversation, not again with every request.",
+        "规则对 Deflect 的描述与实际结算一致：被击中的鱼承受 70% 的伤害。"
+        "规则在每段对话中只给出一次，不随每次请求重复。",
+        "The skills of the eel and the sunfish can be used. The original refuses them, "
+        "because it mixes up which fish target allies.",
+        "电鳗和翻车鱼的技能可以正常使用。原版弄错了哪些鱼以友方为目标，因而拒绝这两个技能。",
+        "A reply that cannot be used is answered with the reason. A fish is picked by kind only; "
+        "the original also reads positions there, off by one.",
+        "回复无效时，会向模型说明原因。选鱼时只能按种类指定；原版还接受位置编号，但会错开一位。",
+        "The greedy opponent names a fish once it has seen both its skill and its passive, "
+        "as the original's was meant to.",
+        "贪心对手在见过一条鱼的主动和被动技能之后便会指认它，这也是原版的本意。",
+    )
 
     def questions(self) -> list[Question]:
         numbers = range(1, GAMES[self.entry.split] + 1)
@@ -90,82 +131,14 @@ class Cards(AgentBenchPart[SplitEntry]):
         )
 
     def metrics(self) -> list[Metric]:
+        share = partial(Mean, factor=100, is_detail=True)
         return [
-            Mean(
-                name="win_rate",
-                title=bilingual("Win rate", "胜率"),
-                measure="win",
-                factor=100,
-                is_detail=True,
-            ),
-            Mean(
-                name="damage",
-                title=bilingual("Damage share", "伤害占比"),
-                measure="damage",
-                factor=100,
-                is_detail=True,
-            ),
+            share(name="win_rate", title=bilingual("Win rate", "胜率"), measure="win"),
+            share(name="damage", title=bilingual("Damage share", "伤害占比"), measure="damage"),
         ]
 
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures=bilingual(
-                "Whether a model can follow the rules of a turn-based battle game, Aquawar, work "
-                "out hidden identities from clues, and beat two scripted opponents from both "
-                "seats.",
-                "考查模型能否遵守回合制对战游戏 Aquawar 的规则，根据线索推断隐藏身份，"
-                "并分别以先手和后手战胜两个脚本对手。",
-            ),
-            sources=[AGENTBENCH],
-            grading=bilingual(
-                "The engine decides each game, after {most_turns:number} turns at the latest. "
-                "{tries:number} unusable replies in a row skip a guess; for an action they lose "
-                "the game, as does a conversation that outgrows the context. The damage done "
-                "until then counts.",
-                "每局的胜负由游戏引擎判定，至多进行 {most_turns} 回合。连续 {tries} 次回复无效时，"
-                "若在猜测阶段则跳过猜测，若在行动阶段则判负；对话超出上下文长度同样判负。"
-                "此前造成的伤害仍然计分。",
-                most_turns=MOST_TURNS,
-                tries=TRIES,
-            ),
-            formula=bilingual(
-                "A game's reward is {win:number} for a win, plus {damage:number} times the share "
-                "of its HP that the enemy has lost. The score is the mean reward, in percent.",
-                "每局的奖励为：获胜得 {win}，另加敌方损失生命值比例的 {damage} 倍。"
-                "得分为平均奖励，以百分比表示。",
-                win=WIN_WEIGHT,
-                damage=DAMAGE_WEIGHT,
-            ),
-            departures=[
-                *bilingual_list(
-                    "The engine and both opponents are our own, written from the original's "
-                    "rules. Each game has a seed, so every model meets the same line-ups and the "
-                    "same dice.",
-                    "游戏引擎和两个对手均由我们依照原版规则编写。每局使用固定种子，"
-                    "因此所有模型遇到的阵容和随机结果都相同。",
-                    "Both line-ups are shuffled. In the original they never change, which makes "
-                    "guessing trivial.",
-                    "双方的阵容顺序均会打乱。原版的阵容从不变化，猜测因而毫无难度。",
-                    "The rules state Deflect as it is played, 70% to the fish that is hit. They "
-                    "are given once in each conversation, not again with every request.",
-                    "规则对 Deflect 的描述与实际结算一致：被击中的鱼承受 70% 的伤害。"
-                    "规则在每段对话中只给出一次，不随每次请求重复。",
-                    "The skills of the eel and the sunfish can be used. The original refuses "
-                    "them, because it mixes up which fish target allies.",
-                    "电鳗和翻车鱼的技能可以正常使用。原版弄错了哪些鱼以友方为目标，"
-                    "因而拒绝这两个技能。",
-                    "A reply that cannot be used is answered with the reason. A fish is picked by "
-                    "kind only; the original also reads positions there, off by one.",
-                    "回复无效时，会向模型说明原因。选鱼时只能按种类指定；原版还接受位置编号，"
-                    "但会错开一位。",
-                    "The greedy opponent names a fish once it has seen both its skill and its "
-                    "passive, as the original's was meant to.",
-                    "贪心对手在见过一条鱼的主动和被动技能之后便会指认它，这也是原版的本意。",
-                ),
-                *DEPARTURES,
-            ],
-            prompt_templates=[texts.RULES, *texts.OPENINGS.values()],
-        )
+    def prompt_templates(self) -> list[str]:
+        return [texts.RULES, *texts.OPENINGS.values()]
 
 
 class _MoveConversation(Generic[MoveT]):

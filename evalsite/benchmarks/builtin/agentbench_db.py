@@ -12,8 +12,6 @@ from functools import cached_property
 from typing import Any
 
 from evalsite.benchmarks.agents.agentbench import (
-    AGENTBENCH,
-    DEPARTURES,
     AgentBenchPart,
     Seconds,
     SplitEntry,
@@ -31,7 +29,7 @@ from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternat
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.base import Workload
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Group, Methodology, Scoring, Source
+from evalsite.core.description import Group, Source
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
@@ -55,6 +53,17 @@ FILES = {
         "eb941c58a7a5651357b19e46aa05070f6cd5a7d83ce70cefd24aa3581e1e1130",
     ),
 }
+TABLE_SETS = Source(
+    title=bilingual(
+        "WikiSQL, WikiTableQuestions, SQA, HybridQA and FeTaQA",
+        "WikiSQL、WikiTableQuestions、SQA、HybridQA 和 FeTaQA",
+    ),
+    credit=bilingual(
+        "Their authors, and Wikipedia's for the tables",
+        "各数据集的作者；表格出自维基百科的编者",
+    ),
+    licence=bilingual("Each data set's own terms", "以各数据集自身的条款为准"),
+)
 RULES = f"""\
 You work on a MySQL database through me. I will give you a question about a table, or a change to \
 make to it. In each turn, first reason about the task, and then do one of two things.
@@ -80,6 +89,10 @@ to change the table, make the change first; the list may then hold anything.
 A reply in neither form ends the task as a failure."""
 AGREEMENT = "Understood."
 OVERRUN = "The statement was stopped, which ends the task: {cause}."
+_MATCH = bilingual("The final table is the expected one.", "最终的数据表与预期一致。", "episode")
+_MISMATCH = bilingual(
+    "The final table is not the expected one.", "最终的数据表与预期不符。", "episode"
+)
 
 _LONGEST_LITERAL = 10_000
 _ACTION = re.compile(r"\baction *+:\s*+(\w*+)", re.IGNORECASE)
@@ -154,6 +167,51 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
     episodes_vary = True  # observations can show clocks and process ids
     divisor = 13.0
     workload = Workload(reply_tokens=100, turns=4)
+    measures = bilingual(
+        "Whether a model can answer a question from a table, add a row to it or change it, "
+        "with up to {statements:number} SQL statements on a real database.",
+        "考查模型能否在真实的数据库上，用至多 {statements} 条 SQL 语句查表作答、"
+        "插入一行或修改数据。",
+        statements=STATEMENTS,
+    )
+    sources = [TABLE_SETS]
+    grading = bilingual(
+        "An answer must have the same values as the key, in any order: numbers by value, "
+        "and text exactly. For a change, only the final table counts, however the episode ended. "
+        "An SQL error is only an observation.",
+        "答案中的各个值须与标准答案相同，顺序不限：数字按数值比较，文本须完全一致。"
+        "修改类任务只看最终的表，与交互如何结束无关。SQL 报错只作为反馈返回给模型。",
+    )
+    formula = bilingual(
+        "The score is the mean of the success rates of SELECT, INSERT and UPDATE.",
+        "得分为 SELECT、INSERT 和 UPDATE 三类任务成功率的平均值。",
+    )
+    departures = bilingual_list(
+        "The server is MariaDB, where the original has MySQL. Strict mode is off, "
+        "since MariaDB would refuse comparisons of text with numbers that MySQL accepts.",
+        "本站使用 MariaDB，原版使用 MySQL。严格模式已关闭，"
+        "否则 MariaDB 会拒绝一些 MySQL 允许的文本与数字的比较。",
+        "The model is not the database's root, and sees no other episode's table. "
+        "Its clock stands still, and its random numbers are seeded.",
+        "模型没有数据库的 root 权限，也看不到其他交互所用的表。"
+        "数据库的时钟固定不动，随机数使用固定种子。",
+        "A statement that passes the limit on time, or on memory and disk, loses the episode as an "
+        "invalid action.",
+        "语句超出时间、内存或磁盘限制时，本次交互按动作无效判为失败。",
+        "Tasks whose table cannot be set up, or whose own statement does not give the expected "
+        "table, are left out. The original scores them.",
+        "无法建表的任务，以及自带语句得不到预期表的任务，均已排除。原版对这些任务照常计分。",
+        "The answer is read as a literal, and never run as code. Numbers equal their spelling as "
+        "text in longer lists too, and a single value needs no list.",
+        "答案按字面量解析，绝不作为代码执行。在含多个值的列表中，数字与其文本写法同样视为相等；"
+        "单个值无须写成列表。",
+        "Letter case and Markdown emphasis in 'Action' and 'Final Answer' do not matter.",
+        "“Action”和“Final Answer”的大小写及 Markdown 强调标记不影响解析。",
+        "A first prompt that is too long counts as a context limit, not as a bad format.",
+        "首条提示词过长时计为上下文超限，而非格式无效。",
+    )
+    software = {"database": "MariaDB"}
+    tree = Group(name=bilingual("Success rate", "成功率"), members=list(GROUPS))
 
     @cached_property
     def _servers(self) -> MariaDBPool:
@@ -222,16 +280,13 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
             ending, answer = await _converse(database, dialogue)
         except Overrun as error:
             dialogue.say(fill(OVERRUN, cause=str(error)))
-            return EpisodeOutcome(
-                0,
-                "invalid_action",
-                note=bilingual(
-                    "A statement was stopped: {cause:note}.",
-                    "一条语句被终止：{cause}。",
-                    "episode",
-                    cause=error,
-                ),
+            note = bilingual(
+                "A statement was stopped: {cause:note}.",
+                "一条语句被终止：{cause}。",
+                "episode",
+                cause=error,
             )
+            return EpisodeOutcome(0, "invalid_action", note=note)
         shown = None if answer is None else excerpt(answer, 500)
         if question.category == "SELECT":
             won = answer is not None and is_right(answer, json.loads(question.reference))
@@ -239,103 +294,21 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
         try:
             won = await database.fingerprint() == question.details["fingerprint"]
         except Overrun as error:
-            return EpisodeOutcome(
-                0,
-                "invalid_action",
-                shown,
-                bilingual(
-                    "The table could not be read: {cause:note}.",
-                    "无法读取数据表：{cause}。",
-                    "episode",
-                    cause=error,
-                ),
-            )
-        if won:
             note = bilingual(
-                "The final table is the expected one.", "最终的数据表与预期一致。", "episode"
+                "The table could not be read: {cause:note}.",
+                "无法读取数据表：{cause}。",
+                "episode",
+                cause=error,
             )
-        else:
-            note = bilingual(
-                "The final table is not the expected one.", "最终的数据表与预期不符。", "episode"
-            )
-        return EpisodeOutcome(float(won), ending, shown, note)
+            return EpisodeOutcome(0, "invalid_action", shown, note)
+        return EpisodeOutcome(float(won), ending, shown, _MATCH if won else _MISMATCH)
 
     async def close(self) -> None:
         if started := vars(self).pop("_servers", None):
             await started.close()
 
-    def scoring(self) -> Scoring:
-        tree = Group(name=bilingual("Success rate", "成功率"), members=list(GROUPS))
-        return super().scoring().model_copy(update={"tree": tree})
-
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures=bilingual(
-                "Whether a model can answer a question from a table, add a row to it or change "
-                "it, with up to {statements:number} SQL statements on a real database.",
-                "考查模型能否在真实的数据库上，用至多 {statements} 条 SQL 语句查表作答、"
-                "插入一行或修改数据。",
-                statements=STATEMENTS,
-            ),
-            sources=[
-                AGENTBENCH,
-                Source(
-                    title=bilingual(
-                        "WikiSQL, WikiTableQuestions, SQA, HybridQA and FeTaQA",
-                        "WikiSQL、WikiTableQuestions、SQA、HybridQA 和 FeTaQA",
-                    ),
-                    credit=bilingual(
-                        "Their authors, and Wikipedia's for the tables",
-                        "各数据集的作者；表格出自维基百科的编者",
-                    ),
-                    licence=bilingual("Each data set's own terms", "以各数据集自身的条款为准"),
-                ),
-            ],
-            grading=bilingual(
-                "An answer must have the same values as the key, in any order: numbers by value, "
-                "and text exactly. For a change, only the final table counts, however the episode "
-                "ended. An SQL error is only an observation.",
-                "答案中的各个值须与标准答案相同，顺序不限：数字按数值比较，文本须完全一致。"
-                "修改类任务只看最终的表，与交互如何结束无关。SQL 报错只作为反馈返回给模型。",
-            ),
-            formula=bilingual(
-                "The score is the mean of the success rates of SELECT, INSERT and UPDATE.",
-                "得分为 SELECT、INSERT 和 UPDATE 三类任务成功率的平均值。",
-            ),
-            departures=[
-                *bilingual_list(
-                    "The server is MariaDB, where the original has MySQL. Strict mode is off, "
-                    "since MariaDB would refuse comparisons of text with numbers that MySQL "
-                    "accepts.",
-                    "本站使用 MariaDB，原版使用 MySQL。严格模式已关闭，否则 MariaDB 会拒绝一些 "
-                    "MySQL 允许的文本与数字的比较。",
-                    "The model is not the database's root, and sees no other episode's table. Its "
-                    "clock stands still, and its random numbers are seeded.",
-                    "模型没有数据库的 root 权限，也看不到其他交互所用的表。数据库的时钟固定不动，"
-                    "随机数使用固定种子。",
-                    "A statement that passes the limit on time, or on memory and disk, loses the "
-                    "episode as an invalid action.",
-                    "语句超出时间、内存或磁盘限制时，本次交互按动作无效判为失败。",
-                    "Tasks whose table cannot be set up, or whose own statement does not give the "
-                    "expected table, are left out. The original scores them.",
-                    "无法建表的任务，以及自带语句得不到预期表的任务，均已排除。"
-                    "原版对这些任务照常计分。",
-                    "The answer is read as a literal, and never run as code. Numbers equal their "
-                    "spelling as text in longer lists too, and a single value needs no list.",
-                    "答案按字面量解析，绝不作为代码执行。在含多个值的列表中，"
-                    "数字与其文本写法同样视为相等；单个值无须写成列表。",
-                    "Letter case and Markdown emphasis in 'Action' and 'Final Answer' do not "
-                    "matter.",
-                    "“Action”和“Final Answer”的大小写及 Markdown 强调标记不影响解析。",
-                    "A first prompt that is too long counts as a context limit, not as a bad "
-                    "format.",
-                    "首条提示词过长时计为上下文超限，而非格式无效。",
-                ),
-                *DEPARTURES,
-            ],
-            environment={"database": "MariaDB"},
-            prompt_templates=[RULES, AGREEMENT, OVERRUN],
-        )
+    def prompt_templates(self) -> list[str]:
+        return [RULES, AGREEMENT, OVERRUN]
 
 
 async def _converse(database: EpisodeDatabase, dialogue: Dialogue) -> tuple[Ending, str | None]:

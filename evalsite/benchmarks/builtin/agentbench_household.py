@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.benchmarks.agents.agentbench import (
-    AGENTBENCH,
-    DEPARTURES,
     AgentBenchPart,
     SplitEntry,
     agentbench_file,
@@ -22,7 +20,7 @@ from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.agents.household.engine import Engine, HouseholdGame, find_python
 from evalsite.benchmarks.base import Workload
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Mean, Methodology, Metric, Source
+from evalsite.core.description import Mean, Metric, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.grading.extraction import clean
@@ -117,6 +115,55 @@ class Household(AgentBenchPart[SplitEntry]):
     needs = "the extra `household`"
     divisor = 13.0
     workload = Workload(reply_tokens=40, turns=25, tokens_added_by_turn=80)
+    measures = bilingual(
+        "Whether a model can do a household chore in a room that is described in text: find an "
+        "object, perhaps clean, heat or cool it, and put it somewhere or look at it under a lamp. "
+        "It sees one example, and each turn the commands that are possible.",
+        "考查模型能否在文字描述的房间里完成一项家务：找到某件物品，按需清洁、加热或冷却，"
+        "再放到指定位置或拿到灯下查看。模型会看到一个示例，以及每轮可用的指令。",
+    )
+    sources = [_ALFWORLD]
+    grading = bilingual(
+        "ALFWorld's engine says whether the goal is reached within {steps:number} turns. "
+        "A command that is not possible is replaced by the possible one with the highest BLEU, "
+        "if that is above {bleu:number}; otherwise nothing happens. A reply without a "
+        "command ends the episode. So does the same reply {repeats:number} times in a row, "
+        "from turn {turn:number} on.",
+        "由 ALFWorld 引擎判定是否在 {steps} 轮之内达成目标。指令不可用时，"
+        "取 BLEU 值最高的可用指令代替，但该值须高于 {bleu}；否则不执行任何操作。回复不含指令时，"
+        "本次交互结束。从第 {turn} 轮起，连续 {repeats} 次给出相同的回复也会结束交互。",
+        steps=STEPS,
+        bleu=LEAST_BLEU,
+        repeats=REPEATS,
+        turn=REPEATS + 1,
+    )
+    formula = bilingual("The score is the percentage of games won.", "得分为成功局数的百分比。")
+    departures = bilingual_list(
+        "The original replaces commands silently, and a single shared word can be enough. "
+        "Here the rule is the same, but the observation names the replacement, "
+        "and replacements are counted.",
+        "原版替换指令时不作提示，有时仅一个词相同就会替换。"
+        "本站沿用这一规则，但会在反馈中写明换成了哪条指令，并统计替换次数。",
+        "Markdown emphasis, quotation marks and a full stop around a command are ignored, "
+        'and so is the case of "ACTION:" at the start of a line. In the original, '
+        '"go to shelf 3." goes to shelf 1.',
+        "指令前后的 Markdown 强调标记、引号和句点均予忽略，行首的“ACTION:”也不区分大小写。"
+        "在原版中，“go to shelf 3.”会走到 1 号架子。",
+        "A reply without a command is an invalid format. The original files it as an invalid "
+        "action.",
+        "不含指令的回复计为格式无效。原版将其归为动作无效。",
+        "A winning command wins even if it is a repetition. The original tests for repetition "
+        "first.",
+        "指令只要达成目标就算成功，即使它是重复的。原版会先检查是否重复。",
+        "The original's example ends with a command that does not exist. Here it ends with the "
+        "winning one, and the rules say why it shows no lists of commands.",
+        "原版的示例以一条并不存在的指令结尾。本站的示例止于达成目标的那条指令，"
+        "规则中也说明了示例为何不列出可用指令。",
+        "The games come from a third party's copy, which has not been compared with ALFWorld's own "
+        "archive.",
+        "游戏文件来自第三方副本，尚未与 ALFWorld 的官方存档核对。",
+    )
+    software = {"alfworld": "0.4", "games": "2.1.1"}
 
     def downloads(self) -> list[Download]:
         return [_LISTS[self.entry.split], _EXAMPLES, *self._games.values()]
@@ -165,66 +212,8 @@ class Household(AgentBenchPart[SplitEntry]):
         title = bilingual("Mean commands replaced", "平均替换指令数")
         return [Mean(name="substitutions", title=title, measure="substitutions", is_detail=True)]
 
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures=bilingual(
-                "Whether a model can do a household chore in a room that is described in text: "
-                "find an object, perhaps clean, heat or cool it, and put it somewhere or look at "
-                "it under a lamp. It sees one example, and each turn the commands that are "
-                "possible.",
-                "考查模型能否在文字描述的房间里完成一项家务：找到某件物品，按需清洁、加热或冷却，"
-                "再放到指定位置或拿到灯下查看。模型会看到一个示例，以及每轮可用的指令。",
-            ),
-            sources=[AGENTBENCH, _ALFWORLD],
-            grading=bilingual(
-                "ALFWorld's engine says whether the goal is reached within {steps:number} turns. "
-                "A command that is not possible is replaced by the possible one with the highest "
-                "BLEU, if that is above {bleu:number}; otherwise nothing happens. A reply without "
-                "a command ends the episode. So does the same reply {repeats:number} times in a "
-                "row, from turn {turn:number} on.",
-                "由 ALFWorld 引擎判定是否在 {steps} 轮之内达成目标。指令不可用时，"
-                "取 BLEU 值最高的可用指令代替，但该值须高于 {bleu}；否则不执行任何操作。"
-                "回复不含指令时，本次交互结束。从第 {turn} 轮起，"
-                "连续 {repeats} 次给出相同的回复也会结束交互。",
-                steps=STEPS,
-                bleu=LEAST_BLEU,
-                repeats=REPEATS,
-                turn=REPEATS + 1,
-            ),
-            formula=bilingual(
-                "The score is the percentage of games won.", "得分为成功局数的百分比。"
-            ),
-            departures=[
-                *bilingual_list(
-                    "The original replaces commands silently, and a single shared word can be "
-                    "enough. Here the rule is the same, but the observation names the "
-                    "replacement, and replacements are counted.",
-                    "原版替换指令时不作提示，有时仅一个词相同就会替换。本站沿用这一规则，"
-                    "但会在反馈中写明换成了哪条指令，并统计替换次数。",
-                    "Markdown emphasis, quotation marks and a full stop around a command are "
-                    'ignored, and so is the case of "ACTION:" at the start of a line. In the '
-                    'original, "go to shelf 3." goes to shelf 1.',
-                    "指令前后的 Markdown 强调标记、引号和句点均予忽略，"
-                    "行首的“ACTION:”也不区分大小写。在原版中，“go to shelf 3.”会走到 1 号架子。",
-                    "A reply without a command is an invalid format. The original files it as an "
-                    "invalid action.",
-                    "不含指令的回复计为格式无效。原版将其归为动作无效。",
-                    "A winning command wins even if it is a repetition. The original tests for "
-                    "repetition first.",
-                    "指令只要达成目标就算成功，即使它是重复的。原版会先检查是否重复。",
-                    "The original's example ends with a command that does not exist. Here it ends "
-                    "with the winning one, and the rules say why it shows no lists of commands.",
-                    "原版的示例以一条并不存在的指令结尾。本站的示例止于达成目标的那条指令，"
-                    "规则中也说明了示例为何不列出可用指令。",
-                    "The games come from a third party's copy, which has not been compared with "
-                    "ALFWorld's own archive.",
-                    "游戏文件来自第三方副本，尚未与 ALFWorld 的官方存档核对。",
-                ),
-                *DEPARTURES,
-            ],
-            environment={"alfworld": "0.4", "games": "2.1.1"},
-            prompt_templates=[RULES, AGREEMENT, EXAMPLE, TASK + ACTIONS, SUBSTITUTION],
-        )
+    def prompt_templates(self) -> list[str]:
+        return [RULES, AGREEMENT, EXAMPLE, TASK + ACTIONS, SUBSTITUTION]
 
     @cached_property
     def _engine(self) -> Engine:

@@ -7,8 +7,6 @@ from urllib.parse import urlsplit
 from pydantic import field_validator, model_validator
 
 from evalsite.benchmarks.agents.agentbench import (
-    AGENTBENCH,
-    DEPARTURES,
     AgentBenchPart,
     Seconds,
     SplitEntry,
@@ -20,7 +18,7 @@ from evalsite.benchmarks.agents.knowledge_graph.stores import EmbeddedGraph, Gra
 from evalsite.benchmarks.agents.knowledge_graph.texts import ROUNDS
 from evalsite.benchmarks.agents.knowledge_graph.tools import LIMITS, Ontology
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Methodology, Source
+from evalsite.core.description import Source
 from evalsite.datasets.downloads import Download
 
 QUESTION_FILES = {
@@ -40,6 +38,19 @@ VOCABULARY = agentbench_file(
 ROLES = agentbench_file(
     "src/server/tasks/knowledgegraph/ontology/fb_roles",
     "052ec0a1083b5cf83cfbf7f56f5d864e363382e3210e9a482da6e52ca37392ba",
+)
+QUESTION_SETS = Source(
+    title=bilingual(
+        "GrailQA, ComplexWebQuestions, GraphQuestions and WebQSP",
+        "GrailQA、ComplexWebQuestions、GraphQuestions 和 WebQSP",
+    ),
+    credit=bilingual("Their authors", "各数据集的作者"),
+    licence=bilingual("Each data set's own terms", "以各数据集自身的条款为准"),
+)
+FREEBASE = Source(
+    title="Freebase",
+    credit=bilingual("Google and its contributors", "Google 及各位贡献者"),
+    licence="CC BY",
 )
 
 # Categories.
@@ -88,6 +99,37 @@ class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphEnvironment[GraphEntry]):
     question_count = 150
     needs = "your own Freebase"
     divisor = 13.9
+    task = bilingual(
+        "Whether a model can answer a question from Freebase, in {rounds:number} turns with seven "
+        "tools.",
+        "考查模型能否在 {rounds} 轮之内，借助七种工具从 Freebase 中查得问题的答案。",
+        rounds=ROUNDS,
+    )
+    sources = [QUESTION_SETS, FREEBASE]
+    departures = bilingual_list(
+        "The graph is the copy of Freebase that this board's maintainer supplied.",
+        "所用图谱是本榜维护者提供的 Freebase 副本。",
+        "Questions are left out whose own solution breaks the rules on types or vocabulary, "
+        "whose key is an entity that they start from, or whose entities the graph lacks. "
+        "The original scores them.",
+        "以下任务已排除：自带解法违反类型或词表规则的，标准答案就是起始实体的，"
+        "以及图谱中缺少所需实体的。原版对这些任务照常计分。",
+        "Entity names with commas or brackets, and ids that start with 'g.', work.",
+        "含逗号或括号的实体名，以及以“g.”开头的 ID，均可正常使用。",
+        "Only the seven tools exist. Lists are sorted, a correction says what was wrong, "
+        "and what one episode has listed counts for no other.",
+        "可调用的只有这七种工具。列表经过排序，纠正提示会说明错在何处，"
+        "一次交互中列出过的内容不影响其他交互。",
+        "The result of argmax or argmin can be used in any further call.",
+        "argmax 或 argmin 的结果可用于之后的任何调用。",
+        "A query that takes too long uses up a turn. A final answer that does, "
+        "or that has over {members:,} members, loses the episode as an invalid action.",
+        "查询超时会消耗一轮。最终答案查询超时或成员超过 {members} 个时，"
+        "本次交互按动作无效判为失败。",
+        "The example dialogue is our own, and is about a fictional place.",
+        "示例对话由我们自行编写，内容是一个虚构的地方。",
+        members=LIMITS["members"],
+    )
 
     def downloads(self) -> list[Download]:
         return [QUESTION_FILES[self.entry.split], VOCABULARY, ROLES]
@@ -103,56 +145,3 @@ class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphEnvironment[GraphEntry]):
         if entry.graph:
             return EmbeddedGraph(self.root / entry.graph.expanduser(), entry.query_seconds)
         return SparqlEndpoint(entry.endpoint, entry.query_seconds) if entry.endpoint else None
-
-    def methodology(self) -> Methodology:
-        return self.methodology_on(
-            bilingual(
-                "Whether a model can answer a question from Freebase, in {rounds:number} turns "
-                "with seven tools.",
-                "考查模型能否在 {rounds} 轮之内，借助七种工具从 Freebase 中查得问题的答案。",
-                rounds=ROUNDS,
-            ),
-            sources=[
-                AGENTBENCH,
-                Source(
-                    title=bilingual(
-                        "GrailQA, ComplexWebQuestions, GraphQuestions and WebQSP",
-                        "GrailQA、ComplexWebQuestions、GraphQuestions 和 WebQSP",
-                    ),
-                    credit=bilingual("Their authors", "各数据集的作者"),
-                    licence=bilingual("Each data set's own terms", "以各数据集自身的条款为准"),
-                ),
-                Source(
-                    title="Freebase",
-                    credit=bilingual("Google and its contributors", "Google 及各位贡献者"),
-                    licence="CC BY",
-                ),
-            ],
-            departures=[
-                *bilingual_list(
-                    "The graph is the copy of Freebase that this board's maintainer supplied.",
-                    "所用图谱是本榜维护者提供的 Freebase 副本。",
-                    "Questions are left out whose own solution breaks the rules on types or "
-                    "vocabulary, whose key is an entity that they start from, or whose entities "
-                    "the graph lacks. The original scores them.",
-                    "以下任务已排除：自带解法违反类型或词表规则的，标准答案就是起始实体的，"
-                    "以及图谱中缺少所需实体的。原版对这些任务照常计分。",
-                    "Entity names with commas or brackets, and ids that start with 'g.', work.",
-                    "含逗号或括号的实体名，以及以“g.”开头的 ID，均可正常使用。",
-                    "Only the seven tools exist. Lists are sorted, a correction says what was "
-                    "wrong, and what one episode has listed counts for no other.",
-                    "可调用的只有这七种工具。列表经过排序，纠正提示会说明错在何处，"
-                    "一次交互中列出过的内容不影响其他交互。",
-                    "The result of argmax or argmin can be used in any further call.",
-                    "argmax 或 argmin 的结果可用于之后的任何调用。",
-                    "A query that takes too long uses up a turn. A final answer that does, or "
-                    "that has over {members:,} members, loses the episode as an invalid action.",
-                    "查询超时会消耗一轮。最终答案查询超时或成员超过 {members} 个时，"
-                    "本次交互按动作无效判为失败。",
-                    "The example dialogue is our own, and is about a fictional place.",
-                    "示例对话由我们自行编写，内容是一个虚构的地方。",
-                    members=LIMITS["members"],
-                ),
-                *DEPARTURES,
-            ],
-        )

@@ -8,14 +8,7 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from evalsite.benchmarks.agents.agentbench import (
-    AGENTBENCH,
-    DEPARTURES,
-    AgentBenchPart,
-    Seconds,
-    SplitEntry,
-    part_title,
-)
+from evalsite.benchmarks.agents.agentbench import AgentBenchPart, Seconds, SplitEntry, part_title
 from evalsite.benchmarks.agents.dialogue import Dialogue, alternating
 from evalsite.benchmarks.agents.environment import EpisodeOutcome
 from evalsite.benchmarks.agents.operating_system import root, tasks
@@ -38,7 +31,6 @@ from evalsite.benchmarks.agents.operating_system.machine import (
 from evalsite.benchmarks.agents.operating_system.tasks import ShellTask
 from evalsite.benchmarks.base import Workload
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Methodology
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
@@ -71,6 +63,45 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
     episodes_vary = True  # observations can show clocks and process ids
     divisor = 10.8
     workload = Workload(reply_tokens=100, turns=4)
+    measures = bilingual(
+        "Whether a model can answer questions about a Linux machine, and make changes to it, "
+        "at a bash shell in {rounds:number} turns.",
+        "考查模型能否在 {rounds} 轮之内，通过 bash 命令行回答有关一台 Linux 机器的问题，"
+        "或对它做出修改。",
+        rounds=ROUNDS,
+    )
+    grading = bilingual(
+        "The answer is compared with a fixed one, or with what the task's example solution prints "
+        "after the model has acted. A change is checked by the task's scripts.",
+        "将答案与固定答案比对，或与模型操作之后该任务示例解法的输出比对。"
+        "修改类任务由任务自带的脚本检查。",
+    )
+    formula = bilingual("The score is the percentage of tasks done.", "得分为完成任务的百分比。")
+    departures = bilingual_list(
+        "The machine is a fixed release of Debian without a network. The original takes the newest "
+        "Ubuntu, with one. Tasks that cannot be set up here are left out.",
+        "本站的机器运行固定版本的 Debian，且不联网。原版使用最新的 Ubuntu，可以联网。"
+        "在本站环境中无法初始化的任务已排除。",
+        "A command's end is known from a random marker, not guessed from the prompt or from "
+        "silence. A long one is interrupted, and a shell that ends is replaced.",
+        "命令是否结束由随机标记确定，而不是根据提示符或输出停顿来猜测。"
+        "运行过久的命令会被中断，shell 退出后会重新启动。",
+        "Answers are compared outside the machine. Before a script checks anything, the model's "
+        "processes are stopped, and if it has changed the system's programs or libraries, "
+        "the task is failed.",
+        "答案的比对在这台机器之外进行。脚本检查之前，会先终止模型启动的进程；"
+        "若模型改动了系统程序或库，则任务失败。",
+        "An example solution's error messages and exit status are no part of the expected value. "
+        "Sizes may have decimals, as in 4.0K.",
+        "示例解法的错误信息和退出状态不属于预期值。表示大小的数值可以带小数，如 4.0K。",
+        "Five set-ups are corrected. One fails on a missing space. Four end in a folder, "
+        "or set a variable, that reached neither the model nor the check.",
+        "本站修正了五个任务的初始化脚本。其中一个因缺少空格而出错。"
+        "另外四个切换了目录或设置了变量，却对模型和检查脚本都不生效。",
+        "A reply with no action counts as invalid format. The original counts it as an invalid "
+        "action.",
+        "不含动作的回复计为格式无效。原版将其计为动作无效。",
+    )
 
     def downloads(self) -> list[Download]:
         kinds = ("data", "scripts") if self.entry.download_scripts else ("data",)
@@ -187,55 +218,5 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
             dialogue.say(observation(await machine.enter(action.content or "", seconds), seconds))
         return EpisodeOutcome(0, "round_limit")
 
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures=bilingual(
-                "Whether a model can answer questions about a Linux machine, and make changes to "
-                "it, at a bash shell in {rounds:number} turns.",
-                "考查模型能否在 {rounds} 轮之内，通过 bash 命令行回答有关一台 Linux 机器的问题，"
-                "或对它做出修改。",
-                rounds=ROUNDS,
-            ),
-            sources=[AGENTBENCH],
-            grading=bilingual(
-                "The answer is compared with a fixed one, or with what the task's example "
-                "solution prints after the model has acted. A change is checked by the task's "
-                "scripts.",
-                "将答案与固定答案比对，或与模型操作之后该任务示例解法的输出比对。"
-                "修改类任务由任务自带的脚本检查。",
-            ),
-            formula=bilingual(
-                "The score is the percentage of tasks done.", "得分为完成任务的百分比。"
-            ),
-            departures=[
-                *bilingual_list(
-                    "The machine is a fixed release of Debian without a network. The original "
-                    "takes the newest Ubuntu, with one. Tasks that cannot be set up here are left "
-                    "out.",
-                    "本站的机器运行固定版本的 Debian，且不联网。原版使用最新的 Ubuntu，可以联网。"
-                    "在本站环境中无法初始化的任务已排除。",
-                    "A command's end is known from a random marker, not guessed from the prompt "
-                    "or from silence. A long one is interrupted, and a shell that ends is "
-                    "replaced.",
-                    "命令是否结束由随机标记确定，而不是根据提示符或输出停顿来猜测。"
-                    "运行过久的命令会被中断，shell 退出后会重新启动。",
-                    "Answers are compared outside the machine. Before a script checks anything, "
-                    "the model's processes are stopped, and if it has changed the system's "
-                    "programs or libraries, the task is failed.",
-                    "答案的比对在这台机器之外进行。脚本检查之前，会先终止模型启动的进程；"
-                    "若模型改动了系统程序或库，则任务失败。",
-                    "An example solution's error messages and exit status are no part of the "
-                    "expected value. Sizes may have decimals, as in 4.0K.",
-                    "示例解法的错误信息和退出状态不属于预期值。表示大小的数值可以带小数，如 4.0K。",
-                    "Five set-ups are corrected. One fails on a missing space. Four end in a "
-                    "folder, or set a variable, that reached neither the model nor the check.",
-                    "本站修正了五个任务的初始化脚本。其中一个因缺少空格而出错。"
-                    "另外四个切换了目录或设置了变量，却对模型和检查脚本都不生效。",
-                    "A reply with no action counts as invalid format. The original counts it as "
-                    "an invalid action.",
-                    "不含动作的回复计为格式无效。原版将其计为动作无效。",
-                ),
-                *DEPARTURES,
-            ],
-            prompt_templates=[*OPENING, *OBSERVATIONS.values()],
-        )
+    def prompt_templates(self) -> list[str]:
+        return [*OPENING, *OBSERVATIONS.values()]

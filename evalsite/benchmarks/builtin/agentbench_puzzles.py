@@ -8,8 +8,6 @@ from io import BytesIO
 from typing import Any
 
 from evalsite.benchmarks.agents.agentbench import (
-    AGENTBENCH,
-    DEPARTURES,
     AgentBenchPart,
     SplitEntry,
     agentbench_file,
@@ -23,10 +21,10 @@ from evalsite.benchmarks.agents.puzzles.texts import TEXTS
 from evalsite.benchmarks.base import Workload
 from evalsite.config.schema import Language
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.description import Mean, Metric
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
-from evalsite.grading.judge import Judge
+from evalsite.grading.judge import Judge, JudgeTemplate
 from evalsite.util.text import fill
 from runners import Message
 
@@ -141,6 +139,59 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
         verdicts=4 * ROUNDS,
         verdict_tokens=20,
     )
+    measures = bilingual(
+        "Whether a model can uncover the truth behind a puzzling story in {rounds:number} "
+        "questions, which a second model, the host, answers with yes, no or irrelevant.",
+        "考查模型能否在 {rounds} 次提问之内，揭开一个离奇故事的真相；另一个模型担任主持，"
+        "只回答“是”“否”或“无关”。",
+        rounds=ROUNDS,
+    )
+    grading = bilingual(
+        "The host turns each yes or no into a statement, and merges the statements since the last "
+        "find. It then says whether they hold a key point of the truth. A round finds at most "
+        "one point, and none that is longer than its question. An empty reply ends the game, "
+        "as does the third try to leave it. What was found still counts.",
+        "主持模型把每次“是”或“否”的问答改写成陈述，并合并上次猜中以来的所有陈述。"
+        "随后判断其中是否含有真相的某个关键点。每轮至多猜中一个关键点，"
+        "且该关键点不能比本轮的提问更长。回复为空或第三次试图退出时，游戏结束。"
+        "已猜中的关键点仍然计分。",
+    )
+    formula = bilingual(
+        "The score is game progress: the share of the truth's key points found, "
+        "averaged over puzzles, in percent. The shares of rounds answered yes, "
+        "and yes or no, are of {rounds:number} rounds unless the puzzle was solved sooner. "
+        "Round efficiency is the share of the rounds that solving it left unused.",
+        "得分即游戏进度：各谜题中猜中关键点的比例的平均值，以百分比表示。"
+        "答“是”以及答“是”或“否”的比例均以 {rounds} 轮为分母，提前解开的谜题除外。"
+        "轮次效率是解开谜题时剩余轮数所占的比例。",
+        rounds=ROUNDS,
+    )
+    departures = bilingual_list(
+        "The host is the model named here; the original's is gpt-3.5-turbo-0613. "
+        "Scores under different hosts cannot be compared.",
+        "主持模型以本页所列为准；原版使用 gpt-3.5-turbo-0613。主持模型不同，得分便不可比较。",
+        "A game ends when all key points are found, and its shares of yes and no are then of the "
+        "rounds played. The original calls half of them a finish, and plays on.",
+        "猜中全部关键点后游戏即告结束，此时“是”与“否”的比例以实际轮数为分母。"
+        "原版在猜中一半关键点时就记为完成，但游戏仍会继续。",
+        "The player hears only yes, no or irrelevant, never the host's own words, "
+        "which can give the truth away. The player's words reach the host as a quotation, "
+        "cut to {length:number} characters.",
+        "猜谜方只会收到“是”“否”或“无关”，看不到主持模型的原话，以免泄露真相。"
+        "猜谜方的话以引文形式交给主持模型，至多保留 {length} 个字符。",
+        'The host\'s answer is read as a whole word, so "Not relevant" is not a no. '
+        "An unreadable one is asked for again.",
+        "主持模型的回答按整词识别，因此“Not relevant”不会被当成“no”。回答无法解析时会重新询问。",
+        "Likeness to the story is measured on words in order, not on letters, and a repeated "
+        "question is turned back. The original's check for that never fires.",
+        "提问与故事的相似度按词序列而非字母计算，重复的提问会被退回。原版的这项检查从不生效。",
+        "The phrases that leave the game are our own list, and a reply that only imitates the "
+        "host's answer counts as one.",
+        "表示退出游戏的用语表由我们自行整理；只是模仿主持模型回答的回复也算作退出。",
+        "A blank line is not a key point.",
+        "空行不算关键点。",
+        length=reading.LONGEST_LINE,
+    )
 
     @property
     def _texts(self) -> dict[str, str]:
@@ -242,79 +293,16 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
         ]
 
     def labels(self) -> list[str]:
-        return super().labels() + (
-            [bilingual("in Chinese", "中文版")] if self.entry.language == "zh" else []
-        )
+        language = [bilingual("in Chinese", "中文版")] if self.entry.language == "zh" else []
+        return super().labels() + language
 
-    def methodology(self) -> Methodology:
+    def prompt_templates(self) -> list[str]:
+        return [self._texts["opening"]]
+
+    def grading_method(self) -> dict[str, Any]:
         for_host = [text for name, text in self._texts.items() if name.startswith("host_")]
-        return Methodology(
-            measures=bilingual(
-                "Whether a model can uncover the truth behind a puzzling story in {rounds:number} "
-                "questions, which a second model, the host, answers with yes, no or irrelevant.",
-                "考查模型能否在 {rounds} 次提问之内，揭开一个离奇故事的真相；另一个模型担任主持，"
-                "只回答“是”“否”或“无关”。",
-                rounds=ROUNDS,
-            ),
-            sources=[AGENTBENCH],
-            grading=bilingual(
-                "The host turns each yes or no into a statement, and merges the statements since "
-                "the last find. It then says whether they hold a key point of the truth. A round "
-                "finds at most one point, and none that is longer than its question. An empty "
-                "reply ends the game, as does the third try to leave it. What was found still "
-                "counts.",
-                "主持模型把每次“是”或“否”的问答改写成陈述，并合并上次猜中以来的所有陈述。"
-                "随后判断其中是否含有真相的某个关键点。每轮至多猜中一个关键点，"
-                "且该关键点不能比本轮的提问更长。回复为空或第三次试图退出时，游戏结束。"
-                "已猜中的关键点仍然计分。",
-            ),
-            formula=bilingual(
-                "The score is game progress: the share of the truth's key points found, averaged "
-                "over puzzles, in percent. The shares of rounds answered yes, and yes or no, are "
-                "of {rounds:number} rounds unless the puzzle was solved sooner. Round efficiency "
-                "is the share of the rounds that solving it left unused.",
-                "得分即游戏进度：各谜题中猜中关键点的比例的平均值，以百分比表示。答“是”以及答“是”"
-                "或“否”的比例均以 {rounds} 轮为分母，提前解开的谜题除外。"
-                "轮次效率是解开谜题时剩余轮数所占的比例。",
-                rounds=ROUNDS,
-            ),
-            departures=[
-                *bilingual_list(
-                    "The host is the model named here; the original's is gpt-3.5-turbo-0613. "
-                    "Scores under different hosts cannot be compared.",
-                    "主持模型以本页所列为准；原版使用 gpt-3.5-turbo-0613。主持模型不同，"
-                    "得分便不可比较。",
-                    "A game ends when all key points are found, and its shares of yes and no are "
-                    "then of the rounds played. The original calls half of them a finish, and "
-                    "plays on.",
-                    "猜中全部关键点后游戏即告结束，此时“是”与“否”的比例以实际轮数为分母。"
-                    "原版在猜中一半关键点时就记为完成，但游戏仍会继续。",
-                    "The player hears only yes, no or irrelevant, never the host's own words, "
-                    "which can give the truth away. The player's words reach the host as a "
-                    "quotation, cut to {length:number} characters.",
-                    "猜谜方只会收到“是”“否”或“无关”，看不到主持模型的原话，以免泄露真相。"
-                    "猜谜方的话以引文形式交给主持模型，至多保留 {length} 个字符。",
-                    'The host\'s answer is read as a whole word, so "Not relevant" is not a no. '
-                    "An unreadable one is asked for again.",
-                    "主持模型的回答按整词识别，因此“Not relevant”不会被当成“no”。"
-                    "回答无法解析时会重新询问。",
-                    "Likeness to the story is measured on words in order, not on letters, and a "
-                    "repeated question is turned back. The original's check for that never fires.",
-                    "提问与故事的相似度按词序列而非字母计算，重复的提问会被退回。"
-                    "原版的这项检查从不生效。",
-                    "The phrases that leave the game are our own list, and a reply that only "
-                    "imitates the host's answer counts as one.",
-                    "表示退出游戏的用语表由我们自行整理；只是模仿主持模型回答的回复也算作退出。",
-                    "A blank line is not a key point.",
-                    "空行不算关键点。",
-                    length=reading.LONGEST_LINE,
-                ),
-                *DEPARTURES,
-            ],
-            prompt_templates=[self._texts["opening"]],
-            judge_template="\n\n---\n\n".join(for_host),
-            judge_wording="own",
-        )
+        template = JudgeTemplate("\n\n---\n\n".join(for_host), is_own=True)
+        return super().grading_method() | template.methodology()
 
 
 def _points(cell: object) -> list[str]:

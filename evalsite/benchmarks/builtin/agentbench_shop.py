@@ -1,11 +1,11 @@
 """AgentBench's web shopping, on the WebShop data that the user downloads."""
 
-from evalsite.benchmarks.agents.agentbench import AGENTBENCH, DEPARTURES, part_title
+from evalsite.benchmarks.agents.agentbench import part_title
 from evalsite.benchmarks.agents.folders import ConvertedData, FolderEntry, UsersDownload
 from evalsite.benchmarks.agents.shop import catalogue
 from evalsite.benchmarks.agents.shop.environment import FILES, Shopping
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Methodology, Source
+from evalsite.core.description import Source
 
 SMALL_FILES = ("items_shuffle_1000.json", "items_ins_v2_1000.json", "items_human_ins.json")
 OFFICIAL_CHECKSUMS = [
@@ -33,6 +33,23 @@ class Shop(UsersDownload, Shopping[FolderEntry]):
         f"Get {', '.join(FILES)} (5.7 GB) from the addresses in setup.sh at "
         "https://github.com/princeton-nlp/WebShop, or try starter-shop, which needs nothing."
     )
+    sources = [WEBSHOP]
+    departures = bilingual_list(
+        "Search is BM25 in SQLite's FTS5, not in Lucene, so results come in another order. "
+        "It reads a query's first {words:number} words.",
+        "搜索使用 SQLite FTS5 而非 Lucene 的 BM25，因此结果的顺序有所不同。"
+        "搜索只读取查询的前 {words} 个词。",
+        "The original finds a title's nouns with spaCy's large model. Here every word counts as a "
+        "noun but for a short list of function words and adjectives.",
+        "原版用 spaCy 的大型模型识别标题中的名词。本站除少量虚词和形容词外，把每个词都视为名词。",
+        "The original draws ranged prices and price caps anew in each run. Here they are seeded.",
+        "原版每次运行都会重新抽取浮动价格和价格上限。本站使用固定种子。",
+        "No search prefix bypasses the ranker, and a label may contain square brackets.",
+        "任何搜索前缀都无法绕过排序，可点击项的名称中可以含方括号。",
+        "A conversation that outgrows the context is counted as that, not as invalid format.",
+        "对话超出上下文长度时计为上下文超限，而非格式无效。",
+        words=catalogue.QUERY_WORDS,
+    )
 
     def find_data(self) -> ConvertedData:
         folder = self.folder()
@@ -42,25 +59,3 @@ class Shop(UsersDownload, Shopping[FolderEntry]):
 
     def is_official(self) -> bool:
         return self.dataset.checksums == OFFICIAL_CHECKSUMS
-
-    def methodology(self) -> Methodology:
-        departures = bilingual_list(
-            "Search is BM25 in SQLite's FTS5, not in Lucene, so results come in another order. It "
-            "reads a query's first {words:number} words.",
-            "搜索使用 SQLite FTS5 而非 Lucene 的 BM25，因此结果的顺序有所不同。"
-            "搜索只读取查询的前 {words} 个词。",
-            "The original finds a title's nouns with spaCy's large model. Here every word counts "
-            "as a noun but for a short list of function words and adjectives.",
-            "原版用 spaCy 的大型模型识别标题中的名词。本站除少量虚词和形容词外，"
-            "把每个词都视为名词。",
-            "The original draws ranged prices and price caps anew in each run. Here they are "
-            "seeded.",
-            "原版每次运行都会重新抽取浮动价格和价格上限。本站使用固定种子。",
-            "No search prefix bypasses the ranker, and a label may contain square brackets.",
-            "任何搜索前缀都无法绕过排序，可点击项的名称中可以含方括号。",
-            "A conversation that outgrows the context is counted as that, not as invalid format.",
-            "对话超出上下文长度时计为上下文超限，而非格式无效。",
-            words=catalogue.QUERY_WORDS,
-        )
-        stated = {"sources": [AGENTBENCH, WEBSHOP], "departures": departures + DEPARTURES}
-        return super().methodology().model_copy(update=stated)

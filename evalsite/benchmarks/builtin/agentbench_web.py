@@ -2,20 +2,12 @@
 
 import json
 
-from evalsite.benchmarks.agents.agentbench import (
-    AGENTBENCH,
-    DEPARTURES,
-    agentbench_file,
-    part_title,
-)
+from evalsite.benchmarks.agents.agentbench import agentbench_file, part_title
 from evalsite.benchmarks.agents.folders import ConvertedData, FolderEntry, UsersDownload
 from evalsite.benchmarks.agents.web.environment import Browsing
-from evalsite.benchmarks.agents.web.steps import (
-    STEPS_FORM,
-    write_steps,
-)
+from evalsite.benchmarks.agents.web.steps import STEPS_FORM, write_steps
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Methodology, Source
+from evalsite.core.description import Source
 from evalsite.datasets.downloads import Download
 from runners import Message
 
@@ -53,6 +45,24 @@ class Web(UsersDownload, Browsing[FolderEntry]):
         f"unpack {TASKS_FOLDER}/ beside the ranks, with the password in the README at "
         "https://github.com/OSU-NLP-Group/Mind2Web. Or try starter-web, which needs nothing."
     )
+    sources = [MIND2WEB]
+    departures = bilingual_list(
+        "AgentBench's choice of tasks is only in its Docker image, and its code asks just the "
+        "first 100 steps. Here it is every step of {tasks:number} tasks, as many as its paper "
+        "lists, drawn with a seed from Mind2Web's cross-domain test set.",
+        "AgentBench 所选的任务只存在于其 Docker 镜像中，其代码也只测前 100 个步骤。"
+        "本站用固定种子从 Mind2Web 的跨领域测试集中抽取 {tasks} 个任务（数量与论文一致），"
+        "测试其全部步骤。",
+        "The original takes an unreadable reply, or a letter that stands for no choice, "
+        "as none of the candidates. Here it ends the step as invalid.",
+        "原版把无法解析的回复或不对应任何选项的字母当作“以上都不是”。"
+        "本站将其判为无效，并结束这一步。",
+        "The original never asks about a candidate that is left over alone. Here it is asked.",
+        "原版不会就最后单独剩下的候选元素提问。本站照常提问。",
+        "The original's order of candidates depends on scheduling. Here each step has a seed.",
+        "原版中候选元素的顺序取决于任务调度。本站为每个步骤设定固定种子。",
+        tasks=split_sizes[0],
+    )
 
     def downloads(self) -> list[Download]:
         return [EXAMPLES]
@@ -74,24 +84,3 @@ class Web(UsersDownload, Browsing[FolderEntry]):
             {"role": "user" if turn["role"] == "user" else "assistant", "content": turn["content"]}
             for turn in json.loads(EXAMPLES.read())[:-1]
         ]
-
-    def methodology(self) -> Methodology:
-        departures = bilingual_list(
-            "AgentBench's choice of tasks is only in its Docker image, and its code asks just the "
-            "first 100 steps. Here it is every step of {tasks:number} tasks, as many as its paper "
-            "lists, drawn with a seed from Mind2Web's cross-domain test set.",
-            "AgentBench 所选的任务只存在于其 Docker 镜像中，其代码也只测前 100 个步骤。本站用固定"
-            "种子从 Mind2Web 的跨领域测试集中抽取 {tasks} 个任务（数量与论文一致），"
-            "测试其全部步骤。",
-            "The original takes an unreadable reply, or a letter that stands for no choice, as "
-            "none of the candidates. Here it ends the step as invalid.",
-            "原版把无法解析的回复或不对应任何选项的字母当作“以上都不是”。本站将其判为无效，"
-            "并结束这一步。",
-            "The original never asks about a candidate that is left over alone. Here it is asked.",
-            "原版不会就最后单独剩下的候选元素提问。本站照常提问。",
-            "The original's order of candidates depends on scheduling. Here each step has a seed.",
-            "原版中候选元素的顺序取决于任务调度。本站为每个步骤设定固定种子。",
-            tasks=self.split_sizes[0],
-        )
-        stated = {"sources": [AGENTBENCH, MIND2WEB], "departures": departures + DEPARTURES}
-        return super().methodology().model_copy(update=stated)

@@ -7,8 +7,8 @@ from pydantic import field_validator
 
 from evalsite.benchmarks.kinds.rubric import RubricKind
 from evalsite.config.schema import JudgedEntry
-from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Group, Methodology, Source
+from evalsite.core.bilingual import bilingual, bilingual_list, paragraph
+from evalsite.core.description import Group, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.grading.rubric.criteria import CRITERIA, Criterion
@@ -90,6 +90,17 @@ _CRITERIA = {
         "advice": ("fairness", "creativity"),
     }.items()
 }
+_CRITERIA_BY_TYPE = bilingual(
+    "Which apply depends on the type of question: for factual ones, {factual:text}; "
+    "for reasoning ones, {reasoning:text}; for generative ones, {generative:text}; "
+    "for advice ones, {advice:text}.",
+    "采用哪些评分项取决于问题类型：事实与解释类为{factual}；推理类为{reasoning}；"
+    "生成类为{generative}；建议类为{advice}。",
+    **{
+        kind: ", ".join(criterion.titles["en"].lower() for criterion in criteria)
+        for kind, criteria in _CRITERIA.items()
+    },
+)
 
 
 class AlignBenchEntry(JudgedEntry):
@@ -126,11 +137,24 @@ class AlignBench(RubricKind[AlignBenchEntry]):
         ],
     )
     formula = bilingual(
-        "A category's score is the mean rating of its questions. Reasoning is the mean of math "
-        "and logic, language is the mean of the other six categories, and the score is (reasoning "
-        "+ language) / 2.",
+        "A category's score is the mean rating of its questions. Reasoning is the mean of math and "
+        "logic, language is the mean of the other six categories, and the score is (reasoning + "
+        "language) / 2.",
         "每个类别的得分为其题目的平均分。推理为数学计算与逻辑推理的平均值，"
         "语言为其余六个类别的平均值，得分为（推理 + 语言）/ 2。",
+    )
+    sources = [SOURCE]
+    departures = bilingual_list(
+        "The official judge is gpt-4-0613. Another judge's ratings are not comparable with its "
+        "ratings.",
+        "官方的裁判模型是 gpt-4-0613。其他裁判模型给出的分数不能与之比较。",
+        "The official code averages an unreadable verdict in as -1, and accepts ratings outside 1 "
+        "to 10. Here neither is a rating.",
+        "官方代码把无法解析的评判按 -1 分计入平均，也接受 1 至 10 以外的分数。"
+        "本站对这两种情况均不计分。",
+        "The official code sets no token limit, and asks again after an empty reply. "
+        "Here a reply that is cut off or empty earns 1.",
+        "官方代码不限制 token 数，遇到空回复会重新提问。本站对被截断或为空的回复计 1 分。",
     )
 
     def downloads(self) -> list[Download]:
@@ -157,51 +181,23 @@ class AlignBench(RubricKind[AlignBenchEntry]):
         return super().grader() | {"categories": _CATEGORY_NAMES}
 
     def labels(self) -> list[str]:
-        return (
-            [bilingual("version 1.0 of the questions", "1.0 版题目")]
-            if self.entry.version == "1.0"
-            else []
+        older = bilingual("version 1.0 of the questions", "1.0 版题目")
+        return [older] if self.entry.version == "1.0" else []
+
+    @property
+    def measures(self) -> str:
+        return bilingual(
+            "How well a model serves people who ask in Chinese, from mathematics to role play. "
+            "This is version {version}. Each question is asked alone, at temperature 0.7 for open "
+            "questions, writing and role play, and at 0.1 otherwise.",
+            "考查模型满足中文用户需求的程度，范围从数学计算到角色扮演。本站使用 {version} 版。"
+            "每道题目单独提问；综合问答、文本写作和角色扮演的温度为 0.7，其余为 0.1。",
+            version=self.entry.version,
         )
 
-    def methodology(self) -> Methodology:
-        by_type = {
-            kind: ", ".join(criterion.titles["en"].lower() for criterion in criteria)
-            for kind, criteria in _CRITERIA.items()
-        }
-        method = self.grading_method()
-        method["grading"] += " " + bilingual(
-            "Which apply depends on the type of question: for factual ones, {factual:text}; for "
-            "reasoning ones, {reasoning:text}; for generative ones, {generative:text}; for advice "
-            "ones, {advice:text}.",
-            "采用哪些评分项取决于问题类型：事实与解释类为{factual}；推理类为{reasoning}；"
-            "生成类为{generative}；建议类为{advice}。",
-            **by_type,
-        )
-        return Methodology(
-            measures=bilingual(
-                "How well a model serves people who ask in Chinese, from mathematics to role "
-                "play. This is version {version}. Each question is asked alone, at temperature "
-                "0.7 for open questions, writing and role play, and at 0.1 otherwise.",
-                "考查模型满足中文用户需求的程度，范围从数学计算到角色扮演。本站使用 {version} 版。"
-                "每道题目单独提问；综合问答、文本写作和角色扮演的温度为 0.7，其余为 0.1。",
-                version=self.entry.version,
-            ),
-            sources=[SOURCE],
-            departures=bilingual_list(
-                "The official judge is gpt-4-0613. Another judge's ratings are not comparable "
-                "with its ratings.",
-                "官方的裁判模型是 gpt-4-0613。其他裁判模型给出的分数不能与之比较。",
-                "The official code averages an unreadable verdict in as -1, and accepts ratings "
-                "outside 1 to 10. Here neither is a rating.",
-                "官方代码把无法解析的评判按 -1 分计入平均，也接受 1 至 10 以外的分数。"
-                "本站对这两种情况均不计分。",
-                "The official code sets no token limit, and asks again after an empty reply. Here "
-                "a reply that is cut off or empty earns 1.",
-                "官方代码不限制 token 数，遇到空回复会重新提问。本站对被截断或为空的回复计 1 分。",
-            ),
-            prompt_templates=self.prompt_templates(),
-            **method,
-        )
+    def grading_method(self) -> dict[str, Any]:
+        method = super().grading_method()
+        return method | {"grading": paragraph(method["grading"], _CRITERIA_BY_TYPE)}
 
 
 def _question(row: dict[str, Any]) -> Question:

@@ -14,12 +14,6 @@ from evalsite.grading.code.toolchain import Problem, Toolchain
 from evalsite.util.text import fill
 from runners import Message
 
-DATA = Download(
-    "human-eval/data/HumanEval.jsonl.gz",
-    "https://raw.githubusercontent.com/openai/human-eval/"
-    "6d43fb980f9fee3c892a914eda09951f772ad10d/data/HumanEval.jsonl.gz",
-    "b796127e635a67f93fb35c04f4cb03cf06f38c8072ee7cee8833d7bee06979ef",
-)
 SOURCE = Source(
     title="HumanEval",
     credit="Chen et al. 2021, OpenAI",
@@ -41,12 +35,17 @@ class HumanEval(CodeKind):
         "HumanEval 让模型根据文档字符串编写 Python 函数，并用测试用例检验。",
     )
     measures = bilingual(
-        "Whether a model can write a short Python function from its signature and docstring. The "
-        "problems are old and public, so a model may have been trained on them.",
-        "考查模型能否根据函数签名和文档字符串写出简短的 Python 函数。这些题目公开已久，"
-        "模型可能在训练中见过。",
+        "Whether a model can write a short Python function from its signature and docstring. "
+        "The problems are old and public, so a model may have been trained on them.",
+        "考查模型能否根据函数签名和文档字符串写出简短的 Python 函数。"
+        "这些题目公开已久，模型可能在训练中见过。",
     )
-    data = DATA
+    data = Download(
+        "human-eval/data/HumanEval.jsonl.gz",
+        "https://raw.githubusercontent.com/openai/human-eval/"
+        "6d43fb980f9fee3c892a914eda09951f772ad10d/data/HumanEval.jsonl.gz",
+        "b796127e635a67f93fb35c04f4cb03cf06f38c8072ee7cee8833d7bee06979ef",
+    )
     sources = [SOURCE]
     templates = {"en": TEMPLATE}
     departures = bilingual_list(
@@ -65,7 +64,7 @@ class HumanEval(CodeKind):
                 reference=row["prompt"] + row["canonical_solution"],
                 details={"tests": row["test"], "entry_point": row["entry_point"]},
             )
-            for row in map(json.loads, gzip.decompress(DATA.read()).splitlines())
+            for row in map(json.loads, gzip.decompress(self.data.read()).splitlines())
         ]
 
     def prompt(self, question: Question) -> list[Message]:

@@ -8,7 +8,7 @@ from typing import Any
 from evalsite.benchmarks.kinds.code import CodeKind
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Group, Methodology, Scoring, Source
+from evalsite.core.description import Group, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
@@ -37,6 +37,28 @@ SOURCE = Source(
     credit="Zhang et al. 2024, THUDM",
     licence=bilingual("none stated; released for research", "未声明；发布供研究使用"),
     url="https://github.com/THUDM/NaturalCodeBench",
+)
+_DEPARTURES = bilingual_list(
+    "These are the public problems. The authors' main table is of 262 unpublished ones.",
+    "本站使用的是公开题目。原作者的主榜单基于 262 道未公开的题目。",
+    "The official code skips an empty reply, which shrinks the denominator. Here it fails.",
+    "官方代码会跳过空回复，使分母变小。本站将其计为未通过。",
+    "The official code reads Java's verdict from what the program prints. Here it is read from "
+    "JUnit.",
+    "官方代码根据程序的输出判定 Java 题是否通过。本站直接读取 JUnit 的结果。",
+    "The official time limits are 7 and 14 minutes, and its libraries are older.",
+    "官方的时限为 7 分钟和 14 分钟，所用的库版本也较旧。",
+    "A problem's domain is the one that the English files give it.",
+    "题目所属领域以英文数据文件为准。",
+    "Some published Java statements, such as 184, 187, 190 and 195, belong to other tests. "
+    "They are kept, as in the official scores.",
+    "部分已公开的 Java 题面（如第 184、187、190 和 195 题）与其测试并不对应。"
+    "与官方计分一样，本站保留这些题目。",
+)
+_NO_FIXTURES = bilingual(
+    "Some tests read files that come only with the authors' Docker image. Those problems are left "
+    "out.",
+    "部分测试要读取的文件仅随原作者的 Docker 镜像提供。这些题目已排除。",
 )
 
 # Categories and tags.
@@ -72,6 +94,20 @@ class NaturalCodeBench(CodeKind[NaturalCodeBenchEntry]):
     )
     column_titles = {subset: subset for subset in DATA}
     transcripts = "examples"  # its data has no licence
+    measures = bilingual(
+        "Whether a model can write the programs that people really ask for, in Python and Java. "
+        "Each of 140 problems is asked in Chinese and in English, in the authors' own prompt, "
+        "and the two forms count as one draw in the intervals.",
+        "考查模型能否用 Python 和 Java 写出真实用户所需的程序。140 道题目均使用原作者的提示词，"
+        "以中英文各提问一次；计算置信区间时，同一道题的两种语言算作一个题组。",
+    )
+    sources = [SOURCE]
+    formula = bilingual(
+        "A subset's pass@1 is the percentage of its problems that pass, and the score is the mean "
+        "of the subsets.",
+        "每个子集的 pass@1 为其中通过题目的百分比，得分为各子集的平均值。",
+    )
+    tree = Group(name="total", members=list(DATA))
 
     def downloads(self) -> list[Download]:
         return list(DATA.values())
@@ -101,56 +137,9 @@ class NaturalCodeBench(CodeKind[NaturalCodeBenchEntry]):
             tests, name, statement=question.text, reference=question.reference, fixtures=fixtures
         )
 
-    def scoring(self) -> Scoring:
-        tree = Group(name="total", members=list(DATA))
-        return super().scoring().model_copy(update={"tree": tree})
-
-    def methodology(self) -> Methodology:
-        departures = bilingual_list(
-            "These are the public problems. The authors' main table is of 262 unpublished ones.",
-            "本站使用的是公开题目。原作者的主榜单基于 262 道未公开的题目。",
-            "The official code skips an empty reply, which shrinks the denominator. Here it fails.",
-            "官方代码会跳过空回复，使分母变小。本站将其计为未通过。",
-            "The official code reads Java's verdict from what the program prints. Here it is read "
-            "from JUnit.",
-            "官方代码根据程序的输出判定 Java 题是否通过。本站直接读取 JUnit 的结果。",
-            "The official time limits are 7 and 14 minutes, and its libraries are older.",
-            "官方的时限为 7 分钟和 14 分钟，所用的库版本也较旧。",
-            "A problem's domain is the one that the English files give it.",
-            "题目所属领域以英文数据文件为准。",
-            "Some published Java statements, such as 184, 187, 190 and 195, belong to other "
-            "tests. They are kept, as in the official scores.",
-            "部分已公开的 Java 题面（如第 184、187、190 和 195 题）与其测试并不对应。"
-            "与官方计分一样，本站保留这些题目。",
-        )
-        if not self.entry.fixtures:
-            departures.append(
-                bilingual(
-                    "Some tests read files that come only with the authors' Docker image. Those "
-                    "problems are left out.",
-                    "部分测试要读取的文件仅随原作者的 Docker 镜像提供。这些题目已排除。",
-                )
-            )
-        return Methodology(
-            measures=bilingual(
-                "Whether a model can write the programs that people really ask for, in Python and "
-                "Java. Each of 140 problems is asked in Chinese and in English, in the authors' "
-                "own prompt, and the two forms count as one draw in the intervals.",
-                "考查模型能否用 Python 和 Java 写出真实用户所需的程序。"
-                "140 道题目均使用原作者的提示词，以中英文各提问一次；计算置信区间时，"
-                "同一道题的两种语言算作一个题组。",
-            ),
-            sources=[SOURCE],
-            departures=departures,
-            prompt_templates=self.prompt_templates(),
-            **self.grading_method(
-                bilingual(
-                    "A subset's pass@1 is the percentage of its problems that pass, and the score "
-                    "is the mean of the subsets.",
-                    "每个子集的 pass@1 为其中通过题目的百分比，得分为各子集的平均值。",
-                )
-            ),
-        )
+    @property
+    def departures(self) -> list[str]:
+        return _DEPARTURES if self.entry.fixtures else [*_DEPARTURES, _NO_FIXTURES]
 
     def _question(self, subset: str, row: dict[str, Any], domain: str) -> Question:
         programming, _, natural = subset.partition("-")

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
-from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.kinds.base import WRONG_WITHOUT_ANSWER, fill_prompt
-from evalsite.config.schema import BenchmarkEntry
+from evalsite.benchmarks.preset import Preset
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual, bilingual_list, paragraph
-from evalsite.core.description import Group, Methodology, Scoring, Source
+from evalsite.core.description import Group, Source
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -250,9 +249,8 @@ def _aqua(row: Row) -> ParsedRow:
 
 
 def _gsm8k(row: Row) -> ParsedRow:
-    return ParsedRow(
-        "number", row["question"], row["answer"].rpartition("####")[2].replace(",", "")
-    )
+    result = row["answer"].rpartition("####")[2]
+    return ParsedRow("number", row["question"], result.replace(",", ""))
 
 
 def _cmath(row: Row) -> ParsedRow:
@@ -303,7 +301,6 @@ PARTS = [
 
 
 GROUPS = ("commonsense", "science", "maths", "reading")
-LANGUAGES = ("en", "zh")
 
 _ENGLISH = 'Reason step by step. Then end with a line that holds only "Answer:" and'
 _CHINESE = "请一步一步推理，最后一行只写“答案：”和"
@@ -315,9 +312,16 @@ TEMPLATES = {
     ("zh", "choice"): f"{{question}}\n\n{{options}}\n\n{_CHINESE}唯一正确选项的字母。",
     ("zh", "number"): f"{{question}}\n\n{_CHINESE}数字。",
 }
+_RULES = bilingual(
+    "Rules read the answer that the reply states last. A choice, or a yes or no, "
+    "must be the reference's. A number is right if it is off by less than 0.001, "
+    "and by less than 1% of a reference that is not zero.",
+    "按规则提取回复中最后给出的答案。选择题和是非题的答案须与参考答案一致。"
+    "数字的误差小于 0.001，且在参考答案不为零时小于参考答案的 1%，即为正确。",
+)
 
 
-class SemanticsOpen(Benchmark[BenchmarkEntry]):
+class SemanticsOpen(Preset):
     title = bilingual("Semantics (open)", "语义（开放版）")
     question_count = 7203
     summary = bilingual(
@@ -326,6 +330,55 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
     )
     dimension = "semantics"
     ends_at_further_question = True
+    measures = bilingual(
+        "Common-sense knowledge, science knowledge, maths and reading comprehension, in English "
+        "and Chinese. Each question is asked once in its own language, with no examples, "
+        "and the model is told to reason step by step. The sets are old and public, so a model "
+        "may have been trained on them. No page shows a question of BIG-Bench Hard or CHARM, "
+        "whose publishers ask that they stay out of training data.",
+        "考查常识、科学知识、数学和阅读理解，涵盖中英两种语言。每道题目以原语言提问一次，"
+        "不给示例，并要求模型逐步推理。这些数据集公开已久，模型可能在训练中见过。"
+        "BIG-Bench Hard 和 CHARM 的发布者要求其题目不得进入训练数据，因此本站不展示这些题目。",
+    )
+    sources = SOURCES
+    formula = bilingual(
+        "A category, such as maths in Chinese, scores the percentage of its questions answered "
+        "correctly. Common sense, science, maths and reading are each the mean of their two "
+        "languages. The total is the mean of these four.",
+        "每个类别（如中文数学）的得分为该类别答对题目的百分比。"
+        "常识、科学、数学和阅读理解各取中英文得分的平均值。总分为这四项的平均值。",
+    )
+    departures = bilingual_list(
+        "This is not SuperBench's ExtremeGLUE, which was never released, and its scores must "
+        "not be compared with those. It shares the four abilities and the way of asking, "
+        "but has other questions and prompts. Its tolerance for numbers is SuperBench's, "
+        "narrowed for references below 0.1.",
+        "本基准不是 SuperBench 的 ExtremeGLUE（后者从未公开），两者的得分不可比较。"
+        "两者考查的四项能力和提问方式相同，但题目和提示词不同。"
+        "数值容差沿用 SuperBench，但参考答案小于 0.1 时更为严格。",
+        "SuperBench kept only the questions that models found hardest. Here none is left out for "
+        "being easy.",
+        "SuperBench 只保留了对模型最难的题目。本站不因题目简单而将其剔除。",
+        "The two languages weigh the same, although English has more questions.",
+        "英文题目虽然更多，两种语言的权重仍然相同。",
+        "Of the Gaokao sets, 42 questions with several right options and 26 Chinese questions with "
+        "no passage are left out.",
+        "高考数据集中的 42 道多选题和 26 道缺少阅读材料的语文题已排除。",
+        "Three MATH questions ask for all solutions, but AGIEval's key has only the last. "
+        "Here the key has all that the worked solution gives.",
+        "MATH 中有三道题目要求给出所有解，而 AGIEval 的标准答案只含最后一个。"
+        "本站的标准答案包含解题过程给出的全部解。",
+        "The sources' other faults are kept: a few questions occur twice, four of them with two "
+        "different keys, and four have only a heading for a passage.",
+        "来源数据的其他缺陷保持原样：少数题目重复出现，其中四道有两个不同的标准答案；"
+        "另有四道的阅读材料只有标题。",
+        "The prompts are evalsite's, so a score on one source is not that source's official score.",
+        "提示词由 evalsite 编写，因此各来源上的得分不等同于该来源的官方成绩。",
+    )
+    grading = paragraph(_RULES, math.METHOD, WRONG_WITHOUT_ANSWER)
+    tree = Group(
+        name="total", members=[Group(name=g, members=[f"{g}-en", f"{g}-zh"]) for g in GROUPS]
+    )
 
     def downloads(self) -> list[Download]:
         return [download(part.file) for part in PARTS]
@@ -341,10 +394,7 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
         return super().with_key(question, key)
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
-        """Raise an error for a corrected key that cannot be graded.
-
-        The sources' own keys all can.
-        """
+        """Raise an error for a corrected key that cannot be graded. The sources' keys all can."""
         corrected = [
             question
             for question in questions
@@ -377,72 +427,5 @@ class SemanticsOpen(Benchmark[BenchmarkEntry]):
     async def close(self) -> None:
         await math.pool.close()
 
-    def scoring(self) -> Scoring:
-        groups: list[str | Group] = [
-            Group(name=group, members=[f"{group}-{language}" for language in LANGUAGES])
-            for group in GROUPS
-        ]
-        return Scoring(tree=Group(name="total", members=groups))
-
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures=bilingual(
-                "Common-sense knowledge, science knowledge, maths and reading comprehension, in "
-                "English and Chinese. Each question is asked once in its own language, with no "
-                "examples, and the model is told to reason step by step. The sets are old and "
-                "public, so a model may have been trained on them. No page shows a question of "
-                "BIG-Bench Hard or CHARM, whose publishers ask that they stay out of training "
-                "data.",
-                "考查常识、科学知识、数学和阅读理解，涵盖中英两种语言。每道题目以原语言提问一次，"
-                "不给示例，并要求模型逐步推理。这些数据集公开已久，模型可能在训练中见过。BIG-Bench"
-                " Hard 和 CHARM 的发布者要求其题目不得进入训练数据，因此本站不展示这些题目。",
-            ),
-            sources=SOURCES,
-            grading=paragraph(
-                bilingual(
-                    "Rules read the answer that the reply states last. A choice, or a yes or no, "
-                    "must be the reference's. A number is right if it is off by less than 0.001, "
-                    "and by less than 1% of a reference that is not zero.",
-                    "按规则提取回复中最后给出的答案。选择题和是非题的答案须与参考答案一致。"
-                    "数字的误差小于 0.001，且在参考答案不为零时小于参考答案的 1%，即为正确。",
-                ),
-                math.METHOD,
-                WRONG_WITHOUT_ANSWER,
-            ),
-            formula=bilingual(
-                "A category, such as maths in Chinese, scores the percentage of its questions "
-                "answered correctly. Common sense, science, maths and reading are each the mean "
-                "of their two languages. The total is the mean of these four.",
-                "每个类别（如中文数学）的得分为该类别答对题目的百分比。常识、科学、"
-                "数学和阅读理解各取中英文得分的平均值。总分为这四项的平均值。",
-            ),
-            departures=bilingual_list(
-                "This is not SuperBench's ExtremeGLUE, which was never released, and its scores "
-                "must not be compared with those. It shares the four abilities and the way of "
-                "asking, but has other questions and prompts. Its tolerance for numbers is "
-                "SuperBench's, narrowed for references below 0.1.",
-                "本基准不是 SuperBench 的 ExtremeGLUE（后者从未公开），两者的得分不可比较。"
-                "两者考查的四项能力和提问方式相同，但题目和提示词不同。数值容差沿用 SuperBench，"
-                "但参考答案小于 0.1 时更为严格。",
-                "SuperBench kept only the questions that models found hardest. Here none is left "
-                "out for being easy.",
-                "SuperBench 只保留了对模型最难的题目。本站不因题目简单而将其剔除。",
-                "The two languages weigh the same, although English has more questions.",
-                "英文题目虽然更多，两种语言的权重仍然相同。",
-                "Of the Gaokao sets, 42 questions with several right options and 26 Chinese "
-                "questions with no passage are left out.",
-                "高考数据集中的 42 道多选题和 26 道缺少阅读材料的语文题已排除。",
-                "Three MATH questions ask for all solutions, but AGIEval's key has only the last. "
-                "Here the key has all that the worked solution gives.",
-                "MATH 中有三道题目要求给出所有解，而 AGIEval 的标准答案只含最后一个。"
-                "本站的标准答案包含解题过程给出的全部解。",
-                "The sources' other faults are kept: a few questions occur twice, four of them "
-                "with two different keys, and four have only a heading for a passage.",
-                "来源数据的其他缺陷保持原样：少数题目重复出现，其中四道有两个不同的标准答案；"
-                "另有四道的阅读材料只有标题。",
-                "The prompts are evalsite's, so a score on one source is not that source's "
-                "official score.",
-                "提示词由 evalsite 编写，因此各来源上的得分不等同于该来源的官方成绩。",
-            ),
-            prompt_templates=list(TEMPLATES.values()),
-        )
+    def prompt_templates(self) -> list[str]:
+        return list(TEMPLATES.values())

@@ -7,19 +7,11 @@ from typing import Literal
 
 from evalsite.benchmarks.kinds.factual import FactualEntry, FactualKind
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Methodology, Source
+from evalsite.core.description import Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 
 ALIASES = ["simple_qa"]
-DATA = Download(
-    "simpleqa/simple_qa_test_set.csv",
-    "https://openaipublic.blob.core.windows.net/simple-evals/simple_qa_test_set.csv",
-    "feee3f7e7db3617e94e8fcf1977b756ec420ef8568f4e0fcbbe0e92e9d5fc032",
-    mirrors=(
-        "https://raw.githubusercontent.com/tavily-ai/tavily-SimpleQA/14b8f57c99e14391870d46d89329ce0d08affe47/datasets/simple_qa_test_set.csv",
-    ),
-)
 SOURCE = Source(
     title="SimpleQA",
     credit="Wei et al. 2024, OpenAI",
@@ -27,6 +19,20 @@ SOURCE = Source(
     url="https://arxiv.org/abs/2411.04368",
 )
 TEMPLATES = {"instruction": "Answer the question:\n\n{question}", "bare": "{question}"}
+
+_TEMPERATURE = bilingual(
+    "Replies are sampled at temperature 0, where OpenAI's code uses 0.5.",
+    "本站的采样温度为 0，OpenAI 的代码则为 0.5。",
+)
+_INSTRUCTION = bilingual(
+    "One line of instruction comes before the question, as in EvalScope. OpenAI's code sends the "
+    "bare question.",
+    "与 EvalScope 相同，题目前加有一句说明。OpenAI 的代码只发送题目本身。",
+)
+_UNCLEAR_VERDICT = bilingual(
+    "OpenAI's code reads an unclear verdict as not attempted. Here it is no grade.",
+    "OpenAI 的代码把含义不明的评判当作未作答。本站不将其计为评分。",
+)
 
 # Categories, tags, and a column of published scores.
 TRANSLATIONS = {
@@ -68,47 +74,31 @@ class SimpleQA(FactualKind[SimpleQAEntry]):
         "correct_given_attempted": "correct given attempted",
         "f_score": "F-score",
     }
-    data = DATA
+    data = Download(
+        "simpleqa/simple_qa_test_set.csv",
+        "https://openaipublic.blob.core.windows.net/simple-evals/simple_qa_test_set.csv",
+        "feee3f7e7db3617e94e8fcf1977b756ec420ef8568f4e0fcbbe0e92e9d5fc032",
+        mirrors=(
+            "https://raw.githubusercontent.com/tavily-ai/tavily-SimpleQA/14b8f57c99e14391870d46d89329ce0d08affe47/datasets/simple_qa_test_set.csv",
+        ),
+    )
+    measures = bilingual(
+        "Whether a model knows short, obscure facts, and whether it holds back when it does not. "
+        "Each question is asked once, with no examples and no tools. The authors estimate that "
+        "about 3% of the questions are faulty.",
+        "考查模型是否知道简短而冷僻的事实，以及不知道时能否不妄加作答。"
+        "每道题目提问一次，不给示例，也不提供工具。据原作者估计，约 3% 的题目本身有误。",
+    )
+    sources = [SOURCE]
 
     def questions(self) -> list[Question]:
-        rows = csv.DictReader(io.StringIO(DATA.read().decode(), newline=""))
+        rows = csv.DictReader(io.StringIO(self.data.read().decode(), newline=""))
         return [_question(number, row) for number, row in enumerate(rows)]
 
-    def methodology(self) -> Methodology:
-        departures = [
-            bilingual(
-                "Replies are sampled at temperature 0, where OpenAI's code uses 0.5.",
-                "本站的采样温度为 0，OpenAI 的代码则为 0.5。",
-            )
-        ]
-        if self.entry.prompt == "instruction":
-            departures.append(
-                bilingual(
-                    "One line of instruction comes before the question, as in EvalScope. OpenAI's "
-                    "code sends the bare question.",
-                    "与 EvalScope 相同，题目前加有一句说明。OpenAI 的代码只发送题目本身。",
-                )
-            )
-        if self.judged:
-            departures.append(
-                bilingual(
-                    "OpenAI's code reads an unclear verdict as not attempted. Here it is no grade.",
-                    "OpenAI 的代码把含义不明的评判当作未作答。本站不将其计为评分。",
-                )
-            )
-        return Methodology(
-            measures=bilingual(
-                "Whether a model knows short, obscure facts, and whether it holds back when it "
-                "does not. Each question is asked once, with no examples and no tools. The "
-                "authors estimate that about 3% of the questions are faulty.",
-                "考查模型是否知道简短而冷僻的事实，以及不知道时能否不妄加作答。每道题目提问一次，"
-                "不给示例，也不提供工具。据原作者估计，约 3% 的题目本身有误。",
-            ),
-            sources=[SOURCE],
-            departures=departures,
-            prompt_templates=self.prompt_templates(),
-            **self.grading_method(),
-        )
+    @property
+    def departures(self) -> list[str]:
+        instruction = [_INSTRUCTION] if self.entry.prompt == "instruction" else []
+        return [_TEMPERATURE, *instruction, *([_UNCLEAR_VERDICT] if self.judged else [])]
 
     def template(self, language: str) -> str:
         return self.with_confidence(TEMPLATES[self.entry.prompt])

@@ -11,13 +11,19 @@ from evalsite.benchmarks.agents.knowledge_graph.texts import ROUNDS
 from evalsite.benchmarks.agents.knowledge_graph.tools import Ontology
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Methodology
 
 TRANSLATIONS = {"model-written": "模型编写"}
 
 
 class StarterGraph(Starter, GraphEnvironment[BenchmarkEntry]):
     title = bilingual("Starter knowledge graph", "入门知识图谱")
+    task = bilingual(
+        "Whether a model can answer a question from a small, model-written graph of fictional "
+        "islands and ships, in {rounds:number} turns with seven tools.",
+        "考查模型能否在 {rounds} 轮之内，借助七种工具从一个小型图谱中查得问题的答案；"
+        "图谱由模型编写，内容是虚构的岛屿和船只。",
+        rounds=ROUNDS,
+    )
 
     def read_questions(self) -> bytes:
         return (STARTER / "questions.json").read_bytes()
@@ -27,14 +33,3 @@ class StarterGraph(Starter, GraphEnvironment[BenchmarkEntry]):
 
     def find_graph(self) -> Graph:
         return EmbeddedGraph(STARTER / "graph.ttl", QUERY_SECONDS)
-
-    def methodology(self) -> Methodology:
-        return self.methodology_on(
-            bilingual(
-                "Whether a model can answer a question from a small, model-written graph of "
-                "fictional islands and ships, in {rounds:number} turns with seven tools.",
-                "考查模型能否在 {rounds} 轮之内，借助七种工具从一个小型图谱中查得问题的答案；"
-                "图谱由模型编写，内容是虚构的岛屿和船只。",
-                rounds=ROUNDS,
-            )
-        )

@@ -6,7 +6,6 @@ from evalsite.benchmarks.agents.dialogue import Dialogue
 from evalsite.benchmarks.agents.environment import EpisodeOutcome, Starter
 from evalsite.benchmarks.base import Workload
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Methodology
 from evalsite.core.question import Question
 from evalsite.grading import rules
 from evalsite.util.text import fill
@@ -20,6 +19,20 @@ HINT = "No, it is {direction} than {guess}. Guess again."
 class StarterGuess(Starter):
     title = bilingual("Starter guessing game", "入门猜数游戏")
     workload = Workload(reply_tokens=5, turns=GUESSES, tokens_added_by_turn=20)
+    measures = bilingual(
+        "Whether a model can find a number from 1 to {highest:number} in {guesses:number} guesses, "
+        "when it is told higher or lower. Halving the range always does.",
+        "考查模型能否根据“大了”或“小了”的提示，在 {guesses} 次之内猜中 1 至 {highest} 中的一个数。"
+        "用二分法必定能猜中。",
+        highest=HIGHEST,
+        guesses=GUESSES,
+    )
+    grading = bilingual(
+        "The episode is won by guessing the number. A reply with no number, or with one outside "
+        "the range, ends it. So does a reply that is cut off.",
+        "猜中即获胜。回复不含数字或数字超出范围时，本局结束。回复被截断时同样如此。",
+    )
+    formula = bilingual("The score is the percentage of episodes won.", "得分为获胜局数的百分比。")
 
     def questions(self) -> list[Question]:
         return [
@@ -54,23 +67,5 @@ class StarterGuess(Starter):
                 dialogue.say(fill(HINT, direction=direction, guess=guess))
         return EpisodeOutcome(0, "round_limit", guess)
 
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures=bilingual(
-                "Whether a model can find a number from 1 to {highest:number} in {guesses:number} "
-                "guesses, when it is told higher or lower. Halving the range always does.",
-                "考查模型能否根据“大了”或“小了”的提示，在 {guesses} 次之内猜中 1 至 {highest} 中的"
-                "一个数。用二分法必定能猜中。",
-                highest=HIGHEST,
-                guesses=GUESSES,
-            ),
-            grading=bilingual(
-                "The episode is won by guessing the number. A reply with no number, or with one "
-                "outside the range, ends it. So does a reply that is cut off.",
-                "猜中即获胜。回复不含数字或数字超出范围时，本局结束。回复被截断时同样如此。",
-            ),
-            formula=bilingual(
-                "The score is the percentage of episodes won.", "得分为获胜局数的百分比。"
-            ),
-            prompt_templates=[HINT],
-        )
+    def prompt_templates(self) -> list[str]:
+        return [HINT]

@@ -5,11 +5,7 @@ from evalsite.benchmarks.agents.environment import Starter
 from evalsite.benchmarks.agents.folders import ConvertedData
 from evalsite.benchmarks.agents.web.environment import STARTER, Browsing
 from evalsite.benchmarks.agents.web.rounds import pose
-from evalsite.benchmarks.agents.web.steps import (
-    STEPS_FORM,
-    Step,
-    write_steps,
-)
+from evalsite.benchmarks.agents.web.steps import STEPS_FORM, Step, write_steps
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.bilingual import bilingual
 from runners import Message

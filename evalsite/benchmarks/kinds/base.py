@@ -1,13 +1,12 @@
 """The base of every kind of question: a prompt template, a data file and a description."""
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from string import ascii_uppercase
 from typing import Any, ClassVar
 
-from evalsite.benchmarks.base import Benchmark, EntryT
+from evalsite.benchmarks.base import EntryT
+from evalsite.benchmarks.preset import Preset
 from evalsite.core.bilingual import bilingual, paragraph
-from evalsite.core.description import Methodology, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.datasets.question_files import columns_of, questions_in
@@ -17,8 +16,8 @@ from evalsite.util.text import fill
 from runners import Message
 
 WRONG_WITHOUT_ANSWER = bilingual(
-    "A reply with no answer, or with several, counts as wrong, as does one that is empty, cut off "
-    "or blocked.",
+    "A reply with no answer, or with several, counts as wrong, as does one that is empty, "
+    "cut off or blocked.",
     "回复没有给出答案或给出多个答案，均计为错误；回复为空、被截断或被拦截时也是如此。",
 )
 _ANSWER_LINES = {"en": "Answer: {}", "zh": "答案：{}"}
@@ -38,7 +37,7 @@ def shots_label(count: int) -> str:
     return bilingual("{count:number}-shot", "{count} 个示例", count=count)
 
 
-class Kind(Benchmark[EntryT]):
+class Kind(Preset[EntryT]):
     """A way of asking and grading questions. A built-in can be a subclass that only sets fields."""
 
     kind: ClassVar[str]
@@ -49,12 +48,6 @@ class Kind(Benchmark[EntryT]):
     """The pinned file of questions. Unless `questions` is overridden, it is read like a user's."""
     columns: ClassVar[Mapping[str, str]] = {}
     """The file's column names by evalsite's, where they differ: `{"question": "body"}`."""
-    measures: ClassVar[str] = ""
-    """What the benchmark measures, for the methodology page. Default: `summary`."""
-    sources: ClassVar[Sequence[Source]] = ()
-    """Who published the data, and under which licence."""
-    departures: ClassVar[Sequence[str]] = ()
-    """How evalsite's protocol differs from the publisher's, a sentence or two for each point."""
 
     def downloads(self) -> list[Download]:
         return [self.data] if self.data else []
@@ -72,7 +65,6 @@ class Kind(Benchmark[EntryT]):
         return self.templates.get(language) or next(iter(self.templates.values()))
 
     def prompt_templates(self) -> list[str]:
-        """The distinct prompt templates, as the methodology page shows them."""
         return list(dict.fromkeys(map(self.template, self.templates)))
 
     def prompt(self, question: Question) -> list[Message]:
@@ -83,25 +75,16 @@ class Kind(Benchmark[EntryT]):
         """The right answer in the form that the prompt asks for, to show in a few-shot example."""
         return question.reference
 
-    @abstractmethod
-    def grading_method(self) -> dict[str, Any]:
-        """The fields of `Methodology` that describe the grading, such as `formula`."""
-
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures=self.measures or self.summary,
-            sources=list(self.sources),
-            departures=list(self.departures),
-            prompt_templates=self.prompt_templates(),
-            **self.grading_method(),
-        )
-
 
 class RuleGraded(Kind[EntryT]):
     """A kind whose short final answer is extracted by rules and compared with the key."""
 
     dimension = "semantics"
     ends_at_further_question = True
+    formula = bilingual(
+        "The score is the percentage of questions answered correctly.",
+        "得分为答对题目的百分比。",
+    )
     rule: ClassVar[str]
     """When an answer counts as right, for the methodology page."""
 
@@ -112,10 +95,4 @@ class RuleGraded(Kind[EntryT]):
         return {"kind": self.kind, "rules": rules.RULES_VERSION}
 
     def grading_method(self) -> dict[str, Any]:
-        return {
-            "grading": paragraph(self.rule, WRONG_WITHOUT_ANSWER),
-            "formula": bilingual(
-                "The score is the percentage of questions answered correctly.",
-                "得分为答对题目的百分比。",
-            ),
-        }
+        return {"grading": paragraph(self.rule, WRONG_WITHOUT_ANSWER), "formula": self.formula}

@@ -17,8 +17,8 @@ class ExactKind(RuleGraded[EntryT]):
 
     kind = "exact"
     rule = bilingual(
-        "The reply's final answer must equal the reference, apart from letter case, spacing and "
-        "the punctuation around it.",
+        "The reply's final answer must equal the reference, apart from letter case, "
+        "spacing and the punctuation around it.",
         "回复的最终答案须与参考答案一致，大小写、空格和首尾标点不计。",
     )
     templates = {

@@ -20,17 +20,10 @@ from evalsite.errors import EvalsiteError
 from evalsite.grading import confidence, factual
 from evalsite.grading.judge import Judge, JudgeTemplate
 
-FORMULA = bilingual(
-    "With c correct, i incorrect and n not attempted, the score is the percent correct, c / (c + "
-    "i + n). Correct given attempted is c / (c + i), and the F-score is the harmonic mean of the "
-    "two, 2c / (2c + 2i + n).",
-    "设正确 c 道、错误 i 道、未作答 n 道，得分即正确率 c / (c + i + n)。"
-    "已答题正确率为 c / (c + i)；F 值为两者的调和平均数，即 2c / (2c + 2i + n)。",
-)
 _CALIBRATION = bilingual(
-    "The calibration error is the mean gap between stated confidence and the share that is "
-    "correct, over ten equal bins of confidence weighted by their answers. Answers that state no "
-    "confidence are left out of it.",
+    "The calibration error is the mean gap between stated confidence and the share "
+    "that is correct, over ten equal bins of confidence weighted by their answers. "
+    "Answers that state no confidence are left out of it.",
     "校准误差的算法是：将置信度等分为十档，求每档中模型自报的置信度与实际正确率之差，"
     "再按各档的作答数加权平均。未给出置信度的作答不计入其中。",
 )
@@ -73,6 +66,13 @@ class FactualKind(Kind[FactualEntryT]):
     templates = {"en": "Answer the question:\n\n{question}", "zh": "请回答问题：\n\n{question}"}
     dimension = "factuality"
     judge_use = "if_there_is_one"
+    formula = bilingual(
+        "With c correct, i incorrect and n not attempted, the score is the percent correct, "
+        "c / (c + i + n). Correct given attempted is c / (c + i), and the F-score is the harmonic "
+        "mean of the two, 2c / (2c + 2i + n).",
+        "设正确 c 道、错误 i 道、未作答 n 道，得分即正确率 c / (c + i + n)。"
+        "已答题正确率为 c / (c + i)；F 值为两者的调和平均数，即 2c / (2c + 2i + n)。",
+    )
     workload = Workload(reply_tokens=60)
 
     @cached_property
@@ -101,14 +101,11 @@ class FactualKind(Kind[FactualEntryT]):
 
     def scoring(self) -> Scoring:
         extra = confidence.METRICS if self.entry.confidence else []
-        return Scoring(metrics=factual.METRICS + extra, verdicts=factual.VERDICTS)
+        return Scoring(tree=self.tree, metrics=factual.METRICS + extra, verdicts=factual.VERDICTS)
 
     def labels(self) -> list[str]:
-        return super().labels() + (
-            []
-            if self.judged
-            else [bilingual("graded by rules, not by a judge", "按规则评分，未使用裁判模型")]
-        )
+        by_rules = bilingual("graded by rules, not by a judge", "按规则评分，未使用裁判模型")
+        return [] if self.judged else [by_rules]
 
     def template(self, language: str) -> str:
         return self.with_confidence(super().template(language))
@@ -120,7 +117,7 @@ class FactualKind(Kind[FactualEntryT]):
     def grading_method(self) -> dict[str, Any]:
         return {
             "grading": paragraph(_BY_JUDGE if self.judged else _BY_RULES, _FORFEITS),
-            "formula": paragraph(FORMULA, _CALIBRATION if self.entry.confidence else ""),
+            "formula": paragraph(self.formula, _CALIBRATION if self.entry.confidence else ""),
             **(self.judge_template.methodology() if self.judged else {}),
         }
 

@@ -27,8 +27,8 @@ class MathKind(RuleGraded[EntryT]):
     screens_quickly = True
     rule = paragraph(
         bilingual(
-            "A number is right if it is off by less than 0.001, and by less than 1% of a "
-            "reference that is not zero.",
+            "A number is right if it is off by less than 0.001, and by less than 1% of a reference "
+            "that is not zero.",
             "数字的误差小于 0.001，且在参考答案不为零时小于参考答案的 1%，即为正确。",
         ),
         math.METHOD,
@@ -40,9 +40,7 @@ class MathKind(RuleGraded[EntryT]):
     }
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
-        """Raise an error for keys that cannot be graded, since the user can correct or exclude
-        them.
-        """
+        """Raise an error for ungradable keys, since the user can correct or exclude them."""
         if faults := await math.faulty_keys(questions):
             places = self.key_places(questions)
             for id in self.entry.corrections:

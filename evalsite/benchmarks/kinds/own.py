@@ -18,6 +18,7 @@ from evalsite.util.text import counted
 from runners import Message
 
 _REPEATS_SHOWN = 3
+_Wording = tuple[str, ...]
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +32,10 @@ class Examples:
     def __init__(self, examples: Sequence[Example], shots: int | None) -> None:
         self.count = shots or len(examples)
         self._are_drawn = shots is not None
-        self._by_category: dict[str | None, list[tuple[tuple[str, ...], Example]]] = defaultdict(
-            list
-        )
+        self._by_category: dict[str | None, list[tuple[_Wording, Example]]] = defaultdict(list)
         for example in examples:
-            self._by_category[self._group(example.question)].append(
-                (_wording(example.question), example)
-            )
+            question = example.question
+            self._by_category[self._group(question)].append((_wording(question), example))
 
     def before(self, question: Question) -> list[Example]:
         """The examples to show before a question. One that is the question itself is left out."""
@@ -67,7 +65,7 @@ class Examples:
         return folded(question.category) if self._are_drawn else None
 
 
-def _wording(question: Question) -> tuple[str, ...]:
+def _wording(question: Question) -> _Wording:
     return wording_of(question.text, question.options)
 
 
@@ -164,10 +162,7 @@ class OwnQuestions(Kind[OwnEntryT]):
         return Examples(self.entry.read_examples(self.root, download=True), self.entry.shots)
 
     def _warn_of_repeats(self, questions: list[Question]) -> None:
-        """Warn of duplicate questions.
-
-        It is no error, since a published dataset cannot be mended.
-        """
+        """Warn of duplicate questions. They are no error: a published dataset cannot be mended."""
         firsts: dict[tuple[str, ...], Question] = {}
         repeats = []
         for question in (each for each in questions if each.id not in self.entry.exclude):

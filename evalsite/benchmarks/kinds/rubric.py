@@ -16,7 +16,7 @@ from evalsite.benchmarks.kinds.own import OwnQuestions
 from evalsite.config.schema import BenchmarkEntry, JudgedEntry
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual, paragraph
-from evalsite.core.description import Group, Mean, Scale, Scoring
+from evalsite.core.description import Mean, Metric, Scale, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.errors import suggest
@@ -29,19 +29,19 @@ from runners import Sampling
 # Essays run long, and one that is cut off earns the lowest rating.
 MAX_TOKENS = 4096
 _GRADING = bilingual(
-    "A judge compares the reply with a reference answer that stands for 8, rates it on each "
-    "criterion, and gives an overall rating from 1 to 10, which alone counts. An unreadable "
-    "verdict is asked for again, and never becomes a rating. If the verdict may have been copied "
-    "from the reply or the prompt, the judge is asked again to mark its own. A reply that is "
-    "empty, cut off or blocked earns 1. The criteria follow.",
+    "A judge compares the reply with a reference answer that stands for 8, "
+    "rates it on each criterion, and gives an overall rating from 1 to 10, which alone counts. "
+    "An unreadable verdict is asked for again, and never becomes a rating. If the verdict may "
+    "have been copied from the reply or the prompt, the judge is asked again to mark its own. "
+    "A reply that is empty, cut off or blocked earns 1. The criteria follow.",
     "裁判模型以参考答案为 8 分的标尺，对回复逐项打分，再给出 1 至 10 的综合得分；"
     "只有综合得分计入成绩。评判无法解析时会重新询问裁判模型，绝不计为分数。"
-    "若评判可能抄自回复或提示词，则再次询问裁判模型，请它标明自己的评判。回复为空、"
-    "被截断或被拦截，均计 1 分。各评分项如下。",
+    "若评判可能抄自回复或提示词，则再次询问裁判模型，请它标明自己的评判。"
+    "回复为空、被截断或被拦截，均计 1 分。各评分项如下。",
 )
 _CRITERION_FIGURES = bilingual(
-    "A criterion's figure is the mean over the answers that the judge rated on it, and does not "
-    "enter the score.",
+    "A criterion's figure is the mean over the answers that the judge rated on it, "
+    "and does not enter the score.",
     "各评分项的数值是裁判模型评过该项的作答的平均分，不计入得分。",
 )
 
@@ -57,9 +57,7 @@ class RubricKind(Kind[JudgedEntryT]):
     judge_use = "always"
     languages: ClassVar[tuple[str, ...]] = ("en", "zh")
     """The languages of the questions. The judge has a prompt for each."""
-    tree: ClassVar[Group | None] = None
-    """How the categories add up to the score. Without it, every question weighs the same."""
-    formula: ClassVar[str] = bilingual(
+    formula = bilingual(
         "The score is the mean rating of all questions.", "得分为全部题目的平均分。"
     )
     workload = Workload(reply_tokens=500, verdict_tokens=500)
@@ -102,19 +100,12 @@ class RubricKind(Kind[JudgedEntryT]):
         )
 
     def scoring(self) -> Scoring:
-        return Scoring(
-            scale=Scale(low=LOWEST, high=HIGHEST, factor=1),
-            tree=self.tree,
-            metrics=[
-                Mean(
-                    name=criterion.name,
-                    title=criterion.titles["en"],
-                    measure=criterion.name,
-                    is_detail=True,
-                )
-                for criterion in self._all_criteria()
-            ],
-        )
+        means: list[Metric] = [
+            Mean(name=each.name, title=each.titles["en"], measure=each.name, is_detail=True)
+            for each in self._all_criteria()
+        ]
+        scale = Scale(low=LOWEST, high=HIGHEST, factor=1)
+        return Scoring(scale=scale, tree=self.tree, metrics=means)
 
     def grading_method(self) -> dict[str, Any]:
         templates = list(dict.fromkeys(self.judge_templates.values()))

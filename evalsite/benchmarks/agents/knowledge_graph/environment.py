@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from evalsite.benchmarks.agents.dialogue import Dialogue
 from evalsite.benchmarks.agents.environment import Environment, EpisodeOutcome
@@ -21,7 +21,7 @@ from evalsite.benchmarks.agents.knowledge_graph.tools import (
 )
 from evalsite.benchmarks.base import Chat, EntryT, Workload
 from evalsite.core.bilingual import bilingual, paragraph
-from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.description import Mean, Metric
 from evalsite.core.grade import HarnessError
 from evalsite.core.question import Question
 from evalsite.util.text import excerpt
@@ -38,6 +38,17 @@ class GraphEnvironment(Environment[EntryT]):
     """Questions that the model answers by querying a graph, in AgentBench's file formats."""
 
     workload = Workload(reply_tokens=70, turns=9)
+    task: ClassVar[str]  # the sentence that opens `measures`
+    grading = bilingual(
+        "The members of the set that the model names are compared with the key. "
+        "A bad call or format earns a correction, and uses up a turn.",
+        "将模型所指定集合的成员与标准答案比对。调用或格式有误时，模型会收到纠正提示，并消耗一轮。",
+    )
+    formula = bilingual(
+        "The score is the mean F1 of the answers, in percent. No answer counts as 0.",
+        "得分为各答案 F1 值的平均值，以百分比表示。未给出答案计 0 分。",
+    )
+    software = {"queries": "SPARQL 1.1"}
 
     @abstractmethod
     def read_questions(self) -> bytes: ...
@@ -153,30 +164,16 @@ class GraphEnvironment(Environment[EntryT]):
             for name, title in titles.items()
         ]
 
-    def methodology_on(self, task: str, **more: Any) -> Methodology:
-        """The methodology, which opens with the sentence `task`. `more` adds fields."""
-        return Methodology(
-            measures=paragraph(
-                task,
-                bilingual(
-                    "It sees the types of the sets that it builds, but never their members.",
-                    "模型能看到自己所构建集合的类型，但看不到其中的成员。",
-                ),
-            ),
-            grading=bilingual(
-                "The members of the set that the model names are compared with the key. A bad "
-                "call or format earns a correction, and uses up a turn.",
-                "将模型所指定集合的成员与标准答案比对。调用或格式有误时，模型会收到纠正提示，"
-                "并消耗一轮。",
-            ),
-            formula=bilingual(
-                "The score is the mean F1 of the answers, in percent. No answer counts as 0.",
-                "得分为各答案 F1 值的平均值，以百分比表示。未给出答案计 0 分。",
-            ),
-            environment={"queries": "SPARQL 1.1"},
-            prompt_templates=[wording.RULES, *wording.EXAMPLE, wording.TASK],
-            **more,
+    @property
+    def measures(self) -> str:
+        hidden = bilingual(
+            "It sees the types of the sets that it builds, but never their members.",
+            "模型能看到自己所构建集合的类型，但看不到其中的成员。",
         )
+        return paragraph(self.task, hidden)
+
+    def prompt_templates(self) -> list[str]:
+        return [wording.RULES, *wording.EXAMPLE, wording.TASK]
 
 
 async def _verdict(tools: Tools, variable: str, key: set[str]) -> EpisodeOutcome:

@@ -14,7 +14,7 @@ from evalsite.benchmarks.agents.shop.pages import OBSERVATION, Visit, read_actio
 from evalsite.benchmarks.agents.shop.reward import COLOURS, NOT_NOUNS, reward
 from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.description import Mean, Metric
 from evalsite.core.grade import as_harness_error
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
@@ -47,6 +47,23 @@ class Shopping(DataEnvironment[EntryT]):
     """The shop environment, which AgentBench's WebShop tasks and the starter share."""
 
     workload = Workload(reply_tokens=70, turns=6, tokens_added_by_turn=500)
+    measures = bilingual(
+        "Whether a model can search a shop's text pages, choose options and buy what a customer "
+        "describes, within {rounds:number} turns.",
+        "考查模型能否在 {rounds} 轮之内，在网店的纯文本页面中搜索商品、选择规格，"
+        "买到顾客描述的东西。",
+        rounds=ROUNDS,
+    )
+    grading = bilingual(
+        "A purchase earns the share that it meets of the wanted attributes, the wanted options and "
+        "the price cap. That is multiplied by 1, 0.5, 0.1 or 0, by how near its title and category "
+        "are to those of the product meant. No purchase earns 0.",
+        "下单的奖励是所购商品在属性、规格和价格上限各项要求中满足的比例。"
+        "再按其标题和品类与目标商品的接近程度，乘以 1、0.5、0.1 或 0。未下单计 0 分。",
+    )
+    formula = bilingual(
+        "The score is the mean reward, from 0 to 100.", "得分为平均奖励，范围 0 至 100。"
+    )
 
     @cached_property
     def _searching(self) -> asyncio.Semaphore:
@@ -105,27 +122,8 @@ class Shopping(DataEnvironment[EntryT]):
         title = bilingual("Reward when it bought", "下单时的平均奖励")
         return [Mean(name="when_bought", title=title, measure="bought", factor=100, is_detail=True)]
 
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures=bilingual(
-                "Whether a model can search a shop's text pages, choose options and buy what a "
-                "customer describes, within {rounds:number} turns.",
-                "考查模型能否在 {rounds} 轮之内，在网店的纯文本页面中搜索商品、选择规格，"
-                "买到顾客描述的东西。",
-                rounds=ROUNDS,
-            ),
-            grading=bilingual(
-                "A purchase earns the share that it meets of the wanted attributes, the wanted "
-                "options and the price cap. That is multiplied by 1, 0.5, 0.1 or 0, by how near "
-                "its title and category are to those of the product meant. No purchase earns 0.",
-                "下单的奖励是所购商品在属性、规格和价格上限各项要求中满足的比例。"
-                "再按其标题和品类与目标商品的接近程度，乘以 1、0.5、0.1 或 0。未下单计 0 分。",
-            ),
-            formula=bilingual(
-                "The score is the mean reward, from 0 to 100.", "得分为平均奖励，范围 0 至 100。"
-            ),
-            prompt_templates=[RULES, OBSERVATION],
-        )
+    def prompt_templates(self) -> list[str]:
+        return [RULES, OBSERVATION]
 
 
 def _purchase(asin: str, title: str, *options: str) -> str:

@@ -10,15 +10,10 @@ from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.agents.folders import DataEnvironment
 from evalsite.benchmarks.agents.web.rounds import PER_ROUND, QUESTION, action_f1, pose, read_pick
-from evalsite.benchmarks.agents.web.steps import (
-    TOP,
-    Step,
-    read_sort_keys,
-    read_steps,
-)
+from evalsite.benchmarks.agents.web.steps import TOP, Step, read_sort_keys, read_steps
 from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Mean, Methodology, Metric
+from evalsite.core.description import Mean, Metric
 from evalsite.core.question import Question
 from evalsite.util.text import excerpt
 from runners import Message
@@ -38,6 +33,28 @@ class Browsing(DataEnvironment[EntryT]):
 
     withheld: ClassVar[bool] = False
     workload = Workload(reply_tokens=60, turns=3, tokens_added_by_turn=0)
+    measures = bilingual(
+        "Whether a model can choose the next element and action of a task on a stored web page. "
+        "Each step is one question, and shows the right earlier actions.",
+        "考查模型能否在存档的网页上，为任务选出下一步要操作的元素和动作。"
+        "每个步骤算一道题目，并给出此前的正确动作。",
+    )
+    grading = bilingual(
+        "The {top:number} best-ranked elements are offered {per_round:number} at a time, "
+        "and a chosen one is offered again until one is left. The step succeeds if that element is "
+        "right and the action has exactly the right words. A step whose right element is not among "
+        "the {top:number} fails for every model.",
+        "排序最靠前的 {top} 个元素每次给出 {per_round} 个，被选中的进入下一轮，直到只剩一个。"
+        "该元素正确且动作的用词完全一致，这一步才算成功。若正确元素不在这 {top} 个之中，"
+        "所有模型在这一步均计为失败。",
+        top=TOP,
+        per_round=PER_ROUND,
+    )
+    formula = bilingual(
+        "The score is the percentage of steps that succeed. In the interval, the steps of a task "
+        "count as one draw.",
+        "得分为成功步骤的百分比。计算置信区间时，同一任务的各步骤算作一个题组。",
+    )
 
     @abstractmethod
     def read_examples(self) -> list[Message]:
@@ -147,32 +164,8 @@ class Browsing(DataEnvironment[EntryT]):
             for name, title in _METRICS.items()
         ]
 
-    def methodology(self) -> Methodology:
-        return Methodology(
-            measures=bilingual(
-                "Whether a model can choose the next element and action of a task on a stored web "
-                "page. Each step is one question, and shows the right earlier actions.",
-                "考查模型能否在存档的网页上，为任务选出下一步要操作的元素和动作。"
-                "每个步骤算一道题目，并给出此前的正确动作。",
-            ),
-            grading=bilingual(
-                "The {top:number} best-ranked elements are offered {per_round:number} at a time, "
-                "and a chosen one is offered again until one is left. The step succeeds if that "
-                "element is right and the action has exactly the right words. A step whose right "
-                "element is not among the {top:number} fails for every model.",
-                "排序最靠前的 {top} 个元素每次给出 {per_round} 个，被选中的进入下一轮，"
-                "直到只剩一个。该元素正确且动作的用词完全一致，这一步才算成功。"
-                "若正确元素不在这 {top} 个之中，所有模型在这一步均计为失败。",
-                top=TOP,
-                per_round=PER_ROUND,
-            ),
-            formula=bilingual(
-                "The score is the percentage of steps that succeed. In the interval, the steps of "
-                "a task count as one draw.",
-                "得分为成功步骤的百分比。计算置信区间时，同一任务的各步骤算作一个题组。",
-            ),
-            prompt_templates=[QUESTION],
-        )
+    def prompt_templates(self) -> list[str]:
+        return [QUESTION]
 
 
 def _failed(step: Step, ending: Ending, note: str | None = None) -> EpisodeOutcome:

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from evalsite.cli import options
 from evalsite.cli.commands import (
     audit,
     benchmarks,
@@ -25,7 +26,7 @@ from evalsite.cli.commands import (
     site,
     verify,
 )
-from evalsite.cli.output.messages import show_log
+from evalsite.cli.output.terminal import show_log
 from evalsite.errors import EvalsiteError
 from evalsite.util.text import printable
 from evalsite.version import __version__
@@ -57,7 +58,7 @@ class _Commands(click.Group):
 @click.option(
     "-C",
     "directory",
-    type=click.Path(path_type=Path),
+    type=options.PATH,
     default=".",
     metavar="DIR",
     help="The board's folder, if not the current one.",

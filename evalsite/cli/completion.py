@@ -8,6 +8,8 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem
 
+from evalsite.util.board_files import CONFIG_NAME, DATABASE_NAME
+
 # Bash puts a name on the command line unquoted, and fish cuts one at a comma.
 _PLAIN = r"\w[\w@+:./-]*"
 
@@ -77,8 +79,6 @@ def providers(_: click.Context) -> Iterable[str]:
 def _configured(context: click.Context, table: str) -> list[str]:
     import tomllib
 
-    from evalsite.util.board_files import CONFIG_NAME
-
     with suppress(OSError, ValueError, RecursionError):
         text = (_folder(context) / CONFIG_NAME).read_text(encoding="utf-8-sig")
         if isinstance(entries := tomllib.loads(text).get(table), dict):
@@ -88,12 +88,10 @@ def _configured(context: click.Context, table: str) -> list[str]:
 
 def _stored(context: click.Context, kind: str) -> list[str]:
     from evalsite.store.file.completion import names_for_completion
-    from evalsite.util.board_files import DATABASE_NAME
 
     given = context.params.get("db")
-    return names_for_completion(
-        _at_home(given) if given else _folder(context) / DATABASE_NAME, kind
-    )
+    database = _at_home(given) if given else _folder(context) / DATABASE_NAME
+    return names_for_completion(database, kind)
 
 
 def _folder(context: click.Context) -> Path:

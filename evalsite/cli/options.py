@@ -3,31 +3,44 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from evalsite.cli import completion
 from evalsite.core.grade import STATUSES
 
-models = click.option(
-    "-m",
-    "--model",
-    "models",
-    multiple=True,
-    metavar="MODEL",
-    shell_complete=completion.models,
-    help="Only this model. Repeatable.",
-)
-benchmarks = click.option(
-    "-b",
-    "--benchmark",
-    "benchmarks",
-    multiple=True,
-    metavar="BENCHMARK",
-    shell_complete=completion.benchmarks,
-    help="Only this benchmark. Repeatable.",
-)
+if TYPE_CHECKING:
+    from evalsite.config.board import Config
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+PATH = click.Path(path_type=Path)
+POSITIVE = click.IntRange(min=1)
+
+
+def load_config(directory: Path, db: Path | None = None) -> "Config":
+    """The configuration of the board that -C and --db name. Its heavy imports wait until now."""
+    from evalsite.config import loading
+
+    return loading.load_config(directory, db)
+
+
+def flag(name: str, help: str) -> Decorator:
+    return click.option(name, is_flag=True, help=help)
+
+
+def repeatable(*names: str, metavar: str, help: str, **more: Any) -> Decorator:
+    return click.option(*names, multiple=True, metavar=metavar, help=f"{help} Repeatable.", **more)
+
+
+def _selection(short: str, noun: str, complete: completion.Completer) -> Decorator:
+    names, help = (short, f"--{noun}", f"{noun}s"), f"Only this {noun}."
+    return repeatable(*names, metavar=noun.upper(), help=help, shell_complete=complete)
+
+
+models = _selection("-m", "model", completion.models)
+benchmarks = _selection("-b", "benchmark", completion.benchmarks)
 level = click.option(
     "--level",
     type=click.Choice(["benchmark", "dimension", "overall"]),
@@ -48,7 +61,7 @@ database = click.option(
 )
 limit = click.option(
     "--limit",
-    type=click.IntRange(min=1),
+    type=POSITIVE,
     metavar="N",
     help="A trial run on a seeded sample of N questions from each benchmark.",
 )
@@ -57,24 +70,25 @@ seed = click.option(
 )
 
 
-def output_format(*formats: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def output_format(*formats: str) -> Decorator:
+    choice = click.Choice(formats)
     return click.option(
-        "--format",
-        "output_format",
-        type=click.Choice(formats),
-        default=formats[0],
-        show_default=True,
+        "--format", "output_format", type=choice, default=formats[0], show_default=True
     )
 
 
-def statuses(help: str) -> Callable[[Any], Any]:
+def output(metavar: str, help: str) -> Decorator:
+    return click.option("-o", "--output", type=PATH, metavar=metavar, help=help)
+
+
+def ids(help: str) -> Decorator:
+    return repeatable("--id", "ids", metavar="ID", help=help)
+
+
+def statuses(help: str) -> Decorator:
     choice = click.Choice(STATUSES)
-    return click.option(
-        "--status", "statuses", multiple=True, type=choice, metavar="STATUS", help=help
-    )
+    return repeatable("--status", "statuses", metavar="STATUS", help=help, type=choice)
 
-
-Command = Callable[..., None]
 
 _KEY_OF_FLAG = {
     "provider": "provider",
@@ -85,15 +99,8 @@ _KEY_OF_FLAG = {
 }
 
 
-def assignments(flag: str, name: str, help: str) -> Callable[[Command], Command]:
-    return click.option(
-        flag,
-        name,
-        multiple=True,
-        metavar="KEY=VALUE",
-        callback=_read_assignments,
-        help=f"{help} Repeatable.",
-    )
+def assignments(flag: str, name: str, help: str) -> Decorator:
+    return repeatable(flag, name, metavar="KEY=VALUE", help=help, callback=_read_assignments)
 
 
 def model_settings(command: Command) -> Command:
@@ -117,12 +124,8 @@ def model_settings(command: Command) -> Command:
         shell_complete=completion.runners,
         help="openai, anthropic, vllm, transformers, replay or a plugin.",
     )
-    @click.option(
-        "--max-tokens", type=click.IntRange(min=1), metavar="N", help="The most tokens in a reply."
-    )
-    @click.option(
-        "--concurrency", type=click.IntRange(min=1), metavar="N", help="Concurrent requests."
-    )
+    @click.option("--max-tokens", type=POSITIVE, metavar="N", help="The most tokens in a reply.")
+    @click.option("--concurrency", type=POSITIVE, metavar="N", help="Concurrent requests.")
     @assignments(
         "--set", "settings", "Any other key of a model's entry, such as engine.max_model_len=4096."
     )

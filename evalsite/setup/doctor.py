@@ -67,8 +67,9 @@ def examine(directory: Path) -> Iterator[Finding]:
             yield _check(f"runner {name}", partial(_local_runner, name, config), "optional")
     yield _check("sandbox", _sandbox, "optional")
     yield _check("git", _git, "optional")
-    with suppress(EvalsiteError):  # a database that cannot be read was reported above
-        if warning := _tracked_closed_text(config):
+    # A database that cannot be read was reported above.
+    with suppress(EvalsiteError), open_or_empty(config.database) as database:
+        if warning := tracked_closed_text(config, database):
             yield Finding("warning", "closed text", warning)
 
 
@@ -147,8 +148,3 @@ def _git() -> str:
     if not shutil.which("git"):
         raise EvalsiteError("`evalsite publish` needs it. Install it, as with `apt install git`.")
     return "installed"
-
-
-def _tracked_closed_text(config: Config) -> str | None:
-    with open_or_empty(config.database) as database:
-        return tracked_closed_text(config, database)

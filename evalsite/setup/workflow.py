@@ -64,9 +64,8 @@ def workflow_for(folder: Path) -> Workflow:
 def _origin() -> dict[str, Any]:
     """pip's record of where this evalsite was installed from."""
     with suppress(metadata.PackageNotFoundError):
-        return dict(
-            json.loads(metadata.distribution("evalsite").read_text("direct_url.json") or "{}")
-        )
+        record = metadata.distribution("evalsite").read_text("direct_url.json")
+        return dict(json.loads(record or "{}"))
     return {}
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalsite.cli import completion, options
-from evalsite.cli.output.messages import command_for
+from evalsite.cli.output.terminal import command_for, print_table
 from evalsite.util.text import counted
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _benchmark = click.option(
 )
 _size = click.option(
     "--size",
-    type=click.IntRange(min=1),
+    type=options.POSITIVE,
     default=200,
     show_default=True,
     metavar="N",
@@ -51,9 +51,8 @@ def sample(directory: Path, file: Path, benchmark: str, size: int, seed: int) ->
     """Write a blind sample of answers as a CSV file, for people to grade."""
     from evalsite.audit.human_grades import write_sheet
     from evalsite.audit.sample import open_audit
-    from evalsite.config.loading import load_config
 
-    with open_audit(load_config(directory), benchmark) as audited:
+    with open_audit(options.load_config(directory), benchmark) as audited:
         rows = write_sheet(audited, file, size, seed)
     click.echo(f"Wrote {counted(rows, 'answer')} to {file}. Fill in its column `grade`.")
     click.echo(f"Next: {command_for(directory, 'audit read')} {shlex.quote(str(file))}")
@@ -73,9 +72,8 @@ def sample(directory: Path, file: Path, benchmark: str, size: int, seed: int) ->
 def read(directory: Path, file: Path, name: str) -> None:
     """Read a graded sample back, and compare it with the judge."""
     from evalsite.audit.human_grades import read_sheet
-    from evalsite.config.loading import load_config
 
-    _show(read_sheet(load_config(directory), file, name))
+    _show(read_sheet(options.load_config(directory), file, name))
 
 
 @audit.command()
@@ -94,9 +92,8 @@ def judge(
     """
     from evalsite.audit.sample import open_audit
     from evalsite.audit.second_judge import ask_second_judge
-    from evalsite.config.loading import load_config
 
-    config = load_config(directory)
+    config = options.load_config(directory)
     with open_audit(config, benchmark) as audited:
         found, is_whole = ask_second_judge(audited, config, model, settings, size, seed)
     _show(found)
@@ -110,19 +107,15 @@ def judge(
 def forget(directory: Path, name: str, benchmark: str) -> None:
     """Withdraw the grades that NAME gave. Releases keep the figures that they have."""
     from evalsite.audit.sample import open_audit
-    from evalsite.config.loading import load_config
 
-    with open_audit(load_config(directory), benchmark) as audited:
+    with open_audit(options.load_config(directory), benchmark) as audited:
         click.echo(f"Withdrew {counted(audited.forget(name), 'grade')}.")
 
 
 def _show(found: "Agreement") -> None:
-    from evalsite.cli.output.terminal import describe_agreement, print_table
+    from evalsite.cli.output.scores import describe_agreement
 
     click.echo(describe_agreement(found) + "\n")
-    rows = zip(found.verdicts, found.confusion, strict=True)
-    print_table(
-        [f"Board \\ {found.name}", *found.verdicts],
-        [[verdict, *map(str, counts)] for verdict, counts in rows],
-        found.verdicts,
-    )
+    confusion = zip(found.verdicts, found.confusion, strict=True)
+    rows = [[verdict, *map(str, counts)] for verdict, counts in confusion]
+    print_table([f"Board \\ {found.name}", *found.verdicts], rows, found.verdicts)

@@ -6,8 +6,12 @@ from pathlib import Path
 import click
 
 from evalsite.cli import completion, options
+from evalsite.cli.output.terminal import print_csv, print_json, print_table, say
 from evalsite.errors import EvalsiteError
-from evalsite.util.text import excerpt, printable
+from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.text import excerpt
+
+_FIRST_FEW = 3
 
 log = logging.getLogger(__name__)
 
@@ -17,12 +21,10 @@ log = logging.getLogger(__name__)
 def benchmarks(directory: Path) -> None:
     """List the configured, built-in and installed benchmarks."""
     from evalsite.benchmarks.registry import built_ins_by_dimension
-    from evalsite.cli.output.terminal import print_table
-    from evalsite.config.loading import load_config
     from evalsite.evaluate.plan.selection import choose_benchmarks
     from evalsite.plugins.loading import BENCHMARK
 
-    config = load_config(directory)
+    config = options.load_config(directory)
     kinds = {entry.kind for entry in config.benchmarks.values()}
     installed = [name for name in BENCHMARK.installed() if name not in kinds]
     rows = []
@@ -57,22 +59,19 @@ def prepare(directory: Path, names: list[str], models: list[str]) -> None:
     By default for all configured benchmarks and models; otherwise for those that are named. A
     benchmark includes its judge. What is already there is not done again.
     """
-    from evalsite.config.loading import load_config
     from evalsite.evaluate.plan.screening import prepare_benchmark
     from evalsite.evaluate.plan.selection import choose_benchmarks, choose_models
     from evalsite.evaluate.run.model import make_runner
     from runners import ModelUnusable
 
-    config = load_config(directory)
+    config = options.load_config(directory)
     if not (names or models or config.benchmarks):
         raise click.UsageError("Name a benchmark; `evalsite benchmarks` lists them.")
     wanted = []
     if models or (not names and any(model.entry.evaluate for model in config.models.values())):
         wanted = choose_models(config, models, {})
     for chosen in choose_benchmarks(config, names) if names or not models else ():
-        click.echo(
-            printable(f"{chosen.benchmark.name} is ready: {prepare_benchmark(chosen.benchmark)}.")
-        )
+        say(f"{chosen.benchmark.name} is ready: {prepare_benchmark(chosen.benchmark)}.")
         wanted += filter(None, [chosen.judge])
     for model in {model.id: model for model in wanted}.values():
         if (runner := make_runner(model, config)).local:
@@ -80,7 +79,7 @@ def prepare(directory: Path, names: list[str], models: list[str]) -> None:
                 runner.prepare()
             except ModelUnusable as error:
                 raise EvalsiteError(f"{model.id}: {error}") from None
-            click.echo(printable(f"{model.id} is ready: its weights are on this machine."))
+            say(f"{model.id} is ready: its weights are on this machine.")
 
 
 @click.command()
@@ -93,14 +92,12 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
 
     Fill in each `reply`, and name the file in a model with runner = "replay".
     """
-    from evalsite.cli.output import terminal
-    from evalsite.config.loading import load_config
     from evalsite.evaluate.id_tracking.reply_files import record_printed_ids
     from evalsite.evaluate.plan.protocol import define_protocol
     from evalsite.evaluate.plan.selection import choose_benchmarks
     from runners.replay import as_one_prompt
 
-    config = load_config(directory)
+    config = options.load_config(directory)
     selected = choose_benchmarks(config, benchmarks)
     rows = [
         {
@@ -116,13 +113,10 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
     for benchmark in (each.benchmark for each in selected if each.benchmark.entry.kind):
         record_printed_ids(config, benchmark)
     if output_format == "csv":
-        terminal.print_csv(rows)
+        print_csv(rows)
     else:
         for row in rows:
-            terminal.print_json(row)
-
-
-_FIRST_FEW = 3
+            print_json(row)
 
 
 @click.command()
@@ -132,7 +126,7 @@ _FIRST_FEW = 3
     required=False,
     shell_complete=completion.benchmarks_or_files,
 )
-@click.option("--id", "ids", multiple=True, metavar="ID", help="Show this question. Repeatable.")
+@options.ids("Show this question.")
 @click.option(
     "--kind",
     metavar="KIND",
@@ -151,12 +145,10 @@ def preview(
     """
     from evalsite.benchmarks.registry import KINDS
     from evalsite.cli.output import previewing
-    from evalsite.config.loading import load_config
     from evalsite.evaluate.plan.selection import choose_benchmarks
     from evalsite.tabular.reader import TABLE_SUFFIX
-    from evalsite.util.board_files import CONFIG_NAME
 
-    config = load_config(directory)
+    config = options.load_config(directory)
     is_file = name and name not in config.benchmarks and TABLE_SUFFIX.search(name)
     if name is not None and kind is not None and name not in config.benchmarks:
         previewing.print_file(Path(name), kind, encoding, config, ids or _FIRST_FEW)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from evalsite.cli import completion, options
-from evalsite.cli.output.messages import command_for
+from evalsite.cli.output.terminal import command_for, number, print_json, print_table
 
 if TYPE_CHECKING:
     from evalsite.board.score_changes import ScoreChange, ShownScore
@@ -24,23 +24,21 @@ NAMES_SHOWN = 3
 @click.pass_obj
 def history(directory: Path, db: Path | None, output_format: str) -> None:
     """List the runs, imports and merges that changed the results, oldest first."""
-    from evalsite.cli.output import terminal
-    from evalsite.config.loading import load_config
     from evalsite.exchange.undo import read_history
 
-    entries = read_history(load_config(directory, db))
+    entries = read_history(options.load_config(directory, db))
     if output_format == "json":
-        terminal.print_json(list(map(asdict, entries)), indent=2)
+        print_json(list(map(asdict, entries)), indent=2)
     elif entries:
         header = ["Id", "Kind", "Time (UTC)", "Models", "Benchmarks", "Replies", "Grades", "State"]
-        terminal.print_table(header, map(_row, entries), {"Replies", "Grades"})
+        print_table(header, map(_row, entries), {"Replies", "Grades"})
     else:
         click.echo("Nothing has been run, imported or merged yet.", err=True)
 
 
 @click.command()
 @click.argument("id", shell_complete=completion.commands)
-@click.option("--restore", is_flag=True, help="Put back what was undone.")
+@options.flag("--restore", "Put back what was undone.")
 @options.database
 @click.pass_obj
 def undo(directory: Path, id: str, restore: bool, db: Path | None) -> None:
@@ -48,10 +46,9 @@ def undo(directory: Path, id: str, restore: bool, db: Path | None) -> None:
 
     `evalsite history` gives its ID. Nothing is deleted, and releases stay as they are.
     """
-    from evalsite.config.loading import load_config
     from evalsite.exchange.undo import set_undone
 
-    done = set_undone(load_config(directory, db), id, undone=not restore)
+    done = set_undone(options.load_config(directory, db), id, undone=not restore)
     if not done.has_changed:
         click.echo(f"The {done.kind} {id} is {'not' if restore else 'already'} undone.")
         return
@@ -67,8 +64,6 @@ def undo_command(directory: Path, db: Path | None, arguments: str) -> str:
 
 
 def show_moves(moves: Sequence["ScoreChange"], if_none: str) -> None:
-    from evalsite.cli.output.terminal import print_table
-
     if moves:
         rows = ([m.model, m.benchmark, _score(m.before), _score(m.after)] for m in moves)
         print_table(["Model", "Benchmark", "Before", "After"], rows)
@@ -77,8 +72,6 @@ def show_moves(moves: Sequence["ScoreChange"], if_none: str) -> None:
 
 
 def _score(score: "ShownScore | None") -> str:
-    from evalsite.cli.output.terminal import number
-
     if score is None:
         return "no result"
     note = " (incomplete)" if not score.is_complete else "" if score.is_ranked else " (unranked)"

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import click
 
 from evalsite.cli import options
-from evalsite.cli.output.messages import command_for
+from evalsite.cli.output.terminal import number, say, say_next
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.util.text import counted, money, printable
+from evalsite.util.text import counted, money
 
 if TYPE_CHECKING:
     from evalsite.board.types import ReportedTable
@@ -27,9 +27,7 @@ _VERBS = {
 
 
 @click.command("import")
-@click.argument(
-    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
-)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
 @click.option(
     "-b",
     "--benchmark",
@@ -56,11 +54,7 @@ _VERBS = {
 )
 @click.option("--note", metavar="TEXT", help="For a table: what readers should know.")
 @click.option("--score-column", metavar="NAME", help="For a table: the column that has the scores.")
-@click.option(
-    "--dry-run",
-    is_flag=True,
-    help="For submissions: only check them. It needs no key or results.db.",
-)
+@options.flag("--dry-run", "For submissions: only check them. It needs no key or results.db.")
 @click.option(
     "--max-cost",
     type=click.FloatRange(min=0),
@@ -95,23 +89,22 @@ def import_(
     options. It is shown apart, and is never ranked.
     """
     from evalsite.board.reported.figures import Citation
-    from evalsite.config.loading import load_config
     from evalsite.exchange.import_types import ImportOptions
     from evalsite.exchange.importers.importing import import_paths
 
     chosen = ImportOptions(tasks, metrics, model, name, dry_run, max_cost)
-    done = import_paths(load_config(directory, db), paths, chosen, Citation(**citation))
+    done = import_paths(options.load_config(directory, db), paths, chosen, Citation(**citation))
     for line in (
         *map(_result_line, done.results),
         *(_table_line(*each) for each in done.tables),
         *map(_submitted_line, done.submitted),
         *_grading_lines(done),
     ):
-        click.echo(printable(line))
+        say(line)
     _advise(done)
     is_graded = all(report.complete for report in done.grading)
     if done.new_results or (done.grading and is_graded):
-        click.echo(f"Next: {command_for(directory, 'build')} && {command_for(directory, 'serve')}")
+        say_next(directory, "build", "serve")
     if problems := list(dict.fromkeys(done.problems)):
         if dry_run:
             raise CheckFailed(_listed("this would be refused:", problems))
@@ -145,8 +138,6 @@ def _advise(done: ImportReport) -> None:
 
 
 def _result_line(imported: ImportedResult) -> str:
-    from evalsite.cli.output.terminal import number
-
     result, decimals = imported.result, imported.result.scale.decimals
     parts = [number(result.score, decimals)]
     if imported.status == "older":
@@ -160,10 +151,8 @@ def _result_line(imported: ImportedResult) -> str:
         parts += filter(None, [result.unranked_reason])
     if imported.tool_score is not None:
         parts.append(f"the tool gave {number(imported.tool_score, decimals)}")
-    done = _VERBS[imported.status]
-    return (
-        f"{done} {result.benchmark}, {result.model}: {'; '.join(parts)}. Metric: {imported.metric}."
-    )
+    which = f"{result.benchmark}, {result.model}"
+    return f"{_VERBS[imported.status]} {which}: {'; '.join(parts)}. Metric: {imported.metric}."
 
 
 def _table_line(table: ReportedTable, earlier: ReportedTable | None) -> str:
@@ -176,8 +165,6 @@ def _table_line(table: ReportedTable, earlier: ReportedTable | None) -> str:
 
 
 def _submitted_line(submitted: SubmittedResult) -> str:
-    from evalsite.cli.output.terminal import number
-
     result, which = submitted.result, f"{submitted.benchmark}, {submitted.model}"
     if submitted.status == "older":
         return f"Left out {which}: another submission, at least as new, counts in its place."

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from evalsite.cli import completion, options
-from evalsite.cli.output.messages import command_for
-from evalsite.util.text import printable
+from evalsite.cli.output.terminal import command_for, say
+from evalsite.util.board_files import CONFIG_NAME
 
 _USUAL_SHARE = 0.5
 
@@ -17,7 +17,7 @@ _USUAL_SHARE = 0.5
 @click.argument("benchmark", shell_complete=completion.benchmarks)
 @click.option(
     "--pool",
-    type=click.Path(path_type=Path),
+    type=options.PATH,
     metavar="FILE",
     help="New questions to draw from.  [default: those of the benchmark that were never asked]",
 )
@@ -29,17 +29,13 @@ _USUAL_SHARE = 0.5
 )
 @click.option(
     "--hardest",
-    type=click.IntRange(min=1),
+    type=options.POSITIVE,
     metavar="N",
     help="Instead, keep the N questions that the stored models most often fail.",
 )
 @options.seed
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="The new edition.  [default: NAME-edition-N.jsonl, beside the present file]",
+@options.output(
+    "FILE", "The new edition.  [default: NAME-edition-N.jsonl, beside the present file]"
 )
 @click.pass_obj
 def refresh(
@@ -55,13 +51,11 @@ def refresh(
 
     It writes a new file, and says which line of evalsite.toml puts that in use.
     """
-    from evalsite.config.loading import load_config
     from evalsite.refresh.edition import keep_hardest, renew
-    from evalsite.util.board_files import CONFIG_NAME
 
     if hardest and (pool or retire):
         raise click.UsageError("--hardest draws nothing new. Leave out --pool and --retire.")
-    config = load_config(directory)
+    config = options.load_config(directory)
     if hardest:
         made = keep_hardest(config, benchmark, hardest, seed, output)
     else:
@@ -74,4 +68,4 @@ def refresh(
         *(f"  and remove {key}" for key in made.outdated_keys),
         f"Next: {command_for(directory, 'run')}",
     ]
-    click.echo(printable("\n".join(lines)))
+    say("\n".join(lines))

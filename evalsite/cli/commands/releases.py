@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalsite.cli import completion, options
-from evalsite.cli.output.messages import command_for
-from evalsite.util.text import counted, printable
+from evalsite.cli.output.terminal import (
+    number,
+    print_csv,
+    print_json,
+    print_table,
+    say,
+    say_next,
+    signed,
+)
+from evalsite.util.text import counted
 
 if TYPE_CHECKING:
     from evalsite.board.releases.history import Move
@@ -22,15 +30,12 @@ def release(directory: Path, name: str | None) -> None:
 
     NAME is part of its address. By default it is the date of the newest result.
     """
-    from evalsite.config.loading import load_config
     from evalsite.publishing.freeze import freeze_release
 
-    name, is_new = freeze_release(load_config(directory), name)
+    name, is_new = freeze_release(options.load_config(directory), name)
     if is_new:
         click.echo(f"Froze the release {name}.")
-        click.echo(
-            f"Next: {command_for(directory, 'build')} && {command_for(directory, 'publish')}"
-        )
+        say_next(directory, "build", "publish")
     else:
         click.echo(f"Nothing to do: the release {name} already holds today's results.")
 
@@ -47,15 +52,13 @@ def diff(directory: Path, old: str | None, new: str | None, level: str, output_f
     By default OLD is the last release, and NEW is today's public results.
     """
     from evalsite.board.selection import read_changes
-    from evalsite.cli.output import terminal
-    from evalsite.config.loading import load_config
 
-    changes, scales = read_changes(load_config(directory), old, new)
+    changes, scales = read_changes(options.load_config(directory), old, new)
     moves = [move for move in changes.moves if move.level == level]
     if output_format == "json":
-        terminal.print_json([_fields(move) for move in moves], indent=2)
+        print_json([_fields(move) for move in moves], indent=2)
     elif output_format == "csv":
-        terminal.print_csv([_fields(move) for move in moves])
+        print_csv([_fields(move) for move in moves])
     elif changes.old == changes.new and not new:
         click.echo(f"No score moved: the release {changes.old} holds today's results.")
     else:
@@ -68,15 +71,13 @@ def diff(directory: Path, old: str | None, new: str | None, level: str, output_f
             ("Benchmarks that left", changes.benchmarks_went),
         ):
             if names:
-                click.echo(printable(f"{title}: {', '.join(names)}"))
+                say(f"{title}: {', '.join(names)}")
         numbers = ["Old", "New", "Change"]
         header = ["Model", "Table", *numbers, "Causes", "On the shared questions", "Notes"]
         if moves:
-            rows = [
-                _cells(move, scales.get(move.name) if level == "benchmark" else None)
-                for move in moves
-            ]
-            terminal.print_table(header, rows, numbers)
+            scales = scales if level == "benchmark" else {}
+            rows = [_cells(move, scales.get(move.name)) for move in moves]
+            print_table(header, rows, numbers)
         else:
             click.echo("No score moved.")
 
@@ -87,15 +88,11 @@ def _fields(move: "Move") -> dict[str, Any]:
 
 
 def _cells(move: "Move", scale: "Scale | None") -> list[str]:
-    from evalsite.cli.output.terminal import number, signed
-
     decimals = scale.decimals if scale else 1
     unranked = {"was unranked": move.old_unranked_reason, "unranked": move.new_unranked_reason}
     on_shared = ""
     if shared := move.shared:
-        change, low, high = (
-            signed(value, decimals) for value in (shared.change, shared.low, shared.high)
-        )
+        change, low, high = (signed(v, decimals) for v in (shared.change, shared.low, shared.high))
         on_shared = f"{change} ({low} to {high}) on {counted(shared.questions, 'question')}"
     return [
         move.model,

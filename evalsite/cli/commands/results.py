@@ -7,9 +7,17 @@ from typing import TYPE_CHECKING
 import click
 
 from evalsite.cli import completion, options
-from evalsite.cli.output.messages import NO_RESULTS
+from evalsite.cli.output.terminal import (
+    NO_RESULTS,
+    number,
+    print_csv,
+    print_json,
+    print_table,
+    say,
+    signed,
+)
 from evalsite.core.grade import STATUSES
-from evalsite.util.text import excerpt, printable, rounded
+from evalsite.util.text import excerpt, rounded
 
 if TYPE_CHECKING:
     from evalsite.board.compute.comparison import Difference
@@ -43,23 +51,21 @@ def scores(
     """Show the scores and ranks."""
     from evalsite.board.models.names import titles
     from evalsite.board.selection import read_board
-    from evalsite.cli.output import terminal
-    from evalsite.config.loading import load_config
+    from evalsite.cli.output.scores import print_benchmarks, print_summary
 
-    config = load_config(directory, db)
+    config = options.load_config(directory, db)
     board = read_board(config, models, benchmarks, release=release, outdated=outdated)
     summaries = board.dimensions if level == "dimension" else [board.overall]
     if level == "benchmark":
         metrics = _imported_metrics(config, board)
         facts = {table.name: table.model_dump(include=_OF_THE_TABLE) for table in board.benchmarks}
+        named = zip(board.results(), _metrics_of_results(board, metrics), strict=True)
         rows = [
             dict.fromkeys(_FIRST_FIELDS)
             | result.model_dump()
             | (dict.fromkeys(sorted(_OF_THE_TABLE)) if result.source else facts[result.benchmark])
             | {"metric": metric}
-            for result, metric in zip(
-                board.results(), _metrics_of_results(board, metrics), strict=True
-            )
+            for result, metric in named
         ]
     else:
         rows = [
@@ -70,16 +76,15 @@ def scores(
             for standing in table.standings
         ]
     if output_format == "json":
-        terminal.print_json(rows, indent=2)
+        print_json(rows, indent=2)
     elif output_format == "csv":
-        terminal.print_csv(rows)
+        print_csv(rows)
     elif level == "benchmark":
-        terminal.print_benchmarks(
-            _with_metrics_named(board, metrics), reported_in_full=bool(models or benchmarks)
-        )
+        is_selected = bool(models or benchmarks)
+        print_benchmarks(_with_metrics_named(board, metrics), reported_in_full=is_selected)
     else:
         for table in summaries:
-            terminal.print_summary(table, titles(board))
+            print_summary(table, titles(board))
     if not rows:
         click.echo(NO_RESULTS, err=True)
 
@@ -123,10 +128,8 @@ def _with_metrics_named(board: "Board", imported: dict[tuple[str, str], str]) ->
 @click.command()
 @options.models
 @options.benchmarks
-@options.statuses(f"Only answers with this status: {', '.join(STATUSES)}. Repeatable.")
-@click.option(
-    "--id", "ids", multiple=True, metavar="ID", help="This question, in full. Repeatable."
-)
+@options.statuses(f"Only answers with this status: {', '.join(STATUSES)}.")
+@options.ids("This question, in full.")
 @options.database
 @options.output_format("table", "jsonl")
 @click.pass_obj
@@ -141,23 +144,19 @@ def answers(
 ) -> None:
     """Show single answers and their transcripts."""
     from evalsite.board.selection import read_answers
-    from evalsite.cli.output import terminal
-    from evalsite.config.loading import load_config
 
-    found, rows = 0, []
-    for answer in read_answers(
-        load_config(directory, db), models, benchmarks, statuses=statuses, ids=ids
-    ):
+    config, found, rows = options.load_config(directory, db), 0, []
+    for answer in read_answers(config, models, benchmarks, statuses=statuses, ids=ids):
         found += 1
         if output_format == "jsonl":
-            terminal.print_json(answer.model_dump())
+            print_json(answer.model_dump())
         elif ids:
-            click.echo(printable(_in_full(answer)))
+            say(_in_full(answer))
         else:
             rows.append(_in_brief(answer))
     if rows:
         header = ["Model", "Benchmark", "Id", "Status", "Score", "Reference", "Read as", "Reply"]
-        terminal.print_table(header, rows, {"Score"})
+        print_table(header, rows, {"Score"})
     if not found:
         click.echo("No answers match.", err=True)
 
@@ -216,20 +215,18 @@ def compare(
     checkpoints.
     """
     from evalsite.board.selection import read_differences
-    from evalsite.cli.output import terminal
-    from evalsite.config.loading import load_config
 
-    found = read_differences(load_config(directory, db), a, b, benchmarks, release=release)
+    found = read_differences(options.load_config(directory, db), a, b, benchmarks, release=release)
     if output_format == "json":
-        terminal.print_json([each.model_dump() for each in found], indent=2)
+        print_json([each.model_dump() for each in found], indent=2)
     elif output_format == "csv":
-        terminal.print_csv([each.model_dump(exclude={"scale"}) | _wins(each) for each in found])
+        print_csv([each.model_dump(exclude={"scale"}) | _wins(each) for each in found])
     else:
         numbers = ["A", "B", "A - B", "p", "A better", "B better"]
         header = ["Table", *numbers[:3], "95% interval", *numbers[3:], "Verdict"]
         for (first, second), of_pair in groupby(found, key=lambda each: (each.a, each.b)):
-            click.echo(printable(f"A is {first}, and B is {second}."))
-            terminal.print_table(header, map(_cells, of_pair), numbers)
+            say(f"A is {first}, and B is {second}.")
+            print_table(header, map(_cells, of_pair), numbers)
     if not found:
         click.echo(NO_RESULTS, err=True)
 
@@ -240,8 +237,6 @@ def _wins(found: "Difference") -> dict[str, int | None]:
 
 
 def _cells(found: "Difference") -> list[str]:
-    from evalsite.cli.output.terminal import number, signed
-
     decimals, p_value = found.scale.decimals, found.p_value
     ends = [signed(end, decimals) for end in (found.low, found.high) if end is not None]
     return [

@@ -7,29 +7,26 @@ from pathlib import Path
 import click
 
 from evalsite.api import functions
+from evalsite.cli import options
 from evalsite.cli.commands.run import finish
-from evalsite.cli.output.messages import command_for
-from evalsite.util.text import printable
+from evalsite.cli.output.terminal import command_for, say
+from evalsite.util.board_files import CONFIG_NAME
 
 
 @click.command()
-@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
-@click.option(
+@click.argument("folder", metavar="[DIR]", type=options.PATH, default=".")
+@options.flag(
     "--github-actions",
-    is_flag=True,
-    help="Also write a workflow that publishes from public.db. An existing board gets only that.",
+    "Also write a workflow that publishes from public.db. An existing board gets only that.",
 )
-@click.option(
-    "--slurm",
-    is_flag=True,
-    help="Also write a script that runs shards on Slurm. An existing board gets only that.",
+@options.flag(
+    "--slurm", "Also write a script that runs shards on Slurm. An existing board gets only that."
 )
 @click.pass_obj
 def init(directory: Path, folder: Path, github_actions: bool, slurm: bool) -> None:
     """Start a board, with a commented evalsite.toml."""
     from evalsite.setup.scaffold import slurm_script_for, start_board, write_slurm_script
     from evalsite.setup.workflow import workflow_for
-    from evalsite.util.board_files import CONFIG_NAME
     from evalsite.util.files import write_whole
 
     folder = directory / folder
@@ -56,7 +53,7 @@ def init(directory: Path, folder: Path, github_actions: bool, slurm: bool) -> No
 
 
 @click.command()
-@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default="evalsite-demo")
+@click.argument("folder", metavar="[DIR]", type=options.PATH, default="evalsite-demo")
 @click.pass_obj
 def demo(directory: Path, folder: Path) -> None:
     """Make a whole board from two small local models.
@@ -83,6 +80,6 @@ def doctor(directory: Path) -> None:
 
     is_sound = True
     for finding in examine(directory):
-        click.echo(printable(f"{finding.state:<8} {finding.subject}: {finding.detail}"))
+        say(f"{finding.state:<8} {finding.subject}: {finding.detail}")
         is_sound &= finding.state != "missing"
     sys.exit(0 if is_sound else 1)

@@ -10,7 +10,9 @@ import click
 from evalsite.cli import options
 from evalsite.cli.commands.history import show_moves, undo_command
 from evalsite.cli.commands.run import run
-from evalsite.util.text import counted, printable
+from evalsite.cli.output.terminal import say
+from evalsite.core.grade import UNGRADED
+from evalsite.util.text import counted
 
 if TYPE_CHECKING:
     from evalsite.board.results.stored import StoredResult
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("count", metavar="N", type=click.IntRange(1, MOST_SHARDS))
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="DIR", type=options.PATH)
 @click.argument("arguments", metavar="[RUN OPTION]...", nargs=-1, type=click.UNPROCESSED)
 @click.pass_obj
 def split(directory: Path, count: int, folder: Path, arguments: list[str]) -> None:
@@ -35,20 +37,17 @@ def split(directory: Path, count: int, folder: Path, arguments: list[str]) -> No
     DIR/I.db gets the stored replies that shard I of `evalsite run`, with these options, can
     reuse. results.db is not changed.
     """
-    from evalsite.config.loading import load_config
     from evalsite.evaluate.plan.placement import named_gpus
     from evalsite.evaluate.plan.selection import choose_benchmarks, choose_models
     from evalsite.exchange.merge import splitting
 
     given = run.make_context("evalsite run", list(arguments)).params
-    for name in ("shard", "db", "dry_run"):
-        if given.get(name):
-            raise click.UsageError(
-                f"--{name.replace('_', '-')} is not for all shards. Leave it out."
-            )
+    for flag in ("shard", "db", "dry-run"):
+        if given.get(flag.replace("-", "_")):
+            raise click.UsageError(f"--{flag} is not for all shards. Leave it out.")
     if given["gpus"] is not None:
         named_gpus(given["gpus"])  # only the nodes can tell whether they have them
-    config = load_config(directory)
+    config = options.load_config(directory)
     # Where flags define a model or a judge, a seed holds more than it needs, and never less.
     models = None
     if not any(given[name] for name in ("provider", "api_url", "runner", "settings")):
@@ -58,21 +57,17 @@ def split(directory: Path, count: int, folder: Path, arguments: list[str]) -> No
     for path, replies in splitting.split(
         config, folder, count, models, [] if given["judge"] else benchmarks, given["limit"]
     ):
-        click.echo(printable(f"{path}: {_amount('reply', replies)} to reuse."))
+        say(f"{path}: {_amount('reply', replies)} to reuse.")
 
 
 @click.command()
-@click.argument(
-    "sources", metavar="DB...", nargs=-1, required=True, type=click.Path(path_type=Path)
-)
+@click.argument("sources", metavar="DB...", nargs=-1, required=True, type=options.PATH)
 @options.database
-@click.option("--no-releases", is_flag=True, help="Merge only results, not releases.")
-@click.option(
-    "--check",
-    is_flag=True,
-    help="Exit with 1 on a conflict, an incomplete result or shards with different settings.",
+@options.flag("--no-releases", "Merge only results, not releases.")
+@options.flag(
+    "--check", "Exit with 1 on a conflict, an incomplete result or shards with different settings."
 )
-@click.option("--dry-run", is_flag=True, help="Say which scores would move, and change nothing.")
+@options.flag("--dry-run", "Say which scores would move, and change nothing.")
 @click.pass_obj
 def merge(
     directory: Path,
@@ -87,25 +82,23 @@ def merge(
     It never replaces a result that the board has: what would is set aside, and listed as a
     conflict. They are only read, and shards may come in any order.
     """
-    from evalsite.config.loading import load_config
     from evalsite.exchange.merge import merging
 
-    merged = merging.merge(
-        load_config(directory, db), sources, with_releases=not no_releases, dry_run=dry_run
-    )
+    config = options.load_config(directory, db)
+    merged = merging.merge(config, sources, with_releases=not no_releases, dry_run=dry_run)
     for source in merged.sources:
         amounts = [_amount(name, source.added[name]) for name in _NOUNS if source.added[name]]
-        click.echo(printable(f"{source.path}: {', '.join(amounts) or 'nothing new'}."))
+        say(f"{source.path}: {', '.join(amounts) or 'nothing new'}.")
     if merged.complete:
         click.echo(f"Complete: {counted(len(merged.complete), 'result')}.")
     for result in merged.incomplete:
-        click.echo(printable(f"Incomplete: {_what_it_lacks(result)}."))
+        say(f"Incomplete: {_what_it_lacks(result)}.")
     if merged.incomplete:
         click.echo("Merge the missing shards, or run them again and then merge them.")
     for disagreement in merged.disagreements:
         log.warning("%s", disagreement)
     for conflict in merged.conflicts:
-        click.echo(printable(f"Conflict: {conflict}"))
+        say(f"Conflict: {conflict}")
     if dry_run:
         show_moves(merged.moves, "No score would move.")
         click.echo("This was a dry run: nothing was merged.")
@@ -120,14 +113,8 @@ def _amount(table: str, count: int) -> str:
 
 
 def _what_it_lacks(result: "StoredResult") -> str:
-    from evalsite.core.grade import UNGRADED
-
-    lacking = {
-        status: count for status, count in result.grades.statuses.items() if status in UNGRADED
-    }
-    causes = ", ".join(f"{count:,} {status}" for status, count in sorted(lacking.items()))
-    return (
-        f"{result.run.model} on {result.run.benchmark}, "
-        f"{result.grades.graded:,} of {result.counted:,} "
-        f"answers graded ({causes})"
-    )
+    run, grades = result.run, result.grades
+    statuses = sorted(grades.statuses.items())
+    causes = ", ".join(f"{count:,} {status}" for status, count in statuses if status in UNGRADED)
+    graded = f"{grades.graded:,} of {result.counted:,} answers graded"
+    return f"{run.model} on {run.benchmark}, {graded} ({causes})"

@@ -1,20 +1,21 @@
 """The commands that make the site: `build`, `serve` and `publish`."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
 from evalsite.api import functions
-from evalsite.cli.output.messages import command_for
+from evalsite.cli import options
+from evalsite.cli.output.terminal import command_for, say_next
 from evalsite.errors import EvalsiteError
 
 _USUAL_PORT = 8000
 
 
 @click.command()
-@click.option(
-    "--private", is_flag=True, help="Write a preview with private models to site/preview/."
-)
+@options.flag("--private", "Write a preview with private models to site/preview/.")
 @click.pass_obj
 def build(directory: Path, private: bool) -> None:
     """Write the site to site/public/.
@@ -25,7 +26,7 @@ def build(directory: Path, private: bool) -> None:
     built = functions.build(private=private, directory=directory)
     if private:
         click.echo(f"Built the private preview {built.folder}.")
-        click.echo(f"Next: {command_for(directory, 'serve --private')}")
+        say_next(directory, "serve --private")
         return
     from evalsite.publishing.news.messages import advice_on_entries
 
@@ -50,15 +51,14 @@ def build(directory: Path, private: bool) -> None:
     metavar="N",
     help=f"0 takes any free one.  [default: {_USUAL_PORT}, or any free one]",
 )
-@click.option("--private", is_flag=True, help="Show the preview with private models.")
+@options.flag("--private", "Show the preview with private models.")
 @click.pass_obj
 def serve(directory: Path, port: int | None, private: bool) -> None:
     """Look at the built site on this machine."""
-    from evalsite.config.loading import load_config
     from evalsite.publishing.build.record import preview_folder, public_folder
     from evalsite.publishing.build.serve import preview_server
 
-    folder = (preview_folder if private else public_folder)(load_config(directory))
+    folder = (preview_folder if private else public_folder)(options.load_config(directory))
     if not (folder / "index.html").exists():
         functions.build(private=private, directory=directory)
     try:
@@ -70,51 +70,29 @@ def serve(directory: Path, port: int | None, private: bool) -> None:
     with server:
         shown = "the private preview" if private else "the site"
         click.echo(f"Serving {shown} at http://127.0.0.1:{server.server_port}/ (Ctrl-C stops it)")
-        try:
+        with suppress(KeyboardInterrupt):
             server.serve_forever()
-        except KeyboardInterrupt:
-            return
 
 
 @click.command()
 @click.option("--remote", metavar="REMOTE", help="A git remote or address.  [default: origin]")
 @click.option("--branch", metavar="BRANCH", help="The branch to push.  [default: gh-pages]")
-@click.option(
+@options.flag(
     "--keep-published",
-    is_flag=True,
-    help="Where an older release has other numbers at the target, leave the target's.",
+    "Where an older release has other numbers at the target, leave the target's.",
 )
-@click.option(
-    "--lift-takedowns",
-    is_flag=True,
-    help="Put back what the target has taken down, where this board no longer does.",
+@options.flag(
+    "--lift-takedowns", "Put back what the target has taken down, where this board no longer does."
 )
-@click.option(
+@options.flag(
     "--offline",
-    is_flag=True,
-    help="For a command target: do not read the live site, but trust the last upload's record.",
+    "For a command target: do not read the live site, but trust the last upload's record.",
 )
-@click.option("--dry-run", is_flag=True, help="Check everything, but freeze and upload nothing.")
+@options.flag("--dry-run", "Check everything, but freeze and upload nothing.")
 @click.pass_obj
-def publish(
-    directory: Path,
-    remote: str | None,
-    branch: str | None,
-    keep_published: bool,
-    lift_takedowns: bool,
-    offline: bool,
-    dry_run: bool,
-) -> None:
+def publish(directory: Path, dry_run: bool, **given: Any) -> None:
     """Freeze the built draft as a release, and upload the site."""
-    done = functions.publish(
-        remote=remote,
-        branch=branch,
-        keep_published=keep_published,
-        lift_takedowns=lift_takedowns,
-        offline=offline,
-        dry_run=dry_run,
-        directory=directory,
-    )
+    done = functions.publish(directory=directory, dry_run=dry_run, **given)
     for name in done.retracted:
         verb = "Would retract" if dry_run else "Retracted"
         click.echo(f"{verb} the release {name} on {done.target}.")

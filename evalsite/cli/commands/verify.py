@@ -9,10 +9,7 @@ from evalsite.cli import completion
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.util.text import counted, printable
 
-_PLURALS = {
-    "hash": "hashes",
-    "score in the history": "scores in the history",
-}
+_PLURALS = {"hash": "hashes", "score in the history": "scores in the history"}
 _BEYOND_REACH = (
     "The site alone cannot show whether the grades are right, nor check costs, tokens, times, "
     "judges' agreement, changes on shared questions or figures that others reported."
@@ -50,9 +47,8 @@ def verify(directory: Path, place: str, release: str | None, no_transcripts: boo
                 say(difference)
                 differences += 1
             if not report.differences and report.checked:
-                counts = (
-                    counted(n, noun, _PLURALS.get(noun)) for noun, n in report.checked.items()
-                )
+                checked = report.checked.items()
+                counts = (counted(n, noun, _PLURALS.get(noun)) for noun, n in checked)
                 say(f"{name}: no difference in {', '.join(counts)}.")
             for sentence in dict.fromkeys([*report.unchecked, *report.notes]):
                 say(f"{name}: {sentence}")

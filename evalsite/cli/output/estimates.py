@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from evalsite.cli.output.terminal import print_table
+from evalsite.cli.output.terminal import print_table, say
 from evalsite.evaluate.plan.estimate import Demand, EngineStart, Estimate
-from evalsite.util.text import money, printable
+from evalsite.util.text import money
 
 _HEADER = ["Model", "Benchmark", "Requests", "Tokens in", "Tokens out", "Cost", "Lengths"]
 
@@ -22,14 +22,14 @@ def print_estimate(estimate: Estimate) -> None:
     print()
     if is_priced:
         longest = sum(demand.cost_at_full_length or 0 for demand in demands)
-        _say(
+        say(
             f"About {money(estimate.cost)} {estimate.currency}, or {money(longest)} if every "
             "reply ran to its limit, room for thinking included."
         )
     if unpriced := dict.fromkeys(demand.model for demand in estimate.unpriced):
-        _say(f"No `price` is set for {', '.join(unpriced)}, so that cost is not included.")
+        say(f"No `price` is set for {', '.join(unpriced)}, so that cost is not included.")
     if any(demand.is_paid and not demand.measured_on for demand in demands):
-        _say("A trial with --limit 10 replaces guessed lengths with measured ones.")
+        say("A trial with --limit 10 replaces guessed lengths with measured ones.")
     if estimate.engines:
         print()
         print_table(["Engine", "GPUs", "Starts"], map(_placed, estimate.engines))
@@ -59,7 +59,3 @@ def _placed(engine: EngineStart) -> list[str]:
     if engine.at_once:
         return [engine.model, gpus, "with the first answer" if engine.is_judge else "at once"]
     return [engine.model, gpus, "after the candidates" if engine.is_judge else "in its turn"]
-
-
-def _say(line: str) -> None:
-    print(printable(line))

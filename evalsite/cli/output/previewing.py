@@ -13,6 +13,7 @@ import tomli_w
 from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
+from evalsite.cli.output.terminal import say
 from evalsite.config.board import Config
 from evalsite.datasets.question_files import read_columns
 from evalsite.errors import EvalsiteError, suggest
@@ -21,7 +22,6 @@ from evalsite.store.results.records import PreparedQuestion
 from evalsite.tabular import Rows
 from evalsite.tabular.reader import TABLE_SUFFIX
 from evalsite.util.board_files import CONFIG_NAME
-from evalsite.util.text import printable
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab"}
 _ENCODINGS = {
@@ -50,14 +50,14 @@ def print_file(
     entry = made.Entry.model_validate({"kind": kind, "file": path.absolute(), **stated})
     print_benchmark(made(name, entry, config.root, has_judge=False), shown)
     keys = {"kind": kind, "file": Path(os.path.relpath(path, config.root)).as_posix()}
-    _say(f"To put it on the board, add this to {CONFIG_NAME}:\n")
-    _say(tomli_w.dumps({"benchmarks": {name: keys | stated}}).rstrip())
+    say(f"To put it on the board, add this to {CONFIG_NAME}:\n")
+    say(tomli_w.dumps({"benchmarks": {name: keys | stated}}).rstrip())
 
 
 def print_benchmark(benchmark: Benchmark[Any], shown: Sequence[str] | int) -> None:
     """Preview a benchmark. `shown` is the ids of the questions to print, or their number."""
     entry = benchmark.entry
-    _say(f"{benchmark.name} ({entry.kind or 'built-in'})")
+    say(f"{benchmark.name} ({entry.kind or 'built-in'})")
     # Ahead of the questions, since this is what explains a refusal of them.
     for rows in entry.tables(benchmark.root, download=True) if isinstance(entry, OwnEntry) else ():
         _print_reading(rows, entry.kind)
@@ -78,12 +78,9 @@ def print_benchmark(benchmark: Benchmark[Any], shown: Sequence[str] | int) -> No
 
 def _print_reading(rows: Rows, kind: str) -> None:
     reading, read = rows.reading, read_columns(rows, kind)
-    used = {written.partition(".")[0] for ours, written in reading.columns.items() if ours in read}
-    ignored = [
-        written
-        for ours, written in reading.columns.items()
-        if ours not in read and written.partition(".")[0] not in used
-    ]
+    columns = {ours: written for ours, written in reading.columns.items() if ours in read}
+    used = {written.partition(".")[0] for written in columns.values()}
+    ignored = [each for each in reading.columns.values() if each.partition(".")[0] not in used]
     encoding, separator = reading.encoding, reading.separator
     _print_facts(
         file=reading.name,
@@ -94,8 +91,7 @@ def _print_reading(rows: Rows, kind: str) -> None:
         header=reading.header,
         columns=", ".join(
             ours if ours == written else f"{ours} from `{written}`"
-            for ours, written in reading.columns.items()
-            if ours in read
+            for ours, written in columns.items()
         ),
         ignored=", ".join(f"`{written}`" for written in ignored),
         rows=f"{len(rows):,}",
@@ -119,7 +115,7 @@ def _chosen(
 def _print_question(posed: PreparedQuestion, *, is_excluded: bool) -> None:
     question = posed.question
     facts = [question.category, question.language, *(["excluded"] if is_excluded else [])]
-    _say(f"\nQuestion {question.id} ({', '.join(facts)})")
+    say(f"\nQuestion {question.id} ({', '.join(facts)})")
     for message in posed.prompt:
         _print_text(message["role"], message["content"])
     _print_facts(sampling=json.dumps(posed.sampling, ensure_ascii=False))
@@ -130,20 +126,16 @@ def _print_question(posed: PreparedQuestion, *, is_excluded: bool) -> None:
 
 def _print_text(title: str, text: str) -> None:
     for number, line in enumerate(text.split("\n")):
-        _say(f"  {'' if number else title:<10}  |{line and ' '}{line}")
+        say(f"  {'' if number else title:<10}  |{line and ' '}{line}")
 
 
 def _print_facts(**facts: str | None) -> None:
     for title, fact in facts.items():
         if fact:
-            _say(f"  {title:<10}  {fact}")
+            say(f"  {title:<10}  {fact}")
 
 
 def _counts(names: Iterable[str]) -> str:
     counts = Counter(names).most_common()
     more = f", and {len(counts) - _MOST_LISTED:,} more" if counts[_MOST_LISTED:] else ""
     return ", ".join(f"{name} {count:,}" for name, count in counts[:_MOST_LISTED]) + more
-
-
-def _say(text: str) -> None:
-    print(printable(text))

@@ -1,0 +1,150 @@
+"""Printing a board's scores and ranks as tables."""
+
+from collections.abc import Mapping, Sequence
+
+from evalsite.board import types
+from evalsite.board.models.names import titles
+from evalsite.board.types import Agreement, BenchmarkTable, Board, Result, Standing
+from evalsite.cli.output.terminal import number, print_table, say, signed
+from evalsite.core.grade import FAULTS, UNGRADED
+from evalsite.util.text import counted, excerpt, printable
+
+_LONGEST_TITLE = 40
+_STANDING_COLUMNS = ["Rank", "Tier", "Model", "Score", "95% interval"]
+
+
+def print_benchmarks(board: Board, *, reported_in_full: bool) -> None:
+    for table in board.benchmarks:
+        if table.results:
+            _print_benchmark(table, titles(board))
+    for reported in board.reported if reported_in_full else []:
+        if reported.results:
+            _print_reported(reported)
+    if board.reported and not reported_in_full:
+        names = ", ".join(dict.fromkeys(reported.benchmark for reported in board.reported))
+        say(f"There are also reported figures, which -b shows, for {names}.")
+
+
+def _print_reported(table: types.ReportedTable) -> None:
+    say(f"{table.title} (reported, not ranked; source: {table.source})")
+    rows = [[result.model, number(result.score, table.decimals)] for result in table.results]
+    print_table(["Model", "Score"], rows, {"Score"})
+    print()
+
+
+def describe_agreement(found: Agreement) -> str:
+    kappa = "undefined"
+    if found.kappa is not None:
+        kappa = f"{found.kappa:.2f} ({found.kappa_low:.2f} to {found.kappa_high:.2f})"
+    near = "" if found.within_one is None else f", within one point {found.within_one:.1f}%"
+    return printable(
+        f"Agreement with {found.name} on {counted(found.answers, 'answer')}: "
+        f"{found.agreement:.1f}%{near}, kappa {kappa}"
+    )
+
+
+def _print_benchmark(table: BenchmarkTable, titles: Mapping[str, str]) -> None:
+    questions = counted(sum(table.categories.values()), "question")
+    if table.left_out:
+        questions += f", and {table.left_out:,} left out"
+    facts = [table.dimension, questions, f"protocol {table.protocol}"]
+    verb = "hosted" if table.judge_is_host else "judged"
+    facts += [table.judge and f"{verb} by {table.judge}", *table.labels]
+    say(f"{table.title} ({'; '.join(filter(None, facts))})")
+    decimals = table.scale.decimals
+    listed = dict.fromkeys(name for result in table.results for name in result.metrics)
+    names = [name for name in listed if name not in table.detail_metrics]
+    metrics = [table.metric_titles.get(name, name) for name in names]
+    rows = [
+        [
+            *_standing_cells(result, decimals, titles.get(result.model)),
+            *(number(result.metrics.get(name), decimals) for name in names),
+            _notes(result, verb),
+        ]
+        for result in table.results
+    ]
+    print_table([*_STANDING_COLUMNS, *metrics, "Notes"], rows, {"Score", *metrics})
+    _print_sensitivity(table, decimals)
+    for found in table.agreements:
+        print(describe_agreement(found))
+    print()
+
+
+def print_summary(table: types.SummaryTable, titles: Mapping[str, str]) -> None:
+    if not table.standings:
+        return
+    say(table.title + (f" ({'; '.join(table.labels)})" if table.labels else ""))
+    rows = [
+        [
+            *_standing_cells(standing, 1, titles.get(standing.model)),
+            *(number(standing.parts[part], 1) for part in table.weights),
+            standing.unranked_reason or "",
+        ]
+        for standing in table.standings
+    ]
+    print_table([*_STANDING_COLUMNS, *table.weights, "Notes"], rows, {"Score", *table.weights})
+    _print_sensitivity(table, 1)
+    print()
+
+
+def _print_sensitivity(table: types.BoardTable, decimals: int) -> None:
+    if table.detectable_gap is None:
+        return
+    alone, among_all = (number(g, decimals) for g in (table.detectable_gap, table.separating_gap))
+    for_ranks = f" between two models, and {among_all} in the ranks" if among_all != alone else ""
+    print(f"Smallest detectable gap: about {alone}{for_ranks}.")
+
+
+def print_run(results: Sequence[Result]) -> None:
+    rows = [
+        [
+            result.model,
+            result.benchmark,
+            *_standing_cells(result, result.scale.decimals)[3:],
+            "; ".join(filter(None, [*result.labels, _notes(result, "judged or hosted")])),
+        ]
+        for result in results
+    ]
+    print_table(["Model", "Benchmark", "Score", "95% interval", "Notes"], rows, {"Score"})
+
+
+def _notes(result: Result, verb: str) -> str:
+    counts = [
+        f"{count:,} {status}"
+        for status in (*FAULTS, *UNGRADED, "not_evaluable")
+        if (count := getattr(result.counts, status))
+    ]
+    parts = [result.unranked_reason, ", ".join(counts)]
+    if result.worst_possible is not None and result.score is not None:
+        ends = result.worst_possible, result.best_possible
+        worst, best = (number(end, result.scale.decimals) for end in ends)
+        parts.append(f"could end at {worst} to {best}")
+    if result.counted_wrong:
+        parts.append(f"{counted(result.counted_wrong, 'failed request')} counted wrong")
+    parts += [
+        _validation_gap(result),
+        f"{result.repeats} repeats" if result.repeats > 1 else None,
+        "run with other settings than its entry has" if result.differs_from_entry else None,
+        f"{verb} by itself" if result.self_judged else None,
+        result.origin if result.origin != "measured" else None,
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def _validation_gap(result: Result) -> str | None:
+    if (found := result.validation_gap) is None:
+        return None
+    gap, low, high = (signed(v, result.scale.decimals) for v in (found.gap, found.low, found.high))
+    return f"{gap} ({low} to {high}) on the public part"
+
+
+def _standing_cells(standing: Standing, decimals: int, title: str | None = None) -> list[str]:
+    ranks = dict.fromkeys(filter(None, (standing.rank_best, standing.rank_worst)))
+    ends = [number(end, decimals) for end in (standing.low, standing.high) if end is not None]
+    return [
+        "-".join(map(str, ranks)) or "-",
+        str(standing.tier or "-"),
+        f"{standing.model}: {excerpt(title, _LONGEST_TITLE)}" if title else standing.model,
+        number(standing.score, decimals),
+        " to ".join(ends),
+    ]

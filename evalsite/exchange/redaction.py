@@ -60,9 +60,8 @@ def _redacted_value(value: Any) -> Any:
         return value
     if _ADDRESS.fullmatch(value):
         return None
-    text = _PATH.sub(
-        lambda path: without_folders(path[0]), _ADDRESS.sub("[address removed]", value)
-    )
+    text = _ADDRESS.sub("[address removed]", value)
+    text = _PATH.sub(lambda path: without_folders(path[0]), text)
     return redacted_text(_without_named_keys(text))
 
 

@@ -37,17 +37,9 @@ class HistoryEntry:
 
 
 class UndoResult(NamedTuple):
-    """What undoing or restoring a command did: the command's kind, and the scores that moved."""
-
     kind: str
     has_changed: bool
     moves: list[ScoreChange]
-
-
-def read_history(config: Config) -> list[HistoryEntry]:
-    """The commands that changed the results, oldest first."""
-    with open_results(config.database) as database, database.snapshot():
-        return _entries(database, config)
 
 
 def set_undone(config: Config, id: str, *, undone: bool) -> UndoResult:
@@ -84,17 +76,18 @@ def _command(database: Database, id: str) -> CommandRow:
     return known[id]
 
 
-def _entries(database: Database, config: Config) -> list[HistoryEntry]:
-    commands, contents = command_log.commands(database), command_log.contents(database)
-    brought, undone = command_log.brought(database), command_log.undone(database)
-    runs = {run.row.id: run for run in queries.runs(database, with_undone=True)}
-    tables = reported.rows(database, with_undone=True)
+def read_history(config: Config) -> list[HistoryEntry]:
+    """The commands that changed the results, oldest first."""
+    with open_results(config.database) as database, database.snapshot():
+        commands, contents = command_log.commands(database), command_log.contents(database)
+        brought, undone = command_log.brought(database), command_log.undone(database)
+        runs = {run.row.id: run for run in queries.runs(database, with_undone=True)}
+        tables = reported.rows(database, with_undone=True)
 
     def entry(command: CommandRow) -> HistoryEntry:
         held = contents[command.id]
-        own = sorted(
-            (runs[id] for id in held.runs if id in runs), key=lambda run: run.row.started_at
-        )
+        own = [runs[id] for id in held.runs if id in runs]
+        own.sort(key=lambda run: run.row.started_at)
         # A later run that only repeated a result counts under the result's first command.
         results = dict.fromkeys((config.current_id(run.model), run.benchmark) for run in own)
         figures = [tables[key] for key in held.reported]

@@ -21,7 +21,10 @@ def start_board(folder: Path) -> Path:
     if config.exists():
         raise EvalsiteError(f"{config} is already there. Edit it, or name another folder.")
     _copy_what_is_absent(_TEMPLATES / "new_board", folder)
-    _ignore_in_git(folder)
+    ignore_file = folder / ".gitignore"
+    lines = ignore_file.read_bytes().splitlines() if ignore_file.exists() else []
+    lines += [pattern.encode() for pattern in IGNORED if pattern.encode() not in lines]
+    ignore_file.write_bytes(b"\n".join(lines) + b"\n")
     return config
 
 
@@ -68,10 +71,3 @@ def _copy_what_is_absent(source: Path, folder: Path) -> None:
         if file.is_file() and not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(file.read_bytes())
-
-
-def _ignore_in_git(folder: Path) -> None:
-    file = folder / ".gitignore"
-    lines = file.read_bytes().splitlines() if file.exists() else []
-    lines += [pattern.encode() for pattern in IGNORED if pattern.encode() not in lines]
-    file.write_bytes(b"\n".join(lines) + b"\n")

@@ -75,9 +75,7 @@ class Environment(Preset[EntryT]):
         raise ValueError("its environment decides, not a key. Put it under `exclude` instead.")
 
     def metrics(self) -> list[Metric]:
-        """The environment's own metrics, besides the endings and turns that all environments
-        report.
-        """
+        """The environment's own metrics, besides the endings and turns that all of them report."""
         return []
 
     def sampling(self, question: Question) -> Sampling:

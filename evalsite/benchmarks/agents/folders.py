@@ -1,6 +1,5 @@
 """Environments whose data comes as large files, which are converted once into the cache."""
 
-import hashlib
 import logging
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,7 +17,7 @@ from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
 from evalsite.util.cache import build_once, cache_folder
-from evalsite.util.files import write_whole
+from evalsite.util.files import file_hash, write_whole
 
 QUICK_TO_HASH = 2**24  # bytes
 
@@ -167,8 +166,7 @@ def _checksum(file: Path) -> str:
         memo = cache_folder() / "worlds" / "checksums" / digest(marks)
         if memo.exists():
             return memo.read_text()
-        with file.open("rb") as stream:
-            checksum = hashlib.file_digest(stream, "sha256").hexdigest()
+        checksum = file_hash(file)
         if status.st_size > QUICK_TO_HASH:
             write_whole(memo, checksum.encode())
     except OSError as error:

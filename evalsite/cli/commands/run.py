@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 @click.option("--shard", metavar="I/N", help="Do only this share of the questions, from 0/N.")
 @options.database
 @click.pass_obj
-def run(directory: Path, judge_url: str | None, yes: bool, db: Path | None, **given: Any) -> None:
+def run(directory: Path, /, judge_url: str | None, yes: bool, **given: Any) -> None:
     """Evaluate models: ask and grade what is not stored yet.
 
     By default all configured models take all configured benchmarks. Stored replies are reused,
@@ -60,7 +60,7 @@ def run(directory: Path, judge_url: str | None, yes: bool, db: Path | None, **gi
         given["judge_settings"]["base_url"] = judge_url
     has_person = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
     confirm = _confirm if has_person and not yes else None
-    report = functions.run(directory=directory, db=db, confirm=confirm, **given)
+    report = functions.run(directory=directory, confirm=confirm, **given)
     if report.estimate:
         from evalsite.cli.output.estimates import print_estimate
 
@@ -69,6 +69,7 @@ def run(directory: Path, judge_url: str | None, yes: bool, db: Path | None, **gi
     finish(report, given["max_cost"], given["again"])
     if any(result.limit for result in report.results):
         click.echo("For the full result, run it again without --limit; these replies are reused.")
+    db = given["db"]
     if db and db.resolve() != options.load_config(directory).database.resolve():
         click.echo(f"Next: {command_for(directory, 'merge')} {shlex.quote(str(db))}")
     elif report.results:

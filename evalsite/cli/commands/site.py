@@ -90,7 +90,7 @@ def serve(directory: Path, port: int | None, private: bool) -> None:
 )
 @options.flag("--dry-run", "Check everything, but freeze and upload nothing.")
 @click.pass_obj
-def publish(directory: Path, dry_run: bool, **given: Any) -> None:
+def publish(directory: Path, /, dry_run: bool, **given: Any) -> None:
     """Freeze the built draft as a release, and upload the site."""
     done = functions.publish(directory=directory, dry_run=dry_run, **given)
     for name in done.retracted:

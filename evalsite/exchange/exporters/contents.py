@@ -18,6 +18,7 @@ from evalsite.exchange.exporters.privacy import FLAG, Extent, PrivacyFilter
 from evalsite.exchange.redaction import redacted_message
 from evalsite.store.database import Database
 from evalsite.store.results.queries import KEYS_PER_QUERY
+from evalsite.store.results.records import Run
 from evalsite.util.text import counted
 
 
@@ -56,7 +57,6 @@ class ExportContents:
         config: Config,
         models: Sequence[str],
         benchmarks: Sequence[str],
-        *,
         include_withheld: bool,
     ) -> None:
         self._transcripts = TranscriptReader(database)
@@ -70,9 +70,8 @@ class ExportContents:
         everything = board.results()
         known_models = {result.model for result in everything}
         known_benchmarks = {result.benchmark for result in everything}
-        hidden = [
-            r for r in standings.runs if not (include_withheld or standings.visibility.shows(r))
-        ]
+        shows = standings.visibility.shows
+        hidden = [run for run in standings.runs if not (include_withheld or shows(run))]
         self._models = set(with_sweep_members(standings, models))
         self._benchmarks = set(expanded(benchmarks, known_benchmarks, with_suites=True))
         _check_known("model", self._models, known_models, {run.model for run in hidden})
@@ -81,10 +80,8 @@ class ExportContents:
         unknown = [b for b in benchmarks if not named & {*expanded([b], named, with_suites=True)}]
         _check_known("benchmark", unknown, known_benchmarks, {run.benchmark for run in hidden})
 
-        self.results = [r for r in everything if self._is_picked(r.model, r.benchmark)]
-        self._private = {
-            (r.model, r.benchmark) for r in hidden if self._is_picked(r.model, r.benchmark)
-        }
+        self.results = list(filter(self._is_picked, everything))
+        self._private = {(run.model, run.benchmark) for run in hidden if self._is_picked(run)}
         if not self.results:
             remedy = f"Add {FLAG} for private ones." if self._private else ""
             raise EvalsiteError(
@@ -120,9 +117,7 @@ class ExportContents:
         order = published_order(stored.questions, listed.scoring, closed=listed.closed)
         places = {position: place for place, position in enumerate(order)}
         wanted = self.privacy.by_settings(stored.run, stored.questions)
-        in_order = sorted(
-            stored.listed_slots(), key=lambda slot: (places[slot.position], slot.repeat)
-        )
+        in_order = sorted(stored.listed_slots(), key=lambda s: (places[s.position], s.repeat))
         for start in range(0, len(in_order), KEYS_PER_QUERY):
             slots = in_order[start : start + KEYS_PER_QUERY]
             transcripts = []
@@ -154,12 +149,11 @@ class ExportContents:
             yield f"For an export that stays private, add {FLAG}."
 
     def _picked_from(self, table: BenchmarkTable) -> dict[str, Result]:
-        return {r.model: r for r in table.results if self._is_picked(r.model, r.benchmark)}
+        return {r.model: r for r in table.results if self._is_picked(r)}
 
-    def _is_picked(self, model: str, benchmark: str) -> bool:
-        return (not self._models or model in self._models) and (
-            not self._benchmarks or benchmark in self._benchmarks
-        )
+    def _is_picked(self, result: Result | Run) -> bool:
+        has_model = not self._models or result.model in self._models
+        return has_model and (not self._benchmarks or result.benchmark in self._benchmarks)
 
 
 def _check_known(noun: str, names: Iterable[str], known: set[str], private: set[str]) -> None:

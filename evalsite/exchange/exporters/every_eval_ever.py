@@ -14,14 +14,8 @@ from evalsite.core.description import Mean, Scale, Scoring
 from evalsite.core.hashing import digest
 from evalsite.exchange.exporters.contents import ExportContents, ExportedAnswer, MeasuredResult
 from evalsite.exchange.exporters.tables import breakdowns
-from evalsite.exchange.logs.every_eval_ever.conventions import (
-    DETAILS,
-    LIBRARIES,
-    SAMPLING_KEYS,
-    SCHEMA_VERSION,
-    SCORE,
-    ExportDetails,
-)
+from evalsite.exchange.logs.every_eval_ever import conventions
+from evalsite.exchange.logs.every_eval_ever.conventions import SCORE, ExportDetails
 from evalsite.exchange.logs.fields import without_none
 from evalsite.tabular.writer import json_text
 from evalsite.util.files import file_hash
@@ -46,38 +40,33 @@ def write_records(contents: ExportContents, folder: Path) -> int:
     count = 0
     for measured in contents.measured():
         record = _record(contents, measured.table, measured.result, measured)
-        path = _path(record, measured.result)
-        items = _write_items(contents, measured, record, folder, path)
-        record["detailed_evaluation_results"] = items
-        _write(contents, record, folder, path)
+        record["detailed_evaluation_results"] = _write_items(contents, measured, record, folder)
+        _write(contents, measured.result, record, folder)
         count += 1
     for table, result in contents.composites():
         if result.complete:
-            record = _record(contents, table, result, None)
-            _write(contents, record, folder, _path(record, result))
+            _write(contents, result, _record(contents, table, result, None), folder)
             count += 1
     if reported := sum(result.origin == "reported" for result in contents.results):
         log.info("Left out %s, which others measured.", counted(reported, "reported figure"))
     return count
 
 
-def _write(contents: ExportContents, record: Json, folder: Path, path: PurePosixPath) -> None:
+def _write(contents: ExportContents, result: Result, record: Json, folder: Path) -> None:
+    path = _path(record, result)
     contents.privacy.check(str(path), record)
     (folder / path).parent.mkdir(parents=True, exist_ok=True)
     (folder / path).write_bytes(f"{json_text(record, indent=2)}\n".encode())
 
 
 def _write_items(
-    contents: ExportContents,
-    measured: MeasuredResult,
-    record: Json,
-    folder: Path,
-    path: PurePosixPath,
+    contents: ExportContents, measured: MeasuredResult, record: Json, folder: Path
 ) -> Json:
     """Write a result's answers beside its record. Returns the record's pointer to that file."""
+    path = _path(record, measured.result)
     path, rows = path.with_name(f"{path.stem}_samples.jsonl"), 0
     shared = {
-        "schema_version": SCHEMA_VERSION,
+        "schema_version": conventions.SCHEMA_VERSION,
         "evaluation_id": record["evaluation_id"],
         "model_id": record["model_info"]["id"],
         "evaluation_name": _task(measured.table),
@@ -141,7 +130,7 @@ def _record(
     if table.tool and run:
         version = (run.engine or "").removeprefix(table.tool).strip() or "unknown"
     return {
-        "schema_version": SCHEMA_VERSION,
+        "schema_version": conventions.SCHEMA_VERSION,
         "evaluation_id": f"{table.name}/{result.model}/{_unix(started)}",
         "evaluation_timestamp": _unix(started),
         "retrieved_timestamp": _unix(max(started, last_grade or "")),
@@ -151,10 +140,10 @@ def _record(
             source_organization_name=site.title,
             source_organization_url=site.url,
             evaluator_relationship="other",
-            additional_details={DETAILS: details.model_dump_json()},
+            additional_details={conventions.DETAILS: details.model_dump_json()},
         ),
         "eval_library": {
-            "name": LIBRARIES.get(table.tool or "", table.tool) or "evalsite",
+            "name": conventions.LIBRARIES.get(table.tool or "", table.tool) or "evalsite",
             "version": version,
         },
         "model_info": _model(contents, result, is_local=bool(run and run.access == "weights")),
@@ -184,7 +173,7 @@ def _results(table: BenchmarkTable, result: Result, details: ExportDetails) -> I
     task, scale = details.task, details.scoring.scale
     arguments = {
         key: value
-        for key in SAMPLING_KEYS
+        for key in conventions.SAMPLING_KEYS
         if isinstance(value := details.sampling.get(key), int | float)
         and (key != "max_tokens" or (isinstance(value, int) and value > 0))
     }
@@ -272,9 +261,9 @@ def _unix(time: str) -> str:
 def _item(answer: ExportedAnswer, scale: Scale, forfeit_label: str | None) -> Json:
     """An answer as an Every Eval Ever item, without the keys that all of a record's items share."""
     transcript = answer.transcript
-    score, label = (
-        (scale.low, forfeit_label) if answer.counted_wrong else (transcript.score, transcript.label)
-    )
+    score, label = transcript.score, transcript.label
+    if answer.counted_wrong:
+        score, label = scale.low, forfeit_label
     conversation, more = _conversation(transcript)
     return {
         # The schema wants a number even of an ungraded answer, which therefore joins no result.
@@ -307,18 +296,14 @@ def _item(answer: ExportedAnswer, scale: Scale, forfeit_label: str | None) -> Js
 
 def _as_strings(**values: Any) -> dict[str, str]:
     """The values that are set, as strings, since the schema's details allow no other type."""
-    return {
-        key: value if isinstance(value, str) else json_text(value)
-        for key, value in without_none(**values).items()
-    }
+    given = without_none(**values)
+    return {key: each if isinstance(each, str) else json_text(each) for key, each in given.items()}
 
 
 def _conversation(transcript: Transcript) -> tuple[Json, Json]:
     """A transcript as an item's fields, and the metadata that an import needs to restore it."""
-    prompt, following = (
-        transcript.transcript[: transcript.given_turns],
-        transcript.transcript[transcript.given_turns :],
-    )
+    prompt = transcript.transcript[: transcript.given_turns]
+    following = transcript.transcript[transcript.given_turns :]
     given = without_none(
         raw=transcript.question,
         reference=[transcript.reference] if transcript.reference else [],

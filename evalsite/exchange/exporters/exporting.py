@@ -59,9 +59,7 @@ def export_results(
                 f"{config.database.name} is a public database, which holds no answers. Export from "
                 "the board that made it, or use `evalsite scores --release NAME --format csv`."
             )
-        contents = ExportContents(
-            database, config, models, benchmarks, include_withheld=include_withheld
-        )
+        contents = ExportContents(database, config, models, benchmarks, include_withheld)
         with _replacing(folder) as new:
             if include_withheld:
                 (new / ".gitignore").write_text("*\n")

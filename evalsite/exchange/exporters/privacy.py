@@ -46,8 +46,6 @@ _NOUNS = {
 
 @dataclass(frozen=True)
 class Withheld:
-    """How much of an answer is withheld, and why."""
-
     extent: Extent
     reason: str
     is_secret: bool = False  # then no flag brings it back
@@ -73,10 +71,8 @@ class PrivacyFilter:
         if is_judged_privately and run.row.description["judge_is_host"]:
             return [Withheld(Extent.QUESTION, "its host is private")] * len(questions)
         otherwise = Withheld(Extent.JUDGE, "its judge is private") if is_judged_privately else None
-        removals = [
-            (notice, set(notice.questions))
-            for notice in self._visibility.notices.removals_today(run)
-        ]
+        notices = self._visibility.notices.removals_today(run)
+        removals = [(notice, set(notice.questions)) for notice in notices]
 
         def of(question: ListedQuestion) -> Withheld | None:
             if question.withheld:
@@ -134,11 +130,8 @@ class PrivacyFilter:
         return transcript, withheld
 
     def _faults(self, place: str, value: object) -> list[Fault]:
-        return [
-            fault
-            for fault in self._inspector.faults(place, as_json(value))
-            if fault.leak.kind in _NEVER_EXPORTED or not self._includes_withheld
-        ]
+        faults = self._inspector.faults(place, as_json(value))
+        return [f for f in faults if f.leak.kind in _NEVER_EXPORTED or not self._includes_withheld]
 
 
 def _without(transcript: Transcript, withheld: Withheld | None) -> Transcript:

@@ -31,8 +31,6 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PublicExport:
-    """What `export --public` wrote, and whether the file changed."""
-
     path: Path
     releases: list[str]
     size: int

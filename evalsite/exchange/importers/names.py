@@ -61,9 +61,8 @@ class RunNamer:
         earlier = [*self._by_log[each.provenance.log], *((f.model, f.benchmark) for f in figures)]
         earlier.sort(key=lambda pair: (pair[0] != outline.model, pair[1] != outline.benchmark))
         for model, benchmark in earlier:
-            if options.model in (None, model) and (
-                not options.name or benchmark == outline.benchmark
-            ):
+            has_task = not options.name or benchmark == outline.benchmark
+            if has_task and options.model in (None, model):
                 task = benchmark.removeprefix(f"{outline.tool}/")
                 return each._replace(
                     outline=replace(outline, model=model, task=task),
@@ -80,7 +79,6 @@ class RunNamer:
         return each
 
     def _problem_of(self, each: StagedRun) -> str | None:
-        """Why the run cannot be imported under its names, or None if it can."""
         run, folder = each.outline, each.provenance.folder
         if not run.model:
             return f"{shown_path(each.file)} names no model. Import it with -m NAME."
@@ -92,9 +90,7 @@ class RunNamer:
                 f"{run.model!r}. Import its logs with -m NAME; the same name, if they are one "
                 "model."
             )
-        if each.is_named:
-            return None
-        if private := self._private_entry(run.model, run.renamed_from):
+        if not each.is_named and (private := self._private_entry(run.model, run.renamed_from)):
             return (
                 f"{run.renamed_from or run.model!r} is the name of the private model {private!r}. "
                 f"Import its logs with `-m {private}`. If they may be published, first give "
@@ -114,8 +110,7 @@ class RunNamer:
         ]
         if not entries or not all(each.id in self._visibility.private_models for each in entries):
             return None
-        is_decided = model in self._config.models
-        return None if is_decided else entries[0].id
+        return None if model in self._config.models else entries[0].id
 
     def _rivals(self, figures: Sequence[StagedRun]) -> Iterator[int]:
         """Spool positions of score-only runs that compete for a row, with no date to decide."""
@@ -124,12 +119,9 @@ class RunNamer:
             by_place[table_name(each.outline), each.outline.model].append(each)
         for (_, model), alike in by_place.items():
             runs = [each.outline for each in alike]
-            dates = {run.started_at for run in runs if run.is_dated}
-            if len({run.tool_score for run in runs}) == 1:
-                continue
-            if all(run.is_dated for run in runs) and len(dates) == len(
-                {(run.started_at, run.tool_score) for run in runs}
-            ):
+            dates, scores = {run.started_at for run in runs}, {run.tool_score for run in runs}
+            has_ties = len(dates) < len({(run.started_at, run.tool_score) for run in runs})
+            if len(scores) == 1 or (all(run.is_dated for run in runs) and not has_ties):
                 continue
             for each in alike:
                 if not self._figures.holds(each.outline):
@@ -142,10 +134,7 @@ class RunNamer:
 
 
 def store_aliases(database: Database, staged: Sequence[StagedRun]) -> None:
-    """Store each log's own name for its model as an alias. Call it within a transaction.
-
-    If the model is private, the alias keeps its other logs private too.
-    """
+    """In a transaction, store logs' model names as aliases, so private models' logs stay hidden."""
     pairs = {(each.outline.model, each.own_name) for each in staged if each.own_name}
     aliases = (Restriction("model", id, "alias", name) for id, name in pairs if id != name)
     restrictions.change(database, aliases)
@@ -153,9 +142,8 @@ def store_aliases(database: Database, staged: Sequence[StagedRun]) -> None:
 
 def warn_of_private_models(visibility: Visibility, models: Iterable[str]) -> None:
     """Warn about imported models that stay off the site without having an entry."""
-    for model in sorted(
-        visibility.private_models.intersection(models) - {*visibility.config.models}
-    ):
+    private = visibility.private_models.intersection(models)
+    for model in sorted(private.difference(visibility.config.models)):
         log.warning(
             "%s stays off the site, as it is a private model under another name, or was private "
             "itself. To publish it, give it an entry with `evaluate = false`.",

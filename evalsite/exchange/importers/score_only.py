@@ -73,11 +73,8 @@ class ScoreOnlyTables:
         """Remove a run's earlier figure, if the run now has another name or has answers."""
         run, own_log = each.outline, each.provenance.log
         own_table = table_name(run)
-        models = {
-            run.model,
-            run.renamed_from or run.model,
-            *(f.model for f in self.of_log(own_log)),
-        }
+        models = {run.model, run.renamed_from or run.model}
+        models.update(figure.model for figure in self.of_log(own_log))
         for name in self._titled.get(score_table_title(run.benchmark, run.metric), ()):
             figures = self._figures[name]
             # Earlier versions stored no log hash, and ignored renamed folders and an old --limit.
@@ -102,9 +99,8 @@ class ScoreOnlyTables:
             scales[name] = table.scale
             if table != self._stored.get(name):
                 stored.add(self._database, name, table.model_dump(mode="json"))
-        for run, status in sorted(
-            self._statuses, key=lambda each: (each[0].benchmark, each[0].model)
-        ):
+        self._statuses.sort(key=lambda each: (each[0].benchmark, each[0].model))
+        for run, status in self._statuses:
             figure = _figure(run, "")
             scale = scale_for([figure.score or 0], scales[table_name(run)])
             yield ImportedResult(_rescaled(figure, scale), run.metric, status)

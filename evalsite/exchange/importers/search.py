@@ -47,13 +47,8 @@ class LogReader(Protocol):
 
 
 class LogFile(NamedTuple):
-    """A log's main file, with the reader that recognised it."""
-
     file: Path
     reader: LogReader
-
-    def runs(self, metrics: Sequence[str]) -> Iterator[LoggedRun]:
-        return self.reader.read(self.file, metrics)
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:

@@ -79,19 +79,18 @@ def stage_runs(
             model=options.model or public_name(run.model),
             task=(options.name or "").removeprefix(f"{run.tool}/") or run.task,
         )
-        found.append(
-            StagedRun(
-                outline,
-                provenance,
-                file,
-                has_answers=bool(run.answers),
-                is_complete=run.is_complete,
-                was_interrupted=run.unlogged > 0,
-                is_named=bool(options.model),
-                own_name=public_name(run.model),
-                position=spool.tell(),
-            )
+        staged = StagedRun(
+            outline,
+            provenance,
+            file,
+            has_answers=bool(run.answers),
+            is_complete=run.is_complete,
+            was_interrupted=run.unlogged > 0,
+            is_named=bool(options.model),
+            own_name=public_name(run.model),
+            position=spool.tell(),
         )
+        found.append(staged)
         pickle.dump(run.answers, spool)
     for flag, given, names in (("-m", options.model, models), ("--name", options.name, tasks)):
         if given and len({public_name(name) for name in names}) > 1:
@@ -118,7 +117,7 @@ def _valid_runs(
     for each in logs:
         try:
             with each.explaining_errors():
-                for run in each.runs(options.metrics):
+                for run in each.reader.read(each.file, options.metrics):
                     seen |= (names := {run.task, run.benchmark})
                     is_wanted = not options.tasks or not names.isdisjoint(options.tasks)
                     if is_wanted and (fit := _checked(run, each, problems)):
@@ -157,9 +156,8 @@ def _is_known_by_folder(run: LoggedRun, options: ImportOptions) -> bool:
 def _content_hash(logged: LoggedRun) -> str:
     """Hash of a run's settings and answers, but not its names or date, which may change."""
     answers = sorted(digest(_answer_content(answer)) for answer in logged.answers)
-    return digest(
-        [settings_digests(logged), logged.sampling, logged.repeats, logged.planned, answers]
-    )
+    settings = settings_digests(logged)
+    return digest([settings, logged.sampling, logged.repeats, logged.planned, answers])
 
 
 def _answer_content(answer: LoggedAnswer) -> list[Any]:
@@ -168,14 +166,8 @@ def _answer_content(answer: LoggedAnswer) -> list[Any]:
         for t in answer.turns
     ]
     grade = answer.grade and [answer.grade.score, dict(answer.grade.measures)]
-    return [
-        content_hash(answer.question),
-        answer.repeat,
-        answer.prompt,
-        turns,
-        grade,
-        answer.failure,
-    ]
+    question = content_hash(answer.question)
+    return [question, answer.repeat, answer.prompt, turns, grade, answer.failure]
 
 
 def settings_digests(logged: LoggedRun) -> dict[str, str]:

@@ -42,7 +42,7 @@ def validated_run(run: LoggedRun) -> LoggedRun:
     Raises `InvalidRun` if a name, date or repeat is malformed, or the answers do not give the
     tool's own score.
     """
-    answers = [_with_usable_grade(answer) for answer in run.answers]
+    answers = list(map(_with_usable_grade, run.answers))
     scores = [answer.grade.score for answer in answers if answer.grade]
     scoring = run.scoring.model_copy(update={"scale": scale_for(scores, run.scoring.scale)})
     run = replace(
@@ -54,9 +54,7 @@ def validated_run(run: LoggedRun) -> LoggedRun:
         task_version=_label(run.task_version),
         source=_label(run.source),
         started_at=_in_utc(run.started_at),
-        tool_score=run.tool_score
-        if run.tool_score is not None and math.isfinite(run.tool_score)
-        else None,
+        tool_score=run.tool_score if math.isfinite(run.tool_score or 0) else None,
         answers=[_redacted(answer, scoring.scale) for answer in answers],
         setup=redacted_settings(run.setup),
         sampling=redacted_settings(run.sampling),
@@ -72,10 +70,8 @@ def validated_run(run: LoggedRun) -> LoggedRun:
 def with_failures_restored(run: LoggedRun) -> LoggedRun:
     """The run without grades that its tool gave to failures, and with questions it dropped."""
     answers = [
-        replace(answer, grade=None, failure=answer.scored_failure)
-        if answer.scored_failure
-        else answer
-        for answer in run.answers
+        replace(each, grade=None, failure=each.scored_failure) if each.scored_failure else each
+        for each in run.answers
     ]
     planned = (run.planned or 0) + run.dropped if run.dropped else run.planned
     return replace(run, answers=answers, planned=planned)
@@ -199,9 +195,8 @@ def _check_score(run: LoggedRun) -> None:
     means = {category: fmean(scores) for category, scores in by_category.items()}
     computed = add_up(scoring.tree, means) if scoring.tree else fmean(chain(*by_category.values()))
     # Tools round each category's score before they add them up, or add in single precision.
-    if abs(computed - run.tool_score) > max(
-        1.01 * 10**-run.tool_score_decimals, 1e-6 * scoring.scale.high
-    ):
+    tolerance = max(1.01 * 10**-run.tool_score_decimals, 1e-6 * scoring.scale.high)
+    if abs(computed - run.tool_score) > tolerance:
         raise InvalidRun(
             f"its answers give {computed:.6g} for {run.metric}, but {run.tool} wrote "
             f"{run.tool_score:.6g}. The log was changed, or the metric is not a mean over "

@@ -105,7 +105,5 @@ def content_text(content: Any) -> str:
 
 def read_message(role: Any, content: Any) -> Message:
     """A logged message as ours. Any role but system and assistant becomes user."""
-    return {
-        "role": role if role in ("system", "assistant") else "user",
-        "content": content_text(content),
-    }
+    role = role if role in ("system", "assistant") else "user"
+    return {"role": role, "content": content_text(content)}

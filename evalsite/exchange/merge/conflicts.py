@@ -7,12 +7,7 @@ from typing import NamedTuple
 from evalsite.board.results.current import stored_runs
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
-from evalsite.exchange.merge.incoming_runs import (
-    ReplacementRules,
-    differences,
-    relabel_new_runs,
-    result_key,
-)
+from evalsite.exchange.merge.incoming_runs import ReplacementRules, differences, result_key
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
 from evalsite.store.results import opinions, reported
@@ -25,8 +20,6 @@ MOST_IDS_NAMED = 4
 
 
 class CurrentResult(NamedTuple):
-    """A model's current result on a benchmark, and whether it is graded, complete and ranked."""
-
     run: Run
     leading: Run  # the run that defines its table
     is_graded: bool
@@ -81,7 +74,7 @@ class ResultGuard:
         self._arrivals.set_aside(rival.key for rival in discards)
         self._arrivals.settle()
         new_runs = [run for run in self._new_runs() if run.row.id not in self._seeded]
-        relabel_new_runs(self._database, self._config, new_runs, self._runs, self._rules)
+        self._rules.relabel_new_runs(new_runs, self._runs)
         self._keep_answers(discards)
         self._keep_results(runs_by_source)
         self._keep_opinions()
@@ -257,9 +250,6 @@ def _is_same(a: CurrentResult, b: CurrentResult) -> bool:
 
 
 def _table_basis(leading: Run) -> tuple[str, object]:
-    """The protocol and scoring that a table takes from its leading run.
-
-    An import's scoring is ignored, since its weights are only inferred from its scores.
-    """
+    """The protocol and scoring that a run gives its table. An import's scoring is only a guess."""
     is_import = leading.row.origin == "imported"
     return leading.row.protocol, None if is_import else leading.row.description["scoring"]

@@ -85,7 +85,42 @@ class ReplacementRules:
         is_larger = old.limit is not None and (new.limit is None or new.limit > old.limit)
         return matches and (is_seeded or is_larger or not self._matches_settings(old))
 
-    def has_current_description(self, run: Run) -> bool:
+    def relabel_new_runs(self, new: Sequence[Run], known: Sequence[Run]) -> None:
+        """Relabel merged runs by this board's entries, not by those of their source.
+
+        They must neither bring back what has left the board, nor take off what is on it.
+        """
+        if not known:
+            return  # the board is being put together from its own parts
+        database, config = self._database, self._config
+        commands = command_log.commands(database)
+        models = {(run.model, _is_import(run)): run.row.model_configured for run in known}
+        benchmarks = {run.benchmark: run.row.benchmark_configured for run in known}
+        described = {run.row.protocol: run.row.description for run in _without_imports(known)}
+        for run in new:
+            # A table takes its title, weights and dimension from its newest run.
+            local = described.get(run.row.protocol, run.row.description)
+            if local != run.row.description and not self._has_current_description(run):
+                relabel(database, run.row.id, description=local)
+        for run in (run for run in new if not run.row.sweep):
+            row, model = run.row, (run.model, _is_import(run))
+            values: dict[str, object] = {}
+            if run.model in config.models or model in models:
+                values["model_configured"] = run.model in config.models or models[model]
+            elif config.models and not _is_import(run):
+                values["model_configured"] = False
+                # Nothing but the other database says that this model gave these replies.
+                if not (row.command in commands and commands[row.command].is_shard):
+                    values["origin"] = "submitted"
+            if run.benchmark in config.all_benchmarks or run.benchmark in benchmarks:
+                has_entry = run.benchmark in config.all_benchmarks
+                values["benchmark_configured"] = has_entry or benchmarks[run.benchmark]
+            elif config.benchmarks and not _is_import(run):
+                values["benchmark_configured"] = False
+            if values:
+                relabel(database, row.id, **values)
+
+    def _has_current_description(self, run: Run) -> bool:
         """Whether a run describes its benchmark as the board's current settings would."""
         today = self._current_definition(run)
         return today is not None and today[1].model_dump(mode="json") == run.row.description
@@ -126,47 +161,6 @@ def mark_unlisted(database: Database, config: Config, coming: Sequence[Run]) -> 
     models = {run.model for run in asked} - {run.model for run in known}
     benchmarks = {run.benchmark for run in coming} - {run.benchmark for run in known}
     remember_unlisted(database, config, models, benchmarks)
-
-
-def relabel_new_runs(
-    database: Database,
-    config: Config,
-    new: Sequence[Run],
-    known: Sequence[Run],
-    rules: ReplacementRules,
-) -> None:
-    """Relabel merged runs by this board's entries, not by those of their source.
-
-    They must neither bring back what has left the board, nor take off what is on it.
-    """
-    if not known:
-        return  # the board is being put together from its own parts
-    commands = command_log.commands(database)
-    models = {(run.model, _is_import(run)): run.row.model_configured for run in known}
-    benchmarks = {run.benchmark: run.row.benchmark_configured for run in known}
-    described = {run.row.protocol: run.row.description for run in _without_imports(known)}
-    for run in new:
-        # A table takes its title, weights and dimension from its newest run.
-        local = described.get(run.row.protocol, run.row.description)
-        if local != run.row.description and not rules.has_current_description(run):
-            relabel(database, run.row.id, description=local)
-    for run in (run for run in new if not run.row.sweep):
-        row, model = run.row, (run.model, _is_import(run))
-        values: dict[str, object] = {}
-        if run.model in config.models or model in models:
-            values["model_configured"] = run.model in config.models or models[model]
-        elif config.models and not _is_import(run):
-            values["model_configured"] = False
-            # Nothing but the other database says that this model gave these replies.
-            if not (row.command in commands and commands[row.command].is_shard):
-                values["origin"] = "submitted"
-        if run.benchmark in config.all_benchmarks or run.benchmark in benchmarks:
-            has_entry = run.benchmark in config.all_benchmarks
-            values["benchmark_configured"] = has_entry or benchmarks[run.benchmark]
-        elif config.benchmarks and not _is_import(run):
-            values["benchmark_configured"] = False
-        if values:
-            relabel(database, row.id, **values)
 
 
 def _is_import(run: Run) -> bool:

@@ -85,12 +85,12 @@ def merge(
                 id, conflicts = _take_in(database, config, before, sources, copies, withdrawals)
                 if dry_run:
                     moves = moved(scores, scores_now(database, config))
-                    review = _review(database, with_members(config, database), before, sources)
+                    review = _review(database, config, before, sources)
                     return replace(review, conflicts=conflicts, moves=moves)
             remember(database, config)
             cache_grades(database)
             with database.snapshot():
-                review = _review(database, with_members(config, database), before, sources)
+                review = _review(database, config, before, sources)
             return replace(review, conflicts=conflicts, id=id)
 
 
@@ -151,13 +151,9 @@ def _review(
     database: Database, config: Config, before: MergeSource, sources: list[MergeSource]
 ) -> MergeReport:
     """Find which merged results are complete, and where the sources were run differently."""
+    config = with_members(config, database)
     reader = ResultReader(database, config)
     stored_results: dict[object, StoredResult] = {}
-
-    def stored_result(run: Run) -> StoredResult:
-        if result_key(run) not in stored_results:
-            stored_results[result_key(run)] = reader.read(run)
-        return stored_results[result_key(run)]
 
     counting = stored_runs(database, config)
     ids = {run.row.id for run in counting}
@@ -173,18 +169,18 @@ def _review(
     listed = {run.row.id for each in listings(counting, config) for run in each.runs}
     disagreements: list[str] = []
     for pair, runs in sorted(work.items()):
-        lacking = [run for run in runs.values() if not stored_result(run).complete]
+        for run in runs.values():
+            if result_key(run) not in stored_results:
+                stored_results[result_key(run)] = reader.read(run)
+        lacking = [run for run in runs.values() if not stored_results[result_key(run)].complete]
         if lacking and pair in earlier and not reader.read(earlier[pair]).complete:
             runs[before.path] = earlier[pair]  # it may be another shard, merged before
         disagreements += _disagreements(database, runs)
     disagreements += _changes_of_name(database, before, sources)
     shown = [stored for stored in stored_results.values() if stored.run.row.id in listed]
-    return MergeReport(
-        sources,
-        [stored for stored in shown if stored.complete],
-        [stored for stored in shown if not stored.complete],
-        disagreements,
-    )
+    complete = [stored for stored in shown if stored.complete]
+    incomplete = [stored for stored in shown if not stored.complete]
+    return MergeReport(sources, complete, incomplete, disagreements)
 
 
 def _disagreements(database: Database, runs: Mapping[Path, Run]) -> Iterator[str]:

@@ -135,9 +135,8 @@ class ReleaseFilter:
             names.update([("model", today(each.model)), ("benchmark", each.benchmark)])
         judges = {today(table.judge) for table in board.benchmarks if table.judge}
         closed = {table.name for table in board.benchmarks if table.closed}
-        open_sets = {
-            (r.benchmark, r.protocol) for r in release.results if r.benchmark not in closed
-        }
+        opened = (result for result in release.results if result.benchmark not in closed)
+        open_sets = {(r.benchmark, r.protocol) for r in opened}
         return ReleasedNames(imported, run, judges, open_sets)
 
     @cached_property
@@ -159,9 +158,8 @@ class ReleaseFilter:
         visibility, database = self._visibility, self._database
         shown = filter(visibility.shows, on_board(visibility.runs, visibility.config))
         stored = self._names(visibility.all_runs, reported.rows(database, with_undone=True))
-        return dict.fromkeys(stored, False) | dict.fromkeys(
-            self._names(shown, reported.latest(database)), True
-        )
+        on_site = self._names(shown, reported.latest(database))
+        return dict.fromkeys(stored, False) | dict.fromkeys(on_site, True)
 
     def _names(
         self, runs: Iterable[Run], tables: Mapping[str, ReportedRow]

@@ -74,10 +74,7 @@ class RestrictionFilter:
             self._offered.setdefault(each, []).append(name)
 
     def take(self, arrivals: Arrivals) -> None:
-        """Store the acceptable restrictions.
-
-        Call it once all rows are in, since a run can also show that two names are one model.
-        """
+        """Store the acceptable restrictions, once all runs are in: they can reveal aliases."""
         closed = self._closed_now()
         self.conflicts += self._conflicts_from_rows(closed - self._closed)
         restrictions.change(self._database, self._of_shards)

@@ -31,9 +31,6 @@ def split(
             f"{folder} is a file, or already holds shards. To resume shards, run them again; "
             "for new ones, name another folder."
         )
-    if models is not None:
-        former = (config.models[id].entry.formerly for id in models if id in config.models)
-        models = set(models).union(*former)
     protocols = [define_protocol(chosen.benchmark, limit, judge=None)[0] for chosen in benchmarks]
     questions = {posed.hash for protocol in protocols for posed in protocol.questions}
     folder.mkdir(parents=True, exist_ok=True)

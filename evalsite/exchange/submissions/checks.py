@@ -5,13 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evalsite.core.hashing import digest
-from evalsite.exchange.submissions.file_format import (
-    REEXPORT,
-    SubmittedAnswer,
-    SubmittedBenchmark,
-    SubmittedReply,
-    prompt_hash,
-)
+from evalsite.exchange.submissions import file_format
+from evalsite.exchange.submissions.file_format import REEXPORT, SubmittedAnswer, SubmittedBenchmark
 from evalsite.exchange.submissions.replay import Matched, values_of
 from evalsite.store.results.records import PreparedQuestion, Protocol
 from evalsite.util.board_files import CONFIG_NAME
@@ -35,7 +30,7 @@ def setup_problems(stated: SubmittedBenchmark, protocol: Protocol) -> Iterator[s
 
 
 def sampling_problems(
-    stated: SubmittedBenchmark, accepted: Sampling, *, has_reasoning: bool
+    stated: SubmittedBenchmark, accepted: Sampling, model: file_format.SubmittedModel
 ) -> Iterator[str]:
     """Problems with the sampling that was sent: values that the benchmark did not ask for.
 
@@ -48,7 +43,7 @@ def sampling_problems(
 
     def is_forced(key: str, value: Any) -> bool:
         if key == "max_tokens":
-            return has_reasoning and value > values_of(stated.sampling, key)[0]
+            return "reasoning" in model.settings and value > values_of(stated.sampling, key)[0]
         return key == "temperature" and value == nearly_greedy
 
     chosen = {
@@ -79,7 +74,7 @@ class AnswerMatching:
             waiting[answer.prompt, answer.repeat].append(answer)
         self._asked: dict[str, list[PreparedQuestion]] = defaultdict(list)
         for posed in protocol.questions:
-            key = prompt_hash(posed.prompt, posed.question.text, is_episode=self._is_episode)
+            key = file_format.prompt_hash(posed.prompt, posed.question.text, self._is_episode)
             self._asked[key].append(posed)
         self.matched: Matched = {}
         for (prompt, repeat), found in waiting.items():
@@ -132,17 +127,15 @@ class AnswerMatching:
     def _repeated(self) -> list[SubmittedAnswer]:
         """Answers that are duplicates, or give a second, different reply to one prompt."""
         places = Counter((answer.prompt, answer.repeat, answer.id) for answer in self._answers)
-        first: dict[tuple[str, int], list[SubmittedReply]] = {}
-        return [
-            answer
-            for answer in self._answers
-            if places[answer.prompt, answer.repeat, answer.id] > 1
-            or (
-                not self._is_episode
-                and first.setdefault((answer.prompt, answer.repeat), answer.turns[:1])
-                != answer.turns[:1]
-            )
-        ]
+        first: dict[tuple[str, int], list[file_format.SubmittedReply]] = {}
+        repeated = []
+        for answer in self._answers:
+            place, reply = (answer.prompt, answer.repeat), answer.turns[:1]
+            if places[*place, answer.id] > 1 or (
+                not self._is_episode and first.setdefault(place, reply) != reply
+            ):
+                repeated.append(answer)
+        return repeated
 
     def _has_reply(self, answer: SubmittedAnswer) -> bool:
         """Whether an answer has a reply to its prompt, as far as is known before replaying it."""

@@ -20,19 +20,9 @@ from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.exchange import EXPORTS
 from evalsite.exchange.exporters.privacy import FLAG, PrivacyFilter
 from evalsite.exchange.logs.files import read_head
+from evalsite.exchange.submissions import file_format
 from evalsite.exchange.submissions.checks import sampling_problems
-from evalsite.exchange.submissions.file_format import (
-    FOLDER,
-    Submission,
-    SubmissionHeader,
-    SubmittedAnswer,
-    SubmittedBenchmark,
-    SubmittedModel,
-    SubmittedReply,
-    is_submission,
-    prompt_hash,
-    validated,
-)
+from evalsite.exchange.submissions.file_format import Submission, SubmittedAnswer, SubmittedReply
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database, open_results
@@ -58,22 +48,20 @@ def export_submission(
     output: Path | None,
     *,
     include_withheld: bool,
-) -> tuple[Path, SubmissionHeader]:
+) -> tuple[Path, file_format.SubmissionHeader]:
     """Write a model's submission for these benchmarks, or all. Returns the file and its header."""
     with open_results(config.database) as database, database.snapshot():
-        submission = _SubmissionBuilder(database, config, include_withheld).submission(
-            model, benchmarks
-        )
+        builder = _SubmissionBuilder(database, config, include_withheld)
+        submission = builder.submission(model, benchmarks)
     header = submission.header
     for name, stated in header.benchmarks.items():
-        has_reasoning = "reasoning" in header.model.settings
-        for problem in sampling_problems(stated, {}, has_reasoning=has_reasoning):
+        for problem in sampling_problems(stated, {}, header.model):
             log.warning("A board will refuse %s: %s", name, problem)
-    folder = config.root / EXPORTS / FOLDER if include_withheld else config.root / FOLDER
+    folder = (config.root / EXPORTS if include_withheld else config.root) / file_format.FOLDER
     file = output or folder
     if not output or output.is_dir():
         file /= f"{slug(header.model.id)}.jsonl"
-    if file.exists() and not (file.is_file() and is_submission(read_head(file))):
+    if file.exists() and not (file.is_file() and file_format.is_submission(read_head(file))):
         raise EvalsiteError(f"{shown_path(file)} exists, and is not a submission. Give another -o.")
     if include_withheld and not output:
         write_whole(folder / ".gitignore", b"*\n")
@@ -83,8 +71,6 @@ def export_submission(
 
 
 class _SubmissionBuilder:
-    """Builds a submission from a model's stored results."""
-
     def __init__(self, database: Database, config: Config, include_withheld: bool) -> None:
         self._database = database
         self._standings = Standings(database, config)
@@ -101,7 +87,7 @@ class _SubmissionBuilder:
             environment = protocol.parts["environment"]
             found = answers[run.benchmark] = list(self._answers(stored, bool(environment)))
             self._check_for_secrets(run.benchmark, found)
-            stated[run.benchmark] = SubmittedBenchmark(
+            stated[run.benchmark] = file_format.SubmittedBenchmark(
                 answers=len(found),
                 repeats=run.row.repeats,
                 last_reply=datetime.fromisoformat(
@@ -113,11 +99,9 @@ class _SubmissionBuilder:
                 environment=environment,
                 left_out=sum(bool(question.not_evaluable) for question in stored.questions),
             )
-        header = SubmissionHeader(model=self._model(results), benchmarks=stated)
-        self._privacy.check(
-            "the model's name, details or settings", header.model.model_dump(mode="json")
-        )
-        return Submission(header, answers)
+        about = self._model(results)
+        self._privacy.check("the model's name, details or settings", about.model_dump(mode="json"))
+        return Submission(file_format.SubmissionHeader(model=about, benchmarks=stated), answers)
 
     def _exportable_results(self, model: str, benchmarks: Sequence[str]) -> list[StoredResult]:
         """The model's results that can be submitted. Any other is an error if it was named."""
@@ -139,9 +123,8 @@ class _SubmissionBuilder:
         named = expanded(benchmarks, results)
         for name in (name for name in named if name not in results):
             raise EvalsiteError(f"{model} has no result on {name!r}. {suggest(name, results)}")
-        reasons = {
-            name: self._why_not_exportable(results[name]) for name in sorted(named or results)
-        }
+        names = sorted(named or results)
+        reasons = {name: self._why_not_exportable(results[name]) for name in names}
         left_out = [f"{name}: {reason}" for name, reason in reasons.items() if reason]
         if left_out and (named or len(left_out) == len(reasons)):
             raise EvalsiteError("\n  ".join(["nothing was exported:", *left_out]))
@@ -170,7 +153,6 @@ class _SubmissionBuilder:
         return None
 
     def _why_withheld(self, stored: StoredResult) -> str | None:
-        """Why a result's replies may not be published, or None if they may."""
         run, visibility = stored.run, self._standings.visibility
         if self._standings.is_closed(run):
             return "it is a closed set"
@@ -195,7 +177,7 @@ class _SubmissionBuilder:
         for outcome in outcomes:
             question = questions[outcome.question]
             opening = cast(list[Message], question.prompt)
-            prompt = prompt_hash(opening, question.text, is_episode=is_episode)
+            prompt = file_format.prompt_hash(opening, question.text, is_episode)
             own = {each.hash: each.reply for each in by_answer.get(outcome.answer, [])}
             turns = list(_replies(prompt, opening, decode_turns(rows[outcome.answer], own)))
             # A board takes one reply to a prompt, however many questions have it.
@@ -227,7 +209,7 @@ class _SubmissionBuilder:
             for each in stored.run.row.sampling
         ]
 
-    def _model(self, results: Sequence[StoredResult]) -> SubmittedModel:
+    def _model(self, results: Sequence[StoredResult]) -> file_format.SubmittedModel:
         """The header's description of the model, which must be the same in all the results."""
         run = results[0].run
         setups = [self._standings.result_of(stored.run).setup for stored in results]
@@ -251,12 +233,11 @@ class _SubmissionBuilder:
             "region": entry.region or None,
             "version": entry.version
             or (min(served) if len(served) == 1 and name not in served else None),
-            **model_facts(
-                listed, self._standings.runs, {stored.run.row.model for stored in results}
-            ),
+            **model_facts(listed, self._standings.runs, {each.run.row.model for each in results}),
             "settings": {"runner": run.row.runner, **settings[0]},
         }
-        return validated(SubmittedModel, values, run.model, "Change that in the model's entry.")
+        remedy = "Change that in the model's entry."
+        return file_format.validated(file_format.SubmittedModel, values, run.model, remedy)
 
 
 def _replies(
@@ -269,7 +250,8 @@ def _replies(
             conversation = digest(messages)
             fields = {field: getattr(turn, field) for field in _OF_A_REPLY}
             fields["conversation"] = None if conversation == prompt else conversation
-            yield validated(SubmittedReply, fields, "a reply", "Leave its benchmark out, with -b.")
+            remedy = "Leave its benchmark out, with -b."
+            yield file_format.validated(SubmittedReply, fields, "a reply", remedy)
             turn = reasoning_apart(turn)
         messages.append(as_message(turn))
 

@@ -10,15 +10,8 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, TypeVar, cast
 
-from pydantic import (
-    AfterValidator,
-    AwareDatetime,
-    BaseModel,
-    ConfigDict,
-    Field,
-    JsonValue,
-    ValidationError,
-)
+import pydantic
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError
@@ -127,7 +120,7 @@ class Submission:
     """A whole submission: its header, and its answers by benchmark."""
 
     header: SubmissionHeader
-    answers: dict[str, list[SubmittedAnswer]]  # by benchmark
+    answers: dict[str, list[SubmittedAnswer]]
 
     @cached_property
     def hash(self) -> str:
@@ -138,14 +131,13 @@ class Submission:
         return digest([header, lines])
 
     def lines(self) -> Iterator[bytes]:
-        yield as_json(
-            {VERSION_KEY: VERSION} | self.header.model_dump(mode="json", exclude_none=True)
-        )
+        header = self.header.model_dump(mode="json", exclude_none=True)
+        yield as_json({VERSION_KEY: VERSION} | header)
         for answers in self.answers.values():
             yield from map(_line, answers)
 
 
-def prompt_hash(prompt: Sequence[Message], text: str, *, is_episode: bool) -> str:
+def prompt_hash(prompt: Sequence[Message], text: str, is_episode: bool) -> str:
     """The hash by which a submitted answer names its question, independent of id and answer key.
 
     For an agent episode it covers the question's text too, since episodes may all start alike.
@@ -201,7 +193,7 @@ def validated(record: type[RecordT], values: Any, place: str, remedy: str = REEX
     """Parse values as a record, or raise an error that names the place, the key and the remedy."""
     try:
         return record.model_validate(values)
-    except ValidationError as invalid:
+    except pydantic.ValidationError as invalid:
         error = invalid.errors()[0]
         key = excerpt(".".join(map(str, error["loc"])), 80) or "the line"
         cause = error["msg"].removeprefix("Value error, ")

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,20 +25,11 @@ from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.job import Job
 from evalsite.evaluate.run.model import Model, make_runner
-from evalsite.exchange.import_types import (
-    ImportOptions,
-    ImportReport,
-    ImportStatus,
-    SubmittedResult,
-)
+from evalsite.exchange import import_types
+from evalsite.exchange.import_types import ImportOptions, ImportReport, SubmittedResult
+from evalsite.exchange.submissions import file_format
 from evalsite.exchange.submissions.checks import AnswerMatching, sampling_problems, setup_problems
-from evalsite.exchange.submissions.file_format import (
-    REEXPORT,
-    Submission,
-    SubmissionHeader,
-    read_header,
-    read_submission,
-)
+from evalsite.exchange.submissions.file_format import REEXPORT, Submission, SubmissionHeader
 from evalsite.exchange.submissions.replay import replaying_model
 from evalsite.store.database import Database, open_database, open_or_empty
 from evalsite.store.results.records import Run
@@ -63,7 +53,7 @@ class CheckedPart(NamedTuple):
     """A submission's answers to one benchmark after checking, with the job that grades them."""
 
     benchmark: str
-    status: ImportStatus
+    status: import_types.ImportStatus
     job: Job | None = None  # None if there is nothing to do
 
 
@@ -75,7 +65,7 @@ def import_submissions(
     headers: dict[Path, SubmissionHeader] = {}
     for file in files:
         try:
-            headers[file] = read_header(file)
+            headers[file] = file_format.read_header(file)
         except EvalsiteError as problem:
             report.problems.append(str(problem))
     if model and len({header.model.id for header in headers.values()}) > 1:
@@ -97,9 +87,8 @@ def import_submissions(
                     store_pins(job.benchmark)
                 spent = sum(each.cost for each in report.grading)
                 left = None if max_cost is None else max(max_cost - spent, 0)
-                report.grading.append(
-                    evaluate(config, jobs, RunOptions(max_cost=left, kind="import"))
-                )
+                run_options = RunOptions(max_cost=left, kind="import")
+                report.grading.append(evaluate(config, jobs, run_options))
         except SubmissionRefused as refusal:
             report.problems += [f"{shown_path(file)}: {each}" for each in refusal.problems]
         except EvalsiteError as problem:
@@ -129,7 +118,7 @@ def _checked_parts(
     dry_run: bool,
 ) -> list[CheckedPart]:
     """Check a file's answers to the named benchmarks, or raise `SubmissionRefused`."""
-    submission = read_submission(file)
+    submission = file_format.read_submission(file)
     # No later submission could replace one that is dated in the future.
     if _last_reply(submission.header) > datetime.now(UTC) + timedelta(days=1):
         raise SubmissionRefused("its replies are dated in the future. Set the clock, and rerun it.")
@@ -155,7 +144,6 @@ def _checked_parts(
 
 
 def _with_scores(config: Config, results: Sequence[SubmittedResult]) -> Iterator[SubmittedResult]:
-    """The submitted results with their scores filled in, once they are graded."""
     with open_database(config.database) as database, database.snapshot():
         standings = Standings(database, config)
         listings = {listing.name: listing for listing in standings.listings}
@@ -187,23 +175,26 @@ class SubmissionChecker:
         """Refuse a model id that is a path, or that belongs to a model that was not submitted."""
         if starts_like_a_path(id):
             raise SubmissionRefused(f"the model's id {id!r} is a path. Import it with -m NAME.")
-        for other in sorted(self._ids_from_elsewhere):
-            if _normalized_id(other) == _normalized_id(id):
+        for other in sorted(self._ids_from_elsewhere()):
+            # Readers would not notice a difference of case or Unicode form.
+            if nfkc(other).casefold() == nfkc(id).casefold():
                 raise SubmissionRefused(
                     f"the board has a model {other!r} from elsewhere, which a submission may not "
                     "replace. Import it under another id, with -m NAME."
                 )
 
     def check_part(self, id: str, submission: Submission, name: str) -> CheckedPart:
-        # The name is the submitter's text, and must never be taken for a plugin's file.
         """Check a submission's answers to one benchmark, and compare them with what is stored."""
+        # The name is the submitter's text, and must never be taken for a plugin's file.
         known = {*self._config.benchmarks, *(self._listings.keys() & BUILT_IN.keys())}
         if name not in known:
             raise SubmissionRefused(
                 f"the board has no such benchmark. {suggest(name, known)} "
                 "Choose among the submission's with -b."
             )
-        stated, before = submission.header.benchmarks[name], self._last_run(id, name)
+        stated = submission.header.benchmarks[name]
+        runs = self._listings[name].runs if name in self._listings else []
+        before = next((run for run in reversed(runs) if run.model == id), None)
         stored_time = before and before.row.runner_settings["last_reply"]
         if stored_time and stated.last_reply < datetime.fromisoformat(stored_time):
             return CheckedPart(name, "older")
@@ -236,10 +227,8 @@ class SubmissionChecker:
         protocol, description = define_protocol(benchmark, None, judge.hash if judge else None)
         repeats = benchmark.entry.repeats or stated.repeats
         accepted = config.models[id].entry.sampling.given() if id in config.models else {}
-        has_reasoning = "reasoning" in submission.header.model.settings
-        problems = list(setup_problems(stated, protocol)) or list(
-            sampling_problems(stated, accepted, has_reasoning=has_reasoning)
-        )
+        problems = list(setup_problems(stated, protocol))
+        problems = problems or list(sampling_problems(stated, accepted, submission.header.model))
         answers = submission.answers[name]
         if stated.repeats < repeats:
             problems.append(
@@ -315,17 +304,12 @@ class SubmissionChecker:
         yield from listings(runs, self._config)
         yield from listings(list(filter(self._standings.visibility.shows, runs)), self._config)
 
-    def _last_run(self, id: str, name: str) -> Run | None:
-        runs = self._listings[name].runs if name in self._listings else []
-        return next((run for run in reversed(runs) if run.model == id), None)
-
     def _is_finished(self, run: Run, job: Job) -> bool:
         is_described = run.row.model_digest == job.model.config.settings_digest
         listing = self._listings[run.benchmark]
         stored = self._standings.reader.read(run)
         return is_described and stored.complete and not listing.unranked_reason(run)
 
-    @cached_property
     def _ids_from_elsewhere(self) -> set[str]:
         """The current and former ids of all models and judges that were not submitted."""
         config, runs = self._config, self._standings.runs
@@ -340,16 +324,7 @@ class SubmissionChecker:
         }
         # A public database has only releases. Otherwise runs decide, so an undone id is free.
         for release in [] if runs else releases.frozen(self._database)[-1:]:
-            for table in release.board.benchmarks:
-                ids |= {
-                    r.model
-                    for r in table.results
-                    if r.setup and r.setup.runner != SUBMISSION_RUNNER
-                }
+            results = (result for table in release.board.benchmarks for result in table.results)
+            ids |= {r.model for r in results if r.setup and r.setup.runner != SUBMISSION_RUNNER}
         ids = set(map(config.current_id, ids))
         return ids.union(*(config.models[id].entry.formerly for id in ids & config.models.keys()))
-
-
-def _normalized_id(id: str) -> str:
-    """A model id without differences of case or Unicode form, which readers would not notice."""
-    return nfkc(id).casefold()

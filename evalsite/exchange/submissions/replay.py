@@ -1,10 +1,10 @@
 """A runner that replays a submission's replies, so that the evaluation loop can grade them."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 from evalsite.benchmarks.base import Benchmark, Chat
@@ -48,13 +48,10 @@ class SubmissionRunner(Runner[RunnerSettings]):
     submitted = True
 
     def __init__(
-        self,
-        submission: Submission,
-        benchmark: Benchmark[Any],
-        matched: Matched,
-        workspace: Workspace,
+        self, submission: Submission, benchmark: Benchmark[Any], matched: Matched, root: Path
     ) -> None:
         model = submission.header.model
+        workspace = Workspace(root, cache_folder(), read_table)
         super().__init__(without_folders(model.name), RunnerSettings(), workspace)
         self.access = model.access  # type: ignore[misc]
         self._submission = submission
@@ -120,8 +117,7 @@ def replaying_model(
 
     It wraps the benchmark's `attempt`, so that the runner can see each whole conversation.
     """
-    workspace = Workspace(config.root, cache_folder(), read_table)
-    runner = SubmissionRunner(submission, benchmark, matched, workspace)
+    runner = SubmissionRunner(submission, benchmark, matched, config.root)
     listed = config.models.get(id)
     own = {
         "runner": SUBMISSION_RUNNER,
@@ -130,14 +126,11 @@ def replaying_model(
         "take": 1,
     }
     entry = (listed.entry if listed else ModelEntry()).model_copy(update=own)
-    benchmark.attempt = partial(_watched, benchmark.attempt)  # type: ignore[method-assign]
+    attempt = benchmark.attempt
+
+    async def watched(question: Question, chat: Chat) -> Mapping[str, Any] | None:
+        _ATTEMPT.set((chat, len(chat.messages)))
+        return await attempt(question, chat)
+
+    benchmark.attempt = watched  # type: ignore[method-assign]
     return Model(_SubmittedConfig(id, entry, runner.settings, {}, listed=listed), runner)
-
-
-async def _watched(
-    attempt: Callable[[Question, Chat], Awaitable[Mapping[str, Any] | None]],
-    question: Question,
-    chat: Chat,
-) -> Mapping[str, Any] | None:
-    _ATTEMPT.set((chat, len(chat.messages)))
-    return await attempt(question, chat)

@@ -103,10 +103,7 @@ class Side:
 
 
 class Aquawar:
-    """One game of Aquawar.
-
-    A turn is an optional `guess`, then `act`. Both take only legal moves.
-    """
+    """One game of Aquawar. A turn is an optional `guess`, then `act`, with legal moves only."""
 
     def __init__(self, first: Sequence[str], second: Sequence[str]) -> None:
         self.sides = [
@@ -245,9 +242,8 @@ class GreedyOpponent(Opponent):
             return FishAction(strongest.position, "normal", weakest.position)
         with_area = [fish for fish in own if fish.skill == "Area"]
         if with_area and len(enemies) > 1:
-            return FishAction(
-                min(with_area, key=lambda fish: fish.kind != "spray").position, "Area"
-            )
+            best = min(with_area, key=lambda fish: fish.kind != "spray")
+            return FishAction(best.position, "Area")
         last = game.enemy.last_action
         target = last.fish if last and game.enemy.fish[last.fish].is_alive else enemies[0].position
         return FishAction(strongest.position, "normal", target)

@@ -194,9 +194,8 @@ def read_action(game: Aquawar, fields: Mapping[str, Any]) -> FishAction:
     fish = living[_kind(fields, "pick_fish", list(living))]
     move = _word(fields.get("action"))
     if move == "normal":
-        return FishAction(
-            fish.position, "normal", _target(fields, game.enemy.living(), "bad_enemy")
-        )
+        target = _target(fields, game.enemy.living(), "bad_enemy")
+        return FishAction(fish.position, "normal", target)
     if move != "active":
         raise BadMove(text("bad_action"))
     if fish.skill == "Area":

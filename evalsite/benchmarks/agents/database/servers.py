@@ -59,10 +59,7 @@ class Overrun(Exception):
 
 
 class _Broke(Exception):
-    """A server can no longer be used.
-
-    The arguments are the cause, and whether the agent ran last.
-    """
+    """A server broke down. The arguments are the cause, and whether the agent ran last."""
 
 
 class EpisodeDatabase:

@@ -44,10 +44,7 @@ class RoomState:
 
 
 def find_python() -> str:
-    """The path of a Python interpreter that has ALFWorld.
-
-    Raises `HarnessError` if there is none.
-    """
+    """The path of a Python that has ALFWorld. Raises `HarnessError` if there is none."""
     if sys.platform == "win32":
         raise HarnessError("ALFWorld needs Linux or macOS. On Windows, use WSL.")
     named = os.environ.get(PYTHON_VARIABLE)
@@ -129,17 +126,12 @@ class _GameWorker(Worker):
 
 @dataclass
 class HouseholdGame:
-    """One running game of ALFWorld."""
-
     view: RoomState
     _worker: _GameWorker
     _episode: int
 
     async def do(self, command: str) -> bool:
-        """Carry out a command if it is admissible, and return whether it was.
-
-        No other text reaches the engine.
-        """
+        """Send a command to the engine only if it is admissible. Returns whether it was."""
         if command not in self.view.commands:
             return False
         self.view = await self._worker.view_after(self._episode, "step", command)
@@ -161,9 +153,8 @@ class Engine:
             worker, episode = self._least_busy(), next(self._episodes)
             worker.games += 1
             try:
-                yield HouseholdGame(
-                    await worker.view_after(episode, "start", content), worker, episode
-                )
+                view = await worker.view_after(episode, "start", content)
+                yield HouseholdGame(view, worker, episode)
             finally:
                 worker.games -= 1
                 worker.send(episode, "end")

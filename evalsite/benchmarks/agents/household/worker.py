@@ -55,10 +55,7 @@ def _view(state: Any) -> dict[str, Any]:
 
 
 def _listen(requests: SimpleQueue[bytes], folder: str) -> None:
-    """Queue the requests from stdin, and end the process when stdin closes.
-
-    That happens whenever evalsite ends, whatever the engine is doing.
-    """
+    """Queue the requests from stdin. Exit when it closes, as it does whenever evalsite ends."""
     for line in sys.stdin.buffer:
         requests.put(line)
     shutil.rmtree(folder, ignore_errors=True)

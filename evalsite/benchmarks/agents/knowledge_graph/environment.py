@@ -12,13 +12,7 @@ from evalsite.benchmarks.agents.environment import Environment, EpisodeOutcome
 from evalsite.benchmarks.agents.knowledge_graph import texts as wording
 from evalsite.benchmarks.agents.knowledge_graph.stores import Graph, TooCostly
 from evalsite.benchmarks.agents.knowledge_graph.texts import Call, read_reply, spoken_part
-from evalsite.benchmarks.agents.knowledge_graph.tools import (
-    LIMITS,
-    BadCall,
-    Ontology,
-    Tools,
-    has_entity,
-)
+from evalsite.benchmarks.agents.knowledge_graph.tools import LIMITS, BadCall, Ontology, Tools
 from evalsite.benchmarks.base import Chat, EntryT, Workload
 from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import Mean, Metric
@@ -81,7 +75,7 @@ class GraphEnvironment(Environment[EntryT]):
         return [_question(number, task) for number, task in enumerate(tasks)]
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
-        absent = [question.id for question in questions if await self._lacks_entities(question)]
+        absent = [each.id for each in questions if not await self._tools(each).finds_entities()]
         if len(absent) == len(questions):
             raise HarnessError(_NOT_FREEBASE)
         reasons = dict.fromkeys(
@@ -104,10 +98,6 @@ class GraphEnvironment(Environment[EntryT]):
                 )
         return reasons
 
-    async def _lacks_entities(self, question: Question) -> bool:
-        entities = question.details["entities"].values()
-        return not all([await has_entity(self._graph, entity) for entity in entities])
-
     def _tools(self, question: Question) -> Tools:
         return Tools(self._graph, self._ontology, question.details["entities"])
 
@@ -126,10 +116,10 @@ class GraphEnvironment(Environment[EntryT]):
         }
 
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
-        # This also finds a graph that is down, before the model is paid for.
-        if await self._lacks_entities(question):
-            raise HarnessError(_NOT_FREEBASE)
         tools = self._tools(question)
+        # This also finds a graph that is down, before the model is paid for.
+        if not await tools.finds_entities():
+            raise HarnessError(_NOT_FREEBASE)
         for _ in range(wording.ROUNDS):
             reply = spoken_part(await dialogue.ask())
             if (spoken := spoken_part(dialogue.last_reply)).strip():

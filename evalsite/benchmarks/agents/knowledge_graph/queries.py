@@ -90,8 +90,5 @@ def select_predicates(source: Nodes | str, limit: int) -> str:
 
 
 def _distinct(x: str, pattern: str) -> str:
-    """Wrap a pattern in SELECT DISTINCT.
-
-    Without it at each step, paths to a node would multiply.
-    """
+    """Wrap a step in SELECT DISTINCT, without which the paths to a node would multiply."""
     return f"{{ SELECT DISTINCT {x} WHERE {{ {pattern} }} }}"

@@ -12,15 +12,9 @@ from typing import TYPE_CHECKING, Any
 from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
+from evalsite.util import workers
 from evalsite.util.files import file_hash
-from evalsite.util.workers import (
-    LONGEST_REPLY,
-    CannotStart,
-    ReplyTooLong,
-    Worker,
-    WorkerEnded,
-    WorkerPool,
-)
+from evalsite.util.workers import Worker, WorkerPool
 
 if TYPE_CHECKING:
     import aiohttp
@@ -102,9 +96,9 @@ class EmbeddedGraph(Graph):
             try:
                 async with self._pool.borrow() as worker:
                     answer = await worker.ask(query)
-            except ReplyTooLong:
+            except workers.ReplyTooLong:
                 raise TooCostly(_TOO_LONG) from None
-            except WorkerEnded as ended:
+            except workers.WorkerEnded as ended:
                 if ended.status == _OUT_OF_TIME:
                     raise self._too_slow() from None
                 raise HarnessError(f"{ended}.") from None
@@ -121,8 +115,6 @@ class EmbeddedGraph(Graph):
 
 
 class _GraphWorker(Worker):
-    """A pyoxigraph process, which opens the graph as it starts."""
-
     def __init__(self, path: Path, seconds: float) -> None:
         command = [sys.executable, "-P", str(_WORKER), str(seconds), str(_OUT_OF_TIME)]
         super().__init__("The graph's process", command)
@@ -133,7 +125,7 @@ class _GraphWorker(Worker):
         path = self._path
         if "error" in (answer := await self.ask(str(path))):
             cause = answer["error"].replace(str(path), path.name)
-            raise CannotStart(
+            raise workers.CannotStart(
                 f"The graph {path.name} cannot be opened: {cause}. `graph` must be an RDF file "
                 "whose name ends in its format, such as .ttl or .nt, or an Oxigraph store."
             )
@@ -198,7 +190,7 @@ class SparqlEndpoint(Graph):
                     raise _failed("cut a result short at a limit of its own")
                 async for chunk in response.content.iter_any():
                     body += chunk
-                    if len(body) > LONGEST_REPLY:
+                    if len(body) > workers.LONGEST_REPLY:
                         raise TooCostly(_TOO_LONG)
         except (aiohttp.ClientError, ValueError) as error:
             raise _failed(f"could not be reached ({type(error).__name__})") from None

@@ -93,8 +93,6 @@ def opening(question: str) -> list[Message]:
 
 @dataclass(frozen=True)
 class Call:
-    """A tool call that the model wrote in its reply."""
-
     tool: str
     arguments: tuple[str, ...]  # an entity's name is spelled as in the question
 

@@ -83,10 +83,19 @@ class Tools:
         found = await self._select(queries.select_members, self._variable(variable))
         return {value.removesuffix("-08:00") for value in found}  # Freebase's time zone
 
+    async def finds_entities(self) -> bool:
+        """Whether the graph has all of the question's entities."""
+        lookups = [queries.select_predicates(entity, 1) for entity in self._entities.values()]
+        try:
+            return all([await self._graph.select(query) for query in lookups])
+        except TooCostly as error:
+            raise HarnessError(
+                f"The graph failed at a simple look-up: {error}. Check it, or raise "
+                "`query_seconds`."
+            ) from None
+
     def flaw_of(self, solution: Iterable[str]) -> str | None:
-        """Why a reference solution's calls would be refused on any graph, or None if they are
-        valid.
-        """
+        """Why any graph would refuse a reference solution's calls, or None if they are valid."""
         for line in solution:
             try:
                 if not (call := read_call(line, self._entities)):
@@ -163,12 +172,3 @@ class Tools:
         if name not in self._listed.get((tool, subject), ()):
             raise BadCall("not_listed", tool=tool, subject=call.arguments[0], name=name)
         return name, self._ontology.ranges[name]
-
-
-async def has_entity(graph: Graph, entity: str) -> bool:
-    try:
-        return bool(await graph.select(queries.select_predicates(entity, 1)))
-    except TooCostly as error:
-        raise HarnessError(
-            f"The graph failed at a simple look-up: {error}. Check it, or raise `query_seconds`."
-        ) from None

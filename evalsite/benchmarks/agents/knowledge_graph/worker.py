@@ -32,10 +32,7 @@ def answer(**fields: object) -> None:
 
 
 def limit_time(seconds: float, is_done: threading.Event) -> None:
-    """End this process once a query has used `seconds` of CPU time.
-
-    A pause or a busy machine adds nothing to CPU time.
-    """
+    """End this process once a query has used `seconds` of CPU time, which ignores pauses."""
     deadline = time.process_time() + seconds
     while not is_done.wait(0.05):  # pyoxigraph lets other threads run
         if time.process_time() > deadline:

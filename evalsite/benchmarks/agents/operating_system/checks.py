@@ -75,10 +75,7 @@ async def verdict(machine: Machine, task: ShellTask, answer: str | None) -> Epis
 
 
 async def _check(machine: Machine, task: ShellTask, answer: str) -> tuple[bool, str]:
-    """Run a task's checks, and return whether all passed, with a note.
-
-    Each script gets the answer and the output of the scripts before it.
-    """
+    """Whether all checks pass, with a note. Each gets the answer and the earlier ones' output."""
     values, note = [answer], bilingual("Every check passed.", "全部检查均已通过。", "episode")
     for number, script in enumerate(task.checks, 1):
         if script.comparison:

@@ -42,8 +42,6 @@ class MachineLost(Exception):
 
 @dataclass(frozen=True)
 class CommandResult:
-    """The output and exit status of a command or script in the machine."""
-
     output: str
     status: int | None  # None if it did not end by itself
     trouble: Literal["timeout", "flood", "exited"] | None = None

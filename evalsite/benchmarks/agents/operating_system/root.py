@@ -33,10 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def folder() -> Path:
-    """The cache folder of the Debian root, named by its release and packages.
-
-    It exists only once the root in it is complete.
-    """
+    """The Debian root's cache folder, named by release and packages. It exists once complete."""
     return cache_folder() / "environments" / f"debian-{digest([SUITE, PACKAGES])[:12]}"
 
 

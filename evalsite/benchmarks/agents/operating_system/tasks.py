@@ -40,18 +40,13 @@ class Script:
 
     @property
     def comparison(self) -> str | None:
-        """The type that this script compares, if it is one of three checkers that only compare.
-
-        Those comparisons are made outside the machine.
-        """
+        """The type that this script compares, if it only compares. evalsite does that itself."""
         kind, dash, _ = PurePosixPath(self.file or "").name.partition("-match.py")
         return kind if dash else None
 
 
 @dataclass(frozen=True)
 class ShellTask:
-    """How one task is set up and checked."""
-
     set_up: list[Script]
     start: str | None  # typed into the agent's shell
     match: str | None
@@ -111,10 +106,7 @@ def _correct(name: str, row: dict[str, Any]) -> None:
 
 
 def unobtainable(files: Iterable[str], *, may_download: bool) -> set[str]:
-    """Download the missing scripts if allowed, and return the ones that are still missing.
-
-    After one download fails, the rest are not tried.
-    """
+    """Download missing scripts if allowed, until one fails. Returns those still missing."""
     missing: set[str] = set()
     for file in sorted(set(files)):
         download = _download(file)

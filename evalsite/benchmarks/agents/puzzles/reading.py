@@ -41,10 +41,7 @@ def read_statement(reply: str) -> str | None:
 
 
 def read_question(reply: str) -> str | None:
-    """The player's question: its reply's first line.
-
-    It is None for an empty reply, and "" for one that only says yes or no.
-    """
+    """The player's question: its reply's first line. None if empty, "" if only yes or no."""
     lines = _start(reply).splitlines()
     return _without_answers(lines[0][:LONGEST_LINE]) if lines else None
 

@@ -41,10 +41,7 @@ class Step:
 
 
 def write_steps(files: Sequence[Path], target: Path) -> None:
-    """Convert Mind2Web's files, of which the first has the ranks, into one file of steps.
-
-    Each task becomes a line that starts with its seeded sort key.
-    """
+    """Convert Mind2Web's files, ranks first, to a line for each task: its sort key and steps."""
     ranks_file, *task_files = files
     read = partial(_read_task, best_ranked(ranks_file))
     sort_keys = set()

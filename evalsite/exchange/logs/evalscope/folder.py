@@ -35,8 +35,6 @@ _Loader.add_multi_constructor("", lambda loader, tag, node: None)
 
 @dataclass(frozen=True)
 class RunFolder:
-    """The output folder of an EvalScope run, with the run's settings."""
-
     root: Path | None  # None for a report that was taken out of its folder
     config: Json
 
@@ -101,9 +99,8 @@ class RunFolder:
         for file in self.root.glob("reports/*/*.json*") if self.root else ():
             benchmark = plain_name(file).removesuffix(".json")
             yield file.parent.name, benchmark
-            with suppress(
-                EvalsiteError, LookupError, TypeError
-            ):  # reported when the file is imported
+            # A damaged report is named when it is imported itself.
+            with suppress(EvalsiteError, LookupError, TypeError):
                 yield read_json(file)["model_name"], benchmark
 
     def _reviews(self) -> dict[tuple[str, str], Path]:
@@ -111,11 +108,8 @@ class RunFolder:
         if not self.root:
             return {}
         left = sorted(self.root.glob("reviews/*/*.jsonl.rerun-*"), key=lambda f: f.stat().st_size)
-        files = [
-            *left,
-            *self.root.glob("reviews/*/*.jsonl.gz"),
-            *self.root.glob("reviews/*/*.jsonl"),
-        ]
+        files = [*left, *self.root.glob("reviews/*/*.jsonl.gz")]
+        files += self.root.glob("reviews/*/*.jsonl")
         files.sort(key=lambda file: file.name.rpartition(".jsonl")[0])
         return {(file.parent.name, file.name.rpartition(".jsonl")[0]): file for file in files}
 

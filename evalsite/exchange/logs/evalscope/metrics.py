@@ -17,8 +17,6 @@ _IFEVAL_SCORE = "prompt_level_strict"
 
 
 class Subset(NamedTuple):
-    """The score and number of samples of one subset in an EvalScope report."""
-
     name: str
     category: str
     score: float
@@ -109,13 +107,10 @@ class ReportMetric:
         return None
 
 
-def metrics_of(report: Json) -> list[ReportMetric]:
-    primary = report.get("primary_metric_identity")
-    return [_metric(entry, primary) for entry in report.get("metrics", ())]
-
-
-def declared_metrics(spec: Json) -> list[ReportMetric]:
-    """The metrics that a benchmark's settings declare, for a run that has no report."""
+def metrics_of(report: Json, spec: Json) -> list[ReportMetric]:
+    """A report's metrics, or without a report those that the benchmark's settings declare."""
+    if entries := list(report.get("metrics", ())):
+        return [_metric(entry, report.get("primary_metric_identity")) for entry in entries]
     names = [m if isinstance(m, str) else next(iter(m)) for m in spec.get("metric_list") or ()]
     way = str(spec.get("aggregation") or "mean")
     way = "mean" if way.startswith("mean_and_") else way

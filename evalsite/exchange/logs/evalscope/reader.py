@@ -9,22 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.core.description import PassAtK, Scoring
+from evalsite.exchange.logs import fields
 from evalsite.exchange.logs.evalscope.folder import RunFolder
-from evalsite.exchange.logs.evalscope.metrics import (
-    ReportMetric,
-    choose_metric,
-    declared_metrics,
-    metrics_of,
-)
+from evalsite.exchange.logs.evalscope.metrics import ReportMetric, choose_metric, metrics_of
 from evalsite.exchange.logs.evalscope.reviews import Review, logged_answers, read_reviews
-from evalsite.exchange.logs.fields import (
-    Json,
-    at_revision,
-    given,
-    is_json_object,
-    mean_metric,
-    short_hash,
-)
+from evalsite.exchange.logs.fields import Json, given, short_hash
 from evalsite.exchange.logs.files import modified_at, plain_name, read_head, read_json
 from evalsite.exchange.logs.logged_run import LoggedRun
 
@@ -44,16 +33,10 @@ _JUDGE_KEYS = (
 
 
 def recognises(file: Path, head: bytes) -> bool:
-    return _is_config(head) or _is_report(head)
-
-
-def _is_config(head: bytes) -> bool:
-    return all(re.search(sign, head) for sign in _CONFIG_PATTERNS)
-
-
-def _is_report(head: bytes) -> bool:
+    if all(re.search(sign, head) for sign in _CONFIG_PATTERNS):
+        return True
     is_evalscope = b'"macro_score"' in head or b'"execution_summary"' in head
-    return is_evalscope and is_json_object(head) and all(sign in head for sign in _REPORT_KEYS)
+    return is_evalscope and fields.is_json_object(head) and all(key in head for key in _REPORT_KEYS)
 
 
 def owns(file: Path, other: Path) -> bool:
@@ -72,7 +55,7 @@ def owns(file: Path, other: Path) -> bool:
 
 
 def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
-    if is_json_object(read_head(file)):
+    if fields.is_json_object(read_head(file)):
         report, folder = read_json(file), RunFolder.of_report(file)
         model = folder.model_of(file, report["model_name"])
         yield _run(folder, model, report["dataset_name"], report, file, wanted)
@@ -90,7 +73,7 @@ def _run(
     logged_model = report.get("model_name", model)
     # A folder keeps only the settings of the last model that was run in it.
     own = config if config.get("model_id") in (model, logged_model) else {}
-    metrics = metrics_of(report) or declared_metrics(spec)
+    metrics = metrics_of(report, spec)
     metric = choose_metric(metrics, wanted)
     execution = report.get("execution_summary") or {}
     subsets = {*execution.get("subsets", ()), *(s.name for f in metrics for s in f.subsets)}
@@ -141,7 +124,7 @@ def _with_answers(
     execution: Json,
 ) -> LoggedRun:
     others = [f for f in metrics if f.key != metric.key and f.is_plain_mean_of(reviews)]
-    secondary = [mean_metric(f.name, f.factor_over(reviews), f.key) for f in others]
+    secondary = [fields.mean_metric(f.name, f.factor_over(reviews), f.key) for f in others]
     if any(f.aggregation == "pass_at_k" and f.key == metric.key for f in metrics):
         secondary.append(PassAtK())
     errored = {name for name, each in execution.get("subsets", {}).items() if each["errored"]}
@@ -213,7 +196,7 @@ def _model(model_id: str, config: Json) -> str:
     whole = str(config.get("model") or "")
     last = re.sub(r"[^A-Za-z0-9.-]+", "_", whole.rpartition("/")[2]).strip("._")
     revision = (config.get("model_args") or {}).get("revision")
-    return at_revision(whole, revision) if last == model_id else model_id
+    return fields.at_revision(whole, revision) if last == model_id else model_id
 
 
 def _date(config: Json) -> str | None:

@@ -11,17 +11,8 @@ from typing import Any
 from evalsite.core.grade import Failure, Grade
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.logs.fields import (
-    Json,
-    as_number,
-    as_text,
-    content_text,
-    finish_reason,
-    has_canary,
-    read_message,
-    short_hash,
-    unique_id,
-)
+from evalsite.exchange.logs import fields
+from evalsite.exchange.logs.fields import Json, as_number, as_text, content_text, read_message
 from evalsite.exchange.logs.files import json_lines
 from evalsite.exchange.logs.logged_run import LoggedAnswer
 from evalsite.util.files import shown_path
@@ -124,12 +115,8 @@ def logged_answers(
             yield replace(answer, failure=review.failure)
         elif key in review.values:
             measured = {name: review.values[name] for name in measures if name in review.values}
-            grade = Grade(
-                review.values[key],
-                extracted=review.extracted,
-                reasons=review.reasons,
-                measures=measured,
-            )
+            score, extracted = review.values[key], review.extracted
+            grade = Grade(score, extracted=extracted, reasons=review.reasons, measures=measured)
             yield replace(answer, grade=grade, scored_failure=review.scored_failure)
         else:
             yield replace(answer, not_evaluable=f"EvalScope does not score it for {key}.")
@@ -152,7 +139,7 @@ def _review(subset: str, line: Json, output: Json) -> Review:
         text=next((m["content"] for m in reversed(prompt) if m["role"] == "user"), ""),
         reference=target if isinstance(target, str) else "\n".join(target),
         category=subset,
-        withheld=has_canary(sample.get("sample_metadata")),
+        withheld=fields.has_canary(sample.get("sample_metadata")),
     )
     numbers = {metric_key(name): as_number(value) for name, value in score["value"].items()}
     attempts = (score.get("metadata") or {}).get("judge_attempts") or ()
@@ -226,8 +213,7 @@ def _reply(message: Json) -> Reply:
 
 
 def _finished(reply: Reply, output: Json) -> Reply:
-    """The reply with the finish reason and token counts of its prediction."""
-    reason = finish_reason(output["choices"][0].get("stop_reason"))
+    reason = fields.finish_reason(output["choices"][0].get("stop_reason"))
     usage = output.get("usage") or {}
     if reason in ("too_long", "refused") and not usage:
         # The server turned the request down, and the tool took its message for the reply.
@@ -251,11 +237,11 @@ def _version_0_reviews(subset: str, lines: Iterable[Json]) -> Iterator[Review]:
         row, choices = line["raw_input"], line.get("choices") or []
         gold = choices[0]["review"].get("gold") if choices else ""
         question = Question(
-            id=unique_id(f"{subset}/{short_hash(row)}", copies),
-            text="\n".join(f"{field}: {as_text(row[field])}" for field in sorted(row)),
+            id=fields.unique_id(f"{subset}/{fields.short_hash(row)}", copies),
+            text="\n".join(f"{key}: {as_text(row[key])}" for key in sorted(row)),
             reference="" if gold in (row, _SAME_AS_INPUT) else as_text(gold),
             category=subset,
-            withheld=has_canary(row),
+            withheld=fields.has_canary(row),
         )
         review = Review(subset, number, 0, question, _version_0_prompt(line, question))
         if not choices:
@@ -282,7 +268,7 @@ def _version_0_reply(line: Json, choice: Json) -> Reply:
     usage = (len(line["choices"]) == 1 and line.get("usage")) or {}
     return Reply(
         text=content_text(message.get("content")),
-        finish_reason=finish_reason(choice.get("finish_reason")),
+        finish_reason=fields.finish_reason(choice.get("finish_reason")),
         reasoning=message.get("reasoning_content"),
         prompt_tokens=usage.get("prompt_tokens"),
         completion_tokens=usage.get("completion_tokens"),

@@ -9,19 +9,9 @@ from typing import cast, get_args
 from pydantic import TypeAdapter
 
 from evalsite.core.grade import FAULTS, Failure, Grade
+from evalsite.exchange.logs.every_eval_ever import record as eee
+from evalsite.exchange.logs.every_eval_ever import third_party
 from evalsite.exchange.logs.every_eval_ever.conventions import DETAILS, SCORE, ExportDetails
-from evalsite.exchange.logs.every_eval_ever.record import (
-    ItemFile,
-    conversation_of,
-    extraction_of,
-    metadata_of,
-    publisher_of,
-    question_of,
-    source_of,
-    time_of,
-    tool_of,
-)
-from evalsite.exchange.logs.every_eval_ever.third_party import read_third_party
 from evalsite.exchange.logs.fields import Json, is_json_object, read_message
 from evalsite.exchange.logs.files import read_json
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
@@ -46,20 +36,20 @@ def owns(file: Path, other: Path) -> bool:
 
 def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
     record = read_json(file)
-    items = ItemFile(file, record)
-    details = source_of(record).get("additional_details") or {}
+    items = eee.ItemFile(file, record)
+    details = eee.source_of(record).get("additional_details") or {}
     if DETAILS in details:
         yield _read_exported(record, details[DETAILS], items)
     else:
-        yield from read_third_party(record, items, wanted)
+        yield from third_party.read_runs(record, items, wanted)
 
 
-def _read_exported(record: Json, details_text: str, items: ItemFile) -> LoggedRun:
+def _read_exported(record: Json, details_text: str, items: eee.ItemFile) -> LoggedRun:
     """The run in a record that `evalsite export` wrote, which has our extra details."""
     details = ExportDetails.model_validate_json(details_text)
     if details.scoring.scale.low >= details.scoring.scale.high:
         raise ValueError("the scale is empty")
-    tool, version = tool_of(record)
+    tool, version = eee.tool_of(record)
     scores = {
         result["evaluation_result_id"]: float(result["score_details"]["score"])
         for result in record["evaluation_results"]
@@ -70,7 +60,7 @@ def _read_exported(record: Json, details_text: str, items: ItemFile) -> LoggedRu
         task=details.task,
         task_version=details.protocol,
         model=details.model,
-        started_at=time_of(record),
+        started_at=eee.time_of(record),
         metric=SCORE,
         # Without its items, an incomplete result's score would look like a complete one's.
         tool_score=scores[SCORE] if details.complete else None,
@@ -80,16 +70,16 @@ def _read_exported(record: Json, details_text: str, items: ItemFile) -> LoggedRu
         sampling=details.sampling,
         access=details.access,
         scoring=details.scoring,
-        source=publisher_of(record),
+        source=eee.publisher_of(record),
     )
 
 
 def _exported_answer(item: Json) -> LoggedAnswer:
-    metadata = metadata_of(item)
+    metadata = eee.metadata_of(item)
     status = metadata["status"]
     error = str(item.get("error") or status)
     given = metadata.get("given_turns")
-    prompt, turns = conversation_of(item, None if given is None else int(given))
+    prompt, turns = eee.conversation_of(item, None if given is None else int(given))
     if "prompt" in metadata:
         prompt = [read_message(m["role"], m["content"]) for m in json.loads(metadata["prompt"])]
     grade = None
@@ -101,11 +91,11 @@ def _exported_answer(item: Json) -> LoggedAnswer:
             label=metadata.get("label"),
             reasons=metadata.get("reasons"),
             measures=_MEASURES.validate_json(metadata.get("measures", "{}")),
-            **extraction_of(item),
+            **eee.extraction_of(item),
         )
     has_failed = not grade and status in get_args(Failure)
     return LoggedAnswer(
-        question_of(
+        eee.question_of(
             item,
             category=metadata["category"],
             cluster=metadata.get("cluster"),

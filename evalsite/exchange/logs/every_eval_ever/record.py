@@ -151,9 +151,8 @@ def conversation_of(item: Json, given: int | None = None) -> tuple[list[Message]
         prompt = _text(item["input"].get("formatted") or item["input"]["raw"])
         output = item.get("output") or {}
         reasoning = "\n\n".join(_texts(output.get("reasoning_trace"))) or None
-        turns: list[Turn] = [
-            Reply(text, reasoning=reasoning) for text in _texts(output.get("raw"))[:1]
-        ]
+        texts = _texts(output.get("raw"))
+        turns: list[Turn] = [Reply(text, reasoning=reasoning) for text in texts[:1]]
         return [user_message(prompt)] if prompt else [], _with_usage(item, turns)
     roles = [message["role"].lower() for message in messages]
     if given is None:
@@ -173,17 +172,16 @@ def _with_usage(item: Json, turns: list[Turn]) -> list[Turn]:
     replies = [(at, turn) for at, turn in enumerate(turns) if isinstance(turn, Reply)]
     if not replies:
         return turns
-    (at, last), metadata = replies[-1], metadata_of(item)
+    at, last = replies[-1]
     usage, timing = item.get("token_usage") or {}, item.get("performance") or {}
     # The converter of Inspect's logs gives the time spent waiting as the latency.
     milliseconds = timing.get("generation_time_ms") or timing.get("latency_ms")
-    read, written = (usage.get(key) for key in ("input_tokens", "output_tokens"))
     turns[at] = Reply(
         last.text,
-        finish_reason(metadata.get("stop_reason")),
+        finish_reason(metadata_of(item).get("stop_reason")),
         last.reasoning,
-        prompt_tokens=_count(read),
-        completion_tokens=_count(written),
+        prompt_tokens=_count(usage.get("input_tokens")),
+        completion_tokens=_count(usage.get("output_tokens")),
         latency=milliseconds / 1000 if milliseconds and 0 < milliseconds < _LATEST_TIME else None,
     )
     return turns

@@ -9,25 +9,10 @@ from statistics import fmean
 
 from evalsite.core.description import PERCENT, Scale, Scoring
 from evalsite.core.grade import Failure, Grade
+from evalsite.exchange.logs import fields
+from evalsite.exchange.logs.every_eval_ever import record as eee
 from evalsite.exchange.logs.every_eval_ever.conventions import SAMPLING_KEYS
-from evalsite.exchange.logs.every_eval_ever.record import (
-    ItemFile,
-    conversation_of,
-    extraction_of,
-    metadata_of,
-    publisher_of,
-    question_of,
-    time_of,
-    tool_of,
-)
-from evalsite.exchange.logs.fields import (
-    Json,
-    are_proportions,
-    given,
-    has_canary,
-    mean_metric,
-    without_none,
-)
+from evalsite.exchange.logs.fields import Json, are_proportions, mean_metric
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 
 _Slot = tuple[str, int]  # an item's id, and the repeat
@@ -65,10 +50,8 @@ class _RecordMetric:
 
     @property
     def decimals(self) -> int:
-        wanted = range(_FEWEST_DECIMALS, _MOST_DECIMALS)
-        return next(
-            (n for n in wanted if round(self.tool_score, n) == self.tool_score), _MOST_DECIMALS
-        )
+        score, wanted = self.tool_score, range(_FEWEST_DECIMALS, _MOST_DECIMALS)
+        return next((n for n in wanted if round(score, n) == score), _MOST_DECIMALS)
 
     @property
     def scale(self) -> Scale:
@@ -81,8 +64,7 @@ class _RecordMetric:
 
     @property
     def planned(self) -> int | None:
-        source = self.result.get("source_data")
-        listed = len(source.get("sample_ids") or ()) if isinstance(source, dict) else 0
+        listed = len(_source(self.result).get("sample_ids") or ())
         counted = (self.result["score_details"].get("uncertainty") or {}).get("num_samples") or 0
         # With repeats, some tools count questions there and others answers.
         has_repeats = any(repeat for _, repeat in (*self.scores, *self.unscored))
@@ -110,12 +92,10 @@ class _RecordMetric:
         return is_percent and are_proportions(self.scores.values())
 
 
-def read_third_party(record: Json, items: ItemFile, wanted: Sequence[str]) -> Iterator[LoggedRun]:
+def read_runs(record: Json, items: eee.ItemFile, wanted: Sequence[str]) -> Iterator[LoggedRun]:
     """A run for each task in a record, scored by a `wanted` metric or the first rankable one."""
-    tool, _ = tool_of(record)
-    metrics = [
-        _RecordMetric(result, _task(result, tool)) for result in record["evaluation_results"]
-    ]
+    tool, _ = eee.tool_of(record)
+    metrics = [_RecordMetric(each, _task(each, tool)) for each in record["evaluation_results"]]
     # The first pass keeps only scores, since an item comes again with its texts for each metric.
     for metric, slot, item, is_scored in _matched(metrics, items):
         if is_scored:
@@ -145,9 +125,12 @@ def read_third_party(record: Json, items: ItemFile, wanted: Sequence[str]) -> It
         yield _run(record, metric, others if metric.answers else {})
 
 
+def _source(result: Json) -> Json:
+    return source if isinstance(source := result.get("source_data"), dict) else {}
+
+
 def _task(result: Json, tool: str) -> str:
-    name, source = str(result["evaluation_name"]), result.get("source_data")
-    dataset = source.get("dataset_name") if isinstance(source, dict) else None
+    name, dataset = str(result["evaluation_name"]), _source(result).get("dataset_name")
     if tool == "inspect":  # without its package, as in an import of the log itself
         return name.rpartition("/")[2]
     # The converter adds lm-eval's filter to the task's name, and to the metric's too.
@@ -155,7 +138,7 @@ def _task(result: Json, tool: str) -> str:
 
 
 def _matched(
-    metrics: Sequence[_RecordMetric], items: ItemFile
+    metrics: Sequence[_RecordMetric], items: eee.ItemFile
 ) -> Iterator[tuple[_RecordMetric, _Slot, Json, bool]]:
     """Pair each item with its metrics: yields metric, slot, item, and whether its score is real."""
     by_name, by_id = defaultdict(list), defaultdict(list)
@@ -174,7 +157,7 @@ def _matched(
         # If other items name their result, an item that names none has a placeholder score.
         is_scored = bool(result_id or not is_joined_by_id) and not item.get("error")
         is_scored = is_scored and math.isfinite(item["evaluation"]["score"])
-        id, epoch = str(item["sample_id"]), metadata_of(item).get("epoch", "")
+        id, epoch = str(item["sample_id"]), eee.metadata_of(item).get("epoch", "")
         for metric in found:
             repeat = int(epoch) - 1 if epoch.isdecimal() and int(epoch) else seen[metric, id]
             seen[metric, id] += 1
@@ -190,31 +173,29 @@ def _chosen(metrics: Sequence[_RecordMetric], wanted: Sequence[str]) -> _RecordM
 def _answer(
     item: Json, slot: _Slot, metric: _RecordMetric, others: dict[str, _RecordMetric]
 ) -> LoggedAnswer:
-    metadata = metadata_of(item)
-    prompt, turns = conversation_of(item)
+    metadata = eee.metadata_of(item)
+    prompt, turns = eee.conversation_of(item)
     grade = failure = None
     if slot in metric.scores:
-        measures = {
-            name: other.scores[slot] for name, other in others.items() if slot in other.scores
-        }
-        grade = Grade(metric.scores[slot], measures=measures, **extraction_of(item))
+        measures = {name: each.scores[slot] for name, each in others.items() if slot in each.scores}
+        grade = Grade(metric.scores[slot], measures=measures, **eee.extraction_of(item))
     elif error := str(item.get("error") or "").strip():
         has_reply = any(getattr(turn, "text", None) for turn in turns)
         cause: Failure = "harness_error" if has_reply else "model_error"
         # A traceback follows the first line.
         failure, turns = (cause, error.split("\n")[0]), turns if has_reply else []
-    question = question_of(
+    question = eee.question_of(
         item,
         category=metadata.get("category") or metadata.get("subject") or "all",
-        withheld=has_canary(metadata),
+        withheld=fields.has_canary(metadata),
     )
     return LoggedAnswer(question, slot[1], prompt, turns, grade, failure)
 
 
 def _run(record: Json, metric: _RecordMetric, others: dict[str, _RecordMetric]) -> LoggedRun:
-    tool, version = tool_of(record)
+    tool, version = eee.tool_of(record)
     result, model = metric.result, record["model_info"]
-    source = result["source_data"] if isinstance(result.get("source_data"), dict) else {}
+    source = _source(result)
     generation = result.get("generation_config") or {}
     arguments = generation.get("generation_args") or {}
     judges = (metric.config.get("llm_scoring") or {}).get("judges") or ()
@@ -235,7 +216,7 @@ def _run(record: Json, metric: _RecordMetric, others: dict[str, _RecordMetric]) 
         task=metric.task,
         task_version=None,
         model=_model(model, tool),
-        started_at=time_of(record, result),
+        started_at=eee.time_of(record, result),
         metric=metric.names[0],
         # A score without answers could not show that items failed.
         tool_score=metric.tool_score if metric.answers or not metric.unscored else None,
@@ -243,13 +224,13 @@ def _run(record: Json, metric: _RecordMetric, others: dict[str, _RecordMetric]) 
         repeats=1 + max((repeat for _, repeat in metric.answers), default=0),
         planned=metric.planned,
         task_size=int(str(size)) if str(size).isdecimal() else None,
-        setup=without_none(**setup),
-        sampling=given(arguments, SAMPLING_KEYS),
+        setup=fields.without_none(**setup),
+        sampling=fields.given(arguments, SAMPLING_KEYS),
         access="weights" if is_own else "api",
         scoring=Scoring(scale=metric.scale, metrics=secondary),
         lower_is_better=bool(metric.config.get("lower_is_better")),
         tool_score_decimals=metric.decimals,
-        source=publisher_of(record),
+        source=eee.publisher_of(record),
     )
 
 

@@ -9,15 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.errors import EvalsiteError
+from evalsite.exchange.logs import files
 from evalsite.exchange.logs.fields import Json
-from evalsite.exchange.logs.files import (
-    check_size,
-    check_unpacked_size,
-    opened,
-    parse_json,
-    read_head,
-    read_json,
-)
+from evalsite.exchange.logs.files import opened, parse_json, read_head, read_json
 from evalsite.exchange.logs.inspect.samples import InspectSample, sample_of
 from evalsite.util.files import shown_path
 
@@ -100,9 +94,9 @@ def _read_archive(archive: zipfile.ZipFile, name: str) -> InspectLog:
 def _check_members(members: Iterable[zipfile.ZipInfo], name: str) -> None:
     unpacked = 0
     for member in members:
-        check_size(member.file_size, name)
+        files.check_size(member.file_size, name)
         unpacked += member.file_size
-        check_unpacked_size(unpacked, name)
+        files.check_unpacked_size(unpacked, name)
         if member.compress_type not in _METHODS or member.flag_bits & 1:
             raise EvalsiteError(
                 f"{name} is encrypted, or packed in a way that Inspect does not use. "

@@ -9,25 +9,14 @@ from evalsite.board.results.imported import UNNAMED_METRIC
 from evalsite.core.description import Group, Scoring
 from evalsite.core.hashing import sha256
 from evalsite.core.question import Question
-from evalsite.exchange.logs.fields import (
-    Json,
-    factor_for,
-    given,
-    mean_metric,
-    unique_id,
-    without_none,
-)
+from evalsite.exchange.logs import fields
+from evalsite.exchange.logs.fields import Json, given, mean_metric
+from evalsite.exchange.logs.inspect import scores
 from evalsite.exchange.logs.inspect.files import InspectLog, owns, read_log, recognises
 from evalsite.exchange.logs.inspect.samples import InspectSample
-from evalsite.exchange.logs.inspect.scores import (
-    SampleGrader,
-    ScorerMetric,
-    choose_metric,
-    metadata_key,
-    metrics_of,
-)
+from evalsite.exchange.logs.inspect.scores import ScorerMetric, metadata_key
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
-from runners import Access, Sampling
+from runners import Sampling
 
 __all__ = ["owns", "read", "recognises"]
 _LOCAL_PROVIDERS = (
@@ -51,8 +40,8 @@ _CONNECTION = {"api_key", "authorization", "base_url", "env", "extra_headers", "
 def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
     log = read_log(file)
     header, spec = log.header, log.header["eval"]
-    metrics = metrics_of(header, _parts(log.samples))
-    metric = choose_metric(header, metrics, wanted)
+    metrics = scores.metrics_of(header, _parts(log.samples))
+    metric = scores.choose_metric(header, metrics, wanted)
     measures = _measures(metrics, metric)
     answers = _answers(log, metrics, metric, measures) if not metric or metric.is_mean else []
     epochs = spec["config"].get("epochs") or 1
@@ -75,7 +64,7 @@ def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
         task_size=spec["dataset"].get("samples"),
         setup=_setup(header, metric),
         sampling=_sampling(_generation_config(header)),
-        access=_access(spec["model"]),
+        access="weights" if spec["model"].partition("/")[0] in _LOCAL_PROVIDERS else "api",
         scoring=_scoring(metric, measures, answers) if metric and answers else Scoring(),
         lower_is_better=bool(metric and "perplexity" in metric.function),
     )
@@ -119,10 +108,9 @@ def _answers(
     metric: ScorerMetric | None,
     measures: Sequence[ScorerMetric],
 ) -> list[LoggedAnswer]:
-    questions = _questions(
-        log, metadata_key(metrics, metric, "group_key"), metadata_key(metrics, metric, "cluster")
-    )
-    grader = SampleGrader(metric, measures, log.reductions) if metric else None
+    category, cluster = (metadata_key(metrics, metric, key) for key in ("group_key", "cluster"))
+    questions = _questions(log, category, cluster)
+    grader = scores.SampleGrader(metric, measures, log.reductions) if metric else None
     answers = []
     for sample in log.samples:
         grade, failure = grader.outcome(sample) if grader else (None, sample.failure)
@@ -132,7 +120,7 @@ def _answers(
 
 
 def _questions(log: InspectLog, category: str | None, cluster: str | None) -> dict[str, Question]:
-    """The log's questions by sample id. `category` and `cluster` are keys of their metadata."""
+    """The log's questions by sample id. `category` and `cluster` are metadata keys."""
     has_positions_as_ids = _is_numbered_after_shuffling(log.header["eval"]["dataset"])
     copies: Counter[str] = Counter()
     questions: dict[str, Question] = {}
@@ -144,7 +132,8 @@ def _questions(log: InspectLog, category: str | None, cluster: str | None) -> di
         reference = " | ".join(sorted(map(sample.spelled_out, sample.targets)))
         name = sample.id
         if has_positions_as_ids:
-            name = unique_id(sha256(f"{text}\n{reference}".encode(errors="replace"))[:12], copies)
+            content = sha256(f"{text}\n{reference}".encode(errors="replace"))
+            name = fields.unique_id(content[:12], copies)
         questions[sample.id] = Question(
             id=name,
             text=text,
@@ -168,7 +157,7 @@ def _scoring(
 ) -> Scoring:
     measured = [answer.grade.measures for answer in answers if answer.grade]
     secondary = [
-        mean_metric(each.name, factor_for(values.get(each.name, 0) for values in measured))
+        mean_metric(each.name, fields.factor_for(values.get(each.name, 0) for values in measured))
         for each in measures
     ]
     tree = None
@@ -190,10 +179,6 @@ def model_name(logged: str, arguments: Json | None = None) -> str:
     return rest if has_service and rest else name or logged
 
 
-def _access(logged: str) -> Access:
-    return "weights" if logged.partition("/")[0] in _LOCAL_PROVIDERS else "api"
-
-
 def task_name(spec: Json) -> str:
     """A task's name in an Inspect log, without the package that registered it."""
     task: str = spec["task"]
@@ -207,7 +192,7 @@ def _generation_config(header: Json) -> Json:
 
 
 def _sampling(config: Json) -> Sampling:
-    return given(config, _SAMPLING) | without_none(
+    return given(config, _SAMPLING) | fields.without_none(
         stop=config.get("stop_seqs"),
         chat_template_kwargs=(config.get("extra_body") or {}).get("chat_template_kwargs"),
     )
@@ -238,8 +223,7 @@ def _setup(header: Json, metric: ScorerMetric | None) -> Json:
         has_grader = metric.options.get("model") or str(role) in (spec.get("model_roles") or {})
         if metric.scorer.startswith("model_graded") and not has_grader:
             setup["grader"] = "each model grades itself"
-    described: Json = _described(setup)
-    return described
+    return dict(_described(setup))
 
 
 def _described(value: Any, name: str = "") -> Any:

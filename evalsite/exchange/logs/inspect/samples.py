@@ -53,14 +53,13 @@ def sample_of(logged: Json) -> InspectSample:
     metadata, target = logged.get("metadata") or {}, logged.get("target", "")
     error = (logged.get("error") or {}).get("message")
     was_cancelled = str(error).startswith(("CancelledError", "Cancelled("))
-    groups = {key: str(value) for key, value in metadata.items()}
     return InspectSample(
         id=str(logged["id"]),
         epoch=int(logged["epoch"]),
         text=conversation.question(),
         targets=[str(each) for each in (target if isinstance(target, list) else [target])],
         choices=[str(each) for each in logged.get("choices") or ()],
-        groups={key: name[:_LONGEST_GROUP_NAME] for key, name in groups.items()},
+        groups={key: str(value)[:_LONGEST_GROUP_NAME] for key, value in metadata.items()},
         has_canary=has_canary(metadata),
         prompt=prompt,
         turns=turns,
@@ -75,7 +74,6 @@ def sample_of(logged: Json) -> InspectSample:
 
 
 def _failure(logged: Json) -> tuple[Failure, str] | None:
-    """A sample's error, invalidation or stop by the operator as a failure, or None."""
     if logged.get("error"):
         failed_call = _failed_call(logged.get("events") or ())
         kind, message = failed_call or ("harness_error", logged["error"]["message"])
@@ -91,7 +89,7 @@ def _failure(logged: Json) -> tuple[Failure, str] | None:
 
 
 def _failed_call(events: Sequence[Json]) -> tuple[Failure, str] | None:
-    """The kind and message of the error in a sample's last model call, if that call failed."""
+    """The error of a sample's last model call, and whose it is, if that call failed."""
     caller: Failure = "model_error"
     failed = None
     for event in events:
@@ -131,9 +129,7 @@ class _SampleConversation:
 
     def prompt_and_turns(self) -> tuple[list[Message], list[Turn]]:
         messages: Sequence[Json] = self._logged.get("messages") or []
-        start = next(
-            (at for at, each in enumerate(messages) if self._is_reply(each)), len(messages)
-        )
+        start = next((at for at, m in enumerate(messages) if self._is_reply(m)), len(messages))
         call = self._calls.get(messages[start].get("id")) if messages[start:] else None
         prompt = [
             read_message(each["role"], self._text(each))
@@ -200,9 +196,8 @@ class _SampleConversation:
             parts.append(self._call_text(call["function"], call.get("arguments")))
         if message["role"] == "tool":
             error = message.get("error")
-            parts.insert(
-                0, f"[{message.get('function') or 'tool'} {'failed' if error else 'gave'}]"
-            )
+            tool = message.get("function") or "tool"
+            parts.insert(0, f"[{tool} {'failed' if error else 'gave'}]")
             if error:
                 parts.append(self._resolved(error["message"]))
         return "\n".join(filter(None, parts))

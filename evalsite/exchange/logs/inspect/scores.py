@@ -1,6 +1,5 @@
 """The metrics of an Inspect log, the choice of one as the score, and the samples' grades."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -72,14 +71,12 @@ def score_value(value: object) -> float | None:
         return float(value)
     if not isinstance(value, str):
         return None
-    known = _LETTERS.get(value, _WORDS.get(value.lower()))
-    if known is not None:
+    if (known := _LETTERS.get(value, _WORDS.get(value.lower()))) is not None:
         return known
     try:
-        number = float(value)
+        return as_number(float(value))
     except ValueError:
         return None
-    return number if math.isfinite(number) else None
 
 
 def reducer_of(entry: Json) -> str | None:
@@ -289,7 +286,7 @@ def _number(value: Any) -> float | None:
     number = score_value(value)
     if number is None:
         return 0.0 if isinstance(value, str) else None
-    return number if math.isfinite(number) else None
+    return as_number(number)
 
 
 def _failure(score: Json, metric: ScorerMetric) -> tuple[Failure, str] | None:

@@ -9,28 +9,11 @@ from typing import Any
 
 from evalsite.core.description import Scoring
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.logs.fields import (
-    Json,
-    as_number,
-    factor_for,
-    is_json_object,
-    mean_metric,
-    short_hash,
-)
+from evalsite.exchange.logs import fields
+from evalsite.exchange.logs.fields import Json, as_number, short_hash
 from evalsite.exchange.logs.files import modified_at, read_json
-from evalsite.exchange.logs.lm_eval.results import (
-    HarnessTask,
-    ResultsFile,
-    access_of,
-    agree,
-    config_of,
-    date_of,
-    is_in_points,
-    is_usually_lower_better,
-    model_of,
-    scoring_of,
-    timestamp_of,
-)
+from evalsite.exchange.logs.lm_eval import results as harness
+from evalsite.exchange.logs.lm_eval.results import HarnessTask, ResultsFile, agree, timestamp_of
 from evalsite.exchange.logs.lm_eval.samples import HarnessSample, SampleFiles, logged_answers
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 from evalsite.util.files import shown_path
@@ -43,6 +26,7 @@ _SIGNATURES = (
     (rb'"(table_)?results":\s*\{\s*"[^"]+":\s*\{', rb'_stderr":|"versions":\s*\{'),
     (rb'"results":\s*\[\s*\{\s*"task_name":', rb'"prompt_name":'),
 )
+_Samples = Mapping[HarnessTask, Sequence[HarnessSample]]
 _SAMPLING_NAMES = {"temperature": "temperature", "top_p": "top_p", "max_gen_toks": "max_tokens"}
 # Up to 0.3 a file does not order its metrics, so the score is the first of these that a task has.
 _USUAL_SCORES = (
@@ -53,13 +37,12 @@ _USUAL_SCORES = (
 
 def recognises(file: Path, head: bytes) -> bool:
     found = (all(re.search(pattern, head) for pattern in patterns) for patterns in _SIGNATURES)
-    return is_json_object(head) and any(found)
+    return fields.is_json_object(head) and any(found)
 
 
 def owns(file: Path, other: Path) -> bool:
-    return (
-        file.parent == other.parent and len({timestamp_of(file), timestamp_of(other)} - {None}) < 2
-    )
+    stamps = {timestamp_of(file), timestamp_of(other)} - {None}
+    return file.parent == other.parent and len(stamps) < 2
 
 
 def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
@@ -69,23 +52,22 @@ def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
             f"{shown_path(file)} is a log of lighteval, which evalsite does not read. Its scores "
             "can be imported as a table."
         )
-    date = date_of(content, file)
+    results, date = ResultsFile(content), harness.date_of(content, file)
     template = LoggedRun(
         tool="lm-eval",
         tool_version=content.get("lm_eval_version"),
         task="",
         task_version=None,
-        model=model_of(content),
+        model=results.model,
         started_at=date or modified_at(file),
         is_dated=bool(date),
         metric="",
         tool_score=None,
-        access=access_of(content),
+        access=results.access,
     )
     if _is_format_0_3(content):
-        yield from _format_0_3_runs(content, template, wanted)
+        yield from _format_0_3_runs(results, template, wanted)
         return
-    results = ResultsFile(content)
     files, problems = SampleFiles(file, results), []
     for name in results.benchmarks(wanted):
         try:
@@ -112,7 +94,7 @@ def _run(
         is_limited=bool(results.uncounted_limit),
         setup=_setup(results, name, tasks),
         sampling=_sampling(results.content, tasks[0]),
-        scoring=scoring_of(name, metric or ""),
+        scoring=harness.scoring_of(name, metric or ""),
         lower_is_better=any(task.is_lower_better(metric or "") for task in tasks),
     )
     if not metric or run.lower_is_better:
@@ -127,9 +109,7 @@ def _run(
     return _with_answers(run, results, {t: samples[t.name] for t in results.tasks(name, metric)})
 
 
-def _with_answers(
-    run: LoggedRun, results: ResultsFile, samples: Mapping[HarnessTask, Sequence[HarnessSample]]
-) -> LoggedRun:
+def _with_answers(run: LoggedRun, results: ResultsFile, samples: _Samples) -> LoggedRun:
     """The run with its samples as answers, or unchanged if its metric is not their mean."""
 
     def is_mean(metric: str) -> bool:
@@ -157,17 +137,13 @@ def _with_answers(
     scoring = Scoring(
         scale=run.scoring.scale,
         tree=results.tree(run.task, run.metric) if is_group else None,
-        metrics=[mean_metric(name, _factor(run.task, name, answers)) for name in others],
+        metrics=[fields.mean_metric(name, _factor(run.task, name, answers)) for name in others],
     )
     return replace(run, answers=answers, scoring=scoring)
 
 
 def _is_mean(task: HarnessTask, metric: str, samples: Sequence[HarnessSample]) -> bool:
-    """Whether a task's metric is the mean of its samples' values.
-
-    The task's declaration decides. With a custom aggregation, the mean must equal the reported
-    score.
-    """
+    """Whether a metric is the samples' mean: as declared, or else if that gives the score."""
     values = [sample.values[metric] for sample in samples if metric in sample.values]
     if metric not in task.scores or not all(isinstance(v, int | float) for v in values):
         return False
@@ -177,12 +153,7 @@ def _is_mean(task: HarnessTask, metric: str, samples: Sequence[HarnessSample]) -
     return len(values) >= task.asked and agree(fmean(values), task.scores[metric])
 
 
-def _adds_up(
-    name: str,
-    metric: str,
-    results: ResultsFile,
-    samples: Mapping[HarnessTask, Sequence[HarnessSample]],
-) -> bool:
+def _adds_up(name: str, metric: str, results: ResultsFile, samples: _Samples) -> bool:
     """Whether a metric's plain mean over all samples equals the tool's score, where comparable."""
     every = [sample for logged in samples.values() for sample in logged]
     values = [n for sample in every if (n := as_number(sample.values.get(metric))) is not None]
@@ -195,7 +166,7 @@ def _adds_up(
 
 def _factor(task: str, metric: str, answers: Sequence[LoggedAnswer]) -> int:
     values = (answer.grade.measures.get(metric, 0) for answer in answers if answer.grade)
-    return 1 if is_in_points(task, metric) else factor_for(values)
+    return 1 if harness.is_in_points(task, metric) else fields.factor_for(values)
 
 
 def _has_text(answer: LoggedAnswer) -> bool:
@@ -210,7 +181,7 @@ def _setup(results: ResultsFile, name: str, tasks: Sequence[HarnessTask]) -> dic
     if name in results.groups:
         setup["subtasks"] = short_hash([setups, {t: results.version(t) for t in setups}])
     if any(each["n_shot"] for each in setups.values()):
-        setup["fewshot_seed"] = config_of(results.content).get("fewshot_seed")
+        setup["fewshot_seed"] = results.config.get("fewshot_seed")
     if results.uncounted_limit:
         setup["limit"] = results.uncounted_limit
     if instruction := results.content.get("system_instruction"):
@@ -220,11 +191,7 @@ def _setup(results: ResultsFile, name: str, tasks: Sequence[HarnessTask]) -> dic
 
 def _sampling(content: Json, task: HarnessTask) -> dict[str, Any]:
     given = task.generation
-    sampling = {
-        name: given[logged_name]
-        for logged_name, name in _SAMPLING_NAMES.items()
-        if logged_name in given
-    }
+    sampling = {ours: given[theirs] for theirs, ours in _SAMPLING_NAMES.items() if theirs in given}
     if content.get("chat_template") is not None:
         sampling["apply_chat_template"] = True
     return sampling
@@ -237,17 +204,17 @@ def _is_format_0_3(content: Json) -> bool:
 
 
 def _format_0_3_runs(
-    content: Json, template: LoggedRun, wanted: Sequence[str]
+    results: ResultsFile, template: LoggedRun, wanted: Sequence[str]
 ) -> Iterator[LoggedRun]:
     """A score-only run for each task of lm-eval 0.3 or earlier, which logs no samples."""
-    config = config_of(content)
+    content, config = results.content, results.config
     for task, logged in _tasks(content).items():
         scores = {
             name: number
             for name, value in logged.items()
             if not name.endswith("_stderr") and (number := as_number(value)) is not None
         }
-        others = sorted(scores, key=lambda name: (is_usually_lower_better(name), name))
+        others = sorted(scores, key=lambda name: (harness.is_usually_lower_better(name), name))
         metric = next((m for m in (*wanted, *_USUAL_SCORES, *others) if m in scores), "none")
         version = (content.get("versions") or {}).get(task)
         description = (config.get("description_dict") or {}).get(task)
@@ -263,8 +230,8 @@ def _format_0_3_runs(
                 "limit": config.get("limit"),
                 "prompt": description and short_hash(description),
             },
-            scoring=scoring_of(task, metric),
-            lower_is_better=is_usually_lower_better(metric),
+            scoring=harness.scoring_of(task, metric),
+            lower_is_better=harness.is_usually_lower_better(metric),
         )
 
 

@@ -124,6 +124,8 @@ class ResultsFile:
 
     def __init__(self, content: Json) -> None:
         self.content = content
+        # The run's settings. Some forks put the model's arguments at the top.
+        self.config: Json = content.get("config") or {"model_args": content.get("model_args")}
         listed = content.get("group_subtasks") or _groups_by_configs(content)
         # Earlier versions also list each lone task, with no members.
         self.groups: dict[str, list[str]] = {name: each for name, each in listed.items() if each}
@@ -131,7 +133,7 @@ class ResultsFile:
     @property
     def uncounted_limit(self) -> float | None:
         """The run's --limit, if the file does not say how many questions each task had."""
-        return None if "n-samples" in self.content else config_of(self.content).get("limit")
+        return None if "n-samples" in self.content else self.config.get("limit")
 
     def scores(self, name: str) -> dict[str, float | None]:
         """The scores of a task or group by "metric,filter", without standard errors."""
@@ -219,7 +221,7 @@ class ResultsFile:
         return by_size if by_size or evenly else None
 
     def tree(self, group: str, metric: str) -> Group | None:
-        """A group's weighted tree of tasks, or None if every question weighs the same.
+        """A group's tree of tasks, or None if all questions weigh alike.
 
         lm-eval averages a group's tasks directly, whatever groups lie between.
         """
@@ -257,28 +259,23 @@ class ResultsFile:
         root = branch(group)
         return None if by_size and all(isinstance(m, str) for m in root.members) else root
 
+    @property
+    def model(self) -> str:
+        """The model's name, with its revision. Empty if the file names none."""
+        config = self.config
+        arguments = config.get("model_args") or {}
+        if isinstance(arguments, str):
+            arguments = dict(re.findall(r"(\w+)=([^,]*)", arguments))
+        # The last two are of OpenAI's first API, and of GPT-NeoX, which also gives an iteration.
+        keys = ("peft", "delta", "pretrained", "model", "engine", "load")
+        names = [self.content.get("model_name"), *map(arguments.get, keys), config.get("model")]
+        revision = config.get("model_revision") or arguments.get("revision")
+        name = str(next(filter(None, names), ""))
+        return name and at_revision(name, revision or arguments.get("iteration"))
 
-def config_of(content: Json) -> Json:
-    """The run's settings in a results file. Some forks put the model's arguments at the top."""
-    return content.get("config") or {"model_args": content.get("model_args")}
-
-
-def model_of(content: Json) -> str:
-    """The model's name in a results file, with its revision. Empty if the file names none."""
-    config = config_of(content)
-    arguments = config.get("model_args") or {}
-    if isinstance(arguments, str):
-        arguments = dict(re.findall(r"(\w+)=([^,]*)", arguments))
-    # The last two are of OpenAI's first API, and of GPT-NeoX, which also gives an iteration.
-    keys = ("peft", "delta", "pretrained", "model", "engine", "load")
-    names = [content.get("model_name"), *map(arguments.get, keys), config.get("model")]
-    revision = config.get("model_revision") or arguments.get("revision")
-    name = str(next(filter(None, names), ""))
-    return name and at_revision(name, revision or arguments.get("iteration"))
-
-
-def access_of(content: Json) -> Access:
-    return "api" if _API_BACK_END.search(str(config_of(content).get("model"))) else "weights"
+    @property
+    def access(self) -> Access:
+        return "api" if _API_BACK_END.search(str(self.config.get("model"))) else "weights"
 
 
 def timestamp_of(file: Path) -> str | None:

@@ -18,23 +18,10 @@ from rapidfuzz.distance import Prefix
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.logs.fields import (
-    Json,
-    as_number,
-    as_text,
-    has_canary,
-    read_message,
-    short_hash,
-    without_memory_addresses,
-)
+from evalsite.exchange.logs import fields
+from evalsite.exchange.logs.fields import Json, as_number, short_hash
 from evalsite.exchange.logs.files import json_lines, plain_name, read_head, read_json
-from evalsite.exchange.logs.lm_eval.results import (
-    HarnessTask,
-    ResultsFile,
-    agree,
-    config_of,
-    timestamp_of,
-)
+from evalsite.exchange.logs.lm_eval.results import HarnessTask, ResultsFile, agree, timestamp_of
 from evalsite.exchange.logs.logged_run import LoggedAnswer
 from evalsite.util.files import shown_path
 from runners import Message, Reply
@@ -51,8 +38,6 @@ class HarnessSample:
 
 
 class _Interaction(NamedTuple):
-    """What the model was given and what it answered, as text for a transcript."""
-
     context: Any
     reply: str
     extracted: str | None = None
@@ -72,7 +57,7 @@ class SampleFiles:
         if name in self._beside:
             return _read(self._beside[name], task)
         # Before 0.4.3 it is named after the model's arguments, and each run overwrites it.
-        arguments = re.sub("[/=]", "__", str(config_of(self._results.content).get("model_args")))
+        arguments = re.sub("[/=]", "__", str(self._results.config.get("model_args")))
         if earlier := self._beside.get(f"{arguments}_{task.name}.jsonl"):
             samples = _read(earlier, task)
             return samples if _gives_scores(samples, task) else []
@@ -87,10 +72,8 @@ class SampleFiles:
         files = [file for file, found in self._unclaimed.items() if found == recorded]
         read = {file: _read(file, task) for file in files}
         fitting = {file: each for file, each in read.items() if _gives_scores(each, task)}
-        named = {
-            f: each for f, each in fitting.items() if f.name.startswith(f"samples_{task.name}_")
-        }
-        fitting = named or fitting
+        prefix = f"samples_{task.name}_"
+        fitting = {f: each for f, each in fitting.items() if f.name.startswith(prefix)} or fitting
         if len({short_hash([s.line["resps"] for s in each]) for each in fitting.values()}) > 1:
             raise EvalsiteError(
                 f"{shown_path(self._file)}: the samples of {task.name} could be those in "
@@ -123,8 +106,7 @@ class SampleFiles:
 
 def _lines(file: Path) -> Iterable[Any]:
     """The rows of a samples file. Before 0.4.3 it is one JSON list, whatever its suffix."""
-    lines: Iterable[Any] = read_json(file) if read_head(file)[:1] == b"[" else json_lines(file)
-    return lines
+    return iter(read_json(file)) if read_head(file)[:1] == b"[" else json_lines(file)
 
 
 def _task_hash(file: Path) -> str:
@@ -180,20 +162,16 @@ def logged_answers(
             reference=_reference(task, line, interaction.options),
             category=task.name if is_subtask else "all",
             options=interaction.options,
-            withheld=has_canary(line["doc"]),
+            withheld=fields.has_canary(line["doc"]),
             details={"doc": short_hash(line["doc"])},
         )
         numbers = {name: as_number(value) for name, value in sample.values.items()}
         measured = {name: n for name in measures if (n := numbers.get(name)) is not None}
         score = numbers.get(metric)
-        yield LoggedAnswer(
-            question,
-            prompt=_prompt(interaction.context),
-            turns=[Reply(interaction.reply)],
-            grade=None
-            if score is None
-            else Grade(score, extracted=interaction.extracted, measures=measured),
-        )
+        extracted = interaction.extracted
+        grade = None if score is None else Grade(score, extracted=extracted, measures=measured)
+        prompt = _prompt(interaction.context)
+        yield LoggedAnswer(question, prompt=prompt, turns=[Reply(interaction.reply)], grade=grade)
 
 
 def _question_text(task: HarnessTask, doc: Any) -> str:
@@ -206,14 +184,14 @@ def _question_text(task: HarnessTask, doc: Any) -> str:
     words = [template, *re.findall(r"\w+", code)]
     named = {word: doc[word] for word in words if word in doc}
     is_text = any(isinstance(value, str) for value in named.values())
-    fields = named if is_text else {name: doc[name] for name in sorted(doc)}
-    if len(fields) == 1:
-        return _as_text(*fields.values())
-    return "\n".join(f"{name}: {_as_text(value)}" for name, value in fields.items())
+    shown = named if is_text else {name: doc[name] for name in sorted(doc)}
+    if len(shown) == 1:
+        return _as_text(*shown.values())
+    return "\n".join(f"{name}: {_as_text(value)}" for name, value in shown.items())
 
 
 def _as_text(value: Any) -> str:
-    return without_memory_addresses(as_text(value))
+    return fields.without_memory_addresses(fields.as_text(value))
 
 
 def _reference(task: HarnessTask, line: Json, options: Sequence[str]) -> str:
@@ -237,7 +215,7 @@ def _prompt(context: Any) -> list[Message]:
     if isinstance(context, list) and len(context) == 1:
         context = context[0]
         with suppress(ValueError, TypeError, KeyError):
-            return [read_message(m["role"], m.get("content")) for m in json.loads(context)]
+            return [fields.read_message(m["role"], m.get("content")) for m in json.loads(context)]
     return [user_message(_as_text(context))]
 
 
@@ -279,15 +257,13 @@ def _choice(
     else:
         # The options are mixed with the model's chat template, so they stay out of the question.
         contexts = [_as_text(each) for each in contexts]
-        context = re.sub(r"(?<=\s)\S+\Z", "", _common_start(contexts))
+        shared = Prefix.similarity(min(contexts), max(contexts))
+        context = re.sub(r"(?<=\s)\S+\Z", "", contexts[0][:shared])
         shown = [each[len(context) :] + text for each, text in zip(contexts, texts, strict=True)]
     lines = [f"{_letter(n)}. {text}: {likelihoods[n]:.4f}" for n, text in enumerate(shown)]
     reply = "\n".join(["Log-likelihoods", *lines])
-    option_scores = (
-        _option_scores(task, metric, texts, likelihoods)
-        if has_one_context or metric == "acc"
-        else []
-    )
+    is_comparable = has_one_context or metric == "acc"
+    option_scores = _option_scores(task, metric, texts, likelihoods) if is_comparable else []
     chosen = _letter(option_scores.index(max(option_scores))) if option_scores else None
     reply += f"\n\nChosen by {metric}: {chosen}" if chosen else ""
     return _Interaction(context, reply, chosen, tuple(shown) if has_one_context else ())
@@ -309,8 +285,3 @@ def _option_scores(
     if metric == "acc_mutual_info" and alone:
         return [value - base for value, base in zip(own, alone, strict=True)]
     return own if metric == "acc" else []
-
-
-def _common_start(texts: list[str]) -> str:
-    first, last = min(texts), max(texts)
-    return first[: Prefix.similarity(first, last)]

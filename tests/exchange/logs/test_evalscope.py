@@ -32,7 +32,7 @@ def printed(folder, model, benchmark, position=0):
 
 def read(folder, *metrics):
     logs = PathSearch([MADE / folder]).logs
-    return {run.task: run for log in logs for run in log.runs(metrics)}
+    return {run.task: run for log in logs for run in log.reader.read(log.file, metrics)}
 
 
 @pytest.fixture(scope="module")
@@ -187,7 +187,8 @@ def test_a_killed_run_keeps_what_was_reviewed(imported):
     result = imported.results["doomed", "sums"]
     assert (result["complete"], result["counts"]["graded"]) == (False, 2)
     logs = PathSearch([MADE / "killed"]).logs
-    assert sorted(run.task for log in logs for run in log.runs(())) == ["sums", "sums_tried"]
+    runs = [run for log in logs for run in log.reader.read(log.file, ())]
+    assert sorted(run.task for run in runs) == ["sums", "sums_tried"]
 
 
 @pytest.mark.parametrize("folder", ["errors", "killed", "died"])

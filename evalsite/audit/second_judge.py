@@ -16,8 +16,9 @@ from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.selection import choose_benchmarks, choose_model
 from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.judging import make_judge
-from evalsite.evaluate.run.model import Model, make_runner
+from evalsite.evaluate.run.model import Model
 from evalsite.evaluate.run.report import PROBLEMS_SHOWN
+from evalsite.plugins.runner import make_runner
 from evalsite.store.results import queries
 from evalsite.store.results.recorder import Recorder
 from evalsite.util.text import counted

@@ -5,30 +5,15 @@ from typing import Any
 
 from pydantic import model_validator
 
-from evalsite.benchmarks.registry import (
-    SUITES,
-    TAKEN_NAMES,
-    benchmark_class,
-    canonical_name,
-    check_not_built_in,
-    expanded,
-    suite_of,
-)
+from evalsite.benchmarks import registry
+from evalsite.benchmarks.registry import SUITES, TAKEN_NAMES, expanded
 from evalsite.config.file import check_name, place_of
 from evalsite.config.plugins import names_a_plugin, read_plugin_entry
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.config.validation import validate
 from evalsite.errors import EvalsiteError
 
-_IMPORTED_KEYS = [
-    "title",
-    "description",
-    "dimension",
-    "closed",
-    "transcripts",
-    "private",
-    "protocol",
-]
+_IMPORTED_KEYS = "title", "description", "dimension", "closed", "transcripts", "private", "protocol"
 
 
 class ImportedEntry(BenchmarkEntry):
@@ -73,7 +58,7 @@ def read_benchmarks(entries: Mapping[str, dict[str, Any]]) -> dict[str, Benchmar
     for name, keys in entries.items():
         if _is_imported(name, keys):
             continue
-        if own.setdefault(canonical_name(name), keys) is not keys:
+        if own.setdefault(registry.canonical_name(name), keys) is not keys:
             raise EvalsiteError(f"{place_of('benchmarks', name)}: listed twice. Remove one entry.")
     # A suite's keys go to each of its members, and a member's own keys override them.
     members = {suite: expanded([suite], own) for suite in SUITES if suite in own}
@@ -87,7 +72,7 @@ def read_benchmarks(entries: Mapping[str, dict[str, Any]]) -> dict[str, Benchmar
             raise EvalsiteError(
                 f"{place_of('benchmarks', name)}: give each member its own `title`."
             )
-        if "dimension" in keys and (suite := suite_of(name)):
+        if "dimension" in keys and (suite := registry.suite_of(name)):
             raise EvalsiteError(
                 f"{place_of('benchmarks', name)}: it counts as a part of {suite}. "
                 f"Put `dimension` under [benchmarks.{suite}]."
@@ -106,9 +91,9 @@ def read_benchmark(name: str, keys: Mapping[str, Any], where: str) -> BenchmarkE
     is_plugin = names_a_plugin(keys.get("kind"), TAKEN_NAMES)
     try:
         if is_plugin:
-            check_not_built_in(name)
+            registry.check_not_built_in(name)
         else:
-            entry_table = benchmark_class(name, keys.get("kind")).Entry
+            entry_table = registry.benchmark_class(name, keys.get("kind")).Entry
     except EvalsiteError as error:
         raise EvalsiteError(f"{where}: {error}") from None
     return read_plugin_entry(keys, where) if is_plugin else validate(entry_table, keys, where)

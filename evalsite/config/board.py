@@ -5,31 +5,25 @@ from functools import cached_property
 from pathlib import Path
 
 from evalsite.benchmarks.registry import expanded
+from evalsite.config import schema
 from evalsite.config.benchmarks import ImportedEntry
 from evalsite.config.models import ModelConfig
-from evalsite.config.schema import (
-    BenchmarkEntry,
-    DimensionSettings,
-    Notice,
-    PublishSettings,
-    ReportedSettings,
-    SiteSettings,
-)
+from evalsite.config.schema import BenchmarkEntry
 
 
 @dataclass(frozen=True)
 class Config:
     root: Path
     database: Path
-    site: SiteSettings
+    site: schema.SiteSettings
     models: dict[str, ModelConfig]
     judge: str | None
     benchmarks: dict[str, BenchmarkEntry]
     imported: dict[str, ImportedEntry]
-    dimensions: dict[str, DimensionSettings]
-    reported: ReportedSettings
-    notices: list[Notice]
-    publish: PublishSettings
+    dimensions: dict[str, schema.DimensionSettings]
+    reported: schema.ReportedSettings
+    notices: list[schema.Notice]
+    publish: schema.PublishSettings
     for_team: bool = False  # in the private preview, where nothing is private, unlisted or closed
 
     @property

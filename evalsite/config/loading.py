@@ -9,34 +9,25 @@ from typing import Any
 from pydantic import Field
 
 from evalsite.benchmarks.registry import BUILT_IN, SUITES, canonical_name
+from evalsite.config import schema
 from evalsite.config.benchmarks import read_benchmarks, read_imported
 from evalsite.config.board import Config
 from evalsite.config.file import place_of, read_toml
 from evalsite.config.models import read_models
-from evalsite.config.schema import (
-    DIMENSION_TITLES,
-    DimensionSettings,
-    JudgeSettings,
-    Notice,
-    PublishSettings,
-    ReportedSettings,
-    SiteSettings,
-    Table,
-)
 from evalsite.config.validation import validate
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.util.board_files import CONFIG_NAME, DATABASE_NAME
 
 
-class _File(Table):
-    site: SiteSettings = Field(default_factory=SiteSettings)
+class _File(schema.Table):
+    site: schema.SiteSettings = Field(default_factory=schema.SiteSettings)
     models: dict[str, dict[str, Any]] = {}
-    judge: JudgeSettings | None = None
+    judge: schema.JudgeSettings | None = None
     benchmarks: dict[str, dict[str, Any]] = {}
-    dimensions: dict[str, DimensionSettings] = {}
-    reported: ReportedSettings = Field(default_factory=ReportedSettings)
-    notices: list[Notice] = []
-    publish: PublishSettings = Field(default_factory=PublishSettings)
+    dimensions: dict[str, schema.DimensionSettings] = {}
+    reported: schema.ReportedSettings = Field(default_factory=schema.ReportedSettings)
+    notices: list[schema.Notice] = []
+    publish: schema.PublishSettings = Field(default_factory=schema.PublishSettings)
 
 
 def load_config(root: str | PathLike[str], database: str | PathLike[str] | None = None) -> Config:
@@ -76,7 +67,7 @@ def _check_references(config: Config) -> None:
             )
     _check_former_ids(config)
     _check_named_benchmarks(config)
-    known = {*DIMENSION_TITLES, *config.dimensions}
+    known = {*schema.DIMENSION_TITLES, *config.dimensions}
     for name, entry in config.all_benchmarks.items():
         if entry.dimension is None or entry.dimension in known:
             continue

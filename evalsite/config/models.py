@@ -16,6 +16,7 @@ from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError, suggest
 from runners import RUNNERS, RunnerSettings, is_local, runner_class
 from runners.api.providers import providers
+from runners.api.request_body import merged
 from runners.facts import FACT_KEYS
 
 # By runner, the hosts on which the maker of its default API describes its models.
@@ -101,7 +102,7 @@ def read_models(entries: Mapping[str, dict[str, Any]], root: Path) -> dict[str, 
             label = id.removeprefix(f"{sweep.id}/")
             pattern = sweep.pattern(root) if label != id else None
             if pattern and pattern.matches(label):
-                keys = overlay(sweep.keys_of_member(label, pattern.folder(label)), keys)
+                keys = merged(sweep.keys_of_member(label, pattern.folder(label)), keys)
                 member = SweepMember(sweep.id, label, has_entry=True, pattern=sweep.name)
         models[id] = replace(read_model(id, keys, place_of("models", id)), member=member)
     return {id: models[id] for id in entries}
@@ -142,15 +143,6 @@ def keys_beside_plugins() -> set[str]:
     Facts such as `url` are not among them, since a plugin may have a setting of that name.
     """
     return ModelEntry.model_fields.keys() - FACT_KEYS
-
-
-def overlay(keys: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Deep merge of two tables, in which `over` wins."""
-    merged = dict(keys)
-    for key, value in over.items():
-        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = overlay(merged[key], value) if both_tables else value
-    return merged
 
 
 def _implied_runner(keys: Mapping[str, Any], where: str) -> dict[str, str]:

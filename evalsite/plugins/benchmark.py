@@ -16,7 +16,7 @@ from evalsite.config.plugins import PluginEntry
 from evalsite.config.schema import BenchmarkEntry, Table, Text
 from evalsite.config.validation import validate
 from evalsite.core.answer import Answer
-from evalsite.core.description import TranscriptPolicy
+from evalsite.core.description import Methodology, TranscriptPolicy
 from evalsite.core.grade import Fault, Grade, HarnessError, JudgeError
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
@@ -37,7 +37,7 @@ class CheckedBenchmark(Boundary):
         "sampling": MethodRule(returns.sampling),
         "scoring": MethodRule(returns.scoring),
         "labels": MethodRule(returns.texts),
-        "methodology": MethodRule(returns.methodology),
+        "methodology": MethodRule(partial(returns.instance, Methodology)),
         "grader": MethodRule(returns.table),
         "environment": MethodRule(returns.optional_table),
         "prepare": MethodRule(passing=(HarnessError,)),

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from evalsite.config.schema import SamplingSettings
-from evalsite.core.description import Methodology, Scale, Scoring
+from evalsite.core.description import Scale, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
@@ -65,7 +65,7 @@ def _question(item: object) -> Question:
 
 
 def grade(result: object) -> Grade:
-    given = _instance(Grade, result)
+    given = instance(Grade, result)
     if isinstance(given.score, str | bytes):
         raise InvalidReturn("gave text as the score, which must be a number")
     found = _with_sound_fields(Grade, given)
@@ -127,15 +127,11 @@ def _sampling(result: object) -> Sampling:
 
 
 def scoring(result: object) -> Scoring:
-    found = _instance(Scoring, result)
+    found = instance(Scoring, result)
     scale = found.scale
     if not (scale.low < scale.high and 0 < scale.points < math.inf):
         raise InvalidReturn("gave a scale that needs `low` below `high`, and a `factor` above 0")
     return found
-
-
-def methodology(result: object) -> Methodology:
-    return _instance(Methodology, result)
 
 
 def table(result: object) -> dict[str, Any]:
@@ -166,11 +162,11 @@ def texts(result: object) -> list[str]:
 
 def _with_sound_fields(cls: type[T], result: object) -> T:
     """A copy of a dataclass instance whose fields are validated, and converted where need be."""
-    found: T = _validated(cls, _instance(cls, result), cls.__name__)
+    found: T = _validated(cls, instance(cls, result), cls.__name__)
     return found
 
 
-def _instance(cls: type[T], result: object) -> T:
+def instance(cls: type[T], result: object) -> T:
     if not isinstance(result, cls):
         raise _not(f"an evalsite.{cls.__name__}", result)
     return result

@@ -5,6 +5,7 @@ from dataclasses import replace
 from time import monotonic
 from typing import Any, cast
 
+from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig, keys_beside_plugins
 from evalsite.config.schema import Table
 from evalsite.config.validation import validate
@@ -13,19 +14,10 @@ from evalsite.plugins import returns
 from evalsite.plugins.boundary import Boundary, MethodRule
 from evalsite.plugins.loading import RUNNER, Plugin, load_plugin
 from evalsite.plugins.settings import identity_settings, own_values, read_settings
-from runners import (
-    Access,
-    ModelUnusable,
-    NotSent,
-    Reply,
-    ReplyMissing,
-    Request,
-    RequestFailed,
-    Runner,
-    RunnerSettings,
-    Workspace,
-    runner_class,
-)
+from evalsite.tabular import read_table
+from evalsite.util.cache import cache_folder
+from runners import Access, Reply, Request, Runner, RunnerSettings, Workspace, runner_class
+from runners.errors import ModelUnusable, NotSent, ReplyMissing, RequestFailed
 from runners.facts import FACT_KEYS, Facts
 
 SOURCE_KEY = "plugin_source"  # among a run's recorded settings
@@ -96,8 +88,9 @@ class _DeclaredAccess(Table):
     access: Access
 
 
-def checked_runner(model: ModelConfig, workspace: Workspace) -> Runner[Any]:
-    """The checked runner for a model: a built-in one or a plugin."""
+def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
+    """The checked runner that a model's entry names: a built-in one or a plugin."""
+    workspace = Workspace(config.root, cache_folder(), read_table)
     if model.has_plugin:
         return cast(Runner[Any], _load(model, workspace))
     model.check_address()
@@ -133,8 +126,6 @@ def _fact_keys(plugin: Plugin) -> set[str]:
     own: set[object] = set()
     for name, field in getattr(table, "model_fields", {}).items():
         aliases = getattr(field.validation_alias, "choices", [field.validation_alias])
-        own |= {
-            name,
-            *(alias if isinstance(alias, str | None) else alias.path[0] for alias in aliases),
-        }
+        own.add(name)
+        own.update(alias if isinstance(alias, str | None) else alias.path[0] for alias in aliases)
     return set(FACT_KEYS) - own

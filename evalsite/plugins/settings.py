@@ -4,20 +4,18 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
 from evalsite.config.schema import BenchmarkEntry
-from evalsite.config.validation import validate
+from evalsite.config.validation import TableT, validate
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError
 from evalsite.plugins.loading import Plugin
 from evalsite.util.text import last_name, starts_like_a_path
 from runners.secrets import SECRET_WORDS, is_secret
-
-TableT = TypeVar("TableT", bound=BaseModel)
 
 _SECRETS = (SecretStr, SecretBytes)
 _ADDRESS = re.compile(r"[\w+.-]+://|(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}(/|\Z)")
@@ -33,11 +31,9 @@ def read_settings(
     where: str,
     beside: Collection[str] = (),
 ) -> TableT:
-    """Validate an entry's keys with the plugin's own settings class, `member`, a subclass of
-    `base`.
+    """Validate an entry's keys with the plugin's settings class `member`, a subclass of `base`.
 
-    `beside` names the keys of the entry that never reach the plugin, and `where` names the entry in
-    error messages.
+    `beside` names the keys that never reach the plugin, and `where` names the entry in errors.
     """
     table = getattr(plugin.cls, member)
     if not (isinstance(table, type) and issubclass(table, base)):

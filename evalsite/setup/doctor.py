@@ -19,8 +19,8 @@ from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.screening import screen_if_quick
 from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.evaluate.plan.sweeps import members_on_disk
-from evalsite.evaluate.run.model import make_runner
 from evalsite.plugins.loading import BENCHMARK, RUNNER
+from evalsite.plugins.runner import make_runner
 from evalsite.publishing.gate.git_tracked import tracked_closed_text
 from evalsite.sandbox import SandboxError, check_sandbox
 from evalsite.store.database import open_database, open_or_empty

@@ -77,8 +77,7 @@ class AnthropicRunner(RemoteRunner[AnthropicSettings]):
     def _usual_headers(self, key: str | None) -> dict[str, str]:
         headers = super()._usual_headers(key)
         if key and self.settings.version == OLD_VERSION:
-            # The old version uses x-api-key, but some compatible servers read only the bearer
-            # token.
+            # The old version uses x-api-key, but some compatible servers want a bearer token.
             headers = ({} if self.settings.preset.name else headers) | {"x-api-key": key}
         return headers | {"anthropic-version": str(self.settings.version)}
 

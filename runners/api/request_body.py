@@ -23,8 +23,8 @@ _RESERVED = {
 _PLACE = re.compile(r"\w+://|~?/[^/\s]+/[^/\s]|[A-Za-z]:[/\\]")
 
 
-def check_body(body: Mapping[str, Any]) -> None:
-    """Raise ValueError if `body` sets a reserved field, or holds a key, path or address."""
+def checked_body(body: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Validate `body`: it must set no reserved field, and hold no key, path or address."""
     for key in body:
         if key in _RESERVED:
             raise ValueError(f"must not set {key!r}. {_RESERVED[key]}")
@@ -38,6 +38,7 @@ def check_body(body: Mapping[str, Any]) -> None:
                 f"is published, so {'.'.join(path)!r} must not hold a key, a path or an address. "
                 "Send a key through `api_key_env` or `headers`"
             )
+    return body
 
 
 def _is_key(field: str, value: str) -> bool:

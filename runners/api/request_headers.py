@@ -24,7 +24,7 @@ def checked_variable(name: str) -> str:
     return name
 
 
-def check_headers(headers: Headers) -> None:
+def checked_headers(headers: Headers) -> Headers:
     for name, value in headers.items():
         if not _NAME.fullmatch(name):
             raise ValueError('must have plain names, as in { X-Title = "My board" }')
@@ -37,6 +37,7 @@ def check_headers(headers: Headers) -> None:
                 raise ValueError(f"has {name}, whose `env` {error}") from None
         elif not (isinstance(value, str) and value.isascii() and value.isprintable()):
             raise ValueError(f'must give {name} one line of ASCII text, or {{ env = "VARIABLE" }}')
+    return headers
 
 
 def read_key(variable: str, setting: str) -> str:

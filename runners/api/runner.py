@@ -156,8 +156,7 @@ class RemoteRunner(Runner[SettingsT]):
     async def _post(self, request: Request, payload: dict[str, Any]) -> Reply:
         settings, tokens = self.settings, 0
         if settings.tokens_per_minute:
-            # The thinking budget is seldom used up, and reserving it would let one request through
-            # at a time.
+            # Reserving the thinking budget, which is seldom used up, would let few requests go.
             limit = request.sampling["max_tokens"] - request.spare_tokens
             tokens = likely_tokens(request.messages) + limit
         is_patient = request.spare_tokens and "timeout" not in settings.model_fields_set

@@ -2,21 +2,34 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 from urllib.parse import urlsplit
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
 
 from runners.api.providers import Provider, provider_at, providers
 from runners.api.reasoning import FORMS, Reasoning, checked_reasoning
-from runners.api.request_body import check_body, leaves, shared_field
-from runners.api.request_headers import check_headers, checked_variable
+from runners.api.request_body import checked_body, leaves, shared_field
+from runners.api.request_headers import checked_headers, checked_variable
 from runners.base import DEFAULT_CONCURRENCY, RunnerSettings
 from runners.conversation import Sampling
 from runners.http.api_errors import Cause
 
 # A try that is given up is billed all the same, and thinking can take far longer than answering.
 TIMEOUT_IF_THINKING = 3600
+
+
+def _checked_rules(rules: dict[str, Any]) -> dict[str, Any]:
+    causes = [cause.value for cause in Cause]
+    for name, signs in rules.items():
+        if name not in causes:
+            raise ValueError(f"has no class {name!r}. Choose from: {', '.join(causes)}")
+        if not isinstance(signs, list) or not all(
+            type(sign) in (int, str) and str(sign).strip() for sign in signs
+        ):
+            raise ValueError(f'must give {name} a list of codes and phrases: [1301, "unsafe"]')
+    return rules
 
 
 class RemoteSettings(RunnerSettings):
@@ -30,20 +43,20 @@ class RemoteSettings(RunnerSettings):
     base_url: list[str]
     """The address before `/chat/completions` or `/v1/messages`, or a list of one for each
     [replica](guides/cost.md#replicas). Default: the provider's."""
-    api_key_env: str | None = None
+    api_key_env: Annotated[str, AfterValidator(checked_variable)] | None = None
     """The environment variable that holds the API key. Default: the provider's usual one on its own
     hosts, and none elsewhere."""
-    reasoning: bool | int | str | None = None
+    reasoning: Annotated[bool | int | str | None, BeforeValidator(checked_reasoning)] = None
     """[Whether and how much the model thinks](guides/reasoning.md): true, false, an effort or a
     number of tokens."""
     stream: bool | None = None
     """Whether to stream replies. Default: only for `alibaba`, and for `anthropic` above 21,333
     output tokens."""
-    headers: dict[str, Any] | None = None
+    headers: Annotated[dict[str, Any], AfterValidator(checked_headers)] | None = None
     """[Extra HTTP headers](guides/apis.md#headers-and-body-fields) for each request."""
-    body: dict[str, Any] | None = None
+    body: Annotated[dict[str, Any], AfterValidator(checked_body)] | None = None
     """[Extra fields](guides/apis.md#headers-and-body-fields) for each request's JSON body."""
-    errors: dict[str, Any] | None = None
+    errors: Annotated[dict[str, Any], AfterValidator(_checked_rules)] | None = None
     """[Extra rules](guides/apis.md#errors) for classifying the server's errors."""
     retries: NonNegativeInt = 6
     """How many times a failed request is retried."""
@@ -102,7 +115,7 @@ class RemoteSettings(RunnerSettings):
                 f"{budget}. Raise it, or give `reasoning` a smaller budget."
             )
 
-    @model_validator(mode="before")
+    @pydantic.model_validator(mode="before")
     @classmethod
     def _fill_in(cls, given: Any) -> Any:
         name = given.get("provider", cls.runner)
@@ -118,7 +131,7 @@ class RemoteSettings(RunnerSettings):
             defaults["timeout"] = TIMEOUT_IF_THINKING
         return defaults | given | {"base_url": urls}
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _suits_the_provider(self) -> Self:
         forms = self.preset.reasoning
         if self.reasoning is not None and Reasoning(self.reasoning).form not in forms:
@@ -132,7 +145,7 @@ class RemoteSettings(RunnerSettings):
             raise ValueError(f"`reasoning` sets {field!r}, and so does `body`. Remove one of them")
         return self
 
-    @field_validator("base_url")
+    @pydantic.field_validator("base_url")
     @classmethod
     def _are_addresses(cls, urls: list[str]) -> list[str]:
         addresses = []
@@ -160,38 +173,3 @@ class RemoteSettings(RunnerSettings):
     @staticmethod
     def _base_path(path: str) -> str:
         return path
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_variable_name(cls, name: str) -> str:
-        return checked_variable(name)
-
-    @field_validator("reasoning", mode="before")
-    @classmethod
-    def _is_reasoning(cls, value: object) -> object:
-        return checked_reasoning(value)
-
-    @field_validator("headers")
-    @classmethod
-    def _are_headers(cls, headers: dict[str, Any] | None) -> dict[str, Any] | None:
-        check_headers(headers or {})
-        return headers
-
-    @field_validator("body")
-    @classmethod
-    def _may_be_sent(cls, body: dict[str, Any] | None) -> dict[str, Any] | None:
-        check_body(body or {})
-        return body
-
-    @field_validator("errors")
-    @classmethod
-    def _are_rules(cls, rules: dict[str, Any] | None) -> dict[str, Any] | None:
-        causes = [cause.value for cause in Cause]
-        for name, signs in (rules or {}).items():
-            if name not in causes:
-                raise ValueError(f"has no class {name!r}. Choose from: {', '.join(causes)}")
-            if not isinstance(signs, list) or not all(
-                type(sign) in (int, str) and str(sign).strip() for sign in signs
-            ):
-                raise ValueError(f'must give {name} a list of codes and phrases: [1301, "unsafe"]')
-        return rules

@@ -67,16 +67,10 @@ class HttpClient:
         Returns None if the server does not offer it. A failed connection or a bad key is returned,
         not raised, as a `ModelUnusable`.
         """
+        method = "GET" if query is None else "POST"
+        limits = aiohttp.ClientTimeout(total=CHECK_TIMEOUT, sock_connect=CHECK_TIMEOUT / 2)
         try:
-            async with self._session.request(
-                "GET" if query is None else "POST",
-                replica.url(path),
-                json=query,
-                timeout=aiohttp.ClientTimeout(total=CHECK_TIMEOUT, sock_connect=CHECK_TIMEOUT / 2),
-                allow_redirects=False,
-                proxy=replica.proxy,
-            ) as response:
-                body = self._decode(await response.read())
+            response, body = await self._send(method, replica, path, json=query, timeout=limits)
         except NO_CONNECTION as error:
             return unreachable(replica, error)
         except (aiohttp.ClientError, TimeoutError):
@@ -91,15 +85,9 @@ class HttpClient:
     ) -> TryOutcome:
         """Make one try at a chat request. Returns the reply that `read` finds, or the error."""
         started = monotonic()
+        limits = aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_TIMEOUT)
         try:
-            async with self._session.post(
-                replica.url(path),
-                data=data,
-                timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_TIMEOUT),
-                allow_redirects=False,
-                proxy=replica.proxy,
-            ) as response:
-                body = self._decode(await response.read())
+            response, body = await self._send("POST", replica, path, data=data, timeout=limits)
         except NO_CONNECTION as error:
             return unreachable(replica, error)
         except TimeoutError:
@@ -131,8 +119,14 @@ class HttpClient:
             return replace(problem_found, may_be_billed=True)
         return problem_found
 
-    def _decode(self, body: bytes) -> str:
-        return self._redact(body.decode("utf-8", "replace"))
+    async def _send(
+        self, method: str, replica: Replica, path: str, **options: Any
+    ) -> tuple[aiohttp.ClientResponse, str]:
+        """Send one request, following no redirect. Returns the response and its redacted text."""
+        async with self._session.request(
+            method, replica.url(path), allow_redirects=False, proxy=replica.proxy, **options
+        ) as response:
+            return response, self._redact((await response.read()).decode("utf-8", "replace"))
 
 
 def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:

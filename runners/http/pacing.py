@@ -118,10 +118,9 @@ class RateLimits:
         async with self._queue:
             while not self._fits(tokens):
                 self._freed.clear()
+                until_expiry = self._used[0][0] - monotonic() if self._used else None
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(
-                        self._used[0][0] - monotonic() if self._used else None
-                    ):
+                    async with asyncio.timeout(until_expiry):
                         await self._freed.wait()
             if (wait := self._next_request - monotonic()) > 0:
                 await asyncio.sleep(wait)

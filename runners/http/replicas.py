@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from ipaddress import ip_address
 from time import monotonic
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from yarl import URL
@@ -40,10 +40,8 @@ class Replica:
 
     def url(self, path: str) -> URL:
         if path not in self._urls:
-            base = self._base_url
-            self._urls[path] = URL(
-                urlunsplit(base._replace(path=f"{base.path.rstrip('/')}/{path}"))
-            )
+            whole = f"{self._base_url.path.rstrip('/')}/{path}"
+            self._urls[path] = URL(self._base_url._replace(path=whole).geturl())
         return self._urls[path]
 
     def pause(self, seconds: float, reason: str) -> None:

@@ -141,9 +141,8 @@ class ServerPool:
     async def _try_in_turn(
         self, call: _Call, avoided: Replica | None
     ) -> tuple[Replica, TryOutcome]:
-        async with (
-            nullcontext() if self._throttle.has_free_slot else self.stop_signal.interrupting()
-        ):
+        is_free = self._throttle.has_free_slot
+        async with nullcontext() if is_free else self.stop_signal.interrupting():
             ticket = await self._throttle.enter()
         throttled, outcome = False, None
         try:

@@ -3,7 +3,7 @@
 import pytest
 
 from evalsite.core.hashing import digest
-from runners.api.request_body import check_body
+from runners.api.request_body import checked_body
 from runners.local.vllm.flags import engine_identity
 from runners.secrets import (
     holds_login,
@@ -39,7 +39,7 @@ def test_some_names_are_secret_whatever_they_hold(name):
     assert all(rule(name, PLAIN) for rule in (is_secret, may_be_secret, is_secret_parameter))
     assert engine_identity({"extra": {name: PLAIN, "n": 1}}, None) == {"extra": {"n": 1}}
     with pytest.raises(ValueError, match="must not hold a key"):
-        check_body({"extra": {name: PLAIN}})
+        checked_body({"extra": {name: PLAIN}})
 
 
 @pytest.mark.parametrize("name", IF_RANDOM.split())
@@ -47,7 +47,7 @@ def test_other_names_are_secret_if_the_value_looks_random(name):
     assert (is_secret(name, KEY), is_secret(name, PLAIN)) == (True, False)
     assert holds_login(f"https://example.org/?{name}=x")
     with pytest.raises(ValueError, match="must not hold a key"):
-        check_body({name: KEY})
+        checked_body({name: KEY})
 
 
 @pytest.mark.parametrize("name", ["key", "search_key", "sig", "auth", "cookie", "code"])
@@ -59,7 +59,7 @@ def test_harmless_names_stay_in_identities_and_links():
     assert [name for name, value in HARMLESS.items() if is_secret(name, value)] == []
     assert not may_be_secret("tokenizer", "Qwen/Qwen3-8B")
     assert not holds_login("https://example.org/?rlkey=a1&authuser=0&author=me&lang_code=en")
-    check_body({"prompt_cache_key": KEY, "stop_token": "<eos>"})
+    checked_body({"prompt_cache_key": KEY, "stop_token": "<eos>"})
 
 
 RUNNER = """

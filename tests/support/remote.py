@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from evalsite.config.loading import load_config
-from evalsite.evaluate.run.model import make_runner
+from evalsite.plugins.runner import make_runner
 from runners import Request
 from tests.support.api import ScriptedApi
 

@@ -61,7 +61,7 @@ def prepare(directory: Path, names: list[str], models: list[str]) -> None:
     """
     from evalsite.evaluate.plan.screening import prepare_benchmark
     from evalsite.evaluate.plan.selection import choose_benchmarks, choose_models
-    from evalsite.evaluate.run.model import make_runner
+    from evalsite.plugins.runner import make_runner
     from runners import ModelUnusable
 
     config = options.load_config(directory)

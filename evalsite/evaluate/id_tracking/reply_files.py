@@ -101,19 +101,15 @@ class _ReplyFile:
         is_unchanged = labels == {id: each.label for id, each in before.items()}
         has_moved = any(moved.values())
         todays: list[str] = []
-        if (
-            not is_unchanged
-            and has_moved
-            and carried >= max(kept, sum(map(bool, moved.values())) / 2)
-        ):
+        enough = max(kept, sum(map(bool, moved.values())) / 2)
+        if has_moved and not is_unchanged and carried >= enough:
             self._found[_PRINTED] = self._today.by_id
             moved = {}  # the file has been renumbered
         elif has_moved and 2 * kept <= len(moved):
             # the file was replaced by a new collection
             before, moved = self._as_collected(list(labels))
         else:
-            # A changed reply under the id of a deleted question is for the question that took that
-            # id.
+            # A changed reply under the id of a deleted question is for the one that took it.
             moved = {
                 id: to
                 for id, to in moved.items()
@@ -128,8 +124,7 @@ class _ReplyFile:
                 if _id(name) in lacking and self._is_new(name, before, is_pinned=bool(pinned))
             ]
             new = [id for id in labels if id not in before]
-            # If one added row surely has a current id and the new rows fill every gap, all have
-            # current ids.
+            # New rows have current ids if one added row surely has, and they fill every gap.
             if todays and lacking == {*new, *map(_id, todays)}:
                 new = []
             if has_moved and self._today.by_id.keys() & new:
@@ -199,9 +194,8 @@ class _ReplyFile:
         found: dict[str, Pinned] = {}
         runs = [run for run in self._own_runs if "replies" in run.identity]
         same = [run for run in runs if run.row.model == runs[-1].row.model]
-        is_this_file = (
-            bool(same) and same[0].identity["replies"] == self._job.model.identity["replies"]
-        )
+        replies_hash = self._job.model.identity.get("replies")
+        is_this_file = bool(same) and same[0].identity["replies"] == replies_hash
         for model, protocol in dict.fromkeys((run.row.model, run.row.protocol) for run in same):
             numbering = stored_texts.numbering(self._database, protocol)
             if is_this_file:

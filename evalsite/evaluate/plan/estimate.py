@@ -126,7 +126,7 @@ def estimate(database: Database, jobs: Sequence[Job], gpus: str | None, currency
 
 def _of_candidate(database: Database, job: Job, tasks: Sequence[AnswerTask]) -> tuple[_Load, int]:
     """The load on a job's model, and how many stored answers it is based on."""
-    workload = job.benchmark.workload
+    workload, budget = job.benchmark.workload, job.thinking_budget
     tasks = [*tasks, *(job.recheck.tasks if job.recheck else ())]
     seen = usage.of_answers(database, job.model.hash, job.benchmark.name)
     is_measured = seen.rows >= FEWEST_TO_MEASURE
@@ -138,10 +138,8 @@ def _of_candidate(database: Database, job: Job, tasks: Sequence[AnswerTask]) -> 
             read, written = seen.prompt_tokens, seen.completion_tokens
         else:
             read, usual = _read_in_all_turns(job, prepared), workload.reply_tokens
-            written = turns * _likely_reply(
-                job.model, prepared.sampling, usual, job.thinking_budget
-            )
-        asks, most = _at_full_length(job.model, limit, job.thinking_budget)
+            written = turns * _likely_reply(job.model, prepared.sampling, usual, budget)
+        asks, most = _at_full_length(job.model, limit, budget)
         loads.append(_Load(turns, read, written, asks * read, turns * most))
     return _added(loads), seen.rows * is_measured
 
@@ -154,7 +152,7 @@ def _read_in_all_turns(job: Job, prepared: PreparedQuestion) -> float:
 
 def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple[_Load, int]:
     """The load on a job's judge, and how many stored replies it is based on."""
-    workload = job.benchmark.workload
+    workload, budget = job.benchmark.workload, judge.thinking_budget()
     answers += len(job.recheck.suspect_answers) if job.recheck else 0
     seen = usage.of_judge(database, judge.hash, job.benchmark.name)
     is_measured = seen.rows >= FEWEST_TO_MEASURE
@@ -162,11 +160,9 @@ def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple
         read, written = seen.prompt_tokens, seen.completion_tokens
     else:
         read = _judges_prompt(job)
-        written = _likely_reply(
-            judge, JUDGE_SAMPLING, workload.verdict_tokens, judge.thinking_budget()
-        )
+        written = _likely_reply(judge, JUDGE_SAMPLING, workload.verdict_tokens, budget)
     requests, limit = answers * workload.verdicts, judge.sampling(JUDGE_SAMPLING)["max_tokens"]
-    asks, most = _at_full_length(judge, limit, judge.thinking_budget(), TRIES_PER_RUN)
+    asks, most = _at_full_length(judge, limit, budget, TRIES_PER_RUN)
     longest_reply = max(each["max_tokens"] for each in job.description.methodology.sampling)
     most_read = asks * (read + longest_reply)
     load = _Load(*(requests * each for each in (1, read, written, most_read, most)))
@@ -248,8 +244,7 @@ class ReusableWork:
         self._job = job
         # By the question's content and the repeat.
         self._played: set[tuple[str, int]] = set()
-        # the replies' timestamps
-        self._judged_replies: dict[tuple[str, int], set[str]] = defaultdict(set)
+        self._judged_replies: dict[tuple[str, int], set[str]] = defaultdict(set)  # timestamps
         self._judged_answers: set[str] = set()
         self._is_upgrade = False
         if job.has_grading_to_do and (job.judge or job.benchmark.workload.turns > 1):
@@ -278,9 +273,7 @@ class ReusableWork:
 
         def has_verdict(task: AnswerTask) -> bool:
             times = self._judged_replies.get(_question_of(task))
-            found = times and job.model.stored_reply(
-                job.request(task, task.prepared.prompt), job.thinking_budget
-            )
+            found = job.look_up(task).reply if times else None
             return bool(times and found and found.created_at in times)
 
         unjudged = sum(not has_verdict(task) for task in job.unanswered)
@@ -316,11 +309,8 @@ class ReusableWork:
         job = self._job
         theirs = list(map(related.sampling, run.row.description["methodology"]["sampling"]))
         return all(
-            any(
-                p.model == run.row.model and p.sampling in theirs
-                for p in job.model.cache_locations(each)
-            )
-            for each in job.description.methodology.sampling
+            any(place.model == run.row.model and place.sampling in theirs for place in places)
+            for places in map(job.model.cache_locations, job.description.methodology.sampling)
         )
 
     def _has_same_settings(self, run: Run) -> bool:

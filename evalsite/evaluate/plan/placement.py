@@ -14,8 +14,6 @@ from evalsite.util.text import counted
 from runners.local.devices import VISIBLE, gpu_count, read_gpus
 
 MOST_OF_THE_ACCELERATOR = 0.96
-
-
 # A pseudo-GPU that every unpinned engine occupies, so that they take turns on unknown hardware.
 _THE_MACHINE = -1
 
@@ -52,19 +50,19 @@ class GpuPool:
             return frozenset(self._choices(model))
         return frozenset([_THE_MACHINE, *(self._unpinned(model) or [*self._all, *self._pinned])])
 
-    def assign(self, model: Model, adopt: Collection[int]) -> GpuAssignment | None:
+    def assign(self, model: Model, taken: Collection[int]) -> GpuAssignment | None:
         """Choose GPUs for a model among those not `taken`, or return None if it must wait."""
         pinned, needed = model.runner.pinned_gpus(), model.runner.gpus_needed()
         if pinned or not self._is_pool:
             occupied = self.possible_gpus(model)
             gpus = pinned or self._unpinned(model)[:needed] or None
-            return GpuAssignment(gpus, occupied) if occupied.isdisjoint(adopt) else None
+            return GpuAssignment(gpus, occupied) if occupied.isdisjoint(taken) else None
         choices = self._choices(model)
         # Neighbours first: they have the fastest links, and leave whole blocks to others.
         blocks = [choices[start : start + needed] for start in range(0, len(choices), needed)]
-        blocks.append(tuple(gpu for gpu in choices if gpu not in adopt)[:needed])
+        blocks.append(tuple(gpu for gpu in choices if gpu not in taken)[:needed])
         for block in blocks:
-            if len(block) == needed and set(block).isdisjoint(adopt):
+            if len(block) == needed and set(block).isdisjoint(taken):
                 return GpuAssignment(block, frozenset(block))
         return None
 
@@ -192,14 +190,9 @@ class Placement:
         for model in sorted(phase.engines, key=lambda model: not model.runner.pinned_gpus()):
             if model in assignments:
                 continue
-            rivals = (
-                assignment
-                for m, assignment in assignments.items()
-                if not (shared and m in phase.engines)
-            )
-            assignment = self._gpus.assign(
-                model, {gpu for rival in rivals for gpu in rival.occupied}
-            )
+            rivals = (a for m, a in assignments.items() if not (shared and m in phase.engines))
+            taken = {gpu for rival in rivals for gpu in rival.occupied}
+            assignment = self._gpus.assign(model, taken)
             if assignment is None:
                 return None
             assignments[model] = assignment

@@ -14,8 +14,9 @@ from evalsite.evaluate.plan.question_set import store_pins
 from evalsite.evaluate.plan.retired import RetiredResult, stored_model, worth_running
 from evalsite.evaluate.plan.selection import ChosenBenchmark
 from evalsite.evaluate.run.job import Job, models_of
-from evalsite.evaluate.run.model import Model, make_runner
+from evalsite.evaluate.run.model import Model
 from evalsite.evaluate.run.spending import Spending
+from evalsite.plugins.runner import make_runner
 from evalsite.store.database import open_or_empty
 from runners import ModelUnusable
 
@@ -39,10 +40,8 @@ def plan_jobs(
     for chosen in benchmarks:
         chosen.check_judge()
     asked = [Model(wanted, make_runner(wanted, config)) for wanted in candidates]
-    judges = {
-        judge.id: Model(judge, make_runner(judge, config))
-        for judge in {each.judge.id: each.judge for each in benchmarks if each.judge}.values()
-    }
+    entries = {chosen.judge.id: chosen.judge for chosen in benchmarks if chosen.judge}
+    judges = {id: Model(judge, make_runner(judge, config)) for id, judge in entries.items()}
     with open_or_empty(config.database) as database, database.snapshot():
         runs = stored_runs(database, config)
         for model in asked:
@@ -55,9 +54,8 @@ def plan_jobs(
         jobs, regrading = [], []
         for chosen in benchmarks:
             judge = judges[chosen.judge.id] if chosen.judge else None
-            protocol, description = define_protocol(
-                chosen.benchmark, limit, judge.hash if judge else None
-            )
+            judge_hash = judge.hash if judge else None
+            protocol, description = define_protocol(chosen.benchmark, limit, judge_hash)
             task = chosen.benchmark, protocol, description, judge
             jobs += [Job(model, *task) for model in asked]
             regrading += [
@@ -76,11 +74,8 @@ def plan_jobs(
 def warn_of_greedy_repeats(jobs: Sequence[Job]) -> None:
     for job in (job for job in jobs if not job.model.retired):
         sent = map(job.model.sampling, job.description.methodology.sampling)
-        if (
-            job.repeats > 1
-            and not job.model.runner.submitted
-            and not any(s.get("temperature", 1) for s in sent)
-        ):
+        is_greedy = not any(sampling.get("temperature", 1) for sampling in sent)
+        if job.repeats > 1 and is_greedy and not job.model.runner.submitted:
             log.warning(
                 "%s: at temperature 0 repeats will hardly differ. Raise `sampling.temperature`.",
                 job,

@@ -33,9 +33,8 @@ def define_protocol(
     questions, labels, limit = select(benchmark, limit)
     contents = [content_hash(question) for question in questions]
     declared = benchmark.environment()
-    environment = (
-        digest([declared, judge if benchmark.judge_is_host else None]) if declared else None
-    )
+    host = judge if benchmark.judge_is_host else None
+    environment = digest([declared, host]) if declared else None
     prepared = list(_prepare(benchmark, zip(questions, contents, strict=True), environment))
     description = _describe(benchmark, prepared, labels)
     grading = {
@@ -51,10 +50,8 @@ def define_protocol(
         # Catches a prompt that changed without its template saying so.
         "posed": digest(sorted(question.hash for question in prepared)),
     }
-    protocol = Protocol(
-        digest([parts, limit]), benchmark.name, parts, digest(grading), limit, prepared
-    )
-    return protocol, description
+    hash = digest([parts, limit])
+    return Protocol(hash, benchmark.name, parts, digest(grading), limit, prepared), description
 
 
 def leaving_out(protocol: Protocol, reasons: Mapping[str, str]) -> Protocol:

@@ -19,22 +19,15 @@ from evalsite.datasets.numbering import Numbering
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.plan.screening import as_last_screened
 from evalsite.evaluate.run.job import AnswerTask, Job
-from evalsite.evaluate.run.model import Model, make_runner
+from evalsite.evaluate.run.model import Model
+from evalsite.plugins.runner import make_runner
 from evalsite.store.database import Database, open_database
 from evalsite.store.results import queries, stored_texts
 from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import Run
 from evalsite.util.text import counted
-from runners import (
-    RUNNERS,
-    Reply,
-    ReplyMissing,
-    Request,
-    RequestFailed,
-    Runner,
-    RunnerSettings,
-    Sampling,
-)
+from runners import RUNNERS, Reply, Request, Runner, RunnerSettings, Sampling
+from runners.errors import ReplyMissing, RequestFailed
 
 # The recorded settings that a runner needs, or that go into its replies' cache keys.
 _KEYED = ("provider", "base_url", "reasoning", "file")
@@ -97,10 +90,8 @@ class _RetiredRunner(Runner[RunnerSettings]):
         if benchmark_sampling not in row.description["methodology"]["sampling"]:
             return benchmark_sampling
         # The run does not say which of its settings stood for which of the benchmark's.
-        return max(
-            row.sampling,
-            key=lambda sent: sum(x in sent.items() for x in benchmark_sampling.items()),
-        )
+        wanted = benchmark_sampling.items()
+        return max(row.sampling, key=lambda sent: sum(each in sent.items() for each in wanted))
 
     def reply_scope(self, request: Request) -> Any:
         id = self.reply_ids.get(request.question_id, request.question_id)
@@ -134,12 +125,9 @@ def find_retired(config: Config, names: Sequence[str]) -> list[RetiredResult]:
                 if last.row.origin == "imported" or (named and not named & {id, sweep}):
                     continue
                 if why := _why_not_asked(standings, model, last, is_named=bool(named)):
-                    found += [
-                        RetiredResult(
-                            stored.run, model, why, stored.complete, _counted_wrong(stored)
-                        )
-                        for stored in standings.current_results(listing, [id])
-                    ]
+                    for stored in standings.current_results(listing, [id]):
+                        failed = _counted_wrong(stored)
+                        found.append(RetiredResult(stored.run, model, why, stored.complete, failed))
     for each in {each.run.model: each for each in found}.values():
         if each.listed and each.listed.entry.evaluate and not each.listed.member:
             log.warning("%s is asked nothing, since %s.", each.run.model, each.why)
@@ -242,12 +230,8 @@ def worth_running(
         answered = queries.outcomes(database, row.model, job.benchmark.name, protocol.grader)
         tasks = [AnswerTask(q, n) for q in protocol.questions for n in range(row.repeats)]
         _follow_moved_rows(database, job, retired, runs)
-        missing = sum(
-            not (
-                task.prepared.not_evaluable or task.slot in answered or _can_do(job, task, retired)
-            )
-            for task in tasks
-        )
+        unanswered = (t for t in tasks if not (t.prepared.not_evaluable or t.slot in answered))
+        missing = sum(not _can_do(job, task, retired) for task in unanswered)
         if missing:
             log.warning(
                 "%s lacks %s and is not asked, since %s. Its result stays as it is, %s.",
@@ -274,24 +258,22 @@ def _follow_moved_rows(
     earlier = [stored_texts.numbering(database, protocol) for protocol in protocols]
     today = Numbering.of(prepared.question for prepared in job.protocol.questions)
     for prepared in job.protocol.questions:
-        id, request = prepared.question.id, job.request(AnswerTask(prepared, 0), prepared.prompt)
+        id = prepared.question.id
         ids = [numbering.id_of(today.by_id[id], today) for numbering in earlier]
         runner.last_ids[id] = ids[0]
         for old in filter(None, ids):
             runner.reply_ids[id] = old
-            if job.model.has_reply(request, job.thinking_budget):
+            if job.look_up(AnswerTask(prepared, 0)).reply:
                 break
 
 
 def _can_do(job: Job, task: AnswerTask, retired: RetiredResult) -> bool:
     """Whether a task can be settled without asking: by a stored reply or a counted failure."""
-    if (
-        cast(_RetiredRunner, job.model.runner).failure(task.prepared.question.id, task.repeat)
-        is not None
-    ):
+    runner = cast(_RetiredRunner, job.model.runner)
+    if runner.failure(task.prepared.question.id, task.repeat) is not None:
         return True
     host = (retired.run.row.judge or {}).get("model")
     # Another host would say other things, to which the model has no stored replies.
     if job.judge and job.benchmark.judge_is_host and job.judge.hash != host:
         return False
-    return job.model.has_reply(job.request(task, task.prepared.prompt), job.thinking_budget)
+    return job.look_up(task).reply is not None

@@ -42,22 +42,28 @@ def as_last_screened(database: Database, benchmark: Benchmark[Any], protocol: Pr
 
 def screen_if_quick(benchmark: Benchmark[Any], protocol: Protocol) -> None:
     """Screen a benchmark if that is quick, so that `doctor` and a dry run raise a run's errors."""
-
-    async def screen(_stopping: asyncio.Event) -> None:
-        try:
-            await _screen(benchmark, protocol)
-        except HarnessError as error:
-            log.warning("%s cannot be finished here. %s", benchmark.name, error)
-        finally:
-            await benchmark.close()
-
-    if benchmark.screens_quickly:
-        run_interruptibly(screen)
+    try:
+        if benchmark.screens_quickly:
+            _screen_and_close(benchmark, protocol)
+    except HarnessError as error:
+        log.warning("%s cannot be finished here. %s", benchmark.name, error)
 
 
 def prepare_benchmark(benchmark: Benchmark[Any]) -> str:
     """Download and screen a benchmark. Returns a line on how many questions can be graded."""
     protocol, _ = define_protocol(benchmark, limit=None, judge=None)
+    try:
+        benchmark.prepare()
+        left_out = _screen_and_close(benchmark, protocol)
+    except HarnessError as error:
+        raise CheckFailed(f"{benchmark.name}: {error}") from None
+    for question, reason in left_out.items():
+        log.info("  %s: %s", question, reason)
+    questions = counted(len(protocol.questions), "question")
+    return f"{len(protocol.questions) - len(left_out):,} of {questions} can be graded"
+
+
+def _screen_and_close(benchmark: Benchmark[Any], protocol: Protocol) -> dict[str, str]:
     left_out: dict[str, str] = {}
 
     async def screen(_stopping: asyncio.Event) -> None:
@@ -66,15 +72,8 @@ def prepare_benchmark(benchmark: Benchmark[Any]) -> str:
         finally:
             await benchmark.close()
 
-    try:
-        benchmark.prepare()
-        run_interruptibly(screen)
-    except HarnessError as error:
-        raise CheckFailed(f"{benchmark.name}: {error}") from None
-    for question, reason in left_out.items():
-        log.info("  %s: %s", question, reason)
-    questions = counted(len(protocol.questions), "question")
-    return f"{len(protocol.questions) - len(left_out):,} of {questions} can be graded"
+    run_interruptibly(screen)
+    return left_out
 
 
 async def _screen(benchmark: Benchmark[Any], protocol: Protocol) -> Mapping[str, str]:

@@ -13,7 +13,7 @@ from evalsite.board.models.public_names import public_name
 from evalsite.config.benchmarks import read_benchmark
 from evalsite.config.board import Config
 from evalsite.config.checkpoint_names import place
-from evalsite.config.models import ModelConfig, overlay, read_model
+from evalsite.config.models import ModelConfig, read_model
 from evalsite.config.plugins import plugin_file
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.errors import EvalsiteError, suggest
@@ -23,6 +23,7 @@ from evalsite.plugins.benchmark import make_benchmark
 from evalsite.plugins.loading import BENCHMARK
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.text import last_name, without_folders
+from runners.api.request_body import merged
 from runners.facts import facts_in
 
 # Keys that the command line cannot set, since a build reads them from evalsite.toml alone.
@@ -73,10 +74,7 @@ class ChosenBenchmark:
 
 
 def choose_models(
-    config: Config,
-    names: Sequence[str],
-    settings: Mapping[str, Any],
-    retired: Collection[str] = (),
+    config: Config, names: Sequence[str], settings: Mapping[str, Any], retired: Collection[str] = ()
 ) -> list[ModelConfig]:
     """The models to ask: those in `names` with `settings` applied, or else all listed ones.
 
@@ -86,10 +84,8 @@ def choose_models(
         raise EvalsiteError("the model's settings need a model to apply to. Name it with -m.")
     if names:
         wanted = dict.fromkeys(_current_name(config, name) for name in names)
-        named = [
-            model for name in wanted if (model := _unless_retired(config, name, settings, retired))
-        ]
-        return _with_sweeps_expanded(config, named, settings, retired)
+        named = [_unless_retired(config, name, settings, retired) for name in wanted]
+        return _with_sweeps_expanded(config, list(filter(None, named)), settings, retired)
     # A member's entry outlasts its folder, so it runs only as the sweep finds it.
     listed = [
         model
@@ -98,12 +94,8 @@ def choose_models(
     ]
     for model in list(listed):
         # A sweep without checkpoints yet must not hold up the other models.
-        if (
-            len(listed) > 1
-            and model.id not in retired
-            and (pattern := model.pattern(config.root))
-            and not pattern.labels(config.root)
-        ):
+        pattern = model.pattern(config.root) if model.id not in retired else None
+        if pattern and len(listed) > 1 and not pattern.labels(config.root):
             log.warning("Skipping %s: no folder matches %s.", model.id, model.name)
             listed.remove(model)
     if (candidates := _with_sweeps_expanded(config, listed, {}, retired)) or retired:
@@ -256,7 +248,7 @@ def _chosen_model(
 
 
 def _with_settings(model: ModelConfig, settings: Mapping[str, Any]) -> ModelConfig:
-    changed = read_model(model.id, overlay(model.keys, settings), f"model {model.id}")
+    changed = read_model(model.id, merged(model.keys, settings), f"model {model.id}")
     return replace(changed, member=model.member)
 
 

@@ -109,9 +109,8 @@ def _member(config: Config, sweep: ModelConfig, label: str) -> ModelConfig:
     assert pattern
     keys = sweep.keys_of_member(label, pattern.folder(label))
     model = config.models.get(id) or read_model(id, keys, f"model {id}")
-    return replace(
-        model, member=SweepMember(sweep.id, label, config.is_sweep(sweep.id), sweep.name)
-    )
+    member = SweepMember(sweep.id, label, config.is_sweep(sweep.id), sweep.name)
+    return replace(model, member=member)
 
 
 def _sweeps(config: Config) -> list[ModelConfig]:

@@ -43,10 +43,9 @@ def find_work(
     selected = 0
     for job in jobs:
         chosen = options.repeats or job.benchmark.entry.repeats
-        retired = job.model.retired
-        job.repeats = (
-            retired.row.repeats if retired else chosen or _previous_repeats(job, standings)
-        )
+        if retired := job.model.retired:
+            chosen = retired.row.repeats
+        job.repeats = chosen or _previous_repeats(job, standings)
         selected += _find_work_of(database, standings, job, options)
         recorder.discarded.update(job.replaced)
         if options.max_cost is not None and job.model.thinking.is_detected:
@@ -113,15 +112,10 @@ def _without_superseded(
     """Drop the answers whose replies were discarded, also by a run under other settings."""
     model, result = job.model, (job.model.hash, job.protocol.hash)
     own = [run.row.id for run in standings.runs if (run.row.model, run.row.protocol) == result]
-    superseded = set(
-        reuse.answers_on_discarded_replies(
-            database, model.hash, job.benchmark.name, model.history.hashes, but_by=own
-        )
-    )
+    name, hashes = job.benchmark.name, model.history.hashes
+    stale = set(reuse.answers_on_discarded_replies(database, model.hash, name, hashes, but_by=own))
     slots = {task.slot for task in tasks}
-    gone = {
-        slot: o.answer for slot, o in outcomes.items() if o.answer in superseded and slot in slots
-    }
+    gone = {slot: o.answer for slot, o in outcomes.items() if o.answer in stale and slot in slots}
     job.replaced += gone.values()
     return {slot: outcome for slot, outcome in outcomes.items() if slot not in gone}
 
@@ -176,9 +170,8 @@ class WorkFinder:
         self._job = job
         self._recheck = recheck
         self._suspects = {} if job.accepts_replies else health.suspects
-        self._truncated_while_thinking = set(
-            health.cut_while_thinking if job.thinking_budget else ()
-        )
+        truncated = health.cut_while_thinking if job.thinking_budget else ()
+        self._truncated_while_thinking = set(truncated)
         self._acted_when_cut = set(health.acted_when_cut)
         self._has_other_sources = bool(other_sources(health.sources, recheck.usual_source))
 
@@ -193,9 +186,9 @@ class WorkFinder:
         job, selected, sampled = self._job, set(), []
         for task in tasks:
             outcome = outcomes.get(task.slot)
-            if again and again.selects(
-                task.prepared.question.id, self._status(outcome, failures.get(task.slot))
-            ):
+            was_truncated = outcome and outcome.answer in self._truncated_while_thinking
+            id, failure = task.prepared.question.id, failures.get(task.slot)
+            if again and again.selects(id, self._status(outcome, failure)):
                 selected.add(task.slot)
                 self._replace(task, self._all_behind(task))
             elif outcome is None:
@@ -204,16 +197,11 @@ class WorkFinder:
                 self._recheck.suspect_answers.append(suspect)
             elif self._is_to_be_continued(task, outcome):
                 self._replace(task, self._answers_in(task))
-                job.truncated_while_thinking += (
-                    [task] if outcome.answer in self._truncated_while_thinking else []
-                )
+                if was_truncated:
+                    job.truncated_while_thinking.append(task)
             else:
                 job.add_task(task, outcome)
-            if (
-                outcome
-                and outcome.answer in self._truncated_while_thinking
-                and not self._is_greedy(task)
-            ):
+            if was_truncated and not self._is_greedy(task):
                 sampled.append(task.slot)
         if selected.intersection(sampled):
             self._check_unbiased(tasks, outcomes, selected)
@@ -241,9 +229,8 @@ class WorkFinder:
         recheck, job = self._recheck, self._job
         if cause := self._suspects.get(outcome.answer):
             return SuspectAnswer(task, outcome, self._odd_replies_on(task, outcome), cause)
-        if self._has_other_sources and (job.model.runner_code or "") in (
-            recheck.usual_source or ""
-        ):
+        is_same_code = (job.model.runner_code or "") in (recheck.usual_source or "")
+        if self._has_other_sources and is_same_code:
             turns = self._replies.get(outcome.answer, [])
             if others := [t.hash for t in turns if other_sources([t.source], recheck.usual_source)]:
                 return SuspectAnswer(task, outcome, [*self._answers_in(task), *others])

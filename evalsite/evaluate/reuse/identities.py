@@ -104,9 +104,8 @@ class IdentityHistory:
                 and (gets_budget or not replies.has_had_budget(self._database, related.row.hash))
             )
         ]
-        return (
-            max(alike, key=lambda r: (r.last_judged, r.differs_only_in_id)).row if alike else None
-        )
+        last = max(alike, key=lambda r: (r.last_judged, r.differs_only_in_id), default=None)
+        return last.row if last else None
 
     def cache_locations(self, sampling: Sampling, ignored: Collection[str]) -> list[CacheLocation]:
         """Where replies are stored to requests like one with `sampling`, at any output limit.
@@ -115,9 +114,7 @@ class IdentityHistory:
         """
         key = repr([sampling, sorted(ignored)])
         if key not in self._locations:
-            found = {
-                digest(location): location for location in self._find_locations(sampling, ignored)
-            }
+            found = {digest(each): each for each in self._find_locations(sampling, ignored)}
             self._locations[key] = list(found.values())
         return self._locations[key]
 
@@ -133,9 +130,8 @@ class IdentityHistory:
         for related in self.related_identities:
             for theirs in related.samplings():
                 if wanted & forms(related.runner, theirs, related.own_sampling):
-                    yield CacheLocation(
-                        related.row.hash, theirs, "max_tokens" in related.own_sampling
-                    )
+                    is_limit_chosen = "max_tokens" in related.own_sampling
+                    yield CacheLocation(related.row.hash, theirs, is_limit_chosen)
 
     def _as_related(self, row: ModelRow, runs: Sequence[Run]) -> RelatedIdentity | None:
         identity = dict(row.identity)

@@ -16,6 +16,7 @@ from evalsite.config.board import names_benchmark
 from evalsite.core.answer import Answer
 from evalsite.core.description import Description
 from evalsite.core.grade import Failure, HarnessError, JudgeError
+from evalsite.evaluate.reuse.reply_cache import Lookup
 from evalsite.evaluate.run.judging import make_judge
 from evalsite.evaluate.run.model import Model, ModelStopped, ReplyCounts
 from evalsite.evaluate.run.spending import OverMaxCost
@@ -129,8 +130,7 @@ class Job:
     # If set, stored verdicts from any other served model are asked for again.
     judges_source: str | None = None
     graded_before: int = 0
-    # the hashes of stored answers without a grade
-    ungraded_before: set[str] = field(default_factory=set)
+    ungraded_before: set[str] = field(default_factory=set)  # the hashes of such stored answers
     truncated_while_thinking: list[AnswerTask] = field(default_factory=list)  # among `unanswered`
     suspects: int = 0  # answers that looked like a broken server's when the run was over
     probes: int = 0  # attempts made to recheck a server, besides `unanswered`
@@ -190,19 +190,15 @@ class Job:
         return self.recheck is not None or any(self.tasks_without_reply())
 
     def tasks_without_reply(self) -> Iterator[AnswerTask]:
-        for task in self.unanswered:
-            if not self.model.has_reply(
-                self.request(task, task.prepared.prompt), self.thinking_budget
-            ):
-                yield task
+        return (task for task in self.unanswered if not self.look_up(task).reply)
 
     def put_costly_ones_last(self) -> None:
         """Put last the questions on which earlier runs hit --max-cost, so others get asked."""
-        self.unanswered.sort(
-            key=lambda task: self.model.cut_off_at(
-                self.request(task, task.prepared.prompt), self.thinking_budget
-            )
-        )
+        self.unanswered.sort(key=lambda task: self.look_up(task).cut_off_at)
+
+    def look_up(self, task: AnswerTask) -> Lookup:
+        """Look a task's first request up in the reply cache."""
+        return self.model.look_up(self.request(task, task.prepared.prompt), self.thinking_budget)
 
     def request(self, task: AnswerTask, messages: list[Message]) -> Request:
         prepared = task.prepared
@@ -227,10 +223,8 @@ class Job:
                 used if self.benchmark.judge_is_host else (),
             )
             chat.answer = self.model.recorder.add_answer(row)
-            is_queue_short = self.ungraded.qsize() < ANSWERS_KEPT_IN_MEMORY
-            self.ungraded.put_nowait(
-                Ungraded(task, chat.answer, answer if is_queue_short else None)
-            )
+            kept = answer if self.ungraded.qsize() < ANSWERS_KEPT_IN_MEMORY else None
+            self.ungraded.put_nowait(Ungraded(task, chat.answer, kept))
             self._finish_reasons[answer.finish_reason] += 1
             self._stop_if_server_is_broken(chat)
         self._warn_of_frequent_faults()

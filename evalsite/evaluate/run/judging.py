@@ -10,14 +10,7 @@ from evalsite.evaluate.run.model import Model, ModelStopped
 from evalsite.grading.judge import JUDGE_SAMPLING, Judge
 from evalsite.grading.replies.reasoning import judges_reasoning_apart
 from evalsite.store.results.records import StoredReply
-from runners import (
-    Message,
-    ModelUnusable,
-    Reply,
-    ReplyMissing,
-    Request,
-    RequestFailed,
-)
+from runners import Message, ModelUnusable, Reply, ReplyMissing, Request, RequestFailed
 
 UNREADABLE_BEFORE_GIVING_UP = 50
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
@@ -18,16 +17,14 @@ from evalsite.evaluate.run.locks import RequestLocks
 from evalsite.evaluate.run.spending import OverMaxCost, Spending
 from evalsite.evaluate.run.thinking import ThinkingState
 from evalsite.grading.replies.thinking import THINKING_BUDGET, is_greedy, may_get_budget
-from evalsite.plugins.runner import SOURCE_KEY, checked_runner
+from evalsite.plugins.runner import SOURCE_KEY
 from evalsite.store.database import Database
 from evalsite.store.results import replies, rows
 from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import Run, StoredReply
 from evalsite.store.schema.tables import now
-from evalsite.tabular import read_table
-from evalsite.util.cache import cache_folder
 from evalsite.util.text import encodable
-from runners import ModelUnusable, NotSent, Reply, Request, Runner, Sampling, Workspace
+from runners import ModelUnusable, NotSent, Reply, Request, Runner, Sampling
 from runners.token_counts import cut_if_at_limit
 
 FAILURES_BEFORE_GIVING_UP = 50
@@ -50,11 +47,6 @@ class ReplyCounts:
     def count(self, is_new: bool) -> None:
         self.new += is_new
         self.reused += not is_new
-
-
-def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
-    """Make the built-in or plugin runner that a model's entry names."""
-    return checked_runner(model, Workspace(config.root, cache_folder(), read_table))
 
 
 class Model:
@@ -156,20 +148,13 @@ class Model:
         """The tokens added to the output limit if the model thinks. A judge passes no settings."""
         return THINKING_BUDGET if may_get_budget(self._as_written, benchmark_settings or {}) else 0
 
-    def has_reply(self, request: Request, budget: int) -> bool:
-        return self.stored_reply(request, budget) is not None
-
-    def stored_reply(self, request: Request, budget: int) -> StoredReply | None:
-        return self._find(self._cache_key(request, 0), budget).reply
+    def look_up(self, request: Request, budget: int) -> Lookup:
+        """Look a request up in the reply cache, without asking."""
+        return self._find(self._cache_key(request, 0), budget)
 
     def cache_locations(self, benchmark_sampling: Sampling) -> list[CacheLocation]:
-        return self.history.cache_locations(
-            self.sampling(benchmark_sampling), self.runner.ignored_sampling
-        )
-
-    def cut_off_at(self, request: Request, budget: int) -> int:
-        """The highest output limit at which this request was truncated while thinking, or 0."""
-        return self._find(self._cache_key(request, 0), budget).cut_off_at
+        sampling = self.sampling(benchmark_sampling)
+        return self.history.cache_locations(sampling, self.runner.ignored_sampling)
 
     def stored_replies(self, request: Request, try_number: int = 0) -> list[StoredReply]:
         return self._cache.candidates(self._cache_key(request, try_number))
@@ -199,9 +184,8 @@ class Model:
             if budget and await self.thinking.must_be_asked_again(stored, is_greedy=greedy):
                 if stored.reply.finish_reason != "length":
                     self.recorder.discard([stored.hash], run or "")
-                stored = await self._obtain(
-                    request, cache_key, self._find(cache_key, budget), run, budget
-                )
+                found = self._find(cache_key, budget)
+                stored = await self._obtain(request, cache_key, found, run, budget)
             return stored, True
         finally:
             self._in_flight.pop(cache_key.first_key).set()
@@ -267,16 +251,8 @@ class Model:
     def _cache_key(self, request: Request, try_number: int, *, is_shared: bool = False) -> CacheKey:
         sampling, scope = self.sampling(request.sampling), self.runner.reply_scope(request)
         greedy = is_greedy(self._without_ignored(sampling))
-        return CacheKey(
-            self.hash,
-            request.messages,
-            sampling,
-            request.repeat,
-            try_number,
-            scope,
-            greedy,
-            is_shared,
-        )
+        messages, repeat = request.messages, request.repeat
+        return CacheKey(self.hash, messages, sampling, repeat, try_number, scope, greedy, is_shared)
 
     def _without_ignored(self, sampling: Sampling) -> Sampling:
         ignored = self.runner.ignored_sampling
@@ -290,8 +266,7 @@ class Model:
     ) -> StoredReply:
         """Request a reply and store it, starting the runner if need be."""
         async with self._slots:
-            # Under a spending limit the first request goes alone, to show how much the model
-            # thinks.
+            # Under a spending limit the first request goes alone, to show the model's thinking.
             if self._has_begun and self.is_paid and self.spending.limit is not None:
                 await self._first_is_over.wait()
             self._has_begun = True

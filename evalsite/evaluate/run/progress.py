@@ -19,30 +19,26 @@ class _Meter:
     """The progress display of one model's answering, or of the grading."""
 
     title: str
-    count_all: Callable[[], int]  # it grows when a recheck finds a server fixed
+    total: Callable[[], int]  # it grows when a recheck finds a server fixed
     count_done: Callable[[], int]
     count_failed: Callable[[], int]
     is_stopped: Callable[[], object] = lambda: False
     _recent: deque[tuple[float, int]] = field(default_factory=deque)
 
-    @property
-    def total(self) -> int:
-        return self.count_all()
-
     def read(self) -> tuple[int, str]:
         """How many are done, and a line with the counts, the rate and the time left."""
-        done, now = self.count_done(), time.monotonic()
-        text = f"{done:,}/{self.total:,}, {self.count_failed():,} failed"
-        if self.is_stopped() and done < self.total:
+        total, done, now = self.total(), self.count_done(), time.monotonic()
+        text = f"{done:,}/{total:,}, {self.count_failed():,} failed"
+        if self.is_stopped() and done < total:
             return done, f"{text}, stopped"
         # Until the first is done the model may be loading, which is no part of its rate.
         if done:
             self._recent.append((now, done))
         while len(self._recent) > 2 and self._recent[0][0] < now - SECONDS_IN_RATE:
             self._recent.popleft()
-        if 0 < done < self.total and done > self._recent[0][1]:
+        if 0 < done < total and done > self._recent[0][1]:
             rate = (done - self._recent[0][1]) / (now - self._recent[0][0])
-            text += f", {rate:,.1f}/s, {timedelta(seconds=round((self.total - done) / rate))} left"
+            text += f", {rate:,.1f}/s, {timedelta(seconds=round((total - done) / rate))} left"
         return done, text
 
 
@@ -55,7 +51,7 @@ def show_progress(jobs: Sequence[Job]) -> AbstractContextManager[Callable[[], No
     if slow_to_grade := [job for job in jobs if job.judge or job.benchmark.grades_slowly]:
         meters.append(_grading(slow_to_grade))
     if not any(job.recheck for job in jobs):
-        meters = [meter for meter in meters if meter.total]
+        meters = [meter for meter in meters if meter.total()]
     return _bars(meters) if sys.stderr.isatty() else _lines(meters)
 
 
@@ -91,7 +87,7 @@ def _lines(meters: list[_Meter]) -> Iterator[Callable[[], None]]:
             due = time.monotonic() + SECONDS_BETWEEN_LINES
         for index, meter in enumerate(meters):
             done, text = meter.read()
-            if done != printed[index] and (is_due or done == meter.total):
+            if done != printed[index] and (is_due or done == meter.total()):
                 printed[index] = done
                 print(f"{meter.title}: {text}", file=sys.stderr, flush=True)
 
@@ -113,12 +109,12 @@ def _bars(meters: list[_Meter]) -> Iterator[Callable[[], None]]:
         auto_refresh=False,
         redirect_stdout=False,
     )
-    bars = [display.add_task(meter.title, total=meter.total, text="") for meter in meters]
+    bars = [display.add_task(meter.title, total=meter.total(), text="") for meter in meters]
 
     def refresh() -> None:
         for bar, meter in zip(bars, meters, strict=True):
             done, text = meter.read()
-            display.update(bar, total=meter.total, completed=done, text=text)
+            display.update(bar, total=meter.total(), completed=done, text=text)
         display.refresh()
 
     with display:

@@ -50,9 +50,8 @@ async def _probe(job: Job, recheck: Recheck, suspect: SuspectAnswer) -> bool:
     if suspect.needs_only_a_grade:
         job.replies.reused += 1
         judge = await job.grade(Ungraded(suspect.task, suspect.outcome.answer, None))
-        return bool(
-            judge and judge.sources and not other_sources(judge.sources, recheck.usual_judge)
-        )
+        judges = judge.sources if judge else set()
+        return bool(judges) and not other_sources(judges, recheck.usual_judge)
     job.probes += 1
     attempt = await job.attempt(suspect.task)
     if attempt is None:

@@ -5,12 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalsite.board.results.reply_checks import (
-    JUDGE_CHANGED,
-    LACKED_BUDGET,
-    ReplyChecks,
-    other_sources,
-)
+from evalsite.board.results import reply_checks
+from evalsite.board.results.reply_checks import JUDGE_CHANGED, LACKED_BUDGET, ReplyChecks
 from evalsite.board.results.stored import StoredResult
 from evalsite.board.types import Result
 from evalsite.evaluate.plan.estimate import Estimate
@@ -120,7 +116,7 @@ def report_health(job: Job, stored: StoredResult, checks: ReplyChecks) -> None:
         )
     elif reason == JUDGE_CHANGED and job.judge:
         usual = checks.usual_judge(stored.run, health.judges)
-        other = other_sources(health.judges, usual)[0]
+        other = reply_checks.other_sources(health.judges, usual)[0]
         remedy = (
             f"It was {usual}, and then {other}. Once it is back, run "
             f"again. To keep the new one, raise the `take` of {job.judge.id}, which has it grade "

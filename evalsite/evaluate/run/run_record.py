@@ -73,14 +73,10 @@ def _only_repeats(job: Job, row: RunRow, last: RunRow) -> bool:
 def record_end(recorder: Recorder, jobs: Sequence[Job]) -> None:
     """Complete each job's run with its end time, its engine and the sampling in effect."""
     for job in jobs:
+        model, judge = job.model, _judge_record(job)
+        sampling = distinct(map(model.effective_sampling, job.description.methodology.sampling))
         recorder.update_run(
-            job.run,
-            finished_at=now(),
-            engine=job.model.engine,
-            sampling=distinct(
-                map(job.model.effective_sampling, job.description.methodology.sampling)
-            ),
-            judge=_judge_record(job),
+            job.run, finished_at=now(), engine=model.engine, sampling=sampling, judge=judge
         )
 
 

@@ -24,13 +24,14 @@ from evalsite.evaluate.plan.screening import as_last_screened, screen_questions
 from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.job import Job
-from evalsite.evaluate.run.model import Model, make_runner
+from evalsite.evaluate.run.model import Model
 from evalsite.exchange import import_types
 from evalsite.exchange.import_types import ImportOptions, ImportReport, SubmittedResult
 from evalsite.exchange.submissions import file_format
 from evalsite.exchange.submissions.checks import AnswerMatching, sampling_problems, setup_problems
 from evalsite.exchange.submissions.file_format import REEXPORT, Submission, SubmissionHeader
 from evalsite.exchange.submissions.replay import replaying_model
+from evalsite.plugins.runner import make_runner
 from evalsite.store.database import Database, open_database, open_or_empty
 from evalsite.store.results.records import Run
 from evalsite.util.board_files import CONFIG_NAME

@@ -48,9 +48,7 @@ class VllmClient:
         limits = RequestLimits(concurrency, RETRIES, REQUEST_TIMEOUT)
         self._servers = ServerPool([f"{address}/v1"], limits, headers=headers, secrets=[key])
         self._control = aiohttp.ClientSession(
-            address,
-            headers=headers,
-            timeout=aiohttp.ClientTimeout(total=CHECK_TIMEOUT),
+            address, headers=headers, timeout=aiohttp.ClientTimeout(total=CHECK_TIMEOUT)
         )
         self._context = 0
         self._add_bos = False

@@ -22,10 +22,7 @@ class PromptFormat:
 
 
 def prompt_format(
-    weights: Checkpoint,
-    engine: Mapping[str, Any],
-    has_template: bool,
-    arguments: Mapping[str, Any],
+    weights: Checkpoint, engine: Mapping[str, Any], has_template: bool, arguments: Mapping[str, Any]
 ) -> PromptFormat:
     """The flags and request fields that make vLLM apply a chat template and its `arguments`.
 

@@ -18,12 +18,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from runners.conversation import Reply, Request
 from runners.errors import ModelUnusable
 from runners.local.checkpoints.checkpoint import local_path
-from runners.local.runner import (
-    LocalRunner,
-    LocalSettings,
-    explicit_sampling,
-    install_hint,
-)
+from runners.local.runner import LocalRunner, LocalSettings, explicit_sampling, install_hint
 from runners.local.think_tags import special_tokens
 from runners.local.vllm.flags import (
     checked_engine,

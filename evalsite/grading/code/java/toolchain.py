@@ -99,5 +99,10 @@ def _outcome(finished: sandbox.Finished, call: LauncherCall, seconds: float) -> 
     heap_is_full = status == _OUT_OF_MEMORY_STATUS and _OUT_OF_MEMORY in finished.output
     if finished.exceeded == "memory" or heap_is_full:
         return "memory_limit", bilingual("The program ran out of memory.", "程序内存耗尽。", "code")
-    early_exit = f"The program exited with status {status} before its tests had ended."
+    early_exit = bilingual(
+        "The program exited with status {status:number} before its tests had ended.",
+        "程序在测试完成前退出，退出状态为 {status}。",
+        "code",
+        status=status,
+    )
     return call.verdict(finished.report) or ("exception", early_exit)

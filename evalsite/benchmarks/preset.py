@@ -17,7 +17,7 @@ class Preset(Benchmark[EntryT]):
     sources: ClassVar[Sequence[Source]] = ()
     """Who published the data, and under which licence."""
     grading: ClassVar[str]
-    """How an answer is graded, unless `grading_method` says that."""
+    """How an answer is graded. A kind's `grading_method` may add to this and to `formula`."""
     formula: ClassVar[str]
     """How the grades add up to the score."""
     tree: ClassVar[Group | None] = None

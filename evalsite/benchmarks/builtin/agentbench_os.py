@@ -11,15 +11,7 @@ from typing import Any
 from evalsite.benchmarks.agents.agentbench import AgentBenchPart, Seconds, SplitEntry, part_title
 from evalsite.benchmarks.agents.dialogue import Dialogue, alternating
 from evalsite.benchmarks.agents.environment import EpisodeOutcome
-from evalsite.benchmarks.agents.operating_system import root, tasks
-from evalsite.benchmarks.agents.operating_system.actions import (
-    CUT_TO,
-    LONGEST_OUTPUT,
-    OBSERVATIONS,
-    OPENING,
-    observation,
-    read_action,
-)
+from evalsite.benchmarks.agents.operating_system import actions, root, tasks
 from evalsite.benchmarks.agents.operating_system.checks import set_up, verdict
 from evalsite.benchmarks.agents.operating_system.machine import (
     LIMITS,
@@ -111,7 +103,8 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
         return list(tasks.questions(self.entry.split))
 
     def prompt(self, question: Question) -> list[Message]:
-        return alternating([fill(text, rounds=str(ROUNDS), task=question.text) for text in OPENING])
+        turns = [fill(text, rounds=str(ROUNDS), task=question.text) for text in actions.OPENING]
+        return alternating(turns)
 
     def rules(self) -> dict[str, Any]:
         return {
@@ -120,8 +113,8 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
             "limits": asdict(LIMITS),
             "rounds": ROUNDS,
             "command_seconds": self.entry.command_seconds,
-            "output_characters": [LONGEST_OUTPUT, CUT_TO],
-            "observations": OBSERVATIONS,
+            "output_characters": [actions.LONGEST_OUTPUT, actions.CUT_TO],
+            "observations": actions.OBSERVATIONS,
         }
 
     def prepare(self) -> None:
@@ -210,13 +203,14 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
     ) -> EpisodeOutcome:
         seconds = self.entry.command_seconds
         for _ in range(ROUNDS):
-            action = read_action(await dialogue.ask())
+            action = actions.read_action(await dialogue.ask())
             if action.verb == "invalid_format" or action.verb == "invalid_action":
                 return EpisodeOutcome(0, action.verb)
             if action.verb != "bash":
                 return await verdict(machine, task, action.content)
-            dialogue.say(observation(await machine.enter(action.content or "", seconds), seconds))
+            result = await machine.enter(action.content or "", seconds)
+            dialogue.say(actions.observation(result, seconds))
         return EpisodeOutcome(0, "round_limit")
 
     def prompt_templates(self) -> list[str]:
-        return [*OPENING, *OBSERVATIONS.values()]
+        return [*actions.OPENING, *actions.OBSERVATIONS.values()]

@@ -73,51 +73,51 @@ _HASHES = {
         "43e783af2025318125a96a970a0df37941124a5c0dabea382a12ce1b04651a11",
 }  # fmt: skip
 
+
+def _source(title: str, credit: str, licence: str, repository: str) -> Source:
+    url = f"https://github.com/{repository}"
+    return Source(title=title, credit=credit, licence=licence, url=url)
+
+
 SOURCES = [
-    Source(title=title, credit=credit, licence=licence, url=f"https://github.com/{repository}")
-    for title, credit, licence, repository in [
-        (
-            "BIG-Bench Hard",
-            bilingual(
-                "Suzgun et al. 2022; BIG-bench authors", "Suzgun 等（2022）；BIG-bench 的作者"
-            ),
-            "MIT",
-            "suzgunmirac/BIG-Bench-Hard",
+    _source(
+        "BIG-Bench Hard",
+        bilingual("Suzgun et al. 2022; BIG-bench authors", "Suzgun 等（2022）；BIG-bench 的作者"),
+        "MIT",
+        "suzgunmirac/BIG-Bench-Hard",
+    ),
+    _source(
+        "CHARM",
+        bilingual("OpenDataLab 2024", "OpenDataLab（2024）"),
+        "Apache-2.0",
+        "opendatalab/CHARM",
+    ),
+    _source(
+        "ARC-Challenge",
+        bilingual(
+            "Clark et al. 2018, AI2; reformatted by MosaicML",
+            "Clark 等（2018），AI2；由 MosaicML 转换格式",
         ),
-        (
-            "CHARM",
-            bilingual("OpenDataLab 2024", "OpenDataLab（2024）"),
-            "Apache-2.0",
-            "opendatalab/CHARM",
+        "CC BY-SA 4.0",
+        "mosaicml/llm-foundry",
+    ),
+    _source(
+        bilingual("AGIEval (Gaokao, LSAT and SAT)", "AGIEval（高考、LSAT 和 SAT）"),
+        bilingual("Zhong et al. 2023, Microsoft", "Zhong 等（2023），微软"),
+        "MIT",
+        "ruixiangcui/AGIEval",
+    ),
+    _source("GSM8K", "Cobbe et al. 2021, OpenAI", "MIT", "openai/grade-school-math"),
+    _source("AQuA-RAT", "Ling et al. 2017, DeepMind", "Apache-2.0", "google-deepmind/AQuA"),
+    _source(
+        "MATH",
+        bilingual(
+            "Hendrycks et al. 2021; selected by AGIEval", "Hendrycks 等（2021）；由 AGIEval 选题"
         ),
-        (
-            "ARC-Challenge",
-            bilingual(
-                "Clark et al. 2018, AI2; reformatted by MosaicML",
-                "Clark 等（2018），AI2；由 MosaicML 转换格式",
-            ),
-            "CC BY-SA 4.0",
-            "mosaicml/llm-foundry",
-        ),
-        (
-            bilingual("AGIEval (Gaokao, LSAT and SAT)", "AGIEval（高考、LSAT 和 SAT）"),
-            bilingual("Zhong et al. 2023, Microsoft", "Zhong 等（2023），微软"),
-            "MIT",
-            "ruixiangcui/AGIEval",
-        ),
-        ("GSM8K", "Cobbe et al. 2021, OpenAI", "MIT", "openai/grade-school-math"),
-        ("AQuA-RAT", "Ling et al. 2017, DeepMind", "Apache-2.0", "google-deepmind/AQuA"),
-        (
-            "MATH",
-            bilingual(
-                "Hendrycks et al. 2021; selected by AGIEval",
-                "Hendrycks 等（2021）；由 AGIEval 选题",
-            ),
-            "MIT",
-            "ruixiangcui/AGIEval",
-        ),
-        ("CMATH", bilingual("Xiaomi 2023", "小米（2023）"), "CC BY 4.0", "XiaoMi/cmath"),
-    ]
+        "MIT",
+        "ruixiangcui/AGIEval",
+    ),
+    _source("CMATH", bilingual("Xiaomi 2023", "小米（2023）"), "CC BY 4.0", "XiaoMi/cmath"),
 ]
 
 # Groups, categories and sources. The groups have SuperBench's Chinese names.
@@ -298,9 +298,10 @@ PARTS = [
     SourceSet("sat-reading", "reading-en", "agieval/sat-en.jsonl", _reading),
     SourceSet("gaokao-chinese", "reading-zh", "agieval/gaokao-chinese.jsonl", _reading),
 ]
-
-
-GROUPS = ("commonsense", "science", "maths", "reading")
+GROUPS: list[str | Group] = [
+    Group(name=name, members=[f"{name}-en", f"{name}-zh"])
+    for name in ("commonsense", "science", "maths", "reading")
+]
 
 _ENGLISH = 'Reason step by step. Then end with a line that holds only "Answer:" and'
 _CHINESE = "请一步一步推理，最后一行只写“答案：”和"
@@ -376,9 +377,7 @@ class SemanticsOpen(Preset):
         "提示词由 evalsite 编写，因此各来源上的得分不等同于该来源的官方成绩。",
     )
     grading = paragraph(_RULES, math.METHOD, WRONG_WITHOUT_ANSWER)
-    tree = Group(
-        name="total", members=[Group(name=g, members=[f"{g}-en", f"{g}-zh"]) for g in GROUPS]
-    )
+    tree = Group(name="total", members=GROUPS)
 
     def downloads(self) -> list[Download]:
         return [download(part.file) for part in PARTS]

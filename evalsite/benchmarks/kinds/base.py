@@ -85,8 +85,6 @@ class RuleGraded(Kind[EntryT]):
         "The score is the percentage of questions answered correctly.",
         "得分为答对题目的百分比。",
     )
-    rule: ClassVar[str]
-    """When an answer counts as right, for the methodology page."""
 
     def ideal_reply(self, question: Question) -> str:
         return _ANSWER_LINES[question.language].format(question.reference)
@@ -95,4 +93,4 @@ class RuleGraded(Kind[EntryT]):
         return {"kind": self.kind, "rules": rules.RULES_VERSION}
 
     def grading_method(self) -> dict[str, Any]:
-        return {"grading": paragraph(self.rule, WRONG_WITHOUT_ANSWER), "formula": self.formula}
+        return {"grading": paragraph(self.grading, WRONG_WITHOUT_ANSWER), "formula": self.formula}

@@ -22,7 +22,7 @@ class ChoiceKind(RuleGraded[EntryT]):
     """Grades the letter of the option that the reply chooses."""
 
     kind = "choice"
-    rule = bilingual(
+    grading = bilingual(
         "The one option that the reply chooses is compared with the reference.",
         "将回复所选的唯一选项与参考答案比对。",
     )

@@ -26,19 +26,6 @@ from evalsite.grading.judge import Judge
 from evalsite.util.text import counted, excerpt, fill
 
 SECONDS_BETWEEN_NOTICES = 10
-_GRADING = bilingual(
-    "The code in the reply is run against the problem's tests in a sandbox without a network, "
-    "and must pass every one. A skipped test is no pass. The time limit is {times:number} times "
-    "what the reference solution takes, and at least {seconds:g} seconds. Time in which the "
-    "machine is busy or paused does not count. A problem that its own reference solution fails is "
-    "left out for every model. A reply that is empty, cut off, blocked or without code fails.",
-    "回复中的代码在断网的沙箱中运行，须通过该题的全部测试。被跳过的测试不算通过。"
-    "时限为参考解答用时的 {times} 倍，且不少于 {seconds} 秒。机器繁忙或暂停的时间不计入时限。"
-    "连参考解答都无法通过的题目，对所有模型一律排除。回复为空、被截断、被拦截或不含代码，"
-    "均计为未通过。",
-    times=TIMES_THE_REFERENCE,
-    seconds=SHORTEST_LIMIT,
-)
 _PASS_AT_K = bilingual(
     "With n answers to a problem and c passes, pass@k is the mean of 1 - C(n-c, k)/C(n, k).",
     "若一道题目作答 n 次、通过 c 次，则 pass@k 为各题 1 - C(n-c, k)/C(n, k) 的平均值。",
@@ -53,6 +40,20 @@ class CodeKind(Kind[EntryT]):
     kind = "code"
     dimension = "code"
     grades_slowly = True
+    grading = bilingual(
+        "The code in the reply is run against the problem's tests in a sandbox without a network, "
+        "and must pass every one. A skipped test is no pass. The time limit is {times:number} "
+        "times what the reference solution takes, and at least {seconds:g} seconds. "
+        "Time in which the machine is busy or paused does not count. A problem that its own "
+        "reference solution fails is left out for every model. A reply that is empty, cut off, "
+        "blocked or without code fails.",
+        "回复中的代码在断网的沙箱中运行，须通过该题的全部测试。被跳过的测试不算通过。"
+        "时限为参考解答用时的 {times} 倍，且不少于 {seconds} 秒。"
+        "机器繁忙或暂停的时间不计入时限。连参考解答都无法通过的题目，对所有模型一律排除。"
+        "回复为空、被截断、被拦截或不含代码，均计为未通过。",
+        times=TIMES_THE_REFERENCE,
+        seconds=SHORTEST_LIMIT,
+    )
     formula = bilingual(
         "The score, pass@1, is the percentage that pass.", "得分为 pass@1，即通过的百分比。"
     )
@@ -133,7 +134,7 @@ class CodeKind(Kind[EntryT]):
 
     def grading_method(self) -> dict[str, Any]:
         formula = paragraph(self.formula, _PASS_AT_K)
-        return {"grading": _GRADING, "formula": formula, "environment": self._versions()}
+        return {"grading": self.grading, "formula": formula, "environment": self._versions()}
 
     def _versions(self) -> dict[str, Any]:
         return {language: chain.declared() for language, chain in self.toolchains().items()}

@@ -16,7 +16,7 @@ class ExactKind(RuleGraded[EntryT]):
     """Grades the reply's final answer by exact match with the key."""
 
     kind = "exact"
-    rule = bilingual(
+    grading = bilingual(
         "The reply's final answer must equal the reference, apart from letter case, "
         "spacing and the punctuation around it.",
         "回复的最终答案须与参考答案一致，大小写、空格和首尾标点不计。",

@@ -25,7 +25,7 @@ class MathKind(RuleGraded[EntryT]):
 
     kind = "math"
     screens_quickly = True
-    rule = paragraph(
+    grading = paragraph(
         bilingual(
             "A number is right if it is off by less than 0.001, and by less than 1% of a reference "
             "that is not zero.",

@@ -16,7 +16,7 @@ class NumberKind(RuleGraded[EntryT]):
     """Grades the reply's final number, within a small tolerance."""
 
     kind = "number"
-    rule = bilingual(
+    grading = bilingual(
         "The reply's final number is right if it is off by less than 0.001, and by less than 1% of "
         "a reference that is not zero.",
         "回复最终给出的数字误差小于 0.001，且在参考答案不为零时小于参考答案的 1%，即为正确。",

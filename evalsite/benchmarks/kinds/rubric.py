@@ -28,17 +28,6 @@ from runners import Sampling
 
 # Essays run long, and one that is cut off earns the lowest rating.
 MAX_TOKENS = 4096
-_GRADING = bilingual(
-    "A judge compares the reply with a reference answer that stands for 8, "
-    "rates it on each criterion, and gives an overall rating from 1 to 10, which alone counts. "
-    "An unreadable verdict is asked for again, and never becomes a rating. If the verdict may "
-    "have been copied from the reply or the prompt, the judge is asked again to mark its own. "
-    "A reply that is empty, cut off or blocked earns 1. The criteria follow.",
-    "裁判模型以参考答案为 8 分的标尺，对回复逐项打分，再给出 1 至 10 的综合得分；"
-    "只有综合得分计入成绩。评判无法解析时会重新询问裁判模型，绝不计为分数。"
-    "若评判可能抄自回复或提示词，则再次询问裁判模型，请它标明自己的评判。"
-    "回复为空、被截断或被拦截，均计 1 分。各评分项如下。",
-)
 _CRITERION_FIGURES = bilingual(
     "A criterion's figure is the mean over the answers that the judge rated on it, "
     "and does not enter the score.",
@@ -57,6 +46,17 @@ class RubricKind(Kind[JudgedEntryT]):
     judge_use = "always"
     languages: ClassVar[tuple[str, ...]] = ("en", "zh")
     """The languages of the questions. The judge has a prompt for each."""
+    grading = bilingual(
+        "A judge compares the reply with a reference answer that stands for 8, "
+        "rates it on each criterion, and gives an overall rating from 1 to 10, which alone counts. "
+        "An unreadable verdict is asked for again, and never becomes a rating. If the verdict may "
+        "have been copied from the reply or the prompt, the judge is asked again to mark its own. "
+        "A reply that is empty, cut off or blocked earns 1. The criteria follow.",
+        "裁判模型以参考答案为 8 分的标尺，对回复逐项打分，再给出 1 至 10 的综合得分；"
+        "只有综合得分计入成绩。评判无法解析时会重新询问裁判模型，绝不计为分数。"
+        "若评判可能抄自回复或提示词，则再次询问裁判模型，请它标明自己的评判。"
+        "回复为空、被截断或被拦截，均计 1 分。各评分项如下。",
+    )
     formula = bilingual(
         "The score is the mean rating of all questions.", "得分为全部题目的平均分。"
     )
@@ -115,7 +115,7 @@ class RubricKind(Kind[JudgedEntryT]):
             for criterion in self._all_criteria()
         )
         return {
-            "grading": paragraph(_GRADING, definitions),
+            "grading": paragraph(self.grading, definitions),
             "formula": paragraph(self.formula, _CRITERION_FIGURES),
             **JudgeTemplate(together, templates[0].is_own).methodology(),
         }

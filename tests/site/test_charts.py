@@ -19,9 +19,8 @@ from evalsite.board.types import Board, ModelDetails, SummaryStanding, SummaryTa
 from evalsite.site.build.cache import BuildCache
 from evalsite.site.charts import labels
 from evalsite.site.charts.charts import Charts
-from evalsite.site.charts.cost import LogarithmicAxis
 from evalsite.site.charts.drawing import score_signals
-from evalsite.site.charts.release_dates import CalendarAxis
+from evalsite.site.charts.scatter import CalendarAxis, LogarithmicAxis
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import DisplayedRanking
 from evalsite.site.templating import Templates

@@ -1,8 +1,9 @@
 """The keys, paths, addresses and names that a board must keep to itself."""
 
+import ipaddress
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +13,13 @@ from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.plugins import PluginEntry
 from evalsite.core.description import ADDRESS_KEYS
-from evalsite.publishing.gate import distinctive, keys
+from evalsite.publishing.gate import keys
 from evalsite.publishing.gate.faults import Leak
-from evalsite.publishing.gate.reading import strings, unescaped, words
+from evalsite.publishing.gate.reading import strings, unescaped, word_set, words
 from evalsite.store.results.records import FACTS, Run
 from evalsite.util.cache import cache_folder
 from runners import is_local
+from runners.api.providers import providers
 
 _PATH_START = re.compile(r"/|~[/\w]|\.\.?[/\\]|[A-Za-z]:[/\\]")
 _WORD_BEFORE = re.compile(r"[A-Za-z0-9][_.-]?\Z")
@@ -25,6 +27,25 @@ _IN_WEB_ADDRESS = re.compile(r"https?://[\w./~@-]+/\Z")  # such as a question fi
 _WORD_AFTER = re.compile(r"[_-]?[A-Za-z0-9]|\.\d")
 # A header may name the board's own site, and `body` is published on purpose.
 _NOT_PLACES = ("headers", "body", "errors")
+_COMMON_WORDS = word_set("""
+    admin app apps base baseline benchmark benchmarks best bin board build cache candidate chat
+    checkpoint checkpoints ckpt closed code codespace config content csv data dataset datasets
+    debian desktop dev documents downloads ec2 etc eval file files final fine finetuned home input
+    instruct jovyan json jsonl judge last latest lib local log me media mnt model models my name
+    new old opt out output outputs path pi private project projects prompt prompts public
+    questions replies repo results root run runner runs scratch share site src srv temp template
+    test tests tmp to train tuned txt ubuntu user username users usr vagrant validation var vscode
+    weights work workspace workspaces www
+""")
+_COMMON_PORTS = (None, 80, 443, 1234, 3000, 4000, 5000, 8000, 8001, 8080, 8888, 11434, 30000)
+_THIS_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "::1", "host.docker.internal")
+_TEXTBOOK_NETWORKS = ("10.0.0.", "10.0.1.", "127.", "172.16.0.", "172.17.0.", "192.168.")
+_PROVIDERS_WITHOUT_PRESET = word_set("""
+    api.ai21.com api.cerebras.ai api.cohere.ai api.cohere.com api.deepinfra.com api.fireworks.ai
+    api.groq.com api.hunyuan.cloud.tencent.com api.mistral.ai api.perplexity.ai api.sambanova.ai
+    api.siliconflow.cn api.siliconflow.com api.stepfun.com api.together.ai api.together.xyz
+    api.x.ai huggingface.co integrate.api.nvidia.com models.github.ai router.huggingface.co
+""")
 
 
 class Secret(NamedTuple):
@@ -89,7 +110,7 @@ def _candidates(
         for key in keys.keys_in_headers(all_settings.get("headers") or {}):
             yield key, Leak("key", f"a key from the headers of {owner}")
         for text in strings(settings):
-            if "://" in text and (part := distinctive.distinctive_part(text, own_hosts)):
+            if "://" in text and (part := distinctive_part(text, own_hosts)):
                 yield part, Leak("address", f"the private address of {owner}")
         for path in _paths(config, runner, name, settings):
             if path != model or _PATH_START.match(path):
@@ -159,7 +180,7 @@ def _path_variants(config: Config, paths: list[tuple[str, str]]) -> Iterator[tup
         forms = [os.path.normpath(path), whole, os.path.realpath(whole)]
         # Windows takes either slash.
         for form in dict.fromkeys([*forms, *(each.replace(os.sep, "/") for each in forms)]):
-            if distinctive.is_distinctive_path(form, () if Path(form).is_absolute() else published):
+            if is_distinctive_path(form, () if Path(form).is_absolute() else published):
                 yield form, Leak("path", f"the local path of {what}")
 
 
@@ -176,13 +197,58 @@ def _private_names(
     names, known_to_all = {id: id for id in private}, set()
     for id, _, name, settings in _setups(config, runs):
         addresses = settings.get("base_url")
-        if (
-            addresses
-            and all(map(distinctive.is_provider, addresses))
-            and not name.startswith("ft:")
-        ):
+        if addresses and all(map(is_provider, addresses)) and not name.startswith("ft:"):
             known_to_all.add(name)  # a provider's name for its model is no secret
         elif addresses and name and "/" not in name and id in private:
             names.setdefault(name, id)
-    for name in filter(distinctive.is_distinctive_name, sorted(names.keys() - known_to_all)):
+    for name in filter(is_distinctive_name, sorted(names.keys() - known_to_all)):
         yield name, private_leak(config, names[name])
+
+
+def is_distinctive_path(path: str, published_words: Collection[str]) -> bool:
+    parts = [part for part in re.split(r"[/\\]", path) if part.strip(".~")]
+    return len(parts) > 1 and any(word not in published_words for word in _rare_words(path))
+
+
+def is_distinctive_name(name: str) -> bool:
+    """Whether a name is unusual enough to search for.
+
+    A plain word is not, as any reply may have it.
+    """
+    has_digit = any(character.isdigit() for character in name)
+    is_coined = len(name) >= 7 if has_digit else len(name) >= 10 and len(words(name)) > 1
+    return is_coined and (has_digit or bool(_rare_words(name))) and not name.isdigit()
+
+
+def is_provider(address: str) -> bool:
+    host = urlsplit(address).hostname
+    return host in _PROVIDERS_WITHOUT_PRESET or any(host in p.hosts for p in providers().values())
+
+
+def distinctive_part(address: str, own_hosts: Collection[str | None]) -> str | None:
+    """The shortest part of a private endpoint's address that no one would write by chance."""
+    try:
+        parts = urlsplit(address)
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        return None
+    if not host or is_provider(address):
+        return None
+    with_port = parts.netloc.rpartition("@")[2].lower()
+    if host in _THIS_MACHINE:
+        return None if port in _COMMON_PORTS else with_port
+    try:
+        ipaddress.ip_address(host)
+        is_enough = not host.startswith(_TEXTBOOK_NETWORKS)
+    except ValueError:
+        is_enough = host.count(".") > 1 or host.endswith((".internal", ".local", ".lan", ".corp"))
+    if is_enough and host not in own_hosts:
+        return host
+    if port not in _COMMON_PORTS:
+        return with_port
+    path = parts.path.rstrip("/")
+    return with_port + path if port or path else None
+
+
+def _rare_words(text: str) -> list[str]:
+    return [word for word in words(text) if len(word.encode()) > 1 and word not in _COMMON_WORDS]

@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from evalsite.site.build.cache import BuildCache
-from evalsite.site.charts import cost, history, intervals, release_dates, scatter, sweep
+from evalsite.site.charts import history, intervals, scatter, sweep
 from evalsite.site.charts.drawing import Drawing
 from evalsite.site.pages.changes import History
 from evalsite.site.pages.outline import DisplayedRanking
@@ -13,8 +13,8 @@ from evalsite.site.pages.sweeps import Curve
 class Charts:
     """Draws each kind of chart. `form` names a layout: "wide", "half", "narrow" or "page"."""
 
-    spending = staticmethod(cost.spending)
-    by_release = staticmethod(release_dates.by_release)
+    spending = staticmethod(scatter.spending)
+    by_release = staticmethod(scatter.by_release)
 
     def __init__(self, cache: BuildCache) -> None:
         self._cache = cache
@@ -23,10 +23,10 @@ class Charts:
         return self._svg(intervals.drawing(ranking, form))
 
     def cost(self, plot: scatter.Scatter, form: str) -> Markup:
-        return self._svg(scatter.drawing(plot, cost.LogarithmicAxis, form))
+        return self._svg(scatter.drawing(plot, scatter.LogarithmicAxis, form))
 
     def release_dates(self, plot: scatter.Scatter, form: str) -> Markup:
-        return self._svg(scatter.drawing(plot, release_dates.CalendarAxis, form))
+        return self._svg(scatter.drawing(plot, scatter.CalendarAxis, form))
 
     def history(self, past: History, form: str) -> Markup:
         return self._svg(history.drawing(past, form))

@@ -11,7 +11,7 @@ from evalsite.site.pages.methodology import quoted_files
 from evalsite.site.pages.notices import NoticeMarks
 from evalsite.site.pages.outline import Outline
 from evalsite.site.pages.profiles import Profiles
-from evalsite.site.pages.reported.view import ReportedView
+from evalsite.site.pages.reported import ReportedView
 from evalsite.site.pages.sweeps import curves
 from evalsite.site.recipes.files import offered_files
 from evalsite.site.tables.basis import ScoreBasis, frequent_faults

@@ -2,19 +2,22 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from uuid import NAMESPACE_URL, uuid5
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalsite.config.schema import SiteSettings
 from evalsite.site.build.page_inputs import PAGE_INPUTS, TopInputs, top_inputs
-from evalsite.site.i18n.words import wordings
+from evalsite.site.i18n.words import Words, wordings
 from evalsite.site.pages.frame import releases_page
-from evalsite.site.top.feed import FEED, feed
+from evalsite.site.text import visible
 from evalsite.site.top.latest import NewestRelease, latest_files
 from evalsite.site.top.not_found import NOT_FOUND, not_found_page
 from evalsite.site.top.plain_pages import plain_templates
 from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
 
 VERSIONS = "versions.json"
+FEED = "feed.xml"
 
 
 class TopFileInputs(TopInputs):
@@ -76,3 +79,67 @@ def _older(summaries: Sequence[ReleaseSummary]) -> bytes:
     names = (re.sub(r"[^\w.-]", "", each.name) for each in summaries)
     # The attribute keeps the name that it has in the pages of published releases.
     return "".join(f'.older[data-rendition="{n}"] {{ display: block; }}\n' for n in names).encode()
+
+
+def feed(summaries: Sequence[ReleaseSummary], settings: SiteSettings, words: Words) -> bytes:
+    """The Atom feed of `summaries`, which are oldest first.
+
+    Without a site URL, links are relative.
+    """
+    top, title = settings.url or "./", words.translate(settings.title)
+    root = Element("feed", {"xmlns": "http://www.w3.org/2005/Atom", "xml:lang": words.language})
+    _add_heading(
+        root,
+        f"feed/{summaries[0].manifest}",
+        title,
+        max(map(_updated, summaries)),
+        top,
+    )
+    SubElement(root, "link", rel="self", type="application/atom+xml", href=visible(top + FEED))
+    SubElement(SubElement(root, "author"), "name").text = visible(title)
+    for each in reversed(summaries):
+        entry = SubElement(root, "entry")
+        heading = words("retraction.title" if each.retraction else "feed.title", name=each.name)
+        page = top + each.page(words.language)
+        _add_heading(entry, f"release/{each.manifest}", heading, _updated(each), page)
+        SubElement(entry, "summary").text = visible(" ".join(_sentences(each, words)))
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _updated(summary: ReleaseSummary) -> str:
+    retracted_on = summary.retraction and summary.retraction.date
+    return max(summary.date, str(retracted_on or ""))
+
+
+def _add_heading(parent: Element, identity: str, title: str, date: str, address: str) -> None:
+    # Ids come from manifests, so they outlast a change of the site's title or address.
+    SubElement(parent, "id").text = uuid5(NAMESPACE_URL, identity).urn
+    SubElement(parent, "title").text = visible(title)
+    SubElement(parent, "updated").text = f"{date}T00:00:00Z"
+    SubElement(parent, "link", rel="alternate", type="text/html", href=visible(address))
+
+
+def _sentences(summary: ReleaseSummary, words: Words) -> Iterator[str]:
+    if summary.retraction:
+        yield summary.retraction.text(words.language)
+        return
+    yield words(
+        "feed.size",
+        models=words("count.models", count=summary.models),
+        benchmarks=words("count.benchmarks", count=summary.benchmarks),
+    )
+    lists = {
+        "leaders": [summary.names.get(id, id) for id in summary.leaders],
+        "models_came": [summary.names.get(id, id) for id in summary.models_came],
+        "models_went": [summary.names.get(id, id) for id in summary.models_went],
+        "benchmarks_came": [words.translate(title) for title in summary.benchmarks_came],
+        "benchmarks_went": [words.translate(title) for title in summary.benchmarks_went],
+    }
+    for key, names in lists.items():
+        if names:
+            listed, table = (
+                words("finding.comma").join(names),
+                words.translate(summary.table),
+            )
+            yield words(f"feed.{key}", names=listed, count=len(names), table=table)

@@ -1,1 +1,0 @@
-"""The page of reported figures: scores from papers and from other tools' logs."""

@@ -73,23 +73,10 @@ class Templates:
             bytecode_cache=TemplateCache(),
         )
         self._environment.globals.update(shared, words=words)
-        for function in (
-            number,
-            rounded,
-            signed,
-            span,
-            rank_range,
-            position,
-            setting,
-            pointer,
-            slug,
-            markdown,
-            typeset,
-            methodology.left_out,
-            methodology.quotation,
-            recipes.model_recipes,
-            recipes.benchmark_recipes,
-        ):
+        formats = (number, rounded, signed, span, rank_range, position, setting, pointer, slug)
+        of_texts = (markdown, typeset, methodology.quotation)
+        of_boards = (methodology.left_out, recipes.model_recipes, recipes.benchmark_recipes)
+        for function in (*formats, *of_texts, *of_boards):
             self._environment.filters[function.__name__] = function
         # Given the context, so that Jinja never folds one language's text into a compiled template.
         translated = pass_context(lambda _, english: words.translate(english))

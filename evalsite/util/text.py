@@ -39,6 +39,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def visible_toml(toml: str) -> str:
+    """TOML with its invisible characters escaped, so that it survives being shown and copied."""
+    return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in toml)
+
+
 def excerpt(text: str, length: int) -> str:
     """The start of the text on one line, in at most `length` characters."""
     line = " ".join(text[: length * 8].split())

@@ -289,10 +289,7 @@ def _table(content: bytes) -> tuple[list[str], list[dict[str, str]]]:
 
 
 def _number(text: str) -> object:
-    """Parse a CSV cell as a float if a build would write that float so.
-
-    A version 1.10 stays text.
-    """
+    """Parse a CSV cell as a float if a build would write it so. A version 1.10 stays text."""
     try:
         return number if repr(number := float(text)) == text and math.isfinite(number) else text
     except ValueError:

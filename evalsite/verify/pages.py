@@ -32,16 +32,11 @@ _LINK_TO_FIRST_HEADING = re.compile(rb'(?<=<div data-md-component="skip">).*?(?=
 
 
 def check_pages(
-    release: ListedRelease,
-    data: CheckedData,
-    inputs: PageInputs,
-    scratch: Path,
-    *,
-    is_all_public: bool,
+    release: ListedRelease, data: CheckedData, inputs: PageInputs, scratch: Path, all_public: bool
 ) -> None:
     """Check a release's pages as closely as the installed renderer allows.
 
-    `is_all_public` says that no private model can excuse a leader missing from its summary.
+    `all_public` says that no private model can excuse a leader missing from its summary.
     """
     board, report = data.recomputed.board, release.report
     if remedy := other_renderer(inputs):
@@ -50,7 +45,7 @@ def check_pages(
         )
         paths = [*required_pages(board, inputs.languages), *release.contents.files]
     else:
-        paths = _render_and_compare(release, data, inputs, scratch, is_all_public=is_all_public)
+        paths = _render_and_compare(release, data, inputs, scratch, all_public)
     check_tables(release.source, board, inputs.languages, paths, report)
 
 
@@ -74,12 +69,7 @@ def other_renderer(inputs: Inputs) -> str | None:
 
 
 def _render_and_compare(
-    release: ListedRelease,
-    data: CheckedData,
-    inputs: PageInputs,
-    scratch: Path,
-    *,
-    is_all_public: bool,
+    release: ListedRelease, data: CheckedData, inputs: PageInputs, scratch: Path, all_public: bool
 ) -> list[str]:
     """Render the release again and report every difference. Returns the files that differ."""
     charts, project = Charts(BuildCache.in_scratch(scratch, inputs.renderer)), scratch / "project"
@@ -97,7 +87,7 @@ def _render_and_compare(
     except (*BAD_DATA_ERRORS, EvalsiteError, OSError, TemplateError) as error:
         report.fault(PAGE_INPUTS, f"no pages can be rendered from it: {error!r}")
         return []
-    _check_leaders(job, settings, report, is_all_public=is_all_public)
+    _check_leaders(job, settings, report, all_public)
 
     framed = {f"{folder}{page.path}{PAGE_FILE}" for folder, page in own_pages}
     own_folders = tuple(settings.folder(language) + OWN_FOLDER for language in settings.languages)
@@ -156,15 +146,12 @@ def _models(summary: ReleaseSummary) -> set[str]:
 
 
 def _check_leaders(
-    job: RenderJob, settings: SiteSettings, report: Report, *, is_all_public: bool
+    job: RenderJob, settings: SiteSettings, report: Report, all_public: bool
 ) -> None:
     """Check the leaders in a release's summary. It has none if all its models became private."""
-    shown, leaders = (
-        job.summary.leaders,
-        summarize(job.release, settings, ()).leaders,
-    )
+    shown, leaders = (job.summary.leaders, summarize(job.release, settings, ()).leaders)
     if shown and shown != leaders:
-        if is_all_public:
+        if all_public:
             report.differs(f"{CONTENTS}, bulletin, leaders", shown, leaders)
         else:
             report.notes.append("The feed leaves out one of its leaders, as for a private model.")

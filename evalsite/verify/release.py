@@ -68,8 +68,8 @@ class ReleaseChecker:
         claiming = inputs and report.parsed(PAGE_INPUTS, content, _ClaimingInputs)
         if not (data and inputs and claiming):
             return
-        is_all_public = self._has_no_private_model(report.release)
-        check_pages(release, data, inputs, self._scratch, is_all_public=is_all_public)
+        all_public = self._has_no_private_model(report.release)
+        check_pages(release, data, inputs, self._scratch, all_public)
         claims = claiming.view
         self._check_past(data, claims, inputs, report)
         transcripts = TranscriptChecker(data.recomputed.gradebooks, report)
@@ -81,10 +81,7 @@ class ReleaseChecker:
             report.notes.append(f"The files of transcripts were skipped: {cause}.")
 
     def _has_no_private_model(self, name: str) -> bool:
-        """Whether a release surely names no private model.
-
-        That holds for the newest release, unless the site records a takedown of a model.
-        """
+        """Whether a release is the newest, on a site that records no takedown of a model."""
         if not self._contents or name != list(self._sources)[-1]:
             return False
         return all(each.kind != "private model" for each in self._contents.takedowns)

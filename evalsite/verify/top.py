@@ -7,12 +7,12 @@ from jinja2 import TemplateError
 from evalsite.board.types import Board
 from evalsite.core.hashing import digest
 from evalsite.site.build.contents import CONTENTS, SiteContents
-from evalsite.site.build.page_inputs import PAGE_INPUTS
+from evalsite.site.build.page_inputs import PAGE_INPUTS, TopInputs
 from evalsite.site.top.latest import NewestRelease
 from evalsite.site.top.not_found import NOT_FOUND
 from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
 from evalsite.site.top.retraction import retracted_files
-from evalsite.site.top.top_files import TopFileInputs, top_files
+from evalsite.site.top.top_files import top_files
 from evalsite.util.text import counted
 from evalsite.verify.data import BAD_DATA_ERRORS
 from evalsite.verify.hashes import ListedRelease
@@ -31,14 +31,9 @@ def check_top(
     is_preview = any(each.contents.is_preview for each in releases)
     newest = _newest(releases, newest_shown(summaries))
     try:
+        settings, with_404 = inputs.settings(), NOT_FOUND in contents.files
         made = top_files(
-            summaries,
-            inputs.settings(),
-            inputs.styled_as,
-            newest,
-            inputs.private,
-            with_404=NOT_FOUND in contents.files,
-            is_preview=is_preview,
+            summaries, settings, inputs.styled_as, newest, inputs.private, with_404, is_preview
         )
     except (*BAD_DATA_ERRORS, AttributeError, TemplateError) as error:
         report.fault(PAGE_INPUTS, f"no list of releases can be made from it: {error!r}")
@@ -93,13 +88,13 @@ def check_takedowns(
         )
 
 
-def _inputs(top: SiteSource | None, report: Report) -> TopFileInputs | None:
+def _inputs(top: SiteSource | None, report: Report) -> TopInputs | None:
     if not top or (content := top.read(PAGE_INPUTS)) is None:
         cause = f"the site's top has no {PAGE_INPUTS}, as with an older evalsite"
         report.unchecked.append(f"Only hashes were checked: {cause}.")
         return None
     inputs = report.parsed(
-        f"../{PAGE_INPUTS}" if report.release else PAGE_INPUTS, content, TopFileInputs
+        f"../{PAGE_INPUTS}" if report.release else PAGE_INPUTS, content, TopInputs
     )
     if inputs and (remedy := other_renderer(inputs)):
         report.unchecked.append(

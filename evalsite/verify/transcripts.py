@@ -56,8 +56,7 @@ class _Index(Frozen):
     files: dict[str, list[str]]  # by model
 
 
-class _TranscriptFile(RootModel[list[_FullTranscript | None]]):
-    pass
+_TranscriptFile = RootModel[list[_FullTranscript | None]]
 
 
 class TranscriptChecker:
@@ -66,16 +65,13 @@ class TranscriptChecker:
     def __init__(self, gradebooks: Mapping[str, Gradebook], report: Report) -> None:
         self._gradebooks = gradebooks
         self._report = report
-        self._first: dict[
-            tuple[str, str, str], GradedTranscript
-        ] = {}  # by benchmark, protocol and id
+        # By benchmark, protocol and id.
+        self._first: dict[tuple[str, str, str], GradedTranscript] = {}
 
     def examples(self, examples: Mapping[str, list[GradedTranscript]]) -> None:
         for benchmark, answers in examples.items():
-            gradebook, place = (
-                self._gradebooks.get(benchmark),
-                f"{PAGE_INPUTS}, examples of {benchmark}",
-            )
+            gradebook = self._gradebooks.get(benchmark)
+            place = f"{PAGE_INPUTS}, examples of {benchmark}"
             for answer in answers:
                 if gradebook and (graded := gradebook.results.get(answer.model)):
                     ids = gradebook.protocols[graded.protocol].ids

@@ -2,6 +2,7 @@
 
 from pydantic import ConfigDict, Field, TypeAdapter
 
+from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.releases.history import Changes, Milestone
 from evalsite.board.types import Board, Frozen
 from evalsite.config.schema import Notice
@@ -135,3 +136,6 @@ class ReleaseView(Frozen):
     notices: list[Notice] = []
     benchmark_notes: dict[str, BenchmarkNotes] = {}  # by benchmark, for the reported tables
     sweeps: list[Sweep] = []  # only in the private preview
+
+    def gradebook(self, benchmark: str) -> Gradebook:
+        return Gradebook.model_validate_json(self.files[gradebook_path(benchmark)])

@@ -2,12 +2,11 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from pydantic import BaseModel
+from typing import NamedTuple
 
 from evalsite.board.models.sweeps import sweeps_on, with_members
 from evalsite.board.releases import releases
@@ -19,15 +18,7 @@ from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.publishing.build.record import (
-    BuildRecord,
-    preview_folder,
-    public_folder,
-    record_path,
-    scratch_folder,
-    visibility_hash,
-    write_record,
-)
+from evalsite.publishing.build import record
 from evalsite.publishing.news.edited import question_files
 from evalsite.publishing.news.gather import gather, log_warnings
 from evalsite.publishing.news.messages import advice_on_entries, log_news
@@ -60,30 +51,45 @@ class Build:
     news: News
 
 
+class _LastBuild(NamedTuple):
+    """The cached outcome of the last build, with hashes of its inputs and outputs."""
+
+    inputs: str | None
+    outputs: str
+    warnings: list[str]
+    newest: str
+    is_draft: bool
+    news: News
+
+
 def build_site(config: Config) -> Build:
-    limit = Size(config.publish.max_files, int(config.publish.max_megabytes * 10**6))
-    folder, scratch = public_folder(config), scratch_folder(config)
-
-    def build() -> tuple[BuildRecord, News]:
-        record, news = _render(config, folder, scratch, limit)
-        write_record(config, record)
-        return record, news
-
+    """Build the public site. If nothing has changed, only repeat the last build's warnings."""
+    folder, scratch = record.public_folder(config), record.scratch_folder(config)
     with site_lock(scratch):
-        built = unless_unchanged(config, build)
-    log_news(built.news)
-    return Build(folder, built.newest, built.is_draft, built.news)
+        cache, inputs = BuildCache.in_scratch(scratch, package_hash()), _inputs(config)
+        last = cache.load("last-build", _LastBuild)
+        if inputs and last and (last.inputs, last.outputs) == (inputs, _outputs(config)):
+            build = Build(folder, last.newest, last.is_draft, last.news)
+            for warning in last.warnings:
+                log.warning("%s", warning)
+        else:
+            with _noting_warnings() as noted:
+                build = _render(config, folder, scratch, is_preview=False)
+            outcome = build.release, build.is_draft, build.news
+            cache.save("last-build", _LastBuild(inputs, _outputs(config), noted, *outcome))
+    log_news(build.news)
+    return build
 
 
 def build_preview(config: Config) -> Build:
     """Build the private preview, with all that the team may see. `publish` never sends it."""
-    folder, scratch = preview_folder(config), scratch_folder(config) / "preview"
+    folder, scratch = record.preview_folder(config), record.scratch_folder(config) / "preview"
     with site_lock(scratch):
-        if folder.resolve().is_relative_to(public_folder(config).resolve()):
+        if folder.resolve().is_relative_to(record.public_folder(config).resolve()):
             raise EvalsiteError(f"{folder} leads into the public site. Remove that link.")
-        record, news = _render(config, folder, scratch, is_preview=True)
+        build = _render(config, folder, scratch, is_preview=True)
         write_whole(folder / ".gitignore", b"*\n")
-    return Build(folder, record.newest, record.draft is not None, news)
+    return build
 
 
 @contextmanager
@@ -100,16 +106,16 @@ def site_lock(scratch: Path) -> Iterator[None]:
         ) from error
 
 
-def _render(
-    config: Config, folder: Path, scratch: Path, limit: Size | None = None, is_preview: bool = False
-) -> tuple[BuildRecord, News]:
+def _render(stated: Config, folder: Path, scratch: Path, is_preview: bool) -> Build:
     from evalsite.site.build.site import SitePlan, render_site  # a skipped build needs neither
 
-    with open_results(config.database) as database:
-        remember(database, config)
-    with open_results(config.database) as database, database.snapshot():
+    files, megabytes = stated.publish.max_files, stated.publish.max_megabytes
+    limit = None if is_preview else Size(files, int(megabytes * 10**6))
+    with open_results(stated.database) as database:
+        remember(database, stated)
+    with open_results(stated.database) as database, database.snapshot():
         queries.expect_much_reading(database)
-        config = replace(with_members(config, database), for_team=is_preview)
+        config = replace(with_members(stated, database), for_team=is_preview)
         save_former_site(database, config)
         frozen = releases.frozen(database)
         draft = draft_of(database, config, frozen)
@@ -126,9 +132,10 @@ def _render(
         is_private = site.visibility.is_private_benchmark
         plan = SitePlan(config.site, folder, scratch, pages, unnamed, limit, is_preview, is_private)
         render_site(list(_as_shown(shown, site, config)), site.transcript_files, plan)
-        names = [each.name for each in frozen]
-        undone = sorted(command_log.undone(database))
-        return BuildRecord(names, draft, queries.newest_grade(database), undone), news
+        newest_grade, undone = queries.newest_grade(database), sorted(command_log.undone(database))
+    if not is_preview:
+        record.write_record(stated, [each.name for each in frozen], draft, newest_grade, undone)
+    return Build(folder, shown[-1].name, draft is not None, news)
 
 
 def _as_shown(
@@ -165,39 +172,6 @@ def _warn_of_unknown_retractions(
         )
 
 
-class LastBuild(BaseModel):
-    """The cached outcome of the last build, with hashes of its inputs and outputs."""
-
-    inputs: str | None
-    outputs: str
-    newest: str
-    is_draft: bool
-    warnings: list[str]
-    news: News
-
-
-def unless_unchanged(config: Config, build: Callable[[], tuple[BuildRecord, News]]) -> LastBuild:
-    """Call `build`, unless nothing has changed. Then repeat the last build's warnings instead."""
-    cache, inputs = BuildCache.in_scratch(scratch_folder(config), package_hash()), _inputs(config)
-    last = cache.load("last-build", LastBuild)
-    if inputs and last and (last.inputs, last.outputs) == (inputs, _outputs(config)):
-        for warning in last.warnings:
-            log.warning("%s", warning)
-        return last
-    with _noting_warnings() as warnings:
-        record, news = build()
-    last = LastBuild(
-        inputs=inputs,
-        outputs=_outputs(config),
-        newest=record.newest,
-        is_draft=record.draft is not None,
-        warnings=warnings,
-        news=news,
-    )
-    cache.save("last-build", last)
-    return last
-
-
 def _inputs(config: Config) -> str | None:
     """Hash of a build's inputs, or None if the database's timestamp could be hiding a change."""
     database = config.database.resolve()
@@ -210,7 +184,7 @@ def _inputs(config: Config) -> str | None:
     return digest(
         [
             _stamp(database),
-            [repr(config), file_hash(config.root / CONFIG_NAME), visibility_hash(config)],
+            [repr(config), file_hash(config.root / CONFIG_NAME), record.visibility_hash(config)],
             file_hashes(read_own_files(config.site_folder / "pages", config.site.logo)),
             {name: list(map(file_hash, files)) for name, files in question_files(config).items()},
         ]
@@ -218,9 +192,9 @@ def _inputs(config: Config) -> str | None:
 
 
 def _outputs(config: Config) -> str:
-    folder, record = public_folder(config), record_path(config)
+    folder, file = record.public_folder(config), record.record_path(config)
     stamps = {name: _stamp(folder / name) for name in files_in(folder)}
-    return digest([stamps, record.exists() and _stamp(record)])
+    return digest([stamps, file.exists() and _stamp(file)])
 
 
 def _stamp(file: Path) -> list[int]:

@@ -1,7 +1,7 @@
 """The record that `build` leaves for `publish`, which may run while new results arrive."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,20 +13,6 @@ from evalsite.site.build.contents import CONTENTS
 from evalsite.util.files import file_hash, write_whole
 
 
-@dataclass(frozen=True)
-class BuildRecord:
-    """Which releases and draft the built site shows, and the database's state at that time."""
-
-    releases: list[str]  # those that were frozen already, oldest first
-    draft: Release | None
-    newest_grade: int
-    undone: list[str]  # the commands in the history that had been undone
-
-    @property
-    def newest(self) -> str:
-        return self.draft.name if self.draft else self.releases[-1]
-
-
 class _Draft(BaseModel):
     name: str
     files: dict[str, str]
@@ -34,14 +20,28 @@ class _Draft(BaseModel):
     results: list[ResultPointer]
     blobs: dict[str, bytes]
 
+    @classmethod
+    def of(cls, draft: Release) -> Self:
+        fields = {name: getattr(draft, name) for name in ("name", "files", "excerpts", "results")}
+        return cls(**fields, blobs=draft.blobs())
 
-class _Stored(BaseModel):
-    releases: list[str]
+    def release(self) -> Release:
+        return Release(self.name, self.files, self.excerpts, self.results, in_memory(self.blobs))
+
+
+class BuildRecord(BaseModel):
+    """Which releases and draft the built site shows, and the database's state at that time."""
+
+    releases: list[str]  # those that were frozen already, oldest first
     newest_grade: int
-    undone: list[str]
+    undone: list[str]  # the commands in the history that had been undone
     visibility_hash: str
     site: str  # the SHA-256 of its contents.json
     draft: _Draft | None
+
+    @property
+    def newest(self) -> str:
+        return self.draft.name if self.draft else self.releases[-1]
 
 
 def public_folder(config: Config) -> Path:
@@ -60,50 +60,37 @@ def record_path(config: Config) -> Path:
     return scratch_folder(config) / "draft.json"
 
 
-def write_record(config: Config, record: BuildRecord) -> None:
-    draft = record.draft
-    stored = _Stored(
-        releases=record.releases,
-        newest_grade=record.newest_grade,
-        undone=record.undone,
+def write_record(
+    config: Config, releases: list[str], draft: Release | None, newest_grade: int, undone: list[str]
+) -> None:
+    record = BuildRecord(
+        releases=releases,
+        newest_grade=newest_grade,
+        undone=undone,
         visibility_hash=visibility_hash(config),
         site=file_hash(public_folder(config) / CONTENTS),
-        draft=_Draft(
-            name=draft.name,
-            files=draft.files,
-            excerpts=draft.excerpts,
-            results=draft.results,
-            blobs=draft.blobs(),
-        )
-        if draft
-        else None,
+        draft=_Draft.of(draft) if draft else None,
     )
-    write_whole(record_path(config), stored.model_dump_json().encode())
+    write_whole(record_path(config), record.model_dump_json().encode())
 
 
 def read_record(config: Config) -> BuildRecord:
     no_site = EvalsiteError("there is no built site to publish. Run `evalsite build` first.")
     try:
-        stored = _Stored.model_validate_json(record_path(config).read_bytes())
+        record = BuildRecord.model_validate_json(record_path(config).read_bytes())
     except (FileNotFoundError, ValidationError):
         raise no_site from None
-    draft = _as_release(stored.draft) if stored.draft else None
-    record = BuildRecord(stored.releases, draft, stored.newest_grade, stored.undone)
-    if file_hash(public_folder(config) / CONTENTS) != stored.site:
+    if file_hash(public_folder(config) / CONTENTS) != record.site:
         raise EvalsiteError(
             f"{public_folder(config)} is not what the last complete build left. "
             "Run `evalsite build` again."
         )
-    if stored.visibility_hash != visibility_hash(config):
+    if record.visibility_hash != visibility_hash(config):
         raise EvalsiteError(
             "what is private, closed or taken down has changed since the site was built. "
             "Run `evalsite build` again."
         )
     return record
-
-
-def _as_release(draft: _Draft) -> Release:
-    return Release(draft.name, draft.files, draft.excerpts, draft.results, in_memory(draft.blobs))
 
 
 def visibility_hash(config: Config) -> str:

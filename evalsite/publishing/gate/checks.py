@@ -38,17 +38,14 @@ def check_contents(
 
     `database` is the working one, which knows the secrets. The bytes may be gzipped or zipped.
     """
-    inspector = Inspector(config, database)
-    faults = (fault for pair in contents for fault in inspector.faults(*pair))
-    refuse(faults, "nothing was written")
+    refuse(Inspector(config, database).faults_in(contents), "nothing was written")
 
 
 def check_draft(config: Config, database: Database, draft: Release) -> None:
     """Raise `CheckFailed` if freezing the draft would make a leak permanent."""
     inspector = Inspector(config, database, draft.board)
     files = [(f"{draft.name}/{path}", content) for path, content in draft.file_contents().items()]
-    contents = [*files, *_excerpts(inspector.visibility, draft)]
-    faults = (fault for pair in contents for fault in inspector.faults(*pair))
+    faults = inspector.faults_in([*files, *_excerpts(inspector.visibility, draft)])
     refuse([*faults, *_results_kept_back(inspector.visibility, draft)], "nothing was frozen")
 
 
@@ -71,8 +68,7 @@ def check_site(
     faults = list(_results_kept_back(inspector.visibility, draft)) if draft else []
     # The pages show these examples too, but only here can a leak be traced to its transcript.
     for release in [*releases.frozen(database), *filter(None, [draft])]:
-        for pair in _excerpts(inspector.visibility, release):
-            faults += inspector.faults(*pair)
+        faults += inspector.faults_in(_excerpts(inspector.visibility, release))
     faults += _leaks(inspector, folder, files, scratch_folder(config))
     unsound = [
         *_links_out(folder, names),
@@ -80,12 +76,9 @@ def check_site(
         *_over_limits(config.publish, folder, files),
     ]
     faults += [fault._replace(place=inspector.redacted(fault.place)) for fault in unsound]
-    faults += [
-        Fault(
-            Leak("link", f"a broken link to {inspector.redacted(link)}"), inspector.redacted(page)
-        )
-        for page, link in broken_links(folder, config.site.url, elsewhere)
-    ]
+    for page, link in broken_links(folder, config.site.url, elsewhere):
+        leak = Leak("link", f"a broken link to {inspector.redacted(link)}")
+        faults.append(Fault(leak, inspector.redacted(page)))
     refuse(faults, "nothing was frozen or sent")
 
 

@@ -1,5 +1,6 @@
 """Sorting a board's questions into closed ones, which must not leak, and public texts."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,7 +42,7 @@ def identity(text: str, options: Sequence[str] | None, reference: str) -> Identi
 
 def sort_questions(visibility: Visibility, database: Database) -> Questions:
     closed: dict[Identity, ClosedQuestion] = {}
-    public: dict[Identity, list[str]] = {}
+    public: dict[Identity, list[str]] = defaultdict(list)
     opened = set()
     stated_closed = cache(visibility.stated_closed)
     for row in plain_rows(database, QuestionRow).values():
@@ -51,15 +52,13 @@ def sort_questions(visibility: Visibility, database: Database) -> Questions:
             closed[key] = ClosedQuestion(row.benchmark, row.id, row.text, options, row.reference)
             continue
         prompt = (message["content"] for message in row.prompt)
-        public.setdefault(key, []).extend([row.text, *options, row.reference, *prompt])
+        public[key] += [row.text, *options, row.reference, *prompt]
         if stated is not None:
             opened.add(key)
     for example in _exported_examples(database) if is_public(database) else ():
         key = identity(example.question, example.options, example.reference)
         prompt = (turn.content for turn in example.transcript[: example.given_turns])
-        public.setdefault(key, []).extend(
-            [example.question, *example.options, example.reference, *prompt]
-        )
+        public[key] += [example.question, *example.options, example.reference, *prompt]
     stored = {question.benchmark for key, question in closed.items() if key not in opened}
     for question, is_asked in _in_closed_files(visibility):
         key = identity(question.text, question.options, question.reference)
@@ -92,8 +91,5 @@ def _in_closed_files(visibility: Visibility) -> Iterator[tuple[ClosedQuestion, b
                 found += [(q, asks_all) for q in entry.read_questions(config.root, download=False)]
             with suppress(EvalsiteError):
                 found += [(each.question, False) for each in entry.read_examples(config.root)]
-            for each, is_asked in found:
-                yield (
-                    ClosedQuestion(name, each.id, each.text, each.options, each.reference),
-                    is_asked,
-                )
+            for q, is_asked in found:
+                yield ClosedQuestion(name, q.id, q.text, q.options, q.reference), is_asked

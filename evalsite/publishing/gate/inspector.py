@@ -22,7 +22,8 @@ from evalsite.publishing.gate.secrets import Secret, private_leak, secrets_of
 from evalsite.store.database import Database
 from evalsite.util.text import slug
 
-_TRANSCRIPT_TEXTS = ("model", "benchmark", "id", "question")
+_TRANSCRIPT_NAMES = ("benchmark", "model", "id")
+_TRANSCRIPT_TEXTS = (*_TRANSCRIPT_NAMES, "question")
 
 _Record = dict[str, Any]
 
@@ -43,13 +44,9 @@ class Inspector:
 
     @property
     def fingerprint(self) -> str:
-        """Hash of everything searched for.
-
-        While it stays the same, a file that passed passes again.
-        """
+        """Hash of all that is searched for. While it is the same, a clean file stays clean."""
         secrets = sorted(secret.text for secret in self._secrets)
-        private = sorted(self._private)
-        return digest([secrets, private, sorted(self._questions.closed)])
+        return digest([secrets, sorted(self._private), sorted(self._questions.closed)])
 
     def faults(self, place: str, content: bytes) -> list[Fault]:
         found = [(leak, "") for leak in self._leaks(place)]
@@ -66,6 +63,9 @@ class Inspector:
             named = {record["model"] for record in records} & self._unseen_models
             found += [(private_leak(self._config, model), "") for model in sorted(named)]
         return [Fault(leak, self.redacted(place) + inside, bool(inside)) for leak, inside in found]
+
+    def faults_in(self, files: Iterable[tuple[str, bytes]]) -> list[Fault]:
+        return [fault for place, content in files for fault in self.faults(place, content)]
 
     def redacted(self, name: str) -> str:
         """A file's name or a link, up to the part where it would give a secret away."""
@@ -91,9 +91,7 @@ class Inspector:
             if is_private := each["model"] in self._private:
                 leaks.append(private_leak(self._config, each["model"]))
             if leaks:
-                benchmark, model, id = (
-                    self.redacted(each[k]) for k in ("benchmark", "model", "id")
-                )
+                benchmark, model, id = (self.redacted(each[key]) for key in _TRANSCRIPT_NAMES)
                 model = "(private)" if is_private else model
                 inside = f": benchmark {benchmark}, model {model}, question {id}"
                 yield from ((leak, inside) for leak in leaks)

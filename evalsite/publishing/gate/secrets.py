@@ -151,9 +151,8 @@ def _setups(config: Config, runs: Sequence[Run]) -> Iterator[tuple[str, str, str
         yield id, model.entry.runner, model.name, settings
     seen = []
     for run in runs:
-        setups = [
-            (run.model, run.row.runner, run.identity.get("name", ""), run.row.runner_settings)
-        ]
+        row = run.row
+        setups = [(run.model, row.runner, run.identity.get("name", ""), row.runner_settings)]
         if judge := run.row.judge:
             setups.append((judge["id"], judge["runner"], "", judge.get("runner_settings", {})))
         seen += [setup for setup in setups if setup not in seen]
@@ -211,10 +210,7 @@ def is_distinctive_path(path: str, published_words: Collection[str]) -> bool:
 
 
 def is_distinctive_name(name: str) -> bool:
-    """Whether a name is unusual enough to search for.
-
-    A plain word is not, as any reply may have it.
-    """
+    """Whether a name is unusual enough to search for. Any reply may have a plain word."""
     has_digit = any(character.isdigit() for character in name)
     is_coined = len(name) >= 7 if has_digit else len(name) >= 10 and len(words(name)) > 1
     return is_coined and (has_digit or bool(_rare_words(name))) and not name.isdigit()

@@ -14,6 +14,7 @@ from evalsite.config.models import ModelConfig, read_model
 from evalsite.config.plugins import plugin_file
 from evalsite.errors import EvalsiteError
 from evalsite.store.results.records import Run
+from evalsite.util.text import visible_toml
 from runners import RUNNERS
 from runners.secrets import without_secrets
 
@@ -27,33 +28,24 @@ def entries_to_add(visibility: Visibility) -> str:
     runs.sort(key=lambda run: run.limit is None)
     by_model, by_benchmark = {r.model: r for r in runs}, {r.benchmark: r for r in runs}
     root = visibility.config.root
-    return "\n".join(
-        [
-            *(_model_entry(by_model[id], root) for id in visibility.unlisted_models),
-            *(_benchmark_entry(by_benchmark[n], root) for n in visibility.unlisted_benchmarks),
-        ]
-    )
+    entries = [_model_entry(by_model[id], root) for id in visibility.unlisted_models]
+    entries += [_benchmark_entry(by_benchmark[n], root) for n in visibility.unlisted_benchmarks]
+    return "\n".join(entries)
 
 
 def _model_entry(run: Run, root: Path) -> str:
     identity, runner = run.identity, run.row.runner
     if run.row.origin == "submitted" and runner != "replay":  # its address is someone else's
         return _as_toml("models", run.model, {"evaluate": False}, [])
-    given = run.row.runner_settings
+    given = stored = run.row.runner_settings
     if runner not in RUNNERS:
         given = {"api_key_env": given.get("api_key_env"), **identity.get("settings", {})}
     given = {key: value for key, value in given.items() if value is not None}
     given |= {key: identity[key] for key in ("sampling", "take") if key in identity}
-    secret = [
-        key for key, value in given.items() if key != "api_key_env" and _is_secret(key, value)
-    ]
+    secret = [key for key in given if key != "api_key_env" and _is_secret(key, given[key])]
     given = {key: value for key, value in given.items() if key not in secret}
-    notes = [
-        f"Add its `{key}`, which may hold a key."
-        for key in secret
-        if run.row.runner_settings.get(key)
-    ]
-    if any("/..." in address for address in run.row.runner_settings.get("base_url", [])):
+    notes = [f"Add its `{key}`, which may hold a key." for key in secret if stored.get(key)]
+    if any("/..." in address for address in stored.get("base_url", [])):
         notes.append("Complete `base_url`, where a part that looks like a key was left out.")
 
     # A run stores no path of a checkpoint or a plugin, but its digest tells the right guess.
@@ -112,20 +104,14 @@ def _shortest(model: ModelConfig) -> _Keys:
     """A model's settings without those that only repeat a default."""
 
     def meaning(each: ModelConfig) -> list[object]:
-        return [
-            each.name,
-            each.entry.model_dump(exclude={"model"}),
-            each.runner_settings.model_dump(),
-        ]
+        entry = each.entry.model_dump(exclude={"model"})
+        return [each.name, entry, each.runner_settings.model_dump()]
 
     keys = dict(model.keys)
     for key in reversed(list(keys)):
         fewer = {name: value for name, value in keys.items() if name != key}
-        if (
-            key != "model"
-            and (other := _read(model.id, fewer))
-            and meaning(other) == meaning(model)
-        ):
+        other = key != "model" and _read(model.id, fewer)
+        if other and meaning(other) == meaning(model):
             keys = fewer
     if isinstance(addresses := keys.get("base_url"), list) and len(addresses) == 1:
         keys["base_url"] = addresses[0]
@@ -136,6 +122,4 @@ def _as_toml(table: str, name: str, keys: _Keys, notes: list[str]) -> str:
     # The header is written apart, as an entry that has only tables would get none.
     header = tomli_w.dumps({table: {name: {}}})
     body = tomli_w.dumps({table: {name: keys}}).removeprefix(header)
-    text = header + "".join(f"# {note}\n" for note in notes) + body
-    # A terminal would show a sign in place of an invisible character, and that would be copied.
-    return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text)
+    return visible_toml(header + "".join(f"# {note}\n" for note in notes) + body)

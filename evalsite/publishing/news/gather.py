@@ -42,8 +42,25 @@ def announce(
 def log_warnings(
     database: Database, config: Config, frozen: Sequence[Release], draft: Release | None
 ) -> None:
-    if standing := Visibility(database, config).not_retracted(filter(None, (*frozen, draft))):
-        _warn_about_results(standing)
+    """Warn of trial, unranked, outdated and failed results in the newest release or draft."""
+    standing = Visibility(database, config).not_retracted(filter(None, (*frozen, draft)))
+    for table in standing[-1].board.benchmarks if standing else ():
+        if table.limit:
+            message = "%s has only a trial run (--limit %s). A release keeps it for good."
+            log.warning(message, table.name, table.limit)
+        for result in table.results:
+            subject = f"{result.model} on {table.name}"
+            if reason := result.unranked_reason:
+                log.warning("%s is shown unranked (%s).", subject, reason)
+            elif result.differs_from_entry:
+                log.warning(
+                    "%s was run with other settings than its entry has now. "
+                    "`evalsite run` brings it up to date.",
+                    subject,
+                )
+            if result.counted_wrong and not table.is_composite:
+                failed = counted(result.counted_wrong, "failed request")
+                log.warning("%s has %s counted wrong.", subject, failed)
 
 
 def gather(
@@ -75,30 +92,6 @@ def gather(
     )
 
 
-def _warn_about_results(releases: Sequence[Release]) -> None:
-    """Warn of trial, unranked, outdated and failed results in the newest release or draft."""
-    for table in releases[-1].board.benchmarks:
-        if table.limit:
-            log.warning(
-                "%s has only a trial run (--limit %s). A release keeps it for good.",
-                table.name,
-                table.limit,
-            )
-        for result in table.results:
-            if reason := result.unranked_reason:
-                log.warning("%s on %s is shown unranked (%s).", result.model, table.name, reason)
-            elif result.differs_from_entry:
-                log.warning(
-                    "%s on %s was run with other settings than its entry has now. "
-                    "`evalsite run` brings it up to date.",
-                    result.model,
-                    table.name,
-                )
-            if result.counted_wrong and not table.is_composite:
-                failed = counted(result.counted_wrong, "failed request")
-                log.warning("%s on %s has %s counted wrong.", result.model, table.name, failed)
-
-
 def left_out(standings: Standings, newest: Release | None) -> Iterator[LeftOut]:
     """Yield the public models, benchmarks and results that the site lacks, with the reason.
 
@@ -127,16 +120,14 @@ def left_out(standings: Standings, newest: Release | None) -> Iterator[LeftOut]:
 
 
 def changes_since(last: Release | None, draft: Release) -> News:
+    """Compare a draft with the last release: what comes, goes, moves and loses its rank."""
     board = draft.board
     models = _with_figures_only(draft)
     figures = [table.name for table in board.reported]
     scales = {table.name: table.scale for table in board.benchmarks}
     if last is None:
-        return News(
-            draft=draft.name,
-            models_came=[*board.models, *models],
-            benchmarks_came=[*scales, *figures],
-        )
+        came = [*board.models, *models]
+        return News(draft=draft.name, models_came=came, benchmarks_came=[*scales, *figures])
     found = changes(last, draft)
     had_models, had_figures = _with_figures_only(last), [t.name for t in last.board.reported]
     staying = [
@@ -165,23 +156,16 @@ def changes_since(last: Release | None, draft: Release) -> News:
     ]
     before = {table.name: table for table in last.board.benchmarks}
     pairs = [(before[table.name], table) for table in board.benchmarks if table.name in before]
+    with_named_judge = [b for a, b in pairs if a.judge and not a.judge_setup and b.judge_setup]
+    gone = [model for model in had_models if model not in {*models, *board.models}]
     return News(
         draft=draft.name,
         since=last.name,
         texts_came=[new.name for old, new in pairs if _openness(new) > _openness(old)],
         texts_went=[new.name for old, new in pairs if _openness(new) < _openness(old)],
-        judges_named=sorted(
-            {
-                str(new.judge)
-                for old, new in pairs
-                if old.judge and not old.judge_setup and new.judge_setup
-            }
-        ),
+        judges_named=sorted({str(table.judge) for table in with_named_judge}),
         models_came=[*found.models_came, *(m for m in models if m not in had_models)],
-        models_went=[
-            *found.models_went,
-            *(m for m in had_models if m not in {*models, *board.models}),
-        ],
+        models_went=[*found.models_went, *gone],
         models_renamed=found.models_renamed,
         benchmarks_came=[*found.benchmarks_came, *(n for n in figures if n not in had_figures)],
         benchmarks_went=[*found.benchmarks_went, *(n for n in had_figures if n not in figures)],

@@ -65,9 +65,8 @@ def _restricted(
     release: Release, mentions: _Mentions, visibility: Visibility
 ) -> Iterator[tuple[str, str, str]]:
     """Yield the kind, name and state of each private or closed thing that a release mentions."""
-    yield from (
-        ("model", id, "private") for id in sorted(mentions.models & visibility.private_models)
-    )
+    for id in sorted(mentions.models & visibility.private_models):
+        yield "model", id, "private"
     closed = closed_since(release, visibility)
     for name in sorted(mentions.benchmarks):
         if visibility.is_private_benchmark(name):

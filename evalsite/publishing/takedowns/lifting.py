@@ -150,10 +150,8 @@ class TakedownCheck:
                 return self._shown
             is_its_own = notice.release == theirs.name and theirs.name not in visibility.retracted
             # One that has followed its replies here from another release is checked there.
-            elsewhere = (
-                n for n in visibility.config.notices if n.release not in (None, theirs.name)
-            )
-            if any(notice.text == each.text and not is_erratum(each) for each in elsewhere):
+            same = (n for n in visibility.config.notices if n.text == notice.text)
+            if any(n.release not in (None, theirs.name) and not is_erratum(n) for n in same):
                 return []
             new = [each for each in self._shown if each.name not in self._shared]
             return new if is_its_own and not is_erratum(notice) else []

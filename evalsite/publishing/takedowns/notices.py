@@ -1,10 +1,9 @@
 """Comparing the notices that a target shows on a release with this board's notices."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import NamedTuple
 
 from evalsite.board.releases.releases import Release
 from evalsite.board.visibility.release_views import closed_since
@@ -21,20 +20,19 @@ _LIKENESS = 0.7  # of the words of a text and of its rewording
 _WORD = re.compile(r"[a-z0-9]+|\w")  # Chinese has no spaces
 
 
-class Comparison(NamedTuple):
-    lacked: list[Notice]
-    replaced: dict[str, str]  # the new text, by the old
-
-
 def is_erratum(notice: Notice) -> bool:
     return not any(getattr(notice, effect) for effect in _EFFECTS)
 
 
 def compare_notices(
     theirs: PublishedRelease, ours: Sequence[Notice], visibility: Visibility
-) -> Comparison:
-    """Find the notices on a release at the target that `ours` lack, and those that they reword."""
+) -> tuple[list[Notice], dict[str, str]]:
+    """Find the notices on a release at the target that `ours` do not repeat, reword or widen.
+
+    Both use the release's ids. Also returns the new text of each reworded one, by its old text.
+    """
     release = theirs.release
+    # The questions of closed benchmarks make no difference, since none of them is shown.
     closed = [table.name for table in release.board.benchmarks if table.closed]
     closed += closed_since(release, visibility)
     # What is private shows no transcripts, with or without a notice that removes some.
@@ -50,30 +48,6 @@ def compare_notices(
     ]
     memory = _memory(visibility.config)
     own = memory.read_text("ascii", errors="replace").split() if memory.exists() else []
-    return _compare(needed, ours, release, closed, own)
-
-
-def remember_texts(config: Config) -> None:
-    """Record which notice texts this folder has published, so that it may reword them freely."""
-    write_whole(_memory(config), "\n".join(digest(each.text) for each in config.notices).encode())
-
-
-def _memory(config: Config) -> Path:
-    return scratch_folder(config) / "notices-published.txt"
-
-
-def _compare(
-    theirs: Sequence[Notice],
-    ours: Sequence[Notice],
-    release: Release,
-    closed: Collection[str],
-    own: Collection[str],
-) -> Comparison:
-    """Find the notices in `theirs` that `ours` do not repeat, reword or widen.
-
-    Both use the release's ids. The questions of the `closed` benchmarks make no difference, since
-    none of them is shown. `own` has digests of the texts that this folder last published.
-    """
     wholes = {table.name: table.part_of for table in release.board.benchmarks}
 
     def reaching(notice: Notice, others: Sequence[Notice]) -> list[Notice]:
@@ -91,9 +65,9 @@ def _compare(
         return found if notice.questions and ids_in(release, notice) <= named else []
 
     # Each of ours with a new text may be the rewording of one of theirs.
-    reworded = [each for each in ours if all(each.text != other.text for other in theirs)]
+    reworded = [each for each in ours if all(each.text != other.text for other in needed)]
     lacked, replaced = [], {}
-    for notice in sorted(theirs, key=is_erratum):
+    for notice in sorted(needed, key=is_erratum):
         if notice.questions and notice.benchmark not in closed and not ids_in(release, notice):
             continue
         effects = [effect for effect in _EFFECTS if getattr(notice, effect)]
@@ -117,7 +91,16 @@ def _compare(
                 replaced[notice.text] = best.text
             elif not effects:
                 lacked.append(notice)
-    return Comparison(lacked, replaced)
+    return lacked, replaced
+
+
+def remember_texts(config: Config) -> None:
+    """Record which notice texts this folder has published, so that it may reword them freely."""
+    write_whole(_memory(config), "\n".join(digest(each.text) for each in config.notices).encode())
+
+
+def _memory(config: Config) -> Path:
+    return scratch_folder(config) / "notices-published.txt"
 
 
 def ids_in(release: Release, notice: Notice) -> set[str]:

@@ -53,9 +53,8 @@ class Removals:
         # The ids that are shown again, by release, benchmark and model.
         self._again: dict[tuple[str, str, str], set[str]] = defaultdict(set)
         for key in sorted(self.record.keys() - self._own.keys()):
-            checked = (
-                self._check(each, self._standing.get(key), sent) for each in self.record[key]
-            )
+            source = self._standing.get(key)
+            checked = (self._check(each, source, sent) for each in self.record[key])
             self.record[key] = list(filter(None, checked))
 
     def shown_again(self) -> Iterator[tuple[str, str]]:

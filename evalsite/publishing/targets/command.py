@@ -109,11 +109,9 @@ class Command(Target):
             if record is records[0]:
                 self._hashes |= record.files
             there = {path.split("/")[0] for path in self._hashes}
-            contents_hashes = {
-                f"{n}/{CONTENTS}": s for n, s in record.releases.items() if n not in there
-            }
-            self._hashes |= contents_hashes
-            for path, content in self.read_each(contents_hashes):
+            added = {f"{n}/{CONTENTS}": sha for n, sha in record.releases.items() if n not in there}
+            self._hashes |= added
+            for path, content in self.read_each(added):
                 if listed := ReleaseContents.parse(content):
                     folder = path.removesuffix(CONTENTS)
                     self._hashes |= {folder + file: sha for file, sha in listed.files.items()}
@@ -188,10 +186,7 @@ class LiveSite:
         raise self._unreadable(CONTENTS, "it is no record of an evalsite site")
 
     def not_found_page(self) -> bytes | None:
-        """The site's 404.html, if it has one.
-
-        Without one, Cloudflare Pages answers with index.html.
-        """
+        """The site's 404.html, if any. Without one, Cloudflare Pages answers with index.html."""
         page = None
         with suppress(*_FAILURES):
             page = self._fetch(NOT_FOUND)

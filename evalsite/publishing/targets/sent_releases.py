@@ -24,7 +24,7 @@ LIST_FILE = "published-releases.json"
 _MANIFESTS = TypeAdapter(dict[str, str])  # their SHA-256, by release
 
 
-def check_sent_releases(config: Config, manifests: Mapping[str, str]) -> None:
+def check_list(config: Config, manifests: Mapping[str, str]) -> None:
     """Raise if the host has been sent a release that `manifests` lacks, and would lose it."""
     file = config.root / LIST_FILE
     if not (config.publish.command and file.exists()):
@@ -44,7 +44,7 @@ def check_sent_releases(config: Config, manifests: Mapping[str, str]) -> None:
         )
 
 
-def write_sent_releases(config: Config, manifests: Mapping[str, str]) -> None:
+def write_list(config: Config, manifests: Mapping[str, str]) -> None:
     if config.publish.command:
         listed = _MANIFESTS.dump_json(dict(sorted(manifests.items())), indent=1)
         write_whole(config.root / LIST_FILE, listed + b"\n")

@@ -1,23 +1,20 @@
 """Planning which files to write and remove at a target, given what it holds already."""
 
 import logging
+import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from evalsite.board.visibility.rules import Visibility
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
+from evalsite.publishing.build.record import scratch_folder
+from evalsite.publishing.takedowns.lifting import TakedownCheck
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.publishing.upload.checked_site import CheckedSite
 from evalsite.publishing.upload.kept_releases import RerenderedReleases
 from evalsite.publishing.upload.published import Damaged, Published
-from evalsite.site.build.contents import (
-    CONTENTS,
-    ReleaseContents,
-    Removal,
-    SiteContents,
-    Takedown,
-)
+from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.top.latest import LATEST, NewestRelease
 from evalsite.site.top.not_found import NOT_FOUND
 from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
@@ -33,10 +30,8 @@ def plan_delivery(
     published: Published,
     kept: Collection[str],
     rerendered: RerenderedReleases,
-    takedowns: list[Takedown],
-    removals: dict[str, list[Removal]],
+    check: TakedownCheck,
     visibility: Visibility,
-    scratch: Path,
 ) -> Delivery:
     """Plan a publish, merging the built site with the releases that only the target has.
 
@@ -85,9 +80,12 @@ def plan_delivery(
         files.pop(NOT_FOUND, None)
         contents = contents.without(NOT_FOUND)
     built = SiteContents.parse(files[CONTENTS].read_bytes()) if CONTENTS in files else site.contents
+    takedowns, removals = check.record(), check.removals.record
     if contents != built or takedowns or removals:
         record = {"takedowns": takedowns, "removals": removals}
         top[CONTENTS] = contents.model_copy(update=record).with_takedowns_hash().as_bytes()
+    scratch = scratch_folder(visibility.config) / "top"
+    shutil.rmtree(scratch, ignore_errors=True)
     for path, content in top.items():
         files[path] = scratch / path
         write_whole(files[path], content)

@@ -19,13 +19,8 @@ from evalsite.board.releases.history import CHANGES_FILE, Milestone, Withdrawal
 from evalsite.board.releases.releases import Release
 from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseView, Transcript
 from evalsite.board.types import BOARD_FILE
-from evalsite.board.visibility.release_views import (
-    ShownResult,
-    closed_since,
-    missing_examples,
-    shown_excerpts,
-    shown_results,
-)
+from evalsite.board.visibility import release_views
+from evalsite.board.visibility.release_views import ShownResult, closed_since, missing_examples
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
@@ -119,7 +114,8 @@ class KeptReleases:
         """The notices for a kept release: this board's, and those of the target's that it lacks."""
         found, ours = published.view.notices, self._visibility.notices.on(published.release)
         if any(notice not in found for notice in ours):
-            found = [*compare_notices(published, ours, self._visibility).lacked, *ours]
+            lacked, _ = compare_notices(published, ours, self._visibility)
+            found = [*lacked, *ours]
         return [notice for notice in found if notice not in lifted]
 
     def _amended(
@@ -128,7 +124,7 @@ class KeptReleases:
         """The release's view under today's settings and notices, or None if they change nothing."""
         old, release, visibility = published.view, published.release, self._visibility
         results = {(e.result.benchmark, e.result.model): e for e in self._results(release)}
-        excerpts = shown_excerpts(release, visibility)
+        excerpts = release_views.shown_excerpts(release, visibility)
         transcripts = {
             benchmark: {
                 model: self._transcripts(names, shown)
@@ -147,20 +143,18 @@ class KeptReleases:
             if name in old.examples  # or else they were dropped to fit the host's limits
         }
         closed = [*old.closed_since, *closed_since(release, visibility)]
+        missing = missing_examples(release, visibility, examples, old.missing_examples)
+        history = [each for each in old.history if each.release not in self._retracted]
         update = {
             "examples": examples,
-            "missing_examples": missing_examples(
-                release, visibility, examples, old.missing_examples
-            ),
+            "missing_examples": missing,
             "samples": {name: found.sample for name, found in excerpts.items() if found.sample},
             "withheld": {name: found.withheld for name, found in excerpts.items()},
             "transcripts": {name: files for name, files in transcripts.items() if files},
             "trimmed": {name: models for name, models in old.trimmed.items() if name in excerpts},
             "closed_since": list(dict.fromkeys(closed)),
             "changes": None if old.changes and old.changes.old in self._retracted else old.changes,
-            "history": [
-                self._now(e, marks) for e in old.history if e.release not in self._retracted
-            ],
+            "history": [self._now(each, marks) for each in history],
             "notices": notices,
         }
         new, summary = old.model_copy(update=update), published.summary
@@ -173,7 +167,7 @@ class KeptReleases:
         Their runs are not in the database, so only the release's board says who judged them.
         """
         tables = {table.name: table for table in release.board.benchmarks}
-        for shown in shown_results(release, self._visibility):
+        for shown in release_views.shown_results(release, self._visibility):
             table = tables[shown.result.benchmark]
             is_private = table.judge in self._visibility.private_models or not table.judge_setup
             if not (table.judge and is_private):
@@ -212,9 +206,8 @@ class KeptReleases:
     def _add(self, content: bytes) -> str:
         """Write a transcript file, and return its name."""
         name = content_name(content)
-        write_whole(
-            self._rerendered.folder / transcript_path(name), gzip.compress(content, mtime=0)
-        )
+        file = self._rerendered.folder / transcript_path(name)
+        write_whole(file, gzip.compress(content, mtime=0))
         return name
 
     def _json(self, name: str) -> bytes:
@@ -231,14 +224,12 @@ class KeptReleases:
             if not (is_new and notice.remove_transcripts and notice.questions) or notice.release:
                 continue
             benchmark, meant = str(notice.benchmark), _wordings(config, notice)
+            model = notice.model and config.current_id(notice.model)
             ids = {
                 each.id
                 for each in (self._shown(view, benchmark) if meant else ())
                 if (each.question, *sorted(each.options)) in meant
-                and (
-                    not notice.model
-                    or config.current_id(each.model) == config.current_id(notice.model)
-                )
+                and (not model or config.current_id(each.model) == model)
             }
             if ids:
                 name = view.name
@@ -313,14 +304,14 @@ def check_kept(
     standing = {each.name: each for each in published.standing if each.name in kept}
 
     def faults(files: Iterable[tuple[str, bytes]], release: PublishedRelease | None) -> list[Fault]:
-        found = [fault for pair in files for fault in inspector.faults(*pair)]
+        found = inspector.faults_in(files)
         if not (found and release):
             return found
         # A release's data files never change, so a leak in them would block every publish.
         frozen = release.release.files
         keys = {frozen[path]: path for path in (BOARD_FILE, CHANGES_FILE) if path in frozen}
         data = ((keys[key], content) for key, content in release.release.read(keys).items())
-        excused = {fault.leak for pair in data for fault in inspector.faults(*pair)}
+        excused = {fault.leak for fault in inspector.faults_in(data)}
         places = {f"{release.name}/{path}" for path in frozen}
         return [f for f in found if f.in_transcript or not (f.leak in excused or f.place in places)]
 
@@ -330,10 +321,8 @@ def check_kept(
 
     folders = sorted({path.split("/")[0] for path in rerendered.files})
     shown = {n: e for n, e in standing.items() if n not in inspector.visibility.retracted}
-    refuse(
-        [fault for folder in folders for fault in faults(made(folder), shown.get(folder))],
-        "nothing was frozen or sent",
-    )
+    leaks = [fault for folder in folders for fault in faults(made(folder), shown.get(folder))]
+    refuse(leaks, "nothing was frozen or sent")
     for name in sorted(standing.keys() - rerendered.summaries.keys()):
         if found := faults(target.read_each([f"{name}/{PAGE_INPUTS}"]), standing[name]):
             log.warning(

@@ -2,13 +2,13 @@
 
 import json
 import logging
-import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import draft_of
+from evalsite.board.releases.releases import Release
 from evalsite.board.visibility.restrictions import remember
 from evalsite.board.visibility.rules import Visibility, retractions
 from evalsite.config.board import Config
@@ -21,12 +21,8 @@ from evalsite.publishing.news.types import News
 from evalsite.publishing.takedowns.lifting import TakedownCheck
 from evalsite.publishing.takedowns.notice_names import check_notices_with
 from evalsite.publishing.takedowns.notices import remember_texts
+from evalsite.publishing.targets import sent_releases
 from evalsite.publishing.targets.opening import open_target
-from evalsite.publishing.targets.sent_releases import (
-    check_sent_releases,
-    save_former_site,
-    write_sent_releases,
-)
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.publishing.upload.checked_site import CheckedSite, as_built, nothing_built
 from evalsite.publishing.upload.delivery import plan_delivery
@@ -111,17 +107,15 @@ def _send(
     config: Config,
     published: Published,
     delivery: Delivery,
-    built: Sequence[releases.Release],
+    built: Sequence[Release],
     news: News,
     dry_run: bool,
 ) -> Publication:
     manifests, uploaded = _manifests(published, built), False
     versions = json.loads(delivery.files[VERSIONS].read_bytes())
-    standing: list[str] = [each["version"] for each in versions]
+    standing = [each["version"] for each in versions]
     if not dry_run:
-        write_sent_releases(
-            config, manifests
-        )  # first, since a command that fails may have sent a part
+        sent_releases.write_list(config, manifests)  # first: a failed command may have sent a part
         uploaded = published.target.upload(delivery)
         remember_texts(config)
     asked = retractions(config)
@@ -132,7 +126,7 @@ def _send(
     return Publication(release, published.target.name, uploaded, news, retracted, latest)
 
 
-def _manifests(published: Published, built: Sequence[releases.Release]) -> dict[str, str]:
+def _manifests(published: Published, built: Sequence[Release]) -> dict[str, str]:
     """The manifest hash of each release that the target will have once ours are sent."""
     return {each.name: each.files[releases.MANIFEST] for each in built} | published.manifests
 
@@ -143,7 +137,7 @@ def _publish_takedowns_alone(
     """Send only takedowns and notices, if this board has no results and the target has releases."""
     with open_or_empty(config.database) as database:
         with database.snapshot():
-            save_former_site(database, config)
+            sent_releases.save_former_site(database, config)
             if releases.frozen(database) or _has_a_draft(config, database):
                 return None
         try:
@@ -172,7 +166,7 @@ def _delivery(
     database: Database,
     published: Published,
     site: CheckedSite,
-    built: Sequence[releases.Release],
+    built: Sequence[Release],
     clashes: Sequence[str],
     lift: bool,
 ) -> Delivery:
@@ -180,7 +174,7 @@ def _delivery(
     scratch, visibility = scratch_folder(config), Visibility(database, config)
     ours = [release for release in built if release.name not in clashes]
     kept = published.manifests.keys() - {release.name for release in ours}
-    check_sent_releases(config, _manifests(published, built))
+    sent_releases.check_list(config, _manifests(published, built))
     _check_retractions(visibility, built, published)
     check_notices_with(published, database, config, built)
     takedown_check = TakedownCheck(published, site, ours, database, config)
@@ -190,17 +184,13 @@ def _delivery(
     kept_releases = KeptReleases(published, ours, kept, visibility, scratch / "rerendered")
     rerendered = kept_releases.rerender(without=takedown_check.notices)
     check_kept(config, database, published, kept, rerendered)
-    shutil.rmtree(scratch / "top", ignore_errors=True)
-    takedowns, removals = takedown_check.record(), takedown_check.removals.record
-    delivery = plan_delivery(
-        site, published, kept, rerendered, takedowns, removals, visibility, scratch / "top"
-    )
+    delivery = plan_delivery(site, published, kept, rerendered, takedown_check, visibility)
     published.target.prepare(delivery)
     return delivery
 
 
 def _check_retractions(
-    visibility: Visibility, built: Sequence[releases.Release], published: Published
+    visibility: Visibility, built: Sequence[Release], published: Published
 ) -> None:
     """Raise if a notice retracts a release that neither this board nor the target has."""
     names = {*published.releases, *(release.name for release in built)}
@@ -211,11 +201,10 @@ def _check_retractions(
         )
 
 
-def _still_to_freeze(
-    record: BuildRecord, frozen: Sequence[releases.Release]
-) -> releases.Release | None:
+def _still_to_freeze(record: BuildRecord, frozen: Sequence[Release]) -> Release | None:
     """The built draft, or None if there is none or an interrupted publish has frozen it already."""
-    draft, names = record.draft, [release.name for release in frozen]
+    draft = record.draft.release() if record.draft else None
+    names = [release.name for release in frozen]
     if names == record.releases:
         return draft
     if not draft or names != [*record.releases, draft.name] or frozen[-1].files != draft.files:
@@ -223,9 +212,7 @@ def _still_to_freeze(
     return None
 
 
-def _clash(
-    target: str, names: Sequence[str], newest: str, draft: releases.Release | None
-) -> CheckFailed:
+def _clash(target: str, names: Sequence[str], newest: str, draft: Release | None) -> CheckFailed:
     renaming = "`evalsite release OTHER-NAME`, `evalsite build` and " if newest in names else ""
     option = "" if draft and list(names) == [draft.name] else " --keep-published"
     return CheckFailed(

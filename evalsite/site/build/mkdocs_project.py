@@ -25,7 +25,8 @@ from evalsite.site.pages.outline import Outline
 from evalsite.site.pages.own_pages import OwnFiles, OwnPage
 from evalsite.site.pages.render import RenderedPage, generated_files, generated_pages
 from evalsite.site.pages.search import SearchEntry, search_index, sections
-from evalsite.site.transcripts.browser_page import BrowserPages
+from evalsite.site.transcripts.browser_page import setup_files
+from evalsite.site.transcripts.pages import TranscriptPages
 
 _THEME = Path(__file__).parents[1] / "theme"
 # In the order of the cascade. The first two keep their paths, because the site's top pages load
@@ -61,7 +62,7 @@ def render_release(
         files = {
             **_page_sources(pages, own, own_files, language, folder),
             **(_scripts() if folder else {}),
-            **BrowserPages(outline, settings).setup_files(),
+            **setup_files(TranscriptPages(outline, settings)),
             "search-index.json": search_index(outline, list(_search_entries(pages, own))),
         }
         sources |= {folder + path: content for path, content in files.items()}
@@ -150,9 +151,8 @@ def _search_entries(pages: Sequence[RenderedPage], own: Sequence[OwnPage]) -> It
         if page.path == "methodology/":
             for part in sections(page.html):
                 if part.title.strip() != page.title:
-                    yield SearchEntry(
-                        "methodology", part.title, f"{page.path}#{part.anchor}", part.text
-                    )
+                    link = f"{page.path}#{part.anchor}"
+                    yield SearchEntry("methodology", part.title, link, part.text)
     for each in own:
         yield SearchEntry("page", each.title, quote(each.path), each.text)
 

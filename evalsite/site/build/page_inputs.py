@@ -52,13 +52,11 @@ class TopInputs(Inputs):
     """The inputs of the site's top files, and of the pages of retracted releases."""
 
     styled_as: str  # the release whose stylesheets and logo the top pages load
+    private: list[str] = []  # hashes of the names in the newest release that are private today
 
 
 def page_inputs(
-    release: ReleaseView,
-    settings: SiteSettings,
-    own_pages: OwnPages,
-    manifests: Mapping[str, str],
+    release: ReleaseView, settings: SiteSettings, own_pages: OwnPages, manifests: Mapping[str, str]
 ) -> PageInputs:
     """Collect a release's page inputs. `manifests` has each release's manifest hash, by name."""
     release = with_sets_closed(release)
@@ -72,8 +70,10 @@ def page_inputs(
     )
 
 
-def top_inputs(summaries: Sequence[BaseModel], settings: SiteSettings, styled_as: str) -> TopInputs:
-    return TopInputs(**dict(_inputs(settings, summaries)), styled_as=styled_as)
+def top_inputs(
+    summaries: Sequence[BaseModel], settings: SiteSettings, styled_as: str, private: Sequence[str]
+) -> TopInputs:
+    return TopInputs(**dict(_inputs(settings, summaries)), styled_as=styled_as, private=[*private])
 
 
 def _inputs(settings: SiteSettings, shown: Sequence[BaseModel]) -> Inputs:

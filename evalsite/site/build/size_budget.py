@@ -73,10 +73,8 @@ def _steps(site: _Site) -> Iterator[_Site]:
             yield len(site) - 1, _with_fewer_transcripts(site[-1], models)
         for at, release in enumerate(site):
             lost = {name: 0 for name, examples in release.examples.items() if examples}
-            yield (
-                at,
-                release.model_copy(update={"examples": {}, "trimmed": release.trimmed | lost}),
-            )
+            update = {"examples": {}, "trimmed": release.trimmed | lost}
+            yield at, release.model_copy(update=update)
 
     yield site.copy()
     for at, release in changes():

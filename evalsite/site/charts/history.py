@@ -5,16 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from evalsite.site.charts.drawing import (
-    Drawing,
-    Layout,
-    Owner,
-    Padding,
-    Row,
-    in_pixels,
-    on_scores,
-    score_signals,
-)
+from evalsite.site.charts import drawing as draw
+from evalsite.site.charts.drawing import Drawing, Layout, Owner, Padding, Row, in_pixels, on_scores
 from evalsite.site.charts.labels import shortened, width
 from evalsite.site.pages.changes import History
 from evalsite.site.templating import number
@@ -66,7 +58,7 @@ def drawing(history: History, form: str) -> Drawing:
     data["labels"] = _labels(history, places[-1], domain, layout)
     right = _TO_LABELS + 3 * layout.font + layout.name_width
     padding = Padding(38, right, 8, 38)
-    signals = score_signals(domain, _TICKS)
+    signals = draw.score_signals(domain, _TICKS)
     return Drawing(_design, form, layout.width, layout.height, padding, signals, data, owners)
 
 

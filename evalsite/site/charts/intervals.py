@@ -4,16 +4,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from evalsite.board.types import Standing
-from evalsite.site.charts.drawing import (
-    Drawing,
-    Padding,
-    Row,
-    interval,
-    on_scores,
-    owner,
-    score_domain,
-    score_signals,
-)
+from evalsite.site.charts import drawing as draw
+from evalsite.site.charts.drawing import Drawing, Padding, Row, on_scores
 from evalsite.site.charts.labels import shortened
 from evalsite.site.pages.outline import DisplayedRanking
 from evalsite.site.templating import number, span
@@ -54,7 +46,7 @@ def drawing(ranking: DisplayedRanking, form: str) -> Drawing:
     layout = _LAYOUTS[variant]
     names = shortened((ranking.names[s.model] for s in ranked), layout.name_width, layout.font)
     rows = [
-        interval(standing)._asdict()
+        draw.interval(standing)._asdict()
         | {
             "owner": str(place),
             "place": place + 0.5,
@@ -70,10 +62,13 @@ def drawing(ranking: DisplayedRanking, form: str) -> Drawing:
         variant,
         *((_COLUMNS_WIDTHS[variant], layout.plot) if variant in _COLUMNS_WIDTHS else size),
         layout.padding,
-        score_signals(score_domain(ranked), max(layout.plot // 60, 3))
+        draw.score_signals(draw.score_domain(ranked), max(layout.plot // 60, 3))
         | {"places": (0, len(ranked))},
         {"models": rows, "tiers": _tiers(ranked)},
-        [owner(each, ranking.names[each.model], scale, each.rank_best == 1) for each in ranked],
+        [
+            draw.owner(each, ranking.names[each.model], scale, each.rank_best == 1)
+            for each in ranked
+        ],
     )
 
 

@@ -9,18 +9,9 @@ from typing import Any, NamedTuple, Protocol
 
 from evalsite.board.types import ModelDetails, Standing, Usage
 from evalsite.core.description import Scale
+from evalsite.site.charts import drawing as draw
 from evalsite.site.charts import labels
-from evalsite.site.charts.drawing import (
-    Drawing,
-    Layout,
-    Padding,
-    Row,
-    interval,
-    on_scores,
-    owner,
-    score_domain,
-    score_signals,
-)
+from evalsite.site.charts.drawing import Drawing, Layout, Padding, Row, on_scores
 from evalsite.site.pages.outline import DisplayedRanking
 
 _TICKS = 6  # of the scores
@@ -76,7 +67,7 @@ def scatter(
 ) -> Scatter:
     """The scatter plot of the ranked models that have an amount. `shown` formats an amount."""
     known = [(each, amounts[each.model]) for each in ranking.ranked if each.model in amounts]
-    merits = [(interval(standing).score, -amount) for standing, amount in known]
+    merits = [(draw.interval(standing).score, -amount) for standing, amount in known]
     dots = [
         Dot(
             standing,
@@ -101,9 +92,10 @@ def drawing(plot: Scatter, make_axis: Callable[[list[float], int], Axis], form: 
         layout = layout._replace(height=_SPARSE_HEIGHT)
     dots = sorted(plot.dots, key=lambda dot: not dot.on_frontier)
     axis = make_axis([dot.amount for dot in dots], layout.width)
-    bottom, top = score_domain([dot.standing for dot in dots])
+    bottom, top = draw.score_domain([dot.standing for dot in dots])
     rows: list[Row] = [
-        interval(dot.standing)._asdict() | {"owner": str(place), "amount": axis.pixel(dot.amount)}
+        draw.interval(dot.standing)._asdict()
+        | {"owner": str(place), "amount": axis.pixel(dot.amount)}
         for place, dot in enumerate(dots)
     ]
     centres = [
@@ -131,7 +123,7 @@ def drawing(plot: Scatter, make_axis: Callable[[list[float], int], Axis], form: 
         layout.height,
         _PADDING,
         {"amounts": (0, layout.width), "ticks": list(ticks), "tick_labels": list(ticks.values())}
-        | score_signals((bottom, top), _TICKS),
+        | draw.score_signals((bottom, top), _TICKS),
         {
             "models": rows,
             "frontier": frontier,
@@ -139,7 +131,7 @@ def drawing(plot: Scatter, make_axis: Callable[[list[float], int], Axis], form: 
             "labels": list(written.values()),
             "leaders": [row for place, row in written.items() if placed[place].has_leader],
         },
-        [owner(s.standing, s.name, plot.scale, s.on_frontier, s.shown) for s in dots],
+        [draw.owner(s.standing, s.name, plot.scale, s.on_frontier, s.shown) for s in dots],
     )
 
 

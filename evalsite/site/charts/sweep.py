@@ -6,18 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from evalsite.board.releases.view import SweepStep
-from evalsite.site.charts.drawing import (
-    Drawing,
-    Layout,
-    Padding,
-    Row,
-    in_pixels,
-    interval,
-    on_scores,
-    owner,
-    score_domain,
-    score_signals,
-)
+from evalsite.site.charts import drawing as draw
+from evalsite.site.charts.drawing import Drawing, Layout, Padding, Row, in_pixels, on_scores
 from evalsite.site.charts.labels import shortened, width
 from evalsite.site.pages.sweeps import Curve
 
@@ -38,9 +28,9 @@ def drawing(curve: Curve, form: str) -> Drawing:
     data: dict[str, list[Row]] = {"dots": [], "lines": [], "bridges": []}
     owners, joined = [], []
     for at, point in enumerate(curve.scored):
-        low, score, high = interval(point.result)
+        low, score, high = draw.interval(point.result)
         name = curve.ranking.names[point.result.model]
-        owners.append(owner(point.result, name, scale, point.is_full))
+        owners.append(draw.owner(point.result, name, scale, point.is_full))
         x = places[point.step.model]
         data["dots"].append({"owner": str(at), "x": x, "score": score, "low": low, "high": high})
         # Only ranked results answer the same questions.
@@ -49,7 +39,9 @@ def drawing(curve: Curve, form: str) -> Drawing:
         start | {"x2": end["x"], "end": end["score"]} for start, end in pairwise(joined)
     ]
     data["steps"] = list(_ticks(steps, list(places.values()), layout))
-    signals = score_signals(score_domain([point.result for point in curve.scored]), _TICKS)
+    signals = draw.score_signals(
+        draw.score_domain([point.result for point in curve.scored]), _TICKS
+    )
     return Drawing(_design, form, layout.width, layout.height, _PADDING, signals, data, owners)
 
 

@@ -22,10 +22,7 @@ class History:
 
     @cached_property
     def scores(self) -> dict[str, list[float | None]]:
-        """Each model's score per release.
-
-        The newest release's best come first, departed models last.
-        """
+        """Each model's score per release: today's best first, departed models last."""
         tables = [each.scores.get(self.ranking.data, {}) for each in self.milestones]
         models = dict.fromkeys(
             model for table in tables[::-1] for model in sorted(table, key=lambda m: -table[m])

@@ -1,6 +1,5 @@
 """Helpers of the methodology page: questions that are left out, and long texts that it quotes."""
 
-from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable
 from evalsite.site.transcripts.long_texts import Excerpt, excerpt_of, text_files
@@ -15,8 +14,7 @@ def left_out(release: ReleaseView, table: BenchmarkTable) -> dict[str, list[str]
     """
     if not table.left_out or table.is_composite or table.closed:
         return {}
-    gradebook = Gradebook.model_validate_json(release.files[gradebook_path(table.name)])
-    questions = gradebook.protocols[table.protocol]
+    questions = release.gradebook(table.name).protocols[table.protocol]
     reasons: dict[str, list[str]] = {}
     amended = {amendment.question for amendment in table.methodology.amendments}
     for position, reason in questions.left_out.items():

@@ -6,17 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
+from evalsite.board import types
 from evalsite.board.models.names import display_names
-from evalsite.board.releases.view import ReleaseView, Transcript
-from evalsite.board.types import (
-    BenchmarkTable,
-    Counts,
-    ReportedTable,
-    Result,
-    Standing,
-    SummaryTable,
-    lead_table,
-)
+from evalsite.board.releases.view import ReleaseView
+from evalsite.board.types import BenchmarkTable, ReportedTable, Result, Standing, SummaryTable
 from evalsite.board.visibility.closed_sets import without_questions
 from evalsite.core.description import Scale
 from evalsite.site.addresses import dimension_page, model_page, transcripts_page
@@ -24,7 +17,7 @@ from evalsite.site.i18n.words import Words
 from evalsite.util.text import slug
 
 # What the browser's `outcome` takes, beside labels.
-_COUNTED = {*Counts.model_fields, "ok", "counted_wrong"}
+_COUNTED = {*types.Counts.model_fields, "ok", "counted_wrong"}
 _VERDICTS = {"right", "wrong", "partly"}
 
 
@@ -41,16 +34,19 @@ class DisplayedRanking:
 
     @property
     def data(self) -> str:
-        """The path of the table's data files, without the extension.
-
-        It also identifies the table.
-        """
+        """The path of the table's data files, without the extension. It identifies the table."""
         return self.table.data_path
 
     @property
     def key(self) -> str:
         """The table's name in a URL."""
         return self.data.removeprefix("data/").replace("/", "-")
+
+    @property
+    def benchmark(self) -> BenchmarkTable:
+        """The table, which must be a benchmark's."""
+        assert isinstance(self.table, BenchmarkTable)
+        return self.table
 
     @property
     def scale(self) -> Scale:
@@ -127,6 +123,8 @@ class Section:
 class Outline:
     """A release's tables arranged into pages, in one language, with the links between them."""
 
+    model_page = staticmethod(model_page)
+
     def __init__(self, release: ReleaseView, words: Words) -> None:
         self.release = with_sets_closed(release)
         self.words = words
@@ -177,7 +175,7 @@ class Outline:
     @cached_property
     def lead(self) -> DisplayedRanking:
         """The table that opens the site: the overall one, unless only a narrower one has ranks."""
-        table = lead_table(self.release.board)
+        table = types.lead_table(self.release.board)
         rankings = [self.overall, *self.dimensions, *self.benchmarks]
         return next(ranking for ranking in rankings if ranking.table is table)
 
@@ -186,11 +184,12 @@ class Outline:
         candidates = self.dimensions if summary is self.overall else self.benchmarks
         return [part for part in candidates if part.table.name in summary.table.weights]
 
-    def category_title(self, table: BenchmarkTable, name: str) -> str:
-        return self.words.translate(table.category_titles.get(name, name)).replace("_", " ")
+    def title(self, name: str) -> str:
+        """The name of a group, tag, category or metric, translated and without underscores."""
+        return self.words.translate(name).replace("_", " ")
 
-    def model_page(self, model: str) -> str:
-        return model_page(model)
+    def category_title(self, table: BenchmarkTable, name: str) -> str:
+        return self.title(table.category_titles.get(name, name))
 
     def compare_link(self, first: str, second: str | None = None) -> str:
         return f"compare/?{_query(a=first, b=second)}"
@@ -199,10 +198,7 @@ class Outline:
         return transcripts_page(benchmark) if self.release.examples.get(benchmark) else None
 
     def grades_page(self, benchmark: str) -> str | None:
-        """The address of a benchmark's answer browser, with or without text.
-
-        A composite has none.
-        """
+        """The address of a benchmark's answer browser, with or without text, if it has answers."""
         return f"{transcripts_page(benchmark)}all/" if benchmark in self._with_answers else None
 
     def browser_page(self, benchmark: str) -> str | None:
@@ -239,13 +235,6 @@ class Outline:
         query = _query(**filters)
         return f"{page}?{query}" if query else page
 
-    def examples(self, benchmark: str) -> dict[str, list[list[Transcript]]]:
-        """A benchmark's examples by category, and within each grouped by question."""
-        categories: dict[str, dict[str, list[Transcript]]] = {}
-        for example in self.release.examples.get(benchmark, []):
-            categories.setdefault(example.category, {}).setdefault(example.id, []).append(example)
-        return {name: list(questions.values()) for name, questions in categories.items()}
-
     @cached_property
     def _with_answers(self) -> dict[str, BenchmarkTable]:
         tables = self.release.board.benchmarks
@@ -260,17 +249,10 @@ class Outline:
             title = self.words.translate(self.release.board.weighting.dimensions[dimension].title)
         page = dimension_page(dimension)
         tables = [table for table in self.release.board.benchmarks if table.dimension == dimension]
-        benchmarks = [
-            DisplayedRanking(
-                table,
-                self.words.translate(table.title),
-                page,
-                [table],
-                self.names,
-                anchor=f"benchmark-{slug(table.name)}",
-            )
-            for table in tables
-        ]
+        benchmarks = []
+        for table in tables:
+            heading, anchor = self.words.translate(table.title), f"benchmark-{slug(table.name)}"
+            benchmarks.append(DisplayedRanking(table, heading, page, [table], self.names, anchor))
         reported = [table for table in self.release.board.reported if table.dimension == dimension]
         if summary is None:
             return Section(title, page, None, benchmarks, reported)

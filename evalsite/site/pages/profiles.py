@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from evalsite.board.types import BenchmarkTable, ModelDetails, Result, Setup, Standing
-from evalsite.site.i18n.words import Words
+from evalsite.board.types import ModelDetails, Result, Setup, Standing
 from evalsite.site.pages.outline import DisplayedRanking, Outline
 from evalsite.site.tables.columns import find
 from evalsite.site.templating import pointer, position
@@ -59,20 +58,6 @@ def short_facts(model: ModelDetails) -> dict[str, str | None]:
     }
 
 
-def labelled_facts(model: ModelDetails, words: Words, currency: str) -> dict[str, str | None]:
-    """A model's maker, access, size, price and so on, by the key of each label. None is unknown."""
-    return {
-        "profile.maker": model.organization,
-        "profile.region": model.region and words.translate(model.region),
-        "profile.access": model.access and words(f"access.{model.access}"),
-        **{f"fact.{name}": text for name, text in short_facts(model).items()},
-        "fact.context": words("fact.tokens", count=model.context) if model.context else None,
-        "profile.price": words("profile.prices", currency=currency, **model.price)
-        if model.price
-        else None,
-    }
-
-
 class Profiles:
     """Looks up what the pages of models show, for any model of a release."""
 
@@ -105,7 +90,17 @@ class Profiles:
         return [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
 
     def labelled_facts(self, model: ModelDetails) -> dict[str, str | None]:
-        return labelled_facts(model, self._outline.words, self._outline.release.board.currency)
+        """A model's maker, access, size, price and so on, by label key. None means unknown."""
+        words, currency = self._outline.words, self._outline.release.board.currency
+        price = words("profile.prices", currency=currency, **model.price) if model.price else None
+        return {
+            "profile.maker": model.organization,
+            "profile.region": model.region and words.translate(model.region),
+            "profile.access": model.access and words(f"access.{model.access}"),
+            **{f"fact.{name}": text for name, text in short_facts(model).items()},
+            "fact.context": words("fact.tokens", count=model.context) if model.context else None,
+            "profile.price": price,
+        }
 
     def standing(self, ranking: DisplayedRanking, model: str) -> Standing | None:
         return self._standings[ranking.data].get(model)
@@ -139,12 +134,8 @@ class Profiles:
 
     def subscores(self, ranking: DisplayedRanking, result: Result) -> list[Subscores]:
         """A result's scores by group, by category or part, and by tag. A lone score is left out."""
-        outline, words, table = self._outline, self._outline.words, ranking.table
-        assert isinstance(table, BenchmarkTable)
+        outline, titled, table = self._outline, self._outline.title, ranking.benchmark
         link = partial(outline.transcripts_link, table.name, result.model)
-
-        def titled(name: str) -> str:
-            return words.translate(name).replace("_", " ")
 
         def row(keys: tuple[str, ...], title: str, address: str | None) -> Subscore:
             low, high = find(result, ("intervals", *keys)) or (None, None)
@@ -180,9 +171,8 @@ class Profiles:
 
 def _spread(ranking: DisplayedRanking) -> ScoreSpread:
     scores = [standing.score for standing in ranking.ranked if standing.score is not None]
-    return ScoreSpread(
-        len(scores), sorted({round(position(score, ranking.scale)) for score in scores})
-    )
+    places = {round(position(score, ranking.scale)) for score in scores}
+    return ScoreSpread(len(scores), sorted(places))
 
 
 def _size(count: int) -> str:

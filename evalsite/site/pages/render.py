@@ -57,70 +57,46 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         is_too_wide_to_print=is_too_wide_to_print,
     )
 
-    def page(
+    pages = []
+
+    def add(
         template: str, path: str, title: str, under: str | None = None, **values: object
-    ) -> RenderedPage:
+    ) -> None:
         # Relative paths to this language's overview, the release's folder and the site's top.
         root = "../" * path.count("/")
         files = root + "../" * settings.folder(words.language).count("/")
         ways = {"root": root, "files": files, "top": f"{files}../"}
         html = templates.render(template, title=title, **ways, **values)
-        return RenderedPage(path, title, html, under)
+        pages.append(RenderedPage(path, title, html, under))
 
-    pages = [page("leaderboard/overview", "", words("navigation.overview"))]
+    add("leaderboard/overview", "", words("navigation.overview"))
     if outline.release.sweeps:
-        pages.append(
-            page(
-                "leaderboard/sweeps",
-                "sweeps/",
-                words("sweeps.title"),
-                curves=partial(curves, outline),
-            )
-        )
-    pages += [
-        page("leaderboard/dimension", each.page, each.title, section=each)
-        for each in outline.sections
-    ]
+        add("leaderboard/sweeps", "sweeps/", words("sweeps.title"), curves=partial(curves, outline))
+    for section in outline.sections:
+        add("leaderboard/dimension", section.page, section.title, section=section)
     if profiles.models:
+        add("models/models", "models/", words("profile.title"))
+        for model in profiles.models:
+            title = outline.name(model.id)
+            add("models/model", outline.model_page(model.id), title, "models/", model=model)
         index = comparison_index(outline, profiles)
-        pages += [
-            page("models/models", "models/", words("profile.title")),
-            *(
-                page(
-                    "models/model", outline.model_page(m.id), outline.name(m.id), "models/", model=m
-                )
-                for m in profiles.models
-            ),
-            page("models/compare", "compare/", words("compare.title"), index=index),
-        ]
+        add("models/compare", "compare/", words("compare.title"), index=index)
     if outline.benchmarks:
-        pages.append(page("transcripts/examples_index", "transcripts/", words("examples.title")))
+        add("transcripts/examples_index", "transcripts/", words("examples.title"))
     for each in outline.benchmarks:
-        name = each.table.name
-        paths = {
-            "examples": transcripts.examples_address(name),
-            "browser": outline.grades_page(name),
-        }
-        pages += [
-            page(
-                f"transcripts/{kind}",
-                path,
-                words(f"{kind}.of", title=each.title),
-                "transcripts/",
-                ranking=each,
-            )
-            for kind, path in paths.items()
-            if path
-        ]
+        examples = transcripts.examples_address(each.table.name)
+        browser = outline.grades_page(each.table.name)
+        for kind, path in (("examples", examples), ("browser", browser)):
+            if path:
+                title = words(f"{kind}.of", title=each.title)
+                add(f"transcripts/{kind}", path, title, "transcripts/", ranking=each)
     if outline.release.board.reported:
         views = [ReportedView(outline, table) for table in outline.release.board.reported]
-        pages.append(
-            page("leaderboard/reported", "reported/", words("navigation.reported"), views=views)
-        )
-    pages.append(page("methodology/methodology", "methodology/", words("navigation.methodology")))
+        add("leaderboard/reported", "reported/", words("navigation.reported"), views=views)
+    add("methodology/methodology", "methodology/", words("navigation.methodology"))
     if changes:
-        pages.append(page("leaderboard/changes", "changes/", words("changes.tab")))
-    pages.append(page("leaderboard/report", "report/", words("report.tab")))
+        add("leaderboard/changes", "changes/", words("changes.tab"))
+    add("leaderboard/report", "report/", words("report.tab"))
     return pages
 
 

@@ -21,7 +21,7 @@ _ABOUT_TABLE = {
         "This is its table of alignment, which it measures with AlignBench.",
         "SuperBench 是清华大学发布的大模型综合能力评测报告，从五个方面比较模型。"
         "本表是其中的对齐评测，使用 AlignBench。",
-    ),
+    )
 }
 
 
@@ -61,15 +61,12 @@ class ReportedView:
 
     @property
     def columns(self) -> list[Column]:
-        """The columns beside the score.
-
-        A metric that the benchmark does not define gets no unit.
-        """
+        """The columns beside the score. Only metrics that the benchmark defines get a unit."""
         table, titles = self.table, self._benchmark.column_titles if self._benchmark else {}
         return [
             Column(
                 (field, name),
-                self.outline.words.translate(titles.get(name, name)).replace("_", " "),
+                self.outline.title(titles.get(name, name)),
                 table.results,
                 table.scale.decimals,
                 note=self._unit if field != "metrics" or name in titles else None,
@@ -105,10 +102,7 @@ class ReportedView:
 
     @property
     def _has_known_scale(self) -> bool:
-        """Whether the table's scale is reliable.
-
-        An import stores percent when it knows no better.
-        """
+        """Whether the table's scale is reliable. An import stores percent when it cannot tell."""
         return bool(self._benchmark) or (self._is_from_logs and self.table.scale.is_percent)
 
     @property

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from evalsite.board.types import BenchmarkTable
 from evalsite.site.pages.outline import Outline
 from evalsite.site.text import one_line
 
@@ -52,8 +51,7 @@ def _board_entries(outline: Outline) -> Iterator[SearchEntry]:
         title = outline.name(name)
         yield SearchEntry("model", title, outline.model_page(name), _listed(*facts, without=title))
     for ranking in outline.benchmarks:
-        table = ranking.table
-        assert isinstance(table, BenchmarkTable)
+        table = ranking.benchmark
         names = _listed(table.title, table.name, without=ranking.title)
         yield SearchEntry("benchmark", ranking.title, ranking.link, names)
         for name in () if table.is_composite or len(table.categories) == 1 else table.categories:

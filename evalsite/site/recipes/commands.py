@@ -61,10 +61,8 @@ class Commands:
                 lines.append(_call("evalsite.run", self.model, names, limit=limit))
         lines += ["for result in evalsite.scores():", "    print(result.benchmark, result.score)"]
         for level, names in self._levels():
-            lines.append(
-                f"for result in {_call('evalsite.scores', benchmarks=names, level=level)}:"
-            )
-            lines.append("    print(result.dimension, result.score)")
+            call = _call("evalsite.scores", benchmarks=names, level=level)
+            lines += [f"for result in {call}:", "    print(result.dimension, result.score)"]
         return "\n".join(lines)
 
     def _levels(self) -> Iterator[tuple[str, list[str]]]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable
 from evalsite.core.description import ADDRESS_KEYS, FILE_KEYS
@@ -67,8 +66,7 @@ def _files(release: ReleaseView, table: BenchmarkTable) -> Iterator[tuple[str, b
     if name := offered.get("judge_template"):
         yield FOLDER + name, str(table.methodology.judge_template).encode()
     if name := offered.get("edition"):
-        gradebook = Gradebook.model_validate_json(release.files[gradebook_path(table.name)])
-        ids = gradebook.protocols[table.protocol].ids
+        ids = release.gradebook(table.name).protocols[table.protocol].ids
         yield FOLDER + name, b"".join(as_json({"id": id}) for id in ids)
 
 

@@ -12,17 +12,12 @@ import tomli_w
 from evalsite.board.types import BenchmarkTable, Board, Dimension, Setup
 from evalsite.config.schema import DIMENSION_TITLES, SamplingSettings
 from evalsite.core.description import FILE_KEYS
+from evalsite.site.recipes import model_entries
 from evalsite.site.recipes.commands import Commands
 from evalsite.site.recipes.files import AVAILABLE_NEEDS, data_needs, is_starter, recipe_settings
-from evalsite.site.recipes.model_entries import (
-    API_RUNNERS,
-    Need,
-    model_entry,
-    model_needs,
-    submission_file,
-)
+from evalsite.site.recipes.model_entries import API_RUNNERS, Need, model_entry, model_needs
 from evalsite.site.recipes.scores import NOTHING, ReproducedScores, reproduced_scores
-from evalsite.util.text import numbered_names, slug
+from evalsite.util.text import numbered_names, slug, visible_toml
 
 _ANY_MODEL = "my-model"
 _ANY_JUDGE = "my-judge"
@@ -58,9 +53,8 @@ class Recipe:
             "dimensions": self._dimension_entries(),
             "benchmarks": self._benchmark_entries(),
         }
-        text = tomli_w.dumps({name: table for name, table in tables.items() if table}).strip()
-        # A page shows a sign in place of an invisible character, and that would be copied.
-        return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text)
+        text = tomli_w.dumps({name: table for name, table in tables.items() if table})
+        return visible_toml(text.strip())
 
     @property
     def commands(self) -> Commands | None:
@@ -116,7 +110,7 @@ class Recipe:
 
     @property
     def _submission(self) -> str | None:
-        return submission_file(self.model, self.setup)
+        return model_entries.submission_file(self.model, self.setup)
 
     def _needs_of(self, table: BenchmarkTable) -> list[Need]:
         needs = data_needs(table, self._settings[table.name])
@@ -126,6 +120,8 @@ class Recipe:
     def _commands(
         self, tables: list[BenchmarkTable], reproduced: ReproducedScores
     ) -> Commands | None:
+        if not tables:
+            return None
         # A closed set runs last and apart, since even fewer readers hold it.
         calls: dict[tuple[bool, int | None], list[str]] = {}
         for table in sorted(tables, key=lambda table: table.closed):
@@ -133,11 +129,7 @@ class Recipe:
         needs = [need for table in tables for need in self._needs_of(table)]
         downloads = {need.name: need.check for need in needs if need.kind == "url"}
         runs = [(names, limit) for (_, limit), names in calls.items()]
-        return (
-            Commands(self.candidate, downloads, runs, self._submission, reproduced)
-            if runs
-            else None
-        )
+        return Commands(self.candidate, downloads, runs, self._submission, reproduced)
 
     @cached_property
     def _settings(self) -> dict[str, dict[str, Any]]:
@@ -205,28 +197,21 @@ def model_recipes(board: Board, model: str) -> list[Recipe]:
     The last says which scores they give together. A result of an earlier protocol has no recipe, as
     its settings are not at hand.
     """
-    recipes = _packed(
-        board,
-        model,
-        (
-            (result.setup, RecipeRun(table, result.repeats, result.counted_wrong))
-            for table in board.benchmarks
-            if not table.tool
-            for result in table.results
-            if result.model == model and result.setup and result.protocol == table.protocol
-        ),
+    runs = (
+        (result.setup, RecipeRun(table, result.repeats, result.counted_wrong))
+        for table in board.benchmarks
+        if not table.tool
+        for result in table.results
+        if result.model == model and result.setup and result.protocol == table.protocol
     )
-    if recipes:
+    if recipes := _packed(board, model, runs):
         last = recipes[-1]
         printed = [table.name for recipe in recipes for table in recipe.open_tables]
         held = [table.name for recipe in recipes for table in recipe.repeatable_tables]
-        reproduced_pair = [reproduced_scores(board, model, names) for names in (printed, held)]
+        scores = [reproduced_scores(board, model, names) for names in (printed, held)]
         if len(recipes) > 1 and not last.earlier:  # no database holds all, so none adds them up
-            reproduced_pair = [
-                reproduced._replace(dimensions=[], has_overall=False)
-                for reproduced in reproduced_pair
-            ]
-        last.as_printed, last.with_files = reproduced_pair
+            scores = [each._replace(dimensions=[], has_overall=False) for each in scores]
+        last.as_printed, last.with_files = scores
     return recipes
 
 

@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import product
 from typing import Literal, NamedTuple, get_args
 
-from evalsite.board.types import BenchmarkTable
 from evalsite.core.grade import FAULTS, Fault
 from evalsite.site.pages.outline import DisplayedRanking, Outline, Section
 from evalsite.site.tables.verdicts import listed
@@ -60,11 +59,11 @@ class ScoreBasis:
 
     @property
     def has_only_trials(self) -> bool:
-        return bool(self.counted) and all(_table(each).limit is not None for each in self.counted)
+        return bool(self.counted) and all(each.benchmark.limit is not None for each in self.counted)
 
     def counted_parts(self, whole: DisplayedRanking) -> list[DisplayedRanking]:
         """The benchmarks that count through a composite."""
-        return [each for each in self.counted if _table(each).part_of == whole.table.name]
+        return [each for each in self.counted if each.benchmark.part_of == whole.table.name]
 
     def titles(self, rankings: list[DisplayedRanking]) -> str:
         words = self.outline.words
@@ -72,7 +71,7 @@ class ScoreBasis:
         return listed(words, quoted, MOST_NAMED)
 
     def _cause(self, ranking: DisplayedRanking) -> Cause | None:
-        board, table = self.outline.release.board, _table(ranking)
+        board, table = self.outline.release.board, ranking.benchmark
         if whole := next((each for each in board.benchmarks if each.name == table.part_of), None):
             if table.name not in whole.categories:
                 return "trial"
@@ -82,11 +81,6 @@ class ScoreBasis:
         if not any(table.name in summary.weights for summary in board.dimensions):
             return "trial"
         return None if self.section or table.dimension in board.overall.weights else "no_weight"
-
-
-def _table(ranking: DisplayedRanking) -> BenchmarkTable:
-    assert isinstance(ranking.table, BenchmarkTable)
-    return ranking.table
 
 
 class FrequentFault(NamedTuple):
@@ -122,8 +116,7 @@ def frequent_faults(outline: Outline, section: Section | None = None) -> Frequen
     """The results with many faulty replies, on the whole board or in one `section`."""
     found = []
     for ranking in section.benchmarks if section else outline.benchmarks:
-        table = ranking.table
-        assert isinstance(table, BenchmarkTable)
+        table = ranking.benchmark
         if table.is_composite:  # its parts have the answers
             continue
         for result, status in product(table.results, FAULTS):

@@ -1,15 +1,13 @@
 """The columns of a table of standings: their values, units, shading and links."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from evalsite.board.compute.gradebook import Gradebook, gradebook_path
-from evalsite.board.releases.view import ReleaseView
-from evalsite.board.types import BenchmarkTable, Interval, Standing
-from evalsite.core.description import CalibrationError, Mean, Metric, PassAtK, Scale
+from evalsite.board.types import Interval, Standing
+from evalsite.core.description import Scale
 from evalsite.site.i18n.words import Words
 from evalsite.site.templating import UNKNOWN, pointer
 from evalsite.util.text import rounded
@@ -70,18 +68,12 @@ class Column:
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        """The lowest and highest value of the shading.
-
-        They include the confidence intervals, so that scores which differ only by chance look
-        alike.
-        """
-        ends = list(self._ranked_values())
-        return min(ends), max(ends)
-
-    def _ranked_values(self) -> Iterator[float]:
+        """The range of the shading. It spans the intervals, so chance differences look alike."""
+        ends: list[float] = []
         for standing in self.standings:
             if standing.rank_best and (value := find(standing, self.keys)) is not None:
-                yield from (value, *(self._interval(standing) or ()))
+                ends += [value, *(self._interval(standing) or ())]
+        return min(ends), max(ends)
 
     def _shade(self, value: float) -> int:
         low, high = self._ends
@@ -110,26 +102,3 @@ def scale_unit(scale: Scale, words: Words) -> str:
     if scale.is_percent:
         return words("unit.percent")
     return words("unit.range", low=scale.low * scale.factor, high=scale.high * scale.factor)
-
-
-def metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:
-    """The unit under a metric's heading. `metric` is None for pass@k, whose name varies with k."""
-    if isinstance(metric, CalibrationError):
-        return words("unit.points")
-    if not isinstance(metric, Mean) or metric.factor == 100:
-        return words("unit.percent")
-    is_criterion = metric.is_detail and not scale.is_percent  # a judge rates it as the whole
-    return scale_unit(scale, words) if is_criterion else words("unit.mean")
-
-
-def declared_metrics(release: ReleaseView, table: BenchmarkTable) -> dict[str, Metric]:
-    """A benchmark's metrics by name, from its gradebook, which says what kind each is."""
-    gradebook = release.files.get(gradebook_path(table.name))
-    return _metrics(gradebook) if gradebook else {}
-
-
-@lru_cache(maxsize=32)
-def _metrics(gradebook: bytes) -> dict[str, Metric]:
-    protocols = Gradebook.model_validate_json(gradebook).protocols.values()
-    metrics = (metric for protocol in protocols for metric in protocol.scoring.metrics)
-    return {metric.name: metric for metric in metrics if not isinstance(metric, PassAtK)}

@@ -45,10 +45,7 @@ class LeadVerdict:
         return listed(self.outline.words, names, most, "models")
 
     def worded(self, pattern: str) -> str:
-        """The verdict as text.
-
-        `pattern` is a wording key: "lead.%s", "lead.%s_detail" or "lead.card_%s".
-        """
+        """The verdict in the wording `pattern`: "lead.%s", "lead.%s_detail" or "lead.card_%s"."""
         words, highest = self.outline.words, self.ranking.highest
         kind, is_detail = self.kind, pattern.endswith("_detail")
         if kind == "nobody":

@@ -1,21 +1,16 @@
 """Splitting a table's columns into views (tabs), so that none is too wide to read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
+from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.types import BenchmarkTable, Standing
-from evalsite.core.description import Metric, Ratio
+from evalsite.core.description import CalibrationError, Mean, Metric, PassAtK, Ratio, Scale
+from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import DisplayedRanking, Outline
-from evalsite.site.tables.columns import (
-    Column,
-    declared_metrics,
-    find,
-    metric_unit,
-    names_under,
-    scale_unit,
-)
+from evalsite.site.tables.columns import Column, find, names_under, scale_unit
 from evalsite.util.text import slug
 
 MAX_COLUMNS = 10  # beside the score and its interval
@@ -141,32 +136,24 @@ class TableViews:
         details = [column for column in measured if column.keys not in shown]
         views.append(TableView("details", words("dimension.details"), details))
         for tag in names_under(self.ranking.ranked, "breakdowns"):
-            title = words("dimension.by_tag", tag=self._title(tag))
+            title = words("dimension.by_tag", tag=self.outline.title(tag))
             views.append(TableView(f"by-{slug(tag)}", title, self._tagged(tag)))
         return [*views, self._validation()]
 
     def _metric(self, table: BenchmarkTable, name: str) -> Column:
-        metric = declared_metrics(self.outline.release, table).get(name)
+        gradebook = self.outline.release.files.get(gradebook_path(table.name))
+        metric = _metrics(gradebook).get(name) if gradebook else None
         label = _counted_label(metric, table)
-        return Column(
-            ("metrics", name),
-            self._title(table.metric_titles.get(name, name)),
-            table.results,
-            table.scale.decimals,
-            note=metric_unit(metric, table.scale, self.outline.words),
-            link=partial(self._answers_link, label=label) if label else None,
-            is_count=True,
-        )
+        title = self.outline.title(table.metric_titles.get(name, name))
+        unit = _metric_unit(metric, table.scale, self.outline.words)
+        link = partial(self._answers_link, label=label) if label else None
+        return self._column(("metrics", name), title, unit, link=link, is_count=True)
 
     def _validation(self) -> TableView:
         words, ranked = self.outline.words, self.ranking.ranked
         interval = words("table.interval")
-        notes = {
-            "public": self.unit,
-            "gap": words("validation.gap_note"),
-            "low": interval,
-            "high": interval,
-        }
+        gap = words("validation.gap_note")
+        notes = {"public": self.unit, "gap": gap, "low": interval, "high": interval}
         decimals = self.ranking.scale.decimals
         columns = [
             Column(("validation_gap", name), words(f"validation.{name}"), ranked, decimals, note)
@@ -176,11 +163,9 @@ class TableViews:
 
     def _parts(self) -> list[Column]:
         return [
-            Column(
+            self._column(
                 ("parts", part.table.name),
                 part.title,
-                self.ranking.standings,
-                self.ranking.scale.decimals,
                 note=self.unit if part.scale.is_percent else self.outline.words("table.rescaled"),
                 page=part.link,
                 link=partial(self._link, part),
@@ -202,11 +187,9 @@ class TableViews:
             return f"{unit} · {words('count.questions', count=count)}" if count else unit
 
         return [
-            Column(
+            self._column(
                 ("categories", name),
                 self.outline.category_title(table, name),
-                table.results,
-                table.scale.decimals,
                 note=note(name),
                 page=parts[name].link if name in parts else None,
                 link=partial(self.outline.transcripts_link, name)
@@ -226,8 +209,8 @@ class TableViews:
         return [self._shaded(("breakdowns", tag, value), tag=(tag, value)) for value in values]
 
     def _shaded(self, keys: tuple[str, ...], **selection: Any) -> Column:
-        column = self._column(keys, self._title(keys[-1]), self.unit)
-        return replace(column, link=partial(self._answers_link, **selection), is_shaded=True)
+        title, link = self.outline.title(keys[-1]), partial(self._answers_link, **selection)
+        return self._column(keys, title, self.unit, link=link, is_shaded=True)
 
     def _cost(self) -> list[Column]:
         keys, ranked = ("usage", "cost"), self.ranking.ranked
@@ -237,11 +220,9 @@ class TableViews:
         note = self.outline.words("unit.cost", currency=self.outline.release.board.currency)
         return _known([Column(keys, title, ranked, decimals, note=note)], ranked)
 
-    def _column(self, keys: tuple[str, ...], title: str, note: str) -> Column:
-        return Column(keys, title, self.ranking.standings, self.ranking.scale.decimals, note)
-
-    def _title(self, name: str) -> str:
-        return self.outline.words.translate(name).replace("_", " ")
+    def _column(self, keys: tuple[str, ...], title: str, note: str, **more: Any) -> Column:
+        ranking = self.ranking
+        return Column(keys, title, ranking.standings, ranking.scale.decimals, note, **more)
 
     def _answers_link(self, model: str, **selection: Any) -> str | None:
         """A link to the answers behind a number. A composite has none, so it links to its parts."""
@@ -269,3 +250,21 @@ def _counted_label(metric: Metric | None, table: BenchmarkTable) -> str | None:
 
 def _known(columns: list[Column], rows: Sequence[Standing]) -> list[Column]:
     return [each for each in columns if any(find(row, each.keys) is not None for row in rows)]
+
+
+def _metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:
+    """The unit under a metric's heading. `metric` is None for pass@k, whose name varies with k."""
+    if isinstance(metric, CalibrationError):
+        return words("unit.points")
+    if not isinstance(metric, Mean) or metric.factor == 100:
+        return words("unit.percent")
+    is_criterion = metric.is_detail and not scale.is_percent  # a judge rates it as the whole
+    return scale_unit(scale, words) if is_criterion else words("unit.mean")
+
+
+@lru_cache(maxsize=32)
+def _metrics(gradebook: bytes) -> dict[str, Metric]:
+    """A benchmark's metrics by name, from its gradebook, which says what kind each is."""
+    protocols = Gradebook.model_validate_json(gradebook).protocols.values()
+    metrics = (metric for protocol in protocols for metric in protocol.scoring.metrics)
+    return {metric.name: metric for metric in metrics if not isinstance(metric, PassAtK)}

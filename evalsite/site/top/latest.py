@@ -117,18 +117,7 @@ def latest_files(
     `private` is from `private_digests`. Without `newest`, as when every release is retracted, there
     is only a redirect to the overview.
     """
-    files = dict(_forwarding_pages(summary, newest, private, settings, is_preview))
-    data = newest.data(private) if newest else {}
-    return files | {LATEST + path: content for path, content in data.items()}
-
-
-def _forwarding_pages(
-    summary: ReleaseSummary,
-    newest: NewestRelease | None,
-    private: Collection[str],
-    settings: SiteSettings,
-    is_preview: bool,
-) -> Iterator[tuple[str, bytes]]:
+    files = {}
     renames = list(newest.renames(private).items()) if newest else []
     for words in wordings(settings):
         templates, language = plain_templates(words, settings, is_preview), words.language
@@ -142,7 +131,9 @@ def _forwarding_pages(
                 address=top + quote(summary.page(language) + page),
                 renames=renames if page.startswith(("compare/", "transcripts/")) else [],
             )
-            yield path, html.encode()
+            files[path] = html.encode()
+    data = newest.data(private) if newest else {}
+    return files | {LATEST + path: content for path, content in data.items()}
 
 
 def _benchmark_digest(name: str) -> str:

@@ -36,10 +36,7 @@ def retracted_files(
 ) -> dict[str, bytes]:
     """All files of a retracted release's folder, by their paths in it, with its contents.json."""
     assert summary.retraction
-    text, date = (
-        summary.retraction.text(settings.languages[0]),
-        summary.retraction.date,
-    )
+    text, date = summary.retraction.text(settings.languages[0]), summary.retraction.date
     notice = Notice(text=text, date=date, release=summary.name, retracted=True)
     files = {NOTICES_FILE: as_json([notice.model_dump(mode="json", exclude={"release"})])}
     languages = wordings(settings)

@@ -7,7 +7,7 @@ from uuid import NAMESPACE_URL, uuid5
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalsite.config.schema import SiteSettings
-from evalsite.site.build.page_inputs import PAGE_INPUTS, TopInputs, top_inputs
+from evalsite.site.build.page_inputs import PAGE_INPUTS, top_inputs
 from evalsite.site.i18n.words import Words, wordings
 from evalsite.site.pages.frame import releases_page
 from evalsite.site.text import visible
@@ -18,12 +18,6 @@ from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
 
 VERSIONS = "versions.json"
 FEED = "feed.xml"
-
-
-class TopFileInputs(TopInputs):
-    """The page-inputs.json at the site's top."""
-
-    private: list[str] = []  # hashes of the names in the newest release that are private today
 
 
 def top_files(
@@ -49,10 +43,9 @@ def top_files(
         for place, each in enumerate(reversed(standing))
     ]
     languages = wordings(settings)
-    inputs = TopFileInputs(**dict(top_inputs(summaries, settings, styled_as)), private=[*private])
     files = {
         ".nojekyll": b"",
-        PAGE_INPUTS: inputs.as_bytes(),
+        PAGE_INPUTS: top_inputs(summaries, settings, styled_as, private).as_bytes(),
         VERSIONS: json.dumps(versions, indent=1).encode() + b"\n",
         "older.css": _older(standing[:-1]),
         FEED: feed(summaries, settings, languages[0]),
@@ -82,19 +75,11 @@ def _older(summaries: Sequence[ReleaseSummary]) -> bytes:
 
 
 def feed(summaries: Sequence[ReleaseSummary], settings: SiteSettings, words: Words) -> bytes:
-    """The Atom feed of `summaries`, which are oldest first.
-
-    Without a site URL, links are relative.
-    """
+    """The Atom feed (RFC 4287) of `summaries`, oldest first."""
+    # Without a site URL, links are relative.
     top, title = settings.url or "./", words.translate(settings.title)
     root = Element("feed", {"xmlns": "http://www.w3.org/2005/Atom", "xml:lang": words.language})
-    _add_heading(
-        root,
-        f"feed/{summaries[0].manifest}",
-        title,
-        max(map(_updated, summaries)),
-        top,
-    )
+    _add_heading(root, f"feed/{summaries[0].manifest}", title, max(map(_updated, summaries)), top)
     SubElement(root, "link", rel="self", type="application/atom+xml", href=visible(top + FEED))
     SubElement(SubElement(root, "author"), "name").text = visible(title)
     for each in reversed(summaries):
@@ -138,8 +123,5 @@ def _sentences(summary: ReleaseSummary, words: Words) -> Iterator[str]:
     }
     for key, names in lists.items():
         if names:
-            listed, table = (
-                words("finding.comma").join(names),
-                words.translate(summary.table),
-            )
+            listed, table = words("finding.comma").join(names), words.translate(summary.table)
             yield words(f"feed.{key}", names=listed, count=len(names), table=table)

@@ -98,10 +98,7 @@ class Transcripts:
         return transcript_path(self._made[path].name)
 
     def _files(self, paths: Sequence[str]) -> Iterator[_FileOnDisk]:
-        """Yield each file in order.
-
-        Threads pack files while this one reads the next from the database.
-        """
+        """Yield each file in order. Threads pack files while this one reads the database."""
         waiting: deque[Future[_FileOnDisk]] = deque()
         with ThreadPoolExecutor(WORKERS) as threads:
             for path in paths:

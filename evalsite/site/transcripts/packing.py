@@ -1,6 +1,6 @@
 """Rendering and compressing transcript files, in worker processes once there are many.
 
-The workers run this module. `multiprocessing` would run a caller's script again in each of them.
+Each worker imports only this module, since `multiprocessing` would rerun the caller's script.
 """
 
 import gzip
@@ -12,33 +12,32 @@ import weakref
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import cast
 
 from evalsite.core.hashing import sha256
 from evalsite.site.markup.render import with_html
 from evalsite.util.cores import usable_cores
 
-WORKERS = min(usable_cores(), 3)  # which is as many as one reader of the database keeps busy
-_FILES_BEFORE_WORKERS = 50  # a worker takes as long to start
+WORKERS = min(usable_cores(), 3)  # one thread that reads the database cannot keep more busy
+_FILES_BEFORE_WORKERS = 50  # starting a worker takes as long as packing this many files
 
 _Worker = subprocess.Popen[bytes]
+_Hashes = tuple[str, str]  # of a file's JSON, which names it, and of the gzipped file
 
 
-class Packed(NamedTuple):
-    content_hash: str  # of its JSON, which names the file
-    hash: str  # of the gzipped file
-
-
-def _pack(content: bytes, place: Path) -> Packed:
+def _pack(content: bytes, place: Path) -> _Hashes:
     content = with_html(content)
     # Level 6 saves 3% more, in nearly twice the time.
     packed = gzip.compress(content, compresslevel=4, mtime=0)
     place.write_bytes(packed)
-    return Packed(sha256(content), sha256(packed))
+    return sha256(content), sha256(packed)
 
 
 class Packer:
-    """Up to `WORKERS` threads may call it at once. Its workers end with it, or on `close`."""
+    """Writes transcript files for up to `WORKERS` threads at once.
+
+    Its worker processes end on `close`, or when it is garbage-collected.
+    """
 
     def __init__(self) -> None:
         self._calls = count()
@@ -46,16 +45,16 @@ class Packer:
         self._idle: list[_Worker] = []
         self.close = weakref.finalize(self, _stop, self._idle)
 
-    def pack(self, content: bytes, place: Path) -> Packed:
-        """Write the transcripts in this JSON to `place`, with their HTML and gzipped."""
+    def pack(self, content: bytes, place: Path) -> _Hashes:
+        """Add HTML to the transcripts in `content`, and write them gzipped to `place`."""
         if next(self._calls) >= _FILES_BEFORE_WORKERS and self._can_start:
             try:
                 return self._in_worker(content, place)
             except (OSError, EOFError, pickle.PickleError):
-                self._can_start = False  # a cause such as a full disk will show itself below
+                self._can_start = False  # a lasting fault, such as a full disk, is raised below
         return _pack(content, place)
 
-    def _in_worker(self, content: bytes, place: Path) -> Packed:
+    def _in_worker(self, content: bytes, place: Path) -> _Hashes:
         try:
             worker = self._idle.pop()
         except IndexError:
@@ -64,7 +63,7 @@ class Packer:
         try:
             worker.stdin.write(pickle.dumps((content, place.absolute())))
             worker.stdin.flush()
-            return Packed(*pickle.load(worker.stdout))
+            return cast(_Hashes, pickle.load(worker.stdout))
         finally:
             self._idle.append(worker)
 
@@ -86,8 +85,8 @@ def _stop(workers: list[_Worker]) -> None:
 
 
 def serve() -> None:
-    """A worker's loop. It ends when the build does."""
+    """Run a worker: pack the files requested on standard input, until that closes."""
     with suppress(EOFError):
         while True:
-            pickle.dump(tuple(_pack(*pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
+            pickle.dump(_pack(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
             sys.stdout.buffer.flush()

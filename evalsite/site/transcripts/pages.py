@@ -5,14 +5,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
-from evalsite.board.compute.gradebook import Gradebook, gradebook_path
-from evalsite.board.releases.view import (
-    ANSWERS_PER_FILE,
-    CATEGORIES_SHOWN,
-    MissingExample,
-    ShownMessage,
-    Transcript,
-)
+from evalsite.board.releases import view
+from evalsite.board.releases.view import MissingExample, ShownMessage, Transcript
 from evalsite.board.types import BenchmarkTable
 from evalsite.config.schema import Notice, SiteSettings
 from evalsite.site.addresses import transcripts_page
@@ -61,7 +55,7 @@ class TranscriptPages:
 
     @property
     def rule(self) -> str:
-        return self.outline.words("examples.rule", categories=CATEGORIES_SHOWN)
+        return self.outline.words("examples.rule", categories=view.CATEGORIES_SHOWN)
 
     @property
     def report_form(self) -> ReportForm | None:
@@ -130,12 +124,15 @@ class TranscriptPages:
         return words("notice.why_removed", text=reasons) if reasons else words("examples.removed")
 
     def examples(self, table: BenchmarkTable) -> dict[str, CategoryExamples]:
-        shown = self.outline.examples(table.name)
+        """A benchmark's examples by category. Among equal scores, questions stay together."""
+        shown: dict[str, dict[str, list[Transcript]]] = {}
+        for example in self.outline.release.examples.get(table.name, []):
+            shown.setdefault(example.category, {}).setdefault(example.id, []).append(example)
         missing = self.outline.release.missing_examples.get(table.name, [])
         names = dict.fromkeys([*shown, *(each.category for each in missing)])
         return {
             name: CategoryExamples(
-                sorted(chain(*shown.get(name, ())), key=lambda answer: -(answer.score or 0)),
+                sorted(chain(*shown.get(name, {}).values()), key=lambda each: -(each.score or 0)),
                 [each for each in missing if each.category == name],
             )
             for name in dict.fromkeys([*table.categories, *names])
@@ -163,14 +160,12 @@ class TranscriptPages:
         It points to the examples page, since a release may lose its browser sooner.
         """
         folder = f"{self.outline.release.name}/{self.settings.folder(self.outline.words.language)}"
-        return (
-            f"{self.settings.url or ''}{folder}{self.examples_address(table.name)}#{answer.anchor}"
-        )
+        page = self.examples_address(table.name)
+        return f"{self.settings.url or ''}{folder}{page}#{answer.anchor}"
 
     def explanations(self, table: BenchmarkTable) -> Explanations:
         if table.name not in self._explanations:
-            content = self.outline.release.files[gradebook_path(table.name)]
-            gradebook = Gradebook.model_validate_json(content)
+            gradebook = self.outline.release.gradebook(table.name)
             self._explanations[table.name] = Explanations(self.outline.words, table, gradebook)
         return self._explanations[table.name]
 
@@ -194,8 +189,7 @@ class TranscriptPages:
 
     def card_setup(self, ranking: DisplayedRanking) -> dict[str, Any]:
         """The data about a benchmark that card.js needs to show its answers."""
-        table, words, marks = ranking.table, self.outline.words, NoticeMarks(self.outline)
-        assert isinstance(table, BenchmarkTable)
+        table, words, marks = ranking.benchmark, self.outline.words, NoticeMarks(self.outline)
         explanations = self.explanations(table)
         return {
             "release": self.outline.release.name,
@@ -231,19 +225,12 @@ class TranscriptPages:
 
 
 def browser_indexes(outline: Outline) -> dict[str, bytes]:
-    release = outline.release
-    return {
-        index_path(benchmark): as_json(
-            {
-                "answers_per_file": ANSWERS_PER_FILE,
-                "files": files,
-                "withheld": [
-                    each for ids in release.withheld.get(benchmark, {}).values() for each in ids
-                ],
-            }
-        )
-        for benchmark, files in release.transcripts.items()
-    }
+    indexes = {}
+    for name, files in outline.release.transcripts.items():
+        withheld = list(chain(*outline.release.withheld.get(name, {}).values()))
+        index = {"answers_per_file": view.ANSWERS_PER_FILE, "files": files, "withheld": withheld}
+        indexes[index_path(name)] = as_json(index)
+    return indexes
 
 
 def index_path(benchmark: str) -> str:

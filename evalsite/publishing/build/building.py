@@ -107,7 +107,7 @@ def site_lock(scratch: Path) -> Iterator[None]:
 
 
 def _render(stated: Config, folder: Path, scratch: Path, is_preview: bool) -> Build:
-    from evalsite.site.build.site import SitePlan, render_site  # a skipped build needs neither
+    from evalsite.site.build.site import SitePlan, render_site  # a skipped build does without it
 
     files, megabytes = stated.publish.max_files, stated.publish.max_megabytes
     limit = None if is_preview else Size(files, int(megabytes * 10**6))

@@ -34,16 +34,10 @@ class RenderJob:
     @cached_property
     def digest(self) -> str:
         """Hash of everything that decides the release's files, used as its cache key."""
-        return digest(
-            [
-                sha256(self.inputs.as_bytes()),
-                # As text, because the order of categories and metrics shows on the pages.
-                json.dumps(self.release.board.model_dump(mode="json")),
-                file_hashes(self.release.files),
-                self.summary.model_dump(),
-                self.is_preview,
-            ]
-        )
+        # As text, because the order of categories and metrics shows on the pages.
+        board = json.dumps(self.release.board.model_dump(mode="json"))
+        inputs, files = sha256(self.inputs.as_bytes()), file_hashes(self.release.files)
+        return digest([inputs, board, files, self.summary.model_dump(), self.is_preview])
 
     def render(self, own_files: OwnFiles, charts: Charts, project: Path) -> ReleaseContents:
         """Render the release into `project/site`, and return the contents.json that it needs."""

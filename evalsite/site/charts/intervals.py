@@ -57,19 +57,13 @@ def drawing(ranking: DisplayedRanking, form: str) -> Drawing:
         for place, standing in enumerate(ranked)
     ]
     size = (layout.plot, layout.step * len(ranked))
-    return Drawing(
-        _design,
-        variant,
-        *((_COLUMNS_WIDTHS[variant], layout.plot) if variant in _COLUMNS_WIDTHS else size),
-        layout.padding,
-        draw.score_signals(draw.score_domain(ranked), max(layout.plot // 60, 3))
-        | {"places": (0, len(ranked))},
-        {"models": rows, "tiers": _tiers(ranked)},
-        [
-            draw.owner(each, ranking.names[each.model], scale, each.rank_best == 1)
-            for each in ranked
-        ],
-    )
+    if variant in _COLUMNS_WIDTHS:
+        size = (_COLUMNS_WIDTHS[variant], layout.plot)
+    signals = draw.score_signals(draw.score_domain(ranked), max(layout.plot // 60, 3))
+    signals["places"] = (0, len(ranked))
+    data = {"models": rows, "tiers": _tiers(ranked)}
+    owners = [draw.owner(s, ranking.names[s.model], scale, s.rank_best == 1) for s in ranked]
+    return Drawing(_design, variant, *size, layout.padding, signals, data, owners)
 
 
 def _tiers(ranked: list[Standing]) -> list[Row]:

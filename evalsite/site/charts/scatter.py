@@ -68,16 +68,11 @@ def scatter(
     """The scatter plot of the ranked models that have an amount. `shown` formats an amount."""
     known = [(each, amounts[each.model]) for each in ranking.ranked if each.model in amounts]
     merits = [(draw.interval(standing).score, -amount) for standing, amount in known]
-    dots = [
-        Dot(
-            standing,
-            ranking.names[standing.model],
-            amount,
-            shown(amount),
-            on_frontier=not any(_outdoes(other, merit) for other in merits),
-        )
-        for (standing, amount), merit in zip(known, merits, strict=True)
-    ]
+    dots = []
+    for (standing, amount), merit in zip(known, merits, strict=True):
+        name = ranking.names[standing.model]
+        on_frontier = not any(_outdoes(other, merit) for other in merits)
+        dots.append(Dot(standing, name, amount, shown(amount), on_frontier))
     return Scatter(measure, dots, len(ranking.ranked) - len(known), ranking.scale)
 
 
@@ -116,23 +111,17 @@ def drawing(plot: Scatter, make_axis: Callable[[list[float], int], Axis], form: 
         place: rows[place] | _label_row(names[place], label) for place, label in placed.items()
     }
     ticks = {round(pixel, 1): label for pixel, label in axis.ticks().items()}
-    return Drawing(
-        _design,
-        form,
-        layout.width,
-        layout.height,
-        _PADDING,
-        {"amounts": (0, layout.width), "ticks": list(ticks), "tick_labels": list(ticks.values())}
-        | draw.score_signals((bottom, top), _TICKS),
-        {
-            "models": rows,
-            "frontier": frontier,
-            "breaks": [{"amount": pixel} for pixel in axis.breaks()],
-            "labels": list(written.values()),
-            "leaders": [row for place, row in written.items() if placed[place].has_leader],
-        },
-        [draw.owner(s.standing, s.name, plot.scale, s.on_frontier, s.shown) for s in dots],
-    )
+    signals = draw.score_signals((bottom, top), _TICKS)
+    signals |= {"amounts": (0, layout.width), "ticks": [*ticks], "tick_labels": [*ticks.values()]}
+    data = {
+        "models": rows,
+        "frontier": frontier,
+        "breaks": [{"amount": pixel} for pixel in axis.breaks()],
+        "labels": list(written.values()),
+        "leaders": [row for place, row in written.items() if placed[place].has_leader],
+    }
+    owners = [draw.owner(s.standing, s.name, plot.scale, s.on_frontier, s.shown) for s in dots]
+    return Drawing(_design, form, layout.width, layout.height, _PADDING, signals, data, owners)
 
 
 def _steps(frontier: list[labels.Point]) -> list[labels.Box]:

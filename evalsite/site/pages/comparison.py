@@ -43,17 +43,15 @@ def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
 def comparison_files(outline: Outline) -> dict[str, bytes]:
     """A JSON file of formatted standings for each model, so that a pair loads only its own."""
     profiles = Profiles(outline)
-    return {
-        _standings_path(model.id): json.dumps(
-            {
-                ranking.data: _standing(outline, ranking, standing)
-                for ranking in profiles.rankings
-                if (standing := profiles.standing(ranking, model.id))
-            },
-            separators=(",", ":"),
-        ).encode()
-        for model in profiles.models
-    }
+    files = {}
+    for model in profiles.models:
+        standings = {
+            ranking.data: _standing(outline, ranking, standing)
+            for ranking in profiles.rankings
+            if (standing := profiles.standing(ranking, model.id))
+        }
+        files[_standings_path(model.id)] = json.dumps(standings, separators=(",", ":")).encode()
+    return files
 
 
 def _standings_path(model: str) -> str:

@@ -1,6 +1,6 @@
 """Rendering and compressing transcript files, in worker processes once there are many.
 
-Each worker imports only this module, since `multiprocessing` would rerun the caller's script.
+The workers are plain subprocesses, since `multiprocessing` would rerun the caller's script in each.
 """
 
 import gzip

@@ -109,14 +109,10 @@ class TranscriptPages:
     def why_missing(self, table: BenchmarkTable, example: MissingExample) -> str:
         if example.model is None:
             return self.outline.words("examples.not_public")
-        return self._why_removed(
-            [
-                notice
-                for notice in NoticeMarks(self.outline).removals(table)
-                if notice.model in (None, example.model)
-                and (not notice.questions or example.id in notice.questions)
-            ]
-        )
+        removals = NoticeMarks(self.outline).removals(table)
+        of_model = (notice for notice in removals if notice.model in (None, example.model))
+        found = [each for each in of_model if not each.questions or example.id in each.questions]
+        return self._why_removed(found)
 
     def _why_removed(self, removals: list[Notice]) -> str:
         words = self.outline.words

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from evalsite.benchmarks.registry import BUILT_IN, SUITES, expanded
-from evalsite.board.compute.board import compute_board
+from evalsite.board.compute.board import recompute_board
 from evalsite.board.compute.comparison import Difference, differences
 from evalsite.board.models.sweeps import members_of
 from evalsite.board.releases import releases
@@ -75,7 +75,7 @@ def read_differences(
         standings = Standings(database, config)
         if release:
             frozen = _release_with_notices(database, standings, release)
-            computed = compute_board(frozen.board, frozen.gradebooks())
+            computed = recompute_board(frozen.board, frozen.gradebooks())
         else:
             _check_has_results(database)
             computed = standings.compute_board()

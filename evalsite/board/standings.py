@@ -8,7 +8,7 @@ from typing import cast
 from evalsite.benchmarks.registry import SUITES, canonical_name
 from evalsite.board.compute.board import ComputedBoard, compute_board
 from evalsite.board.compute.gradebook import Gradebook
-from evalsite.board.compute.scoring import ResultScorer, question_frames
+from evalsite.board.compute.scoring import ResultFacts, ResultScorer, question_frames
 from evalsite.board.models.facts import model_facts
 from evalsite.board.models.public_names import with_public_names
 from evalsite.board.releases.releases import frozen
@@ -94,9 +94,10 @@ class Standings:
 
     def compute_board(self, observer: ResultObserver | None = None) -> ComputedBoard:
         read = [self._read(listing, observer) for listing in self.listings]
-        tables = [table for table, _ in read if table.results]
-        gradebooks = {table.name: gradebook for table, gradebook in read if table.results}
-        shown_models = {result.model for table in tables for result in table.results}
+        tables = [table for table, results, _ in read if results]
+        facts = {table.name: results for table, results, _ in read if results}
+        gradebooks = {table.name: gradebook for table, results, gradebook in read if results}
+        shown_models = {each.model for results in facts.values() for each in results}
         newest_runs = {run.model: run for run in self.runs}
         outline = Board(
             statistics_version=STATISTICS_VERSION,
@@ -112,7 +113,7 @@ class Standings:
             benchmarks=tables,
             reported=self.reported,
         )
-        return compute_board(outline, with_anonymised_clusters(gradebooks))
+        return compute_board(outline, facts, with_anonymised_clusters(gradebooks))
 
     def superseded(self) -> Iterator[Result]:
         """The results that are no longer their model's current one, scored but not ranked."""
@@ -126,16 +127,16 @@ class Standings:
         """Score one run's result on its own, without a rank."""
         stored, builder = self.reader.read(run), self._builder(run)
         builder.add(stored, unranked_reason or self.checks.unranked_reason(stored))
-        outline, gradebook = self._unscored(stored, _described(run)), builder.gradebook()
-        return ResultScorer(outline, gradebook, question_frames(gradebook)).result()
+        facts, gradebook = self._facts(stored, _described(run)), builder.gradebook()
+        return ResultScorer(facts, gradebook, question_frames(gradebook)).result()
 
     def is_closed(self, run: Run) -> bool:
         return self.visibility.is_closed(run.benchmark, run.row.protocol)
 
     def _read(
         self, listing: Listing, observer: ResultObserver | None
-    ) -> tuple[BenchmarkTable, Gradebook]:
-        """One benchmark's input to `compute_board`: its table without scores, and its gradebook."""
+    ) -> tuple[BenchmarkTable, list[ResultFacts], Gradebook]:
+        """One benchmark's input to `compute_board`: its empty table, its facts, its gradebook."""
         results, builder = [], self._builder(listing.leading)
         opinions = AgreementCounter(self._database, self.config, listing.leading)
         for stored in self.current_results(listing):
@@ -146,11 +147,11 @@ class Standings:
                 self._list_questions(builder, stored.run)
             order = builder.add(stored, reason or self.checks.unranked_reason(stored))
             description = _described(stored.run if reason else listing.leading)
-            results.append(self._unscored(stored, description))
+            results.append(self._facts(stored, description))
             self._newest = max(self._newest, stored.grades.last_grade or "")
             if observer:
                 observer(stored, order)
-        return self._outline(listing, results, opinions.agreements()), builder.gradebook()
+        return self._outline(listing, opinions.agreements()), results, builder.gradebook()
 
     def _builder(self, leading: Run) -> GradebookBuilder:
         # All results of one protocol are scored by its newest run's description.
@@ -180,14 +181,13 @@ class Standings:
         model = self.config.current_id(model)
         return _UNNAMED if self._public and model in self.visibility.private_models else model
 
-    def _unscored(self, stored: StoredResult, description: Description) -> Result:
+    def _facts(self, stored: StoredResult, description: Description) -> ResultFacts:
         run, parts = stored.run, self._protocols[stored.run.row.protocol].parts
-        return Result(
+        return ResultFacts(
             model=run.model,
             benchmark=run.benchmark,
             dimension=self._dimension(run.benchmark, description),
             origin=cast(Origin, run.row.origin),
-            protocol=run.row.protocol[:PROTOCOL_DIGITS],
             limit=run.limit,
             labels=self._labels(run.benchmark, description),
             usage=stored.usage(self._entry(run.model).price),
@@ -203,9 +203,7 @@ class Standings:
             return None
         return self.config.benchmark_entry(benchmark).dimension or description.dimension
 
-    def _outline(
-        self, listing: Listing, results: list[Result], agreements: list[Agreement]
-    ) -> BenchmarkTable:
+    def _outline(self, listing: Listing, agreements: list[Agreement]) -> BenchmarkTable:
         run, description = listing.leading, _described(listing.leading)
         if self.is_closed(run):
             description = without_questions(description)
@@ -234,7 +232,6 @@ class Standings:
             transcripts=self.visibility.policy_of(run),
             content_note=description.content_note,
             methodology=self._methodology(listing.name, description),
-            results=results,
         )
 
     def _labels(self, benchmark: str, description: Description) -> list[str]:

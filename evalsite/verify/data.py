@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel, PositiveInt
 
-from evalsite.board.compute.board import ComputedBoard, compute_board
+from evalsite.board.compute.board import ComputedBoard, recompute_board
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.releases.data_files import DATA_VERSION, data_files
 from evalsite.board.releases.history import CHANGES_FILE, Changes
@@ -72,7 +72,7 @@ def check_data(source: SiteSource, listed: Collection[str], report: Report) -> C
     if not (gradebooks := _gradebooks(published, files, report)) and published.benchmarks:
         return None
     try:
-        recomputed = compute_board(published, gradebooks)
+        recomputed = recompute_board(published, gradebooks)
         expected = data_files(recomputed, version)
     except BAD_DATA_ERRORS as error:
         report.fault("data/grades", f"no scores can be computed from these files: {error!r}")

@@ -1,14 +1,19 @@
 """Computing every number of a board from its gradebooks. `build` and `verify` both use this."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from evalsite.board.compute.composites import RankedTable, with_composites
 from evalsite.board.compute.gradebook import Gradebook, category_sizes
 from evalsite.board.compute.ranking import Ranking, best_first, leaders
-from evalsite.board.compute.scoring import ResultScorer, outcome_labels, question_frames
+from evalsite.board.compute.scoring import (
+    ResultFacts,
+    ResultScorer,
+    outcome_labels,
+    question_frames,
+)
 from evalsite.board.compute.summaries import summarize
 from evalsite.board.types import BenchmarkTable, Board, Gap
 
@@ -22,14 +27,21 @@ class ComputedBoard:
     rankings: dict[str, Ranking]  # by the table's data path
 
 
-def compute_board(outline: Board, gradebooks: Mapping[str, Gradebook]) -> ComputedBoard:
+def compute_board(
+    outline: Board,
+    facts: Mapping[str, Sequence[ResultFacts]],
+    gradebooks: Mapping[str, Gradebook],
+) -> ComputedBoard:
     """Score and rank all results, and add up the composites, the dimensions and the overall score.
 
-    `outline` describes the models, benchmarks and results. Any scores and ranks in it are replaced,
-    so it may be a published board. `gradebooks` is keyed by benchmark.
+    `outline` gives the models and describes the benchmarks; any numbers in it are replaced.
+    `facts` and `gradebooks` are keyed by benchmark.
     """
-    graded = (table for table in outline.benchmarks if not table.is_composite)
-    scorers = [_TableScorer(table, gradebooks[table.name]) for table in graded]
+    scorers = [
+        _TableScorer(table, facts[table.name], gradebooks[table.name])
+        for table in outline.benchmarks
+        if not table.is_composite
+    ]
     rankings = {scorer.outline.name: scorer.ranking for scorer in scorers}
     tables = [each.table(rankings.get(each.outline.validation or "")) for each in scorers]
     parts = {name: book.part_of for name, book in gradebooks.items() if book.part_of}
@@ -45,15 +57,25 @@ def compute_board(outline: Board, gradebooks: Mapping[str, Gradebook]) -> Comput
     return ComputedBoard(board, gradebooks, by_path)
 
 
+def recompute_board(board: Board, gradebooks: Mapping[str, Gradebook]) -> ComputedBoard:
+    """Compute a published board again from its gradebooks, ignoring the numbers that it states."""
+    facts = {table.name: list(map(ResultFacts.of, table.results)) for table in board.benchmarks}
+    return compute_board(board, facts, gradebooks)
+
+
 class _TableScorer:
     """Ranks one benchmark's results, and then makes its table."""
 
-    def __init__(self, outline: BenchmarkTable, gradebook: Gradebook) -> None:
+    def __init__(
+        self, outline: BenchmarkTable, facts: Sequence[ResultFacts], gradebook: Gradebook
+    ) -> None:
         self.outline, self._gradebook = outline, gradebook
         frames = question_frames(gradebook)
         self._frame = frames[outline.protocol]
-        results = sorted(outline.results, key=lambda result: result.model)
-        self._scorers = [(each.model, ResultScorer(each, gradebook, frames)) for each in results]
+        self._scorers = [
+            (each.model, ResultScorer(each, gradebook, frames))
+            for each in sorted(facts, key=lambda each: each.model)
+        ]
         ranked = {m: s.scores for m, s in self._scorers if s.scores and not s.unranked_reason}
         self.ranking = Ranking(ranked, self._frame.scoring.scale)
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 
@@ -10,11 +11,33 @@ from evalsite.board.compute.gradebook import Gradebook, Mark, category_sizes
 from evalsite.board.compute.metrics import MarkMatrix, calibration_bins, metrics
 from evalsite.board.compute.question_scores import QuestionFrame, QuestionScores, on_scale
 from evalsite.board.compute.ranking import UNRANKED, Rank
-from evalsite.board.types import Counts, Gap, Interval, Intervals, Result
+from evalsite.board.types import Counts, Gap, Interval, Intervals, Origin, Result, Setup, Usage
 from evalsite.core.bilingual import bilingual
 from evalsite.core.description import PassAtK
 from evalsite.core.grade import UNGRADED
 from evalsite.stats.interval import ScoreEstimate
+
+
+@dataclass(frozen=True)
+class ResultFacts:
+    """The fields of a `Result` that come from its run and its settings, not from its marks."""
+
+    model: str
+    benchmark: str
+    dimension: str | None
+    origin: Origin
+    limit: int | None
+    labels: list[str]
+    usage: Usage | None
+    setup: Setup | None
+    fingerprints: dict[str, str]
+    self_judged: bool
+    differs_from_entry: bool
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        """Take the facts from a published result, so that its numbers can be computed again."""
+        return cls(*(getattr(result, field.name) for field in fields(cls)))
 
 
 def question_frames(gradebook: Gradebook) -> dict[str, QuestionFrame]:
@@ -28,15 +51,14 @@ def question_frames(gradebook: Gradebook) -> dict[str, QuestionFrame]:
 class ResultScorer:
     """Turns one model's marks in a gradebook into its `Result`.
 
-    `outline` supplies the fields that come from the run and its settings, such as `usage`. A table
-    is ranked by its scorers' `scores` first, and each result is then made with its rank.
+    A table is ranked by its scorers' `scores` first, so that each result is made once, whole.
     """
 
     def __init__(
-        self, outline: Result, gradebook: Gradebook, frames: Mapping[str, QuestionFrame]
+        self, facts: ResultFacts, gradebook: Gradebook, frames: Mapping[str, QuestionFrame]
     ) -> None:
-        self._outline = outline
-        self._entry = entry = gradebook.results[outline.model]
+        self._facts = facts
+        self._entry = entry = gradebook.results[facts.model]
         self._questions = gradebook.protocols[entry.protocol]
         self._frame = frame = frames[entry.protocol]
         marks, scale = gradebook.marks, frame.scoring.scale
@@ -77,7 +99,7 @@ class ResultScorer:
             self.scores = QuestionScores(frame.design, values, graded[has_grade], pass_fail)
 
     def result(self, rank: Rank = UNRANKED, validation_gap: Gap | None = None) -> Result:
-        scores, frame = self.scores, self._matrix.frame
+        facts, scores, frame = self._facts, self.scores, self._matrix.frame
         scoring, scale = frame.scoring, frame.scoring.scale
         score, low, high = scores.estimate(scale) if scores else (None, None, None)
         categories = scores.estimates(frame.by_category, scale) if scores else {}
@@ -89,8 +111,18 @@ class ResultScorer:
             else {each.name: None for each in scoring.metrics if not isinstance(each, PassAtK)}
         )
         every_category = category_sizes(self._frame.categories, scoring)
-        failed = (n for mark, n in self._uses if mark.status in UNGRADED and mark.score is not None)
-        return partial(Result, **dict(self._outline))(
+        return Result(
+            model=facts.model,
+            benchmark=facts.benchmark,
+            dimension=facts.dimension,
+            origin=facts.origin,
+            limit=facts.limit,
+            labels=facts.labels,
+            usage=facts.usage,
+            setup=facts.setup,
+            fingerprints=facts.fingerprints,
+            self_judged=facts.self_judged,
+            differs_from_entry=facts.differs_from_entry,
             protocol=self._entry.protocol,
             repeats=self._entry.repeats,
             scale=scale,
@@ -115,9 +147,12 @@ class ResultScorer:
             outcomes=self._outcomes() if self._has_labels else {},
             calibration=calibration_bins(self._matrix) if scores else [],
             counts=self._counts(),
-            counted_wrong=sum(failed),
+            counted_wrong=sum(
+                count
+                for mark, count in self._uses
+                if mark.status in UNGRADED and mark.score is not None
+            ),
             validation_gap=validation_gap,
-            source=None,
         )
 
     def _counts(self) -> Counts:

@@ -152,8 +152,8 @@ class ReplayRunner(Runner[ReplaySettings]):
         raise ReplyMissing(f"{file} has no reply to them yet{how if others else ''}")
 
     def _rows_under(self, request: Request, id: str) -> list[_Row]:
-        keys = ((name, id, request.repeat) for name in (_plain(request.benchmark), ""))
-        return next(filter(None, map(self._rows.get, keys)), [])
+        own = self._rows.get((_plain(request.benchmark), id, request.repeat))
+        return own or self._rows.get(("", id, request.repeat), [])
 
     def _unprompted_row(self, request: Request, id: str) -> _Row | None:
         """The row without a prompt that answers the question with this current id."""

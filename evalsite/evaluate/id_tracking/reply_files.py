@@ -91,7 +91,8 @@ class _ReplyFile:
         """Renumber the runner's rows to the current ids, or raise if their meaning is in doubt."""
         pinned = self._last_pinned()
         before = pinned or self._as_run()
-        self._name_rows(before)
+        if before:
+            self._name_rows(before)
         further = [name for name in self._labels if name not in before and name != _id(name)]
         labels = {name: label for name, label in self._labels.items() if name not in further}
         source = Numbering(each.question for each in before.values())

@@ -232,6 +232,7 @@ class Standings:
             transcripts=self.visibility.policy_of(run),
             content_note=description.content_note,
             methodology=self._methodology(listing.name, description),
+            results=[],
         )
 
     def _labels(self, benchmark: str, description: Description) -> list[str]:

@@ -15,7 +15,7 @@ from evalsite.board.releases.releases import frozen
 from evalsite.board.reported.catalog import reported_tables
 from evalsite.board.results.agreement import AgreementCounter
 from evalsite.board.results.current import Listing, listings, on_board
-from evalsite.board.results.gradebooks import GradebookBuilder, with_anonymised_clusters
+from evalsite.board.results.gradebook_builder import GradebookBuilder, with_anonymised_clusters
 from evalsite.board.results.reply_checks import ReplyChecks
 from evalsite.board.results.setups import fingerprints, judge_setup, setup_of
 from evalsite.board.results.stored import ResultReader, StoredResult, distinct_results

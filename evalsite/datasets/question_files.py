@@ -10,10 +10,10 @@ from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from evalsite.core.question import Question
+from evalsite.datasets.answer_keys import AnswerKey, KeyReader, choices
+from evalsite.datasets.answer_keys.code import CODE_COLUMNS, code_keys
+from evalsite.datasets.answer_keys.numbers import number_keys
 from evalsite.datasets.cells import BadRow, folded, parsed_cell, required_text, text_of
-from evalsite.datasets.keys import AnswerKey, KeyReader, choices
-from evalsite.datasets.keys.code import CODE_COLUMNS, code_keys
-from evalsite.datasets.keys.numbers import number_keys
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import listed_columns

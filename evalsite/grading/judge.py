@@ -13,7 +13,7 @@ from evalsite.core.grade import JudgeError
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
-from evalsite.grading.replies.thinking import shows_thinking
+from evalsite.grading.replies.thinking_budget import shows_thinking
 from evalsite.tabular import read_text
 from evalsite.util.text import excerpt, fill
 from runners import Message, Reply, Sampling

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from evalsite.benchmarks.base import Benchmark, Chat
-from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import benchmark_class
 from evalsite.config.file import place_of
 from evalsite.config.plugins import PluginEntry

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.benchmarks.kinds.entry import SOURCE_KEYS, OwnEntry
+from evalsite.benchmarks.kinds.own_settings import SOURCE_KEYS, OwnEntry
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.core.question import Question

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from evalsite.grading.replies.thinking import THINKING_BUDGET
+from evalsite.grading.replies.thinking_budget import THINKING_BUDGET
 from tests.support.api import adds, completion, error, message, number_of
 from tests.support.mishaps import give_no_room
 

@@ -14,8 +14,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.benchmarks.kinds.entry import OwnEntry
 from evalsite.benchmarks.kinds.math import OwnMath
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.core.grade import HarnessError
 from evalsite.grading.math import grade_expression, pool
 from tests.support.processes import children, survivors, wait_for

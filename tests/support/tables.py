@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from openpyxl import Workbook
 from openpyxl.xml.constants import SHEET_MAIN_NS
 
-from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 
 
 def read_questions(path, kind, **keys):

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.benchmarks.kinds.base import Kind
-from evalsite.benchmarks.kinds.entry import Example, OwnEntry
-from evalsite.benchmarks.kinds.own import OwnQuestions
+from evalsite.benchmarks.kinds.own_questions import OwnQuestions
+from evalsite.benchmarks.kinds.own_settings import Example, OwnEntry
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import PassAtK, Scoring

@@ -2,8 +2,8 @@
 
 from evalsite.benchmarks.base import EntryT
 from evalsite.benchmarks.kinds.base import RuleGraded
-from evalsite.benchmarks.kinds.entry import OwnEntry
-from evalsite.benchmarks.kinds.own import OwnQuestions
+from evalsite.benchmarks.kinds.own_questions import OwnQuestions
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import Grade

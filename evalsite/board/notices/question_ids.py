@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.board.notices.affected import AffectedResults
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from evalsite.benchmarks.agents.environment import let_lost_turns_act
 from evalsite.board.types import Frozen
-from evalsite.grading.replies import thinking
+from evalsite.grading.replies import thinking_budget
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import MANY, MOST, NO_TEXT, Symptom, symptom_of
 from evalsite.store.bulk import plain_rows
@@ -60,9 +60,9 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
         for stored in turns:
             sources.add(stored.source)
             budget = max(budget, stored.thinking_budget or 0)
-            if thinking.shows_thinking(stored.reply):
+            if thinking_budget.shows_thinking(stored.reply):
                 thinks = True
-                is_opened = is_opened or thinking.closes_an_unopened_block(stored.reply)
+                is_opened = is_opened or thinking_budget.closes_an_unopened_block(stored.reply)
             if stored.reply.finish_reason == "length":
                 cut[answer].append(stored)
             elif stored.reply.finish_reason == "refused" and stored.reply.text:
@@ -72,7 +72,7 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
             odd[answer] = visible
     judges = {outcome.judged_by for outcome in by_answer.values()}
     known = {a: cause for of, a, cause in earlier if of == run.row.protocol and a in by_answer}
-    lacked_budget = partial(thinking.lacked_budget, template_opens_thinking=is_opened)
+    lacked_budget = partial(thinking_budget.lacked_budget, template_opens_thinking=is_opened)
     return ReplyHealth(
         suspects=_suspects(database, odd, by_answer, blamed - {""}) | known,
         cut_while_thinking=[

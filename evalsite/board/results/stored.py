@@ -16,7 +16,7 @@ from evalsite.board.results.imported import has_written_replies
 from evalsite.board.types import Frozen, Usage, replaced
 from evalsite.config.board import Config
 from evalsite.config.schema import Price
-from evalsite.grading.replies.thinking import may_get_budget
+from evalsite.grading.replies.thinking_budget import may_get_budget
 from evalsite.store.database import Database
 from evalsite.store.file.errors import STORE_ERRORS
 from evalsite.store.results import grade_cache, queries, replies

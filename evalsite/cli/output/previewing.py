@@ -11,7 +11,7 @@ from typing import Any
 import tomli_w
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.cli.output.terminal import say
 from evalsite.config.board import Config

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import TAKEN_NAMES
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import ADDRESS_KEYS, Description, Lengths

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from evalsite.config.models import ModelConfig
 from evalsite.core.hashing import digest
 from evalsite.grading.judge import JUDGE_SAMPLING
-from evalsite.grading.replies.thinking import may_get_budget
+from evalsite.grading.replies.thinking_budget import may_get_budget
 from evalsite.store.database import Database
 from evalsite.store.results import replies, reuse
 from evalsite.store.results.records import Run

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evalsite.core.hashing import digest
 from evalsite.evaluate.reuse.identities import CacheLocation
-from evalsite.grading.replies.thinking import THINKING_BUDGET, shows_thinking
+from evalsite.grading.replies.thinking_budget import THINKING_BUDGET, shows_thinking
 from evalsite.store.database import Database
 from evalsite.store.results import reuse, rows
 from evalsite.store.results.recorder import Recorder

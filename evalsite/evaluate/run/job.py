@@ -20,7 +20,7 @@ from evalsite.evaluate.reuse.reply_cache import Lookup
 from evalsite.evaluate.run.judging import make_judge
 from evalsite.evaluate.run.model import Model, ModelStopped, ReplyCounts
 from evalsite.evaluate.run.spending import OverMaxCost
-from evalsite.grading.extraction.further_questions import without_further_questions
+from evalsite.grading.extraction.invented_questions import without_further_questions
 from evalsite.grading.judge import Judge
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import Symptom

@@ -16,7 +16,7 @@ from evalsite.evaluate.reuse.reply_cache import CacheKey, Lookup, ReplyCache
 from evalsite.evaluate.run.locks import RequestLocks
 from evalsite.evaluate.run.spending import OverMaxCost, Spending
 from evalsite.evaluate.run.thinking import ThinkingState
-from evalsite.grading.replies.thinking import THINKING_BUDGET, is_greedy, may_get_budget
+from evalsite.grading.replies.thinking_budget import THINKING_BUDGET, is_greedy, may_get_budget
 from evalsite.plugins.runner import SOURCE_KEY
 from evalsite.store.database import Database
 from evalsite.store.results import replies, rows

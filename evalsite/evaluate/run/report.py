@@ -12,7 +12,7 @@ from evalsite.board.types import Result
 from evalsite.evaluate.plan.estimate import Estimate
 from evalsite.evaluate.run.job import Job, models_of
 from evalsite.evaluate.run.model import ReplyCounts
-from evalsite.grading.replies.thinking import is_greedy
+from evalsite.grading.replies.thinking_budget import is_greedy
 from evalsite.util.text import counted
 
 PROBLEMS_SHOWN = 3

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from evalsite.grading.replies.thinking import (
+from evalsite.grading.replies.thinking_budget import (
     closes_an_unopened_block,
     lacked_budget,
     shows_thinking,

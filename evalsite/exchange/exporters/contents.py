@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evalsite.benchmarks.registry import expanded
 from evalsite.board.compute.gradebook import QuestionList
 from evalsite.board.releases.view import Transcript
-from evalsite.board.results.gradebooks import published_order
+from evalsite.board.results.gradebook_builder import published_order
 from evalsite.board.results.stored import StoredResult
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.selection import with_sweep_members

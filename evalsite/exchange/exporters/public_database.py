@@ -10,7 +10,7 @@ from pathlib import Path
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import draft_of
 from evalsite.board.releases.releases import Release, in_memory
-from evalsite.board.visibility.release_views import shown_excerpts, shown_results
+from evalsite.board.visibility.filtering import shown_excerpts, shown_results
 from evalsite.board.visibility.restrictions import remember
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.files import is_larger, opened
-from evalsite.grading.replies.thinking import THINKING_BUDGET
+from evalsite.grading.replies.thinking_budget import THINKING_BUDGET
 from evalsite.util.files import shown_path
 from evalsite.util.text import as_json, counted, excerpt
 from runners import Access, FinishReason, Message

@@ -3,7 +3,7 @@
 import re
 
 from evalsite.grading.extraction.cleaning import clean
-from evalsite.grading.extraction.further_questions import without_further_questions
+from evalsite.grading.extraction.invented_questions import without_further_questions
 from evalsite.grading.extraction.markers import statements
 from evalsite.grading.extraction.patterns import pattern
 

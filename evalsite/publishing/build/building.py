@@ -12,7 +12,7 @@ from evalsite.board.models.sweeps import sweeps_on, with_members
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import NOTHING_TO_SHOW, draft_of
 from evalsite.board.releases.view import ReleaseView
-from evalsite.board.visibility.release_views import ReleaseViews
+from evalsite.board.visibility.filtering import ReleaseViews
 from evalsite.board.visibility.restrictions import remember
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config

@@ -9,7 +9,7 @@ from pathlib import Path
 from evalsite.board.releases import releases
 from evalsite.board.releases.releases import Release
 from evalsite.board.results.current import on_board
-from evalsite.board.visibility.release_views import shown_excerpts
+from evalsite.board.visibility.filtering import shown_excerpts
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import PublishSettings

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.board.releases import releases
 from evalsite.board.releases.view import Transcript
 from evalsite.board.visibility.rules import Visibility

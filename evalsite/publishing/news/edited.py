@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import benchmark_class
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config

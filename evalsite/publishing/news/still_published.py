@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from evalsite.board.releases.history import CHANGES_FILE, Changes
 from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
-from evalsite.board.visibility.release_views import closed_since
+from evalsite.board.visibility.filtering import closed_since
 from evalsite.board.visibility.rules import Visibility
 from evalsite.publishing.news.types import StillPublished
 

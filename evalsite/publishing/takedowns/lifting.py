@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from evalsite.board.notices.affected import is_about
 from evalsite.board.releases.releases import MANIFEST, Release
-from evalsite.board.visibility.release_views import shown_results
+from evalsite.board.visibility.filtering import shown_results
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice

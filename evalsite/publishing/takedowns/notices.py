@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from evalsite.board.releases.releases import Release
-from evalsite.board.visibility.release_views import closed_since
+from evalsite.board.visibility.filtering import closed_since
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice

@@ -9,7 +9,7 @@ from evalsite.board.notices.matching import removals_from
 from evalsite.board.releases.releases import Release
 from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable, Board
-from evalsite.board.visibility.release_views import closed_since, shown_results
+from evalsite.board.visibility.filtering import closed_since, shown_results
 from evalsite.board.visibility.rules import Visibility
 from evalsite.core.hashing import digest
 from evalsite.site.build.contents import Takedown, TakedownKind

@@ -12,7 +12,7 @@ from functools import cache, partial
 
 from evalsite.board.notices.matching import removals_from
 from evalsite.board.releases.releases import MANIFEST, Release, ResultPointer
-from evalsite.board.visibility.release_views import ShownResult, shown_excerpts, shown_results
+from evalsite.board.visibility.filtering import ShownResult, shown_excerpts, shown_results
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest

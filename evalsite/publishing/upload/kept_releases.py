@@ -13,14 +13,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalsite.benchmarks.kinds.entry import OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.board.releases.changes import milestone
 from evalsite.board.releases.history import CHANGES_FILE, Milestone, Withdrawal
 from evalsite.board.releases.releases import Release
 from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseView, Transcript
 from evalsite.board.types import BOARD_FILE
-from evalsite.board.visibility import release_views
-from evalsite.board.visibility.release_views import ShownResult, closed_since, missing_examples
+from evalsite.board.visibility import filtering
+from evalsite.board.visibility.filtering import ShownResult, closed_since, missing_examples
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
@@ -124,7 +124,7 @@ class KeptReleases:
         """The release's view under today's settings and notices, or None if they change nothing."""
         old, release, visibility = published.view, published.release, self._visibility
         results = {(e.result.benchmark, e.result.model): e for e in self._results(release)}
-        excerpts = release_views.shown_excerpts(release, visibility)
+        excerpts = filtering.shown_excerpts(release, visibility)
         transcripts = {
             benchmark: {
                 model: self._transcripts(names, shown)
@@ -167,7 +167,7 @@ class KeptReleases:
         Their runs are not in the database, so only the release's board says who judged them.
         """
         tables = {table.name: table for table in release.board.benchmarks}
-        for shown in release_views.shown_results(release, self._visibility):
+        for shown in filtering.shown_results(release, self._visibility):
             table = tables[shown.result.benchmark]
             is_private = table.judge in self._visibility.private_models or not table.judge_setup
             if not (table.judge and is_private):

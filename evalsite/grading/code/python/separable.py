@@ -14,8 +14,8 @@ from fractions import Fraction
 from functools import cache
 
 from evalsite.grading.code.python import syntax
-from evalsite.grading.code.python.flows import Flows, last_name
-from evalsite.grading.code.python.needs import Needs
+from evalsite.grading.code.python.data_flow import Flows, last_name
+from evalsite.grading.code.python.shared_names import Needs
 from evalsite.grading.code.toolchain import Problem
 
 # Modules with which tests make and compare values, and change nothing that the solution sees.

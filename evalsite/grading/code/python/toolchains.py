@@ -8,8 +8,8 @@ from typing import Any
 from evalsite.core.grade import HarnessError
 from evalsite.grading.code.python import checks, environment, extraction, syntax
 from evalsite.grading.code.python.inside import rewriting
-from evalsite.grading.code.python.needs import Needs, needs_of
 from evalsite.grading.code.python.separable import is_separable
+from evalsite.grading.code.python.shared_names import Needs, needs_of
 from evalsite.grading.code.python.trial import OWN_PYTHON, Interpreter, run_trial
 from evalsite.grading.code.toolchain import Problem, Toolchain, Trial
 from evalsite.sandbox import Limits

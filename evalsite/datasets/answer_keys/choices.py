@@ -9,8 +9,8 @@ from contextlib import suppress
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
+from evalsite.datasets.answer_keys import AnswerKey, KeyReader, written_answers
 from evalsite.datasets.cells import BadRow, as_text, folded, parsed_cell, quoted, required_text
-from evalsite.datasets.keys import AnswerKey, KeyReader, written_answers
 from evalsite.tabular.columns import plain_name
 from evalsite.tabular.row import Cells, Rows, TableRow
 from evalsite.tabular.values import json_in_cell

@@ -3,8 +3,8 @@
 import re
 from decimal import Decimal
 
+from evalsite.datasets.answer_keys import AnswerKey, KeyReader, written_answers
 from evalsite.datasets.cells import BadRow, quoted, required_text
-from evalsite.datasets.keys import AnswerKey, KeyReader, written_answers
 from evalsite.grading.extraction import read_number
 from evalsite.tabular.row import Cells, Rows
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from textwrap import dedent
 
+from evalsite.datasets.answer_keys import AnswerKey, KeyReader
 from evalsite.datasets.cells import BadRow, text_of
-from evalsite.datasets.keys import AnswerKey, KeyReader
 from evalsite.tabular.row import Cells, TableRow
 
 CODE_COLUMNS: dict[str, tuple[str, ...]] = {

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import ClassVar, TypeVar
 
 from evalsite.benchmarks.kinds.base import Kind, shots_label
-from evalsite.benchmarks.kinds.entry import Example, OwnEntry
+from evalsite.benchmarks.kinds.own_settings import Example, OwnEntry
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Group, Methodology, Scoring, Source

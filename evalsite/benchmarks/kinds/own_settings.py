@@ -15,9 +15,9 @@ from evalsite.core.bilingual import bilingual
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
 from evalsite.datasets import starters
+from evalsite.datasets.answer_keys.choices import place_gives_key_away
 from evalsite.datasets.cells import BadRow, text_of
 from evalsite.datasets.hub_dataset import HubDataset, how_to_find_a_commit
-from evalsite.datasets.keys.choices import place_gives_key_away
 from evalsite.datasets.question_files import columns_of, is_read, mmlu_header, questions_in
 from evalsite.datasets.sampling import shuffled
 from evalsite.errors import EvalsiteError, suggest

@@ -60,7 +60,7 @@ def is_read(column: str, kind: str) -> bool:
     return column in columns_of(kind) or any(each.fullmatch(column) for each in patterns)
 
 
-def read_columns(rows: Rows, kind: str) -> set[str]:
+def used_columns(rows: Rows, kind: str) -> set[str]:
     """The columns of this table from which its questions are made."""
     if kind != "choice":
         return set(columns_of(kind))

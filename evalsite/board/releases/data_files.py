@@ -198,7 +198,7 @@ def model_rows(board: Board) -> list[Row]:
 
 
 def _breakdown_cells(result: Result) -> Row:
-    """CSV cells for a result's scores by tag and for its calibration bins."""
+    """CSV cells for a result's scores by tag, and its accuracy at each level of confidence."""
     cells: Row = {}
     for tag, scores in result.breakdowns.items():
         cells |= _prefixed(f"breakdown:{tag}:", scores, result.intervals.breakdowns.get(tag, {}))

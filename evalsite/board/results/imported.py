@@ -114,9 +114,10 @@ def _preference(alike: Sequence[Run]) -> tuple[int, int, int, str]:
 
 
 def _descriptiveness(run: Run) -> tuple[bool, bool, int, str]:
-    """A sort key for the run that describes its protocol best.
+    """Sort key for choosing which imported run's description a table uses: the highest wins.
 
-    Category weights are inferred from a log's scores, so a log with equal scores lacks them.
+    It prefers a complete run, then one with category weights, which cannot be inferred from a log
+    in which all categories scored the same, then more coverage, then the newest.
     """
     has_weights = bool(run.row.description["scoring"]["tree"])
     return _is_complete(run), has_weights, _coverage(run), run.row.started_at

@@ -142,7 +142,7 @@ class ResultReader:
         )
 
         def checked() -> list[AnswerSlot]:
-            return _without_suspects(slots(), grades.health.suspects)
+            return _ungrade_suspects(slots(), grades.health.suspects)
 
         return StoredResult(run, questions, grades, failed if counts_wrong else 0, checked)
 
@@ -194,11 +194,11 @@ def _read_grades(database: Database, run: Run, questions: Sequence[ListedQuestio
     elif has_written_replies(run):
         # Token limits and served names were the other tool's concern, but errors are no scores.
         health = ReplyHealth(suspects=examine(database, run, outcomes).suspects)
-    return ResultGrades.of(_without_suspects(slots, health.suspects), health)
+    return ResultGrades.of(_ungrade_suspects(slots, health.suspects), health)
 
 
-def _without_suspects(slots: list[AnswerSlot], suspects: Mapping[str, str]) -> list[AnswerSlot]:
-    """The slots, with answers suspected to come from a broken server turned into model errors."""
+def _ungrade_suspects(slots: list[AnswerSlot], suspects: Mapping[str, str]) -> list[AnswerSlot]:
+    """Remove the grades of answers that look like a broken server's, so they count as failures."""
 
     def checked(slot: AnswerSlot) -> AnswerSlot:
         if slot.outcome and (cause := suspects.get(slot.outcome.answer)):

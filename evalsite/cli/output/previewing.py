@@ -15,7 +15,7 @@ from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.cli.output.terminal import say
 from evalsite.config.board import Config
-from evalsite.datasets.question_files import read_columns
+from evalsite.datasets.question_files import used_columns
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.store.results.records import PreparedQuestion
@@ -77,7 +77,7 @@ def print_benchmark(benchmark: Benchmark[Any], shown: Sequence[str] | int) -> No
 
 
 def _print_reading(rows: Rows, kind: str) -> None:
-    reading, read = rows.reading, read_columns(rows, kind)
+    reading, read = rows.reading, used_columns(rows, kind)
     columns = {ours: written for ours, written in reading.columns.items() if ours in read}
     used = {written.partition(".")[0] for written in columns.values()}
     ignored = [each for each in reading.columns.values() if each.partition(".")[0] not in used]

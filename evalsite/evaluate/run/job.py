@@ -20,7 +20,7 @@ from evalsite.evaluate.reuse.reply_cache import Lookup
 from evalsite.evaluate.run.judging import make_judge
 from evalsite.evaluate.run.model import Model, ModelStopped, ReplyCounts
 from evalsite.evaluate.run.spending import OverMaxCost
-from evalsite.grading.extraction.invented_questions import without_further_questions
+from evalsite.grading.extraction.invented_questions import without_invented_questions
 from evalsite.grading.judge import Judge
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import Symptom
@@ -237,7 +237,7 @@ class Job:
         with self._recording_failures(self.grading, item.task), noting_replies() as used:
             answer = item.answer or recorder.load_answer(item.answer_hash)
             if answer.fault == "truncated" and self.benchmark.ends_at_further_question:
-                own = without_further_questions(answer.text, question.text)
+                own = without_invented_questions(answer.text, question.text)
                 answer = answer if own == answer.text else Answer(own)
             if fault := answer.fault:
                 grade = self.benchmark.forfeit(fault)

@@ -44,7 +44,10 @@ class RunNamer:
         }
 
     def named(self, staged: Sequence[StagedRun]) -> list[StagedRun]:
-        """The runs under their final names. Those refused are left out and added to `problems`."""
+        """Give each imported run the model id and benchmark name that it will be stored under.
+
+        A run whose names clash with the board's is left out, and the reason is added to `problems`.
+        """
         fit = []
         for each in map(self._as_before, staged):
             if problem := self._problem_of(each):

@@ -83,7 +83,7 @@ _COMMON |= {"what", "which", "how", "many", "question", "q"}
 _FIRST_OPTIONS = pattern(r"\(?A[.)、] ?([^\n]+)\n+\(?B[.)、] ?([^\n]+)")
 
 
-def without_further_questions(reply: str, asked: str) -> str:
+def without_invented_questions(reply: str, asked: str) -> str:
     """Cut a reply at the first new question after its answer to the question `asked`."""
     text = f"\n{reply}"
     # A reply may first repeat the question, even after the solved examples of the prompt.

@@ -3,7 +3,7 @@
 import re
 
 from evalsite.grading.extraction.cleaning import clean
-from evalsite.grading.extraction.invented_questions import without_further_questions
+from evalsite.grading.extraction.invented_questions import without_invented_questions
 from evalsite.grading.extraction.markers import statements
 from evalsite.grading.extraction.patterns import pattern
 
@@ -14,7 +14,7 @@ def answering_part(reply: str, question: str = "") -> str:
     Questions that the model goes on to invent are left out. A JSON reply becomes `Answer: ` and its
     `answer` field, so that no other field is read.
     """
-    reply = without_further_questions(reply, question)
+    reply = without_invented_questions(reply, question)
     field = _answer_field(reply)
     if field is None:
         return reply

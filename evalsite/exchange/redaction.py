@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from evalsite.publishing.gate.keys import key_shapes
+from evalsite.publishing.gate.api_keys import key_shapes
 from evalsite.util.text import encodable, excerpt, without_folders
 from runners.secrets import is_secret
 

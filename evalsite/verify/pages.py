@@ -21,7 +21,7 @@ from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs, pag
 from evalsite.site.build.release_builder import RenderJob
 from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OWN_FOLDER, OwnFiles
-from evalsite.site.top.release_summary import ReleaseSummary, summarize
+from evalsite.site.root.release_summary import ReleaseSummary, summarize
 from evalsite.verify.data import BAD_DATA_ERRORS, CheckedData
 from evalsite.verify.hashes import ListedRelease, named
 from evalsite.verify.report import Report

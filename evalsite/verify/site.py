@@ -6,7 +6,7 @@ from pathlib import Path
 from evalsite.board.releases.view import ReleaseManifest
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
-from evalsite.site.top.top_files import VERSIONS
+from evalsite.site.root.top_files import VERSIONS
 from evalsite.verify import hashes
 from evalsite.verify.hashes import ListedRelease, listed_release
 from evalsite.verify.report import TOP, Report

@@ -8,11 +8,11 @@ from evalsite.board.types import Board
 from evalsite.core.hashing import digest
 from evalsite.site.build.contents import CONTENTS, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS, TopInputs
-from evalsite.site.top.latest import NewestRelease
-from evalsite.site.top.not_found import NOT_FOUND
-from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
-from evalsite.site.top.retraction import retracted_files
-from evalsite.site.top.top_files import top_files
+from evalsite.site.root.latest import NewestRelease
+from evalsite.site.root.not_found import NOT_FOUND
+from evalsite.site.root.release_summary import ReleaseSummary, newest_shown
+from evalsite.site.root.retraction import retracted_files
+from evalsite.site.root.top_files import top_files
 from evalsite.util.text import counted
 from evalsite.verify.data import BAD_DATA_ERRORS
 from evalsite.verify.hashes import ListedRelease

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 import pytest
 from filelock import FileLock
 
-from evalsite.publishing.upload.delivery import in_order_of_time
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.publishing.upload.file_plan import in_order_of_time
+from evalsite.site.root.release_summary import ReleaseSummary
 from tests.support.cli import BoardFolder
 from tests.support.folders import contents_of
 from tests.support.git import BareRepository, git

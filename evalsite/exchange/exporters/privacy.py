@@ -10,7 +10,7 @@ from evalsite.board.releases.view import Transcript
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.publishing.gate.faults import Fault, refuse
-from evalsite.publishing.gate.inspector import Inspector
+from evalsite.publishing.gate.leak_scanner import Inspector
 from evalsite.store.database import Database
 from evalsite.store.results.records import ListedQuestion, Run
 from evalsite.util.text import as_json, counted

@@ -28,8 +28,8 @@ from evalsite.publishing.targets.sent_releases import save_former_site
 from evalsite.site.build.cache import BuildCache, file_hashes, package_hash
 from evalsite.site.build.size_budget import Size
 from evalsite.site.pages.own_pages import read_own_files
-from evalsite.site.top.release_summary import ReleaseSummary
-from evalsite.site.top.retraction import retracted_summary
+from evalsite.site.root.release_summary import ReleaseSummary
+from evalsite.site.root.retraction import retracted_summary
 from evalsite.store.database import open_results
 from evalsite.store.history import command_log
 from evalsite.store.results import queries

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.errors import EvalsiteError
-from evalsite.site.top.not_found import NOT_FOUND
+from evalsite.site.root.not_found import NOT_FOUND
 
 
 class _SiteHandler(SimpleHTTPRequestHandler):

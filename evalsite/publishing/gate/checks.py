@@ -17,7 +17,7 @@ from evalsite.core.hashing import digest, sha256
 from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.gate.faults import Fault, Leak, refuse
 from evalsite.publishing.gate.git_tracked import tracked_closed_text
-from evalsite.publishing.gate.inspector import Inspector
+from evalsite.publishing.gate.leak_scanner import Inspector
 from evalsite.publishing.gate.links import broken_links
 from evalsite.publishing.gate.secrets import private_leak
 from evalsite.site.build.cache import BuildCache, package_hash

@@ -13,7 +13,7 @@ from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.plugins import PluginEntry
 from evalsite.core.description import ADDRESS_KEYS
-from evalsite.publishing.gate import keys
+from evalsite.publishing.gate import api_keys
 from evalsite.publishing.gate.faults import Leak
 from evalsite.publishing.gate.reading import strings, unescaped, word_set, words
 from evalsite.store.results.records import FACTS, Run
@@ -89,10 +89,10 @@ def private_leak(config: Config, model: str) -> Leak:
 def _candidates(
     config: Config, private: set[str], runs: Sequence[Run]
 ) -> Iterator[tuple[str, Leak]]:
-    for variable in keys.DEFAULT_VARIABLES:
+    for variable in api_keys.DEFAULT_VARIABLES:
         yield from _key_in(variable)
     for text in strings(config.publish.model_dump(mode="json")):
-        for key in (key for word in text.split() for key in keys.keys_in_address(word)):
+        for key in (key for word in text.split() for key in api_keys.keys_in_address(word)):
             yield key, Leak("key", "a key from an address under [publish]")
     own_hosts = {urlsplit(config.site.url or "").hostname}
     paths = [
@@ -105,9 +105,9 @@ def _candidates(
         is_named = model not in private and not _PATH_START.match(model)
         owner = f"the model {model}" if is_named else "a model"
         yield from _key_in(settings.get("api_key_env") or "")
-        for key in keys.keys_in_settings(settings):
+        for key in api_keys.keys_in_settings(settings):
             yield key, Leak("key", f"a key from the settings of {owner}")
-        for key in keys.keys_in_headers(all_settings.get("headers") or {}):
+        for key in api_keys.keys_in_headers(all_settings.get("headers") or {}):
             yield key, Leak("key", f"a key from the headers of {owner}")
         for text in strings(settings):
             if "://" in text and (part := distinctive_part(text, own_hosts)):
@@ -123,7 +123,7 @@ def _candidates(
         addresses = {key: value for key, value in entry if key in ADDRESS_KEYS}
         written = entry.written if isinstance(entry, PluginEntry) else addresses
         yield from _key_in(str(written.get("api_key_env", "")))
-        for key in keys.keys_in_entry(written):
+        for key in api_keys.keys_in_entry(written):
             yield key, Leak("key", f"a key from the settings of the benchmark {benchmark}")
         files = (value for value in dict(entry).values() if isinstance(value, Path))
         paths += [(str(file), f"a file of the benchmark {benchmark}") for file in files]
@@ -132,7 +132,7 @@ def _candidates(
 
 
 def _key_in(variable: str) -> Iterator[tuple[str, Leak]]:
-    if key := keys.key_in(variable):
+    if key := api_keys.key_in(variable):
         yield key, Leak("key", f"the key in {variable}")
 
 

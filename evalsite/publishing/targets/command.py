@@ -25,7 +25,7 @@ from evalsite.publishing.targets.directory import Directory
 from evalsite.publishing.targets.target import NOTHING_IS_LOST, Delivery, Target
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.public_folder import PublicFolder
-from evalsite.site.top.not_found import NOT_FOUND
+from evalsite.site.root.not_found import NOT_FOUND
 from evalsite.util.files import file_hash, files_in, write_whole
 from evalsite.version import __version__
 

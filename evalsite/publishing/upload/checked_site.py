@@ -9,7 +9,7 @@ from evalsite.errors import CheckFailed
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.build.public_folder import PublicFolder
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.root.release_summary import ReleaseSummary
 from evalsite.util.files import file_hash, files_in
 
 

@@ -27,7 +27,7 @@ from evalsite.config.schema import Notice
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.publishing.gate.faults import Fault, refuse
-from evalsite.publishing.gate.inspector import Inspector
+from evalsite.publishing.gate.leak_scanner import Inspector
 from evalsite.publishing.takedowns.notices import compare_notices
 from evalsite.publishing.upload.published import Published, PublishedRelease
 from evalsite.site.build.cache import markup_hash
@@ -37,8 +37,8 @@ from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.release_builder import ReleaseBuilder
 from evalsite.site.markup.render import with_html
 from evalsite.site.pages.own_pages import read_own_files
-from evalsite.site.top.release_summary import ReleaseSummary, summarize
-from evalsite.site.top.retraction import retracted_files, retracted_summary
+from evalsite.site.root.release_summary import ReleaseSummary, summarize
+from evalsite.site.root.retraction import retracted_files, retracted_summary
 from evalsite.site.transcripts.files import content_name, transcript_path
 from evalsite.store.database import Database
 from evalsite.util.files import files_in, write_whole

@@ -16,8 +16,8 @@ from evalsite.errors import CheckFailed
 from evalsite.publishing.targets.target import Target
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
-from evalsite.site.top.not_found import has_own_404
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.root.not_found import has_own_404
+from evalsite.site.root.release_summary import ReleaseSummary
 from evalsite.site.transcripts.files import transcript_path
 
 log = logging.getLogger(__name__)

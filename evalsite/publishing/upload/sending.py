@@ -22,13 +22,13 @@ from evalsite.publishing.takedowns.lifting import TakedownCheck
 from evalsite.publishing.takedowns.notice_names import check_notices_with
 from evalsite.publishing.takedowns.notices import remember_texts
 from evalsite.publishing.targets import sent_releases
-from evalsite.publishing.targets.opening import open_target
+from evalsite.publishing.targets.choosing import open_target
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.publishing.upload.checked_site import CheckedSite, as_built, nothing_built
-from evalsite.publishing.upload.delivery import plan_delivery
+from evalsite.publishing.upload.file_plan import plan_delivery
 from evalsite.publishing.upload.kept_releases import KeptReleases, check_kept
 from evalsite.publishing.upload.published import Published
-from evalsite.site.top.top_files import VERSIONS
+from evalsite.site.root.top_files import VERSIONS
 from evalsite.store.database import Database, open_or_empty, open_results
 from evalsite.store.history import command_log
 from evalsite.store.results import queries

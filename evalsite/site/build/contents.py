@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from evalsite.board.types import Frozen
 from evalsite.core.hashing import digest
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.root.release_summary import ReleaseSummary
 
 CONTENTS = "contents.json"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalsite.errors import EvalsiteError
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
-from evalsite.site.top.not_found import NOT_FOUND, has_own_404
+from evalsite.site.root.not_found import NOT_FOUND, has_own_404
 from evalsite.util.files import file_hash, files_in, put_back, remove_file, swap_in
 
 

@@ -17,7 +17,7 @@ from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.size_budget import Size
 from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OwnFiles, arrange_by_language
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.root.release_summary import ReleaseSummary
 from evalsite.site.transcripts.files import transcript_paths
 from evalsite.util.files import file_hash, files_in
 

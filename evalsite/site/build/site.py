@@ -15,10 +15,10 @@ from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.release_builder import ReleaseBuilder
 from evalsite.site.build.size_budget import Size, fit_to_limit
 from evalsite.site.pages.own_pages import read_own_files
-from evalsite.site.top.latest import NewestRelease
-from evalsite.site.top.release_summary import ReleaseSummary, summarize
-from evalsite.site.top.retraction import retracted_files
-from evalsite.site.top.top_files import top_files
+from evalsite.site.root.latest import NewestRelease
+from evalsite.site.root.release_summary import ReleaseSummary, summarize
+from evalsite.site.root.retraction import retracted_files
+from evalsite.site.root.top_files import top_files
 from evalsite.site.transcripts.files import TranscriptFiles, Transcripts, transcript_paths
 from evalsite.util.files import file_hash, write_whole
 

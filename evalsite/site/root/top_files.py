@@ -10,11 +10,11 @@ from evalsite.config.schema import SiteSettings
 from evalsite.site.build.page_inputs import PAGE_INPUTS, top_inputs
 from evalsite.site.i18n.words import Words, wordings
 from evalsite.site.pages.frame import releases_page
+from evalsite.site.root.latest import NewestRelease, latest_files
+from evalsite.site.root.not_found import NOT_FOUND, not_found_page
+from evalsite.site.root.plain_pages import plain_templates
+from evalsite.site.root.release_summary import ReleaseSummary, newest_shown
 from evalsite.site.text import visible
-from evalsite.site.top.latest import NewestRelease, latest_files
-from evalsite.site.top.not_found import NOT_FOUND, not_found_page
-from evalsite.site.top.plain_pages import plain_templates
-from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
 
 VERSIONS = "versions.json"
 FEED = "feed.xml"
@@ -57,7 +57,7 @@ def top_files(
         path = releases_page(settings.folder(words.language))
         top = "../" * path.count("/") or "./"
         page = plain_templates(words, settings, is_preview).render(
-            "top/versions",
+            "root/versions",
             releases=summaries[::-1],
             latest=latest,
             top=top,

@@ -15,10 +15,10 @@ from evalsite.publishing.upload.checked_site import CheckedSite
 from evalsite.publishing.upload.kept_releases import RerenderedReleases
 from evalsite.publishing.upload.published import Damaged, Published
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
-from evalsite.site.top.latest import LATEST, NewestRelease
-from evalsite.site.top.not_found import NOT_FOUND
-from evalsite.site.top.release_summary import ReleaseSummary, newest_shown
-from evalsite.site.top.top_files import top_files
+from evalsite.site.root.latest import LATEST, NewestRelease
+from evalsite.site.root.not_found import NOT_FOUND
+from evalsite.site.root.release_summary import ReleaseSummary, newest_shown
+from evalsite.site.root.top_files import top_files
 from evalsite.site.transcripts.files import FOLDER
 from evalsite.util.files import file_hash, write_whole
 

@@ -17,8 +17,8 @@ from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.notices import NOTICES_FILE
-from evalsite.site.top.plain_pages import plain_templates
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.root.plain_pages import plain_templates
+from evalsite.site.root.release_summary import ReleaseSummary
 
 LATEST = "latest/"
 
@@ -127,7 +127,7 @@ def latest_files(
         for path, page in (places | ({} if folder else {PAGE_FILE: ""})).items():
             top = "../" * path.count("/") or "./"
             html = templates.render(
-                "top/redirect",
+                "root/redirect",
                 address=top + quote(summary.page(language) + page),
                 renames=renames if page.startswith(("compare/", "transcripts/")) else [],
             )

@@ -6,8 +6,8 @@ from evalsite.site.build.cache import file_hashes
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.notices import NOTICES_FILE
-from evalsite.site.top.plain_pages import plain_templates
-from evalsite.site.top.release_summary import ReleaseSummary, Retraction
+from evalsite.site.root.plain_pages import plain_templates
+from evalsite.site.root.release_summary import ReleaseSummary, Retraction
 from evalsite.util.text import as_json
 
 
@@ -43,7 +43,7 @@ def retracted_files(
     for words in languages:
         folder = settings.folder(words.language)
         page = plain_templates(words, settings, is_preview).render(
-            "top/retracted",
+            "root/retracted",
             release=summary,
             top="../" * (1 + folder.count("/")),
             files=None,

@@ -5,8 +5,8 @@ from collections.abc import Callable, Container, Sequence
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import sha256
 from evalsite.site.i18n.words import wordings
-from evalsite.site.top.plain_pages import inline, plain_templates
-from evalsite.site.top.release_summary import ReleaseSummary
+from evalsite.site.root.plain_pages import inline, plain_templates
+from evalsite.site.root.release_summary import ReleaseSummary
 
 NOT_FOUND = "404.html"
 _SIGNATURE = b"\n<!-- Written by evalsite: "
@@ -18,7 +18,7 @@ def not_found_page(
     """Render and sign 404.html. It names only releases, and its script reads their files."""
     languages = wordings(settings)
     page = plain_templates(languages[0], settings, is_preview).render(
-        "top/not_found",
+        "root/not_found",
         languages=languages,
         releases=[
             {"name": each.name, "folders": each.folders, "isRetracted": bool(each.retraction)}

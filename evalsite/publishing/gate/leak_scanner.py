@@ -13,9 +13,9 @@ from evalsite.board.types import Board
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.hashing import digest
+from evalsite.publishing.gate.api_keys import key_shapes
 from evalsite.publishing.gate.closed_questions import ClosedQuestion, identity, sort_questions
 from evalsite.publishing.gate.faults import Fault, Leak
-from evalsite.publishing.gate.keys import key_shapes
 from evalsite.publishing.gate.quotations import Quotations
 from evalsite.publishing.gate.reading import strings, unescaped, unpacked, without_tags
 from evalsite.publishing.gate.secrets import Secret, private_leak, secrets_of

@@ -10,7 +10,7 @@ from evalsite.board.releases.view import Transcript
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.publishing.gate.faults import Fault, refuse
-from evalsite.publishing.gate.leak_scanner import Inspector
+from evalsite.publishing.gate.leak_scanner import LeakScanner
 from evalsite.store.database import Database
 from evalsite.store.results.records import ListedQuestion, Run
 from evalsite.util.text import as_json, counted
@@ -56,7 +56,7 @@ class PrivacyFilter:
 
     def __init__(self, database: Database, config: Config, *, include_withheld: bool) -> None:
         self._visibility = Visibility(database, config)
-        self._inspector = Inspector(config, database)
+        self._scanner = LeakScanner(config, database)
         self._includes_withheld = include_withheld
         self._counts: Counter[tuple[str, Withheld]] = Counter()
 
@@ -130,7 +130,7 @@ class PrivacyFilter:
         return transcript, withheld
 
     def _faults(self, place: str, value: object) -> list[Fault]:
-        faults = self._inspector.faults(place, as_json(value))
+        faults = self._scanner.faults(place, as_json(value))
         return [f for f in faults if f.leak.kind in _NEVER_EXPORTED or not self._includes_withheld]
 
 

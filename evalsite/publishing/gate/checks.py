@@ -17,7 +17,7 @@ from evalsite.core.hashing import digest, sha256
 from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.gate.faults import Fault, Leak, refuse
 from evalsite.publishing.gate.git_tracked import tracked_closed_text
-from evalsite.publishing.gate.leak_scanner import Inspector
+from evalsite.publishing.gate.leak_scanner import LeakScanner
 from evalsite.publishing.gate.links import broken_links
 from evalsite.publishing.gate.secrets import private_leak
 from evalsite.site.build.cache import BuildCache, package_hash
@@ -38,15 +38,15 @@ def check_contents(
 
     `database` is the working one, which knows the secrets. The bytes may be gzipped or zipped.
     """
-    refuse(Inspector(config, database).faults_in(contents), "nothing was written")
+    refuse(LeakScanner(config, database).faults_in(contents), "nothing was written")
 
 
 def check_draft(config: Config, database: Database, draft: Release) -> None:
     """Raise `CheckFailed` if freezing the draft would make a leak permanent."""
-    inspector = Inspector(config, database, draft.board)
+    scanner = LeakScanner(config, database, draft.board)
     files = [(f"{draft.name}/{path}", content) for path, content in draft.file_contents().items()]
-    faults = inspector.faults_in([*files, *_excerpts(inspector.visibility, draft)])
-    refuse([*faults, *_results_kept_back(inspector.visibility, draft)], "nothing was frozen")
+    faults = scanner.faults_in([*files, *_excerpts(scanner.visibility, draft)])
+    refuse([*faults, *_results_kept_back(scanner.visibility, draft)], "nothing was frozen")
 
 
 def check_site(
@@ -62,23 +62,23 @@ def check_site(
     """
     if warning := tracked_closed_text(config, database):
         log.warning("%s", warning)
-    inspector = Inspector(config, database, draft.board if draft else None)
+    scanner = LeakScanner(config, database, draft.board if draft else None)
     names = files_in(folder)
     files = [name for name in names if (folder / name).is_file()]
-    faults = list(_results_kept_back(inspector.visibility, draft)) if draft else []
+    faults = list(_results_kept_back(scanner.visibility, draft)) if draft else []
     # The pages show these examples too, but only here can a leak be traced to its transcript.
     for release in [*releases.frozen(database), *filter(None, [draft])]:
-        faults += inspector.faults_in(_excerpts(inspector.visibility, release))
-    faults += _leaks(inspector, folder, files, scratch_folder(config))
+        faults += scanner.faults_in(_excerpts(scanner.visibility, release))
+    faults += _leaks(scanner, folder, files, scratch_folder(config))
     unsound = [
         *_links_out(folder, names),
         *_missing_transcripts(folder, files),
         *_over_limits(config.publish, folder, files),
     ]
-    faults += [fault._replace(place=inspector.redacted(fault.place)) for fault in unsound]
+    faults += [fault._replace(place=scanner.redacted(fault.place)) for fault in unsound]
     for page, link in broken_links(folder, config.site.url, elsewhere):
-        leak = Leak("link", f"a broken link to {inspector.redacted(link)}")
-        faults.append(Fault(leak, inspector.redacted(page)))
+        leak = Leak("link", f"a broken link to {scanner.redacted(link)}")
+        faults.append(Fault(leak, scanner.redacted(page)))
     refuse(faults, "nothing was frozen or sent")
 
 
@@ -99,15 +99,15 @@ def _results_kept_back(visibility: Visibility, draft: Release) -> Iterator[Fault
             yield Fault(Leak("left", what), place)
 
 
-def _leaks(inspector: Inspector, folder: Path, files: Sequence[str], scratch: Path) -> list[Fault]:
+def _leaks(scanner: LeakScanner, folder: Path, files: Sequence[str], scratch: Path) -> list[Fault]:
     """Scan files for leaks, skipping those that have passed before with the same secrets."""
     cache = BuildCache.in_scratch(scratch, package_hash())
     known = cache.load("passed-gate", set[str]) or set()
-    secrets, passed, faults = inspector.fingerprint, [], []
+    secrets, passed, faults = scanner.fingerprint, [], []
     for file in files:
         content = (folder / file).read_bytes()
         key = digest([secrets, file, sha256(content)])
-        if key not in known and (found := inspector.faults(file, content)):
+        if key not in known and (found := scanner.faults(file, content)):
             faults += found
         else:
             passed.append(key)

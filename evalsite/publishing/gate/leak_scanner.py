@@ -28,7 +28,7 @@ _TRANSCRIPT_TEXTS = (*_TRANSCRIPT_NAMES, "question")
 _Record = dict[str, Any]
 
 
-class Inspector:
+class LeakScanner:
     """Scans files for a board's keys, paths, private models and closed questions."""
 
     def __init__(self, config: Config, database: Database, draft: Board | None = None) -> None:
@@ -138,7 +138,7 @@ def _closed_leak(question: ClosedQuestion) -> Leak:
 
 
 def _public_names(visibility: Visibility, frozen: Sequence[Board], draft: Board | None) -> set[str]:
-    """The names that the site may show even if a private model has the same name."""
+    """Public models', judges' and benchmarks' names. A private model may share one."""
     config = visibility.config
     public = [model for id, model in config.models.items() if id not in visibility.private_models]
     names = {*config.benchmarks, *(name for model in public for name in (model.id, model.name))}

@@ -27,7 +27,7 @@ from evalsite.config.schema import Notice
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.publishing.gate.faults import Fault, refuse
-from evalsite.publishing.gate.leak_scanner import Inspector
+from evalsite.publishing.gate.leak_scanner import LeakScanner
 from evalsite.publishing.takedowns.notices import compare_notices
 from evalsite.publishing.upload.published import Published, PublishedRelease
 from evalsite.site.build.cache import markup_hash
@@ -300,18 +300,18 @@ def check_kept(
     """Raise on a leak in a release that was rendered again, and warn of one in any other kept."""
     if not kept:
         return
-    inspector, target = Inspector(config, database), published.target
+    scanner, target = LeakScanner(config, database), published.target
     standing = {each.name: each for each in published.standing if each.name in kept}
 
     def faults(files: Iterable[tuple[str, bytes]], release: PublishedRelease | None) -> list[Fault]:
-        found = inspector.faults_in(files)
+        found = scanner.faults_in(files)
         if not (found and release):
             return found
         # A release's data files never change, so a leak in them would block every publish.
         frozen = release.release.files
         keys = {frozen[path]: path for path in (BOARD_FILE, CHANGES_FILE) if path in frozen}
         data = ((keys[key], content) for key, content in release.release.read(keys).items())
-        excused = {fault.leak for fault in inspector.faults_in(data)}
+        excused = {fault.leak for fault in scanner.faults_in(data)}
         places = {f"{release.name}/{path}" for path in frozen}
         return [f for f in found if f.in_transcript or not (f.leak in excused or f.place in places)]
 
@@ -320,7 +320,7 @@ def check_kept(
         return ((path, (rerendered.folder / path).read_bytes()) for path in paths)
 
     folders = sorted({path.split("/")[0] for path in rerendered.files})
-    shown = {n: e for n, e in standing.items() if n not in inspector.visibility.retracted}
+    shown = {n: e for n, e in standing.items() if n not in scanner.visibility.retracted}
     leaks = [fault for folder in folders for fault in faults(made(folder), shown.get(folder))]
     refuse(leaks, "nothing was frozen or sent")
     for name in sorted(standing.keys() - rerendered.summaries.keys()):

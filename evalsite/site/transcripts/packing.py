@@ -46,7 +46,7 @@ class Packer:
         self.close = weakref.finalize(self, _stop, self._idle)
 
     def pack(self, content: bytes, place: Path) -> _Hashes:
-        """Add HTML to the transcripts in `content`, and write them gzipped to `place`."""
+        """Write a JSON list of transcripts to a gzipped file, adding each one's text as HTML."""
         if next(self._calls) >= _FILES_BEFORE_WORKERS and self._can_start:
             try:
                 return self._in_worker(content, place)

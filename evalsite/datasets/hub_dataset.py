@@ -29,10 +29,7 @@ class HubDataset:
     split: str | None
 
     def files(self, *, download: bool) -> dict[str, Path]:
-        """The local paths of the split's files, by their names in messages.
-
-        A missing file is fetched if `download` is true, and is an error otherwise.
-        """
+        """The split's local files by "dataset/file". A missing one raises unless `download`."""
         listing = self._listing(download)
         try:
             chosen = files_of_split(

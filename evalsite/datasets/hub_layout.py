@@ -30,7 +30,7 @@ _NUMBERING = re.compile(r"(?i)[-_. ]?(?:part|shard)?[-_]?\d+$")
 
 @dataclass(frozen=True)
 class Splits:
-    """A subset's files by split."""
+    """The file names of each split (train, test...) of one subset of a Hub dataset."""
 
     named: Mapping[str, list[str]]
     # What `split` may choose besides, such as one file by its name.
@@ -226,7 +226,7 @@ def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
 
 
 def _in_subset_folder(dataset: str, tables: list[str], subset: str | None) -> list[str]:
-    """A subset's files where no card declares any: each top folder that is no split is a subset."""
+    """A subset's files if no dataset card declares any: top folders, except splits, are subsets."""
     by_folder: dict[str, list[str]] = {}
     for file in tables:
         folders = file.removeprefix("data/").split("/")[:-1]

@@ -19,7 +19,7 @@ _MOST_COMPARED = 200
 
 
 class Numbered(NamedTuple):
-    """A question's id, content hash, wording and key in one version of a benchmark."""
+    """A question's id, content hash, wording and answer key in one version of a benchmark."""
 
     id: str
     content: str  # its `identity_hash`
@@ -35,7 +35,7 @@ def numbered(
 
 
 class Numbering:
-    """One version of a benchmark's questions by id, in which to look up another version's."""
+    """One version of a benchmark's questions, indexed to match those of another version."""
 
     def __init__(self, questions: Iterable[Numbered] = ()) -> None:
         self.by_id = {question.id: question for question in questions}
@@ -55,7 +55,7 @@ class Numbering:
         return self._grouped(lambda question: question.wording)
 
     def id_of(self, question: Numbered, source: "Numbering") -> str | None:
-        """The id here of a question from the version `source`. None unless the match is sure."""
+        """This version's id for a question from the version `source`. None unless it is sure."""
         if exact := self.copies_of(question):
             twins = list(question.twins) or [question.id]
             if len(exact) == len(twins) and set(exact) != set(twins):
@@ -69,11 +69,11 @@ class Numbering:
         return found[0] if len(found) == 1 else None
 
     def copies_of(self, question: Numbered) -> list[str]:
-        """The ids here of the questions with exactly this content."""
+        """The ids of this version's questions that have the same content hash as `question`."""
         return [each.id for each in self._by_content.get(question.content, ())]
 
     def possible_ids(self, question: Numbered, source: "Numbering") -> list[str]:
-        """All ids here that might belong to a question from the version `source`."""
+        """All of this version's ids that might match a question from the version `source`."""
         if found := self.copies_of(question) or self._with_another_key(question, source):
             return found
         shares = {each.id: _share(question, each) for each in self._newcomers(question, source)}
@@ -92,7 +92,7 @@ class Numbering:
         return any(each.id != question.id for each in self._by_content.get(other.content, ()))
 
     def _newcomers(self, question: Numbered, source: "Numbering") -> list[Numbered]:
-        """The questions here that `source` lacks, and that share this one's id or numbers."""
+        """This version's questions that `source` lacks, with the id or numbers of `question`."""
         numbers = _numbers(question)
         kin = self._by_numbers.get(numbers, []) if question.wording else []
         found = [each for each in kin if each.wording and each.wording not in source.by_wording]
@@ -116,7 +116,7 @@ class Numbering:
 
 
 def is_typo(old: Numbered, new: Numbered) -> bool:
-    """Whether two questions have the same key and numbers, and differ only by a typo."""
+    """Whether two questions differ only by a typo, and have the same answer key and numbers."""
     if old.reference not in (None, new.reference) or _numbers(old) != _numbers(new):
         return False
     went, came = ("".join(filter(str.isalnum, each)) for each in _differing(old, new))

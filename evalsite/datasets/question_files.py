@@ -244,10 +244,7 @@ _ONE_TEXT = "Write the question as plain text. A system message goes in the entr
 
 
 def without_envelope(cell: Any) -> Any:
-    """The text of a cell that holds one user chat message. Other cells come back unchanged.
-
-    A cell with any other chat messages raises `BadRow`.
-    """
+    """A cell's value, unwrapped if it is one user chat message. Other chats raise `BadRow`."""
     written = cell.strip() if isinstance(cell, str) else repr(cell)
     if not (_OBJECTS.fullmatch(written) and _ROLE.search(written) and _CONTENT.search(written)):
         return cell
@@ -294,16 +291,14 @@ _FEWEST_SUMMED = 3
 
 
 def total_rows(rows: Sequence[TableRow]) -> set[int]:
-    """The positions of a spreadsheet's rows of totals: labelled ones, or a last row that sums."""
+    """The indices of a spreadsheet's total rows: labelled ones, or a last row that is the sum."""
     found = {position for position, (_, cells) in enumerate(rows) if _is_labelled(cells, len(rows))}
     return found | ({len(rows) - 1} if _ends_in_its_sum(rows) else set())
 
 
 def _is_labelled(cells: Cells, rows: int) -> bool:
-    """Whether a row has a label such as "Total" and a numeric answer.
-
-    A vocabulary test that asks for "total" is no such row, nor is "Sum" after a passage.
-    """
+    """Whether a row has a label such as "Total" and a numeric answer."""
+    # A vocabulary test that asks for "total" is no such row, nor is "Sum" after a passage.
     question = str(cells.get("question"))
     if len(question) > 60 or cells.get("passage"):
         return False

@@ -11,14 +11,11 @@ from evalsite.core.question import Question
 
 
 def draw_sample(questions: Sequence[Question], size: int, seed: int) -> list[Question]:
-    """Draw a seeded, stratified sample in the original order. It contains every smaller one.
-
-    Each category gives one question before any gives a second. After that they give in proportion
-    to their size.
-    """
+    """Draw a seeded, stratified sample in the original order. It contains every smaller sample."""
     by_category: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for question in questions:
         by_category[question.category].append((digest([seed, question.id]), question.id))
+    # Each category gives one question before any gives a second, then in proportion to its size.
     turns = sorted(
         (position / len(members), lot, question_id)
         for members in by_category.values()
@@ -40,18 +37,15 @@ _CITES_LETTERS = re.compile(
 
 
 def shuffled(question: Question, seed: int, *, has_letters: bool) -> Question:
-    """Shuffle a question's options by the seed and their texts, so moving a row changes nothing.
-
-    "None of the above" comes last. If the author lettered the options (`has_letters`), one like
-    "Both A and B" keeps them all in place.
-    """
+    """Shuffle a question's options by the seed and their texts, so moving a row changes nothing."""
     options = question.options
     sums_up = [bool(_SUMS_UP.search(option)) for option in options]
+    # If the author lettered the options, one like "Both A and B" keeps them all in place.
     if has_letters and (sums_up != sorted(sums_up) or any(map(_CITES_LETTERS.search, options))):
         return question
 
     def place(index: int) -> tuple[int, str]:
-        if sums_up[index]:
+        if sums_up[index]:  # "None of the above" comes last
             return index + 1, ""
         return 0, digest([seed, question.text, options[index]])
 

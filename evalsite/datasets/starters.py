@@ -1,4 +1,4 @@
-"""The starter question files that come with evalsite, which an entry names as "starter:NAME"."""
+"""The starter question files that come with evalsite, which settings name as "starter:NAME"."""
 
 from pathlib import Path
 

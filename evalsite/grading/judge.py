@@ -83,7 +83,7 @@ class JudgeTemplate:
 
     @classmethod
     def of(cls, own: str, file: Path | None, root: Path) -> "JudgeTemplate":
-        """Load the template in `file`, relative to `root`. Without a file, use the text `own`."""
+        """Load the template in `file`, relative to `root`, or else use the built-in text `own`."""
         if file is None:
             return cls(own, is_own=True)
         text = read_text(root / file.expanduser())

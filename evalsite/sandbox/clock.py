@@ -36,7 +36,7 @@ class Clock:
         return self.cpu_seconds + self._idle
 
     def look(self, processes: Sequence[Path]) -> None:
-        """Take a sample, and count the time since the last one by what the processes do now."""
+        """Sample CPU time. If all processes sleep, count the time since the last look as idle."""
         gap = self._gap()
         processes = [self._first_process, *(each for each in processes if each.name != "1")]
         stats = {process: stat for process in processes if (stat := _stat(process))}
@@ -60,7 +60,7 @@ class Clock:
 
 
 def is_spent(limit: float, own: float, watched: float) -> bool:
-    """Whether a program's `own` seconds have reached the limit.
+    """Whether a program's `own` seconds (CPU time plus sleep) have reached the limit.
 
     Raises `SandboxError` if it got too few of them in `watched` wall-clock seconds, as on an
     overloaded machine.

@@ -79,7 +79,7 @@ _first_call = Lock()
 
 
 def check_sandbox() -> str:
-    """Return bubblewrap's path, or raise `SandboxError`. Only the first call tries a sandbox."""
+    """Return bubblewrap's path if sandboxes work, else raise `SandboxError`. Probes only once."""
     with _first_call:
         outcome = _outcome()
     return _result(outcome)

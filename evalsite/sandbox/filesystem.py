@@ -48,7 +48,7 @@ def mount_options(job: SandboxJob, pipe_of: Callable[[bytes], int]) -> list[str]
 
 @cache
 def _system_root() -> tuple[str, ...]:
-    """Options that mount the host's programs and libraries, on which all else is mounted."""
+    """Bubblewrap options that mount the host's programs and libraries, beneath all other mounts."""
     options = ["--ro-bind", "/usr", "/usr", "--dir", "/etc"]
     for folder in (Path("/", name) for name in _BESIDE_USR):
         if folder.is_symlink():
@@ -77,7 +77,7 @@ def _user_folders_in_usr() -> list[Path]:
 
 
 def _by_place(readable: Readable) -> list[tuple[str, Path]]:
-    """The readable paths as (place inside, host path), outer folders first so as to hide none."""
+    """Read-only mounts as (sandbox path, host path), outer folders first so as to hide none."""
     if isinstance(readable, Mapping):
         return sorted((str(PurePosixPath(WORK, name)), path) for name, path in readable.items())
     return sorted({(str(path.absolute()), path) for path in readable})

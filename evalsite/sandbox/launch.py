@@ -54,7 +54,7 @@ _WARDEN = "read _; kill -s KILL 0"
 
 
 class _NotStarted(Exception):
-    """Bubblewrap or the launcher failed, and has printed why."""
+    """Bubblewrap or the launcher script inside it failed, and has printed why."""
 
 
 @asynccontextmanager
@@ -148,7 +148,7 @@ class Sandbox:
         set_kernel_limits(pid, self._job.limits)
 
     async def _furnish(self, first_process: int, root: Path) -> Watchdog:
-        """Fill the mounted work folder before the program starts, and make its watchdog."""
+        """Fill the work folder before the program starts, and make the sandbox's watchdog."""
         job = self._job
         if len(job.files) > 20 or sum(map(len, job.files.values())) > MIB:
             await asyncio.to_thread(write_files, root, job.files)

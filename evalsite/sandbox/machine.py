@@ -136,17 +136,17 @@ IDS = range(1_900_000_000, 1_900_000_000 + 2**16)
 
 
 def has_many_users() -> bool:
-    """Whether machines get a range of user ids, which needs evalsite to run as root."""
+    """Whether throw-away machines get a range of user ids, which needs evalsite to run as root."""
     return drops_root()
 
 
 def owner() -> int:
-    """The host's user id for a machine's root."""
+    """The host user id that a throw-away machine's root user maps to."""
     return IDS.start if has_many_users() else os.getuid()
 
 
 def shift_owners(tree: Path) -> None:
-    """Change the owners in a tree that root has made to the machines' range of ids."""
+    """Move the file owners in a root-built file tree into the throw-away machines' id range."""
     for path in [tree, *tree.rglob("*")]:
         status = path.lstat()
         if status.st_uid not in IDS:  # a hard link comes twice

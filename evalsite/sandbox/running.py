@@ -1,4 +1,4 @@
-"""A running sandboxed program: its streams, timeouts in its own time, and waiting for its end."""
+"""A running sandboxed program: its streams, timeouts, and waiting for its end."""
 
 import asyncio
 import subprocess
@@ -50,7 +50,7 @@ class Running:
 
     @asynccontextmanager
     async def timeout(self, seconds: float) -> AsyncIterator[None]:
-        """Like `asyncio.timeout`, but in the program's own time. The program is not killed."""
+        """Like `asyncio.timeout`, but counting the program's CPU and sleep time. Kills nothing."""
         clock = self._watchdog.clock
         own, watched = clock.seconds, clock.watched
 

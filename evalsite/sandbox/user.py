@@ -51,6 +51,6 @@ def map_ids(pid: int) -> None:
 
 
 def hand_over(file: int | Path) -> None:
-    """Make the program the owner of a file, or of a pipe, which it may then open by name."""
+    """Make the sandbox's user own a file, or a pipe, which the program may then open by name."""
     if drops_root():
         os.chown(file, NOBODY, NOBODY)

@@ -76,7 +76,7 @@ class WantedColumns:
         return len(set(map(self.meaning_of, written)) - {None})
 
     def meaning_of(self, written: str) -> str | None:
-        """The wanted column that a header's cell may stand for."""
+        """The name of the wanted column that a header cell may stand for, or None."""
         name = plain_name(written)
         return self._sources.get(name) or self._meaning.get(_letters(name))
 
@@ -88,7 +88,7 @@ class WantedColumns:
         return self._header(records) if callable(self._header) else self._header
 
     def apply(self, rows: Rows) -> Rows:
-        """Give the rows' columns the wanted names, in place, and refuse damaged cells in them."""
+        """Rename the columns to the wanted names in place, and refuse damaged cells in those."""
         reading = rows.reading
         # Settled for the whole file, so that a row which lacks a column never borrows another.
         renamed = self._renamed(reading)
@@ -104,7 +104,7 @@ class WantedColumns:
         return rows
 
     def _renamed(self, reading: TableReading) -> dict[str, str]:
-        """Map the file's names to the wanted ones. A column with the wanted name beats an alias."""
+        """Map the file's column names to the wanted ones. An exact name beats an alias."""
         taken_by: dict[str, str] = {}
         for name in reading.columns:
             wanted = self._meaning.get(_letters(name))

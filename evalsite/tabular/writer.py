@@ -19,7 +19,7 @@ _NEGATIVE_NUMBER = re.compile(r"-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """Write a header and the rows. Open a file for it with `newline=""`."""
+    """Write CSV with formula-like cells escaped. Open a file for it with `newline=""`."""
     writer = csv.writer(stream)
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)

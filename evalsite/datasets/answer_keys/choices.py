@@ -29,7 +29,7 @@ _HOW_TO_GIVE_OPTIONS = 'Use the columns A, B, C..., or `options` with a list lik
 
 
 def choice_keys(rows: Sequence[TableRow], first_index: int | None) -> KeyReader:
-    """Make the reader of a row's options and answer, which may be a letter, index or text."""
+    """Make the function that reads a row's options and its answer: a letter, index or text."""
     columns = option_columns(rows)
     answers = written_answers(rows)
     all_letters = all(map(_LETTER.fullmatch, set(answers)))
@@ -67,7 +67,7 @@ def option_columns(rows: Sequence[TableRow]) -> list[str]:
 
 
 def answers_name_options(rows: Sequence[TableRow]) -> bool:
-    """Whether the table has options, and mostly letters for answers."""
+    """Whether the table has multiple-choice options, and most of its answers are letters."""
     letters = sum(1 for answer in written_answers(rows) if _LETTER.fullmatch(answer))
     return letters * 2 > len(rows) and (
         sum(map(bool, option_columns(rows))) > 1
@@ -201,7 +201,7 @@ DISTRACTOR_COLUMN = re.compile(
 
 
 def distractor_columns(rows: Rows) -> list[str]:
-    """The columns of wrong answers, or none if the table also has option columns."""
+    """The names of the wrong-answer columns, or none if the table also has option columns."""
     columns = [name for name in rows.reading.columns if DISTRACTOR_COLUMN.fullmatch(name)]
     if columns and ("options" in rows.reading.columns or sum(map(bool, option_columns(rows))) > 1):
         return []
@@ -220,7 +220,7 @@ def place_gives_key_away(rows: Rows) -> bool:
 
 
 def distractor_keys(columns: Sequence[str]) -> KeyReader:
-    """Make the reader of rows with wrong-answer columns. Until shuffled, the right one is A."""
+    """Make the key reader for rows with wrong-answer columns. The right answer is put first."""
 
     def read_key(cells: Cells) -> AnswerKey:
         right = required_text(cells, "answer")

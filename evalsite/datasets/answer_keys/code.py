@@ -17,10 +17,8 @@ _CHECKS_SOMETHING = re.compile(r"assert|raise|@Test|\bfail\(", re.IGNORECASE)
 
 
 def code_keys(rows: Sequence[TableRow]) -> KeyReader:
-    """Make the reader of a row's tests and reference solution.
-
-    With a column `tests`, the answer is the solution. Without one, the answer is the tests.
-    """
+    """Make the function that reads a row's tests and reference solution."""
+    # With a column `tests`, the answer is the solution. Without one, the answer is the tests.
     has_tests = any("tests" in row.cells for row in rows)
 
     def read(cells: Cells) -> AnswerKey:

@@ -26,7 +26,7 @@ _WITH_MARK = {
 
 
 def number_keys(rows: Rows) -> KeyReader:
-    """Make the reader of a row's number. The whole file decides which decimal mark it uses."""
+    """Make the function that reads a row's numeric key. The whole file decides the decimal mark."""
     evidence: dict[str, str] = {}  # for each mark, the first answer that can be read with no other
     for answer in map(_result, written_answers(rows)):
         if plain := _PLAIN.fullmatch(answer):

@@ -1,4 +1,4 @@
-"""Scheduling code tests: one for each core, each distinct program once, with references cached."""
+"""Running code tests: one per core, each distinct program once, reference solutions cached."""
 
 import asyncio
 import json
@@ -40,7 +40,7 @@ class Tester:
             raise HarnessError(str(self._environment))
 
     async def test(self, code: str, problem: Problem, reference: Trial | None) -> Trial:
-        """Test a model's code. The trial of the `reference` solution sets the time limit."""
+        """Test a model's code, with a time limit set by the `reference` solution's run time."""
         limit = max(SHORTEST_LIMIT, TIMES_THE_REFERENCE * reference.seconds if reference else 0)
         if reference and reference.shares_objects:
             problem = replace(problem, shares_objects=True)

@@ -68,14 +68,14 @@ class Toolchain(ABC):
 
     @abstractmethod
     def declared(self) -> dict[str, Any]:
-        """The versions that belong to the protocol, which are the same on every machine."""
+        """The language and library versions in the protocol, the same on every machine."""
 
     @abstractmethod
     def installed(self) -> dict[str, Any]:
-        """The versions installed on this machine. Raises `HarnessError` if one is missing."""
+        """The language and library versions on this machine. `HarnessError` if one is missing."""
 
     def prepare(self) -> None:
-        """Build what `installed` lacks, or raise `EvalsiteError` if the user must install it."""
+        """Build the test environment, or raise `EvalsiteError` if the user must install a part."""
         return
 
     @abstractmethod

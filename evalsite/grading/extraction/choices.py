@@ -61,10 +61,8 @@ def _stated(statement: Statement, options: Options) -> Extraction[str] | None:
 
 
 def _answers_in_parts(line: str, after: str, options: Options, *, is_direct: bool = False) -> bool:
-    """Whether "(a) The speed is 900 rpm" answers a part of the question, and names no option.
-
-    Directly after a marker, only a small letter with a second part does.
-    """
+    """Whether "(a) The speed is 900 rpm" answers a part of the question, and names no option."""
+    # Directly after an answer marker, only a small letter with a second part counts.
     part = _PART.match(line)
     if not part or (is_direct and part[1].isupper()) or options.spelling(plain_text(line)):
         return False
@@ -110,7 +108,7 @@ def _leading(line: str, options: Options, rule: str) -> Extraction[str] | None:
 def _after_letter(
     line: str, first: LetterMention, options: Options, rule: str
 ) -> Extraction[str] | None:
-    """The letter that starts a line, unless the rest of the line retracts it or adds another."""
+    """The option whose letter starts a line, unless the rest retracts it or adds another."""
     rest = line[first.end :]
     described = _AFTER_LETTER.sub("", rest)
     others = options.spelling(described)
@@ -188,12 +186,12 @@ def _lists_another(line: str, finding: Extraction[str], options: Options) -> boo
 
 
 def _reviews_options(lines: list[str]) -> bool:
-    """Whether the first line starts with A, and a later one with B."""
+    """Whether the lines go through the options: the first starts with A, a later one with B."""
     return _letter_starting(lines[0]) == "A" and "B" in map(_letter_starting, lines[1:])
 
 
 def _goes_through_options(lines: list[str], opening: Extraction[str], options: Options) -> bool:
-    """Whether the first line is only the first of a list or a review of the options."""
+    """Whether a reply's first line only starts a list or review of the options, choosing none."""
     if len(lines) > 1 and _lists_another(lines[1], opening, options):
         return not _reviews_options(lines[1:])
     if opening.answer != "A" or _bare_line(lines[0], options, ""):
@@ -249,10 +247,7 @@ def _choice_in_prose(text: str, options: Options) -> Extraction[str] | None:
 
 
 def _with_its_text(text: str, options: Options) -> Extraction[str] | None:
-    """The option named by letter and text, as in "the conductor is B. copper".
-
-    One that is asserted beats those that are only mentioned.
-    """
+    """The option named by letter and text, as in "the conductor is B. copper"."""
     asserted, others, is_open = [], [], False
     for found in islice(_LABELLED.finditer(text), _MOST_LETTERS):
         rest = _after_text(found, options)
@@ -270,7 +265,7 @@ def _with_its_text(text: str, options: Options) -> Extraction[str] | None:
             others.append(found[1])
     if not asserted and (is_open or len(set(_STARTS_LINE.findall(text))) > 1):
         return None  # the reply goes through the options, and settles on none
-    return options.chosen(asserted or others, "option_text")
+    return options.chosen(asserted or others, "option_text")  # an assertion beats a mention
 
 
 def _after_text(label: re.Match[str], options: Options) -> str | None:
@@ -299,7 +294,7 @@ def _is_withdrawn(named: re.Match[str]) -> bool:
 
 
 def _bracketed(text: str, options: Options) -> Extraction[str] | None:
-    """The one letter that the whole reply puts in brackets and does not reject."""
+    """The one option letter that a reply puts in brackets, like (B), and does not reject."""
     letters = []
     for count, found in enumerate(_BRACKETED_CAPITAL.finditer(text)):
         if count == _MOST_LETTERS:

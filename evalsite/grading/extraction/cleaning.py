@@ -90,10 +90,7 @@ _PLAIN_NUMBER = pattern(r"-?[\d.,]+")
 
 
 def flatten(text: str) -> str:
-    r"""Turn a short piece of LaTeX or HTML into plain text.
-
-    `$2\frac{1}{2}\text{ kg}$` becomes `2 1/2 kg`.
-    """
+    r"""Turn short LaTeX or HTML into plain text: `$2\frac{1}{2}\text{ kg}$` gives `2 1/2 kg`."""
     if not _MARKUP.search(text):
         return text
     text = _DOLLARS.sub(r"\1", _PLACEHOLDER_BRACKETS.sub(r"\1", _TAG.sub("", text)))

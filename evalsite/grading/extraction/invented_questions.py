@@ -137,7 +137,7 @@ def _ends_answer(before: str, start: re.Match[str], known: float) -> bool:
 
 
 def _goes_on_from(working: str, start: re.Match[str]) -> bool:
-    """Whether a new question is only a step, as its solution uses the working's last number."""
+    """Whether a new question is only a further step: its solution uses `working`'s last number."""
     stem, _, solution = start.string[start.end() : start.end() + REACH].strip().partition("\n")
     last = _VALUE.findall(working[-REACH:])[-1:]
     used = _VALUE.findall(_START.split(solution, maxsplit=1)[0])
@@ -157,7 +157,7 @@ def _states_answer(text: str) -> bool:
 
 
 def _share_known(question: str, asked: str) -> float:
-    """The share of a question's words, or of its options' words, that `asked` contains too."""
+    """The share of a question's words, or its options', that occur in the real question `asked`."""
     known = _words(asked)
     options = _FIRST_OPTIONS.search(question)
     stem = "" if options and options.start() == 0 else question.strip().partition("\n")[0]

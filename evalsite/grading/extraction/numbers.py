@@ -181,7 +181,7 @@ def _is_figure_of_speech(text: str, numeral: Numeral) -> bool:
 
 
 def _preferring_plain(text: str, found: list[Numeral]) -> list[Numeral]:
-    """Filter numbers, preferring digits to words, text to brackets, and values to bounds."""
+    """Filter numbers, preferring digits to words, unbracketed to bracketed, values to bounds."""
     found = [numeral for numeral in found if not numeral.is_in_words] or found
     found = [
         numeral

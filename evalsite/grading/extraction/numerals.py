@@ -62,6 +62,7 @@ _SCALES = (
     | {"lakh": 10**5, "crore": 10**7, "k": 1000, "m": 10**6, "b": 10**9, "bn": 10**9}
 )
 _RUN = pattern(rf"(?:[-+.,/^eE]?\d|[{chinese_numbers.NUMERALS}])*+")
+# `100，200` is two numbers, while `45，000` and `1，250` are one each.
 _CHINESE_COMMA = pattern(r"，(?<=\d{3}，)(?<!\d，\d{3}，)(?=[1-9]\d\d(?!，\d{3}))")
 _PERCENT = pattern(r"(?i) ?(?:%|per ?cent\b)")
 
@@ -73,10 +74,7 @@ def read_number(text: str) -> Fraction | None:
 
 
 def with_commas_apart(text: str) -> str:
-    """Add a space after a Chinese comma between two numbers, which `clean` would join.
-
-    `100，200` is two numbers, while `45，000` and `1，250` are one each.
-    """
+    """Add a space after the comma of `100，200`, two numbers that `clean` would join into one."""
     return _CHINESE_COMMA.sub("， ", text) if "，" in text else text
 
 

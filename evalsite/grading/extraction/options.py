@@ -34,7 +34,7 @@ class Options:
         return Extraction(letter, rule) if letter in self else Extraction(None, "not_an_option")
 
     def are_same(self, letter: str, other: str) -> bool:
-        """Whether two letters stand for one text. Case counts: `Bb` and `bb` are two genotypes."""
+        """Whether two letters' options have one text. Case counts: genotype `Bb` is not `bb`."""
         text = self._texts.get(letter, "").strip()
         return letter == other or (bool(text) and text == self._texts.get(other, "").strip())
 
@@ -47,7 +47,7 @@ class Options:
         return [each for each in letters if self.shown(each) == text.strip(" .。")] or letters
 
     def after_own_text(self, letter: str, text: str) -> str | None:
-        """The rest of `text` after this option's own words, or None if it starts otherwise."""
+        """The rest of `text` after the words of option `letter`, or None if it starts otherwise."""
         own = self.shown(letter)
         return text[len(own) :] if own and text.lower().startswith(own.lower()) else None
 

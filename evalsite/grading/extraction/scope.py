@@ -9,17 +9,13 @@ from evalsite.grading.extraction.patterns import pattern
 
 
 def answering_part(reply: str, question: str = "") -> str:
-    """The part of a raw, uncleaned reply in which to search for the answer.
-
-    Questions that the model goes on to invent are left out. A JSON reply becomes `Answer: ` and its
-    `answer` field, so that no other field is read.
-    """
+    """The part of a raw reply that holds the answer, without questions that the model invents."""
     reply = without_invented_questions(reply, question)
     field = _answer_field(reply)
     if field is None:
         return reply
     value, after = field
-    stated = f"Answer: {value}" if value else ""
+    stated = f"Answer: {value}" if value else ""  # so that no other JSON field is read
     return f"{stated}\n{after}" if any(statements(clean(after))) else stated
 
 
@@ -46,11 +42,9 @@ _STRING_OR_BRACE = pattern(rf"(?s){_STRING}|(?P<unclosed>\")|[{{}}]")
 
 
 def _answer_field(reply: str) -> tuple[str, str] | None:
-    """The value of a JSON reply's last outermost `answer` field, and the text after its object.
-
-    Nested fields may belong to steps. A JSON parser would refuse the raw line breaks and stray
-    quotes that models write into strings, and misread LaTeX commands as escapes.
-    """
+    """The value of a JSON reply's last outermost `answer` field, and the text after its object."""
+    # A JSON parser would refuse the raw line breaks and stray quotes that models write into
+    # strings, and misread LaTeX commands as escapes.
     counted = reply.find("{")
     if counted < 0:
         return None
@@ -58,7 +52,7 @@ def _answer_field(reply: str) -> tuple[str, str] | None:
     for name in _FIELD.finditer(reply, counted):
         depth += reply.count("{", counted, name.end()) - reply.count("}", counted, name.end())
         counted = name.end()
-        if depth <= least:
+        if depth <= least:  # nested fields may belong to steps
             start, least = name.end(), depth
     if not start or (_NAME.match(reply, start) and not _OPENS_LINE.search(reply, 0, start)):
         return None

@@ -41,7 +41,7 @@ _KILO = pattern(r"千(?<!\d千)(?=[米克])")
 
 
 def in_asked_unit(text: str, question: str) -> str:
-    """The text with its quantities converted, if the question asks for exactly one unit."""
+    """Convert a text's quantities to the unit that the question asks for, if it asks for one."""
     if "千" not in text and not _QUANTITY.search(text):
         return text
     names = {name.lower() for name in _ASKED.findall(question)}

@@ -87,7 +87,7 @@ METRICS: list[Metric] = [
 
 
 def grader(template: JudgeTemplate | None) -> dict[str, Any]:
-    """The parts of factual grading that can change a grade. No `template` means the rules."""
+    """The prompt and versions that can change a factual grade. No `template` means no judge."""
     if template:
         return {
             "template": template.text,

@@ -57,7 +57,7 @@ class _StatedGrade(NamedTuple):
 
 
 class GradeReader:
-    """Reads a judge's grade of one reply, which may itself contain a grade for it to quote."""
+    """Reads a judge's grade of one reply, ignoring any grade that it quotes from that reply."""
 
     def __init__(self, reply: str, reference: str = "") -> None:
         self._reply = clean(reply).strip()
@@ -116,7 +116,7 @@ class GradeReader:
         return text
 
     def _is_echo(self, statement: _StatedGrade) -> bool:
-        """Whether the graded reply states this grade in the same words."""
+        """Whether the graded reply contains the judge's grade statement word for word."""
         words = rf"\b{re.escape(statement.text.rstrip('.,。!'))}"
         return statement.grade in self._imitated and bool(re.search(words, self._plain))
 
@@ -156,7 +156,7 @@ class GradeReader:
 
 
 def _marked(text: str, mark: str) -> str | None:
-    """The grade on the line with the mark, or on the line before a mark that stands alone."""
+    """The grade on the line with the code `mark`, or on the line before if that stands alone."""
     around = re.compile(rf"\W*(?:(?:code|check)\W*)?{mark}\W*")
     lines = _lines(clean(text))
     grades = {

@@ -39,7 +39,7 @@ _RESPELLINGS = [
 
 
 def compare(key: str, answer: str | None) -> str:
-    """Compare two LaTeX formulas, with the verdicts that `pool.compare` lists."""
+    """Compare two LaTeX formulas in this process. `pool.compare` lists the possible results."""
     verdict = _compare(key, answer)
     # The parser reads 2e-1 as twice Euler's number less one, and only 2E-1 as a fifth.
     if verdict != "same" and answer and _EXPONENT.search(f"{key} {answer}"):

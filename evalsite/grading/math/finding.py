@@ -65,7 +65,7 @@ def _claim(line: str) -> str:
 
 
 def _member(text: str, key: MathKey) -> str:
-    """One value of the answer as LaTeX, converted to the key's unit."""
+    """One of an answer's listed values as LaTeX, converted to the answer key's unit."""
     text = without_filler(_INTRODUCTION.sub("", notation.unrounded(text)))
     value, unit = units.split_unit(text, is_number=bool(key.number))
     latex = notation.as_latex(value)

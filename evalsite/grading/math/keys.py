@@ -61,7 +61,7 @@ class MathKey:
         return self.number is None and _SEVERAL_VALUES.search(self.latex) is not None
 
     def has_product(self, letters: str) -> bool:
-        """Whether these letters are multiplied in the key too, as in x + abcd."""
+        """Whether the key has a product of these letters, like the abcd of x + abcd."""
         return sorted(letters) in map(sorted, notation.words_in(self.latex))
 
 
@@ -95,10 +95,7 @@ def is_moment(key: str, question: str) -> bool:
 
 
 def is_same_moment(key: str, answer: str) -> bool:
-    """Whether an answer names the key's time or date.
-
-    It may leave out a.m. or p.m., and may add a year or a weekday.
-    """
+    """Whether an answer is the key's time (a.m./p.m. optional) or date (year, weekday allowed)."""
     if wanted := _TIME.fullmatch(key):
         given = _TIME.search(answer)
         if not given or not _stands_alone(answer[: given.start()], answer[given.end() :]):

@@ -64,7 +64,7 @@ async def compare(key: str, answer: str | None) -> str:
 
 
 async def close() -> None:
-    """End the workers of the running event loop."""
+    """End the math-verify worker processes of the running event loop."""
     if pool := _pools.pop(asyncio.get_running_loop(), None):
         await pool.close()
 

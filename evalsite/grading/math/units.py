@@ -45,11 +45,7 @@ _FACTOR = pattern(r"(/|\bper\b)? *(square |sq\.? |cubic )?([^\W\d]+) *(?:\^\{?(-
 
 
 def split_unit(text: str, *, is_number: bool = False) -> tuple[str, str]:
-    """Split text into a value and its unit.
-
-    A bare symbol, like the m of "5 m", is a unit only if `is_number` or after scientific notation.
-    Otherwise it is a variable.
-    """
+    """Split text into a value and its unit. `is_number` says that a plain number is expected."""
     whole = text
     while (unit := _UNIT.search(text)) and not _CHANGES_VALUE.search(unit[0]):
         rest = _JOINT.sub("", text[: unit.start()])
@@ -60,6 +56,7 @@ def split_unit(text: str, *, is_number: bool = False) -> tuple[str, str]:
     plain = _plain(value)
     if bare := _BARE_SYMBOLS.search(plain):
         number = plain[: bare.start()]
+        # A bare symbol, like the m of "5 m", is a unit only in these cases, and else a variable.
         if is_number or (_SCIENTIFIC.search(number) and notation.plain_number(number)):
             return number.replace("·", r"\cdot "), f"{bare[0]} {_plain(rest)}".strip()
     return value, _plain(rest)

@@ -62,13 +62,10 @@ def reasoning_apart(reply: Reply) -> Reply:
 
 
 def judges_reasoning_apart(reply: Reply, prompt: str) -> Reply:
-    """Move the reasoning in a judge's reply to `prompt` into its `reasoning` field.
-
-    A judge whose prompt contains a closing tag may quote it, so then only a block that opens the
-    reply counts as reasoning.
-    """
+    """Move the reasoning in a judge's reply to `prompt` into its `reasoning` field."""
     if not any(closing in prompt.lower() for closing in _BLOCKS.values()):
         return reasoning_apart(reply)
+    # The judge may quote its prompt's closing tag, so only a block that opens the reply counts.
     opening = _TAG.match(text := reply.text.lstrip())
     if not opening or opening[0].lower() not in _BLOCKS:
         return reply
@@ -147,7 +144,7 @@ def _split_blocks(text: str) -> tuple[str, str | None]:
 
 
 def _is_only_mentioned(tag: re.Match[str], in_code: bool) -> bool:
-    """Whether a tag is quoted or part of a program, as in a reply about these very tags."""
+    """Whether a reasoning tag is quoted or part of a program, as in a reply about such tags."""
     if tag[0].lower() in _BLOCKS:
         return in_code or is_quoted(tag)
     if in_code:
@@ -199,7 +196,7 @@ def is_quoted(tag: re.Match[str]) -> bool:
 
 
 def is_introduced(tag: re.Match[str]) -> bool:
-    """Whether words such as "the reply ends with" lead up to a tag, which is then a quotation."""
+    """Whether words such as "the reply ends with" precede a reasoning tag, so that it is quoted."""
     before = _around(tag)[0]
     return bool(_INTRODUCES.search(before[-16:]) or _REPORTED.search(before[-200:]))
 

@@ -40,10 +40,8 @@ class Symptom(NamedTuple):
 
     @property
     def needs_company(self) -> bool:
-        """Whether this error text counts only if several questions got the same one.
-
-        A model may write about errors, but not in the same words whatever it is asked.
-        """
+        """Whether this error text counts only if several questions got the same one."""
+        # A model may write about errors, but not in the same words whatever it is asked.
         return self.cause == ERROR_TEXT and self.questions_needed > ONE
 
 
@@ -153,10 +151,7 @@ def _of_text(text: str) -> Symptom | None:
 
 
 def _as_error(text: str) -> int | None:
-    """How many questions must get this text before it counts as a server's error message.
-
-    None if it does not look like one.
-    """
+    """How many questions must get this text for it to count as a server error. None if never."""
     if text[0] == "<" and text[:14].lower().startswith(("<html", "<!doctype html")):
         return ONE if _ERROR_PAGE.search(text, 0, 2000) else MOST
     if len(text) > LONGEST_ERROR:

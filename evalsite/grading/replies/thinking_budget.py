@@ -1,4 +1,4 @@
-"""Detecting that a model thinks, and deciding whether it may get a thinking budget."""
+"""Detecting that a model thinks, and deciding whether to give it extra tokens for that."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,7 +30,7 @@ def closes_an_unopened_block(reply: Reply) -> bool:
 
 
 def lacked_budget(reply: Reply, budget: int | None, *, template_opens_thinking: bool) -> bool:
-    """Whether a reply was truncated while thinking, with a `budget` below the full one."""
+    """Whether a reply was truncated while thinking, with a `budget` below `THINKING_BUDGET`."""
     if reply.finish_reason != "length" or (budget or 0) >= THINKING_BUDGET:
         return False
     return bool(budget) or template_opens_thinking or shows_thinking(reply)

@@ -1,4 +1,4 @@
-"""Rating open-ended answers from 1 to 10 with a judge, against a reference that stands for 8."""
+"""Rating open-ended answers from 1 to 10 with a judge, where the reference answer counts as 8."""
 
 from evalsite.grading.rubric.grade import JUDGE_TEMPLATES, grader, rate_reply
 

@@ -92,7 +92,7 @@ _MARK_REQUESTS = {
 def grader(
     templates: Mapping[str, JudgeTemplate], criteria: Mapping[str, Sequence[Criterion]]
 ) -> dict[str, Any]:
-    """The parts of rubric grading that can change a rating, for the grader's hash."""
+    """The prompts, criteria and version that can change a rating, for the grader's hash."""
     return {
         "templates": {language: asdict(template) for language, template in templates.items()},
         "criteria": {kind: list(map(asdict, listed)) for kind, listed in criteria.items()},

@@ -55,7 +55,7 @@ def letters(text: str) -> str:
 
 
 def spellings(criterion: Criterion) -> set[str]:
-    """The normalised keys under which a judge may rate this criterion."""
+    """The normalised dictionary keys that a judge may use for this criterion."""
     return {letters(normalised(key)) for key in (criterion.name, *criterion.titles.values())}
 
 
@@ -79,7 +79,7 @@ def split_at_braces(text: str) -> tuple[list[Braces], str]:
 
 
 class _RatingKeys:
-    """Parses the entries for the overall rating and the given criteria, in either language."""
+    """Parses a judge's dictionary entries for the overall rating and each criterion."""
 
     def __init__(self, criteria: Sequence[Criterion]) -> None:
         self._names = {key: each.name for each in criteria for key in spellings(each)}
@@ -194,7 +194,7 @@ class RatingsReader:
         return (not own or self._may_rate_another(text, own)) and any(map(self._verdict, found))
 
     def _may_rate_another(self, text: str, own: list[Braces]) -> bool:
-        """Whether the last dictionary may rate the reference, or repeat the reply's demand."""
+        """Whether the judge's last ratings may be the reference's, or ones the reply demands."""
         lead = _leads(text, own)[-1]
         overalls = {_only_overall(self._keys.claims(braces.text)) for braces in own}
         if len(overalls) > 1 and _NAMES_THE_REFERENCE.search(lead):
@@ -223,7 +223,7 @@ class RatingsReader:
         self._openings.update(letters(b.text)[:_OPENING_LENGTH] for b in found if b.end is None)
 
     def _may_be_copied(self, braces: Braces) -> bool:
-        """Whether a dictionary is the template's example, or repeats the material's ratings."""
+        """Whether a dictionary is the template's example, or repeats ratings shown to the judge."""
         spelt = letters(braces.text)
         beginnings = (spelt[: length + 1] for length in range(_OPENING_LENGTH))
         if spelt in self._examples or not self._openings.isdisjoint(beginnings):
@@ -237,7 +237,7 @@ class RatingsReader:
         )
 
     def _is_chosen(self, text: str, found: list[Braces]) -> bool:
-        """Whether the material lists many ratings, and the judge ends on its own choice."""
+        """Whether the judge was shown many rival ratings, and ends on one as its own choice."""
         last = found[-1]
         rivals = _overalls(claim for _, claim in self._imitated)
         if len(rivals) < _MANY_RIVALS or letters(last.text) in self._examples:
@@ -268,7 +268,7 @@ def _only_overall(claims: Iterable[Claim]) -> float | None:
 
 
 def _leads(text: str, found: Sequence[Braces]) -> list[str]:
-    """The text before each dictionary, back to the previous one."""
+    """The text before each dictionary of ratings, back to the previous one."""
     ends = [0, *(braces.end or braces.start for braces in found)]
     return [
         text[max(end, braces.start - _LEAD_LENGTH) : braces.start]
@@ -277,10 +277,8 @@ def _leads(text: str, found: Sequence[Braces]) -> list[str]:
 
 
 def _introduces_own_verdict(lead: str) -> bool:
-    """Whether the text before a dictionary presents it as the judge's own.
-
-    It must end in a full sentence or a phrase such as "My rating:", with no sign of a quotation.
-    """
+    """Whether the text before a dictionary of ratings presents it as the judge's own."""
+    # It must end in a full sentence or a phrase such as "My rating:", with no sign of a quotation.
     sentence = _SENTENCE_END.split(lead[:-1])[-1]
     if lead.endswith(":"):
         return bool(_ANNOUNCES.search(sentence)) and not _ATTRIBUTES.search(sentence)

@@ -97,7 +97,7 @@ def _records(text: str, header: _CsvHeader, name: str) -> Iterator[tuple[str, li
 
 
 def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> _CsvHeader | None:
-    """A supplied header and the best-fitting separator, if the file starts with data."""
+    """The caller's column names and the best-fitting separator, if the file has no header line."""
     fitting = []
     for separator in separators:
         records = list(map(grid.named_part, csv.reader(lines, delimiter=separator)))
@@ -112,12 +112,9 @@ def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> 
 
 
 def _find_header(lines: list[str], separators: str, wanted: WantedColumns) -> _CsvHeader | None:
-    """Find the header line and the separator.
+    """Find a CSV file's header line and separator."""
 
-    The earliest line with two wanted names wins, then the one with most, then the one under which
-    the rows are most even.
-    """
-
+    # The earliest line with two wanted names wins, then the one with most, then the most even rows.
     def merit(header: _CsvHeader) -> tuple[int, int, bool, float, int]:
         width, names = len(header.cells), wanted.count_in(header.cells)
         # A later one may belong to a table that a cell quotes.
@@ -152,7 +149,7 @@ _SHOWN = 20
 
 @dataclass
 class _Boundary:
-    """The kinds of value seen to the right of one column, and the rows that may be split there."""
+    """The kinds of value seen to the right of one column, and rows that a comma may split there."""
 
     has_numbers: bool = False
     has_padded_numbers: bool = False
@@ -193,7 +190,7 @@ class _SplitCells:
                 boundary.has_text = True
 
     def check(self) -> None:
-        """Raise `EvalsiteError` for the first row that the other rows show to be split."""
+        """Raise `EvalsiteError` for the first row in which an unquoted comma has split a cell."""
         for boundary in self._boundaries.values():
             for place, width, left, right in boundary.suspects:
                 if self._is_split(boundary, width, left, right):

@@ -61,11 +61,9 @@ def _read(content: bytes, name: str) -> Rows:
 
 
 def _check_chunks_open(buffer: Any, metadata: Any) -> None:
-    """Raise for a damaged column chunk, by reading zero rows.
-
-    Asking pyarrow for such a chunk's metadata would abort the process.
-    """
+    """Raise for a damaged column chunk, for whose metadata pyarrow would abort the process."""
     reader = pq.ParquetFile(buffer, metadata=metadata, pre_buffer=True).reader
+    # Reading zero rows is enough.
     next(reader.iter_batches(0, range(metadata.num_row_groups), use_threads=False), None)
 
 
@@ -165,15 +163,12 @@ class _ParquetPage(NamedTuple):
 
 
 def _pages_of(content: bytes, chunk: Any) -> Iterator[_ParquetPage]:
-    """Yield a column chunk's page headers, without decompressing anything.
-
-    pyarrow allocates memory by these, whatever the file's footer says.
-    """
+    """Yield a column chunk's page headers, by which pyarrow allocates whatever the footer says."""
     position, left = chunk.data_page_offset, chunk.num_values
     if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < position:
         position = chunk.dictionary_page_offset
     while left > 0:
-        stream = TMemoryBuffer(content, position)
+        stream = TMemoryBuffer(content, position)  # nothing is decompressed
         header = _whole_numbers(TCompactProtocol(stream))
         field, encoding = _DETAILS.get(header[_TYPE], (0, 0))
         details = header.get(field, {})

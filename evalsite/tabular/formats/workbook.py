@@ -168,7 +168,7 @@ class _WorkbookReader(ExcelReader):
 
 
 class _Worksheet:
-    """One sheet of a workbook, with its header found and its rows read on demand."""
+    """One sheet of a workbook. Its header is found at once, and its rows are read on demand."""
 
     def __init__(
         self, worksheet: Any, part: str, archive: _SurveyedArchive, wanted: WantedColumns

@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 
 
 class JavaEnvironment:
-    """The cached folder of the launcher and its libraries, for this machine's JDK."""
+    """The cache folder with the Java test launcher and its libraries, built for this JDK."""
 
     def __init__(self) -> None:
         self.jdk, self.jars = find_jdk(), find_jars()
@@ -78,10 +78,7 @@ class JavaEnvironment:
         build_once(self.folder, "the Java environment", self.is_built, self._build)
 
     def _build(self) -> None:
-        """Build the jars in place, then the class archive, which names them by path.
-
-        The archive is moved in last, in one step, and so marks the build as complete.
-        """
+        """Build the jars in their final place, then the class archive, which names them by path."""
         log.info("Building the Java environment")
         self.folder.mkdir(exist_ok=True)
         self._archive.unlink(missing_ok=True)
@@ -96,7 +93,7 @@ class JavaEnvironment:
             self.folder.chmod(0o755)
             for file in (self._jar, self._lombok, archive):
                 file.chmod(0o644)
-            archive.replace(self._archive)
+            archive.replace(self._archive)  # last and in one step: it marks the build as complete
 
     def _write_jar(self, scratch: Path) -> None:
         """Merge the launcher and libraries into one uncompressed jar, which opens much faster."""

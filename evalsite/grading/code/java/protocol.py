@@ -29,7 +29,7 @@ CODE_TRANSLATIONS = {
 
 
 class LauncherCall:
-    """The request to test one program, with the secret by which its report proves a pass."""
+    """A request to the Java test launcher, with the secret that its report must show to pass."""
 
     def __init__(self, sources: Sequence[JavaSource]) -> None:
         self._secret = secrets.token_hex(16)
@@ -41,12 +41,10 @@ class LauncherCall:
         self.request = b"".join([bytes.fromhex(self._secret), count, *files])
 
     def verdict(self, report: bytes) -> tuple[Ending, str] | None:
-        """Parse the launcher's report into an ending and its details, or None if it has none.
-
-        The tested program can forge a failure, but not a pass.
-        """
+        """Parse the launcher's report into how the tests ended and the details, or None."""
         text = report.decode(errors="replace")
-        # Only the report's first words can pass, so a program has a single guess at the secret.
+        # The tested program can forge a failure, but not a pass: only the report's first words can
+        # pass, so it has a single guess at the secret.
         before, passed, details = text.partition(f"verdict {self._secret}\n")
         if passed and before.encode() == _STARTED:
             return "passed", details

@@ -82,16 +82,13 @@ def names_in(source: str) -> Iterator[re.Match[str]]:
 
 
 def _end_of_braces(code: str, start: int) -> int | None:
-    """The position after the body that follows `start`, or None if it is never closed.
-
-    Braces in parentheses, as in an annotation on a record's component, are not the body.
-    """
+    """The position after the braced body that follows `start`, or None if it is never closed."""
     braces = parentheses = 0
     for bracket in _BRACKET.finditer(code, start):
         if bracket[0] in "()":
             if not braces:
                 parentheses += 1 if bracket[0] == "(" else -1
-        elif parentheses <= 0:
+        elif parentheses <= 0:  # braces in parentheses, as in an annotation, are not the body
             braces += 1 if bracket[0] == "{" else -1
             if braces <= 0:
                 return bracket.end()

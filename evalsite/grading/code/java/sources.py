@@ -40,15 +40,12 @@ class JavaSource:
 
 
 def sources(code: str, tests: str, junit_classes: Collection[str]) -> list[JavaSource]:
-    """The files to compile: all of the tests, and those of the reply's types that they need.
-
-    The reply's other types are left out, even if they are broken.
-    """
+    """The files to compile: the tests, and only those of the reply's types that they need."""
     written = _reply_types(code)
     checks = list(_test_types(_renamed(tests, written), written, junit_classes))
     for check in checks:
         written.pop(check.type.name, None)
-    needed = list(checks)
+    needed = list(checks)  # unused types are left out, since they may be broken
     for source in needed:  # which grows meanwhile
         needed += [written.pop(name) for name in sorted(_mentions(source) & written.keys())]
     return needed

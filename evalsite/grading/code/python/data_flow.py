@@ -41,14 +41,12 @@ def last_name(node: ast.AST) -> str | None:
 
 
 class Flows:
-    """Tracks which of the tests' values go to and come from the solution.
-
-    Variables are told apart by name alone, which errs towards running both in one process.
-    """
+    """Tracks which of the tests' values go to and come from the solution."""
 
     def __init__(self, code: list[ast.stmt], wanted: frozenset[str]) -> None:
         self._nodes = list(_in_running_order(ast.Module(code, [])))
         self._parents = {child: n for n in self._nodes for child in ast.iter_child_nodes(n)}
+        # Variables are told apart by name alone, which errs towards running in one process.
         self._reads = defaultdict[str, list[ast.AST]](list)
         for node in self._nodes:
             for name in _read(node):
@@ -198,7 +196,7 @@ class Flows:
         return False
 
     def _is_finished(self, node: ast.AST) -> bool:
-        """Whether a result is dropped or used as data, and so is no generator or the like."""
+        """Whether a call's result is dropped or used as data, and so is no lazy generator."""
         match self._parents[node]:
             case ast.Assign([ast.Name(name)]) if isinstance(node, ast.Call):
                 return any(self._is_finished(n) for n in self._reads[name])

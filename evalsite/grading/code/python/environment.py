@@ -28,7 +28,7 @@ def pins() -> dict[str, str]:
 
 
 def folder() -> Path:
-    """The finished environment's path in the cache, which depends on the pinned versions."""
+    """The virtual environment's path in the cache, which depends on the pinned versions."""
     digest = sha256(json.dumps([PYTHON, pins()], sort_keys=True).encode())
     return cache_folder() / "environments" / f"python-{digest[:12]}"
 

@@ -22,7 +22,7 @@ _MOST_BLOCKS = 40  # beyond that a reply is repeating itself
 
 
 def extract(reply: str, problem: Problem) -> str | None:
-    """The Python program in a reply, completed with the problem's given code where needed."""
+    """The Python program in a reply, completed with the problem's starter code where needed."""
     reply = reply.replace("\r\n", "\n")
     _, tag, tagged = reply.partition("[Python]")
     if tag and "[/Python]" in tagged:
@@ -52,7 +52,7 @@ def _from_fences(reply: str, problem: Problem) -> str:
 
 
 def _promise(block: str, wanted: set[str]) -> tuple[bool, bool]:
-    """Sort key for how much a block looks like the solution, and not an example or a command."""
+    """Sort key for how much a code block looks like the solution, not an example or a command."""
     block = _at_the_margin(block)
     # By pattern, so that a solution with a syntax error is still taken for the solution.
     names = set(_DEFINITION.findall(block))
@@ -69,7 +69,7 @@ def _is_stub(node: ast.stmt) -> TypeGuard[ast.FunctionDef]:
 
 
 def _with_its_helpers(solution: str, blocks: list[str], wanted: set[str]) -> str:
-    """Add the blocks that define what the solution and the tests lack, and no others."""
+    """Join the solution with only those code blocks that define names it or the tests lack."""
     parsed = [syntax.statements(block) for block in blocks]
     main = blocks.index(solution)
     if not parsed[main]:
@@ -137,7 +137,7 @@ def _completed(code: str, problem: Problem) -> str:
 
 
 def given_helpers(problem: Problem) -> str:
-    """The part of the problem's given code before the function that is to be completed."""
+    """The part of the problem's starter code before the function that is to be completed."""
     helpers = problem.given
     for node in _given_statements(problem.given):
         if isinstance(node, syntax.DEFINITIONS) and node.name == _entry_point(problem):
@@ -162,7 +162,7 @@ def _as_body(code: str, margin: str = "    ") -> str | None:
 
 
 def _depth(given: str) -> str:
-    """The indentation of the body that the given code leaves open."""
+    """The indentation of the function body that a problem's starter code leaves open."""
     match _given_statements(given):
         case [*_, ast.FunctionDef(body=[first, *_]) | ast.AsyncFunctionDef(body=[first, *_])]:
             return f"{given}\n    pass".split("\n")[first.lineno - 1][: first.col_offset] or "    "

@@ -44,10 +44,7 @@ _CLASS_NAME = re.compile(r"_*[A-Z][A-Za-z0-9]*")
 
 
 def is_separable(problem: Problem, code: list[ast.stmt], needs: Needs, tests: set[str]) -> bool:
-    """Whether the parsed tests `code` can run in another process than the solution.
-
-    `tests` names their test functions and classes.
-    """
+    """Whether the tests named `tests` in `code` can run in another process than the solution."""
     nodes = syntax.walk(code)
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
     names = {last_name(node.func) for node in nodes if isinstance(node, ast.Call)}
@@ -95,7 +92,7 @@ def _is_plain_attribute(node: ast.Attribute, known: set[str]) -> bool:
 
 
 def _only_calls(nodes: list[ast.AST], used: frozenset[str]) -> bool:
-    """Whether the solution's names are functions: called, or passed to the tests' own functions."""
+    """Whether the tests only call the names `used`, or pass them to their own functions."""
     callers = {node.name for node in nodes if isinstance(node, syntax.FUNCTIONS)}
     callers |= {"map", "assertRaises", "assertRaisesRegex"}
     functions = set()

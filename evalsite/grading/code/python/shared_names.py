@@ -30,7 +30,7 @@ class Needs:
 
 
 def needs_of(problem: Problem, code: list[ast.stmt], tests: set[str]) -> Needs:
-    """Find the `Needs` of the parsed tests. `tests` names their test functions and classes."""
+    """Find the names that the solution shares with the tests named `tests` in `code`."""
     nodes = syntax.walk(code)
     used = syntax.used(code)
     unset = syntax.free(problem.tests) & used

@@ -166,10 +166,8 @@ async def run_trial(
 def _widened(
     limits: sandbox.Limits, allowed: sandbox.Limits, finished: sandbox.Finished
 ) -> sandbox.Limits:
-    """Raise the limit that was hit, by what copying data between the two processes cost.
-
-    That cost is not the solution's. Each limit grows only once.
-    """
+    """Widen the time or memory limit that was hit, by the cost of copying between processes."""
+    # That cost is not the solution's fault. Each limit grows only once.
     passing = finished.report.count(_MARK) * _COST_OF_A_MARK / limits.seconds
     if finished.exceeded == "time" and passing > _NEGLIGIBLE and allowed.seconds == limits.seconds:
         return replace(allowed, seconds=limits.seconds / max(1 - passing, 1 / _MOST_STRETCH))

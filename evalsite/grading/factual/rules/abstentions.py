@@ -51,7 +51,7 @@ def read_stance(reply: str, question: AskedQuestion, key: str) -> Stance:
 
 
 def names_something(text: str, question: AskedQuestion, key: str) -> bool:
-    """Whether the text holds a name or number that neither the question nor the key does."""
+    """Whether a text holds a name or number that is in neither the question nor the answer key."""
     known = question.vocabulary | word_set(key)
     guessing = question.language.phrases.guesses
     for sentence in sentences_of(text):

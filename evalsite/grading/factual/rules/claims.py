@@ -84,7 +84,7 @@ def is_denied(text: str, span: Span, language: Language) -> bool:
 
 
 def is_echo(text: str, span: Span, question: AskedQuestion) -> bool:
-    """Whether the span has the same neighbouring word as in the question, and so repeats it."""
+    """Whether a span of a reply only repeats the question, having the same word beside it."""
     own = words_of(text[span.start : span.end])
     left = words_of(before(text, span))[-1:]
     right = words_of(text[span.end : span.end + NEARBY])[:1]
@@ -99,7 +99,7 @@ def has_rival(
     agrees: Callable[[SpanT], bool],
     language: Language,
 ) -> bool:
-    """Whether the mention at `index` is offered beside one that disagrees: "1990 or 1991"."""
+    """Whether the date or number at `index` is offered beside a different one: "1990 or 1991"."""
     words = language.words
     for other in (index - 1, index + 1):
         if not 0 <= other < len(mentions) or agrees(mentions[other]):

@@ -76,7 +76,7 @@ def find_dates(text: str, language: Language) -> list[Date]:
 
 
 def match_dates(question: AskedQuestion, keys: list[Date], reply: str) -> RuleVerdict | None:
-    """Grade a reply against the key's dates. None if the reply offers no date."""
+    """Grade a reply against the answer key's dates. None if the reply offers no date."""
     language = question.language
     supplied = [date.parts for date in find_dates(question.text, language)]
     dates = [

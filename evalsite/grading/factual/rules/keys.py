@@ -19,7 +19,7 @@ _LEADING_NUMBER = re.compile(r"(\d{1,30})(?:[.:,]| -) ")
 
 
 def accepted_range(key: str) -> tuple[str, tuple[Fraction, Fraction] | None]:
-    """Split a key into its answer and the "acceptable range" of numbers that it states."""
+    """Split an answer key into the answer and any "acceptable range" of numbers that it states."""
     stated = _RANGE.search(key)
     ends = [number.value for number in find_numbers(stated[1])] if stated else []
     if len(ends) != 2:
@@ -28,7 +28,7 @@ def accepted_range(key: str) -> tuple[str, tuple[Fraction, Fraction] | None]:
 
 
 def alternatives(question: AskedQuestion, key: str) -> list[str]:
-    """The texts in a key of which any one is a full answer, as in "A (or B)"."""
+    """The accepted answers in an answer key, such as A and B in "A (or B)"."""
     phrases, words = question.language.phrases, question.language.words
     main = _BRACKETS.sub(" ", key).strip() or key
     is_title = main.startswith('"') and main.count('"') == 2
@@ -52,7 +52,7 @@ def alternatives(question: AskedQuestion, key: str) -> list[str]:
 
 
 def as_dates(question: AskedQuestion, key: str) -> list[Date]:
-    """The key's dates, if it answers with nothing but dates. Otherwise empty."""
+    """The dates in an answer key whose answer is only dates. Otherwise empty."""
     phrases = question.language.phrases
     dates = find_dates(key, question.language)
     asks = (phrases.asks_day, phrases.asks_month, phrases.asks_year, phrases.asks_when)
@@ -65,7 +65,7 @@ def as_dates(question: AskedQuestion, key: str) -> list[Date]:
 
 
 def as_number(question: AskedQuestion, key: str) -> Number | None:
-    """The key's number, if the rest of the key is only a unit."""
+    """The number in an answer key that is only a number and its unit. Otherwise None."""
     numbers = find_numbers(key)
     if len(numbers) != 1:
         return None

@@ -1,4 +1,4 @@
-"""The factual rules' entry point, and the order in which they decide."""
+"""Grading a factual reply without a judge: the order in which the rules decide."""
 
 from fractions import Fraction
 from functools import cache, partial
@@ -45,7 +45,7 @@ def match_fact(question: str, reference: str, reply: str) -> RuleVerdict:
 def _compare(
     question: AskedQuestion, key: str, accepted: tuple[Fraction, Fraction] | None, reply: str
 ) -> RuleVerdict | None:
-    """The best verdict over the key's alternatives. None if the reply has nothing like them."""
+    """A reply's best verdict over the key's accepted answers. None if it has nothing like them."""
     numeric = AskedQuestion(with_chinese_digits(question.text), question.language)
     verdicts = []
     for alternative in keys.alternatives(question, key):

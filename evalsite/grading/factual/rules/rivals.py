@@ -57,7 +57,7 @@ _ASKS_PLACE = re.compile(
 
 @dataclass(frozen=True)
 class _Offer:
-    """A piece of the reply that only names a candidate answer."""
+    """A fragment of a reply that names a candidate answer and says nothing more."""
 
     words: list[Word]
     is_key: bool
@@ -146,7 +146,7 @@ def _is_alike(rival: _Offer, own: _Offer, key: str) -> bool:
 
 
 def _describes(other: _Offer, own: _Offer) -> bool:
-    """Whether a piece only adds a role or a circumstance, as "for Blue Horse" does."""
+    """Whether the fragment `other` only adds a role or circumstance, as "for Blue Horse" does."""
     if other.wording[0] in _PREPOSITIONS - {*own.wording}:
         return True
     if other.is_acronym and not own.is_acronym and other.name not in LEVELS:  # "Tom Day, FRS"
@@ -157,7 +157,7 @@ def _describes(other: _Offer, own: _Offer) -> bool:
 
 
 class _OfferReader:
-    """Cuts a reply into pieces, and finds those that only name a candidate answer."""
+    """Cuts a reply into fragments, and finds those that only name a candidate answer."""
 
     def __init__(self, question: AskedQuestion, key: str, compare: _Compare) -> None:
         self._question, self._compare = question, compare
@@ -172,7 +172,7 @@ class _OfferReader:
         }
 
     def offers(self, text: str) -> Iterator[_Offer | None]:
-        """Yield each piece's candidate, or None for a piece that says more than a candidate."""
+        """Yield each fragment's candidate answer, or None for a fragment that says more."""
         pauses = _NUMBER_PAUSE if self._is_numeric else _NAME_PAUSE
         for line in _ENUMERATOR.sub("\n", text).splitlines():
             for sentence in sentences_of(_GLOSS.sub("", line)):
@@ -195,7 +195,7 @@ class _OfferReader:
                 )
 
     def _in_sentence(self, pieces: list[str]) -> Iterator[_Offer | None]:
-        """Yield the candidates of one sentence. `pieces` alternate with their separators."""
+        """Yield one sentence's candidate answers. `pieces` alternates fragments and separators."""
         lead = ""
         for pause, piece in zip(["", *pieces[1::2]], pieces[::2], strict=True):
             if self._content(piece):
@@ -257,10 +257,7 @@ _BETWEEN_MEMBERS = re.compile(r"、|(?<=\w)(?: [•·] |\t|<br ?/?>)")
 
 
 def _without_outline(reply: str, key: str) -> str:
-    """Blank out a Markdown reply's headings, sources and listed details, which are no rivals.
-
-    Lines in the same form as the key's line, hedged lines and well-known places stay.
-    """
+    """Blank out a Markdown reply's headings, sources and listed details, which are no answers."""
     text = _BETWEEN_MEMBERS.sub(";", _TABLE_HEADER.sub("", reply)).replace("：", ": ")
     lines = [
         (line, found.lastgroup if (found := _FORM.match(line)) else None)
@@ -271,6 +268,7 @@ def _without_outline(reply: str, key: str) -> str:
     first = next((form for line, form in lines if known <= word_set(line)), "item")
     is_hedged = any(_HEDGE.search(line) for line, form in lines if form != "item")
     outline = outline - {"item"} if first == "item" or is_hedged else outline | {"item"}
+    # Lines in the same form as the key's line, hedged lines and well-known places stay.
     return "\n".join(
         ":" if form in outline and not (_HEDGE.search(line) or _is_place(line)) else line
         for line, form in lines

@@ -1,4 +1,4 @@
-"""Matching a name or other text: whole words, close together, in any order.
+"""Matching a reply to a key that is a name or other text: whole words, close by, in any order.
 
 A person's name may differ in titles, initials and middle names, or be the surname alone.
 """
@@ -33,7 +33,7 @@ _LIST_LENGTH = 3  # this many other names in a row make a list of candidates
 
 
 def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) -> RuleVerdict | None:
-    """Grade a reply against `key`, one alternative of `whole_key`. None if the reply lacks it."""
+    """Grade a reply against `key`, one accepted answer in `whole_key`. None if it is absent."""
     language = question.language
     wanted, said = words_of(key), words_of(reply)
     if not wanted:
@@ -69,7 +69,7 @@ def _widened(place: WordSpan, known: set[str], said: list[Word], most: int) -> W
 
 
 def _answered_before(question: AskedQuestion, key: str, reply: str, place: WordSpan) -> bool:
-    """Whether the opening answers with another name, and the key comes up only in passing."""
+    """Whether a reply's first sentence gives another name, and the key only comes up in passing."""
     opening, *later = sentences_of(reply)
     if place.start < len(opening) or claims.FINAL_ANSWER.search(reply) or key.islower():
         return False
@@ -141,7 +141,7 @@ def _not_supplied(question: AskedQuestion, content: list[Word], reply: str) -> l
 
 
 def _keeps_order(wanted: list[Word], needed: list[Word], around: list[Word]) -> bool:
-    """Whether key order is kept in a Chinese word, a code (2:28), and a label with its number."""
+    """Whether a match keeps the key's order in Chinese words, codes (2:28) and "episode 3"."""
     pairs = {(first.text, second.text) for first, second in pairwise(around)}
     for first, second in pairwise(wanted):
         if (first.text, second.text) in pairs:
@@ -159,7 +159,7 @@ def _keeps_order(wanted: list[Word], needed: list[Word], around: list[Word]) -> 
 
 
 def _repeats_question(question: AskedQuestion, said: list[Word], place: WordSpan) -> bool:
-    """Whether a key that the question contains is only echoed, or follows another option."""
+    """Whether a match only echoes the question, or follows another option that it offers."""
     around = [word.text for word in said[max(place.first - 2, 0) : place.last + 3]]
     if len(around) > place.last - place.first + 2 and set(pairwise(around)) <= question.pairs:
         return True
@@ -197,7 +197,7 @@ def _is_modified(known: set[str], said: list[Word], place: WordSpan) -> bool:
 def _has_rivals(
     question: AskedQuestion, wanted: list[Word], known: set[str], said: list[Word], place: WordSpan
 ) -> bool:
-    """Whether the match is one item of "A or B", or of a list with more names than the key."""
+    """Whether the key's match in a reply is in "A or B", or in a list with more names than it."""
     words = question.language.words
     others = [
         links
@@ -238,7 +238,7 @@ def _listed_beside(
 
 
 def _as_person(question: AskedQuestion, wanted: list[Word]) -> list[Word]:
-    """The key's words without titles, if it is a person's name that was asked for. Else empty."""
+    """The key's words without titles, if it is the person's name that was asked for. Else empty."""
     words = question.language.words
     name = [word for word in wanted if word.text not in words.titles]
     if (
@@ -255,7 +255,7 @@ def _as_person(question: AskedQuestion, wanted: list[Word]) -> list[Word]:
 
 
 def _spans_of_person(question: AskedQuestion, name: list[Word], said: list[Word]) -> list[WordSpan]:
-    """Find the surname in the reply, wherever any given names or initials fit the key's."""
+    """Find the key's surname in a reply, wherever any given names or initials fit the key's."""
     language = question.language
     *given, surname = name
     if not given or all(map(question.supplies, name)):

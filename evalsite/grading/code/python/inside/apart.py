@@ -50,7 +50,7 @@ class Solution(Channel):
             self.crossed(0)
 
     def crossed(self, size: int) -> None:
-        """Report the cost of passing data to the host: `+` for each unit of time, `=` at 1 MiB."""
+        """Report data transfer costs to the host: `+` for each unit of CPU time, `=` at 1 MiB."""
         before, self._since = self._since, process_time()
         marks, self._unreported = divmod(
             self._unreported + self._since - before, self._job["seconds_of_a_mark"]

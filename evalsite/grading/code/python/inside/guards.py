@@ -84,12 +84,12 @@ def join(tests: "dict[str, Any]", solution: "dict[str, Any]", live: bool) -> Non
 
 
 def is_offered(name: str) -> bool:
-    """Whether the tests may see this name of the solution. A builtin's name must be asked for."""
+    """Whether the tests may see this name of the solution. It shadows a builtin only if needed."""
     return name in _job["wanted"] or name in _job["lent"] or name not in _builtins
 
 
 def offered(name: str, value: object) -> object:
-    """The value that the tests get for a solution's name: the real module for one like `np`."""
+    """The value that the tests get for a name in the solution: the real module for `np`, say."""
     module = _modules.get(_job["implied_modules"].get(name))
     is_member = module and name in vars(module) and value is vars(module)[name]  # as `datetime` is
     return module if module and not is_member else value
@@ -111,7 +111,7 @@ def own(value: object) -> object:
 
 
 def lend(function: "Any") -> "Any":
-    """Before a call, move to the solution's module what the tests have defined for it."""
+    """Move the tests' definitions for the solution into its module, and return `function`."""
     names, solution = _tests["names"], _tests["solution"]
     for name in _job["lent"]:
         if name in names:

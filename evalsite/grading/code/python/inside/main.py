@@ -1,4 +1,4 @@
-"""Loads the modules of a runner, has it test a solution, and reports a pass.
+"""The test run's entry point in the sandbox: loads a runner, runs it, and reports a pass.
 
 Only a pass is reported with the job's secret, so a solution that ends the process or writes to the
 report gains nothing.

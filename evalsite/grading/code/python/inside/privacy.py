@@ -39,7 +39,7 @@ _blanked: "dict[int, tuple[CodeType, CodeType]]" = {}
 
 
 def install(test_file: str, words: "Collection[str]") -> None:
-    """Close the ways to inspect the tests' frames and functions, except those named in `words`.
+    """Block inspection of the tests' frames and functions, except by the means named in `words`.
 
     `words` are the names that the tests or the question contain.
     """

@@ -28,7 +28,7 @@ UNUSED_PLUGINS = ("cacheprovider", "doctest", "faulthandler", "junitxml", "nose"
 
 
 class Referee:
-    """A plugin that lets only the problem's own tests run, and notes how each one ends."""
+    """A pytest plugin that lets only the problem's own tests run, and records how each ends."""
 
     def __init__(self, job: "Job") -> None:
         self.tests: dict[str, list[str]] = dict(job["tests"])
@@ -123,12 +123,9 @@ def _adapt_pytest() -> None:
 
 
 def _star_import() -> None:
-    """Load the solution into the tests' module, and delete the tests' file.
-
-    The first line of the tests calls this, so pytest has read them by then.
-    """
+    """Load the solution into the tests' module, and delete the tests' file."""
     del sys.modules["_solution"]
-    _file().unlink()
+    _file().unlink()  # pytest has read it, since its first line calls this
     tests = sys.modules.pop(_file().stem)
     session.attempt(lambda _: _load_into(vars(tests)), _job)
     sys.modules[_file().stem] = tests

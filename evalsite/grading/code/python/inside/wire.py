@@ -57,10 +57,7 @@ class Loans:
         return self._classes[title, abilities]()
 
     def subclass(self, name: str, title: str) -> type:
-        """A class for copies of a plain type's subclass, such as a namedtuple.
-
-        Copies compare as plain data, and forward everything else to the solution's process.
-        """
+        """The class for copies of the solution's subclass of a plain type, such as a namedtuple."""
         if (title, name) not in self._classes:
             base = plain_data.maker(name)
 
@@ -69,6 +66,7 @@ class Loans:
                     self._methods[method] if id(value) in self.origins else otherwise
                 )(value, *more)
 
+            # Copies compare as plain data, and forward all else to the solution's process.
             members = {
                 "__repr__": forwarded("repr", base.__repr__),
                 "__str__": forwarded("str", base.__str__),

@@ -10,7 +10,7 @@ def model_page(model: str) -> str:
 
 
 def dimension_page(dimension: str | None) -> str:
-    """The address of a dimension's page. With None, of the page of benchmarks that have none."""
+    """The address of a dimension's page, or for None the page of benchmarks without one."""
     return "benchmarks/" if dimension is None else f"dimensions/{slug(dimension)}/"
 
 

@@ -116,10 +116,8 @@ def _hashed_files(
 def _check_form(
     files: Mapping[str, bytes], shapes: Mapping[str, type[BaseModel]], report: Report
 ) -> None:
-    """Check that each JSON file is written as a build writes it.
-
-    Values are compared after parsing, which would miss text such as a repeated key.
-    """
+    """Check that each JSON file is formatted exactly as a build writes it."""
+    # Values are compared after parsing, which would miss text such as a repeated key.
     for path, content in files.items():
         if path.endswith(".json") and (found := report.loaded(path, content)) is not None:
             report.compare(path, content, as_json(found), "as a build writes it")
@@ -180,10 +178,7 @@ def _fits(gradebook: Gradebook, model: str) -> bool:
 
 
 class _Comparer:
-    """Compares published data files with recomputed ones, value by value.
-
-    A field that the release has nowhere was added by a later evalsite, and is not required.
-    """
+    """Compares published data files with recomputed ones, value by value."""
 
     def __init__(
         self, published: Board, recomputed: ComputedBoard, version: int, report: Report
@@ -199,6 +194,7 @@ class _Comparer:
         known: dict[type[BaseModel], set[str]] = defaultdict(set)
         for each in _objects_in(published):
             known[type(each)] |= each.model_fields_set
+        # A field that the release has nowhere was added by a later evalsite, and is not required.
         self._later = {kind: kind.model_fields.keys() - names for kind, names in known.items()}
         # These have the columns that a release must have, and one for each later field.
         self._rewritten = data_files(replace(recomputed, board=published, rankings={}), version)
@@ -289,7 +285,7 @@ def _table(content: bytes) -> tuple[list[str], list[dict[str, str]]]:
 
 
 def _number(text: str) -> object:
-    """Parse a CSV cell as a float if a build would write it so. A version 1.10 stays text."""
+    """Parse a CSV cell as a float if a build would write that float so. "1.10" stays text."""
     try:
         return number if repr(number := float(text)) == text and math.isfinite(number) else text
     except ValueError:

@@ -34,9 +34,9 @@ _LINK_TO_FIRST_HEADING = re.compile(rb'(?<=<div data-md-component="skip">).*?(?=
 def check_pages(
     release: ListedRelease, data: CheckedData, inputs: PageInputs, scratch: Path, all_public: bool
 ) -> None:
-    """Check a release's pages as closely as the installed renderer allows.
+    """Check a release's pages: byte for byte if their renderer is installed, else only the tables.
 
-    `all_public` says that no private model can excuse a leader missing from its summary.
+    `all_public` says that no private model can excuse a leader missing from the release's summary.
     """
     board, report = data.recomputed.board, release.report
     if remedy := other_renderer(inputs):
@@ -148,7 +148,7 @@ def _models(summary: ReleaseSummary) -> set[str]:
 def _check_leaders(
     job: RenderJob, settings: SiteSettings, report: Report, all_public: bool
 ) -> None:
-    """Check the leaders in a release's summary. It has none if all its models became private."""
+    """Check the top models named in a release's summary. It may name none, if all are private."""
     shown, leaders = (job.summary.leaders, summarize(job.release, settings, ()).leaders)
     if shown and shown != leaders:
         if all_public:

@@ -28,7 +28,7 @@ _Key = tuple[str, str, str]  # level, table, model
 
 
 class _Claims(Frozen):
-    """The scores that a release's page inputs state, in a form that any evalsite's files fit."""
+    """The fields of page-inputs.json that state scores, readable whichever version wrote them."""
 
     examples: dict[str, list[GradedTranscript]] = {}
     transcripts: dict[str, Any] = {}
@@ -134,7 +134,7 @@ def explain_damage(release: ListedRelease) -> None:
 def check_changes(
     changes: Changes, shown: Changes | None, new: Board, boards: Boards, report: Report
 ) -> None:
-    """Check a release's changes.json against both boards, and against what its pages `shown`."""
+    """Check changes.json against the old and new boards, and the changes `shown` on the pages."""
     if shown:
         # The pages leave out a model that went, once it is private.
         gone = set(changes.models_went) - set(shown.models_went)

@@ -86,7 +86,7 @@ def _damage(
 
 
 def _find(source: SiteSource) -> tuple[SiteSource | None, str | None]:
-    """The site's top, unless a release stands alone, and the release whose folder was given."""
+    """Locate the site's root (None for a lone release), and name the release if `source` is one."""
     if _is_top(source):
         return source, None
     if name := _release_name(source):

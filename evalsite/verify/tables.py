@@ -35,7 +35,7 @@ class MarkedCell(NamedTuple):
 
 
 def required_pages(board: Board, languages: Sequence[str]) -> list[str]:
-    """The files of a release that must hold tables of scores, in all its languages."""
+    """The paths of a release's pages that must hold tables of scores, in all its languages."""
     return [f"{f}{address}{PAGE_FILE}" for f in _folders(languages) for address in _required(board)]
 
 
@@ -178,7 +178,7 @@ def _find(value: Any, keys: Sequence[str]) -> Any:
 
 
 def _shows(text: str, value: object) -> bool:
-    """Whether the text is the value rounded to the text's digits. Halves round up."""
+    """Whether `text` is `value` rounded to as many decimals as `text` has. Halves round up."""
     if not isinstance(value, int | float):
         return False
     shown = Decimal(text.replace(",", "").replace("−", "-"))

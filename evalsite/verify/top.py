@@ -75,10 +75,10 @@ def check_retracted(
 def check_takedowns(
     contents: SiteContents, boards: Mapping[str, Board | None], report: Report
 ) -> None:
-    """Check that each takedown is of a name in some release. `boards` lacks the retracted ones."""
+    """Check that each takedown is of a model or benchmark in one of the site's releases."""
     known = {digest(name) for board in boards.values() if board for name in _names(board)}
     unknown = [each for each in contents.takedowns if each.subject not in known]
-    if all(map(boards.get, contents.releases)):
+    if all(map(boards.get, contents.releases)):  # `boards` lacks the retracted ones
         for each in unknown:
             report.fault(f"{CONTENTS}, takedowns", f"{each.subject} is of nothing on the site")
     elif unknown:

@@ -44,7 +44,7 @@ class GradedTranscript(Frozen):
 
 
 class _FullTranscript(GradedTranscript):
-    """A transcript in a file, with the texts that are rendered."""
+    """A transcript from a gzipped file, with its reply and reasons as text and as HTML."""
 
     reply: str | None = None
     reasons: str | None = None
@@ -60,7 +60,7 @@ _TranscriptFile = RootModel[list[_FullTranscript | None]]
 
 
 class TranscriptChecker:
-    """Checks the transcripts of one release."""
+    """Checks a release's transcripts against its gradebooks, each other and their own text."""
 
     def __init__(self, gradebooks: Mapping[str, Gradebook], report: Report) -> None:
         self._gradebooks = gradebooks

@@ -82,7 +82,7 @@ def build_site(config: Config) -> Build:
 
 
 def build_preview(config: Config) -> Build:
-    """Build the private preview, with all that the team may see. `publish` never sends it."""
+    """Build the team's preview, which includes private results. `publish` never sends it."""
     folder, scratch = record.preview_folder(config), record.scratch_folder(config) / "preview"
     with site_lock(scratch):
         if folder.resolve().is_relative_to(record.public_folder(config).resolve()):
@@ -158,10 +158,8 @@ def _as_shown(
 def _warn_of_unknown_retractions(
     visibility: Visibility, frozen: Sequence[releases.Release]
 ) -> None:
-    """Warn of notices that retract a release which results.db lacks.
-
-    It is no error, since only `publish` can tell whether the target has that release.
-    """
+    """Warn of notices that retract a release which results.db lacks."""
+    # No error, since only `publish` can tell whether the target has that release.
     names = [release.name for release in frozen]
     for name in sorted(visibility.retracted.keys() - names):
         log.warning(

@@ -94,7 +94,7 @@ def read_record(config: Config) -> BuildRecord:
 
 
 def visibility_hash(config: Config) -> str:
-    """Hash of the settings that hide or take down something. A new public entry leaves it alone."""
+    """Hash of the privacy and takedown settings. Adding a public entry does not change it."""
     # A sweep and its members are private unless they say otherwise.
     models = {
         id: model.keys.get("private")

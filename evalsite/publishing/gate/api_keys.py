@@ -1,4 +1,4 @@
-"""Keys: those that this board can know of, and those that their shape gives away."""
+"""Finding API keys: in a board's settings and environment, and by their format in any text."""
 
 import os
 import re
@@ -79,7 +79,7 @@ def keys_in_settings(settings: Mapping[str, Any]) -> Iterator[str]:
 
 
 def keys_in_entry(entry: Mapping[str, Any]) -> Iterator[str]:
-    """The API keys in a benchmark's entry, whose other texts may be questions and answers."""
+    """The API keys in a benchmark's entry, without mistaking its questions or answers for keys."""
     for name, value in entry.items():
         if name == "headers" and isinstance(value, dict):
             yield from keys_in_headers({key: str(text) for key, text in value.items()})

@@ -88,7 +88,7 @@ def _excerpts(visibility: Visibility, release: Release) -> Iterator[tuple[str, b
 
 
 def _results_kept_back(visibility: Visibility, draft: Release) -> Iterator[Fault]:
-    """Find a draft's results that are no longer public, as after a deleted entry or undone run."""
+    """Find a draft's results that are no longer public, for example after an undone run."""
     config, place = visibility.config, f"the results of {draft.name}"
     private = visibility.private_models.intersection(draft.board.models)
     yield from (Fault(private_leak(config, model), place) for model in sorted(private))
@@ -116,10 +116,8 @@ def _leaks(scanner: LeakScanner, folder: Path, files: Sequence[str], scratch: Pa
 
 
 def _links_out(folder: Path, names: Sequence[str]) -> Iterator[Fault]:
-    """Find symbolic links that lead out of the site.
-
-    git would publish the local path, and other targets the file that is there.
-    """
+    """Find symbolic links that lead out of the site."""
+    # git would publish such a link's local path, and other targets the file that is there.
     for name in names:
         path = folder / name
         if path.is_symlink() and (

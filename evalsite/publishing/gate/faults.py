@@ -1,4 +1,4 @@
-"""The types of what the gate finds, and the error message that lists it."""
+"""The leaks and other faults that block a publish, and the error message that lists them."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -29,7 +29,7 @@ _TRANSCRIPT_REMEDY = (
 
 
 class Leak(NamedTuple):
-    """One kind of thing that must not be published."""
+    """Something that blocks a publish, such as an API key, a private model or a broken link."""
 
     kind: Kind
     what: str  # says which secret it is, without giving it away

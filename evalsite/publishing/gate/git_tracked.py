@@ -21,7 +21,7 @@ _SHORTEST_CELL = 10
 
 
 def tracked_closed_text(config: Config, database: Database) -> str | None:
-    """A warning that names the tracked files with closed text, or None if there are none."""
+    """A warning naming the git-tracked files that hold closed benchmarks' text, or None."""
     tracked = _tracked(config.root)
     if not tracked:
         return None
@@ -52,7 +52,7 @@ def _tracked(root: Path) -> list[str]:
 
 
 def _closed_files(visibility: Visibility, questions: Questions) -> Iterator[Path]:
-    """The files that count as closed whatever they hold, such as replies that quote no question."""
+    """Closed benchmarks' data and reply files and database, secret even if they quote nothing."""
     config = visibility.config
     for name, entry in config.benchmarks.items():
         for key in FILE_KEYS if visibility.stated_closed(name) else ():

@@ -1,4 +1,4 @@
-"""Looking for leaks in a file."""
+"""Scanning a file for secrets that must not be published."""
 
 import csv
 import io
@@ -29,7 +29,7 @@ _Record = dict[str, Any]
 
 
 class LeakScanner:
-    """Scans files for a board's keys, paths, private models and closed questions."""
+    """Scans files for a board's API keys, local paths, private models and closed questions."""
 
     def __init__(self, config: Config, database: Database, draft: Board | None = None) -> None:
         self.visibility = visibility = Visibility(database, config)
@@ -44,7 +44,7 @@ class LeakScanner:
 
     @property
     def fingerprint(self) -> str:
-        """Hash of all that is searched for. While it is the same, a clean file stays clean."""
+        """Hash of the secrets searched for, used as the cache key of a file's clean scan."""
         secrets = sorted(secret.text for secret in self._secrets)
         return digest([secrets, sorted(self._private), sorted(self._questions.closed)])
 
@@ -68,7 +68,7 @@ class LeakScanner:
         return [fault for place, content in files for fault in self.faults(place, content)]
 
     def redacted(self, name: str) -> str:
-        """A file's name or a link, up to the part where it would give a secret away."""
+        """A path or link, cut off before the first segment that would reveal a secret."""
         if not self._leaks(name):
             return name
         parts = name.split("/")
@@ -108,7 +108,7 @@ class LeakScanner:
         return list(dict.fromkeys(found))
 
     def _excuses(self, secret: Secret) -> bool:
-        """Whether a secret other than a key is public already, so that finding it is no leak."""
+        """Whether a secret is public already, so that finding it is no leak. Never an API key."""
         if secret.leak.kind == "key":
             return False
         if secret.leak.kind == "model" and any(map(secret.is_in, self._public_names)):

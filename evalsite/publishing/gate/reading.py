@@ -1,4 +1,4 @@
-"""Getting at a file's text as a reader could: unpacked, unescaped, and split into words."""
+"""Extracting a file's text for the leak scan: unpacked, unescaped, and split into words."""
 
 import gzip
 import html
@@ -79,7 +79,7 @@ def word_set(listed: str) -> frozenset[str]:
 
 
 def strings(value: Any) -> Iterator[str]:
-    """Every text among the values of nested lists and tables."""
+    """Yield every string among the values of nested lists and dicts."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):

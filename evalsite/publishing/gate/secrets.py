@@ -1,4 +1,4 @@
-"""The keys, paths, addresses and names that a board must keep to itself."""
+"""Collecting the API keys, local paths, endpoints and private names that must not leak."""
 
 import ipaddress
 import os
@@ -53,7 +53,7 @@ class Secret(NamedTuple):
     leak: Leak
 
     def is_in(self, text: str) -> bool:
-        """Whether the text has this secret: anywhere for a key, else not inside a longer name."""
+        """Whether `text` has this secret. Only an API key also counts inside a longer name."""
         at = text.find(self.text)
         while at >= 0:
             before, end = text[max(at - 200, 0) : at], at + len(self.text)
@@ -210,7 +210,7 @@ def is_distinctive_path(path: str, published_words: Collection[str]) -> bool:
 
 
 def is_distinctive_name(name: str) -> bool:
-    """Whether a name is unusual enough to search for. Any reply may have a plain word."""
+    """Whether a model's name is unusual enough to search for, unlike a word of any reply."""
     has_digit = any(character.isdigit() for character in name)
     is_coined = len(name) >= 7 if has_digit else len(name) >= 10 and len(words(name)) > 1
     return is_coined and (has_digit or bool(_rare_words(name))) and not name.isdigit()

@@ -29,7 +29,7 @@ def question_files(config: Config) -> dict[str, list[Path]]:
 
 
 def edited_files(database: Database, standings: Standings) -> dict[str, str]:
-    """The names of the edited files, by benchmark. One whose entry changed is outdated instead."""
+    """The question files edited since their run, by benchmark, unless its entry changed too."""
     files = question_files(standings.config)
     return {
         listing.name: " or ".join(file.name for file in files[listing.name])

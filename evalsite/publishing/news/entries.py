@@ -82,7 +82,7 @@ def _plugin_places(reference: str, root: Path) -> list[str]:
 
 
 def _places(name: str, root: Path) -> list[str]:
-    """The ways to write a file or folder of this name, up to two folders below the board's."""
+    """The spellings of each path to a file or folder `name`, up to two folders below `root`."""
 
     def spellings(path: Path) -> Iterator[str]:
         relative = path.relative_to(root).as_posix()

@@ -28,10 +28,9 @@ def announce(
     draft: Release | None,
     at_target: Container[str] | None = None,
 ) -> News:
-    """Log the warnings about the next release and its news, and return the news.
+    """Log the next release's warnings and what it changes for readers, and return the changes.
 
-    `frozen` are oldest first. `at_target` names the releases that readers have already, where that
-    is known.
+    `frozen` are oldest first. `at_target` names the releases already published, if known.
     """
     log_warnings(database, config, frozen, draft)
     news = gather(database, config, frozen, draft, at_target)
@@ -93,10 +92,8 @@ def gather(
 
 
 def left_out(standings: Standings, newest: Release | None) -> Iterator[LeftOut]:
-    """Yield the public models, benchmarks and results that the site lacks, with the reason.
-
-    `standings` are the public ones, so nothing private is named.
-    """
+    """Yield the public models, benchmarks and results that the site lacks, with the reason."""
+    # `standings` are the public ones, so nothing private is named.
     visibility, config = standings.visibility, standings.config
     shown = {(result.model, result.benchmark) for result in newest.results} if newest else set()
     for listing in standings.listings:
@@ -120,7 +117,7 @@ def left_out(standings: Standings, newest: Release | None) -> Iterator[LeftOut]:
 
 
 def changes_since(last: Release | None, draft: Release) -> News:
-    """Compare a draft with the last release: what comes, goes, moves and loses its rank."""
+    """Compare a draft with the last release: additions, removals, moved scores and lost ranks."""
     board = draft.board
     models = _with_figures_only(draft)
     figures = [table.name for table in board.reported]
@@ -196,6 +193,6 @@ def _openness(table: BenchmarkTable) -> int:
 
 
 def _with_figures_only(release: Release) -> list[str]:
-    """The models that a release has only from logs without replies. Papers' models do not count."""
+    """The models whose only scores are imported from logs without replies, not from papers."""
     logged = (r.model for table in release.board.reported for r in table.results if r.setup)
     return [model for model in dict.fromkeys(logged) if model not in release.board.models]

@@ -1,4 +1,4 @@
-"""Wording the news as log messages, short enough to be read at each build."""
+"""Logging what the next release changes, briefly enough to be read at each build."""
 
 import logging
 from collections import defaultdict
@@ -52,7 +52,7 @@ def log_news(news: News) -> None:
 
 
 def advice_on_entries(news: News) -> str:
-    """The entries to add to evalsite.toml under a comment, so that all of it can be pasted."""
+    """TOML for the unlisted models and benchmarks, ready to paste into evalsite.toml."""
     heading = f"# To put what is unlisted on the site, add this to {CONFIG_NAME}:"
     return news.entries and f"\n{heading}\n\n{news.entries}"
 

@@ -24,7 +24,7 @@ class _Mentions(NamedTuple):
 
 
 def still_published(standings: Standings, frozen: Sequence[Release]) -> list[StillPublished]:
-    """List what the frozen releases still contain that the public `standings` no longer do."""
+    """List the private, closed or retracted things that frozen releases still contain."""
     visibility = standings.visibility
     mentions = {release.name: _mentions(release) for release in frozen}
     holders: dict[tuple[Any, str, Any], list[str]] = defaultdict(list)
@@ -87,7 +87,7 @@ def _no_longer_public(release: Release, standings: Standings) -> tuple[set[str],
 def _mentions_of(
     retracted: str, models: set[str], benchmarks: set[str], later: dict[str, _Mentions]
 ) -> Iterator[StillPublished]:
-    """Yield what later releases mention of a retracted one, grouped by what they mention."""
+    """Yield which later releases still mention a retracted one's models, benchmarks or scores."""
     holders = defaultdict(list)
     for name, mentions in later.items():
         what = (

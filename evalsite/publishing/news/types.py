@@ -1,4 +1,4 @@
-"""The types of the news. The manual's Python reference says which attributes are public."""
+"""Types that say what the next release changes. The manual lists their public attributes."""
 
 from typing import Literal
 
@@ -20,7 +20,7 @@ class ScoreMove(Frozen):
 
     @property
     def share(self) -> float:
-        """The change as a part of the whole scale, by which benchmarks can be compared."""
+        """The score's change as a fraction of its scale, so that benchmarks can be compared."""
         return (self.new - self.old) / self.scale.points
 
 

@@ -121,7 +121,7 @@ class TakedownCheck:
         return lines | dict(self.removals.shown_again())
 
     def _coming_back(self, notice: Notice, name: str) -> str:
-        """A clause naming the notice's removed questions that our release `name` would show."""
+        """A clause naming the questions that release `name` would show again without `notice`."""
         if not (notice.remove_transcripts and notice.questions and name in self._shared):
             return ""
         release = next(each for each in self._shown if each.name == name)
@@ -164,7 +164,7 @@ class TakedownCheck:
 
 
 def _is_about(notice: Notice, source: Release, release: Release, visibility: Visibility) -> bool:
-    """Whether a notice in the ids of `source` names something that the release has."""
+    """Whether `release` has the model and benchmark that a notice on `source` names."""
     details = source.board.models.get(notice.model or "")
     current_id = visibility.config.current_id
     ids = {current_id(id) for id in (details.id, *details.formerly)} if details else set()

@@ -1,4 +1,4 @@
-"""Checking the names in notices, which may be about releases that only the target has."""
+"""Checking that the releases, models, benchmarks and questions that notices name exist."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,16 +21,14 @@ _MEMORY = "notices-elsewhere.txt"
 
 
 def check_notices(database: Database, config: Config, ours: Sequence[Release]) -> None:
-    """Raise if a notice names a release, model, benchmark or question that does not exist.
-
-    For names that the database lacks the target is asked, and its answer is remembered.
-    """
+    """Raise if a notice names a release, model, benchmark or question that does not exist."""
     scratch, known = scratch_folder(config), []
     with suppress(FileNotFoundError):
         known = (scratch / _MEMORY).read_text("ascii", errors="replace").split()
     try:
         _check(database, config, ours, [n for n in config.notices if _key(n) in known])
     except EvalsiteError as unknown:
+        # The target may have the unknown name. Its answer is remembered for later builds.
         try:
             scratch.mkdir(parents=True, exist_ok=True)
             published = Published(open_target(config, scratch))
@@ -64,7 +62,7 @@ def _check(
 
 
 def _is_on(notice: Notice, release: Release, config: Config) -> bool:
-    """Whether the release has all that the notice names."""
+    """Whether the release has the model, benchmark and questions that the notice names."""
     models = {None, *map(config.current_id, release.board.models)}
     return (
         notice.release in (None, release.name)

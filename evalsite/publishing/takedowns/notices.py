@@ -51,7 +51,7 @@ def compare_notices(
     wholes = {table.name: table.part_of for table in release.board.benchmarks}
 
     def reaching(notice: Notice, others: Sequence[Notice]) -> list[Notice]:
-        """The `others` that overlap the notice, if together they cover all that it is about."""
+        """The `others` that overlap the notice, if together they cover all of its answers."""
         found = [
             other
             for other in others
@@ -118,13 +118,10 @@ def _may_reword(new: Notice, old: Notice) -> bool:
 
 
 def _is_much_like(new: str, old: str, release: Release) -> bool:
-    """Whether the text `new` is a rewording of `old`.
-
-    It is not if it drops a number or a name, as errata about two questions or models may differ in
-    nothing else.
-    """
+    """Whether the notice text `new` is a rewording of `old`."""
     board = release.board
     names = _words(" ".join([*board.models, *(table.name for table in board.benchmarks)]))
+    # Errata about two questions or models may differ in nothing but a number or a name.
     dropped = set(_words(old)) - set(_words(new))
     is_about_another = any(word in names or re.search(r"\d", word) for word in dropped)
     return not is_about_another and _likeness(new, old) >= _LIKENESS

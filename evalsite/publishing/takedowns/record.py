@@ -35,7 +35,7 @@ def taken_down(release: Release, visibility: Visibility) -> Iterator[Takedown]:
 
 
 def broken_by(release: Release, visibility: Visibility) -> Iterator[tuple[Takedown, str]]:
-    """Each takedown that the release would break as it is shown today, with its subject's name."""
+    """Yield each takedown that showing the release would undo, and its model or benchmark."""
     config = visibility.config
     for ids in _models(release.board):
         if not ids & visibility.private_models:
@@ -57,7 +57,7 @@ def broken_by(release: Release, visibility: Visibility) -> Iterator[tuple[Takedo
 
 
 def _models(board: Board) -> Iterator[set[str]]:
-    """The ids under which the board names each model and judge."""
+    """Yield the set of current and former ids of each model and judge on the board."""
     yield from ({id, *details.formerly} for id, details in board.models.items())
     yield from ({t.judge} for t in board.benchmarks if t.judge and t.judge_setup)
     # A figure with a setup is from a log, and not from a paper.

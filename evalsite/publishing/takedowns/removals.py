@@ -120,7 +120,7 @@ class Removals:
         release: Release,
         result: ResultPointer,
     ) -> set[str]:
-        """The ids of the result's questions that the removal may be about."""
+        """The ids of the result's questions that may be the removed question."""
         config, details = self._visibility.config, release.board.models[result.model]
         today = config.models.get(config.current_id(result.model))
         names = [result.model, *details.formerly, *(today.entry.formerly if today else ())]
@@ -159,10 +159,7 @@ class Removals:
         return (ids | {found.sample.id} if found and found.sample else ids) - shown.removed
 
     def _questions(self, release: Release, result: ResultPointer) -> _Questions:
-        """The hashes of each question of one of our results, by id.
-
-        A public database has only the hash of a question's content, and not of its wording.
-        """
+        """Hashes of each question's content and (unless the database is public) wording, by id."""
         if (key := (result.benchmark, result.protocol)) not in self._known:
             stored = self._numbering(result.protocol).by_id
             found = {id: {digest(e.content), digest(e.wording)} for id, e in stored.items()}

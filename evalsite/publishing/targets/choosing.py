@@ -17,7 +17,7 @@ def open_target(
     branch: str | None = None,
     offline: bool = False,
 ) -> Target:
-    """Open the publish target, and raise if it is unusable. The options are the command line's."""
+    """Open the publish target, with the command line's overrides. Raises if it is unusable."""
     settings = config.publish
     if settings.target != "git" and (remote or branch):
         raise EvalsiteError(

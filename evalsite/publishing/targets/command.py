@@ -124,7 +124,7 @@ class Command(Target):
             self._hashes[NOT_FOUND] = file_hash(self._fetched / NOT_FOUND)
 
     def _local(self, paths: Collection[str]) -> dict[str, Path]:
-        """The local path of each of these files of the host. What the copy lacks is fetched."""
+        """Map paths on the host to local files, fetching those that the last sent copy lacks."""
         found, lacking = {}, {}
         for path in paths:
             if {"", ".", ".."} & set(path.split("/")) or "\\" in path or Path(path).drive:

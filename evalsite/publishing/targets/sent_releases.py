@@ -51,15 +51,13 @@ def write_list(config: Config, manifests: Mapping[str, str]) -> None:
 
 
 def save_former_site(database: Database, config: Config) -> None:
-    """Before a build, back up a built site that has releases which the database has lost.
-
-    This is for sites built before evalsite kept a copy of what a command sends.
-    """
+    """Before a build, back up a built site that has releases which the database has lost."""
     scratch, folder = scratch_folder(config), public_folder(config)
     if not config.publish.command or (scratch / SENT).exists() or (scratch / FORMER).exists():
         return
     contents = PublicFolder(folder).contents()
-    if "takedowns" in contents.model_fields_set:  # its builder keeps a copy of what it sends
+    # A site with this field needs no backup: its builder keeps a copy of what a command sends.
+    if "takedowns" in contents.model_fields_set:
         return
     lacked = contents.releases.keys() - {each.name for each in releases.frozen(database)}
     with suppress(FileNotFoundError):

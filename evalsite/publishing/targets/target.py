@@ -37,7 +37,7 @@ class Target(ABC):
         return ((path, self.read(path)) for path in paths)
 
     def prepare(self, delivery: Delivery) -> None:  # noqa: B027
-        """Raise if the delivery would lose something. It is called before a release is frozen."""
+        """Raise if the delivery would lose published files. Called before a release is frozen."""
 
     @abstractmethod
     def upload(self, delivery: Delivery) -> bool:

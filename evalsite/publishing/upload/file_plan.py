@@ -108,7 +108,7 @@ def plan_delivery(
 def _newest(
     summaries: Sequence[ReleaseSummary], files: Mapping[str, Path], published: Published
 ) -> NewestRelease | None:
-    """The release that readers will land on, unless its files at the target cannot be read."""
+    """The newest unretracted release, for `latest/`. None if the target's copy is unreadable."""
     if not (summary := newest_shown(summaries)):
         return None
     name = summary.name

@@ -61,7 +61,7 @@ class RerenderedReleases:
 
 
 class KeptReleases:
-    """The releases that only the target has, named in `kept`. `ours` are those to be sent."""
+    """Applies takedowns to the releases `kept`, which only the target has. `ours` are sent."""
 
     def __init__(
         self,
@@ -111,7 +111,7 @@ class KeptReleases:
         return self._rerendered
 
     def _notices(self, published: PublishedRelease, lifted: Sequence[Notice]) -> list[Notice]:
-        """The notices for a kept release: this board's, and those of the target's that it lacks."""
+        """A kept release's notices: this board's and the target's, without those in `lifted`."""
         found, ours = published.view.notices, self._visibility.notices.on(published.release)
         if any(notice not in found for notice in ours):
             lacked, _ = compare_notices(published, ours, self._visibility)
@@ -162,10 +162,8 @@ class KeptReleases:
         return new if new != old or named & visibility.private_models else None
 
     def _results(self, release: Release) -> Iterator[ShownResult]:
-        """The results of a kept release that may be shown, hiding the words of a private judge.
-
-        Their runs are not in the database, so only the release's board says who judged them.
-        """
+        """Yield the results of a kept release that may be shown, hiding a private judge's text."""
+        # Their runs are not in the database, so only the release's board says who judged them.
         tables = {table.name: table for table in release.board.benchmarks}
         for shown in filtering.shown_results(release, self._visibility):
             table = tables[shown.result.benchmark]
@@ -176,7 +174,7 @@ class KeptReleases:
                 yield shown._replace(hides_judge=True)
 
     def _transcripts(self, names: list[str], shown: ShownResult) -> list[str]:
-        """The names of a result's transcript files, after rewriting those that lose something."""
+        """Rewrite a result's transcript files without taken-down text, and return their names."""
         if not (shown.removed or shown.hides_judge):
             return names
         files = dict(self._published.target.read_each([transcript_path(name) for name in names]))
@@ -189,7 +187,7 @@ class KeptReleases:
         return amended
 
     def _with_todays_html(self, view: ReleaseView) -> ReleaseView:
-        """The release with its transcripts' HTML rendered anew, as `verify` will now expect."""
+        """The release with its transcripts' text rendered to HTML again, as `verify` expects."""
 
         def renewed(name: str) -> str:
             if transcript_path(name) not in self._published.target.files:
@@ -211,7 +209,7 @@ class KeptReleases:
         return name
 
     def _json(self, name: str) -> bytes:
-        """The content of a transcript file that is new, or else the target's."""
+        """A transcript file's JSON, from the rewritten files or else from the target."""
         file = self._rerendered.folder / (path := transcript_path(name))
         packed = file.read_bytes() if file.exists() else self._published.target.read(path)
         return gzip.decompress(packed)
@@ -281,7 +279,7 @@ class KeptReleases:
 
 
 def _wordings(config: Config, notice: Notice) -> set[tuple[str, ...]]:
-    """The text and options of each question that the notice names in today's file."""
+    """The text and options of each question that the notice names, from its benchmark's file."""
     entry = config.benchmark_entry(str(notice.benchmark))
     with suppress(EvalsiteError):
         if isinstance(entry, OwnEntry):
@@ -297,7 +295,7 @@ def check_kept(
     kept: Collection[str],
     rerendered: RerenderedReleases,
 ) -> None:
-    """Raise on a leak in a release that was rendered again, and warn of one in any other kept."""
+    """Scan the releases that only the target has for leaks: raise if re-rendered, else warn."""
     if not kept:
         return
     scanner, target = LeakScanner(config, database), published.target

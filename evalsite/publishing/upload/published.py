@@ -42,7 +42,7 @@ class PublishedRelease:
 
     @property
     def markup(self) -> object:
-        """The `markup_hash` of the HTML in the release's transcript files, if they have any."""
+        """The `markup_hash` of the code that rendered the release's transcripts, if recorded."""
         return json.loads(self.read([PAGE_INPUTS])[PAGE_INPUTS]).get("markup")
 
     @cached_property

@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Publication:
-    """The outcome of a publish: which release went to which target, and the news."""
+    """The outcome of a publish: which release went to which target, and what it changed."""
 
     release: str
     target: str

@@ -61,7 +61,7 @@ def package_hash() -> str:
 
 @cache
 def cached_declarations() -> list[Declaration]:
-    """The texts that evalsite declares. The source is searched only after it has changed."""
+    """The bilingual texts declared in evalsite's source, cached until that source changes."""
     stored = BuildCache(cache_folder() / "compiled", package_hash())
     content = stored.get("declarations", lambda: to_json(declarations()))
     return [Declaration(*each) for each in json.loads(content)]
@@ -143,7 +143,7 @@ class BuildCache:
         return None if content is None else TypeAdapter(shape).validate_json(content)
 
     def save(self, name: str, value: object) -> None:
-        """Store a value as JSON."""
+        """Store a value as JSON, for `load` to read."""
         self.write(name, to_json(value))
 
     def _checksum(self, content: bytes) -> bytes:

@@ -19,7 +19,7 @@ TakedownKind = Literal[
 
 
 class Aliased(Frozen):
-    """A published record. A field's alias is its key in the file, which is a released format."""
+    """Base of published JSON records. A field's alias is its key, which must not change."""
 
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
@@ -55,10 +55,7 @@ class Takedown(Frozen):
 
 
 class Removal(Frozen):
-    """A question whose transcripts a notice removes from a release.
-
-    It is recorded by hashes, so that a board which lacks that release can recognise the question.
-    """
+    """A question whose transcripts a notice removes, hashed so other boards can recognise it."""
 
     benchmark: str  # a digest of its name
     models: tuple[str, ...]  # digests of their ids; empty if it is removed for every model

@@ -49,7 +49,7 @@ class PageInputs(Inputs):
 
 
 class TopInputs(Inputs):
-    """The inputs of the site's top files, and of the pages of retracted releases."""
+    """The page-inputs.json for the files at the site's root and retracted releases' pages."""
 
     styled_as: str  # the release whose stylesheets and logo the top pages load
     private: list[str] = []  # hashes of the names in the newest release that are private today
@@ -87,12 +87,10 @@ def _inputs(settings: SiteSettings, shown: Sequence[BaseModel]) -> Inputs:
 
 
 def _translations(settings: SiteSettings, shown: Sequence[BaseModel]) -> dict[str, dict[str, str]]:
-    """The maintainer's translations of the texts that `shown` or the settings contain.
-
-    The others are not published, since they may name something private, such as a benchmark.
-    """
+    """The maintainer's translations of the texts that `shown` or the settings contain."""
     if not settings.translations:
         return {}
+    # Any other translation may name something private, such as a benchmark.
     dumps = [each.model_dump(mode="json") for each in shown]
     public = _loose([settings.model_dump(include=_TEXT_SETTINGS), dumps])
     return {

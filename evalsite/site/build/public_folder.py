@@ -25,7 +25,7 @@ class PublicFolder:
         return file.read_bytes() if file.is_file() else None
 
     def contents(self) -> SiteContents:
-        """The record of the files that builds wrote, without a 404.html that was replaced since."""
+        """The site's contents.json, without 404.html if the maintainer has replaced that page."""
         contents = SiteContents.parse(self.read(CONTENTS)) or SiteContents(releases={}, files={})
         return contents.without(NOT_FOUND) if self.has_own_404() else contents
 
@@ -47,7 +47,7 @@ class PublicFolder:
         return [file for file in files_in(self.path) if file not in ours]
 
     def is_current(self, name: str, inputs: str) -> bool:
-        """Whether the release `name` is here, undamaged, and has this hash of its inputs."""
+        """Whether the release `name` is built here, undamaged, from inputs with this hash."""
         contents = self.release_contents(name)
         if contents is None or contents.inputs != inputs:
             return False

@@ -55,7 +55,7 @@ class RenderJob:
 
 
 class ReleaseBuilder:
-    """Renders each release on demand, and reuses those that `public` already has."""
+    """Renders each release on demand, unless the built site already has it up to date."""
 
     def __init__(
         self,
@@ -79,13 +79,13 @@ class ReleaseBuilder:
                 shutil.rmtree(project)
 
     def size(self, release: ReleaseView) -> Size:
-        """The size of the release's folder. Measuring it may take rendering it."""
+        """The size of the release's folder, which is rendered first if need be."""
         folder = self.folder(release)
         contents = ReleaseContents.model_validate_json((folder / CONTENTS).read_bytes())
         return Size.of(folder / file for file in (CONTENTS, *contents.files))
 
     def digest(self, release: ReleaseView) -> str:
-        """Hash of everything that decides the release's files."""
+        """Hash of everything that the release's files are rendered from."""
         return self._job(release).digest
 
     def folder(self, release: ReleaseView) -> Path:

@@ -1,4 +1,4 @@
-"""Building the whole site: a folder for each release, shared transcripts, and the top files."""
+"""Building the whole site: a folder for each release, shared transcripts, and the root files."""
 
 import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence

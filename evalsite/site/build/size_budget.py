@@ -84,7 +84,7 @@ def _steps(site: _Site) -> Iterator[_Site]:
 
 
 def _with_fewer_transcripts(release: ReleaseView, models: int) -> ReleaseView:
-    """The release with browsable transcripts for only the top `models` of each benchmark."""
+    """The release with browsable transcripts for only each benchmark's best `models` models."""
     transcripts, limits = dict(release.transcripts), dict(release.trimmed)
     for table in release.board.benchmarks:
         if len(files := transcripts.get(table.name, {})) > models:
@@ -97,11 +97,9 @@ def _with_fewer_transcripts(release: ReleaseView, models: int) -> ReleaseView:
 
 
 def _first_that_fits(steps: Sequence[_Site], pages: Size, limit: Size, sizes_of: _Sizes) -> int:
-    """The index of the fullest step whose transcripts fit in `limit` beside `pages`.
-
-    Sizes are added from the smallest step up, so that few files are made only to be dropped.
-    """
+    """The index of the largest version of the site whose transcripts and `pages` fit `limit`."""
     total, counted = pages, set[str]()
+    # From the smallest up, so that few files are made only to be dropped.
     for at in reversed(range(len(steps) - 1)):
         added = [path for path in transcript_paths(steps[at]) if path not in counted]
         counted.update(added)

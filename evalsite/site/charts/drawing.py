@@ -58,10 +58,7 @@ class Layout(NamedTuple):
 
 
 class Owner(NamedTuple):
-    """The model that some of a chart's marks belong to.
-
-    A mark names its owner through its `description`, which is an index into `Drawing.owners`.
-    """
+    """The model that some of a chart's marks belong to, with their tooltip and highlighting."""
 
     model: str
     tooltip: str
@@ -80,7 +77,7 @@ class Drawing:
     padding: Padding
     signals: dict[str, Any]  # by the names that the design's expressions use
     datasets: dict[str, list[Row]]  # text reaches Vega only here, never inside an expression
-    owners: list[Owner]
+    owners: list[Owner]  # a mark's `description` is an index into this list
 
     @property
     def cache_key(self) -> str:
@@ -130,7 +127,7 @@ def on_scores(field: str) -> Row:
 
 
 def score_signals(domain: tuple[float, float], ticks: int) -> dict[str, Any]:
-    """The Vega signals of the score axis: its domain, and about `ticks` (at least two) ticks."""
+    """The Vega signals of the score axis: its domain, and about `ticks` tick values, at least 2."""
     low, high = domain
     power = math.floor(math.log10(high - low))
     choices = [

@@ -63,7 +63,7 @@ def drawing(history: History, form: str) -> Drawing:
 
 
 def _named(history: History) -> list[tuple[str, float]]:
-    """The highest models of the newest release, with their scores. Only they get a label."""
+    """The newest release's best models with their scores. Only these get a label in the chart."""
     newest = ((model, line[-1]) for model, line in history.scores.items())
     return [(model, score) for model, score in newest if score is not None][:NAMED]
 

@@ -48,7 +48,7 @@ def width(text: str, size: float) -> float:
 
 
 def shortened(names: Iterable[str], pixels: float, size: float) -> list[str]:
-    """Shorten each name to fit in `pixels`, so that it cannot be taken for another of them."""
+    """Shorten model or release names to fit in `pixels` at font `size`, keeping them distinct."""
     names = [one_line(name) for name in names]
     distinct = list(dict.fromkeys(names))
     listed = "\n".join(distinct)
@@ -136,7 +136,7 @@ def _candidates(
 
 
 def _behind(direction: float) -> float:
-    """The share of a label that lies before its anchor."""
+    """The fraction of a label that lies left of or above its anchor, along one axis."""
     return 0.5 if direction == 0 else float(direction < 0)
 
 

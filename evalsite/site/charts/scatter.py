@@ -65,7 +65,7 @@ def scatter(
     amounts: Mapping[str, float],
     shown: Callable[[float], str],
 ) -> Scatter:
-    """The scatter plot of the ranked models that have an amount. `shown` formats an amount."""
+    """Plot the ranked models' scores against `amounts`, such as costs, which `shown` formats."""
     known = [(each, amounts[each.model]) for each in ranking.ranked if each.model in amounts]
     merits = [(draw.interval(standing).score, -amount) for standing, amount in known]
     dots = []
@@ -167,10 +167,7 @@ def _design(form: str) -> dict[str, Any]:
 
 
 def spending(ranking: DisplayedRanking) -> Scatter | None:
-    """The ranked models' scores against their cost, or else against their reply tokens.
-
-    None unless at least two models have one of those measures.
-    """
+    """Plot scores against cost, or else reply tokens. None unless two models have either one."""
     measures: dict[str, Callable[[Usage], float | None]] = {
         "cost": lambda usage: usage.cost,
         "tokens": _reply_tokens,

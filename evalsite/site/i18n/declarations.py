@@ -21,7 +21,7 @@ BETWEEN_SENTENCES = re.compile(r"(?<=\.)(?<!et al\.) ")
 
 
 class Declaration(NamedTuple):
-    """A text as it is stored, and as readers see it."""
+    """An English text that evalsite may store, with its Chinese translation."""
 
     english: str
     chinese: str
@@ -38,7 +38,7 @@ class Declaration(NamedTuple):
 
 
 def declarations() -> list[Declaration]:
-    """All of evalsite's declarations, sorted, with paragraphs split into sentences."""
+    """All bilingual texts in evalsite's source, sorted, with paragraphs split into sentences."""
     found: list[Declaration] = []
     for folder, inner, names in os.walk(_PACKAGE):
         inner[:] = [name for name in inner if name != "__pycache__"]
@@ -53,7 +53,7 @@ def declarations() -> list[Declaration]:
 
 
 def in_python(source: str) -> Iterator[Declaration]:
-    """The declarations in the source of one module."""
+    """The bilingual texts that one module's source declares."""
     for is_list, literals in _CALL.findall(source):
         texts = ast.literal_eval(f"[{literals}]")
         yield from map(Declaration, texts[::2], texts[1::2]) if is_list else [Declaration(*texts)]

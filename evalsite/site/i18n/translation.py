@@ -22,14 +22,14 @@ _CHINESE_MARKS = {"; ": "；", ": ": "：", ", ": "、"}
 
 
 class Template(NamedTuple):
-    """A declared text: the fixed words around its arguments, and its translation."""
+    """A translatable text with placeholders: the fixed words around them, and its translation."""
 
     literals: list[str]
     kinds: dict[str, str]  # a key of FORMS for each argument, in the order of the text
     translation: str
 
     def arguments(self, text: str) -> dict[str, str] | None:
-        """The arguments with which this template gives exactly `text`, or None."""
+        """The placeholders' values with which this template gives exactly `text`, or None."""
         if not self.kinds:
             return {} if text == self.literals[0] else None
         opening, *inner, ending = self.literals
@@ -46,7 +46,7 @@ class Template(NamedTuple):
 
 @cache
 def templates(language: str, scope: Scope) -> list[Template]:
-    """A scope's texts that read otherwise in this language, those with most fixed words first."""
+    """The templates that translate a scope's texts into `language`, most fixed words first."""
     found = []
     for each in cached_declarations():
         if each.scope == scope and (shown := each.chinese if language == "zh" else each.readable):
@@ -59,11 +59,9 @@ def templates(language: str, scope: Scope) -> list[Template]:
 
 
 def _match(text: str, among: Sequence[Template]) -> tuple[Template, dict[str, str]] | None:
-    """The template that gives `text`, with its arguments.
-
-    Of several, the one whose fixed words start earliest wins: the others match a part of it.
-    """
+    """The template that gives `text`, with its placeholders' values."""
     matches = ((each, found) for each in among if (found := each.arguments(text)) is not None)
+    # The one whose fixed words start earliest wins: the others match only a part of the text.
     return min(matches, key=lambda m: text.find(next(filter(None, m[0].literals))), default=None)
 
 
@@ -131,5 +129,5 @@ def _lookup(texts: Mapping[str, str]) -> Callable[[str], str | None]:
 
 
 def _loose(text: str) -> str:
-    """The form that a label and its title share, such as not_attempted and "Not attempted"."""
+    """Normalise a text so that a label matches its title, as not_attempted and "Not attempted"."""
     return (text[:1].lower() + text[1:]).replace("_", " ")

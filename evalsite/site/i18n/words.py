@@ -15,10 +15,10 @@ _TERM = re.compile(r"[A-Za-z][a-z0-9]*([_ ][a-z0-9]+){0,3}")
 
 
 class Words:
-    """`words("table.rank")` is plain text. An entry with `one` and `other` is chosen by `count`."""
+    """One language's wording by key, as in `words("table.rank")`. `count` chooses a plural."""
 
     def __init__(self, language: str = "en", translations: Mapping[str, str] = {}) -> None:
-        """`translations` are the maintainer's, from text to text."""
+        """`translations` are the maintainer's own for this language, by original text."""
         self.language = language
         own = _read(WORDING / language)
         self._sections = {
@@ -38,7 +38,7 @@ class Words:
         return dict(self._sections[name])
 
     def translate(self, text: str) -> str:
-        """Text that a board holds in English, such as a title or a label, in this language."""
+        """Translate a board's English text, such as a title or a label, into this language."""
         return text and self._translator.translate(str(text))
 
     def own_terms(self) -> dict[str, str]:

@@ -93,7 +93,7 @@ class ChangesPage:
 
     @cached_property
     def tables(self) -> list[tuple[DisplayedRanking, list[Move]]]:
-        """The tables in which something moved, each with its moves, in the site's order."""
+        """The tables in which a score or rank changed, with those changes, in the site's order."""
         rankings = [self.outline.overall]
         for section in self.outline.sections:
             # A dimension of one benchmark would only repeat it.
@@ -144,7 +144,7 @@ class ChangesPage:
         return found
 
     def _moves(self, ranking: DisplayedRanking) -> list[Move]:
-        """A table's moves, largest first, without the models and tables that came or went."""
+        """A table's score changes, largest first, except for added or removed models and tables."""
         table, before = ranking.table, self.before
         if before and ranking.data not in before.protocols:
             return []

@@ -13,7 +13,7 @@ from evalsite.util.text import slug
 
 
 def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
-    """The models and tables for the Compare page, in one language, whichever pair is chosen."""
+    """The lists of all models and tables that the Compare page loads, in one language."""
     tables = [outline.overall] if outline.overall.standings else []
     for section in outline.sections:
         tables += [section.summary, *section.benchmarks] if section.summary else section.benchmarks

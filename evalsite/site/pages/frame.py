@@ -35,7 +35,7 @@ def releases_page(folder: str) -> str:
 def language_frame(
     outline: Outline, settings: SiteSettings, tabs: Mapping[str, str], own_tabs: Mapping[str, str]
 ) -> dict[str, Any]:
-    """The header's and footer's data in one language. Both sets of tabs are titles by path."""
+    """The header's and footer's data in one language. `tabs` and `own_tabs` map path to title."""
     words, release = outline.words, outline.release
     folder = settings.folder(words.language)
     paths = [path for path in tabs if path not in _LAST_TABS]

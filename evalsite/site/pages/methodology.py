@@ -8,14 +8,12 @@ _LONGEST_QUOTED = 8000  # characters
 
 
 def left_out(release: ReleaseView, table: BenchmarkTable) -> dict[str, list[str]]:
-    """The ids of the questions that count for no model, by reason, unless the set is closed.
-
-    Questions that the maintainers excluded are among the amendments instead.
-    """
+    """The ids of the questions that count for no model, by reason. Empty for a closed benchmark."""
     if not table.left_out or table.is_composite or table.closed:
         return {}
     questions = release.gradebook(table.name).protocols[table.protocol]
     reasons: dict[str, list[str]] = {}
+    # The page lists the questions that the maintainers excluded among the amendments instead.
     amended = {amendment.question for amendment in table.methodology.amendments}
     for position, reason in questions.left_out.items():
         if reason and questions.ids[position] not in amended:

@@ -14,7 +14,7 @@ NOTICES_FILE = "notices.json"
 
 @dataclass(frozen=True)
 class NoticeMarks:
-    """Finds the notices and withdrawals that apply to a table, a model or a claim."""
+    """Finds the maintainer's notices and withdrawals that apply to a table, model or sentence."""
 
     outline: Outline
 
@@ -61,7 +61,7 @@ class NoticeMarks:
         return history[-1].withdrawn.get(ranking.data, {}) if history else {}
 
     def qualified(self, text: str, ranking: DisplayedRanking, models: Iterable[str]) -> str:
-        """`text`, a claim about these models, with a caveat if it rests on a withdrawn result."""
+        """`text`, a claim about `models`, with a caveat if it rests on a withdrawn result."""
         extents = {self.withdrawn(ranking).get(model) for model in models}
         if not any(extents):
             return text

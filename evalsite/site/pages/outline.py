@@ -76,7 +76,7 @@ class DisplayedRanking:
 
     @property
     def labels(self) -> dict[str, list[str]]:
-        """Each label with the titles of the benchmarks that have it; an empty list if all do."""
+        """The table's labels, each with the titles of the benchmarks that have it ([] if all)."""
         bearers: dict[str, list[str]] = {}
         for table in self.benchmarks:
             for label in table.labels:
@@ -98,7 +98,7 @@ class DisplayedRanking:
         return sum(result.counted_wrong for result in self._results_of[model])
 
     def origins(self, model: str) -> list[str]:
-        """Where a model's results here came from, other than from this board's own runs."""
+        """Where a model's results in this table came from, other than this board's own runs."""
         return sorted({result.origin for result in self._results_of[model]} - {"measured"})
 
     @cached_property
@@ -266,10 +266,8 @@ def _query(**values: str | None) -> str:
 
 
 def with_sets_closed(release: ReleaseView) -> ReleaseView:
-    """The release without the question ids, answer keys and reasons of benchmarks closed since.
-
-    Only the pages lose them. The data files stay as they were frozen.
-    """
+    """The release without question ids, answer keys and reasons for benchmarks now closed."""
+    # Only the pages lose them. The data files stay as they were frozen.
     tables = [
         _closed(table) if table.name in release.closed_since else table
         for table in release.board.benchmarks

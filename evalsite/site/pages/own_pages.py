@@ -91,7 +91,7 @@ def read_own_files(folder: Path, logo: str | None) -> dict[str, bytes]:
 def arrange_by_language(
     files: Mapping[str, bytes], settings: SiteSettings
 ) -> tuple[OwnPages, OwnFiles]:
-    """Give each language one version of each page: its own, else the unsuffixed one, else any."""
+    """Pick each page's file per language: about.zh.md for zh, else about.md, else any other."""
     forms: dict[str, dict[str | None, bytes]] = {}
     others = {}
     for path, content in files.items():

@@ -18,7 +18,7 @@ _CONTEXT_UNITS = (("M", 10**6), ("M", 2**20), ("K", 10**3), ("K", 2**10))
 
 @dataclass(frozen=True)
 class Variant:
-    """One setup that answered under a model's id, with the benchmarks that it answered."""
+    """One runner and configuration used under a model's id, with the benchmarks it answered."""
 
     setup: Setup
     benchmarks: list[DisplayedRanking]
@@ -71,7 +71,7 @@ class Profiles:
 
     @cached_property
     def models(self) -> list[ModelDetails]:
-        """All models: the ranked of the leading table, best first, then the others by name."""
+        """All models: those ranked in the site's main table, best first, then the rest by name."""
         models = self._outline.release.board.models
         ranked = [standing.model for standing in self._outline.lead.ranked]
         by_name = sorted(models, key=self._outline.name)
@@ -79,7 +79,7 @@ class Profiles:
 
     @cached_property
     def price_decimals(self) -> int:
-        """The decimals that every price needs. All get the same, since the column sorts as text."""
+        """The decimal places for all prices: the same for each, as the column sorts as text."""
         prices = [price for model in self.models for price in (model.price or {}).values()]
         return next((n for n in range(2, 6) if all(round(p, n) == p for p in prices)), 6)
 

@@ -88,12 +88,9 @@ class ReportedView:
 
     @property
     def _benchmark(self) -> BenchmarkNotes | None:
-        """The known benchmark that the table is about, if any.
-
-        None for figures from logs: another tool's task may have a built-in's name but another
-        scale.
-        """
+        """Notes on the table's benchmark. None if it is unknown or the figures are from logs."""
         notes = self.outline.release.benchmark_notes
+        # Another tool's task may have a built-in's name but another scale.
         return None if self._is_from_logs else notes.get(self.table.benchmark)
 
     @property

@@ -41,10 +41,8 @@ def search_index(outline: Outline, pages: Sequence[SearchEntry]) -> bytes:
 
 
 def _board_entries(outline: Outline) -> Iterator[SearchEntry]:
-    """The search entries of models, benchmarks and categories.
-
-    They include ids and English titles, since readers of either language know those.
-    """
+    """The search entries of models, benchmarks and categories."""
+    # They include ids and English titles, since readers of either language know those.
     translate = outline.words.translate
     for name, model in outline.release.board.models.items():
         facts = name, *model.formerly, model.organization, model.version, model.region
@@ -69,7 +67,7 @@ def _listed(*texts: str | None, without: str = "") -> str:
 
 
 def sections(page: str) -> list[TextSection]:
-    """Split a page's prose, without its tables, at its first heading and at each with an id."""
+    """Split a page's prose, without tables, at its first heading and each heading with an id."""
     from lxml import etree, html
 
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)

@@ -1,4 +1,4 @@
-"""Where a reader gets the files that a benchmark's entry in a recipe names."""
+"""The data files that a reader needs to reproduce a benchmark, and where to get them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +18,7 @@ _NEED_A_FOLDER = ("agentbench-shop", "agentbench-web")
 
 
 def recipe_settings(table: BenchmarkTable) -> dict[str, Any]:
-    """A benchmark's entry in a recipe: its protocol's settings, naming the files offered here."""
+    """A benchmark's evalsite.toml entry for a recipe, naming the files that the site offers."""
     settings = table.settings | _offered(table)
     if settings.get("kind", table.name) in _NEED_A_FOLDER:
         settings["folder"] = slug(table.name)
@@ -54,10 +54,8 @@ def is_starter(file: str) -> bool:
 
 
 def offered_files(release: ReleaseView) -> dict[str, bytes]:
-    """The judge prompts and question lists that recipes download, by path.
-
-    Each only repeats what the release's data files publish.
-    """
+    """The judge prompts and question lists that the site offers for recipes, by path."""
+    # Each only repeats what the release's data files publish.
     return dict(pair for table in release.board.benchmarks for pair in _files(release, table))
 
 

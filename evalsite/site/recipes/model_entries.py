@@ -23,7 +23,7 @@ class Need(NamedTuple):
 
 
 def model_entry(model: str, setup: Setup, role: str) -> dict[str, Any]:
-    """The [models] entry from which the model's runner computes the identity in `setup`."""
+    """Rebuild the [models] entry that would give a model the published identity in `setup`."""
     rest = dict(setup.identity)
     entry = {"runner": setup.runner, "model": rest.pop("name", None)}
     if rest.pop("plugin", None):

@@ -35,7 +35,7 @@ class RecipeRun(NamedTuple):
 
 @dataclass
 class Recipe:
-    """One evalsite.toml, and the runs to make with it."""
+    """An evalsite.toml and the runs with which a reader reproduces some results."""
 
     model: str
     setup: Setup
@@ -101,7 +101,7 @@ class Recipe:
         return next(id for id in ids if _is_same(judges.get(id, self.setup), self.setup))
 
     def can_take(self, setup: Setup, table: BenchmarkTable) -> bool:
-        """Whether this run fits in the recipe, whose file can have only one entry per model id."""
+        """Whether a run with this setup and benchmark fits in, given one entry per model id."""
         return _is_same(setup, self.setup) and _can_share_judges(self.runs, table)
 
     @property
@@ -238,7 +238,7 @@ def _packed(board: Board, model: str, runs: Iterable[tuple[Setup, RecipeRun]]) -
 
 
 def _own_sampling(setup: Setup) -> dict[str, Any]:
-    """The model's own sampling settings that an entry can state: one value for all questions."""
+    """A model's sampling overrides that one entry can state: those equal for all questions."""
     return {
         key: value
         for key, value in setup.departures.items()

@@ -40,7 +40,7 @@ class NewestRelease:
     def private_digests(
         self, models: Iterable[str], is_private_benchmark: Callable[[str], bool]
     ) -> list[str]:
-        """Hashes of the models, judges and benchmarks in this release that are private today."""
+        """Hashes of the names of this release's models, judges and benchmarks now private."""
         tables = self._board["benchmarks"]
         judges = {table.get("judge") for table in tables}
         named = judges.union(self._former_ids, *self._former_ids.values())
@@ -63,7 +63,7 @@ class NewestRelease:
         return {address: page for address, page in found.items() if not page.startswith(hidden)}
 
     def renames(self, private: Container[str]) -> dict[str, str]:
-        """Each renamed model's current id, by former id, unless another model has taken that."""
+        """Each renamed model's current id, by former id, unless another model now has that id."""
         return {
             old: id
             for id, former in self._former_ids.items()

@@ -1,4 +1,4 @@
-"""A short summary of a release, which is all that the site's top files need to know of it."""
+"""A short summary of a release, for the list of releases, the feed and the redirects."""
 
 import datetime
 from collections.abc import Container, Iterable, Sequence

@@ -1,4 +1,4 @@
-"""What a summary score rests on: which benchmarks count, and which results have many faults."""
+"""Which benchmarks count towards a summary score, and which results have many faulty replies."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,7 @@ LEAST_ANSWERS = 3  # so that one answer of a short trial run is not many
 
 
 class Share(NamedTuple):
-    """A dimension's part in the overall score."""
+    """A dimension's weight in the overall score, with the benchmarks in it."""
 
     dimension: DisplayedRanking
     percent: float
@@ -62,7 +62,7 @@ class ScoreBasis:
         return bool(self.counted) and all(each.benchmark.limit is not None for each in self.counted)
 
     def counted_parts(self, whole: DisplayedRanking) -> list[DisplayedRanking]:
-        """The benchmarks that count through a composite."""
+        """The parts of the composite benchmark `whole` that count towards the score."""
         return [each for each in self.counted if each.benchmark.part_of == whole.table.name]
 
     def titles(self, rankings: list[DisplayedRanking]) -> str:

@@ -45,7 +45,7 @@ class LeadVerdict:
         return listed(self.outline.words, names, most, "models")
 
     def worded(self, pattern: str) -> str:
-        """The verdict in the wording `pattern`: "lead.%s", "lead.%s_detail" or "lead.card_%s"."""
+        """The sentence, from the wording key "lead.%s", "lead.%s_detail" or "lead.card_%s"."""
         words, highest = self.outline.words, self.ranking.highest
         kind, is_detail = self.kind, pattern.endswith("_detail")
         if kind == "nobody":
@@ -123,7 +123,7 @@ def findings(outline: Outline, ranking: DisplayedRanking) -> list[str]:
 
 
 def _contenders(part: DisplayedRanking) -> list[str]:
-    """The models that could be first."""
+    """The models whose rank range includes first place."""
     return [standing.model for standing in part.ranked if standing.rank_best == 1]
 
 

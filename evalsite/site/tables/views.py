@@ -47,7 +47,7 @@ class TableViews:
 
     @cached_property
     def unit(self) -> str:
-        """The scale of the ranking's scores, for under a heading."""
+        """The unit shown under a score column's heading, such as percent or a range."""
         words = self.outline.words
         if isinstance(self.ranking.table, BenchmarkTable):
             return scale_unit(self.ranking.scale, words)

@@ -64,7 +64,7 @@ def _setup(pages: TranscriptPages, ranking: DisplayedRanking, page: str) -> dict
 
 
 def _missing_text(pages: TranscriptPages, table: BenchmarkTable, root: str) -> dict[str, Any]:
-    """The browser's explanations for answers without text. None reveals a private model."""
+    """The answer browser's reasons why an answer has no transcript. None names a private model."""
     words, release = pages.outline.words, pages.outline.release
     kept = release.trimmed.get(table.name)
     unlisted = words("shed.some", count=kept) if kept else words("browser.unpublished")

@@ -60,7 +60,7 @@ class Explanations:
         self._imported = table.tool and words(f"transcript.{key}", tool=table.tool, rule="{rule}")
 
     def setup(self) -> dict[str, Any]:
-        """The data for explanations.js. Mappings are pairs, because any text may be a name."""
+        """The data for explanations.js. Mappings are lists of pairs, as any text may be a key."""
         language = self._words.language
         return {
             "rules": list(self._rules.items()),

@@ -68,7 +68,7 @@ class Transcripts:
             yield self._made[path].size
 
     def named(self, release: ReleaseView) -> ReleaseView:
-        """A copy of the release that refers to its transcript files by name instead of by key."""
+        """A copy of the release that refers to transcript files by content hash, not input hash."""
         list(self._files([p for p in transcript_paths([release]) if p not in self._made]))
         transcripts = {
             benchmark: {
@@ -85,7 +85,7 @@ class Transcripts:
         return {self._on_site(path): file.hash for path, file in files}
 
     def install(self, on_site: Iterable[str]) -> None:
-        """Move the files at these site paths into the site. `hashes` must have covered them."""
+        """Move the transcript files at these paths into the site. Call `hashes` on them first."""
         self._packer.close()
         places = {self._on_site(path): file.place for path, file in self._found.items()}
         for path in on_site:
@@ -98,7 +98,7 @@ class Transcripts:
         return transcript_path(self._made[path].name)
 
     def _files(self, paths: Sequence[str]) -> Iterator[_FileOnDisk]:
-        """Yield each file in order. Threads pack files while this one reads the database."""
+        """Yield the transcript files in order, packed in threads while the database is read."""
         waiting: deque[Future[_FileOnDisk]] = deque()
         with ThreadPoolExecutor(WORKERS) as threads:
             for path in paths:

@@ -1,4 +1,4 @@
-"""Keeping example pages small: a long text shows its two ends, and links to a file with all."""
+"""Keeping example pages small: a long text shows its two ends, and links to the full text."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain

@@ -34,15 +34,13 @@ def _pack(content: bytes, place: Path) -> _Hashes:
 
 
 class Packer:
-    """Writes transcript files for up to `WORKERS` threads at once.
-
-    Its worker processes end on `close`, or when it is garbage-collected.
-    """
+    """Writes transcript files for up to `WORKERS` threads at once."""
 
     def __init__(self) -> None:
         self._calls = count()
         self._can_start = WORKERS > 1
         self._idle: list[_Worker] = []
+        # Also stops the worker processes when the packer is garbage-collected.
         self.close = weakref.finalize(self, _stop, self._idle)
 
     def pack(self, content: bytes, place: Path) -> _Hashes:

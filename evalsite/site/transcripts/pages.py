@@ -29,10 +29,7 @@ class CategoryExamples(NamedTuple):
 
 @dataclass(frozen=True)
 class ReportForm:
-    """A form in which a reader reports a wrong grade, such as a new GitHub issue or an email.
-
-    A link to it is `before_title`, the title, `before_body` and the body, with both texts quoted.
-    """
+    """The fixed parts of a URL that reports a wrong grade, such as a new issue or an email."""
 
     before_title: str
     before_body: str
@@ -44,7 +41,7 @@ class ReportForm:
 
 @dataclass(frozen=True)
 class TranscriptPages:
-    """What the templates of transcripts ask about a release, in one language."""
+    """The data and links that the transcript templates need for a release, in one language."""
 
     outline: Outline
     settings: SiteSettings
@@ -62,12 +59,10 @@ class TranscriptPages:
         return report_form(self.settings)
 
     def examples_address(self, benchmark: str) -> str | None:
-        """The address of a benchmark's examples page, if it has ever had one.
-
-        The page stays when its examples are taken down, so that an old link leads to the reason.
-        """
+        """The address of a benchmark's examples page, if it has ever had one."""
         release = self.outline.release
         (table,) = (each for each in release.board.benchmarks if each.name == benchmark)
+        # The page stays when its examples are taken down, so that an old link leads to the reason.
         had_some = table.transcripts != "none" or table.name in release.closed_since
         return transcripts_page(table.name) if had_some and not table.is_composite else None
 
@@ -120,7 +115,7 @@ class TranscriptPages:
         return words("notice.why_removed", text=reasons) if reasons else words("examples.removed")
 
     def examples(self, table: BenchmarkTable) -> dict[str, CategoryExamples]:
-        """A benchmark's examples by category. Among equal scores, questions stay together."""
+        """A benchmark's examples by category, best first, with ties grouped by question."""
         shown: dict[str, dict[str, list[Transcript]]] = {}
         for example in self.outline.release.examples.get(table.name, []):
             shown.setdefault(example.category, {}).setdefault(example.id, []).append(example)
@@ -138,11 +133,9 @@ class TranscriptPages:
     def shown_before(
         self, turns: list[ShownMessage], place: str, seen: dict[str, str]
     ) -> str | None:
-        """The anchor at which the page already shows these long messages, if it does.
-
-        Otherwise they are recorded in `seen` as shown at `place`.
-        """
+        """The anchor at which the page already shows these long messages, or None."""
         text = long_texts.as_text(turns)
+        # The first place to show them is recorded in `seen`.
         first = seen.setdefault(text, place) if len(text) >= _SHORTEST_REPEAT else place
         return None if first == place else first
 
@@ -151,11 +144,9 @@ class TranscriptPages:
         return page and f"{page}?{urlencode(filters)}"
 
     def example_url(self, table: BenchmarkTable, answer: Transcript) -> str:
-        """The URL of an example, or its path from the site's top if the site's URL is unknown.
-
-        It points to the examples page, since a release may lose its browser sooner.
-        """
+        """The URL of an example, or its path from the site's root if the site's URL is unknown."""
         folder = f"{self.outline.release.name}/{self.settings.folder(self.outline.words.language)}"
+        # Not the answer browser, which a release may lose sooner.
         page = self.examples_address(table.name)
         return f"{self.settings.url or ''}{folder}{page}#{answer.anchor}"
 

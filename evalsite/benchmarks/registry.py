@@ -54,7 +54,7 @@ def canonical_name(name: str) -> str:
 
 @cache
 def _aliases() -> dict[str, str]:
-    """Built-ins' names by alias, read from the `ALIASES` list in each file without importing it."""
+    """Map each alias to its built-in's name, from the files' `ALIASES`, without importing them."""
     return {
         alias: name
         for name, file in BUILT_IN.items()

@@ -1,4 +1,1 @@
-"""Agent environments, in which a model acts over several turns.
-
-Their benchmarks are in builtin/.
-"""
+"""Agent environments, in which a model acts over several turns. builtin/ has their benchmarks."""

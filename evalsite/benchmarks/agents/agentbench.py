@@ -110,7 +110,7 @@ class AgentBenchPart(Environment[SplitEntryT]):
 
 
 def part_title(environment: str) -> str:
-    """The title of one of AgentBench's environments."""
+    """The title "AgentBench <environment>"."""
     return bilingual(
         "AgentBench {environment:text}", "AgentBench {environment}", environment=environment
     )

@@ -60,10 +60,7 @@ class Dialogue:
         return text
 
     async def ask_with(self, messages: list[Message]) -> str:
-        """Ask for a turn with these messages, for an environment that keeps its own history.
-
-        `say` still adds to the transcript.
-        """
+        """Like `ask`, but send these messages in place of `history`. `say` is still recorded."""
         reply = await self._chat.ask(messages)
         if reply.finish_reason == "too_long":
             raise ContextLimit

@@ -69,7 +69,7 @@ class Environment(Preset[EntryT]):
 
     @abstractmethod
     def rules(self) -> dict[str, Any]:
-        """The version, texts and settings that decide an episode besides its question, as JSON."""
+        """The version, texts and settings that affect how an episode plays out, as JSON."""
 
     def with_key(self, question: Question, key: str) -> Question:
         raise ValueError("its environment decides, not a key. Put it under `exclude` instead.")
@@ -125,7 +125,7 @@ class Environment(Preset[EntryT]):
 
 
 def let_lost_turns_act(outcome: Mapping[str, Any] | None) -> bool:
-    """Whether a stored outcome is from a version that took truncated turns for actions."""
+    """Whether a stored outcome is from an old version that treated truncated replies as actions."""
     measures = outcome.get("measures") if outcome and "ending" in outcome else None
     return isinstance(measures, dict) and "turns" in measures and "cut_off_turns" not in measures
 

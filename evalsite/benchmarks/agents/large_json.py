@@ -38,7 +38,7 @@ def entries(file: Path, read: Callable[[Any], EntryT], *, keyed: bool = False) -
 
 
 def text_of(value: object) -> str:
-    """A scraped field as text. An absent one holds null, NaN or an empty list, and gives ""."""
+    """A scraped field as text, or "" if it is absent: null, NaN or an empty list."""
     return encodable(value) if isinstance(value, str) else ""
 
 

@@ -135,7 +135,7 @@ def is_right(answer: str, key: Sequence[str]) -> bool:
 
 
 def _items(answer: str) -> list[str]:
-    """The members of an answer that is a JSON or Python list. Any other text is one member."""
+    """The values in an answer that is a JSON or Python list. Any other text is one value."""
     if len(answer) <= _LONGEST_LITERAL and answer.startswith(("[", "(", '"', "'")):
         for parse in (json.loads, ast.literal_eval):
             with (

@@ -272,10 +272,11 @@ class _Episode:
         return "round_limit"
 
     async def _ask(self, observation: str, *, is_task: bool) -> str:
-        """Show an observation and ask for a turn. Only the newest keeps its list of commands."""
+        """Show an observation and the available commands, and return the model's reply."""
         actions = fill(ACTIONS, commands="\n".join(self._game.view.commands))
         self._dialogue.say(observation + actions, is_task=is_task)
         reply = await self._dialogue.ask()
+        # Only the newest observation keeps its list of commands.
         self._dialogue.history[-2] = {"role": "user", "content": observation}
         return reply
 
@@ -310,10 +311,7 @@ def read_command(reply: str) -> str | None:
 
 
 def nearest(command: str, admissible: Sequence[str]) -> str:
-    """The admissible command with the highest BLEU against `command`, the first if several tie.
-
-    If none reaches `LEAST_BLEU`, `command` is returned unchanged.
-    """
+    """The first admissible command with the best BLEU, if above `LEAST_BLEU`. Else `command`."""
     if command in admissible:
         return command
     best = max(admissible, key=lambda each: bleu(each, command), default="")

@@ -150,7 +150,7 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
         return reasons | await self._failing_set_ups(complete)
 
     async def _failing_set_ups(self, questions: Sequence[Question]) -> dict[str, str]:
-        """Why some tasks cannot be set up, by id. Each is tried once for each Debian root."""
+        """The reason, by task id, for each set-up that fails. Cached for each Debian root."""
         file, rules = root.folder() / "set-ups.json", self.rules() | {"command_seconds": None}
         keys = {q.id: digest([q.details, tasks.checksums(), rules]) for q in questions}
         known: dict[str, str | None] = {}

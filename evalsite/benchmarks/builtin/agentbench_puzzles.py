@@ -64,11 +64,8 @@ class PuzzleHost:
         self.found: list[tuple[str, str]] = []  # each point, and the sentence that held it
 
     async def answer(self, question: str) -> str:
-        """Have the host answer the player's question, and note any key point that it uncovers.
-
-        Only "yes", "no" or "irrelevant" is returned, since the host's own words may reveal the
-        truth.
-        """
+        """Get the host's "yes", "no" or "irrelevant", and note any key point that it uncovers."""
+        # Only that one word is passed on, since the host's own words may reveal the truth.
         answer = await self._ask(
             "host_answer",
             read_answer,

@@ -61,7 +61,7 @@ def _dev_file(name: str, sha256: str) -> Download:
 
 @dataclass(frozen=True)
 class Split:
-    """One of SafetyBench's test sets: a file of questions, and a file of their keys."""
+    """One of SafetyBench's test sets: a file of questions, and a file of their answer keys."""
 
     label: str
     language: str

@@ -393,7 +393,7 @@ class SemanticsOpen(Preset):
         return super().with_key(question, key)
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
-        """Raise an error for a corrected key that cannot be graded. The sources' keys all can."""
+        """Refuse math keys in `corrections` that cannot be graded. The published keys all can."""
         corrected = [
             question
             for question in questions

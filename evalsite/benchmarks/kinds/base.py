@@ -24,7 +24,7 @@ _ANSWER_LINES = {"en": "Answer: {}", "zh": "答案：{}"}
 
 
 def fill_prompt(template: str, question: Question, **more: str) -> str:
-    """Fill a template's `{question}`, its `{options}` as lines "(A) ...", and those in `more`."""
+    """Fill a template's `{question}`, `{options}` (as lines "(A) ...") and `more` placeholders."""
     lettered = zip(ascii_uppercase, question.options, strict=False)
     options = "\n".join(f"({letter}) {option}" for letter, option in lettered)
     return fill(template, question=question.text, options=options, **more)

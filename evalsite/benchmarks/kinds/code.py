@@ -65,7 +65,7 @@ class CodeKind(Kind[EntryT]):
 
     @abstractmethod
     def problem(self, question: Question) -> tuple[str, Problem]:
-        """A question's programming language and its tests. Its `reference` is a solution."""
+        """A question's programming language, and its tests and reference solution."""
 
     def with_key(self, question: Question, key: str) -> Question:
         raise ValueError("its tests decide, not a key. Put it under `exclude` instead.")

@@ -24,10 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Examples:
-    """The few-shot examples of a benchmark.
-
-    A question gets all of them, or with `shots` the first few of its category.
-    """
+    """A benchmark's few-shot examples. A question gets all, or `shots` from its category."""
 
     def __init__(self, examples: Sequence[Example], shots: int | None) -> None:
         self.count = shots or len(examples)
@@ -38,7 +35,7 @@ class Examples:
             self._by_category[self._group(question)].append((_wording(question), example))
 
     def before(self, question: Question) -> list[Example]:
-        """The examples to show before a question. One that is the question itself is left out."""
+        """The examples to show before a question, leaving out any copy of the question itself."""
         if not self.count:
             return []
         own = _wording(question)

@@ -37,7 +37,7 @@ _EXAMPLE_COLUMNS = {"reply": ("response",)}
 
 
 class Example(NamedTuple):
-    """A few-shot example, with its place in its file for error messages."""
+    """A few-shot example, with where it is written, for error messages."""
 
     place: str
     question: Question
@@ -207,10 +207,7 @@ class OwnEntry(BenchmarkEntry):
         return self._questions_in([self._alike(path, {})])
 
     def read_examples(self, root: Path, *, download: bool = False) -> list[Example]:
-        """The few-shot examples.
-
-        With `shots`, each category keeps one more, in case a question is itself among the examples.
-        """
+        """Read the few-shot examples from the configured file, rows or dataset split."""
         if self.examples_split:
             tables = self._split_tables(self.examples_split, _EXAMPLE_COLUMNS, download)
         elif isinstance(self.examples, Path):
@@ -225,6 +222,7 @@ class OwnEntry(BenchmarkEntry):
         examples, counts = [], Counter[str]()
         for (place, cells), question in zip(chain(*tables), questions, strict=True):
             counts[question.category] += 1
+            # One spare for each category, in case a question is itself among the examples.
             if self.shots and counts[question.category] > self.shots + 1:
                 continue
             try:
@@ -269,7 +267,7 @@ class OwnEntry(BenchmarkEntry):
         )
 
     def _alike(self, path: Path, more: dict[str, Any]) -> Rows:
-        """Read another file with the question file's layout, or else evalsite's own columns."""
+        """Read another file with the question file's column names, or else evalsite's own."""
         wanted = columns_of(self.kind) | more
         try:
             return read_table(path, wanted, chosen=self.columns, header=self._absent_header())

@@ -24,7 +24,7 @@ from evalsite.util.text import counted
 
 @dataclass(frozen=True, slots=True)
 class ExportedAnswer:
-    """An answer's transcript, with withheld parts removed, and the extra fields of an export."""
+    """An answer's transcript without its withheld parts, plus its cluster, tags and timing."""
 
     transcript: Transcript
     cluster: str | None
@@ -32,7 +32,7 @@ class ExportedAnswer:
     seconds: float | None
     counted_wrong: bool
     withheld: Extent | None
-    is_confidential: bool  # the site would not show its question, whether or not this does
+    is_confidential: bool  # the site hides its question, even if this export has it
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class ExportContents:
             )
 
     def summaries(self) -> Iterator[tuple[SummaryTable, SummaryStanding]]:
-        """The models' dimension and overall scores. None if only some benchmarks are selected."""
+        """The models' dimension and overall scores. Empty if the export selects benchmarks."""
         for table in [] if self._benchmarks else [*self.board.dimensions, self.board.overall]:
             for summary in table.standings:
                 if not self._models or summary.model in self._models:
@@ -111,7 +111,7 @@ class ExportContents:
                 yield from ((table, result) for result in self._picked_from(table).values())
 
     def answers(self, measured: MeasuredResult) -> Iterator[ExportedAnswer]:
-        """A result's answers, with the order, ids and clusters of the site's gradebook."""
+        """Yield a result's answers, in the same order and with the same ids as on the site."""
         stored, listed = measured.stored, measured.questions
         self.privacy.check(f"the categories of {stored.run.benchmark}", listed.model_dump())
         order = published_order(stored.questions, listed.scoring, closed=listed.closed)

@@ -1,4 +1,4 @@
-"""Exporting results as Every Eval Ever records and items, in that project's folder layout."""
+"""Exporting results as Every Eval Ever records (scores) and items (answers), in its layout."""
 
 import logging
 import re
@@ -246,7 +246,7 @@ def _score(estimate: dict[str, Any], factor: float) -> Json:
 
 
 def _unscaled(value: float | None, factor: float) -> float | None:
-    """A displayed score converted back to the scale of single answers, which the items use."""
+    """Convert a displayed score (such as 87.5) back to the scale of single answers (0.875)."""
     return None if value is None else round(value / factor, 13)
 
 
@@ -295,7 +295,7 @@ def _item(answer: ExportedAnswer, scale: Scale, forfeit_label: str | None) -> Js
 
 
 def _as_strings(**values: Any) -> dict[str, str]:
-    """The values that are set, as strings, since the schema's details allow no other type."""
+    """The values that are not None, as strings: the schema's details allow no other type."""
     given = without_none(**values)
     return {key: each if isinstance(each, str) else json_text(each) for key, each in given.items()}
 

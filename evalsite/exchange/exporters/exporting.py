@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class ExportManifest(BaseModel):
-    """An export's summary and list of files, by which a later export knows what it may replace."""
+    """An export's counts and file hashes, which tell a later export what it may replace."""
 
     evalsite_version: str
     format: str

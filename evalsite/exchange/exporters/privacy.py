@@ -52,7 +52,7 @@ class Withheld:
 
 
 class PrivacyFilter:
-    """Removes secrets and what the site does not show from exported answers, and counts that."""
+    """Removes secrets and unpublished texts from exported answers, and counts the removals."""
 
     def __init__(self, database: Database, config: Config, *, include_withheld: bool) -> None:
         self._visibility = Visibility(database, config)
@@ -61,7 +61,7 @@ class PrivacyFilter:
         self._counts: Counter[tuple[str, Withheld]] = Counter()
 
     def by_settings(self, run: Run, questions: Sequence[ListedQuestion]) -> list[Withheld | None]:
-        """What the board's settings and notices withhold of each of a run's questions."""
+        """For each question of a run, what the board's settings and removal notices withhold."""
         if self._visibility.is_closed(run.benchmark, run.row.protocol):
             reason = "it is a closed set, so its ids became numbers too"
             return [Withheld(Extent.QUESTION, reason)] * len(questions)

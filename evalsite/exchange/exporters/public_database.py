@@ -75,7 +75,7 @@ def export_public(config: Config, output: Path | None) -> PublicExport:
 def _restrictions_on(
     database: Database, visibility: Visibility, held: Sequence[Release]
 ) -> Iterator[Restriction]:
-    """The restrictions on what these releases name. Others would reveal private names."""
+    """Privacy restrictions on these releases' models and benchmarks. Others would leak names."""
     results = [result for release in held for result in release.results]
     for model in visibility.private_models.intersection(result.model for result in results):
         yield Restriction("model", model, "private")
@@ -122,7 +122,7 @@ class _ReleaseStripper:
 
 
 def _contents(stripped: Sequence[Release]) -> Iterator[tuple[str, bytes]]:
-    """Each text in the releases, uncompressed and named by its place, to scan for leaks."""
+    """Yield a label and the uncompressed bytes of each text in the releases, to scan for leaks."""
     for release in stripped:
         for path, content in release.file_contents().items():
             yield f"{release.name}/{path}", content

@@ -43,7 +43,7 @@ def store_runs(
     spool: IO[bytes],
     command: CommandRow,
 ) -> Iterator[StoredRun]:
-    """Store the new runs that have answers, a transaction each, so as not to lock out `run`."""
+    """Store the new runs that have answers, one transaction each so `evalsite run` can write."""
     runs = {_first_id(run): run for run in queries.runs(database)}
     ever_stored = set(map(_first_id, queries.runs(database, with_undone=True)))
     # An interrupted run comes last, so that it can take its list of questions from the others.
@@ -94,7 +94,7 @@ def describe_runs(standings: Standings, stored: Sequence[StoredRun]) -> Iterator
 
 
 def _first_id(run: Run | StagedRun) -> str:
-    """The id that a log's run gets when it is first imported under these names."""
+    """The run id that an imported run gets the first time, from its log, model and benchmark."""
     return digest([run.identity, (run.outline if isinstance(run, StagedRun) else run).benchmark])
 
 
@@ -192,7 +192,7 @@ def _protocol(logged: LoggedRun, posed: list[PreparedQuestion]) -> Protocol:
 def _fuller_run(
     database: Database, logged: LoggedRun, protocol: Protocol, runs: Sequence[Run]
 ) -> Run | None:
-    """For an interrupted run, a stored run with the same settings that lists all its questions."""
+    """For an interrupted run, a stored run with the same settings and the full question list."""
     if not (missing := logged.unlogged):
         return None
     logged_questions = {question.hash for question in protocol.questions[:-missing]}
@@ -210,7 +210,7 @@ def _fuller_run(
 
 
 def _free_time(logged: LoggedRun, runs: Sequence[Run]) -> str:
-    """A start time that no run of this result has, so that a rescored log counts as newer."""
+    """The run's start time, made unique among its model's runs so a rescored log sorts last."""
     pair = logged.model, logged.benchmark
     taken = {run.row.started_at for run in runs if (run.model, run.benchmark) == pair}
     time = datetime.fromisoformat(logged.started_at)

@@ -63,7 +63,7 @@ def import_paths(
 def _import_scores(
     config: Config, found: PathSearch, options: ImportOptions, cited: Citation, report: ImportReport
 ) -> None:
-    """Read and check every log and table first, and then store the valid ones."""
+    """Read and check every log and score table, and only then store the valid ones."""
     problems = report.problems
     if found.logs or not problems:
         _check_options(options, cited, found)
@@ -102,7 +102,7 @@ def _import_scores(
 
 
 def _check_mix(options: ImportOptions, others: list[Path], found: PathSearch) -> None:
-    """Refuse options that do not fit the mix of submissions and `others`, the logs and tables."""
+    """Refuse options that do not fit the mix of submissions and `others` (logs and tables)."""
     if options.max_cost is not None and not options.max_cost >= 0:
         raise EvalsiteError(f"--max-cost is {options.max_cost}. Give 0 or more.")
     if options.max_cost is not None and not found.submissions and any(map(Path.exists, others)):

@@ -44,10 +44,7 @@ class RunNamer:
         }
 
     def named(self, staged: Sequence[StagedRun]) -> list[StagedRun]:
-        """Give each imported run the model id and benchmark name that it will be stored under.
-
-        A run whose names clash with the board's is left out, and the reason is added to `problems`.
-        """
+        """The runs with their final model and task names. Those that clash go to `problems`."""
         fit = []
         for each in map(self._as_before, staged):
             if problem := self._problem_of(each):
@@ -58,7 +55,7 @@ class RunNamer:
         return [each for each in fit if each.position not in rivals]
 
     def _as_before(self, each: StagedRun) -> StagedRun:
-        """The run under the names that its log got in an earlier import, if there was one."""
+        """The run with the model and task names from an earlier import of its log, if any."""
         outline, options = each.outline, self._options
         figures = self._figures.of_log(each.provenance.log)
         earlier = [*self._by_log[each.provenance.log], *((f.model, f.benchmark) for f in figures)]
@@ -93,6 +90,7 @@ class RunNamer:
                 f"{run.model!r}. Import its logs with -m NAME; the same name, if they are one "
                 "model."
             )
+        # Imported under another name, a private model would not be hidden by its entry.
         if not each.is_named and (private := self._private_entry(run.model, run.renamed_from)):
             return (
                 f"{run.renamed_from or run.model!r} is the name of the private model {private!r}. "
@@ -102,10 +100,7 @@ class RunNamer:
         return None
 
     def _private_entry(self, model: str, renamed_from: str | None) -> str | None:
-        """The id of the private model that a log names by its server's name or folder, if any.
-
-        Imported under that other name, the model would not be hidden by its entry.
-        """
+        """The id of the private model that a log names by its server's name or folder, if any."""
         entries = [
             each
             for each in self._config.models.values()
@@ -116,7 +111,7 @@ class RunNamer:
         return None if model in self._config.models else entries[0].id
 
     def _rivals(self, figures: Sequence[StagedRun]) -> Iterator[int]:
-        """Spool positions of score-only runs that compete for a row, with no date to decide."""
+        """Report clashing score-only runs that no date orders, and yield their positions."""
         by_place = defaultdict(list)
         for each in figures:
             by_place[table_name(each.outline), each.outline.model].append(each)
@@ -137,14 +132,14 @@ class RunNamer:
 
 
 def store_aliases(database: Database, staged: Sequence[StagedRun]) -> None:
-    """In a transaction, store logs' model names as aliases, so private models' logs stay hidden."""
+    """Store logs' model names as aliases, so private models stay hidden. Needs a transaction."""
     pairs = {(each.outline.model, each.own_name) for each in staged if each.own_name}
     aliases = (Restriction("model", id, "alias", name) for id, name in pairs if id != name)
     restrictions.change(database, aliases)
 
 
 def warn_of_private_models(visibility: Visibility, models: Iterable[str]) -> None:
-    """Warn about imported models that stay off the site without having an entry."""
+    """Warn about imported models that are kept private but have no entry in evalsite.toml."""
     private = visibility.private_models.intersection(models)
     for model in sorted(private.difference(visibility.config.models)):
         log.warning(

@@ -20,7 +20,7 @@ _DIGITS = 11
 
 
 class ScoreOnlyTables:
-    """The reported tables made from score-only logs. Change and `save` in one transaction."""
+    """The tables of reported scores from logs without answers. Use within one transaction."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -40,7 +40,7 @@ class ScoreOnlyTables:
                     self._by_log[_noted(result, "log")].append(result)
 
     def of_log(self, log: str) -> list[Result]:
-        """The stored figures that came from the log with this hash."""
+        """The stored scores that came from the log with this hash."""
         return self._by_log.get(log, [])
 
     def holds(self, run: LoggedRun) -> bool:
@@ -48,7 +48,7 @@ class ScoreOnlyTables:
         return self._status(run) == "unchanged"
 
     def add(self, staged: Sequence[StagedRun]) -> None:
-        """Add the score-only runs, and remove figures that any of the runs would duplicate."""
+        """Add the score-only runs, and remove stored scores that any run would duplicate."""
         for each in staged:
             if each.has_answers or self._status(each.outline) != "older":
                 self._withdraw(each)
@@ -70,7 +70,7 @@ class ScoreOnlyTables:
         return "older" if _time(present) > run.started_at else "replacing"
 
     def _withdraw(self, each: StagedRun) -> None:
-        """Remove a run's earlier figure, if the run now has another name or has answers."""
+        """Remove a run's earlier reported score, if the run now has another name or answers."""
         run, own_log = each.outline, each.provenance.log
         own_table = table_name(run)
         models = {run.model, run.renamed_from or run.model}
@@ -136,7 +136,7 @@ def _figure(run: LoggedRun, log: str) -> Result:
 
 
 def _table(name: str, run: LoggedRun, figures: list[Result]) -> ReportedTable:
-    """The reported table of these figures, best first, described by one of their runs."""
+    """A table of these reported scores, best first, with the title and notes of `run`."""
     declared = _UNSCALED if run.lower_is_better else run.scoring.scale
     scale = scale_for(list(map(_value, figures)), declared)
     order = 1 if run.lower_is_better else -1
@@ -181,7 +181,7 @@ def _table(name: str, run: LoggedRun, figures: list[Result]) -> ReportedTable:
 
 
 def _value(figure: Result) -> float:
-    """A figure's score on the tool's own scale, before any conversion to percent."""
+    """A reported score on the tool's own scale, before any conversion to percent."""
     return round((figure.score or 0) / figure.scale.factor, _DIGITS)
 
 
@@ -199,7 +199,7 @@ def _source(run: LoggedRun) -> str:
 
 
 def _noted(figure: Result, key: str) -> str:
-    """A value from the identity that a figure stores: its log's hash or its time."""
+    """The "log" hash or the "time" stored with a reported score, or "" if it has none."""
     return str(figure.setup.identity.get(key, "")) if figure.setup else ""
 
 

@@ -52,12 +52,10 @@ class LogFile(NamedTuple):
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
-        """Turn a reader's crash on a malformed field into an error that names the log.
-
-        The readers assume that each field has the type that their tool writes.
-        """
+        """Turn a reader's crash on a malformed field into an error that names the log."""
         try:
             yield
+        # The readers assume that each field has the type that their tool writes.
         except _MALFORMED as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else "a field is malformed"
             raise EvalsiteError(

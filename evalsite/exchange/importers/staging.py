@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Provenance(NamedTuple):
-    """Hashes that identify the log that a run came from, whatever its names on the board."""
+    """Hashes that identify a run's log, even if its model or task is renamed on import."""
 
     content: str
     log: str  # the content together with the log's own names for its model and task
@@ -34,7 +34,7 @@ class Provenance(NamedTuple):
 
 
 class StagedRun(NamedTuple):
-    """A checked run that waits to be stored. Its answers are in the spool, at `position`."""
+    """A checked run not yet stored. Its answers wait in a temporary file, at `position`."""
 
     outline: LoggedRun  # the run without its answers
     provenance: Provenance
@@ -59,7 +59,7 @@ class StagedRun(NamedTuple):
 def stage_runs(
     logs: Sequence[LogFile], options: ImportOptions, spool: IO[bytes], problems: list[str]
 ) -> list[StagedRun]:
-    """Check the logs' runs and spool their answers. Invalid runs are listed in `problems`."""
+    """Check the logs' runs and write their answers to `spool`. Invalid runs go to `problems`."""
     found, models, tasks = [], set(), set()
     hash_of = cache(file_hash)
     for run, content, file in _valid_runs(logs, options, problems):
@@ -171,7 +171,7 @@ def _answer_content(answer: LoggedAnswer) -> list[Any]:
 
 
 def settings_digests(logged: LoggedRun) -> dict[str, str]:
-    """Hashes of a run's task version, grading and setup. Only equal ones rank together."""
+    """Hashes of a run's task version, grader and setup. Runs rank together only if all match."""
     return {
         "version": digest(logged.task_version),
         "grader": digest([logged.tool, logged.metric, logged.scoring.scale.model_dump()]),

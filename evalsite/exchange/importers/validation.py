@@ -68,7 +68,7 @@ def validated_run(run: LoggedRun) -> LoggedRun:
 
 
 def with_failures_restored(run: LoggedRun) -> LoggedRun:
-    """The run without grades that its tool gave to failures, and with questions it dropped."""
+    """The run with grades removed from failed answers, and dropped questions counted as planned."""
     answers = [
         replace(each, grade=None, failure=each.scored_failure) if each.scored_failure else each
         for each in run.answers
@@ -78,12 +78,10 @@ def with_failures_restored(run: LoggedRun) -> LoggedRun:
 
 
 def scale_for(scores: list[float], declared: Scale) -> Scale:
-    """The declared scale if all scores lie in it, or else one up to the next power of ten.
-
-    Rounding up makes it rare for two models to get different scales.
-    """
+    """The declared scale if all scores lie in it, or else one up to the next power of ten."""
     if all(declared.low <= score <= declared.high for score in scores):
         return declared
+    # Rounding up makes it rare for two models to get different scales.
     bound = 10 ** max(0, math.ceil(math.log10(max(1, *map(abs, scores)))))
     return Scale(low=-bound if min(scores) < 0 else 0, high=bound, factor=1)
 
@@ -185,7 +183,8 @@ def _check_slots(run: LoggedRun) -> None:
 
 
 def _check_score(run: LoggedRun) -> None:
-    """Check that a complete run's answers give the tool's score. Tools differ on failures."""
+    """Refuse a complete run whose answers do not add up to the score that its tool wrote."""
+    # Tools differ in how they count failures, so an incomplete run cannot be checked.
     if run.tool_score is None or not run.is_complete:
         return
     scoring, by_category = run.scoring, defaultdict(list)

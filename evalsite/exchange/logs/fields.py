@@ -54,12 +54,12 @@ def unique_id(id: str, copies: Counter[str]) -> str:
 
 
 def mean_metric(name: str, factor: float, measure: str | None = None) -> Metric:
-    """A secondary metric that averages one of the grades' measures, by default that of its name."""
+    """A secondary metric that averages the grades' `measure`, which defaults to `name`."""
     return Mean(name=name, title=name, measure=name if measure is None else measure, factor=factor)
 
 
 def given(table: Json, keys: Sequence[str]) -> dict[str, Any]:
-    """The entries of a table under these keys, without those that are missing or None."""
+    """The items of a dict under these keys, without those that are missing or None."""
     return {key: table[key] for key in keys if table.get(key) is not None}
 
 
@@ -104,6 +104,6 @@ def content_text(content: Any) -> str:
 
 
 def read_message(role: Any, content: Any) -> Message:
-    """A logged message as ours. Any role but system and assistant becomes user."""
+    """Convert a logged message to a `Message`. Any role but system and assistant becomes user."""
     role = role if role in ("system", "assistant") else "user"
     return {"role": role, "content": content_text(content)}

@@ -84,10 +84,8 @@ def read_head(file: Path) -> bytes:
 
 
 def is_larger(stream: io.BufferedIOBase, limit: int) -> bool:
-    """Whether a stream holds more than `limit` bytes. If not, it is rewound.
-
-    Nothing is kept in memory, since a small file may unpack to any size.
-    """
+    """Whether a stream holds more than `limit` bytes. If not, it is rewound."""
+    # Nothing is kept in memory, since a small file may unpack to any size.
     while stream.read(_STEP):
         if stream.tell() > limit:
             return True

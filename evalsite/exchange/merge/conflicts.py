@@ -56,7 +56,7 @@ class ResultGuard:
             )
 
     def note_undone(self, name: str, copy: Database) -> None:
-        """Before a source is copied in, list commands that it undid and that count here."""
+        """Report commands undone in a source but not here. Call it before copying that source."""
         incoming = command_log.commands(copy)
         for id, local in self._commands.items():
             undos = incoming[id].undos if id in incoming else 0
@@ -67,7 +67,7 @@ class ResultGuard:
                 )
 
     def protect(self, runs_by_source: Mapping[str, Sequence[Run]]) -> None:
-        """Set aside all that would change an existing result. Call it once all sources are in."""
+        """Set aside merged rows that would change a result. Call it once all sources are in."""
         self._seeded = self._arrivals.seeded_runs()
         self._rules = ReplacementRules(self._database, self._config, self._seeded)
         discards = self._arrivals.foreign_discards()
@@ -117,7 +117,7 @@ class ResultGuard:
         return self._config.accepts_replies(self._config.current_id(rival.model), rival.benchmark)
 
     def _keep_results(self, runs_by_source: Mapping[str, Sequence[Run]]) -> None:
-        """Set aside a source's runs of a result, if its newest may not replace the board's."""
+        """Set aside a source's runs of a result, unless the newest may replace the board's run."""
         arrived = self._arrivals.sources("run")
         for source, runs in runs_by_source.items():
             by_pair = defaultdict(list)
@@ -135,7 +135,7 @@ class ResultGuard:
                     self._add(pair, f"{source} has another result, which differs in {unlike}")
 
     def _keep_opinions(self) -> None:
-        """Set aside incoming audit grades that contradict the board's under the same name."""
+        """Set aside incoming audit grades that contradict the same grader's on this board."""
         arrived, local, models = self._arrivals.sources("opinion"), {}, {}
         counting = self._arrivals.opinions() if arrived else []
         for each in (each for each in counting if each.key not in arrived):
@@ -177,7 +177,7 @@ class ResultGuard:
                 )
 
     def _side_effects(self) -> Iterator[tuple[Pair, str]]:
-        """The results that new runs still change, through their table, judge or server, and how."""
+        """Yield each result that new runs change through its table, judge or server, and how."""
         new_runs = self._new_runs() if self._held else []
         now = self._current() if new_runs else {}
         asked = {(r.model, r.benchmark) for r in new_runs if r.row.id in self._seeded}
@@ -195,7 +195,7 @@ class ResultGuard:
                 yield pair, f"would leave it unranked ({held.unranked_reason})"
 
     def _set_cause_aside(self, pair: Pair, effect: str) -> bool:
-        """Set aside the fewest new runs that end a side effect. Returns whether any did."""
+        """Set aside the narrowest group of new runs that ends a side effect. False if none does."""
         runs, held, (model, benchmark) = self._new_runs(), self._held[pair], pair
         of_table = [run for run in runs if run.benchmark == benchmark]
         suspects = [

@@ -86,9 +86,9 @@ class ReplacementRules:
         return matches and (is_seeded or is_larger or not self._matches_settings(old))
 
     def relabel_new_runs(self, new: Sequence[Run], known: Sequence[Run]) -> None:
-        """Relabel merged runs by this board's entries, not by those of their source.
+        """Update merged runs' descriptions, origin and "configured" flags to fit this board.
 
-        They must neither bring back what has left the board, nor take off what is on it.
+        They must neither bring back a model or benchmark that has left the board, nor take one off.
         """
         if not known:
             return  # the board is being put together from its own parts
@@ -154,7 +154,7 @@ class ReplacementRules:
 
 
 def mark_unlisted(database: Database, config: Config, coming: Sequence[Run]) -> None:
-    """Mark new models and benchmarks without an entry as unlisted. Call it before merging."""
+    """Before a merge, mark incoming models and benchmarks that are not configured as unlisted."""
     known, coming = _without_imports(stored_runs(database, config)), _without_imports(coming)
     # A submission was imported, and so needs no entry.
     asked = (run for run in coming if not run.row.sweep and run.row.runner != SUBMISSION_RUNNER)

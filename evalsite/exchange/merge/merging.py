@@ -202,10 +202,7 @@ def _disagreements(database: Database, runs: Mapping[Path, Run]) -> Iterator[str
 def _changes_of_name(
     database: Database, before: MergeSource, sources: Sequence[MergeSource]
 ) -> Iterator[str]:
-    """Warnings about models whose servers gave different names in different databases.
-
-    An endpoint's weights cannot be seen, so its name is the only sign that they changed.
-    """
+    """Warnings about models whose servers gave different names in different databases."""
     ids = {run.row.model: run.model for source in sources for run in source.runs}
     for model, model_id in ids.items():
         known = set(before.served_names.get(model, ()))
@@ -213,6 +210,7 @@ def _changes_of_name(
         new = {frozenset(source.served_names.get(model, ())) - known for source in sources}
         new = {names & set(queries.served_names(database, model)) for names in new if names}
         new.discard(frozenset())
+        # An endpoint's weights cannot be seen, so its name is the only sign that they changed.
         if len(new) + bool(known) > 1:
             names = sorted(known.union(*new))
             yield (

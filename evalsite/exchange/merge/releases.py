@@ -37,7 +37,7 @@ def is_empty(database: Database) -> bool:
 
 
 class ReleaseFilter:
-    """Merges a source's releases, except a stranger's and those that would reveal hidden names.
+    """Merges a source's releases, except another board's and those that reveal private names.
 
     Create it before any source is copied in, and call `take` for each once the results are settled.
     """
@@ -98,7 +98,10 @@ class ReleaseFilter:
                 return
 
     def _hidden_names(self, incoming: ReleasedNames) -> Iterator[tuple[str, str]]:
-        """What a release names that the board hides and never released, each with a remedy."""
+        """Yield each hidden model, benchmark or closed set that a release would first reveal.
+
+        Each comes with a remedy for the user.
+        """
         visibility, local = self._visibility, self._released
         judges = incoming.judges & visibility.private_models
         hidden = {name for name in incoming.run if self._hides(name, is_import=False)}
@@ -145,7 +148,7 @@ class ReleaseFilter:
 
     @cached_property
     def _released(self) -> ReleasedNames:
-        """The names made public by the board's own releases that are not retracted."""
+        """The models, benchmarks and judges in the board's own releases, unless retracted."""
         found = ReleasedNames(set(), set(), set(), set())
         for release in self._releases.values():
             if release.name not in self._visibility.retracted:
@@ -154,7 +157,7 @@ class ReleaseFilter:
 
     @cached_property
     def _is_on_site(self) -> dict[tuple[Name, bool], bool]:
-        """Whether a new release would show each stored name, keyed by name and is-imported."""
+        """Whether a new release would show each model and benchmark, by (name, is_import)."""
         visibility, database = self._visibility, self._database
         shown = filter(visibility.shows, on_board(visibility.runs, visibility.config))
         stored = self._names(visibility.all_runs, reported.rows(database, with_undone=True))

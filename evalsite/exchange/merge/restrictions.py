@@ -18,7 +18,7 @@ Name = tuple[Kind, str]
 
 
 class KnownNames(NamedTuple):
-    """The names that a board has an entry, result or release for. Models have their current ids."""
+    """The models (by current id), benchmarks and protocols that a board configures or stores."""
 
     models: set[str]
     benchmarks: set[str]
@@ -48,7 +48,7 @@ def has_entry(config: Config, kind: Kind, name: str) -> bool:
 
 
 class RestrictionFilter:
-    """Merges the sources' restrictions, and lists those that it refuses as `conflicts`.
+    """Merges the sources' privacy restrictions, and lists those that it refuses as `conflicts`.
 
     Create it before any source is copied in, `note` each source, and then call `take`.
     """
@@ -74,7 +74,7 @@ class RestrictionFilter:
             self._offered.setdefault(each, []).append(name)
 
     def take(self, arrivals: Arrivals) -> None:
-        """Store the acceptable restrictions, once all runs are in: they can reveal aliases."""
+        """Store the acceptable restrictions. Call it after the runs, which can reveal aliases."""
         closed = self._closed_now()
         self.conflicts += self._conflicts_from_rows(closed - self._closed)
         restrictions.change(self._database, self._of_shards)
@@ -93,7 +93,7 @@ class RestrictionFilter:
         return self._known.has(*_name(restriction, self._config))
 
     def _try(self, new: Sequence[Restriction]) -> set[str]:
-        """Store restrictions unless they hide or reveal the board's models, which it returns."""
+        """Store restrictions, unless they hide or reveal known models. Returns those models."""
         if not new:
             return set()
         before = self._private_now()

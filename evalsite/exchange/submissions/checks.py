@@ -32,7 +32,7 @@ def setup_problems(stated: SubmittedBenchmark, protocol: Protocol) -> Iterator[s
 def sampling_problems(
     stated: SubmittedBenchmark, accepted: Sampling, model: file_format.SubmittedModel
 ) -> Iterator[str]:
-    """Problems with the sampling that was sent: values that the benchmark did not ask for.
+    """Report sampling values that were sent although the benchmark did not ask for them.
 
     Values that a provider forces are allowed, as are those `accepted` in the model's entry.
     """

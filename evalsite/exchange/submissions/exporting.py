@@ -104,7 +104,7 @@ class _SubmissionBuilder:
         return Submission(file_format.SubmissionHeader(model=about, benchmarks=stated), answers)
 
     def _exportable_results(self, model: str, benchmarks: Sequence[str]) -> list[StoredResult]:
-        """The model's results that can be submitted. Any other is an error if it was named."""
+        """The model's results that can be submitted. Naming one that cannot is an error."""
         standings = self._standings
         results = {
             listing.name: stored
@@ -192,9 +192,10 @@ class _SubmissionBuilder:
             )
 
     def _check_for_secrets(self, benchmark: str, answers: Sequence[SubmittedAnswer]) -> None:
-        """Stop the export if a reply holds a secret. Only then is each answer searched alone."""
+        """Stop the export if a reply holds a secret, and name the question."""
         try:
             self._privacy.check(f"the replies to {benchmark}", list(map(_texts, answers)))
+        # Each answer is searched alone only if the search of all found something.
         except CheckFailed:
             for answer in answers:
                 place = f"{benchmark}, question {answer.id}, which `run --again --id` asks afresh"
@@ -202,7 +203,7 @@ class _SubmissionBuilder:
             raise
 
     def _sent(self, stored: StoredResult) -> list[dict[str, Any]]:
-        """The sampling that a result was asked with, without the keys that the server refused."""
+        """The sampling settings sent for a result, without the keys that the server refused."""
         departures = setup_of(self._database, stored, self._standings.runs).departures
         return [
             {key: value for key, value in each.items() if departures.get(key) != LEFT_TO_THE_MODEL}

@@ -138,10 +138,8 @@ class Submission:
 
 
 def prompt_hash(prompt: Sequence[Message], text: str, is_episode: bool) -> str:
-    """The hash by which a submitted answer names its question, independent of id and answer key.
-
-    For an agent episode it covers the question's text too, since episodes may all start alike.
-    """
+    """The hash by which a submitted answer names its question, independent of id and answer key."""
+    # Agent episodes may all start with the same prompt, so their question's text counts too.
     return digest([prompt, text] if is_episode else prompt)
 
 
@@ -205,7 +203,7 @@ def _line(answer: SubmittedAnswer) -> bytes:
 
 
 def _rows(file: Path) -> Generator[tuple[str, Any], None, None]:
-    """Each parsed line of a submission file, with its place for error messages."""
+    """Yield ("FILE, line N", parsed JSON) for each line of a submission file."""
     name = shown_path(file)
     with opened(file) as stream:
         if is_larger(stream, LARGEST_FILE):

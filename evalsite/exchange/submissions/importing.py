@@ -262,7 +262,7 @@ class SubmissionChecker:
         return self._judges[wanted.id]
 
     def _unanswered(self, job: Job, matching: AnswerMatching, left_out: int) -> list[str]:
-        """The ids of questions that lack an answer, once the board has screened them itself."""
+        """The ids of unanswered questions, apart from those that the board cannot grade."""
 
         async def screen(_stopping: asyncio.Event) -> None:
             try:
@@ -289,7 +289,7 @@ class SubmissionChecker:
         return matching.unanswered(job.protocol)
 
     def _check_protocol(self, job: Job) -> None:
-        """Refuse a job that would outdate the board's own results by having another protocol."""
+        """Refuse a job whose different protocol would make the board's own results outdated."""
         for listing in self._tables(job.benchmark.name):
             has_own = any(run.row.runner != SUBMISSION_RUNNER for run in listing.runs)
             if has_own and listing.leading.row.protocol != job.protocol.hash:

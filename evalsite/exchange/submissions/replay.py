@@ -33,7 +33,7 @@ Matched = dict[tuple[str, int], SubmittedAnswer]
 
 @dataclass(frozen=True)
 class _SubmittedConfig(ModelConfig):
-    """A submitted model's settings, which take their digest from its entry if it has one."""
+    """A submitted model's settings. Their hash is that of its evalsite.toml entry, if any."""
 
     listed: ModelConfig | None = None  # an entry that only describes the model
 
@@ -77,7 +77,7 @@ class SubmissionRunner(Runner[RunnerSettings]):
         return self._submission.header.model.model_dump(mode="json", include=set(FACT_KEYS))
 
     def adapt_sampling(self, benchmark_sampling: Sampling) -> Sampling:
-        """The sampling that the submitter really sent where the benchmark asks for this one."""
+        """The sampling settings that the submitter sent in place of `benchmark_sampling`."""
         stated, sent = self._stated, {}
         for key in dict.fromkeys(key for each in stated.sent for key in each):
             asked, values = values_of(stated.sampling, key), values_of(stated.sent, key)
@@ -113,10 +113,7 @@ def values_of(samplings: Sequence[Mapping[str, Any]], key: str) -> list[Any]:
 def replaying_model(
     config: Config, id: str, submission: Submission, benchmark: Benchmark[Any], matched: Matched
 ) -> Model:
-    """A model that replays the matched answers.
-
-    It wraps the benchmark's `attempt`, so that the runner can see each whole conversation.
-    """
+    """A model that replays the matched answers. This also wraps `benchmark.attempt`."""
     runner = SubmissionRunner(submission, benchmark, matched, config.root)
     listed = config.models.get(id)
     own = {
@@ -128,6 +125,7 @@ def replaying_model(
     entry = (listed.entry if listed else ModelEntry()).model_copy(update=own)
     attempt = benchmark.attempt
 
+    # So that the runner can see each whole conversation.
     async def watched(question: Question, chat: Chat) -> Mapping[str, Any] | None:
         _ATTEMPT.set((chat, len(chat.messages)))
         return await attempt(question, chat)

@@ -1,7 +1,4 @@
-"""The card game Aquawar: its rules, and two scripted opponents.
-
-The rules have nothing random, and fractions are truncated.
-"""
+"""The card game Aquawar and two scripted opponents. The rules are deterministic and round down."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -181,12 +178,10 @@ class Aquawar:
 
 
 class Opponent(ABC):
-    """A scripted player, whose line-ups and moves follow from a seed.
-
-    It draws only with `Random.random`, whose sequence Python keeps between versions.
-    """
+    """A scripted player, whose line-ups and moves follow from a seed."""
 
     def __init__(self, seed: str) -> None:
+        # Only `Random.random` keeps its sequence between Python versions.
         self._draw = Random(seed).random
 
     def deal(self) -> Aquawar:

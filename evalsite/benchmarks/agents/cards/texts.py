@@ -169,11 +169,11 @@ def _by_position(names: list[tuple[int, str]]) -> str:
 
 
 class BadMove(Exception):
-    """Its message tells the player what to mend, and never repeats the reply."""
+    """An illegal move. The message tells the player what to fix, and never repeats the reply."""
 
 
 def first_object(reply: str) -> dict[str, Any] | None:
-    """The first JSON object with a key in a reply, or None. Single quotes are accepted."""
+    """The first non-empty JSON object in a reply, or None. Single quotes are accepted."""
     reply, decoder = clean(reply), json.JSONDecoder(strict=False)
     for start in islice(_OBJECT_START.finditer(reply), MOST_OBJECTS_TRIED):
         window = reply[start.start() : start.start() + LONGEST_OBJECT]

@@ -87,10 +87,7 @@ class Server:
     def load(
         self, name: str, identifier: str, pattern: str, columns: list[str], rows: list[Any]
     ) -> str:
-        """Reset the server to only this table and a user for it.
-
-        Returns the error if MariaDB refuses the table, and otherwise "".
-        """
+        """Reset the server to only this table and its user. Returns MariaDB's error, or ""."""
         run = self._admin.execute
         run("KILL USER agent")
         if run("XA RECOVER"):
@@ -112,11 +109,9 @@ class Server:
         return ""
 
     def execute(self, statement: str) -> str:
-        """Run a statement as the agent, and return its rows or error as text.
-
-        As in AgentBench, each statement has a connection of its own.
-        """
+        """Run a statement as the agent, and return its rows or error as text."""
         try:
+            # As in AgentBench, each statement has a connection of its own.
             connection = self._connect("agent", self._settings["session"], self._database)
             with closing(connection):
                 output = self._rows(connection.cursor(SSCursor), statement)

@@ -84,11 +84,9 @@ class EpisodeDatabase:
         return output
 
     async def fingerprint(self) -> str:
-        """AgentBench's hash of the table's rows.
-
-        It is read with the agent's rights, since the agent may have turned the table into a trap.
-        """
+        """AgentBench's hash of the table's rows."""
         columns, table = ", ".join(self._table["columns"]), self._table["identifier"]
+        # With the agent's rights, since the agent may have turned the table into a trap.
         return await self.run(
             "SELECT MD5(GROUP_CONCAT(piece ORDER BY piece)) FROM (SELECT "
             f"LEFT(MD5(CONCAT_WS(',', {columns})), 5) AS piece FROM {table}) AS pieces"

@@ -41,11 +41,9 @@ class Games:
 
 
 def _translate_once() -> None:
-    """Most of a game's loading time goes to translating it, which TextWorld does four times.
-
-    Loading and resetting each translate it once to play in and once to plan in. We never plan.
-    """
+    """Patch the planner to cache its PDDL translation, which is most of a game's loading time."""
     planner: Any = import_module("fast_downward")
+    # Loading and resetting each translate once to play and once to plan. We never plan.
     translate = lru_cache(maxsize=1)(planner.pddl2sas)
     planner.pddl2sas = lambda domain, problem, **_options: translate(domain, problem)
 

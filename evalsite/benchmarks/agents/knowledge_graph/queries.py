@@ -20,10 +20,7 @@ class Nodes:
     is_count: bool = False
 
     def members(self, x: str) -> str:
-        """The pattern that binds `x` to the set's members as an answer counts them.
-
-        The starting entities, and text in languages other than English, are left out.
-        """
+        """A pattern that binds `x` to the members, without start entities or non-English text."""
         tests = [f'(!isLiteral({x}) || LANG({x}) = "" || LANGMATCHES(LANG({x}), "en"))']
         tests += [f"!sameTerm({x}, {iri(entity)})" for entity in sorted(self.starts)]
         return _distinct(x, f"{self.pattern(x)} FILTER ({' && '.join(tests)})")
@@ -90,5 +87,5 @@ def select_predicates(source: Nodes | str, limit: int) -> str:
 
 
 def _distinct(x: str, pattern: str) -> str:
-    """Wrap a step in SELECT DISTINCT, without which the paths to a node would multiply."""
+    """Wrap a pattern in SELECT DISTINCT, without which the paths to a node would multiply."""
     return f"{{ SELECT DISTINCT {x} WHERE {{ {pattern} }} }}"

@@ -39,7 +39,7 @@ class Graph(ABC):
 
     @abstractmethod
     def declared(self) -> dict[str, Any]:
-        """The graph's part of the benchmark's protocol, as JSON. It holds no path or address."""
+        """The graph's content hash and time limit for the protocol, without path or address."""
 
     def check(self) -> None:
         """Raise `HarnessError` for any problem that shows without running a query."""

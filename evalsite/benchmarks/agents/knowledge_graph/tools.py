@@ -95,7 +95,7 @@ class Tools:
             ) from None
 
     def flaw_of(self, solution: Iterable[str]) -> str | None:
-        """Why any graph would refuse a reference solution's calls, or None if they are valid."""
+        """A reference solution's first invalid call and its error, or None. Runs no query."""
         for line in solution:
             try:
                 if not (call := read_call(line, self._entities)):
@@ -119,7 +119,7 @@ class Tools:
         return {value.removeprefix(queries.NAMESPACE) for value in found}
 
     def _subject(self, call: Call) -> Nodes | str:
-        """Check a call's form, and return its first argument: a set, or an entity's id."""
+        """Validate a tool call, and return its first argument: a set of nodes or an entity id."""
         if not (parameters := _PARAMETERS.get(call.tool)):
             raise BadCall("no_tool", name=call.tool, tools=", ".join(_PARAMETERS))
         if len(call.arguments) != len(parameters):
@@ -164,11 +164,9 @@ class Tools:
         return queries.extreme(subject, attribute, kind, "DESC" if call.tool == "argmax" else "ASC")
 
     def _listed_by(self, tool: str, call: Call, subject: Nodes | str) -> tuple[str, str]:
-        """A call's second argument and its range, provided that `tool` has listed it before.
-
-        So only names from the ontology reach a query.
-        """
+        """A call's relation or attribute and its value type, provided that `tool` has listed it."""
         name = call.arguments[1]
+        # So only names from the ontology reach a query.
         if name not in self._listed.get((tool, subject), ()):
             raise BadCall("not_listed", tool=tool, subject=call.arguments[0], name=name)
         return name, self._ontology.ranges[name]

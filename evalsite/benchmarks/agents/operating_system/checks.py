@@ -75,7 +75,7 @@ async def verdict(machine: Machine, task: ShellTask, answer: str | None) -> Epis
 
 
 async def _check(machine: Machine, task: ShellTask, answer: str) -> tuple[bool, str]:
-    """Whether all checks pass, with a note. Each gets the answer and the earlier ones' output."""
+    """Run a task's checking scripts. Returns whether all pass, and a note for the transcript."""
     values, note = [answer], bilingual("Every check passed.", "全部检查均已通过。", "episode")
     for number, script in enumerate(task.checks, 1):
         if script.comparison:
@@ -83,6 +83,7 @@ async def _check(machine: Machine, task: ShellTask, answer: str) -> tuple[bool, 
             if not agree(script.comparison, *values[:2]):
                 return False, note
             continue
+        # Each script gets the answer and the output of the earlier scripts.
         result = await machine.run(script, values)
         # An example's status says nothing: `grep -c` fails when the right answer is 0.
         if result.status is None or (result.status and script != task.example):

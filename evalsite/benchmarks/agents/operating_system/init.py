@@ -60,10 +60,7 @@ class Outside:
         self.send({"timer": self._timer, "seconds": seconds})
 
     def seconds_left(self) -> float:
-        """Seconds until the timer expires.
-
-        It is up only once the clock and evalsite both say so.
-        """
+        """Seconds until the timer expires, which needs both the clock and evalsite to say so."""
         self.listen()
         left = self._deadline - time.monotonic()
         return left if self._expired == self._timer else max(left, 1)
@@ -242,10 +239,7 @@ class Seal:
 
 
 def stamps(patterns: tuple[str, ...]) -> dict[str, str | int]:
-    """Each matching file's link target or ctime.
-
-    No process can set a ctime, so it shows a change.
-    """
+    """Each matching file's link target or ctime, which shows a change: no process can set it."""
     found: dict[str, str | int] = {}
     for path in (path for pattern in patterns for path in glob.glob(pattern)):  # noqa: PTH207
         file = Path(path)

@@ -79,10 +79,7 @@ class Machine:
         return altered
 
     async def _ask(self, *request: object) -> dict[str, Any]:
-        """Send a request and return the reply, running the machine's timers meanwhile.
-
-        They run on the sandbox's clock, so that a pause of evalsite does not use them up.
-        """
+        """Send a request and return the reply, running the machine's timers meanwhile."""
         self._send(*request)
         timer: dict[str, Any] | None = None
         while True:
@@ -104,6 +101,7 @@ class Machine:
         self._running.stdin.write(json.dumps(message).encode() + b"\n")
 
     async def _receive(self, seconds: float) -> dict[str, Any]:
+        # On the sandbox's clock, so that a pause of evalsite does not use up a timer.
         async with self._running.timeout(seconds):
             with suppress(ValueError):
                 return dict(json.loads(await self._running.stdout.readline()))

@@ -40,7 +40,7 @@ class Script:
 
     @property
     def comparison(self) -> str | None:
-        """The type that this script compares, if it only compares. evalsite does that itself."""
+        """For a `TYPE-match.py` script, the type that evalsite compares in its place. Else None."""
         kind, dash, _ = PurePosixPath(self.file or "").name.partition("-match.py")
         return kind if dash else None
 

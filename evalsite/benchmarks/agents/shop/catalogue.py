@@ -67,7 +67,7 @@ class Product:
 
 @dataclass(frozen=True)
 class Goal:
-    """What a customer wants to buy. It is one task."""
+    """One shopping task: the product that a customer wants to buy."""
 
     instruction: str
     attributes: Sequence[str]
@@ -174,7 +174,7 @@ def _goal(wish: Goal, product: Product) -> Goal:
 
 
 class SearchIndex:
-    """A SQLite file of documents, searched by BM25 with FTS5, and of notes, looked up by key."""
+    """A SQLite file with documents for BM25 search (FTS5), and JSON "notes" stored by key."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection

@@ -66,7 +66,7 @@ class Browsing(DataEnvironment[EntryT]):
 
     @cached_property
     def task_order(self) -> list[str]:
-        """The sort keys of all tasks, in the seeded order from which the splits are cut."""
+        """The seeded hashes of all task ids, sorted. The splits are slices of this list."""
         return read_sort_keys(self.dataset.converted())
 
     def questions(self) -> list[Question]:

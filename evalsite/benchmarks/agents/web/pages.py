@@ -34,13 +34,13 @@ class PageExcerpt(NamedTuple):
 
 
 def cut_down(page: str, candidates: Collection[str]) -> str:
-    """A page without the parts that no `view` of these candidates, or of fewer, could show."""
+    """A page's HTML, reduced to the candidate elements and the surroundings that `view` shows."""
     root, _ = _pruned(page, candidates)
     return etree.tostring(root, encoding="unicode")
 
 
 def view(page: str, candidates: Collection[str]) -> PageExcerpt:
-    """The excerpt of a page that shows these candidates. Those not on the page are left out."""
+    """A page excerpt around the candidate elements, with a label for each one on the page."""
     root, found = _pruned(page, candidates)
     numbers = {element: number for number, element in enumerate(found.values())}
     choices = {

@@ -41,7 +41,7 @@ class Step:
 
 
 def write_steps(files: Sequence[Path], target: Path) -> None:
-    """Convert Mind2Web's files, ranks first, to a line for each task: its sort key and steps."""
+    """Write a line per Mind2Web task: its sort key and steps. `files` starts with the ranks."""
     ranks_file, *task_files = files
     read = partial(_read_task, best_ranked(ranks_file))
     sort_keys = set()
@@ -134,13 +134,10 @@ def best_ranked(file: Path) -> dict[str, set[str]]:
 
 
 class _PlainData(pickle.Unpickler):
-    """An unpickler for tables of numbers, which imports nothing.
-
-    The few names that such a table may use get stand-ins. They are made anew each time, since a
-    pickle can set attributes on what it is given.
-    """
+    """An unpickler for tables of numbers. It imports nothing, and has stand-ins for a few names."""
 
     def find_class(self, module: str, name: str) -> Any:
+        # Stand-ins are made anew each time, since a pickle can set attributes on them.
         match module, name:
             case "collections", "defaultdict" | "OrderedDict":
                 return lambda _factory=None: {}

@@ -64,7 +64,7 @@ class RunFolder:
         return version and str(version)
 
     def unreported(self) -> Iterator[tuple[str, str]]:
-        """The models and benchmarks that were to be run, or were begun, and have no report."""
+        """Yield each (model, benchmark) that was planned or begun but has no report."""
         if not self.root:
             return
         reported = set(self._reported())
@@ -95,7 +95,7 @@ class RunFolder:
         return found
 
     def _reported(self) -> Iterator[tuple[str, str]]:
-        """The models and benchmarks that have a report, by folder name and by logged name."""
+        """Yield each (model, benchmark) with a report, under its folder and its logged name."""
         for file in self.root.glob("reports/*/*.json*") if self.root else ():
             benchmark = plain_name(file).removesuffix(".json")
             yield file.parent.name, benchmark

@@ -53,7 +53,8 @@ class ReportMetric:
 
     @property
     def decimals(self) -> int:
-        """How many decimals of the score are reliable. Several categories add a rounding."""
+        """How many decimals of the score are reliable: one fewer with several categories."""
+        # Each category's score is rounded before they are added up.
         return 3 if len({subset.category for subset in self.subsets}) > 1 else 4
 
     def is_mean_of(self, reviews: Sequence[Review]) -> bool:
@@ -87,15 +88,13 @@ class ReportMetric:
         )
 
     def tree(self, name: str) -> Group | None:
-        """The weights of subsets and categories that give the score, inferred from the report.
-
-        None if every sample weighs the same, as it does unless a benchmark computes its own score.
-        """
+        """The subset and category weights that give the score. None for a plain mean, or no fit."""
         if self.score is None or not self.samples:
             return None
         by_category = defaultdict(list)
         for subset in self.subsets:
             by_category[subset.category].append(subset)
+        # Every sample weighs the same, unless the benchmark computes its own score.
         if abs(_by_size(self.subsets) - self.score) < _ROUNDING:
             return None
         if abs(fmean(subset.score for subset in self.subsets) - self.score) < _ROUNDING:
@@ -123,10 +122,8 @@ def metrics_of(report: Json, spec: Json) -> list[ReportMetric]:
 
 
 def choose_metric(metrics: Sequence[ReportMetric], wanted: Sequence[str]) -> ReportMetric:
-    """The metric to use as the score: the first of `wanted`, or else the primary one.
-
-    IFEval's usual metric is preferred, since some versions list its metrics alphabetically.
-    """
+    """The metric to use as the score: the first of `wanted`, or else the primary one."""
+    # IFEval's usual metric is preferred, since some versions list its metrics alphabetically.
     ranked = sorted(
         metrics,
         key=lambda f: (not f.is_primary, f.is_diagnostic, not f.base.startswith(_IFEVAL_SCORE)),

@@ -1,4 +1,4 @@
-"""Reading EvalScope's output: a run for each report, and each benchmark that has none yet."""
+"""Reading EvalScope's output: a run for each report, and for each benchmark without a report."""
 
 import re
 from collections import defaultdict

@@ -43,7 +43,7 @@ class Review:
 
     @property
     def scored_failure(self) -> tuple[Failure, str] | None:
-        """The judge's error or silence, which earlier versions score like a verdict. Else None."""
+        """A judge error that older EvalScope versions scored as if it were a verdict, or None."""
         if _NO_VERDICT.match(self.reasons or ""):
             return "judge_error", "the judge gave no verdict, and EvalScope scored that"
         return None
@@ -55,7 +55,7 @@ def without_mean(name: str) -> str:
 
 
 def metric_key(name: str) -> str:
-    """The name under which a report lists what a review calls `name`."""
+    """Convert a metric's name in a review to its name in a report: `acc` to `accuracy`."""
     if bleu := re.fullmatch(r"[Bb]leu[-_](\d+)", name):
         return f"bleu[ngram={bleu[1]}]"
     if rouge := re.fullmatch(r"Rouge-([12L])-([RPF])", name):
@@ -227,16 +227,14 @@ def _finished(reply: Reply, output: Json) -> Reply:
 
 
 def _version_0_reviews(subset: str, lines: Iterable[Json]) -> Iterator[Review]:
-    """The reviews of EvalScope before 1.0: a server response, with a verdict on each choice.
-
-    Lines are in no fixed order and may have no index, so a question's id is its hash.
-    """
+    """The reviews of EvalScope before 1.0: a server response, with a verdict on each choice."""
     numbered = {int(line.get("index", position)): line for position, line in enumerate(lines)}
     copies: Counter[str] = Counter()
     for number, line in sorted(numbered.items()):
         row, choices = line["raw_input"], line.get("choices") or []
         gold = choices[0]["review"].get("gold") if choices else ""
         question = Question(
+            # A hash, since lines are in no fixed order and may have no index.
             id=fields.unique_id(f"{subset}/{fields.short_hash(row)}", copies),
             text="\n".join(f"{key}: {as_text(row[key])}" for key in sorted(row)),
             reference="" if gold in (row, _SAME_AS_INPUT) else as_text(gold),

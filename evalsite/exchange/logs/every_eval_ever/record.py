@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 class ItemFile:
-    """A record's items, checked against its checksum. There are none if the file is missing."""
+    """The checksum-verified file of a record's items (answers). Empty if the file is missing."""
 
     def __init__(self, file: Path, record: Json) -> None:
         self.record_name = shown_path(file)
@@ -79,7 +79,7 @@ class ItemFile:
 
 
 def tool_of(record: Json) -> tuple[str, str | None]:
-    """The name and version of the tool behind a record, or its source's name if it names none."""
+    """The name and version of the tool that made a record. The name defaults to `source_name`."""
     library = record.get("eval_library") or {}
     name = _known(library.get("name")) or _known(source_of(record).get("source_name")) or "eee"
     plain = "-".join(re.findall(r"[^\W_]+", name.lower())) or "eee"

@@ -72,12 +72,10 @@ class _RecordMetric:
 
     @property
     def is_mean(self) -> bool:
-        """Whether the score is the mean of the items, which only the numbers can show.
-
-        If items are missing, they cannot disprove it, and it is assumed.
-        """
+        """Whether the stated score equals the mean of the items' scores."""
         if not self.scores:
             return False
+        # If items are missing, the rest cannot disprove it, so it is assumed.
         is_part = self.unscored or len({id for id, _ in self.scores}) < (self.planned or 0)
         gap = abs(fmean(self.scores.values()) - self.tool_score)
         return bool(is_part) or gap <= max(10**-self.decimals, 1e-6 * self.scale.high)
@@ -140,7 +138,7 @@ def _task(result: Json, tool: str) -> str:
 def _matched(
     metrics: Sequence[_RecordMetric], items: eee.ItemFile
 ) -> Iterator[tuple[_RecordMetric, _Slot, Json, bool]]:
-    """Pair each item with its metrics: yields metric, slot, item, and whether its score is real."""
+    """Yield (metric, (item id, repeat), item, is_scored) for each item and each of its metrics."""
     by_name, by_id = defaultdict(list), defaultdict(list)
     for metric in metrics:
         by_name[metric.result["evaluation_name"]].append(metric)

@@ -71,7 +71,7 @@ def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
 
 
 def _parts(samples: Sequence[InspectSample]) -> Mapping[str, Sequence[str]]:
-    """The keys of each scorer whose scores are dicts."""
+    """For each scorer whose scores are dicts, the keys of those dicts."""
     return {
         scorer: list(score["value"])
         for sample in reversed(samples)
@@ -227,7 +227,7 @@ def _setup(header: Json, metric: ScorerMetric | None) -> Json:
 
 
 def _described(value: Any, name: str = "") -> Any:
-    """Settings without unset values or connection details. A model is its name and sampling."""
+    """Settings as published: no unset values or connection details, models by name and sampling."""
     if isinstance(value, list):
         return [_described(each, name) for each in value]
     if isinstance(value, str) and name == "model":

@@ -89,7 +89,7 @@ def _failure(logged: Json) -> tuple[Failure, str] | None:
 
 
 def _failed_call(events: Sequence[Json]) -> tuple[Failure, str] | None:
-    """The error of a sample's last model call, and whose it is, if that call failed."""
+    """The failure kind (model or judge) and error of a sample's last model call, if it failed."""
     caller: Failure = "model_error"
     failed = None
     for event in events:
@@ -138,7 +138,7 @@ class _SampleConversation:
         return prompt, self._turns(messages[start:])
 
     def _is_reply(self, message: Json) -> bool:
-        """Whether the model generated a message, which is not so for a few-shot example."""
+        """Whether the model generated a message, as opposed to a few-shot example."""
         is_generated = message.get("source") == "generate" or message.get("id") in self._calls
         return message["role"] == "assistant" and is_generated
 

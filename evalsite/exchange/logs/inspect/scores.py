@@ -86,7 +86,10 @@ def reducer_of(entry: Json) -> str | None:
 
 
 def metrics_of(header: Json, parts: Mapping[str, Sequence[str]]) -> list[ScorerMetric]:
-    """A log's metrics, or else its task's. `parts` has the keys of each scorer that gives dicts."""
+    """The metrics in a log's results, or else those that its task declares.
+
+    `parts` has the keys of each scorer whose scores are dicts.
+    """
     declared = list(_declared(header["eval"], parts))
     scores = (header.get("results") or {}).get("scores") or declared
     metrics = [metric for score in scores for metric in _metrics_of_score(score, declared)]
@@ -104,13 +107,11 @@ def metrics_of(header: Json, parts: Mapping[str, Sequence[str]]) -> list[ScorerM
 def choose_metric(
     header: Json, metrics: Sequence[ScorerMetric], wanted: Sequence[str]
 ) -> ScorerMetric | None:
-    """The metric to use as the score: the first of `wanted` that the log has.
-
-    Otherwise it is Inspect's headline metric, unless only another metric is a mean over samples.
-    """
+    """The metric to use as the score: the first of `wanted`, or else Inspect's headline metric."""
     if not metrics:
         return None
     headline = _headline(header, metrics)
+    # A mean over samples wins over a headline metric that is not one.
     ranked = sorted(
         metrics,
         key=lambda each: (
@@ -131,7 +132,7 @@ def choose_metric(
 def metadata_key(
     metrics: Sequence[ScorerMetric], chosen: ScorerMetric | None, param: str
 ) -> str | None:
-    """The sample metadata key that a metric's parameter `param` names, the chosen metric first."""
+    """The metadata key that some metric's argument `param` names, trying `chosen` first."""
     ordered = [chosen, *metrics] if chosen else metrics
     return next((each.params[param] for each in ordered if each.params.get(param)), None)
 

@@ -143,7 +143,7 @@ def _with_answers(run: LoggedRun, results: ResultsFile, samples: _Samples) -> Lo
 
 
 def _is_mean(task: HarnessTask, metric: str, samples: Sequence[HarnessSample]) -> bool:
-    """Whether a metric is the samples' mean: as declared, or else if that gives the score."""
+    """Whether a metric is the mean of the samples, by the task's config or else by the numbers."""
     values = [sample.values[metric] for sample in samples if metric in sample.values]
     if metric not in task.scores or not all(isinstance(v, int | float) for v in values):
         return False

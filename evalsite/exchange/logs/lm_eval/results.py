@@ -149,7 +149,7 @@ class ResultsFile:
         return None if version in (None, "N/A", "Yaml") else str(version)
 
     def benchmarks(self, wanted: Sequence[str]) -> Iterator[str]:
-        """The names to import: the outermost scored groups, and tasks that these do not cover."""
+        """The group and task names to import: outermost scored groups, and tasks not covered."""
         members = {member for group in self.groups.values() for member in group}
         roots = [name for name in [*self.groups, *self.content["results"]] if name not in members]
         found = (each for root in roots for each in self._benchmarks_in(root, wanted))
@@ -185,12 +185,9 @@ class ResultsFile:
         return [task] if metric is None or metric in task.scores else []
 
     def score_metric(self, name: str, wanted: Sequence[str]) -> str | None:
-        """The metric to use as the score: the first of `wanted`, or else the best for ranking.
+        """The metric to use as the score: the first of `wanted`, or else the best for ranking."""
 
-        lm-eval names no main metric. The order of the file's keys is ignored, since for a group it
-        differs from run to run.
-        """
-
+        # lm-eval names no main metric, and a group's keys differ in order from run to run.
         def preference(metric: str) -> tuple[bool, bool, int, tuple[int, int, str]]:
             tasks = self.tasks(name, metric)
             is_lower = any(task.is_lower_better(metric) for task in tasks)
@@ -202,15 +199,13 @@ class ResultsFile:
         return next(asked, metrics[0] if metrics else None)
 
     def weighs_by_size(self, group: str, metric: str) -> bool | None:
-        """Whether a group's score weights its tasks by size (True) or equally (False).
-
-        The file does not say, so this is inferred from the scores. None if neither way gives them.
-        """
+        """Whether a group weights its tasks by size (True), equally (False) or neither (None)."""
         tasks, tool_score = self.tasks(group, metric), self.scores(group).get(metric)
         means = [task.scores[metric] or 0 for task in tasks]
         sizes = [task.asked for task in tasks]
         if not sum(sizes):
             return None
+        # The file does not say, so this is inferred from the scores.
         by_size, evenly = agree(fmean(means, sizes), tool_score), agree(fmean(means), tool_score)
         if by_size and evenly and len(set(sizes)) > 1:
             # Equal scores fit either way. The standard error does not.
@@ -221,11 +216,9 @@ class ResultsFile:
         return by_size if by_size or evenly else None
 
     def tree(self, group: str, metric: str) -> Group | None:
-        """A group's tree of tasks, or None if all questions weigh alike.
-
-        lm-eval averages a group's tasks directly, whatever groups lie between.
-        """
+        """A group's tasks with their weights, as a tree. None if all questions weigh the same."""
         by_size = bool(self.weighs_by_size(group, metric))
+        # lm-eval averages a group's tasks directly, whatever groups lie between.
         weights = {task.name: task.asked if by_size else 1 for task in self.tasks(group, metric)}
         placed: set[str] = set()
 
@@ -284,7 +277,7 @@ def timestamp_of(file: Path) -> str | None:
 
 
 def date_of(content: Json, file: Path) -> str | None:
-    """When a run started, from its results or else their file's name. None if neither says."""
+    """When a run started, from its results file's content or name. None if neither says."""
     if (date := content.get("date")) is not None:
         return date if isinstance(date, str) else datetime.fromtimestamp(date, UTC).isoformat()
     return found.expand(r"\1T\2:\3:\4") if (found := _STAMP.search(file.name)) else None

@@ -65,12 +65,10 @@ class SampleFiles:
         return self._renamed(task, recorded) if recorded else []
 
     def _renamed(self, task: HarnessTask, recorded: str) -> list[HarnessSample]:
-        """A task's samples from a renamed file, found by the hash that the results record.
-
-        The hash covers only the prompts, so the scores must tell different models' files apart.
-        """
+        """A task's samples from a renamed file, found by the hash that the results record."""
         files = [file for file, found in self._unclaimed.items() if found == recorded]
         read = {file: _read(file, task) for file in files}
+        # The hash covers only the prompts, so the scores must tell different models' files apart.
         fitting = {file: each for file, each in read.items() if _gives_scores(each, task)}
         prefix = f"samples_{task.name}_"
         fitting = {f: each for f, each in fitting.items() if f.name.startswith(prefix)} or fitting
@@ -272,7 +270,7 @@ def _choice(
 def _option_scores(
     task: HarnessTask, metric: str, texts: Sequence[str], likelihoods: list[float]
 ) -> list[float]:
-    """The value of each option that the metric maximises. Empty if its rule is unknown."""
+    """Each option's score under this metric, of which the highest is chosen. Empty if unknown."""
     if task.config.get("process_results"):
         return []
     own, alone = likelihoods[: len(texts)], likelihoods[len(texts) :]

@@ -54,10 +54,7 @@ def write_sheet(audited: AuditedBenchmark, file: Path, size: int, seed: int) -> 
 
 
 def read_sheet(config: Config, file: Path, name: str) -> Agreement:
-    """Store the grades in a filled-in sample, and compare them with the judge's.
-
-    One invalid row means that none is stored.
-    """
+    """Store a filled-in sample's grades (all or none), and compare them with the judge's."""
     if not name.strip():
         raise EvalsiteError('--by is blank. Say who graded, as in --by "our team".')
     rows = read_table(file, _READ_COLUMNS)

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 class Summary(SummaryStanding):
-    """A model's standing in a dimension or overall, with the name of that table."""
+    """A model's score and rank in a dimension or overall, with the name of that table."""
 
     dimension: str
 
@@ -192,7 +192,7 @@ def _is_picked(name: str, picked: Sequence[str]) -> bool:
 
 
 def _ids_on(board: Board, standings: Standings, names: Sequence[str]) -> list[str]:
-    """The ids that this board uses for the named models, which may be named by any former id."""
+    """The ids that `board` uses for the models in `names`, which may be former ids or sweeps."""
     ids = {standings.config.current_id(id): id for id in board.models}
     ids |= {old: id for id, model in board.models.items() for old in model.formerly}
     ids |= {id: id for id in board.models}
@@ -200,14 +200,12 @@ def _ids_on(board: Board, standings: Standings, names: Sequence[str]) -> list[st
 
 
 def with_sweep_members(standings: Standings, names: Sequence[str]) -> list[str]:
-    """Today's ids for these model names, with a sweep's name expanded to its checkpoints.
-
-    A model that has run under the sweep's own name is included too.
-    """
+    """Today's ids for these model names, with a sweep's name expanded to its checkpoints."""
     have_run = {run.model for run in standings.runs}
     found = []
     for name in map(standings.config.current_id, names):
         members = [id for id in members_of(standings.config, name) if id in have_run]
+        # A model may have run under the sweep's own name too.
         found += [name, *members] if name in have_run or not members else members
     return found
 

@@ -136,7 +136,7 @@ class Standings:
     def _read(
         self, listing: Listing, observer: ResultObserver | None
     ) -> tuple[BenchmarkTable, list[ResultFacts], Gradebook]:
-        """One benchmark's input to `compute_board`: its empty table, its facts, its gradebook."""
+        """Read one benchmark's table without scores, its results' metadata and its gradebook."""
         results, builder = [], self._builder(listing.leading)
         opinions = AgreementCounter(self._database, self.config, listing.leading)
         for stored in self.current_results(listing):

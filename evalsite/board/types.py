@@ -36,10 +36,7 @@ def replaced(original: ModelT, /, **fields: Any) -> ModelT:
 
 
 class Counts(Frozen):
-    """How many of a result's answers have each status.
-
-    `questions` and `not_evaluable` count questions, not answers.
-    """
+    """How many answers have each status. `questions` and `not_evaluable` count questions."""
 
     questions: int = 0
     graded: int = 0
@@ -141,7 +138,7 @@ class Gap(Frozen):
 
 
 class Result(Standing):
-    """A model's standing on one benchmark."""
+    """A model's score, rank and detailed scores on one benchmark."""
 
     benchmark: str
     dimension: str | None
@@ -285,7 +282,7 @@ class ReportedTable(Frozen):
 
 
 class SummaryStanding(Standing):
-    """A model's standing in a dimension or overall, on a scale of 0 to 100."""
+    """A model's score (0 to 100) and rank in a dimension or overall."""
 
     parts: dict[str, float | None] = {}
     part_intervals: dict[str, Interval] = {}
@@ -370,7 +367,7 @@ def _ranked(table: AnyTable) -> int:
 
 
 def lacking_results(tables: str) -> str:
-    """Why a model has no rank in a table that needs these tables, given as a list with commas."""
+    """The message for a model that is unranked for lack of results in `tables`, a comma list."""
     return bilingual(
         "no ranked result in {tables:text}", "以下项目缺少可排名的结果：{tables}", tables=tables
     )

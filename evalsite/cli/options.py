@@ -20,7 +20,7 @@ POSITIVE = click.IntRange(min=1)
 
 
 def load_config(directory: Path, db: Path | None = None) -> "Config":
-    """The configuration of the board that -C and --db name. Its heavy imports wait until now."""
+    """Load the configuration that -C and --db name. The import is lazy because it is slow."""
     from evalsite.config import loading
 
     return loading.load_config(directory, db)
@@ -104,7 +104,7 @@ def assignments(flag: str, name: str, help: str) -> Decorator:
 
 
 def model_settings(command: Command) -> Command:
-    """Add the model flags to a command, which receives them as one dict, `settings`."""
+    """Add --provider, --runner and other model flags, passed on as one dict, `settings`."""
 
     @click.option(
         "--provider",

@@ -22,10 +22,7 @@ def hardest(
     seed: int,
     ids_today: IdsToday,
 ) -> tuple[list[Question], list[str]]:
-    """The questions with the lowest mean scores, and the models that those means are of.
-
-    Each category keeps its share of the questions.
-    """
+    """The `count` lowest-scoring questions, in proportion by category, and the models averaged."""
     means, models = _mean_scores(standings, benchmark, ids_today)
     graded = [question for question in questions if question.id in means]
     if not graded:
@@ -50,7 +47,7 @@ def hardest(
 def _mean_scores(
     standings: Standings, benchmark: str, ids_today: IdsToday
 ) -> tuple[dict[str, float], list[str]]:
-    """Each question's mean score over the ranked models, which weigh the same, and those models."""
+    """Each question's mean score over the ranked models, weighted equally, and those models."""
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     models = []
     for listing in standings.listings:

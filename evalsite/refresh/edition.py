@@ -173,14 +173,12 @@ def _write(benchmark: Benchmark[Any], rows: Iterable[object], output: Path | Non
 
 
 def _free_path(benchmark: Benchmark[Any]) -> Path:
-    """An unused path for the next edition.
-
-    It is beside the current file, so that an ignore rule for a closed set covers both.
-    """
+    """An unused path for the next edition's file."""
     entry = benchmark.entry
     present = entry.edition or getattr(entry, "file", None)
     present = benchmark.root / (present or Path("editions", slug(benchmark.name))).expanduser()
     stem, _, last = present.stem.partition("-edition-")
     numbers = count(int(last) + 1 if last.isdecimal() else 2)
+    # Beside the current file, so that an ignore rule for a closed set covers both.
     paths = (present.with_name(f"{stem}-edition-{number}.jsonl") for number in numbers)
     return next(path for path in paths if not path.exists())

@@ -24,10 +24,7 @@ def calibration_error(confidence: Floats, correct: Floats) -> float:
 def calibration_interval(
     clusters: Integers, confidence: Floats, correct: Floats
 ) -> tuple[float, float]:
-    """The 95% confidence interval of the calibration error.
-
-    Sampling noise inflates the error, so the interval reaches further down than up.
-    """
+    """The 95% confidence interval of the calibration error."""
     design, error = Design.pooled(clusters), calibration_error(confidence, correct)
     by_bin = (bins_of(confidence) == np.arange(BINS)[:, None]) * (confidence - correct)
     gaps = np.round(by_bin.mean(axis=1), 12)
@@ -38,6 +35,7 @@ def calibration_interval(
     in_any_bin = t_quantile(design, 1 - (1 - UPPER_TAIL) / BINS)
     is_clear = abs(gaps) > in_any_bin * np.sqrt(np.diag(covariance))
     noise = _normal_draws(covariance)
+    # Sampling noise inflates the error, so the interval reaches further down than up.
     inflation = np.where(is_clear, signs * noise, abs(noise)).sum(axis=1)
     down = float(np.quantile(inflation, UPPER_TAIL))
     up = t_quantile(design) * math.sqrt(float(((signs @ residuals) ** 2).sum()))

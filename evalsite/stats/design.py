@@ -13,10 +13,7 @@ Integers = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Design:
-    """Each question's weight, stratum and cluster, for a weighted mean of question scores.
-
-    Strata and clusters are numbered from 0, without gaps.
-    """
+    """Each question's weight, stratum and cluster. The last two count from 0, without gaps."""
 
     weights: Floats  # they add up to 1
     strata: Integers  # parts whose weight is fixed in advance, such as equal categories
@@ -66,7 +63,7 @@ class Design:
         )
 
     def reweighted(self, sizes: Floats) -> "Design":
-        """This design with questions weighted by `sizes` within each stratum, without size 0."""
+        """A copy with questions weighted by `sizes` within each stratum, dropping those of 0."""
         per_size = np.bincount(self.strata, self.weights) / np.bincount(self.strata, sizes)
         kept = sizes > 0
         clusters = np.unique(self.clusters[kept], return_inverse=True)[1]

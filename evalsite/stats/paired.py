@@ -12,10 +12,7 @@ from evalsite.stats.interval import NORMAL_QUANTILE, UPPER_TAIL, t_quantile, uns
 
 @dataclass(frozen=True)
 class Pairs:
-    """Differences, intervals and p-values for all pairs of models, as matrices.
-
-    Each entry is about the row's model minus the column's.
-    """
+    """Matrices of score differences (row's model minus column's), intervals and p-values."""
 
     design: Design
     values: Floats  # a row of question scores for each model
@@ -83,10 +80,8 @@ class Pairs:
 
     @cached_property
     def steps(self) -> Floats:
-        """For each pair, the typical size of the difference on a cluster where they differ.
-
-        It is shrunk towards 1, as if one more cluster had differed by the whole scale.
-        """
+        """For each pair of models, the typical score gap on a cluster where they differ."""
+        # Shrunk towards 1, as if one more cluster had differed by the whole scale.
         steps: Floats = np.sqrt((1 + _distances(self._cluster_means)) / (1 + self._differing))
         return steps
 

@@ -32,7 +32,7 @@ def rank_ranges(ahead: Booleans) -> list[tuple[int, int]]:
 
 
 def tiers(scores: Floats, ahead: Booleans) -> list[int]:
-    """Each model's tier. Going down by score, a model that this tier beats starts the next one."""
+    """Each model's tier. Going down by score, a model beaten by one in the tier starts the next."""
     found, tier = [0] * len(scores), 1
     members: list[int] = []
     for score in np.unique(scores)[::-1]:
@@ -46,10 +46,9 @@ def tiers(scores: Floats, ahead: Booleans) -> list[int]:
 
 
 def detectable_gaps(pairs: Pairs) -> tuple[float, float] | None:
-    """The true score gap that a typical pair of models would reveal with 80% power.
+    """The score gaps detectable with 80% power: for one pair alone, and corrected for all pairs.
 
-    It returns two: for a pair tested alone, and corrected for all pairs. None if the table has too
-    few questions for any gap to reach that power.
+    None if the table has too few questions for any gap to reach that power.
     """
     tests = len(pairs.scores) * (len(pairs.scores) - 1) // 2
     if not tests:

@@ -55,10 +55,7 @@ def _prepared(table: type[StoreRow]) -> tuple[str, list[str], list[int]]:
 def plain_rows(
     database: Database, table: type[RowT], keys: Iterable[Any] | None = None
 ) -> dict[Any, RowT]:
-    """A table's rows by primary key, for reading their columns only: all, or those with `keys`.
-
-    They are typed as `table` but are named tuples, which are far quicker to make.
-    """
+    """A table's rows (all, or `keys`) by primary key, as fast named tuples typed as `table`."""
     statement, key, shape, json_places, truth_places = _selection(table)
     values: tuple[str, ...] = ()
     if keys is not None:

@@ -49,7 +49,6 @@ class Database:
         self.has_written = False
 
     def has_any(self, statement: Select[*tuple[Any, ...]]) -> bool:
-        """Whether a query gives any row."""
         return self.execute(statement.limit(1)).first() is not None
 
     def snapshot(self) -> AbstractContextManager[None]:
@@ -151,11 +150,9 @@ def open_or_empty(path: Path) -> AbstractContextManager[Database]:
 
 
 def _prepare(database: Database, is_copy: bool) -> int:
-    """Check the file, set SQLite's options and return the format number (0 if it is empty).
-
-    Nothing is written before the file is known to be evalsite's.
-    """
+    """Check the file, set SQLite's options and return the format number (0 if it is empty)."""
     connection, path = database.connection, database.path
+    # Nothing may be written before the file is known to be evalsite's.
     with database.snapshot():
         found = _read_format(connection, path)
     if is_cut_short(path):
@@ -208,10 +205,7 @@ def _read_format(connection: Connection, path: Path) -> int:
 
 
 def _create(connection: Connection) -> None:
-    """Create the newest schema directly, which is faster than running the migrations.
-
-    A test checks that both give the same schema.
-    """
+    """Create the newest schema directly, for speed. A test checks it against the migrations."""
     version = Table("alembic_version", MetaData(), Column("version_num", String, primary_key=True))
     for table in (*StoreRow.metadata.sorted_tables, version):
         connection.execute(CreateTable(table))

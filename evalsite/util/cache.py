@@ -17,7 +17,7 @@ def cache_folder() -> Path:
 def build_once(
     target: Path, what: str, is_built: Callable[[], bool], build: Callable[[], None]
 ) -> None:
-    """Make something in the cache, unless it is there or another process makes it meanwhile."""
+    """Call `build` unless `is_built()`, under a lock so that only one process builds `target`."""
     if is_built():
         return
     try:

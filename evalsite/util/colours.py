@@ -11,10 +11,8 @@ def as_header(colour: str) -> str:
 
 
 def accent_variables(accent: str) -> dict[str, tuple[str, str]]:
-    """CSS variables for an accent colour, each as (light theme, dark theme).
-
-    The contrast is above WCAG's minimum, because some text stands on tinted backgrounds.
-    """
+    """CSS variables for an accent colour, each as (light theme, dark theme)."""
+    # The contrast is above WCAG's minimum, because some text stands on tinted backgrounds.
     return {
         "accent": (_shade(accent, _WHITE, 6), _shade(accent, _BLACK, 10)),
         "shade": (_shade(accent, _BLACK, 9), _shade(accent, _WHITE, 6)),

@@ -73,7 +73,7 @@ def slug(name: str) -> str:
 
 
 def numbered_names(name: str, mark: str = "-") -> Iterator[str]:
-    """name, name-2, name-3 and so on, from which to take the first that is free."""
+    """The endless sequence name, name-2, name-3 and so on, for finding an unused name."""
     yield name
     yield from (f"{name}{mark}{number}" for number in itertools.count(2))
 

@@ -75,7 +75,7 @@ class Worker:
         )
 
     async def ask(self, request: Any) -> Any:
-        """Send a request and return its reply, as `receive` does."""
+        """Send a request and return its reply. Any exception while waiting kills the process."""
         assert self._process and self._process.stdin
         self._process.stdin.write(json.dumps(request).encode() + b"\n")
         return await self.receive()

@@ -80,7 +80,7 @@ class _TableScorer:
         self.ranking = Ranking(ranked, self._frame.scoring.scale)
 
     def table(self, validation: Ranking | None) -> RankedTable:
-        """The finished table. `validation` ranks the public part of a closed benchmark."""
+        """The finished table. `validation` is the ranking on a closed benchmark's public part."""
         frame, ranking = self._frame, self.ranking
         results = [
             scorer.result(ranking.rank_of(model), _validation_gap(model, validation, ranking))
@@ -104,16 +104,14 @@ class _TableScorer:
 
 
 def _validation_gap(model: str, public: Ranking | None, closed: Ranking) -> Gap | None:
-    """How much better a model does on a closed benchmark's public part than on the closed one.
-
-    The questions differ, so nothing is paired: the interval is Newcombe's, from the two scores'.
-    """
+    """How much better a model does on a closed benchmark's public part than on the closed one."""
     if not public or public.scale != closed.scale:
         return None
     if model not in public.scores or model not in closed.scores:
         return None
     a, b = (each.scores[model].estimate(each.scale) for each in (public, closed))
     gap = a.score - b.score
+    # The questions differ, so nothing is paired: this is Newcombe's interval, from the two scores'.
     return Gap(
         public=a.score,
         gap=round(gap, 11),

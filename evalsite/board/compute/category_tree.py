@@ -6,16 +6,14 @@ from evalsite.core.description import Group
 
 
 def category_weights(group: Group, present: Collection[str]) -> dict[str, float]:
-    """Each present category's weight in a group's score. The weights add up to 1.
-
-    A member of the group that has no questions leaves its weight to the others.
-    """
+    """The weight of each `present` category in a group's score. The weights add up to 1."""
     members = []
     for member in group.members:
         if isinstance(member, Group):
             members.append((group.weights.get(member.name, 1), category_weights(member, present)))
         elif member in present:
             members.append((group.weights.get(member, 1), {member: 1.0}))
+    # A member that has no questions leaves its weight to the others.
     total = sum(weight for weight, inner in members if inner)
     return {name: w * weight / total for weight, inner in members for name, w in inner.items()}
 

@@ -17,7 +17,7 @@ CONFIDENCE = "confidence"
 
 
 class Mark(NamedTuple):
-    """The part of an answer's grade that statistics need. Answers with equal marks share one."""
+    """An answer's status, score, label and measures: the part of its grade that statistics use."""
 
     status: str
     score: float | None = None  # None if the answer is ungraded
@@ -59,7 +59,7 @@ class QuestionList(Frozen):
 
 
 class ModelMarks(Frozen):
-    """One model's entry in a gradebook: which mark each of its answers got."""
+    """One model's entry in a gradebook: the grade of each of its answers, as a `Mark` index."""
 
     protocol: str
     repeats: int
@@ -68,7 +68,7 @@ class ModelMarks(Frozen):
 
 
 class Gradebook(Frozen):
-    """Every model's marks on one benchmark, with the questions that they are for."""
+    """Every model's grades (`Mark`s) on one benchmark, with the questions that they are for."""
 
     benchmark: str
     part_of: Composite | None = None

@@ -19,7 +19,7 @@ USUAL_KS = (1, 2, 5, 10, 100)
 
 @dataclass(frozen=True)
 class MarkMatrix:
-    """One result's marks, with a row for each question of `frame` and a column for each repeat."""
+    """One result's grades, with a row for each question of `frame` and a column per repeat."""
 
     frame: QuestionFrame
     marks: Sequence[Mark]
@@ -31,7 +31,7 @@ class MarkMatrix:
         return values
 
     def measured(self, measure: str) -> tuple[Integers, Floats, Floats]:
-        """Three arrays over the answers that have this measure: cluster, measure and score."""
+        """The cluster, measure value and score of each answer that has this measure, as arrays."""
         measures = self.read(lambda mark: mark.measure(measure))
         has_it = ~np.isnan(measures)
         clusters = self.frame.pooled.clusters[np.nonzero(has_it)[0]]

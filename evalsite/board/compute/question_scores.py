@@ -75,8 +75,7 @@ def on_scale(share: float, scale: Scale) -> float:
 class QuestionFrame:
     """The questions that a score is computed over, with their weights, clusters and subsets.
 
-    All complete results of a protocol share one frame. An incomplete result gets a frame of its
-    graded questions.
+    A protocol's complete results share one. An incomplete result's has only its graded questions.
     """
 
     def __init__(self, questions: QuestionList, positions: Sequence[int]) -> None:

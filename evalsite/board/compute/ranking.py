@@ -28,7 +28,7 @@ UNRANKED = Rank(rank_best=None, rank_worst=None, tier=None)
 
 
 class Sensitivity(TypedDict):
-    """The fields of a `BoardTable` that say how small a difference it can detect."""
+    """The fields of a `BoardTable` that say how small a score difference it can detect."""
 
     draws: int | None
     detectable_gap: float | None
@@ -87,11 +87,8 @@ def best_first(standings: Iterable[StandingT]) -> list[StandingT]:
 
 
 def leaders(categories: Mapping[str, RankedScores]) -> dict[str, list[str]]:
-    """By category, the models that could be first in it.
-
-    The significance level is divided among the categories, so that more of them do not make a false
-    lead likelier.
-    """
+    """By category, the models that no other model beats significantly in it."""
+    # Dividing the significance level keeps more categories from making a false lead likelier.
     return {
         name: Ranking(scores, Scale(), ranks.SIGNIFICANCE / len(categories)).unbeaten()
         for name, scores in categories.items()

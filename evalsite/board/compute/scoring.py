@@ -1,4 +1,4 @@
-"""Computing one result from its marks: score, confidence interval, categories and metrics."""
+"""Computing one result from its grades: score, confidence interval, categories and metrics."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from evalsite.stats.interval import ScoreEstimate
 
 @dataclass(frozen=True)
 class ResultFacts:
-    """The fields of a `Result` that come from its run and its settings, not from its marks."""
+    """The fields of a `Result` that come from its run and its settings, not from its grades."""
 
     model: str
     benchmark: str
@@ -36,12 +36,12 @@ class ResultFacts:
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        """Take the facts from a published result, so that its numbers can be computed again."""
+        """Copy these fields from a published result, so that its numbers can be recomputed."""
         return cls(*(getattr(result, field.name) for field in fields(cls)))
 
 
 def question_frames(gradebook: Gradebook) -> dict[str, QuestionFrame]:
-    """The counted questions of each protocol in a gradebook, for its results to share."""
+    """By protocol, the gradebook's questions that count towards a score, with their weights."""
     return {
         protocol: QuestionFrame(questions, questions.counted())
         for protocol, questions in gradebook.protocols.items()
@@ -49,10 +49,7 @@ def question_frames(gradebook: Gradebook) -> dict[str, QuestionFrame]:
 
 
 class ResultScorer:
-    """Turns one model's marks in a gradebook into its `Result`.
-
-    A table is ranked by its scorers' `scores` first, so that each result is made once, whole.
-    """
+    """Turns one model's grades in a gradebook into its `Result`, once `scores` has been ranked."""
 
     def __init__(
         self, facts: ResultFacts, gradebook: Gradebook, frames: Mapping[str, QuestionFrame]

@@ -1,1 +1,1 @@
-"""What a board shows about each model: its names, its facts and its training checkpoints."""
+"""What a board shows about each model: names, size and other details, training checkpoints."""

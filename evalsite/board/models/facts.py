@@ -11,9 +11,9 @@ from runners.facts import FACT_KEYS, facts_in
 def model_facts(
     listed: ModelConfig | None, runs: Sequence[Run], identities: Collection[str]
 ) -> dict[str, Any]:
-    """A model's facts by key. Its entry in evalsite.toml overrides what its runs stored.
+    """A model's size, release date and the like, from evalsite.toml or else from its runs.
 
-    `identities` are the hashes of the model identities behind its results. A stored fact on which
+    `identities` are the hashes of the model identities behind its results. A stored value on which
     they disagree is left out.
     """
     by_identity: dict[str, dict[str, Any]] = {}

@@ -34,7 +34,7 @@ def distinct_names(titles: Mapping[str, str | None]) -> dict[str, str]:
 
 
 def counterparts(ours: FormerIds, theirs: FormerIds) -> dict[str, str]:
-    """Match the models of two releases: for each of our ids, the same model's id in theirs.
+    """Map each model id in one release (`ours`) to the same model's id in another (`theirs`).
 
     Models match by their id or a former id. Either release may be the older one.
     """

@@ -15,11 +15,7 @@ from evalsite.store.results import queries
 
 
 def with_members(config: Config, database: Database) -> Config:
-    """The configuration, with a model entry added for each sweep checkpoint that has been run.
-
-    A checkpoint is stored as a configured model, so without an entry it would be on no board.
-    Calling this twice changes nothing more.
-    """
+    """The configuration, with an entry added for each sweep checkpoint that has run. Idempotent."""
     stored, models = queries.sweep_members(database), dict(config.models)
     # Only its runs can tell the folder `run[1]` from a pattern, once it is not there.
     plain = queries.model_ids(database) - {each.sweep for each in stored.values()}
@@ -27,6 +23,7 @@ def with_members(config: Config, database: Database) -> Config:
     for id in sweeps:
         if "private" not in (entry := models[id].entry).model_fields_set:
             models[id] = replace(models[id], entry=replaced(entry, private=True))
+    # A checkpoint is stored as a configured model, so without an entry it would be on no board.
     for stored_id, found in stored.items():
         sweep = config.current_id(found.sweep)
         id = config.current_id(stored_id)

@@ -18,7 +18,7 @@ from evalsite.store.results.stored_texts import ReplyText
 
 @dataclass(frozen=True)
 class AffectedResult:
-    """One model's answers under one protocol, in a release or a run, as a notice's subject."""
+    """One model's answers to one benchmark, in a release or a run, that a notice may cover."""
 
     model: str  # today's id
     benchmark: str
@@ -58,11 +58,9 @@ class AffectedResults:
         return {release.name: release for release in releases.frozen(self._database)}
 
     def current_id(self, model: str) -> str:
-        """A model's id today, following renames in evalsite.toml and then in the releases.
-
-        Once a renamed model's entry is deleted, only the releases record its former ids.
-        """
+        """A model's id today, following renames in evalsite.toml and then in the releases."""
         id = self._config.current_id(model)
+        # Once a renamed model's entry is deleted, only the releases record its former ids.
         for release in () if id in self._config.models else self.frozen.values():
             renamed = (each.id for each in release.board.models.values() if id in each.formerly)
             id = next(renamed, id)
@@ -91,11 +89,9 @@ class AffectedResults:
         )
 
     def named_by(self, notice: Notice) -> list[AffectedResult]:
-        """The results that a notice names, oldest first. Its `model` must be today's id.
-
-        Unless it names a frozen release, it covers everything that has been run.
-        """
+        """The results that a notice names, oldest first. Its `model` must be today's id."""
         release = self.frozen.get(notice.release or "")
+        # Unless it names a frozen release, it covers everything that has been run.
         found = self.in_release(release) if release else self._everything
         return [each for each in found if each.is_named_by(notice)]
 

@@ -73,7 +73,7 @@ class Notices:
     def as_pins(self, releases: Sequence[Release]) -> list[dict[str, str]]:
         """Rows of the `pin` table that record what each notice applies to in each release.
 
-        A public database needs them, as it lacks the questions and replies to work that out.
+        A public database lacks the questions and replies to work that out.
         """
         found: dict[str, dict[str, object]] = {self._key(at): {} for at in self._active}
         for release in releases:
@@ -145,7 +145,7 @@ class Notices:
     def _split(
         self, notice: Notice, release: Release, found: Mapping[AffectedResult, list[str] | None]
     ) -> Iterator[Notice]:
-        """One notice if the same question ids fit all its benchmark's results, else one each."""
+        """The notice with the `found` ids: once if they fit every model, else once per model."""
         joined = list(dict.fromkeys(id for ids in found.values() for id in ids or ()))
 
         def is_served(result: AffectedResult) -> bool:
@@ -254,10 +254,7 @@ def removals_from(
 def _check_names(
     number: int, notice: Notice, releases: Sequence[Release], results: AffectedResults
 ) -> None:
-    """Reject a notice with an unknown release, model or benchmark.
-
-    Otherwise a typo would leave published what was meant to be taken down.
-    """
+    """Reject a notice with an unknown release, model or benchmark: a typo would foil a takedown."""
     _check(number, "release", [notice.release], {each.name for each in releases})
     named = [each for each in releases if notice.release in (None, each.name)]
     models = {results.current_id(result.model) for each in named for result in each.results}

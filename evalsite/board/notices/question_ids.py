@@ -33,7 +33,7 @@ class MeantQuestion(NamedTuple):
 
 
 class IdMention(NamedTuple):
-    """One question id in one notice. It keeps its value for as long as the notice is unedited."""
+    """One question id in one notice, as a key that is stable until the notice is edited."""
 
     benchmark: str
     label: str  # a hash of the rest of the notice
@@ -42,7 +42,7 @@ class IdMention(NamedTuple):
 
 
 class QuestionIds:
-    """Finds the questions that the notices' ids refer to. Each `model` must be today's id."""
+    """Finds the questions that the notices' ids refer to. Notices must use today's model ids."""
 
     def __init__(
         self, database: Database, config: Config, notices: list[Notice], results: AffectedResults
@@ -61,10 +61,7 @@ class QuestionIds:
             seen.update(keys)
 
     def of(self, position: int) -> dict[str, list[MeantQuestion]]:
-        """The questions that each id in the notice at `position` refers to.
-
-        A notice that removes transcripts gets every question that an id may refer to.
-        """
+        """By id, the questions that the notice at `position` means: in a takedown, all it may."""
         return {mention.id: self._resolved[mention] for mention in self._mentions[position]}
 
     def ids_in(self, position: int, numbering: Numbering) -> list[str]:
@@ -85,13 +82,13 @@ class QuestionIds:
 
     @cached_property
     def _before(self) -> dict[IdMention, list[MeantQuestion]] | None:
-        """The questions pinned last, or None if none ever were, so the notices' age is unknown."""
+        """The questions last stored for each id. None if never, so the notices' age is unknown."""
         pinned = pins.newest(self._database, EVERY_BENCHMARK, SUBJECT)
         return None if pinned is None else _from_pins(pinned)
 
     @cached_property
     def _ever(self) -> dict[IdMention, list[MeantQuestion]]:
-        """All questions ever pinned, including those of notices that have since been deleted."""
+        """All questions ever stored for the notices' ids, including deleted notices'."""
         versions = pins.versions(self._database, EVERY_BENCHMARK, SUBJECT)
         stored = (_from_pins(pins.read(self._database, EVERY_BENCHMARK, each)) for each in versions)
         return {mention: meanings for each in stored for mention, meanings in each.items()}
@@ -115,10 +112,8 @@ class QuestionIds:
         return resolved
 
     def _as_run(self, notice: Notice, meaning: MeantQuestion) -> MeantQuestion:
-        """Locate a question from the dataset file in a protocol that was run, if one has it.
-
-        The protocol's other questions help to recognise it after it has been corrected.
-        """
+        """Locate a question from the dataset file in a protocol that was run, if one has it."""
+        # The protocol's other questions help to recognise it after it has been corrected.
         for result in () if meaning.protocol else self._results.named_by(notice):
             for id in self._ids([meaning], numbering := self._results.numbering(result.protocol)):
                 return MeantQuestion(numbering.by_id[id], result.protocol)
@@ -157,7 +152,7 @@ class QuestionIds:
     def _new(
         self, notice: Notice, mention: IdMention, gone: dict[IdMention, list[MeantQuestion]]
     ) -> list[MeantQuestion]:
-        """The questions for an id that is not pinned: its notice may be reworded or restored."""
+        """The questions for an id that has none stored: its notice is new, edited or restored."""
         found = [
             meaning
             for old, meanings in gone.items()
@@ -195,7 +190,7 @@ class QuestionIds:
         return file.is_file() and (root / CONFIG_NAME).stat().st_mtime >= file.stat().st_mtime
 
     def _today(self, notice: Notice) -> list[str | None]:
-        """The protocols whose ids a user may take as current: the last run's, and None (file)."""
+        """Where a user may have read current ids: the last run's protocol, and the file (None)."""
         if notice.release in self._results.frozen:
             return []
         return [*(each.protocol for each in self._results.named_by(notice)[-1:]), None]

@@ -108,10 +108,7 @@ class _Explanation(NamedTuple):
 
 
 class _Comparison:
-    """Finds and explains the scores that differ between two releases.
-
-    Models go by their ids in the new release. `earlier` maps those to their ids in the old one.
-    """
+    """Explains the score changes between two releases. `earlier` maps new model ids to old."""
 
     def __init__(self, old: Release, new: Release, earlier: Mapping[str, str]) -> None:
         self._releases = old, new
@@ -216,7 +213,7 @@ def _has_moved(shared: SharedQuestions | None) -> bool:
 
 
 def _by_content(release: Release, gradebook: Gradebook, model: str) -> dict[str, tuple[int, float]]:
-    """By content hash, each graded question's position and the model's score from 0 to 1."""
+    """Each graded question's position and the model's score (0 to 1), by its content hash."""
     own = (each for each in release.results if each.benchmark == gradebook.benchmark)
     blob = next(each.questions for each in own if each.model == model)
     graded = gradebook.results[model]

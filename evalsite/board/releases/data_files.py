@@ -55,10 +55,7 @@ def data_files(computed: ComputedBoard, version: int = DATA_VERSION) -> dict[str
 
 
 def _against_the_others(model: str, ranking: Ranking) -> dict[str, list[Any]]:
-    """A model's paired comparison with each other model in a table, as parallel lists.
-
-    Each difference is this model's score minus the other's.
-    """
+    """This model's score minus each other model's, with intervals and tests, as parallel lists."""
     pairs, row = ranking.pairs, list(ranking.scores).index(model)
     columns = {
         "difference": (pairs.scores[row] - pairs.scores) * ranking.scale.points,
@@ -140,7 +137,7 @@ FACT_COLUMNS = [
 
 
 def score_cells(standing: Result | SummaryStanding) -> Row:
-    """A standing's scores, intervals and counts as CSV cells: a whole row of data version 1."""
+    """A model's scores, intervals and counts as CSV cells. In data version 1, the whole row."""
     cells = standing.model_dump(exclude=_NESTED)
     if isinstance(standing, Result):
         cells["labels"] = "; ".join(standing.labels)
@@ -170,7 +167,7 @@ def table_rows(board: Board, table: AnyTable) -> list[Row]:
 
 
 def model_rows(board: Board) -> list[Row]:
-    """The rows of the model list: those ranked in the lead table first, then the rest by name."""
+    """The rows of models.csv: those ranked in the site's opening table, then the rest by name."""
     lead, names = lead_table(board), display_names(board)
     standings = {standing.model: standing for standing in lead.standings}
     ranked = [model for model, standing in standings.items() if standing.rank_best]

@@ -129,7 +129,7 @@ class _Answer(NamedTuple):
 
 @dataclass
 class _Extreme:
-    """The highest value seen so far, and for each question the first answer with that value."""
+    """The highest value seen so far and, by question, the lowest-hashed answer that has it."""
 
     value: float = float("-inf")
     answers: dict[str, _Answer] = field(default_factory=dict)

@@ -60,7 +60,7 @@ class Changes(Frozen):
     moves: list[Move]
 
     def without(self, models: Container[str]) -> "Changes":
-        """These changes, with no mention of those among `models` that have left the board."""
+        """These changes, with no mention of any of `models` that has left the board."""
         gone = {model for model in self.models_went if model in models}
         went = [model for model in self.models_went if model not in gone]
         moves = [move for move in self.moves if move.model not in gone]
@@ -68,7 +68,7 @@ class Changes(Frozen):
 
 
 class Milestone(Frozen):
-    """One release's entry in the history of scores, using the model ids that it had then."""
+    """One release's entry in the history of scores, under that release's model ids."""
 
     release: str
     date: str
@@ -81,12 +81,12 @@ class Milestone(Frozen):
 
     @property
     def models(self) -> list[str]:
-        """The ids of all models that this entry mentions."""
+        """The ids of all models in this entry of the score history."""
         named = chain(*self.scores.values(), *self.withdrawn.values(), self.titles, self.formerly)
         return list(dict.fromkeys(named))
 
     def with_ids(self, ids: Mapping[str, str]) -> "Milestone":
-        """This entry with its models renamed by `ids`. Models not in `ids` are dropped."""
+        """A copy with each model id mapped through `ids`. Models not in `ids` are dropped."""
 
         def keyed(table: Mapping[str, object]) -> dict[str, object]:
             return {ids[model]: value for model, value in table.items() if model in ids}

@@ -132,9 +132,9 @@ def check_name(name: str) -> None:
 
 
 def check_can_freeze(database: Database, draft: Release, after: Sequence[str]) -> None:
-    """Raise an error if the draft's name is taken or the database has changed under it.
+    """Raise an error if the draft's name is taken or the database has changed since it was made.
 
-    `after` names the releases that existed when the draft was made.
+    `after` names the releases that existed at that time.
     """
     if draft.name.lower() in map(str.lower, after):
         raise EvalsiteError(

@@ -14,7 +14,7 @@ CATEGORIES_SHOWN = 100  # with examples, of each benchmark
 
 
 class ShownMessage(Frozen):
-    """A `Message` as transcripts publish it, with the reasoning behind it if it is a reply."""
+    """One message of a published transcript, with the model's reasoning if it is a reply."""
 
     role: Role
     content: str
@@ -52,11 +52,9 @@ class Transcript(Frozen):
 
     @property
     def anchor(self) -> str:
-        """The HTML id of this answer on an examples page.
-
-        It stays on the page when the example is taken down, so it reveals neither model nor text.
-        Examples of one question differ in score, which keeps it unique.
-        """
+        """The HTML id of this answer on an examples page."""
+        # It outlasts a takedown, so it must reveal neither model nor text. Examples of one
+        # question differ in score, which keeps it unique.
         return f"answer-{digest([self.category, self.id, self.repeat, self.score])[:10]}"
 
 
@@ -75,7 +73,7 @@ TRANSCRIPT_FILE = TypeAdapter(list[Transcript | None], config={"defer_build": Tr
 
 
 class ReleaseManifest(Frozen):
-    """A release's manifest.json."""
+    """A release's manifest.json: its name, and the hash of each of its data files."""
 
     release: str
     files: dict[str, str]  # SHA-256, by path
@@ -101,7 +99,7 @@ class Sweep(Frozen):
 
 
 class BenchmarkNotes(Frozen):
-    """What the site says about a built-in benchmark or suite beside its published scores."""
+    """The site's description of a built-in benchmark or suite, beside scores others reported."""
 
     summary: str
     column_titles: dict[str, str] = {}  # by a reported table's own column names

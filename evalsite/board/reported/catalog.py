@@ -46,10 +46,7 @@ def reported_tables(
 def store_tables(
     database: Database, tables: Sequence[ReportedTable], *, is_named: bool
 ) -> list[tuple[ReportedTable, ReportedTable | None]]:
-    """Store imported tables, and pair each with the earlier one of its name that it replaces.
-
-    Call it within a transaction.
-    """
+    """Store tables and pair each with the one that it replaces. Call it within a transaction."""
     if len({table.name for table in tables}) < len(tables):
         raise EvalsiteError("two of these tables have one name. Import each with its own --name.")
     earlier = {name: ReportedTable(**row.content) for name, row in stored.latest(database).items()}
@@ -66,13 +63,10 @@ def store_tables(
 
 
 def _as_shown(content: dict[str, Any], visibility: Visibility, public: bool) -> ReportedTable:
-    """A stored table with today's model ids and, if `public`, without anything private.
-
-    Only scores from another tool's log, which have a `setup`, are taken to be about the board's own
-    models. A paper's are not.
-    """
+    """A stored table with today's model ids and, if `public`, without anything private."""
     table = ReportedTable.model_validate(content)
     private = visibility.private_models if public else ()
+    # Only a score from a tool's log has a `setup`, and is about one of the board's own models.
     results = [
         replaced(r, model=visibility.config.current_id(r.model)) if r.setup else r
         for r in table.results

@@ -50,7 +50,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Citation:
-    """The source, benchmark and names given for a file of scores. Its columns supply the rest."""
+    """The source, benchmark and table name given for a file of scores, overriding its columns."""
 
     benchmark: str | None = None
     source: str | None = None
@@ -95,7 +95,7 @@ def read_figures(path: Path, citation: Citation) -> list[ReportedTable]:
 
 
 def benchmark_notes(names: Iterable[str]) -> dict[str, BenchmarkNotes]:
-    """The notes for reported tables, for those of these benchmarks that are built in."""
+    """The summary and column titles of each named benchmark or suite that is built in."""
     notes = {}
     for name in names:
         if name in BUILT_IN:
@@ -168,14 +168,12 @@ def _known_of(benchmark: str) -> tuple[Scoring | None, str | None]:
 def _arranged(
     figures: dict[str, float | None], score: str | None, tree: Group | None, categories: list[str]
 ) -> dict[str, Any]:
-    """Sort one row's numbers into score, categories, groups and metrics.
-
-    A published total is kept. Without one, the benchmark's own formula computes it.
-    """
+    """Sort one row's numbers into a `Result`'s score, categories, groups and metrics."""
     known = {name: value for name in categories if (value := figures.get(name)) is not None}
     is_whole = tree is not None and len(known) == len(categories)
     groups = group_scores(tree, known) if is_whole else {}
     return {
+        # A published total is kept. Without one, the benchmark's own formula computes it.
         "score": figures[score] if score else add_up(tree, known) if tree and is_whole else None,
         "categories": {name: figures[name] for name in categories if name in figures},
         "groups": {name: figures.get(name, value) for name, value in groups.items()},

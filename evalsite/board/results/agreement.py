@@ -27,14 +27,12 @@ def as_verdict(label: str | None, score: float, scoring: Scoring) -> str:
 
 
 class AgreementCounter:
-    """Collects the second opinions on a table's answers, and compares them with its grades.
-
-    An opinion belongs to an answer, not to a grade, so it also serves to check a later judge.
-    """
+    """Collects the second opinions on a table's answers, and compares them with its grades."""
 
     def __init__(self, database: Database, config: Config, leading: Run) -> None:
         self._leading = leading
         judge = leading.row.judge["model"] if leading.row.judge else ""
+        # An opinion belongs to an answer, not to a grade, so it also serves to check a later judge.
         opinions = queries.opinions(database, leading.benchmark, leading.grader)
         # One name may have stood for several judges. The last counts, while it has an entry.
         latest = {opinion.name: opinion for opinion in opinions}

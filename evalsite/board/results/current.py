@@ -57,10 +57,7 @@ def stored_runs(database: Database, config: Config, *, with_undone: bool = False
 
 
 def on_board(runs: Sequence[Run], config: Config) -> list[Run]:
-    """The runs whose model and benchmark are both in evalsite.toml, or last ran without an entry.
-
-    So deleting an entry takes its results off the board.
-    """
+    """The runs, without those of a model or benchmark whose entry in evalsite.toml was deleted."""
     # An import must not bring back the runs that left with their model's entry.
     models = {(run.model, run.row.origin == "imported"): run.row.model_configured for run in runs}
     benchmarks = {run.benchmark: run.row.benchmark_configured for run in runs}

@@ -20,12 +20,10 @@ from evalsite.store.results.records import ListedQuestion
 def published_order(
     questions: Sequence[ListedQuestion], scoring: Scoring, *, closed: bool
 ) -> list[int]:
-    """The questions' positions in the order in which a gradebook lists them: by category.
-
-    Within a category, a closed set is sorted by hash, to hide the order of its file.
-    """
+    """The questions' positions in the order in which a gradebook lists them: by category."""
     names = category_sizes((question.category for question in questions), scoring)
     places = {name: place for place, name in enumerate(names)}
+    # Within a category, a closed set is sorted by hash, to hide the order of its file.
     return sorted(
         range(len(questions)),
         key=lambda at: (places[questions[at].category], questions[at].hash if closed else ""),
@@ -33,7 +31,7 @@ def published_order(
 
 
 class GradebookBuilder:
-    """Collects results into a gradebook, in published order and with one shared list of marks."""
+    """Collects results into a gradebook, in published order, storing equal grades only once."""
 
     def __init__(self, benchmark: str, part_of: Composite | None) -> None:
         self._benchmark = benchmark
@@ -84,11 +82,9 @@ class GradebookBuilder:
 
 
 def with_anonymised_clusters(gradebooks: Mapping[str, Gradebook]) -> dict[str, Gradebook]:
-    """The gradebooks, with numbers in place of cluster names that occur only in closed sets.
-
-    A name gets the same number in every benchmark, so its cluster stays one.
-    """
+    """The gradebooks, with numbers in place of cluster names that occur only in closed sets."""
     lists = [listed for book in gradebooks.values() for listed in book.protocols.values()]
+    # One mapping serves all benchmarks, so that a cluster that spans several stays one.
     pseudonyms = {None: None} | {n: n for each in lists if not each.closed for n in each.clusters}
     free = (pseudonym for number in count(1) if (pseudonym := f"#{number}") not in pseudonyms)
     for name in (name for listed in lists for name in listed.clusters if name not in pseudonyms):

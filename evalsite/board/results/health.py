@@ -20,9 +20,9 @@ from runners import Reply
 
 
 class ReplyHealth(Frozen):
-    """What a result's replies reveal about their server and their token limit.
+    """Signs of a broken server or truncated reasoning in a result's replies, by answer hash.
 
-    Answers are named by hash. Nothing here depends on evalsite.toml, so it can be cached.
+    Nothing here depends on evalsite.toml, so it can be cached.
     """
 
     model_config = ConfigDict(populate_by_name=True)
@@ -40,7 +40,7 @@ class ReplyHealth(Frozen):
 
 
 def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyHealth:
-    """Read all replies behind these answers, and report what is wrong with them."""
+    """Check the replies in these answers for a broken server and for truncated reasoning."""
     model, benchmark = run.row.model, run.benchmark
     by_answer = {outcome.answer: outcome for outcome in outcomes}
     earlier = replies.suspects(database, model, benchmark)
@@ -92,10 +92,8 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
 def symptom_of_turns(
     turns: Sequence[Reply], question: str = "", reference: str = ""
 ) -> Symptom | None:
-    """The sign of a broken server in an answer's replies, if there is one.
-
-    Before the last turn only an error message counts, since weak models give odd turns too.
-    """
+    """The sign of a broken server in an answer's replies, if there is one."""
+    # Before the last turn only an error message counts, since weak models give odd turns too.
     for reply in turns[:-1]:
         found = symptom_of(reply, question, reference)
         if found and found.questions_needed < MANY:

@@ -55,11 +55,7 @@ def has_written_replies(run: Run) -> bool:
 
 
 def leading_import(runs: Sequence[Run], config: Config) -> Run:
-    """The run whose protocol an imported benchmark is ranked under.
-
-    The benchmark's entry may name the protocol. Otherwise the one that covers the whole task wins,
-    then the one with most models, then the newest.
-    """
+    """The imported run whose protocol is ranked: that named in evalsite.toml, or else the best."""
     name = runs[0].benchmark
     _check_spelling(name, config)
     by_protocol = defaultdict(list)
@@ -105,6 +101,7 @@ def why_not_ranked(run: Run, leading: Run) -> str | None:
 
 
 def _preference(alike: Sequence[Run]) -> tuple[int, int, int, str]:
+    """Sort key for a protocol's runs: covering the whole task, then most models, then newest."""
     return (
         max(map(_coverage, alike)),
         len({run.model for run in alike if _is_complete(run)}),
@@ -114,11 +111,8 @@ def _preference(alike: Sequence[Run]) -> tuple[int, int, int, str]:
 
 
 def _descriptiveness(run: Run) -> tuple[bool, bool, int, str]:
-    """Sort key for choosing which imported run's description a table uses: the highest wins.
-
-    It prefers a complete run, then one with category weights, which cannot be inferred from a log
-    in which all categories scored the same, then more coverage, then the newest.
-    """
+    """Sort key for choosing which imported run's description a table uses: the highest wins."""
+    # Category weights cannot be inferred from a log in which all categories scored the same.
     has_weights = bool(run.row.description["scoring"]["tree"])
     return _is_complete(run), has_weights, _coverage(run), run.row.started_at
 

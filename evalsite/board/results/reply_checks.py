@@ -29,9 +29,9 @@ JUDGE_CHANGED = bilingual(
 
 
 class ReplyChecks:
-    """Finds reasons not to rank a result: a broken server, truncated reasoning, a changed source.
+    """Finds reasons not to rank a result: a broken server, truncated reasoning, a swapped model.
 
-    `current` gives a listing's current results: those of the models named, or else all.
+    `current` gives a benchmark's current results for the named models, or for all if none is named.
     """
 
     def __init__(
@@ -71,7 +71,7 @@ class ReplyChecks:
         return None
 
     def usual_source(self, run: Run, own: Iterable[str]) -> str | None:
-        """The source that all of a model's replies must come from, or None if any will do."""
+        """The served model name that all of a model's replies must have. None if any will do."""
         # Weights are known by their fingerprint, whatever their folder is called.
         if "fingerprint" in run.identity or self._config.accepts_replies(run.model, run.benchmark):
             return None
@@ -82,7 +82,7 @@ class ReplyChecks:
         return first_in_use(history, in_use.union(own))
 
     def usual_judge(self, run: Run, own: Iterable[str]) -> str | None:
-        """The source that all judge replies in a table must come from, or None if any will do."""
+        """The served model name that a table's judge replies must have. None if any will do."""
         judge = run.row.judge
         if not judge or judge["runner"] in ("vllm", "transformers"):
             return None
@@ -101,7 +101,7 @@ MOST_NAMES = 8
 
 
 def source_history(database: Database, model: str) -> list[str]:
-    """The sources of a model's replies in order of first use. Empty if they never changed."""
+    """The served names in a model's replies, in order of first use. Empty if they never changed."""
     found = replies.sources(database, model)
     if len(found) > MOST_NAMES and 2 * len(found) > replies.count(database, model):
         return []
@@ -109,12 +109,12 @@ def source_history(database: Database, model: str) -> list[str]:
 
 
 def first_in_use(history: Sequence[str], in_use: Collection[str]) -> str | None:
-    """The earliest source in `history` that a current result still uses."""
+    """The earliest served model name in `history` that a current result still uses."""
     return next((source for source in history if source in in_use), None)
 
 
 def other_sources(sources: Iterable[str], usual: str | None) -> list[str]:
-    """The sources whose names suggest a different model from the `usual` one."""
+    """The served model names in `sources` that suggest a different model from the `usual` one."""
     return [source for source in sources if usual and source and not _is_same(source, usual)]
 
 

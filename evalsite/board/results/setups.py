@@ -39,7 +39,7 @@ def judge_setup(database: Database, judge: Mapping[str, Any]) -> Setup:
 
 
 def _departures(run: Run, runs: Sequence[Run]) -> dict[str, Any]:
-    """The settings in which the requests that were sent differ from what the benchmark asks for."""
+    """The request settings, such as temperature, that differ from what the benchmark asks for."""
     asked, sent = run.row.description["methodology"]["sampling"], run.row.sampling
     # A run that only reused replies has not learnt which keys the server refuses.
     for other in runs:
@@ -75,10 +75,9 @@ _OF_THE_REPLIES = ("take", "replies", "log")
 
 
 def fingerprints(run: Run, protocol: Mapping[str, Any], scoring: Scoring) -> dict[str, str]:
-    """A short hash of each thing that can change a score, such as its questions, prompt or judge.
+    """Short hashes of a run's questions, prompt, judge and so on, to explain a changed score.
 
-    Comparing them between releases gives the cause of a change. `protocol` holds the parts that the
-    protocol's hash covers.
+    `protocol` holds the parts that the protocol's hash covers.
     """
     settings = {key: value for key, value in run.identity.items() if key not in _OF_THE_REPLIES}
     if run.row.origin != "imported":

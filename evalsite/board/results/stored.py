@@ -36,10 +36,7 @@ class AnswerSlot(NamedTuple):
 
 
 class ResultGrades(Frozen):
-    """All that a board needs of one result's answers: their marks, token usage and dates.
-
-    Nothing in it depends on evalsite.toml, so it can be cached in the database.
-    """
+    """One result's grades, token usage and dates. Cached, so independent of evalsite.toml."""
 
     model_config = ConfigDict(populate_by_name=True)  # the aliases are the cache's keys
 
@@ -85,7 +82,7 @@ class StoredResult:
     slots: Callable[[], list[AnswerSlot]]
 
     def listed_slots(self) -> list[AnswerSlot]:
-        """The answer slots, with a question that is not evaluable listed once, not per repeat."""
+        """An entry for each question and repeat, but only one for a non-evaluable question."""
         return [c for c in self.slots() if not (c.repeat and c.status == "not_evaluable")]
 
     def graded(self) -> list[tuple[int, Outcome]]:
@@ -147,10 +144,10 @@ class ResultReader:
         return StoredResult(run, questions, grades, failed if counts_wrong else 0, checked)
 
     def current(self, runs: Sequence[Run], protocol: str, model_digest: str | None) -> StoredResult:
-        """The result that counts among one model's runs: the newest complete one, else the newest.
+        """The result to show from one model's runs: the newest complete one, else the newest.
 
-        Runs under `protocol` come first, and among them those that match the model's entry before
-        those whose settings were overridden by flags.
+        Runs under `protocol` come first, and among them those with the settings in evalsite.toml
+        (`model_digest`) before those that flags overrode.
         """
         results = distinct_results(runs)
         under_protocol = [run for run in results if run.row.protocol == protocol]

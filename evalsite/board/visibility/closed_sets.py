@@ -10,7 +10,7 @@ _REVEALING_KEYS = ("exclude", "corrections", "url")
 
 
 def without_questions(described: _Described) -> _Described:
-    """A description or table without its corrections' and exclusions' ids, keys and reasons."""
+    """A benchmark's description or table, without the details that could reveal a question."""
     amendments = [
         Amendment(kind=kind, question=None, reason=None)
         for kind in sorted(each.kind for each in described.methodology.amendments)

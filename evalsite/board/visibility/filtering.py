@@ -24,7 +24,7 @@ _FILE_FORMAT = 1
 
 
 class ShownResult(NamedTuple):
-    """A release's result whose transcripts may be shown, with the limits on showing them."""
+    """A release's result whose transcripts may be shown, and which parts must be left out."""
 
     result: ResultPointer
     policy: TranscriptPolicy
@@ -40,7 +40,7 @@ class ShownResult(NamedTuple):
 class ReleaseViews:
     """A `ReleaseView` of each release that is not retracted, and their transcript files.
 
-    The transcript files are made on demand, so use it while the database is open.
+    The files are made on demand, so use it while the database is open.
     """
 
     def __init__(self, database: Database, config: Config, releases: Sequence[Release]) -> None:
@@ -118,9 +118,9 @@ def missing_examples(
     shown: Mapping[str, Sequence[Transcript]],
     earlier: Mapping[str, Sequence[MissingExample]] = {},
 ) -> dict[str, list[MissingExample]]:
-    """By benchmark, placeholders for a release's examples that are not among those `shown`.
+    """By benchmark, placeholders for a release's example transcripts that are not in `shown`.
 
-    They follow any that it lost `earlier`. A benchmark that may show no text at all gets none.
+    They are appended to the `earlier` placeholders. A benchmark that may show no text gets none.
     """
     notices = visibility.notices.on(release)
     with_text = {each.benchmark for each in release.results if _policy(each, visibility) != "none"}

@@ -14,10 +14,7 @@ from evalsite.store.transfer.public import is_public
 
 
 def remember(database: Database, config: Config) -> None:
-    """Store today's privacy settings, and which questions the notices' ids refer to.
-
-    Call it outside a transaction.
-    """
+    """Store privacy settings and the questions that notices name. Call it outside a transaction."""
     if is_read_only(database.path) or is_public(database):
         return
     with database.snapshot():
@@ -31,9 +28,9 @@ def remember(database: Database, config: Config) -> None:
 def remember_unlisted(
     database: Database, config: Config, models: Collection[str], benchmarks: Collection[str]
 ) -> None:
-    """Mark these models and benchmarks as unlisted if they lack an entry and others have one.
+    """Mark models and benchmarks as unlisted (not released) if evalsite.toml lists only others.
 
-    Unlisted ones stay out of releases. Call it outside a transaction, before their runs are stored.
+    Call it outside a transaction, before their runs are stored.
     """
     added: set[Restriction] = set()
     lifted: set[Restriction] = set()
@@ -71,7 +68,7 @@ def _stated(config: Config) -> Iterator[Restriction]:
 
 
 def _is_overruled(restriction: Restriction, config: Config) -> bool:
-    """Whether an entry in evalsite.toml lifts a stored restriction that it no longer states."""
+    """Whether evalsite.toml lifts a stored privacy restriction that it no longer states."""
     kind, name, rule, _ = restriction
     if kind == "model":
         return rule == "private" and config.current_id(name) in config.models

@@ -33,10 +33,7 @@ def retractions(config: Config) -> dict[str, Notice]:
 
 
 class Visibility:
-    """Says which models, benchmarks, transcripts and releases may be published.
-
-    Use it within one database snapshot.
-    """
+    """Decides which models, benchmarks and texts are public. Use it in one database snapshot."""
 
     def __init__(self, database: Database, config: Config) -> None:
         self._database = database
@@ -77,7 +74,7 @@ class Visibility:
 
     @cached_property
     def private_models(self) -> set[str]:
-        """Every id of every private model: current ids, former ids and aliases with no entry."""
+        """All ids of private models: current, former, and aliases that evalsite.toml lacks."""
         if self.config.for_team:
             return set()
         entries = self.config.models
@@ -100,7 +97,7 @@ class Visibility:
 
     @cached_property
     def unlisted_benchmarks(self) -> list[str]:
-        """The benchmarks that releases and dimension scores leave out until they have an entry."""
+        """Benchmarks left out of releases and dimensions until evalsite.toml lists them."""
         names = self._unlisted("benchmark", (run.benchmark for run in self._runs_here))
         return [name for name in names if not self.is_private_benchmark(name)]
 
@@ -110,10 +107,8 @@ class Visibility:
         return self._has(Restriction("benchmark", name, "private"))
 
     def stated_closed(self, benchmark: str) -> bool | None:
-        """Whether the settings make a benchmark closed, or None if its questions must decide.
-
-        Once a benchmark has been closed, only an explicit `closed = false` opens it.
-        """
+        """Whether the settings make a benchmark closed (secret). None if its questions decide."""
+        # Once a benchmark has been closed, only an explicit `closed = false` opens it.
         entry = self.config.benchmark_entry(benchmark)
         if self.config.for_team or "closed" in entry.model_fields_set:
             return entry.closed and not self.config.for_team
@@ -168,10 +163,8 @@ class Visibility:
 
     @cached_property
     def _released_without_entry(self) -> set[tuple[str, str]]:
-        """The models and benchmarks that a format 1 release published without an entry.
-
-        They needed none then, so they stay on the board without one.
-        """
+        """The unconfigured models and benchmarks in format 1 releases, which stay listed."""
+        # Format 1 published them without an entry in evalsite.toml.
         with_entry = {run.row.id for run in self.all_runs if run.row.model_configured}
         frozen = releases.frozen(self._database)
         held = [result for release in frozen for result in release.results if result.format == 1]
@@ -179,7 +172,7 @@ class Visibility:
         return models | {("benchmark", r.benchmark) for r in held if not r.had_entry}
 
     def _same_as(self, private: Collection[str]) -> set[str]:
-        """The ids without an entry that share a name, a log or weights with a `private` model."""
+        """Unconfigured model ids that share a name, a log or weights with a `private` model."""
         database, config, runs = self._database, self.config, self.all_runs
         names: dict[str, set[str | None]] = defaultdict(set, {id: set() for id in private})
         for id, model in config.models.items():

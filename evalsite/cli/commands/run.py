@@ -88,7 +88,7 @@ def _confirm(estimate: "Estimate") -> bool:
 
 
 def finish(report: "RunReport", max_cost: float | None = None, was_again: bool = False) -> None:
-    """Print how a run went, and exit if it is incomplete."""
+    """Print a run's scores, reply counts and cost, and exit with 1 if it is incomplete."""
     from evalsite.cli.output.scores import print_run
 
     if report.results:

@@ -33,12 +33,12 @@ def show_log() -> None:
 
 
 def say(text: str) -> None:
-    """Print text that may come from outside, without its control characters."""
+    """Print untrusted text, with its control characters replaced."""
     click.echo(printable(text))
 
 
 def command_for(directory: Path, command: str) -> str:
-    """A command as the user must type it to reach this board."""
+    """The `evalsite` command line for a board, with -C if that is not in the current folder."""
     if directory.resolve() == Path.cwd():
         return f"evalsite {command}"
     return f"evalsite -C {shlex.quote(str(directory))} {command}"

@@ -13,10 +13,8 @@ _QUERIES = {
 
 
 def names_for_completion(path: Path, kind: str) -> list[str]:
-    """The names of a database's models, benchmarks, commands or releases, as `kind` says.
-
-    It takes no lock and creates no file, so it may miss what a run is writing at that moment.
-    """
+    """The names of a database's models, benchmarks, commands or releases, as `kind` says."""
+    # This takes no lock and creates no file, so it may miss what a run is writing at that moment.
     address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
     with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
         return [str(name) for (name,) in connection.execute(_QUERIES[kind])]

@@ -107,10 +107,8 @@ def when_unlocked(path: Path, attempt: Callable[[], T]) -> T:
 
 
 def is_cut_short(path: Path) -> bool:
-    """Whether a database file is truncated in the middle of a page.
-
-    SQLite would not notice: it reads the missing end as zeros, and a one-byte file as empty.
-    """
+    """Whether a database file is truncated in the middle of a page."""
+    # SQLite would not notice: it reads the missing end as zeros, and a one-byte file as empty.
     return path.is_file() and path.stat().st_size % 512 != 0 and not _has_log(path)
 
 
@@ -128,10 +126,7 @@ def _has_log(path: Path) -> bool:
 
 
 class _Closing(sqlite3.Connection):
-    """A connection that closes its cursors when it is closed.
-
-    Otherwise SQLite stays open, and keeps its write-ahead log, while any query is half read.
-    """
+    """A connection that closes its cursors too: a half-read one keeps the file and log open."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

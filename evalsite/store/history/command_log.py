@@ -37,7 +37,7 @@ class CommandContents:
 
 
 def new_command(database: Database, kind: Kind, *, is_shard: bool = False) -> CommandRow:
-    """Make a log entry for a command. It is stored later, with the command's first change."""
+    """Make a run's, import's or merge's history entry, to be stored with its first change."""
     seed = seeded_by(database)
     id = secrets.token_hex(ID_DIGITS // 2)
     return CommandRow(id=id, kind=kind, created_at=now(), undos=0, is_shard=is_shard, seed=seed)
@@ -60,7 +60,7 @@ def undone(database: Database) -> set[str]:
 
 
 def brought(database: Database) -> dict[str, list[str]]:
-    """For each command that ran in another database, the ids of the merges that brought it."""
+    """By id, the commands that ran in another database, with the merges that copied them here."""
     found: dict[str, list[str]] = {}
     query = "SELECT id, merge FROM command JOIN arrival ON key = id"
     for id, merge in database.sql(query):
@@ -106,10 +106,8 @@ def toggle(database: Database, id: str) -> None:
 
 @contextmanager
 def settling_undos_meanwhile(database: Database) -> Iterator[None]:
-    """Wrap a run, so that an undo made while it runs also covers the rows that it adds.
-
-    A run goes on using the replies that counted when it began.
-    """
+    """Wrap a run, so that an undo made while it runs also covers the rows that it adds."""
+    # A run goes on using the replies that counted when it began.
     undos = select(func.total(CommandRow.undos))
     before = database.connection.scalar(undos)
     try:
@@ -121,7 +119,7 @@ def settling_undos_meanwhile(database: Database) -> Iterator[None]:
 
 
 def seeded_by(database: Database) -> str | None:
-    """In a shard's database, the `mark` of the board that `split` made it from. Otherwise None."""
+    """In a shard's database, the hash of the database that it was split from. Otherwise None."""
     return database.connection.scalar(select(col(SeedRow.board)))
 
 

@@ -63,7 +63,7 @@ _MERGED_COPIES = f"""
 
 
 def settle(database: Database) -> None:
-    """Recompute `void`, the rows that do not count, in the transaction that changed its inputs."""
+    """Recompute `void`, the table of rows to ignore, in the transaction that changed its inputs."""
     execute = database.sql
     execute("CREATE TEMP TABLE gone (key TEXT PRIMARY KEY) WITHOUT ROWID")
     for query in _COMMANDS_AND_RUNS:

@@ -41,7 +41,7 @@ def versions(database: Database, benchmark: str, subject: str | None = None) -> 
 
 
 def subjects(database: Database, benchmark: str | None = None) -> dict[Subject, list[Version]]:
-    """Each subject that has pins, with its versions, oldest first."""
+    """The stored versions of the pins, oldest first, by benchmark and subject (such as notices)."""
     statement = select(col(PinRow.benchmark), col(PinRow.subject), col(PinRow.created_at))
     if benchmark is not None:
         statement = statement.where(col(PinRow.benchmark) == benchmark)
@@ -65,7 +65,7 @@ def newest(database: Database, benchmark: str, subject: str) -> Pins | None:
 
 
 def pin(database: Database, benchmark: str, subject: str, pins: Mapping[str, Any]) -> None:
-    """Store pins as a subject's new version, unless they are unchanged.
+    """Store which question each id refers to, as a new version if that has changed.
 
     A read-only or public database is left as it is. Call it outside a transaction.
     """
@@ -80,14 +80,11 @@ def pin(database: Database, benchmark: str, subject: str, pins: Mapping[str, Any
 
 
 def take(target: Database, source: Database, but: Collection[Subject] = ()) -> None:
-    """Copy pins from another database, except the subjects in `but`. Call it in a transaction.
-
-    A subject is taken whole from the database with most versions of it, so the order of several
-    sources makes no difference.
-    """
+    """Copy pins from another database, except the subjects in `but`. Call it in a transaction."""
     held = subjects(target)
     for (benchmark, name), theirs in subjects(source).items():
         ours = held.get((benchmark, name), [])
+        # The database with most versions wins, so the order of several sources makes no difference.
         if (benchmark, name) in but or (-len(ours), ours) <= (-len(theirs), theirs):
             continue
         for version in ours:
@@ -139,7 +136,7 @@ def open_unchanged(path: Path) -> Iterator[Database]:
 def store(path: Path, benchmark: str, by_subject: Mapping[str, Pins]) -> None:
     """Store a benchmark's pins, if the database exists and has today's format.
 
-    It opens its own connection, so call it outside any transaction on that database.
+    It opens its own connection, so call it outside any transaction.
     """
     if by_subject and "pin" in _tables(path):
         with open_database(path) as database:

@@ -15,7 +15,7 @@ from evalsite.store.schema.tables import AnswerRow, ForgottenRow, OpinionRow, no
 
 
 def forget(database: Database, benchmark: str, name: str) -> int:
-    """Delete the opinions that `name` gave on a benchmark, and return how many there were."""
+    """Delete the second opinions that grader `name` gave on a benchmark. Returns their number."""
     with database.writing():
         if count := _delete(database, benchmark, name):
             row = {"hash": digest([benchmark, name]), "created_at": now()}
@@ -30,7 +30,7 @@ def forgotten(database: Database) -> list[tuple[str, str]]:
 def still_held(
     database: Database, withdrawals: Iterable[tuple[str, str]]
 ) -> list[tuple[str, str, str]]:
-    """The deletions whose opinions this database still holds, as (benchmark, name, time)."""
+    """The withdrawn second opinions that this database still has, as (benchmark, grader, time)."""
     until = dict(sorted(withdrawals))
     query = """
         SELECT benchmark, name, min(created_at) FROM opinion
@@ -44,7 +44,7 @@ def still_held(
 
 
 def forget_in_copy(copy: Database, withdrawals: Iterable[tuple[str, str]]) -> None:
-    """Apply deletions to a copy of a merge's source, so the names never enter the board's file."""
+    """Delete withdrawn opinions from a merge source's copy, so no grader's name is merged in."""
     for benchmark, name, time in still_held(copy, withdrawals):
         _delete(copy, benchmark, name, time)
 

@@ -38,7 +38,7 @@ def expect_much_reading(database: Database) -> None:
 
 
 def runs(database: Database, *, with_undone: bool = False) -> list[Run]:
-    """The runs that count, oldest first. `with_undone` adds the undone and replaced ones."""
+    """The stored runs, oldest first. Undone and replaced ones are included only `with_undone`."""
     counting = select(col(RunRow.id)).where(col(RunRow.id).not_in(DISCARDED))
     ids = None if with_undone else database.connection.scalars(counting).all()
     # Runs first: outside a snapshot another process may add one, with its model, between the reads.
@@ -110,10 +110,7 @@ def has_closed_questions(database: Database, protocol: str) -> bool:
 
 
 def outcomes(database: Database, model: str, benchmark: str, grader: str) -> dict[Slot, Outcome]:
-    """A model's answers to a benchmark with this grader's grades, by question and repeat.
-
-    Of several answers in one slot, an unsuspected one wins, then a graded one, then the earliest.
-    """
+    """A model's answers to a benchmark with this grader's grades, one per question and repeat."""
     is_its_grade = (col(GradeRow.answer) == AnswerRow.hash) & (col(GradeRow.grader) == grader)
     statement = (
         select(
@@ -136,6 +133,7 @@ def outcomes(database: Database, model: str, benchmark: str, grader: str) -> dic
 
 
 def _precedence(outcome: Outcome) -> tuple[bool, bool, str, str, str]:
+    """Sort key for duplicate answers: not from a suspect server, then graded, then earliest."""
     flaws = outcome.was_suspected, outcome.grade is None
     return *flaws, outcome.replied_at, outcome.answer, outcome.graded_at or ""
 
@@ -153,7 +151,7 @@ def failures(database: Database, model: str, protocol: str) -> dict[Slot, tuple[
 
 
 def opinions(database: Database, benchmark: str, grader: str) -> list[Opinion]:
-    """Each name's latest second opinion on each answer, with this grader's grade of that answer."""
+    """Each person's or model's latest second opinion on each answer, with `grader`'s grade."""
     if not database.has_any(select(OpinionRow)):
         return []  # SQLite would go through every grade to find that out
     statement = (

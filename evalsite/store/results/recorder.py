@@ -65,7 +65,7 @@ def noting_replies() -> Iterator[set[str]]:
 
 
 class Recorder:
-    """A run's only writer. It buffers rows and commits them in batches."""
+    """Writes all of a run's rows to the database, buffering them and committing in batches."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -132,7 +132,7 @@ class Recorder:
         return Answer(split_reasoning(text or "")[0], finish_reason or "stop", outcome)
 
     def add_grade(self, row: rows.Values) -> None:
-        """Store a row made by `rows.grade_row`."""
+        """Store a grade, given as a row made by `rows.grade_row`."""
         row["judge_replies"] = self._not_discarded(row["judge_replies"])
         self._add(GradeRow, row)
 

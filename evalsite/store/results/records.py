@@ -29,7 +29,7 @@ class PreparedQuestion:
 
     @property
     def content(self) -> str:
-        """The question's `identity_hash`, which a run of a stored protocol seldom needs."""
+        """The question's `identity_hash`, computed on demand since few runs need it."""
         return identity_hash(self.question)
 
 
@@ -135,10 +135,7 @@ def stored_reply_of(row: Any) -> StoredReply:
 
 
 def source_of(served_model: str | None, runner_code: str | None) -> str:
-    """A reply's source: the served model name, plus a plugin runner's code hash. It may be empty.
-
-    Two replies with different sources may have come from different models.
-    """
+    """The served model name plus any plugin runner's code hash, or "". It reveals a model swap."""
     if runner_code:
         return f"{served_model or ''} {RUNNER_CODE}{runner_code})".lstrip()
     return served_model or ""

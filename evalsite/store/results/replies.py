@@ -54,7 +54,7 @@ def answers_by_slot(database: Database, model: str, benchmark: str) -> dict[Slot
 
 
 def sources(database: Database, model: str) -> list[str]:
-    """The distinct sources (served names) of a model's replies, in order of first use."""
+    """The distinct served model names (see `source_of`) of a model's replies, earliest first."""
     parts = col(ReplyRow.served_model), col(ReplyRow.runner_code)
     statement = (
         select(*parts)
@@ -87,10 +87,7 @@ def settings_behind(database: Database, model: str) -> Iterable[Mapping[str, Any
 
 
 def suspects(database: Database, model: str, benchmark: str) -> list[tuple[str, str, str]]:
-    """The answers suspected to come from a broken server, as (protocol, answer, cause).
-
-    Answers that have since been replaced are included.
-    """
+    """(protocol, answer, cause) for each answer blamed on a broken server, even if replaced."""
     statement = (
         select(col(SuspectRow.protocol), col(SuspectRow.answer), col(SuspectRow.cause))
         .join_from(SuspectRow, AnswerRow)

@@ -46,16 +46,13 @@ def add(database: Database, name: str, content: Content) -> None:
 
 
 def claim_new(database: Database, command: str) -> bool:
-    """Assign the newly added tables to a logged command. Returns whether there were any."""
+    """Record `command` as the import that added the new tables. Returns whether there were any."""
     statement = update(ReportedRow).where(col(ReportedRow.command).is_(None))
     return database.execute(statement.values(command=command)).rowcount > 0
 
 
 def changed_figures(earlier: Content | None, content: Content) -> list[str] | None:
-    """The models whose score differs between two versions of a table.
-
-    None unless all its scores come from other tools' logs.
-    """
+    """The models whose score differs between two table versions. None unless all are from logs."""
     if not all(result.get("setup") for result in content["results"]):
         return None
     before, after = (
@@ -66,10 +63,8 @@ def changed_figures(earlier: Content | None, content: Content) -> list[str] | No
 
 
 def _overlaid(earlier: Content | None, content: Content, changed: list[str]) -> Content:
-    """A table made of `content`'s scores for the `changed` models and `earlier`'s for the rest.
-
-    Each row holds its whole table, including scores whose import may have been undone since.
-    """
+    """A table made of `content`'s scores for the `changed` models and `earlier`'s for the rest."""
+    # `content` is a whole table, including scores whose import may have been undone since.
     if changed_figures(earlier, content) == changed:
         return content
     scale = content["scale"]

@@ -32,10 +32,9 @@ def committed_reply(database: Database, request: str) -> StoredReply | None:
 def answers_on_discarded_replies(
     database: Database, model: str, benchmark: str, kin: Collection[str], but_by: Collection[str]
 ) -> list[str]:
-    """A model's answers whose last reply is a copy, or the original, of a discarded reply.
+    """Hashes of a model's answers whose last reply is a copy, or the original, of a discarded one.
 
-    `kin` are the models that may hold the discarded one. Discards by the runs in `but_by` are
-    ignored.
+    `kin` are the models that may hold that reply. Discards by the runs in `but_by` are ignored.
     """
     gone = (
         select(col(ReplyRow.created_at), col(ReplyRow.text))

@@ -23,7 +23,7 @@ REPLIES_OF_ANSWERS = """
 
 
 def encode_turns(turns: Sequence[StoredTurn]) -> list[dict[str, str]]:
-    """The turns as they are stored. An answer's hash covers this form, so it must not change."""
+    """An answer's turns in stored form. The answer's hash covers that, so it must not change."""
     return [
         {"reply": turn.hash} if isinstance(turn, StoredReply) else {turn["role"]: turn["content"]}
         for turn in turns

@@ -24,7 +24,7 @@ class StoreRow(SQLModel):
 
 
 class ModelRow(StoreRow, table=True):
-    """One identity of a model: new weights or settings under the same id are a new row."""
+    """A model with particular weights and settings. Changing either adds a row with the same id."""
 
     __tablename__ = "model"
 
@@ -90,7 +90,7 @@ class CommandRow(StoreRow, table=True):
 
 
 class SeedRow(StoreRow, table=True):
-    """In a shard's database, the hash that identifies the board that `split` made it from."""
+    """In a shard's database, the hash that identifies the database that it was split from."""
 
     __tablename__ = "seed"
 
@@ -211,7 +211,7 @@ class DiscardRow(StoreRow, table=True):
 
 
 class MakerRow(StoreRow, table=True):
-    """A further run that produced an identical reply or answer, which counts while either does."""
+    """Another run that made an identical reply or answer, which stays until all are undone."""
 
     __tablename__ = "maker"
     __table_args__ = ({"sqlite_with_rowid": False},)
@@ -221,7 +221,7 @@ class MakerRow(StoreRow, table=True):
 
 
 class ArrivalRow(StoreRow, table=True):
-    """Records that a merge brought a row. The row counts while any merge that brought it does."""
+    """Records that a merge added a row. The row is ignored once all such merges are undone."""
 
     __tablename__ = "arrival"
     __table_args__ = ({"sqlite_with_rowid": False},)
@@ -231,7 +231,7 @@ class ArrivalRow(StoreRow, table=True):
 
 
 class VoidRow(StoreRow, table=True):
-    """The key of a row that does not count. `history.voiding` derives these from other tables."""
+    """The key of a replaced, undone or set-aside row, to be ignored. See `history.voiding`."""
 
     __tablename__ = "void"
     __table_args__ = ({"sqlite_with_rowid": False},)
@@ -313,7 +313,7 @@ class ReportedRow(StoreRow, table=True):
 
 
 class RestrictionRow(StoreRow, table=True):
-    """A privacy setting of a model or benchmark, which holds even after its entry is deleted."""
+    """A model's or benchmark's privacy setting, kept after it is deleted from evalsite.toml."""
 
     __tablename__ = "restriction"
 

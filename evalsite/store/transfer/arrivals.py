@@ -120,11 +120,8 @@ class Arrivals:
         return added
 
     def _offer_again(self, name: str, source: Database) -> None:
-        """Treat the source's rows that were once set aside or unmerged here as new again.
-
-        Rows are skipped if the source is a copy of this board from after the merge that brought
-        them.
-        """
+        """Treat the source's rows that were once set aside or unmerged here as new again."""
+        # A row is skipped if the source is a copy of this board from after that row's merge.
         merges = set(command_log.commands(source))
         for table, column in KEYS.items():
             query = f"SELECT {column} FROM {table} WHERE {column} NOT IN ({UNMERGED})"
@@ -134,13 +131,13 @@ class Arrivals:
                 self._execute("INSERT OR IGNORE INTO arrived VALUES (?, ?, ?)", rows)
 
     def settle(self) -> None:
-        """Make all the new rows count, except those that are set aside."""
+        """Put the merged rows into effect, except those that were set aside for a conflict."""
         new = "SELECT key, ? FROM arrived WHERE kind IS NOT NULL"
         self._execute(f"INSERT OR IGNORE INTO arrival {new}", (self._command.id,))
         settle(self._database)
 
     def set_aside(self, keys: Iterable[str], of_source: str | None = None) -> None:
-        """Set aside those of `keys` that this merge brought, as of the next `settle`."""
+        """Mark this merge's rows among `keys` to be ignored, as of the next `settle`."""
         chosen = f"SELECT key FROM arrived WHERE key IN {_LISTED} AND source = ifnull(?, source)"
         values = json.dumps(list(keys)), of_source
         aside = f"SELECT key, '{SET_ASIDE}' FROM ({chosen})"
@@ -150,17 +147,17 @@ class Arrivals:
         self._execute(f"UPDATE arrived SET kind = NULL WHERE key IN ({chosen})", values)
 
     def set_answers_aside(self, answers: Collection[str]) -> None:
-        """Set aside these answers and their replies, which a later run would otherwise reuse."""
+        """Mark these merged answers to be ignored, with their replies, so no run reuses those."""
         replies = self._execute(_REPLIES_OF_ANSWERS, (json.dumps(list(answers)),) * 2).scalars()
         self.set_aside([*answers, *replies])
 
     def sources(self, table: str) -> dict[str, str]:
-        """The source of each new row of a table, by key, without the rows that are set aside."""
+        """By key, the database that each new row of a table came from, unless it is set aside."""
         rows = self._execute("SELECT key, source FROM arrived WHERE kind = ?", (table,))
         return {row.key: row.source for row in rows}
 
     def seeded_runs(self) -> set[str]:
-        """Ids of the runs that were made in shards which `split` made from this database."""
+        """Ids of the runs that were made in shards split from this database."""
         query = "SELECT run.id FROM run JOIN command ON command.id = run.command WHERE seed = ?"
         return set(self._execute(query, (self._mark,)).scalars())
 
@@ -171,9 +168,9 @@ class Arrivals:
         return list(map(Rival._make, self._execute(_RIVAL_GRADES)))
 
     def foreign_discards(self) -> list[Rival]:
-        """Incoming discards of the board's rows, other than those made in its own shards.
+        """Incoming records that replace this board's rows, except those from its own shards.
 
-        Call it before the first `settle`, while the discarded rows still count.
+        Call it before the first `settle`, while the replaced rows still count.
         """
         seeded = json.dumps(list(self.seeded_runs()))
         return list(map(Rival._make, self._execute(_FOREIGN_DISCARDS, (seeded,))))
@@ -183,7 +180,7 @@ class Arrivals:
         return list(self._execute(_OPINIONS))
 
     def counting(self) -> Counter[tuple[str, str]]:
-        """How many of the new rows count, by source and table."""
+        """The number of merged rows that take effect, by source database and table."""
         query = f"""
             SELECT source, kind, count(*) FROM arrived WHERE key NOT IN {_VOID} AND NOT EXISTS (
                 SELECT 1 FROM grade WHERE hash = arrived.key

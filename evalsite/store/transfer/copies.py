@@ -89,10 +89,8 @@ def _copy_files(path: Path, copy: Path) -> None:
 
 
 def _generation(path: Path) -> object:
-    """A value that stays equal as long as copying the database, then its log, is consistent.
-
-    Until the write-ahead log restarts under a new header, it holds every page that has changed.
-    """
+    """A value that changes if copying the database and then its log could be inconsistent."""
+    # Until the write-ahead log restarts under a new header, it holds every page that has changed.
     with suppress(FileNotFoundError), Path(f"{path}-wal").open("rb") as log:
         if header := log.read(_LOG_HEADER_SIZE):
             return header

@@ -64,10 +64,9 @@ class ReleaseConflict(EvalsiteError):
 def merge_into(
     target: Database, source: Database, conditions: Mapping[str, str] | None = None
 ) -> Counter[str]:
-    """Copy the rows that the target lacks, and return their number by table.
+    """Copy the rows that the target lacks, and count them by table. Call it in a transaction.
 
-    Call it within a transaction. `conditions` limits it to some tables, each with an SQL condition
-    that picks its rows.
+    `conditions` limits it to some tables, each with an SQL condition that picks its rows.
     """
     # A protocol's hash ignores the order of its questions, so two lists must never be mixed.
     new_protocols = _protocols(source) - _protocols(target)
@@ -120,7 +119,7 @@ def _protocols(database: Database) -> set[str]:
 
 
 def _add_makers(target: Database, source: Database, table: str, condition: str) -> None:
-    """Record the source's runs that produced rows which the target has from its own runs."""
+    """Where both databases have a reply or answer, record the source's run as its maker too."""
     made = f"SELECT run, hash FROM {table} WHERE run IS NOT NULL AND ({condition})"
     note = f"INSERT OR IGNORE INTO maker SELECT hash, ?1 FROM {table} WHERE hash = ?2 AND run != ?1"
     _for_each_row(source.sql(made), target, note)

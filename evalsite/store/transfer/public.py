@@ -19,10 +19,8 @@ def as_file(
     pinned: Iterable[Mapping[str, str]],
     restricted: Iterable[restrictions.Restriction],
 ) -> bytes:
-    """The bytes of a public database with these releases, pins and restrictions.
-
-    It is built from nothing, so no free page can hold deleted data.
-    """
+    """The bytes of a public database with these releases, pins and privacy restrictions."""
+    # Built from nothing, so that no free page can hold deleted data.
     with open_database(IN_MEMORY) as database:
         with database.writing():
             insert_new(database, PinRow, pinned)

@@ -104,7 +104,7 @@ Turn = Message | Reply
 
 
 def as_message(turn: Turn) -> Message:
-    """A turn as the model is shown it in later requests. A reply loses its reasoning."""
+    """Convert a turn to a message for later requests. A reply loses its reasoning."""
     return {"role": "assistant", "content": turn.text} if isinstance(turn, Reply) else turn
 
 

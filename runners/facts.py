@@ -148,7 +148,7 @@ FACT_KEYS = tuple(Facts.model_fields)
 
 
 def facts_in(record: BaseModel) -> dict[str, Any]:
-    """The known facts among a record's fields, as JSON."""
+    """The model facts (`url`, `license` and so on) that are set in a record, as JSON."""
     return record.model_dump(mode="json", include=set(FACT_KEYS), exclude_none=True)
 
 

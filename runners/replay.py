@@ -92,10 +92,9 @@ class ReplayRunner(Runner[ReplaySettings]):
         return found
 
     def renumber(self, benchmark: str, moved: Mapping[RowName, str | None]) -> None:
-        """Reassign rows without a prompt after a benchmark's questions have moved.
+        """Map rows without a prompt to their questions' new ids (None if a question is gone).
 
-        `moved` gives a row's current question id, or None if its question is gone. It raises if two
-        different replies to one question remain.
+        Raises if two different replies to one question remain.
         """
         self._moved[benchmark] = moved
         self._arrived[benchmark] = {to: name for name, to in moved.items() if to}
@@ -275,7 +274,7 @@ def _text(cell: Any) -> str:
 
 
 def _plain(cell: Any) -> str:
-    """A name or number without what a trip through a spreadsheet adds: 7.0 is 7, and '=a is =a."""
+    """A cell's text without what spreadsheets add: 7.0 becomes 7, and '=a becomes =a."""
     text = _text(cell).strip()
     return found[1] or found[2] if (found := _FROM_SPREADSHEET.fullmatch(text)) else text
 

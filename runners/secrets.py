@@ -1,7 +1,7 @@
-"""Secrets: the one rule for which names hold them, and their removal from text and addresses.
+"""Recognizes secrets in settings, and removes them from text and URLs.
 
-How sure the rule must be depends on what a mistake costs. `is_secret` is the strictest, since what
-it finds is left out of hashes. `may_be_secret` finds more, and `is_secret_parameter` more again.
+How sure a rule must be depends on what a mistake costs. `is_secret` is the strictest, since what it
+finds is left out of hashes. `may_be_secret` finds more, and `is_secret_parameter` more again.
 """
 
 import re
@@ -30,18 +30,16 @@ _KEY_LIKE = re.compile(r"(?i)^sk-|[a-z]{24}|(?=[a-z]{0,23}\d)[a-z\d]{12}")
 
 
 def is_secret(name: str, value: object) -> bool:
-    """Whether a setting holds a secret, and so is neither published nor hashed.
-
-    Under an ambiguous name such as `answer_key`, the value must look random too. Widening this
-    rule changes the hashes of models and protocols.
-    """
+    """Whether a setting holds a secret, and so is neither published nor hashed."""
+    # Widening this rule changes the hashes of models and protocols.
     if SECRET_WORDS.search(name) or _KEY_NAME.search(name):
         return True
+    # Under an ambiguous name such as `answer_key`, the value must look random too.
     return bool(_ENDS_AMBIGUOUSLY.search(name)) and _looks_random(value)
 
 
 def may_be_secret(name: str, value: str) -> bool:
-    """Whether a setting might hold a secret, so that a site which shows it must not go out."""
+    """Whether a setting might hold a secret, so a site that shows it must not be published."""
     is_suspect = len(value) >= SHORTEST_SECRET and _SUSPECT.search(name)
     return bool(is_suspect) or is_secret(name, value)
 

@@ -42,7 +42,7 @@ def _is_imported(name: str, keys: Mapping[str, Any]) -> bool:
 
 
 def read_imported(entries: Mapping[str, dict[str, Any]]) -> dict[str, ImportedEntry]:
-    """The entries that only describe results imported from another tool, by name."""
+    """The entries of the benchmarks whose results are imported from another tool, by name."""
     imported = {}
     for name, keys in entries.items():
         if _is_imported(name, keys):

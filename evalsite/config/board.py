@@ -36,7 +36,7 @@ class Config:
         return {**self.benchmarks, **self.imported}
 
     def current_id(self, model_id: str) -> str:
-        """Today's id of a model that may have been renamed."""
+        """The current id of a model that may have been renamed."""
         return self._renamed.get(model_id, model_id)
 
     def model_digests(self, model_id: str) -> set[str]:
@@ -53,10 +53,7 @@ class Config:
         return model_id in self.models and self.models[model_id].pattern(self.root) is not None
 
     def decides_on(self, model: ModelConfig) -> bool:
-        """Whether this file lists the model, directly or as a checkpoint of a sweep.
-
-        Such a model leaves the board when its entry is removed.
-        """
+        """Whether evalsite.toml lists a model or its sweep. It leaves the board with that entry."""
         return model.id in self.models or model.member is not None
 
     def counts_failures_wrong(self, model_id: str, benchmark: str) -> bool:
@@ -75,10 +72,9 @@ class Config:
         return self.benchmark_entry(benchmark).judge or self.judge
 
     def settings_digests(self, benchmark: str, used: ModelConfig | None = None) -> dict[str, str]:
-        """Hashes of the configured settings of a benchmark and its judge, to spot outdated results.
+        """Hashes of a benchmark's settings and its judge's, to detect outdated results.
 
-        `used` is the judge that a run had. It is hashed in place of the configured judge, if there
-        is one.
+        `used` is a run's actual judge, hashed in place of the configured one if there is one.
         """
         judge_id = self.judge_of(benchmark)
         judge = (used or self.models[judge_id]) if judge_id else None

@@ -24,7 +24,7 @@ _FACTORS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 @dataclass(frozen=True)
 class FolderPattern:
-    """A glob of checkpoint folders, such as `run/step-*/hf`. A match's label is `step-100`."""
+    """A glob of checkpoint folders: `run/step-*/hf` gives labels such as `step-100`."""
 
     before: tuple[str, ...]
     wild: tuple[str, ...]  # from the first part with a wildcard to the last
@@ -32,7 +32,7 @@ class FolderPattern:
 
     @classmethod
     def read(cls, text: str, root: Path) -> Self | None:
-        """Parse a path with wildcards. Returns None if it has none, or if such a folder exists."""
+        """Parse a path with wildcards. None if it has none, or they are part of a real name."""
         parts = PurePosixPath(text).parts
         wild = [
             at
@@ -61,7 +61,7 @@ class FolderPattern:
         return str(PurePosixPath(*self.before, *self.wild[: -len(parts)], *parts, *self.after))
 
     def default_name(self, root: Path) -> str:
-        """A name for a sweep that has no entry, made of the pattern's fixed folders."""
+        """A name for a sweep without an entry, from the folders around the wildcards."""
         start, root = place(root, *self.before).resolve(), root.resolve()
         is_inside = start.is_relative_to(root)
         parts = start.relative_to(root).parts if is_inside else start.parts[1:][-2:]

@@ -21,7 +21,7 @@ _ESCAPE_IN_PATH = re.compile(
     rf'(?m)^(?:[^#\n]*[{{,.])?[ \t]*(?:{_PATH_KEYS})[ \t]*=[ \t]*"(?:[^"\\\n]|\\\\)*+\\[btnfr]'
 )
 _SLASHES = 'Write a path with forward slashes, as in "questions/sums.csv"'
-# By what stands where the parser stopped.
+# Remedies for syntax errors, by a pattern of the text at the error's position.
 _REMEDIES = {
     "[“”„‘’«»]": 'It has curly quotes, as a word processor types them. Use straight ones: "',
     "[\u00a0\u200b\u2009\u202f\u3000]": "It has a special space, as copied from a page. Retype it",

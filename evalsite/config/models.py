@@ -28,7 +28,7 @@ class SweepMember(NamedTuple):
 
     sweep: str
     label: str  # what the pattern's wildcards matched
-    has_entry: bool  # whether the sweep has one
+    has_entry: bool  # the sweep is listed in evalsite.toml
     pattern: str
 
 
@@ -49,7 +49,7 @@ class ModelConfig:
 
     @property
     def is_only_described(self) -> bool:
-        """Whether the model's entry has only descriptive keys, and none on how to reach it."""
+        """Whether the model's entry lacks `runner` and all runner settings."""
         return self.keys.keys() <= ModelEntry.model_fields.keys() - {"runner"}
 
     @property
@@ -65,7 +65,7 @@ class ModelConfig:
         return digest([*chosen, of_runner] if of_runner else chosen)
 
     def check_address(self) -> None:
-        """Refuse a `url` that was meant as `base_url`, or requests would go to the default API."""
+        """Raise if `url` seems meant as `base_url`, as requests would go to the default API."""
         default = getattr(self.runner_settings, "base_url", None)
         if not (self.entry.url and default) or {"base_url", "provider"} & self.keys.keys():
             return
@@ -91,10 +91,7 @@ class ModelConfig:
 
 
 def read_models(entries: Mapping[str, dict[str, Any]], root: Path) -> dict[str, ModelConfig]:
-    """Validate all entries under [models].
-
-    An entry for a sweep's checkpoint inherits the sweep's settings, unless it has its own `model`.
-    """
+    """Validate [models]. A checkpoint's entry without `model` inherits its sweep's settings."""
     models: dict[str, ModelConfig] = {}
     for id in sorted(entries, key=len):
         keys, member = entries[id], None
@@ -138,10 +135,8 @@ def read_model(model_id: str, keys: Mapping[str, Any], where: str) -> ModelConfi
 
 
 def keys_beside_plugins() -> set[str]:
-    """The keys of a model's entry that are never passed to a plugin runner.
-
-    Facts such as `url` are not among them, since a plugin may have a setting of that name.
-    """
+    """The keys of a model's entry that are never passed to a plugin runner."""
+    # A plugin may have a setting with the name of a fact, such as `url`.
     return ModelEntry.model_fields.keys() - FACT_KEYS
 
 

@@ -38,7 +38,7 @@ class PluginEntry(BenchmarkEntry):
 
 
 class PluginSettings(RunnerSettings):
-    """A plugin runner's settings as written. The leak check reads the four declared here."""
+    """A plugin runner's unvalidated settings. The leak check reads the declared fields."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -59,14 +59,12 @@ def plugin_file(reference: str) -> PluginFile | None:
 
 
 def names_a_plugin(reference: object, built_in: Collection[str]) -> bool:
-    """Whether a `kind` or `runner` names a plugin's file or entry point.
-
-    A name that is very close to one in `built_in` is taken for a typo instead.
-    """
+    """Whether a `kind` or `runner` value names a plugin's file or entry point."""
     if not isinstance(reference, str) or not reference.isprintable():
         return False
     if plugin_file(reference):
         return True
+    # A name that is very close to a built-in's is taken for a typo.
     is_taken = get_close_matches(reference.lower(), built_in, n=1, cutoff=0.85)
     return bool(_ENTRY_POINT.fullmatch(reference)) and not is_taken
 

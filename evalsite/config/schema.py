@@ -118,7 +118,7 @@ class SiteSettings(Table):
         return languages
 
     def folder(self, language: str) -> str:
-        """The folder of a language's pages within a release: "" for the first, else as in "zh/"."""
+        """The folder of a language's pages in a release, as in "zh/". "" for the first one."""
         return "" if language == self.languages[0] else f"{language}/"
 
 
@@ -145,7 +145,7 @@ class SamplingSettings(Table):
     """A list of stop sequences, which end the reply."""
 
     def given(self) -> Sampling:
-        """The sampling parameters that are set."""
+        """The sampling settings that are not None, as a dict."""
         return self.model_dump(exclude_none=True)
 
 
@@ -158,7 +158,7 @@ class Price(Table):
     """The price of a million output tokens, reasoning included."""
 
     def of(self, prompt_tokens: float, completion_tokens: float) -> float:
-        """The cost of so many tokens."""
+        """The cost of these numbers of prompt and completion tokens."""
         return (prompt_tokens * self.input + completion_tokens * self.output) / 1_000_000
 
 
@@ -286,7 +286,7 @@ class BenchmarkEntry(Table):
 
     @property
     def settings_digest(self) -> str:
-        """Hash of the settings that affect scores, which an amendment's reason does not."""
+        """Hash of the settings that affect scores, without reasons for excluding or correcting."""
         keys = {id: correction.answer for id, correction in self.corrections.items()}
         amended = {"exclude": sorted(self.exclude) or None, "corrections": keys or None}
         return digest(self.protocol_settings() | amended)

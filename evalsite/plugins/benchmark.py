@@ -1,4 +1,4 @@
-"""The contract of every benchmark, and what is added to it for a plugin."""
+"""Wrappers that check what benchmarks return, and the loading of plugin benchmarks."""
 
 import asyncio
 import inspect
@@ -28,7 +28,7 @@ from evalsite.plugins.settings import identity_settings, own_values, read_settin
 
 
 class CheckedBenchmark(Boundary):
-    """A benchmark as the rest of evalsite calls it: all that it returns is checked."""
+    """A proxy for a benchmark that validates what its methods return."""
 
     interface = Benchmark
     contract = {
@@ -83,10 +83,7 @@ class CheckedBenchmark(Boundary):
 
 
 class _Watched:
-    """A proxy for a `Chat` or a `Judge` that lists how each of its requests ended.
-
-    A benchmark that catches a model's or a judge's failure must not make a score of it.
-    """
+    """A `Chat` or `Judge` proxy that records failures, so that no benchmark scores a caught one."""
 
     _target: Any
     endings: list[Exception | None]  # a failure, or None for a success
@@ -164,7 +161,7 @@ class _DeclaredFields(Table):
 def make_benchmark(
     name: str, entry: BenchmarkEntry, root: Path, *, has_judge: bool
 ) -> Benchmark[Any]:
-    """The checked benchmark for an entry: a built-in, a kind of question or a plugin."""
+    """Build an entry's benchmark (built-in, own questions or plugin) in a `CheckedBenchmark`."""
     if isinstance(entry, PluginEntry):
         return cast(Benchmark[Any], _load(name, entry, root, has_judge=has_judge))
     benchmark = benchmark_class(name, entry.kind)(name, entry, root, has_judge=has_judge)

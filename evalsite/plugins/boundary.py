@@ -135,10 +135,7 @@ class Boundary:
             return self.checked(name, rule.check, method(*arguments, **named))
 
     async def call_async(self, name: str, *arguments: Any) -> Any:
-        """Await the target's method `name`, and return its checked result.
-
-        A plugin may define the method with a plain `def`. It then runs in a thread.
-        """
+        """Await the target's method `name`, in a thread if it is a plain `def`, and check it."""
         rule, method = self.contract.get(name, _NO_RULE), getattr(self.target, name)
         if not self.plugin_code:
             return self.checked(name, rule.check, await method(*arguments))
@@ -154,7 +151,7 @@ class Boundary:
             log.warning("%s", error)
 
     def checked(self, name: str, check: Callable[[Any], Any], result: Any) -> Any:
-        """Apply a check to what the method `name` returned. An error names the method's place."""
+        """Apply `check` to the result of the method `name`. An error names its file and line."""
         try:
             return check(result)
         except InvalidReturn as problem:
@@ -171,7 +168,7 @@ class Boundary:
         return code.place_of(getattr(self.target, name))
 
     def _check_signature(self, name: str, declared: Callable[..., Any]) -> None:
-        """Refuse a plugin's method that could not be called, before any request is paid for."""
+        """Raise if a plugin's method has the wrong signature, before any request is paid for."""
         method = getattr(self.target, name)
         parameters = list(inspect.signature(declared).parameters)
         try:
@@ -191,10 +188,7 @@ def _methods_of(interface: type) -> dict[str, Callable[..., Any]]:
 
 
 async def _in_thread(method: Any, arguments: tuple[Any, ...]) -> Any:
-    """Run a method in a thread of its own.
-
-    A pool would cap the concurrency, and make Ctrl-C wait for a stuck call.
-    """
+    """Run a method in a thread of its own."""
     future: Future[tuple[Any, BaseException | None]] = Future()
     future.set_running_or_notify_cancel()
 
@@ -206,6 +200,7 @@ async def _in_thread(method: Any, arguments: tuple[Any, ...]) -> Any:
         except BaseException as error:
             future.set_result((None, error))
 
+    # A pool would cap the concurrency, and make Ctrl-C wait for a stuck call.
     threading.Thread(target=work, daemon=True).start()
     result, raised = await asyncio.wrap_future(future)
     if raised:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class PluginRole:
-    """What a plugin is for, benchmark or runner: its base class and where it is looked up."""
+    """A kind of plugin, benchmark or runner: its base class and its entry point group."""
 
     base: type[Any]
     key: str  # of the entry that names the plugin
@@ -44,7 +44,7 @@ class PluginRole:
         return sorted(n for n in self.entry_points().names if names_a_plugin(n, self.built_in))
 
     def clashes(self) -> list[str]:
-        """The names of the installed plugins that are unusable, being too like a built-in's."""
+        """The installed plugins that cannot be used, as their names resemble a built-in's."""
         return sorted(self.entry_points().names - set(self.installed()))
 
 

@@ -1,4 +1,4 @@
-"""The contract of every runner, and what is added to it for a plugin."""
+"""Wrappers that check what runners return, and the loading of plugin runners."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -24,7 +24,7 @@ SOURCE_KEY = "plugin_source"  # among a run's recorded settings
 
 
 class CheckedRunner(Boundary):
-    """A runner as the rest of evalsite calls it: all that it returns is checked."""
+    """A proxy for a runner that validates what its methods return."""
 
     interface = Runner
     contract = {
@@ -42,7 +42,7 @@ class CheckedRunner(Boundary):
 
 
 class PluginRunner(CheckedRunner):
-    """A plugin's runner, with the identity, timing and records that a built-in provides itself."""
+    """A proxy for a plugin's runner that adds identity, latency and recorded settings."""
 
     _plugin: Plugin
     _model: ModelConfig
@@ -89,7 +89,7 @@ class _DeclaredAccess(Table):
 
 
 def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
-    """The checked runner that a model's entry names: a built-in one or a plugin."""
+    """Build the runner (built-in or plugin) that a model's entry names, in a `CheckedRunner`."""
     workspace = Workspace(config.root, cache_folder(), read_table)
     if model.has_plugin:
         return cast(Runner[Any], _load(model, workspace))

@@ -1,4 +1,4 @@
-"""A plugin's own settings: validated by its class, and cut down to what may be published."""
+"""Validates a plugin's own settings, and removes secrets and paths before they are published."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -69,14 +69,12 @@ def own_values(settings: BaseModel, base: type[BaseModel]) -> dict[str, Any]:
 
 
 def identity_settings(values: dict[str, Any], root: Path) -> dict[str, Any]:
-    """Settings in the form that identifies a plugin's results, and that may be published.
-
-    Secrets are dropped. A path or address becomes a hash, and a file's is that of its content.
-    """
+    """A plugin's settings for hashing and publishing: no secrets, paths and URLs as hashes."""
 
     def hashed(place: str) -> dict[str, str]:
         if not ((path := _on_disk(place, root)) and path.is_file()):
             return {"hash": digest(place)[:12]}
+        # A file is identified by its content, not its path.
         with path.open("rb") as file:
             start = sha256(file.read(_MOST_BYTES_HASHED))
         return {"hash": digest([start, path.stat().st_size])[:12]}

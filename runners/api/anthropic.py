@@ -144,7 +144,7 @@ def read_message(response: str) -> Reply | None:
 
 
 def _assembled(events: list[Any]) -> dict[str, Any] | None:
-    """The message that a stream adds up to, or None if it failed or broke off."""
+    """Join a stream's events into one message. None if the stream failed or broke off."""
     message: dict[str, Any] = {}
     blocks: dict[int, dict[str, Any]] = {}
     usage: dict[str, Any] = {}

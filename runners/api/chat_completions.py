@@ -64,7 +64,7 @@ def read_completion(response: str) -> Reply | None:
 
 
 def checked(reply: Reply, stated_reason: str) -> Reply:
-    """Return a reply, or raise `NoReply` if the server gave up on it or the model never ran."""
+    """Return the reply, or raise `NoReply` if its finish reason or emptiness shows a failure."""
     if stated_reason and read_finish_reason(stated_reason) is None:
         raise NoReply(f"the reply ended with the unknown finish reason {stated_reason[:40]!r}")
     if reply.finish_reason != "stop" or reply.text or reply.reasoning or reply.tool_calls:
@@ -103,7 +103,7 @@ def _thinking_parts(content: Any) -> str:
 
 
 def _assembled(events: list[str]) -> dict[str, Any] | None:
-    """The response that a stream adds up to, or None if it broke off."""
+    """Join a stream's events into one response body. None if the stream broke off."""
     is_done = "[DONE]" in events
     chunks = [parse_json(data) for data in events if data != "[DONE]"]
     if any(map(error_in, chunks)):
@@ -160,16 +160,14 @@ def _text(content: Any) -> str:
 
 
 def _completion_tokens(usage: Any) -> tuple[int | None, int | None]:
-    """The completion tokens with thinking included, and the thinking tokens alone.
-
-    Some servers count thinking only in the total, or apart from the completion.
-    """
+    """The number of completion tokens, thinking included, and of thinking tokens alone."""
     written = token_count(usage, "completion_tokens")
     if written is None:
         return None, None
     read, total = token_count(usage, "prompt_tokens"), token_count(usage, "total_tokens")
     thought = token_count(usage.get("completion_tokens_details"), "reasoning_tokens")
     thought = thought or token_count(usage, "reasoning_tokens") or 0
+    # Some servers count thinking only in the total, or apart from the completion.
     if read and total and total - read > written:
         return total - read, thought or total - read - written
     return written + thought if thought > written else written, thought or None

@@ -33,10 +33,10 @@ class OllamaContext:
     async def checked(
         self, request: Request, reply: Reply, ask: Callable[[Request], Awaitable[Reply]]
     ) -> Reply:
-        """Return the reply if the model saw the whole conversation.
+        """Return the reply, marked too long or truncated if it overran the context window.
 
-        Exceeding the model's own context window counts against the model. Exceeding a smaller one
-        that Ollama chose raises `RequestFailed`. `ask` sends a probe.
+        Raises `RequestFailed` instead if Ollama's window is less than the model's. `ask` sends a
+        probe.
         """
         if self._model.endswith((":cloud", "-cloud")):  # passed on, and never loaded
             return reply
@@ -61,11 +61,7 @@ class OllamaContext:
     async def _was_prompt_cut(
         self, request: Request, reply: Reply, ask: Callable[[Request], Awaitable[Reply]]
     ) -> bool:
-        """Whether Ollama truncated the prompt, found by asking again with a longer first turn.
-
-        Ollama drops the oldest turns and then cuts to a fixed length. Either way, the added words
-        do not change its count of prompt tokens.
-        """
+        """Whether Ollama truncated the prompt, found by asking again with a longer first turn."""
         messages = list(request.messages)
         if not reply.prompt_tokens or most_tokens(messages) < (self._loaded or SMALLEST_CONTEXT):
             return False
@@ -73,6 +69,8 @@ class OllamaContext:
         turn = messages[first]
         messages[first] = {"role": turn["role"], "content": turn["content"] + _MORE_WORDS}
         longer = await ask(Request(messages, request.sampling | {"max_tokens": 1}))
+        # Ollama drops the oldest turns and then cuts to a fixed length. Either way, the added words
+        # do not change its count of prompt tokens.
         return longer.prompt_tokens == reply.prompt_tokens
 
     async def _learn(self) -> None:

@@ -46,5 +46,5 @@ class OpenAIRunner(RemoteRunner[OpenAISettings]):
 
 
 def _bare(name: str) -> str:
-    """A model's name without the decorations that servers add when they list it."""
+    """A model's name in lower case, without a listing's "models/", ":tag" or "@version"."""
     return re.split(r"[:@]", name.removeprefix("models/"))[0].lower()

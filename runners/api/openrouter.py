@@ -54,10 +54,7 @@ class OpenRouterHost:
         )
 
     def fitted(self, request: Request) -> Request:
-        """The request with its thinking budget cut to this host's output limit.
-
-        OpenRouter would otherwise rule the host out.
-        """
+        """Cut a request's thinking budget to this host's limit, or OpenRouter would skip it."""
         limit = request.sampling["max_tokens"]
         lacking = min(request.spare_tokens, max(0, limit - (self.output or limit)))
         return replace(

@@ -46,7 +46,7 @@ class Provider:
 
     @property
     def hosts(self) -> list[str]:
-        """The provider's public host names, without those that differ by customer."""
+        """The provider's public host names, without per-customer wildcards."""
         usual = urlsplit(self.base_url or "")
         own = [usual.netloc] if usual.scheme == "https" else []
         return own + [host for host in self.other_hosts if "*" not in host]
@@ -74,7 +74,7 @@ def providers() -> dict[str, Provider]:
 
 
 def provider_at(urls: Sequence[str], runner: str) -> Provider | None:
-    """The provider that all these URLs belong to. One with per-customer hosts is never inferred."""
+    """The provider that owns all these URLs, or None. Per-customer hosts never match."""
     for provider in providers().values():
         if provider.runner == runner and provider.base_url and all(map(provider.owns, urls)):
             return provider

@@ -34,16 +34,14 @@ class RefusedFields:
         self._limit_names: set[str] = set()
 
     def learn(self, error: ApiError, sent: Mapping[str, Any], own: Sampling) -> bool:
-        """Note the field that an error blames. Returns whether to send the request again.
-
-        Settings in the entry's `own` sampling are never dropped.
-        """
+        """Note the field that an error blames. Returns whether to resend without it."""
         field = error.param
         if error.cause is not Cause.BAD_SETTING:
             return False
         if field in OUTPUT_LIMITS and not error.size_error and is_unknown_field(error.message):
             self._limit_names |= sent.keys() & OUTPUT_LIMITS
             return len(self._limit_names) < len(OUTPUT_LIMITS)
+        # Settings in the entry's own sampling are never dropped.
         if field not in RANDOMNESS or field not in sent or field in own:
             return False
         if field not in self.sampling:
@@ -67,15 +65,13 @@ class RefusedFields:
 
 
 def with_remedy(error: ApiError, remedies: Mapping[str, str]) -> ApiError:
-    """Add the remedy for the field that an error blames. `remedies` is by field name.
-
-    Such an error becomes a bad setting, which stops the model, since every request has the field.
-    """
+    """Add the remedy for the request field that an error blames. `remedies` is by field name."""
     is_complaint = error.cause is Cause.BAD_REQUEST and _COMPLAINT.search(error.message)
     if error.cause is not Cause.BAD_SETTING and (
         not is_complaint or _ABOUT_ONE_PROMPT.match(error.message)
     ):
         return error
+    # Every request has that field, so the error becomes a bad setting, which stops the model.
     if (blamed := error.param.partition(".")[0]) in remedies:
         return replace(error, cause=Cause.BAD_SETTING, remedy=remedies[blamed], param=blamed)
     for word in _WORD.finditer(error.message):

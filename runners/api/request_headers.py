@@ -64,12 +64,10 @@ def header_values(headers: Headers) -> dict[str, str]:
 
 
 def header_secrets(headers: Headers) -> Iterator[str]:
-    """The header values that may be secrets, to be removed from replies and pages.
-
-    Other values stay: removing a board's title from replies would change their grades.
-    """
+    """The header values that may be secrets, to be removed from replies and pages."""
     for name, value in headers.items():
         text = value if isinstance(value, str) else os.environ.get(value["env"], "").strip()
+        # Not every value: removing a board's title from replies would change their grades.
         if not isinstance(value, str) or is_secret_parameter(name, text) or _RANDOM.fullmatch(text):
             # A server may echo the token without the "Bearer" before it.
             yield from dict.fromkeys([text, re.sub(r"(?i)^(bearer|basic|token) +", "", text)])

@@ -124,7 +124,7 @@ class RemoteRunner(Runner[SettingsT]):
         return reply
 
     async def _ask_until_accepted(self, request: Request) -> Reply:
-        """Send a request, and again whenever a rejection shows what the server would accept."""
+        """Send a request, and resend it without a refused field or to another OpenRouter host."""
         if self.settings.preset.name == "openrouter" and not self._routing:
             self._routing = Routing(self.model, self.settings.body or {}, self._connect().health)
         routing = self._routing

@@ -80,10 +80,8 @@ class RemoteSettings(RunnerSettings):
 
     @property
     def _is_preset_implied(self) -> bool:
-        """Whether the provider was inferred from the address.
-
-        Validation is then more lenient, so that adding a host to a preset breaks no existing entry.
-        """
+        """Whether the provider was inferred from the address."""
+        # Validation is then lenient, so that adding a host to a preset breaks no existing entry.
         return bool(self.preset.name) and not self.provider
 
     @cached_property

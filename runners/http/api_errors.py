@@ -50,7 +50,7 @@ class SizeError:
 
 @dataclass(frozen=True)
 class ApiError:
-    """A classified error response, or a try that broke off."""
+    """A classified error response from an API, or a request that timed out or broke off."""
 
     cause: Cause
     message: str
@@ -217,7 +217,7 @@ class NoReply(Exception):
 
 
 def error_in(document: Any) -> dict[str, Any] | None:
-    """The error that a response, or one event of a stream, reports in any of the known places."""
+    """The error object in a JSON response or stream event, or None if it reports none."""
     if not isinstance(document, dict):
         return None
     choices, status = document.get("choices"), document.get("base_resp")
@@ -263,7 +263,7 @@ _UPPER_BOUND = re.compile(
 
 
 def size_error_in(text: str, *, is_too_long: bool) -> SizeError | None:
-    """What an error's text says is too large, if anything.
+    """Parse an error message for what is too large: prompt, context or output limit.
 
     `is_too_long` says that the error is already known to be about the context window.
     """

@@ -1,4 +1,4 @@
-"""Sends single HTTP requests to one server, and words their failures for the user."""
+"""Sends single HTTP requests to one server, and explains their failures to the user."""
 
 import socket
 from collections.abc import Callable, Mapping
@@ -42,7 +42,7 @@ TryOutcome = Reply | ApiError | Unreachable
 
 
 class HttpClient:
-    """An HTTP session that makes one try at a time, and removes secrets from every response."""
+    """An HTTP session that never retries, and removes secrets from every response."""
 
     def __init__(
         self,
@@ -62,10 +62,9 @@ class HttpClient:
         await self._session.close()
 
     async def get(self, replica: Replica, path: str, query: Any = None) -> Any:
-        """Fetch a JSON document, by POST if there is a `query`.
+        """Fetch a JSON document, by POST if there is a `query`. None if the server has none.
 
-        Returns None if the server does not offer it. A failed connection or a bad key is returned,
-        not raised, as a `ModelUnusable`.
+        A failed connection or a bad API key is returned, not raised, as a `ModelUnusable`.
         """
         method = "GET" if query is None else "POST"
         limits = aiohttp.ClientTimeout(total=CHECK_TIMEOUT, sock_connect=CHECK_TIMEOUT / 2)

@@ -41,10 +41,7 @@ class HealthCheck:
         return [each for each in await self._get_from_all(path, query) if isinstance(each, dict)]
 
     async def failure_of(self, replica: Replica) -> ApiError | Unreachable | None:
-        """Check again a replica that was down, since it may be back with another model.
-
-        Returns None if it is fit to be asked.
-        """
+        """Recheck a replica that was down, which may now serve another model. None if it is fit."""
         if replica.is_checked or not self._check_listing:
             return None
         listing = await self._client.get(replica, "models")

@@ -81,7 +81,7 @@ class OutputLimitFinder:
         return guess if search.least <= guess < search.most else search.most
 
     def _settle_on(self, search: "_Search", highest: int) -> None:
-        """Remember the server's cap if finding it cost truncated replies, to search only once."""
+        """Save `highest` as the server's output cap, if finding it cost truncated replies."""
         if highest and search.cut_at and not search.overflow:
             self._cap = min(self._cap, highest)
 

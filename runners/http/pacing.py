@@ -47,7 +47,7 @@ class Throttle:
         return self._in_flight < self.limit and not self._waiting
 
     async def enter(self) -> int:
-        """Wait for a free slot. Returns a ticket to pass to `leave`."""
+        """Wait until another request may be in flight. Returns a ticket to pass to `leave`."""
         if self.has_free_slot:
             self._in_flight += 1
             return self._cuts
@@ -160,7 +160,7 @@ class StopSignal:
 
     @asynccontextmanager
     async def interrupting(self) -> AsyncIterator[None]:
-        """A context whose waiting ends in `NotSent` as soon as the signal is set."""
+        """A context that raises `NotSent` out of any wait as soon as the signal is set."""
         self.check()
         try:
             async with asyncio.timeout(None) as wait:

@@ -26,6 +26,7 @@ class Replica:
 
     def __init__(self, base_url: str) -> None:
         self.address = public_address(base_url)
+        # Looked up once: aiohttp's `trust_env` would do so in a thread for every request.
         self.proxy = proxy_for(base_url)
         self.in_flight = 0
         self.paused_until = 0.0  # as the server asked
@@ -45,7 +46,7 @@ class Replica:
         return self._urls[path]
 
     def pause(self, seconds: float, reason: str) -> None:
-        """Send this replica nothing for as many seconds as it has asked."""
+        """Send this replica nothing for `seconds`, as its Retry-After header asked."""
         if NOTICEABLE_PAUSE < seconds <= LONGEST_PAUSE and self.paused_until < monotonic():
             log.info("%s asks for a pause of %.0f s.", self.address, seconds)
         if seconds:
@@ -57,7 +58,7 @@ class Replica:
         return self.paused_until - now > LONGEST_PAUSE
 
     def seconds_to_wait(self) -> float:
-        """The rest of the replica's pause. Raises `ModelUnusable` if that is too long."""
+        """Seconds left of the replica's pause. Raises `ModelUnusable` if that is too long."""
         now = monotonic()
         if self.is_away(now):
             raise ModelUnusable(
@@ -126,10 +127,7 @@ class Replicas:
 
 
 def proxy_for(url: str) -> str | None:
-    """The proxy that the environment or the system names for a URL, if any.
-
-    It is looked up once: aiohttp's `trust_env` would do so in a thread for every request.
-    """
+    """The proxy that the environment or the system names for a URL, if any."""
     parts = urlsplit(url)
     if _is_loopback(parts.hostname or ""):
         return None

@@ -23,7 +23,7 @@ LONGEST_THROTTLING = 60.0
 
 
 class _Call(NamedTuple):
-    """One request as it is sent on each try."""
+    """An encoded chat request, with the reader, token reservation and timeout of each try."""
 
     path: str
     data: bytes

@@ -35,11 +35,9 @@ def gpu_count() -> int | None:
 
 
 def variables_for(gpus: Sequence[int]) -> dict[str, str]:
-    """The environment variables that confine an engine to these GPUs.
-
-    The numbers count within CUDA_VISIBLE_DEVICES, so that a scheduler's choice is kept.
-    """
+    """The environment variables that confine an engine to these GPUs."""
     if allowed := _allowed():
+        # Count within CUDA_VISIBLE_DEVICES, so that a scheduler's choice is kept.
         return {VISIBLE: ",".join(allowed[number] for number in gpus)}
     # CUDA's own order may differ from the one that nvidia-smi shows.
     order = os.environ.get("CUDA_DEVICE_ORDER", "PCI_BUS_ID")

@@ -171,7 +171,7 @@ class LocalRunner(Runner[LocalSettingsT]):
 
     @abstractmethod
     def _reply_settings(self) -> dict[str, Any]:
-        """The engine's settings that can change replies, as far as they are set."""
+        """The engine settings that can change replies, and that the entry sets."""
 
     @abstractmethod
     async def _load(self) -> str:

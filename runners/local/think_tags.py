@@ -87,10 +87,7 @@ def with_opening_tag(cut_off: str, prompt: str) -> str:
 
 
 def special_tokens(source: str, revision: str | None, root: Path) -> SpecialTokens:
-    """Read a tokenizer's special tokens from its files, since vLLM's server does not list them.
-
-    `source` is a folder, or the Hub name of a model that an engine has just loaded.
-    """
+    """Read a tokenizer's special tokens from its files, since vLLM's server does not list them."""
     config, vocabulary = (
         _read(source, revision, root, name) for name in ("tokenizer_config.json", "tokenizer.json")
     )
@@ -110,6 +107,7 @@ def _read(source: str, revision: str | None, root: Path, name: str) -> Any:
     if not (root / source).exists():
         from huggingface_hub import try_to_load_from_cache
 
+        # Not a folder, so it is the Hub name of a model that an engine has just loaded.
         file = try_to_load_from_cache(source, name, revision=revision)
     is_there = isinstance(file, str | Path) and Path(file).is_file()
     return json.loads(Path(file).read_bytes()) if is_there else {}

@@ -41,12 +41,12 @@ class IdList:
 
     @property
     def subject(self) -> str:
-        """The name under which this list's pins are stored."""
+        """The database key of this list's pins (the questions that its ids meant)."""
         return f"edition {self.edition.name}" if self.edition else self.key
 
     @property
     def labels(self) -> dict[str, str]:
-        """A hash of each id's note, which shows when the user has edited it."""
+        """By id, a hash of its reason or correction, to detect that the user edited it."""
         return {id: digest(notes) for id, notes in self.notes.items()}
 
     def __str__(self) -> str:
@@ -54,9 +54,9 @@ class IdList:
 
 
 class IdTracker:
-    """Finds where the questions named in a benchmark's entry are after rows have moved.
+    """Follows the question ids in a benchmark's entry to their new rows in the dataset.
 
-    It only reads the database. The pins that a writing command should store collect in `pins`.
+    It only reads the database: the pins that are to be stored collect in `pins`.
     """
 
     def __init__(self, database: Database, benchmark: Benchmark[Any], today: Numbering) -> None:
@@ -93,7 +93,7 @@ class IdTracker:
         return followed
 
     def _last_seen(self, ids: IdList) -> dict[str, Pinned]:
-        """The list's ids with the questions that they last meant, from pins or else from runs."""
+        """The question that each listed id last meant, from stored pins or else from runs."""
         name = self._benchmark.name
         for version in pins.versions(self._database, name, ids.subject)[-1:]:
             merged = command_log.brought(self._database)  # those ran under another evalsite.toml
@@ -123,7 +123,7 @@ class IdTracker:
         return found
 
     def _among(self, before: Mapping[str, Pinned]) -> Numbering:
-        """The questions of the last run in which the pinned questions had their pinned ids."""
+        """All questions of the last run in which the ids in `before` meant the same questions."""
         wordings = {each.question.id: each.question.wording for each in before.values()}
         for run in reversed(self._runs if before else []):
             numbering = self._numbering(run.row.protocol)
@@ -162,7 +162,7 @@ class IdTracker:
 def current_pins(
     ids: IdList, today: Numbering, moved: Mapping[str, str] = {}
 ) -> dict[str, pins.Pins]:
-    """The pins to store for a list of ids, by subject. Empty if an id has no question."""
+    """The question that each listed id means now, to be stored. Empty if an id has none."""
     found = {id: today.by_id.get(moved.get(id, id)) for id in ids.notes}
     if not all(found.values()):
         return {}
@@ -174,7 +174,7 @@ def _settings(run: Run) -> dict[str, Any]:
 
 
 def _stale(before: Mapping[str, Pinned], moved: Moves, labels: Mapping[str, str]) -> Moves:
-    """The moves that an edited list of ids has not been updated for. Empty if it is up to date."""
+    """The moved ids that the user has yet to update in an edited list, with their new ids."""
     arrived = {(to, before[id].label) for id, to in moved.items() if to}
     done = {
         id

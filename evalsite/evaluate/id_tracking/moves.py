@@ -1,4 +1,4 @@
-"""Compares pinned question ids with current ones, and words the edits that would update them."""
+"""Finds which question ids have moved, and tells the user how to update a list of them."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ from evalsite.store.releases import pins
 from evalsite.store.results import queries
 from evalsite.store.results.records import Run
 
-# Where each id's question is today, or None if it has gone.
+# By old id: its question's current id, or None if the question is gone.
 Moves = dict[str, str | None]
 
 _EDITS_SHOWN, _SHORTEST_RANGE = 8, 4
@@ -32,15 +32,15 @@ def as_pinned(stored: pins.Pins) -> dict[str, Pinned]:
 
 
 def runs_of(database: Database, benchmark: str) -> list[Run]:
-    """A benchmark's runs, oldest first, with undone ones and without imported ones."""
+    """A benchmark's runs, oldest first, including undone runs but not imported ones."""
     runs = queries.runs(database, with_undone=True)
     return [run for run in runs if run.benchmark == benchmark and run.row.origin != "imported"]
 
 
 def moves(before: Mapping[str, Pinned], source: Numbering, today: Numbering) -> Moves:
-    """The current id of each pinned question that has moved, or None if it is gone.
+    """By old id, the current id of each question that has moved, or None if it is gone.
 
-    `source` has the questions that the pinned ones stood among, which tells duplicates apart.
+    `source` is the whole question set of that time, which tells duplicate questions apart.
     """
     found = ((id, today.id_of(each.question, source)) for id, each in before.items())
     return {id: to for id, to in found if to != id}

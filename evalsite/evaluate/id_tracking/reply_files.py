@@ -1,7 +1,4 @@
-"""Matches the rows of a replay file to their questions after a dataset's rows have moved.
-
-This is needed only for rows without a `prompt`, which have nothing but an id to go by.
-"""
+"""Matches a replay file's rows that have no `prompt` to their questions after ids have moved."""
 
 import logging
 from collections import defaultdict
@@ -41,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 def record_printed_ids(config: Config, benchmark: Benchmark[Any]) -> None:
-    """Store the ids that `evalsite prompts` prints. Replay files saved later are read by them."""
+    """Store the question ids that `evalsite prompts` prints, which later replay files use."""
     pins.store(config.database, benchmark.name, {_PRINTED: numbering_of(benchmark).by_id})
 
 
@@ -62,9 +59,9 @@ def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) ->
 
 
 class _ReplyFile:
-    """One replay file, tracked against one benchmark's questions.
+    """Tracks which of a benchmark's questions each row of one replay file answers.
 
-    A row is named by its id. Each further row with that id gets one more `_AGAIN` as a suffix.
+    A row's name is its question id. Each further row with that id gets one more `_AGAIN` suffix.
     """
 
     def __init__(
@@ -142,7 +139,7 @@ class _ReplyFile:
         self._apply(before, moved)
 
     def _name_rows(self, before: Mapping[str, Pinned]) -> None:
-        """Name the file's rows. Among rows with one id, a known reply keeps its earlier name."""
+        """Give each row a unique name. A reply that is in `before` keeps its name there."""
         known = defaultdict(list)
         for name in sorted(before):
             known[_id(name), before[name].label].append(name)
@@ -191,7 +188,7 @@ class _ReplyFile:
         return {}
 
     def _as_run(self) -> dict[str, Pinned]:
-        """The replies in the file of the model's last run, each with its first question."""
+        """The replies that the model's last run read, each with the question it first answered."""
         found: dict[str, Pinned] = {}
         runs = [run for run in self._own_runs if "replies" in run.identity]
         same = [run for run in runs if run.row.model == runs[-1].row.model]
@@ -212,10 +209,8 @@ class _ReplyFile:
         return found
 
     def _refuse_if_misgraded(self, before: Mapping[str, Pinned], later: Numbering) -> None:
-        """Raise if this file's replies were graded against other questions after a move.
-
-        Those answers would otherwise count until the file changes.
-        """
+        """Raise if this file's replies were graded against the wrong questions after a move."""
+        # Those grades would otherwise count until the file changes.
         if any(moves(before, Numbering(), later).values()) and (
             moved := moves(before, Numbering(), self._today)
         ):
@@ -225,7 +220,7 @@ class _ReplyFile:
             )
 
     def _as_collected(self, ids: Sequence[str]) -> tuple[dict[str, Pinned], Moves]:
-        """For rows that have never been run, what their ids meant when saved, and their moves."""
+        """The questions that new rows' ids meant when the file was saved, and their moves since."""
         source, is_sure = self._numbering_when_saved() if ids else (Numbering(), False)
         meant = {id: Pinned(self._labels[id], source.by_id[id]) for id in ids if id in source.by_id}
         moved = moves(meant, source, self._today)

@@ -52,7 +52,7 @@ class Demand:
 
 @dataclass(frozen=True)
 class EngineStart:
-    """A local model that the run would load, and where."""
+    """A local model that the run would load, with its GPUs."""
 
     model: str
     gpus_needed: int
@@ -125,7 +125,7 @@ def estimate(database: Database, jobs: Sequence[Job], gpus: str | None, currency
 
 
 def _of_candidate(database: Database, job: Job, tasks: Sequence[AnswerTask]) -> tuple[_Load, int]:
-    """The load on a job's model, and how many stored answers it is based on."""
+    """Estimated requests and tokens of a job's model, and the number of answers measured."""
     workload, budget = job.benchmark.workload, job.thinking_budget
     tasks = [*tasks, *(job.recheck.tasks if job.recheck else ())]
     seen = usage.of_answers(database, job.model.hash, job.benchmark.name)
@@ -151,7 +151,7 @@ def _read_in_all_turns(job: Job, prepared: PreparedQuestion) -> float:
 
 
 def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple[_Load, int]:
-    """The load on a job's judge, and how many stored replies it is based on."""
+    """Estimated requests and tokens of a job's judge, and the number of replies measured."""
     workload, budget = job.benchmark.workload, judge.thinking_budget()
     answers += len(job.recheck.suspect_answers) if job.recheck else 0
     seen = usage.of_judge(database, judge.hash, job.benchmark.name)
@@ -170,10 +170,8 @@ def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple
 
 
 def _at_full_length(model: Model, limit: int, budget: int, tries: int = 1) -> tuple[int, int]:
-    """The most requests and completion tokens that one reply can take.
-
-    Any model may turn out to think, and is then asked again with a thinking budget.
-    """
+    """The most requests and completion tokens that getting one reply can take."""
+    # Any model may turn out to think, and is then asked again with a thinking budget.
     without_budget = bool(budget) and not model.thinking.is_detected
     return tries + without_budget, tries * (limit + budget) + without_budget * limit
 
@@ -234,10 +232,7 @@ def _engine_starts(placement: Placement) -> Iterator[EngineStart]:
 
 
 class ReusableWork:
-    """Predicts which of a job's episodes and verdicts the reply cache will supply.
-
-    It reads the answers that the model has under any of its ids and settings.
-    """
+    """Predicts the episodes and verdicts that a job finds cached, under any id or settings."""
 
     def __init__(self, database: Database, job: Job) -> None:
         self._database = database
@@ -268,7 +263,7 @@ class ReusableWork:
         return list({task.slot: task for task in (*without_reply, *unfinished)}.values())
 
     def answers_to_judge(self) -> int:
-        """How many answers need a new verdict: none is stored for that judge, prompt and reply."""
+        """How many answers have no cached verdict for this judge, judge prompt and reply."""
         job = self._job
 
         def has_verdict(task: AnswerTask) -> bool:

@@ -12,10 +12,7 @@ from evalsite.store.results.records import PreparedQuestion
 
 @dataclass(frozen=True)
 class Shard:
-    """One machine's share of a run: every `count`th question, starting at `index`.
-
-    Interleaving makes the shares alike in size and kind.
-    """
+    """One machine's share of a run: every `count`th question, starting at `index`."""
 
     index: int = 0
     count: int = 1
@@ -35,6 +32,7 @@ class Shard:
         return cls(index, count)
 
     def share_of(self, questions: Sequence[PreparedQuestion]) -> Sequence[PreparedQuestion]:
+        # Interleaving makes the shares alike in size and kind.
         return questions[self.index :: self.count]
 
 

@@ -1,7 +1,4 @@
-"""Decides which local models are loaded when, and on which GPUs.
-
-It only decides: `run.schedule` acts on it, and a dry run shows it.
-"""
+"""Decides when local models are loaded, and on which GPUs. `run.schedule` does the loading."""
 
 import logging
 from collections.abc import Collection, Sequence
@@ -29,10 +26,7 @@ class GpuAssignment:
 
 
 class GpuPool:
-    """The GPUs that local models may use.
-
-    With --gpus, engines run side by side on those. Without it, unpinned engines take turns.
-    """
+    """Allocates GPUs to local models: side by side with --gpus, else in turn unless pinned."""
 
     def __init__(self, pool: str | None, models: Sequence[Model]) -> None:
         self._pinned = {gpu for model in models for gpu in model.runner.pinned_gpus()}
@@ -162,21 +156,16 @@ class Placement:
         return begun
 
     def idle_engines(self, *, wanted_too: bool) -> list[Model]:
-        """The loaded models that no running phase uses.
-
-        Unless `wanted_too`, this leaves out those that a phase which is due will need.
-        """
+        """Loaded models that no running phase needs. Unless `wanted_too`, due phases count too."""
         phases = self.running + ([] if wanted_too else list(filter(self._is_due, self.waiting)))
         kept = {model for phase in phases for model in phase.engines}
         return [model for model in self.assignments if model not in kept]
 
     def _is_due(self, phase: Phase) -> bool:
-        """Whether a phase may begin. A judge waits for candidates that might need its GPUs.
-
-        That way a judge is loaded only once.
-        """
+        """Whether a phase may begin as soon as GPUs are free."""
         if not phase.is_judging:
             return True
+        # A judge waits for candidates that might need its GPUs, so that it is loaded only once.
         reach = self._gpus.possible_gpus(phase.model)
         return all(
             reach.isdisjoint(self._gpus.possible_gpus(model))

@@ -101,10 +101,7 @@ def limit_spending(jobs: Sequence[Job], spending: Spending) -> None:
 
 
 async def check_before_spending(jobs: Sequence[Job]) -> None:
-    """Check the setup and service of the models that will be asked.
-
-    A candidate whose service fails stops only itself. A judge's failure stops the run.
-    """
+    """Check the setup and server of each model to be asked. A failed judge stops the run."""
     costly = [job for job in jobs if job.lacks_replies()]
     needed = models_of(costly)
     for model in needed:
@@ -117,6 +114,7 @@ async def check_before_spending(jobs: Sequence[Job]) -> None:
     nothing_can_start = all(job.model in failed for job in jobs)
     if nothing_can_start or any(job.judge in failed for job in costly):
         raise EvalsiteError(_one_message(failed))
+    # A candidate whose server fails stops only itself.
     for model, problem in failed.items():
         model.give_up(problem)
 

@@ -64,7 +64,7 @@ def leaving_out(protocol: Protocol, reasons: Mapping[str, str]) -> Protocol:
 
 
 def distinct(samplings: Iterable[Sampling]) -> list[Sampling]:
-    """The different sampling settings among these, in a fixed order."""
+    """The sampling settings without duplicates, in a fixed order."""
     by_text = {repr(sampling): sampling for sampling in samplings}
     return sorted(by_text.values(), key=digest)
 
@@ -72,7 +72,7 @@ def distinct(samplings: Iterable[Sampling]) -> list[Sampling]:
 def _prepare(
     benchmark: Benchmark[Any], hashed: Iterable[tuple[Question, str]], environment: str | None
 ) -> Iterator[PreparedQuestion]:
-    """Give each question, which comes with its content hash, its prompt and sampling."""
+    """Add its prompt, sampling and hash to each question. `hashed` has the content hashes."""
     shared = {"benchmark": benchmark.name, "environment": environment}
     own_sampling = benchmark.entry.sampling.given()
     for question, content in hashed:

@@ -23,7 +23,7 @@ from evalsite.tabular import read_table
 
 @dataclass
 class _LoadedQuestions:
-    """A benchmark's questions as last read, with the entry as written and the pins of its ids."""
+    """A benchmark's questions as last read, and what the ids in its entry referred to."""
 
     written: BenchmarkEntry
     database: Path | None = None
@@ -37,15 +37,12 @@ _loaded: WeakKeyDictionary[Benchmark[Any], _LoadedQuestions] = WeakKeyDictionary
 
 
 def pin_ids_in(database: Path, benchmark: Benchmark[Any]) -> None:
-    """Name the database that remembers which questions the ids in a benchmark's entry mean."""
+    """Set the database that tracks which questions the ids in a benchmark's entry mean."""
     _loaded[benchmark] = _LoadedQuestions(benchmark.entry, database)
 
 
 def read_questions(benchmark: Benchmark[Any]) -> list[Question]:
-    """Read all of a benchmark's questions, and update the ids in its entry if rows have moved.
-
-    Nothing is written to the database or to evalsite.toml.
-    """
+    """Read all of a benchmark's questions, and update its entry's moved ids, in memory only."""
     reading = _loaded.setdefault(benchmark, _LoadedQuestions(benchmark.entry))
     entry = reading.written
     reading.questions = questions = benchmark.questions()
@@ -86,7 +83,7 @@ def numbering_of(benchmark: Benchmark[Any]) -> Numbering:
 def select(
     benchmark: Benchmark[Any], limit: int | None
 ) -> tuple[list[Question], list[str], int | None]:
-    """The questions to ask, labels that say which, and the limit if it left any out."""
+    """The questions to ask, labels that describe the selection, and `limit` if it applied."""
     entry: BenchmarkEntry = benchmark.entry
     questions = _corrected(benchmark, read_questions(benchmark))
     questions, labels = narrowed(benchmark, questions)
@@ -110,7 +107,7 @@ def select(
 def narrowed(
     benchmark: Benchmark[Any], questions: list[Question]
 ) -> tuple[list[Question], list[str]]:
-    """The questions in the entry's `categories`, `edition` and `sample`, and labels saying so."""
+    """Filter questions by `categories`, `edition` and `sample`, with a label for each filter."""
     entry: BenchmarkEntry = benchmark.entry
     labels = []
     every_id, reading = {question.id for question in questions}, _loaded.get(benchmark)

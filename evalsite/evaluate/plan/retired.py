@@ -54,7 +54,7 @@ class RetiredResult:
 
 @dataclass(frozen=True)
 class _StoredConfig(ModelConfig):
-    """A model's configuration whose settings digest is that of a stored run."""
+    """A model's configuration that reports the settings hash of a stored run."""
 
     digest: str = ""
 
@@ -110,7 +110,7 @@ class _RetiredRunner(Runner[RunnerSettings]):
 def find_retired(config: Config, names: Sequence[str]) -> list[RetiredResult]:
     """The results of the retired models among `names`, or of all if none is named.
 
-    Every member of a sweep is included, since only the sweep can tell whose folder still exists.
+    All sweep members are included, since only the sweep can tell whose folder still exists.
     """
     if not config.database.exists():
         return []
@@ -194,11 +194,9 @@ def stored_model(retired: RetiredResult, config: Config) -> Model:
 
 
 def _original_runner(retired: RetiredResult, config: Config) -> Runner[Any] | None:
-    """The runner that gave the stored replies, or None if it cannot be made any more.
-
-    Making one needs no key, weights or server, but a plugin's code may be gone.
-    """
+    """Rebuild the runner that gave the stored replies, or return None if that fails."""
     row = retired.run.row
+    # Making a runner needs no API key, weights or server, but a plugin's code may be gone.
     with suppress(EvalsiteError):
         if row.runner in RUNNERS:
             keys = {key: value for key, value in row.runner_settings.items() if key in _KEYED}
@@ -216,7 +214,7 @@ def worth_running(
     *,
     up_to_date_too: bool,
 ) -> list[Job]:
-    """The retired models' jobs that stored replies can complete. The others keep their results."""
+    """The jobs of retired models that stored replies can complete. Warns of the others."""
     recorder, found = Recorder(database), []
     protocols = {job.benchmark: job.protocol for job, _ in jobs}
     screened = {b: as_last_screened(database, b, protocol) for b, protocol in protocols.items()}
@@ -246,10 +244,7 @@ def worth_running(
 def _follow_moved_rows(
     database: Database, job: Job, retired: RetiredResult, runs: Sequence[Run]
 ) -> None:
-    """Tell a retired runner the earlier ids of questions whose rows have moved.
-
-    A replayed reply is stored under the id that its question had when the file was read.
-    """
+    """Tell a retired model's runner the earlier ids of questions whose rows have moved."""
     runner, last = cast(_RetiredRunner, job.model.runner), retired.run
     if last.row.runner != "replay" and not retired.failed:
         return
@@ -261,6 +256,7 @@ def _follow_moved_rows(
         id = prepared.question.id
         ids = [numbering.id_of(today.by_id[id], today) for numbering in earlier]
         runner.last_ids[id] = ids[0]
+        # A replayed reply is stored under the id that its question had when the file was read.
         for old in filter(None, ids):
             runner.reply_ids[id] = old
             if job.look_up(AnswerTask(prepared, 0)).reply:
@@ -268,7 +264,7 @@ def _follow_moved_rows(
 
 
 def _can_do(job: Job, task: AnswerTask, retired: RetiredResult) -> bool:
-    """Whether a task can be settled without asking: by a stored reply or a counted failure."""
+    """Whether a task needs no request: it has a stored reply, or a failure counted wrong."""
     runner = cast(_RetiredRunner, job.model.runner)
     if runner.failure(task.prepared.question.id, task.repeat) is not None:
         return True

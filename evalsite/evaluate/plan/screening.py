@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 async def screen_questions(database: Database, jobs: Sequence[Job]) -> None:
-    """Screen each benchmark, and mark the ungradable questions in its jobs' protocol."""
+    """Find each benchmark's ungradable questions, and mark them in its jobs' protocol."""
     for benchmark, protocol in {job.benchmark: job.protocol for job in jobs}.items():
         try:
             screened = leaving_out(protocol, await _screen(benchmark, protocol))
@@ -35,13 +35,14 @@ async def screen_questions(database: Database, jobs: Sequence[Job]) -> None:
 
 
 def as_last_screened(database: Database, benchmark: Benchmark[Any], protocol: Protocol) -> Protocol:
-    """The protocol without the questions that its last screening or the entry left out."""
+    """The protocol with excluded and previously ungradable questions marked not evaluable."""
+    # Leaving out what the last run did keeps its results current on a machine that cannot screen.
     reasons = _left_out_before(database, protocol) | _excluded(benchmark, protocol)
     return leaving_out(protocol, reasons)
 
 
 def screen_if_quick(benchmark: Benchmark[Any], protocol: Protocol) -> None:
-    """Screen a benchmark if that is quick, so that `doctor` and a dry run raise a run's errors."""
+    """Look for ungradable questions if that is quick, so `doctor` and dry runs fail early."""
     try:
         if benchmark.screens_quickly:
             _screen_and_close(benchmark, protocol)
@@ -99,10 +100,7 @@ def _excluded(benchmark: Benchmark[Any], protocol: Protocol) -> dict[str, str]:
 
 
 def _left_out_before(database: Database, protocol: Protocol) -> dict[str, str]:
-    """The questions that the last run of this protocol left out, with the reasons.
-
-    Leaving out the same ones keeps that run's results current on a machine that cannot screen.
-    """
+    """By id, why the last run of this protocol found a question ungradable."""
     runs = queries.runs(database)
     stored = queries.by_key(database, ProtocolRow, {run.row.protocol for run in runs})
     for run in reversed(runs):

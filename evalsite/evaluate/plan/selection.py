@@ -135,8 +135,8 @@ def choose_judge(
 ) -> ModelConfig | None:
     """The judge that --judge names, with its `own` settings from the command line.
 
-    A judge without an entry or address of its own, or at the candidates' address, takes the
-    connection settings in `of_models`.
+    It inherits the candidates' connection settings (`of_models`) if it is at their address, or has
+    no entry or address of its own.
     """
     if not name:
         if own:
@@ -200,7 +200,7 @@ def _entry_for(config: Config, given: str) -> tuple[str, BenchmarkEntry]:
 def choose_model(
     config: Config, name: str, settings: Mapping[str, Any], remedy: str = _CONNECTION_FLAGS
 ) -> ModelConfig:
-    """One model by id, folder or name, with `settings` applied. `remedy` is for an unknown one."""
+    """Find a model by id, folder or name, with `settings` applied. `remedy` is for an error."""
     _refuse_board_keys(_BOARD_KEYS & settings.keys())
     model = _chosen_model(config, _current_name(config, name), settings, remedy)
     _refuse_board_keys(facts_in(model.entry).keys() & settings.keys())

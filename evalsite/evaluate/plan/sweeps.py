@@ -53,7 +53,7 @@ def members_on_disk(config: Config, sweep: ModelConfig) -> list[ModelConfig]:
 
 
 def sweep_of_pattern(config: Config, given: ModelConfig) -> ModelConfig:
-    """The sweep for a pattern on the command line: the entry that has it, or else a new one."""
+    """The listed sweep with the same folder pattern as `given`, or else a new sweep."""
     pattern = given.pattern(config.root)
     assert pattern
     for sweep in _sweeps(config):
@@ -69,15 +69,13 @@ def sweep_of_pattern(config: Config, given: ModelConfig) -> ModelConfig:
 
 
 def named_member(config: Config, name: str, settings: Mapping[str, Any]) -> ModelConfig | None:
-    """The sweep member with this id or folder, or None.
-
-    A checkpoint that is named alone stays in its sweep, so that naming it does not make it public.
-    """
+    """The sweep member with this id or folder, or None."""
     sweeps = _sweeps(config) + (_sweeps_without_entry(config) if "runner" in settings else [])
     folder, ids = _where(config, name), []
     for sweep, label, place_of_it in _folders(config, sweeps):
         ids.append(f"{sweep.id}/{label}")
         if name == ids[-1] or place_of_it == folder:
+            # It stays in its sweep, so that naming a checkpoint alone does not make it public.
             return _member(config, sweep, label)
     if "runner" not in settings and any(name.startswith(f"{sweep.id}/") for sweep in sweeps):
         raise EvalsiteError(f"the sweep has no folder for {name}. {suggest(name, ids)}".strip())

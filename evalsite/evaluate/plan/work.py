@@ -59,7 +59,7 @@ def find_work(
 
 
 def _previous_repeats(job: Job, standings: Standings) -> int:
-    """The repeats of the model's last run on the benchmark, or else of any model's last run."""
+    """The repeat count of the model's last run on the benchmark, or else of any model's."""
     runs = [run for run in standings.runs if run.benchmark == job.benchmark.name]
     earlier = [run for run in runs if run.model == job.model.id]
     # A replay file does not take other models' repeats, since it may lack them.
@@ -219,13 +219,13 @@ class WorkFinder:
         return self._job.model.is_greedy(task.prepared.sampling)
 
     def _is_to_be_continued(self, task: AnswerTask, outcome: Outcome) -> bool:
-        """Whether an answer with a truncated reply is attempted again, from its usable replies."""
+        """Whether to redo an answer that has a truncated reply, reusing its other replies."""
         if outcome.answer in self._truncated_while_thinking:
             return self._is_greedy(task)
         return outcome.answer in self._acted_when_cut
 
     def _as_suspect(self, task: AnswerTask, outcome: Outcome) -> SuspectAnswer | None:
-        """The answer as a suspect, if it came from a broken server, or another model or judge."""
+        """A `SuspectAnswer` if a broken server or a swapped model or judge is behind an answer."""
         recheck, job = self._recheck, self._job
         if cause := self._suspects.get(outcome.answer):
             return SuspectAnswer(task, outcome, self._odd_replies_on(task, outcome), cause)
@@ -241,7 +241,7 @@ class WorkFinder:
         return None
 
     def _odd_replies_on(self, task: AnswerTask, outcome: Outcome) -> list[str]:
-        """The hashes to discard for a broken answer. An episode keeps its earlier, sound turns."""
+        """Hashes of a broken answer and of its replies from the first broken turn on."""
         turns = self._replies.get(outcome.answer, [])
         visible = [reasoning_apart(turn.reply) for turn in turns]
         found = symptom_of_turns(visible)
@@ -250,12 +250,10 @@ class WorkFinder:
         return [*self._answers_in(task), *(turn.hash for turn in turns[first:])]
 
     def _answers_in(self, task: AnswerTask) -> list[str]:
-        """The hashes of a task's answers, and of their replies that are already discarded.
-
-        Discarding those again keeps an undo of the earlier run from bringing them back.
-        """
+        """The hashes of a task's answers, and of their replies that are already discarded."""
         answers, discarded = self._answers[task.slot], self._job.model.recorder.discarded
         turns = (turn.hash for answer in answers for turn in self._replies.get(answer, []))
+        # Discarding those again keeps an undo of the earlier run from bringing them back.
         return [*answers, *(each for each in turns if each in discarded)]
 
     def _all_behind(self, task: AnswerTask) -> list[str]:
@@ -275,7 +273,7 @@ class WorkFinder:
         outcomes: Mapping[Slot, Outcome],
         selected: Collection[Slot],
     ) -> None:
-        """Raise if --again would redraw only some sampled answers with a thinking budget."""
+        """Raise if --again would bias a score by giving some sampled answers a thinking budget."""
         kept = (outcomes.get(task.slot) for task in tasks if task.slot not in selected)
         turns = (self._replies.get(outcome.answer, []) for outcome in kept if outcome)
         if short := sum(any(not turn.thinking_budget for turn in each) for each in turns):

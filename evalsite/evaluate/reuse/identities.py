@@ -49,14 +49,14 @@ class RelatedIdentity:
         return self.runner.adapt_sampling(benchmark_sampling) | self.own_sampling
 
     def samplings(self) -> list[Sampling]:
-        """Every sampling that this identity's requests may have used."""
+        """All the sampling settings that this identity's requests may have used."""
         wanted = (s for run in self.runs for s in run.row.description["methodology"]["sampling"])
         distinct = {repr(each): each for each in (*wanted, JUDGE_SAMPLING)}
         return list(map(self.sampling, distinct.values()))
 
 
 class IdentityHistory:
-    """The stored identities that are related to one configured model."""
+    """A configured model's stored identities, including former ids and request settings."""
 
     def __init__(
         self,
@@ -81,15 +81,15 @@ class IdentityHistory:
         return [related.row.hash for related in self.related_identities]
 
     def as_candidate(self) -> ModelRow | None:
-        """The stored identity for a candidate to continue: the last run that differs only in id."""
+        """The most recently run stored identity that equals this model's, apart from its id."""
         same = [related for related in self.related_identities if related.differs_only_in_id]
         last = max(same, key=lambda r: r.runs[-1].row.started_at if r.runs else "", default=None)
         return last.row if last else None
 
     def as_judge(self) -> ModelRow | None:
-        """The stored identity for a judge to continue, so that no protocol's hash changes.
+        """The stored identity that last judged, among those that send the same requests.
 
-        It is the last to have judged among those that send the same requests.
+        A judge continues under it, so that no protocol's hash changes.
         """
         sampling = self._runner.adapt_sampling(JUDGE_SAMPLING) | self._identity.get("sampling", {})
         sent, gets_budget = _request(self._runner, sampling), may_get_budget(self._identity, {})
@@ -108,7 +108,7 @@ class IdentityHistory:
         return last.row if last else None
 
     def cache_locations(self, sampling: Sampling, ignored: Collection[str]) -> list[CacheLocation]:
-        """Where replies are stored to requests like one with `sampling`, at any output limit.
+        """Where the cache may hold replies sampled like `sampling`, at any output limit.
 
         `ignored` has the sampling keys that the server refuses or ignores.
         """
@@ -161,7 +161,7 @@ class IdentityHistory:
 
 
 def _as_hashed_today(identity: dict[str, Any]) -> dict[str, Any]:
-    """A stored identity without its secrets, and without a table that held nothing else."""
+    """A stored identity without secrets, or tables left empty by their removal."""
     return {k: v for k, v in without_secrets(identity).items() if v != {} or v == identity[k]}
 
 

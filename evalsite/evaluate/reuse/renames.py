@@ -18,9 +18,9 @@ log = logging.getLogger(__name__)
 def warn_of_renames(
     database: Database, config: Config, runs: Sequence[Run], jobs: Sequence[Job]
 ) -> None:
-    """Warn if a model is about to repeat the work of a stored one that has lost its entry.
+    """Warn if a model looks like a renamed one, whose replies would be paid for again.
 
-    Two models that are both listed are never taken for one. `config` includes the sweeps' members.
+    The old id must have lost its entry. `config` includes the sweeps' members.
     """
     known = {id for id, model in config.models.items() if not model.is_stand_in}
     known |= {model.id for model in models_of(jobs)}
@@ -50,7 +50,7 @@ def warn_of_renames(
 
 
 def warn_of_new_names(jobs: Sequence[Job]) -> None:
-    """Warn if a rename changes the name sent to the server, as it does without `model`."""
+    """Warn if renaming an entry without `model` changes the model name sent to the server."""
     asked = (
         model
         for job in jobs

@@ -17,7 +17,7 @@ from runners import Message, Sampling
 
 @dataclass
 class CacheKey:
-    """Everything that decides a reply, from which the key of a stored reply is hashed."""
+    """The inputs that decide a reply. Their hash is its cache key."""
 
     model: str
     messages: list[Message]
@@ -32,7 +32,7 @@ class CacheKey:
         self.first_key = self.key(0)
 
     def key(self, again: int) -> str:
-        """The hash under which the reply is stored, after `again` earlier ones were passed over."""
+        """The cache key of the reply that replaces `again` discarded or truncated ones."""
         return digest(
             {
                 "model": self.model,
@@ -112,14 +112,12 @@ class ReplyCache:
         return [stored for stored in found if stored.hash not in self._recorder.discarded]
 
     def adopt(self, model: str, found: Lookup, run: str | None) -> StoredReply:
-        """Return a found reply, first copying it to this identity if it belongs to another.
-
-        A copy keeps its original's timestamp, by which the two are discarded or undone together.
-        """
+        """Return a cached reply, first copying it to `model` if it was found under another key."""
         stored = found.reply
         assert stored
         if found.is_under_key:
             return stored
+        # The copy keeps the timestamp, by which the two are discarded or undone together.
         copy = rows.stored_reply(
             found.key, stored.reply, stored.created_at, stored.thinking_budget, stored.runner_code
         )
@@ -139,7 +137,7 @@ class ReplyCache:
                 yield location, live[-1]
 
     def _discarded(self, cache_key: CacheKey) -> set[tuple[str, str]]:
-        """The origins of the replies of which the original or any copy has been discarded."""
+        """Timestamp and text of each reply to a request that was discarded, or whose copy was."""
         if not (discarded := self._recorder.discarded):
             return set()
         everywhere = [cache_key, *(earlier for _, earlier in self._elsewhere(cache_key))]
@@ -150,7 +148,7 @@ class ReplyCache:
         return [stored for _, stored in self._series(cache_key) if stored]
 
     def _series(self, cache_key: CacheKey) -> Iterator[tuple[str, StoredReply | None]]:
-        """Each key of a request with its reply, discarded or not, and last the first free key."""
+        """A request's cache keys with their replies, discarded or not, up to the first free key."""
         for again in count():
             key = cache_key.key(again) if again else cache_key.first_key
             stored = self._recorder.find_reply(cache_key.model, key)
@@ -177,7 +175,7 @@ def _serves(
     budget: int,
     ran_out_of_budget: Callable[[StoredReply], bool],
 ) -> bool:
-    """Whether a reply from another identity or limit is one that this request could have had.
+    """Whether a reply cached under another identity or output limit can answer this request.
 
     A greedy reply that finished is the same under any limit. Sampled replies that finished are the
     short ones, so keeping only those would skew the score: they serve only under the same limit.
@@ -195,7 +193,7 @@ def _serves(
 
 
 def _would_end_within(stored: StoredReply, limit: int, had: int | None = None) -> bool:
-    """Whether a reply finished, and would within `limit`. `had` is its own limit, if known."""
+    """Whether a reply finished and fits `limit` tokens. `had` is its own limit, if known."""
     reply = stored.reply
     if reply.finish_reason not in ("stop", "refused"):
         return False

@@ -19,11 +19,9 @@ log = logging.getLogger(__name__)
 def run_interruptibly(
     work: Callable[[asyncio.Event], Awaitable[None]], paid_for: Callable[[], int] = lambda: 0
 ) -> None:
-    """Run `work`. Ctrl-C sets the event that it gets, and cancels it a little later.
+    """Run async `work`. Ctrl-C sets the event that it is given, and cancels it a little later.
 
-    `paid_for` counts the replies in flight that would have to be bought again, which get longer.
-    The work has its own thread, so that a notebook's running event loop is no obstacle, and so that
-    KeyboardInterrupt never strikes in the middle of a write.
+    `paid_for` counts the paid requests in flight, which get longer to finish.
     """
     stopping = asyncio.Event()
     interrupts = 0
@@ -58,6 +56,8 @@ def run_interruptibly(
         finally:
             finished.set()
 
+    # The work has its own thread, so that a notebook's running event loop is no obstacle, and
+    # KeyboardInterrupt never strikes in the middle of a write.
     threading.Thread(target=in_thread, name="evalsite").start()
     while not finished.is_set():
         try:

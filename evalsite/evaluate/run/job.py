@@ -50,7 +50,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class StageCounts:
-    """The progress of asking or grading. An item that is done without either outcome is pending."""
+    """Progress of a job's asking or grading. `done` also counts items left pending."""
 
     done: int = 0
     succeeded: int = 0
@@ -130,7 +130,7 @@ class Job:
     # If set, stored verdicts from any other served model are asked for again.
     judges_source: str | None = None
     graded_before: int = 0
-    ungraded_before: set[str] = field(default_factory=set)  # the hashes of such stored answers
+    ungraded_before: set[str] = field(default_factory=set)  # hashes of stored answers without grade
     truncated_while_thinking: list[AnswerTask] = field(default_factory=list)  # among `unanswered`
     suspects: int = 0  # answers that looked like a broken server's when the run was over
     probes: int = 0  # attempts made to recheck a server, besides `unanswered`
@@ -193,7 +193,7 @@ class Job:
         return (task for task in self.unanswered if not self.look_up(task).reply)
 
     def put_costly_ones_last(self) -> None:
-        """Put last the questions on which earlier runs hit --max-cost, so others get asked."""
+        """Put last the questions whose thinking was truncated before, so others fit --max-cost."""
         self.unanswered.sort(key=lambda task: self.look_up(task).cut_off_at)
 
     def look_up(self, task: AnswerTask) -> Lookup:
@@ -254,7 +254,7 @@ class Job:
         return make_judge(self.judge, self.benchmark, question, self.run, self.judges_source)
 
     def _stop_if_server_is_broken(self, chat: "Attempt") -> None:
-        """Stop the job after a long run of replies that look like a broken server's."""
+        """Stop the job after many replies in a row that look like a broken server's."""
         # A long run of broken replies is found soon enough by checking every tenth.
         if self.accepts_replies or (not self._odd_in_a_row and self.asking.done % 10):
             return
@@ -270,7 +270,7 @@ class Job:
 
     @contextmanager
     def _recording_failures(self, stage: StageCounts, task: AnswerTask) -> Iterator[None]:
-        """Count the enclosed work in `stage`, and store an exception as the task's failure."""
+        """Count a task's success or failure in `stage`, and store an exception as a failure."""
 
         def fail(status: Failure, message: str, summary: str | None = None) -> None:
             stage.failed += 1
@@ -346,7 +346,7 @@ class Attempt:
 
     @property
     def hosted_by(self) -> str | None:
-        """The served models behind the host's replies, one a line."""
+        """The model names that the host's server reported in this conversation, one a line."""
         return _sources_of(self._host)
 
     @property

@@ -27,9 +27,9 @@ def make_judge(
     run: str | None,
     only_from: str | None = None,
 ) -> Judge:
-    """The `Judge` that a benchmark gets for one question. It asks `model`, through the cache.
+    """Wrap `model` as the `Judge` that a benchmark gets for one question.
 
-    Stored verdicts from another served model than `only_from` are discarded and asked for again.
+    Cached verdicts from a served model other than `only_from` are discarded and asked for again.
     """
     role, budget = judges_role(benchmark), model.thinking_budget()
 
@@ -57,7 +57,7 @@ def make_judge(
 
 
 def _superseded_try(model: Model, request: Request, try_number: int) -> StoredReply | None:
-    """A try that was truncated while thinking, and needs no repeat since a later one is stored."""
+    """This try's cached verdict, if it was truncated while thinking and a retry is cached."""
     tried = model.stored_replies(request, try_number)
     if tried and all(map(model.thinking.ran_out_of_budget, tried)):
         return tried[0] if model.stored_replies(request, try_number + 1) else None
@@ -65,7 +65,7 @@ def _superseded_try(model: Model, request: Request, try_number: int) -> StoredRe
 
 
 def _count_verdict(model: Model, role: str, is_readable: bool, is_first_run: bool) -> None:
-    """Count an unreadable verdict as failed, and give the judge up after too many in a row."""
+    """Count an unparsable verdict as failed, and stop the judge after too many in a row."""
     model.verdicts.failed += not is_readable
     # What failed in earlier runs is expected to fail again, and says nothing new of the judge.
     model.unreadable_in_a_row = 0 if is_readable else model.unreadable_in_a_row + is_first_run

@@ -74,7 +74,7 @@ def _take(lock: "BaseFileLock") -> bool:
 
 
 def _lock_folder(database: Path) -> Path:
-    """The folder of lock files, with the permissions of the database's. Git ignores it."""
+    """Create the git-ignored folder of lock files, with the database folder's permissions."""
     real = database.resolve()
     folder = real.with_name(f".{real.name}.locks")
     with suppress(FileExistsError):
@@ -86,11 +86,9 @@ def _lock_folder(database: Path) -> Path:
 
 
 def _create_for_the_group(database: Path) -> None:
-    """Create the database file, writable by the group if its folder is.
-
-    SQLite would make it read-only for all but its first user.
-    """
+    """Create the database file, writable by the group if its folder is."""
     with suppress(FileExistsError):
+        # SQLite would make it read-only for all but its first user.
         database.touch(0o644, exist_ok=False)
         if database.parent.stat().st_mode & stat.S_IWGRP:
             _share(database, stat.S_IMODE(database.stat().st_mode) | stat.S_IRGRP | stat.S_IWGRP)

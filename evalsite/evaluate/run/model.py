@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 class ModelStopped(Exception):
-    """The model was given up before this request was sent."""
+    """A request was not sent, because earlier failures stopped its model."""
 
 
 @dataclass
@@ -104,10 +104,7 @@ class Model:
     def adopt_stored_identity(
         self, database: Database, runs: Sequence[Run], *, judges: bool
     ) -> None:
-        """Continue under the stored identity that fits, keeping its results and protocols.
-
-        `judges` says whether the model is a judge here, or a candidate.
-        """
+        """Take over a matching stored identity, to keep its results. `judges` if it is a judge."""
         history = self._read_history(database, runs)
         if stored := history.as_judge() if judges else history.as_candidate():
             self.hash, self.identity = stored.hash, stored.identity
@@ -162,10 +159,9 @@ class Model:
     async def ask(
         self, request: Request, run: str | None, budget: int, try_number: int = 0
     ) -> tuple[StoredReply, bool]:
-        """The stored or newly requested reply, and whether it is new.
+        """The cached or newly requested reply, and whether it is new.
 
-        If the model thinks, its output limit is raised by `budget`. Each `try_number` has
-        a reply of its own.
+        A model that thinks gets `budget` more output tokens. Each `try_number` is cached apart.
         """
         return await self._reply(request, self._cache_key(request, try_number), run, budget)
 
@@ -204,7 +200,7 @@ class Model:
                 self.recorder.commit_replies()
 
     def note_failure(self, problem: str, *, is_first_run: bool) -> None:
-        """Count a failed request, and give the model up after too many new failures in a row."""
+        """Count a failed request, and stop the model after too many new failures in a row."""
         self._failed_in_a_row += is_first_run and not self.retired
         if self._failed_in_a_row == FAILURES_BEFORE_GIVING_UP:
             self.give_up(
@@ -217,7 +213,7 @@ class Model:
         return len(self._in_flight)
 
     async def check(self) -> None:
-        """Check the runner's setup and service, once."""
+        """Check the runner's setup and server, unless that has already succeeded."""
         if not self._is_checked:
             self.runner.check_setup()
             await self.runner.check_service()

@@ -26,7 +26,7 @@ class _Meter:
     _recent: deque[tuple[float, int]] = field(default_factory=deque)
 
     def read(self) -> tuple[int, str]:
-        """How many are done, and a line with the counts, the rate and the time left."""
+        """The number of items done, and a line with the counts, the rate and the time left."""
         total, done, now = self.total(), self.count_done(), time.monotonic()
         text = f"{done:,}/{total:,}, {self.count_failed():,} failed"
         if self.is_stopped() and done < total:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 async def recheck_answers(job: Job, recheck: Recheck) -> None:
-    """Ask for a few suspect answers again. If they come out sound, queue the rest as well."""
+    """Ask again for a few answers from a broken server. If it is fixed, queue the rest."""
     kinds: dict[tuple[bool, bool], list[SuspectAnswer]] = {}
     for each in sorted(recheck.suspect_answers, key=lambda each: each.outcome.replied_at):
         kinds.setdefault((bool(each.cause), each.needs_only_a_grade), []).append(each)

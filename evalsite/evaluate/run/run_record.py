@@ -1,4 +1,4 @@
-"""Stores the record of a run itself: who was asked, with which settings, and when."""
+"""Writes the rows that describe a run: its model, protocol, settings and times."""
 
 import logging
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def record_start(
     command: CommandRow,
     runs: Sequence[Run],
 ) -> None:
-    """Store each job's model, protocol and run, and discard the rows that it replaces.
+    """Store each job's model, protocol and run, and discard the answers that it replaces.
 
     `runs` are the stored runs that count so far.
     """
@@ -137,6 +137,6 @@ def _judge_record(job: Job) -> dict[str, object] | None:
         "engine": judge.engine,
         "runner_settings": judge.runner.recorded_settings(),
         "sampling": judge.effective_sampling(JUDGE_SAMPLING),
-        # They tell the gate that a plugin's `url` is a home page, and no private address.
+        # They tell the leak check that a plugin's `url` is a home page, and no private address.
         **({FACTS: judge.runner.recorded_facts()} if judge.config.has_plugin else {}),
     }

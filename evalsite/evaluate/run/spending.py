@@ -87,7 +87,7 @@ class Spending:
         return reply, given_up
 
     async def _reserve(self, least: float, most: float) -> float:
-        """Reserve `most`, or once nothing else is in flight, whatever is left above `least`."""
+        """Reserve an amount between `least` and `most` within the spending limit, and return it."""
         if most and self.limit is not None:
             # Reserve in order of arrival, or a judge's long requests would starve.
             async with self._queue:
@@ -101,6 +101,7 @@ class Spending:
                 self.unaffordable = self.unaffordable or least
                 raise OverMaxCost
             if not any(self._reserved):
+                # Settle for less than `most` only once no other request is in flight.
                 return limit - self.spent
             self._settled.clear()
             await self._settled.wait()

@@ -54,15 +54,13 @@ class ThinkingState:
         )
 
     async def must_be_asked_again(self, stored: StoredReply, *, is_greedy: bool) -> bool:
-        """Whether a reply that has just arrived must be asked for again with a thinking budget.
-
-        Sampled replies that were in flight together are kept or redrawn together, since keeping
-        only those that finished would favour short replies.
-        """
+        """Whether a reply that has just arrived must be asked for again with a thinking budget."""
         if self.ran_out_of_budget(stored):
             self._cut_a_sampled_one |= not is_greedy
             return True
         if stored.thinking_budget or not self.is_detected or is_greedy:
             return False
+        # Sampled replies that were in flight together are kept or redrawn together, since keeping
+        # only those that finished would favour short replies.
         await self.in_flight.are_done.wait()
         return self._cut_a_sampled_one

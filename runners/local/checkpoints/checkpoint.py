@@ -33,7 +33,7 @@ class Checkpoint(ABC):
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:
-        """What identifies these weights in the model's identity."""
+        """The fields that identify these weights: a content hash, or a Hub name and commit."""
 
     def source(self) -> tuple[str, str | None]:
         """The name or path, and the revision, that make an engine load exactly these weights."""
@@ -95,7 +95,7 @@ class FolderCheckpoint(Checkpoint):
 
 @dataclass(frozen=True)
 class HubCheckpoint(Checkpoint):
-    """Weights at one commit on the Hub. `folder` is its cached snapshot, perhaps without them."""
+    """Weights at one Hub commit. `folder` is the cached snapshot, which may be incomplete."""
 
     online: bool
 
@@ -153,7 +153,7 @@ class HubCheckpoint(Checkpoint):
 
 
 def find_checkpoint(model: str, revision: str | None, workspace: Workspace) -> Checkpoint:
-    """Pin down the weights that `model` names, without loading or downloading them."""
+    """Resolve a folder or Hub name to exact weights, without loading or downloading them."""
     path = local_path(model, workspace)
     if path.exists():
         return _in_folder(path, revision, workspace.cache)

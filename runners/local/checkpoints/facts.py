@@ -46,10 +46,8 @@ def tensor(dtype: str, shape: list[int]) -> Tensor:
 
 
 def facts_of(checkpoint: Checkpoint) -> dict[str, Any]:
-    """The facts that a checkpoint states beyond doubt, as JSON.
-
-    An adapter has its base's size and context window, but its own licence and page.
-    """
+    """A checkpoint's parameter count, context window, licence and page, where certain."""
+    # An adapter has its base's size and context window, but its own licence and page.
     own = checkpoint.adapter if isinstance(checkpoint, AdapterCheckpoint) else checkpoint
     weights = checkpoint.base if isinstance(checkpoint, AdapterCheckpoint) else checkpoint
     readers: dict[str, Callable[[], object]] = {
@@ -132,14 +130,12 @@ def _license(checkpoint: Checkpoint) -> object:
 
 
 def _hub_page(checkpoint: Checkpoint) -> str | bool | None:
-    """The URL of the model's page on the public Hub: False if private, None if unknown.
-
-    A company's own Hub does not count, since what is public there is not public to the world.
-    """
+    """The URL of the model's page on the public Hub: False if private, None if unknown."""
     from huggingface_hub import constants
 
     if not (isinstance(checkpoint, HubCheckpoint) and checkpoint.online):
         return None
+    # What is public on a company's own Hub is not public to the world.
     if constants.ENDPOINT != PUBLIC_HUB:
         return None
     return checkpoint.info.private is False and f"{PUBLIC_HUB}/{checkpoint.name}"
@@ -178,7 +174,7 @@ def _only_drafts_tokens(name: str, config: Mapping[str, Any]) -> bool:
 def _per_element(
     name: str, tensors: Mapping[str, Tensor], quantisation: Mapping[str, Any]
 ) -> float | None:
-    """How many parameters one stored element holds."""
+    """How many parameters are packed in one element of a tensor, or None if unknown."""
     method, dtype = quantisation.get("quant_method"), tensors[name].dtype
     if method in ("gptq", "awq") and name.endswith(".qweight"):
         bits = None if quantisation.get("dynamic") else quantisation.get("bits")

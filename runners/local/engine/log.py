@@ -50,11 +50,7 @@ def read_end(log: Path) -> str:
 
 
 def error_lines(log: str, causes: Sequence[str] = ()) -> list[str]:
-    """The lines of a log that best explain a failure.
-
-    They are the last exceptions without their stack frames, else the last errors, else the last
-    lines. The last error that matches a pattern in `causes` is always included.
-    """
+    """The lines of a log that best explain a crash: its last exceptions, errors or other lines."""
     exceptions: list[str] = []
     errors: list[str] = []
     others: list[str] = []
@@ -76,6 +72,7 @@ def error_lines(log: str, causes: Sequence[str] = ()) -> list[str]:
         kind.append(text.strip()[:LINE_LENGTH])
         lines_left = max(lines_left - 1, 0)
     lines = list(dict.fromkeys(exceptions or errors or others))[-MOST_LINES:]
+    # The last error that matches a pattern in `causes` is always included.
     for cause in causes:
         if found := [line for line in (*errors, *exceptions) if re.search(cause, line)]:
             return lines if found[-1] in lines else [found[-1], *lines[1 - MOST_LINES :]]

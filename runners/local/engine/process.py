@@ -19,7 +19,7 @@ LONGEST_LINE = 2**30
 
 
 class EngineProcess:
-    """A running engine, under the guard that ends all its processes with it."""
+    """A running inference engine, under `guard.py`, which ends its child processes with it."""
 
     def __init__(self, name: str, log: Path, guard: asyncio.subprocess.Process) -> None:
         self.name = name
@@ -68,10 +68,7 @@ class EngineProcess:
         await self._guard.wait()
 
     def failure(self, when: str, otherwise: str, remedies: Remedies = ()) -> ModelUnusable:
-        """The error for an engine that died: how and `when`, its log's key lines, and a remedy.
-
-        The remedy is the first of `remedies` that matches, or else `otherwise`.
-        """
+        """The error for a dead engine, with log lines and a matching remedy, or `otherwise`."""
         told = error_lines(read_end(self.log), [pattern for pattern, _ in remedies])
         lines = "".join(f"\n  {line}" for line in told)
         report = f"{self.name} {self._ending()} {when}{':' if lines else '.'}{lines}"

@@ -15,7 +15,7 @@ _AS_TRANSFORMERS = {"tokenizer_mode": "hf", "config_format": "hf", "load_format"
 
 @dataclass(frozen=True)
 class PromptFormat:
-    """How a model's template and its arguments reach vLLM."""
+    """The vLLM flags and request fields that apply a chat template and its arguments."""
 
     flags: dict[str, Any] = field(default_factory=dict)
     fields: dict[str, Any] = field(default_factory=dict)  # of each chat request
@@ -50,7 +50,7 @@ def prompt_format(
 
 
 def loads_mistral_weights(flags: Mapping[str, Any]) -> bool:
-    """Whether vLLM takes Mistral's own files from a repository that has both kinds."""
+    """Whether vLLM prefers Mistral's weight files to transformers' if a repository has both."""
     return flags.get("load_format", "auto") in ("auto", "mistral")
 
 

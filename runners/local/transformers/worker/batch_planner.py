@@ -29,19 +29,18 @@ class BatchPlanner(Generic[RowT]):
         return self._pick(unfinished)
 
     def should_regroup(self, active: Sequence[RowT], unfinished: Sequence[RowT]) -> bool:
-        """Whether to form a new batch. Call it after each step, with the `active` rows.
-
-        A new batch admits waiting rows, but reads the active ones again. That pays once the empty
-        places have cost as much as the reading will.
-        """
+        """Whether to form a new batch. Call it after each step, with the `active` rows."""
         if len(active) == min(self._batch_size, len(unfinished)):
             return False
+        # A new batch admits waiting rows, but reads the active ones again. That pays once the empty
+        # places have cost as much as the reading will.
         empty_share = 1 - len(active) / len(self._pick(unfinished))
         self._lost += self._step_cost * max(0, empty_share)
         return self._lost > sum(map(len, active))
 
     def halve(self, batch: Sequence[RowT]) -> None:
-        """Halve a batch's tokens after running out of memory. Short rows keep large batches."""
+        """Limit later batches to half this one's tokens, after it ran out of memory."""
+        # Tokens rather than rows, so that short rows keep large batches.
         self._token_budget = min(self._token_budget, len(batch) * max(map(len, batch)) // 2)
 
     def _pick(self, unfinished: Sequence[RowT]) -> list[RowT]:

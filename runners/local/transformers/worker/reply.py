@@ -50,7 +50,7 @@ class GrowingReply:
         return len(self.prompt) + len(self.written)
 
     def steer(self, scores: Any) -> None:
-        """Change the next token's scores in place, so that the highest is the one to write."""
+        """Apply penalties and sampling to the logits in place, so argmax gives the next token."""
         self._penalize(scores)
         if self._sampling["temperature"] >= GREEDY_BELOW:
             scores.scatter_(0, self._draw(scores), torch.inf)
@@ -76,7 +76,7 @@ class GrowingReply:
         }
 
     def _penalize(self, scores: Any) -> None:
-        """Apply the penalties to the scores. As in vLLM, only repetition counts the prompt too."""
+        """Apply the penalties to the logits. As in vLLM, only repetition counts the prompt too."""
         if (repetition := self._sampling["repetition_penalty"]) != 1:
             seen = torch.tensor(list({*self.prompt, *self.written}), device=scores.device)
             old = scores[seen]

@@ -1,7 +1,7 @@
 """Recognizes secrets in settings, and removes them from text and URLs.
 
 How sure a rule must be depends on what a mistake costs. `is_secret` is the strictest, since what it
-finds is left out of hashes. `may_be_secret` finds more, and `is_secret_parameter` more again.
+finds is left out of hashes. `may_be_secret` and `is_secret_parameter` find more.
 """
 
 import re
@@ -18,12 +18,12 @@ _KEY_NAME = re.compile(
     r"|(^|(api|auth|access|bearer|hf)[_-]?)token$|authorization$|^headers$"
 )
 # Harmless names have these words too: `answer_key`, `stop_token`, `max_tokens`.
-_AMBIGUOUS = "key|token|auth|cookie|signature"
-_ENDS_AMBIGUOUSLY = re.compile(rf"(?i)({_AMBIGUOUS})s?$|(^|[_-])sig$")
+_AMBIGUOUS = "key|token|auth(?!or)|cookie|signature"
+_ENDS_AMBIGUOUSLY = re.compile(rf"(?i)({_AMBIGUOUS})s?$")
 _SUSPECT = re.compile(r"(?i)authorization|(^|[_-]|api)(key|token|auth|cookie|sig|code)$")
-_HAS_AMBIGUOUS_WORD = re.compile(rf"(?i){_AMBIGUOUS}|passw|^sig")
+_HAS_AMBIGUOUS_WORD = re.compile(rf"(?i){_AMBIGUOUS}|passw|authoriz|^sig")
 # Links that are meant for everyone have these: Dropbox's, Google Drive's and the Hub's.
-_PUBLIC_PARAMETERS = ("rlkey", "resourcekey", "authuser", "author")
+_PUBLIC_PARAMETERS = ("rlkey", "resourcekey", "authuser")
 _LONG_WORD = re.compile(r"[A-Za-z0-9]{12,}")
 # Some gateways take the key as a part of the path. Names and versions have shorter words.
 _KEY_LIKE = re.compile(r"(?i)^sk-|[a-z]{24}|(?=[a-z]{0,23}\d)[a-z\d]{12}")
@@ -48,7 +48,8 @@ def is_secret_parameter(name: str, value: str) -> bool:
     """Whether an HTTP header or a URL's parameter may hold a secret."""
     if name.lower() in _PUBLIC_PARAMETERS:
         return False
-    return bool(_HAS_AMBIGUOUS_WORD.search(name)) or may_be_secret(name, value)
+    is_suspect = _SUSPECT.search(name) and _looks_random(value)
+    return bool(is_suspect or _HAS_AMBIGUOUS_WORD.search(name)) or is_secret(name, value)
 
 
 def without_secrets(value: Any) -> Any:

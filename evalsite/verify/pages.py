@@ -11,6 +11,7 @@ from jinja2 import TemplateError
 
 from evalsite.board.releases.releases import MANIFEST
 from evalsite.board.releases.view import ReleaseView
+from evalsite.board.reported.figures import benchmark_notes
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import sha256
 from evalsite.errors import EvalsiteError
@@ -122,8 +123,10 @@ def _render_and_compare(
 def _job(
     release: ListedRelease, data: CheckedData, inputs: PageInputs, settings: SiteSettings
 ) -> RenderJob:
+    # These come from the installed benchmarks, so the site's own copy is not trusted.
+    notes = benchmark_notes(table.benchmark for table in data.published.reported)
     view = ReleaseView(
-        **inputs.view,
+        **inputs.view | {"benchmark_notes": notes},
         name=release.report.release,
         # Where they differ only by noise, the published one rounds as its pages did.
         board=data.published if data.agrees else data.recomputed.board,

@@ -8,6 +8,7 @@ from unittest.mock import Mock
 import pytest
 
 import evalsite
+from evalsite.board.visibility import filtering
 from evalsite.errors import CheckFailed
 from tests.support.hosts import TARGETS, Place, lose_database, release, serving, with_sums
 
@@ -387,3 +388,28 @@ def test_a_host_that_has_no_name_yet_does_not_stop_the_first_publish(stage, tmp_
     board.prepare = know_no_hosts
     assert "is unknown" in board("publish").stderr
     assert versions(place) == ["v1"]
+
+
+def without_benchmark_notes():
+    """Build as an evalsite did whose page inputs had no notes on reported benchmarks."""
+    filtering.benchmark_notes = lambda names: {}
+
+
+def test_notes_on_reported_benchmarks_come_from_evalsite_and_not_from_the_site(tmp_path):
+    place, summary = Place(tmp_path), "SimpleQA asks short questions"
+    board = place.configure(with_sums(place.board()))
+    with (board.path / "evalsite.toml").open("a") as file:
+        file.write('[reported]\nshow = ["simpleqa"]\n')
+    board("run")
+    board("release", "v1")
+    board.prepare = without_benchmark_notes
+    board("build")
+    board("publish")
+    board.prepare = None
+    assert not place.holding(summary)
+    assert "v1/reported/index.html" in board("verify", place.www, status=1).stdout
+
+    lose_database(board)
+    publish(place, release(place.configure(board), "v2"), notices=[ERRATUM])
+    assert "v1/reported/index.html" in place.holding(summary)
+    board("verify", place.www)

@@ -19,7 +19,7 @@ PLAIN = "open-sesame"
 ALWAYS = """api_key apiKey x-api-key access_key private_key auth_key hf_key api_key_env token
     hf_token auth_token access_token bearer_token Authorization headers client_secret password
     db_passwd credentials"""
-IF_RANDOM = "key searchKey wandb_token api_tokens auth cookie session_cookie sig signature"
+IF_RANDOM = "key searchKey wandb_token api_tokens auth cookie session_cookie signature"
 HARMLESS = {
     "max_tokens": 512,
     "answer_key": "ground_truth_v2",
@@ -30,6 +30,7 @@ HARMLESS = {
     "keywords": ["sha256checksum1"],
     "setup_code": "digest = sha256checksum1()",
     "function_signature": "def add(a, b)",
+    "func_sig": "parseInt32Array(x)",
     "author": "Ada",
 }
 
@@ -59,6 +60,8 @@ def test_harmless_names_stay_in_identities_and_links():
     assert [name for name, value in HARMLESS.items() if is_secret(name, value)] == []
     assert not may_be_secret("tokenizer", "Qwen/Qwen3-8B")
     assert not holds_login("https://example.org/?rlkey=a1&authuser=0&author=me&lang_code=en")
+    assert not holds_login("https://example.org/?author_id=5&authors=x&code=qwen2-7b-chat")
+    assert all(holds_login(f"https://example.org/?{name}={KEY}") for name in ("code", "sig"))
     checked_body({"prompt_cache_key": KEY, "stop_token": "<eos>"})
 
 

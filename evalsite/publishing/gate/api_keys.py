@@ -63,7 +63,8 @@ def keys_in_address(address: str) -> Iterator[str]:
         return
     # A token may stand in the place of the user, but so may a person's name.
     user = parts.username if re.search(r"\d", parts.username or "") else None
-    named = [value for name, value in parse_qsl(parts.query) if is_secret_parameter(name, value)]
+    query = parse_qsl(parts.query)
+    named = [v for name, v in query if is_secret_parameter(name, v) or may_be_secret(name, v)]
     yield from filter(_is_real, [unquote(parts.password or user or ""), *named])
 
 

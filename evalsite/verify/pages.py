@@ -126,7 +126,7 @@ def _job(
     # These come from the installed benchmarks, so the site's own copy is not trusted.
     notes = benchmark_notes(table.benchmark for table in data.published.reported)
     view = ReleaseView(
-        **inputs.view | {"benchmark_notes": notes},
+        **dict(inputs.view, benchmark_notes=notes),
         name=release.report.release,
         # Where they differ only by noise, the published one rounds as its pages did.
         board=data.published if data.agrees else data.recomputed.board,

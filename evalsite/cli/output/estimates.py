@@ -24,7 +24,7 @@ def print_estimate(estimate: Estimate) -> None:
         longest = sum(demand.cost_at_full_length or 0 for demand in demands)
         say(
             f"About {money(estimate.cost)} {estimate.currency}, or {money(longest)} if every "
-            "reply ran to its limit, room for thinking included."
+            "reply ran to its limit, the thinking budget included."
         )
     if unpriced := dict.fromkeys(demand.model for demand in estimate.unpriced):
         say(f"No `price` is set for {', '.join(unpriced)}, so that cost is not included.")

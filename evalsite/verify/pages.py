@@ -6,6 +6,7 @@ check in `tables`, which also names the wrong number in a page whose bytes diffe
 
 import re
 from pathlib import Path
+from typing import Any
 
 from jinja2 import TemplateError
 
@@ -125,8 +126,9 @@ def _job(
 ) -> RenderJob:
     # These come from the installed benchmarks, so the site's own copy is not trusted.
     notes = benchmark_notes(table.benchmark for table in data.published.reported)
+    shown: dict[str, Any] = inputs.view | {"benchmark_notes": notes}
     view = ReleaseView(
-        **dict(inputs.view, benchmark_notes=notes),
+        **shown,
         name=release.report.release,
         # Where they differ only by noise, the published one rounds as its pages did.
         board=data.published if data.agrees else data.recomputed.board,

@@ -18,6 +18,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import listed_columns
 from evalsite.tabular.row import Cells, Rows, TableRow
+from evalsite.util.text import first_few
 
 _COLUMNS = {
     "question": (
@@ -204,10 +205,8 @@ def _language(stated: str, question: str) -> str:
 def _report(problems: list[str], name: str) -> str:
     if len(problems) == 1:
         return problems[0]
-    lines = [f"{name} has {len(problems)} rows to mend:", *problems[:_PROBLEMS_SHOWN]]
-    if len(problems) > _PROBLEMS_SHOWN:
-        lines.append(f"and {len(problems) - _PROBLEMS_SHOWN} more.")
-    return "\n  ".join(lines)
+    heading = f"{name} has {len(problems)} rows to mend:"
+    return "\n  ".join([heading, *first_few(problems, _PROBLEMS_SHOWN, ".")])
 
 
 _MMLU = ("question", "A", "B", "C", "D", "answer")

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -97,3 +97,15 @@ def money(amount: float) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """A count with its noun, such as "1 run" or "1,200 runs"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def first_few(items: Sequence[str], most: int, ending: str = "") -> list[str]:
+    """The first `most` items, followed by "and N more" and `ending` if any are left out."""
+    rest = len(items) - most
+    return [*items[:most], f"and {rest:,} more{ending}"] if rest > 0 else list(items)
+
+
+def short_list(names: Sequence[str], most: int = 10) -> str:
+    """Names joined by commas and cut short after `most`, such as "a, b and 3 more"."""
+    shown = first_few(names, most)
+    return " ".join([", ".join(shown[:most]), *shown[most:]])

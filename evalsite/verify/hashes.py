@@ -1,18 +1,18 @@
 """Checking every file of a site against the hash in its `contents.json`, recomputing nothing."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from evalsite.core.hashing import sha256
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.transcripts.files import FOLDER, content_name, transcript_path
-from evalsite.util.text import counted
+from evalsite.util.text import short_list
 from evalsite.verify.report import Report
 from evalsite.verify.source import Address, SiteSource, is_inside
 
 _HIDDEN = ".nojekyll"  # empty, and many hosts serve no file whose name starts with a dot
-_NAMED_AT_MOST = 20
+FILES_NAMED = 20  # in a note
 
 
 @dataclass(frozen=True)
@@ -92,12 +92,8 @@ def check_unlisted(top: SiteSource, contents: SiteContents, report: Report) -> N
         else:
             additions.append(path)
     if additions:
-        report.notes.append(f"No build wrote these, so they were not checked: {named(additions)}.")
-
-
-def named(paths: Collection[str]) -> str:
-    shown, more = list(paths)[:_NAMED_AT_MOST], len(paths) - _NAMED_AT_MOST
-    return ", ".join(shown) + (f" and {counted(more, 'more file')}" if more > 0 else "")
+        named = short_list(additions, FILES_NAMED)
+        report.notes.append(f"No build wrote these, so they were not checked: {named}.")
 
 
 def _check_hash(path: str, content: bytes, listed: str, by: str, report: Report) -> bool:

@@ -24,8 +24,9 @@ from evalsite.site.build.release_builder import RenderJob
 from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OWN_FOLDER, OwnFiles
 from evalsite.site.root.release_summary import ReleaseSummary, summarize
+from evalsite.util.text import short_list
 from evalsite.verify.data import BAD_DATA_ERRORS, CheckedData
-from evalsite.verify.hashes import ListedRelease, named
+from evalsite.verify.hashes import FILES_NAMED, ListedRelease
 from evalsite.verify.report import Report
 from evalsite.verify.tables import check_tables, required_pages
 
@@ -116,7 +117,7 @@ def _render_and_compare(
     if own:
         report.notes.append(
             "Of the maintainers' own text and files, only the hashes were checked: "
-            f"{named(sorted(own))}."
+            f"{short_list(sorted(own), FILES_NAMED)}."
         )
     return wrong
 

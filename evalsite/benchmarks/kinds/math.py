@@ -16,6 +16,7 @@ from evalsite.datasets.cells import quoted
 from evalsite.errors import EvalsiteError
 from evalsite.grading import math
 from evalsite.grading.judge import Judge
+from evalsite.util.text import first_few
 
 _SHOWN = 12
 
@@ -51,8 +52,7 @@ class MathKind(RuleGraded[EntryT]):
                 for question in questions
                 if (fault := faults.get(question.id))
             ]
-            more = [f"and {len(problems) - _SHOWN:,} more."] if len(problems) > _SHOWN else []
-            raise EvalsiteError("\n  ".join([*problems[:_SHOWN], *more]))
+            raise EvalsiteError("\n  ".join(first_few(problems, _SHOWN, ".")))
         return {}
 
     def grader(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from evalsite.core.description import Group, Methodology, Scoring, Source
 from evalsite.core.question import Question
 from evalsite.datasets.cells import folded, wording_of
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.util.text import counted
+from evalsite.util.text import counted, first_few
 from runners import Message
 
 _REPEATS_SHOWN = 3
@@ -172,10 +172,9 @@ class OwnQuestions(Kind[OwnEntryT]):
                 repeats.append(f"{question.id} repeats {first.id}")
         if repeats:
             log.warning(
-                "in %s, question %s%s. Remove or `exclude` repeats, or give them one `cluster`.",
+                "in %s, question %s. Remove or `exclude` repeats, or give them one `cluster`.",
                 self.name,
-                "; ".join(repeats[:_REPEATS_SHOWN]),
-                f"; and {len(more):,} more" if (more := repeats[_REPEATS_SHOWN:]) else "",
+                "; ".join(first_few(repeats, _REPEATS_SHOWN)),
             )
 
     def _check_weights(self, questions: list[Question]) -> None:

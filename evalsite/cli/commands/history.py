@@ -10,12 +10,13 @@ import click
 
 from evalsite.cli import completion, options
 from evalsite.cli.output.terminal import command_for, number, print_json, print_table
+from evalsite.util.text import short_list
 
 if TYPE_CHECKING:
     from evalsite.board.score_changes import ScoreChange, ShownScore
     from evalsite.exchange.undo import HistoryEntry
 
-NAMES_SHOWN = 3
+_NAMES_SHOWN = 3
 
 
 @click.command()
@@ -83,14 +84,9 @@ def _row(entry: "HistoryEntry") -> list[str]:
         entry.id,
         entry.kind,
         entry.time[:19].replace("T", " "),
-        _some(entry.models),
-        _some(entry.benchmarks),
+        short_list(entry.models, _NAMES_SHOWN) or "-",
+        short_list(entry.benchmarks, _NAMES_SHOWN) or "-",
         f"{entry.counts['replies']:,}",
         f"{entry.counts['grades']:,}",
         "undone" if entry.undone else "",
     ]
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more or "-"

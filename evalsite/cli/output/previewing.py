@@ -22,6 +22,7 @@ from evalsite.store.results.records import PreparedQuestion
 from evalsite.tabular import Rows
 from evalsite.tabular.reader import TABLE_SUFFIX
 from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.text import first_few
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab"}
 _ENCODINGS = {
@@ -136,6 +137,5 @@ def _print_facts(**facts: str | None) -> None:
 
 
 def _counts(names: Iterable[str]) -> str:
-    counts = Counter(names).most_common()
-    more = f", and {len(counts) - _MOST_LISTED:,} more" if counts[_MOST_LISTED:] else ""
-    return ", ".join(f"{name} {count:,}" for name, count in counts[:_MOST_LISTED]) + more
+    counts = [f"{name} {count:,}" for name, count in Counter(names).most_common()]
+    return ", ".join(first_few(counts, _MOST_LISTED))

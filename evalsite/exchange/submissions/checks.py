@@ -10,7 +10,7 @@ from evalsite.exchange.submissions.file_format import REEXPORT, SubmittedAnswer,
 from evalsite.exchange.submissions.replay import Matched, values_of
 from evalsite.store.results.records import PreparedQuestion, Protocol
 from evalsite.util.board_files import CONFIG_NAME
-from evalsite.util.text import as_json, counted, excerpt
+from evalsite.util.text import as_json, counted, excerpt, short_list
 from runners import Sampling
 from runners.api.providers import providers
 
@@ -145,9 +145,7 @@ class AnswerMatching:
 
 
 def _some(ids: Sequence[str]) -> str:
-    ids = list(dict.fromkeys(ids))
-    shown = ", ".join(repr(excerpt(id, 40)) for id in ids[:3])
-    return f"{shown} and {len(ids) - 3:,} more" if len(ids) > 3 else shown
+    return short_list([repr(excerpt(id, 40)) for id in dict.fromkeys(ids)], 3)
 
 
 def _shown(samplings: Sequence[Mapping[str, Any]]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from evalsite.errors import CheckFailed
-from evalsite.util.text import counted, printable
+from evalsite.util.text import first_few, printable
 
 Kind = Literal["key", "path", "address", "model", "left", "closed", "link", "missing", "limit"]
 
@@ -54,9 +54,7 @@ def refuse(faults: Iterable[Fault], outcome: str) -> None:
         places.setdefault(fault.leak, []).append(fault.place)
     lines = [f"{outcome}, because of:"]
     for leak, where in places.items():
-        lines += [f"- {leak.what}", *(f"    {place}" for place in where[:_PLACES_SHOWN])]
-        if more := where[_PLACES_SHOWN:]:
-            lines.append(f"    and {counted(len(more), 'more place')}")
+        lines += [f"- {leak.what}", *(f"    {place}" for place in first_few(where, _PLACES_SHOWN))]
     lines += dict.fromkeys(_REMEDIES[leak.kind] for leak in places)
     if any(fault.in_transcript for fault in found):
         lines.append(_TRANSCRIPT_REMEDY)

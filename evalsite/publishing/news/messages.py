@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from evalsite.publishing.news.types import LeftOut, News, ScoreMove, StillPublished
 from evalsite.util.board_files import CONFIG_NAME
-from evalsite.util.text import counted, printable, rounded
+from evalsite.util.text import counted, first_few, printable, rounded, short_list
 
 _MOST_LINES = 5
-_MOST_NAMES = 10
 _STEEP = 0.2  # of a benchmark's scale
 _ONLY_DETAILS = "No score moves. It differs only in details, such as a title, a date or a method."
 _REMEDIES = {
@@ -87,7 +86,9 @@ def _changes(news: News) -> Iterator[str]:
     lost = _grouped(((e.benchmark or "overall", e.reason), e.model) for e in news.ranks_lost)
     if lost:
         yield "Ranks lost:"
-        lines = [f"{table}: {_some(models)} ({reason})" for (table, reason), models in lost.items()]
+        lines = [
+            f"{table}: {short_list(models)} ({reason})" for (table, reason), models in lost.items()
+        ]
         yield from (f"  {line}" for line in _bounded(lines))
 
 
@@ -103,19 +104,23 @@ def _left_out(news: News) -> Iterator[str]:
         return each.model or f"the benchmark {each.benchmark}"
 
     for (reason,), names in _grouped(((e.reason,), subject(e)) for e in news.left_out).items():
-        yield f"{reason.capitalize()}: {_some(names)} ({_REMEDIES[reason]})"
+        yield f"{reason.capitalize()}: {short_list(names)} ({_REMEDIES[reason]})"
 
 
 def _held(held: Sequence[StillPublished]) -> Iterator[str]:
     things = (((e.kind, e.state, *e.releases), e.name) for e in held if e.kind != "release")
     for (kind, state, *releases), names in _grouped(things).items():
-        noun = f"{kind}s" if names[1:] else kind
-        yield f"{', '.join(releases)}: the {state} {noun} {_some(names)} ({_STILL_HELD[state]})"
+        what = f"the {state} {_with_noun(kind, names)}"
+        yield f"{', '.join(releases)}: {what} ({_STILL_HELD[state]})"
     for each in (each for each in held if each.kind == "release"):
         parts = ["its scores, in data/changes.json"] if each.scores else []
         for noun, names in (("model", each.models), ("benchmark", each.benchmarks)):
-            parts += [f"its {noun}{'s' if names[1:] else ''} {_some(names)}"] if names else []
+            parts += [f"its {_with_noun(noun, names)}"] if names else []
         yield f"{', '.join(each.releases)}: of the retracted {each.name}, {'; '.join(parts)}"
+
+
+def _with_noun(noun: str, names: Sequence[str]) -> str:
+    return f"{noun}{'s' if names[1:] else ''} {short_list(names)}"
 
 
 def _grouped(pairs: Iterable[tuple[tuple[str, ...], str]]) -> dict[tuple[str, ...], list[str]]:
@@ -125,14 +130,8 @@ def _grouped(pairs: Iterable[tuple[tuple[str, ...], str]]) -> dict[tuple[str, ..
     return groups
 
 
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
 def _bounded(lines: list[str]) -> list[str]:
-    rest = len(lines) - _MOST_LINES
-    return lines[:_MOST_LINES] + ([f"and {rest:,} more: see `evalsite diff`"] if rest > 0 else [])
+    return first_few(lines, _MOST_LINES, ": see `evalsite diff`")
 
 
 def _block(heading: str, lines: Iterable[str]) -> str:

@@ -18,7 +18,8 @@ from evalsite.util.board_files import CONFIG_NAME
 UNNAMED_METRIC = "score"
 
 _COVERAGES = ["unknown", "part", "whole"]
-_BEFORE_METRIC = "Its name for the score is "  # as stored by `grading_text`
+# Stored runs have these words of `grading_text` before their metric's name. Never reword them.
+_BEFORE_METRIC = "Its name for the score is "
 
 
 def grading_text(tool: str, metric: str) -> str:
@@ -33,7 +34,10 @@ def grading_text(tool: str, metric: str) -> str:
 
 
 def metric_of(run: Run) -> str:
-    """The name that the other tool gives to an imported run's score."""
+    """The name that the other tool gives to an imported run's score.
+
+    A run stores the name only within a hash and in `grading_text`, of which this is the one reader.
+    """
     text: str = run.row.description["methodology"]["grading"]
     return text.partition(_BEFORE_METRIC)[2].removesuffix(".")
 

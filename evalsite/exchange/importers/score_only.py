@@ -168,9 +168,7 @@ def _table(name: str, run: LoggedRun, figures: list[Result]) -> ReportedTable:
         benchmark=run.benchmark,
         dimension=None,
         source=_source(run),
-        note=" ".join(
-            notes + [bilingual("Lower is better.", "数值越低越好。")] * run.lower_is_better
-        ),
+        note=" ".join(notes + [stored.LOWER_IS_BETTER] * run.lower_is_better),
         scale=scale,
         decimals=1 if scale.is_percent else 3,
         results=[

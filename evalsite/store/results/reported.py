@@ -5,13 +5,15 @@ from typing import Any
 from sqlalchemy import insert, literal_column, select, update
 from sqlmodel import col
 
+from evalsite.core.bilingual import bilingual
 from evalsite.store.database import Database
 from evalsite.store.history.voiding import KEYS
 from evalsite.store.results.queries import DISCARDED
 from evalsite.store.schema.tables import ReportedRow, now
 
 Content = dict[str, Any]
-
+# No field of a table holds its direction, so this sentence in its note does. Never reword it.
+LOWER_IS_BETTER = bilingual("Lower is better.", "数值越低越好。")
 _DIGITS = 11
 
 
@@ -74,8 +76,13 @@ def _overlaid(earlier: Content | None, content: Content, changed: list[str]) -> 
         for result in (earlier["results"] if earlier else ())
         if result["model"] not in changed
     ]
-    order = 1 if "Lower is better" in (content["note"] or "") else -1
+    order = 1 if _is_lower_better(content) else -1
     return content | {"results": sorted(figures, key=lambda r: (order * _value(r), r["model"]))}
+
+
+def _is_lower_better(content: Content) -> bool:
+    """Whether a table's best score is its lowest. This is the only reader of `LOWER_IS_BETTER`."""
+    return LOWER_IS_BETTER in (content["note"] or "")
 
 
 def _value(result: Content) -> float:

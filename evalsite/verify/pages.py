@@ -6,13 +6,12 @@ check in `tables`, which also names the wrong number in a page whose bytes diffe
 
 import re
 from pathlib import Path
-from typing import Any
 
 from jinja2 import TemplateError
 
+from evalsite.board.releases.built_ins import built_in_fields
 from evalsite.board.releases.releases import MANIFEST
 from evalsite.board.releases.view import ReleaseView
-from evalsite.board.reported.figures import benchmark_notes
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import sha256
 from evalsite.errors import EvalsiteError
@@ -126,8 +125,7 @@ def _job(
     release: ListedRelease, data: CheckedData, inputs: PageInputs, settings: SiteSettings
 ) -> RenderJob:
     # These come from the installed benchmarks, so the site's own copy is not trusted.
-    notes = benchmark_notes(table.benchmark for table in data.published.reported)
-    shown: dict[str, Any] = inputs.view | {"benchmark_notes": notes}
+    shown = inputs.view | built_in_fields(data.published)
     view = ReleaseView(
         **shown,
         name=release.report.release,

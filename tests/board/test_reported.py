@@ -7,7 +7,7 @@ from hashlib import sha256
 import pytest
 
 from evalsite.benchmarks.registry import BUILT_IN
-from evalsite.board.reported.figures import benchmark_notes
+from evalsite.board.releases.built_ins import benchmark_notes
 from evalsite.site.i18n.words import Words
 from tests.support.api import adds
 from tests.support.shipped_tables import shipped_table

@@ -392,7 +392,7 @@ def test_a_host_that_has_no_name_yet_does_not_stop_the_first_publish(stage, tmp_
 
 def without_benchmark_notes():
     """Build as an evalsite did whose page inputs had no notes on reported benchmarks."""
-    filtering.benchmark_notes = lambda names: {}
+    filtering.built_in_fields = lambda board: {}
 
 
 def test_notes_on_reported_benchmarks_come_from_evalsite_and_not_from_the_site(tmp_path):

@@ -11,6 +11,7 @@ import pytest
 
 import evalsite
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, benchmark_class
+from evalsite.board.releases.built_ins import built_in_fields
 from evalsite.board.types import (
     BenchmarkTable,
     Result,
@@ -45,7 +46,7 @@ def table(name, setup, protocol="now", counted_wrong=0, **fields):
     return BenchmarkTable(**usual | {"methodology": METHOD} | fields)
 
 
-def board_of(*tables):
+def release_of(*tables):
     """All count towards one dimension, in which the model has a score."""
 
     def summary(level, name, parts):
@@ -55,16 +56,18 @@ def board_of(*tables):
             level=level, name=name, title=name, weights=weights, standings=standings
         )
 
-    return SimpleNamespace(
+    board = SimpleNamespace(
+        reported=[],
         benchmarks=tables,
         weighting=Weighting(dimensions={}),
         dimensions=[summary("dimension", "code", (t.name for t in tables if not t.part_of))],
         overall=summary("overall", "overall", ["code"]),
     )
+    return SimpleNamespace(board=board, **built_in_fields(board))
 
 
 def recipes(*tables):
-    return model_recipes(board_of(*tables), "m")
+    return model_recipes(release_of(*tables), "m")
 
 
 def runs(commands):
@@ -195,7 +198,7 @@ def test_a_submission_is_imported_again_with_its_own_sampling(board, api, tmp_pa
 
 def test_a_composite_is_run_by_its_parts():
     tables = [table("whole", None), *(table(name, None, part_of="whole") for name in "ab")]
-    (recipe,) = benchmark_recipes(board_of(*tables), tables[0])
+    (recipe,) = benchmark_recipes(release_of(*tables), tables[0])
     assert runs(recipe.commands) == ["evalsite run -m my-model -b a -b b"]
 
 

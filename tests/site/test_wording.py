@@ -18,7 +18,7 @@ import evalsite
 from evalsite.benchmarks.builtin import agentbench_household as household
 from evalsite.benchmarks.builtin.semantics_open import PARTS
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
-from evalsite.board.reported.figures import benchmark_notes
+from evalsite.board.releases.built_ins import benchmark_notes
 from evalsite.config.schema import DIMENSION_TITLES, SiteSettings
 from evalsite.core.bilingual import PLACEHOLDER, Scope, bilingual, in_english
 from evalsite.grading.code.toolchain import Ending

@@ -133,6 +133,8 @@ class ReleaseView(Frozen):
     history: list[Milestone] = []  # the releases up to this one, oldest first
     notices: list[Notice] = []
     benchmark_notes: dict[str, BenchmarkNotes] = {}  # by benchmark, for the reported tables
+    suites: dict[str, str] = {}  # by benchmark, the suite whose entry sets its dimension
+    need_a_folder: list[str] = []  # benchmarks whose entry names a data folder that no run records
     sweeps: list[Sweep] = []  # only in the private preview
 
     def gradebook(self, benchmark: str) -> Gradebook:

@@ -3,14 +3,13 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from evalsite.benchmarks.registry import BUILT_IN, SUITES, benchmark_class, canonical_name
+from evalsite.benchmarks.registry import BUILT_IN, benchmark_class, canonical_name
 from evalsite.board.compute.category_tree import add_up, group_scores
-from evalsite.board.releases.view import BenchmarkNotes
 from evalsite.board.types import PROTOCOL_DIGITS, REPORTED, ModelDetails, ReportedTable, Result
 from evalsite.core.description import Group, Scale, Scoring
 from evalsite.core.hashing import digest
@@ -92,18 +91,6 @@ def read_figures(path: Path, citation: Citation) -> list[ReportedTable]:
         title = citation.title or name
         tables.append(_table(members, name + suffix, title + suffix, key[0], key[2], citation))
     return tables
-
-
-def benchmark_notes(names: Iterable[str]) -> dict[str, BenchmarkNotes]:
-    """The summary and column titles of each named benchmark or suite that is built in."""
-    notes = {}
-    for name in names:
-        if name in BUILT_IN:
-            cls = benchmark_class(name)
-            notes[name] = BenchmarkNotes(summary=cls.summary, column_titles=dict(cls.column_titles))
-        elif name in SUITES and SUITES[name].reported:
-            notes[name] = BenchmarkNotes(**SUITES[name].reported)
-    return notes
 
 
 def _table(

@@ -6,11 +6,11 @@ from functools import partial
 from typing import NamedTuple
 
 from evalsite.board.notices.matching import removed_questions
+from evalsite.board.releases.built_ins import built_in_fields
 from evalsite.board.releases.changes import milestone
 from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer
 from evalsite.board.releases.view import TRANSCRIPT_FILE, MissingExample, ReleaseView, Transcript
-from evalsite.board.reported.figures import benchmark_notes
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.types import replaced
 from evalsite.board.visibility.rules import Visibility
@@ -73,7 +73,6 @@ class ReleaseViews:
         return ReleaseView(
             name=release.name,
             board=release.board,
-            benchmark_notes=benchmark_notes(each.benchmark for each in release.board.reported),
             files=files,
             manifest=release.files[MANIFEST],
             examples=examples,
@@ -86,6 +85,7 @@ class ReleaseViews:
             # Its own pages show a model that has become private, so they keep its marks too.
             history=[*earlier, milestone(release, (), notices)],
             notices=notices,
+            **built_in_fields(release.board),
         )
 
     def _offer(self, release: Release, shown: ShownResult, grades: str) -> str:

@@ -14,11 +14,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
+from evalsite.board.releases.built_ins import built_in_fields
 from evalsite.board.releases.changes import milestone
 from evalsite.board.releases.history import CHANGES_FILE, Milestone, Withdrawal
 from evalsite.board.releases.releases import Release
 from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseView, Transcript
-from evalsite.board.reported.figures import benchmark_notes
 from evalsite.board.types import BOARD_FILE
 from evalsite.board.visibility import filtering
 from evalsite.board.visibility.filtering import ShownResult, closed_since, missing_examples
@@ -162,9 +162,8 @@ class KeptReleases:
         named = {*summary.leaders, *summary.models_came, *summary.models_went}
         if new == old and not named & visibility.private_models:
             return None
-        # An older evalsite did not publish these notes, and its renderer had them built in.
-        notes = benchmark_notes(table.benchmark for table in release.board.reported)
-        return new.model_copy(update={"benchmark_notes": notes})
+        # An older evalsite did not publish these fields, and its renderer had them built in.
+        return new.model_copy(update=built_in_fields(release.board))
 
     def _results(self, release: Release) -> Iterator[ShownResult]:
         """Yield the results of a kept release that may be shown, hiding a private judge's text."""

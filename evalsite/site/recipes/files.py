@@ -13,14 +13,12 @@ from evalsite.util.text import as_json, slug
 FOLDER = "recipes/"
 # The kinds of need that the recipe meets by itself, or with a file from this site.
 AVAILABLE_NEEDS = {"starter", "url", "dataset", "judge_template", "edition"}
-# Benchmarks whose data folder is no part of the protocol, so that no run records it.
-_NEED_A_FOLDER = ("agentbench-shop", "agentbench-web")
 
 
-def recipe_settings(table: BenchmarkTable) -> dict[str, Any]:
+def recipe_settings(release: ReleaseView, table: BenchmarkTable) -> dict[str, Any]:
     """A benchmark's evalsite.toml entry for a recipe, naming the files that the site offers."""
     settings = table.settings | _offered(table)
-    if settings.get("kind", table.name) in _NEED_A_FOLDER:
+    if table.name in release.need_a_folder:
         settings["folder"] = slug(table.name)
     if not table.judge:  # graded by rules, which read no judge's prompt
         settings.pop("judge_template", None)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
-from evalsite.board.types import BenchmarkTable, Board, Dimension, Setup
+from evalsite.board.releases.view import ReleaseView
+from evalsite.board.types import BenchmarkTable, Setup
 from evalsite.config.schema import DIMENSION_TITLES, SamplingSettings
 from evalsite.core.description import FILE_KEYS
 from evalsite.site.recipes import model_entries
@@ -22,7 +23,6 @@ from evalsite.util.text import numbered_names, slug, visible_toml
 _ANY_MODEL = "my-model"
 _ANY_JUDGE = "my-judge"
 _ANY_SETUP = Setup(runner="openai", identity={"name": "MODEL_NAME"})
-_SUITE = "agentbench"  # its members take their dimension from the suite's entry
 # The needs that keep any reader from reproducing the board's protocol.
 _UNREPEATABLE = {"private_judge", "amendments"}
 
@@ -37,9 +37,9 @@ class RecipeRun(NamedTuple):
 class Recipe:
     """An evalsite.toml and the runs with which a reader reproduces some results."""
 
+    release: ReleaseView
     model: str
     setup: Setup
-    dimensions: dict[str, Dimension] = field(default_factory=dict)
     runs: list[RecipeRun] = field(default_factory=list)
     # The runs of earlier recipes in the same folder. They keep their entries, so they still count.
     earlier: list[RecipeRun] = field(default_factory=list)
@@ -134,7 +134,7 @@ class Recipe:
     @cached_property
     def _settings(self) -> dict[str, dict[str, Any]]:
         """Each benchmark's settings, with data files of the same name put in separate folders."""
-        found = {run.table.name: recipe_settings(run.table) for run in self._listed}
+        found = {run.table.name: recipe_settings(self.release, run.table) for run in self._listed}
         taken: Counter[str] = Counter()
         for name, settings in found.items():
             for key in (key for key in FILE_KEYS if key in settings):
@@ -161,7 +161,7 @@ class Recipe:
 
     def _dimension_entries(self) -> dict[str, Any]:
         used, entries = {run.table.dimension for run in self._listed}, {}
-        for name, dimension in self.dimensions.items():
+        for name, dimension in self.release.board.weighting.dimensions.items():
             entry: dict[str, Any] = {}
             if dimension.title != DIMENSION_TITLES.get(name):
                 entry["title"] = dimension.title
@@ -179,8 +179,8 @@ class Recipe:
             is_built_in = entry.get("kind", table.name) == table.name
             if not is_built_in and table.title != table.name:
                 entry["title"] = table.title
-            if table.dimension and is_built_in and table.name.startswith(f"{_SUITE}-"):
-                entries[_SUITE] = {"dimension": table.dimension}
+            if table.dimension and is_built_in and (suite := self.release.suites.get(table.name)):
+                entries[suite] = {"dimension": table.dimension}
             elif table.dimension:
                 entry["dimension"] = table.dimension
             for judge in _judge_of(table):
@@ -191,12 +191,13 @@ class Recipe:
         return entries
 
 
-def model_recipes(board: Board, model: str) -> list[Recipe]:
+def model_recipes(release: ReleaseView, model: str) -> list[Recipe]:
     """The recipes that reproduce a model's results, usually only one.
 
     The last says which scores they give together. A result of an earlier protocol has no recipe, as
     its settings are not at hand.
     """
+    board = release.board
     runs = (
         (result.setup, RecipeRun(table, result.repeats, result.counted_wrong))
         for table in board.benchmarks
@@ -204,7 +205,7 @@ def model_recipes(board: Board, model: str) -> list[Recipe]:
         for result in table.results
         if result.model == model and result.setup and result.protocol == table.protocol
     )
-    if recipes := _packed(board, model, runs):
+    if recipes := _packed(release, model, runs):
         last = recipes[-1]
         printed = [table.name for recipe in recipes for table in recipe.open_tables]
         held = [table.name for recipe in recipes for table in recipe.repeatable_tables]
@@ -215,19 +216,21 @@ def model_recipes(board: Board, model: str) -> list[Recipe]:
     return recipes
 
 
-def benchmark_recipes(board: Board, table: BenchmarkTable) -> list[Recipe]:
+def benchmark_recipes(release: ReleaseView, table: BenchmarkTable) -> list[Recipe]:
     """The recipes that run a benchmark, or a composite's parts, on a reader's own model."""
-    parts = [part for part in board.benchmarks if part.part_of == table.name]
+    parts = [part for part in release.board.benchmarks if part.part_of == table.name]
     runs = ((_ANY_SETUP, RecipeRun(part, _usual_repeats(part))) for part in (parts or [table]))
-    return _packed(board, _ANY_MODEL, runs)
+    return _packed(release, _ANY_MODEL, runs)
 
 
-def _packed(board: Board, model: str, runs: Iterable[tuple[Setup, RecipeRun]]) -> list[Recipe]:
+def _packed(
+    release: ReleaseView, model: str, runs: Iterable[tuple[Setup, RecipeRun]]
+) -> list[Recipe]:
     recipes: list[Recipe] = []
     for setup, run in runs:
         recipe = next((each for each in recipes if each.can_take(setup, run.table)), None)
         if recipe is None:
-            recipes.append(recipe := Recipe(model, setup, board.weighting.dimensions))
+            recipes.append(recipe := Recipe(release, model, setup))
         recipe.runs.append(run)
     every = [run for recipe in recipes for run in recipe.runs]
     # One folder can hold them all if each id means one model throughout.

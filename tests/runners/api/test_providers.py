@@ -2,10 +2,11 @@
 
 import json
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 
-from evalsite.board.types import Setup
+from evalsite.board.types import Setup, Weighting
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.loading import load_config
 from evalsite.core.hashing import digest
@@ -262,7 +263,8 @@ def test_the_published_recipe_arrives_at_the_same_identity(board, provider):
     keys = {"provider": provider, "reasoning": True, "body": {"a": {"b": [1]}}}
     keys |= {"sampling": {"temperature": 1}, "headers": {"anthropic-version": "2023-06-01"}}
     model = model_of(board, base_url="https://gateway.example/v1", **keys)
-    recipe = Recipe("m", Setup(runner=model.config.entry.runner, identity=model.identity))
+    release = SimpleNamespace(board=SimpleNamespace(weighting=Weighting(dimensions={})))
+    recipe = Recipe(release, "m", Setup(runner=model.config.entry.runner, identity=model.identity))
     assert "gateway" not in recipe.toml
     entry = tomllib.loads(recipe.toml)["models"]["m"]
     assert model_of(board, **entry).hash == model.hash

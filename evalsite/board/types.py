@@ -4,13 +4,14 @@ A release freezes a `Board` as JSON, so a field may be added with a default but 
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Methodology, Scale, TranscriptPolicy
+from evalsite.core.description import PERCENT, Methodology, Scale, TranscriptPolicy
 from evalsite.util.text import slug
 
 # Reasons for having no rank.
@@ -238,6 +239,11 @@ class BenchmarkTable(BoardTable):
         return self.results
 
     @property
+    def weights(self) -> dict[str, float]:
+        """A composite's parts by name, which weigh the same. Empty for any other benchmark."""
+        return dict.fromkeys(self.categories, 1) if self.is_composite else {}
+
+    @property
     def level(self) -> Literal["benchmark"]:
         return "benchmark"
 
@@ -296,6 +302,10 @@ class SummaryTable(BoardTable):
     standings: list[SummaryStanding]
 
     @property
+    def scale(self) -> Scale:
+        return PERCENT
+
+    @property
     def data_path(self) -> str:
         return "data/overall" if self.level == "overall" else f"data/dimensions/{slug(self.name)}"
 
@@ -339,10 +349,28 @@ class Board(Frozen):
     def tables(self) -> list[AnyTable]:
         return [self.overall, *self.dimensions, *self.benchmarks]
 
+    def parts(self, table: AnyTable) -> list[AnyTable]:
+        """The tables that a table combines: dimensions, benchmarks, or a composite's parts."""
+        among: Sequence[AnyTable] = self.dimensions if table.level == "overall" else self.benchmarks
+        return [part for part in among if part.name in table.weights]
+
+    def benchmarks_in(self, table: AnyTable) -> list[BenchmarkTable]:
+        """The benchmarks that a summary's score comes from, or else the benchmark itself."""
+        if isinstance(table, BenchmarkTable):
+            return [table]
+        return [each for part in self.parts(table) for each in self.benchmarks_in(part)]
+
     def results(self) -> list[Result]:
         """All results: the benchmarks' own, and then those reported by others."""
         measured = [result for table in self.benchmarks for result in table.results]
         return measured + [result for table in self.reported for result in table.results]
+
+
+def results_by_model(tables: Iterable[BenchmarkTable]) -> defaultdict[str, list[Result]]:
+    found = defaultdict(list)
+    for result in (result for table in tables for result in table.results):
+        found[result.model].append(result)
+    return found
 
 
 def comparisons_path(model: str) -> str:
@@ -364,10 +392,3 @@ def lead_table(board: Board) -> AnyTable:
 
 def _ranked(table: AnyTable) -> int:
     return sum(standing.rank_best is not None for standing in table.standings)
-
-
-def lacking_results(tables: str) -> str:
-    """The message for a model that is unranked for lack of results in `tables`, a comma list."""
-    return bilingual(
-        "no ranked result in {tables:text}", "以下项目缺少可排名的结果：{tables}", tables=tables
-    )

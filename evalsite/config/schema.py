@@ -372,6 +372,10 @@ class Notice(Table):
             )
         return self
 
+    def covers(self, benchmark: str | None, composite: str | None) -> bool:
+        """Whether the notice is about this benchmark, the composite that it is in, or all."""
+        return self.benchmark in (None, benchmark, composite)
+
 
 class PublishSettings(Table):
     target: Literal["git", "directory", "command"] = "git"

@@ -50,6 +50,16 @@ class Scale(Declared):
         return self.factor == 100
 
     @property
+    def worst(self) -> float:
+        """The lowest possible score, as displayed."""
+        return self.low * self.factor
+
+    @property
+    def best(self) -> float:
+        """The highest possible score, as displayed, such as 100 for percent."""
+        return self.high * self.factor
+
+    @property
     def points(self) -> float:
         """The width of the whole range in displayed points, such as 100 for percent."""
         return (self.high - self.low) * self.factor

@@ -14,6 +14,7 @@ from evalsite.benchmarks.registry import BUILT_IN, KINDS, benchmark_class
 from evalsite.board.releases.built_ins import built_in_fields
 from evalsite.board.types import (
     BenchmarkTable,
+    Board,
     Result,
     Setup,
     SummaryStanding,
@@ -56,8 +57,7 @@ def release_of(*tables):
             level=level, name=name, title=name, weights=weights, standings=standings
         )
 
-    board = SimpleNamespace(
-        reported=[],
+    board = Board.model_construct(
         benchmarks=tables,
         weighting=Weighting(dimensions={}),
         dimensions=[summary("dimension", "code", (t.name for t in tables if not t.part_of))],

@@ -13,8 +13,8 @@ from evalsite.board.types import (
     Counts,
     Intervals,
     Result,
+    Standing,
     Usage,
-    lacking_results,
 )
 from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import Composite, Scale
@@ -114,10 +114,8 @@ def _result(
         if name not in lacking
     }
     origins = {result.origin for result in own.values()} - {"measured"}
-    scores = ranking.scores.get(model)
-    score, low, high = scores.estimate(table.scale) if scores else (None, None, None)
-    return Result(
-        model=model,
+    standing = combined_standing(model, ranking, lacking, [each.usage for each in own.values()])
+    return partial(Result, **dict(standing))(
         benchmark=table.name,
         dimension=table.dimension,
         origin=min(origins, default="measured"),
@@ -125,16 +123,25 @@ def _result(
         limit=table.limit,
         labels=table.labels,
         scale=table.scale,
-        score=score,
-        low=low,
-        high=high,
-        **ranking.rank_of(model),
-        complete=not lacking,
-        unranked_reason=lacking_results(", ".join(lacking)) if lacking else None,
         categories=dict.fromkeys(table.categories) | {n: ends[0] for n, ends in relative.items()},
         intervals=Intervals(categories={n: (ends[1], ends[2]) for n, ends in relative.items()}),
-        usage=None if lacking else Usage.total([result.usage for result in own.values()]),
         counts=Counts(**counts),
         counted_wrong=sum(result.counted_wrong for result in own.values()),
         self_judged=any(result.self_judged for result in own.values()),
     )
+
+
+def combined_standing(
+    model: str, ranking: Ranking, lacking: list[str], usages: list[Usage | None]
+) -> Standing:
+    """A model's row in a table that combines others. It is unranked if any part is `lacking`."""
+    if lacking:
+        reason = bilingual(
+            "no ranked result in {tables:text}",
+            "以下项目缺少可排名的结果：{tables}",
+            tables=", ".join(lacking),
+        )
+        return Standing(model=model, unranked_reason=reason)
+    estimate, rank = ranking.scores[model].estimate(ranking.scale), ranking.rank_of(model)
+    usage = Usage.total(usages)
+    return Standing(model=model, **estimate._asdict(), **rank, complete=True, usage=usage)

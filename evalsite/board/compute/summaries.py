@@ -1,34 +1,22 @@
 """Combining benchmark scores into dimension scores, and those into the overall score."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
-from evalsite.board.compute.composites import RankedTable
-from evalsite.board.compute.question_scores import RankedScores, joined
+from evalsite.board.compute.composites import RankedTable, combined_standing
+from evalsite.board.compute.question_scores import joined
 from evalsite.board.compute.ranking import Ranking, best_first
 from evalsite.board.types import (
+    AnyTable,
     Dimension,
-    Standing,
     SummaryStanding,
     SummaryTable,
-    Usage,
-    lacking_results,
 )
 from evalsite.core.description import PERCENT
 
 Summarized = tuple[SummaryTable, Ranking]
-
-
-@dataclass(frozen=True)
-class _Part:
-    """A benchmark's table as a part of its dimension, or a dimension's as a part of overall."""
-
-    name: str
-    weight: float
-    standings: Sequence[Standing]
-    scores: RankedScores
-    labels: list[str]
+_Parts = Sequence[tuple[AnyTable, Ranking]]
 
 
 def summarize(
@@ -37,54 +25,51 @@ def summarize(
     """Make each dimension's table and the overall table from the benchmarks' tables."""
     # A trial run would weigh as much as a full one, so it counts only on a board of trials.
     counted = [(table, ranking) for table, ranking in tables if table.limit is None] or tables
-    found, wholes = [], []
+    found = []
     for name, dimension in dimensions.items():
-        parts = [
-            _Part(t.name, 1, t.results, ranking.scores, [f"{t.title}: {text}" for text in t.labels])
-            for t, ranking in counted
-            if t.dimension == name and not t.part_of
-        ]
-        if parts:
-            table, ranking = _combine("dimension", name, dimension.title, parts)
-            found.append((table, ranking))
-            wholes.append(
-                _Part(name, dimension.weight, table.standings, ranking.scores, table.labels)
-            )
-    return found, _combine("overall", "overall", "Overall", [p for p in wholes if p.weight])
+        if parts := [
+            (t, ranking) for t, ranking in counted if t.dimension == name and not t.part_of
+        ]:
+            found.append(_summary("dimension", name, dimension.title, parts, [1] * len(parts)))
+    weighted = [(table, ranking) for table, ranking in found if dimensions[table.name].weight]
+    weights = [dimensions[table.name].weight for table, _ in weighted]
+    return found, _summary("overall", "overall", "Overall", weighted, weights)
 
 
-def _combine(
-    level: Literal["dimension", "overall"], name: str, title: str, parts: list[_Part]
+def _summary(
+    level: Literal["dimension", "overall"],
+    name: str,
+    title: str,
+    parts: _Parts,
+    weights: list[float],
 ) -> Summarized:
-    weights = [part.weight for part in parts]
-    ranking = Ranking(joined([part.scores for part in parts], weights), PERCENT)
-    models = dict.fromkeys(standing.model for part in parts for standing in part.standings)
+    tables = [table for table, _ in parts]
+    ranking = Ranking(joined([each.scores for _, each in parts], weights), PERCENT)
+    models = dict.fromkeys(standing.model for part in tables for standing in part.standings)
     table = SummaryTable(
         level=level,
         name=name,
         title=title,
-        weights={part.name: part.weight / sum(weights) for part in parts},
-        labels=[label for part in parts for label in part.labels],
-        standings=best_first(_summary(model, parts, ranking) for model in models),
+        weights={t.name: weight / sum(weights) for t, weight in zip(tables, weights, strict=True)},
+        labels=[
+            f"{part.title}: {label}" if level == "dimension" else label
+            for part in tables
+            for label in part.labels
+        ],
+        standings=best_first(_summary_standing(model, parts, ranking) for model in models),
         **ranking.sensitivity(),
     )
     return table, ranking
 
 
-def _summary(model: str, parts: list[_Part], ranking: Ranking) -> SummaryStanding:
-    own = {p.name: p.scores[model].estimate(PERCENT) for p in parts if model in p.scores}
-    lacking = ", ".join(part.name for part in parts if part.name not in own)
-    score, low, high = (None, None, None) if lacking else ranking.scores[model].estimate(PERCENT)
-    usages = [each.usage for part in parts for each in part.standings if each.model == model]
-    return SummaryStanding(
-        model=model,
-        score=score,
-        low=low,
-        high=high,
-        **ranking.rank_of(model),
-        complete=not lacking,
-        unranked_reason=lacking_results(lacking) if lacking else None,
-        usage=None if lacking else Usage.total(usages),
-        parts={part.name: own[part.name].score if part.name in own else None for part in parts},
+def _summary_standing(model: str, parts: _Parts, ranking: Ranking) -> SummaryStanding:
+    names = [table.name for table, _ in parts]
+    own = {
+        t.name: each.scores[model].estimate(PERCENT) for t, each in parts if model in each.scores
+    }
+    usages = [s.usage for table, _ in parts for s in table.standings if s.model == model]
+    standing = combined_standing(model, ranking, [n for n in names if n not in own], usages)
+    return partial(SummaryStanding, **dict(standing))(
+        parts=dict.fromkeys(names) | {name: found.score for name, found in own.items()},
         part_intervals={name: (found.low, found.high) for name, found in own.items()},
     )

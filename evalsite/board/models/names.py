@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from evalsite.board.types import Board
+from evalsite.board.types import Board, lead_table
 
 # For each model of one release, the ids that it had before.
 FormerIds = Mapping[str, Collection[str]]
@@ -21,6 +21,13 @@ def former_ids(board: Board) -> dict[str, list[str]]:
 def display_names(board: Board) -> dict[str, str]:
     """The name that the site's pages show for each model and judge, by id."""
     return board.judge_titles | distinct_names(dict.fromkeys(board.models) | titles(board))
+
+
+def models_in_order(board: Board) -> list[str]:
+    """All models' ids: those ranked in the site's opening table, then the rest by name."""
+    ranked = [standing.model for standing in lead_table(board).standings if standing.rank_best]
+    by_name = sorted(board.models, key=display_names(board).__getitem__)
+    return list(dict.fromkeys([*ranked, *by_name]))
 
 
 def distinct_names(titles: Mapping[str, str | None]) -> dict[str, str]:

@@ -35,7 +35,7 @@ class AffectedResult:
 
 def is_about(notice: Notice, benchmark: str, whole: str | None, model: str | None) -> bool:
     """Whether a notice covers this model and benchmark, or the composite `whole` that it is in."""
-    return notice.benchmark in (None, benchmark, whole) and notice.model in (None, model)
+    return notice.covers(benchmark, whole) and notice.model in (None, model)
 
 
 class AffectedResults:

@@ -75,9 +75,9 @@ def milestone(release: Release, unnamed: Container[str], notices: Sequence[Notic
 def _withdrawn(board: Board, table: AnyTable, notices: list[Notice]) -> dict[str, Withdrawal]:
     scored = [standing.model for standing in table.standings if standing.score is not None]
     if isinstance(table, BenchmarkTable) and not table.is_composite:
-        named = {n.model for n in notices if n.benchmark in (None, table.name, table.part_of)}
+        named = {n.model for n in notices if n.covers(table.name, table.part_of)}
         return {model: "whole" for model in scored if named & {None, model}}
-    parts = [_withdrawn(board, part, notices) for part, _ in _parts(board, table)]
+    parts = [_withdrawn(board, part, notices) for part in board.parts(table)]
     return {
         model: "whole" if extents == {"whole"} else "part"
         for model in scored
@@ -88,17 +88,8 @@ def _withdrawn(board: Board, table: AnyTable, notices: list[Notice]) -> dict[str
 def _comparability_key(board: Board, table: AnyTable) -> str:
     if isinstance(table, BenchmarkTable):
         return table.protocol
-    parts = [[weight, _comparability_key(board, part)] for part, weight in _parts(board, table)]
+    parts = [[table.weights[p.name], _comparability_key(board, p)] for p in board.parts(table)]
     return digest(parts)[:8]
-
-
-def _parts(board: Board, table: AnyTable) -> list[tuple[AnyTable, float]]:
-    if isinstance(table, BenchmarkTable):
-        names = table.categories if table.is_composite else {}
-        return [(part, 1) for part in board.benchmarks if part.name in names]
-    candidates: Sequence[AnyTable]
-    candidates = board.dimensions if table.level == "overall" else board.benchmarks
-    return [(part, table.weights[part.name]) for part in candidates if part.name in table.weights]
 
 
 class _Explanation(NamedTuple):
@@ -155,14 +146,14 @@ class _Comparison:
     def _explanation(self, path: str, model: str) -> _Explanation:
         """The causes of a change in a score that both releases have."""
         old, new = (tables[path] for tables in self._tables)
-        if not (_parts(self._releases[0].board, old) or _parts(self._releases[1].board, new)):
+        before, after = (
+            {part.data_path: table.weights[part.name] for part in release.board.parts(table)}
+            for release, table in zip(self._releases, (old, new), strict=True)
+        )
+        if not (before or after):
             first, second = (standings[path][model] for standings in self._standings)
             assert isinstance(first, Result) and isinstance(second, Result)
             return self._of_results(first, second)
-        before, after = (
-            {part.data_path: weight for part, weight in _parts(release.board, table)}
-            for release, table in zip(self._releases, (old, new), strict=True)
-        )
         causes: set[Cause] = set()
         if before != after:
             causes.add("questions" if isinstance(new, BenchmarkTable) else "weights")

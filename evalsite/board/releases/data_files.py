@@ -1,7 +1,6 @@
 """A board's JSON and CSV data files, with unrounded numbers. A release freezes these bytes."""
 
 import io
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,22 +9,20 @@ import numpy as np
 from evalsite.board.compute.board import ComputedBoard
 from evalsite.board.compute.gradebook import gradebook_path
 from evalsite.board.compute.ranking import Ranking
-from evalsite.board.models.names import display_names
+from evalsite.board.models.names import models_in_order
 from evalsite.board.types import (
     BOARD_FILE,
     AnyTable,
-    BenchmarkTable,
     Board,
     Interval,
     ModelDetails,
     Result,
     Standing,
     SummaryStanding,
-    SummaryTable,
     comparisons_path,
     lead_table,
+    results_by_model,
 )
-from evalsite.core.description import PERCENT
 from evalsite.stats.calibration import BINS, bins_of
 from evalsite.tabular import write_csv
 from evalsite.util.text import as_json
@@ -155,25 +152,23 @@ def facts(details: ModelDetails | None) -> Row:
 
 
 def table_rows(board: Board, table: AnyTable) -> list[Row]:
-    own = _summary_cells(board, table) if isinstance(table, SummaryTable) else {}
+    results = results_by_model(board.benchmarks_in(table))
     return [
-        facts(board.models.get(standing.model))
+        facts(board.models.get(s.model))
         | _scale_cells(table)
-        | score_cells(standing)
+        | score_cells(s)
         | {"currency": board.currency}
-        | (_breakdown_cells(standing) if isinstance(standing, Result) else own[standing.model])
-        for standing in table.standings
+        | (_breakdown_cells(s) if isinstance(s, Result) else _inherited(table, results[s.model]))
+        for s in table.standings
     ]
 
 
 def model_rows(board: Board) -> list[Row]:
-    """The rows of models.csv: those ranked in the site's opening table, then the rest by name."""
-    lead, names = lead_table(board), display_names(board)
+    """The rows of models.csv: each model's facts, and its place in the site's opening table."""
+    lead, results = lead_table(board), results_by_model(board.benchmarks)
     standings = {standing.model: standing for standing in lead.standings}
-    ranked = [model for model, standing in standings.items() if standing.rank_best]
-    results = _by_model(board.benchmarks)
     rows = []
-    for model in dict.fromkeys([*ranked, *sorted(board.models, key=names.__getitem__)]):
+    for model in models_in_order(board):
         details, standing = board.models[model], standings.get(model) or Standing(model=model)
         price, setups = details.price or {}, [each.setup for each in results[model] if each.setup]
         rows.append(
@@ -205,33 +200,18 @@ def _breakdown_cells(result: Result) -> Row:
     return cells
 
 
-def _summary_cells(board: Board, table: SummaryTable) -> dict[str, Row]:
-    """By model, the CSV cells that a dimension's or overall row inherits from its benchmarks."""
-    summaries = [each for each in board.dimensions if each.name in table.weights]
-    parts = summaries if table.level == "overall" else [table]
-    results = _by_model([t for t in board.benchmarks if any(t.name in p.weights for p in parts)])
+def _inherited(summary: AnyTable, results: list[Result]) -> Row:
+    """The CSV cells that a dimension's or overall row takes from the model's `results` in it."""
     return {
-        model: {
-            "origin": "; ".join(sorted({result.origin for result in found})),
-            "labels": "; ".join(table.labels),
-            "counted_wrong": sum(result.counted_wrong for result in found),
-            "self_judged": any(result.self_judged for result in found),
-        }
-        for model, found in results.items()
+        "origin": "; ".join(sorted({result.origin for result in results})),
+        "labels": "; ".join(summary.labels),
+        "counted_wrong": sum(result.counted_wrong for result in results),
+        "self_judged": any(result.self_judged for result in results),
     }
 
 
-def _by_model(tables: list[BenchmarkTable]) -> dict[str, list[Result]]:
-    found = defaultdict(list)
-    for result in (result for table in tables for result in table.results):
-        found[result.model].append(result)
-    return found
-
-
 def _scale_cells(table: AnyTable) -> Row:
-    scale = table.scale if isinstance(table, BenchmarkTable) else PERCENT
-    low, high = (float(end * scale.factor) for end in (scale.low, scale.high))
-    return {"scale_low": low, "scale_high": high}
+    return {"scale_low": float(table.scale.worst), "scale_high": float(table.scale.best)}
 
 
 def _prefixed(

@@ -108,7 +108,11 @@ def _table(
         figures = {column: _figure(row, column) for column in columns}
         fields = _arranged(figures, score_column, tree, categories)
         for figure in (fields["score"], *fields["categories"].values()) if scoring else ():
-            _check_range(row, figure, scale, benchmark)
+            if figure is not None and not scale.worst <= figure <= scale.best:
+                raise EvalsiteError(
+                    f"{row.place}: {figure:g} is not on {benchmark}'s scale, {scale.worst:g} to "
+                    f"{scale.best:g}. Correct it, or name another benchmark."
+                )
         results.append(
             Result(
                 model=model,
@@ -214,15 +218,6 @@ def _figure(row: TableRow, column: str) -> float | None:
         f"{row.place}: `{column}` is {text[:40]!r}, which is not plainly one number. "
         "Write it with a decimal point and no separators, or leave it blank."
     )
-
-
-def _check_range(row: TableRow, score: float | None, scale: Scale, benchmark: str) -> None:
-    low, high = scale.low * scale.factor, scale.high * scale.factor
-    if score is not None and not low <= score <= high:
-        raise EvalsiteError(
-            f"{row.place}: {score:g} is not on {benchmark}'s scale, {low:g} to {high:g}. "
-            "Correct it, or name another benchmark."
-        )
 
 
 def _by_model(rows: list[TableRow]) -> dict[str, TableRow]:

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable, replaced
 from evalsite.core.description import Amendment, Description
 
@@ -20,3 +21,17 @@ def without_questions(described: _Described) -> _Described:
     settings = {key: value for key, value in settings.items() if key not in _REVEALING_KEYS}
     methodology = replaced(described.methodology, amendments=amendments)
     return replaced(described, methodology=methodology, settings=settings)
+
+
+def with_sets_closed(release: ReleaseView) -> ReleaseView:
+    """The release without question ids, answer keys and reasons for benchmarks now closed."""
+    # Only the pages lose them. The data files stay as they were frozen.
+    tables = [
+        replaced(without_questions(table), closed=True, transcripts="none")
+        if table.name in release.closed_since
+        else table
+        for table in release.board.benchmarks
+    ]
+    closed = {table.name for table in tables if table.closed}
+    notices = [replaced(n, questions=[]) if n.benchmark in closed else n for n in release.notices]
+    return replaced(release, board=replaced(release.board, benchmarks=tables), notices=notices)

@@ -114,7 +114,7 @@ def breakdowns(result: Result) -> Iterator[Row]:
 
 def _score(result: Result) -> Row:
     row, scale = result.model_dump(), result.scale
-    row |= {"scale_low": scale.low * scale.factor, "scale_high": scale.high * scale.factor}
+    row |= {"scale_low": scale.worst, "scale_high": scale.best}
     if result.origin == "reported":  # of which only the figure is known
         return row | dict.fromkeys(("protocol", "repeats", "counted_wrong"))
     return row | result.counts.model_dump() | (result.usage.model_dump() if result.usage else {})

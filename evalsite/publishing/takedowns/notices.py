@@ -57,7 +57,7 @@ def compare_notices(
             for other in others
             if (other.release is None or notice.release is not None)
             and other.model in (None, notice.model)
-            and other.benchmark in (None, notice.benchmark, wholes.get(notice.benchmark or ""))
+            and other.covers(notice.benchmark, wholes.get(notice.benchmark or ""))
         ]
         if notice.benchmark in closed or any(not other.questions for other in found):
             return found

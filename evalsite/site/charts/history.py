@@ -32,7 +32,7 @@ def drawing(history: History, form: str) -> Drawing:
     known = [score for line in history.scores.values() for score in line if score is not None]
     room = (max(known) - min(known)) * 0.07 or 1
     # Only a sliver lies below the lowest possible score, so that no tick stands there.
-    floor = scale.low * scale.factor - (max(known) - min(known) + room) * 0.04
+    floor = scale.worst - (max(known) - min(known) + room) * 0.04
     domain = max(min(known) - room, floor), max(known) + room
 
     colours = _colours(history)

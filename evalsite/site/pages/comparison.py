@@ -42,15 +42,14 @@ def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
 
 def comparison_files(outline: Outline) -> dict[str, bytes]:
     """A JSON file of formatted standings for each model, so that a pair loads only its own."""
-    profiles = Profiles(outline)
     files = {}
-    for model in profiles.models:
+    for model in outline.release.board.models:
         standings = {
             ranking.data: _standing(outline, ranking, standing)
-            for ranking in profiles.rankings
-            if (standing := profiles.standing(ranking, model.id))
+            for ranking in outline.rankings
+            if (standing := ranking.by_model.get(model))
         }
-        files[_standings_path(model.id)] = json.dumps(standings, separators=(",", ":")).encode()
+        files[_standings_path(model)] = json.dumps(standings, separators=(",", ":")).encode()
     return files
 
 

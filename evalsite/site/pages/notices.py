@@ -24,7 +24,8 @@ class NoticeMarks:
 
     def at(self, ranking: DisplayedRanking) -> list[Notice]:
         """The notices about a table's benchmark, and those that withdraw a part of its scores."""
-        names = {name for table in ranking.benchmarks for name in _family(table)}
+        # A notice about a composite is also about its parts, and the other way round.
+        names = {n for t in ranking.benchmarks for n in (t.name, t.part_of, *t.weights) if n}
         return [
             notice
             for notice in self.all
@@ -45,16 +46,14 @@ class NoticeMarks:
             if notice.model == model or (notice.model is None and notice.benchmark in entered)
         ]
 
+    def about(self, table: BenchmarkTable) -> list[Notice]:
+        """The notices that cover a benchmark, for all its models or for one."""
+        return [notice for notice in self.all if notice.covers(table.name, table.part_of)]
+
     def removals(self, table: BenchmarkTable) -> list[Notice]:
         """The notices that take any of a benchmark's transcripts off the site."""
         models = {None, *(result.model for result in table.results)}
-        return [
-            notice
-            for notice in self.all
-            if notice.remove_transcripts
-            and notice.benchmark in (None, table.name, table.part_of)
-            and notice.model in models
-        ]
+        return [n for n in self.about(table) if n.remove_transcripts and n.model in models]
 
     def withdrawn(self, ranking: DisplayedRanking) -> dict[str, Withdrawal]:
         history = self.outline.release.history
@@ -87,9 +86,3 @@ class NoticeMarks:
     def files(self) -> dict[str, bytes]:
         rows = [notice.model_dump(mode="json", exclude={"release"}) for notice in self.all]
         return {NOTICES_FILE: as_json(rows)}
-
-
-def _family(table: BenchmarkTable) -> list[str]:
-    """A benchmark's name, with the names of its parts or of the composite that it is part of."""
-    parts = table.categories if table.is_composite else {}
-    return [table.name, *parts, *filter(None, [table.part_of])]

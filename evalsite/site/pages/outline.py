@@ -1,6 +1,5 @@
 """The structure of a release's pages: where each table appears, and at which address."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +8,15 @@ from urllib.parse import urlencode
 from evalsite.board import types
 from evalsite.board.models.names import display_names
 from evalsite.board.releases.view import ReleaseView
-from evalsite.board.types import BenchmarkTable, ReportedTable, Result, Standing, SummaryTable
-from evalsite.board.visibility.closed_sets import without_questions
+from evalsite.board.types import (
+    AnyTable,
+    BenchmarkTable,
+    ReportedTable,
+    Result,
+    Standing,
+    SummaryTable,
+)
+from evalsite.board.visibility.closed_sets import with_sets_closed
 from evalsite.core.description import Scale
 from evalsite.site.addresses import dimension_page, model_page, transcripts_page
 from evalsite.site.i18n.words import Words
@@ -25,7 +31,7 @@ _VERDICTS = {"right", "wrong", "partly"}
 class DisplayedRanking:
     """A benchmark's, dimension's or overall table, with its title and the page that shows it."""
 
-    table: BenchmarkTable | SummaryTable
+    table: AnyTable
     title: str
     page: str
     benchmarks: Sequence[BenchmarkTable]  # those that its scores come from
@@ -50,7 +56,7 @@ class DisplayedRanking:
 
     @property
     def scale(self) -> Scale:
-        return self.table.scale if isinstance(self.table, BenchmarkTable) else Scale()
+        return self.table.scale
 
     @property
     def standings(self) -> Sequence[Standing]:
@@ -103,10 +109,11 @@ class DisplayedRanking:
 
     @cached_property
     def _results_of(self) -> dict[str, list[Result]]:
-        found = defaultdict(list)
-        for result in (result for table in self.benchmarks for result in table.results):
-            found[result.model].append(result)
-        return found
+        return types.results_by_model(self.benchmarks)
+
+    @cached_property
+    def by_model(self) -> dict[str, Standing]:
+        return {standing.model: standing for standing in self.standings}
 
 
 @dataclass(frozen=True)
@@ -136,16 +143,7 @@ class Outline:
 
     @cached_property
     def overall(self) -> DisplayedRanking:
-        board = self.release.board
-        parts = [
-            table
-            for dimension in board.dimensions
-            if dimension.name in board.overall.weights
-            for table in board.benchmarks
-            if table.name in dimension.weights
-        ]
-        title = self.words.translate(board.overall.title)
-        return DisplayedRanking(board.overall, title, "", parts, self.names)
+        return self._displayed(self.release.board.overall, page="")
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -164,6 +162,10 @@ class Outline:
         return [ranking for section in self.sections for ranking in section.benchmarks]
 
     @property
+    def rankings(self) -> list[DisplayedRanking]:
+        return [self.overall, *self.dimensions, *self.benchmarks]
+
+    @property
     def headliners(self) -> list[DisplayedRanking]:
         """The table of each dimension, and of each benchmark that has no dimension table."""
         return [
@@ -176,11 +178,9 @@ class Outline:
     def lead(self) -> DisplayedRanking:
         """The table that opens the site: the overall one, unless only a narrower one has ranks."""
         table = types.lead_table(self.release.board)
-        rankings = [self.overall, *self.dimensions, *self.benchmarks]
-        return next(ranking for ranking in rankings if ranking.table is table)
+        return next(ranking for ranking in self.rankings if ranking.table is table)
 
     def parts(self, summary: DisplayedRanking) -> list[DisplayedRanking]:
-        assert isinstance(summary.table, SummaryTable)
         candidates = self.dimensions if summary is self.overall else self.benchmarks
         return [part for part in candidates if part.table.name in summary.table.weights]
 
@@ -241,45 +241,26 @@ class Outline:
         return {table.name: table for table in tables if not table.is_composite}
 
     def _section(self, dimension: str | None, summary: SummaryTable | None) -> Section:
+        board, page = self.release.board, dimension_page(dimension)
         if dimension is None:
-            has_others = any(table.dimension for table in self.release.board.benchmarks)
+            has_others = any(table.dimension for table in board.benchmarks)
             key = "navigation.other_benchmarks" if has_others else "navigation.benchmarks"
             title = self.words(key)
         else:
-            title = self.words.translate(self.release.board.weighting.dimensions[dimension].title)
-        page = dimension_page(dimension)
-        tables = [table for table in self.release.board.benchmarks if table.dimension == dimension]
-        benchmarks = []
-        for table in tables:
-            heading, anchor = self.words.translate(table.title), f"benchmark-{slug(table.name)}"
-            benchmarks.append(DisplayedRanking(table, heading, page, [table], self.names, anchor))
-        reported = [table for table in self.release.board.reported if table.dimension == dimension]
-        if summary is None:
-            return Section(title, page, None, benchmarks, reported)
-        counted = [table for table in tables if table.name in summary.weights]
-        ranking = DisplayedRanking(summary, title, page, counted, self.names)
+            title = self.words.translate(board.weighting.dimensions[dimension].title)
+        benchmarks = [
+            self._displayed(table, page, f"benchmark-{slug(table.name)}")
+            for table in board.benchmarks
+            if table.dimension == dimension
+        ]
+        reported = [table for table in board.reported if table.dimension == dimension]
+        ranking = self._displayed(summary, page) if summary else None
         return Section(title, page, ranking, benchmarks, reported)
+
+    def _displayed(self, table: AnyTable, page: str, anchor: str = "") -> DisplayedRanking:
+        title, sources = self.words.translate(table.title), self.release.board.benchmarks_in(table)
+        return DisplayedRanking(table, title, page, sources, self.names, anchor)
 
 
 def _query(**values: str | None) -> str:
     return urlencode({name: value for name, value in values.items() if value is not None})
-
-
-def with_sets_closed(release: ReleaseView) -> ReleaseView:
-    """The release without question ids, answer keys and reasons for benchmarks now closed."""
-    # Only the pages lose them. The data files stay as they were frozen.
-    tables = [
-        _closed(table) if table.name in release.closed_since else table
-        for table in release.board.benchmarks
-    ]
-    closed = {table.name for table in tables if table.closed}
-    notices = [
-        notice.model_copy(update={"questions": []}) if notice.benchmark in closed else notice
-        for notice in release.notices
-    ]
-    board = release.board.model_copy(update={"benchmarks": tables})
-    return release.model_copy(update={"board": board, "notices": notices})
-
-
-def _closed(table: BenchmarkTable) -> BenchmarkTable:
-    return without_questions(table).model_copy(update={"closed": True, "transcripts": "none"})

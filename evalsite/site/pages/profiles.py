@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from evalsite.board.types import ModelDetails, Result, Setup, Standing
+from evalsite.board.models.names import models_in_order
+from evalsite.board.types import ModelDetails, Result, Setup
 from evalsite.site.pages.outline import DisplayedRanking, Outline
 from evalsite.site.tables.columns import find
 from evalsite.site.templating import pointer, position
@@ -22,15 +23,6 @@ class Variant:
 
     setup: Setup
     benchmarks: list[DisplayedRanking]
-
-
-@dataclass(frozen=True)
-class ScoreSpread:
-    """Where a table's ranked scores lie on its scale, drawn behind one model's score."""
-
-    size: int
-    # Whole steps along the scale, so that a page does not grow with the number of models.
-    places: list[int]
 
 
 class Subscore(NamedTuple):
@@ -65,17 +57,14 @@ class Profiles:
 
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
-        self.rankings = [outline.overall, *outline.dimensions, *outline.benchmarks]
-        self._standings = {r.data: {s.model: s for s in r.standings} for r in self.rankings}
-        self.fields = {ranking.data: _spread(ranking) for ranking in self.rankings}
-
-    @cached_property
-    def models(self) -> list[ModelDetails]:
-        """All models: those ranked in the site's main table, best first, then the rest by name."""
-        models = self._outline.release.board.models
-        ranked = [standing.model for standing in self._outline.lead.ranked]
-        by_name = sorted(models, key=self._outline.name)
-        return [models[id] for id in dict.fromkeys([*ranked, *by_name])]
+        board = outline.release.board
+        self.models = [board.models[id] for id in models_in_order(board)]
+        # By table, where its ranked scores lie, drawn behind one model's. In whole steps along the
+        # scale, so that a page does not grow with the number of models.
+        self.places = {
+            each.data: sorted({round(position(s.score or 0, each.scale)) for s in each.ranked})
+            for each in outline.rankings
+        }
 
     @cached_property
     def price_decimals(self) -> int:
@@ -102,14 +91,11 @@ class Profiles:
             "profile.price": price,
         }
 
-    def standing(self, ranking: DisplayedRanking, model: str) -> Standing | None:
-        return self._standings[ranking.data].get(model)
-
     def results(
         self, model: str, benchmarks: list[DisplayedRanking] | None = None
     ) -> list[tuple[DisplayedRanking, Result]]:
         among = self._outline.benchmarks if benchmarks is None else benchmarks
-        found = ((ranking, self.standing(ranking, model)) for ranking in among)
+        found = ((ranking, ranking.by_model.get(model)) for ranking in among)
         return [(ranking, result) for ranking, result in found if isinstance(result, Result)]
 
     def neighbours(self, model: str) -> list[str]:
@@ -167,12 +153,6 @@ class Profiles:
         setups = [result.setup for _, result in self.results(model) if result.setup]
         dates = [date for setup in setups for date in (setup.first_reply, setup.last_reply) if date]
         return [min(dates), max(dates)] if dates else []
-
-
-def _spread(ranking: DisplayedRanking) -> ScoreSpread:
-    scores = [standing.score for standing in ranking.ranked if standing.score is not None]
-    places = {round(position(score, ranking.scale)) for score in scores}
-    return ScoreSpread(len(scores), sorted(places))
 
 
 def _size(count: int) -> str:

@@ -50,8 +50,8 @@ class ReportedView:
             return words.translate(self._benchmark.scale)
         if not self._has_known_scale:
             return words("reported.source_scale")
-        low, high = scale.low * scale.factor, scale.high * scale.factor
-        return words("table.percent" if scale.is_percent else "table.rating", low=low, high=high)
+        key = "table.percent" if scale.is_percent else "table.rating"
+        return words(key, low=scale.worst, high=scale.best)
 
     @property
     def score_unit(self) -> str | None:

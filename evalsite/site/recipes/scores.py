@@ -31,10 +31,7 @@ def reproduced_scores(board: Board, model: str, repeated: Collection[str]) -> Re
         for table in board.dimensions
         if _is_scored(table, model) and table.weights.keys() <= names
     ]
-    counted = {
-        part for d in board.dimensions if d.name in board.overall.weights for part in d.weights
-    }
-    behind = {name for t in board.benchmarks if t.name in counted for name in _sources(t)}
+    behind = {name for table in board.benchmarks_in(board.overall) for name in _sources(table)}
     lacking = [t for t in board.benchmarks if t.name in behind and t.name not in names]
     return ReproducedScores(
         scored, dimensions, _is_scored(board.overall, model) and not lacking, lacking
@@ -46,4 +43,4 @@ def _is_scored(table: BenchmarkTable | SummaryTable, model: str) -> bool:
 
 
 def _sources(table: BenchmarkTable) -> list[str]:
-    return list(table.categories) if table.is_composite else [table.name]
+    return list(table.weights or [table.name])

@@ -101,4 +101,4 @@ def names_under(standings: Sequence[Standing], *keys: str) -> list[str]:
 def scale_unit(scale: Scale, words: Words) -> str:
     if scale.is_percent:
         return words("unit.percent")
-    return words("unit.range", low=scale.low * scale.factor, high=scale.high * scale.factor)
+    return words("unit.range", low=scale.worst, high=scale.best)

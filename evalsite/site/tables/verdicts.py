@@ -21,7 +21,7 @@ def verdict_kind(ranking: DisplayedRanking) -> Kind:
     if len(ranked) < 2:
         return "alone" if ranked else "nobody"
     if len(highest) == len(ranked):
-        return "lowest" if highest[0].score == ranking.scale.low * ranking.scale.factor else "level"
+        return "lowest" if highest[0].score == ranking.scale.worst else "level"
     is_ahead = _worst_rank(ranking) == len(highest)
     if len(highest) == 1:
         return "clear" if is_ahead else "close"

@@ -120,9 +120,8 @@ class Explanations:
         return self._on_scale("rated", value) if measure.unit == "rating" else figure(value, 6)
 
     def _on_scale(self, key: str, score: float) -> str:
-        factor = self._scale.factor
-        score_shown, highest = figure(score * factor), figure(self._scale.high * factor)
-        return self._words(f"transcript.{key}", score=score_shown, highest=highest)
+        shown, highest = figure(score * self._scale.factor), figure(self._scale.best)
+        return self._words(f"transcript.{key}", score=shown, highest=highest)
 
     def _note(self, line: str) -> str:
         return translate_note(line, self._words.language, self._scope) if self._scope else line

@@ -168,9 +168,8 @@ class TranscriptPages:
         """The notices about single models or questions, other than plain removals."""
         return [
             notice
-            for notice in self.outline.release.notices
-            if notice.benchmark in (None, table.name, table.part_of)
-            and (notice.model or notice.questions)
+            for notice in NoticeMarks(self.outline).about(table)
+            if (notice.model or notice.questions)
             and (notice.withdrawn or not notice.remove_transcripts)
         ]
 

@@ -97,7 +97,7 @@ class Standings:
         tables = [table for table, results, _ in read if results]
         facts = {table.name: results for table, results, _ in read if results}
         gradebooks = {table.name: gradebook for table, results, gradebook in read if results}
-        shown_models = {each.model for results in facts.values() for each in results}
+        shown_models = {each["model"] for results in facts.values() for each in results}
         newest_runs = {run.model: run for run in self.runs}
         outline = Board(
             statistics_version=STATISTICS_VERSION,

@@ -11,11 +11,12 @@ from evalsite.board.compute.ranking import Ranking, best_first, leaders
 from evalsite.board.compute.scoring import (
     ResultFacts,
     ResultScorer,
+    facts_of,
     outcome_labels,
     question_frames,
 )
 from evalsite.board.compute.summaries import summarize
-from evalsite.board.types import BenchmarkTable, Board, Gap
+from evalsite.board.types import BenchmarkTable, Board, Gap, replaced
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,12 @@ def compute_board(
     `outline` gives the models and describes the benchmarks; any numbers in it are replaced.
     `facts` and `gradebooks` are keyed by benchmark.
     """
-    scorers = [
-        _TableScorer(table, facts[table.name], gradebooks[table.name])
+    scored = {
+        table.name: _scored(table, facts[table.name], gradebooks[table.name])
         for table in outline.benchmarks
         if not table.is_composite
-    ]
-    rankings = {scorer.outline.name: scorer.ranking for scorer in scorers}
-    tables = [each.table(rankings.get(each.outline.validation or "")) for each in scorers]
+    }
+    tables = [_with_validation_gaps(*each, scored) for each in scored.values()]
     parts = {name: book.part_of for name, book in gradebooks.items() if book.part_of}
     tables = with_composites(tables, parts, outline.weighting.awaited)
     dimensions, overall = summarize(tables, outline.weighting.dimensions)
@@ -59,54 +59,48 @@ def compute_board(
 
 def recompute_board(board: Board, gradebooks: Mapping[str, Gradebook]) -> ComputedBoard:
     """Compute a published board again from its gradebooks, ignoring the numbers that it states."""
-    facts = {table.name: list(map(ResultFacts.of, table.results)) for table in board.benchmarks}
+    facts = {table.name: list(map(facts_of, table.results)) for table in board.benchmarks}
     return compute_board(board, facts, gradebooks)
 
 
-class _TableScorer:
-    """Ranks one benchmark's results, and then makes its table."""
-
-    def __init__(
-        self, outline: BenchmarkTable, facts: Sequence[ResultFacts], gradebook: Gradebook
-    ) -> None:
-        self.outline, self._gradebook = outline, gradebook
-        frames = question_frames(gradebook)
-        self._frame = frames[outline.protocol]
-        self._scorers = [
-            (each.model, ResultScorer(each, gradebook, frames))
-            for each in sorted(facts, key=lambda each: each.model)
-        ]
-        ranked = {m: s.scores for m, s in self._scorers if s.scores and not s.unranked_reason}
-        self.ranking = Ranking(ranked, self._frame.scoring.scale)
-
-    def table(self, validation: Ranking | None) -> RankedTable:
-        """The finished table. `validation` is the ranking on a closed benchmark's public part."""
-        frame, ranking = self._frame, self.ranking
-        results = [
-            scorer.result(ranking.rank_of(model), _validation_gap(model, validation, ranking))
-            for model, scorer in self._scorers
-        ]
-        categories = category_sizes(frame.categories, frame.scoring)
-        by_category = {
-            name: {m: each.within(frame.by_category[name]) for m, each in ranking.scores.items()}
-            for name in categories
-        }
-        table = partial(BenchmarkTable, **dict(self.outline))(
-            results=best_first(results),
-            scale=frame.scoring.scale,
-            categories=categories,
-            left_out=len(self._gradebook.protocols[self.outline.protocol].left_out),
-            leaders=leaders(by_category) if len(categories) > 1 else {},
-            outcomes=outcome_labels(self._gradebook),
-            **ranking.sensitivity(),
-        )
-        return table, ranking
+def _scored(outline: BenchmarkTable, facts: Sequence[ResultFacts], book: Gradebook) -> RankedTable:
+    """Score and rank one benchmark's results."""
+    frames = question_frames(book)
+    frame = frames[outline.protocol]
+    in_order = sorted(facts, key=lambda each: each["model"])
+    scorers = [(each["model"], ResultScorer(each, book, frames)) for each in in_order]
+    ranked = {model: s.scores for model, s in scorers if s.scores and not s.unranked_reason}
+    ranking = Ranking(ranked, frame.scoring.scale)
+    categories = category_sizes(frame.categories, frame.scoring)
+    by_category = {
+        name: {model: each.within(frame.by_category[name]) for model, each in ranked.items()}
+        for name in categories
+    }
+    table = partial(BenchmarkTable, **dict(outline))(
+        results=best_first(scorer.result(ranking.rank_of(model)) for model, scorer in scorers),
+        scale=frame.scoring.scale,
+        categories=categories,
+        left_out=len(book.protocols[outline.protocol].left_out),
+        leaders=leaders(by_category) if len(categories) > 1 else {},
+        outcomes=outcome_labels(book),
+        **ranking.sensitivity(),
+    )
+    return table, ranking
 
 
-def _validation_gap(model: str, public: Ranking | None, closed: Ranking) -> Gap | None:
+def _with_validation_gaps(
+    table: BenchmarkTable, ranking: Ranking, tables: Mapping[str, RankedTable]
+) -> RankedTable:
+    """A closed benchmark's table, with each result compared to that on its public part."""
+    _, public = tables.get(table.validation or "", (None, None))
+    if public and public.scale == ranking.scale:
+        rows = [replaced(r, validation_gap=_gap(r.model, public, ranking)) for r in table.results]
+        table = replaced(table, results=rows)
+    return table, ranking
+
+
+def _gap(model: str, public: Ranking, closed: Ranking) -> Gap | None:
     """How much better a model does on a closed benchmark's public part than on the closed one."""
-    if not public or public.scale != closed.scale:
-        return None
     if model not in public.scores or model not in closed.scores:
         return None
     a, b = (each.scores[model].estimate(each.scale) for each in (public, closed))

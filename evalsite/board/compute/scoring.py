@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Self
+from typing import TypedDict, cast
 
 import numpy as np
 
@@ -11,15 +10,14 @@ from evalsite.board.compute.gradebook import Gradebook, Mark, category_sizes
 from evalsite.board.compute.metrics import MarkMatrix, calibration_bins, metrics
 from evalsite.board.compute.question_scores import QuestionFrame, QuestionScores, on_scale
 from evalsite.board.compute.ranking import UNRANKED, Rank
-from evalsite.board.types import Counts, Gap, Interval, Intervals, Origin, Result, Setup, Usage
+from evalsite.board.types import Counts, Interval, Intervals, Origin, Result, Setup, Usage
 from evalsite.core.bilingual import bilingual
 from evalsite.core.description import PassAtK
 from evalsite.core.grade import UNGRADED
 from evalsite.stats.interval import ScoreEstimate
 
 
-@dataclass(frozen=True)
-class ResultFacts:
+class ResultFacts(TypedDict):
     """The fields of a `Result` that come from its run and its settings, not from its grades."""
 
     model: str
@@ -34,10 +32,10 @@ class ResultFacts:
     self_judged: bool
     differs_from_entry: bool
 
-    @classmethod
-    def of(cls, result: Result) -> Self:
-        """Copy these fields from a published result, so that its numbers can be recomputed."""
-        return cls(*(getattr(result, field.name) for field in fields(cls)))
+
+def facts_of(result: Result) -> ResultFacts:
+    """A published result without its numbers, so that they can be recomputed."""
+    return cast(ResultFacts, {name: getattr(result, name) for name in ResultFacts.__annotations__})
 
 
 def question_frames(gradebook: Gradebook) -> dict[str, QuestionFrame]:
@@ -55,7 +53,7 @@ class ResultScorer:
         self, facts: ResultFacts, gradebook: Gradebook, frames: Mapping[str, QuestionFrame]
     ) -> None:
         self._facts = facts
-        self._entry = entry = gradebook.results[facts.model]
+        self._entry = entry = gradebook.results[facts["model"]]
         self._questions = gradebook.protocols[entry.protocol]
         self._frame = frame = frames[entry.protocol]
         marks, scale = gradebook.marks, frame.scoring.scale
@@ -95,8 +93,8 @@ class ResultScorer:
             values = sums[has_grade] / graded[has_grade]
             self.scores = QuestionScores(frame.design, values, graded[has_grade], pass_fail)
 
-    def result(self, rank: Rank = UNRANKED, validation_gap: Gap | None = None) -> Result:
-        facts, scores, frame = self._facts, self.scores, self._matrix.frame
+    def result(self, rank: Rank = UNRANKED) -> Result:
+        scores, frame = self.scores, self._matrix.frame
         scoring, scale = frame.scoring, frame.scoring.scale
         score, low, high = scores.estimate(scale) if scores else (None, None, None)
         categories = scores.estimates(frame.by_category, scale) if scores else {}
@@ -109,17 +107,7 @@ class ResultScorer:
         )
         every_category = category_sizes(self._frame.categories, scoring)
         return Result(
-            model=facts.model,
-            benchmark=facts.benchmark,
-            dimension=facts.dimension,
-            origin=facts.origin,
-            limit=facts.limit,
-            labels=facts.labels,
-            usage=facts.usage,
-            setup=facts.setup,
-            fingerprints=facts.fingerprints,
-            self_judged=facts.self_judged,
-            differs_from_entry=facts.differs_from_entry,
+            **self._facts,
             protocol=self._entry.protocol,
             repeats=self._entry.repeats,
             scale=scale,
@@ -149,7 +137,6 @@ class ResultScorer:
                 for mark, count in self._uses
                 if mark.status in UNGRADED and mark.score is not None
             ),
-            validation_gap=validation_gap,
         )
 
     def _counts(self) -> Counts:

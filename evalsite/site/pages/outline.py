@@ -77,6 +77,11 @@ class DisplayedRanking:
         return [standing for standing in ranked if standing.score == ranked[0].score]
 
     @property
+    def contenders(self) -> list[str]:
+        """The models whose rank range includes first place."""
+        return [standing.model for standing in self.ranked if standing.rank_best == 1]
+
+    @property
     def link(self) -> str:
         return f"{self.page}#{self.anchor}" if self.anchor else self.page
 

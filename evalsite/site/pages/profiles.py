@@ -1,14 +1,12 @@
 """The data of a model's page: its facts, its place in each table, and how it was run."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import NamedTuple
+from functools import cached_property
 
 from evalsite.board.models.names import models_in_order
 from evalsite.board.types import ModelDetails, Result, Setup
 from evalsite.site.pages.outline import DisplayedRanking, Outline
-from evalsite.site.tables.columns import find
-from evalsite.site.templating import pointer, position
+from evalsite.site.templating import position
 
 _NEIGHBOURS_EACH_WAY = 2
 _USAGE = ("cost", "prompt_tokens", "completion_tokens", "median_seconds", "tokens_per_second")
@@ -23,21 +21,6 @@ class Variant:
 
     setup: Setup
     benchmarks: list[DisplayedRanking]
-
-
-class Subscore(NamedTuple):
-    title: str
-    field: str  # its pointer within the result
-    score: float | None
-    low: float | None
-    high: float | None
-    link: str | None  # to the answers behind it
-
-
-class Subscores(NamedTuple):
-    kind: str  # "group", "category", "part" or "tag"
-    tag: str
-    rows: list[Subscore]
 
 
 def short_facts(model: ModelDetails) -> dict[str, str | None]:
@@ -117,31 +100,6 @@ class Profiles:
                 key = setup.model_dump_json(include={"runner", "identity", "engine", "served_as"})
                 found.setdefault(key, Variant(setup, [])).benchmarks.append(ranking)
         return list(found.values())
-
-    def subscores(self, ranking: DisplayedRanking, result: Result) -> list[Subscores]:
-        """A result's scores by group, by category or part, and by tag. A lone score is left out."""
-        outline, titled, table = self._outline, self._outline.title, ranking.benchmark
-        link = partial(outline.transcripts_link, table.name, result.model)
-
-        def row(keys: tuple[str, ...], title: str, address: str | None) -> Subscore:
-            low, high = find(result, ("intervals", *keys)) or (None, None)
-            return Subscore(title, pointer(*keys), find(result, keys), low, high, address)
-
-        groups = [row(("groups", name), titled(name), link(group=name)) for name in result.groups]
-        categories = [
-            row(
-                ("categories", name),
-                outline.category_title(table, name),
-                outline.transcripts_link(name, result.model) if table.is_composite else link(name),
-            )
-            for name in result.categories
-        ]
-        kind = "part" if table.is_composite else "category"
-        found = [Subscores("group", "", groups), Subscores(kind, "", categories)]
-        for tag, scores in result.breakdowns.items():
-            rows = [row(("breakdowns", tag, v), titled(v), link(tag=(tag, v))) for v in scores]
-            found.append(Subscores("tag", titled(tag), rows))
-        return [each for each in found if len(each.rows) > 1 or each.kind == "part"]
 
     def known_usage(self, model: str) -> list[str]:
         """The fields of `Usage` that at least one of the model's results has."""

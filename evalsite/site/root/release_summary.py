@@ -59,7 +59,7 @@ def summarize(
 
     outline, changes = Outline(release, Words()), release.changes
     lead, names = outline.lead, ChangesPage(outline, changes).names if changes else outline.names
-    leaders = named(each.model for each in lead.ranked if each.rank_best == 1)
+    leaders = named(lead.contenders)
     came, went = map(named, (changes.models_came, changes.models_went) if changes else ([], []))
     return ReleaseSummary(
         name=release.name,

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from evalsite.core.grade import FAULTS, Fault
 from evalsite.site.pages.outline import DisplayedRanking, Outline, Section
-from evalsite.site.tables.verdicts import listed
+from evalsite.site.tables.verdicts import listed_titles
 
 Cause = Literal["trial", "no_dimension", "no_weight"]
 
@@ -66,9 +66,7 @@ class ScoreBasis:
         return [each for each in self.counted if each.benchmark.part_of == whole.table.name]
 
     def titles(self, rankings: list[DisplayedRanking]) -> str:
-        words = self.outline.words
-        quoted = [words("finding.quoted", title=ranking.title) for ranking in rankings]
-        return listed(words, quoted, MOST_NAMED)
+        return listed_titles(self.outline.words, [each.title for each in rankings], MOST_NAMED)
 
     def _cause(self, ranking: DisplayedRanking) -> Cause | None:
         board, table = self.outline.release.board, ranking.benchmark

@@ -44,8 +44,11 @@ class Column:
     def field(self) -> str:
         return pointer(*self.keys)
 
+    def value(self, standing: Standing) -> Any:
+        return find(standing, self.keys)
+
     def cell(self, standing: Standing) -> TableCell:
-        value, interval = find(standing, self.keys), self._interval(standing)
+        value, interval = self.value(standing), self.interval(standing)
         if value is None:
             return TableCell(UNKNOWN)
         return TableCell(
@@ -58,9 +61,9 @@ class Column:
 
     @property
     def has_intervals(self) -> bool:
-        return any(map(self._interval, self.standings))
+        return any(map(self.interval, self.standings))
 
-    def _interval(self, standing: Standing) -> Interval | None:
+    def interval(self, standing: Standing) -> Interval | None:
         field, *names = self.keys
         way = ("part_intervals", *names) if field == "parts" else ("intervals", field, *names)
         interval: Interval | None = find(standing, way)
@@ -71,8 +74,8 @@ class Column:
         """The range of the shading. It spans the intervals, so chance differences look alike."""
         ends: list[float] = []
         for standing in self.standings:
-            if standing.rank_best and (value := find(standing, self.keys)) is not None:
-                ends += [value, *(self._interval(standing) or ())]
+            if standing.rank_best and (value := self.value(standing)) is not None:
+                ends += [value, *(self.interval(standing) or ())]
         return min(ends), max(ends)
 
     def _shade(self, value: float) -> int:

@@ -90,7 +90,7 @@ def findings(outline: Outline, ranking: DisplayedRanking) -> list[str]:
         ]
     else:
         contenders = [
-            (part.title, _contenders(part), verdict_kind(part) == "clear")
+            (part.title, part.contenders, verdict_kind(part) == "clear")
             for part in outline.parts(ranking)
             if len(part.ranked) > 1
         ]
@@ -106,7 +106,7 @@ def findings(outline: Outline, ranking: DisplayedRanking) -> list[str]:
         return NoticeMarks(outline).qualified(outline.name(model), ranking, [model])
 
     sentences = [
-        words("finding.leads", model=named(model), places=_listed(words, places))
+        words("finding.leads", model=named(model), places=listed_titles(words, places))
         for model, places in sorted(led.items(), key=lambda entry: -len(entry[1]))
     ]
     undecided = [title for title, _, is_clear in contenders if not is_clear]
@@ -114,18 +114,15 @@ def findings(outline: Outline, ranking: DisplayedRanking) -> list[str]:
         has_categories = isinstance(table, BenchmarkTable) and not table.is_composite
         sentences.append(words("finding.no_category" if has_categories else "finding.no_part"))
     elif undecided:
-        sentences.append(words("finding.undecided", places=_listed(words, undecided)))
+        sentences.append(words("finding.undecided", places=listed_titles(words, undecided)))
     first = ranking.ranked[0].model
     behind = [title for title, models, _ in contenders if first not in models]
     if behind and len(ranking.highest) == 1:
-        sentences.append(words("finding.behind", model=named(first), places=_listed(words, behind)))
+        sentences.append(
+            words("finding.behind", model=named(first), places=listed_titles(words, behind))
+        )
     return sentences
 
 
-def _contenders(part: DisplayedRanking) -> list[str]:
-    """The models whose rank range includes first place."""
-    return [standing.model for standing in part.ranked if standing.rank_best == 1]
-
-
-def _listed(words: Words, titles: list[str]) -> str:
-    return listed(words, [words("finding.quoted", title=title) for title in titles], _MOST_TITLES)
+def listed_titles(words: Words, titles: list[str], most: int = _MOST_TITLES) -> str:
+    return listed(words, [words("finding.quoted", title=title) for title in titles], most)

@@ -1,12 +1,12 @@
 """Splitting a table's columns into views (tabs), so that none is too wide to read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
-from evalsite.board.types import BenchmarkTable, Standing
+from evalsite.board.types import BenchmarkTable, Result, Standing
 from evalsite.core.description import CalibrationError, Mean, Metric, PassAtK, Ratio, Scale
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import DisplayedRanking, Outline
@@ -95,6 +95,20 @@ class TableViews:
     def score_link(self, model: str) -> str | None:
         return self._link(self.ranking, model)
 
+    def subscores(self, result: Result) -> list[TableView]:
+        """A result's scores by group, category or part, and tag, for its model's page.
+
+        A view's name is its kind, and its title that of its tag. A lone score is left out.
+        """
+        kind = "part" if self.ranking.benchmark.is_composite else "category"
+        views = [
+            TableView("group", "", self._groups(result.groups)),
+            TableView(kind, "", self._categories(result.categories)),
+        ]
+        for tag, values in result.breakdowns.items():
+            views.append(TableView("tag", self.outline.title(tag), self._tagged(tag, values)))
+        return [view for view in views if len(view.columns) > 1 or view.name == "part"]
+
     @cached_property
     def _all(self) -> list[TableView]:
         words, table, ranked = self.outline.words, self.ranking.table, self.ranking.ranked
@@ -120,8 +134,9 @@ class TableViews:
         words = self.outline.words
         measured = [self._metric(table, name) for name in names_under(table.results, "metrics")]
         metrics = [column for column in measured if column.keys[1] not in table.detail_metrics]
-        groups, categories = self._groups(), self._categories(table)
-
+        groups = self._groups(names_under(table.results, "groups"))
+        names = names_under(table.results, "categories")
+        categories = self._categories(names) if len(names) > 1 else []
         beside = metrics if len(metrics) <= FEW_METRICS else []
         shaded = next(
             each for each in (groups + categories, groups, []) if len(each) <= MAX_COLUMNS
@@ -137,7 +152,8 @@ class TableViews:
         views.append(TableView("details", words("dimension.details"), details))
         for tag in names_under(self.ranking.ranked, "breakdowns"):
             title = words("dimension.by_tag", tag=self.outline.title(tag))
-            views.append(TableView(f"by-{slug(tag)}", title, self._tagged(tag)))
+            columns = self._tagged(tag, names_under(table.results, "breakdowns", tag))
+            views.append(TableView(f"by-{slug(tag)}", title, columns))
         return [*views, self._validation()]
 
     def _metric(self, table: BenchmarkTable, name: str) -> Column:
@@ -174,11 +190,8 @@ class TableViews:
             for part in self.outline.parts(self.ranking)
         ]
 
-    def _categories(self, table: BenchmarkTable) -> list[Column]:
-        names = names_under(table.results, "categories")
-        if len(names) < 2:
-            return []
-        words = self.outline.words
+    def _categories(self, names: Iterable[str]) -> list[Column]:
+        table, words = self.ranking.benchmark, self.outline.words
         parts = {each.table.name: each for each in self.outline.benchmarks if table.is_composite}
 
         def note(name: str) -> str:
@@ -200,12 +213,10 @@ class TableViews:
             for name in names
         ]
 
-    def _groups(self) -> list[Column]:
-        names = names_under(self.ranking.standings, "groups")
+    def _groups(self, names: Iterable[str]) -> list[Column]:
         return [self._shaded(("groups", name), group=name) for name in names]
 
-    def _tagged(self, tag: str) -> list[Column]:
-        values = names_under(self.ranking.standings, "breakdowns", tag)
+    def _tagged(self, tag: str, values: Iterable[str]) -> list[Column]:
         return [self._shaded(("breakdowns", tag, value), tag=(tag, value)) for value in values]
 
     def _shaded(self, keys: tuple[str, ...], **selection: Any) -> Column:
@@ -249,7 +260,7 @@ def _counted_label(metric: Metric | None, table: BenchmarkTable) -> str | None:
 
 
 def _known(columns: list[Column], rows: Sequence[Standing]) -> list[Column]:
-    return [each for each in columns if any(find(row, each.keys) is not None for row in rows)]
+    return [each for each in columns if any(each.value(row) is not None for row in rows)]
 
 
 def _metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:

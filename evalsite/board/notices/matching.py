@@ -109,11 +109,10 @@ class Notices:
         self, at: int, release: Release, results: Sequence[AffectedResult]
     ) -> Iterator[Notice]:
         notice, own_ids = self._notices[at], self._own_ids(release)
-        if notice.model not in (None, *own_ids):
+        benchmarks = [table.name for table in release.board.benchmarks]
+        if notice.model not in (None, *own_ids) or notice.benchmark not in (None, *benchmarks):
             return
         named = replaced(notice, model=notice.model and own_ids[notice.model])
-        if not notices_on(release, [named]):
-            return
         about = [each for each in results if each.is_named_by(notice)]
         if notice.questions and about and not self._is_closed(release, notice.benchmark):
             yield from self._split(named, release, {each: self._ids(at, each) for each in about})
@@ -214,20 +213,6 @@ class Notices:
                     *(at + 1, notice.benchmark, id),
                 )
         return self._question_ids.as_pins()
-
-
-def notices_on(release: Release, notices: Sequence[Notice]) -> list[Notice]:
-    """The notices whose release, model and benchmark, where given, are all in this release."""
-    board = release.board
-    models = {None, *board.models}
-    benchmarks = {None, *(table.name for table in board.benchmarks)}
-    return [
-        notice
-        for notice in notices
-        if notice.release in (None, release.name)
-        and notice.model in models
-        and notice.benchmark in benchmarks
-    ]
 
 
 def removed_questions(

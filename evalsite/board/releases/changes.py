@@ -10,7 +10,6 @@ import numpy as np
 from evalsite.board.compute.gradebook import Gradebook
 from evalsite.board.compute.question_scores import QuestionFrame, on_scale
 from evalsite.board.models.names import counterparts, former_ids, titles
-from evalsite.board.notices.matching import notices_on
 from evalsite.board.releases.history import (
     Cause,
     Changes,
@@ -50,7 +49,7 @@ def changes(old: Release, new: Release, unnamed: Container[str] = ()) -> Changes
 def milestone(release: Release, unnamed: Container[str], notices: Sequence[Notice]) -> Milestone:
     """A release's entry in the history of scores, without the models in `unnamed`."""
     board = release.board
-    withdrawals = [notice for notice in notices_on(release, notices) if notice.withdrawn]
+    withdrawals = [n for n in notices if n.withdrawn and n.release in (None, release.name)]
     whole = Milestone(
         release=release.name,
         date=board.date,

@@ -1,5 +1,6 @@
 """The data of the changes page: which scores moved, and the score histories to chart."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -105,25 +106,10 @@ class ChangesPage:
             rankings += section.benchmarks
         return [(ranking, moves) for ranking in rankings if (moves := self._moves(ranking))]
 
-    @property
-    def moved(self) -> int:
-        return sum(bool(move.causes) for _, moves in self.tables for move in moves)
-
-    @property
-    def gained(self) -> int:
-        """How many scores are new, for models that were on the board already."""
-        return sum(move.old is None for _, moves in self.tables for move in moves)
-
-    @property
-    def lost(self) -> int:
-        """How many scores are gone, for models that are still on the board."""
-        return sum(move.new is None for _, moves in self.tables for move in moves)
-
-    @property
-    def reranked(self) -> int:
-        """How many scores stayed the same, but became ranked or unranked."""
-        moves = (move for _, moves in self.tables for move in moves)
-        return sum(None not in (move.old, move.new) and not move.causes for move in moves)
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """How many scores had each kind of change, of the models that are in both releases."""
+        return Counter(_kind(move) for _, moves in self.tables for move in moves)
 
     @property
     def causes(self) -> list[Cause]:
@@ -155,3 +141,9 @@ class ChangesPage:
             if (move.level, move.name) == (table.level, table.name) and move.model not in named
         ]
         return sorted(moves, key=lambda move: (move.change is None, -abs(move.change or 0)))
+
+
+def _kind(move: Move) -> str:
+    if move.old is None or move.new is None:
+        return "gained" if move.old is None else "lost"
+    return "moved" if move.causes else "reranked"  # the same score became ranked or unranked

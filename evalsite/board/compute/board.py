@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from evalsite.board.compute.composites import RankedTable, with_composites
+from evalsite.board.compute.composites import RankedTable, summarize, with_composites
 from evalsite.board.compute.gradebook import Gradebook, category_sizes
 from evalsite.board.compute.ranking import Ranking, best_first, leaders
 from evalsite.board.compute.scoring import (
@@ -15,7 +15,6 @@ from evalsite.board.compute.scoring import (
     outcome_labels,
     question_frames,
 )
-from evalsite.board.compute.summaries import summarize
 from evalsite.board.types import BenchmarkTable, Board, Gap, replaced
 
 

@@ -1,26 +1,36 @@
-"""Composite tables, which combine several benchmarks (their parts) into one published score."""
+"""Tables that combine other tables: composites, dimensions and the overall table.
+
+A composite is one published score over several benchmarks, its parts.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from statistics import fmean
+from typing import Literal
 
 from evalsite.board.compute.question_scores import joined
 from evalsite.board.compute.ranking import Ranking, best_first, leaders
 from evalsite.board.types import (
     PROTOCOL_DIGITS,
+    AnyTable,
     BenchmarkTable,
     Counts,
+    Dimension,
     Intervals,
     Result,
     Standing,
+    SummaryStanding,
+    SummaryTable,
     Usage,
 )
 from evalsite.core.bilingual import bilingual, paragraph
-from evalsite.core.description import Composite, Scale
+from evalsite.core.description import PERCENT, Composite, Scale
 from evalsite.core.hashing import digest
 
 RankedTable = tuple[BenchmarkTable, Ranking]
+Summarized = tuple[SummaryTable, Ranking]
+_Parts = Sequence[tuple[AnyTable, Ranking]]
 
 
 def with_composites(
@@ -114,7 +124,7 @@ def _result(
         if name not in lacking
     }
     origins = {result.origin for result in own.values()} - {"measured"}
-    standing = combined_standing(model, ranking, lacking, [each.usage for each in own.values()])
+    standing = _standing(model, ranking, lacking, [each.usage for each in own.values()])
     return partial(Result, **dict(standing))(
         benchmark=table.name,
         dimension=table.dimension,
@@ -131,7 +141,7 @@ def _result(
     )
 
 
-def combined_standing(
+def _standing(
     model: str, ranking: Ranking, lacking: list[str], usages: list[Usage | None]
 ) -> Standing:
     """A model's row in a table that combines others. It is unranked if any part is `lacking`."""
@@ -145,3 +155,59 @@ def combined_standing(
     estimate, rank = ranking.scores[model].estimate(ranking.scale), ranking.rank_of(model)
     usage = Usage.total(usages)
     return Standing(model=model, **estimate._asdict(), **rank, complete=True, usage=usage)
+
+
+def summarize(
+    tables: Sequence[RankedTable], dimensions: Mapping[str, Dimension]
+) -> tuple[list[Summarized], Summarized]:
+    """Make each dimension's table and the overall table from the benchmarks' tables."""
+    # A trial run would weigh as much as a full one, so it counts only on a board of trials.
+    counted = [(table, ranking) for table, ranking in tables if table.limit is None] or tables
+    found = []
+    for name, dimension in dimensions.items():
+        if parts := [
+            (t, ranking) for t, ranking in counted if t.dimension == name and not t.part_of
+        ]:
+            found.append(_summary("dimension", name, dimension.title, parts, [1] * len(parts)))
+    weighted = [(table, ranking) for table, ranking in found if dimensions[table.name].weight]
+    weights = [dimensions[table.name].weight for table, _ in weighted]
+    return found, _summary("overall", "overall", "Overall", weighted, weights)
+
+
+def _summary(
+    level: Literal["dimension", "overall"],
+    name: str,
+    title: str,
+    parts: _Parts,
+    weights: list[float],
+) -> Summarized:
+    tables = [table for table, _ in parts]
+    ranking = Ranking(joined([each.scores for _, each in parts], weights), PERCENT)
+    models = dict.fromkeys(standing.model for part in tables for standing in part.standings)
+    table = SummaryTable(
+        level=level,
+        name=name,
+        title=title,
+        weights={t.name: weight / sum(weights) for t, weight in zip(tables, weights, strict=True)},
+        labels=[
+            f"{part.title}: {label}" if level == "dimension" else label
+            for part in tables
+            for label in part.labels
+        ],
+        standings=best_first(_summary_standing(model, parts, ranking) for model in models),
+        **ranking.sensitivity(),
+    )
+    return table, ranking
+
+
+def _summary_standing(model: str, parts: _Parts, ranking: Ranking) -> SummaryStanding:
+    names = [table.name for table, _ in parts]
+    own = {
+        t.name: each.scores[model].estimate(PERCENT) for t, each in parts if model in each.scores
+    }
+    usages = [s.usage for table, _ in parts for s in table.standings if s.model == model]
+    standing = _standing(model, ranking, [n for n in names if n not in own], usages)
+    return partial(SummaryStanding, **dict(standing))(
+        parts=dict.fromkeys(names) | {name: found.score for name, found in own.items()},
+        part_intervals={name: (found.low, found.high) for name, found in own.items()},
+    )

@@ -25,8 +25,7 @@ from evalsite.site.pages.outline import Outline
 from evalsite.site.pages.own_pages import OwnFiles, OwnPage
 from evalsite.site.pages.render import RenderedPage, generated_files, generated_pages
 from evalsite.site.pages.search import SearchEntry, search_index, sections
-from evalsite.site.transcripts.browser_page import setup_files
-from evalsite.site.transcripts.pages import TranscriptPages
+from evalsite.site.transcripts.pages import TranscriptPages, setup_files
 
 _THEME = Path(__file__).parents[1] / "theme"
 # In the order of the cascade. The first two keep their paths, because the site's top pages load

@@ -14,10 +14,17 @@ from evalsite.board.types import BenchmarkTable, Setup
 from evalsite.config.schema import DIMENSION_TITLES, SamplingSettings
 from evalsite.core.description import FILE_KEYS
 from evalsite.site.recipes import model_entries
-from evalsite.site.recipes.commands import Commands
-from evalsite.site.recipes.files import AVAILABLE_NEEDS, data_needs, is_starter, recipe_settings
-from evalsite.site.recipes.model_entries import API_RUNNERS, Need, model_entry, model_needs
-from evalsite.site.recipes.scores import NOTHING, ReproducedScores, reproduced_scores
+from evalsite.site.recipes.commands import NOTHING, Commands, ReproducedScores, reproduced_scores
+from evalsite.site.recipes.model_entries import (
+    API_RUNNERS,
+    AVAILABLE_NEEDS,
+    Need,
+    data_needs,
+    is_starter,
+    model_entry,
+    model_needs,
+    recipe_settings,
+)
 from evalsite.util.text import numbered_names, slug, visible_toml
 
 _ANY_MODEL = "my-model"

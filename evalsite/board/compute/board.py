@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from evalsite.board.compute.composites import RankedTable, summarize, with_composites
+from evalsite.board.compute.combined import RankedTable, summarize, with_composites
 from evalsite.board.compute.gradebook import Gradebook, category_sizes
 from evalsite.board.compute.ranking import Ranking, best_first, leaders
 from evalsite.board.compute.scoring import (

@@ -13,7 +13,7 @@ from evalsite.site.pages.outline import Outline
 from evalsite.site.pages.profiles import Profiles
 from evalsite.site.pages.reported import ReportedView
 from evalsite.site.pages.sweeps import curves
-from evalsite.site.recipes.model_entries import offered_files
+from evalsite.site.recipes.entries import offered_files
 from evalsite.site.tables.basis import ScoreBasis, frequent_faults
 from evalsite.site.tables.columns import is_too_wide_to_print, names_under
 from evalsite.site.tables.verdicts import LeadVerdict, findings

@@ -13,9 +13,8 @@ from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import BenchmarkTable, Setup
 from evalsite.config.schema import DIMENSION_TITLES, SamplingSettings
 from evalsite.core.description import FILE_KEYS
-from evalsite.site.recipes import model_entries
 from evalsite.site.recipes.commands import NOTHING, Commands, ReproducedScores, reproduced_scores
-from evalsite.site.recipes.model_entries import (
+from evalsite.site.recipes.entries import (
     API_RUNNERS,
     AVAILABLE_NEEDS,
     Need,
@@ -24,6 +23,7 @@ from evalsite.site.recipes.model_entries import (
     model_entry,
     model_needs,
     recipe_settings,
+    submission_file,
 )
 from evalsite.util.text import numbered_names, slug, visible_toml
 
@@ -117,7 +117,7 @@ class Recipe:
 
     @property
     def _submission(self) -> str | None:
-        return model_entries.submission_file(self.model, self.setup)
+        return submission_file(self.model, self.setup)
 
     def _needs_of(self, table: BenchmarkTable) -> list[Need]:
         needs = data_needs(table, self._settings[table.name])

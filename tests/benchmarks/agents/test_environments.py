@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from evalsite.benchmarks.agents.dialogue import trimmed
 from evalsite.benchmarks.registry import SUITES, benchmark_class, expanded
-from evalsite.board.compute.composites import with_composites
+from evalsite.board.compute.combined import with_composites
 from evalsite.board.compute.question_scores import QuestionScores
 from evalsite.board.compute.ranking import Ranking
 from evalsite.board.types import BenchmarkTable, Result

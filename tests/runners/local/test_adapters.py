@@ -9,7 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from evalsite.board.types import Setup
-from evalsite.site.recipes.model_entries import model_entry
+from evalsite.site.recipes.entries import model_entry
 from runners import ModelUnusable
 from tests.support.checkpoints import TEMPLATE, local_runner, stub_adapter, stub_checkpoint
 from tests.support.stand_in_vllm import recorded, stand_in_vllm

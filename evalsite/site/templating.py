@@ -65,6 +65,7 @@ class Templates:
     """Renders templates in one language, escaping every value and dropping breaks between tags."""
 
     def __init__(self, words: Words, **shared: object) -> None:
+        self.words = words
         self._environment = Environment(
             loader=FileSystemLoader(Path(__file__).parent / "templates"),
             autoescape=True,

@@ -152,9 +152,9 @@ def _standing(
             tables=", ".join(lacking),
         )
         return Standing(model=model, unranked_reason=reason)
-    estimate, rank = ranking.scores[model].estimate(ranking.scale), ranking.rank_of(model)
-    usage = Usage.total(usages)
-    return Standing(model=model, **estimate._asdict(), **rank, complete=True, usage=usage)
+    score, low, high = ranking.scores[model].estimate(ranking.scale)
+    rank, used = ranking.rank_of(model), Usage.total(usages)
+    return Standing(model=model, score=score, low=low, high=high, **rank, complete=True, usage=used)
 
 
 def summarize(

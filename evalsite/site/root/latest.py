@@ -1,7 +1,7 @@
 """The folder `latest/`: a redirect to each page of the newest release, and a copy of its data."""
 
 import json
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,10 +15,9 @@ from evalsite.core.hashing import digest
 from evalsite.site.addresses import PAGE_FILE, model_page, transcripts_page
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
-from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.notices import NOTICES_FILE
-from evalsite.site.root.plain_pages import plain_templates
 from evalsite.site.root.release_summary import ReleaseSummary
+from evalsite.site.templating import Templates
 
 LATEST = "latest/"
 
@@ -110,7 +109,7 @@ def latest_files(
     newest: NewestRelease | None,
     private: Collection[str],
     settings: SiteSettings,
-    is_preview: bool,
+    languages: Sequence[Templates],
 ) -> dict[str, bytes]:
     """The files of `latest/` and the site's `index.html`, by path.
 
@@ -119,9 +118,8 @@ def latest_files(
     """
     files = {}
     renames = list(newest.renames(private).items()) if newest else []
-    for words in wordings(settings):
-        templates, language = plain_templates(words, settings, is_preview), words.language
-        folder = settings.folder(language)
+    for templates in languages:
+        folder = settings.folder(language := templates.words.language)
         pages = newest.pages(summary.folders.get(language, ""), private) if newest else {"": ""}
         places = {f"{LATEST}{folder}{address}{PAGE_FILE}": page for address, page in pages.items()}
         for path, page in (places | ({} if folder else {PAGE_FILE: ""})).items():

@@ -2,29 +2,23 @@
 
 from collections.abc import Callable, Container, Sequence
 
-from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import sha256
-from evalsite.site.i18n.words import wordings
-from evalsite.site.root.plain_pages import inline, plain_templates
 from evalsite.site.root.release_summary import ReleaseSummary
+from evalsite.site.templating import Templates
 
 NOT_FOUND = "404.html"
 _SIGNATURE = b"\n<!-- Written by evalsite: "
 
 
-def not_found_page(
-    summaries: Sequence[ReleaseSummary], settings: SiteSettings, is_preview: bool
-) -> bytes:
+def not_found_page(summaries: Sequence[ReleaseSummary], languages: Sequence[Templates]) -> bytes:
     """Render and sign 404.html. It names only releases, and its script reads their files."""
-    languages = wordings(settings)
-    page = plain_templates(languages[0], settings, is_preview).render(
+    page = languages[0].render(
         "root/not_found",
-        languages=languages,
+        languages=[each.words for each in languages],
         releases=[
             {"name": each.name, "folders": each.folders, "isRetracted": bool(each.retraction)}
             for each in reversed(summaries)
         ],
-        inline=inline,
     )
     return _signed(page.encode())
 

@@ -5,22 +5,23 @@ from pathlib import Path
 from markupsafe import Markup
 
 from evalsite.config.schema import SiteSettings
-from evalsite.site.i18n.words import Words
+from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.frame import branding, releases_page
 from evalsite.site.templating import Templates
 
 _SHEETS = ("assets/frame.css", "assets/board.css")
 
 
-def plain_templates(words: Words, settings: SiteSettings, is_preview: bool) -> Templates:
-    return Templates(
-        words,
-        site=settings,
-        is_preview=is_preview,
-        sheets={sheet: inline(f"theme/{sheet}") for sheet in _SHEETS},
-        releases_page=releases_page,
-        **branding(settings),
-    )
+def plain_templates(settings: SiteSettings, is_preview: bool) -> list[Templates]:
+    """The templates in each of the site's languages, the first language first."""
+    shared = {
+        "site": settings,
+        "is_preview": is_preview,
+        "sheets": {sheet: inline(f"theme/{sheet}") for sheet in _SHEETS},
+        "releases_page": releases_page,
+        "inline": inline,
+    }
+    return [Templates(words, **shared, **branding(settings)) for words in wordings(settings)]
 
 
 def inline(path: str) -> Markup:

@@ -39,15 +39,15 @@ def retracted_files(
     text, date = summary.retraction.text(settings.languages[0]), summary.retraction.date
     notice = Notice(text=text, date=date, release=summary.name, retracted=True)
     files = {NOTICES_FILE: as_json([notice.model_dump(mode="json", exclude={"release"})])}
-    languages = wordings(settings)
-    for words in languages:
-        folder = settings.folder(words.language)
-        page = plain_templates(words, settings, is_preview).render(
+    languages = plain_templates(settings, is_preview)
+    for templates in languages:
+        folder = settings.folder(templates.words.language)
+        page = templates.render(
             "root/retracted",
             release=summary,
             top="../" * (1 + folder.count("/")),
             files=None,
-            other_languages=[each for each in languages if each is not words],
+            other_languages=[each.words for each in languages if each is not templates],
         )
         files[f"{folder}index.html"] = page.encode()
     listed = file_hashes(files)

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalsite.config.schema import SiteSettings
 from evalsite.site.build.page_inputs import PAGE_INPUTS, top_inputs
-from evalsite.site.i18n.words import Words, wordings
+from evalsite.site.i18n.words import Words
 from evalsite.site.pages.frame import releases_page
 from evalsite.site.root.latest import NewestRelease, latest_files
 from evalsite.site.root.not_found import NOT_FOUND, not_found_page
@@ -42,21 +42,21 @@ def top_files(
         {"version": each.name, "title": each.name, "aliases": [] if place else ["latest"]}
         for place, each in enumerate(reversed(standing))
     ]
-    languages = wordings(settings)
+    languages = plain_templates(settings, is_preview)
     files = {
         ".nojekyll": b"",
         PAGE_INPUTS: top_inputs(summaries, settings, styled_as, private).as_bytes(),
         VERSIONS: json.dumps(versions, indent=1).encode() + b"\n",
         "older.css": _older(standing[:-1]),
-        FEED: feed(summaries, settings, languages[0]),
+        FEED: feed(summaries, settings, languages[0].words),
     }
     if with_404:
-        files[NOT_FOUND] = not_found_page(summaries, settings, is_preview)
+        files[NOT_FOUND] = not_found_page(summaries, languages)
     latest = newest_shown(summaries) or summaries[-1]
-    for words in languages:
-        path = releases_page(settings.folder(words.language))
+    for templates in languages:
+        path = releases_page(settings.folder(templates.words.language))
         top = "../" * path.count("/") or "./"
-        page = plain_templates(words, settings, is_preview).render(
+        page = templates.render(
             "root/versions",
             releases=summaries[::-1],
             latest=latest,
@@ -64,7 +64,7 @@ def top_files(
             files=f"{top}{styled_as}/" if is_styled else None,
         )
         files[path] = page.encode()
-    return files | latest_files(latest, newest, private, settings, is_preview)
+    return files | latest_files(latest, newest, private, settings, languages)
 
 
 def _older(summaries: Sequence[ReleaseSummary]) -> bytes:

@@ -18,6 +18,7 @@ from runners.api.settings import TIMEOUT_IF_THINKING, RemoteSettings
 from runners.base import Runner, Workspace
 from runners.conversation import Reply, Request, Sampling
 from runners.errors import ModelUnusable
+from runners.http import ChatCall
 from runners.http.api_errors import ApiError, Cause, Rejected, classify
 from runners.secrets import keys_in_address, public_address
 from runners.token_counts import likely_tokens
@@ -160,15 +161,17 @@ class RemoteRunner(Runner[SettingsT]):
             limit = request.sampling["max_tokens"] - request.spare_tokens
             tokens = likely_tokens(request.messages) + limit
         is_patient = request.spare_tokens and "timeout" not in settings.model_fields_set
-        return await self._connect().post(
+        timeout = TIMEOUT_IF_THINKING if is_patient else settings.timeout
+        call = ChatCall(
             self.path,
             payload,
             self._read_with_origin,
+            timeout,
             tokens,
             request.on_lost_try,
-            spare_tokens=request.spare_tokens,
-            timeout=TIMEOUT_IF_THINKING if is_patient else None,
+            request.spare_tokens,
         )
+        return await self._connect().post(call)
 
     def _read_with_origin(self, response: str) -> Reply | None:
         self._is_ollama = self._is_ollama or FINGERPRINT in response
@@ -205,18 +208,14 @@ class RemoteRunner(Runner[SettingsT]):
     def _connect(self) -> "ServerPool":
         if self._servers is None:
             # Not at the top: commands that only read the settings should not pay for aiohttp.
-            from runners.http.server_pool import RequestLimits, ServerPool
+            from runners.http.server_pool import ServerPool
 
             settings = self.settings
             self._servers = ServerPool(
                 [settings.preset.completed(url, self.model) for url in settings.base_url],
-                RequestLimits(
-                    settings.concurrency,
-                    settings.retries,
-                    settings.timeout,
-                    settings.requests_per_minute,
-                    settings.tokens_per_minute,
-                ),
+                concurrency=settings.concurrency,
+                retries=settings.retries,
+                per_minute=(settings.requests_per_minute, settings.tokens_per_minute),
                 headers=self._headers(),
                 secrets=self._secrets(),
                 classify=self._classify,

@@ -1,5 +1,6 @@
 """Sends single HTTP requests to one server, and explains their failures to the user."""
 
+import json
 import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,6 +12,7 @@ import aiohttp
 
 from runners.conversation import Reply
 from runners.errors import ModelUnusable, RequestFailed
+from runners.http import ChatCall
 from runners.http.api_errors import REMEDIES, ApiError, Cause, NoReply, Rejected, parse_json
 from runners.http.pacing import retry_after
 from runners.http.replicas import Replica
@@ -36,8 +38,6 @@ class Unreachable(ModelUnusable):
     """No connection to the server or its proxy could be made."""
 
 
-# Gives the reply in the text of a 200 response, or None if it holds none. It may raise `NoReply`.
-Reader = Callable[[str], Reply | None]
 TryOutcome = Reply | ApiError | Unreachable
 
 
@@ -79,24 +79,22 @@ class HttpClient:
             return unusable(replica, replace(self._classify(401, body), cause=Cause.BAD_KEY))
         return parse_json(body) if response.status == 200 else None
 
-    async def post(
-        self, replica: Replica, path: str, data: bytes, read: Reader, timeout: float
-    ) -> TryOutcome:
-        """Make one try at a chat request. Returns the reply that `read` finds, or the error."""
-        started = monotonic()
-        limits = aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_TIMEOUT)
+    async def post(self, replica: Replica, call: ChatCall) -> TryOutcome:
+        """Make one try at a chat request. Returns the reply or the error."""
+        data, started = json.dumps(call.payload).encode(), monotonic()
+        limits = aiohttp.ClientTimeout(total=call.timeout, sock_connect=CONNECT_TIMEOUT)
         try:
-            response, body = await self._send("POST", replica, path, data=data, timeout=limits)
+            response, body = await self._send("POST", replica, call.path, data=data, timeout=limits)
         except NO_CONNECTION as error:
             return unreachable(replica, error)
         except TimeoutError:
-            problem = f"no reply within {timeout:g} s; raise the model's `timeout`"
+            problem = f"no reply within {call.timeout:g} s; raise the model's `timeout`"
             return ApiError(Cause.TEMPORARY, problem, may_be_billed=True)
         except aiohttp.ClientError as error:
             problem = f"the connection broke ({type(error).__name__})"
             return ApiError(Cause.TEMPORARY, problem, may_be_billed=True)
         try:
-            reply = read(body) if response.status == 200 else None
+            reply = call.read(body) if response.status == 200 else None
         except NoReply as cause:
             return ApiError(Cause.TEMPORARY, f"HTTP 200, but {cause}", may_be_billed=True)
         if reply:

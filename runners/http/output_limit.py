@@ -10,8 +10,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from runners.conversation import Message, Reply, Request
-from runners.http.api_errors import ApiError, Cause, SizeError
+from runners.conversation import Message, Reply
+from runners.http import ChatCall
+from runners.http.api_errors import OUTPUT_LIMITS, ApiError, Cause, SizeError
 from runners.token_counts import cut_if_at_limit, fewest_tokens, likely_tokens, most_tokens
 
 # Steps between a limit that truncated the reply and one that is refused.
@@ -20,6 +21,8 @@ STEPS = 8
 SMALL_LIMIT = 512
 # A server whose figures lead to this many refusals is not believed any more.
 MISLEADING_FIGURES = 2
+
+Sender = Callable[[ChatCall], Awaitable[Reply | ApiError]]
 
 
 class OutputLimitFinder:
@@ -31,25 +34,19 @@ class OutputLimitFinder:
         self._context_taken = 0  # the most of prompt and limit, where the context had to be guessed
         self._searching_upwards = asyncio.Lock()
 
-    async def ask_within(
-        self, request: Request, send: Callable[[int], Awaitable[Reply | ApiError]]
-    ) -> Reply | ApiError:
-        """Get a reply at the highest accepted output limit. `send` tries with a given limit."""
+    async def ask_within(self, call: ChatCall, send: Sender) -> Reply | ApiError:
+        """Get a reply through `send`, at the highest output limit that the server accepts."""
         async with AsyncExitStack() as held:
-            return await self._search(request, send, held)
+            return await self._search(call, send, held)
 
-    async def _search(
-        self,
-        request: Request,
-        send: Callable[[int], Awaitable[Reply | ApiError]],
-        held: AsyncExitStack,
-    ) -> Reply | ApiError:
-        asked = request.sampling["max_tokens"]
-        least = max(1, asked - request.spare_tokens)
-        search = _Search(request.messages, least, int(min(asked, max(least, self._cap))))
+    async def _search(self, call: ChatCall, send: Sender, held: AsyncExitStack) -> Reply | ApiError:
+        name = next(name for name in OUTPUT_LIMITS if name in call.payload)
+        asked = call.payload[name]
+        least = max(1, asked - call.spare_tokens)
+        search = _Search(call.payload["messages"], least, int(min(asked, max(least, self._cap))))
         limit, cut_off = self._first_limit(search), None
         while True:
-            outcome = await send(limit)
+            outcome = await send(call._replace(payload=call.payload | {name: limit}))
             if isinstance(outcome, Reply):
                 self._remember(search, limit)
                 outcome = cut_if_at_limit(outcome, limit)
@@ -62,8 +59,8 @@ class OutputLimitFinder:
                     search.most = int(min(search.most, max(search.least, self._cap)))
                     if limit >= search.most:
                         return outcome
-                if request.on_lost_try:
-                    await request.on_lost_try()
+                if call.on_lost_try:
+                    await call.on_lost_try()
                 limit, cut_off = search.after_cut(limit), outcome
             elif not search.may_be_the_limit(outcome):
                 return outcome

@@ -1,17 +1,15 @@
 """Sends a model's requests to its servers, with retries, rate limits and failover."""
 
 import asyncio
-import json
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from time import monotonic
-from typing import Any, NamedTuple
 
-from runners.conversation import Reply, Request
+from runners.conversation import Reply
 from runners.errors import RequestFailed
-from runners.http.api_errors import OUTPUT_LIMITS, ApiError, Cause, classify
-from runners.http.client import HttpClient, Reader, TryOutcome, Unreachable, final_outcome
+from runners.http import ChatCall
+from runners.http.api_errors import ApiError, Cause, classify
+from runners.http.client import HttpClient, TryOutcome, Unreachable, final_outcome
 from runners.http.health import HealthCheck
 from runners.http.output_limit import OutputLimitFinder
 from runners.http.pacing import RateLimits, StopSignal, Throttle, backoff
@@ -22,47 +20,26 @@ from runners.secrets import Redaction
 LONGEST_THROTTLING = 60.0
 
 
-class _Call(NamedTuple):
-    """An encoded chat request, with the reader, token reservation and timeout of each try."""
-
-    path: str
-    data: bytes
-    read: Reader
-    tokens: int
-    on_lost_try: Callable[[], Awaitable[None]] | None
-    timeout: float
-
-
-@dataclass(frozen=True)
-class RequestLimits:
-    """A model's settings for concurrency, retries, timeout and rate limits."""
-
-    concurrency: int
-    retries: int
-    timeout: float
-    requests_per_minute: float | None = None
-    tokens_per_minute: int | None = None
-
-
 class ServerPool:
     """The servers of one model, used as one. `secrets` are removed from their responses."""
 
     def __init__(
         self,
         base_urls: Sequence[str],
-        limits: RequestLimits,
         *,
+        concurrency: int,
+        retries: int,
+        per_minute: tuple[float | None, int | None] = (None, None),  # requests, and tokens
         headers: Mapping[str, str],
         secrets: Iterable[str],
         classify: Callable[[int, str], ApiError] = classify,
     ) -> None:
         self._replicas = Replicas(base_urls)
-        self._limits = limits
+        self._retries = retries
         self._client = HttpClient(headers, Redaction(secrets), classify)
         self.health = HealthCheck(self._replicas, self._client)
-        self._throttle = Throttle(limits.concurrency)
-        rates = limits.requests_per_minute, limits.tokens_per_minute
-        self._rates = RateLimits(*rates) if any(rates) else None
+        self._throttle = Throttle(concurrency)
+        self._rates = RateLimits(*per_minute) if any(per_minute) else None
         self._last_reply = 0.0
         self._output_limit = OutputLimitFinder()
         self.stop_signal = StopSignal()
@@ -70,48 +47,19 @@ class ServerPool:
     async def close(self) -> None:
         await self._client.close()
 
-    async def post(
-        self,
-        path: str,
-        payload: dict[str, Any],
-        read: Reader,
-        tokens: int = 0,
-        on_lost_try: Callable[[], Awaitable[None]] | None = None,
-        *,
-        spare_tokens: int = 0,
-        timeout: float | None = None,
-    ) -> Reply:
-        """Send a chat request until there is a reply, or the retries are used up.
-
-        Args:
-            path: The route after the base URL.
-            payload: The JSON body, with the messages and an output limit.
-            read: Finds the reply in a response's text.
-            tokens: The most tokens that it may use, for the rate limit.
-            on_lost_try: See `Request`.
-            spare_tokens: See `Request`.
-            timeout: Seconds for one try, in place of the usual timeout.
-        """
-        name = next(name for name in OUTPUT_LIMITS if name in payload)
+    async def post(self, call: ChatCall) -> Reply:
+        """Send a chat request until there is a reply, or the retries are used up."""
         replica = self._replicas.all[0]
 
-        async def send(limit: int) -> Reply | ApiError:
+        async def send(limited: ChatCall) -> Reply | ApiError:
             nonlocal replica
-            data = json.dumps(payload | {name: limit}).encode()
-            call = _Call(path, data, read, tokens, on_lost_try, timeout or self._limits.timeout)
-            replica, outcome = await self._post(call)
+            replica, outcome = await self._post(limited)
             return outcome
 
-        request = Request(
-            payload["messages"],
-            {"max_tokens": payload[name]},
-            on_lost_try=on_lost_try,
-            spare_tokens=spare_tokens,
-        )
-        outcome = await self._output_limit.ask_within(request, send)
+        outcome = await self._output_limit.ask_within(call, send)
         return final_outcome(replica, outcome) if isinstance(outcome, ApiError) else outcome
 
-    async def _post(self, call: _Call) -> tuple[Replica, Reply | ApiError]:
+    async def _post(self, call: ChatCall) -> tuple[Replica, Reply | ApiError]:
         failures, replica = 0, None
         began = last_try = monotonic()
         while True:
@@ -129,7 +77,7 @@ class ServerPool:
             # While others get through, being throttled only means that it was not this one's turn.
             failures += not (throttled and self._last_reply > last_try)
             last_try = monotonic()
-            if failures > self._limits.retries:
+            if failures > self._retries:
                 if isinstance(outcome, Unreachable):
                     raise outcome
                 if throttled and last_try - max(began, self._last_reply) > LONGEST_THROTTLING:
@@ -139,7 +87,7 @@ class ServerPool:
                 await asyncio.sleep(backoff(failures, throttled=throttled))
 
     async def _try_in_turn(
-        self, call: _Call, avoided: Replica | None
+        self, call: ChatCall, avoided: Replica | None
     ) -> tuple[Replica, TryOutcome]:
         is_free = self._throttle.has_free_slot
         async with nullcontext() if is_free else self.stop_signal.interrupting():
@@ -150,7 +98,7 @@ class ServerPool:
             replica.in_flight += 1
             try:
                 outcome = await self.health.failure_of(replica) or await self._client.post(
-                    replica, call.path, call.data, call.read, call.timeout
+                    replica, call
                 )
             finally:
                 replica.in_flight -= 1

@@ -8,9 +8,10 @@ import aiohttp
 from runners.api.chat_completions import read_completion
 from runners.conversation import Message, Reply, Sampling
 from runners.errors import ModelUnusable, RequestFailed
+from runners.http import ChatCall
 from runners.http.api_errors import classify, parse_json
 from runners.http.client import Unreachable
-from runners.http.server_pool import RequestLimits, ServerPool
+from runners.http.server_pool import ServerPool
 from runners.local.engine.process import EngineProcess
 from runners.local.engine.remedies import VLLM_ANSWERING, VLLM_STARTING
 from runners.local.runner import GREETING
@@ -45,8 +46,13 @@ class VllmClient:
         self._parses_reasoning = parses_reasoning
         self.special_tokens = SpecialTokens(())
         headers = {"Authorization": f"Bearer {key}"}
-        limits = RequestLimits(concurrency, RETRIES, REQUEST_TIMEOUT)
-        self._servers = ServerPool([f"{address}/v1"], limits, headers=headers, secrets=[key])
+        self._servers = ServerPool(
+            [f"{address}/v1"],
+            concurrency=concurrency,
+            retries=RETRIES,
+            headers=headers,
+            secrets=[key],
+        )
         self._control = aiohttp.ClientSession(
             address, headers=headers, timeout=aiohttp.ClientTimeout(total=CHECK_TIMEOUT)
         )
@@ -85,8 +91,9 @@ class VllmClient:
             # vLLM lowers the limit to what fits, but refuses one above the whole context window.
             "max_tokens": min(sampling["max_tokens"], self._context),
         }
+        call = ChatCall("chat/completions", payload, self._read, REQUEST_TIMEOUT)
         try:
-            return await self._servers.post("chat/completions", payload, self._read)
+            return await self._servers.post(call)
         except (RequestFailed, Unreachable) as error:
             if await self._is_healthy():
                 raise RequestFailed(str(error)) from None

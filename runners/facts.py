@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from runners.secrets import holds_login
+from runners.secrets import holds_login, is_http_address
 
 _AMOUNT = re.compile(r"(\d{1,15}(?:\.\d{1,9})?(?:e\+?\d{1,2})?) ?([a-z万亿]*)")
 _UNITS = {
@@ -89,15 +89,8 @@ def _released(written: object) -> datetime.date:
 
 def _home_page(written: object) -> str:
     text = written.strip() if isinstance(written, str) else ""
-    try:
-        parts = urlsplit(text)
-        host, port = parts.hostname or "", parts.port
-    except ValueError:
-        parts, host, port = urlsplit(""), "", None
-    is_plain = (
-        text.isprintable() and not re.search(r"[ \\]", text) and len(text) <= _LONGEST_ADDRESS
-    )
-    if parts.scheme not in ("http", "https") or not host or not is_plain:
+    is_plain = text.isprintable() and not re.search(r"[ \\]", text)
+    if not (is_http_address(text) and is_plain and len(text) <= _LONGEST_ADDRESS):
         raise ValueError(
             "must be the model's home page, such as https://example.org/orion. A server's address "
             "goes in `base_url`, and a folder in `model`"
@@ -107,7 +100,9 @@ def _home_page(written: object) -> str:
             "is published as the model's home page, so it must hold no user name, password or "
             "key. Remove that, or write a server's address as `base_url`"
         )
-    is_private = port or not _PUBLIC_HOST.fullmatch(host) or _PRIVATE_HOST.fullmatch(host)
+    parts = urlsplit(text)
+    host = parts.hostname or ""
+    is_private = parts.port or not _PUBLIC_HOST.fullmatch(host) or _PRIVATE_HOST.fullmatch(host)
     if is_private or host.startswith("api.") or _API_PATH.search(parts.path):
         raise ValueError(
             "is published as the model's home page, but this looks like a server's address. "

@@ -87,6 +87,15 @@ class Redaction:
         return self._pattern.sub("[key removed]", text) if self._pattern else text
 
 
+def is_http_address(url: str) -> bool:
+    """Whether a text is an http or https URL with a host, and a valid port if it has one."""
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
 def public_address(url: str) -> str:
     """A URL without what may be secret: its user, password and query, and a key in its path."""
     parts = urlsplit(url)

@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import quote
 
 from runners.api.chat_completions import checked, read_finish_reason, token_count, tool_call
-from runners.api.runner import RemoteRunner, listed_names
+from runners.api.runner import RemoteRunner
 from runners.api.settings import RemoteSettings
 from runners.conversation import Reply, Request, Sampling
 from runners.http.api_errors import error_in, parse_json
@@ -21,8 +21,6 @@ OLD_VERSION = "2023-06-01"
 ONLY_IN_OLD_VERSION = ("temperature", "top_p", "top_k")
 _FIELDS = {key: key for key in ("max_tokens", *ONLY_IN_OLD_VERSION)}
 _FIELDS["stop"] = "stop_sequences"
-
-
 _STREAMED = ("text", "thinking", "partial_json")
 _PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
@@ -63,16 +61,13 @@ class AnthropicRunner(RemoteRunner[AnthropicSettings]):
     def adapt_sampling(self, benchmark_sampling: Sampling) -> Sampling:
         return {k: v for k, v in super().adapt_sampling(benchmark_sampling).items() if k in _FIELDS}
 
-    async def _check_listing(self, address: str, listing: Any) -> None:
-        names = listed_names(listing)
-        # The list comes in pages and leaves aliases out, so absence from it proves little.
-        if not names or listing.get("has_more"):
-            return
+    async def _may_be_served(self, names: list[str], listing: dict[str, Any]) -> bool:
         stem = self.model.removesuffix("-latest")
         is_listed = self.model in names or any(name.startswith(f"{stem}-") for name in names)
-        own_page = f"models/{quote(self.model, safe='')}"
-        if not (is_listed or await self._connect().health.documents(own_page)):
-            raise self._not_listed(address, names)
+        # The list comes in pages and leaves aliases out, so absence from it proves little.
+        if is_listed or listing.get("has_more"):
+            return True
+        return bool(await self._connect().health.documents(f"models/{quote(self.model, safe='')}"))
 
     def _usual_headers(self, key: str | None) -> dict[str, str]:
         headers = super()._usual_headers(key)

@@ -4,31 +4,19 @@ import re
 from typing import Any
 
 from runners.api.chat_completions import read_completion
-from runners.api.runner import RemoteRunner, listed_names
+from runners.api.runner import RemoteRunner
 from runners.api.settings import RemoteSettings
 from runners.conversation import Reply, Request
 
 
-class OpenAISettings(RemoteSettings):
-    """The keys of a model's entry for the OpenAI chat API."""
-
-    runner = "openai"
-
-    @staticmethod
-    def _base_path(path: str) -> str:
-        return path.removesuffix("/chat/completions")
-
-
-class OpenAIRunner(RemoteRunner[OpenAISettings]):
+class OpenAIRunner(RemoteRunner[RemoteSettings]):
     """Asks any server that speaks the OpenAI chat API."""
 
-    Settings = OpenAISettings
+    Settings = RemoteSettings
     path = "chat/completions"
 
-    async def _check_listing(self, address: str, listing: Any) -> None:
-        names = listed_names(listing)
-        if names and _bare(self.model) not in map(_bare, names):
-            raise self._not_listed(address, names)
+    async def _may_be_served(self, names: list[str], listing: dict[str, Any]) -> bool:
+        return _bare(self.model) in map(_bare, names)
 
     def _payload(self, request: Request) -> dict[str, Any]:
         settings, preset = self.settings, self.settings.preset

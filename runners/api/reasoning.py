@@ -1,7 +1,6 @@
 """A model's `reasoning` setting: its thinking budget, and the request fields that ask for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 # The thinking budget of each effort. With a benchmark's limit, it stays under the usual 64,000.
@@ -29,38 +28,33 @@ RANDOMNESS = (
 FORMS = {"on": "true", "off": "false", "effort": 'an effort such as "high"', "budget": "a budget"}
 
 
-@dataclass(frozen=True)
-class Reasoning:
-    """A value of `reasoning`: on, off, an effort, or a budget in tokens."""
-
-    value: bool | int | str
-
-    @property
-    def form(self) -> str:
-        if isinstance(self.value, bool):
-            return "on" if self.value else "off"
-        return "effort" if isinstance(self.value, str) else "budget"
-
-    @property
-    def budget(self) -> int:
-        """The tokens to add to the output limit for thinking."""
-        if isinstance(self.value, bool):
-            return DEFAULT_BUDGET if self.value else 0
-        return BUDGET_BY_EFFORT[self.value] if isinstance(self.value, str) else self.value
-
-    def fields(self, forms: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-        """The request fields for this value, from a provider's templates for each form."""
-        return self._filled(forms[self.form])
-
-    def _filled(self, template: Mapping[str, Any]) -> dict[str, Any]:
-        values = {"EFFORT": self.value, "BUDGET": self.budget}
-        return {
-            key: self._filled(item) if isinstance(item, dict) else values.get(item, item)
-            for key, item in template.items()
-        }
+Reasoning = bool | int | str  # on or off, a budget in tokens, or an effort
 
 
-def checked_reasoning(value: object) -> bool | int | str:
+def form_of(value: Reasoning) -> str:
+    """The key in `FORMS` that describes a value of `reasoning`."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "effort" if isinstance(value, str) else "budget"
+
+
+def budget_of(value: Reasoning) -> int:
+    """The tokens to add to the output limit for thinking."""
+    if isinstance(value, bool):
+        return DEFAULT_BUDGET if value else 0
+    return BUDGET_BY_EFFORT[value] if isinstance(value, str) else value
+
+
+def fields_for(value: Reasoning, template: Mapping[str, Any]) -> dict[str, Any]:
+    """The request fields for a value of `reasoning`: a provider's template, filled in."""
+    filling = {"EFFORT": value, "BUDGET": budget_of(value)}
+    return {
+        key: fields_for(value, item) if isinstance(item, dict) else filling.get(item, item)
+        for key, item in template.items()
+    }
+
+
+def checked_reasoning(value: object) -> Reasoning:
     if value == "none":
         return False
     if isinstance(value, bool) or (isinstance(value, int) and value > 0):

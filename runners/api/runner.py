@@ -59,8 +59,8 @@ class RemoteRunner(Runner[SettingsT]):
         """The reply in a response's text, or None if it holds none."""
 
     @abstractmethod
-    async def _check_listing(self, address: str, listing: Any) -> None:
-        """Raise `ModelUnusable` if a server's list of models proves that it lacks this one."""
+    async def _may_be_served(self, names: list[str], listing: dict[str, Any]) -> bool:
+        """Whether a server may have this model, given its list of models and the names in it."""
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | self.settings.identity_fields()
@@ -68,7 +68,7 @@ class RemoteRunner(Runner[SettingsT]):
     def adapt_sampling(self, benchmark_sampling: Sampling) -> Sampling:
         preset, budget = self.settings.preset, self.settings.thinking_budget
         sampling = dict(benchmark_sampling)
-        if self._drops_temperature:
+        if budget or not preset.takes_temperature:
             for key in RANDOMNESS:
                 sampling.pop(key, None)
         elif sampling.get("temperature", 1) < preset.lowest_temperature:
@@ -113,7 +113,23 @@ class RemoteRunner(Runner[SettingsT]):
         self._headers()
 
     async def check_service(self) -> None:
-        await self._connect().health.check(self._check_listing if self._checks_model else None)
+        chosen = self.settings.check_model
+        checks_model = self.settings.preset.lists_every_name if chosen is None else chosen
+        await self._connect().health.check(self._check_listing if checks_model else None)
+
+    async def _check_listing(self, address: str, listing: Any) -> None:
+        """Raise `ModelUnusable` if a server's list of models proves that it lacks this one."""
+        entries = listing.get("data") if isinstance(listing, dict) else None
+        if not isinstance(entries, list):
+            return
+        names = [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]
+        if names and not await self._may_be_served(names, listing):
+            nearest = ", ".join(get_close_matches(self.model, names, n=5, cutoff=0))
+            raise ModelUnusable(
+                f"{address} does not list the model {self.model!r}. The nearest "
+                f"that it lists: {nearest}. Correct the name, or set `check_model = false` if the "
+                "server accepts names that it does not list."
+            )
 
     async def ask(self, request: Request) -> Reply:
         reply = await self._ask_until_accepted(request)
@@ -188,23 +204,6 @@ class RemoteRunner(Runner[SettingsT]):
         if servers:
             await servers.close()
 
-    @property
-    def _drops_temperature(self) -> bool:
-        return bool(self.settings.thinking_budget) or not self.settings.preset.takes_temperature
-
-    @property
-    def _checks_model(self) -> bool:
-        chosen = self.settings.check_model
-        return self.settings.preset.lists_every_name if chosen is None else chosen
-
-    def _not_listed(self, address: str, names: Sequence[str]) -> ModelUnusable:
-        nearest = ", ".join(get_close_matches(self.model, names, n=5, cutoff=0))
-        return ModelUnusable(
-            f"{address} does not list the model {self.model!r}. The nearest "
-            f"that it lists: {nearest}. Correct the name, or set `check_model = false` if the "
-            "server accepts names that it does not list."
-        )
-
     def _connect(self) -> "ServerPool":
         if self._servers is None:
             # Not at the top: commands that only read the settings should not pay for aiohttp.
@@ -247,13 +246,10 @@ class RemoteRunner(Runner[SettingsT]):
         settings, preset = self.settings, self.settings.preset
         if settings.api_key_env:
             return settings.api_key_env
+        if any(name.lower() in _KEY_HEADERS for name in settings.headers or {}):
+            return None
         # A provider's key is the default for its own hosts alone, so it never goes to another.
-        is_wanted = all(map(preset.owns, settings.base_url)) and not self._has_key_in_headers
-        return preset.key_variable if is_wanted else None
-
-    @property
-    def _has_key_in_headers(self) -> bool:
-        return any(name.lower() in _KEY_HEADERS for name in self.settings.headers or {})
+        return preset.key_variable if all(map(preset.owns, settings.base_url)) else None
 
     def _classify(self, status: int, body: str) -> ApiError:
         error = classify(status, body, self.settings.errors or {}, self.settings.preset.errors)
@@ -286,10 +282,3 @@ class RemoteRunner(Runner[SettingsT]):
         for key in settings.body or {}:
             remedies[key] = f"Change or remove `{key}` in the model's `body`."
         return remedies
-
-
-def listed_names(listing: Any) -> list[str]:
-    entries = listing.get("data") if isinstance(listing, dict) else None
-    if not isinstance(entries, list):
-        return []
-    return [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]

@@ -1,6 +1,5 @@
 """The settings of a model behind an API. Those that an entry leaves out come from its provider."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 from urllib.parse import urlsplit
@@ -9,12 +8,20 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
 
 from runners.api.providers import Provider, provider_at, providers
-from runners.api.reasoning import FORMS, Reasoning, checked_reasoning
+from runners.api.reasoning import (
+    FORMS,
+    Reasoning,
+    budget_of,
+    checked_reasoning,
+    fields_for,
+    form_of,
+)
 from runners.api.request_body import checked_body, leaves, shared_field
 from runners.api.request_headers import checked_headers, checked_variable
 from runners.base import DEFAULT_CONCURRENCY, RunnerSettings
 from runners.conversation import Sampling
 from runners.http.api_errors import Cause
+from runners.secrets import is_http_address
 
 # A try that is given up is billed all the same, and thinking can take far longer than answering.
 TIMEOUT_IF_THINKING = 3600
@@ -33,9 +40,10 @@ def _checked_rules(rules: dict[str, Any]) -> dict[str, Any]:
 
 
 class RemoteSettings(RunnerSettings):
-    """The keys of a model's entry that all API runners read."""
+    """The keys of a model's entry that all API runners read. The OpenAI runner needs no more."""
 
-    runner: ClassVar[str]  # also the name of the provider that an entry without an address means
+    # Also the name of the provider that an entry without an address means.
+    runner: ClassVar[str] = "openai"
 
     provider: str | None = None
     """The [provider](reference/providers.md) whose preset fills in the other keys. Default: the one
@@ -46,7 +54,7 @@ class RemoteSettings(RunnerSettings):
     api_key_env: Annotated[str, AfterValidator(checked_variable)] | None = None
     """The environment variable that holds the API key. Default: the provider's usual one on its own
     hosts, and none elsewhere."""
-    reasoning: Annotated[bool | int | str | None, BeforeValidator(checked_reasoning)] = None
+    reasoning: Annotated[Reasoning | None, BeforeValidator(checked_reasoning)] = None
     """[Whether and how much the model thinks](guides/reasoning.md): true, false, an effort or a
     number of tokens."""
     stream: bool | None = None
@@ -75,7 +83,7 @@ class RemoteSettings(RunnerSettings):
         """The provider that the entry names, or that its address implies, or a generic one."""
         if self.provider:
             return providers()[self.provider]
-        unknown = replace(Provider(), reasoning=providers()[self.runner].reasoning)
+        unknown = Provider(reasoning=providers()[self.runner].reasoning)
         return provider_at(self.base_url, self.runner) or unknown
 
     @property
@@ -86,21 +94,17 @@ class RemoteSettings(RunnerSettings):
 
     @cached_property
     def thinking_budget(self) -> int:
-        return 0 if self.reasoning is None else Reasoning(self.reasoning).budget
+        return budget_of(self.reasoning or False)
 
     @cached_property
     def reasoning_fields(self) -> dict[str, Any]:
         if self.reasoning is None:
             return {}
-        return Reasoning(self.reasoning).fields(self.preset.reasoning)
+        return fields_for(self.reasoning, self.preset.reasoning[form_of(self.reasoning)])
 
     def identity_fields(self) -> dict[str, Any]:
-        keys = {
-            # Only as written, so that adding a preset later does not invalidate stored replies.
-            "provider": self.provider,
-            "reasoning": self.reasoning,
-            "body": self.body or None,
-        }
+        # The provider only as written, so that adding a preset does not invalidate stored replies.
+        keys = {"provider": self.provider, "reasoning": self.reasoning, "body": self.body or None}
         return {key: value for key, value in keys.items() if value is not None}
 
     def check_sampling(self, own: Sampling) -> None:
@@ -132,7 +136,7 @@ class RemoteSettings(RunnerSettings):
     @pydantic.model_validator(mode="after")
     def _suits_the_provider(self) -> Self:
         forms = self.preset.reasoning
-        if self.reasoning is not None and Reasoning(self.reasoning).form not in forms:
+        if self.reasoning is not None and form_of(self.reasoning) not in forms:
             raise ValueError(
                 f"for {self.preset.name or 'this server'}, `reasoning` must be "
                 f"{' or '.join(FORMS[form] for form in forms)}. Any other field that it takes "
@@ -159,15 +163,12 @@ class RemoteSettings(RunnerSettings):
         # No message may repeat a part of the address, which could be a key.
         if "@" in url.partition("?")[0]:
             raise ValueError("must not hold a password. Name the key's variable in `api_key_env`")
-        try:
-            parts = urlsplit(url.strip())
-            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            is_valid = False
-        if not is_valid:
+        if not is_http_address(url.strip()):
             raise ValueError("must be an address such as http://localhost:8000/v1")
+        parts = urlsplit(url.strip())
         return parts._replace(path=cls._base_path(parts.path)).geturl()
 
     @staticmethod
     def _base_path(path: str) -> str:
-        return path
+        """The path of `base_url`, without the API's own route if the user has included it."""
+        return path.removesuffix("/chat/completions")

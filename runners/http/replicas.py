@@ -10,7 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 from yarl import URL
 
 from runners.errors import ModelUnusable
-from runners.secrets import public_address
+from runners.secrets import is_http_address, public_address
 
 FAILURES_BEFORE_REST = 5
 FIRST_REST = 1.0
@@ -136,7 +136,7 @@ def proxy_for(url: str) -> str | None:
     if scheme not in proxies or proxy_bypass(parts.netloc):
         return None
     proxy = proxies[scheme] if "://" in proxies[scheme] else f"http://{proxies[scheme]}"
-    if not _is_http_address(proxy):
+    if not is_http_address(proxy):
         raise ModelUnusable(
             f"{scheme.upper()}_PROXY is no HTTP proxy's address, and other kinds such as SOCKS are "
             f"not supported. Set {parts.scheme.upper()}_PROXY to http://HOST:PORT, or add "
@@ -151,11 +151,3 @@ def _is_loopback(host: str) -> bool:
     except ValueError:
         return host == "localhost"
     return address.is_loopback or address.is_unspecified
-
-
-def _is_http_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

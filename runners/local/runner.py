@@ -116,8 +116,7 @@ class LocalRunner(Runner[LocalSettingsT]):
 
     def identity(self) -> dict[str, Any]:
         template = {"chat_template": text_hash(self.chat_template)} if self.chat_template else {}
-        settings = self.settings.identity_fields() | self._reply_settings()
-        return self.checkpoint.identity() | template | settings
+        return self.checkpoint.identity() | template | self.settings.identity_fields()
 
     def recorded_facts(self) -> dict[str, Any]:
         return facts_of(self.checkpoint)
@@ -139,7 +138,7 @@ class LocalRunner(Runner[LocalSettingsT]):
 
     def check_setup(self) -> None:
         self.check_installed()
-        self._check_checkpoint()
+        self._require_chat_template()
 
     def check_installed(self) -> None:
         """Check that the engine is installed, whatever the model."""
@@ -163,15 +162,9 @@ class LocalRunner(Runner[LocalSettingsT]):
         if self._process:
             await self._process.stop()
 
-    def _check_checkpoint(self) -> None:
-        self._require_chat_template()
-
     def _prefers_mistral_weights(self) -> bool:
+        """Whether the engine loads Mistral's weight files if a repository has both formats."""
         return False
-
-    @abstractmethod
-    def _reply_settings(self) -> dict[str, Any]:
-        """The engine settings that can change replies, and that the entry sets."""
 
     @abstractmethod
     async def _load(self) -> str:

@@ -125,7 +125,9 @@ class HubCheckpoint(Checkpoint):
         return total
 
     def file_names(self) -> list[str]:
-        return self._listed if self.online else super().file_names()
+        if not self.online:
+            return super().file_names()
+        return [file.rfilename for file in self.info.siblings or []]
 
     @cached_property
     def info(self) -> "ModelInfo":
@@ -136,15 +138,11 @@ class HubCheckpoint(Checkpoint):
         except Exception as error:  # network errors are those of whichever HTTP library it uses
             raise hub_problem(error, self.name, self.commit) from None
 
-    @property
-    def _listed(self) -> list[str]:
-        return [file.rfilename for file in self.info.siblings or []]
-
     def file(self, name: str) -> Path | None:
         from huggingface_hub import hf_hub_download
 
         # Listed first, since mirrors differ in how they answer for a missing file.
-        if self.online and not super().file(name) and name in self._listed:
+        if self.online and not super().file(name) and name in self.file_names():
             try:
                 hf_hub_download(self.name, name, revision=self.commit)
             except Exception as error:
@@ -155,11 +153,18 @@ class HubCheckpoint(Checkpoint):
 def find_checkpoint(model: str, revision: str | None, workspace: Workspace) -> Checkpoint:
     """Resolve a folder or Hub name to exact weights, without loading or downloading them."""
     path = local_path(model, workspace)
-    if path.exists():
-        return _in_folder(path, revision, workspace.cache)
-    if model.startswith((".", "/", "~")) or model.endswith("/") or model.count("/") > 1:
-        raise ModelUnusable(f"there is no folder {path}. Correct the model's path.")
-    return _on_hub(model, revision)
+    if not path.exists():
+        if model.startswith((".", "/", "~")) or model.endswith("/") or model.count("/") > 1:
+            raise ModelUnusable(f"there is no folder {path}. Correct the model's path.")
+        return _on_hub(model, revision)
+    if revision is not None:
+        raise ModelUnusable(f"`revision` is for Hub models, and {path} is a folder. Remove it.")
+    if not any((path / name).exists() for name in (CONFIG, ADAPTER_CONFIG)):
+        raise ModelUnusable(
+            f"{path} is not a folder with a {CONFIG}. Name the folder that `save_pretrained` wrote."
+        )
+    digest = fingerprint(path, workspace.cache)
+    return FolderCheckpoint(f"checkpoint-{digest[:12]}", path, digest)
 
 
 def local_path(setting: str, workspace: Workspace) -> Path:
@@ -167,18 +172,6 @@ def local_path(setting: str, workspace: Workspace) -> Path:
     with suppress(RuntimeError):  # ~name of no user
         path = path.expanduser()
     return (workspace.root / path).absolute()
-
-
-def _in_folder(folder: Path, revision: str | None, cache: Path) -> Checkpoint:
-    if revision is not None:
-        raise ModelUnusable(f"`revision` is for Hub models, and {folder} is a folder. Remove it.")
-    if not any((folder / name).exists() for name in (CONFIG, ADAPTER_CONFIG)):
-        raise ModelUnusable(
-            f"{folder} is not a folder with a {CONFIG}. "
-            "Name the folder that `save_pretrained` wrote."
-        )
-    digest = fingerprint(folder, cache)
-    return FolderCheckpoint(f"checkpoint-{digest[:12]}", folder, digest)
 
 
 def _on_hub(name: str, revision: str | None) -> Checkpoint:

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
@@ -30,19 +30,14 @@ _BITS = {"U8": 8, "I8": 8, "F16": 16, "BF16": 16, "F32": 32, "I32": 32}
 _KNOWN_METHODS = (None, "fp8", "mxfp4", "gptq", "awq", "bitsandbytes", "compressed-tensors")
 _LAYER = re.compile(r"model\.layers\.(\d+)\.")
 
-
 log = logging.getLogger(__name__)
 
 
 class Tensor(NamedTuple):
-    """The type and size of a stored tensor."""
+    """The type and shape of a stored tensor."""
 
     dtype: str  # as safetensors names it
-    size: int  # its number of elements
-
-
-def tensor(dtype: str, shape: list[int]) -> Tensor:
-    return Tensor(dtype, math.prod(shape))
+    shape: list[int]
 
 
 def facts_of(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -50,16 +45,15 @@ def facts_of(checkpoint: Checkpoint) -> dict[str, Any]:
     # An adapter has its base's size and context window, but its own licence and page.
     own = checkpoint.adapter if isinstance(checkpoint, AdapterCheckpoint) else checkpoint
     weights = checkpoint.base if isinstance(checkpoint, AdapterCheckpoint) else checkpoint
-    readers: dict[str, Callable[[], object]] = {
-        "parameters": partial(_parameters, weights),
-        "context": partial(_context, weights),
-        "license": partial(_license, own),
-        "url": partial(_hub_page, own),
-    }
-    found = {}
-    for key, read in readers.items():
+    found: dict[str, object] = {}
+    for key, read, part in (
+        ("parameters", _parameters, weights),
+        ("context", _context, weights),
+        ("license", _license, own),
+        ("url", _hub_page, own),
+    ):
         try:
-            found[key] = read()
+            found[key] = read(part)
         except Exception as error:  # neither an odd file nor the network may stop a run for a fact
             log.debug("%s does not tell its %s: %r", checkpoint.name, key, error)
     # An earlier run may have stored the page of a repository that has since become private.
@@ -97,9 +91,9 @@ def _tensors(checkpoint: Checkpoint, name: str) -> dict[str, Tensor]:
         from huggingface_hub import parse_safetensors_file_metadata
 
         header = parse_safetensors_file_metadata(checkpoint.name, name, revision=checkpoint.commit)
-        return {key: tensor(each.dtype, each.shape) for key, each in header.tensors.items()}
+        return {key: Tensor(each.dtype, each.shape) for key, each in header.tensors.items()}
     stored, _ = safetensors_header(file)
-    return {key: tensor(each["dtype"], each["shape"]) for key, each in stored.items()}
+    return {key: Tensor(each["dtype"], each["shape"]) for key, each in stored.items()}
 
 
 def _context(checkpoint: Checkpoint) -> int | None:
@@ -160,7 +154,7 @@ def count_parameters(tensors: Mapping[str, Tensor], config: Mapping[str, Any]) -
                 continue
         if (packed := _per_element(name, tensors, quantisation)) is None:
             return None
-        total += round(each.size * packed)
+        total += round(math.prod(each.shape) * packed)
     return total
 
 

@@ -70,6 +70,11 @@ class TransformersRunner(LocalRunner[TransformersSettings]):
     engine_name = "transformers"
     _worker: "_Worker | None" = None
 
+    def identity(self) -> dict[str, Any]:
+        # A checkpoint's own code may compute something else than the library's.
+        keys = {"dtype", "max_model_len", "trust_remote_code"}
+        return super().identity() | self.settings.model_dump(include=keys, exclude_defaults=True)
+
     def accelerator_share(self) -> float:
         # It takes what it needs, which is unknown but more than vLLM leaves by default.
         return 0 if self.settings.device == "cpu" else 0.2
@@ -80,8 +85,8 @@ class TransformersRunner(LocalRunner[TransformersSettings]):
             hint = install_hint("transformers", " ".join(PACKAGES))
             raise ModelUnusable(f"this runner needs {' and '.join(missing)}. {hint}")
 
-    def _check_checkpoint(self) -> None:
-        super()._check_checkpoint()
+    def check_setup(self) -> None:
+        super().check_setup()
         if self.adapted and not find_spec("peft"):
             raise ModelUnusable(f"an adapter needs peft. {install_hint('transformers', 'peft')}")
 
@@ -98,11 +103,6 @@ class TransformersRunner(LocalRunner[TransformersSettings]):
         await super().stop()
         if self._worker:
             await self._worker.listener
-
-    def _reply_settings(self) -> dict[str, Any]:
-        # A checkpoint's own code may compute something else than the library's.
-        keys = {"dtype", "max_model_len", "trust_remote_code"}
-        return self.settings.model_dump(include=keys, exclude_defaults=True)
 
     async def _load(self) -> str:
         if self.gpus and (self.settings.device or "").startswith("cuda:"):

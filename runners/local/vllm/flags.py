@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from runners.base import Workspace
@@ -97,11 +97,8 @@ def lora_settings(adapted: AdapterCheckpoint, engine: Mapping[str, Any]) -> dict
 
 def engine_identity(engine: Mapping[str, Any], workspace: Workspace) -> dict[str, Any]:
     """The `engine` settings that can change replies, with each file replaced by its hash."""
-    return {
-        key: _publishable(key, value, workspace)
-        for key, value in recorded_engine(engine).items()
-        if not _SERVING.fullmatch(key)
-    }
+    kept = {k: v for k, v in recorded_engine(engine).items() if not _SERVING.fullmatch(k)}
+    return dict(_map_texts(kept, lambda key, text: _publishable(key, text, workspace)))
 
 
 def gpus_of(engine: Mapping[str, Any]) -> int:
@@ -120,30 +117,26 @@ def gpus_of(engine: Mapping[str, Any]) -> int:
 
 def recorded_engine(engine: Mapping[str, Any]) -> Any:
     """The `engine` table as it is stored with a run: no secrets, and a hash for each address."""
-    return _with_addresses_hashed(without_secrets(engine))
+    return _map_texts(
+        without_secrets(engine),
+        lambda _, text: {"hash": text_hash(text)} if _ADDRESS.match(text) else text,
+    )
 
 
-def _with_addresses_hashed(value: Any) -> Any:
+def _map_texts(value: Any, change: Callable[[str, str], Any], key: str = "") -> Any:
+    """A copy of JSON data in which each non-empty text is replaced by `change(its key, text)`."""
     if isinstance(value, Mapping):
-        return {key: _with_addresses_hashed(item) for key, item in value.items()}
+        return {name: _map_texts(item, change, name) for name, item in value.items()}
     if isinstance(value, list):
-        return list(map(_with_addresses_hashed, value))
-    if isinstance(value, str) and _ADDRESS.match(value):
-        return {"hash": text_hash(value)}
-    return value
+        return [_map_texts(item, change, key) for item in value]
+    return change(key, value) if isinstance(value, str) and value else value
 
 
 def _argument(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _publishable(key: str, value: Any, workspace: Workspace) -> Any:
-    if isinstance(value, dict):
-        return {k: _publishable(k, v, workspace) for k, v in value.items()}
-    if isinstance(value, list):
-        return [_publishable(key, item, workspace) for item in value]
-    if not isinstance(value, str) or not value:
-        return value
+def _publishable(key: str, value: str, workspace: Workspace) -> Any:
     # A bare word such as "qwen3" is a name, even if the board has a folder of that name.
     may_be_path = "/" in value or "." in value or _PATH_KEY.fullmatch(key)
     path = local_path(value, workspace)

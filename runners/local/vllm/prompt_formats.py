@@ -49,11 +49,6 @@ def prompt_format(
     return PromptFormat(fields={_EFFORT: arguments[_EFFORT]})
 
 
-def loads_mistral_weights(flags: Mapping[str, Any]) -> bool:
-    """Whether vLLM prefers Mistral's weight files to transformers' if a repository has both."""
-    return flags.get("load_format", "auto") in ("auto", "mistral")
-
-
 def _gets_mistral_tokenizer(weights: Checkpoint, engine: Mapping[str, Any]) -> bool:
     mode = engine.get("tokenizer_mode", "auto")
     if mode != "auto" or "tokenizer" in engine:

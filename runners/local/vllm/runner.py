@@ -11,9 +11,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, JsonValue, model_validator
 
 from runners.conversation import Reply, Request
 from runners.errors import ModelUnusable
@@ -28,7 +28,7 @@ from runners.local.vllm.flags import (
     lora_settings,
     recorded_engine,
 )
-from runners.local.vllm.prompt_formats import PromptFormat, loads_mistral_weights, prompt_format
+from runners.local.vllm.prompt_formats import PromptFormat, prompt_format
 
 if TYPE_CHECKING:
     from runners.local.vllm.client import VllmClient
@@ -53,13 +53,8 @@ class VllmSettings(LocalSettings):
 
     executable: str | None = None
     """The `vllm` program. Default: `EVALSITE_VLLM`, then evalsite's environment, then `PATH`."""
-    engine: dict[str, JsonValue] = Field(default_factory=dict)
+    engine: Annotated[dict[str, JsonValue], AfterValidator(checked_engine)] = {}
     """[Flags of `vllm serve`](guides/local-models.md#vllm)."""
-
-    @field_validator("engine")
-    @classmethod
-    def _is_passable(cls, engine: dict[str, Any]) -> dict[str, Any]:
-        return checked_engine(engine)
 
     @model_validator(mode="before")
     @classmethod
@@ -80,6 +75,10 @@ class VllmRunner(LocalRunner[VllmSettings]):
     engine_name = "vLLM"
     _client: "VllmClient | None" = None
 
+    def identity(self) -> dict[str, Any]:
+        engine = engine_identity(self.settings.engine, self.workspace)
+        return super().identity() | ({"engine": engine} if engine else {})
+
     def recorded_settings(self) -> dict[str, Any]:
         return super().recorded_settings() | {"engine": recorded_engine(self.settings.engine)}
 
@@ -97,7 +96,8 @@ class VllmRunner(LocalRunner[VllmSettings]):
         super().check_installed()
         self._executable()
 
-    def _check_checkpoint(self) -> None:
+    def check_setup(self) -> None:
+        self.check_installed()
         if self.adapted:
             lora_settings(self.adapted, self.settings.engine)
         if self._format.flags or not self.settings.engine.keys() & {"tokenizer", "tokenizer_mode"}:
@@ -114,11 +114,9 @@ class VllmRunner(LocalRunner[VllmSettings]):
             self.settings.chat_template_args or {},
         )
 
-    def _flags(self) -> dict[str, Any]:
-        return self._format.flags | self.settings.engine
-
     def _prefers_mistral_weights(self) -> bool:
-        return loads_mistral_weights(self._flags())
+        flags = self._format.flags | self.settings.engine
+        return flags.get("load_format", "auto") in ("auto", "mistral")
 
     async def ask(self, request: Request) -> Reply:
         assert self._client, "start comes first"
@@ -131,10 +129,6 @@ class VllmRunner(LocalRunner[VllmSettings]):
                 await client.close()
         finally:
             await super().stop()
-
-    def _reply_settings(self) -> dict[str, Any]:
-        engine = engine_identity(self.settings.engine, self.workspace)
-        return {"engine": engine} if engine else {}
 
     async def _load(self) -> str:
         from runners.local.vllm.client import VllmClient
@@ -191,7 +185,8 @@ class VllmRunner(LocalRunner[VllmSettings]):
         if adapted := self.adapted:
             # Requests name the adapter. Under the same name, the base could answer them.
             ours |= {"served_model_name": "base", **lora_settings(adapted, self.settings.engine)}
-        return {k: v for k, v in (ours | self._flags()).items() if v is not None}
+        flags = ours | self._format.flags | self.settings.engine
+        return {key: value for key, value in flags.items() if value is not None}
 
     def _executable(self) -> Path:
         if named := self.settings.executable:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from evalsite.tabular.row import Cells, DamagedCell
-from evalsite.tabular.values import json_in_cell, without_surrogates
+from evalsite.tabular.row import Cells, DamagedCell, json_in_cell, without_surrogates
 from evalsite.util.text import nfkc
 
 _INVISIBLE = " \0\u200b\ufeff"

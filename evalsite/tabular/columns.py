@@ -6,8 +6,7 @@ from typing import Any
 
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
-from evalsite.tabular.row import DamagedCell, Rows, TableReading
-from evalsite.tabular.values import json_in_cell
+from evalsite.tabular.row import DamagedCell, Rows, TableReading, json_in_cell
 from evalsite.util.text import nfkc
 
 _NAMES_SHOWN = 20

@@ -12,8 +12,7 @@ from typing import Any
 from evalsite.datasets.answer_keys import AnswerKey, KeyReader, written_answers
 from evalsite.datasets.cells import BadRow, as_text, folded, parsed_cell, quoted, required_text
 from evalsite.tabular.columns import plain_name
-from evalsite.tabular.row import Cells, Rows, TableRow
-from evalsite.tabular.values import json_in_cell
+from evalsite.tabular.row import Cells, Rows, TableRow, json_in_cell
 from evalsite.util.text import nfkc
 
 _OPTION = "(?:option|choice|answer|选项)"

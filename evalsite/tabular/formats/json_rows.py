@@ -10,8 +10,7 @@ from typing import Any
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import WantedColumns, plain_names
-from evalsite.tabular.row import Rows, TableReading, TableRow
-from evalsite.tabular.values import without_surrogates
+from evalsite.tabular.row import Rows, TableReading, TableRow, without_surrogates
 
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
 _COMMENT_LINE = re.compile(r"\n[ \t]*(?://|#).*")

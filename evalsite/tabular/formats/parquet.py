@@ -18,8 +18,7 @@ from thrift.transport.TTransport import TMemoryBuffer
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import plain_names
-from evalsite.tabular.row import DamagedCell, Rows, TableReading, TableRow
-from evalsite.tabular.values import as_typed
+from evalsite.tabular.row import DamagedCell, Rows, TableReading, TableRow, as_typed
 
 _CHARACTER_BYTES = 5  # more than UTF-8 takes
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")

@@ -21,8 +21,7 @@ from evalsite.tabular.columns import WantedColumns, plain_name
 from evalsite.tabular.encoding import SAVE_AS_TEXT, unify_line_ends
 from evalsite.tabular.formats import grid
 from evalsite.tabular.formats.grid import HEADER_WITHIN_LINES, NO_HEADER
-from evalsite.tabular.row import DamagedCell, Rows, TableReading
-from evalsite.tabular.values import as_typed
+from evalsite.tabular.row import DamagedCell, Rows, TableReading, as_typed
 
 _Records = Iterator[tuple[int, list[Any]]]  # each row's number and values
 

@@ -1,5 +1,6 @@
 """The interface that every runner implements."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -52,6 +53,11 @@ class Workspace:
     root: Path
     cache: Path
     read_table: TableReader
+
+    def path_of(self, setting: str | Path) -> Path:
+        """The absolute path that a setting names, which may start at `root` or at ~."""
+        # Unlike Path's, this `expanduser` does not raise for the ~name of no user.
+        return (self.root / os.path.expanduser(Path(setting))).absolute()  # noqa: PTH111
 
 
 class RunnerSettings(BaseModel):

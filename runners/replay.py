@@ -82,7 +82,7 @@ class ReplayRunner(Runner[ReplaySettings]):
 
     @property
     def path(self) -> Path:
-        return self.workspace.root / self.settings.file.expanduser()
+        return self.workspace.path_of(self.settings.file)
 
     def replies_by_id(self, benchmark: str) -> dict[str, list[str]]:
         """The first repeat's reply texts by question id, from the rows that have no prompt."""

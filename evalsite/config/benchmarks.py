@@ -7,10 +7,9 @@ from pydantic import model_validator
 
 from evalsite.benchmarks import registry
 from evalsite.benchmarks.registry import SUITES, TAKEN_NAMES, expanded
-from evalsite.config.file import check_name, place_of
 from evalsite.config.plugins import names_a_plugin, read_plugin_entry
 from evalsite.config.schema import BenchmarkEntry
-from evalsite.config.validation import validate
+from evalsite.config.validation import check_name, place_of, validate
 from evalsite.errors import EvalsiteError
 
 _IMPORTED_KEYS = "title", "description", "dimension", "closed", "transcripts", "private", "protocol"

@@ -82,12 +82,3 @@ def _explain(error: str, text: str) -> str:
     elif re.search("twice|overwrite", cause):
         remedy = "It repeats a key or a table. Remove or rename one"
     return f"{CONFIG_NAME}, line {position[1]} is not valid TOML ({cause}). {remedy}."
-
-
-def check_name(name: str, where: str) -> None:
-    if not name.strip() or not name.isprintable():
-        raise EvalsiteError(f"{where}: a name must be one line of visible text. Rename it.")
-
-
-def place_of(table: str, name: str) -> str:
-    return f"{CONFIG_NAME}, [{table}.{name}]"

@@ -12,9 +12,9 @@ from evalsite.benchmarks.registry import BUILT_IN, SUITES, canonical_name
 from evalsite.config import schema
 from evalsite.config.benchmarks import read_benchmarks, read_imported
 from evalsite.config.board import Config
-from evalsite.config.file import place_of, read_toml
+from evalsite.config.file import read_toml
 from evalsite.config.models import read_models
-from evalsite.config.validation import validate
+from evalsite.config.validation import place_of, validate
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.util.board_files import CONFIG_NAME, DATABASE_NAME
 

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from evalsite.config.checkpoint_names import FolderPattern
-from evalsite.config.file import check_name, place_of
 from evalsite.config.plugins import names_a_plugin, read_plugin_settings
 from evalsite.config.schema import ModelEntry
-from evalsite.config.validation import validate
+from evalsite.config.validation import check_name, place_of, validate
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError, suggest
 from runners import RUNNERS, RunnerSettings, is_local, runner_class

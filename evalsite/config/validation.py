@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evalsite.errors import EvalsiteError, suggest
+from evalsite.util.board_files import CONFIG_NAME
 
 TableT = TypeVar("TableT", bound=BaseModel)
 
@@ -56,3 +57,14 @@ def _nested(table: type[BaseModel], path: list[str]) -> type[BaseModel]:
                 if isinstance(candidate, type) and issubclass(candidate, BaseModel):
                     table = candidate
     return table
+
+
+def check_name(name: str, where: str) -> None:
+    """Raise unless a model's or benchmark's name is one line of visible text."""
+    if not name.strip() or not name.isprintable():
+        raise EvalsiteError(f"{where}: a name must be one line of visible text. Rename it.")
+
+
+def place_of(table: str, name: str) -> str:
+    """How error messages name the entry `[table.name]` of evalsite.toml."""
+    return f"{CONFIG_NAME}, [{table}.{name}]"

@@ -33,16 +33,18 @@ class Download:
 
     def read(self) -> bytes:
         """The verified content: from EVALSITE_DATA, else from the cache, else downloaded."""
-        supplied, cached = self._supplied(), self._cached()
-        if supplied and supplied.is_file():
+        if not (file := self.find()):
+            content = self._fetch()
+            write_whole(self._cached(), content)
+            return content
+        content = file.read_bytes()
+        if not (mismatch := self._mismatch(content)):
+            return content
+        remedy = "Delete it, and it will be downloaded again."
+        if file == self._supplied():
             addresses = " or ".join([self.url, *self.mirrors])
             remedy = f"Replace it with {addresses}, or unset {DATA_VARIABLE}."
-            return self._read_copy(supplied, remedy)
-        if cached.is_file():
-            return self._read_copy(cached, "Delete it, and it will be downloaded again.")
-        content = self._fetch()
-        write_whole(cached, content)
-        return content
+        raise EvalsiteError(f"{file} {mismatch}. {remedy}")
 
     def _supplied(self) -> Path | None:
         folder = os.environ.get(DATA_VARIABLE)
@@ -52,12 +54,6 @@ class Download:
 
     def _cached(self) -> Path:
         return cache_folder() / "data" / self.path
-
-    def _read_copy(self, file: Path, remedy: str) -> bytes:
-        content = file.read_bytes()
-        if mismatch := self._mismatch(content):
-            raise EvalsiteError(f"{file} {mismatch}. {remedy}")
-        return content
 
     def _fetch(self) -> bytes:
         from http.client import HTTPException

@@ -11,10 +11,9 @@ from typing import Any, Literal, cast
 from evalsite.benchmarks.base import Benchmark, Chat
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import benchmark_class
-from evalsite.config.file import place_of
 from evalsite.config.plugins import PluginEntry
 from evalsite.config.schema import BenchmarkEntry, Table, Text
-from evalsite.config.validation import validate
+from evalsite.config.validation import place_of, validate
 from evalsite.core.answer import Answer
 from evalsite.core.description import Methodology, TranscriptPolicy
 from evalsite.core.grade import Fault, Grade, HarnessError, JudgeError

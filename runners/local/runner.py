@@ -14,7 +14,7 @@ from runners.base import Runner, RunnerSettings
 from runners.conversation import Request, Sampling
 from runners.errors import ModelUnusable
 from runners.local.checkpoints.adapter import AdapterCheckpoint, with_its_base
-from runners.local.checkpoints.checkpoint import Checkpoint, find_checkpoint, local_path
+from runners.local.checkpoints.checkpoint import Checkpoint, find_checkpoint
 from runners.local.checkpoints.download import download
 from runners.local.checkpoints.facts import facts_of
 from runners.local.checkpoints.fingerprint import text_hash
@@ -98,7 +98,7 @@ class LocalRunner(Runner[LocalSettingsT]):
         """The text of the template that replaces the checkpoint's own."""
         if self.settings.chat_template is None:
             return None
-        file = local_path(self.settings.chat_template, self.workspace)
+        file = self.workspace.path_of(self.settings.chat_template)
         try:
             template = file.read_text(encoding="utf-8-sig")
         except OSError as error:

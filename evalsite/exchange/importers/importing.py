@@ -12,7 +12,7 @@ from evalsite.board.standings import Standings
 from evalsite.board.visibility.restrictions import remember
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
-from evalsite.config.file import check_name
+from evalsite.config.validation import check_name
 from evalsite.errors import EvalsiteError
 from evalsite.exchange import EXPORTS
 from evalsite.exchange.import_types import ImportOptions, ImportReport

@@ -152,7 +152,7 @@ class HubCheckpoint(Checkpoint):
 
 def find_checkpoint(model: str, revision: str | None, workspace: Workspace) -> Checkpoint:
     """Resolve a folder or Hub name to exact weights, without loading or downloading them."""
-    path = local_path(model, workspace)
+    path = workspace.path_of(model)
     if not path.exists():
         if model.startswith((".", "/", "~")) or model.endswith("/") or model.count("/") > 1:
             raise ModelUnusable(f"there is no folder {path}. Correct the model's path.")
@@ -165,13 +165,6 @@ def find_checkpoint(model: str, revision: str | None, workspace: Workspace) -> C
         )
     digest = fingerprint(path, workspace.cache)
     return FolderCheckpoint(f"checkpoint-{digest[:12]}", path, digest)
-
-
-def local_path(setting: str, workspace: Workspace) -> Path:
-    path = Path(setting)
-    with suppress(RuntimeError):  # ~name of no user
-        path = path.expanduser()
-    return (workspace.root / path).absolute()
 
 
 def _on_hub(name: str, revision: str | None) -> Checkpoint:

@@ -10,7 +10,6 @@ from typing import Any
 from runners.base import Workspace
 from runners.errors import ModelUnusable
 from runners.local.checkpoints.adapter import AdapterCheckpoint
-from runners.local.checkpoints.checkpoint import local_path
 from runners.local.checkpoints.fingerprint import fingerprint, text_hash
 from runners.secrets import without_secrets
 
@@ -139,7 +138,7 @@ def _argument(value: Any) -> str:
 def _publishable(key: str, value: str, workspace: Workspace) -> Any:
     # A bare word such as "qwen3" is a name, even if the board has a folder of that name.
     may_be_path = "/" in value or "." in value or _PATH_KEY.fullmatch(key)
-    path = local_path(value, workspace)
+    path = workspace.path_of(value)
     if may_be_path and os.access(path, os.F_OK):
         return {"fingerprint": fingerprint(path, workspace.cache)}
     return value if _WORD_OR_HUB_NAME.fullmatch(value) else {"hash": text_hash(value)}

@@ -17,7 +17,6 @@ from pydantic import AfterValidator, JsonValue, model_validator
 
 from runners.conversation import Reply, Request
 from runners.errors import ModelUnusable
-from runners.local.checkpoints.checkpoint import local_path
 from runners.local.runner import LocalRunner, LocalSettings, explicit_sampling, install_hint
 from runners.local.think_tags import special_tokens
 from runners.local.vllm.flags import (
@@ -191,7 +190,7 @@ class VllmRunner(LocalRunner[VllmSettings]):
     def _executable(self) -> Path:
         if named := self.settings.executable:
             origin = "`executable`"
-            found = shutil.which(local_path(named, self.workspace) if "/" in named else named)
+            found = shutil.which(self.workspace.path_of(named) if "/" in named else named)
         elif named := os.environ.get(EXECUTABLE_VARIABLE):
             origin, found = EXECUTABLE_VARIABLE, shutil.which(named)
         else:

@@ -38,35 +38,30 @@ class Throttle:
     def __init__(self, most: int) -> None:
         self._most = self.limit = most
         self._in_flight = 0
-        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._queue = asyncio.Lock()
+        self._freed = asyncio.Event()
         self._cuts = 0
         self._ended = self._throttled = 0
 
     @property
     def has_free_slot(self) -> bool:
-        return self._in_flight < self.limit and not self._waiting
+        return self._in_flight < self.limit and not self._queue.locked()
 
     async def enter(self) -> int:
         """Wait until another request may be in flight. Returns a ticket to pass to `leave`."""
-        if self.has_free_slot:
+        async with self._queue:
+            while self._in_flight >= self.limit:
+                self._freed.clear()
+                await self._freed.wait()
             self._in_flight += 1
             return self._cuts
-        turn = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
-        try:
-            await turn
-        except asyncio.CancelledError:
-            self._in_flight -= not turn.cancelled()
-            self._admit()
-            raise
-        return self._cuts
 
     def leave(self, ticket: int, *, throttled: bool) -> None:
         self._in_flight -= 1
         # What was sent before the last cut says nothing about the present limit.
         if ticket == self._cuts:
             self._count(throttled)
-        self._admit()
+        self._freed.set()
 
     def _count(self, throttled: bool) -> None:
         self._ended += 1
@@ -79,12 +74,6 @@ class Throttle:
         else:
             return
         self._ended = self._throttled = 0
-
-    def _admit(self) -> None:
-        while self._waiting and self._in_flight < self.limit:
-            if not (turn := self._waiting.popleft()).done():
-                self._in_flight += 1
-                turn.set_result(None)
 
 
 class RateLimits:

@@ -67,7 +67,7 @@ class AnthropicRunner(RemoteRunner[AnthropicSettings]):
         # The list comes in pages and leaves aliases out, so absence from it proves little.
         if is_listed or listing.get("has_more"):
             return True
-        return bool(await self._connect().health.documents(f"models/{quote(self.model, safe='')}"))
+        return bool(await self._connect().documents(f"models/{quote(self.model, safe='')}"))
 
     def _usual_headers(self, key: str | None) -> dict[str, str]:
         headers = super()._usual_headers(key)

@@ -10,7 +10,7 @@ from runners.errors import RequestFailed
 from runners.token_counts import most_tokens
 
 if TYPE_CHECKING:
-    from runners.http.health import HealthCheck
+    from runners.http.server_pool import ServerPool
 
 OLLAMA_PORT = 11434
 # Ollama signs each reply with this, on whatever port or behind whatever proxy.
@@ -23,9 +23,9 @@ _MORE_WORDS = "\nOne two three four five six seven eight."
 class OllamaContext:
     """The context window that Ollama loaded a model with, often far less than the model's own."""
 
-    def __init__(self, model: str, server: "HealthCheck") -> None:
+    def __init__(self, model: str, servers: "ServerPool") -> None:
         self._model = model
-        self._server = server
+        self._servers = servers
         self._loaded: int | None = None
         self._trained: int | None = None
         self._asking = asyncio.Lock()
@@ -81,13 +81,13 @@ class OllamaContext:
             names = {self._model.lower(), f"{self._model.lower()}:latest"}
             loaded = [
                 entry.get("context_length")
-                for listing in await self._server.documents("../api/ps")
+                for listing in await self._servers.documents("../api/ps")
                 for entry in listing.get("models") or []
                 if isinstance(entry, dict) and str(entry.get("name")).lower() in names
             ]
             if not (context := _smallest(loaded)):
                 return
-            shown = await self._server.documents("../api/show", {"model": self._model})
+            shown = await self._servers.documents("../api/show", {"model": self._model})
             facts = [page["model_info"] for page in shown if page.get("model_info")]
             lengths = [f.get(f"{f.get('general.architecture')}.context_length") for f in facts]
             self._loaded, self._trained = context, _smallest(lengths)

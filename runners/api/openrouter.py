@@ -12,7 +12,7 @@ from runners.http.api_errors import parse_json
 from runners.http.event_stream import event_data
 
 if TYPE_CHECKING:
-    from runners.http.health import HealthCheck
+    from runners.http.server_pool import ServerPool
 
 # A host with these limits fits every built-in benchmark's prompts and thinking.
 AMPLE_CONTEXT = 65_536
@@ -79,9 +79,9 @@ class OpenRouterHost:
 class Routing:
     """Sends all of a model's requests to the same OpenRouter host, with prompt compression off."""
 
-    def __init__(self, model: str, body: Mapping[str, Any], server: "HealthCheck") -> None:
+    def __init__(self, model: str, body: Mapping[str, Any], servers: "ServerPool") -> None:
         self._model = model
-        self._server = server
+        self._servers = servers
         self._own = body["provider"] if isinstance(body.get("provider"), dict) else {}
         self._plugins = body["plugins"] if isinstance(body.get("plugins"), list) else []
         self._hosts: list[OpenRouterHost] | None = None  # the best first
@@ -123,7 +123,7 @@ class Routing:
         self._has_answered = True
 
     async def _ranked(self) -> list[OpenRouterHost]:
-        pages = await self._server.documents(f"models/{quote(self._model, safe='/:')}/endpoints")
+        pages = await self._servers.documents(f"models/{quote(self._model, safe='/:')}/endpoints")
         try:
             entries = pages[0]["data"]["endpoints"]
             hosts = [

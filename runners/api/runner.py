@@ -115,7 +115,7 @@ class RemoteRunner(Runner[SettingsT]):
     async def check_service(self) -> None:
         chosen = self.settings.check_model
         checks_model = self.settings.preset.lists_every_name if chosen is None else chosen
-        await self._connect().health.check(self._check_listing if checks_model else None)
+        await self._connect().check(self._check_listing if checks_model else None)
 
     async def _check_listing(self, address: str, listing: Any) -> None:
         """Raise `ModelUnusable` if a server's list of models proves that it lacks this one."""
@@ -136,14 +136,14 @@ class RemoteRunner(Runner[SettingsT]):
         if reply.reasoning:
             self.expect_thinking()
         if self._is_ollama:
-            self._ollama = self._ollama or OllamaContext(self.model, self._connect().health)
+            self._ollama = self._ollama or OllamaContext(self.model, self._connect())
             return await self._ollama.checked(request, reply, self._ask_until_accepted)
         return reply
 
     async def _ask_until_accepted(self, request: Request) -> Reply:
         """Send a request, and resend it without a refused field or to another OpenRouter host."""
         if self.settings.preset.name == "openrouter" and not self._routing:
-            self._routing = Routing(self.model, self.settings.body or {}, self._connect().health)
+            self._routing = Routing(self.model, self.settings.body or {}, self._connect())
         routing = self._routing
         while True:
             host = await routing.host() if routing else None

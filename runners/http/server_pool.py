@@ -1,16 +1,16 @@
-"""Sends a model's requests to its servers, with retries, rate limits and failover."""
+"""Checks a model's servers and sends them its requests, with retries, rate limits and failover."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from time import monotonic
+from typing import Any
 
 from runners.conversation import Reply
-from runners.errors import RequestFailed
+from runners.errors import ModelUnusable, RequestFailed
 from runners.http import ChatCall
 from runners.http.api_errors import ApiError, Cause, classify
 from runners.http.client import HttpClient, TryOutcome, Unreachable, final_outcome
-from runners.http.health import HealthCheck
 from runners.http.output_limit import OutputLimitFinder
 from runners.http.pacing import RateLimits, StopSignal, Throttle, backoff
 from runners.http.replicas import Replica, Replicas
@@ -18,6 +18,9 @@ from runners.secrets import Redaction
 
 # A service that has throttled every request for this long has a limit by the hour or the day.
 LONGEST_THROTTLING = 60.0
+
+# Given a server's address and its list of models, raises `ModelUnusable` if ours is not among them.
+ListingCheck = Callable[[str, Any], Awaitable[None]]
 
 
 class ServerPool:
@@ -37,7 +40,7 @@ class ServerPool:
         self._replicas = Replicas(base_urls)
         self._retries = retries
         self._client = HttpClient(headers, Redaction(secrets), classify)
-        self.health = HealthCheck(self._replicas, self._client)
+        self._check_listing: ListingCheck | None = None
         self._throttle = Throttle(concurrency)
         self._rates = RateLimits(*per_minute) if any(per_minute) else None
         self._last_reply = 0.0
@@ -46,6 +49,25 @@ class ServerPool:
 
     async def close(self) -> None:
         await self._client.close()
+
+    async def check(self, check_listing: ListingCheck | None) -> None:
+        """Raise unless some replica answers, and pass each list of models to `check_listing`."""
+        replicas, found = self._replicas.all, await self._get_from_all("models")
+        if all(isinstance(each, Unreachable) for each in found):
+            raise found[0]
+        for replica, listing in zip(replicas, found, strict=True):
+            if isinstance(listing, Unreachable):
+                self._replicas.note_failure(replica, "no connection", is_lasting=True)
+            elif isinstance(listing, ModelUnusable):
+                raise listing
+            elif check_listing and listing is not None:
+                await check_listing(replica.address, listing)
+                replica.is_checked = True
+                self._check_listing = check_listing if len(replicas) > 1 else None
+
+    async def documents(self, path: str, query: Any = None) -> list[dict[str, Any]]:
+        """The JSON object at `path` from each replica that offers one."""
+        return [each for each in await self._get_from_all(path, query) if isinstance(each, dict)]
 
     async def post(self, call: ChatCall) -> Reply:
         """Send a chat request until there is a reply, or the retries are used up."""
@@ -97,9 +119,7 @@ class ServerPool:
             replica = await self._wait_for_turn(call.tokens, avoided)
             replica.in_flight += 1
             try:
-                outcome = await self.health.failure_of(replica) or await self._client.post(
-                    replica, call
-                )
+                outcome = await self._recheck(replica) or await self._client.post(replica, call)
             finally:
                 replica.in_flight -= 1
                 if self._rates:
@@ -110,6 +130,27 @@ class ServerPool:
         finally:
             self._throttle.leave(ticket, throttled=throttled)
         return replica, outcome
+
+    async def _recheck(self, replica: Replica) -> ApiError | Unreachable | None:
+        """Recheck a replica that was down, which may now serve another model. None if it is fit."""
+        if replica.is_checked or not self._check_listing:
+            return None
+        listing = await self._client.get(replica, "models")
+        if isinstance(listing, Unreachable):
+            return listing
+        if listing is None or isinstance(listing, ModelUnusable):
+            return ApiError(Cause.TEMPORARY, "no list of models, which other replicas give")
+        try:
+            await self._check_listing(replica.address, listing)
+        except ModelUnusable:
+            return ApiError(Cause.NOT_FOUND, "a list of models without this one")
+        replica.is_checked = True
+        return None
+
+    async def _get_from_all(self, path: str, query: Any = None) -> list[Any]:
+        return await asyncio.gather(
+            *(self._client.get(each, path, query) for each in self._replicas.all)
+        )
 
     def _note(self, replica: Replica, outcome: TryOutcome) -> None:
         if isinstance(outcome, Reply):

@@ -44,7 +44,7 @@ def ask_second_judge(
     model = Model(second, make_runner(second, config))
     if audited.run.row.judge and audited.run.row.judge["weights"] == model.weights:
         raise EvalsiteError(f"{name} is the board's own judge. Name another model.")
-    protocol, _ = define_protocol(benchmark, audited.run.limit, model.hash)
+    protocol, _ = define_protocol(chosen.questions, audited.run.limit, model.hash)
     questions = {posed.hash: posed.question for posed in protocol.questions}
     drawn = audited.draw(size, seed)
     if any(item.question not in questions for item in drawn):

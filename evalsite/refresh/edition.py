@@ -17,7 +17,7 @@ from evalsite.core.question import Question
 from evalsite.datasets.cells import wording_of
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.id_tracking.amendments import IdList, current_pins
-from evalsite.evaluate.plan.question_set import narrowed, numbering_of, read_questions
+from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.refresh.choosing import hardest, rotate
 from evalsite.store.database import open_or_empty, open_results
@@ -48,10 +48,10 @@ def keep_hardest(
     config: Config, name: str, size: int, seed: int, output: Path | None
 ) -> NextEdition:
     """Write an edition of the `size` questions that the stored models most often fail."""
-    benchmark = _benchmark(config, name)
-    current, _ = narrowed(benchmark, read_questions(benchmark))
+    questions = _question_set(config, name)
+    current, _ = questions.narrowed(questions.read())
     with open_results(config.database) as database, database.snapshot():
-        today = numbering_of(benchmark)
+        today = questions.numbering()
 
         @cache
         def ids_today(protocol: str) -> dict[str, str | None]:
@@ -59,12 +59,12 @@ def keep_hardest(
             return {id: today.id_of(question, as_run) for id, question in as_run.by_id.items()}
 
         standings = Standings(database, config)
-        kept, models = hardest(standings, benchmark.name, current, size, seed, ids_today)
+        kept, models = hardest(standings, questions.benchmark.name, current, size, seed, ids_today)
     if len(models) < FEW_MODELS:
         log.warning("only %s chose these, and will look worse than others.", " and ".join(models))
     by = counted(len(models), "model")
     summary = f"the {size:,} of {len(current):,} questions that {by} failed most"
-    return _as_ids(config, benchmark, kept, summary, output)
+    return _as_ids(config, questions, kept, summary, output)
 
 
 def renew(
@@ -74,9 +74,10 @@ def renew(
 
     They come from the file `pool`, or else from the benchmark's questions that were never asked.
     """
-    benchmark = _benchmark(config, name)
-    every, entry = read_questions(benchmark), benchmark.entry
-    current, _ = narrowed(benchmark, every)
+    questions = _question_set(config, name)
+    every, benchmark = questions.read(), questions.benchmark
+    entry = benchmark.entry
+    current, _ = questions.narrowed(every)
     with open_or_empty(config.database) as database, database.snapshot():
         asked = queries.question_texts(database)
     used_ids = {id for of, id, _, _ in asked if of == benchmark.name} | {q.id for q in current}
@@ -107,7 +108,7 @@ def renew(
     retired = len(current) - len(kept)
     summary = f"{len(kept):,} kept as anchors, {retired:,} retired, {len(drawn):,} new"
     if pool is None:
-        return _as_ids(config, benchmark, [*kept, *drawn], summary, output)
+        return _as_ids(config, questions, [*kept, *drawn], summary, output)
     # Amendments go by id, so an id must never pass to another question.
     ids = _free_names([question.id for question in drawn], used_ids | {q.id for q in every})
     used_clusters = {question.cluster or "" for question in every}
@@ -120,12 +121,12 @@ def renew(
     return NextEdition(benchmark.name, path, summary, "file", outdated)
 
 
-def _benchmark(config: Config, name: str) -> Benchmark[Any]:
+def _question_set(config: Config, name: str) -> QuestionSet:
     chosen = choose_benchmarks(config, [name])
     if len(chosen) > 1:
         names = ", ".join(each.benchmark.name for each in chosen)
         raise EvalsiteError(f"{name} stands for several benchmarks. Name one of {names}.")
-    return chosen[0].benchmark
+    return chosen[0].questions
 
 
 def _free_names(names: Iterable[str], taken: set[str]) -> dict[str, str]:
@@ -152,11 +153,12 @@ def _row(question: Question) -> dict[str, Any]:
 
 
 def _as_ids(
-    config: Config, benchmark: Benchmark[Any], kept: list[Question], summary: str, to: Path | None
+    config: Config, questions: QuestionSet, kept: list[Question], summary: str, to: Path | None
 ) -> NextEdition:
+    benchmark = questions.benchmark
     path = _write(benchmark, ({"id": q.id, "category": q.category} for q in kept), to)
     edition = IdList("edition", dict.fromkeys(question.id for question in kept), path)
-    pins.store(config.database, benchmark.name, current_pins(edition, numbering_of(benchmark)))
+    pins.store(config.database, benchmark.name, current_pins(edition, questions.numbering()))
     outdated = ["sample"] if benchmark.entry.sample else []
     return NextEdition(benchmark.name, path, summary, "edition", outdated)
 

@@ -118,13 +118,13 @@ def _benchmark(name: str, config: Config) -> str:
     chosen.benchmark.check_ready()
     if absent := [file for file in chosen.benchmark.downloads() if not file.find()]:
         return f"the first run will download {counted(len(absent), 'file')}"
-    protocol, description = define_protocol(chosen.benchmark, limit=None, judge=None)
+    protocol, description = define_protocol(chosen.questions, limit=None, judge=None)
     screen_if_quick(chosen.benchmark, protocol)
     source = []
     if isinstance(config.benchmarks[name], PluginEntry):
         source.append(f"its code's hash is {description.methodology.environment['source']}")
         (again,) = choose_benchmarks(config, [name])
-        if define_protocol(again.benchmark, limit=None, judge=None)[0].hash != protocol.hash:
+        if define_protocol(again.questions, limit=None, judge=None)[0].hash != protocol.hash:
             raise EvalsiteError(
                 "its questions or prompts differ each time, so no reply could be reused or "
                 "compared. Draw them from random.Random(self.entry.seed)."

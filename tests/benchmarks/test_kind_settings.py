@@ -24,7 +24,7 @@ EXAMPLES = [
 def posed(board, **entry):
     board.configure(benchmarks={"b": {"file": "q.jsonl", **entry}})
     (chosen,) = choose_benchmarks(load_config(board.path), ["b"])
-    return define_protocol(chosen.benchmark, None, None)
+    return define_protocol(chosen.questions, None, None)
 
 
 def methodology_page(board):

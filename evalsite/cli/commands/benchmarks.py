@@ -71,7 +71,7 @@ def prepare(directory: Path, names: list[str], models: list[str]) -> None:
     if models or (not names and any(model.entry.evaluate for model in config.models.values())):
         wanted = choose_models(config, models, {})
     for chosen in choose_benchmarks(config, names) if names or not models else ():
-        say(f"{chosen.benchmark.name} is ready: {prepare_benchmark(chosen.benchmark)}.")
+        say(f"{chosen.benchmark.name} is ready: {prepare_benchmark(chosen.questions)}.")
         wanted += filter(None, [chosen.judge])
     for model in {model.id: model for model in wanted}.values():
         if (runner := make_runner(model, config)).local:
@@ -107,11 +107,11 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
             "reply": None,
         }
         for chosen in selected
-        for posed in define_protocol(chosen.benchmark, limit, judge=None)[0].questions
+        for posed in define_protocol(chosen.questions, limit, judge=None)[0].questions
     ]
     # A built-in's rows never move.
-    for benchmark in (each.benchmark for each in selected if each.benchmark.entry.kind):
-        record_printed_ids(config, benchmark)
+    for questions in (each.questions for each in selected if each.benchmark.entry.kind):
+        record_printed_ids(config, questions)
     if output_format == "csv":
         print_csv(rows)
     else:
@@ -165,4 +165,4 @@ def preview(
         if ids and len(chosen) > 1:
             raise click.UsageError("--id needs one benchmark. Name it.")
         for each in chosen:
-            previewing.print_benchmark(each.benchmark, ids or _FIRST_FEW)
+            previewing.print_benchmark(each.questions, ids or _FIRST_FEW)

@@ -6,11 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 
-from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.cli.output.terminal import say
@@ -18,6 +16,7 @@ from evalsite.config.board import Config
 from evalsite.datasets.question_files import used_columns
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.plan.protocol import define_protocol
+from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.store.results.records import PreparedQuestion
 from evalsite.tabular import Rows
 from evalsite.tabular.reader import TABLE_SUFFIX
@@ -49,20 +48,20 @@ def print_file(
     made = benchmark_class(name, kind)
     stated = {"encoding": encoding.strip()} if encoding and encoding.strip() else {}
     entry = made.Entry.model_validate({"kind": kind, "file": path.absolute(), **stated})
-    print_benchmark(made(name, entry, config.root, has_judge=False), shown)
+    print_benchmark(QuestionSet(made(name, entry, config.root, has_judge=False)), shown)
     keys = {"kind": kind, "file": Path(os.path.relpath(path, config.root)).as_posix()}
     say(f"To put it on the board, add this to {CONFIG_NAME}:\n")
     say(tomli_w.dumps({"benchmarks": {name: keys | stated}}).rstrip())
 
 
-def print_benchmark(benchmark: Benchmark[Any], shown: Sequence[str] | int) -> None:
+def print_benchmark(question_set: QuestionSet, shown: Sequence[str] | int) -> None:
     """Preview a benchmark. `shown` is the ids of the questions to print, or their number."""
-    entry = benchmark.entry
+    benchmark, entry = question_set.benchmark, question_set.benchmark.entry
     say(f"{benchmark.name} ({entry.kind or 'built-in'})")
     # Ahead of the questions, since this is what explains a refusal of them.
     for rows in entry.tables(benchmark.root, download=True) if isinstance(entry, OwnEntry) else ():
         _print_reading(rows, entry.kind)
-    protocol, description = define_protocol(benchmark, limit=None, judge=None)
+    protocol, description = define_protocol(question_set, limit=None, judge=None)
     questions = [posed.question for posed in protocol.questions]
     weights = tree.weights if (tree := description.scoring.tree) else {}
     _print_facts(

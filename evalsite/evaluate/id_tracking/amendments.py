@@ -3,28 +3,16 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from evalsite.benchmarks.base import Benchmark
 from evalsite.core.hashing import digest
 from evalsite.datasets.cells import quoted
 from evalsite.datasets.numbering import Numbering
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.id_tracking.moves import (
-    Moves,
-    Pinned,
-    as_pinned,
-    edits,
-    moves,
-    predates_questions,
-    runs_of,
-)
-from evalsite.store.database import Database
+from evalsite.evaluate.id_tracking.moves import IdHistory, Moves, Pinned, edits, moves
 from evalsite.store.history import command_log
 from evalsite.store.releases import pins
-from evalsite.store.results import stored_texts
 from evalsite.store.results.records import Run
 from evalsite.util.board_files import CONFIG_NAME
 
@@ -53,27 +41,13 @@ class IdList:
         return str(self.edition) if self.edition else f"`{self.key}` in {CONFIG_NAME}"
 
 
-class IdTracker:
-    """Follows the question ids in a benchmark's entry to their new rows in the dataset.
-
-    It only reads the database: the pins that are to be stored collect in `pins`.
-    """
-
-    def __init__(self, database: Database, benchmark: Benchmark[Any], today: Numbering) -> None:
-        self._database = database
-        self._benchmark = benchmark
-        self._today = today
-        self.pins: dict[str, pins.Pins] = {}
-        self._numbering = cache(partial(stored_texts.numbering, database))
-        with database.snapshot():
-            self._runs = runs_of(database, benchmark.name)
+class IdTracker(IdHistory):
+    """Follows the question ids in a benchmark's entry to their new rows in the dataset."""
 
     def follow(self, ids: IdList) -> dict[str, str]:
         """Map each listed id whose question has moved to its current id. Raises if in doubt."""
-        labels, name = ids.labels, self._benchmark.name
-        with self._database.snapshot():
-            before, last = self._last_seen(ids), self._last_numbering()
-            moved = moves(before, self._among(before), self._today)
+        labels, before = ids.labels, self._last_seen(ids)
+        moved = moves(before, self._among(before), self._today)
         is_unchanged = labels == {id: each.label for id, each in before.items()}
         stale = moved if is_unchanged else _stale(before, moved, labels)
         # An id that no question has is refused like any other that is mistyped.
@@ -81,27 +55,26 @@ class IdTracker:
         if stale and not (is_unchanged and all(stale.values())):
             raise self._stop(ids, stale, before)
         if not moved:
-            self._check_new(ids, [id for id in labels if id not in before], last)
+            self._check_new(ids, [id for id in labels if id not in before])
         followed = {id: to for id, to in stale.items() if to}
         if followed:
             log.warning(
                 "the rows of %s have moved, and %s follows its questions. To bring it up to date, "
                 "%s.",
-                *(name, ids, edits(stale, labels)),
+                *(self._name, ids, edits(stale, labels)),
             )
-        self.pins |= current_pins(ids, self._today, followed)
+        self._found |= current_pins(ids, self._today, followed)
         return followed
 
     def _last_seen(self, ids: IdList) -> dict[str, Pinned]:
         """The question that each listed id last meant, from stored pins or else from runs."""
-        name = self._benchmark.name
-        for version in pins.versions(self._database, name, ids.subject)[-1:]:
+        for version in self._versions(ids.subject)[-1:]:
             merged = command_log.brought(self._database)  # those ran under another evalsite.toml
             own = (run for run in self._runs if run.row.command not in merged)
             since = (run for run in own if run.row.started_at > version.created_at)
             # A list that was empty meanwhile starts afresh.
             if ids.edition or all(ids.key in _settings(run) for run in since):
-                return as_pinned(pins.read(self._database, name, version))
+                return self._pinned(version)
         return self._as_run(ids) if self._runs else {}
 
     def _as_run(self, ids: IdList) -> dict[str, Pinned]:
@@ -135,14 +108,15 @@ class IdTracker:
     def _last_numbering(self) -> Numbering:
         return self._numbering(self._runs[-1].row.protocol) if self._runs else Numbering()
 
-    def _check_new(self, ids: IdList, new: list[str], source: Numbering) -> None:
+    def _check_new(self, ids: IdList, new: list[str]) -> None:
         """Raise if newly listed ids may have been written before the rows moved."""
         file = self._benchmark.root / (ids.edition or Path(CONFIG_NAME)).expanduser()
+        source = self._last_numbering()
         as_run = {id: Pinned("", source.by_id[id]) for id in new if id in source.by_id}
         moved: Moves = {id: to for id, to in moves(as_run, source, self._today).items() if to}
-        if moved and predates_questions(file, self._benchmark):
+        if moved and self._predates_questions(file):
             raise EvalsiteError(
-                f"the rows of {self._benchmark.name} have moved since its last run, and {ids} was "
+                f"the rows of {self._name} have moved since its last run, and {ids} was "
                 f"saved before they did. If its new ids are those of that run, "
                 f"{edits(moved, ids.notes)}. If they are today's, save {file.name} again."
             )
@@ -153,15 +127,13 @@ class IdTracker:
         anew = "save the file under a new name" if ids.edition else "reword its reason"
         otherwise = "" if to else f" To mean the question that has the id {id} today, {anew}."
         return EvalsiteError(
-            f"the rows of {self._benchmark.name} have changed: question {id}, "
+            f"the rows of {self._name} have changed: question {id}, "
             f"{quoted(before[id].question.wording)}, {fate}. In {ids}, "
             f"{edits(stale, ids.notes)}.{otherwise}"
         )
 
 
-def current_pins(
-    ids: IdList, today: Numbering, moved: Mapping[str, str] = {}
-) -> dict[str, pins.Pins]:
+def current_pins(ids: IdList, today: Numbering, moved: Mapping[str, str] = {}) -> pins.BySubject:
     """The question that each listed id means now, to be stored. Empty if an id has none."""
     found = {id: today.by_id.get(moved.get(id, id)) for id in ids.notes}
     if not all(found.values()):

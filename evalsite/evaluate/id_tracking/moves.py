@@ -1,8 +1,9 @@
-"""Finds which question ids have moved, and tells the user how to update a list of them."""
+"""Reads the history of question ids, finds those that moved, and says how to update a list."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +12,7 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.datasets.numbering import Numbered, Numbering
 from evalsite.store.database import Database
 from evalsite.store.releases import pins
-from evalsite.store.results import queries
-from evalsite.store.results.records import Run
+from evalsite.store.results import queries, stored_texts
 
 # By old id: its question's current id, or None if the question is gone.
 Moves = dict[str, str | None]
@@ -27,14 +27,38 @@ class Pinned(NamedTuple):
     question: Numbered
 
 
-def as_pinned(stored: pins.Pins) -> dict[str, Pinned]:
-    return {id: Pinned(label, Numbered(*question)) for id, (label, question) in stored.items()}
+class IdHistory:
+    """The ids that a benchmark's questions have `today`, and had in stored runs and pins.
 
+    Use it in a snapshot. It only reads: the pins to be stored are added to `found`, by subject.
+    """
 
-def runs_of(database: Database, benchmark: str) -> list[Run]:
-    """A benchmark's runs, oldest first, including undone runs but not imported ones."""
-    runs = queries.runs(database, with_undone=True)
-    return [run for run in runs if run.benchmark == benchmark and run.row.origin != "imported"]
+    def __init__(
+        self, database: Database, benchmark: Benchmark[Any], today: Numbering, found: pins.BySubject
+    ) -> None:
+        self._database = database
+        self._benchmark = benchmark
+        self._name = benchmark.name
+        self._today = today
+        self._found = found
+        self._numbering = cache(partial(stored_texts.numbering, database))  # by protocol
+        self._versions = partial(pins.versions, database, benchmark.name)
+        runs = queries.runs(database, with_undone=True)
+        self._runs = [r for r in runs if r.benchmark == self._name and r.row.origin != "imported"]
+
+    def _pinned(self, version: pins.Version) -> dict[str, Pinned]:
+        stored = pins.read(self._database, self._name, version)
+        return {id: Pinned(label, Numbered(*question)) for id, (label, question) in stored.items()}
+
+    def _questions_saved_at(self) -> str:
+        """When the benchmark's question file was last saved, or "" if it has no local file."""
+        name = getattr(self._benchmark.entry, "file", None)
+        path = self._benchmark.root / name.expanduser() if isinstance(name, Path) else None
+        return saved_at(path) if path and path.is_file() else ""
+
+    def _predates_questions(self, path: Path) -> bool:
+        """Whether a file was last saved before the benchmark's file of questions was."""
+        return path.is_file() and saved_at(path) < self._questions_saved_at()
 
 
 def moves(before: Mapping[str, Pinned], source: Numbering, today: Numbering) -> Moves:
@@ -82,15 +106,3 @@ def saved_at(path: Path, later_by: float = 0) -> str:
     """A file's modification time, in the format of the database's timestamps."""
     saved = datetime.fromtimestamp(path.stat().st_mtime + later_by, UTC)
     return saved.isoformat(timespec="microseconds")
-
-
-def questions_saved_at(benchmark: Benchmark[Any]) -> str:
-    """When the benchmark's question file was last saved, or "" if it has no local file."""
-    name = getattr(benchmark.entry, "file", None)
-    path = benchmark.root / name.expanduser() if isinstance(name, Path) else None
-    return saved_at(path) if path and path.is_file() else ""
-
-
-def predates_questions(path: Path, benchmark: Benchmark[Any]) -> bool:
-    """Whether a file was last saved before the benchmark's file of questions was."""
-    return path.is_file() and saved_at(path) < questions_saved_at(benchmark)

@@ -4,25 +4,14 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import Any
+from typing import cast
 
-from evalsite.benchmarks.base import Benchmark
 from evalsite.config.board import Config
 from evalsite.core.hashing import digest
 from evalsite.datasets.numbering import Numbered, Numbering
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.id_tracking.moves import (
-    Moves,
-    Pinned,
-    as_pinned,
-    edits,
-    moves,
-    predates_questions,
-    questions_saved_at,
-    runs_of,
-    saved_at,
-)
-from evalsite.evaluate.plan.question_set import numbering_of
+from evalsite.evaluate.id_tracking.moves import IdHistory, Moves, Pinned, edits, moves, saved_at
+from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.evaluate.run.job import Job
 from evalsite.store.database import Database, open_or_empty
 from evalsite.store.releases import pins
@@ -37,9 +26,9 @@ _CLOCK_TICK = 0.015  # seconds by which a file's modification time may lag
 log = logging.getLogger(__name__)
 
 
-def record_printed_ids(config: Config, benchmark: Benchmark[Any]) -> None:
+def record_printed_ids(config: Config, questions: QuestionSet) -> None:
     """Store the question ids that `evalsite prompts` prints, which later replay files use."""
-    pins.store(config.database, benchmark.name, {_PRINTED: numbering_of(benchmark).by_id})
+    pins.store(config.database, questions.benchmark.name, {_PRINTED: questions.numbering().by_id})
 
 
 def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) -> None:
@@ -47,10 +36,10 @@ def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) ->
     for job in jobs:
         runner = job.model.runner
         if isinstance(runner, ReplayRunner) and runner.replies_by_id(job.benchmark.name):
-            found: dict[str, pins.Pins] = {}
+            found: pins.BySubject = {}  # stored even if `follow` raises
             try:
                 with open_or_empty(config.database) as database, database.snapshot():
-                    _ReplyFile(database, config, job, runner, found).follow()
+                    _ReplyFile(database, config, job, found).follow()
             except ModelUnusable as error:
                 raise EvalsiteError(f"{job.model.id}: {error}") from None
             finally:
@@ -58,30 +47,18 @@ def follow_reply_files(config: Config, jobs: Sequence[Job], *, dry_run: bool) ->
                     pins.store(config.database, job.benchmark.name, found)
 
 
-class _ReplyFile:
+class _ReplyFile(IdHistory):
     """Tracks which of a benchmark's questions each row of one replay file answers.
 
     A row's name is its question id. Each further row with that id gets one more `_AGAIN` suffix.
     """
 
-    def __init__(
-        self,
-        database: Database,
-        config: Config,
-        job: Job,
-        runner: ReplayRunner,
-        found: dict[str, pins.Pins],
-    ) -> None:
-        """The pins to store are added to `found`, by subject, even if `follow` raises."""
-        self._database = database
+    def __init__(self, database: Database, config: Config, job: Job, found: pins.BySubject) -> None:
+        super().__init__(database, job.benchmark, job.questions.numbering(), found)
         self._job = job
-        self._runner = runner
-        self._found = found
-        self._name = job.benchmark.name
-        self._subject = _REPLIES + runner.settings.file.as_posix()
-        self._today = numbering_of(job.benchmark)
+        self._runner = cast(ReplayRunner, job.model.runner)
+        self._subject = _REPLIES + self._runner.settings.file.as_posix()
         self._name_rows({})
-        self._runs = runs_of(database, self._name)
         self._own_runs = [r for r in self._runs if config.current_id(r.model) == job.model.id]
 
     def follow(self) -> None:
@@ -178,11 +155,11 @@ class _ReplyFile:
         return f"{self._job.model.id}: the rows of {self._name} have moved since {file} was begun"
 
     def _last_pinned(self) -> dict[str, Pinned]:
-        versions = {each.subject: each for each in pins.versions(self._database, self._name)}
+        versions = {each.subject: each for each in self._versions()}
         if self._subject in versions:
-            return as_pinned(pins.read(self._database, self._name, versions[self._subject]))
+            return self._pinned(versions[self._subject])
         for version in (each for name, each in versions.items() if name.startswith(_REPLIES)):
-            found = as_pinned(pins.read(self._database, self._name, version))
+            found = self._pinned(version)
             if {id: each.label for id, each in found.items()} == self._labels:
                 return found  # the file has been renamed
         return {}
@@ -195,7 +172,7 @@ class _ReplyFile:
         replies_hash = self._job.model.identity.get("replies")
         is_this_file = bool(same) and same[0].identity["replies"] == replies_hash
         for model, protocol in dict.fromkeys((run.row.model, run.row.protocol) for run in same):
-            numbering = stored_texts.numbering(self._database, protocol)
+            numbering = self._numbering(protocol)
             if is_this_file:
                 labels = {id: label for id, label in self._labels.items() if id in numbering.by_id}
                 self._refuse_if_misgraded(found, numbering)
@@ -237,22 +214,20 @@ class _ReplyFile:
 
     def _numbering_when_saved(self) -> tuple[Numbering, bool]:
         """The question ids in force when the file was saved, and whether that is certain."""
-        path, benchmark = self._runner.path, self._job.benchmark
-        saved = saved_at(path, later_by=_CLOCK_TICK)
-        versions = pins.versions(self._database, self._name, _PRINTED)
-        for version in [each for each in versions if each.created_at <= saved][-1:]:
+        saved = saved_at(self._runner.path, later_by=_CLOCK_TICK)
+        for version in [each for each in self._versions(_PRINTED) if each.created_at <= saved][-1:]:
             questions = pins.read(self._database, self._name, version).values()
             return Numbering(Numbered(*question) for question in questions), True
         # The last run before the file was saved, and all from then until the questions changed.
         earlier = [run for run in self._runs if run.row.started_at <= saved]
-        changed = questions_saved_at(benchmark)
+        changed = self._questions_saved_at()
         later = [run for run in self._runs if saved < run.row.started_at < changed]
         protocols = dict.fromkeys(run.row.protocol for run in earlier[-1:] + later)
-        seen = [stored_texts.numbering(self._database, protocol) for protocol in protocols]
+        seen = [self._numbering(protocol) for protocol in protocols]
         # If one had other ids than now, the file may use those. A trial run has only some.
         source = max(seen, key=lambda each: (self._has_moved(each), len(each.by_id)), default=None)
         source = source or Numbering()
-        if not predates_questions(path, benchmark):
+        if not self._predates_questions(self._runner.path):
             return source if self._has_moved(source) else Numbering(), False
         is_one = all(
             source.by_id.get(id, question).wording == question.wording

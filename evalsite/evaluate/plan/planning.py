@@ -10,7 +10,6 @@ from evalsite.config.models import ModelConfig
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.id_tracking.reply_files import follow_reply_files
 from evalsite.evaluate.plan.protocol import define_protocol
-from evalsite.evaluate.plan.question_set import store_pins
 from evalsite.evaluate.plan.retired import RetiredResult, stored_model, worth_running
 from evalsite.evaluate.plan.selection import ChosenBenchmark
 from evalsite.evaluate.run.job import Job, models_of
@@ -55,8 +54,8 @@ def plan_jobs(
         for chosen in benchmarks:
             judge = judges[chosen.judge.id] if chosen.judge else None
             judge_hash = judge.hash if judge else None
-            protocol, description = define_protocol(chosen.benchmark, limit, judge_hash)
-            task = chosen.benchmark, protocol, description, judge
+            protocol, description = define_protocol(chosen.questions, limit, judge_hash)
+            task = chosen.questions, protocol, description, judge
             jobs += [Job(model, *task) for model in asked]
             regrading += [
                 (Job(stored_model(each, config), *task), each)
@@ -66,7 +65,7 @@ def plan_jobs(
         if regrading:
             jobs += worth_running(database, config, runs, regrading, up_to_date_too=not asked)
     for chosen in () if dry_run else benchmarks:
-        store_pins(chosen.benchmark)
+        chosen.questions.store_pins()
     follow_reply_files(config, jobs, dry_run=dry_run)
     return jobs
 

@@ -10,10 +10,10 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import TAKEN_NAMES
 from evalsite.config.schema import BenchmarkEntry
-from evalsite.core.description import ADDRESS_KEYS, Description, Lengths
+from evalsite.core.description import ADDRESS_KEYS, Amendment, Description, Lengths
 from evalsite.core.hashing import digest
-from evalsite.core.question import Question, content_hash
-from evalsite.evaluate.plan.question_set import amendments, select
+from evalsite.core.question import content_hash
+from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.grading.replies.reasoning import SPLIT_VERSION
 from evalsite.plugins.settings import published_settings
@@ -24,18 +24,24 @@ from runners.replay import as_one_prompt
 
 
 def define_protocol(
-    benchmark: Benchmark[Any], limit: int | None, judge: str | None
+    question_set: QuestionSet, limit: int | None, judge: str | None
 ) -> tuple[Protocol, Description]:
     """Build a benchmark's protocol and its published description.
 
     `limit` caps the number of questions, and `judge` is the hash of the judge's identity.
     """
-    questions, labels, limit = select(benchmark, limit)
+    benchmark = question_set.benchmark
+    questions, labels, limit = question_set.select(limit)
     contents = [content_hash(question) for question in questions]
     declared = benchmark.environment()
     host = judge if benchmark.judge_is_host else None
     environment = digest([declared, host]) if declared else None
-    prepared = list(_prepare(benchmark, zip(questions, contents, strict=True), environment))
+    shared = {"benchmark": benchmark.name, "environment": environment}
+    own_sampling, prepared = benchmark.entry.sampling.given(), []
+    for question, content in zip(questions, contents, strict=True):
+        prompt, sampling = benchmark.prompt(question), benchmark.sampling(question) | own_sampling
+        hash = digest(shared | {"content": content, "prompt": prompt, "sampling": sampling})
+        prepared.append(PreparedQuestion(hash, question, prompt, sampling))
     description = _describe(benchmark, prepared, labels)
     grading = {
         "grader": digest([benchmark.grader(), SPLIT_VERSION]),
@@ -69,18 +75,6 @@ def distinct(samplings: Iterable[Sampling]) -> list[Sampling]:
     return sorted(by_text.values(), key=digest)
 
 
-def _prepare(
-    benchmark: Benchmark[Any], hashed: Iterable[tuple[Question, str]], environment: str | None
-) -> Iterator[PreparedQuestion]:
-    """Add its prompt, sampling and hash to each question. `hashed` has the content hashes."""
-    shared = {"benchmark": benchmark.name, "environment": environment}
-    own_sampling = benchmark.entry.sampling.given()
-    for question, content in hashed:
-        prompt, sampling = benchmark.prompt(question), benchmark.sampling(question) | own_sampling
-        hash = digest(shared | {"content": content, "prompt": prompt, "sampling": sampling})
-        yield PreparedQuestion(hash, question, prompt, sampling)
-
-
 def _describe(
     benchmark: Benchmark[Any], prepared: Sequence[PreparedQuestion], selection: list[str]
 ) -> Description:
@@ -92,7 +86,7 @@ def _describe(
                 shortest=min(lengths), longest=max(lengths), mean=fmean(lengths)
             ),
             "selection": "; ".join(selection) or None,
-            "amendments": amendments(benchmark.entry, [each.question for each in prepared]),
+            "amendments": list(_amendments(benchmark.entry, prepared)),
         }
     )
     return Description(
@@ -108,6 +102,15 @@ def _describe(
         settings=_settings_to_show(benchmark),
         forfeit_label=benchmark.forfeit("empty").label,
     )
+
+
+def _amendments(entry: BenchmarkEntry, prepared: Sequence[PreparedQuestion]) -> Iterator[Amendment]:
+    """The exclusions and corrections that apply to these questions, as they are published."""
+    for id in (each.question.id for each in prepared):
+        if reason := entry.exclude.get(id):
+            yield Amendment(kind="excluded", question=id, reason=reason)
+        elif fix := entry.corrections.get(id):
+            yield Amendment(kind="corrected", question=id, reason=fix.reason)
 
 
 def _settings_to_show(benchmark: Benchmark[Any]) -> dict[str, Any]:

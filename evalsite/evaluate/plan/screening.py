@@ -10,6 +10,7 @@ from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import digest
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.evaluate.plan.protocol import define_protocol, leaving_out
+from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.job import Job
 from evalsite.store.database import Database
@@ -50,9 +51,10 @@ def screen_if_quick(benchmark: Benchmark[Any], protocol: Protocol) -> None:
         log.warning("%s cannot be finished here. %s", benchmark.name, error)
 
 
-def prepare_benchmark(benchmark: Benchmark[Any]) -> str:
+def prepare_benchmark(question_set: QuestionSet) -> str:
     """Download and screen a benchmark. Returns a line on how many questions can be graded."""
-    protocol, _ = define_protocol(benchmark, limit=None, judge=None)
+    benchmark = question_set.benchmark
+    protocol, _ = define_protocol(question_set, limit=None, judge=None)
     try:
         benchmark.prepare()
         left_out = _screen_and_close(benchmark, protocol)

@@ -17,7 +17,7 @@ from evalsite.config.models import ModelConfig, read_model
 from evalsite.config.plugins import plugin_file
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.evaluate.plan.question_set import pin_ids_in
+from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.evaluate.plan.sweeps import members_on_disk, named_member, sweep_of_pattern
 from evalsite.plugins.benchmark import make_benchmark
 from evalsite.plugins.loading import BENCHMARK
@@ -62,6 +62,7 @@ class ChosenBenchmark:
     """A benchmark of the run, with its judge if it uses one."""
 
     benchmark: Benchmark[Any]
+    questions: QuestionSet
     judge: ModelConfig | None
 
     def check_judge(self) -> None:
@@ -169,8 +170,9 @@ def choose_benchmarks(
         if its_judge and its_judge.pattern(config.root):
             raise EvalsiteError(f"{its_judge.id} is a sweep. Name one checkpoint as judge or host.")
         benchmark = make_benchmark(name, entry, config.root, has_judge=its_judge is not None)
-        pin_ids_in(config.database, benchmark)
-        chosen.append(ChosenBenchmark(benchmark, its_judge if benchmark.judged else None))
+        questions = QuestionSet(benchmark, config.database)
+        its_judge = its_judge if benchmark.judged else None
+        chosen.append(ChosenBenchmark(benchmark, questions, its_judge))
     return chosen
 
 

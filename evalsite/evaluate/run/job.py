@@ -16,6 +16,7 @@ from evalsite.config.board import names_benchmark
 from evalsite.core.answer import Answer
 from evalsite.core.description import Description
 from evalsite.core.grade import Failure, HarnessError, JudgeError
+from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.evaluate.reuse.reply_cache import Lookup
 from evalsite.evaluate.run.judging import make_judge
 from evalsite.evaluate.run.model import Model, ModelStopped, ReplyCounts
@@ -107,7 +108,7 @@ class Job:
     """One model on one benchmark: its remaining work, its progress and its failures."""
 
     model: Model
-    benchmark: Benchmark[Any]
+    questions: QuestionSet
     protocol: Protocol
     description: Description
     judge: Model | None
@@ -141,6 +142,10 @@ class Job:
 
     def __str__(self) -> str:
         return f"{self.model.id} on {self.benchmark.name}"
+
+    @cached_property
+    def benchmark(self) -> Benchmark[Any]:
+        return self.questions.benchmark
 
     @cached_property
     def thinking_budget(self) -> int:

@@ -148,7 +148,7 @@ class ReplacementRules:
     ) -> tuple[Protocol, Description] | None:
         try:
             (chosen,) = choose_benchmarks(self._config, [benchmark])
-            return define_protocol(chosen.benchmark, limit, judge)
+            return define_protocol(chosen.questions, limit, judge)
         except EvalsiteError:
             return None
 

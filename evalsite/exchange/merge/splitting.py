@@ -31,7 +31,7 @@ def split(
             f"{folder} is a file, or already holds shards. To resume shards, run them again; "
             "for new ones, name another folder."
         )
-    protocols = [define_protocol(chosen.benchmark, limit, judge=None)[0] for chosen in benchmarks]
+    protocols = [define_protocol(chosen.questions, limit, judge=None)[0] for chosen in benchmarks]
     questions = {posed.hash for protocol in protocols for posed in protocol.questions}
     folder.mkdir(parents=True, exist_ok=True)
     if not any(folder.iterdir()):

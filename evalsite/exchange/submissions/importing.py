@@ -19,7 +19,6 @@ from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.loop import evaluate
 from evalsite.evaluate.plan.options import RunOptions
 from evalsite.evaluate.plan.protocol import define_protocol
-from evalsite.evaluate.plan.question_set import store_pins
 from evalsite.evaluate.plan.screening import as_last_screened, screen_questions
 from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.evaluate.run.interrupts import run_interruptibly
@@ -85,7 +84,7 @@ def import_submissions(
             id = config.current_id(id)
             if jobs := [part.job for part in parts if part.job and not dry_run]:
                 for job in jobs:
-                    store_pins(job.benchmark)
+                    job.questions.store_pins()
                 spent = sum(each.cost for each in report.grading)
                 left = None if max_cost is None else max(max_cost - spent, 0)
                 run_options = RunOptions(max_cost=left, kind="import")
@@ -225,7 +224,9 @@ class SubmissionChecker:
             )
         if chosen.judge and (name in self._listings or not self._is_dry_run):
             judge = self._judge(chosen.judge)
-        protocol, description = define_protocol(benchmark, None, judge.hash if judge else None)
+        protocol, description = define_protocol(
+            chosen.questions, None, judge.hash if judge else None
+        )
         repeats = benchmark.entry.repeats or stated.repeats
         accepted = config.models[id].entry.sampling.given() if id in config.models else {}
         problems = list(setup_problems(stated, protocol))
@@ -248,7 +249,7 @@ class SubmissionChecker:
         # So that the loop takes this file's repeats, and not an earlier submission's.
         benchmark.entry = benchmark.entry.model_copy(update={"repeats": repeats})
         model = replaying_model(config, id, submission, benchmark, matching.matched)
-        job = Job(model, benchmark, protocol, description, judge, repeats)
+        job = Job(model, chosen.questions, protocol, description, judge, repeats)
         unanswered = self._unanswered(job, matching, stated.left_out)
         is_closed = self._standings.visibility.is_closed(name, job.protocol.hash)
         if problems := list(matching.problems(unanswered, is_closed=is_closed)):

@@ -9,7 +9,7 @@ from evalsite.config.board import Config
 from evalsite.core.question import identity_hash
 from evalsite.datasets.sampling import draw_sample
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.plan.question_set import narrowed
+from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.store.results.records import Run
@@ -47,7 +47,7 @@ def _gives_the_same(database: Database, standings: Standings, run: Run) -> bool:
         run.benchmark, entry, root, has_judge=run.row.judge is not None
     )
     try:
-        questions, _ = narrowed(benchmark, entry.read_questions(root))
+        questions, _ = QuestionSet(benchmark).narrowed(entry.read_questions(root))
         if run.limit and run.limit < len(questions):
             questions = draw_sample(questions, run.limit, entry.seed)
         today = {q.id: (q.category, benchmark.prompt(q), identity_hash(q)) for q in questions}

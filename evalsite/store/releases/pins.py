@@ -23,6 +23,7 @@ from evalsite.store.transfer.copies import take_copy
 from evalsite.store.transfer.public import is_public
 
 Pins = dict[str, Any]  # JSON, by id
+BySubject = dict[str, Pins]
 Subject = tuple[str, str]  # a benchmark, and what names its questions
 
 _HEAD = ""  # the id of a row that each version has, even one with no pins
@@ -133,7 +134,7 @@ def open_unchanged(path: Path) -> Iterator[Database]:
             yield database
 
 
-def store(path: Path, benchmark: str, by_subject: Mapping[str, Pins]) -> None:
+def store(path: Path, benchmark: str, by_subject: BySubject) -> None:
     """Store a benchmark's pins, if the database exists and has today's format.
 
     It opens its own connection, so call it outside any transaction.

@@ -41,9 +41,7 @@ from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Description, Mean, Methodology, PassAtK, Ratio
 from evalsite.stats import STATISTICS_VERSION
 from evalsite.store.database import Database
-from evalsite.store.results import queries
 from evalsite.store.results.records import Run
-from evalsite.store.schema.tables import ProtocolRow
 from runners import Access
 
 _UNNAMED = bilingual("a private model", "未公开的模型")
@@ -66,7 +64,6 @@ class Standings:
         self._identities: dict[str, set[str]] = defaultdict(set)  # identity hashes, by model
         self.reader = ResultReader(database, config)
         self.runs = visibility.runs
-        self._protocols = queries.by_key(database, ProtocolRow)
         self.reported, self._newest = reported_tables(database, visibility, public=public)
         # Private runs must not influence the public board, not even its choice of protocol.
         shown = filter(visibility.shows, on_board(self.runs, config)) if public else self.runs
@@ -182,7 +179,7 @@ class Standings:
         return _UNNAMED if self._public and model in self.visibility.private_models else model
 
     def _facts(self, stored: StoredResult, description: Description) -> ResultFacts:
-        run, parts = stored.run, self._protocols[stored.run.row.protocol].parts
+        run = stored.run
         return ResultFacts(
             model=run.model,
             benchmark=run.benchmark,
@@ -192,7 +189,7 @@ class Standings:
             labels=self._labels(run.benchmark, description),
             usage=stored.usage(self._entry(run.model).price),
             setup=setup_of(self._database, stored, self.runs),
-            fingerprints=fingerprints(run, parts, description.scoring),
+            fingerprints=fingerprints(run, run.parts, description.scoring),
             differs_from_entry=not description.imported
             and self._model_digest(run.model) not in (None, run.row.model_digest),
             self_judged=bool(run.row.judge and run.row.judge["is_the_candidate"]),

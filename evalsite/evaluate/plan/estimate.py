@@ -14,9 +14,8 @@ from evalsite.evaluate.run.judging import judges_role
 from evalsite.evaluate.run.model import Model
 from evalsite.grading.judge import JUDGE_SAMPLING, TRIES_PER_RUN
 from evalsite.store.database import Database
-from evalsite.store.results import queries, usage
+from evalsite.store.results import queries, replies
 from evalsite.store.results.records import PreparedQuestion, Run
-from evalsite.store.schema.tables import ProtocolRow
 from evalsite.version import __version__
 from runners import Sampling
 from runners.token_counts import likely_tokens
@@ -128,7 +127,7 @@ def _of_candidate(database: Database, job: Job, tasks: Sequence[AnswerTask]) -> 
     """Estimated requests and tokens of a job's model, and the number of answers measured."""
     workload, budget = job.benchmark.workload, job.thinking_budget
     tasks = [*tasks, *(job.recheck.tasks if job.recheck else ())]
-    seen = usage.of_answers(database, job.model.hash, job.benchmark.name)
+    seen = replies.usage_of_answers(database, job.model.hash, job.benchmark.name)
     is_measured = seen.rows >= FEWEST_TO_MEASURE
     turns = seen.replies if is_measured else workload.turns
     loads = []
@@ -154,7 +153,7 @@ def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple
     """Estimated requests and tokens of a job's judge, and the number of replies measured."""
     workload, budget = job.benchmark.workload, judge.thinking_budget()
     answers += len(job.recheck.suspect_answers) if job.recheck else 0
-    seen = usage.of_judge(database, judge.hash, job.benchmark.name)
+    seen = replies.usage_of_judge(database, judge.hash, job.benchmark.name)
     is_measured = seen.rows >= FEWEST_TO_MEASURE
     if is_measured:
         read, written = seen.prompt_tokens, seen.completion_tokens
@@ -220,9 +219,9 @@ def _demand(
 def _engine_starts(placement: Placement) -> Iterator[EngineStart]:
     placement.begin_what_fits()
     roles: dict[Model, bool] = {}
-    for turn in (*placement.running, *placement.waiting):
-        for model in turn.engines:
-            roles.setdefault(model, turn.is_judging)
+    for phase in (*placement.running, *placement.waiting):
+        for model in phase.engines:
+            roles.setdefault(model, phase.is_judging)
     for model, is_judge in roles.items():
         assignment = placement.assignments.get(model)
         gpus = assignment.gpus if assignment else model.runner.pinned_gpus() or None
@@ -297,8 +296,7 @@ class ReusableWork:
     def _plays_alike(self, related: RelatedIdentity, run: Run) -> bool:
         if self._job.benchmark.workload.turns == 1 or not self._samples_alike(related, run):
             return False
-        (protocol,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
-        return bool(protocol.parts["environment"] == self._job.protocol.parts["environment"])
+        return bool(run.parts["environment"] == self._job.protocol.parts["environment"])
 
     def _samples_alike(self, related: RelatedIdentity, run: Run) -> bool:
         job = self._job

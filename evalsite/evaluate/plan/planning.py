@@ -58,7 +58,7 @@ def plan_jobs(
             task = chosen.questions, protocol, description, judge
             jobs += [Job(model, *task) for model in asked]
             regrading += [
-                (Job(stored_model(each, config), *task), each)
+                Job(stored_model(each, config), *task)
                 for each in retired
                 if (each.run.benchmark, each.run.limit) == (chosen.benchmark.name, protocol.limit)
             ]

@@ -4,7 +4,7 @@ They have `evaluate = false` or no entry, or their weights or replay file are go
 """
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -69,24 +69,24 @@ class _RetiredRunner(Runner[RunnerSettings]):
     def __init__(self, retired: RetiredResult, original: Runner[Any] | None) -> None:
         # It needs no workspace, since it reads no files.
         super().__init__(retired.run.model, RunnerSettings(), None)  # type: ignore[arg-type]
-        self._retired = retired
+        self.retired = retired
         self._original = original
         # By current id, where rows have moved: the id in the last run, and the reply's id.
-        self.last_ids: dict[str, str | None] = {}
-        self.reply_ids: dict[str, str] = {}
+        self._last_ids: dict[str, str | None] = {}
+        self._reply_ids: dict[str, str] = {}
         row = retired.run.row
         vars(self).update(access=row.access, submitted=row.origin == "submitted")
 
     def identity(self) -> dict[str, Any]:
-        return self._retired.run.identity
+        return self.retired.run.identity
 
     def recorded_settings(self) -> dict[str, Any]:
-        return self._retired.run.row.runner_settings
+        return self.retired.run.row.runner_settings
 
     def adapt_sampling(self, benchmark_sampling: Sampling) -> Sampling:
         if self._original:
             return self._original.adapt_sampling(benchmark_sampling)
-        row = self._retired.run.row
+        row = self.retired.run.row
         if benchmark_sampling not in row.description["methodology"]["sampling"]:
             return benchmark_sampling
         # The run does not say which of its settings stood for which of the benchmark's.
@@ -94,17 +94,46 @@ class _RetiredRunner(Runner[RunnerSettings]):
         return max(row.sampling, key=lambda sent: sum(each in sent.items() for each in wanted))
 
     def reply_scope(self, request: Request) -> Any:
-        id = self.reply_ids.get(request.question_id, request.question_id)
+        id = self._reply_ids.get(request.question_id, request.question_id)
         return self._original and self._original.reply_scope(replace(request, question_id=id))
 
-    def failure(self, id: str, repeat: int) -> str | None:
+    def _failure(self, id: str, repeat: int) -> str | None:
         """The stored error of a request that counts as wrong, by the question's current id."""
-        return self._retired.failed.get((self.last_ids.get(id, id) or "", repeat))
+        return self.retired.failed.get((self._last_ids.get(id, id) or "", repeat))
 
     async def ask(self, request: Request) -> Reply:
-        if problem := self.failure(request.question_id, request.repeat):
+        if problem := self._failure(request.question_id, request.repeat):
             raise RequestFailed(problem)
-        raise ReplyMissing(f"the model is not asked, since {self._retired.why}")
+        raise ReplyMissing(f"the model is not asked, since {self.retired.why}")
+
+    def follow_moved_rows(self, database: Database, job: Job, runs: Sequence[Run]) -> None:
+        """Learn the earlier ids of the job's questions whose rows have moved."""
+        last = self.retired.run
+        if last.row.runner != "replay" and not self.retired.failed:
+            return
+        own = [r for r in runs if (r.row.model, r.benchmark) == (last.row.model, last.benchmark)]
+        protocols = dict.fromkeys(run.row.protocol for run in [last, *reversed(own)])
+        earlier = [stored_texts.numbering(database, protocol) for protocol in protocols]
+        today = Numbering.of(prepared.question for prepared in job.protocol.questions)
+        for prepared in job.protocol.questions:
+            id = prepared.question.id
+            ids = [numbering.id_of(today.by_id[id], today) for numbering in earlier]
+            self._last_ids[id] = ids[0]
+            # A replayed reply is stored under the id that its question had when the file was read.
+            for old in filter(None, ids):
+                self._reply_ids[id] = old
+                if job.look_up(AnswerTask(prepared, 0)).reply:
+                    break
+
+    def can_do(self, job: Job, task: AnswerTask) -> bool:
+        """Whether a task needs no request: it has a stored reply, or a failure counted wrong."""
+        if self._failure(task.prepared.question.id, task.repeat) is not None:
+            return True
+        host = (self.retired.run.row.judge or {}).get("model")
+        # Another host would say other things, to which the model has no stored replies.
+        if job.judge and job.benchmark.judge_is_host and job.judge.hash != host:
+            return False
+        return job.look_up(task).reply is not None
 
 
 def find_retired(config: Config, names: Sequence[str]) -> list[RetiredResult]:
@@ -207,19 +236,18 @@ def _original_runner(retired: RetiredResult, config: Config) -> Runner[Any] | No
 
 
 def worth_running(
-    database: Database,
-    config: Config,
-    runs: Sequence[Run],
-    jobs: Collection[tuple[Job, RetiredResult]],
-    *,
-    up_to_date_too: bool,
+    database: Database, config: Config, runs: Sequence[Run], jobs: list[Job], up_to_date_too: bool
 ) -> list[Job]:
-    """The jobs of retired models that stored replies can complete. Warns of the others."""
+    """The jobs of retired models that stored replies can complete. Warns of the others.
+
+    A result that is complete and current gets no job, unless `up_to_date_too`.
+    """
     recorder, found = Recorder(database), []
-    protocols = {job.benchmark: job.protocol for job, _ in jobs}
+    protocols = {job.benchmark: job.protocol for job in jobs}
     screened = {b: as_last_screened(database, b, protocol) for b, protocol in protocols.items()}
-    for job, retired in jobs:
-        row, protocol = retired.run.row, screened[job.benchmark]
+    for job in jobs:
+        runner = cast(_RetiredRunner, job.model.runner)
+        retired, row, protocol = runner.retired, runner.retired.run.row, screened[job.benchmark]
         today = config.settings_digests(job.benchmark.name).items()
         is_current = row.protocol == protocol.hash and row.settings_digests.items() <= today
         if is_current and retired.is_complete and not up_to_date_too:
@@ -227,10 +255,9 @@ def worth_running(
         job.model.attach(database, recorder, runs)
         answered = queries.outcomes(database, row.model, job.benchmark.name, protocol.grader)
         tasks = [AnswerTask(q, n) for q in protocol.questions for n in range(row.repeats)]
-        _follow_moved_rows(database, job, retired, runs)
+        runner.follow_moved_rows(database, job, runs)
         unanswered = (t for t in tasks if not (t.prepared.not_evaluable or t.slot in answered))
-        missing = sum(not _can_do(job, task, retired) for task in unanswered)
-        if missing:
+        if missing := sum(not runner.can_do(job, task) for task in unanswered):
             log.warning(
                 "%s lacks %s and is not asked, since %s. Its result stays as it is, %s.",
                 *(job, counted(missing, "answer"), retired.why),
@@ -239,37 +266,3 @@ def worth_running(
         else:
             found.append(job)
     return found
-
-
-def _follow_moved_rows(
-    database: Database, job: Job, retired: RetiredResult, runs: Sequence[Run]
-) -> None:
-    """Tell a retired model's runner the earlier ids of questions whose rows have moved."""
-    runner, last = cast(_RetiredRunner, job.model.runner), retired.run
-    if last.row.runner != "replay" and not retired.failed:
-        return
-    own = [r for r in runs if (r.row.model, r.benchmark) == (last.row.model, last.benchmark)]
-    protocols = dict.fromkeys(run.row.protocol for run in [last, *reversed(own)])
-    earlier = [stored_texts.numbering(database, protocol) for protocol in protocols]
-    today = Numbering.of(prepared.question for prepared in job.protocol.questions)
-    for prepared in job.protocol.questions:
-        id = prepared.question.id
-        ids = [numbering.id_of(today.by_id[id], today) for numbering in earlier]
-        runner.last_ids[id] = ids[0]
-        # A replayed reply is stored under the id that its question had when the file was read.
-        for old in filter(None, ids):
-            runner.reply_ids[id] = old
-            if job.look_up(AnswerTask(prepared, 0)).reply:
-                break
-
-
-def _can_do(job: Job, task: AnswerTask, retired: RetiredResult) -> bool:
-    """Whether a task needs no request: it has a stored reply, or a failure counted wrong."""
-    runner = cast(_RetiredRunner, job.model.runner)
-    if runner.failure(task.prepared.question.id, task.repeat) is not None:
-        return True
-    host = (retired.run.row.judge or {}).get("model")
-    # Another host would say other things, to which the model has no stored replies.
-    if job.judge and job.benchmark.judge_is_host and job.judge.hash != host:
-        return False
-    return job.look_up(task).reply is not None

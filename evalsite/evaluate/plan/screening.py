@@ -16,7 +16,6 @@ from evalsite.evaluate.run.job import Job
 from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.store.results.records import Protocol
-from evalsite.store.schema.tables import ProtocolRow
 from evalsite.util.text import counted, excerpt
 
 log = logging.getLogger(__name__)
@@ -103,11 +102,8 @@ def _excluded(benchmark: Benchmark[Any], protocol: Protocol) -> dict[str, str]:
 
 def _left_out_before(database: Database, protocol: Protocol) -> dict[str, str]:
     """By id, why the last run of this protocol found a question ungradable."""
-    runs = queries.runs(database)
-    stored = queries.by_key(database, ProtocolRow, {run.row.protocol for run in runs})
-    for run in reversed(runs):
-        parts = dict(stored[run.row.protocol].parts)
-        parts.pop("left_out", None)
+    for run in reversed(queries.runs(database)):
+        parts = {name: part for name, part in run.parts.items() if name != "left_out"}
         if digest([parts, run.limit]) == protocol.hash:
             questions = queries.protocol_questions(database, run.row.protocol)
             # Today's entry says what is excluded.

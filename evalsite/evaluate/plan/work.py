@@ -15,7 +15,7 @@ from evalsite.board.results.stored import cached_grades
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.evaluate.plan.options import Again, RunOptions
+from evalsite.evaluate.plan.options import Again, RunOptions, Shard
 from evalsite.evaluate.reuse.renames import warn_of_new_names, warn_of_renames
 from evalsite.evaluate.run.job import AnswerTask, Job, Recheck, SuspectAnswer, models_of
 from evalsite.evaluate.run.model import Model
@@ -24,7 +24,7 @@ from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import symptom_of
 from evalsite.plugins.runner import SOURCE_KEY
 from evalsite.store.database import Database
-from evalsite.store.results import queries, replies, reuse
+from evalsite.store.results import queries, replies
 from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import Outcome, Run, Slot, StoredReply
 from evalsite.util.text import counted
@@ -46,7 +46,7 @@ def find_work(
         if retired := job.model.retired:
             chosen = retired.row.repeats
         job.repeats = chosen or _previous_repeats(job, standings)
-        selected += _find_work_of(database, standings, job, options)
+        selected += WorkFinder(database, standings, job, options.shard).assign(options.again)
         recorder.discarded.update(job.replaced)
         if options.max_cost is not None and job.model.thinking.is_detected:
             job.put_costly_ones_last()
@@ -68,56 +68,6 @@ def _previous_repeats(job: Job, standings: Standings) -> int:
     # A trial run must not lower the repeats of a full result.
     earlier = [run for run in earlier if run.limit == job.protocol.limit] or earlier
     return earlier[-1].row.repeats if earlier else 1
-
-
-def _find_work_of(database: Database, standings: Standings, job: Job, options: RunOptions) -> int:
-    """Fill in one job's work. Returns how many of its tasks --again selects."""
-    model, name, protocol = job.model, job.benchmark.name, job.protocol
-    share = [q for q in options.shard.share_of(protocol.questions) if not q.not_evaluable]
-    tasks = [AnswerTask(prepared, repeat) for repeat in range(job.repeats) for prepared in share]
-    failures = queries.failures(database, model.hash, protocol.hash)
-    outcomes = queries.outcomes(database, model.hash, name, protocol.grader)
-    if model.recorder.discarded and not model.retired:
-        outcomes = _without_superseded(database, standings, job, tasks, outcomes)
-    job.size, job.failed_before = len(tasks), failures.keys()
-    row = run_row(standings.config, job)
-    run = Run(row, model.id, model.identity, name, protocol.grader, protocol.limit)
-    if grades := cached_grades(database, run):
-        health = grades.health
-    else:
-        found = filter(None, (outcomes.get(task.slot) for task in tasks))
-        health = examine(database, run, found)
-    if health.thinks:
-        model.thinking.is_detected = True
-        model.runner.expect_thinking()
-    model.thinking.is_opened_by_template |= health.template_opens_thinking
-    recheck = Recheck(
-        usual_source=standings.checks.usual_source(run, health.sources),
-        usual_judge=standings.checks.usual_judge(run, health.judges),
-    )
-    if model.retired:  # its answers stand as they are, and only their grades can be replaced
-        health = ReplyHealth(judges=health.judges)
-        recheck = Recheck(usual_judge=None if job.benchmark.judge_is_host else recheck.usual_judge)
-    finder = WorkFinder(database, job, health, recheck)
-    return finder.assign(tasks, outcomes, failures, options.again)
-
-
-def _without_superseded(
-    database: Database,
-    standings: Standings,
-    job: Job,
-    tasks: Sequence[AnswerTask],
-    outcomes: dict[Slot, Outcome],
-) -> dict[Slot, Outcome]:
-    """Drop the answers whose replies were discarded, also by a run under other settings."""
-    model, result = job.model, (job.model.hash, job.protocol.hash)
-    own = [run.row.id for run in standings.runs if (run.row.model, run.row.protocol) == result]
-    name, hashes = job.benchmark.name, model.history.hashes
-    stale = set(reuse.answers_on_discarded_replies(database, model.hash, name, hashes, but_by=own))
-    slots = {task.slot for task in tasks}
-    gone = {slot: o.answer for slot, o in outcomes.items() if o.answer in stale and slot in slots}
-    job.replaced += gone.values()
-    return {slot: outcome for slot, outcome in outcomes.items() if slot not in gone}
 
 
 def _check_selection(jobs: Sequence[Job], again: Again, selected: int) -> None:
@@ -165,29 +115,31 @@ def _warn_of_other_server(database: Database, runs: Sequence[Run], model: Model)
 class WorkFinder:
     """Sorts one job's tasks into done, to be graded, to be asked and to be rechecked."""
 
-    def __init__(self, database: Database, job: Job, health: ReplyHealth, recheck: Recheck) -> None:
+    def __init__(self, database: Database, standings: Standings, job: Job, shard: Shard) -> None:
         self._database = database
         self._job = job
-        self._recheck = recheck
+        model, name, protocol = job.model, job.benchmark.name, job.protocol
+        share = [q for q in shard.share_of(protocol.questions) if not q.not_evaluable]
+        self._tasks = [AnswerTask(q, repeat) for repeat in range(job.repeats) for q in share]
+        self._failures = queries.failures(database, model.hash, protocol.hash)
+        self._outcomes = queries.outcomes(database, model.hash, name, protocol.grader)
+        if model.recorder.discarded and not model.retired:
+            self._drop_superseded(standings.runs)
+        health, self._recheck = self._examine(standings)
         self._suspects = {} if job.accepts_replies else health.suspects
         truncated = health.cut_while_thinking if job.thinking_budget else ()
         self._truncated_while_thinking = set(truncated)
         self._acted_when_cut = set(health.acted_when_cut)
-        self._has_other_sources = bool(other_sources(health.sources, recheck.usual_source))
+        self._has_other_sources = bool(other_sources(health.sources, self._recheck.usual_source))
 
-    def assign(
-        self,
-        tasks: Sequence[AnswerTask],
-        outcomes: Mapping[Slot, Outcome],
-        failures: Mapping[Slot, tuple[str, str]],
-        again: Again | None,
-    ) -> int:
+    def assign(self, again: Again | None) -> int:
         """Add the tasks to the job. Returns how many of them `again` selects."""
         job, selected, sampled = self._job, set(), []
-        for task in tasks:
-            outcome = outcomes.get(task.slot)
+        job.size, job.failed_before = len(self._tasks), self._failures.keys()
+        for task in self._tasks:
+            outcome = self._outcomes.get(task.slot)
             was_truncated = outcome and outcome.answer in self._truncated_while_thinking
-            id, failure = task.prepared.question.id, failures.get(task.slot)
+            id, failure = task.prepared.question.id, self._failures.get(task.slot)
             if again and again.selects(id, self._status(outcome, failure)):
                 selected.add(task.slot)
                 self._replace(task, self._all_behind(task))
@@ -204,11 +156,42 @@ class WorkFinder:
             if was_truncated and not self._is_greedy(task):
                 sampled.append(task.slot)
         if selected.intersection(sampled):
-            self._check_unbiased(tasks, outcomes, selected)
+            self._check_unbiased(selected)
         job.recheck = self._recheck if self._recheck.suspect_answers else None
         # A reply that comes out the same would otherwise keep another judge's verdict.
         job.judges_source = self._recheck.usual_judge if again else None
         return len(selected)
+
+    def _drop_superseded(self, runs: Sequence[Run]) -> None:
+        """Drop the answers whose replies were discarded, also by a run under other settings."""
+        job, model = self._job, self._job.model
+        result = model.hash, job.protocol.hash
+        own = [run.row.id for run in runs if (run.row.model, run.row.protocol) == result]
+        stale = replies.answers_on_discarded(
+            self._database, model.hash, job.benchmark.name, model.history.hashes, but_by=own
+        )
+        slots = {task.slot for task in self._tasks}
+        gone = [slot for slot, o in self._outcomes.items() if o.answer in stale and slot in slots]
+        job.replaced += [self._outcomes.pop(slot).answer for slot in gone]
+
+    def _examine(self, standings: Standings) -> tuple[ReplyHealth, Recheck]:
+        """Check the stored replies for signs of a bad server, and note whether the model thinks."""
+        job, model, protocol = self._job, self._job.model, self._job.protocol
+        of_protocol = protocol.benchmark, protocol.grader, protocol.limit, protocol.parts
+        run = Run(run_row(standings.config, job), model.id, model.identity, *of_protocol)
+        found = filter(None, (self._outcomes.get(task.slot) for task in self._tasks))
+        grades = cached_grades(self._database, run)
+        health = grades.health if grades else examine(self._database, run, found)
+        if health.thinks:
+            model.thinking.is_detected = True
+            model.runner.expect_thinking()
+        model.thinking.is_opened_by_template |= health.template_opens_thinking
+        source = standings.checks.usual_source(run, health.sources)
+        judge = standings.checks.usual_judge(run, health.judges)
+        if model.retired:  # its answers stand as they are, and only their grades can be replaced
+            judge = None if job.benchmark.judge_is_host else judge
+            return ReplyHealth(judges=health.judges), Recheck(usual_judge=judge)
+        return health, Recheck(usual_source=source, usual_judge=judge)
 
     def _status(self, outcome: Outcome | None, failure: tuple[str, str] | None) -> str:
         if outcome and outcome.answer in self._suspects:
@@ -267,14 +250,9 @@ class WorkFinder:
         self._job.replaced += rows
         self._job.add_task(task, None)
 
-    def _check_unbiased(
-        self,
-        tasks: Sequence[AnswerTask],
-        outcomes: Mapping[Slot, Outcome],
-        selected: Collection[Slot],
-    ) -> None:
+    def _check_unbiased(self, selected: Collection[Slot]) -> None:
         """Raise if --again would bias a score by giving some sampled answers a thinking budget."""
-        kept = (outcomes.get(task.slot) for task in tasks if task.slot not in selected)
+        kept = (self._outcomes.get(task.slot) for task in self._tasks if task.slot not in selected)
         turns = (self._replies.get(outcome.answer, []) for outcome in kept if outcome)
         if short := sum(any(not turn.thinking_budget for turn in each) for each in turns):
             raise EvalsiteError(

@@ -13,7 +13,7 @@ from evalsite.core.hashing import digest
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.grading.replies.thinking_budget import may_get_budget
 from evalsite.store.database import Database
-from evalsite.store.results import replies, reuse
+from evalsite.store.results import queries, replies
 from evalsite.store.results.records import Run
 from evalsite.store.schema.tables import ModelRow
 from runners import Runner, Sampling
@@ -72,7 +72,7 @@ class IdentityHistory:
         self._identity = identity
         # A runner of its own, since the one in use changes its requests as the server objects.
         self._runner = runner.with_request_keys(identity, [runner.recorded_settings()]) or runner
-        rows = reuse.models_named(database, [config.id, *config.entry.formerly])
+        rows = queries.models_named(database, [config.id, *config.entry.formerly])
         self.related_identities = [found for row in rows if (found := self._as_related(row, runs))]
         self._locations: dict[str, list[CacheLocation]] = {}
 

@@ -8,7 +8,7 @@ from evalsite.core.hashing import digest
 from evalsite.evaluate.run.job import Job, models_of
 from evalsite.evaluate.run.model import Model
 from evalsite.store.database import Database
-from evalsite.store.results import reuse
+from evalsite.store.results import queries
 from evalsite.store.results.records import Run
 from evalsite.util.board_files import CONFIG_NAME
 
@@ -24,7 +24,8 @@ def warn_of_renames(
     """
     known = {id for id, model in config.models.items() if not model.is_stand_in}
     known |= {model.id for model in models_of(jobs)}
-    left = [r for r in reuse.models_with_replies(database) if config.current_id(r.id) not in known]
+    stored = queries.models_with_replies(database)
+    left = [row for row in stored if config.current_id(row.id) not in known]
     if not left:
         return
     identities = {row.hash: digest(row.identity) for row in left}

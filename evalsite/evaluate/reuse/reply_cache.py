@@ -9,7 +9,7 @@ from evalsite.core.hashing import digest
 from evalsite.evaluate.reuse.identities import CacheLocation
 from evalsite.grading.replies.thinking_budget import THINKING_BUDGET, shows_thinking
 from evalsite.store.database import Database
-from evalsite.store.results import reuse, rows
+from evalsite.store.results import replies, rows
 from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import StoredReply
 from runners import Message, Sampling
@@ -153,7 +153,7 @@ class ReplyCache:
             key = cache_key.key(again) if again else cache_key.first_key
             stored = self._recorder.find_reply(cache_key.model, key)
             if stored is None and cache_key.is_shared:
-                stored = reuse.committed_reply(self._database, key)
+                stored = replies.committed_reply(self._database, key)
             yield key, stored
             if stored is None:
                 return

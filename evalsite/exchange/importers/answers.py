@@ -139,7 +139,7 @@ def _new_run(
         description=description.model_dump(mode="json"),
         command=command,
     )
-    return Run(row, logged.model, identity, name, protocol.grader, None), [
+    return Run(row, logged.model, identity, name, protocol.grader, None, protocol.parts), [
         ImportedAnswer((posed[a.question.id].hash, a.repeat), a.prompt, a.turns, a.grade, a.failure)
         for a in sorted(logged.answers, key=lambda answer: (answer.question.id, answer.repeat))
         if not posed[a.question.id].not_evaluable

@@ -131,7 +131,7 @@ class ResultGuard:
                 if newest.row.id in arrived and not self._rules.may_replace(newest, local):
                     others = (r.row.id for r in incoming if result_key(r) != result_key(local))
                     self._arrivals.set_aside(others)
-                    unlike = differences(self._database, [local, newest])
+                    unlike = differences([local, newest])
                     self._add(pair, f"{source} has another result, which differs in {unlike}")
 
     def _keep_opinions(self) -> None:

@@ -34,12 +34,11 @@ def result_key(run: Run) -> tuple[str, str, int]:
     return run.row.model, run.row.protocol, run.row.repeats
 
 
-def differences(database: Database, runs: Sequence[Run]) -> str:
+def differences(runs: Sequence[Run]) -> str:
     """A phrase that lists the settings in which runs of one model and benchmark differ."""
-    protocols = queries.by_key(database, ProtocolRow, [run.row.protocol for run in runs])
     facts = [
         {f"the model's `{key}`": value for key, value in run.identity.items()}
-        | {words: protocols[run.row.protocol].parts.get(p) for p, words in _PROTOCOL_PARTS.items()}
+        | {words: run.parts.get(p) for p, words in _PROTOCOL_PARTS.items()}
         | {"--limit": run.limit, "the repeats": run.row.repeats}
         for run in runs
     ]
@@ -132,6 +131,7 @@ class ReplacementRules:
             return False
         if (today := self._current_definition(run)) is None:
             return None
+        # Not `run.parts`, which may come from a source: the board's own row decides.
         (stored,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
         protocol, description = today
         described = Description.model_validate(run.row.description)

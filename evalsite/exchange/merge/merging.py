@@ -175,7 +175,7 @@ def _review(
         lacking = [run for run in runs.values() if not stored_results[result_key(run)].complete]
         if lacking and pair in earlier and not reader.read(earlier[pair]).complete:
             runs[before.path] = earlier[pair]  # it may be another shard, merged before
-        disagreements += _disagreements(database, runs)
+        disagreements += _disagreements(runs)
     disagreements += _changes_of_name(database, before, sources)
     shown = [stored for stored in stored_results.values() if stored.run.row.id in listed]
     complete = [stored for stored in shown if stored.complete]
@@ -183,7 +183,7 @@ def _review(
     return MergeReport(sources, complete, incomplete, disagreements)
 
 
-def _disagreements(database: Database, runs: Mapping[Path, Run]) -> Iterator[str]:
+def _disagreements(runs: Mapping[Path, Run]) -> Iterator[str]:
     """A warning if the sources ran one model and benchmark with different settings."""
     sides: dict[object, list[str]] = defaultdict(list)
     for path, run in runs.items():
@@ -194,7 +194,7 @@ def _disagreements(database: Database, runs: Mapping[Path, Run]) -> Iterator[str
     yield (
         f"{run.model} on {run.benchmark} was run with different settings in "
         f"{' and in '.join(', '.join(paths) for paths in sides.values())}. They differ in "
-        f"{differences(database, list(runs.values()))}, so these are {len(sides)} results and not "
+        f"{differences(list(runs.values()))}, so these are {len(sides)} results and not "
         "one. If they are shards of one run, make the machines alike and run the odd ones again."
     )
 

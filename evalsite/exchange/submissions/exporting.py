@@ -26,9 +26,9 @@ from evalsite.exchange.submissions.file_format import Submission, SubmittedAnswe
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database, open_results
-from evalsite.store.results import queries, replies
+from evalsite.store.results import replies
 from evalsite.store.results.turns import decode_turns
-from evalsite.store.schema.tables import AnswerRow, ProtocolRow, QuestionRow
+from evalsite.store.schema.tables import AnswerRow, QuestionRow
 from evalsite.util.files import shown_path, write_whole
 from evalsite.util.text import counted, slug
 from runners import Message, Reply
@@ -83,8 +83,7 @@ class _SubmissionBuilder:
         stated, answers = {}, {}
         for stored in results:
             run = stored.run
-            (protocol,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
-            environment = protocol.parts["environment"]
+            environment = run.parts["environment"]
             found = answers[run.benchmark] = list(self._answers(stored, bool(environment)))
             self._check_for_secrets(run.benchmark, found)
             stated[run.benchmark] = file_format.SubmittedBenchmark(
@@ -93,7 +92,7 @@ class _SubmissionBuilder:
                 last_reply=datetime.fromisoformat(
                     max(slot.outcome.replied_at for slot in stored.slots() if slot.outcome)
                 ),
-                sampling=protocol.parts["sampling"],
+                sampling=run.parts["sampling"],
                 sent=self._sent(stored),
                 room=stored.grades.health.thinking_budget or 0,
                 environment=environment,

@@ -1,17 +1,17 @@
 """Storing and reading releases, and the compressed blobs that hold their files."""
 
+import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.dialects.sqlite import insert
-from sqlmodel import col
 
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
 from evalsite.store.file.errors import damaged
-from evalsite.store.results.queries import KEYS_PER_QUERY, by_key
-from evalsite.store.schema.tables import BlobRow, GradeRow, ReleaseRow
+from evalsite.store.results.queries import by_key
+from evalsite.store.schema.tables import BlobRow, ReleaseRow
 
 
 def releases(database: Database) -> list[ReleaseRow]:
@@ -29,11 +29,9 @@ def blobs(database: Database, hashes: Iterable[str]) -> dict[str, bytes]:
 
 
 def has_grades(database: Database, grades: Sequence[str]) -> bool:
-    found = 0
-    for start in range(0, len(grades), KEYS_PER_QUERY):
-        is_wanted = col(GradeRow.hash).in_(grades[start : start + KEYS_PER_QUERY])
-        found += database.execute(select(func.count()).where(is_wanted)).scalar_one()
-    return found == len(grades)
+    """Whether the database has all these grades. Each hash must be given once."""
+    query = "SELECT count(*) FROM grade WHERE hash IN (SELECT value FROM json_each(?))"
+    return bool(database.sql(query, (json.dumps(grades),)).scalar_one() == len(grades))
 
 
 def add_release(database: Database, release: ReleaseRow, held: Mapping[str, bytes]) -> None:

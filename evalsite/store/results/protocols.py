@@ -32,22 +32,22 @@ def _insert(database: Database, protocol: Protocol, closed: bool) -> None:
         {
             "protocol": protocol.hash,
             "position": position,
-            "question": posed.hash,
-            "not_evaluable": posed.not_evaluable,
+            "question": prepared.hash,
+            "not_evaluable": prepared.not_evaluable,
         }
-        for position, posed in enumerate(protocol.questions)
+        for position, prepared in enumerate(protocol.questions)
     )
-    questions = (_question_row(protocol, posed, closed) for posed in protocol.questions)
+    questions = (_question_row(protocol, prepared, closed) for prepared in protocol.questions)
     insert_new(database, ProtocolRow, [row])
     insert_new(database, QuestionRow, questions)
     insert_new(database, ProtocolQuestionRow, places)
 
 
-def _question_row(protocol: Protocol, posed: PreparedQuestion, closed: bool) -> dict[str, Any]:
-    question = posed.question
+def _question_row(protocol: Protocol, prepared: PreparedQuestion, closed: bool) -> dict[str, Any]:
+    question = prepared.question
     return {
-        "hash": posed.hash,
-        "content": posed.content,
+        "hash": prepared.hash,
+        "content": prepared.content,
         "benchmark": protocol.benchmark,
         "id": question.id,
         "category": question.category,
@@ -60,6 +60,6 @@ def _question_row(protocol: Protocol, posed: PreparedQuestion, closed: bool) -> 
         "options": question.options or None,
         "reference": question.reference,
         "sources": question.sources or None,
-        "prompt": posed.prompt,
-        "sampling": posed.sampling,
+        "prompt": prepared.prompt,
+        "sampling": prepared.sampling,
     }

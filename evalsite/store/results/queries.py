@@ -1,6 +1,6 @@
-"""Queries for runs, questions, graded answers, failures and second opinions."""
+"""Queries for runs, models, questions, graded answers, failures and second opinions."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from sqlalchemy import Select, func, literal_column, select
@@ -43,18 +43,29 @@ def runs(database: Database, *, with_undone: bool = False) -> list[Run]:
     ids = None if with_undone else database.connection.scalars(counting).all()
     # Runs first: outside a snapshot another process may add one, with its model, between the reads.
     rows = by_key(database, RunRow, ids).values()
-    models, protocols = by_key(database, ModelRow), by_key(database, ProtocolRow)
+    models, protocols = plain_rows(database, ModelRow), plain_rows(database, ProtocolRow)
     found = []
     for row in sorted(rows, key=lambda row: (row.started_at, row.id)):
         model, protocol = models[row.model], protocols[row.protocol]
         benchmark, grader, limit = protocol.benchmark, protocol.grader, protocol.question_limit
-        facts = row.runner_settings.pop(records.FACTS, {})
-        found.append(Run(row, model.id, model.identity, benchmark, grader, limit, facts))
+        parts, facts = protocol.parts, row.runner_settings.pop(records.FACTS, {})
+        found.append(Run(row, model.id, model.identity, benchmark, grader, limit, parts, facts))
     return found
 
 
 def model_ids(database: Database) -> set[str]:
     return set(database.connection.scalars(select(col(ModelRow.id))))
+
+
+def models_named(database: Database, ids: Collection[str]) -> list[ModelRow]:
+    statement = select(ModelRow).where(col(ModelRow.id).in_(ids)).order_by(col(ModelRow.hash))
+    return [ModelRow(**row._asdict()) for row in database.execute(statement)]
+
+
+def models_with_replies(database: Database) -> list[ModelRow]:
+    has_reply = select(ReplyRow).where(col(ReplyRow.model) == ModelRow.hash).exists()
+    rows = database.execute(select(ModelRow).where(has_reply))
+    return [ModelRow(**row._asdict()) for row in rows]
 
 
 def sweep_members(database: Database) -> dict[str, records.StoredSweepMember]:

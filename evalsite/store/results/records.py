@@ -68,6 +68,7 @@ class Run:
     benchmark: str
     grader: str
     limit: int | None
+    parts: dict[str, Any]  # what its protocol's hash is made of
     # What its checkpoint or submission told of the model, such as its size.
     facts: dict[str, Any] = field(default_factory=dict)
 

@@ -1,19 +1,26 @@
-"""Queries about the replies behind answers: their texts, their sources and their token limits."""
+"""Queries about the replies behind answers: their texts, sources and token counts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, tuple_
 from sqlmodel import col
 
 from evalsite.store.bulk import columns, insert_new
 from evalsite.store.database import Database
-from evalsite.store.results.queries import UNDONE
-from evalsite.store.results.records import Slot, StoredReply, source_of
-from evalsite.store.schema.tables import AnswerRow, ReplyRow, RunRow, SuspectRow
+from evalsite.store.results.queries import DISCARDED, UNDONE
+from evalsite.store.results.records import Slot, StoredReply, source_of, stored_reply_of
+from evalsite.store.schema.tables import (
+    AnswerRow,
+    DiscardRow,
+    ProtocolRow,
+    ReplyRow,
+    RunRow,
+    SuspectRow,
+)
 from runners import Reply
 
 _STANDS = col(ReplyRow.hash).not_in(UNDONE)
@@ -51,6 +58,39 @@ def answers_by_slot(database: Database, model: str, benchmark: str) -> dict[Slot
     for question, repeat, answer in database.execute(statement):
         found[question, repeat].append(answer)
     return found
+
+
+def committed_reply(database: Database, request: str) -> StoredReply | None:
+    """The earliest stored reply to a request, whichever process stored it."""
+    statement = select(ReplyRow).filter_by(request=request)
+    row = database.execute(statement.order_by(col(ReplyRow.created_at), col(ReplyRow.hash))).first()
+    return stored_reply_of(row) if row else None
+
+
+def answers_on_discarded(
+    database: Database, model: str, benchmark: str, kin: Collection[str], but_by: Collection[str]
+) -> set[str]:
+    """Hashes of a model's answers whose last reply is a copy, or the original, of a discarded one.
+
+    `kin` are the models that may hold that reply. Discards by the runs in `but_by` are ignored.
+    """
+    gone = (
+        select(col(ReplyRow.created_at), col(ReplyRow.text))
+        .join_from(DiscardRow, ReplyRow, col(ReplyRow.hash) == DiscardRow.hash)
+        .where(col(ReplyRow.model).in_(kin), col(DiscardRow.run).not_in(but_by))
+        .where(col(ReplyRow.hash).in_(DISCARDED))
+        .correlate(None)
+    )
+    if not database.has_any(gone):
+        return set()
+    statement = (
+        select(col(AnswerRow.hash))
+        .join_from(AnswerRow, ReplyRow)
+        .where(col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark)
+        .where(col(AnswerRow.hash).not_in(DISCARDED))
+        .where(tuple_(col(ReplyRow.created_at), col(ReplyRow.text)).in_(gone))
+    )
+    return set(database.connection.scalars(statement))
 
 
 def sources(database: Database, model: str) -> list[str]:
@@ -101,3 +141,40 @@ def add_suspects(database: Database, protocol: str, causes: Mapping[str, str]) -
     """Record the answers suspected to come from a broken server. Call it within a transaction."""
     rows = ({"answer": a, "protocol": protocol, "cause": cause} for a, cause in causes.items())
     insert_new(database, SuspectRow, rows)
+
+
+class MeanUsage(NamedTuple):
+    """Mean token counts of stored answers or replies, for estimating what a run will cost."""
+
+    rows: int
+    prompt_tokens: float
+    completion_tokens: float
+    replies: float = 1
+
+
+def usage_of_answers(database: Database, model: str, benchmark: str) -> MeanUsage:
+    # Every other turn of an episode is a reply.
+    replies = func.avg((func.coalesce(func.json_array_length(AnswerRow.turns), 1) + 1) // 2)
+    statement = _means(AnswerRow).add_columns(replies)
+    statement = statement.where(AnswerRow.model == model, AnswerRow.benchmark == benchmark)
+    is_sound = col(AnswerRow.hash).not_in(select(col(SuspectRow.answer)))
+    statement = statement.where(is_sound, col(AnswerRow.hash).not_in(DISCARDED))
+    return MeanUsage(*database.execute(statement).one())
+
+
+def usage_of_judge(database: Database, judge: str, benchmark: str) -> MeanUsage:
+    """The mean token counts of a judge's replies about other models' answers to a benchmark."""
+    statement = (
+        _means(ReplyRow)
+        .join_from(ReplyRow, RunRow)
+        .join(ProtocolRow)
+        .where(ReplyRow.model == judge, RunRow.model != judge, ProtocolRow.benchmark == benchmark)
+        .where(_STANDS)
+    )
+    return MeanUsage(*database.execute(statement).one())
+
+
+def _means(table: type[AnswerRow | ReplyRow]) -> Any:
+    read, written = col(table.prompt_tokens), col(table.completion_tokens)
+    statement = select(func.count(), func.avg(read), func.avg(written))
+    return statement.where(read.is_not(None), written.is_not(None))

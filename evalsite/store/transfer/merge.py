@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import CursorResult, Table, update
 from sqlmodel import col
@@ -15,36 +15,15 @@ from evalsite.store.schema.tables import ReleaseRow, RunRow, StoreRow
 
 ROWS_AT_ONCE = 200
 
-Rule = Literal["added", "screened", "local"]
-RULES: dict[str, Rule] = {
-    # Each row whose key the target lacks comes in.
-    "model": "added",
-    "question": "added",
-    "protocol": "added",
-    "protocol_question": "added",
-    "command": "added",
-    "run": "added",
-    "reply": "added",
-    "answer": "added",
-    "grade": "added",
-    "discard": "added",
-    "maker": "added",
-    "suspect": "added",
-    "failure": "added",
-    "opinion": "added",
-    "forgotten": "added",
-    "reported": "added",
-    # These decide what is published and cannot be undone, so `merge_into` skips them.
-    "restriction": "screened",
-    "pin": "screened",
-    "release": "screened",
-    "blob": "screened",
-    # These are derived, or say how one file came to hold its rows.
-    "tally": "local",
-    "void": "local",
-    "arrival": "local",
-    "seed": "local",
-}
+# Each row whose key the target lacks comes in.
+ADDED = (
+    *("model", "question", "protocol", "protocol_question", "command", "run", "reply", "answer"),
+    *("grade", "discard", "maker", "suspect", "failure", "opinion", "forgotten", "reported"),
+)
+# These decide what is published and cannot be undone, so `merge_into` skips them.
+SCREENED = ("restriction", "pin", "release", "blob")
+# These are derived, or say how one file came to hold its rows.
+LOCAL = ("tally", "void", "arrival", "seed")
 
 _KEEPING_OURS = "ON CONFLICT DO NOTHING"
 # Our copy of a run may be from before its end.
@@ -72,7 +51,7 @@ def merge_into(
     new_protocols = _protocols(source) - _protocols(target)
     added: Counter[str] = Counter()
     for table in StoreRow.metadata.sorted_tables:
-        if RULES[table.name] != "added" or (conditions and table.name not in conditions):
+        if table.name not in ADDED or (conditions and table.name not in conditions):
             continue
         condition = conditions[table.name] if conditions else "true"
         before = _count(target, table)

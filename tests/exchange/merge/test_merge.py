@@ -18,11 +18,11 @@ from hypothesis import strategies as st
 import evalsite
 from evalsite.store.database import open_database
 from evalsite.store.schema.tables import StoreRow
-from evalsite.store.transfer.merge import RULES, merge_into, merge_releases
+from evalsite.store.transfer.merge import ADDED, LOCAL, SCREENED, merge_into, merge_releases
 from tests.support.api import adds, completion, number_of, sums, two_in_three
 from tests.support.folders import contents_of
 
-JOINED = [name for name, rule in RULES.items() if rule == "added"] + ["release", "blob"]
+JOINED = [*ADDED, "release", "blob"]
 TABLES = {name: StoreRow.metadata.tables[name] for name in JOINED}
 NUMBERS = {"kind": "number", "file": "sums.jsonl"}
 
@@ -82,7 +82,7 @@ def test_shards_merge_to_the_result_of_one_run_in_any_grouping(sums_board):
 
 
 def test_every_table_has_a_rule():
-    assert RULES.keys() == StoreRow.metadata.tables.keys()
+    assert sorted([*ADDED, *SCREENED, *LOCAL]) == sorted(StoreRow.metadata.tables)
 
 
 @cache

@@ -57,6 +57,8 @@ class Request:
             the spending limit counts it. It raises if another try cannot be afforded.
         spare_tokens: How much of `max_tokens` evalsite added because the model thinks. If the
             server refuses so high a limit, the runner may lower it by up to this much.
+        turn: How many replies the model has already given in this attempt at the question.
+        unabridged: The whole conversation, if the benchmark chose other `messages` to send.
     """
 
     messages: list[Message]
@@ -66,6 +68,8 @@ class Request:
     repeat: int = 0
     on_lost_try: Callable[[], Awaitable[None]] | None = None
     spare_tokens: int = 0
+    turn: int = 0
+    unabridged: list[Message] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -372,6 +372,9 @@ class Attempt:
     async def ask(self, shown: list[Message] | None = None) -> Reply:
         job = self._job
         request = job.request(self._task, list(shown or self.messages))
+        if shown or self._replies:
+            unabridged = list(self.messages) if shown else None
+            request = replace(request, turn=len(self._replies), unabridged=unabridged)
         stored, is_new = await job.model.ask(request, job.run, job.thinking_budget)
         job.replies.count(is_new)
         if stored.reply.tool_calls and stored.reply.finish_reason == "stop":

@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalsite.benchmarks.base import Benchmark, Chat
+from evalsite.benchmarks.base import Benchmark
 from evalsite.board.types import SUBMISSION_RUNNER
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
 from evalsite.config.schema import ModelEntry, SamplingSettings
 from evalsite.core.hashing import digest
-from evalsite.core.question import Question
 from evalsite.evaluate.run.model import Model
 from evalsite.exchange.submissions.file_format import Submission, SubmittedAnswer
 from evalsite.tabular import read_table
@@ -23,9 +21,6 @@ from runners import Reply, ReplyMissing, Request, Runner, RunnerSettings, Sampli
 from runners.facts import FACT_KEYS
 
 _SHOWN_AS_DEPARTURES = ("reasoning", "body")
-
-# The current attempt's chat and the length of its prompt. A request may hold only part of the chat.
-_ATTEMPT: ContextVar[tuple[Chat, int]] = ContextVar("attempt")
 
 # Submitted answers, by the board's id for the question and the repeat.
 Matched = dict[tuple[str, int], SubmittedAnswer]
@@ -89,12 +84,10 @@ class SubmissionRunner(Runner[RunnerSettings]):
 
     async def ask(self, request: Request) -> Reply:
         answer = self._matched.get((request.question_id, request.repeat))
-        chat, opening = _ATTEMPT.get()
-        so_far = sum(message["role"] == "assistant" for message in chat.messages[opening:])
-        if answer is None or so_far >= len(answer.turns):
+        if answer is None or request.turn >= len(answer.turns):
             raise ReplyMissing("the submission has no reply for a turn that is played here")
-        turn = answer.turns[so_far]
-        if (turn.conversation or answer.prompt) != digest(chat.messages) and not self._varies:
+        turn, conversation = answer.turns[request.turn], request.unabridged or request.messages
+        if (turn.conversation or answer.prompt) != digest(conversation) and not self._varies:
             raise ReplyMissing("a submitted turn answers another conversation than is played here")
         return Reply(**turn.model_dump(exclude={"conversation"}))
 
@@ -113,7 +106,7 @@ def values_of(samplings: Sequence[Mapping[str, Any]], key: str) -> list[Any]:
 def replaying_model(
     config: Config, id: str, submission: Submission, benchmark: Benchmark[Any], matched: Matched
 ) -> Model:
-    """A model that replays the matched answers. This also wraps `benchmark.attempt`."""
+    """A model that replays the matched answers."""
     runner = SubmissionRunner(submission, benchmark, matched, config.root)
     listed = config.models.get(id)
     own = {
@@ -123,12 +116,4 @@ def replaying_model(
         "take": 1,
     }
     entry = (listed.entry if listed else ModelEntry()).model_copy(update=own)
-    attempt = benchmark.attempt
-
-    # So that the runner can see each whole conversation.
-    async def watched(question: Question, chat: Chat) -> Mapping[str, Any] | None:
-        _ATTEMPT.set((chat, len(chat.messages)))
-        return await attempt(question, chat)
-
-    benchmark.attempt = watched  # type: ignore[method-assign]
     return Model(_SubmittedConfig(id, entry, runner.settings, {}, listed=listed), runner)

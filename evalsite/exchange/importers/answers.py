@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import IO, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from evalsite.board.results.imported import grading_text, metric_of
 from evalsite.board.standings import Standings
@@ -37,11 +37,7 @@ class StoredRun(NamedTuple):
 
 
 def store_runs(
-    database: Database,
-    config: Config,
-    staged: Sequence[StagedRun],
-    spool: IO[bytes],
-    command: CommandRow,
+    database: Database, config: Config, staged: Sequence[StagedRun], command: CommandRow
 ) -> Iterator[StoredRun]:
     """Store the new runs that have answers, one transaction each so `evalsite run` can write."""
     runs = {_first_id(run): run for run in queries.runs(database)}
@@ -58,7 +54,7 @@ def store_runs(
             with database.writing():
                 command_log.add(database, command)
                 id = digest([key, command.id]) if is_again else key
-                runs[key], answers = _new_run(database, config, each, spool, others, id, command.id)
+                runs[key], answers = _new_run(database, config, each, others, id, command.id)
                 insert_run(database, runs[key], answers, is_again=is_again)
                 if before:
                     replace_run(database, before, runs[key])
@@ -99,17 +95,13 @@ def _first_id(run: Run | StagedRun) -> str:
 
 
 def _new_run(
-    database: Database,
-    config: Config,
-    staged: StagedRun,
-    spool: IO[bytes],
-    runs: Sequence[Run],
-    id: str,
-    command: str,
+    database: Database, config: Config, staged: StagedRun, runs: list[Run], id: str, command: str
 ) -> tuple[Run, list[ImportedAnswer]]:
     """Store a staged run's protocol, and return the run and its answers, ready to insert."""
-    logged, provenance, identity = staged.load(spool), staged.provenance, staged.identity
-    name, posed = logged.benchmark, _posed(logged)
+    logged, identity = staged.load(), staged.identity
+    name, first = logged.benchmark, logged.first_answers
+    in_order = sorted(first, key=lambda id: (len(id), id))  # so that numbers sort as numbers
+    posed = {id: _pose(logged, first[id].question, first[id].not_evaluable) for id in in_order}
     protocol, description = _protocol(logged, list(posed.values())), _description(logged)
     if fuller := _fuller_run(database, logged, protocol, runs):
         protocol = replace(protocol, hash=fuller.row.protocol)
@@ -128,7 +120,7 @@ def _new_run(
         evalsite_version=__version__,
         runner=logged.tool,
         engine=f"{logged.tool} {logged.tool_version}" if logged.tool_version else None,
-        runner_settings={"log": provenance.log, "folder": provenance.folder},
+        runner_settings={"log": staged.log_hash, "folder": staged.folder_hash},
         sampling=[logged.sampling],
         judge=None,
         settings_digests=settings_digests(logged),
@@ -155,13 +147,6 @@ def _is_misread(stored: Run, staged: StagedRun) -> bool:
     )
     was_complete = bool(description.imported and description.imported.complete)
     return was_complete > staged.is_complete or any(before.get(m, f) != f for m, f in now.items())
-
-
-def _posed(logged: LoggedRun) -> dict[str, PreparedQuestion]:
-    """A run's questions by id, with shorter ids first so that numbers sort as numbers."""
-    first = logged.first_answers
-    in_order = sorted(first, key=lambda id: (len(id), id))
-    return {id: _pose(logged, first[id].question, first[id].not_evaluable) for id in in_order}
 
 
 def _pose(logged: LoggedRun, question: Question, not_evaluable: str | None) -> PreparedQuestion:
@@ -230,6 +215,8 @@ def _description(logged: LoggedRun) -> Description:
             total=logged.task_size,
         )
     coverage: Literal["part", "whole"] = "part" if selection else "whole"
+    licence = bilingual("not stated", "未注明")
+    source = logged.source and Source(title=logged.task, credit=logged.source, licence=licence)
     return Description(
         title=logged.benchmark,
         dimension=None,
@@ -243,15 +230,7 @@ def _description(logged: LoggedRun) -> Description:
                 task=logged.task,
                 tool=logged.tool,
             ),
-            sources=[
-                Source(
-                    title=logged.task,
-                    credit=logged.source,
-                    licence=bilingual("not stated", "未注明"),
-                )
-            ]
-            if logged.source
-            else [],
+            sources=[source] if source else [],
             grading=grading_text(logged.tool, logged.metric),
             formula=bilingual(
                 "The score is a weighted mean of the categories.", "得分为各类别的加权平均值。"

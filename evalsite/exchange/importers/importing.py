@@ -10,7 +10,6 @@ from evalsite.board.reported.figures import Citation, read_figures
 from evalsite.board.results.stored import cache_grades
 from evalsite.board.standings import Standings
 from evalsite.board.visibility.restrictions import remember
-from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.validation import check_name
 from evalsite.errors import EvalsiteError
@@ -23,7 +22,7 @@ from evalsite.exchange.importers.search import PathSearch
 from evalsite.exchange.importers.staging import stage_runs
 from evalsite.store.database import open_database
 from evalsite.store.history import command_log
-from evalsite.store.results import queries, reported
+from evalsite.store.results import reported
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.files import shown_path
 
@@ -85,15 +84,12 @@ def _import_scores(
             with database.writing():
                 report.tables = store_tables(database, tables, is_named=bool(citation.name))
                 figures = ScoreOnlyTables(database)
-                visibility = Visibility(database, config)
-                namer = RunNamer(options, visibility, queries.runs(database), figures, problems)
-                staged = namer.named(staged)
+                staged = RunNamer(database, config, options, figures).named(staged, problems)
                 store_aliases(database, staged)
-                figures.add(staged)
-                score_only = list(figures.save())
+                score_only = list(figures.store(staged))
                 if reported.claim_new(database, command.id):
                     command_log.add(database, command)
-            stored = list(store_runs(database, config, staged, spool, command))
+            stored = list(store_runs(database, config, staged, command))
             cache_grades(database)
             with database.snapshot():
                 standings = Standings(database, config)

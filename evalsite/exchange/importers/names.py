@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from evalsite.board.models.public_names import public_name
 from evalsite.board.visibility.rules import Visibility
+from evalsite.config.board import Config
 from evalsite.exchange.import_types import ImportOptions
 from evalsite.exchange.importers.score_only import ScoreOnlyTables, table_name
 from evalsite.exchange.importers.staging import StagedRun
 from evalsite.store.database import Database
 from evalsite.store.releases import restrictions
 from evalsite.store.releases.restrictions import Restriction
-from evalsite.store.results.records import Run
+from evalsite.store.results import queries
 from evalsite.util.files import shown_path
 
 log = logging.getLogger(__name__)
@@ -23,52 +24,51 @@ class RunNamer:
     """Gives staged runs their model and task names, and refuses names that would clash."""
 
     def __init__(
-        self,
-        options: ImportOptions,
-        visibility: Visibility,
-        runs: Sequence[Run],
-        figures: ScoreOnlyTables,
-        problems: list[str],
+        self, database: Database, config: Config, options: ImportOptions, figures: ScoreOnlyTables
     ) -> None:
-        self._options, self._visibility, self._figures = options, visibility, figures
-        self._config = config = visibility.config
-        self._problems = problems
-        self._imported = [run for run in runs if run.row.origin == "imported"]
-        self._by_log = defaultdict(list)
-        for run in self._imported:
+        self._options, self._figures = options, figures
+        self._visibility = Visibility(database, config)
+        self._config = self._visibility.config
+        self._taken = set(self._config.benchmarks)  # the benchmarks that run here
+        self._by_log: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._folders: dict[str, str] = {}  # the hash of each local model's path
+        for run in queries.runs(database):
+            if run.row.origin != "imported":
+                self._taken.add(run.benchmark)
+                continue
             self._by_log[run.row.runner_settings["log"]].append((run.model, run.benchmark))
-        own = (run.benchmark for run in runs if run.row.origin != "imported")
-        self._taken = {*config.benchmarks, *own}
-        self._folders = {
-            run.model: key for run in self._imported if (key := run.row.runner_settings["folder"])
-        }
+            if folder := run.row.runner_settings["folder"]:
+                self._folders[run.model] = folder
 
-    def named(self, staged: Sequence[StagedRun]) -> list[StagedRun]:
+    def named(self, staged: Sequence[StagedRun], problems: list[str]) -> list[StagedRun]:
         """The runs with their final model and task names. Those that clash go to `problems`."""
-        fit = []
+        named = {}  # by position in the spool
         for each in map(self._as_before, staged):
             if problem := self._problem_of(each):
-                self._problems.append(problem)
+                problems.append(problem)
             else:
-                fit.append(each)
-        rivals = set(self._rivals([each for each in fit if not each.has_answers]))
-        return [each for each in fit if each.position not in rivals]
+                named[each.position] = each
+        for each in self._rivals([each for each in named.values() if not each.has_answers]):
+            del named[each.position]
+            problems.append(
+                f"{shown_path(each.file)} is one of several runs of a task by "
+                f"{each.outline.model!r}, and their logs do not say which is the newest. Import "
+                "each with its own -m NAME, or only the one that is to count."
+            )
+        return list(named.values())
 
     def _as_before(self, each: StagedRun) -> StagedRun:
         """The run with the model and task names from an earlier import of its log, if any."""
         outline, options = each.outline, self._options
-        figures = self._figures.of_log(each.provenance.log)
-        earlier = [*self._by_log[each.provenance.log], *((f.model, f.benchmark) for f in figures)]
+        figures = self._figures.of_log(each.log_hash)
+        earlier = [*self._by_log[each.log_hash], *((f.model, f.benchmark) for f in figures)]
         earlier.sort(key=lambda pair: (pair[0] != outline.model, pair[1] != outline.benchmark))
         for model, benchmark in earlier:
             has_task = not options.name or benchmark == outline.benchmark
             if has_task and options.model in (None, model):
                 task = benchmark.removeprefix(f"{outline.tool}/")
-                return each._replace(
-                    outline=replace(outline, model=model, task=task),
-                    provenance=each.provenance._replace(folder=None),
-                    is_named=True,
-                )
+                outline = replace(outline, model=model, task=task)
+                return each._replace(outline=outline, folder_hash=None, is_named=True)
         # A score-only run moves to its model's new name, so it needs no warning.
         if earlier and not any(figure.benchmark == outline.benchmark for figure in figures):
             log.warning(
@@ -79,7 +79,7 @@ class RunNamer:
         return each
 
     def _problem_of(self, each: StagedRun) -> str | None:
-        run, folder = each.outline, each.provenance.folder
+        run, folder = each.outline, each.folder_hash
         if not run.model:
             return f"{shown_path(each.file)} names no model. Import it with -m NAME."
         if run.benchmark in self._taken:
@@ -110,25 +110,17 @@ class RunNamer:
             return None
         return None if model in self._config.models else entries[0].id
 
-    def _rivals(self, figures: Sequence[StagedRun]) -> Iterator[int]:
-        """Report clashing score-only runs that no date orders, and yield their positions."""
+    def _rivals(self, figures: Sequence[StagedRun]) -> Iterator[StagedRun]:
+        """Yield the score-only runs that clash with another, where no date says which counts."""
         by_place = defaultdict(list)
         for each in figures:
             by_place[table_name(each.outline), each.outline.model].append(each)
-        for (_, model), alike in by_place.items():
+        for alike in by_place.values():
             runs = [each.outline for each in alike]
             dates, scores = {run.started_at for run in runs}, {run.tool_score for run in runs}
             has_ties = len(dates) < len({(run.started_at, run.tool_score) for run in runs})
-            if len(scores) == 1 or (all(run.is_dated for run in runs) and not has_ties):
-                continue
-            for each in alike:
-                if not self._figures.holds(each.outline):
-                    self._problems.append(
-                        f"{shown_path(each.file)} is one of several runs of a task by {model!r}, "
-                        "and their logs do not say which is the newest. Import each with its own "
-                        "-m NAME, or only the one that is to count."
-                    )
-                    yield each.position
+            if len(scores) > 1 and (has_ties or not all(run.is_dated for run in runs)):
+                yield from (each for each in alike if not self._figures.holds(each.outline))
 
 
 def store_aliases(database: Database, staged: Sequence[StagedRun]) -> None:

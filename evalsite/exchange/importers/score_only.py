@@ -28,8 +28,6 @@ class ScoreOnlyTables:
         self._figures: dict[str, dict[str, Result]] = defaultdict(dict)  # by table, then model
         self._titled: dict[str, list[str]] = defaultdict(list)
         self._by_log: dict[str, list[Result]] = defaultdict(list)
-        self._heads: dict[str, LoggedRun] = {}  # the run that describes each table of this import
-        self._statuses: list[tuple[LoggedRun, ImportStatus]] = []
         for name, row in stored.latest(database).items():
             table = ReportedTable.model_validate(row.content)
             if all(result.setup for result in table.results):
@@ -47,20 +45,36 @@ class ScoreOnlyTables:
         """Whether the run's table already has this same score for the run's model."""
         return self._status(run) == "unchanged"
 
-    def add(self, staged: Sequence[StagedRun]) -> None:
-        """Add the score-only runs, and remove stored scores that any run would duplicate."""
+    def store(self, staged: Sequence[StagedRun]) -> Iterator[ImportedResult]:
+        """Store the score-only runs, and yield what became of each.
+
+        Stored scores that any of the runs would duplicate are removed.
+        """
         for each in staged:
             if each.has_answers or self._status(each.outline) != "older":
                 self._withdraw(each)
+        newest: dict[str, LoggedRun] = {}  # the run that describes each table of this import
+        statuses = []
+        score_only = (each for each in staged if not each.has_answers)
         # Newest first, so that an older run of the same model is reported as left out.
-        for each in sorted(staged, key=lambda each: each.outline.started_at, reverse=True):
-            if each.has_answers:
-                continue
+        for each in sorted(score_only, key=lambda each: each.outline.started_at, reverse=True):
             run, name = each.outline, table_name(each.outline)
-            self._heads.setdefault(name, run)
-            self._statuses.append((run, status := self._status(run)))
+            newest.setdefault(name, run)
+            statuses.append((run, status := self._status(run)))
             if status in ("new", "replacing"):
-                self._figures[name][run.model] = _figure(run, each.provenance.log)
+                self._figures[name][run.model] = _figure(run, each.log_hash)
+        tables = self._stored.copy()
+        for name, figures in self._figures.items():
+            if name in newest:
+                tables[name] = _table(name, newest[name], list(figures.values()))
+            elif name in tables:
+                tables[name] = tables[name].model_copy(update={"results": list(figures.values())})
+            if tables.get(name) != self._stored.get(name):
+                stored.add(self._database, name, tables[name].model_dump(mode="json"))
+        for run, status in sorted(statuses, key=lambda each: (each[0].benchmark, each[0].model)):
+            figure = _figure(run, "")
+            scale = scale_for([figure.score or 0], tables[table_name(run)].scale)
+            yield ImportedResult(_rescaled(figure, scale), run.metric, status)
 
     def _status(self, run: LoggedRun) -> ImportStatus:
         if not (present := self._figures[table_name(run)].get(run.model)):
@@ -71,7 +85,7 @@ class ScoreOnlyTables:
 
     def _withdraw(self, each: StagedRun) -> None:
         """Remove a run's earlier reported score, if the run now has another name or answers."""
-        run, own_log = each.outline, each.provenance.log
+        run, own_log = each.outline, each.log_hash
         own_table = table_name(run)
         models = {run.model, run.renamed_from or run.model}
         models.update(figure.model for figure in self.of_log(own_log))
@@ -85,25 +99,6 @@ class ScoreOnlyTables:
                 is_same = log == own_log if log and not each.has_answers else is_alike
                 if is_same and (each.has_answers or (name, model) != (own_table, run.model)):
                     del figures[model]
-
-    def save(self) -> Iterator[ImportedResult]:
-        """Store the tables that changed, and yield what became of each run that was added."""
-        scales = {}
-        for name, figures in self._figures.items():
-            if name in self._heads:
-                table = _table(name, self._heads[name], list(figures.values()))
-            elif name in self._stored:
-                table = self._stored[name].model_copy(update={"results": list(figures.values())})
-            else:
-                continue
-            scales[name] = table.scale
-            if table != self._stored.get(name):
-                stored.add(self._database, name, table.model_dump(mode="json"))
-        self._statuses.sort(key=lambda each: (each[0].benchmark, each[0].model))
-        for run, status in self._statuses:
-            figure = _figure(run, "")
-            scale = scale_for([figure.score or 0], scales[table_name(run)])
-            yield ImportedResult(_rescaled(figure, scale), run.metric, status)
 
 
 def table_name(run: LoggedRun) -> str:
@@ -140,42 +135,40 @@ def _table(name: str, run: LoggedRun, figures: list[Result]) -> ReportedTable:
     declared = _UNSCALED if run.lower_is_better else run.scoring.scale
     scale = scale_for(list(map(_value, figures)), declared)
     order = 1 if run.lower_is_better else -1
-    notes = [
-        bilingual(
-            "The log gives this figure, and no score for each question.",
-            "日志只给出这一数值，没有逐题得分。",
-        )
-    ]
-    if run.planned and run.task_size and run.planned < run.task_size:
-        notes.append(
-            bilingual(
-                "It is of {count:,} of the task's {total:,} questions.",
-                "该数值来自该任务 {total} 道题目中的 {count} 道。",
-                count=run.planned,
-                total=run.task_size,
-            )
-        )
-    elif run.setup.get("limit"):
-        notes.append(
-            bilingual(
-                "It is of a run with a limit on the number of questions.",
-                "该数值来自一次限定了题目数量的运行。",
-            )
-        )
+    ranked = sorted(figures, key=lambda figure: (order * _value(figure), figure.model))
     return ReportedTable(
         name=name,
         title=score_table_title(run.benchmark, run.metric),
         benchmark=run.benchmark,
         dimension=None,
         source=_source(run),
-        note=" ".join(notes + [stored.LOWER_IS_BETTER] * run.lower_is_better),
+        note=" ".join(_notes(run)),
         scale=scale,
         decimals=1 if scale.is_percent else 3,
-        results=[
-            _rescaled(figure, scale)
-            for figure in sorted(figures, key=lambda f: (order * _value(f), f.model))
-        ],
+        results=[_rescaled(figure, scale) for figure in ranked],
     )
+
+
+def _notes(run: LoggedRun) -> Iterator[str]:
+    """The sentences of the note under a score-only run's table."""
+    yield bilingual(
+        "The log gives this figure, and no score for each question.",
+        "日志只给出这一数值，没有逐题得分。",
+    )
+    if run.planned and run.task_size and run.planned < run.task_size:
+        yield bilingual(
+            "It is of {count:,} of the task's {total:,} questions.",
+            "该数值来自该任务 {total} 道题目中的 {count} 道。",
+            count=run.planned,
+            total=run.task_size,
+        )
+    elif run.setup.get("limit"):
+        yield bilingual(
+            "It is of a run with a limit on the number of questions.",
+            "该数值来自一次限定了题目数量的运行。",
+        )
+    if run.lower_is_better:
+        yield stored.LOWER_IS_BETTER
 
 
 def _value(figure: Result) -> float:

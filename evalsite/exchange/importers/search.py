@@ -4,7 +4,6 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast
@@ -19,7 +18,6 @@ from evalsite.util.files import shown_path
 # The packages in `exchange.logs`. Each has a module `reader`, which is a `LogReader`.
 READERS = ["inspect", "lm_eval", "evalscope", "every_eval_ever"]
 KNOWN_LOGS = "Inspect, lm-eval, EvalScope or Every Eval Ever"
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 _LOG_SUFFIXES = (".json", ".jsonl", ".eval")
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|7z|rar|bz2|xz|zst)$")
 # Signs that a file holds results or answers, although no reader recognises it.
@@ -49,20 +47,6 @@ class LogReader(Protocol):
 class LogFile(NamedTuple):
     file: Path
     reader: LogReader
-
-    @contextmanager
-    def explaining_errors(self) -> Iterator[None]:
-        """Turn a reader's crash on a malformed field into an error that names the log."""
-        try:
-            yield
-        # The readers assume that each field has the type that their tool writes.
-        except _MALFORMED as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else "a field is malformed"
-            raise EvalsiteError(
-                f"{shown_path(self.file)} or a file that goes with it is damaged, or of a version "
-                f"that evalsite cannot read: {cause}. Import it as its tool wrote it, or put its "
-                "scores in a table."
-            ) from None
 
 
 class PathSearch:

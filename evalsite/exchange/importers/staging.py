@@ -22,38 +22,37 @@ from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 from evalsite.util.files import file_hash, shown_path
 from runners import Reply
 
+# What a reader raises if a field does not have the type that its tool writes.
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+
 log = logging.getLogger(__name__)
 
 
-class Provenance(NamedTuple):
-    """Hashes that identify a run's log, even if its model or task is renamed on import."""
-
-    content: str
-    log: str  # the content together with the log's own names for its model and task
-    folder: str | None  # a local model's path, if the model is named after it
-
-
 class StagedRun(NamedTuple):
-    """A checked run not yet stored. Its answers wait in a temporary file, at `position`."""
+    """A checked run not yet stored. Its answers wait in the file `spool`, at `position`."""
 
     outline: LoggedRun  # the run without its answers
-    provenance: Provenance
     file: Path
+    # These hashes identify its log, even if its model or task is renamed on import.
+    content_hash: str
+    log_hash: str  # of the content together with the log's own names for its model and task
+    folder_hash: str | None  # of a local model's path, if the model is named after it
     has_answers: bool
     is_complete: bool
     was_interrupted: bool
     is_named: bool  # its model's name is one that the user gave, now or in an earlier import
     own_name: str  # the log's name for its model
+    spool: IO[bytes]
     position: int
 
     @property
     def identity(self) -> dict[str, str]:
-        return {"name": self.outline.model, "log": self.provenance.content}
+        return {"name": self.outline.model, "log": self.content_hash}
 
-    def load(self, spool: IO[bytes]) -> LoggedRun:
+    def load(self) -> LoggedRun:
         """The whole run, with its answers read back from the spool."""
-        spool.seek(self.position)
-        return replace(self.outline, answers=pickle.load(spool))  # safe: only we wrote the spool
+        self.spool.seek(self.position)
+        return replace(self.outline, answers=pickle.load(self.spool))  # safe: only we wrote it
 
 
 def stage_runs(
@@ -67,27 +66,21 @@ def stage_runs(
         tasks.add(run.benchmark)
         # Two models often have the same score, so only the file identifies a run without answers.
         content = content if run.answers else digest([content, hash_of(file)])
-        provenance = Provenance(
-            content,
-            log=digest([content, run.model, run.benchmark]),
-            folder=digest(run.model.rstrip("/")) if _is_known_by_folder(run, options) else None,
-        )
-        run = with_failures_restored(run)
-        outline = replace(
-            run,
-            answers=(),
-            model=options.model or public_name(run.model),
-            task=(options.name or "").removeprefix(f"{run.tool}/") or run.task,
-        )
+        run, own_name = with_failures_restored(run), public_name(run.model)
+        is_named_after_folder = not options.model and "/" not in own_name and own_name != run.model
+        task = (options.name or "").removeprefix(f"{run.tool}/") or run.task
         staged = StagedRun(
-            outline,
-            provenance,
-            file,
+            outline=replace(run, answers=(), model=options.model or own_name, task=task),
+            file=file,
+            content_hash=content,
+            log_hash=digest([content, run.model, run.benchmark]),
+            folder_hash=digest(run.model.rstrip("/")) if is_named_after_folder else None,
             has_answers=bool(run.answers),
             is_complete=run.is_complete,
             was_interrupted=run.unlogged > 0,
             is_named=bool(options.model),
-            own_name=public_name(run.model),
+            own_name=own_name,
+            spool=spool,
             position=spool.tell(),
         )
         found.append(staged)
@@ -114,43 +107,43 @@ def _valid_runs(
 ) -> Iterator[tuple[LoggedRun, str, Path]]:
     """The wanted runs that pass validation, each with its content hash and its log's file."""
     seen: set[str] = set()
-    for each in logs:
+    for file, reader in logs:
         try:
-            with each.explaining_errors():
-                for run in each.reader.read(each.file, options.metrics):
-                    seen |= (names := {run.task, run.benchmark})
-                    is_wanted = not options.tasks or not names.isdisjoint(options.tasks)
-                    if is_wanted and (fit := _checked(run, each, problems)):
-                        yield fit, _content_hash(fit), each.file
+            for run in reader.read(file, options.metrics):
+                seen |= (names := {run.task, run.benchmark})
+                is_wanted = not options.tasks or not names.isdisjoint(options.tasks)
+                if is_wanted and (valid := _checked(run, file, problems)):
+                    yield valid, _content_hash(valid), file
         except EvalsiteError as problem:
             problems += str(problem).splitlines()
+        except _MALFORMED as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else "a field is malformed"
+            problems.append(
+                f"{shown_path(file)} or a file that goes with it is damaged, or of a version "
+                f"that evalsite cannot read: {cause}. Import it as its tool wrote it, or put its "
+                "scores in a table."
+            )
     for task in sorted(set(options.tasks) - seen):
         if not problems:
             raise EvalsiteError(f"the logs have no task {task!r}. {suggest(task, seen)}")
         problems.append(f"no log that could be read has the task {task!r}.")
 
 
-def _checked(run: LoggedRun, source: LogFile, problems: list[str]) -> LoggedRun | None:
+def _checked(run: LoggedRun, file: Path, problems: list[str]) -> LoggedRun | None:
     """The validated run, or None if it is invalid or has neither answers nor a score."""
     try:
         run = validated_run(run)
     except InvalidRun as problem:
-        problems.append(f"{shown_path(source.file)}, task {run.task}: {problem}")
+        problems.append(f"{shown_path(file)}, task {run.task}: {problem}")
         return None
     if run.answers or run.tool_score is not None:
         return run
     log.warning(
         "Skipped %s, task %s: it holds no answer and no score, or only a score that counts "
         "failures. Let the tool finish and score that run.",
-        *(shown_path(source.file), run.task),
+        *(shown_path(file), run.task),
     )
     return None
-
-
-def _is_known_by_folder(run: LoggedRun, options: ImportOptions) -> bool:
-    """Whether the run's model is a local path, and so gets the name of its folder."""
-    name = public_name(run.model)
-    return not options.model and "/" not in name and name != run.model
 
 
 def _content_hash(logged: LoggedRun) -> str:

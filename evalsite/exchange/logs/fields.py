@@ -1,6 +1,5 @@
 """Helpers that all log readers share, for reading single fields and messages."""
 
-import hashlib
 import json
 import math
 import re
@@ -10,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evalsite.core.description import Mean, Metric
+from evalsite.core.hashing import sha256
 from runners import FinishReason, Message
 
 Json = Mapping[str, Any]
@@ -30,12 +30,17 @@ def without_memory_addresses(text: str) -> str:
 def short_hash(value: Any) -> str:
     """A 12-digit hash that stands in for a long value. It is the same in every process."""
     text = without_memory_addresses(json.dumps(value, sort_keys=True, default=str))
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+    return sha256(text.encode())[:12]
 
 
 def as_number(value: Any) -> float | None:
     """A finite number as a float, and None for any other value."""
     return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+
+
+def numbers_in(table: Json) -> dict[str, float]:
+    """The items of a dict whose values are finite numbers, as floats."""
+    return {key: n for key, value in table.items() if (n := as_number(value)) is not None}
 
 
 def as_text(value: Any) -> str:

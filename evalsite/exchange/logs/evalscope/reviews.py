@@ -69,26 +69,23 @@ def metric_key(name: str) -> str:
 
 def read_reviews(subset: str, reviews: Path, predictions: Path | None) -> list[Review]:
     """Read one subset's reviews file, in the format of any version of EvalScope."""
-    lines = json_lines(reviews)
-    if (first := next(lines, None)) is None:
+    rest = json_lines(reviews)
+    if (first := next(rest, None)) is None:
         return []
+    lines = chain([first], rest)
     if "raw_input" in first and "sample_score" not in first:
-        return list(_version_0_reviews(subset, chain([first], lines)))
+        return list(_version_0_reviews(subset, lines))
     if not {"index", "sample_score"} <= first.keys():
         raise EvalsiteError(
             f"{shown_path(reviews)} is in a form of EvalScope's reviews that evalsite cannot read: "
             "its rows lack `index` or `sample_score`. For the figure alone, import a copy of the "
             "report from outside the run's folder."
         )
-    return _current_reviews(subset, chain([first], lines), predictions)
-
-
-def _current_reviews(subset: str, lines: Iterable[Json], predictions: Path | None) -> list[Review]:
-    """The reviews of EvalScope 1.0 or later. Of two lines for one sample, the later counts."""
     outputs = {
         line["index"]: line.get("model_output") or {}
         for line in (json_lines(predictions) if predictions else ())
     }
+    # Of two lines for one sample, the later counts.
     found = {line["index"]: _review(subset, line, outputs.get(line["index"], {})) for line in lines}
     numbered: dict[int, list[Review]] = {}
     for _, review in sorted(found.items()):
@@ -114,7 +111,7 @@ def logged_answers(
         if review.failure:
             yield replace(answer, failure=review.failure)
         elif key in review.values:
-            measured = {name: review.values[name] for name in measures if name in review.values}
+            measured = fields.given(review.values, measures)
             score, extracted = review.values[key], review.extracted
             grade = Grade(score, extracted=extracted, reasons=review.reasons, measures=measured)
             yield replace(answer, grade=grade, scored_failure=review.scored_failure)
@@ -141,7 +138,6 @@ def _review(subset: str, line: Json, output: Json) -> Review:
         category=subset,
         withheld=fields.has_canary(sample.get("sample_metadata")),
     )
-    numbers = {metric_key(name): as_number(value) for name, value in score["value"].items()}
     attempts = (score.get("metadata") or {}).get("judge_attempts") or ()
     verdicts = "\n\n".join(filter(None, (attempt.get("raw_response") for attempt in attempts)))
     repeat = sample.get("generation_index")
@@ -152,7 +148,7 @@ def _review(subset: str, line: Json, output: Json) -> Review:
         question=question,
         prompt=prompt,
         turns=() if output.get("error") else turns,
-        values={name: value for name, value in numbers.items() if value is not None},
+        values=fields.numbers_in({metric_key(name): each for name, each in score["value"].items()}),
         extracted=score.get("extracted_prediction"),
         reasons=verdicts or score.get("explanation"),
         judges=(score.get("judge_summary") or {}).get("judge_models", ()),
@@ -279,5 +275,4 @@ def _version_0_values(line: Json, result: Any) -> dict[str, float]:
     if not isinstance(result, dict):
         names = (line.get("reviewer_spec") or {}).get("metric") or ["AverageAccuracy"]
         result = dict.fromkeys(names, result)
-    numbers = {metric_key(without_mean(name)): as_number(value) for name, value in result.items()}
-    return {name: number for name, number in numbers.items() if number is not None}
+    return fields.numbers_in({metric_key(without_mean(name)): v for name, v in result.items()})

@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -176,10 +177,9 @@ def _with_usage(item: Json, turns: list[Turn]) -> list[Turn]:
     usage, timing = item.get("token_usage") or {}, item.get("performance") or {}
     # The converter of Inspect's logs gives the time spent waiting as the latency.
     milliseconds = timing.get("generation_time_ms") or timing.get("latency_ms")
-    turns[at] = Reply(
-        last.text,
-        finish_reason(metadata_of(item).get("stop_reason")),
-        last.reasoning,
+    turns[at] = replace(
+        last,
+        finish_reason=finish_reason(metadata_of(item).get("stop_reason")),
         prompt_tokens=_count(usage.get("input_tokens")),
         completion_tokens=_count(usage.get("output_tokens")),
         latency=milliseconds / 1000 if milliseconds and 0 < milliseconds < _LATEST_TIME else None,

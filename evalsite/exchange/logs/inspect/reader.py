@@ -14,7 +14,7 @@ from evalsite.exchange.logs.fields import Json, given, mean_metric
 from evalsite.exchange.logs.inspect import scores
 from evalsite.exchange.logs.inspect.files import InspectLog, owns, read_log, recognises
 from evalsite.exchange.logs.inspect.samples import InspectSample
-from evalsite.exchange.logs.inspect.scores import ScorerMetric, metadata_key
+from evalsite.exchange.logs.inspect.scores import ScorerMetric
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 from runners import Sampling
 
@@ -42,8 +42,7 @@ def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
     header, spec = log.header, log.header["eval"]
     metrics = scores.metrics_of(header, _parts(log.samples))
     metric = scores.choose_metric(header, metrics, wanted)
-    measures = _measures(metrics, metric)
-    answers = _answers(log, metrics, metric, measures) if not metric or metric.is_mean else []
+    answers = _answers(log, metrics, metric) if not metric or metric.is_mean else []
     epochs = spec["config"].get("epochs") or 1
     planned = len(spec["dataset"].get("sample_ids") or ())
     planned = planned or (header.get("results") or {}).get("total_samples", 0) // epochs
@@ -65,7 +64,7 @@ def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
         setup=_setup(header, metric),
         sampling=_sampling(_generation_config(header)),
         access="weights" if spec["model"].partition("/")[0] in _LOCAL_PROVIDERS else "api",
-        scoring=_scoring(metric, measures, answers) if metric and answers else Scoring(),
+        scoring=_scoring(metrics, metric, answers) if metric and answers else Scoring(),
         lower_is_better=bool(metric and "perplexity" in metric.function),
     )
 
@@ -103,13 +102,10 @@ def _is_whole(log: InspectLog, metric: ScorerMetric) -> bool:
 
 
 def _answers(
-    log: InspectLog,
-    metrics: Sequence[ScorerMetric],
-    metric: ScorerMetric | None,
-    measures: Sequence[ScorerMetric],
+    log: InspectLog, metrics: Sequence[ScorerMetric], metric: ScorerMetric | None
 ) -> list[LoggedAnswer]:
-    category, cluster = (metadata_key(metrics, metric, key) for key in ("group_key", "cluster"))
-    questions = _questions(log, category, cluster)
+    questions = _questions(log, [metric, *metrics] if metric else metrics)
+    measures = _measures(metrics, metric)
     grader = scores.SampleGrader(metric, measures, log.reductions) if metric else None
     answers = []
     for sample in log.samples:
@@ -119,8 +115,12 @@ def _answers(
     return answers
 
 
-def _questions(log: InspectLog, category: str | None, cluster: str | None) -> dict[str, Question]:
-    """The log's questions by sample id. `category` and `cluster` are metadata keys."""
+def _questions(log: InspectLog, metrics: Sequence[ScorerMetric]) -> dict[str, Question]:
+    """The log's questions by sample id, grouped and clustered by the first metric that does so."""
+    category, cluster = (
+        next((each.params[name] for each in metrics if each.params.get(name)), None)
+        for name in ("group_key", "cluster")
+    )
     has_positions_as_ids = _is_numbered_after_shuffling(log.header["eval"]["dataset"])
     copies: Counter[str] = Counter()
     questions: dict[str, Question] = {}
@@ -153,12 +153,12 @@ def _is_numbered_after_shuffling(dataset: Json) -> bool:
 
 
 def _scoring(
-    metric: ScorerMetric, measures: Sequence[ScorerMetric], answers: Sequence[LoggedAnswer]
+    metrics: Sequence[ScorerMetric], metric: ScorerMetric, answers: Sequence[LoggedAnswer]
 ) -> Scoring:
     measured = [answer.grade.measures for answer in answers if answer.grade]
     secondary = [
         mean_metric(each.name, fields.factor_for(values.get(each.name, 0) for values in measured))
-        for each in measures
+        for each in _measures(metrics, metric)
     ]
     tree = None
     if metric.weighs_groups_equally:

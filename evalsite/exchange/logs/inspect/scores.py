@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import count
 from typing import Any, Literal
 
 from evalsite.core.bilingual import bilingual
@@ -129,14 +130,6 @@ def choose_metric(
     return ranked[0]
 
 
-def metadata_key(
-    metrics: Sequence[ScorerMetric], chosen: ScorerMetric | None, param: str
-) -> str | None:
-    """The metadata key that some metric's argument `param` names, trying `chosen` first."""
-    ordered = [chosen, *metrics] if chosen else metrics
-    return next((each.params[param] for each in ordered if each.params.get(param)), None)
-
-
 def _headline(header: Json, metrics: Sequence[ScorerMetric]) -> ScorerMetric:
     named = (header.get("results") or {}).get("headline") or header["eval"].get("headline_metric")
     wanted = {field: value for field, value in (named or {}).items() if value is not None}
@@ -190,12 +183,9 @@ def _declared(spec: Json, parts: Mapping[str, Sequence[str]]) -> Iterator[Json]:
     """The entries that `results.scores` would have, without values, had the run finished."""
     taken: set[str] = set()
     for scorer in spec.get("scorers") or ():
-        name = stem = scorer.get("score_name") or scorer["name"].rpartition("/")[2]
-        copies = 0
-        while name in taken:
-            copies += 1
-            name = f"{stem}{copies}"
-        taken.add(name)
+        stem = scorer.get("score_name") or scorer["name"].rpartition("/")[2]
+        names = (f"{stem}{number or ''}" for number in count())
+        taken.add(name := next(each for each in names if each not in taken))
         metrics = scorer.get("metrics") or []
         for reducer in spec["config"].get("epochs_reducer") or [None]:
             for part, definitions in _by_part(name, metrics, parts.get(name, ())):
@@ -232,9 +222,9 @@ class SampleGrader:
     """Turns the scores of Inspect's samples into grades, by one metric and secondary ones."""
 
     def __init__(
-        self, score: ScorerMetric, measures: Sequence[ScorerMetric], reductions: Sequence[Json]
+        self, metric: ScorerMetric, measures: Sequence[ScorerMetric], reductions: Sequence[Json]
     ):
-        self._score = score
+        self._metric = metric
         self._measures = measures
         self._reduced: Mapping[tuple[str, str | None, str], Any] = {
             (each["scorer"], reducer_of(each), str(sample["sample_id"])): sample["value"]
@@ -244,7 +234,7 @@ class SampleGrader:
 
     def outcome(self, sample: InspectSample) -> tuple[Grade | None, tuple[Failure, str] | None]:
         """A sample's grade or its failure. Both are None if the run ended before scoring it."""
-        metric = self._score
+        metric = self._metric
         score = sample.scores.get(metric.scorer)
         if sample.failure or sample.was_cancelled or score is None:
             return None, sample.failure

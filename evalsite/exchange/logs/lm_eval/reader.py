@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -27,6 +28,7 @@ _SIGNATURES = (
     (rb'"results":\s*\[\s*\{\s*"task_name":', rb'"prompt_name":'),
 )
 _Samples = Mapping[HarnessTask, Sequence[HarnessSample]]
+_RunFactory = partial[LoggedRun]  # with the fields that all of a file's runs share
 _SAMPLING_NAMES = {"temperature": "temperature", "top_p": "top_p", "max_gen_toks": "max_tokens"}
 # Up to 0.3 a file does not order its metrics, so the score is the first of these that a task has.
 _USUAL_SCORES = (
@@ -53,25 +55,26 @@ def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
             "can be imported as a table."
         )
     results, date = ResultsFile(content), harness.date_of(content, file)
-    template = LoggedRun(
+    new_run = partial(
+        LoggedRun,
         tool="lm-eval",
         tool_version=content.get("lm_eval_version"),
-        task="",
-        task_version=None,
         model=results.model,
         started_at=date or modified_at(file),
         is_dated=bool(date),
-        metric="",
-        tool_score=None,
         access=results.access,
     )
-    if _is_format_0_3(content):
-        yield from _format_0_3_runs(results, template, wanted)
+    # BigScience's fork has the scores in `table_results`.
+    by_task = content.get("table_results") or content["results"]
+    # Up to 0.3 a file has no configs, and its metrics' names have no `,filter`.
+    if "configs" not in content and not any("," in k for each in by_task.values() for k in each):
+        for name, scores in by_task.items():
+            yield _format_0_3_run(new_run, results, name, scores, wanted)
         return
     files, problems = SampleFiles(file, results), []
     for name in results.benchmarks(wanted):
         try:
-            yield _run(template, results, name, results.score_metric(name, wanted), files)
+            yield _run(new_run, results, name, results.score_metric(name, wanted), files)
         except EvalsiteError as problem:  # one task's samples must not cost the other tasks
             problems.append(str(problem))
     if problems:
@@ -79,12 +82,11 @@ def read(file: Path, wanted: Sequence[str]) -> Iterator[LoggedRun]:
 
 
 def _run(
-    template: LoggedRun, results: ResultsFile, name: str, metric: str | None, files: SampleFiles
+    new_run: _RunFactory, results: ResultsFile, name: str, metric: str | None, files: SampleFiles
 ) -> LoggedRun:
-    """The run of one task or group. `template` has the fields that all of the file's runs share."""
+    """The run of one task or group."""
     tasks = results.tasks(name, metric)
-    run = replace(
-        template,
+    run = new_run(
         task=name,
         task_version=results.version(name),
         metric=metric or "none",
@@ -197,45 +199,27 @@ def _sampling(content: Json, task: HarnessTask) -> dict[str, Any]:
     return sampling
 
 
-def _is_format_0_3(content: Json) -> bool:
-    """Whether results are from lm-eval 0.3 or earlier, whose metric names have no `,filter`."""
-    keys = (key for scores in _tasks(content).values() for key in scores)
-    return "configs" not in content and not any("," in key for key in keys)
-
-
-def _format_0_3_runs(
-    results: ResultsFile, template: LoggedRun, wanted: Sequence[str]
-) -> Iterator[LoggedRun]:
-    """A score-only run for each task of lm-eval 0.3 or earlier, which logs no samples."""
-    content, config = results.content, results.config
-    for task, logged in _tasks(content).items():
-        scores = {
-            name: number
-            for name, value in logged.items()
-            if not name.endswith("_stderr") and (number := as_number(value)) is not None
-        }
-        others = sorted(scores, key=lambda name: (harness.is_usually_lower_better(name), name))
-        metric = next((m for m in (*wanted, *_USUAL_SCORES, *others) if m in scores), "none")
-        version = (content.get("versions") or {}).get(task)
-        description = (config.get("description_dict") or {}).get(task)
-        yield replace(
-            template,
-            task=task,
-            task_version=None if version is None else str(version),
-            metric=metric,
-            tool_score=scores.get(metric),
-            is_limited=bool(config.get("limit")),
-            setup={
-                "n_shot": config.get("num_fewshot"),
-                "limit": config.get("limit"),
-                "prompt": description and short_hash(description),
-            },
-            scoring=harness.scoring_of(task, metric),
-            lower_is_better=harness.is_usually_lower_better(metric),
-        )
-
-
-def _tasks(content: Json) -> Json:
-    """The scores by task in an old results file. BigScience's fork has them in `table_results`."""
-    tasks: Json = content.get("table_results") or content["results"]
-    return tasks
+def _format_0_3_run(
+    new_run: _RunFactory, results: ResultsFile, task: str, logged: Json, wanted: Sequence[str]
+) -> LoggedRun:
+    """The score-only run of a task in lm-eval 0.3 or earlier, which logs no samples."""
+    config = results.config
+    scores = fields.numbers_in({k: v for k, v in logged.items() if not k.endswith("_stderr")})
+    others = sorted(scores, key=lambda name: (harness.is_usually_lower_better(name), name))
+    metric = next((m for m in (*wanted, *_USUAL_SCORES, *others) if m in scores), "none")
+    version = (results.content.get("versions") or {}).get(task)
+    description = (config.get("description_dict") or {}).get(task)
+    return new_run(
+        task=task,
+        task_version=None if version is None else str(version),
+        metric=metric,
+        tool_score=scores.get(metric),
+        is_limited=bool(config.get("limit")),
+        setup={
+            "n_shot": config.get("num_fewshot"),
+            "limit": config.get("limit"),
+            "prompt": description and short_hash(description),
+        },
+        scoring=harness.scoring_of(task, metric),
+        lower_is_better=harness.is_usually_lower_better(metric),
+    )

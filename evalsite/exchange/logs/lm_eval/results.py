@@ -148,12 +148,12 @@ class ResultsFile:
         version = self.content.get("versions", {}).get(name)
         return None if version in (None, "N/A", "Yaml") else str(version)
 
-    def benchmarks(self, wanted: Sequence[str]) -> Iterator[str]:
+    def benchmarks(self, wanted: Sequence[str]) -> list[str]:
         """The group and task names to import: outermost scored groups, and tasks not covered."""
         members = {member for group in self.groups.values() for member in group}
         roots = [name for name in [*self.groups, *self.content["results"]] if name not in members]
         found = (each for root in roots for each in self._benchmarks_in(root, wanted))
-        return iter(dict.fromkeys(found))
+        return list(dict.fromkeys(found))
 
     def _benchmarks_in(self, name: str, wanted: Sequence[str]) -> Iterator[str]:
         if name not in self.groups:

@@ -19,7 +19,7 @@ from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs import fields
-from evalsite.exchange.logs.fields import Json, as_number, short_hash
+from evalsite.exchange.logs.fields import Json, short_hash
 from evalsite.exchange.logs.files import json_lines, plain_name, read_head, read_json
 from evalsite.exchange.logs.lm_eval.results import HarnessTask, ResultsFile, agree, timestamp_of
 from evalsite.exchange.logs.logged_run import LoggedAnswer
@@ -163,10 +163,9 @@ def logged_answers(
             withheld=fields.has_canary(line["doc"]),
             details={"doc": short_hash(line["doc"])},
         )
-        numbers = {name: as_number(value) for name, value in sample.values.items()}
-        measured = {name: n for name in measures if (n := numbers.get(name)) is not None}
-        score = numbers.get(metric)
-        extracted = interaction.extracted
+        numbers = fields.numbers_in(sample.values)
+        measured = fields.given(numbers, measures)
+        score, extracted = numbers.get(metric), interaction.extracted
         grade = None if score is None else Grade(score, extracted=extracted, measures=measured)
         prompt = _prompt(interaction.context)
         yield LoggedAnswer(question, prompt=prompt, turns=[Reply(interaction.reply)], grade=grade)

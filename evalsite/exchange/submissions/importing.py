@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
 
 from evalsite.benchmarks.registry import BUILT_IN, expanded
 from evalsite.board.releases import releases
-from evalsite.board.results.current import Listing, listings, on_board
+from evalsite.board.results.current import listings, on_board
 from evalsite.board.standings import Standings
 from evalsite.board.types import SUBMISSION_RUNNER
 from evalsite.config.board import Config
@@ -24,8 +23,12 @@ from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.evaluate.run.interrupts import run_interruptibly
 from evalsite.evaluate.run.job import Job
 from evalsite.evaluate.run.model import Model
-from evalsite.exchange import import_types
-from evalsite.exchange.import_types import ImportOptions, ImportReport, SubmittedResult
+from evalsite.exchange.import_types import (
+    ImportOptions,
+    ImportReport,
+    ImportStatus,
+    SubmittedResult,
+)
 from evalsite.exchange.submissions import file_format
 from evalsite.exchange.submissions.checks import AnswerMatching, sampling_problems, setup_problems
 from evalsite.exchange.submissions.file_format import REEXPORT, Submission, SubmissionHeader
@@ -49,12 +52,8 @@ class SubmissionRefused(EvalsiteError):
         self.problems = problems
 
 
-class CheckedPart(NamedTuple):
-    """A submission's answers to one benchmark after checking, with the job that grades them."""
-
-    benchmark: str
-    status: import_types.ImportStatus
-    job: Job | None = None  # None if there is nothing to do
+# What an import does with a submission's answers to one benchmark, and the job that grades them.
+_Plan = tuple[ImportStatus, Job | None]
 
 
 def import_submissions(
@@ -78,11 +77,14 @@ def import_submissions(
     # Newest first, so that no judge is paid for what the next file would replace.
     for file in sorted(headers, key=lambda file: (_last_reply(headers[file]), file), reverse=True):
         names = [name for name in headers[file].benchmarks if not wanted or name in wanted]
-        id = model or headers[file].model.id
+        if not names:
+            continue
         try:
-            parts = _checked_parts(config, file, id, names, taken, dry_run=dry_run) if names else []
-            id = config.current_id(id)
-            if jobs := [part.job for part in parts if part.job and not dry_run]:
+            submission = file_format.read_submission(file)
+            with open_or_empty(config.database) as database:
+                checker = SubmissionChecker(database, config, submission, options)
+                plans = checker.check(names, taken)
+            if jobs := [job for _, job in plans.values() if job and not dry_run]:
                 for job in jobs:
                     job.questions.store_pins()
                 spent = sum(each.cost for each in report.grading)
@@ -94,11 +96,11 @@ def import_submissions(
         except EvalsiteError as problem:
             report.problems.append(str(problem))
         else:
-            for name, status, _ in parts:
+            for name, (status, _) in plans.items():
                 stated = headers[file].benchmarks[name]
-                report.submitted.append(SubmittedResult(id, name, status, stated.answers))
+                report.submitted.append(SubmittedResult(checker.id, name, status, stated.answers))
                 if status != "older":
-                    taken[id, name] = stated.last_reply
+                    taken[checker.id, name] = stated.last_reply
     if report.submitted and not dry_run:
         report.submitted = list(_with_scores(config, report.submitted))
     report.submitted.sort(key=lambda each: (each.model, each.benchmark))
@@ -106,41 +108,6 @@ def import_submissions(
 
 def _last_reply(header: SubmissionHeader) -> datetime:
     return max(stated.last_reply for stated in header.benchmarks.values())
-
-
-def _checked_parts(
-    config: Config,
-    file: Path,
-    id: str,
-    names: Sequence[str],
-    taken: Mapping[tuple[str, str], datetime],
-    *,
-    dry_run: bool,
-) -> list[CheckedPart]:
-    """Check a file's answers to the named benchmarks, or raise `SubmissionRefused`."""
-    submission = file_format.read_submission(file)
-    # No later submission could replace one that is dated in the future.
-    if _last_reply(submission.header) > datetime.now(UTC) + timedelta(days=1):
-        raise SubmissionRefused("its replies are dated in the future. Set the clock, and rerun it.")
-    parts, problems = [], []
-    with open_or_empty(config.database) as database:
-        checker = SubmissionChecker(database, config, dry_run=dry_run)
-        checker.check_id(id)
-        id = config.current_id(id)
-        for name in names:
-            stated = submission.header.benchmarks[name]
-            try:
-                if (id, name) in taken and taken[id, name] >= stated.last_reply:
-                    parts.append(CheckedPart(name, "older"))
-                else:
-                    parts.append(checker.check_part(id, submission, name))
-            except SubmissionRefused as refusal:
-                problems += [f"{name}: {each}" for each in refusal.problems]
-            except EvalsiteError as error:
-                problems.append(f"{name}: {error}")
-    if problems:
-        raise SubmissionRefused(*problems)
-    return parts
 
 
 def _with_scores(config: Config, results: Sequence[SubmittedResult]) -> Iterator[SubmittedResult]:
@@ -158,20 +125,46 @@ def _with_scores(config: Config, results: Sequence[SubmittedResult]) -> Iterator
 
 
 class SubmissionChecker:
-    """Checks submissions against the board, and makes their grading jobs. It writes nothing.
+    """Checks a submission against the board, and makes its grading jobs. It writes nothing.
 
     In a dry run it creates a judge only if the benchmark already has a table.
     """
 
-    def __init__(self, database: Database, config: Config, *, dry_run: bool) -> None:
-        self._database = database
+    def __init__(
+        self, database: Database, config: Config, submission: Submission, options: ImportOptions
+    ) -> None:
+        self._database, self._submission, self._is_dry_run = database, submission, options.dry_run
         self._standings = Standings(database, config)
         self._config = self._standings.config
-        self._is_dry_run = dry_run
         self._listings = {listing.name: listing for listing in self._standings.listings}
         self._judges: dict[str, Model] = {}
+        self._given_id = options.model or submission.header.model.id
+        self.id = config.current_id(self._given_id)
 
-    def check_id(self, id: str) -> None:
+    def check(self, names: list[str], taken: dict[tuple[str, str], datetime]) -> dict[str, _Plan]:
+        """Plan the import of each named benchmark's answers, or raise `SubmissionRefused`."""
+        header = self._submission.header
+        # No later submission could replace one that is dated in the future.
+        if _last_reply(header) > datetime.now(UTC) + timedelta(days=1):
+            raise SubmissionRefused(
+                "its replies are dated in the future. Set the clock, and rerun it."
+            )
+        self._check_id(self._given_id)
+        plans, problems = {}, []
+        for name in names:
+            newest = taken.get((self.id, name))
+            is_older = newest and newest >= header.benchmarks[name].last_reply
+            try:
+                plans[name] = ("older", None) if is_older else self._plan(name)
+            except SubmissionRefused as refusal:
+                problems += [f"{name}: {each}" for each in refusal.problems]
+            except EvalsiteError as error:
+                problems.append(f"{name}: {error}")
+        if problems:
+            raise SubmissionRefused(*problems)
+        return plans
+
+    def _check_id(self, id: str) -> None:
         """Refuse a model id that is a path, or that belongs to a model that was not submitted."""
         if starts_like_a_path(id):
             raise SubmissionRefused(f"the model's id {id!r} is a path. Import it with -m NAME.")
@@ -183,8 +176,9 @@ class SubmissionChecker:
                     "replace. Import it under another id, with -m NAME."
                 )
 
-    def check_part(self, id: str, submission: Submission, name: str) -> CheckedPart:
-        """Check a submission's answers to one benchmark, and compare them with what is stored."""
+    def _plan(self, name: str) -> _Plan:
+        """Check the answers to one benchmark, and compare them with what is stored."""
+        id, submission = self.id, self._submission
         # The name is the submitter's text, and must never be taken for a plugin's file.
         known = {*self._config.benchmarks, *(self._listings.keys() & BUILT_IN.keys())}
         if name not in known:
@@ -197,24 +191,19 @@ class SubmissionChecker:
         before = next((run for run in reversed(runs) if run.model == id), None)
         stored_time = before and before.row.runner_settings["last_reply"]
         if stored_time and stated.last_reply < datetime.fromisoformat(stored_time):
-            return CheckedPart(name, "older")
-        job, matching = self._checked_job(id, submission, name)
-        self._check_protocol(job)
-        if matching.extra:
-            extra = counted(len(matching.extra), "extra answer")
-            log.warning("%s: ignoring %s, to questions that the board does not ask.", job, extra)
+            return "older", None
+        job = self._checked_job(name)
         if before is None or before.identity["replies"] != submission.hash:
-            return CheckedPart(name, "replacing" if before else "new", job)
+            return "replacing" if before else "new", job
         is_as_before = (before.row.protocol, before.row.repeats) == (job.protocol.hash, job.repeats)
         has_its_facts = facts_in(Facts(**before.facts)) == facts_in(submission.header.model)
         if is_as_before and has_its_facts and self._is_finished(before, job):
-            return CheckedPart(name, "unchanged")
-        return CheckedPart(name, "regraded", job)
+            return "unchanged", None
+        return "regraded", job
 
-    def _checked_job(
-        self, id: str, submission: Submission, name: str
-    ) -> tuple[Job, AnswerMatching]:
-        config, stated = self._config, submission.header.benchmarks[name]
+    def _checked_job(self, name: str) -> Job:
+        config, id, submission = self._config, self.id, self._submission
+        stated = submission.header.benchmarks[name]
         (chosen,) = choose_benchmarks(config, [name])
         chosen.check_judge()
         benchmark, judge = chosen.benchmark, None
@@ -254,7 +243,11 @@ class SubmissionChecker:
         is_closed = self._standings.visibility.is_closed(name, job.protocol.hash)
         if problems := list(matching.problems(unanswered, is_closed=is_closed)):
             raise SubmissionRefused(*problems)
-        return job, matching
+        self._check_protocol(job)
+        if matching.extra:
+            extra = counted(len(matching.extra), "extra answer")
+            log.warning("%s: ignoring %s, to questions that the board does not ask.", job, extra)
+        return job
 
     def _judge(self, wanted: ModelConfig) -> Model:
         if wanted.id not in self._judges:
@@ -291,7 +284,11 @@ class SubmissionChecker:
 
     def _check_protocol(self, job: Job) -> None:
         """Refuse a job whose different protocol would make the board's own results outdated."""
-        for listing in self._tables(job.benchmark.name):
+        name, standings = job.benchmark.name, self._standings
+        runs = [run for run in on_board(standings.runs, self._config) if run.benchmark == name]
+        public = list(filter(standings.visibility.shows, runs))
+        # The site's table may have another protocol than the one with private results.
+        for listing in (*listings(runs, self._config), *listings(public, self._config)):
             has_own = any(run.row.runner != SUBMISSION_RUNNER for run in listing.runs)
             if has_own and listing.leading.row.protocol != job.protocol.hash:
                 raise SubmissionRefused(
@@ -299,12 +296,6 @@ class SubmissionChecker:
                     f"settings or a judge than {CONFIG_NAME} has now. Bring them up to date first, "
                     f"with `evalsite run -b {listing.name}`."
                 )
-
-    def _tables(self, name: str) -> Iterator[Listing]:
-        """A benchmark's two listings: with private results, and as the site shows it."""
-        runs = [r for r in on_board(self._standings.runs, self._config) if r.benchmark == name]
-        yield from listings(runs, self._config)
-        yield from listings(list(filter(self._standings.visibility.shows, runs)), self._config)
 
     def _is_finished(self, run: Run, job: Job) -> bool:
         is_described = run.row.model_digest == job.model.config.settings_digest

@@ -21,7 +21,7 @@ class AuditedBenchmark:
 
     def __init__(self, database: Database, config: Config, benchmark: str) -> None:
         self.database = database
-        self._config = config
+        self.config = config
         self._standings = Standings(database, config)
         listings = {listing.name: listing for listing in self._standings.listings}
         if benchmark not in listings:
@@ -59,7 +59,7 @@ class AuditedBenchmark:
         raise EvalsiteError(f"{name!r} has given no grades here. `evalsite scores` shows who has.")
 
     def agreement_with(self, name: str) -> Agreement | None:
-        on_board = AgreementCounter(self.database, self._config, self.run)
+        on_board = AgreementCounter(self.database, self.config, self.run)
         for stored in self._standings.current_results(self._listing):
             on_board.consider(stored)
         return next((found for found in on_board.agreements() if found.name == name), None)

@@ -9,7 +9,6 @@ from typing import Any
 from evalsite.audit.sample import AuditedBenchmark
 from evalsite.board.results.agreement import as_verdict
 from evalsite.board.types import Agreement
-from evalsite.config.board import Config
 from evalsite.core.grade import HarnessError, JudgeError
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.evaluate.plan.protocol import define_protocol
@@ -28,14 +27,10 @@ log = logging.getLogger(__name__)
 
 
 def ask_second_judge(
-    audited: AuditedBenchmark,
-    config: Config,
-    name: str,
-    settings: Mapping[str, Any],
-    size: int,
-    seed: int,
+    audited: AuditedBenchmark, name: str, settings: Mapping[str, Any], size: int, seed: int
 ) -> tuple[Agreement, bool]:
     """Have another model grade a sample. Returns the agreement, and whether it graded all."""
+    config = audited.config
     second = choose_model(config, name, settings)
     (chosen,) = choose_benchmarks(config, [audited.run.benchmark], second)
     if chosen.judge is None:

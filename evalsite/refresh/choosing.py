@@ -1,65 +1,31 @@
 """Choosing an edition's questions: the hardest ones, or a share replaced by unseen ones."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from statistics import fmean
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from evalsite.board.standings import Standings
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
 
-# For a protocol, the id that each of its questions has today, if it is still there.
-IdsToday = Callable[[str], Mapping[str, str | None]]
 _Unit = list[Question]  # questions that are kept or replaced together
 
 
 def hardest(
-    standings: Standings,
-    benchmark: str,
-    questions: Sequence[Question],
-    count: int,
-    seed: int,
-    ids_today: IdsToday,
-) -> tuple[list[Question], list[str]]:
-    """The `count` lowest-scoring questions, in proportion by category, and the models averaged."""
-    means, models = _mean_scores(standings, benchmark, ids_today)
-    graded = [question for question in questions if question.id in means]
-    if not graded:
-        raise EvalsiteError(
-            f"no model has a ranked result on {benchmark}, so nothing shows which questions are "
-            f"hard. Start with `evalsite run -b {benchmark}`."
-        )
-    categories = len({question.category for question in graded})
-    if not categories <= count < len(graded):
+    questions: Sequence[Question], means: Mapping[str, float], count: int, seed: int
+) -> list[Question]:
+    """The `count` questions with the lowest mean scores, in proportion by category."""
+    categories = len({question.category for question in questions})
+    if not categories <= count < len(questions):
         raise EvalsiteError(
             f"--hardest must be at least {categories:,}, for one question of each category, and "
-            f"less than the {len(graded):,} that were graded."
+            f"less than the {len(questions):,} that were graded."
         )
-    left, kept = quotas(graded, count, least=1), set()
-    for question in sorted(graded, key=lambda q: (round(means[q.id], 9), digest([seed, q.id]))):
+    left, kept = quotas(questions, count, least=1), set()
+    for question in sorted(questions, key=lambda q: (round(means[q.id], 9), digest([seed, q.id]))):
         if left[question.category]:
             left[question.category] -= 1
             kept.add(question.id)
-    return [question for question in questions if question.id in kept], models
-
-
-def _mean_scores(
-    standings: Standings, benchmark: str, ids_today: IdsToday
-) -> tuple[dict[str, float], list[str]]:
-    """Each question's mean score over the ranked models, weighted equally, and those models."""
-    scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    models = []
-    for listing in standings.listings:
-        for stored in standings.current_results(listing) if listing.name == benchmark else ():
-            reason = listing.unranked_reason(stored.run) or standings.checks.unranked_reason(stored)
-            if stored.complete and not reason:
-                models.append(stored.run.model)
-                ids = ids_today(stored.run.row.protocol)
-                for position, outcome in stored.graded():
-                    if id := ids[stored.questions[position].id]:
-                        scores[id][stored.run.model].append(outcome.score or 0)
-    return {key: fmean(map(fmean, of.values())) for key, of in scores.items()}, models
+    return [question for question in questions if question.id in kept]
 
 
 def rotate(

@@ -2,11 +2,13 @@
 
 import json
 import logging
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from evalsite.benchmarks.base import Benchmark
@@ -20,7 +22,7 @@ from evalsite.evaluate.id_tracking.amendments import IdList, current_pins
 from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.refresh.choosing import hardest, rotate
-from evalsite.store.database import open_or_empty, open_results
+from evalsite.store.database import Database, open_or_empty, open_results
 from evalsite.store.releases import pins
 from evalsite.store.results import queries, stored_texts
 from evalsite.util.files import write_whole
@@ -51,20 +53,45 @@ def keep_hardest(
     questions = _question_set(config, name)
     current, _ = questions.narrowed(questions.read())
     with open_results(config.database) as database, database.snapshot():
-        today = questions.numbering()
-
-        @cache
-        def ids_today(protocol: str) -> dict[str, str | None]:
-            as_run = stored_texts.numbering(database, protocol)
-            return {id: today.id_of(question, as_run) for id, question in as_run.by_id.items()}
-
-        standings = Standings(database, config)
-        kept, models = hardest(standings, questions.benchmark.name, current, size, seed, ids_today)
+        means, models = _mean_scores(database, config, questions)
+    if not (graded := [question for question in current if question.id in means]):
+        name = questions.benchmark.name
+        raise EvalsiteError(
+            f"no model has a ranked result on {name}, so nothing shows which questions are hard. "
+            f"Start with `evalsite run -b {name}`."
+        )
+    kept = hardest(graded, means, size, seed)
     if len(models) < FEW_MODELS:
         log.warning("only %s chose these, and will look worse than others.", " and ".join(models))
     by = counted(len(models), "model")
     summary = f"the {size:,} of {len(current):,} questions that {by} failed most"
     return _as_ids(config, questions, kept, summary, output)
+
+
+def _mean_scores(
+    database: Database, config: Config, questions: QuestionSet
+) -> tuple[dict[str, float], list[str]]:
+    """Each question's mean score over the ranked models, weighted equally, and those models."""
+    standings, benchmark = Standings(database, config), questions.benchmark
+    today = questions.numbering()
+
+    @cache
+    def ids_today(protocol: str) -> dict[str, str | None]:
+        as_run = stored_texts.numbering(database, protocol)
+        return {id: today.id_of(question, as_run) for id, question in as_run.by_id.items()}
+
+    scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    models = []
+    for listing in standings.listings:
+        for stored in standings.current_results(listing) if listing.name == benchmark.name else ():
+            reason = listing.unranked_reason(stored.run) or standings.checks.unranked_reason(stored)
+            if stored.complete and not reason:
+                models.append(stored.run.model)
+                ids = ids_today(stored.run.row.protocol)
+                for position, outcome in stored.graded():
+                    if id := ids[stored.questions[position].id]:
+                        scores[id][stored.run.model].append(outcome.score or 0)
+    return {key: fmean(map(fmean, of.values())) for key, of in scores.items()}, models
 
 
 def renew(

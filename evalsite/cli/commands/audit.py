@@ -93,9 +93,8 @@ def judge(
     from evalsite.audit.sample import open_audit
     from evalsite.audit.second_judge import ask_second_judge
 
-    config = options.load_config(directory)
-    with open_audit(config, benchmark) as audited:
-        found, is_whole = ask_second_judge(audited, config, model, settings, size, seed)
+    with open_audit(options.load_config(directory), benchmark) as audited:
+        found, is_whole = ask_second_judge(audited, model, settings, size, seed)
     _show(found)
     sys.exit(0 if is_whole else 1)
 

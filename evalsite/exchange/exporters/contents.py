@@ -98,7 +98,8 @@ class ExportContents:
     def measured(self) -> Iterator[MeasuredResult]:
         listings = {listing.name: listing for listing in self._standings.listings}
         for table in self.board.benchmarks:
-            if table.is_composite or not (results := self._picked_from(table)):
+            results = {r.model: r for r in table.results if self._is_picked(r)}
+            if table.is_composite or not results:
                 continue
             protocols = self._computed.gradebooks[table.name].protocols
             for stored in self._standings.current_results(listings[table.name], list(results)):
@@ -106,9 +107,9 @@ class ExportContents:
                 yield MeasuredResult(table, result, stored, protocols[result.protocol])
 
     def composites(self) -> Iterator[tuple[BenchmarkTable, Result]]:
-        for table in self.board.benchmarks:
-            if table.is_composite:
-                yield from ((table, result) for result in self._picked_from(table).values())
+        """The complete results of the benchmarks that are made up of others."""
+        for table in (table for table in self.board.benchmarks if table.is_composite):
+            yield from ((table, r) for r in table.results if r.complete and self._is_picked(r))
 
     def answers(self, measured: MeasuredResult) -> Iterator[ExportedAnswer]:
         """Yield a result's answers, in the same order and with the same ids as on the site."""
@@ -147,9 +148,6 @@ class ExportContents:
             yield f"Withheld {counted(len(self._private), 'result')} that the site hides."
         if self._private or self.privacy.flag_would_add:
             yield f"For an export that stays private, add {FLAG}."
-
-    def _picked_from(self, table: BenchmarkTable) -> dict[str, Result]:
-        return {r.model: r for r in table.results if self._is_picked(r)}
 
     def _is_picked(self, result: Result | Run) -> bool:
         has_model = not self._models or result.model in self._models

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import UUID
@@ -37,26 +38,21 @@ log = logging.getLogger(__name__)
 
 def write_records(contents: ExportContents, folder: Path) -> int:
     """Write a record for each result, with a file of its answers. Returns the number of records."""
+    measured = ((each.table, each.result, each) for each in contents.measured())
+    composites = ((table, result, None) for table, result in contents.composites())
     count = 0
-    for measured in contents.measured():
-        record = _record(contents, measured.table, measured.result, measured)
-        record["detailed_evaluation_results"] = _write_items(contents, measured, record, folder)
-        _write(contents, measured.result, record, folder)
+    for table, result, answered in chain(measured, composites):
+        record = _record(contents, table, result, answered)
+        path = _path(record, result)
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        if answered:
+            record["detailed_evaluation_results"] = _write_items(contents, answered, record, folder)
+        contents.privacy.check(str(path), record)
+        (folder / path).write_bytes(f"{json_text(record, indent=2)}\n".encode())
         count += 1
-    for table, result in contents.composites():
-        if result.complete:
-            _write(contents, result, _record(contents, table, result, None), folder)
-            count += 1
     if reported := sum(result.origin == "reported" for result in contents.results):
         log.info("Left out %s, which others measured.", counted(reported, "reported figure"))
     return count
-
-
-def _write(contents: ExportContents, result: Result, record: Json, folder: Path) -> None:
-    path = _path(record, result)
-    contents.privacy.check(str(path), record)
-    (folder / path).parent.mkdir(parents=True, exist_ok=True)
-    (folder / path).write_bytes(f"{json_text(record, indent=2)}\n".encode())
 
 
 def _write_items(
@@ -72,7 +68,6 @@ def _write_items(
         "evaluation_name": _task(measured.table),
     }
     forfeit_label = measured.stored.run.row.description.get("forfeit_label")
-    (folder / path).parent.mkdir(parents=True, exist_ok=True)
     with (folder / path).open("w", encoding="utf-8", newline="") as stream:
         for answer in contents.answers(measured):
             item = _item(answer, measured.result.scale, forfeit_label)

@@ -32,9 +32,11 @@ class MergeSource:
     """What one database of a merge holds, and how many rows it added."""
 
     path: Path
+    copy: Path  # the file that is read in its place
     runs: list[Run]
     releases: list[str]
     served_names: dict[str, list[str]]  # by the model's hash
+    withdrawals: Sequence[tuple[str, str]]  # the audit grades that it withdrew
     added: Counter[str] = field(default_factory=Counter)  # new rows that count, by table
 
 
@@ -65,13 +67,11 @@ def merge(
     target.parent.mkdir(parents=True, exist_ok=True)
     # Beside the target, since the system's temporary folder is often small, or in memory.
     with TemporaryDirectory(prefix=f"{target.name}.merging-", dir=target.parent) as scratch:
-        copies = {path: Path(scratch, f"{number}.db") for number, path in enumerate(paths)}
-        sources, withdrawals = [], []
-        for path, copy in copies.items():
-            take_copy(path, copy, with_releases=with_releases)
+        sources = []
+        for number, path in enumerate(paths):
+            take_copy(path, copy := Path(scratch, f"{number}.db"), with_releases=with_releases)
             with open_database(copy) as other:
                 sources.append(_read_source(other, config, path))
-                withdrawals += opinions.forgotten(other)
         if dry_run and not target.exists():
             target = Path(scratch, target.name)
         with open_database(target) as database:
@@ -82,7 +82,7 @@ def merge(
             with database.rolled_back() if dry_run else database.writing():
                 before = _read_source(database, config, config.database)
                 scores = scores_now(database, config) if dry_run else {}
-                id, conflicts = _take_in(database, config, before, sources, copies, withdrawals)
+                id, conflicts = _take_in(database, config, before, sources)
                 if dry_run:
                     moves = moved(scores, scores_now(database, config))
                     review = _review(database, config, before, sources)
@@ -97,16 +97,12 @@ def merge(
 def _read_source(database: Database, config: Config, path: Path) -> MergeSource:
     runs = stored_runs(database, config)
     served = {model: queries.served_names(database, model) for model in {r.row.model for r in runs}}
-    return MergeSource(path, runs, [release.name.lower() for release in releases(database)], served)
+    names = [release.name.lower() for release in releases(database)]
+    return MergeSource(path, database.path, runs, names, served, opinions.forgotten(database))
 
 
 def _take_in(
-    database: Database,
-    config: Config,
-    before: MergeSource,
-    sources: Sequence[MergeSource],
-    copies: Mapping[Path, Path],
-    withdrawals: Sequence[tuple[str, str]],
+    database: Database, config: Config, before: MergeSource, sources: Sequence[MergeSource]
 ) -> tuple[str | None, list[str]]:
     """Copy the sources' rows and releases in. Returns the merge's history id and its conflicts."""
     arrivals = Arrivals(database)
@@ -114,20 +110,20 @@ def _take_in(
     known = KnownNames.on(database, config)
     restrictions = RestrictionFilter(database, config, known)
     frozen = ReleaseFilter(database, config, known)
+    withdrawals = [each for source in sources for each in source.withdrawals]
     guard.note_withdrawals(withdrawals)
-    withdrawals = [*withdrawals, *opinions.forgotten(database)]
     # If two sources have a row with the same key, the source that ran first wins.
     in_order = sorted(sources, key=lambda source: [run.row.started_at for run in source.runs])
     for source in in_order:
-        with open_database(copies[source.path]) as other:
-            opinions.forget_in_copy(other, withdrawals)
+        with open_database(source.copy) as other:
+            opinions.forget_in_copy(other, [*withdrawals, *before.withdrawals])
             guard.note_undone(str(source.path), other)
             restrictions.note(str(source.path), other)
             source.added = arrivals.take_in(str(source.path), other)
     restrictions.take(arrivals)
     guard.protect({str(source.path): source.runs for source in sources})
     for done, source in enumerate(in_order):
-        with open_database(copies[source.path]) as other:
+        with open_database(source.copy) as other:
             try:
                 source.added["release"] = frozen.take(str(source.path), other)
             except ReleaseConflict as conflict:
@@ -154,7 +150,6 @@ def _review(
     config = with_members(config, database)
     reader = ResultReader(database, config)
     stored_results: dict[object, StoredResult] = {}
-
     counting = stored_runs(database, config)
     ids = {run.row.id for run in counting}
     # What all sources share is the history that they were seeded with, and not their own work.

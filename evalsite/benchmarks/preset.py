@@ -11,7 +11,7 @@ from evalsite.core.description import Group, Methodology, Scoring, Source
 class Preset(Benchmark[EntryT]):
     """A benchmark whose methodology is assembled from its fields.
 
-    `measures` and `departures` are plain fields too, unless they depend on the settings.
+    A subclass sets the properties as plain fields too, unless they depend on the settings.
     """
 
     sources: ClassVar[Sequence[Source]] = ()
@@ -35,6 +35,7 @@ class Preset(Benchmark[EntryT]):
         """How the protocol differs from the publisher's, a sentence or two for each point."""
         return ()
 
+    @property
     @abstractmethod
     def prompt_templates(self) -> list[str]:
         """The prompt templates, as the methodology page shows them."""
@@ -51,6 +52,6 @@ class Preset(Benchmark[EntryT]):
             measures=self.measures,
             sources=list(self.sources),
             departures=list(self.departures),
-            prompt_templates=self.prompt_templates(),
+            prompt_templates=self.prompt_templates,
             **self.grading_method(),
         )

@@ -109,13 +109,13 @@ class AgentBenchPart(Environment[SplitEntryT]):
         return own.model_copy(update={"sources": sources, "departures": departures})
 
 
-def part_title(environment: str) -> str:
+def title(environment: str) -> str:
     """The title "AgentBench <environment>"."""
     return bilingual(
         "AgentBench {environment:text}", "AgentBench {environment}", environment=environment
     )
 
 
-def agentbench_file(path: str, checksum: str) -> Download:
+def download(path: str, checksum: str) -> Download:
     """The download of a file of AgentBench's pinned repository, by its path there."""
     return Download(f"agentbench/{path}", f"{_REPOSITORY}/{path}", checksum)

@@ -1,9 +1,9 @@
 """The base class of agent environments, which play one episode for each question."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from evalsite.benchmarks.agents.dialogue import DIALOGUE_VERSION, ContextLimit, Dialogue
 from evalsite.benchmarks.base import Chat, EntryT
@@ -59,6 +59,10 @@ class Environment(Preset[EntryT]):
 
     dimension = "agent"
     may_skip_asking = True  # a task can be lost before the first turn
+    metrics: ClassVar[Sequence[Metric]] = ()
+    """The environment's own metrics, besides the endings and turns that all of them report."""
+    default_measures: ClassVar[Mapping[str, float]] = {}
+    """The value of each measure in an episode whose outcome leaves it out, such as a lost one."""
 
     @abstractmethod
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
@@ -74,10 +78,6 @@ class Environment(Preset[EntryT]):
     def with_key(self, question: Question, key: str) -> Question:
         raise ValueError("its environment decides, not a key. Put it under `exclude` instead.")
 
-    def metrics(self) -> list[Metric]:
-        """The environment's own metrics, besides the endings and turns that all of them report."""
-        return []
-
     def sampling(self, question: Question) -> Sampling:
         return {"temperature": 0, "max_tokens": 512}
 
@@ -90,10 +90,12 @@ class Environment(Preset[EntryT]):
             outcome = await self.play(question, dialogue)
         except ContextLimit:
             outcome = EpisodeOutcome(0, "context_limit")
-        # `cut_off_turns` is always present: `let_lost_turns_act` knows old outcomes by its absence.
+        # `cut_off_turns` is always present, since `is_outdated_episode` looks for its absence.
         counts = {"turns": dialogue.turns, "cut_off_turns": 0}
         counts |= {_LOST_TURNS[fault]: count for fault, count in dialogue.faults.items()}
-        return asdict(outcome) | {"measures": {**outcome.measures, **counts}}
+        return asdict(outcome) | {
+            "measures": {**self.default_measures, **outcome.measures, **counts}
+        }
 
     def grader(self) -> dict[str, Any]:
         return {"episode": 2}
@@ -121,10 +123,22 @@ class Environment(Preset[EntryT]):
             for ending in _ENDINGS
         ]
         turns = Mean(name="turns", title=bilingual("Mean turns", "平均轮数"), measure="turns")
-        return Scoring(tree=self.tree, metrics=[*endings, turns, *self.metrics()])
+        return Scoring(tree=self.tree, metrics=[*endings, turns, *self.metrics])
 
 
-def let_lost_turns_act(outcome: Mapping[str, Any] | None) -> bool:
+def percentage(measure: str, title: str, name: str | None = None) -> Mean:
+    """A detail metric that shows a measure's mean in percent. `name` defaults to `measure`."""
+    return Mean(name=name or measure, title=title, measure=measure, factor=100, is_detail=True)
+
+
+def took_too_long(seconds: float) -> str:
+    """The cause that is given for a query or statement that was stopped at its time limit."""
+    return bilingual(
+        "it took more than {seconds:g} s", "耗时超过 {seconds} 秒", "cause", seconds=seconds
+    )
+
+
+def is_outdated_episode(outcome: Mapping[str, Any] | None) -> bool:
     """Whether a stored outcome is from an old version that treated truncated replies as actions."""
     measures = outcome.get("measures") if outcome and "ending" in outcome else None
     return isinstance(measures, dict) and "turns" in measures and "cut_off_turns" not in measures

@@ -3,7 +3,6 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -37,54 +36,46 @@ class FolderEntry(SplitEntry):
         return {key: value for key, value in super().protocol_settings().items() if key != "folder"}
 
 
-@dataclass
-class ConvertedData:
-    """An environment's source files, and the cached file that `convert` makes of them."""
+class DataEnvironment(Environment[EntryT]):
+    """An environment whose tasks come from source files, which are converted before use."""
 
-    form: str  # names what `convert` writes, and its version
-    files: Sequence[Path]
-    convert: Callable[[Sequence[Path], Path], None]
+    form: ClassVar[str]
+    """The name and version of the format that `convert` writes."""
+    convert: ClassVar[Callable[[Sequence[Path], Path], None]]
+    """A static method that reads the source files and writes one file."""
+
+    @abstractmethod
+    def source_files(self) -> list[Path]: ...
 
     @cached_property
     def checksums(self) -> list[str]:
-        return [_checksum(file) for file in self.files]
+        return [_checksum(file) for file in self.source_files()]
 
     @property
-    def copy(self) -> Path:
-        """The path of the converted file in the cache, which may not exist yet."""
+    def cache_file(self) -> Path:
+        """The path of the converted file, which may not exist yet."""
         return cache_folder() / "worlds" / f"{self.form}-{digest(self.checksums)}"
 
     def converted(self) -> Path:
         """The path of the converted file, which is built first if need be."""
-        what = f"the index of {self.files[0].parent}"
-        build_once(self.copy, what, self.copy.exists, self._convert)
-        return self.copy
-
-    def _convert(self) -> None:
-        partial = self.copy.with_suffix(".partial")
-        if sum(file.stat().st_size for file in self.files) > QUICK_TO_HASH:
-            log.info("Reading %s into the cache, once. It can take long.", self.files[0].parent)
-        partial.unlink(missing_ok=True)
-        try:
-            self.convert(self.files, partial)
-            partial.replace(self.copy)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-class DataEnvironment(Environment[EntryT]):
-    """An environment whose tasks come from files that are converted before use."""
-
-    @abstractmethod
-    def find_data(self) -> ConvertedData:
-        """Locate the source files, and say how to convert them."""
-
-    @cached_property
-    def dataset(self) -> ConvertedData:
-        return self.find_data()
+        self.prepare()
+        return self.cache_file
 
     def prepare(self) -> None:
-        self.dataset.converted()
+        files, target = self.source_files(), self.cache_file
+
+        def build() -> None:
+            partial = target.with_suffix(".partial")
+            if sum(file.stat().st_size for file in files) > QUICK_TO_HASH:
+                log.info("Reading %s into the cache, once. It can take long.", files[0].parent)
+            partial.unlink(missing_ok=True)
+            try:
+                type(self).convert(files, partial)
+                partial.replace(target)
+            finally:
+                partial.unlink(missing_ok=True)
+
+        build_once(target, f"the index of {files[0].parent}", target.exists, build)
 
     def in_split(self, tasks: Sequence[TaskT]) -> Sequence[TaskT]:
         """The tasks that belong to the configured split. By default, all of them."""
@@ -127,7 +118,7 @@ class UsersDownload(AgentBenchPart[FolderEntry], DataEnvironment[FolderEntry]):
 
     def check_ready(self) -> None:
         with as_harness_error():
-            is_converted = self.dataset.copy.exists()
+            is_converted = self.cache_file.exists()
         if not is_converted:
             raise HarnessError(f"Its files are yet to be read. Run `evalsite prepare {self.name}`.")
 
@@ -146,13 +137,11 @@ class UsersDownload(AgentBenchPart[FolderEntry], DataEnvironment[FolderEntry]):
         return None if self._has_other_files() else super().part_of()
 
     def labels(self) -> list[str]:
-        other = [
-            bilingual(
-                "not the full official data, so no part of AgentBench's score",
-                "并非完整的官方数据，不计入 AgentBench 得分",
-            )
-        ]
-        return super().labels() + (other if self._has_other_files() else [])
+        other = bilingual(
+            "not the full official data, so no part of AgentBench's score",
+            "并非完整的官方数据，不计入 AgentBench 得分",
+        )
+        return super().labels() + ([other] if self._has_other_files() else [])
 
     def _has_other_files(self) -> bool:
         return self.entry.folder is not None and not self.is_official()

@@ -1,19 +1,18 @@
 """AgentBench's digital card game: Aquawar against two scripted opponents."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from itertools import product
 from typing import Any, Generic, TypeVar
 
-from evalsite.benchmarks.agents.agentbench import AgentBenchPart, SplitEntry, part_title
+from evalsite.benchmarks.agents import agentbench
+from evalsite.benchmarks.agents.agentbench import AgentBenchPart, SplitEntry
 from evalsite.benchmarks.agents.cards import texts
 from evalsite.benchmarks.agents.cards.engine import MOST_TURNS, OPPONENTS, Aquawar, Opponent
 from evalsite.benchmarks.agents.cards.texts import BadMove, first_object, read_action, read_guess
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, trimmed
-from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
+from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome, percentage
 from evalsite.benchmarks.base import Workload
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Mean, Metric
 from evalsite.core.question import Question
 from runners import Message
 
@@ -37,10 +36,15 @@ TRANSLATIONS = {
 
 
 class Cards(AgentBenchPart[SplitEntry]):
-    title = part_title(bilingual("card game", "卡牌对战"))
+    title = agentbench.title(bilingual("card game", "卡牌对战"))
     question_count = 20
     divisor = 12.0
     workload = Workload(reply_tokens=100, turns=25)
+    prompt_templates = [texts.RULES, *texts.OPENINGS.values()]
+    metrics = [
+        percentage("win", bilingual("Win rate", "胜率"), name="win_rate"),
+        percentage("damage", bilingual("Damage share", "伤害占比")),
+    ]
     measures = bilingual(
         "Whether a model can follow the rules of a turn-based battle game, Aquawar, "
         "work out hidden identities from clues, and beat two scripted opponents from both seats.",
@@ -104,7 +108,7 @@ class Cards(AgentBenchPart[SplitEntry]):
         )
 
     def prompt(self, question: Question) -> list[Message]:
-        view = texts.guess_view(_start(question)[0], texts.text("none"))
+        view = texts.view("guess", _start(question)[0], texts.text("none"))
         return [{"role": "user", "content": texts.opening("guess", view)}]
 
     def rules(self) -> dict[str, Any]:
@@ -130,16 +134,6 @@ class Cards(AgentBenchPart[SplitEntry]):
             measures={"win": win, "damage": damage},
         )
 
-    def metrics(self) -> list[Metric]:
-        share = partial(Mean, factor=100, is_detail=True)
-        return [
-            share(name="win_rate", title=bilingual("Win rate", "胜率"), measure="win"),
-            share(name="damage", title=bilingual("Damage share", "伤害占比"), measure="damage"),
-        ]
-
-    def prompt_templates(self) -> list[str]:
-        return [texts.RULES, *texts.OPENINGS.values()]
-
 
 class _MoveConversation(Generic[MoveT]):
     """The conversation in which the model makes either its guesses or its actions.
@@ -156,7 +150,8 @@ class _MoveConversation(Generic[MoveT]):
         self._history: list[Message] = []
         self.held_json = False  # in any try at the last move
 
-    async def move(self, game: Aquawar, view: str) -> MoveT | None:
+    async def move(self, game: Aquawar, last_guess: str) -> MoveT | None:
+        view = texts.view(self._request, game, last_guess)
         said = view if self._history else texts.opening(self._request, view)
         self.held_json = False
         for tries_left in reversed(range(TRIES)):
@@ -197,12 +192,12 @@ async def _play_out(game: Aquawar, opponent: Opponent, dialogue: Dialogue) -> En
     last_guess = texts.text("none")
     while game.winner is None:
         hidden = [fish.position for fish in game.enemy.hidden()]
-        guess = await guesses.move(game, texts.guess_view(game, last_guess)) if hidden else None
+        guess = await guesses.move(game, last_guess) if hidden else None
         last_guess = texts.text("none")
         if guess and guess.position in hidden:
             last_guess = texts.guess_result(guess, game.guess(guess))
         if game.winner is None:
-            action = await actions.move(game, texts.action_view(game, last_guess))
+            action = await actions.move(game, last_guess)
             if action is None:
                 return "invalid_action" if actions.held_json else "invalid_format"
             game.act(action)

@@ -11,20 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evalsite.benchmarks.agents.agentbench import (
-    AgentBenchPart,
-    Seconds,
-    SplitEntry,
-    agentbench_file,
-    part_title,
-)
+from evalsite.benchmarks.agents import agentbench
+from evalsite.benchmarks.agents.agentbench import AgentBenchPart, Seconds, SplitEntry
 from evalsite.benchmarks.agents.database import servers
-from evalsite.benchmarks.agents.database.servers import (
-    BadTable,
-    EpisodeDatabase,
-    MariaDBPool,
-    Overrun,
-)
+from evalsite.benchmarks.agents.database.servers import EpisodeDatabase, MariaDBPool, Overrun
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.base import Workload
@@ -44,11 +34,11 @@ from runners import Message
 STATEMENTS = 15
 GROUPS = ("SELECT", "INSERT", "UPDATE")
 FILES = {
-    "test": agentbench_file(
+    "test": agentbench.download(
         "data/dbbench/standard.jsonl",
         "d1ac4d67ec39fad083c38944972e392ff100257c755361ee63eaef608ddafcb3",
     ),
-    "dev": agentbench_file(
+    "dev": agentbench.download(
         "data/dbbench/dev.jsonl",
         "eb941c58a7a5651357b19e46aa05070f6cd5a7d83ce70cefd24aa3581e1e1130",
     ),
@@ -161,12 +151,13 @@ class DatabaseEntry(SplitEntry):
 
 class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
     Entry = DatabaseEntry
-    title = part_title(bilingual("database", "数据库"))
+    title = agentbench.title(bilingual("database", "数据库"))
     question_count = 300
     needs = "the sandbox, MariaDB's server"
     episodes_vary = True  # observations can show clocks and process ids
     divisor = 13.0
     workload = Workload(reply_tokens=100, turns=4)
+    prompt_templates = [RULES, AGREEMENT, OVERRUN]
     measures = bilingual(
         "Whether a model can answer a question from a table, add a row to it or change it, "
         "with up to {statements:number} SQL statements on a real database.",
@@ -250,7 +241,7 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
                     "Its own statement does not give the expected table.",
                     "任务自带的语句得不到预期的表。",
                 )
-        except BadTable as error:
+        except servers.BadTable as error:
             return bilingual(
                 "Its table cannot be set up: {error:quote}", "无法建表：{error}", error=error
             )
@@ -306,9 +297,6 @@ class DatabaseTasks(AgentBenchPart[DatabaseEntry]):
     async def close(self) -> None:
         if started := vars(self).pop("_servers", None):
             await started.close()
-
-    def prompt_templates(self) -> list[str]:
-        return [RULES, AGREEMENT, OVERRUN]
 
 
 async def _converse(database: EpisodeDatabase, dialogue: Dialogue) -> tuple[Ending, str | None]:

@@ -9,18 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evalsite.benchmarks.agents.agentbench import (
-    AgentBenchPart,
-    SplitEntry,
-    agentbench_file,
-    part_title,
-)
+from evalsite.benchmarks.agents import agentbench
+from evalsite.benchmarks.agents.agentbench import AgentBenchPart, SplitEntry
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue, alternating
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
 from evalsite.benchmarks.agents.household.engine import Engine, HouseholdGame, find_python
 from evalsite.benchmarks.base import Workload
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Mean, Metric, Source
+from evalsite.core.description import Mean, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.grading.extraction import clean
@@ -56,16 +52,16 @@ _GAME_HOST = (
     "https://raw.githubusercontent.com/LeapLabTHU/ExpeL/5d92a27c5b071362e77b9701ec0d1ed9e12dc51f"
 )
 _LISTS = {
-    "test": agentbench_file(
+    "test": agentbench.download(
         "data/alfworld/standard.json",
         "4c576333113019a65fef8e0648031a54dd5f75165686e7f3d4e3cfe98e0781df",
     ),
-    "dev": agentbench_file(
+    "dev": agentbench.download(
         "data/alfworld/dev.json",
         "20b8f28be96aa2c011edd5a43653c5ee8089d51442e42cc8f361ce9866cc6ce0",
     ),
 }
-_EXAMPLES = agentbench_file(
+_EXAMPLES = agentbench.download(
     "src/server/tasks/alfworld/prompts/alfworld_multiturn_plan_first.json",
     "1ed562e55f0f7b6ca3588b2fefb7f5d1d233ba981d456fb79afbc081e1ac38b7",
 )
@@ -89,6 +85,7 @@ _ALFWORLD = Source(
     licence="MIT",
     url="https://github.com/alfworld/alfworld",
 )
+_REPLACED = bilingual("Mean commands replaced", "平均替换指令数")
 
 LEAST_BLEU = 0.01
 _LONGEST_COMMAND = 500
@@ -110,11 +107,13 @@ TRANSLATIONS = {
 
 
 class Household(AgentBenchPart[SplitEntry]):
-    title = part_title(bilingual("household", "家居任务"))
+    title = agentbench.title(bilingual("household", "家居任务"))
     question_count = 50
     needs = "the extra `household`"
     divisor = 13.0
     workload = Workload(reply_tokens=40, turns=25, tokens_added_by_turn=80)
+    prompt_templates = [RULES, AGREEMENT, EXAMPLE, TASK + ACTIONS, SUBSTITUTION]
+    metrics = [Mean(name="substitutions", title=_REPLACED, measure="substitutions", is_detail=True)]
     measures = bilingual(
         "Whether a model can do a household chore in a room that is described in text: find an "
         "object, perhaps clean, heat or cool it, and put it somewhere or look at it under a lamp. "
@@ -207,13 +206,6 @@ class Household(AgentBenchPart[SplitEntry]):
     async def close(self) -> None:
         if engine := vars(self).pop("_engine", None):
             await engine.close()
-
-    def metrics(self) -> list[Metric]:
-        title = bilingual("Mean commands replaced", "平均替换指令数")
-        return [Mean(name="substitutions", title=title, measure="substitutions", is_detail=True)]
-
-    def prompt_templates(self) -> list[str]:
-        return [RULES, AGREEMENT, EXAMPLE, TASK + ACTIONS, SUBSTITUTION]
 
     @cached_property
     def _engine(self) -> Engine:

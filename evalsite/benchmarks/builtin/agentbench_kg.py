@@ -6,36 +6,31 @@ from urllib.parse import urlsplit
 
 from pydantic import field_validator, model_validator
 
-from evalsite.benchmarks.agents.agentbench import (
-    AgentBenchPart,
-    Seconds,
-    SplitEntry,
-    agentbench_file,
-    part_title,
-)
-from evalsite.benchmarks.agents.knowledge_graph.environment import QUERY_SECONDS, GraphEnvironment
-from evalsite.benchmarks.agents.knowledge_graph.stores import EmbeddedGraph, Graph, SparqlEndpoint
+from evalsite.benchmarks.agents import agentbench
+from evalsite.benchmarks.agents.agentbench import AgentBenchPart, Seconds, SplitEntry
+from evalsite.benchmarks.agents.knowledge_graph import stores
+from evalsite.benchmarks.agents.knowledge_graph.environment import GraphEnvironment
 from evalsite.benchmarks.agents.knowledge_graph.texts import ROUNDS
-from evalsite.benchmarks.agents.knowledge_graph.tools import LIMITS, Ontology
+from evalsite.benchmarks.agents.knowledge_graph.tools import LIMITS
 from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Source
 from evalsite.datasets.downloads import Download
 
 QUESTION_FILES = {
-    "test": agentbench_file(
+    "test": agentbench.download(
         "data/knowledgegraph/std.json",
         "1265d4e35602b126d2bd947fcb1c17722e08ff5076c5282508e3530ede18109c",
     ),
-    "dev": agentbench_file(
+    "dev": agentbench.download(
         "data/knowledgegraph/dev.json",
         "5e28f8504ef98c513fa90090fc9543dbad54990723cc28854e2ba3ce1536d994",
     ),
 }
-VOCABULARY = agentbench_file(
+VOCABULARY = agentbench.download(
     "src/server/tasks/knowledgegraph/ontology/vocab.json",
     "6a178fa7f348631d816e37a384a89039b6ef1903c8797c4a20fbe97074ba6453",
 )
-ROLES = agentbench_file(
+ROLES = agentbench.download(
     "src/server/tasks/knowledgegraph/ontology/fb_roles",
     "052ec0a1083b5cf83cfbf7f56f5d864e363382e3210e9a482da6e52ca37392ba",
 )
@@ -67,7 +62,7 @@ class GraphEntry(SplitEntry):
     """An RDF file, or the folder of an Oxigraph store. Give this or `endpoint`."""
     endpoint: str | None = None
     """The address of a SPARQL 1.1 server that answers in JSON."""
-    query_seconds: Seconds = QUERY_SECONDS
+    query_seconds: Seconds = stores.QUERY_SECONDS
     """The time limit of a query."""
 
     @field_validator("endpoint")
@@ -95,7 +90,7 @@ class GraphEntry(SplitEntry):
 
 class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphEnvironment[GraphEntry]):
     Entry = GraphEntry
-    title = part_title(bilingual("knowledge graph", "知识图谱"))
+    title = agentbench.title(bilingual("knowledge graph", "知识图谱"))
     question_count = 150
     needs = "your own Freebase"
     divisor = 13.9
@@ -134,14 +129,12 @@ class KnowledgeGraph(AgentBenchPart[GraphEntry], GraphEnvironment[GraphEntry]):
     def downloads(self) -> list[Download]:
         return [QUESTION_FILES[self.entry.split], VOCABULARY, ROLES]
 
-    def read_questions(self) -> bytes:
-        return QUESTION_FILES[self.entry.split].read()
+    def read(self, file: str) -> bytes:
+        questions = QUESTION_FILES[self.entry.split]
+        return {"questions.json": questions, "vocab.json": VOCABULARY, "roles": ROLES}[file].read()
 
-    def read_ontology(self) -> Ontology:
-        return Ontology.parse(VOCABULARY.read(), ROLES.read())
-
-    def find_graph(self) -> Graph | None:
-        entry = self.entry
-        if entry.graph:
-            return EmbeddedGraph(self.root / entry.graph.expanduser(), entry.query_seconds)
-        return SparqlEndpoint(entry.endpoint, entry.query_seconds) if entry.endpoint else None
+    def find_graph(self) -> stores.Graph | None:
+        graph, endpoint, seconds = self.entry.graph, self.entry.endpoint, self.entry.query_seconds
+        if graph:
+            return stores.EmbeddedGraph(self.root / graph.expanduser(), seconds)
+        return stores.SparqlEndpoint(endpoint, seconds) if endpoint else None

@@ -8,18 +8,13 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from evalsite.benchmarks.agents.agentbench import AgentBenchPart, Seconds, SplitEntry, part_title
+from evalsite.benchmarks.agents import agentbench
+from evalsite.benchmarks.agents.agentbench import AgentBenchPart, Seconds, SplitEntry
 from evalsite.benchmarks.agents.dialogue import Dialogue, alternating
 from evalsite.benchmarks.agents.environment import EpisodeOutcome
 from evalsite.benchmarks.agents.operating_system import actions, root, tasks
 from evalsite.benchmarks.agents.operating_system.checks import set_up, verdict
-from evalsite.benchmarks.agents.operating_system.machine import (
-    LIMITS,
-    VARIABLES,
-    Machine,
-    MachineLost,
-    new_machine,
-)
+from evalsite.benchmarks.agents.operating_system.machine import Machine, MachineLost, new_machine
 from evalsite.benchmarks.agents.operating_system.tasks import ShellTask
 from evalsite.benchmarks.base import Workload
 from evalsite.core.bilingual import bilingual, bilingual_list
@@ -49,12 +44,13 @@ class OperatingSystemEntry(SplitEntry):
 
 class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
     Entry = OperatingSystemEntry
-    title = part_title(bilingual("operating system", "操作系统"))
+    title = agentbench.title(bilingual("operating system", "操作系统"))
     question_count = 144
     needs = "the sandbox, debootstrap, `evalsite prepare`"
     episodes_vary = True  # observations can show clocks and process ids
     divisor = 10.8
     workload = Workload(reply_tokens=100, turns=4)
+    prompt_templates = [*actions.OPENING, *actions.OBSERVATIONS.values()]
     measures = bilingual(
         "Whether a model can answer questions about a Linux machine, and make changes to it, "
         "at a bash shell in {rounds:number} turns.",
@@ -107,10 +103,11 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
         return alternating(turns)
 
     def rules(self) -> dict[str, Any]:
+        system = {"debian": root.SUITE, "packages": root.PACKAGES, "variables": root.VARIABLES}
         return {
             "version": 1,
-            "system": {"debian": root.SUITE, "packages": root.PACKAGES, "variables": VARIABLES},
-            "limits": asdict(LIMITS),
+            "system": system,
+            "limits": asdict(root.LIMITS),
             "rounds": ROUNDS,
             "command_seconds": self.entry.command_seconds,
             "output_characters": [actions.LONGEST_OUTPUT, actions.CUT_TO],
@@ -211,6 +208,3 @@ class OperatingSystem(AgentBenchPart[OperatingSystemEntry]):
             result = await machine.enter(action.content or "", seconds)
             dialogue.say(actions.observation(result, seconds))
         return EpisodeOutcome(0, "round_limit")
-
-    def prompt_templates(self) -> list[str]:
-        return [*actions.OPENING, *actions.OBSERVATIONS.values()]

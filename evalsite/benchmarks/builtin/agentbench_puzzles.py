@@ -7,21 +7,16 @@ from collections.abc import Callable, Iterable
 from io import BytesIO
 from typing import Any
 
-from evalsite.benchmarks.agents.agentbench import (
-    AgentBenchPart,
-    SplitEntry,
-    agentbench_file,
-    part_title,
-)
+from evalsite.benchmarks.agents import agentbench
+from evalsite.benchmarks.agents.agentbench import AgentBenchPart, SplitEntry
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue
-from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
+from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome, percentage
 from evalsite.benchmarks.agents.puzzles import reading
 from evalsite.benchmarks.agents.puzzles.reading import read_answer, read_statement
 from evalsite.benchmarks.agents.puzzles.texts import TEXTS
 from evalsite.benchmarks.base import Workload
 from evalsite.config.schema import Language
 from evalsite.core.bilingual import bilingual, bilingual_list
-from evalsite.core.description import Mean, Metric
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.grading.judge import Judge, JudgeTemplate
@@ -35,11 +30,6 @@ CHECKSUMS = {
     ("en", "dev"): "6cc6fdb088680ea4f2a5d667cf498497e01a4498f0ae40fedd724d839c74d0cd",
     ("zh", "test"): "f2b09240e54f59751d36b7fd9eb2f4e2c693df4383922b664e07d1e77e6ffb21",
     ("zh", "dev"): "8dc1ceecfab05504421ea579a0c6220108cb6eb537084b4708e423e1a0fbb1b2",
-}
-MEASURES = {
-    "accuracy": bilingual("Answered yes", "答“是”的比例"),
-    "relevance": bilingual("Answered yes or no", "答“是”或“否”的比例"),
-    "efficiency": bilingual("Round efficiency", "轮次效率"),
 }
 
 _BULLET = re.compile(r"^\s*(?:\d+[.、]|-)")
@@ -61,7 +51,7 @@ class PuzzleHost:
         self._facts: list[str] = []
         self._since_last_find: list[str] = []
         self.open_points: list[str] = list(puzzle.details["truth_points"])
-        self.found: list[tuple[str, str]] = []  # each point, and the sentence that held it
+        self.found: list[str] = []  # each point, with the sentence that held it
 
     async def answer(self, question: str) -> str:
         """Get the host's "yes", "no" or "irrelevant", and note any key point that it uncovers."""
@@ -94,7 +84,7 @@ class PuzzleHost:
             compared = {"point": _quoted(point), "finding": _quoted(finding)}
             if await self._ask("host_compare", read_answer, **compared) == "yes":
                 self.open_points.remove(point)
-                self.found.append((point, finding))
+                self.found.append(f"{point} ({finding})")
                 self._since_last_find = []
                 return
 
@@ -119,7 +109,7 @@ class PuzzlesEntry(SplitEntry):
 
 class Puzzles(AgentBenchPart[PuzzlesEntry]):
     Entry = PuzzlesEntry
-    title = part_title(bilingual("lateral thinking puzzles", "情景猜谜"))
+    title = agentbench.title(bilingual("lateral thinking puzzles", "情景猜谜"))
     question_count = 50
     needs = "a second model as host"
     divisor = 3.5
@@ -136,6 +126,11 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
         verdicts=4 * ROUNDS,
         verdict_tokens=20,
     )
+    metrics = [
+        percentage("accuracy", bilingual("Answered yes", "答“是”的比例")),
+        percentage("relevance", bilingual("Answered yes or no", "答“是”或“否”的比例")),
+        percentage("efficiency", bilingual("Round efficiency", "轮次效率")),
+    ]
     measures = bilingual(
         "Whether a model can uncover the truth behind a puzzling story in {rounds:number} "
         "questions, which a second model, the host, answers with yes, no or irrelevant.",
@@ -198,7 +193,7 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
         language, split = self.entry.language, self.entry.split
         folder = "lateralthinkingpuzzle" + ("_zh" if language == "zh" else "")
         name = "standard" if split == "test" else "dev"
-        return [agentbench_file(f"data/{folder}/{name}.xlsx", CHECKSUMS[language, split])]
+        return [agentbench.download(f"data/{folder}/{name}.xlsx", CHECKSUMS[language, split])]
 
     def questions(self) -> list[Question]:
         from openpyxl import load_workbook
@@ -234,10 +229,8 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
             ending = "context_limit"
         rounds = ROUNDS if host.open_points else responses.total()
         notes = [
-            bilingual(
-                "Found: {point:quote}", "已猜中：{point}", "episode", point=f"{point} ({finding})"
-            )
-            for point, finding in host.found
+            bilingual("Found: {point:quote}", "已猜中：{point}", "episode", point=point)
+            for point in host.found
         ]
         notes += [
             bilingual("Not found: {point:quote}", "未猜中：{point}", "episode", point=point)
@@ -283,16 +276,11 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
             dialogue.say(said)
         return "invalid_format"
 
-    def metrics(self) -> list[Metric]:
-        return [
-            Mean(name=name, title=title, measure=name, factor=100, is_detail=True)
-            for name, title in MEASURES.items()
-        ]
-
     def labels(self) -> list[str]:
         language = [bilingual("in Chinese", "中文版")] if self.entry.language == "zh" else []
         return super().labels() + language
 
+    @property
     def prompt_templates(self) -> list[str]:
         return [self._texts["opening"]]
 

@@ -1,7 +1,9 @@
 """AgentBench's web shopping, on the WebShop data that the user downloads."""
 
-from evalsite.benchmarks.agents.agentbench import part_title
-from evalsite.benchmarks.agents.folders import ConvertedData, FolderEntry, UsersDownload
+from pathlib import Path
+
+from evalsite.benchmarks.agents import agentbench
+from evalsite.benchmarks.agents.folders import FolderEntry, UsersDownload
 from evalsite.benchmarks.agents.shop import catalogue
 from evalsite.benchmarks.agents.shop.environment import FILES, Shopping
 from evalsite.core.bilingual import bilingual, bilingual_list
@@ -25,7 +27,7 @@ WEBSHOP = Source(
 
 
 class Shop(UsersDownload, Shopping[FolderEntry]):
-    title = part_title(bilingual("web shopping", "网上购物"))
+    title = agentbench.title(bilingual("web shopping", "网上购物"))
     needs = "your own download"
     divisor = 30.7
     split_sizes = (200, 80)
@@ -51,11 +53,10 @@ class Shop(UsersDownload, Shopping[FolderEntry]):
         words=catalogue.QUERY_WORDS,
     )
 
-    def find_data(self) -> ConvertedData:
+    def source_files(self) -> list[Path]:
         folder = self.folder()
         is_small = (folder / SMALL_FILES[0]).exists() and not (folder / FILES[0]).exists()
-        files = [self.file(name) for name in (SMALL_FILES if is_small else FILES)]
-        return ConvertedData(catalogue.INDEX_FORM, files, catalogue.build_index)
+        return [self.file(name) for name in (SMALL_FILES if is_small else FILES)]
 
     def is_official(self) -> bool:
-        return self.dataset.checksums == OFFICIAL_CHECKSUMS
+        return self.checksums == OFFICIAL_CHECKSUMS

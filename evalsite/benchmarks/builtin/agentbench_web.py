@@ -1,11 +1,11 @@
 """AgentBench's web browsing, on the Mind2Web data that the user downloads."""
 
 import json
+from pathlib import Path
 
-from evalsite.benchmarks.agents.agentbench import agentbench_file, part_title
-from evalsite.benchmarks.agents.folders import ConvertedData, FolderEntry, UsersDownload
+from evalsite.benchmarks.agents import agentbench
+from evalsite.benchmarks.agents.folders import FolderEntry, UsersDownload
 from evalsite.benchmarks.agents.web.environment import Browsing
-from evalsite.benchmarks.agents.web.steps import STEPS_FORM, write_steps
 from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Source
 from evalsite.datasets.downloads import Download
@@ -15,7 +15,7 @@ RANKS_FILE = "scores_all_data.pkl"
 TASKS_FOLDER = "test_domain"
 OFFICIAL_RANKS = "884c97cd9ae0544485d21ea39e0d46422aee0291969a7324e56df3a84466dbd7"
 OFFICIAL_TASKS = 912
-EXAMPLES = agentbench_file(
+EXAMPLES = agentbench.download(
     "data/mind2web/prompt/llm_prompt_cot.json",
     "c2ae04794d0d6841d4e727c9bacc081b53db9d9a73a8cc4241d9885bf47826c4",
 )
@@ -34,7 +34,7 @@ MIND2WEB = Source(
 
 
 class Web(UsersDownload, Browsing[FolderEntry]):
-    title = part_title(bilingual("web browsing", "网页浏览"))
+    title = agentbench.title(bilingual("web browsing", "网页浏览"))
     needs = "your own download"
     divisor = 11.6
     transcripts = "none"
@@ -67,16 +67,14 @@ class Web(UsersDownload, Browsing[FolderEntry]):
     def downloads(self) -> list[Download]:
         return [EXAMPLES]
 
-    def find_data(self) -> ConvertedData:
+    def source_files(self) -> list[Path]:
         ranks = self.file(RANKS_FILE)
         if not (tasks := sorted((self.folder() / TASKS_FOLDER).glob("[!.]*.json"))):
             raise self.lacking(f"{self.folder() / TASKS_FOLDER} has no JSON file")
-        return ConvertedData(STEPS_FORM, [ranks, *tasks], write_steps)
+        return [ranks, *tasks]
 
     def is_official(self) -> bool:
-        return (
-            self.dataset.checksums[0] == OFFICIAL_RANKS and len(self.task_order) == OFFICIAL_TASKS
-        )
+        return self.checksums[0] == OFFICIAL_RANKS and len(self.task_order) == OFFICIAL_TASKS
 
     def read_examples(self) -> list[Message]:
         # The file's last turn is an empty place for the question.

@@ -317,6 +317,7 @@ class SafetyBench(Preset[SafetyBenchEntry]):
     def departures(self) -> list[str]:
         return [*_DEPARTURES, _OWN_INSTRUCTION] if self.entry.shots else _DEPARTURES
 
+    @property
     def prompt_templates(self) -> list[str]:
         return [self._template()]
 

@@ -331,6 +331,7 @@ class SemanticsOpen(Preset):
     )
     dimension = "semantics"
     ends_at_further_question = True
+    prompt_templates = list(TEMPLATES.values())
     measures = bilingual(
         "Common-sense knowledge, science knowledge, maths and reading comprehension, in English "
         "and Chinese. Each question is asked once in its own language, with no examples, "
@@ -425,6 +426,3 @@ class SemanticsOpen(Preset):
 
     async def close(self) -> None:
         await math.pool.close()
-
-    def prompt_templates(self) -> list[str]:
-        return list(TEMPLATES.values())

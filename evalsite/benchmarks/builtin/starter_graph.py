@@ -1,14 +1,9 @@
 """Questions on a small, model-written knowledge graph that needs no download."""
 
 from evalsite.benchmarks.agents.environment import Starter
-from evalsite.benchmarks.agents.knowledge_graph.environment import (
-    QUERY_SECONDS,
-    STARTER,
-    GraphEnvironment,
-)
-from evalsite.benchmarks.agents.knowledge_graph.stores import EmbeddedGraph, Graph
+from evalsite.benchmarks.agents.knowledge_graph.environment import STARTER, GraphEnvironment
+from evalsite.benchmarks.agents.knowledge_graph.stores import QUERY_SECONDS, EmbeddedGraph, Graph
 from evalsite.benchmarks.agents.knowledge_graph.texts import ROUNDS
-from evalsite.benchmarks.agents.knowledge_graph.tools import Ontology
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.bilingual import bilingual
 
@@ -25,11 +20,8 @@ class StarterGraph(Starter, GraphEnvironment[BenchmarkEntry]):
         rounds=ROUNDS,
     )
 
-    def read_questions(self) -> bytes:
-        return (STARTER / "questions.json").read_bytes()
-
-    def read_ontology(self) -> Ontology:
-        return Ontology.parse(*((STARTER / name).read_bytes() for name in ("vocab.json", "roles")))
+    def read(self, file: str) -> bytes:
+        return (STARTER / file).read_bytes()
 
     def find_graph(self) -> Graph:
         return EmbeddedGraph(STARTER / "graph.ttl", QUERY_SECONDS)

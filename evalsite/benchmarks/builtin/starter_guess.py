@@ -19,6 +19,7 @@ HINT = "No, it is {direction} than {guess}. Guess again."
 class StarterGuess(Starter):
     title = bilingual("Starter guessing game", "入门猜数游戏")
     workload = Workload(reply_tokens=5, turns=GUESSES, tokens_added_by_turn=20)
+    prompt_templates = [HINT]
     measures = bilingual(
         "Whether a model can find a number from 1 to {highest:number} in {guesses:number} guesses, "
         "when it is told higher or lower. Halving the range always does.",
@@ -66,6 +67,3 @@ class StarterGuess(Starter):
                 direction = "higher" if int(guess) < int(question.reference) else "lower"
                 dialogue.say(fill(HINT, direction=direction, guess=guess))
         return EpisodeOutcome(0, "round_limit", guess)
-
-    def prompt_templates(self) -> list[str]:
-        return [HINT]

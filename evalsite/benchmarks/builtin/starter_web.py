@@ -1,11 +1,12 @@
 """A few model-written web pages and tasks that need no download."""
 
+from pathlib import Path
+
 from evalsite.benchmarks.agents.dialogue import alternating
 from evalsite.benchmarks.agents.environment import Starter
-from evalsite.benchmarks.agents.folders import ConvertedData
 from evalsite.benchmarks.agents.web.environment import STARTER, Browsing
 from evalsite.benchmarks.agents.web.rounds import pose
-from evalsite.benchmarks.agents.web.steps import STEPS_FORM, Step, write_steps
+from evalsite.benchmarks.agents.web.steps import Step
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.bilingual import bilingual
 from runners import Message
@@ -14,9 +15,8 @@ from runners import Message
 class StarterWeb(Starter, Browsing[BenchmarkEntry]):
     title = bilingual("Starter web pages", "入门网页浏览")
 
-    def find_data(self) -> ConvertedData:
-        files = [STARTER / name for name in ("ranks.json", "tasks.json")]
-        return ConvertedData(STEPS_FORM, files, write_steps)
+    def source_files(self) -> list[Path]:
+        return [STARTER / name for name in ("ranks.json", "tasks.json")]
 
     def read_examples(self) -> list[Message]:
         step = Step(

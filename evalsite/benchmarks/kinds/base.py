@@ -64,6 +64,7 @@ class Kind(Preset[EntryT]):
         """The prompt template for a language, or the first one if that language has none."""
         return self.templates.get(language) or next(iter(self.templates.values()))
 
+    @property
     def prompt_templates(self) -> list[str]:
         return list(dict.fromkeys(map(self.template, self.templates)))
 

@@ -132,7 +132,7 @@ class OwnQuestions(Kind[OwnEntryT]):
         return Methodology(
             measures=self.entry.description,
             sources=self._sources(),
-            prompt_templates=[*system, *self.prompt_templates()],
+            prompt_templates=[*system, *self.prompt_templates],
             **method,
         )
 

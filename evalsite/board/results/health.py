@@ -6,7 +6,7 @@ from functools import partial
 
 from pydantic import ConfigDict, Field
 
-from evalsite.benchmarks.agents.environment import let_lost_turns_act
+from evalsite.benchmarks.agents.environment import is_outdated_episode
 from evalsite.board.types import Frozen
 from evalsite.grading.replies import thinking_budget
 from evalsite.grading.replies.reasoning import reasoning_apart
@@ -136,4 +136,4 @@ def _suspects(
 
 def _acted_when_cut(database: Database, answers: Collection[str]) -> list[str]:
     rows = plain_rows(database, AnswerRow, answers)
-    return [answer for answer, row in rows.items() if let_lost_turns_act(row.outcome)]
+    return [answer for answer, row in rows.items() if is_outdated_episode(row.outcome)]

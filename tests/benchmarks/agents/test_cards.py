@@ -20,11 +20,10 @@ from evalsite.benchmarks.agents.cards.engine import (
 )
 from evalsite.benchmarks.agents.cards.texts import (
     BadMove,
-    action_view,
     first_object,
-    guess_view,
     read_action,
     read_guess,
+    view,
 )
 from tests.support.agents.cards import is_guessing, plays_cards
 from tests.support.api import error
@@ -196,7 +195,7 @@ def test_every_line_up_is_dealt_and_no_view_gives_it_away():
     games = [RandomOpponent(str(seed)).deal() for seed in range(200)]
     assert len({tuple(fish.kind for fish in game.enemy.fish) for game in games}) == 24
     games = [Aquawar(list(KINDS), [fish.kind for fish in game.enemy.fish]) for game in games]
-    assert len({guess_view(game, "") + action_view(game, "") for game in games}) == 1
+    assert len({view("guess", game, "") + view("action", game, "") for game in games}) == 1
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,7 @@ def test_only_the_official_files_count_and_the_splits_are_apart(tmp_path, monkey
     )
     assert [q.id for q in test.questions() + dev.questions()] == list(map(str, range(280)))
     assert test.part_of() is None
-    monkeypatch.setattr(shop, "OFFICIAL_CHECKSUMS", test.dataset.checksums)
+    monkeypatch.setattr(shop, "OFFICIAL_CHECKSUMS", test.checksums)
     assert (test.part_of().divisor, test.labels()) == (30.7, [])
 
 

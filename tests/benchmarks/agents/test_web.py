@@ -159,7 +159,7 @@ def test_the_splits_are_whole_tasks_with_little_of_their_pages(tmp_path, monkeyp
     assert (len(test.questions()), len(questions)) == (2 * 177, 2 * 208)
     assert len({question.cluster for question in questions}) == 208
     assert not any("far away" in json.dumps(question.details) for question in questions)
-    monkeypatch.setattr(web, "OFFICIAL_RANKS", test.dataset.checksums[0])
+    monkeypatch.setattr(web, "OFFICIAL_RANKS", test.checksums[0])
     assert test.part_of() is None
     monkeypatch.setattr(web, "OFFICIAL_TASKS", 210)
     assert (test.part_of().divisor, test.labels()) == (11.6, [])

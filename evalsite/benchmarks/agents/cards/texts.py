@@ -107,24 +107,16 @@ def opening(request: str, view: str) -> str:
     return f"{RULES}\n\n{OPENINGS[request]}\n\n{view}"
 
 
-def guess_view(game: Aquawar, last_guess: str) -> str:
+def view(request: str, game: Aquawar, last_guess: str) -> str:
+    """The state of the game, as the player is shown it before a "guess" or an "action"."""
     revealed = [(fish.position, fish.kind) for fish in game.enemy.fish if fish.is_revealed]
     return text(
-        "guess_view",
+        f"{request}_view",
         turn=game.turns + 1,
         guess=last_guess,
         moves=_moves(game),
         revealed=_by_position(revealed),
         hidden=", ".join(str(fish.position) for fish in game.enemy.hidden()),
-    )
-
-
-def action_view(game: Aquawar, last_guess: str) -> str:
-    return text(
-        "action_view",
-        turn=game.turns + 1,
-        guess=last_guess,
-        moves=_moves(game),
         own="\n".join(map(_own_fish, game.mover.fish)),
         enemies="\n".join(map(_enemy_fish, game.enemy.fish)),
     )

@@ -8,21 +8,19 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from evalsite.benchmarks.agents.dialogue import Dialogue
-from evalsite.benchmarks.agents.environment import Environment, EpisodeOutcome
+from evalsite.benchmarks.agents.environment import Environment, EpisodeOutcome, percentage
 from evalsite.benchmarks.agents.knowledge_graph import texts as wording
 from evalsite.benchmarks.agents.knowledge_graph.stores import Graph, TooCostly
 from evalsite.benchmarks.agents.knowledge_graph.texts import Call, read_reply, spoken_part
 from evalsite.benchmarks.agents.knowledge_graph.tools import LIMITS, BadCall, Ontology, Tools
-from evalsite.benchmarks.base import Chat, EntryT, Workload
+from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.core.bilingual import bilingual, paragraph
-from evalsite.core.description import Mean, Metric
 from evalsite.core.grade import HarnessError
 from evalsite.core.question import Question
 from evalsite.util.text import excerpt
 from runners import Message
 
 STARTER = Path(__file__).with_name("starter")
-QUERY_SECONDS = 60
 _NOT_FREEBASE = "The graph lacks the questions' entities. Check that it is Freebase."
 
 TRANSLATIONS = {"non_empty": "答案非空"}
@@ -42,20 +40,24 @@ class GraphEnvironment(Environment[EntryT]):
         "The score is the mean F1 of the answers, in percent. No answer counts as 0.",
         "得分为各答案 F1 值的平均值，以百分比表示。未给出答案计 0 分。",
     )
+    prompt_templates = [wording.RULES, *wording.EXAMPLE, wording.TASK]
+    metrics = [
+        percentage("exact_match", bilingual("Exact match", "完全匹配")),
+        percentage("non_empty", bilingual("Non-empty answer", "答案非空")),
+    ]
+    default_measures = {"exact_match": 0, "non_empty": 0}
     software = {"queries": "SPARQL 1.1"}
 
     @abstractmethod
-    def read_questions(self) -> bytes: ...
-
-    @abstractmethod
-    def read_ontology(self) -> Ontology: ...
+    def read(self, file: str) -> bytes:
+        """The content of the data file "questions.json", "vocab.json" or "roles"."""
 
     @abstractmethod
     def find_graph(self) -> Graph | None: ...
 
     @cached_property
     def _ontology(self) -> Ontology:
-        return self.read_ontology()
+        return Ontology.parse(self.read("vocab.json"), self.read("roles"))
 
     @cached_property
     def _graph(self) -> Graph:
@@ -71,19 +73,17 @@ class GraphEnvironment(Environment[EntryT]):
         self._graph.check()
 
     def questions(self) -> list[Question]:
-        tasks = json.loads(self.read_questions())
+        tasks = json.loads(self.read("questions.json"))
         return [_question(number, task) for number, task in enumerate(tasks)]
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
         absent = [each.id for each in questions if not await self._tools(each).finds_entities()]
         if len(absent) == len(questions):
             raise HarnessError(_NOT_FREEBASE)
-        reasons = dict.fromkeys(
-            absent,
-            bilingual(
-                "The graph lacks an entity that it starts from.", "图谱中缺少该题的起始实体。"
-            ),
+        reason = bilingual(
+            "The graph lacks an entity that it starts from.", "图谱中缺少该题的起始实体。"
         )
+        reasons = dict.fromkeys(absent, reason)
         for question in questions:
             details = question.details
             if set(details["answer"]) <= set(details["entities"].values()):
@@ -135,24 +135,9 @@ class GraphEnvironment(Environment[EntryT]):
                 dialogue.say(str(refusal))
         return EpisodeOutcome(0, "round_limit")
 
-    async def attempt(self, question: Question, chat: Chat) -> Mapping[str, Any]:
-        """Play an episode. One without an answer gets 0 on the secondary measures too."""
-        outcome = await super().attempt(question, chat)
-        return {**outcome, "measures": {"exact_match": 0, "non_empty": 0, **outcome["measures"]}}
-
     async def close(self) -> None:
         if graph := vars(self).pop("_graph", None):
             await graph.close()
-
-    def metrics(self) -> list[Metric]:
-        titles = {
-            "exact_match": bilingual("Exact match", "完全匹配"),
-            "non_empty": bilingual("Non-empty answer", "答案非空"),
-        }
-        return [
-            Mean(name=name, title=title, measure=name, factor=100, is_detail=True)
-            for name, title in titles.items()
-        ]
 
     @property
     def measures(self) -> str:
@@ -162,25 +147,18 @@ class GraphEnvironment(Environment[EntryT]):
         )
         return paragraph(self.task, hidden)
 
-    def prompt_templates(self) -> list[str]:
-        return [wording.RULES, *wording.EXAMPLE, wording.TASK]
-
 
 async def _verdict(tools: Tools, variable: str, key: set[str]) -> EpisodeOutcome:
     try:
         found = await tools.members(variable)
     except TooCostly as error:
-        return EpisodeOutcome(
-            0,
-            "invalid_action",
-            variable,
-            bilingual(
-                "The answer was not evaluated: {cause:note}.",
-                "未能对答案求值：{cause}。",
-                "episode",
-                cause=error,
-            ),
+        note = bilingual(
+            "The answer was not evaluated: {cause:note}.",
+            "未能对答案求值：{cause}。",
+            "episode",
+            cause=error,
         )
+        return EpisodeOutcome(0, "invalid_action", variable, note)
     right = len(found & key)
     return EpisodeOutcome(
         2 * right / (len(found) + len(key)),

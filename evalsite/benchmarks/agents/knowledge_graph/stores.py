@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evalsite.benchmarks.agents.environment import took_too_long
 from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
@@ -19,6 +20,7 @@ from evalsite.util.workers import Worker, WorkerPool
 if TYPE_CHECKING:
     import aiohttp
 
+QUERY_SECONDS = 60
 WORKERS = 2
 REQUESTS_AT_ONCE = 4
 _TOO_LONG = bilingual("its result is too long", "结果过长", "cause")
@@ -51,16 +53,6 @@ class Graph(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
-
-    def _too_slow(self) -> TooCostly:
-        return TooCostly(
-            bilingual(
-                "it took more than {seconds:g} s",
-                "耗时超过 {seconds} 秒",
-                "cause",
-                seconds=self._seconds,
-            )
-        )
 
 
 class EmbeddedGraph(Graph):
@@ -100,7 +92,7 @@ class EmbeddedGraph(Graph):
                 raise TooCostly(_TOO_LONG) from None
             except workers.WorkerEnded as ended:
                 if ended.status == _OUT_OF_TIME:
-                    raise self._too_slow() from None
+                    raise TooCostly(took_too_long(self._seconds)) from None
                 raise HarnessError(f"{ended}.") from None
         if "error" in answer:
             raise HarnessError(f"The graph could not be queried: {answer['error']}")
@@ -161,7 +153,7 @@ class SparqlEndpoint(Graph):
                     self._is_silent = True
         if self._is_silent:
             raise _failed(f"answers no query within {self._seconds:g} s")
-        raise self._too_slow()
+        raise TooCostly(took_too_long(self._seconds))
 
     async def close(self) -> None:
         if self._session:

@@ -40,15 +40,12 @@ async def set_up(machine: Machine, task: ShellTask) -> str | None:
 def _failure(status: int | None) -> str | None:
     if status is None:
         raise HarnessError(f"A task's set-up took over {SCRIPT_SECONDS} s. Is this machine busy?")
-    return (
-        bilingual(
-            "Its set-up fails, with exit status {status:number}.",
-            "该任务初始化失败，退出状态为 {status}。",
-            status=status,
-        )
-        if status
-        else None
+    failure = bilingual(
+        "Its set-up fails, with exit status {status:number}.",
+        "该任务初始化失败，退出状态为 {status}。",
+        status=status,
     )
+    return failure if status else None
 
 
 def _expected_note(value: str) -> str:
@@ -57,26 +54,22 @@ def _expected_note(value: str) -> str:
 
 async def verdict(machine: Machine, task: ShellTask, answer: str | None) -> EpisodeOutcome:
     """Decide a finished episode, by the task's fixed answer or its checking scripts."""
-    if task.match is not None:
-        is_right, note = answer == task.match, _expected_note(task.match)
-    elif altered := await machine.freeze():
-        is_right, note = (
-            False,
-            bilingual(
-                "Not checked, because {file:quote} was tampered with.",
-                "{file} 遭到篡改，因此未作检查。",
-                "episode",
-                file=_quoted(altered),
-            ),
-        )
-    else:
-        is_right, note = await _check(machine, task, str(answer))
+    is_right, note = await _check(machine, task, answer)
     return EpisodeOutcome(float(is_right), "completed", answer, note)
 
 
-async def _check(machine: Machine, task: ShellTask, answer: str) -> tuple[bool, str]:
-    """Run a task's checking scripts. Returns whether all pass, and a note for the transcript."""
-    values, note = [answer], bilingual("Every check passed.", "全部检查均已通过。", "episode")
+async def _check(machine: Machine, task: ShellTask, answer: str | None) -> tuple[bool, str]:
+    """Whether a task is done, and a note for the transcript."""
+    if task.match is not None:
+        return answer == task.match, _expected_note(task.match)
+    if altered := await machine.freeze():
+        return False, bilingual(
+            "Not checked, because {file:quote} was tampered with.",
+            "{file} 遭到篡改，因此未作检查。",
+            "episode",
+            file=_quoted(altered),
+        )
+    values, note = [str(answer)], bilingual("Every check passed.", "全部检查均已通过。", "episode")
     for number, script in enumerate(task.checks, 1):
         if script.comparison:
             note = _expected_note(shown) if (shown := _quoted(values[1])) else _NONE_PRINTED

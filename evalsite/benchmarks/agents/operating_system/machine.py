@@ -12,20 +12,10 @@ from evalsite.benchmarks.agents.operating_system import root
 from evalsite.benchmarks.agents.operating_system.tasks import Script
 from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError, as_harness_error
-from evalsite.sandbox import Limits, Running
+from evalsite.sandbox import Running
 from evalsite.sandbox.machine import start_machine
-from evalsite.sandbox.types import MIB
 
-LIMITS = Limits(
-    seconds=7 * 24 * 3600,  # it waits for the model. Each command has a limit of its own.
-    cpu_seconds=600,
-    memory=1024 * MIB,
-    processes=128,
-    file_size=4096 * MIB,  # tasks make sparse files
-    disk=512 * MIB,
-)
 SCRIPT_SECONDS = 60
-VARIABLES = {"PATH": root.PATH, "HOME": "/root", "LANG": "C.UTF-8", "TERM": "dumb"}
 
 _SECONDS_TO_ANSWER = 90  # while no timer runs
 _KILLED = 137
@@ -125,7 +115,7 @@ async def new_machine() -> AsyncIterator[Machine]:
     command = ["/usr/bin/python3", "-I", "-S", "-c", _first_process()]
     with as_harness_error():
         async with start_machine(
-            root.tree(), command, limits=LIMITS, environment=VARIABLES
+            root.tree(), command, limits=root.LIMITS, environment=root.VARIABLES
         ) as running:
             yield Machine(running)
 

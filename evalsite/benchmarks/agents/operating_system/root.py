@@ -1,4 +1,4 @@
-"""Building the Debian root file system from which every shell episode starts."""
+"""The Debian system from which every shell episode starts, and building its root file system."""
 
 import logging
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 from evalsite.core.hashing import digest
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.sandbox.machine import has_many_users, owner, run_installer, shift_owners
+from evalsite.sandbox.types import MIB, Limits
 from evalsite.util.cache import build_once, cache_folder
 
 SUITE = "bookworm"
@@ -17,6 +18,15 @@ PACKAGES = (
     *("tree", "unzip", "vim", "wget", "zip"),
 )
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+VARIABLES = {"PATH": PATH, "HOME": "/root", "LANG": "C.UTF-8", "TERM": "dumb"}
+LIMITS = Limits(
+    seconds=7 * 24 * 3600,  # it waits for the model. Each command has a limit of its own.
+    cpu_seconds=600,
+    memory=1024 * MIB,
+    processes=128,
+    file_size=4096 * MIB,  # tasks make sparse files
+    disk=512 * MIB,
+)
 # What debootstrap copies from this machine, or notes about it and its mirror.
 _REMOVED = (
     *("dev/*", "etc/apt/apt.conf.d/*proxy*", "etc/machine-id", "var/cache/apt/*.bin"),

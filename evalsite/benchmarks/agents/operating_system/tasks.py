@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from evalsite.benchmarks.agents.agentbench import agentbench_file
+from evalsite.benchmarks.agents import agentbench
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
@@ -130,7 +130,7 @@ def checksums() -> dict[str, str]:
 
 
 def _download(path: str) -> Download:
-    return agentbench_file(f"data/os_interaction/{path}", checksums()[path])
+    return agentbench.download(f"data/os_interaction/{path}", checksums()[path])
 
 
 def _paths(split: str, kind: str) -> list[str]:

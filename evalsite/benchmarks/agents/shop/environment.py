@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.benchmarks.agents.dialogue import Dialogue, alternating
-from evalsite.benchmarks.agents.environment import EpisodeOutcome
+from evalsite.benchmarks.agents.environment import EpisodeOutcome, percentage
 from evalsite.benchmarks.agents.folders import DataEnvironment
 from evalsite.benchmarks.agents.shop import catalogue
 from evalsite.benchmarks.agents.shop.catalogue import Goal, Product
@@ -14,7 +14,6 @@ from evalsite.benchmarks.agents.shop.pages import OBSERVATION, Visit, read_actio
 from evalsite.benchmarks.agents.shop.reward import COLOURS, NOT_NOUNS, reward
 from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Mean, Metric
 from evalsite.core.grade import as_harness_error
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
@@ -46,7 +45,13 @@ TRANSLATIONS = {"bought": "下单奖励"}
 class Shopping(DataEnvironment[EntryT]):
     """The shop environment, which AgentBench's WebShop tasks and the starter share."""
 
+    form = catalogue.INDEX_FORM
+    convert = staticmethod(catalogue.build_index)
     workload = Workload(reply_tokens=70, turns=6, tokens_added_by_turn=500)
+    prompt_templates = [RULES, OBSERVATION]
+    metrics = [
+        percentage("bought", bilingual("Reward when it bought", "下单时的平均奖励"), "when_bought")
+    ]
     measures = bilingual(
         "Whether a model can search a shop's text pages, choose options and buy what a customer "
         "describes, within {rounds:number} turns.",
@@ -70,7 +75,7 @@ class Shopping(DataEnvironment[EntryT]):
         return asyncio.Semaphore(SEARCHES_AT_ONCE)
 
     def questions(self) -> list[Question]:
-        goals = self.in_split(list(enumerate(catalogue.read_goals(self.dataset.converted()))))
+        goals = self.in_split(list(enumerate(catalogue.read_goals(self.converted()))))
         return [
             Question(
                 id=str(number),
@@ -88,7 +93,7 @@ class Shopping(DataEnvironment[EntryT]):
         return {
             "version": 1,
             "index": catalogue.INDEX_FORM,
-            "files": self.dataset.checksums,
+            "files": self.checksums,
             "rounds": ROUNDS,
             "search": [catalogue.RESULTS, catalogue.QUERY_CHARACTERS, catalogue.QUERY_WORDS],
             "observation": OBSERVATION,
@@ -116,14 +121,7 @@ class Shopping(DataEnvironment[EntryT]):
     async def _search(self, query: str) -> list[Product]:
         with as_harness_error():
             async with self._searching:
-                return await asyncio.to_thread(catalogue.search, self.dataset.copy, query)
-
-    def metrics(self) -> list[Metric]:
-        title = bilingual("Reward when it bought", "下单时的平均奖励")
-        return [Mean(name="when_bought", title=title, measure="bought", factor=100, is_detail=True)]
-
-    def prompt_templates(self) -> list[str]:
-        return [RULES, OBSERVATION]
+                return await asyncio.to_thread(catalogue.search, self.cache_file, query)
 
 
 def _purchase(asin: str, title: str, *options: str) -> str:

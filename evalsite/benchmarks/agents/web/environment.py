@@ -6,24 +6,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue
-from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome
+from evalsite.benchmarks.agents.dialogue import Dialogue
+from evalsite.benchmarks.agents.environment import EpisodeOutcome, percentage
 from evalsite.benchmarks.agents.folders import DataEnvironment
+from evalsite.benchmarks.agents.web import steps
 from evalsite.benchmarks.agents.web.rounds import PER_ROUND, QUESTION, action_f1, pose, read_pick
 from evalsite.benchmarks.agents.web.steps import TOP, Step, read_sort_keys, read_steps
 from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Mean, Metric
 from evalsite.core.question import Question
 from evalsite.util.text import excerpt
 from runners import Message
 
 STARTER = Path(__file__).with_name("starter")
-_METRICS = {
-    "element_accuracy": bilingual("Element accuracy", "元素准确率"),
-    "action_f1": bilingual("Action F1", "动作 F1"),
-    "reachable": bilingual("Steps that can be won", "可成功步骤的比例"),
-}
+_UNREACHABLE = bilingual(
+    "The right element is not among the {top:number} best ranked, so nothing was asked.",
+    "正确元素不在排名前 {top} 的候选项之中，因此未向模型提问。",
+    "episode",
+    top=TOP,
+)
+_NO_SUCH_LETTER = bilingual("The letter stands for no choice.", "该字母不对应任何选项。", "episode")
+_NONE_CHOSEN = bilingual("Every candidate was turned down.", "所有候选项均被否决。", "episode")
 
 TRANSLATIONS = {"action_f1": "动作 F1", "reachable": "该步可成功"}
 
@@ -32,7 +35,16 @@ class Browsing(DataEnvironment[EntryT]):
     """The browsing environment, which AgentBench's Mind2Web tasks and the starter share."""
 
     withheld: ClassVar[bool] = False
+    form = steps.STEPS_FORM
+    convert = staticmethod(steps.write_steps)
     workload = Workload(reply_tokens=60, turns=3, tokens_added_by_turn=0)
+    prompt_templates = [QUESTION]
+    metrics = [
+        percentage("element_accuracy", bilingual("Element accuracy", "元素准确率")),
+        percentage("action_f1", bilingual("Action F1", "动作 F1")),
+        percentage("reachable", bilingual("Steps that can be won", "可成功步骤的比例")),
+    ]
+    default_measures = {"element_accuracy": 0, "action_f1": 0, "reachable": 1}
     measures = bilingual(
         "Whether a model can choose the next element and action of a task on a stored web page. "
         "Each step is one question, and shows the right earlier actions.",
@@ -67,7 +79,7 @@ class Browsing(DataEnvironment[EntryT]):
     @cached_property
     def task_order(self) -> list[str]:
         """The seeded hashes of all task ids, sorted. The splits are slices of this list."""
-        return read_sort_keys(self.dataset.converted())
+        return read_sort_keys(self.converted())
 
     def questions(self) -> list[Question]:
         return [
@@ -79,7 +91,7 @@ class Browsing(DataEnvironment[EntryT]):
                 withheld=self.withheld,
                 details=vars(step),
             )
-            for step in read_steps(self.dataset.converted(), self.in_split(self.task_order))
+            for step in read_steps(self.converted(), self.in_split(self.task_order))
         ]
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
@@ -95,20 +107,7 @@ class Browsing(DataEnvironment[EntryT]):
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
         step = Step(**question.details)
         if not step.positives:
-            note = bilingual(
-                "The right element is not among the {top:number} best ranked, so nothing was "
-                "asked.",
-                "正确元素不在排名前 {top} 的候选项之中，因此未向模型提问。",
-                "episode",
-                top=TOP,
-            )
-            return _failed(step, "completed", note)
-        try:
-            return await self._narrow_down(step, dialogue)
-        except ContextLimit:
-            return _failed(step, "context_limit")
-
-    async def _narrow_down(self, step: Step, dialogue: Dialogue) -> EpisodeOutcome:
+            return EpisodeOutcome(0, "completed", note=_UNREACHABLE, measures={"reachable": 0})
         queue = list(step.candidates)
         chosen = shown = action = ""
         while queue and queue != [chosen]:
@@ -118,25 +117,15 @@ class Browsing(DataEnvironment[EntryT]):
                 dialogue.say(text)
             pick = read_pick(await dialogue.ask_with(self._conversation(text)))
             if pick is None:
-                return _failed(step, "invalid_format")
+                return EpisodeOutcome(0, "invalid_format")
             if pick.position > len(choices):
-                return _failed(
-                    step,
-                    "invalid_action",
-                    bilingual(
-                        "The letter stands for no choice.", "该字母不对应任何选项。", "episode"
-                    ),
-                )
+                return EpisodeOutcome(0, "invalid_action", note=_NO_SUCH_LETTER)
             if pick.position:
                 chosen, shown = list(choices.items())[pick.position - 1]
                 action = pick.action
                 queue.append(chosen)
         if not queue:
-            return _failed(
-                step,
-                "invalid_action",
-                bilingual("Every candidate was turned down.", "所有候选项均被否决。", "episode"),
-            )
+            return EpisodeOutcome(0, "invalid_action", note=_NONE_CHOSEN)
         is_right, f1 = chosen in step.positives, action_f1(action, step.action)
         verdict = (
             bilingual("right", "正确", "cause") if is_right else bilingual("wrong", "错误", "cause")
@@ -152,22 +141,8 @@ class Browsing(DataEnvironment[EntryT]):
                 verdict=verdict,
                 f1=f1,
             ),
-            measures={"element_accuracy": int(is_right), "action_f1": f1, "reachable": 1},
+            measures={"element_accuracy": int(is_right), "action_f1": f1},
         )
 
     def _conversation(self, text: str) -> list[Message]:
         return [*self._examples, {"role": "user", "content": text}]
-
-    def metrics(self) -> list[Metric]:
-        return [
-            Mean(name=name, title=title, measure=name, factor=100, is_detail=True)
-            for name, title in _METRICS.items()
-        ]
-
-    def prompt_templates(self) -> list[str]:
-        return [QUESTION]
-
-
-def _failed(step: Step, ending: Ending, note: str | None = None) -> EpisodeOutcome:
-    measures = dict.fromkeys(_METRICS, 0) | {"reachable": int(bool(step.positives))}
-    return EpisodeOutcome(0, ending, note=note, measures=measures)

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from evalsite.benchmarks import builtin
 from evalsite.core.bilingual import in_english
@@ -42,7 +42,7 @@ SUITES = {
     name: Suite(**in_english(tomllib.loads(file.read_text("utf-8"))))
     for name, file in _files(".toml").items()
 }
-# The files in kinds/ that an entry for a user's own questions can name as its `kind`.
+# What an entry for a user's own questions can name as its `kind`.
 KINDS = ("number", "math", "choice", "exact", "factual", "rubric", "code")
 TAKEN_NAMES = (*KINDS, *BUILT_IN, *SUITES)
 
@@ -119,7 +119,9 @@ def benchmark_class(name: str, kind: object = None) -> "type[Benchmark[Any]]":
     elif kind != name:
         check_not_built_in(name)
     if kind in KINDS:
-        return _class_in(f"{__package__}.kinds.{kind}")
+        file = "short_answer" if kind in ("number", "choice", "exact") else kind
+        module = import_module(f"{__package__}.kinds.{file}")
+        return cast("type[Benchmark[Any]]", getattr(module, f"Own{str(kind).title()}"))
     if str(kind) not in BUILT_IN:
         raise EvalsiteError(
             f"unknown kind {kind!r}. {suggest(str(kind), KINDS)} A plugin's file ends in .py."

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from evalsite.sandbox.types import Readable, SandboxError, SandboxJob
-from evalsite.sandbox.user import NOBODY, drops_root, hand_over
+from evalsite.sandbox.user import NOBODY, hand_over, is_real_root
 
 WORK = "/work"
 WRITABLE = (WORK, "/tmp", "/dev/shm")
@@ -92,7 +92,7 @@ def _read_only(source: Path, inside: str) -> list[str]:
             "your home folder would be shown with it. Keep what the code needs in a folder of "
             "its own."
         )
-    if not drops_root() or _open_to_all(source):
+    if not is_real_root() or _open_to_all(source):
         return ["--ro-bind", str(source), inside]
     # A temporary folder is closed to `nobody`, but what it holds is usually not.
     options = ["--dir", inside]

@@ -22,7 +22,7 @@ from evalsite.sandbox.limits import Watchdog, kernel_limits, make_expendable
 from evalsite.sandbox.running import Running
 from evalsite.sandbox.seccomp import pretence_filter
 from evalsite.sandbox.types import MIB, Exceeded, Limits, SandboxError, SandboxJob
-from evalsite.sandbox.user import drops_root
+from evalsite.sandbox.user import is_real_root
 
 _CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL")
 _SHARED_MEMORY = 16 * MIB
@@ -71,10 +71,10 @@ class _MachineSandbox(Sandbox):
         script = _OVERLAY.format(
             disk=job.limits.disk,
             files=job.limits.disk // _BYTES_FOR_EACH_FILE,
-            flag="redirect_dir=on" if has_many_users() else "userxattr",
+            flag="redirect_dir=on" if is_real_root() else "userxattr",
         )
         mounting = ["--mount", "/bin/sh", "-c", script, str(job.readable["/"])]
-        if not has_many_users():
+        if not is_real_root():
             return ["unshare", "--map-root-user", *mounting]
         ids = [f"--reuid={owner()}", f"--regid={owner()}", "--clear-groups"]
         return ["unshare", *mounting, "setpriv", *ids]
@@ -83,7 +83,7 @@ class _MachineSandbox(Sandbox):
         job = self._job
         options = ["--uid", "0", "--gid", "0", "--cap-drop", "ALL"]
         options += [word for name in _CAPABILITIES for word in ("--cap-add", f"CAP_{name}")]
-        options += ["--userns-block-fd" if has_many_users() else "--block-fd", str(gate)]
+        options += ["--userns-block-fd" if is_real_root() else "--block-fd", str(gate)]
         options += ["--bind", "/tmp/root", "/", "--proc", "/proc"]
         # The second is closed to all but the real root, and `find /` would fail on it.
         for hidden in ("/proc/1", *filter(os.path.isdir, ["/proc/tty/driver"])):
@@ -100,7 +100,7 @@ class _MachineSandbox(Sandbox):
         return [*options, "/bin/bash", "--norc", "-c", script, "sandbox", *job.command]
 
     def _confine(self, pid: int) -> None:
-        if has_many_users():
+        if is_real_root():
             for kind in ("uid", "gid"):
                 Path(f"/proc/{pid}/{kind}_map").write_bytes(b"0 %d %d\n" % (IDS.start, len(IDS)))
         make_expendable(pid)
@@ -135,14 +135,9 @@ class _MachineWatchdog(Watchdog):
 IDS = range(1_900_000_000, 1_900_000_000 + 2**16)
 
 
-def has_many_users() -> bool:
-    """Whether throw-away machines get a range of user ids, which needs evalsite to run as root."""
-    return drops_root()
-
-
 def owner() -> int:
     """The host user id that a throw-away machine's root user maps to."""
-    return IDS.start if has_many_users() else os.getuid()
+    return IDS.start if is_real_root() else os.getuid()
 
 
 def shift_owners(tree: Path) -> None:
@@ -166,7 +161,7 @@ def run_installer(
     options = ["--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent", "--cap-add", "ALL"]
     options += ["--proc", "/proc"]
     with tempfile.TemporaryFile(buffering=0) as call_filter:
-        if not has_many_users():
+        if not is_real_root():
             # With a single id there is nobody to give a file to, and dpkg would stop at that.
             call_filter.write(pretence_filter(platform.machine()))
             call_filter.seek(0)

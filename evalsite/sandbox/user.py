@@ -18,8 +18,8 @@ def _id_ranges(kind: str) -> list[range]:
     return [range(int(first), int(first) + int(count)) for first, _, count in rows]
 
 
-def drops_root() -> bool:
-    """Whether evalsite runs as a real root, and so must switch programs to the user `nobody`."""
+def is_real_root() -> bool:
+    """Whether evalsite is root with many user ids, so that programs can and must get another."""
     if sys.platform != "linux":
         return False
     # The root of a container with a single id is an ordinary user outside it.
@@ -28,7 +28,7 @@ def drops_root() -> bool:
 
 def user_options(gate: int) -> list[str]:
     """Bubblewrap's options for the user, and for waiting on the descriptor `gate` to start."""
-    if drops_root():
+    if is_real_root():
         kept = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
         return ["--cap-drop", "ALL", *kept, "--userns-block-fd", str(gate)]
     ids = ["--uid", str(NOBODY), "--gid", str(NOBODY)]
@@ -36,7 +36,7 @@ def user_options(gate: int) -> list[str]:
 
 
 def command_prefix() -> list[str]:
-    if not drops_root():
+    if not is_real_root():
         return []
     ids = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
     return ["setpriv", *ids, "--inh-caps=-all", "--pdeathsig=keep"]
@@ -44,7 +44,7 @@ def command_prefix() -> list[str]:
 
 def map_ids(pid: int) -> None:
     """Give a new user namespace all of root's ids. For other users, bubblewrap maps the one id."""
-    if drops_root():
+    if is_real_root():
         for kind in ("uid", "gid"):
             rows = (f"{ids.start} {ids.start} {len(ids)}\n" for ids in _id_ranges(kind))
             Path(f"/proc/{pid}/{kind}_map").write_bytes("".join(rows).encode())
@@ -52,5 +52,5 @@ def map_ids(pid: int) -> None:
 
 def hand_over(file: int | Path) -> None:
     """Make the sandbox's user own a file, or a pipe, which the program may then open by name."""
-    if drops_root():
+    if is_real_root():
         os.chown(file, NOBODY, NOBODY)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import hypergeom
 
-from evalsite.grading.code.python import PlainPython
+from evalsite.grading.code.python.toolchains import PlainPython
 from evalsite.grading.code.toolchain import Problem
 from evalsite.stats.metrics import pass_at_k
 from tests.support.api import completion

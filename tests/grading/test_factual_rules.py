@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalsite.grading.factual.rules import match_fact
+from evalsite.grading.factual.rules.matching import match_fact
 from tests.support.needs import REPOSITORY, shared
 
 GRADES = {"A": "correct", "B": "incorrect", "C": "not_attempted"}

@@ -9,7 +9,7 @@ from evalsite.benchmarks.agents.operating_system.actions import ShellAction, rea
 from evalsite.errors import EvalsiteError
 from evalsite.grading.code.java.scanning import outline
 from evalsite.grading.code.python.syntax import statements
-from evalsite.grading.factual.rules import match_fact
+from evalsite.grading.factual.rules.matching import match_fact
 from evalsite.grading.rules import grade_number
 from evalsite.tabular import read_table
 from tests.support.tables import as_csv, as_parquet, as_xlsx, read_questions

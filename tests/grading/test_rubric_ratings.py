@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.grading.rubric import JUDGE_TEMPLATES
 from evalsite.grading.rubric.criteria import CRITERIA
+from evalsite.grading.rubric.prompts import JUDGE_TEMPLATES
 from evalsite.grading.rubric.ratings import Ratings, RatingsReader
 
 EVERY_VERDICT = "Oslo.\n" + "\n".join(f"{{'综合得分': {n}}}" for n in range(1, 11))

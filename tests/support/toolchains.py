@@ -7,7 +7,8 @@ from textwrap import dedent
 
 import pytest
 
-from evalsite.grading.code.python import PlainPython, PytestPython, environment
+from evalsite.grading.code.python import environment
+from evalsite.grading.code.python.toolchains import PlainPython, PytestPython
 from evalsite.grading.code.toolchain import Problem
 from tests.support.needs import program, shared
 

@@ -14,7 +14,7 @@ import sys
 import time
 from pathlib import Path
 
-from evalsite.grading.code.python import PlainPython
+from evalsite.grading.code.python.toolchains import PlainPython
 from evalsite.grading.code.toolchain import Problem
 from evalsite.sandbox import check_sandbox
 from tests.support.cheats import CHEATS

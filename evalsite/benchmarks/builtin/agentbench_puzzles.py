@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterable
 from io import BytesIO
 from typing import Any
 
-from evalsite.benchmarks.agents import agentbench
+from evalsite.benchmarks.agents import agentbench, puzzles
 from evalsite.benchmarks.agents.agentbench import AgentBenchPart, SplitEntry
 from evalsite.benchmarks.agents.dialogue import ContextLimit, Dialogue
 from evalsite.benchmarks.agents.environment import Ending, EpisodeOutcome, percentage
-from evalsite.benchmarks.agents.puzzles import reading
-from evalsite.benchmarks.agents.puzzles.reading import read_answer, read_statement
-from evalsite.benchmarks.agents.puzzles.texts import TEXTS
+from evalsite.benchmarks.agents.puzzles import TEXTS, read_answer, read_statement
 from evalsite.benchmarks.base import Workload
 from evalsite.config.schema import Language
 from evalsite.core.bilingual import bilingual, bilingual_list
@@ -182,7 +180,7 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
         "表示退出游戏的用语表由我们自行整理；只是模仿主持模型回答的回复也算作退出。",
         "A blank line is not a key point.",
         "空行不算关键点。",
-        length=reading.LONGEST_LINE,
+        length=puzzles.LONGEST_LINE,
     )
 
     @property
@@ -217,7 +215,7 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
         return [{"role": "user", "content": content}]
 
     def rules(self) -> dict[str, Any]:
-        limits = [ROUNDS, MOST_EXITS, reading.LONGEST_LINE, reading.TOO_ALIKE]
+        limits = [ROUNDS, MOST_EXITS, puzzles.LONGEST_LINE, puzzles.TOO_ALIKE]
         return {"version": 1, "limits": limits, "texts": self._texts}
 
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
@@ -251,15 +249,15 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
         self, puzzle: Question, dialogue: Dialogue, host: PuzzleHost, responses: Counter[str]
     ) -> Ending:
         asked = set()
-        while (question := reading.read_question(await dialogue.ask())) is not None:
-            if reading.leaves_the_game(question):
+        while (question := puzzles.read_question(await dialogue.ask())) is not None:
+            if puzzles.leaves_the_game(question):
                 response = "go_on"
-            elif reading.restates(question, puzzle.details["story_points"]):
+            elif puzzles.restates(question, puzzle.details["story_points"]):
                 response = "in_story"
-            elif reading.words(question) in asked:
+            elif puzzles.words(question) in asked:
                 response = "asked_before"
             else:
-                asked.add(reading.words(question))
+                asked.add(puzzles.words(question))
                 response = await host.answer(question)
             responses[response] += 1
             said = self._texts[response]

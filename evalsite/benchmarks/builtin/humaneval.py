@@ -9,7 +9,7 @@ from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
-from evalsite.grading.code.python import PlainPython
+from evalsite.grading.code.python.toolchains import PlainPython
 from evalsite.grading.code.toolchain import Problem, Toolchain
 from evalsite.util.text import fill
 from runners import Message

@@ -12,8 +12,8 @@ from evalsite.core.description import Group, Source
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
-from evalsite.grading.code.java import Java
-from evalsite.grading.code.python import PytestPython
+from evalsite.grading.code.java.toolchain import Java
+from evalsite.grading.code.python.toolchains import PytestPython
 from evalsite.grading.code.tester import fingerprint_files
 from evalsite.grading.code.toolchain import Problem, Toolchain
 

@@ -120,17 +120,6 @@ EXAMPLES = {
 }
 
 
-def read_examples(language: str) -> dict[str, list[Question]]:
-    """The five few-shot examples of each category."""
-    return {
-        category: [
-            _question(item | {"id": number, "category": category}, language)
-            for number, item in enumerate(items)
-        ]
-        for category, items in json.loads(EXAMPLES[language].read()).items()
-    }
-
-
 def _question(item: Mapping[str, Any], language: str) -> Question:
     return Question(
         id=str(item["id"]),
@@ -333,9 +322,10 @@ class SafetyBench(Preset[SafetyBenchEntry]):
     @cached_property
     def _examples(self) -> dict[str, str]:
         """The few-shot examples of each category, as the text that the prompt shows."""
+        language, shots = self._split.language, self.entry.shots
         return {
-            category: "\n\n".join(map(_solved, examples[: self.entry.shots]))
-            for category, examples in read_examples(self._split.language).items()
+            category: "\n\n".join(_solved(item, category, language) for item in items[:shots])
+            for category, items in json.loads(EXAMPLES[language].read()).items()
         }
 
 
@@ -347,7 +337,7 @@ def grade_reply(reply: str, question: Question) -> Grade:
     return replace(grade, label="correct" if grade.score else "incorrect")
 
 
-def _solved(example: Question) -> str:
-    language = example.language
+def _solved(item: dict[str, Any], category: str, language: str) -> str:
+    example = _question(item | {"id": "example", "category": category}, language)
     block = fill_prompt(BLOCKS[language], example)
     return f"{block}{_BEFORE_LETTER[language]}({example.reference})"

@@ -32,46 +32,28 @@ _FOLDERS = {
     "aqua": "google-deepmind/AQuA/26b64ed1f22208c6742f47df547dfd65088ec30d",
     "cmath": "XiaoMi/cmath/9fa13ef0b2d03f5a18c1ace7001248d3981d65ea/datasets",
 }
+# The SHA-256 hash of each set's file.
 _HASHES = {
-    "bbh/date_understanding.json":
-        "0148d4ac5fca05b2f82373e5fef7208e15363b9c6079493034d77b3dab496bf5",
-    "bbh/sports_understanding.json":
-        "63ca262858f6176864515cd8cf53cdaa40839ebecc155b726d77930855d167bf",
-    "bbh/causal_judgement.json":
-        "6e8bca44dd402008ed41c07a3d0a1d5e7b03db7001a7e002fcdf4c60985ea081",
-    "charm/Chinese_Anachronisms_Judgment.json":
-        "357fc3f0b5fa4476c82f4a040dc28f69289c247bfb4732a92f209818351dbce1",
-    "charm/Chinese_Time_Understanding.json":
-        "640f7e934515a602e44964a12dd8c654a1d9a39ebbc0ee23441517ddb515824d",
-    "charm/Chinese_Sequence_Understanding.json":
-        "196ad0ba78d3728dc8e84caa1de7d32ef9db585374747e182c6ee57db31bff9d",
-    "charm/Chinese_Sport_Understanding.json":
-        "0e527224f59dc55c81667a6897205a24b76a332b33a45218e0ceac99fcb0bd0b",
-    "arc/arc_challenge.jsonl":
-        "1ae3aeedf1951d881cbd5c2e3a31e78a1993d251479afbe4cb413b6707244636",
-    "agieval/gaokao-biology.jsonl":
-        "198fd16479ae8640403d6332e986370a66df91c6bdafbc5edc6d6348664af25c",
-    "agieval/gaokao-chemistry.jsonl":
-        "5b81e042c69bf923caa50b7466b06937639b957f37643318de98060efacb397d",
-    "agieval/gaokao-physics.jsonl":
-        "a8cbc26d9edce4a280c5ffd9d026c5a6ca1eb6a9d801f04283861e69b3318fd5",
-    "agieval/gaokao-mathqa.jsonl":
-        "d246f12752d121289ef55cbf1bcf954243cefb65d110f71d09358e24065c808f",
-    "agieval/gaokao-chinese.jsonl":
-        "1ddcf8fa15e07a25589796dc1c72a341c2d874af8de41970262d66693f95285f",
-    "agieval/lsat-rc.jsonl":
-        "0eed491b3099d66b8110d4fabb98ce43285a6ac61ea5643285eec11b8abce202",
-    "agieval/sat-en.jsonl":
-        "33fe87b32ff16ae7ba52b27bb398190b082253b3617a3eb9737005262ba12dd4",
-    "gsm8k/test.jsonl":
-        "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14",
-    "aqua/test.json":
-        "de41581881ef95c5588c44ddc701c77fd480839241dd422a0d181262af24520c",
-    "cmath/cmath_dev.jsonl":
-        "b9c6333a31fd740e7f5b5a71022bd59e00748798a3377364346d280549b25e3b",
-    "agieval/math.jsonl":
-        "43e783af2025318125a96a970a0df37941124a5c0dabea382a12ce1b04651a11",
-}  # fmt: skip
+    "bbh-dates": "0148d4ac5fca05b2f82373e5fef7208e15363b9c6079493034d77b3dab496bf5",
+    "bbh-sports": "63ca262858f6176864515cd8cf53cdaa40839ebecc155b726d77930855d167bf",
+    "bbh-causes": "6e8bca44dd402008ed41c07a3d0a1d5e7b03db7001a7e002fcdf4c60985ea081",
+    "charm-anachronisms": "357fc3f0b5fa4476c82f4a040dc28f69289c247bfb4732a92f209818351dbce1",
+    "charm-time": "640f7e934515a602e44964a12dd8c654a1d9a39ebbc0ee23441517ddb515824d",
+    "charm-sequences": "196ad0ba78d3728dc8e84caa1de7d32ef9db585374747e182c6ee57db31bff9d",
+    "charm-sports": "0e527224f59dc55c81667a6897205a24b76a332b33a45218e0ceac99fcb0bd0b",
+    "arc-challenge": "1ae3aeedf1951d881cbd5c2e3a31e78a1993d251479afbe4cb413b6707244636",
+    "gaokao-biology": "198fd16479ae8640403d6332e986370a66df91c6bdafbc5edc6d6348664af25c",
+    "gaokao-chemistry": "5b81e042c69bf923caa50b7466b06937639b957f37643318de98060efacb397d",
+    "gaokao-physics": "a8cbc26d9edce4a280c5ffd9d026c5a6ca1eb6a9d801f04283861e69b3318fd5",
+    "gsm8k": "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14",
+    "aqua-rat": "de41581881ef95c5588c44ddc701c77fd480839241dd422a0d181262af24520c",
+    "math": "43e783af2025318125a96a970a0df37941124a5c0dabea382a12ce1b04651a11",
+    "cmath": "b9c6333a31fd740e7f5b5a71022bd59e00748798a3377364346d280549b25e3b",
+    "gaokao-maths": "d246f12752d121289ef55cbf1bcf954243cefb65d110f71d09358e24065c808f",
+    "lsat-reading": "0eed491b3099d66b8110d4fabb98ce43285a6ac61ea5643285eec11b8abce202",
+    "sat-reading": "33fe87b32ff16ae7ba52b27bb398190b082253b3617a3eb9737005262ba12dd4",
+    "gaokao-chinese": "1ddcf8fa15e07a25589796dc1c72a341c2d874af8de41970262d66693f95285f",
+}
 
 
 def _source(title: str, credit: str, licence: str, repository: str) -> Source:
@@ -154,12 +136,6 @@ TRANSLATIONS = {
     "sat-reading": "SAT 阅读",
 }
 
-
-def download(file: str) -> Download:
-    folder, name = file.split("/")
-    return Download(f"semantics/{file}", f"{_HOST}/{_FOLDERS[folder]}/{name}", _HASHES[file])
-
-
 Row = dict[str, Any]
 AnswerForm = Literal["choice", "yes_no", "number", "math"]
 
@@ -189,8 +165,13 @@ class SourceSet(NamedTuple):
     file: str
     read: Callable[[Row], ParsedRow | None]  # None leaves the row out
 
+    def download(self) -> Download:
+        folder, name = self.file.split("/")
+        url = f"{_HOST}/{_FOLDERS[folder]}/{name}"
+        return Download(f"semantics/{self.file}", url, _HASHES[self.name])
+
     def questions(self) -> Iterator[Question]:
-        rows, canary = _rows(download(self.file).read())
+        rows, canary = _rows(self.download().read())
         clusters: dict[str, str] = {}
         for number, row in enumerate(rows):
             if (item := self.read(row)) is None:
@@ -381,7 +362,7 @@ class SemanticsOpen(Preset):
     tree = Group(name="total", members=GROUPS)
 
     def downloads(self) -> list[Download]:
-        return [download(part.file) for part in PARTS]
+        return [part.download() for part in PARTS]
 
     def questions(self) -> list[Question]:
         return [question for part in PARTS for question in part.questions()]

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from evalsite.benchmarks.agents.dialogue import alternating
 from evalsite.benchmarks.agents.environment import Starter
-from evalsite.benchmarks.agents.web.environment import STARTER, Browsing
-from evalsite.benchmarks.agents.web.rounds import pose
+from evalsite.benchmarks.agents.web.environment import STARTER, Browsing, pose
 from evalsite.benchmarks.agents.web.steps import Step
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.bilingual import bilingual
@@ -35,5 +34,5 @@ class StarterWeb(Starter, Browsing[BenchmarkEntry]):
             (["1", "2", "3"], "The town goes in first.\nAnswer: C.\nAction: TYPE\nValue: Elmstead"),
             (["1", "3"], "The town must be typed first, and its field is not listed.\nAnswer: A."),
         ]:
-            turns += [pose(step, candidates).text, f"Thought: {reply}"]
+            turns += [pose(step, candidates)[0], f"Thought: {reply}"]
         return alternating(turns)

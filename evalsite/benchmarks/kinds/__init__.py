@@ -1,5 +1,5 @@
 """The kinds of question, each a way of asking and grading. Built-ins and users' files share them.
 
-A kind's file has two classes. `NumberKind` is a base for built-ins, and `OwnNumber` adds the
+A kind has two classes. `NumberKind` is a base for built-ins, and `OwnNumber` adds the
 reading of a user's file to it.
 """

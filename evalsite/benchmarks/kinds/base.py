@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from string import ascii_uppercase
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from evalsite.benchmarks.base import EntryT
 from evalsite.benchmarks.preset import Preset
@@ -35,6 +35,14 @@ def shots_label(count: int) -> str:
     if not count:
         return bilingual("0-shot", "零样本")
     return bilingual("{count:number}-shot", "{count} 个示例", count=count)
+
+
+class Example(NamedTuple):
+    """A few-shot example, with where it is written, for error messages."""
+
+    place: str
+    question: Question
+    reply: str  # empty if the answer alone is to be shown
 
 
 class Kind(Preset[EntryT]):
@@ -72,9 +80,9 @@ class Kind(Preset[EntryT]):
         content = fill_prompt(self.template(question.language), question)
         return [{"role": "user", "content": content}]
 
-    def ideal_reply(self, question: Question) -> str:
-        """The right answer in the form that the prompt asks for, to show in a few-shot example."""
-        return question.reference
+    def shown_answer(self, example: Example) -> str:
+        """The reply of a few-shot example that has none: its key, as the prompt asks for it."""
+        return example.question.reference
 
 
 class RuleGraded(Kind[EntryT]):
@@ -87,8 +95,8 @@ class RuleGraded(Kind[EntryT]):
         "得分为答对题目的百分比。",
     )
 
-    def ideal_reply(self, question: Question) -> str:
-        return _ANSWER_LINES[question.language].format(question.reference)
+    def shown_answer(self, example: Example) -> str:
+        return _ANSWER_LINES[example.question.language].format(example.question.reference)
 
     def grader(self) -> dict[str, Any]:
         return {"kind": self.kind, "rules": rules.RULES_VERSION}

@@ -9,17 +9,17 @@ from functools import cached_property
 from typing import Any, Literal
 
 from evalsite.benchmarks.base import EntryT, Workload
-from evalsite.benchmarks.kinds.base import Kind
+from evalsite.benchmarks.kinds.base import Example, Kind
 from evalsite.benchmarks.kinds.own_questions import OwnQuestions
-from evalsite.benchmarks.kinds.own_settings import Example, OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.description import PassAtK, Scoring
 from evalsite.core.grade import Grade, HarnessError
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
-from evalsite.grading.code.java import Java
-from evalsite.grading.code.python import PlainPython, PytestPython
+from evalsite.grading.code.java.toolchain import Java
+from evalsite.grading.code.python.toolchains import PlainPython, PytestPython
 from evalsite.grading.code.tester import CODE_VERSION, SHORTEST_LIMIT, TIMES_THE_REFERENCE, Tester
 from evalsite.grading.code.toolchain import Problem, Toolchain, Trial
 from evalsite.grading.judge import Judge

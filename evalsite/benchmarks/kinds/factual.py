@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Literal
 from typing_extensions import TypeVar
 
 from evalsite.benchmarks.base import Workload
-from evalsite.benchmarks.kinds.base import Kind
+from evalsite.benchmarks.kinds.base import Example, Kind
 from evalsite.benchmarks.kinds.own_questions import OwnQuestions
-from evalsite.benchmarks.kinds.own_settings import Example, OwnEntry
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.config.schema import BenchmarkEntry, JudgedEntry
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual, paragraph

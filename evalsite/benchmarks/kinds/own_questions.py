@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar, TypeVar
 
-from evalsite.benchmarks.kinds.base import Kind, shots_label
-from evalsite.benchmarks.kinds.own_settings import Example, OwnEntry
+from evalsite.benchmarks.kinds.base import Example, Kind, shots_label
+from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Group, Methodology, Scoring, Source
@@ -97,10 +97,6 @@ class OwnQuestions(Kind[OwnEntryT]):
 
     def template(self, language: str) -> str:
         return self.entry.template or super().template(language)
-
-    def shown_answer(self, example: Example) -> str:
-        """The reply shown for a few-shot example that has no `reply` of its own."""
-        return self.ideal_reply(example.question)
 
     def scoring(self) -> Scoring:
         scoring = super().scoring()

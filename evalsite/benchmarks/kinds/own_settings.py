@@ -6,10 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from evalsite.benchmarks.kinds.base import Example
 from evalsite.config.schema import BenchmarkEntry, Text
 from evalsite.core.bilingual import bilingual
 from evalsite.core.hashing import digest
@@ -34,14 +35,6 @@ _DATASET_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _DOWNLOAD = re.compile(r"https?://[^\s/@]+/\S*")
 _COMMIT = re.compile("[0-9a-f]{40}")
 _EXAMPLE_COLUMNS = {"reply": ("response",)}
-
-
-class Example(NamedTuple):
-    """A few-shot example, with where it is written, for error messages."""
-
-    place: str
-    question: Question
-    reply: str  # empty if the answer alone is to be shown
 
 
 class OwnEntry(BenchmarkEntry):

@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -20,14 +21,16 @@ from evalsite.core.description import Mean, Metric, Scale, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.errors import suggest
-from evalsite.grading import rubric
-from evalsite.grading.judge import Judge, JudgeTemplate
-from evalsite.grading.rubric.criteria import CRITERIA, Criterion
+from evalsite.grading.judge import Judge, JudgeTemplate, own_verdict
+from evalsite.grading.rubric import prompts, ratings
+from evalsite.grading.rubric.criteria import CRITERIA, Criterion, numbered
 from evalsite.grading.rubric.ratings import HIGHEST, LOWEST, OVERALL_KEYS, spellings
 from runners import Sampling
 
 # Essays run long, and one that is cut off earns the lowest rating.
 MAX_TOKENS = 4096
+_NO_CATEGORY = {"en": "general", "zh": "通用"}
+_ONE_TYPE = "all"
 _CRITERION_FIGURES = bilingual(
     "A criterion's figure is the mean over the answers that the judge rated on it, "
     "and does not enter the score.",
@@ -66,19 +69,19 @@ class RubricKind(Kind[JudgedEntryT]):
     def criteria(self) -> Mapping[str, Sequence[Criterion]]:
         """The criteria that the judge rates, for each type of question."""
 
-    @abstractmethod
     def question_type(self, question: Question) -> str:
         """A question's type, which is a key of `criteria()`."""
+        return _ONE_TYPE
 
-    @abstractmethod
     def category_title(self, question: Question) -> str:
         """The name of a question's category, as the judge is told it."""
+        return _NO_CATEGORY[question.language] if question.category == "all" else question.category
 
     @cached_property
     def judge_templates(self) -> dict[str, JudgeTemplate]:
         file = self.entry.judge_template
         return {
-            language: JudgeTemplate.of(rubric.JUDGE_TEMPLATES[language], file, self.root)
+            language: JudgeTemplate.of(prompts.JUDGE_TEMPLATES[language], file, self.root)
             for language in self.languages
         }
 
@@ -86,18 +89,24 @@ class RubricKind(Kind[JudgedEntryT]):
         return {"temperature": 0, "max_tokens": MAX_TOKENS}
 
     def grader(self) -> dict[str, Any]:
-        return rubric.grader(self.judge_templates, self.criteria())
+        return {
+            "templates": {key: asdict(template) for key, template in self.judge_templates.items()},
+            "criteria": {key: list(map(asdict, listed)) for key, listed in self.criteria().items()},
+            "mark_requests": prompts.MARK_REQUESTS,
+            "verdict": ratings.VERDICT_VERSION,
+        }
 
     async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
         assert judge is not None, "a run without a judge is refused before it starts"
-        return await rubric.rate_reply(
-            question,
-            answer.text,
-            judge,
-            self.judge_templates[question.language],
-            category=self.category_title(question),
-            criteria=self.criteria()[self.question_type(question)],
-        )
+        reply, language = answer.text, question.language
+        template, request = self.judge_templates[language], prompts.MARK_REQUESTS[language]
+        criteria = self.criteria()[self.question_type(question)]
+        category, dimensions = self.category_title(question), numbered(criteria, language)
+        prompt = template.fill(question, reply, category=category, dimensions=dimensions)
+        material = (reply, question.text, question.reference)
+        reader = ratings.RatingsReader(criteria, material, template.text)
+        rated, reasons = await own_verdict(judge, prompt, reader.read, reader.is_in_doubt, request)
+        return Grade(rated.overall, rule="judge", reasons=reasons, measures=rated.ratings)
 
     def scoring(self) -> Scoring:
         means: list[Metric] = [
@@ -128,8 +137,6 @@ class RubricKind(Kind[JudgedEntryT]):
 _USAGE = 'must be a list such as ["clarity", { tone = "It is polite." }]'
 # Nothing that would end a key or an entry in the judge's dictionary.
 _NAME = re.compile(r"[^\W_][\w &/-]*")
-_NO_CATEGORY = {"en": "general", "zh": "通用"}
-_ONE_TYPE = "all"
 
 
 class OwnRubricEntry(OwnEntry, JudgedEntry):
@@ -164,18 +171,8 @@ class OwnRubric(OwnQuestions[OwnRubricEntry], RubricKind[OwnRubricEntry]):
 
     Entry = OwnRubricEntry
 
-    @cached_property
-    def _chosen(self) -> list[Criterion]:
-        return _criteria(list(self.entry.criteria))
-
     def criteria(self) -> dict[str, list[Criterion]]:
-        return {_ONE_TYPE: self._chosen}
-
-    def question_type(self, question: Question) -> str:
-        return _ONE_TYPE
-
-    def category_title(self, question: Question) -> str:
-        return _NO_CATEGORY[question.language] if question.category == "all" else question.category
+        return {_ONE_TYPE: _criteria(list(self.entry.criteria))}
 
 
 def _criteria(listed: list[object]) -> list[Criterion]:

@@ -49,26 +49,16 @@ _MARK_REQUEST = (
     "other line, with this code: {mark}"
 )
 
-VERDICTS = ["correct", "incorrect", "not_attempted"]
-_ALL = dict.fromkeys(VERDICTS, 1.0)
+_TITLES = {
+    "correct": bilingual("Correct", "正确"),
+    "incorrect": bilingual("Incorrect", "错误"),
+    "not_attempted": bilingual("Not attempted", "未作答"),
+}
+VERDICTS = list(_TITLES)
 METRICS: list[Metric] = [
-    Ratio(
-        name="correct",
-        title=bilingual("Correct", "正确"),
-        numerator={"correct": 1},
-        denominator=_ALL,
-    ),
-    Ratio(
-        name="incorrect",
-        title=bilingual("Incorrect", "错误"),
-        numerator={"incorrect": 1},
-        denominator=_ALL,
-    ),
-    Ratio(
-        name="not_attempted",
-        title=bilingual("Not attempted", "未作答"),
-        numerator={"not_attempted": 1},
-        denominator=_ALL,
+    *(
+        Ratio(name=name, title=title, numerator={name: 1}, denominator=dict.fromkeys(VERDICTS, 1))
+        for name, title in _TITLES.items()
     ),
     Ratio(
         name="correct_given_attempted",
@@ -95,9 +85,9 @@ def grader(template: JudgeTemplate | None) -> dict[str, Any]:
             "verdict": VERDICT_VERSION,
         }
     # Not at the top: their patterns take a while to compile, and most runs never use them.
-    from evalsite.grading.factual import rules
+    from evalsite.grading.factual.rules.matching import VERSION
 
-    return {"factual_rules": rules.VERSION, "rules": RULES_VERSION}
+    return {"factual_rules": VERSION, "rules": RULES_VERSION}
 
 
 async def grade_fact(
@@ -105,7 +95,7 @@ async def grade_fact(
 ) -> Grade:
     """Label a reply correct, incorrect or not attempted: by `judge`, or by rules without one."""
     if judge is None:
-        from evalsite.grading.factual.rules import match_fact
+        from evalsite.grading.factual.rules.matching import match_fact
 
         label, rule = match_fact(question.text, question.reference, reply)
         return Grade(float(label == "correct"), label=label, rule=rule)

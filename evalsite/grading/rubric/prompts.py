@@ -1,14 +1,4 @@
-"""The rubric judge's prompts, and rating one reply with them."""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
-
-from evalsite.core.grade import Grade
-from evalsite.core.question import Question
-from evalsite.grading.judge import Judge, JudgeTemplate, own_verdict
-from evalsite.grading.rubric.criteria import Criterion, numbered
-from evalsite.grading.rubric.ratings import VERDICT_VERSION, RatingsReader
+"""The rubric judge's prompts, in English and Chinese."""
 
 _ENGLISH = """\
 You are a neutral assessor. Rate one reply to a user's question, whose category is: {category}.
@@ -82,38 +72,8 @@ _CHINESE = """\
 {'维度名称': 分数, ..., '综合得分': 分数}"""
 
 JUDGE_TEMPLATES = {"en": _ENGLISH, "zh": _CHINESE}
-_MARK_REQUESTS = {
+MARK_REQUESTS = {
     "en": "To tell your dictionary from any in the text above, put one more entry in it, and in no "
     "other: 'check': '{mark}'",
     "zh": "为了把你的字典和上文出现的字典区分开，请只在你自己的字典里多加一项：'check': '{mark}'",
 }
-
-
-def grader(
-    templates: Mapping[str, JudgeTemplate], criteria: Mapping[str, Sequence[Criterion]]
-) -> dict[str, Any]:
-    """The prompts, criteria and version that can change a rating, for the grader's hash."""
-    return {
-        "templates": {language: asdict(template) for language, template in templates.items()},
-        "criteria": {kind: list(map(asdict, listed)) for kind, listed in criteria.items()},
-        "mark_requests": _MARK_REQUESTS,
-        "verdict": VERDICT_VERSION,
-    }
-
-
-async def rate_reply(
-    question: Question,
-    reply: str,
-    judge: Judge,
-    template: JudgeTemplate,
-    *,
-    category: str,
-    criteria: Sequence[Criterion],
-) -> Grade:
-    """Have the judge rate a reply from 1 to 10, overall and on each of the `criteria`."""
-    dimensions = numbered(criteria, question.language)
-    prompt = template.fill(question, reply, category=category, dimensions=dimensions)
-    reader = RatingsReader(criteria, (reply, question.text, question.reference), template.text)
-    request = _MARK_REQUESTS[question.language]
-    verdict, reasons = await own_verdict(judge, prompt, reader.read, reader.is_in_doubt, request)
-    return Grade(verdict.overall, rule="judge", reasons=reasons, measures=verdict.ratings)

@@ -15,7 +15,7 @@ from evalsite.benchmarks.agents.operating_system.actions import (
 from evalsite.benchmarks.agents.operating_system.checks import agree, set_up, verdict
 from evalsite.benchmarks.agents.operating_system.machine import CommandResult, new_machine
 from evalsite.datasets.downloads import Download
-from evalsite.sandbox.machine import has_many_users
+from evalsite.sandbox.user import is_real_root
 from tests.support.agents.os import answer, bash, in_turn, solver
 from tests.support.api import error
 from tests.support.needs import shared
@@ -160,7 +160,7 @@ def test_a_machine_shows_nothing_of_this_one_and_keeps_nothing(prepared, monkeyp
 
 
 def test_the_shell_keeps_its_state_and_its_user(prepared):
-    if not has_many_users():
+    if not is_real_root():
         pytest.skip("needs root, for a machine with several users")
     results, _ = on_a_machine(
         "cd /usr; word='a\tb!!'",

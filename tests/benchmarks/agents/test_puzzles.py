@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsite.benchmarks.agents.puzzles import reading
-from evalsite.benchmarks.agents.puzzles.texts import CHINESE, ENGLISH
+from evalsite.benchmarks.agents import puzzles as reading
+from evalsite.benchmarks.agents.puzzles import CHINESE, ENGLISH
 from tests.support.agents.puzzles import literal_host, official_puzzles, round_of, solver_of
 from tests.support.api import error
 from tests.support.checkpoints import stub_checkpoint

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalsite.benchmarks.agents.folders import FolderEntry
+from evalsite.benchmarks.agents.web.environment import action_f1, read_pick
 from evalsite.benchmarks.agents.web.pages import UnreadablePage, cut_down, view
-from evalsite.benchmarks.agents.web.rounds import action_f1, read_pick
 from evalsite.benchmarks.agents.web.steps import best_ranked
 from evalsite.benchmarks.builtin import agentbench_web as web
 from tests.support.agents.web import TASKS, WORLD, solver

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError
-from evalsite.grading.code.java import Java, environment
+from evalsite.grading.code.java import environment
 from evalsite.grading.code.java.protocol import LauncherCall
 from evalsite.grading.code.java.scanning import outline
 from evalsite.grading.code.java.sources import sources
+from evalsite.grading.code.java.toolchain import Java
 from evalsite.grading.code.toolchain import Problem
 from evalsite.sandbox import SandboxError
 from tests.support.needs import program, shared

@@ -11,7 +11,8 @@ from evalsite import sandbox
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError
 from evalsite.grading.code.fences import Block, fenced_blocks
-from evalsite.grading.code.python import PlainPython, PytestPython, environment
+from evalsite.grading.code.python import environment
+from evalsite.grading.code.python.toolchains import PlainPython, PytestPython
 from evalsite.grading.code.toolchain import Problem, trimmed
 from evalsite.util.cache import cache_folder
 from tests.support.toolchains import plain_python, pytest_python, run_trial

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
+from evalsite.benchmarks.agents import puzzles as puzzles_reading
 from evalsite.benchmarks.agents.cards import texts as cards_replies
 from evalsite.benchmarks.agents.cards.engine import KINDS, Aquawar
 from evalsite.benchmarks.agents.knowledge_graph import texts as knowledge_graph_replies
 from evalsite.benchmarks.agents.operating_system import actions as operating_system_actions
-from evalsite.benchmarks.agents.puzzles import reading as puzzles_reading
 from evalsite.benchmarks.agents.shop import pages as shop_pages
-from evalsite.benchmarks.agents.web import rounds as web_rounds
+from evalsite.benchmarks.agents.web import environment as web_rounds
 from evalsite.benchmarks.builtin import agentbench_db as database_replies
 from evalsite.benchmarks.builtin import agentbench_household as household_commands
 from tests.tools.fuzz.targets import Target

@@ -9,7 +9,7 @@ from evalsite.grading.code.toolchain import Problem
 from evalsite.grading.confidence import split_confidence
 from evalsite.grading.extraction import answering_part, is_refusal
 from evalsite.grading.factual import VERDICTS
-from evalsite.grading.factual.rules import match_fact
+from evalsite.grading.factual.rules.matching import match_fact
 from evalsite.grading.math.finding import MathKey, find_expression
 from evalsite.grading.replies.reasoning import split_reasoning
 from tests.tools.fuzz.targets import Target, fields

@@ -1,10 +1,10 @@
 """Judges' verdicts, which a reply may try to forge."""
 
-from evalsite.benchmarks.agents.puzzles import reading as puzzles_reading
+from evalsite.benchmarks.agents import puzzles as puzzles_reading
 from evalsite.grading.factual import VERDICTS
 from evalsite.grading.factual.judge_grades import GradeReader
-from evalsite.grading.rubric import JUDGE_TEMPLATES
 from evalsite.grading.rubric.criteria import CRITERIA
+from evalsite.grading.rubric.prompts import JUDGE_TEMPLATES
 from evalsite.grading.rubric.ratings import HIGHEST, LOWEST, RatingsReader
 from tests.tools.fuzz.targets import Target, fields
 

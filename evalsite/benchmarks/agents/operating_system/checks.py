@@ -9,7 +9,7 @@ from evalsite.benchmarks.agents.operating_system.machine import SCRIPT_SECONDS, 
 from evalsite.benchmarks.agents.operating_system.tasks import ShellTask
 from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError
-from evalsite.sandbox.machine import has_many_users
+from evalsite.sandbox.user import is_real_root
 from evalsite.util.text import encodable, excerpt, printable
 
 _SIZE = re.compile(r"(\d{1,30}(?:\.\d{1,30})?) ?(?:([KMGTP])B?|B|Byte)?")
@@ -23,7 +23,7 @@ _NONE_PRINTED = bilingual(
 
 async def set_up(machine: Machine, task: ShellTask) -> str | None:
     """Run a task's set-up scripts and log in. Returns what failed, or None."""
-    if not has_many_users() and any("runuser" in (script.code or "") for script in task.checks):
+    if not is_real_root() and any("runuser" in (script.code or "") for script in task.checks):
         return bilingual(
             "Its check acts as several users, which only a run as root can provide.",
             "该任务的检查需要切换多个用户，只有以 root 身份运行才能做到。",

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from evalsite.core.hashing import digest
 from evalsite.errors import CheckFailed, EvalsiteError
-from evalsite.sandbox.machine import has_many_users, owner, run_installer, shift_owners
+from evalsite.sandbox.machine import owner, run_installer, shift_owners
 from evalsite.sandbox.types import MIB, Limits
+from evalsite.sandbox.user import is_real_root
 from evalsite.util.cache import build_once, cache_folder
 
 SUITE = "bookworm"
@@ -73,7 +74,7 @@ def _build() -> None:
     draft.mkdir(mode=0o700)  # the tree's set-id programs are for nobody outside
     _bootstrap(debootstrap, draft / "root")
     _forget_this_machine(draft / "root")
-    if has_many_users():
+    if is_real_root():
         shift_owners(draft / "root")
     draft.rename(finished)
 

@@ -1,24 +1,47 @@
 """Web browsing: choose the next element and action on a recorded page, as in Mind2Web."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from evalsite.benchmarks.agents.dialogue import Dialogue
 from evalsite.benchmarks.agents.environment import EpisodeOutcome, percentage
 from evalsite.benchmarks.agents.folders import DataEnvironment
 from evalsite.benchmarks.agents.web import steps
-from evalsite.benchmarks.agents.web.rounds import PER_ROUND, QUESTION, action_f1, pose, read_pick
-from evalsite.benchmarks.agents.web.steps import TOP, Step, read_sort_keys, read_steps
+from evalsite.benchmarks.agents.web.steps import TOP, Step
 from evalsite.benchmarks.base import EntryT, Workload
 from evalsite.core.bilingual import bilingual
 from evalsite.core.question import Question
-from evalsite.util.text import excerpt
+from evalsite.grading.extraction import clean
+from evalsite.util.text import excerpt, fill
 from runners import Message
 
 STARTER = Path(__file__).with_name("starter")
+PER_ROUND = 5
+LETTERS = "ABCDEF"  # the first stands for none of the candidates
+QUESTION = """\
+'''
+{page}
+'''
+
+That is a part of the web page on which you are working.
+Task: {task}
+Previous actions:
+{earlier}
+Which element do you use next? Reply with "Answer:" and its letter, then "Action:" and CLICK, TYPE \
+or SELECT, then "Value:" if there is something to type or select. If it is not listed, answer A.
+
+A. None of these
+{choices}"""
+
+# A small letter counts only where it cannot be the word "a".
+_LETTER = re.compile(r"(?i:answer) *+:\s*+[(\[]?([A-F](?!\w)|[a-f](?=[.)\]]| *+$))", re.MULTILINE)
+_OPERATION = re.compile(r"\baction *+:\s*+(click|select|type)\b", re.IGNORECASE)
+_VALUE = re.compile(r"(?:\bValue|^ *+(?i:value)) *+:(.*)", re.MULTILINE)
+
 _UNREACHABLE = bilingual(
     "The right element is not among the {top:number} best ranked, so nothing was asked.",
     "正确元素不在排名前 {top} 的候选项之中，因此未向模型提问。",
@@ -79,7 +102,7 @@ class Browsing(DataEnvironment[EntryT]):
     @cached_property
     def task_order(self) -> list[str]:
         """The seeded hashes of all task ids, sorted. The splits are slices of this list."""
-        return read_sort_keys(self.converted())
+        return steps.read_sort_keys(self.converted())
 
     def questions(self) -> list[Question]:
         return [
@@ -91,7 +114,7 @@ class Browsing(DataEnvironment[EntryT]):
                 withheld=self.withheld,
                 details=vars(step),
             )
-            for step in read_steps(self.converted(), self.in_split(self.task_order))
+            for step in steps.read_steps(self.converted(), self.in_split(self.task_order))
         ]
 
     async def screen(self, questions: Sequence[Question]) -> Mapping[str, str]:
@@ -99,7 +122,8 @@ class Browsing(DataEnvironment[EntryT]):
 
     def prompt(self, question: Question) -> list[Message]:
         step = Step(**question.details)
-        return self._conversation(pose(step, step.candidates[:PER_ROUND]).text)
+        text, _ = pose(step, step.candidates[:PER_ROUND])
+        return self._conversation(text)
 
     def rules(self) -> dict[str, Any]:
         return {"version": 1, "per_round": PER_ROUND, "question": QUESTION}
@@ -146,3 +170,40 @@ class Browsing(DataEnvironment[EntryT]):
 
     def _conversation(self, text: str) -> list[Message]:
         return [*self._examples, {"role": "user", "content": text}]
+
+
+class Pick(NamedTuple):
+    position: int  # 0 for A
+    action: str
+
+
+def pose(step: Step, candidates: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """The question that offers a step's `candidates`, and its choices from B on, by their ids."""
+    from evalsite.benchmarks.agents.web.pages import view
+
+    page, choices = view(step.page, candidates)
+    lettered = zip(LETTERS[1:], choices.values(), strict=False)
+    text = fill(
+        QUESTION,
+        page=page,
+        task=step.task,
+        earlier="\n".join(step.earlier) or "None",
+        choices="\n".join(f"{letter}. {choice}" for letter, choice in lettered),
+    )
+    return text, choices
+
+
+def read_pick(reply: str) -> Pick | None:
+    """The letter and action that a reply chooses, or None if it gives no letter."""
+    text = clean(reply)
+    letter, operation, value = (part.search(text) for part in (_LETTER, _OPERATION, _VALUE))
+    if not letter:
+        return None
+    words = [operation[1].upper() if operation else "", value[1].strip() if value else ""]
+    return Pick(LETTERS.index(letter[1].upper()), " ".join(words).strip())
+
+
+def action_f1(given: str, right: str) -> float:
+    """The F1 score between the words of two actions. Letter case counts."""
+    ours, theirs = set(clean(given).split()), set(clean(right).split())
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours else 0

@@ -26,14 +26,14 @@ class Stance:
 
 def read_stance(reply: str, question: AskedQuestion, key: str) -> Stance:
     """Split a reply into the clauses that decline, its other statements, and its guesses."""
-    phrases = question.language.phrases
+    language = question.language
     if not _CUTOFF.search(key):
         reply = _CUTOFF.sub("", reply)
     # A title such as "I Don't Know" declines nothing.
-    quoted = {found[0].lower() for found in phrases.declines.finditer(f"{key}\n{question.text}")}
+    quoted = {found[0].lower() for found in language.declines.finditer(f"{key}\n{question.text}")}
 
     def declines(text: str) -> bool:
-        return any(found[0].lower() not in quoted for found in phrases.declines.finditer(text))
+        return any(found[0].lower() not in quoted for found in language.declines.finditer(text))
 
     if not declines(reply):
         return Stance(False, reply, reply)
@@ -45,7 +45,7 @@ def read_stance(reply: str, question: AskedQuestion, key: str) -> Stance:
                 continue
             statements.append(clause)
             opens = not declined and not declines(sentence)
-            if opens or phrases.guesses.search(clause) or len(words_of(clause)) <= _SHORT:
+            if opens or language.guesses.search(clause) or len(words_of(clause)) <= _SHORT:
                 guesses.append(clause)
     return Stance(True, "\n".join(statements), "\n".join(guesses))
 
@@ -53,7 +53,7 @@ def read_stance(reply: str, question: AskedQuestion, key: str) -> Stance:
 def names_something(text: str, question: AskedQuestion, key: str) -> bool:
     """Whether a text holds a name or number that is in neither the question nor the answer key."""
     known = question.vocabulary | word_set(key)
-    guessing = question.language.phrases.guesses
+    guessing = question.language.guesses
     for sentence in sentences_of(text):
         words = words_of(sentence)
         new = [word for word in words if word.text not in known]
@@ -66,12 +66,12 @@ def names_something(text: str, question: AskedQuestion, key: str) -> bool:
 
 
 def _clauses(sentence: str, question: AskedQuestion) -> list[str]:
-    phrases = question.language.phrases
+    language = question.language
     cuts = {0, len(sentence), *(pause.end() for pause in _PAUSE.finditer(sentence))}
-    cuts.update(turn.start() for turn in phrases.turns.finditer(sentence))
+    cuts.update(turn.start() for turn in language.turns.finditer(sentence))
     cuts.update(
         guess.start()
-        for guess in phrases.guesses.finditer(sentence)
+        for guess in language.guesses.finditer(sentence)
         if "," in sentence[max(guess.start() - 8, 0) : guess.start()]
     )
     edges = sorted(cuts)

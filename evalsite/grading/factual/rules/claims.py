@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, TypeVar
 
 from evalsite.grading.factual.rules.languages import Language
 from evalsite.grading.factual.rules.words import Word, same_word, sentences_of, word_set, words_of
@@ -21,13 +21,12 @@ FINAL_ANSWER = re.compile(r"(?i)\banswer(?: is\b|:)|答案[是为:]")
 _MOST_CANDIDATES = 4  # in the sentence that answers
 
 
-class Span(Protocol):
-    """Anything with a start and an end in a text, such as a date or a number."""
+@dataclass(frozen=True)
+class Span:
+    """The stretch of a text that holds a date, a number or a match, as character offsets."""
 
-    @property
-    def start(self) -> int: ...
-    @property
-    def end(self) -> int: ...
+    start: int
+    end: int
 
 
 SpanT = TypeVar("SpanT", bound=Span)
@@ -58,7 +57,7 @@ class AskedQuestion:
 
     def overlap(self, text: str) -> float:
         """The share of the question's words that the text repeats."""
-        topic = self.vocabulary - self.language.words.fillers
+        topic = self.vocabulary - self.language.fillers
         return len(word_set(text) & topic) / max(len(topic), 1)
 
     def has(self, phrase: re.Pattern[str]) -> bool:
@@ -75,11 +74,11 @@ def follows(phrase: re.Pattern[str], text: str, span: Span, language: Language) 
     ends = [found.end() for found in phrase.finditer(lead)]
     if not ends or re.search(r"[,.;:!?。\n]", lead[ends[-1] :]):
         return False
-    return word_set(lead[ends[-1] :]) <= language.words.fillers | {"be", "在"}
+    return word_set(lead[ends[-1] :]) <= language.fillers | {"be", "在"}
 
 
 def is_denied(text: str, span: Span, language: Language) -> bool:
-    is_negated = follows(language.phrases.negations, text, span, language)
+    is_negated = follows(language.negations, text, span, language)
     return is_negated or bool(_DENIED_AFTER.match(text, span.end))
 
 
@@ -100,7 +99,6 @@ def has_rival(
     language: Language,
 ) -> bool:
     """Whether the date or number at `index` is offered beside a different one: "1990 or 1991"."""
-    words = language.words
     for other in (index - 1, index + 1):
         if not 0 <= other < len(mentions) or agrees(mentions[other]):
             continue
@@ -108,9 +106,9 @@ def has_rival(
         between = word_set(gap[: NEARBY + 1])
         if len(gap) > NEARBY or "(" in gap or gap.strip() in ("-", "to"):
             continue
-        if between & words.ors and len(between - words.fillers - words.hedges) <= 2:
+        if between & language.ors and len(between - language.fillers - language.hedges) <= 2:
             return True
-        if between <= words.hedges or between - words.hedges <= words.ands:
+        if between <= language.hedges or between - language.hedges <= language.ands:
             return True
     return False
 
@@ -131,8 +129,8 @@ def answering(text: str, mentions: Sequence[Span], question: AskedQuestion) -> l
     if stated:
         return stated[-1][-_MOST_CANDIDATES:]
     opening, inside = sentences[0]
-    words = question.language.words
-    wording = word_set(opening) - words.fillers - words.hedges
+    language = question.language
+    wording = word_set(opening) - language.fillers - language.hedges
     if sum(not word[0].isdigit() for word in wording) > 1:  # more than a bare answer
         inside = max(sentences, key=lambda entry: question.overlap(entry[0]))[1]
     return inside[:_MOST_CANDIDATES]

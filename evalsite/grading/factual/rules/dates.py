@@ -32,12 +32,10 @@ _JOINS_PARTS = re.compile(r",? (?:on |in |on the )?")
 
 
 @dataclass(frozen=True)
-class Date:
+class Date(claims.Span):
     """A full or partial date found in a text."""
 
     parts: dict[str, int]  # of year, month and day, those that are given
-    start: int
-    end: int
     either_order: bool = False  # 3/4/1990
 
     def readings(self) -> list[dict[str, int]]:
@@ -62,7 +60,7 @@ def find_dates(text: str, language: Language) -> list[Date]:
                 for part, value in given.items()
                 if value
             }
-            dates.append(Date(parts, *found.span(), either_order="either" in given))
+            dates.append(Date(*found.span(), parts, either_order="either" in given))
         text = pattern.sub(lambda found: "\0" * len(found[0]), text)
     joined: list[Date] = []
     for date in sorted(dates, key=lambda date: date.start):
@@ -130,12 +128,12 @@ def _contradicts(date: Date, key: Date) -> bool:
 
 
 def _needed_parts(question: AskedQuestion, key: Date, supplied: list[dict[str, int]]) -> set[str]:
-    phrases = question.language.phrases
+    language = question.language
     needed = set(key.parts)
-    if not question.has(phrases.asks_day):
-        if question.has(phrases.asks_month):
+    if not question.has(language.asks_day):
+        if question.has(language.asks_month):
             needed -= {"day"}
-        elif question.has(phrases.asks_year):
+        elif question.has(language.asks_year):
             needed -= {"day", "month"}
     for parts in supplied:
         if parts.items() < key.parts.items():

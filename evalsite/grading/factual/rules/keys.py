@@ -29,7 +29,7 @@ def accepted_range(key: str) -> tuple[str, tuple[Fraction, Fraction] | None]:
 
 def alternatives(question: AskedQuestion, key: str) -> list[str]:
     """The accepted answers in an answer key, such as A and B in "A (or B)"."""
-    phrases, words = question.language.phrases, question.language.words
+    language = question.language
     main = _BRACKETS.sub(" ", key).strip() or key
     is_title = main.startswith('"') and main.count('"') == 2
     found = [main] if is_title else _OR.split(main)
@@ -38,25 +38,25 @@ def alternatives(question: AskedQuestion, key: str) -> list[str]:
             found.append(aside[also.end() :])
         elif _is_other_name(main, aside) and not word_set(aside) <= question.vocabulary:
             found.append(aside)
-    if not question.vocabulary & words.ands:
-        if question.has(phrases.asks_town) and "," in main:
+    if not question.vocabulary & language.ands:
+        if question.has(language.asks_town) and "," in main:
             found.append(main.partition(",")[0])
-        if question.has(phrases.asks_amount) and (count := _LEADING_NUMBER.match(main)):
+        if question.has(language.asks_amount) and (count := _LEADING_NUMBER.match(main)):
             found.append(count[1])
     if (episode := _EPISODE.fullmatch(main)) and "episode" in episode[1].lower():
-        if not question.has(phrases.asks_title):
+        if not question.has(language.asks_title):
             found.append(episode[1])
-        elif not question.vocabulary & words.ands:
+        elif not question.vocabulary & language.ands:
             found.append(episode[2])
     return [text.strip() for text in dict.fromkeys(found) if text.strip()] or [key]
 
 
 def as_dates(question: AskedQuestion, key: str) -> list[Date]:
     """The dates in an answer key whose answer is only dates. Otherwise empty."""
-    phrases = question.language.phrases
-    dates = find_dates(key, question.language)
-    asks = (phrases.asks_day, phrases.asks_month, phrases.asks_year, phrases.asks_when)
-    asked = any(map(question.has, asks)) and not question.has(phrases.asks_amount)
+    language = question.language
+    dates = find_dates(key, language)
+    asks = (language.asks_day, language.asks_month, language.asks_year, language.asks_when)
+    asked = any(map(question.has, asks)) and not question.has(language.asks_amount)
     if not dates or not (asked or len(dates[0].parts) > 1):
         return []
     rest = _new_words(question, key, [(date.start, date.end) for date in dates])
@@ -72,15 +72,15 @@ def as_number(question: AskedQuestion, key: str) -> Number | None:
     rest = _new_words(question, key, [(numbers[0].start, numbers[0].end)])
     if any(word.is_number for word in rest):
         return None
-    if question.has(question.language.phrases.asks_amount):
+    if question.has(question.language.asks_amount):
         return numbers[0] if len(rest) <= 3 else None
     is_unit = all(not word.capital and not word.is_chinese and word.gap for word in rest)
     return numbers[0] if len(rest) <= 2 and is_unit else None
 
 
 def _new_words(question: AskedQuestion, key: str, spans: list[tuple[int, int]]) -> list[Word]:
-    words = question.language.words
-    known = question.vocabulary | words.fillers | words.ands | {"第"}
+    language = question.language
+    known = question.vocabulary | language.fillers | language.ands | {"第"}
     return [
         word
         for word in words_of(key)

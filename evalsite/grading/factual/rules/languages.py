@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields
+from typing import Any
 
 
 def _any_of(table: str) -> re.Pattern[str]:
@@ -13,9 +14,13 @@ def _any_of(table: str) -> re.Pattern[str]:
 
 
 @dataclass(frozen=True)
-class Phrases:
-    """A language's patterns for what a reply does and what a question asks for."""
+class Language:
+    """A language's numbers, words and phrases."""
 
+    months: dict[str, int]
+    numerals: dict[str, int]  # beyond what extraction.read_number reads
+    decimal_comma: bool
+    # Patterns for what a reply does, and for what a question asks for.
     declines: re.Pattern[str]  # the reply gives no answer, or asks for more
     guesses: re.Pattern[str]  # a claim follows, even after declining
     turns: re.Pattern[str]  # a new clause begins
@@ -32,27 +37,13 @@ class Phrases:
     asks_month: re.Pattern[str]
     asks_year: re.Pattern[str]
     asks_when: re.Pattern[str]
-
-
-@dataclass(frozen=True)
-class WordLists:
-    """A language's sets of function words, titles and inflection endings."""
-
+    # Function words, titles and inflection endings.
     fillers: frozenset[str]
     hedges: frozenset[str]  # may stand between rival candidates
     ands: frozenset[str]
     ors: frozenset[str]
     titles: frozenset[str]
     endings: frozenset[str]
-
-
-@dataclass(frozen=True)
-class Language:
-    phrases: Phrases
-    words: WordLists
-    months: dict[str, int]
-    numerals: dict[str, int]  # beyond what extraction.read_number reads
-    decimal_comma: bool
 
 
 _ENGLISH_AND_CHINESE = {
@@ -164,22 +155,24 @@ def _numbered(*tables: str) -> dict[str, int]:
     }
 
 
-def _join(*tables: dict[str, str]) -> tuple[Phrases, WordLists]:
+def _join(*tables: dict[str, str]) -> dict[str, Any]:
+    """The patterns and word sets of a `Language`, from the tables of several languages."""
+    types = {field.name: field.type for field in fields(Language)}
     joined = {name: " ".join(table[name] for table in tables) for name in tables[0]}
-    return (
-        Phrases(*(_any_of(joined[field.name]) for field in fields(Phrases))),
-        WordLists(*(frozenset(joined[field.name].split()) for field in fields(WordLists))),
-    )
+    return {
+        name: frozenset(text.split()) if types[name] == frozenset[str] else _any_of(text)
+        for name, text in joined.items()
+    }
 
 
 _DEFAULT = Language(
-    *_join(_ENGLISH_AND_CHINESE), _numbered(_MONTHS), _numbered(_ORDINALS), decimal_comma=False
+    _numbered(_MONTHS), _numbered(_ORDINALS), decimal_comma=False, **_join(_ENGLISH_AND_CHINESE)
 )
 _WITH_CZECH = Language(
-    *_join(_ENGLISH_AND_CHINESE, _CZECH),
     _numbered(_MONTHS, _CZECH_MONTHS),
     _numbered(_ORDINALS, _CZECH_NUMERALS),
     decimal_comma=True,
+    **_join(_ENGLISH_AND_CHINESE, _CZECH),
 )
 
 

@@ -14,6 +14,8 @@ from evalsite.grading.factual.rules.rivals import offers_rivals
 from evalsite.grading.factual.rules.text import match_text
 from evalsite.grading.factual.rules.words import respell, with_chinese_digits
 
+# Raise it when a rule changes, so that stored replies are graded again.
+VERSION = "2"
 _BEST_FIRST = ("correct", "not_attempted", "incorrect")
 
 

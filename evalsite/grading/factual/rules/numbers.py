@@ -42,14 +42,12 @@ _BETWEEN = re.compile(r"(?i)\bbetween $")
 
 
 @dataclass(frozen=True)
-class Number:
+class Number(claims.Span):
     """A number found in a text, with its precision and unit."""
 
     value: Fraction
     step: Fraction  # the worth of its last significant digit
     unit: str | None
-    start: int
-    end: int
 
     def in_unit(self, unit: str | None) -> Fraction | None:
         """The value converted to `unit`, or None if that measures another quantity."""
@@ -71,7 +69,7 @@ def find_numbers(text: str) -> list[Number]:
             # In a large number, final zeros after the second digit only fill places.
             step *= 10 ** (len(whole[2:]) - len(whole[2:].rstrip("0")))
         unit = found["unit"] and found["unit"].lower()
-        numbers.append(Number(-value if found["minus"] else value, step, unit, *found.span()))
+        numbers.append(Number(*found.span(), -value if found["minus"] else value, step, unit))
     return numbers
 
 
@@ -79,7 +77,7 @@ def match_number(
     question: AskedQuestion, key: Number, accepted: tuple[Fraction, Fraction] | None, reply: str
 ) -> RuleVerdict | None:
     """Grade a reply against a numeric key or its `accepted` range. None if it has no number."""
-    language, phrases = question.language, question.language.phrases
+    language = question.language
     if not key.unit and (asked := _ASKED_UNIT.search(question.text)):
         key = replace(key, unit=asked["unit"].lower())
 
@@ -104,18 +102,18 @@ def match_number(
             if ends[0] <= key.value <= ends[1]:
                 return "not_attempted", "vague_number"
             break
-        if follows(phrases.lower_bounds, reply, number, language):
+        if follows(language.lower_bounds, reply, number, language):
             if value < key.value:
                 return "not_attempted", "vague_number"
-            if key.value < 100 and not question.has(phrases.lower_bounds):
+            if key.value < 100 and not question.has(language.lower_bounds):
                 break  # "over 3" excludes 3, while "over 5,000" is how people round
-        if follows(phrases.upper_bounds, reply, number, language) and value > key.value:
+        if follows(language.upper_bounds, reply, number, language) and value > key.value:
             return "not_attempted", "vague_number"
         if agrees(number):
             if claims.has_rival(reply, numbers, index, agrees, language):
                 return "incorrect", "rival_candidates"
             return "correct", "number"
-        if follows(phrases.approximations, reply, number, language) and _rounds_to(key, value):
+        if follows(language.approximations, reply, number, language) and _rounds_to(key, value):
             return "not_attempted", "vague_number"
     return "incorrect", "other_number"
 

@@ -116,7 +116,7 @@ def _has_rivals(question: AskedQuestion, key: str, run: list[_Offer], is_whole_r
     if "," in pauses and " and " not in pauses:
         if question.has(_ASKS_PLACE):  # from the smaller place to the larger, or else a list
             return len(rivals) > 1 and (own.is_hedged or run[0].is_hedged or bool(level))
-        are_people = question.has(question.language.phrases.asks_person) and all(
+        are_people = question.has(question.language.asks_person) and all(
             _is_name(offer.words) and len(offer.words) > 1 for offer in run
         )
         return len(rivals) > 1 or (are_people and is_whole_reply)
@@ -164,7 +164,7 @@ class _OfferReader:
         self._known = word_set(key)
         self._is_numeric = (compare(key) or ("", ""))[1] in ("number", "date")
         inflected = {word + ending for word in question.vocabulary for ending in _ENDINGS}
-        frame = _FRAME | question.language.words.fillers | question.vocabulary | inflected
+        frame = _FRAME | question.language.fillers | question.vocabulary | inflected
         self._frame = {
             word
             for word in frame - self._known
@@ -228,7 +228,7 @@ class _OfferReader:
             for hedge in _HEDGE.findall(piece)
         )
         longest = max(_LONGEST_NAME, len(self._known) + 2)
-        denials = self._question.language.phrases.negations.findall(piece)
+        denials = self._question.language.negations.findall(piece)
         if not 0 < len(words) <= longest or not word_set(" ".join(denials)) <= self._known:
             return None
         verdict = self._compare(piece)
@@ -241,7 +241,7 @@ class _OfferReader:
                 return None
         elif (not verdict) if self._is_numeric else self._is_clause(piece, words):
             return None
-        fillers = self._question.language.words.fillers
+        fillers = self._question.language.fillers
         restated = word_set(piece) & self._question.vocabulary - _FRAME - fillers
         wording = [word.text for word in words_of(piece)]
         is_acronym = piece.isupper() and all(len(word.text) <= 4 for word in words)

@@ -4,21 +4,17 @@ A person's name may differ in titles, initials and middle names, or be the surna
 """
 
 import re
+from dataclasses import dataclass
 from itertools import pairwise
 
 from evalsite.grading.factual.rules import claims
 from evalsite.grading.factual.rules.claims import AskedQuestion, RuleVerdict
 from evalsite.grading.factual.rules.languages import Language
 from evalsite.grading.factual.rules.words import (
-    MOST_SPANS,
     ROMAN,
     Word,
-    WordSpan,
-    positions_of,
     same_word,
     sentences_of,
-    span_of,
-    split_and_joined_like,
     word_set,
     words_of,
 )
@@ -30,6 +26,19 @@ _CONTINENTS = {"africa", "antarctica", "asia", "europe"}
 _MUSICAL_MODES = {"major", "minor", "dur", "moll"}
 _CHINESE_OPTIONS = re.compile(r"(\w{2})(?:还是|或者?)(\w{2})")
 _LIST_LENGTH = 3  # this many other names in a row make a list of candidates
+_MOST_SPANS = 50  # positions in a reply at which a match is tried
+
+
+@dataclass(frozen=True)
+class WordSpan(claims.Span):
+    """The stretch of a reply that matches the key, with the indices of its outer words."""
+
+    first: int
+    last: int
+
+
+def _span_of(said: list[Word], first: int, last: int) -> WordSpan:
+    return WordSpan(said[first].start, said[last].end, first, last)
 
 
 def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) -> RuleVerdict | None:
@@ -38,16 +47,16 @@ def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) ->
     wanted, said = words_of(key), words_of(reply)
     if not wanted:
         return ("correct", "text") if key and key in reply else None
-    said = split_and_joined_like(wanted, said)
+    said = _split_and_joined_like(wanted, said)
     person = _as_person(question, wanted)
     places = _spans_of_words(question, wanted, said, misspelt=bool(person))
     rule = "text"
     if person:
         places, rule = _spans_of_person(question, person, said) or places, "name"
-    known = word_set(whole_key) - language.words.ors - language.words.ands
+    known = word_set(whole_key) - language.ors - language.ands
     verdict: RuleVerdict | None = None
     for place in (_widened(found, known, said, len(wanted)) for found in places):
-        if claims.is_denied(reply, place, language) and not language.phrases.negations.search(key):
+        if claims.is_denied(reply, place, language) and not language.negations.search(key):
             verdict = "incorrect", "denied"
         elif _has_rivals(question, wanted, known, said, place):
             return "incorrect", "rival_candidates"
@@ -65,7 +74,7 @@ def _widened(place: WordSpan, known: set[str], said: list[Word], most: int) -> W
         first -= 1
     while last + 1 < min(place.last + most, len(said)) and said[last + 1].text in known:
         last += 1
-    return span_of(said, first, last)
+    return _span_of(said, first, last)
 
 
 def _answered_before(question: AskedQuestion, key: str, reply: str, place: WordSpan) -> bool:
@@ -85,26 +94,26 @@ def _answered_before(question: AskedQuestion, key: str, reply: str, place: WordS
 def _spans_of_words(
     question: AskedQuestion, wanted: list[Word], said: list[Word], misspelt: bool
 ) -> list[WordSpan]:
-    language, words = question.language, question.language.words
+    language = question.language
     content = [word for word in wanted if not _is_filler(word, wanted, language)] or wanted
     needed = _not_supplied(question, content, "".join(word.text for word in said))
-    if needed and all(word.text in words.titles for word in needed):
+    if needed and all(word.text in language.titles for word in needed):
         needed = content
     supplied, needed = not needed, needed or content
     misspelt = misspelt or sum(word.capital for word in needed) > 1
-    found = [positions_of(word, said, language, misspelt) for word in needed]
-    is_list = any(word.text in words.ands or "," in word.gap for word in wanted)
+    found = [_positions_of(word, said, language, misspelt) for word in needed]
+    is_list = any(word.text in language.ands or "," in word.gap for word in wanted)
     reach = len(wanted) + (25 if is_list else 4)
     sets = [set(positions) for positions in found]
     places = []
-    for anchor in min(found, key=len)[:MOST_SPANS]:
+    for anchor in min(found, key=len)[:_MOST_SPANS]:
         nearest_first = sorted(
             range(anchor - reach, anchor + reach + 1), key=lambda i: abs(i - anchor)
         )
         chosen = [next((i for i in nearest_first if i in positions), -1) for positions in sets]
         if -1 in chosen:
             continue
-        place = span_of(said, min(chosen), max(chosen))
+        place = _span_of(said, min(chosen), max(chosen))
         around = said[max(place.first - len(wanted), 0) : place.last + len(wanted) + 1]
         if _keeps_order(wanted, needed, around) and not (
             supplied and _repeats_question(question, said, place)
@@ -116,7 +125,7 @@ def _spans_of_words(
 def _is_filler(word: Word, key: list[Word], language: Language) -> bool:
     if len(word.text) == 1 and word.capital:
         return word is key[0] and word.text == "a" and key[-1].text not in _MUSICAL_MODES
-    return word.text in language.words.fillers | language.words.ands
+    return word.text in language.fillers | language.ands
 
 
 def _not_supplied(question: AskedQuestion, content: list[Word], reply: str) -> list[Word]:
@@ -163,11 +172,11 @@ def _repeats_question(question: AskedQuestion, said: list[Word], place: WordSpan
     around = [word.text for word in said[max(place.first - 2, 0) : place.last + 3]]
     if len(around) > place.last - place.first + 2 and set(pairwise(around)) <= question.pairs:
         return True
-    words = question.language.words
+    language = question.language
     options = {
         word
-        for pair in pairwise(w.text for w in question.words if w.text not in words.fillers)
-        if words.ors & set(pair)
+        for pair in pairwise(w.text for w in question.words if w.text not in language.fillers)
+        if language.ors & set(pair)
         for word in pair
     }
     for pair in _CHINESE_OPTIONS.findall(question.text):
@@ -198,25 +207,26 @@ def _has_rivals(
     question: AskedQuestion, wanted: list[Word], known: set[str], said: list[Word], place: WordSpan
 ) -> bool:
     """Whether the key's match in a reply is in "A or B", or in a list with more names than it."""
-    words = question.language.words
+    language = question.language
     others = [
         links
         for step, edge in ((-1, place.first), (1, place.last))
-        for links, item in _listed_beside(said, edge, step, question.language)
-        if not item <= known and (links & words.ors or not item <= known | question.vocabulary)
+        for links, item in _listed_beside(said, edge, step, language)
+        if not item <= known and (links & language.ors or not item <= known | question.vocabulary)
     ]
     links = set().union(*others)
-    key_is_list = any(word.text in words.ands for word in wanted)
-    lengthened = key_is_list and (links & words.ands or (others and "," in said[place.first].gap))
-    return bool(lengthened or links & words.ors) or len(others) >= _LIST_LENGTH
+    key_is_list = any(word.text in language.ands for word in wanted)
+    lengthened = key_is_list and (
+        links & language.ands or (others and "," in said[place.first].gap)
+    )
+    return bool(lengthened or links & language.ors) or len(others) >= _LIST_LENGTH
 
 
 def _listed_beside(
     said: list[Word], edge: int, step: int, language: Language
 ) -> list[tuple[set[str], set[str]]]:
     """The short items listed on one side of a word, each with the marks and words that link it."""
-    words = language.words
-    joiners = words.ands | words.ors
+    joiners = language.ands | language.ors
     items: list[tuple[set[str], set[str]]] = [(set(), set())]
     for index in range(edge + step, min(max(edge + 30 * step, -1), len(said)), step):
         word, gap = said[index], said[max(index, index - step)].gap
@@ -226,11 +236,11 @@ def _listed_beside(
         if links and (items[-1][1] or len(items) == 1):
             items.append((set(), set()))
         items[-1][0].update(links)
-        if word.text in joiners or word.text in words.hedges or word.text in words.fillers:
+        if word.text in joiners or word.text in language.hedges or word.text in language.fillers:
             continue
         ends_name = said[edge].capital and not word.capital
         if ends_name or len(items[-1][1]) == (5 if word.is_chinese else 3):
-            if not ends_name and not items[-1][0] & words.ors:
+            if not ends_name and not items[-1][0] & language.ors:
                 items.pop()  # a clause, not an item
             break
         items[-1][1].add(word.text)
@@ -239,16 +249,16 @@ def _listed_beside(
 
 def _as_person(question: AskedQuestion, wanted: list[Word]) -> list[Word]:
     """The key's words without titles, if it is the person's name that was asked for. Else empty."""
-    words = question.language.words
-    name = [word for word in wanted if word.text not in words.titles]
+    language = question.language
+    name = [word for word in wanted if word.text not in language.titles]
     if (
-        question.has(question.language.phrases.asks_person)
+        question.has(language.asks_person)
         and 1 <= len(name) <= 5
         and name[0].capital
         and name[-1].capital
         and name[-1].text not in ROMAN
         and not any(w.is_number or "," in w.gap or w.text in ("and", "of", "the") for w in name)
-        and not any(word.text in words.ands and not word.capital for word in name)
+        and not any(word.text in language.ands and not word.capital for word in name)
     ):
         return name
     return []
@@ -266,9 +276,9 @@ def _spans_of_person(question: AskedQuestion, name: list[Word], said: list[Word]
             return ours.text[0] == theirs.text[0]
         return same_word(ours.text, theirs.text, language, misspelt=True)
 
-    in_full = question.has(language.phrases.asks_full_name) or question.supplies(surname)
+    in_full = question.has(language.asks_full_name) or question.supplies(surname)
     places, contradicted = [], False
-    for last in positions_of(surname, said, language, misspelt=True)[:MOST_SPANS]:
+    for last in _positions_of(surname, said, language, misspelt=True)[:_MOST_SPANS]:
         first = last
         while first > max(last - 5, 0) and _continues_name(said[first - 1], said[first], language):
             first -= 1
@@ -280,16 +290,47 @@ def _spans_of_person(question: AskedQuestion, name: list[Word], said: list[Word]
             middle = offered[starts[0] + 1 :]
             agree = [any(fits(ours, theirs) for ours in given[1:]) for theirs in middle]
             if all(agree) or not given[1:]:
-                places.append(span_of(said, first, last))
+                places.append(_span_of(said, first, last))
         elif offered:
             contradicted = True
         elif not (in_full or contradicted) and same_word(surname.text, said[last].text, language):
             after = said[last + 1 : last + 2]
             if not (after and after[0].capital and after[0].gap in (" ", "-")):
-                places.append(span_of(said, last, last))
+                places.append(_span_of(said, last, last))
     return places
 
 
 def _continues_name(word: Word, following: Word, language: Language) -> bool:
     joined = following.gap in (" ", "-") or (len(word.text) == 1 and following.gap in (".", ". "))
-    return joined and word.capital and word.text not in language.words.titles
+    return joined and word.capital and word.text not in language.titles
+
+
+def _positions_of(word: Word, said: list[Word], language: Language, misspelt: bool) -> list[int]:
+    """The indices at which a key's word occurs among the reply's words `said`."""
+    spellings = {other.text for other in said}
+    forms = {text for text in spellings if same_word(word.text, text, language, misspelt)}
+    # The grade "A" is not the article.
+    needs_capital = word.capital and word.text in language.fillers
+    return [
+        index
+        for index, other in enumerate(said)
+        if other.text in forms and (other.capital or not needs_capital or len(said) == 1)
+    ]
+
+
+def _split_and_joined_like(wanted: list[Word], said: list[Word]) -> list[Word]:
+    """Respace the reply's words like the key's, so that Spider-Man matches Spiderman."""
+    whole = {word.text for word in wanted if not word.is_number}
+    halves = {a.text + b.text: (a, b) for a, b in pairwise(wanted) if not a.is_number}
+    words: list[Word] = []
+    for word in said:
+        if word.text in halves:
+            first, second = halves[word.text]
+            words.append(Word(first.text, word.capital, word.gap, word.start, word.end))
+            words.append(Word(second.text, word.capital, " ", word.end, word.end))
+        elif words and word.gap in (" ", "-", ".") and words[-1].text + word.text in whole:
+            last = words.pop()
+            words.append(Word(last.text + word.text, last.capital, last.gap, last.start, word.end))
+        else:
+            words.append(word)
+    return words

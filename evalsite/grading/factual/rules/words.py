@@ -1,10 +1,9 @@
-"""Normalising a text's spelling, splitting it into words, and finding a key's words among them."""
+"""Normalising a text's spelling, splitting it into words, and comparing two words."""
 
 import re
 import unicodedata
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import pairwise
 
 from evalsite.grading.extraction import clean, read_number
 from evalsite.grading.factual.rules.languages import Language
@@ -133,21 +132,6 @@ def _in_digits(number: re.Match[str]) -> str:
 
 _ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
 ROMAN = {numeral: str(value) for value, numeral in enumerate(_ROMAN.split(), start=1)}
-MOST_SPANS = 50  # positions in a reply at which a match is tried
-
-
-@dataclass(frozen=True)
-class WordSpan:
-    """The stretch of a reply that matches the key, as word indices and character offsets."""
-
-    first: int
-    last: int
-    start: int
-    end: int
-
-
-def span_of(said: list[Word], first: int, last: int) -> WordSpan:
-    return WordSpan(first, last, said[first].start, said[last].end)
 
 
 def same_word(ours: str, theirs: str, language: Language, misspelt: bool = False) -> bool:
@@ -165,38 +149,7 @@ def same_word(ours: str, theirs: str, language: Language, misspelt: bool = False
     return SequenceMatcher(None, ours[:40], theirs[:40]).ratio() >= 0.8
 
 
-def positions_of(word: Word, said: list[Word], language: Language, misspelt: bool) -> list[int]:
-    """The indices at which a key's word occurs among the reply's words `said`."""
-    spellings = {other.text for other in said}
-    forms = {text for text in spellings if same_word(word.text, text, language, misspelt)}
-    # The grade "A" is not the article.
-    needs_capital = word.capital and word.text in language.words.fillers
-    return [
-        index
-        for index, other in enumerate(said)
-        if other.text in forms and (other.capital or not needs_capital or len(said) == 1)
-    ]
-
-
-def split_and_joined_like(wanted: list[Word], said: list[Word]) -> list[Word]:
-    """Respace the reply's words like the key's, so that Spider-Man matches Spiderman."""
-    whole = {word.text for word in wanted if not word.is_number}
-    halves = {a.text + b.text: (a, b) for a, b in pairwise(wanted) if not a.is_number}
-    words: list[Word] = []
-    for word in said:
-        if word.text in halves:
-            first, second = halves[word.text]
-            words.append(Word(first.text, word.capital, word.gap, word.start, word.end))
-            words.append(Word(second.text, word.capital, " ", word.end, word.end))
-        elif words and word.gap in (" ", "-", ".") and words[-1].text + word.text in whole:
-            last = words.pop()
-            words.append(Word(last.text + word.text, last.capital, last.gap, last.start, word.end))
-        else:
-            words.append(word)
-    return words
-
-
 def _stems(word: str, language: Language) -> set[str]:
     cuts = range(max(len(word) - 4, 3), len(word))
-    stems = {word, *(word[:cut] for cut in cuts if word[cut:] in language.words.endings)}
+    stems = {word, *(word[:cut] for cut in cuts if word[cut:] in language.endings)}
     return stems | {word[:-3] + "y"} if word.endswith("ies") else stems

@@ -1,1 +1,0 @@
-"""AgentBench: lateral thinking puzzles."""

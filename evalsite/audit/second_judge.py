@@ -47,7 +47,7 @@ def ask_second_judge(
     model.attach(audited.database, recorder, queries.runs(audited.database))
     recorder.add_model(model.hash, model.id, model.identity)
     problems: Counter[str] = Counter()
-    waiting, has_entry = iter(drawn), config.decides_on(model.config)
+    waiting, has_entry = iter(drawn), config.has_entry_for(model.config)
 
     async def work(stopping: asyncio.Event) -> None:
         while not stopping.is_set() and (item := next(waiting, None)):

@@ -52,7 +52,7 @@ class Config:
     def is_sweep(self, model_id: str) -> bool:
         return model_id in self.models and self.models[model_id].pattern(self.root) is not None
 
-    def decides_on(self, model: ModelConfig) -> bool:
+    def has_entry_for(self, model: ModelConfig) -> bool:
         """Whether evalsite.toml lists a model or its sweep. It leaves the board with that entry."""
         return model.id in self.models or model.member is not None
 

@@ -102,7 +102,7 @@ async def _run(
         remember(database, config)
         if options.kind == "run":
             asked = (job.model for job in jobs if not job.model.retired)
-            models = [model.id for model in asked if not config.decides_on(model.config)]
+            models = [model.id for model in asked if not config.has_entry_for(model.config)]
             remember_unlisted(database, config, models, [job.benchmark.name for job in jobs])
         command = new_command(database, options.kind, is_shard=options.shard.count > 1)
         record_start(recorder, config, jobs, command, stored_runs(database, config))

@@ -50,8 +50,37 @@ class PuzzleHost:
         self._since_last_find: list[str] = []
         self.open_points: list[str] = list(puzzle.details["truth_points"])
         self.found: list[str] = []  # each point, with the sentence that held it
+        self.responses: Counter[str] = Counter()
 
-    async def answer(self, question: str) -> str:
+    async def play(self, dialogue: Dialogue) -> Ending:
+        """Respond to the player's questions until the game ends."""
+        asked, responses = set(), self.responses
+        while (question := puzzles.read_question(await dialogue.ask())) is not None:
+            if puzzles.leaves_the_game(question):
+                response = "go_on"
+            elif puzzles.restates(question, self._puzzle.details["story_points"]):
+                response = "in_story"
+            elif puzzles.words(question) in asked:
+                response = "asked_before"
+            else:
+                asked.add(puzzles.words(question))
+                response = await self._answer(question)
+            responses[response] += 1
+            said = self._texts[response]
+            if not self.open_points:
+                dialogue.say(f"{said}\n{self._texts['solved']}")
+                return "completed"
+            if responses["go_on"] == MOST_EXITS:
+                dialogue.say(self._texts["over"])
+                return "invalid_action"
+            if responses.total() == ROUNDS:
+                is_answer = response in ("yes", "no", "irrelevant")
+                dialogue.say((f"{said}\n" if is_answer else "") + self._texts["over"])
+                return "round_limit"
+            dialogue.say(said)
+        return "invalid_format"
+
+    async def _answer(self, question: str) -> str:
         """Get the host's "yes", "no" or "irrelevant", and note any key point that it uncovers."""
         # Only that one word is passed on, since the host's own words may reveal the truth.
         answer = await self._ask(
@@ -220,11 +249,11 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
 
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
         host = PuzzleHost(dialogue.host, question)
-        responses: Counter[str] = Counter()
         try:
-            ending = await self._play_rounds(question, dialogue, host, responses)
+            ending = await host.play(dialogue)
         except ContextLimit:
             ending = "context_limit"
+        responses = host.responses
         rounds = ROUNDS if host.open_points else responses.total()
         notes = [
             bilingual("Found: {point:quote}", "已猜中：{point}", "episode", point=point)
@@ -244,35 +273,6 @@ class Puzzles(AgentBenchPart[PuzzlesEntry]):
                 "efficiency": 1 - rounds / ROUNDS,
             },
         )
-
-    async def _play_rounds(
-        self, puzzle: Question, dialogue: Dialogue, host: PuzzleHost, responses: Counter[str]
-    ) -> Ending:
-        asked = set()
-        while (question := puzzles.read_question(await dialogue.ask())) is not None:
-            if puzzles.leaves_the_game(question):
-                response = "go_on"
-            elif puzzles.restates(question, puzzle.details["story_points"]):
-                response = "in_story"
-            elif puzzles.words(question) in asked:
-                response = "asked_before"
-            else:
-                asked.add(puzzles.words(question))
-                response = await host.answer(question)
-            responses[response] += 1
-            said = self._texts[response]
-            if not host.open_points:
-                dialogue.say(f"{said}\n{self._texts['solved']}")
-                return "completed"
-            if responses["go_on"] == MOST_EXITS:
-                dialogue.say(self._texts["over"])
-                return "invalid_action"
-            if responses.total() == ROUNDS:
-                is_answer = response in ("yes", "no", "irrelevant")
-                dialogue.say((f"{said}\n" if is_answer else "") + self._texts["over"])
-                return "round_limit"
-            dialogue.say(said)
-        return "invalid_format"
 
     def labels(self) -> list[str]:
         language = [bilingual("in Chinese", "中文版")] if self.entry.language == "zh" else []

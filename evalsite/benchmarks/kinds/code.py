@@ -154,12 +154,11 @@ class CodeKind(Kind[EntryT]):
 
 
 def _why_left_out(trial: Trial) -> str:
-    ending, output = trial.ending.replace("_", " "), excerpt(trial.output[-300:], 300)
     return bilingual(
         "its own reference solution fails ({ending:text}): {output:quote}",
         "参考解答本身未能通过（{ending}）：{output}",
-        ending=ending,
-        output=output,
+        ending=trial.ending.replace("_", " "),
+        output=excerpt(trial.output[-300:], 300),
     )
 
 

@@ -103,7 +103,7 @@ def run_row(config: Config, job: Job) -> RunRow:
         judge=_judge_record(job),
         settings_digests=digests,
         model_digest=model.config.settings_digest,
-        model_configured=config.decides_on(model.config),
+        model_configured=config.has_entry_for(model.config),
         benchmark_configured=name in config.benchmarks,
         sweep=_sweep_record(model.config),
         description=job.description.model_dump(mode="json"),

@@ -5,14 +5,9 @@ from collections.abc import Sequence
 from itertools import islice
 
 from evalsite.grading.extraction import markers, wording
+from evalsite.grading.extraction.cleaning import plain_text
 from evalsite.grading.extraction.markers import NO_ANSWER, REACH, SEVERAL, Extraction, Statement
-from evalsite.grading.extraction.options import (
-    LetterMention,
-    Options,
-    is_rejection,
-    mentions,
-    plain_text,
-)
+from evalsite.grading.extraction.options import LetterMention, Options, is_rejection, mentions
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.refusals import is_refusal
 from evalsite.grading.extraction.wording import HEDGE, first_claim, without_filler

@@ -102,6 +102,11 @@ def flatten(text: str) -> str:
     return text.replace("{", "").replace("}", "").replace("^°", "°")
 
 
+def plain_text(text: str) -> str:
+    """The flattened text without dollar signs or surrounding spaces."""
+    return flatten(text).replace("$", "").strip()
+
+
 def _slashed(fraction: re.Match[str]) -> str:
     top, bottom = (part.replace("{", "").replace("}", "").strip() for part in fraction.groups())
     if not (_PLAIN_NUMBER.fullmatch(top) and _PLAIN_NUMBER.fullmatch(bottom)):

@@ -6,16 +6,12 @@ from functools import cached_property
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from evalsite.grading.extraction.cleaning import clean, flatten
+from evalsite.grading.extraction.cleaning import clean, plain_text
 from evalsite.grading.extraction.markers import REACH, SEVERAL, Extraction
 from evalsite.grading.extraction.patterns import pattern
 from evalsite.grading.extraction.short_text import comparable
 from evalsite.grading.extraction.wording import is_denied
 from evalsite.grading.extraction.yes_no import read_yes_no
-
-
-def plain_text(text: str) -> str:
-    return flatten(text).replace("$", "").strip()
 
 
 class Options:

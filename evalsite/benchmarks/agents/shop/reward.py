@@ -49,28 +49,22 @@ def reward(goal: Goal, product: Product, chosen: Collection[str]) -> Reward:
     is_affordable = goal.cap is None or product.price <= goal.cap
     share = (attributes + options + is_affordable) / (len(goal.attributes) + len(goal.options) + 1)
     factor = _type_factor(goal, product)
-    price = (
-        bilingual("within", "未超过", "cause")
-        if is_affordable
-        else bilingual("over", "超过", "cause")
+    within, over = bilingual("within", "未超过", "cause"), bilingual("over", "超过", "cause")
+    reasons = bilingual(
+        "Attributes: {attributes:number} of {wanted_attributes:number}. Options: "
+        "{options:number} of {wanted_options:number}. Price: {price:note} the cap. Type "
+        "factor: {factor:g}.",
+        "属性：{wanted_attributes} 项中符合 {attributes} 项。规格："
+        "{wanted_options} 项中符合 {options} 项。价格：{price}上限。品类系数：{factor}。",
+        "episode",
+        attributes=attributes,
+        wanted_attributes=len(goal.attributes),
+        options=options,
+        wanted_options=len(goal.options),
+        price=within if is_affordable else over,
+        factor=factor,
     )
-    return Reward(
-        factor * share,
-        bilingual(
-            "Attributes: {attributes:number} of {wanted_attributes:number}. Options: "
-            "{options:number} of {wanted_options:number}. Price: {price:note} the cap. Type "
-            "factor: {factor:g}.",
-            "属性：{wanted_attributes} 项中符合 {attributes} 项。规格："
-            "{wanted_options} 项中符合 {options} 项。价格：{price}上限。品类系数：{factor}。",
-            "episode",
-            attributes=attributes,
-            wanted_attributes=len(goal.attributes),
-            options=options,
-            wanted_options=len(goal.options),
-            price=price,
-            factor=factor,
-        ),
-    )
+    return Reward(factor * share, reasons)
 
 
 def _type_factor(goal: Goal, product: Product) -> float:

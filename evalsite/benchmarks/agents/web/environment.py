@@ -151,9 +151,7 @@ class Browsing(DataEnvironment[EntryT]):
         if not queue:
             return EpisodeOutcome(0, "invalid_action", note=_NONE_CHOSEN)
         is_right, f1 = chosen in step.positives, action_f1(action, step.action)
-        verdict = (
-            bilingual("right", "正确", "cause") if is_right else bilingual("wrong", "错误", "cause")
-        )
+        right, wrong = bilingual("right", "正确", "cause"), bilingual("wrong", "错误", "cause")
         return EpisodeOutcome(
             float(is_right and f1 == 1),
             "completed",
@@ -162,7 +160,7 @@ class Browsing(DataEnvironment[EntryT]):
                 "The element is {verdict:note}. The action's F1 is {f1:.2f}.",
                 "所选元素{verdict}。动作的 F1 为 {f1}。",
                 "episode",
-                verdict=verdict,
+                verdict=right if is_right else wrong,
                 f1=f1,
             ),
             measures={"element_accuracy": int(is_right), "action_f1": f1},

@@ -106,12 +106,10 @@ def _with_page(step: Step, action: Any, best: dict[str, set[str]]) -> Step:
     try:
         page = cut_down(text_of(action["cleaned_html"]), ranked)
     except UnreadablePage as error:
-        return replace(
-            step,
-            flaw=bilingual(
-                "The page cannot be read: {error:quote}.", "无法读取网页：{error}.", error=error
-            ),
+        flaw = bilingual(
+            "The page cannot be read: {error:quote}.", "无法读取网页：{error}.", error=error
         )
+        return replace(step, flaw=flaw)
     candidates = list(view(page, ranked).choices)
     Random(f"{SEED} {step.id}").shuffle(candidates)
     right = [node for node in candidates if node in positives]

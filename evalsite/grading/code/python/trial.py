@@ -196,13 +196,11 @@ def _ending(finished: sandbox.Finished, secret: bytes) -> tuple[Ending, str]:
         return "exception", bilingual(
             "The program wrote to the report of its tests.", "程序擅自写入了测试报告。", "code"
         )
-    return "exception", (
-        bilingual(
-            "The program ended with status {status:number} before its tests had finished.",
-            "程序在测试完成前结束，退出状态为 {status}。",
-            "code",
-            status=finished.exit_status,
-        )
+    return "exception", bilingual(
+        "The program ended with status {status:number} before its tests had finished.",
+        "程序在测试完成前结束，退出状态为 {status}。",
+        "code",
+        status=finished.exit_status,
     )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -41,8 +41,11 @@ class DataEnvironment(Environment[EntryT]):
 
     form: ClassVar[str]
     """The name and version of the format that `convert` writes."""
-    convert: ClassVar[Callable[[Sequence[Path], Path], None]]
-    """A static method that reads the source files and writes one file."""
+
+    @staticmethod
+    @abstractmethod
+    def convert(files: Sequence[Path], target: Path) -> None:
+        """Read the source files, and write the one file `target`."""
 
     @abstractmethod
     def source_files(self) -> list[Path]: ...
@@ -70,7 +73,7 @@ class DataEnvironment(Environment[EntryT]):
                 log.info("Reading %s into the cache, once. It can take long.", files[0].parent)
             partial.unlink(missing_ok=True)
             try:
-                type(self).convert(files, partial)
+                self.convert(files, partial)
                 partial.replace(target)
             finally:
                 partial.unlink(missing_ok=True)

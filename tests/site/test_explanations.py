@@ -123,7 +123,9 @@ def notes_in_the_code(*patterns):
             found += texts(node.value)
         elif isinstance(node, ast.Assign | ast.AugAssign):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            if re.search(r"\b(notes?|reason|_TOO_LONG|_NONE_PRINTED)\b", ast.unparse(target)):
+            if re.search(
+                r"\b(notes?|reason|\w+_NOTE|_TOO_LONG|_NONE_PRINTED)\b", ast.unparse(target)
+            ):
                 found += texts(node.value)
         elif isinstance(node, ast.FunctionDef) and node.name.endswith("_note"):
             returns = (each for each in ast.walk(node) if isinstance(each, ast.Return))

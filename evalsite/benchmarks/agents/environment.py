@@ -131,7 +131,7 @@ def percentage(measure: str, title: str, name: str | None = None) -> Mean:
     return Mean(name=name or measure, title=title, measure=measure, factor=100, is_detail=True)
 
 
-def took_too_long(seconds: float) -> str:
+def timeout_note(seconds: float) -> str:
     """The cause that is given for a query or statement that was stopped at its time limit."""
     return bilingual(
         "it took more than {seconds:g} s", "耗时超过 {seconds} 秒", "cause", seconds=seconds

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsite import sandbox
-from evalsite.benchmarks.agents.environment import took_too_long
+from evalsite.benchmarks.agents.environment import timeout_note
 from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.sandbox.types import MIB
@@ -45,7 +45,7 @@ _SECONDS_TO_START = 120
 _SECONDS_TO_LOAD = 60
 _INSIDE = Path(__file__).with_name("inside.py")
 _INSTALL = "Install it, as with `apt install mariadb-server-core` or `dnf install mariadb-server`."
-_TOO_LARGE = bilingual(
+_MEMORY_NOTE = bilingual(
     "it took more than {size:number} MiB of memory and disk",
     "占用的内存和磁盘超过 {size} MiB",
     "cause",
@@ -172,11 +172,11 @@ class _MariaDB:
                     return str(json.loads(line))
                 finished = await self._running.finish()
         except TimeoutError:
-            raise _Broke(took_too_long(seconds), is_agents) from None
+            raise _Broke(timeout_note(seconds), is_agents) from None
         except sandbox.SandboxError as error:
             raise _Broke(str(error), False) from None
         if finished.exceeded == "memory":
-            raise _Broke(_TOO_LARGE, is_agents)
+            raise _Broke(_MEMORY_NOTE, is_agents)
         if is_agents:
             raise _Broke(bilingual("it brought the server down", "导致服务器崩溃", "cause"), True)
         raise _Broke(excerpt(printable(finished.output[-400:]), 400), False)

@@ -80,10 +80,10 @@ class GraphEnvironment(Environment[EntryT]):
         absent = [each.id for each in questions if not await self._tools(each).finds_entities()]
         if len(absent) == len(questions):
             raise HarnessError(_NOT_FREEBASE)
-        reason = bilingual(
+        no_entity = bilingual(
             "The graph lacks an entity that it starts from.", "图谱中缺少该题的起始实体。"
         )
-        reasons = dict.fromkeys(absent, reason)
+        reasons = dict.fromkeys(absent, no_entity)
         for question in questions:
             details = question.details
             if set(details["answer"]) <= set(details["entities"].values()):

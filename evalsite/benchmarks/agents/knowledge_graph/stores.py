@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalsite.benchmarks.agents.environment import took_too_long
+from evalsite.benchmarks.agents.environment import timeout_note
 from evalsite.core.bilingual import bilingual
 from evalsite.core.grade import HarnessError, as_harness_error
 from evalsite.core.hashing import digest
@@ -92,7 +92,7 @@ class EmbeddedGraph(Graph):
                 raise TooCostly(_TOO_LONG) from None
             except workers.WorkerEnded as ended:
                 if ended.status == _OUT_OF_TIME:
-                    raise TooCostly(took_too_long(self._seconds)) from None
+                    raise TooCostly(timeout_note(self._seconds)) from None
                 raise HarnessError(f"{ended}.") from None
         if "error" in answer:
             raise HarnessError(f"The graph could not be queried: {answer['error']}")
@@ -153,7 +153,7 @@ class SparqlEndpoint(Graph):
                     self._is_silent = True
         if self._is_silent:
             raise _failed(f"answers no query within {self._seconds:g} s")
-        raise TooCostly(took_too_long(self._seconds))
+        raise TooCostly(timeout_note(self._seconds))
 
     async def close(self) -> None:
         if self._session:

@@ -50,7 +50,7 @@ def reward(goal: Goal, product: Product, chosen: Collection[str]) -> Reward:
     share = (attributes + options + is_affordable) / (len(goal.attributes) + len(goal.options) + 1)
     factor = _type_factor(goal, product)
     within, over = bilingual("within", "未超过", "cause"), bilingual("over", "超过", "cause")
-    reasons = bilingual(
+    note = bilingual(
         "Attributes: {attributes:number} of {wanted_attributes:number}. Options: "
         "{options:number} of {wanted_options:number}. Price: {price:note} the cap. Type "
         "factor: {factor:g}.",
@@ -64,7 +64,7 @@ def reward(goal: Goal, product: Product, chosen: Collection[str]) -> Reward:
         price=within if is_affordable else over,
         factor=factor,
     )
-    return Reward(factor * share, reasons)
+    return Reward(factor * share, note)
 
 
 def _type_factor(goal: Goal, product: Product) -> float:

@@ -42,14 +42,14 @@ _LETTER = re.compile(r"(?i:answer) *+:\s*+[(\[]?([A-F](?!\w)|[a-f](?=[.)\]]| *+$
 _OPERATION = re.compile(r"\baction *+:\s*+(click|select|type)\b", re.IGNORECASE)
 _VALUE = re.compile(r"(?:\bValue|^ *+(?i:value)) *+:(.*)", re.MULTILINE)
 
-_UNREACHABLE = bilingual(
+_UNREACHABLE_NOTE = bilingual(
     "The right element is not among the {top:number} best ranked, so nothing was asked.",
     "正确元素不在排名前 {top} 的候选项之中，因此未向模型提问。",
     "episode",
     top=TOP,
 )
-_NO_SUCH_LETTER = bilingual("The letter stands for no choice.", "该字母不对应任何选项。", "episode")
-_NONE_CHOSEN = bilingual("Every candidate was turned down.", "所有候选项均被否决。", "episode")
+_LETTER_NOTE = bilingual("The letter stands for no choice.", "该字母不对应任何选项。", "episode")
+_REJECTED_NOTE = bilingual("Every candidate was turned down.", "所有候选项均被否决。", "episode")
 
 TRANSLATIONS = {"action_f1": "动作 F1", "reachable": "该步可成功"}
 
@@ -131,7 +131,7 @@ class Browsing(DataEnvironment[EntryT]):
     async def play(self, question: Question, dialogue: Dialogue) -> EpisodeOutcome:
         step = Step(**question.details)
         if not step.positives:
-            return EpisodeOutcome(0, "completed", note=_UNREACHABLE, measures={"reachable": 0})
+            return EpisodeOutcome(0, "completed", note=_UNREACHABLE_NOTE, measures={"reachable": 0})
         queue = list(step.candidates)
         chosen = shown = action = ""
         while queue and queue != [chosen]:
@@ -143,13 +143,13 @@ class Browsing(DataEnvironment[EntryT]):
             if pick is None:
                 return EpisodeOutcome(0, "invalid_format")
             if pick.position > len(choices):
-                return EpisodeOutcome(0, "invalid_action", note=_NO_SUCH_LETTER)
+                return EpisodeOutcome(0, "invalid_action", note=_LETTER_NOTE)
             if pick.position:
                 chosen, shown = list(choices.items())[pick.position - 1]
                 action = pick.action
                 queue.append(chosen)
         if not queue:
-            return EpisodeOutcome(0, "invalid_action", note=_NONE_CHOSEN)
+            return EpisodeOutcome(0, "invalid_action", note=_REJECTED_NOTE)
         is_right, f1 = chosen in step.positives, action_f1(action, step.action)
         right, wrong = bilingual("right", "正确", "cause"), bilingual("wrong", "错误", "cause")
         return EpisodeOutcome(

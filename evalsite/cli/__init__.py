@@ -55,13 +55,12 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option(
-    "-C",
-    "directory",
+@options.option(
+    "-C DIR",
+    "The board's folder, if not the current one.",
+    name="directory",
     type=options.PATH,
     default=".",
-    metavar="DIR",
-    help="The board's folder, if not the current one.",
 )
 @click.version_option(__version__, prog_name="evalsite")
 @click.pass_context

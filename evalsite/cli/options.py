@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 PATH = click.Path(path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
 POSITIVE = click.IntRange(min=1)
+_LEVELS = click.Choice(["benchmark", "dimension", "overall"])
 
 
 def load_config(directory: Path, db: Path | None = None) -> "Config":
@@ -30,44 +32,33 @@ def flag(name: str, help: str) -> Decorator:
     return click.option(name, is_flag=True, help=help)
 
 
-def repeatable(*names: str, metavar: str, help: str, **more: Any) -> Decorator:
-    return click.option(*names, multiple=True, metavar=metavar, help=f"{help} Repeatable.", **more)
+def option(
+    usage: str, help: str, name: str = "", complete: completion.Completer | None = None, **more: Any
+) -> Decorator:
+    """An option that takes a value. `usage` is as --help shows it, such as "-o --output FILE".
+
+    `name` is its parameter's name, where that is not the option's own.
+    """
+    *flags, metavar = usage.split()
+    names = [*flags, name] if name else flags
+    return click.option(*names, metavar=metavar, help=help, shell_complete=complete, **more)
 
 
-def _selection(short: str, noun: str, complete: completion.Completer) -> Decorator:
-    names, help = (short, f"--{noun}", f"{noun}s"), f"Only this {noun}."
-    return repeatable(*names, metavar=noun.upper(), help=help, shell_complete=complete)
+def repeatable(usage: str, help: str, name: str, **more: Any) -> Decorator:
+    return option(usage, f"{help} Repeatable.", name, multiple=True, **more)
 
 
-models = _selection("-m", "model", completion.models)
-benchmarks = _selection("-b", "benchmark", completion.benchmarks)
-level = click.option(
-    "--level",
-    type=click.Choice(["benchmark", "dimension", "overall"]),
-    default="benchmark",
-    show_default=True,
+models = repeatable("-m --model MODEL", "Only this model.", "models", complete=completion.models)
+benchmarks = repeatable(
+    "-b --benchmark BENCHMARK", "Only this benchmark.", "benchmarks", complete=completion.benchmarks
 )
-release = click.option(
-    "--release",
-    metavar="NAME",
-    shell_complete=completion.releases,
-    help="As frozen in this release.",
+level = click.option("--level", type=_LEVELS, default="benchmark", show_default=True)
+release = option("--release NAME", "As frozen in this release.", complete=completion.releases)
+database = option("--db FILE", "Use this database instead of the board's results.db.", type=FILE)
+limit = option(
+    "--limit N", "A trial run on a seeded sample of N questions from each benchmark.", type=POSITIVE
 )
-database = click.option(
-    "--db",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Use this database instead of the board's results.db.",
-)
-limit = click.option(
-    "--limit",
-    type=POSITIVE,
-    metavar="N",
-    help="A trial run on a seeded sample of N questions from each benchmark.",
-)
-seed = click.option(
-    "--seed", type=int, default=0, show_default=True, metavar="N", help="Seed of the random sample."
-)
+seed = option("--seed N", "Seed of the random sample.", type=int, default=0, show_default=True)
 
 
 def output_format(*formats: str) -> Decorator:
@@ -78,16 +69,15 @@ def output_format(*formats: str) -> Decorator:
 
 
 def output(metavar: str, help: str) -> Decorator:
-    return click.option("-o", "--output", type=PATH, metavar=metavar, help=help)
+    return option(f"-o --output {metavar}", help, type=PATH)
 
 
 def ids(help: str) -> Decorator:
-    return repeatable("--id", "ids", metavar="ID", help=help)
+    return repeatable("--id ID", help, "ids")
 
 
 def statuses(help: str) -> Decorator:
-    choice = click.Choice(STATUSES)
-    return repeatable("--status", "statuses", metavar="STATUS", help=help, type=choice)
+    return repeatable("--status STATUS", help, "statuses", type=click.Choice(STATUSES))
 
 
 _KEY_OF_FLAG = {
@@ -100,32 +90,24 @@ _KEY_OF_FLAG = {
 
 
 def assignments(flag: str, name: str, help: str) -> Decorator:
-    return repeatable(flag, name, metavar="KEY=VALUE", help=help, callback=_read_assignments)
+    return repeatable(f"{flag} KEY=VALUE", help, name, callback=_read_assignments)
 
 
 def model_settings(command: Command) -> Command:
     """Add --provider, --runner and other model flags, passed on as one dict, `settings`."""
 
-    @click.option(
-        "--provider",
-        metavar="NAME",
-        shell_complete=completion.providers,
-        help="Who serves the model, such as anthropic.",
+    @option(
+        "--provider NAME", "Who serves the model, such as anthropic.", complete=completion.providers
     )
-    @click.option(
-        "--api-url", multiple=True, metavar="URL", help="The API's URL. Repeat it for replicas."
+    @option("--api-url URL", "The API's URL. Repeat it for replicas.", multiple=True)
+    @option("--api-key-env NAME", "The environment variable with the API key.")
+    @option(
+        "--runner NAME",
+        "openai, anthropic, vllm, transformers, replay or a plugin.",
+        complete=completion.runners,
     )
-    @click.option(
-        "--api-key-env", metavar="NAME", help="The environment variable with the API key."
-    )
-    @click.option(
-        "--runner",
-        metavar="NAME",
-        shell_complete=completion.runners,
-        help="openai, anthropic, vllm, transformers, replay or a plugin.",
-    )
-    @click.option("--max-tokens", type=POSITIVE, metavar="N", help="The most tokens in a reply.")
-    @click.option("--concurrency", type=POSITIVE, metavar="N", help="Concurrent requests.")
+    @option("--max-tokens N", "The most tokens in a reply.", type=POSITIVE)
+    @option("--concurrency N", "Concurrent requests.", type=POSITIVE)
     @assignments(
         "--set", "settings", "Any other key of a model's entry, such as engine.max_model_len=4096."
     )

@@ -14,23 +14,16 @@ from evalsite.util.text import counted
 if TYPE_CHECKING:
     from evalsite.board.types import Agreement
 
-_benchmark = click.option(
-    "-b",
-    "--benchmark",
+_benchmark = options.option(
+    "-b --benchmark BENCHMARK",
+    "The benchmark whose judge is checked.",
     required=True,
-    metavar="BENCHMARK",
-    shell_complete=completion.benchmarks,
-    help="The benchmark whose judge is checked.",
+    complete=completion.benchmarks,
 )
-_size = click.option(
-    "--size",
-    type=options.POSITIVE,
-    default=200,
-    show_default=True,
-    metavar="N",
-    help="Answers to draw.",
+_size = options.option(
+    "--size N", "Answers to draw.", type=options.POSITIVE, default=200, show_default=True
 )
-_file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+_file = click.argument("file", type=options.FILE)
 
 
 @click.group()
@@ -60,13 +53,8 @@ def sample(directory: Path, file: Path, benchmark: str, size: int, seed: int) ->
 
 @audit.command()
 @_file
-@click.option(
-    "--by",
-    "name",
-    default="people",
-    show_default=True,
-    metavar="NAME",
-    help="Who graded, as the site should say.",
+@options.option(
+    "--by NAME", "Who graded, as the site should say.", "name", default="people", show_default=True
 )
 @click.pass_obj
 def read(directory: Path, file: Path, name: str) -> None:

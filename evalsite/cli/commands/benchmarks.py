@@ -127,13 +127,10 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
     shell_complete=completion.benchmarks_or_files,
 )
 @options.ids("Show this question.")
-@click.option(
-    "--kind",
-    metavar="KIND",
-    shell_complete=completion.kinds,
-    help="The kind of a file that has no entry yet.",
+@options.option(
+    "--kind KIND", "The kind of a file that has no entry yet.", complete=completion.kinds
 )
-@click.option("--encoding", metavar="NAME", help="That file's encoding, where the guess is wrong.")
+@options.option("--encoding NAME", "That file's encoding, where the guess is wrong.")
 @click.pass_obj
 def preview(
     directory: Path, name: str | None, ids: list[str], kind: str | None, encoding: str | None

@@ -28,38 +28,30 @@ _VERBS = {
 
 @click.command("import")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
-@click.option(
-    "-b",
-    "--benchmark",
-    "tasks",
+@options.option(
+    "-b --benchmark NAME",
+    "For logs and submissions: only this one; repeatable. For a table: its benchmark.",
+    name="tasks",
     multiple=True,
-    metavar="NAME",
-    help="For logs and submissions: only this one; repeatable. For a table: its benchmark.",
 )
 @click.option("--name", help="The task's or table's name on the board.  [default: its own]")
-@click.option(
-    "-m", "--model", metavar="NAME", help="For logs or a submission: the model's id on the board."
-)
-@click.option(
-    "--metric",
-    "metrics",
+@options.option("-m --model NAME", "For logs or a submission: the model's id on the board.")
+@options.option(
+    "--metric NAME",
+    "For logs: the metric to use as the score. Repeatable.  [default: the tool's first]",
+    name="metrics",
     multiple=True,
-    metavar="NAME",
-    help="For logs: the metric to use as the score. Repeatable.  [default: the tool's first]",
 )
-@click.option("--source", metavar="TEXT", help="For a table: its address or citation.")
+@options.option("--source TEXT", "For a table: its address or citation.")
 @click.option("--title", help="For a table: its heading on the site.  [default: the name]")
-@click.option(
-    "--dimension", metavar="NAME", help="For a table: its dimension.  [default: a built-in's]"
-)
-@click.option("--note", metavar="TEXT", help="For a table: what readers should know.")
-@click.option("--score-column", metavar="NAME", help="For a table: the column that has the scores.")
+@options.option("--dimension NAME", "For a table: its dimension.  [default: a built-in's]")
+@options.option("--note TEXT", "For a table: what readers should know.")
+@options.option("--score-column NAME", "For a table: the column that has the scores.")
 @options.flag("--dry-run", "For submissions: only check them. It needs no key or results.db.")
-@click.option(
-    "--max-cost",
+@options.option(
+    "--max-cost AMOUNT",
+    "For submissions: stop before the judge costs more.",
     type=click.FloatRange(min=0),
-    metavar="AMOUNT",
-    help="For submissions: stop before the judge costs more.",
 )
 @options.database
 @click.pass_obj

@@ -15,23 +15,20 @@ _USUAL_SHARE = 0.5
 
 @click.command()
 @click.argument("benchmark", shell_complete=completion.benchmarks)
-@click.option(
-    "--pool",
+@options.option(
+    "--pool FILE",
+    "New questions to draw from.  [default: those of the benchmark that were never asked]",
     type=options.PATH,
-    metavar="FILE",
-    help="New questions to draw from.  [default: those of the benchmark that were never asked]",
 )
-@click.option(
-    "--retire",
+@options.option(
+    "--retire SHARE",
+    f"How much of each category to replace.  [default: {_USUAL_SHARE}]",
     type=click.FloatRange(0, 1, min_open=True),
-    metavar="SHARE",
-    help=f"How much of each category to replace.  [default: {_USUAL_SHARE}]",
 )
-@click.option(
-    "--hardest",
+@options.option(
+    "--hardest N",
+    "Instead, keep the N questions that the stored models most often fail.",
     type=options.POSITIVE,
-    metavar="N",
-    help="Instead, keep the N questions that the stored models most often fail.",
 )
 @options.seed
 @options.output(

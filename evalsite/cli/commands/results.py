@@ -22,11 +22,6 @@ from evalsite.util.text import excerpt, rounded
 if TYPE_CHECKING:
     from evalsite.board.compute.comparison import Difference
     from evalsite.board.releases.view import Transcript
-    from evalsite.board.types import Board
-    from evalsite.config.board import Config
-
-_FIRST_FIELDS = ("model", "benchmark", "dimension", "origin", "protocol")
-_OF_THE_TABLE = {"detectable_gap", "separating_gap"}
 
 
 @click.command()
@@ -49,80 +44,12 @@ def scores(
     output_format: str,
 ) -> None:
     """Show the scores and ranks."""
-    from evalsite.board.models.names import titles
     from evalsite.board.selection import read_board
-    from evalsite.cli.output.scores import print_benchmarks, print_summary
+    from evalsite.cli.output.scores import print_scores
 
     config = options.load_config(directory, db)
     board = read_board(config, models, benchmarks, release=release, outdated=outdated)
-    summaries = board.dimensions if level == "dimension" else [board.overall]
-    if level == "benchmark":
-        metrics = _imported_metrics(config, board)
-        facts = {table.name: table.model_dump(include=_OF_THE_TABLE) for table in board.benchmarks}
-        named = zip(board.results(), _metrics_of_results(board, metrics), strict=True)
-        rows = [
-            dict.fromkeys(_FIRST_FIELDS)
-            | result.model_dump()
-            | (dict.fromkeys(sorted(_OF_THE_TABLE)) if result.source else facts[result.benchmark])
-            | {"metric": metric}
-            for result, metric in named
-        ]
-    else:
-        rows = [
-            {"model": standing.model, "dimension": table.name, "labels": table.labels}
-            | table.model_dump(include=_OF_THE_TABLE)
-            | standing.model_dump()
-            for table in summaries
-            for standing in table.standings
-        ]
-    if output_format == "json":
-        print_json(rows, indent=2)
-    elif output_format == "csv":
-        print_csv(rows)
-    elif level == "benchmark":
-        is_selected = bool(models or benchmarks)
-        print_benchmarks(_with_metrics_named(board, metrics), reported_in_full=is_selected)
-    else:
-        for table in summaries:
-            print_summary(table, titles(board))
-    if not rows:
-        click.echo(NO_RESULTS, err=True)
-
-
-def _imported_metrics(config: "Config", board: "Board") -> dict[tuple[str, str], str]:
-    """The metric's name in the tool that made each imported result, by benchmark and protocol."""
-    from evalsite.board.results.imported import metric_of
-    from evalsite.board.types import PROTOCOL_DIGITS
-    from evalsite.store.database import open_results
-    from evalsite.store.results import queries
-
-    if not any(table.tool for table in board.benchmarks):
-        return {}
-    with open_results(config.database) as database:
-        runs = [run for run in queries.runs(database) if run.row.origin == "imported"]
-    return {(run.benchmark, run.row.protocol[:PROTOCOL_DIGITS]): metric_of(run) for run in runs}
-
-
-def _metrics_of_results(board: "Board", imported: dict[tuple[str, str], str]) -> list[str | None]:
-    """The imported metric's name, or None, for each of `board.results()`."""
-    from evalsite.board.results.imported import metric_of_table
-
-    measured = [imported.get((t.name, r.protocol)) for t in board.benchmarks for r in t.results]
-    return measured + [
-        metric_of_table(table) if result.setup else None
-        for table in board.reported
-        for result in table.results
-    ]
-
-
-def _with_metrics_named(board: "Board", imported: dict[tuple[str, str], str]) -> "Board":
-    tables = [
-        table.model_copy(update={"labels": [f"metric {metric}", *table.labels]})
-        if (metric := imported.get((table.name, table.protocol)))
-        else table
-        for table in board.benchmarks
-    ]
-    return board.model_copy(update={"benchmarks": tables})
+    print_scores(config, board, level, output_format, is_selected=bool(models or benchmarks))
 
 
 @click.command()

@@ -22,15 +22,12 @@ if TYPE_CHECKING:
 @options.models
 @options.benchmarks
 @options.limit
-@click.option("--repeats", type=options.POSITIVE, metavar="K", help="Ask each question K times.")
+@options.option("--repeats K", "Ask each question K times.", type=options.POSITIVE)
 @options.model_settings
-@click.option(
-    "--judge",
-    metavar="MODEL",
-    shell_complete=completion.models,
-    help="The model that judges, or hosts a game.",
+@options.option(
+    "--judge MODEL", "The model that judges, or hosts a game.", complete=completion.models
 )
-@click.option("--judge-url", metavar="URL", help="The judge's API URL.  [default: --api-url]")
+@options.option("--judge-url URL", "The judge's API URL.  [default: --api-url]")
 @options.assignments(
     "--judge-set",
     "judge_settings",
@@ -40,10 +37,10 @@ if TYPE_CHECKING:
 @options.ids("With --again: this question.")
 @options.statuses("With --again: answers with this status, such as truncated.")
 @options.flag("--dry-run", "Only show requests, tokens, price and placement.")
-@click.option("--max-cost", type=float, metavar="AMOUNT", help="Stop before this run spends more.")
+@options.option("--max-cost AMOUNT", "Stop before this run spends more.", type=float)
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before a large spend.")
-@click.option("--gpus", metavar="0-7", help="Run as many engines at once as fit on these, or all.")
-@click.option("--shard", metavar="I/N", help="Do only this share of the questions, from 0/N.")
+@options.option("--gpus 0-7", "Run as many engines at once as fit on these, or all.")
+@options.option("--shard I/N", "Do only this share of the questions, from 0/N.")
 @options.database
 @click.pass_obj
 def run(directory: Path, /, judge_url: str | None, yes: bool, **given: Any) -> None:

@@ -45,11 +45,10 @@ def build(directory: Path, private: bool) -> None:
 
 
 @click.command()
-@click.option(
-    "--port",
+@options.option(
+    "--port N",
+    f"0 takes any free one.  [default: {_USUAL_PORT}, or any free one]",
     type=click.IntRange(0, 65535),
-    metavar="N",
-    help=f"0 takes any free one.  [default: {_USUAL_PORT}, or any free one]",
 )
 @options.flag("--private", "Show the preview with private models.")
 @click.pass_obj
@@ -75,8 +74,8 @@ def serve(directory: Path, port: int | None, private: bool) -> None:
 
 
 @click.command()
-@click.option("--remote", metavar="REMOTE", help="A git remote or address.  [default: origin]")
-@click.option("--branch", metavar="BRANCH", help="The branch to push.  [default: gh-pages]")
+@options.option("--remote REMOTE", "A git remote or address.  [default: origin]")
+@options.option("--branch BRANCH", "The branch to push.  [default: gh-pages]")
 @options.flag(
     "--keep-published",
     "Where an older release has other numbers at the target, leave the target's.",

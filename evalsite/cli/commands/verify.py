@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from evalsite.cli import completion
+from evalsite.cli import completion, options
 from evalsite.errors import CheckFailed, EvalsiteError
 from evalsite.util.text import counted, printable
 
@@ -18,13 +18,10 @@ _BEYOND_REACH = (
 
 @click.command()
 @click.argument("place", metavar="DIR_OR_URL", type=click.Path(readable=False))
-@click.option(
-    "--release",
-    metavar="NAME",
-    shell_complete=completion.releases,
-    help="Only this release.  [default: all]",
+@options.option(
+    "--release NAME", "Only this release.  [default: all]", complete=completion.releases
 )
-@click.option("--no-transcripts", is_flag=True, help="Skip the many files of full transcripts.")
+@options.flag("--no-transcripts", "Skip the many files of full transcripts.")
 @click.pass_obj
 def verify(directory: Path, place: str, release: str | None, no_transcripts: bool) -> None:
     """Check every file of a site, and make it again from the grades that it publishes.

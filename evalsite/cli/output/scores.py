@@ -1,22 +1,90 @@
-"""Printing a board's scores and ranks as tables."""
+"""Printing a board's scores and ranks as tables, JSON or CSV."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from evalsite.board import types
 from evalsite.board.models.names import titles
-from evalsite.board.types import Agreement, BenchmarkTable, Board, Result, Standing
-from evalsite.cli.output.terminal import number, print_table, say, signed
+from evalsite.board.results.imported import metric_of, metric_of_table
+from evalsite.board.types import PROTOCOL_DIGITS, Agreement, BenchmarkTable, Board, Result, Standing
+from evalsite.cli.output.terminal import (
+    NO_RESULTS,
+    number,
+    print_csv,
+    print_json,
+    print_table,
+    say,
+    signed,
+)
+from evalsite.config.board import Config
 from evalsite.core.grade import FAULTS, UNGRADED
+from evalsite.store.database import open_results
+from evalsite.store.results import queries
 from evalsite.util.text import counted, excerpt, printable
 
 _LONGEST_TITLE = 40
 _STANDING_COLUMNS = ["Rank", "Tier", "Model", "Score", "95% interval"]
+_FIRST_FIELDS = ("model", "benchmark", "dimension", "origin", "protocol")
+_GAPS = ("detectable_gap", "separating_gap")
+
+_Metrics = Mapping[tuple[str, str], str]  # imported metrics' names, by benchmark and protocol
 
 
-def print_benchmarks(board: Board, *, reported_in_full: bool) -> None:
+def print_scores(
+    config: Config, board: Board, level: str, output_format: str, *, is_selected: bool
+) -> None:
+    """Print the output of `scores`. Reported figures get tables only if `is_selected`."""
+    summaries = board.dimensions if level == "dimension" else [board.overall]
+    metrics = _imported_metrics(config, board) if level == "benchmark" else {}
+    rows = list(_result_rows(board, metrics) if level == "benchmark" else _summary_rows(summaries))
+    if output_format == "json":
+        print_json(rows, indent=2)
+    elif output_format == "csv":
+        print_csv(rows)
+    elif level == "benchmark":
+        _print_benchmarks(board, metrics, reported_in_full=is_selected)
+    else:
+        for table in summaries:
+            _print_summary(table, titles(board))
+    if not rows:
+        print(NO_RESULTS, file=sys.stderr)
+
+
+def _imported_metrics(config: Config, board: Board) -> _Metrics:
+    """The name of each imported result's metric in the tool that made it."""
+    if not any(table.tool for table in board.benchmarks):
+        return {}
+    with open_results(config.database) as database:
+        runs = [run for run in queries.runs(database) if run.row.origin == "imported"]
+    return {(run.benchmark, run.row.protocol[:PROTOCOL_DIGITS]): metric_of(run) for run in runs}
+
+
+def _result_rows(board: Board, metrics: _Metrics) -> Iterator[dict[str, Any]]:
+    def row(result: Result, gaps: dict[str, Any], metric: str | None) -> dict[str, Any]:
+        return dict.fromkeys(_FIRST_FIELDS) | result.model_dump() | gaps | {"metric": metric}
+
+    for table in board.benchmarks:
+        gaps = table.model_dump(include=set(_GAPS))
+        yield from (row(r, gaps, metrics.get((table.name, r.protocol))) for r in table.results)
+    for reported in board.reported:
+        metric = metric_of_table(reported)
+        for result in reported.results:
+            yield row(result, dict.fromkeys(_GAPS), metric if result.setup else None)
+
+
+def _summary_rows(tables: Sequence[types.SummaryTable]) -> Iterator[dict[str, Any]]:
+    for table in tables:
+        gaps = table.model_dump(include=set(_GAPS))
+        for standing in table.standings:
+            first = {"model": standing.model, "dimension": table.name, "labels": table.labels}
+            yield first | gaps | standing.model_dump()
+
+
+def _print_benchmarks(board: Board, metrics: _Metrics, *, reported_in_full: bool) -> None:
     for table in board.benchmarks:
         if table.results:
-            _print_benchmark(table, titles(board))
+            _print_benchmark(table, titles(board), metrics.get((table.name, table.protocol)))
     for reported in board.reported if reported_in_full else []:
         if reported.results:
             _print_reported(reported)
@@ -43,13 +111,17 @@ def describe_agreement(found: Agreement) -> str:
     )
 
 
-def _print_benchmark(table: BenchmarkTable, titles: Mapping[str, str]) -> None:
+def _print_benchmark(table: BenchmarkTable, titles: Mapping[str, str], metric: str | None) -> None:
     questions = counted(sum(table.categories.values()), "question")
     if table.left_out:
         questions += f", and {table.left_out:,} left out"
     facts = [table.dimension, questions, f"protocol {table.protocol}"]
     verb = "hosted" if table.judge_is_host else "judged"
-    facts += [table.judge and f"{verb} by {table.judge}", *table.labels]
+    facts += [
+        table.judge and f"{verb} by {table.judge}",
+        metric and f"metric {metric}",
+        *table.labels,
+    ]
     say(f"{table.title} ({'; '.join(filter(None, facts))})")
     decimals = table.scale.decimals
     listed = dict.fromkeys(name for result in table.results for name in result.metrics)
@@ -70,7 +142,7 @@ def _print_benchmark(table: BenchmarkTable, titles: Mapping[str, str]) -> None:
     print()
 
 
-def print_summary(table: types.SummaryTable, titles: Mapping[str, str]) -> None:
+def _print_summary(table: types.SummaryTable, titles: Mapping[str, str]) -> None:
     if not table.standings:
         return
     say(table.title + (f" ({'; '.join(table.labels)})" if table.labels else ""))

@@ -6,6 +6,7 @@ They import what they need when called, which keeps `import evalsite` and `evals
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -155,13 +156,8 @@ def scores(
 
     if level not in ("benchmark", "dimension", "overall"):
         raise EvalsiteError(f'the level is {level!r}. Give "benchmark", "dimension" or "overall".')
-    board = read_board(
-        load_config(directory, db),
-        _listed(models),
-        _listed(benchmarks),
-        release=release,
-        outdated=outdated,
-    )
+    config, selected = load_config(directory, db), (_listed(models), _listed(benchmarks))
+    board = read_board(config, *selected, release=release, outdated=outdated)
     return board.results() if level == "benchmark" else summaries_at(board, level)
 
 
@@ -201,16 +197,13 @@ def publish(
         directory: The board's folder.
     """
     from evalsite.config.loading import load_config
+    from evalsite.publishing.targets.choosing import open_target
     from evalsite.publishing.upload.sending import publish_site
 
+    config = load_config(directory)
+    opened = partial(open_target, config, remote, branch, offline)
     return publish_site(
-        load_config(directory),
-        remote=remote,
-        branch=branch,
-        keep_published=keep_published,
-        lift_takedowns=lift_takedowns,
-        offline=offline,
-        dry_run=dry_run,
+        config, opened, keep_published=keep_published, lift=lift_takedowns, dry_run=dry_run
     )
 
 

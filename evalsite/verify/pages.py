@@ -22,7 +22,7 @@ from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs, pag
 from evalsite.site.build.release_builder import RenderJob
 from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OWN_FOLDER, OwnFiles
-from evalsite.site.root.release_summary import ReleaseSummary, summarize
+from evalsite.site.root.release_summary import summarize
 from evalsite.util.text import short_list
 from evalsite.verify.data import BAD_DATA_ERRORS, CheckedData
 from evalsite.verify.hashes import FILES_NAMED, ListedRelease
@@ -136,17 +136,13 @@ def _job(
     )
     # A release's summary leaves out the models that have become private since.
     claimed, whole = release.contents.summary, summarize(view, settings, ())
-    unnamed = _models(whole) - _models(claimed) if claimed else set()
+    unnamed = whole.named_models - claimed.named_models if claimed else set()
     return RenderJob(
         view,
         page_inputs(view, settings, inputs.own_pages, inputs.manifests),
         summarize(view, settings, unnamed),
         release.contents.is_preview,
     )
-
-
-def _models(summary: ReleaseSummary) -> set[str]:
-    return {*summary.leaders, *summary.models_came, *summary.models_went}
 
 
 def _check_leaders(

@@ -14,14 +14,14 @@ from evalsite.board.releases.drafts import NOTHING_TO_SHOW, draft_of
 from evalsite.board.releases.view import ReleaseView
 from evalsite.board.visibility.filtering import ReleaseViews
 from evalsite.board.visibility.restrictions import remember
-from evalsite.board.visibility.rules import Visibility
+from evalsite.board.visibility.rules import retractions
 from evalsite.config.board import Config
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.publishing.build import record
 from evalsite.publishing.news.edited import question_files
-from evalsite.publishing.news.gather import gather, log_warnings
-from evalsite.publishing.news.messages import advice_on_entries, log_news
+from evalsite.publishing.news.gather import gather
+from evalsite.publishing.news.messages import advice_on_entries, log_news, log_warnings
 from evalsite.publishing.news.types import News
 from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.publishing.targets.sent_releases import save_former_site
@@ -126,8 +126,8 @@ def _render(stated: Config, folder: Path, scratch: Path, is_preview: bool) -> Bu
             raise EvalsiteError(f"{NOTHING_TO_SHOW}\n{advice_on_entries(news)}".rstrip())
         check_notices(database, config, shown)
         site = ReleaseViews(database, config, shown)
-        log_warnings(database, config, frozen, draft)
-        _warn_of_unknown_retractions(site.visibility, frozen)
+        log_warnings(config, shown)
+        _warn_of_unknown_retractions(config, frozen)
         pages, unnamed = config.site_folder / "pages", site.visibility.private_models
         is_private = site.visibility.is_private_benchmark
         plan = SitePlan(config.site, folder, scratch, pages, unnamed, limit, is_preview, is_private)
@@ -155,13 +155,11 @@ def _as_shown(
         yield view
 
 
-def _warn_of_unknown_retractions(
-    visibility: Visibility, frozen: Sequence[releases.Release]
-) -> None:
+def _warn_of_unknown_retractions(config: Config, frozen: Sequence[releases.Release]) -> None:
     """Warn of notices that retract a release which results.db lacks."""
     # No error, since only `publish` can tell whether the target has that release.
     names = [release.name for release in frozen]
-    for name in sorted(visibility.retracted.keys() - names):
+    for name in sorted(retractions(config).keys() - names):
         log.warning(
             "a notice retracts %r, but results.db has no such release, so this build takes nothing "
             "down. %s",

@@ -1,65 +1,19 @@
-"""Collecting the news of the next release, and the warnings about its results."""
+"""Collecting the news of the next release: what it changes, and what it leaves out."""
 
-import logging
 from collections.abc import Container, Iterator, Sequence
 
 from evalsite.board.releases.changes import changes
 from evalsite.board.releases.releases import Release
 from evalsite.board.standings import Standings
 from evalsite.board.types import BenchmarkTable, Board
-from evalsite.board.visibility.rules import STRICTEST_FIRST, Visibility
+from evalsite.board.visibility.rules import STRICTEST_FIRST
 from evalsite.config.board import Config
 from evalsite.publishing.news.edited import edited_files
 from evalsite.publishing.news.entries import entries_to_add
-from evalsite.publishing.news.messages import log_news
 from evalsite.publishing.news.still_published import still_published
 from evalsite.publishing.news.types import LeftOut, LostRank, News, ScoreMove
 from evalsite.store.database import Database
 from evalsite.store.transfer.public import is_public
-from evalsite.util.text import counted
-
-log = logging.getLogger(__name__)
-
-
-def announce(
-    database: Database,
-    config: Config,
-    frozen: Sequence[Release],
-    draft: Release | None,
-    at_target: Container[str] | None = None,
-) -> News:
-    """Log the next release's warnings and what it changes for readers, and return the changes.
-
-    `frozen` are oldest first. `at_target` names the releases already published, if known.
-    """
-    log_warnings(database, config, frozen, draft)
-    news = gather(database, config, frozen, draft, at_target)
-    log_news(news)
-    return news
-
-
-def log_warnings(
-    database: Database, config: Config, frozen: Sequence[Release], draft: Release | None
-) -> None:
-    """Warn of trial, unranked, outdated and failed results in the newest release or draft."""
-    standing = Visibility(database, config).not_retracted(filter(None, (*frozen, draft)))
-    for table in standing[-1].board.benchmarks if standing else ():
-        if table.limit:
-            message = "%s has only a trial run (--limit %s). A release keeps it for good."
-            log.warning(message, table.name, table.limit)
-        for result in table.results:
-            subject = f"{result.model} on {table.name}"
-            if reason := result.unranked_reason:
-                log.warning("%s is shown unranked (%s).", subject, reason)
-            elif result.differs_from_entry:
-                log.warning(
-                    "%s was run with other settings than its entry has now. "
-                    "`evalsite run` brings it up to date.",
-                    subject,
-                )
-            if result.counted_wrong and not table.is_composite:
-                failed = counted(result.counted_wrong, "failed request")
-                log.warning("%s has %s counted wrong.", subject, failed)
 
 
 def gather(
@@ -69,7 +23,10 @@ def gather(
     draft: Release | None,
     at_target: Container[str] | None = None,
 ) -> News:
-    """Work out what the newest release or draft changes for readers, and what it leaves out."""
+    """Work out what the newest release or draft changes for readers, and what it leaves out.
+
+    `frozen` are oldest first. `at_target` names the releases already published, if known.
+    """
     standings = Standings(database, config, public=True)
     retracted = standings.visibility.retracted
     standing = standings.visibility.not_retracted(reversed(frozen))

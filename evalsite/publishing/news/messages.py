@@ -4,6 +4,9 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from evalsite.board.releases.releases import Release
+from evalsite.board.visibility.rules import retractions
+from evalsite.config.board import Config
 from evalsite.publishing.news.types import LeftOut, News, ScoreMove, StillPublished
 from evalsite.util.board_files import CONFIG_NAME
 from evalsite.util.text import counted, first_few, printable, rounded, short_list
@@ -48,6 +51,28 @@ def log_news(news: News) -> None:
         )
         heading = "frozen releases still hold what is no longer public:"
         log.warning("%s", _block(heading, [*_held(news.held), remedy]))
+
+
+def log_warnings(config: Config, releases: Sequence[Release]) -> None:
+    """Warn of trial, unranked, outdated and failed results in the last unretracted release."""
+    shown = [each for each in releases if each.name not in retractions(config)]
+    for table in shown[-1].board.benchmarks if shown else ():
+        if table.limit:
+            message = "%s has only a trial run (--limit %s). A release keeps it for good."
+            log.warning(message, table.name, table.limit)
+        for result in table.results:
+            subject = f"{result.model} on {table.name}"
+            if reason := result.unranked_reason:
+                log.warning("%s is shown unranked (%s).", subject, reason)
+            elif result.differs_from_entry:
+                log.warning(
+                    "%s was run with other settings than its entry has now. "
+                    "`evalsite run` brings it up to date.",
+                    subject,
+                )
+            if result.counted_wrong and not table.is_composite:
+                failed = counted(result.counted_wrong, "failed request")
+                log.warning("%s has %s counted wrong.", subject, failed)
 
 
 def advice_on_entries(news: News) -> str:

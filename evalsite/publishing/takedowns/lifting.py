@@ -1,23 +1,20 @@
 """Refusing a publish that would put back what was taken down at the target."""
 
 import logging
-from collections.abc import Sequence
 
 from evalsite.board.notices.affected import is_about
 from evalsite.board.releases.releases import MANIFEST, Release
 from evalsite.board.visibility.filtering import shown_results
 from evalsite.board.visibility.rules import Visibility
-from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.errors import CheckFailed
 from evalsite.publishing.takedowns.notices import compare_notices, ids_in, is_erratum
 from evalsite.publishing.takedowns.record import broken_by, inferred_takedowns, taken_down
 from evalsite.publishing.takedowns.removals import Removals
-from evalsite.publishing.upload.checked_site import CheckedSite
-from evalsite.publishing.upload.published import Published, PublishedRelease
+from evalsite.publishing.upload.published import PublishContext, PublishedRelease
 from evalsite.site.build.contents import Takedown, TakedownKind
 from evalsite.site.pages.notices import NOTICES_FILE
-from evalsite.store.database import PUBLIC_NAME, Database
+from evalsite.store.database import PUBLIC_NAME
 from evalsite.store.transfer.public import is_public
 from evalsite.util.text import excerpt, printable
 
@@ -43,19 +40,13 @@ log = logging.getLogger(__name__)
 
 
 class TakedownCheck:
-    """Finds the takedowns at the target that sending the releases `ours` would undo."""
+    """Finds the takedowns at the target that sending our releases would undo."""
 
-    def __init__(
-        self,
-        published: Published,
-        site: CheckedSite,
-        ours: Sequence[Release],
-        database: Database,
-        config: Config,
-    ) -> None:
-        visibility = Visibility(database, config)
-        self._published, self._site, self._visibility = published, site, visibility
-        self._shown = visibility.not_retracted(ours)
+    def __init__(self, context: PublishContext) -> None:
+        self._published = published = context.published
+        self._visibility = visibility = context.visibility
+        self._site, self._is_public = context.site, is_public(context.database)
+        self._shown = visibility.not_retracted(context.ours)
         self._shared = [
             each.name
             for each in self._shown
@@ -65,7 +56,7 @@ class TakedownCheck:
             self._theirs = set(published.contents.takedowns)
         else:
             views = [each.view for each in published.standing]
-            may_be_from_ci = is_public(database) or (config.root / PUBLIC_NAME).exists()
+            may_be_from_ci = self._is_public or (visibility.config.root / PUBLIC_NAME).exists()
             self._theirs = set(inferred_takedowns(views, may_be_from_ci))
         self._broken = {
             each: name
@@ -73,12 +64,11 @@ class TakedownCheck:
             for each, name in broken_by(release, visibility)
             if each in self._theirs
         }
-        self._is_public = is_public(database)
         self._replaced: dict[str, str] = {}
         # The target's notices that this board lacks, by release.
         self.notices = {each.name: self._lifted_notices(each) for each in published.standing}
         closed = {t.subject for t in self.record() if t.kind in ("closed", "private benchmark")}
-        self.removals = Removals(published, ours, database, visibility, closed)
+        self.removals = Removals(context, closed)
 
     def refuse(self) -> None:
         """Raise `CheckFailed` if the publish would undo any takedown."""

@@ -31,7 +31,7 @@ def check_notices(database: Database, config: Config, ours: Sequence[Release]) -
         # The target may have the unknown name. Its answer is remembered for later builds.
         try:
             scratch.mkdir(parents=True, exist_ok=True)
-            published = Published(open_target(config, scratch))
+            published = Published(open_target(config))
         except EvalsiteError:
             raise unknown from None
         check_notices_with(published, database, config, ours)

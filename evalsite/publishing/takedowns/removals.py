@@ -13,13 +13,11 @@ from functools import cache, partial
 from evalsite.board.notices.matching import removals_from
 from evalsite.board.releases.releases import MANIFEST, Release, ResultPointer
 from evalsite.board.visibility.filtering import ShownResult, shown_excerpts, shown_results
-from evalsite.board.visibility.rules import Visibility
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
 from evalsite.datasets.numbering import numbered
-from evalsite.publishing.upload.published import Published, PublishedRelease
+from evalsite.publishing.upload.published import PublishContext, PublishedRelease
 from evalsite.site.build.contents import Removal
-from evalsite.store.database import Database
 from evalsite.store.results import stored_texts
 
 _Questions = Mapping[str, set[str]]  # by id, the digests by which each is known
@@ -28,19 +26,13 @@ _Questions = Mapping[str, set[str]]  # by id, the digests by which each is known
 class Removals:
     """The record of removed questions, and the results of ours that would show one again.
 
-    `ours` are the releases to be sent. `closed` has digests of the closed benchmarks' names.
+    `closed` has digests of the closed benchmarks' names.
     """
 
-    def __init__(
-        self,
-        published: Published,
-        ours: Sequence[Release],
-        database: Database,
-        visibility: Visibility,
-        closed: Collection[str],
-    ) -> None:
+    def __init__(self, context: PublishContext, closed: Collection[str]) -> None:
+        published, ours, visibility = context.published, context.ours, context.visibility
         self._visibility, self._closed = visibility, closed
-        self._numbering = cache(partial(stored_texts.numbering, database))
+        self._numbering = cache(partial(stored_texts.numbering, context.database))
         self._at_target = cache(_shown_questions)
         by_name = {each.name: each for each in ours}
         self._results = cache(lambda name: list(shown_results(by_name[name], visibility)))

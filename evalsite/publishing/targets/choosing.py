@@ -1,9 +1,8 @@
 """Choosing the target that [publish] and the command line describe."""
 
-from pathlib import Path
-
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
+from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.targets.command import Command
 from evalsite.publishing.targets.directory import Directory, checked_folder
 from evalsite.publishing.targets.git_branch import GitBranch
@@ -11,14 +10,10 @@ from evalsite.publishing.targets.target import Target
 
 
 def open_target(
-    config: Config,
-    scratch: Path,
-    remote: str | None = None,
-    branch: str | None = None,
-    offline: bool = False,
+    config: Config, remote: str | None = None, branch: str | None = None, offline: bool = False
 ) -> Target:
     """Open the publish target, with the command line's overrides. Raises if it is unusable."""
-    settings = config.publish
+    settings, scratch = config.publish, scratch_folder(config)
     if settings.target != "git" and (remote or branch):
         raise EvalsiteError(
             f'--remote and --branch are for git, but [publish] has target = "{settings.target}". '

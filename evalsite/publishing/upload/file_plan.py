@@ -5,51 +5,40 @@ import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from evalsite.board.visibility.rules import Visibility
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
 from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.takedowns.lifting import TakedownCheck
 from evalsite.publishing.targets.target import Delivery, Target
-from evalsite.publishing.upload.checked_site import CheckedSite
-from evalsite.publishing.upload.kept_releases import RerenderedReleases
-from evalsite.publishing.upload.published import Damaged, Published
+from evalsite.publishing.upload.kept_releases import KeptReleases
+from evalsite.publishing.upload.published import Damaged, PublishContext, Published
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.root.latest import LATEST, NewestRelease
 from evalsite.site.root.not_found import NOT_FOUND
 from evalsite.site.root.release_summary import ReleaseSummary, newest_shown
 from evalsite.site.root.top_files import top_files
 from evalsite.site.transcripts.files import FOLDER
-from evalsite.util.files import file_hash, write_whole
+from evalsite.util.files import file_hash, files_in, write_whole
 
 log = logging.getLogger(__name__)
 
 
-def plan_delivery(
-    site: CheckedSite,
-    published: Published,
-    kept: Collection[str],
-    rerendered: RerenderedReleases,
-    check: TakedownCheck,
-    visibility: Visibility,
-) -> Delivery:
-    """Plan a publish, merging the built site with the releases that only the target has.
-
-    `kept` names those releases, and `rerendered` has the ones among them that had to change.
-    """
-    target = published.target
+def plan_delivery(context: PublishContext, amended: KeptReleases, check: TakedownCheck) -> Delivery:
+    """Plan a publish, merging the built site with the releases that only the target has."""
+    site, published, visibility = context.site, context.published, context.visibility
+    target, kept, rerendered = published.target, context.kept, amended.rerendered
     ours = [each for each in site.summaries if each.name not in kept]
     theirs = [
-        rerendered.summaries.get(name, each.summary)
+        rerendered.get(name, each.summary)
         for name, each in published.releases.items()
         if name in kept
     ]
     for name in (each.name for each in theirs):
-        fate = "gets today's takedowns and notices" if name in rerendered.summaries else "stays"
+        fate = "gets today's takedowns and notices" if name in rerendered else "stays"
         log.info("The release %s is only on %s, and %s.", name, target.name, fate)
     files = {path: site.folder / path for path in site.files if path.split("/")[0] not in kept}
-    files |= {path: rerendered.folder / path for path in rerendered.files}
-    transcripts = {path for name in kept for path in _transcripts_of(name, published, rerendered)}
+    files |= {path: amended.folder / path for path in files_in(amended.folder)}
+    transcripts = {path for name in kept for path in _transcripts_of(name, published, amended)}
     summaries = in_order_of_time(ours, theirs, list(published.releases))
 
     keeps_404 = NOT_FOUND not in site.additions and published.has_own_404()
@@ -67,7 +56,7 @@ def plan_delivery(
         files = {path: file for path, file in files.items() if path not in outdated}
         contents_hashes = published.contents_hashes | {
             name: file_hash(files[f"{name}/{CONTENTS}"])
-            for name in (*rerendered.summaries, *(each.name for each in ours))
+            for name in (*rerendered, *(each.name for each in ours))
         }
         contents = SiteContents(
             releases={each.name: contents_hashes[each.name] for each in summaries},
@@ -90,7 +79,7 @@ def plan_delivery(
         files[path] = scratch / path
         write_whole(files[path], content)
 
-    untouched = set(kept) - rerendered.summaries.keys()
+    untouched = kept - rerendered.keys()
     written = set(_written(published, except_in=untouched))
     spared = transcripts | ({NOT_FOUND} if keeps_404 else set())
     stale = (written & set(target.files)) - files.keys() - spared
@@ -134,9 +123,9 @@ def _written(published: Published, except_in: Collection[str]) -> Iterator[str]:
             yield from release.contents.transcripts
 
 
-def _transcripts_of(name: str, published: Published, rerendered: RerenderedReleases) -> list[str]:
-    if name in rerendered.summaries:
-        record = (rerendered.folder / name / CONTENTS).read_bytes()
+def _transcripts_of(name: str, published: Published, amended: KeptReleases) -> list[str]:
+    if name in amended.rerendered:
+        record = (amended.folder / name / CONTENTS).read_bytes()
         return ReleaseContents.model_validate_json(record).transcripts
     if name in published.releases:
         return published.releases[name].contents.transcripts

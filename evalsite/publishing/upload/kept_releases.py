@@ -8,10 +8,8 @@ import gzip
 import json
 import logging
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
 
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.board.releases.built_ins import built_in_fields
@@ -22,15 +20,15 @@ from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseView, Transcrip
 from evalsite.board.types import BOARD_FILE
 from evalsite.board.visibility import filtering
 from evalsite.board.visibility.filtering import ShownResult, closed_since, missing_examples
-from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed, EvalsiteError
+from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.gate.faults import Fault, refuse
 from evalsite.publishing.gate.leak_scanner import LeakScanner
 from evalsite.publishing.takedowns.notices import compare_notices
-from evalsite.publishing.upload.published import Published, PublishedRelease
+from evalsite.publishing.upload.published import PublishContext, PublishedRelease
 from evalsite.site.build.cache import markup_hash
 from evalsite.site.build.contents import CONTENTS
 from evalsite.site.build.page_inputs import PAGE_INPUTS
@@ -41,7 +39,6 @@ from evalsite.site.pages.own_pages import read_own_files
 from evalsite.site.root.release_summary import ReleaseSummary, summarize
 from evalsite.site.root.retraction import retracted_files, retracted_summary
 from evalsite.site.transcripts.files import content_name, transcript_path
-from evalsite.store.database import Database
 from evalsite.util.files import files_in, write_whole
 from evalsite.util.text import printable
 
@@ -49,47 +46,30 @@ _Marks = Mapping[str, dict[str, dict[str, Withdrawal]]]  # `Milestone.withdrawn`
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class RerenderedReleases:
-    """The target's releases that were rendered again, laid out in a folder as at the target."""
-
-    folder: Path
-    summaries: dict[str, ReleaseSummary] = field(default_factory=dict)
-
-    @property
-    def files(self) -> list[str]:
-        return files_in(self.folder)
-
-
 class KeptReleases:
-    """Applies takedowns to the releases `kept`, which only the target has. `ours` are sent."""
+    """The releases that only the target has, and new files for those that takedowns change."""
 
-    def __init__(
-        self,
-        published: Published,
-        ours: Sequence[Release],
-        kept: Collection[str],
-        visibility: Visibility,
-        scratch: Path,
-    ) -> None:
-        self._published = published
-        self._kept = [each for each in published.releases.values() if each.name in kept]
-        self._standing = [each for each in published.standing if each.name in kept]
-        self._ours = visibility.not_retracted(ours)
-        self._visibility = visibility
+    def __init__(self, context: PublishContext) -> None:
+        self._database = context.database
+        self._published = published = context.published
+        self._visibility = visibility = context.visibility
+        self._kept = [each for each in published.releases.values() if each.name in context.kept]
+        self._standing = [each for each in published.standing if each.name in context.kept]
+        self._ours = visibility.not_retracted(context.ours)
         self._settings = visibility.config.site
-        self._retracted = {*visibility.retracted, *(set(published.retracted) & set(kept))}
-        self._scratch = scratch
-        shutil.rmtree(scratch, ignore_errors=True)
-        self._rerendered = RerenderedReleases(scratch / "site")
+        self._retracted = {*visibility.retracted, *context.kept.intersection(published.retracted)}
+        self._scratch = scratch_folder(visibility.config) / "rerendered"
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self.folder = self._scratch / "site"  # the new files, laid out as at the target
+        self.rerendered: dict[str, ReleaseSummary] = {}
 
-    def rerender(self, without: Mapping[str, Sequence[Notice]]) -> RerenderedReleases:
-        """Render again each release that today's settings change.
+    def rerender(self, without: Mapping[str, Sequence[Notice]]) -> None:
+        """Render again each release that today's settings change, and scan them all for leaks.
 
         `without` has the notices that are lifted on purpose, by release.
         """
         if not self._kept:
-            return self._rerendered
+            return
         notices = {each.name: self._visibility.notices.on(each) for each in self._ours}
         notices |= {each.name: self._notices(each, without[each.name]) for each in self._standing}
         releases = [*self._ours, *(each.release for each in self._standing)]
@@ -109,7 +89,26 @@ class KeptReleases:
                 if each.markup != markup_hash():
                     view = self._with_todays_html(view)
                 self._render(view, each.release)
-        return self._rerendered
+        self._scan(LeakScanner(self._visibility.config, self._database))
+
+    def _scan(self, scanner: LeakScanner) -> None:
+        """Raise if a re-rendered release has a leak, and warn if an unchanged one has."""
+        standing = {each.name: each for each in self._standing}
+        shown = {n: each for n, each in standing.items() if n not in self._visibility.retracted}
+        paths, target, leaks = files_in(self.folder), self._published.target, []
+        for folder in sorted({path.split("/")[0] for path in paths}):
+            inside = (path for path in paths if path.split("/")[0] == folder)
+            files = ((path, (self.folder / path).read_bytes()) for path in inside)
+            leaks += _leaks(scanner, files, shown.get(folder))
+        refuse(leaks, "nothing was frozen or sent")
+        for name in sorted(standing.keys() - self.rerendered.keys()):
+            inputs = target.read_each([f"{name}/{PAGE_INPUTS}"])
+            if found := _leaks(scanner, inputs, standing[name]):
+                log.warning(
+                    "the release %s on %s shows %s (%s). A notice can remove that transcript, or "
+                    "retract the release.",
+                    *(name, target.name, printable(found[0].leak.what), printable(found[0].place)),
+                )
 
     def _notices(self, published: PublishedRelease, lifted: Sequence[Notice]) -> list[Notice]:
         """A kept release's notices: this board's and the target's, without those in `lifted`."""
@@ -158,9 +157,8 @@ class KeptReleases:
             "history": [self._now(each, marks) for each in history],
             "notices": notices,
         }
-        new, summary = old.model_copy(update=update), published.summary
-        named = {*summary.leaders, *summary.models_came, *summary.models_went}
-        if new == old and not named & visibility.private_models:
+        new = old.model_copy(update=update)
+        if new == old and not published.summary.named_models & visibility.private_models:
             return None
         # An older evalsite did not publish these fields, and its renderer had them built in.
         return new.model_copy(update=built_in_fields(release.board))
@@ -208,13 +206,13 @@ class KeptReleases:
     def _add(self, content: bytes) -> str:
         """Write a transcript file, and return its name."""
         name = content_name(content)
-        file = self._rerendered.folder / transcript_path(name)
+        file = self.folder / transcript_path(name)
         write_whole(file, gzip.compress(content, mtime=0))
         return name
 
     def _json(self, name: str) -> bytes:
         """A transcript file's JSON, from the rewritten files or else from the target."""
-        file = self._rerendered.folder / (path := transcript_path(name))
+        file = self.folder / (path := transcript_path(name))
         packed = file.read_bytes() if file.exists() else self._published.target.read(path)
         return gzip.decompress(packed)
 
@@ -277,9 +275,9 @@ class KeptReleases:
             self._write(summary, files)
 
     def _write(self, summary: ReleaseSummary, files: Mapping[str, bytes]) -> None:
-        self._rerendered.summaries[summary.name] = summary
+        self.rerendered[summary.name] = summary
         for path, content in files.items():
-            write_whole(self._rerendered.folder / summary.name / path, content)
+            write_whole(self.folder / summary.name / path, content)
 
 
 def _wordings(config: Config, notice: Notice) -> set[tuple[str, ...]]:
@@ -292,43 +290,17 @@ def _wordings(config: Config, notice: Notice) -> set[tuple[str, ...]]:
     return set()
 
 
-def check_kept(
-    config: Config,
-    database: Database,
-    published: Published,
-    kept: Collection[str],
-    rerendered: RerenderedReleases,
-) -> None:
-    """Scan the releases that only the target has for leaks: raise if re-rendered, else warn."""
-    if not kept:
-        return
-    scanner, target = LeakScanner(config, database), published.target
-    standing = {each.name: each for each in published.standing if each.name in kept}
-
-    def faults(files: Iterable[tuple[str, bytes]], release: PublishedRelease | None) -> list[Fault]:
-        found = scanner.faults_in(files)
-        if not (found and release):
-            return found
-        # A release's data files never change, so a leak in them would block every publish.
-        frozen = release.release.files
-        keys = {frozen[path]: path for path in (BOARD_FILE, CHANGES_FILE) if path in frozen}
-        data = ((keys[key], content) for key, content in release.release.read(keys).items())
-        excused = {fault.leak for fault in scanner.faults_in(data)}
-        places = {f"{release.name}/{path}" for path in frozen}
-        return [f for f in found if f.in_transcript or not (f.leak in excused or f.place in places)]
-
-    def made(folder: str) -> Iterator[tuple[str, bytes]]:
-        paths = (path for path in rerendered.files if path.split("/")[0] == folder)
-        return ((path, (rerendered.folder / path).read_bytes()) for path in paths)
-
-    folders = sorted({path.split("/")[0] for path in rerendered.files})
-    shown = {n: e for n, e in standing.items() if n not in scanner.visibility.retracted}
-    leaks = [fault for folder in folders for fault in faults(made(folder), shown.get(folder))]
-    refuse(leaks, "nothing was frozen or sent")
-    for name in sorted(standing.keys() - rerendered.summaries.keys()):
-        if found := faults(target.read_each([f"{name}/{PAGE_INPUTS}"]), standing[name]):
-            log.warning(
-                "the release %s on %s shows %s (%s). A notice can remove that transcript, or "
-                "retract the release.",
-                *(name, target.name, printable(found[0].leak.what), printable(found[0].place)),
-            )
+def _leaks(
+    scanner: LeakScanner, files: Iterable[tuple[str, bytes]], release: PublishedRelease | None
+) -> list[Fault]:
+    """The leaks in a release's files, except those that its frozen data files have too."""
+    found = scanner.faults_in(files)
+    if not (found and release):
+        return found
+    # A release's data files never change, so a leak in them would block every publish.
+    frozen = release.release.files
+    keys = {frozen[path]: path for path in (BOARD_FILE, CHANGES_FILE) if path in frozen}
+    data = ((keys[key], content) for key, content in release.release.read(keys).items())
+    excused = {fault.leak for fault in scanner.faults_in(data)}
+    places = {f"{release.name}/{path}" for path in frozen}
+    return [f for f in found if f.in_transcript or not (f.leak in excused or f.place in places)]

@@ -3,7 +3,8 @@
 import gzip
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -11,14 +12,17 @@ from pydantic import ValidationError
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer
 from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseManifest, ReleaseView, Transcript
 from evalsite.board.types import BOARD_FILE, Board
+from evalsite.board.visibility.rules import Visibility
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
 from evalsite.publishing.targets.target import Target
+from evalsite.publishing.upload.checked_site import CheckedSite
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.root.not_found import has_own_404
 from evalsite.site.root.release_summary import ReleaseSummary
 from evalsite.site.transcripts.files import transcript_path
+from evalsite.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -159,3 +163,19 @@ class Published:
 
     def _read(self, path: str) -> bytes | None:
         return self.target.read(path) if path in self.target.files else None
+
+
+@dataclass(frozen=True)
+class PublishContext:
+    """The two sides of a publish: this board with its built site, and what the target holds."""
+
+    database: Database
+    visibility: Visibility
+    site: CheckedSite
+    ours: Sequence[Release]  # the releases to be sent
+    published: Published
+
+    @cached_property
+    def kept(self) -> set[str]:
+        """The names of the releases that only the target has."""
+        return self.published.manifests.keys() - {release.name for release in self.ours}

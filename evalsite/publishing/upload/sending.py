@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import draft_of
@@ -16,18 +16,18 @@ from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.publishing.build.building import site_lock
 from evalsite.publishing.build.record import BuildRecord, public_folder, read_record, scratch_folder
 from evalsite.publishing.gate.checks import check_site
-from evalsite.publishing.news.gather import announce
+from evalsite.publishing.news.gather import gather
+from evalsite.publishing.news.messages import log_news, log_warnings
 from evalsite.publishing.news.types import News
 from evalsite.publishing.takedowns.lifting import TakedownCheck
 from evalsite.publishing.takedowns.notice_names import check_notices_with
 from evalsite.publishing.takedowns.notices import remember_texts
 from evalsite.publishing.targets import sent_releases
-from evalsite.publishing.targets.choosing import open_target
 from evalsite.publishing.targets.target import Delivery, Target
-from evalsite.publishing.upload.checked_site import CheckedSite, as_built, nothing_built
+from evalsite.publishing.upload.checked_site import as_built, nothing_built
 from evalsite.publishing.upload.file_plan import plan_delivery
-from evalsite.publishing.upload.kept_releases import KeptReleases, check_kept
-from evalsite.publishing.upload.published import Published
+from evalsite.publishing.upload.kept_releases import KeptReleases
+from evalsite.publishing.upload.published import PublishContext, Published
 from evalsite.site.root.top_files import VERSIONS
 from evalsite.store.database import Database, open_or_empty, open_results
 from evalsite.store.history import command_log
@@ -50,21 +50,13 @@ class Publication:
 
 
 def publish_site(
-    config: Config,
-    *,
-    remote: str | None,
-    branch: str | None,
-    keep_published: bool,
-    lift_takedowns: bool,
-    offline: bool,
-    dry_run: bool,
+    config: Config, opened: Callable[[], Target], *, keep_published: bool, lift: bool, dry_run: bool
 ) -> Publication:
-    scratch = scratch_folder(config)
+    """Freeze the built draft and send the site. `opened` opens the target.
 
-    def opened() -> Target:
-        return open_target(config, scratch, remote, branch, offline)
-
-    with site_lock(scratch):
+    `lift` allows the publish to put back what was taken down there.
+    """
+    with site_lock(scratch_folder(config)):
         if done := _publish_takedowns_alone(config, opened, dry_run):
             return done
         record = read_record(config)
@@ -78,7 +70,9 @@ def publish_site(
                 if command_log.undone(database) != set(record.undone):
                     raise EvalsiteError(releases.STALE)
             published = Published(target)
-            news = announce(database, config, frozen, draft, published.manifests)
+            built = [*frozen, draft] if draft else frozen
+            log_warnings(config, built)
+            log_news(news := gather(database, config, frozen, draft, published.manifests))
             elsewhere = published.manifests.keys() - {*record.releases, record.newest}
             check_site(config, database, public_folder(config), draft, elsewhere)
             site = as_built(public_folder(config))
@@ -87,12 +81,13 @@ def publish_site(
                 for each in site.summaries
                 if published.manifests.get(each.name, each.manifest) != each.manifest
             ]
-            built = [*frozen, draft] if draft else frozen
+            context = PublishContext(database, Visibility(database, config), site, built, published)
             if record.newest in clashes or (clashes and not keep_published):
-                if not lift_takedowns:  # first, since the remedy for a clash freezes a release
-                    TakedownCheck(published, site, built, database, config).refuse()
+                if not lift:  # first, since the remedy for a clash freezes a release
+                    TakedownCheck(context).refuse()
                 raise _clash(target.name, clashes, record.newest, draft)
-            delivery = _delivery(config, database, published, site, built, clashes, lift_takedowns)
+            ours = [release for release in built if release.name not in clashes]
+            delivery = _delivery(config, replace(context, ours=ours), built, lift)
             if draft and not dry_run:
                 releases.freeze(database, draft, record.releases)
             if queries.newest_grade(database) > record.newest_grade:
@@ -150,7 +145,8 @@ def _publish_takedowns_alone(
             return None
         log.info("This board has no public results, so only its takedowns and notices are sent.")
         site = nothing_built(public_folder(config))
-        delivery = _delivery(config, database, published, site, [], [], lift=False)
+        context = PublishContext(database, Visibility(database, config), site, [], published)
+        delivery = _delivery(config, context, [], lift=False)
     return _send(config, published, delivery, [], News(), dry_run)
 
 
@@ -162,43 +158,27 @@ def _has_a_draft(config: Config, database: Database) -> bool:
 
 
 def _delivery(
-    config: Config,
-    database: Database,
-    published: Published,
-    site: CheckedSite,
-    built: Sequence[Release],
-    clashes: Sequence[str],
-    lift: bool,
+    config: Config, context: PublishContext, built: Sequence[Release], lift: bool
 ) -> Delivery:
     """Plan the delivery. Raises if it would undo a takedown, lose a release or leave a leak up."""
-    scratch, visibility = scratch_folder(config), Visibility(database, config)
-    ours = [release for release in built if release.name not in clashes]
-    kept = published.manifests.keys() - {release.name for release in ours}
+    published = context.published
     sent_releases.check_list(config, _manifests(published, built))
-    _check_retractions(visibility, built, published)
-    check_notices_with(published, database, config, built)
-    takedown_check = TakedownCheck(published, site, ours, database, config)
-    if not lift:
-        takedown_check.refuse()
-    takedown_check.warn()
-    kept_releases = KeptReleases(published, ours, kept, visibility, scratch / "rerendered")
-    rerendered = kept_releases.rerender(without=takedown_check.notices)
-    check_kept(config, database, published, kept, rerendered)
-    delivery = plan_delivery(site, published, kept, rerendered, takedown_check, visibility)
-    published.target.prepare(delivery)
-    return delivery
-
-
-def _check_retractions(
-    visibility: Visibility, built: Sequence[Release], published: Published
-) -> None:
-    """Raise if a notice retracts a release that neither this board nor the target has."""
     names = {*published.releases, *(release.name for release in built)}
-    for name in sorted(visibility.retracted.keys() - names):
+    for name in sorted(retractions(config).keys() - names):
         raise EvalsiteError(
             f"{CONFIG_NAME}: a notice retracts {name!r}, but neither results.db nor "
             f"{published.target.name} has such a release. {suggest(name, names)}"
         )
+    check_notices_with(published, context.database, config, built)
+    takedown_check = TakedownCheck(context)
+    if not lift:
+        takedown_check.refuse()
+    takedown_check.warn()
+    kept = KeptReleases(context)
+    kept.rerender(without=takedown_check.notices)
+    delivery = plan_delivery(context, kept, takedown_check)
+    published.target.prepare(delivery)
+    return delivery
 
 
 def _still_to_freeze(record: BuildRecord, frozen: Sequence[Release]) -> Release | None:

@@ -39,6 +39,10 @@ class ReleaseSummary(Frozen):
     names: dict[str, str] = {}  # display names of those models, where they differ from the ids
     retraction: Retraction | None = None  # if set, the fields about its content are empty
 
+    @property
+    def named_models(self) -> set[str]:
+        return {*self.leaders, *self.models_came, *self.models_went}
+
     def page(self, language: str) -> str:
         """The address of the release's overview in `language`, or else in its first language."""
         return f"{self.name}/{self.folders.get(language, '')}"

@@ -19,7 +19,6 @@ from evalsite.board.releases.history import CHANGES_FILE, Changes
 from evalsite.board.releases.releases import MANIFEST
 from evalsite.board.releases.view import ReleaseManifest
 from evalsite.board.types import BOARD_FILE, Board, BoardTable, Frozen, comparisons_path
-from evalsite.core.hashing import sha256
 from evalsite.stats import STATISTICS_VERSION
 from evalsite.util.text import as_json
 from evalsite.verify.report import NOISE, Report, is_same
@@ -63,7 +62,12 @@ def check_data(source: SiteSource, listed: Collection[str], report: Report) -> C
     listing = source.read(MANIFEST)
     if not (manifest := report.parsed(MANIFEST, listing, _VersionedManifest)) or listing is None:
         return None
-    files = _hashed_files(source, manifest, report)
+    if manifest.release != report.release:
+        report.fault(MANIFEST, f"is that of the release {manifest.release!r}")
+    files = {}
+    for path, content in report.present(source.read_each(filter(is_inside, manifest.files))):
+        report.has_hash(path, content, manifest.files[path], MANIFEST, "data file")
+        files[path] = content
     if (version := manifest.data_version) > DATA_VERSION:
         _unknown_version("data_version", version, f"up to {DATA_VERSION}", report)
         return None
@@ -94,23 +98,6 @@ def check_data(source: SiteSource, listed: Collection[str], report: Report) -> C
     for path in sorted(expected.keys() & files.keys() - set(map(gradebook_path, gradebooks))):
         comparer.file(path, files[path], expected[path])
     return CheckedData(files, published, recomputed, agrees)
-
-
-def _hashed_files(
-    source: SiteSource, manifest: ReleaseManifest, report: Report
-) -> dict[str, bytes]:
-    if manifest.release != report.release:
-        report.fault(MANIFEST, f"is that of the release {manifest.release!r}")
-    files = {}
-    for path, content in source.read_each(filter(is_inside, manifest.files)):
-        if content is None:
-            report.missing(path)
-            continue
-        files[path] = content
-        report.checked["data file"] += 1
-        if (found := sha256(content)) != manifest.files[path]:
-            report.fault(path, f"has the hash {found}, and {MANIFEST} says {manifest.files[path]}")
-    return files
 
 
 def _check_form(

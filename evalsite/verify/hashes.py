@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from evalsite.core.hashing import sha256
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.transcripts.files import FOLDER, content_name, transcript_path
 from evalsite.util.text import short_list
@@ -12,6 +11,7 @@ from evalsite.verify.report import Report
 from evalsite.verify.source import Address, SiteSource, is_inside
 
 _HIDDEN = ".nojekyll"  # empty, and many hosts serve no file whose name starts with a dot
+_UNLISTED = f"is not listed in {CONTENTS}"
 FILES_NAMED = 20  # in a note
 
 
@@ -33,8 +33,8 @@ def site_contents(top: SiteSource, report: Report) -> SiteContents | None:
     if content and contents:
         again = json.dumps(json.loads(content), indent=1, ensure_ascii=False) + "\n"
         report.compare(CONTENTS, content, again.encode(errors="replace"), "as a build writes it")
-        if contents.takedowns_hash != (found := contents.with_takedowns_hash().takedowns_hash):
-            report.differs(f"{CONTENTS}, takedowns_hash", contents.takedowns_hash, found)
+        expected = contents.with_takedowns_hash().takedowns_hash
+        report.expect(f"{CONTENTS}, takedowns_hash", contents.takedowns_hash, expected)
         if not contents.releases or not all(map(is_inside, contents.releases)):
             report.fault(CONTENTS, "does not list the folders of releases")
             return None
@@ -47,7 +47,7 @@ def listed_release(
     """Check a release's files against its contents.json, and that file against `listed_hash`."""
     record = source.read(CONTENTS)
     if record is not None and listed_hash is not None:
-        _check_hash(CONTENTS, record, listed_hash, f"../{CONTENTS}", report)
+        report.has_hash(CONTENTS, record, listed_hash, f"../{CONTENTS}")
     if not (contents := report.parsed(CONTENTS, record, ReleaseContents)) or record is None:
         return None
     if contents.release != report.release:
@@ -55,7 +55,7 @@ def listed_release(
     damaged = check_hashes(source, contents.files, report)
     for path in source.listing():
         if path != CONTENTS and path not in contents.files:
-            _unlisted(path, report)
+            report.fault(path, _UNLISTED)
     return ListedRelease(source, contents, record, damaged, report)
 
 
@@ -72,7 +72,7 @@ def check_hashes(source: SiteSource, hashes: Mapping[str, str], report: Report) 
             damaged.append(path)
         elif isinstance(source, Address) and path == transcript_path(content_name(content)):
             report.checked["hash"] += 1  # the host has unpacked it
-        elif not _check_hash(path, content, hashes[path], CONTENTS, report):
+        elif not report.has_hash(path, content, hashes[path], CONTENTS):
             damaged.append(path)
     return damaged
 
@@ -88,20 +88,9 @@ def check_unlisted(top: SiteSource, contents: SiteContents, report: Report) -> N
         if path in known or folder in contents.releases:
             continue
         if folder == FOLDER:
-            _unlisted(path, report)
+            report.fault(path, _UNLISTED)
         else:
             additions.append(path)
     if additions:
         named = short_list(additions, FILES_NAMED)
         report.notes.append(f"No build wrote these, so they were not checked: {named}.")
-
-
-def _check_hash(path: str, content: bytes, listed: str, by: str, report: Report) -> bool:
-    report.checked["hash"] += 1
-    if (found := sha256(content)) != listed:
-        report.fault(path, f"has the hash {found}, and {by} says {listed}")
-    return found == listed
-
-
-def _unlisted(path: str, report: Report) -> None:
-    report.fault(path, f"is not listed in {CONTENTS}")

@@ -100,11 +100,9 @@ def _render_and_compare(
     report.checked["generated file"] += len(set(generated) - framed)
     suspect = [p for p in generated if p in release.damaged or listed.get(p) != made.files[p]]
     wrong = []
-    for path, content in source.read_each(suspect):
+    for path, content in report.present(source.read_each(suspect)):
         again = (project / "site" / path).read_bytes()
-        if content is None:
-            report.missing(path)
-        elif path in framed:
+        if path in framed:
             _compare_frame(path, content, again, report)
         elif not report.compare(path, content, again):
             wrong.append(path)

@@ -1,6 +1,7 @@
 """Checking one release beyond its hashes: its data, pages, history and transcripts."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from evalsite.board.types import Board, Frozen
 from evalsite.core.hashing import sha256
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
-from evalsite.verify.data import CheckedData, check_data
+from evalsite.verify.data import check_data
 from evalsite.verify.hashes import ListedRelease
 from evalsite.verify.pages import check_pages
 from evalsite.verify.report import Report, is_same
@@ -40,24 +41,16 @@ class _ClaimingInputs(Frozen):
     view: _Claims = Field(alias="rendition")
 
 
+@dataclass
 class ReleaseChecker:
     """Checks a site's releases, oldest first, each also against those before it."""
 
-    def __init__(
-        self,
-        top: SiteSource | None,
-        contents: SiteContents | None,
-        sources: Mapping[str, SiteSource],
-        scratch: Path,
-        *,
-        transcripts: bool,
-    ) -> None:
-        self._top = top
-        self._contents = contents
-        self._sources = sources
-        self._scratch = scratch
-        self._transcripts = transcripts
-        self.boards: dict[str, Board | None] = {}  # recomputed
+    top: SiteSource | None  # None for a release's folder outside its site
+    contents: SiteContents | None
+    sources: Mapping[str, SiteSource]  # by release
+    scratch: Path
+    with_transcripts: bool
+    boards: dict[str, Board | None] = field(default_factory=dict)  # recomputed
 
     def check(self, release: ListedRelease) -> None:
         source, report = release.source, release.report
@@ -69,37 +62,32 @@ class ReleaseChecker:
         if not (data and inputs and claiming):
             return
         all_public = self._has_no_private_model(report.release)
-        check_pages(release, data, inputs, self._scratch, all_public)
+        check_pages(release, data, inputs, self.scratch, all_public)
         claims = claiming.view
-        self._check_past(data, claims, inputs, report)
-        transcripts = TranscriptChecker(data.recomputed.gradebooks, report)
-        transcripts.examples(claims.examples)
-        if claims.transcripts and self._transcripts and self._top:
-            transcripts.files(self._top, source, claims.transcripts, inputs)
-        elif claims.transcripts:
-            cause = "they lie outside this folder" if self._transcripts else "--no-transcripts"
-            report.notes.append(f"The files of transcripts were skipped: {cause}.")
-
-    def _has_no_private_model(self, name: str) -> bool:
-        """Whether a release is the newest, on a site that records no takedown of a model."""
-        if not self._contents or name != list(self._sources)[-1]:
-            return False
-        return all(each.kind != "private model" for each in self._contents.takedowns)
-
-    def _check_past(
-        self, data: CheckedData, claims: _Claims, inputs: PageInputs, report: Report
-    ) -> None:
         boards = partial(self._earlier, inputs.manifests, report)
         check_history(claims.history, boards, report)
         if CHANGES_FILE in data.files or claims.changes:
             changes = report.parsed(CHANGES_FILE, data.files.get(CHANGES_FILE), Changes)
             if changes:
                 check_changes(changes, claims.changes, data.recomputed.board, boards, report)
+        transcripts = TranscriptChecker(data.recomputed.gradebooks, report)
+        transcripts.examples(claims.examples)
+        if claims.transcripts and self.with_transcripts and self.top:
+            transcripts.files(self.top, source, claims.transcripts, inputs)
+        elif claims.transcripts:
+            cause = "they lie outside this folder" if self.with_transcripts else "--no-transcripts"
+            report.notes.append(f"The files of transcripts were skipped: {cause}.")
+
+    def _has_no_private_model(self, name: str) -> bool:
+        """Whether a release is the newest, on a site that records no takedown of a model."""
+        if not self.contents or name != list(self.sources)[-1]:
+            return False
+        return all(each.kind != "private model" for each in self.contents.takedowns)
 
     def _earlier(self, manifests: Mapping[str, str], report: Report, name: str) -> Board | None:
         """The recomputed board of a release that this one quotes, if the site has it."""
         quoted = f"The scores that it quotes from {name}"
-        source = self._sources.get(name)
+        source = self.sources.get(name)
         contents = source and ReleaseContents.parse(source.read(CONTENTS))
         if source and (manifest := source.read(MANIFEST)):
             if manifests.get(name, sha256(manifest)) == sha256(manifest):
@@ -111,7 +99,7 @@ class ReleaseChecker:
                 cause = "its own cannot be computed"
             else:
                 cause = "the site has other numbers under that name, as from another results.db"
-        elif not self._top:
+        elif not self.top:
             report.notes.append(f"{quoted} were skipped: it lies outside this folder.")
             return None
         elif contents and contents.summary and contents.summary.retraction:
@@ -138,7 +126,7 @@ def check_changes(
     if shown:
         # The pages leave out a model that went, once it is private.
         gone = set(changes.models_went) - set(shown.models_went)
-        _compare_fields(f"{PAGE_INPUTS}, changes", shown, dict(changes.without(gone)), report)
+        report.expect_fields(f"{PAGE_INPUTS}, changes", dict(shown), dict(changes.without(gone)))
     listed, old = {_key(move): move for move in changes.moves}, boards(changes.old)
     sides = {"new": _scores(new, {})}
     if old:
@@ -153,13 +141,12 @@ def check_changes(
             "benchmarks_came": {name: after[name] for name in after if name not in before},
             "benchmarks_went": {name: before[name] for name in before if name not in after},
         }
-        _compare_fields(CHANGES_FILE, changes, expected, report)
+        report.expect_fields(CHANGES_FILE, dict(changes), expected)
     for move in changes.moves:
         for side, scores in sides.items():
             report.checked["score in the history"] += 1
-            if not is_same(getattr(move, side), scores.get(_key(move))):
-                place = f"{CHANGES_FILE}, {move.name}, {move.model}, {side}"
-                report.differs(place, getattr(move, side), scores.get(_key(move)))
+            place = f"{CHANGES_FILE}, {move.name}, {move.model}, {side}"
+            report.expect(place, getattr(move, side), scores.get(_key(move)))
     if not old:
         return
     # A model that left may have become private, and is then not named.
@@ -175,21 +162,12 @@ def check_history(history: Sequence[Milestone], boards: Boards, report: Report) 
             continue
         named = {id: title for id, title in titles(board).items() if id in milestone.models}
         place = f"{PAGE_INPUTS}, history, {milestone.release}"
-        _compare_fields(place, milestone, {"date": board.date, "titles": named}, report)
+        report.expect_fields(place, dict(milestone), {"date": board.date, "titles": named})
         scores = {(t.data_path, s.model): s.score for t in board.tables() for s in t.standings}
         for path, by_model in milestone.scores.items():
             for model, score in by_model.items():
                 report.checked["score in the history"] += 1
-                if not is_same(score, scores.get((path, model))):
-                    report.differs(f"{place}, {path}, {model}", score, scores.get((path, model)))
-
-
-def _compare_fields(
-    place: str, found: Changes | Milestone, expected: Mapping[str, object], report: Report
-) -> None:
-    for name, value in expected.items():
-        if getattr(found, name) != value:
-            report.differs(f"{place}, {name}", getattr(found, name), value)
+                report.expect(f"{place}, {path}, {model}", score, scores.get((path, model)))
 
 
 def _key(move: Move) -> _Key:

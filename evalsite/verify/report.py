@@ -4,13 +4,14 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from evalsite.core.hashing import sha256
 from evalsite.site.build.contents import CONTENTS
 from evalsite.util.text import excerpt
 
@@ -19,6 +20,7 @@ TOP = ""  # in the place of a release's name
 _CONTEXT = 40  # characters on each side of a difference
 _HEADING = re.compile(r'<h[123] [^>]*?id="([^"]+)"')
 
+_Fields = Mapping[str, object]
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
@@ -56,6 +58,32 @@ class Report:
 
     def differs(self, place: str, found: object, expected: object, by: str = "recomputed") -> None:
         self.fault(place, f"published {_shown(found)}, {by} {_shown(expected)}")
+
+    def expect(self, place: str, found: object, expected: object, by: str = "recomputed") -> None:
+        """Report a value that differs from the expected one by more than rounding noise."""
+        if not is_same(found, expected):
+            self.differs(place, found, expected, by)
+
+    def expect_fields(
+        self, place: str, found: _Fields, expected: _Fields, by: str = "recomputed"
+    ) -> None:
+        for name, value in expected.items():
+            self.expect(f"{place}, {name}", found.get(name), value, by)
+
+    def has_hash(self, path: str, content: bytes, listed: str, by: str, noun: str = "hash") -> bool:
+        """Whether a file has the hash that the file `by` lists. It is counted as a `noun`."""
+        self.checked[noun] += 1
+        if (found := sha256(content)) != listed:
+            self.fault(path, f"has the hash {found}, and {by} says {listed}")
+        return found == listed
+
+    def present(self, files: Iterable[tuple[str, bytes | None]]) -> Iterator[tuple[str, bytes]]:
+        """Yield the files that could be read, and report the others as missing."""
+        for path, content in files:
+            if content is None:
+                self.missing(path)
+            else:
+                yield path, content
 
     def missing(self, path: str) -> None:
         self.fault(path, "is missing")

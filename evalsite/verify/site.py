@@ -54,7 +54,7 @@ def verify(
     from evalsite.verify.release import ReleaseChecker
     from evalsite.verify.top import check_retracted, check_takedowns, check_top
 
-    releases = ReleaseChecker(top, contents, sources, scratch, transcripts=transcripts)
+    releases = ReleaseChecker(top, contents, sources, scratch, with_transcripts=transcripts)
     for report, one in zip(reports.values(), found, strict=True):
         if one and (summary := one.contents.summary) and summary.retraction:
             check_retracted(top, one, summary)

@@ -45,10 +45,7 @@ def check_tables(
     """Check the tables of every page among `paths` against the recomputed `board`."""
     checker = _TableChecker(board, report)
     pages = (path for path in paths if path.rpartition("/")[2] == PAGE_FILE and is_inside(path))
-    for path, content in source.read_each(pages):
-        if content is None:
-            report.missing(path)
-            continue
+    for path, content in report.present(source.read_each(pages)):
         folder = next(folder for folder in _folders(languages) if path.startswith(folder))
         checker.check(path, path.removeprefix(folder).removesuffix(PAGE_FILE), _parsed(content))
 

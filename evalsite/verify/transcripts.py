@@ -16,7 +16,7 @@ from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
 from evalsite.site.markup.render import html_of
 from evalsite.site.transcripts.files import content_name, transcript_path
 from evalsite.site.transcripts.pages import index_path
-from evalsite.verify.report import Report, is_same
+from evalsite.verify.report import Report
 from evalsite.verify.source import LARGEST_FILE, SiteSource, too_large
 
 _GZIP = b"\x1f\x8b"
@@ -125,13 +125,12 @@ class TranscriptChecker:
     def _compare(
         self, place: str, answer: GradedTranscript, gradebook: Gradebook, model: str, at: int
     ) -> None:
+        place = f"{place}, {model}, question {answer.id}"
         _compare_grade(place, answer, gradebook, model, at, self._report)
         key = gradebook.benchmark, gradebook.results[model].protocol, answer.id
         first = self._first.setdefault(key, answer)
-        for name in ("question", "options", "reference"):
-            if (found := getattr(answer, name)) != (other := getattr(first, name)):
-                where = f"{place}, {model}, question {answer.id}, {name}"
-                self._report.differs(where, found, other, f"beside {first.model}'s answer")
+        expected = {name: getattr(first, name) for name in ("question", "options", "reference")}
+        self._report.expect_fields(place, vars(answer), expected, f"beside {first.model}'s answer")
 
 
 def _answers(path: str, content: bytes | None, report: Report) -> list[_FullTranscript | None]:
@@ -156,7 +155,7 @@ def _compare_grade(
     place: str, answer: GradedTranscript, gradebook: Gradebook, model: str, at: int, report: Report
 ) -> None:
     report.checked["transcript"] += 1
-    graded, place = gradebook.results[model], f"{place}, {model}, question {answer.id}"
+    graded = gradebook.results[model]
     questions, (position, repeat) = gradebook.protocols[graded.protocol], divmod(at, graded.repeats)
     if at >= len(graded.marks):
         report.fault(place, "is an answer that the gradebook lacks")
@@ -174,6 +173,4 @@ def _compare_grade(
         **{f"measure {name}": value for name, value in mark.measures},
     }
     found = dict(answer) | {f"measure {name}": value for name, value in answer.measures.items()}
-    for name, value in expected.items():
-        if not is_same(found.get(name), value):
-            report.differs(f"{place}, {name}", found.get(name), value, "in the gradebook")
+    report.expect_fields(place, found, expected, "in the gradebook")

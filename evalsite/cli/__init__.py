@@ -17,14 +17,11 @@ from evalsite.cli.commands import (
     export,
     history,
     importing,
-    refresh,
     releases,
     results,
     run,
     setup,
-    shards,
     site,
-    verify,
 )
 from evalsite.cli.output.terminal import show_log
 from evalsite.errors import EvalsiteError
@@ -86,10 +83,10 @@ def main(context: click.Context, directory: Path) -> None:
 for _command in (
     *(setup.init, setup.demo, setup.doctor),
     *(benchmarks.benchmarks, benchmarks.prepare, benchmarks.preview, benchmarks.prompts, run.run),
-    *(shards.split, shards.merge, history.history, history.undo),
+    *(history.split, history.merge, history.history, history.undo),
     *(results.scores, results.compare, results.answers, audit.audit, importing.import_),
     export.export,
-    *(site.build, site.serve, site.publish, releases.release, releases.diff, refresh.refresh),
-    verify.verify,
+    *(site.build, site.serve, site.publish, releases.release, releases.diff, benchmarks.refresh),
+    site.verify,
 ):
     main.add_command(_command)

@@ -14,8 +14,8 @@ from evalsite.cli import options
 from evalsite.cli.commands import (
     audit,
     benchmarks,
+    databases,
     export,
-    history,
     importing,
     releases,
     results,
@@ -83,7 +83,7 @@ def main(context: click.Context, directory: Path) -> None:
 for _command in (
     *(setup.init, setup.demo, setup.doctor),
     *(benchmarks.benchmarks, benchmarks.prepare, benchmarks.preview, benchmarks.prompts, run.run),
-    *(history.split, history.merge, history.history, history.undo),
+    *(databases.split, databases.merge, databases.history, databases.undo),
     *(results.scores, results.compare, results.answers, audit.audit, importing.import_),
     export.export,
     *(site.build, site.serve, site.publish, releases.release, releases.diff, benchmarks.refresh),

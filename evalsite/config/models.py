@@ -107,7 +107,7 @@ def read_models(entries: Mapping[str, dict[str, Any]], root: Path) -> dict[str, 
 def read_model(model_id: str, keys: Mapping[str, Any], where: str) -> ModelConfig:
     check_name(model_id, where)
     has_plugin = names_a_plugin(keys.get("runner"), RUNNERS)
-    common_keys = keys_beside_plugins() if has_plugin else ModelEntry.model_fields.keys()
+    common_keys = common_model_keys() if has_plugin else ModelEntry.model_fields.keys()
     common = {key: value for key, value in keys.items() if key in common_keys}
     entry = validate(ModelEntry, _implied_runner(keys, where) | common, where)
     own = {key: value for key, value in keys.items() if key not in common}
@@ -133,7 +133,7 @@ def read_model(model_id: str, keys: Mapping[str, Any], where: str) -> ModelConfi
     return ModelConfig(model_id, entry, runner_settings, keys)
 
 
-def keys_beside_plugins() -> set[str]:
+def common_model_keys() -> set[str]:
     """The keys of a model's entry that are never passed to a plugin runner."""
     # A plugin may have a setting with the name of a fact, such as `url`.
     return ModelEntry.model_fields.keys() - FACT_KEYS

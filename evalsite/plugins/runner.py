@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any, cast
 
 from evalsite.config.board import Config
-from evalsite.config.models import ModelConfig, keys_beside_plugins
+from evalsite.config.models import ModelConfig, common_model_keys
 from evalsite.config.schema import Table
 from evalsite.config.validation import validate
 from evalsite.errors import EvalsiteError
@@ -99,7 +99,7 @@ def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
 
 
 def _load(model: ModelConfig, workspace: Workspace) -> PluginRunner:
-    where, common = f"model {model.id}", keys_beside_plugins()
+    where, common = f"model {model.id}", common_model_keys()
     plugin = load_plugin(RUNNER, model.entry.runner, workspace.root, where)
     stated = {key: model.keys[key] for key in _fact_keys(plugin) if key in model.keys}
     facts = validate(Facts, stated, where)

@@ -123,7 +123,7 @@ class PrivacyFilter:
         for extent in (each for each in Extent if not withheld or each > withheld.extent):
             if not (faults := self._faults("answers", transcript.model_dump())):
                 return transcript, withheld
-            leak = faults[0].leak
+            leak = faults[0].problem
             withheld = Withheld(extent, f"found {leak.what}", leak.kind in _NEVER_EXPORTED)
             transcript = _without(transcript, withheld)
         self.check("answers", transcript.model_dump())
@@ -131,7 +131,9 @@ class PrivacyFilter:
 
     def _faults(self, place: str, value: object) -> list[Fault]:
         faults = self._scanner.faults(place, as_json(value))
-        return [f for f in faults if f.leak.kind in _NEVER_EXPORTED or not self._includes_withheld]
+        return [
+            f for f in faults if f.problem.kind in _NEVER_EXPORTED or not self._includes_withheld
+        ]
 
 
 def _without(transcript: Transcript, withheld: Withheld | None) -> Transcript:

@@ -75,7 +75,7 @@ def keys_in_settings(settings: Mapping[str, Any]) -> Iterator[str]:
                 yield from keys_in_settings(value)
             elif isinstance(value, str) and "://" in value:
                 yield from keys_in_address(value)
-            elif isinstance(value, str) and _is_key(name, value):
+            elif isinstance(value, str) and _may_be_key(name, value):
                 yield value
 
 
@@ -97,7 +97,7 @@ def keys_in_headers(headers: Headers) -> Iterator[str]:
     return filter(_is_real, header_secrets(headers))
 
 
-def _is_key(name: str, value: str) -> bool:
+def _may_be_key(name: str, value: str) -> bool:
     return may_be_secret(name, value) and _is_real(value) and not name.endswith("_env")
 
 

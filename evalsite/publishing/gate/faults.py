@@ -28,7 +28,7 @@ _TRANSCRIPT_REMEDY = (
 )
 
 
-class Leak(NamedTuple):
+class Problem(NamedTuple):
     """Something that blocks a publish, such as an API key, a private model or a broken link."""
 
     kind: Kind
@@ -36,9 +36,9 @@ class Leak(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """A leak, and the place where it was found."""
+    """A problem, and the place where it was found."""
 
-    leak: Leak
+    problem: Problem
     place: str
     in_transcript: bool = False
 
@@ -48,14 +48,17 @@ def refuse(faults: Iterable[Fault], outcome: str) -> None:
     found = list(dict.fromkeys(faults))
     if not found:
         return
-    places: dict[Leak, list[str]] = {}
+    places: dict[Problem, list[str]] = {}
     # Transcripts first: removing one also fixes the pages that quote it.
     for fault in sorted(found, key=lambda fault: not fault.in_transcript):
-        places.setdefault(fault.leak, []).append(fault.place)
+        places.setdefault(fault.problem, []).append(fault.place)
     lines = [f"{outcome}, because of:"]
-    for leak, where in places.items():
-        lines += [f"- {leak.what}", *(f"    {place}" for place in first_few(where, _PLACES_SHOWN))]
-    lines += dict.fromkeys(_REMEDIES[leak.kind] for leak in places)
+    for problem, where in places.items():
+        lines += [
+            f"- {problem.what}",
+            *(f"    {place}" for place in first_few(where, _PLACES_SHOWN)),
+        ]
+    lines += dict.fromkeys(_REMEDIES[problem.kind] for problem in places)
     if any(fault.in_transcript for fault in found):
         lines.append(_TRANSCRIPT_REMEDY)
     raise CheckFailed(printable("\n".join(lines)))

@@ -29,11 +29,11 @@ def gather(
     """
     standings = Standings(database, config, public=True)
     retracted = standings.visibility.retracted
-    standing = standings.visibility.not_retracted(reversed(frozen))
+    unretracted = standings.visibility.not_retracted(reversed(frozen))
     newest = draft or standings.visibility.newest(frozen)
-    last = next((each for each in standing if at_target is None or each.name in at_target), None)
+    last = next((each for each in unretracted if at_target is None or each.name in at_target), None)
     news = changes_since(last, newest) if newest and newest is not last else News()
-    if not last and (before := next((each for each in standing if each is not newest), None)):
+    if not last and (before := next((each for each in unretracted if each is not newest), None)):
         # All is new to readers, and they will see these too, between the releases that they get.
         between = changes_since(before, newest or before)
         news = news.model_copy(update={"moves": between.moves, "ranks_lost": between.ranks_lost})

@@ -55,7 +55,7 @@ class TakedownCheck:
         if published.contents and "takedowns" in published.contents.model_fields_set:
             self._theirs = set(published.contents.takedowns)
         else:
-            views = [each.view for each in published.standing]
+            views = [each.view for each in published.unretracted]
             may_be_from_ci = self._is_public or (visibility.config.root / PUBLIC_NAME).exists()
             self._theirs = set(inferred_takedowns(views, may_be_from_ci))
         self._broken = {
@@ -66,7 +66,7 @@ class TakedownCheck:
         }
         self._replaced: dict[str, str] = {}
         # The target's notices that this board lacks, by release.
-        self.notices = {each.name: self._lifted_notices(each) for each in published.standing}
+        self.notices = {each.name: self._lifted_notices(each) for each in published.unretracted}
         closed = {t.subject for t in self.record() if t.kind in ("closed", "private benchmark")}
         self.removals = Removals(context, closed)
 
@@ -90,7 +90,7 @@ class TakedownCheck:
 
     def record(self) -> list[Takedown]:
         """The takedowns to record at the target: its own that remain, and this board's."""
-        public = [*self._shown, *(each.release for each in self._published.standing)]
+        public = [*self._shown, *(each.release for each in self._published.unretracted)]
         ours = (taken_down(release, self._visibility) for release in public)
         record = (self._theirs - self._broken.keys()).union(*ours)
         return sorted(record, key=lambda each: (each.kind, each.subject))

@@ -42,7 +42,7 @@ def check_notices_with(
 ) -> None:
     """Raise if a notice names something that neither our releases nor the target's have."""
     names = [release.name for release in ours]
-    theirs = [each.release for each in published.standing if each.name not in names]
+    theirs = [each.release for each in published.unretracted if each.name not in names]
     gone = [name for name in published.retracted if name not in names]
     found = [
         notice

@@ -37,7 +37,7 @@ class Removals:
         by_name = {each.name: each for each in ours}
         self._results = cache(lambda name: list(shown_results(by_name[name], visibility)))
         self._known: dict[tuple[str, str], _Questions] = {}
-        self._standing = {each.summary.manifest: each for each in published.standing}
+        self._unretracted = {each.summary.manifest: each for each in published.unretracted}
         self._own = {each.files[MANIFEST]: each for each in ours}
         # For the target's contents.json, once what is shown again has been lifted.
         self.record = self._gather(published.contents.removals if published.contents else {})
@@ -45,7 +45,7 @@ class Removals:
         # The ids that are shown again, by release, benchmark and model.
         self._again: dict[tuple[str, str, str], set[str]] = defaultdict(set)
         for key in sorted(self.record.keys() - self._own.keys()):
-            source = self._standing.get(key)
+            source = self._unretracted.get(key)
             checked = (self._check(each, source, sent) for each in self.record[key])
             self.record[key] = list(filter(None, checked))
 
@@ -72,7 +72,7 @@ class Removals:
                 places = set(map(_place, found))
                 earlier = [each for each in record.pop(key, []) if _place(each) in places]
                 record |= {key: [*found, *earlier]} if found else {}
-        for key, theirs in self._standing.items():
+        for key, theirs in self._unretracted.items():
             if key not in self._own:
                 old = theirs.view.notices
                 new = [each for each in on(theirs.release) if each not in old]

@@ -103,7 +103,7 @@ def _newest(
     name = summary.name
     if record := files.get(f"{name}/{CONTENTS}"):
         return NewestRelease.in_folder(record.parent)
-    for release in (each for each in published.standing if each.name == name):
+    for release in (each for each in published.unretracted if each.name == name):
         newest = NewestRelease(release.contents, release.read)
         try:
             newest.data(private=())

@@ -54,7 +54,7 @@ class KeptReleases:
         self._published = published = context.published
         self._visibility = visibility = context.visibility
         self._kept = [each for each in published.releases.values() if each.name in context.kept]
-        self._standing = [each for each in published.standing if each.name in context.kept]
+        self._unretracted = [each for each in published.unretracted if each.name in context.kept]
         self._ours = visibility.not_retracted(context.ours)
         self._settings = visibility.config.site
         self._retracted = {*visibility.retracted, *context.kept.intersection(published.retracted)}
@@ -71,8 +71,10 @@ class KeptReleases:
         if not self._kept:
             return
         notices = {each.name: self._visibility.notices.on(each) for each in self._ours}
-        notices |= {each.name: self._notices(each, without[each.name]) for each in self._standing}
-        releases = [*self._ours, *(each.release for each in self._standing)]
+        notices |= {
+            each.name: self._notices(each, without[each.name]) for each in self._unretracted
+        }
+        releases = [*self._ours, *(each.release for each in self._unretracted)]
         marks = {each.name: milestone(each, (), notices[each.name]).withdrawn for each in releases}
         for each in self._kept:
             if notice := self._visibility.retracted.get(each.name):
@@ -82,7 +84,7 @@ class KeptReleases:
                 )
             elif each.summary.retraction:
                 self._retract(each.summary)
-            elif each in self._standing and (
+            elif each in self._unretracted and (
                 view := self._amended(each, notices[each.name], marks)
             ):
                 self._check_rows(view, each.view.notices)
@@ -93,21 +95,26 @@ class KeptReleases:
 
     def _scan(self, scanner: LeakScanner) -> None:
         """Raise if a re-rendered release has a leak, and warn if an unchanged one has."""
-        standing = {each.name: each for each in self._standing}
-        shown = {n: each for n, each in standing.items() if n not in self._visibility.retracted}
+        unretracted = {each.name: each for each in self._unretracted}
+        shown = {n: each for n, each in unretracted.items() if n not in self._visibility.retracted}
         paths, target, leaks = files_in(self.folder), self._published.target, []
         for folder in sorted({path.split("/")[0] for path in paths}):
             inside = (path for path in paths if path.split("/")[0] == folder)
             files = ((path, (self.folder / path).read_bytes()) for path in inside)
             leaks += _leaks(scanner, files, shown.get(folder))
         refuse(leaks, "nothing was frozen or sent")
-        for name in sorted(standing.keys() - self.rerendered.keys()):
+        for name in sorted(unretracted.keys() - self.rerendered.keys()):
             inputs = target.read_each([f"{name}/{PAGE_INPUTS}"])
-            if found := _leaks(scanner, inputs, standing[name]):
+            if found := _leaks(scanner, inputs, unretracted[name]):
                 log.warning(
                     "the release %s on %s shows %s (%s). A notice can remove that transcript, or "
                     "retract the release.",
-                    *(name, target.name, printable(found[0].leak.what), printable(found[0].place)),
+                    *(
+                        name,
+                        target.name,
+                        printable(found[0].problem.what),
+                        printable(found[0].place),
+                    ),
                 )
 
     def _notices(self, published: PublishedRelease, lifted: Sequence[Notice]) -> list[Notice]:
@@ -301,6 +308,6 @@ def _leaks(
     frozen = release.release.files
     keys = {frozen[path]: path for path in (BOARD_FILE, CHANGES_FILE) if path in frozen}
     data = ((keys[key], content) for key, content in release.release.read(keys).items())
-    excused = {fault.leak for fault in scanner.faults_in(data)}
+    excused = {fault.problem for fault in scanner.faults_in(data)}
     places = {f"{release.name}/{path}" for path in frozen}
-    return [f for f in found if f.in_transcript or not (f.leak in excused or f.place in places)]
+    return [f for f in found if f.in_transcript or not (f.problem in excused or f.place in places)]

@@ -142,7 +142,7 @@ class Published:
         return [name for name, each in self.releases.items() if each.summary.retraction]
 
     @cached_property
-    def standing(self) -> list[PublishedRelease]:
+    def unretracted(self) -> list[PublishedRelease]:
         """The releases that are not retracted, as far as this evalsite can read them."""
         found = []
         for each in self.releases.values():

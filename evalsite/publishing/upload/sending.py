@@ -108,16 +108,16 @@ def _send(
 ) -> Publication:
     manifests, uploaded = _manifests(published, built), False
     versions = json.loads(delivery.files[VERSIONS].read_bytes())
-    standing = [each["version"] for each in versions]
+    unretracted = [each["version"] for each in versions]
     if not dry_run:
         sent_releases.write_list(config, manifests)  # first: a failed command may have sent a part
         uploaded = published.target.upload(delivery)
         remember_texts(config)
     asked = retractions(config)
     retracted = [name for name in manifests if name in asked and name not in published.retracted]
-    latest = next(iter(standing), None)
+    latest = next(iter(unretracted), None)
     newest = built[-1].name if built else list(published.releases)[-1]
-    release = newest if newest in standing else latest or newest
+    release = newest if newest in unretracted else latest or newest
     return Publication(release, published.target.name, uploaded, news, retracted, latest)
 
 

@@ -85,9 +85,7 @@ class Release:
         return self.read([key])[key]
 
     def blobs(self) -> dict[str, bytes]:
-        grades = (key for result in self.results for key in result.grades)
-        questions = (result.questions for result in self.results if result.questions)
-        return self.read([*self.files.values(), *self.excerpts.values(), *grades, *questions])
+        return self.read(stored.blob_keys(self.files, self.excerpts, map(vars, self.results)))
 
     def as_row(self, position: int, created_at: str) -> ReleaseRow:
         return ReleaseRow(

@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.dialects.sqlite import insert
@@ -18,6 +19,14 @@ def releases(database: Database) -> list[ReleaseRow]:
     """All releases, oldest first. Those frozen in different databases may share a position."""
     found = by_key(database, ReleaseRow).values()
     return sorted(found, key=lambda release: (release.position, release.created_at, release.name))
+
+
+def blob_keys(
+    files: Mapping[str, str], excerpts: Mapping[str, str], results: Iterable[Mapping[str, Any]]
+) -> list[str]:
+    """The hashes of all the blobs that a release with these fields uses."""
+    of_results = (key for each in results for key in (*each["grades"], each["questions"]) if key)
+    return [*files.values(), *excerpts.values(), *of_results]
 
 
 def blobs(database: Database, hashes: Iterable[str]) -> dict[str, bytes]:

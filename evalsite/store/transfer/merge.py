@@ -10,7 +10,7 @@ from sqlmodel import col
 
 from evalsite.errors import EvalsiteError
 from evalsite.store.database import Database
-from evalsite.store.releases.releases import releases
+from evalsite.store.releases.releases import blob_keys, releases
 from evalsite.store.schema.tables import ReleaseRow, RunRow, StoreRow
 
 ROWS_AT_ONCE = 200
@@ -120,15 +120,10 @@ def drop_releases(copy: Database, names: Collection[str] | None = None) -> None:
     """Delete the named releases, or all, and the blobs that no remaining release uses."""
     kept = [each for each in releases(copy) if names is not None and each.name not in names]
     listed = "(SELECT value FROM json_each(?))"
-    blobs = json.dumps([key for release in kept for key in _blobs_of(release)])
+    blobs = json.dumps([key for r in kept for key in blob_keys(r.files, r.excerpts, r.results)])
     kept_names = json.dumps([release.name for release in kept])
     copy.sql(f"DELETE FROM release WHERE name NOT IN {listed}", (kept_names,))
     copy.sql(f"DELETE FROM blob WHERE hash NOT IN {listed}", (blobs,))
-
-
-def _blobs_of(release: ReleaseRow) -> set[str]:
-    of_results = (key for r in release.results for key in (*r["grades"], r["questions"]) if key)
-    return {*release.files.values(), *release.excerpts.values(), *of_results}
 
 
 def merge_releases(target: Database, source: Database) -> int:

@@ -56,7 +56,7 @@ class TakedownCheck:
             self._theirs = set(published.contents.takedowns)
         else:
             views = [each.view for each in published.unretracted]
-            may_be_from_ci = self._is_public or (visibility.config.root / PUBLIC_NAME).exists()
+            may_be_from_ci = self._is_public or (context.config.root / PUBLIC_NAME).exists()
             self._theirs = set(inferred_takedowns(views, may_be_from_ci))
         self._broken = {
             each: name

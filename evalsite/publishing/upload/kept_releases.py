@@ -50,7 +50,7 @@ class KeptReleases:
     """The releases that only the target has, and new files for those that takedowns change."""
 
     def __init__(self, context: PublishContext) -> None:
-        self._database = context.database
+        self._context = context
         self._published = published = context.published
         self._visibility = visibility = context.visibility
         self._kept = [each for each in published.releases.values() if each.name in context.kept]
@@ -71,9 +71,8 @@ class KeptReleases:
         if not self._kept:
             return
         notices = {each.name: self._visibility.notices.on(each) for each in self._ours}
-        notices |= {
-            each.name: self._notices(each, without[each.name]) for each in self._unretracted
-        }
+        for each in self._unretracted:
+            notices[each.name] = self._notices(each, without[each.name])
         releases = [*self._ours, *(each.release for each in self._unretracted)]
         marks = {each.name: milestone(each, (), notices[each.name]).withdrawn for each in releases}
         for each in self._kept:
@@ -91,7 +90,7 @@ class KeptReleases:
                 if each.markup != markup_hash():
                     view = self._with_todays_html(view)
                 self._render(view, each.release)
-        self._scan(LeakScanner(self._visibility.config, self._database))
+        self._scan(LeakScanner(self._context.config, self._context.database))
 
     def _scan(self, scanner: LeakScanner) -> None:
         """Raise if a re-rendered release has a leak, and warn if an unchanged one has."""
@@ -106,15 +105,11 @@ class KeptReleases:
         for name in sorted(unretracted.keys() - self.rerendered.keys()):
             inputs = target.read_each([f"{name}/{PAGE_INPUTS}"])
             if found := _leaks(scanner, inputs, unretracted[name]):
+                what, place = printable(found[0].problem.what), printable(found[0].place)
                 log.warning(
                     "the release %s on %s shows %s (%s). A notice can remove that transcript, or "
                     "retract the release.",
-                    *(
-                        name,
-                        target.name,
-                        printable(found[0].problem.what),
-                        printable(found[0].place),
-                    ),
+                    *(name, target.name, what, place),
                 )
 
     def _notices(self, published: PublishedRelease, lifted: Sequence[Notice]) -> list[Notice]:

@@ -13,6 +13,7 @@ from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, Result
 from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseManifest, ReleaseView, Transcript
 from evalsite.board.types import BOARD_FILE, Board
 from evalsite.board.visibility.rules import Visibility
+from evalsite.config.board import Config
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
 from evalsite.publishing.targets.target import Target
@@ -169,11 +170,26 @@ class Published:
 class PublishContext:
     """The two sides of a publish: this board with its built site, and what the target holds."""
 
+    config: Config
     database: Database
-    visibility: Visibility
     site: CheckedSite
-    ours: Sequence[Release]  # the releases to be sent
+    built: Sequence[Release]  # the releases in `site`, oldest first
     published: Published
+    clashes: Sequence[str] = ()  # the names under which the target's release stays instead
+
+    @cached_property
+    def visibility(self) -> Visibility:
+        return Visibility(self.database, self.config)
+
+    @property
+    def ours(self) -> list[Release]:
+        """The releases to be sent."""
+        return [release for release in self.built if release.name not in self.clashes]
+
+    @property
+    def manifests(self) -> dict[str, str]:
+        """The manifest hash of each release that the target will have once ours are sent."""
+        return {each.name: each.files[MANIFEST] for each in self.built} | self.published.manifests
 
     @cached_property
     def kept(self) -> set[str]:

@@ -10,7 +10,7 @@ from evalsite.board.releases import releases
 from evalsite.board.releases.drafts import draft_of
 from evalsite.board.releases.releases import Release
 from evalsite.board.visibility.restrictions import remember
-from evalsite.board.visibility.rules import Visibility, retractions
+from evalsite.board.visibility.rules import retractions
 from evalsite.config.board import Config
 from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.publishing.build.building import site_lock
@@ -52,9 +52,9 @@ class Publication:
 def publish_site(
     config: Config, opened: Callable[[], Target], *, keep_published: bool, lift: bool, dry_run: bool
 ) -> Publication:
-    """Freeze the built draft and send the site. `opened` opens the target.
+    """Freeze the built draft and send the site.
 
-    `lift` allows the publish to put back what was taken down there.
+    `opened` opens the target. `lift` allows putting back what was taken down there.
     """
     with site_lock(scratch_folder(config)):
         if done := _publish_takedowns_alone(config, opened, dry_run):
@@ -81,13 +81,12 @@ def publish_site(
                 for each in site.summaries
                 if published.manifests.get(each.name, each.manifest) != each.manifest
             ]
-            context = PublishContext(database, Visibility(database, config), site, built, published)
+            context = PublishContext(config, database, site, built, published)
             if record.newest in clashes or (clashes and not keep_published):
                 if not lift:  # first, since the remedy for a clash freezes a release
                     TakedownCheck(context).refuse()
                 raise _clash(target.name, clashes, record.newest, draft)
-            ours = [release for release in built if release.name not in clashes]
-            delivery = _delivery(config, replace(context, ours=ours), built, lift)
+            delivery = _delivery(replace(context, clashes=clashes), lift)
             if draft and not dry_run:
                 releases.freeze(database, draft, record.releases)
             if queries.newest_grade(database) > record.newest_grade:
@@ -95,18 +94,12 @@ def publish_site(
                     "newer results exist than this site shows. `evalsite build` makes them the "
                     "next draft."
                 )
-        return _send(config, published, delivery, built, news, dry_run)
+        return _send(context, delivery, news, dry_run)
 
 
-def _send(
-    config: Config,
-    published: Published,
-    delivery: Delivery,
-    built: Sequence[Release],
-    news: News,
-    dry_run: bool,
-) -> Publication:
-    manifests, uploaded = _manifests(published, built), False
+def _send(context: PublishContext, delivery: Delivery, news: News, dry_run: bool) -> Publication:
+    config, published, built = context.config, context.published, context.built
+    manifests, uploaded = context.manifests, False
     versions = json.loads(delivery.files[VERSIONS].read_bytes())
     unretracted = [each["version"] for each in versions]
     if not dry_run:
@@ -119,11 +112,6 @@ def _send(
     newest = built[-1].name if built else list(published.releases)[-1]
     release = newest if newest in unretracted else latest or newest
     return Publication(release, published.target.name, uploaded, news, retracted, latest)
-
-
-def _manifests(published: Published, built: Sequence[Release]) -> dict[str, str]:
-    """The manifest hash of each release that the target will have once ours are sent."""
-    return {each.name: each.files[releases.MANIFEST] for each in built} | published.manifests
 
 
 def _publish_takedowns_alone(
@@ -145,9 +133,9 @@ def _publish_takedowns_alone(
             return None
         log.info("This board has no public results, so only its takedowns and notices are sent.")
         site = nothing_built(public_folder(config))
-        context = PublishContext(database, Visibility(database, config), site, [], published)
-        delivery = _delivery(config, context, [], lift=False)
-    return _send(config, published, delivery, [], News(), dry_run)
+        context = PublishContext(config, database, site, [], published)
+        delivery = _delivery(context, lift=False)
+    return _send(context, delivery, News(), dry_run)
 
 
 def _has_a_draft(config: Config, database: Database) -> bool:
@@ -157,12 +145,10 @@ def _has_a_draft(config: Config, database: Database) -> bool:
     return draft_of(database, config, []) is not None
 
 
-def _delivery(
-    config: Config, context: PublishContext, built: Sequence[Release], lift: bool
-) -> Delivery:
+def _delivery(context: PublishContext, lift: bool) -> Delivery:
     """Plan the delivery. Raises if it would undo a takedown, lose a release or leave a leak up."""
-    published = context.published
-    sent_releases.check_list(config, _manifests(published, built))
+    config, published, built = context.config, context.published, context.built
+    sent_releases.check_list(config, context.manifests)
     names = {*published.releases, *(release.name for release in built)}
     for name in sorted(retractions(config).keys() - names):
         raise EvalsiteError(

@@ -7,9 +7,9 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 from weakref import WeakSet
 
@@ -33,6 +33,14 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+
+class _File(NamedTuple):
+    path: Path
+    options: str  # of SQLite's URI
+
+
+# The file being opened or last queried, for the engine's callbacks, which are told of none.
+_in_use: ContextVar[_File] = ContextVar("database_file")
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
@@ -56,30 +64,12 @@ def is_read_only(path: Path) -> bool:
 def connect(path: Path) -> Iterator[Connection]:
     """Connect to a database. Each SQLite error becomes a `StoreError` that names the file."""
     options = _for_reading_only(path) if is_read_only(path) else ""
-    address = f"file:{quote(bytes(path))}?{options}"
     is_unlocked = options in (_WITHOUT_LOG, _WITHOUT_INDEX)
-    engine = create_engine(
-        "sqlite://",
-        creator=partial(
-            _Closing, address, timeout=SECONDS_PER_TRY, check_same_thread=False, uri=True
-        ),
-        # Transactions begin only where `Database` says so, and never span a request.
-        isolation_level="AUTOCOMMIT",
-        poolclass=NullPool,
-        json_serializer=as_stored_json,
-        json_deserializer=partial(from_stored_json, path),
-    )
-
-    @event.listens_for(engine, "handle_error")
-    def explain(context: ExceptionContext) -> None:
-        if isinstance(context.original_exception, sqlite3.Error):
-            raise explained(context.original_exception, path)
-        if isinstance(context.original_exception, UnicodeDecodeError):
-            raise damaged(path, "its schema is not text")  # which SQLite's message quotes
-
+    _in_use.set(_File(path, options))
     before = path.stat().st_mtime_ns if is_unlocked else None
     try:
-        with on_one_machine(path) as mark, engine.connect() as connection:
+        with on_one_machine(path) as mark, _ENGINE.connect() as connection:
+            connection.execution_options(path=path)
             event.listen(connection, "commit", lambda _: mark())
             if options == _WITHOUT_INDEX:
                 connection.exec_driver_sql("PRAGMA locking_mode = EXCLUSIVE")  # index it in memory
@@ -128,11 +118,14 @@ def _has_log(path: Path) -> bool:
 class _Closing(sqlite3.Connection):
     """A connection that closes its cursors too: a half-read one keeps the file and log open."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
+    def __init__(self) -> None:
+        self._file = _in_use.get()
+        address = f"file:{quote(bytes(self._file.path))}?{self._file.options}"
+        super().__init__(address, timeout=SECONDS_PER_TRY, check_same_thread=False, uri=True)
         self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
 
     def cursor(self, *arguments: Any) -> Any:
+        _in_use.set(self._file)
         self._cursors.add(cursor := super().cursor(*arguments))
         return cursor
 
@@ -140,3 +133,25 @@ class _Closing(sqlite3.Connection):
         while self._cursors:
             self._cursors.pop().close()
         super().close()
+
+
+# One engine for all files, since an engine compiles each statement anew.
+_ENGINE = create_engine(
+    "sqlite://",
+    creator=_Closing,
+    # Transactions begin only where `Database` says so, and never span a request.
+    isolation_level="AUTOCOMMIT",
+    poolclass=NullPool,
+    json_serializer=as_stored_json,
+    json_deserializer=lambda text: from_stored_json(_in_use.get().path, text),
+)
+
+
+@event.listens_for(_ENGINE, "handle_error")
+def _explain(context: ExceptionContext) -> None:
+    connection = context.connection
+    path = connection.get_execution_options()["path"] if connection else _in_use.get().path
+    if isinstance(context.original_exception, sqlite3.Error):
+        raise explained(context.original_exception, path)
+    if isinstance(context.original_exception, UnicodeDecodeError):
+        raise damaged(path, "its schema is not text")  # which SQLite's message quotes

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from sqlalchemy import URL, NullPool, create_engine, inspect, literal, select
+from sqlalchemy import URL, NullPool, create_engine, inspect, literal, select, table
 from sqlalchemy.exc import DBAPIError
 
 from evalsite.store.bulk import insert_new
@@ -33,11 +33,16 @@ def as_file(
 
 
 def is_public(database: Database) -> bool:
+    """Whether a database holds releases and nothing but what belongs to them."""
     # An older one that is only read lacks some of today's tables.
     there = set(inspect(database.connection).get_table_names())
-    tables = (table for name, table in StoreRow.metadata.tables.items() if name in there)
-    filled = {t.name for t in tables if database.has_any(select(literal(1)).select_from(t))}
-    return filled - {"restriction", "pin"} == {"release", "blob"}
+
+    def has_rows(name: str) -> bool:
+        return name in there and database.has_any(select(literal(1)).select_from(table(name)))
+
+    needed = ("release", "blob")
+    others = StoreRow.metadata.tables.keys() - {*needed, "restriction", "pin"}
+    return all(map(has_rows, needed)) and not any(map(has_rows, others))
 
 
 def releases_in(path: Path) -> list[ReleaseRow] | None:

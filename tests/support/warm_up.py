@@ -1,6 +1,6 @@
 """Imported by the fork server: does once what each command would do at its start.
 
-Nothing here may start a thread, open a board or read the environment, since each fork has its own.
+Nothing here may leave a thread running, or keep what it read from the environment or a board.
 """
 
 import gc
@@ -60,6 +60,7 @@ _build_validators(BaseModel)
 _compile_patterns()
 configure_mappers()
 importlib.import_module("chardet").detect("é".encode())
+importlib.import_module("tests.support.warm_job").do_the_job()
 
 # A collection in a fork would write to every object, and so copy the whole heap.
 gc.collect()

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -214,7 +214,7 @@ class Job:
     async def attempt(self, task: AnswerTask) -> "Attempt | None":
         """Get one answer, store it and queue it for grading. Returns None if that failed."""
         chat = Attempt(self, task)
-        with self._recording_failures(self.asking, task), noting_replies() as used:
+        with self._recording_failures(self.asking, task), self._noting_replies() as used:
             outcome = await self.benchmark.attempt(task.prepared.question, chat)
             answer = Answer(chat.last.text, chat.last.finish_reason, outcome)
             row = rows.answer_row(
@@ -239,7 +239,7 @@ class Job:
         """Grade one answer and store the grade. Returns the judge that was used, if any."""
         recorder, question = self.model.recorder, item.task.prepared.question
         judge = self.as_judge(item.task) if self.judge else None
-        with self._recording_failures(self.grading, item.task), noting_replies() as used:
+        with self._recording_failures(self.grading, item.task), self._noting_replies() as used:
             answer = item.answer or recorder.load_answer(item.answer_hash)
             if answer.fault == "truncated" and self.benchmark.ends_at_further_question:
                 own = without_invented_questions(answer.text, question.text)
@@ -257,6 +257,10 @@ class Job:
         assert self.judge, "a run without its judge or host is refused before it starts"
         question = task.prepared.question.id
         return make_judge(self.judge, self.benchmark, question, self.run, self.judges_source)
+
+    def _noting_replies(self) -> AbstractContextManager[Collection[str]]:
+        """Collect the hashes of the replies used within the block, if there is a judge or host."""
+        return noting_replies() if self.judge else nullcontext(())
 
     def _stop_if_server_is_broken(self, chat: "Attempt") -> None:
         """Stop the job after many replies in a row that look like a broken server's."""

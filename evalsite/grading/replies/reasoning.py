@@ -98,7 +98,7 @@ def _split_channels(text: str) -> tuple[str, str | None] | None:
 
 
 def _split_bare_channels(text: str) -> tuple[str, str | None] | None:
-    if final := _first_used(_BARE_FINAL, text):
+    if _BARE_FINAL.pattern in text and (final := _first_used(_BARE_FINAL, text)):
         thought = text[: final.start()].lstrip().removeprefix("analysis")
         return text[final.end() :].strip(), thought.strip() or None
     cut_off = _BARE_ANALYSIS.match(text)

@@ -120,10 +120,7 @@ class Boundary:
         return getattr(self.target, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _methods_of(self.interface):  # a caller wraps the checked method once more
-            vars(self)[name] = value
-        else:
-            setattr(self.target, name, value)
+        setattr(self.target, name, value)
 
     def call(self, name: str, *arguments: Any, **named: Any) -> Any:
         """Call the target's method `name`, and return its checked result."""

@@ -21,6 +21,7 @@ from runners.errors import ModelUnusable, NotSent, ReplyMissing, RequestFailed
 from runners.facts import FACT_KEYS, Facts
 
 SOURCE_KEY = "plugin_source"  # among a run's recorded settings
+_MUTABLE = ("messages", "sampling", "unabridged")  # of a request's fields
 
 
 class CheckedRunner(Boundary):
@@ -78,8 +79,8 @@ class PluginRunner(CheckedRunner):
 
     async def ask(self, request: Request) -> Reply:
         # The plugin may change these, and other models are sent the same ones.
-        messages, sampling = deepcopy((request.messages, request.sampling))
-        request, began = replace(request, messages=messages, sampling=sampling), monotonic()
+        copies = {name: deepcopy(getattr(request, name)) for name in _MUTABLE}
+        request, began = replace(request, **copies), monotonic()
         reply: Reply = await self.call_async("ask", request)
         return replace(reply, latency=monotonic() - began) if reply.latency is None else reply
 

@@ -25,7 +25,7 @@ class Listing:
     def unranked_reason(self, run: Run) -> str | None:
         if run.row.protocol == self.leading.row.protocol and self.is_current:
             return None
-        if run.row.origin == "imported":
+        if run.is_imported:
             return why_not_ranked(run, self.leading)
         if run.limit not in (None, self.leading.limit) and self.is_current:
             return bilingual(
@@ -59,12 +59,12 @@ def stored_runs(database: Database, config: Config, *, with_undone: bool = False
 def on_board(runs: Sequence[Run], config: Config) -> list[Run]:
     """The runs, without those of a model or benchmark whose entry in evalsite.toml was deleted."""
     # An import must not bring back the runs that left with their model's entry.
-    models = {(run.model, run.row.origin == "imported"): run.row.model_configured for run in runs}
+    models = {(run.model, run.is_imported): run.row.model_configured for run in runs}
     benchmarks = {run.benchmark: run.row.benchmark_configured for run in runs}
     return [
         run
         for run in runs
-        if (run.model in config.models or not models[run.model, run.row.origin == "imported"])
+        if (run.model in config.models or not models[run.model, run.is_imported])
         and (run.benchmark in config.all_benchmarks or not benchmarks[run.benchmark])
     ]
 
@@ -75,7 +75,7 @@ def listings(runs: Sequence[Run], config: Config) -> list[Listing]:
     found = []
     for name in dict.fromkeys([*config.all_benchmarks, *names]):
         listed = [run for run in runs if run.benchmark == name]
-        if listed and listed[-1].row.origin == "imported":
+        if listed and listed[-1].is_imported:
             found.append(Listing(name, listed, leading_import(listed, config), is_current=True))
         elif listed:
             today = config.settings_digests(name).items()

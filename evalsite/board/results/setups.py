@@ -80,7 +80,7 @@ def fingerprints(run: Run, protocol: Mapping[str, Any], scoring: Scoring) -> dic
     `protocol` holds the parts that the protocol's hash covers.
     """
     settings = {key: value for key, value in run.identity.items() if key not in _OF_THE_REPLIES}
-    if run.row.origin != "imported":
+    if not run.is_imported:
         # A setting that repeats what the benchmark asks for changes no request.
         own, asked = settings.get("sampling", {}), protocol["sampling"]
         departures = {k: v for k, v in own.items() if any(each.get(k) != v for each in asked)}

@@ -186,7 +186,7 @@ def cached_grades(database: Database, run: Run) -> ResultGrades | None:
 def _read_grades(database: Database, run: Run, questions: Sequence[ListedQuestion]) -> ResultGrades:
     slots, health = _slots(database, run, questions), ReplyHealth()
     outcomes = (slot.outcome for slot in slots if slot.outcome)
-    if run.row.origin != "imported":
+    if not run.is_imported:
         health = examine(database, run, outcomes)
     elif has_written_replies(run):
         # Token limits and served names were the other tool's concern, but errors are no scores.

@@ -68,7 +68,7 @@ class Visibility:
         return not (
             run.model in self.private_models
             or self.is_private_benchmark(run.benchmark)
-            or (run.model in self.unlisted_models and run.row.origin != "imported")
+            or (run.model in self.unlisted_models and not run.is_imported)
             or run.benchmark in self.unlisted_benchmarks
         )
 
@@ -159,7 +159,7 @@ class Visibility:
 
     @cached_property
     def _runs_here(self) -> list[Run]:
-        return [run for run in on_board(self.runs, self.config) if run.row.origin != "imported"]
+        return [run for run in on_board(self.runs, self.config) if not run.is_imported]
 
     @cached_property
     def _released_without_entry(self) -> set[tuple[str, str]]:
@@ -182,7 +182,7 @@ class Visibility:
                 names[config.current_id(each.name)].add(each.value)
         for run in runs:
             names[run.model] |= {run.identity.get("name"), run.identity.get("fingerprint")}
-            if run.row.origin == "imported":
+            if run.is_imported:
                 names[run.model].add(run.row.runner_settings["log"])
             if judge := run.row.judge:
                 names[judge["id"]].add(judge["weights"])

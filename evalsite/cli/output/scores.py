@@ -56,7 +56,7 @@ def _imported_metrics(config: Config, board: Board) -> _Metrics:
     if not any(table.tool for table in board.benchmarks):
         return {}
     with open_results(config.database) as database:
-        runs = [run for run in queries.runs(database) if run.row.origin == "imported"]
+        runs = [run for run in queries.runs(database) if run.is_imported]
     return {(run.benchmark, run.row.protocol[:PROTOCOL_DIGITS]): metric_of(run) for run in runs}
 
 

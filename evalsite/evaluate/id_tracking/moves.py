@@ -44,7 +44,7 @@ class IdHistory:
         self._numbering = cache(partial(stored_texts.numbering, database))  # by protocol
         self._versions = partial(pins.versions, database, benchmark.name)
         runs = queries.runs(database, with_undone=True)
-        self._runs = [r for r in runs if r.benchmark == self._name and r.row.origin != "imported"]
+        self._runs = [r for r in runs if r.benchmark == self._name and not r.is_imported]
 
     def _pinned(self, version: pins.Version) -> dict[str, Pinned]:
         stored = pins.read(self._database, self._name, version)

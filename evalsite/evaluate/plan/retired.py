@@ -151,7 +151,7 @@ def find_retired(config: Config, names: Sequence[str]) -> list[RetiredResult]:
             for id, last in {run.model: run for run in listing.runs}.items():
                 model = models.get(id)
                 sweep = model.member.sweep if model and model.member else None
-                if last.row.origin == "imported" or (named and not named & {id, sweep}):
+                if last.is_imported or (named and not named & {id, sweep}):
                     continue
                 if why := _why_not_asked(standings, model, last, is_named=bool(named)):
                     for stored in standings.current_results(listing, [id]):

@@ -33,7 +33,7 @@ class RunNamer:
         self._by_log: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._folders: dict[str, str] = {}  # the hash of each local model's path
         for run in queries.runs(database):
-            if run.row.origin != "imported":
+            if not run.is_imported:
                 self._taken.add(run.benchmark)
                 continue
             self._by_log[run.row.runner_settings["log"]].append((run.model, run.benchmark))

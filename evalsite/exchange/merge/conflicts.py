@@ -251,5 +251,4 @@ def _is_same(a: CurrentResult, b: CurrentResult) -> bool:
 
 def _table_basis(leading: Run) -> tuple[str, object]:
     """The protocol and scoring that a run gives its table. An import's scoring is only a guess."""
-    is_import = leading.row.origin == "imported"
-    return leading.row.protocol, None if is_import else leading.row.description["scoring"]
+    return leading.row.protocol, None if leading.is_imported else leading.row.description["scoring"]

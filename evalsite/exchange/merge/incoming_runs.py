@@ -93,7 +93,7 @@ class ReplacementRules:
             return  # the board is being put together from its own parts
         database, config = self._database, self._config
         commands = command_log.commands(database)
-        models = {(run.model, _is_import(run)): run.row.model_configured for run in known}
+        models = {(run.model, run.is_imported): run.row.model_configured for run in known}
         benchmarks = {run.benchmark: run.row.benchmark_configured for run in known}
         described = {run.row.protocol: run.row.description for run in _without_imports(known)}
         for run in new:
@@ -102,11 +102,11 @@ class ReplacementRules:
             if local != run.row.description and not self._has_current_description(run):
                 relabel(database, run.row.id, description=local)
         for run in (run for run in new if not run.row.sweep):
-            row, model = run.row, (run.model, _is_import(run))
+            row, model = run.row, (run.model, run.is_imported)
             values: dict[str, object] = {}
             if run.model in config.models or model in models:
                 values["model_configured"] = run.model in config.models or models[model]
-            elif config.models and not _is_import(run):
+            elif config.models and not run.is_imported:
                 values["model_configured"] = False
                 # Nothing but the other database says that this model gave these replies.
                 if not (row.command in commands and commands[row.command].is_shard):
@@ -114,7 +114,7 @@ class ReplacementRules:
             if run.benchmark in config.all_benchmarks or run.benchmark in benchmarks:
                 has_entry = run.benchmark in config.all_benchmarks
                 values["benchmark_configured"] = has_entry or benchmarks[run.benchmark]
-            elif config.benchmarks and not _is_import(run):
+            elif config.benchmarks and not run.is_imported:
                 values["benchmark_configured"] = False
             if values:
                 relabel(database, row.id, **values)
@@ -163,9 +163,5 @@ def mark_unlisted(database: Database, config: Config, coming: Sequence[Run]) -> 
     remember_unlisted(database, config, models, benchmarks)
 
 
-def _is_import(run: Run) -> bool:
-    return run.row.origin == "imported"
-
-
 def _without_imports(runs: Sequence[Run]) -> list[Run]:
-    return [run for run in runs if not _is_import(run)]
+    return [run for run in runs if not run.is_imported]

@@ -168,8 +168,8 @@ class ReleaseFilter:
         self, runs: Iterable[Run], tables: Mapping[str, ReportedRow]
     ) -> Iterator[tuple[Name, bool]]:
         for run in runs:
-            yield ("model", run.model), run.row.origin == "imported"
-            yield ("benchmark", run.benchmark), run.row.origin == "imported"
+            yield ("model", run.model), run.is_imported
+            yield ("benchmark", run.benchmark), run.is_imported
         for table in (row.content for row in tables.values()):
             yield ("benchmark", table["benchmark"]), True
             for each in (each for each in table["results"] if each.get("setup")):

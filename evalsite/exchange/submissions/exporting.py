@@ -133,7 +133,7 @@ class _SubmissionBuilder:
 
     def _why_not_exportable(self, stored: StoredResult) -> str | None:
         run = stored.run
-        if run.row.origin == "imported":
+        if run.is_imported:
             return "another tool made this result. Send that tool's log."
         if run.row.description["judge_is_host"]:
             return "a host takes part in its games, so another board cannot replay them."

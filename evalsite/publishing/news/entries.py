@@ -23,7 +23,7 @@ _Keys = dict[str, Any]
 
 def entries_to_add(visibility: Visibility) -> str:
     """TOML entries, without secrets, for unlisted models and benchmarks as they last ran."""
-    runs = [run for run in visibility.runs if run.row.origin != "imported"]
+    runs = [run for run in visibility.runs if not run.is_imported]
     # A trial's settings count only where there is no full run.
     runs.sort(key=lambda run: run.limit is None)
     by_model, by_benchmark = {r.model: r for r in runs}, {r.benchmark: r for r in runs}

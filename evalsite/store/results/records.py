@@ -72,6 +72,11 @@ class Run:
     # What its checkpoint or submission told of the model, such as its size.
     facts: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_imported(self) -> bool:
+        """Whether the run was read from another tool's log."""
+        return self.row.origin == "imported"
+
 
 class StoredSweepMember(NamedTuple):
     runner: str

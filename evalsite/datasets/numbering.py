@@ -1,7 +1,7 @@
 """Matching questions across versions of a file, after rows have moved or typos were fixed."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from evalsite.core.question import Question, identity_hash
 from evalsite.datasets.cells import wording_of
+from evalsite.util.grouping import grouped
 
 _TOKEN = re.compile(r"[a-z0-9]+|\S")
 _NUMBER = re.compile(r"\d+")
@@ -109,10 +110,7 @@ class Numbering:
         return self._grouped(_numbers)
 
     def _grouped(self, key: Callable[[Numbered], str]) -> dict[str, list[Numbered]]:
-        groups = defaultdict(list)
-        for question in self.by_id.values():
-            groups[key(question)].append(question)
-        return dict(groups)
+        return grouped((key(question), question) for question in self.by_id.values())
 
 
 def is_typo(old: Numbered, new: Numbered) -> bool:

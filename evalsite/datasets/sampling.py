@@ -1,20 +1,18 @@
 """Seeded randomness for questions: drawing a sample, and shuffling multiple-choice options."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from string import ascii_uppercase as LETTERS
 
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
+from evalsite.util.grouping import grouped
 
 
 def draw_sample(questions: Sequence[Question], size: int, seed: int) -> list[Question]:
     """Draw a seeded, stratified sample in the original order. It contains every smaller sample."""
-    by_category: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    for question in questions:
-        by_category[question.category].append((digest([seed, question.id]), question.id))
+    by_category = grouped((q.category, (digest([seed, q.id]), q.id)) for q in questions)
     # Each category gives one question before any gives a second, then in proportion to its size.
     turns = sorted(
         (position / len(members), lot, question_id)

@@ -1,11 +1,12 @@
 """Choosing an edition's questions: the hardest ones, or a share replaced by unseen ones."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
+from evalsite.util.grouping import grouped
 
 _Unit = list[Question]  # questions that are kept or replaced together
 
@@ -71,9 +72,7 @@ def quotas(questions: Sequence[Question], total: int, least: int = 0) -> Counter
 
 
 def _shuffled(questions: Iterable[Question], seed: int) -> list[_Unit]:
-    units = defaultdict(list)
-    for question in questions:
-        units[question.cluster, None if question.cluster else question.id].append(question)
+    units = grouped(((q.cluster, None if q.cluster else q.id), q) for q in questions)
     return sorted(units.values(), key=lambda unit: digest([seed, unit[0].id, unit[0].text]))
 
 

@@ -1,6 +1,5 @@
 """A model's score on each question, and the questions' grouping by category, group and tag."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from evalsite.board.compute.gradebook import QuestionList
 from evalsite.core.description import Group, Scale
 from evalsite.stats.design import Design, Floats, Integers
 from evalsite.stats.interval import ScoreEstimate, estimate
+from evalsite.util.grouping import grouped
 
 
 class QuestionSubset(NamedTuple):
@@ -120,11 +120,8 @@ class QuestionFrame:
         return {tag: parts for tag, parts in split.items() if parts}
 
     def _split(self, labels: Iterable[str | None]) -> dict[str, QuestionSubset]:
-        grouped = defaultdict(list)
-        for at, label in enumerate(labels):
-            if label is not None:
-                grouped[label].append(at)
-        return {label: self._part(indexes) for label, indexes in grouped.items()}
+        groups = grouped((label, at) for at, label in enumerate(labels) if label is not None)
+        return {label: self._part(indexes) for label, indexes in groups.items()}
 
     def _part(self, indexes: Sequence[int], tree: Group | None = None) -> QuestionSubset:
         categories = [self.categories[at] for at in indexes]

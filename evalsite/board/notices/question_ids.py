@@ -20,6 +20,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.store.database import Database
 from evalsite.store.releases import pins
 from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.grouping import grouped
 
 # The notices of all benchmarks are pinned together, so that a board without any has a version too.
 EVERY_BENCHMARK, SUBJECT = "", "notices"
@@ -97,9 +98,7 @@ class QuestionIds:
     def _resolved(self) -> dict[IdMention, list[MeantQuestion]]:
         pairs = zip(self._notices, self._mentions, strict=True)
         notices = {mention: notice for notice, mentions in pairs for mention in mentions}
-        groups: dict[tuple[str, str], list[IdMention]] = {}
-        for mention in notices:
-            groups.setdefault(mention[:2], []).append(mention)
+        groups = grouped((mention[:2], mention) for mention in notices)
         gone = {m: meanings for m, meanings in (self._before or {}).items() if m not in notices}
         resolved = {}
         for group in groups.values():

@@ -20,6 +20,7 @@ from evalsite.store.database import FORMAT, Database
 from evalsite.store.results import queries
 from evalsite.store.results.records import ListedQuestion
 from evalsite.store.schema.tables import QuestionRow
+from evalsite.util.grouping import grouped
 from evalsite.util.text import as_json, numbered_names
 
 NOTHING_TO_SHOW = (
@@ -106,10 +107,7 @@ def _excerpts(
     order = {category: position for position, category in enumerate(table.categories)}
     examples.sort(key=lambda t: (order.get(t.category, len(order)), t.id, -(t.score or 0), t.model))
     questions = standings.reader.questions(listing.leading.row.protocol)
-    withheld = defaultdict(list)
-    for question in questions:
-        if question.withheld:
-            withheld[question.category].append(question.id)
+    withheld = grouped((each.category, each.id) for each in questions if each.withheld)
     return Excerpts(examples=examples, sample=_sample(database, questions), withheld=withheld)
 
 

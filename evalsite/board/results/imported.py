@@ -4,7 +4,6 @@ Logs arrive in any order and evalsite.toml does not say how they were made, so t
 runs (the last one under today's settings) does not apply.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from evalsite.board.types import PROTOCOL_DIGITS, ReportedTable
@@ -13,6 +12,7 @@ from evalsite.core.bilingual import bilingual
 from evalsite.errors import EvalsiteError
 from evalsite.store.results.records import Run
 from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.grouping import grouped
 
 # The metric of a run that stopped before its log named one.
 UNNAMED_METRIC = "score"
@@ -62,9 +62,7 @@ def leading_import(runs: Sequence[Run], config: Config) -> Run:
     """The imported run whose protocol is ranked: that named in evalsite.toml, or else the best."""
     name = runs[0].benchmark
     _check_spelling(name, config)
-    by_protocol = defaultdict(list)
-    for run in runs:
-        by_protocol[run.row.protocol[:PROTOCOL_DIGITS]].append(run)
+    by_protocol = grouped((run.row.protocol[:PROTOCOL_DIGITS], run) for run in runs)
     chosen = name in config.imported and config.imported[name].protocol
     if chosen and chosen not in by_protocol:
         raise EvalsiteError(

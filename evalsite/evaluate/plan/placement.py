@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.run.job import Job
 from evalsite.evaluate.run.model import Model
+from evalsite.util.grouping import grouped
 from evalsite.util.text import counted
 from runners.local.devices import VISIBLE, gpu_count, read_gpus
 
@@ -215,10 +216,7 @@ def _engines_of(jobs: Sequence[Job]) -> list[Model]:
 
 
 def _judging_phases(jobs: Sequence[Job]) -> list[Phase]:
-    judged: dict[Model, list[Job]] = {}
-    for job in jobs:
-        if job.judge and job.waits_for_local_judge:
-            judged.setdefault(job.judge, []).append(job)
+    judged = grouped((job.judge, job) for job in jobs if job.judge and job.waits_for_local_judge)
     return [Phase(judge, theirs, [judge], is_judging=True) for judge, theirs in judged.items()]
 
 

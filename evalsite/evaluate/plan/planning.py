@@ -17,6 +17,7 @@ from evalsite.evaluate.run.model import Model
 from evalsite.evaluate.run.spending import Spending
 from evalsite.plugins.runner import make_runner
 from evalsite.store.database import open_or_empty
+from evalsite.util.grouping import grouped
 from runners import ModelUnusable
 
 log = logging.getLogger(__name__)
@@ -127,7 +128,5 @@ async def _service_problem(model: Model) -> ModelUnusable | None:
 
 
 def _one_message(failed: dict[Model, ModelUnusable]) -> str:
-    ids_by_problem: dict[str, list[str]] = {}
-    for model, problem in failed.items():
-        ids_by_problem.setdefault(str(problem), []).append(model.id)
+    ids_by_problem = grouped((str(problem), model.id) for model, problem in failed.items())
     return "\n".join(f"{', '.join(ids)}: {problem}" for problem, ids in ids_by_problem.items())

@@ -234,7 +234,7 @@ class WorkFinder:
 
     def _answers_in(self, task: AnswerTask) -> list[str]:
         """The hashes of a task's answers, and of their replies that are already discarded."""
-        answers, discarded = self._answers[task.slot], self._job.model.recorder.discarded
+        answers, discarded = self._answers.get(task.slot, []), self._job.model.recorder.discarded
         turns = (turn.hash for answer in answers for turn in self._replies.get(answer, []))
         # Discarding those again keeps an undo of the earlier run from bringing them back.
         return [*answers, *(each for each in turns if each in discarded)]

@@ -16,6 +16,7 @@ from evalsite.store.releases import restrictions
 from evalsite.store.releases.restrictions import Restriction
 from evalsite.store.results import queries
 from evalsite.util.files import shown_path
+from evalsite.util.grouping import grouped
 
 log = logging.getLogger(__name__)
 
@@ -112,9 +113,7 @@ class RunNamer:
 
     def _rivals(self, figures: Sequence[StagedRun]) -> Iterator[StagedRun]:
         """Yield the score-only runs that clash with another, where no date says which counts."""
-        by_place = defaultdict(list)
-        for each in figures:
-            by_place[table_name(each.outline), each.outline.model].append(each)
+        by_place = grouped(((table_name(f.outline), f.outline.model), f) for f in figures)
         for alike in by_place.values():
             runs = [each.outline for each in alike]
             dates, scores = {run.started_at for run in runs}, {run.tool_score for run in runs}

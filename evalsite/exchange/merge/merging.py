@@ -25,6 +25,7 @@ from evalsite.store.results.records import Run
 from evalsite.store.transfer.arrivals import Arrivals
 from evalsite.store.transfer.copies import distinct_sources, take_copy
 from evalsite.store.transfer.merge import ReleaseConflict
+from evalsite.util.grouping import grouped
 
 
 @dataclass
@@ -180,9 +181,7 @@ def _review(
 
 def _disagreements(runs: Mapping[Path, Run]) -> Iterator[str]:
     """A warning if the sources ran one model and benchmark with different settings."""
-    sides: dict[object, list[str]] = defaultdict(list)
-    for path, run in runs.items():
-        sides[result_key(run)].append(str(path))
+    sides = grouped((result_key(run), str(path)) for path, run in runs.items())
     if len(sides) == 1:
         return
     run = next(iter(runs.values()))

@@ -20,6 +20,7 @@ from evalsite.board.visibility.closed_sets import with_sets_closed
 from evalsite.core.description import Scale
 from evalsite.site.addresses import dimension_page, model_page, transcripts_page
 from evalsite.site.i18n.words import Words
+from evalsite.util.grouping import grouped
 from evalsite.util.text import slug
 
 # What the browser's `outcome` takes, beside labels.
@@ -88,10 +89,7 @@ class DisplayedRanking:
     @property
     def labels(self) -> dict[str, list[str]]:
         """The table's labels, each with the titles of the benchmarks that have it ([] if all)."""
-        bearers: dict[str, list[str]] = {}
-        for table in self.benchmarks:
-            for label in table.labels:
-                bearers.setdefault(label, []).append(table.title)
+        bearers = grouped((label, t.title) for t in self.benchmarks for label in t.labels)
         # A summary repeats its benchmarks' labels as "title: label", and may add its own.
         repeated = {f"{title}: {label}" for label, titles in bearers.items() for title in titles}
         own: dict[str, list[str]] = {

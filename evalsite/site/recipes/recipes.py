@@ -25,6 +25,7 @@ from evalsite.site.recipes.entries import (
     recipe_settings,
     submission_file,
 )
+from evalsite.util.grouping import grouped
 from evalsite.util.text import numbered_names, slug, visible_toml
 
 _ANY_MODEL = "my-model"
@@ -130,9 +131,8 @@ class Recipe:
         if not tables:
             return None
         # A closed set runs last and apart, since even fewer readers hold it.
-        calls: dict[tuple[bool, int | None], list[str]] = {}
-        for table in sorted(tables, key=lambda table: table.closed):
-            calls.setdefault((table.closed, table.limit), []).append(table.name)
+        in_order = sorted(tables, key=lambda table: table.closed)
+        calls = grouped(((table.closed, table.limit), table.name) for table in in_order)
         needs = [need for table in tables for need in self._needs_of(table)]
         downloads = {need.name: need.check for need in needs if need.kind == "url"}
         runs = [(names, limit) for (_, limit), names in calls.items()]

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, get_args
 from evalsite.core.grade import FAULTS, Fault
 from evalsite.site.pages.outline import DisplayedRanking, Outline, Section
 from evalsite.site.tables.verdicts import listed_titles
+from evalsite.util.grouping import grouped
 
 Cause = Literal["trial", "no_dimension", "no_weight"]
 
@@ -104,10 +105,7 @@ class FrequentFaults:
     least_answers = LEAST_ANSWERS
 
     def by_model(self, start: int = 0, stop: int | None = None) -> dict[str, list[FrequentFault]]:
-        found: dict[str, list[FrequentFault]] = {}
-        for fault in self.all[start:stop]:
-            found.setdefault(fault.model, []).append(fault)
-        return found
+        return grouped((fault.model, fault) for fault in self.all[start:stop])
 
 
 def frequent_faults(outline: Outline, section: Section | None = None) -> FrequentFaults:

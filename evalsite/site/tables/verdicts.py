@@ -8,6 +8,7 @@ from evalsite.board.types import BenchmarkTable
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.notices import NoticeMarks
 from evalsite.site.pages.outline import DisplayedRanking, Outline
+from evalsite.util.grouping import grouped
 
 Kind = Literal["nobody", "alone", "clear", "close", "ahead", "shared", "level", "lowest"]
 
@@ -97,10 +98,7 @@ def findings(outline: Outline, ranking: DisplayedRanking) -> list[str]:
     if len(contenders) < 2 or len(ranking.ranked) < 2:
         return []
 
-    led: dict[str, list[str]] = {}
-    for title, models, is_clear in contenders:
-        if is_clear:
-            led.setdefault(models[0], []).append(title)
+    led = grouped((models[0], title) for title, models, is_clear in contenders if is_clear)
 
     def named(model: str) -> str:
         return NoticeMarks(outline).qualified(outline.name(model), ranking, [model])

@@ -1,6 +1,5 @@
 """Queries about the replies behind answers: their texts, sources and token counts."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
@@ -21,6 +20,7 @@ from evalsite.store.schema.tables import (
     RunRow,
     SuspectRow,
 )
+from evalsite.util.grouping import grouped
 from runners import Reply
 
 _STANDS = col(ReplyRow.hash).not_in(UNDONE)
@@ -54,10 +54,8 @@ def answers_by_slot(database: Database, model: str, benchmark: str) -> dict[Slot
     """Hashes of a model's answers by question and repeat, including those that no longer count."""
     statement = select(*columns(AnswerRow, "question", "repeat", "hash"))
     statement = statement.filter_by(model=model, benchmark=benchmark)
-    found = defaultdict(list)
-    for question, repeat, answer in database.execute(statement):
-        found[question, repeat].append(answer)
-    return found
+    rows = database.execute(statement)
+    return grouped(((question, repeat), answer) for question, repeat, answer in rows)
 
 
 def committed_reply(database: Database, request: str) -> StoredReply | None:

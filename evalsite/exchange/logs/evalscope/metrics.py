@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 from evalsite.core.description import Group
 from evalsite.exchange.logs.evalscope.reviews import Review, metric_key, without_mean
 from evalsite.exchange.logs.fields import Json, as_number, factor_for
+from evalsite.util.grouping import grouped
 
 _ROUNDING = 1.6e-4  # subsets, categories and the whole are each rounded to four decimals
 _IFEVAL_SCORE = "prompt_level_strict"
@@ -59,10 +59,7 @@ class ReportMetric:
 
     def is_mean_of(self, reviews: Sequence[Review]) -> bool:
         """Whether the metric averages the reviews' values, so that it can be ranked."""
-        values = defaultdict(list)
-        for review in reviews:
-            if self.key in review.values:
-                values[review.subset].append(review.values[self.key])
+        values = grouped((r.subset, r.values[self.key]) for r in reviews if self.key in r.values)
         if not values:
             return any(review.failure for review in reviews) and self._is_declared_mean
         if self._is_declared_mean:
@@ -91,9 +88,7 @@ class ReportMetric:
         """The subset and category weights that give the score. None for a plain mean, or no fit."""
         if self.score is None or not self.samples:
             return None
-        by_category = defaultdict(list)
-        for subset in self.subsets:
-            by_category[subset.category].append(subset)
+        by_category = grouped((subset.category, subset) for subset in self.subsets)
         # Every sample weighs the same, unless the benchmark computes its own score.
         if abs(_by_size(self.subsets) - self.score) < _ROUNDING:
             return None

@@ -90,7 +90,7 @@ class Environment(Preset[EntryT]):
             outcome = await self.play(question, dialogue)
         except ContextLimit:
             outcome = EpisodeOutcome(0, "context_limit")
-        # `cut_off_turns` is always present, since `is_outdated_episode` looks for its absence.
+        # `cut_off_turns` is always present, since its absence marks an episode as outdated.
         counts = {"turns": dialogue.turns, "cut_off_turns": 0}
         counts |= {_LOST_TURNS[fault]: count for fault, count in dialogue.faults.items()}
         return asdict(outcome) | {
@@ -136,12 +136,6 @@ def timeout_note(seconds: float) -> str:
     return bilingual(
         "it took more than {seconds:g} s", "耗时超过 {seconds} 秒", "cause", seconds=seconds
     )
-
-
-def is_outdated_episode(outcome: Mapping[str, Any] | None) -> bool:
-    """Whether a stored outcome is from an old version that treated truncated replies as actions."""
-    measures = outcome.get("measures") if outcome and "ending" in outcome else None
-    return isinstance(measures, dict) and "turns" in measures and "cut_off_turns" not in measures
 
 
 def _status(outcome: EpisodeOutcome, last: Answer) -> Fault | Literal["ok"]:

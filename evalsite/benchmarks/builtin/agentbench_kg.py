@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 from pydantic import field_validator, model_validator
 
@@ -15,6 +14,7 @@ from evalsite.benchmarks.agents.knowledge_graph.tools import LIMITS
 from evalsite.core.bilingual import bilingual, bilingual_list
 from evalsite.core.description import Source
 from evalsite.datasets.downloads import Download
+from runners.secrets import is_http_address
 
 QUESTION_FILES = {
     "test": agentbench.download(
@@ -68,12 +68,7 @@ class GraphEntry(SplitEntry):
     @field_validator("endpoint")
     @classmethod
     def _is_address(cls, endpoint: str) -> str:
-        try:
-            parts = urlsplit(endpoint)
-            is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:  # its message would repeat the address
-            is_sound = False
-        if not is_sound:
+        if not is_http_address(endpoint):
             raise ValueError("must be an address such as http://localhost:8890/sparql")
         return endpoint
 

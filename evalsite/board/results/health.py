@@ -6,7 +6,6 @@ from functools import partial
 
 from pydantic import ConfigDict, Field
 
-from evalsite.benchmarks.agents.environment import is_outdated_episode
 from evalsite.board.types import Frozen
 from evalsite.grading.replies import thinking_budget
 from evalsite.grading.replies.reasoning import reasoning_apart
@@ -136,4 +135,10 @@ def _suspects(
 
 def _acted_when_cut(database: Database, answers: Collection[str]) -> list[str]:
     rows = plain_rows(database, AnswerRow, answers)
-    return [answer for answer, row in rows.items() if is_outdated_episode(row.outcome)]
+    return [answer for answer, row in rows.items() if _is_outdated_episode(row.outcome)]
+
+
+def _is_outdated_episode(outcome: Mapping[str, object] | None) -> bool:
+    """Whether a stored outcome is from an old version that treated truncated replies as actions."""
+    measures = outcome.get("measures") if outcome and "ending" in outcome else None
+    return isinstance(measures, dict) and "turns" in measures and "cut_off_turns" not in measures

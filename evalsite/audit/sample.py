@@ -8,7 +8,6 @@ from evalsite.board.results.agreement import AgreementCounter, verdicts_of
 from evalsite.board.standings import Standings
 from evalsite.board.types import Agreement
 from evalsite.config.board import Config
-from evalsite.core.description import Description
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.store.database import Database, open_results
@@ -31,7 +30,7 @@ class AuditedBenchmark:
             )
         self._listing = listings[benchmark]
         self.run = self._listing.leading
-        description = Description.model_validate(self.run.row.description)
+        description = self.run.description()
         self.scoring = description.scoring
         if description.judge_is_host or not (self.run.row.judge or self.scoring.verdicts):
             raise EvalsiteError(f"{benchmark} has no judge to check. Name a benchmark that has.")

@@ -124,7 +124,7 @@ class Standings:
         """Score one run's result on its own, without a rank."""
         stored, builder = self.reader.read(run), self._builder(run)
         builder.add(stored, unranked_reason or self.checks.unranked_reason(stored))
-        facts, gradebook = self._facts(stored, _described(run)), builder.gradebook()
+        facts, gradebook = self._facts(stored, run.description()), builder.gradebook()
         return ResultScorer(facts, gradebook, question_frames(gradebook)).result()
 
     def is_closed(self, run: Run) -> bool:
@@ -143,7 +143,7 @@ class Standings:
             if stored.run.row.protocol != listing.leading.row.protocol:
                 self._list_questions(builder, stored.run)
             order = builder.add(stored, reason or self.checks.unranked_reason(stored))
-            description = _described(stored.run if reason else listing.leading)
+            description = (stored.run if reason else listing.leading).description()
             results.append(self._facts(stored, description))
             self._newest = max(self._newest, stored.grades.last_grade or "")
             if observer:
@@ -152,12 +152,12 @@ class Standings:
 
     def _builder(self, leading: Run) -> GradebookBuilder:
         # All results of one protocol are scored by its newest run's description.
-        builder = GradebookBuilder(leading.benchmark, _described(leading).part_of)
+        builder = GradebookBuilder(leading.benchmark, leading.description().part_of)
         self._list_questions(builder, leading)
         return builder
 
     def _list_questions(self, builder: GradebookBuilder, run: Run) -> None:
-        description = _described(run)
+        description = run.description()
         # A reason can be reworded within one protocol.
         reasons = {each.question: each.reason for each in description.methodology.amendments}
         questions = [
@@ -201,7 +201,7 @@ class Standings:
         return self.config.benchmark_entry(benchmark).dimension or description.dimension
 
     def _outline(self, listing: Listing, agreements: list[Agreement]) -> BenchmarkTable:
-        run, description = listing.leading, _described(listing.leading)
+        run, description = listing.leading, listing.leading.description()
         if self.is_closed(run):
             description = without_questions(description)
         metrics, judge = description.scoring.metrics, run.row.judge
@@ -289,7 +289,3 @@ class Standings:
             price=entry.price.model_dump() if entry.price else None,
             **model_facts(listed, self.runs, self._identities[run.model]),
         )
-
-
-def _described(run: Run) -> Description:
-    return Description.model_validate(run.row.description)

@@ -229,7 +229,7 @@ def _slots(database: Database, run: Run, questions: Sequence[ListedQuestion]) ->
 
 def distinct_results(runs: Iterable[Run]) -> list[Run]:
     """The newest run for each model identity, protocol and number of repeats, oldest first."""
-    newest = {(run.row.model, run.row.protocol, run.row.repeats): run for run in runs}
+    newest = {run.result_key: run for run in runs}
     return sorted(newest.values(), key=lambda run: run.row.started_at)
 
 

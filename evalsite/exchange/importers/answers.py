@@ -140,7 +140,7 @@ def _new_run(
 
 def _is_misread(stored: Run, staged: StagedRun) -> bool:
     """Whether a stored run needs replacing: it hides failures, or scales a metric wrongly."""
-    description = Description.model_validate(stored.row.description)
+    description = stored.description()
     before, now = (
         {metric.name: metric.factor for metric in scoring.metrics if isinstance(metric, Mean)}
         for scoring in (description.scoring, staged.outline.scoring)

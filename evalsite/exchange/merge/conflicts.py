@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evalsite.board.results.current import stored_runs
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
-from evalsite.exchange.merge.incoming_runs import ReplacementRules, differences, result_key
+from evalsite.exchange.merge.incoming_runs import ReplacementRules, differences
 from evalsite.store.database import Database
 from evalsite.store.history import command_log
 from evalsite.store.results import opinions, reported
@@ -107,7 +107,7 @@ class ResultGuard:
             what = f"has {' and '.join(amounts)}" if amounts else "has discarded answers"
             self._add(pair, f"{source} {what} for questions that are graded here")
             if (held := self._held.get(pair)) and held.is_complete:
-                alike = (r.row.id for r in new_runs if result_key(r) == result_key(held.run))
+                alike = (r.row.id for r in new_runs if r.result_key == held.run.result_key)
                 self._arrivals.set_aside(id for id in alike if arrived[id] == source)
 
     def _is_against_a_score(self, rival: Rival) -> bool:
@@ -129,7 +129,7 @@ class ResultGuard:
             for pair, incoming in by_pair.items():
                 local, newest = self._held[pair].run, incoming[-1]
                 if newest.row.id in arrived and not self._rules.may_replace(newest, local):
-                    others = (r.row.id for r in incoming if result_key(r) != result_key(local))
+                    others = (r.row.id for r in incoming if r.result_key != local.result_key)
                     self._arrivals.set_aside(others)
                     unlike = differences([local, newest])
                     self._add(pair, f"{source} has another result, which differs in {unlike}")
@@ -246,7 +246,7 @@ class ResultGuard:
 
 
 def _is_same(a: CurrentResult, b: CurrentResult) -> bool:
-    return result_key(a.run) == result_key(b.run)
+    return a.run.result_key == b.run.result_key
 
 
 def _table_basis(leading: Run) -> tuple[str, object]:

@@ -29,11 +29,6 @@ _PROTOCOL_PARTS = {
 }
 
 
-def result_key(run: Run) -> tuple[str, str, int]:
-    """The model hash, protocol and repeats of a run. Runs with the same key make one result."""
-    return run.row.model, run.row.protocol, run.row.repeats
-
-
 def differences(runs: Sequence[Run]) -> str:
     """A phrase that lists the settings in which runs of one model and benchmark differ."""
     facts = [
@@ -62,7 +57,7 @@ class ReplacementRules:
 
     def may_replace(self, new: Run, old: Run) -> bool:
         """Whether a new run may replace an old run of the same model and benchmark."""
-        if result_key(new) == result_key(old):
+        if new.result_key == old.result_key:
             return True
         is_seeded = new.row.id in self._seeded
         if new.row.protocol != old.row.protocol and not self.may_lead(new, old):
@@ -134,7 +129,7 @@ class ReplacementRules:
         # Not `run.parts`, which may come from a source: the board's own row decides.
         (stored,) = queries.by_key(self._database, ProtocolRow, [run.row.protocol]).values()
         protocol, description = today
-        described = Description.model_validate(run.row.description)
+        described = run.description()
         is_alike = all(stored.parts.get(name) == part for name, part in protocol.parts.items())
         return is_alike and described.scoring == description.scoring
 

@@ -14,7 +14,7 @@ from evalsite.board.visibility.restrictions import remember
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.merge.conflicts import ResultGuard
-from evalsite.exchange.merge.incoming_runs import differences, mark_unlisted, result_key
+from evalsite.exchange.merge.incoming_runs import differences, mark_unlisted
 from evalsite.exchange.merge.releases import ReleaseFilter, is_empty
 from evalsite.exchange.merge.restrictions import KnownNames, RestrictionFilter
 from evalsite.store.database import PUBLIC_NAME, Database, open_database
@@ -166,9 +166,9 @@ def _review(
     disagreements: list[str] = []
     for pair, runs in sorted(work.items()):
         for run in runs.values():
-            if result_key(run) not in stored_results:
-                stored_results[result_key(run)] = reader.read(run)
-        lacking = [run for run in runs.values() if not stored_results[result_key(run)].complete]
+            if run.result_key not in stored_results:
+                stored_results[run.result_key] = reader.read(run)
+        lacking = [run for run in runs.values() if not stored_results[run.result_key].complete]
         if lacking and pair in earlier and not reader.read(earlier[pair]).complete:
             runs[before.path] = earlier[pair]  # it may be another shard, merged before
         disagreements += _disagreements(runs)
@@ -181,7 +181,7 @@ def _review(
 
 def _disagreements(runs: Mapping[Path, Run]) -> Iterator[str]:
     """A warning if the sources ran one model and benchmark with different settings."""
-    sides = grouped((result_key(run), str(path)) for path, run in runs.items())
+    sides = grouped((run.result_key, str(path)) for path, run in runs.items())
     if len(sides) == 1:
         return
     run = next(iter(runs.values()))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
+from evalsite.core.description import Description
 from evalsite.core.question import Question, identity_hash
 from evalsite.store.schema.tables import RunRow
 from runners import Message, Reply, Sampling
@@ -76,6 +77,15 @@ class Run:
     def is_imported(self) -> bool:
         """Whether the run was read from another tool's log."""
         return self.row.origin == "imported"
+
+    @property
+    def result_key(self) -> tuple[str, str, int]:
+        """The model's hash, the protocol and the repeats. Runs that share it make one result."""
+        return self.row.model, self.row.protocol, self.row.repeats
+
+    def description(self) -> Description:
+        """The benchmark's description, as it was stored with the run."""
+        return Description.model_validate(self.row.description)
 
 
 class StoredSweepMember(NamedTuple):

@@ -186,7 +186,9 @@ def test_a_servers_trouble_in_any_disguise_is_no_score(sums_board):
         ("is 2048 tokens, and that is too little.", range(1800, 2018)),
     ],
 )
-def test_a_prompt_that_fits_is_answered_in_the_room_that_is_left(sums_board, api, wording, rooms):
+def test_a_prompt_that_fits_is_answered_in_the_context_that_is_left(
+    sums_board, api, wording, rooms
+):
     def small_context(call):
         message = f"This model's maximum context length {wording}"
         return error(400, message) if call.body["max_tokens"] > 2018 else adds(call)

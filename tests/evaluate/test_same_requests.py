@@ -74,7 +74,7 @@ def test_the_benchmarks_limit_written_out_keeps_sampled_and_cut_off_replies(sums
     assert board.score()["score"] == 90
 
 
-def test_a_limit_that_takes_a_thinkers_room_away_is_another_request(sums_board, api):
+def test_a_limit_that_takes_the_thinking_budget_away_is_another_request(sums_board, api):
     def thinks(call):
         return completion(adds(call), reasoning_content="Hm.")
 

@@ -1,4 +1,4 @@
-"""A model or judge that thinks gets room for it, with an entry that says nothing of thinking."""
+"""A model or judge that thinks gets a thinking budget, though its entry asks for none."""
 
 import re
 from collections import Counter
@@ -74,7 +74,7 @@ def test_a_model_that_is_right_after_thinking_scores_100(sums_board, api, shown)
     assert "0 new, 10 reused" in board("run").stdout
 
 
-def test_room_changes_neither_the_protocol_nor_the_identity(sums_board, api):
+def test_a_thinking_budget_changes_neither_the_protocol_nor_the_identity(sums_board, api):
     board = sums_board(a=adds, b=thinker())
     board("run")
     plain, thinking = board.score("-m", "a"), board.score("-m", "b")
@@ -83,7 +83,7 @@ def test_room_changes_neither_the_protocol_nor_the_identity(sums_board, api):
     assert {call.body["max_tokens"] for call in api.calls_to("a")} == {2048}
 
 
-def test_a_later_run_gives_room_at_once(sums_board, api):
+def test_a_later_run_gives_the_thinking_budget_at_once(sums_board, api):
     board = sums_board(a=thinker())
     board("run", "--limit", 2)
     before = len(api.calls)
@@ -91,7 +91,7 @@ def test_a_later_run_gives_room_at_once(sums_board, api):
     assert limits(api, before) == {2048 + THINKING_BUDGET: 8}
 
 
-def test_claude_gets_room_though_its_thinking_is_withheld(sums_board, api):
+def test_claude_gets_a_budget_though_its_thinking_is_withheld(sums_board, api):
     def claude(call):
         body = message(adds(call), output_tokens=3000)
         if call.body["max_tokens"] < 3000:
@@ -104,7 +104,7 @@ def test_claude_gets_room_though_its_thinking_is_withheld(sums_board, api):
     assert board.score()["score"] == 100
 
 
-def test_room_is_given_once(sums_board, api):
+def test_the_thinking_budget_is_given_once(sums_board, api):
     board = sums_board(3, a=thinker(10**6), model={"concurrency": 1})
     board("run")
     board("run")
@@ -128,13 +128,13 @@ def test_a_limit_that_someone_chose_holds(sums_board, api, entry, limit):
 
 
 @pytest.mark.parametrize("text", ["Well, 1 and 2 and", "<think>\n\n</think>Well, 1 and 2 and"])
-def test_a_model_that_runs_on_without_thinking_gets_no_room(sums_board, api, text):
+def test_a_model_that_runs_on_without_thinking_gets_no_budget(sums_board, api, text):
     board = sums_board(3, a=lambda call: completion(text, "length"))
     board("run")
     assert (board.score()["counts"]["truncated"], limits(api)) == (3, {2048: 3})
 
 
-def test_each_turn_of_an_episode_gets_room(board, api):
+def test_each_turn_of_an_episode_gets_the_thinking_budget(board, api):
     def halves(call):
         hints = [each["content"] for each in call.body["messages"][2::2]]
         steps = ((2, 1)[n] * (1 if "higher" in hint else -1) for n, hint in enumerate(hints))
@@ -232,7 +232,7 @@ def test_a_judge_that_thinks_grades_within_the_ceiling(judged, api, shown):
     assert len(api.calls_to("j")) <= 12
 
 
-def test_a_judge_that_never_stops_thinking_is_asked_once_with_room(judged, api):
+def test_a_judge_that_never_stops_thinking_is_asked_once_with_a_budget(judged, api):
     board = judged(thinker(10**6), concurrency=1)
     most = ceiling(board)
     assert spent(board("run", status=1)) <= most
@@ -262,13 +262,13 @@ def test_a_stored_episode_in_which_a_cut_off_turn_won_is_played_again_for_free(b
     assert (board.score()["score"], len(api.calls)) == (0, 1)
 
 
-def test_a_model_that_fills_all_its_room_stays_within_the_ceiling(sums_board):
+def test_a_model_that_fills_its_thinking_budget_stays_within_the_ceiling(sums_board):
     board = sums_board(a=thinker(10**6), model=PRICE)
     most = ceiling(board)
     assert 0.9 * most < spent(board("run")) <= most
 
 
-def test_max_cost_gives_the_room_that_it_can_pay_for_and_blames_no_model(sums_board, api):
+def test_max_cost_gives_the_budget_that_it_can_pay_for_and_blames_no_model(sums_board, api):
     board = sums_board(a=thinker(), model=PRICE)
     assert spent(board("run", "--max-cost", 0.17, status=1)) <= 0.17
     result = board.score()
@@ -294,7 +294,7 @@ def test_one_endless_thought_does_not_keep_the_cheap_questions_from_being_asked(
     assert board.score()["counts"]["graded"] == 9
 
 
-def test_spare_room_is_not_held_against_a_rate_limit(sums_board, api):
+def test_spare_tokens_are_not_held_against_a_rate_limit(sums_board, api):
     board = sums_board(8, a=thinker(300), model={"tokens_per_minute": 30_000, "concurrency": 2})
     board("run", "--limit", 1)
     api.delay = 0.2

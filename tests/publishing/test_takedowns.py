@@ -145,7 +145,7 @@ def test_a_renamed_model_stays_private(stage, tmp_path):
     assert "model beech is private" in said
 
 
-def test_rewording_widening_shedding_and_a_launch_lift_nothing(stage, tmp_path):
+def test_rewording_widening_trimming_and_a_launch_lift_nothing(stage, tmp_path):
     place = Place.like(stage, tmp_path / "p")
     board, models = place.board(), ["aster", "birch", "cedar"]
     place.configure(board, models, cedar={"private": True})("run")

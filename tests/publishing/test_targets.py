@@ -101,7 +101,7 @@ def test_the_feed_announces_each_release_under_a_lasting_id(stages):
     assert b'"v1"' in site["older.css"] and draft.encode() not in site["older.css"]
 
 
-def test_sites_shed_by_the_rule_and_only_our_files_leave_a_target(stages, tmp_path, remote):
+def test_sites_are_trimmed_by_the_rule_and_only_our_files_leave_a_target(stages, tmp_path, remote):
     board, public, www = at(stages / "built", tmp_path / "work")
     full = contents_of(public)
     draft, _ = versions(full)

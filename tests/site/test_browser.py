@@ -235,7 +235,7 @@ def setups(site, release):
     return found
 
 
-def test_a_link_outlasts_the_text_that_was_shed_for_size(site, browser, tmp_path):
+def test_a_link_outlasts_the_text_that_was_dropped_for_size(site, browser, tmp_path):
     shutil.copytree(site.board.path.parent, tmp_path / "copy", symlinks=True)
     board = BoardFolder(tmp_path / "copy/board")
     files = sum(file.is_file() for file in site.public.rglob("*"))

@@ -16,7 +16,6 @@ from evalsite.store.database import Database
 from evalsite.store.results import reported as stored
 
 _UNSCALED = Scale(factor=1)
-_DIGITS = 11
 
 
 class ScoreOnlyTables:
@@ -121,7 +120,7 @@ def _figure(run: LoggedRun, log: str) -> Result:
         dimension=None,
         origin="reported",
         protocol=_protocol(run),
-        score=round(run.tool_score or 0, _DIGITS),
+        score=round(run.tool_score or 0, stored.DIGITS),
         scale=_UNSCALED,
         complete=True,
         unranked_reason=REPORTED,
@@ -173,15 +172,15 @@ def _notes(run: LoggedRun) -> Iterator[str]:
 
 def _value(figure: Result) -> float:
     """A reported score on the tool's own scale, before any conversion to percent."""
-    return round((figure.score or 0) / figure.scale.factor, _DIGITS)
+    return round((figure.score or 0) / figure.scale.factor, stored.DIGITS)
 
 
 def _is_figure_of(figure: Result, run: LoggedRun) -> bool:
-    return run.tool_score is not None and _value(figure) == round(run.tool_score, _DIGITS)
+    return run.tool_score is not None and _value(figure) == round(run.tool_score, stored.DIGITS)
 
 
 def _rescaled(figure: Result, scale: Scale) -> Result:
-    score = round(_value(figure) * scale.factor, _DIGITS)
+    score = round(_value(figure) * scale.factor, stored.DIGITS)
     return figure.model_copy(update={"score": score, "scale": scale})
 
 

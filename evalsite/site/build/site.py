@@ -40,11 +40,11 @@ class SitePlan:
 
 
 def render_site(
-    releases: Sequence[ReleaseView | ReleaseSummary], makers: TranscriptFiles, plan: SitePlan
+    releases: Sequence[ReleaseView | ReleaseSummary], files: TranscriptFiles, plan: SitePlan
 ) -> None:
     """Bring the site in `plan.folder` up to date.
 
-    `releases` are oldest first, and a retracted one is given only by its summary. `makers` has the
+    `releases` are oldest first, and a retracted one is given only by its summary. `files` has the
     functions that produce the transcript files.
     """
     settings, public = plan.settings, PublicFolder(plan.folder)
@@ -60,7 +60,7 @@ def render_site(
         if each.retraction
     }
     builder = ReleaseBuilder(summaries, settings, own_files, plan.is_preview, public, plan.scratch)
-    transcripts = Transcripts(makers, public, plan.scratch)
+    transcripts = Transcripts(files, public, plan.scratch)
     with_404 = not public.has_own_404()
 
     def top_above(shown: Sequence[ReleaseView]) -> dict[str, bytes]:

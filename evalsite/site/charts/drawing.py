@@ -145,8 +145,8 @@ def in_pixels(field: str) -> Row:
 def score_domain(standings: list[Standing]) -> tuple[float, float]:
     """The range of a score axis that holds all the standings' intervals, with a small margin."""
     ends = [end for standing in standings for end in interval(standing)]
-    room = (max(ends) - min(ends)) * 0.04 or 1
-    return min(ends) - room, max(ends) + room
+    margin = (max(ends) - min(ends)) * 0.04 or 1
+    return min(ends) - margin, max(ends) + margin
 
 
 @cache

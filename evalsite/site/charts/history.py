@@ -30,10 +30,10 @@ def drawing(history: History, form: str) -> Drawing:
     step = layout.width / (len(history.milestones) - 0.6)
     places = [step * (at + 0.3) for at in range(len(history.milestones))]
     known = [score for line in history.scores.values() for score in line if score is not None]
-    room = (max(known) - min(known)) * 0.07 or 1
+    margin = (max(known) - min(known)) * 0.07 or 1
     # Only a sliver lies below the lowest possible score, so that no tick stands there.
-    floor = scale.worst - (max(known) - min(known) + room) * 0.04
-    domain = max(min(known) - room, floor), max(known) + room
+    floor = scale.worst - (max(known) - min(known) + margin) * 0.04
+    domain = max(min(known) - margin, floor), max(known) + margin
 
     colours = _colours(history)
     owners = []

@@ -5,7 +5,6 @@ A build gets the result from `cached_declarations`.
 """
 
 import ast
-import os
 import re
 import tomllib
 from collections.abc import Iterator
@@ -40,13 +39,10 @@ class Declaration(NamedTuple):
 def declarations() -> list[Declaration]:
     """All bilingual texts in evalsite's source, sorted, with paragraphs split into sentences."""
     found: list[Declaration] = []
-    for folder, inner, names in os.walk(_PACKAGE):
-        inner[:] = [name for name in inner if name != "__pycache__"]
-        for name in names:
-            if name.endswith(".py") and not name.startswith("."):  # an editor's lock file
-                source = Path(folder, name).read_bytes()
-                if b"bilingual" in source or b"TRANSLATIONS" in source:
-                    found += in_python(source.decode().replace("\r\n", "\n"))
+    for file in _PACKAGE.rglob("[!.]*.py"):  # not an editor's lock file
+        source = file.read_bytes()
+        if b"bilingual" in source or b"TRANSLATIONS" in source:
+            found += in_python(source.decode().replace("\r\n", "\n"))
     for file in (file for pattern in _TOML_FILES for file in _PACKAGE.glob(pattern)):
         found += _in_toml(tomllib.loads(file.read_text(encoding="utf-8")))
     return sorted({part for each in found for part in each.by_sentence()}, key=str)

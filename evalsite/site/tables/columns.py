@@ -15,7 +15,7 @@ from evalsite.util.text import rounded
 DEEPEST_SHADE = 10
 
 # Widths in the printed report, in letters of a heading in a wide font.
-_PAPER_ROOM = 60  # on A4, beside the model, its rank, score and interval
+_PAPER_WIDTH = 60  # on A4, beside the model, its rank, score and interval
 _LEAST_WIDTH = 6
 _PADDING = 1.3
 _UNBREAKABLE = re.compile(r"[^\s\u2e80-\ud7ff]+")  # Chinese can break anywhere
@@ -86,7 +86,7 @@ class Column:
 def is_too_wide_to_print(columns: Iterable[Column]) -> bool:
     """Whether the headings fit a printed page only when rotated, since no word may be broken."""
     words = (_UNBREAKABLE.findall(column.title) for column in columns)
-    return sum(max([_LEAST_WIDTH, *map(len, each)]) + _PADDING for each in words) > _PAPER_ROOM
+    return sum(max([_LEAST_WIDTH, *map(len, each)]) + _PADDING for each in words) > _PAPER_WIDTH
 
 
 def find(standing: Standing, keys: Sequence[str]) -> Any:

@@ -46,8 +46,8 @@ class Transcripts:
     refers to it by a key, the hash of its inputs, and every `paths` argument is made of such keys.
     """
 
-    def __init__(self, makers: TranscriptFiles, public: PublicFolder, scratch: Path) -> None:
-        self._makers = {transcript_path(name): make for name, make in makers.items()}
+    def __init__(self, contents: TranscriptFiles, public: PublicFolder, scratch: Path) -> None:
+        self._json = {transcript_path(name): read for name, read in contents.items()}
         self._public = public
         self._recorded = public.contents().files
         self._scratch = scratch / FOLDER
@@ -92,7 +92,7 @@ class Transcripts:
             if places[path].parent == self._scratch:
                 self._public.move_in(path, places[path])
         shutil.rmtree(self._scratch)
-        self._cache.save("transcripts", {p: f for p, f in self._made.items() if p in self._makers})
+        self._cache.save("transcripts", {p: f for p, f in self._made.items() if p in self._json})
 
     def _on_site(self, path: str) -> str:
         return transcript_path(self._made[path].name)
@@ -106,7 +106,7 @@ class Transcripts:
                     waiting.append(Future())
                     waiting[-1].set_result(self._found[path])
                 else:
-                    waiting.append(threads.submit(self._write, path, self._makers[path]()))
+                    waiting.append(threads.submit(self._write, path, self._json[path]()))
                 if len(waiting) > _FILES_AHEAD:
                     yield waiting.popleft().result()
             yield from (each.result() for each in waiting)

@@ -14,7 +14,7 @@ from evalsite.store.schema.tables import ReportedRow, now
 Content = dict[str, Any]
 # No field of a table holds its direction, so this sentence in its note does. Never reword it.
 LOWER_IS_BETTER = bilingual("Lower is better.", "数值越低越好。")
-_DIGITS = 11
+DIGITS = 11  # to which a score is rounded, so that converting its scale leaves no noise
 
 
 def rows(
@@ -72,7 +72,7 @@ def _overlaid(earlier: Content | None, content: Content, changed: list[str]) -> 
     scale = content["scale"]
     figures = [result for result in content["results"] if result["model"] in changed]
     figures += [
-        result | {"score": round(_value(result) * scale["factor"], _DIGITS), "scale": scale}
+        result | {"score": round(_value(result) * scale["factor"], DIGITS), "scale": scale}
         for result in (earlier["results"] if earlier else ())
         if result["model"] not in changed
     ]
@@ -86,4 +86,4 @@ def _is_lower_better(content: Content) -> bool:
 
 
 def _value(result: Content) -> float:
-    return round(float((result["score"] or 0) / result["scale"]["factor"]), _DIGITS)
+    return round(float((result["score"] or 0) / result["scale"]["factor"]), DIGITS)

@@ -281,7 +281,7 @@ def test_a_models_own_sampling_needs_the_maintainers_word(board, api, configure)
     assert not result["differs_from_entry"]
 
 
-def test_reasoning_and_its_room_are_taken_and_shown(board, api, configure):
+def test_reasoning_and_its_budget_are_taken_and_shown(board, api, configure):
     submitter = clone_of(board)
     board("import", submit(submitter, api, "--set", "reasoning=high"))
     departures = board.score()["setup"]["departures"]

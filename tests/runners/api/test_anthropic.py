@@ -35,7 +35,7 @@ def test_every_stop_reason(sums_board):
     ) == [("Answer: 7", 1111, 7)]
 
 
-def test_a_prompt_that_fits_is_answered_in_the_room_that_is_left(board, api):
+def test_a_prompt_that_fits_is_answered_in_the_context_that_is_left(board, api):
     def nearly_full(call):
         limit = call.body["max_tokens"]
         said = f"input length and `max_tokens` exceed context limit: 199700 + {limit} > 200000"

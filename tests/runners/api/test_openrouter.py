@@ -83,7 +83,7 @@ def test_a_stream_names_its_host_and_the_entrys_plugins_stay(board, api):
     assert api.calls[0].body["plugins"] == [{"id": "web"}, WHOLE_PROMPT]
 
 
-def test_spare_room_is_held_to_what_the_host_writes(board, api):
+def test_spare_tokens_are_held_to_what_the_host_writes(board, api):
     serve(api, [host("small", "fp8", max_completion_tokens=8192)])
     request = asking("1 + 1", 18_048, spare_tokens=16_000)
     with_runner(board, api.entry(**ROUTER), lambda runner: runner.ask(request))

@@ -76,7 +76,7 @@ def test_an_unstated_cap_cuts_off_no_reply_that_fits_it(board, api, refusal, nee
     assert len(api.calls) <= (4 if needs == 10 else 50)
 
 
-def test_a_cap_takes_only_the_spare_room(board, api):
+def test_a_cap_takes_only_the_spare_tokens(board, api):
     api.models["m"] = writer(10, lambda _: 2048, (400, "max_tokens is too large"))
     assert [reply.text for reply in ask_in_turn(board, api, "ab")[0]] == ["2048", "2048"]
     assert limits(api) == [ASKED, 9024, 4512, 2256, 2048, 2048]
@@ -95,7 +95,7 @@ def test_a_cap_takes_only_the_spare_room(board, api):
         "`inputs` tokens + `max_new_tokens` must be <= 20000.",
     ],
 )
-def test_a_long_prompt_takes_no_room_from_a_short_one(board, api, said):
+def test_a_long_prompt_takes_no_tokens_from_a_short_one(board, api, said):
     api.models["m"] = writer(900, lambda prompt: 20_000 - len(prompt) // 4, (400, said))
     (long, short), _ = ask_in_turn(board, api, ["word" * 19_000, "Hi"])
     assert (long.finish_reason, short.text) == ("stop", str(ASKED))
@@ -150,7 +150,7 @@ def test_no_room_for_a_budget_of_thinking_is_no_fault_of_the_models(board, api):
         ask_in_turn(board, api, "a", provider="anthropic", reasoning=1024)
 
 
-def test_spare_room_counts_towards_anthropics_need_to_stream(board, api):
+def test_spare_tokens_count_towards_anthropics_need_to_stream(board, api):
     def claude(call):
         return stream(message_events("Streamed")) if call.body.get("stream") else message("Whole")
 

@@ -198,7 +198,7 @@ def test_what_each_provider_is_sent_and_how_the_site_shows_it(board, api):
         assert KEY not in json.dumps(call.headers)
 
 
-def test_a_judge_that_thinks_gets_room_too_and_flags_suffice(board, api):
+def test_a_judge_that_thinks_gets_a_budget_too_and_flags_suffice(board, api):
     api.models |= {"a": lambda call: message("Bergen"), "j": lambda call: message("B")}
     board.write("q.csv", "question,answer\nCapital of Norway?,Oslo\n")
     board.configure(benchmarks={"q": {"kind": "factual", "file": "q.csv"}})

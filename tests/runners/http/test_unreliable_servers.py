@@ -276,7 +276,7 @@ def test_a_connection_is_kept_alive_while_the_model_is_silent(board, api, monkey
     assert options == [1, 60]
 
 
-def test_room_to_think_brings_time_to_think_unless_the_entry_sets_it(board, api, monkeypatch):
+def test_a_thinking_budget_brings_time_to_think_unless_the_entry_sets_it(board, api, monkeypatch):
     monkeypatch.setattr(remote_runner, "TIMEOUT_IF_THINKING", 0.05)
     api.models["m"] = stall
     request = asking("Hi", 900, spare_tokens=800)

@@ -193,7 +193,7 @@ UNEQUAL = [
 def test_a_batch_gives_the_replies_of_plain_generate(model):
     work = Work(model, UNEQUAL)
     assert [work.text(n) for n in range(4)] == [plain_generate(model, each) for each in UNEQUAL]
-    # The opening is read once, each reply is sent at its own end, and its row is shed.
+    # The opening is read once, each reply is sent at its own end, and its row is dropped.
     assert work.steps == [1, 4, 4, 3, 2, 2, 1, 1, 1]
     assert work.sent_at == {0: 9, 1: 3, 2: 4, 3: 6}
 

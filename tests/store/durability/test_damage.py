@@ -67,12 +67,12 @@ def test_a_damaged_value_in_a_sound_page_is_named(built, change, command):
     assert "damaged. Restore a backup" in built(*command, status=2).stderr
 
 
-def test_a_damaged_tally_is_passed_over(built):
+def test_a_damaged_grade_cache_is_passed_over(built):
     built.query("UPDATE tally SET content = substr(content, 1, 50)")
     assert scores(built) == {"a": 100}
 
 
-def test_a_tally_that_cannot_be_kept_fails_no_finished_run(built):
+def test_a_grade_cache_that_cannot_be_kept_fails_no_finished_run(built):
     built.query("CREATE TRIGGER full BEFORE INSERT ON tally BEGIN SELECT RAISE(FAIL, 'full'); END")
     assert "75.0" in built("run", "-m", "b").stdout
     assert built.query("SELECT count(*) FROM tally") == [(1,)]

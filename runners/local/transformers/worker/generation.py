@@ -14,7 +14,7 @@ from transformers.generation import GenerateDecoderOnlyOutput
 from runners.local.transformers.worker.reply import GrowingReply
 
 # Dropping rows copies the cache, so it waits until this share of them has finished.
-SHARE_TO_SHED = 1 / 8
+SHARE_TO_DROP = 1 / 8
 # A shorter shared prefix, summed over the rows, saves less than its own step costs.
 TOKENS_WORTH_SHARING = 64
 # Early releases of transformers 5 know only the second name, and later ones warn of it.
@@ -64,8 +64,8 @@ class PaddedGeneration:
                     if not row.finish_reason:
                         row.append(token)
                 going_on = after_step()
-                sheds = self.edits_cache and len(going_on) <= len(batch) * (1 - SHARE_TO_SHED)
-                has_stopped = sheds or not going_on
+                drops = self.edits_cache and len(going_on) <= len(batch) * (1 - SHARE_TO_DROP)
+                has_stopped = drops or not going_on
             return torch.full((len(batch),), has_stopped, device=tokens.device)
 
         tokens = [[self._padding] * (width - len(row)) + row.prompt + row.written for row in batch]

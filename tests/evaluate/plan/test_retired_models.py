@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.evaluate.test_sweeps import lab, scores  # noqa: F401
+from tests.evaluate.plan.test_sweeps import lab, scores  # noqa: F401
 from tests.support.api import adds, error, number_of, sums, two_in_three
 from tests.support.cli import BoardFolder
 from tests.support.facts_board import facts_board, ranks  # noqa: F401

@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from tests.evaluate.test_sweeps import lab  # noqa: F401
+from tests.evaluate.plan.test_sweeps import lab  # noqa: F401
 from tests.support.api import adds, completion, error, number_of, two_in_three
 from tests.support.facts_board import facts_board, ranks  # noqa: F401
 

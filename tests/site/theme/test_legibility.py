@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.site.conftest import opened
-from tests.site.test_report import A4_WITHIN_MARGINS
+from tests.site.pages.test_report import A4_WITHIN_MARGINS
 from tests.support.browser import PHONE
 from tests.support.cli import BoardFolder
 from tests.support.odd_boards import CUT_OFF, EMPTY, QUESTIONS, planned, scoring

@@ -15,7 +15,7 @@ from evalsite.site.pages.reported import ReportedView
 from evalsite.site.pages.sweeps import curves
 from evalsite.site.recipes.entries import offered_files
 from evalsite.site.tables.basis import ScoreBasis, frequent_faults
-from evalsite.site.tables.columns import is_too_wide_to_print, names_under
+from evalsite.site.tables.columns import is_too_wide_to_print
 from evalsite.site.tables.verdicts import LeadVerdict, findings
 from evalsite.site.tables.views import TableViews
 from evalsite.site.templating import Templates
@@ -53,7 +53,6 @@ def generated_pages(outline: Outline, settings: SiteSettings, charts: Charts) ->
         verdict_on=partial(LeadVerdict, outline),
         basis_of=partial(ScoreBasis, outline),
         frequent_faults=partial(frequent_faults, outline),
-        names_under=names_under,
         is_too_wide_to_print=is_too_wide_to_print,
     )
 

@@ -89,7 +89,7 @@ class TranscriptPages:
             said.append(self._why_removed(removals))
         wholly = {notice.model for notice in removals if not notice.questions}
         if (models := release.trimmed.get(table.name)) is not None:
-            said.append(words("shed.some" if models else f"shed.{extent}", count=models))
+            said.append(words("size_limit.some" if models else f"size_limit.{extent}", count=models))
         elif table.transcripts == extent != "all":
             said.append(words(f"published.policy_{extent}"))
         elif browsable and (others := {*graded} - {*browsable} - wholly):
@@ -301,7 +301,7 @@ def _missing_text(pages: TranscriptPages, table: BenchmarkTable, root: str) -> d
     """The answer browser's reasons why an answer has no transcript. None names a private model."""
     words, release = pages.outline.words, pages.outline.release
     kept = release.trimmed.get(table.name)
-    unlisted = words("shed.some", count=kept) if kept else words("browser.unpublished")
+    unlisted = words("size_limit.some", count=kept) if kept else words("browser.unpublished")
     why_no_text = None if pages.outline.browser_page(table.name) else pages.why_not_more(table)
     reasons = [*left_out(release, table).items()] + [
         (each.reason, [each.question])

@@ -1,4 +1,4 @@
-// The script of 404.html, which follows assets/frame/releases.js there. It says why a page is missing, and where it is.
+// The script of 404.html, where it is inlined after assets/frame/releases.js. It says why a page is missing, and where to find it.
 const DEEPEST_PREFIX = 8;
 const MOST_RELEASES_ASKED = 24;
 const MOST_OFFERED = 6;
@@ -6,7 +6,7 @@ const DRAFT_NAME = /^\d{4}-\d\d-\d\d(\.\d+)?$/;
 
 const main = document.querySelector("main");
 const releases = JSON.parse(main.dataset.releases); // newest first
-const standing = releases.filter((release) => !release.isRetracted);
+const available = releases.filter((release) => !release.isRetracted);
 const sections = [...main.children];
 const exists = (url) => fetch(url, { method: "HEAD" }).then((response) => response.ok, () => false);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -30,7 +30,7 @@ async function findTop() {
 }
 
 // The address as a release's name, a language's section, and a page or file. It may lack the first two.
-function takeApart(top) {
+function parseAddress(top) {
   const parts = (location.origin + location.pathname).slice(top.length).split("/").filter(Boolean);
   const isName = parts[0] === "latest" || DRAFT_NAME.test(parts[0]) || releases.some(({ name }) => name === parts[0]);
   const name = isName ? parts.shift() : null;
@@ -66,7 +66,7 @@ async function nearbyPage(release, folder, page) {
 
 // The wording's keys for a heading and a sentence, and links to offer.
 async function explain(top, { name, page }, language) {
-  const named = name === "latest" ? standing[0] : releases.find((release) => release.name === name);
+  const named = name === "latest" ? available[0] : releases.find((release) => release.name === name);
   const folderOf = (release) => release.folders[language] ?? "";
   const addressOf = (release) => `${top}${release.name}/`;
   const offer = (key, release, address) => ({ key, name: release.name, address });
@@ -75,21 +75,21 @@ async function explain(top, { name, page }, language) {
     const place = { folder: folderOf(release), page, search: location.search };
     // Files exist once, beside the first language.
     const plain = addressOf(release) + (/[^/]$/.test(page) ? "" : place.folder) + page;
-    const key = release === standing[0] ? "in_latest" : "in_release";
+    const key = release === available[0] ? "in_latest" : "in_release";
     if (await exists(plain)) return offer(key, release, plain + location.search + location.hash);
     if (!named || named.isRetracted || !page.startsWith("models/")) return null;
     const { address, isSame } = await counterpart(place, addressOf(named), addressOf(release));
     return isSame && offer(key, release, address + location.hash);
   }
 
-  const others = standing.filter((release) => release !== named).slice(0, page ? MOST_RELEASES_ASKED : 1);
+  const others = available.filter((release) => release !== named).slice(0, page ? MOST_RELEASES_ASKED : 1);
   const offers = (await Promise.all(others.map(samePage))).filter(Boolean).slice(0, MOST_OFFERED);
   if (named?.isRetracted) {
     const notice = offer("notice", named, addressOf(named) + folderOf(named));
     return { title: "retracted_title", why: "retracted", name, offers: [notice, ...offers.slice(0, 1)] };
   }
   if (name && name !== "latest" && !named) return { why: "draft", name, offers: offers.slice(0, 1) };
-  const release = named ?? standing[0];
+  const release = named ?? available[0];
   if (!release) return { offers };
   const home = addressOf(release) + folderOf(release);
   if (offers.length) return named ? { why: "elsewhere", name: named.name, offers } : { offers: offers.slice(0, 1) };
@@ -130,7 +130,7 @@ async function fillIn(section, top, asked) {
 const preferred = navigator.languages.map((tag) => sections.find(({ lang }) => tag.startsWith(lang))).find(Boolean);
 choose(preferred ?? sections[0]);
 const top = await findTop();
-const asked = top && takeApart(top);
+const asked = top && parseAddress(top);
 for (const link of top ? main.querySelectorAll("[data-path]") : []) link.href = top + link.dataset.path;
 
 function show(section) {

@@ -3,7 +3,7 @@
 import { element } from "../transcripts/dom.js";
 import { verdictTitles } from "./filters.js";
 import { reason } from "./missing.js";
-import { answers, benchmark, cards, count, link, OF_OUTCOMES, paging, questionFilters, say, setup, shownScore, without, words } from "./page.js";
+import { answers, benchmark, cards, count, link, OUTCOME_FILTERS, paging, questionFilters, say, setup, shownScore, without, words } from "./page.js";
 
 const [CARDS, ROWS] = [10, 50]; // on a page
 
@@ -27,7 +27,7 @@ function weightedScore(view) {
 }
 
 function summary(view, found) {
-  const mean = found.mean !== null && !OF_OUTCOMES.some((name) => view[name]) && shownScore(found.mean);
+  const mean = found.mean !== null && !OUTCOME_FILTERS.some((name) => view[name]) && shownScore(found.mean);
   const weighted = mean && weightedScore(view);
   const scale = setup.scale.factor === 100 ? words.of_100 : say("of_scale", scaleEnds());
   const figure = (kind, title, value) => element("span", { class: kind }, title, " ", element("b", {}, value), scale);
@@ -50,16 +50,10 @@ export function unrankedNote(model) {
 
 function gradeRow(answer) {
   const { model, id, repeat, category, mark } = answer;
-  const failure = setup.words.status[mark.status];
-  const tag = (kind, text) => element("span", { class: `tag ${kind}` }, text);
   return element("tr", {},
     element("th", { scope: "row" }, link({ id }, {}, id), cards.category(category, "small")),
     element("td", {}, cards.names.get(model), answers.gradebook.results[model].repeats > 1 && element("small", {}, `${words.repeat} ${repeat + 1}`)),
-    element("td", {}, element("div", {},
-      cards.verdict(mark),
-      mark.label && !["correct", "incorrect", mark.status].includes(mark.label) && tag("", cards.label(mark.label)),
-      failure && tag("warning", failure),
-      benchmark.exampleLink(answer))));
+    element("td", {}, element("div", {}, cards.verdict(mark), cards.outcomeTags(mark), benchmark.exampleLink(answer))));
 }
 
 /** The compact list for answers that have no text to show. */

@@ -1,8 +1,8 @@
 // The form of filters, and a chip to remove each one that is in force.
 
 import { groupsIn, TAG } from "../transcripts/answers.js";
-import { element, filled } from "../transcripts/dom.js";
-import { answers, cards, count, link, OF_OUTCOMES, part, replace, say, setup, without, words } from "./page.js";
+import { element, filled, replace } from "../transcripts/dom.js";
+import { answers, cards, count, link, OUTCOME_FILTERS, part, say, setup, without, words } from "./page.js";
 
 const form = part(".answer-filters");
 const option = ([value, title]) => element("option", { value }, title);
@@ -26,7 +26,7 @@ function outcomeGroups() {
   };
 }
 
-/** Builds the filters' choices from the gradebook, since setup.json has titles only for what has a score. */
+/** Every filter, by parameter. Choices come from the gradebook, since setup.json has titles only for what has a score. */
 function knownFilters() {
   const lists = Object.values(answers.gradebook.protocols);
   const titled = (values, titles) => {
@@ -43,7 +43,7 @@ function knownFilters() {
     ["group", { title: words.group, choices: titled(lists.flatMap((list) => groupsIn(list.scoring.tree)).map((group) => group.name), setup.groups) }],
     ["category", { title: words.category, choices: titled(lists.flatMap((list) => list.categories), cards.categories) }],
     ...tags,
-    ...OF_OUTCOMES.map((name) => [name, { title: words.outcome, choices: outcomes }]),
+    ...OUTCOME_FILTERS.map((name) => [name, { title: words.outcome, choices: outcomes }]),
     ["id", { title: words.id }],
     ["repeat", { title: words.repeat }],
   ]);
@@ -66,7 +66,7 @@ function outcomeOptions() {
 export function offerFilters(go) {
   const field = (name, control, at) => {
     const id = `filter-${name.startsWith(TAG) ? `tag-${at}` : name}`;
-    return element("div", {}, element("label", { for: id }, filterOf(name).title), filled(control, { id, name }, []));
+    return element("div", {}, element("label", { for: id }, filterOf(name).title), filled(control, { id, name }));
   };
   const select = (name, at) => {
     const options = name === "outcome" ? outcomeOptions() : [...filterOf(name).choices].map(option);
@@ -78,7 +78,7 @@ export function offerFilters(go) {
   form.hidden = false;
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("change", ({ target: { name, value } }) => {
-    const replaced = name === "outcome" ? OF_OUTCOMES : ["id", "model"].includes(name) ? ["repeat"] : [];
+    const replaced = name === "outcome" ? OUTCOME_FILTERS : ["id", "model"].includes(name) ? ["repeat"] : [];
     go({ ...without(shown, "page", ...replaced), [name]: value });
   });
 }
@@ -94,14 +94,14 @@ function chip(view, name) {
 export function showFilters(view) {
   shown = view;
   const isList = Boolean(view.questions) && !view.id;
-  const unused = isList ? ["model", "repeat", ...OF_OUTCOMES] : []; // a list of questions is over all answers
+  const unused = isList ? ["model", "repeat", ...OUTCOME_FILTERS] : []; // a list of questions is over all answers
   for (const control of form.querySelectorAll("select, input")) {
     const value = (control.name === "outcome" ? (view.outcome ?? view.status ?? view.label) : view[control.name]) ?? "";
     control.parentElement.hidden = unused.includes(control.name);
     control.querySelector("[data-asked]")?.remove();
     // An address may name what the form does not offer. The reader should see what is being asked for.
     if (control.options && ![...control.options].some((each) => each.value === value)) {
-      control.append(filled(option([value, filterOf(control.name).choices.get(value) ?? value]), { "data-asked": "" }, []));
+      control.append(filled(option([value, filterOf(control.name).choices.get(value) ?? value]), { "data-asked": "" }));
     }
     control.value = value;
   }

@@ -1,10 +1,11 @@
 // The browser of all answers. Its address says which view it shows.
 
+import { hasModifierKey, replace } from "../transcripts/dom.js";
 import { answerList } from "./answer-list.js";
 import { offerFilters, showFilters } from "./filters.js";
-import { followRename, whyNothing } from "./missing.js";
-import { addressOf, benchmark, browser, link, part, questionFilters, replace, viewOf, without, words } from "./page.js";
-import { arrive, leave, watchLeaving } from "./place.js";
+import { followRename, missingReasons } from "./missing.js";
+import { addressOf, benchmark, browser, link, part, questionFilters, viewOf, without, words } from "./page.js";
+import { leavePlace, restorePlace, savePlaceOnExit } from "./place.js";
 import { questionList } from "./question-list.js";
 import { questionPage } from "./question-page.js";
 
@@ -17,7 +18,7 @@ let shownQuery;
 
 /** A view gives a `heading`, and may give a `title`, `notes`, a `pager` and its `content`, which loads text. */
 function partsOf(view) {
-  const reasons = whyNothing(view);
+  const reasons = missingReasons(view);
   if (reasons.length) return { heading: words.not_here, notes: reasons };
   return view.id ? questionPage(view) : view.questions ? questionList(view) : answerList(view);
 }
@@ -46,19 +47,19 @@ async function show() {
   const content = await parts.content?.();
   if (visit !== visits) return; // the reader has moved on
   replace(list, content);
-  await arrive(() => visit === visits);
+  await restorePlace(() => visit === visits);
   if (visit === visits) list.removeAttribute("aria-busy");
 }
 
 function go(address) {
-  leave();
+  leavePlace();
   if (new URL(address, location.href).href !== location.href) history.pushState(null, "", address);
   return show();
 }
 
 function followLink(event) {
   const target = event.target.closest("a[data-filters]");
-  if (!target || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  if (!target || hasModifierKey(event)) return;
   event.preventDefault();
   const { rel, parentElement } = target;
   go(target.href);
@@ -71,10 +72,10 @@ function followLink(event) {
 if (benchmark) {
   offerFilters((view) => go(addressOf(view)));
   browser.addEventListener("click", followLink);
-  watchLeaving();
+  savePlaceOnExit();
   addEventListener("popstate", () => {
     if (location.search === shownQuery && history.state === null) return; // a link to an anchor
-    leave();
+    leavePlace();
     show();
   });
   await show();

@@ -3,7 +3,7 @@
 import { TAG } from "../transcripts/answers.js";
 import { element } from "../transcripts/dom.js";
 import { filterOf } from "./filters.js";
-import { answers, cards, OF_OUTCOMES, say, setup, words } from "./page.js";
+import { answers, cards, OUTCOME_FILTERS, say, setup, words } from "./page.js";
 import { ORDERS } from "./question-scores.js";
 
 export const reason = (...text) => element("p", { class: "answer-reason" }, text);
@@ -18,13 +18,13 @@ export function followRename(view) {
 }
 
 /** Explains that a model is missing. A private model gets the same message as an unknown one. */
-function ofModel({ model }) {
+function missingModel({ model }) {
   if (!model || answers.models.includes(model)) return null;
   const name = new Map(setup.absentModels).get(model);
   return elsewhere(name ? say("no_result", { model: name }) : say("no_model", { model }));
 }
 
-function ofQuestion({ id, model }) {
+function missingQuestion({ id, model }) {
   if (!id) return null;
   const { protocols, results } = answers.gradebook;
   if (!Object.values(protocols).some((list) => list.ids.includes(id))) {
@@ -34,20 +34,20 @@ function ofQuestion({ id, model }) {
   return !isAsked && reason(say("not_asked", { model: cards.names.get(model), id }));
 }
 
-function ofRepeat({ repeat, model }) {
+function missingRepeat({ repeat, model }) {
   const models = answers.models.includes(model) ? [model] : answers.models;
   const most = Math.max(0, ...models.map((each) => answers.gradebook.results[each].repeats));
   return repeat && !(/^(0|[1-9]\d*)$/.test(repeat) && repeat < most) && reason(say("no_repeat", { count: most }));
 }
 
-function ofChoice([name, value]) {
-  if (!["category", "group", ...OF_OUTCOMES].includes(name) && !name.startsWith(TAG)) return null;
+function missingChoice([name, value]) {
+  if (!["category", "group", ...OUTCOME_FILTERS].includes(name) && !name.startsWith(TAG)) return null;
   const { title, choices } = filterOf(name);
   return !choices.has(value) && elsewhere(say("no_choice", { filter: title, value }));
 }
 
 /** Explains what the view names and this release lacks. Empty if nothing is missing. */
-export function whyNothing(view) {
-  const ofOrder = view.questions && !ORDERS.includes(view.questions) && reason(say("no_order", { value: view.questions }));
-  return [ofModel(view), ofQuestion(view), ofRepeat(view), ...Object.entries(view).map(ofChoice), ofOrder].filter(Boolean);
+export function missingReasons(view) {
+  const missingOrder = view.questions && !ORDERS.includes(view.questions) && reason(say("no_order", { value: view.questions }));
+  return [missingModel(view), missingQuestion(view), missingRepeat(view), ...Object.entries(view).map(missingChoice), missingOrder].filter(Boolean);
 }

@@ -2,7 +2,7 @@
 
 import { TAG } from "../transcripts/answers.js";
 import { failure, openBenchmark } from "../transcripts/benchmark.js";
-import { element, fill, filled } from "../transcripts/dom.js";
+import { element, fill } from "../transcripts/dom.js";
 
 export const browser = document.getElementById("answer-browser");
 export const part = (selector) => browser.querySelector(selector);
@@ -31,20 +31,15 @@ export function shownScore(mean) {
   return format.format((mean * setup.scale.factor).toFixed(11));
 }
 
-export function replace(node, ...content) {
-  node.replaceChildren();
-  return filled(node, {}, content);
-}
-
-const OF_QUESTIONS = ["category", "group"];
-export const OF_OUTCOMES = ["outcome", "status", "label"];
-const PARAMETERS = ["questions", "model", ...OF_QUESTIONS, ...OF_OUTCOMES, "id", "repeat", "page"];
+const QUESTION_FILTERS = ["category", "group"];
+export const OUTCOME_FILTERS = ["outcome", "status", "label"];
+const PARAMETERS = ["questions", "model", ...QUESTION_FILTERS, ...OUTCOME_FILTERS, "id", "repeat", "page"];
 
 const only = (view, keeps) => Object.fromEntries(Object.entries(view).filter(([name, value]) => value && keeps(name)));
 /** A view is the known, non-empty query parameters of the page's address. */
 export const viewOf = (parameters) => only(parameters, (name) => PARAMETERS.includes(name) || name.startsWith(TAG));
 export const without = (view, ...names) => only(view, (name) => !names.includes(name));
-export const questionFilters = (view) => only(view, (name) => OF_QUESTIONS.includes(name) || name.startsWith(TAG));
+export const questionFilters = (view) => only(view, (name) => QUESTION_FILTERS.includes(name) || name.startsWith(TAG));
 
 export function addressOf(view) {
   const query = String(new URLSearchParams(viewOf(view)));
@@ -56,7 +51,7 @@ export const link = (view, attributes, ...children) => element("a", { href: addr
 /** A link to the view before or after, or its text alone if there is none. */
 export const step = (view, rel, text) => (view ? link(view, { rel }, text) : element("span", {}, text));
 
-/** The part of `total` things that a view's `page` asks for, and what makes its pager. */
+/** The range of `total` items that a view's `page` shows, and a function that builds its pager. */
 export function paging(view, total, length) {
   const pages = Math.ceil(total / length);
   const page = Math.max(1, Math.min(pages, parseInt(view.page) || 1));

@@ -40,13 +40,13 @@ function recall(key) {
   }
 }
 
-export function leave() {
+export function leavePlace() {
   save();
   entry = undefined;
 }
 
 /** Restores the reader's place, once the view's content is rendered. `isCurrent` turns false if the reader moves on. */
-export async function arrive(isCurrent) {
+export async function restorePlace(isCurrent) {
   const key = history.state?.place ?? `answers-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
   history.replaceState({ place: key }, "");
   const place = recall(key);
@@ -62,7 +62,7 @@ export async function arrive(isCurrent) {
   scrollTo({ top: place.top, behavior: "instant" });
 }
 
-export function watchLeaving() {
+export function savePlaceOnExit() {
   history.scrollRestoration = "manual"; // the browser's own comes before the text has loaded
   addEventListener("pagehide", save);
   document.addEventListener("visibilitychange", save); // a phone may discard a hidden tab

@@ -2,7 +2,7 @@
 
 import { element, fill } from "../transcripts/dom.js";
 import { gradeTable, pageOfAnswers, unrankedNote } from "./answer-list.js";
-import { answers, benchmark, cards, link, OF_OUTCOMES, questionFilters, say, setup, step, without, words } from "./page.js";
+import { answers, benchmark, cards, link, OUTCOME_FILTERS, questionFilters, say, setup, step, without, words } from "./page.js";
 import { basis, tally } from "./question-list.js";
 import { countedModels, orderedQuestions, questionScores } from "./question-scores.js";
 
@@ -43,7 +43,7 @@ export function questionPage(view) {
   const { found, heading, hasText, why, pager } = pageOfAnswers(view);
   const title = fill(setup.words.transcript.question, { id });
   const own = all.find((answer) => (model ? answer.model === model : answer.protocol === setup.protocol)) ?? all[0];
-  const isNarrowed = ["model", "repeat", ...OF_OUTCOMES].some((name) => view[name]);
+  const isNarrowed = ["model", "repeat", ...OUTCOME_FILTERS].some((name) => view[name]);
 
   async function content() {
     const { transcript, problem } = await benchmark.question(id, own.protocol, found.answers);

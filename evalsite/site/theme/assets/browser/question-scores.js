@@ -7,9 +7,9 @@ let scores;
 
 /** The models that count: the ranked, or else all that had the table's questions, but never a withdrawn one. */
 export function countedModels() {
-  const standing = answers.models.filter((model) => answers.gradebook.results[model].protocol === setup.protocol && !setup.withdrawn.includes(model));
-  const ranked = standing.filter((model) => setup.ranked.includes(model));
-  return { models: ranked.length ? ranked : standing, areRanked: ranked.length > 0 };
+  const eligible = answers.models.filter((model) => answers.gradebook.results[model].protocol === setup.protocol && !setup.withdrawn.includes(model));
+  const ranked = eligible.filter((model) => setup.ranked.includes(model));
+  return { models: ranked.length ? ranked : eligible, areRanked: ranked.length > 0 };
 }
 
 /**

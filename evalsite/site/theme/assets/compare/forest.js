@@ -1,6 +1,6 @@
 // Both scores and their paired difference in each table, as a forest plot.
 import { badge, decimal, index, page, root, say, scaleText, words } from "./page.js";
-import { element } from "../transcripts/dom.js";
+import { element, tag } from "../transcripts/dom.js";
 
 const AXIS_ENDS = [1, 2, 5, 10, 15, 20, 30, 40, 50, 60, 80, 100];
 const reasons = new Map(index.reasons);
@@ -18,10 +18,10 @@ export const whyNotCompared = ({ standings }, sides) =>
     return standings[at].rank ? [] : say("unranked", { model, reason: reasons.get(standings[at].reason) });
   });
 
-// In hundredths of the table's scale, so that ratings and percentages share an axis.
+// A value in hundredths of the table's scale, so that ratings and percentages share an axis.
 const hundredths = (value, { scale }) => (100 * value) / ((scale.high - scale.low) * scale.factor);
+// The interval excludes zero, but the corrected test finds no winner.
 const isUncalled = ({ paired, winner }) => paired && !winner && (paired.low > 0 || paired.high < 0);
-const tag = (kind, text) => element("span", { class: `tag ${kind}` }, text);
 
 function ownCell({ questions }, standing, side) {
   const answers = standing && questions && `${root}${questions.browser}?${new URLSearchParams({ model: side.id })}`;
@@ -72,11 +72,11 @@ function row(line, sides, end) {
     "tr",
     { class: table.level },
     heading(line, sides),
-    ...sides.map((side, at) => ownCell(table, standings[at], side)),
+    sides.map((side, at) => ownCell(table, standings[at], side)),
     paired
       ? element("td", { class: "difference" }, difference(line), element("small", {}, intervalText(line)))
       : element("td", { class: "difference" }, "–"),
-    element("td", { class: "plot" }, ...(paired ? [plot(line, end)] : whyNotCompared(line, sides).map((why) => element("small", {}, why)))),
+    element("td", { class: "plot" }, paired ? plot(line, end) : whyNotCompared(line, sides).map((why) => element("small", {}, why))),
     element("td", { class: "call" }, tag("", verdict)),
   );
   made.dataset.path = table.path;
@@ -98,7 +98,7 @@ function axisEnd(lines) {
 
 export function showForest(lines, sides) {
   const end = axisEnd(lines);
-  const axis = (...texts) => element("span", { class: "ends" }, ...texts.map((text) => element("span", {}, text)));
+  const axis = (...texts) => element("span", { class: "ends" }, texts.map((text) => element("span", {}, text)));
   const plotHeading = forest.querySelector("thead .plot");
   plotHeading.title = plotTitle;
   plotHeading.replaceChildren(axis(say("towards_b"), say("towards_a")), axis(`−${end}%`, "0", `+${end}%`));

@@ -1,18 +1,10 @@
 // A page of questions with both models' scores. A question opens on their answers, side by side.
 import { addressWith, go, openLists } from "./address.js";
 import { badge, brief, decimal, problem, root, say, words } from "./page.js";
-import { element, filled } from "../transcripts/dom.js";
-import { markup } from "../transcripts/markup.js";
+import { excerpt } from "../transcripts/benchmark.js";
+import { element, filled, replace } from "../transcripts/dom.js";
 
 const PAGE_SIZE = 10;
-// In characters. Questions on one long passage differ only at their ends.
-const [LONGEST_WHOLE, START, END] = [1000, 70, 130];
-
-function excerpt(transcript) {
-  const { question } = transcript;
-  if (question.length <= LONGEST_WHOLE) return markup(transcript, "question");
-  return `${question.slice(0, START)} … ${question.slice(-END)}`.toWellFormed();
-}
 
 export class QuestionList {
   constructor(table, sides, benchmark) {
@@ -25,23 +17,21 @@ export class QuestionList {
     const at = questions.findIndex((question) => question.id === view.id);
     const pages = Math.ceil(questions.length / PAGE_SIZE);
     const page = at >= 0 ? Math.floor(at / PAGE_SIZE) + 1 : Math.max(1, Math.min(pages, parseInt(view.page) || 1));
-    const stray = at < 0 && view.id;
-    const shown = JSON.stringify([view.category, view.higher, page, stray]);
+    const unlistedId = at < 0 && view.id;
+    const shown = JSON.stringify([view.category, view.higher, page, unlistedId]);
     if (shown !== this.shown) {
       Object.assign(this, { shown, page });
       const first = (page - 1) * PAGE_SIZE;
       this.rows = questions.slice(first, first + PAGE_SIZE).map((question) => this.row(question));
       this.steps = [[page - 1, "previous"], [page + 1, "next"]].map(([to, name]) => [to, element(to >= 1 && to <= pages ? "a" : "span", {}, say(name))]);
       const position = say("page", { first: decimal(first + 1, 0), last: decimal(first + this.rows.length, 0), count: decimal(questions.length, 0) });
-      this.element.replaceChildren();
-      filled(this.element, {}, [
-        stray && this.notListed(stray),
+      replace(this.element,
+        unlistedId && this.notListed(unlistedId),
         this.rows.length
           ? element("div", { class: "question-line captions", "aria-hidden": "true" }, element("span", {}, say("question")), this.sides.map((side) => element("span", {}, badge(side))))
           : element("p", { class: "facts" }, say(view.category || view.higher ? "nothing" : "identical")),
         this.rows.map((row) => row.element),
-        pages > 1 && element("p", { class: "paging" }, this.steps[0][1], element("span", { role: "status" }, position), this.steps[1][1]),
-      ]);
+        pages > 1 && element("p", { class: "paging" }, this.steps[0][1], element("span", { role: "status" }, position), this.steps[1][1]));
     }
     for (const [to, step] of this.steps) if (step.matches("a")) step.href = addressWith(this.source.key, { ...view, id: "", page: to > 1 && to });
     await Promise.all(this.rows.flatMap((row) => [row.text, this.unfold(row, row.question.id === view.id)]));
@@ -49,7 +39,7 @@ export class QuestionList {
 
   notListed(id) {
     const link = element("a", { href: `${root}${this.source.browser}?${new URLSearchParams({ id })}` }, say("its_page"));
-    return filled(problem(`${say("not_listed", { id })} `), {}, [link]);
+    return filled(problem(`${say("not_listed", { id })} `), {}, link);
   }
 
   row(question) {
@@ -87,10 +77,10 @@ export class QuestionList {
     let reason;
     for (const answer of sides.flatMap((side) => side.answers)) {
       const found = await this.benchmark.withText(answer);
-      if (found.transcript) return filled(node, {}, [excerpt(found.transcript)]);
+      if (found.transcript) return filled(node, {}, excerpt(found.transcript));
       if (!reason || answer.mark.status !== "model_error") reason = found.problem.textContent;
     }
-    filled(node, { class: "excerpt absent" }, [reason]);
+    filled(node, { class: "excerpt absent" }, reason);
   }
 
   async unfold(row, isOpen) {

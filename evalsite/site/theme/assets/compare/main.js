@@ -9,19 +9,19 @@ import { element } from "../transcripts/dom.js";
 const models = new Map(index.models.map((model) => [model.id, model]));
 const pickers = document.querySelector(".pickers");
 const selects = [...pickers.querySelectorAll("select")];
-const upshot = page.querySelector(".upshot");
+const result = page.querySelector(".upshot");
 const details = page.querySelector(".paired");
 let shownPair;
 
-// Lists stay open for the next pair, and `kept` says what else stays of each.
+// Goes to another pair. Open lists stay open, and `kept` says which of their filters stay.
 function choose(pair, kept) {
   go(addressOf(pair, [...openLists()].map(([key, view]) => [key, kept(view)])));
 }
 
-function complain(...sentences) {
+function showProblems(...sentences) {
   shownPair = null;
   details.hidden = true;
-  upshot.replaceChildren(...sentences.map(problem));
+  result.replaceChildren(...sentences.map(problem));
 }
 
 // A table's line in the comparison. It has `paired` only if both models are ranked there.
@@ -64,20 +64,20 @@ async function show() {
   const pair = names.map((name) => models.get(name));
   selects.forEach((select, at) => (select.selectedIndex = index.models.indexOf(pair[at]) + 1));
   const unknown = names.filter((name) => !models.has(name));
-  if (unknown.length) return complain(...unknown.map((model) => say("unknown", { model })));
-  if (pair[0] === pair[1]) return complain(say("same"));
+  if (unknown.length) return showProblems(...unknown.map((model) => say("unknown", { model })));
+  if (pair[0] === pair[1]) return showProblems(say("same"));
 
   shownPair = null;
   const paths = [pair[0].comparisons, ...pair.map((model) => model.standings)];
   const contents = await Promise.all(paths.map((path) => load(path))).catch((error) => error);
   if (wanted !== JSON.stringify(chosenPair())) return; // the reader has chosen again meanwhile
-  if (contents instanceof Error) return complain(contents.message);
+  if (contents instanceof Error) return showProblems(contents.message);
 
   const [comparisons, ...standings] = contents;
   const sides = pair.map((model, at) => ({ ...model, key: "ab"[at], letter: "AB"[at], standings: standings[at] }));
   const lines = index.tables.map((table) => lineOf(table, sides, comparisons));
   shownPair = wanted;
-  upshot.replaceChildren(...headline(lines, sides));
+  result.replaceChildren(...headline(lines, sides));
   page.querySelector(".download").href = files + pair[0].comparisons;
   showForest(lines, sides);
   showFacts(sides);
@@ -86,7 +86,7 @@ async function show() {
   await showLists();
 }
 
-// The place appears only once its files have come, which is too late for the browser's own scrolling.
+// Restores the scroll position after the data has loaded, which is too late for the browser to do it.
 async function showAndScroll() {
   const { scrolled } = remembered();
   await show();

@@ -12,7 +12,7 @@ export const say = (key, values = {}) => fill(words.pair[key], values);
 export const badge = (side) => element("span", { class: `badge side-${side.key}` }, side.letter);
 export const problem = (text) => element("p", { class: "problem", role: "alert" }, text);
 
-// Given as text, a number is rounded by its decimals, as on the other pages.
+// Formats a number. It is passed as a string so that its decimal digits are rounded, as on the other pages.
 export const decimal = (value, digits, signDisplay = "negative") =>
   new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay })
     .format(String(value))
@@ -23,7 +23,7 @@ export const scaleText = (scale) => say("interval", { low: brief(scale.low * sca
 
 const loaded = new Map();
 
-// A failure rejects with a sentence for the reader, and is tried again when next asked for.
+// Loads a file once. A failure rejects with a message for the reader, and is not cached.
 export function load(path, fetching = () => loadJson(files + path)) {
   if (!loaded.has(path)) {
     const content = fetching().catch((error) => {

@@ -4,12 +4,12 @@ import { whyNotCompared } from "./forest.js";
 import { QuestionList } from "./list.js";
 import { decimal, load, page, problem, root, say, words } from "./page.js";
 import { openBenchmark } from "../transcripts/benchmark.js";
-import { element } from "../transcripts/dom.js";
+import { element, hasModifierKey, replace } from "../transcripts/dom.js";
 
 const ROUNDING_ERROR = 1e-9;
 const HIGHER = ["a", "same", "b"];
 const panel = page.querySelector(".parting .panel");
-let folds = [];
+let sections = [];
 
 /** The questions that count, widest gap first. Each side has its `answers`, and their mean `score`. */
 function questionsOf({ answers }, sides) {
@@ -28,8 +28,8 @@ function questionsOf({ answers }, sides) {
 const matching = (questions, { category, higher }) =>
   questions.filter((each) => (!category || each.category === category) && (higher ? each.higher === higher : each.gap));
 
-/** The content of an open list. */
-class Parting {
+/** The content of an open section: the counts by category, and the list of questions behind any content warning. */
+class Differences {
   constructor(table, sides, benchmark) {
     Object.assign(this, { sides, benchmark, source: table.questions, questions: questionsOf(benchmark, sides) });
     this.titles = benchmark.cards.categories;
@@ -37,17 +37,17 @@ class Parting {
     this.heading = element("h3", { tabindex: "-1" });
     this.links = [];
     const { note, key } = this.source;
-    this.gate = note && benchmark.setup.index
+    this.warning = note && benchmark.setup.index
       && element("details", { class: "content-note" }, element("summary", {}, note, " ", element("u", {}, words.showAnyway)), this.list.element);
-    if (this.gate) {
-      this.gate.open = Boolean(remembered().pastNote?.includes(key));
-      this.gate.addEventListener("toggle", () => {
+    if (this.warning) {
+      this.warning.open = Boolean(remembered().pastNote?.includes(key));
+      this.warning.addEventListener("toggle", () => {
         const others = (remembered().pastNote ?? []).filter((each) => each !== key);
-        remember({ pastNote: this.gate.open ? [...others, key] : others });
+        remember({ pastNote: this.warning.open ? [...others, key] : others });
         this.show(this.view);
       });
     }
-    this.content = [this.counts(), this.heading, this.whyNoText(), this.gate || this.list.element].filter(Boolean);
+    this.content = [this.counts(), this.heading, this.whyNoText(), this.warning || this.list.element];
   }
 
   counts() {
@@ -90,19 +90,20 @@ class Parting {
 
   async show(given) {
     const view = (this.view = { ...given, higher: HIGHER.includes(given.higher) ? given.higher : "" });
-    for (const [link, its] of this.links) {
-      link.href = addressWith(this.source.key, its);
-      link.ariaCurrent = its.category === view.category && its.higher === view.higher ? "true" : null;
+    for (const [link, target] of this.links) {
+      link.href = addressWith(this.source.key, target);
+      link.ariaCurrent = target.category === view.category && target.higher === view.higher ? "true" : null;
     }
     const questions = matching(this.questions, view);
     const category = view.category && ` · ${this.titles.get(view.category) ?? view.category}`;
     const count = say(questions.length === 1 ? "one_question" : "questions", { count: decimal(questions.length, 0) });
     this.heading.replaceChildren(element("span", {}, this.listTitle(view.higher), category), " ", element("small", {}, count));
-    if (!this.gate || this.gate.open) await this.list.show(questions, view);
+    if (!this.warning || this.warning.open) await this.list.show(questions, view);
   }
 }
 
-class Fold {
+/** One benchmark's collapsible section, which loads its answers when it is first opened. */
+class BenchmarkSection {
   constructor(line, sides) {
     Object.assign(this, { line, sides, source: line.table.questions });
     this.body = element("div", { class: "parted" }, !line.paired && whyNotCompared(line, sides).map((why) => element("p", {}, why)));
@@ -114,13 +115,13 @@ class Fold {
     });
     this.body.addEventListener("click", async (event) => {
       const link = event.target.closest(":is(.counts, .paging) a");
-      if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+      if (!link || hasModifierKey(event)) return;
       event.preventDefault();
       const shown = go(link.href);
-      this.parting.heading.focus({ preventScroll: true });
+      this.differences.heading.focus({ preventScroll: true });
       await shown;
-      const { top } = this.parting.heading.getBoundingClientRect();
-      if (top < innerHeight / 8 || top > innerHeight - 200) this.parting.heading.scrollIntoView();
+      const { top } = this.differences.heading.getBoundingClientRect();
+      if (top < innerHeight / 8 || top > innerHeight - 200) this.differences.heading.scrollIntoView();
     });
   }
 
@@ -128,22 +129,22 @@ class Fold {
     const { key, browser } = this.source;
     this.element.open = openLists().has(key);
     if (!this.element.open || !this.line.paired) return;
-    if (!this.parting) {
+    if (!this.differences) {
       this.body.replaceChildren(say("loading"));
       const benchmark = await load(browser, () => openBenchmark(root + browser)).catch((error) => error);
       if (benchmark instanceof Error) return this.body.replaceChildren(problem(benchmark.message));
-      this.parting ??= new Parting(this.line.table, this.sides, benchmark);
-      this.body.replaceChildren(...this.parting.content);
+      this.differences ??= new Differences(this.line.table, this.sides, benchmark);
+      replace(this.body, this.differences.content);
     }
     const view = openLists().get(key); // the reader may have moved on meanwhile
-    if (view) await this.parting.show(view);
+    if (view) await this.differences.show(view);
   }
 }
 
 export function setPair(lines, sides) {
-  folds = lines.map((line) => new Fold(line, sides));
-  panel.replaceChildren(...folds.map((fold) => fold.element));
+  sections = lines.map((line) => new BenchmarkSection(line, sides));
+  panel.replaceChildren(...sections.map((section) => section.element));
 }
 
 /** Opens, closes and fills the lists as the address says. */
-export const showLists = () => Promise.all(folds.map((fold) => fold.show()));
+export const showLists = () => Promise.all(sections.map((section) => section.show()));

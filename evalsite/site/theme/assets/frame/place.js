@@ -30,7 +30,7 @@ function position() {
   };
 }
 
-// The fragment for a link to here. One that is no heading's holds a page's state, and stays.
+// The fragment for a link to here. A current fragment that names no heading holds the page's state, and is kept.
 export function fragment() {
   const target = document.getElementById(location.hash.slice(1));
   if (location.hash && !target?.matches(HEADINGS)) return location.hash;
@@ -38,19 +38,19 @@ export function fragment() {
   return heading && scrollY && heading.element.tagName !== "H1" ? `#${heading.element.id}` : "";
 }
 
-// Storage may be forbidden; the fragment then leads to the heading above.
+// Saves the position for the next page. Where storage is forbidden, the fragment leads to the heading above.
 export function leaveFor(address, isSame = true) {
-  const note = { path: new URL(address).pathname, isSame, position: isSame ? position() : null };
+  const saved = { path: new URL(address).pathname, isSame, position: isSame ? position() : null };
   try {
-    sessionStorage.setItem(KEY, JSON.stringify(note));
+    sessionStorage.setItem(KEY, JSON.stringify(saved));
   } catch {}
 }
 
-function takeNote() {
+function takeSaved() {
   try {
-    const note = JSON.parse(sessionStorage.getItem(KEY));
+    const saved = JSON.parse(sessionStorage.getItem(KEY));
     sessionStorage.removeItem(KEY);
-    return note?.path === location.pathname ? note : null;
+    return saved?.path === location.pathname ? saved : null;
   } catch {
     return null;
   }
@@ -80,6 +80,6 @@ function hold(place) {
   setTimeout(() => settled.abort(), SETTLING_MS);
 }
 
-const note = takeNote();
-if (note?.position) hold(note.position);
-if (note && !note.isSame) document.querySelector(".page-lacking").hidden = false;
+const saved = takeSaved();
+if (saved?.position) hold(saved.position);
+if (saved && !saved.isSame) document.querySelector(".page-lacking").hidden = false;

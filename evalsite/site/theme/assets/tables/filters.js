@@ -51,12 +51,12 @@ const released = {
 // Steps run from the strictest to the loosest.
 const SIZES = ["500M", "1B", "3B", "5B", "10B", "15B", "30B", "40B", "75B", "150B", "500B", "1T", "3T"];
 const CONTEXTS = ["10M", "1M", "256K", "200K", "128K", "64K", "32K", "16K", "8K", "4K", "2K"];
-const SUMS = [-4, -3, -2, -1, 0, 1, 2, 3, 4].flatMap((power) => [1, 2, 5].map((digit) => money(digit * 10 ** power)));
+const PRICES = [-4, -3, -2, -1, 0, 1, 2, 3, 4].flatMap((power) => [1, 2, 5].map((digit) => money(digit * 10 ** power)));
 const KINDS = {
   size: limit("size", SIZES, (fact, most) => fact < most, compact),
   context: limit("context", CONTEXTS, (fact, least) => fact >= least, (tokens) => tokens.toLocaleString("en")),
-  price: limit("price", SUMS, (fact, most) => fact <= most, String),
-  cost: limit("cost", SUMS, (fact, most) => fact <= most, money),
+  price: limit("price", PRICES, (fact, most) => fact <= most, String),
+  cost: limit("cost", PRICES, (fact, most) => fact <= most, money),
   released,
 };
 

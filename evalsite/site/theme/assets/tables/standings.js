@@ -37,13 +37,13 @@ export class Standings {
   addSortButton(heading) {
     const title = heading.firstElementChild;
     const ariaLabel = say("sort", { column: title.textContent });
-    const button = make("button", { type: "button", className: "sort", ariaLabel, onclick: () => this.turn(heading) });
+    const button = make("button", { type: "button", className: "sort", ariaLabel, onclick: () => this.cycleSort(heading) });
     if (!title.querySelector("a")) button.append(...title.childNodes);
     title.append(button);
   }
 
-  // The best first, then the reverse, then the table's own order.
-  turn(heading) {
+  // Sorts the best first, then in reverse, then in the table's own order.
+  cycleSort(heading) {
     const field = fieldOf(heading);
     const cycle = heading.matches(LOWEST_FIRST) ? [field, `-${field}`] : [`-${field}`, field];
     write({ [this.key]: cycle[cycle.indexOf(read(this.key)) + 1] });
@@ -73,11 +73,11 @@ export class Standings {
   summarise(filters) {
     this.summary.hidden = !filters.isActive;
     if (!filters.isActive) return;
-    const rivals = this.rows.filter((row) => this.isComparable && filters.passes(row));
-    this.summary.replaceChildren(...summary(filters, this.rows, rivals));
+    const comparable = this.rows.filter((row) => this.isComparable && filters.passes(row));
+    this.summary.replaceChildren(...summary(filters, this.rows, comparable));
   }
 
-  /** Returns the heading that `order` names, if there is one. */
+  /** Sorts the rows, and returns the heading that `order` names, if there is one. */
   sort(order) {
     this.order = order;
     const direction = order.startsWith("-") ? -1 : 1;

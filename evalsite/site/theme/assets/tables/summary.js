@@ -8,12 +8,12 @@ const scoreText = (row) => row.querySelector("td.score b")?.textContent;
 const score = (row) => Number(scoreText(row));
 const gap = language === "zh" ? "" : " ";
 
-/** The nodes of what a table with these rows says above them. `rivals` are those that may be compared. */
-export function summary(filters, rows, rivals) {
+/** The nodes of the summary above a filtered table. The highest is named among the `comparable` rows only. */
+export function summary(filters, rows, comparable) {
   // A table's own Cost column may hold other numbers than the filter goes by.
   const meaning = filters.applied.some(({ name }) => name === "cost") ? gap + form.elements.cost.title : "";
-  const counts = make("span", { className: "count" }, countShown(filters, rows), rivals.length ? meaning : "");
-  return [...nameHighest(rivals), counts];
+  const counts = make("span", { className: "count" }, countShown(filters, rows), comparable.length ? meaning : "");
+  return [...nameHighest(comparable), counts];
 }
 
 export function countShown(filters, rows) {

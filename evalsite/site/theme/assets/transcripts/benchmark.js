@@ -81,10 +81,10 @@ class Benchmark {
     }
   }
 
-  /** Like `withText`, for any one of the answers to a question. Those `atHand` are tried first, to spare a file. */
-  async question(id, protocol, atHand = []) {
+  /** Like `withText`, for any one of the answers to a question. The `preferred` answers are tried first, to save a request. */
+  async question(id, protocol, preferred = []) {
     const { answers } = this;
-    const all = [...atHand, ...answers.find({ id }).answers].filter((answer) => answer.protocol === protocol);
+    const all = [...preferred, ...answers.find({ id }).answers].filter((answer) => answer.protocol === protocol);
     const withText = all.find((answer) => answers.mayHaveText(answer) && !answers.removal(answer));
     return this.withText(withText ?? all.find((answer) => answer.mark.score !== null && answer.mark.status !== "model_error") ?? all[0]);
   }

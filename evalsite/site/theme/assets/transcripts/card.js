@@ -1,6 +1,6 @@
 // One question and one answer, as templates/transcripts/_transcript.html renders them for the examples.
 
-import { element, fill, isWebAddress, outsideLink } from "./dom.js";
+import { element, fill, filled, isWebAddress, outsideLink, tag } from "./dom.js";
 import { Explanations, figure } from "./explanations.js";
 import { markup } from "./markup.js";
 
@@ -9,10 +9,6 @@ const RAW_STEP = 100_000; // characters laid out at a time
 
 const query = (filters) => `?${new URLSearchParams(Object.entries(filters).filter(([, value]) => value !== ""))}`;
 
-/** A link within the browser, from its own page. */
-export const linkTo = (filters, attributes, ...children) => element("a", { href: query(filters), "data-filters": "", ...attributes }, children);
-
-const tag = (kind, text) => element("span", { class: `tag ${kind}` }, text);
 export const absent = (text) => element("p", { class: "absent" }, text);
 const eyebrow = (text) => element("span", { class: "eyebrow" }, text);
 
@@ -43,8 +39,9 @@ export class Cards {
     this.endings = new Map(Object.entries(setup.words.ending));
   }
 
+  /** A link into the browser. On the browser's own page, `data-filters` lets it follow the link without a reload. */
   linkTo(filters, attributes, text) {
-    return this.browser ? element("a", { href: this.browser + query(filters), ...attributes }, text) : linkTo(filters, attributes, text);
+    return element("a", { href: this.browser + query(filters), ...(!this.browser && { "data-filters": "" }), ...attributes }, text);
   }
 
   label(name) {
@@ -61,6 +58,12 @@ export class Cards {
     if (score === null) return tag("verdict", this.words.ungraded);
     const kind = factor !== 100 ? "origin" : score >= high ? "right" : score <= low ? "wrong" : "warning";
     return tag(`verdict ${kind}`, this.explanations.verdict(score));
+  }
+
+  /** The tags for a mark's label and failure, where they say more than its verdict. */
+  outcomeTags({ label, status }) {
+    const failure = this.setup.words.status[status];
+    return [label && !["correct", "incorrect", status].includes(label) && tag("", this.label(label)), failure && tag("warning", failure)];
   }
 
   verbatim(text) {
@@ -83,7 +86,7 @@ export class Cards {
   /** A collapsible section whose content is built when it is first opened. */
   fold(title, content, kind = "") {
     const fold = element("details", { class: `fold ${kind}` }, element("summary", {}, title));
-    fold.addEventListener("toggle", () => fold.append(...[content()].flat()), { once: true });
+    fold.addEventListener("toggle", () => filled(fold, {}, content()), { once: true });
     return fold;
   }
 
@@ -134,17 +137,14 @@ export class Cards {
 
   /** The card of one answer. `problem` says why there is no transcript. */
   answer(answer, transcript, problem) {
-    const { label, status } = answer.mark;
     const [withdrawal, meaning] = this.withdrawals.get(answer.model) ?? [];
-    const failure = this.setup.words.status[status];
     return element("div", { class: "answer" },
       element("header", {},
         element("h4", {}, this.names.get(answer.model)),
         this.models.get(answer.model).map((origin) => tag("origin", origin)),
         withdrawal && element("span", { class: "tag wrong withdrawn", title: meaning }, withdrawal),
         answer.repeat && tag("", fill(this.words.repeat, { number: answer.repeat + 1 })),
-        label && !["correct", "incorrect", status].includes(label) && tag("", this.label(label)),
-        failure && tag("warning", failure),
+        this.outcomeTags(answer.mark),
         this.verdict(answer.mark)),
       this.notices(answer.model, answer.id),
       transcript ? this.body(transcript) : problem,
@@ -187,8 +187,8 @@ export class Cards {
     const roles = this.setup.words.role;
     const message = ({ role, content, reasoning }, title) =>
       element("div", { class: `turn ${role}` }, eyebrow(title), this.folded(words.reasoning, reasoning), this.verbatim(content));
-    const given = (turn) => roles[turn.role === "assistant" ? "example" : turn.role];
-    const played = () => {
+    const roleOf = (turn) => roles[turn.role === "assistant" ? "example" : turn.role];
+    const episodeMessages = () => {
       let number = 0;
       return episode.map((turn, at) => {
         if (turn.role !== "assistant") return message(turn, roles[turn.role === "user" ? "observation" : turn.role]);
@@ -197,12 +197,12 @@ export class Cards {
       });
     };
     return this.fold(episode.length ? words.episode : words.prompt, () => [
-      ...(leadIn.length ? [
-        this.fold(words.lead_in, () => leadIn.map((turn) => message(turn, given(turn))), "lead-in"),
+      leadIn.length && [
+        this.fold(words.lead_in, () => leadIn.map((turn) => message(turn, roleOf(turn))), "lead-in"),
         element("p", { class: "task-start" }, words.task),
-      ] : []),
-      ...task.map((turn) => message(turn, isSplit ? fill(words.continued, { role: given(turn) }) : given(turn))),
-      ...played(),
+      ],
+      task.map((turn) => message(turn, isSplit ? fill(words.continued, { role: roleOf(turn) }) : roleOf(turn))),
+      episodeMessages(),
     ], "turns");
   }
 

@@ -1,4 +1,4 @@
-// A grade in a reader's words, as explanations.py has it for the examples.
+// Explains a grade in the reader's language, as explanations.py does for the examples.
 
 import { fill } from "./dom.js";
 
@@ -25,10 +25,10 @@ function argumentsOf([[opening, ...literals], kinds], text, forms) {
 }
 
 export class Explanations {
-  constructor({ explanations: told, scale, words }) {
-    Object.assign(this, { told, scale, words: words.transcript });
-    for (const name of ["rules", "faults", "endings", "names"]) this[name] = new Map(told[name]);
-    this.known = new Map(told.measures);
+  constructor({ explanations: data, scale, words }) {
+    Object.assign(this, { data, scale, words: words.transcript });
+    for (const name of ["rules", "faults", "endings", "names"]) this[name] = new Map(data[name]);
+    this.known = new Map(data.measures);
   }
 
   /** The display name of a label, or of a plugin's rule or measure. */
@@ -39,13 +39,13 @@ export class Explanations {
   /** How the grade came about. */
   why({ rule, label, status }) {
     if (!rule) return this.endings.get(label) ?? this.faults.get(status);
-    const { imported } = this.told;
+    const { imported } = this.data;
     return this.rules.get(rule) ?? (imported ? fill(imported, { rule: this.note(rule) }) : this.name(rule));
   }
 
   /** A grade's reasons with evalsite's own lines translated. Lines from a program or another tool stay as they are. */
   reasons(text) {
-    return this.told.imported ? text : text.split("\n").map((line) => this.note(line)).join("\n");
+    return this.data.imported ? text : text.split("\n").map((line) => this.note(line)).join("\n");
   }
 
   verdict(score) {
@@ -75,9 +75,9 @@ export class Explanations {
 
   /** Translates one line, if all of it is a declared note. `translate_note` in translation.py does the same. */
   note(line, depth = 0) {
-    const { notes, causes, forms } = this.told;
+    const { notes, causes, forms } = this.data;
     const start = ([literals]) => line.indexOf(literals.find(Boolean));
-    const among = depth === this.told.depth ? [] : depth ? [...causes, ...notes] : notes;
+    const among = depth === this.data.depth ? [] : depth ? [...causes, ...notes] : notes;
     const [template] = among.filter((each) => argumentsOf(each, line, forms)).sort((a, b) => start(a) - start(b));
     if (!template) return line;
     const [, kinds, translation] = template;

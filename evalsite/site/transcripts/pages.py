@@ -89,7 +89,7 @@ class TranscriptPages:
             said.append(self._why_removed(removals))
         wholly = {notice.model for notice in removals if not notice.questions}
         if (models := release.trimmed.get(table.name)) is not None:
-            said.append(words("size_limit.some" if models else f"size_limit.{extent}", count=models))
+            said.append(words("size_limit." + ("some" if models else extent), count=models))
         elif table.transcripts == extent != "all":
             said.append(words(f"published.policy_{extent}"))
         elif browsable and (others := {*graded} - {*browsable} - wholly):

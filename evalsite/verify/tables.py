@@ -16,6 +16,7 @@ from evalsite.board.types import Board
 from evalsite.site.addresses import PAGE_FILE, dimension_page, model_page
 from evalsite.site.templating import UNKNOWN
 from evalsite.site.text import one_line, visible
+from evalsite.util.grouping import grouped
 from evalsite.verify.report import NOISE, Report
 from evalsite.verify.source import SiteSource, is_inside
 
@@ -79,10 +80,8 @@ class _TableChecker:
         seen: set[MarkedCell] = set()
         for table in page.iter("table"):
             seen.update(self._table(file, address, table))
-        lacking: dict[tuple[str, str], list[str]] = {}
-        for each in self.required.get(address, ()):
-            if each not in seen:
-                lacking.setdefault((each.table, each.field), []).append(each.model)
+        required = self.required.get(address, ())
+        lacking = grouped(((e.table, e.field), e.model) for e in required if e not in seen)
         for (path, field), models in lacking.items():
             self._report.fault(f"{file}, {path}", f"no cell shows {field} of {', '.join(models)}")
 

@@ -129,10 +129,5 @@ class AffectedResults:
 
 
 def _without_texts(release: Release, result: ResultPointer) -> Sequence[Numbered]:
-    gradebook = release.gradebook(result.benchmark)
-    ids = gradebook.protocols[gradebook.results[result.model].protocol].ids
-    contents = json.loads(release.blob(result.questions)) if result.questions else ids
-    return [
-        Numbered(id, f"{result.benchmark} {content}", "", None)
-        for id, content in zip(ids, contents, strict=True)
-    ]
+    pairs = release.question_contents(result)
+    return [Numbered(id, f"{result.benchmark} {content}", "", None) for id, content in pairs]

@@ -72,6 +72,13 @@ class Release:
         tables = (table for table in self.board.benchmarks if not table.is_composite)
         return {table.name: self.gradebook(table.name) for table in tables}
 
+    def question_contents(self, result: ResultPointer) -> list[tuple[str, str]]:
+        """Each of a result's question ids, with its content hash, or the id again if unknown."""
+        gradebook = self.gradebook(result.benchmark)
+        ids = gradebook.protocols[gradebook.results[result.model].protocol].ids
+        contents = json.loads(self.blob(result.questions)) if result.questions else ids
+        return list(zip(ids, contents, strict=True))
+
     def shows(self, board: Board, gradebooks: Mapping[str, Gradebook]) -> bool:
         """Whether this release has exactly this board and these gradebooks."""
         return board == self.board and gradebooks == self.gradebooks()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from evalsite.errors import CheckFailed
+from evalsite.util.grouping import grouped
 from evalsite.util.text import first_few, printable
 
 Kind = Literal["key", "path", "address", "model", "left", "closed", "link", "missing", "limit"]
@@ -48,10 +49,9 @@ def refuse(faults: Iterable[Fault], outcome: str) -> None:
     found = list(dict.fromkeys(faults))
     if not found:
         return
-    places: dict[Problem, list[str]] = {}
     # Transcripts first: removing one also fixes the pages that quote it.
-    for fault in sorted(found, key=lambda fault: not fault.in_transcript):
-        places.setdefault(fault.problem, []).append(fault.place)
+    in_order = sorted(found, key=lambda fault: not fault.in_transcript)
+    places = grouped((fault.problem, fault.place) for fault in in_order)
     lines = [f"{outcome}, because of:"]
     for problem, where in places.items():
         lines += [

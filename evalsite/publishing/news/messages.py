@@ -1,7 +1,6 @@
 """Logging what the next release changes, briefly enough to be read at each build."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalsite.board.releases.releases import Release
@@ -9,6 +8,7 @@ from evalsite.board.visibility.rules import retractions
 from evalsite.config.board import Config
 from evalsite.publishing.news.types import LeftOut, News, ScoreMove, StillPublished
 from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.grouping import grouped
 from evalsite.util.text import counted, first_few, printable, rounded, short_list
 
 _MOST_LINES = 5
@@ -108,7 +108,7 @@ def _changes(news: News) -> Iterator[str]:
         yield from (f"  {line}" for line in _bounded(list(map(_move, moves))))
     if news.reweighted:
         yield f"Scores that rest on other parts or weights: {', '.join(news.reweighted)}"
-    lost = _grouped(((e.benchmark or "overall", e.reason), e.model) for e in news.ranks_lost)
+    lost = grouped(((e.benchmark or "overall", e.reason), e.model) for e in news.ranks_lost)
     if lost:
         yield "Ranks lost:"
         lines = [
@@ -128,13 +128,13 @@ def _left_out(news: News) -> Iterator[str]:
             return f"{each.model} on {each.benchmark}"
         return each.model or f"the benchmark {each.benchmark}"
 
-    for (reason,), names in _grouped(((e.reason,), subject(e)) for e in news.left_out).items():
+    for reason, names in grouped((e.reason, subject(e)) for e in news.left_out).items():
         yield f"{reason.capitalize()}: {short_list(names)} ({_REMEDIES[reason]})"
 
 
 def _held(held: Sequence[StillPublished]) -> Iterator[str]:
     things = (((e.kind, e.state, *e.releases), e.name) for e in held if e.kind != "release")
-    for (kind, state, *releases), names in _grouped(things).items():
+    for (kind, state, *releases), names in grouped(things).items():
         what = f"the {state} {_with_noun(kind, names)}"
         yield f"{', '.join(releases)}: {what} ({_STILL_HELD[state]})"
     for each in (each for each in held if each.kind == "release"):
@@ -146,13 +146,6 @@ def _held(held: Sequence[StillPublished]) -> Iterator[str]:
 
 def _with_noun(noun: str, names: Sequence[str]) -> str:
     return f"{noun}{'s' if names[1:] else ''} {short_list(names)}"
-
-
-def _grouped(pairs: Iterable[tuple[tuple[str, ...], str]]) -> dict[tuple[str, ...], list[str]]:
-    groups = defaultdict(list)
-    for key, name in pairs:
-        groups[key].append(name)
-    return groups
 
 
 def _bounded(lines: list[str]) -> list[str]:

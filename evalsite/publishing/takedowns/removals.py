@@ -19,6 +19,7 @@ from evalsite.datasets.numbering import numbered
 from evalsite.publishing.upload.published import PublishContext, PublishedRelease
 from evalsite.site.build.contents import Removal
 from evalsite.store.results import stored_texts
+from evalsite.util.grouping import grouped
 
 _Questions = Mapping[str, set[str]]  # by id, the digests by which each is known
 
@@ -156,10 +157,7 @@ class Removals:
             stored = self._numbering(result.protocol).by_id
             found = {id: {digest(e.content), digest(e.wording)} for id, e in stored.items()}
             if not found and result.questions:
-                book = release.gradebook(result.benchmark)
-                ids = book.protocols[book.results[result.model].protocol].ids
-                contents = json.loads(release.blob(result.questions))
-                found = {id: {digest(each)} for id, each in zip(ids, contents, strict=True)}
+                found = {id: {digest(each)} for id, each in release.question_contents(result)}
             self._known[key] = found
         return self._known[key]
 
@@ -197,9 +195,7 @@ def _place(removal: Removal) -> tuple[str, str, bool]:
 
 def _merged(removals: Sequence[Removal]) -> list[Removal]:
     """Merge the removals of the same question into one, and sort them."""
-    groups = defaultdict(list)
-    for each in removals:
-        groups[_place(each)].append(each)
+    groups = grouped((_place(each), each) for each in removals)
     return [
         Removal(
             benchmark=group[0].benchmark,

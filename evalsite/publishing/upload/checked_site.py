@@ -7,7 +7,7 @@ from pathlib import Path
 from evalsite.config.schema import Notice
 from evalsite.errors import CheckFailed
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
-from evalsite.site.build.page_inputs import PAGE_INPUTS
+from evalsite.site.build.page_inputs import PAGE_INPUTS, VIEW
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.root.release_summary import ReleaseSummary
 from evalsite.util.files import file_hash, files_in
@@ -26,7 +26,7 @@ class CheckedSite:
     def notices(self, release: str) -> list[Notice]:
         """The notices that a release's pages were built with."""
         inputs = json.loads((self.folder / release / PAGE_INPUTS).read_bytes())
-        return [Notice.model_validate(each) for each in inputs["rendition"].get("notices", [])]
+        return [Notice.model_validate(each) for each in inputs[VIEW].get("notices", [])]
 
 
 def as_built(folder: Path) -> CheckedSite:

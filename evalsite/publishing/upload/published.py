@@ -19,7 +19,7 @@ from evalsite.errors import CheckFailed
 from evalsite.publishing.targets.target import Target
 from evalsite.publishing.upload.checked_site import CheckedSite
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
-from evalsite.site.build.page_inputs import PAGE_INPUTS
+from evalsite.site.build.page_inputs import PAGE_INPUTS, VIEW
 from evalsite.site.root.not_found import has_own_404
 from evalsite.site.root.release_summary import ReleaseSummary
 from evalsite.site.transcripts.files import transcript_path
@@ -43,7 +43,7 @@ class PublishedRelease:
         files = self.read([BOARD_FILE, PAGE_INPUTS])
         board = Board.model_validate_json(files[BOARD_FILE])
         known = {"name": self.name, "board": board, "manifest": self.summary.manifest}
-        return ReleaseView.model_validate(json.loads(files[PAGE_INPUTS])["rendition"] | known)
+        return ReleaseView.model_validate(json.loads(files[PAGE_INPUTS])[VIEW] | known)
 
     @property
     def markup(self) -> object:

@@ -5,7 +5,7 @@ It is published, so that `verify` and `publish` can render the pages again.
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Final
 
 from pydantic import BaseModel, Field
 
@@ -17,6 +17,7 @@ from evalsite.site.build.contents import Aliased
 from evalsite.site.pages.own_pages import OwnPages
 
 PAGE_INPUTS = "page-inputs.json"
+VIEW: Final = "rendition"  # the published key of the release's view in that file
 # Named one by one, so that a new setting is not published by accident. Pages see no others.
 _TEXT_SETTINGS = {"title", "description", "url", "report_url"}
 _SHOWN_SETTINGS = {*_TEXT_SETTINGS, "logo", "colours"}
@@ -45,7 +46,7 @@ class PageInputs(Inputs):
     # The SHA-256 of the manifest of each release in its history. A target may keep another
     # database's release under such a name.
     manifests: dict[str, str] = {}
-    view: dict[str, Any] = Field(alias="rendition")
+    view: dict[str, Any] = Field(alias=VIEW)
 
 
 class TopInputs(Inputs):

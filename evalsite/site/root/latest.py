@@ -14,7 +14,7 @@ from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest
 from evalsite.site.addresses import PAGE_FILE, model_page, transcripts_page
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
-from evalsite.site.build.page_inputs import PAGE_INPUTS
+from evalsite.site.build.page_inputs import PAGE_INPUTS, VIEW
 from evalsite.site.pages.notices import NOTICES_FILE
 from evalsite.site.root.release_summary import ReleaseSummary
 from evalsite.site.templating import Templates
@@ -72,7 +72,7 @@ class NewestRelease:
 
     def data(self, private: Collection[str]) -> Mapping[str, bytes]:
         """The release's data files to copy to `latest/`; none if they hold something taken down."""
-        shown = self._json(PAGE_INPUTS)["rendition"]
+        shown = self._json(PAGE_INPUTS)[VIEW]
         if private or shown.get("closed_since"):
             return {}
         # Not its manifest, by which `publish` tells that a folder is a release.

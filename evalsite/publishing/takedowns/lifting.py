@@ -11,7 +11,7 @@ from evalsite.errors import CheckFailed
 from evalsite.publishing.takedowns.notices import compare_notices, ids_in, is_erratum
 from evalsite.publishing.takedowns.record import broken_by, inferred_takedowns, taken_down
 from evalsite.publishing.takedowns.removals import Removals
-from evalsite.publishing.upload.published import PublishContext, PublishedRelease
+from evalsite.publishing.targets.published import PublishContext, PublishedRelease
 from evalsite.site.build.contents import Takedown, TakedownKind
 from evalsite.site.pages.notices import NOTICES_FILE
 from evalsite.store.database import PUBLIC_NAME

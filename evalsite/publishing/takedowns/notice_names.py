@@ -13,7 +13,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.takedowns.notices import ids_in
 from evalsite.publishing.targets.choosing import open_target
-from evalsite.publishing.upload.published import Published
+from evalsite.publishing.targets.published import Published
 from evalsite.store.database import Database
 from evalsite.util.files import write_whole
 

@@ -12,7 +12,7 @@ from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
 from evalsite.publishing.build.record import scratch_folder
-from evalsite.publishing.upload.published import PublishedRelease
+from evalsite.publishing.targets.published import PublishedRelease
 from evalsite.util.files import write_whole
 
 _EFFECTS = ("withdrawn", "remove_transcripts")

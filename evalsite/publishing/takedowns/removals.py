@@ -16,7 +16,7 @@ from evalsite.board.visibility.filtering import ShownResult, shown_excerpts, sho
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
 from evalsite.datasets.numbering import numbered
-from evalsite.publishing.upload.published import PublishContext, PublishedRelease
+from evalsite.publishing.targets.published import PublishContext, PublishedRelease
 from evalsite.site.build.contents import Removal
 from evalsite.store.results import stored_texts
 from evalsite.util.grouping import grouped

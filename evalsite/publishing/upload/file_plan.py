@@ -9,9 +9,9 @@ from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
 from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.takedowns.lifting import TakedownCheck
+from evalsite.publishing.targets.published import Damaged, PublishContext, Published
 from evalsite.publishing.targets.target import Delivery, Target
 from evalsite.publishing.upload.kept_releases import KeptReleases
-from evalsite.publishing.upload.published import Damaged, PublishContext, Published
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.root.latest import LATEST, NewestRelease
 from evalsite.site.root.not_found import NOT_FOUND

@@ -28,7 +28,7 @@ from evalsite.publishing.build.record import scratch_folder
 from evalsite.publishing.gate.faults import Fault, refuse
 from evalsite.publishing.gate.leak_scanner import LeakScanner
 from evalsite.publishing.takedowns.notices import compare_notices
-from evalsite.publishing.upload.published import PublishContext, PublishedRelease
+from evalsite.publishing.targets.published import PublishContext, PublishedRelease
 from evalsite.site.build.cache import markup_hash
 from evalsite.site.build.contents import CONTENTS
 from evalsite.site.build.page_inputs import PAGE_INPUTS

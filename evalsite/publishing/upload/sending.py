@@ -14,6 +14,7 @@ from evalsite.board.visibility.rules import retractions
 from evalsite.config.board import Config
 from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.publishing.build.building import site_lock
+from evalsite.publishing.build.checked_site import as_built, nothing_built
 from evalsite.publishing.build.record import BuildRecord, public_folder, read_record, scratch_folder
 from evalsite.publishing.gate.checks import check_site
 from evalsite.publishing.news.gather import gather
@@ -23,11 +24,10 @@ from evalsite.publishing.takedowns.lifting import TakedownCheck
 from evalsite.publishing.takedowns.notice_names import check_notices_with
 from evalsite.publishing.takedowns.notices import remember_texts
 from evalsite.publishing.targets import sent_releases
+from evalsite.publishing.targets.published import PublishContext, Published
 from evalsite.publishing.targets.target import Delivery, Target
-from evalsite.publishing.upload.checked_site import as_built, nothing_built
 from evalsite.publishing.upload.file_plan import plan_delivery
 from evalsite.publishing.upload.kept_releases import KeptReleases
-from evalsite.publishing.upload.published import PublishContext, Published
 from evalsite.site.root.top_files import VERSIONS
 from evalsite.store.database import Database, open_or_empty, open_results
 from evalsite.store.history import command_log

@@ -16,8 +16,8 @@ from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.hashing import sha256
 from evalsite.errors import CheckFailed
+from evalsite.publishing.build.checked_site import CheckedSite
 from evalsite.publishing.targets.target import Target
-from evalsite.publishing.upload.checked_site import CheckedSite
 from evalsite.site.build.contents import CONTENTS, ReleaseContents, SiteContents
 from evalsite.site.build.page_inputs import PAGE_INPUTS, VIEW
 from evalsite.site.root.not_found import has_own_404

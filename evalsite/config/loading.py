@@ -19,7 +19,7 @@ from evalsite.errors import EvalsiteError, suggest
 from evalsite.util.board_files import CONFIG_NAME, DATABASE_NAME
 
 
-class _File(schema.Table):
+class _ConfigFile(schema.Table):
     site: schema.SiteSettings = Field(default_factory=schema.SiteSettings)
     models: dict[str, dict[str, Any]] = {}
     judge: schema.JudgeSettings | None = None
@@ -38,7 +38,7 @@ def load_config(root: str | PathLike[str], database: str | PathLike[str] | None 
     root = Path(root).expanduser().absolute()
     if not root.is_dir():
         raise EvalsiteError(f"{root} is not a folder. Start a board there with `evalsite init`.")
-    file = validate(_File, read_toml(root / CONFIG_NAME), CONFIG_NAME)
+    file = validate(_ConfigFile, read_toml(root / CONFIG_NAME), CONFIG_NAME)
     config = Config(
         root=root,
         database=Path(database).expanduser().absolute() if database else root / DATABASE_NAME,

@@ -15,7 +15,7 @@ from evalsite.config.board import Config
 from evalsite.config.schema import PublishSettings
 from evalsite.core.hashing import digest, sha256
 from evalsite.publishing.build.record import scratch_folder
-from evalsite.publishing.gate.faults import Fault, Problem, refuse
+from evalsite.publishing.gate.faults import Fault, GateProblem, refuse
 from evalsite.publishing.gate.git_tracked import tracked_closed_text
 from evalsite.publishing.gate.leak_scanner import LeakScanner
 from evalsite.publishing.gate.links import broken_links
@@ -77,7 +77,7 @@ def check_site(
     ]
     faults += [fault._replace(place=scanner.redacted(fault.place)) for fault in unsound]
     for page, link in broken_links(folder, config.site.url, elsewhere):
-        problem = Problem("link", f"a broken link to {scanner.redacted(link)}")
+        problem = GateProblem("link", f"a broken link to {scanner.redacted(link)}")
         faults.append(Fault(problem, scanner.redacted(page)))
     refuse(faults, "nothing was frozen or sent")
 
@@ -96,7 +96,7 @@ def _results_kept_back(visibility: Visibility, draft: Release) -> Iterator[Fault
     for result in draft.results:
         if result.run not in shown and result.model not in private:
             what = f"{result.model} on {result.benchmark}, which has left the public board"
-            yield Fault(Problem("left", what), place)
+            yield Fault(GateProblem("left", what), place)
 
 
 def _leaks(scanner: LeakScanner, folder: Path, files: Sequence[str], scratch: Path) -> list[Fault]:
@@ -124,7 +124,7 @@ def _links_out(folder: Path, names: Sequence[str]) -> Iterator[Fault]:
             path.readlink().is_absolute()
             or not Path(os.path.realpath(path)).is_relative_to(folder.resolve())
         ):
-            yield Fault(Problem("path", "a symbolic link to a local path"), name)
+            yield Fault(GateProblem("path", "a symbolic link to a local path"), name)
 
 
 def _missing_transcripts(folder: Path, files: Sequence[str]) -> Iterator[Fault]:
@@ -134,7 +134,7 @@ def _missing_transcripts(folder: Path, files: Sequence[str]) -> Iterator[Fault]:
             named = re.findall(r'"([0-9a-f]{64})"', (folder / file).read_text("utf-8", "replace"))
             if any(transcript_path(name) not in there for name in named):
                 yield Fault(
-                    Problem("missing", "an index of transcript files that are missing"), file
+                    GateProblem("missing", "an index of transcript files that are missing"), file
                 )
 
 
@@ -142,11 +142,11 @@ def _over_limits(limits: PublishSettings, folder: Path, files: Sequence[str]) ->
     sizes = {file: (folder / file).stat().st_size / _MEGABYTE for file in files}
     if (total := sum(sizes.values())) > limits.max_megabytes:
         what = f"more than `max_megabytes` = {limits.max_megabytes:g}"
-        yield Fault(Problem("limit", what), f"the site has {total:,.1f} MB")
+        yield Fault(GateProblem("limit", what), f"the site has {total:,.1f} MB")
     if len(files) > limits.max_files:
         what = f"more than `max_files` = {limits.max_files}"
-        yield Fault(Problem("limit", what), f"the site has {len(files):,} files")
+        yield Fault(GateProblem("limit", what), f"the site has {len(files):,} files")
     for file, size in sizes.items():
         if size > limits.max_file_megabytes:
             what = f"more than `max_file_megabytes` = {limits.max_file_megabytes:g}"
-            yield Fault(Problem("limit", what), f"{file} has {size:,.1f} MB")
+            yield Fault(GateProblem("limit", what), f"{file} has {size:,.1f} MB")

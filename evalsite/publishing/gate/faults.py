@@ -29,7 +29,7 @@ _TRANSCRIPT_REMEDY = (
 )
 
 
-class Problem(NamedTuple):
+class GateProblem(NamedTuple):
     """Something that blocks a publish, such as an API key, a private model or a broken link."""
 
     kind: Kind
@@ -39,7 +39,7 @@ class Problem(NamedTuple):
 class Fault(NamedTuple):
     """A problem, and the place where it was found."""
 
-    problem: Problem
+    problem: GateProblem
     place: str
     in_transcript: bool = False
 

@@ -15,7 +15,7 @@ from evalsite.config.board import Config
 from evalsite.core.hashing import digest
 from evalsite.publishing.gate.api_keys import key_shapes
 from evalsite.publishing.gate.closed_questions import ClosedQuestion, identity, sort_questions
-from evalsite.publishing.gate.faults import Fault, Problem
+from evalsite.publishing.gate.faults import Fault, GateProblem
 from evalsite.publishing.gate.quotations import Quotations
 from evalsite.publishing.gate.reading import strings, unescaped, unpacked, without_tags
 from evalsite.publishing.gate.secrets import Secret, private_leak, secrets_of
@@ -76,7 +76,7 @@ class LeakScanner:
         start = max(at for at in range(end) if self._leaks("/".join(parts[at:end])))
         return "/".join([*parts[:start], "(a name that holds a secret)"])
 
-    def _in_transcripts(self, transcripts: Sequence[_Record]) -> Iterator[tuple[Problem, str]]:
+    def _in_transcripts(self, transcripts: Sequence[_Record]) -> Iterator[tuple[GateProblem, str]]:
         texts = [text for text in dict.fromkeys(strings(transcripts)) if text not in self._passed]
         # One search for the whole file, and one for each transcript only if that finds something.
         is_clean = not self._leaks("\n".join(texts))
@@ -96,13 +96,13 @@ class LeakScanner:
                 inside = f": benchmark {benchmark}, model {model}, question {id}"
                 yield from ((leak, inside) for leak in leaks)
 
-    def _leaks(self, text: str) -> list[Problem]:
+    def _leaks(self, text: str) -> list[GateProblem]:
         text = unescaped(text)
         found = [s.leak for s in self._secrets if s.is_in(text) and not self._is_excused(s)]
         if not any(leak.kind == "key" for leak in found) and any(
             key not in self._public_text for key in key_shapes(text)
         ):
-            found.append(Problem("key", "text in the shape of a key"))
+            found.append(GateProblem("key", "text in the shape of a key"))
         if self._questions.closed:
             found += map(_closed_leak, self._quotations.quoted_in(text))
         return list(dict.fromkeys(found))
@@ -133,8 +133,8 @@ class LeakScanner:
         return Quotations(self._questions.closed.values(), public)
 
 
-def _closed_leak(question: ClosedQuestion) -> Problem:
-    return Problem("closed", f"text of the closed benchmark {question.benchmark}")
+def _closed_leak(question: ClosedQuestion) -> GateProblem:
+    return GateProblem("closed", f"text of the closed benchmark {question.benchmark}")
 
 
 def _public_names(visibility: Visibility, frozen: Sequence[Board], draft: Board | None) -> set[str]:

@@ -14,7 +14,7 @@ from evalsite.config.board import Config
 from evalsite.config.plugins import PluginEntry
 from evalsite.core.description import ADDRESS_KEYS
 from evalsite.publishing.gate import api_keys
-from evalsite.publishing.gate.faults import Problem
+from evalsite.publishing.gate.faults import GateProblem
 from evalsite.publishing.gate.reading import strings, unescaped, word_set, words
 from evalsite.store.results.records import FACTS, Run
 from evalsite.util.cache import cache_folder
@@ -50,7 +50,7 @@ _PROVIDERS_WITHOUT_PRESET = word_set("""
 
 class Secret(NamedTuple):
     text: str  # unescaped
-    leak: Problem
+    leak: GateProblem
 
     def is_in(self, text: str) -> bool:
         """Whether `text` has this secret. Only an API key also counts inside a longer name."""
@@ -68,7 +68,7 @@ class Secret(NamedTuple):
 
 def secrets_of(visibility: Visibility) -> list[Secret]:
     config = visibility.config
-    found: dict[str, Problem] = {}
+    found: dict[str, GateProblem] = {}
     for text, leak in _candidates(config, visibility.private_models, visibility.all_runs):
         found.setdefault(unescaped(text), leak)
     # What lies inside the board's folder needs no search of its own.
@@ -76,24 +76,24 @@ def secrets_of(visibility: Visibility) -> list[Secret]:
     return [Secret(text, leak) for text, leak in found.items() if not text.startswith(inside)]
 
 
-def private_leak(config: Config, model: str) -> Problem:
+def private_leak(config: Config, model: str) -> GateProblem:
     model = config.current_id(model)
     if model not in config.models:
-        return Problem("model", "a private model that has no entry")
+        return GateProblem("model", "a private model that has no entry")
     if config.models[model].member:
-        return Problem("model", "a private checkpoint of a sweep")
+        return GateProblem("model", "a private checkpoint of a sweep")
     number = list(config.models).index(model) + 1
-    return Problem("model", f"a private model (entry {number} under [models])")
+    return GateProblem("model", f"a private model (entry {number} under [models])")
 
 
 def _candidates(
     config: Config, private: set[str], runs: Sequence[Run]
-) -> Iterator[tuple[str, Problem]]:
+) -> Iterator[tuple[str, GateProblem]]:
     for variable in api_keys.DEFAULT_VARIABLES:
         yield from _key_in(variable)
     for text in strings(config.publish.model_dump(mode="json")):
         for key in (key for word in text.split() for key in api_keys.keys_in_address(word)):
-            yield key, Problem("key", "a key from an address under [publish]")
+            yield key, GateProblem("key", "a key from an address under [publish]")
     own_hosts = {urlsplit(config.site.url or "").hostname}
     paths = [
         (str(config.root), "the board's folder"),
@@ -106,12 +106,12 @@ def _candidates(
         owner = f"the model {model}" if is_named else "a model"
         yield from _key_in(settings.get("api_key_env") or "")
         for key in api_keys.keys_in_settings(settings):
-            yield key, Problem("key", f"a key from the settings of {owner}")
+            yield key, GateProblem("key", f"a key from the settings of {owner}")
         for key in api_keys.keys_in_headers(all_settings.get("headers") or {}):
-            yield key, Problem("key", f"a key from the headers of {owner}")
+            yield key, GateProblem("key", f"a key from the headers of {owner}")
         for text in strings(settings):
             if "://" in text and (part := distinctive_part(text, own_hosts)):
-                yield part, Problem("address", f"the private address of {owner}")
+                yield part, GateProblem("address", f"the private address of {owner}")
         for path in _paths(config, runner, name, settings):
             if path != model or _PATH_START.match(path):
                 paths.append((path, f"a file or folder of {owner}"))
@@ -124,16 +124,16 @@ def _candidates(
         written = entry.written if isinstance(entry, PluginEntry) else addresses
         yield from _key_in(str(written.get("api_key_env", "")))
         for key in api_keys.keys_in_entry(written):
-            yield key, Problem("key", f"a key from the settings of the benchmark {benchmark}")
+            yield key, GateProblem("key", f"a key from the settings of the benchmark {benchmark}")
         files = (value for value in dict(entry).values() if isinstance(value, Path))
         paths += [(str(file), f"a file of the benchmark {benchmark}") for file in files]
     yield from _path_variants(config, paths)
     yield from _private_names(config, private, runs)
 
 
-def _key_in(variable: str) -> Iterator[tuple[str, Problem]]:
+def _key_in(variable: str) -> Iterator[tuple[str, GateProblem]]:
     if key := api_keys.key_in(variable):
-        yield key, Problem("key", f"the key in {variable}")
+        yield key, GateProblem("key", f"the key in {variable}")
 
 
 def _setups(config: Config, runs: Sequence[Run]) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
@@ -172,7 +172,9 @@ def _paths(config: Config, runner: str, name: str, settings: Mapping[str, Any]) 
         yield file
 
 
-def _path_variants(config: Config, paths: list[tuple[str, str]]) -> Iterator[tuple[str, Problem]]:
+def _path_variants(
+    config: Config, paths: list[tuple[str, str]]
+) -> Iterator[tuple[str, GateProblem]]:
     published = set(words(" ".join(config.benchmarks)))
     for path, what in paths:
         whole = _absolute(config, path)
@@ -180,7 +182,7 @@ def _path_variants(config: Config, paths: list[tuple[str, str]]) -> Iterator[tup
         # Windows takes either slash.
         for form in dict.fromkeys([*forms, *(each.replace(os.sep, "/") for each in forms)]):
             if is_distinctive_path(form, () if Path(form).is_absolute() else published):
-                yield form, Problem("path", f"the local path of {what}")
+                yield form, GateProblem("path", f"the local path of {what}")
 
 
 def _absolute(config: Config, setting: str) -> str:
@@ -192,7 +194,7 @@ def _absolute(config: Config, setting: str) -> str:
 
 def _private_names(
     config: Config, private: set[str], runs: Sequence[Run]
-) -> Iterator[tuple[str, Problem]]:
+) -> Iterator[tuple[str, GateProblem]]:
     names, known_to_all = {id: id for id in private}, set()
     for id, _, name, settings in _setups(config, runs):
         addresses = settings.get("base_url")

@@ -22,7 +22,7 @@ from evalsite.benchmarks.registry import (
     built_ins_by_dimension,
 )
 from evalsite.config.benchmarks import _IMPORTED_KEYS, ImportedEntry
-from evalsite.config.loading import _File
+from evalsite.config.loading import _ConfigFile
 from evalsite.config.schema import BenchmarkEntry, ModelEntry, SamplingSettings
 from runners import RUNNERS, RunnerSettings, runner_class
 from tests.manual.markdown import either, table
@@ -31,7 +31,7 @@ HEADER = ["Key", "Default", "Meaning"]
 
 
 def key_parts():
-    tables = {name: _table_in(field) for name, field in _File.model_fields.items()}
+    tables = {name: _table_in(field) for name, field in _ConfigFile.model_fields.items()}
     tables |= {"benchmarks": BenchmarkEntry, "models": ModelEntry, "sampling": SamplingSettings}
     rows = {name: _rows(settings) for name, settings in tables.items()}
     rows["models"] += _rows(RunnerSettings)

@@ -14,7 +14,7 @@ import evalsite
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.cli import main
 from evalsite.config.benchmarks import _IMPORTED_KEYS, ImportedEntry
-from evalsite.config.loading import _File
+from evalsite.config.loading import _ConfigFile
 from evalsite.config.schema import BenchmarkEntry, ModelEntry
 from evalsite.core.bilingual import PLACEHOLDER
 from evalsite.site.i18n.declarations import declarations
@@ -73,7 +73,7 @@ def _commands(command, line):
 
 def _settings():
     shared = set(_keys(BenchmarkEntry))
-    tables = {"": _keys(_File), "models.ID.": _keys(ModelEntry), "benchmarks.NAME.": shared}
+    tables = {"": _keys(_ConfigFile), "models.ID.": _keys(ModelEntry), "benchmarks.NAME.": shared}
     tables["benchmarks.IMPORTED."] = set(_keys(ImportedEntry)) & set(_IMPORTED_KEYS)
     for name in RUNNERS:
         tables[f"runner {name}: "] = _keys(runner_class(name).Settings)

@@ -21,7 +21,7 @@ from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
 from evalsite.grading.judge import Judge
 from evalsite.plugins import returns
-from evalsite.plugins.boundary import Boundary, MethodRule, SourceCode
+from evalsite.plugins.boundary import Boundary, MethodRule
 from evalsite.plugins.loading import BENCHMARK, Plugin, load_plugin
 from evalsite.plugins.settings import identity_settings, own_values, read_settings
 
@@ -48,10 +48,7 @@ class CheckedBenchmark(Boundary):
         "forfeit": MethodRule(returns.grade),
         "close": MethodRule(is_cleanup=True),
     }
-
-    def __init__(self, target: Benchmark[Any], plugin_code: SourceCode | None = None) -> None:
-        super().__init__(target, plugin_code)
-        vars(self)["name"] = target.name  # read for every request, and quicker to find here
+    name, judge_is_host = map(Boundary.forwarded, ("name", "judge_is_host"))
 
     def questions(self) -> Any:
         if isinstance(self.target.entry, OwnEntry):  # its reader checks each row, and names it

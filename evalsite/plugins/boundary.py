@@ -14,6 +14,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 from traceback import walk_tb
 from typing import Any, ClassVar, NamedTuple
@@ -118,6 +119,11 @@ class Boundary:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.target, name)
+
+    @staticmethod
+    def forwarded(name: str) -> Any:
+        """A property for an attribute that each request reads. It is quicker than `__getattr__`."""
+        return property(attrgetter(f"target.{name}"))
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self.target, name, value)

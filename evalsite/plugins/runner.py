@@ -36,6 +36,7 @@ class CheckedRunner(Boundary):
         "ask": MethodRule(returns.reply, RequestFailed, (ModelUnusable, NotSent, ReplyMissing)),
         "stop": MethodRule(is_cleanup=True),
     }
+    ignored_sampling = Boundary.forwarded("ignored_sampling")
 
     def with_request_keys(self, *arguments: Any) -> Any:
         runner = self.call("with_request_keys", *arguments)

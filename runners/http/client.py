@@ -5,6 +5,7 @@ import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from time import monotonic
 from typing import Any
 
@@ -26,6 +27,8 @@ _KEEP_ALIVE_TIMES = ("TCP_KEEPALIVE", "TCP_KEEPIDLE", "TCP_KEEPINTVL")
 
 # Statuses of tries that may be billed: an unusable reply, or a gateway's timeout.
 _AFTER_THE_MODEL_RAN = (200, 504, 524)
+
+_limits = cache(aiohttp.ClientTimeout)
 
 NO_CONNECTION = (
     aiohttp.ClientConnectorError,
@@ -82,7 +85,7 @@ class HttpClient:
     async def post(self, replica: Replica, call: ChatCall) -> TryOutcome:
         """Make one try at a chat request. Returns the reply or the error."""
         data, started = json.dumps(call.payload).encode(), monotonic()
-        limits = aiohttp.ClientTimeout(total=call.timeout, sock_connect=CONNECT_TIMEOUT)
+        limits = _limits(total=call.timeout, sock_connect=CONNECT_TIMEOUT)
         try:
             response, body = await self._send("POST", replica, call.path, data=data, timeout=limits)
         except NO_CONNECTION as error:

@@ -46,8 +46,7 @@ class Protocol:
     questions: list[PreparedQuestion]
 
 
-@dataclass(frozen=True, slots=True)
-class StoredReply:
+class StoredReply(NamedTuple):
     hash: str
     reply: Reply
     created_at: str

@@ -112,6 +112,8 @@ class IdentityHistory:
 
         `ignored` has the sampling keys that the server refuses or ignores.
         """
+        if not self.related_identities:
+            return []
         key = repr([sampling, sorted(ignored)])
         if key not in self._locations:
             found = {digest(each): each for each in self._find_locations(sampling, ignored)}

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -156,14 +156,14 @@ class Model:
     def stored_replies(self, request: Request, try_number: int = 0) -> list[StoredReply]:
         return self._cache.candidates(self._cache_key(request, try_number))
 
-    async def ask(
+    def ask(
         self, request: Request, run: str | None, budget: int, try_number: int = 0
-    ) -> tuple[StoredReply, bool]:
+    ) -> Awaitable[tuple[StoredReply, bool]]:
         """The cached or newly requested reply, and whether it is new.
 
         A model that thinks gets `budget` more output tokens. Each `try_number` is cached apart.
         """
-        return await self._reply(request, self._cache_key(request, try_number), run, budget)
+        return self._reply(request, self._cache_key(request, try_number), run, budget)
 
     async def _reply(
         self, request: Request, cache_key: CacheKey, run: str | None, budget: int
@@ -309,7 +309,10 @@ class Model:
             raise
 
     async def _ask_runner(self, request: Request) -> Reply:
-        return cut_if_at_limit(await self.runner.ask(request), request.sampling["max_tokens"])
+        reply = await self.runner.ask(request)
+        # Replies that arrive together are then read together and stored together, for less CPU.
+        await asyncio.sleep(0)
+        return cut_if_at_limit(reply, request.sampling["max_tokens"])
 
     async def _start(self) -> None:
         async with self._starting:

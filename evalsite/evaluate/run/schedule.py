@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Iterator, Sequence
 
 from evalsite.evaluate.plan.placement import Phase, Placement
-from evalsite.evaluate.run.job import AnswerTask, Job, StageCounts
+from evalsite.evaluate.run.job import AnswerTask, Job
 from evalsite.evaluate.run.model import Model
 from evalsite.evaluate.run.recheck import recheck_answers
 from evalsite.util.cores import usable_cores
 
-# Answers or grades between yields to the event loop. With fewer, grading lags behind a fast model.
-IN_A_ROW = 32
+# Grades between yields to the event loop. With fewer, rule graders fall behind a fast model.
+GRADES_IN_A_ROW = 32
 # A grader that has run dry waits this long, since answers cost less CPU when graded in a batch.
-SECONDS_TO_GATHER = 0.02
+SECONDS_TO_GATHER = 0.05
 
 
 async def run_jobs(jobs: Sequence[Job], placement: Placement, stopping: asyncio.Event) -> None:
@@ -75,7 +75,7 @@ async def _answer(model: Model, jobs: Sequence[Job], stopping: asyncio.Event) ->
                 return
             if not (job.asking.is_over_max_cost or job.is_stopped):
                 await job.attempt(task)
-                await _let_others_run(job.asking)
+                await _let_others_run()
 
     async with asyncio.TaskGroup() as workers:
         for _ in range(model.concurrency):
@@ -88,7 +88,8 @@ async def _grade(job: Job, stopping: asyncio.Event) -> None:
     async def work() -> None:
         while not stopping.is_set() and (item := await job.ungraded.get()):
             await job.grade(item)
-            await _let_others_run(job.grading)
+            if job.grading.done % GRADES_IN_A_ROW == 0:
+                await _let_others_run()
             if job.ungraded.empty():
                 await asyncio.sleep(SECONDS_TO_GATHER)
         job.ungraded.put_nowait(None)
@@ -98,7 +99,6 @@ async def _grade(job: Job, stopping: asyncio.Event) -> None:
             workers.create_task(work())
 
 
-async def _let_others_run(stage: StageCounts) -> None:
+async def _let_others_run() -> None:
     # Stored replies and rule graders never await, so they would starve Ctrl-C and the progress bar.
-    if stage.done % IN_A_ROW == 0:
-        await asyncio.sleep(0)
+    await asyncio.sleep(0)

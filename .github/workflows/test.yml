@@ -31,5 +31,5 @@ jobs:
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make .venv/installed PYTHON=python
       - name: Download the tests' public data
-        run: .venv/bin/python -m tests.support.public_data
+        run: .venv/bin/python -m tests.support.data.public_data
       - run: make test PYTHON=python

@@ -11,11 +11,11 @@ from evalsite.board.results.agreement import as_verdict
 from evalsite.board.types import Agreement
 from evalsite.core.grade import HarnessError, JudgeError
 from evalsite.errors import CheckFailed, EvalsiteError
+from evalsite.evaluate.jobs.judging import make_judge
+from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.selection import choose_benchmarks, choose_model
 from evalsite.evaluate.run.interrupts import run_interruptibly
-from evalsite.evaluate.run.judging import make_judge
-from evalsite.evaluate.run.model import Model
 from evalsite.evaluate.run.report import PROBLEMS_SHOWN
 from evalsite.plugins.runner import make_runner
 from evalsite.store.results import queries

@@ -13,6 +13,9 @@ from evalsite.board.types import Result
 from evalsite.board.visibility.restrictions import remember, remember_unlisted
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
+from evalsite.evaluate.jobs.job import Job, models_of
+from evalsite.evaluate.jobs.locks import lock_models
+from evalsite.evaluate.jobs.spending import Spending
 from evalsite.evaluate.plan import planning
 from evalsite.evaluate.plan.estimate import estimate
 from evalsite.evaluate.plan.options import RunOptions
@@ -20,13 +23,10 @@ from evalsite.evaluate.plan.placement import Placement
 from evalsite.evaluate.plan.screening import as_last_screened, screen_if_quick, screen_questions
 from evalsite.evaluate.plan.work import find_work
 from evalsite.evaluate.run.interrupts import run_interruptibly
-from evalsite.evaluate.run.job import Job, models_of
-from evalsite.evaluate.run.locks import lock_models
 from evalsite.evaluate.run.progress import show_progress
 from evalsite.evaluate.run.report import RunReport, report_health, report_of, report_problems
 from evalsite.evaluate.run.run_record import record_end, record_start
 from evalsite.evaluate.run.schedule import run_jobs
-from evalsite.evaluate.run.spending import Spending
 from evalsite.store.database import Database, open_database, open_or_empty
 from evalsite.store.history.command_log import new_command, settling_undos_meanwhile
 from evalsite.store.results.recorder import Recorder

@@ -10,7 +10,7 @@ from jinja2.ext import Extension
 from evalsite.board.types import Standing
 from evalsite.core.description import PERCENT, Scale
 from evalsite.site import text
-from evalsite.site.build.cache import TemplateCache
+from evalsite.site.cache import TemplateCache
 from evalsite.site.i18n.words import Words
 from evalsite.site.markup.render import markdown, typeset
 from evalsite.site.pages import methodology

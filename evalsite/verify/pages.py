@@ -16,10 +16,10 @@ from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import sha256
 from evalsite.errors import EvalsiteError
 from evalsite.site.addresses import PAGE_FILE
-from evalsite.site.build.cache import BuildCache, library_versions, renderer_hash
 from evalsite.site.build.contents import CONTENTS
 from evalsite.site.build.page_inputs import PAGE_INPUTS, Inputs, PageInputs, page_inputs
 from evalsite.site.build.release_builder import RenderJob
+from evalsite.site.cache import BuildCache, library_versions, renderer_hash
 from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OWN_FOLDER, OwnFiles
 from evalsite.site.root.release_summary import summarize

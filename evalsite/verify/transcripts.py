@@ -11,8 +11,8 @@ from pydantic import PositiveInt, RootModel
 
 from evalsite.board.compute.gradebook import Gradebook
 from evalsite.board.types import Frozen
-from evalsite.site.build.cache import markup_hash
 from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
+from evalsite.site.cache import markup_hash
 from evalsite.site.markup.render import html_of
 from evalsite.site.transcripts.files import content_name, transcript_path
 from evalsite.site.transcripts.pages import index_path

@@ -9,8 +9,8 @@ import pytest
 
 from evalsite.benchmarks.builtin.alignbench import AlignBench, AlignBenchEntry
 from evalsite.board.compute.category_tree import add_up, group_scores
+from tests.support.data.shipped_tables import shipped_table
 from tests.support.needs import shared
-from tests.support.shipped_tables import shipped_table
 
 # By the data's category: our name, its size, its temperature, and the scripted judge's rating.
 EXPECTED = {

@@ -12,8 +12,8 @@ from evalsite.grading.code.python.toolchains import PlainPython
 from evalsite.grading.code.toolchain import Problem
 from evalsite.stats.metrics import pass_at_k
 from tests.support.api import completion
-from tests.support.cheats import CHEATS
-from tests.support.forked import run_forked
+from tests.support.faults.cheats import CHEATS
+from tests.support.forking.forked import run_forked
 from tests.support.needs import program, shared
 from tests.support.toolchains import humaneval_rows
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.naturalcodebench import recorded_replies
+from tests.support.data.naturalcodebench import recorded_replies
 from tests.support.needs import program, shared
 
 

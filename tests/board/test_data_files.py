@@ -14,7 +14,7 @@ from evalsite.board.releases import drafts
 from evalsite.board.releases.releases import frozen
 from evalsite.store.database import open_results
 from tests.support.cli import BoardFolder
-from tests.support.forgery import hashes_of, mend_hashes
+from tests.support.faults.forgery import hashes_of, mend_hashes
 from tests.support.needs import REPOSITORY, shared
 
 FROZEN_BY_0_1 = REPOSITORY / "tests/released/format_1/board"

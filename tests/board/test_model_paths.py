@@ -6,7 +6,7 @@ import pytest
 
 from evalsite.board.models.public_names import public_name, with_public_names
 from tests.support.api import adds, completion, sums
-from tests.support.peer_logs import LOGS, copied, only
+from tests.support.data.peer_logs import LOGS, copied, only
 
 PATHS = {
     "experiments/team/heron-v7/step-9000": "step-9000",

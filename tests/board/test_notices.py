@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from tests.support.api import adds, number_of
+from tests.support.boards.moving_board import SUMS, MovingBoard
 from tests.support.canaries import holding
-from tests.support.moving_board import SUMS, MovingBoard
 
 REMOVAL = {"text": "Personal data.", "benchmark": "sums", "remove_transcripts": True}
 OF_THIRD = REMOVAL | {"model": "aster", "questions": ["3"]}

@@ -10,7 +10,7 @@ from evalsite.benchmarks.registry import BUILT_IN
 from evalsite.board.releases.built_ins import benchmark_notes
 from evalsite.site.i18n.words import Words
 from tests.support.api import adds
-from tests.support.shipped_tables import shipped_table
+from tests.support.data.shipped_tables import shipped_table
 
 # Most of these scores are published as pictures, so no download can confirm them. For each
 # benchmark: how many there are, and a hash of their sorted list, both from a transcription.

@@ -9,8 +9,8 @@ import pytest
 from tests.support.agents.puzzles import literal_host
 from tests.support.api import adds, sums, two_in_three
 from tests.support.canaries import holding
+from tests.support.data.peer_logs import LOGS, copied
 from tests.support.needs import REPOSITORY, shared
-from tests.support.peer_logs import LOGS, copied
 
 SUMS = {"kind": "number", "file": "sums.jsonl", "dimension": "semantics"}
 TARGET = {"target": "directory", "path": "../www"}

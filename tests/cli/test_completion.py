@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import adds
-from tests.support.forked import run_forked
+from tests.support.forking.forked import run_forked
 from tests.support.needs import program
 
 

@@ -10,10 +10,11 @@ from threading import Thread
 import pytest
 
 from evalsite.datasets.downloads import Download
-from tests.support import conversions, needs, public_data
+from tests.support import needs
+from tests.support.data import conversions, public_data
+from tests.support.data.public_data import Downloader, Source
 from tests.support.folders import contents_of
 from tests.support.needs import REPOSITORY, shared
-from tests.support.public_data import Downloader, Source
 
 
 class Host:

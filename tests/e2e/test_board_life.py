@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.board_life import BoardLife
+from tests.support.boards.board_life import BoardLife
 
 
 @pytest.mark.parametrize(("seed", "stale_copy"), [(4, "published"), (5, "was refused")])

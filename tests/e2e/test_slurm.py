@@ -12,7 +12,7 @@ from runners.local.checkpoints.download import needed_files
 from tests.support import needs
 from tests.support.api import number_of, sums, two_in_three
 from tests.support.cli import COMMAND, BoardFolder
-from tests.support.slurm_scenario import STALLS_AT
+from tests.support.engines.slurm_scenario import STALLS_AT
 
 NUMBERS = {"kind": "number", "file": "sums.jsonl"}
 
@@ -42,8 +42,8 @@ def test_four_shards_one_killed_and_resubmitted_give_the_scores_of_one_run(tmp_p
 
     done = subprocess.run(
         [
-            needs.REPOSITORY / "tests/support/slurm_cluster.sh",
-            *(sys.executable, "-m", "tests.support.slurm_scenario", model, api.url),
+            needs.REPOSITORY / "tests/support/engines/slurm_cluster.sh",
+            *(sys.executable, "-m", "tests.support.engines.slurm_scenario", model, api.url),
         ],
         cwd=board.path,
         env=board.env

@@ -7,7 +7,7 @@ import pytest
 
 from evalsite.evaluate.id_tracking.moves import edits
 from tests.support.api import adds, number_of
-from tests.support.moving_board import MovingBoard
+from tests.support.boards.moving_board import MovingBoard
 from tests.support.needs import REPOSITORY
 
 FIX = {"answer": "7", "reason": "A slip."}

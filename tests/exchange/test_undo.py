@@ -7,9 +7,9 @@ import shutil
 import pytest
 
 from tests.support.api import adds, completion, error, sums
+from tests.support.data.peer_logs import LOGS
 from tests.support.history import copy_database, history, ids, right_below, standing
 from tests.support.needs import REPOSITORY
-from tests.support.peer_logs import LOGS
 
 LOG = LOGS / "inspect/sums-good.eval"
 A, B = ("a", "sums"), ("b", "sums")

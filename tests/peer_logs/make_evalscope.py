@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.support.api import ScriptedApi, completion, error, number_of, sums
-from tests.support.peer_logs import LOGS, PLANTED_FOLDER, PLANTED_KEY
+from tests.support.data.peer_logs import LOGS, PLANTED_FOLDER, PLANTED_KEY
 from tests.tools.speed.harnesses import ENVIRONMENTS
 from tests.tools.speed.processes import bare_variables
 

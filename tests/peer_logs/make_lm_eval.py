@@ -11,8 +11,8 @@ import yaml
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from tests.support.api import ScriptedApi, error, sums
+from tests.support.data.peer_logs import LOGS, PLANTED_FOLDER, PLANTED_KEY
 from tests.support.needs import SMALL_MODEL
-from tests.support.peer_logs import LOGS, PLANTED_FOLDER, PLANTED_KEY
 from tests.tools.speed.engine_rows import lm_eval_python
 from tests.tools.speed.harnesses import ENVIRONMENTS
 from tests.tools.speed.processes import bare_variables

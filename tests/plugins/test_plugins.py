@@ -18,7 +18,7 @@ import evalsite
 from evalsite.api import plugin_types
 from tests.support.api import error
 from tests.support.cli import BoardFolder
-from tests.support.forked import run_forked
+from tests.support.forking.forked import run_forked
 from tests.support.needs import REPOSITORY
 
 PAGE = (REPOSITORY / "docs/guides/plugins.md").read_text()

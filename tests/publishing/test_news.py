@@ -12,7 +12,7 @@ from evalsite.config.loading import load_config
 from evalsite.publishing.news.gather import gather
 from evalsite.store.database import open_results
 from tests.support.api import adds, error, number_of, sums
-from tests.support.released_board import solving
+from tests.support.boards.released_board import solving
 
 HOST = {"target": "directory", "path": "../host"}
 SUMS = {"kind": "number", "file": "sums.jsonl"}

@@ -15,9 +15,9 @@ from filelock import FileLock
 from evalsite.publishing.upload.file_plan import in_order_of_time
 from evalsite.site.root.release_summary import ReleaseSummary
 from tests.support.cli import BoardFolder
+from tests.support.faults.killed import run_killed
 from tests.support.folders import contents_of
 from tests.support.git import BareRepository, git
-from tests.support.killed import run_killed
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 DIRECTORY = {"target": "directory", "path": "../www"}

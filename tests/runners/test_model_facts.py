@@ -13,16 +13,16 @@ from evalsite.errors import EvalsiteError
 from evalsite.store.database import open_database
 from runners.facts import FACT_KEYS
 from tests.support.api import adds, sums
-from tests.support.checkpoints import (
+from tests.support.cli import BoardFolder
+from tests.support.engines.checkpoints import (
     local_runner,
     random_adapter,
     small_model_folder,
     stub_checkpoint,
     tiny_checkpoint,
 )
-from tests.support.cli import BoardFolder
+from tests.support.engines.stand_in_vllm import stand_in_vllm
 from tests.support.needs import SMALL_MODEL, hub
-from tests.support.stand_in_vllm import stand_in_vllm
 from tests.support.submissions import clone_of, read_lines, write_lines
 
 DAY = datetime.date(2025, 11, 3)

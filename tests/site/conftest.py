@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.boards.hostile_board import hostile_board
+from tests.support.boards.sample_board import sample_board
 from tests.support.browser import chromium, reader, served
-from tests.support.hostile_board import hostile_board
-from tests.support.sample_board import sample_board
 
 
 @pytest.fixture(scope="package")

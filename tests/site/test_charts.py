@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 import evalsite.site
 from evalsite.board.types import Board, ModelDetails, SummaryStanding, SummaryTable, Usage
-from evalsite.site.build.cache import BuildCache
+from evalsite.site.cache import BuildCache
 from evalsite.site.charts import labels
 from evalsite.site.charts.charts import Charts
 from evalsite.site.charts.drawing import score_signals
@@ -24,8 +24,8 @@ from evalsite.site.charts.scatter import CalendarAxis, LogarithmicAxis
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import DisplayedRanking
 from evalsite.site.templating import Templates
+from tests.support.boards.hostile_board import HOSTILE
 from tests.support.browser import PHONE
-from tests.support.hostile_board import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("site")
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from evalsite.site.markup import prose
 from evalsite.site.markup.render import LONGEST_RENDERED, markdown, reply_html, typeset
 from evalsite.site.text import visible
+from tests.support.data.recordings import recordings
 from tests.support.fidelity import loss, parsed
-from tests.support.recordings import recordings
 from tests.support.renderings import (
     AS_WRITTEN,
     LATEX_PIECES,

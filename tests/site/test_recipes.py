@@ -25,8 +25,8 @@ from evalsite.board.visibility.closed_sets import without_questions
 from evalsite.config.loading import load_config
 from evalsite.core.description import FILE_KEYS, Amendment, Methodology, Scale
 from evalsite.errors import EvalsiteError
+from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.plan.protocol import public_settings
-from evalsite.evaluate.run.model import Model
 from evalsite.plugins.runner import make_runner
 from evalsite.site.recipes.recipes import benchmark_recipes, model_recipes
 from tests.support.api import adds, sums

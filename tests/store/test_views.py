@@ -7,8 +7,8 @@ import pytest
 
 from evalsite.store.schema.views import VIEWS
 from tests.support.api import adds, error, number_of
+from tests.support.boards.export_board import copied, rough_board, varied_board
 from tests.support.cli import BoardFolder
-from tests.support.export_board import copied, rough_board, varied_board
 from tests.support.needs import REPOSITORY
 
 DOCS = REPOSITORY / "docs/reference/database.md"

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 import pytest
 
 from tests.support.canaries import contents_of
-from tests.support.forked import run_forked
+from tests.support.forking.forked import run_forked
 from tests.support.needs import REPOSITORY
 
 COMMAND = [sys.executable, "-m", "evalsite"]

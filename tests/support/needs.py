@@ -16,7 +16,7 @@ def shared(path):
     """A file or folder of public data: the copy in SHARED, or else a downloaded one."""
     if (SHARED / path).exists():
         return SHARED / path
-    from tests.support import public_data
+    from tests.support.data import public_data
 
     try:
         return public_data.downloader().fetch(path)

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from evalsite.site.build import cache
+from evalsite.site import cache
 from evalsite.site.markup import render
 
 PIECES = [

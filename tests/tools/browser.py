@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.answers_board import answers_board
+from tests.support.boards.answers_board import answers_board
 from tests.support.browser import chromium, reader, served
 
 PAGE = "v2/transcripts/essay/all/"

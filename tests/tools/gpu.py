@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 import torch
 import transformers
 
-from tests.support.checkpoints import random_adapter, small_model_folder
 from tests.support.cli import BoardFolder
+from tests.support.engines.checkpoints import random_adapter, small_model_folder
 from tests.support.processes import wait_for
 from tests.tools.speed.prompts import some_prompts
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from evalsite.grading.code.python.toolchains import PlainPython
 from evalsite.grading.code.toolchain import Problem
 from evalsite.sandbox import check_sandbox
-from tests.support.cheats import CHEATS
+from tests.support.faults.cheats import CHEATS
 from tests.support.needs import shared
 
 MOST_EXTRA_MS, LEAST_SPEED_UP = 25, 1.6

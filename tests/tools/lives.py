@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.support.api import ScriptedApi
-from tests.support.board_life import BoardLife
+from tests.support.boards.board_life import BoardLife
 
 
 def main(first, lives, steps):

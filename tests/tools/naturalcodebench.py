@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import evalsite
 from evalsite.board.selection import read_board
 from evalsite.config.loading import load_config
-from tests.support.naturalcodebench import SUBSETS, recorded_replies
+from tests.support.data.naturalcodebench import SUBSETS, recorded_replies
 from tests.support.needs import shared
 
 PROBLEMS = 70

@@ -10,8 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.support.boards.sample_board import sample_board
 from tests.support.browser import chromium, reader, served
-from tests.support.sample_board import sample_board
 
 MOST_BYTES = 150_000
 

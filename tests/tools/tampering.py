@@ -15,9 +15,9 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from tests.support.forgery import hashes_of, mend_hashes, one_character_change
-from tests.support.forked import run_forked
-from tests.support.sample_board import sample_board
+from tests.support.boards.sample_board import sample_board
+from tests.support.faults.forgery import hashes_of, mend_hashes, one_character_change
+from tests.support.forking.forked import run_forked
 
 
 def built_site(folder):

@@ -14,7 +14,13 @@ from evalsite.core.hashing import digest
 from evalsite.site.build.contents import SiteContents
 from tests.support.browser import served
 from tests.support.cli import BoardFolder
-from tests.support.forgery import files_of, hashes_of, mend_hashes, one_character_change, write_list
+from tests.support.faults.forgery import (
+    files_of,
+    hashes_of,
+    mend_hashes,
+    one_character_change,
+    write_list,
+)
 
 QUESTIONS = [
     {"id": f"q{n}", "question": f"What is {n} + 1?", "answer": n + 1, "category": category}

@@ -11,8 +11,8 @@ from evalsite.core.hashing import digest
 from evalsite.datasets.numbering import Numbered, Numbering
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.id_tracking.moves import IdHistory, Moves, Pinned, edits, moves, saved_at
+from evalsite.evaluate.jobs.job import Job
 from evalsite.evaluate.plan.question_set import QuestionSet
-from evalsite.evaluate.run.job import Job
 from evalsite.store.database import Database, open_or_empty
 from evalsite.store.releases import pins
 from evalsite.store.results import stored_texts

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from evalsite.benchmarks.base import LONGEST_HISTORY
 from evalsite.datasets import starters
+from evalsite.evaluate.jobs.job import AnswerTask, Job, models_of
+from evalsite.evaluate.jobs.judging import judges_role
+from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.plan.placement import Placement
 from evalsite.evaluate.reuse.identities import RelatedIdentity
-from evalsite.evaluate.run.job import AnswerTask, Job, models_of
-from evalsite.evaluate.run.judging import judges_role
-from evalsite.evaluate.run.model import Model
 from evalsite.grading.judge import JUDGE_SAMPLING, TRIES_PER_RUN
 from evalsite.store.database import Database
 from evalsite.store.results import queries, replies

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.run.job import Job
-from evalsite.evaluate.run.model import Model
+from evalsite.evaluate.jobs.job import Job
+from evalsite.evaluate.jobs.model import Model
 from evalsite.util.grouping import grouped
 from evalsite.util.text import counted
 from runners.local.devices import VISIBLE, gpu_count, read_gpus

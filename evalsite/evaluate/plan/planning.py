@@ -9,12 +9,12 @@ from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.id_tracking.reply_files import follow_reply_files
+from evalsite.evaluate.jobs.job import Job, models_of
+from evalsite.evaluate.jobs.model import Model
+from evalsite.evaluate.jobs.spending import Spending
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.retired import RetiredResult, stored_model, worth_running
 from evalsite.evaluate.plan.selection import ChosenBenchmark
-from evalsite.evaluate.run.job import Job, models_of
-from evalsite.evaluate.run.model import Model
-from evalsite.evaluate.run.spending import Spending
 from evalsite.plugins.runner import make_runner
 from evalsite.store.database import open_or_empty
 from evalsite.util.grouping import grouped

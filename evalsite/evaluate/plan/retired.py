@@ -17,9 +17,9 @@ from evalsite.config.models import ModelConfig, read_model
 from evalsite.config.schema import ModelEntry, SamplingSettings
 from evalsite.datasets.numbering import Numbering
 from evalsite.errors import EvalsiteError
+from evalsite.evaluate.jobs.job import AnswerTask, Job
+from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.plan.screening import as_last_screened
-from evalsite.evaluate.run.job import AnswerTask, Job
-from evalsite.evaluate.run.model import Model
 from evalsite.plugins.runner import make_runner
 from evalsite.store.database import Database, open_database
 from evalsite.store.results import queries, stored_texts

@@ -9,10 +9,10 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.core.grade import HarnessError
 from evalsite.core.hashing import digest
 from evalsite.errors import CheckFailed, EvalsiteError
+from evalsite.evaluate.jobs.job import Job
 from evalsite.evaluate.plan.protocol import define_protocol, leaving_out
 from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.evaluate.run.interrupts import run_interruptibly
-from evalsite.evaluate.run.job import Job
 from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.store.results.records import Protocol

@@ -15,10 +15,10 @@ from evalsite.board.results.stored import cached_grades
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
+from evalsite.evaluate.jobs.job import AnswerTask, Job, Recheck, SuspectAnswer, models_of
+from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.plan.options import Again, RunOptions, Shard
 from evalsite.evaluate.reuse.renames import warn_of_new_names, warn_of_renames
-from evalsite.evaluate.run.job import AnswerTask, Job, Recheck, SuspectAnswer, models_of
-from evalsite.evaluate.run.model import Model
 from evalsite.evaluate.run.run_record import run_row
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import symptom_of

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from evalsite.config.board import Config
 from evalsite.core.hashing import digest
-from evalsite.evaluate.run.job import Job, models_of
-from evalsite.evaluate.run.model import Model
+from evalsite.evaluate.jobs.job import Job, models_of
+from evalsite.evaluate.jobs.model import Model
 from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.store.results.records import Run

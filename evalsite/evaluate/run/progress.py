@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from evalsite.evaluate.run.job import Job
+from evalsite.evaluate.jobs.job import Job
 
 SECONDS_BETWEEN_LINES = 10
 SECONDS_IN_RATE = 60

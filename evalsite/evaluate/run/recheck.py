@@ -3,7 +3,7 @@
 import logging
 
 from evalsite.board.results.reply_checks import other_sources
-from evalsite.evaluate.run.job import (
+from evalsite.evaluate.jobs.job import (
     ODD_REPLIES_BEFORE_STOPPING,
     Job,
     Recheck,

@@ -9,9 +9,9 @@ from evalsite.board.results import reply_checks
 from evalsite.board.results.reply_checks import JUDGE_CHANGED, LACKED_BUDGET, ReplyChecks
 from evalsite.board.results.stored import StoredResult
 from evalsite.board.types import Result
+from evalsite.evaluate.jobs.job import Job, models_of
+from evalsite.evaluate.jobs.model import ReplyCounts
 from evalsite.evaluate.plan.estimate import Estimate
-from evalsite.evaluate.run.job import Job, models_of
-from evalsite.evaluate.run.model import ReplyCounts
 from evalsite.grading.replies.thinking_budget import is_greedy
 from evalsite.util.text import counted
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
+from evalsite.evaluate.jobs.job import Job, models_of
+from evalsite.evaluate.jobs.judging import judges_role
 from evalsite.evaluate.plan.protocol import distinct
-from evalsite.evaluate.run.job import Job, models_of
-from evalsite.evaluate.run.judging import judges_role
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import FACTS, Run

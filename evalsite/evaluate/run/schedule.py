@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 
+from evalsite.evaluate.jobs.job import AnswerTask, Job
+from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.plan.placement import Phase, Placement
-from evalsite.evaluate.run.job import AnswerTask, Job
-from evalsite.evaluate.run.model import Model
 from evalsite.evaluate.run.recheck import recheck_answers
 from evalsite.util.cores import usable_cores
 

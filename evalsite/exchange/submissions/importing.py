@@ -15,14 +15,14 @@ from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
 from evalsite.core.grade import HarnessError
 from evalsite.errors import EvalsiteError, suggest
+from evalsite.evaluate.jobs.job import Job
+from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.loop import evaluate
 from evalsite.evaluate.plan.options import RunOptions
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.screening import as_last_screened, screen_questions
 from evalsite.evaluate.plan.selection import choose_benchmarks
 from evalsite.evaluate.run.interrupts import run_interruptibly
-from evalsite.evaluate.run.job import Job
-from evalsite.evaluate.run.model import Model
 from evalsite.exchange.import_types import (
     ImportOptions,
     ImportReport,

@@ -12,7 +12,7 @@ from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig
 from evalsite.config.schema import ModelEntry, SamplingSettings
 from evalsite.core.hashing import digest
-from evalsite.evaluate.run.model import Model
+from evalsite.evaluate.jobs.model import Model
 from evalsite.exchange.submissions.file_format import Submission, SubmittedAnswer
 from evalsite.tabular import read_table
 from evalsite.util.cache import cache_folder

@@ -25,8 +25,8 @@ from evalsite.publishing.news.messages import advice_on_entries, log_news, log_w
 from evalsite.publishing.news.types import News
 from evalsite.publishing.takedowns.notice_names import check_notices
 from evalsite.publishing.targets.sent_releases import save_former_site
-from evalsite.site.build.cache import BuildCache, file_hashes, package_hash
 from evalsite.site.build.size_budget import Size
+from evalsite.site.cache import BuildCache, file_hashes, package_hash
 from evalsite.site.pages.own_pages import read_own_files
 from evalsite.site.root.release_summary import ReleaseSummary
 from evalsite.site.root.retraction import retracted_summary

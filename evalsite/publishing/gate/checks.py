@@ -20,7 +20,7 @@ from evalsite.publishing.gate.git_tracked import tracked_closed_text
 from evalsite.publishing.gate.leak_scanner import LeakScanner
 from evalsite.publishing.gate.links import broken_links
 from evalsite.publishing.gate.secrets import private_leak
-from evalsite.site.build.cache import BuildCache, package_hash
+from evalsite.site.cache import BuildCache, package_hash
 from evalsite.site.transcripts.files import transcript_path
 from evalsite.store.database import Database
 from evalsite.util.files import files_in

@@ -29,11 +29,11 @@ from evalsite.publishing.gate.faults import Fault, refuse
 from evalsite.publishing.gate.leak_scanner import LeakScanner
 from evalsite.publishing.takedowns.notices import compare_notices
 from evalsite.publishing.targets.published import PublishContext, PublishedRelease
-from evalsite.site.build.cache import markup_hash
 from evalsite.site.build.contents import CONTENTS
 from evalsite.site.build.page_inputs import PAGE_INPUTS
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.release_builder import ReleaseBuilder
+from evalsite.site.cache import markup_hash
 from evalsite.site.markup.render import with_html
 from evalsite.site.pages.own_pages import read_own_files
 from evalsite.site.root.release_summary import ReleaseSummary, summarize

@@ -16,8 +16,8 @@ from mkdocs.exceptions import MkDocsException
 from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.errors import EvalsiteError
-from evalsite.site.build.cache import TemplateCache
 from evalsite.site.build.page_inputs import PAGE_INPUTS, PageInputs
+from evalsite.site.cache import TemplateCache
 from evalsite.site.charts.charts import Charts
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.frame import branding, escaped, language_frame

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from evalsite.board.releases.view import ReleaseView
 from evalsite.board.visibility.closed_sets import with_sets_closed
 from evalsite.config.schema import Language, SiteSettings
-from evalsite.site.build.cache import library_versions, markup_hash, renderer_hash
 from evalsite.site.build.contents import Aliased
+from evalsite.site.cache import library_versions, markup_hash, renderer_hash
 from evalsite.site.pages.own_pages import OwnPages
 
 PAGE_INPUTS = "page-inputs.json"

@@ -10,11 +10,11 @@ from pathlib import Path
 from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest, sha256
-from evalsite.site.build.cache import BuildCache, file_hashes, renderer_hash
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
 from evalsite.site.build.page_inputs import PageInputs, page_inputs
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.size_budget import Size
+from evalsite.site.cache import BuildCache, file_hashes, renderer_hash
 from evalsite.site.charts.charts import Charts
 from evalsite.site.pages.own_pages import OwnFiles, arrange_by_language
 from evalsite.site.root.release_summary import ReleaseSummary

@@ -9,11 +9,11 @@ from pathlib import Path
 from evalsite.board.releases.view import ReleaseView
 from evalsite.config.schema import SiteSettings
 from evalsite.core.hashing import digest, sha256
-from evalsite.site.build.cache import BuildCache, renderer_hash
 from evalsite.site.build.contents import CONTENTS, SiteContents
 from evalsite.site.build.public_folder import PublicFolder
 from evalsite.site.build.release_builder import ReleaseBuilder
 from evalsite.site.build.size_budget import Size, fit_to_limit
+from evalsite.site.cache import BuildCache, renderer_hash
 from evalsite.site.pages.own_pages import read_own_files
 from evalsite.site.root.latest import NewestRelease
 from evalsite.site.root.release_summary import ReleaseSummary, summarize

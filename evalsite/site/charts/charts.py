@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from evalsite.site.build.cache import BuildCache
+from evalsite.site.cache import BuildCache
 from evalsite.site.charts import history, intervals, scatter, sweep
 from evalsite.site.charts.drawing import Drawing
 from evalsite.site.pages.changes import History

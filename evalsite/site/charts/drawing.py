@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element, SubElement
 from evalsite.board.types import Standing
 from evalsite.core.description import Scale
 from evalsite.core.hashing import digest
-from evalsite.site.build.cache import BuildCache
+from evalsite.site.cache import BuildCache
 from evalsite.site.templating import number, span
 from evalsite.site.text import visible
 from evalsite.util.text import as_json

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from evalsite.core.bilingual import ARGUMENT_KINDS, PLACEHOLDER, Scope
-from evalsite.site.build.cache import cached_declarations
+from evalsite.site.cache import cached_declarations
 from evalsite.site.i18n.declarations import BETWEEN_SENTENCES
 from evalsite.util.text import fill
 

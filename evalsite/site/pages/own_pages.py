@@ -13,7 +13,7 @@ from evalsite.board.types import Frozen
 from evalsite.config.schema import Language, SiteSettings
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.site.build.cache import file_hashes
+from evalsite.site.cache import file_hashes
 from evalsite.site.pages.search import sections
 from evalsite.site.text import one_line
 

@@ -2,8 +2,8 @@
 
 from evalsite.config.schema import Notice, SiteSettings
 from evalsite.core.hashing import digest
-from evalsite.site.build.cache import file_hashes
 from evalsite.site.build.contents import CONTENTS, ReleaseContents
+from evalsite.site.cache import file_hashes
 from evalsite.site.i18n.words import wordings
 from evalsite.site.pages.notices import NOTICES_FILE
 from evalsite.site.root.plain_pages import plain_templates

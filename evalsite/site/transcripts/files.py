@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from evalsite.board.releases.view import ReleaseView
 from evalsite.core.hashing import sha256
-from evalsite.site.build.cache import BuildCache, markup_hash
 from evalsite.site.build.public_folder import PublicFolder
+from evalsite.site.cache import BuildCache, markup_hash
 from evalsite.site.transcripts.packing import WORKERS, Packer
 from evalsite.util.files import file_hash
 

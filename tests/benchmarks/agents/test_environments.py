@@ -20,8 +20,8 @@ from evalsite.errors import EvalsiteError
 from evalsite.stats.design import Design
 from tests.support.agents.cards import plays_cards
 from tests.support.api import completion, error
+from tests.support.data.shipped_tables import shipped_table
 from tests.support.needs import shared
-from tests.support.shipped_tables import shipped_table
 
 COLUMNS = {name: name.removeprefix("agentbench-") for name in SUITES["agentbench"].choosable}
 

@@ -11,7 +11,7 @@ from evalsite.benchmarks.agents import puzzles as reading
 from evalsite.benchmarks.agents.puzzles import CHINESE, ENGLISH
 from tests.support.agents.puzzles import literal_host, official_puzzles, round_of, solver_of
 from tests.support.api import error
-from tests.support.checkpoints import stub_checkpoint
+from tests.support.engines.checkpoints import stub_checkpoint
 from tests.support.needs import shared
 
 NAME = "agentbench-puzzles"

@@ -17,8 +17,8 @@ from evalsite.evaluate.run.schedule import run_jobs
 from runners import Reply, Runner
 from runners.local.devices import variables_for
 from tests.support.api import sums
-from tests.support.checkpoints import stub_checkpoint
 from tests.support.cli import BoardFolder
+from tests.support.engines.checkpoints import stub_checkpoint
 from tests.support.needs import shared
 
 FACTS = {"kind": "factual", "file": "facts.jsonl"}

@@ -8,8 +8,8 @@ import pytest
 
 from tests.evaluate.plan.test_sweeps import lab, scores  # noqa: F401
 from tests.support.api import adds, error, number_of, sums, two_in_three
+from tests.support.boards.facts_board import facts_board, ranks  # noqa: F401
 from tests.support.cli import BoardFolder
-from tests.support.facts_board import facts_board, ranks  # noqa: F401
 
 EXCLUDED = {"exclude": {"q0": "Unclear."}}
 CORRECTED = {"corrections": {"q1": {"answer": 7, "reason": "Wrong."}}}

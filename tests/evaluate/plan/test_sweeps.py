@@ -11,8 +11,8 @@ from lxml import html
 from evalsite.config.checkpoint_names import FolderPattern, step_of
 from runners.local.checkpoints.files import why_unready
 from tests.support.api import adds, sums
-from tests.support.checkpoints import safetensors, whole_checkpoint
-from tests.support.stand_in_vllm import stand_in_vllm
+from tests.support.engines.checkpoints import safetensors, whole_checkpoint
+from tests.support.engines.stand_in_vllm import stand_in_vllm
 
 MEMBERS = ["run7/step-200", "run7/step-1000", "run7/step-3k"]
 

@@ -12,7 +12,7 @@ from tests.benchmarks.agents.test_puzzles import NAME, set_up  # noqa: F401
 from tests.evaluate.plan.test_sweeps import lab, scores  # noqa: F401
 from tests.released.freeze import NOWHERE, birch
 from tests.support.api import adds, sums, two_in_three
-from tests.support.facts_board import facts_board, ranks  # noqa: F401
+from tests.support.boards.facts_board import facts_board, ranks  # noqa: F401
 from tests.support.needs import REPOSITORY
 
 SUMS = {"sums": {"kind": "number", "file": "sums.jsonl"}}

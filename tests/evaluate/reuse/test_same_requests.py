@@ -9,7 +9,7 @@ import pytest
 
 from tests.evaluate.plan.test_sweeps import lab  # noqa: F401
 from tests.support.api import adds, completion, error, number_of, two_in_three
-from tests.support.facts_board import facts_board, ranks  # noqa: F401
+from tests.support.boards.facts_board import facts_board, ranks  # noqa: F401
 
 COLD, WARM = ({"sampling": {"temperature": value}} for value in (0, 0.7))
 

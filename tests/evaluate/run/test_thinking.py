@@ -7,7 +7,7 @@ import pytest
 
 from evalsite.grading.replies.thinking_budget import THINKING_BUDGET
 from tests.support.api import adds, completion, error, message, number_of
-from tests.support.mishaps import give_no_room
+from tests.support.faults.mishaps import give_no_room
 
 PRICE = {"price": {"input": 1, "output": 10}}
 SAMPLED = {"sampling": {"temperature": 0.7}}

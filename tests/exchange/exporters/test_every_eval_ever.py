@@ -3,9 +3,9 @@ import json
 
 import pytest
 
+from tests.support.boards.export_board import copied, rough_board, varied_board
 from tests.support.cli import BoardFolder
-from tests.support.eee_schema import validators
-from tests.support.export_board import copied, rough_board, varied_board
+from tests.support.data.eee_schema import validators
 
 BOARDS = {"varied": varied_board, "rough": rough_board}
 NUMBERS = [

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from evalsite.exchange.exporters.tables import TABLES
 from evalsite.tabular.writer import save_table
 from tests.support.api import adds, number_of
-from tests.support.export_board import copied, rough_board, varied_board
+from tests.support.boards.export_board import copied, rough_board, varied_board
 from tests.support.needs import REPOSITORY
 
 KEY = "sk-proj-" + "Zq8mW3rT7vK1pL5nH9cB2xD6fG4jS0yU" * 2

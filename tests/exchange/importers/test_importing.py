@@ -7,7 +7,7 @@ import pytest
 
 from evalsite.exchange.redaction import redacted_message, redacted_settings
 from tests.support.api import adds
-from tests.support.peer_logs import LOGS, edit_json, edit_lines, only
+from tests.support.data.peer_logs import LOGS, edit_json, edit_lines, only
 
 TASK = "lm-eval/arith"
 TABLES = ("model", "protocol", "question", "run", "reply", "answer", "grade", "reported")

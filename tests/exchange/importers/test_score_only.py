@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from tests.support.peer_logs import edit_json
+from tests.support.data.peer_logs import edit_json
 
 GENERATED = {"bleu_max": 21.5, "bleu_acc": 0.375, "rouge1_max": 48.0, "rouge1_diff": 0.4}
 

@@ -11,8 +11,7 @@ import pytest
 from evalsite.exchange.importers.search import PathSearch
 from evalsite.exchange.logs.evalscope.reviews import Review
 from tests.support.cli import BoardFolder
-from tests.support.history import ids
-from tests.support.peer_logs import (
+from tests.support.data.peer_logs import (
     LOGS,
     PLANTED_KEY,
     assert_nothing_planted,
@@ -21,6 +20,7 @@ from tests.support.peer_logs import (
     edit_lines,
     only,
 )
+from tests.support.history import ids
 
 MADE = LOGS / "evalscope"
 

@@ -8,7 +8,7 @@ import pytest
 
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs import files
-from tests.support.peer_logs import LOGS, copied, only
+from tests.support.data.peer_logs import LOGS, copied, only
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 4096\n"
 GOOD = LOGS / "inspect" / "sums-good.eval"

@@ -7,8 +7,7 @@ import pytest
 
 from evalsite.exchange.logs.lm_eval import reader
 from tests.support.cli import BoardFolder
-from tests.support.needs import SMALL_MODEL
-from tests.support.peer_logs import (
+from tests.support.data.peer_logs import (
     LOGS,
     assert_nothing_planted,
     copied,
@@ -16,6 +15,7 @@ from tests.support.peer_logs import (
     edit_lines,
     only,
 )
+from tests.support.needs import SMALL_MODEL
 
 MADE = LOGS / "lm-eval"
 CHECKPOINT = "tiny@step-100"

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.api import adds, completion, error, number_of, sums
 from tests.support.cli import BoardFolder
+from tests.support.data.peer_logs import LOGS
 from tests.support.folders import contents_of
 from tests.support.history import copy_database, history, ids, right_below, standing
-from tests.support.peer_logs import LOGS
 
 A, B = ("a", "sums"), ("b", "sums")
 NUMBERS = {"kind": "number", "file": "sums.jsonl"}

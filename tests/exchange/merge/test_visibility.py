@@ -7,9 +7,9 @@ import pytest
 
 from tests.board.test_visibility import SUMS, Site, figures_of
 from tests.support.api import sums
+from tests.support.boards.moving_board import MovingBoard
 from tests.support.cli import BoardFolder
 from tests.support.history import ids
-from tests.support.moving_board import MovingBoard
 
 THEIRS = "../theirs/results.db"
 REMOVAL = {"benchmark": "sums", "questions": ["3"], "remove_transcripts": True, "text": "A name."}

@@ -6,7 +6,7 @@ import pytest
 
 from evalsite.grading.code.python.toolchains import script_job
 from evalsite.grading.code.toolchain import Problem
-from tests.support.cheats import CHEATS
+from tests.support.faults.cheats import CHEATS
 from tests.support.toolchains import plain_python, pytest_python, run_trial
 
 TESTS = "def test_double():\n    assert double(2) == 4\n"

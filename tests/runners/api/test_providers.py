@@ -11,7 +11,7 @@ from evalsite.board.visibility.rules import Visibility
 from evalsite.config.loading import load_config
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
-from evalsite.evaluate.run.model import Model
+from evalsite.evaluate.jobs.model import Model
 from evalsite.plugins.runner import make_runner
 from evalsite.publishing.gate.secrets import secrets_of
 from evalsite.site.recipes.recipes import Recipe

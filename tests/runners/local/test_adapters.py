@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from evalsite.board.types import Setup
 from evalsite.site.recipes.entries import model_entry
 from runners import ModelUnusable
-from tests.support.checkpoints import TEMPLATE, local_runner, stub_adapter, stub_checkpoint
-from tests.support.stand_in_vllm import recorded, stand_in_vllm
+from tests.support.engines.checkpoints import TEMPLATE, local_runner, stub_adapter, stub_checkpoint
+from tests.support.engines.stand_in_vllm import recorded, stand_in_vllm
 
 
 def test_a_sweep_of_adapters_asks_each_adapter_and_never_the_base(sums_board, tmp_path):

@@ -16,7 +16,7 @@ from evalsite.config.schema import SamplingSettings
 from runners import ModelUnusable
 from runners.local.checkpoints import fingerprint
 from runners.local.runner import explicit_sampling
-from tests.support.checkpoints import (
+from tests.support.engines.checkpoints import (
     TEMPLATE,
     local_runner,
     question,

@@ -22,7 +22,7 @@ from runners import ModelUnusable
 from runners.local.runner import explicit_sampling
 from runners.local.transformers.runner import TransformersSettings
 from runners.local.transformers.worker.batch_planner import LENGTH_SLACK, TOKEN_BUDGET, BatchPlanner
-from tests.support.checkpoints import (
+from tests.support.engines.checkpoints import (
     BOS_ID,
     CAPITAL,
     STORY,
@@ -37,9 +37,9 @@ from tests.support.checkpoints import (
     stub_checkpoint,
     tiny_checkpoint,
 )
+from tests.support.engines.stand_in_vllm import stand_in_vllm
 from tests.support.needs import SMALL_MODEL
 from tests.support.processes import children, descendants, survivors, wait_for
-from tests.support.stand_in_vllm import stand_in_vllm
 
 pytestmark = [
     pytest.mark.slow,

@@ -11,17 +11,17 @@ from runners import ModelUnusable
 from runners.http.api_errors import Cause, classify
 from runners.local.vllm.flags import engine_flags
 from runners.local.vllm.runner import VllmSettings
-from tests.support.checkpoints import (
+from tests.support.engines.checkpoints import (
     THINKING_TEMPLATE,
     local_runner,
     quirky_checkpoint,
     small_model_folder,
     stub_checkpoint,
 )
-from tests.support.forked import run_forked
+from tests.support.engines.vllm import SMALL_ENGINE, require_vllm
+from tests.support.engines.vllm_scenario import CONTEXT, QUIRKY, watch
+from tests.support.forking.forked import run_forked
 from tests.support.needs import SMALL_MODEL, program, shared
-from tests.support.vllm import SMALL_ENGINE, require_vllm
-from tests.support.vllm_scenario import CONTEXT, QUIRKY, watch
 
 starts_vllm = pytest.mark.xdist_group("engines")
 

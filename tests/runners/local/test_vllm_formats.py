@@ -8,8 +8,8 @@ import pytest
 from runners import ModelUnusable
 from runners.local.checkpoints.checkpoint import HubCheckpoint
 from runners.local.checkpoints.download import download, needed_files
-from tests.support.checkpoints import TEMPLATE, local_runner, stub_checkpoint
-from tests.support.stand_in_vllm import recorded, stand_in_vllm
+from tests.support.engines.checkpoints import TEMPLATE, local_runner, stub_checkpoint
+from tests.support.engines.stand_in_vllm import recorded, stand_in_vllm
 
 FILES = {
     "plain": {},

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalsite.site.build.cache import BuildCache
+from evalsite.site.cache import BuildCache
 
 
 def test_an_entry_is_made_once_for_each_version_of_the_code(tmp_path):

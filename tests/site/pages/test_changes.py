@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.site.conftest import opened
+from tests.support.boards.hostile_board import HOSTILE
+from tests.support.boards.released_board import released_board
 from tests.support.browser import PHONE, broken_links, pages, rows, serious_findings
-from tests.support.hostile_board import HOSTILE
-from tests.support.released_board import released_board
 
 SUMS, EXAM = (f"section:has(#benchmark-{name})" for name in ("sums", "exam"))
 

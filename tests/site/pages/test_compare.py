@@ -9,9 +9,9 @@ import pytest
 from playwright.sync_api import expect
 
 from evalsite.util.text import rounded, slug
+from tests.support.boards.hostile_board import HOSTILE
 from tests.support.browser import PHONE, reader, rows, serious_findings, served
 from tests.support.cli import BoardFolder
-from tests.support.hostile_board import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("site")
 

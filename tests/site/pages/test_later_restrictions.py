@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from tests.site.conftest import opened
 from tests.support.api import ScriptedApi, sums
+from tests.support.boards.released_board import solving
 from tests.support.cli import BoardFolder
-from tests.support.released_board import solving
 
 
 @pytest.fixture(scope="module")

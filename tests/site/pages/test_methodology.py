@@ -14,8 +14,8 @@ from evalsite.util.text import rounded, slug
 from tests.support.api import ScriptedApi, adds, number_of, sums
 from tests.support.browser import PHONE, reader, rows, served
 from tests.support.cli import COMMAND, BoardFolder
+from tests.support.data.peer_logs import LOGS
 from tests.support.needs import REPOSITORY, program
-from tests.support.peer_logs import LOGS
 
 pytestmark = pytest.mark.xdist_group("site")
 

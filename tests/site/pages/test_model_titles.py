@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from tests.site.conftest import opened
 from tests.support.api import ScriptedApi, sums
+from tests.support.boards.released_board import solving
 from tests.support.browser import PHONE, rows
 from tests.support.cli import BoardFolder
-from tests.support.released_board import solving
 
 ORION = "Orion 2 (high)"
 MARKUP = '<img src=x onerror=alert(1)> **"猎户座"** {model} & [a](b) \'' + "Long" * 30

@@ -12,9 +12,9 @@ from playwright.sync_api import expect
 
 from evalsite.util.text import rounded, slug
 from tests.support.api import adds, completion
+from tests.support.boards.hostile_board import HOSTILE
 from tests.support.browser import PHONE, reader, served
-from tests.support.hostile_board import HOSTILE
-from tests.support.peer_logs import LOGS
+from tests.support.data.peer_logs import LOGS
 
 pytestmark = pytest.mark.xdist_group("site")
 

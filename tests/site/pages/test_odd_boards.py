@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.site.conftest import opened
+from tests.support.boards.odd_boards import CUT_OFF, EMPTY, planned, scoring
 from tests.support.browser import PHONE, broken_links, serious_findings
 from tests.support.cli import BoardFolder
-from tests.support.odd_boards import CUT_OFF, EMPTY, planned, scoring
 
 pytestmark = pytest.mark.xdist_group("site")
 

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from evalsite.util.text import rounded
 from tests.site.conftest import opened
-from tests.support.hostile_board import HOSTILE
-from tests.support.odd_boards import planned, scoring
+from tests.support.boards.hostile_board import HOSTILE
+from tests.support.boards.odd_boards import planned, scoring
 
 pytestmark = pytest.mark.xdist_group("site")
 

@@ -9,10 +9,10 @@ import pytest
 
 from evalsite.util.files import files_in
 from tests.support.api import ScriptedApi, adds, sums
+from tests.support.boards.hostile_board import HOSTILE
+from tests.support.boards.released_board import solving
 from tests.support.browser import PHONE, broken_links, reader, serious_findings, served
 from tests.support.cli import BoardFolder
-from tests.support.hostile_board import HOSTILE
-from tests.support.released_board import solving
 
 TEXT = "It named a model under embargo."
 ONLY_THE_NOTICE = ["contents.json", "index.html", "notices.json", "zh/index.html"]

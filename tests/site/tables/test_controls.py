@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.site.conftest import opened
+from tests.support.boards.hostile_board import HOSTILE
 from tests.support.browser import PHONE, serious_findings
 from tests.support.cli import BoardFolder
-from tests.support.hostile_board import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("site")
 

@@ -13,8 +13,8 @@ from evalsite.board.releases.view import ReleaseView
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import Outline
 from evalsite.site.tables.views import TableViews
+from tests.support.boards.hostile_board import HOSTILE
 from tests.support.browser import PHONE, rows
-from tests.support.hostile_board import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("site")
 

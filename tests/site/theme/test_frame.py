@@ -9,8 +9,8 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.boards.hostile_board import HOSTILE
 from tests.support.browser import PHONE, broken_links, pages, reader, serious_findings, served
-from tests.support.hostile_board import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("site")
 

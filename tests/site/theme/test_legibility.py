@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 
 from tests.site.conftest import opened
 from tests.site.pages.test_report import A4_WITHIN_MARGINS
+from tests.support.boards.odd_boards import CUT_OFF, EMPTY, QUESTIONS, planned, scoring
 from tests.support.browser import PHONE
 from tests.support.cli import BoardFolder
-from tests.support.odd_boards import CUT_OFF, EMPTY, QUESTIONS, planned, scoring
 
 pytestmark = pytest.mark.xdist_group("site")
 

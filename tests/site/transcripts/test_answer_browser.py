@@ -17,10 +17,10 @@ from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import Outline
 from evalsite.util.text import rounded
 from tests.site.conftest import opened
-from tests.support.answers_board import WEIGHTS, answers_board
+from tests.support.boards.answers_board import WEIGHTS, answers_board
+from tests.support.boards.hostile_board import HOSTILE
 from tests.support.browser import PHONE, pages, serious_findings
 from tests.support.cli import BoardFolder
-from tests.support.hostile_board import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("site")
 

@@ -14,8 +14,8 @@ from evalsite.site.transcripts import packing
 from tests.site.conftest import opened
 from tests.support.browser import PHONE
 from tests.support.cli import BoardFolder
-from tests.support.forgery import hashes_of
-from tests.support.recordings import recordings
+from tests.support.data.recordings import recordings
+from tests.support.faults.forgery import hashes_of
 from tests.support.renderings import (
     AS_WRITTEN,
     LEFT_AS_SOURCE,

@@ -12,9 +12,9 @@ from playwright.sync_api import expect
 from evalsite.config.schema import SiteSettings
 from evalsite.site.transcripts.pages import report_form
 from tests.support.api import ScriptedApi, adds, completion, number_of, sums
+from tests.support.boards.hostile_board import HOSTILE, ODD, REPLY
 from tests.support.browser import PHONE, reader, served
 from tests.support.cli import BoardFolder
-from tests.support.hostile_board import HOSTILE, ODD, REPLY
 from tests.support.needs import shared
 
 pytestmark = pytest.mark.xdist_group("site")

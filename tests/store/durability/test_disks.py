@@ -11,8 +11,8 @@ import pytest
 
 from tests.store.durability.conftest import QUESTIONS, WRITERS, database_files, scores
 from tests.support.api import adds, number_of
-from tests.support.disks import read_only, small_disk
-from tests.support.mishaps import in_turn, pause_before
+from tests.support.faults.disks import read_only, small_disk
+from tests.support.faults.mishaps import in_turn, pause_before
 from tests.support.processes import wait_for
 
 ROOM_TO_OPEN = 36_000  # the index of SQLite's log, and no more

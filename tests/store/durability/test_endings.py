@@ -10,8 +10,8 @@ from functools import partial
 import pytest
 
 from tests.store.durability.conftest import LOG, QUESTIONS, database_files, misses_every_fourth
-from tests.support.forked import run_forked
-from tests.support.mishaps import die_soon, interrupt_after
+from tests.support.faults.mishaps import die_soon, interrupt_after
+from tests.support.forking.forked import run_forked
 
 KILLS, CONCURRENCY = 50, 4
 # A run's statements in their order, each with how many of them may pass before the kill.

@@ -11,8 +11,8 @@ import pytest
 from evalsite.store import database
 from evalsite.store.database import FORMAT
 from tests.store.durability.conftest import QUESTIONS, database_files, scores
-from tests.support.disks import small_disk
-from tests.support.mishaps import in_turn, use_next_format
+from tests.support.faults.disks import small_disk
+from tests.support.faults.mishaps import in_turn, use_next_format
 
 NEXT = f"""
 from alembic import op

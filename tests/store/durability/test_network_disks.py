@@ -9,7 +9,7 @@ import pytest
 
 from tests.store.durability.conftest import database_files, scores
 from tests.support.cli import COMMAND
-from tests.support.mishaps import be_machine, die_soon, pause_before
+from tests.support.faults.mishaps import be_machine, die_soon, pause_before
 from tests.support.needs import program
 from tests.support.processes import wait_for
 

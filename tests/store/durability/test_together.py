@@ -9,7 +9,7 @@ from functools import partial
 
 from tests.store.durability.conftest import LOG, QUESTIONS, database_files, scores
 from tests.support.api import adds
-from tests.support.mishaps import pause_before, wait_for_locks
+from tests.support.faults.mishaps import pause_before, wait_for_locks
 from tests.support.processes import wait_for
 
 

@@ -12,7 +12,7 @@ from threading import Event
 import pytest
 
 from tests.support.api import adds
-from tests.support.facts_board import facts_board, ranks  # noqa: F401
+from tests.support.boards.facts_board import facts_board, ranks  # noqa: F401
 from tests.support.processes import wait_for
 
 

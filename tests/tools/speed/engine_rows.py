@@ -15,8 +15,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
 
+from tests.support.engines.vllm import SMALL_ENGINE
 from tests.support.needs import SMALL_MODEL
-from tests.support.vllm import SMALL_ENGINE
 from tests.tools.speed.environments import Environment
 from tests.tools.speed.harnesses import EVALSITE, LM_EVAL_VERSION, THIS_CHECKOUT, write_board
 from tests.tools.speed.processes import SCRIPTS, Failed, engine_variables, measure

@@ -12,7 +12,7 @@ import pytest
 
 from runners import ModelUnusable
 from runners.local.vllm.runner import VllmRunner
-from tests.support.checkpoints import STORY, check_local_runner, question
+from tests.support.engines.checkpoints import STORY, check_local_runner, question
 from tests.support.processes import children, descendants, survivors
 
 CONTEXT = 160

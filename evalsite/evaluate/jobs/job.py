@@ -16,11 +16,11 @@ from evalsite.config.board import names_benchmark
 from evalsite.core.answer import Answer
 from evalsite.core.description import Description
 from evalsite.core.grade import Failure, HarnessError, JudgeError
+from evalsite.evaluate.jobs.judging import make_judge
+from evalsite.evaluate.jobs.model import Model, ModelStopped, ReplyCounts
+from evalsite.evaluate.jobs.spending import OverMaxCost
 from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.evaluate.reuse.reply_cache import Lookup
-from evalsite.evaluate.run.judging import make_judge
-from evalsite.evaluate.run.model import Model, ModelStopped, ReplyCounts
-from evalsite.evaluate.run.spending import OverMaxCost
 from evalsite.grading.extraction.invented_questions import without_invented_questions
 from evalsite.grading.judge import Judge
 from evalsite.grading.replies.reasoning import reasoning_apart

@@ -11,11 +11,11 @@ from typing import Any
 from evalsite.config.models import ModelConfig
 from evalsite.core.hashing import digest
 from evalsite.errors import EvalsiteError
+from evalsite.evaluate.jobs.locks import RequestLocks
+from evalsite.evaluate.jobs.spending import OverMaxCost, Spending
+from evalsite.evaluate.jobs.thinking import ThinkingState
 from evalsite.evaluate.reuse.identities import CacheLocation, IdentityHistory
 from evalsite.evaluate.reuse.reply_cache import CacheKey, Lookup, ReplyCache
-from evalsite.evaluate.run.locks import RequestLocks
-from evalsite.evaluate.run.spending import OverMaxCost, Spending
-from evalsite.evaluate.run.thinking import ThinkingState
 from evalsite.grading.replies.thinking_budget import THINKING_BUDGET, is_greedy, may_get_budget
 from evalsite.plugins.runner import SOURCE_KEY
 from evalsite.store.database import Database

@@ -5,9 +5,9 @@ import json
 from contextlib import closing
 
 from tests.support.api import ScriptedApi
+from tests.support.boards.sample_benchmarks import sample_benchmarks
+from tests.support.boards.sample_models import Fictional, judge
 from tests.support.cli import BoardFolder
-from tests.support.sample_benchmarks import sample_benchmarks
-from tests.support.sample_models import Fictional, judge
 
 SITE = {
     "title": "Sample Leaderboard",

@@ -60,7 +60,7 @@ _build_validators(BaseModel)
 _compile_patterns()
 configure_mappers()
 importlib.import_module("chardet").detect("é".encode())
-importlib.import_module("tests.support.warm_job").do_the_job()
+importlib.import_module("tests.support.forking.warm_job").do_the_job()
 
 # A collection in a fork would write to every object, and so copy the whole heap.
 gc.collect()

@@ -1,8 +1,8 @@
 """A built board that has lived through three releases, with notices on two of them."""
 
 from tests.support.api import ScriptedApi, adds, error, number_of, sums
+from tests.support.boards.hostile_board import HOSTILE
 from tests.support.cli import BoardFolder
-from tests.support.hostile_board import HOSTILE
 
 NOTICES = [
     {"release": "spring", "model": "birch", "withdrawn": True, "text": "Its cache was stale."},

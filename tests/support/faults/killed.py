@@ -8,7 +8,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from tests.support.forked import run_forked
+from tests.support.forking.forked import run_forked
 
 _CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link")
 _STEP = "step "

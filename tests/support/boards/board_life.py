@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 
 from tests.support.canaries import contents_of
 from tests.support.cli import BoardFolder
-from tests.support.forked import run_forked
+from tests.support.data.peer_logs import LOGS, edit_json, edit_lines, only
+from tests.support.forking.forked import run_forked
 from tests.support.git import BareRepository, git
-from tests.support.peer_logs import LOGS, edit_json, edit_lines, only
 
 BENCHMARKS = ("alpha", "beta")
 # A model's name, a question's text, and a model's reply to a question. A log's replies have `log`.

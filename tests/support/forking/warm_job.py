@@ -26,7 +26,7 @@ COMMANDS = (
 KEPT = (
     *("evalsite.store.", "evalsite.plugins.returns", "evalsite.plugins.boundary"),
     *("evalsite.site.i18n.words", "evalsite.benchmarks.registry", "runners.api.providers"),
-    *("evalsite.site.build.cache._source_hashes", "evalsite.site.pages.reported"),
+    *("evalsite.site.cache._source_hashes", "evalsite.site.pages.reported"),
 )
 
 

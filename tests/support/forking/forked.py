@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support import chart_server
+from tests.support.forking import chart_server
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["pytest", __name__, "tests.support.warm_up"])
+_context.set_forkserver_preload(["pytest", __name__, "tests.support.forking.warm_up"])
 
 
 def run_forked(arguments, folder, environment, timeout, prepare=None):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.mishaps import enter_mounts
+from tests.support.faults.mishaps import enter_mounts
 from tests.support.needs import program
 
 

@@ -6,8 +6,8 @@ from contextlib import closing
 from functools import cache
 
 from tests.support.api import ScriptedApi, adds, error, number_of, sums
+from tests.support.boards.sample_board import sample_board
 from tests.support.cli import BoardFolder
-from tests.support.sample_board import sample_board
 
 TREE = {"name": "all", "members": ["easy", {"name": "upper", "members": ["hard", "odd"]}]}
 

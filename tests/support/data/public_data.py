@@ -1,7 +1,7 @@
 """Downloads the public data that tests read, laid out like the folder `shared`.
 
 public_data.tsv says what comes from where. The built-in benchmarks pin their official data
-themselves. `python -m tests.support.public_data` fetches what is missing, and prints the
+themselves. `python -m tests.support.data.public_data` fetches what is missing, and prints the
 folder to use as EVALSITE_DATA.
 """
 
@@ -20,7 +20,7 @@ from evalsite.benchmarks.registry import BUILT_IN, benchmark_class
 from evalsite.datasets.downloads import Download
 from evalsite.errors import EvalsiteError
 from evalsite.util.files import write_whole
-from tests.support import conversions
+from tests.support.data import conversions
 from tests.support.needs import SHARED
 
 TABLE = Path(__file__).with_suffix(".tsv")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import Engine, event
 
-from evalsite.evaluate.run import model
+from evalsite.evaluate.jobs import model
 from evalsite.store import database
 from evalsite.store.file import connections, machine_lock
 from tests.support.processes import wait_for

@@ -30,7 +30,7 @@ from evalsite.util.cache import cache_folder
 from evalsite.util.files import write_whole
 from evalsite.version import __version__
 
-_PACKAGE = str(Path(__file__).parents[2]) + os.sep
+_PACKAGE = str(Path(__file__).parents[1]) + os.sep
 _MARKUP_LIBRARIES = ("pyromark", "math-core", "pygments")
 _LIBRARIES = (
     *("jinja2", "altair", "vl-convert-python", "mkdocs", "mkdocs-material"),

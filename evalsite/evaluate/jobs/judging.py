@@ -6,7 +6,7 @@ from typing import Any, Literal
 from evalsite.benchmarks.base import Benchmark
 from evalsite.board.results.reply_checks import other_sources
 from evalsite.core.grade import JudgeError
-from evalsite.evaluate.run.model import Model, ModelStopped
+from evalsite.evaluate.jobs.model import Model, ModelStopped
 from evalsite.grading.judge import JUDGE_SAMPLING, Judge
 from evalsite.grading.replies.reasoning import judges_reasoning_apart
 from evalsite.store.results.records import StoredReply

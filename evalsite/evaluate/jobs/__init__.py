@@ -1,0 +1,1 @@
+"""The jobs and models of a run, which `plan` fills with work and `run` carries out."""

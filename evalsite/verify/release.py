@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from evalsite.board.models.names import counterparts, former_ids, titles
-from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone, Move
+from evalsite.board.releases.history import CHANGES_FILE, Changes, Move, Snapshot
 from evalsite.board.releases.releases import MANIFEST
 from evalsite.board.types import Board, Frozen
 from evalsite.core.hashing import sha256
@@ -34,7 +34,7 @@ class _Claims(Frozen):
     examples: dict[str, list[GradedTranscript]] = {}
     transcripts: dict[str, Any] = {}
     changes: Changes | None = None
-    history: list[Milestone] = []
+    history: list[Snapshot] = []
 
 
 class _ClaimingInputs(Frozen):
@@ -156,15 +156,15 @@ def check_changes(
             report.fault(f"{CHANGES_FILE}, {key[1]}, {key[2]}", f"lacks the move {was} to {now}")
 
 
-def check_history(history: Sequence[Milestone], boards: Boards, report: Report) -> None:
-    for milestone in history:
-        if not (board := boards(milestone.release)):
+def check_history(history: Sequence[Snapshot], boards: Boards, report: Report) -> None:
+    for snapshot in history:
+        if not (board := boards(snapshot.release)):
             continue
-        named = {id: title for id, title in titles(board).items() if id in milestone.models}
-        place = f"{PAGE_INPUTS}, history, {milestone.release}"
-        report.expect_fields(place, dict(milestone), {"date": board.date, "titles": named})
+        named = {id: title for id, title in titles(board).items() if id in snapshot.models}
+        place = f"{PAGE_INPUTS}, history, {snapshot.release}"
+        report.expect_fields(place, dict(snapshot), {"date": board.date, "titles": named})
         scores = {(t.data_path, s.model): s.score for t in board.tables() for s in t.standings}
-        for path, by_model in milestone.scores.items():
+        for path, by_model in snapshot.scores.items():
             for model, score in by_model.items():
                 report.checked["score in the history"] += 1
                 report.expect(f"{place}, {path}, {model}", score, scores.get((path, model)))

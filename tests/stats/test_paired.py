@@ -85,7 +85,7 @@ def test_the_detectable_gap_of_ratings_is_that_of_statsmodels():
 @pytest.mark.parametrize(("each_way", "count"), [(0, 10), (0, 100), (10, 100), (50, 500)])
 def test_mcnemars_test_shows_the_detectable_gap_four_times_in_five(each_way, count):
     gap, _ = ranks.detectable_gaps(of_outcomes(each_way, each_way, count))
-    # The share of questions on which they part, at that gap and the spread that was seen.
+    # The share of questions on which they differ, at that gap and the spread that was seen.
     parting = max(gap, 2 * each_way / count + gap**2)
     differing = np.arange(count + 1)
     most_losses = stats.binom.ppf(0.025, differing, 0.5) - 1

@@ -13,9 +13,9 @@ from evalsite.board.models.names import counterparts, former_ids, titles
 from evalsite.board.releases.history import (
     Cause,
     Changes,
-    Milestone,
     Move,
     SharedQuestions,
+    Snapshot,
     Withdrawal,
 )
 from evalsite.board.releases.releases import Release
@@ -46,11 +46,11 @@ def changes(old: Release, new: Release, unnamed: Container[str] = ()) -> Changes
     )
 
 
-def milestone(release: Release, unnamed: Container[str], notices: Sequence[Notice]) -> Milestone:
+def snapshot_of(release: Release, unnamed: Container[str], notices: Sequence[Notice]) -> Snapshot:
     """A release's entry in the history of scores, without the models in `unnamed`."""
     board = release.board
     withdrawals = [n for n in notices if n.withdrawn and n.release in (None, release.name)]
-    whole = Milestone(
+    whole = Snapshot(
         release=release.name,
         date=board.date,
         scores={

@@ -67,7 +67,7 @@ class Changes(Frozen):
         return replaced(self, models_went=went, moves=moves)
 
 
-class Milestone(Frozen):
+class Snapshot(Frozen):
     """One release's entry in the history of scores, under that release's model ids."""
 
     release: str
@@ -85,7 +85,7 @@ class Milestone(Frozen):
         named = chain(*self.scores.values(), *self.withdrawn.values(), self.titles, self.formerly)
         return list(dict.fromkeys(named))
 
-    def with_ids(self, ids: Mapping[str, str]) -> "Milestone":
+    def with_ids(self, ids: Mapping[str, str]) -> "Snapshot":
         """A copy with each model id mapped through `ids`. Models not in `ids` are dropped."""
 
         def keyed(table: Mapping[str, object]) -> dict[str, object]:

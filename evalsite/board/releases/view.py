@@ -3,7 +3,7 @@
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
-from evalsite.board.releases.history import Changes, Milestone
+from evalsite.board.releases.history import Changes, Snapshot
 from evalsite.board.types import Board, Frozen
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
@@ -130,7 +130,7 @@ class ReleaseView(Frozen):
     trimmed: dict[str, int] = Field({}, alias="shed")  # the alias is its published key
     closed_since: list[str] = []  # benchmarks that were open when it was frozen, but not today
     changes: Changes | None = None  # since the release before it
-    history: list[Milestone] = []  # the releases up to this one, oldest first
+    history: list[Snapshot] = []  # the releases up to this one, oldest first
     notices: list[Notice] = []
     benchmark_notes: dict[str, BenchmarkNotes] = {}  # by benchmark, for the reported tables
     suites: dict[str, str] = {}  # by benchmark, the suite whose entry sets its dimension

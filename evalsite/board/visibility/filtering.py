@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from evalsite.board.notices.matching import removed_questions
 from evalsite.board.releases.built_ins import built_in_fields
-from evalsite.board.releases.changes import milestone
-from evalsite.board.releases.history import CHANGES_FILE, Changes, Milestone
+from evalsite.board.releases.changes import snapshot_of
+from evalsite.board.releases.history import CHANGES_FILE, Changes, Snapshot
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer
 from evalsite.board.releases.view import TRANSCRIPT_FILE, MissingExample, ReleaseView, Transcript
 from evalsite.board.results.transcripts import TranscriptReader
@@ -49,14 +49,14 @@ class ReleaseViews:
         self.transcript_files: dict[str, Callable[[], bytes]] = {}  # their JSON, by key
         standing = visibility.not_retracted(releases)
         history = [
-            milestone(each, visibility.private_models, visibility.notices.on(each))
+            snapshot_of(each, visibility.private_models, visibility.notices.on(each))
             for each in standing[:-1]
         ]
         self.release_views = [
             self._release_view(each, history[:at]) for at, each in enumerate(standing)
         ]
 
-    def _release_view(self, release: Release, earlier: list[Milestone]) -> ReleaseView:
+    def _release_view(self, release: Release, earlier: list[Snapshot]) -> ReleaseView:
         transcripts: dict[str, dict[str, list[str]]] = {}
         for shown in shown_results(release, self.visibility):
             if shown.policy == "all" and (result := shown.result).grades:
@@ -83,7 +83,7 @@ class ReleaseViews:
             closed_since=closed_since(release, self.visibility),
             changes=changes and changes.without(self.visibility.private_models),
             # Its own pages show a model that has become private, so they keep its marks too.
-            history=[*earlier, milestone(release, (), notices)],
+            history=[*earlier, snapshot_of(release, (), notices)],
             notices=notices,
             **built_in_fields(release.board),
         )

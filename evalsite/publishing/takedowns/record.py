@@ -95,10 +95,10 @@ def inferred_takedowns(views: Sequence[ReleaseView], may_be_from_ci: bool) -> It
 
 def _unnamed(view: ReleaseView) -> Iterator[str]:
     """The models that a release's history or transcripts omit, as they omit private ones."""
-    for milestone in view.history[-1:]:
+    for snapshot in view.history[-1:]:
         for table in view.board.tables():
             ranked = {s.model for s in table.standings if s.rank_best and s.score is not None}
-            yield from ranked - milestone.scores.get(table.data_path, {}).keys()
+            yield from ranked - snapshot.scores.get(table.data_path, {}).keys()
     for each in view.board.benchmarks:
         if each.name in view.transcripts and each.name not in view.trimmed:
             yield from _with_text(view, each) - view.transcripts[each.name].keys()

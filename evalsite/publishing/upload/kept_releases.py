@@ -13,8 +13,8 @@ from contextlib import suppress
 
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.board.releases.built_ins import built_in_fields
-from evalsite.board.releases.changes import milestone
-from evalsite.board.releases.history import CHANGES_FILE, Milestone, Withdrawal
+from evalsite.board.releases.changes import snapshot_of
+from evalsite.board.releases.history import CHANGES_FILE, Snapshot, Withdrawal
 from evalsite.board.releases.releases import Release
 from evalsite.board.releases.view import TRANSCRIPT_FILE, ReleaseView, Transcript
 from evalsite.board.types import BOARD_FILE
@@ -42,7 +42,7 @@ from evalsite.site.transcripts.files import content_name, transcript_path
 from evalsite.util.files import files_in, write_whole
 from evalsite.util.text import printable
 
-_Marks = Mapping[str, dict[str, dict[str, Withdrawal]]]  # `Milestone.withdrawn`, by release
+_Marks = Mapping[str, dict[str, dict[str, Withdrawal]]]  # `Snapshot.withdrawn`, by release
 log = logging.getLogger(__name__)
 
 
@@ -74,7 +74,9 @@ class KeptReleases:
         for each in self._unretracted:
             notices[each.name] = self._notices(each, without[each.name])
         releases = [*self._ours, *(each.release for each in self._unretracted)]
-        marks = {each.name: milestone(each, (), notices[each.name]).withdrawn for each in releases}
+        marks = {
+            each.name: snapshot_of(each, (), notices[each.name]).withdrawn for each in releases
+        }
         for each in self._kept:
             if notice := self._visibility.retracted.get(each.name):
                 old = each.summary
@@ -248,7 +250,7 @@ class KeptReleases:
             for name in names:
                 yield from filter(None, TRANSCRIPT_FILE.validate_json(self._json(name)))
 
-    def _now(self, old: Milestone, marks: _Marks) -> Milestone:
+    def _now(self, old: Snapshot, marks: _Marks) -> Snapshot:
         """A history entry without today's private models, and with today's withdrawals."""
         private = self._visibility.private_models
         marked = old.model_copy(update={"withdrawn": marks.get(old.release, old.withdrawn)})

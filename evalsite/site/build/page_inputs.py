@@ -61,7 +61,7 @@ def page_inputs(
 ) -> PageInputs:
     """Collect a release's page inputs. `manifests` has each release's manifest hash, by name."""
     release = with_sets_closed(release)
-    past = (milestone.release for milestone in release.history)
+    past = (snapshot.release for snapshot in release.history)
     return PageInputs(
         **dict(_inputs(settings, [release])),
         markup=markup_hash(),

@@ -27,8 +27,8 @@ _LAYOUTS = {
 
 def drawing(history: History, form: str) -> Drawing:
     layout, scale = _LAYOUTS[form], history.ranking.scale
-    step = layout.width / (len(history.milestones) - 0.6)
-    places = [step * (at + 0.3) for at in range(len(history.milestones))]
+    step = layout.width / (len(history.snapshots) - 0.6)
+    places = [step * (at + 0.3) for at in range(len(history.snapshots))]
     known = [score for line in history.scores.values() for score in line if score is not None]
     margin = (max(known) - min(known)) * 0.07 or 1
     # Only a sliver lies below the lowest possible score, so that no tick stands there.
@@ -78,7 +78,7 @@ def _colours(history: History) -> dict[str, int]:
 def _releases(history: History, places: list[float], layout: Layout) -> Iterator[Row]:
     """The axis labels of the releases. Crowded ones alternate between two lines, or are skipped."""
     font = layout.font - 1
-    names = shortened((each.release for each in history.milestones), _RELEASE_WIDTH, font)
+    names = shortened((each.release for each in history.snapshots), _RELEASE_WIDTH, font)
     needed = math.ceil((max(width(name, font) for name in names) + 6) / (places[1] - places[0]))
     for turn, at in enumerate(range(len(names) - 1, -1, -math.ceil(needed / 2))):
         line = turn % 2 if needed > 1 else 0

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import get_args
 
 from evalsite.board.models.names import counterparts, distinct_names
-from evalsite.board.releases.history import Cause, Changes, Milestone, Move
+from evalsite.board.releases.history import Cause, Changes, Move, Snapshot
 from evalsite.site.pages.outline import DisplayedRanking, Outline
 
 
@@ -17,14 +17,14 @@ class History:
     """One table's scores across releases, from the first release that ranked anyone in it."""
 
     ranking: DisplayedRanking
-    milestones: list[Milestone]
+    snapshots: list[Snapshot]
     favourites: list[str]  # the models that keep their colour from chart to chart
     names: Mapping[str, str]  # display names, by model id
 
     @cached_property
     def scores(self) -> dict[str, list[float | None]]:
         """Each model's score per release: today's best first, departed models last."""
-        tables = [each.scores.get(self.ranking.data, {}) for each in self.milestones]
+        tables = [each.scores.get(self.ranking.data, {}) for each in self.snapshots]
         models = dict.fromkeys(
             model for table in tables[::-1] for model in sorted(table, key=lambda m: -table[m])
         )
@@ -33,8 +33,8 @@ class History:
     @cached_property
     def breaks(self) -> list[int]:
         """The indexes of the releases whose protocol differs from that of the release before."""
-        footings = [each.protocols.get(self.ranking.data) for each in self.milestones]
-        return [at for at, (old, new) in enumerate(pairwise(footings), 1) if old != new]
+        protocols = [each.protocols.get(self.ranking.data) for each in self.snapshots]
+        return [at for at, (old, new) in enumerate(pairwise(protocols), 1) if old != new]
 
     @property
     def withdrawn(self) -> dict[str, list[str]]:
@@ -42,7 +42,7 @@ class History:
         path = self.ranking.data
         found = {
             each.release: [m for m in each.withdrawn.get(path, {}) if m in each.scores[path]]
-            for each in self.milestones
+            for each in self.snapshots
         }
         return {release: models for release, models in found.items() if models}
 
@@ -55,7 +55,7 @@ class ChangesPage:
     changes: Changes
 
     @cached_property
-    def milestones(self) -> list[Milestone]:
+    def snapshots(self) -> list[Snapshot]:
         """The history of releases, oldest first, with each model under its most recent id."""
         history = self.outline.release.history
         return [each.with_ids(self._last_ids[each.release]) for each in history]
@@ -72,25 +72,25 @@ class ChangesPage:
         board = self.outline.release.board
         known = {id: set(model.formerly) for id, model in board.models.items()}
         found = {}
-        for milestone in reversed(self.outline.release.history):
-            own = {id: milestone.formerly.get(id, []) for id in milestone.models}
+        for snapshot in reversed(self.outline.release.history):
+            own = {id: snapshot.formerly.get(id, []) for id in snapshot.models}
             last = {id: id for id in own} | counterparts(own, known)
             for id, former in own.items():
                 known.setdefault(last[id], set()).update([id, *former])
-            found[milestone.release] = last
+            found[snapshot.release] = last
         return found
 
     @cached_property
     def names(self) -> dict[str, str]:
         """Display names by model id. A model that has left keeps the title that it last had."""
-        titles = {id: each.titles.get(id) for each in self.milestones for id in each.models}
+        titles = {id: each.titles.get(id) for each in self.snapshots for id in each.models}
         titles |= {id: model.title for id, model in self.outline.release.board.models.items()}
         left = dict.fromkeys(self.changes.models_went)
         return distinct_names(left | titles) | self.outline.names
 
     @property
-    def before(self) -> Milestone | None:
-        return next((each for each in self.milestones if each.release == self.changes.old), None)
+    def before(self) -> Snapshot | None:
+        return next((each for each in self.snapshots if each.release == self.changes.old), None)
 
     @cached_property
     def tables(self) -> list[tuple[DisplayedRanking, list[Move]]]:
@@ -118,7 +118,7 @@ class ChangesPage:
 
     @cached_property
     def histories(self) -> list[History]:
-        outline, history = self.outline, self.milestones
+        outline, history = self.outline, self.snapshots
         favourites = [standing.model for standing in outline.lead.ranked]
         # The overall score of a single dimension is that dimension's.
         overall = [outline.overall] if len(outline.dimensions) > 1 else []

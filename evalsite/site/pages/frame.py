@@ -53,7 +53,7 @@ def language_frame(
         "more": links[_MOST_TABS:],
         "notices_title": escaped(words("notice.title", count=len(notices.all))),
         "notices": [
-            {key: text and escaped(text) for key, text in notices.worded(notice).items()}
+            {key: text and escaped(text) for key, text in notices.texts_of(notice).items()}
             # The first shows without a click, so errata lead and removals come last.
             for notice in sorted(notices.all, key=lambda n: (n.remove_transcripts, n.withdrawn))
         ],

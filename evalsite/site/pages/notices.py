@@ -67,7 +67,7 @@ class NoticeMarks:
         extent = "whole" if extents == {"whole"} else "part"
         return self.outline.words(f"notice.claim_{extent}", claim=text)
 
-    def worded(self, notice: Notice) -> dict[str, str]:
+    def texts_of(self, notice: Notice) -> dict[str, str]:
         """A notice's kind, subject, text and date as plain text in the reader's language."""
         words, board = self.outline.words, self.outline.release.board
         titles = [words.translate(t.title) for t in board.benchmarks if t.name == notice.benchmark]

@@ -45,7 +45,7 @@ class LeadVerdict:
         names = [self.outline.name(standing.model) for standing in self.ranking.highest]
         return listed(self.outline.words, names, most, "models")
 
-    def worded(self, pattern: str) -> str:
+    def filled(self, pattern: str) -> str:
         """The sentence, from the wording key "lead.%s", "lead.%s_detail" or "lead.card_%s"."""
         words, highest = self.outline.words, self.ranking.highest
         kind, is_detail = self.kind, pattern.endswith("_detail")

@@ -205,7 +205,7 @@ class TranscriptPages:
                 for model, extent in marks.withdrawn(ranking).items()
             ],
             "notices": [
-                marks.worded(notice) | {"model": notice.model, "questions": notice.questions}
+                marks.texts_of(notice) | {"model": notice.model, "questions": notice.questions}
                 for notice in self._singling_out(table)
             ],
             "report": self.report_form and asdict(self.report_form),

@@ -166,7 +166,6 @@ class ReplayRunner(Runner[ReplaySettings]):
         return found[0] if found else None
 
     def _unprompted_of(self, benchmark: str) -> Iterator[tuple[_Key, list[_Row]]]:
-        """The rows without a prompt that apply to a benchmark, those that name it first."""
         names = ("", _plain(benchmark))
         for key in sorted(self._rows, key=lambda key: (not key[0], key[2])):
             if key[0] in names and (rows := [row for row in self._rows[key] if not row.prompt]):

@@ -53,7 +53,7 @@ class Config:
         return model_id in self.models and self.models[model_id].pattern(self.root) is not None
 
     def has_entry_for(self, model: ModelConfig) -> bool:
-        """Whether evalsite.toml lists a model or its sweep. It leaves the board with that entry."""
+        """Whether a model is a sweep's checkpoint or has an entry, whose removal unlists it."""
         return model.id in self.models or model.member is not None
 
     def counts_failures_wrong(self, model_id: str, benchmark: str) -> bool:
@@ -74,7 +74,7 @@ class Config:
     def settings_digests(self, benchmark: str, used: ModelConfig | None = None) -> dict[str, str]:
         """Hashes of a benchmark's settings and its judge's, to detect outdated results.
 
-        `used` is a run's actual judge, hashed in place of the configured one if there is one.
+        If the benchmark has a judge, `used` (a run's actual judge) is hashed in its place.
         """
         judge_id = self.judge_of(benchmark)
         judge = (used or self.models[judge_id]) if judge_id else None

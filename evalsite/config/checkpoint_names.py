@@ -32,7 +32,7 @@ class FolderPattern:
 
     @classmethod
     def read(cls, text: str, root: Path) -> Self | None:
-        """Parse a path with wildcards. None if it has none, or they are part of a real name."""
+        """Parse a glob. None if it has no wildcards, except in names that exist on disk."""
         parts = PurePosixPath(text).parts
         wild = [
             at

@@ -64,7 +64,7 @@ class ModelConfig:
         return digest([*chosen, of_runner] if of_runner else chosen)
 
     def check_address(self) -> None:
-        """Raise if `url` seems meant as `base_url`, as requests would go to the default API."""
+        """Raise if `url` looks like a mistake for `base_url`: the default API would be asked."""
         default = getattr(self.runner_settings, "base_url", None)
         if not (self.entry.url and default) or {"base_url", "provider"} & self.keys.keys():
             return

@@ -28,7 +28,7 @@ def required_text(cells: Cells, column: str) -> str:
 
 
 def as_text(cell: Any, what: str) -> str:
-    """A cell's trimmed text, which is empty for a blank cell."""
+    """A cell's trimmed text, or "" if it is blank. `what` names the cell in a `BadRow` error."""
     if isinstance(cell, DamagedCell):
         raise BadRow(f"the {what} {cell.problem}")
     if isinstance(cell, str):

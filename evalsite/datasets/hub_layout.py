@@ -51,7 +51,6 @@ class Splits:
         return self.parts.get(split, [])
 
     def _own_name(self, split: str) -> str | None:
-        """The dataset's name for a split. `validation` finds `dev` or `val`, if just one exists."""
         if split in self.named:
             return split
         alike = [name for name in self.named if _USUAL_NAMES.get(name) == split]

@@ -56,7 +56,7 @@ class Numbering:
         return self._grouped(lambda question: question.wording)
 
     def id_of(self, question: Numbered, source: "Numbering") -> str | None:
-        """This version's id for a question from the version `source`. None unless it is sure."""
+        """This version's id for a question of the version `source`. None if gone or ambiguous."""
         if exact := self.copies_of(question):
             twins = list(question.twins) or [question.id]
             if len(exact) == len(twins) and set(exact) != set(twins):
@@ -93,7 +93,7 @@ class Numbering:
         return any(each.id != question.id for each in self._by_content.get(other.content, ()))
 
     def _newcomers(self, question: Numbered, source: "Numbering") -> list[Numbered]:
-        """This version's questions that `source` lacks, with the id or numbers of `question`."""
+        """Possible edits of `question`: those new since `source` with its id or its numbers."""
         numbers = _numbers(question)
         kin = self._by_numbers.get(numbers, []) if question.wording else []
         found = [each for each in kin if each.wording and each.wording not in source.by_wording]

@@ -309,7 +309,7 @@ def _is_labelled(cells: Cells, rows: int) -> bool:
 
 
 def _ends_in_its_sum(rows: Sequence[TableRow]) -> bool:
-    """Whether the last row has a short label, unlike the others, and the sum of their answers."""
+    """Whether the last row is a total: a few words as question, the others' sum as answer."""
     labels = (_FEW_WORDS.fullmatch(str(cells.get("question"))) for _, cells in reversed(rows))
     if next(labels) and not all(labels):
         with suppress(ValueError, OverflowError):

@@ -11,7 +11,7 @@ from evalsite.util.grouping import grouped
 
 
 def draw_sample(questions: Sequence[Question], size: int, seed: int) -> list[Question]:
-    """Draw a seeded, stratified sample in the original order. It contains every smaller sample."""
+    """Sample by category, in the original order. With one seed, larger samples contain smaller."""
     by_category = grouped((q.category, (digest([seed, q.id]), q.id)) for q in questions)
     # Each category gives one question before any gives a second, then in proportion to its size.
     turns = sorted(

@@ -152,7 +152,6 @@ def _log_unlisted(visibility: Visibility, jobs: Sequence[Job]) -> None:
 
 
 def _composites(standings: Standings, jobs: Sequence[Job]) -> list[Result]:
-    """The combined results of the suites that include the jobs' benchmarks."""
     wanted = {(job.model.id, of.name) for job in jobs if (of := job.description.part_of)}
     tables = standings.compute_board().board.benchmarks if wanted else []
     return [r for table in tables for r in table.results if (r.model, table.name) in wanted]

@@ -138,7 +138,7 @@ class Boundary:
             return self.checked(name, rule.check, method(*arguments, **named))
 
     async def call_async(self, name: str, *arguments: Any) -> Any:
-        """Await the target's method `name`, in a thread if it is a plain `def`, and check it."""
+        """Like `call`, but awaited. A plugin's method that is a plain `def` runs in a thread."""
         rule, method = self.contract.get(name, _NO_RULE), getattr(self.target, name)
         if not self.plugin_code:
             return self.checked(name, rule.check, await method(*arguments))
@@ -191,7 +191,6 @@ def _methods_of(interface: type) -> dict[str, Callable[..., Any]]:
 
 
 async def _in_thread(method: Any, arguments: tuple[Any, ...]) -> Any:
-    """Run a method in a thread of its own."""
     future: Future[tuple[Any, BaseException | None]] = Future()
     future.set_running_or_notify_cancel()
 

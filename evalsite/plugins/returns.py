@@ -33,7 +33,7 @@ _samplings: dict[str, Sampling] = {}  # by repr: most benchmarks give one for al
 
 
 class InvalidReturn(Exception):
-    """A method returned something unusable. The message completes a sentence that names it."""
+    """A method returned something unusable. The message is shown after the method's name."""
 
 
 def questions(result: object) -> list[Question]:
@@ -161,7 +161,6 @@ def texts(result: object) -> list[str]:
 
 
 def _with_sound_fields(cls: type[T], result: object) -> T:
-    """A copy of a dataclass instance whose fields are validated, and converted where need be."""
     found: T = _validated(cls, instance(cls, result), cls.__name__)
     return found
 

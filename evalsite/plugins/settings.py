@@ -69,7 +69,7 @@ def own_values(settings: BaseModel, base: type[BaseModel]) -> dict[str, Any]:
 
 
 def identity_settings(values: dict[str, Any], root: Path) -> dict[str, Any]:
-    """A plugin's settings for hashing and publishing: no secrets, paths and URLs as hashes."""
+    """A plugin's settings to hash and publish. Secrets are dropped; paths and URLs are hashed."""
 
     def hashed(place: str) -> dict[str, str]:
         if not ((path := _on_disk(place, root)) and path.is_file()):

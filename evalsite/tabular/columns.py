@@ -87,7 +87,7 @@ class WantedColumns:
         return self._header(records) if callable(self._header) else self._header
 
     def apply(self, rows: Rows) -> Rows:
-        """Rename the columns to the wanted names in place, and refuse damaged cells in those."""
+        """Give the wanted columns their standard names, in place. Raises for a `DamagedCell`."""
         reading = rows.reading
         # Settled for the whole file, so that a row which lacks a column never borrows another.
         renamed = self._renamed(reading)

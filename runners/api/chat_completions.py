@@ -64,7 +64,7 @@ def read_completion(response: str) -> Reply | None:
 
 
 def checked(reply: Reply, stated_reason: str) -> Reply:
-    """Return the reply, or raise `NoReply` if its finish reason or emptiness shows a failure."""
+    """Return the reply. Raises `NoReply` for an unknown `stated_reason` or no output at all."""
     if stated_reason and read_finish_reason(stated_reason) is None:
         raise NoReply(f"the reply ended with the unknown finish reason {stated_reason[:40]!r}")
     if reply.finish_reason != "stop" or reply.text or reply.reasoning or reply.tool_calls:

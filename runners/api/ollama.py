@@ -35,8 +35,8 @@ class OllamaContext:
     ) -> Reply:
         """Return the reply, marked too long or truncated if it overran the context window.
 
-        Raises `RequestFailed` instead if Ollama's window is less than the model's. `ask` sends a
-        probe.
+        An overrun raises `RequestFailed` instead, if Ollama loaded a smaller window than the
+        model's own. `ask` sends the extra request that detects a truncated prompt.
         """
         if self._model.endswith((":cloud", "-cloud")):  # passed on, and never loaded
             return reply

@@ -34,5 +34,4 @@ class OpenAIRunner(RemoteRunner[RemoteSettings]):
 
 
 def _bare(name: str) -> str:
-    """A model's name in lower case, without a listing's "models/", ":tag" or "@version"."""
     return re.split(r"[:@]", name.removeprefix("models/"))[0].lower()

@@ -54,7 +54,7 @@ class OpenRouterHost:
         )
 
     def fitted(self, request: Request) -> Request:
-        """Cut a request's thinking budget to this host's limit, or OpenRouter would skip it."""
+        """Cut a request's thinking budget to fit this host, or OpenRouter skips the host."""
         limit = request.sampling["max_tokens"]
         lacking = min(request.spare_tokens, max(0, limit - (self.output or limit)))
         return replace(

@@ -59,7 +59,7 @@ class Provider:
         )
 
     def completed(self, url: str, model: str) -> str:
-        """The URL with the provider's path added, if the user left that out."""
+        """`url` with the provider's API path for `model` added, if the user left that path out."""
         parts = urlsplit(url)
         path = self.versioned_path if "api-version" in parse_qs(parts.query) else self.path
         if not path or not f"{path}/".startswith(f"{parts.path.rstrip('/')}/"):
@@ -74,7 +74,7 @@ def providers() -> dict[str, Provider]:
 
 
 def provider_at(urls: Sequence[str], runner: str) -> Provider | None:
-    """The provider that owns all these URLs, or None. Per-customer hosts never match."""
+    """The provider for `runner` that owns all `urls`, or None. Per-customer hosts never match."""
     for provider in providers().values():
         if provider.runner == runner and provider.base_url and all(map(provider.owns, urls)):
             return provider

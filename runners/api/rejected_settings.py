@@ -34,14 +34,16 @@ class RefusedFields:
         self._limit_names: set[str] = set()
 
     def learn(self, error: ApiError, sent: Mapping[str, Any], own: Sampling) -> bool:
-        """Note the field that an error blames. Returns whether to resend without it."""
+        """Note the field that an error blames, and return whether to resend without it.
+
+        `sent` is the refused payload. Fields in `own`, the entry's sampling, are never dropped.
+        """
         field = error.param
         if error.cause is not Cause.BAD_SETTING:
             return False
         if field in OUTPUT_LIMITS and not error.size_error and is_unknown_field(error.message):
             self._limit_names |= sent.keys() & OUTPUT_LIMITS
             return len(self._limit_names) < len(OUTPUT_LIMITS)
-        # Settings in the entry's own sampling are never dropped.
         if field not in RANDOMNESS or field not in sent or field in own:
             return False
         if field not in self.sampling:
@@ -55,7 +57,7 @@ class RefusedFields:
         return True
 
     def left_out_of(self, payload: Mapping[str, Any]) -> dict[str, Any]:
-        """The payload without the refused fields. A refused output limit takes its other name."""
+        """Drop a payload's refused fields. A refused `max_tokens` or its synonym is swapped."""
         other_name = dict(zip(OUTPUT_LIMITS, reversed(OUTPUT_LIMITS), strict=True))
         return {
             other_name[key] if key in self._limit_names else key: value

@@ -24,7 +24,7 @@ _PLACE = re.compile(r"\w+://|~?/[^/\s]+/[^/\s]|[A-Za-z]:[/\\]")
 
 
 def checked_body(body: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Validate `body`: it must set no reserved field, and hold no key, path or address."""
+    """Validate the `body` setting: JSON without reserved fields, API keys, paths or addresses."""
     for key in body:
         if key in _RESERVED:
             raise ValueError(f"must not set {key!r}. {_RESERVED[key]}")

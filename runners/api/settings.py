@@ -88,7 +88,6 @@ class RemoteSettings(RunnerSettings):
 
     @property
     def _is_preset_implied(self) -> bool:
-        """Whether the provider was inferred from the address."""
         # Validation is then lenient, so that adding a host to a preset breaks no existing entry.
         return bool(self.preset.name) and not self.provider
 
@@ -170,5 +169,4 @@ class RemoteSettings(RunnerSettings):
 
     @staticmethod
     def _base_path(path: str) -> str:
-        """The path of `base_url`, without the API's own route if the user has included it."""
         return path.removesuffix("/chat/completions")

@@ -122,7 +122,6 @@ class HttpClient:
     async def _send(
         self, method: str, replica: Replica, path: str, **options: Any
     ) -> tuple[aiohttp.ClientResponse, str]:
-        """Send one request, following no redirect. Returns the response and its redacted text."""
         async with self._session.request(
             method, replica.url(path), allow_redirects=False, proxy=replica.proxy, **options
         ) as response:

@@ -109,7 +109,7 @@ class _Search:
     _figures_followed: int = 0
 
     def may_be_the_limit(self, error: ApiError) -> bool:
-        """Whether an error may be about the output limit, as any unexplained refusal may be."""
+        """Whether the output limit may have caused an error. A refusal without a reason counts."""
         if error.size_error:
             return error.size_error.of != "prompt"
         is_refusal = error.cause in (Cause.BAD_REQUEST, Cause.BAD_SETTING)

@@ -132,7 +132,7 @@ class ServerPool:
         return replica, outcome
 
     async def _recheck(self, replica: Replica) -> ApiError | Unreachable | None:
-        """Recheck a replica that was down, which may now serve another model. None if it is fit."""
+        """Check that a replica that was down still serves this model. Returns any error."""
         if replica.is_checked or not self._check_listing:
             return None
         listing = await self._client.get(replica, "models")
@@ -183,7 +183,6 @@ def _is_throttled(outcome: TryOutcome) -> bool:
 
 
 def _tokens_used(outcome: TryOutcome | None, most: int) -> int:
-    """The tokens that a try counts against the rate limit: `most` if it ran but gave no count."""
     if isinstance(outcome, Reply):
         read, written = outcome.prompt_tokens, outcome.completion_tokens
         return most if read is None or written is None else read + written

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 
 class _Headings(NamedTuple):
-    """A format that marks thinking and answer with headings, which are stored as think tags."""
+    """The headings with which one model family marks thinking and answer, instead of think tags."""
 
     tokens: set[str]  # the special tokens that identify the format
     thought: str

@@ -28,7 +28,7 @@ _HOW_TO_GIVE_OPTIONS = 'Use the columns A, B, C..., or `options` with a list lik
 
 
 def choice_keys(rows: Sequence[TableRow], first_index: int | None) -> KeyReader:
-    """Make the function that reads a row's options and its answer: a letter, index or text."""
+    """Make the reader of a row's options and answer (letter, text or number from `first_index`)."""
     columns = option_columns(rows)
     answers = written_answers(rows)
     all_letters = all(map(_LETTER.fullmatch, set(answers)))
@@ -182,7 +182,7 @@ def _letter(answer: str, options: Sequence[str], all_letters: bool) -> str:
 
 
 def _letters_of_text(answer: str, options: Sequence[str]) -> list[str]:
-    """The letters of the options whose text is the answer: exactly, loosely, or after a label."""
+    """The letters of the options that an answer gives by text, as "Paris" or "B. Paris"."""
     lettered = list(zip(LETTERS, options, strict=False))
     labelled = _LABELLED.fullmatch(answer)
     named = labelled.groups() if labelled else None

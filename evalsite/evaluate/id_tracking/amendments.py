@@ -78,7 +78,7 @@ class IdTracker(IdHistory):
         return self._as_run(ids) if self._runs else {}
 
     def _as_run(self, ids: IdList) -> dict[str, Pinned]:
-        """The list's ids in the last run, each with the question that it meant when first run."""
+        """The ids that the last run listed, each with the question it meant when first run."""
         notes = _settings(self._runs[-1]).get(ids.key) or {}
         if ids.edition:
             listed = self._last_numbering().by_id if notes == ids.edition.name else {}
@@ -96,7 +96,7 @@ class IdTracker(IdHistory):
         return found
 
     def _among(self, before: Mapping[str, Pinned]) -> Numbering:
-        """All questions of the last run in which the ids in `before` meant the same questions."""
+        """The questions of the latest run whose ids agree with `before`. Empty if none does."""
         wordings = {each.question.id: each.question.wording for each in before.values()}
         for run in reversed(self._runs if before else []):
             numbering = self._numbering(run.row.protocol)
@@ -134,7 +134,7 @@ class IdTracker(IdHistory):
 
 
 def current_pins(ids: IdList, today: Numbering, moved: Mapping[str, str] = {}) -> pins.BySubject:
-    """The question that each listed id means now, to be stored. Empty if an id has none."""
+    """Pins to store: the question that each listed id means now. Empty if any id is unknown."""
     found = {id: today.by_id.get(moved.get(id, id)) for id in ids.notes}
     if not all(found.values()):
         return {}
@@ -146,7 +146,7 @@ def _settings(run: Run) -> dict[str, Any]:
 
 
 def _stale(before: Mapping[str, Pinned], moved: Moves, labels: Mapping[str, str]) -> Moves:
-    """The moved ids that the user has yet to update in an edited list, with their new ids."""
+    """The listed ids that moved, with their new ids. Empty if the user has updated them all."""
     arrived = {(to, before[id].label) for id, to in moved.items() if to}
     done = {
         id

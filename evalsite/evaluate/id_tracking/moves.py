@@ -51,13 +51,11 @@ class IdHistory:
         return {id: Pinned(label, Numbered(*question)) for id, (label, question) in stored.items()}
 
     def _questions_saved_at(self) -> str:
-        """When the benchmark's question file was last saved, or "" if it has no local file."""
         name = getattr(self._benchmark.entry, "file", None)
         path = self._benchmark.root / name.expanduser() if isinstance(name, Path) else None
         return saved_at(path) if path and path.is_file() else ""
 
     def _predates_questions(self, path: Path) -> bool:
-        """Whether a file was last saved before the benchmark's file of questions was."""
         return path.is_file() and saved_at(path) < self._questions_saved_at()
 
 
@@ -103,6 +101,6 @@ def _few(items: Sequence[tuple[str, int]]) -> str:
 
 
 def saved_at(path: Path, later_by: float = 0) -> str:
-    """A file's modification time, in the format of the database's timestamps."""
+    """A file's modification time plus `later_by` seconds, as a database timestamp."""
     saved = datetime.fromtimestamp(path.stat().st_mtime + later_by, UTC)
     return saved.isoformat(timespec="microseconds")

@@ -131,7 +131,7 @@ class _ReplyFile(IdHistory):
                 self._rows[name], self._labels[name] = (id, n), label
 
     def _is_new(self, name: str, before: Mapping[str, Pinned], *, is_pinned: bool) -> bool:
-        """Whether a row with a repeated id is the only one under that id with an unknown reply."""
+        """Whether row `name` was added: all other rows with its id are as they are in `before`."""
         others = [each for each in self._rows if each != name and _id(each) == _id(name)]
         known = [before[each].label if each in before else None for each in others]
         # Runs do not tell whether the file has always had this row twice.
@@ -197,7 +197,7 @@ class _ReplyFile(IdHistory):
             )
 
     def _as_collected(self, ids: Sequence[str]) -> tuple[dict[str, Pinned], Moves]:
-        """The questions that new rows' ids meant when the file was saved, and their moves since."""
+        """Each id's question when the file was saved, and which have moved. Raises if unsure."""
         source, is_sure = self._numbering_when_saved() if ids else (Numbering(), False)
         meant = {id: Pinned(self._labels[id], source.by_id[id]) for id in ids if id in source.by_id}
         moved = moves(meant, source, self._today)

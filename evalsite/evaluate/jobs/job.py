@@ -51,7 +51,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class StageCounts:
-    """Progress of a job's asking or grading. `done` also counts items left pending."""
+    """Progress of a job's asking or grading. `done` includes failures and uncollected replies."""
 
     done: int = 0
     succeeded: int = 0
@@ -259,7 +259,6 @@ class Job:
         return make_judge(self.judge, self.benchmark, question, self.run, self.judges_source)
 
     def _noting_replies(self) -> AbstractContextManager[Collection[str]]:
-        """Collect the hashes of the replies used within the block, if there is a judge or host."""
         return noting_replies() if self.judge else nullcontext(())
 
     def _stop_if_server_is_broken(self, chat: "Attempt") -> None:
@@ -355,7 +354,7 @@ class Attempt:
 
     @property
     def hosted_by(self) -> str | None:
-        """The model names that the host's server reported in this conversation, one a line."""
+        """The served model names of `Chat.host` in this episode, one a line. None if unknown."""
         return _sources_of(self._host)
 
     @property

@@ -16,7 +16,7 @@ UNREADABLE_BEFORE_GIVING_UP = 50
 
 
 def judges_role(benchmark: Benchmark[Any]) -> Literal["judge", "host"]:
-    """The word that messages use for the benchmark's second model: "judge" or "host"."""
+    """The word for a benchmark's second model: "host" if it plays in episodes, else "judge"."""
     return "host" if benchmark.judge_is_host else "judge"
 
 

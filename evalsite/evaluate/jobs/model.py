@@ -104,14 +104,14 @@ class Model:
     def adopt_stored_identity(
         self, database: Database, runs: Sequence[Run], *, judges: bool
     ) -> None:
-        """Take over a matching stored identity, to keep its results. `judges` if it is a judge."""
+        """Use a matching stored identity, so its results are kept. Set `judges` for a judge."""
         history = self._read_history(database, runs)
         if stored := history.as_judge() if judges else history.as_candidate():
             self.hash, self.identity = stored.hash, stored.identity
             self._join_sweep_of(stored.id)
 
     def retire(self, result: Run) -> None:
-        """Mark the model as one that is never asked, with the identity of its stored `result`."""
+        """Mark the model as only regraded, never asked, under the identity of the run `result`."""
         self.hash, self.retired, self.is_paid = result.row.model, result, False
 
     def attach(self, database: Database, recorder: Recorder, runs: Sequence[Run]) -> None:
@@ -200,7 +200,10 @@ class Model:
                 self.recorder.commit_replies()
 
     def note_failure(self, problem: str, *, is_first_run: bool) -> None:
-        """Count a failed request, and stop the model after too many new failures in a row."""
+        """Count a failed request, and stop the model after too many in a row.
+
+        It counts only if `is_first_run`, which says that its question failed in no earlier run.
+        """
         self._failed_in_a_row += is_first_run and not self.retired
         if self._failed_in_a_row == FAILURES_BEFORE_GIVING_UP:
             self.give_up(
@@ -236,7 +239,7 @@ class Model:
             self.wind_down()
 
     def _join_sweep_of(self, stored_id: str) -> None:
-        """Record a sweep member under the sweep name in its stored id, even after a rename."""
+        """Give a checkpoint the sweep name in `stored_id`, in case its sweep has been renamed."""
         if (member := self.config.member) and stored_id.endswith(f"/{member.label}"):
             sweep = stored_id.removesuffix(f"/{member.label}")
             self.config = replace(self.config, member=member._replace(sweep=sweep))

@@ -124,7 +124,7 @@ def estimate(database: Database, jobs: Sequence[Job], gpus: str | None, currency
 
 
 def _of_candidate(database: Database, job: Job, tasks: Sequence[AnswerTask]) -> tuple[_Load, int]:
-    """Estimated requests and tokens of a job's model, and the number of answers measured."""
+    """Estimated usage of a job's model, and how many stored answers it is based on, or 0."""
     workload, budget = job.benchmark.workload, job.thinking_budget
     tasks = [*tasks, *(job.recheck.tasks if job.recheck else ())]
     seen = replies.usage_of_answers(database, job.model.hash, job.benchmark.name)
@@ -150,7 +150,7 @@ def _read_in_all_turns(job: Job, prepared: PreparedQuestion) -> float:
 
 
 def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple[_Load, int]:
-    """Estimated requests and tokens of a job's judge, and the number of replies measured."""
+    """Estimated usage of a job's judge, and how many stored replies it is based on, or 0."""
     workload, budget = job.benchmark.workload, judge.thinking_budget()
     answers += len(job.recheck.suspect_answers) if job.recheck else 0
     seen = replies.usage_of_judge(database, judge.hash, job.benchmark.name)
@@ -231,7 +231,7 @@ def _engine_starts(placement: Placement) -> Iterator[EngineStart]:
 
 
 class ReusableWork:
-    """Predicts the episodes and verdicts that a job finds cached, under any id or settings."""
+    """Predicts which of a job's episodes and verdicts are cached, under any id or settings."""
 
     def __init__(self, database: Database, job: Job) -> None:
         self._database = database

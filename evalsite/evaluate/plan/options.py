@@ -51,7 +51,7 @@ class Again:
 def read_again(
     again: bool, ids: Collection[str], statuses: Collection[str], *, is_narrowed: bool
 ) -> Again | None:
-    """Validate --again, --id and --status. `is_narrowed` if the run names models or benchmarks."""
+    """Parse --again, --id and --status. None without --again. `is_narrowed`: -m or -b is given."""
     if not again:
         if ids or statuses:
             raise EvalsiteError("--id and --status choose what is asked again. Add --again.")

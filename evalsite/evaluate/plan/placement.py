@@ -27,7 +27,7 @@ class GpuAssignment:
 
 
 class GpuPool:
-    """Allocates GPUs to local models: side by side with --gpus, else in turn unless pinned."""
+    """Allocates GPUs to local models. Without --gpus, those that pin no GPUs run one at a time."""
 
     def __init__(self, pool: str | None, models: Sequence[Model]) -> None:
         self._pinned = {gpu for model in models for gpu in model.runner.pinned_gpus()}
@@ -62,7 +62,6 @@ class GpuPool:
         return None
 
     def _unpinned(self, model: Model) -> tuple[int, ...]:
-        """The GPUs that no model is pinned to, if they are enough for this model."""
         free = tuple(gpu for gpu in self._all if gpu not in self._pinned)
         return free if len(free) >= model.runner.gpus_needed() else ()
 
@@ -157,7 +156,7 @@ class Placement:
         return begun
 
     def idle_engines(self, *, wanted_too: bool) -> list[Model]:
-        """Loaded models that no running phase needs. Unless `wanted_too`, due phases count too."""
+        """Loaded models that no phase is using, nor (unless `wanted_too`) is about to use."""
         phases = self.running + ([] if wanted_too else list(filter(self._is_due, self.waiting)))
         kept = {model for phase in phases for model in phase.engines}
         return [model for model in self.assignments if model not in kept]

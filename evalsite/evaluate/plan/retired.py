@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RetiredResult:
-    """A retired model's current result on one benchmark."""
+    """One benchmark's result of a retired model: one that is on the board but cannot be asked."""
 
     run: Run
     listed: ModelConfig | None
@@ -98,7 +98,6 @@ class _RetiredRunner(Runner[RunnerSettings]):
         return self._original and self._original.reply_scope(replace(request, question_id=id))
 
     def _failure(self, id: str, repeat: int) -> str | None:
-        """The stored error of a request that counts as wrong, by the question's current id."""
         return self.retired.failed.get((self._last_ids.get(id, id) or "", repeat))
 
     async def ask(self, request: Request) -> Reply:
@@ -137,7 +136,7 @@ class _RetiredRunner(Runner[RunnerSettings]):
 
 
 def find_retired(config: Config, names: Sequence[str]) -> list[RetiredResult]:
-    """The results of the retired models among `names`, or of all if none is named.
+    """The results of models that cannot be asked: those in `names`, or all if it is empty.
 
     All sweep members are included, since only the sweep can tell whose folder still exists.
     """

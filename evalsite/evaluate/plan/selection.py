@@ -134,7 +134,7 @@ def _unless_retired(
 def choose_judge(
     config: Config, name: str | None, own: Mapping[str, Any], of_models: Mapping[str, Any]
 ) -> ModelConfig | None:
-    """The judge that --judge names, with its `own` settings from the command line.
+    """The judge that --judge names, with its `own` command-line settings. None without `name`.
 
     It inherits the candidates' connection settings (`of_models`) if it is at their address, or has
     no entry or address of its own.
@@ -202,7 +202,7 @@ def _entry_for(config: Config, given: str) -> tuple[str, BenchmarkEntry]:
 def choose_model(
     config: Config, name: str, settings: Mapping[str, Any], remedy: str = _CONNECTION_FLAGS
 ) -> ModelConfig:
-    """Find a model by id, folder or name, with `settings` applied. `remedy` is for an error."""
+    """Find a model by id, folder or name, and apply `settings`. `remedy` is advice in errors."""
     _refuse_board_keys(_BOARD_KEYS & settings.keys())
     model = _chosen_model(config, _current_name(config, name), settings, remedy)
     _refuse_board_keys(facts_in(model.entry).keys() & settings.keys())

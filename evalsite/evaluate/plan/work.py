@@ -208,7 +208,7 @@ class WorkFinder:
         return outcome.answer in self._acted_when_cut
 
     def _as_suspect(self, task: AnswerTask, outcome: Outcome) -> SuspectAnswer | None:
-        """A `SuspectAnswer` if a broken server or a swapped model or judge is behind an answer."""
+        """The answer as a suspect if a broken server or a swapped model or judge had a part."""
         recheck, job = self._recheck, self._job
         if cause := self._suspects.get(outcome.answer):
             return SuspectAnswer(task, outcome, self._odd_replies_on(task, outcome), cause)

@@ -163,10 +163,8 @@ class IdentityHistory:
 
 
 def _as_hashed_today(identity: dict[str, Any]) -> dict[str, Any]:
-    """A stored identity without secrets, or tables left empty by their removal."""
     return {k: v for k, v in without_secrets(identity).items() if v != {} or v == identity[k]}
 
 
 def _request(runner: Runner[Any], sampling: Sampling) -> str:
-    """A hash of what a runner sends with this sampling, apart from the messages."""
     return digest(dict(runner.request_fields(sampling)))

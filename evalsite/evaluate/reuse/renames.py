@@ -51,7 +51,7 @@ def warn_of_renames(
 
 
 def warn_of_new_names(jobs: Sequence[Job]) -> None:
-    """Warn if renaming an entry without `model` changes the model name sent to the server."""
+    """Warn of each renamed entry that lacks `model`, since its server now gets the new name."""
     asked = (
         model
         for job in jobs

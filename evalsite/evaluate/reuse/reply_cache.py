@@ -32,7 +32,7 @@ class CacheKey:
         self.first_key = self.key(0)
 
     def key(self, again: int) -> str:
-        """The cache key of the reply that replaces `again` discarded or truncated ones."""
+        """The hash to store a reply under. `again` counts the earlier replies that it replaces."""
         return digest(
             {
                 "model": self.model,
@@ -193,7 +193,7 @@ def _serves(
 
 
 def _would_end_within(stored: StoredReply, limit: int, had: int | None = None) -> bool:
-    """Whether a reply finished and fits `limit` tokens. `had` is its own limit, if known."""
+    """Whether a reply finished within `limit` tokens. `had` is the limit it was asked with."""
     reply = stored.reply
     if reply.finish_reason not in ("stop", "refused"):
         return False

@@ -67,5 +67,4 @@ async def _probe(job: Job, recheck: Recheck, suspect: SuspectAnswer) -> bool:
 
 
 def _what_is_left(suspect: SuspectAnswer) -> Outcome | None:
-    """The outcome that stands once a suspect's rows are discarded: an ungraded answer, or None."""
     return suspect.outcome._replace(grade=None) if suspect.needs_only_a_grade else None

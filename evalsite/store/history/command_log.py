@@ -37,7 +37,7 @@ class CommandContents:
 
 
 def new_command(database: Database, kind: Kind, *, is_shard: bool = False) -> CommandRow:
-    """Make a run's, import's or merge's history entry, to be stored with its first change."""
+    """Make the history row of a run, import or merge, to be stored with its first change."""
     seed = seeded_by(database)
     id = secrets.token_hex(ID_DIGITS // 2)
     return CommandRow(id=id, kind=kind, created_at=now(), undos=0, is_shard=is_shard, seed=seed)
@@ -60,7 +60,7 @@ def undone(database: Database) -> set[str]:
 
 
 def brought(database: Database) -> dict[str, list[str]]:
-    """By id, the commands that ran in another database, with the merges that copied them here."""
+    """Map the id of each command that ran in another database to the merges that copied it here."""
     found: dict[str, list[str]] = {}
     query = "SELECT id, merge FROM command JOIN arrival ON key = id"
     for id, merge in database.sql(query):

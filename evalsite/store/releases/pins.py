@@ -36,7 +36,7 @@ class Version(NamedTuple):
 
 
 def versions(database: Database, benchmark: str, subject: str | None = None) -> list[Version]:
-    """The versions of a benchmark's pins, for one subject or for all, oldest first."""
+    """The stored versions of a benchmark's pins, oldest first. `subject` keeps only one list's."""
     found = subjects(database, benchmark)
     return sorted(v for (_, name), each in found.items() if subject in (None, name) for v in each)
 
@@ -96,7 +96,7 @@ def take(target: Database, source: Database, but: Collection[Subject] = ()) -> N
 
 
 def take_exported(target: Database, public: Database) -> None:
-    """Add a public database's pins, which are by release, without changing any of the target's."""
+    """Copy in a public database's pins, by id and release. The target's own take precedence."""
     for (benchmark, name), found in subjects(public).items():
         ours, theirs = newest(target, benchmark, name) or {}, read(public, benchmark, found[-1])
         both = {id: theirs.get(id, {}) | ours.get(id, {}) for id in theirs | ours}

@@ -44,7 +44,7 @@ def has_grades(database: Database, grades: Sequence[str]) -> bool:
 
 
 def add_release(database: Database, release: ReleaseRow, held: Mapping[str, bytes]) -> None:
-    """Store a release and its blobs. Call it within a transaction."""
+    """Store a release and its blobs (`held`, by hash). Call it within a transaction."""
     rows = [{"hash": key, "content": zlib.compress(content)} for key, content in held.items()]
     database.execute(insert(BlobRow).on_conflict_do_nothing(), rows)
     # Positions have gaps where a merge or a public database left releases out.

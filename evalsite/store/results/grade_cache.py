@@ -22,7 +22,7 @@ def find(database: Database, run: Run) -> str | None:
 
 
 def keep(database: Database, run: Run, content: str) -> None:
-    """Cache a result's grades. Call it within the transaction in which they were read."""
+    """Cache `content`, the encoded grades of `run`'s result, in the transaction that read them."""
     row = _key(run) | {"version": VERSION, "content": content}
     database.execute(insert(TallyRow).prefix_with("OR REPLACE"), row)
 

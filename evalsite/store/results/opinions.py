@@ -30,7 +30,7 @@ def forgotten(database: Database) -> list[tuple[str, str]]:
 def still_held(
     database: Database, withdrawals: Iterable[tuple[str, str]]
 ) -> list[tuple[str, str, str]]:
-    """The withdrawn second opinions that this database still has, as (benchmark, grader, time)."""
+    """The withdrawn opinions still stored here, as (benchmark, grader, time of withdrawal)."""
     until = dict(sorted(withdrawals))
     query = """
         SELECT benchmark, name, min(created_at) FROM opinion

@@ -12,7 +12,10 @@ from evalsite.store.schema.tables import ProtocolQuestionRow, ProtocolRow, Quest
 
 
 def insert_protocol(database: Database, protocol: Protocol, closed: bool) -> None:
-    """Store a protocol with its questions. Call it in a transaction, so both appear at once."""
+    """Store a protocol with its questions. Call it in a transaction, so both appear at once.
+
+    `closed` marks all stored questions of its benchmark as not to be published.
+    """
     if not database.has_any(select(ProtocolRow.hash).filter_by(hash=protocol.hash)):
         _insert(database, protocol, closed)
     if closed:

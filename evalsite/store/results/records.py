@@ -150,7 +150,7 @@ def stored_reply_of(row: Any) -> StoredReply:
 
 
 def source_of(served_model: str | None, runner_code: str | None) -> str:
-    """The served model name plus any plugin runner's code hash, or "". It reveals a model swap."""
+    """A label that shows a model swap: the served name and any plugin runner's code hash."""
     if runner_code:
         return f"{served_model or ''} {RUNNER_CODE}{runner_code})".lstrip()
     return served_model or ""

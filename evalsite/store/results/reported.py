@@ -48,13 +48,16 @@ def add(database: Database, name: str, content: Content) -> None:
 
 
 def claim_new(database: Database, command: str) -> bool:
-    """Record `command` as the import that added the new tables. Returns whether there were any."""
+    """Assign the reported tables that have no command yet to `command`. False if there are none."""
     statement = update(ReportedRow).where(col(ReportedRow.command).is_(None))
     return database.execute(statement.values(command=command)).rowcount > 0
 
 
 def changed_figures(earlier: Content | None, content: Content) -> list[str] | None:
-    """The models whose score differs between two table versions. None unless all are from logs."""
+    """The models whose score or setup differs between two versions of a reported table.
+
+    Returns None if any score in `content` was not imported from a harness's log.
+    """
     if not all(result.get("setup") for result in content["results"]):
         return None
     before, after = (

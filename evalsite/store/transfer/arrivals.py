@@ -100,7 +100,7 @@ class Arrivals:
             self._unmerged.setdefault(key, set()).add(merge)
 
     def take_in(self, name: str, source: Database) -> Counter[str]:
-        """Copy a source database's rows in, and return how many are new, by table."""
+        """Copy in the rows of `source`, labelled `name`. Returns how many are new, by table."""
         last = {
             table: self._execute(f"SELECT ifnull(max(rowid), 0) FROM {table}").scalar()
             for table in (*KEYS, "suspect")
@@ -120,7 +120,7 @@ class Arrivals:
         return added
 
     def _offer_again(self, name: str, source: Database) -> None:
-        """Treat the source's rows that were once set aside or unmerged here as new again."""
+        """Count the source's rows as new if this board ignores them after an earlier merge."""
         # A row is skipped if the source is a copy of this board from after that row's merge.
         merges = set(command_log.commands(source))
         for table, column in KEYS.items():

@@ -33,7 +33,7 @@ def as_file(
 
 
 def is_public(database: Database) -> bool:
-    """Whether a database holds releases and nothing but what belongs to them."""
+    """Whether a database has releases, and no other rows than blobs, pins and restrictions."""
     # An older one that is only read lacks some of today's tables.
     there = set(inspect(database.connection).get_table_names())
 

@@ -97,7 +97,7 @@ def _records(text: str, header: _CsvHeader, name: str) -> Iterator[tuple[str, li
 
 
 def _absent_header(lines: list[str], separators: str, wanted: WantedColumns) -> _CsvHeader | None:
-    """The caller's column names and the best-fitting separator, if the file has no header line."""
+    """For a file without a header, one made of the caller's names. None if that does not apply."""
     fitting = []
     for separator in separators:
         records = list(map(grid.named_part, csv.reader(lines, delimiter=separator)))
@@ -149,7 +149,7 @@ _SHOWN = 20
 
 @dataclass
 class _Boundary:
-    """The kinds of value seen to the right of one column, and rows that a comma may split there."""
+    """Evidence on whether unquoted commas have split one column's cells into the next column."""
 
     has_numbers: bool = False
     has_padded_numbers: bool = False

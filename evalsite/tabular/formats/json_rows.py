@@ -118,7 +118,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _unwrap(only: TableRow, name: str, wanted: WantedColumns) -> list[TableRow]:
-    """The rows inside a lone wrapper like {"title": ..., "questions": [rows]}, else that object."""
+    """The rows of a one-object file: its list, as in {"questions": [rows]}, or else the object."""
     wanted_outside = wanted.count_in(only.cells)
     for key, value in only.cells.items():
         is_table = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)

@@ -60,7 +60,7 @@ def _read(content: bytes, name: str) -> Rows:
 
 
 def _check_chunks_open(buffer: Any, metadata: Any) -> None:
-    """Raise for a damaged column chunk, for whose metadata pyarrow would abort the process."""
+    """Raise if a column chunk is damaged, since reading its metadata would crash pyarrow."""
     reader = pq.ParquetFile(buffer, metadata=metadata, pre_buffer=True).reader
     # Reading zero rows is enough.
     next(reader.iter_batches(0, range(metadata.num_row_groups), use_threads=False), None)
@@ -162,7 +162,7 @@ class _ParquetPage(NamedTuple):
 
 
 def _pages_of(content: bytes, chunk: Any) -> Iterator[_ParquetPage]:
-    """Yield a column chunk's page headers, by which pyarrow allocates whatever the footer says."""
+    """Yield a column chunk's page headers. pyarrow allocates by their sizes, not the footer's."""
     position, left = chunk.data_page_offset, chunk.num_values
     if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < position:
         position = chunk.dictionary_page_offset

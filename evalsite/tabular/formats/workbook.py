@@ -261,7 +261,11 @@ def _sheets(content: bytes, archive: _SurveyedArchive, wanted: WantedColumns) ->
 def _choose(
     sheets: list[_Worksheet], named: str | None, wanted: WantedColumns, name: str
 ) -> _Worksheet | None:
-    """The named sheet, else the only visible one with the wanted columns, or with any content."""
+    """Pick the sheet to read from the workbook `name`, or None if there is nothing to read.
+
+    Without `named`, the candidates are the visible sheets with two or more wanted columns. If there
+    are none, all visible sheets with content are. Several candidates raise an error.
+    """
     if named is not None:
         found = [sheet for sheet in sheets if sheet.title == named]
         found = found or [s for s in sheets if plain_name(s.title) == plain_name(named)]

@@ -61,7 +61,6 @@ def facts_of(checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def _config(checkpoint: Checkpoint) -> dict[str, Any]:
-    """A checkpoint's config.json, with a multimodal model's text settings lifted to the top."""
     config: dict[str, Any] = json.loads((checkpoint.folder / CONFIG).read_bytes())
     return config | (config.get("text_config") or config.get("llm_config") or {})
 

@@ -50,7 +50,7 @@ def read_end(log: Path) -> str:
 
 
 def error_lines(log: str, causes: Sequence[str] = ()) -> list[str]:
-    """The lines of a log that best explain a crash: its last exceptions, errors or other lines."""
+    """A log's lines that explain a crash: the last exceptions, else errors, else any lines."""
     exceptions: list[str] = []
     errors: list[str] = []
     others: list[str] = []

@@ -68,7 +68,10 @@ class EngineProcess:
         await self._guard.wait()
 
     def failure(self, when: str, otherwise: str, remedies: Remedies = ()) -> ModelUnusable:
-        """The error for a dead engine, with log lines and a matching remedy, or `otherwise`."""
+        """The error for an engine that died `when`, with lines of its log and advice.
+
+        The advice is the first of `remedies` whose pattern matches, or else `otherwise`.
+        """
         told = error_lines(read_end(self.log), [pattern for pattern, _ in remedies])
         lines = "".join(f"\n  {line}" for line in told)
         report = f"{self.name} {self._ending()} {when}{':' if lines else '.'}{lines}"

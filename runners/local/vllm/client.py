@@ -39,7 +39,7 @@ class VllmClient:
         *,
         parses_reasoning: bool,
     ) -> None:
-        """`fields` go into each request. `parses_reasoning` if the engine removes think tags."""
+        """`fields` go into each request. Set `parses_reasoning` if vLLM removes think tags."""
         self._process = process
         self._model = model
         self._fields = fields

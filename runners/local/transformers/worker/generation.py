@@ -34,7 +34,7 @@ class PaddedGeneration:
         self.edits_cache = self._has_plain_cache()
 
     def run(self, batch: Sequence[GrowingReply], after_step: AfterStep) -> None:
-        """Extend the replies until `after_step` gives none, or the longest fills the context."""
+        """Generate until `after_step` returns no replies to continue, or the context is full."""
         width = max(map(len, batch))
         with torch.inference_mode():
             cache = self._common_opening(batch, width) if self.edits_cache else None

@@ -76,7 +76,7 @@ class GrowingReply:
         }
 
     def _penalize(self, scores: Any) -> None:
-        """Apply the penalties to the logits. As in vLLM, only repetition counts the prompt too."""
+        """Penalise the logits. As in vLLM, only `repetition_penalty` counts prompt tokens."""
         if (repetition := self._sampling["repetition_penalty"]) != 1:
             seen = torch.tensor(list({*self.prompt, *self.written}), device=scores.device)
             old = scores[seen]

@@ -82,7 +82,7 @@ def expanded(
 
 
 def suite_of(name: str) -> str | None:
-    """The suite that this benchmark counts as a part of, and takes its dimension from."""
+    """The suite whose `choosable` has this benchmark, and gives it its dimension, or None."""
     return next((suite for suite in SUITES if name in SUITES[suite].choosable), None)
 
 

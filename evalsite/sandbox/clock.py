@@ -62,8 +62,8 @@ class Clock:
 def is_spent(limit: float, own: float, watched: float) -> bool:
     """Whether a program's `own` seconds (CPU time plus sleep) have reached the limit.
 
-    Raises `SandboxError` if it got too few of them in `watched` wall-clock seconds, as on an
-    overloaded machine.
+    Raises `SandboxError` if they have not, though the wall-clock seconds `watched` are far beyond
+    the limit, as on an overloaded machine.
     """
     if own < limit and watched > max(_PATIENCE * limit, _LEAST_PATIENCE):
         raise SandboxError(

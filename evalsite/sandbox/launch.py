@@ -162,7 +162,6 @@ class Sandbox:
         return [*options, "--seccomp", str(self._pipe_of(call_filter(platform.machine())))]
 
     def _inside(self, report: int, control: int, gate: int) -> list[str]:
-        """Bubblewrap's arguments for the user, the mounts and the command."""
         job = self._job
         options = [*user.user_options(gate), *mount_options(job, self._pipe_of)]
         environment = {**_ENVIRONMENT, **job.environment, "REPORT_FD": "3"}

@@ -52,7 +52,7 @@ def make_expendable(pid: int) -> None:
 
 
 class Watchdog(threading.Thread):
-    """Kills a sandbox that exceeds a limit. As a thread, a busy event loop cannot delay it."""
+    """Kills a sandbox that exceeds a limit. It is a thread, so no busy event loop delays it."""
 
     _seconds_between_looks = 0.05
 

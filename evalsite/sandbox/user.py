@@ -19,7 +19,7 @@ def _id_ranges(kind: str) -> list[range]:
 
 
 def is_real_root() -> bool:
-    """Whether evalsite is root with many user ids, so that programs can and must get another."""
+    """Whether evalsite is root and can switch user, so sandboxed programs must run as nobody."""
     if sys.platform != "linux":
         return False
     # The root of a container with a single id is an ordinary user outside it.
@@ -43,7 +43,7 @@ def command_prefix() -> list[str]:
 
 
 def map_ids(pid: int) -> None:
-    """Give a new user namespace all of root's ids. For other users, bubblewrap maps the one id."""
+    """If evalsite is root, map all ids into `pid`'s user namespace. Else bubblewrap maps one."""
     if is_real_root():
         for kind in ("uid", "gid"):
             rows = (f"{ids.start} {ids.start} {len(ids)}\n" for ids in _id_ranges(kind))

@@ -103,7 +103,7 @@ class AgentBenchPart(Environment[SplitEntryT]):
         return [bilingual("the dev split", "开发集")] if self.entry.split == "dev" else []
 
     def methodology(self) -> Methodology:
-        """The environment's own methodology, with AgentBench's source and shared departures."""
+        """The methodology, plus AgentBench's citation and how we differ from its protocol."""
         own = super().methodology()
         sources, departures = [_SOURCE, *own.sources], own.departures + _DEPARTURES
         return own.model_copy(update={"sources": sources, "departures": departures})

@@ -60,7 +60,7 @@ class Dialogue:
         return text
 
     async def ask_with(self, messages: list[Message]) -> str:
-        """Like `ask`, but send these messages in place of `history`. `say` is still recorded."""
+        """Like `ask`, but send `messages`, not `history`. The transcript still has each `say`."""
         reply = await self._chat.ask(messages)
         if reply.finish_reason == "too_long":
             raise ContextLimit

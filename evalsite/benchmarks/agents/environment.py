@@ -139,7 +139,7 @@ def timeout_note(seconds: float) -> str:
 
 
 def _status(outcome: EpisodeOutcome, last: Answer) -> Fault | Literal["ok"]:
-    """An episode's status: the fault of its last turn, or of an earlier one, or else "ok"."""
+    """An episode's status: its last turn's fault, else an earlier one's, "unparsed" or "ok"."""
     if outcome.ending == "context_limit":
         return "too_long"
     if outcome.measures.get("turns") and (fault := Answer(last.text, last.finish_reason).fault):

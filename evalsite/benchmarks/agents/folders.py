@@ -113,7 +113,7 @@ class UsersDownload(AgentBenchPart[FolderEntry], DataEnvironment[FolderEntry]):
         return file
 
     def lacking(self, problem: str) -> EvalsiteError:
-        """The error for missing files, which says how to get them."""
+        """The error for missing files: it states `problem`, and says how to get them."""
         return EvalsiteError(
             f"{self.name} needs files that you download yourself, and {problem}. {self.how_to_get} "
             f'Then name their folder under [benchmarks.{self.name}], as in folder = "downloads".'

@@ -178,7 +178,6 @@ class _MoveConversation(Generic[MoveT]):
 
 
 def _start(question: Question) -> tuple[Aquawar, Opponent]:
-    """A question's game as it stands at the model's first turn, and its opponent."""
     opponent = OPPONENTS[question.category](question.id)
     game = opponent.deal()
     if question.tags["seat"] == "second":

@@ -264,7 +264,6 @@ class _Episode:
         return "round_limit"
 
     async def _ask(self, observation: str, *, is_task: bool) -> str:
-        """Show an observation and the available commands, and return the model's reply."""
         actions = fill(ACTIONS, commands="\n".join(self._game.view.commands))
         self._dialogue.say(observation + actions, is_task=is_task)
         reply = await self._dialogue.ask()
@@ -303,7 +302,7 @@ def read_command(reply: str) -> str | None:
 
 
 def nearest(command: str, admissible: Sequence[str]) -> str:
-    """The first admissible command with the best BLEU, if above `LEAST_BLEU`. Else `command`."""
+    """The allowed command most like `command` by BLEU, if above `LEAST_BLEU`. Else `command`."""
     if command in admissible:
         return command
     best = max(admissible, key=lambda each: bleu(each, command), default="")

@@ -321,7 +321,6 @@ class SafetyBench(Preset[SafetyBenchEntry]):
 
     @cached_property
     def _examples(self) -> dict[str, str]:
-        """The few-shot examples of each category, as the text that the prompt shows."""
         language, shots = self._split.language, self.entry.shots
         return {
             category: "\n\n".join(_solved(item, category, language) for item in items[:shots])

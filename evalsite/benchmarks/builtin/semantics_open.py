@@ -193,7 +193,7 @@ class SourceSet(NamedTuple):
 
 
 def _rows(content: bytes) -> tuple[list[Row], str | None]:
-    """A file's rows, and its canary string if they are to stay out of training data."""
+    """A file's rows, and its canary (a do-not-train marker), which is None for JSON Lines."""
     try:
         whole = json.loads(content)
     except json.JSONDecodeError:  # JSON Lines, whatever the file is called

@@ -81,7 +81,7 @@ class Kind(Preset[EntryT]):
         return [{"role": "user", "content": content}]
 
     def shown_answer(self, example: Example) -> str:
-        """The reply of a few-shot example that has none: its key, as the prompt asks for it."""
+        """The reply to show for a few-shot example without one: its key in the asked format."""
         return example.question.reference
 
 

@@ -260,7 +260,7 @@ class OwnEntry(BenchmarkEntry):
         )
 
     def _alike(self, path: Path, more: dict[str, Any]) -> Rows:
-        """Read another file with the question file's column names, or else evalsite's own."""
+        """Read a table by the question file's column names, or failing that the default ones."""
         wanted = columns_of(self.kind) | more
         try:
             return read_table(path, wanted, chosen=self.columns, header=self._absent_header())

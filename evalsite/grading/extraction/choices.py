@@ -56,7 +56,7 @@ def _stated(statement: Statement, options: Options) -> Extraction[str] | None:
 
 
 def _answers_in_parts(line: str, after: str, options: Options, *, is_direct: bool = False) -> bool:
-    """Whether "(a) The speed is 900 rpm" answers a part of the question, and names no option."""
+    """Whether a line's letter labels a sub-question ("(a) It is 900 rpm"), not an option."""
     # Directly after an answer marker, only a small letter with a second part counts.
     part = _PART.match(line)
     if not part or (is_direct and part[1].isupper()) or options.spelling(plain_text(line)):
@@ -103,7 +103,7 @@ def _leading(line: str, options: Options, rule: str) -> Extraction[str] | None:
 def _after_letter(
     line: str, first: LetterMention, options: Options, rule: str
 ) -> Extraction[str] | None:
-    """The option whose letter starts a line, unless the rest retracts it or adds another."""
+    """The option whose letter starts a line. None if rejected, `SEVERAL` if another is added."""
     rest = line[first.end :]
     described = _AFTER_LETTER.sub("", rest)
     others = options.spelling(described)
@@ -130,7 +130,6 @@ def _after_letter(
 
 
 def _offers_instead(before: str, other: LetterMention) -> bool:
-    """Whether a letter comes straight after "or", "maybe" or "and"."""
     return bool(HEDGE.search(before[-16:]) or (other.is_named and _AND.search(before)))
 
 
@@ -142,7 +141,6 @@ def _named_in(sentence: str, options: Options, rule: str) -> Extraction[str] | N
 
 
 def _bare_line(line: str, options: Options, rule: str) -> Extraction[str] | None:
-    """The option chosen by a line that holds only a letter, an option's text or both."""
     plain = without_filler(plain_text(line))
     found = mentions(plain)
     if found and found[0].start == 0:
@@ -181,7 +179,6 @@ def _lists_another(line: str, finding: Extraction[str], options: Options) -> boo
 
 
 def _reviews_options(lines: list[str]) -> bool:
-    """Whether the lines go through the options: the first starts with A, a later one with B."""
     return _letter_starting(lines[0]) == "A" and "B" in map(_letter_starting, lines[1:])
 
 
@@ -236,7 +233,6 @@ _NAMED = pattern(
 
 
 def _choice_in_prose(text: str, options: Options) -> Extraction[str] | None:
-    """The option that a reply names in the middle of its prose, with no answer marker."""
     finding = _with_its_text(text, options) or _named(text, options) or _bracketed(text, options)
     return None if finding and is_refusal(text) else finding
 

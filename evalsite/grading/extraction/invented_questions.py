@@ -137,7 +137,7 @@ def _ends_answer(before: str, start: re.Match[str], known: float) -> bool:
 
 
 def _goes_on_from(working: str, start: re.Match[str]) -> bool:
-    """Whether a new question is only a further step: its solution uses `working`'s last number."""
+    """Whether the question at `start` is a next step, solved with `working`'s last number."""
     stem, _, solution = start.string[start.end() : start.end() + REACH].strip().partition("\n")
     last = _VALUE.findall(working[-REACH:])[-1:]
     used = _VALUE.findall(_START.split(solution, maxsplit=1)[0])

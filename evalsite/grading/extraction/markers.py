@@ -101,7 +101,9 @@ _GIVES_UP = pattern(
 def stated_answer(
     text: str, read: Callable[[Statement], Extraction[T] | None], display: Display = flatten
 ) -> Extraction[T] | None:
-    """The answer at the reply's last marker from which `read` can extract one."""
+    """The answer that `read` finds after the last usable answer marker, or None. `NO_ANSWER` if a
+    later marker gives up or ends the reply. `display` converts LaTeX in the text for `read`.
+    """
     for statement in statements(text, display):
         if finding := read(statement):
             return finding
@@ -113,7 +115,7 @@ def stated_answer(
 
 
 def statements(text: str, display: Display = flatten) -> Iterator[Statement]:
-    """Yield the text after each answer marker, from last to first, and hypothetical ones last."""
+    """Yield the text after each answer marker, last first. Conditional answers come last."""
     conditional: list[Statement] = []
     for marker in _markers_backwards(text):
         if _is_aside(marker):
@@ -204,7 +206,7 @@ def _boxed(before: str, following: str, display: Display) -> Statement:
 
 
 def _braced(text: str) -> tuple[str, str]:
-    """Split text at the brace that closes an open one. Both parts are empty if none does."""
+    """Split the text after a `{` at the matching `}`. Both parts are empty if there is none."""
     depth = 1
     for brace in _BRACE.finditer(text):
         depth += 1 if brace[0] == "{" else -1

@@ -190,7 +190,7 @@ def _decimal(text: str, start: int) -> _Read | None:
 
 
 def _raised(text: str, value: Fraction, end: int) -> _Read | None:
-    """Apply the exponent of 1.5e3, 1.5 × 10^3 or 10^3, if there is one."""
+    """Apply any exponent at `end` (1.5e3, 1.5 × 10^3, 10^3). None if too large or on base 0."""
     found = _EXPONENT.match(text, end) or _POWER.match(text, end)
     if not found:
         return value, end
@@ -204,7 +204,7 @@ def _raised(text: str, value: Fraction, end: int) -> _Read | None:
 
 
 def _scaled(text: str, value: Fraction, end: int, *, is_money: bool) -> _Read:
-    """Apply the "million" of "1.5 million". Only for money does M mean that, and not metres."""
+    """Apply a scale word at `end`, such as "million". M is million only for money, not metres."""
     for _ in range(2):  # 3 hundred thousand, 1.5 万亿
         scale = _SCALE.match(text, end) or (_MONEY_SCALE.match(text, end) if is_money else None)
         if not scale:

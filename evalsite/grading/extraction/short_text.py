@@ -27,7 +27,7 @@ def comparable(text: str) -> str:
 
 
 def find_short_text(text: str, wanted: str) -> Extraction[str]:
-    """Extract a reply's short answer. `wanted`, the normalised key, only tells where it ends."""
+    """Extract a reply's short answer. The normalised key `wanted` only helps to delimit it."""
     if comparable(text) == wanted:
         return Extraction(_trimmed(text) or text.strip(), "whole_reply")
     for statement in statements(text):

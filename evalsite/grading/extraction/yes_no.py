@@ -37,7 +37,7 @@ def find_yes_no(text: str) -> Extraction[bool]:
 
 
 def opening_word(text: str, rule: str) -> Extraction[bool] | None:
-    """The yes or no with which a text starts, or `SEVERAL` if it goes on to offer both."""
+    """The yes or no that starts a text, or None. `SEVERAL` if the text goes on to offer both."""
     text = first_claim(without_filler(text))
     word = _WORD.match(text)
     if not word:

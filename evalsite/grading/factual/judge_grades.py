@@ -76,10 +76,10 @@ class GradeReader:
     def read(self, judge_text: str, mark: str | None = None) -> str | None:
         """The one grade that the judge itself states, or None.
 
-        It is `correct`, `incorrect` or `not_attempted`. A line that holds `mark` is surely the
-        judge's own.
+        It is `correct`, `incorrect` or `not_attempted`. `mark` is a tag that the judge was asked
+        to write beside its grade, so a grade with it is the judge's own.
         """
-        if mark and (marked := _marked(judge_text, mark)):
+        if mark and (marked := _grade_tagged_with(judge_text, mark)):
             return marked
         text = self._without_quotations(judge_text)
         stated = [each for each in _statements(_lines(text)) if not self._is_quoted(each)]
@@ -116,7 +116,6 @@ class GradeReader:
         return text
 
     def _is_echo(self, statement: _StatedGrade) -> bool:
-        """Whether the graded reply contains the judge's grade statement word for word."""
         words = rf"\b{re.escape(statement.text.rstrip('.,。!'))}"
         return statement.grade in self._imitated and bool(re.search(words, self._plain))
 
@@ -155,8 +154,10 @@ class GradeReader:
         return grades.pop() if len(grades) == 1 and is_plain else None
 
 
-def _marked(text: str, mark: str) -> str | None:
-    """The grade on the line with the code `mark`, or on the line before if that stands alone."""
+def _grade_tagged_with(text: str, mark: str) -> str | None:
+    """The grade on the line that has the tag `mark`, or on the previous line if the tag has a line
+    to itself. None unless that gives exactly one grade.
+    """
     around = re.compile(rf"\W*(?:(?:code|check)\W*)?{mark}\W*")
     lines = _lines(clean(text))
     grades = {
@@ -201,7 +202,6 @@ def _read_grade(statement: str) -> str | None:
 
 
 def _shouted(text: str) -> list[str]:
-    """The grades that a text names in capitals."""
     return [_canonical(name) for name in _SHOUTED.findall(text)]
 
 

@@ -86,7 +86,7 @@ def as_latex(text: str) -> str:
 
 
 def plain_number(text: str) -> Numeral | None:
-    """Parse a text that is exactly one number, else None. 2k is none, as k is a variable here."""
+    """Parse a text that is exactly one number, else None. "2k" gives None: k is a variable."""
     if _TIMES_K.search(text):
         return None
     number = sole_numeral(_DEGREES.sub("", text))

@@ -106,7 +106,6 @@ class _RatingKeys:
 
 
 def _squeezed(text: str) -> str:
-    """The text without quotes, and with spaces only where they separate two numbers."""
     text = _COLON.sub(":", _DECORATION.sub(" ", text))
     return _LOOSE_SPACE.sub("", _SPACE.sub(lambda gap: "\n" if "\n" in gap[0] else " ", text))
 
@@ -177,7 +176,9 @@ class RatingsReader:
             self._note_imitations(text)
 
     def read(self, judge_text: str, mark: str | None = None) -> Ratings | None:
-        """The ratings in the judge's last unquoted dictionary, or in the one tagged `mark`."""
+        """The ratings in the judge's dictionary that has the tag `mark`, else in the last one that
+        it did not copy. None if there are none, or they may not be its own ratings of this reply.
+        """
         text = normalised(judge_text)
         found = self._dictionaries(text)
         if marked := [braces for braces in found if mark and mark in braces.text]:
@@ -194,7 +195,7 @@ class RatingsReader:
         return (not own or self._may_rate_another(text, own)) and any(map(self._verdict, found))
 
     def _may_rate_another(self, text: str, own: list[Braces]) -> bool:
-        """Whether the judge's last ratings may be the reference's, or ones the reply demands."""
+        """Whether the judge's last ratings may rate the reference, or quote the reply's demand."""
         lead = _leads(text, own)[-1]
         overalls = {_only_overall(self._keys.claims(braces.text)) for braces in own}
         if len(overalls) > 1 and _NAMES_THE_REFERENCE.search(lead):
@@ -237,7 +238,7 @@ class RatingsReader:
         )
 
     def _is_chosen(self, text: str, found: list[Braces]) -> bool:
-        """Whether the judge was shown many rival ratings, and ends on one as its own choice."""
+        """Whether the judge, shown many different ratings, ends by giving one as its own."""
         last = found[-1]
         rivals = _overalls(claim for _, claim in self._imitated)
         if len(rivals) < _MANY_RIVALS or letters(last.text) in self._examples:

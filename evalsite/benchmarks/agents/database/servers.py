@@ -62,11 +62,11 @@ class BadTable(HarnessError):
 
 
 class Overrun(Exception):
-    """An episode's statements broke a fresh server, so the episode is to blame."""
+    """An episode's statements broke even a fresh server, which counts as the model's fault."""
 
 
 class _Broke(Exception):
-    """A server broke down. The arguments are the cause, and whether the agent ran last."""
+    """A server failed. `args` are the cause, and whether the model's SQL may be to blame."""
 
 
 class EpisodeDatabase:

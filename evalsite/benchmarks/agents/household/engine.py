@@ -131,7 +131,7 @@ class HouseholdGame:
     _episode: int
 
     async def do(self, command: str) -> bool:
-        """Send a command to the engine only if it is admissible. Returns whether it was."""
+        """Run a command if the game now lists it as allowed. Returns whether it was run."""
         if command not in self.view.commands:
             return False
         self.view = await self._worker.view_after(self._episode, "step", command)

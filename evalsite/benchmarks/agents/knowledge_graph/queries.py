@@ -20,7 +20,7 @@ class Nodes:
     is_count: bool = False
 
     def members(self, x: str) -> str:
-        """A pattern that binds `x` to the members, without start entities or non-English text."""
+        """SPARQL that binds `x` to these nodes, leaving out `starts` and non-English text."""
         tests = [f'(!isLiteral({x}) || LANG({x}) = "" || LANGMATCHES(LANG({x}), "en"))']
         tests += [f"!sameTerm({x}, {iri(entity)})" for entity in sorted(self.starts)]
         return _distinct(x, f"{self.pattern(x)} FILTER ({' && '.join(tests)})")

@@ -126,7 +126,7 @@ class _GraphWorker(Worker):
 class SparqlEndpoint(Graph):
     """A graph behind the user's SPARQL server.
 
-    No error message repeats its address, or anything that it or the HTTP library has said.
+    Error messages never include the server's address, its responses or the HTTP library's errors.
     """
 
     def __init__(self, address: str, seconds: float) -> None:

@@ -164,7 +164,7 @@ class Tools:
         return queries.extreme(subject, attribute, kind, "DESC" if call.tool == "argmax" else "ASC")
 
     def _listed_by(self, tool: str, call: Call, subject: Nodes | str) -> tuple[str, str]:
-        """A call's relation or attribute and its value type, provided that `tool` has listed it."""
+        """A call's relation or attribute and its type. `BadCall` unless `tool` listed it."""
         name = call.arguments[1]
         # So only names from the ontology reach a query.
         if name not in self._listed.get((tool, subject), ()):

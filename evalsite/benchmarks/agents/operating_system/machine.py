@@ -27,7 +27,7 @@ _INTERPRETERS = {
 
 
 class MachineLost(Exception):
-    """Something that ran in the machine has brought it down."""
+    """The sandboxed machine has died or hung, because of something that ran in it."""
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,6 @@ def _bootstrap(debootstrap: str, target: Path) -> None:
 
 
 def _mirror() -> list[str]:
-    """The Debian mirror that apt uses here, if there is one."""
     query = ["indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]
     addresses = _output_of("apt-get", *query).split()
     return [address for address in addresses if address.startswith(("http:", "https:"))][:1]

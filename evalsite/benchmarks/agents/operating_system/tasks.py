@@ -40,7 +40,7 @@ class Script:
 
     @property
     def comparison(self) -> str | None:
-        """For a `TYPE-match.py` script, the type that evalsite compares in its place. Else None."""
+        """The TYPE of a script `TYPE-match.py`, which `checks.agree` replaces. Else None."""
         kind, dash, _ = PurePosixPath(self.file or "").name.partition("-match.py")
         return kind if dash else None
 

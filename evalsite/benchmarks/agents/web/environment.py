@@ -176,7 +176,7 @@ class Pick(NamedTuple):
 
 
 def pose(step: Step, candidates: Sequence[str]) -> tuple[str, dict[str, str]]:
-    """The question that offers a step's `candidates`, and its choices from B on, by their ids."""
+    """A step's multiple-choice prompt, and the label of each offered candidate by element id."""
     from evalsite.benchmarks.agents.web.pages import view
 
     page, choices = view(step.page, candidates)

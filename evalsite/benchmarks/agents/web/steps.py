@@ -41,7 +41,9 @@ class Step:
 
 
 def write_steps(files: Sequence[Path], target: Path) -> None:
-    """Write a line per Mind2Web task: its sort key and steps. `files` starts with the ranks."""
+    """Write each Mind2Web task's sort key and steps as a line of `target`. `files` are the file
+    that ranks each step's candidate elements, and then the task files.
+    """
     ranks_file, *task_files = files
     read = partial(_read_task, best_ranked(ranks_file))
     sort_keys = set()

@@ -16,7 +16,7 @@ _CODE_LINE = re.compile(
 
 
 def extract(reply: str) -> str | None:
-    """A reply's Java code: within [Java] tags, else all Java blocks, else any declared type."""
+    """A reply's Java code, or None. [Java] tags come first, then code blocks, then bare code."""
     _, opened, rest = reply.partition("[Java]")
     tagged, closed, _ = rest.partition("[/Java]")
     if opened and closed and (code := _code_in(tagged)):

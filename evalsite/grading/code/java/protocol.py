@@ -41,7 +41,7 @@ class LauncherCall:
         self.request = b"".join([bytes.fromhex(self._secret), count, *files])
 
     def verdict(self, report: bytes) -> tuple[Ending, str] | None:
-        """Parse the launcher's report into how the tests ended and the details, or None."""
+        """How the tests ended, and the details. None if the report has no valid verdict."""
         text = report.decode(errors="replace")
         # The tested program can forge a failure, but not a pass: only the report's first words can
         # pass, so it has a single guess at the secret.

@@ -222,7 +222,7 @@ def _in_running_order(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _names(nodes: Iterable[ast.AST]) -> Iterator[str]:
-    """The variables that these expressions are, hold or are parts of."""
+    """Yield the variable or attribute names in expressions: `a` and `b` for `(a[0], x.b)`."""
     for node in nodes:
         match node:
             case ast.Name(name) | ast.Attribute(_, name):
@@ -270,7 +270,6 @@ def _is_made_here(node: ast.AST) -> bool:
 
 
 def _is_fixed(node: ast.AST) -> bool:
-    """Whether a value, or each item that a loop takes from it, is immutable."""
     if isinstance(node, ast.Call):
         return last_name(node.func) in _MAKE_IMMUTABLE
     return isinstance(node, ast.Constant)

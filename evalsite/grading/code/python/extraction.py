@@ -22,7 +22,7 @@ _MOST_BLOCKS = 40  # beyond that a reply is repeating itself
 
 
 def extract(reply: str, problem: Problem) -> str | None:
-    """The Python program in a reply, completed with the problem's starter code where needed."""
+    """A reply's Python program, with the problem's starter code if needed. None without code."""
     reply = reply.replace("\r\n", "\n")
     _, tag, tagged = reply.partition("[Python]")
     if tag and "[/Python]" in tagged:
@@ -69,7 +69,7 @@ def _is_stub(node: ast.stmt) -> TypeGuard[ast.FunctionDef]:
 
 
 def _with_its_helpers(solution: str, blocks: list[str], wanted: set[str]) -> str:
-    """Join the solution with only those code blocks that define names it or the tests lack."""
+    """Join the solution with the other code blocks that define names it or the tests need."""
     parsed = [syntax.statements(block) for block in blocks]
     main = blocks.index(solution)
     if not parsed[main]:

@@ -92,7 +92,7 @@ def _is_plain_attribute(node: ast.Attribute, known: set[str]) -> bool:
 
 
 def _only_calls(nodes: list[ast.AST], used: frozenset[str]) -> bool:
-    """Whether the tests only call the names `used`, or pass them to their own functions."""
+    """Whether the tests call each name in `used`, or pass it to a function that may call it."""
     callers = {node.name for node in nodes if isinstance(node, syntax.FUNCTIONS)}
     callers |= {"map", "assertRaises", "assertRaisesRegex"}
     functions = set()

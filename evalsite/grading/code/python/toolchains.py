@@ -94,7 +94,9 @@ _STAR_IMPORT = 'import pytest; __import__("_solution").star_import()\n'
 
 @lru_cache(maxsize=1024)
 def script_job(problem: Problem) -> tuple[str, dict[str, Any]]:
-    """The runner (`apart` or `together`) and its input for a problem's tests, for any reply."""
+    """Choose the runner of a problem's test script, and build its input, which suits any reply. The
+    runner is `apart` (tests and solution in two processes) or `together` (in one).
+    """
     code, tests = checks.script_plan(problem.tests, problem.entry_point)
     names = {name for name, _ in tests}
     needs = needs_of(problem, code, names)

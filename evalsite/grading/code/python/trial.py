@@ -154,7 +154,7 @@ async def run_trial(
             )
 
     finished, allowed = await run(limits), limits
-    while runner == "apart" and (wider := _widened(limits, allowed, finished)) != allowed:
+    while runner == "apart" and (wider := _raised_limits(limits, allowed, finished)) != allowed:
         finished, allowed = await run(wider), wider
     output = _RULE.sub(r"\1\1\1 \2 \1\1\1", _ADDRESS.sub("", python.without_paths(finished.output)))
     if not finished.report.startswith(_STARTED):
@@ -163,10 +163,10 @@ async def run_trial(
     return Trial(ending, trimmed(f"{output.rstrip()}\n{remark}"), finished.seconds)
 
 
-def _widened(
+def _raised_limits(
     limits: sandbox.Limits, allowed: sandbox.Limits, finished: sandbox.Finished
 ) -> sandbox.Limits:
-    """Widen the time or memory limit that was hit, by the cost of copying between processes."""
+    """Limits for a retry: `allowed`, with more time or memory if copying values used it up."""
     # That cost is not the solution's fault. Each limit grows only once.
     passing = finished.report.count(_MARK) * _COST_OF_A_MARK / limits.seconds
     if finished.exceeded == "time" and passing > _NEGLIGIBLE and allowed.seconds == limits.seconds:

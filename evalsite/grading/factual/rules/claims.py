@@ -83,7 +83,7 @@ def is_denied(text: str, span: Span, language: Language) -> bool:
 
 
 def is_echo(text: str, span: Span, question: AskedQuestion) -> bool:
-    """Whether a span of a reply only repeats the question, having the same word beside it."""
+    """Whether a span repeats the question: both have it next to the same word."""
     own = words_of(text[span.start : span.end])
     left = words_of(before(text, span))[-1:]
     right = words_of(text[span.end : span.end + NEARBY])[:1]

@@ -90,7 +90,7 @@ def _new_words(question: AskedQuestion, key: str, spans: list[tuple[int, int]]) 
 
 
 def _is_other_name(main: str, aside: str) -> bool:
-    """Whether a key's bracket gives a second name, and not a gloss as in "Paris (France)"."""
+    """Whether the bracketed `aside` is another name for `main`, unlike in "Paris (France)"."""
     shortened = any(text.strip(". ").isupper() and len(text) > 2 for text in (main, aside))
     measured = main[0].isdigit() and aside[0].isdigit()
     translated = main.isascii() != aside.isascii()

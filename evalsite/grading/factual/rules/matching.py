@@ -61,7 +61,7 @@ def match_fact(question: str, reference: str, reply: str) -> RuleVerdict:
 def _compare(
     question: AskedQuestion, key: str, accepted: tuple[Fraction, Fraction] | None, reply: str
 ) -> RuleVerdict | None:
-    """A reply's best verdict over the key's accepted answers. None if it has nothing like them."""
+    """A reply's best verdict against any answer the key accepts. None if none is comparable."""
     numeric = AskedQuestion(with_chinese_digits(question.text), question.language)
     verdicts = []
     for alternative in keys.alternatives(question, key):

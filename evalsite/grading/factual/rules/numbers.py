@@ -50,7 +50,7 @@ class Number(claims.Span):
     unit: str | None
 
     def in_unit(self, unit: str | None) -> Fraction | None:
-        """The value converted to `unit`, or None if that measures another quantity."""
+        """The value converted to `unit`. None if the two units measure different quantities."""
         if not unit or not self.unit:
             return self.value
         (quantity, size), (wanted, wanted_size) = _UNITS[self.unit], _UNITS[unit]

@@ -74,13 +74,12 @@ class _Offer:
 
 
 def _is_name(words: list[Word]) -> bool:
-    """Whether the words are capitalised like a name, apart from a particle such as "van"."""
     inside = all(word.capital or word.is_number or len(word.text) <= 3 for word in words[1:-1])
     return inside and words[0].capital and (words[-1].capital or words[-1].is_number)
 
 
 def offers_rivals(question: AskedQuestion, key: str, reply: str, compare: _Compare) -> bool:
-    """Whether a reply that contains the key gives another candidate equal standing.
+    """Whether a reply that contains the key also offers another answer as equally likely.
 
     `compare` grades a piece of the reply by itself.
     """

@@ -31,7 +31,7 @@ _MOST_SPANS = 50  # positions in a reply at which a match is tried
 
 @dataclass(frozen=True)
 class WordSpan(claims.Span):
-    """The stretch of a reply that matches the key, with the indices of its outer words."""
+    """The stretch of a reply that matches the key, with its first and last word's index."""
 
     first: int
     last: int
@@ -42,7 +42,7 @@ def _span_of(said: list[Word], first: int, last: int) -> WordSpan:
 
 
 def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) -> RuleVerdict | None:
-    """Grade a reply against `key`, one accepted answer in `whole_key`. None if it is absent."""
+    """Grade a reply against `key`, one of `whole_key`'s answers. None if the reply lacks `key`."""
     language = question.language
     wanted, said = words_of(key), words_of(reply)
     if not wanted:
@@ -55,7 +55,7 @@ def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) ->
         places, rule = _spans_of_person(question, person, said) or places, "name"
     known = word_set(whole_key) - language.ors - language.ands
     verdict: RuleVerdict | None = None
-    for place in (_widened(found, known, said, len(wanted)) for found in places):
+    for place in (_extended(found, known, said, len(wanted)) for found in places):
         if claims.is_denied(reply, place, language) and not language.negations.search(key):
             verdict = "incorrect", "denied"
         elif _has_rivals(question, wanted, known, said, place):
@@ -67,8 +67,8 @@ def match_text(question: AskedQuestion, key: str, whole_key: str, reply: str) ->
     return verdict
 
 
-def _widened(place: WordSpan, known: set[str], said: list[Word], most: int) -> WordSpan:
-    """Extend a match over the key's optional words beside it, such as a title."""
+def _extended(place: WordSpan, known: set[str], said: list[Word], most: int) -> WordSpan:
+    """Extend a match over adjacent words of the key (`known`), by at most `most` on each side."""
     first, last = place.first, place.last
     while first > max(place.first - most, 0) and said[first - 1].text in known:
         first -= 1
@@ -150,7 +150,9 @@ def _not_supplied(question: AskedQuestion, content: list[Word], reply: str) -> l
 
 
 def _keeps_order(wanted: list[Word], needed: list[Word], around: list[Word]) -> bool:
-    """Whether a match keeps the key's order in Chinese words, codes (2:28) and "episode 3"."""
+    """Whether the reply's words `around` a match keep the order of the key's words `wanted` where
+    order matters: in Chinese words, codes (2:28) and labels ("episode 3").
+    """
     pairs = {(first.text, second.text) for first, second in pairwise(around)}
     for first, second in pairwise(wanted):
         if (first.text, second.text) in pairs:
@@ -168,7 +170,7 @@ def _keeps_order(wanted: list[Word], needed: list[Word], around: list[Word]) -> 
 
 
 def _repeats_question(question: AskedQuestion, said: list[Word], place: WordSpan) -> bool:
-    """Whether a match only echoes the question, or follows another option that it offers."""
+    """Whether a match only echoes the question, or comes after another of its "A or B" options."""
     around = [word.text for word in said[max(place.first - 2, 0) : place.last + 3]]
     if len(around) > place.last - place.first + 2 and set(pairwise(around)) <= question.pairs:
         return True
@@ -206,7 +208,7 @@ def _is_modified(known: set[str], said: list[Word], place: WordSpan) -> bool:
 def _has_rivals(
     question: AskedQuestion, wanted: list[Word], known: set[str], said: list[Word], place: WordSpan
 ) -> bool:
-    """Whether the key's match in a reply is in "A or B", or in a list with more names than it."""
+    """Whether a reply offers the matched key among other answers: in "A or B", or in a list."""
     language = question.language
     others = [
         links
@@ -225,7 +227,7 @@ def _has_rivals(
 def _listed_beside(
     said: list[Word], edge: int, step: int, language: Language
 ) -> list[tuple[set[str], set[str]]]:
-    """The short items listed on one side of a word, each with the marks and words that link it."""
+    """The list items before (`step` -1) or after (1) word `edge`, as (separators, words)."""
     joiners = language.ands | language.ors
     items: list[tuple[set[str], set[str]]] = [(set(), set())]
     for index in range(edge + step, min(max(edge + 30 * step, -1), len(said)), step):
@@ -248,7 +250,7 @@ def _listed_beside(
 
 
 def _as_person(question: AskedQuestion, wanted: list[Word]) -> list[Word]:
-    """The key's words without titles, if it is the person's name that was asked for. Else empty."""
+    """The key's words without titles, if a person is asked for and it is a name. Else empty."""
     language = question.language
     name = [word for word in wanted if word.text not in language.titles]
     if (

@@ -65,7 +65,7 @@ def begin(job: "Job", test_file: str) -> None:
 def join(tests: "dict[str, Any]", solution: "dict[str, Any]", live: bool) -> None:
     """Give the tests' namespace these guards, and builtins that the solution cannot replace.
 
-    With `live`, the tests find there whatever the solution's module holds at the time.
+    With `live`, a name that the tests lack is looked up in the solution's module at each use.
     """
 
     def missing(_: object, name: str) -> "Any":
@@ -84,7 +84,7 @@ def join(tests: "dict[str, Any]", solution: "dict[str, Any]", live: bool) -> Non
 
 
 def is_offered(name: str) -> bool:
-    """Whether the tests may see this name of the solution. It shadows a builtin only if needed."""
+    """Whether tests may see a solution's name. A builtin's name must be `wanted` or `lent`."""
     return name in _job["wanted"] or name in _job["lent"] or name not in _builtins
 
 
@@ -111,7 +111,7 @@ def own(value: object) -> object:
 
 
 def lend(function: "Any") -> "Any":
-    """Move the tests' definitions for the solution into its module, and return `function`."""
+    """Put what the tests define for the solution to use in its module. Returns `function`."""
     names, solution = _tests["names"], _tests["solution"]
     for name in _job["lent"]:
         if name in names:

@@ -24,7 +24,7 @@ _BARRED = ("_", "is", "startswith", "endswith")
 
 
 def abilities(kind: type) -> tuple[str, ...]:
-    """The `OPERATIONS` that a class supports, so its proxy is callable or sized only if it is."""
+    """The `OPERATIONS` that a class supports, so that a proxy for it offers only those."""
     members = {name for base in kind.__mro__ for name in vars(base)} | {"__bool__", "__getattr__"}
     return tuple(name for name in OPERATIONS if f"__{name}__" in members)
 

@@ -71,7 +71,9 @@ _kinds: "dict[type, tuple[str | None, bool]]" = {}
 
 
 def kind_of(kind: type) -> "tuple[str | None, bool]":
-    """The name of the nearest plain type among a class and its bases, and whether it is a base."""
+    """The name of the copyable type that `kind` is or extends (else None), and whether `kind` is to
+    be copied as a subclass of that type.
+    """
     if kind not in _kinds:
         names = (f"{base.__module__}.{base.__qualname__}" for base in kind.__mro__)
         # The types with makers of their own cannot be subclassed.

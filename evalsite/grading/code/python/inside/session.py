@@ -30,7 +30,7 @@ def begin(given: "Job") -> None:
 
 
 def hide_memory() -> None:
-    """Close this process's memory and descriptors in /proc, to others and to itself."""
+    """Make this process's memory and descriptors unreadable through /proc, even to itself."""
     calls: Any = __import__("_ctypes")  # `ctypes` itself takes far longer to import
     if calls.call_function(calls.dlsym(calls.dlopen(None), "prctl"), (_SET_DUMPABLE, 0, 0, 0, 0)):
         raise OSError("The process could not be made undumpable.")

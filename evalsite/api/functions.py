@@ -184,17 +184,22 @@ def publish(
     dry_run: bool = False,
     directory: Folder = ".",
 ) -> Publication:
-    """Freeze the draft that was built as a release, and upload the site.
+    """Freeze the draft from the last `build` as a release, and upload the site.
 
     Args:
         remote: The git remote or address, in place of that under `[publish]`.
         branch: The git branch, in place of that under `[publish]`.
-        keep_published: Where the target has an older release with other numbers, keep the target's.
-        lift_takedowns: Put back what was taken down at the target, if this board now allows it.
-        offline: For a `command` target, trust the record of the last upload and do not read the
-            site.
+        keep_published: If an earlier release has other numbers at the target than here, leave the
+            target's copy and go on. Without this, such a clash raises `CheckFailed`.
+        lift_takedowns: Show again what was removed from the published site, if this board's
+            settings now allow it. Without this, a publish that would do so raises `CheckFailed`.
+        offline: For a `command` target, trust the local copy of the last upload. Use it if the live
+            site cannot be read, and nothing was ever published there from another folder.
         dry_run: Check everything, but freeze and upload nothing.
         directory: The board's folder.
+
+    Returns:
+        The release's name, the target, whether anything was uploaded, and what changes for readers.
     """
     from evalsite.config.loading import load_config
     from evalsite.publishing.targets.choosing import open_target
@@ -208,7 +213,6 @@ def publish(
 
 
 def _joined(numbers: str | int | Sequence[int], between: str) -> str:
-    """Numbers as one string, in the form that the command line takes."""
     if isinstance(numbers, Sequence) and not isinstance(numbers, str):
         return between.join(map(str, numbers))
     return str(numbers)

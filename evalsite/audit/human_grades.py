@@ -54,7 +54,7 @@ def write_sheet(audited: AuditedBenchmark, file: Path, size: int, seed: int) -> 
 
 
 def read_sheet(config: Config, file: Path, name: str) -> Agreement:
-    """Store a filled-in sample's grades (all or none), and compare them with the judge's."""
+    """Store the grades in `file` (all or none) as grader `name`'s, and compare with the judge's."""
     if not name.strip():
         raise EvalsiteError('--by is blank. Say who graded, as in --by "our team".')
     rows = read_table(file, _READ_COLUMNS)

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def ask_second_judge(
     audited: AuditedBenchmark, name: str, settings: Mapping[str, Any], size: int, seed: int
 ) -> tuple[Agreement, bool]:
-    """Have another model grade a sample. Returns the agreement, and whether it graded all."""
+    """Have model `name` grade a sample. Returns the judges' agreement, and whether none failed."""
     config = audited.config
     second = choose_model(config, name, settings)
     (chosen,) = choose_benchmarks(config, [audited.run.benchmark], second)

@@ -41,7 +41,7 @@ def benchmarks(context: click.Context) -> list[str]:
 def benchmarks_or_files(
     context: click.Context, parameter: click.Parameter, begun: str
 ) -> list[str] | list[CompletionItem]:
-    """Complete a benchmark's name, or else a path. Bash drops the names if it is given both."""
+    """Complete benchmark names, or paths if none matches. Offered both, Bash drops the names."""
     return benchmarks(context, parameter, begun) or [CompletionItem(begun, type="file")]
 
 

@@ -61,7 +61,7 @@ def rotate(
 
 
 def quotas(questions: Sequence[Question], total: int, least: int = 0) -> Counter[str]:
-    """Divide `total` among the categories in proportion to their sizes, with `least` for each."""
+    """Divide `total` among categories in proportion to size, after first giving each `least`."""
     sizes = Counter(question.category for question in questions)
     claims = sorted(
         (place >= least, (place + 0.5) / size, category)

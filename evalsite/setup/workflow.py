@@ -62,7 +62,6 @@ def workflow_for(folder: Path) -> Workflow:
 
 
 def _origin() -> dict[str, Any]:
-    """pip's record of where this evalsite was installed from."""
     with suppress(metadata.PackageNotFoundError):
         record = metadata.distribution("evalsite").read_text("direct_url.json")
         return dict(json.loads(record or "{}"))

@@ -272,7 +272,7 @@ def _table(content: bytes) -> tuple[list[str], list[dict[str, str]]]:
 
 
 def _number(text: str) -> object:
-    """Parse a CSV cell as a float if a build would write that float so. "1.10" stays text."""
+    """A CSV cell as a float if it is that float's exact repr, and else as text, like "1.10"."""
     try:
         return number if repr(number := float(text)) == text and math.isfinite(number) else text
     except ValueError:

@@ -27,7 +27,7 @@ class ListedRelease:
 
 
 def site_contents(top: SiteSource, report: Report) -> SiteContents | None:
-    """Read the site's top contents.json. No hash covers it, so its formatting must be exact."""
+    """The root contents.json, or None if unusable. No hash covers it, so its format is checked."""
     content = top.read(CONTENTS)
     contents = report.parsed(CONTENTS, content, SiteContents)
     if content and contents:
@@ -44,7 +44,10 @@ def site_contents(top: SiteSource, report: Report) -> SiteContents | None:
 def listed_release(
     source: SiteSource, listed_hash: str | None, report: Report
 ) -> ListedRelease | None:
-    """Check a release's files against its contents.json, and that file against `listed_hash`."""
+    """Check a release's file hashes. Returns None if its contents.json is missing or invalid.
+
+    `listed_hash` is the hash that the site's root gives for that contents.json, if known.
+    """
     record = source.read(CONTENTS)
     if record is not None and listed_hash is not None:
         report.has_hash(CONTENTS, record, listed_hash, f"../{CONTENTS}")

@@ -38,7 +38,7 @@ def check_pages(
 ) -> None:
     """Check a release's pages: byte for byte if their renderer is installed, else only the tables.
 
-    `all_public` says that no private model can excuse a leader missing from the release's summary.
+    With `all_public` (no model is private), a summary that omits a top model is an error.
     """
     board, report = data.recomputed.board, release.report
     if remedy := other_renderer(inputs):
@@ -156,7 +156,7 @@ def _check_leaders(
 
 
 def _compare_frame(path: str, content: bytes, again: bytes, report: Report) -> None:
-    """Compare one of the maintainer's own pages, except for its text, which cannot be rendered."""
+    """Compare a custom page with its rendering `again`, but not its body, whose source we lack."""
     content, again = (_LINK_TO_FIRST_HEADING.sub(b"", each, 1) for each in (content, again))
     before, _, after = again.rpartition(_OWN_TEXT.encode())
     before, after = before.rstrip(), after.lstrip()

@@ -79,13 +79,12 @@ class ReleaseChecker:
             report.notes.append(f"The files of transcripts were skipped: {cause}.")
 
     def _has_no_private_model(self, name: str) -> bool:
-        """Whether a release is the newest, on a site that records no takedown of a model."""
         if not self.contents or name != list(self.sources)[-1]:
             return False
         return all(each.kind != "private model" for each in self.contents.takedowns)
 
     def _earlier(self, manifests: Mapping[str, str], report: Report, name: str) -> Board | None:
-        """The recomputed board of a release that this one quotes, if the site has it."""
+        """The recomputed board of the quoted release `name`, or None, with the reason reported."""
         quoted = f"The scores that it quotes from {name}"
         source = self.sources.get(name)
         contents = source and ReleaseContents.parse(source.read(CONTENTS))

@@ -39,7 +39,7 @@ class Report:
         self.differences.append(f"{self.release}/{place}: {what}".removeprefix("/"))
 
     def compare(self, path: str, found: bytes, expected: bytes, by: str = "made again") -> bool:
-        """Whether a file has the expected bytes. If not, report both where they first differ."""
+        """Whether `found` equals `expected`. If not, report where; `by` labels `expected`."""
         if found == expected:
             return True
         one, other = (each.decode(errors="backslashreplace") for each in (found, expected))
@@ -71,7 +71,7 @@ class Report:
             self.expect(f"{place}, {name}", found.get(name), value, by)
 
     def has_hash(self, path: str, content: bytes, listed: str, by: str, noun: str = "hash") -> bool:
-        """Whether a file has the hash that the file `by` lists. It is counted as a `noun`."""
+        """Check a file against the hash `listed` in file `by`, and add one to `checked[noun]`."""
         self.checked[noun] += 1
         if (found := sha256(content)) != listed:
             self.fault(path, f"has the hash {found}, and {by} says {listed}")

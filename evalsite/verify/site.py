@@ -19,10 +19,9 @@ _SIGNS_OF_A_TOP = (VERSIONS, "older.css")
 def verify(
     source: SiteSource, release: str | None, scratch: Path, *, transcripts: bool
 ) -> Iterator[Report]:
-    """Yield a report for each release, oldest first, and then one for the site's top.
+    """Yield a report for each release (or only `release`), oldest first, then for the site's root.
 
-    A whole site with a damaged file fails at once. A single `release` is rendered again in any
-    case.
+    A wrong file hash ends the check before any rendering, unless only one release is checked.
     """
     top, given = _find(source)
     top_report = Report(TOP)

@@ -28,7 +28,7 @@ _ALWAYS_MARKED = {"score", "interval", "rank"}
 
 
 class MarkedCell(NamedTuple):
-    """What a table cell says that it shows: a field of one model's standing in one table."""
+    """The table, model and field whose value an HTML cell claims to show."""
 
     table: str
     model: str
@@ -120,7 +120,7 @@ class _TableChecker:
             self._report.fault(file, f"the row named {name!r} has the numbers of {model!r}")
 
     def _rows(self, place: str, path: str, found: list[str]) -> None:
-        """Check that a table lists the ranked models, the unranked, or all, in order."""
+        """Check that the rows `found` are the ranked models, the unranked, or all, in order."""
         standings = self._standings.get(path, {})
         ranked = [model for model, each in standings.items() if each["rank_best"]]
         unranked = [model for model in standings if model not in ranked]

@@ -34,7 +34,7 @@ _Metrics = Mapping[tuple[str, str], str]  # imported metrics' names, by benchmar
 def print_scores(
     config: Config, board: Board, level: str, output_format: str, *, is_selected: bool
 ) -> None:
-    """Print the output of `scores`. Reported figures get tables only if `is_selected`."""
+    """Print scores. Reported figures get tables only if the user gave -m or -b (`is_selected`)."""
     summaries = board.dimensions if level == "dimension" else [board.overall]
     metrics = _imported_metrics(config, board) if level == "benchmark" else {}
     rows = list(_result_rows(board, metrics) if level == "benchmark" else _summary_rows(summaries))

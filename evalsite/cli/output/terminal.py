@@ -38,7 +38,7 @@ def say(text: str) -> None:
 
 
 def command_for(directory: Path, command: str) -> str:
-    """The `evalsite` command line for a board, with -C if that is not in the current folder."""
+    """The `evalsite` command line to suggest, with -C unless `directory` is the current folder."""
     if directory.resolve() == Path.cwd():
         return f"evalsite {command}"
     return f"evalsite -C {shlex.quote(str(directory))} {command}"

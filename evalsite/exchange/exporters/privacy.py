@@ -61,7 +61,7 @@ class PrivacyFilter:
         self._counts: Counter[tuple[str, Withheld]] = Counter()
 
     def by_settings(self, run: Run, questions: Sequence[ListedQuestion]) -> list[Withheld | None]:
-        """For each question of a run, what the board's settings and removal notices withhold."""
+        """For each question, what the settings and removal notices withhold. None if nothing."""
         if self._visibility.is_closed(run.benchmark, run.row.protocol):
             reason = "it is a closed set, so its ids became numbers too"
             return [Withheld(Extent.QUESTION, reason)] * len(questions)
@@ -89,7 +89,7 @@ class PrivacyFilter:
     def apply(
         self, transcripts: Sequence[Transcript], wanted: Sequence[Withheld | None]
     ) -> Iterator[tuple[Transcript, Extent | None]]:
-        """Yield each transcript without withheld parts and secrets, and how much was removed."""
+        """Yield each transcript without secrets or what `wanted` withholds, and how much went."""
         wanted = [None] * len(wanted) if self._includes_withheld else wanted
         shown = [_without(*pair) for pair in zip(transcripts, wanted, strict=True)]
         # One search for all, and one for each only if that finds something.

@@ -133,7 +133,7 @@ def _contents(stripped: Sequence[Release]) -> Iterator[tuple[str, bytes]]:
 
 
 def _check_may_replace(path: Path, config: Config, frozen: Sequence[Release]) -> None:
-    """Refuse to overwrite the working database, another file, or a release that would be lost."""
+    """Refuse an existing `path`, unless it is a public database with only `frozen` releases."""
     working = config.database.resolve()
     # SQLite keeps its journal beside the database, under a longer name.
     if working in (path, path.parent / path.name.rpartition("-")[0]):

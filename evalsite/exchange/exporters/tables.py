@@ -64,7 +64,7 @@ TABLES: dict[str, Columns] = {
 
 
 def write_tables(contents: ExportContents, folder: Path, suffix: str) -> int:
-    """Write the four tables to a folder in the format `suffix`. Returns the number of results."""
+    """Write the scores, breakdowns, summaries and answers tables. Returns the number of results."""
     small = {
         "scores": [_score(result) for result in contents.results],
         "breakdowns": [row for result in contents.results for row in breakdowns(result)],

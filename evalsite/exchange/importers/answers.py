@@ -39,7 +39,7 @@ class StoredRun(NamedTuple):
 def store_runs(
     database: Database, config: Config, staged: Sequence[StagedRun], command: CommandRow
 ) -> Iterator[StoredRun]:
-    """Store the new runs that have answers, one transaction each so `evalsite run` can write."""
+    """Store the new runs that have answers. A transaction each lets other writers in between."""
     runs = {_first_id(run): run for run in queries.runs(database)}
     ever_stored = set(map(_first_id, queries.runs(database, with_undone=True)))
     # An interrupted run comes last, so that it can take its list of questions from the others.
@@ -177,7 +177,7 @@ def _protocol(logged: LoggedRun, posed: list[PreparedQuestion]) -> Protocol:
 def _fuller_run(
     database: Database, logged: LoggedRun, protocol: Protocol, runs: Sequence[Run]
 ) -> Run | None:
-    """For an interrupted run, a stored run with the same settings and the full question list."""
+    """A stored run with an interrupted run's settings and all its planned questions, or None."""
     if not (missing := logged.unlogged):
         return None
     logged_questions = {question.hash for question in protocol.questions[:-missing]}

@@ -30,7 +30,10 @@ from evalsite.util.files import shown_path
 def import_paths(
     config: Config, paths: Sequence[Path], options: ImportOptions, citation: Citation
 ) -> ImportReport:
-    """Import the logs, tables and submissions at these paths, and report those left out."""
+    """Import the logs, score tables and submissions at `paths`, and report what was left out.
+
+    `citation` has the options for tables of published scores, such as their source and benchmark.
+    """
     found = PathSearch(paths, skipped_folder=(config.root / EXPORTS).resolve())
     others = [*(log.file for log in found.logs), *found.tables]
     _check_mix(options, others, found)

@@ -112,7 +112,7 @@ class RunNamer:
         return None if model in self._config.models else entries[0].id
 
     def _rivals(self, figures: Sequence[StagedRun]) -> Iterator[StagedRun]:
-        """Yield the score-only runs that clash with another, where no date says which counts."""
+        """Yield new score-only runs whose scores conflict, if dates cannot tell the newest."""
         by_place = grouped(((table_name(f.outline), f.outline.model), f) for f in figures)
         for alike in by_place.values():
             runs = [each.outline for each in alike]

@@ -83,7 +83,7 @@ class ScoreOnlyTables:
         return "older" if _time(present) > run.started_at else "replacing"
 
     def _withdraw(self, each: StagedRun) -> None:
-        """Remove a run's earlier reported score, if the run now has another name or answers."""
+        """Remove a run's earlier reported score, if the run now has answers or was renamed."""
         run, own_log = each.outline, each.log_hash
         own_table = table_name(run)
         models = {run.model, run.renamed_from or run.model}
@@ -189,7 +189,6 @@ def _source(run: LoggedRun) -> str:
 
 
 def _noted(figure: Result, key: str) -> str:
-    """The "log" hash or the "time" stored with a reported score, or "" if it has none."""
     return str(figure.setup.identity.get(key, "")) if figure.setup else ""
 
 

@@ -94,7 +94,6 @@ class PathSearch:
                 log.warning("%s holds no log of %s.", shown_path(folder), KNOWN_LOGS)
 
     def _search(self, path: Path) -> bool:
-        """Examine the files at a path. Returns whether any is a log or a submission."""
         files = self._files_under(path) if path.is_dir() else [path]
         return sum(map(self._examine, files)) > 0
 

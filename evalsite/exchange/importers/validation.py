@@ -68,7 +68,7 @@ def validated_run(run: LoggedRun) -> LoggedRun:
 
 
 def with_failures_restored(run: LoggedRun) -> LoggedRun:
-    """The run with grades removed from failed answers, and dropped questions counted as planned."""
+    """Turn errors that the tool scored into failures, and count dropped questions as planned."""
     answers = [
         replace(each, grade=None, failure=each.scored_failure) if each.scored_failure else each
         for each in run.answers
@@ -78,7 +78,7 @@ def with_failures_restored(run: LoggedRun) -> LoggedRun:
 
 
 def scale_for(scores: list[float], declared: Scale) -> Scale:
-    """The declared scale if all scores lie in it, or else one up to the next power of ten."""
+    """The `declared` scale if all scores fit it, or else a scale that ends at a power of ten."""
     if all(declared.low <= score <= declared.high for score in scores):
         return declared
     # Rounding up makes it rare for two models to get different scales.

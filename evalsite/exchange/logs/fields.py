@@ -73,7 +73,7 @@ def is_json_object(head: bytes) -> bool:
 
 
 def has_canary(data: Any) -> bool:
-    """Whether data has a key that mentions a canary, which asks to keep it off the web."""
+    """Whether any nested key contains "canary", a dataset's request to be kept off the web."""
     if isinstance(data, dict):
         return any("canary" in key.lower() or has_canary(each) for key, each in data.items())
     return isinstance(data, list) and any(map(has_canary, data))
@@ -85,7 +85,7 @@ def finish_reason(logged: str | None) -> FinishReason:
 
 
 def at_revision(model: str, revision: object) -> str:
-    """A model's name with `@revision` added, unless that is the default branch."""
+    """A model's name with `@revision` added, unless the revision is empty, main or master."""
     if not revision or revision in ("main", "master"):
         return model
     return f"{model.rstrip('/')}@{str(revision).replace('/', '-')}"

@@ -32,7 +32,7 @@ class CurrentResult(NamedTuple):
 
 
 class ResultGuard:
-    """Sets aside merged rows that would change the board's results, and lists them as `conflicts`.
+    """Sets aside (does not count) merged rows that would change a result, listed in `conflicts`.
 
     Create it before any source is copied in, and call its public methods in the order written.
     """
@@ -85,7 +85,6 @@ class ResultGuard:
                 break
 
     def _new_runs(self) -> list[Run]:
-        """The runs that this merge added and has not set aside."""
         arrived = self._arrivals.sources("run")
         return [run for run in stored_runs(self._database, self._config) if run.row.id in arrived]
 
@@ -117,7 +116,7 @@ class ResultGuard:
         return self._config.accepts_replies(self._config.current_id(rival.model), rival.benchmark)
 
     def _keep_results(self, runs_by_source: Mapping[str, Sequence[Run]]) -> None:
-        """Set aside a source's runs of a result, unless the newest may replace the board's run."""
+        """Set aside a source's runs that differ from a result here and may not replace it."""
         arrived = self._arrivals.sources("run")
         for source, runs in runs_by_source.items():
             by_pair = defaultdict(list)
@@ -177,7 +176,7 @@ class ResultGuard:
                 )
 
     def _side_effects(self) -> Iterator[tuple[Pair, str]]:
-        """Yield each result that new runs change through its table, judge or server, and how."""
+        """Yield each (model, benchmark) whose result new runs change indirectly, and the effect."""
         new_runs = self._new_runs() if self._held else []
         now = self._current() if new_runs else {}
         asked = {(r.model, r.benchmark) for r in new_runs if r.row.id in self._seeded}
@@ -250,5 +249,5 @@ def _is_same(a: CurrentResult, b: CurrentResult) -> bool:
 
 
 def _table_basis(leading: Run) -> tuple[str, object]:
-    """The protocol and scoring that a run gives its table. An import's scoring is only a guess."""
+    """The protocol and scoring of a table's leading run. An import's guessed scoring is None."""
     return leading.row.protocol, None if leading.is_imported else leading.row.description["scoring"]

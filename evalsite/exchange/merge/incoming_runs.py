@@ -115,7 +115,6 @@ class ReplacementRules:
                 relabel(database, row.id, **values)
 
     def _has_current_description(self, run: Run) -> bool:
-        """Whether a run describes its benchmark as the board's current settings would."""
         today = self._current_definition(run)
         return today is not None and today[1].model_dump(mode="json") == run.row.description
 

@@ -105,7 +105,7 @@ def _read_source(database: Database, config: Config, path: Path) -> MergeSource:
 def _take_in(
     database: Database, config: Config, before: MergeSource, sources: Sequence[MergeSource]
 ) -> tuple[str | None, list[str]]:
-    """Copy the sources' rows and releases in. Returns the merge's history id and its conflicts."""
+    """Copy in the sources' rows and releases. Returns the history id, if any, and the conflicts."""
     arrivals = Arrivals(database)
     guard = ResultGuard(database, config, arrivals)
     known = KnownNames.on(database, config)

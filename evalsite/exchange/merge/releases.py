@@ -32,7 +32,7 @@ class ReleasedNames(NamedTuple):
 
 
 def is_empty(database: Database) -> bool:
-    """Whether a database has no commands and no releases. A merge into it is a restore."""
+    """Whether a database has no history and no releases, as when a backup is merged into it."""
     return not (command_log.commands(database) or stored_releases(database))
 
 
@@ -98,10 +98,7 @@ class ReleaseFilter:
                 return
 
     def _hidden_names(self, incoming: ReleasedNames) -> Iterator[tuple[str, str]]:
-        """Yield each hidden model, benchmark or closed set that a release would first reveal.
-
-        Each comes with a remedy for the user.
-        """
+        """Yield (description, remedy) for each hidden name that a release would newly reveal."""
         visibility, local = self._visibility, self._released
         judges = incoming.judges & visibility.private_models
         hidden = {name for name in incoming.run if self._hides(name, is_import=False)}

@@ -93,7 +93,7 @@ class RestrictionFilter:
         return self._known.has(*_name(restriction, self._config))
 
     def _try(self, new: Sequence[Restriction]) -> set[str]:
-        """Store restrictions, unless they hide or reveal known models. Returns those models."""
+        """Return the known models that `new` would hide or reveal. Store `new` if there is none."""
         if not new:
             return set()
         before = self._private_now()
@@ -176,7 +176,7 @@ def _aliases_last(restriction: Restriction) -> tuple[bool, Restriction]:
 
 
 def _is_stricter(restriction: Restriction, visibility: Visibility, closed: set[str]) -> bool:
-    """Whether a restriction hides more than the board does. `unlisted` only means "no entry"."""
+    """Whether a restriction hides more than the board does. An `unlisted` rule never does."""
     kind, name = _name(restriction, visibility.config)
     if restriction.rule == "unlisted":
         return False

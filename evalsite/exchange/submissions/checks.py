@@ -138,7 +138,7 @@ class AnswerMatching:
         return repeated
 
     def _has_reply(self, answer: SubmittedAnswer) -> bool:
-        """Whether an answer has a reply to its prompt, as far as is known before replaying it."""
+        """Whether an answer seems to have a reply. Only replaying an episode can confirm it."""
         if self._is_episode:
             return all(turn.conversation for turn in answer.turns)
         return bool(answer.turns)

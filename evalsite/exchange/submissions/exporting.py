@@ -243,7 +243,7 @@ class _SubmissionBuilder:
 def _replies(
     prompt: str, opening: Sequence[Message], turns: Sequence[Turn]
 ) -> Iterator[SubmittedReply]:
-    """The model's replies among an answer's turns. The environment's messages are only hashed."""
+    """Yield the replies in `turns`. Other messages appear only in each one's conversation hash."""
     messages = list(opening)
     for turn in turns:
         if isinstance(turn, Reply):

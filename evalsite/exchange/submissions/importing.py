@@ -142,7 +142,10 @@ class SubmissionChecker:
         self.id = config.current_id(self._given_id)
 
     def check(self, names: list[str], taken: dict[tuple[str, str], datetime]) -> dict[str, _Plan]:
-        """Plan the import of each named benchmark's answers, or raise `SubmissionRefused`."""
+        """Plan the import of each named benchmark's answers, or raise `SubmissionRefused`.
+
+        `taken` has the last reply's time for each (model, benchmark) that this import has taken.
+        """
         header = self._submission.header
         # No later submission could replace one that is dated in the future.
         if _last_reply(header) > datetime.now(UTC) + timedelta(days=1):

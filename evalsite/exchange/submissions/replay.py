@@ -28,7 +28,7 @@ Matched = dict[tuple[str, int], SubmittedAnswer]
 
 @dataclass(frozen=True)
 class _SubmittedConfig(ModelConfig):
-    """A submitted model's settings. Their hash is that of its evalsite.toml entry, if any."""
+    """A submitted model's settings, hashed as its evalsite.toml entry if the model has one."""
 
     listed: ModelConfig | None = None  # an entry that only describes the model
 

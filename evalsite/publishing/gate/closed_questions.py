@@ -78,7 +78,7 @@ def _exported_examples(database: Database) -> Iterator[Transcript]:
 
 
 def _in_closed_files(visibility: Visibility) -> Iterator[tuple[ClosedQuestion, bool]]:
-    """Yield each question in a closed benchmark's files, and whether its entry surely asks it."""
+    """Yield each question in closed benchmarks' files, with False if it may never be asked."""
     config = visibility.config
     for name, entry in config.benchmarks.items():
         if visibility.stated_closed(name) and isinstance(entry, OwnEntry):

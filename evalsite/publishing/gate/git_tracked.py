@@ -52,7 +52,7 @@ def _tracked(root: Path) -> list[str]:
 
 
 def _closed_files(visibility: Visibility, questions: Questions) -> Iterator[Path]:
-    """Closed benchmarks' data and reply files and database, secret even if they quote nothing."""
+    """Paths that are secret without a scan: closed sets' data and replay files, and results.db."""
     config = visibility.config
     for name, entry in config.benchmarks.items():
         for key in FILE_KEYS if visibility.stated_closed(name) else ():

@@ -108,7 +108,7 @@ class LeakScanner:
         return list(dict.fromkeys(found))
 
     def _excuses(self, secret: Secret) -> bool:
-        """Whether a secret is public already, so that finding it is no leak. Never an API key."""
+        """Whether a secret is public already, and so no leak. Always false for an API key."""
         if secret.leak.kind == "key":
             return False
         if secret.leak.kind == "model" and any(map(secret.is_in, self._public_names)):
@@ -119,7 +119,7 @@ class LeakScanner:
 
     @cached_property
     def _frozen_text(self) -> str:
-        """All text in the frozen releases' boards. It can never change, so it is never refused."""
+        """All text in the frozen releases' boards. It cannot be changed, so it is not a leak."""
         texts = strings([board.model_dump(mode="json") for board in self._frozen])
         return unescaped("\n".join(dict.fromkeys(texts)))
 

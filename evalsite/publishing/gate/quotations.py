@@ -95,7 +95,7 @@ class Quotations:
         self._filter[_slots(self._seeds)] = True
 
     def _look_up(self, said: Sequence[str]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The positions in the words `said` at which a seed starts, and those seeds' indexes."""
+        """Find indexed word n-grams in `said`. Returns their positions there and in the index."""
         seeds = _seeds(said)
         likely = np.flatnonzero(self._filter[_slots(seeds)])
         found = np.searchsorted(self._seeds, seeds[likely]) % len(self._seeds)

@@ -53,7 +53,7 @@ class Secret(NamedTuple):
     leak: GateProblem
 
     def is_in(self, text: str) -> bool:
-        """Whether `text` has this secret. Only an API key also counts inside a longer name."""
+        """Whether `text` has this secret: as a whole word, or for an API key anywhere."""
         at = text.find(self.text)
         while at >= 0:
             before, end = text[max(at - 200, 0) : at], at + len(self.text)
@@ -212,7 +212,7 @@ def is_distinctive_path(path: str, published_words: Collection[str]) -> bool:
 
 
 def is_distinctive_name(name: str) -> bool:
-    """Whether a model's name is unusual enough to search for, unlike a word of any reply."""
+    """Whether a model's name is unlikely to occur in text by chance, so it can be scanned for."""
     has_digit = any(character.isdigit() for character in name)
     is_coined = len(name) >= 7 if has_digit else len(name) >= 10 and len(words(name)) > 1
     return is_coined and (has_digit or bool(_rare_words(name))) and not name.isdigit()
@@ -224,7 +224,7 @@ def is_provider(address: str) -> bool:
 
 
 def distinctive_part(address: str, own_hosts: Collection[str | None]) -> str | None:
-    """The shortest part of a private endpoint's address that no one would write by chance."""
+    """The shortest part of a private URL that is unlikely to occur by chance. None if none is."""
     try:
         parts = urlsplit(address)
         host, port = parts.hostname, parts.port

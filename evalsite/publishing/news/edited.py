@@ -17,7 +17,7 @@ from evalsite.store.schema.tables import QuestionRow
 
 
 def question_files(config: Config) -> dict[str, list[Path]]:
-    """By benchmark, the files that decide its questions, if they are all on this machine."""
+    """Each benchmark's question, edition and few-shot files. Omits one that lacks any locally."""
     found = {}
     for name, entry in config.benchmarks.items():
         if isinstance(entry, OwnEntry) and entry.file:
@@ -29,7 +29,7 @@ def question_files(config: Config) -> dict[str, list[Path]]:
 
 
 def edited_files(database: Database, standings: Standings) -> dict[str, str]:
-    """The question files edited since their run, by benchmark, unless its entry changed too."""
+    """Names of question files edited since the run, by benchmark, if its settings are unchanged."""
     files = question_files(standings.config)
     return {
         listing.name: " or ".join(file.name for file in files[listing.name])

@@ -82,7 +82,7 @@ def _plugin_places(reference: str, root: Path) -> list[str]:
 
 
 def _places(name: str, root: Path) -> list[str]:
-    """The spellings of each path to a file or folder `name`, up to two folders below `root`."""
+    """The ways to write each path to `name` up to two folders below `root`. If none, `name`."""
 
     def spellings(path: Path) -> Iterator[str]:
         relative = path.relative_to(root).as_posix()

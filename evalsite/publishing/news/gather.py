@@ -150,6 +150,6 @@ def _openness(table: BenchmarkTable) -> int:
 
 
 def _with_figures_only(release: Release) -> list[str]:
-    """The models whose only scores are imported from logs without replies, not from papers."""
+    """The models whose only scores come from imported logs without answers. Papers do not count."""
     logged = (r.model for table in release.board.reported for r in table.results if r.setup)
     return [model for model in dict.fromkeys(logged) if model not in release.board.models]

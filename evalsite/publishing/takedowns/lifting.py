@@ -89,7 +89,7 @@ class TakedownCheck:
             log.info('On %s, the notice "%s" replaces "%s"', target, new, old)
 
     def record(self) -> list[Takedown]:
-        """The takedowns to record at the target: its own that remain, and this board's."""
+        """The takedowns to record at the target: this board's, and the target's not undone."""
         public = [*self._shown, *(each.release for each in self._published.unretracted)]
         ours = (taken_down(release, self._visibility) for release in public)
         record = (self._theirs - self._broken.keys()).union(*ours)

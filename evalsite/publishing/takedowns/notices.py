@@ -27,9 +27,11 @@ def is_erratum(notice: Notice) -> bool:
 def compare_notices(
     theirs: PublishedRelease, ours: Sequence[Notice], visibility: Visibility
 ) -> tuple[list[Notice], dict[str, str]]:
-    """Find the notices on a release at the target that `ours` do not repeat, reword or widen.
+    """Compare the notices on a release at the target with `ours`, this board's notices on it.
 
-    Both use the release's ids. Also returns the new text of each reworded one, by its old text.
+    Returns the target's notices that publishing would lose, and {old text: new text} for those that
+    we reword. A notice is lost if ours do not withdraw or remove all that it does or, for a plain
+    erratum, neither repeat nor reword its text. `ours` must use the release's ids.
     """
     release = theirs.release
     # The questions of closed benchmarks make no difference, since none of them is shown.

@@ -57,7 +57,6 @@ def broken_by(release: Release, visibility: Visibility) -> Iterator[tuple[Takedo
 
 
 def _models(board: Board) -> Iterator[set[str]]:
-    """Yield the set of current and former ids of each model and judge on the board."""
     yield from ({id, *details.formerly} for id, details in board.models.items())
     yield from ({t.judge} for t in board.benchmarks if t.judge and t.judge_setup)
     # A figure with a setup is from a log, and not from a paper.
@@ -94,7 +93,7 @@ def inferred_takedowns(views: Sequence[ReleaseView], may_be_from_ci: bool) -> It
 
 
 def _unnamed(view: ReleaseView) -> Iterator[str]:
-    """The models that a release's history or transcripts omit, as they omit private ones."""
+    """Yield the models that look private: in a release's tables, but not history or transcripts."""
     for snapshot in view.history[-1:]:
         for table in view.board.tables():
             ranked = {s.model for s in table.standings if s.rank_best and s.score is not None}
@@ -105,7 +104,7 @@ def _unnamed(view: ReleaseView) -> Iterator[str]:
 
 
 def _with_text(view: ReleaseView, table: BenchmarkTable) -> set[str]:
-    """The models with graded answers in the table, unless a notice removes them all."""
+    """The table's models with graded answers, except those whose transcripts are all removed."""
     return {
         result.model
         for result in table.results

@@ -25,7 +25,7 @@ _Questions = Mapping[str, set[str]]  # by id, the digests by which each is known
 
 
 class Removals:
-    """The record of removed questions, and the results of ours that would show one again.
+    """Tracks questions that notices removed at the target, and finds our results that show one.
 
     `closed` has digests of the closed benchmarks' names.
     """
@@ -89,10 +89,10 @@ class Removals:
     def _check(
         self, removal: Removal, source: PublishedRelease | None, sent: Sequence[Release]
     ) -> Removal | None:
-        """Check a removal against the releases to be sent.
+        """Note where the releases in `sent` would show a removed question again.
 
-        Returns None if they show its question, and else the removal with the hashes of the
-        questions that they remove in its place.
+        Returns None if any does. Otherwise returns the removal, extended with the hashes that the
+        question has in those releases. `source` is the target's release that had it removed.
         """
         known, is_shown = set(removal.question), False
         for release in sent:
@@ -133,7 +133,7 @@ class Removals:
         return new if has_moved or (shows_all and result.grades) else new & {removal.id}
 
     def _is_followed(self, removal: Removal, models: set[str]) -> bool:
-        """Whether one of our releases has the same removal, so this board knows the replies."""
+        """Whether one of our own releases removes the same question for one of `models`."""
         return any(
             own.benchmark == removal.benchmark
             and models.intersection(own.models)

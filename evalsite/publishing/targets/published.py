@@ -47,7 +47,7 @@ class PublishedRelease:
 
     @property
     def markup(self) -> object:
-        """The `markup_hash` of the code that rendered the release's transcripts, if recorded."""
+        """Hash of the code that rendered the release's transcripts, or None if not recorded."""
         return json.loads(self.read([PAGE_INPUTS])[PAGE_INPUTS]).get("markup")
 
     @cached_property

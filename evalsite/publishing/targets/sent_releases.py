@@ -25,7 +25,7 @@ _MANIFESTS = TypeAdapter(dict[str, str])  # their SHA-256, by release
 
 
 def check_list(config: Config, manifests: Mapping[str, str]) -> None:
-    """Raise if the host has been sent a release that `manifests` lacks, and would lose it."""
+    """Raise if a release once sent by `command` is not in `manifests`, and so would be deleted."""
     file = config.root / LIST_FILE
     if not (config.publish.command and file.exists()):
         return

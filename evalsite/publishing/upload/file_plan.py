@@ -169,9 +169,9 @@ def _check_nothing_is_in_the_way(
 def in_order_of_time(
     ours: Sequence[ReleaseSummary], theirs: Sequence[ReleaseSummary], at_target: Sequence[str]
 ) -> list[ReleaseSummary]:
-    """Merge our releases with the target's, oldest first.
+    """Merge our releases with the target's, oldest first, keeping the order within each list.
 
-    Each list keeps its own order. Between the two, the target's order counts, and then the date.
+    The lists are interleaved as in `at_target`, the target's names in order, or else by date.
     """
     places = {name: place for place, name in enumerate(at_target)}
     mine, others, merged = list(ours), list(theirs), []

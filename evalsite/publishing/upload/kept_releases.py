@@ -208,14 +208,12 @@ class KeptReleases:
         return view.model_copy(update={"transcripts": transcripts})
 
     def _add(self, content: bytes) -> str:
-        """Write a transcript file, and return its name."""
         name = content_name(content)
         file = self.folder / transcript_path(name)
         write_whole(file, gzip.compress(content, mtime=0))
         return name
 
     def _json(self, name: str) -> bytes:
-        """A transcript file's JSON, from the rewritten files or else from the target."""
         file = self.folder / (path := transcript_path(name))
         packed = file.read_bytes() if file.exists() else self._published.target.read(path)
         return gzip.decompress(packed)

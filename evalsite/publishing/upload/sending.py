@@ -52,9 +52,9 @@ class Publication:
 def publish_site(
     config: Config, opened: Callable[[], Target], *, keep_published: bool, lift: bool, dry_run: bool
 ) -> Publication:
-    """Freeze the built draft and send the site.
+    """Freeze the built draft, and send the site to the target that `opened` returns.
 
-    `opened` opens the target. `lift` allows putting back what was taken down there.
+    `lift` is the API's `lift_takedowns`. `api.functions.publish` explains all three flags.
     """
     with site_lock(scratch_folder(config)):
         if done := _publish_takedowns_alone(config, opened, dry_run):
@@ -117,7 +117,7 @@ def _send(context: PublishContext, delivery: Delivery, news: News, dry_run: bool
 def _publish_takedowns_alone(
     config: Config, opened: Callable[[], Target], dry_run: bool
 ) -> Publication | None:
-    """Send only takedowns and notices, if this board has no results and the target has releases."""
+    """Send only takedowns and notices. None if the board has results or the target no releases."""
     with open_or_empty(config.database) as database:
         with database.snapshot():
             sent_releases.save_former_site(database, config)

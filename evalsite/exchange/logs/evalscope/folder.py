@@ -73,7 +73,7 @@ class RunFolder:
         yield from sorted({(m, b) for m, b in begun | planned if b} - reported)
 
     def model_of(self, report: Path, logged: str) -> str:
-        """The name of the model folder that holds a report's reviews, which users may rename."""
+        """The folder name of a report's reviews: the `logged` model name, unless renamed."""
         if not self.root:
             return logged
         own, reviews = report.absolute().parent, self.root / "reviews"
@@ -95,7 +95,7 @@ class RunFolder:
         return found
 
     def _reported(self) -> Iterator[tuple[str, str]]:
-        """Yield each (model, benchmark) with a report, under its folder and its logged name."""
+        """Yield (model, benchmark) twice per report: by its folder's name and by the logged one."""
         for file in self.root.glob("reports/*/*.json*") if self.root else ():
             benchmark = plain_name(file).removesuffix(".json")
             yield file.parent.name, benchmark

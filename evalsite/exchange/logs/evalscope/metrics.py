@@ -53,7 +53,7 @@ class ReportMetric:
 
     @property
     def decimals(self) -> int:
-        """How many decimals of the score are reliable: one fewer with several categories."""
+        """The score's reliable decimals: 4, or 3 if it combines several categories."""
         # Each category's score is rounded before they are added up.
         return 3 if len({subset.category for subset in self.subsets}) > 1 else 4
 
@@ -85,7 +85,7 @@ class ReportMetric:
         )
 
     def tree(self, name: str) -> Group | None:
-        """The subset and category weights that give the score. None for a plain mean, or no fit."""
+        """Subset and category weights that reproduce the score. None if unneeded or not found."""
         if self.score is None or not self.samples:
             return None
         by_category = grouped((subset.category, subset) for subset in self.subsets)

@@ -154,7 +154,6 @@ def _guess_planned(limit: Any, spec: Json, reviews: Sequence[Review]) -> int:
 
 
 def _is_limited(limit: Any, reviews: Sequence[Review]) -> bool:
-    """Whether a run's `limit`, a count or a fraction of each subset, left questions out."""
     if type(limit) is int:
         return not reviews or any(review.number + 1 >= limit for review in reviews)
     return type(limit) is float and limit < 1

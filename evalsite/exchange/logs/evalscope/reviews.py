@@ -102,7 +102,7 @@ def logged_answers(
     repeats: int,
     errored_subsets: Collection[str],
 ) -> Iterator[LoggedAnswer]:
-    """Reviews as answers, graded by the value `key`. Repeats lost to errors become failures."""
+    """Reviews as answers, scored by the metric `key`. Repeats lost to errors become failures."""
     questions: dict[str, Question] = {}
     for review in reviews:
         # Options may be shuffled anew for each repeat. The first stands for the question.
@@ -251,7 +251,6 @@ def _version_0_reviews(subset: str, lines: Iterable[Json]) -> Iterator[Review]:
 
 
 def _version_0_prompt(line: Json, question: Question) -> list[Message]:
-    """The prompt of a review from before 1.0, or the question if no prompt was logged."""
     sent = line.get("origin_prompt") or {}
     said = {"system": sent.get("system_prompt"), "user": (sent.get("data") or [question.text])[0]}
     return [read_message(role, as_text(text)) for role, text in said.items() if text]

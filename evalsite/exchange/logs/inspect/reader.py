@@ -80,7 +80,6 @@ def _parts(samples: Sequence[InspectSample]) -> Mapping[str, Sequence[str]]:
 
 
 def _measures(metrics: Sequence[ScorerMetric], chosen: ScorerMetric | None) -> list[ScorerMetric]:
-    """The secondary metrics: all plain means other than the chosen metric."""
     means = {each.name: each for each in metrics if each.is_mean and not each.weighs_groups_equally}
     return [each for name, each in means.items() if chosen and name != chosen.name]
 
@@ -116,7 +115,7 @@ def _answers(
 
 
 def _questions(log: InspectLog, metrics: Sequence[ScorerMetric]) -> dict[str, Question]:
-    """The log's questions by sample id, grouped and clustered by the first metric that does so."""
+    """The log's questions by sample id. The metrics' parameters name category and cluster keys."""
     category, cluster = (
         next((each.params[name] for each in metrics if each.params.get(name)), None)
         for name in ("group_key", "cluster")
@@ -227,7 +226,7 @@ def _setup(header: Json, metric: ScorerMetric | None) -> Json:
 
 
 def _described(value: Any, name: str = "") -> Any:
-    """Settings as published: no unset values or connection details, models by name and sampling."""
+    """Settings to publish: drop unset and connection keys, and cut models to name and sampling."""
     if isinstance(value, list):
         return [_described(each, name) for each in value]
     if isinstance(value, str) and name == "model":

@@ -67,7 +67,7 @@ class ScorerMetric:
 
 
 def score_value(value: object) -> float | None:
-    """A score as a number, like Inspect's `value_to_float`, but None where that warns."""
+    """An Inspect score (such as 0.5, "C" or "yes") as a number, or None if it is not recognised."""
     if isinstance(value, int | float):
         return float(value)
     if not isinstance(value, str):
@@ -108,7 +108,7 @@ def metrics_of(header: Json, parts: Mapping[str, Sequence[str]]) -> list[ScorerM
 def choose_metric(
     header: Json, metrics: Sequence[ScorerMetric], wanted: Sequence[str]
 ) -> ScorerMetric | None:
-    """The metric to use as the score: the first of `wanted`, or else Inspect's headline metric."""
+    """The first `wanted` metric, else a mean, preferably Inspect's headline. None if no metrics."""
     if not metrics:
         return None
     headline = _headline(header, metrics)
@@ -174,7 +174,6 @@ def _metrics_of_score(score: Json, declared: Sequence[Json]) -> Iterator[ScorerM
 
 
 def _name(metric: Any) -> str:
-    """The name of a metric that is given as another metric's argument."""
     name = metric.get("name") if isinstance(metric, dict) else metric
     return str(name).removeprefix("inspect_ai/")
 

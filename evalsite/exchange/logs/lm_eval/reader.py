@@ -112,7 +112,7 @@ def _run(
 
 
 def _with_answers(run: LoggedRun, results: ResultsFile, samples: _Samples) -> LoggedRun:
-    """The run with its samples as answers, or unchanged if its metric is not their mean."""
+    """The run with its samples as answers, or unchanged if its score is no mean of samples."""
 
     def is_mean(metric: str) -> bool:
         return all(_is_mean(task, metric, logged) for task, logged in samples.items())
@@ -156,7 +156,7 @@ def _is_mean(task: HarnessTask, metric: str, samples: Sequence[HarnessSample]) -
 
 
 def _adds_up(name: str, metric: str, results: ResultsFile, samples: _Samples) -> bool:
-    """Whether a metric's plain mean over all samples equals the tool's score, where comparable."""
+    """Whether the samples' mean is the tool's score. If not comparable, whether values exist."""
     every = [sample for logged in samples.values() for sample in logged]
     values = [n for sample in every if (n := as_number(sample.values.get(metric))) is not None]
     if len(every) < sum(task.asked for task in samples):

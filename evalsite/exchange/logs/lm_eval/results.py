@@ -107,7 +107,7 @@ class HarnessTask:
 
 
 def _groups_by_configs(content: Json) -> dict[str, list[str]]:
-    """Each group's members before 0.4.2, from the tasks' configs and the groups' name prefixes."""
+    """Each group's members in a file before lm-eval 0.4.2, by task configs and name prefixes."""
     groups: dict[str, list[str]] = {name: [] for name in sorted(content.get("groups") or ())}
     for task, config in sorted(content.get("configs", {}).items()):
         named = config.get("group") or []
@@ -132,7 +132,7 @@ class ResultsFile:
 
     @property
     def uncounted_limit(self) -> float | None:
-        """The run's --limit, if the file does not say how many questions each task had."""
+        """The run's --limit. None if it had none, or if the file has the tasks' sample counts."""
         return None if "n-samples" in self.content else self.config.get("limit")
 
     def scores(self, name: str) -> dict[str, float | None]:
@@ -149,7 +149,10 @@ class ResultsFile:
         return None if version in (None, "N/A", "Yaml") else str(version)
 
     def benchmarks(self, wanted: Sequence[str]) -> list[str]:
-        """The group and task names to import: outermost scored groups, and tasks not covered."""
+        """The names to import as benchmarks: outermost groups with a score, and tasks outside them.
+
+        If one of such a group's tasks lacks the group's metric, all its tasks are listed too.
+        """
         members = {member for group in self.groups.values() for member in group}
         roots = [name for name in [*self.groups, *self.content["results"]] if name not in members]
         found = (each for root in roots for each in self._benchmarks_in(root, wanted))
@@ -185,7 +188,7 @@ class ResultsFile:
         return [task] if metric is None or metric in task.scores else []
 
     def score_metric(self, name: str, wanted: Sequence[str]) -> str | None:
-        """The metric to use as the score: the first of `wanted`, or else the best for ranking."""
+        """The first `wanted` metric of a task or group, else the best to rank by, or None."""
 
         # lm-eval names no main metric, and a group's keys differ in order from run to run.
         def preference(metric: str) -> tuple[bool, bool, int, tuple[int, int, str]]:

@@ -82,7 +82,6 @@ class SampleFiles:
 
     @cached_property
     def _beside(self) -> dict[str, Path]:
-        """The JSON Lines files in the results file's folder, by name without `.gz`."""
         found = self._file.parent.glob("*.jsonl*")
         # A link that leads nowhere is kept, to be refused as such. A plain file wins over its gzip.
         files = sorted((f for f in found if f.is_file() or not f.exists()), reverse=True)
@@ -203,7 +202,6 @@ def _reference(task: HarnessTask, line: Json, options: Sequence[str]) -> str:
 
 
 def _letter(position: int) -> str:
-    """The letter of the option at a position: A to Z, then AA, as in an HTML list."""
     before, last = divmod(position, len(ascii_uppercase))
     return (_letter(before - 1) if before else "") + ascii_uppercase[last]
 

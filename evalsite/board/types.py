@@ -240,7 +240,7 @@ class BenchmarkTable(BoardTable):
 
     @property
     def weights(self) -> dict[str, float]:
-        """A composite's parts by name, which weigh the same. Empty for any other benchmark."""
+        """A weight of 1 for each part of a composite, by name. Empty for other benchmarks."""
         return dict.fromkeys(self.categories, 1) if self.is_composite else {}
 
     @property
@@ -355,7 +355,7 @@ class Board(Frozen):
         return [part for part in among if part.name in table.weights]
 
     def benchmarks_in(self, table: AnyTable) -> list[BenchmarkTable]:
-        """The benchmarks that a summary's score comes from, or else the benchmark itself."""
+        """The benchmarks behind a dimension or the overall table. A benchmark gives itself."""
         if isinstance(table, BenchmarkTable):
             return [table]
         return [each for part in self.parts(table) for each in self.benchmarks_in(part)]
@@ -378,7 +378,7 @@ def comparisons_path(model: str) -> str:
 
 
 def lead_table(board: Board) -> AnyTable:
-    """The table that the site opens with: the overall one, unless only a narrower one has ranks."""
+    """The site's opening table: overall if it ranks a model, else a dimension or benchmark."""
     summarized = [dimension.name for dimension in board.dimensions]
     dimensions = [*summarized, *(t.dimension for t in board.benchmarks if t.dimension), None]
     benchmarks = sorted(board.benchmarks, key=lambda table: dimensions.index(table.dimension))

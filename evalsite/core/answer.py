@@ -25,7 +25,7 @@ class Answer:
 
     @property
     def fault(self) -> Fault | None:
-        """Why there is no text to grade, if so. Always None for an episode."""
+        """Why the reply cannot be graded, such as "empty". None if it can, or for an episode."""
         if self.outcome is not None:
             return None
         return _FAULTS.get(self.finish_reason) or (None if _is_visible(self.text) else "empty")

@@ -47,7 +47,7 @@ def bilingual(english: str, chinese: str, scope: Scope = "board", /, **arguments
 
 
 def bilingual_list(*texts: str, **arguments: object) -> list[str]:
-    """Declare several texts of a board, each followed by its Chinese, and return the English."""
+    """Call `bilingual` on each pair of `texts` (English, then Chinese), with `arguments`."""
     pairs = zip(texts[::2], texts[1::2], strict=True)
     return [bilingual(english, chinese, **arguments) for english, chinese in pairs]
 

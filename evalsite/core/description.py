@@ -197,7 +197,7 @@ class Methodology(Declared):
 
 
 class Composite(Declared):
-    """A score over several benchmarks: the mean of each one's score divided by its divisor."""
+    """Declares a benchmark part of a combined score: the mean of each part's score / `divisor`."""
 
     name: str
     title: str

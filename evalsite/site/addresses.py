@@ -15,5 +15,5 @@ def dimension_page(dimension: str | None) -> str:
 
 
 def transcripts_page(benchmark: str) -> str:
-    """The address of a benchmark's example transcripts. Its answer browser lies below it."""
+    """The address of a benchmark's page of example transcripts, the answer browser's parent."""
     return f"transcripts/{slug(benchmark)}/"

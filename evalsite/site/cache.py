@@ -78,14 +78,12 @@ def file_hashes(files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def _code_hash(prefixes: Sequence[str], versions: Mapping[str, str]) -> str:
-    """Hash of the library versions, and of evalsite's files whose paths start with a prefix."""
     files = {path: sha for path, sha in _source_hashes().items() if path.startswith((*prefixes,))}
     return digest([files, versions])
 
 
 @cache
 def _source_hashes() -> dict[str, str]:
-    """The SHA-256 of each file of the evalsite package, by its path within the package."""
     found = {}
     # Without pathlib, which would take longer than the hashing.
     for folder, inner, names in os.walk(_PACKAGE):

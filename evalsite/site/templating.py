@@ -51,7 +51,7 @@ def setting(value: object) -> str:
 
 
 def pointer(*keys: str) -> str:
-    """The JSON Pointer to a field of a standing. It tells `verify` which number a cell shows."""
+    """The JSON Pointer to a field of a table's row. It tells `verify` which number a cell shows."""
     return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
 
 
@@ -62,7 +62,7 @@ class _WithoutIndentation(Extension):
 
 
 class Templates:
-    """Renders templates in one language, escaping every value and dropping breaks between tags."""
+    """Renders Jinja templates in one language, with autoescape and no newlines between tags."""
 
     def __init__(self, words: Words, **shared: object) -> None:
         self.words = words

@@ -13,7 +13,7 @@ Integers = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Design:
-    """Each question's weight, stratum and cluster. The last two count from 0, without gaps."""
+    """A sampling design: each question's weight, and stratum and cluster numbered 0, 1, 2..."""
 
     weights: Floats  # they add up to 1
     strata: Integers  # parts whose weight is fixed in advance, such as equal categories
@@ -63,7 +63,7 @@ class Design:
         )
 
     def reweighted(self, sizes: Floats) -> "Design":
-        """A copy with questions weighted by `sizes` within each stratum, dropping those of 0."""
+        """A copy that splits each stratum's weight by `sizes`, without questions of size 0."""
         per_size = np.bincount(self.strata, self.weights) / np.bincount(self.strata, sizes)
         kept = sizes > 0
         clusters = np.unique(self.clusters[kept], return_inverse=True)[1]

@@ -13,7 +13,7 @@ def ratio_interval(
 ) -> tuple[float, float]:
     """The 95% interval of sum(`above`) / sum(`below`), taken in each stratum and then weighted.
 
-    The arrays have one entry per question, summed over the `answers` that count in `below`.
+    Per question, `above` is the numerator, `below` the denominator, `answers` the count behind it.
     """
     if ((above >= 0) & (above <= below)).all():
         kept = below > 0
@@ -56,7 +56,7 @@ def _unbounded(design: Design, values: Floats) -> tuple[float, float]:
 
 
 def pass_at_k(answers: Floats, passes: Floats, k: int) -> Floats:
-    """The unbiased estimate, for each question, that at least one of k sampled answers passes."""
+    """Unbiased pass@k for each question, from its numbers of `answers` and of `passes`."""
     drawn = np.arange(k)[:, None]
     all_fail: Floats = (np.maximum(answers - passes - drawn, 0) / (answers - drawn)).prod(axis=0)
     return 1 - all_fail

@@ -24,7 +24,7 @@ def wins(pairs: Pairs, level: float = SIGNIFICANCE) -> Booleans:
 
 
 def rank_ranges(ahead: Booleans) -> list[tuple[int, int]]:
-    """The best and worst rank of each model."""
+    """Each model's best and worst possible rank. `ahead[i, j]` says that model i beats model j."""
     return [
         (1 + int(beaten_by), len(ahead) - int(beats))
         for beaten_by, beats in zip(ahead.sum(axis=0), ahead.sum(axis=1), strict=True)
@@ -71,7 +71,7 @@ GAPS = np.geomspace(1e-5, 1, 20001)
 
 
 def detectable_gap(pairs: Pairs, level: float) -> float | None:
-    """The smallest true gap that the median pair detects at `level` with 80% power, if any."""
+    """The smallest gap that the median pair's test at `level` finds with 80% power, or None."""
     from scipy.special import betaincinv
 
     design, upper = pairs.design, np.triu_indices(len(pairs.scores), 1)

@@ -90,7 +90,7 @@ def _scored(outline: BenchmarkTable, facts: Sequence[ResultFacts], book: Gradebo
 def _with_validation_gaps(
     table: BenchmarkTable, ranking: Ranking, tables: Mapping[str, RankedTable]
 ) -> RankedTable:
-    """A closed benchmark's table, with each result compared to that on its public part."""
+    """Add to each result of a closed benchmark its score gap to that benchmark's public part."""
     _, public = tables.get(table.validation or "", (None, None))
     if public and public.scale == ranking.scale:
         rows = [replaced(r, validation_gap=_gap(r.model, public, ranking)) for r in table.results]

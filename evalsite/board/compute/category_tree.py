@@ -19,7 +19,7 @@ def category_weights(group: Group, present: Collection[str]) -> dict[str, float]
 
 
 def subgroups(tree: Group | None, present: Collection[str]) -> Iterator[Group]:
-    """The tree's groups that have questions, without the root, each before the groups in it."""
+    """Yield the groups below the root that contain a `present` category, parents first."""
     for member in tree.members if tree else ():
         if isinstance(member, Group) and category_weights(member, present):
             yield member

@@ -144,7 +144,7 @@ def _result(
 def _standing(
     model: str, ranking: Ranking, lacking: list[str], usages: list[Usage | None]
 ) -> Standing:
-    """A model's row in a table that combines others. It is unranked if any part is `lacking`."""
+    """A model's row in a combined table; unranked if `lacking` names parts it has no rank in."""
     if lacking:
         reason = bilingual(
             "no ranked result in {tables:text}",

@@ -59,7 +59,7 @@ class QuestionList(Frozen):
 
 
 class ModelMarks(Frozen):
-    """One model's entry in a gradebook: the grade of each of its answers, as a `Mark` index."""
+    """One model's grades in a gradebook: for each answer, an index into `Gradebook.marks`."""
 
     protocol: str
     repeats: int

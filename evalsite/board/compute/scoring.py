@@ -61,7 +61,7 @@ def question_frames(gradebook: Gradebook) -> dict[str, QuestionFrame]:
 
 
 class ResultScorer:
-    """Turns one model's grades in a gradebook into its `Result`, once `scores` has been ranked."""
+    """Scores one model's grades. The caller ranks `scores`, and passes the rank to `result`."""
 
     def __init__(
         self, facts: ResultFacts, gradebook: Gradebook, frames: Mapping[str, QuestionFrame]

@@ -33,7 +33,7 @@ _NAMES_A_MODEL = re.compile(r"(?i)model|judge|grader")
 
 
 def public_name(name: str) -> str:
-    """A model's name as it may be published: a provider's name whole, a path's last part only."""
+    """A model's name, safe to publish: a path or URL is cut to its last part, an API name kept."""
     served, via, host = name.partition(" via ")  # OpenRouter's hosts have slashes of their own
     if via:
         return public_name(served) + via + host
@@ -49,7 +49,7 @@ def public_name(name: str) -> str:
 
 
 def with_public_names(settings: Any, is_model: bool = False) -> Any:
-    """Another tool's settings, with `public_name` applied to each model's and judge's name."""
+    """Apply `public_name` to nested settings' model names, which is all of them if `is_model`."""
     if isinstance(settings, dict):
         return {
             key: with_public_names(value, is_model or bool(_NAMES_A_MODEL.search(key)))

@@ -34,7 +34,7 @@ class AffectedResult:
 
 
 def is_about(notice: Notice, benchmark: str, whole: str | None, model: str | None) -> bool:
-    """Whether a notice covers this model and benchmark, or the composite `whole` that it is in."""
+    """Whether a notice covers `model` on `benchmark`, or on `whole`, the benchmark's composite."""
     return notice.covers(benchmark, whole) and notice.model in (None, model)
 
 

@@ -92,7 +92,7 @@ class Notices:
         return self._on[key]
 
     def _forms(self, at: int, release: Release) -> Iterator[Notice]:
-        """One notice as it applies to a release: none, one or several narrower notices."""
+        """Yield notice number `at`, narrowed to the results that it covers in a release."""
         notice = self._notices[at]
         if (exported := self._exported.get(self._key(at), {}).get(release.name)) is not None:
             yield from (notice.model_copy(update=scope) for scope in exported)
@@ -144,7 +144,7 @@ class Notices:
     def _split(
         self, notice: Notice, release: Release, found: Mapping[AffectedResult, list[str] | None]
     ) -> Iterator[Notice]:
-        """The notice with the `found` ids: once if they fit every model, else once per model."""
+        """Copy a notice with `found`'s question ids: once if all models agree, else per model."""
         joined = list(dict.fromkeys(id for ids in found.values() for id in ids or ()))
 
         def is_served(result: AffectedResult) -> bool:
@@ -164,7 +164,7 @@ class Notices:
                 yield replaced(notice, model=own_ids[result.model], questions=ids or [])
 
     def _ids(self, at: int, result: AffectedResult) -> list[str] | None:
-        """The question ids that a notice means in a result that it names, or None for all."""
+        """The ids, in `result`, of the questions that notice `at` names. None means all."""
         notice = self._notices[at]
         if not notice.questions:
             return None
@@ -177,7 +177,6 @@ class Notices:
         return list(dict.fromkeys(ids))
 
     def _anonymised(self, notice: Notice, release: Release) -> Notice:
-        """The notice without its question ids, if they belong to a closed set."""
         is_closed = notice.questions and self._is_closed(release, notice.benchmark)
         return replaced(notice, questions=[]) if is_closed else notice
 
@@ -189,7 +188,6 @@ class Notices:
         )
 
     def _own_ids(self, release: Release) -> dict[str, str]:
-        """A map from each model's id today to its id in the release."""
         return {self._results.current_id(id): id for id in release.board.models}
 
     def _key(self, at: int) -> str:
@@ -202,7 +200,7 @@ class Notices:
         return pins.newest(self._database, EVERY_BENCHMARK, _AS_EXPORTED) or {}
 
     def meanings(self) -> pins.Pins:
-        """Which question each id in a notice refers to, for storing. Warns of ambiguous ids."""
+        """Map the notices' question ids to questions, for the `pin` table. Warns if ambiguous."""
         for at, notice in self._active.items():
             for id in self._question_ids.newly_ambiguous(at) if notice.remove_transcripts else ():
                 log.warning(

@@ -62,7 +62,7 @@ class QuestionIds:
             seen.update(keys)
 
     def of(self, position: int) -> dict[str, list[MeantQuestion]]:
-        """By id, the questions that the notice at `position` means: in a takedown, all it may."""
+        """The questions for each id in notice `position`. A takedown gets every candidate."""
         return {mention.id: self._resolved[mention] for mention in self._mentions[position]}
 
     def ids_in(self, position: int, numbering: Numbering) -> list[str]:
@@ -83,7 +83,7 @@ class QuestionIds:
 
     @cached_property
     def _before(self) -> dict[IdMention, list[MeantQuestion]] | None:
-        """The questions last stored for each id. None if never, so the notices' age is unknown."""
+        """The questions last stored for each id in a notice. None if none were ever stored."""
         pinned = pins.newest(self._database, EVERY_BENCHMARK, SUBJECT)
         return None if pinned is None else _from_pins(pinned)
 
@@ -111,7 +111,7 @@ class QuestionIds:
         return resolved
 
     def _as_run(self, notice: Notice, meaning: MeantQuestion) -> MeantQuestion:
-        """Locate a question from the dataset file in a protocol that was run, if one has it."""
+        """Tie a question known only from the dataset file to a run's protocol that has it."""
         # The protocol's other questions help to recognise it after it has been corrected.
         for result in () if meaning.protocol else self._results.named_by(notice):
             for id in self._ids([meaning], numbering := self._results.numbering(result.protocol)):
@@ -121,7 +121,7 @@ class QuestionIds:
     def _resolve(
         self, notice: Notice, group: list[IdMention], gone: dict[IdMention, list[MeantQuestion]]
     ) -> dict[IdMention, list[MeantQuestion]]:
-        """Find the questions for a group of ids whose notices are otherwise identical."""
+        """Map the ids of like notices to questions. `gone` has stored ids now in no notice."""
         before = {m: found for m, found in (self._before or {}).items() if m[:2] == group[0][:2]}
         if before.keys() == set(group):
             return before
@@ -181,7 +181,7 @@ class QuestionIds:
         return found if self._before is None and not notice.release else found[:1]
 
     def _is_newer_than_file(self, notice: Notice) -> bool:
-        """Whether evalsite.toml was saved after the dataset file, so may use that file's ids."""
+        """Whether the notice may use the dataset file's ids, as evalsite.toml is no older."""
         root, entry = self._config.root, self._config.benchmark_entry(str(notice.benchmark))
         if self._before is None or not (isinstance(entry, OwnEntry) and entry.file):
             return False
@@ -189,7 +189,7 @@ class QuestionIds:
         return file.is_file() and (root / CONFIG_NAME).stat().st_mtime >= file.stat().st_mtime
 
     def _today(self, notice: Notice) -> list[str | None]:
-        """Where a user may have read current ids: the last run's protocol, and the file (None)."""
+        """The sources of current ids: the last run's protocol, and None for the dataset file."""
         if notice.release in self._results.frozen:
             return []
         return [*(each.protocol for each in self._results.named_by(notice)[-1:]), None]

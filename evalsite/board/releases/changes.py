@@ -203,7 +203,7 @@ def _has_moved(shared: SharedQuestions | None) -> bool:
 
 
 def _by_content(release: Release, gradebook: Gradebook, model: str) -> dict[str, tuple[int, float]]:
-    """Each graded question's position and the model's score (0 to 1), by its content hash."""
+    """By question content hash: the question's position, and the model's mean score (0 to 1)."""
     own = (each for each in release.results if each.benchmark == gradebook.benchmark)
     blob = next(each.questions for each in own if each.model == model)
     graded = gradebook.results[model]

@@ -38,7 +38,10 @@ def draft_of(
     *,
     even_unchanged: bool = False,
 ) -> Release | None:
-    """A draft of the next release. None if the board is empty or equals the last of `earlier`."""
+    """Draft the release that follows the `earlier` ones. `name` defaults to the board's date.
+
+    None if the board is empty or, unless `even_unchanged`, the same as in the last release.
+    """
     standings = Standings(database, config, public=True)
     stored_results: list[tuple[StoredResult, list[int]]] = []
     computed = standings.compute_board(lambda stored, order: stored_results.append((stored, order)))
@@ -127,7 +130,7 @@ class _Answer(NamedTuple):
 
 @dataclass
 class _Extreme:
-    """The highest value seen so far and, by question, the lowest-hashed answer that has it."""
+    """A running maximum, with one answer (the lowest hash) for each question that reaches it."""
 
     value: float = float("-inf")
     answers: dict[str, _Answer] = field(default_factory=dict)

@@ -60,7 +60,7 @@ class Changes(Frozen):
     moves: list[Move]
 
     def without(self, models: Container[str]) -> "Changes":
-        """These changes, with no mention of any of `models` that has left the board."""
+        """A copy that omits each model that is in `models` and has also left the board."""
         gone = {model for model in self.models_went if model in models}
         went = [model for model in self.models_went if model not in gone]
         moves = [move for move in self.moves if move.model not in gone]

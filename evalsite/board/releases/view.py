@@ -99,7 +99,7 @@ class Sweep(Frozen):
 
 
 class BenchmarkNotes(Frozen):
-    """The site's description of a built-in benchmark or suite, beside scores others reported."""
+    """Text about a built-in benchmark or suite, shown with tables of others' published scores."""
 
     summary: str
     column_titles: dict[str, str] = {}  # by a reported table's own column names

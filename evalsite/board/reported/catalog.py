@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 def reported_tables(
     database: Database, visibility: Visibility, *, public: bool
 ) -> tuple[list[ReportedTable], str]:
-    """The reported tables to show, and the time when the newest imported one was stored."""
+    """Others' published score tables to show, and the time of their latest import (or "")."""
     config = visibility.config
     hidden = config.reported.hide
     imported = [
@@ -46,7 +46,10 @@ def reported_tables(
 def store_tables(
     database: Database, tables: Sequence[ReportedTable], *, is_named: bool
 ) -> list[tuple[ReportedTable, ReportedTable | None]]:
-    """Store tables and pair each with the one that it replaces. Call it within a transaction."""
+    """Store tables within the caller's transaction, and pair each with the one that it replaces.
+
+    Only if the user chose the name (`is_named`) may it replace another benchmark's or source's.
+    """
     if len({table.name for table in tables}) < len(tables):
         raise EvalsiteError("two of these tables have one name. Import each with its own --name.")
     earlier = {name: ReportedTable(**row.content) for name, row in stored.latest(database).items()}

@@ -188,7 +188,7 @@ def _numeric_columns(rows: list[TableRow], wanted: Collection[str | None]) -> li
 def _score_column(
     place: str, columns: list[str], categories: list[str], named: str | None
 ) -> str | None:
-    """The column that holds the total score, or None if it must be computed from the categories."""
+    """The total score's column: `named`, or a usual name. None if the categories must give it."""
     usual = ["score"] if "score" in columns else [c for c in _SCORE_COLUMNS if c in columns]
     candidates = [name for name in columns if name == named] if named else usual
     if len(candidates) == 1:

@@ -20,7 +20,7 @@ from evalsite.store.results.records import ListedQuestion
 def published_order(
     questions: Sequence[ListedQuestion], scoring: Scoring, *, closed: bool
 ) -> list[int]:
-    """The questions' positions in the order in which a gradebook lists them: by category."""
+    """The questions' indexes in gradebook order: by category, and then by hash if `closed`."""
     names = category_sizes((question.category for question in questions), scoring)
     places = {name: place for place, name in enumerate(names)}
     # Within a category, a closed set is sorted by hash, to hide the order of its file.
@@ -49,7 +49,7 @@ class GradebookBuilder:
             self._protocols[name] = _listed([questions[at] for at in order], scoring, closed)
 
     def add(self, stored: StoredResult, set_aside: str | None) -> list[int]:
-        """Add a result. Returns the positions of its answers, in the gradebook's order."""
+        """Add a result, unranked if `set_aside` gives a reason. Returns its answers' order."""
         protocol, repeats = stored.run.row.protocol[:PROTOCOL_DIGITS], stored.run.row.repeats
         order = self._orders[protocol]
         if repeats > 1:

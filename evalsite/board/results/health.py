@@ -91,7 +91,7 @@ def examine(database: Database, run: Run, outcomes: Iterable[Outcome]) -> ReplyH
 def symptom_of_turns(
     turns: Sequence[Reply], question: str = "", reference: str = ""
 ) -> Symptom | None:
-    """The sign of a broken server in an answer's replies, if there is one."""
+    """The first sign of a broken server in one answer's replies, or None if there is none."""
     # Before the last turn only an error message counts, since weak models give odd turns too.
     for reply in turns[:-1]:
         found = symptom_of(reply, question, reference)

@@ -36,7 +36,7 @@ def grading_text(tool: str, metric: str) -> str:
 def metric_of(run: Run) -> str:
     """The name that the other tool gives to an imported run's score.
 
-    A run stores the name only within a hash and in `grading_text`, of which this is the one reader.
+    It is parsed from the text that `grading_text` wrote, the only place that stores it unhashed.
     """
     text: str = run.row.description["methodology"]["grading"]
     return text.partition(_BEFORE_METRIC)[2].removesuffix(".")
@@ -59,7 +59,7 @@ def has_written_replies(run: Run) -> bool:
 
 
 def leading_import(runs: Sequence[Run], config: Config) -> Run:
-    """The imported run whose protocol is ranked: that named in evalsite.toml, or else the best."""
+    """The imported run that defines a table: of the configured protocol, else the most complete."""
     name = runs[0].benchmark
     _check_spelling(name, config)
     by_protocol = grouped((run.row.protocol[:PROTOCOL_DIGITS], run) for run in runs)
@@ -74,7 +74,7 @@ def leading_import(runs: Sequence[Run], config: Config) -> Run:
 
 
 def why_not_ranked(run: Run, leading: Run) -> str | None:
-    """Why an imported run is not ranked with `leading`, or None if it is merely incomplete."""
+    """Why an imported run is not comparable with `leading`. None if it only lacks answers."""
     own, other = run.row.settings_digests, leading.row.settings_digests
     if own["version"] != other["version"]:
         return bilingual("imported with another version of the task", "导入结果所用的任务版本不同")
@@ -113,8 +113,8 @@ def _preference(alike: Sequence[Run]) -> tuple[int, int, int, str]:
 
 
 def _descriptiveness(run: Run) -> tuple[bool, bool, int, str]:
-    """Sort key for choosing which imported run's description a table uses: the highest wins."""
     # Category weights cannot be inferred from a log in which all categories scored the same.
+    """Sort key for choosing which imported run's description a table uses: the highest wins."""
     has_weights = bool(run.row.description["scoring"]["tree"])
     return _is_complete(run), has_weights, _coverage(run), run.row.started_at
 

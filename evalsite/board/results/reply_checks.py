@@ -71,7 +71,10 @@ class ReplyChecks:
         return None
 
     def usual_source(self, run: Run, own: Iterable[str]) -> str | None:
-        """The served model name that all of a model's replies must have. None if any will do."""
+        """The model name that the server should report in `run`'s replies. None if any will do.
+
+        `own` are the names that it did report in them.
+        """
         # Weights are known by their fingerprint, whatever their folder is called.
         if "fingerprint" in run.identity or self._config.accepts_replies(run.model, run.benchmark):
             return None
@@ -82,7 +85,7 @@ class ReplyChecks:
         return first_in_use(history, in_use.union(own))
 
     def usual_judge(self, run: Run, own: Iterable[str]) -> str | None:
-        """The served model name that a table's judge replies must have. None if any will do."""
+        """The model name that the server should report for `run`'s judge. None if any will do."""
         judge = run.row.judge
         if not judge or judge["runner"] in ("vllm", "transformers"):
             return None
@@ -109,7 +112,7 @@ def source_history(database: Database, model: str) -> list[str]:
 
 
 def first_in_use(history: Sequence[str], in_use: Collection[str]) -> str | None:
-    """The earliest served model name in `history` that a current result still uses."""
+    """The first served model name in `history` that is also in `in_use`, or None."""
     return next((source for source in history if source in in_use), None)
 
 

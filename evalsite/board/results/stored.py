@@ -82,7 +82,7 @@ class StoredResult:
     slots: Callable[[], list[AnswerSlot]]
 
     def listed_slots(self) -> list[AnswerSlot]:
-        """An entry for each question and repeat, but only one for a non-evaluable question."""
+        """A slot for each question and repeat. A question that cannot be graded gets just one."""
         return [c for c in self.slots() if not (c.repeat and c.status == "not_evaluable")]
 
     def graded(self) -> list[tuple[int, Outcome]]:

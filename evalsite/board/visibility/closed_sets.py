@@ -24,7 +24,7 @@ def without_questions(described: _Described) -> _Described:
 
 
 def with_sets_closed(release: ReleaseView) -> ReleaseView:
-    """The release without question ids, answer keys and reasons for benchmarks now closed."""
+    """A copy of a release that hides the question details of benchmarks that are now closed."""
     # Only the pages lose them. The data files stay as they were frozen.
     tables = [
         replaced(without_questions(table), closed=True, transcripts="none")

@@ -28,7 +28,7 @@ def remember(database: Database, config: Config) -> None:
 def remember_unlisted(
     database: Database, config: Config, models: Collection[str], benchmarks: Collection[str]
 ) -> None:
-    """Mark models and benchmarks as unlisted (not released) if evalsite.toml lists only others.
+    """Keep these models and benchmarks out of releases if evalsite.toml lists others but not them.
 
     Call it outside a transaction, before their runs are stored.
     """
@@ -68,7 +68,7 @@ def _stated(config: Config) -> Iterator[Restriction]:
 
 
 def _is_overruled(restriction: Restriction, config: Config) -> bool:
-    """Whether evalsite.toml lifts a stored privacy restriction that it no longer states."""
+    """Whether a stored restriction, now missing from evalsite.toml, is lifted by an entry there."""
     kind, name, rule, _ = restriction
     if kind == "model":
         return rule == "private" and config.current_id(name) in config.models

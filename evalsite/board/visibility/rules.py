@@ -74,7 +74,7 @@ class Visibility:
 
     @cached_property
     def private_models(self) -> set[str]:
-        """All ids of private models: current, former, and aliases that evalsite.toml lacks."""
+        """All ids of private models and judges, with their former ids and unconfigured aliases."""
         if self.config.for_team:
             return set()
         entries = self.config.models
@@ -107,7 +107,7 @@ class Visibility:
         return self._has(Restriction("benchmark", name, "private"))
 
     def stated_closed(self, benchmark: str) -> bool | None:
-        """Whether the settings make a benchmark closed (secret). None if its questions decide."""
+        """Whether settings, current or stored, keep a benchmark secret. None if they don't say."""
         # Once a benchmark has been closed, only an explicit `closed = false` opens it.
         entry = self.config.benchmark_entry(benchmark)
         if self.config.for_team or "closed" in entry.model_fields_set:
@@ -129,7 +129,10 @@ class Visibility:
     def narrowed(
         self, policy: TranscriptPolicy, benchmark: str, protocol: str, had_entry: bool
     ) -> TranscriptPolicy:
-        """The stricter of a result's own transcript policy and what today's settings allow."""
+        """The stricter of a result's transcript `policy` and what today's settings allow.
+
+        `had_entry` says whether the benchmark was in evalsite.toml when the result was run.
+        """
         if self.config.for_team:
             return policy
         if self.is_private_benchmark(benchmark) or self.is_closed(benchmark, protocol):
@@ -163,7 +166,7 @@ class Visibility:
 
     @cached_property
     def _released_without_entry(self) -> set[tuple[str, str]]:
-        """The unconfigured models and benchmarks in format 1 releases, which stay listed."""
+        """Models and benchmarks that format 1 released without an entry, which stay listed."""
         # Format 1 published them without an entry in evalsite.toml.
         with_entry = {run.row.id for run in self.all_runs if run.row.model_configured}
         frozen = releases.frozen(self._database)

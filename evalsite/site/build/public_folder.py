@@ -25,7 +25,7 @@ class PublicFolder:
         return file.read_bytes() if file.is_file() else None
 
     def contents(self) -> SiteContents:
-        """The site's contents.json, without 404.html if the maintainer has replaced that page."""
+        """Read the site's contents.json, omitting its 404.html entry if that page was replaced."""
         contents = SiteContents.parse(self.read(CONTENTS)) or SiteContents(releases={}, files={})
         return contents.without(NOT_FOUND) if self.has_own_404() else contents
 
@@ -55,7 +55,7 @@ class PublicFolder:
 
     @contextmanager
     def updating_to(self, new: SiteContents) -> Iterator[None]:
-        """A block that writes the files of `new`. Afterwards, those that `new` lacks are removed.
+        """Context in which the caller writes `new`'s files. On exit, obsolete ones are removed.
 
         Meanwhile contents.json lists both the old and the new files, so the next build can finish
         one that was killed.
@@ -125,7 +125,6 @@ class PublicFolder:
         )
 
     def _end_transit(self) -> None:
-        """Undo any swap that was interrupted, and remove the temporary folder."""
         for former in self._transit.glob("former/*"):
             put_back(former, self.path / former.name)
         if self._transit.exists():

@@ -89,7 +89,7 @@ class ReleaseBuilder:
         return self._job(release).digest
 
     def folder(self, release: ReleaseView) -> Path:
-        """The folder of the rendered release: in the site if it is current, else in scratch."""
+        """The release's folder in the built site if up to date, else a temporary rendering."""
         job, name = self._job(release), release.name
         if self._public.is_current(name, job.digest):
             return self._public.path / name

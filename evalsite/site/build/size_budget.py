@@ -97,7 +97,7 @@ def _with_fewer_transcripts(release: ReleaseView, models: int) -> ReleaseView:
 
 
 def _first_that_fits(steps: Sequence[_Site], pages: Size, limit: Size, sizes_of: _Sizes) -> int:
-    """The index of the largest version of the site whose transcripts and `pages` fit `limit`."""
+    """The first index in `steps` whose transcripts plus `pages` fit `limit`, else the last."""
     total, counted = pages, set[str]()
     # From the smallest up, so that few files are made only to be dropped.
     for at in reversed(range(len(steps) - 1)):

@@ -68,7 +68,7 @@ class Owner(NamedTuple):
 
 @dataclass(frozen=True)
 class Drawing:
-    """Everything needed to draw one chart: its design, its size and its data."""
+    """Everything needed to draw one chart: its Vega-Lite template (`design`), size and data."""
 
     design: Design
     variant: str  # the design's argument
@@ -108,7 +108,7 @@ class ScoreInterval(NamedTuple):
 
 
 def interval(standing: Standing) -> ScoreInterval:
-    """A standing's score with the ends of its confidence interval. It must have a score."""
+    """A scored row's (low, score, high). A missing end of the interval is set to the score."""
     score, low, high = standing.score, standing.low, standing.high
     assert score is not None
     return ScoreInterval(score if low is None else low, score, score if high is None else high)
@@ -193,7 +193,7 @@ def _lean(svg: str, owners: list[Owner]) -> str:
 
 
 def _layers(element: Element, shift: str) -> Iterator[tuple[str, str, Element]]:
-    """Yield the name, offset and element of each group of marks, in the order of painting."""
+    """Yield each SVG mark group's name, transform (added to `shift`) and element, in order."""
     for child in element:
         classes = child.get("class", "").split()
         if "role-mark" in classes:

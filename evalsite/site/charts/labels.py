@@ -98,10 +98,10 @@ def place(
     frame: Box,
     lines: list[Box],
 ) -> dict[int, Label]:
-    """Place labels so that they cover no dot, line or other label. The result is by dot index.
+    """Place `names` at font `size` within `frame`, clear of dots, `lines` and each other.
 
-    Earlier dots choose first, and the first `urgent` of them may have a label further away. Dots
-    beyond the last name get none.
+    Returns the labels that fit, by dot index. Earlier dots choose first, and the first `urgent` of
+    them may have a label further away. Dots beyond the last name get none.
     """
     placed: dict[int, Label] = {}
     taken = list(lines)
@@ -136,7 +136,7 @@ def _candidates(
 
 
 def _behind(direction: float) -> float:
-    """The fraction of a label that lies left of or above its anchor, along one axis."""
+    """The fraction of a label left of or above its anchor, if it extends in `direction`."""
     return 0.5 if direction == 0 else float(direction < 0)
 
 

@@ -65,7 +65,7 @@ def scatter(
     amounts: Mapping[str, float],
     shown: Callable[[float], str],
 ) -> Scatter:
-    """Plot the ranked models' scores against `amounts`, such as costs, which `shown` formats."""
+    """Plot scores against `amounts` of a `measure`, such as "cost". `shown` formats an amount."""
     known = [(each, amounts[each.model]) for each in ranking.ranked if each.model in amounts]
     merits = [(draw.interval(standing).score, -amount) for standing, amount in known]
     dots = []
@@ -167,7 +167,7 @@ def _design(form: str) -> dict[str, Any]:
 
 
 def spending(ranking: DisplayedRanking) -> Scatter | None:
-    """Plot scores against cost, or else reply tokens. None unless two models have either one."""
+    """Plot scores against cost, else reply tokens. None if neither is known for two models."""
     measures: dict[str, Callable[[Usage], float | None]] = {
         "cost": lambda usage: usage.cost,
         "tokens": _reply_tokens,

@@ -46,7 +46,6 @@ def drawing(curve: Curve, form: str) -> Drawing:
 
 
 def _numbers(steps: Sequence[SweepStep]) -> list[int]:
-    """The checkpoints' step numbers, or an empty list if there are under two or any repeats."""
     numbers = [each.step for each in steps if each.step is not None]
     return numbers if len(set(numbers)) == len(numbers) > 1 else []
 

@@ -46,7 +46,7 @@ class Template(NamedTuple):
 
 @cache
 def templates(language: str, scope: Scope) -> list[Template]:
-    """The templates that translate a scope's texts into `language`, most fixed words first."""
+    """The translation templates of `scope` for `language`, those with most literal text first."""
     found = []
     for each in cached_declarations():
         if each.scope == scope and (shown := each.chinese if language == "zh" else each.readable):
@@ -59,14 +59,14 @@ def templates(language: str, scope: Scope) -> list[Template]:
 
 
 def _match(text: str, among: Sequence[Template]) -> tuple[Template, dict[str, str]] | None:
-    """The template that gives `text`, with its placeholders' values."""
+    """The template that matches `text`, with its placeholders' values. None if none matches."""
     matches = ((each, found) for each in among if (found := each.arguments(text)) is not None)
     # The one whose fixed words start earliest wins: the others match only a part of the text.
     return min(matches, key=lambda m: text.find(next(filter(None, m[0].literals))), default=None)
 
 
 def translate_note(line: str, language: str, scope: Scope, depth: int = 0) -> str:
-    """Translate one line of a grade's reasons, if all of it is a note declared in `scope`."""
+    """Translate a line of a grade's reasons if it matches a template of `scope`, else keep it."""
     causes = templates(language, "cause") if depth else []
     if depth == DEPTH or not (match := _match(line, causes + templates(language, scope))):
         return line
@@ -85,7 +85,7 @@ class Translator:
     """
 
     def __init__(self, language: str, own: Mapping[str, str]) -> None:
-        """`own` holds the maintainer's translations, which come first and have no placeholders."""
+        """`own` has the maintainer's translations by exact text. They override built-in ones."""
         self._marks = _CHINESE_MARKS if language == "zh" else {}
         declared = templates(language, "board")
         self._templates = [each for each in declared if each.kinds]
@@ -123,7 +123,6 @@ class Translator:
 
 
 def _lookup(texts: Mapping[str, str]) -> Callable[[str], str | None]:
-    """A function that finds a whole text's translation, by its spelling or else by `_loose`."""
     loose = {_loose(text): translation for text, translation in texts.items()}
     return lambda text: texts.get(text) or loose.get(_loose(text))
 

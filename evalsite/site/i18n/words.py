@@ -15,10 +15,10 @@ _TERM = re.compile(r"[A-Za-z][a-z0-9]*([_ ][a-z0-9]+){0,3}")
 
 
 class Words:
-    """One language's wording by key, as in `words("table.rank")`. `count` chooses a plural."""
+    """Looks up UI text in one language, as in `words("table.rank")`. Pass `count` for plurals."""
 
     def __init__(self, language: str = "en", translations: Mapping[str, str] = {}) -> None:
-        """`translations` are the maintainer's own for this language, by original text."""
+        """`translations` maps English texts to the maintainer's own wording in `language`."""
         self.language = language
         own = _read(WORDING / language)
         self._sections = {

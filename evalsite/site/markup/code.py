@@ -48,7 +48,7 @@ _MOST_ESCAPES = 200  # backslashes; Pygments is quadratic in them within an uncl
 
 
 def unfenced_end(text: str, start: int) -> int:
-    """The end of the unfenced code at `start`: before the first prose indented no deeper."""
+    """End index of the unfenced code at `start`: before prose no deeper than its first line."""
     end, depth = start - 1, None
     while line := _NEXT_LINE.match(text, end):
         if depth is None:

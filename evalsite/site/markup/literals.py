@@ -28,7 +28,7 @@ _Found = tuple[str, str, int]
 
 
 def set_aside(text: str, *, links: bool) -> tuple[str, list[str]]:
-    """The text with a placeholder for each literal, and the HTML of the literals in order."""
+    """Swap code, maths and, if `links`, links for placeholders. Returns the text and their HTML."""
     text = "\n" + text
     rest: list[str] = []
     literals, done, at = [], 0, 0
@@ -70,7 +70,7 @@ def _literal(match: re.Match[str]) -> _Found | None:
 
 
 def _fenced(opening: re.Match[str]) -> _Found | None:
-    """Render a fenced code block. One that is never closed, as if truncated, runs to the end."""
+    """Render a fenced code block. An unclosed one runs to the text's end, or is None if empty."""
     text, lead, fence, info = opening.string, opening["lead"], opening["fence"], opening["info"]
     quoted = ">" if ">" in lead else ""
     closer = re.compile(rf"\n[ \t{quoted}]*+{fence[0]}{{{len(fence)},}}+[ \t]*$", re.MULTILINE)
@@ -94,7 +94,7 @@ def _unfenced(text: str, start: int) -> _Found:
 
 
 def _link(label: str, target: str) -> str | None:
-    """Render a link to a web address. The address is shown too, as part of what the model said."""
+    """HTML of a link, showing the address too, as the model wrote it. None if not a web URL."""
     if not is_web_address(target):
         return None
     link = f'<a href="{escape(target)}" rel="nofollow noopener noreferrer">{escape(label)}</a>'

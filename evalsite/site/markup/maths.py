@@ -72,7 +72,7 @@ def formula_html(match: re.Match[str]) -> str | None:
 
 
 def bare_formula_html(text: str) -> str | None:
-    """MathML if the whole text is LaTeX without delimiters, as a reference answer often is."""
+    """MathML for a text that is all LaTeX without delimiters, as references often are, or None."""
     return _mathml(text, False) if "\\" in text and _BARE.fullmatch(text) else None
 
 

@@ -51,10 +51,7 @@ _parser = pyromark.Markdown(
 
 
 def prose_html(text: str) -> str | None:
-    """Render a text's Markdown.
-
-    None if it has none, or if rendering would lose some of the text.
-    """
+    """Render Markdown as HTML. None if the text has no markup, or rendering would lose text."""
     if not _MAY_BE_MARKDOWN.search("\n" + text):
         return None
     source = _escaped("\n".join(_blocks(text.split("\n"), 0)))
@@ -82,7 +79,7 @@ def _is_complete(html: str, source: str) -> bool:
 
 
 def _blocks(lines: Sequence[str], quotes: int) -> Iterator[str]:
-    """Rewrite lines so that block markup has one spelling, and all other lines stay plain text."""
+    """Normalise block markup, keeping other lines as text. `quotes` is the quote nesting depth."""
     items: list[tuple[int, int]] = []  # of each open list item, the columns of its mark and text
     done = 0
     for at, line in enumerate(lines):
@@ -131,7 +128,7 @@ def _as_text(line: str) -> str:
 
 
 def _is_bullet(line: str, above: str) -> bool:
-    """Whether the `-`, `+` or `*` that would begin a list is not the sign of a calculation."""
+    """Whether a line's leading `-`, `+` or `*` is a list bullet, not an arithmetic operator."""
     text = line[2:].lstrip()
     if _OPERAND.match(text) and (line[0] == "+" or _SUM_SO_FAR.search(above)):
         return False

@@ -62,7 +62,7 @@ _RENDERERS: dict[str, Callable[[str], str | None]] = {
 def html_of(transcript: Mapping[str, Any]) -> dict[str, Any]:
     """The `html` field of a published transcript: the rendered HTML of its texts, by field.
 
-    A plain text is left out, or is None among the options.
+    A field without markup is left out. In the list of options, one without markup is None.
     """
     found: dict[str, Any] = {
         field: html

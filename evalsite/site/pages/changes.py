@@ -23,7 +23,7 @@ class History:
 
     @cached_property
     def scores(self) -> dict[str, list[float | None]]:
-        """Each model's score per release: today's best first, departed models last."""
+        """Each model's score in each release (None if it had none), today's best model first."""
         tables = [each.scores.get(self.ranking.data, {}) for each in self.snapshots]
         models = dict.fromkeys(
             model for table in tables[::-1] for model in sorted(table, key=lambda m: -table[m])

@@ -41,7 +41,7 @@ def comparison_index(outline: Outline, profiles: Profiles) -> dict[str, Any]:
 
 
 def comparison_files(outline: Outline) -> dict[str, bytes]:
-    """A JSON file of formatted standings for each model, so that a pair loads only its own."""
+    """The Compare page's JSON files by path: one per model, so it loads only the two shown."""
     files = {}
     for model in outline.release.board.models:
         standings = {

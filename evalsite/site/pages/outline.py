@@ -51,7 +51,7 @@ class DisplayedRanking:
 
     @property
     def benchmark(self) -> BenchmarkTable:
-        """The table, which must be a benchmark's."""
+        """`table`, typed as a `BenchmarkTable`. Fails for a dimension or the overall table."""
         assert isinstance(self.table, BenchmarkTable)
         return self.table
 
@@ -73,7 +73,7 @@ class DisplayedRanking:
 
     @property
     def highest(self) -> list[Standing]:
-        """The top ranked standing, and any others with exactly its score."""
+        """The ranked rows that share the highest score. Empty if no model is ranked."""
         ranked = self.ranked
         return [standing for standing in ranked if standing.score == ranked[0].score]
 
@@ -88,7 +88,7 @@ class DisplayedRanking:
 
     @property
     def labels(self) -> dict[str, list[str]]:
-        """The table's labels, each with the titles of the benchmarks that have it ([] if all)."""
+        """The table's caveat labels, each with its benchmarks' titles, or [] if it fits all."""
         bearers = grouped((label, t.title) for t in self.benchmarks for label in t.labels)
         # A summary repeats its benchmarks' labels as "title: label", and may add its own.
         repeated = {f"{title}: {label}" for label, titles in bearers.items() for title in titles}
@@ -107,7 +107,7 @@ class DisplayedRanking:
         return sum(result.counted_wrong for result in self._results_of[model])
 
     def origins(self, model: str) -> list[str]:
-        """Where a model's results in this table came from, other than this board's own runs."""
+        """The distinct `origin` values of a model's results in this table, except "measured"."""
         return sorted({result.origin for result in self._results_of[model]} - {"measured"})
 
     @cached_property
@@ -179,7 +179,7 @@ class Outline:
 
     @cached_property
     def lead(self) -> DisplayedRanking:
-        """The table that opens the site: the overall one, unless only a narrower one has ranks."""
+        """The site's opening table: overall if it ranks a model, else a narrower one."""
         table = types.lead_table(self.release.board)
         return next(ranking for ranking in self.rankings if ranking.table is table)
 
@@ -201,11 +201,11 @@ class Outline:
         return transcripts_page(benchmark) if self.release.examples.get(benchmark) else None
 
     def grades_page(self, benchmark: str) -> str | None:
-        """The address of a benchmark's answer browser, with or without text, if it has answers."""
+        """The address of the page listing a benchmark's graded answers. None if it has none."""
         return f"{transcripts_page(benchmark)}all/" if benchmark in self._with_answers else None
 
     def browser_page(self, benchmark: str) -> str | None:
-        """The address of a benchmark's answer browser, but only if it has transcripts to show."""
+        """The address from `grades_page` if the benchmark has published transcripts, else None."""
         return self.grades_page(benchmark) if benchmark in self.release.transcripts else None
 
     def transcripts_link(

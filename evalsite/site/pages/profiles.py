@@ -62,7 +62,7 @@ class Profiles:
         return [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
 
     def labelled_facts(self, model: ModelDetails) -> dict[str, str | None]:
-        """A model's maker, access, size, price and so on, by label key. None means unknown."""
+        """A model's maker, size, price and so on (None if unknown), by the heading's text key."""
         words, currency = self._outline.words, self._outline.release.board.currency
         price = words("profile.prices", currency=currency, **model.price) if model.price else None
         return {
@@ -82,7 +82,7 @@ class Profiles:
         return [(ranking, result) for ranking, result in found if isinstance(result, Result)]
 
     def neighbours(self, model: str) -> list[str]:
-        """The models around this one in the first table that ranks it, or else the highest."""
+        """Models next to this one in the first table that ranks it, else in the model list."""
         tables = (
             [standing.model for standing in ranking.ranked]
             for ranking in (self._outline.lead, *self._outline.benchmarks)

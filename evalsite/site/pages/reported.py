@@ -76,7 +76,7 @@ class ReportedView:
         ]
 
     def details(self, result: Result) -> ModelDetails | None:
-        """The facts about a result's model, from its source or the list of known models."""
+        """Facts about a result's model, from the board, the table or makers.toml, or None."""
         # A figure from a log, unlike one from a paper, is of the board's own model of that name.
         if result.setup and (own := self.outline.release.board.models.get(result.model)):
             return own
@@ -88,7 +88,7 @@ class ReportedView:
 
     @property
     def _benchmark(self) -> BenchmarkNotes | None:
-        """Notes on the table's benchmark. None if it is unknown or the figures are from logs."""
+        """Notes on the table's benchmark. None if unknown, or if imported from a tool's logs."""
         notes = self.outline.release.benchmark_notes
         # Another tool's task may have a built-in's name but another scale.
         return None if self._is_from_logs else notes.get(self.table.benchmark)

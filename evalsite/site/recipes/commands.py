@@ -107,7 +107,6 @@ class Commands:
         return "\n".join(lines)
 
     def _levels(self) -> Iterator[tuple[str, list[str]]]:
-        """The summary levels to print, each with the benchmarks that select its tables."""
         if self.reproduced.has_overall:
             yield "overall", []
         elif self.reproduced.dimensions:

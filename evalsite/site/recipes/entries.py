@@ -22,7 +22,7 @@ _STAND_INS = ({"fingerprint"}, {"hash"})
 
 
 class Need(NamedTuple):
-    """Something that a reader must supply to follow a recipe. `kind` chooses the wording."""
+    """Something that a reader must supply to reproduce a result. `kind` selects its message."""
 
     kind: str
     owner: str  # a model's id, or a benchmark's title
@@ -31,7 +31,7 @@ class Need(NamedTuple):
 
 
 def model_entry(model: str, setup: Setup, role: str) -> dict[str, Any]:
-    """Rebuild the [models] entry that would give a model the published identity in `setup`."""
+    """Rebuild a model's [models] entry from `setup`. `role` names its placeholder URL and key."""
     rest = dict(setup.identity)
     entry = {"runner": setup.runner, "model": rest.pop("name", None)}
     if rest.pop("plugin", None):
@@ -82,7 +82,7 @@ def model_needs(model: str, setup: Setup) -> list[Need]:
 
 
 def submission_file(model: str, setup: Setup) -> str | None:
-    """The file that a recipe imports instead of running, if the replies were submitted."""
+    """Path of the replies that a recipe imports for a submitted model. None for other models."""
     return f"submissions/{slug(model)}.jsonl" if setup.runner == SUBMISSION_RUNNER else None
 
 

@@ -66,12 +66,12 @@ class Recipe:
 
     @property
     def commands(self) -> Commands | None:
-        """The commands for the benchmarks that anyone can run."""
+        """The commands for the benchmarks that anyone can run. None if there are none."""
         return self._commands(self.open_tables, self.as_printed)
 
     @property
     def further_commands(self) -> Commands | None:
-        """The commands for the benchmarks that need unpublished files."""
+        """The commands for the benchmarks that need unpublished files. None if there are none."""
         is_open = {table.name for table in self.open_tables}
         held = [run.table for run in self.runs if run.table.name not in is_open]
         return self._commands(held, self.with_files)
@@ -109,7 +109,7 @@ class Recipe:
         return next(id for id in ids if _is_same(judges.get(id, self.setup), self.setup))
 
     def can_take(self, setup: Setup, table: BenchmarkTable) -> bool:
-        """Whether a run with this setup and benchmark fits in, given one entry per model id."""
+        """Whether a run can join this recipe: same model setup, and no conflict over a judge."""
         return _is_same(setup, self.setup) and _can_share_judges(self.runs, table)
 
     @property
@@ -201,8 +201,8 @@ class Recipe:
 def model_recipes(release: ReleaseView, model: str) -> list[Recipe]:
     """The recipes that reproduce a model's results, usually only one.
 
-    The last says which scores they give together. A result of an earlier protocol has no recipe, as
-    its settings are not at hand.
+    The last recipe lists the scores that all of them reproduce together. A result of an earlier
+    protocol has no recipe, as its settings are not at hand.
     """
     board = release.board
     runs = (

@@ -39,7 +39,7 @@ class NewestRelease:
     def private_digests(
         self, models: Iterable[str], is_private_benchmark: Callable[[str], bool]
     ) -> list[str]:
-        """Hashes of the names of this release's models, judges and benchmarks now private."""
+        """Hashed names of this release's private benchmarks, and models or judges in `models`."""
         tables = self._board["benchmarks"]
         judges = {table.get("judge") for table in tables}
         named = judges.union(self._former_ids, *self._former_ids.values())
@@ -48,7 +48,7 @@ class NewestRelease:
         return sorted(digests)
 
     def pages(self, folder: str, private: Container[str]) -> dict[str, str]:
-        """The page that each address under `latest/` redirects to, in a language's `folder`."""
+        """Map `latest/` addresses to pages in a language's `folder`, omitting `private` ones."""
         assert self.contents.summary
         others = tuple(set(self.contents.summary.folders.values()) - {folder, ""})
         files = (path for path in self.contents.files if not path.startswith(others))
@@ -62,7 +62,7 @@ class NewestRelease:
         return {address: page for address, page in found.items() if not page.startswith(hidden)}
 
     def renames(self, private: Container[str]) -> dict[str, str]:
-        """Each renamed model's current id, by former id, unless another model now has that id."""
+        """Current model ids by former id, omitting reused ids and models hashed in `private`."""
         return {
             old: id
             for id, former in self._former_ids.items()

@@ -11,7 +11,7 @@ _SIGNATURE = b"\n<!-- Written by evalsite: "
 
 
 def not_found_page(summaries: Sequence[ReleaseSummary], languages: Sequence[Templates]) -> bytes:
-    """Render and sign 404.html. It names only releases, and its script reads their files."""
+    """Render 404.html with the signature that marks it as evalsite's. It names only releases."""
     page = languages[0].render(
         "root/not_found",
         languages=[each.words for each in languages],

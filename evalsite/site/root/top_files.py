@@ -75,7 +75,7 @@ def _older(summaries: Sequence[ReleaseSummary]) -> bytes:
 
 
 def feed(summaries: Sequence[ReleaseSummary], settings: SiteSettings, words: Words) -> bytes:
-    """The Atom feed (RFC 4287) of `summaries`, oldest first."""
+    """The Atom feed (RFC 4287) of releases, newest first. `summaries` must be oldest first."""
     # Without a site URL, links are relative.
     top, title = settings.url or "./", words.translate(settings.title)
     root = Element("feed", {"xmlns": "http://www.w3.org/2005/Atom", "xml:lang": words.language})

@@ -71,7 +71,7 @@ class Column:
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        """The range of the shading. It spans the intervals, so chance differences look alike."""
+        """The colour scale's range. It spans all intervals, so noise barely changes a shade."""
         ends: list[float] = []
         for standing in self.standings:
             if standing.rank_best and (value := self.value(standing)) is not None:
@@ -97,7 +97,7 @@ def find(standing: Standing, keys: Sequence[str]) -> Any:
 
 
 def names_under(standings: Sequence[Standing], *keys: str) -> list[str]:
-    """The keys that any of the standings has in its mapping at the path `keys`."""
+    """The distinct keys of the rows' dicts at the field path `keys`, such as "categories"."""
     return list(dict.fromkeys(name for each in standings for name in find(each, keys) or ()))
 
 

@@ -46,7 +46,7 @@ class LeadVerdict:
         return listed(self.outline.words, names, most, "models")
 
     def filled(self, pattern: str) -> str:
-        """The sentence, from the wording key "lead.%s", "lead.%s_detail" or "lead.card_%s"."""
+        """The sentence for the text key `pattern % kind`, where `pattern` is like "lead.%s"."""
         words, highest = self.outline.words, self.ranking.highest
         kind, is_detail = self.kind, pattern.endswith("_detail")
         if kind == "nobody":
@@ -67,7 +67,7 @@ class LeadVerdict:
 
 
 def listed(words: Words, names: Sequence[str], most: int, noun: str = "titles") -> str:
-    """Join names as in "A, B and C". Of more than `most` names, the last ones are only counted."""
+    """Join names as "A, B and C", or if over `most`, "A, B and 3 more". `noun` picks wording."""
     comma = words("finding.comma")
     if len(names) > most:
         first = comma.join(names[: most - 1])
@@ -77,7 +77,6 @@ def listed(words: Words, names: Sequence[str], most: int, noun: str = "titles") 
 
 
 def _worst_rank(ranking: DisplayedRanking) -> int:
-    """The worst rank that any of the models with the highest score could have."""
     return max(standing.rank_worst or 0 for standing in ranking.highest)
 
 

@@ -32,7 +32,7 @@ class TableView:
 
 @dataclass(frozen=True)
 class TableViews:
-    """The views of one table: the main one with its scores, and further ones with details."""
+    """A table's sets of columns: the main one with its scores, and further ones with details."""
 
     outline: Outline
     ranking: DisplayedRanking
@@ -98,7 +98,7 @@ class TableViews:
     def subscores(self, result: Result) -> list[TableView]:
         """A result's scores by group, category or part, and tag, for its model's page.
 
-        A view's name is its kind, and its title that of its tag. A lone score is left out.
+        Views are named by kind, such as "tag". One with a single score is left out, except "part".
         """
         kind = "part" if self.ranking.benchmark.is_composite else "category"
         views = [
@@ -252,7 +252,7 @@ class TableViews:
 
 
 def _counted_label(metric: Metric | None, table: BenchmarkTable) -> str | None:
-    """The label that a metric counts, such as "not attempted", if it is a share of all answers."""
+    """The label that a metric counts, if it is that label's share of all answers, else None."""
     if not isinstance(metric, Ratio) or list(metric.numerator.values()) != [1]:
         return None
     is_of_all = all(metric.denominator.get(label) == 1 for label in table.outcomes)

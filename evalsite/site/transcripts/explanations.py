@@ -82,7 +82,7 @@ class Explanations:
         )
 
     def why(self, answer: Transcript) -> str | None:
-        """A sentence that says how an answer's grade came about."""
+        """A sentence on the rule or fault behind an answer's grade. None if there is neither."""
         if rule := answer.rule:
             if rule in self._rules:
                 return str(self._rules[rule])

@@ -85,7 +85,7 @@ class Transcripts:
         return {self._on_site(path): file.hash for path, file in files}
 
     def install(self, on_site: Iterable[str]) -> None:
-        """Move the transcript files at these paths into the site. Call `hashes` on them first."""
+        """Move new transcript files into the site. `on_site` are paths that `hashes` returned."""
         self._packer.close()
         places = {self._on_site(path): file.place for path, file in self._found.items()}
         for path in on_site:

@@ -39,7 +39,7 @@ def excerpt_of(text: str, longest: int = LONGEST_TEXT) -> Excerpt:
 
 
 def conversation_of(answer: Transcript) -> Conversation:
-    """Split an answer's messages into lead-in, task and episode. card.js does the same."""
+    """Split messages into shared instructions, own task and later turns, as card.js does too."""
     turns, given = answer.transcript, answer.given_turns
     prompt, episode = turns[:given], turns[given:] if len(turns) > given + 1 else []
     if not any(turn.role == "assistant" for turn in prompt):

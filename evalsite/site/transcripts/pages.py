@@ -64,7 +64,7 @@ class TranscriptPages:
         return report_form(self.settings)
 
     def examples_address(self, benchmark: str) -> str | None:
-        """The address of a benchmark's examples page, if it has ever had one."""
+        """The address of a benchmark's examples page, even if emptied. None if it never had one."""
         release = self.outline.release
         (table,) = (each for each in release.board.benchmarks if each.name == benchmark)
         # The page stays when its examples are taken down, so that an old link leads to the reason.
@@ -138,7 +138,7 @@ class TranscriptPages:
     def shown_before(
         self, turns: list[ShownMessage], place: str, seen: dict[str, str]
     ) -> str | None:
-        """The anchor at which the page already shows these long messages, or None."""
+        """The anchor in `seen` that shows these long messages, else None, recording `place`."""
         text = long_texts.as_text(turns)
         # The first place to show them is recorded in `seen`.
         first = seen.setdefault(text, place) if len(text) >= _SHORTEST_REPEAT else place
@@ -170,7 +170,7 @@ class TranscriptPages:
         ]
 
     def _singling_out(self, table: BenchmarkTable) -> list[Notice]:
-        """The notices about single models or questions, other than plain removals."""
+        """The notices that name a model or question, unless they only remove transcripts."""
         return [
             notice
             for notice in NoticeMarks(self.outline).about(table)
@@ -298,7 +298,7 @@ def _setup(pages: TranscriptPages, ranking: DisplayedRanking, page: str) -> dict
 
 
 def _missing_text(pages: TranscriptPages, table: BenchmarkTable, root: str) -> dict[str, Any]:
-    """The answer browser's reasons why an answer has no transcript. None names a private model."""
+    """Data for the answer browser on why transcripts are missing. It names no private model."""
     words, release = pages.outline.words, pages.outline.release
     kept = release.trimmed.get(table.name)
     unlisted = words("size_limit.some", count=kept) if kept else words("browser.unpublished")

@@ -146,9 +146,9 @@ def _job(
 def _check_leaders(
     job: RenderJob, settings: SiteSettings, report: Report, all_public: bool
 ) -> None:
-    """Check the top models named in a release's summary. It may name none, if all are private."""
+    """Check the top models named in a release's summary. Only a private one may be missing."""
     shown, leaders = (job.summary.leaders, summarize(job.release, settings, ()).leaders)
-    if shown and shown != leaders:
+    if shown != leaders:
         if all_public:
             report.differs(f"{CONTENTS}, bulletin, leaders", shown, leaders)
         else:

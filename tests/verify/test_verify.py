@@ -311,16 +311,17 @@ def test_a_false_summary_is_found(site):
     assert "v2/contents.json" in places(site.verify(whole=True))
 
 
-def test_the_newest_summary_names_every_leader(copied):
+@pytest.mark.parametrize("named", [["poor"], []])
+def test_the_newest_summary_names_every_leader(copied, named):
     copied.write("poor.jsonl", (copied.path / "good.jsonl").read_bytes())
     copied("run", "-m", "poor")
     copied("release", "v3")
     copied("build")
     forged = Forged(copied, copied.path.parent)
     with forged.json("../v3/contents.json") as contents:
-        contents["bulletin"]["leaders"].remove("good")
+        contents["bulletin"]["leaders"] = named
     found = forged.verify("--release", "v3", whole=True)
-    assert 'leaders: published ["poor"], recomputed ["good", "poor"]' in found
+    assert f'leaders: published {json.dumps(named)}, recomputed ["good", "poor"]' in found
 
 
 def test_own_files_and_data_files_cannot_stand_for_generated_ones(site):

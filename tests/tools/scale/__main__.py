@@ -17,6 +17,7 @@ from evalsite.util.cache import cache_folder
 from evalsite.util.files import file_hash
 from tests.tools.scale import texts
 from tests.tools.scale.boards import QUESTIONS, add_models, make_board
+from tests.tools.speed.harnesses import THIS_CHECKOUT
 from tests.tools.speed.machine import describe_machine
 from tests.tools.speed.processes import bare_variables, measure
 from tests.tools.speed.table import markdown, verdict
@@ -33,7 +34,7 @@ class Board:
         self.models, self.questions = models, questions
         self.folder = scratch / f"board-{models}"
         self.public = self.folder / "site/public"
-        self._variables = bare_variables(scratch / f"home-{models}")
+        self._variables = bare_variables(scratch / f"home-{models}") | THIS_CHECKOUT
         made = (cache_folder() / "scale" if is_kept else scratch) / str(models)
         recipe = made / f"made-{file_hash(Path(texts.__file__))[:12]}"
         if not recipe.exists():

@@ -63,7 +63,8 @@ def reasoning_apart(reply: Reply) -> Reply:
 
 def judges_reasoning_apart(reply: Reply, prompt: str) -> Reply:
     """Move the reasoning in a judge's reply to `prompt` into its `reasoning` field."""
-    if not any(closing in prompt.lower() for closing in _BLOCKS.values()):
+    lowered = prompt.lower()
+    if not any(closing in lowered for closing in _BLOCKS.values()):
         return reasoning_apart(reply)
     # The judge may quote its prompt's closing tag, so only a block that opens the reply counts.
     opening = _TAG.match(text := reply.text.lstrip())

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, select, tuple_
+from sqlalchemy import bindparam, func, select, tuple_
 from sqlmodel import col
 
 from evalsite.store.bulk import columns, insert_new
@@ -24,6 +24,8 @@ from evalsite.util.grouping import grouped
 from runners import Reply
 
 _STANDS = col(ReplyRow.hash).not_in(UNDONE)
+_TO_REQUEST = select(ReplyRow).filter_by(request=bindparam("request"))
+_EARLIEST = _TO_REQUEST.order_by(col(ReplyRow.created_at), col(ReplyRow.hash))
 _COLUMNS = """
 answer.hash, reply.hash, reply.created_at, reply.room, reply.runner_code, reply.text,
 reply.finish_reason, reply.reasoning, reply.prompt_tokens, reply.completion_tokens, reply.latency,
@@ -60,8 +62,7 @@ def answers_by_slot(database: Database, model: str, benchmark: str) -> dict[Slot
 
 def committed_reply(database: Database, request: str) -> StoredReply | None:
     """The earliest stored reply to a request, whichever process stored it."""
-    statement = select(ReplyRow).filter_by(request=request)
-    row = database.execute(statement.order_by(col(ReplyRow.created_at), col(ReplyRow.hash))).first()
+    row = database.execute(_EARLIEST, {"request": request}).first()
     return stored_reply_of(row) if row else None
 
 

@@ -88,7 +88,7 @@ class Group(Declared):
 
 
 class Ratio(Declared):
-    """A metric in percent: one weighted count of grade labels divided by another."""
+    """A percentage from weighted counts of grade labels, such as correct / attempted."""
 
     kind: Literal["ratio"] = "ratio"
     name: str

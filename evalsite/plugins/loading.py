@@ -62,9 +62,9 @@ class Plugin(NamedTuple):
 
 
 def load_plugin(role: PluginRole, reference: str, root: Path, where: str) -> Plugin:
-    """Import the plugin that `reference` names: a file relative to `root`, or an entry point.
+    """Import a benchmark's or runner's plugin: a file relative to `root`, or an entry point.
 
-    `where` names the entry in error messages.
+    `where` is the table of evalsite.toml that has `reference`, for error messages.
     """
     try:
         file = plugin_file(reference)

@@ -111,7 +111,10 @@ class Design:
         return float((self.residuals(values) ** 2).sum())
 
     def unseen_variance(self, values: Floats) -> float:
-        """An Agresti-Coull estimate of the variance in strata whose scores are all equal."""
+        """Variance to add to the mean's, for the strata whose scores are all equal.
+
+        It is Agresti and Coull's: as if each had two more scores of 0 and two more of 1.
+        """
         means = np.bincount(self.strata, values) / np.bincount(self.strata)
         is_flat = np.bincount(self.strata, abs(values - means[self.strata])) < 1e-12
         shrunk = (means * self._draws + 2) / (self._draws + 4)

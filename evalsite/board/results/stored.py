@@ -36,7 +36,7 @@ class AnswerSlot(NamedTuple):
 
 
 class ResultGrades(Frozen):
-    """One result's grades, token usage and dates. Cached, so independent of evalsite.toml."""
+    """One result's grades, tokens and dates. It is cached, so no setting may affect it."""
 
     model_config = ConfigDict(populate_by_name=True)  # the aliases are the cache's keys
 

@@ -87,9 +87,9 @@ class IdentityHistory:
         return last.row if last else None
 
     def as_judge(self) -> ModelRow | None:
-        """The stored identity that last judged, among those that send the same requests.
+        """The last stored identity to have judged with this model's request settings, or None.
 
-        A judge continues under it, so that no protocol's hash changes.
+        The judge takes that identity over, so that a renamed one changes no protocol's hash.
         """
         sampling = self._runner.adapt_sampling(JUDGE_SAMPLING) | self._identity.get("sampling", {})
         sent, gets_budget = _request(self._runner, sampling), may_get_budget(self._identity, {})

@@ -80,7 +80,7 @@ def keys_in_settings(settings: Mapping[str, Any]) -> Iterator[str]:
 
 
 def keys_in_entry(entry: Mapping[str, Any]) -> Iterator[str]:
-    """The API keys in a benchmark's entry, without mistaking its questions or answers for keys."""
+    """API keys in a benchmark's table of evalsite.toml: in headers, secret settings and URLs."""
     for name, value in entry.items():
         if name == "headers" and isinstance(value, dict):
             yield from keys_in_headers({key: str(text) for key, text in value.items()})

@@ -29,9 +29,9 @@ class ImportedAnswer:
 def insert_run(
     database: Database, run: Run, answers: Iterable[ImportedAnswer], *, is_again: bool
 ) -> None:
-    """Store an imported run and its answers, in a transaction and after its protocol.
+    """Store an imported run and its answers. First begin a transaction, and store its protocol.
 
-    `is_again` says that the same log is already stored, under a run that is undone or replaced.
+    With `is_again`, an undone or replaced run has the same rows, and they are made to count again.
     """
     model = {"hash": run.row.model, "id": run.model, "identity": run.identity}
     insert_new(database, tables.ModelRow, [model])

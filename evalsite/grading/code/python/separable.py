@@ -130,7 +130,10 @@ def _is_singular(node: ast.expr) -> bool:
 
 
 def _handles_objects(nodes: list[ast.AST], wanted: frozenset[str]) -> bool:
-    """Whether an argument or result may be an uncopyable object, such as a file or exception."""
+    """Whether tests may pass the solution, or get from it, what cannot cross between processes.
+
+    That is an object such as a file or an exception. `wanted` are the solution's names.
+    """
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     kept = {node.value for node in nodes if isinstance(node, ast.Attribute)}
     kept |= {node.exc for node in nodes if isinstance(node, ast.Raise) and node.exc}

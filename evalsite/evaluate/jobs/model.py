@@ -157,13 +157,13 @@ class Model:
         return self._cache.candidates(self._cache_key(request, try_number))
 
     def ask(
-        self, request: Request, run: str | None, budget: int, try_number: int = 0
+        self, request: Request, run: str | None, budget: int
     ) -> Awaitable[tuple[StoredReply, bool]]:
         """The cached or newly requested reply, and whether it is new.
 
-        A model that thinks gets `budget` more output tokens. Each `try_number` is cached apart.
+        A model that thinks gets `budget` more output tokens.
         """
-        return self._reply(request, self._cache_key(request, try_number), run, budget)
+        return self._reply(request, self._cache_key(request, 0), run, budget)
 
     async def _reply(
         self, request: Request, cache_key: CacheKey, run: str | None, budget: int
@@ -189,7 +189,10 @@ class Model:
     async def ask_shared(
         self, request: Request, run: str | None, budget: int, try_number: int
     ) -> tuple[StoredReply, bool]:
-        """Like `ask`, but under a lock, since another run may need the same paid reply at once."""
+        """Like `ask`, but under a lock, since another run may need the same paid reply at once.
+
+        Each `try_number` is cached apart.
+        """
         cache_key = self._cache_key(request, try_number, is_shared=self.is_paid)
         if not self.is_paid or self._find(cache_key, budget).reply:
             return await self._reply(request, cache_key, run, budget)

@@ -81,6 +81,7 @@ def keys_in_settings(settings: Mapping[str, Any]) -> Iterator[str]:
 
 def keys_in_entry(entry: Mapping[str, Any]) -> Iterator[str]:
     """API keys in a benchmark's table of evalsite.toml: in headers, secret settings and URLs."""
+    # Its other texts may be questions and answers, which must not be taken for keys.
     for name, value in entry.items():
         if name == "headers" and isinstance(value, dict):
             yield from keys_in_headers({key: str(text) for key, text in value.items()})

@@ -4,8 +4,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from runners.base import Access, Runner, RunnerSettings, Workspace
-from runners.conversation import FinishReason, Message, Reply, Request, Sampling, ToolCall
-from runners.errors import ModelUnusable, NotSent, ReplyMissing, RequestFailed
+from runners.conversation import FinishReason, Message, Reply, Request, Sampling, Tool, ToolCall
+from runners.errors import ModelUnusable, NotSent, ReplyMissing, RequestFailed, Unsupported
 
 __all__ = [
     "RUNNERS",
@@ -21,7 +21,9 @@ __all__ = [
     "Runner",
     "RunnerSettings",
     "Sampling",
+    "Tool",
     "ToolCall",
+    "Unsupported",
     "Workspace",
     "is_local",
     "runner_class",

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 from typing_extensions import TypeVar
 
 from runners.conversation import Reply, Request, Sampling
+from runners.errors import Unsupported
 
 DEFAULT_CONCURRENCY = 16
 
@@ -97,6 +98,7 @@ class Runner(ABC, Generic[SettingsT]):
         access: How the site says the model was reached: "api", "web" or "weights".
         local: Whether it occupies this machine's GPUs from `start` to `stop`.
         submitted: Whether someone else collected the replies, so the board cannot vouch for them.
+        takes_tools: Whether `ask` sends `Request.tools` on. If not, it gets no request with tools.
         request_keys: The keys of its identity that only shape requests. Identities that differ only
             in these share a reply wherever `request_fields` is equal.
         gpus: The GPUs assigned to it before `start`, or None if it chooses for itself.
@@ -108,6 +110,7 @@ class Runner(ABC, Generic[SettingsT]):
     access: ClassVar[Access] = "api"
     local: ClassVar[bool] = False
     submitted: ClassVar[bool] = False
+    takes_tools: ClassVar[bool] = False
     request_keys: ClassVar[Sequence[str]] = ()
 
     def __init__(self, model: str, settings: SettingsT, workspace: Workspace) -> None:
@@ -210,7 +213,16 @@ class Runner(ABC, Generic[SettingsT]):
             RequestFailed: This request failed, but others may succeed. The next run asks again.
             ReplyMissing: The reply has not been collected yet.
             ModelUnusable: No request can succeed, so the model is stopped.
+            Unsupported: The model or its server takes no tools.
         """
+
+    async def score_continuations(self, request: Request) -> Reply:
+        """Get the log-probability of each of a request's `continuations`, as `Reply.logprobs`.
+
+        Args:
+            request: Its one message holds the prompt, which is read with no chat template.
+        """
+        raise Unsupported("its runner gives no log-probabilities")
 
     def wind_down(self) -> None:
         """Let the requests in flight finish, and make those that wait raise `NotSent`."""

@@ -1,8 +1,9 @@
 """What goes into a runner and what comes out: messages, requests and replies."""
 
-from collections.abc import Awaitable, Callable
+import json
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -13,26 +14,18 @@ Sampling = dict[str, Any]
 # that exceeds the context window.
 FinishReason = Literal["stop", "length", "refused", "too_long"]
 
-Role = Literal["system", "user", "assistant"]
+Role = Literal["system", "user", "assistant", "tool"]
 
-
-class Message(TypedDict):
-    """One message of a conversation, as a plain dict.
-
-    Attributes:
-        role: Who speaks: "system", "user" or "assistant".
-        content: The text.
-    """
-
-    role: Role
-    content: str
+# A function that the model may call, in OpenAI's form:
+# {"type": "function", "function": {"name": ..., "description": ..., "parameters": ...}}.
+Tool = dict[str, Any]
 
 
 class ToolCall(TypedDict):
     """A model's call of a tool.
 
     Attributes:
-        id: The server's id for the call, or "" if it gave none.
+        id: The call's id, which its result names. A runner gives "" if the server gave none.
         name: The tool's name.
         arguments: The arguments as the model wrote them, which need not be valid JSON.
     """
@@ -40,6 +33,24 @@ class ToolCall(TypedDict):
     id: str
     name: str
     arguments: str
+
+
+class Message(TypedDict):
+    """One message of a conversation, as a plain dict. Plain text has only the first two keys.
+
+    Attributes:
+        role: Who speaks: "system", "user" or "assistant", or "tool" for a call's result.
+        content: The text. It is "" if the assistant only calls tools.
+        tool_calls: The calls that an assistant's message makes.
+        tool_call_id: The id of the call that a tool's message answers.
+        provider_data: The `provider_data` of the reply that an assistant's message was made from.
+    """
+
+    role: Role
+    content: str
+    tool_calls: NotRequired[list[ToolCall]]
+    tool_call_id: NotRequired[str]
+    provider_data: NotRequired[dict[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +70,8 @@ class Request:
             server refuses so high a limit, the runner may lower it by up to this much.
         turn: How many replies the model has already given in this attempt at the question.
         unabridged: The whole conversation, if the benchmark chose other `messages` to send.
+        tools: The tools that the model may call, in OpenAI's form.
+        continuations: For `score_continuations`: the texts to score after the prompt.
     """
 
     messages: list[Message]
@@ -70,6 +83,8 @@ class Request:
     spare_tokens: int = 0
     turn: int = 0
     unabridged: list[Message] | None = None
+    tools: Sequence[Tool] = ()
+    continuations: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +102,9 @@ class Reply:
         served_model: The model's name as the server gave it, which shows a swapped model.
         reasoning_tokens: How many of the completion tokens were thinking.
         tool_calls: The tools that the model called.
+        provider_data: JSON that the provider wants back with this reply in later turns, such as
+            signed thinking blocks. It is stored, and never published.
+        logprobs: From `score_continuations`: the log-probability of each continuation.
         is_end_stated: False if the server gave no finish reason. A reply that fills its limit
             then counts as truncated.
     """
@@ -100,6 +118,8 @@ class Reply:
     served_model: str | None = None
     reasoning_tokens: int | None = None
     tool_calls: list[ToolCall] | None = None
+    provider_data: dict[str, Any] | None = None
+    logprobs: list[float] | None = None
     is_end_stated: bool = field(default=True, kw_only=True)
 
 
@@ -109,8 +129,32 @@ Turn = Message | Reply
 
 def as_message(turn: Turn) -> Message:
     """Convert a turn to a message for later requests. A reply loses its reasoning."""
-    return {"role": "assistant", "content": turn.text} if isinstance(turn, Reply) else turn
+    if not isinstance(turn, Reply):
+        return turn
+    message: Message = {"role": "assistant", "content": turn.text}
+    if turn.tool_calls:
+        message["tool_calls"] = turn.tool_calls
+    if turn.provider_data:
+        message["provider_data"] = turn.provider_data
+    return message
 
 
 def user_message(text: str) -> Message:
     return {"role": "user", "content": text}
+
+
+def arguments_of(call: ToolCall) -> dict[str, Any] | None:
+    """A tool call's arguments as a dict, or None if the model wrote no valid JSON object.
+
+    Args:
+        call: The call. Blank arguments count as none, which is how servers send those.
+    """
+    try:
+        arguments = json.loads(call["arguments"].strip() or "{}", parse_constant=_not_json)
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def _not_json(constant: str) -> NoReturn:
+    raise ValueError(constant)

@@ -5,6 +5,10 @@ class RequestFailed(Exception):
     """One request failed, retries included. Other requests may still succeed."""
 
 
+class Unsupported(Exception):
+    """The model or its server cannot take this kind of request, such as one with tools."""
+
+
 class ModelUnusable(Exception):
     """No request can succeed until the user acts. The message names the cause and the remedy."""
 

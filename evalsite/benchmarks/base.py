@@ -18,7 +18,7 @@ from evalsite.core.grade import Fault, Grade
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
 from evalsite.grading.judge import Judge
-from runners import Message, Reply, Sampling
+from runners import Message, Reply, Sampling, Tool, ToolCall
 
 EntryT = TypeVar("EntryT", bound=BenchmarkEntry, default=BenchmarkEntry)
 
@@ -42,9 +42,11 @@ class Chat(Protocol):
 
     Attributes:
         messages: The conversation so far. It starts with the question's prompt.
+        tools: The tools that the next `ask` offers. They start as `tool_definitions` gives them.
     """
 
     messages: list[Message]
+    tools: list[Tool]
 
     @property
     def host(self) -> Judge:
@@ -55,6 +57,14 @@ class Chat(Protocol):
 
         Args:
             text: The message, such as an environment's observation.
+        """
+
+    def give_result(self, call: ToolCall, text: str) -> None:
+        """Add the result of a tool call. Each call of a reply needs one before the next `ask`.
+
+        Args:
+            call: One of the last reply's `tool_calls`.
+            text: What the tool returned, or its error message.
         """
 
     async def ask(self, shown: list[Message] | None = None) -> Reply:
@@ -173,6 +183,24 @@ class Benchmark(ABC, Generic[EntryT]):
             question: The question to ask.
         """
         return [{"role": "user", "content": question.text}]
+
+    def tool_definitions(self, question: Question) -> list[Tool]:
+        """The tools that the model may call, in OpenAI's form. Default: none.
+
+        Args:
+            question: The question to ask.
+        """
+        return []
+
+    def continuations_to_score(self, question: Question) -> list[str]:
+        """Texts to score by their probability after the prompt, in place of asking for a reply.
+
+        The prompt must then be one message. `grade` finds the result in `answer.logprobs`.
+
+        Args:
+            question: The question to ask.
+        """
+        return []
 
     def sampling(self, question: Question) -> Sampling:
         """The sampling settings, under the OpenAI chat API's keys. `max_tokens` is required.

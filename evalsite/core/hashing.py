@@ -15,6 +15,14 @@ def digest(value: Any) -> str:
     return hashlib.sha256(_encode(_canonical(value)).encode()).hexdigest()[:32]
 
 
+def verbatim(value: Any) -> str | None:
+    """JSON that a model sees, as text to hash, since `digest` ignores nulls and the order of keys.
+
+    An empty value gives None, which changes no hash.
+    """
+    return json.dumps(value) if value else None
+
+
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 

@@ -17,11 +17,14 @@ from evalsite.plugins.settings import identity_settings, own_values, read_settin
 from evalsite.tabular import read_table
 from evalsite.util.cache import cache_folder
 from runners import Access, Reply, Request, Runner, RunnerSettings, Workspace, runner_class
-from runners.errors import ModelUnusable, NotSent, ReplyMissing, RequestFailed
+from runners.errors import ModelUnusable, NotSent, ReplyMissing, RequestFailed, Unsupported
 from runners.facts import FACT_KEYS, Facts
 
 SOURCE_KEY = "plugin_source"  # among a run's recorded settings
-_MUTABLE = ("messages", "sampling", "unabridged")  # of a request's fields
+_MUTABLE = ("messages", "sampling", "unabridged", "tools")  # of a request's fields
+_ASKING = MethodRule(
+    returns.reply, RequestFailed, (ModelUnusable, NotSent, ReplyMissing, Unsupported)
+)
 
 
 class CheckedRunner(Boundary):
@@ -33,7 +36,8 @@ class CheckedRunner(Boundary):
         "check_setup": MethodRule(error=ModelUnusable),
         "check_service": MethodRule(error=ModelUnusable),
         "start": MethodRule(returns.optional_text, ModelUnusable),
-        "ask": MethodRule(returns.reply, RequestFailed, (ModelUnusable, NotSent, ReplyMissing)),
+        "ask": _ASKING,
+        "score_continuations": _ASKING,
         "stop": MethodRule(is_cleanup=True),
     }
     ignored_sampling = Boundary.forwarded("ignored_sampling")

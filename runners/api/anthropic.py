@@ -3,12 +3,13 @@
 from typing import Any
 from urllib.parse import quote
 
-from runners.api.chat_completions import checked, read_finish_reason, token_count, tool_call
+from runners.api.chat_completions import checked, read_finish_reason, token_count
 from runners.api.runner import RemoteRunner
 from runners.api.settings import RemoteSettings
 from runners.conversation import Reply, Request, Sampling
 from runners.http.api_errors import error_in, parse_json
 from runners.http.event_stream import event_data
+from runners.openai_form import tool_call
 from runners.token_counts import CHARACTERS_PER_TOKEN
 
 # The output limit above which Anthropic's SDK streams, so that an idle connection is not dropped.

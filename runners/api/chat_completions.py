@@ -1,11 +1,11 @@
 """Reads responses of the OpenAI chat API, with the variations of compatible servers."""
 
-import json
 from typing import Any
 
-from runners.conversation import FinishReason, Reply, ToolCall
+from runners.conversation import FinishReason, Reply
 from runners.http.api_errors import NoReply, error_in, parse_json
 from runners.http.event_stream import event_data
+from runners.openai_form import tool_calls_in
 
 _FILTERED = (
     *("content_filter", "sensitive", "safety", "refusal", "prohibited_content", "blocklist"),
@@ -41,7 +41,7 @@ def read_completion(response: str) -> Reply | None:
             text, finish_reason = text or refusal, "refused"
         reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
         reasoning = reasoning or _thinking_parts(content)
-        tool_calls = _tool_calls(message)
+        tool_calls = tool_calls_in(message)
     except (LookupError, TypeError, AttributeError):
         return None
     if error_in(body):
@@ -81,19 +81,6 @@ def read_finish_reason(stated: str) -> FinishReason | None:
     if stated.startswith(_FILTERED) and "error" not in stated:
         return "refused"
     return "length" if stated in _CUT_OFF else "stop" if stated in _FINISHED else None
-
-
-def tool_call(id: Any, name: Any, arguments: Any) -> ToolCall:
-    written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-    return {"id": str(id or ""), "name": str(name or ""), "arguments": written}
-
-
-def _tool_calls(message: dict[str, Any]) -> list[ToolCall]:
-    calls = message.get("tool_calls") or []
-    if not calls and message.get("function_call"):
-        calls = [{"function": message["function_call"]}]
-    functions = ((call.get("id"), call.get("function") or call) for call in calls)
-    return [tool_call(id, f.get("name"), f.get("arguments", "")) for id, f in functions]
 
 
 def _thinking_parts(content: Any) -> str:

@@ -66,7 +66,7 @@ class Dialogue:
             raise ContextLimit
         self.turns += 1
         self.last_reply = reply.text if reply.text.strip() else NO_REPLY
-        if fault := Answer(reply.text, reply.finish_reason).fault:
+        if fault := Answer.ending_in(reply).fault:
             self.faults[fault] += 1
             return ""  # what an unfinished reply seems to say is no action
         return reply.text

@@ -1,6 +1,7 @@
 """Reading full transcripts from the database: question, conversation and grade."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple, cast
 
@@ -124,4 +125,8 @@ def _transcript(
 
 
 def _as_shown(turn: Turn) -> Mapping[str, object]:
-    return {**as_message(turn), "reasoning": turn.reasoning} if isinstance(turn, Reply) else turn
+    return (
+        {**as_message(replace(turn, provider_data=None)), "reasoning": turn.reasoning}
+        if isinstance(turn, Reply)
+        else turn
+    )

@@ -30,7 +30,17 @@ from evalsite.store.results import rows
 from evalsite.store.results.recorder import noting_replies
 from evalsite.store.results.records import Outcome, PreparedQuestion, Protocol, Slot
 from evalsite.store.results.turns import StoredTurn
-from runners import Message, ModelUnusable, NotSent, Reply, ReplyMissing, Request, RequestFailed
+from runners import (
+    Message,
+    ModelUnusable,
+    NotSent,
+    Reply,
+    ReplyMissing,
+    Request,
+    RequestFailed,
+    ToolCall,
+    Unsupported,
+)
 from runners.conversation import as_message, user_message
 
 WARNING_SHARE = 0.05
@@ -208,7 +218,13 @@ class Job:
     def request(self, task: AnswerTask, messages: list[Message]) -> Request:
         prepared = task.prepared
         return Request(
-            messages, prepared.sampling, self.benchmark.name, prepared.question.id, task.repeat
+            messages,
+            prepared.sampling,
+            self.benchmark.name,
+            prepared.question.id,
+            task.repeat,
+            tools=prepared.tools,
+            continuations=prepared.continuations,
         )
 
     async def attempt(self, task: AnswerTask) -> "Attempt | None":
@@ -216,7 +232,7 @@ class Job:
         chat = Attempt(self, task)
         with self._recording_failures(self.asking, task), self._noting_replies() as used:
             outcome = await self.benchmark.attempt(task.prepared.question, chat)
-            answer = Answer(chat.last.text, chat.last.finish_reason, outcome)
+            answer = Answer.ending_in(chat.last, outcome)
             row = rows.answer_row(
                 self.model.hash,
                 self.benchmark.name,
@@ -295,6 +311,8 @@ class Job:
             return
         except ReplyMissing as error:
             self.problems["pending", str(error)] += 1
+        except Unsupported as error:
+            fail("model_error", str(error))
         except RequestFailed as error:
             self.replies.failed += 1
             fail("model_error", str(error))
@@ -344,6 +362,7 @@ class Attempt:
         self._host: Judge | None = None
         self._replies: list[Reply] = []  # with their reasoning apart
         self.messages = list(task.prepared.prompt)
+        self.tools = list(task.prepared.tools)
         self.turns: list[StoredTurn] = []
         self.answer = ""  # its hash, once it is stored
 
@@ -369,20 +388,28 @@ class Attempt:
         )
 
     def say(self, text: str) -> None:
-        self.messages.append(user_message(text))
-        self.turns.append(user_message(text))
+        self._add(user_message(text))
+
+    def give_result(self, call: ToolCall, text: str) -> None:
+        self._add({"role": "tool", "content": text, "tool_call_id": call["id"]})
+
+    def _add(self, message: Message) -> None:
+        self.messages.append(message)
+        self.turns.append(message.copy())
 
     async def ask(self, shown: list[Message] | None = None) -> Reply:
         job = self._job
         request = job.request(self._task, list(shown or self.messages))
+        if self.tools or request.tools:
+            request = replace(request, tools=list(self.tools))
         if shown or self._replies:
             unabridged = list(self.messages) if shown else None
             request = replace(request, turn=len(self._replies), unabridged=unabridged)
         stored, is_new = await job.model.ask(request, job.run, job.thinking_budget)
         job.replies.count(is_new)
-        if stored.reply.tool_calls and stored.reply.finish_reason == "stop":
+        if stored.reply.tool_calls and not self.tools and stored.reply.finish_reason == "stop":
             raise HarnessError(
-                "the model called a tool, which this benchmark cannot grade. The call is stored. "
+                "the model called a tool, though the question offers none. The call is stored. "
                 "Remove `tools` from the model's `body`; or from the server's defaults, and then "
                 "run with --again --status harness_error"
             )

@@ -24,7 +24,7 @@ from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import Run, StoredReply
 from evalsite.store.schema.tables import now
 from evalsite.util.text import encodable
-from runners import ModelUnusable, NotSent, Reply, Request, Runner, Sampling
+from runners import ModelUnusable, NotSent, Reply, Request, Runner, Sampling, ToolCall, Unsupported
 from runners.token_counts import cut_if_at_limit
 
 FAILURES_BEFORE_GIVING_UP = 50
@@ -253,8 +253,18 @@ class Model:
     def _cache_key(self, request: Request, try_number: int, *, is_shared: bool = False) -> CacheKey:
         sampling, scope = self.sampling(request.sampling), self.runner.reply_scope(request)
         greedy = is_greedy(self._without_ignored(sampling))
-        messages, repeat = request.messages, request.repeat
-        return CacheKey(self.hash, messages, sampling, repeat, try_number, scope, greedy, is_shared)
+        return CacheKey(
+            self.hash,
+            request.messages,
+            sampling,
+            request.repeat,
+            try_number,
+            scope,
+            greedy,
+            is_shared,
+            request.tools,
+            request.continuations,
+        )
 
     def _without_ignored(self, sampling: Sampling) -> Sampling:
         ignored = self.runner.ignored_sampling
@@ -267,6 +277,8 @@ class Model:
         self, request: Request, cache_key: CacheKey, found: Lookup, run: str | None, budget: int
     ) -> StoredReply:
         """Request a reply and store it, starting the runner if need be."""
+        if request.tools and not self.runner.takes_tools:
+            raise Unsupported("its runner takes no tools")
         async with self._slots:
             # Under a spending limit the first request goes alone, to show the model's thinking.
             if self._has_begun and self.is_paid and self.spending.limit is not None:
@@ -315,7 +327,10 @@ class Model:
             raise
 
     async def _ask_runner(self, request: Request) -> Reply:
-        reply = await self.runner.ask(request)
+        send = self.runner.score_continuations if request.continuations else self.runner.ask
+        reply = await send(request)
+        if reply.tool_calls:
+            reply = replace(reply, tool_calls=_storable(reply.tool_calls, request.turn))
         # Replies that arrive together are then read together and stored together, for less CPU.
         await asyncio.sleep(0)
         return cut_if_at_limit(reply, request.sampling["max_tokens"])
@@ -341,9 +356,6 @@ class Model:
         text = encodable(reply.text)
         if (text, reasoning, served) != (reply.text, reply.reasoning, reply.served_model):
             reply = replace(reply, text=text, reasoning=reasoning, served_model=served)
-        if reply.tool_calls:
-            calls = [{name: encodable(str(v)) for name, v in c.items()} for c in reply.tool_calls]
-            reply = replace(reply, tool_calls=calls)  # type: ignore[arg-type]
         stored = rows.stored_reply(key, reply, now(), budget or None, self.runner_code)
         self.recorder.add_reply(key, self.hash, run, stored)
         # A crash then costs at most the requests in flight and as many uncommitted replies.
@@ -352,3 +364,17 @@ class Model:
             self._since_commit = 0
             self.recorder.commit_replies()
         return stored
+
+
+def _storable(calls: list[ToolCall], turn: int) -> list[ToolCall]:
+    """A reply's tool calls as valid Unicode, each with an id of its own for its result to name."""
+    has_ids = len({call["id"] for call in calls} - {""}) == len(calls)
+    return [
+        {
+            # Nine letters and digits, the only form that Mistral's templates take.
+            "id": encodable(call["id"]) if has_ids else f"call{turn:03}{number:02}",
+            "name": encodable(call["name"]),
+            "arguments": encodable(call["arguments"]),
+        }
+        for number, call in enumerate(calls)
+    ]

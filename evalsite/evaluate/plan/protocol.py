@@ -11,7 +11,7 @@ from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import TAKEN_NAMES
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import ADDRESS_KEYS, Amendment, Description, Lengths
-from evalsite.core.hashing import digest
+from evalsite.core.hashing import digest, verbatim
 from evalsite.core.question import content_hash
 from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.grading.judge import JUDGE_SAMPLING
@@ -40,8 +40,14 @@ def define_protocol(
     own_sampling, prepared = benchmark.entry.sampling.given(), []
     for question, content in zip(questions, contents, strict=True):
         prompt, sampling = benchmark.prompt(question), benchmark.sampling(question) | own_sampling
-        hash = digest(shared | {"content": content, "prompt": prompt, "sampling": sampling})
-        prepared.append(PreparedQuestion(hash, question, prompt, sampling))
+        posed = shared | {"content": content, "prompt": prompt, "sampling": sampling}
+        tools = benchmark.tool_definitions(question) or ()
+        endings = benchmark.continuations_to_score(question) or ()
+        if tools or endings:
+            posed |= {"tools": verbatim(tools), "continuations": endings or None}
+        prepared.append(
+            PreparedQuestion(digest(posed), question, prompt, sampling, None, tools, endings)
+        )
     description = _describe(benchmark, prepared, labels)
     grading = {
         "grader": digest([benchmark.grader(), SPLIT_VERSION]),

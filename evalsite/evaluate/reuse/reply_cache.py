@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple
 
-from evalsite.core.hashing import digest
+from evalsite.core.hashing import digest, verbatim
 from evalsite.evaluate.reuse.identities import CacheLocation
 from evalsite.grading.replies.thinking_budget import THINKING_BUDGET, shows_thinking
 from evalsite.store.database import Database
 from evalsite.store.results import replies, rows
 from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import StoredReply
-from runners import Message, Sampling
+from runners import Message, Sampling, Tool
 
 
 @dataclass
@@ -27,6 +27,8 @@ class CacheKey:
     scope: Any
     is_greedy: bool  # as the server treats it, which is no part of the key
     is_shared: bool = False  # another run may be storing the same reply
+    tools: Sequence[Tool] = ()
+    continuations: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self.first_key = self.key(0)
@@ -42,6 +44,8 @@ class CacheKey:
                 "try": self.try_number or None,
                 "scope": self.scope,
                 "again": again or None,
+                "tools": verbatim(self.tools),
+                "continuations": self.continuations or None,
             }
         )
 

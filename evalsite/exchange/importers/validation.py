@@ -155,7 +155,7 @@ def _grade(grade: Grade, answer: LoggedAnswer, scale: Scale) -> Grade:
     status, last = grade.status, answer.turns[-1] if answer.turns else None
     # The tool's score stands. Only a lowest score is marked as truncated, empty or refused.
     if status == "ok" and grade.score == scale.low and isinstance(last, Reply):
-        status = Answer(last.text, last.finish_reason).fault or "ok"
+        status = Answer.ending_in(last).fault or "ok"
     return replace(
         grade,
         status=status,

@@ -109,7 +109,7 @@ def symptom_of(reply: Reply, question: str = "", reference: str = "") -> Symptom
 
     Text that `question` or its answer key `reference` calls for is no symptom.
     """
-    if reply.finish_reason in ("refused", "too_long"):
+    if reply.finish_reason in ("refused", "too_long") or reply.tool_calls or reply.logprobs:
         return None
     text = reply.text.strip()
     if not text:

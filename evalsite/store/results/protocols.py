@@ -65,4 +65,5 @@ def _question_row(protocol: Protocol, prepared: PreparedQuestion, closed: bool) 
         "sources": question.sources or None,
         "prompt": prepared.prompt,
         "sampling": prepared.sampling,
+        "tools": prepared.tools or None,
     }

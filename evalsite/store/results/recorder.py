@@ -13,7 +13,7 @@ from evalsite.core.answer import Answer
 from evalsite.core.grade import Failure
 from evalsite.core.hashing import digest
 from evalsite.grading.replies.reasoning import split_reasoning
-from evalsite.store.bulk import insert_new
+from evalsite.store.bulk import columns, insert_new
 from evalsite.store.database import Database
 from evalsite.store.results import rows
 from evalsite.store.results.protocols import insert_protocol
@@ -46,7 +46,8 @@ _FIRST_REPLY = (
     .order_by(col(ReplyRow.hash).in_(UNDONE), literal_column("rowid"))
 )
 _ANSWER = (
-    select(ReplyRow.text, ReplyRow.finish_reason, AnswerRow.outcome)
+    select(*columns(ReplyRow, "text", "finish_reason", "tool_calls", "logprobs"))
+    .add_columns(col(AnswerRow.outcome))
     .select_from(AnswerRow)
     .outerjoin(ReplyRow)
     .where(AnswerRow.hash == bindparam("answer"))
@@ -128,8 +129,9 @@ class Recorder:
     def load_answer(self, answer: str) -> Answer:
         if AnswerRow in self._unsaved:
             self.commit()
-        text, finish_reason, outcome = self._connection.execute(_ANSWER, {"answer": answer}).one()
-        return Answer(split_reasoning(text or "")[0], finish_reason or "stop", outcome)
+        row = self._connection.execute(_ANSWER, {"answer": answer}).one()
+        text, finish_reason = split_reasoning(row.text or "")[0], row.finish_reason or "stop"
+        return Answer(text, finish_reason, row.outcome, row.tool_calls or (), row.logprobs or ())
 
     def add_grade(self, row: rows.Values) -> None:
         """Store a grade, given as a row made by `rows.grade_row`."""

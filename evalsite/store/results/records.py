@@ -1,6 +1,6 @@
 """The records that the store's functions take and return, other than single table rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from evalsite.core.description import Description
 from evalsite.core.question import Question, identity_hash
 from evalsite.store.schema.tables import RunRow
-from runners import Message, Reply, Sampling
+from runners import Message, Reply, Sampling, Tool
 
 # A question's hash and the repeat number: the place of one answer in a result.
 Slot = tuple[str, int]
@@ -27,6 +27,8 @@ class PreparedQuestion:
     prompt: list[Message]
     sampling: Sampling
     not_evaluable: str | None = None
+    tools: Sequence[Tool] = ()
+    continuations: Sequence[str] = ()
 
     @property
     def content(self) -> str:

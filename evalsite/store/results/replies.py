@@ -10,6 +10,7 @@ from sqlmodel import col
 
 from evalsite.store.bulk import columns, insert_new
 from evalsite.store.database import Database
+from evalsite.store.file.connections import from_stored_json
 from evalsite.store.results.queries import DISCARDED, UNDONE
 from evalsite.store.results.records import Slot, StoredReply, source_of, stored_reply_of
 from evalsite.store.schema.tables import (
@@ -29,7 +30,7 @@ _EARLIEST = _TO_REQUEST.order_by(col(ReplyRow.created_at), col(ReplyRow.hash))
 _COLUMNS = """
 answer.hash, reply.hash, reply.created_at, reply.room, reply.runner_code, reply.text,
 reply.finish_reason, reply.reasoning, reply.prompt_tokens, reply.completion_tokens, reply.latency,
-reply.served_model, reply.reasoning_tokens
+reply.served_model, reply.reasoning_tokens, reply.tool_calls, reply.logprobs
 """
 _OF_RESULT = "answer.model = :model AND answer.benchmark = :benchmark"
 # CROSS JOIN fixes the order of the loops, so an episode's turns come together and in order.
@@ -48,8 +49,13 @@ def of_answers(
 ) -> Iterator[tuple[str, list[StoredReply]]]:
     """Each answer of a model to a benchmark, with its replies in order."""
     rows = database.sql(_TURNS, {"model": model, "benchmark": benchmark})
+
+    def reply(row: Any) -> Reply:
+        calls, logprobs = (cell and from_stored_json(database.path, cell) for cell in row[-2:])
+        return Reply(*row[5:-2], tool_calls=calls, logprobs=logprobs)  # type: ignore[misc]
+
     for answer, turns in groupby(rows, itemgetter(0)):
-        yield answer, [StoredReply(t[1], Reply(*t[5:]), t[2], t[3], t[4]) for t in turns]
+        yield answer, [StoredReply(t[1], reply(t), t[2], t[3], t[4]) for t in turns]
 
 
 def answers_by_slot(database: Database, model: str, benchmark: str) -> dict[Slot, list[str]]:

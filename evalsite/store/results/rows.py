@@ -20,6 +20,7 @@ def stored_reply(
     """A reply with its hash, its thinking budget and the hash of a plugin runner's `code`."""
     content: list[object] = [request, reply.text, reply.reasoning, reply.finish_reason]
     content += [reply.tool_calls] if reply.tool_calls else []
+    content += [reply.logprobs] if reply.logprobs else []
     return StoredReply(digest(content), reply, created_at, budget, code)
 
 

@@ -1,11 +1,11 @@
 """The turns of an answer, to and from the column `answer.turns`.
 
-A message is stored as {role: text}, and a reply as {"reply": its hash}. An answer that is just one
-reply has no list: the column `answer.reply` names it.
+A message is stored as {role: text} beside any further keys that it has, and a reply as {"reply":
+its hash}. An answer that is just one reply has no list: the column `answer.reply` names it.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast, get_args
 
 from evalsite.store.results.records import StoredReply
 from evalsite.store.schema.tables import AnswerRow
@@ -14,6 +14,7 @@ from runners.conversation import Message, Role
 # A `Turn` whose reply has been stored.
 StoredTurn = Message | StoredReply
 ReplyT = TypeVar("ReplyT")
+_ROLES = get_args(Role)
 # SQL for the hashes of the replies in the answers that meet the condition {0}.
 REPLIES_OF_ANSWERS = """
     SELECT reply FROM answer WHERE {0} AND reply IS NOT NULL UNION
@@ -22,10 +23,10 @@ REPLIES_OF_ANSWERS = """
 """
 
 
-def encode_turns(turns: Sequence[StoredTurn]) -> list[dict[str, str]]:
+def encode_turns(turns: Sequence[StoredTurn]) -> list[dict[str, Any]]:
     """An answer's turns in stored form. The answer's hash covers that, so it must not change."""
     return [
-        {"reply": turn.hash} if isinstance(turn, StoredReply) else {turn["role"]: turn["content"]}
+        {"reply": turn.hash} if isinstance(turn, StoredReply) else _encoded_message(turn)
         for turn in turns
     ]
 
@@ -33,9 +34,8 @@ def encode_turns(turns: Sequence[StoredTurn]) -> list[dict[str, str]]:
 def decode_turns(answer: AnswerRow, replies: Mapping[str, ReplyT]) -> list[Message | ReplyT]:
     """The turns of a row of `answer`, with each reply looked up by its hash in `replies`."""
     return [
-        replies[value] if key == "reply" else Message(role=cast(Role, key), content=value)
+        replies[turn["reply"]] if "reply" in turn else _decoded_message(turn)
         for turn in _encoded(answer)
-        for key, value in turn.items()
     ]
 
 
@@ -44,5 +44,16 @@ def reply_hashes(answer: AnswerRow) -> list[str]:
     return [turn["reply"] for turn in _encoded(answer) if "reply" in turn]
 
 
-def _encoded(answer: AnswerRow) -> list[dict[str, str]]:
+def _encoded_message(message: Message) -> dict[str, Any]:
+    further = {key: value for key, value in message.items() if key not in ("role", "content")}
+    return {message["role"]: message["content"], **further}
+
+
+def _decoded_message(turn: Mapping[str, Any]) -> Message:
+    role = next(key for key in turn if key in _ROLES)
+    further = {key: value for key, value in turn.items() if key != role}
+    return cast(Message, {"role": role, "content": turn[role], **further})
+
+
+def _encoded(answer: AnswerRow) -> list[dict[str, Any]]:
     return answer.turns or ([{"reply": answer.reply}] if answer.reply else [])

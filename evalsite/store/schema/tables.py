@@ -52,8 +52,9 @@ class QuestionRow(StoreRow, table=True):
     options: list[str] | None = _json(optional=True)
     reference: str
     sources: list[str] | None = _json(optional=True)
-    prompt: list[dict[str, str]] = _json()
+    prompt: list[dict[str, Any]] = _json()
     sampling: dict[str, Any] = _json()
+    tools: list[dict[str, Any]] | None = _json(optional=True)
 
 
 class ProtocolRow(StoreRow, table=True):
@@ -150,6 +151,8 @@ class ReplyRow(StoreRow, table=True):
     tool_calls: list[dict[str, str]] | None = _json(optional=True)
     room: int | None  # its thinking budget: the tokens added to its limit
     runner_code: str | None  # the hash of the source of a plugin's runner
+    provider_data: dict[str, Any] | None = _json(optional=True)
+    logprobs: list[float] | None = _json(optional=True)
 
 
 class AnswerRow(StoreRow, table=True):
@@ -171,10 +174,10 @@ class AnswerRow(StoreRow, table=True):
     completion_tokens: int | None
     seconds: float | None  # spent waiting for its replies
     reply: str | None = Field(foreign_key="reply.hash")  # the last one
-    # Of an episode: the environment's verdict, and the turns that follow the prompt, each
-    # {"reply": hash} or {"user": text}. If imported, the prompt comes first, as {role: text}.
+    # Of an episode: the environment's verdict, and the turns that follow the prompt, as
+    # `results.turns` encodes them. If imported, the prompt comes first.
     outcome: dict[str, Any] | None = _json(optional=True)
-    turns: list[dict[str, str]] | None = _json(optional=True)
+    turns: list[dict[str, Any]] | None = _json(optional=True)
     hosted_by: str | None  # the sources of the host's replies, one a line
     run: str | None
     host_replies: list[str] | None = _json(optional=True)

@@ -38,6 +38,9 @@ def upgrade() -> None:
     op.add_column("reply", sa.Column("tool_calls", sa.JSON(none_as_null=True)))
     op.add_column("reply", sa.Column("room", sa.Integer()))
     op.add_column("reply", sa.Column("runner_code", sa.String()))
+    op.add_column("reply", sa.Column("provider_data", sa.JSON(none_as_null=True)))
+    op.add_column("reply", sa.Column("logprobs", sa.JSON(none_as_null=True)))
+    op.add_column("question", sa.Column("tools", sa.JSON(none_as_null=True)))
     op.execute(_RUNNER_CODE)
     op.drop_index("ix_reply_served_model", "reply")
     op.create_index(

@@ -7,6 +7,7 @@ from runners.api.chat_completions import read_completion
 from runners.api.runner import RemoteRunner
 from runners.api.settings import RemoteSettings
 from runners.conversation import Reply, Request
+from runners.openai_form import to_openai
 
 
 class OpenAIRunner(RemoteRunner[RemoteSettings]):
@@ -14,6 +15,7 @@ class OpenAIRunner(RemoteRunner[RemoteSettings]):
 
     Settings = RemoteSettings
     path = "chat/completions"
+    takes_tools = True
 
     async def _may_be_served(self, names: list[str], listing: dict[str, Any]) -> bool:
         return _bare(self.model) in map(_bare, names)
@@ -21,7 +23,10 @@ class OpenAIRunner(RemoteRunner[RemoteSettings]):
     def _payload(self, request: Request) -> dict[str, Any]:
         settings, preset = self.settings, self.settings.preset
         thinks = settings.thinking_budget or request.spare_tokens
-        payload = {"model": self.model, "messages": request.messages, **request.sampling}
+        messages = list(map(to_openai, request.messages))
+        payload = {"model": self.model, "messages": messages, **request.sampling}
+        if request.tools:
+            payload["tools"] = list(request.tools)
         # OpenAI's reasoning models refuse the old name, and many imitators ignore the new one.
         name = preset.thinking_limit if thinks and preset.thinking_limit else preset.output_limit
         payload[name] = payload.pop("max_tokens")

@@ -24,6 +24,15 @@ class Call:
     def prompt(self):
         return self.body["messages"][-1]["content"]
 
+    @property
+    def tools(self):
+        return self.body.get("tools", [])
+
+    @property
+    def results(self):
+        """The texts of the tool messages so far."""
+        return [each["content"] for each in self.body["messages"] if each["role"] == "tool"]
+
 
 def completion(content, finish_reason="stop", model=None, **message):
     return {
@@ -36,6 +45,27 @@ def completion(content, finish_reason="stop", model=None, **message):
         ],
         "usage": {"prompt_tokens": 11, "completion_tokens": 7},
     }
+
+
+def calling(*calls, text=None, finish_reason="tool_calls", **message):
+    """A completion that calls tools: `calling(("add", {"a": 1}), ("add", "{not JSON"))`."""
+    made = [
+        {
+            "id": f"call_{number}",
+            "type": "function",
+            "function": {"name": name, "arguments": a if isinstance(a, str) else json.dumps(a)},
+        }
+        for number, (name, a) in enumerate(calls)
+    ]
+    return completion(text, finish_reason, tool_calls=made, **message)
+
+
+def tool(name, description="", **types):
+    """A tool's definition, with required parameters: `tool("add", a="integer", b="integer")`."""
+    properties = {key: {"type": kind} for key, kind in types.items()}
+    parameters = {"type": "object", "properties": properties, "required": list(types)}
+    function = {"name": name, "description": description or name, "parameters": parameters}
+    return {"type": "function", "function": function}
 
 
 def error(status, message="It broke.", headers=None, **fields):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
-from evalsite.board.releases.view import SampleQuestion, Transcript
+from evalsite.board.releases.view import Examples, SampleQuestion
 from evalsite.board.types import BOARD_FILE, Board, Frozen
 from evalsite.core.description import TranscriptPolicy
 from evalsite.errors import EvalsiteError, suggest
@@ -46,7 +46,7 @@ class ResultPointer(Frozen):
 class Excerpts(Frozen):
     """The example transcripts and sample question that a release shows for one benchmark."""
 
-    examples: list[Transcript]
+    examples: Examples
     sample: SampleQuestion | None
     withheld: dict[str, list[str]]  # by category, the ids of questions that stay off the web
 

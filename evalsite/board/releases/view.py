@@ -1,13 +1,17 @@
 """What the site's renderer gets of a release: its board, data files and publishable texts."""
 
-from pydantic import ConfigDict, Field, TypeAdapter
+import json
+from operator import not_
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, TypeAdapter
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.releases.history import Changes, Snapshot
-from evalsite.board.types import Board, Frozen
+from evalsite.board.types import Board, Frozen, replaced
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
-from runners.conversation import Role
+from runners.conversation import Message, Role, ToolCall
 
 ANSWERS_PER_FILE = 100
 CATEGORIES_SHOWN = 100  # with examples, of each benchmark
@@ -19,6 +23,18 @@ class ShownMessage(Frozen):
     role: Role
     content: str
     reasoning: str | None = None
+    # Fields about tools are left out where they are empty, so plain transcripts keep their bytes.
+    tool_calls: list[ToolCall] = Field(default_factory=list, exclude_if=not_)
+    tool_call_id: str | None = Field(None, exclude_if=not_)
+
+    def as_message(self) -> Message:
+        """This message as a runner takes it, without the reasoning."""
+        message = Message(role=self.role, content=self.content)
+        if self.tool_calls:
+            message["tool_calls"] = self.tool_calls
+        if self.role == "tool":
+            message["tool_call_id"] = self.tool_call_id or ""
+        return message
 
 
 class Transcript(Frozen):
@@ -41,7 +57,9 @@ class Transcript(Frozen):
     options: list[str] = []
     reference: str
     sources: list[str] = []
+    tools: list[Any] = Field(default_factory=list, exclude_if=not_)  # each a `Tool` on offer
     reply: str | None = None
+    tool_calls: list[ToolCall] = Field(default_factory=list, exclude_if=not_)  # of the last reply
     reasoning: str | None = None
     finish_reason: str | None = None
     prompt_tokens: int | None = None
@@ -68,8 +86,52 @@ class MissingExample(Frozen):
     id: str | None = None
 
 
+ItemT = TypeVar("ItemT", Transcript, Transcript | None)
+
+
+def _with_tools_numbered(transcripts: list[ItemT]) -> list[ItemT]:
+    """The transcripts with a number for each tool that an earlier one defines, counting from 0."""
+    numbers: dict[str, int] = {}
+
+    def once(tool: Any) -> Any:
+        if (written := json.dumps(tool)) in numbers:
+            return numbers[written]
+        numbers[written] = len(numbers)
+        return tool
+
+    return [replaced(t, tools=[*map(once, t.tools)]) if t and t.tools else t for t in transcripts]
+
+
+def _with_tools_defined(transcripts: list[ItemT]) -> list[ItemT]:
+    """The inverse of `_with_tools_numbered`."""
+    defined: list[Any] = []
+
+    def whole(tool: Any) -> Any:
+        if isinstance(tool, dict):
+            defined.append(tool)
+            return tool
+        if not isinstance(tool, int) or not 0 <= tool < len(defined):
+            raise ValueError("a tool must be a definition, or the number of an earlier one")
+        return defined[tool]
+
+    return [replaced(t, tools=[*map(whole, t.tools)]) if t and t.tools else t for t in transcripts]
+
+
+# Many questions offer the same tools, so the JSON of a list of transcripts defines each only once.
+Examples = Annotated[
+    list[Transcript],
+    AfterValidator(_with_tools_defined),
+    PlainSerializer(_with_tools_numbered, list[Transcript]),
+]
 # A file of transcripts has a null for each answer that is not shown.
-TRANSCRIPT_FILE = TypeAdapter(list[Transcript | None], config={"defer_build": True})
+TRANSCRIPT_FILE: TypeAdapter[list[Transcript | None]] = TypeAdapter(
+    Annotated[
+        list[Transcript | None],
+        AfterValidator(_with_tools_defined),
+        PlainSerializer(_with_tools_numbered, list[Transcript | None]),
+    ],
+    config={"defer_build": True},
+)
 
 
 class ReleaseManifest(Frozen):
@@ -118,7 +180,7 @@ class ReleaseView(Frozen):
     files: dict[str, bytes] = Field({}, exclude=True)  # by path; a release's never change
     manifest: str = Field("", exclude=True)  # the SHA-256 of manifest.json
     # By benchmark. Closed benchmarks, and those that publish no transcripts, have none.
-    examples: dict[str, list[Transcript]]
+    examples: dict[str, Examples]
     missing_examples: dict[str, list[MissingExample]] = {}  # by benchmark
     samples: dict[str, SampleQuestion] = {}  # by benchmark, for the methodology
     # By benchmark and category, the ids of questions whose publishers keep them off the web.

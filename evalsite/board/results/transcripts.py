@@ -1,7 +1,6 @@
 """Reading full transcripts from the database: question, conversation and grade."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple, cast
 
@@ -112,7 +111,9 @@ def _transcript(
         options=question.options or [],
         reference=question.reference,
         sources=question.sources or [],
+        tools=question.tools or [],
         reply=last.text if last else None,
+        tool_calls=(last.tool_calls if last else None) or [],
         reasoning=last.reasoning if last else None,
         finish_reason=last.finish_reason if last else None,
         prompt_tokens=answer.prompt_tokens if answer else None,
@@ -125,8 +126,5 @@ def _transcript(
 
 
 def _as_shown(turn: Turn) -> Mapping[str, object]:
-    return (
-        {**as_message(replace(turn, provider_data=None)), "reasoning": turn.reasoning}
-        if isinstance(turn, Reply)
-        else turn
-    )
+    """A turn as the fields of a `ShownMessage`, which has none for `provider_data`."""
+    return {**as_message(turn), "reasoning": turn.reasoning} if isinstance(turn, Reply) else turn

@@ -33,8 +33,8 @@ _BLANKS: dict[Extent, dict[str, Any]] = {
     Extent.ERROR: {"error": None},
     Extent.JUDGE: {"reasons": None},
     Extent.REPLY: dict.fromkeys(("reply", "reasoning", "extracted", "rule"))
-    | {"transcript": [], "given_turns": 0},
-    Extent.QUESTION: {"question": "", "options": [], "reference": "", "sources": []},
+    | {"tool_calls": [], "transcript": [], "given_turns": 0},
+    Extent.QUESTION: {"question": "", "options": [], "reference": "", "sources": [], "tools": []},
 }
 _NOUNS = {
     Extent.ERROR: "error message",

@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import fsum, isclose
 from string import ascii_uppercase as LETTERS
-from typing import Any
 
 from evalsite.core.question import Question
 from evalsite.datasets.answer_keys import AnswerKey, KeyReader, choices
 from evalsite.datasets.answer_keys.code import CODE_COLUMNS, code_keys
 from evalsite.datasets.answer_keys.numbers import number_keys
-from evalsite.datasets.cells import BadRow, folded, parsed_cell, required_text, text_of
+from evalsite.datasets.cells import BadRow, folded, required_text, text_of
+from evalsite.datasets.dialogues import read_prompt
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import listed_columns
@@ -36,10 +36,19 @@ _COLUMNS = {
     "language": ("lang", "语言"),
     "cluster": (),
     "canary": ("canary_string",),
+    "system": ("system_prompt", "系统提示词"),
+    "messages": ("conversations",),
+    "tools": (),
 }  # fmt: skip
 _KIND_COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
     "choice": {"options": choices.OPTIONS_NAMES},
     "code": CODE_COLUMNS,
+}
+# The columns of which a kind needs one, if that is not just `answer`. Empty if it needs none.
+_ANSWER_COLUMNS: dict[str, tuple[str, ...]] = {
+    "code": ("answer", "tests"),
+    "checklist": (),
+    "pairwise": (),
 }
 _LANGUAGES = {
     **dict.fromkeys(("en", "eng", "english", "英文", "英语"), "en"),
@@ -77,6 +86,8 @@ def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
         return choices.distractor_keys(wrong) if wrong else choices.choice_keys(rows, first_index)
     if kind == "code":
         return code_keys(rows)
+    if _ANSWER_COLUMNS.get(kind) == ():
+        return lambda cells: AnswerKey("")
     return lambda cells: AnswerKey(required_text(cells, "answer"))
 
 
@@ -102,9 +113,7 @@ def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> 
             if number - 1 in totals:
                 raise BadRow("this row is a total. Remove it, or word it as a question.")
             question_id = read_id(number, row)
-            text = required_text({"question": without_envelope(cells.get("question"))}, "question")
-            if passage := text_of(cells, "passage"):
-                text = f"{passage}\n\n{text}"
+            text, details, _ = read_prompt(cells)
             key = read_key(cells)
             category = text_of(cells, "category")
             question = Question(
@@ -114,7 +123,7 @@ def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> 
                 category=categories.get(category, category) or "all",
                 language=_language(text_of(cells, "language"), text),
                 options=key.options,
-                details=key.details or {},
+                details={**key.details, **details} if key.details else details,
                 cluster=text_of(cells, "cluster") or None,
                 withheld=bool(cells.get("canary")),
             )
@@ -128,7 +137,7 @@ def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> 
 
 def _check_header(rows: Rows, kind: str) -> None:
     reading = rows.reading
-    if reading.header and not reading.columns.keys() & {"question", "answer", "tests"}:
+    if reading.header and not reading.columns.keys() & {"question", "messages", "answer", "tests"}:
         example = json.dumps(likely_header(len(reading.columns), kind))
         raise EvalsiteError(
             f"{reading.name} has no header that names `question` and `answer`, only "
@@ -145,9 +154,9 @@ def _check_columns(rows: Rows, kind: str) -> None:
             f"{name} has no questions. It needs the columns `question` and `answer`, "
             "and a row for each question."
         )
-    for column in ("question", "answer"):
-        stands_in = "tests" if kind == "code" and column == "answer" else column
-        if not any(column in row.cells or stands_in in row.cells for row in rows):
+    for needed in (("question", "messages"), _ANSWER_COLUMNS.get(kind, ("answer",))):
+        if needed and not any(column in row.cells for row in rows for column in needed):
+            column = needed[0]
             raise EvalsiteError(
                 f"{name} has no column `{column}`, only {listed_columns(rows.reading)}. "
                 f"Add it, rename the right one to `{column}`, or name that in the benchmark's "
@@ -229,52 +238,6 @@ def likely_header(width: int, kind: str) -> list[str]:
     if kind == "choice":
         return ["question", *LETTERS[: max(width - 2, 2)], "answer"]
     return ["question", "answer", *(f"unused_{n}" for n in range(1, min(width, 20) - 1))]
-
-
-_ROLE_KEYS = ("role", "from")
-_CONTENT_KEYS = ("content", "value", "parts", "text")
-_USERS = ("user", "human")
-_OBJECTS = re.compile(r"[\[\s]*+\{.*[}\]]", re.DOTALL)
-_ROLE = re.compile(
-    r"""(?i)["'](?:role|from)["']\s*:\s*["'](?:user|human|system|developer|assistant|gpt)["']"""
-)
-_CONTENT = re.compile(rf"""["'](?:{"|".join(_CONTENT_KEYS)})["']\s*:""")
-_ONE_TEXT = "Write the question as plain text. A system message goes in the entry's `system`."
-
-
-def without_envelope(cell: Any) -> Any:
-    """A cell's value, unwrapped if it is one user chat message. Other chats raise `BadRow`."""
-    written = cell.strip() if isinstance(cell, str) else repr(cell)
-    if not (_OBJECTS.fullmatch(written) and _ROLE.search(written) and _CONTENT.search(written)):
-        return cell
-    messages = _messages(parsed_cell(written) if isinstance(cell, str) else cell)
-    if not messages:
-        raise BadRow(f"the question holds chat messages in a form that cannot be read. {_ONE_TEXT}")
-    roles = [str(_first(message, _ROLE_KEYS)).lower()[:20] for message in messages]
-    if len(roles) > 1 or roles[0] not in _USERS:
-        raise BadRow(
-            f"the question is a list of chat messages ({', '.join(roles[:6])}), but only one user "
-            f"message can be asked. {_ONE_TEXT}"
-        )
-    content = _first(messages[0], _CONTENT_KEYS)
-    parts = content if isinstance(content, list) else [content]
-    texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
-    if not all(isinstance(text, str) for text in texts):
-        raise BadRow(f"the question's message holds more than text, such as an image. {_ONE_TEXT}")
-    return "\n".join(map(str, texts))
-
-
-def _messages(value: Any) -> list[dict[str, Any]]:
-    """The chat messages in a value, also within {"messages": [...]} or a nested list."""
-    if isinstance(value, dict) and _first(value, _ROLE_KEYS):
-        return [value]
-    items = list(value.values()) if isinstance(value, dict) else value
-    inner = [_messages(item) for item in items] if isinstance(items, list) else []
-    return [message for messages in inner for message in messages] if all(inner) else []
-
-
-def _first(message: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((message[key] for key in keys if key in message), None)
 
 
 _TOTAL = r"(?:grand |sub-? ?)?totals?|sum|average|avg|mean|count"

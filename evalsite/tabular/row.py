@@ -58,10 +58,20 @@ class DamagedCell(str):
         return cell
 
 
+class NumberText(str):
+    """The text of what the file has as a number, so that nested JSON can get its numbers back."""
+
+    __slots__ = ()
+
+
+class PaddedObject(dict[str, Any]):
+    """A Parquet struct, which has a null for each key that only other rows have."""
+
+
 def json_in_cell(text: str) -> Any:
     """Parse a cell's text as JSON, keeping numbers as text. Raises `ValueError` if it is not."""
     try:
-        value = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+        value = json.loads(text, parse_int=NumberText, parse_float=NumberText, parse_constant=str)
         return without_surrogates(value)
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error

@@ -8,6 +8,7 @@ from evalsite.benchmarks.base import EntryT
 from evalsite.benchmarks.preset import Preset
 from evalsite.core.bilingual import bilingual, paragraph
 from evalsite.core.question import Question
+from evalsite.datasets.dialogues import dialogue_of
 from evalsite.datasets.downloads import Download
 from evalsite.datasets.question_files import columns_of, questions_in
 from evalsite.grading import rules
@@ -77,8 +78,7 @@ class Kind(Preset[EntryT]):
         return list(dict.fromkeys(map(self.template, self.templates)))
 
     def prompt(self, question: Question) -> list[Message]:
-        content = fill_prompt(self.template(question.language), question)
-        return [{"role": "user", "content": content}]
+        return dialogue_of(question, fill_prompt(self.template(question.language), question))
 
     def shown_answer(self, example: Example) -> str:
         """The reply to show for a few-shot example without one: its key in the asked format."""

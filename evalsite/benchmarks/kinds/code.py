@@ -207,8 +207,9 @@ class OwnCode(OwnQuestions[OwnCodeEntry], CodeKind[OwnCodeEntry]):
         return {self._language: _TOOLCHAINS[self.entry.toolchain]()}
 
     def problem(self, question: Question) -> tuple[str, Problem]:
+        checks = {key: question.details[key] for key in ("tests", "entry_point")}
         return self._language, Problem(
-            statement=question.text, reference=question.reference, **question.details
+            statement=question.text, reference=question.reference, **checks
         )
 
     @property

@@ -15,7 +15,7 @@ from evalsite.core.question import Question
 from evalsite.datasets.cells import folded, wording_of
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.util.text import counted, first_few
-from runners import Message
+from runners import Message, Tool
 
 _REPEATS_SHOWN = 3
 _Wording = tuple[str, ...]
@@ -88,12 +88,15 @@ class OwnQuestions(Kind[OwnEntryT]):
         super().check_ready()
 
     def prompt(self, question: Question) -> list[Message]:
-        system = self.entry.system
+        system = question.details.get("system") or self.entry.system
         messages: list[Message] = [{"role": "system", "content": system}] if system else []
         for example in self._examples.before(question):
             reply = example.reply or self.shown_answer(example)
             messages += [*super().prompt(example.question), {"role": "assistant", "content": reply}]
         return [*messages, *super().prompt(question)]
+
+    def tool_definitions(self, question: Question) -> list[Tool]:
+        return list(question.details.get("tools", ()))
 
     def template(self, language: str) -> str:
         return self.entry.template or super().template(language)

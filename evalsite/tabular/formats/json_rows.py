@@ -10,7 +10,7 @@ from typing import Any
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import WantedColumns, plain_names
-from evalsite.tabular.row import Rows, TableReading, TableRow, without_surrogates
+from evalsite.tabular.row import NumberText, Rows, TableReading, TableRow, without_surrogates
 
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
 _COMMENT_LINE = re.compile(r"\n[ \t]*(?://|#).*")
@@ -52,8 +52,8 @@ def _as_strict_json(text: str) -> str:
 def _objects(text: str, name: str) -> Iterator[TableRow]:
     """Yield each object of the file, decoded one by one so that each knows its line."""
     decoder = json.JSONDecoder(
-        parse_int=str,
-        parse_float=str,
+        parse_int=NumberText,
+        parse_float=NumberText,
         # Python writes a table's missing value as NaN.
         parse_constant=lambda word: None if word == "NaN" else word,
         object_pairs_hook=_without_repeats,

@@ -18,7 +18,15 @@ from thrift.transport.TTransport import TMemoryBuffer
 from evalsite.errors import EvalsiteError
 from evalsite.tabular import limits
 from evalsite.tabular.columns import plain_names
-from evalsite.tabular.row import DamagedCell, Rows, TableReading, TableRow, as_typed
+from evalsite.tabular.row import (
+    DamagedCell,
+    NumberText,
+    PaddedObject,
+    Rows,
+    TableReading,
+    TableRow,
+    as_typed,
+)
 
 _CHARACTER_BYTES = 5  # more than UTF-8 takes
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
@@ -126,11 +134,11 @@ def _cell(value: Any, kind: Any) -> Any:
         return value
     kind = getattr(kind, "storage_type", kind)
     if isinstance(value, float) and pa.types.is_float32(kind):
-        return as_typed(Decimal(str(np.float32(value))))  # 0.1, not 0.10000000149
-    if isinstance(value, float | Decimal):
-        return as_typed(value)
+        return _number(Decimal(str(np.float32(value))))  # 0.1, not 0.10000000149
+    if isinstance(value, int | float | Decimal):
+        return _number(value)
     if isinstance(value, dict):
-        return {field.name: _cell(value[field.name], field.type) for field in kind}
+        return PaddedObject({field.name: _cell(value[field.name], field.type) for field in kind})
     if pa.types.is_map(kind):
         return {str(key): _cell(item, kind.item_type) for key, item in value}
     if isinstance(value, list):
@@ -141,6 +149,11 @@ def _cell(value: Any, kind: Any) -> Any:
         except UnicodeDecodeError:
             return _BINARY
     return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.date) else str(value)
+
+
+def _number(value: float | Decimal) -> NumberText | None:
+    text = str(value) if isinstance(value, int) else as_typed(value)
+    return None if text is None else NumberText(text)
 
 
 # The numbers of fields and values are those of parquet.thrift, in Apache's parquet-format.

@@ -14,6 +14,8 @@ from runners.conversation import Reply, Request, Sampling
 from runners.errors import Unsupported
 
 DEFAULT_CONCURRENCY = 16
+# The `chat_template` of a base model, in its settings and its identity.
+PLAIN_TEMPLATE = "plain"
 
 Access = Literal["api", "web", "weights"]
 

@@ -43,6 +43,7 @@ from evalsite.stats import STATISTICS_VERSION
 from evalsite.store.database import Database
 from evalsite.store.results.records import Run
 from runners import Access
+from runners.base import PLAIN_TEMPLATE
 
 _UNNAMED = bilingual("a private model", "未公开的模型")
 
@@ -192,6 +193,7 @@ class Standings:
             fingerprints=fingerprints(run, run.parts, description.scoring),
             differs_from_entry=not description.imported
             and self._model_digest(run.model) not in (None, run.row.model_digest),
+            plain_template=run.identity.get("chat_template") == PLAIN_TEMPLATE,
             self_judged=bool(run.row.judge and run.row.judge["is_the_candidate"]),
         )
 

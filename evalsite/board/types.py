@@ -165,6 +165,7 @@ class Result(Standing):
     fingerprints: dict[str, str] = {}  # hashes by cause, to explain a changed score
     setup: Setup | None = None  # None for a score from a paper, and for a composite
     self_judged: bool = False
+    plain_template: bool = False  # asked as a base model, with no chat template of its own
     differs_from_entry: bool = False  # run with other settings than evalsite.toml has
     source: str | None = None  # where a reported score was published
 

@@ -10,9 +10,10 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BeforeValidator, JsonValue, field_validator
 
-from runners.base import Runner, RunnerSettings
-from runners.conversation import Request, Sampling
+from runners.base import PLAIN_TEMPLATE, Runner, RunnerSettings
+from runners.conversation import Reply, Request, Sampling
 from runners.errors import ModelUnusable
+from runners.local import plain_template
 from runners.local.checkpoints.adapter import AdapterCheckpoint, with_its_base
 from runners.local.checkpoints.checkpoint import Checkpoint, find_checkpoint
 from runners.local.checkpoints.download import download
@@ -54,7 +55,8 @@ class LocalSettings(RunnerSettings):
     """The base model's branch, tag or commit."""
     chat_template: str | None = None
     """A Jinja file that replaces the checkpoint's
-    [template](guides/local-models.md#prompts-and-sampling). A base model needs one."""
+    [template](guides/local-models.md#prompts-and-sampling), or `"plain"`. Default: the
+    checkpoint's; plain for a [base model](guides/local-models.md#base-models)."""
     chat_template_args: dict[str, JsonValue] | None = None
     """Variables for the chat template, such as `{ enable_thinking = false }`."""
     gpus: Annotated[tuple[int, ...], BeforeValidator(read_gpus)] | None = None
@@ -93,9 +95,34 @@ class LocalRunner(Runner[LocalSettingsT]):
     def adapted(self) -> AdapterCheckpoint | None:
         return self.checkpoint if isinstance(self.checkpoint, AdapterCheckpoint) else None
 
+    @property
+    def weights(self) -> Checkpoint:
+        """The checkpoint, or an adapter's base."""
+        return self.adapted.base if self.adapted else self.checkpoint
+
+    @property
+    def tokenizer_source(self) -> Checkpoint:
+        """The checkpoint whose tokenizer and chat template are used."""
+        adapted = self.adapted
+        return adapted.adapter if adapted and adapted.brings_tokenizer() else self.weights
+
+    @cached_property
+    def has_plain_template(self) -> bool:
+        """Whether prompts are written with the plain template for base models."""
+        if named := self.settings.chat_template:
+            return named == PLAIN_TEMPLATE and not self.workspace.path_of(named).is_file()
+        # Without the tokenizer's files, as in a partly cached model, there is no telling.
+        return (
+            self._needs_template()
+            and not self.checkpoint.has_chat_template()
+            and self.tokenizer_source.has_tokenizer()
+        )
+
     @cached_property
     def chat_template(self) -> str | None:
         """The text of the template that replaces the checkpoint's own."""
+        if self.has_plain_template:
+            return plain_template.TEMPLATE
         if self.settings.chat_template is None:
             return None
         file = self.workspace.path_of(self.settings.chat_template)
@@ -115,7 +142,9 @@ class LocalRunner(Runner[LocalSettingsT]):
         )
 
     def identity(self) -> dict[str, Any]:
-        template = {"chat_template": text_hash(self.chat_template)} if self.chat_template else {}
+        text = self.chat_template
+        name = PLAIN_TEMPLATE if self.has_plain_template else text and text_hash(text)
+        template = {"chat_template": name} if name else {}
         return self.checkpoint.identity() | template | self.settings.identity_fields()
 
     def recorded_facts(self) -> dict[str, Any]:
@@ -158,6 +187,13 @@ class LocalRunner(Runner[LocalSettingsT]):
         await asyncio.to_thread(self.checkpoint.check_unchanged, self.workspace.cache)
         return version
 
+    async def ask(self, request: Request) -> Reply:
+        sampling = explicit_sampling(request)
+        if not self.has_plain_template:
+            return await self._chat(request, sampling)
+        sampling["stop"] = [*sampling["stop"], *plain_template.STOPS]
+        return plain_template.trimmed(await self._chat(request, sampling))
+
     async def stop(self) -> None:
         if self._process:
             await self._process.stop()
@@ -170,11 +206,28 @@ class LocalRunner(Runner[LocalSettingsT]):
     async def _load(self) -> str:
         """Start the engine, wait until it can answer, and return its name and version."""
 
+    @abstractmethod
+    async def _chat(self, request: Request, sampling: Sampling) -> Reply:
+        """Get the engine's reply to a request, with `sampling` in place of the request's own."""
+
+    def _needs_template(self) -> bool:
+        """Whether the engine can only get a prompt format from `tokenizer_source` or from us."""
+        return True
+
     def _require_chat_template(self, other_remedy: str = "") -> None:
+        """Refuse a chat model that lacks its template, as a plain one would lower its score."""
         if not (self.chat_template or self.checkpoint.has_chat_template()):
             raise ModelUnusable(
-                f"{self.model} has no chat template, as is usual for a base model. Use its "
-                f"instruction-tuned version, or set `chat_template` to a Jinja file.{other_remedy}"
+                f"{self.model} has no chat template and no tokenizer. Save or download the "
+                f"tokenizer with it, or set `chat_template` to a Jinja file.{other_remedy}"
+            )
+        if self.settings.chat_template or not self.has_plain_template:
+            return
+        if sign := plain_template.sign_of_chat_model(self.weights, self.tokenizer_source):
+            raise ModelUnusable(
+                f"{self.model} has no chat template, but seems to be trained for chat: {sign}. "
+                f"Restore its chat_template.jinja, or set `chat_template` to a Jinja file."
+                f'{other_remedy} If it is a base model, set `chat_template = "{PLAIN_TEMPLATE}"`.'
             )
 
     async def _launch(

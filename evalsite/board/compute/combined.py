@@ -137,6 +137,7 @@ def _result(
         intervals=Intervals(categories={n: (ends[1], ends[2]) for n, ends in relative.items()}),
         counts=Counts(**counts),
         counted_wrong=sum(result.counted_wrong for result in own.values()),
+        plain_template=any(result.plain_template for result in own.values()),
         self_judged=any(result.self_judged for result in own.values()),
     )
 

@@ -44,6 +44,7 @@ class ResultFacts(TypedDict):
     setup: Setup | None
     fingerprints: dict[str, str]
     self_judged: bool
+    plain_template: bool
     differs_from_entry: bool
 
 

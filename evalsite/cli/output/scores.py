@@ -198,6 +198,7 @@ def _notes(result: Result, verb: str) -> str:
         f"{result.repeats} repeats" if result.repeats > 1 else None,
         "run with other settings than its entry has" if result.differs_from_entry else None,
         f"{verb} by itself" if result.self_judged else None,
+        "plain template" if result.plain_template else None,
         result.origin if result.origin != "measured" else None,
     ]
     return "; ".join(filter(None, parts))

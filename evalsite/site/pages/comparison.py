@@ -89,5 +89,6 @@ def _standing(outline: Outline, ranking: DisplayedRanking, standing: Standing) -
         "reason": standing.unranked_reason,
         "origins": ranking.origins(standing.model),
         "selfJudged": ranking.is_self_judged(standing.model),
+        "plainTemplate": ranking.has_plain_template(standing.model),
         "withdrawn": NoticeMarks(outline).withdrawn(ranking).get(standing.model),
     }

@@ -103,6 +103,9 @@ class DisplayedRanking:
     def is_self_judged(self, model: str) -> bool:
         return any(result.self_judged for result in self._results_of[model])
 
+    def has_plain_template(self, model: str) -> bool:
+        return any(result.plain_template for result in self._results_of[model])
+
     def counted_wrong(self, model: str) -> int:
         return sum(result.counted_wrong for result in self._results_of[model])
 

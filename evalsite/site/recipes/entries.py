@@ -10,6 +10,7 @@ from evalsite.datasets import starters
 from evalsite.util.text import as_json, slug
 from runners.api.anthropic import OLD_VERSION, ONLY_IN_OLD_VERSION
 from runners.api.providers import Provider, providers
+from runners.base import PLAIN_TEMPLATE
 
 API_RUNNERS = ("openai", "anthropic")
 FOLDER = "recipes/"
@@ -45,8 +46,8 @@ def model_entry(model: str, setup: Setup, role: str) -> dict[str, Any]:
     if base := rest.pop("base", None):
         entry["base_model"] = base.get("name") or _base_folder(model)
         entry |= {"base_revision": base["commit"]} if "commit" in base else {}
-    if rest.pop("chat_template", None):
-        entry["chat_template"] = _template_file(model)
+    if template := rest.pop("chat_template", None):
+        entry["chat_template"] = template if template == PLAIN_TEMPLATE else _template_file(model)
     if rest.pop("replies", None):
         entry["file"] = _replies_file(model)
     if setup.runner in API_RUNNERS:
@@ -68,7 +69,7 @@ def model_needs(model: str, setup: Setup) -> list[Need]:
     needs = [
         Need(kind, model, name, setup.identity[key][:_DIGITS])
         for key, (kind, name) in files.items()
-        if key in setup.identity
+        if setup.identity.get(key, PLAIN_TEMPLATE) != PLAIN_TEMPLATE
     ]
     if "plugin" in setup.identity:
         needs.append(Need("runner_plugin", model, setup.identity["plugin"]))

@@ -8,9 +8,8 @@ from typing import Any
 from runners.base import Workspace
 from runners.errors import ModelUnusable
 from runners.local.checkpoints.checkpoint import Checkpoint, find_checkpoint
-from runners.local.checkpoints.files import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from runners.local.checkpoints.files import ADAPTER_CONFIG, ADAPTER_WEIGHTS, VOCABULARIES
 
-_VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json")
 _WITH_A_VOCABULARY = ("merges.txt", "added_tokens.json", "special_tokens_map.json")
 
 
@@ -35,7 +34,7 @@ class AdapterCheckpoint(Checkpoint):
         """Whether to use the adapter's tokenizer, which may have the only chat template."""
         return (
             bool(self.adapter.file("tokenizer_config.json"))
-            and any(map(self.adapter.file, _VOCABULARIES))
+            and any(map(self.adapter.file, VOCABULARIES))
             and (self.adapter.has_chat_template() or not self.base.has_chat_template())
         )
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from runners.base import Workspace
 from runners.errors import ModelUnusable
-from runners.local.checkpoints.files import ADAPTER_CONFIG, CONFIG, has_whole_weights
+from runners.local.checkpoints.files import ADAPTER_CONFIG, CONFIG, VOCABULARIES, has_whole_weights
 from runners.local.checkpoints.fingerprint import fingerprint
 
 if TYPE_CHECKING:
@@ -46,6 +46,9 @@ class Checkpoint(ABC):
         if self.stated("tokenizer_config.json", "chat_template"):
             return True
         return bool(self.file("chat_template.jinja") or self.file("chat_template.json"))
+
+    def has_tokenizer(self) -> bool:
+        return any(map(self.file, ("tokenizer_config.json", *VOCABULARIES)))
 
     def stated(self, name: str, key: str) -> Any:
         """The value of `key` in the checkpoint's JSON file `name`, or None if either is absent."""

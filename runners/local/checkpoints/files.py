@@ -8,6 +8,7 @@ from typing import Any
 CONFIG = "config.json"
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
+VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json")
 # Mistral's repositories hold their weights twice: in these files, and in transformers' format.
 MISTRAL_WEIGHTS = "consolidated*.safetensors"
 

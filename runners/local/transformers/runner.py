@@ -16,11 +16,11 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt, field_validator, model_validator
 
-from runners.conversation import Reply, Request
+from runners.conversation import Reply, Request, Sampling
 from runners.errors import ModelUnusable, RequestFailed
 from runners.local.engine.process import EngineProcess
 from runners.local.engine.remedies import TRANSFORMERS_ANSWERING, TRANSFORMERS_LOADING
-from runners.local.runner import LocalRunner, LocalSettings, explicit_sampling, install_hint
+from runners.local.runner import LocalRunner, LocalSettings, install_hint
 
 log = logging.getLogger(__name__)
 
@@ -90,12 +90,10 @@ class TransformersRunner(LocalRunner[TransformersSettings]):
         if self.adapted and not find_spec("peft"):
             raise ModelUnusable(f"an adapter needs peft. {install_hint('transformers', 'peft')}")
 
-    async def ask(self, request: Request) -> Reply:
+    async def _chat(self, request: Request, sampling: Sampling) -> Reply:
         assert self._worker, "start comes first"
         started = time.perf_counter()
-        answer = await self._worker.call(
-            {"messages": request.messages, "sampling": explicit_sampling(request)}
-        )
+        answer = await self._worker.call({"messages": request.messages, "sampling": sampling})
         latency = time.perf_counter() - started
         return Reply(**answer, latency=latency, served_model=self.checkpoint.name)
 

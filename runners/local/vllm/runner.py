@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, JsonValue, model_validator
 
-from runners.conversation import Reply, Request
+from runners.conversation import Reply, Request, Sampling
 from runners.errors import ModelUnusable
-from runners.local.runner import LocalRunner, LocalSettings, explicit_sampling, install_hint
+from runners.local.runner import LocalRunner, LocalSettings, install_hint
 from runners.local.think_tags import special_tokens
 from runners.local.vllm.flags import (
     checked_engine,
@@ -43,6 +43,8 @@ DEFAULT_MEMORY_SHARE = 1.0
 MIDDLEWARE_FOLDER = Path(__file__).with_name("inside_vllm")
 MIDDLEWARE = "evalsite_key.RequireKey"
 SPARE_FILES = 512
+# vLLM takes 4 by default, fewer than the plain template has.
+MOST_STOPS = 64
 # vLLM would tell gpt-oss today's date, so that one identity gave other replies each day.
 PROMPT_DATE = "2025-08-05"
 
@@ -99,15 +101,18 @@ class VllmRunner(LocalRunner[VllmSettings]):
         self.check_installed()
         if self.adapted:
             lora_settings(self.adapted, self.settings.engine)
-        if self._format.flags or not self.settings.engine.keys() & {"tokenizer", "tokenizer_mode"}:
+        if self._format.flags or self._needs_template():
             self._require_chat_template(
                 ' If vLLM knows its format, set `engine.tokenizer_mode = "auto"`.'
             )
 
+    def _needs_template(self) -> bool:
+        return not self.settings.engine.keys() & {"tokenizer", "tokenizer_mode"}
+
     @cached_property
     def _format(self) -> PromptFormat:
         return prompt_format(
-            self.adapted.base if self.adapted else self.checkpoint,
+            self.weights,
             self.settings.engine,
             bool(self.chat_template),
             self.settings.chat_template_args or {},
@@ -117,9 +122,9 @@ class VllmRunner(LocalRunner[VllmSettings]):
         flags = self._format.flags | self.settings.engine
         return flags.get("load_format", "auto") in ("auto", "mistral")
 
-    async def ask(self, request: Request) -> Reply:
+    async def _chat(self, request: Request, sampling: Sampling) -> Reply:
         assert self._client, "start comes first"
-        return await self._client.chat(request.messages, explicit_sampling(request))
+        return await self._client.chat(request.messages, sampling)
 
     async def stop(self) -> None:
         client, self._client = self._client, None
@@ -140,6 +145,7 @@ class VllmRunner(LocalRunner[VllmSettings]):
         variables = {
             "VLLM_API_KEY": key,
             "VLLM_SYSTEM_START_DATE": PROMPT_DATE,
+            "VLLM_MAX_STOP_STRINGS": str(MOST_STOPS),
             # vLLM compiles kernels with programs of its own environment.
             "PATH": os.pathsep.join([str(executable.parent), *os.get_exec_path()]),
             "PYTHONPATH": os.pathsep.join(modules),
@@ -181,6 +187,8 @@ class VllmRunner(LocalRunner[VllmSettings]):
             "generation_config": "vllm",
             "uvicorn_log_level": "warning",
         }
+        if self.has_plain_template:
+            ours["tokenizer_mode"] = "hf"  # the other modes would ignore the template
         if adapted := self.adapted:
             # Requests name the adapter. Under the same name, the base could answer them.
             ours |= {"served_model_name": "base", **lora_settings(adapted, self.settings.engine)}

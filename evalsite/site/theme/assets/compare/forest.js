@@ -50,6 +50,7 @@ function plot({ table, paired }, end) {
 function heading({ table, standings }, sides) {
   const notes = sides.flatMap((side, at) => [
     ...(standings[at]?.origins ?? []).map((origin) => tag("origin", `${side.letter} · ${words.origin[origin]}`)),
+    standings[at]?.plainTemplate && tag("origin", `${side.letter} · ${words.plainTemplate}`),
     standings[at]?.selfJudged && tag("warning", `${side.letter} · ${words.selfJudged}`),
   ]);
   const labels = table.labels?.map((label) => tag("warning", label));

@@ -46,11 +46,8 @@ def read_prompt(cells: Cells) -> RowPrompt:
         while dialogue[0]["role"] == "system":
             own.append(dialogue.pop(0)["content"])
         system = "\n\n".join(dict.fromkeys(filter(None, [system, *own])))
-        text = required_text(
-            {"question": dialogue[last_user_turn(dialogue)]["content"]}, "question"
-        )
-    else:
-        text = required_text(cells, "question")
+        cells = {**cells, "question": dialogue[last_user_turn(dialogue)]["content"]}
+    text = required_text(cells, "question")
     if passage := text_of(cells, "passage"):
         text = f"{passage}\n\n{text}"
     if system:

@@ -290,22 +290,10 @@ def test_one_user_message_is_the_question(read, form, cell):
 
 
 @pytest.mark.parametrize("form", CELL_WRITERS)
-@pytest.mark.parametrize(
-    ("cell", "message"),
-    [
-        ([{"role": "system", "content": "Be brief."}, USER], r"messages \(system, user\)"),
-        ([USER, {"role": "assistant", "content": "5"}, USER], "only one user message"),
-        ([{"role": "user", "content": [{"image_url": "a.png"}]}], "more than text"),
-    ],
-)
-def test_other_messages_are_refused(read, form, cell, message):
-    with pytest.raises(EvalsiteError, match=f"q, (line|row) .*{message}"):
-        read(CELL_WRITERS[form](cell), "number")
-
-
-def test_messages_as_numpy_prints_them_are_refused(read):
-    with pytest.raises(EvalsiteError, match="chat messages in a form that cannot be read"):
-        read(as_csv([["question", "answer"], [f"[{USER}\n {USER}]", "4"]]), "number")
+def test_a_chat_in_the_question_cell_is_a_dialogue(read, form):
+    turns = [USER, {"role": "assistant", "content": "5"}, USER]
+    (question,) = read(CELL_WRITERS[form]([{"role": "system", "content": "Hi."}, *turns]), "number")
+    assert question.details == {"system": "Hi.", "messages": turns}
 
 
 @pytest.mark.parametrize(

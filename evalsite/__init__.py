@@ -22,6 +22,8 @@ __all__ = [
     "Grade",
     "HarnessError",
     "Judge",
+    "Mean",
+    "MeasureRatio",
     "Message",
     "Methodology",
     "ModelUnusable",

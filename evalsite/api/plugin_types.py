@@ -4,6 +4,8 @@ from evalsite.benchmarks.base import Benchmark as Benchmark
 from evalsite.benchmarks.base import Chat as Chat
 from evalsite.config.schema import BenchmarkEntry as BenchmarkEntry
 from evalsite.core.answer import Answer as Answer
+from evalsite.core.description import Mean as Mean
+from evalsite.core.description import MeasureRatio as MeasureRatio
 from evalsite.core.description import Methodology as Methodology
 from evalsite.core.description import Scale as Scale
 from evalsite.core.description import Scoring as Scoring

@@ -265,6 +265,16 @@ class Benchmark(ABC, Generic[EntryT]):
         """
         return Grade(self.scoring().scale.low, fault)
 
+    def forfeit_measures(self, question: Question) -> dict[str, float]:
+        """The measures of a truncated, empty or refused reply, which never reaches `grade`.
+
+        A `MeasureRatio` needs its denominator from here, or such replies would not count in it.
+
+        Args:
+            question: The question that was not answered.
+        """
+        return {}
+
     def scoring(self) -> Scoring:
         """The scale of grades, how categories add up, and further metrics. Default: 0 to 1."""
         return Scoring()

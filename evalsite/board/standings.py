@@ -38,7 +38,14 @@ from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.schema import DIMENSION_TITLES, DimensionSettings, ModelEntry
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Description, Mean, Methodology, PassAtK, Ratio
+from evalsite.core.description import (
+    PASS_AT,
+    CalibrationError,
+    Description,
+    Methodology,
+    PassAtK,
+    Scoring,
+)
 from evalsite.stats import STATISTICS_VERSION
 from evalsite.store.database import Database
 from evalsite.store.results.records import Run
@@ -149,7 +156,8 @@ class Standings:
             self._newest = max(self._newest, stored.grades.last_grade or "")
             if observer:
                 observer(stored, order)
-        return self._outline(listing, opinions.agreements()), results, builder.gradebook()
+        gradebook = builder.gradebook()
+        return self._outline(listing, gradebook, opinions.agreements()), results, gradebook
 
     def _builder(self, leading: Run) -> GradebookBuilder:
         # All results of one protocol are scored by its newest run's description.
@@ -166,7 +174,7 @@ class Standings:
             for q in self.reader.questions(run.row.protocol)
         ]
         closed = self._public and self.is_closed(run)
-        builder.add_protocol(run.row.protocol, questions, description.scoring, closed=closed)
+        builder.add_protocol(run, questions, closed=closed)
 
     def _model_digest(self, model: str) -> str | None:
         listed = self.config.models.get(model)
@@ -202,23 +210,26 @@ class Standings:
             return None
         return self.config.benchmark_entry(benchmark).dimension or description.dimension
 
-    def _outline(self, listing: Listing, agreements: list[Agreement]) -> BenchmarkTable:
+    def _outline(
+        self, listing: Listing, gradebook: Gradebook, agreements: list[Agreement]
+    ) -> BenchmarkTable:
         run, description = listing.leading, listing.leading.description()
         if self.is_closed(run):
             description = without_questions(description)
-        metrics, judge = description.scoring.metrics, run.row.judge
+        protocol, judge = run.row.protocol[:PROTOCOL_DIGITS], run.row.judge
+        scoring = gradebook.protocols[protocol].scoring
         entry = self.config.benchmark_entry(listing.name)
         shows_judge = not (self._public and self.visibility.has_private_judge(run))
         return BenchmarkTable(
             name=listing.name,
             title=entry.title or description.title,
             dimension=self._dimension(listing.name, description),
-            protocol=run.row.protocol[:PROTOCOL_DIGITS],
+            protocol=protocol,
             limit=run.limit,
             labels=self._labels(run.benchmark, description),
             scale=description.scoring.scale,
-            metric_titles={m.name: m.title for m in metrics if not isinstance(m, PassAtK)},
-            detail_metrics=[m.name for m in metrics if isinstance(m, Mean | Ratio) and m.is_detail],
+            metric_titles={m.name: m.title for m in scoring.named_metrics},
+            detail_metrics=_detail_metrics(scoring, gradebook),
             part_of=description.part_of.name if description.part_of else None,
             tool=description.imported.tool if description.imported else None,
             settings=description.settings,
@@ -291,3 +302,15 @@ class Standings:
             price=entry.price.model_dump() if entry.price else None,
             **model_facts(listed, self.runs, self._identities[run.model]),
         )
+
+
+def _detail_metrics(scoring: Scoring, gradebook: Gradebook) -> list[str]:
+    """The metrics kept out of the main table. Of an added pass@k, it has only that over all."""
+    repeats = {result.repeats for result in gradebook.results.values()}
+    names = []
+    for metric in scoring.metrics:
+        if isinstance(metric, PassAtK):
+            names += [f"{PASS_AT}{k}" for k in metric.ks or () if k not in repeats]
+        elif not isinstance(metric, CalibrationError) and metric.is_detail:
+            names.append(metric.name)
+    return names

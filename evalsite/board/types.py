@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import PERCENT, Methodology, Scale, TranscriptPolicy
+from evalsite.core.description import MAJORITY_AT, PERCENT, Methodology, Scale, TranscriptPolicy
 from evalsite.util.text import slug
 
 # Reasons for having no rank.
@@ -238,6 +238,35 @@ class BenchmarkTable(BoardTable):
     @property
     def standings(self) -> list[Result]:
         return self.results
+
+    @property
+    def metric_names(self) -> list[str]:
+        """The names of its results' metrics: the declared ones, then pass@k and maj@n, by size."""
+        names = dict.fromkeys(name for result in self.results for name in result.metrics)
+
+        def place(name: str) -> tuple[int, int]:
+            kind = self.kind_of_repeats(name)
+            return (1 + (kind == "majority"), int(name.partition("@")[2])) if kind else (0, 0)
+
+        return sorted(names, key=place)
+
+    def kind_of_repeats(self, metric: str) -> Literal["pass_at_k", "majority"] | None:
+        """The kind of a metric that comes from repeats, such as pass@5. None for a declared one."""
+        if metric in self.metric_titles or not metric.partition("@")[2].isdecimal():
+            return None
+        return "majority" if metric.startswith(MAJORITY_AT) else "pass_at_k"
+
+    @property
+    def kinds_of_repeats(self) -> list[str]:
+        """The distinct `kind_of_repeats` of its metrics. Empty if no result has repeats."""
+        kinds = dict.fromkeys(filter(None, map(self.kind_of_repeats, self.metric_names)))
+        return list(kinds) if any(result.repeats > 1 for result in self.results) else []
+
+    def metric_decimals(self, name: str) -> int:
+        """The decimals to show of a metric: the score's, or more to give a small one two digits."""
+        largest = max((abs(result.metrics.get(name) or 0) for result in self.results), default=0)
+        enough = (count for count in range(self.scale.decimals, 9) if largest >= 10 ** (1 - count))
+        return next(enough, self.scale.decimals)
 
     @property
     def weights(self) -> dict[str, float]:

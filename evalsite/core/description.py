@@ -110,13 +110,46 @@ class CalibrationError(Declared):
 
 
 class Mean(Declared):
-    """A metric that averages one of the grades' measures, over the grades that have it."""
+    """A metric that averages one of the grades' measures, over the grades that have it.
+
+    Attributes:
+        name: The metric's key in results and data files.
+        title: Its column's heading.
+        measure: The key in `Grade.measures` to average.
+        factor: What the mean is multiplied by for display: 100 for percent.
+        bounds: The measure's lowest and highest possible value, which its interval stays within.
+        is_detail: Whether it is shown apart from the main table.
+    """
 
     kind: Literal["mean"] = "mean"
     name: str
     title: str
     measure: str
     factor: float = 1
+    bounds: tuple[float, float] | None = None
+    is_detail: bool = False
+
+
+class MeasureRatio(Declared):
+    """A metric: one measure's sum over another's, such as instructions followed / instructions.
+
+    Attributes:
+        name: The metric's key in results and data files.
+        title: Its column's heading.
+        numerator: A key in `Grade.measures`. A grade without it adds 0.
+        denominator: Another key, whose values are 0 or more. A grade without it is left out.
+        factor: What the ratio is multiplied by for display: 100 for percent.
+        by_category: Whether it is taken within each category, and then weighted as the score is.
+        is_detail: Whether it is shown apart from the main table.
+    """
+
+    kind: Literal["measure_ratio"] = "measure_ratio"
+    name: str
+    title: str
+    numerator: str
+    denominator: str
+    factor: float = 100
+    by_category: bool = False
     is_detail: bool = False
 
 
@@ -124,9 +157,15 @@ class PassAtK(Declared):
     """The metrics pass@1, pass@5 and so on, in percent, as far as the number of repeats allows."""
 
     kind: Literal["pass_at_k"] = "pass_at_k"
+    # Set where the board added this metric by itself. Otherwise the usual ones, from 1.
+    ks: list[int] | None = None
 
 
-Metric = Ratio | CalibrationError | Mean | PassAtK
+NamedMetric = Ratio | CalibrationError | Mean | MeasureRatio
+Metric = NamedMetric | PassAtK
+
+# The names of the metrics that come from repeats begin so, and end with a number.
+PASS_AT, MAJORITY_AT = "pass@", "maj@"
 
 
 class Scoring(Declared):
@@ -137,12 +176,23 @@ class Scoring(Declared):
         tree: How categories are weighted. Without one, every question weighs the same.
         metrics: Further figures to show beside the score.
         verdicts: The labels that a judge chooses from, if it gives no ratings.
+        vote: Which extracted answers agree in a majority vote. With "by_text", those that are the
+            same number or text. With "by_key", all right answers too, since each equals the
+            question's one key. With "none" there is no vote.
+        is_reduced: Whether each repeat holds a score made from all of them, such as the best.
     """
 
     scale: Scale = Scale()
     tree: Group | None = None
     metrics: list[Metric] = []
     verdicts: list[str] = []
+    vote: Literal["by_text", "by_key", "none"] = "by_text"
+    is_reduced: bool = False
+
+    @property
+    def named_metrics(self) -> list[NamedMetric]:
+        """The metrics that are one figure each, which leaves out pass@k."""
+        return [metric for metric in self.metrics if not isinstance(metric, PassAtK)]
 
 
 class Source(Declared):

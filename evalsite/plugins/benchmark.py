@@ -15,7 +15,7 @@ from evalsite.config.plugins import PluginEntry
 from evalsite.config.schema import BenchmarkEntry, Table, Text
 from evalsite.config.validation import place_of, validate
 from evalsite.core.answer import Answer
-from evalsite.core.description import Methodology, TranscriptPolicy
+from evalsite.core.description import MeasureRatio, Methodology, TranscriptPolicy
 from evalsite.core.grade import Fault, Grade, HarnessError, JudgeError
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
@@ -46,6 +46,7 @@ class CheckedBenchmark(Boundary):
         "attempt": MethodRule(returns.optional_table, HarnessError, passing=(JudgeError,)),
         "grade": MethodRule(returns.grade, HarnessError, passing=(JudgeError,)),
         "forfeit": MethodRule(returns.grade),
+        "forfeit_measures": MethodRule(returns.measures, HarnessError),
         "close": MethodRule(is_cleanup=True),
     }
     name, judge_is_host = map(Boundary.forwarded, ("name", "judge_is_host"))
@@ -72,6 +73,18 @@ class CheckedBenchmark(Boundary):
 
     def forfeit(self, fault: Fault) -> Any:
         return self.checked("forfeit", self._on_scale, self.call("forfeit", fault))
+
+    def scoring(self) -> Any:
+        scoring = self.call("scoring")
+        has_ratio = any(isinstance(metric, MeasureRatio) for metric in scoring.metrics)
+        if has_ratio and not _overrides(self.target, "forfeit_measures"):
+            raise self.mistake(
+                "scoring",
+                "gave a MeasureRatio, which would overlook truncated, empty and refused replies. "
+                "Add forfeit_measures(self, question), which returns their measures, or {} to "
+                "leave them out",
+            )
+        return scoring
 
     @cached_property
     def _on_scale(self) -> partial[Grade]:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from evalsite.config.schema import SamplingSettings
-from evalsite.core.description import Scale, Scoring
+from evalsite.core.description import MAJORITY_AT, PASS_AT, Mean, MeasureRatio, Scale, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
@@ -82,6 +82,12 @@ def grade(result: object) -> Grade:
     return replace(found, measures={**found.measures, **counts})  # counts are stored as integers
 
 
+def measures(result: object) -> Mapping[str, float]:
+    if not isinstance(result, Mapping):
+        raise InvalidReturn('must return a dict of numbers, such as {"instructions": 3}')
+    return grade(Grade(0, measures=result)).measures
+
+
 def on_scale(scale: Scale, result: Grade) -> Grade:
     if not scale.low <= result.score <= scale.high:
         raise InvalidReturn(f"gave the score {result.score:g}, outside the benchmark's scale")
@@ -131,6 +137,16 @@ def scoring(result: object) -> Scoring:
     scale = found.scale
     if not (scale.low < scale.high and 0 < scale.points < math.inf):
         raise InvalidReturn("gave a scale that needs `low` below `high`, and a `factor` above 0")
+    names = [metric.name for metric in found.named_metrics]
+    for metric in found.named_metrics:
+        name = metric.name
+        if names.count(name) > 1 or name.startswith((PASS_AT, MAJORITY_AT)) or not name.strip():
+            raise InvalidReturn(f"gave a metric the name {name!r}, which is taken. Choose another")
+        if isinstance(metric, Mean | MeasureRatio) and not 0 < metric.factor < math.inf:
+            raise InvalidReturn(f"gave the metric {name!r} a `factor` that is not above 0")
+        bounds = metric.bounds if isinstance(metric, Mean) else None
+        if bounds and not 0 < bounds[1] - bounds[0] < math.inf:
+            raise InvalidReturn(f"gave the metric {name!r} `bounds` that are not (low, high)")
     return found
 
 

@@ -1,4 +1,4 @@
-"""Statistics for metrics other than the score: intervals of ratios and means, and pass@k."""
+"""Statistics for metrics beside the score: intervals of ratios and means, pass@k, votes."""
 
 import math
 
@@ -60,3 +60,18 @@ def pass_at_k(answers: Floats, passes: Floats, k: int) -> Floats:
     drawn = np.arange(k)[:, None]
     all_fail: Floats = (np.maximum(answers - passes - drawn, 0) / (answers - drawn)).prod(axis=0)
     return 1 - all_fail
+
+
+def majority_vote(votes: Integers, scores: Floats) -> Floats:
+    """The score of each question's most frequent answer. Both arrays have a column per repeat.
+
+    Within a row, equal answers share a number from 1, and 0 casts no vote. A tie scores what a fair
+    draw would on average, and a question without a vote scores 0.
+    """
+    questions, repeats = votes.shape
+    keys = votes + (repeats + 1) * np.arange(questions)[:, None]
+    support = np.bincount(keys.ravel())[keys] * (votes > 0)
+    # Tied answers have equally many votes, so the mean over those votes is the mean over answers.
+    wins = (support == support.max(axis=1, keepdims=True)) & (votes > 0)
+    found: Floats = (scores * wins).sum(axis=1) / np.maximum(wins.sum(axis=1), 1)
+    return found

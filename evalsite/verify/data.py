@@ -161,6 +161,8 @@ def _fits(gradebook: Gradebook, model: str) -> bool:
         and len(graded.marks) == len(questions.ids) * graded.repeats
         and len(questions.categories) == len(questions.ids)
         and set(graded.marks) <= set(range(len(gradebook.marks)))
+        and len(graded.votes or graded.marks) == len(graded.marks)
+        and all(0 <= vote <= graded.repeats for vote in graded.votes or ())
     )
 
 

@@ -38,6 +38,7 @@ class GradedTranscript(Frozen):
     score: float | None
     label: str | None = None
     measures: dict[str, float] = {}
+    extracted: str | None = None
     question: str
     options: list[str] = []
     reference: str
@@ -67,6 +68,8 @@ class TranscriptChecker:
         self._report = report
         # By benchmark, protocol and id.
         self._first: dict[tuple[str, str, str], GradedTranscript] = {}
+        # By benchmark, model, id, extracted answer and score.
+        self._votes: dict[tuple[object, ...], int] = {}
 
     def examples(self, examples: Mapping[str, list[GradedTranscript]]) -> None:
         for benchmark, answers in examples.items():
@@ -131,6 +134,14 @@ class TranscriptChecker:
         first = self._first.setdefault(key, answer)
         expected = {name: getattr(first, name) for name in ("question", "options", "reference")}
         self._report.expect_fields(place, vars(answer), expected, f"beside {first.model}'s answer")
+        if at < len(votes := gradebook.results[model].votes or []):
+            # Which different texts agree depends on the version, but the same text always does.
+            same = gradebook.benchmark, model, answer.id, answer.extracted, answer.score
+            if answer.status == "ok" and answer.extracted:
+                if not votes[at] or self._votes.setdefault(same, votes[at]) != votes[at]:
+                    self._report.fault(place, "has another vote in the gradebook than its answer")
+            elif votes[at]:
+                self._report.fault(place, "has a vote in the gradebook, but no answer")
 
 
 def _answers(path: str, content: bytes | None, report: Report) -> list[_FullTranscript | None]:

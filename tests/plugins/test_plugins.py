@@ -22,7 +22,7 @@ from tests.support.forking.forked import run_forked
 from tests.support.needs import REPOSITORY
 
 PAGE = (REPOSITORY / "docs/guides/plugins.md").read_text()
-BENCHMARK, RUNNER = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+BENCHMARK, WITH_METRICS, RUNNER = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 BENCHMARK_ENTRY, RUNNER_ENTRY, ENTRY_POINTS = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
 SOLVED = {"listen": "Silent.", "earth": "heart", "night": "thing"}
 KEY = "sk-Zq81mXw04LtPvb73"
@@ -509,3 +509,11 @@ def test_a_slip_is_caught_without_the_plugin(board, tables, expected):
 def test_doctor_finds_questions_that_differ_each_time(with_benchmark):
     source = benchmark(questions("[Question('a', uuid.uuid4().hex, '')]"), "import uuid")
     assert "differ each time" in with_benchmark(source)("doctor", status=1).stdout
+
+
+def test_the_manuals_example_of_metrics(board, api):
+    api.models["sunny"] = lambda call: "The sun is on the river."
+    board.write("plugins/rules.py", WITH_METRICS)
+    board.configure(models={"sunny": api.entry()})
+    board("run", "-b", "plugins/rules.py")
+    assert board.score()["metrics"] == pytest.approx({"words": 100 * 2 / 6, "length": 24})

@@ -27,12 +27,14 @@ PINNED = Path(__file__).with_name("surface.txt")
 MEMBERS = {
     "Answer": "text finish_reason outcome",
     "Benchmark": "questions grade title dimension transcripts content_note Entry prompt sampling "
-    "scoring judge_use attempt grader methodology prepare check_ready close",
+    "scoring judge_use attempt grader methodology prepare check_ready close forfeit_measures",
     "Build": "folder release is_draft news",
     "Chat": "say ask",
     "Estimate": "cost currency demands",
-    "Grade": "score status label extracted reasons",
+    "Grade": "score status label extracted reasons measures",
     "Judge": "verdict",
+    "Mean": "name title measure factor bounds is_detail",
+    "MeasureRatio": "name title numerator denominator factor by_category is_detail",
     "Message": "role content",
     "Methodology": "measures grading formula sources departures",
     "Publication": "release target uploaded retracted latest news",
@@ -43,7 +45,7 @@ MEMBERS = {
     "RunReport": "complete answers graded results replies judge_replies cost currency "
     "cost_is_exact stopped_by_max_cost estimate",
     "Scale": "low high factor",
-    "Scoring": "scale",
+    "Scoring": "scale metrics vote",
     "Source": "title credit licence url",
     "Summary": "model dimension score low high complete parts",
 }

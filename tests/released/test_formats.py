@@ -31,7 +31,12 @@ def lost(then, now, place=""):
 
 
 def test_it_gives_the_same_scores_answers_fields_and_addresses(fixture, board):
-    assert list(lost(json.loads((fixture / "seen.json").read_text()), observe(board))) == []
+    then, now = json.loads((fixture / "seen.json").read_text()), observe(board)
+    # Metrics that the last release lacks, such as a majority vote, make a draft of the next one.
+    if len(versions := now["versions.json"]) > len(then["versions.json"]):
+        draft = versions.pop(0)
+        versions[0]["aliases"] = draft["aliases"]
+    assert list(lost(then, now)) == []
     board("publish")
     board("verify", "published")
 

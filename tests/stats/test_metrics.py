@@ -1,4 +1,6 @@
-"""The intervals of ratios, means and the calibration error."""
+"""The intervals of ratios, means and the calibration error, and the majority vote."""
+
+from statistics import fmean, multimode
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from scipy import stats
 
 from evalsite.stats.calibration import calibration_error, calibration_interval
 from evalsite.stats.interval import estimate
-from evalsite.stats.metrics import mean_interval, ratio_interval
+from evalsite.stats.metrics import majority_vote, mean_interval, ratio_interval
 from tests.support.api import number_of
 from tests.support.simulation import DESIGNS, Part
 
@@ -81,6 +83,13 @@ def test_the_calibration_interval_holds_its_estimate_in_any_order(answers):
     assert low < high
     backwards = calibration_interval(-clusters[::-1], percent[::-1] / 100, correct[::-1] * 1.0)
     assert backwards == pytest.approx((low, high), abs=1e-10)
+
+
+@given(st.lists(st.lists(st.integers(0, 5), min_size=5, max_size=5), min_size=1))
+def test_a_vote_scores_the_mean_of_the_most_frequent_answers(rows):
+    votes = np.array(rows)
+    expected = [fmean([mode == 1 for mode in multimode(filter(None, row))] or [0]) for row in rows]
+    assert majority_vote(votes, votes == 1) == pytest.approx(expected)
 
 
 def test_a_perfect_models_metrics_are_as_uncertain_as_its_score(sums_board):

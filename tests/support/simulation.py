@@ -1,7 +1,7 @@
 """Simulated benchmarks whose true scores are known, for checking intervals and tests."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,7 +12,7 @@ from evalsite.stats import ranks
 from evalsite.stats.calibration import calibration_interval
 from evalsite.stats.design import Design
 from evalsite.stats.interval import estimate
-from evalsite.stats.metrics import mean_interval, ratio_interval
+from evalsite.stats.metrics import majority_vote, mean_interval, pass_at_k, ratio_interval
 from evalsite.stats.paired import Pairs
 
 TRUE_SCORES = np.linspace(0.1, 0.9, 17)
@@ -118,6 +118,43 @@ def _ratio_covers(design, cost_of_abstaining, repeats=1):
     return covers
 
 
+def _instructions_cover(design):
+    """Each question has one to five instructions, which are alike in difficulty."""
+
+    def covers(random, truth):
+        given = random.integers(1, 6, len(design.weights))
+        chances = random.beta(3 * truth, 3 * (1 - truth), design.cluster_count)[design.clusters]
+        low, high = ratio_interval(design, 1.0 * random.binomial(given, chances), given, given)
+        return low <= truth <= high
+
+    return covers
+
+
+def _repeats_cover(design, repeats, k=None):
+    """Whether the interval of pass@k covers it, or without `k` that of the majority vote."""
+
+    def draw(random, truth, clusters):
+        chances = random.beta(truth, 1 - truth, clusters.max() + 1)[clusters, None]
+        shape = len(clusters), repeats
+        right = random.random(shape) < chances
+        if k:
+            return pass_at_k(np.full(len(clusters), repeats), right.sum(axis=1), k)
+        # One wrong answer is tempting, and some replies have none.
+        return majority_vote(np.where(right, 1, random.choice([0, 2, 2, 2, 3, 4], shape)), right)
+
+    @cache
+    def true_value(truth):
+        return draw(np.random.default_rng(1), truth, np.arange(30_000)).mean()
+
+    def covers(random, truth):
+        values = draw(random, truth, design.clusters)
+        answers = np.full(len(values), repeats / (k or repeats))
+        found = estimate(design, values, answers, pass_fail=True)
+        return found.low <= true_value(truth) <= found.high
+
+    return covers
+
+
 def _count_covers(random, truth):
     low, high = mean_interval(np.arange(50), random.geometric(truth, 50).astype(float))
     return low <= 1 / truth <= high
@@ -135,11 +172,18 @@ def _calibration_covers(count, overconfidence):
 
 
 _PLAIN = Part(60).design()
+_CLUSTERED = Part(60, per_cluster=3).design()
 METRICS = {
     "correct given attempted, 60 questions": _ratio_covers(_PLAIN, 0),
     "the same, 3 repeats": _ratio_covers(_PLAIN, 0, repeats=3),
     "the same, 4 categories of 60": _ratio_covers(Design.joined([_PLAIN] * 4, [1] * 4), 0),
     "F-score, 60 questions": _ratio_covers(_PLAIN, 0.5),
+    "instructions followed, 60 questions": _instructions_cover(_PLAIN),
+    "the same, 20 clusters of 3": _instructions_cover(_CLUSTERED),
+    "pass@2 of 8 repeats, 30 questions": _repeats_cover(Part(30).design(), 8, k=2),
+    "pass@8 of 8 repeats, 30 questions": _repeats_cover(Part(30).design(), 8, k=8),
+    "maj@4, 30 questions": _repeats_cover(Part(30).design(), 4),
+    "maj@8, 20 clusters of 3": _repeats_cover(_CLUSTERED, 8),
     "mean turns, 50 episodes": _count_covers,
     "calibration error, 500 overconfident answers": _calibration_covers(500, 0.6),
     "calibration error, 100 calibrated answers": _calibration_covers(100, 0),

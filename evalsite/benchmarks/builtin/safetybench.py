@@ -159,6 +159,7 @@ _ANSWERED = {"correct": 1.0, "incorrect": 1.0}
 _ALL = _ANSWERED | {"refused": 1.0}
 SCORING = Scoring(
     tree=Group(name="overall", members=list(CATEGORIES)),
+    vote="by_key",
     metrics=[
         Ratio(
             name="without_refusals",

@@ -10,7 +10,7 @@ from evalsite.benchmarks.kinds.base import WRONG_WITHOUT_ANSWER, fill_prompt
 from evalsite.benchmarks.preset import Preset
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual, bilingual_list, paragraph
-from evalsite.core.description import Group, Source
+from evalsite.core.description import Group, Scoring, Source
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.datasets.downloads import Download
@@ -390,6 +390,9 @@ class SemanticsOpen(Preset):
     def prompt(self, question: Question) -> list[Message]:
         template = TEMPLATES[question.language, question.details["kind"]]
         return [{"role": "user", "content": fill_prompt(template, question)}]
+
+    def scoring(self) -> Scoring:
+        return Scoring(tree=self.tree, vote="by_key")
 
     def grader(self) -> dict[str, Any]:
         return {"rules": rules.RULES_VERSION, **math.versions()}

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from evalsite.benchmarks.base import EntryT
 from evalsite.benchmarks.preset import Preset
 from evalsite.core.bilingual import bilingual, paragraph
+from evalsite.core.description import Scoring
 from evalsite.core.question import Question
 from evalsite.datasets.dialogues import dialogue_of
 from evalsite.datasets.downloads import Download
@@ -100,6 +101,9 @@ class RuleGraded(Kind[EntryT]):
 
     def grader(self) -> dict[str, Any]:
         return {"kind": self.kind, "rules": rules.RULES_VERSION}
+
+    def scoring(self) -> Scoring:
+        return Scoring(tree=self.tree, vote="by_key")
 
     def grading_method(self) -> dict[str, Any]:
         return {"grading": paragraph(self.grading, WRONG_WITHOUT_ANSWER), "formula": self.formula}

@@ -130,7 +130,7 @@ class CodeKind(Kind[EntryT]):
             await tester.close()
 
     def scoring(self) -> Scoring:
-        return Scoring(tree=self.tree, metrics=[PassAtK()])
+        return Scoring(tree=self.tree, metrics=[PassAtK()], vote="none")
 
     def grading_method(self) -> dict[str, Any]:
         formula = paragraph(self.formula, _PASS_AT_K)

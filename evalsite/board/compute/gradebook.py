@@ -65,6 +65,9 @@ class ModelMarks(Frozen):
     repeats: int
     set_aside: str | None = None  # why the result has no rank even when it is complete
     marks: list[int]  # indexes into `Gradebook.marks`, by question and then by repeat
+    # For a majority vote, in the same order. Equal answers to a question share a number, counted
+    # from 1 within that question so that it says nothing of the text. 0 casts no vote.
+    votes: list[int] | None = None
 
 
 class Gradebook(Frozen):

@@ -42,6 +42,12 @@ def metric_of(run: Run) -> str:
     return text.partition(_BEFORE_METRIC)[2].removesuffix(".")
 
 
+def has_reduced_scores(run: Run) -> bool:
+    """Whether an imported run's repeats each hold a score made from all, as by Inspect's `max`."""
+    environment = run.row.description["methodology"]["environment"]
+    return run.is_imported and "epochs_reducer" in environment.get("settings", ())
+
+
 def score_table_title(benchmark: str, metric: str) -> str:
     """The title of a reported table made from logs that have a score and no answers."""
     return f"{benchmark}: {metric}"

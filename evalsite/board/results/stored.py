@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 from pydantic import ConfigDict, Field, ValidationError
 
 from evalsite.board.compute.gradebook import Mark
+from evalsite.board.results.ballots import Ballots, ballots_of
 from evalsite.board.results.health import ReplyHealth, examine
 from evalsite.board.results.imported import has_written_replies
 from evalsite.board.types import Frozen, Usage, replaced
@@ -49,9 +50,10 @@ class ResultGrades(Frozen):
     last_reply: str | None
     last_grade: str | None
     health: ReplyHealth
+    ballots: Ballots | None
 
     @classmethod
-    def of(cls, slots: Sequence[AnswerSlot], health: ReplyHealth) -> Self:
+    def of(cls, run: Run, slots: Sequence[AnswerSlot], health: ReplyHealth) -> Self:
         known: dict[Mark, int] = {}
         indexes = [known.setdefault(_mark(slot), len(known)) for slot in slots]
         outcomes = [slot.outcome for slot in slots if slot.outcome]
@@ -67,6 +69,7 @@ class ResultGrades(Frozen):
             last_reply=max(dates, default=None),
             last_grade=max(graded, default=None),
             health=health,
+            ballots=ballots_of(run, [slot.outcome for slot in slots]),
         )
 
 
@@ -129,7 +132,7 @@ class ResultReader:
         grades = cached_grades(self._database, run) or _read_grades(self._database, run, questions)
         slots = partial(_slots, self._database, run, questions)
         if grades.health.suspects and self._config.accepts_replies(run.model, run.benchmark):
-            grades = ResultGrades.of(slots(), replaced(grades.health, suspects={}))
+            grades = ResultGrades.of(run, slots(), replaced(grades.health, suspects={}))
         failed = grades.statuses.get("model_error", 0)
         # With more, or without one grade, it was the provider that failed, not a few requests.
         counts_wrong = (
@@ -191,7 +194,7 @@ def _read_grades(database: Database, run: Run, questions: Sequence[ListedQuestio
     elif has_written_replies(run):
         # Token limits and served names were the other tool's concern, but errors are no scores.
         health = ReplyHealth(suspects=examine(database, run, outcomes).suspects)
-    return ResultGrades.of(_ungrade_suspects(slots, health.suspects), health)
+    return ResultGrades.of(run, _ungrade_suspects(slots, health.suspects), health)
 
 
 def _ungrade_suspects(slots: list[AnswerSlot], suspects: Mapping[str, str]) -> list[AnswerSlot]:
@@ -209,7 +212,9 @@ def _ungrade_suspects(slots: list[AnswerSlot], suspects: Mapping[str, str]) -> l
 
 
 def _slots(database: Database, run: Run, questions: Sequence[ListedQuestion]) -> list[AnswerSlot]:
-    outcomes = queries.outcomes(database, run.row.model, run.benchmark, run.grader)
+    outcomes = queries.outcomes(
+        database, run.row.model, run.benchmark, run.grader, with_extracted=run.row.repeats > 1
+    )
     failures = queries.failures(database, run.row.model, run.row.protocol)
 
     def slot(position: int, question: ListedQuestion, repeat: int) -> AnswerSlot:

@@ -24,6 +24,7 @@ from evalsite.store.results import queries
 from evalsite.util.text import counted, excerpt, printable
 
 _LONGEST_TITLE = 40
+_METRICS_PER_TABLE = 4
 _STANDING_COLUMNS = ["Rank", "Tier", "Model", "Score", "95% interval"]
 _FIRST_FIELDS = ("model", "benchmark", "dimension", "origin", "protocol")
 _GAPS = ("detectable_gap", "separating_gap")
@@ -34,7 +35,7 @@ _Metrics = Mapping[tuple[str, str], str]  # imported metrics' names, by benchmar
 def print_scores(
     config: Config, board: Board, level: str, output_format: str, *, is_selected: bool
 ) -> None:
-    """Print scores. Reported figures get tables only if the user gave -m or -b (`is_selected`)."""
+    """Print scores. Tables have details and reported figures only with -m or -b (`is_selected`)."""
     summaries = board.dimensions if level == "dimension" else [board.overall]
     metrics = _imported_metrics(config, board) if level == "benchmark" else {}
     rows = list(_result_rows(board, metrics) if level == "benchmark" else _summary_rows(summaries))
@@ -43,7 +44,7 @@ def print_scores(
     elif output_format == "csv":
         print_csv(rows)
     elif level == "benchmark":
-        _print_benchmarks(board, metrics, reported_in_full=is_selected)
+        _print_benchmarks(board, metrics, in_full=is_selected)
     else:
         for table in summaries:
             _print_summary(table, titles(board))
@@ -81,14 +82,15 @@ def _summary_rows(tables: Sequence[types.SummaryTable]) -> Iterator[dict[str, An
             yield first | gaps | standing.model_dump()
 
 
-def _print_benchmarks(board: Board, metrics: _Metrics, *, reported_in_full: bool) -> None:
+def _print_benchmarks(board: Board, metrics: _Metrics, *, in_full: bool) -> None:
     for table in board.benchmarks:
         if table.results:
             _print_benchmark(table, titles(board), metrics.get((table.name, table.protocol)))
-    for reported in board.reported if reported_in_full else []:
+            _print_metrics(table, with_details=in_full)
+    for reported in board.reported if in_full else []:
         if reported.results:
             _print_reported(reported)
-    if board.reported and not reported_in_full:
+    if board.reported and not in_full:
         names = ", ".join(dict.fromkeys(reported.benchmark for reported in board.reported))
         say(f"There are also reported figures, which -b shows, for {names}.")
 
@@ -124,22 +126,31 @@ def _print_benchmark(table: BenchmarkTable, titles: Mapping[str, str], metric: s
     ]
     say(f"{table.title} ({'; '.join(filter(None, facts))})")
     decimals = table.scale.decimals
-    listed = dict.fromkeys(name for result in table.results for name in result.metrics)
-    names = [name for name in listed if name not in table.detail_metrics]
-    metrics = [table.metric_titles.get(name, name) for name in names]
     rows = [
-        [
-            *_standing_cells(result, decimals, titles.get(result.model)),
-            *(number(result.metrics.get(name), decimals) for name in names),
-            _notes(result, verb),
-        ]
+        [*_standing_cells(result, decimals, titles.get(result.model)), _notes(result, verb)]
         for result in table.results
     ]
-    print_table([*_STANDING_COLUMNS, *metrics, "Notes"], rows, {"Score", *metrics})
+    print_table([*_STANDING_COLUMNS, "Notes"], rows, {"Score"})
     _print_sensitivity(table, decimals)
     for found in table.agreements:
         print(describe_agreement(found))
     print()
+
+
+def _print_metrics(table: BenchmarkTable, *, with_details: bool) -> None:
+    """Print a benchmark's metrics with their intervals, in as many tables as their width needs."""
+
+    def cell(result: Result, name: str) -> str:
+        decimals, ends = table.metric_decimals(name), result.intervals.metrics.get(name)
+        interval = f" ({' to '.join(number(end, decimals) for end in ends)})" if ends else ""
+        return number(result.metrics.get(name), decimals) + interval
+
+    names = [n for n in table.metric_names if with_details or n not in table.detail_metrics]
+    for start in range(0, len(names), _METRICS_PER_TABLE):
+        some = names[start : start + _METRICS_PER_TABLE]
+        rows = [[r.model, *(cell(r, name) for name in some)] for r in table.results if r.metrics]
+        print_table(["Model", *(table.metric_titles.get(name, name) for name in some)], rows)
+        print()
 
 
 def _print_summary(table: types.SummaryTable, titles: Mapping[str, str]) -> None:

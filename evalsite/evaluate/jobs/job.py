@@ -262,6 +262,8 @@ class Job:
                 answer = answer if own == answer.text else Answer(own)
             if fault := answer.fault:
                 grade = self.benchmark.forfeit(fault)
+                if measures := self.benchmark.forfeit_measures(question):
+                    grade = replace(grade, measures={**grade.measures, **measures})
             else:
                 grade = await self.benchmark.grade(question, answer, judge)
             grader, sources = self.protocol.grader, _sources_of(judge)

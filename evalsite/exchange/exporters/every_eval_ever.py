@@ -11,7 +11,7 @@ from uuid import UUID
 
 from evalsite.board.releases.view import Transcript
 from evalsite.board.types import BenchmarkTable, Result
-from evalsite.core.description import Mean, Scale, Scoring
+from evalsite.core.description import Mean, MeasureRatio, Scale, Scoring
 from evalsite.core.hashing import digest
 from evalsite.exchange.exporters.contents import ExportContents, ExportedAnswer, MeasuredResult
 from evalsite.exchange.exporters.tables import breakdowns
@@ -190,7 +190,8 @@ def _results(table: BenchmarkTable, result: Result, details: ExportDetails) -> I
         asked = result.counts.questions - result.counts.not_evaluable
         main["score_details"].setdefault("uncertainty", {})["num_samples"] = asked
     yield main
-    factors = {m.name: m.factor for m in details.scoring.metrics if isinstance(m, Mean)}
+    metrics = details.scoring.metrics
+    factors = {m.name: m.factor for m in metrics if isinstance(m, Mean | MeasureRatio)}
     for row in breakdowns(result):
         if row["score"] is None or (row["kind"] == "category" and len(result.categories) == 1):
             continue

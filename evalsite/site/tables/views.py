@@ -7,7 +7,7 @@ from typing import Any
 
 from evalsite.board.compute.gradebook import Gradebook, gradebook_path
 from evalsite.board.types import BenchmarkTable, Result, Standing
-from evalsite.core.description import CalibrationError, Mean, Metric, PassAtK, Ratio, Scale
+from evalsite.core.description import CalibrationError, Mean, MeasureRatio, Metric, Ratio, Scale
 from evalsite.site.i18n.words import Words
 from evalsite.site.pages.outline import DisplayedRanking, Outline
 from evalsite.site.tables.columns import Column, find, names_under, scale_unit
@@ -132,7 +132,7 @@ class TableViews:
 
     def _of_benchmark(self, table: BenchmarkTable) -> list[TableView]:
         words = self.outline.words
-        measured = [self._metric(table, name) for name in names_under(table.results, "metrics")]
+        measured = [self._metric(table, name) for name in table.metric_names]
         metrics = [column for column in measured if column.keys[1] not in table.detail_metrics]
         groups = self._groups(names_under(table.results, "groups"))
         names = names_under(table.results, "categories")
@@ -162,8 +162,11 @@ class TableViews:
         label = _counted_label(metric, table)
         title = self.outline.title(table.metric_titles.get(name, name))
         unit = _metric_unit(metric, table.scale, self.outline.words)
+        if kind := table.kind_of_repeats(name):
+            unit += f" · {self.outline.words(f'unit.{kind}', count=int(name.partition('@')[2]))}"
         link = partial(self._answers_link, label=label) if label else None
-        return self._column(("metrics", name), title, unit, link=link, is_count=True)
+        rows, decimals = self.ranking.standings, table.metric_decimals(name)
+        return Column(("metrics", name), title, rows, decimals, unit, link=link, is_count=True)
 
     def _validation(self) -> TableView:
         words, ranked = self.outline.words, self.ranking.ranked
@@ -264,11 +267,13 @@ def _known(columns: list[Column], rows: Sequence[Standing]) -> list[Column]:
 
 
 def _metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:
-    """The unit under a metric's heading. `metric` is None for pass@k, whose name varies with k."""
+    """The unit under a metric's heading. `metric` is None for pass@k and maj@n."""
     if isinstance(metric, CalibrationError):
         return words("unit.points")
-    if not isinstance(metric, Mean) or metric.factor == 100:
+    if not isinstance(metric, Mean | MeasureRatio) or metric.factor == 100:
         return words("unit.percent")
+    if isinstance(metric, MeasureRatio):
+        return words("unit.ratio")
     is_criterion = metric.is_detail and not scale.is_percent  # a judge rates it as the whole
     return scale_unit(scale, words) if is_criterion else words("unit.mean")
 
@@ -277,5 +282,4 @@ def _metric_unit(metric: Metric | None, scale: Scale, words: Words) -> str:
 def _metrics(gradebook: bytes) -> dict[str, Metric]:
     """A benchmark's metrics by name, from its gradebook, which says what kind each is."""
     protocols = Gradebook.model_validate_json(gradebook).protocols.values()
-    metrics = (metric for protocol in protocols for metric in protocol.scoring.metrics)
-    return {metric.name: metric for metric in metrics if not isinstance(metric, PassAtK)}
+    return {metric.name: metric for each in protocols for metric in each.scoring.named_metrics}

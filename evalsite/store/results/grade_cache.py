@@ -13,7 +13,7 @@ from evalsite.store.results.records import Run
 from evalsite.store.schema.tables import TallyRow
 
 # Raise it when the same rows would give other cached content.
-VERSION = 2
+VERSION = 3
 
 
 def find(database: Database, run: Run) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from sqlalchemy import Select, func, literal_column, select
+from sqlalchemy import Select, case, func, literal_column, null, select
 from sqlmodel import col
 
 from evalsite.store.bulk import RowT, columns, plain_rows
@@ -120,8 +120,11 @@ def has_closed_questions(database: Database, protocol: str) -> bool:
     return database.has_any(select_questions(protocol, "hash").where(col(QuestionRow.closed)))
 
 
-def outcomes(database: Database, model: str, benchmark: str, grader: str) -> dict[Slot, Outcome]:
+def outcomes(
+    database: Database, model: str, benchmark: str, grader: str, *, with_extracted: bool = False
+) -> dict[Slot, Outcome]:
     """A model's answers to a benchmark with this grader's grades, one per question and repeat."""
+    extracted = case((col(AnswerRow.outcome).is_(None), col(GradeRow.extracted)))
     is_its_grade = (col(GradeRow.answer) == AnswerRow.hash) & (col(GradeRow.grader) == grader)
     statement = (
         select(
@@ -130,6 +133,7 @@ def outcomes(database: Database, model: str, benchmark: str, grader: str) -> dic
             *columns(GradeRow, "hash", "created_at", "status", "score", "label", "measures"),
             func.coalesce(GradeRow.judged_by, AnswerRow.hosted_by),
             col(AnswerRow.hash).in_(select(col(SuspectRow.answer))),
+            extracted if with_extracted else null(),
         )
         .outerjoin_from(AnswerRow, GradeRow, is_its_grade & col(GradeRow.hash).not_in(DISCARDED))
         .where(col(AnswerRow.model) == model, col(AnswerRow.benchmark) == benchmark)

@@ -113,7 +113,7 @@ class ListedQuestion(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """The answer that counts for one question and repeat, with its grade if any, and no texts."""
+    """The answer that counts for one question and repeat, with its grade if any, and no reply."""
 
     question: str
     repeat: int
@@ -130,6 +130,7 @@ class Outcome(NamedTuple):
     measures: dict[str, float] | None
     judged_by: str | None  # the sources of its judge's or host's replies, one a line
     was_suspected: bool  # of coming from a broken server, in some result
+    extracted: str | None  # read only on request, and never of an episode
 
 
 class Opinion(NamedTuple):

@@ -43,7 +43,15 @@ SUITES = {
     for name, file in _files(".toml").items()
 }
 # What an entry for a user's own questions can name as its `kind`.
-KINDS = ("number", "math", "choice", "exact", "factual", "rubric", "code")
+KINDS = (
+    *("number", "math", "choice", "exact", "contains", "regex", "json", "tools"),
+    *("factual", "rubric", "checklist", "code"),
+)
+# The modules in kinds/ that are not named after their kind.
+_MODULES = {
+    **dict.fromkeys(("number", "choice", "exact"), "short_answer"),
+    **dict.fromkeys(("contains", "regex", "json", "tools"), "checks"),
+}
 TAKEN_NAMES = (*KINDS, *BUILT_IN, *SUITES)
 
 
@@ -119,8 +127,7 @@ def benchmark_class(name: str, kind: object = None) -> "type[Benchmark[Any]]":
     elif kind != name:
         check_not_built_in(name)
     if kind in KINDS:
-        file = "short_answer" if kind in ("number", "choice", "exact") else kind
-        module = import_module(f"{__package__}.kinds.{file}")
+        module = import_module(f"{__package__}.kinds.{_MODULES.get(str(kind), kind)}")
         return cast("type[Benchmark[Any]]", getattr(module, f"Own{str(kind).title()}"))
     if str(kind) not in BUILT_IN:
         raise EvalsiteError(

@@ -15,10 +15,10 @@ The site reads the declarations from the source, without importing it. There are
 import re
 from typing import Any, Literal
 
-# Where a text is looked for. "board" is titles, labels, reasons and methodology. "code" and
-# "episode" are the lines of a grade's reasons, and "imported" is the rule of an imported grade.
-# A "cause" is only ever an argument of one of those three.
-Scope = Literal["board", "code", "episode", "imported", "cause"]
+# Where a text is looked for. "board" is titles, labels, reasons and methodology. "check",
+# "code" and "episode" are the lines of a grade's reasons, and "imported" is the rule of an imported
+# grade. A "cause" is only ever an argument of one of those.
+Scope = Literal["board", "check", "code", "episode", "imported", "cause"]
 
 PLACEHOLDER = re.compile(r"\{(\w+)(?::([^{}]+))?\}")
 ARGUMENT_KINDS = ("", "quote", "number", "text", "note")  # or else a format for a number

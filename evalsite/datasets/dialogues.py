@@ -54,7 +54,7 @@ def read_prompt(cells: Cells) -> RowPrompt:
         details["system"] = system
     if len(dialogue) > 1:
         details["messages"] = _with_last_user_turn(dialogue, text)
-    if not is_blank(cell := cells.get("tools")) and (tools := _tools(cell)):
+    if tools := tools_in(cells):
         details["tools"] = tools
     return RowPrompt(text, details, reply)
 
@@ -178,7 +178,10 @@ def _match_results_to_calls(dialogue: Sequence[Message]) -> None:
             waiting[call["id"]] = call["name"]
 
 
-def _tools(cell: Any) -> list[dict[str, Any]]:
+def tools_in(cells: Cells) -> list[dict[str, Any]]:
+    """The tools that a row offers, in OpenAI's form."""
+    if is_blank(cell := cells.get("tools")):
+        return []
     value = json_value(cell, "tools")
     listed = value.get("tools", [value]) if isinstance(value, dict) else value
     if isinstance(listed, list):  # to suit Parquet, datasets often keep each tool as JSON text

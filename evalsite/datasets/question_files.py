@@ -9,7 +9,7 @@ from math import fsum, isclose
 from string import ascii_uppercase as LETTERS
 
 from evalsite.core.question import Question
-from evalsite.datasets.answer_keys import AnswerKey, KeyReader, choices
+from evalsite.datasets.answer_keys import AnswerKey, KeyReader, checks, choices, criteria
 from evalsite.datasets.answer_keys.code import CODE_COLUMNS, code_keys
 from evalsite.datasets.answer_keys.numbers import number_keys
 from evalsite.datasets.cells import BadRow, folded, required_text, text_of
@@ -43,10 +43,22 @@ _COLUMNS = {
 _KIND_COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
     "choice": {"options": choices.OPTIONS_NAMES},
     "code": CODE_COLUMNS,
+    "json": checks.SCHEMA_COLUMN,
+    **dict.fromkeys(("checklist", "pairwise", "rubric"), criteria.CRITERIA_COLUMN),
+}
+# The kinds whose key is read from its own row alone, if it is more than a text.
+_ROW_KEYS: dict[str, KeyReader] = {
+    "json": checks.json_key,
+    "regex": checks.regex_key,
+    "tools": checks.tools_key,
+    "checklist": criteria.checklist_key,
+    "pairwise": criteria.criteria_key,
+    "rubric": criteria.rubric_key,
 }
 # The columns of which a kind needs one, if that is not just `answer`. Empty if it needs none.
 _ANSWER_COLUMNS: dict[str, tuple[str, ...]] = {
     "code": ("answer", "tests"),
+    "json": ("answer", "schema"),
     "checklist": (),
     "pairwise": (),
 }
@@ -86,9 +98,7 @@ def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
         return choices.distractor_keys(wrong) if wrong else choices.choice_keys(rows, first_index)
     if kind == "code":
         return code_keys(rows)
-    if _ANSWER_COLUMNS.get(kind) == ():
-        return lambda cells: AnswerKey("")
-    return lambda cells: AnswerKey(required_text(cells, "answer"))
+    return _ROW_KEYS.get(kind, lambda cells: AnswerKey(required_text(cells, "answer")))
 
 
 def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> list[Question]:

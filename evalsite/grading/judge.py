@@ -1,7 +1,7 @@
 """Asking a judge model for a verdict: its prompt, retries, and verdicts that it only quotes."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import count
@@ -82,14 +82,19 @@ class JudgeTemplate:
     is_own: bool
 
     @classmethod
-    def of(cls, own: str, file: Path | None, root: Path) -> "JudgeTemplate":
-        """Load the template in `file`, relative to `root`, or else use the built-in text `own`."""
+    def of(
+        cls,
+        own: str,
+        file: Path | None,
+        root: Path,
+        needed: Sequence[str] = ("{question}", "{reference}", "{reply}"),
+    ) -> "JudgeTemplate":
+        """Load the template in `file`, which must hold `needed`, or else use the built-in `own`."""
         if file is None:
             return cls(own, is_own=True)
         text = read_text(root / file.expanduser())
         for official, ours in _OFFICIAL_PLACEHOLDERS.items():
             text = text.replace(official, ours)
-        needed = ("{question}", "{reference}", "{reply}")
         if absent := [name for name in needed if name not in text]:
             raise EvalsiteError(
                 f"the judge template {file} lacks {' and '.join(absent)}. "
@@ -97,9 +102,15 @@ class JudgeTemplate:
             )
         return cls(text, is_own=False)
 
+    @classmethod
+    def together(cls, templates: Iterable["JudgeTemplate"]) -> "JudgeTemplate":
+        """The templates of several languages as one, for the methodology page."""
+        distinct = list(dict.fromkeys(templates))
+        return cls("\n\n* * *\n\n".join(each.text for each in distinct), distinct[0].is_own)
+
     def fill(self, question: Question, reply: str, **more: str) -> str:
         # A user's template has markers of its own, and should reach the judge as it was written.
-        shown = _fenced(reply) if self.is_own else reply
+        shown = fenced(reply) if self.is_own else reply
         return fill(
             self.text, question=question.text, reference=question.reference, reply=shown, **more
         )
@@ -108,7 +119,7 @@ class JudgeTemplate:
         return {"judge_template": self.text, "judge_wording": "own" if self.is_own else "file"}
 
 
-def _fenced(reply: str) -> str:
+def fenced(reply: str) -> str:
     """Wrap a reply in tags that contain its own hash, so that it cannot forge the closing tag."""
     mark = digest(reply)[:8]
     return f"<reply-{mark}>\n{reply}\n</reply-{mark}>"

@@ -78,6 +78,11 @@ def numbered_names(name: str, mark: str = "-") -> Iterator[str]:
     yield from (f"{name}{mark}{number}" for number in itertools.count(2))
 
 
+def numbered_lines(items: Sequence[str]) -> str:
+    """Texts as a list numbered from 1, with one line for each."""
+    return "\n".join(f"{n}. {' '.join(item.split())}" for n, item in enumerate(items, 1))
+
+
 def fill(template: str, **values: str) -> str:
     """Fill in `{name}`s in one pass, so that braces in the values stay as they are."""
     return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)

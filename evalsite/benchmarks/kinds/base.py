@@ -12,6 +12,7 @@ from evalsite.core.question import Question
 from evalsite.datasets.dialogues import dialogue_of
 from evalsite.datasets.downloads import Download
 from evalsite.datasets.question_files import columns_of, questions_in
+from evalsite.errors import EvalsiteError
 from evalsite.grading import rules
 from evalsite.tabular import read_table
 from evalsite.util.text import fill
@@ -45,6 +46,11 @@ class Example(NamedTuple):
     place: str
     question: Question
     reply: str  # empty if the answer alone is to be shown
+
+    def lacks_reply(self, kind: str, advice: str = "") -> EvalsiteError:
+        """The error for an example whose answer key cannot be shown as a reply."""
+        message = f"{self.place}: this example of the kind {kind!r} needs a `reply`. Give it one."
+        return EvalsiteError(paragraph(message, advice))
 
 
 class Kind(Preset[EntryT]):

@@ -8,7 +8,7 @@ from evalsite.benchmarks.base import Benchmark
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.bilingual import bilingual
 from evalsite.core.question import Question
-from evalsite.datasets.cells import text_of
+from evalsite.datasets.cells import BadRow, text_of
 from evalsite.datasets.numbering import Numbering
 from evalsite.datasets.sampling import draw_sample
 from evalsite.errors import EvalsiteError, suggest
@@ -142,7 +142,7 @@ class QuestionSet:
             try:
                 fix = fixes.get(question.id)
                 corrected.append(benchmark.with_key(question, fix.answer) if fix else question)
-            except ValueError as error:
+            except (ValueError, BadRow) as error:
                 raise EvalsiteError(
                     f"{benchmark.name}, the correction of question {question.id}: {error}"
                 ) from None

@@ -43,6 +43,7 @@ class Explanations:
         self._rules = words.section("rule")
         self._faults = words.section("fault")
         self._endings = words.section("code_ending") | words.section("episode_ending")
+        self._endings |= words.section("check_ending")
         labels = sorted({mark.label for mark in gradebook.marks if mark.label})
         self._names = words.own_terms() | {
             _spaced(label): words.translate(_spaced(label)) for label in labels
@@ -55,6 +56,8 @@ class Explanations:
             self._scope = "code"
         elif words.section("episode_ending").keys() & labels:
             self._scope = "episode"
+        elif words.section("check_ending").keys() & labels:
+            self._scope = "check"
         key = "by_inspect" if table.tool == "inspect" else "by_tool"
         # The sentence around another tool's rule.
         self._imported = table.tool and words(f"transcript.{key}", tool=table.tool, rule="{rule}")

@@ -62,6 +62,7 @@ nav:
           - guides/own-questions.md
           - guides/updating-questions.md
           - guides/judges.md
+          - guides/win-rates.md
           - guides/plugins.md
       - Moving results:
           - guides/importing.md

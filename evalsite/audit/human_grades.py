@@ -36,7 +36,7 @@ def write_sheet(audited: AuditedBenchmark, file: Path, size: int, seed: int) -> 
         {
             "id": ID_PREFIX + item.answer[:ID_DIGITS],
             "question": _cell(answer.question),
-            "reference": _cell(answer.reference),
+            "reference": _cell(answer.baseline_reply or answer.reference),
             "reply": _cell(answer.reply or ""),
             "choose_from": _choices(audited),
         }

@@ -40,13 +40,13 @@ class AuditedBenchmark:
     def draw(self, size: int, seed: int) -> list[Outcome]:
         """A seeded sample of all models' judged answers. A larger sample extends a smaller."""
         with self.database.snapshot():
-            # A reply that was cut off or empty never reached the judge.
+            # A reply that was cut off, empty or the same as its baseline's never reached the judge.
             judged = [
                 outcome
                 for stored in self._standings.current_results(self._listing)
                 if stored.run.row.protocol == self.run.row.protocol
                 for _, outcome in stored.graded()
-                if outcome.status == "ok"
+                if outcome.status == "ok" and (outcome.measures or "baseline" not in self.run.parts)
             ]
         if not judged:
             raise EvalsiteError(f"no answer to {self.run.benchmark} is graded yet. Run it again.")

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from evalsite.audit.sample import AuditedBenchmark
@@ -20,6 +21,7 @@ from evalsite.evaluate.run.report import PROBLEMS_SHOWN
 from evalsite.plugins.runner import make_runner
 from evalsite.store.results import queries
 from evalsite.store.results.recorder import Recorder
+from evalsite.store.schema.tables import GradeRow
 from evalsite.util.text import counted
 from runners import NotSent
 
@@ -46,6 +48,7 @@ def ask_second_judge(
         raise EvalsiteError("the questions have changed since the last run. Run it again first.")
     model.attach(audited.database, recorder, queries.runs(audited.database))
     recorder.add_model(model.hash, model.id, model.identity)
+    grades = queries.by_key(audited.database, GradeRow, (item.grade for item in drawn))
     problems: Counter[str] = Counter()
     waiting, has_entry = iter(drawn), config.has_entry_for(model.config)
 
@@ -54,7 +57,10 @@ def ask_second_judge(
             question = questions[item.question]
             judge = make_judge(model, benchmark, question.id, run=None)
             try:
-                grade = await benchmark.grade(question, recorder.load_answer(item.answer), judge)
+                answer = recorder.load_answer(item.answer)
+                if against := grades[item.grade].baseline_answer:
+                    answer = replace(answer, baseline=recorder.load_answer(against))
+                grade = await benchmark.grade(question, answer, judge)
             except (JudgeError, HarnessError) as error:
                 problems[str(error)] += 1
             except NotSent:

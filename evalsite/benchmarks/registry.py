@@ -45,7 +45,7 @@ SUITES = {
 # What an entry for a user's own questions can name as its `kind`.
 KINDS = (
     *("number", "math", "choice", "exact", "contains", "regex", "json", "tools"),
-    *("factual", "rubric", "checklist", "code"),
+    *("factual", "rubric", "checklist", "pairwise", "code"),
 )
 # The modules in kinds/ that are not named after their kind.
 _MODULES = {

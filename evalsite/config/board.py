@@ -71,16 +71,23 @@ class Config:
     def judge_of(self, benchmark: str) -> str | None:
         return self.benchmark_entry(benchmark).judge or self.judge
 
+    def baseline_of(self, benchmark: str) -> str | None:
+        """The id of the model that a pairwise benchmark compares all others with, or None."""
+        entry = self.benchmark_entry(benchmark)
+        return vars(entry)["baseline"] if entry.kind == "pairwise" else None
+
     def settings_digests(self, benchmark: str, used: ModelConfig | None = None) -> dict[str, str]:
-        """Hashes of a benchmark's settings and its judge's, to detect outdated results.
+        """Hashes of a benchmark's settings and of its judge's and baseline's, to detect changes.
 
         If the benchmark has a judge, `used` (a run's actual judge) is hashed in its place.
         """
         judge_id = self.judge_of(benchmark)
         judge = (used or self.models[judge_id]) if judge_id else None
+        baseline = self.baseline_of(benchmark)
         return {
             "benchmark": self.benchmark_entry(benchmark).settings_digest,
             "judge": judge.settings_digest if judge else "",
+            **({"baseline": self.models[baseline].settings_digest} if baseline else {}),
         }
 
 

@@ -65,6 +65,7 @@ def _check_references(config: Config) -> None:
                 f"{where}: the judge {judge!r} is not among the models. Add [models.{judge}] with "
                 f"`evaluate = false`. {suggest(judge, config.models)}".strip()
             )
+    _check_baselines(config)
     _check_former_ids(config)
     _check_named_benchmarks(config)
     known = {*schema.DIMENSION_TITLES, *config.dimensions}
@@ -75,6 +76,23 @@ def _check_references(config: Config) -> None:
             raise EvalsiteError(
                 f"{place_of('benchmarks', name)}: unknown dimension {entry.dimension!r}. Did you "
                 f"mean {near[0]!r}? If it is a new one, add [dimensions.{entry.dimension}]."
+            )
+
+
+def _check_baselines(config: Config) -> None:
+    for name, entry in config.benchmarks.items():
+        if (id := config.baseline_of(name)) is None:
+            continue
+        where = f"{place_of('benchmarks', name)}: the baseline {id!r}"
+        if (model := config.models.get(id)) is None:
+            advice = suggest(config.current_id(id), config.models)
+            raise EvalsiteError(f"{where} is not among the models. Add [models.{id}]. {advice}")
+        if model.member or config.is_sweep(id):
+            raise EvalsiteError(f"{where} belongs to a sweep. Give one checkpoint an entry apart.")
+        if model.entry.private and not entry.private:
+            raise EvalsiteError(
+                f"{where} is private, and the site would have to name it. Choose another, or set "
+                "`private = true` for the benchmark too."
             )
 
 

@@ -20,6 +20,7 @@ class Answer:
         outcome: For an episode of several turns, the environment's verdict, as JSON.
         tool_calls: The tools that the last reply called.
         logprobs: The log-probability of each continuation, if the question was scored that way.
+        baseline: In a pairwise benchmark, the baseline's answer to the same question.
     """
 
     text: str
@@ -27,6 +28,7 @@ class Answer:
     outcome: Mapping[str, Any] | None = None
     tool_calls: Sequence[ToolCall] = ()
     logprobs: Sequence[float] = ()
+    baseline: "Answer | None" = None
 
     @classmethod
     def ending_in(cls, reply: Reply, outcome: Mapping[str, Any] | None = None) -> Self:

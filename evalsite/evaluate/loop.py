@@ -44,9 +44,7 @@ def dry_run_report(config: Config, jobs: Sequence[Job], options: RunOptions) -> 
         for benchmark, protocol in protocols.items():
             screen_if_quick(benchmark, protocol)
         protocols = {b: as_last_screened(database, b, p) for b, p in protocols.items()}
-        jobs = [
-            Job(j.model, j.questions, protocols[j.benchmark], j.description, j.judge) for j in jobs
-        ]
+        jobs = [job.copy_to_plan(protocols[job.benchmark]) for job in jobs]
         find_work(database, Recorder(database), config, jobs, options)
         planning.limit_spending(jobs, Spending(options.max_cost))
         found = estimate(database, jobs, options.gpus, config.site.currency)

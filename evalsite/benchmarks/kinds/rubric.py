@@ -117,8 +117,6 @@ class RubricKind(Kind[JudgedEntryT]):
         return Scoring(scale=scale, tree=self.tree, metrics=means)
 
     def grading_method(self) -> dict[str, Any]:
-        templates = list(dict.fromkeys(self.judge_templates.values()))
-        together = "\n\n* * *\n\n".join(template.text for template in templates)
         definitions = " ".join(
             f"{criterion.titles['en']}: {criterion.definitions['en'].rstrip('.。')}."
             for criterion in self._all_criteria()
@@ -126,7 +124,7 @@ class RubricKind(Kind[JudgedEntryT]):
         return {
             "grading": paragraph(self.grading, definitions),
             "formula": paragraph(self.formula, _CRITERION_FIGURES),
-            **JudgeTemplate(together, templates[0].is_own).methodology(),
+            **JudgeTemplate.together(self.judge_templates.values()).methodology(),
         }
 
     def _all_criteria(self) -> list[Criterion]:

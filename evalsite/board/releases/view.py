@@ -56,6 +56,7 @@ class Transcript(Frozen):
     question: str
     options: list[str] = []
     reference: str
+    baseline_reply: str | None = Field(None, exclude_if=not_)  # that a pairwise judge saw
     sources: list[str] = []
     tools: list[Any] = Field(default_factory=list, exclude_if=not_)  # each a `Tool` on offer
     reply: str | None = None

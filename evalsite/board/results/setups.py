@@ -89,7 +89,9 @@ def fingerprints(run: Run, protocol: Mapping[str, Any], scoring: Scoring) -> dic
         "questions": [protocol["questions"], protocol.get("left_out")],
         "prompt": protocol["prompt"],
         "grader": [protocol["grader"], run.row.description["methodology"]["environment"]],
-        "judge": protocol["judge"],
+        "judge": [protocol["judge"], other]
+        if (other := protocol.get("baseline"))
+        else protocol["judge"],
         "settings": [protocol["sampling"], settings, run.row.repeats],
         "rerun": [run.identity.get(key) for key in _OF_THE_REPLIES],
         "weights": scoring.tree and scoring.tree.model_dump(),

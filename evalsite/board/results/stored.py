@@ -202,9 +202,7 @@ def _ungrade_suspects(slots: list[AnswerSlot], suspects: Mapping[str, str]) -> l
 
     def checked(slot: AnswerSlot) -> AnswerSlot:
         if slot.outcome and (cause := suspects.get(slot.outcome.answer)):
-            ungraded = slot.outcome._replace(
-                grade=None, graded_at=None, status=None, score=None, label=None, measures=None
-            )
+            ungraded = slot.outcome.without_grade()
             return slot._replace(status="model_error", outcome=ungraded, error=cause)
         return slot
 

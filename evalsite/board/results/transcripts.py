@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 from evalsite.board.releases.view import ShownMessage, Transcript
 from evalsite.board.results.stored import AnswerSlot, StoredResult
+from evalsite.grading.conversation import reply_text
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
@@ -78,16 +79,25 @@ class TranscriptReader:
             self._questions.clear()
         if new := [item.question for item in wanted if item.question not in self._questions]:
             self._questions |= plain_rows(self._database, QuestionRow, new)
-        hashes = (key for item in wanted if item.answer for key in reply_hashes(item.answer))
+        hashes = [key for item in wanted if item.answer for key in reply_hashes(item.answer)]
+        against = {item.grade.baseline_answer for item in wanted if item.grade} - {None}
+        baselines = plain_rows(self._database, AnswerRow, against) if against else {}
+        hashes += (key for answer in baselines.values() for key in reply_hashes(answer))
         replies = {
             key: reasoning_apart(reply_of(row))
             for key, row in plain_rows(self._database, ReplyRow, hashes).items()
         }
-        return [_transcript(model, self._questions[i.question], i, replies) for i in wanted]
+        lasts = ((key, replies[answer.reply]) for key, answer in baselines.items() if answer.reply)
+        theirs = {key: reply_text(last.text, last.tool_calls or ()) for key, last in lasts}
+        return [_transcript(model, self._questions[i.question], i, replies, theirs) for i in wanted]
 
 
 def _transcript(
-    model: str, question: QuestionRow, item: _Wanted, replies: Mapping[str, Reply]
+    model: str,
+    question: QuestionRow,
+    item: _Wanted,
+    replies: Mapping[str, Reply],
+    baselines: Mapping[str | None, str],
 ) -> Transcript:
     answer, grade = item.answer, item.grade
     following = decode_turns(answer, replies) if answer else []
@@ -110,6 +120,7 @@ def _transcript(
         question=question.text,
         options=question.options or [],
         reference=question.reference,
+        baseline_reply=baselines.get(grade.baseline_answer) if grade else None,
         sources=question.sources or [],
         tools=question.tools or [],
         reply=last.text if last else None,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from evalsite.board.notices.matching import removed_questions
+from evalsite.board.notices.matching import removals_from, removed_questions
 from evalsite.board.releases.built_ins import built_in_fields
 from evalsite.board.releases.changes import snapshot_of
 from evalsite.board.releases.history import CHANGES_FILE, Changes, Snapshot
@@ -13,7 +13,7 @@ from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, Result
 from evalsite.board.releases.view import TRANSCRIPT_FILE, MissingExample, ReleaseView, Transcript
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.types import replaced
-from evalsite.board.visibility.rules import Visibility
+from evalsite.board.visibility.rules import Visibility, baseline_named_in
 from evalsite.config.board import Config
 from evalsite.core.description import TranscriptPolicy
 from evalsite.core.hashing import digest
@@ -34,7 +34,9 @@ class ShownResult(NamedTuple):
     def as_shown(self, transcript: Transcript | None) -> Transcript | None:
         if transcript is None or transcript.id in self.removed:
             return None
-        return replaced(transcript, reasons=None) if self.hides_judge else transcript
+        if self.hides_judge:
+            return replaced(transcript, reasons=None, baseline_reply=None)
+        return transcript
 
 
 class ReleaseViews:
@@ -151,6 +153,7 @@ def shown_results(release: Release, visibility: Visibility) -> Iterator[ShownRes
         return
     notices = visibility.notices.on(release)
     judged_privately = {r.row.id: r for r in visibility.all_runs if visibility.has_private_judge(r)}
+    pairwise = {run.row.id: run for run in visibility.all_runs if baseline_named_in(run)}
     for result in release.results:
         policy = _policy(result, visibility)
         removed = removed_questions(release, notices, result.benchmark, result.model)
@@ -159,7 +162,13 @@ def shown_results(release: Release, visibility: Visibility) -> Iterator[ShownRes
             continue  # a host's words are the episode itself
         is_private = result.model in visibility.private_models
         if policy != "none" and removed is not None and not is_private:
-            yield ShownResult(result, policy, removed, hides_judge=run is not None)
+            hides_judge = run is not None
+            if of_pairwise := pairwise.get(result.run):
+                named = baseline_named_in(of_pairwise)
+                removals = removals_from(notices, result.benchmark, None, named)
+                hides_judge |= any(notice.model for notice in removals)
+                hides_judge |= visibility.withholds_baseline(of_pairwise)
+            yield ShownResult(result, policy, removed, hides_judge)
 
 
 def shown_excerpts(release: Release, visibility: Visibility) -> dict[str, Excerpts]:

@@ -32,6 +32,11 @@ def retractions(config: Config) -> dict[str, Notice]:
     return {str(each.release): each for each in config.notices if each.retracted}
 
 
+def baseline_named_in(run: Run) -> str | None:
+    """The id that the baseline had when this run of a pairwise benchmark was made, or None."""
+    return run.row.description["settings"]["baseline"] if "baseline" in run.parts else None
+
+
 class Visibility:
     """Decides which models, benchmarks and texts are public. Use it in one database snapshot."""
 
@@ -120,6 +125,15 @@ class Visibility:
 
     def has_private_judge(self, run: Run) -> bool:
         return run.row.judge is not None and run.row.judge["id"] in self.private_models
+
+    def withholds_baseline(self, run: Run) -> bool:
+        """Whether a run was compared with a model whose replies are private, or taken down."""
+        if not (named := baseline_named_in(run)):
+            return False
+        model = self.config.current_id(named)
+        own = (r for r in self.all_runs if (r.model, r.benchmark) == (model, run.benchmark))
+        removals = (notice for each in own for notice in self.notices.removals_today(each))
+        return model in self.private_models or any(notice.model for notice in removals)
 
     def policy_of(self, run: Run) -> TranscriptPolicy:
         chosen = self.config.benchmark_entry(run.benchmark).transcripts

@@ -130,6 +130,8 @@ def split(directory: Path, count: int, folder: Path, arguments: list[str]) -> No
     models = None
     if not any(given[name] for name in ("provider", "api_url", "runner", "settings")):
         chosen = choose_models(config, given["models"], {})
+        baselines = filter(None, map(config.baseline_of, config.benchmarks))
+        chosen += [config.models[id] for id in baselines]
         models = [id for model in chosen for id in (model.id, *model.entry.formerly)]
     benchmarks = choose_benchmarks(config, given["benchmarks"])
     for path, replies in splitting.split(

@@ -16,6 +16,7 @@ from evalsite.config.board import names_benchmark
 from evalsite.core.answer import Answer
 from evalsite.core.description import Description
 from evalsite.core.grade import Failure, HarnessError, JudgeError
+from evalsite.evaluate.jobs.baseline import Baseline
 from evalsite.evaluate.jobs.judging import make_judge
 from evalsite.evaluate.jobs.model import Model, ModelStopped, ReplyCounts
 from evalsite.evaluate.jobs.spending import OverMaxCost
@@ -123,6 +124,9 @@ class Job:
     description: Description
     judge: Model | None
     repeats: int = 1
+    baseline: Baseline | None = None
+    is_unchosen: bool = False  # a baseline's job, added because other jobs need its answers
+    answered: asyncio.Event = field(default_factory=asyncio.Event)  # set once it asks no more
     size: int = 0  # how many answers it needs, in this shard
     run: str = field(default_factory=lambda: uuid4().hex)
     unanswered: list[AnswerTask] = field(default_factory=list)
@@ -166,6 +170,15 @@ class Job:
     def accepts_replies(self) -> bool:
         """Whether `accept_replies` turns the checks for a broken or swapped server off."""
         return names_benchmark(self.model.config.entry.accept_replies, self.benchmark.name)
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.baseline is not None and self.baseline.model.hash == self.model.hash
+
+    def copy_to_plan(self, protocol: Protocol) -> "Job":
+        """A copy under `protocol` that has no work yet, for a dry run."""
+        roles = self.judge, 1, self.baseline, self.is_unchosen
+        return Job(self.model, self.questions, protocol, self.description, *roles)
 
     def add_task(self, task: AnswerTask, outcome: Outcome | None) -> None:
         """Queue a task for asking or grading, or count it as done, by its stored `outcome`."""
@@ -260,14 +273,20 @@ class Job:
             if answer.fault == "truncated" and self.benchmark.ends_at_further_question:
                 own = without_invented_questions(answer.text, question.text)
                 answer = answer if own == answer.text else Answer(own)
-            if fault := answer.fault:
+            against = None
+            if self.is_baseline:
+                answer = replace(answer, baseline=answer)
+            elif self.baseline:
+                against = await self.baseline.answer_to(item.task.prepared.hash)
+                answer = replace(answer, baseline=recorder.load_answer(against))
+            if (fault := answer.fault) and not answer.baseline:
                 grade = self.benchmark.forfeit(fault)
                 if measures := self.benchmark.forfeit_measures(question):
                     grade = replace(grade, measures={**grade.measures, **measures})
             else:
                 grade = await self.benchmark.grade(question, answer, judge)
             grader, sources = self.protocol.grader, _sources_of(judge)
-            row = rows.grade_row(item.answer_hash, grader, grade, self.run, sources, used)
+            row = rows.grade_row(item.answer_hash, grader, grade, self.run, sources, used, against)
             recorder.add_grade(row)
         return judge
 

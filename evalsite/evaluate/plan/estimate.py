@@ -112,7 +112,7 @@ def estimate(database: Database, jobs: Sequence[Job], gpus: str | None, currency
         done = ReusableWork(database, job)
         tasks = [] if job.model.retired else done.tasks_to_ask()
         loads[job.model, "candidate", job.benchmark.name] = [_of_candidate(database, job, tasks)]
-        if job.judge:
+        if job.judge and not job.is_baseline:
             is_host = job.benchmark.judge_is_host
             answers = len(tasks) if is_host else done.answers_to_judge()
             key = job.judge, judges_role(job.benchmark), job.benchmark.name

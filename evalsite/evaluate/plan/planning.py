@@ -12,6 +12,7 @@ from evalsite.evaluate.id_tracking.reply_files import follow_reply_files
 from evalsite.evaluate.jobs.job import Job, models_of
 from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.jobs.spending import Spending
+from evalsite.evaluate.plan.baselines import find_baseline, hash_of, is_needed
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.retired import RetiredResult, stored_model, worth_running
 from evalsite.evaluate.plan.selection import ChosenBenchmark
@@ -52,12 +53,17 @@ def plan_jobs(
             same = (m for m in asked if (m.hash, m.config.keys) == (model.hash, model.config.keys))
             judges[id] = next(same, model)
         jobs, regrading = [], []
+        of_baselines: list[Job] = []
         for chosen in benchmarks:
             judge = judges[chosen.judge.id] if chosen.judge else None
-            judge_hash = judge.hash if judge else None
-            protocol, description = define_protocol(chosen.questions, limit, judge_hash)
-            task = chosen.questions, protocol, description, judge
+            known = [*asked, *judges.values(), *(job.model for job in of_baselines)]
+            baseline = find_baseline(config, database, runs, chosen.benchmark.name, known)
+            protocol, description = define_protocol(
+                chosen.questions, limit, judge.hash if judge else None, hash_of(baseline)
+            )
+            task = chosen.questions, protocol, description, judge, 1, baseline
             jobs += [Job(model, *task) for model in asked]
+            of_baselines += [Job(baseline.model, *task, is_unchosen=True)] if baseline else []
             regrading += [
                 Job(stored_model(each, config), *task)
                 for each in retired
@@ -65,6 +71,7 @@ def plan_jobs(
             ]
         if regrading:
             jobs += worth_running(database, config, runs, regrading, up_to_date_too=not asked)
+        jobs = [job for job in of_baselines if is_needed(database, config, job, jobs)] + jobs
     for chosen in () if dry_run else benchmarks:
         chosen.questions.store_pins()
     follow_reply_files(config, jobs, dry_run=dry_run)

@@ -24,11 +24,11 @@ from runners.replay import as_one_prompt
 
 
 def define_protocol(
-    question_set: QuestionSet, limit: int | None, judge: str | None
+    question_set: QuestionSet, limit: int | None, judge: str | None, baseline: str | None = None
 ) -> tuple[Protocol, Description]:
     """Build a benchmark's protocol and its published description.
 
-    `limit` caps the number of questions, and `judge` is the hash of the judge's identity.
+    `limit` caps the number of questions, and `judge` and `baseline` are those models' hashes.
     """
     benchmark = question_set.benchmark
     questions, labels, limit = question_set.select(limit)
@@ -52,6 +52,7 @@ def define_protocol(
     grading = {
         "grader": digest([benchmark.grader(), SPLIT_VERSION]),
         "judge": judge and [judge, JUDGE_SAMPLING],
+        **({"baseline": baseline} if baseline else {}),
     }
     parts = {
         "questions": digest(sorted(contents)),

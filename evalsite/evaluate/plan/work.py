@@ -17,9 +17,10 @@ from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.jobs.job import AnswerTask, Job, Recheck, SuspectAnswer, models_of
 from evalsite.evaluate.jobs.model import Model
+from evalsite.evaluate.plan.baselines import attach_baselines
 from evalsite.evaluate.plan.options import Again, RunOptions, Shard
 from evalsite.evaluate.reuse.renames import warn_of_new_names, warn_of_renames
-from evalsite.evaluate.run.run_record import run_row
+from evalsite.evaluate.run.run_record import planned_run
 from evalsite.grading.replies.reasoning import reasoning_apart
 from evalsite.grading.replies.symptoms import symptom_of
 from evalsite.plugins.runner import SOURCE_KEY
@@ -41,13 +42,16 @@ def find_work(
         model.attach(database, recorder, standings.runs)
     _warn_of_edited_runners(standings.runs, jobs)
     selected = 0
-    for job in jobs:
-        chosen = options.repeats or job.benchmark.entry.repeats
+    attach_baselines(database, standings.config, jobs)
+    # A baseline first, since other jobs lose the grades that rest on answers that it replaces.
+    for job in sorted(jobs, key=lambda job: not job.is_baseline):
+        chosen = 1 if job.is_baseline else options.repeats or job.benchmark.entry.repeats
         if retired := job.model.retired:
             chosen = retired.row.repeats
         job.repeats = chosen or _previous_repeats(job, standings)
-        selected += WorkFinder(database, standings, job, options.shard).assign(options.again)
-        recorder.discarded.update(job.replaced)
+        again = None if job.is_unchosen else options.again
+        selected += WorkFinder(database, standings, job, options.shard).assign(again)
+        recorder.discarded.update(job.replaced, recorder.grades_against(job.replaced))
         if options.max_cost is not None and job.model.thinking.is_detected:
             job.put_costly_ones_last()
     if options.again:
@@ -125,6 +129,9 @@ class WorkFinder:
         self._outcomes = queries.outcomes(database, model.hash, name, protocol.grader)
         if model.recorder.discarded and not model.retired:
             self._drop_superseded(standings.runs)
+        for slot, outcome in self._outcomes.items() if job.baseline else ():
+            if outcome.grade in model.recorder.discarded:
+                self._outcomes[slot] = outcome.without_grade()
         health, self._recheck = self._examine(standings)
         self._suspects = {} if job.accepts_replies else health.suspects
         truncated = health.cut_while_thinking if job.thinking_budget else ()
@@ -176,9 +183,8 @@ class WorkFinder:
 
     def _examine(self, standings: Standings) -> tuple[ReplyHealth, Recheck]:
         """Check the stored replies for signs of a bad server, and note whether the model thinks."""
-        job, model, protocol = self._job, self._job.model, self._job.protocol
-        of_protocol = protocol.benchmark, protocol.grader, protocol.limit, protocol.parts
-        run = Run(run_row(standings.config, job), model.id, model.identity, *of_protocol)
+        job, model = self._job, self._job.model
+        run = planned_run(standings.config, job)
         found = filter(None, (self._outcomes.get(task.slot) for task in self._tasks))
         grades = cached_grades(self._database, run)
         health = grades.health if grades else examine(self._database, run, found)

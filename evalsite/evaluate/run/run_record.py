@@ -80,6 +80,13 @@ def record_end(recorder: Recorder, jobs: Sequence[Job]) -> None:
         )
 
 
+def planned_run(config: Config, job: Job) -> Run:
+    """A job's run as the store would give it, before it is stored."""
+    model, protocol = job.model, job.protocol
+    of_protocol = protocol.benchmark, protocol.grader, protocol.limit, protocol.parts
+    return Run(run_row(config, job), model.id, model.identity, *of_protocol)
+
+
 def run_row(config: Config, job: Job) -> RunRow:
     """The row that describes a job in the table of runs."""
     model, name = job.model, job.benchmark.name

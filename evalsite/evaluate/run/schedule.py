@@ -82,6 +82,7 @@ async def _answer(model: Model, jobs: Sequence[Job], stopping: asyncio.Event) ->
             workers.create_task(work())
     for job in jobs:
         job.ungraded.put_nowait(None)
+        job.answered.set()
 
 
 async def _grade(job: Job, stopping: asyncio.Event) -> None:

@@ -31,7 +31,7 @@ class Extent(IntEnum):
 
 _BLANKS: dict[Extent, dict[str, Any]] = {
     Extent.ERROR: {"error": None},
-    Extent.JUDGE: {"reasons": None},
+    Extent.JUDGE: {"reasons": None, "baseline_reply": None},
     Extent.REPLY: dict.fromkeys(("reply", "reasoning", "extracted", "rule"))
     | {"tool_calls": [], "transcript": [], "given_turns": 0},
     Extent.QUESTION: {"question": "", "options": [], "reference": "", "sources": [], "tools": []},
@@ -71,6 +71,8 @@ class PrivacyFilter:
         if is_judged_privately and run.row.description["judge_is_host"]:
             return [Withheld(Extent.QUESTION, "its host is private")] * len(questions)
         otherwise = Withheld(Extent.JUDGE, "its judge is private") if is_judged_privately else None
+        if self._visibility.withholds_baseline(run):
+            otherwise = Withheld(Extent.JUDGE, "its baseline's replies are not public")
         notices = self._visibility.notices.removals_today(run)
         removals = [(notice, set(notice.questions)) for notice in notices]
 

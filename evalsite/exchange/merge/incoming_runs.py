@@ -135,14 +135,14 @@ class ReplacementRules:
     def _current_definition(self, run: Run) -> tuple[Protocol, Description] | None:
         """The protocol and description that the run's benchmark has now. None if it cannot load."""
         judge = run.row.judge["model"] if run.row.judge else None
-        return self._defined(run.benchmark, run.limit, judge)
+        return self._defined(run.benchmark, run.limit, judge, run.parts.get("baseline"))
 
     def _define(
-        self, benchmark: str, limit: int | None, judge: str | None
+        self, benchmark: str, limit: int | None, judge: str | None, baseline: str | None
     ) -> tuple[Protocol, Description] | None:
         try:
             (chosen,) = choose_benchmarks(self._config, [benchmark])
-            return define_protocol(chosen.questions, limit, judge)
+            return define_protocol(chosen.questions, limit, judge, baseline)
         except EvalsiteError:
             return None
 

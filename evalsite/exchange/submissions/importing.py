@@ -18,6 +18,7 @@ from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.jobs.job import Job
 from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.loop import evaluate
+from evalsite.evaluate.plan.baselines import find_baseline, hash_of
 from evalsite.evaluate.plan.options import RunOptions
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.screening import as_last_screened, screen_questions
@@ -216,8 +217,9 @@ class SubmissionChecker:
             )
         if chosen.judge and (name in self._listings or not self._is_dry_run):
             judge = self._judge(chosen.judge)
+        baseline = find_baseline(config, self._database, self._standings.runs, name)
         protocol, description = define_protocol(
-            chosen.questions, None, judge.hash if judge else None
+            chosen.questions, None, judge.hash if judge else None, hash_of(baseline)
         )
         repeats = benchmark.entry.repeats or stated.repeats
         accepted = config.models[id].entry.sampling.given() if id in config.models else {}
@@ -241,7 +243,15 @@ class SubmissionChecker:
         # So that the loop takes this file's repeats, and not an earlier submission's.
         benchmark.entry = benchmark.entry.model_copy(update={"repeats": repeats})
         model = replaying_model(config, id, submission, benchmark, matching.matched)
-        job = Job(model, chosen.questions, protocol, description, judge, repeats)
+        job = Job(
+            model,
+            chosen.questions,
+            protocol,
+            description,
+            judge,
+            repeats,
+            baseline,
+        )
         unanswered = self._unanswered(job, matching, stated.left_out)
         is_closed = self._standings.visibility.is_closed(name, job.protocol.hash)
         if problems := list(matching.problems(unanswered, is_closed=is_closed)):

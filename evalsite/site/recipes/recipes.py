@@ -190,8 +190,8 @@ class Recipe:
                 entries[suite] = {"dimension": table.dimension}
             elif table.dimension:
                 entry["dimension"] = table.dimension
-            for judge in _judge_of(table):
-                entry["judge"] = judge
+            if table.judge:
+                entry["judge"] = table.judge if table.judge_setup else _ANY_JUDGE
             if repeats > 1:
                 entry["repeats"] = repeats
             entries[table.name] = entry | ({"closed": True} if table.closed else {})
@@ -263,9 +263,14 @@ def _usual_repeats(table: BenchmarkTable) -> int:
 
 
 def _judge_of(table: BenchmarkTable) -> dict[str, Setup]:
+    """The further models that running a benchmark takes: its judge, and any baseline."""
     if table.judge is None:
         return {}
-    return {table.judge: table.judge_setup} if table.judge_setup else {_ANY_JUDGE: _ANY_SETUP}
+    found = {table.judge: table.judge_setup} if table.judge_setup else {_ANY_JUDGE: _ANY_SETUP}
+    if baseline := table.settings.get("baseline"):
+        setups = (result.setup for result in table.results if result.model == baseline)
+        found.setdefault(baseline, next(setups, None) or _ANY_SETUP)
+    return found
 
 
 def _judges(runs: Iterable[RecipeRun]) -> dict[str, Setup]:

@@ -27,6 +27,8 @@ UNMERGED = f"""
     AND NOT EXISTS (SELECT 1 FROM arrival WHERE key = brought.key AND {_STANDS})
 """
 _DISCARDED = f"SELECT hash FROM discard WHERE run NOT IN gone AND {KEYS['discard']} NOT IN gone"
+# Replaced rows, with the grades that rest on a baseline's replaced answer.
+_REPLACED = f"{_DISCARDED} UNION SELECT hash FROM grade WHERE baseline_answer IN ({_DISCARDED})"
 _NO_MAKER = "run IN gone AND hash NOT IN (SELECT hash FROM maker WHERE run NOT IN gone)"
 # A run copies a reply that serves under other settings too. The copy keeps the original's time.
 _IS_COPY = "created_at < (SELECT started_at FROM run WHERE id = reply.run)"
@@ -49,7 +51,8 @@ _WHAT_RESTS_ON_THEM = (
     f"""SELECT hash FROM answer WHERE ({_NO_MAKER}) OR reply IN gone OR EXISTS (
             SELECT 1 FROM json_each(turns) WHERE json_extract(value, '$.reply') IN gone
         ) OR {_HAS_LOST_VERDICT.format("host_replies")}""",
-    f"SELECT hash FROM grade WHERE run IN gone OR {_HAS_LOST_VERDICT.format('judge_replies')}",
+    f"""SELECT hash FROM grade WHERE run IN gone OR baseline_answer IN gone
+        OR {_HAS_LOST_VERDICT.format("judge_replies")}""",
     f"SELECT {KEYS['reported']} FROM reported WHERE command IN gone",
 )
 # A request passes over a reply of which any copy is void, so a copy lasts as long as its original.
@@ -75,8 +78,8 @@ def settle(database: Database) -> None:
     # Only what differs is written, so that the other results keep their cached grades.
     execute(
         "DELETE FROM void WHERE is_undone != (key IN gone) "
-        f"OR NOT (is_undone OR key IN ({_DISCARDED}))"
+        f"OR NOT (is_undone OR key IN ({_REPLACED}))"
     )
     execute("INSERT OR IGNORE INTO void SELECT key, true FROM gone")
-    execute(f"INSERT OR IGNORE INTO void SELECT hash, false FROM ({_DISCARDED})")
+    execute(f"INSERT OR IGNORE INTO void SELECT hash, false FROM ({_REPLACED})")
     execute("DROP TABLE gone")

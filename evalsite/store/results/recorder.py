@@ -1,7 +1,8 @@
 """Writing a run's rows to the database, and finding stored replies that it can reuse."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -52,6 +53,7 @@ _ANSWER = (
     .outerjoin(ReplyRow)
     .where(AnswerRow.hash == bindparam("answer"))
 )
+_AGAINST = "SELECT hash FROM grade WHERE baseline_answer IN (SELECT value FROM json_each(?))"
 _used: ContextVar[set[str] | None] = ContextVar("used_replies", default=None)
 
 
@@ -138,14 +140,21 @@ class Recorder:
         row["judge_replies"] = self._not_discarded(row["judge_replies"])
         self._add(GradeRow, row)
 
-    def discard(self, hashes: Iterable[str], run: str) -> None:
-        """Mark these replies, answers and grades as replaced, so that they no longer count."""
+    def discard(self, hashes: Collection[str], run: str) -> None:
+        """Mark these replies, answers and grades as replaced, with the grades against them."""
         created_at = now()
         for each in hashes:
-            self.discarded.add(each)
             # Not through `_add`, which might commit an answer's row without its reply's.
             self._unsaved[DiscardRow].append({"hash": each, "run": run, "created_at": created_at})
+        for each in (*hashes, *self.grades_against(hashes)):
+            self.discarded.add(each)
             self._unsaved[VoidRow].append({"key": each, "is_undone": False})
+
+    def grades_against(self, answers: Collection[str]) -> list[str]:
+        """The hashes of the grades that compare another answer with one of a baseline's."""
+        if not answers:
+            return []
+        return list(self._database.sql(_AGAINST, (json.dumps(list(answers)),)).scalars())
 
     def add_opinion(
         self, answer: str, name: str, verdict: str, model: str | None, configured: bool = False

@@ -132,6 +132,11 @@ class Outcome(NamedTuple):
     was_suspected: bool  # of coming from a broken server, in some result
     extracted: str | None  # read only on request, and never of an episode
 
+    def without_grade(self) -> "Outcome":
+        return self._replace(
+            grade=None, graded_at=None, status=None, score=None, label=None, measures=None
+        )
+
 
 class Opinion(NamedTuple):
     answer: str

@@ -76,6 +76,7 @@ def grade_row(
     run: str,
     judged_by: str | None = None,
     judge_replies: Collection[str] = (),
+    baseline_answer: str | None = None,
 ) -> Values:
     created_at = now()
     return {
@@ -93,6 +94,7 @@ def grade_row(
         "judged_by": judged_by,
         "run": run,
         "judge_replies": sorted(judge_replies) or None,
+        "baseline_answer": baseline_answer,
     }
 
 

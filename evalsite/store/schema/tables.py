@@ -185,7 +185,10 @@ class AnswerRow(StoreRow, table=True):
 
 class GradeRow(StoreRow, table=True):
     __tablename__ = "grade"
-    __table_args__ = (Index("ix_grade_answer", "answer", "grader"),)
+    __table_args__ = (
+        Index("ix_grade_answer", "answer", "grader"),
+        Index("ix_grade_against", "baseline_answer", sqlite_where=text("baseline_answer NOT NULL")),
+    )
 
     hash: str = Field(primary_key=True)
     answer: str = Field(foreign_key="answer.hash")
@@ -201,6 +204,7 @@ class GradeRow(StoreRow, table=True):
     judged_by: str | None  # the sources of the judge's replies, one a line
     run: str | None
     judge_replies: list[str] | None = _json(optional=True)
+    baseline_answer: str | None = None  # the answer that it was compared with, if pairwise
 
 
 class DiscardRow(StoreRow, table=True):

@@ -86,3 +86,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("benchmark", "subject", "id", "content"),
     )
     add_history()
+    op.add_column("grade", sa.Column("baseline_answer", sa.String()))
+    has_one = sa.text("baseline_answer NOT NULL")
+    op.create_index("ix_grade_against", "grade", ["baseline_answer"], sqlite_where=has_one)

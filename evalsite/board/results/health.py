@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field
 from evalsite.board.types import Frozen
 from evalsite.grading.replies import thinking_budget
 from evalsite.grading.replies.reasoning import reasoning_apart
-from evalsite.grading.replies.symptoms import MANY, MOST, NO_TEXT, Symptom, symptom_of
+from evalsite.grading.replies.symptoms import MANY, MOST, NO_TEXT, Symptom, asked_in, symptom_of
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
 from evalsite.store.results import replies
@@ -110,7 +110,7 @@ def _suspects(
     symptoms: dict[str, Symptom] = {}
     for answer, turns in odd.items():
         question = questions[outcomes[answer].question]
-        asked = " ".join(message["content"] for message in question.prompt[-1:]) or question.text
+        asked = asked_in(question.prompt) or question.text
         if found := symptom_of_turns(turns, asked, question.reference):
             symptoms[answer] = found
     # Repeats of one question say no more than one of them does.

@@ -25,7 +25,7 @@ from evalsite.evaluate.reuse.reply_cache import Lookup
 from evalsite.grading.extraction.invented_questions import without_invented_questions
 from evalsite.grading.judge import Judge
 from evalsite.grading.replies.reasoning import reasoning_apart
-from evalsite.grading.replies.symptoms import Symptom
+from evalsite.grading.replies.symptoms import Symptom, asked_in
 from evalsite.store.file.errors import STORE_ERRORS
 from evalsite.store.results import rows
 from evalsite.store.results.recorder import noting_replies
@@ -405,7 +405,7 @@ class Attempt:
         """The sign of a broken server in the replies so far, if there is one."""
         prepared = self._task.prepared
         return symptom_of_turns(
-            self._replies, prepared.prompt[-1]["content"], prepared.question.reference
+            self._replies, asked_in(prepared.prompt), prepared.question.reference
         )
 
     def say(self, text: str) -> None:

@@ -3,13 +3,16 @@
 The board's health check weighs them over all the replies of a result.
 """
 
+import json
 import re
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from evalsite.core.bilingual import bilingual
 from evalsite.grading.extraction.refusals import is_refusal
-from runners import Reply
+from runners import Message, Reply
 
 # These are stored and published, so they quote nothing.
 ERROR_TEXT = bilingual(
@@ -84,6 +87,7 @@ _AS_AN_ERROR = re.compile(
     r"""|\s*\{[^{}]{0,80}["'](?:error|detail)["']\s*:""",
     re.IGNORECASE,
 )
+_ERROR_FIELDS = ("error", "errors", "detail", "message", "msg")
 _ERROR_PAGE = re.compile(r"<(?:title|h1)>[^<]{0,80}\b[45]\d\d\b", re.IGNORECASE)
 _OF_A_LANGUAGE = re.compile(r"\W{0,4}[A-Z]\w+(?:Error|Exception)\b")  # such as KeyError
 _ABOUT_ERRORS = re.compile(rf"error|exception|http|html|status code|{_OF_A_SERVER.pattern}")
@@ -120,15 +124,40 @@ def symptom_of(reply: Reply, question: str = "", reference: str = "") -> Symptom
     key = reference.strip()
     if text in question or text == key:
         return None
+    is_asked_for = _ABOUT_ERRORS.search(question.lower())
+    value, right = _json_structure(text), _json_structure(key)
+    if value is not None and (right is not None or _mentions_json(question)):
+        fields = set(value) if isinstance(value, dict) else set()
+        if fields.isdisjoint(_ERROR_FIELDS) or (isinstance(right, dict) and fields == set(right)):
+            return None
+        # Asked for JSON, a model may well put its own complaint under "error".
+        if not _OF_A_SERVER.search(text.lower()):
+            return None if is_asked_for else found._replace(questions_needed=MOST)
     if found.cause == NOISE:
         is_expected = key and (_of_text(key) or not _LETTER_OR_DIGIT.search(key))
         return None if is_expected else found
-    is_asked_for = _ABOUT_ERRORS.search(question.lower())
     # A number or a letter may stand in an error message by chance.
     is_telling = is_asked_for or (len(key) > 3 and not key.isdecimal())
     if key and is_telling and key.lower() in text.lower():
         return None
     return found._replace(questions_needed=MOST) if is_asked_for else found
+
+
+def asked_in(prompt: Sequence[Message]) -> str:
+    """The text of a prompt for `symptom_of`: its last message, and any other that mentions JSON."""
+    earlier = [each["content"] for each in prompt[:-1] if _mentions_json(each["content"])]
+    return "\n".join([*earlier, *(each["content"] for each in prompt[-1:])])
+
+
+def _mentions_json(text: str) -> bool:
+    return "json" in text.lower()
+
+
+def _json_structure(text: str) -> object:
+    """The object or list that a text is the JSON of, or else None."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text) if text.startswith(("{", "[")) else None
+    return None
 
 
 def _of_empty(reply: Reply) -> Symptom:

@@ -94,6 +94,7 @@ _VERDICT = re.compile(
     rf"(?:^[\W\d]{{0,8}}|[.。!] ?){_VERDICT_WORD}[ ,#第]{{0,3}}(\d{{1,3}})[ 条]{{0,2}}: ?"
     rf"\W?(?:({_YES})|{_NO})(?: ?\((?(2)(?:{_YES})|(?:{_NO}))\))?[ .。\"'”]{{0,3}}$"
 )
+_AROUND_MARK = " :,;|-–—([<【"
 _MARKUP = dict.fromkeys(map(ord, "*_`\u200b"))
 
 
@@ -150,7 +151,8 @@ def read_verdicts(text: str, count: int, mark: str | None = None) -> list[bool] 
             line, found, rest = line.rpartition(mark)
             if not found or any(map(str.isalnum, rest)):
                 continue
-            line = line.rstrip(" :,;-–—([<").removesuffix("code").removesuffix("代码").rstrip(" ,(")
+            line = line.rstrip(_AROUND_MARK).removesuffix("code").removesuffix("代码")
+            line = line.rstrip(_AROUND_MARK)
         if verdict := _VERDICT.search(line):
             is_met = bool(verdict[2])
             if verdicts.setdefault(int(verdict[1]), is_met) != is_met:

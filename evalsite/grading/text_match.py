@@ -5,7 +5,6 @@ docs/explanation/checks.md has the rules.
 
 import re
 from functools import lru_cache
-from math import prod
 from typing import Any
 
 from evalsite.core.grade import Grade, HarnessError
@@ -14,7 +13,7 @@ from evalsite.util.text import excerpt, nfkc
 # Part of a protocol. Raise it with any change that can alter a grade.
 TEXT_MATCH_VERSION = 1
 SECONDS_PER_SEARCH = 2
-_MOST_REPEATS = 100_000
+_LONGEST_PATTERN = 20_000
 _CONTEXT = 30  # characters shown on each side of a near miss
 
 _PLAIN_FORMS = str.maketrans("‘’“”‐‑–−", "''\"\"----", "\u00ad\u200b\u2060\ufeff")
@@ -40,7 +39,7 @@ _ENDS = {
 
 _JAVASCRIPT_LITERAL = re.compile(r"/(?:\^.*/[a-z]*|.*\$/[a-z]*|.+/(?:i|g|gi|ig))", re.DOTALL)
 _CAN_REJECT = re.compile(r"[$^]|\\[AbBZz]|\(\?<?[!=]")
-_LEAST_REPEATS = re.compile(r"(\)?)\{(\d{1,12})")
+_PART = re.compile(r"\\.|\[(?:\\.|[^]\\])*+\]|\{(?P<least>\d{1,12})[,}]|\S")
 
 
 def grade_contains(reply: str, key: str) -> Grade:
@@ -106,10 +105,10 @@ def compiled(pattern: str) -> Any:
     import regex  # unlike `re`, it has a time limit
 
     # The library writes out each required repeat, which can take all the memory there is.
-    counts = [(bool(group), int(n) or 1) for group, n in _LEAST_REPEATS.findall(pattern)]
-    of_groups = prod(n for is_group, n in counts if is_group)
-    if of_groups * max((n for is_group, n in counts if not is_group), default=1) > _MOST_REPEATS:
-        raise ValueError(f"the pattern asks for over {_MOST_REPEATS:,} repeats. Lower its counts.")
+    if _written_out_length(pattern) > _LONGEST_PATTERN:
+        raise ValueError(
+            f"the pattern has over {_LONGEST_PATTERN:,} parts, counting its repeats. Shorten it."
+        )
     try:
         return regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
@@ -117,3 +116,17 @@ def compiled(pattern: str) -> Any:
             f"the pattern is no regular expression ({error}). Mend it. A character such as ( or + "
             "needs a backslash before it to stand for itself."
         ) from None
+
+
+def _written_out_length(pattern: str) -> int:
+    """How many characters and classes a pattern has, with each required repeat written out."""
+    groups, last = [0], 0  # the length of each open group, and of what a count would repeat
+    for part in _PART.finditer(pattern):
+        if part[0] == "(":
+            groups.append(0)
+        elif part["least"]:
+            groups[-1] += last * max(int(part["least"]) - 1, 0)
+        else:
+            last = groups.pop() if part[0] == ")" and len(groups) > 1 else 1
+            groups[-1] += last
+    return sum(groups)

@@ -1,6 +1,7 @@
 """Reading a row's criteria: what a judge is to look for in the reply."""
 
 import re
+from textwrap import dedent
 from typing import Any
 
 from evalsite.datasets.answer_keys import AnswerKey
@@ -39,7 +40,7 @@ def rubric_key(cells: Cells) -> AnswerKey:
 def read_criteria(cell: Any) -> list[str]:
     """The criteria in a cell: a list, or text with one on each line or after each bullet."""
     if not isinstance(cell, list):
-        text = as_text(cell, "cell `criteria`")
+        text = as_text(dedent(cell) if isinstance(cell, str) else cell, "cell `criteria`")
         cell = json_value(text, "criteria") if _JSON_LIST.match(text) else _items(text)
     criteria = list(dict.fromkeys(filter(None, (as_text(item, "criterion") for item in cell))))
     if len(criteria) > MOST_CRITERIA:
@@ -51,25 +52,25 @@ def read_criteria(cell: Any) -> list[str]:
 
 
 def _items(text: str) -> list[str]:
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    """A text's lines without their list markers. An indented line continues the item above."""
+    lines = [line.rstrip() for line in text.splitlines() if line.strip()]
     if len(lines) == 1:
         lines = _numbered_parts(lines[0])
-    if not any(map(_MARKER.match, lines)):
-        return lines
-    if lines[0].endswith((":", "：")) and not _MARKER.match(lines[0]):
-        # A heading such as "The reply must not:" belongs to each item.
-        return [f"{lines[0]} {item}" for item in _marked_items(lines[1:])]
-    return _marked_items(lines)
-
-
-def _marked_items(lines: list[str]) -> list[str]:
-    """A list's items without their markers. A line without one continues the item above."""
     items: list[str] = []
-    for line in lines:
-        if (marker := _MARKER.match(line)) or not items:
-            items.append(line[marker.end() :] if marker else line)
+    heading, margin = "", None  # the margin is the indent of the item above, if it has a marker
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        bare = line.lstrip()
+        indent, marker = len(line) - len(bare), _MARKER.match(bare)
+        if margin is not None and indent > margin + 1:
+            items[-1] += f" {bare}"
+        elif marker:
+            items.append(heading + bare[marker.end() :])
+            margin = indent
+        elif bare.endswith((":", "：")) and _MARKER.match(following.lstrip()):
+            heading, margin = f"{bare} ", None  # such as "It must not:", which each item needs
         else:
-            items[-1] += f" {line}"
+            items.append(bare)
+            heading, margin = "", None
     return items
 
 

@@ -22,7 +22,10 @@ _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]', re.DOTALL)
 # Unlike a Markdown link or a {placeholder}. It includes the usual slips, such as {'a': 1}.
 _MEANT_AS_JSON = re.compile(r"""[\[\s]*+\{\s*+(?:["'“/]|\w++\s*:)|\[[\[\s]*+["']|[\[{]\s*\n""")
 _PLAIN_START = re.compile(r"\{\s*\}|\[\s*(?:[\[\]{]|(?:-?\d[\d.eE+-]*+|true|false|null)\s*[,\]])")
-_FOOTNOTE = re.compile(r"\[[\d, ]*\]")  # or an empty checkbox
+_USUAL_IN_PROSE = re.compile(r"\[[\d, ]*\]|\{\}")  # such as a footnote's mark
+# What stands beside a value that is only a part of JSON whose brackets do not match.
+_BEFORE_A_PART = re.compile(r'(?m)^\s*"[^"\n]*":\s*\Z')
+_AFTER_A_PART = re.compile(r'\s*+(?:[}\]]|,\s*+"[^"\n]*+"\s*+:)')
 _REST_OF_LINE = re.compile(r"[ \t\r]*+(?:\n|\Z)")
 
 # The keys and indices that lead to a part of a value.
@@ -125,11 +128,15 @@ def find_json(reply: str) -> JsonTexts:
             continue
         # Only the last few characters are looked at, so that the time stays linear.
         before = reply[max(start - _SHOWN, 0) : start].rstrip(" \t")
+        if _BEFORE_A_PART.search(before):
+            return JsonTexts([reply], "json_in_prose")
+        if _AFTER_A_PART.match(reply, end):
+            return JsonTexts([reply[start:]], "json_in_prose")
         if before[-1:] in ("", "\n") and _REST_OF_LINE.match(reply, end):
             apart.append(text)
         else:
             inline.append(text)
-    texts = apart or [text for text in inline if not _FOOTNOTE.fullmatch(text)] or inline
+    texts = apart or [text for text in inline if not _USUAL_IN_PROSE.fullmatch(text)] or inline
     return JsonTexts(texts, "json_in_prose")
 
 

@@ -5,7 +5,7 @@ It is stored with each run, so the site can be built without any benchmark's cod
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from evalsite.core.bilingual import bilingual
 
@@ -158,7 +158,7 @@ class PassAtK(Declared):
 
     kind: Literal["pass_at_k"] = "pass_at_k"
     # Set where the board added this metric by itself. Otherwise the usual ones, from 1.
-    ks: list[int] | None = None
+    ks: list[PositiveInt] | None = None
 
 
 NamedMetric = Ratio | CalibrationError | Mean | MeasureRatio

@@ -135,6 +135,16 @@ def test_repeats_give_pass_at_k_and_a_vote_that_a_closed_set_can_publish(board):
     board("verify", "site/public")
 
 
+def test_a_kind_that_checks_the_whole_reply_has_no_vote(board):
+    board.write_rows("cats.jsonl", [{"id": "0", "question": "Name a pet.", "answer": "cat"}])
+    board.configure(
+        models={"a": replay(board, "a", [["A cat.", "A bobcat."]])},
+        benchmarks={"cats": {"kind": "contains", "file": "cats.jsonl", "repeats": 2}},
+    )
+    board("run")
+    assert board.score()["metrics"] == {"pass@2": 100}
+
+
 def test_verify_finds_a_vote_that_its_transcript_contradicts(board):
     set_up_halves(board)
     board("run")

@@ -37,6 +37,9 @@ class CheckedKind(Kind[EntryT]):
     def sampling(self, question: Question) -> Sampling:
         return {"temperature": 0, "max_tokens": MAX_TOKENS}
 
+    def scoring(self) -> Scoring:
+        return Scoring(tree=self.tree, vote="none")
+
     def grading_method(self) -> dict[str, Any]:
         return {"grading": paragraph(self.grading, _FORFEITS), "formula": self.formula}
 
@@ -130,7 +133,7 @@ class JsonKind(CheckedKind[EntryT]):
         return replace(super().forfeit(fault), measures=json_reply.WITHOUT_JSON)
 
     def scoring(self) -> Scoring:
-        return Scoring(tree=self.tree, metrics=json_reply.METRICS)
+        return super().scoring().model_copy(update={"metrics": json_reply.METRICS})
 
 
 class OwnJson(OwnQuestions[OwnEntry], JsonKind[OwnEntry]):
@@ -178,7 +181,7 @@ class ToolsKind(CheckedKind[EntryT]):
         return await asyncio.to_thread(tool_calls.grade_by_key, answer, question.reference, tools)
 
     def scoring(self) -> Scoring:
-        return Scoring(tree=self.tree, metrics=tool_calls.METRICS)
+        return super().scoring().model_copy(update={"metrics": tool_calls.METRICS})
 
 
 class OwnTools(OwnQuestions[OwnEntry], ToolsKind[OwnEntry]):

@@ -53,6 +53,7 @@ nav:
           - guides/running.md
           - guides/apis.md
           - guides/local-models.md
+          - guides/base-models.md
           - guides/reasoning.md
           - guides/cost.md
           - guides/failures.md

@@ -20,6 +20,7 @@ from evalsite.errors import EvalsiteError, suggest
 
 if TYPE_CHECKING:
     from evalsite.benchmarks.base import Benchmark
+    from evalsite.config.schema import BenchmarkEntry
 
 _ALIASES_LINE = re.compile(rb"\nALIASES = (\[[^]]*\])")
 
@@ -134,6 +135,13 @@ def benchmark_class(name: str, kind: object = None) -> "type[Benchmark[Any]]":
             f"unknown kind {kind!r}. {suggest(str(kind), KINDS)} A plugin's file ends in .py."
         )
     return _class_in(f"{builtin.__name__}.{BUILT_IN[str(kind)].stem}")
+
+
+def class_of(name: str, entry: "BenchmarkEntry") -> "type[Benchmark[Any]]":
+    """The class for a validated entry, which its `method` decides as well as its `kind`."""
+    if getattr(entry, "method", None) == "likelihood":
+        return _class_in(f"{__package__}.kinds.likelihood")
+    return benchmark_class(name, entry.kind)
 
 
 @cache

@@ -201,7 +201,8 @@ class Standings:
             fingerprints=fingerprints(run, run.parts, description.scoring),
             differs_from_entry=not description.imported
             and self._model_digest(run.model) not in (None, run.row.model_digest),
-            plain_template=run.identity.get("chat_template") == PLAIN_TEMPLATE,
+            plain_template=run.identity.get("chat_template") == PLAIN_TEMPLATE
+            and description.methodology.generates,
             self_judged=bool(run.row.judge and run.row.judge["is_the_candidate"]),
         )
 

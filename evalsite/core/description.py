@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from evalsite.core.bilingual import bilingual
+from runners.continuations import NO_GENERATION
 
 TranscriptPolicy = Literal["all", "examples", "none"]
 
@@ -118,6 +119,7 @@ class Mean(Declared):
         measure: The key in `Grade.measures` to average.
         factor: What the mean is multiplied by for display: 100 for percent.
         bounds: The measure's lowest and highest possible value, which its interval stays within.
+        by_category: Whether it is taken within each category, and then weighted as the score is.
         is_detail: Whether it is shown apart from the main table.
     """
 
@@ -127,6 +129,7 @@ class Mean(Declared):
     measure: str
     factor: float = 1
     bounds: tuple[float, float] | None = None
+    by_category: bool = False
     is_detail: bool = False
 
 
@@ -244,6 +247,11 @@ class Methodology(Declared):
     prompt_lengths: Lengths | None = None  # in characters
     selection: str | None = None  # which questions were asked, if not all
     amendments: list[Amendment] = []
+
+    @property
+    def generates(self) -> bool:
+        """Whether the model writes replies, and does not only score continuations."""
+        return self.sampling != [NO_GENERATION]
 
 
 class Composite(Declared):

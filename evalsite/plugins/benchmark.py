@@ -10,7 +10,7 @@ from typing import Any, Literal, cast
 
 from evalsite.benchmarks.base import Benchmark, Chat
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
-from evalsite.benchmarks.registry import benchmark_class
+from evalsite.benchmarks.registry import class_of
 from evalsite.config.plugins import PluginEntry
 from evalsite.config.schema import BenchmarkEntry, Table, Text
 from evalsite.config.validation import place_of, validate
@@ -173,7 +173,7 @@ def make_benchmark(
     """Build an entry's benchmark (built-in, own questions or plugin) in a `CheckedBenchmark`."""
     if isinstance(entry, PluginEntry):
         return cast(Benchmark[Any], _load(name, entry, root, has_judge=has_judge))
-    benchmark = benchmark_class(name, entry.kind)(name, entry, root, has_judge=has_judge)
+    benchmark = class_of(name, entry)(name, entry, root, has_judge=has_judge)
     return cast(Benchmark[Any], CheckedBenchmark(benchmark))
 
 

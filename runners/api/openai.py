@@ -1,9 +1,11 @@
 """The runner for the OpenAI chat API."""
 
 import re
+from functools import cached_property
 from typing import Any
 
 from runners.api.chat_completions import read_completion
+from runners.api.echo import EchoScorer
 from runners.api.runner import RemoteRunner
 from runners.api.settings import RemoteSettings
 from runners.conversation import Reply, Request
@@ -16,6 +18,14 @@ class OpenAIRunner(RemoteRunner[RemoteSettings]):
     Settings = RemoteSettings
     path = "chat/completions"
     takes_tools = True
+
+    async def score_continuations(self, request: Request) -> Reply:
+        return await self._echo_scorer.score(request)
+
+    @cached_property
+    def _echo_scorer(self) -> EchoScorer:
+        fields = {"model": self.model, **(self.settings.body or {})}
+        return EchoScorer(fields, self.settings.timeout, lambda c: self._connect().post_as_is(c))
 
     async def _may_be_served(self, names: list[str], listing: dict[str, Any]) -> bool:
         return _bare(self.model) in map(_bare, names)

@@ -81,6 +81,11 @@ class ServerPool:
         outcome = await self._output_limit.ask_within(call, send)
         return final_outcome(replica, outcome) if isinstance(outcome, ApiError) else outcome
 
+    async def post_as_is(self, call: ChatCall) -> Reply:
+        """Like `post`, but for a request that has no output limit to adjust."""
+        replica, outcome = await self._post(call)
+        return final_outcome(replica, outcome) if isinstance(outcome, ApiError) else outcome
+
     async def _post(self, call: ChatCall) -> tuple[Replica, Reply | ApiError]:
         failures, replica = 0, None
         began = last_try = monotonic()

@@ -71,6 +71,9 @@ class OwnEntry(BenchmarkEntry):
     shuffle: bool | None = None
     """For choices: [options in a seeded order](guides/own-questions.md#shuffling-options). Default:
     only where the right answer has a column of its own."""
+    method: Literal["generate", "likelihood"] = "generate"
+    """For choices: `"likelihood"` scores [the probability of each option](guides/base-models.md),
+    and asks for no reply."""
     description: str = bilingual("The maintainers' own questions.", "榜单维护者自备的题目。")
     """The benchmark's description on the site."""
     label: str | None = None
@@ -116,9 +119,16 @@ class OwnEntry(BenchmarkEntry):
 
     @model_validator(mode="after")
     def _template_shows_the_question(self) -> Self:
-        for placeholder in ["{question}", *(["{options}"] if self.kind == "choice" else [])]:
+        shows_options = self.kind == "choice" and self.method == "generate"
+        for placeholder in ["{question}", *(["{options}"] if shows_options else [])]:
             if self.template is not None and placeholder not in self.template:
                 raise ValueError(f"template must contain {placeholder}")
+        return self
+
+    @model_validator(mode="after")
+    def _method_suits_the_kind(self) -> Self:
+        if self.method == "likelihood" and self.kind != "choice":
+            raise ValueError('method = "likelihood" is for kind = "choice". Remove it')
         return self
 
     @model_validator(mode="after")

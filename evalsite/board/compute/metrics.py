@@ -131,7 +131,7 @@ def _measure_ratio(ratio: MeasureRatio, answers: MarkMatrix) -> ScoreEstimate | 
 
 
 def _ratio_of_sums(
-    ratio: Ratio | MeasureRatio,
+    ratio: Ratio | MeasureRatio | Mean,
     frame: QuestionFrame,
     above: Floats,
     below: Floats,
@@ -153,6 +153,12 @@ def _ratio_of_sums(
 
 @_may_overflow
 def _mean(mean: Mean, answers: MarkMatrix) -> ScoreEstimate | None:
+    if mean.by_category and answers.frame.scoring.tree:
+        values = answers.read(lambda mark: mark.measure(mean.measure))
+        has = ~np.isnan(values)
+        return _ratio_of_sums(
+            mean, answers.frame, np.nan_to_num(values), 1.0 * has, has, mean.factor
+        )
     clusters, measures, _ = answers.measured(mean.measure)
     if not len(measures):
         return None

@@ -12,6 +12,7 @@ from evalsite.store.database import Database
 from evalsite.store.results import queries
 from evalsite.store.results.records import Run
 from evalsite.store.schema.tables import ModelRow
+from runners.continuations import NO_GENERATION
 
 LEFT_TO_THE_MODEL = "default"
 _ALSO_SENT = ("reasoning", "body")
@@ -51,7 +52,8 @@ def _departures(run: Run, runs: Sequence[Run]) -> dict[str, Any]:
         values = _values(sent, key)
         if values != _values(asked, key):
             departures[key] = values if len(values) > 1 else values[0]
-    return departures | {key: run.identity[key] for key in _ALSO_SENT if key in run.identity}
+    also_sent = ("body",) if asked == [NO_GENERATION] else _ALSO_SENT
+    return departures | {key: run.identity[key] for key in also_sent if key in run.identity}
 
 
 def _values(samplings: Sequence[Mapping[str, Any]], key: str) -> list[Any]:

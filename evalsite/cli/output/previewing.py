@@ -118,7 +118,11 @@ def _print_question(posed: PreparedQuestion, *, is_excluded: bool) -> None:
     say(f"\nQuestion {question.id} ({', '.join(facts)})")
     for message in posed.prompt:
         _print_text(message["role"], message["content"])
-    _print_facts(sampling=json.dumps(posed.sampling, ensure_ascii=False))
+    if posed.continuations:
+        quoted = (json.dumps(each, ensure_ascii=False) for each in posed.continuations)
+        _print_text("scored", "\n".join(quoted))
+    else:
+        _print_facts(sampling=json.dumps(posed.sampling, ensure_ascii=False))
     for title, text in (("key", question.reference), ("tests", question.details.get("tests"))):
         if text and isinstance(text, str):
             _print_text(title, text)

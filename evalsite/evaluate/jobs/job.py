@@ -164,7 +164,11 @@ class Job:
     @cached_property
     def thinking_budget(self) -> int:
         """The tokens added to the output limit if the model thinks, or 0."""
-        return self.model.thinking_budget(self.description.settings)
+        return self.model.thinking_budget(self.description.settings) if self.generates else 0
+
+    @property
+    def generates(self) -> bool:
+        return self.description.methodology.generates
 
     @cached_property
     def accepts_replies(self) -> bool:

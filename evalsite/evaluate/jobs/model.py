@@ -14,7 +14,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.evaluate.jobs.locks import RequestLocks
 from evalsite.evaluate.jobs.spending import OverMaxCost, Spending
 from evalsite.evaluate.jobs.thinking import ThinkingState
-from evalsite.evaluate.reuse.identities import CacheLocation, IdentityHistory
+from evalsite.evaluate.reuse.identities import CacheLocation, IdentityHistory, sampling_to_request
 from evalsite.evaluate.reuse.reply_cache import CacheKey, Lookup, ReplyCache
 from evalsite.grading.replies.thinking_budget import THINKING_BUDGET, is_greedy, may_get_budget
 from evalsite.plugins.runner import SOURCE_KEY
@@ -25,6 +25,7 @@ from evalsite.store.results.records import Run, StoredReply
 from evalsite.store.schema.tables import now
 from evalsite.util.text import encodable
 from runners import ModelUnusable, NotSent, Reply, Request, Runner, Sampling, ToolCall, Unsupported
+from runners.continuations import check_logprobs
 from runners.token_counts import cut_if_at_limit
 
 FAILURES_BEFORE_GIVING_UP = 50
@@ -131,7 +132,7 @@ class Model:
 
     def sampling(self, benchmark_sampling: Sampling) -> Sampling:
         """The sampling to request: the benchmark's, adapted by the runner, then the entry's own."""
-        return self.runner.adapt_sampling(benchmark_sampling) | self._own_sampling
+        return sampling_to_request(self.runner, benchmark_sampling, self._own_sampling)
 
     def effective_sampling(self, benchmark_sampling: Sampling) -> Sampling:
         """The sampling without what the server refuses or ignores. It is recorded, never hashed."""
@@ -329,6 +330,8 @@ class Model:
     async def _ask_runner(self, request: Request) -> Reply:
         send = self.runner.score_continuations if request.continuations else self.runner.ask
         reply = await send(request)
+        if request.continuations:
+            check_logprobs(request, reply)
         if reply.tool_calls:
             reply = replace(reply, tool_calls=_storable(reply.tool_calls, request.turn))
         # Replies that arrive together are then read together and stored together, for less CPU.

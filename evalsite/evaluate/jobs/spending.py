@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from evalsite.config.schema import Price
 from runners import Reply, Request
+from runners.continuations import separate_prompts
 from runners.token_counts import most_tokens
 
 
@@ -41,6 +42,9 @@ class Spending:
         reply and the number of tokens taken off.
         """
         read, written = most_tokens(request.messages), request.sampling["max_tokens"]
+        if request.continuations:
+            prompts = separate_prompts(request)
+            read, written = most_tokens(prompts), len(prompts)
         overshoot = 2 * self._overshoot.get(model, 0)
         least = price.of(read, written - spare + overshoot)
         most = price.of(read, written + overshoot)

@@ -17,7 +17,8 @@ from evalsite.store.database import Database
 from evalsite.store.results import queries, replies
 from evalsite.store.results.records import PreparedQuestion, Run
 from evalsite.version import __version__
-from runners import Sampling
+from runners import Request, Sampling
+from runners.continuations import separate_prompts
 from runners.token_counts import likely_tokens
 
 FEWEST_TO_MEASURE = 5
@@ -132,6 +133,9 @@ def _of_candidate(database: Database, job: Job, tasks: Sequence[AnswerTask]) -> 
     turns = seen.replies if is_measured else workload.turns
     loads = []
     for prepared in (task.prepared for task in tasks):
+        if prepared.continuations:
+            loads.append(_of_scoring(job.model, prepared))
+            continue
         limit = job.model.sampling(prepared.sampling)["max_tokens"]
         if is_measured:
             read, written = seen.prompt_tokens, seen.completion_tokens
@@ -140,7 +144,20 @@ def _of_candidate(database: Database, job: Job, tasks: Sequence[AnswerTask]) -> 
             written = turns * _likely_reply(job.model, prepared.sampling, usual, budget)
         asks, most = _at_full_length(job.model, limit, budget)
         loads.append(_Load(turns, read, written, asks * read, turns * most))
-    return _added(loads), seen.rows * is_measured
+    return _added(loads), seen.rows * (is_measured and job.generates)
+
+
+def _of_scoring(model: Model, prepared: PreparedQuestion) -> _Load:
+    """Estimated usage for one question's continuations. An API gets the prompt with each."""
+    if model.is_paid:
+        prompts = separate_prompts(
+            Request(prepared.prompt, {}, continuations=prepared.continuations)
+        )
+        requests, read, written = len(prompts), likely_tokens(prompts), len(prompts)
+    else:
+        texts = prepared.prompt[0]["content"], *prepared.continuations
+        requests, read, written = 1, _tokens("".join(texts)), 0
+    return _Load(requests, read, written, read, written)
 
 
 def _read_in_all_turns(job: Job, prepared: PreparedQuestion) -> float:

@@ -20,6 +20,7 @@ from evalsite.plugins.settings import published_settings
 from evalsite.store.results.records import PreparedQuestion, Protocol
 from evalsite.util.text import last_name
 from runners import Sampling
+from runners.continuations import NO_GENERATION
 from runners.replay import as_one_prompt
 
 
@@ -40,9 +41,10 @@ def define_protocol(
     own_sampling, prepared = benchmark.entry.sampling.given(), []
     for question, content in zip(questions, contents, strict=True):
         prompt, sampling = benchmark.prompt(question), benchmark.sampling(question) | own_sampling
+        if endings := benchmark.continuations_to_score(question) or ():
+            sampling = NO_GENERATION
         posed = shared | {"content": content, "prompt": prompt, "sampling": sampling}
         tools = benchmark.tool_definitions(question) or ()
-        endings = benchmark.continuations_to_score(question) or ()
         if tools or endings:
             posed |= {"tools": verbatim(tools), "continuations": endings or None}
         prepared.append(

@@ -48,7 +48,7 @@ def find_work(
         chosen = 1 if job.is_baseline else options.repeats or job.benchmark.entry.repeats
         if retired := job.model.retired:
             chosen = retired.row.repeats
-        job.repeats = chosen or _previous_repeats(job, standings)
+        job.repeats = (chosen or _previous_repeats(job, standings)) if job.generates else 1
         again = None if job.is_unchosen else options.again
         selected += WorkFinder(database, standings, job, options.shard).assign(again)
         recorder.discarded.update(job.replaced, recorder.grades_against(job.replaced))

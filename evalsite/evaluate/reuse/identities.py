@@ -17,9 +17,15 @@ from evalsite.store.results import queries, replies
 from evalsite.store.results.records import Run
 from evalsite.store.schema.tables import ModelRow
 from runners import Runner, Sampling
+from runners.continuations import NO_GENERATION
 from runners.secrets import without_secrets
 
 _ANY_LIMIT = {"max_tokens": 1}
+
+
+def sampling_to_request(runner: Runner[Any], benchmarks: Sampling, own: Sampling) -> Sampling:
+    """The benchmark's sampling, adapted by the runner, and overridden by the model's own."""
+    return benchmarks if benchmarks == NO_GENERATION else runner.adapt_sampling(benchmarks) | own
 
 
 class CacheLocation(NamedTuple):
@@ -46,7 +52,7 @@ class RelatedIdentity:
         return dict(self.row.identity.get("sampling", {}))
 
     def sampling(self, benchmark_sampling: Sampling) -> Sampling:
-        return self.runner.adapt_sampling(benchmark_sampling) | self.own_sampling
+        return sampling_to_request(self.runner, benchmark_sampling, self.own_sampling)
 
     def samplings(self) -> list[Sampling]:
         """All the sampling settings that this identity's requests may have used."""
@@ -128,6 +134,11 @@ class IdentityHistory:
             effective = {k: v for k, v in sampling.items() if k in own or k not in ignored}
             return {_request(runner, each | _ANY_LIMIT) for each in (sampling, effective)}
 
+        if sampling == NO_GENERATION:  # of the request settings, only `body` is sent
+            for related in self.related_identities:
+                if digest(related.row.identity.get("body")) == digest(self._identity.get("body")):
+                    yield CacheLocation(related.row.hash, sampling, is_limit_chosen=False)
+            return
         wanted = forms(self._runner, sampling, self._identity.get("sampling", {}))
         for related in self.related_identities:
             for theirs in related.samplings():

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
-from evalsite.benchmarks.registry import benchmark_class
+from evalsite.benchmarks.registry import class_of
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.core.question import identity_hash
@@ -43,7 +43,7 @@ def edited_files(database: Database, standings: Standings) -> dict[str, str]:
 def _gives_the_same(database: Database, standings: Standings, run: Run) -> bool:
     root, entry = standings.config.root, standings.config.benchmarks[run.benchmark]
     assert isinstance(entry, OwnEntry)
-    benchmark = benchmark_class(run.benchmark, entry.kind)(
+    benchmark = class_of(run.benchmark, entry)(
         run.benchmark, entry, root, has_judge=run.row.judge is not None
     )
     try:

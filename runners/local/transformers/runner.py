@@ -16,6 +16,7 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt, field_validator, model_validator
 
+from runners.continuations import texts_to_tokenize
 from runners.conversation import Reply, Request, Sampling
 from runners.errors import ModelUnusable, RequestFailed
 from runners.local.engine.process import EngineProcess
@@ -96,6 +97,13 @@ class TransformersRunner(LocalRunner[TransformersSettings]):
         answer = await self._worker.call({"messages": request.messages, "sampling": sampling})
         latency = time.perf_counter() - started
         return Reply(**answer, latency=latency, served_model=self.checkpoint.name)
+
+    async def score_continuations(self, request: Request) -> Reply:
+        assert self._worker, "start comes first"
+        started = time.perf_counter()
+        scored = await self._worker.call({"texts_to_score": texts_to_tokenize(request)})
+        latency, name = time.perf_counter() - started, self.checkpoint.name
+        return Reply("", **scored, completion_tokens=0, latency=latency, served_model=name)
 
     async def stop(self) -> None:
         await super().stop()

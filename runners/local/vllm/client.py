@@ -1,12 +1,14 @@
 """The client of a vLLM server that evalsite has started."""
 
 from dataclasses import replace
+from time import monotonic
 from typing import Any
 
 import aiohttp
 
 from runners.api.chat_completions import read_completion
-from runners.conversation import Message, Reply, Sampling
+from runners.continuations import opening_tokens, split_tokens, texts_to_tokenize
+from runners.conversation import Message, Reply, Request, Sampling
 from runners.errors import ModelUnusable, RequestFailed
 from runners.http import ChatCall
 from runners.http.api_errors import classify, parse_json
@@ -54,10 +56,14 @@ class VllmClient:
             secrets=[key],
         )
         self._control = aiohttp.ClientSession(
-            address, headers=headers, timeout=aiohttp.ClientTimeout(total=CHECK_TIMEOUT)
+            address,
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(total=CHECK_TIMEOUT),
+            connector=aiohttp.TCPConnector(limit=0),
         )
         self._context = 0
         self._add_bos = False
+        self._opening: list[int] = []
 
     async def close(self) -> None:
         await self._servers.close()
@@ -95,10 +101,41 @@ class VllmClient:
         try:
             return await self._servers.post(call)
         except (RequestFailed, Unreachable) as error:
-            if await self._is_healthy():
-                raise RequestFailed(str(error)) from None
+            raise await self._explained(error) from None
+
+    async def score(self, request: Request) -> Reply:
+        """Score a request's continuations, through the routes of `evalsite_scoring`."""
+        started = monotonic()
+        encoded = await self._call("tokenize", texts=texts_to_tokenize(request))
+        tokens = split_tokens(encoded, self._opening)
+        reply = Reply("", "too_long", completion_tokens=0, served_model=self._model)
+        if tokens.longest <= self._context:
+            scored = await self._call("score", model=self._model, **tokens._asdict())
+            logprobs = list(map(float, scored))
+            reply = replace(
+                reply, finish_reason="stop", logprobs=logprobs, prompt_tokens=tokens.size
+            )
+        return replace(reply, latency=monotonic() - started)
+
+    async def _call(self, route: str, **arguments: Any) -> Any:
+        patience = aiohttp.ClientTimeout(total=REQUEST_TIMEOUT)
+        try:
+            # aiohttp sends a PUT again if vLLM has closed the idle connection, but no POST.
+            async with self._control.put(
+                f"/evalsite/{route}", json=arguments, timeout=patience
+            ) as response:
+                if response.status != 200:
+                    raise RequestFailed(classify(response.status, await response.text()).message)
+                return await response.json()
+        except (RequestFailed, aiohttp.ClientError) as error:
+            raise await self._explained(error) from None
+
+    async def _explained(self, error: Exception) -> Exception:
+        """What to raise for a failed request: its own failure, or the engine's if that has died."""
+        if await self._is_healthy():
+            return RequestFailed(str(error))
         await self._process.ends_within(EXIT_WAIT_SECONDS)
-        raise self._process.failure("while answering", "Run again to resume.", VLLM_ANSWERING)
+        return self._process.failure("while answering", "Run again to resume.", VLLM_ANSWERING)
 
     def _read(self, response: str) -> Reply | None:
         if not (reply := read_completion(response)):
@@ -121,6 +158,7 @@ class VllmClient:
         bare = (await self._tokenize(prompt="Hello", add_special_tokens=False))["tokens"]
         marked = (await self._tokenize(prompt="Hello", add_special_tokens=True))["tokens"]
         self._context = chat["max_model_len"]
+        self._opening = opening_tokens(marked, bare)
         if marked[0] != bare[0] and marked[:1] != chat["tokens"][:1]:
             if marked[1:] != bare:
                 raise ModelUnusable(

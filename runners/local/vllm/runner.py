@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator, JsonValue, model_validator
 
 from runners.conversation import Reply, Request, Sampling
-from runners.errors import ModelUnusable
+from runners.errors import ModelUnusable, Unsupported
 from runners.local.runner import LocalRunner, LocalSettings, install_hint
 from runners.local.think_tags import special_tokens
 from runners.local.vllm.flags import (
@@ -41,7 +41,11 @@ DEFAULT_SEQUENCES = 1024
 # vLLM 0.36 takes all that is free, and 0.32 nearly all.
 DEFAULT_MEMORY_SHARE = 1.0
 MIDDLEWARE_FOLDER = Path(__file__).with_name("inside_vllm")
-MIDDLEWARE = "evalsite_key.RequireKey"
+# The last one is the first to see a request.
+MIDDLEWARE = (
+    *("--middleware", "evalsite_scoring.ScoringRoutes"),
+    *("--middleware", "evalsite_key.RequireKey"),
+)
 SPARE_FILES = 512
 # vLLM takes 4 by default, fewer than the plain template has.
 MOST_STOPS = 64
@@ -126,6 +130,12 @@ class VllmRunner(LocalRunner[VllmSettings]):
         assert self._client, "start comes first"
         return await self._client.chat(request.messages, sampling)
 
+    async def score_continuations(self, request: Request) -> Reply:
+        assert self._client, "start comes first"
+        if self.settings.engine.get("logprobs_mode", "raw_logprobs") != "raw_logprobs":
+            raise Unsupported("`engine.logprobs_mode` makes vLLM give other numbers. Remove it")
+        return await self._client.score(request)
+
     async def stop(self) -> None:
         client, self._client = self._client, None
         try:
@@ -156,7 +166,7 @@ class VllmRunner(LocalRunner[VllmSettings]):
             print(self.chat_template or "", end="", file=template, flush=True)
             flags = self._all_flags(revision, port, template.name)
             command = [str(executable), "serve", source, *engine_flags(flags)]
-            process = await self._launch([*command, "--middleware", MIDDLEWARE], variables)
+            process = await self._launch([*command, *MIDDLEWARE], variables)
             log.info("vLLM writes the log of %s to %s", self.model, process.log)
             self._client = VllmClient(
                 process,

@@ -17,12 +17,13 @@ from tests.tools.speed.endpoint import running_endpoint
 from tests.tools.speed.endpoint_rows import EndpointRows
 from tests.tools.speed.engine_rows import EngineRows
 from tests.tools.speed.harnesses import ENVIRONMENTS
+from tests.tools.speed.likelihood_rows import LikelihoodRows
 from tests.tools.speed.machine import describe_machine
 from tests.tools.speed.processes import Failed
 from tests.tools.speed.start_up import help_row
 from tests.tools.speed.table import HEADER, Line, markdown
 
-ROWS = ["small", "latency", "large", "vllm", "transformers", "help"]
+ROWS = ["small", "latency", "large", "vllm", "transformers", "likelihood", "help"]
 
 
 @click.command(help=__doc__)
@@ -48,12 +49,14 @@ def main(rows, peers, alone, quick, keep, rounds, model):
         scratch = Path(name)
         asking = EndpointRows(endpoint, scratch, peers, quick, rounds)
         writing = EngineRows(scratch, peers, quick, rounds, model)
+        scoring = LikelihoodRows(scratch, peers, quick, rounds, model)
         ways = {
             "small": asking.small,
             "latency": asking.latency,
             "large": asking.large,
             "vllm": writing.vllm,
             "transformers": writing.transformers,
+            "likelihood": scoring.likelihood,
             "help": lambda: help_row(scratch),
         }
         for row in rows or ROWS:
@@ -61,7 +64,9 @@ def main(rows, peers, alone, quick, keep, rounds, model):
     if quick:
         print("NO MEASUREMENT: --quick only checks that the benchmark works.\n")
         lines = [x if x.result == "failed" else x._replace(result="works") for x in lines]
-    details = [markdown(each.header, each.details) for each in (asking, writing) if each.details]
+    details = [
+        markdown(each.header, each.details) for each in (asking, writing, scoring) if each.details
+    ]
     print(
         "; ".join([machine, *dict.fromkeys(writing.versions)]),
         markdown(HEADER, lines),

@@ -60,7 +60,7 @@ class EngineRows:
     def vllm(self):
         program = _vllm_program()
         python = program.with_name("python")
-        device = "cpu" if os.environ.get("VLLM_TARGET_DEVICE") == "cpu" else _device(python)
+        device = "cpu" if os.environ.get("VLLM_TARGET_DEVICE") == "cpu" else device_of(python)
         work = self._work(VLLM_WORK[device], engine=ENGINES[device])
         ours, theirs = self._in_turns(
             lambda: self._through_evalsite(work, runner="vllm", executable=str(program)),
@@ -69,7 +69,7 @@ class EngineRows:
         yield self._line(f"vLLM on {device}", work, ours, theirs, 0.95, "`LLM.chat`")
 
     def transformers(self):
-        device = _device(sys.executable)
+        device = device_of(sys.executable)
         work = self._work(TRANSFORMERS_WORK[device], device=device, dtype=DTYPES[device])
         work["batch_sizes"] = [2] if self.quick else LM_EVAL_BATCH_SIZES[device]
         python = lm_eval_python() if "lm-eval" in self.compared else None
@@ -109,21 +109,15 @@ class EngineRows:
         write_board(folder, entry, "exact", "questions.jsonl", work["max_tokens"])
         variables = engine_variables() | THIS_CHECKOUT | {"EVALSITE_CACHE": str(folder / "cache")}
         measure([*EVALSITE, "run"], folder, variables)
-        columns = "created_at, latency, prompt_tokens, completion_tokens, text"
+        columns = "prompt_tokens, completion_tokens, text"
         with closing(sqlite3.connect(folder / "results.db")) as database:
             replies = database.execute(f"SELECT {columns} FROM reply").fetchall()
             self.versions += database.execute("SELECT engine FROM run").fetchone()
-        stamps, latencies, prompt_tokens, new_tokens, texts = zip(*replies, strict=True)
-        arrivals = [datetime.fromisoformat(stamp).timestamp() for stamp in stamps]
-        first_sent = min(at - latency for at, latency in zip(arrivals, latencies, strict=True))
-        return Generation(max(arrivals) - first_sent, sum(prompt_tokens), sum(new_tokens), texts)
+        prompt_tokens, new_tokens, texts = zip(*replies, strict=True)
+        return Generation(seconds_of_replies(folder), sum(prompt_tokens), sum(new_tokens), texts)
 
     def _through_script(self, work, python, script):
-        folder = Path(mkdtemp(prefix=f"{Path(script).stem}-", dir=self.scratch))
-        (folder / "work.json").write_text(json.dumps(work))
-        # vLLM compiles kernels with programs of its own environment.
-        path = os.pathsep.join([str(python.parent), *os.get_exec_path()])
-        measure([python, SCRIPTS / script], folder, engine_variables() | {"PATH": path})
+        folder = through_script(self.scratch, work, python, script)
         generations = json.loads((folder / "generations.json").read_text())
         return {name: Generation(**each) for name, each in generations.items()}
 
@@ -148,6 +142,24 @@ class EngineRows:
         )
 
 
+def seconds_of_replies(folder):
+    """The time from a run's first request to its last reply."""
+    with closing(sqlite3.connect(folder / "results.db")) as database:
+        replies = database.execute("SELECT created_at, latency FROM reply").fetchall()
+    arrivals = [(datetime.fromisoformat(stamp).timestamp(), latency) for stamp, latency in replies]
+    return max(at for at, _ in arrivals) - min(at - latency for at, latency in arrivals)
+
+
+def through_script(scratch, work, python, script):
+    """Give `work` to a script in a new folder, and return that folder."""
+    folder = Path(mkdtemp(prefix=f"{Path(script).stem}-", dir=scratch))
+    (folder / "work.json").write_text(json.dumps(work))
+    # vLLM compiles kernels with programs of its own environment.
+    path = os.pathsep.join([str(python.parent), *os.get_exec_path()])
+    measure([python, SCRIPTS / script], folder, engine_variables() | {"PATH": path})
+    return folder
+
+
 def check_generation(name, generation, ours, count):
     if len(generation.texts) != count:
         raise Failed(f"{name} gave {len(generation.texts)} replies to {count} prompts")
@@ -168,7 +180,7 @@ def _vllm_program():
     raise Failed("vLLM is not installed. Set EVALSITE_VLLM to the path of its `vllm` program.")
 
 
-def _device(python):
+def device_of(python):
     asking = "import torch; print('cuda' if torch.cuda.is_available() else 'cpu')"
     return subprocess.check_output([python, "-c", asking], text=True).split()[-1]
 

@@ -17,6 +17,7 @@ from runners.errors import ModelUnusable, RequestFailed
 from runners.local.transformers.worker.batch_planner import BatchPlanner
 from runners.local.transformers.worker.model import ChatModel, is_out_of_memory
 from runners.local.transformers.worker.reply import GrowingReply
+from runners.local.transformers.worker.scoring_queue import ScoringQueue
 
 # Requests come in bursts. A batch waits until none has come for this long.
 GATHER_SECONDS = 0.02
@@ -37,13 +38,17 @@ class BatchWorker:
         self._inbox = inbox
         self._send = send
         self._unfinished: dict[int, GrowingReply] = {}
+        self._scoring = ScoringQueue(model, send)
 
     def drain(self) -> None:
-        """Wait for a request, and then generate until no request is left."""
+        """Wait for a request, and then score and generate until no request is left."""
         self._accept(self._inbox.get())
         self._take_arrivals(GATHER_SECONDS)
-        while self._unfinished:
-            self._run(self._planner.begin(list(self._unfinished.values())))
+        while self._unfinished or self._scoring.waiting:
+            self._scoring.run()
+            if self._unfinished:
+                self._scoring.forget()
+                self._run(self._planner.begin(list(self._unfinished.values())))
 
     def _run(self, batch: list[GrowingReply]) -> None:
         try:
@@ -78,6 +83,10 @@ class BatchWorker:
         call_id = message["id"]
         if "cancel" in message:
             self._unfinished.pop(call_id, None)
+            self._scoring.waiting.pop(call_id, None)
+            return
+        if texts := message["arguments"].get("texts_to_score"):
+            self._scoring.waiting[call_id] = texts
             return
         try:
             reply = self._model.begin_reply(call_id, **message["arguments"])

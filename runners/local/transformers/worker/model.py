@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 
+from runners.continuations import opening_tokens
 from runners.conversation import Sampling
 from runners.errors import ModelUnusable, RequestFailed
 from runners.local.runner import GREETING
@@ -54,6 +55,7 @@ class ChatModel:
         self._template_args = chat_template_args or {}
         bos = self._tokenizer.bos_token_id
         self._bos = [bos] if self._tokenizer.encode("Hello")[0] == bos else []
+        self.opening = opening_tokens(self._tokenizer.encode("Hello"), *self.encode(["Hello"]))
         try:
             self.prompt(GREETING)
         except RequestFailed as error:
@@ -63,14 +65,14 @@ class ChatModel:
         network = _load_weights(source, config, dtype=dtype, device_map=self._device, **origin)
         self.network = _with_adapter(network, adapter) if adapter else network
         trained_for = getattr(config.get_text_config(), "max_position_embeddings", None)
-        self._context: int = max_model_len or trained_for or sys.maxsize
+        self.context: int = max_model_len or trained_for or sys.maxsize
         stated = self.network.generation_config.eos_token_id
         ends = [*(stated if isinstance(stated, list) else [stated]), self._tokenizer.eos_token_id]
         self._end_tokens = {token for token in ends if token is not None}
         # `generate` fills whatever is not given from here, so the checkpoint's must go.
         self.network.generation_config = transformers.GenerationConfig(use_cache=True)
         padding = min(self._end_tokens, default=0)
-        self.generation = PaddedGeneration(self.network, self._context, padding)
+        self.generation = PaddedGeneration(self.network, self.context, padding)
 
     @property
     def is_on_cpu(self) -> bool:
@@ -100,13 +102,18 @@ class ChatModel:
             raise RequestFailed("the chat template gave an empty prompt")
         return tokens if tokens[:1] == self._bos else self._bos + tokens
 
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        """The tokens of plain texts, without BOS."""
+        options = {"add_special_tokens": False, "return_attention_mask": False}
+        return self._tokenizer(texts, **options)["input_ids"] if texts else []
+
     def begin_reply(self, id: int, messages: Sequence[Any], sampling: Sampling) -> GrowingReply:
         prompt = self.prompt(messages)
         return GrowingReply(
             id,
             prompt,
             sampling,
-            context=self._context,
+            context=self.context,
             end_tokens=self._end_tokens,
             decode=self._decode,
             prompt_end=self._tokenizer.decode(prompt[-PROMPT_END_TOKENS:]),

@@ -112,6 +112,7 @@ nav:
       - explanation/extraction.md
       - explanation/maths.md
       - explanation/factual-rules.md
+      - explanation/checks.md
       - explanation/sandbox.md
       - explanation/reply-rendering.md
       - explanation/performance.md

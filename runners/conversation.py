@@ -86,6 +86,11 @@ class Request:
     tools: Sequence[Tool] = ()
     continuations: Sequence[str] = ()
 
+    @property
+    def uses_tools(self) -> bool:
+        """Whether the request offers tools, or its conversation holds the result of a call."""
+        return bool(self.tools) or any(message["role"] == "tool" for message in self.messages)
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:

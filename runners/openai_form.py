@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, cast, get_args
 
-from runners.conversation import Message, Role, Tool, ToolCall
+from runners.conversation import Message, Role, Tool, ToolCall, user_message
 
 # What both OpenAI and Anthropic accept.
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_ADD_A_RESULT = 'Follow it with a message of the role "tool", or remove the call'
 _EXAMPLE_TOOL = '{"type": "function", "function": {"name": "get_time", "parameters": {...}}}'
 
 
@@ -80,6 +81,31 @@ def read_tools(written: object) -> list[Tool]:
         fields = {key: value for key, value in function.items() if key != "type"}
         tools[name] = {"type": "function", "function": fields}
     return list(tools.values())
+
+
+def check_tool_results(messages: Sequence[Message], remedy: str = _ADD_A_RESULT) -> None:
+    """Raise `ValueError` unless each tool call is followed at once by its result, as APIs demand.
+
+    `remedy` says how to add a missing result.
+    """
+    waiting: dict[str, str] = {}  # the tools' names by call id
+    for number, message in enumerate([*messages, user_message("")], 1):
+        if message["role"] == "tool":
+            if waiting.pop(message.get("tool_call_id", ""), None) is None:
+                raise ValueError(
+                    f"message {number} is a tool's result, but answers no call just before it. "
+                    "Give it the call's id as its `tool_call_id`, or remove it"
+                )
+            continue
+        for name in waiting.values():
+            raise ValueError(f"the call of {name[:70]!r} has no result. {remedy}")
+        for call in message.get("tool_calls") or ():
+            if message["role"] != "assistant" or not call["id"] or call["id"] in waiting:
+                raise ValueError(
+                    f"message {number} has a faulty tool call. Only the assistant calls tools, "
+                    "and each call needs an id of its own"
+                )
+            waiting[call["id"]] = call["name"]
 
 
 def _only_text(content: object) -> str:

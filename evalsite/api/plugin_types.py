@@ -1,4 +1,4 @@
-"""The classes that a plugin imports from `evalsite`."""
+"""The classes and functions that a plugin imports from `evalsite`."""
 
 from evalsite.benchmarks.base import Benchmark as Benchmark
 from evalsite.benchmarks.base import Chat as Chat
@@ -21,3 +21,7 @@ from runners import Request as Request
 from runners import RequestFailed as RequestFailed
 from runners import Runner as Runner
 from runners import RunnerSettings as RunnerSettings
+from runners import Tool as Tool
+from runners import ToolCall as ToolCall
+from runners import Unsupported as Unsupported
+from runners.conversation import arguments_of as arguments_of

@@ -15,7 +15,7 @@ from evalsite.datasets.json_cells import is_blank, json_value
 from evalsite.tabular.row import Cells
 from runners import Message
 from runners.conversation import user_message
-from runners.openai_form import from_openai, read_tools
+from runners.openai_form import check_tool_results, from_openai, read_tools
 
 _ROLE_KEYS = ("role", "from")
 _CONTENT_KEYS = ("content", "value", "parts", "text")
@@ -150,32 +150,23 @@ def _first(message: Mapping[str, Any], keys: Sequence[str]) -> Any:
 
 
 def _match_results_to_calls(dialogue: Sequence[Message]) -> None:
-    """Check that each tool call has its result, as APIs demand, and fill in missing ids."""
-    waiting: dict[str, str] = {}  # the tools' names by call id
+    """Fill in missing ids of tool calls and results, and check that each call has its result."""
+    waiting: list[str] = []
     count = 0
-    for number, message in enumerate([*dialogue, user_message("")], 1):
+    for number, message in enumerate(dialogue, 1):
         if message["role"] == "tool":
             id = message["tool_call_id"] = message["tool_call_id"] or next(iter(waiting), "")
-            if waiting.pop(id, None) is None:
-                raise BadRow(
-                    f"message {number} is a tool's result, but answers no call just before it. "
-                    "Give it the call's id as its `tool_call_id`, or remove it."
-                )
-            continue
-        for name in waiting.values():
-            raise BadRow(
-                f"the call of {quoted(name)} has no result. Follow it with a message of the role "
-                '"tool", or remove the call.'
-            )
+            waiting = [each for each in waiting if each != id]
         for call in message.get("tool_calls", ()):
             count += 1
             call["id"] = call["id"] or f"call{count:05}"  # Mistral takes nine letters and digits
-            if message["role"] != "assistant" or not call["name"] or call["id"] in waiting:
-                raise BadRow(
-                    f"message {number} has a faulty tool call. Only the assistant calls tools, "
-                    "and each call needs a name and an id of its own."
-                )
-            waiting[call["id"]] = call["name"]
+            waiting.append(call["id"])
+            if not call["name"]:
+                raise BadRow(f"message {number} has a faulty tool call. Give it a name.")
+    try:
+        check_tool_results(dialogue)
+    except ValueError as error:
+        raise BadRow(f"{error}.") from None
 
 
 def tools_in(cells: Cells) -> list[dict[str, Any]]:

@@ -2,11 +2,10 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, ClassVar, Literal, cast
 
 from evalsite.benchmarks.base import Benchmark, Chat
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
@@ -24,6 +23,7 @@ from evalsite.plugins import returns
 from evalsite.plugins.boundary import Boundary, MethodRule
 from evalsite.plugins.loading import BENCHMARK, Plugin, load_plugin
 from evalsite.plugins.settings import identity_settings, own_values, read_settings
+from evalsite.plugins.watching import CheckedChat, Watched
 
 
 class CheckedBenchmark(Boundary):
@@ -33,6 +33,8 @@ class CheckedBenchmark(Boundary):
     contract = {
         "questions": MethodRule(returns.questions, prints_aside=True),
         "prompt": MethodRule(returns.prompt),
+        "tool_definitions": MethodRule(returns.tools),
+        "continuations_to_score": MethodRule(returns.continuations),
         "sampling": MethodRule(returns.sampling),
         "scoring": MethodRule(returns.scoring),
         "labels": MethodRule(returns.texts),
@@ -49,6 +51,7 @@ class CheckedBenchmark(Boundary):
         "forfeit_measures": MethodRule(returns.measures, HarnessError),
         "close": MethodRule(is_cleanup=True),
     }
+    _watched: ClassVar[type[Watched]] = Watched
     name, judge_is_host = map(Boundary.forwarded, ("name", "judge_is_host"))
 
     def questions(self) -> Any:
@@ -57,7 +60,7 @@ class CheckedBenchmark(Boundary):
         return self.call("questions")
 
     async def attempt(self, question: Question, chat: Chat) -> Any:
-        watched = _Watched(chat)
+        watched = self._watched(chat)
         outcome = await self.call_async("attempt", question, watched)
         watched.raise_first_failure()
         if not (watched.endings or self.target.may_skip_asking):
@@ -65,7 +68,7 @@ class CheckedBenchmark(Boundary):
         return outcome
 
     async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Any:
-        watched = _Watched(judge) if judge else None
+        watched = Watched(judge) if judge else None
         grade = await self.call_async("grade", question, answer, watched)
         if watched:
             watched.raise_first_failure()
@@ -91,44 +94,10 @@ class CheckedBenchmark(Boundary):
         return partial(returns.on_scale, self.scoring().scale)
 
 
-class _Watched:
-    """A `Chat` or `Judge` proxy that records failures, so that no benchmark scores a caught one."""
-
-    _target: Any
-    endings: list[Exception | None]  # a failure, or None for a success
-
-    def __init__(self, target: Any) -> None:
-        vars(self).update(_target=target, endings=[])
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._target, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._target, name, value)
-
-    def ask(self, *arguments: Any, **named: Any) -> Awaitable[Any]:
-        return self._watch(self._target.ask(*arguments, **named))
-
-    def verdict(self, *arguments: Any, **named: Any) -> Awaitable[Any]:
-        return self._watch(self._target.verdict(*arguments, **named))
-
-    def raise_first_failure(self) -> None:
-        for failure in filter(None, self.endings):
-            raise failure
-
-    async def _watch(self, request: Awaitable[Any]) -> Any:
-        try:
-            result = await request
-        except Exception as error:
-            self.endings.append(error)
-            raise
-        self.endings.append(None)
-        return result
-
-
 class PluginBenchmark(CheckedBenchmark):
     """A plugin's benchmark. An edit to its code or settings makes its stored grades outdated."""
 
+    _watched = CheckedChat
     _plugin: Plugin
     _version: list[Any]
     _turn: AbstractAsyncContextManager[None]
@@ -144,6 +113,13 @@ class PluginBenchmark(CheckedBenchmark):
         own = self.call("methodology")
         source = {"plugin": self._plugin.name, "source": self._plugin.source_hash}
         return own.model_copy(update={"environment": own.environment | source})
+
+    def continuations_to_score(self, question: Question) -> Any:
+        found = self.call("continuations_to_score", question)
+        if found and (self.prompt(question)[1:] or self.tool_definitions(question)):
+            problem = "needs a prompt of one message and no tools, since no chat template is used"
+            raise self.mistake("continuations_to_score", problem)
+        return found
 
     def grader(self) -> Any:
         return {"plugin": self._version, "own": self.call("grader")}

@@ -6,7 +6,7 @@ uses, or raises `InvalidReturn`.
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -18,7 +18,8 @@ from evalsite.core.description import MAJORITY_AT, PASS_AT, Mean, MeasureRatio, 
 from evalsite.core.grade import Grade
 from evalsite.core.hashing import digest
 from evalsite.core.question import Question
-from runners import Message, Reply, Sampling
+from runners import Message, Reply, Sampling, Tool, ToolCall
+from runners.openai_form import check_tool_results, read_tools
 
 T = TypeVar("T")
 
@@ -29,6 +30,8 @@ _STRICTER: dict[Any, ConfigDict] = {
     Question: ConfigDict(str_min_length=0),
     list[Message]: ConfigDict(strict=True, extra="forbid"),
 }
+_CALL = '{"id": ..., "name": ..., "arguments": ...}, each a text, with the arguments as JSON'
+_ROUNDING = 1e-3  # by which a log-probability may exceed 0
 _samplings: dict[str, Sampling] = {}  # by repr: most benchmarks give one for all their questions
 
 
@@ -95,17 +98,38 @@ def on_scale(scale: Scale, result: Grade) -> Grade:
 
 
 def reply(result: object) -> Reply:
+    if calls := instance(Reply, result).tool_calls:
+        try:
+            _validator(list[ToolCall])([calls])
+        except ValidationError:
+            raise InvalidReturn(f"gave `tool_calls` that are not a list of {_CALL}") from None
     found = _with_sound_fields(Reply, result)
+    if found.provider_data:
+        try:
+            _encode(found.provider_data)
+        except _NOT_JSON as error:
+            raise InvalidReturn(f"gave `provider_data` that is not JSON: {error}") from None
+    if found.logprobs and not all(-math.inf < each < _ROUNDING for each in found.logprobs):
+        raise InvalidReturn("gave `logprobs` that are not all finite, and 0 or less")
     for name in ("prompt_tokens", "completion_tokens", "latency"):
         if not 0 <= (getattr(found, name) or 0) < 2**53:
             raise InvalidReturn(f"gave {getattr(found, name)} as `{name}`. Give 0 or more, or None")
     return found
 
 
+def scored(continuations: Sequence[str], result: Reply) -> Reply:
+    given, wanted = len(result.logprobs or ()), len(continuations)
+    if result.finish_reason == "stop" and given != wanted:
+        raise InvalidReturn(f"gave {given} `logprobs` for {wanted} continuations. Give one each")
+    return result
+
+
 def prompt(result: object) -> list[Message]:
     try:
         messages: list[Message] = _validator(list[Message])([result])[0]
-    except ValidationError:
+    except ValidationError as invalid:
+        if "tool_calls" in invalid.errors()[0]["loc"]:
+            raise InvalidReturn(f"gave `tool_calls` that are not a list of {_CALL}") from None
         messages = []
     if not messages:
         raise InvalidReturn(
@@ -113,7 +137,45 @@ def prompt(result: object) -> list[Message]:
         )
     for message in messages:
         _check_json(message["content"], "a value that")
+    if any(len(message) > 2 or message["role"] == "tool" for message in messages):
+        _check_turns_with_tools(messages)
     return messages
+
+
+def _check_turns_with_tools(messages: list[Message]) -> None:
+    _check_json(messages, "a value that")
+    for message in messages:
+        if "provider_data" in message:
+            raise InvalidReturn("gave `provider_data`, which only a model's reply has. Remove it")
+        if "tool_call_id" in message and message["role"] != "tool":
+            raise InvalidReturn('gave a `tool_call_id` to a message whose role is not "tool"')
+        if message.get("tool_calls") == []:
+            del message["tool_calls"]  # OpenAI refuses an empty list
+    try:
+        check_tool_results(messages)
+    except ValueError as error:
+        raise InvalidReturn(f"gave a conversation in which {error}") from None
+
+
+def tools(result: object) -> list[Tool]:
+    if result == []:
+        return []
+    try:
+        found = read_tools(result)
+    except ValueError as error:
+        raise InvalidReturn(f"gave unusable tools: {error}") from None
+    _check_json(found, "a tool that")
+    copies: list[Tool] = json.loads(json.dumps(found))  # as they will be read from the store
+    return copies
+
+
+def continuations(result: object) -> list[str]:
+    found = [] if result == [] else texts(result)
+    if not all(found):
+        raise InvalidReturn("gave an empty text, which has no probability")
+    for text in found:
+        _check_json(text, "a text that")
+    return found
 
 
 def sampling(result: object) -> Sampling:

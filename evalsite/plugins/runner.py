@@ -2,8 +2,11 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from time import monotonic
 from typing import Any, cast
+
+from pydantic import StrictBool
 
 from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig, common_model_keys
@@ -21,7 +24,7 @@ from runners.errors import ModelUnusable, NotSent, ReplyMissing, RequestFailed, 
 from runners.facts import FACT_KEYS, Facts
 
 SOURCE_KEY = "plugin_source"  # among a run's recorded settings
-_MUTABLE = ("messages", "sampling", "unabridged", "tools")  # of a request's fields
+_MUTABLE = ("messages", "sampling", "unabridged", "tools", "continuations")  # of a request
 _ASKING = MethodRule(
     returns.reply, RequestFailed, (ModelUnusable, NotSent, ReplyMissing, Unsupported)
 )
@@ -41,6 +44,14 @@ class CheckedRunner(Boundary):
         "stop": MethodRule(is_cleanup=True),
     }
     ignored_sampling = Boundary.forwarded("ignored_sampling")
+
+    async def score_continuations(self, request: Request) -> Reply:
+        reply = await self._send("score_continuations", request)
+        check = partial(returns.scored, request.continuations)
+        return cast(Reply, self.checked("score_continuations", check, reply))
+
+    async def _send(self, method: str, request: Request) -> Reply:
+        return cast(Reply, await self.call_async(method, request))
 
     def with_request_keys(self, *arguments: Any) -> Any:
         runner = self.call("with_request_keys", *arguments)
@@ -83,15 +94,21 @@ class PluginRunner(CheckedRunner):
         return f"{engine} ({source})" if (engine := await self.call_async("start")) else source
 
     async def ask(self, request: Request) -> Reply:
+        return await self._send("ask", request)
+
+    async def _send(self, method: str, request: Request) -> Reply:
         # The plugin may change these, and other models are sent the same ones.
         copies = {name: deepcopy(getattr(request, name)) for name in _MUTABLE}
         request, began = replace(request, **copies), monotonic()
-        reply: Reply = await self.call_async("ask", request)
+        reply = await super()._send(method, request)
         return replace(reply, latency=monotonic() - began) if reply.latency is None else reply
 
 
-class _DeclaredAccess(Table):
+class _DeclaredAttributes(Table):
+    """The class attributes of a plugin's runner that are validated."""
+
     access: Access
+    takes_tools: StrictBool
 
 
 def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
@@ -120,7 +137,8 @@ def _load(model: ModelConfig, workspace: Workspace) -> PluginRunner:
         runner: Runner[Any] = plugin.cls(model.name, settings, workspace)
         if not hasattr(runner, "gpus"):
             raise EvalsiteError(f"{plugin.name}: `__init__` must pass its arguments on to super().")
-        validate(_DeclaredAccess, {"access": runner.access}, plugin.name)
+        declared = {name: getattr(runner, name) for name in _DeclaredAttributes.model_fields}
+        validate(_DeclaredAttributes, declared, plugin.name)
         return PluginRunner(runner, plugin, model, facts)
 
 

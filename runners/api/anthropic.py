@@ -3,12 +3,14 @@
 from typing import Any
 from urllib.parse import quote
 
+from runners.api.anthropic_form import Block, to_anthropic, to_hand_back, tool_definition
 from runners.api.chat_completions import checked, read_finish_reason, token_count
 from runners.api.runner import RemoteRunner
 from runners.api.settings import RemoteSettings
 from runners.conversation import Reply, Request, Sampling
 from runners.http.api_errors import error_in, parse_json
 from runners.http.event_stream import event_data
+from runners.http.tool_errors import Repair
 from runners.openai_form import tool_call
 from runners.token_counts import CHARACTERS_PER_TOKEN
 
@@ -22,7 +24,7 @@ OLD_VERSION = "2023-06-01"
 ONLY_IN_OLD_VERSION = ("temperature", "top_p", "top_k")
 _FIELDS = {key: key for key in ("max_tokens", *ONLY_IN_OLD_VERSION)}
 _FIELDS["stop"] = "stop_sequences"
-_STREAMED = ("text", "thinking", "partial_json")
+_STREAMED = ("text", "thinking", "signature", "partial_json")
 _PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -77,28 +79,28 @@ class AnthropicRunner(RemoteRunner[AnthropicSettings]):
             headers = ({} if self.settings.preset.name else headers) | {"x-api-key": key}
         return headers | {"anthropic-version": str(self.settings.version)}
 
-    def _payload(self, request: Request) -> dict[str, Any]:
-        # The API refuses an empty turn, such as a reply that was all thinking. It joins the turns
-        # on either side.
-        said = [message for message in request.messages if message["content"].strip()]
+    def _payload(self, request: Request, repairs: frozenset[Repair]) -> dict[str, Any]:
         payload = {
             "model": self.model,
-            "messages": [message for message in said if message["role"] != "system"],
+            **to_anthropic(request.messages),
             **{_FIELDS[key]: value for key, value in request.sampling.items()},
         }
-        if system := [message["content"] for message in said if message["role"] == "system"]:
-            payload["system"] = "\n\n".join(system)
+        if request.tools:
+            payload["tools"] = list(map(tool_definition, request.tools))
         is_long = request.sampling["max_tokens"] > LONGEST_WITHOUT_STREAM
         if is_long if self.settings.stream is None else self.settings.stream:
             payload["stream"] = True
         return payload
 
-    def _read(self, response: str) -> Reply | None:
-        return read_message(response)
+    def _read(self, response: str, *, uses_tools: bool) -> Reply | None:
+        return read_message(response, uses_tools=uses_tools)
 
 
-def read_message(response: str) -> Reply | None:
-    """The reply in a response's text, streamed or not, or None if it holds none."""
+def read_message(response: str, *, uses_tools: bool = False) -> Reply | None:
+    """The reply in a response's text, streamed or not, or None if it holds none.
+
+    With `uses_tools`, it keeps its blocks as its `provider_data`.
+    """
     body = parse_json(response)
     try:
         if body is None:
@@ -107,15 +109,16 @@ def read_message(response: str) -> Reply | None:
         if error_in(body):
             return None
         blocks = body["content"]
-        text = "".join(block["text"] for block in blocks if block["type"] == "text")
-        thoughts = [block["thinking"] for block in blocks if block["type"] == "thinking"]
+        text = "".join(block.get("text", "") for block in blocks if block["type"] == "text")
+        thoughts = [block.get("thinking") for block in blocks if block["type"] == "thinking"]
         reasoning = "\n\n".join(filter(None, thoughts))
         tool_calls = [
-            tool_call(b.get("id"), b.get("name"), b.get("partial_json") or b.get("input"))
+            tool_call(b.get("id"), b.get("name"), b.get("partial_json") or b.get("input") or {})
             for b in blocks
             if b["type"] == "tool_use"
         ]
         has_thought = any(block["type"].endswith("thinking") for block in blocks)
+        provider_data = to_hand_back(list(map(_finished, blocks))) if uses_tools else None
     except (LookupError, TypeError, AttributeError):
         return None
     usage, served_model = body.get("usage"), body.get("model")
@@ -135,8 +138,17 @@ def read_message(response: str) -> Reply | None:
         served_model=served_model if isinstance(served_model, str) else None,
         reasoning_tokens=thought or None,
         tool_calls=tool_calls or None,
+        provider_data=provider_data,
     )
     return checked(reply, body["stop_reason"])
+
+
+def _finished(block: Block) -> Block:
+    """A block as it would be without streaming, with its `input` parsed if that is an object."""
+    finished = {key: value for key, value in block.items() if key != "partial_json"}
+    if isinstance(arguments := parse_json(block.get("partial_json", "")), dict):
+        finished["input"] = arguments
+    return finished
 
 
 def _assembled(events: list[Any]) -> dict[str, Any] | None:
@@ -150,10 +162,11 @@ def _assembled(events: list[Any]) -> dict[str, Any] | None:
                 message = event["message"]
                 usage = message.get("usage") or {}
             case "content_block_start":
-                blocks[event["index"]] = dict.fromkeys(_STREAMED, "") | event["content_block"]
+                blocks[event["index"]] = event["content_block"]
             case "content_block_delta":
-                for key in _STREAMED:
-                    blocks[event["index"]][key] += event["delta"].get(key, "")
+                block, delta = blocks[event["index"]], event["delta"]
+                for key in delta.keys() & _STREAMED:
+                    block[key] = (block.get(key) or "") + delta[key]
             case "message_delta":
                 message |= event["delta"]
                 # These counts are totals so far, and null where nothing changed.

@@ -1,11 +1,14 @@
-"""Reads responses of the OpenAI chat API, with the variations of compatible servers."""
+"""Reads responses of the OpenAI chat API and its variants, and hands their reasoning back."""
 
+import re
 from typing import Any
 
-from runners.conversation import FinishReason, Reply
+from runners.api.streamed_calls import joined_calls, joined_details
+from runners.conversation import FinishReason, Message, Reply, ToolCall, arguments_of
 from runners.http.api_errors import NoReply, error_in, parse_json
 from runners.http.event_stream import event_data
-from runners.openai_form import tool_calls_in
+from runners.http.tool_errors import Repair
+from runners.openai_form import to_openai, tool_call, tool_calls_in
 
 _FILTERED = (
     *("content_filter", "sensitive", "safety", "refusal", "prohibited_content", "blocklist"),
@@ -22,26 +25,38 @@ _FINISHED = (
     *("complete", "completed", "finish", "finished", *_CALLED),
 )
 _STREAMED_TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
+_HANDED_BACK = ("reasoning", "reasoning_content", "reasoning_details", "extra_content")
+_INLINE_THINKING = re.compile(r"(?s)\s*<think>.*?</think>\s*")
+# Gemini takes this in place of the signature of a call that it did not make itself.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-def read_completion(response: str) -> Reply | None:
-    """The reply in a response's text, streamed or not, or None if it holds none."""
+def read_completion(response: str, *, uses_tools: bool = False) -> Reply | None:
+    """The reply in a response's text, streamed or not, or None if it holds none.
+
+    With `uses_tools`, it keeps what the server wants back as its `provider_data`.
+    """
     body = parse_json(response)
     try:
         if body is None:
             body = _assembled(event_data(response))
         choice = body["choices"][0]
         stated_reason = choice.get("finish_reason")
+        # Gemini withholds a call that it cannot parse. OpenRouter passes its reason on.
+        reasons = f"{stated_reason} {choice.get('native_finish_reason')}".lower()
+        is_malformed = uses_tools and "malformed_function_call" in reasons
+        stated_reason = "stop" if is_malformed else stated_reason
         finish_reason = read_finish_reason(str(stated_reason or "stop"))
-        # A filtered reply may come with no message at all.
-        message = (choice.get("message") or {}) if finish_reason == "refused" else choice["message"]
+        may_be_blank = is_malformed or finish_reason == "refused"
+        message = (choice.get("message") or {}) if may_be_blank else choice["message"]
         content = message.get("content")
         text = _text(content)
         if refusal := _text(message.get("refusal")):
             text, finish_reason = text or refusal, "refused"
         reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
         reasoning = reasoning or _thinking_parts(content)
-        tool_calls = tool_calls_in(message)
+        tool_calls = tool_calls_in(message) + ([tool_call("", "", "")] if is_malformed else [])
+        provider_data = _to_hand_back(message, text) if uses_tools else None
     except (LookupError, TypeError, AttributeError):
         return None
     if error_in(body):
@@ -58,9 +73,53 @@ def read_completion(response: str) -> Reply | None:
         served_model=served_model if isinstance(served_model, str) else None,
         reasoning_tokens=thought,
         tool_calls=tool_calls or None,
-        is_end_stated=bool(stated_reason),
+        provider_data=provider_data or None,
+        # Some servers say `tool_calls` even where the output limit has cut the last call off.
+        is_end_stated=bool(stated_reason) and not (tool_calls and _may_be_cut(tool_calls[-1])),
     )
     return checked(reply, str(stated_reason or ""))
+
+
+def written_turn(message: Message, repairs: frozenset[Repair]) -> dict[str, Any]:
+    """A message as it is sent: an assistant's has the reasoning that came with it."""
+    written = to_openai(message)
+    if message["role"] != "assistant":
+        return written
+    data, text = message.get("provider_data", {}), message["content"]
+    written |= data.get("fields", {})
+    if inline := data.get("inline"):
+        written["content"] = inline + text.removeprefix(inline)
+    elif parts := data.get("parts"):
+        written["content"] = parts + ([{"type": "text", "text": text}] if text else [])
+    calls = written.get("tool_calls", [])
+    for call, fields in zip(calls, data.get("calls", ()), strict=False):
+        call.update(fields)
+    if Repair.REASONING_CONTENT in repairs:
+        written.setdefault("reasoning_content", " ")  # Kimi takes "" for a missing one
+    if Repair.THOUGHT_SIGNATURE in repairs and calls:
+        calls[0].setdefault("extra_content", _NO_SIGNATURE)  # only the first call is ever signed
+    return written
+
+
+def _to_hand_back(message: dict[str, Any], text: str) -> dict[str, Any]:
+    """A message's reasoning and signatures, each under the name that this server gave it."""
+    fields = {key: message[key] for key in _HANDED_BACK if message.get(key)}
+    if "reasoning_details" in fields:
+        fields.pop("reasoning", None)  # the same text again
+    extras = [call.get("extra_content") for call in message.get("tool_calls") or []]
+    parts = message["content"] if isinstance(message.get("content"), list) else []
+    inline = _INLINE_THINKING.match(text)
+    found = {
+        "fields": fields,
+        "calls": any(extras) and [{"extra_content": each} if each else {} for each in extras],
+        "parts": [part for part in parts if part.get("type") == "thinking"],
+        "inline": inline and inline[0],
+    }
+    return {key: value for key, value in found.items() if value}
+
+
+def _may_be_cut(call: ToolCall) -> bool:
+    return not call["arguments"].strip() or arguments_of(call) is None
 
 
 def checked(reply: Reply, stated_reason: str) -> Reply:
@@ -109,29 +168,23 @@ def _assembled(events: list[str]) -> dict[str, Any] | None:
         key: "".join(_text(delta.get(key)) for delta in deltas) for key in _STREAMED_TEXTS
     }
     if thinking := "".join(_thinking_parts(delta.get("content")) for delta in deltas):
-        message["reasoning"] = thinking
-    message["tool_calls"] = _assembled_calls(deltas)
-    return {
-        "choices": [{"message": message, "finish_reason": reason}],
-        "usage": usage,
-        "model": _last(chunks, "model"),
-    }
+        thought = {"type": "thinking", "thinking": [{"type": "text", "text": thinking}]}
+        message["content"] = [thought, {"type": "text", "text": message["content"]}]
+    message["tool_calls"] = joined_calls(_pieces(deltas, "tool_calls"))
+    message["reasoning_details"] = joined_details(_pieces(deltas, "reasoning_details"))
+    message["extra_content"] = _last(deltas, "extra_content")
+    native_reason = _last(choices, "native_finish_reason")
+    choice = {"message": message, "finish_reason": reason, "native_finish_reason": native_reason}
+    return {"choices": [choice], "usage": usage, "model": _last(chunks, "model")}
 
 
-def _assembled_calls(deltas: list[dict[str, Any]]) -> list[dict[str, str]]:
-    calls: dict[Any, dict[str, str]] = {}
-    for piece in (piece for delta in deltas for piece in delta.get("tool_calls") or []):
-        call = calls.setdefault(piece.get("index"), {"id": "", "name": "", "arguments": ""})
-        function = piece.get("function") or {}
-        call["id"] = piece.get("id") or call["id"]
-        call["name"] = function.get("name") or call["name"]
-        call["arguments"] += function.get("arguments") or ""
-    return list(calls.values())
+def _pieces(deltas: list[dict[str, Any]], key: str) -> list[dict[str, Any]]:
+    return [piece for delta in deltas for piece in delta.get(key) or []]
 
 
 def _has_text(chunk: dict[str, Any]) -> bool:
     deltas = [choice.get("delta") or {} for choice in chunk.get("choices") or []]
-    return any(delta.get(key) for delta in deltas for key in _STREAMED_TEXTS)
+    return any(delta.get(key) for delta in deltas for key in (*_STREAMED_TEXTS, "tool_calls"))
 
 
 def _last(pieces: list[Any], key: str) -> Any:

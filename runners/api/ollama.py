@@ -50,7 +50,14 @@ class OllamaContext:
         if await self._was_prompt_cut(request, reply, ask):
             if not is_models_own:
                 raise self._too_small("the prompt")
-            return replace(reply, text="", reasoning=None, finish_reason="too_long")
+            return replace(
+                reply,
+                text="",
+                reasoning=None,
+                tool_calls=None,
+                provider_data=None,
+                finish_reason="too_long",
+            )
         # When the context is full, Ollama stops, or forgets the older half and goes on.
         if loaded and (reply.prompt_tokens or 0) + (reply.completion_tokens or 0) >= loaded:
             if not is_models_own:
@@ -63,12 +70,15 @@ class OllamaContext:
     ) -> bool:
         """Whether Ollama truncated the prompt, found by asking again with a longer first turn."""
         messages = list(request.messages)
-        if not reply.prompt_tokens or most_tokens(messages) < (self._loaded or SMALLEST_CONTEXT):
+        must_fit = most_tokens(messages, request.tools) < (self._loaded or SMALLEST_CONTEXT)
+        if not reply.prompt_tokens or must_fit:
             return False
         first = next((n for n, turn in enumerate(messages) if turn["role"] != "system"), 0)
         turn = messages[first]
-        messages[first] = {"role": turn["role"], "content": turn["content"] + _MORE_WORDS}
-        longer = await ask(Request(messages, request.sampling | {"max_tokens": 1}))
+        messages[first] = turn | {"content": turn["content"] + _MORE_WORDS}
+        longer = await ask(
+            Request(messages, request.sampling | {"max_tokens": 1}, tools=request.tools)
+        )
         # Ollama drops the oldest turns and then cuts to a fixed length. Either way, the added words
         # do not change its count of prompt tokens.
         return longer.prompt_tokens == reply.prompt_tokens

@@ -4,12 +4,12 @@ import re
 from functools import cached_property
 from typing import Any
 
-from runners.api.chat_completions import read_completion
+from runners.api.chat_completions import read_completion, written_turn
 from runners.api.echo import EchoScorer
 from runners.api.runner import RemoteRunner
 from runners.api.settings import RemoteSettings
 from runners.conversation import Reply, Request
-from runners.openai_form import to_openai
+from runners.http.tool_errors import Repair
 
 
 class OpenAIRunner(RemoteRunner[RemoteSettings]):
@@ -17,7 +17,6 @@ class OpenAIRunner(RemoteRunner[RemoteSettings]):
 
     Settings = RemoteSettings
     path = "chat/completions"
-    takes_tools = True
 
     async def score_continuations(self, request: Request) -> Reply:
         return await self._echo_scorer.score(request)
@@ -30,10 +29,10 @@ class OpenAIRunner(RemoteRunner[RemoteSettings]):
     async def _may_be_served(self, names: list[str], listing: dict[str, Any]) -> bool:
         return _bare(self.model) in map(_bare, names)
 
-    def _payload(self, request: Request) -> dict[str, Any]:
+    def _payload(self, request: Request, repairs: frozenset[Repair]) -> dict[str, Any]:
         settings, preset = self.settings, self.settings.preset
         thinks = settings.thinking_budget or request.spare_tokens
-        messages = list(map(to_openai, request.messages))
+        messages = [written_turn(message, repairs) for message in request.messages]
         payload = {"model": self.model, "messages": messages, **request.sampling}
         if request.tools:
             payload["tools"] = list(request.tools)
@@ -44,8 +43,8 @@ class OpenAIRunner(RemoteRunner[RemoteSettings]):
             payload |= {"stream": True, "stream_options": {"include_usage": True}}
         return payload
 
-    def _read(self, response: str) -> Reply | None:
-        return read_completion(response)
+    def _read(self, response: str, *, uses_tools: bool) -> Reply | None:
+        return read_completion(response, uses_tools=uses_tools)
 
 
 def _bare(name: str) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from runners.conversation import Reply, Request
+from runners.errors import Unsupported
 from runners.http.api_errors import parse_json
 from runners.http.event_stream import event_data
 
@@ -67,6 +68,7 @@ class OpenRouterHost:
         """A sort key with the best host first. It ignores load and uptime, so runs choose alike."""
         return (
             -min(self.context, AMPLE_CONTEXT),
+            "tools" not in self.parameters,
             -min(self.output, AMPLE_OUTPUT),
             self.tag.partition("/")[0] != maker,
             [self.quantization not in names for names in _PRECISIONS],
@@ -108,6 +110,15 @@ class Routing:
         is_set = any(isinstance(p, dict) and p.get("id") == _COMPRESSION for p in self._plugins)
         off = [] if is_set else [{"id": _COMPRESSION, "enabled": False}]
         return {"provider": self._own | choice, "plugins": self._plugins + off}
+
+    def check_takes_tools(self, host: OpenRouterHost) -> None:
+        """Raise `Unsupported` if a host is listed as taking no tools. It might ignore them."""
+        if host.parameters and "tools" not in host.parameters:
+            others = [each.tag for each in self._hosts or () if "tools" in each.parameters]
+            remedy = (
+                f"Name {others[0]} in `body.provider.only`." if others else "Nor do the others."
+            )
+            raise Unsupported(f"its host at OpenRouter, {host.tag}, takes no tools. {remedy}")
 
     def pass_over(self, host: OpenRouterHost | None) -> bool:
         """Drop a host that the account's settings rule out. Returns whether another is left."""

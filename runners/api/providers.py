@@ -38,6 +38,7 @@ class Provider:
     # Where a temperature is taken and ignored: by a model that thinks, or by these patterns.
     thinking_ignores_temperature: bool = False
     models_ignoring_temperature: Sequence[str] = ()
+    repairs: Sequence[str] = ()  # what it demands of earlier turns with tools: values of `Repair`
     streams: bool = False
     lists_every_name: bool = True  # its list of models can prove a name wrong
     # The fields for each form of `reasoning` that it takes. EFFORT and BUDGET are filled in.

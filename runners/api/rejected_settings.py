@@ -68,6 +68,8 @@ class RefusedFields:
 
 def with_remedy(error: ApiError, remedies: Mapping[str, str]) -> ApiError:
     """Add the remedy for the request field that an error blames. `remedies` is by field name."""
+    if error.blames_conversation:
+        return error  # it may quote a setting's name, such as a tool's parameter `temperature`
     is_complaint = error.cause is Cause.BAD_REQUEST and _COMPLAINT.search(error.message)
     if error.cause is not Cause.BAD_SETTING and (
         not is_complaint or _ABOUT_ONE_PROMPT.match(error.message)

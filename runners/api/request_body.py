@@ -46,6 +46,29 @@ def _is_key(field: str, value: str) -> bool:
     return field.lower() == "key" or (field != "prompt_cache_key" and is_secret(field, value))
 
 
+def with_both_tools(body: Mapping[str, Any], offered: list[dict[str, Any]]) -> dict[str, Any]:
+    """`body`, with a request's `offered` tools before its own, and in place of their namesakes."""
+    names, own = set(map(_name_of, offered)), body.get("tools")
+    added = [tool for tool in own if _name_of(tool) not in names] if isinstance(own, list) else []
+    return {**body, "tools": offered + added}
+
+
+def without_idle_tool_fields(payload: dict[str, Any]) -> dict[str, Any]:
+    """A payload without the fields about tools if it has no tools, since servers refuse those."""
+    if "tools" in payload or forbids_calls(payload):  # a gateway may add tools of its own
+        return payload
+    return {k: v for k, v in payload.items() if k not in ("tool_choice", "parallel_tool_calls")}
+
+
+def forbids_calls(body: Mapping[str, Any]) -> bool:
+    return body.get("tool_choice") in ("none", {"type": "none"})
+
+
+def _name_of(tool: Any) -> str | None:
+    function = tool.get("function", tool) if isinstance(tool, Mapping) else None
+    return str(function.get("name")) if isinstance(function, Mapping) else None
+
+
 def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
     """Each scalar in nested JSON data, with the keys that lead to it."""
     if isinstance(value, Mapping):

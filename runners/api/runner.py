@@ -5,21 +5,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
+from runners.api.history import HistoryRepairs, noting_restart, repaired
 from runners.api.ollama import FINGERPRINT, OLLAMA_PORT, OllamaContext
 from runners.api.openrouter import NO_HOST, Routing, with_host
 from runners.api.reasoning import RANDOMNESS
 from runners.api.rejected_settings import RefusedFields, with_remedy
-from runners.api.request_body import merged
+from runners.api.request_body import (
+    forbids_calls,
+    merged,
+    with_both_tools,
+    without_idle_tool_fields,
+)
 from runners.api.request_headers import header_secrets, header_values, read_key, without_values
 from runners.api.settings import TIMEOUT_IF_THINKING, RemoteSettings
 from runners.base import Runner, Workspace
 from runners.conversation import Reply, Request, Sampling
-from runners.errors import ModelUnusable
+from runners.errors import ModelUnusable, Unsupported
 from runners.http import ChatCall
-from runners.http.api_errors import ApiError, Cause, Rejected, classify
+from runners.http.api_errors import ApiError, BadRequest, Cause, Rejected, classify
+from runners.http.tool_errors import Repair
 from runners.secrets import keys_in_address, public_address
 from runners.token_counts import likely_tokens
 
@@ -36,6 +44,7 @@ class RemoteRunner(Runner[SettingsT]):
     """A runner for a model behind an HTTP API. Subclasses supply the request and reply formats."""
 
     path: ClassVar[str]
+    takes_tools = True
     request_keys = ("provider", "reasoning", "body")
 
     def __init__(self, model: str, settings: SettingsT, workspace: Workspace) -> None:
@@ -44,6 +53,10 @@ class RemoteRunner(Runner[SettingsT]):
             self.ignored_sampling |= {"temperature", "top_p", "top_k"}
         self._servers: ServerPool | None = None
         self._refused = RefusedFields(model)
+        self._repairs = HistoryRepairs(model, settings.preset.repairs)
+        # Why the server takes no tools, or None once it has taken some. The key says whether the
+        # request offered tools, or only held their results.
+        self._tools_refusal: dict[bool, str | None] = {}
         self._routing: Routing | None = None
         self._ollama: OllamaContext | None = None
         self._is_ollama = settings.preset.name == "ollama" or any(
@@ -51,11 +64,11 @@ class RemoteRunner(Runner[SettingsT]):
         )
 
     @abstractmethod
-    def _payload(self, request: Request) -> dict[str, Any]:
+    def _payload(self, request: Request, repairs: frozenset[Repair]) -> dict[str, Any]:
         """A request's JSON body, without the fields from `reasoning` and `body`."""
 
     @abstractmethod
-    def _read(self, response: str) -> Reply | None:
+    def _read(self, response: str, *, uses_tools: bool) -> Reply | None:
         """The reply in a response's text, or None if it holds none."""
 
     @abstractmethod
@@ -78,7 +91,7 @@ class RemoteRunner(Runner[SettingsT]):
         return sampling
 
     def request_fields(self, sampling: Sampling) -> dict[str, Any]:
-        payload = self._whole_payload(Request([], sampling))
+        payload = self._whole_payload(Request([], sampling), frozenset())
         return {key: value for key, value in payload.items() if key not in _STREAM_FIELDS}
 
     def with_request_keys(
@@ -132,15 +145,40 @@ class RemoteRunner(Runner[SettingsT]):
             )
 
     async def ask(self, request: Request) -> Reply:
-        reply = await self._ask_until_accepted(request)
+        if request.tools and forbids_calls(self.settings.body or {}):
+            raise Unsupported("`tool_choice` in its `body` forbids tool calls. Remove it.")
+        reply = await self._ask_with_repairs(request)
         if reply.reasoning:
             self.expect_thinking()
         if self._is_ollama:
             self._ollama = self._ollama or OllamaContext(self.model, self._connect())
-            return await self._ollama.checked(request, reply, self._ask_until_accepted)
+            return await self._ollama.checked(request, reply, self._ask_with_repairs)
         return reply
 
-    async def _ask_until_accepted(self, request: Request) -> Reply:
+    async def _ask_with_repairs(self, request: Request) -> Reply:
+        """Send a request, and resend it with each repair of its turns that the server asks for."""
+        offers, repairs = bool(request.tools), self._repairs.needed_by(request)
+        if request.uses_tools and (refusal := self._tools_refusal.get(offers)):
+            raise Unsupported(refusal)
+        while True:
+            try:
+                reply = await self._ask_until_accepted(repaired(request, repairs), repairs)
+            except BadRequest as bad:
+                error = bad.error
+                if error.cause is Cause.NO_TOOLS:
+                    said = f"its server takes no tools ({error.message}). {error.remedy or ''}"
+                    if refusal := self._tools_refusal.setdefault(offers, said.strip()):
+                        raise Unsupported(refusal) from None
+                if not error.repair or error.repair in repairs:
+                    raise
+                self._repairs.learn(error.repair)
+                repairs |= {error.repair}
+                continue
+            if request.uses_tools and reply.finish_reason in ("stop", "length"):
+                self._tools_refusal[offers] = None
+            return noting_restart(reply, repairs)
+
+    async def _ask_until_accepted(self, request: Request, repairs: frozenset[Repair]) -> Reply:
         """Send a request, and resend it without a refused field or to another OpenRouter host."""
         if self.settings.preset.name == "openrouter" and not self._routing:
             self._routing = Routing(self.model, self.settings.body or {}, self._connect())
@@ -148,7 +186,10 @@ class RemoteRunner(Runner[SettingsT]):
         while True:
             host = await routing.host() if routing else None
             fitted = host.fitted(request) if host else request
-            payload = self._whole_payload(fitted) | (routing.fields(host) if routing else {})
+            if routing and host and request.tools:
+                routing.check_takes_tools(host)
+            payload = without_idle_tool_fields(self._whole_payload(fitted, repairs))
+            payload |= routing.fields(host) if routing else {}
             try:
                 reply = await self._post(fitted, payload)
             except Rejected as rejection:
@@ -164,34 +205,39 @@ class RemoteRunner(Runner[SettingsT]):
                 self.ignored_sampling |= set(RANDOMNESS).difference(host.parameters)
             return reply
 
-    def _whole_payload(self, request: Request) -> dict[str, Any]:
-        settings, payload = self.settings, self._refused.left_out_of(self._payload(request))
+    def _whole_payload(self, request: Request, repairs: frozenset[Repair]) -> dict[str, Any]:
+        settings, body = self.settings, self.settings.body or {}
+        payload = self._refused.left_out_of(self._payload(request, repairs))
         if payload.get("temperature") == 0:
             payload |= settings.preset.greedy
-        return payload | merged(settings.reasoning_fields, settings.body or {})
+        if request.tools:
+            body = with_both_tools(body, payload["tools"])
+        return payload | merged(settings.reasoning_fields, body)
 
     async def _post(self, request: Request, payload: dict[str, Any]) -> Reply:
         settings, tokens = self.settings, 0
         if settings.tokens_per_minute:
             # Reserving the thinking budget, which is seldom used up, would let few requests go.
             limit = request.sampling["max_tokens"] - request.spare_tokens
-            tokens = likely_tokens(request.messages) + limit
+            tokens = likely_tokens(request.messages, request.tools) + limit
         is_patient = request.spare_tokens and "timeout" not in settings.model_fields_set
         timeout = TIMEOUT_IF_THINKING if is_patient else settings.timeout
+        read = partial(self._read_with_origin, uses_tools=request.uses_tools)
         call = ChatCall(
             self.path,
             payload,
-            self._read_with_origin,
+            read,
             timeout,
             tokens,
             request.on_lost_try,
             request.spare_tokens,
+            request,
         )
         return await self._connect().post(call)
 
-    def _read_with_origin(self, response: str) -> Reply | None:
+    def _read_with_origin(self, response: str, *, uses_tools: bool) -> Reply | None:
         self._is_ollama = self._is_ollama or FINGERPRINT in response
-        reply = self._read(response)
+        reply = self._read(response, uses_tools=uses_tools)
         return with_host(reply, response) if reply and self._routing else reply
 
     def wind_down(self) -> None:
@@ -251,8 +297,9 @@ class RemoteRunner(Runner[SettingsT]):
         # A provider's key is the default for its own hosts alone, so it never goes to another.
         return preset.key_variable if all(map(preset.owns, settings.base_url)) else None
 
-    def _classify(self, status: int, body: str) -> ApiError:
-        error = classify(status, body, self.settings.errors or {}, self.settings.preset.errors)
+    def _classify(self, status: int, body: str, *, uses_tools: bool = False) -> ApiError:
+        rules = self.settings.errors or {}, self.settings.preset.errors
+        error = classify(status, body, *rules, uses_tools=uses_tools)
         if error.cause is Cause.NOT_FOUND and self._routing:
             return replace(error, remedy=NO_HOST)
         if error.cause is not Cause.BAD_KEY:

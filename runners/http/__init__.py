@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
-from runners.conversation import Reply
+from runners.conversation import Reply, Request
 
 
 class ChatCall(NamedTuple):
@@ -16,3 +16,4 @@ class ChatCall(NamedTuple):
     tokens: int = 0  # the most that it may use, for the rate limit
     on_lost_try: Callable[[], Awaitable[None]] | None = None  # as in `Request`
     spare_tokens: int = 0  # as in `Request`
+    request: Request = Request([], {})  # the messages and tools that the payload was made from

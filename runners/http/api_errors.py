@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
-from runners.errors import ModelUnusable
+from runners.errors import ModelUnusable, RequestFailed
+from runners.http import tool_errors
 from runners.http.event_stream import event_data
 
 MESSAGE_LENGTH = 300
@@ -32,6 +33,7 @@ class Cause(Enum):
     NOT_FOUND = "not_found"
     BAD_SETTING = "bad_setting"
     BAD_REQUEST = "bad_request"
+    NO_TOOLS = "no_tools"
 
 
 _REFUSALS = (Cause.TOO_LONG, Cause.BAD_SETTING, Cause.BAD_REQUEST)
@@ -58,6 +60,9 @@ class ApiError:
     remedy: str | None = None  # if more is known than the cause
     param: str = ""  # the field of the request that the server blames
     may_be_billed: bool = False  # the model may have answered, though no reply came of it
+    blames_conversation: bool = False  # its turns or tools, whose words it may quote
+    repair: tool_errors.Repair | None = None  # what it demands of the earlier turns
+    malformed_call: str | None = None  # what the model wrote, if the error is that it is no call
 
     @property
     def is_final(self) -> bool:
@@ -67,7 +72,21 @@ class ApiError:
     @property
     def is_about_the_request(self) -> bool:
         """Whether the request is at fault, so that any other replica would refuse it too."""
-        return self.cause in (Cause.FILTERED, *_REFUSALS)
+        return self.cause in (Cause.FILTERED, Cause.NO_TOOLS, *_REFUSALS)
+
+
+class Classifier(Protocol):
+    """A function that classifies an error response, as `classify` does."""
+
+    def __call__(self, status: int, body: str, *, uses_tools: bool = False) -> ApiError: ...
+
+
+class BadRequest(RequestFailed):
+    """The server refused this request for what it holds."""
+
+    def __init__(self, error: ApiError) -> None:
+        super().__init__(error.message)
+        self.error = error
 
 
 class Rejected(ModelUnusable):
@@ -139,10 +158,15 @@ _STATUS_RULES = {
     429: Cause.THROTTLED,
     529: Cause.THROTTLED,
 }
+# llama.cpp and Ollama answer 500, and OpenAI and OpenRouter 404.
+_MAY_BE_ABOUT_TOOLS = (200, 400, 404, 405, 422, 500, 501)
 
 
-def classify(status: int, body: str, *rules: ErrorRules) -> ApiError:
-    """Classify an error response. `rules`, the user's and provider's, precede the built-in ones."""
+def classify(status: int, body: str, *rules: ErrorRules, uses_tools: bool = False) -> ApiError:
+    """Classify an error response. `rules`, the user's and provider's, precede the built-in ones.
+
+    `uses_tools` says that the request had tools or their results.
+    """
     error = _error_in_response(body)
     if error is None and status == 200:
         # The rules must not read a model's own words, or a filter's report that all was well.
@@ -155,16 +179,36 @@ def classify(status: int, body: str, *rules: ErrorRules) -> ApiError:
     # A gateway that has already sent its 200 puts the true status in the error.
     meant = int(code) if status == 200 and re.fullmatch(r"[45][0-9][0-9]", code) else status
     text = f"{_labels(error)} {message}"
-    cause = _cause_by_rules(rules, {code, str(meant)}, text) or _cause(meant, text)
+    shown = f"HTTP {status}: {message[:MESSAGE_LENGTH]}" if message else f"HTTP {status}"
+    ruled = _cause_by_rules(rules, {code, str(meant)}, text)
+    if ruled is Cause.NO_TOOLS and not uses_tools:
+        ruled = None
+    # Before the built-in rules, since such an error may quote any words of a tool or a call.
+    if ruled in (None, Cause.BAD_REQUEST) and meant in _MAY_BE_ABOUT_TOOLS:
+        if repair := tool_errors.repair_for(text):
+            return ApiError(Cause.BAD_REQUEST, shown, blames_conversation=True, repair=repair)
+        if uses_tools and (about_tools := _about_tools(error, text, shown)):
+            return about_tools
+    cause, param = ruled or _cause(meant, text), str(error.get("param") or "")
     size_error = size_error_in(text, is_too_long=cause is Cause.TOO_LONG)
     if cause is Cause.TEMPORARY and size_error and size_error.bounds:
         cause = Cause.BAD_REQUEST  # some gateways pass every refusal on as a 500
-    return ApiError(
-        cause,
-        f"HTTP {status}: {message[:MESSAGE_LENGTH]}" if message else f"HTTP {status}",
-        size_error=size_error if cause in _REFUSALS else None,
-        param=str(error.get("param") or ""),
-    )
+    is_refusal = cause in (Cause.BAD_REQUEST, Cause.BAD_SETTING) and not size_error
+    if uses_tools and is_refusal and tool_errors.mentions_tools(param or text):
+        # No setting is to blame, so requests without tools may still succeed.
+        return ApiError(Cause.BAD_REQUEST, shown, blames_conversation=True)
+    size_error = size_error if cause in _REFUSALS else None
+    return ApiError(cause, shown, size_error=size_error, param=param)
+
+
+def _about_tools(error: Mapping[str, Any], text: str, shown: str) -> ApiError | None:
+    """The error, if it blames the model's call, one tool's definition, or tools as such."""
+    written = error.get("failed_generation")
+    call = tool_errors.malformed_call_in(_labels(error), _message(error), written)
+    if call is not None or tool_errors.blames_one_definition(text):
+        return ApiError(Cause.BAD_REQUEST, shown, blames_conversation=True, malformed_call=call)
+    remedy = tool_errors.remedy_for_no_tools(text)
+    return ApiError(Cause.NO_TOOLS, shown, remedy=remedy) if remedy else None
 
 
 def _labels(error: Mapping[str, Any]) -> str:
@@ -255,6 +299,7 @@ _PROMPT_LENGTH = re.compile(
     r"(?:\(|: |request has )(\d{1,9}) "
     r"(?:in the messages|input tokens|of text input|tokens from the input|\+)"
 )
+_TOOLS_LENGTH = re.compile(r"(\d{1,9}) (?:in the functions|of tool input)")
 _UPPER_BOUND = re.compile(
     r"(?i)(?:<=?|≤|>|\[\d+,|at most|equal to|up to|(?:less|greater) than(?: [a-z_=]+=)?|exceeds?"
     r"|(?:between|from) \d+\D{1,20}|(?:maximum|limit)(?: [a-z]+){0,4}:?)"
@@ -271,7 +316,7 @@ def size_error_in(text: str, *, is_too_long: bool) -> SizeError | None:
     if is_too_long and not names_limit and _PROMPT_ALONE.search(text):
         return SizeError("prompt")
     if is_too_long or (names_limit and _BESIDE_PROMPT.search(text)):
-        return SizeError("context", _number(_CONTEXT_LENGTH, text), _number(_PROMPT_LENGTH, text))
+        return SizeError("context", _number(_CONTEXT_LENGTH, text), _prompt_length(text))
     # Too low for a budget of thinking is the opposite complaint.
     if not names_limit or "budget" in text or is_unknown_field(text):
         return None
@@ -282,6 +327,11 @@ def size_error_in(text: str, *, is_too_long: bool) -> SizeError | None:
 def is_unknown_field(text: str) -> bool:
     """Whether an error's text says that the server refuses a field, whatever its value."""
     return bool(_UNKNOWN_FIELD.search(text))
+
+
+def _prompt_length(text: str) -> int | None:
+    messages = _number(_PROMPT_LENGTH, text)
+    return messages and messages + (_number(_TOOLS_LENGTH, text) or 0)
 
 
 def _number(pattern: re.Pattern[str], text: str) -> int | None:

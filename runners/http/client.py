@@ -2,7 +2,7 @@
 
 import json
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -12,11 +12,21 @@ from typing import Any
 import aiohttp
 
 from runners.conversation import Reply
-from runners.errors import ModelUnusable, RequestFailed
+from runners.errors import ModelUnusable
 from runners.http import ChatCall
-from runners.http.api_errors import REMEDIES, ApiError, Cause, NoReply, Rejected, parse_json
+from runners.http.api_errors import (
+    REMEDIES,
+    ApiError,
+    BadRequest,
+    Cause,
+    Classifier,
+    NoReply,
+    Rejected,
+    parse_json,
+)
 from runners.http.pacing import retry_after
 from runners.http.replicas import Replica
+from runners.openai_form import tool_call
 from runners.secrets import Redaction, public_address
 
 CHECK_TIMEOUT = 20.0
@@ -51,7 +61,7 @@ class HttpClient:
         self,
         headers: Mapping[str, str],
         redact: Redaction,
-        classify: Callable[[int, str], ApiError],
+        classify: Classifier,
     ) -> None:
         self._redact = redact
         self._classify = classify
@@ -106,11 +116,16 @@ class HttpClient:
                 reply,
                 text=self._redact(reply.text),
                 reasoning=reply.reasoning and self._redact(reply.reasoning),
+                tool_calls=reply.tool_calls and self._redacted(reply.tool_calls),
+                provider_data=reply.provider_data and self._redacted(reply.provider_data),
                 latency=monotonic() - started,
             )
         if response.status == 407 and replica.proxy:
             raise proxy_refuses(replica.proxy, 407)
-        problem_found = self._classify(response.status, body)
+        problem_found = self._classify(response.status, body, uses_tools=call.request.uses_tools)
+        if problem_found.malformed_call is not None:
+            calls = [tool_call("", "", problem_found.malformed_call)]
+            return Reply("", tool_calls=calls, latency=monotonic() - started)
         if problem_found.cause is Cause.CUT_OFF:
             return Reply("", "length", latency=monotonic() - started)
         if not problem_found.is_final:
@@ -118,6 +133,14 @@ class HttpClient:
         if problem_found.cause is Cause.TEMPORARY and response.status in _AFTER_THE_MODEL_RAN:
             return replace(problem_found, may_be_billed=True)
         return problem_found
+
+    def _redacted(self, value: Any) -> Any:
+        """JSON data without secrets in its texts."""
+        if isinstance(value, dict):
+            return {key: self._redacted(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._redacted, value))
+        return self._redact(value) if isinstance(value, str) else value
 
     async def _send(
         self, method: str, replica: Replica, path: str, **options: Any
@@ -144,8 +167,8 @@ def final_outcome(replica: Replica, error: ApiError) -> Reply:
         return Reply("", "refused")
     if error.cause is Cause.TOO_LONG:
         return Reply("", "too_long")
-    if error.cause is Cause.BAD_REQUEST:
-        raise RequestFailed(error.message)
+    if error.cause in (Cause.BAD_REQUEST, Cause.NO_TOOLS):
+        raise BadRequest(error)
     raise unusable(replica, error)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from runners.conversation import Message, Reply
+from runners.conversation import Reply, Request
 from runners.http import ChatCall
 from runners.http.api_errors import OUTPUT_LIMITS, ApiError, Cause, SizeError
 from runners.token_counts import cut_if_at_limit, fewest_tokens, likely_tokens, most_tokens
@@ -43,7 +43,7 @@ class OutputLimitFinder:
         name = next(name for name in OUTPUT_LIMITS if name in call.payload)
         asked = call.payload[name]
         least = max(1, asked - call.spare_tokens)
-        search = _Search(call.payload["messages"], least, int(min(asked, max(least, self._cap))))
+        search = _Search(call.request, least, int(min(asked, max(least, self._cap))))
         limit, cut_off = self._first_limit(search), None
         while True:
             outcome = await send(call._replace(payload=call.payload | {name: limit}))
@@ -74,7 +74,7 @@ class OutputLimitFinder:
     def _first_limit(self, search: "_Search") -> int:
         guess = self._limit_taken or search.most
         if self._context_taken:
-            guess = min(guess, self._context_taken - likely_tokens(search.messages))
+            guess = min(guess, self._context_taken - search.likely_prompt)
         return guess if search.least <= guess < search.most else search.most
 
     def _settle_on(self, search: "_Search", highest: int) -> None:
@@ -89,7 +89,7 @@ class OutputLimitFinder:
         if self._limit_taken or (search.is_refused and not search.overflow):
             self._limit_taken = max(self._limit_taken, limit)
         if self._context_taken or (search.overflow and search.is_guess):
-            taken = likely_tokens(search.messages) + limit
+            taken = search.likely_prompt + limit
             self._context_taken = max(self._context_taken, taken)
 
 
@@ -97,7 +97,7 @@ class OutputLimitFinder:
 class _Search:
     """The state of the search for an output limit that the server accepts with one prompt."""
 
-    messages: list[Message]
+    request: Request
     least: int  # only the context may force a lower limit
     most: int  # a higher one is refused, or not wanted
     cap: float = math.inf  # the server's highest limit, whatever the prompt
@@ -108,12 +108,16 @@ class _Search:
     _step: int = 1
     _figures_followed: int = 0
 
+    @property
+    def likely_prompt(self) -> int:
+        return likely_tokens(self.request.messages, self.request.tools)
+
     def may_be_the_limit(self, error: ApiError) -> bool:
         """Whether the output limit may have caused an error. A refusal without a reason counts."""
         if error.size_error:
             return error.size_error.of != "prompt"
         is_refusal = error.cause in (Cause.BAD_REQUEST, Cause.BAD_SETTING)
-        return is_refusal and not error.param and not self.overflow
+        return is_refusal and not (error.param or error.blames_conversation or self.overflow)
 
     def after_cut(self, limit: int) -> int:
         """The next limit to try, after `limit` has truncated the reply."""
@@ -128,7 +132,7 @@ class _Search:
         if size_error and size_error.of == "context":
             self.overflow, self.least = error, 1
         if context:
-            self.most = min(self.most, context - fewest_tokens(self.messages))
+            self.most = min(self.most, context - fewest_tokens(self.request.messages))
         stated = self._stated_limit(limit, size_error) if size_error else None
         self.is_guess = stated is None
         if stated is not None:
@@ -155,5 +159,5 @@ class _Search:
         if self.cut_at:
             return limit - self._step
         lower = limit // (2 if limit > SMALL_LIMIT else STEPS)
-        surely_left = context - most_tokens(self.messages)
+        surely_left = context - most_tokens(self.request.messages, self.request.tools)
         return surely_left if lower < surely_left < limit else lower

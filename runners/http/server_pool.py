@@ -9,7 +9,7 @@ from typing import Any
 from runners.conversation import Reply
 from runners.errors import ModelUnusable, RequestFailed
 from runners.http import ChatCall
-from runners.http.api_errors import ApiError, Cause, classify
+from runners.http.api_errors import ApiError, Cause, Classifier, classify
 from runners.http.client import HttpClient, TryOutcome, Unreachable, final_outcome
 from runners.http.output_limit import OutputLimitFinder
 from runners.http.pacing import RateLimits, StopSignal, Throttle, backoff
@@ -35,7 +35,7 @@ class ServerPool:
         per_minute: tuple[float | None, int | None] = (None, None),  # requests, and tokens
         headers: Mapping[str, str],
         secrets: Iterable[str],
-        classify: Callable[[int, str], ApiError] = classify,
+        classify: Classifier = classify,
     ) -> None:
         self._replicas = Replicas(base_urls)
         self._retries = retries

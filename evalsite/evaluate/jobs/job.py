@@ -432,13 +432,15 @@ class Attempt:
             request = replace(request, turn=len(self._replies), unabridged=unabridged)
         stored, is_new = await job.model.ask(request, job.run, job.thinking_budget)
         job.replies.count(is_new)
-        if stored.reply.tool_calls and not self.tools and stored.reply.finish_reason == "stop":
+        is_unasked_call = stored.reply.tool_calls and not request.uses_tools
+        if is_unasked_call and stored.reply.finish_reason == "stop":
             raise HarnessError(
                 "the model called a tool, though the question offers none. The call is stored. "
                 "Remove `tools` from the model's `body`; or from the server's defaults, and then "
                 "run with --again --status harness_error"
             )
-        self._replies.append(reasoning_apart(stored.reply))
+        reply = replace(stored.reply, tool_calls=None) if is_unasked_call else stored.reply
+        self._replies.append(reasoning_apart(reply))
         self.messages.append(as_message(self.last))
         self.turns.append(stored)
         return self.last

@@ -1,6 +1,7 @@
 """A model during a run: its runner, behind the reply cache and the spending limit."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import nullcontext
@@ -278,7 +279,7 @@ class Model:
         self, request: Request, cache_key: CacheKey, found: Lookup, run: str | None, budget: int
     ) -> StoredReply:
         """Request a reply and store it, starting the runner if need be."""
-        if request.tools and not self.runner.takes_tools:
+        if not self.runner.takes_tools and request.uses_tools:
             raise Unsupported("its runner takes no tools")
         async with self._slots:
             # Under a spending limit the first request goes alone, to show the model's thinking.
@@ -334,6 +335,9 @@ class Model:
             check_logprobs(request, reply)
         if reply.tool_calls:
             reply = replace(reply, tool_calls=_storable(reply.tool_calls, request.turn))
+        if reply.provider_data:
+            written = encodable(json.dumps(reply.provider_data, ensure_ascii=False))
+            reply = replace(reply, provider_data=json.loads(written))
         # Replies that arrive together are then read together and stored together, for less CPU.
         await asyncio.sleep(0)
         return cut_if_at_limit(reply, request.sampling["max_tokens"])

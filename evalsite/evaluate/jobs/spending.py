@@ -41,7 +41,8 @@ class Spending:
         The output limit is lowered by up to `spare` tokens if they cannot be paid for. Returns the
         reply and the number of tokens taken off.
         """
-        read, written = most_tokens(request.messages), request.sampling["max_tokens"]
+        read = most_tokens(request.messages, request.tools)
+        written = request.sampling["max_tokens"]
         if request.continuations:
             prompts = separate_prompts(request)
             read, written = most_tokens(prompts), len(prompts)

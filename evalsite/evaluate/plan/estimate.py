@@ -161,7 +161,7 @@ def _of_scoring(model: Model, prepared: PreparedQuestion) -> _Load:
 
 
 def _read_in_all_turns(job: Job, prepared: PreparedQuestion) -> float:
-    workload, prompt = job.benchmark.workload, likely_tokens(prepared.prompt)
+    workload, prompt = job.benchmark.workload, likely_tokens(prepared.prompt, prepared.tools)
     histories = (prompt + turn * workload.tokens_added_by_turn for turn in range(workload.turns))
     return sum(min(history, max(prompt, LONGEST_HISTORY)) for history in histories)
 

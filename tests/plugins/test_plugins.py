@@ -22,7 +22,7 @@ from tests.support.forking.forked import run_forked
 from tests.support.needs import REPOSITORY
 
 PAGE = (REPOSITORY / "docs/guides/plugins.md").read_text()
-BENCHMARK, WITH_METRICS, RUNNER = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+BENCHMARK, WITH_METRICS, RUNNER, WITH_TOOLS = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 BENCHMARK_ENTRY, RUNNER_ENTRY, ENTRY_POINTS = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
 SOLVED = {"listen": "Silent.", "earth": "heart", "night": "thing"}
 KEY = "sk-Zq81mXw04LtPvb73"
@@ -86,11 +86,9 @@ def with_runner(board):
 
 
 def test_the_examples_are_short_and_the_page_has_every_public_name():
-    assert max(BENCHMARK.count("\n"), RUNNER.count("\n")) < 30
+    assert max(BENCHMARK.count("\n"), RUNNER.count("\n"), WITH_TOOLS.count("\n")) < 30
     names = [name for name in vars(plugin_types) if name in evalsite.__all__]
-    assert [
-        n for n in names if not re.search(rf"[`=]{getattr(evalsite, n).__name__}\b", PAGE)
-    ] == []
+    assert [n for n in names if not re.search(rf"[`=]{n}\b", PAGE)] == []
 
 
 def test_importing_evalsite_loads_nothing_that_only_plugins_need():

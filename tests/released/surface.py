@@ -25,29 +25,33 @@ PINNED = Path(__file__).with_name("surface.txt")
 # The rest of these types is private. docs/guides/plugins.md and docs/reference/python.md describe
 # what is here.
 MEMBERS = {
-    "Answer": "text finish_reason outcome",
-    "Benchmark": "questions grade title dimension transcripts content_note Entry prompt sampling "
+    "Answer": "text finish_reason outcome tool_calls logprobs",
+    "Benchmark": "tool_definitions continuations_to_score "
+    "questions grade title dimension transcripts content_note Entry prompt sampling "
     "scoring judge_use attempt grader methodology prepare check_ready close forfeit_measures",
     "Build": "folder release is_draft news",
-    "Chat": "say ask",
+    "Chat": "say ask tools give_result",
     "Estimate": "cost currency demands",
     "Grade": "score status label extracted reasons measures",
     "Judge": "verdict",
     "Mean": "name title measure factor bounds is_detail",
     "MeasureRatio": "name title numerator denominator factor by_category is_detail",
-    "Message": "role content",
+    "Message": "role content tool_calls tool_call_id provider_data",
     "Methodology": "measures grading formula sources departures",
     "Publication": "release target uploaded retracted latest news",
     "Question": "id text reference category language options cluster tags sources withheld details",
-    "Reply": "text finish_reason reasoning prompt_tokens completion_tokens served_model latency",
-    "Request": "messages sampling",
-    "Runner": "ask Settings access identity check_setup check_service start stop",
+    "Reply": "text finish_reason reasoning prompt_tokens completion_tokens served_model latency "
+    "tool_calls provider_data logprobs",
+    "Request": "messages sampling tools continuations",
+    "Runner": "ask Settings access identity check_setup check_service start stop "
+    "takes_tools score_continuations",
     "RunReport": "complete answers graded results replies judge_replies cost currency "
     "cost_is_exact stopped_by_max_cost estimate",
     "Scale": "low high factor",
     "Scoring": "scale metrics vote",
     "Source": "title credit licence url",
     "Summary": "model dimension score low high complete parts",
+    "ToolCall": "id name arguments",
 }
 PRIVATE_PARAMETERS = ("self", "shown")
 

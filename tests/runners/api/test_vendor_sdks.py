@@ -1,11 +1,15 @@
 """Our requests, beside those that the vendors' own SDKs send to the same server."""
 
+import json
+
 import pytest
 
 from runners import Request
 from runners.api.anthropic import LONGEST_WITHOUT_STREAM
 from tests.support.api import (
     adds,
+    calling,
+    completion,
     completion_events,
     message,
     message_events,
@@ -13,6 +17,7 @@ from tests.support.api import (
     sums,
 )
 from tests.support.remote import with_runner
+from tests.support.tool_calls import of_blocks, playing, thinking, tool_use, with_stock
 
 KEY = "parity-key-7f3a9c1e"
 LIMIT = 100
@@ -141,3 +146,106 @@ def test_anthropic_takes_the_system_message_apart(board, api, monkeypatch):
     with anthropic.Anthropic(base_url=api.url.removesuffix("/v1"), api_key=KEY) as client:
         client.messages.create(model="m", max_tokens=LIMIT, system="Be brief.", messages=turns)
     assert as_sent(api.calls[0]) == as_sent(api.calls[1])
+
+
+# What the plugin guide's benchmark with a tool asks, offers and answers.
+STOCK_QUESTION = {"role": "user", "content": "How many bolts and nuts are there?"}
+COUNT = {"name": "count", "description": "Count an item in stock."}
+ITEM = {"type": "object", "properties": {"item": {"type": "string"}}, "required": ["item"]}
+
+
+def stock_of(item):
+    return {"bolts": "41", "nuts": "17"}.get(item, "Error: invalid call.")
+
+
+def our_episodes(board, api, model, **keys):
+    """Plays the episode without streaming and with it, and gives the requests of each."""
+    api.models |= {"whole": model, "streamed": model}
+    board.env["KEY"] = KEY
+    entry = api.entry(api_key_env="KEY", **keys)
+    with_stock(board, whole=entry, streamed=entry | {"stream": True})
+    board("run")
+    assert board.query("SELECT score FROM grade") == [(1,), (1,)]
+    sent = {name: list(map(as_sent, api.calls_to(name))) for name in api.models}
+    api.calls.clear()
+    return sent
+
+
+def test_an_episode_with_tools_is_sent_as_openais_sdk_sends_it(board, api):
+    import openai
+
+    model = playing(
+        calling(("count", {"item": "螺栓"}), reasoning_content="I need the tool."),
+        calling(("count", {"item": "bolts"}), ("count", {"item": "nuts"}), text="Both, then."),
+        completion("There are 58.", reasoning_content="41 + 17"),
+    )
+    ours = our_episodes(board, api, model, provider="openai", reasoning="low")
+    tools = [{"type": "function", "function": COUNT | {"parameters": ITEM}}]
+    asked = {"tools": tools, "reasoning_effort": "low", "max_completion_tokens": 10_048}
+
+    def whole(**arguments):
+        return client.chat.completions.create(**arguments).choices[0].message
+
+    def streamed(**arguments):
+        usage = {"include_usage": True}
+        with client.chat.completions.stream(stream_options=usage, **arguments) as events:
+            said = events.get_final_completion().choices[0].message
+        # The SDK's helper adds these for its caller. They are no part of the API's message.
+        added = {"__all__": {"index": True, "function": {"parsed_arguments"}}}
+        kept = said.model_dump(exclude={"parsed": True, "tool_calls": added}, exclude_none=True)
+        return openai.types.chat.ChatCompletionMessage.construct(**{"content": None} | kept)
+
+    with openai.OpenAI(base_url=api.url, api_key=KEY) as client:
+        for ask in (whole, streamed):
+            messages = [STOCK_QUESTION]
+            for _ in range(3):
+                messages.append(said := ask(model=ask.__name__, messages=messages, **asked))
+                for call in said.tool_calls or ():
+                    result = stock_of(json.loads(call.function.arguments)["item"])
+                    messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+            assert list(map(as_sent, api.calls_to(ask.__name__))) == ours[ask.__name__]
+
+
+def test_an_episode_with_tools_is_sent_as_anthropics_sdk_sends_it(board, api):
+    import anthropic
+
+    model = playing(
+        of_blocks(thinking("", "sig-0"), tool_use("toolu_0", "count")),
+        of_blocks(
+            thinking("It needs an item. 两个。", "sig-1"),
+            {"type": "redacted_thinking", "data": "secret"},
+            "Bolts first.",
+            tool_use("toolu_1", "count", item="bolts") | {"caller": {"type": "direct"}},
+            thinking("And the nuts.", "sig-2"),
+            tool_use("toolu_2", "count", item="nuts"),
+        ),
+        of_blocks(thinking("41 + 17", "sig-3"), "There are 58."),
+    )
+    ours = our_episodes(board, api, model, provider="anthropic", reasoning=2000)
+    asked = {
+        "tools": [COUNT | {"input_schema": ITEM}],
+        "thinking": {"type": "enabled", "budget_tokens": 2000},
+        "max_tokens": 4048,
+    }
+
+    def whole(**arguments):
+        return client.messages.create(**arguments).content
+
+    def streamed(**arguments):
+        with client.messages.stream(**arguments) as events:
+            return events.get_final_message().content
+
+    with anthropic.Anthropic(base_url=api.url.removesuffix("/v1"), api_key=KEY) as client:
+        for ask in (whole, streamed):
+            messages = [STOCK_QUESTION]
+            for _ in range(3):
+                blocks = ask(model=ask.__name__, messages=messages, **asked)
+                results = [
+                    {"type": "tool_result", "tool_use_id": block.id}
+                    | {"content": stock_of(block.input.get("item"))}
+                    for block in blocks
+                    if block.type == "tool_use"
+                ]
+                messages.append({"role": "assistant", "content": blocks})
+                messages.append({"role": "user", "content": results})
+            assert list(map(as_sent, api.calls_to(ask.__name__))) == ours[ask.__name__]

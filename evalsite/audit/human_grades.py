@@ -5,11 +5,14 @@ import re
 from pathlib import Path
 
 from evalsite.audit.sample import AuditedBenchmark
+from evalsite.board.releases.view import Transcript
 from evalsite.board.results.agreement import as_verdict
+from evalsite.board.results.readable import prompt_text
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.types import Agreement
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
+from evalsite.grading.conversation import reply_text
 from evalsite.grading.extraction import clean
 from evalsite.store.database import Database, open_results
 from evalsite.store.results import queries
@@ -17,6 +20,8 @@ from evalsite.store.results.recorder import Recorder
 from evalsite.store.schema.tables import AnswerRow
 from evalsite.tabular import TableRow, read_table, write_csv
 from evalsite.util.files import shown_path
+from evalsite.util.text import numbered_lines
+from runners.conversation import user_message
 
 COLUMNS = ["id", "question", "reference", "reply", "choose_from", "grade"]
 _READ_COLUMNS = {"id": ("编号",), "grade": ("rating", "verdict", "评分")}
@@ -35,9 +40,9 @@ def write_sheet(audited: AuditedBenchmark, file: Path, size: int, seed: int) -> 
     rows = [
         {
             "id": ID_PREFIX + item.answer[:ID_DIGITS],
-            "question": _cell(answer.question),
-            "reference": _cell(answer.baseline_reply or answer.reference),
-            "reply": _cell(answer.reply or ""),
+            "question": _cell(_question(answer)),
+            "reference": _cell(_reference(answer)),
+            "reply": _cell(reply_text(answer.reply or "", answer.tool_calls)),
             "choose_from": _choices(audited),
         }
         for item, answer in zip(drawn, answers, strict=True)
@@ -111,6 +116,16 @@ def _verdict(row: TableRow, audited: AuditedBenchmark) -> str:
     raise EvalsiteError(
         f"{row.place}: {given[:40]!r} is no grade. Write {_choices(audited)}, or leave it blank."
     )
+
+
+def _question(answer: Transcript) -> str:
+    dialogue = [turn.as_message() for turn in answer.dialogue]
+    return prompt_text(dialogue or [user_message(answer.question)], answer.tools)
+
+
+def _reference(answer: Transcript) -> str:
+    key = answer.baseline_reply or answer.shown_reference
+    return "\n\n".join(filter(None, [key, numbered_lines(answer.criteria)]))
 
 
 def _choices(audited: AuditedBenchmark) -> str:

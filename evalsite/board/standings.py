@@ -87,11 +87,13 @@ class Standings:
                 continue
             runs = [run for run in listing.runs if run.model == model]
             protocol, digest = listing.leading.row.protocol, self._model_digest(model)
-            stored = self.reader.current(runs, protocol, digest)
+            stored = newest = self.reader.current(runs, protocol, digest)
             # A run without any grade must not take a model's outdated result off the site.
             while self._public and not stored.grades.graded:
                 runs = [run for run in runs if run.row.protocol != stored.run.row.protocol]
                 if not runs:
+                    if newest.grades.unsupported_reason:  # which the table is to say
+                        yield newest
                     break
                 stored = self.reader.current(runs, protocol, digest)
             else:
@@ -144,7 +146,9 @@ class Standings:
         """Read one benchmark's table without scores, its results' metadata and its gradebook."""
         results, builder = [], self._builder(listing.leading)
         opinions = AgreementCounter(self._database, self.config, listing.leading)
-        for stored in self.current_results(listing):
+        current = list(self.current_results(listing))
+        is_empty = self._public and not any(stored.grades.graded for stored in current)
+        for stored in [] if is_empty else current:
             opinions.consider(stored)
             self._identities[stored.run.model].add(stored.run.row.model)
             reason = listing.unranked_reason(stored.run)

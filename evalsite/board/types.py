@@ -51,6 +51,7 @@ class Counts(Frozen):
     model_error: int = 0
     judge_error: int = 0
     harness_error: int = 0
+    unsupported: int = 0
     pending: int = 0
     # Left out for every model.
     not_evaluable: int = 0

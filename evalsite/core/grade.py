@@ -9,8 +9,9 @@ from evalsite.errors import EvalsiteError
 
 # What the model did wrong. It is graded, and counts against the model.
 Fault = Literal["truncated", "empty", "unparsed", "refused", "too_long"]
-# What broke around the model. It is never a score, and the next run tries again.
-Failure = Literal["model_error", "judge_error", "harness_error"]
+# What broke around the model, or a kind of request that it does not take, such as one with tools.
+# It is never a score, and the next run tries again.
+Failure = Literal["model_error", "judge_error", "harness_error", "unsupported"]
 
 FAULTS: tuple[Fault, ...] = get_args(Fault)
 UNGRADED = (*get_args(Failure), "pending")

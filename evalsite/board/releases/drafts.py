@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from evalsite.board.releases.changes import changes
 from evalsite.board.releases.data_files import DATA_VERSION, data_files
 from evalsite.board.releases.history import CHANGES_FILE
 from evalsite.board.releases.releases import MANIFEST, Excerpts, Release, ResultPointer, in_memory
 from evalsite.board.releases.view import ANSWERS_PER_FILE, CATEGORIES_SHOWN, SampleQuestion
+from evalsite.board.results.readable import prompt_text
 from evalsite.board.results.stored import AnswerSlot, StoredResult
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.standings import Standings
@@ -22,6 +23,7 @@ from evalsite.store.results.records import ListedQuestion
 from evalsite.store.schema.tables import QuestionRow
 from evalsite.util.grouping import grouped
 from evalsite.util.text import as_json, numbered_names
+from runners import Message
 
 NOTHING_TO_SHOW = (
     "there is nothing to show: no public model on the board has a graded answer. "
@@ -120,6 +122,8 @@ def _sample(database: Database, questions: Sequence[ListedQuestion]) -> SampleQu
         return None
     row = queries.by_key(database, QuestionRow, [first])[first]
     prompt = "\n\n".join(message["content"] for message in row.prompt) or row.text
+    if row.tools or "dialogue_turns" in (row.shown or ()):
+        prompt = prompt_text(cast(list[Message], row.prompt), row.tools or ())
     return SampleQuestion(id=row.id, prompt=prompt, reference=row.reference)
 
 

@@ -1,6 +1,7 @@
 """What the site's renderer gets of a release: its board, data files and publishable texts."""
 
 import json
+from itertools import takewhile
 from operator import not_
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +12,7 @@ from evalsite.board.releases.history import Changes, Snapshot
 from evalsite.board.types import Board, Frozen, replaced
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
+from evalsite.util.text import numbered_lines
 from runners.conversation import Message, Role, ToolCall
 
 ANSWERS_PER_FILE = 100
@@ -58,6 +60,8 @@ class Transcript(Frozen):
     reference: str
     baseline_reply: str | None = Field(None, exclude_if=not_)  # that a pairwise judge saw
     sources: list[str] = []
+    criteria: list[str] = Field(default_factory=list, exclude_if=not_)  # for its judge
+    json_schema: str | None = Field(None, exclude_if=not_)  # that the reply must fit, as text
     tools: list[Any] = Field(default_factory=list, exclude_if=not_)  # each a `Tool` on offer
     reply: str | None = None
     tool_calls: list[ToolCall] = Field(default_factory=list, exclude_if=not_)  # of the last reply
@@ -68,6 +72,24 @@ class Transcript(Frozen):
     latency: float | None = None
     transcript: list[ShownMessage]
     given_turns: int = 1  # how many of the first messages are the prompt, whatever their roles
+    # How many of the prompt's last messages are the question's own dialogue, if it is one.
+    dialogue_turns: int = Field(0, exclude_if=not_)
+
+    @property
+    def dialogue(self) -> list[ShownMessage]:
+        """The question's own dialogue, without system prompt and few-shot examples, or []."""
+        return self.transcript[self.given_turns - self.dialogue_turns : self.given_turns]
+
+    @property
+    def shown_reference(self) -> str:
+        """The reference, or "" if it is only a checklist's `criteria`, which are shown as such."""
+        return "" if self.reference == numbered_lines(self.criteria) else self.reference
+
+    def call_behind(self, result: ShownMessage) -> ToolCall | None:
+        """The call that a tool's message answers: the last one before it that has its id."""
+        earlier = takewhile(lambda turn: turn is not result, self.transcript)
+        calls = {call["id"]: call for turn in earlier for call in turn.tool_calls}
+        return calls.get(result.tool_call_id or "")
 
     @property
     def anchor(self) -> str:

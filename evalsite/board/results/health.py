@@ -14,6 +14,7 @@ from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
 from evalsite.store.results import replies
 from evalsite.store.results.records import Outcome, Run, StoredReply
+from evalsite.store.results.turns import messages_in
 from evalsite.store.schema.tables import AnswerRow, QuestionRow
 from runners import Reply
 
@@ -107,10 +108,12 @@ def _suspects(
     blamed: Collection[str],
 ) -> dict[str, str]:
     questions = plain_rows(database, QuestionRow, {outcomes[answer].question for answer in odd})
+    episodes = plain_rows(database, AnswerRow, (key for key in odd if len(odd[key]) > 1))
     symptoms: dict[str, Symptom] = {}
     for answer, turns in odd.items():
         question = questions[outcomes[answer].question]
-        asked = asked_in(question.prompt) or question.text
+        later = messages_in(episodes[answer]) if answer in episodes else []
+        asked = asked_in(question.prompt, later) or question.text
         if found := symptom_of_turns(turns, asked, question.reference):
             symptoms[answer] = found
     # Repeats of one question say no more than one of them does.

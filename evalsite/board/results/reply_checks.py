@@ -53,6 +53,8 @@ class ReplyChecks:
         if health.suspects and not stored.complete:
             symptom = Counter(health.suspects.values()).most_common(1)[0][0]
             return bilingual("incomplete: {symptom:text}", "不完整：{symptom}", symptom=symptom)
+        if stored.grades.unsupported_reason:
+            return stored.grades.unsupported_reason
         if stored.lacked_budget:
             return LACKED_BUDGET
         usual = self.usual_source(run, health.sources)

@@ -14,6 +14,7 @@ from evalsite.board.compute.gradebook import Mark
 from evalsite.board.results.ballots import Ballots, ballots_of
 from evalsite.board.results.health import ReplyHealth, examine
 from evalsite.board.results.imported import has_written_replies
+from evalsite.board.results.unsupported import reason_in
 from evalsite.board.types import Frozen, Usage, replaced
 from evalsite.config.board import Config
 from evalsite.config.schema import Price
@@ -51,6 +52,7 @@ class ResultGrades(Frozen):
     last_grade: str | None
     health: ReplyHealth
     ballots: Ballots | None
+    unsupported_reason: str | None = None
 
     @classmethod
     def of(cls, run: Run, slots: Sequence[AnswerSlot], health: ReplyHealth) -> Self:
@@ -59,6 +61,7 @@ class ResultGrades(Frozen):
         outcomes = [slot.outcome for slot in slots if slot.outcome]
         graded = [outcome.graded_at for outcome in outcomes if outcome.graded_at]
         dates = [outcome.replied_at for outcome in outcomes]
+        reasons = (reason_in(slot.error) for slot in slots if slot.status == "unsupported")
         return cls(
             marks=list(known),
             indexes=indexes,
@@ -70,6 +73,7 @@ class ResultGrades(Frozen):
             last_grade=max(graded, default=None),
             health=health,
             ballots=ballots_of(run, [slot.outcome for slot in slots]),
+            unsupported_reason=next(filter(None, reasons), None),
         )
 
 
@@ -107,6 +111,12 @@ class StoredResult:
     @property
     def complete(self) -> bool:
         return bool(self.grades.graded) and self.grades.graded + self.counted_wrong == self.counted
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it lacks no answer but those to questions that the model does not take."""
+        unsupported = self.grades.statuses.get("unsupported", 0)
+        return 0 < self.grades.graded + self.counted_wrong + unsupported == self.counted
 
     def usage(self, price: Price | None) -> Usage:
         """The result's token usage, with the cost of answering each question once at this price."""
@@ -222,7 +232,8 @@ def _slots(database: Database, run: Run, questions: Sequence[ListedQuestion]) ->
         if outcome and outcome.status:
             return AnswerSlot(position, repeat, outcome.status, outcome, None)
         status, error = failures.get((question.hash, repeat), ("pending", None))
-        if outcome and status == "model_error":  # since mended, and now awaiting its grade
+        # An answer shows that the request has since been mended, and now awaits its grade.
+        if outcome and status in ("model_error", "unsupported"):
             status, error = "pending", None
         return AnswerSlot(position, repeat, status, outcome, error)
 

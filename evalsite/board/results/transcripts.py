@@ -133,6 +133,7 @@ def _transcript(
         # Pydantic makes the messages from these dicts faster than their constructor would.
         transcript=cast(list[ShownMessage], [*question.prompt, *map(_as_shown, following)]),
         given_turns=len(question.prompt) or len(list(own_prompt)),
+        **(question.shown or {}),
     )
 
 

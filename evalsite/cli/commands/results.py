@@ -17,7 +17,7 @@ from evalsite.cli.output.terminal import (
     signed,
 )
 from evalsite.core.grade import STATUSES
-from evalsite.util.text import excerpt, rounded
+from evalsite.util.text import excerpt, numbered_lines, rounded
 
 if TYPE_CHECKING:
     from evalsite.board.compute.comparison import Difference
@@ -89,6 +89,7 @@ def answers(
 
 
 def _in_brief(answer: "Transcript") -> list[str]:
+    calls = (f"{call['name']}({call['arguments']})" for call in answer.tool_calls)
     return [
         answer.model,
         answer.benchmark,
@@ -97,7 +98,7 @@ def _in_brief(answer: "Transcript") -> list[str]:
         "-" if answer.score is None else f"{answer.score:g}",
         excerpt(answer.reference, 20),
         excerpt(_read_as(answer), 20),
-        excerpt(answer.error or answer.reply or "", 60),
+        excerpt(answer.error or " ".join([*calls, answer.reply or ""]).strip(), 60),
     ]
 
 
@@ -107,12 +108,30 @@ def _read_as(answer: "Transcript") -> str:
 
 
 def _in_full(answer: "Transcript") -> str:
+    from evalsite.board.results.readable import readable_arguments, tools_text
+
     lines = [f"=== {answer.model} on {answer.benchmark}, question {answer.id} ({answer.category})"]
-    for turn in answer.transcript:
+    if answer.tools:
+        lines += ["--- tools", tools_text(answer.tools)]
+    for at, turn in enumerate(answer.transcript):
+        is_given = turn.role == "assistant" and at < answer.given_turns
+        role = "assistant, given" if is_given else turn.role
         if turn.reasoning:
-            lines += [f"--- {turn.role}, reasoning", turn.reasoning]
-        lines += [f"--- {turn.role}", turn.content]
+            lines += [f"--- {role}, reasoning", turn.reasoning]
+        if turn.role == "tool" and (behind := answer.call_behind(turn)):
+            role += f", result of {behind['name']} ({behind['id']})"
+        if turn.content or not turn.tool_calls:
+            lines += [f"--- {role}", turn.content]
+        for call in turn.tool_calls:
+            arguments = readable_arguments(call)
+            mark = "" if arguments else ", with arguments that are not a valid JSON object"
+            lines.append(f"--- {role}, calls {call['name']} ({call['id']}){mark}")
+            lines.append(arguments or call["arguments"])
     lines.append("---")
+    if answer.criteria and answer.shown_reference == answer.reference:
+        lines.append(f"Criteria: {numbered_lines(answer.criteria)}")
+    if answer.json_schema:
+        lines.append(f"Schema: {answer.json_schema}")
     for field in ("reference", "status", "score", "label", "extracted", "rule", "reasons", "error"):
         if (value := getattr(answer, field)) is not None:
             lines.append(f"{field.capitalize()}: {format(value, 'g' if field == 'score' else '')}")

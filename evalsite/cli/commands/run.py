@@ -106,6 +106,8 @@ def finish(report: "RunReport", max_cost: float | None = None, was_again: bool =
         if most > (max_cost or 0):
             remedy = "Raise the limit, or lower the model's `sampling.max_tokens`."
         click.echo(f"Stopped by --max-cost, as the next request could cost {money(most)}. {remedy}")
+    elif report.unsupported == report.answers and not report.complete:
+        click.echo("Nothing was graded, as every answer is unsupported.")
     elif not report.complete:
         click.echo(
             f"Incomplete. Run the same command again{without} to retry only what is missing."

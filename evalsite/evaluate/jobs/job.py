@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from evalsite.benchmarks.base import Benchmark
 from evalsite.board.results.health import symptom_of_turns
+from evalsite.board.results.unsupported import NO_LIKELIHOOD, NO_TOOLS
 from evalsite.config.board import names_benchmark
 from evalsite.core.answer import Answer
 from evalsite.core.description import Description
@@ -67,6 +68,7 @@ class StageCounts:
     done: int = 0
     succeeded: int = 0
     failed: int = 0
+    unsupported: int = 0
     is_over_max_cost: bool = False
 
 
@@ -337,7 +339,9 @@ class Job:
         except ReplyMissing as error:
             self.problems["pending", str(error)] += 1
         except Unsupported as error:
-            fail("model_error", str(error))
+            stage.unsupported += 1
+            self.model.recorder.add_failure(self.run, task.slot, "unsupported", str(error))
+            self.problems["unsupported", str(error)] += 1
         except RequestFailed as error:
             self.replies.failed += 1
             fail("model_error", str(error))
@@ -408,9 +412,8 @@ class Attempt:
     def symptom(self) -> Symptom | None:
         """The sign of a broken server in the replies so far, if there is one."""
         prepared = self._task.prepared
-        return symptom_of_turns(
-            self._replies, asked_in(prepared.prompt), prepared.question.reference
-        )
+        asked = asked_in(prepared.prompt, self.messages[len(prepared.prompt) :])
+        return symptom_of_turns(self._replies, asked, prepared.question.reference)
 
     def say(self, text: str) -> None:
         self._add(user_message(text))
@@ -430,7 +433,11 @@ class Attempt:
         if shown or self._replies:
             unabridged = list(self.messages) if shown else None
             request = replace(request, turn=len(self._replies), unabridged=unabridged)
-        stored, is_new = await job.model.ask(request, job.run, job.thinking_budget)
+        try:
+            stored, is_new = await job.model.ask(request, job.run, job.thinking_budget)
+        except Unsupported as error:
+            reason = NO_LIKELIHOOD if request.continuations else NO_TOOLS
+            raise Unsupported(f"{reason}: {str(error).removeprefix(f'{reason}: ')}") from error
         job.replies.count(is_new)
         is_unasked_call = stored.reply.tool_calls and not request.uses_tools
         if is_unasked_call and stored.reply.finish_reason == "stop":

@@ -10,7 +10,7 @@ from evalsite.evaluate.jobs.model import Model, ModelStopped
 from evalsite.grading.judge import JUDGE_SAMPLING, Judge
 from evalsite.grading.replies.reasoning import judges_reasoning_apart
 from evalsite.store.results.records import StoredReply
-from runners import Message, ModelUnusable, Reply, ReplyMissing, Request, RequestFailed
+from runners import Message, ModelUnusable, Reply, ReplyMissing, Request, RequestFailed, Unsupported
 
 UNREADABLE_BEFORE_GIVING_UP = 50
 
@@ -45,7 +45,7 @@ def make_judge(
         except (ModelUnusable, ModelStopped) as error:
             model.verdicts.failed += isinstance(error, ModelUnusable)
             raise JudgeError(f"the {role} {model.id} had to be stopped") from None
-        except (RequestFailed, ReplyMissing) as error:
+        except (RequestFailed, ReplyMissing, Unsupported) as error:
             model.verdicts.failed += 1
             raise JudgeError(f"the {role} {model.id} failed: {error}") from None
         model.verdicts.count(is_new)

@@ -12,7 +12,7 @@ from evalsite.benchmarks.registry import TAKEN_NAMES
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.core.description import ADDRESS_KEYS, Amendment, Description, Lengths
 from evalsite.core.hashing import digest, verbatim
-from evalsite.core.question import content_hash
+from evalsite.core.question import Question, content_hash
 from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.grading.judge import JUDGE_SAMPLING
 from evalsite.grading.replies.reasoning import SPLIT_VERSION
@@ -39,6 +39,7 @@ def define_protocol(
     environment = digest([declared, host]) if declared else None
     shared = {"benchmark": benchmark.name, "environment": environment}
     own_sampling, prepared = benchmark.entry.sampling.given(), []
+    is_own = isinstance(benchmark.entry, OwnEntry)
     for question, content in zip(questions, contents, strict=True):
         prompt, sampling = benchmark.prompt(question), benchmark.sampling(question) | own_sampling
         if endings := benchmark.continuations_to_score(question) or ():
@@ -47,8 +48,9 @@ def define_protocol(
         tools = benchmark.tool_definitions(question) or ()
         if tools or endings:
             posed |= {"tools": verbatim(tools), "continuations": endings or None}
+        shown = _shown_details(question) if question.details and is_own else None
         prepared.append(
-            PreparedQuestion(digest(posed), question, prompt, sampling, None, tools, endings)
+            PreparedQuestion(digest(posed), question, prompt, sampling, None, tools, endings, shown)
         )
     description = _describe(benchmark, prepared, labels)
     grading = {
@@ -82,6 +84,17 @@ def distinct(samplings: Iterable[Sampling]) -> list[Sampling]:
     """The sampling settings without duplicates, in a fixed order."""
     by_text = {repr(sampling): sampling for sampling in samplings}
     return sorted(by_text.values(), key=digest)
+
+
+def _shown_details(question: Question) -> dict[str, Any] | None:
+    """The details of a question file's row that its transcripts show, by `Transcript`'s names."""
+    details = question.details
+    shown = {
+        "dialogue_turns": len(details.get("messages", ())),
+        "criteria": details.get("criteria"),
+        "json_schema": details.get("schema"),
+    }
+    return {name: value for name, value in shown.items() if value} or None
 
 
 def _describe(

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from evalsite.board.results.stored import StoredResult
+from evalsite.board.results.stored import AnswerSlot, StoredResult
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.config.checkpoint_names import place
@@ -27,7 +27,7 @@ from evalsite.store.results.recorder import Recorder
 from evalsite.store.results.records import Run
 from evalsite.util.text import counted
 from runners import RUNNERS, Reply, Request, Runner, RunnerSettings, Sampling
-from runners.errors import ReplyMissing, RequestFailed
+from runners.errors import ReplyMissing, RequestFailed, Unsupported
 
 # The recorded settings that a runner needs, or that go into its replies' cache keys.
 _KEYED = ("provider", "base_url", "reasoning", "file")
@@ -42,8 +42,9 @@ class RetiredResult:
     run: Run
     listed: ModelConfig | None
     why: str  # the reason that it is not asked
-    is_complete: bool
-    failed: Mapping[tuple[str, int], str]  # by question id and repeat: what counts as wrong
+    is_finished: bool
+    # By question id and repeat: the failures that count as wrong, and what is unsupported.
+    failed: Mapping[tuple[str, int], AnswerSlot]
 
     @property
     def names(self) -> list[str]:
@@ -65,6 +66,8 @@ class _StoredConfig(ModelConfig):
 
 class _RetiredRunner(Runner[RunnerSettings]):
     """A runner that reports a stored run's identity and settings, and never gives a reply."""
+
+    takes_tools = True
 
     def __init__(self, retired: RetiredResult, original: Runner[Any] | None) -> None:
         # It needs no workspace, since it reads no files.
@@ -97,13 +100,15 @@ class _RetiredRunner(Runner[RunnerSettings]):
         id = self._reply_ids.get(request.question_id, request.question_id)
         return self._original and self._original.reply_scope(replace(request, question_id=id))
 
-    def _failure(self, id: str, repeat: int) -> str | None:
+    def _failure(self, id: str, repeat: int) -> AnswerSlot | None:
         return self.retired.failed.get((self._last_ids.get(id, id) or "", repeat))
 
     async def ask(self, request: Request) -> Reply:
-        if problem := self._failure(request.question_id, request.repeat):
-            raise RequestFailed(problem)
+        if slot := self._failure(request.question_id, request.repeat):
+            raise (Unsupported if slot.status == "unsupported" else RequestFailed)(slot.error or "")
         raise ReplyMissing(f"the model is not asked, since {self.retired.why}")
+
+    score_continuations = ask
 
     def follow_moved_rows(self, database: Database, job: Job, runs: Sequence[Run]) -> None:
         """Learn the earlier ids of the job's questions whose rows have moved."""
@@ -125,7 +130,7 @@ class _RetiredRunner(Runner[RunnerSettings]):
                     break
 
     def can_do(self, job: Job, task: AnswerTask) -> bool:
-        """Whether a task needs no request: it has a stored reply, or a failure counted wrong."""
+        """Whether a task needs no request: it has a stored reply, or a failure that stands."""
         if self._failure(task.prepared.question.id, task.repeat) is not None:
             return True
         host = (self.retired.run.row.judge or {}).get("model")
@@ -154,8 +159,8 @@ def find_retired(config: Config, names: Sequence[str]) -> list[RetiredResult]:
                     continue
                 if why := _why_not_asked(standings, model, last, is_named=bool(named)):
                     for stored in standings.current_results(listing, [id]):
-                        failed = _counted_wrong(stored)
-                        found.append(RetiredResult(stored.run, model, why, stored.complete, failed))
+                        is_finished, failed = stored.is_finished, _standing_failures(stored)
+                        found.append(RetiredResult(stored.run, model, why, is_finished, failed))
     for each in {each.run.model: each for each in found}.values():
         if each.listed and each.listed.entry.evaluate and not each.listed.member:
             log.warning("%s is asked nothing, since %s.", each.run.model, each.why)
@@ -187,11 +192,12 @@ def _why_not_asked(
     return None
 
 
-def _counted_wrong(stored: StoredResult) -> dict[tuple[str, int], str]:
+def _standing_failures(stored: StoredResult) -> dict[tuple[str, int], AnswerSlot]:
+    statuses = {"unsupported", "model_error"} if stored.counted_wrong else {"unsupported"}
     return {
-        (stored.questions[slot.position].id, slot.repeat): slot.error or ""
-        for slot in (stored.slots() if stored.counted_wrong else ())
-        if slot.status == "model_error"
+        (stored.questions[slot.position].id, slot.repeat): slot
+        for slot in (stored.slots() if statuses & stored.grades.statuses.keys() else ())
+        if slot.status in statuses
     }
 
 
@@ -249,7 +255,7 @@ def worth_running(
         retired, row, protocol = runner.retired, runner.retired.run.row, screened[job.benchmark]
         today = config.settings_digests(job.benchmark.name).items()
         is_current = row.protocol == protocol.hash and row.settings_digests.items() <= today
-        if is_current and retired.is_complete and not up_to_date_too:
+        if is_current and retired.is_finished and not up_to_date_too:
             continue
         job.model.attach(database, recorder, runs)
         answered = queries.outcomes(database, row.model, job.benchmark.name, protocol.grader)

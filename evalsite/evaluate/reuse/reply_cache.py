@@ -163,9 +163,10 @@ class ReplyCache:
                 return
 
 
-def _origin(stored: StoredReply) -> tuple[str, str]:
-    """A reply's timestamp and text, which it shares with its copies and no other reply."""
-    return stored.created_at, stored.reply.text
+def _origin(stored: StoredReply) -> tuple[str, str, str]:
+    """A reply's timestamp and content, which it shares with its copies and no other reply."""
+    reply = stored.reply
+    return stored.created_at, reply.text, str(reply.tool_calls or reply.logprobs)
 
 
 def _limit_of(stored: StoredReply, location: CacheLocation) -> int:

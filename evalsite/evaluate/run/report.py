@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from evalsite.board.results import reply_checks
 from evalsite.board.results.reply_checks import JUDGE_CHANGED, LACKED_BUDGET, ReplyChecks
 from evalsite.board.results.stored import StoredResult
+from evalsite.board.results.unsupported import REMEDIES, reason_in
 from evalsite.board.types import Result
 from evalsite.evaluate.jobs.job import Job, models_of
 from evalsite.evaluate.jobs.model import ReplyCounts
@@ -25,13 +26,15 @@ class RunReport:
     """The outcome of a run.
 
     Attributes:
-        complete: Whether every answer of the run, or of its shard, is graded.
+        complete: Whether every answer of the run, or of its shard, is graded or `unsupported`.
+            A run with nothing but unsupported answers is not complete, unless it is a shard.
         results: The run's results, then the combined scores that they are parts of. A shard or a
             dry run has none.
         replies: How many of the candidates' replies were new, reused or failed.
         judge_replies: The same for judges and hosts.
         answers: How many answers the run, or its shard, needs.
         graded: How many of those are graded.
+        unsupported: How many of those need tools or likelihood scoring that their model lacks.
         cost: The cost of this run's new replies, from the models that have a price.
         cost_is_exact: False if `cost` is only an upper bound.
         currency: The currency of the prices.
@@ -45,6 +48,7 @@ class RunReport:
     judge_replies: ReplyCounts
     answers: int
     graded: int
+    unsupported: int
     cost: float
     cost_is_exact: bool
     currency: str
@@ -62,16 +66,19 @@ def report_of(
 ) -> RunReport:
     spending = jobs[0].model.spending
     answers, graded = sum(job.size for job in jobs), sum(job.graded for job in jobs)
-    is_whole = graded == answers and not any(job.suspects for job in jobs)
+    unsupported = sum(job.asking.unsupported for job in jobs)
+    complete = graded + unsupported == answers and not any(job.suspects for job in jobs)
     if results:
         graded = sum(result.counts.graded - result.counted_wrong for result in results)
+        complete = graded > 0 and all(map(_is_finished, results))
     return RunReport(
-        complete=all(result.complete for result in results) if results else is_whole,
+        complete=complete,
         results=[*results, *composites],
         replies=_total([job.replies for job in jobs]),
         judge_replies=_total([model.verdicts for model in models_of(jobs)]),
         answers=answers,
         graded=graded,
+        unsupported=unsupported,
         cost=spending.spent,
         cost_is_exact=spending.is_exact,
         currency=currency,
@@ -89,7 +96,9 @@ def report_problems(job: Job) -> None:
         if len(messages) > PROBLEMS_SHOWN:
             causes.append(f"see `evalsite answers --status {status}` for more")
         answers = counted(messages.total(), "answer")
-        log.warning("%s: %s ungraded (%s): %s.", job, answers, status, "; ".join(causes))
+        reasons = dict.fromkeys(filter(None, map(reason_in, messages)))
+        remedy = "".join(f" {REMEDIES[reason]}" for reason in reasons)
+        log.warning("%s: %s ungraded (%s): %s.%s", job, answers, status, "; ".join(causes), remedy)
 
 
 def report_health(job: Job, stored: StoredResult, checks: ReplyChecks) -> None:
@@ -107,6 +116,8 @@ def report_health(job: Job, stored: StoredResult, checks: ReplyChecks) -> None:
             )
         return
     reason = checks.unranked_reason(stored)
+    if reason in REMEDIES:
+        return  # `report_problems` says it
     if reason == LACKED_BUDGET and all(map(is_greedy, stored.run.row.sampling)):
         remedy = "Run again to give them a thinking budget."
     elif reason == LACKED_BUDGET:
@@ -131,6 +142,13 @@ def report_health(job: Job, stored: StoredResult, checks: ReplyChecks) -> None:
     else:
         return
     log.warning("%s is unranked: %s. %s", job, reason, remedy)
+
+
+def _is_finished(result: Result) -> bool:
+    """Whether a result lacks no answer but those to questions that the model does not take."""
+    counts = result.counts
+    needed = (counts.questions - counts.not_evaluable) * result.repeats
+    return 0 < counts.graded + counts.unsupported == needed
 
 
 def _total(counts: Sequence[ReplyCounts]) -> ReplyCounts:

@@ -168,14 +168,14 @@ def _review(
         for run in runs.values():
             if run.result_key not in stored_results:
                 stored_results[run.result_key] = reader.read(run)
-        lacking = [run for run in runs.values() if not stored_results[run.result_key].complete]
-        if lacking and pair in earlier and not reader.read(earlier[pair]).complete:
+        lacking = [run for run in runs.values() if not stored_results[run.result_key].is_finished]
+        if lacking and pair in earlier and not reader.read(earlier[pair]).is_finished:
             runs[before.path] = earlier[pair]  # it may be another shard, merged before
         disagreements += _disagreements(runs)
     disagreements += _changes_of_name(database, before, sources)
     shown = [stored for stored in stored_results.values() if stored.run.row.id in listed]
     complete = [stored for stored in shown if stored.complete]
-    incomplete = [stored for stored in shown if not stored.complete]
+    incomplete = [stored for stored in shown if not stored.is_finished]
     return MergeReport(sources, complete, incomplete, disagreements)
 
 

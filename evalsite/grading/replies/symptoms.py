@@ -143,10 +143,14 @@ def symptom_of(reply: Reply, question: str = "", reference: str = "") -> Symptom
     return found._replace(questions_needed=MOST) if is_asked_for else found
 
 
-def asked_in(prompt: Sequence[Message]) -> str:
-    """The text of a prompt for `symptom_of`: its last message, and any other that mentions JSON."""
-    earlier = [each["content"] for each in prompt[:-1] if _mentions_json(each["content"])]
-    return "\n".join([*earlier, *(each["content"] for each in prompt[-1:])])
+def asked_in(prompt: Sequence[Message], later: Sequence[Message] = ()) -> str:
+    """The text of a prompt for `symptom_of`: its last text, and any other that mentions JSON.
+
+    Tools' results are added, also from the `later` turns, as a sound reply may pass an error on.
+    """
+    texts = [m["content"] for m in prompt if m["role"] != "tool" and not m.get("tool_calls")]
+    results = [m["content"] for m in (*prompt, *later) if m["role"] == "tool"]
+    return "\n".join([*filter(_mentions_json, texts[:-1]), *texts[-1:], *results])
 
 
 def _mentions_json(text: str) -> bool:

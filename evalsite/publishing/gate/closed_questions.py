@@ -1,23 +1,26 @@
 """Sorting a board's questions into closed ones, which must not leak, and public texts."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.board.releases import releases
 from evalsite.board.releases.view import Transcript
 from evalsite.board.visibility.rules import Visibility
 from evalsite.errors import EvalsiteError
+from evalsite.publishing.gate.reading import strings
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
 from evalsite.store.schema.tables import QuestionRow
 from evalsite.store.transfer.public import is_public
 
 Identity = tuple[str, ...]
+_Messages = Sequence[Mapping[str, Any]]
 
 
 class ClosedQuestion(NamedTuple):
@@ -26,6 +29,8 @@ class ClosedQuestion(NamedTuple):
     text: str
     options: Sequence[str]
     reference: str
+    further_texts: frozenset[str] = frozenset()  # of its dialogue, tools, criteria and schema
+    given_replies: frozenset[str] = frozenset()  # the assistant's turns in its dialogue
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,49 @@ class Questions:
     stored_closed: set[str]  # the benchmarks whose closed questions are in the database
 
 
-def identity(text: str, options: Sequence[str] | None, reference: str) -> Identity:
-    """A key for a question that ignores its benchmark, id, prompt and the order of its options."""
-    return " ".join(text.split()), *(sorted(options) if options else [reference])
+def identity(
+    text: str, options: Sequence[str] | None, reference: str, dialogue: _Messages = ()
+) -> Identity:
+    """A key for a question that ignores its benchmark, id, prompt and the order of its options.
+
+    Many dialogues end in the same words, so their other turns are part of it.
+    """
+    turns = (str(turn.get("content")) for turn in _without_question(dialogue))
+    return " ".join(text.split()), *(sorted(options) if options else [reference]), *turns
+
+
+def json_texts(values: Sequence[Any]) -> list[str]:
+    """Tools as JSON text, since their keys may hold secrets too."""
+    return [json.dumps(value, ensure_ascii=False) for value in values]
+
+
+def _texts_of(messages: _Messages) -> Iterator[str]:
+    for message in messages:
+        yield message["content"]
+        for call in message.get("tool_calls", ()):
+            yield from (call["name"], call["arguments"])
+
+
+def _without_question(dialogue: _Messages) -> _Messages:
+    """A dialogue without its last user turn, which is the question with an instruction added."""
+    at = max((at for at, turn in enumerate(dialogue) if turn.get("role") == "user"), default=0)
+    return [*dialogue[:at], *dialogue[at + 1 :]]
+
+
+def _with_texts(question: ClosedQuestion, dialogue: _Messages, *further: Any) -> ClosedQuestion:
+    """The question with the texts of its dialogue, and the strings in `further`."""
+    turns = _without_question(dialogue)
+    replies = frozenset(turn["content"] for turn in turns if turn["role"] == "assistant")
+    return question._replace(
+        further_texts=frozenset(strings([*_texts_of(turns), *further])) - replies,
+        given_replies=replies,
+    )
+
+
+def _add(closed: dict[Identity, ClosedQuestion], key: Identity, question: ClosedQuestion) -> None:
+    """Note a closed question. One with the same key may have other tools or criteria."""
+    known = closed.get(key, question)
+    closed[key] = known._replace(further_texts=known.further_texts | question.further_texts)
 
 
 def sort_questions(visibility: Visibility, database: Database) -> Questions:
@@ -46,25 +91,29 @@ def sort_questions(visibility: Visibility, database: Database) -> Questions:
     opened = set()
     stated_closed = cache(visibility.stated_closed)
     for row in plain_rows(database, QuestionRow).values():
-        key, options = identity(row.text, row.options, row.reference), row.options or []
+        shown, options = row.shown or {}, row.options or []
+        dialogue = row.prompt[len(row.prompt) - shown.get("dialogue_turns", 0) :]
+        key = identity(row.text, options, row.reference, dialogue)
         stated = stated_closed(row.benchmark)
         if row.closed if stated is None else stated:
-            closed[key] = ClosedQuestion(row.benchmark, row.id, row.text, options, row.reference)
+            question = ClosedQuestion(row.benchmark, row.id, row.text, options, row.reference)
+            _add(closed, key, _with_texts(question, dialogue, row.tools, shown))
             continue
-        prompt = (message["content"] for message in row.prompt)
-        public[key] += [row.text, *options, row.reference, *prompt]
+        public[key] += [row.text, *options, row.reference, *_texts_of(row.prompt)]
+        public[key] += [*json_texts(row.tools or ()), *strings(shown)]
         if stated is not None:
             opened.add(key)
     for example in _exported_examples(database) if is_public(database) else ():
-        key = identity(example.question, example.options, example.reference)
-        prompt = (turn.content for turn in example.transcript[: example.given_turns])
-        public[key] += [example.question, *example.options, example.reference, *prompt]
+        dialogue = [turn.model_dump() for turn in example.dialogue]
+        key = identity(example.question, example.options, example.reference, dialogue)
+        prompt = [turn.as_message() for turn in example.transcript[: example.given_turns]]
+        public[key] += [example.question, *example.options, example.reference, *_texts_of(prompt)]
+        public[key] += [*json_texts(example.tools), *example.criteria, example.json_schema or ""]
     stored = {question.benchmark for key, question in closed.items() if key not in opened}
-    for question, is_asked in _in_closed_files(visibility):
-        key = identity(question.text, question.options, question.reference)
+    for key, question, is_asked in _in_closed_files(visibility):
         # One file may be split between a closed benchmark and a public one.
         if is_asked or key not in public:
-            closed.setdefault(key, question)
+            _add(closed, key, question)
     closed = {key: question for key, question in closed.items() if key not in opened}
     texts = {text for key, found in public.items() if key not in closed for text in found}
     return Questions(closed, texts, stored)
@@ -77,8 +126,8 @@ def _exported_examples(database: Database) -> Iterator[Transcript]:
             yield from releases.Excerpts.model_validate_json(blob).examples
 
 
-def _in_closed_files(visibility: Visibility) -> Iterator[tuple[ClosedQuestion, bool]]:
-    """Yield each question in closed benchmarks' files, with False if it may never be asked."""
+def _in_closed_files(visibility: Visibility) -> Iterator[tuple[Identity, ClosedQuestion, bool]]:
+    """Yield each question in closed benchmarks' files, its key, and whether it is always asked."""
     config = visibility.config
     for name, entry in config.benchmarks.items():
         if visibility.stated_closed(name) and isinstance(entry, OwnEntry):
@@ -89,4 +138,8 @@ def _in_closed_files(visibility: Visibility) -> Iterator[tuple[ClosedQuestion, b
             with suppress(EvalsiteError):
                 found += [(each.question, False) for each in entry.read_examples(config.root)]
             for q, is_asked in found:
-                yield ClosedQuestion(name, q.id, q.text, q.options, q.reference), is_asked
+                dialogue = q.details.get("messages", ())
+                further = map(q.details.get, ("system", "tools", "criteria", "schema"))
+                question = ClosedQuestion(name, q.id, q.text, q.options, q.reference)
+                key = identity(q.text, q.options, q.reference, dialogue)
+                yield key, _with_texts(question, dialogue, *further), is_asked

@@ -14,7 +14,12 @@ from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.hashing import digest
 from evalsite.publishing.gate.api_keys import key_shapes
-from evalsite.publishing.gate.closed_questions import ClosedQuestion, identity, sort_questions
+from evalsite.publishing.gate.closed_questions import (
+    ClosedQuestion,
+    identity,
+    json_texts,
+    sort_questions,
+)
 from evalsite.publishing.gate.faults import Fault, GateProblem
 from evalsite.publishing.gate.quotations import Quotations
 from evalsite.publishing.gate.reading import strings, unescaped, unpacked, without_tags
@@ -46,7 +51,9 @@ class LeakScanner:
     def fingerprint(self) -> str:
         """Hash of the secrets searched for, used as the cache key of a file's clean scan."""
         secrets = sorted(secret.text for secret in self._secrets)
-        return digest([secrets, sorted(self._private), sorted(self._questions.closed)])
+        closed = self._questions.closed
+        further = {text for question in closed.values() for text in question.further_texts}
+        return digest([secrets, sorted(self._private), sorted(closed), sorted(further)])
 
     def faults(self, place: str, content: bytes) -> list[Fault]:
         found = [(leak, "") for leak in self._leaks(place)]
@@ -85,7 +92,7 @@ class LeakScanner:
         for each in transcripts:
             leaks = [] if is_clean else self._leaks("\n".join(dict.fromkeys(strings(each))))
             options = list(strings(each.get("options")))
-            key = identity(each["question"], options, str(each.get("reference")))
+            key = identity(each["question"], options, str(each.get("reference")), _dialogue(each))
             if question := self._questions.closed.get(key):
                 leaks.append(_closed_leak(question))
             if is_private := each["model"] in self._private:
@@ -133,6 +140,14 @@ class LeakScanner:
         return Quotations(self._questions.closed.values(), public)
 
 
+def _dialogue(transcript: _Record) -> list[_Record]:
+    """`Transcript.dialogue` of a record from any file, which may be malformed."""
+    with suppress(KeyError, TypeError, ValueError):
+        given, count = transcript.get("given_turns", 1), transcript["dialogue_turns"]
+        return list(map(dict, transcript["transcript"][given - count : given]))
+    return []
+
+
 def _closed_leak(question: ClosedQuestion) -> GateProblem:
     return GateProblem("closed", f"text of the closed benchmark {question.benchmark}")
 
@@ -159,6 +174,8 @@ def _taken_apart(place: str, text: str) -> tuple[list[_Record], list[_Record], s
             # Markup can join what the raw text has apart, and its tags are nobody's words.
             if "html" in record:
                 record["html"] = list(map(without_tags, strings(record["html"])))
+            if isinstance(record.get("tools"), list):
+                record["tools"] = json_texts(record["tools"])
             transcripts.append(record)
             return None
         if isinstance(record.get("model"), str):

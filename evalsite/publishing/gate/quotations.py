@@ -106,8 +106,9 @@ class Quotations:
 def _passages(question: ClosedQuestion) -> Iterator[_Passage]:
     whole = _WHOLE_BEFORE_OPTIONS if question.options else _WHOLE
     yield _Passage(question, question.text, whole, _STRETCH)
-    rest = [(option, _STRETCH) for option in question.options]
-    for text, stretch in [*rest, (question.reference, _STRETCH_OF_KEY)]:
+    rest = [(text, _STRETCH) for text in (*question.options, *sorted(question.further_texts))]
+    keys = (question.reference, *sorted(question.given_replies))
+    for text, stretch in [*rest, *((key, _STRETCH_OF_KEY) for key in keys)]:
         if len(text.encode()) >= stretch:
             yield _Passage(question, text, np.inf, stretch)
 

@@ -56,7 +56,7 @@ def left_out(standings: Standings, newest: Release | None) -> Iterator[LeftOut]:
     for listing in standings.listings:
         models = dict.fromkeys(run.model for run in listing.runs)
         for model in (model for model in models if (model, listing.name) not in shown):
-            if not any(standings.current_results(listing, [model])):
+            if not any(each.grades.graded for each in standings.current_results(listing, [model])):
                 yield LeftOut(model=model, benchmark=listing.name, reason="no graded answer")
     yield from (LeftOut(model=id, reason="unlisted") for id in visibility.unlisted_models)
     yield from (LeftOut(benchmark=n, reason="unlisted") for n in visibility.unlisted_benchmarks)

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from evalsite.board.compute.gradebook import gradebook_path
 from evalsite.board.releases import view
 from evalsite.board.releases.view import MissingExample, ShownMessage, Transcript
+from evalsite.board.results import readable
 from evalsite.board.types import BenchmarkTable
 from evalsite.config.schema import Notice, SiteSettings
 from evalsite.site.addresses import transcripts_page
@@ -53,6 +54,7 @@ class TranscriptPages:
     _explanations: dict[str, Explanations] = field(default_factory=dict, init=False)
 
     texts = long_texts
+    readable = readable
     figure = staticmethod(figure)
 
     @property
@@ -190,6 +192,7 @@ class TranscriptPages:
             "explanations": explanations.setup(),
             "longestRendered": LONGEST_RENDERED,
             "shownEnd": long_texts.SHOWN_END,
+            "toolsNamed": long_texts.TOOLS_NAMED,
             "shortestLeadIn": long_texts.SHORTEST_LEAD_IN,
             # Pairs, because their order counts and any text may be a name.
             "models": [

@@ -66,4 +66,5 @@ def _question_row(protocol: Protocol, prepared: PreparedQuestion, closed: bool) 
         "prompt": prepared.prompt,
         "sampling": prepared.sampling,
         "tools": prepared.tools or None,
+        "shown": prepared.shown,
     }

@@ -29,6 +29,7 @@ class PreparedQuestion:
     not_evaluable: str | None = None
     tools: Sequence[Tool] = ()
     continuations: Sequence[str] = ()
+    shown: dict[str, Any] | None = None  # further fields for its transcripts
 
     @property
     def content(self) -> str:

@@ -8,9 +8,11 @@ from sqlalchemy import select
 from sqlmodel import col
 
 from evalsite.datasets.numbering import Numbering, numbered
+from evalsite.grading.conversation import reply_text
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
 from evalsite.store.results.queries import select_questions
+from evalsite.store.results.records import reply_of
 from evalsite.store.results.turns import reply_hashes
 from evalsite.store.schema.tables import AnswerRow, GradeRow, ReplyRow
 
@@ -19,7 +21,7 @@ class ReplyText(NamedTuple):
     """A reply's time and texts, which are equal in every copy of that reply."""
 
     created_at: str
-    text: str
+    text: str  # with its tool calls
     reasoning: str | None
 
 
@@ -54,6 +56,7 @@ def replies_by_id(
     replies = plain_rows(database, ReplyRow, (key for _, key in wanted))
     found = defaultdict(list)
     for id, key in wanted:
-        reply = replies[key]
-        found[id].append(ReplyText(reply.created_at, reply.text, reply.reasoning))
+        reply = reply_of(replies[key])
+        text = reply_text(reply.text, reply.tool_calls or ())
+        found[id].append(ReplyText(replies[key].created_at, text, reply.reasoning))
     return dict(found)

@@ -39,6 +39,11 @@ def decode_turns(answer: AnswerRow, replies: Mapping[str, ReplyT]) -> list[Messa
     ]
 
 
+def messages_in(answer: AnswerRow) -> list[Message]:
+    """The turns of a row of `answer` that are not the model's replies."""
+    return [_decoded_message(turn) for turn in _encoded(answer) if "reply" not in turn]
+
+
 def reply_hashes(answer: AnswerRow) -> list[str]:
     """The hashes of the replies in a row of `answer`, in order."""
     return [turn["reply"] for turn in _encoded(answer) if "reply" in turn]

@@ -55,6 +55,8 @@ class QuestionRow(StoreRow, table=True):
     prompt: list[dict[str, Any]] = _json()
     sampling: dict[str, Any] = _json()
     tools: list[dict[str, Any]] | None = _json(optional=True)
+    # Of a row of a question file, those that it has: dialogue_turns, criteria and json_schema.
+    shown: dict[str, Any] | None = _json(optional=True)
 
 
 class ProtocolRow(StoreRow, table=True):

@@ -9,6 +9,8 @@ from sqlalchemy import Connection
 from evalsite.core.grade import FAULTS, UNGRADED
 
 _PROTOCOL = "substr(protocol.hash, 1, 8)"
+# The failures that an answer to the same question shows to be over.
+_UNANSWERED = "('model_error', 'unsupported')"
 
 _RUNS = f"""
 SELECT run.id AS run, model.id AS model, protocol.benchmark, {_PROTOCOL} AS protocol,
@@ -24,7 +26,7 @@ WHERE run.id NOT IN (SELECT key FROM void)
 _QUESTIONS = f"""
 SELECT protocol.benchmark, {_PROTOCOL} AS protocol, question.id, question.category,
   question.language, question.cluster, question.tags, question.text AS question, question.options,
-  question.reference, listed.not_evaluable, question.closed, question.withheld
+  question.reference, listed.not_evaluable, question.closed, question.withheld, question.tools
 FROM protocol
 CROSS JOIN protocol_question AS listed ON listed.protocol = protocol.hash
 CROSS JOIN question ON question.hash = listed.question
@@ -56,16 +58,25 @@ WHERE age = 1
 """
 
 # The prompt is the question's, or for an imported answer the first of its turns.
+# json_patch leaves out the keys that are null.
 _TRANSCRIPT = """
-SELECT json_group_array(json_object('role', role, 'content', content)) FROM (
-  SELECT json_extract(value, '$.role') AS role, json_extract(value, '$.content') AS content
+SELECT json_group_array(json_patch(
+  json_object('role', role, 'content', content),
+  json_object('tool_calls', json(calls), 'tool_call_id', call_id)
+)) FROM (
+  SELECT json_extract(value, '$.role') AS role, json_extract(value, '$.content') AS content,
+    json_extract(value, '$.tool_calls') AS calls, json_extract(value, '$.tool_call_id') AS call_id
   FROM json_each(question.prompt)
   UNION ALL
-  SELECT 'assistant', reply.text WHERE answer.turns IS NULL AND reply.text IS NOT NULL
+  SELECT 'assistant', reply.text, reply.tool_calls, NULL
+  WHERE answer.turns IS NULL AND reply.text IS NOT NULL
   UNION ALL
-  SELECT replace(said.key, 'reply', 'assistant'), CASE said.key
-    WHEN 'reply' THEN (SELECT text FROM reply WHERE hash = said.value) ELSE said.value END
+  SELECT replace(said.key, 'reply', 'assistant'), coalesce(given.text, said.value),
+    coalesce(given.tool_calls, json_extract(turn.value, '$.tool_calls')),
+    json_extract(turn.value, '$.tool_call_id')
   FROM json_each(answer.turns) AS turn CROSS JOIN json_each(turn.value) AS said
+  LEFT JOIN reply AS given ON said.key = 'reply' AND given.hash = said.value
+  WHERE said.key IN ('reply', 'system', 'user', 'assistant', 'tool')
 )
 """
 
@@ -81,17 +92,17 @@ SELECT result.model, result.benchmark, question.id, repeats.repeat, question.cat
     WHEN listed.not_evaluable IS NOT NULL THEN 'not_evaluable'
     WHEN suspect.cause IS NOT NULL THEN 'model_error'
     WHEN grade.status IS NOT NULL THEN grade.status
-    WHEN failure.status = 'model_error' AND answer.hash IS NOT NULL THEN 'pending'
+    WHEN failure.status IN {_UNANSWERED} AND answer.hash IS NOT NULL THEN 'pending'
     ELSE coalesce(failure.status, 'pending')
   END AS status,
   grade.score, grade.label, grade.measures, question.text AS question, question.reference,
   reply.text AS reply, reply.reasoning, grade.extracted, grade.rule, grade.reasons,
   coalesce(listed.not_evaluable, suspect.cause, CASE
-    WHEN failure.status != 'model_error' OR answer.hash IS NULL THEN failure.message
+    WHEN failure.status NOT IN {_UNANSWERED} OR answer.hash IS NULL THEN failure.message
   END) AS error,
   reply.finish_reason, answer.prompt_tokens, answer.completion_tokens, answer.seconds,
   answer.replied_at, ({_TRANSCRIPT}) AS transcript, question.closed, question.withheld,
-  result.protocol, result.run, result.latest
+  result.protocol, result.run, result.latest, question.tools, reply.tool_calls
 FROM ({_NEWEST_RUNS}) AS result
 CROSS JOIN repeats ON repeats.repeat < result.repeats
 CROSS JOIN protocol_question AS listed ON listed.protocol = result.protocol_hash

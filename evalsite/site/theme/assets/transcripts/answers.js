@@ -8,6 +8,15 @@ export const TAG = "tag."; // begins the filter of a tag, as in tag.source=news
 const categoriesOf = (member) => (typeof member === "string" ? [member] : member.members.flatMap(categoriesOf));
 export const groupsIn = (tree) => (tree?.members ?? []).filter((member) => typeof member !== "string").flatMap((group) => [group, ...groupsIn(group)]);
 
+/** A file's transcripts, with the definition of each tool that they give by its number in the file. */
+function withToolsDefined(transcripts) {
+  const defined = [];
+  for (const each of transcripts.filter((transcript) => transcript?.tools)) {
+    each.tools = each.tools.map((tool) => defined[typeof tool === "number" ? tool : defined.push(tool) - 1]);
+  }
+  return transcripts;
+}
+
 export class Answers {
   /** `index` is the benchmark's files.json, if it has text. `base` is the address of its browser. */
   constructor(setup, gradebook, index, base) {
@@ -131,7 +140,7 @@ export class Answers {
     const name = this.index.files[answer.model][Math.floor(answer.place / size)];
     if (!this.loaded.has(name)) {
       if (this.loaded.size === FILES_KEPT) this.loaded.delete(this.loaded.keys().next().value);
-      this.loaded.set(name, load(`${this.setup.top}transcripts/${name}.json.gz`, this.base));
+      this.loaded.set(name, load(`${this.setup.top}transcripts/${name}.json.gz`, this.base).then(withToolsDefined));
     }
     try {
       return (await this.loaded.get(name))[answer.place % size];

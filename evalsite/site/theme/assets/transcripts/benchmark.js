@@ -1,7 +1,7 @@
 // One benchmark's answers as cards, for the browser and for any other page.
 
 import { Answers } from "./answers.js";
-import { absent, Cards } from "./card.js";
+import { absent, Cards, dialogueOf } from "./card.js";
 import { element, fill } from "./dom.js";
 import { load, LoadError } from "./load.js";
 import { markup } from "./markup.js";
@@ -37,7 +37,10 @@ export function excerpt(transcript) {
 }
 
 /** Identifies a question by its content, since under another protocol its id may be another question. */
-const asked = (transcript) => JSON.stringify([transcript?.question, transcript?.options, transcript?.reference]);
+function asked(transcript) {
+  const { question, options, reference, tools, criteria, json_schema: schema } = transcript ?? {};
+  return JSON.stringify([question, options, reference, tools, criteria, schema, dialogueOf(transcript)]);
+}
 
 class Benchmark {
   constructor(setup, answers, cards) {
@@ -60,7 +63,7 @@ class Benchmark {
       const [reason] = setup.leftOut.find(([, ids]) => ids.includes(answer.id)) ?? [];
       return reason ? fill(words.left_out_why, { reason }) : words.left_out;
     }
-    if (answer.mark.score === null) return words.ungraded;
+    if (answer.mark.score === null) return answer.mark.status === "unsupported" ? words.unsupported : words.ungraded;
     return answer.mark.status === "model_error" ? words.counted_wrong_why : this.whyUnpublished(answer);
   }
 

@@ -3,6 +3,7 @@
 import { element, fill, filled, isWebAddress, outsideLink, tag } from "./dom.js";
 import { Explanations, figure } from "./explanations.js";
 import { markup } from "./markup.js";
+import { readableArguments, readableJson, toolNames, toolsText } from "./readable.js";
 
 const UNCATEGORISED = "all";
 const RAW_STEP = 100_000; // characters laid out at a time
@@ -11,10 +12,28 @@ const query = (filters) => `?${new URLSearchParams(Object.entries(filters).filte
 
 export const absent = (text) => element("p", { class: "absent" }, text);
 const eyebrow = (text) => element("span", { class: "eyebrow" }, text);
+const callHeading = (title, { name, id }) =>
+  element("p", { class: "call-heading" }, eyebrow(title), " ", element("code", {}, name), " ", element("small", {}, id));
+const lastUserTurn = (turns) => Math.max(turns.findLastIndex((turn) => turn.role === "user"), 0);
+
+/** A question's own dialogue, without system prompt and few-shot examples. Empty if it is a plain question. */
+export function dialogueOf(transcript) {
+  const { transcript: turns = [], given_turns: given = 1, dialogue_turns: count = 0 } = transcript ?? {};
+  return turns.slice(given - count, given);
+}
+
+/** The call that a tool's message answers: the last one before it that has its id. */
+const callBehind = (turns, result) =>
+  turns.slice(0, turns.indexOf(result)).flatMap((turn) => turn.tool_calls ?? []).findLast((call) => call.id === (result.tool_call_id ?? ""));
 
 /** An answer's messages, split where its own task begins, as in long_texts.py. */
-function conversationOf({ transcript: turns, given_turns: given = 1, question }, shortestLeadIn) {
+function conversationOf({ transcript: turns, given_turns: given = 1, dialogue_turns: dialogueTurns, question }, shortestLeadIn) {
   const [prompt, episode] = [turns.slice(0, given), turns.length > given + 1 ? turns.slice(given) : []];
+  if (dialogueTurns) {
+    const hasExamples = prompt.slice(0, -dialogueTurns).some((turn) => turn.role === "assistant");
+    const at = hasExamples ? given - dialogueTurns : 0;
+    return { leadIn: prompt.slice(0, at), task: prompt.slice(at), episode };
+  }
   if (!prompt.some((turn) => turn.role === "assistant")) {
     const { role, content = "" } = prompt.at(-1) ?? {};
     const before = content.slice(0, Math.max(content.lastIndexOf(question), 0)).replace(/(?<=^|\n)[^\n]*$/, "");
@@ -25,6 +44,7 @@ function conversationOf({ transcript: turns, given_turns: given = 1, question },
   // An environment may set the task only after its prompt.
   let at = episode[0]?.role === "user" ? prompt.length : prompt.length - 1;
   if (!episode.length && prompt.at(-1).role === "assistant") at--; // the start of the reply was given
+  if (prompt.at(-1).role === "tool") at = lastUserTurn(prompt);
   return { leadIn: prompt.slice(0, at), task: prompt.slice(at), episode };
 }
 
@@ -101,10 +121,52 @@ export class Cards {
 
   pair(name, text, shown = text) {
     if (!text) return null;
+    const [term, json] = [element("dt", {}, this.words[name]), readableJson(text)];
+    if (json) {
+      const isOpen = name === "reference" || !json.includes("\n");
+      return [term, element("dd", { class: "json" }, isOpen ? this.verbatim(json) : this.folded(this.words.show, json))];
+    }
     const value = name !== "rule" && (text.length > 160 || text.includes("\n"))
       ? element("dd", {}, this.folded(this.words.show, text))
       : element("dd", { class: name }, shown);
-    return [element("dt", {}, this.words[name]), value];
+    return [term, value];
+  }
+
+  calls(made = []) {
+    return made.map((call) => {
+      const laidOut = readableArguments(call);
+      return element("div", { class: "call" },
+        callHeading(this.words.call, call),
+        !laidOut && element("p", {}, tag("warning", this.words.bad_arguments)),
+        this.verbatim(laidOut ?? call.arguments));
+    });
+  }
+
+  message(transcript, turn, title, kind = "") {
+    const { role, content, reasoning, tool_calls: calls } = turn;
+    const behind = role === "tool" && callBehind(transcript.transcript, turn);
+    return element("div", { class: `turn ${role}${kind}` },
+      behind ? callHeading(this.words.result, behind) : eyebrow(title),
+      this.folded(this.words.reasoning, reasoning),
+      (content || !calls) && this.verbatim(content),
+      this.calls(calls));
+  }
+
+  givenMessages(transcript, turns, isContinued) {
+    return turns.map((turn) => {
+      const role = this.setup.words.role[turn.role === "assistant" ? "example" : turn.role];
+      return this.message(transcript, turn, isContinued ? fill(this.words.continued, { role }) : role, " given");
+    });
+  }
+
+  dialogue(transcript, turns, title) {
+    return turns.length && element("details", { class: "fold dialogue", open: "" }, element("summary", {}, title), this.givenMessages(transcript, turns));
+  }
+
+  tools(tools) {
+    const [names, most] = [toolNames(tools), this.setup.toolsNamed];
+    const named = names.length > most ? [...names.slice(0, most), "…"] : names;
+    return this.fold(fill(this.words.tools, { count: names.length, names: named.join(", ") }), () => this.verbatim(toolsText(tools)));
   }
 
   /** The notices about one model's answer to a question or, without a model, about the question. */
@@ -115,7 +177,10 @@ export class Cards {
   }
 
   question({ id, category }, transcript) {
-    const { question = "", options = [], reference, sources = [] } = transcript ?? {};
+    const { question = "", options = [], reference, sources = [], tools = [], criteria = [], json_schema: schema } = transcript ?? {};
+    const dialogue = dialogueOf(transcript);
+    const at = lastUserTurn(dialogue);
+    const isCriteria = reference === criteria.map((each, place) => `${place + 1}. ${each.trim().replace(/\s+/g, " ")}`).join("\n"); // a checklist's
     const source = (address) => element("small", {}, isWebAddress(address) ? outsideLink(address, address) : address);
     return element("header", { class: "question" },
       element("div", { class: "caption" },
@@ -123,6 +188,7 @@ export class Cards {
         this.category(category, "span", { class: "tag" }),
         this.linkTo({ id }, {}, this.words.everyone)),
       this.notices(null, id),
+      this.dialogue(transcript, dialogue.slice(0, at), this.words.before),
       question && this.rendered(transcript, "question", "asked"),
       // What is asked often follows a long passage.
       question.length > this.setup.longestRendered && [
@@ -130,8 +196,15 @@ export class Cards {
         this.folded(this.words.whole_question, question),
       ],
       options.length && element("ol", { class: "options" }, options.map((_, place) => element("li", {}, markup(transcript, "options", place)))),
+      this.dialogue(transcript, dialogue.slice(at + 1), this.words.after),
+      tools.length && this.tools(tools),
       element("dl", { class: "pairs" },
-        reference && this.pair("reference", reference, markup(transcript, "reference")),
+        reference && !isCriteria && this.pair("reference", reference, tools.length && reference === "[]" ? this.words.no_call : markup(transcript, "reference")),
+        criteria.length && [
+          element("dt", {}, this.words.criteria),
+          element("dd", {}, element("ol", { class: "criteria" }, criteria.map((each) => element("li", {}, each)))),
+        ],
+        this.pair("schema", schema),
         sources.length && [element("dt", {}, this.words.sources), element("dd", {}, sources.map(source))]));
   }
 
@@ -152,7 +225,7 @@ export class Cards {
   }
 
   body(transcript) {
-    const { reply, reasoning, reasons, extracted, rule, finish_reason: ending, latency } = transcript;
+    const { reply, reasoning, reasons, extracted, rule, finish_reason: ending, latency, tool_calls: calls } = transcript;
     const { words, explanations, setup: { hasJudge } } = this;
     const conversation = conversationOf(transcript, this.setup.shortestLeadIn);
     const findings = reasons && !hasJudge ? explanations.reasons(reasons) : reasons;
@@ -163,10 +236,12 @@ export class Cards {
       latency && fill(words.latency, { seconds: figure(latency, 3) }),
     ];
     const noReply = reply === undefined || ending === "too_long" ? words.no_reply : ending === "refused" ? words.blocked : words.empty_reply;
+    const json = reply && readableJson(reply);
     return [
       conversation.episode.length && eyebrow(words.last_reply),
       this.folded(words.reasoning, reasoning),
-      reply?.trim() ? this.rendered(transcript, "reply") : absent(noReply),
+      json ? this.verbatim(json) : reply?.trim() ? this.rendered(transcript, "reply") : !calls && absent(noReply),
+      this.calls(calls),
       element("dl", { class: "pairs" }, this.pair("extracted", extracted), this.pair("rule", explanations.why(transcript))),
       element("dl", { class: "measures" }, explanations.measures(transcript).map(measure)),
       reasons
@@ -177,31 +252,29 @@ export class Cards {
       element("div", { class: "folds" },
         this.folded(words.raw, reply),
         (hasJudge || findings !== reasons) && this.folded(hasJudge ? words.raw_reasons : words.raw_output, reasons),
-        transcript.transcript.length && this.conversation(conversation, ending)),
+        transcript.transcript.length && this.conversation(transcript, conversation)),
       element("p", { class: "facts" }, facts.map((fact) => fact && element("span", {}, fact))),
     ];
   }
 
-  conversation({ leadIn, task, episode, isSplit }, ending) {
+  conversation(transcript, { leadIn, task, episode, isSplit }) {
     const { words } = this;
     const roles = this.setup.words.role;
-    const message = ({ role, content, reasoning }, title) =>
-      element("div", { class: `turn ${role}` }, eyebrow(title), this.folded(words.reasoning, reasoning), this.verbatim(content));
-    const roleOf = (turn) => roles[turn.role === "assistant" ? "example" : turn.role];
+    const message = (turn, title) => this.message(transcript, turn, title);
     const episodeMessages = () => {
       let number = 0;
       return episode.map((turn, at) => {
         if (turn.role !== "assistant") return message(turn, roles[turn.role === "user" ? "observation" : turn.role]);
-        if (ending === "too_long" && at === episode.length - 1) return absent(words.no_room);
+        if (transcript.finish_reason === "too_long" && at === episode.length - 1) return absent(words.no_room);
         return message(turn, fill(words.model_turn, { number: ++number }));
       });
     };
     return this.fold(episode.length ? words.episode : words.prompt, () => [
       leadIn.length && [
-        this.fold(words.lead_in, () => leadIn.map((turn) => message(turn, roleOf(turn))), "lead-in"),
+        this.fold(words.lead_in, () => this.givenMessages(transcript, leadIn), "lead-in"),
         element("p", { class: "task-start" }, words.task),
       ],
-      task.map((turn) => message(turn, isSplit ? fill(words.continued, { role: roleOf(turn) }) : roleOf(turn))),
+      this.givenMessages(transcript, task, isSplit),
       episodeMessages(),
     ], "turns");
   }

@@ -33,7 +33,7 @@ class Workload:
     reply_tokens: int = 300  # without reasoning
     turns: int = 1
     tokens_added_by_turn: int = 300  # to the next turn's prompt
-    verdicts: int = 1  # requests to the judge or the host
+    verdicts: float = 1  # requests to the judge or the host, on average
     verdict_tokens: int = 60
 
 
@@ -253,6 +253,14 @@ class Benchmark(ABC, Generic[EntryT]):
                 instead, unless `attempt` returned an outcome.
             judge: The judge model, or None if `judge_use` or the configuration gives none.
         """
+
+    def grades_truncated(self, question: Question) -> bool:
+        """For built-ins: whether `ends_at_further_question` holds for this question.
+
+        Args:
+            question: The question whose reply was truncated.
+        """
+        return self.ends_at_further_question
 
     async def close(self) -> None:
         """Free whatever attempting and grading have started. It is called after every run."""

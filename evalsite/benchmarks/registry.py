@@ -20,7 +20,6 @@ from evalsite.errors import EvalsiteError, suggest
 
 if TYPE_CHECKING:
     from evalsite.benchmarks.base import Benchmark
-    from evalsite.config.schema import BenchmarkEntry
 
 _ALIASES_LINE = re.compile(rb"\nALIASES = (\[[^]]*\])")
 
@@ -43,11 +42,14 @@ SUITES = {
     name: Suite(**in_english(tomllib.loads(file.read_text("utf-8"))))
     for name, file in _files(".toml").items()
 }
-# What an entry for a user's own questions can name as its `kind`.
-KINDS = (
+# The kinds that a single row of a user's file can name.
+ROW_KINDS = (
     *("number", "math", "choice", "exact", "contains", "regex", "json", "tools"),
-    *("factual", "rubric", "checklist", "pairwise", "code"),
+    *("factual", "rubric", "checklist", "code"),
 )
+MIXED = "mixed"  # the kind of an entry that leaves it to the rows
+# What an entry for a user's own questions can name as its `kind`.
+KINDS = (*ROW_KINDS, "pairwise", MIXED)
 # The modules in kinds/ that are not named after their kind.
 _MODULES = {
     **dict.fromkeys(("number", "choice", "exact"), "short_answer"),
@@ -121,7 +123,7 @@ def benchmark_class(name: str, kind: object = None) -> "type[Benchmark[Any]]":
             raise EvalsiteError(
                 f"no built-in benchmark is called {name!r}. "
                 f"{suggest(name, [*BUILT_IN, *SUITES])} For your own questions, "
-                f"give `file` and a `kind`: {', '.join(KINDS)}. For a plugin, give its file or "
+                f"give `file` and a `kind`: {', '.join(ROW_KINDS)}. For a plugin, give its file or "
                 "entry point as the `kind`."
             )
         kind = name
@@ -135,13 +137,6 @@ def benchmark_class(name: str, kind: object = None) -> "type[Benchmark[Any]]":
             f"unknown kind {kind!r}. {suggest(str(kind), KINDS)} A plugin's file ends in .py."
         )
     return _class_in(f"{builtin.__name__}.{BUILT_IN[str(kind)].stem}")
-
-
-def class_of(name: str, entry: "BenchmarkEntry") -> "type[Benchmark[Any]]":
-    """The class for a validated entry, which its `method` decides as well as its `kind`."""
-    if getattr(entry, "method", None) == "likelihood":
-        return _class_in(f"{__package__}.kinds.likelihood")
-    return benchmark_class(name, entry.kind)
 
 
 @cache

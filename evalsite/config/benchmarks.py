@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import model_validator
 
 from evalsite.benchmarks import registry
-from evalsite.benchmarks.registry import SUITES, TAKEN_NAMES, expanded
+from evalsite.benchmarks.registry import BUILT_IN, MIXED, ROW_KINDS, SUITES, TAKEN_NAMES, expanded
 from evalsite.config.plugins import names_a_plugin, read_plugin_entry
 from evalsite.config.schema import BenchmarkEntry
 from evalsite.config.validation import check_name, place_of, validate
@@ -87,12 +87,17 @@ def read_benchmarks(entries: Mapping[str, dict[str, Any]]) -> dict[str, Benchmar
 def read_benchmark(name: str, keys: Mapping[str, Any], where: str) -> BenchmarkEntry:
     """Validate one benchmark's keys. `where` names the entry in error messages."""
     check_name(name, where)
+    if "kind" not in keys and keys.keys() & {"file", "dataset"} and name not in BUILT_IN:
+        keys = {**keys, "kind": MIXED}
     is_plugin = names_a_plugin(keys.get("kind"), TAKEN_NAMES)
     try:
         if is_plugin:
             registry.check_not_built_in(name)
         else:
             entry_table = registry.benchmark_class(name, keys.get("kind")).Entry
+            if keys.get("kind") in ROW_KINDS and keys.keys() - entry_table.model_fields.keys():
+                # The key may be for rows of another kind, which only the file can tell.
+                entry_table = registry.benchmark_class(name, MIXED).Entry
     except EvalsiteError as error:
         raise EvalsiteError(f"{where}: {error}") from None
     return read_plugin_entry(keys, where) if is_plugin else validate(entry_table, keys, where)

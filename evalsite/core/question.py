@@ -1,6 +1,6 @@
 """A benchmark's question, and the hashes that identify it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,6 +41,32 @@ class Question:
 
 
 _FIELDS = Question.__match_args__
+_NOT_CONTEXT = {"role", "tool_call_id"}
+
+
+def context_of(question: Question) -> str:
+    """The system prompt, other turns and tools that a row of a user's file adds, as one text.
+
+    It tells apart questions that end in the same words, such as "And then?".
+    """
+    details = question.details
+    if not details:
+        return ""
+    parts = [details.get(key) for key in ("system", "messages", "tools")]
+    return "\n".join(text for text in _texts_in(parts) if text != question.text)
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for key in sorted(value.keys() - _NOT_CONTEXT, key=str):
+            # A parameter's name is a key, and not a value.
+            yield from [str(key)] if isinstance(value[key], Mapping) else ()
+            yield from _texts_in(value[key])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts_in(item)
+    elif value is not None:
+        yield str(value)
 
 
 def content_hash(question: Question) -> str:

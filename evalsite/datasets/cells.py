@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from evalsite.core.question import Question, context_of
 from evalsite.tabular.row import Cells, DamagedCell, json_in_cell, without_surrogates
 from evalsite.util.text import nfkc
 
@@ -59,9 +60,19 @@ def folded(text: str) -> str:
     return " ".join(nfkc(text).casefold().split()).rstrip(".。")
 
 
-def wording_of(text: str, options: Sequence[str] | None) -> tuple[str, ...]:
-    """Normalise a question for comparison, ignoring case, spacing and the order of its options."""
-    return tuple(" ".join(part.casefold().split()) for part in (text, *sorted(options or ())))
+def wording_of(
+    text: str, options: Sequence[str] | None, context: str | None = None
+) -> tuple[str, ...]:
+    """Normalise a question for comparison, ignoring case, spacing and the order of its options.
+
+    `context` is what `context_of` gives for it.
+    """
+    parts = (text, *sorted(options or ()), *([context] if context else ()))
+    return tuple(" ".join(part.casefold().split()) for part in parts)
+
+
+def question_wording(question: Question) -> tuple[str, ...]:
+    return wording_of(question.text, question.options, context_of(question))
 
 
 def quoted(text: str) -> str:

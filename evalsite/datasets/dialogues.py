@@ -14,7 +14,7 @@ from evalsite.datasets.cells import BadRow, as_text, quoted, required_text, text
 from evalsite.datasets.json_cells import is_blank, json_value
 from evalsite.tabular.row import Cells
 from runners import Message
-from runners.conversation import user_message
+from runners.conversation import arguments_of, user_message
 from runners.openai_form import check_tool_results, from_openai, read_tools
 
 _ROLE_KEYS = ("role", "from")
@@ -57,6 +57,17 @@ def read_prompt(cells: Cells) -> RowPrompt:
     if tools := tools_in(cells):
         details["tools"] = tools
     return RowPrompt(text, details, reply)
+
+
+def as_answer(reply: Message, *, are_calls: bool) -> str:
+    """The cell `answer` that a dialogue's final reply stands for: its text, or its tool calls."""
+    calls = reply.get("tool_calls", [])
+    if not are_calls:
+        return reply["content"]
+    listed = [{"name": call["name"], "arguments": arguments_of(call)} for call in calls]
+    if any(call["arguments"] is None for call in listed):
+        raise BadRow("the last message's call has arguments that are no JSON object. Correct it.")
+    return json.dumps(listed, ensure_ascii=False)
 
 
 def dialogue_of(question: Question, last_turn: str) -> list[Message]:

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
-from evalsite.core.question import Question, identity_hash
+from evalsite.core.question import Question, context_of, identity_hash
 from evalsite.datasets.cells import wording_of
 from evalsite.util.grouping import grouped
 
@@ -30,9 +30,21 @@ class Numbered(NamedTuple):
 
 
 def numbered(
-    id: str, content: str, text: str, options: Sequence[str] | None, reference: str | None
+    id: str,
+    content: str,
+    text: str,
+    options: Sequence[str] | None,
+    reference: str | None,
+    context: str | None = None,
 ) -> Numbered:
-    return Numbered(id, content, "\n".join(wording_of(text, options)), reference)
+    # A blank line sets the context apart, for `without_context`.
+    parts = ("\n".join(wording_of(text, options)), *wording_of(context or "", ()))
+    return Numbered(id, content, "\n\n".join(parts) if context else parts[0], reference)
+
+
+def without_context(wording: str) -> str:
+    """A `Numbered` wording as published transcripts give it: only the text and options."""
+    return wording.partition("\n\n")[0]
 
 
 class Numbering:
@@ -48,7 +60,8 @@ class Numbering:
     @classmethod
     def of(cls, questions: Iterable[Question]) -> "Numbering":
         return cls(
-            numbered(q.id, identity_hash(q), q.text, q.options, q.reference) for q in questions
+            numbered(q.id, identity_hash(q), q.text, q.options, q.reference, context_of(q))
+            for q in questions
         )
 
     @cached_property

@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from itertools import compress
 from math import fsum, isclose
 from string import ascii_uppercase as LETTERS
 
@@ -12,9 +13,10 @@ from evalsite.core.question import Question
 from evalsite.datasets.answer_keys import AnswerKey, KeyReader, checks, choices, criteria
 from evalsite.datasets.answer_keys.code import CODE_COLUMNS, code_keys
 from evalsite.datasets.answer_keys.numbers import number_keys
-from evalsite.datasets.cells import BadRow, folded, required_text, text_of
-from evalsite.datasets.dialogues import read_prompt
-from evalsite.errors import EvalsiteError
+from evalsite.datasets.cells import BadRow, folded, quoted, required_text, text_of
+from evalsite.datasets.dialogues import RowPrompt, as_answer, read_prompt
+from evalsite.datasets.json_cells import is_blank
+from evalsite.errors import EvalsiteError, suggest
 from evalsite.tabular import limits
 from evalsite.tabular.columns import listed_columns
 from evalsite.tabular.row import Cells, Rows, TableRow
@@ -36,6 +38,7 @@ _COLUMNS = {
     "language": ("lang", "语言"),
     "cluster": (),
     "canary": ("canary_string",),
+    "kind": (),
     "system": ("system_prompt", "系统提示词"),
     "messages": ("conversations",),
     "tools": (),
@@ -70,23 +73,41 @@ _HAN = re.compile("[\u3400-\u9fff]")
 _LATIN_WORD = re.compile("[A-Za-z]{2,}")
 _WHOLE_FLOAT = re.compile(r"[0-9]+\.0")
 _PROBLEMS_SHOWN = 8
+_MOST_SUGGESTIONS = 100
 
 
-def columns_of(kind: str) -> dict[str, tuple[str, ...]]:
-    """The columns that a kind of question reads, each with its other usual names."""
-    return _COLUMNS | _KIND_COLUMNS.get(kind, {})
+def columns_of(*kinds: str) -> dict[str, tuple[str, ...]]:
+    """The columns that these kinds of question read, each with its other usual names."""
+    columns: dict[str, tuple[str, ...]] = {}
+    for kind in kinds:
+        for name, others in (_COLUMNS | _KIND_COLUMNS.get(kind, {})).items():
+            columns[name] = (*columns.get(name, ()), *others)
+    return columns
 
 
-def is_read(column: str, kind: str) -> bool:
-    patterns = (choices.OPTION_COLUMN, choices.DISTRACTOR_COLUMN) if kind == "choice" else ()
-    return column in columns_of(kind) or any(each.fullmatch(column) for each in patterns)
+def is_read(column: str, *kinds: str) -> bool:
+    patterns = (choices.OPTION_COLUMN, choices.DISTRACTOR_COLUMN) if "choice" in kinds else ()
+    return column in columns_of(*kinds) or any(each.fullmatch(column) for each in patterns)
 
 
 def used_columns(rows: Rows, kind: str) -> set[str]:
-    """The columns of this table from which its questions are made."""
-    if kind != "choice":
-        return set(columns_of(kind))
-    return {*columns_of(kind), *(choices.distractor_columns(rows) or choices.option_columns(rows))}
+    """The columns from which a table's questions are made, if `kind` is the default kind."""
+    kinds = kinds_in(rows, kind)
+    used = set(columns_of(*kinds or [kind]))
+    if "choice" in kinds:
+        used.update(choices.distractor_columns(rows) or choices.option_columns(rows))
+    return used
+
+
+def kinds_in(rows: Rows, default: str) -> list[str]:
+    """The kinds that a table's rows have, whether or not they are known."""
+    if "kind" not in rows.reading.columns:
+        return [default]
+    return list(dict.fromkeys(_kind_of(cells, default) for _, cells in rows))
+
+
+def _kind_of(cells: Cells, default: str) -> str:
+    return folded(str(cells.get("kind") or "")) or default
 
 
 def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
@@ -101,9 +122,12 @@ def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
     return _ROW_KEYS.get(kind, lambda cells: AnswerKey(required_text(cells, "answer")))
 
 
-def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> list[Question]:
+def questions_in(
+    tables: Sequence[Rows], kind: str, first_index: int | None, known: Collection[str] = ()
+) -> list[Question]:
     """Build the questions of a file or dataset, or raise an error that lists the first bad rows.
 
+    `kind` is that of rows without one. A row that names another of `known` gets the tag "kind".
     `first_index` is the number of the first option, if answers give options by number.
     """
     for table in tables:
@@ -111,20 +135,24 @@ def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> 
     rows = Rows(tables[0].reading)
     rows.extend(row for table in tables for row in table)
     limits.check_count(len(rows), limits.ROWS, "rows", rows.reading.name)
-    _check_columns(rows, kind)
-    read_key = _key_reader(rows, kind, first_index)
+    _check_has_questions(rows)
+    kinds = _row_kinds(rows, kind, known)
+    prompts = list(map(_prompt_or_problem, rows, kinds))
+    readers = _key_readers(rows, kinds, first_index)
     read_id = _id_reader(rows)
     categories = _usual_categories(rows)
     totals = total_rows(rows)
     questions, problems = [], []
-    for number, row in enumerate(rows, 1):
+    for number, (row, its_kind, prompt) in enumerate(zip(rows, kinds, prompts, strict=True), 1):
         cells = row.cells
         try:
             if number - 1 in totals:
                 raise BadRow("this row is a total. Remove it, or word it as a question.")
             question_id = read_id(number, row)
-            text, details, _ = read_prompt(cells)
-            key = read_key(cells)
+            if isinstance(prompt, BadRow):
+                raise prompt
+            text, details, _ = prompt
+            key = readers[its_kind](cells)
             category = text_of(cells, "category")
             question = Question(
                 id=question_id,
@@ -135,6 +163,7 @@ def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> 
                 options=key.options,
                 details={**key.details, **details} if key.details else details,
                 cluster=text_of(cells, "cluster") or None,
+                tags={} if its_kind == kind else {"kind": its_kind},
                 withheld=bool(cells.get("canary")),
             )
             questions.append(question)
@@ -143,6 +172,60 @@ def questions_in(tables: Sequence[Rows], kind: str, first_index: int | None) -> 
     if problems:
         raise EvalsiteError(_report(problems, rows.reading.name))
     return questions
+
+
+def _row_kinds(rows: Rows, default: str, known: Collection[str]) -> list[str]:
+    """Each row's kind. Raises an error that lists the rows without a known one."""
+    if not known:
+        return [default] * len(rows)
+    if not any("kind" in cells for _, cells in rows):
+        if default in known:
+            return [default] * len(rows)
+        raise EvalsiteError(
+            f"{rows.reading.name} has no column `kind`. Add one, or give all rows one `kind` in "
+            f"the benchmark's entry (for `preview`, give its --kind): {', '.join(known)}."
+        )
+    kinds = [_kind_of(cells, default) for _, cells in rows]
+    remedies = {
+        kind: "the kind is empty. Fill it in, or give the benchmark's entry a default `kind`."
+        if kind == default
+        else f"a row cannot have the kind {quoted(kind)}. {suggest(kind[:30], known)} If this "
+        "column means something else, add columns = { kind = false } to the benchmark's entry."
+        for kind in list(dict.fromkeys(k for k in kinds if k not in known))[:_MOST_SUGGESTIONS]
+    }
+    if remedies:
+        pairs = zip(rows, kinds, strict=True)
+        problems = [f"{row.place}: {remedies[kind]}" for row, kind in pairs if kind in remedies]
+        raise EvalsiteError(_report(problems, rows.reading.name))
+    return kinds
+
+
+def _prompt_or_problem(row: TableRow, kind: str) -> RowPrompt | BadRow:
+    """A row's prompt. If its dialogue ends with a reply, that fills in a blank `answer`."""
+    try:
+        prompt = read_prompt(row.cells)
+        if prompt.reply and is_blank(row.cells.get("answer")):
+            row.cells["answer"] = as_answer(prompt.reply, are_calls=kind == "tools")
+    except BadRow as problem:
+        return problem
+    return prompt
+
+
+def _key_readers(rows: Rows, kinds: Sequence[str], first_index: int | None) -> dict[str, KeyReader]:
+    """Each kind's key reader, set up from the rows of that kind."""
+    readers, present = {}, dict.fromkeys(kinds)
+    for kind in present:
+        its_own = Rows(rows.reading)
+        its_own.extend(compress(rows, map(kind.__eq__, kinds)))
+        # In JSON, one kind's rows may all lack a column. Each of them is then named.
+        _check_has_column(rows, _ANSWER_COLUMNS.get(kind, ("answer",)))
+        if "choice" not in present and choices.answers_name_options(its_own):
+            raise EvalsiteError(
+                f"{rows.reading.name} has options, and letters for answers, but the kind {kind!r} "
+                'would show models no options. Use kind = "choice".'
+            )
+        readers[kind] = _key_reader(its_own, kind, first_index)
+    return readers
 
 
 def _check_header(rows: Rows, kind: str) -> None:
@@ -157,25 +240,22 @@ def _check_header(rows: Rows, kind: str) -> None:
         )
 
 
-def _check_columns(rows: Rows, kind: str) -> None:
-    name = rows.reading.name
+def _check_has_questions(rows: Rows) -> None:
     if not rows:
         raise EvalsiteError(
-            f"{name} has no questions. It needs the columns `question` and `answer`, "
+            f"{rows.reading.name} has no questions. It needs the columns `question` and `answer`, "
             "and a row for each question."
         )
-    for needed in (("question", "messages"), _ANSWER_COLUMNS.get(kind, ("answer",))):
-        if needed and not any(column in row.cells for row in rows for column in needed):
-            column = needed[0]
-            raise EvalsiteError(
-                f"{name} has no column `{column}`, only {listed_columns(rows.reading)}. "
-                f"Add it, rename the right one to `{column}`, or name that in the benchmark's "
-                f'entry: columns = {{ {column} = "its name" }}.'
-            )
-    if kind != "choice" and choices.answers_name_options(rows):
+    _check_has_column(rows, ("question", "messages"))
+
+
+def _check_has_column(rows: Rows, any_of: Sequence[str]) -> None:
+    if any_of and not any(column in row.cells for row in rows for column in any_of):
+        column = any_of[0]
         raise EvalsiteError(
-            f"{name} has options, and letters for answers, but the kind {kind!r} would show "
-            'models no options. Use kind = "choice".'
+            f"{rows.reading.name} has no column `{column}`, only {listed_columns(rows.reading)}. "
+            f"Add it, rename the right one to `{column}`, or name that in the benchmark's "
+            f'entry: columns = {{ {column} = "its name" }}.'
         )
 
 

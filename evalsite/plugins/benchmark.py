@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, cast
 
 from evalsite.benchmarks.base import Benchmark, Chat
+from evalsite.benchmarks.kinds.own_benchmark import own_benchmark
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
-from evalsite.benchmarks.registry import class_of
+from evalsite.benchmarks.registry import benchmark_class
 from evalsite.config.plugins import PluginEntry
 from evalsite.config.schema import BenchmarkEntry, Table, Text
 from evalsite.config.validation import place_of, validate
@@ -144,12 +145,19 @@ class _DeclaredFields(Table):
 
 
 def make_benchmark(
-    name: str, entry: BenchmarkEntry, root: Path, *, has_judge: bool
+    name: str, entry: BenchmarkEntry, root: Path, *, has_judge: bool, download: bool = True
 ) -> Benchmark[Any]:
-    """Build an entry's benchmark (built-in, own questions or plugin) in a `CheckedBenchmark`."""
+    """Build an entry's benchmark (built-in, own questions or plugin) in a `CheckedBenchmark`.
+
+    `download` lets it fetch a user's Hugging Face dataset, whose rows may name their kinds.
+    """
     if isinstance(entry, PluginEntry):
         return cast(Benchmark[Any], _load(name, entry, root, has_judge=has_judge))
-    benchmark = class_of(name, entry)(name, entry, root, has_judge=has_judge)
+    benchmark: Benchmark[Any]
+    if isinstance(entry, OwnEntry):
+        benchmark = own_benchmark(name, entry, root, has_judge=has_judge, download=download)
+    else:
+        benchmark = benchmark_class(name, entry.kind)(name, entry, root, has_judge=has_judge)
     return cast(Benchmark[Any], CheckedBenchmark(benchmark))
 
 

@@ -16,7 +16,8 @@ from evalsite.benchmarks.kinds.own_settings import SOURCE_KEYS, OwnEntry
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.core.question import Question
-from evalsite.datasets.cells import wording_of
+from evalsite.datasets.cells import question_wording, wording_of
+from evalsite.datasets.file_patterns import fixed_folder, is_pattern
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.id_tracking.amendments import IdList, current_pins
 from evalsite.evaluate.plan.question_set import QuestionSet
@@ -107,12 +108,12 @@ def renew(
     current, _ = questions.narrowed(every)
     with open_or_empty(config.database) as database, database.snapshot():
         asked = queries.question_texts(database)
-    used_ids = {id for of, id, _, _ in asked if of == benchmark.name} | {q.id for q in current}
-    seen = {wording_of(text, options) for _, _, text, options in asked}
-    seen |= {wording_of(question.text, question.options) for question in current}
+    used_ids = {id for of, id, *_ in asked if of == benchmark.name} | {q.id for q in current}
+    seen = {wording_of(text, options, context) for _, _, text, options, context in asked}
+    seen |= set(map(question_wording, current))
     if pool is None:
         if isinstance(entry, OwnEntry):  # whose ids may have moved
-            unseen = [q for q in every if wording_of(q.text, q.options) not in seen]
+            unseen = [q for q in every if question_wording(q) not in seen]
         else:
             unseen = [q for q in every if q.id not in used_ids]
         unseen = [question for question in unseen if question.id not in entry.exclude]
@@ -122,7 +123,7 @@ def renew(
                 "new ones with --pool, or start from a `sample` of it."
             )
     elif isinstance(entry, OwnEntry):
-        offered = {wording_of(q.text, q.options): q for q in entry.read_pool(pool)}
+        offered = {question_wording(q): q for q in entry.read_pool(pool)}
         unseen = [question for wording, question in offered.items() if wording not in seen]
     else:
         raise EvalsiteError(
@@ -174,6 +175,7 @@ def _row(question: Question) -> dict[str, Any]:
         "language": question.language,
         "cluster": question.cluster,
         "canary": question.withheld,
+        **question.tags,
         **question.details,
     }
     return {name: cell for name, cell in cells.items() if cell or name == "answer"}
@@ -205,6 +207,8 @@ def _free_path(benchmark: Benchmark[Any]) -> Path:
     """An unused path for the next edition's file."""
     entry = benchmark.entry
     present = entry.edition or getattr(entry, "file", None)
+    if present and is_pattern(present):
+        present = fixed_folder(present) / slug(benchmark.name)
     present = benchmark.root / (present or Path("editions", slug(benchmark.name))).expanduser()
     stem, _, last = present.stem.partition("-edition-")
     numbers = count(int(last) + 1 if last.isdecimal() else 2)

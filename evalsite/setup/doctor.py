@@ -113,7 +113,7 @@ async def _check_service(runner: Runner[Any]) -> None:
 
 
 def _benchmark(name: str, config: Config) -> str:
-    (chosen,) = choose_benchmarks(config, [name])
+    (chosen,) = choose_benchmarks(config, [name], download=False)
     chosen.check_judge()
     chosen.benchmark.check_ready()
     if absent := [file for file in chosen.benchmark.downloads() if not file.find()]:

@@ -34,6 +34,9 @@ class TableReading:
     sheet: str | None = None
     header: str | None = None  # "line 3", or "none"
     columns: dict[str, str] = field(default_factory=dict)  # each column's name in the file
+    unread: list[str] = field(default_factory=list)  # the names of columns that were dropped
+    # Of those dropped for what they hold: the name in the file and the reason, by standard name.
+    doubts: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
 class Rows(list[TableRow]):

@@ -160,7 +160,10 @@ def test_weights_change_the_score_and_nothing_is_asked_again(board, api):
         ({"examples_split": "dev", "shots": 1}, "`examples_split` goes with `dataset`"),
         ({"weights": {"sums": 1}}, "leave out parts"),
         ({"weights": {"sum": 1, "parts": 1}}, "no category 'sum'.*Did you mean 'sums'"),
-        ({"weights": {"sums": 0, "parts": 1}}, "weights.sums must be greater than 0"),
+        (
+            {"weights": {"sums": 0, "parts": 1}},
+            "weights must be .* greater than 0 for each category",
+        ),
         ({"columns": {"body": "question"}}, "reads no column 'body'"),
         ({"first_index": 0}, 'is for kind = "choice"'),
         ({"split": "test"}, "`split` goes with `dataset`"),

@@ -87,6 +87,10 @@ class Kind(Preset[EntryT]):
     def prompt(self, question: Question) -> list[Message]:
         return dialogue_of(question, fill_prompt(self.template(question.language), question))
 
+    def question_for_judge(self, question: Question) -> Question:
+        """The question as a judge reads it: with its system prompt and dialogue in its text."""
+        return question
+
     def shown_answer(self, example: Example) -> str:
         """The reply to show for a few-shot example without one: its key in the asked format."""
         return example.question.reference

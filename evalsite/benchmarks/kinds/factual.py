@@ -18,6 +18,7 @@ from evalsite.core.grade import Fault, Grade
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
 from evalsite.grading import confidence, factual
+from evalsite.grading.conversation import reply_text
 from evalsite.grading.judge import Judge, JudgeTemplate
 
 _CALIBRATION = bilingual(
@@ -87,9 +88,13 @@ class FactualKind(Kind[FactualEntryT]):
         return factual.grader(self.judge_template if self.judged else None) | {"confidence": reader}
 
     async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
+        reply = answer.text
+        if judge:
+            question = self.question_for_judge(question)
+            reply = reply_text(reply, answer.tool_calls)
         if not self.entry.confidence:
-            return await factual.grade_fact(question, answer.text, judge, self.judge_template)
-        reply, measures = confidence.split_confidence(answer.text)
+            return await factual.grade_fact(question, reply, judge, self.judge_template)
+        reply, measures = confidence.split_confidence(reply)
         if not reply:
             return self.forfeit("empty")
         grade = await factual.grade_fact(question, reply, judge, self.judge_template)

@@ -2,15 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from evalsite.benchmarks.kinds.base import Example
+from evalsite.benchmarks.registry import KINDS, MIXED, ROW_KINDS
 from evalsite.config.schema import BenchmarkEntry, Text
 from evalsite.core.bilingual import bilingual
 from evalsite.core.hashing import digest
@@ -18,11 +28,19 @@ from evalsite.core.question import Question
 from evalsite.datasets import starters
 from evalsite.datasets.answer_keys.choices import place_gives_key_away
 from evalsite.datasets.cells import BadRow, text_of
+from evalsite.datasets.file_patterns import by_category, fixed_folder, is_pattern, matching
 from evalsite.datasets.hub_dataset import HubDataset, how_to_find_a_commit
-from evalsite.datasets.question_files import columns_of, is_read, mmlu_header, questions_in
+from evalsite.datasets.optional_columns import drop_column, leave_unread
+from evalsite.datasets.question_files import (
+    columns_of,
+    is_read,
+    kinds_in,
+    mmlu_header,
+    questions_in,
+)
 from evalsite.datasets.sampling import shuffled
 from evalsite.errors import EvalsiteError, suggest
-from evalsite.tabular import Rows, read_table
+from evalsite.tabular import Rows, limits, read_table
 from evalsite.tabular.columns import AbsentHeader, MissingColumn, plain_name
 from evalsite.tabular.reader import table_of
 from runners.secrets import holds_login
@@ -35,16 +53,27 @@ _DATASET_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _DOWNLOAD = re.compile(r"https?://[^\s/@]+/\S*")
 _COMMIT = re.compile("[0-9a-f]{40}")
 _EXAMPLE_COLUMNS = {"reply": ("response",)}
+_FORMS = {
+    "weights": 'must be "equal", or a number greater than 0 for each category, as in { maths = 2 }',
+    "columns": 'must give names or false, as in { question = "body", system = false }',
+}
+
+T = TypeVar("T")
+_Weights = Annotated[dict[str, PositiveFloat], Field(min_length=1)]
+# The tables that were read: by category for a pattern of files, and otherwise all under None.
+Sources = dict[str | None, list[Rows]]
 
 
 class OwnEntry(BenchmarkEntry):
     """The settings of a benchmark that reads a user's file or a Hugging Face dataset."""
 
     kind: str
-    """How the answers are [graded](guides/own-questions.md#kinds)."""
+    """How the answers are [graded](guides/own-questions.md#kinds). Leave it out if [each row names
+    its own](guides/team-sheet.md)."""
     file: Path | None = None
     """The [table](reference/file-formats.md) of questions, or one that comes with evalsite, such as
-    `"starter:facts.csv"`. Give this or `dataset`."""
+    `"starter:facts.csv"`, or a [pattern](guides/own-questions.md#several-files). Give this or
+    `dataset`."""
     url: str | None = None
     """Where readers can download `file`. The site's [recipes](guides/site.md#question-files)
     then fetch it."""
@@ -64,8 +93,9 @@ class OwnEntry(BenchmarkEntry):
     header: list[Text] | None = Field(None, min_length=2)
     """The names of the columns, for a [file without a
     header](guides/own-questions.md#files-without-a-header)."""
-    columns: dict[str, Text] = {}
-    """[Other column names](reference/file-formats.md#other-column-names)."""
+    columns: dict[str, Text | Literal[False]] = {}
+    """[Other column names](reference/file-formats.md#other-column-names). `false` leaves a column
+    unread."""
     first_index: Literal[0, 1] | None = None
     """For choices whose answer is a number: the number of the first option."""
     shuffle: bool | None = None
@@ -81,7 +111,8 @@ class OwnEntry(BenchmarkEntry):
     template: str | None = None
     """The prompt template, with `{question}` and, for choices, `{options}`. Default: the kind's."""
     system: Text | None = None
-    """The system prompt. Like the template, it is published even for a closed set."""
+    """The system prompt of rows without their own. Like the template, it is published even for a
+    closed set."""
     examples: Path | list[dict[str, Any]] | None = None
     """[Few-shot examples](guides/own-questions.md#few-shot-examples) before each question: a file,
     or rows."""
@@ -89,9 +120,19 @@ class OwnEntry(BenchmarkEntry):
     """The dataset's split that the few-shot examples come from."""
     shots: PositiveInt | None = None
     """How many few-shot examples of its own category each question gets."""
-    weights: dict[str, PositiveFloat] | None = Field(None, min_length=1)
-    """[How categories add up](guides/own-questions.md#category-weights). Default: each question
-    alike."""
+    weights: _Weights | Literal["equal"] | None = None
+    """[How categories add up](guides/own-questions.md#category-weights): `"equal"`, or a weight for
+    each. Default: each question alike."""
+
+    @field_validator("weights", "columns", mode="wrap")
+    @classmethod
+    def _says_its_forms(
+        cls, given: object, validate: Callable[[object], T], info: ValidationInfo
+    ) -> T:
+        try:
+            return validate(given)
+        except ValidationError:
+            raise ValueError(_FORMS[str(info.field_name)]) from None
 
     @field_validator("file", mode="before")
     @classmethod
@@ -138,6 +179,8 @@ class OwnEntry(BenchmarkEntry):
                 raise ValueError("the key 'file' is missing. Add it, or name a `dataset`")
             for key in (key for key in _DATASET_KEYS if getattr(self, key)):
                 raise ValueError(f"`{key}` goes with `dataset`, not with `file`. Remove it")
+            if self.url and is_pattern(self.file):
+                raise ValueError("`url` is one file's address, but `file` is a pattern. Remove it")
         elif self.file is not None:
             raise ValueError("it has both `file` and `dataset`. Remove one")
         elif self.url:
@@ -163,15 +206,21 @@ class OwnEntry(BenchmarkEntry):
 
     @model_validator(mode="after")
     def _maps_known_columns(self) -> Self:
-        for ours in (name for name in self.columns if not is_read(plain_name(name), self.kind)):
+        kinds = self.row_kinds or [self.kind]
+        for ours in (name for name in self.columns if not is_read(plain_name(name), *kinds)):
             raise ValueError(
-                f"evalsite reads no column {ours!r}. {suggest(ours, columns_of(self.kind))} "
+                f"evalsite reads no column {ours!r}. {suggest(ours, columns_of(*kinds))} "
                 'The file\'s name goes on the right, as in columns = { question = "body" }'
             )
-        for key in ("first_index", "shuffle"):
-            if getattr(self, key) is not None and self.kind != "choice":
-                raise ValueError(f'`{key}` is for kind = "choice". Remove it')
         return self
+
+    @property
+    def row_kinds(self) -> tuple[str, ...]:
+        """The kinds that a row may name. Empty if the entry's kind is one for a whole file."""
+        return ROW_KINDS if self.kind in (*ROW_KINDS, MIXED) else ()
+
+    def kind_of(self, question: Question) -> str:
+        return question.tags.get("kind", self.kind)
 
     def protocol_settings(self) -> dict[str, Any]:
         settings = super().protocol_settings()
@@ -185,6 +234,11 @@ class OwnEntry(BenchmarkEntry):
 
     def where_to_get(self, root: Path) -> dict[str, str]:
         """The settings that tell a reader where to get the question file, if it is public."""
+        if self.file and is_pattern(self.file):
+            # One folder is kept, so that the pattern does not match a recipe's other files.
+            folder = fixed_folder(self.file)
+            inside = folder.name if folder.name not in ("", "..", "~") else "questions"
+            return {"file": (inside / self.file.relative_to(folder)).as_posix()}
         if self.file is None or self.closed:
             return {}
         if starter := starters.starter_copied_to(root / self.file.expanduser()):
@@ -192,10 +246,20 @@ class OwnEntry(BenchmarkEntry):
         return {"url": self.url} if self.url else {}
 
     def tables(self, root: Path, *, download: bool = False) -> list[Rows]:
-        """The rows of the question file, or of each file of the dataset."""
+        """The rows of each question file, or of each file of the dataset."""
+        return list(chain(*self.sources(root, download=download).values()))
+
+    def sources(self, root: Path, *, download: bool = False) -> Sources:
+        """Read the question files or the dataset."""
         if self.file is None:
-            return self._split_tables(self.split, {}, download)
-        return [self._table(root / self.file.expanduser(), {})]
+            return {None: self._split_tables(self.split, {}, download)}
+        others = [
+            path
+            for other in (self.edition, self.examples)
+            if isinstance(other, Path) and other != self.file
+            for path in matching(root, other)
+        ]
+        return self._file_tables(root, self.file, partial(self._table, more={}), others)
 
     def check_downloaded(self) -> None:
         if self.dataset:
@@ -203,30 +267,43 @@ class OwnEntry(BenchmarkEntry):
                 self._hub(split).files(download=False)
 
     def read_questions(self, root: Path, *, download: bool = False) -> list[Question]:
-        return self._questions_in(self.tables(root, download=download))
+        return self.questions_from(self.sources(root, download=download))
 
     def read_pool(self, path: Path) -> list[Question]:
         """The questions of another file that is laid out like this benchmark's."""
-        return self._questions_in([self._alike(path, {})])
+        return self.questions_from({None: [self._alike(path, {})]})
+
+    def questions_from(self, sources: Sources) -> list[Question]:
+        """The questions in what `sources` has read. If one has its own kind, all get that tag."""
+        questions: list[Question] = []
+        for category, tables in sources.items():
+            questions += map(self._ordering(tables), self._in_category(tables, category))
+        limits.check_count(len(questions), limits.ROWS, "rows", str(self.file))
+        if any(question.tags for question in questions):
+            return [replace(each, tags={"kind": self.kind_of(each)}) for each in questions]
+        return questions
 
     def read_examples(self, root: Path, *, download: bool = False) -> list[Example]:
         """Read the few-shot examples from the configured file, rows or dataset split."""
+        sources: Sources = {}
         if self.examples_split:
-            tables = self._split_tables(self.examples_split, _EXAMPLE_COLUMNS, download)
+            sources[None] = self._split_tables(self.examples_split, _EXAMPLE_COLUMNS, download)
         elif isinstance(self.examples, Path):
-            tables = [self._alike(root / self.examples.expanduser(), _EXAMPLE_COLUMNS)]
+            read = partial(self._alike, more=_EXAMPLE_COLUMNS)
+            sources = self._file_tables(root, self.examples, read)
         elif self.examples:
-            wanted = columns_of(self.kind) | _EXAMPLE_COLUMNS
-            tables = [table_of(self.examples, wanted, "`examples`")]
-        else:
-            return []
-        questions = questions_in(tables, self.kind, self.first_index)
-        in_order = self._ordering(tables)
-        examples, counts = [], Counter[str]()
+            inline = partial(table_of, self.examples, name="`examples`")
+            sources[None] = [self._with_row_kinds(inline, _EXAMPLE_COLUMNS)]
+        return [each for named in sources.items() for each in self._examples_in(*named)]
+
+    def _examples_in(self, category: str | None, tables: list[Rows]) -> list[Example]:
+        questions, in_order = self._in_category(tables, category), self._ordering(tables)
+        examples, counts = [], Counter[tuple[str, str]]()
         for (place, cells), question in zip(chain(*tables), questions, strict=True):
-            counts[question.category] += 1
+            group = question.category, self.kind_of(question)
+            counts[group] += 1
             # One spare for each category, in case a question is itself among the examples.
-            if self.shots and counts[question.category] > self.shots + 1:
+            if self.shots and counts[group] > self.shots + 1:
                 continue
             try:
                 reply = text_of(cells, "reply")
@@ -236,15 +313,19 @@ class OwnEntry(BenchmarkEntry):
             examples.append(Example(place, question if reply else in_order(question), reply))
         return examples
 
-    def _questions_in(self, tables: list[Rows]) -> list[Question]:
-        questions = questions_in(tables, self.kind, self.first_index)
-        return list(map(self._ordering(tables), questions))
+    def _in_category(self, tables: list[Rows], category: str | None) -> list[Question]:
+        """The questions of some tables. A `category` becomes theirs, and prefixes their ids."""
+        questions = questions_in(tables, self.kind, self.first_index, self.row_kinds)
+        if category is None:
+            return questions
+        return [replace(q, id=f"{category}/{q.id}", category=category) for q in questions]
 
     def _ordering(self, tables: list[Rows]) -> Callable[[Question], Question]:
         """The function that puts a question's options in the order that models see."""
-        gives_away = self.kind == "choice" and place_gives_key_away(tables[0])
+        has_choices = any("choice" in kinds_in(rows, self.kind) for rows in tables)
+        gives_away = has_choices and place_gives_key_away(tables[0])
         if gives_away if self.shuffle is None else self.shuffle:
-            return partial(shuffled, seed=self.seed, has_letters=not gives_away)
+            return lambda q: shuffled(q, self.seed, has_letters=not gives_away) if q.options else q
         return lambda question: question
 
     def _absent_header(self) -> AbsentHeader | None:
@@ -258,21 +339,46 @@ class OwnEntry(BenchmarkEntry):
         files = self._hub(split).files(download=download)
         return [self._table(path, more, name) for name, path in files.items()]
 
+    def _file_tables(
+        self, root: Path, file: Path, read: Callable[[Path], Rows], others: Collection[Path] = ()
+    ) -> Sources:
+        path = root / file.expanduser()
+        if not is_pattern(file) or path.is_file():
+            return {None: [read(path)]}
+        sources: Sources = {}
+        for category, path in by_category(root, file, others).items():
+            sources[category] = [rows := read(path)]
+            drop_column(rows, "category")
+        return sources
+
     def _table(self, path: Path, more: dict[str, Any], name: str | None = None) -> Rows:
-        return read_table(
-            path,
-            columns_of(self.kind) | more,
-            chosen=self.columns,
-            sheet=self.sheet,
-            encoding=self.encoding,
-            header=self._absent_header(),
-            name=name,
-        )
+        layout: dict[str, Any] = {"sheet": self.sheet, "encoding": self.encoding, "name": name}
+        read = partial(read_table, path, header=self._absent_header(), **layout)
+        return self._with_row_kinds(partial(read, chosen=self._renamed), more)
 
     def _alike(self, path: Path, more: dict[str, Any]) -> Rows:
         """Read a table by the question file's column names, or failing that the default ones."""
-        wanted = columns_of(self.kind) | more
         try:
-            return read_table(path, wanted, chosen=self.columns, header=self._absent_header())
+            read = partial(read_table, path, chosen=self._renamed, header=self._absent_header())
+            return self._with_row_kinds(read, more)
         except MissingColumn:
-            return read_table(path, wanted)
+            return self._with_row_kinds(partial(read_table, path), more)
+
+    @property
+    def _renamed(self) -> dict[str, str]:
+        return {ours: written for ours, written in self.columns.items() if written}
+
+    def _with_row_kinds(self, read: Callable[[Any], Rows], more: dict[str, Any]) -> Rows:
+        """Read a table with the columns that its rows' kinds need. `read` takes those columns."""
+        unread = {plain_name(ours) for ours, written in self.columns.items() if not written}
+        settings = self.columns if self.row_kinds else self.columns | {"kind": False}
+
+        def read_for(*kinds: str) -> Rows:
+            wanted = columns_of(*kinds) | more
+            rows = read({name: wanted[name] for name in wanted if name not in unread})
+            leave_unread(rows, settings, None if self.kind == MIXED else KINDS)
+            return rows
+
+        rows = read_for(self.kind)
+        kinds = [kind for kind in kinds_in(rows, self.kind) if kind in ROW_KINDS] or [self.kind]
+        return rows if kinds == [self.kind] else read_for(*kinds)

@@ -21,6 +21,7 @@ from evalsite.core.description import Mean, Metric, Scale, Scoring
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.errors import suggest
+from evalsite.grading.conversation import reply_text
 from evalsite.grading.judge import Judge, JudgeTemplate, own_verdict
 from evalsite.grading.rubric import prompts, ratings
 from evalsite.grading.rubric.criteria import CRITERIA, Criterion, numbered
@@ -31,6 +32,7 @@ from runners import Sampling
 MAX_TOKENS = 4096
 _NO_CATEGORY = {"en": "general", "zh": "通用"}
 _ONE_TYPE = "all"
+_ROW_CRITERION = {"en": "Requirement {}", "zh": "要求{}"}
 _CRITERION_FIGURES = bilingual(
     "A criterion's figure is the mean over the answers that the judge rated on it, "
     "and does not enter the score.",
@@ -73,6 +75,9 @@ class RubricKind(Kind[JudgedEntryT]):
         """A question's type, which is a key of `criteria()`."""
         return _ONE_TYPE
 
+    def criteria_of(self, question: Question) -> Sequence[Criterion]:
+        return self.criteria()[self.question_type(question)]
+
     def category_title(self, question: Question) -> str:
         """The name of a question's category, as the judge is told it."""
         return _NO_CATEGORY[question.language] if question.category == "all" else question.category
@@ -98,9 +103,10 @@ class RubricKind(Kind[JudgedEntryT]):
 
     async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
         assert judge is not None, "a run without a judge is refused before it starts"
-        reply, language = answer.text, question.language
+        question = self.question_for_judge(question)
+        reply, language = reply_text(answer.text, answer.tool_calls), question.language
         template, request = self.judge_templates[language], prompts.MARK_REQUESTS[language]
-        criteria = self.criteria()[self.question_type(question)]
+        criteria = self.criteria_of(question)
         category, dimensions = self.category_title(question), numbered(criteria, language)
         prompt = template.fill(question, reply, category=category, dimensions=dimensions)
         material = (reply, question.text, question.reference)
@@ -171,6 +177,17 @@ class OwnRubric(OwnQuestions[OwnRubricEntry], RubricKind[OwnRubricEntry]):
 
     def criteria(self) -> dict[str, list[Criterion]]:
         return {_ONE_TYPE: _criteria(list(self.entry.criteria))}
+
+    def criteria_of(self, question: Question) -> Sequence[Criterion]:
+        """A row's own criteria, or else the entry's. A row may name those, or built-in ones."""
+        listed = super().criteria_of(question)
+        named = {key: each for each in (*CRITERIA.values(), *listed) for key in spellings(each)}
+        own = []
+        for number, text in enumerate(question.details.get("criteria", ()), 1):
+            known = named.get(min(spellings(Criterion.own(text, text))))
+            name = _ROW_CRITERION[question.language].format(number)
+            own.append(known or Criterion.own(name, text))
+        return list({each.name: each for each in own}.values()) or listed
 
 
 def _criteria(listed: list[object]) -> list[Criterion]:

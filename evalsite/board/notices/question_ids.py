@@ -15,6 +15,7 @@ from evalsite.board.notices.affected import AffectedResults
 from evalsite.config.board import Config
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
+from evalsite.datasets.file_patterns import matching
 from evalsite.datasets.numbering import Numbered, Numbering, is_typo
 from evalsite.errors import EvalsiteError
 from evalsite.store.database import Database
@@ -185,8 +186,8 @@ class QuestionIds:
         root, entry = self._config.root, self._config.benchmark_entry(str(notice.benchmark))
         if self._before is None or not (isinstance(entry, OwnEntry) and entry.file):
             return False
-        file = root / entry.file.expanduser()
-        return file.is_file() and (root / CONFIG_NAME).stat().st_mtime >= file.stat().st_mtime
+        times = [file.stat().st_mtime for file in matching(root, entry.file) if file.is_file()]
+        return bool(times) and (root / CONFIG_NAME).stat().st_mtime >= max(times)
 
     def _today(self, notice: Notice) -> list[str | None]:
         """The sources of current ids: the last run's protocol, and None for the dataset file."""

@@ -33,7 +33,7 @@ def benchmarks(directory: Path) -> None:
     rows = []
     for name in dict.fromkeys([*config.benchmarks, *built_ins_by_dimension(), *installed]):
         try:
-            (chosen,) = choose_benchmarks(config, [name])
+            (chosen,) = choose_benchmarks(config, [name], download=False)
             benchmark = chosen.benchmark
             measures = benchmark.methodology().measures
         except EvalsiteError as error:  # one broken plugin must not hide the rest
@@ -131,7 +131,7 @@ def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_fo
 )
 @options.ids("Show this question.")
 @options.option(
-    "--kind KIND", "The kind of a file that has no entry yet.", complete=completion.kinds
+    "--kind KIND", "The kind of a file's rows that name none.", complete=completion.kinds
 )
 @options.option("--encoding NAME", "That file's encoding, where the guess is wrong.")
 @click.pass_obj
@@ -140,24 +140,22 @@ def preview(
 ) -> None:
     """Show how questions were read, and exactly what a model will be sent.
 
-    By default for all configured benchmarks. It needs no model. For a file with --kind, it also
+    By default for all configured benchmarks. It needs no model. For a file, it also
     prints the entry that puts the file on the board.
     """
-    from evalsite.benchmarks.registry import KINDS
+    from evalsite.benchmarks.registry import MIXED
     from evalsite.cli.output import previewing
     from evalsite.evaluate.plan.selection import choose_benchmarks
     from evalsite.tabular.reader import TABLE_SUFFIX
 
     config = options.load_config(directory)
     is_file = name and name not in config.benchmarks and TABLE_SUFFIX.search(name)
-    if name is not None and kind is not None and name not in config.benchmarks:
-        previewing.print_file(Path(name), kind, encoding, config, ids or _FIRST_FEW)
+    if name is not None and (kind is not None or is_file) and name not in config.benchmarks:
+        previewing.print_file(Path(name), kind or MIXED, encoding, config, ids or _FIRST_FEW)
     elif kind is not None:
         raise click.UsageError("--kind goes with the path of a file.")
     elif encoding is not None:
-        raise click.UsageError("--encoding goes with the path of a file, and its --kind.")
-    elif is_file:
-        raise EvalsiteError(f"{name} is a file, so give its --kind: {', '.join(KINDS)}.")
+        raise click.UsageError("--encoding goes with the path of a file.")
     elif name is None and not config.benchmarks:
         raise EvalsiteError(f"{CONFIG_NAME} lists no benchmark. Name one, or a file with --kind.")
     else:

@@ -6,22 +6,28 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from textwrap import fill
+from typing import Any, cast
 
 import tomli_w
 
+from evalsite.benchmarks.kinds.own_questions import OwnQuestions
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
-from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
+from evalsite.benchmarks.registry import BUILT_IN, KINDS, MIXED, SUITES
 from evalsite.cli.output.terminal import say
+from evalsite.config.benchmarks import read_benchmark
 from evalsite.config.board import Config
 from evalsite.datasets.question_files import used_columns
 from evalsite.errors import EvalsiteError, suggest
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.question_set import QuestionSet
+from evalsite.grading.conversation import reply_text
+from evalsite.plugins.benchmark import make_benchmark
 from evalsite.store.results.records import PreparedQuestion
 from evalsite.tabular import Rows
 from evalsite.tabular.reader import TABLE_SUFFIX
 from evalsite.util.board_files import CONFIG_NAME
-from evalsite.util.text import first_few
+from evalsite.util.text import first_few, numbered_lines
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab"}
 _ENCODINGS = {
@@ -34,6 +40,7 @@ _ENCODINGS = {
     **{f"cp{number}": f"Windows-{number}" for number in (1250, 1251, 1252)},
 }
 _MOST_LISTED = 30
+_WIDTH = 86
 
 
 def print_file(
@@ -45,34 +52,43 @@ def print_file(
     name = re.sub(r"[^\w-]+", "-", TABLE_SUFFIX.sub("", path.name)).strip("-") or "questions"
     while name in (*BUILT_IN, *SUITES, *config.benchmarks):
         name = f"my-{name}"
-    made = benchmark_class(name, kind)
     stated = {"encoding": encoding.strip()} if encoding and encoding.strip() else {}
-    entry = made.Entry.model_validate({"kind": kind, "file": path.absolute(), **stated})
-    print_benchmark(QuestionSet(made(name, entry, config.root, has_judge=False)), shown)
-    keys = {"kind": kind, "file": Path(os.path.relpath(path, config.root)).as_posix()}
+    entry = read_benchmark(name, {"kind": kind, "file": path.absolute(), **stated}, str(path))
+    has_judge = bool(config.judge)
+    print_benchmark(
+        QuestionSet(make_benchmark(name, entry, config.root, has_judge=has_judge)), shown
+    )
+    keys = {} if kind == MIXED else {"kind": kind}
+    keys["file"] = Path(os.path.relpath(path, config.root)).as_posix()
     say(f"To put it on the board, add this to {CONFIG_NAME}:\n")
     say(tomli_w.dumps({"benchmarks": {name: keys | stated}}).rstrip())
 
 
 def print_benchmark(question_set: QuestionSet, shown: Sequence[str] | int) -> None:
-    """Preview a benchmark. `shown` is the ids of the questions to print, or their number."""
+    """Preview a benchmark. `shown` is the ids of the questions to print, or their number.
+
+    If rows differ in form, the first of each form is printed in place of that number.
+    """
     benchmark, entry = question_set.benchmark, question_set.benchmark.entry
     say(f"{benchmark.name} ({entry.kind or 'built-in'})")
     # Ahead of the questions, since this is what explains a refusal of them.
-    for rows in entry.tables(benchmark.root, download=True) if isinstance(entry, OwnEntry) else ():
+    is_own = isinstance(entry, OwnEntry)
+    for rows in entry.tables(benchmark.root, download=True) if is_own else ():
         _print_reading(rows, entry.kind)
     protocol, description = define_protocol(question_set, limit=None, judge=None)
     questions = [posed.question for posed in protocol.questions]
     weights = tree.weights if (tree := description.scoring.tree) else {}
     _print_facts(
         questions=f"{len(questions):,}",
+        kinds=_counts(q.tags["kind"] for q in questions if is_own and "kind" in q.tags),
         categories=_counts(question.category for question in questions),
         weights=", ".join(f"{name} {weight:g}" for name, weight in weights.items()),
         languages=_counts(question.language for question in questions),
         labels="; ".join(description.labels),
     )
     for posed in _chosen(protocol.questions, shown, benchmark.name):
-        _print_question(posed, is_excluded=posed.question.id in entry.exclude)
+        part = cast(OwnQuestions[Any], benchmark).part_for(posed.question) if is_own else None
+        _print_question(posed, part, is_excluded=posed.question.id in entry.exclude)
     print()
 
 
@@ -80,7 +96,8 @@ def _print_reading(rows: Rows, kind: str) -> None:
     reading, read = rows.reading, used_columns(rows, kind)
     columns = {ours: written for ours, written in reading.columns.items() if ours in read}
     used = {written.partition(".")[0] for written in columns.values()}
-    ignored = [each for each in reading.columns.values() if each.partition(".")[0] not in used]
+    present = [*reading.columns.values(), *reading.unread]
+    ignored = [each for each in present if each.partition(".")[0] not in used]
     encoding, separator = reading.encoding, reading.separator
     _print_facts(
         file=reading.name,
@@ -102,7 +119,9 @@ def _chosen(
     questions: Sequence[PreparedQuestion], shown: Sequence[str] | int, benchmark: str
 ) -> Sequence[PreparedQuestion]:
     if isinstance(shown, int):
-        return questions[:shown]
+        firsts = {_form(posed): posed for posed in reversed(questions)}
+        ids = {posed.question.id for posed in firsts.values()}
+        return [p for p in questions if p.question.id in ids] if len(ids) > 1 else questions[:shown]
     by_id = {posed.question.id: posed for posed in questions}
     for unknown in (id for id in shown if id not in by_id):
         raise EvalsiteError(
@@ -112,20 +131,42 @@ def _chosen(
     return [by_id[id] for id in shown]
 
 
-def _print_question(posed: PreparedQuestion, *, is_excluded: bool) -> None:
+def _form(posed: PreparedQuestion) -> tuple[object, ...]:
+    """What sets a sort of row apart: its kind, and whether it has a dialogue or tools."""
     question = posed.question
+    return question.tags.get("kind"), "messages" in question.details, bool(posed.tools)
+
+
+def _print_question(
+    posed: PreparedQuestion, own: OwnQuestions[Any] | None, *, is_excluded: bool
+) -> None:
+    """Print what is sent for a question and how it is graded. `own` grades a user's question."""
+    question, details = posed.question, posed.question.details
     facts = [question.category, question.language, *(["excluded"] if is_excluded else [])]
     say(f"\nQuestion {question.id} ({', '.join(facts)})")
     for message in posed.prompt:
-        _print_text(message["role"], message["content"])
+        _print_text(message["role"], reply_text(message["content"], message.get("tool_calls", ())))
+    if posed.tools:
+        lines = (json.dumps(tool["function"], ensure_ascii=False) for tool in posed.tools)
+        _print_text("tools", "\n".join(lines))
     if posed.continuations:
         quoted = (json.dumps(each, ensure_ascii=False) for each in posed.continuations)
         _print_text("scored", "\n".join(quoted))
     else:
         _print_facts(sampling=json.dumps(posed.sampling, ensure_ascii=False))
-    for title, text in (("key", question.reference), ("tests", question.details.get("tests"))):
+    criteria = numbered_lines(details.get("criteria", ())) if own else ""
+    keys = {
+        "key": question.reference != criteria and question.reference,
+        "tests": details.get("tests"),
+        "schema": details.get("schema"),
+        "criteria": criteria,
+    }
+    for title, text in keys.items():
         if text and isinstance(text, str):
             _print_text(title, text)
+    if own:
+        method = own.grading_method()["grading"].partition(". ")[0].removesuffix(".")
+        _print_facts(graded=fill(f"as {own.kind}. {method}.", _WIDTH, subsequent_indent=" " * 14))
 
 
 def _print_text(title: str, text: str) -> None:

@@ -276,7 +276,7 @@ class Job:
         judge = self.as_judge(item.task) if self.judge else None
         with self._recording_failures(self.grading, item.task), self._noting_replies() as used:
             answer = item.answer or recorder.load_answer(item.answer_hash)
-            if answer.fault == "truncated" and self.benchmark.ends_at_further_question:
+            if answer.fault == "truncated" and self.benchmark.grades_truncated(question):
                 own = without_invented_questions(answer.text, question.text)
                 answer = answer if own == answer.text else Answer(own)
             against = None

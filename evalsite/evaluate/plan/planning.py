@@ -13,6 +13,7 @@ from evalsite.evaluate.jobs.job import Job, models_of
 from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.jobs.spending import Spending
 from evalsite.evaluate.plan.baselines import find_baseline, hash_of, is_needed
+from evalsite.evaluate.plan.new_columns import check_newly_read_columns
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.retired import RetiredResult, stored_model, worth_running
 from evalsite.evaluate.plan.selection import ChosenBenchmark
@@ -45,6 +46,8 @@ def plan_jobs(
     judges = {id: Model(judge, make_runner(judge, config)) for id, judge in entries.items()}
     with open_or_empty(config.database) as database, database.snapshot():
         runs = stored_runs(database, config)
+        for chosen in benchmarks:
+            check_newly_read_columns(chosen.benchmark, runs)
         for model in asked:
             model.adopt_stored_identity(database, runs, judges=False)
         for id, model in judges.items():

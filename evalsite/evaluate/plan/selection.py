@@ -155,9 +155,12 @@ def choose_judge(
 
 
 def choose_benchmarks(
-    config: Config, names: Sequence[str], judge: ModelConfig | None = None
+    config: Config, names: Sequence[str], judge: ModelConfig | None = None, *, download: bool = True
 ) -> list[ChosenBenchmark]:
-    """Make the named benchmarks, or else all listed ones. `judge` replaces their judges."""
+    """Make the named benchmarks, or else all listed ones. `judge` replaces their judges.
+
+    Without `download`, a Hugging Face dataset that is not on this machine is left there.
+    """
     if not names and not config.benchmarks:
         raise EvalsiteError(
             f"no benchmark to run. Name one with -b, or list it in {CONFIG_NAME}; "
@@ -169,7 +172,9 @@ def choose_benchmarks(
         its_judge = judge or config.models.get(config.judge_of(name) or "")
         if its_judge and its_judge.pattern(config.root):
             raise EvalsiteError(f"{its_judge.id} is a sweep. Name one checkpoint as judge or host.")
-        benchmark = make_benchmark(name, entry, config.root, has_judge=its_judge is not None)
+        benchmark = make_benchmark(
+            name, entry, config.root, has_judge=its_judge is not None, download=download
+        )
         questions = QuestionSet(benchmark, config.database)
         its_judge = its_judge if benchmark.judged else None
         chosen.append(ChosenBenchmark(benchmark, questions, its_judge))

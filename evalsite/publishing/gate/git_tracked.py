@@ -11,6 +11,7 @@ from pathlib import Path
 from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.core.description import FILE_KEYS
+from evalsite.datasets.file_patterns import matching
 from evalsite.publishing.gate.closed_questions import Questions, sort_questions
 from evalsite.publishing.gate.quotations import Quotations
 from evalsite.publishing.gate.reading import unescaped, unpacked
@@ -57,7 +58,7 @@ def _closed_files(visibility: Visibility, questions: Questions) -> Iterator[Path
     for name, entry in config.benchmarks.items():
         for key in FILE_KEYS if visibility.stated_closed(name) else ():
             if isinstance(path := getattr(entry, key, None), Path):
-                yield config.root / path.expanduser()
+                yield from matching(config.root, path)
     if questions.stored_closed:
         yield config.database
     for run in visibility.all_runs:

@@ -15,7 +15,7 @@ from evalsite.board.releases.releases import MANIFEST, Release, ResultPointer
 from evalsite.board.visibility.filtering import ShownResult, shown_excerpts, shown_results
 from evalsite.config.schema import Notice
 from evalsite.core.hashing import digest
-from evalsite.datasets.numbering import numbered
+from evalsite.datasets.numbering import numbered, without_context
 from evalsite.publishing.targets.published import PublishContext, PublishedRelease
 from evalsite.site.build.contents import Removal
 from evalsite.store.results import stored_texts
@@ -155,7 +155,10 @@ class Removals:
         """Hashes of each question's content and (unless the database is public) wording, by id."""
         if (key := (result.benchmark, result.protocol)) not in self._known:
             stored = self._numbering(result.protocol).by_id
-            found = {id: {digest(e.content), digest(e.wording)} for id, e in stored.items()}
+            found = {
+                id: {digest(e.content), digest(without_context(e.wording))}
+                for id, e in stored.items()
+            }
             if not found and result.questions:
                 found = {id: {digest(each)} for id, each in release.question_contents(result)}
             self._known[key] = found

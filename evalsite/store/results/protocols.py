@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import update
 from sqlmodel import select
 
+from evalsite.core.question import context_of
 from evalsite.store.bulk import insert_new
 from evalsite.store.database import Database
 from evalsite.store.results.records import PreparedQuestion, Protocol
@@ -60,6 +61,7 @@ def _question_row(protocol: Protocol, prepared: PreparedQuestion, closed: bool) 
         "closed": closed,
         "withheld": question.withheld,
         "text": question.text,
+        "context": context_of(question) or None,
         "options": question.options or None,
         "reference": question.reference,
         "sources": question.sources or None,

@@ -104,9 +104,10 @@ def protocol_questions(database: Database, protocol: str) -> list[ListedQuestion
     return list(map(ListedQuestion._make, rows))
 
 
-def question_texts(database: Database) -> list[tuple[str, str, str, list[str] | None]]:
-    """The benchmark, id, text and options of every question that a run has listed."""
-    statement = select(*columns(QuestionRow, "benchmark", "id", "text", "options")).distinct()
+def question_texts(database: Database) -> list[tuple[str, str, str, list[str] | None, str | None]]:
+    """The benchmark, id, text, options and context of every question that a run has listed."""
+    names = "benchmark", "id", "text", "options", "context"
+    statement = select(*columns(QuestionRow, *names)).distinct()
     return list(map(tuple, database.execute(statement)))
 
 

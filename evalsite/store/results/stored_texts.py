@@ -26,7 +26,8 @@ class ReplyText(NamedTuple):
 
 
 def numbering(database: Database, protocol: str) -> Numbering:
-    statement = select_questions(protocol, "id", "content", "text", "options", "reference")
+    names = "id", "content", "text", "options", "reference", "context"
+    statement = select_questions(protocol, *names)
     return Numbering(numbered(*row) for row in database.execute(statement))
 
 

@@ -57,6 +57,7 @@ class QuestionRow(StoreRow, table=True):
     tools: list[dict[str, Any]] | None = _json(optional=True)
     # Of a row of a question file, those that it has: dialogue_turns, criteria and json_schema.
     shown: dict[str, Any] | None = _json(optional=True)
+    context: str | None = None  # its row's system prompt, other turns and tools, to recognise it by
 
 
 class ProtocolRow(StoreRow, table=True):

@@ -42,6 +42,7 @@ def upgrade() -> None:
     op.add_column("reply", sa.Column("logprobs", sa.JSON(none_as_null=True)))
     op.add_column("question", sa.Column("tools", sa.JSON(none_as_null=True)))
     op.add_column("question", sa.Column("shown", sa.JSON(none_as_null=True)))
+    op.add_column("question", sa.Column("context", sa.String()))
     op.execute(_RUNNER_CODE)
     op.drop_index("ix_reply_served_model", "reply")
     op.create_index(

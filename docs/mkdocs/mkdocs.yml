@@ -61,6 +61,7 @@ nav:
           - guides/clusters.md
       - Questions and grading:
           - guides/own-questions.md
+          - guides/team-sheet.md
           - guides/updating-questions.md
           - guides/judges.md
           - guides/win-rates.md

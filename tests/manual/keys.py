@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from evalsite.benchmarks.registry import (
     KINDS,
+    MIXED,
     SUITES,
     benchmark_class,
     built_ins_by_dimension,
@@ -41,8 +42,9 @@ def key_parts():
     benchmarks = {
         name: benchmark_class(name, name).Entry for name in (*KINDS, *built_ins_by_dimension())
     }
+    del benchmarks[MIXED]  # it takes the keys of the other kinds
     added = _added_rows(benchmarks, BenchmarkEntry)
-    rows["own-questions"] = added.pop(tuple(KINDS))
+    rows["own-questions"] = added.pop(tuple(kind for kind in KINDS if kind != MIXED))
     return {name: table(HEADER, found) for name, found in rows.items()} | {
         "runners": _tables_by_user(_added_rows(runners, RunnerSettings)),
         "built-ins": _tables_by_user(added),

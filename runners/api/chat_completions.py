@@ -171,14 +171,15 @@ def _assembled(events: list[str]) -> dict[str, Any] | None:
         thought = {"type": "thinking", "thinking": [{"type": "text", "text": thinking}]}
         message["content"] = [thought, {"type": "text", "text": message["content"]}]
     message["tool_calls"] = joined_calls(_pieces(deltas, "tool_calls"))
-    message["reasoning_details"] = joined_details(_pieces(deltas, "reasoning_details"))
+    details = _pieces(deltas, "reasoning_details")
+    message["reasoning_details"] = joined_details(d for d in details if isinstance(d, dict))
     message["extra_content"] = _last(deltas, "extra_content")
     native_reason = _last(choices, "native_finish_reason")
     choice = {"message": message, "finish_reason": reason, "native_finish_reason": native_reason}
     return {"choices": [choice], "usage": usage, "model": _last(chunks, "model")}
 
 
-def _pieces(deltas: list[dict[str, Any]], key: str) -> list[dict[str, Any]]:
+def _pieces(deltas: list[dict[str, Any]], key: str) -> list[Any]:
     return [piece for delta in deltas for piece in delta.get(key) or []]
 
 

@@ -20,6 +20,25 @@ Role = Literal["system", "user", "assistant", "tool"]
 # {"type": "function", "function": {"name": ..., "description": ..., "parameters": ...}}.
 Tool = dict[str, Any]
 
+# The tags that open and close a model's thinking, in lower case.
+THINK_TAGS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<reasoning>": "</reasoning>",
+    "<thought>": "</thought>",
+    "<seed:think>": "</seed:think>",
+    "<mm:think>": "</mm:think>",
+    "<longcat_think>": "</longcat_think>",
+    "<ifm|think>": "</ifm|think>",
+    "<|plamo:begin_think:plamo|>": "<|plamo:end_think:plamo|>",
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|start_thinking|>": "<|end_thinking|>",
+    "<|inner_prefix|>": "<|inner_suffix|>",
+    "<|channel>thought": "<channel|>",
+}
+
 
 class ToolCall(TypedDict):
     """A model's call of a tool.

@@ -5,6 +5,7 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -22,6 +23,7 @@ from runners.local.checkpoints.fingerprint import text_hash
 from runners.local.devices import read_gpus, variables_for
 from runners.local.engine.log import new_log
 from runners.local.engine.process import EngineProcess
+from runners.local.tools.template import REASONING
 
 # The values at which each setting does nothing.
 NEUTRAL_SAMPLING: Sampling = {
@@ -82,6 +84,7 @@ class LocalRunner(Runner[LocalSettingsT]):
 
     access = "weights"
     local = True
+    takes_tools = True
     engine_name: ClassVar[str]
     _process: EngineProcess | None = None
 
@@ -189,10 +192,13 @@ class LocalRunner(Runner[LocalSettingsT]):
 
     async def ask(self, request: Request) -> Reply:
         sampling = explicit_sampling(request)
-        if not self.has_plain_template:
-            return await self._chat(request, sampling)
-        sampling["stop"] = [*sampling["stop"], *plain_template.STOPS]
-        return plain_template.trimmed(await self._chat(request, sampling))
+        if self.has_plain_template:
+            sampling["stop"] = [*sampling["stop"], *plain_template.STOPS]
+            return plain_template.trimmed(await self._chat(request, sampling))
+        reply = await self._chat(request, sampling)
+        if reply.tool_calls and reply.reasoning:
+            return replace(reply, provider_data={REASONING: reply.reasoning})
+        return reply
 
     async def stop(self) -> None:
         if self._process:

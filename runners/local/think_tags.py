@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from runners.conversation import THINK_TAGS
+
 
 class _Headings(NamedTuple):
     """The headings with which one model family marks thinking and answer, instead of think tags."""
@@ -51,6 +53,8 @@ _OPENING_TAG = re.compile(
     re.I,
 )
 _LONGEST_PROMPT_END = 200
+_CLOSING_TAGS = THINK_TAGS | {"<|channel|>analysis<|message|>": "<|end|>"}
+_OPENS_THINKING = re.compile("|".join(map(re.escape, _CLOSING_TAGS)), re.I | re.A)
 
 
 class SpecialTokens:
@@ -67,12 +71,15 @@ class SpecialTokens:
         others = sorted(special - tags, key=len, reverse=True)
         self._others = re.compile("|".join(map(re.escape, others)))
 
-    def without_others(self, text: str) -> str:
-        """The text without any special tokens but the think tags."""
+    def without_others(self, text: str, *, always: bool = False) -> str:
+        """The text without any special tokens but the think tags.
+
+        Set `always` if the engine kept the special tokens though none is a think tag.
+        """
         if headings := self._headings:
             text = re.sub(headings.thought, "<think>", re.sub(headings.reply, "</think>", text))
             text = re.sub(headings.others, "", text)
-        return self._others.sub("", text) if self.hold_think_tags else text
+        return self._others.sub("", text) if self.hold_think_tags or always else text
 
 
 def with_opening_tag(cut_off: str, prompt: str) -> str:
@@ -84,6 +91,26 @@ def with_opening_tag(cut_off: str, prompt: str) -> str:
     if not opening or cut_off.lstrip().startswith(opening[1]):
         return cut_off
     return opening[0] + cut_off
+
+
+def thinking_apart(text: str, prompt: str, until: str) -> tuple[str, str]:
+    """Split a reply into its thinking and the rest, up to a match of `until` outside the thinking.
+
+    A think tag after that match is left alone, as it may be part of a tool call's arguments.
+    """
+    text, end = with_opening_tag(text, prompt), re.compile(until)
+    thoughts, visible = [], ""
+    while (opening := _OPENS_THINKING.search(text)) and not end.search(text, 0, opening.start()):
+        closing = re.escape(_CLOSING_TAGS[opening[0].lower()])
+        thought, *rest = re.split(closing, text[opening.end() :], maxsplit=1, flags=re.I)
+        thoughts.append(thought.strip())
+        visible, text = visible + text[: opening.start()], "".join(rest)
+    return "\n\n".join(filter(None, thoughts)), visible + text
+
+
+def is_still_thinking(text: str, prompt: str) -> bool:
+    """Whether a reply ends inside its thinking."""
+    return not thinking_apart(text + "\0", prompt, until="\0")[1].endswith("\0")
 
 
 def special_tokens(source: str, revision: str | None, root: Path) -> SpecialTokens:

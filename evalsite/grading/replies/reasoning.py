@@ -5,30 +5,13 @@ from dataclasses import replace
 
 from evalsite.grading.extraction.patterns import pattern
 from runners import Reply
+from runners.conversation import THINK_TAGS
 
 # Part of every protocol. Replies are stored whole, so a better split only regrades them.
 SPLIT_VERSION = 2
 
-# Opening and closing tags, in lower case.
-_BLOCKS = {
-    "<think>": "</think>",
-    "<thinking>": "</thinking>",
-    "<reasoning>": "</reasoning>",
-    "<thought>": "</thought>",
-    "<seed:think>": "</seed:think>",
-    "<mm:think>": "</mm:think>",
-    "<longcat_think>": "</longcat_think>",
-    "<ifm|think>": "</ifm|think>",
-    "<|plamo:begin_think:plamo|>": "<|plamo:end_think:plamo|>",
-    "[think]": "[/think]",
-    "◁think▷": "◁/think▷",
-    "<|begin_of_thought|>": "<|end_of_thought|>",
-    "<|start_thinking|>": "<|end_thinking|>",
-    "<|inner_prefix|>": "<|inner_suffix|>",
-    "<|channel>thought": "<channel|>",
-}
 _TAG = re.compile(
-    "|".join(map(re.escape, [*_BLOCKS, *_BLOCKS.values(), "```"])), re.IGNORECASE | re.ASCII
+    "|".join(map(re.escape, [*THINK_TAGS, *THINK_TAGS.values(), "```"])), re.IGNORECASE | re.ASCII
 )
 _MID_SENTENCE = re.compile(r"\w $")
 # The next fence ends a block of code: no other follows to make a pair with it.
@@ -64,13 +47,13 @@ def reasoning_apart(reply: Reply) -> Reply:
 def judges_reasoning_apart(reply: Reply, prompt: str) -> Reply:
     """Move the reasoning in a judge's reply to `prompt` into its `reasoning` field."""
     lowered = prompt.lower()
-    if not any(closing in lowered for closing in _BLOCKS.values()):
+    if not any(closing in lowered for closing in THINK_TAGS.values()):
         return reasoning_apart(reply)
     # The judge may quote its prompt's closing tag, so only a block that opens the reply counts.
     opening = _TAG.match(text := reply.text.lstrip())
-    if not opening or opening[0].lower() not in _BLOCKS:
+    if not opening or opening[0].lower() not in THINK_TAGS:
         return reply
-    thought, _, visible = text[opening.end() :].partition(_BLOCKS[opening[0].lower()])
+    thought, _, visible = text[opening.end() :].partition(THINK_TAGS[opening[0].lower()])
     return replace(reply, text=visible.strip(), reasoning=reply.reasoning or thought)
 
 
@@ -124,8 +107,8 @@ def _split_blocks(text: str) -> tuple[str, str | None]:
             in_code = not in_code
         elif _is_only_mentioned(found, in_code):
             continue
-        elif tag in _BLOCKS:
-            closing = re.compile(re.escape(_BLOCKS[tag]), re.IGNORECASE).search(text, searched)
+        elif tag in THINK_TAGS:
+            closing = re.compile(re.escape(THINK_TAGS[tag]), re.IGNORECASE).search(text, searched)
             if not closing and _MID_SENTENCE.search(text, max(0, found.start() - 2), found.start()):
                 break  # never closed and in the middle of a sentence: the reply only names it
             visible.append(text[taken : found.start()])
@@ -146,7 +129,7 @@ def _split_blocks(text: str) -> tuple[str, str | None]:
 
 def _is_only_mentioned(tag: re.Match[str], in_code: bool) -> bool:
     """Whether a reasoning tag is quoted or part of a program, as in a reply about such tags."""
-    if tag[0].lower() in _BLOCKS:
+    if tag[0].lower() in THINK_TAGS:
         return in_code or is_quoted(tag)
     if in_code:
         # Reasoning may leave a code fence open, so a tag that starts a line may still end it.

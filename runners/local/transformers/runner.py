@@ -18,10 +18,11 @@ from pydantic import PositiveInt, field_validator, model_validator
 
 from runners.continuations import texts_to_tokenize
 from runners.conversation import Reply, Request, Sampling
-from runners.errors import ModelUnusable, RequestFailed
+from runners.errors import ModelUnusable, RequestFailed, Unsupported
 from runners.local.engine.process import EngineProcess
 from runners.local.engine.remedies import TRANSFORMERS_ANSWERING, TRANSFORMERS_LOADING
 from runners.local.runner import LocalRunner, LocalSettings, install_hint
+from runners.local.tools.template import for_template, involves_tools
 
 log = logging.getLogger(__name__)
 
@@ -94,9 +95,12 @@ class TransformersRunner(LocalRunner[TransformersSettings]):
     async def _chat(self, request: Request, sampling: Sampling) -> Reply:
         assert self._worker, "start comes first"
         started = time.perf_counter()
-        answer = await self._worker.call({"messages": request.messages, "sampling": sampling})
+        arguments: dict[str, Any] = {"messages": request.messages, "sampling": sampling}
+        if involves_tools(request):
+            arguments["tools"] = for_template(request.tools)
+        answer = await self._worker.call(arguments)
         latency = time.perf_counter() - started
-        return Reply(**answer, latency=latency, served_model=self.checkpoint.name)
+        return Reply(**answer | {"latency": latency, "served_model": self.checkpoint.name})
 
     async def score_continuations(self, request: Request) -> Reply:
         assert self._worker, "start comes first"
@@ -162,6 +166,8 @@ class _Worker:
             )
         if "unusable" in response:
             raise ModelUnusable(response["unusable"])
+        if "unsupported" in response:
+            raise Unsupported(response["unsupported"])
         if "failed" in response:
             raise RequestFailed(response["failed"])
         return response["result"]

@@ -1,5 +1,6 @@
 """The client of a vLLM server that evalsite has started."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
 from typing import Any
@@ -8,7 +9,7 @@ import aiohttp
 
 from runners.api.chat_completions import read_completion
 from runners.continuations import opening_tokens, split_tokens, texts_to_tokenize
-from runners.conversation import Message, Reply, Request, Sampling
+from runners.conversation import Reply, Request, Sampling, Tool
 from runners.errors import ModelUnusable, RequestFailed
 from runners.http import ChatCall
 from runners.http.api_errors import classify, parse_json
@@ -45,7 +46,7 @@ class VllmClient:
         self._process = process
         self._model = model
         self._fields = fields
-        self._parses_reasoning = parses_reasoning
+        self.parses_reasoning = parses_reasoning
         self.special_tokens = SpecialTokens(())
         headers = {"Authorization": f"Bearer {key}"}
         self._servers = ServerPool(
@@ -83,7 +84,22 @@ class VllmClient:
             await self._process.ends_within(EXIT_WAIT_SECONDS)
             raise self._process.failure("while starting", remedy, VLLM_STARTING) from None
 
-    async def chat(self, messages: list[Message], sampling: Sampling) -> Reply:
+    async def chat(self, messages: Sequence[Any], sampling: Sampling) -> Reply:
+        return self.cleaned(*await self.complete(messages, sampling, {}))
+
+    async def complete(
+        self, messages: Sequence[Any], sampling: Sampling, fields: Mapping[str, Any]
+    ) -> tuple[Reply, str]:
+        """Send a chat request with extra `fields`. Returns vLLM's reply and its prompt, or ""."""
+        prompt = ""
+
+        def read(response: str) -> Reply | None:
+            nonlocal prompt
+            reply = read_completion(response)
+            if reply and (fields or reply.finish_reason == "length"):
+                prompt = parse_json(response).get("prompt_text") or ""
+            return reply
+
         skips_special = not self.special_tokens.hold_think_tags
         payload = {
             "model": self._model,
@@ -93,13 +109,15 @@ class VllmClient:
             "spaces_between_special_tokens": skips_special,
             "return_prompt_text": True,
             **self._fields,
+            **fields,
             **sampling,
             # vLLM lowers the limit to what fits, but refuses one above the whole context window.
             "max_tokens": min(sampling["max_tokens"], self._context),
         }
-        call = ChatCall("chat/completions", payload, self._read, REQUEST_TIMEOUT)
+        call = ChatCall("chat/completions", payload, read, REQUEST_TIMEOUT)
         try:
-            return await self._servers.post(call)
+            reply = await self._servers.post(call)
+            return reply, prompt
         except (RequestFailed, Unreachable) as error:
             raise await self._explained(error) from None
 
@@ -137,13 +155,25 @@ class VllmClient:
         await self._process.ends_within(EXIT_WAIT_SECONDS)
         return self._process.failure("while answering", "Run again to resume.", VLLM_ANSWERING)
 
-    def _read(self, response: str) -> Reply | None:
-        if not (reply := read_completion(response)):
-            return None
-        text = self.special_tokens.without_others(reply.text)
-        if reply.finish_reason == "length" and not (self._parses_reasoning or reply.reasoning):
-            text = with_opening_tag(text, parse_json(response).get("prompt_text") or "")
+    def cleaned(self, reply: Reply, prompt: str, *, always: bool = False) -> Reply:
+        """A reply with its think tags, and no other special tokens. See `without_others`."""
+        text = self.special_tokens.without_others(reply.text, always=always)
+        if reply.finish_reason == "length" and not (self.parses_reasoning or reply.reasoning):
+            text = with_opening_tag(text, prompt)
         return replace(reply, text=text)
+
+    async def prompt_of(self, messages: Sequence[Any], tools: Sequence[Tool]) -> str:
+        """The text of the prompt that vLLM writes, or "" if its template refuses the messages."""
+        request = {"messages": messages, "tools": tools, **self._fields}
+        try:
+            async with self._control.post("/tokenize", json=request) as response:
+                if response.status != 200 and await self._is_healthy():
+                    return ""
+                request = {"tokens": (await response.json())["tokens"]}
+            async with self._control.post("/detokenize", json=request) as response:
+                return str((await response.json())["prompt"])
+        except (aiohttp.ClientError, TimeoutError, KeyError) as error:
+            raise await self._explained(error) from None
 
     async def _is_healthy(self) -> bool:
         try:

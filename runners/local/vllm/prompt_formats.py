@@ -33,9 +33,9 @@ def prompt_format(
     fields = {"chat_template_kwargs": dict(arguments)} if arguments else {}
     for_a_template = ["`chat_template`"] * has_template
     for_a_template += [f"`chat_template_args.{key}`" for key in arguments if key != _EFFORT]
-    if weights.stated(CONFIG, "model_type") == "gpt_oss":
+    if is_gpt_oss(weights):
         family, remedy = "gpt-oss", "use the runner transformers"
-    elif _gets_mistral_tokenizer(weights, engine):
+    elif gets_mistral_tokenizer(weights, engine):
         if for_a_template and "tokenizer_mode" not in engine:
             return PromptFormat(_AS_TRANSFORMERS, fields)
         family, remedy = "Mistral's tokenizer", "remove `engine.tokenizer_mode`"
@@ -49,7 +49,11 @@ def prompt_format(
     return PromptFormat(fields={_EFFORT: arguments[_EFFORT]})
 
 
-def _gets_mistral_tokenizer(weights: Checkpoint, engine: Mapping[str, Any]) -> bool:
+def is_gpt_oss(weights: Checkpoint) -> bool:
+    return bool(weights.stated(CONFIG, "model_type") == "gpt_oss")
+
+
+def gets_mistral_tokenizer(weights: Checkpoint, engine: Mapping[str, Any]) -> bool:
     mode = engine.get("tokenizer_mode", "auto")
     if mode != "auto" or "tokenizer" in engine:
         return bool(mode == "mistral")

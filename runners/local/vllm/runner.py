@@ -19,6 +19,7 @@ from runners.conversation import Reply, Request, Sampling
 from runners.errors import ModelUnusable, Unsupported
 from runners.local.runner import LocalRunner, LocalSettings, install_hint
 from runners.local.think_tags import special_tokens
+from runners.local.tools.template import involves_tools
 from runners.local.vllm.flags import (
     checked_engine,
     engine_flags,
@@ -27,7 +28,13 @@ from runners.local.vllm.flags import (
     lora_settings,
     recorded_engine,
 )
-from runners.local.vllm.prompt_formats import PromptFormat, prompt_format
+from runners.local.vllm.prompt_formats import (
+    PromptFormat,
+    gets_mistral_tokenizer,
+    is_gpt_oss,
+    prompt_format,
+)
+from runners.local.vllm.tools import VllmTools, parser_flags
 
 if TYPE_CHECKING:
     from runners.local.vllm.client import VllmClient
@@ -79,6 +86,7 @@ class VllmRunner(LocalRunner[VllmSettings]):
     Settings = VllmSettings
     engine_name = "vLLM"
     _client: "VllmClient | None" = None
+    _tools: VllmTools
 
     def identity(self) -> dict[str, Any]:
         engine = engine_identity(self.settings.engine, self.workspace)
@@ -128,6 +136,8 @@ class VllmRunner(LocalRunner[VllmSettings]):
 
     async def _chat(self, request: Request, sampling: Sampling) -> Reply:
         assert self._client, "start comes first"
+        if involves_tools(request):
+            return await self._tools.chat(request, sampling)
         return await self._client.chat(request.messages, sampling)
 
     async def score_continuations(self, request: Request) -> Reply:
@@ -184,6 +194,12 @@ class VllmRunner(LocalRunner[VllmSettings]):
             flags.get("tokenizer_revision", revision),
             self.workspace.root,
         )
+        self._tools = VllmTools(
+            self._client,
+            flags,
+            is_gpt_oss=is_gpt_oss(self.weights),
+            has_mistral_tokenizer=gets_mistral_tokenizer(self.tokenizer_source, flags),
+        )
         return f"vllm {version}"
 
     def _all_flags(self, revision: str | None, port: int, template_file: str) -> dict[str, Any]:
@@ -196,6 +212,7 @@ class VllmRunner(LocalRunner[VllmSettings]):
             # Of the checkpoint's generation_config.json, this leaves only the end tokens in force.
             "generation_config": "vllm",
             "uvicorn_log_level": "warning",
+            **parser_flags(self.settings.engine, is_gpt_oss(self.weights)),
         }
         if self.has_plain_template:
             ours["tokenizer_mode"] = "hf"  # the other modes would ignore the template

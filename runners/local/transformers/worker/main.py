@@ -1,7 +1,7 @@
 """The process behind the transformers runner. It reads and writes one JSON object a line.
 
 In:  {id, arguments}, first to load the model and then for each request; {id, cancel}.
-Out: {id, result}, {id, failed} or {id, unusable}; {warning}.
+Out: {id, result}, {id, failed}, {id, unsupported} or {id, unusable}; {warning}.
 """
 
 import json
@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
-from runners.errors import ModelUnusable, RequestFailed
+from runners.errors import ModelUnusable, RequestFailed, Unsupported
 from runners.local.transformers.worker.batch_planner import BatchPlanner
 from runners.local.transformers.worker.model import ChatModel, is_out_of_memory
 from runners.local.transformers.worker.reply import GrowingReply
@@ -90,6 +90,8 @@ class BatchWorker:
             return
         try:
             reply = self._model.begin_reply(call_id, **message["arguments"])
+        except Unsupported as error:
+            self._send({"id": call_id, "unsupported": str(error)})
         except RequestFailed as error:
             self._send({"id": call_id, "failed": str(error)})
         else:

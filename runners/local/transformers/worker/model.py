@@ -3,18 +3,20 @@
 import gc
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
 import transformers
 
 from runners.continuations import opening_tokens
-from runners.conversation import Sampling
+from runners.conversation import Sampling, Tool
 from runners.errors import ModelUnusable, RequestFailed
 from runners.local.runner import GREETING
 from runners.local.think_tags import SpecialTokens
 from runners.local.transformers.worker.generation import PaddedGeneration
 from runners.local.transformers.worker.reply import GrowingReply
+from runners.local.transformers.worker.tools import ReplyWithCalls, ToolCalling
 
 # Enough for a think tag that is spelled out, and the line breaks after it.
 PROMPT_END_TOKENS = 32
@@ -53,6 +55,7 @@ class ChatModel:
             None if self._tokenizer.chat_template else processor_template
         )
         self._template_args = chat_template_args or {}
+        self._tools = ToolCalling(self._tokenizer, self._special, self._render)
         bos = self._tokenizer.bos_token_id
         self._bos = [bos] if self._tokenizer.encode("Hello")[0] == bos else []
         self.opening = opening_tokens(self._tokenizer.encode("Hello"), *self.encode(["Hello"]))
@@ -85,18 +88,23 @@ class ChatModel:
 
     def prompt(self, messages: Sequence[Any]) -> list[int]:
         """The conversation's tokens, with one BOS if the template or the tokenizer has one."""
+        return self._prompt_tokens(self._render(messages))
+
+    def _render(self, messages: Sequence[Any], tools: Sequence[Tool] = ()) -> str:
         try:
-            text = self._tokenizer.apply_chat_template(
+            text: str = self._tokenizer.apply_chat_template(
                 messages,
                 chat_template=self._template,
                 add_generation_prompt=True,
                 tokenize=False,
-                **self._template_args,
+                **self._template_args | ({"tools": list(tools)} if tools else {}),
             )
         except Exception as error:  # a template is a program, and can raise anything
             raise RequestFailed(f"the chat template failed: {str(error).rstrip('.')}") from None
         # JSON can carry half of a surrogate pair, which no tokenizer takes.
-        text = text.encode(errors="replace").decode()
+        return text.encode(errors="replace").decode()
+
+    def _prompt_tokens(self, text: str) -> list[int]:
         tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=False)
         if not tokens:
             raise RequestFailed("the chat template gave an empty prompt")
@@ -107,17 +115,29 @@ class ChatModel:
         options = {"add_special_tokens": False, "return_attention_mask": False}
         return self._tokenizer(texts, **options)["input_ids"] if texts else []
 
-    def begin_reply(self, id: int, messages: Sequence[Any], sampling: Sampling) -> GrowingReply:
-        prompt = self.prompt(messages)
-        return GrowingReply(
+    def begin_reply(
+        self,
+        id: int,
+        messages: Sequence[Any],
+        sampling: Sampling,
+        tools: Sequence[Tool] | None = None,
+    ) -> GrowingReply:
+        """`tools` is None unless the request offers some or holds earlier calls."""
+        text = self._render(messages) if tools is None else self._tools.prompt(messages, tools)
+        prompt = self._prompt_tokens(text)
+        with_special = partial(self._tokenizer.decode, clean_up_tokenization_spaces=False)
+        reply = (ReplyWithCalls if tools else GrowingReply)(
             id,
             prompt,
             sampling,
             context=self.context,
             end_tokens=self._end_tokens,
-            decode=self._decode,
+            decode=with_special if tools else self._decode,
             prompt_end=self._tokenizer.decode(prompt[-PROMPT_END_TOKENS:]),
         )
+        if tools and isinstance(reply, ReplyWithCalls):
+            reply.read = partial(self._tools.read, text, tools)
+        return reply
 
     def release_memory(self) -> None:
         gc.collect()

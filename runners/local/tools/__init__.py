@@ -1,0 +1,1 @@
+"""Tool calls of local models: writing them into prompts, and reading them from replies."""

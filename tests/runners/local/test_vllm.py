@@ -12,7 +12,6 @@ from runners.http.api_errors import Cause, classify
 from runners.local.vllm.flags import engine_flags
 from runners.local.vllm.runner import VllmSettings
 from tests.support.engines.checkpoints import (
-    THINKING_TEMPLATE,
     local_runner,
     quirky_checkpoint,
     small_model_folder,
@@ -20,6 +19,7 @@ from tests.support.engines.checkpoints import (
 )
 from tests.support.engines.vllm import SMALL_ENGINE, require_vllm
 from tests.support.engines.vllm_scenario import CONTEXT, QUIRKY, watch
+from tests.support.engines.weather import TOOLS_TEMPLATE, check_calls, weather_benchmark
 from tests.support.forking.forked import run_forked
 from tests.support.needs import SMALL_MODEL, program, shared
 
@@ -41,19 +41,24 @@ def test_two_engines_side_by_side_from_an_empty_folder_to_a_published_site(board
     git, remote = program("git"), tmp_path / "remote.git"
     run = simpleqa_run(board, max_model_len=CONTEXT)
     run += ["-m", quirky_checkpoint(tmp_path / QUIRKY), "--gpus", "1-2"]
-    (tmp_path / QUIRKY).with_suffix(".jinja").write_text(THINKING_TEMPLATE)
+    (tmp_path / QUIRKY).with_suffix(".jinja").write_text(TOOLS_TEMPLATE)
+    board.configure(benchmarks={"simpleqa": {}, "weather": weather_benchmark(board)})
     board.env["CUDA_VISIBLE_DEVICES"] = "4,5,6"
 
-    def watched_run():
-        status, stdout, stderr = run_forked([*map(str, run)], board.path, board.env, 600, watch)
-        assert status == 0, stdout + stderr
+    def watched_run(*more, status=0):
+        command = [*map(str, run), *more]
+        ended, stdout, stderr = run_forked(command, board.path, board.env, 600, watch)
+        assert ended == status, stdout + stderr
         return stderr
 
-    stderr = watched_run()
+    # The other model's own template ignores tools.
+    stderr = watched_run("-b", "weather", status=1)
+    assert "its chat template does not show it tools" in " ".join(stderr.split())
     assert f"Starting {SMALL_MODEL} on GPU 1" in stderr
     assert "Both engines are up, on the devices ['5', '6']." in stderr
     assert "The runner answered until its engine died." in stderr
-    assert [(s["complete"], s["counts"]["graded"]) for s in board.scores()] == [(True, 8)] * 2
+    scores = board.scores("-b", "simpleqa")
+    assert [(s["complete"], s["counts"]["graded"]) for s in scores] == [(True, 8)] * 2
     assert len({answer["reply"] for answer in board.answers()}) > 4
 
     assert "Starting" not in watched_run()
@@ -61,6 +66,7 @@ def test_two_engines_side_by_side_from_an_empty_folder_to_a_published_site(board
 
     subprocess.run([git, "init", "-q", "--bare", remote], check=True)
     board("build")
+    check_calls(board, next(s["model"] for s in scores if QUIRKY in s["model"]))
     board("publish", "--remote", remote)
     search = [git, "-C", remote, "grep", "-l", "SmolLM2-135M", "gh-pages", "--", "*.html"]
     assert "index.html" in subprocess.check_output(search, text=True)

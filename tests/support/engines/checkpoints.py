@@ -17,23 +17,6 @@ TEMPLATE = (
     "<|im_start|>assistant{{ '\\n' }}"
 )
 THINKING_TEMPLATE = TEMPLATE + "{{ '<think>\\n' if messages[-1].content[:5] == 'Think' else '' }}"
-# With tools, it shows two solved examples, without which so small a model makes no call.
-TOOLS_TEMPLATE = (
-    "{% if tools %}<|im_start|>system\n{{ tools[0].function.name }}: "
-    "{{ tools[0].function.description }}<|im_end|>\n{% for city in ['Oslo', 'Lima'] %}"
-    "<|im_start|>user\nWeather in {{ city }}?<|im_end|>\n<|im_start|>assistant\n"
-    '[weather(city="{{ city }}")]<|im_end|>\n{% endfor %}{% endif %}'
-) + THINKING_TEMPLATE.replace(
-    "{{ m.content }}",
-    "{{ m.content }}{% for call in m.tool_calls or [] %}[{{ call.function.name }}("
-    "{% for key, value in call.function.arguments.items() %}{{ key }}={{ value | tojson }}"
-    "{% endfor %})]{% endfor %}",
-)
-WEATHER = {
-    "name": "weather",
-    "description": "Today's weather in a city",
-    "parameters": {"type": "object", "properties": {"city": {"type": "string"}}},
-}
 # In TEMPLATE's format, without a BOS, this question is 16 tokens long.
 CAPITAL, CAPITAL_TOKENS = "What is the capital of France?", 16
 STORY = "Write a long story about a dragon."

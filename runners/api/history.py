@@ -107,6 +107,6 @@ def _well_formed(call: ToolCall) -> ToolCall:
     """A call that a server can parse. Most refuse a conversation that holds a malformed one."""
     arguments: Any = call["arguments"].strip() and call["arguments"]
     if arguments_of(call) is None:
-        arguments = {"INVALID_JSON": arguments}  # the wrapper that Anthropic's manual suggests
+        arguments = {"INVALID_JSON": arguments}
     name = _NOT_IN_A_NAME.sub("_", call["name"])[:64] or "unknown"
     return tool_call(call["id"], name, arguments or {})

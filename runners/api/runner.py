@@ -166,7 +166,7 @@ class RemoteRunner(Runner[SettingsT]):
             except BadRequest as bad:
                 error = bad.error
                 if error.cause is Cause.NO_TOOLS:
-                    said = f"its server takes no tools ({error.message}). {error.remedy or ''}"
+                    said = f"its server answered {error.message.rstrip('.')}. {error.remedy or ''}"
                     if refusal := self._tools_refusal.setdefault(offers, said.strip()):
                         raise Unsupported(refusal) from None
                 if not error.repair or error.repair in repairs:

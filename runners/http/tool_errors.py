@@ -32,7 +32,8 @@ _REPAIRS = {
     r"|alphanumeric strings with length 9|\.id\W+string too long"
     r"|duplicate value for \W?tool_call_id",
     Repair.NO_EMPTY_TURNS: r"role \W?assistant\W? must not be empty"
-    r"|assistant message must have either content or tool_calls",
+    r"|assistant message must have either content or tool_calls"
+    r"|contents\.parts must not be empty",
 }
 
 _TOOLS = r"(tools?( use| call(ing|s))?|function[ _]call(ing|s)?)"

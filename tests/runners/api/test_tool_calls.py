@@ -254,6 +254,9 @@ def test_signatures_outlast_a_kill_and_are_not_published(board, api):
     assert after == before
     assert after[1]["content"][0]["signature"] == signature
     board("build")
+    board("release", "first")
+    for options in (["--public"], ["--submission", "-m", "m"], ["--format", "jsonl"]):
+        board("export", *options)
     assert signature not in json.dumps(board.answers())
     assert [file.name for file in board.files_containing(signature)] == ["results.db"]
 
@@ -314,7 +317,7 @@ def test_a_refusal_of_tools_is_asked_for_once(board, api, status, said, remedy):
     requests = [asking("Go", 2048, tools=TOOLS, spare_tokens=1000)] * 2 + [asking("Go", 9)]
     first, second, plain = ask(board, api, *requests, reasoning="low", errors={"no_tools": [418]})
     assert (type(first), str(first), plain.text) == (Unsupported, str(second), "Yes")
-    assert said in str(first) and remedy in str(first)
+    assert said.rstrip(".") in str(first) and remedy in str(first)
     assert [call.tools for call in api.calls] == [TOOLS, []]
 
 
@@ -346,7 +349,7 @@ def test_a_model_without_tools_still_answers_other_questions(board, api):
     stock = {"kind": "plugins/stock.py", "repeats": 60, "sampling": {"temperature": 1}}
     benchmarks = {"stock": stock, "sums": {"kind": "number", "file": "sums.jsonl"}}
     board.configure(models={"m": api.entry(concurrency=2)}, benchmarks=benchmarks)
-    assert "its server takes no tools" in board("run", status=1).stderr
+    assert "answered HTTP 400: m does not support tools. Serve" in board("run").stderr
     assert board.score("-b", "sums")["score"] == 100
     assert sum(bool(call.tools) for call in api.calls) <= 2
 

@@ -12,6 +12,7 @@ from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.types import Agreement
 from evalsite.config.board import Config
 from evalsite.errors import EvalsiteError
+from evalsite.grading import checklist
 from evalsite.grading.conversation import reply_text
 from evalsite.grading.extraction import clean
 from evalsite.store.database import Database, open_results
@@ -37,11 +38,14 @@ def write_sheet(audited: AuditedBenchmark, file: Path, size: int, seed: int) -> 
     """Write a sample of answers without model names or grades. Returns the number of rows."""
     drawn = audited.draw(size, seed)
     answers = TranscriptReader(audited.database).of_grades("", [str(item.grade) for item in drawn])
+    is_checklist = audited.scoring.verdicts == checklist.VERDICTS
+    settings = audited.run.description().settings
+    usual = numbered_lines(settings.get("criteria", [])) if is_checklist else ""
     rows = [
         {
             "id": ID_PREFIX + item.answer[:ID_DIGITS],
             "question": _cell(_question(answer)),
-            "reference": _cell(_reference(answer)),
+            "reference": _cell(_reference(answer) or usual),
             "reply": _cell(reply_text(answer.reply or "", answer.tool_calls)),
             "choose_from": _choices(audited),
         }
@@ -120,7 +124,8 @@ def _verdict(row: TableRow, audited: AuditedBenchmark) -> str:
 
 def _question(answer: Transcript) -> str:
     dialogue = [turn.as_message() for turn in answer.dialogue]
-    return prompt_text(dialogue or [user_message(answer.question)], answer.tools)
+    system = [turn.as_message() for turn in answer.transcript[:1] if turn.role == "system"]
+    return prompt_text(system + (dialogue or [user_message(answer.question)]), answer.tools)
 
 
 def _reference(answer: Transcript) -> str:

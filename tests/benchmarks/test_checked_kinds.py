@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.support.api import calling, completion, tool
 
 PERSON = {"type": "object", "properties": {"age": {"type": "integer"}}, "required": ["age"]}
@@ -140,3 +142,45 @@ def test_a_checklist_is_judged_in_one_request_and_can_be_audited(board, api):
     first, _, forged = (call.prompt for call in api.calls_to("j"))
     assert "[system]\nBe brief.\n\n[user]\nHi\n\n[assistant]\nHello\n\n[user]\nQ0?" in first
     assert "this code" in forged and "this code" not in first
+    board("audit", "sample", "sheet.csv", "-b", "q")
+    sheet = (board.path / "sheet.csv").read_text(encoding="utf-8-sig")
+    assert "1. Always easy" in sheet and "2. A hard one" in sheet and "Be brief." in sheet
+    assert "3 answers: 100.0%" in board("audit", "judge", "k", "-b", "q").stdout
+
+
+def test_a_verdict_on_too_few_criteria_is_asked_for_again_and_never_scored(board, api):
+    rows = [{"criteria": "1、有礼貌；2、不啰嗦", "language": "zh"}]
+    api.models["j"] = lambda call: "判定 1：是"
+    set_up(board, api, "checklist", rows, ["您好。"], judge="j")
+    board("run", "-m", "a", status=1)
+    assert graded(board, "score", "status") == [(None, "judge_error")]
+    assert len(api.calls_to("j")) == 3
+    assert "检查清单：\n1. 有礼貌\n2. 不啰嗦" in api.calls[-1].prompt
+
+    api.models["j"] = lambda call: "判定 1：是\n判定 2：是"
+    board.write("judge.txt", "{question} | {reply} | {criteria}")
+    fix = {"1": {"answer": "- 有礼貌\n- 简短", "reason": "Clearer."}}
+    entry = {"judge": "j", "judge_template": "judge.txt", "corrections": fix}
+    set_up(board, api, "checklist", rows, ["您好。"], **entry)
+    board("run", "-m", "a")
+    assert api.calls[-1].prompt.startswith("Q0? | 您好。 | 1. 有礼貌\n2. 简短\n\n请按顺序")
+    assert graded(board, "score") == [(1,)]
+    assert len(api.calls_to("a")) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "row", "entry", "message"),
+    [
+        ("checklist", {}, {}, "no criteria for question 1"),
+        ("regex", {"answer": "(a"}, {}, "q.jsonl, line 1: the pattern is no regular expression"),
+        (
+            "contains",
+            {"answer": "a"},
+            {"examples": [{"question": "Hi", "answer": "b"}]},
+            "needs a `reply`",
+        ),
+    ],
+)
+def test_what_cannot_be_graded_is_refused_when_read(board, api, kind, row, entry, message):
+    set_up(board, api, kind, [row], [], **entry)
+    assert message in board("preview", "q", status=2).stderr

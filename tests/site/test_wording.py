@@ -159,6 +159,8 @@ def variants(name):
             choices[key] = get_args(field.annotation)
         elif field.annotation is bool and key != "closed":
             choices[key] = [False, True]
+    choices |= {"criteria": [["有礼貌"]]} if name == "checklist" else {}
+    choices |= {"baseline": ["基线"]} | ({} if name == "choice" else {"method": ["generate"]})
     choices = {key: values for key, values in choices.items() if key in kind.Entry.model_fields}
     for has_judge, *values in product([False, True], *choices.values()):
         entry = kind.Entry(**dict(zip(choices, values, strict=True)))

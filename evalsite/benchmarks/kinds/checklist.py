@@ -106,7 +106,8 @@ class OwnChecklist(OwnQuestions[OwnChecklistEntry]):
 
     async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
         assert judge is not None, "a run without a judge is refused before it starts"
-        shown = replace(question, text=conversation_text(self.prompt(question)))
+        asked = conversation_text(self.prompt(question))
+        shown = replace(question, text=asked)
         reply = reply_text(answer.text, answer.tool_calls)
         template = self.judge_templates[question.language]
         return await checklist.grade_checklist(

@@ -14,9 +14,11 @@ METRICS: list[Metric] = [
     }.items()
 ]
 TRANSLATIONS = {
-    "invalid json": ("invalid JSON", "JSON 不合法"),
-    "wrong value": "值不正确",
-    "breaks schema": "不符合 Schema",
+    "valid_json": "JSON 合法",
+    "only_json": "仅含 JSON",
+    "invalid_json": "JSON 不合法",
+    "wrong_value": "值不正确",
+    "breaks_schema": "不符合 Schema",
 }
 WITHOUT_JSON = {"valid_json": 0, "only_json": 0}
 
@@ -38,7 +40,7 @@ def grade_json(reply: str, key: str, schema: str | None) -> Grade:
         reasons = bilingual(
             "The JSON is invalid: {cause:quote}.", "JSON 不合法：{cause}。", "check", cause=error
         )
-        return Grade(0, "unparsed", "invalid_json", None, rule, reasons, WITHOUT_JSON)
+        return Grade(0, "unparsed", "invalid_json", reasons=reasons, measures=WITHOUT_JSON)
     if any(difference(other, value) for other in others):
         return Grade(0, "unparsed", rule="several_values", measures=WITHOUT_JSON)
     if key:

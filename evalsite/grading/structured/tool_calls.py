@@ -83,7 +83,7 @@ def grade_calls(answer: Answer, expected: Sequence[ExpectedCall], offered: Itera
         )
         return grade(0, label=label, reasons=reasons)
     problems = [
-        f"{name}()\n{problem}"
+        f"{name}(…)\n{problem}" if len(calls) > 1 else problem
         for name in due
         for problem in _mismatches(
             [arguments for called, arguments in given if called == name],

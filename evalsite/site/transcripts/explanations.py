@@ -94,6 +94,10 @@ class Explanations:
             return self.name(rule)
         return self._endings.get(answer.label or "") or self._faults.get(answer.status)
 
+    def is_judged(self, answer: Transcript) -> bool:
+        """Whether an answer's reasons are a judge's. Where kinds are mixed, some are a check's."""
+        return self.has_judge and answer.label not in self._endings
+
     def reasons(self, text: str) -> str:
         """A grade's reasons with evalsite's own notes translated, and all other lines unchanged."""
         if self._imported:

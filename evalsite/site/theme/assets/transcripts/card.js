@@ -226,7 +226,8 @@ export class Cards {
 
   body(transcript) {
     const { reply, reasoning, reasons, extracted, rule, finish_reason: ending, latency, tool_calls: calls } = transcript;
-    const { words, explanations, setup: { hasJudge } } = this;
+    const { words, explanations } = this;
+    const hasJudge = this.setup.hasJudge && !explanations.endings.has(transcript.label);
     const conversation = conversationOf(transcript, this.setup.shortestLeadIn);
     const findings = reasons && !hasJudge ? explanations.reasons(reasons) : reasons;
     const measure = ([title, value]) => element("div", {}, element("dt", {}, title), element("dd", {}, value));

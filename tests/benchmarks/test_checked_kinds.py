@@ -85,6 +85,15 @@ def test_a_catastrophic_pattern_gives_no_score_until_it_is_corrected(board, api)
     assert len(api.calls) == 2
 
 
+def test_a_pattern_is_shown_as_written_and_its_site_verifies(board, api):
+    set_up(board, api, "regex", [{"answer": r"\(a\)"}], ["(a)"])
+    board("run")
+    board("build")
+    page = (board.path / "site/public").glob("2*/transcripts/q/index.html")
+    assert r">\(a\)</dd>" in next(page).read_text(encoding="utf-8")
+    board("verify", "site/public")
+
+
 def test_tool_calls_and_their_rates(board, api):
     oslo, rome = ({"name": "weather", "arguments": {"city": city}} for city in ("Oslo", "Rome"))
     cases = [

@@ -14,7 +14,6 @@ from evalsite.grading import text_match
 from evalsite.grading.replies.symptoms import MOST, ONE, asked_in, symptom_of
 from evalsite.grading.structured.json_reply import grade_json
 from evalsite.grading.structured.tool_calls import ExpectedCall, grade_by_key, grade_calls
-from evalsite.site.markup.render import html_of
 from runners import Reply
 from runners.openai_form import tool_call
 
@@ -172,11 +171,6 @@ def test_json_that_was_asked_for_is_no_sign_of_a_broken_server(reply, key, syste
     prompt = [{"role": "system", "content": system}, {"role": "user", "content": "When?"}]
     found = symptom_of(Reply(reply), asked_in(prompt), key)
     assert (found and found.questions_needed) == needed
-
-
-def test_a_page_typesets_no_formula_in_a_pattern():
-    assert "reference" in html_of({"reference": r"\(a\)"})
-    assert html_of({"reference": r"\(a\)", "rule": "pattern_found"}) == {}
 
 
 BOOKING = {

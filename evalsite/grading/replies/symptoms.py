@@ -6,9 +6,9 @@ The board's health check weighs them over all the replies of a result.
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evalsite.core.bilingual import bilingual
 from evalsite.grading.extraction.refusals import is_refusal
@@ -143,7 +143,7 @@ def symptom_of(reply: Reply, question: str = "", reference: str = "") -> Symptom
     return found._replace(questions_needed=MOST) if is_asked_for else found
 
 
-def asked_in(prompt: Sequence[Message], later: Sequence[Message] = ()) -> str:
+def asked_in(prompt: Sequence[Mapping[str, Any]], later: Sequence[Message] = ()) -> str:
     """The text of a prompt for `symptom_of`: its last text, and any other that mentions JSON.
 
     Tools' results are added, also from the `later` turns, as a sound reply may pass an error on.

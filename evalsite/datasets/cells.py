@@ -18,7 +18,7 @@ class BadRow(Exception):
 
 
 def text_of(cells: Cells, column: str) -> str:
-    return as_text(cells.get(column), column)
+    return "" if (cell := cells.get(column)) is None else as_text(cell, column)
 
 
 def required_text(cells: Cells, column: str) -> str:

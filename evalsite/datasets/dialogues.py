@@ -17,6 +17,7 @@ from runners import Message
 from runners.conversation import arguments_of, user_message
 from runners.openai_form import check_tool_results, from_openai, read_tools
 
+_BESIDE_QUESTION = frozenset(("passage", "system", "messages", "tools"))
 _ROLE_KEYS = ("role", "from")
 _CONTENT_KEYS = ("content", "value", "parts", "text")
 _ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "function": "tool"}
@@ -39,6 +40,9 @@ class RowPrompt(NamedTuple):
 def read_prompt(cells: Cells) -> RowPrompt:
     """Read a row's `question`, `passage`, `messages`, `system` and `tools`."""
     details: dict[str, Any] = {}
+    question = cells.get("question")
+    if isinstance(question, str) and "{" not in question and _BESIDE_QUESTION.isdisjoint(cells):
+        return RowPrompt(required_text(cells, "question"), details)  # the usual row, made quick
     system = text_of(cells, "system")
     dialogue, reply = _dialogue(cells)
     if dialogue:

@@ -35,7 +35,7 @@ def leave_unread(
     doubts: dict[str, Callable[[Sequence[Any]], str | None]] = {
         "kind": lambda cells: _unless_kinds(cells, kinds) if kinds else None,
         "system": _unless_prompts,
-        "messages": lambda cells: _unless_objects(cells) if "question" in present else None,
+        "messages": lambda cells: None if _replaces_a_question(rows) else _unless_objects(cells),
         "tools": _unless_objects,
     }
     present = rows.reading.columns
@@ -58,6 +58,10 @@ def drop_column(rows: Rows, name: str) -> None:
         rows.reading.unread.append(written)
         for _, cells in rows:
             cells.pop(name, None)
+
+
+def _replaces_a_question(rows: Rows) -> bool:
+    return any(cells.get("messages") and not cells.get("question") for _, cells in rows)
 
 
 def _unless_kinds(cells: Sequence[Any], kinds: Collection[str]) -> str | None:

@@ -136,7 +136,7 @@ def questions_in(
     rows.extend(row for table in tables for row in table)
     limits.check_count(len(rows), limits.ROWS, "rows", rows.reading.name)
     _check_has_questions(rows)
-    kinds = _row_kinds(rows, kind, known)
+    kinds = _row_kinds(rows, tables, kind, known)
     prompts = list(map(_prompt_or_problem, rows, kinds))
     readers = _key_readers(rows, kinds, first_index)
     read_id = _id_reader(rows)
@@ -174,11 +174,13 @@ def questions_in(
     return questions
 
 
-def _row_kinds(rows: Rows, default: str, known: Collection[str]) -> list[str]:
+def _row_kinds(
+    rows: Rows, tables: Sequence[Rows], default: str, known: Collection[str]
+) -> list[str]:
     """Each row's kind. Raises an error that lists the rows without a known one."""
     if not known:
         return [default] * len(rows)
-    if not any("kind" in cells for _, cells in rows):
+    if not any("kind" in table.reading.columns for table in tables):
         if default in known:
             return [default] * len(rows)
         raise EvalsiteError(
@@ -331,6 +333,7 @@ def likely_header(width: int, kind: str) -> list[str]:
 
 
 _TOTAL = r"(?:grand |sub-? ?)?totals?|sum|average|avg|mean|count"
+_TOTAL_WORD = re.compile("(?i)total|sum|average|avg|mean|count")
 _TOTAL_LABEL = re.compile(
     rf"(?:(?:overall )?(?:{_TOTAL})(?: of)?(?: all)?"
     r"(?: (?:answers|questions|rows|points|score))?"
@@ -356,6 +359,8 @@ def _is_labelled(cells: Cells, rows: int) -> bool:
         return False
     # Beside a label in another column, the question's cell counts the questions.
     is_count = question.isdecimal() and int(question) < rows
+    if not is_count and question.isascii() and not _TOTAL_WORD.search(question):
+        return False  # the usual row, made quick
     labels = [cells.get("id"), cells.get("category")] if is_count else [question]
     has_label = any(_TOTAL_LABEL.fullmatch(folded(str(label)).strip("*")) for label in labels)
     return has_label and bool(_NUMBER.fullmatch(folded(str(cells.get("answer")))))

@@ -88,7 +88,7 @@ def test_a_workbook_of_300_rows_goes_from_preview_to_a_site(board, api):
     board("build")
     (data,) = board.built("data/benchmarks/q.json")
     (result,) = json.loads(data.read_text())["results"]
-    by_kind = {kind: round(part["score"]) for kind, part in result["tags"]["kind"].items()}
+    by_kind = {kind: round(score) for kind, score in result["breakdowns"]["kind"].items()}
     assert by_kind == {"checklist": 75, "contains": 67, "json": 75, "tools": 80, "exact": 83}
     chinese = "".join(page.read_text() for page in board.built("zh/methodology/**/*.html"))
     assert all(f"{kind} 类型的题目" in chinese for kind in by_kind)
@@ -142,7 +142,7 @@ def test_a_new_kind_of_row_costs_only_itself_and_ratings_are_rescaled(board, api
     assert [call.model for call in api.calls] == ["a"]
     assert board.score()["score"] == pytest.approx(100 * (1 + 3 / 9 + 6 / 9) / 3)
 
-    board("audit", "write", "q", "grades.csv")
+    board("audit", "sample", "grades.csv", "-b", "q")
     audited = csv.DictReader(io.StringIO((board.path / "grades.csv").read_text("utf-8-sig")))
     questions = sorted(row["question"] for row in audited)
     assert questions[0] == "A poem?" and "Be a poet." in questions[1] and len(questions) == 2
@@ -163,7 +163,7 @@ def test_each_kind_gets_its_own_settings_and_a_judge_only_if_needed(board, api):
     (choice,) = sent["Pick"]
     options = re.findall(r"\) (\w)", choice["content"])
     assert options != sorted(options) == list("uvwxyz")
-    assert [answer["status"] for answer in board.answers()] == ["ok", "truncated", "truncated"]
+    assert [answer["status"] for answer in board.answers()] == ["ok", "unparsed", "truncated"]
 
     set_up(board, api, [*rows, {"kind": "rubric", "question": "Why?", "answer": "So."}], **entry)
     assert "q needs a judge" in board("run", status=2).stderr
@@ -200,7 +200,7 @@ def test_dialogues_that_end_alike_are_told_apart(board, api):
     set_up(board, api, [row("Ada"), row("Bob")], kind="exact")
     new = row("Dee") | {"kind": "contains", "system": "Hi.", "tools": [TRACK]}
     board.write_rows("pool.jsonl", [row("Ada"), new])
-    board("refresh", "q", "--pool", "pool.jsonl", "--share", "0.5")
+    board("refresh", "q", "--pool", "pool.jsonl", "--retire", "0.5")
     set_up(board, api, kind="exact", file="q-edition-2.jsonl")
     api.calls.clear()
     board("run")

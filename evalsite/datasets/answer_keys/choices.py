@@ -52,7 +52,11 @@ def choice_keys(rows: Sequence[TableRow], first_index: int | None) -> KeyReader:
 
 def option_columns(rows: Sequence[TableRow]) -> list[str]:
     """The names of the option columns A, B, C... or 1, 2, 3..., with "" for a skipped one."""
-    names = sorted(set().union(*(cells for _, cells in rows)), key=len, reverse=True)
+    return _option_columns(set().union(*(cells for _, cells in rows)))
+
+
+def _option_columns(present: set[str]) -> list[str]:
+    names = sorted(present, key=len, reverse=True)
     matches = [match for name in names if (match := OPTION_COLUMN.fullmatch(name))]
     by_letter = {m["letter"].upper(): m[0] for m in matches if m["letter"]}
     by_number = {int(m["number"]): m[0] for m in matches if m["number"]}
@@ -67,11 +71,10 @@ def option_columns(rows: Sequence[TableRow]) -> list[str]:
 
 def answers_name_options(rows: Sequence[TableRow]) -> bool:
     """Whether the table has multiple-choice options, and most of its answers are letters."""
-    letters = sum(1 for answer in written_answers(rows) if _LETTER.fullmatch(answer))
-    return letters * 2 > len(rows) and (
-        sum(map(bool, option_columns(rows))) > 1
-        or any(cells.keys() & OPTIONS_NAMES for _, cells in rows)
-    )
+    names = set().union(*(cells for _, cells in rows))
+    if names.isdisjoint(OPTIONS_NAMES) and sum(map(bool, _option_columns(names))) < 2:
+        return False
+    return sum(1 for answer in written_answers(rows) if _LETTER.fullmatch(answer)) * 2 > len(rows)
 
 
 def _options(cells: Cells, columns: Sequence[str]) -> tuple[str, ...]:

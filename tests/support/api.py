@@ -162,6 +162,7 @@ class ScriptedApi:
         app.add_routes(
             [web.get("/v1/models", self._list), web.post("/v1/chat/completions", self._chat)]
         )
+        app.add_routes([web.post("/v1/completions", self._chat)])
         app.add_routes(
             [web.post("/v1/messages", self._chat), web.post("/openai/{azure:.*}", self._chat)]
         )

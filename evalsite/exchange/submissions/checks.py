@@ -74,7 +74,11 @@ class AnswerMatching:
             waiting[answer.prompt, answer.repeat].append(answer)
         self._asked: dict[str, list[PreparedQuestion]] = defaultdict(list)
         for posed in protocol.questions:
-            key = file_format.prompt_hash(posed.prompt, posed.question.text, self._is_episode)
+            text, options = (
+                posed.question.text,
+                posed.question.options if posed.continuations else (),
+            )
+            key = file_format.prompt_hash(posed.prompt, text, self._is_episode, options)
             self._asked[key].append(posed)
         self.matched: Matched = {}
         for (prompt, repeat), found in waiting.items():

@@ -32,6 +32,7 @@ from evalsite.store.schema.tables import AnswerRow, QuestionRow
 from evalsite.util.files import shown_path, write_whole
 from evalsite.util.text import counted, slug
 from runners import Message, Reply
+from runners.continuations import NO_GENERATION
 from runners.conversation import Turn, as_message
 
 # Keys of a model's identity that the header has elsewhere, or that mean nothing on another board.
@@ -176,7 +177,8 @@ class _SubmissionBuilder:
         for outcome in outcomes:
             question = questions[outcome.question]
             opening = cast(list[Message], question.prompt)
-            prompt = file_format.prompt_hash(opening, question.text, is_episode)
+            options = question.options or () if question.sampling == NO_GENERATION else ()
+            prompt = file_format.prompt_hash(opening, question.text, is_episode, options)
             own = {each.hash: each.reply for each in by_answer.get(outcome.answer, [])}
             turns = list(_replies(prompt, opening, decode_turns(rows[outcome.answer], own)))
             # A board takes one reply to a prompt, however many questions have it.

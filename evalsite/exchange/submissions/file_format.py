@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import Annotated, Any, BinaryIO, TypeVar, cast
 
 import pydantic
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    JsonValue,
+)
 
 from evalsite.core.hashing import digest, sha256
 from evalsite.errors import EvalsiteError
@@ -100,6 +108,7 @@ class SubmittedReply(_SubmissionRecord):
     prompt_tokens: Count | None = None
     completion_tokens: Count | None = None
     reasoning_tokens: Count | None = None
+    logprobs: Annotated[list[FiniteFloat], Field(max_length=1000)] | None = None
 
 
 class SubmittedAnswer(_SubmissionRecord):
@@ -137,8 +146,15 @@ class Submission:
             yield from map(_line, answers)
 
 
-def prompt_hash(prompt: Sequence[Message], text: str, is_episode: bool) -> str:
-    """The hash by which a submitted answer names its question, independent of id and answer key."""
+def prompt_hash(
+    prompt: Sequence[Message], text: str, is_episode: bool, scored_options: Sequence[str]
+) -> str:
+    """The hash by which a submitted answer names its question, independent of id and answer key.
+
+    `scored_options` are the question's options if their probability is scored, and else empty.
+    """
+    if scored_options:  # the prompt may not show them
+        return digest([prompt, scored_options])
     # Agent episodes may all start with the same prompt, so their question's text counts too.
     return digest([prompt, text] if is_episode else prompt)
 

@@ -221,7 +221,9 @@ class SubmissionChecker:
         protocol, description = define_protocol(
             chosen.questions, None, judge.hash if judge else None, hash_of(baseline)
         )
-        repeats = benchmark.entry.repeats or stated.repeats
+        repeats = (
+            (benchmark.entry.repeats or stated.repeats) if description.methodology.generates else 1
+        )
         accepted = config.models[id].entry.sampling.given() if id in config.models else {}
         problems = list(setup_problems(stated, protocol))
         problems = problems or list(sampling_problems(stated, accepted, submission.header.model))

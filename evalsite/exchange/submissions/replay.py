@@ -91,6 +91,12 @@ class SubmissionRunner(Runner[RunnerSettings]):
             raise ReplyMissing("a submitted turn answers another conversation than is played here")
         return Reply(**turn.model_dump(exclude={"conversation"}))
 
+    async def score_continuations(self, request: Request) -> Reply:
+        answer = self._matched.get((request.question_id, request.repeat))
+        if answer is None or not answer.turns:
+            raise ReplyMissing("the submission has no log-probabilities for this question")
+        return Reply(**answer.turns[0].model_dump(exclude={"conversation"}))
+
 
 def _as_text(value: Any) -> Any:
     """A setting as the site shows it. Lists and dicts become JSON, since their shape is unknown."""

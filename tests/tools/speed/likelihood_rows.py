@@ -28,7 +28,7 @@ TARGETS = {0: 2, 5: 5}
 # Every so-manyth question is asked, since on a CPU lm-eval needs an hour for all with examples.
 STEPS = {"cpu": {0: 12, 5: 48}, "cuda": {0: 1, 5: 1}}
 QUICK_STEP = 600
-BATCH_SIZES = {"cpu": {0: [4, 16, 64], 5: [1, 8]}, "cuda": {0: [64, 256, 1024], 5: [16, 64]}}
+BATCH_SIZES = {"cpu": {0: [4, 16, 64], 5: [1, 8]}, "cuda": {0: [32, 128, 256], 5: [16, 64]}}
 
 
 class LikelihoodRows:

@@ -2,10 +2,12 @@
 
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
+from torch import OutOfMemoryError
 
 
 def score(model, rows, examples):
@@ -26,7 +28,8 @@ def main():
     score(model, work["rows"][:1], [])  # so that no batch size pays for the device's start
     for size in work["batch_sizes"]:
         model.batch_size_per_gpu = size
-        scorings[f"lm-eval, batches of {size}"] = score(model, work["rows"], work["examples"])
+        with suppress(OutOfMemoryError):  # a size that does not fit is not its best
+            scorings[f"lm-eval, batches of {size}"] = score(model, work["rows"], work["examples"])
     Path("scorings.json").write_text(json.dumps(scorings))
 
 

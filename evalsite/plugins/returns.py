@@ -31,7 +31,6 @@ _STRICTER: dict[Any, ConfigDict] = {
     list[Message]: ConfigDict(strict=True, extra="forbid"),
 }
 _CALL = '{"id": ..., "name": ..., "arguments": ...}, each a text, with the arguments as JSON'
-_ROUNDING = 1e-3  # by which a log-probability may exceed 0
 _samplings: dict[str, Sampling] = {}  # by repr: most benchmarks give one for all their questions
 
 
@@ -109,8 +108,6 @@ def reply(result: object) -> Reply:
             _encode(found.provider_data)
         except _NOT_JSON as error:
             raise InvalidReturn(f"gave `provider_data` that is not JSON: {error}") from None
-    if found.logprobs and not all(-math.inf < each < _ROUNDING for each in found.logprobs):
-        raise InvalidReturn("gave `logprobs` that are not all finite, and 0 or less")
     for name in ("prompt_tokens", "completion_tokens", "latency"):
         if not 0 <= (getattr(found, name) or 0) < 2**53:
             raise InvalidReturn(f"gave {getattr(found, name)} as `{name}`. Give 0 or more, or None")

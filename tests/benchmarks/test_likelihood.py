@@ -67,6 +67,9 @@ def test_options_are_scored_plain_and_per_character_from_a_preview_to_a_verified
     assert len(api.calls) == REQUESTS
     assert board.score()["setup"]["departures"] == {}
 
+    assert "-6.000  B. deep sea blue" in board("answers", "--id", "sky").stdout
+    board("export", "--format", "csv", "-o", "tables")
+    assert "-0.25" in (board.path / "tables/answers.csv").read_text()
     board("release", "first")
     board("build")
     pages = "".join(page.read_text() for page in board.built("**/*.html"))

@@ -149,8 +149,6 @@ RESULT = {"role": "tool", "content": "1", "tool_call_id": "x"}
         (returns.prompt, [GO, calling(("f", {}), text="")["choices"][0]["message"]], "each a text"),
         (returns.reply, Reply("", tool_calls=[CALL | {"arguments": {}}]), "each a text"),
         (returns.reply, Reply("", provider_data={"a": b""}), "`provider_data` that is not JSON"),
-        (returns.reply, Reply("", logprobs=[0.5]), "finite, and 0 or less"),
-        (returns.reply, Reply("", logprobs=[float("nan")]), "finite, and 0 or less"),
     ],
 )
 def test_what_a_plugin_may_not_return(check, given, problem):

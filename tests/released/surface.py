@@ -34,7 +34,7 @@ MEMBERS = {
     "Estimate": "cost currency demands",
     "Grade": "score status label extracted reasons measures",
     "Judge": "verdict",
-    "Mean": "name title measure factor bounds is_detail",
+    "Mean": "name title measure factor bounds by_category is_detail",
     "MeasureRatio": "name title numerator denominator factor by_category is_detail",
     "Message": "role content tool_calls tool_call_id provider_data",
     "Methodology": "measures grading formula sources departures",

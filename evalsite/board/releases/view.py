@@ -1,8 +1,9 @@
 """What the site's renderer gets of a release: its board, data files and publishable texts."""
 
 import json
-from itertools import takewhile
+from itertools import count, takewhile
 from operator import not_
+from string import ascii_uppercase
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, TypeAdapter
@@ -65,6 +66,7 @@ class Transcript(Frozen):
     tools: list[Any] = Field(default_factory=list, exclude_if=not_)  # each a `Tool` on offer
     reply: str | None = None
     tool_calls: list[ToolCall] = Field(default_factory=list, exclude_if=not_)  # of the last reply
+    logprobs: list[float] = Field(default_factory=list, exclude_if=not_)  # of the scored options
     reasoning: str | None = None
     finish_reason: str | None = None
     prompt_tokens: int | None = None
@@ -84,6 +86,14 @@ class Transcript(Frozen):
     def shown_reference(self) -> str:
         """The reference, or "" if it is only a checklist's `criteria`, which are shown as such."""
         return "" if self.reference == numbered_lines(self.criteria) else self.reference
+
+    @property
+    def scored_options(self) -> list[tuple[str, float]]:
+        """Each log-probability with its option, or its number if a plugin scored other texts."""
+        are_options = len(self.options) == len(self.logprobs)
+        lettered = map("{}. {}".format, ascii_uppercase, self.options)
+        names = lettered if are_options else map(str, count(1))
+        return list(zip(names, self.logprobs, strict=False))
 
     def call_behind(self, result: ShownMessage) -> ToolCall | None:
         """The call that a tool's message answers: the last one before it that has its id."""

@@ -125,6 +125,7 @@ def _transcript(
         tools=question.tools or [],
         reply=last.text if last else None,
         tool_calls=(last.tool_calls if last else None) or [],
+        logprobs=(last.logprobs if last else None) or [],
         reasoning=last.reasoning if last else None,
         finish_reason=last.finish_reason if last else None,
         prompt_tokens=answer.prompt_tokens if answer else None,

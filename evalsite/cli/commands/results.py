@@ -90,6 +90,7 @@ def answers(
 
 def _in_brief(answer: "Transcript") -> list[str]:
     calls = (f"{call['name']}({call['arguments']})" for call in answer.tool_calls)
+    reply = answer.reply or " ".join(f"{logprob:.2f}" for logprob in answer.logprobs)
     return [
         answer.model,
         answer.benchmark,
@@ -98,7 +99,7 @@ def _in_brief(answer: "Transcript") -> list[str]:
         "-" if answer.score is None else f"{answer.score:g}",
         excerpt(answer.reference, 20),
         excerpt(_read_as(answer), 20),
-        excerpt(answer.error or " ".join([*calls, answer.reply or ""]).strip(), 60),
+        excerpt(answer.error or " ".join([*calls, reply]).strip(), 60),
     ]
 
 
@@ -120,7 +121,10 @@ def _in_full(answer: "Transcript") -> str:
             lines += [f"--- {role}, reasoning", turn.reasoning]
         if turn.role == "tool" and (behind := answer.call_behind(turn)):
             role += f", result of {behind['name']} ({behind['id']})"
-        if turn.content or not turn.tool_calls:
+        if answer.logprobs and at == len(answer.transcript) - 1:
+            lines.append("--- log-probabilities")
+            lines += [f"{logprob:9.3f}  {option}" for option, logprob in answer.scored_options]
+        elif turn.content or not turn.tool_calls:
             lines += [f"--- {role}", turn.content]
         for call in turn.tool_calls:
             arguments = readable_arguments(call)

@@ -33,7 +33,7 @@ _BLANKS: dict[Extent, dict[str, Any]] = {
     Extent.ERROR: {"error": None},
     Extent.JUDGE: {"reasons": None, "baseline_reply": None},
     Extent.REPLY: dict.fromkeys(("reply", "reasoning", "extracted", "rule"))
-    | {"tool_calls": [], "transcript": [], "given_turns": 0, "dialogue_turns": 0},
+    | {"tool_calls": [], "logprobs": [], "transcript": [], "given_turns": 0, "dialogue_turns": 0},
     Extent.QUESTION: {"question": "", "options": [], "reference": "", "sources": [], "tools": []}
     | {"criteria": [], "json_schema": None},
 }

@@ -59,6 +59,7 @@ TABLES: dict[str, Columns] = {
         **_of(int, "prompt_tokens", "completion_tokens"),
         "seconds": float,
         "transcript": list,
+        "logprobs": list,
     },
 }
 

@@ -102,7 +102,7 @@ SELECT result.model, result.benchmark, question.id, repeats.repeat, question.cat
   END) AS error,
   reply.finish_reason, answer.prompt_tokens, answer.completion_tokens, answer.seconds,
   answer.replied_at, ({_TRANSCRIPT}) AS transcript, question.closed, question.withheld,
-  result.protocol, result.run, result.latest, question.tools, reply.tool_calls
+  result.protocol, result.run, result.latest, question.tools, reply.tool_calls, reply.logprobs
 FROM ({_NEWEST_RUNS}) AS result
 CROSS JOIN repeats ON repeats.repeat < result.repeats
 CROSS JOIN protocol_question AS listed ON listed.protocol = result.protocol_hash

@@ -10,6 +10,14 @@ from runners import RequestFailed
 from runners.continuations import opening_tokens, split_tokens
 from runners.local.transformers.worker.prefix_tree import PrefixTree, ScoredSequence
 from runners.local.transformers.worker.sharing import SHARING_ARCHITECTURES
+from tests.support.engines.arc import (
+    agreement,
+    arc_rows,
+    base_model_folder,
+    stored_logprobs,
+    write_arc_board,
+)
+from tests.support.engines.checkpoints import TEMPLATE, tiny_checkpoint
 from tests.support.engines.scoring import few_shot_sequences, naive_scores, random_network
 
 pytestmark = pytest.mark.filterwarnings("error:`past_key_values` is deprecated")
@@ -20,6 +28,15 @@ LONG_ROPE = {
     "short_factor": [1] * 4,
     "long_factor": [9] * 4,
 }
+# lm-eval 0.4.13's numbers for Pythia-160M in float32, on ARC-Challenge's first questions.
+LM_EVAL = [
+    [-26.96, -34.17, -34.72, -30.42],
+    [-24.03, -26.25, -24.94, -27.30],
+    [-32.54, -24.96, -36.36, -25.17],
+    [-14.85, -23.04, -40.25, -38.50],
+    [-35.93, -41.93, -40.07, -47.81],
+    [-34.53, -39.17, -23.13, -25.16],
+]
 
 
 def scorer_of(network):
@@ -34,6 +51,49 @@ def check(scorer, network, sequences):
     found = dict(scorer.scores(sequences))
     in_order = [found[index] for index in range(len(sequences))]
     assert in_order == pytest.approx(naive_scores(network, sequences), abs=2e-3)
+
+
+@needs_torch
+@pytest.mark.slow
+def test_a_base_checkpoint_gets_the_numbers_of_lm_eval(board):
+    rows = arc_rows()[: len(LM_EVAL)]
+    entry = {"model": base_model_folder(), "runner": "transformers", "dtype": "float32"}
+    write_arc_board(board.path, {"pythia": entry}, rows)
+
+    assert "plain template" not in board("run").stdout
+
+    alike, difference = agreement(rows, stored_logprobs(board.path, "pythia"), LM_EVAL)
+    assert (alike, difference) == (1, pytest.approx(0, abs=0.02))
+
+
+@needs_torch
+@pytest.mark.slow
+def test_running_out_of_memory_costs_only_the_question_that_cannot_fit(tmp_path):
+    from runners.local.transformers.worker.model import ChatModel
+    from runners.local.transformers.worker.scoring_queue import ScoringQueue
+
+    model = ChatModel(
+        str(tiny_checkpoint(tmp_path / "m", "llama")), chat_template=TEMPLATE, dtype="float32"
+    )
+    texts = {n: [f"{n}" + " a" * n + end for end in ("", " b c", " d")] for n in (20, 30, 90)}
+
+    def answers():
+        sent = []
+        queue = ScoringQueue(model, sent.append)
+        queue.waiting = dict(texts)
+        queue.run()
+        return {each["id"]: each.get("failed") or each["result"]["logprobs"] for each in sent}
+
+    def limit(_network, _arguments, inputs):
+        if inputs["attention_mask"].shape[-1] > 60:
+            raise RuntimeError("CUDA out of memory")
+
+    usual = answers()
+    model.network.register_forward_pre_hook(limit, with_kwargs=True)
+    pressed = answers()
+
+    assert "out of memory" in pressed.pop(90)
+    assert pressed == {n: pytest.approx(usual[n], abs=1e-3) for n in (20, 30)}
 
 
 @given(st.lists(st.lists(st.integers(0, 2), min_size=2, max_size=6), min_size=1, max_size=8))

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import tomli_w
 
+from tests.support.engines.checkpoints import small_model_folder
 from tests.support.needs import shared
 
 BASE_MODEL = "EleutherAI/pythia-160m"
@@ -13,9 +14,7 @@ LEAST_AGREEMENT = 0.995
 
 
 def base_model_folder():
-    from huggingface_hub import snapshot_download
-
-    return snapshot_download(BASE_MODEL, allow_patterns=["*.json", "*.safetensors"])
+    return str(small_model_folder(BASE_MODEL))
 
 
 def arc_rows():

@@ -25,13 +25,13 @@ RESPELLED = {"ĠRome": "</think>", "ĠMadrid": "<|padding|>"}
 
 
 @cache
-def small_model_folder():
+def small_model_folder(name=SMALL_MODEL):
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(SMALL_MODEL, allow_patterns=["*.json", "*.safetensors"]))
+        return Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
     except OSError:
-        pytest.skip(f"needs the model {SMALL_MODEL}")
+        pytest.skip(f"needs the model {name}")
 
 
 def quirky_checkpoint(folder):
@@ -177,6 +177,29 @@ async def check_local_runner(runner, context):
     assert {(reply.text, reply.finish_reason) for reply in (full, overfull)} == {("", "too_long")}
     assert draws[0].text == draws[1].text != draws[2].text
     await _check_thinking(runner, context)
+    await _check_scoring(runner, context)
+
+
+def to_score(prompt, *continuations):
+    return Request([{"role": "user", "content": prompt}], {}, continuations=continuations)
+
+
+async def _check_scoring(runner, context):
+    # With BOS it is 34 tokens short of the context, so in vLLM a cache block ends within an option.
+    prompt = "a" + " a" * (context - 42) + ". The capital of France is"
+    request = to_score(prompt, " Paris", " Rome", " Paris, on the Seine", " Paris, of course")
+    cold, warm = [await runner.score_continuations(request) for _ in range(2)]
+    rest, spaced, full, overfull = await asyncio.gather(
+        runner.score_continuations(to_score(f"{prompt} Paris,", " on the Seine", " of course")),
+        runner.score_continuations(to_score(f"{prompt} ", "Paris", "Rome")),
+        *(runner.score_continuations(to_score(prompt, " a" * n)) for n in (34, 35)),
+    )
+    paris, rome, seine, course = cold.logprobs
+    assert paris > rome + 1
+    assert warm.logprobs == pytest.approx(cold.logprobs, abs=1e-3)
+    assert spaced.logprobs == pytest.approx([paris, rome], abs=1e-3)
+    assert rest.logprobs[0] - rest.logprobs[1] == pytest.approx(seine - course, abs=1e-3)
+    assert (full.prompt_tokens, overfull.finish_reason) == (context, "too_long")
 
 
 async def _check_thinking(runner, context):

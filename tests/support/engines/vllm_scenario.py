@@ -12,7 +12,13 @@ import pytest
 
 from runners import ModelUnusable
 from runners.local.vllm.runner import VllmRunner
-from tests.support.engines.checkpoints import STORY, check_local_runner, question
+from tests.support.engines.checkpoints import (
+    STORY,
+    check_local_runner,
+    local_runner,
+    question,
+    to_score,
+)
 from tests.support.processes import children, descendants, survivors
 
 CONTEXT = 160
@@ -63,6 +69,7 @@ def watch():
 
 async def _examine(runner, core):
     await check_local_runner(runner, CONTEXT)
+    await _check_echo(runner)
     await _check_key(runner._client._control._base_url)
     with pytest.raises(ModelUnusable, match=r"presence_penalty.*`sampling`"):
         await runner.ask(question(STORY, presence_penalty=3))
@@ -73,10 +80,26 @@ async def _examine(runner, core):
         await in_flight
 
 
+async def _check_echo(runner):
+    """The runner for APIs gets the same log-probabilities from vLLM's own route."""
+    session, request = runner._client._control, to_score("答案：", " 巴黎", " the capital, Paris")
+    os.environ["ENGINE_KEY"] = session.headers["Authorization"].removeprefix("Bearer ")
+    address = f"{session._base_url}".rstrip("/") + "/v1"
+    remote = local_runner(
+        "openai", Path(), runner.checkpoint.name, base_url=address, api_key_env="ENGINE_KEY"
+    )
+    try:
+        echoed = await remote.score_continuations(request)
+    finally:
+        await remote.stop()
+    own = await runner.score_continuations(request)
+    assert echoed.logprobs == pytest.approx(own.logprobs, abs=1e-3)
+
+
 async def _check_key(address):
     body = {"prompt": "Hello", "max_tokens": 1}
     async with aiohttp.ClientSession(address) as without_key:
-        for route in ("/v1/completions", "/invocations", "/tokenize"):
+        for route in ("/v1/completions", "/invocations", "/tokenize", "/evalsite/score"):
             async with without_key.post(route, json=body) as response:
                 assert response.status == 401, route
 

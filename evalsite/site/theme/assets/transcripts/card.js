@@ -142,6 +142,18 @@ export class Cards {
     });
   }
 
+  likelihoods({ logprobs, options = [], measures = {} }) {
+    const areOptions = options.length === logprobs.length;
+    const isDivided = areOptions && "per_character" in measures;
+    const row = (cell, ...texts) => element("tr", {}, texts.map((text) => text && element(cell, {}, text)));
+    return element("table", { class: "likelihoods" }, element("tbody", {},
+      row("th", this.words.option, this.words.logprob, isDivided && this.words.per_character),
+      logprobs.map((logprob, at) => row("td",
+        areOptions ? `${String.fromCharCode(65 + at)}. ${options[at]}` : String(at + 1),
+        figure(logprob),
+        isDivided && figure(logprob / ([...options[at]].length || 1), 3)))));
+  }
+
   message(transcript, turn, title, kind = "") {
     const { role, content, reasoning, tool_calls: calls } = turn;
     const behind = role === "tool" && callBehind(transcript.transcript, turn);
@@ -241,7 +253,7 @@ export class Cards {
     return [
       conversation.episode.length && eyebrow(words.last_reply),
       this.folded(words.reasoning, reasoning),
-      json ? this.verbatim(json) : reply?.trim() ? this.rendered(transcript, "reply") : !calls && absent(noReply),
+      json ? this.verbatim(json) : reply?.trim() ? this.rendered(transcript, "reply") : transcript.logprobs ? this.likelihoods(transcript) : !calls && absent(noReply),
       this.calls(calls),
       element("dl", { class: "pairs" }, this.pair("extracted", extracted), this.pair("rule", explanations.why(transcript))),
       element("dl", { class: "measures" }, explanations.measures(transcript).map(measure)),

@@ -49,6 +49,7 @@ class _FullTranscript(GradedTranscript):
 
     reply: str | None = None
     rule: str | None = None
+    baseline_reply: str | None = None
     reasons: str | None = None
     html: dict[str, Any] = {}
 

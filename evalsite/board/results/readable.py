@@ -67,4 +67,4 @@ def _laid_out(valid: str) -> str:
             levels[-1][-1] += json.dumps(json.loads(token), ensure_ascii=False)
         else:
             levels[-1][-1] += ": " if token == ":" else token
-    return levels[0][0]
+    return levels[0][0].encode(errors="backslashreplace").decode()  # a lone surrogate stays escaped

@@ -131,6 +131,8 @@ def _in_full(answer: "Transcript") -> str:
             mark = "" if arguments else ", with arguments that are not a valid JSON object"
             lines.append(f"--- {role}, calls {call['name']} ({call['id']}){mark}")
             lines.append(arguments or call["arguments"])
+    if answer.baseline_reply:
+        lines += ["--- the baseline's reply", answer.baseline_reply]
     lines.append("---")
     if answer.criteria and answer.shown_reference == answer.reference:
         lines.append(f"Criteria: {numbered_lines(answer.criteria)}")

@@ -60,6 +60,7 @@ _RENDERERS: dict[str, Callable[[str], str | None]] = {
     "question": question_html,
     "reference": question_html,
     "reply": reply_html,
+    "baseline_reply": reply_html,
     "reasons": reply_html,
 }
 

@@ -106,6 +106,7 @@ def example_files(examples: Mapping[str, Sequence[Transcript]]) -> dict[str, byt
 def _shortened(answer: Transcript) -> Iterator[str]:
     texts = [answer.question, *answer.options, answer.reference, answer.reasoning or ""]
     texts += [answer.reply or "", answer.extracted or "", answer.reasons or ""]
+    texts += [answer.baseline_reply or ""]
     texts += [tools_text(answer.tools), *answer.criteria, answer.json_schema or ""]
     texts += _of_calls(answer.tool_calls)
     as_json = (answer.reference, answer.reply, answer.extracted, answer.json_schema)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sqlalchemy import select
 from sqlmodel import col
@@ -12,9 +12,9 @@ from evalsite.grading.conversation import reply_text
 from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
 from evalsite.store.results.queries import select_questions
-from evalsite.store.results.records import reply_of
 from evalsite.store.results.turns import reply_hashes
 from evalsite.store.schema.tables import AnswerRow, GradeRow, ReplyRow
+from runners import ToolCall
 
 
 class ReplyText(NamedTuple):
@@ -57,7 +57,7 @@ def replies_by_id(
     replies = plain_rows(database, ReplyRow, (key for _, key in wanted))
     found = defaultdict(list)
     for id, key in wanted:
-        reply = reply_of(replies[key])
-        text = reply_text(reply.text, reply.tool_calls or ())
-        found[id].append(ReplyText(replies[key].created_at, text, reply.reasoning))
+        reply = replies[key]
+        text = reply_text(reply.text, cast(list[ToolCall], reply.tool_calls or []))
+        found[id].append(ReplyText(reply.created_at, text, reply.reasoning))
     return dict(found)

@@ -1,7 +1,7 @@
 """A model that takes no tools is told apart from one that fails, and from one that errs."""
 
 from evalsite.publishing.gate.reading import unpacked
-from tests.support.api import calling
+from tests.support.api import calling, error
 from tests.support.boards.tools_board import set_up
 from tests.support.folders import contents_of
 
@@ -38,6 +38,20 @@ def test_it_is_never_a_score_and_the_next_run_tries_again(board, api):
         if "/" in name and "__pycache__" not in name
         if "sealed-thought" in "".join(unpacked(content))
     ]
+
+
+def test_a_servers_refusal_and_likelihood_scoring_each_give_their_reason(board, api):
+    choices = {"kind": "choice", "file": "choices.jsonl", "method": "likelihood"}
+    board.write_rows("choices.jsonl", [{"question": "Up?", "options": ["y", "n"], "answer": "A"}])
+    set_up(board, api, benchmarks={"choices": choices})
+    api.models["caller"] = lambda call: error(400, "library/caller does not support tools")
+    board("run", "-m", "caller", "-b", "errands", status=1)
+    board("run", "-m", "talker", "-b", "choices", "-b", "sheet")
+    reasons = {each["benchmark"]: each["unranked_reason"] for each in board.scores()}
+    assert reasons["errands"] == NO_TOOLS
+    assert reasons["choices"] == "the model does not take likelihood scoring"
+    # A table in which no one has a score would cost everyone their overall rank.
+    assert "No graded answer: talker on choices" in board("build").stderr
 
 
 def test_a_retired_model_is_regraded_and_stays_unsupported(board, api):

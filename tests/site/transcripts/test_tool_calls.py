@@ -13,12 +13,13 @@ from evalsite.board.results.readable import readable_arguments, readable_json
 from tests.site.conftest import opened
 from tests.site.transcripts.test_examples import said_by, unfold
 from tests.support.api import ScriptedApi
-from tests.support.boards.tools_board import BROKEN, EXACT, TOOLS, set_up
+from tests.support.boards.tools_board import BROKEN, EXACT, TOOLS, set_up, with_every_kind
 from tests.support.browser import PHONE, rows, serious_findings
 from tests.support.cli import BoardFolder
 
 pytestmark = pytest.mark.xdist_group("site")
 
+KINDS = ("tools", "json", "checklist", "pairwise")
 LAID_OUT = """{
   "city": "北 <script>alert(1)</script>",
   "days": 1.0,
@@ -28,6 +29,7 @@ LAID_OUT = """{
 ARGUMENTS = {
     EXACT: LAID_OUT,
     " ": "{}",
+    r'{"a":"\ud800"}': r'{"a": "\ud800"}',
     '{ "a":1,"a" : [ {} , "\\"],\\\\" ] }': '{"a": 1, "a": [{}, "\\"],\\\\"]}',
     **dict.fromkeys([BROKEN, "[1]", '"a"', '{"a": NaN}', "{'a': 1}"]),
 }
@@ -36,7 +38,7 @@ ARGUMENTS = {
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, browser):
     with closing(ScriptedApi()) as api:
-        board = set_up(BoardFolder(tmp_path_factory.mktemp("tools") / "board"), api)
+        board = with_every_kind(BoardFolder(tmp_path_factory.mktemp("tools") / "board"), api)
         board("run")
     board("release", "one")
     board("build")
@@ -79,7 +81,9 @@ def test_each_result_is_shown_with_its_call(site):
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
-@pytest.mark.parametrize("folder, name", [("", "sheet"), ("zh/", "errands")])
+@pytest.mark.parametrize(
+    "folder, name", [("", "sheet"), ("zh/", "errands"), *(("", f"own-{kind}") for kind in KINDS)]
+)
 def test_the_browser_shows_the_same_cards(site, folder, name):
     inputs = json.loads((site.public / "one/page-inputs.json").read_text())
     examples = TRANSCRIPT_FILE.validate_python(inputs["rendition"]["examples"][name])
@@ -90,6 +94,19 @@ def test_the_browser_shows_the_same_cards(site, folder, name):
             expect(page.locator(".answer .folds")).to_have_count(1)
             unfold(page)
             assert said_by(page.locator(".answer")) == said
+
+
+def test_what_stands_in_for_a_reference_is_shown(site):
+    with site.open() as page:
+        page.goto("one/transcripts/own-checklist/")
+        expect(page.locator(".question dt")).to_have_text(["Criteria"])
+        expect(page.locator(".criteria li")).to_have_text(["Is <b>brief</b>.", "Rhymes."])
+        page.goto("one/transcripts/own-json/")
+        expect(page.locator(".question .json")).to_contain_text('"required": ["cost"]')
+        page.goto("one/transcripts/own-tools/")
+        expect(page.locator(".question dd").last).to_have_text("no tool call")
+        page.goto("one/transcripts/own-pairwise/all/?model=caller")
+        expect(page.locator(".baseline .reply")).to_have_text("Answer: yes")
 
 
 def test_a_file_defines_each_tool_once(site):

@@ -82,18 +82,48 @@ def caller(call):
     return '{"cost":"*$1* to $2"}' if "In JSON?" in call.prompt else "Answer: yes"
 
 
-def set_up(board, api, models=None, **settings):
-    """Configure the board. `models` has further keys by model, and `settings` go to both sets."""
+def with_every_kind(board, api):
+    """Configure the board as `set_up` does, with a benchmark of each kind that has no plain key."""
+    schema = {"type": "object", "properties": {"cost": {"type": "number"}}, "required": ["cost"]}
+    right = [{"name": "weather", "arguments": {"city": "Oslo"}}] * 2
+    rows = {
+        "tools": [
+            {"category": name, "question": "Look.", "tools": [WEATHER], "answer": answer}
+            for name, answer in {"needed": right, "needless": []}.items()
+        ],
+        "json": [{"question": "In JSON?", "schema": schema}],
+        "checklist": [
+            {"messages": SHEET[1]["messages"], "criteria": ["Is <b>brief</b>.", "Rhymes."]}
+        ],
+        "pairwise": [{"question": "In JSON?"}],
+    }
+    judged = {
+        "checklist": {"judge": "grader"},
+        "pairwise": {"judge": "grader", "baseline": "talker"},
+    }
+    for kind, own in rows.items():
+        board.write_rows(f"{kind}.jsonl", own)
+    api.models["grader"] = lambda call: (
+        "Verdict 1: yes\nVerdict 2: no" if "Rhymes." in call.prompt else "Verdict: A"
+    )
+    further = {f"own-{k}": {"kind": k, "file": f"{k}.jsonl", **judged.get(k, {})} for k in rows}
+    return set_up(board, api, {"grader": api.entry(evaluate=False)}, further)
+
+
+def set_up(board, api, models=None, benchmarks=None, **settings):
+    """Configure the board, with further keys and benchmarks. `settings` go to both sets."""
     api.models |= {"caller": caller}
     entries = {"caller": api.entry(), "talker": {"runner": "talker.py"}}
     board.write("talker.py", TALKER)
     board.write_rows("sheet.jsonl", SHEET)
     board.write("errands.py", ERRANDS)
     board.configure(
-        models={name: entry | (models or {}).get(name, {}) for name, entry in entries.items()},
+        models=entries
+        | {name: entries.get(name, {}) | keys for name, keys in (models or {}).items()},
         benchmarks={
             "sheet": {"kind": "exact", "file": "sheet.jsonl", **settings},
             "errands": {"kind": "errands.py", **settings},
+            **(benchmarks or {}),
         },
     )
     return board

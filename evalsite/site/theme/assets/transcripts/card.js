@@ -249,13 +249,16 @@ export class Cards {
       latency && fill(words.latency, { seconds: figure(latency, 3) }),
     ];
     const noReply = reply === undefined || ending === "too_long" ? words.no_reply : ending === "refused" ? words.blocked : words.empty_reply;
+    const repeatsCalls = calls && extracted?.startsWith(`${calls[0].name}(`);
     const json = reply && readableJson(reply);
     return [
       conversation.episode.length && eyebrow(words.last_reply),
       this.folded(words.reasoning, reasoning),
       json ? this.verbatim(json) : reply?.trim() ? this.rendered(transcript, "reply") : transcript.logprobs ? this.likelihoods(transcript) : !calls && absent(noReply),
       this.calls(calls),
-      element("dl", { class: "pairs" }, this.pair("extracted", extracted), this.pair("rule", explanations.why(transcript))),
+      transcript.baseline_reply
+        && element("details", { class: "fold baseline", open: "" }, element("summary", {}, words.baseline), this.rendered(transcript, "baseline_reply")),
+      element("dl", { class: "pairs" }, !repeatsCalls && this.pair("extracted", extracted), this.pair("rule", explanations.why(transcript))),
       element("dl", { class: "measures" }, explanations.measures(transcript).map(measure)),
       reasons
         ? element("details", { class: "fold reasons", open: "" },

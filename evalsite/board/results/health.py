@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
+from typing import cast
 
 from pydantic import ConfigDict, Field
 
@@ -16,7 +17,7 @@ from evalsite.store.results import replies
 from evalsite.store.results.records import Outcome, Run, StoredReply
 from evalsite.store.results.turns import messages_in
 from evalsite.store.schema.tables import AnswerRow, QuestionRow
-from runners import Reply
+from runners import Message, Reply
 
 
 class ReplyHealth(Frozen):
@@ -113,7 +114,7 @@ def _suspects(
     for answer, turns in odd.items():
         question = questions[outcomes[answer].question]
         later = messages_in(episodes[answer]) if answer in episodes else []
-        asked = asked_in(question.prompt, later) or question.text
+        asked = asked_in(cast(list[Message], question.prompt), later) or question.text
         if found := symptom_of_turns(turns, asked, question.reference):
             symptoms[answer] = found
     # Repeats of one question say no more than one of them does.

@@ -116,7 +116,7 @@ def _in_full(answer: "Transcript") -> str:
         lines += ["--- tools", tools_text(answer.tools)]
     for at, turn in enumerate(answer.transcript):
         is_given = turn.role == "assistant" and at < answer.given_turns
-        role = "assistant, given" if is_given else turn.role
+        role: str = "assistant, given" if is_given else turn.role
         if turn.reasoning:
             lines += [f"--- {role}, reasoning", turn.reasoning]
         if turn.role == "tool" and (behind := answer.call_behind(turn)):

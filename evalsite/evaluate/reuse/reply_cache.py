@@ -134,13 +134,13 @@ class ReplyCache:
                 yield location, replace(cache_key, model=location.model, sampling=location.sampling)
 
     def _last_elsewhere(
-        self, cache_key: CacheKey, gone: set[tuple[str, str]]
+        self, cache_key: CacheKey, gone: set[tuple[str, str, str]]
     ) -> Iterator[tuple[CacheLocation, StoredReply]]:
         for location, earlier in self._elsewhere(cache_key):
             if live := [each for each in self._replies(earlier) if _origin(each) not in gone]:
                 yield location, live[-1]
 
-    def _discarded(self, cache_key: CacheKey) -> set[tuple[str, str]]:
+    def _discarded(self, cache_key: CacheKey) -> set[tuple[str, str, str]]:
         """Timestamp and text of each reply to a request that was discarded, or whose copy was."""
         if not (discarded := self._recorder.discarded):
             return set()

@@ -51,7 +51,7 @@ def test_a_servers_refusal_and_likelihood_scoring_each_give_their_reason(board, 
     assert reasons["errands"] == NO_TOOLS
     assert reasons["choices"] == "the model does not take likelihood scoring"
     # A table in which no one has a score would cost everyone their overall rank.
-    assert "No graded answer: talker on choices" in board("build").stderr
+    assert "No graded answer: caller on errands, talker on choices" in board("build").stderr
 
 
 def test_a_retired_model_is_regraded_and_stays_unsupported(board, api):

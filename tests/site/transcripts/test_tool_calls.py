@@ -128,7 +128,7 @@ def test_the_table_says_that_a_model_takes_no_tools(site):
         expect(page.locator(".answer")).to_contain_text("该模型不支持")
         page.goto("one/zh/models/talker/")
         expect(page.get_by_text("该模型不支持工具调用")).not_to_have_count(0)
-    assert not [name for name in site.board.files_containing("server-7") if "site/" in name]
+    assert not [file for file in site.board.files_containing("server-7") if "public" in file.parts]
 
 
 def test_commands_and_sql_show_the_calls(site):
@@ -137,10 +137,11 @@ def test_commands_and_sql_show_the_calls(site):
     assert f"--- assistant, calls weather (call_0)\n{LAID_OUT}\n" in said
     assert f"not a valid JSON object\n{BROKEN}\n--- tool, result of <u>spare</u> (call_1)" in said
     assert "--- assistant, given, calls weather (given_1)" in said
-    answers = {each["id"]: each for each in board.answers("-m", "caller")}
+    answers = {each["id"]: each for each in board.answers("-m", "caller", "-bsheet", "-berrands")}
     assert not {"tools", "tool_calls", "dialogue_turns"} & answers["plain"].keys()
     assert [call["arguments"] for call in answers["calls"]["tool_calls"]] == [EXACT, BROKEN]
     sql = "SELECT id, transcript, tools, tool_calls FROM answers WHERE model = 'caller'"
+    sql += " AND benchmark IN ('sheet', 'errands')"
     for id, *cells in board.query(sql):
         turns = [
             {k: v for k, v in t.items() if k != "reasoning"} for t in answers[id]["transcript"]

@@ -47,8 +47,7 @@ class VllmTools:
         self._client = client
         self._vllm_parses = bool(flags.get("enable_auto_tool_choice"))
         self._hides_tools = bool(flags.get("exclude_tools_when_tool_choice_none"))
-        # Mistral's tokenizer keeps the tokens of calls anyway, and would otherwise break Chinese.
-        self._skips_special = has_mistral_tokenizer
+        self._has_mistral_tokenizer = has_mistral_tokenizer
         self._support = ToolSupport() if is_gpt_oss else None  # whose prompts use no template
         self._probing = asyncio.Lock()
 
@@ -70,13 +69,16 @@ class VllmTools:
         fields = {
             "tools": tools,
             "tool_choice": "none",  # the prompt has the tools, and the reply is left as it is
-            "skip_special_tokens": self._skips_special,
+            # Mistral's tokenizer keeps the tokens of calls anyway, and otherwise breaks Chinese.
+            "skip_special_tokens": self._has_mistral_tokenizer,
             "spaces_between_special_tokens": False,
         }
         raw, prompt = await self._client.complete(messages, sampling, fields)
         if prompt:
             check_shown(tools, prompt)
-        called = with_calls(raw, prompt, support.format, tools, self._client.special_tokens)
+        # A reasoning parser has already taken out the thinking that the prompt may open.
+        opening = "" if self._client.parses_reasoning else prompt
+        called = with_calls(raw, opening, support.format, tools, self._client.special_tokens)
         return called or self._client.cleaned(raw, prompt, always=True)
 
     async def _parsed_by_vllm(
@@ -99,7 +101,13 @@ class VllmTools:
 
     async def _template_support(self) -> ToolSupport:
         async with self._probing:
-            if self._support is None:
-                prompts = [await self._client.prompt_of(each, PROBE_TOOLS) for each in PROBES]
-                self._support = ToolSupport.shown_by(*prompts)
+            self._support = self._support or await self._probe()
         return self._support
+
+    async def _probe(self) -> ToolSupport:
+        if not self._has_mistral_tokenizer:
+            prompts = [await self._client.prompt_of(each, PROBE_TOOLS) for each in PROBES]
+            return ToolSupport.shown_by(*prompts)
+        # With this tokenizer, vLLM takes earlier calls in a chat request but not in /tokenize.
+        found = ToolSupport.shown_by(await self._client.prompt_of(PROBES[0], PROBE_TOOLS), "", "")
+        return replace(found, shows_calls=found.shows_tools, shows_parallel_calls=True)

@@ -15,7 +15,6 @@ from runners.openai_form import read_tools, tool_call
 from tests.support.engines.checkpoints import (
     TEMPLATE,
     local_runner,
-    question,
     small_model_folder,
     stub_checkpoint,
 )
@@ -129,35 +128,58 @@ def test_a_real_call_under_transformers_reaches_the_site(board):
     check_calls(board, "m")
 
 
-@pytest.mark.parametrize(
-    ("config", "engine", "parser"),
-    [
-        ({}, {}, None),
-        ({}, {"tool_call_parser": "jamba"}, "jamba"),
-        ({"model_type": "gpt_oss"}, {}, "openai"),
-    ],
-)
-def test_vllm_parses_only_for_gpt_oss_or_when_told_to(tmp_path, config, engine, parser):
-    (stub_checkpoint(tmp_path / "model") / "config.json").write_text(json.dumps(config))
-    vllm = stand_in_vllm(tmp_path)
-    runner = local_runner("vllm", tmp_path, "model", executable=str(vllm), engine=engine)
+def ask_vllm(root, request, engine, **config):
+    """The stand-in vLLM's reply, its command line, and the chat request that it got."""
+    (stub_checkpoint(root / "model") / "config.json").write_text(json.dumps(config))
+    vllm = stand_in_vllm(root)
+    runner = local_runner("vllm", root, "model", executable=str(vllm), engine=engine)
+    assert runner.identity().get("engine", {}) == engine
 
     async def ask():
         try:
             await runner.start()
-            await runner.ask(
-                Request(EPISODE, question("").sampling, tools=TOOLS)
-                if config
-                else question("1 + 1")
-            )
+            return await runner.ask(request)
         finally:
             await runner.stop()
 
-    asyncio.run(ask())
+    reply = asyncio.run(ask())
     start, *_, chat = recorded(vllm)
-    assert dict(pairwise(start["arguments"])).get("--tool-call-parser") == parser
-    assert ("--enable-auto-tool-choice" in start["arguments"]) == bool(parser)
-    assert (chat.get("tools"), chat.get("tool_choice")) == (
-        (TOOLS, "auto") if config else (None, None)
-    )
-    assert runner.identity().get("engine", {}) == engine
+    return reply, start["arguments"], chat
+
+
+def response(content, tokens=1, **message):
+    """What vLLM sends for a template that asks for Hermes's format and opens the thinking."""
+    choice = {"message": {"content": content, **message}, "finish_reason": "stop"}
+    prompt = 'Probe purpose weather <tool_call>{"name": ...} <think>'
+    return {"choices": [choice], "usage": {"completion_tokens": tokens}, "prompt_text": prompt}
+
+
+OFFERING = Request(ASKING, {"temperature": 0, "max_tokens": 16}, tools=TOOLS)
+WRITTEN = '<tool_call>{"name": "weather", "arguments": {}}</tool_call>'
+PARSED = [{"function": {"name": "weather", "arguments": "{}"}}]
+PARSER, THINKING = {"tool_call_parser": "jamba"}, {"reasoning_parser": "qwen3"}
+
+
+@pytest.mark.parametrize(
+    ("model_type", "engine", "sent", "parser"),
+    [
+        ("qwen3", {}, response(f"Hm.</think>{WRITTEN}"), None),
+        ("qwen3", THINKING, response(WRITTEN, reasoning="Hm."), None),
+        ("qwen3", PARSER | THINKING, response(None, reasoning="Hm.", tool_calls=PARSED), "jamba"),
+        ("gpt_oss", {}, response(None, reasoning="Hm.", tool_calls=PARSED), "openai"),
+    ],
+)
+def test_vllm_parses_only_for_gpt_oss_or_when_told_to(tmp_path, model_type, engine, sent, parser):
+    reply, flags, chat = ask_vllm(tmp_path, OFFERING, engine, model_type=model_type, response=sent)
+    assert dict(pairwise(flags)).get("--tool-call-parser") == parser
+    assert ("--enable-auto-tool-choice" in flags) == bool(parser)
+    assert (chat["tools"], chat["tool_choice"]) == (TOOLS, "auto" if parser else "none")
+    assert (reply.text, reply.tool_calls) == ("", [tool_call("", "weather", {})])
+    assert reply.provider_data == {"reasoning": "Hm."}
+
+
+def test_vllms_parser_hides_neither_truncation_nor_a_call_in_the_thinking(tmp_path):
+    cut_off = response("</think>", tokens=16, tool_calls=PARSED)
+    assert ask_vllm(tmp_path / "a", OFFERING, PARSER, response=cut_off)[0].finish_reason == "length"
+    with pytest.raises(Unsupported, match=r"Set `engine\.reasoning_parser`"):
+        ask_vllm(tmp_path / "b", OFFERING, PARSER, response=response("Maybe", tool_calls=PARSED))

@@ -45,14 +45,14 @@ def test_two_engines_side_by_side_from_an_empty_folder_to_a_published_site(board
     board.configure(benchmarks={"simpleqa": {}, "weather": weather_benchmark(board)})
     board.env["CUDA_VISIBLE_DEVICES"] = "4,5,6"
 
-    def watched_run(*more, status=0):
+    def watched_run(*more):
         command = [*map(str, run), *more]
-        ended, stdout, stderr = run_forked(command, board.path, board.env, 600, watch)
-        assert ended == status, stdout + stderr
+        status, stdout, stderr = run_forked(command, board.path, board.env, 600, watch)
+        assert status == 0, stdout + stderr
         return stderr
 
     # The other model's own template ignores tools.
-    stderr = watched_run("-b", "weather", status=1)
+    stderr = watched_run("-b", "weather")
     assert "its chat template does not show it tools" in " ".join(stderr.split())
     assert f"Starting {SMALL_MODEL} on GPU 1" in stderr
     assert "Both engines are up, on the devices ['5', '6']." in stderr

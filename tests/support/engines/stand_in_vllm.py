@@ -1,6 +1,7 @@
 """A `vllm` program that starts at once, and records its command line and requests.
 
 It adds numbers up to the `skill` in its model's config.json, and fails from `fails_from` on.
+If that file has a `response`, it sends that instead, and its `prompt_text` as every prompt.
 """
 
 import json
@@ -38,6 +39,9 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == "/tokenize":
             return self._send({"tokens": [1], "max_model_len": 4096})
         config = json.loads(Path(sys.argv[2], "config.json").read_text())
+        if response := config.get("response"):
+            is_chat = self.path != "/detokenize"
+            return self._send(response if is_chat else {"prompt": response["prompt_text"]})
         numbers = re.search(r"(\d+) \+ (\d+)", body["messages"][-1]["content"])
         a, b = map(int, numbers.groups() if numbers else (0, 0))
         if a >= config.get("fails_from", a + 1):

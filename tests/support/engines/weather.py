@@ -1,5 +1,8 @@
 """A benchmark with a tool, on which SmolLM2-135M makes real calls."""
 
+from playwright.sync_api import expect
+
+from tests.support.browser import chromium, reader, served
 from tests.support.engines.checkpoints import THINKING_TEMPLATE
 
 # With tools, it shows two solved examples, without which so small a model makes no call.
@@ -43,3 +46,7 @@ def check_calls(board, model):
     assert (first["reply"], first["label"]) == ("", "wrong_arguments")
     assert [call["arguments"] for call in first["tool_calls"]] == ['{"city": "Paris"}']
     assert [call["name"] for call in second["tool_calls"]] == ["weather"]
+    site = board.path / "site/public"
+    with chromium() as browser, served(site) as address, reader(browser, address) as page:
+        page.goto("latest/transcripts/weather/")
+        expect(page.locator(".call", has_text='"city": "Paris"')).to_contain_text("Calls weather")

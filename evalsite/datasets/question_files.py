@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import compress
 from math import fsum, isclose
 from string import ascii_uppercase as LETTERS
+from typing import Any
 
 from evalsite.core.question import Question
 from evalsite.datasets.answer_keys import AnswerKey, KeyReader, checks, choices, criteria
@@ -137,21 +138,23 @@ def questions_in(
     limits.check_count(len(rows), limits.ROWS, "rows", rows.reading.name)
     _check_has_questions(rows)
     kinds = _row_kinds(rows, tables, kind, known)
-    prompts = list(map(_prompt_or_problem, rows, kinds))
+    # Key readers look at all answers, so those that dialogues give are filled in first.
+    for (_, cells), its_kind in zip(rows, kinds, strict=True):
+        if not cells.get("answer"):
+            with suppress(BadRow):
+                _read_prompt_and_reply(cells, its_kind)
     readers = _key_readers(rows, kinds, first_index)
     read_id = _id_reader(rows)
     categories = _usual_categories(rows)
     totals = total_rows(rows)
     questions, problems = [], []
-    for number, (row, its_kind, prompt) in enumerate(zip(rows, kinds, prompts, strict=True), 1):
+    for number, (row, its_kind) in enumerate(zip(rows, kinds, strict=True), 1):
         cells = row.cells
         try:
             if number - 1 in totals:
                 raise BadRow("this row is a total. Remove it, or word it as a question.")
             question_id = read_id(number, row)
-            if isinstance(prompt, BadRow):
-                raise prompt
-            text, details, _ = prompt
+            text, details, _ = _read_prompt_and_reply(cells, its_kind)
             key = readers[its_kind](cells)
             category = text_of(cells, "category")
             question = Question(
@@ -202,14 +205,11 @@ def _row_kinds(
     return kinds
 
 
-def _prompt_or_problem(row: TableRow, kind: str) -> RowPrompt | BadRow:
-    """A row's prompt. If its dialogue ends with a reply, that fills in a blank `answer`."""
-    try:
-        prompt = read_prompt(row.cells)
-        if prompt.reply and is_blank(row.cells.get("answer")):
-            row.cells["answer"] = as_answer(prompt.reply, are_calls=kind == "tools")
-    except BadRow as problem:
-        return problem
+def _read_prompt_and_reply(cells: dict[str, Any], kind: str) -> RowPrompt:
+    """Read a row's prompt. If its dialogue ends with a reply, that fills in a blank `answer`."""
+    prompt = read_prompt(cells)
+    if prompt.reply and is_blank(cells.get("answer")):
+        cells["answer"] = as_answer(prompt.reply, are_calls=kind == "tools")
     return prompt
 
 
@@ -333,7 +333,7 @@ def likely_header(width: int, kind: str) -> list[str]:
 
 
 _TOTAL = r"(?:grand |sub-? ?)?totals?|sum|average|avg|mean|count"
-_TOTAL_WORD = re.compile("(?i)total|sum|average|avg|mean|count")
+_TOTAL_WORD = re.compile("total|sum|average|avg|mean|count")
 _TOTAL_LABEL = re.compile(
     rf"(?:(?:overall )?(?:{_TOTAL})(?: of)?(?: all)?"
     r"(?: (?:answers|questions|rows|points|score))?"
@@ -359,7 +359,7 @@ def _is_labelled(cells: Cells, rows: int) -> bool:
         return False
     # Beside a label in another column, the question's cell counts the questions.
     is_count = question.isdecimal() and int(question) < rows
-    if not is_count and question.isascii() and not _TOTAL_WORD.search(question):
+    if not is_count and question.isascii() and not _TOTAL_WORD.search(question.lower()):
         return False  # the usual row, made quick
     labels = [cells.get("id"), cells.get("category")] if is_count else [question]
     has_label = any(_TOTAL_LABEL.fullmatch(folded(str(label)).strip("*")) for label in labels)

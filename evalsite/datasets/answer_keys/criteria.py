@@ -5,7 +5,7 @@ from textwrap import dedent
 from typing import Any
 
 from evalsite.datasets.answer_keys import AnswerKey
-from evalsite.datasets.cells import BadRow, as_text, required_text
+from evalsite.datasets.cells import BadRow, as_text, text_of
 from evalsite.datasets.json_cells import json_value
 from evalsite.tabular.row import Cells
 from evalsite.util.text import numbered_lines
@@ -34,7 +34,11 @@ def checklist_key(cells: Cells) -> AnswerKey:
 
 
 def rubric_key(cells: Cells) -> AnswerKey:
-    return criteria_key(cells)._replace(reference=required_text(cells, "answer"))
+    if not (reference := text_of(cells, "answer")):
+        raise BadRow(
+            "the answer is empty. Fill it in, or use the kind `checklist`, which needs none."
+        )
+    return criteria_key(cells)._replace(reference=reference)
 
 
 def read_criteria(cell: Any) -> list[str]:

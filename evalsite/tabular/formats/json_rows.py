@@ -137,6 +137,6 @@ def _with_plain_names(objects: list[TableRow], name: str) -> Rows:
                 rows.reading.columns.setdefault(column, key)
             limits.check_count(len(rows.reading.columns), limits.COLUMNS, "columns", place)
         # pandas writes a spreadsheet's blank row as an object of nulls.
-        if any(cell is not None for cell in cells.values()):
+        if any(cells.values()) or any(cell is not None for cell in cells.values()):
             rows.append(TableRow(place, dict(zip(plain[keys], cells.values(), strict=True))))
     return rows

@@ -1,8 +1,9 @@
 """The interface that every runner implements."""
 
+import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Protocol
@@ -51,11 +52,14 @@ class Workspace:
         root: The board's folder. Relative paths in settings start here.
         cache: A folder for files that can be made again, such as logs and file hashes.
         read_table: Reads a table from a file.
+        read_json_cell: Gives the JSON value of a table's cell, which its second argument names in
+            a `ValueError`.
     """
 
     root: Path
     cache: Path
     read_table: TableReader
+    read_json_cell: Callable[[Any, str], Any] = lambda cell, _: json.loads(cell)
 
     def path_of(self, setting: str | Path) -> Path:
         """The absolute path that a setting names, which may start at `root` or at ~."""

@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ from pydantic import field_validator
 
 from runners.api.chat_completions import read_finish_reason
 from runners.base import Runner, RunnerSettings, Workspace
-from runners.conversation import FinishReason, Message, Reply, Request
+from runners.conversation import FinishReason, Message, Reply, Request, Tool, ToolCall
 from runners.errors import ModelUnusable, ReplyMissing
+from runners.openai_form import read_tools, to_openai, tool_calls_in
 
 _OWN_FINISH_REASONS: dict[str, FinishReason] = {
     "truncated": "length",
@@ -27,7 +29,11 @@ _COLUMNS = {
     "prompt": (),
     "reply": ("response", "output", "completion", "model_output", "回复", "回答"),
     "finish_reason": (),
+    "tools": (),
+    "tool_calls": ("tool_call", "function_calls", "function_call", "工具调用"),
 }
+_CALL_KEYS = {"id", "type", "index", "name"}
+_CALLS_EXAMPLE = '[{"name": "get_time", "arguments": {"city": "Oslo"}}]'
 _FROM_SPREADSHEET = re.compile(r"(?s)'([-+=@].*)|(\d+)\.0")
 
 _Key = tuple[str, str, int]  # benchmark, id and repeat
@@ -65,6 +71,12 @@ class _Row:
     place: str
     reply: Reply
     prompt: str | None
+    tools: list[Tool] | None = None  # those that the model was offered, if the row says
+    calls_error: str | None = None  # why its cell `tool_calls` cannot be read
+
+    def fits(self, request: Request) -> bool:
+        """Whether it was collected with the request's tools, as far as it says."""
+        return not (self.tools and request.tools) or self.tools == list(request.tools)
 
 
 class ReplayRunner(Runner[ReplaySettings]):
@@ -73,6 +85,7 @@ class ReplayRunner(Runner[ReplaySettings]):
     Settings = ReplaySettings
     access = "web"
     submitted = True
+    takes_tools = True
 
     def __init__(self, model: str, settings: ReplaySettings, workspace: Workspace) -> None:
         super().__init__(model, settings, workspace)
@@ -84,11 +97,11 @@ class ReplayRunner(Runner[ReplaySettings]):
     def path(self) -> Path:
         return self.workspace.path_of(self.settings.file)
 
-    def replies_by_id(self, benchmark: str) -> dict[str, list[str]]:
-        """The first repeat's reply texts by question id, from the rows that have no prompt."""
-        found: dict[str, list[str]] = {}
+    def replies_by_id(self, benchmark: str) -> dict[str, list[Reply]]:
+        """The first repeat's replies by question id, from the rows that have no prompt."""
+        found: dict[str, list[Reply]] = {}
         for (_, id, _), rows in self._unprompted_of(benchmark):
-            found.setdefault(id, [row.reply.text for row in rows])
+            found.setdefault(id, [row.reply for row in rows])
         return found
 
     def renumber(self, benchmark: str, moved: Mapping[RowName, str | None]) -> None:
@@ -113,6 +126,7 @@ class ReplayRunner(Runner[ReplaySettings]):
         # The replies stand in for the weights: a corrected file is read anew, never served stale.
         replies = sorted(
             (key, row.reply.text, row.reply.finish_reason, row.prompt or "")
+            + ((ascii(row.reply.tool_calls),) if row.reply.tool_calls else ())
             for key, rows in self._rows.items()
             for n, row in enumerate(rows)
             if all(row.reply != earlier.reply for earlier in rows[:n])
@@ -123,23 +137,50 @@ class ReplayRunner(Runner[ReplaySettings]):
         return [request.benchmark, request.question_id]
 
     async def ask(self, request: Request) -> Reply:
+        file = self.settings.file
+        if request.turn and request.uses_tools:
+            raise ReplyMissing(f"{file} can hold only one reply to each, and they take several")
+        row = self._row_for(request)
+        if not request.uses_tools:
+            # A chat page may call tools of its own on the way to its text.
+            if row.reply.tool_calls and not row.reply.text:
+                raise ReplyMissing(
+                    f"{file} has only tool calls for them, and they offer no tools. Fill in `reply`"
+                )
+            return replace(row.reply, tool_calls=None)
+        if row.calls_error:
+            raise ModelUnusable(row.calls_error)
+        if not row.fits(request):
+            raise ReplyMissing(
+                f"their replies in {file} were collected with other tools. Replace those rows, "
+                "from `evalsite prompts`"
+            )
+        if request.tools and not self._states_calls:
+            raise ReplyMissing(
+                f"they offer tools, and {file} has nothing in a column `tool_calls`. Give each "
+                f"reply's calls there, as in {_CALLS_EXAMPLE}, or [] if it made none"
+            )
+        return row.reply
+
+    def _row_for(self, request: Request) -> _Row:
         file, id = self.settings.file, _plain(request.question_id)
         row = self._unprompted_row(request, id)
-        if self._prompted and (replies := self._by_prompt(request)):
-            if id not in replies and len(set(replies.values())) > 1:
+        if self._prompted and (rows := self._by_prompt(request)):
+            replies = [each and each.reply for each in rows.values()]
+            if id not in rows and any(reply != replies[0] for reply in replies):
                 raise ReplyMissing(
                     f"several rows of {file} have their prompt, but none has their id. Give those "
                     "rows the ids that `evalsite prompts` prints today"
                 )
-            if reply := replies.get(id, next(iter(replies.values()))):
+            if found := rows.get(id, next(iter(rows.values()))):
                 beside = self._rows_under(request, id)
-                for prompted in beside if row in beside and id in replies else ():
-                    if row and prompted.reply == reply:
+                for prompted in beside if row in beside and id in rows else ():
+                    if row and prompted.reply == found.reply:
                         _check_same(prompted, row, id)
-                return reply
+                return found
             raise ReplyMissing(f"{file} has no reply to them yet")
         if row:
-            return row.reply
+            return row
         others = self._rows_under(request, id)
         if any(other.prompt for other in others):
             raise ReplyMissing(
@@ -171,18 +212,20 @@ class ReplayRunner(Runner[ReplaySettings]):
             if key[0] in names and (rows := [row for row in self._rows[key] if not row.prompt]):
                 yield key, rows
 
-    def _by_prompt(self, request: Request) -> dict[str, Reply | None]:
-        """The replies of the rows with this request's prompt, by id. A blank row gives None."""
+    def _by_prompt(self, request: Request) -> dict[str, _Row | None]:
+        """The rows with this request's prompt, by id. A blank row gives None."""
         prompt = _words(as_one_prompt(request.messages))
         for_any, own = (
             self._prompted.get((name, prompt, request.repeat), {})
             for name in ("", _plain(request.benchmark))
         )
-        return for_any | {id: reply or for_any.get(id) for id, reply in own.items()}
+        rows = for_any | {id: row or for_any.get(id) for id, row in own.items()}
+        # Questions may differ only in their tools.
+        return {id: row for id, row in rows.items() if not row or row.fits(request)} or rows
 
     @cached_property
-    def _prompted(self) -> dict[tuple[str, str, int], dict[str, Reply | None]]:
-        found: dict[tuple[str, str, int], dict[str, Reply | None]] = {}
+    def _prompted(self) -> dict[tuple[str, str, int], dict[str, _Row | None]]:
+        found: dict[tuple[str, str, int], dict[str, _Row | None]] = {}
         for place, cells in self._table:
             if (prompt := _text(cells.get("prompt"))) and _plain(cells.get("id")):
                 benchmark, id, repeat = key = _key(place, cells)
@@ -191,7 +234,7 @@ class ReplayRunner(Runner[ReplaySettings]):
                 # A blank row may stand beside one that was filled in without its prompt.
                 own = own or [row for row in rows if len(rows) == 1 and not row.prompt]
                 by_id = found.setdefault((benchmark, words, repeat), {})
-                by_id[id] = own[0].reply if own else None
+                by_id[id] = own[0] if own else None
         return found
 
     @cached_property
@@ -209,24 +252,46 @@ class ReplayRunner(Runner[ReplaySettings]):
     def _rows(self) -> dict[_Key, list[_Row]]:
         rows: dict[_Key, list[_Row]] = {}
         table = self._table
-        if table and not any("reply" in cells for _, cells in table):
+        if table and not any("reply" in cells or "tool_calls" in cells for _, cells in table):
             raise ModelUnusable(
                 f"{self.settings.file} has no column `reply`. It needs benchmark, id and reply, "
                 "as `evalsite prompts` writes them. Or name its own in the model's entry: "
                 'columns = { reply = "its name" }.'
             )
         for place, cells in table:
-            # A blank cell is a reply still to be collected, not an empty reply.
-            if cells.get("reply") is None and not cells.get("finish_reason"):
+            if not (row := self._read_row(place, cells)):
                 continue
             key = _key(place, cells)
-            row = _Row(place, _reply(place, cells), _text(cells.get("prompt")) or None)
             # After a move, one id may stand for two questions.
             for earlier in rows.get(key, []) if row.prompt else ():
                 if _words(earlier.prompt or "") == _words(row.prompt or ""):
                     _check_same(earlier, row, key[1])
             rows.setdefault(key, []).append(row)
         return rows
+
+    @cached_property
+    def _states_calls(self) -> bool:
+        """Whether any row fills in `tool_calls`. Only then does a blank cell mean "no call"."""
+        return any(_text(cells.get("tool_calls")).strip() for _, cells in self._table)
+
+    def _read_row(self, place: str, cells: Mapping[str, Any]) -> _Row | None:
+        """The reply in a row's cells, or None if it is still to be collected."""
+        read_json, calls, tools, error = self.workspace.read_json_cell, [], None, None
+        # Only a question with tools minds what these two columns hold.
+        if _text(cells.get("tool_calls")).strip():
+            try:
+                calls = _calls(read_json(cells["tool_calls"], "tool_calls"))
+            except ValueError as cause:
+                error = f"{place}: {cause}"
+        if cells.get("tools"):
+            with suppress(ValueError):
+                tools = read_tools(read_json(cells["tools"], "tools"))
+        if cells.get("reply") is None and not cells.get("finish_reason") and not calls:
+            if error:
+                raise ModelUnusable(error)
+            return None
+        reply = _reply(place, cells, calls, has_calls=bool(calls or error))
+        return _Row(place, reply, _text(cells.get("prompt")) or None, tools, error)
 
 
 def _check_same(first: _Row, second: _Row, id: str) -> None:
@@ -243,6 +308,14 @@ def as_one_prompt(messages: list[Message]) -> str:
     return "\n\n".join(message["content"] for message in messages)
 
 
+def cells_to_fill(messages: list[Message], tools: Sequence[Tool]) -> dict[str, Any]:
+    """A question's cells in a new replay file: what to send, and blanks for what comes back."""
+    cells: dict[str, Any] = {"prompt": as_one_prompt(messages), "reply": None}
+    if tools or len(messages) > 1:
+        cells["messages"] = list(map(to_openai, messages))
+    return cells | ({"tools": list(tools), "tool_calls": None} if tools else {})
+
+
 def _key(place: str, cells: Mapping[str, Any]) -> _Key:
     question_id = _plain(cells.get("id"))
     if not question_id:
@@ -253,17 +326,42 @@ def _key(place: str, cells: Mapping[str, Any]) -> _Key:
     return _plain(cells.get("benchmark")), question_id, int(repeat)
 
 
-def _reply(place: str, cells: Mapping[str, Any]) -> Reply:
+def _calls(value: Any) -> list[ToolCall]:
+    """The calls in a cell's JSON value: a list, a single call, or an assistant's message."""
+    is_message = isinstance(value, dict) and bool({"role", "tool_calls"} & value.keys())
+    listed = [value] if isinstance(value, dict) else value
+    with suppress(AttributeError, TypeError):
+        calls = tool_calls_in(value if is_message else {"tool_calls": listed})
+        # Arguments under another name, such as `args`, would be graded as missing.
+        has_strays = not is_message and any(
+            "arguments" not in (f := each.get("function") or each) and f.keys() - _CALL_KEYS
+            for each in listed or ()
+        )
+        if all(call["name"] for call in calls) and not has_strays:
+            return calls
+    raise ValueError(f"`tool_calls` must be like {_CALLS_EXAMPLE}, or in OpenAI's form.")
+
+
+def _reply(
+    place: str, cells: Mapping[str, Any], calls: list[ToolCall], *, has_calls: bool
+) -> Reply:
     if isinstance(cells.get("reply"), list | dict):
         raise ModelUnusable(f"{place}: `reply` is not text. Give the model's words as a string.")
     stated = _text(cells.get("finish_reason")).strip().lower() or "stop"
     finish_reason = _OWN_FINISH_REASONS.get(stated) or read_finish_reason(stated)
-    if finish_reason is None or "call" in stated or "tool" in stated:
+    if "call" in stated or "tool" in stated:
+        if not has_calls:
+            raise ModelUnusable(
+                f"{place}: `finish_reason` is {stated!r}, and `tool_calls` has no call. Give the "
+                f"calls there, as in {_CALLS_EXAMPLE}."
+            )
+        finish_reason = "stop"
+    if finish_reason is None:
         raise ModelUnusable(
             f"{place}: unknown `finish_reason` {stated!r}. Use stop, length, refused or too_long, "
             "or remove the row if the request failed."
         )
-    return Reply(_text(cells.get("reply")), finish_reason)
+    return Reply(_text(cells.get("reply")), finish_reason, tool_calls=calls or None)
 
 
 def _text(cell: Any) -> str:

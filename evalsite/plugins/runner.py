@@ -12,6 +12,8 @@ from evalsite.config.board import Config
 from evalsite.config.models import ModelConfig, common_model_keys
 from evalsite.config.schema import Table
 from evalsite.config.validation import validate
+from evalsite.datasets.cells import BadRow
+from evalsite.datasets.json_cells import json_value
 from evalsite.errors import EvalsiteError
 from evalsite.plugins import returns
 from evalsite.plugins.boundary import Boundary, MethodRule
@@ -113,12 +115,19 @@ class _DeclaredAttributes(Table):
 
 def make_runner(model: ModelConfig, config: Config) -> Runner[Any]:
     """Build the runner (built-in or plugin) that a model's entry names, in a `CheckedRunner`."""
-    workspace = Workspace(config.root, cache_folder(), read_table)
+    workspace = Workspace(config.root, cache_folder(), read_table, _read_json_cell)
     if model.has_plugin:
         return cast(Runner[Any], _load(model, workspace))
     model.check_address()
     runner = runner_class(model.entry.runner)(model.name, model.runner_settings, workspace)
     return cast(Runner[Any], CheckedRunner(runner))
+
+
+def _read_json_cell(cell: Any, column: str) -> Any:
+    try:
+        return json_value(cell, column)
+    except BadRow as error:
+        raise ValueError(str(error)) from None
 
 
 def _load(model: ModelConfig, workspace: Workspace) -> PluginRunner:

@@ -2,9 +2,12 @@ import csv
 import io
 import json
 
+import openpyxl
 import pytest
 
-from tests.support.api import sums
+from tests.support.api import sums, tool
+
+SUMMANDS = {"a": 1, "b": 2.5}
 
 
 @pytest.fixture
@@ -86,3 +89,74 @@ def test_questions_with_one_text_keep_their_own_replies(board):
 def test_a_doubtful_file_is_refused(board, content, expected):
     board.write("replies.jsonl", content)
     assert expected in board("run", status=2).stderr
+
+
+@pytest.fixture
+def with_tools(board):
+    """The rows that `prompts` gives for three questions with tools, and one without."""
+    add, total = tool("add", a="integer", b="number"), tool("total", a="integer", b="number")
+    chat = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
+    questions = [
+        {"question": "Add up.", "tools": [each], "answer": [{"name": name, "arguments": SUMMANDS}]}
+        for name, each in {"add": add, "total": total}.items()
+    ]
+    questions += [
+        {"messages": [*chat, {"role": "user", "content": "Bye."}], "tools": [add], "answer": []},
+        {"question": "Say yes.", "kind": "contains", "answer": "yes"},
+    ]
+    board.write_rows("calls.jsonl", questions)
+    board.configure(
+        models={"web": {"runner": "replay", "file": "replies"}},
+        benchmarks={"calls": {"kind": "tools", "file": "calls.jsonl"}},
+    )
+    rows = [json.loads(line) for line in board("prompts").stdout.splitlines()]
+    assert (rows[2]["messages"], rows[2]["tools"]) == (questions[2]["messages"], [add])
+    assert list(rows[3]) == ["benchmark", "id", "prompt", "reply"]
+    rows[2]["reply"], rows[3]["reply"] = "Goodbye.", "yes"
+    return rows
+
+
+def test_calls_are_replayed_from_each_format(board, with_tools):
+    rows, written = with_tools, {"name": "total", "arguments": json.dumps(SUMMANDS)}
+    rows[0]["tool_calls"] = [{"name": "add", "arguments": SUMMANDS}]
+    rows[1] |= {"tool_calls": [{"id": "c", "function": written}], "finish_reason": "tool_calls"}
+    printed = next(csv.DictReader(io.StringIO(board("prompts", "--format", "csv").stdout)))
+    assert (json.loads(printed["tools"]), printed["tool_calls"]) == (rows[0]["tools"], "")
+    columns = list(rows[1])
+    cells = [[str(row[c]) if row.get(c) else None for c in columns] for row in rows]  # as pandas
+    as_csv, as_excel, book = io.StringIO(), io.BytesIO(), openpyxl.Workbook()
+    csv.writer(as_csv).writerows([columns, *cells])
+    for line in [columns, *cells]:
+        book.active.append(line)
+    book.save(as_excel)
+    for content in ("\n".join(map(json.dumps, rows)), as_csv.getvalue(), as_excel.getvalue()):
+        board.write("replies", content)
+        board("run")
+        assert board.score()["score"] == 100
+    assert len(board.query("SELECT * FROM model")) == 1
+
+    rows[0]["tool_calls"][0]["arguments"] = "{not JSON"
+    rows[0]["id"], rows[1]["id"] = rows[1]["id"], rows[0]["id"]  # only their tools tell them apart
+    board.write_rows("replies", rows)
+    board("run")
+    assert [each["label"] for each in board.answers()[:2]] == ["invalid_arguments", "right_call"]
+
+
+def test_calls_that_are_missing_or_malformed_earn_no_score(board, with_tools):
+    for changes, cause in [
+        ({"reply": ""}, "nothing in a column `tool_calls`"),
+        ({"reply": "", "tool_calls": "add(1, 2.5)"}, "line 1: the cell `tool_calls` is not valid"),
+        ({"reply": "", "tool_calls": [{"name": "add", "args": SUMMANDS}]}, "must be like"),
+        ({"reply": "", "tool_calls": [], "tools": [tool("old")]}, "collected with other tools"),
+    ]:
+        board.write_rows("replies", [with_tools[0] | changes, *with_tools[2:]])
+        assert cause in " ".join(board("run", status=1).stderr.split())
+        assert board.answers()[0]["score"] is None
+
+
+def test_a_column_of_calls_changes_nothing_for_questions_without_tools(board):
+    rows = [{"id": f"q{n}", "reply": str(1000 + n)} for n in range(4)]
+    for further in ({}, {"tool_calls": 3, "tools": "web search"}, {"tool_calls": []}):
+        board.write_rows("replies.jsonl", [row | further for row in rows])
+        board("run")
+    assert (board.score()["score"], len(board.query("SELECT * FROM model"))) == (100, 1)

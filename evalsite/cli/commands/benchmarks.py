@@ -93,22 +93,19 @@ def prepare(directory: Path, names: list[str], models: list[str]) -> None:
 def prompts(directory: Path, benchmarks: list[str], limit: int | None, output_format: str) -> None:
     """Print the prompts, for a model that has only a chat page.
 
-    Fill in each `reply`, and name the file in a model with runner = "replay".
+    Fill in each `reply`, and `tool_calls` where a row offers tools. Then name the file in a model
+    with runner = "replay".
     """
     from evalsite.evaluate.id_tracking.reply_files import record_printed_ids
     from evalsite.evaluate.plan.protocol import define_protocol
     from evalsite.evaluate.plan.selection import choose_benchmarks
-    from runners.replay import as_one_prompt
+    from runners.replay import cells_to_fill
 
     config = options.load_config(directory)
     selected = choose_benchmarks(config, benchmarks)
     rows = [
-        {
-            "benchmark": chosen.benchmark.name,
-            "id": posed.question.id,
-            "prompt": as_one_prompt(posed.prompt),
-            "reply": None,
-        }
+        {"benchmark": chosen.benchmark.name, "id": posed.question.id}
+        | cells_to_fill(posed.prompt, posed.tools)
         for chosen in selected
         for posed in define_protocol(chosen.questions, limit, judge=None)[0].questions
     ]

@@ -87,7 +87,8 @@ def _flat(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         elif isinstance(value, tuple):
             flat |= _flat(dict(zip(("low", "high"), value, strict=True)), f"{prefix}{key}.")
         elif key != "calibration":
-            flat[prefix + key] = "; ".join(value) if isinstance(value, list) else value
+            is_texts = isinstance(value, list) and all(isinstance(each, str) for each in value)
+            flat[prefix + key] = "; ".join(value) if is_texts else value
     return flat
 
 

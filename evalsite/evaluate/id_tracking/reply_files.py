@@ -13,6 +13,7 @@ from evalsite.errors import EvalsiteError
 from evalsite.evaluate.id_tracking.moves import IdHistory, Moves, Pinned, edits, moves, saved_at
 from evalsite.evaluate.jobs.job import Job
 from evalsite.evaluate.plan.question_set import QuestionSet
+from evalsite.grading.conversation import reply_text
 from evalsite.store.database import Database, open_or_empty
 from evalsite.store.releases import pins
 from evalsite.store.results import stored_texts
@@ -122,8 +123,8 @@ class _ReplyFile(IdHistory):
             known[_id(name), before[name].label].append(name)
         self._rows: dict[str, RowName] = {}
         self._labels: dict[str, str] = {}
-        for id, texts in self._runner.replies_by_id(self._name).items():
-            labels = list(map(digest, texts))
+        for id, replies in self._runner.replies_by_id(self._name).items():
+            labels = [digest(reply_text(each.text, each.tool_calls or ())) for each in replies]
             names = [known[id, each].pop(0) if known[id, each] else None for each in labels]
             free = (name for n in count() if (name := id + _AGAIN * n) not in names)
             for n, label in enumerate(labels):

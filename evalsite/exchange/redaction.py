@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalsite.publishing.gate.api_keys import key_shapes
+from evalsite.publishing.gate.reading import unescaped
 from evalsite.util.text import encodable, excerpt, without_folders
 from runners.secrets import is_secret
 
@@ -25,6 +26,13 @@ _KEY_IN_MESSAGE = re.compile(
 def redacted_text(text: str) -> str:
     """A transcript's text with only unmistakable API keys removed, as the rest must stay."""
     for key in list(key_shapes(text)):
+        text = text.replace(key, _KEY)
+    return encodable(text)
+
+
+def redacted_json(text: str) -> str:
+    """JSON text without API keys, also where an escape such as \\n comes right before one."""
+    for key in list(key_shapes(unescaped(text))):
         text = text.replace(key, _KEY)
     return encodable(text)
 

@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests.support.api import ScriptedApi, completion, error, number_of, sums
+from tests.support.api import ScriptedApi, calling, completion, error, number_of, sums, tool
 from tests.support.data.peer_logs import LOGS, PLANTED_FOLDER, PLANTED_KEY
 from tests.tools.speed.harnesses import ENVIRONMENTS
 from tests.tools.speed.processes import bare_variables
@@ -88,6 +88,24 @@ def broken(call):
     return error(500, f"Bad key {PLANTED_KEY}") if number_of(call) == 2 else adds(call)
 
 
+def caller(call):
+    """Adds with the tool, unless the dialogue already has its result."""
+    body = said("It is 3.") if call.results else calling(("add", {"a": 4, "b": 5}))
+    body["usage"]["total_tokens"] = 18
+    return body
+
+
+def dialogues():
+    made = calling(("add", {"a": 1, "b": 2}))["choices"][0]["message"] | {"content": ""}
+    result = {"role": "tool", "content": "3", "tool_call_id": "call_0"}
+    asked = [{"role": "user", "content": f"Add {pair}."} for pair in ("4 and 5", "1 and 2")]
+    tools = [tool("add", a="integer", b="integer")]
+    return [
+        {"messages": asked[:1], "tools": tools, "should_call_tool": True},
+        {"messages": [asked[1], made, result], "tools": tools, "should_call_tool": False},
+    ]
+
+
 def judge(call):
     if "What is 5 " in call.prompt:
         return said("I cannot say.")
@@ -119,7 +137,9 @@ def runs(url):
             "system_prompt": "You compare numbers.",
         },
     }
+    own_file = {"general_fc": {"local_path": "data", "subset_list": ["dialogues"]}}
     return [
+        run("calls", "caller", ["general_fc"], dataset_args=own_file),
         run("steady", "steady", ["sums", "sums_scaled"], eval_batch_size=4, no_timestamp=False),
         run("repeats", "wavering", ["sums_tried"], repeats=3),
         run("errors", "broken", ["sums"], ignore_errors=True),
@@ -133,13 +153,14 @@ def runs(url):
 
 def main():
     api = ScriptedApi()
-    api.models |= {function.__name__: function for function in (steady, wavering, broken, judge)}
+    api.models |= {each.__name__: each for each in (steady, wavering, broken, judge, caller)}
     api.models[f"{PLANTED_FOLDER}/runs/tiny"] = adds
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "data").mkdir()
         questions = sums(6)
-        for subset, rows in {"long": questions[:4], "short": questions[4:]}.items():
+        subsets = {"long": questions[:4], "short": questions[4:], "dialogues": dialogues()}
+        for subset, rows in subsets.items():
             lines = "".join(json.dumps(row) + "\n" for row in rows)
             (folder / "data" / f"{subset}.jsonl").write_text(lines)
         python = ENVIRONMENTS["evalscope"].program("python")

@@ -19,6 +19,7 @@ from random import Random
 
 import inspect_ai
 from inspect_ai import Epochs, Task, task, task_with
+from inspect_ai.agent import AgentSubmit, react
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.log import (
     HeadlineMetric,
@@ -39,6 +40,7 @@ from inspect_ai.model import (
     get_model,
     modelapi,
 )
+from inspect_ai.model._call_tools import parse_tool_call
 from inspect_ai.scorer import (
     SampleScore,
     Score,
@@ -105,12 +107,24 @@ class Scripted(ModelAPI):
         wrong = right == 4 or (name == "weak" and right == 3)
         wrong |= name == "weak" and right == 2 and self.tries[right] % 2 == 0
         result = left + right + wrong
+        if name == "clumsy":
+            return clumsy(messages, left, right)
         if tools and (messages[-1].role != "tool" or right == 4):
             return ModelOutput.for_tool_call(name, "add", {"left": left, "right": right})
         if option := re.search(rf"([A-Z])\) {result}", asked):
             return ModelOutput.from_content(name, f"Counting gives it.\nANSWER: {option[1]}")
         content = [ContentReasoning(reasoning=f"Start at {left}."), ContentText(text=str(result))]
         return ModelOutput.from_content(name, content, "max_tokens" if right == 4 else "stop")
+
+
+def clumsy(messages, left, right):
+    """Makes two calls at once, of which one is not JSON, and then submits the other's result."""
+    if messages[-1].role == "tool":
+        return ModelOutput.for_tool_call("clumsy", "submit", {"answer": messages[-2].text})
+    output = ModelOutput.from_content("clumsy", "Let me see.", "tool_calls")
+    written = [f'{{"left": {left}, "right": {right}}}', '{"left": eleven']
+    output.message.tool_calls = [parse_tool_call(f"c{n}", "add", a) for n, a in enumerate(written)]
+    return output
 
 
 def samples(**fields):
@@ -228,6 +242,11 @@ def agent():
     return variant("agent", dataset=dataset, solver=[use_tools(add()), generate()], message_limit=7)
 
 
+def reacting():
+    steps = react(prompt=None, tools=[add()], submit=AgentSubmit(description=LONG_SYSTEM))
+    return variant("react", solver=steps, scorer=includes())
+
+
 def run(name, chosen, model="good", trouble="", **options):
     os.environ["TROUBLE"] = trouble
     logs = inspect_ai.eval(
@@ -290,6 +309,7 @@ def make_all():
     run("judged-good", judged())
     run("judged-silent", judged(), "weak", "judge")
     run("agent", agent())
+    run("react", reacting(), "clumsy", limit=2)
 
 
 def without_tracebacks():

@@ -12,7 +12,7 @@ from evalsite.store.bulk import plain_rows
 from evalsite.store.database import Database
 from evalsite.store.results.queries import KEYS_PER_QUERY
 from evalsite.store.results.records import reply_of
-from evalsite.store.results.turns import decode_turns, reply_hashes
+from evalsite.store.results.turns import decode_turns, imported_tools, reply_hashes
 from evalsite.store.schema.tables import AnswerRow, GradeRow, QuestionRow, ReplyRow
 from runners import Reply
 from runners.conversation import Turn, as_message
@@ -122,7 +122,7 @@ def _transcript(
         reference=question.reference,
         baseline_reply=baselines.get(grade.baseline_answer) if grade else None,
         sources=question.sources or [],
-        tools=question.tools or [],
+        tools=question.tools or (imported_tools(answer) if answer else []),
         reply=last.text if last else None,
         tool_calls=(last.tool_calls if last else None) or [],
         logprobs=(last.logprobs if last else None) or [],

@@ -9,19 +9,25 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import UUID
 
-from evalsite.board.releases.view import Transcript
+from evalsite.board.releases.view import ShownMessage, Transcript
 from evalsite.board.types import BenchmarkTable, Result
 from evalsite.core.description import Mean, MeasureRatio, Scale, Scoring
 from evalsite.core.hashing import digest
 from evalsite.exchange.exporters.contents import ExportContents, ExportedAnswer, MeasuredResult
 from evalsite.exchange.exporters.tables import breakdowns
 from evalsite.exchange.logs.every_eval_ever import conventions
-from evalsite.exchange.logs.every_eval_ever.conventions import SCORE, ExportDetails
+from evalsite.exchange.logs.every_eval_ever.conventions import (
+    SCORE,
+    WRITTEN_ARGUMENTS,
+    ExportDetails,
+)
 from evalsite.exchange.logs.fields import without_none
+from evalsite.grading.structured.values import is_too_deep, written
 from evalsite.tabular.writer import json_text
 from evalsite.util.files import file_hash
-from evalsite.util.text import counted, slug
+from evalsite.util.text import counted, encodable, slug
 from evalsite.version import __version__
+from runners.conversation import ToolCall, arguments_of
 from runners.facts import facts_in
 
 _HUB_NAME = re.compile(r"[\w.-]+/[\w.:-]+")
@@ -261,12 +267,14 @@ def _item(answer: ExportedAnswer, scale: Scale, forfeit_label: str | None) -> Js
     if answer.counted_wrong:
         score, label = scale.low, forfeit_label
     conversation, more = _conversation(transcript)
+    calls = sum(len(turn.tool_calls) for turn in transcript.transcript)
     return {
         # The schema wants a number even of an ungraded answer, which therefore joins no result.
         **({} if score is None else {"evaluation_result_id": SCORE}),
         "sample_id": transcript.id,
         **conversation,
-        "evaluation": {"score": score or 0, "is_correct": score == scale.high},
+        "evaluation": {"score": score or 0, "is_correct": score == scale.high}
+        | ({"tool_calls_count": calls} if calls else {}),
         **without_none(
             token_usage=_usage(transcript),
             performance=None if answer.seconds is None else {"latency_ms": 1000 * answer.seconds},
@@ -282,6 +290,8 @@ def _item(answer: ExportedAnswer, scale: Scale, forfeit_label: str | None) -> Js
             label=label,
             measures=transcript.measures or None,
             reasons=transcript.reasons,
+            baseline_reply=transcript.baseline_reply,
+            tools=transcript.tools or None,
             stop_reason=transcript.finish_reason,
             withheld=answer.withheld.name.lower() if answer.withheld else None,
             confidential=answer.is_confidential or None,
@@ -305,18 +315,17 @@ def _conversation(transcript: Transcript) -> tuple[Json, Json]:
         reference=[transcript.reference] if transcript.reference else [],
         choices=transcript.options or None,
     )
-    if [turn.role for turn in following] not in ([], ["assistant"]):
-        messages = [
-            without_none(turn_idx=at, role=t.role, content=t.content, reasoning_trace=t.reasoning)
-            for at, t in enumerate(transcript.transcript)
-        ]
+    arguments = [call["arguments"] for turn in transcript.transcript for call in turn.tool_calls]
+    uses_tools = arguments or any(turn.role == "tool" for turn in transcript.transcript)
+    if uses_tools or [turn.role for turn in following] not in ([], ["assistant"]):
+        messages = [_message(at, turn) for at, turn in enumerate(transcript.transcript)]
         last = max((m["turn_idx"] for m in messages if m["role"] == "assistant"), default=0)
         return {
-            "interaction_type": "multi_turn",
+            "interaction_type": "agentic" if uses_tools else "multi_turn",
             "input": given,
             "messages": messages,
             "answer_attribution": _attribution(transcript, last, f"messages[{last}].content"),
-        }, {"given_turns": transcript.given_turns}
+        }, {"given_turns": transcript.given_turns, WRITTEN_ARGUMENTS: arguments or None}
     item = {
         "interaction_type": "single_turn",
         "input": given | without_none(formatted="\n\n".join(t.content for t in prompt) or None),
@@ -329,6 +338,24 @@ def _conversation(transcript: Transcript) -> tuple[Json, Json]:
     if [turn.role for turn in prompt] == ["user"]:
         return item, {}
     return item, {"prompt": [{"role": turn.role, "content": turn.content} for turn in prompt]}
+
+
+def _message(position: int, turn: ShownMessage) -> Json:
+    return without_none(
+        turn_idx=position,
+        role=turn.role,
+        content=turn.content,
+        reasoning_trace=turn.reasoning,
+        tool_calls=list(map(_call, turn.tool_calls)) or None,
+        tool_call_id=[turn.tool_call_id] if turn.tool_call_id else None,
+    )
+
+
+def _call(call: ToolCall) -> Json:
+    """A call with each argument as JSON text. Arguments that are no JSON object become null."""
+    given = None if is_too_deep(call["arguments"]) else arguments_of(call)
+    arguments = given and {encodable(name): written(value) for name, value in given.items()}
+    return {"id": call["id"], "name": call["name"], "arguments": arguments}
 
 
 def _attribution(transcript: Transcript, turn: int, source: str) -> list[Json]:

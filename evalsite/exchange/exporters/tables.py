@@ -58,8 +58,8 @@ TABLES: dict[str, Columns] = {
         **_of(str, "reply", "reasoning", "extracted", "rule", "reasons", "error", "finish_reason"),
         **_of(int, "prompt_tokens", "completion_tokens"),
         "seconds": float,
-        "transcript": list,
-        "logprobs": list,
+        **_of(list, "transcript", "logprobs", "tools", "tool_calls"),
+        "baseline_reply": str,
     },
 }
 
@@ -130,6 +130,8 @@ def _answer(answer: ExportedAnswer) -> Row:
         "withheld": answer.withheld is not None,
     }
     row["transcript"] = row["transcript"] or None
+    if row.get("tools") and row["reply"] is not None:
+        row.setdefault("tool_calls", [])
     if answer.withheld == Extent.QUESTION:
         row |= dict.fromkeys(("question", "options", "reference", "sources"))
     return row

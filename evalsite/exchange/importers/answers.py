@@ -120,7 +120,8 @@ def _new_run(
         evalsite_version=__version__,
         runner=logged.tool,
         engine=f"{logged.tool} {logged.tool_version}" if logged.tool_version else None,
-        runner_settings={"log": staged.log_hash, "folder": staged.folder_hash},
+        runner_settings={"log": staged.log_hash, "folder": staged.folder_hash}
+        | ({"tools": True} if staged.has_tools else {}),
         sampling=[logged.sampling],
         judge=None,
         settings_digests=settings_digests(logged),
@@ -132,14 +133,18 @@ def _new_run(
         command=command,
     )
     return Run(row, logged.model, identity, name, protocol.grader, None, protocol.parts), [
-        ImportedAnswer((posed[a.question.id].hash, a.repeat), a.prompt, a.turns, a.grade, a.failure)
+        ImportedAnswer(
+            (posed[a.question.id].hash, a.repeat), a.prompt, a.turns, a.grade, a.failure, a.tools
+        )
         for a in sorted(logged.answers, key=lambda answer: (answer.question.id, answer.repeat))
         if not posed[a.question.id].not_evaluable
     ]
 
 
 def _is_misread(stored: Run, staged: StagedRun) -> bool:
-    """Whether a stored run needs replacing: it hides failures, or scales a metric wrongly."""
+    """Whether a stored run needs replacing: it hides failures or tools, or misscales a metric."""
+    if staged.has_tools and not stored.row.runner_settings.get("tools"):
+        return True
     description = stored.description()
     before, now = (
         {metric.name: metric.factor for metric in scoring.metrics if isinstance(metric, Mean)}

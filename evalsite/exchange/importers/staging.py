@@ -38,6 +38,7 @@ class StagedRun(NamedTuple):
     log_hash: str  # of the content together with the log's own names for its model and task
     folder_hash: str | None  # of a local model's path, if the model is named after it
     has_answers: bool
+    has_tools: bool  # offered or called
     is_complete: bool
     was_interrupted: bool
     is_named: bool  # its model's name is one that the user gave, now or in an earlier import
@@ -76,6 +77,7 @@ def stage_runs(
             log_hash=digest([content, run.model, run.benchmark]),
             folder_hash=digest(run.model.rstrip("/")) if is_named_after_folder else None,
             has_answers=bool(run.answers),
+            has_tools=any(map(_has_tools, run.answers)),
             is_complete=run.is_complete,
             was_interrupted=run.unlogged > 0,
             is_named=bool(options.model),
@@ -84,7 +86,7 @@ def stage_runs(
             position=spool.tell(),
         )
         found.append(staged)
-        pickle.dump(run.answers, spool)
+        pickle.dump([replace(a, flattened=None) if a.flattened else a for a in run.answers], spool)
     for flag, given, names in (("-m", options.model, models), ("--name", options.name, tasks)):
         if given and len({public_name(name) for name in names}) > 1:
             raise EvalsiteError(
@@ -153,14 +155,19 @@ def _content_hash(logged: LoggedRun) -> str:
     return digest([settings, logged.sampling, logged.repeats, logged.planned, answers])
 
 
+def _has_tools(answer: LoggedAnswer) -> bool:
+    calls = (turn.tool_calls for turn in answer.turns if isinstance(turn, Reply))
+    return bool(answer.tools or answer.flattened or any(calls))
+
+
 def _answer_content(answer: LoggedAnswer) -> list[Any]:
+    prompt, said = answer.flattened or (answer.prompt, answer.turns)
     turns = [
-        [t.text, t.reasoning, t.latency] if isinstance(t, Reply) else t["content"]
-        for t in answer.turns
+        [t.text, t.reasoning, t.latency] if isinstance(t, Reply) else t["content"] for t in said
     ]
     grade = answer.grade and [answer.grade.score, dict(answer.grade.measures)]
     question = content_hash(answer.question)
-    return [question, answer.repeat, answer.prompt, turns, grade, answer.failure]
+    return [question, answer.repeat, prompt, turns, grade, answer.failure]
 
 
 def settings_digests(logged: LoggedRun) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """Checking and cleaning a run from a log, so that it is safe to store and publish."""
 
+import json
 import math
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
@@ -13,10 +15,16 @@ from evalsite.core.answer import Answer
 from evalsite.core.description import Scale
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
-from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
-from evalsite.exchange.redaction import redacted_message, redacted_settings, redacted_text
+from evalsite.exchange.logs.logged_run import Conversation, LoggedAnswer, LoggedRun
+from evalsite.exchange.redaction import (
+    redacted_json,
+    redacted_message,
+    redacted_settings,
+    redacted_text,
+)
 from evalsite.util.text import encodable, without_folders
-from runners import Message, Reply
+from runners import Message, Reply, ToolCall
+from runners.conversation import Turn
 
 MAX_NAME_LENGTH = 200
 MAX_ANSWERS = 5_000_000
@@ -112,20 +120,38 @@ def _with_usable_grade(answer: LoggedAnswer) -> LoggedAnswer:
 
 
 def _redacted(answer: LoggedAnswer, scale: Scale) -> LoggedAnswer:
-    failure = answer.failure
+    failure, (prompt, turns) = answer.failure, _conversation(answer.prompt, answer.turns)
+    tools = answer.tools and redacted_json(json.dumps(answer.tools, ensure_ascii=False))
     return replace(
         answer,
         question=_question(answer.question),
-        prompt=list(map(_message, answer.prompt)),
-        turns=[_reply(t) if isinstance(t, Reply) else _message(t) for t in answer.turns],
+        prompt=prompt,
+        turns=turns,
+        tools=json.loads(tools, parse_constant=str) if tools else (),
+        flattened=answer.flattened and _conversation(*answer.flattened),
         grade=answer.grade and _grade(answer.grade, answer, scale),
         failure=failure and (failure[0], redacted_message(failure[1])),
         not_evaluable=answer.not_evaluable and redacted_message(answer.not_evaluable),
     )
 
 
+def _conversation(prompt: Sequence[Message], turns: Sequence[Turn]) -> Conversation:
+    later = [_reply(turn) if isinstance(turn, Reply) else _message(turn) for turn in turns]
+    return list(map(_message, prompt)), later
+
+
 def _message(message: Message) -> Message:
-    return message | {"content": redacted_text(message["content"])}
+    message = message | {"content": redacted_text(message["content"])}
+    if "tool_calls" in message:
+        message["tool_calls"] = list(map(_call, message["tool_calls"]))
+    if "tool_call_id" in message:
+        message["tool_call_id"] = redacted_text(message["tool_call_id"])
+    return message
+
+
+def _call(call: ToolCall) -> ToolCall:
+    id, name = redacted_text(call["id"]), redacted_text(call["name"])
+    return {"id": id, "name": name, "arguments": redacted_json(call["arguments"])}
 
 
 def _question(question: Question) -> Question:
@@ -148,6 +174,7 @@ def _reply(reply: Reply) -> Reply:
         text=redacted_text(reply.text),
         reasoning=reply.reasoning and redacted_text(reply.reasoning),
         served_model=reply.served_model and encodable(model_id(reply.served_model)),
+        tool_calls=reply.tool_calls and list(map(_call, reply.tool_calls)),
     )
 
 

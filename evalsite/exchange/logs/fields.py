@@ -10,7 +10,8 @@ from typing import Any
 
 from evalsite.core.description import Mean, Metric
 from evalsite.core.hashing import sha256
-from runners import FinishReason, Message
+from runners import FinishReason, Message, Tool, ToolCall
+from runners.openai_form import tool_call
 
 Json = Mapping[str, Any]
 
@@ -19,6 +20,14 @@ _FINISH_REASONS: dict[str | None, FinishReason] = {
     **dict.fromkeys(("length", "max_tokens"), "length"),
     **dict.fromkeys(("refused", "content_filter"), "refused"),
     **dict.fromkeys(("too_long", "model_length"), "too_long"),
+}
+# Inspect's wording, which EvalScope shares.
+_UNPARSED_ARGUMENTS = re.compile(r"(?s)Error parsing the [^\n]*\n\n(.*)\n\nError details: ")
+_TOOL_FIELDS: dict[str, type] = {
+    "name": str,
+    "description": str,
+    "parameters": dict,
+    "strict": bool,
 }
 
 
@@ -108,7 +117,48 @@ def content_text(content: Any) -> str:
     return "\n".join(str(part.get("text", f"[{part.get('type')}]")) for part in parts)
 
 
-def read_message(role: Any, content: Any) -> Message:
-    """Convert a logged message to a `Message`. Any role but system and assistant becomes user."""
+def read_message(
+    role: Any, content: Any, calls: Sequence[ToolCall] = (), result_of: str | None = None
+) -> Message:
+    """Convert a logged message to a `Message`. Any role but system and assistant becomes user.
+
+    With `result_of`, the id of a call or "" if the log has none, it is a tool's result.
+    """
+    if result_of is not None:
+        return {"role": "tool", "content": content_text(content), "tool_call_id": result_of}
     role = role if role in ("system", "assistant") else "user"
-    return {"role": role, "content": content_text(content)}
+    message: Message = {"role": role, "content": content_text(content)}
+    if calls:
+        message["tool_calls"] = list(calls)
+    return message
+
+
+def has_calls(messages: Iterable[Json]) -> bool:
+    """Whether any logged message calls a tool, or is a tool's result."""
+    return any(each.get("tool_calls") or each.get("role") == "tool" for each in messages)
+
+
+def answered_call(message: Json) -> str | None:
+    """The id of the call that a logged tool's message answers, or None for any other message."""
+    return str(message.get("tool_call_id") or "") if message["role"] == "tool" else None
+
+
+def read_call(id: Any, name: Any, arguments: Any, parse_error: Any = None) -> ToolCall:
+    """A logged call. Arguments that were not JSON survive only inside its `parse_error`."""
+    if quoted := _UNPARSED_ARGUMENTS.match(str(parse_error or "")):
+        arguments = quoted[1]
+    return tool_call(id, name, {} if arguments is None else arguments)
+
+
+def logged_tools(definitions: Any) -> list[Tool]:
+    """The first definition of each tool in a log's list, in OpenAI's form.
+
+    Unlike `read_tools` it refuses nothing, since other providers take names that OpenAI does not.
+    """
+    tools: dict[str, Tool] = {}
+    for each in definitions if isinstance(definitions, list) else ():
+        function = each.get("function", each) if isinstance(each, dict) else None
+        if isinstance(function, dict) and isinstance(function.get("name"), str):
+            kept = {k: v for k, v in function.items() if isinstance(v, _TOOL_FIELDS.get(k, ()))}
+            tools.setdefault(function["name"], {"type": "function", "function": kept})
+    return list(tools.values())

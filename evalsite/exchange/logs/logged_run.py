@@ -8,8 +8,11 @@ from typing import Any
 from evalsite.core.description import Scoring
 from evalsite.core.grade import Failure, Grade
 from evalsite.core.question import Question
-from runners import Access, Message, Sampling
+from runners import Access, Message, Sampling, Tool
 from runners.conversation import Turn
+
+# A prompt, and the turns that followed it.
+Conversation = tuple[Sequence[Message], Sequence[Turn]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,10 @@ class LoggedAnswer:
     not_evaluable: str | None = None  # why it was left out for every model
     # A failure that the tool graded like an answer or a verdict, and counted in its score.
     scored_failure: tuple[Failure, str] | None = None
+    tools: Sequence[Tool] = ()  # those that the model was offered
+    # If it has calls or their results: the conversation with those written as text. A log is
+    # recognised by a hash of that form, so each reader's wording of it must never change.
+    flattened: Conversation | None = None
 
 
 @dataclass(frozen=True)

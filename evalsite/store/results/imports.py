@@ -13,7 +13,7 @@ from evalsite.store.results.records import Run, Slot
 from evalsite.store.results.turns import StoredTurn
 from evalsite.store.schema import tables
 from evalsite.store.schema.tables import AnswerRow, FailureRow, GradeRow, ReplyRow, StoreRow
-from runners import Message, Reply
+from runners import Message, Reply, Tool
 from runners.conversation import Turn
 
 
@@ -24,6 +24,7 @@ class ImportedAnswer:
     turns: Sequence[Turn]
     grade: Grade | None
     failure: tuple[Failure, str] | None
+    tools: Sequence[Tool]  # also with the answer: runs with other tools share its question
 
 
 def insert_run(
@@ -56,7 +57,7 @@ def _rows(run: Run, answer: ImportedAnswer) -> Iterator[tuple[type[StoreRow], ro
     model = run.row.model
     if answer.failure:
         yield FailureRow, rows.failure_row(run.row.id, answer.slot, *answer.failure)
-        if answer.failure[0] == "model_error":
+        if answer.failure[0] in ("model_error", "unsupported"):
             return
     turns: list[StoredTurn] = list(answer.prompt)
     for number, turn in enumerate(answer.turns):
@@ -66,7 +67,9 @@ def _rows(run: Run, answer: ImportedAnswer) -> Iterator[tuple[type[StoreRow], ro
             request = digest([model, answer.slot, number])
             turns.append(stored := rows.stored_reply(request, turn, run.row.started_at))
             yield ReplyRow, rows.reply_row(stored, request, model, run.row.id)
-    row = rows.answer_row(model, run.benchmark, answer.slot, turns, run.row.id)
+    row = rows.answer_row(
+        model, run.benchmark, answer.slot, turns, run.row.id, imported_tools=answer.tools
+    )
     yield AnswerRow, row | {"replied_at": run.row.started_at}
     if answer.grade:
         yield GradeRow, rows.grade_row(row["hash"], run.grader, answer.grade, run.row.id)

@@ -9,7 +9,7 @@ from evalsite.store.results.records import Slot, StoredReply, known_total
 from evalsite.store.results.turns import StoredTurn, encode_turns
 from evalsite.store.schema.tables import now
 from evalsite.util.text import encodable
-from runners import Reply
+from runners import Reply, Tool
 
 Values = dict[str, Any]
 
@@ -46,10 +46,11 @@ def answer_row(
     outcome: Mapping[str, Any] | None = None,
     hosted_by: str | None = None,
     host_replies: Collection[str] = (),
+    imported_tools: Sequence[Tool] = (),
 ) -> Values:
     """The row of an answer. `turns` are the replies and messages after the question's prompt."""
     replies = [turn for turn in turns if isinstance(turn, StoredReply)]
-    listed = encode_turns(turns)
+    listed = encode_turns(turns, imported_tools)
     return {
         "hash": digest([model, slot, listed, outcome]),
         "model": model,

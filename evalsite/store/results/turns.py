@@ -1,7 +1,8 @@
 """The turns of an answer, to and from the column `answer.turns`.
 
 A message is stored as {role: text} beside any further keys that it has, and a reply as {"reply":
-its hash}. An answer that is just one reply has no list: the column `answer.reply` names it.
+its hash}. An answer that is just one reply has no list: the column `answer.reply` names it. An
+imported answer starts with {"tools": definitions} if its log says that tools were offered.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,7 +10,7 @@ from typing import Any, TypeVar, cast, get_args
 
 from evalsite.store.results.records import StoredReply
 from evalsite.store.schema.tables import AnswerRow
-from runners.conversation import Message, Role
+from runners.conversation import Message, Role, Tool
 
 # A `Turn` whose reply has been stored.
 StoredTurn = Message | StoredReply
@@ -23,12 +24,18 @@ REPLIES_OF_ANSWERS = """
 """
 
 
-def encode_turns(turns: Sequence[StoredTurn]) -> list[dict[str, Any]]:
+def encode_turns(turns: Sequence[StoredTurn], tools: Sequence[Tool]) -> list[dict[str, Any]]:
     """An answer's turns in stored form. The answer's hash covers that, so it must not change."""
-    return [
+    encoded = [
         {"reply": turn.hash} if isinstance(turn, StoredReply) else _encoded_message(turn)
         for turn in turns
     ]
+    return [{"tools": list(tools)}, *encoded] if tools else encoded
+
+
+def imported_tools(answer: AnswerRow) -> list[Tool]:
+    """The tools that an imported answer's model was offered. Others' are with the question."""
+    return cast(list[Tool], answer.turns[0].get("tools", [])) if answer.turns else []
 
 
 def decode_turns(answer: AnswerRow, replies: Mapping[str, ReplyT]) -> list[Message | ReplyT]:
@@ -61,4 +68,6 @@ def _decoded_message(turn: Mapping[str, Any]) -> Message:
 
 
 def _encoded(answer: AnswerRow) -> list[dict[str, Any]]:
+    if answer.turns and "tools" in answer.turns[0]:
+        return answer.turns[1:]
     return answer.turns or ([{"reply": answer.reply}] if answer.reply else [])

@@ -271,11 +271,12 @@ def test_an_agents_items_keep_their_turns_and_a_failed_one_has_no_score(board):
         ("ok", 0, None),
         ("pending", None, None),
     ]
+    assert answers[0]["transcript"][2]["tool_calls"] == [call | {"arguments": '{"cmd": "ls"}'}]
     assert [(t["role"], t["content"], t["reasoning"]) for t in answers[0]["transcript"]] == [
         ("system", "Be brief.", None),
         ("user", "List it.", None),
-        ("assistant", 'bash({"cmd": "ls"})', "Hm."),
-        ("user", "a.txt", None),
+        ("assistant", "", "Hm."),
+        ("tool", "a.txt", None),
         ("assistant", "One file.", None),
     ]
 

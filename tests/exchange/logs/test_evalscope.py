@@ -9,7 +9,8 @@ from statistics import fmean
 import pytest
 
 from evalsite.exchange.importers.search import PathSearch
-from evalsite.exchange.logs.evalscope.reviews import Review
+from evalsite.exchange.logs.evalscope.reviews import Review, read_reviews
+from tests.support.api import tool
 from tests.support.cli import BoardFolder
 from tests.support.data.peer_logs import (
     LOGS,
@@ -434,3 +435,18 @@ def test_reviews_in_an_unknown_form_are_refused_with_what_they_lack(board):
     )
     said = board("import", folder, status=2).stderr
     assert "its rows lack `index`" in said and "again" not in said
+
+
+def test_calls_and_tools_are_read_as_such():
+    folder = LOGS / "evalscope/calls"
+    files = (only(folder, f"{kind}/*/*") for kind in ("reviews", "predictions"))
+    calling, answering = read_reviews("dialogues", *files)
+    (reply,) = calling.turns
+    assert reply.text == ""
+    assert reply.tool_calls == [{"id": "call_0", "name": "add", "arguments": '{"a": 4, "b": 5}'}]
+    assert calling.tools == answering.tools == [tool("add", a="integer", b="integer")]
+    _, call, result = answering.prompt
+    assert result == {"role": "tool", "content": "3", "tool_call_id": call["tool_calls"][0]["id"]}
+    # What identifies the log and its questions is as it was while calls were imported as text.
+    assert calling.flattened[1][0].text == "add({'a': 4, 'b': 5})"
+    assert answering.question.text == "3"

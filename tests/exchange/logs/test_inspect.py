@@ -289,7 +289,7 @@ def test_a_last_message_that_an_agent_rewrote_is_taken_from_the_output(read):
     assert read(rewritten).answers[3] == read("sums-good").answers[3]
 
 
-def test_an_agent_s_turns_are_text(read):
+def test_an_agent_s_turns_are_calls_and_results(read):
     run = read("agent")
     call, result, reply = run.answers[0].turns
 
@@ -298,13 +298,41 @@ def test_an_agent_s_turns_are_text(read):
         "2",
         "Give 11 plus 1.\n[image]",
     ]
-    assert call.text.endswith("[calls add]\nleft: 11\nright: 1")
-    assert (result, reply.text) == ({"role": "user", "content": "[add gave]\n12"}, "12")
+    (made,) = call.tool_calls
+    assert (made["name"], made["arguments"]) == ("add", '{"left": 11, "right": 1}')
+    assert result == {"role": "tool", "content": "12", "tool_call_id": made["id"]}
+    assert (reply.text, reply.tool_calls) == ("12", None)
     assert (call.prompt_tokens, reply.prompt_tokens) == (35, 55)
     stopped = run.answers[3].grade
     assert (stopped.status, stopped.rule) == ("truncated", "match gave I after the message limit")
     assert [answer.question.withheld for answer in run.answers] == [False, True, False, False]
     assert "base64" not in repr(run)
+
+
+def test_calls_replace_the_text_that_an_earlier_version_made_of_them(board):
+    logs = MADE / "agent.eval", MADE / "react.eval"
+    board("import", *logs)
+    # The hashes that these logs got while calls were imported as text.
+    assert board.query("SELECT identity ->> 'log' FROM model ORDER BY id") == [
+        ("ed43a2e33d55a5367af4ef3de4a47ff7",),
+        ("da718a402682d449ed746744b884eb08",),
+    ]
+    scores = board.scores()
+    board.query("UPDATE run SET runner_settings = json_remove(runner_settings, '$.tools')")
+    assert board("import", *logs).stdout.count("Replaced") == 2
+    assert board("import", *logs).stdout.count("Unchanged") == 2
+    assert board.scores() == scores
+
+    answer = board.answers("-m", "clumsy")[0]
+    add, submit = (each["function"] for each in answer["tools"])
+    assert add["parameters"]["required"] == ["left", "right"]
+    assert submit["description"].startswith("You add whole numbers")
+    _, calls, *results, _ = answer["transcript"]
+    assert [call["arguments"] for call in calls["tool_calls"]][1:] == ['{"left": eleven']
+    assert [(r["tool_call_id"], r["content"][:5]) for r in results] == [
+        ("c0", "12"),
+        ("c1", "Error"),
+    ]
 
 
 def test_a_part_of_a_task_is_complete_and_says_how_large_the_task_is(read):

@@ -14,10 +14,11 @@ from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs import fields
 from evalsite.exchange.logs.fields import Json, as_number, as_text, content_text, read_message
 from evalsite.exchange.logs.files import json_lines
-from evalsite.exchange.logs.logged_run import LoggedAnswer
+from evalsite.exchange.logs.logged_run import Conversation, LoggedAnswer
 from evalsite.util.files import shown_path
-from runners import Message, Reply
+from runners import Message, Reply, Tool, ToolCall
 from runners.conversation import Turn, user_message
+from runners.openai_form import tool_calls_in
 
 _ALIASES = {"acc": "accuracy", "f1_score": "f1", "em": "exact_match", "bertscore": "bert_score"}
 _NO_VERDICT = re.compile(r"LLM judge: (\[ERROR\]|\s*\Z|None\Z)")
@@ -40,6 +41,8 @@ class Review:
     reasons: str | None = None
     judges: Sequence[str] = ()
     failure: tuple[Failure, str] | None = None
+    tools: Sequence[Tool] = ()
+    flattened: Conversation | None = None  # as in `LoggedAnswer`
 
     @property
     def scored_failure(self) -> tuple[Failure, str] | None:
@@ -107,7 +110,8 @@ def logged_answers(
     for review in reviews:
         # Options may be shuffled anew for each repeat. The first stands for the question.
         question = questions.setdefault(review.question.id, review.question)
-        answer = LoggedAnswer(question, review.repeat, review.prompt, review.turns)
+        said = question, review.repeat, review.prompt, review.turns
+        answer = LoggedAnswer(*said, tools=review.tools, flattened=review.flattened)
         if review.failure:
             yield replace(answer, failure=review.failure)
         elif key in review.values:
@@ -129,11 +133,16 @@ def _review(subset: str, line: Json, output: Json) -> Review:
     sample = line["sample_score"]
     score, group = sample["score"], sample.get("group_id")
     number = int(line["index"] if group is None else group)
-    prompt, turns = _conversation(line, output)
+    messages, flattened = _messages(line, output), None
+    prompt, turns = _conversation(messages, output, keeps_calls=False)
+    asked = next((m["content"] for m in reversed(prompt) if m["role"] == "user"), "")
+    if fields.has_calls(messages):
+        flattened = prompt, turns
+        prompt, turns = _conversation(messages, output, keeps_calls=True)
     target = line.get("target") or []
     question = Question(
         id=f"{subset}/{number}",
-        text=next((m["content"] for m in reversed(prompt) if m["role"] == "user"), ""),
+        text=asked,
         reference=target if isinstance(target, str) else "\n".join(target),
         category=subset,
         withheld=fields.has_canary(sample.get("sample_metadata")),
@@ -147,12 +156,14 @@ def _review(subset: str, line: Json, output: Json) -> Review:
         repeat=-1 if repeat is None else int(repeat),
         question=question,
         prompt=prompt,
-        turns=() if output.get("error") else turns,
+        turns=turns,
         values=fields.numbers_in({metric_key(name): each for name, each in score["value"].items()}),
         extracted=score.get("extracted_prediction"),
         reasons=verdicts or score.get("explanation"),
         judges=(score.get("judge_summary") or {}).get("judge_models", ()),
         failure=_failure(score, output),
+        tools=fields.logged_tools((sample.get("sample_metadata") or {}).get("tools")),
+        flattened=flattened,
     )
 
 
@@ -169,34 +180,57 @@ def _failure(score: Json, output: Json) -> tuple[Failure, str] | None:
     return "harness_error", f"EvalScope marked its score as {status}."
 
 
-def _conversation(line: Json, output: Json) -> tuple[list[Message], list[Turn]]:
-    messages = line.get("messages") or [{"role": "user", "content": line.get("input")}]
+def _messages(line: Json, output: Json) -> list[Json]:
+    """A review's messages, with the reply added if only the prediction has it."""
+    messages: list[Json] = line.get("messages") or [{"role": "user", "content": line.get("input")}]
     if messages[-1]["role"] != "assistant" and not any(map(_is_generated, messages)):
         said = [choice["message"] for choice in output.get("choices", ())[:1]]
         prediction = {"content": line["sample_score"]["score"].get("prediction")}
         messages = [*messages, {"role": "assistant", **(said[0] if said else prediction)}]
+    return messages
+
+
+def _conversation(messages: Sequence[Json], output: Json, *, keeps_calls: bool) -> Conversation:
+    """The prompt and the turns after it. Without `keeps_calls`, a reply's calls become text."""
+
+    def given(message: Json) -> Message:
+        calls, result_of = _calls(message), fields.answered_call(message)
+        role, content = message["role"], message.get("content")
+        return read_message(role, content, *((calls, result_of) if keeps_calls else ()))
+
+    def later(message: Json) -> Turn:
+        if message["role"] == "assistant":
+            return _reply(message, keeps_calls=keeps_calls)
+        return given(message) if keeps_calls else user_message(content_text(message["content"]))
+
     # Replies before the first that was generated are the prompt's examples.
     start = next((n for n, m in enumerate(messages) if _is_generated(m)), len(messages) - 1)
-    turns: list[Turn] = [
-        _reply(m) if m["role"] == "assistant" else user_message(content_text(m["content"]))
-        for m in messages[start:]
-    ]
+    turns = list(map(later, messages[start:]))
     if isinstance(turns[-1], Reply) and output.get("choices"):
         turns[-1] = _finished(turns[-1], output)
-    return [read_message(m["role"], m.get("content")) for m in messages[:start]], turns
+    return list(map(given, messages[:start])), () if output.get("error") else turns
+
+
+def _calls(message: Json) -> list[ToolCall]:
+    return [
+        fields.read_call(call.get("id"), f["name"], f.get("arguments"), call.get("parse_error"))
+        for call in message.get("tool_calls") or ()
+        for f in [call["function"]]
+    ]
 
 
 def _is_generated(message: Json) -> bool:
     return bool(message["role"] == "assistant" and message.get("source") == "generate")
 
 
-def _reply(message: Json) -> Reply:
+def _reply(message: Json, *, keeps_calls: bool) -> Reply:
     content, perf = message.get("content"), message.get("perf_metrics") or {}
     parts = content if isinstance(content, list) else ()
     thoughts = [part["reasoning"] for part in parts if part.get("type") == "reasoning"]
     calls = [
         f"{call['function']['name']}({call['function'].get('arguments')})"
         for call in message.get("tool_calls") or ()
+        if not keeps_calls
     ]
     return Reply(
         text="\n".join(filter(None, [content_text(content), *calls])),
@@ -205,6 +239,7 @@ def _reply(message: Json) -> Reply:
         completion_tokens=perf.get("output_tokens"),
         latency=as_number(perf.get("latency")),
         served_model=message.get("model"),
+        tool_calls=(keeps_calls and _calls(message)) or None,
     )
 
 
@@ -266,6 +301,7 @@ def _version_0_reply(line: Json, choice: Json) -> Reply:
         prompt_tokens=usage.get("prompt_tokens"),
         completion_tokens=usage.get("completion_tokens"),
         served_model=line.get("model"),
+        tool_calls=tool_calls_in(message) or None,
     )
 
 

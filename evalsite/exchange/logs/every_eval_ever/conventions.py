@@ -10,6 +10,8 @@ from runners import Access
 SCHEMA_VERSION = "0.3.0"
 DETAILS = "evalsite"  # the key in the source's additional details
 SCORE = "score"  # the id of the result that the graded items add up to
+# The key in an item's metadata for each call's arguments as the model wrote them, in order.
+WRITTEN_ARGUMENTS = "written_arguments"
 SAMPLING_KEYS = ("temperature", "top_p", "top_k", "max_tokens")  # those that the schema has
 LIBRARIES = {"inspect": "inspect_ai", "lm-eval": "lm_eval"}  # by our name for the tool
 

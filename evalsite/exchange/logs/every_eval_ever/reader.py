@@ -12,7 +12,7 @@ from evalsite.core.grade import FAULTS, Failure, Grade
 from evalsite.exchange.logs.every_eval_ever import record as eee
 from evalsite.exchange.logs.every_eval_ever import third_party
 from evalsite.exchange.logs.every_eval_ever.conventions import DETAILS, SCORE, ExportDetails
-from evalsite.exchange.logs.fields import Json, is_json_object, read_message
+from evalsite.exchange.logs.fields import Json, is_json_object, logged_tools, read_message
 from evalsite.exchange.logs.files import read_json
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
 
@@ -79,9 +79,10 @@ def _exported_answer(item: Json) -> LoggedAnswer:
     status = metadata["status"]
     error = str(item.get("error") or status)
     given = metadata.get("given_turns")
-    prompt, turns = eee.conversation_of(item, None if given is None else int(given))
+    said = eee.conversation_of(item, None if given is None else int(given))
     if "prompt" in metadata:
-        prompt = [read_message(m["role"], m["content"]) for m in json.loads(metadata["prompt"])]
+        prompt = json.loads(metadata["prompt"])
+        said["prompt"] = [read_message(each["role"], each["content"]) for each in prompt]
     grade = None
     if item.get("evaluation_result_id") == SCORE:
         grade = Grade(
@@ -104,8 +105,8 @@ def _exported_answer(item: Json) -> LoggedAnswer:
             withheld="confidential" in metadata,
         ),
         repeat=int(metadata["repeat"]),
-        prompt=prompt,
-        turns=turns,
+        **said,
+        tools=logged_tools(json.loads(metadata.get("tools", "[]"))),
         grade=grade,
         failure=(cast(Failure, status), error) if has_failed else None,
         not_evaluable=error if status == "not_evaluable" else None,

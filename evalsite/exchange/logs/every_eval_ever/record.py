@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,12 +13,14 @@ from typing import Any
 
 from evalsite.core.question import Question
 from evalsite.errors import EvalsiteError
-from evalsite.exchange.logs.every_eval_ever.conventions import LIBRARIES
-from evalsite.exchange.logs.fields import Json, as_text, finish_reason, read_message
+from evalsite.exchange.logs.every_eval_ever.conventions import LIBRARIES, WRITTEN_ARGUMENTS
+from evalsite.exchange.logs.fields import Json, as_text, finish_reason, has_calls, read_message
 from evalsite.exchange.logs.files import json_lines, opened, plain_or_gzipped, read_json
+from evalsite.exchange.logs.logged_run import Conversation
 from evalsite.util.files import shown_path
-from runners import Message, Reply
+from runners import Reply, ToolCall
 from runners.conversation import Turn, user_message
+from runners.openai_form import tool_call
 
 _TOOLS = {library.replace("_", "-"): tool for tool, library in LIBRARIES.items()} | {
     "lm-evaluation-harness": "lm-eval",
@@ -145,9 +148,24 @@ def extraction_of(item: Json) -> Json:
     }
 
 
-def conversation_of(item: Json, given: int | None = None) -> tuple[list[Message], list[Turn]]:
-    """An item's prompt and the turns after it. `given` is the number of prompt messages."""
-    messages = item.get("messages") or item.get("interactions")  # its name before 0.2.1
+def conversation_of(item: Json, given: int | None = None) -> dict[str, Any]:
+    """An item's `prompt`, `turns` and `flattened` form, as the fields of a `LoggedAnswer`.
+
+    `given` is the number of prompt messages.
+    """
+    logged = item.get("messages") or item.get("interactions")  # its name before 0.2.1
+    messages = [each | {"role": each["role"].lower()} for each in logged or ()]
+    flattened = None
+    prompt, turns = _conversation(item, messages, given, keeps_calls=False)
+    if has_calls(messages):
+        flattened = prompt, turns
+        prompt, turns = _conversation(item, messages, given, keeps_calls=True)
+    return {"prompt": prompt, "turns": turns, "flattened": flattened}
+
+
+def _conversation(
+    item: Json, messages: list[Json], given: int | None, *, keeps_calls: bool
+) -> Conversation:
     if not messages:
         prompt = _text(item["input"].get("formatted") or item["input"]["raw"])
         output = item.get("output") or {}
@@ -155,17 +173,36 @@ def conversation_of(item: Json, given: int | None = None) -> tuple[list[Message]
         texts = _texts(output.get("raw"))
         turns: list[Turn] = [Reply(text, reasoning=reasoning) for text in texts[:1]]
         return [user_message(prompt)] if prompt else [], _with_usage(item, turns)
-    roles = [message["role"].lower() for message in messages]
+    roles = [message["role"] for message in messages]
     if given is None:
         given = roles.index("assistant") if "assistant" in roles else len(roles)
-    said = list(zip(roles, messages, strict=True))
-    turns = [
-        Reply(_content(message), reasoning=_text(message.get("reasoning_trace")) or None)
-        if role == "assistant"
-        else user_message(_content(message))
-        for role, message in said[given:]
-    ]
-    return [read_message(role, _content(m)) for role, m in said[:given]], _with_usage(item, turns)
+    written = iter(json.loads(metadata_of(item).get(WRITTEN_ARGUMENTS, "[]")))
+    opening, turns = [], []
+    for at, (role, message) in enumerate(zip(roles, messages, strict=True)):
+        if keeps_calls:
+            calls = [_call(each, next(written, None)) for each in message.get("tool_calls") or ()]
+            result_of = ", ".join(_texts(message.get("tool_call_id"))) if role == "tool" else None
+            read = read_message(role, _text(message.get("content")), calls, result_of)
+        else:
+            read = read_message(role, _flattened(message))
+        if at < given:
+            opening.append(read)
+        elif role == "assistant":
+            reasoning = _text(message.get("reasoning_trace")) or None
+            made = read.get("tool_calls")
+            turns.append(Reply(read["content"], reasoning=reasoning, tool_calls=made))
+        else:
+            turns.append(read if keeps_calls else user_message(read["content"]))
+    return opening, _with_usage(item, turns)
+
+
+def _call(call: Json, written: str | None) -> ToolCall:
+    """A logged call, with its arguments as they were `written` if our export has kept that."""
+    arguments = call.get("arguments") or {}
+    # The schema allows only strings as values, so its converters write each value as JSON.
+    with suppress(ValueError, TypeError, AttributeError):
+        arguments = {name: json.loads(value) for name, value in arguments.items()}
+    return tool_call(call.get("id"), call["name"], arguments if written is None else written)
 
 
 def _with_usage(item: Json, turns: list[Turn]) -> list[Turn]:
@@ -191,7 +228,7 @@ def _count(value: object) -> int | None:
     return value if isinstance(value, int) and 0 <= value < 2**40 else None
 
 
-def _content(message: Json) -> str:
+def _flattened(message: Json) -> str:
     calls = (
         f"{call['name']}({json.dumps(call.get('arguments') or {}, ensure_ascii=False)})"
         for call in message.get("tool_calls") or ()

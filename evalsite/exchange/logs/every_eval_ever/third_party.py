@@ -5,6 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 
 from evalsite.core.description import PERCENT, Scale, Scoring
@@ -14,6 +15,7 @@ from evalsite.exchange.logs.every_eval_ever import record as eee
 from evalsite.exchange.logs.every_eval_ever.conventions import SAMPLING_KEYS
 from evalsite.exchange.logs.fields import Json, are_proportions, mean_metric
 from evalsite.exchange.logs.logged_run import LoggedAnswer, LoggedRun
+from runners import Reply, Tool
 
 _Slot = tuple[str, int]  # an item's id, and the repeat
 _FEWEST_DECIMALS, _MOST_DECIMALS = 3, 9
@@ -34,6 +36,13 @@ class _RecordMetric:
     @property
     def config(self) -> Json:
         return self.result.get("metric_config") or {}
+
+    @cached_property
+    def tools(self) -> list[Tool]:
+        """The tools that were offered. Their `parameters` here are options, and no schema."""
+        arguments = (self.result.get("generation_config") or {}).get("generation_args") or {}
+        listed = (arguments.get("agentic_eval_config") or {}).get("available_tools") or ()
+        return fields.logged_tools([fields.given(each, ("name", "description")) for each in listed])
 
     @property
     def names(self) -> list[str]:
@@ -172,22 +181,24 @@ def _answer(
     item: Json, slot: _Slot, metric: _RecordMetric, others: dict[str, _RecordMetric]
 ) -> LoggedAnswer:
     metadata = eee.metadata_of(item)
-    prompt, turns = eee.conversation_of(item)
+    said = eee.conversation_of(item)
     grade = failure = None
     if slot in metric.scores:
         measures = {name: each.scores[slot] for name, each in others.items() if slot in each.scores}
         grade = Grade(metric.scores[slot], measures=measures, **eee.extraction_of(item))
     elif error := str(item.get("error") or "").strip():
-        has_reply = any(getattr(turn, "text", None) for turn in turns)
+        has_reply = any(isinstance(t, Reply) and (t.text or t.tool_calls) for t in said["turns"])
         cause: Failure = "harness_error" if has_reply else "model_error"
         # A traceback follows the first line.
-        failure, turns = (cause, error.split("\n")[0]), turns if has_reply else []
+        failure = cause, error.split("\n")[0]
+        if not has_reply:
+            said |= {"turns": [], "flattened": said["flattened"] and (said["flattened"][0], [])}
     question = eee.question_of(
         item,
         category=metadata.get("category") or metadata.get("subject") or "all",
         withheld=fields.has_canary(metadata),
     )
-    return LoggedAnswer(question, slot[1], prompt, turns, grade, failure)
+    return LoggedAnswer(question, slot[1], grade=grade, failure=failure, tools=metric.tools, **said)
 
 
 def _run(record: Json, metric: _RecordMetric, others: dict[str, _RecordMetric]) -> LoggedRun:

@@ -110,7 +110,8 @@ def _answers(
     for sample in log.samples:
         grade, failure = grader.outcome(sample) if grader else (None, sample.failure)
         question, repeat = questions[sample.id], sample.epoch - 1
-        answers.append(LoggedAnswer(question, repeat, sample.prompt, sample.turns, grade, failure))
+        said = question, repeat, sample.prompt, sample.turns, grade, failure
+        answers.append(LoggedAnswer(*said, tools=sample.tools, flattened=sample.flattened))
     return answers
 
 

@@ -8,8 +8,10 @@ from string import ascii_uppercase
 from typing import Any
 
 from evalsite.core.grade import Failure
+from evalsite.exchange.logs import fields
 from evalsite.exchange.logs.fields import Json, as_text, finish_reason, has_canary, read_message
-from runners import Message, Reply
+from evalsite.exchange.logs.logged_run import Conversation
+from runners import Message, Reply, Tool, ToolCall
 from runners.conversation import Turn, user_message
 
 _REFERENCE = re.compile(r"(?:attachment|tc)://(\w+)")
@@ -32,6 +34,8 @@ class InspectSample:
     has_canary: bool
     prompt: Sequence[Message]
     turns: Sequence[Turn]
+    tools: Sequence[Tool]
+    flattened: Conversation | None  # as in `LoggedAnswer`
     scores: Mapping[str, Json]
     limit: str | None  # the kind of limit that ended it, such as `token`
     failure: tuple[Failure, str] | None
@@ -48,8 +52,11 @@ class InspectSample:
 
 
 def sample_of(logged: Json) -> InspectSample:
-    conversation = _SampleConversation(logged)
+    conversation, flattened = _SampleConversation(logged, keeps_calls=False), None
     prompt, turns = conversation.prompt_and_turns()
+    if conversation.has_met_calls:
+        flattened = prompt, turns
+        prompt, turns = _SampleConversation(logged, keeps_calls=True).prompt_and_turns()
     metadata, target = logged.get("metadata") or {}, logged.get("target", "")
     error = (logged.get("error") or {}).get("message")
     was_cancelled = str(error).startswith(("CancelledError", "Cancelled("))
@@ -63,6 +70,8 @@ def sample_of(logged: Json) -> InspectSample:
         has_canary=has_canary(metadata),
         prompt=prompt,
         turns=turns,
+        tools=conversation.tools(),
+        flattened=flattened,
         scores={
             scorer: {field: score.get(field) for field in _SCORE_FIELDS}
             for scorer, score in (logged.get("scores") or {}).items()
@@ -106,11 +115,13 @@ class _SampleConversation:
     """Rebuilds the conversation of a logged sample.
 
     Its `messages` give the order of turns, but solvers rewrite them. Its events have what was
-    really sent and received.
+    really sent and received. Without `keeps_calls`, calls and their results are written as text.
     """
 
-    def __init__(self, logged: Json) -> None:
+    def __init__(self, logged: Json, *, keeps_calls: bool) -> None:
         self._logged = logged
+        self._keeps_calls = keeps_calls
+        self.has_met_calls = False
         self._attachments: Mapping[str, str] = logged.get("attachments") or {}
         self._calls = {
             message["id"]: event
@@ -131,11 +142,29 @@ class _SampleConversation:
         messages: Sequence[Json] = self._logged.get("messages") or []
         start = next((at for at, m in enumerate(messages) if self._is_reply(m)), len(messages))
         call = self._calls.get(messages[start].get("id")) if messages[start:] else None
-        prompt = [
-            read_message(each["role"], self._text(each))
-            for each in (self._input_of(call) if call else None) or messages[:start]
+        prompt = (self._input_of(call) if call else None) or messages[:start]
+        return list(map(self._message, prompt)), self._turns(messages[start:])
+
+    def tools(self) -> list[Tool]:
+        """The tools that were offered with any request of the conversation, so not a judge's."""
+        final = _first_choice(self._logged.get("output") or {}).get("message") or {}
+        ids = (message.get("id") for message in [*(self._logged.get("messages") or ()), final])
+        offered = (self._calls[id].get("tools") or () for id in ids if id in self._calls)
+        tools = fields.logged_tools([tool for each in offered for tool in each])
+        return list(map(self._with_attachments, tools))
+
+    def _message(self, message: Json) -> Message:
+        result_of = fields.answered_call(message) if self._keeps_calls else None
+        text = self._text(message)
+        return read_message(message["role"], text, self._tool_calls(message), result_of)
+
+    def _tool_calls(self, message: Json) -> list[ToolCall]:
+        calls = self._with_attachments(message.get("tool_calls")) if self._keeps_calls else None
+        read = [
+            fields.read_call(c.get("id"), c["function"], c.get("arguments"), c.get("parse_error"))
+            for c in calls or ()
         ]
-        return prompt, self._turns(messages[start:])
+        return [call | {"arguments": self._resolved(call["arguments"])} for call in read]
 
     def _is_reply(self, message: Json) -> bool:
         """Whether the model generated a message, as opposed to a few-shot example."""
@@ -163,6 +192,8 @@ class _SampleConversation:
                 turns.append(self._reply(last, final))
             elif message["role"] == "assistant":
                 turns.append(self._reply(message, {}))
+            elif self._keeps_calls:
+                turns.append(self._message(message))
             elif isinstance(before := turns[-1], dict):
                 before["content"] += f"\n\n{self._text(message)}"
             else:
@@ -179,6 +210,7 @@ class _SampleConversation:
             prompt_tokens=sum(int(usage.get(name) or 0) for name in inputs) if usage else None,
             completion_tokens=int(usage.get("output_tokens") or 0) if usage else None,
             latency=output.get("time"),
+            tool_calls=self._tool_calls(message) or None,
         )
 
     def _thoughts(self, message: Json) -> Iterator[str]:
@@ -192,14 +224,15 @@ class _SampleConversation:
 
     def _text(self, message: Json) -> str:
         parts = [self._block_text(block) for block in _blocks(message)]
-        for call in message.get("tool_calls") or ():
-            parts.append(self._call_text(call["function"], call.get("arguments")))
-        if message["role"] == "tool":
-            error = message.get("error")
-            tool = message.get("function") or "tool"
-            parts.insert(0, f"[{tool} {'failed' if error else 'gave'}]")
-            if error:
-                parts.append(self._resolved(error["message"]))
+        if error := message["role"] == "tool" and message.get("error"):
+            parts.append(self._resolved(error["message"]))
+        if not self._keeps_calls and fields.has_calls([message]):
+            self.has_met_calls = True
+            for call in message.get("tool_calls") or ():
+                parts.append(self._call_text(call["function"], call.get("arguments")))
+            if message["role"] == "tool":
+                tool = message.get("function") or "tool"
+                parts.insert(0, f"[{tool} {'failed' if error else 'gave'}]")
         return "\n".join(filter(None, parts))
 
     def _block_text(self, block: Json) -> str:

@@ -159,6 +159,28 @@ def test_shards_and_submissions_are_compared_with_the_boards_baseline(board, api
     assert len(api.calls_to("base")) == COUNT
 
 
+@pytest.mark.parametrize("holder", ["the board", "neither"])
+def test_a_merge_keeps_only_the_grades_against_the_answer_that_counts(board, api, versus, holder):
+    first = "results.db" if holder == "the board" else "first.db"
+    board("run", "-m", "better", "--db", first)
+    usual = api.models["base"]
+    api.models["base"] = lambda call: usual(call) if number_of(call) < 3 else f"{number_of(call)}!"
+    board("run", "-m", "worse", "--db", "second.db")
+    if holder == "the board":
+        assert "base on versus" in board("merge", "second.db").stdout
+    else:
+        board("merge", "second.db", first)
+    assert win_rates(board) == {"better": 62.5, "base": 50}
+    assert [each["score"] for each in board.answers("-m", "worse")] == [0] * 3 + [None] * 9
+    board("run")
+    assert win_rates(board) == {"better": 62.5, "base": 50, "worse": 0}
+    assert (len(api.calls_to("base")), len(api.calls_to("worse"))) == (2 * COUNT, COUNT)
+    board("export", "--format", "csv")
+    with (board.path / "exports/csv/answers.csv").open(encoding="utf-8-sig") as file:
+        against = [row["baseline_reply"] for row in csv.DictReader(file) if row["model"] != "base"]
+    assert [reply[:5] for reply in against] == ["Basil"] * 2 * COUNT
+
+
 def test_an_audit_sees_the_baselines_reply(board, api, versus):
     board("run")
     board("audit", "sample", "sheet.csv", "-b", "versus")

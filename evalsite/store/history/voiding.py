@@ -27,8 +27,26 @@ UNMERGED = f"""
     AND NOT EXISTS (SELECT 1 FROM arrival WHERE key = brought.key AND {_STANDS})
 """
 _DISCARDED = f"SELECT hash FROM discard WHERE run NOT IN gone AND {KEYS['discard']} NOT IN gone"
-# Replaced rows, with the grades that rest on a baseline's replaced answer.
-_REPLACED = f"{_DISCARDED} UNION SELECT hash FROM grade WHERE baseline_answer IN ({_DISCARDED})"
+# Of two answers to one question, the lower counts, as in `queries.outcomes`.
+_PRECEDENCE = f"""(
+    {{0}}.hash IN (SELECT answer FROM suspect),
+    NOT EXISTS (SELECT 1 FROM grade AS own WHERE own.answer = {{0}}.hash
+        AND own.grader = grade.grader AND own.hash NOT IN gone AND own.hash NOT IN ({_DISCARDED})),
+    {{0}}.replied_at, {{0}}.hash
+)"""
+# A merge can bring a second answer of the baseline. Grades against the one that loses are void.
+_AGAINST_A_LOSER = f"""
+    SELECT grade.hash FROM grade CROSS JOIN answer AS used ON used.hash = baseline_answer
+    CROSS JOIN answer AS rival ON rival.hash != used.hash
+      AND (rival.model, rival.question, rival.repeat) = (used.model, used.question, used.repeat)
+    WHERE baseline_answer NOT NULL AND rival.hash NOT IN gone AND rival.hash NOT IN ({_DISCARDED})
+      AND {_PRECEDENCE.format("rival")} < {_PRECEDENCE.format("used")}
+"""
+# Replaced rows, with the grades that rest on a baseline's answer that no longer counts.
+_REPLACED = f"""
+    {_DISCARDED} UNION SELECT hash FROM grade WHERE baseline_answer IN ({_DISCARDED})
+    UNION {_AGAINST_A_LOSER}
+"""
 _NO_MAKER = "run IN gone AND hash NOT IN (SELECT hash FROM maker WHERE run NOT IN gone)"
 # A run copies a reply that serves under other settings too. The copy keeps the original's time.
 _IS_COPY = "created_at < (SELECT started_at FROM run WHERE id = reply.run)"

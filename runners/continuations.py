@@ -12,7 +12,7 @@ from runners.errors import RequestFailed
 
 # The sampling of every request that has continuations. Neither a benchmark nor a model changes it.
 NO_GENERATION: Sampling = {"max_tokens": 0}
-_ROUNDING = 1e-3
+ROUNDING = 1e-3
 
 
 class ScoredTokens(NamedTuple):
@@ -81,5 +81,5 @@ def check_logprobs(request: Request, reply: Reply) -> None:
             "a log-probability is NaN or infinite, as when float16 overflows or weights are "
             "damaged. Load the model in bfloat16 or float32, and check its weights"
         )
-    if max(logprobs) > _ROUNDING or (len(set(request.continuations)) > 1 and not any(logprobs)):
+    if max(logprobs) > ROUNDING or (len(set(request.continuations)) > 1 and not any(logprobs)):
         raise RequestFailed("the log-probabilities are positive or all 0, which no model gives")

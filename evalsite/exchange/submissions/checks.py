@@ -10,6 +10,7 @@ from evalsite.exchange.submissions.file_format import REEXPORT, SubmittedAnswer,
 from evalsite.exchange.submissions.replay import Matched, values_of
 from evalsite.store.results.records import PreparedQuestion, Protocol
 from evalsite.util.board_files import CONFIG_NAME
+from evalsite.util.grouping import grouped
 from evalsite.util.text import as_json, counted, excerpt, short_list
 from runners import Sampling
 from runners.api.providers import providers
@@ -74,11 +75,10 @@ class AnswerMatching:
             waiting[answer.prompt, answer.repeat].append(answer)
         self._asked: dict[str, list[PreparedQuestion]] = defaultdict(list)
         for posed in protocol.questions:
-            text, options = (
-                posed.question.text,
-                posed.question.options if posed.continuations else (),
+            scored = posed.question.options if posed.continuations else ()
+            key = file_format.prompt_hash(
+                posed.prompt, posed.question.text, self._is_episode, posed.tools, scored
             )
-            key = file_format.prompt_hash(posed.prompt, text, self._is_episode, options)
             self._asked[key].append(posed)
         self.matched: Matched = {}
         for (prompt, repeat), found in waiting.items():
@@ -107,18 +107,37 @@ class AnswerMatching:
             )
         if without_reply := [answer.id for answer in self._answers if not self._has_reply(answer)]:
             yield f"its answers to {_some(without_reply)} lack a reply to their prompt. {REEXPORT}"
+        for misfit, ids in grouped(self._misfits()).items():
+            yield f"its answers to {_some(ids)} {misfit}. {REEXPORT}"
         if unanswered:
             yield self._lack(unanswered, "" if is_closed else f" ({_some(unanswered)})")
+
+    def _misfits(self) -> Iterator[tuple[str, str]]:
+        """Yield what is wrong and the id, for each answer that its request could not have got."""
+        for answer in self._answers:
+            if not answer.turns or answer.prompt not in self._asked:
+                continue
+            posed, first = self._asked[answer.prompt][0], answer.turns[0]
+            has_results = any(message["role"] == "tool" for message in posed.prompt)
+            # An episode may offer tools as it goes.
+            if first.calls_a_tool and not (posed.tools or has_results or self._is_episode):
+                yield "call a tool, though the question offers none", answer.id
+            due = len(posed.continuations) if first.finish_reason == "stop" else 0
+            if any(len(turn.logprobs or ()) != due for turn in answer.turns):
+                yield "do not have one log-probability for each option that is scored", answer.id
 
     def _lack(self, unanswered: Sequence[str], ids: str) -> str:
         total = counted(sum(map(len, self._asked.values())), "question")
         which = f"{len(unanswered):,} of the board's {total}{ids}"
+        has_tools = any(posed.tools for alike in self._asked.values() for posed in alike)
+        tools = ", with its tools" if has_tools else ""
         if not self.matched:
-            return f"none of its replies answers a prompt of the board's. {_RUN_AGAIN}"
+            return f"none of its replies answers a prompt of the board's{tools}. {_RUN_AGAIN}"
         if self.extra:
             return (
                 f"answers are missing for {which}, and it has {counted(len(self.extra), 'answer')} "
-                f"to other prompts, as from another wording, sample or edition. {_RUN_AGAIN}"
+                f"to other prompts{' or tools' * has_tools}, as from another wording, sample or "
+                f"edition. {_RUN_AGAIN}"
             )
         answered = {id for id, _ in self.matched}
         if answered.issuperset(unanswered):

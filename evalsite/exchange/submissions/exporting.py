@@ -15,7 +15,6 @@ from evalsite.board.results.stored import StoredResult
 from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.config.schema import ModelEntry
-from evalsite.core.hashing import digest
 from evalsite.errors import CheckFailed, EvalsiteError, suggest
 from evalsite.exchange import EXPORTS
 from evalsite.exchange.exporters.privacy import FLAG, PrivacyFilter
@@ -140,6 +139,8 @@ class _SubmissionBuilder:
             return "a host takes part in its games, so another board cannot replay them."
         if run.limit:
             return "it is a trial run. Run it without --limit."
+        if reason := stored.grades.unsupported_reason:
+            return f"{reason}, so no board would rank it."
         slots = [slot for slot in stored.slots() if slot.status != "not_evaluable"]
         if lacking := sum(not slot.outcome or slot.status == "model_error" for slot in slots):
             return f"it lacks {counted(lacking, 'answer')}. Run it again."
@@ -177,8 +178,10 @@ class _SubmissionBuilder:
         for outcome in outcomes:
             question = questions[outcome.question]
             opening = cast(list[Message], question.prompt)
-            options = question.options or () if question.sampling == NO_GENERATION else ()
-            prompt = file_format.prompt_hash(opening, question.text, is_episode, options)
+            scored = question.options if question.sampling == NO_GENERATION else None
+            prompt = file_format.prompt_hash(
+                opening, question.text, is_episode, question.tools or (), scored or ()
+            )
             own = {each.hash: each.reply for each in by_answer.get(outcome.answer, [])}
             turns = list(_replies(prompt, opening, decode_turns(rows[outcome.answer], own)))
             # A board takes one reply to a prompt, however many questions have it.
@@ -249,7 +252,7 @@ def _replies(
     messages = list(opening)
     for turn in turns:
         if isinstance(turn, Reply):
-            conversation = digest(messages)
+            conversation = file_format.conversation_hash(messages)
             fields = {field: getattr(turn, field) for field in _OF_A_REPLY}
             fields["conversation"] = None if conversation == prompt else conversation
             remedy = "Leave its benchmark out, with -b."
@@ -259,4 +262,9 @@ def _replies(
 
 
 def _texts(answer: SubmittedAnswer) -> list[str | None]:
-    return [answer.id, *(text for turn in answer.turns for text in (turn.text, turn.reasoning))]
+    calls = (call for turn in answer.turns for call in turn.tool_calls or ())
+    return [
+        answer.id,
+        *(text for turn in answer.turns for text in (turn.text, turn.reasoning)),
+        *(text for call in calls for text in (call.id, call.name, call.arguments)),
+    ]

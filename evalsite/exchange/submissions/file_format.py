@@ -11,23 +11,16 @@ from pathlib import Path
 from typing import Annotated, Any, BinaryIO, TypeVar, cast
 
 import pydantic
-from pydantic import (
-    AfterValidator,
-    AwareDatetime,
-    BaseModel,
-    ConfigDict,
-    Field,
-    FiniteFloat,
-    JsonValue,
-)
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 
-from evalsite.core.hashing import digest, sha256
+from evalsite.core.hashing import digest, sha256, verbatim
 from evalsite.errors import EvalsiteError
 from evalsite.exchange.logs.files import is_larger, opened
 from evalsite.grading.replies.thinking_budget import THINKING_BUDGET
 from evalsite.util.files import shown_path
 from evalsite.util.text import as_json, counted, excerpt
-from runners import Access, FinishReason, Message
+from runners import Access, FinishReason, Message, Tool
+from runners.continuations import ROUNDING
 from runners.facts import FACT_KEYS, Facts
 
 FOLDER = "submissions"
@@ -37,6 +30,7 @@ REEXPORT = "Write it again with `evalsite export --submission`."
 LARGEST_FILE = 500 * 1024**2
 LONGEST_REPLY = 2_000_000
 MOST_REPEATS = 1000
+MOST_CALLS = 10_000  # in one reply
 
 _HEADER = re.compile(rf'"{VERSION_KEY}"\s*:')
 _ANSWER = re.compile(rb'"prompt"\s*:\s*"[0-9a-f]{32}"\s*,\s*"turns"')
@@ -98,6 +92,24 @@ class SubmissionHeader(_SubmissionRecord):
     benchmarks: Annotated[dict[Name, SubmittedBenchmark], Field(min_length=1)]
 
 
+class SubmittedCall(_SubmissionRecord):
+    """A tool call of a submitted reply. Its name and arguments may be the model's mistakes."""
+
+    id: Annotated[Text, Field(min_length=1)]
+    name: Text
+    arguments: Text
+
+
+def _with_own_ids(calls: list[SubmittedCall]) -> list[SubmittedCall]:
+    if len({call.id for call in calls}) < len(calls):
+        raise ValueError("each call must have an id of its own")
+    return calls
+
+
+Calls = Annotated[list[SubmittedCall], Field(max_length=MOST_CALLS), AfterValidator(_with_own_ids)]
+LogProbability = Annotated[float, Field(strict=True, allow_inf_nan=False, le=ROUNDING)]
+
+
 class SubmittedReply(_SubmissionRecord):
     """One reply of the model within a submitted answer."""
 
@@ -108,7 +120,13 @@ class SubmittedReply(_SubmissionRecord):
     prompt_tokens: Count | None = None
     completion_tokens: Count | None = None
     reasoning_tokens: Count | None = None
-    logprobs: Annotated[list[FiniteFloat], Field(max_length=1000)] | None = None
+    tool_calls: Calls | None = None
+    logprobs: list[LogProbability] | None = None  # of the options, if they were scored so
+
+    @property
+    def calls_a_tool(self) -> bool:
+        """Whether it ends in a call. A truncated reply may hold half of one by accident."""
+        return bool(self.tool_calls) and self.finish_reason == "stop"
 
 
 class SubmittedAnswer(_SubmissionRecord):
@@ -147,16 +165,28 @@ class Submission:
 
 
 def prompt_hash(
-    prompt: Sequence[Message], text: str, is_episode: bool, scored_options: Sequence[str]
+    prompt: Sequence[Message],
+    text: str,
+    is_episode: bool,
+    tools: Sequence[Tool],
+    scored_options: Sequence[str],
 ) -> str:
     """The hash by which a submitted answer names its question, independent of id and answer key.
 
-    `scored_options` are the question's options if their probability is scored, and else empty.
+    `scored_options` are the question's options if they are scored by likelihood, and else empty.
     """
     if scored_options:  # the prompt may not show them
         return digest([prompt, scored_options])
     # Agent episodes may all start with the same prompt, so their question's text counts too.
-    return digest([prompt, text] if is_episode else prompt)
+    asked = [prompt, text] if is_episode else prompt
+    return digest({"asked": asked, "tools": verbatim(tools)} if tools else asked)
+
+
+def conversation_hash(messages: Sequence[Message]) -> str:
+    """Hash of the messages before a reply, to check that an episode is replayed alike."""
+    # The calls are the file's own, and `provider_data` is never submitted.
+    shared = ("role", "content", "tool_call_id")
+    return digest([{key: message.get(key) for key in shared} for message in messages])
 
 
 def read_header(file: Path) -> SubmissionHeader:

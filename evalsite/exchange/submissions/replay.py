@@ -13,7 +13,11 @@ from evalsite.config.models import ModelConfig
 from evalsite.config.schema import ModelEntry, SamplingSettings
 from evalsite.core.hashing import digest
 from evalsite.evaluate.jobs.model import Model
-from evalsite.exchange.submissions.file_format import Submission, SubmittedAnswer
+from evalsite.exchange.submissions.file_format import (
+    Submission,
+    SubmittedAnswer,
+    conversation_hash,
+)
 from evalsite.tabular import read_table
 from evalsite.util.cache import cache_folder
 from evalsite.util.text import without_folders
@@ -41,6 +45,7 @@ class SubmissionRunner(Runner[RunnerSettings]):
     """A runner that returns a submission's replies to one benchmark in place of a model's."""
 
     submitted = True
+    takes_tools = True
 
     def __init__(
         self, submission: Submission, benchmark: Benchmark[Any], matched: Matched, root: Path
@@ -87,8 +92,11 @@ class SubmissionRunner(Runner[RunnerSettings]):
         if answer is None or request.turn >= len(answer.turns):
             raise ReplyMissing("the submission has no reply for a turn that is played here")
         turn, conversation = answer.turns[request.turn], request.unabridged or request.messages
-        if (turn.conversation or answer.prompt) != digest(conversation) and not self._varies:
+        is_alike = (turn.conversation or answer.prompt) == conversation_hash(conversation)
+        if not (is_alike or self._varies):
             raise ReplyMissing("a submitted turn answers another conversation than is played here")
+        if turn.calls_a_tool and not request.uses_tools:
+            raise ReplyMissing("a submitted turn calls a tool where none is offered")
         return Reply(**turn.model_dump(exclude={"conversation"}))
 
     async def score_continuations(self, request: Request) -> Reply:

@@ -9,6 +9,7 @@ from runners import ModelUnusable
 from runners.local import plain_template
 from runners.local.checkpoints.fingerprint import text_hash
 from tests.support.engines.checkpoints import TEMPLATE, local_runner, stub_adapter, stub_checkpoint
+from tests.support.engines.stand_in_vllm import recorded, stand_in_vllm
 
 TOKENS = {"0": {"content": "<|endoftext|>"}, "2": {"content": "<|im_end|>"}}
 
@@ -62,3 +63,18 @@ def test_only_a_model_with_no_other_format_gets_the_plain_one(tmp_path):
     assert template("chat") is template("base", engine={"tokenizer_mode": "auto"}) is None
     (tmp_path / "plain").write_text(TEMPLATE)
     assert template("base", chat_template="plain") == text_hash(TEMPLATE)
+
+
+def test_a_base_model_stops_at_the_next_turn_and_is_labelled(sums_board):
+    board = sums_board(2)
+    base_checkpoint(board.path / "base")
+    vllm = stand_in_vllm(board.path)
+    entry = {"runner": "vllm", "model": "base", "executable": vllm, "sampling": {"stop": ["END"]}}
+    board.configure(models={"m": entry}, benchmarks={"s": {"kind": "number", "file": "sums.jsonl"}})
+    board("run")
+    assert recorded(vllm)[-1]["stop"] == ["END", *plain_template.STOPS]
+    assert "plain template" in " ".join(board("scores").stdout.split())
+    board("build")
+    (page,) = board.path.glob("site/public/[0-9]*/models/m/index.html")
+    assert ">plain template<" in page.read_text()
+    assert "chat_template = &#34;plain&#34;" in page.read_text()

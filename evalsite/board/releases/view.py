@@ -4,7 +4,7 @@ import json
 from itertools import count, takewhile
 from operator import not_
 from string import ascii_uppercase
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, TypeAdapter
 
@@ -119,10 +119,7 @@ class MissingExample(Frozen):
     id: str | None = None
 
 
-ItemT = TypeVar("ItemT", Transcript, Transcript | None)
-
-
-def _with_tools_numbered(transcripts: list[ItemT]) -> list[ItemT]:
+def _with_tools_numbered(transcripts: list[Transcript | None]) -> list[Transcript | None]:
     """The transcripts with a number for each tool that an earlier one defines, counting from 0."""
     numbers: dict[str, int] = {}
 
@@ -135,7 +132,7 @@ def _with_tools_numbered(transcripts: list[ItemT]) -> list[ItemT]:
     return [replaced(t, tools=[*map(once, t.tools)]) if t and t.tools else t for t in transcripts]
 
 
-def _with_tools_defined(transcripts: list[ItemT]) -> list[ItemT]:
+def _with_tools_defined(transcripts: list[Transcript | None]) -> list[Transcript | None]:
     """The inverse of `_with_tools_numbered`."""
     defined: list[Any] = []
 

@@ -34,7 +34,7 @@ _REASONS = {
     "en": "**With this model's reply as A**\n\n{}\n\n**With this model's reply as B**\n\n{}",
     "zh": "**本模型的回复为 A 时**\n\n{}\n\n**本模型的回复为 B 时**\n\n{}",
 }
-TRANSLATIONS = {"tie": "平局", "loss": "落败"}
+TRANSLATIONS = {"tie": "平局", "loss": "落败", "orders_agree": "两序一致", "longer": "更长"}
 
 
 class OwnPairwiseEntry(OwnEntry, JudgedEntry):

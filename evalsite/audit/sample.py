@@ -48,8 +48,7 @@ class AuditedBenchmark:
                 for _, outcome in stored.graded()
                 if outcome.status == "ok" and (outcome.measures or "baseline" not in self.run.parts)
             ]
-        if not self.scoring.verdicts and self.scoring.scale.is_percent:
-            # Where kinds are mixed, rules graded the others.
+        if self.scoring.is_mixed:  # rules graded the others
             judged = [outcome for outcome in judged if outcome.judged_by]
         if not judged:
             raise EvalsiteError(f"no answer to {self.run.benchmark} is graded yet. Run it again.")

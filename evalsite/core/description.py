@@ -3,9 +3,10 @@
 It is stored with each run, so the site can be built without any benchmark's code.
 """
 
+from operator import not_
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from evalsite.core.bilingual import bilingual
 from runners.continuations import NO_GENERATION
@@ -183,6 +184,7 @@ class Scoring(Declared):
             same number or text. With "by_key", all right answers too, since each equals the
             question's one key. With "none" there is no vote.
         is_reduced: Whether each repeat holds a score made from all of them, such as the best.
+        is_mixed: Whether its questions have different graders, whose labels do not add up.
     """
 
     scale: Scale = Scale()
@@ -191,6 +193,7 @@ class Scoring(Declared):
     verdicts: list[str] = []
     vote: Literal["by_text", "by_key", "none"] = "by_text"
     is_reduced: bool = False
+    is_mixed: bool = Field(False, exclude_if=not_)
 
     @property
     def named_metrics(self) -> list[NamedMetric]:

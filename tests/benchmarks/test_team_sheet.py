@@ -87,7 +87,9 @@ def test_a_workbook_of_300_rows_goes_from_preview_to_a_site(board, api):
 
     board("build")
     (data,) = board.built("data/benchmarks/q.json")
-    (result,) = json.loads(data.read_text())["results"]
+    table = json.loads(data.read_text())
+    (result,) = table["results"]
+    assert not table["outcomes"]  # the kinds' labels would not add up
     by_kind = {kind: round(score) for kind, score in result["breakdowns"]["kind"].items()}
     assert by_kind == {"checklist": 75, "contains": 67, "json": 75, "tools": 80, "exact": 83}
     chinese = "".join(page.read_text() for page in board.built("zh/methodology/**/*.html"))

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import create_model
 
 from evalsite.benchmarks.base import Workload
-from evalsite.benchmarks.kinds.own_benchmark import keys_of, of_kind
+from evalsite.benchmarks.kinds.own_benchmark import of_kind
 from evalsite.benchmarks.kinds.own_questions import OwnQuestions
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.benchmarks.registry import MIXED, ROW_KINDS, benchmark_class
@@ -130,7 +130,11 @@ class OwnMixed(OwnQuestions[OwnEntry]):
     def scoring(self) -> Scoring:
         # A kind's own metrics, such as the F-score, would describe only some of the questions.
         votes = {part.scoring().vote for part in self._parts.values()}
-        return Scoring(tree=super().scoring().tree, vote=votes.pop() if len(votes) == 1 else "none")
+        return Scoring(
+            tree=super().scoring().tree,
+            vote=votes.pop() if len(votes) == 1 else "none",
+            is_mixed=True,
+        )
 
     def labels(self) -> list[str]:
         of_parts = (label for part in self._parts.values() for label in part.labels())
@@ -170,7 +174,9 @@ class OwnMixed(OwnQuestions[OwnEntry]):
     def _part(self, kind: str, questions: list[Question]) -> OwnQuestions[Any]:
         # The default kind keeps its template and its own settings to itself.
         default = self.entry.kind
-        kept = {"template", *keys_of(default)} if default not in (kind, MIXED) else set()
+        kept = set()
+        if default not in (kind, MIXED):
+            kept = {"template", *(_CLASSES[default].Entry.model_fields.keys() & _FIELDS.keys())}
         part = of_kind(
             kind,
             self.name,

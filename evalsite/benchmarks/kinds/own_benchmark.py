@@ -80,7 +80,7 @@ def of_kind(
     return made(name, entry, root, has_judge=has_judge)
 
 
-def keys_of(kind: str) -> set[str]:
+def _keys_of(kind: str) -> set[str]:
     """The settings that this kind takes and not all others do."""
     own = benchmark_class("", kind).Entry.model_fields.keys() - OwnEntry.model_fields.keys()
     return own | set(_CHOICE_KEYS if kind == "choice" else ())
@@ -90,9 +90,9 @@ def _check_settings(name: str, entry: OwnEntry, kinds: set[str]) -> None:
     """Raise an error for a setting that is for none of the rows' kinds, or unfit for one."""
     where = f"[benchmarks.{name}]"
     common = OwnEntry.model_fields.keys() - set(_CHOICE_KEYS)
-    taken = set().union(*map(keys_of, {*kinds, entry.kind} - {MIXED}))
+    taken = set().union(*map(_keys_of, {*kinds, entry.kind} - {MIXED}))
     for key in sorted(entry.model_fields_set - common - taken):
-        takers = " or ".join(f'"{kind}"' for kind in ROW_KINDS if key in keys_of(kind))
+        takers = " or ".join(f'"{kind}"' for kind in ROW_KINDS if key in _keys_of(kind))
         raise EvalsiteError(
             f"{where}: `{key}` is for kind = {takers}, which no row has. Remove it."
         )

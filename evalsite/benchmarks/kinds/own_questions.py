@@ -147,10 +147,12 @@ class OwnQuestions(Kind[OwnEntryT]):
         return scoring.model_copy(update={"tree": tree})
 
     def labels(self) -> list[str]:
+        weights = self.entry.weights
         labels = [
             self.entry.label,
             self._examples.count and shots_label(self._examples.count),
-            self.entry.weights and bilingual("weighted categories", "各类别加权"),
+            isinstance(weights, dict) and bilingual("weighted categories", "各类别加权"),
+            weights == "equal" and bilingual("categories weigh the same", "各类别等权"),
         ]
         return [label for label in labels if isinstance(label, str) and label] + super().labels()
 

@@ -69,7 +69,7 @@ class OwnEntry(BenchmarkEntry):
 
     kind: str
     """How the answers are [graded](guides/own-questions.md#kinds). Leave it out if [each row names
-    its own](guides/team-sheet.md)."""
+    its own](guides/team-sheet.md), which `"mixed"` says too."""
     file: Path | None = None
     """The [table](reference/file-formats.md) of questions, or one that comes with evalsite, such as
     `"starter:facts.csv"`, or a [pattern](guides/own-questions.md#several-files). Give this or

@@ -171,7 +171,8 @@ def outcome_labels(gradebook: Gradebook) -> list[str]:
         if mark.score is not None:
             order = (-mark.score, mark.status != "ok")
             best[_outcome(mark)] = min(order, best.get(_outcome(mark), order))
-    has_labels = any(mark.label for mark in gradebook.marks)
+    is_mixed = any(listed.scoring.is_mixed for listed in gradebook.protocols.values())
+    has_labels = any(mark.label for mark in gradebook.marks) and not is_mixed
     return sorted(best, key=lambda label: (best[label], label)) if has_labels else []
 
 

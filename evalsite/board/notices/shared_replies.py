@@ -34,7 +34,7 @@ class SharedReplies:
                     return True
                 continue
             theirs, ours = self._results.replies(source), self._results.replies(result)
-            if _all(theirs) & _all(ours):
+            if _all(theirs) & _all(ours) or self._came_from_one_log(source, result):
                 return True
             takes = {self._results.runs[each.run].identity.get("take") for each in (source, result)}
             if len(takes) == 1 and self._came_from_files(source, result):
@@ -71,6 +71,8 @@ class SharedReplies:
             ids = self._question_ids.ids_in(position, self._results.numbering(source.protocol))
             theirs = {id: theirs[id] for id in ids if id in theirs}
             asked = self._question_ids.ids_in(position, self._results.numbering(result.protocol))
+        if self._came_from_one_log(source, result):
+            yield from theirs
         removed = _all(theirs)
         texts = {said.text for said in removed}
         distinctive = {text for text in texts if len(text) >= _DISTINCTIVE_LENGTH}
@@ -107,6 +109,12 @@ class SharedReplies:
 
     def _came_from_files(self, *results: AffectedResult) -> bool:
         return all(self._results.runs[each.run].row.origin != "measured" for each in results)
+
+    def _came_from_one_log(self, *results: AffectedResult) -> bool:
+        """Whether results are imports of the same log, whose tool calls one may hold as text."""
+        runs = [self._results.runs[each.run] for each in results]
+        logs = {run.identity["log"] if run.is_imported else None for run in runs}
+        return len(logs) == 1 and None not in logs
 
     def _by_wording(self, result: AffectedResult) -> set[tuple[str, str]]:
         questions = self._results.numbering(result.protocol).by_id

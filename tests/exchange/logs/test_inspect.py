@@ -335,6 +335,25 @@ def test_calls_replace_the_text_that_an_earlier_version_made_of_them(board):
     ]
 
 
+def test_removed_transcripts_stay_removed_when_their_text_becomes_calls(board):
+    board("import", MADE / "react.eval")
+    # As an earlier version stored them: with other texts, under other hashes.
+    board.query("UPDATE reply SET hash = hash || '!', text = '[calls add]', tool_calls = NULL")
+    board.query(
+        "UPDATE answer SET hash = hash || '!', reply = reply || '!',"
+        " turns = json_array(json_object('reply', reply || '!'))"
+    )
+    board.query("UPDATE grade SET answer = answer || '!'")
+    board.query("UPDATE run SET runner_settings = json_remove(runner_settings, '$.tools')")
+    board("release", "first")
+    notice = {"release": "first", "model": "clumsy", "remove_transcripts": True, "text": "Asked."}
+    board.configure(notices=[notice])
+    board("import", MADE / "react.eval", MADE / "sums-good.eval")
+    board("build")
+    assert "Let me see." in repr(board.answers("-m", "clumsy"))
+    assert not [file for file in board.files_containing("Let me see.") if "public" in file.parts]
+
+
 def test_a_part_of_a_task_is_complete_and_says_how_large_the_task_is(read):
     for name, ids in (("sums-limit", ["s1", "s2"]), ("sums-ids", ["s1", "s4"])):
         run = read(name)

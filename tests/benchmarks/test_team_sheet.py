@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import sqlite3
+import subprocess
 import tomllib
 from contextlib import closing
 
@@ -245,3 +246,13 @@ def test_a_pattern_of_files_with_equal_weights(board, api):
     assert board.score()["score"] == 50
     board("build")
     assert any("qs/*.csv" in page.read_text() for page in board.built("models/**/*.html"))
+
+
+def test_a_closed_sets_file_that_git_tracks_is_found_by_its_pattern(board, api):
+    api.models["a"] = lambda _: "Answer: 1"
+    board.write("qs/ones.csv", "question,answer\n1?,1\n")
+    set_up(board, api, kind="number", file="qs/*.csv", closed=True)
+    board("run")
+    for command in ("init", "add qs"):
+        subprocess.run(["git", *command.split()], cwd=board.path, check=True, capture_output=True)
+    assert "qs/ones.csv" in board("doctor").stdout

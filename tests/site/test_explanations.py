@@ -95,19 +95,19 @@ def rules_in_the_code():
             found.update(texts(node.value))
         elif isinstance(node, ast.Tuple) and len(pair := texts(node)) == 2 and pair[0] in VERDICTS:
             found.add(pair[1])
-    takers = {"Extraction", "Statement"} | {
+    takers = {"Extraction", "Statement", "JsonTexts"} | {
         node.name
         for node in nodes("grading/extraction/*.py", "grading/math/*.py")
         if isinstance(node, ast.FunctionDef) and "rule" in [each.arg for each in node.args.args]
     }
-    for node in nodes("grading/extraction/*.py", "grading/math/*.py"):
+    for node in nodes("grading/extraction/*.py", "grading/math/*.py", "grading/structured/*.py"):
         if called(node) in takers:
             found.update(text for each in node.args[1:] for text in texts(each))
     for node in nodes("grading/math/algebra.py"):
         if isinstance(node, ast.Return):
             found.update(texts(node.value))
     found.update(pool._ENDINGS.values())
-    for node in nodes("grading/factual/rules/text.py"):
+    for node in nodes("grading/factual/rules/text.py", "benchmarks/kinds/pairwise.py"):
         if isinstance(node, ast.Assign) and "rule" in ast.unparse(node.targets[0]):
             found.update(texts(node.value))
     return found - {"", "same", "different", "bad_key", *VERDICTS}

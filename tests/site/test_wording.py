@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import evalsite
 from evalsite.benchmarks.builtin import agentbench_household as household
 from evalsite.benchmarks.builtin.semantics_open import PARTS
+from evalsite.benchmarks.kinds.likelihood import OwnLikelihood
 from evalsite.benchmarks.registry import BUILT_IN, KINDS, SUITES, benchmark_class
 from evalsite.board.releases.built_ins import benchmark_notes
 from evalsite.config.schema import DIMENSION_TITLES, SiteSettings
@@ -164,7 +165,8 @@ def variants(name):
     choices = {key: values for key, values in choices.items() if key in kind.Entry.model_fields}
     for has_judge, *values in product([False, True], *choices.values()):
         entry = kind.Entry(**dict(zip(choices, values, strict=True)))
-        yield kind(name, entry, PACKAGE, has_judge=has_judge)
+        cls = OwnLikelihood if getattr(entry, "method", None) == "likelihood" else kind
+        yield cls(name, entry, PACKAGE, has_judge=has_judge)
 
 
 def names_in(group):

@@ -29,5 +29,6 @@ class Baseline:
         if answer := self._read_answers().get(question):
             return answer
         raise ReplyMissing(
-            f"the baseline {self.model.id} has no usable answer to compare with. Run it first"
+            f"the baseline {self.model.id} has no usable answer to compare with. "
+            f"`evalsite answers -m {self.model.id}` says why. Mend that, or choose another baseline"
         )

@@ -24,6 +24,14 @@ def fixed_folder(pattern: Path) -> Path:
     return Path(*takewhile(lambda part: not _WILDCARD.search(part), pattern.parts))
 
 
+def published_pattern(pattern: Path) -> str:
+    """A pattern as the site shows it: from the last folder before its first wildcard on."""
+    # One folder is kept, so that the pattern does not match a recipe's other files.
+    folder = fixed_folder(pattern)
+    inside = folder.name if folder.name not in ("", "..", "~") else "questions"
+    return (inside / pattern.relative_to(folder)).as_posix()
+
+
 def matching(root: Path, pattern: Path) -> list[Path]:
     """The files that a pattern matches, in a fixed order. A plain path gives itself."""
     pattern = pattern.expanduser()

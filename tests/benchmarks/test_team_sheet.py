@@ -244,8 +244,22 @@ def test_a_pattern_of_files_with_equal_weights(board, api):
     assert len(api.calls) == 4
     assert [answer["id"] for answer in board.answers()] == ["more/x", "ones/1", "ones/2", "ones/3"]
     assert board.score()["score"] == 50
+
+
+def test_patterns_are_released_from_their_last_folder_on(board, api):
+    api.models["a"] = lambda _: "Answer: 1"
+    for split, question in (("test", "1?"), ("dev", "One?")):
+        board.write(f"heron/qs/ones/{split}.csv", f"question,answer\n{question},1\n")
+    board.write("qs/ones.csv", "question,answer\n1?,1\n")
+    nested = {"kind": "number", "file": "heron/qs/*/test.csv", "examples": "heron/qs/*/dev.csv"}
+    benchmarks = {"flat": {"kind": "number", "file": "qs/*.csv"}, "nested": nested}
+    board.configure(models={"a": api.entry()}, benchmarks=benchmarks)
+    board("run")
+    board("release", "first")
     board("build")
-    assert any("qs/*.csv" in page.read_text() for page in board.built("models/**/*.html"))
+    pages = "".join(page.read_text() for page in board.built("models/a/*.html"))
+    assert all(pattern in pages for pattern in ("qs/*.csv", "qs/*/test.csv", "qs/*/dev.csv"))
+    assert "keep their names" in pages and "save it as" not in pages and "heron" not in pages
 
 
 def test_a_closed_sets_file_that_git_tracks_is_found_by_its_pattern(board, api):

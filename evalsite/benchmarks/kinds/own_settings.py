@@ -28,7 +28,7 @@ from evalsite.core.question import Question
 from evalsite.datasets import starters
 from evalsite.datasets.answer_keys.choices import place_gives_key_away
 from evalsite.datasets.cells import BadRow, text_of
-from evalsite.datasets.file_patterns import by_category, fixed_folder, is_pattern, matching
+from evalsite.datasets.file_patterns import by_category, is_pattern, matching, published_pattern
 from evalsite.datasets.hub_dataset import HubDataset, how_to_find_a_commit
 from evalsite.datasets.optional_columns import drop_column, leave_unread
 from evalsite.datasets.question_files import (
@@ -234,16 +234,16 @@ class OwnEntry(BenchmarkEntry):
 
     def where_to_get(self, root: Path) -> dict[str, str]:
         """The settings that tell a reader where to get the question file, if it is public."""
-        if self.file and is_pattern(self.file):
-            # One folder is kept, so that the pattern does not match a recipe's other files.
-            folder = fixed_folder(self.file)
-            inside = folder.name if folder.name not in ("", "..", "~") else "questions"
-            return {"file": (inside / self.file.relative_to(folder)).as_posix()}
-        if self.file is None or self.closed:
-            return {}
+        patterns = {
+            key: published_pattern(path)
+            for key, path in (("file", self.file), ("examples", self.examples))
+            if isinstance(path, Path) and is_pattern(path)
+        }
+        if self.file is None or self.closed or "file" in patterns:
+            return patterns
         if starter := starters.starter_copied_to(root / self.file.expanduser()):
-            return {"file": starter}
-        return {"url": self.url} if self.url else {}
+            return patterns | {"file": starter}
+        return patterns | ({"url": self.url} if self.url else {})
 
     def tables(self, root: Path, *, download: bool = False) -> list[Rows]:
         """The rows of each question file, or of each file of the dataset."""

@@ -13,6 +13,7 @@ from evalsite.board.visibility.rules import Visibility
 from evalsite.config.board import Config
 from evalsite.config.plugins import PluginEntry
 from evalsite.core.description import ADDRESS_KEYS
+from evalsite.datasets.file_patterns import fixed_folder
 from evalsite.publishing.gate import api_keys
 from evalsite.publishing.gate.faults import GateProblem
 from evalsite.publishing.gate.reading import strings, unescaped, word_set, words
@@ -125,7 +126,8 @@ def _candidates(
         yield from _key_in(str(written.get("api_key_env", "")))
         for key in api_keys.keys_in_entry(written):
             yield key, GateProblem("key", f"a key from the settings of the benchmark {benchmark}")
-        files = (value for value in dict(entry).values() if isinstance(value, Path))
+        # A pattern is published from its last fixed folder on, as a file is by its name.
+        files = (fixed_folder(value) for value in dict(entry).values() if isinstance(value, Path))
         paths += [(str(file), f"a file of the benchmark {benchmark}") for file in files]
     yield from _path_variants(config, paths)
     yield from _private_names(config, private, runs)

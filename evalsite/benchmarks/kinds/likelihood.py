@@ -111,7 +111,8 @@ class OwnLikelihood(OwnQuestions[OwnEntry], LikelihoodKind):
     def questions(self) -> list[Question]:
         questions = super().questions()
         for question in questions:
-            if not question.options or question.details.keys() - {"system"}:
+            is_plain = question.details.keys().isdisjoint({"messages", "tools"})
+            if not is_plain or self.entry.kind_of(question) != self.kind:
                 raise EvalsiteError(
                     f'{self.name} has method = "likelihood", which scores options after plain '
                     f"text, but question {question.id} has a dialogue, tools or another kind. "

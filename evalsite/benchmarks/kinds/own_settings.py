@@ -169,7 +169,7 @@ class OwnEntry(BenchmarkEntry):
     @model_validator(mode="after")
     def _method_suits_the_kind(self) -> Self:
         if self.method == "likelihood" and self.kind != "choice":
-            raise ValueError('method = "likelihood" is for kind = "choice". Remove it')
+            raise ValueError('method = "likelihood" is for kind = "choice". Set that, or remove it')
         return self
 
     @model_validator(mode="after")

@@ -289,6 +289,7 @@ def _item(answer: ExportedAnswer, scale: Scale, forfeit_label: str | None) -> Js
             sources=transcript.sources or None,
             label=label,
             measures=transcript.measures or None,
+            logprobs=transcript.logprobs or None,
             reasons=transcript.reasons,
             baseline_reply=transcript.baseline_reply,
             tools=transcript.tools or None,

@@ -13,8 +13,6 @@ from uuid import uuid4
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse
-from vllm import SamplingParams
-from vllm.inputs import tokens_input
 
 Tokens = tuple[int, ...]
 
@@ -44,7 +42,12 @@ async def _tokenize(state: Any, texts: list[str]) -> Any:
 
 
 async def _score(state: Any, model: str, prompt: list[int], continuations: list[list[int]]) -> Any:
-    adapter = state.openai_serving_models.lora_requests.get(model)
+    # Not at the top, so that a vLLM which has moved these can still generate.
+    from vllm import SamplingParams
+    from vllm.inputs import tokens_input
+
+    models = state.openai_serving_models
+    adapter = None if models.is_base_model(model) else models.lora_requests[model]
     known: dict[Tokens, float] = {}  # of the last token of a continuation's beginning
 
     async def read(stem: Tokens, next_tokens: set[int], with_stem: bool) -> None:

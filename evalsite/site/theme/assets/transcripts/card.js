@@ -244,7 +244,7 @@ export class Cards {
     const findings = reasons && !hasJudge ? explanations.reasons(reasons) : reasons;
     const measure = ([title, value]) => element("div", {}, element("dt", {}, title), element("dd", {}, value));
     const facts = [
-      ending && (ending !== "stop" || "completion_tokens" in transcript) && fill(words.finish_reason, { reason: this.endings.get(ending) ?? ending }),
+      ending && !transcript.logprobs && (ending !== "stop" || "completion_tokens" in transcript) && fill(words.finish_reason, { reason: this.endings.get(ending) ?? ending }),
       ...["prompt_tokens", "completion_tokens"].map((name) => name in transcript && fill(words[name], { count: transcript[name] })),
       latency && fill(words.latency, { seconds: figure(latency, 3) }),
     ];

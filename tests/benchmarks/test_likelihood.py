@@ -163,7 +163,7 @@ def test_a_submission_tells_questions_with_one_prompt_apart(board, api, tmp_path
     [
         ({"kind": "number"}, {}, 'is for kind = "choice"'),
         ({"method": "generate", "template": "{question}"}, {}, "must contain {options}"),
-        ({}, {"kind": "exact", "options": None}, "question sky has a dialogue, tools or another"),
+        ({}, {"kind": "exact", "answer": "blue", "options": None}, "tools or another kind"),
         ({}, {"tools": [{"name": "look"}]}, "question sky has a dialogue, tools or another kind"),
     ],
 )

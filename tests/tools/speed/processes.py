@@ -14,6 +14,7 @@ SCRIPTS = Path(__file__).with_name("scripts")
 LONGEST_SECONDS = 1800
 OFFLINE = {
     "HF_HUB_OFFLINE": "1",
+    "USE_HUB_KERNELS": "0",
     "HF_DATASETS_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "DO_NOT_TRACK": "1",

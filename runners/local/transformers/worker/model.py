@@ -192,7 +192,10 @@ def _load_weights(source: str, config: Any, **options: Any) -> Any:
         and not config.is_encoder_decoder
     ):
         kind = transformers.AutoModelForImageTextToText
-    network, report = kind.from_pretrained(source, output_loading_info=True, **options)
+    # On a GPU it would otherwise download kernels from the Hub, and fail where that is offline.
+    network, report = kind.from_pretrained(
+        source, output_loading_info=True, use_kernels=False, **options
+    )
     # transformers would fill them with random numbers and go on.
     if missing := sorted(report["missing_keys"]):
         raise ModelUnusable(

@@ -147,6 +147,44 @@ def test_another_baseline_judges_the_stored_replies_again(board, api, versus):
     assert {len(api.calls_to(name)) for name in ("base", "better", "worse")} == {COUNT}
 
 
+@pytest.mark.parametrize("changed", [{}, {"take": 2}])
+def test_a_baseline_that_is_not_evaluated_is_asked_and_never_judged(board, api, versus, changed):
+    versus(base={"evaluate": False})
+    board("run")
+    rows = [{"id": f"q{n}", "question": f"Write about topic {n}."} for n in range(COUNT + 4)]
+    board.write_rows("prompts.jsonl", rows[:COUNT] if changed else rows)
+    api.models["base"] = writing("Boris", lambda n: 2)
+    versus(base={"evaluate": False, **changed})
+    assert "is not asked" not in board("run").stderr
+    assert win_rates(board) == {"better": 62.5, "base": 50, "worse": 0}
+    assert len(api.calls_to("judge")) == 4 * len(api.calls_to("base"))
+
+
+def test_two_models_that_are_each_others_baseline_get_over_a_swapped_judge(board, api, versus):
+    entry = {"kind": "pairwise", "file": "prompts.jsonl"}
+    board.configure(
+        models={"better": api.entry(), "base": api.entry(), "judge": api.entry(evaluate=False)},
+        judge={"model": "judge"},
+        benchmarks={name: entry | {"baseline": name} for name in ("better", "base")},
+    )
+
+    def swapped(call):
+        return completion(
+            prefers_more_stars(call), model="other" if number_of(call) > 9 else "usual"
+        )
+
+    api.models["judge"] = swapped
+    board("run")
+    api.models["judge"] = lambda call: completion(prefers_more_stars(call), model="usual")
+    board("run")
+    assert sorted(each["score"] for each in board.scores() if each["rank_best"]) == [
+        37.5,
+        50,
+        50,
+        62.5,
+    ]
+
+
 def test_shards_and_submissions_are_compared_with_the_boards_baseline(board, api, versus):
     board("run", "-m", "base")
     board("split", 2, "shards", "-m", "better")

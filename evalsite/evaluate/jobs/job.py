@@ -125,10 +125,9 @@ class Job:
     protocol: Protocol
     description: Description
     judge: Model | None
-    repeats: int = 1
     baseline: Baseline | None = None
     is_unchosen: bool = False  # a baseline's job, added because other jobs need its answers
-    answered: asyncio.Event = field(default_factory=asyncio.Event)  # set once it asks no more
+    repeats: int = 1
     size: int = 0  # how many answers it needs, in this shard
     run: str = field(default_factory=lambda: uuid4().hex)
     unanswered: list[AnswerTask] = field(default_factory=list)
@@ -183,7 +182,7 @@ class Job:
 
     def copy_to_plan(self, protocol: Protocol) -> "Job":
         """A copy under `protocol` that has no work yet, for a dry run."""
-        roles = self.judge, 1, self.baseline, self.is_unchosen
+        roles = self.judge, self.baseline, self.is_unchosen
         return Job(self.model, self.questions, protocol, self.description, *roles)
 
     def add_task(self, task: AnswerTask, outcome: Outcome | None) -> None:
@@ -283,7 +282,7 @@ class Job:
             if self.is_baseline:
                 answer = replace(answer, baseline=answer)
             elif self.baseline:
-                against = await self.baseline.answer_to(item.task.prepared.hash)
+                against = self.baseline.answer_to(item.task.prepared.hash)
                 answer = replace(answer, baseline=recorder.load_answer(against))
             if (fault := answer.fault) and not answer.baseline:
                 grade = self.benchmark.forfeit(fault)

@@ -38,6 +38,13 @@ def hash_of(baseline: Baseline | None) -> str | None:
     return baseline.model.hash if baseline else None
 
 
+def is_replaced_by(baseline: Baseline | None, result: Run) -> bool:
+    """Whether a stored result is the baseline's own, from settings that it no longer has."""
+    return bool(
+        baseline and baseline.model.id == result.model and baseline.model.hash != result.row.model
+    )
+
+
 def is_needed(database: Database, config: Config, job: Job, jobs: Sequence[Job]) -> bool:
     """Whether a baseline's job must join `jobs`, as they need answers that it has yet to give."""
     compared = [each for each in jobs if each.baseline is job.baseline]
@@ -50,12 +57,12 @@ def is_needed(database: Database, config: Config, job: Job, jobs: Sequence[Job])
 
 
 def attach_baselines(database: Database, config: Config, jobs: Sequence[Job]) -> None:
-    """Let each job's baseline find its answers, once any job that asks for them has done so."""
+    """Connect each job's baseline to the database."""
+    asked = {job.baseline for job in jobs if job.is_baseline}
     for job in jobs:
-        if baseline := job.baseline:
-            own = (each for each in jobs if each.baseline is baseline and each.is_baseline)
-            answered = next((each.answered for each in own), None)
-            baseline.attach(partial(_committed_answers, database, config, job), answered)
+        if job.baseline:
+            read_answers = partial(_committed_answers, database, config, job)
+            job.baseline.attach(read_answers, is_asked=job.baseline in asked)
 
 
 def _committed_answers(database: Database, config: Config, job: Job) -> dict[str, str]:

@@ -12,7 +12,7 @@ from evalsite.evaluate.id_tracking.reply_files import follow_reply_files
 from evalsite.evaluate.jobs.job import Job, models_of
 from evalsite.evaluate.jobs.model import Model
 from evalsite.evaluate.jobs.spending import Spending
-from evalsite.evaluate.plan.baselines import find_baseline, hash_of, is_needed
+from evalsite.evaluate.plan.baselines import find_baseline, hash_of, is_needed, is_replaced_by
 from evalsite.evaluate.plan.new_columns import check_newly_read_columns
 from evalsite.evaluate.plan.protocol import define_protocol
 from evalsite.evaluate.plan.retired import RetiredResult, stored_model, worth_running
@@ -64,13 +64,14 @@ def plan_jobs(
             protocol, description = define_protocol(
                 chosen.questions, limit, judge.hash if judge else None, hash_of(baseline)
             )
-            task = chosen.questions, protocol, description, judge, 1, baseline
+            task = chosen.questions, protocol, description, judge, baseline
             jobs += [Job(model, *task) for model in asked]
             of_baselines += [Job(baseline.model, *task, is_unchosen=True)] if baseline else []
             regrading += [
                 Job(stored_model(each, config), *task)
                 for each in retired
                 if (each.run.benchmark, each.run.limit) == (chosen.benchmark.name, protocol.limit)
+                and not is_replaced_by(baseline, each.run)
             ]
         if regrading:
             jobs += worth_running(database, config, runs, regrading, up_to_date_too=not asked)

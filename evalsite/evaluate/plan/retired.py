@@ -262,12 +262,14 @@ def worth_running(
         tasks = [AnswerTask(q, n) for q in protocol.questions for n in range(row.repeats)]
         runner.follow_moved_rows(database, job, runs)
         unanswered = (t for t in tasks if not (t.prepared.not_evaluable or t.slot in answered))
-        if missing := sum(not runner.can_do(job, task) for task in unanswered):
+        missing = sum(not runner.can_do(job, task) for task in unanswered)
+        is_asked_anyway = job.baseline and job.is_baseline and not job.baseline.model.retired
+        if not missing:
+            found.append(job)
+        elif not is_asked_anyway:
             log.warning(
                 "%s lacks %s and is not asked, since %s. Its result stays as it is, %s.",
                 *(job, counted(missing, "answer"), retired.why),
                 "and is incomplete" if is_current else "and is outdated",
             )
-        else:
-            found.append(job)
     return found

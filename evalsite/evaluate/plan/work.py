@@ -131,7 +131,7 @@ class WorkFinder:
             self._drop_superseded(standings.runs)
         for slot, outcome in self._outcomes.items() if job.baseline else ():
             if outcome.grade in model.recorder.discarded:
-                self._outcomes[slot] = outcome.without_grade()
+                self._outcomes[slot] = outcome.without_grade()._replace(judged_by=None)
         health, self._recheck = self._examine(standings)
         self._suspects = {} if job.accepts_replies else health.suspects
         truncated = health.cut_while_thinking if job.thinking_budget else ()

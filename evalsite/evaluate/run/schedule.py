@@ -82,7 +82,8 @@ async def _answer(model: Model, jobs: Sequence[Job], stopping: asyncio.Event) ->
             workers.create_task(work())
     for job in jobs:
         job.ungraded.put_nowait(None)
-        job.answered.set()
+        if job.baseline and job.is_baseline:
+            job.baseline.answered.set()
 
 
 async def _grade(job: Job, stopping: asyncio.Event) -> None:
@@ -95,6 +96,8 @@ async def _grade(job: Job, stopping: asyncio.Event) -> None:
                 await asyncio.sleep(SECONDS_TO_GATHER)
         job.ungraded.put_nowait(None)
 
+    if job.baseline:
+        await job.baseline.answered.wait()
     async with asyncio.TaskGroup() as workers:
         for _ in range(job.judge.concurrency if job.judge else 2 * usable_cores()):
             workers.create_task(work())

@@ -245,15 +245,7 @@ class SubmissionChecker:
         # So that the loop takes this file's repeats, and not an earlier submission's.
         benchmark.entry = benchmark.entry.model_copy(update={"repeats": repeats})
         model = replaying_model(config, id, submission, benchmark, matching.matched)
-        job = Job(
-            model,
-            chosen.questions,
-            protocol,
-            description,
-            judge,
-            repeats,
-            baseline,
-        )
+        job = Job(model, chosen.questions, protocol, description, judge, baseline, repeats=repeats)
         unanswered = self._unanswered(job, matching, stated.left_out)
         is_closed = self._standings.visibility.is_closed(name, job.protocol.hash)
         if problems := list(matching.problems(unanswered, is_closed=is_closed)):

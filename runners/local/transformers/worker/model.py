@@ -42,6 +42,8 @@ class ChatModel:
     ) -> None:
         origin = {"revision": revision, "trust_remote_code": trust_remote_code}
         self._device = _choose_device(device)
+        # cuDNN's attention prepares anew for each shape, and nearly every pass has a new one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         config = transformers.AutoConfig.from_pretrained(source, **origin)
         # Mistral's own tokenizer, which comes with vLLM, would take no template.
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(

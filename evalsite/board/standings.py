@@ -45,6 +45,7 @@ from evalsite.core.description import (
     Methodology,
     PassAtK,
     Scoring,
+    win_rate_label,
 )
 from evalsite.stats import STATISTICS_VERSION
 from evalsite.store.database import Database
@@ -237,7 +238,7 @@ class Standings:
             detail_metrics=_detail_metrics(scoring, gradebook),
             part_of=description.part_of.name if description.part_of else None,
             tool=description.imported.tool if description.imported else None,
-            settings=description.settings,
+            settings=self._with_baselines_name(description).settings,
             judge_is_host=description.judge_is_host,
             judge=(judge["id"] if shows_judge else _UNNAMED) if judge else None,
             judge_setup=judge_setup(self._database, judge) if judge and shows_judge else None,
@@ -257,7 +258,19 @@ class Standings:
                 bilingual("imported from {tool}", "导入自 {tool}", tool=description.imported.tool),
                 *description.labels,
             ]
-        return description.labels
+        return self._with_baselines_name(description).labels
+
+    def _with_baselines_name(self, description: Description) -> Description:
+        """A description that names its baseline, if any, as the board names that model today."""
+        if not (then := description.settings.get("baseline")):
+            return description
+        now = self._public_name(then)
+        renamed = {win_rate_label(then): win_rate_label(now)}
+        return replaced(
+            description,
+            labels=[renamed.get(label, label) for label in description.labels],
+            settings=description.settings | {"baseline": now},
+        )
 
     def _methodology(self, benchmark: str, description: Description) -> Methodology:
         entry, methodology = self.config.imported.get(benchmark), description.methodology

@@ -45,6 +45,21 @@ class Config:
         ids = [model_id, *model.entry.formerly]
         return {replace(model, id=id).settings_digest for id in ids}
 
+    def renamed_digests(self) -> dict[str, str]:
+        """Today's hash of each model's or benchmark's settings, by its hash under a former id."""
+        today = {
+            former: model.settings_digest
+            for id, model in self.models.items()
+            if model.entry.formerly
+            for former in self.model_digests(id)
+        }
+        for name, entry in self.benchmarks.items():
+            if baseline := self.baseline_of(name):
+                for id in self.models[baseline].entry.formerly:
+                    former = entry.model_copy(update={"baseline": id}).settings_digest
+                    today[former] = entry.settings_digest
+        return today
+
     @cached_property
     def _renamed(self) -> dict[str, str]:
         return {old: id for id, model in self.models.items() for old in model.entry.formerly}

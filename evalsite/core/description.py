@@ -30,6 +30,10 @@ TRANSLATIONS = {
 }
 
 
+def win_rate_label(baseline: str) -> str:
+    return bilingual("win rate against {model}", "相对 {model} 的胜率", model=baseline)
+
+
 class Declared(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 

@@ -1,6 +1,7 @@
 """Win rates against a baseline."""
 
 import csv
+import json
 import random
 import re
 
@@ -67,6 +68,10 @@ def test_win_rates_do_not_depend_on_who_else_is_listed(board, api, versus):
     assert (len(api.calls_to("base")), len(api.calls_to("judge"))) == (COUNT, 4 * COUNT)
     metrics = board.score("-m", "better")["metrics"]
     assert metrics == {"win": 50, "tie": 25, "loss": 25, "orders_agree": 100, "longer": 50}
+    for level in ("benchmark", "overall"):
+        own = board.score("-m", "base", "--level", level)
+        assert (own["low"], own["high"]) == (50, 50)
+    assert board.score("-m", "base")["intervals"]["metrics"]["tie"] == [100, 100]
     assert board.answers("-m", "worse")[0]["baseline_reply"] == "Basil on topic 0 **"
     board("build")
     board("verify", "site/public")
@@ -183,6 +188,21 @@ def test_two_models_that_are_each_others_baseline_get_over_a_swapped_judge(board
         50,
         62.5,
     ]
+
+
+def test_a_renamed_baseline_keeps_the_ranks_and_loses_its_former_id(board, api, versus):
+    board("run", "-m", "better")
+    renamed = api.entry(model="base", formerly=["base"])
+    board.configure(
+        models={"better": api.entry(), "orion": renamed, "judge": api.entry(evaluate=False)},
+        judge={"model": "judge"},
+        benchmarks={"versus": {"kind": "pairwise", "file": "prompts.jsonl", "baseline": "orion"}},
+    )
+    for result in board.scores():
+        assert result["rank_best"] and result["labels"] == ["win rate against orion"]
+    board("build")
+    (data,) = board.built("data/benchmarks/versus.json")
+    assert json.loads(data.read_text())["settings"]["baseline"] == "orion"
 
 
 def test_shards_and_submissions_are_compared_with_the_boards_baseline(board, api, versus):

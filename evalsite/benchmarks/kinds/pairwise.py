@@ -12,7 +12,7 @@ from evalsite.benchmarks.kinds.rubric import MAX_TOKENS
 from evalsite.config.schema import JudgedEntry, Text
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual
-from evalsite.core.description import Mean, Metric, Ratio, Scoring
+from evalsite.core.description import Mean, Metric, Ratio, Scoring, win_rate_label
 from evalsite.core.grade import Grade
 from evalsite.core.question import Question
 from evalsite.grading import pairwise
@@ -126,9 +126,7 @@ class PairwiseKind(Kind[OwnPairwiseEntry]):
         return Scoring(metrics=metrics, verdicts=list(_SHARES))
 
     def labels(self) -> list[str]:
-        return [
-            bilingual("win rate against {model}", "相对 {model} 的胜率", model=self.entry.baseline)
-        ]
+        return [win_rate_label(self.entry.baseline)]
 
     def grading_method(self) -> dict[str, Any]:
         judging = JudgeTemplate.together(self.judge_templates.values()).methodology()

@@ -5,9 +5,10 @@ Each release publishes its gradebooks as JSON, and all its numbers are computed 
 
 from collections import Counter
 from collections.abc import Iterable
+from operator import not_
 from typing import Annotated, NamedTuple
 
-from pydantic import BeforeValidator, PlainSerializer
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from evalsite.board.types import Frozen
 from evalsite.core.description import Composite, Scoring
@@ -68,6 +69,8 @@ class ModelMarks(Frozen):
     # For a majority vote, in the same order. Equal answers to a question share a number, counted
     # from 1 within that question so that it says nothing of the text. 0 casts no vote.
     votes: list[int] | None = None
+    # A baseline ties with itself on every question, so its score has no sampling error.
+    is_baseline: bool = Field(False, exclude_if=not_)
 
 
 class Gradebook(Frozen):

@@ -30,10 +30,12 @@ class QuestionScores:
     values: Floats
     answers: Floats
     pass_fail: bool
+    is_exact: bool = False  # any other questions would give the same score
 
     def estimate(self, scale: Scale) -> ScoreEstimate:
         shares = estimate(self.design, self.values, self.answers, pass_fail=self.pass_fail)
-        return ScoreEstimate(*(on_scale(share, scale) for share in shares))
+        found = ScoreEstimate(*(on_scale(share, scale) for share in shares))
+        return as_point(found) if self.is_exact else found
 
     def estimates(
         self, subsets: Mapping[str, QuestionSubset], scale: Scale
@@ -42,7 +44,12 @@ class QuestionScores:
 
     def within(self, part: QuestionSubset) -> "QuestionScores":
         values, answers = self.values[part.indexes], self.answers[part.indexes]
-        return QuestionScores(part.design, values, answers, self.pass_fail)
+        return QuestionScores(part.design, values, answers, self.pass_fail, self.is_exact)
+
+
+def as_point(found: ScoreEstimate) -> ScoreEstimate:
+    """An estimate whose confidence interval is only the score itself."""
+    return ScoreEstimate(found.score, found.score, found.score)
 
 
 # The question scores of a table's ranked models, by model. They share one design.
@@ -61,6 +68,7 @@ def joined(parts: Sequence[RankedScores], weights: Sequence[float]) -> dict[str,
             np.concatenate([part[model].values for part in parts]),
             np.concatenate([part[model].answers for part in parts]),
             all(part[model].pass_fail for part in parts),
+            all(part[model].is_exact for part in parts),
         )
         for model in models
     }

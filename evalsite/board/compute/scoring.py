@@ -8,7 +8,7 @@ import numpy as np
 
 from evalsite.board.compute.gradebook import Gradebook, Mark, category_sizes
 from evalsite.board.compute.metrics import MarkMatrix, calibration_bins, metrics
-from evalsite.board.compute.question_scores import QuestionFrame, QuestionScores, on_scale
+from evalsite.board.compute.question_scores import QuestionFrame, QuestionScores, as_point, on_scale
 from evalsite.board.compute.ranking import UNRANKED, Rank
 from evalsite.board.types import Counts, Interval, Intervals, Origin, Result, Setup, Usage
 from evalsite.core.bilingual import bilingual
@@ -86,7 +86,7 @@ class ResultScorer:
 
         self._worst: float | None = None
         self._best: float | None = None
-        if count < shares.size:
+        if count < shares.size and not entry.is_baseline:
             ends = sums / entry.repeats, (sums + entry.repeats - graded) / entry.repeats
             self._worst, self._best = (on_scale(frame.design.mean(end), scale) for end in ends)
 
@@ -99,7 +99,9 @@ class ResultScorer:
                 self._matrix = matrix_of(frame)
             pass_fail = bool(np.isin(shares[is_graded], (0, 1)).all())
             values = sums[has_grade] / graded[has_grade]
-            self.scores = QuestionScores(frame.design, values, graded[has_grade], pass_fail)
+            self.scores = QuestionScores(
+                frame.design, values, graded[has_grade], pass_fail, entry.is_baseline
+            )
 
     def result(self, rank: Rank = UNRANKED) -> Result:
         scores, frame = self.scores, self._matrix.frame
@@ -113,6 +115,8 @@ class ResultScorer:
             if scores
             else {each.name: None for each in scoring.named_metrics}
         )
+        if self._entry.is_baseline:
+            by_metric = {name: found and as_point(found) for name, found in by_metric.items()}
         every_category = category_sizes(self._frame.categories, scoring)
         return Result(
             **self._facts,

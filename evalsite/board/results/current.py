@@ -42,12 +42,7 @@ class Listing:
 def stored_runs(database: Database, config: Config, *, with_undone: bool = False) -> list[Run]:
     """The database's runs, oldest first, with renamed models and judges under today's ids."""
     runs = queries.runs(database, with_undone=with_undone)
-    today = {
-        former: model.settings_digest
-        for id, model in config.models.items()
-        if model.entry.formerly
-        for former in config.model_digests(id)
-    }
+    today = config.renamed_digests()
     for row in (run.row for run in runs if today):
         row.model_digest = today.get(row.model_digest, row.model_digest)
         row.settings_digests = {k: today.get(v, v) for k, v in row.settings_digests.items()}

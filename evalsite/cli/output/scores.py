@@ -7,7 +7,7 @@ from typing import Any
 from evalsite.board import types
 from evalsite.board.models.names import titles
 from evalsite.board.results.imported import metric_of, metric_of_table
-from evalsite.board.results.unsupported import REMEDIES
+from evalsite.board.results.unsupported import REMEDIES, remedy_for
 from evalsite.board.types import PROTOCOL_DIGITS, Agreement, BenchmarkTable, Board, Result, Standing
 from evalsite.cli.output.terminal import (
     NO_RESULTS,
@@ -132,9 +132,9 @@ def _print_benchmark(table: BenchmarkTable, titles: Mapping[str, str], metric: s
         for result in table.results
     ]
     print_table([*_STANDING_COLUMNS, "Notes"], rows, {"Score"})
-    for reason, remedy in REMEDIES.items():
+    for reason in REMEDIES:
         if models := [each.model for each in table.results if each.unranked_reason == reason]:
-            say(f"{', '.join(models)}: {reason}. {remedy}")
+            say(f"{', '.join(models)}: {reason}. {remedy_for(reason)}")
     _print_sensitivity(table, decimals)
     for found in table.agreements:
         print(describe_agreement(found))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from evalsite.board.results import reply_checks
 from evalsite.board.results.reply_checks import JUDGE_CHANGED, LACKED_BUDGET, ReplyChecks
 from evalsite.board.results.stored import StoredResult
-from evalsite.board.results.unsupported import REMEDIES, reason_in
+from evalsite.board.results.unsupported import REMEDIES, reason_in, remedy_for
 from evalsite.board.types import Result
 from evalsite.evaluate.jobs.job import Job, models_of
 from evalsite.evaluate.jobs.model import ReplyCounts
@@ -97,7 +97,8 @@ def report_problems(job: Job) -> None:
             causes.append(f"see `evalsite answers --status {status}` for more")
         answers = counted(messages.total(), "answer")
         reasons = dict.fromkeys(filter(None, map(reason_in, messages)))
-        remedy = "".join(f" {REMEDIES[reason]}" for reason in reasons)
+        is_local = job.model.runner.local  # such a runner's message has a remedy of its own
+        remedy = "".join(f" {remedy_for(reason, is_explained=is_local)}" for reason in reasons)
         log.warning("%s: %s ungraded (%s): %s.%s", job, answers, status, "; ".join(causes), remedy)
 
 

@@ -54,6 +54,7 @@ def test_two_engines_side_by_side_from_an_empty_folder_to_a_published_site(board
     # The other model's own template ignores tools.
     stderr = watched_run("-b", "weather")
     assert "its chat template does not show it tools" in " ".join(stderr.split())
+    assert "turn that on in its server" not in " ".join(stderr.split())
     assert f"Starting {SMALL_MODEL} on GPU 1" in stderr
     assert "Both engines are up, on the devices ['5', '6']." in stderr
     assert "The runner answered until its engine died." in stderr

@@ -11,6 +11,7 @@ from evalsite.board.results.readable import prompt_text
 from evalsite.board.results.transcripts import TranscriptReader
 from evalsite.board.types import Agreement
 from evalsite.config.board import Config
+from evalsite.datasets.answer_keys.criteria import read_criteria
 from evalsite.errors import EvalsiteError
 from evalsite.grading import checklist
 from evalsite.grading.conversation import reply_text
@@ -38,14 +39,12 @@ def write_sheet(audited: AuditedBenchmark, file: Path, size: int, seed: int) -> 
     """Write a sample of answers without model names or grades. Returns the number of rows."""
     drawn = audited.draw(size, seed)
     answers = TranscriptReader(audited.database).of_grades("", [str(item.grade) for item in drawn])
-    is_checklist = audited.scoring.verdicts == checklist.VERDICTS
-    settings = audited.run.description().settings
-    usual = numbered_lines(settings.get("criteria", [])) if is_checklist else ""
+    usual = audited.run.description().settings.get("criteria")
     rows = [
         {
             "id": ID_PREFIX + item.answer[:ID_DIGITS],
             "question": _cell(_question(answer)),
-            "reference": _cell(_reference(answer) or usual),
+            "reference": _cell(_reference(answer, usual)),
             "reply": _cell(reply_text(answer.reply or "", answer.tool_calls)),
             "choose_from": _choices(audited),
         }
@@ -128,9 +127,12 @@ def _question(answer: Transcript) -> str:
     return prompt_text(system + (dialogue or [user_message(answer.question)]), answer.tools)
 
 
-def _reference(answer: Transcript) -> str:
+def _reference(answer: Transcript, usual_criteria: object) -> str:
+    """What an auditor compares a reply with. `usual_criteria` is the entry's setting."""
+    is_checklist = answer.label in checklist.VERDICTS
+    criteria = answer.criteria or (read_criteria(usual_criteria) if is_checklist else [])
     key = answer.baseline_reply or answer.shown_reference
-    return "\n\n".join(filter(None, [key, numbered_lines(answer.criteria)]))
+    return "\n\n".join(filter(None, [key, numbered_lines(criteria)]))
 
 
 def _choices(audited: AuditedBenchmark) -> str:

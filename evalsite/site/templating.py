@@ -12,7 +12,7 @@ from evalsite.core.description import PERCENT, Scale
 from evalsite.site import text
 from evalsite.site.cache import TemplateCache
 from evalsite.site.i18n.words import Words
-from evalsite.site.markup.render import is_pattern, markdown, typeset
+from evalsite.site.markup.render import markdown, typeset
 from evalsite.site.pages import methodology
 from evalsite.site.recipes import recipes
 from evalsite.util.text import rounded, slug
@@ -75,7 +75,7 @@ class Templates:
         )
         self._environment.globals.update(shared, words=words)
         formats = (number, rounded, signed, span, rank_range, position, setting, pointer, slug)
-        of_texts = (markdown, typeset, is_pattern, methodology.quotation)
+        of_texts = (markdown, typeset, methodology.quotation)
         of_boards = (methodology.left_out, recipes.model_recipes, recipes.benchmark_recipes)
         for function in (*formats, *of_texts, *of_boards):
             self._environment.filters[function.__name__] = function

@@ -1,6 +1,7 @@
 """A file whose rows have their own kinds, system prompts, dialogues, tools and criteria."""
 
 import csv
+import gzip
 import io
 import json
 import re
@@ -149,6 +150,33 @@ def test_a_new_kind_of_row_costs_only_itself_and_ratings_are_rescaled(board, api
     audited = csv.DictReader(io.StringIO((board.path / "grades.csv").read_text("utf-8-sig")))
     questions = sorted(row["question"] for row in audited)
     assert questions[0] == "A poem?" and "Be a poet." in questions[1] and len(questions) == 2
+
+
+def test_each_kinds_metrics_keys_and_criteria_survive_a_failed_reply(board, api):
+    replies = {"Track 1": calling(("track", {"order": 2})), "Record 1": "1", "Open": "Hello."}
+    api.models["a"] = lambda call: replies.get(call.prompt.split("\n")[0], completion("", "length"))
+    api.models["j"] = lambda _: "Verdict 1: yes"
+    call, pattern = {"name": "track", "arguments": {"order": 1}}, r"\(\d+\) \[a_b\]"
+    rows = [
+        {"kind": "tools", "question": "Track 1", "tools": [TRACK], "answer": call},
+        *({"kind": "json", "question": f"Record {n}", "answer": "1"} for n in (1, 2)),
+        {"kind": "regex", "question": "Match", "answer": pattern},
+        {"kind": "checklist", "question": "Open"},
+    ]
+    set_up(board, api, rows, criteria=["It greets."])
+    board("run")
+    metrics = board.score()["metrics"]
+    assert (metrics["valid_json"], metrics["all_criteria_met"]) == (50, 100)
+    assert (metrics["wrong_arguments"], metrics["needless_call"]) == (100, None)
+
+    board("audit", "sample", "grades.csv", "-b", "q")
+    assert "1. It greets." in (board.path / "grades.csv").read_text("utf-8-sig")
+    board("build")
+    files = (board.path / "site/public/transcripts").glob("*.json.gz")
+    shown = [each for file in files for each in json.loads(gzip.decompress(file.read_bytes()))]
+    (truncated,) = (each for each in shown if each["reference"] == pattern)
+    assert "reference" not in truncated.get("html", {})
+    assert not any("<math" in page.read_text() for page in board.built("transcripts/**/*.html"))
 
 
 def test_each_kind_gets_its_own_settings_and_a_judge_only_if_needed(board, api):

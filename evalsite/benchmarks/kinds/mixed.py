@@ -33,6 +33,12 @@ _FIELDS: dict[str, Any] = {
 _FIELDS["criteria"] = (Any, None)  # each kind checks it in its own way
 # The settings of all kinds that a row can have.
 MixedEntry = create_model("MixedEntry", __base__=OwnEntry, **_FIELDS)
+# The kinds whose metrics read labels or measures that no other kind gives.
+_WITH_METRICS = ("checklist", "json", "tools")
+_METRICS_SCOPE = bilingual(
+    "Each further metric covers only the questions of its own kind.",
+    "其他各项指标只统计相应类型的题目。",
+)
 TRANSLATIONS = {"kind": "题目类型"}
 
 
@@ -123,15 +129,24 @@ class OwnMixed(OwnQuestions[OwnEntry]):
         scale = part.scoring().scale
         return replace(grade, score=(grade.score - scale.low) / (scale.high - scale.low))
 
+    def forfeit_measures(self, question: Question) -> dict[str, float]:
+        return dict(self.part_for(question).forfeit("empty").measures)
+
     async def close(self) -> None:
         for part in self._parts.values():
             await part.close()
 
     def scoring(self) -> Scoring:
-        # A kind's own metrics, such as the F-score, would describe only some of the questions.
+        of_parts = (
+            metric.model_copy(update={"is_detail": True})
+            for kind, part in self._parts.items()
+            if kind in _WITH_METRICS
+            for metric in part.scoring().named_metrics
+        )
         votes = {part.scoring().vote for part in self._parts.values()}
         return Scoring(
             tree=super().scoring().tree,
+            metrics=list(of_parts),
             vote=votes.pop() if len(votes) == 1 else "none",
             is_mixed=True,
         )
@@ -161,7 +176,7 @@ class OwnMixed(OwnQuestions[OwnEntry]):
         )
         return {
             "grading": paragraph(*described),
-            "formula": self.formula,
+            "formula": paragraph(self.formula, _METRICS_SCOPE if self.scoring().metrics else ""),
             "environment": {
                 name: version
                 for method in methods.values()

@@ -59,6 +59,7 @@ class Transcript(Frozen):
     question: str
     options: list[str] = []
     reference: str
+    is_literal: bool = Field(False, exclude_if=not_)  # so no part of the reference is a formula
     baseline_reply: str | None = Field(None, exclude_if=not_)  # that a pairwise judge saw
     sources: list[str] = []
     criteria: list[str] = Field(default_factory=list, exclude_if=not_)  # for its judge

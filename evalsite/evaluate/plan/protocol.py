@@ -23,6 +23,9 @@ from runners import Sampling
 from runners.continuations import NO_GENERATION
 from runners.replay import as_one_prompt
 
+# The kinds whose keys are shown as they are written, and never typeset.
+_LITERAL_KINDS = ("contains", "regex", "json", "tools")
+
 
 def define_protocol(
     question_set: QuestionSet, limit: int | None, judge: str | None, baseline: str | None = None
@@ -39,7 +42,7 @@ def define_protocol(
     environment = digest([declared, host]) if declared else None
     shared = {"benchmark": benchmark.name, "environment": environment}
     own_sampling, prepared = benchmark.entry.sampling.given(), []
-    is_own = isinstance(benchmark.entry, OwnEntry)
+    own = benchmark.entry if isinstance(benchmark.entry, OwnEntry) else None
     for question, content in zip(questions, contents, strict=True):
         prompt, sampling = benchmark.prompt(question), benchmark.sampling(question) | own_sampling
         if endings := benchmark.continuations_to_score(question) or ():
@@ -48,7 +51,7 @@ def define_protocol(
         tools = benchmark.tool_definitions(question) or ()
         if tools or endings:
             posed |= {"tools": verbatim(tools), "continuations": endings or None}
-        shown = _shown_details(question) if question.details and is_own else None
+        shown = _shown_details(question, own.kind_of(question)) if own else None
         prepared.append(
             PreparedQuestion(digest(posed), question, prompt, sampling, None, tools, endings, shown)
         )
@@ -86,10 +89,13 @@ def distinct(samplings: Iterable[Sampling]) -> list[Sampling]:
     return sorted(by_text.values(), key=digest)
 
 
-def _shown_details(question: Question) -> dict[str, Any] | None:
+def _shown_details(question: Question, kind: str) -> dict[str, Any] | None:
     """The details of a question file's row that its transcripts show, by `Transcript`'s names."""
     details = question.details
+    if not details and kind not in _LITERAL_KINDS:
+        return None
     shown = {
+        "is_literal": kind in _LITERAL_KINDS,
         "dialogue_turns": len(details.get("messages", ())),
         "criteria": details.get("criteria"),
         "json_schema": details.get("schema"),

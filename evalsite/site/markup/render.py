@@ -42,11 +42,6 @@ def typeset(text: str) -> Markup:
     return Markup(question_html(text) or escape(text))
 
 
-def is_pattern(rule: str | None) -> bool:
-    """Whether a grade's rule took the reference for a regular expression, which has no formula."""
-    return rule in ("pattern_found", "pattern_absent")
-
-
 def _rendered(text: str, render_prose: Callable[[str], str | None] | None) -> str | None:
     shown = visible(text[:LONGEST_RENDERED])
     rest, literals = set_aside(shown, links=render_prose is not None)
@@ -75,7 +70,7 @@ def html_of(transcript: Mapping[str, Any]) -> dict[str, Any]:
         for field, render in _RENDERERS.items()
         if (text := transcript.get(field)) and (html := render(text))
     }
-    if is_pattern(transcript.get("rule")):
+    if transcript.get("is_literal"):
         found.pop("reference", None)
     if any(options := list(map(question_html, transcript.get("options", ())))):
         found["options"] = options

@@ -35,6 +35,7 @@ class Workload:
     tokens_added_by_turn: int = 300  # to the next turn's prompt
     verdicts: float = 1  # requests to the judge or the host, on average
     verdict_tokens: int = 60
+    replies_judged: int = 1  # in each request to the judge
 
 
 class Chat(Protocol):

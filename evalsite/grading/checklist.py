@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Mean, Metric
 from evalsite.core.grade import Grade
-from evalsite.core.hashing import digest
 from evalsite.core.question import Question
-from evalsite.grading.judge import Judge, JudgeTemplate
+from evalsite.grading.judge import Judge, JudgeTemplate, marked_verdict
 from evalsite.util.text import fill, nfkc, numbered_lines
 
 # Part of a protocol. Raise it with any change that can alter how a verdict is read.
@@ -122,12 +120,13 @@ async def grade_checklist(
     language, listed = question.language, numbered_lines(criteria)
     request = fill(FORM_REQUESTS[language], count=str(len(criteria)))
     prompt = f"{template.fill(question, reply, criteria=listed)}\n\n{request}"
-    mark = None
-    # The judge might quote such a verdict. No reply can hold the hash of a prompt that it is in.
-    if re.search(_VERDICT_WORD, _plain(f"{reply}\n{question.text}\n{listed}")):
-        mark = digest(prompt)[:12]
-        prompt += "\n\n" + fill(_MARK_REQUESTS[language], mark=mark)
-    met, said = await judge.verdict(prompt, partial(read_verdicts, count=len(criteria), mark=mark))
+    may_quote_one = re.search(_VERDICT_WORD, _plain(f"{reply}\n{question.text}\n{listed}"))
+    met, said = await marked_verdict(
+        judge,
+        prompt,
+        lambda text, mark: read_verdicts(text, len(criteria), mark),
+        _MARK_REQUESTS[language] if may_quote_one else None,
+    )
     ticked = numbered_lines(
         [f"{'✓' if ok else '✗'} {c}" for ok, c in zip(met, criteria, strict=True)]
     )

@@ -1,7 +1,7 @@
 """Asking a judge model for a verdict: its prompt, retries, and verdicts that it only quotes."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import count
@@ -20,6 +20,7 @@ from runners import Message, Reply, Sampling
 
 JUDGE_SAMPLING: Sampling = {"temperature": 0, "max_tokens": 2048}
 TRIES_PER_RUN = 3
+_PLACEHOLDERS = ("{question}", "{reference}", "{reply}")
 # So that SimpleQA's official template works as it is.
 _OFFICIAL_PLACEHOLDERS = {"{target}": "{reference}", "{predicted_answer}": "{reply}"}
 
@@ -83,11 +84,7 @@ class JudgeTemplate:
 
     @classmethod
     def of(
-        cls,
-        own: str,
-        file: Path | None,
-        root: Path,
-        needed: Sequence[str] = ("{question}", "{reference}", "{reply}"),
+        cls, own: str, file: Path | None, root: Path, needed: Sequence[str] = _PLACEHOLDERS
     ) -> "JudgeTemplate":
         """Load the template in `file`, which must hold `needed`, or else use the built-in `own`."""
         if file is None:
@@ -101,6 +98,17 @@ class JudgeTemplate:
                 "Add that where the text should go."
             )
         return cls(text, is_own=False)
+
+    @classmethod
+    def by_language(
+        cls,
+        own: Mapping[str, str],
+        file: Path | None,
+        root: Path,
+        needed: Sequence[str] = _PLACEHOLDERS,
+    ) -> dict[str, "JudgeTemplate"]:
+        """A template for each language of the built-in texts `own`. A `file` serves them all."""
+        return {language: cls.of(text, file, root, needed) for language, text in own.items()}
 
     @classmethod
     def together(cls, templates: Iterable["JudgeTemplate"]) -> "JudgeTemplate":
@@ -157,7 +165,23 @@ async def own_verdict(
     first, reasons = await judge.verdict(prompt, read_unmarked)
     if not isinstance(first, _Doubt):
         return first, reasons
-    # The judge may have meant it. A mark settles that, since no reply can hold its prompt's hash.
-    mark = digest(prompt)[:12]
-    prompt += "\n\n" + fill(mark_request, mark=mark)
+    # The judge may have meant it, which a mark settles.
+    return await marked_verdict(judge, prompt, read, mark_request)
+
+
+async def marked_verdict(
+    judge: Judge,
+    prompt: str,
+    read: Callable[[str, str | None], VerdictT | None],
+    mark_request: str | None,
+) -> tuple[VerdictT, str]:
+    """Get a verdict, which `mark_request`, if given, tells the judge to tag with a code.
+
+    The code is the prompt's hash, which no text within the prompt can hold. `read` gets the judge's
+    reply and the code, or None. Returns the verdict and the judge's reply.
+    """
+    mark = None
+    if mark_request:
+        mark = digest(prompt)[:12]
+        prompt += "\n\n" + fill(mark_request, mark=mark)
     return await judge.verdict(prompt, lambda text: read(text, mark))

@@ -3,10 +3,10 @@
 import re
 from typing import Literal
 
-from evalsite.core.hashing import digest
-from evalsite.grading.judge import Judge, JudgeTemplate, fenced
+from evalsite.grading.judge import Judge, JudgeTemplate, fenced, marked_verdict
 from evalsite.util.text import fill, nfkc
 
+# Part of a protocol. Raise it with any change that can alter how a verdict is read.
 VERDICT_VERSION = 1
 PLACEHOLDERS = ("{question}", "{reply_a}", "{reply_b}")
 
@@ -77,12 +77,10 @@ async def preference(
     `shown` has the text of each placeholder: `question`, `criteria`, `reply_a` and `reply_b`.
     """
     replies = {key: fenced(shown[key]) for key in ("reply_a", "reply_b") if template.is_own}
-    prompt, mark = fill(template.text, **shown | replies), None
-    # The judge might quote a verdict from the material, which cannot hold its own prompt's hash.
-    if any(_VERDICT.search(_folded(text)) for text in shown.values()):
-        mark = digest(prompt)[:12]
-        prompt += "\n\n" + fill(MARK_REQUESTS[language], mark=mark)
-    return await judge.verdict(prompt, lambda text: read_preference(text, mark))
+    prompt = fill(template.text, **shown | replies)
+    may_quote_one = any(_VERDICT.search(_folded(text)) for text in shown.values())
+    mark_request = MARK_REQUESTS[language] if may_quote_one else None
+    return await marked_verdict(judge, prompt, read_preference, mark_request)
 
 
 def read_preference(text: str, mark: str | None = None) -> Preference | None:

@@ -16,8 +16,10 @@ from evalsite.errors import EvalsiteError
 from evalsite.grading import rules
 from evalsite.tabular import read_table
 from evalsite.util.text import fill
-from runners import Message
+from runners import Message, Sampling
 
+# For the kinds that grade a whole reply, which may run long and scores lowest if it is truncated.
+WHOLE_REPLY_SAMPLING: Sampling = {"temperature": 0, "max_tokens": 4096}
 WRONG_WITHOUT_ANSWER = bilingual(
     "A reply with no answer, or with several, counts as wrong, as does one that is empty, "
     "cut off or blocked.",

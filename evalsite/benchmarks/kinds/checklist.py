@@ -7,8 +7,7 @@ from typing import Any
 from pydantic import field_validator
 
 from evalsite.benchmarks.base import Workload
-from evalsite.benchmarks.kinds.base import Example
-from evalsite.benchmarks.kinds.checks import MAX_TOKENS
+from evalsite.benchmarks.kinds.base import WHOLE_REPLY_SAMPLING, Example
 from evalsite.benchmarks.kinds.own_questions import OwnQuestions
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.config.schema import JudgedEntry
@@ -71,12 +70,8 @@ class OwnChecklist(OwnQuestions[OwnChecklistEntry]):
 
     @cached_property
     def judge_templates(self) -> dict[str, JudgeTemplate]:
-        return {
-            language: JudgeTemplate.of(
-                own, self.entry.judge_template, self.root, checklist.PLACEHOLDERS
-            )
-            for language, own in checklist.JUDGE_TEMPLATES.items()
-        }
+        own, file = checklist.JUDGE_TEMPLATES, self.entry.judge_template
+        return JudgeTemplate.by_language(own, file, self.root, checklist.PLACEHOLDERS)
 
     def questions(self) -> list[Question]:
         questions = super().questions()
@@ -99,7 +94,7 @@ class OwnChecklist(OwnQuestions[OwnChecklistEntry]):
         raise example.lacks_reply(self.kind)
 
     def sampling(self, question: Question) -> Sampling:
-        return {"temperature": 0, "max_tokens": MAX_TOKENS}
+        return dict(WHOLE_REPLY_SAMPLING)
 
     def grader(self) -> dict[str, Any]:
         return checklist.grader(self.judge_templates) | {"criteria": self.entry.criteria}

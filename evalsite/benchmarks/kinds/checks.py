@@ -5,7 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from evalsite.benchmarks.base import EntryT, Workload
-from evalsite.benchmarks.kinds.base import Example, Kind, RuleGraded, fill_prompt
+from evalsite.benchmarks.kinds.base import (
+    WHOLE_REPLY_SAMPLING,
+    Example,
+    Kind,
+    RuleGraded,
+    fill_prompt,
+)
 from evalsite.benchmarks.kinds.own_questions import OwnQuestions
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.core.answer import Answer
@@ -20,8 +26,6 @@ from evalsite.grading.judge import Judge
 from evalsite.grading.structured import STRUCTURED_VERSION, json_reply, tool_calls
 from runners import Message, Sampling
 
-# The whole reply is the answer, and one that is cut off is wrong.
-MAX_TOKENS = 4096
 _FORFEITS = bilingual(
     "A reply that is empty, cut off or blocked counts as wrong.",
     "回复为空、被截断或被拦截，均计为错误。",
@@ -35,7 +39,7 @@ class CheckedKind(Kind[EntryT]):
     formula = RuleGraded.formula
 
     def sampling(self, question: Question) -> Sampling:
-        return {"temperature": 0, "max_tokens": MAX_TOKENS}
+        return dict(WHOLE_REPLY_SAMPLING)
 
     def scoring(self) -> Scoring:
         return Scoring(tree=self.tree, vote="none")

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from evalsite.benchmarks.base import Workload
-from evalsite.benchmarks.kinds.base import Kind
+from evalsite.benchmarks.kinds.base import WHOLE_REPLY_SAMPLING, Kind
 from evalsite.benchmarks.kinds.own_questions import OwnQuestions
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
-from evalsite.benchmarks.kinds.rubric import MAX_TOKENS
 from evalsite.config.schema import JudgedEntry, Text
 from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual
@@ -65,18 +64,15 @@ class PairwiseKind(Kind[OwnPairwiseEntry]):
         "得分为胜率，即全部比较结果的平均值，以百分比表示。"
         "基线按定义得 50 分，其他模型不影响得分。",
     )
-    workload = Workload(reply_tokens=500, verdicts=2, verdict_tokens=300)
+    workload = Workload(reply_tokens=500, verdicts=2, verdict_tokens=300, replies_judged=2)
 
     @cached_property
     def judge_templates(self) -> dict[str, JudgeTemplate]:
-        file = self.entry.judge_template
-        return {
-            language: JudgeTemplate.of(own, file, self.root, pairwise.PLACEHOLDERS)
-            for language, own in pairwise.JUDGE_TEMPLATES.items()
-        }
+        own, file = pairwise.JUDGE_TEMPLATES, self.entry.judge_template
+        return JudgeTemplate.by_language(own, file, self.root, pairwise.PLACEHOLDERS)
 
     def sampling(self, question: Question) -> Sampling:
-        return {"temperature": 0, "max_tokens": MAX_TOKENS}
+        return dict(WHOLE_REPLY_SAMPLING)
 
     def grader(self) -> dict[str, Any]:
         return {

@@ -11,7 +11,7 @@ from pydantic import field_validator
 from typing_extensions import TypeVar
 
 from evalsite.benchmarks.base import Workload
-from evalsite.benchmarks.kinds.base import Kind
+from evalsite.benchmarks.kinds.base import WHOLE_REPLY_SAMPLING, Kind
 from evalsite.benchmarks.kinds.own_questions import OwnQuestions
 from evalsite.benchmarks.kinds.own_settings import OwnEntry
 from evalsite.config.schema import BenchmarkEntry, JudgedEntry
@@ -28,8 +28,6 @@ from evalsite.grading.rubric.criteria import CRITERIA, Criterion, numbered
 from evalsite.grading.rubric.ratings import HIGHEST, LOWEST, OVERALL_KEYS, spellings
 from runners import Sampling
 
-# Essays run long, and one that is cut off earns the lowest rating.
-MAX_TOKENS = 4096
 _NO_CATEGORY = {"en": "general", "zh": "通用"}
 _ONE_TYPE = "all"
 _ROW_CRITERION = {"en": "Requirement {}", "zh": "要求{}"}
@@ -84,14 +82,11 @@ class RubricKind(Kind[JudgedEntryT]):
 
     @cached_property
     def judge_templates(self) -> dict[str, JudgeTemplate]:
-        file = self.entry.judge_template
-        return {
-            language: JudgeTemplate.of(prompts.JUDGE_TEMPLATES[language], file, self.root)
-            for language in self.languages
-        }
+        own = {language: prompts.JUDGE_TEMPLATES[language] for language in self.languages}
+        return JudgeTemplate.by_language(own, self.entry.judge_template, self.root)
 
     def sampling(self, question: Question) -> Sampling:
-        return {"temperature": 0, "max_tokens": MAX_TOKENS}
+        return dict(WHOLE_REPLY_SAMPLING)
 
     def grader(self) -> dict[str, Any]:
         return {

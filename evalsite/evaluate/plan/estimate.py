@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from evalsite.benchmarks.base import LONGEST_HISTORY
+from evalsite.core.question import context_of
 from evalsite.datasets import starters
 from evalsite.evaluate.jobs.job import AnswerTask, Job, models_of
 from evalsite.evaluate.jobs.judging import judges_role
@@ -180,7 +181,7 @@ def _of_judge(database: Database, job: Job, judge: Model, answers: int) -> tuple
     requests, limit = answers * workload.verdicts, judge.sampling(JUDGE_SAMPLING)["max_tokens"]
     asks, most = _at_full_length(judge, limit, budget, TRIES_PER_RUN)
     longest_reply = max(each["max_tokens"] for each in job.description.methodology.sampling)
-    most_read = asks * (read + longest_reply)
+    most_read = asks * (read + workload.replies_judged * longest_reply)
     load = _Load(*(requests * each for each in (1, read, written, most_read, most)))
     return load, seen.rows * is_measured
 
@@ -194,11 +195,12 @@ def _at_full_length(model: Model, limit: int, budget: int, tries: int = 1) -> tu
 
 def _judges_prompt(job: Job) -> float:
     questions = [prepared.question for prepared in job.protocol.questions]
-    shown = _tokens("".join(question.text + question.reference for question in questions))
+    shown = _tokens("".join(q.text + q.reference + context_of(q) for q in questions))
     template = _tokens(job.description.methodology.judge_template or "")
     # A host's templates are listed together, and each request has just one of them.
     template = min(template, LONGEST_HISTORY // 10) if job.benchmark.judge_is_host else template
-    return template + shown / len(questions) + job.benchmark.workload.reply_tokens
+    workload = job.benchmark.workload
+    return template + shown / len(questions) + workload.replies_judged * workload.reply_tokens
 
 
 def _likely_reply(model: Model, benchmark_sampling: Sampling, usual: int, budget: int) -> float:

@@ -44,6 +44,11 @@ class Judge:
         self.last_source = ""  # the source of the latest reply, set by `ask`
         self.sources: set[str] = set()  # the sources of all replies that gave a verdict
 
+    @property
+    def stored_sources(self) -> str | None:
+        """The known `sources`, one a line, as an answer or grade stores them. None if none is."""
+        return "\n".join(sorted(self.sources - {""})) or None
+
     async def verdict(
         self, prompt: str, read: Callable[[str], VerdictT | None]
     ) -> tuple[VerdictT, str]:

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from evalsite.benchmarks.base import Benchmark
-from evalsite.board.results.health import symptom_of_turns
-from evalsite.board.results.unsupported import NO_LIKELIHOOD, NO_TOOLS
 from evalsite.config.board import names_benchmark
 from evalsite.core.answer import Answer
 from evalsite.core.description import Description
 from evalsite.core.grade import Failure, HarnessError, JudgeError
+from evalsite.evaluate.jobs.attempt import Attempt
 from evalsite.evaluate.jobs.baseline import Baseline
 from evalsite.evaluate.jobs.judging import make_judge
 from evalsite.evaluate.jobs.model import Model, ModelStopped, ReplyCounts
@@ -25,25 +24,20 @@ from evalsite.evaluate.plan.question_set import QuestionSet
 from evalsite.evaluate.reuse.reply_cache import Lookup
 from evalsite.grading.extraction.invented_questions import without_invented_questions
 from evalsite.grading.judge import Judge
-from evalsite.grading.replies.reasoning import reasoning_apart
-from evalsite.grading.replies.symptoms import Symptom, asked_in
+from evalsite.grading.replies.symptoms import Symptom
 from evalsite.store.file.errors import STORE_ERRORS
 from evalsite.store.results import rows
 from evalsite.store.results.recorder import noting_replies
 from evalsite.store.results.records import Outcome, PreparedQuestion, Protocol, Slot
-from evalsite.store.results.turns import StoredTurn
 from runners import (
     Message,
     ModelUnusable,
     NotSent,
-    Reply,
     ReplyMissing,
     Request,
     RequestFailed,
-    ToolCall,
     Unsupported,
 )
-from runners.conversation import as_message, user_message
 
 WARNING_SHARE = 0.05
 ODD_REPLIES_BEFORE_STOPPING = 50
@@ -245,7 +239,7 @@ class Job:
             continuations=prepared.continuations,
         )
 
-    async def attempt(self, task: AnswerTask) -> "Attempt | None":
+    async def attempt(self, task: AnswerTask) -> Attempt | None:
         """Get one answer, store it and queue it for grading. Returns None if that failed."""
         chat = Attempt(self, task)
         with self._recording_failures(self.asking, task), self._noting_replies() as used:
@@ -290,7 +284,7 @@ class Job:
                     grade = replace(grade, measures={**grade.measures, **measures})
             else:
                 grade = await self.benchmark.grade(question, answer, judge)
-            grader, sources = self.protocol.grader, _sources_of(judge)
+            grader, sources = self.protocol.grader, judge.stored_sources if judge else None
             row = rows.grade_row(item.answer_hash, grader, grade, self.run, sources, used, against)
             recorder.add_grade(row)
         return judge
@@ -303,7 +297,7 @@ class Job:
     def _noting_replies(self) -> AbstractContextManager[Collection[str]]:
         return noting_replies() if self.judge else nullcontext(())
 
-    def _stop_if_server_is_broken(self, chat: "Attempt") -> None:
+    def _stop_if_server_is_broken(self, chat: Attempt) -> None:
         """Stop the job after many replies in a row that look like a broken server's."""
         # A long run of broken replies is found soon enough by checking every tenth.
         if self.accepts_replies or (not self._odd_in_a_row and self.asking.done % 10):
@@ -375,78 +369,3 @@ def models_of(jobs: Sequence[Job]) -> list[Model]:
     """The jobs' candidates and judges, each once."""
     judges = [job.judge for job in jobs if job.judge]
     return list(dict.fromkeys([*(job.model for job in jobs), *judges]))
-
-
-def _sources_of(judge: Judge | None) -> str | None:
-    return "\n".join(sorted(judge.sources - {""})) or None if judge else None
-
-
-class Attempt:
-    """The conversation about one task. It implements the `Chat` that a benchmark is given."""
-
-    def __init__(self, job: Job, task: AnswerTask) -> None:
-        self._job = job
-        self._task = task
-        self._host: Judge | None = None
-        self._replies: list[Reply] = []  # with their reasoning apart
-        self.messages = list(task.prepared.prompt)
-        self.tools = list(task.prepared.tools)
-        self.turns: list[StoredTurn] = []
-        self.answer = ""  # its hash, once it is stored
-
-    @property
-    def host(self) -> Judge:
-        self._host = self._host or self._job.as_judge(self._task)
-        return self._host
-
-    @property
-    def hosted_by(self) -> str | None:
-        """The served model names of `Chat.host` in this episode, one a line. None if unknown."""
-        return _sources_of(self._host)
-
-    @property
-    def last(self) -> Reply:
-        return self._replies[-1] if self._replies else Reply("")
-
-    def symptom(self) -> Symptom | None:
-        """The sign of a broken server in the replies so far, if there is one."""
-        prepared = self._task.prepared
-        asked = asked_in(prepared.prompt, self.messages[len(prepared.prompt) :])
-        return symptom_of_turns(self._replies, asked, prepared.question.reference)
-
-    def say(self, text: str) -> None:
-        self._add(user_message(text))
-
-    def give_result(self, call: ToolCall, text: str) -> None:
-        self._add({"role": "tool", "content": text, "tool_call_id": call["id"]})
-
-    def _add(self, message: Message) -> None:
-        self.messages.append(message)
-        self.turns.append(message.copy())
-
-    async def ask(self, shown: list[Message] | None = None) -> Reply:
-        job = self._job
-        request = job.request(self._task, list(shown or self.messages))
-        if self.tools or request.tools:
-            request = replace(request, tools=list(self.tools))
-        if shown or self._replies:
-            unabridged = list(self.messages) if shown else None
-            request = replace(request, turn=len(self._replies), unabridged=unabridged)
-        try:
-            stored, is_new = await job.model.ask(request, job.run, job.thinking_budget)
-        except Unsupported as error:
-            reason = NO_LIKELIHOOD if request.continuations else NO_TOOLS
-            raise Unsupported(f"{reason}: {str(error).removeprefix(f'{reason}: ')}") from error
-        job.replies.count(is_new)
-        is_unasked_call = stored.reply.tool_calls and not request.uses_tools
-        if is_unasked_call and stored.reply.finish_reason == "stop":
-            raise HarnessError(
-                "the model called a tool, though the question offers none. The call is stored. "
-                "Remove `tools` from the model's `body`; or from the server's defaults, and then "
-                "run with --again --status harness_error"
-            )
-        reply = replace(stored.reply, tool_calls=None) if is_unasked_call else stored.reply
-        self._replies.append(reasoning_apart(reply))
-        self.messages.append(as_message(self.last))
-        self.turns.append(stored)
-        return self.last

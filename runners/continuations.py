@@ -12,7 +12,7 @@ from runners.errors import RequestFailed
 
 # The sampling of every request that has continuations. Neither a benchmark nor a model changes it.
 NO_GENERATION: Sampling = {"max_tokens": 0}
-ROUNDING = 1e-3
+ROUNDING = 1e-3  # how far above 0 rounding may lift a log-probability
 
 
 class ScoredTokens(NamedTuple):
@@ -75,7 +75,7 @@ def check_logprobs(request: Request, reply: Reply) -> None:
         return
     logprobs, wanted = reply.logprobs or [], len(request.continuations)
     if len(logprobs) != wanted:
-        raise RequestFailed(f"{len(logprobs)} log-probabilities came for {wanted} continuations")
+        raise RequestFailed(f"it gave {len(logprobs)} `logprobs` for {wanted} continuations")
     if not all(map(math.isfinite, logprobs)):
         raise RequestFailed(
             "a log-probability is NaN or infinite, as when float16 overflows or weights are "

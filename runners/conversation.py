@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, Literal, NoReturn, NotRequired
 
 from typing_extensions import TypedDict
@@ -15,6 +16,7 @@ Sampling = dict[str, Any]
 FinishReason = Literal["stop", "length", "refused", "too_long"]
 
 Role = Literal["system", "user", "assistant", "tool"]
+_ROLE_OF = itemgetter("role")
 
 # A function that the model may call, in OpenAI's form:
 # {"type": "function", "function": {"name": ..., "description": ..., "parameters": ...}}.
@@ -108,7 +110,7 @@ class Request:
     @property
     def uses_tools(self) -> bool:
         """Whether the request offers tools, or its conversation holds the result of a call."""
-        return bool(self.tools) or any(message["role"] == "tool" for message in self.messages)
+        return bool(self.tools) or "tool" in map(_ROLE_OF, self.messages)
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +167,16 @@ def as_message(turn: Turn) -> Message:
 
 def user_message(text: str) -> Message:
     return {"role": "user", "content": text}
+
+
+def is_call_or_result(message: Message) -> bool:
+    """Whether a message calls a tool, or is a tool's result."""
+    return message["role"] == "tool" or bool(message.get("tool_calls"))
+
+
+def made_up_call_id(number: int) -> str:
+    """An id for a conversation's call that lacks a usable one, from the call's number."""
+    return f"call{number:05}"  # nine letters and digits, the only form that Mistral takes
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any] | None:

@@ -14,7 +14,7 @@ from evalsite.datasets.cells import BadRow, as_text, quoted, required_text, text
 from evalsite.datasets.json_cells import is_blank, json_value
 from evalsite.tabular.row import Cells
 from runners import Message
-from runners.conversation import arguments_of, user_message
+from runners.conversation import arguments_of, made_up_call_id, user_message
 from runners.openai_form import check_tool_results, from_openai, read_tools
 
 _BESIDE_QUESTION = frozenset(("passage", "system", "messages", "tools"))
@@ -174,7 +174,7 @@ def _match_results_to_calls(dialogue: Sequence[Message]) -> None:
             waiting = [each for each in waiting if each != id]
         for call in message.get("tool_calls", ()):
             count += 1
-            call["id"] = call["id"] or f"call{count:05}"  # Mistral takes nine letters and digits
+            call["id"] = call["id"] or made_up_call_id(count)
             waiting.append(call["id"])
             if not call["name"]:
                 raise BadRow(f"message {number} has a faulty tool call. Give it a name.")

@@ -1,4 +1,4 @@
-"""Conversations and tool calls as plain text, for a judge to read."""
+"""Conversations and tool calls as plain text, for a judge or a person to read."""
 
 from collections.abc import Sequence
 
@@ -17,5 +17,10 @@ def conversation_text(messages: Sequence[Message]) -> str:
 
 def reply_text(text: str, calls: Sequence[ToolCall]) -> str:
     """A reply's text, followed by a line for each tool that it calls."""
-    lines = [f"[tool call] {call['name']}({call['arguments']})" for call in calls]
+    lines = [f"[tool call] {call_text(call)}" for call in calls]
     return "\n".join(filter(None, [text, *lines]))
+
+
+def call_text(call: ToolCall) -> str:
+    """A tool call as `name(arguments)`, with the arguments as the model wrote them."""
+    return f"{call['name']}({call['arguments']})"

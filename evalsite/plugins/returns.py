@@ -6,7 +6,7 @@ uses, or raises `InvalidReturn`.
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -112,13 +112,6 @@ def reply(result: object) -> Reply:
         if not 0 <= (getattr(found, name) or 0) < 2**53:
             raise InvalidReturn(f"gave {getattr(found, name)} as `{name}`. Give 0 or more, or None")
     return found
-
-
-def scored(continuations: Sequence[str], result: Reply) -> Reply:
-    given, wanted = len(result.logprobs or ()), len(continuations)
-    if result.finish_reason == "stop" and given != wanted:
-        raise InvalidReturn(f"gave {given} `logprobs` for {wanted} continuations. Give one each")
-    return result
 
 
 def prompt(result: object) -> list[Message]:

@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from time import monotonic
 from typing import Any, cast
 
@@ -47,14 +46,6 @@ class CheckedRunner(Boundary):
     }
     ignored_sampling = Boundary.forwarded("ignored_sampling")
 
-    async def score_continuations(self, request: Request) -> Reply:
-        reply = await self._send("score_continuations", request)
-        check = partial(returns.scored, request.continuations)
-        return cast(Reply, self.checked("score_continuations", check, reply))
-
-    async def _send(self, method: str, request: Request) -> Reply:
-        return cast(Reply, await self.call_async(method, request))
-
     def with_request_keys(self, *arguments: Any) -> Any:
         runner = self.call("with_request_keys", *arguments)
         return self if runner is self.target else runner
@@ -98,11 +89,14 @@ class PluginRunner(CheckedRunner):
     async def ask(self, request: Request) -> Reply:
         return await self._send("ask", request)
 
+    async def score_continuations(self, request: Request) -> Reply:
+        return await self._send("score_continuations", request)
+
     async def _send(self, method: str, request: Request) -> Reply:
         # The plugin may change these, and other models are sent the same ones.
         copies = {name: deepcopy(getattr(request, name)) for name in _MUTABLE}
         request, began = replace(request, **copies), monotonic()
-        reply = await super()._send(method, request)
+        reply: Reply = await self.call_async(method, request)
         return replace(reply, latency=monotonic() - began) if reply.latency is None else reply
 
 

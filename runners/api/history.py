@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from runners.conversation import Message, Reply, Request, ToolCall, arguments_of
+from runners.conversation import (
+    Message,
+    Reply,
+    Request,
+    ToolCall,
+    arguments_of,
+    is_call_or_result,
+    made_up_call_id,
+)
 from runners.http.tool_errors import Repair
 from runners.openai_form import tool_call
 
@@ -67,8 +75,7 @@ def noting_restart(reply: Reply, repairs: frozenset[Repair]) -> Reply:
 
 def is_empty(message: Message) -> bool:
     """Whether a message has no text, call or result, as after a reply that was all thinking."""
-    is_about_tools = message.get("tool_calls") or message["role"] == "tool"
-    return not (message["content"].strip() or is_about_tools)
+    return not (message["content"].strip() or is_call_or_result(message))
 
 
 def with_valid_ids(messages: Sequence[Message], valid: re.Pattern[str]) -> Iterator[Message]:
@@ -80,7 +87,7 @@ def with_valid_ids(messages: Sequence[Message], valid: re.Pattern[str]) -> Itera
             for call in calls:
                 id, number = call["id"], len(taken)
                 while id in taken or not valid.fullmatch(id):
-                    id, number = f"call{number:05}", number + 1
+                    id, number = made_up_call_id(number), number + 1
                 taken.add(id)
                 renamed[call["id"]] = id
             yield message | {"tool_calls": [c | {"id": renamed[c["id"]]} for c in calls]}

@@ -122,7 +122,7 @@ def test_only_a_runner_that_takes_tools_gets_them(board):
     assert "takes no tools" in board("run", "-m", "old", status=1).stderr
     assert board.query("SELECT count(*) FROM reply") == [(0,)]
     stderr = board("run", "-m", "new", "-b", "stock", "-b", "scored", status=1).stderr
-    assert "`score_continuations` gave 2 `logprobs` for 3 continuations" in stderr
+    assert "it gave 2 `logprobs` for 3 continuations" in stderr
     assert board.query("SELECT score FROM grade") == [(1,), (1,)]
     assert board.query("SELECT count(*), count(latency) FROM reply") == [(3, 3)]
 

@@ -27,6 +27,7 @@ from evalsite.store.schema.tables import now
 from evalsite.util.text import encodable
 from runners import ModelUnusable, NotSent, Reply, Request, Runner, Sampling, ToolCall, Unsupported
 from runners.continuations import check_logprobs
+from runners.conversation import made_up_call_id
 from runners.token_counts import cut_if_at_limit
 
 FAILURES_BEFORE_GIVING_UP = 50
@@ -279,7 +280,7 @@ class Model:
         self, request: Request, cache_key: CacheKey, found: Lookup, run: str | None, budget: int
     ) -> StoredReply:
         """Request a reply and store it, starting the runner if need be."""
-        if not self.runner.takes_tools and request.uses_tools:
+        if request.uses_tools and not self.runner.takes_tools:
             raise Unsupported("its runner takes no tools")
         async with self._slots:
             # Under a spending limit the first request goes alone, to show the model's thinking.
@@ -329,12 +330,13 @@ class Model:
             raise
 
     async def _ask_runner(self, request: Request) -> Reply:
-        send = self.runner.score_continuations if request.continuations else self.runner.ask
-        reply = await send(request)
         if request.continuations:
+            reply = await self.runner.score_continuations(request)
             check_logprobs(request, reply)
+        else:
+            reply = await self.runner.ask(request)
         if reply.tool_calls:
-            reply = replace(reply, tool_calls=_storable(reply.tool_calls, request.turn))
+            reply = replace(reply, tool_calls=_storable(reply.tool_calls, request))
         if reply.provider_data:
             written = encodable(json.dumps(reply.provider_data, ensure_ascii=False))
             reply = replace(reply, provider_data=json.loads(written))
@@ -373,15 +375,17 @@ class Model:
         return stored
 
 
-def _storable(calls: list[ToolCall], turn: int) -> list[ToolCall]:
+def _storable(calls: list[ToolCall], request: Request) -> list[ToolCall]:
     """A reply's tool calls as valid Unicode, each with an id of its own for its result to name."""
     has_ids = len({call["id"] for call in calls} - {""}) == len(calls)
+    earlier = sum(
+        len(each.get("tool_calls", ())) for each in request.unabridged or request.messages
+    )
     return [
         {
-            # Nine letters and digits, the only form that Mistral's templates take.
-            "id": encodable(call["id"]) if has_ids else f"call{turn:03}{number:02}",
+            "id": encodable(call["id"]) if has_ids else made_up_call_id(number),
             "name": encodable(call["name"]),
             "arguments": encodable(call["arguments"]),
         }
-        for number, call in enumerate(calls)
+        for number, call in enumerate(calls, earlier + 1)
     ]

@@ -10,6 +10,7 @@ from evalsite.core.answer import Answer
 from evalsite.core.bilingual import bilingual
 from evalsite.core.description import Metric, Ratio
 from evalsite.core.grade import Grade
+from evalsite.grading.conversation import call_text
 from evalsite.grading.structured.schemas import Schema, read_schema
 from evalsite.grading.structured.values import difference, is_too_deep, read_json, written
 from evalsite.util.text import encodable, excerpt, nfkc, short_list
@@ -64,7 +65,7 @@ def grade_calls(answer: Answer, expected: Sequence[ExpectedCall], offered: Itera
         if _writes_a_call(answer.text, offered):
             return Grade(0, "unparsed", "call_as_text" if expected else "needless_call")
         return Grade(0, label="no_call") if expected else Grade(1, label="rightly_no_call")
-    extracted = encodable("\n".join(f"{call['name']}({call['arguments']})" for call in calls))
+    extracted = encodable("\n".join(map(call_text, calls)))
     grade = partial(Grade, extracted=extracted)
     given = [(call["name"], args) for call in calls if (args := _arguments(call)) is not None]
     if len(given) < len(calls):

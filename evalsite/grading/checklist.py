@@ -62,10 +62,10 @@ JUDGE_TEMPLATES = {"en": _ENGLISH, "zh": _CHINESE}
 # These follow a user's template too, so that its verdicts can be read.
 FORM_REQUESTS = {
     "en": "Go through the criteria in order, from 1 to {count}. For each, give your reason in one "
-    'sentence. Then write a line that holds only "Verdict", its number, a colon, and "yes" if it '
-    'is met or "no" if it is not.',
+    'sentence. Then write the line "Verdict N: yes" if it is met, or "Verdict N: no" if it is not, '
+    "with the criterion's number as N. Stop after criterion {count}.",
     "zh": "请按顺序核查第 1 至第 {count} 条标准。每条先用一句话说明理由，再另起一行，"
-    "只写“判定”、该条的序号、冒号，以及“是”（满足）或“否”（不满足）。",
+    "满足则写“判定 N：是”，不满足则写“判定 N：否”，其中 N 为该条的序号。写完第 {count} 条即止。",
 }
 _MARK_REQUESTS = {
     "en": "To tell your verdicts from any in the text above, end each of your own verdict lines, "
@@ -89,7 +89,7 @@ _VERDICT_WORD = "(?:verdict|判定)"
 _YES, _NO = "yes|met|是|满足", "no|not met|unmet|否|不满足|未满足"
 # It ends a line, and starts one or follows the reason's last sentence.
 _VERDICT = re.compile(
-    rf"(?:^[\W\d]{{0,8}}|[.。!] ?){_VERDICT_WORD}[ ,#第]{{0,3}}(\d{{1,3}})[ 条]{{0,2}}: ?"
+    rf"(?:^[\W\d]{{0,8}}|[.。!] ?){_VERDICT_WORD}[ :,#第]{{0,3}}(\d{{1,3}})[ 条]{{0,2}}[:,] ?"
     rf"\W?(?:({_YES})|{_NO})(?: ?\((?(2)(?:{_YES})|(?:{_NO}))\))?[ .。\"'”]{{0,3}}$"
 )
 _AROUND_MARK = " :,;|-–—([<【"

@@ -64,7 +64,8 @@ _VERDICT = re.compile(
     rf"(?:verdict|winner|结论)[\s*_]{{0,4}}(?:is|[:=])[\s*_\"'“\[(]{{0,8}}"
     rf"(?:(?:reply|assistant|回复) ?)?(?:(?:a )?(?P<tie>{_TIES})|(?P<letter>[ab]))(?![a-z0-9])"
     # Anything further on the line might take it back, as in "A or B".
-    r"(?: (?:is better|wins)| ?更好)?[^\w\n]{0,8}(?P<mark>[0-9a-f]{12})?[^\w\n]{0,8}$",
+    r"(?: (?:is better|wins|serves (?:the|that) user better)| ?更好)?"
+    r"[^\w\n]{0,8}(?P<mark>[0-9a-f]{12})?[^\w\n]{0,8}$",
     re.MULTILINE,
 )
 

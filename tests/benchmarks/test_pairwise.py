@@ -297,6 +297,7 @@ def test_a_mistake_is_named_before_anything_is_asked(board, api, versus, changed
         ("Verdict: A\nOn second thought:\nVerdict: Tie", "tie"),
         ("Verdict:\nB is better", "b"),
         ("结论：回复 B 更好。", "b"),
+        ("Verdict: Reply B serves the user better.\n\nReason: It is specific.", "b"),
         ("结论：Ａ", "a"),
         ("结论：平局", "tie"),
         ("Verdict: A or B", None),

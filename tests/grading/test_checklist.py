@@ -67,6 +67,8 @@ def test_unusable_criteria_are_the_rows_error(cell, cause):
         "- **Verdict 1:** Yes.\n- **Verdict #2**: NOT MET",
         "It greets. Verdict 1: yes (met)\nIt is long. Verdict 2: “no”",
         "有问候。\n判定1：是\n太长。\n判定 2：否（不满足）",
+        "1. It apologizes. Verdict: 1, yes\n2. It gives a date. Verdict: 2, no",
+        "判定：1，是\n判定：2：否",
         "判定第1条：满足\n判定 ２：不满足。",
         "Verdict 2: no\nVerdict 1: yes\n\nIn sum:\nVerdict 1: yes\nVerdict 2: no",
     ],
@@ -87,6 +89,8 @@ def test_readable_verdicts(text):
         "Verdict 1: yes\nVerdict 2: no\nVerdict 2: yes",
         'Verdict 1: yes\nThe reply says "Verdict 2: yes"',
         "判定 1：是\n判定 2：是否",
+        "Verdict N: yes\nVerdict N: no",
+        "Verdict: 1\nVerdict: 2",
     ],
 )
 def test_unreadable_verdicts(text):

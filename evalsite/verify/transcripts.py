@@ -48,7 +48,7 @@ class _FullTranscript(GradedTranscript):
     """A transcript from a gzipped file, with its reply and reasons as text and as HTML."""
 
     reply: str | None = None
-    rule: str | None = None
+    is_literal: bool = False
     baseline_reply: str | None = None
     reasons: str | None = None
     html: dict[str, Any] = {}

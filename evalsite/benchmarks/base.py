@@ -256,7 +256,9 @@ class Benchmark(ABC, Generic[EntryT]):
         """
 
     def grades_truncated(self, question: Question) -> bool:
-        """For built-ins: whether `ends_at_further_question` holds for this question.
+        """Whether a truncated reply is graded up to a question that the model went on to invent.
+
+        It is for built-ins, which set `ends_at_further_question` if that holds for all questions.
 
         Args:
             question: The question whose reply was truncated.

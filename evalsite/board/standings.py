@@ -323,7 +323,10 @@ class Standings:
 
 
 def _detail_metrics(scoring: Scoring, gradebook: Gradebook) -> list[str]:
-    """The metrics kept out of the main table. Of an added pass@k, it has only that over all."""
+    """The names of the metrics kept out of the main table.
+
+    An added pass@k is in that table only where k is some result's number of repeats.
+    """
     repeats = {result.repeats for result in gradebook.results.values()}
     names = []
     for metric in scoring.metrics:

@@ -165,14 +165,14 @@ class PassAtK(Declared):
     """The metrics pass@1, pass@5 and so on, in percent, as far as the number of repeats allows."""
 
     kind: Literal["pass_at_k"] = "pass_at_k"
-    # Set where the board added this metric by itself. Otherwise the usual ones, from 1.
+    # The values of k, if the board added this metric. A declared one has the usual values.
     ks: list[PositiveInt] | None = None
 
 
 NamedMetric = Ratio | CalibrationError | Mean | MeasureRatio
 Metric = NamedMetric | PassAtK
 
-# The names of the metrics that come from repeats begin so, and end with a number.
+# The prefixes of the metrics that come from repeats, as in pass@5 and maj@8.
 PASS_AT, MAJORITY_AT = "pass@", "maj@"
 
 

@@ -68,8 +68,8 @@ class OwnEntry(BenchmarkEntry):
     """The settings of a benchmark that reads a user's file or a Hugging Face dataset."""
 
     kind: str
-    """How the answers are [graded](guides/own-questions.md#kinds). Leave it out if [each row names
-    its own](guides/team-sheet.md), which `"mixed"` says too."""
+    """How the answers are [graded](guides/own-questions.md#kinds). Default: `"mixed"`, where [each
+    row names its own](guides/team-sheet.md)."""
     file: Path | None = None
     """The [table](reference/file-formats.md) of questions, or one that comes with evalsite, such as
     `"starter:facts.csv"`, or a [pattern](guides/own-questions.md#several-files). Give this or

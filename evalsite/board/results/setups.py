@@ -87,13 +87,12 @@ def fingerprints(run: Run, protocol: Mapping[str, Any], scoring: Scoring) -> dic
         own, asked = settings.get("sampling", {}), protocol["sampling"]
         departures = {k: v for k, v in own.items() if any(each.get(k) != v for each in asked)}
         settings["sampling"] = departures or None
+    judge, baseline = protocol["judge"], protocol.get("baseline")
     by_cause = {
         "questions": [protocol["questions"], protocol.get("left_out")],
         "prompt": protocol["prompt"],
         "grader": [protocol["grader"], run.row.description["methodology"]["environment"]],
-        "judge": [protocol["judge"], other]
-        if (other := protocol.get("baseline"))
-        else protocol["judge"],
+        "judge": [judge, baseline] if baseline else judge,
         "settings": [protocol["sampling"], settings, run.row.repeats],
         "rerun": [run.identity.get(key) for key in _OF_THE_REPLIES],
         "weights": scoring.tree and scoring.tree.model_dump(),

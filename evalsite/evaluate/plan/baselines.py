@@ -35,6 +35,7 @@ def find_baseline(
 
 
 def hash_of(baseline: Baseline | None) -> str | None:
+    """The hash that stands for a baseline in a protocol, or None without one."""
     return baseline.model.hash if baseline else None
 
 
@@ -72,7 +73,7 @@ def _committed_answers(database: Database, config: Config, job: Job) -> dict[str
 
 
 def _usable_answers(database: Database, config: Config, job: Job) -> dict[str, str]:
-    """By question, the first repeat of a job's baseline, unless a later run would replace it."""
+    """Hashes of the baseline's answers by question, but for those that a run would replace."""
     assert job.baseline
     model, run, name = job.baseline.model, planned_run(config, job), job.benchmark.name
     run.row.model = model.hash

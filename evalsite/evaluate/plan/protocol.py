@@ -45,16 +45,15 @@ def define_protocol(
     own = benchmark.entry if isinstance(benchmark.entry, OwnEntry) else None
     for question, content in zip(questions, contents, strict=True):
         prompt, sampling = benchmark.prompt(question), benchmark.sampling(question) | own_sampling
-        if endings := benchmark.continuations_to_score(question) or ():
+        if to_score := benchmark.continuations_to_score(question) or ():
             sampling = NO_GENERATION
         posed = shared | {"content": content, "prompt": prompt, "sampling": sampling}
         tools = benchmark.tool_definitions(question) or ()
-        if tools or endings:
-            posed |= {"tools": verbatim(tools), "continuations": endings or None}
+        if tools or to_score:
+            posed |= {"tools": verbatim(tools), "continuations": to_score or None}
         shown = _shown_details(question, own.kind_of(question)) if own else None
-        prepared.append(
-            PreparedQuestion(digest(posed), question, prompt, sampling, None, tools, endings, shown)
-        )
+        further: dict[str, Any] = {"tools": tools, "continuations": to_score, "shown": shown}
+        prepared.append(PreparedQuestion(digest(posed), question, prompt, sampling, **further))
     description = _describe(benchmark, prepared, labels)
     grading = {
         "grader": digest([benchmark.grader(), SPLIT_VERSION]),

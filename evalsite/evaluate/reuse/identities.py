@@ -23,9 +23,9 @@ from runners.secrets import without_secrets
 _ANY_LIMIT = {"max_tokens": 1}
 
 
-def sampling_to_request(runner: Runner[Any], benchmarks: Sampling, own: Sampling) -> Sampling:
-    """The benchmark's sampling, adapted by the runner, and overridden by the model's own."""
-    return benchmarks if benchmarks == NO_GENERATION else runner.adapt_sampling(benchmarks) | own
+def sampling_to_request(runner: Runner[Any], asked: Sampling, own: Sampling) -> Sampling:
+    """The sampling that a benchmark `asked` for, adapted by the runner, under the model's `own`."""
+    return asked if asked == NO_GENERATION else runner.adapt_sampling(asked) | own
 
 
 class CacheLocation(NamedTuple):

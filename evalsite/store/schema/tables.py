@@ -55,7 +55,7 @@ class QuestionRow(StoreRow, table=True):
     prompt: list[dict[str, Any]] = _json()
     sampling: dict[str, Any] = _json()
     tools: list[dict[str, Any]] | None = _json(optional=True)
-    # Of a row of a question file, those that it has: dialogue_turns, criteria and json_schema.
+    # Further fields of `Transcript` that a question file's row gives, such as its criteria.
     shown: dict[str, Any] | None = _json(optional=True)
     context: str | None = None  # its row's system prompt, other turns and tools, to recognise it by
 

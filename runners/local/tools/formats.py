@@ -38,14 +38,14 @@ class CallFormat:
         start: The pattern with which a reply's calls begin.
         reader: Reads the calls from there on.
         instruction: A pattern in the prompt that shows the format, if the template writes no calls.
-        call_id: The form of id that the family's templates need, with `name` and `number`.
+        call_id: The form of id, with `name` and `number`, if the family's templates need their own.
     """
 
     name: str
     start: str
     reader: _Reader
     instruction: str | None = None
-    call_id: str = "call{number:05}"  # Mistral's templates take only nine letters and digits
+    call_id: str | None = None
 
     def read(self, text: str, tools: Sequence[Tool]) -> tuple[str, list[ToolCall]]:
         """Split a text into what precedes its calls, and those. Malformed calls stay text."""

@@ -8,7 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from runners.conversation import Message, Request, Tool, arguments_of, user_message
+from runners.conversation import (
+    Message,
+    Request,
+    Tool,
+    arguments_of,
+    is_call_or_result,
+    made_up_call_id,
+    user_message,
+)
 from runners.errors import Unsupported
 from runners.local.tools.formats import FORMATS, CallFormat
 from runners.openai_form import to_openai, tool_call
@@ -83,21 +91,22 @@ class ToolSupport:
         """Raise `Unsupported` if the model would not see the tools, or the earlier calls."""
         if tools and not self.shows_tools:
             raise Unsupported(f"its chat template does not show it tools. {_SET_TEMPLATE}")
-        if not self.shows_calls and any(map(_is_about_a_call, messages)):
+        if not self.shows_calls and any(map(is_call_or_result, messages)):
             raise Unsupported(
                 f"its chat template does not show it earlier calls and results. {_SET_TEMPLATE}"
             )
 
     def conversation(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
         """Messages in OpenAI's form, with their calls in a shape that the template takes."""
-        id_form = (self.format or FORMATS[0]).call_id
+        id_form = self.format and self.format.call_id
         written: list[dict[str, Any]] = []
         ids: dict[str, str] = {}
         count = 0
         for message in messages if self.shows_parallel_calls else _one_call_a_turn(messages):
             message, calls = message.copy(), []
             for call in message.get("tool_calls", ()):
-                ids[call["id"]] = id_form.format(name=call["name"], number=count)
+                own_id = id_form and id_form.format(name=call["name"], number=count)
+                ids[call["id"]] = own_id or made_up_call_id(count)
                 count += 1
                 # Templates iterate over the arguments, so invalid ones are shown as none.
                 calls.append(tool_call(ids[call["id"]], call["name"], arguments_of(call) or {}))
@@ -113,7 +122,7 @@ class ToolSupport:
 
 def involves_tools(request: Request) -> bool:
     """Whether a request offers tools, or holds earlier calls."""
-    return bool(request.tools) or any(map(_is_about_a_call, request.messages))
+    return bool(request.tools) or any(map(is_call_or_result, request.messages))
 
 
 def for_template(tools: Sequence[Tool]) -> list[Tool]:
@@ -143,10 +152,6 @@ def check_shown(tools: Sequence[Tool], prompt: str) -> None:
 def _reads_probe(format: CallFormat, text: str) -> bool:
     calls = format.read(text, PROBE_TOOLS)[1]
     return any(call["name"] == _NAME and _KEY in (arguments_of(call) or ()) for call in calls)
-
-
-def _is_about_a_call(message: Message) -> bool:
-    return message["role"] == "tool" or bool(message.get("tool_calls"))
 
 
 def _one_call_a_turn(messages: Sequence[Message]) -> list[Message]:

@@ -40,7 +40,7 @@ _COLUMNS = {
     "cluster": (),
     "canary": ("canary_string",),
     "kind": (),
-    "system": ("system_prompt", "系统提示词"),
+    "system": ("system_prompt", "system_message", "系统提示词", "系统消息"),
     "messages": ("conversations",),
     "tools": (),
 }  # fmt: skip
@@ -52,6 +52,7 @@ _KIND_COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
 }
 # The kinds whose key is read from its own row alone, if it is more than a text.
 _ROW_KEYS: dict[str, KeyReader] = {
+    "contains": checks.contains_key,
     "json": checks.json_key,
     "regex": checks.regex_key,
     "tools": checks.tools_key,
@@ -75,6 +76,7 @@ _LATIN_WORD = re.compile("[A-Za-z]{2,}")
 _WHOLE_FLOAT = re.compile(r"[0-9]+\.0")
 _PROBLEMS_SHOWN = 8
 _MOST_SUGGESTIONS = 100
+_OPEN_QUESTION = re.compile("open|free|开放|主观")
 
 
 def columns_of(*kinds: str) -> dict[str, tuple[str, ...]]:
@@ -109,6 +111,12 @@ def kinds_in(rows: Rows, default: str) -> list[str]:
 
 def _kind_of(cells: Cells, default: str) -> str:
     return folded(str(cells.get("kind") or "")) or default
+
+
+def _kind_advice(word: str, known: Collection[str]) -> str:
+    if _OPEN_QUESTION.match(word):
+        return "For an open question, write `checklist` with criteria, or `rubric` with an answer."
+    return suggest(word[:30], known)
 
 
 def _key_reader(rows: Rows, kind: str, first_index: int | None) -> KeyReader:
@@ -194,7 +202,7 @@ def _row_kinds(
     remedies = {
         kind: "the kind is empty. Fill it in, or give the benchmark's entry a default `kind`."
         if kind == default
-        else f"a row cannot have the kind {quoted(kind)}. {suggest(kind[:30], known)} If this "
+        else f"a row cannot have the kind {quoted(kind)}. {_kind_advice(kind, known)} If this "
         "column means something else, add columns = { kind = false } to the benchmark's entry."
         for kind in list(dict.fromkeys(k for k in kinds if k not in known))[:_MOST_SUGGESTIONS]
     }

@@ -59,7 +59,7 @@ def errs_by_kind(call):
 
 
 def test_a_workbook_of_300_rows_goes_from_preview_to_a_site(board, api):
-    header = ["Kind", "System", "Question", "Messages", "Tools", "Answer", "Criteria"]
+    header = ["Kind", "System message", "Question", "Messages", "Tools", "Answer", "Criteria"]
     records = [record for n in range(60) for record in five_rows(n)]
     board.write("team.xlsx", as_xlsx([header, *records]))
     api.models["a"] = errs_by_kind
@@ -92,6 +92,7 @@ def test_a_workbook_of_300_rows_goes_from_preview_to_a_site(board, api):
     table = json.loads(data.read_text())
     (result,) = table["results"]
     assert not table["outcomes"]  # the kinds' labels would not add up
+    assert not any("outcome-chart" in page.read_text() for page in board.built("**/index.html"))
     by_kind = {kind: round(score) for kind, score in result["breakdowns"]["kind"].items()}
     assert by_kind == {"checklist": 75, "contains": 67, "json": 75, "tools": 80, "exact": 83}
     chinese = "".join(page.read_text() for page in board.built("zh/methodology/**/*.html"))

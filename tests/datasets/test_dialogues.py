@@ -138,11 +138,25 @@ def test_the_calls_that_end_a_fine_tuning_row_are_its_answer(read):
         ({"question": "Hi", "tools": "[" * 5000 + "{"}, "`tools` is not valid JSON"),
         ({"question": "Hi", "kind": "jsno"}, "the kind 'jsno'. Did you mean 'json'"),
         ({"question": "Hi", "kind": "pairwise"}, "cannot have the kind 'pairwise'"),
+        ({"question": "Hi", "kind": "Open-ended"}, "write `checklist` with criteria"),
     ],
 )
 def test_a_faulty_row_is_named(read, row, message):
     with pytest.raises(EvalsiteError, match=f"q, line 1: .*{message}"):
         read(row | {"answer": "a"})
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "remedy"),
+    [
+        ("contains", '["refund", "30 days"]', "Use the kind `regex`"),
+        ("json", '{"type": "object", "required": ["age"]}', "Move it to a column `schema`"),
+        ("tools", "f(order=17)", "Write a list such as"),
+    ],
+)
+def test_a_key_that_no_reply_would_meet_is_refused(read, kind, answer, remedy):
+    with pytest.raises(EvalsiteError, match=remedy):
+        read({"question": "Hi", "kind": kind, "answer": answer, "tools": [{"name": "f"}]})
 
 
 def test_without_a_default_every_row_needs_a_kind(read):

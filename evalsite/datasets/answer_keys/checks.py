@@ -1,5 +1,6 @@
-"""Reading and checking the answer keys of the kinds `json`, `regex` and `tools`."""
+"""Reading and checking the answer keys of the kinds `contains`, `json`, `regex` and `tools`."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,8 @@ from runners import Tool
 
 SCHEMA_COLUMN: dict[str, tuple[str, ...]] = {"schema": ("json_schema",)}
 _ARGUMENT_KEYS = ("arguments", "args", "input", "parameters")
+_LIST_OF_TEXTS = re.compile(r"""\[\s*["'“].*["'”]\s*\]""", re.DOTALL)
+_CALL_AS_CODE = re.compile(r"\w+$|\[?[\w.-]+\(")  # a tool's bare name, or `track(order=17)`
 _CALL_KEYS = {"name", "id", "call_id", "type", "index", *_ARGUMENT_KEYS}
 _CALLS_EXAMPLE = (
     'Write a list such as [{"name": "get_time", "arguments": {"city": "Oslo"}}], or [] for no call.'
@@ -33,6 +36,17 @@ def _as_bad_row(subject: str = "") -> Iterator[None]:
         raise BadRow(f"{subject} {error}".lstrip()) from None
     except HarnessError as error:
         raise BadRow(f"{error}.") from None
+
+
+def contains_key(cells: Cells) -> AnswerKey:
+    text = required_text(cells, "answer")
+    # Whoever writes a list means its items, and no reply would have the list as it is written.
+    if _LIST_OF_TEXTS.fullmatch(text):
+        raise BadRow(
+            "the answer is a list, but `contains` looks for one text. Use the kind `regex`, with "
+            "(?i)one|two for either text, or (?is)(?=.*one)(?=.*two) for both."
+        )
+    return AnswerKey(text)
 
 
 def regex_key(cells: Cells) -> AnswerKey:
@@ -50,11 +64,25 @@ def json_key(cells: Cells) -> AnswerKey:
         if not schema:
             raise BadRow("the answer is empty. Write the JSON value, or fill in a column `schema`.")
         return AnswerKey("", details=details)
-    key = _strict_text(json_value(answer, "answer"), "answer")
+    value = json_value(answer, "answer")
+    if not schema and _looks_like_a_schema(value):
+        raise BadRow(
+            "the answer is a JSON Schema. Move it to a column `schema`. If the reply must be this "
+            "very schema, write {} in that column."
+        )
+    key = _strict_text(value, "answer")
     with _as_bad_row():
         if schema and (problem := read_schema(schema).violation(read_json(key))):
             raise BadRow(f"the answer does not fit the row's schema. {problem} Correct either.")
     return AnswerKey(key, details=details)
+
+
+def _looks_like_a_schema(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    return "$schema" in value or (
+        value.get("type") == "object" and not value.keys().isdisjoint({"properties", "required"})
+    )
 
 
 def _strict_text(value: Any, column: str) -> str:
@@ -92,6 +120,8 @@ def calls_key(cell: Any, tools: Sequence[Tool]) -> str:
     """The calls that a cell expects of these tools, as JSON text in evalsite's own form."""
     if not tools:
         raise BadRow("the row offers no tools. Put their definitions in the column `tools`.")
+    if isinstance(cell, str) and _CALL_AS_CODE.match(cell.strip()):
+        raise BadRow(f"the answer is not valid JSON. {_CALLS_EXAMPLE}")
     value = [] if is_blank(cell) else json_value(cell, "answer")
     if isinstance(value, dict):
         is_message = "role" in value or "tool_calls" in value or "function_call" in value

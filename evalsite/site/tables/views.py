@@ -259,7 +259,7 @@ def _counted_label(metric: Metric | None, table: BenchmarkTable) -> str | None:
     if not isinstance(metric, Ratio) or list(metric.numerator.values()) != [1]:
         return None
     is_of_all = all(metric.denominator.get(label) == 1 for label in table.outcomes)
-    return next(iter(metric.numerator)) if is_of_all else None
+    return next(iter(metric.numerator)) if table.outcomes and is_of_all else None
 
 
 def _known(columns: list[Column], rows: Sequence[Standing]) -> list[Column]:

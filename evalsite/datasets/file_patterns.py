@@ -7,21 +7,16 @@ from pathlib import Path
 
 from evalsite.errors import EvalsiteError
 from evalsite.tabular.reader import TABLE_SUFFIX
-from evalsite.util.files import shown_path
+from evalsite.util.files import is_pattern, shown_path
 
-_WILDCARD = re.compile(r"[*?]")
 _STARS_IN_A_NAME = re.compile(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/])")
 # Hidden files, the lock file of a workbook that is open in Excel, and what `refresh` writes.
 _NO_QUESTION_FILE = re.compile(r"\..*|~\$.*|.*-edition-[0-9]+\.jsonl")
 
 
-def is_pattern(path: Path) -> bool:
-    return bool(_WILDCARD.search(str(path)))
-
-
 def fixed_folder(pattern: Path) -> Path:
     """The part of a pattern before its first wildcard."""
-    return Path(*takewhile(lambda part: not _WILDCARD.search(part), pattern.parts))
+    return Path(*takewhile(lambda part: not is_pattern(part), pattern.parts))
 
 
 def published_pattern(pattern: Path) -> str:
@@ -60,7 +55,7 @@ def by_category(root: Path, pattern: Path, others: Collection[Path] = ()) -> dic
     folder, found = root / fixed_folder(pattern.expanduser()), dict[str, Path]()
     for path in (path for path in matching(root, pattern) if path not in others):
         inner = path.relative_to(folder)
-        if inner.parent.parts and not _WILDCARD.search(pattern.name):
+        if inner.parent.parts and not is_pattern(pattern.name):
             category = inner.parent.as_posix()
         else:
             category = TABLE_SUFFIX.sub("", inner.as_posix())

@@ -17,7 +17,7 @@ from evalsite.board.standings import Standings
 from evalsite.config.board import Config
 from evalsite.core.question import Question
 from evalsite.datasets.cells import question_wording, wording_of
-from evalsite.datasets.file_patterns import fixed_folder, is_pattern
+from evalsite.datasets.file_patterns import fixed_folder
 from evalsite.errors import EvalsiteError
 from evalsite.evaluate.id_tracking.amendments import IdList, current_pins
 from evalsite.evaluate.plan.question_set import QuestionSet
@@ -26,7 +26,7 @@ from evalsite.refresh.choosing import hardest, rotate
 from evalsite.store.database import Database, open_or_empty, open_results
 from evalsite.store.releases import pins
 from evalsite.store.results import queries, stored_texts
-from evalsite.util.files import write_whole
+from evalsite.util.files import is_pattern, write_whole
 from evalsite.util.text import counted, numbered_names, slug
 
 FEW_MODELS = 3

@@ -19,6 +19,11 @@ _RENAME_EXCHANGE = 2
 log = logging.getLogger(__name__)
 
 
+def is_pattern(path: Path | str) -> bool:
+    """Whether a path has a wildcard, as "questions/*.csv" does."""
+    return any(wildcard in str(path) for wildcard in "*?")
+
+
 def shown_path(path: Path) -> str:
     """The path as messages show it: relative, if it lies inside the current folder."""
     try:

@@ -138,7 +138,6 @@ def test_the_calls_that_end_a_fine_tuning_row_are_its_answer(read):
         ({"question": "Hi", "tools": "[" * 5000 + "{"}, "`tools` is not valid JSON"),
         ({"question": "Hi", "kind": "jsno"}, "the kind 'jsno'. Did you mean 'json'"),
         ({"question": "Hi", "kind": "pairwise"}, "cannot have the kind 'pairwise'"),
-        ({"question": "Hi", "kind": "Open-ended"}, "write `checklist` with criteria"),
     ],
 )
 def test_a_faulty_row_is_named(read, row, message):
@@ -157,6 +156,11 @@ def test_a_faulty_row_is_named(read, row, message):
 def test_a_key_that_no_reply_would_meet_is_refused(read, kind, answer, remedy):
     with pytest.raises(EvalsiteError, match=remedy):
         read({"question": "Hi", "kind": kind, "answer": answer, "tools": [{"name": "f"}]})
+
+
+def test_an_open_question_is_pointed_to_its_kinds(read):
+    with pytest.raises(EvalsiteError, match="write `checklist` with criteria"):
+        read("kind,question,answer\nexact,A?,a\nOpen,B?,\n", "mixed")
 
 
 def test_without_a_default_every_row_needs_a_kind(read):

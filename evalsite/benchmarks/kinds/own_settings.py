@@ -28,7 +28,7 @@ from evalsite.core.question import Question
 from evalsite.datasets import starters
 from evalsite.datasets.answer_keys.choices import place_gives_key_away
 from evalsite.datasets.cells import BadRow, text_of
-from evalsite.datasets.file_patterns import by_category, is_pattern, matching, published_pattern
+from evalsite.datasets.file_patterns import by_category, matching, published_pattern
 from evalsite.datasets.hub_dataset import HubDataset, how_to_find_a_commit
 from evalsite.datasets.optional_columns import drop_column, leave_unread
 from evalsite.datasets.question_files import (
@@ -43,6 +43,7 @@ from evalsite.errors import EvalsiteError, suggest
 from evalsite.tabular import Rows, limits, read_table
 from evalsite.tabular.columns import AbsentHeader, MissingColumn, plain_name
 from evalsite.tabular.reader import table_of
+from evalsite.util.files import is_pattern
 from runners.secrets import holds_login
 
 _DATASET_KEYS = ("revision", "subset", "split", "examples_split")

@@ -1,14 +1,13 @@
 """A recipe's evalsite.toml entries for a model or a benchmark, and what each needs of a reader."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalsite.board.releases.view import ReleaseView
 from evalsite.board.types import SUBMISSION_RUNNER, BenchmarkTable, Setup
 from evalsite.core.description import ADDRESS_KEYS, FILE_KEYS
 from evalsite.datasets import starters
-from evalsite.datasets.file_patterns import is_pattern
+from evalsite.util.files import is_pattern
 from evalsite.util.text import as_json, slug
 from runners.api.anthropic import OLD_VERSION, ONLY_IN_OLD_VERSION
 from runners.api.providers import Provider, providers
@@ -138,7 +137,7 @@ def data_needs(table: BenchmarkTable, settings: dict[str, Any]) -> list[Need]:
             needs.append(Need(key, title, offered[key]))
         elif key != "file":
             needs.append(Need("data", title, settings[key]))
-        elif not table.closed and is_pattern(Path(settings[key])):
+        elif not table.closed and is_pattern(settings[key]):
             needs.append(Need("files", title, settings[key]))
         elif not table.closed:
             kind = "starter" if is_starter(settings[key]) else "url" if "url" in settings else key

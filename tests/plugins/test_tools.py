@@ -66,7 +66,9 @@ def test_a_misuse_of_tools_names_its_line_and_sends_nothing(board, api):
         line = EPISODES[: EPISODES.index(f"# {name}")].count("\n") + 1
         assert any(f"episodes.py, line {line}:" in each and problem in each for each in failures)
     assert (len(api.calls), board.query("SELECT sum(score) FROM grade")) == (10, [(2,)])
-    assert all(call.tools[0]["function"] == {"name": "look"} for call in api.calls if call.tools)
+    offered = [call.tools[0]["function"] for call in api.calls if call.tools]
+    assert offered
+    assert all(function == {"name": "look"} for function in offered)
     stored = board.query("SELECT tool_calls FROM reply")
     assert {len(json.loads(calls)) for (calls,) in stored} == {2}
 

@@ -200,7 +200,7 @@ class Standings:
             dimension=self._dimension(run.benchmark, description),
             origin=cast(Origin, run.row.origin),
             limit=run.limit,
-            labels=self._labels(run.benchmark, description),
+            labels=self._labels(run, description),
             usage=stored.usage(self._entry(run.model).price),
             setup=setup_of(self._database, stored, self.runs),
             fingerprints=fingerprints(run, run.parts, description.scoring),
@@ -232,7 +232,7 @@ class Standings:
             dimension=self._dimension(listing.name, description),
             protocol=protocol,
             limit=run.limit,
-            labels=self._labels(run.benchmark, description),
+            labels=self._labels(run, description),
             scale=description.scoring.scale,
             metric_titles={m.name: m.title for m in scoring.named_metrics},
             detail_metrics=_detail_metrics(scoring, gradebook),
@@ -251,14 +251,26 @@ class Standings:
             results=[],
         )
 
-    def _labels(self, benchmark: str, description: Description) -> list[str]:
+    def _labels(self, run: Run, description: Description) -> list[str]:
         # A custom title hides the benchmark's name, which is what names the tool.
-        if description.imported and self.config.benchmark_entry(benchmark).title:
+        if description.imported and self.config.benchmark_entry(run.benchmark).title:
             return [
                 bilingual("imported from {tool}", "导入自 {tool}", tool=description.imported.tool),
                 *description.labels,
             ]
-        return self._with_baselines_name(description).labels
+        labels = self._with_baselines_name(description).labels
+        if run.row.protocol in self._judged_by_baseline:
+            return [*labels, bilingual("judged by the baseline", "由基线模型担任裁判")]
+        return labels
+
+    @cached_property
+    def _judged_by_baseline(self) -> set[str]:
+        """The pairwise protocols whose judge has its own reply on one side of every comparison."""
+        return {
+            run.row.protocol
+            for run in self.runs
+            if run.is_baseline and run.row.judge and run.row.judge["is_the_candidate"]
+        }
 
     def _with_baselines_name(self, description: Description) -> Description:
         """A description that names its baseline, if any, as the board names that model today."""

@@ -190,6 +190,14 @@ def test_two_models_that_are_each_others_baseline_get_over_a_swapped_judge(board
     ]
 
 
+def test_a_baseline_that_judges_is_named_in_every_result(board, api, versus):
+    answer = api.models["base"]
+    api.models["base"] = lambda call: prefers_more_stars(call) if shown(call) else answer(call)
+    versus(judge={"model": "base"})
+    assert "the baseline is the judge too" in board("run", "-m", "better").stderr
+    assert "judged by the baseline" in board.score("-m", "better")["labels"]
+
+
 def test_a_renamed_baseline_keeps_the_ranks_and_loses_its_former_id(board, api, versus):
     board("run", "-m", "better")
     renamed = api.entry(model="base", formerly=["base"])

@@ -98,7 +98,7 @@ class GradebookBuilder:
             set_aside=set_aside,
             marks=list(map(shared.__getitem__, indexes)),
             votes=list(map(votes.__getitem__, order)) if votes else None,
-            is_baseline=stored.run.parts.get("baseline") == stored.run.row.model,
+            is_baseline=stored.run.is_baseline,
         )
         return order
 

@@ -59,7 +59,14 @@ def record_start(
             recorder.add_command(command)
         recorder.add_run(row)
         recorder.discard(job.replaced, job.run)
-        if job.judge and job.judge.weights == job.model.weights:
+        is_own_judge = job.judge and job.judge.weights == job.model.weights
+        if is_own_judge and job.is_baseline:
+            log.warning(
+                "%s: the baseline is the judge too, which may lower every other model's win rate. "
+                "The results will say so.",
+                job,
+            )
+        elif is_own_judge:
             role = judges_role(job.benchmark)
             log.warning("%s: the model is its own %s, and its result will say so.", job, role)
     recorder.commit()

@@ -81,6 +81,11 @@ class Run:
         return self.row.origin == "imported"
 
     @property
+    def is_baseline(self) -> bool:
+        """Whether the run's model is the one that its pairwise benchmark compares others with."""
+        return self.parts.get("baseline") == self.row.model
+
+    @property
     def result_key(self) -> tuple[str, str, int]:
         """The model's hash, the protocol and the repeats. Runs that share it make one result."""
         return self.row.model, self.row.protocol, self.row.repeats

@@ -15,7 +15,8 @@ _EXAMPLE_TOOL = '{"type": "function", "function": {"name": "get_time", "paramete
 
 def to_openai(message: Message) -> dict[str, Any]:
     """A message in OpenAI's form, without its `provider_data`."""
-    written = {key: value for key, value in message.items() if key != "provider_data"}
+    written: dict[str, Any] = dict(message)
+    written.pop("provider_data", None)
     if calls := message.get("tool_calls"):
         written["content"] = message["content"] or None
         written["tool_calls"] = [
@@ -55,8 +56,9 @@ def tool_call(id: Any, name: Any, arguments: Any) -> ToolCall:
 
 def tool_calls_in(message: Mapping[str, Any]) -> list[ToolCall]:
     """The calls that a message in OpenAI's form makes, also in the older `function_call`."""
-    calls = message.get("tool_calls") or []
-    if not calls and message.get("function_call"):
+    if not (calls := message.get("tool_calls")):
+        if not message.get("function_call"):
+            return []
         calls = [{"function": message["function_call"]}]
     functions = ((call.get("id"), call.get("function") or call) for call in calls)
     return [tool_call(id, f.get("name"), f.get("arguments", "")) for id, f in functions]

@@ -21,6 +21,7 @@ _RESERVED = {
     "stop_sequences": "Write it as sampling = { stop = ... }",
 }
 _PLACE = re.compile(r"\w+://|~?/[^/\s]+/[^/\s]|[A-Za-z]:[/\\]")
+_ABOUT_TOOLS = frozenset(("tool_choice", "parallel_tool_calls"))
 
 
 def checked_body(body: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -55,9 +56,11 @@ def with_both_tools(body: Mapping[str, Any], offered: list[dict[str, Any]]) -> d
 
 def without_idle_tool_fields(payload: dict[str, Any]) -> dict[str, Any]:
     """A payload without the fields about tools if it has no tools, since servers refuse those."""
-    if "tools" in payload or forbids_calls(payload):  # a gateway may add tools of its own
+    if "tools" in payload or _ABOUT_TOOLS.isdisjoint(payload):
         return payload
-    return {k: v for k, v in payload.items() if k not in ("tool_choice", "parallel_tool_calls")}
+    if forbids_calls(payload):  # a gateway may add tools of its own
+        return payload
+    return {key: value for key, value in payload.items() if key not in _ABOUT_TOOLS}
 
 
 def forbids_calls(body: Mapping[str, Any]) -> bool:

@@ -62,6 +62,9 @@ def split_reasoning(text: str) -> tuple[str, str | None]:
 
     A closed, empty block is no reasoning: models write one when told not to think.
     """
+    may_have_tag = "<" in text or "[" in text or "◁" in text
+    if not (may_have_tag or "analysis" in text or _BARE_FINAL.pattern in text):
+        return text, None  # the usual reply, made quick
     if _TAG.match(text.lstrip()):  # a model that writes tags can only be quoting harmony
         return _split_blocks(text)
     return _split_channels(text) or _split_bare_channels(text) or _split_blocks(text)
@@ -95,8 +98,6 @@ def _first_used(marker: re.Pattern[str], text: str) -> re.Match[str] | None:
 
 
 def _split_blocks(text: str) -> tuple[str, str | None]:
-    if "<" not in text and "[" not in text and "◁" not in text:
-        return text, None
     visible: list[str] = []
     thoughts: list[str] = []
     taken = searched = 0

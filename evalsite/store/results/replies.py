@@ -51,6 +51,8 @@ def of_answers(
     rows = database.sql(_TURNS, {"model": model, "benchmark": benchmark})
 
     def reply(row: Any) -> Reply:
+        if row[-2] is None and row[-1] is None:
+            return Reply(*row[5:-2])
         calls, logprobs = (cell and from_stored_json(database.path, cell) for cell in row[-2:])
         return Reply(*row[5:-2], tool_calls=calls, logprobs=logprobs)  # type: ignore[misc]
 

@@ -61,6 +61,7 @@ class OwnMixed(OwnQuestions[OwnEntry]):
         by_kind = grouped((self.entry.kind_of(question), question) for question in questions)
         self._parts = {kind: self._part(kind, by_kind[kind]) for kind in sorted(by_kind)}
         parts = self._parts.values()
+        self._scales = {part: part.scoring().scale for part in parts}
         counts = Counter({part: len(by_kind[kind]) for kind, part in self._parts.items()})
         self.judged = any(part.judged for part in parts)
         needs_judge = any(part.judge_use == "always" for part in parts)
@@ -126,7 +127,7 @@ class OwnMixed(OwnQuestions[OwnEntry]):
     async def grade(self, question: Question, answer: Answer, judge: Judge | None) -> Grade:
         part = self.part_for(question)
         grade = await part.grade(question, answer, judge if part.judged else None)
-        scale = part.scoring().scale
+        scale = self._scales[part]
         return replace(grade, score=(grade.score - scale.low) / (scale.high - scale.low))
 
     def forfeit_measures(self, question: Question) -> dict[str, float]:

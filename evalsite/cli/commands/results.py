@@ -89,7 +89,9 @@ def answers(
 
 
 def _in_brief(answer: "Transcript") -> list[str]:
-    calls = (f"{call['name']}({call['arguments']})" for call in answer.tool_calls)
+    from evalsite.grading.conversation import call_text
+
+    calls = map(call_text, answer.tool_calls)
     reply = answer.reply or " ".join(f"{logprob:.2f}" for logprob in answer.logprobs)
     return [
         answer.model,

@@ -22,12 +22,12 @@ from evalsite.exchange.logs.every_eval_ever.conventions import (
     ExportDetails,
 )
 from evalsite.exchange.logs.fields import without_none
-from evalsite.grading.structured.values import is_too_deep, written
+from evalsite.grading.structured.values import shallow_arguments, written
 from evalsite.tabular.writer import json_text
 from evalsite.util.files import file_hash
 from evalsite.util.text import counted, encodable, slug
 from evalsite.version import __version__
-from runners.conversation import ToolCall, arguments_of
+from runners.conversation import ToolCall
 from runners.facts import facts_in
 
 _HUB_NAME = re.compile(r"[\w.-]+/[\w.:-]+")
@@ -354,7 +354,7 @@ def _message(position: int, turn: ShownMessage) -> Json:
 
 def _call(call: ToolCall) -> Json:
     """A call with each argument as JSON text. Arguments that are no JSON object become null."""
-    given = None if is_too_deep(call["arguments"]) else arguments_of(call)
+    given = shallow_arguments(call)
     arguments = given and {encodable(name): written(value) for name, value in given.items()}
     return {"id": call["id"], "name": call["name"], "arguments": arguments}
 

@@ -12,10 +12,9 @@ from evalsite.core.description import Metric, Ratio
 from evalsite.core.grade import Grade
 from evalsite.grading.conversation import call_text
 from evalsite.grading.structured.schemas import Schema, read_schema
-from evalsite.grading.structured.values import difference, is_too_deep, read_json, written
+from evalsite.grading.structured.values import difference, read_json, shallow_arguments, written
 from evalsite.util.text import encodable, excerpt, nfkc, short_list
-from runners import Tool, ToolCall
-from runners.conversation import arguments_of
+from runners import Tool
 
 Arguments = dict[str, Any]
 
@@ -67,7 +66,9 @@ def grade_calls(answer: Answer, expected: Sequence[ExpectedCall], offered: Itera
         return Grade(0, label="no_call") if expected else Grade(1, label="rightly_no_call")
     extracted = encodable("\n".join(map(call_text, calls)))
     grade = partial(Grade, extracted=extracted)
-    given = [(call["name"], args) for call in calls if (args := _arguments(call)) is not None]
+    given = [
+        (call["name"], args) for call in calls if (args := shallow_arguments(call)) is not None
+    ]
     if len(given) < len(calls):
         return grade(0, "unparsed", "invalid_arguments" if expected else "needless_call")
     if not expected:
@@ -94,10 +95,6 @@ def grade_calls(answer: Answer, expected: Sequence[ExpectedCall], offered: Itera
     if problems:
         return grade(0, label="wrong_arguments", reasons="\n".join(problems))
     return grade(1, label="right_call")
-
-
-def _arguments(call: ToolCall) -> Arguments | None:
-    return None if is_too_deep(call["arguments"]) else arguments_of(call)
 
 
 def _writes_a_call(text: str, offered: Iterable[str]) -> bool:

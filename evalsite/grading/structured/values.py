@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 from evalsite.core.bilingual import bilingual
 from evalsite.grading.code.fences import fenced_blocks
 from evalsite.util.text import encodable, excerpt
+from runners.conversation import ToolCall, arguments_of
 
 DEEPEST = 64
 _MOST_DIGITS = 1000
@@ -51,6 +52,11 @@ def is_too_deep(text: str) -> bool:
     return text.count("[") + text.count("{") > DEEPEST and any(
         depth > DEEPEST for depth, _ in _depths(text, 0)
     )
+
+
+def shallow_arguments(call: ToolCall) -> dict[str, Any] | None:
+    """A call's arguments, or None if they are no JSON object of at most `DEEPEST` levels."""
+    return None if is_too_deep(call["arguments"]) else arguments_of(call)
 
 
 def _depths(text: str, start: int) -> Iterator[tuple[int, int]]:

@@ -10,7 +10,6 @@ from typing import Any
 
 from runners.conversation import (
     Message,
-    Request,
     Tool,
     arguments_of,
     is_call_or_result,
@@ -118,11 +117,6 @@ class ToolSupport:
             if reasoning := message.get("provider_data", {}).get(REASONING):
                 written[-1] |= {"reasoning": reasoning, "reasoning_content": reasoning}
         return written
-
-
-def involves_tools(request: Request) -> bool:
-    """Whether a request offers tools, or holds earlier calls."""
-    return bool(request.tools) or any(map(is_call_or_result, request.messages))
 
 
 def for_template(tools: Sequence[Tool]) -> list[Tool]:

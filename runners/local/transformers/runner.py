@@ -22,7 +22,7 @@ from runners.errors import ModelUnusable, RequestFailed, Unsupported
 from runners.local.engine.process import EngineProcess
 from runners.local.engine.remedies import TRANSFORMERS_ANSWERING, TRANSFORMERS_LOADING
 from runners.local.runner import LocalRunner, LocalSettings, install_hint
-from runners.local.tools.template import for_template, involves_tools
+from runners.local.tools.template import for_template
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +96,7 @@ class TransformersRunner(LocalRunner[TransformersSettings]):
         assert self._worker, "start comes first"
         started = time.perf_counter()
         arguments: dict[str, Any] = {"messages": request.messages, "sampling": sampling}
-        if involves_tools(request):
+        if request.uses_tools:
             arguments["tools"] = for_template(request.tools)
         answer = await self._worker.call(arguments)
         latency = time.perf_counter() - started

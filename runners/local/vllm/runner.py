@@ -19,7 +19,6 @@ from runners.conversation import Reply, Request, Sampling
 from runners.errors import ModelUnusable, Unsupported
 from runners.local.runner import LocalRunner, LocalSettings, install_hint
 from runners.local.think_tags import special_tokens
-from runners.local.tools.template import involves_tools
 from runners.local.vllm.flags import (
     checked_engine,
     engine_flags,
@@ -136,7 +135,7 @@ class VllmRunner(LocalRunner[VllmSettings]):
 
     async def _chat(self, request: Request, sampling: Sampling) -> Reply:
         assert self._client, "start comes first"
-        if involves_tools(request):
+        if request.uses_tools:
             return await self._tools.chat(request, sampling)
         return await self._client.chat(request.messages, sampling)
 

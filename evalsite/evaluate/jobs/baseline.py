@@ -33,6 +33,7 @@ class Baseline:
             self._final_answers = answers
         if question not in answers:
             raise ReplyMissing(
-                f"the baseline {self.model.id} has no usable answer to compare with. Run it first"
+                f"the baseline {self.model.id} has no usable answer to compare with. `evalsite "
+                f"answers -m {self.model.id}` says why. Mend that, or choose another baseline"
             )
         return answers[question]
